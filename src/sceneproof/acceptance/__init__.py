@@ -1,0 +1,1 @@
+"""Everything that decides: the contract, the runner, the result and the verdict."""

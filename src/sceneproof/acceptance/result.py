@@ -1,0 +1,172 @@
+"""The result document. Every output is a view of it."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from sceneproof.basics.statuses import NextAction, Severity, Status, Verdict
+
+Measured = int | float | list[float] | None
+
+
+class _Record(BaseModel):
+    # Unknown keys are ignored, so that a result with fields added later still opens.
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+
+
+class Finding(_Record):
+    """One open point about one subject, or one pair. Metres, degrees and seconds."""
+
+    id: str
+    """Depends on the requirement and the subjects alone, so it is the same in the next revision."""
+    subject: str
+    """A prim path, `/Instancer[id]` for an instance, or a file."""
+    other: str | None = None
+    """The second prim of a pair."""
+    status: Status = Status.FAIL
+    code: str = ""
+    """The kind of fault. Findings that share one are alike."""
+    message: str
+    """Reads on from the subject."""
+    measured: Measured = None
+    time: float | None = None
+    """The worst moment."""
+    place: tuple[float, float, float] | None = None
+    mend: tuple[float, float, float] | None = None
+    """The move of the subject that would mend the fault at that moment."""
+    next_action: NextAction
+    since: Literal["new", "persisting"] | None = None
+    """Set when the run was given a previous result."""
+
+
+class EarlierFinding(_Record):
+    """A finding of the previous result that this one does not repeat."""
+
+    id: str
+    subject: str
+    other: str | None = None
+    message: str
+    fate: Literal["fixed", "changed", "unassessed"]
+    """`fixed`: the same question was asked of the same subject, and it passed. `changed`: the
+    requirement is not what it was. `unassessed`: it was dropped, or its subject was not judged."""
+
+
+class Subjects(_Record):
+    """Counts of subjects, not of pairs."""
+
+    total: int = 0
+    passed: int = 0
+    failed: int = 0
+    unknown: int = 0
+    hidden: int = 0
+    """Matches passed over as invisible. They are not in `total`."""
+
+
+class Requirement(_Record):
+    """One row: a requirement of the contract, or a rule that needs none."""
+
+    id: str
+    says: str
+    kind: Literal["check", "ask", "evidence", "gap", "rule"] = "check"
+    check: str | None = None
+    source: str | None = None
+    """Where the requirement comes from, in the contract's words."""
+    severity: Severity
+    status: Status
+    next_action: NextAction
+    subjects: Subjects = Subjects()
+    measured: Measured = None
+    """The worst value over subjects and time."""
+    unit: str | None = None
+    """Of `measured`: m, °, s, m/s, or none for a count or a share."""
+    wanted: str | None = None
+    """What `measured` was held against, in words."""
+    interval: tuple[float, float] | None = None
+    """The seconds that the row covers."""
+    notes: list[str] = Field(default_factory=list)
+    findings: list[Finding] = Field(default_factory=list)
+    """Failures first, the worst of them first."""
+    definition: str | None = None
+    """A hash of what the row asks, by which a later run sees that it was changed."""
+    change: Literal["added", "changed", "dropped"] | None = None
+    """What happened to the requirement since the previous result."""
+    earlier_findings: list[EarlierFinding] = Field(default_factory=list)
+
+
+class DeliveredFile(_Record):
+    path: str
+    """Relative to the bundle root."""
+    bytes: int
+    sha256: str
+
+
+class Unmeasured(_Record):
+    """Visible geometry that no check can measure."""
+
+    path: str
+    reason: str
+
+
+class Inventory(_Record):
+    """What was delivered."""
+
+    files: list[DeliveredFile] = Field(default_factory=list)
+    prims: int = 0
+    gprims: int = 0
+    """Visible at time 0, instances counted."""
+    triangles: int = 0
+    """Of the meshes among them."""
+    materials: int = 0
+    cameras: list[str] = Field(default_factory=list)
+    moving: int = 0
+    """Gprims that move, deform, appear or vanish."""
+    bounds: tuple[list[float], list[float]] | None = None
+    """Least and greatest corner at time 0, in metres."""
+    meters_per_unit: float | None = None
+    up_axis: str | None = None
+    rate: float | None = None
+    """Time codes a second."""
+    duration: float | None = None
+    unmeasured: list[Unmeasured] = Field(default_factory=list)
+
+
+class Result(_Record):
+    """The verdict on one revision of a scene, with all that it rests on."""
+
+    sceneproof: Literal[1] = 1
+    """The format version."""
+    verdict: Verdict
+    reason: str = ""
+    """Why that verdict, in a sentence."""
+    error: str | None = None
+    """The cause and the fix, when the call or the contract was wrong and nothing was checked."""
+    revision: str | None = None
+    """A hash of the scene and every file that it depends on."""
+    scope: str | None = None
+    """A hash of the contract's meaning, the files it names, the baseline and the checks' versions."""
+    approval: Literal["implicit", "pending", "recorded", "stale"] | None = None
+    """Null without a contract."""
+    scene: str | None = None
+    """Relative to the bundle root."""
+    contract: str | None = None
+    baseline: str | None = None
+    intended_use: str | None = None
+    previous_revision: str | None = None
+    """The revision of the result that this one was compared with."""
+    version: str | None = None
+    """The Sceneproof that made it."""
+    requirements: list[Requirement] = Field(default_factory=list)
+    """The contract's rows in its order, then the rules."""
+    inventory: Inventory | None = None
+
+    @property
+    def exit_code(self) -> int:
+        """The command's exit code for this result."""
+        return self.verdict.exit_code
+
+    def __getitem__(self, requirement_id: str) -> Requirement:
+        """The row with that id."""
+        for row in self.requirements:
+            if row.id == requirement_id:
+                return row
+        raise KeyError(requirement_id)

@@ -1,0 +1,1 @@
+"""Errors, statuses, quantities and wording that every layer shares."""

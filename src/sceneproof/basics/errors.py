@@ -1,0 +1,9 @@
+"""The errors that are a user's to mend."""
+
+
+class InputError(Exception):
+    """The call, the contract or a file that it names is wrong. The text gives cause and fix."""
+
+
+class LimitError(InputError):
+    """The input is past one of the stated limits."""

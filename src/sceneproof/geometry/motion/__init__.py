@@ -1,0 +1,1 @@
+"""Motion as arrays, with bounds that hold between the samples."""

@@ -1,0 +1,1 @@
+"""Views of a result, for a terminal and for a browser."""
