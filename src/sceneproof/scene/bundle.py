@@ -1,0 +1,82 @@
+"""A delivery: a scene file and every file that it depends on."""
+
+import hashlib
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pxr import Usd
+
+from sceneproof.basics import wording
+from sceneproof.scene.composition import compose
+from sceneproof.scene.dependencies import File, Walk
+from sceneproof.scene.diagnostics import quiet
+from sceneproof.scene.locations import Location
+from sceneproof.scene.problems import Problem
+from sceneproof.scene.shader_files import MaterialXDocument
+
+__all__ = ["Bundle", "File", "Problem", "read_bundle"]
+
+
+class Bundle:
+    def __init__(self, walk: Walk) -> None:
+        self._walk = walk
+        self.root: Path = walk.root
+        self.path: Path = walk.scene.file
+        self.files: list[File] = sorted(walk.files.values(), key=lambda file: file.path)
+        self.layers: list[Any] = list(walk.layers.values())
+        """Every `Sdf.Layer` walked, clips and unselected variants included."""
+        self.materialx: dict[Location, MaterialXDocument] = walk.materialx
+
+    @cached_property
+    def revision(self) -> str:
+        """A hash of every file, the same wherever the bundle lies and however wide its root."""
+        folder = self.path.parent
+        listed = sorted(
+            (Location(path).relative_to(folder), file.sha256)
+            for path, file in self._walk.files.items()
+        )
+        document = json.dumps([self.path.name, listed])
+        return f"sha256:{hashlib.sha256(document.encode()).hexdigest()}"
+
+    @property
+    def stage(self) -> Usd.Stage | None:
+        """Composed on first use, from the layers in the bundle alone. None if it cannot be."""
+        return self._composed[0]
+
+    @property
+    def problems(self) -> list[Problem]:
+        """Those of the files, then those of composing them."""
+        return [*self._walk.problems, *self._composed[1]]
+
+    @property
+    def notes(self) -> list[str]:
+        notes = []
+        if built_ins := sorted(self._walk.built_ins):
+            notes.append(f"The renderer is expected to supply {wording.listing(built_ins)}.")
+        if documents := sorted({place.name for place in self.materialx}):
+            names = wording.listing(documents)
+            notes.append(f"MaterialX is read as XML, and not composed into the stage: {names}.")
+        return notes
+
+    def name_of(self, layer: Any) -> str:
+        """A layer's path from the bundle's root, for a message."""
+        return Location.of(layer.realPath or layer.identifier).relative_to(self.root)
+
+    @cached_property
+    def _composed(self) -> tuple[Usd.Stage | None, list[Problem]]:
+        with quiet():
+            return compose(self._walk)
+
+
+def read_bundle(scene: Path, root: Path) -> Bundle:
+    """Walk the dependencies of `scene`, a file in the folder `root`. Nothing is composed yet.
+
+    Raises `InputError` when one of its layers has unsaved edits in this process.
+    """
+    root = root.resolve()
+    # A scene that is a link keeps its own folder, as it does for USD.
+    path = scene.parent.resolve() / scene.name
+    with quiet():
+        return Bundle(Walk(path if path.is_relative_to(root) else scene.resolve(), root))

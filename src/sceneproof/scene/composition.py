@@ -1,0 +1,118 @@
+"""Composing the layers that the walk admitted, and wording what goes wrong."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from pxr import Ar, Pcp, Sdf, Tf, Usd
+
+from sceneproof.scene.dependencies import Walk
+from sceneproof.scene.diagnostics import cause, one_line
+from sceneproof.scene.locations import Location
+from sceneproof.scene.problems import Problem
+
+_SESSION = re.compile(r",@anon:[^@]*@")
+_ASSET = re.compile(r"@([^@]*)@")
+_UNRESOLVED = re.compile(r"Unresolved (\w+) prim path @(.*?)@<(.*?)> introduced by @(.*?)@<(.*?)>")
+_UNOPENED = (Pcp.ErrorInvalidAssetPath, Pcp.ErrorInvalidSublayerPath)
+
+
+def compose(walk: Walk) -> tuple[Any | None, list[Problem]]:
+    """The stage, with payloads loaded and a session layer of its own, and its faults."""
+    root = walk.layers.get(walk.scene)
+    if root is None or walk.would_hang:
+        return None, []
+    try:
+        stage = _open(root, walk)
+    except (Tf.ErrorException, UnicodeError) as exc:
+        reason = _local(cause(exc), walk)
+        message = f"cannot be composed: {reason}. Mend it or export it again."
+        return None, [Problem(walk.scene.relative_to(walk.root), "composition", message)]
+    problems = [*_strays(stage, walk), *_errors(stage, walk)]
+    return stage, list(dict.fromkeys(problems))
+
+
+def _open(root: Any, walk: Walk) -> Any:
+    session = Sdf.Layer.CreateAnonymous("session.usda")
+    context = Ar.ResolverContext(Ar.DefaultResolverContext([str(walk.scene.file.parent)]))
+    if not walk.withheld:
+        return Usd.Stage.Open(root, session, context, Usd.Stage.LoadAll)
+    # Layers can be muted only on an open stage, so it opens with no prims at first.
+    stage = Usd.Stage.OpenMasked(
+        root, session, context, Usd.StagePopulationMask(), Usd.Stage.LoadAll
+    )
+    stage.MuteAndUnmuteLayers(sorted(walk.withheld - {root.identifier}), [])
+    stage.SetPopulationMask(Usd.StagePopulationMask.All())
+    return stage
+
+
+def _strays(stage: Any, walk: Walk) -> Iterator[Problem]:
+    """Layers that USD found and the walk did not: the revision would not cover them."""
+    known = {place.identifier for place in walk.layers}
+    strays = [
+        layer.identifier
+        for layer in stage.GetUsedLayers(includeClipLayers=False)
+        if not layer.anonymous and Location.of(layer.realPath).identifier not in known
+    ]
+    if strays:
+        stage.MuteAndUnmuteLayers(strays, [])
+    for identifier in sorted(strays):
+        message = (
+            "is found by USD in the working directory or on a search path, not in the bundle, "
+            "and was left out. Name it by a path that starts with ./ or ../"
+        )
+        yield Problem(_local(identifier, walk), "outside-bundle", message, undecided=True)
+
+
+def _errors(stage: Any, walk: Walk) -> Iterator[Problem]:
+    for error in stage.GetCompositionErrors():
+        # A dropped relationship target is the business of the rule that needs the relationship.
+        if isinstance(error, Pcp.ErrorMutedAssetPath | Pcp.ErrorTargetPathBase):
+            continue
+        text = _SESSION.sub("", str(error))
+        asset = _ASSET.search(text)
+        if isinstance(error, _UNOPENED) and asset and _is_explained(asset[1], walk):
+            continue
+        if isinstance(error, Pcp.ErrorVariableExpressionError) and any(
+            problem.code == "bad-expression" and problem.subject.strip("`") in text
+            for problem in walk.problems
+        ):
+            continue
+        text = _local(text, walk)
+        if unresolved := _UNRESOLVED.match(text):
+            if not (walk.materialx and _is_in_materialx(unresolved[3], walk)):
+                yield _missing_prim(*unresolved.groups())
+            continue
+        site = str(error.rootSite.path)
+        subject = site if site not in ("", "/") else walk.scene.relative_to(walk.root)
+        detail = one_line(text.replace("@", ""), longest=400)
+        if isinstance(error, Pcp.ErrorArcCycle | Pcp.ErrorSublayerCycle):
+            yield Problem(subject, "cycle", f"includes itself. {detail}. Remove one of the links.")
+        else:
+            yield Problem(subject, "composition", f"cannot be composed: {detail}. Mend the layer.")
+
+
+def _missing_prim(arc: str, layer: str, prim: str, asker: str, site: str) -> Problem:
+    asked = f"{asker} has a {arc} to it at {site}"
+    if prim == "defaultPrim":
+        fix = f"Set its defaultPrim, or name a prim in the {arc}."
+        return Problem(layer, "missing-prim", f"has no default prim. {asked}. {fix}")
+    fix = f"Correct the {arc}'s prim path."
+    return Problem(f"{layer}<{prim}>", "missing-prim", f"is no prim of that layer. {asked}. {fix}")
+
+
+def _is_in_materialx(prim: str, walk: Walk) -> bool:
+    """A material that would be there if this install could read MaterialX."""
+    scope, _, name = prim.rpartition("/")
+    documents = walk.materialx.values()
+    return scope.endswith("/Materials") and any(name in each.materials for each in documents)
+
+
+def _is_explained(asset: str, walk: Walk) -> bool:
+    names = {asset, os.path.normpath(asset)}
+    return bool(names & walk.withheld) or any(each.subject in names for each in walk.problems)
+
+
+def _local(text: str, walk: Walk) -> str:
+    return text.replace(f"{walk.root}{os.sep}", "")

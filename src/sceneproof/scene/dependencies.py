@@ -1,0 +1,316 @@
+"""The walk over everything that a scene asks for, made before USD composes any of it."""
+
+import hashlib
+import os
+import re
+import zipfile
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pxr import Sdf, Tf
+
+from sceneproof.basics import wording
+from sceneproof.basics.errors import InputError
+from sceneproof.scene import images
+from sceneproof.scene.diagnostics import cause
+from sceneproof.scene.locations import UNREADABLE, Finder, Location, is_tile_set
+from sceneproof.scene.problems import Problem
+from sceneproof.scene.requests import Request, Role, evaluated, requests, template_pattern
+from sceneproof.scene.shader_files import MaterialXDocument, is_built_in, mdl_textures
+
+_LAYERS = {".usd", ".usda", ".usdc", ".usdz"}
+_PLUGIN_LAYERS = {".abc", ".drc", ".fbx", ".glb", ".gltf", ".obj", ".ply", ".stl", ".sbsar"}
+_URL = re.compile(r"[A-Za-z][\w+.-]+:/")
+_WINDOWS_ROOT = re.compile(r"[A-Za-z]:[/\\]|\\\\")
+_LFS = b"version https://git-lfs"
+_COPY_IN = "Copy it into the bundle and name it by a relative path."
+
+Variables = Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    path: str
+    """From the bundle's root, with forward slashes."""
+    bytes: int
+    sha256: str
+
+
+@dataclass(frozen=True, slots=True)
+class _Ask:
+    """A request, and the file that makes it."""
+
+    request: Request
+    asker: Location
+    variables: Variables
+
+
+class Walk:
+    """Opens nothing that lies outside `root`."""
+
+    def __init__(self, scene: Path, root: Path) -> None:
+        self.root = root
+        self.scene = Location(scene)
+        self.finder = Finder(self.scene)
+        self.files: dict[Path, File] = {}
+        self.layers: dict[Location, Any] = {}
+        self.problems: list[Problem] = []
+        self.built_ins: set[str] = set()
+        self.materialx: dict[Location, MaterialXDocument] = {}
+        self.withheld: set[str] = set()
+        """Layers that must stay out of the stage. Each has a problem, or is MaterialX."""
+        self.would_hang = False
+        """A layer is a pipe or a device, which USD would wait on."""
+        self._sound: dict[Location, bool] = {}
+        self._reported: set[tuple[str, object]] = set()
+        self._walked: set[tuple[Location, str]] = set()
+        self._pending: deque[_Ask] = deque()
+        self._take(self.scene, _Ask(Request(scene.name, Role.REFERENCE), self.scene, {}))
+        while self._pending:
+            self._follow(self._pending.popleft())
+
+    def _follow(self, ask: _Ask) -> None:
+        request = ask.request
+        path = evaluated(request.path, ask.variables)
+        if path is None:
+            fix = "Define its variables in the scene's expressionVariables."
+            self._report(ask, "bad-expression", "is an expression that cannot be evaluated", fix)
+        elif request.clips is not None:
+            self._follow_template(ask, request.clips)
+        elif path:
+            ask = replace(ask, request=replace(request, path=path))
+            self._follow_path(ask, Sdf.Layer.SplitIdentifier(path)[0] or path)
+
+    def _follow_path(self, ask: _Ask, path: str) -> None:
+        if _WINDOWS_ROOT.match(path):
+            self._withhold(ask, path)
+            self._report(ask, "absolute-path", "is a path on one Windows machine", _COPY_IN)
+            return
+        if _URL.match(path):
+            self._withhold(ask, path)
+            self._report(ask, "url", "is a URL, not a file of the bundle", _COPY_IN)
+            return
+        portable = path.replace("\\", "/")
+        places = self.finder.candidates(portable, ask.asker)
+        found = self.finder.find(portable, ask.asker)
+        miscased = [] if found else [a for p in places for _, a in self.finder.matches(p)]
+        if not found and is_built_in(path):
+            self.built_ins.add(path)
+            return
+        if portable != path or not found:
+            self._withhold(ask, path)
+        if not found and not miscased:
+            self._missing(ask, portable, places[0])
+        elif portable != path:
+            fact = "has backslashes, which work only on Windows"
+            self._report(ask, "backslashes", fact, f"Write {portable}.")
+        elif miscased:
+            fact = f"differs in letter case from {self._name(miscased[0])}, so Linux cannot find it"
+            self._report(ask, "letter-case", fact, "Spell both alike.", places[0])
+        elif Path(path).is_absolute() and self._is_inside(found[0]):
+            fix = f"Write {found[0].relative_to(ask.asker.file.parent)}."
+            fact = "is an absolute path, which breaks when the bundle is moved"
+            self._report(ask, "absolute-path", fact, fix)
+        for place in found or miscased:
+            if not self._take(place, ask):
+                self._withhold(ask, path, place)
+
+    def _follow_template(self, ask: _Ask, clips: tuple[str, ...]) -> None:
+        template = ask.request.path
+        if not clips:  # Its range may be authored in another layer.
+            folder, pattern = template[: template.rfind("/") + 1], template_pattern(template)
+            names = self.finder.siblings(self.finder.candidates(template, ask.asker)[0])
+            clips = tuple(folder + name for name in names if pattern.fullmatch(name))
+        absent = dict.fromkeys(clip for clip in clips if not self.finder.find(clip, ask.asker))
+        if len(absent) == len(clips):
+            fix = "Deliver the clips or correct the template."
+            self._report(ask, "missing", "is a clip template that matches no file", fix)
+        elif absent:
+            names = [clip.rpartition("/")[2] for clip in absent]
+            fact = f"lacks {len(absent):,} of its {len(clips):,} clips: {wording.listing(names)}"
+            self._report(ask, "missing", fact, "Deliver them or correct the template's range.")
+        for clip in clips:
+            if clip not in absent:
+                self._follow_path(ask, clip)
+
+    def _missing(self, ask: _Ask, path: str, place: Location) -> None:
+        fact, fix = "is missing", "Deliver the file or correct the path."
+        package = Location(place.file)
+        if place.members and os.path.lexists(place.file) and not self._admit(package, ask):
+            return
+        if Path(path).is_absolute():
+            fact, fix = "is an absolute path that leads to no file", _COPY_IN
+        elif is_tile_set(path):
+            fact, fix = "is missing: no tile of the set exists", "Deliver the tiles."
+        elif not self._is_inside(place):
+            fact, fix = "is missing, and would lie outside the bundle", _COPY_IN
+        elif (name := self._name(place)) != path.removeprefix("./"):
+            fact = f"is missing: there is no {name}"
+        self._report(ask, "missing", fact, fix, place)
+
+    def _take(self, place: Location, ask: _Ask) -> bool:
+        """Record a file and queue what it asks for. True when USD may compose it."""
+        if not self._admit(place, ask):
+            return False
+        if ask.request.role is Role.ASSET or place.suffix == ".mtlx":
+            return ask.request.role is Role.ASSET
+        if place.suffix in _PLUGIN_LAYERS and not Sdf.FileFormat.FindByExtension(place.suffix[1:]):
+            fact = "needs a USD plug-in that is not installed, so nothing in it was checked"
+            self._report(ask, "needs-plugin", fact, "Deliver it as USD.", place, undecided=True)
+            return False
+        layer = self._open(place, ask)
+        if layer is None:
+            return False
+        # A sublayer's own variables are ignored; a referenced layer's yield to the referrer's.
+        own = layer.expressionVariables if ask.request.role is Role.REFERENCE else {}
+        variables = {**own, **ask.variables}
+        if (visit := (place, repr(sorted(variables.items())))) not in self._walked:
+            self._walked.add(visit)
+            try:
+                self._pending.extend(_Ask(request, place, variables) for request in requests(layer))
+            except (Tf.ErrorException, UnicodeError) as exc:
+                self._unparsable(place, ask, cause(exc))
+                return False
+        return True
+
+    def _admit(self, place: Location, ask: _Ask) -> bool:
+        """Whether the file lies in the bundle and is whole. Each file is judged once."""
+        if place not in self._sound:
+            if place.members:
+                holder = Location(place.file, place.members[:-1])
+                self._sound[place] = self._admit(holder, ask) and self._is_whole(place, ask)
+            else:
+                self._sound[place] = self._is_delivered(place, ask) and self._is_whole(place, ask)
+        return self._sound[place]
+
+    def _is_delivered(self, place: Location, ask: _Ask) -> bool:
+        real = Path(os.path.realpath(place.file))
+        if not os.path.exists(real):  # noqa: PTH110 (Path.exists raises when access is denied)
+            self._report(ask, "missing", "is a link to nothing", "Deliver the file itself.", place)
+        elif not real.is_file():
+            self.would_hang |= not real.is_dir() and ask.request.role is not Role.ASSET
+            kind = "a folder" if real.is_dir() else "a pipe or a device"
+            self._report(ask, "not-a-file", f"is {kind}, not a file", "Correct the path.", place)
+        elif not self._is_inside(place):
+            wider = os.path.commonpath([self.root, real])
+            fact = "is a link that leads" if place.file.is_relative_to(self.root) else "lies"
+            fix = f"Copy it into the bundle, or check with --bundle-root {wider}"
+            self._report(ask, "outside-bundle", f"{fact} outside the bundle", fix, place)
+        else:
+            return True
+        return False
+
+    def _is_whole(self, place: Location, ask: _Ask) -> bool:
+        try:
+            if not place.members:
+                with place.file.open("rb") as stream:
+                    digest = hashlib.file_digest(stream, "sha256").hexdigest()
+                    self.files[place.file] = File(self._name(place), stream.tell(), digest)
+            reason = self._damage(place)
+        except PermissionError:
+            fix = "Make it readable."
+            self._report(ask, "unreadable", "may not be read", fix, place, own_name=True)
+            return False
+        except UNREADABLE as exc:
+            reason = cause(exc)
+        if reason:
+            fix = "Fetch it with git lfs pull." if "Git LFS" in reason else "Deliver it again."
+            self._report(ask, "damaged", f"is damaged: {reason}", fix, place, own_name=True)
+        return not reason
+
+    def _damage(self, place: Location) -> str | None:
+        """Why a file is unusable. A shader file's own requests are queued on the way."""
+        with place.open() as stream:
+            head = stream.read(len(_LFS))
+            if head == _LFS:
+                return "it is a Git LFS pointer, not the file itself"
+            if not head and place.suffix in images.SUFFIXES | _LAYERS | {".mdl", ".vdb"}:
+                return "it is empty"
+            if place.suffix == ".usdz":
+                if not zipfile.is_zipfile(stream):
+                    return "it is not a whole zip archive"
+                with zipfile.ZipFile(stream) as archive:
+                    if any(info.compress_type for info in archive.infolist()):
+                        return "it is compressed, which USD cannot read (pack it with usdzip)"
+        asked: list[str] = []
+        if place.suffix in images.SUFFIXES:
+            return images.damage(place.read(), place.suffix)
+        if place.suffix == ".mdl":
+            asked = mdl_textures(place.read())
+        elif place.suffix == ".mtlx":
+            document = self.materialx[place] = MaterialXDocument(place.read())
+            asked = [*document.includes, *(path for _, path in document.textures())]
+        self._pending.extend(_Ask(Request(path, Role.ASSET), place, {}) for path in asked)
+        return None
+
+    def _open(self, place: Location, ask: _Ask) -> Any | None:
+        if place in self.layers:
+            return self.layers[place]
+        if not Sdf.FileFormat.FindByExtension(place.suffix[1:] or "none"):
+            self._unparsable(place, ask, "its name does not end in .usd, .usda, .usdc or .usdz")
+            return None
+        try:
+            # USD keeps one copy of a layer for the whole process, however old that copy is.
+            if layer := Sdf.Layer.Find(place.identifier):
+                if layer.dirty:
+                    raise InputError(
+                        f"{self._name(place)} has unsaved edits in this process, and only saved "
+                        "files are checked. Save or reload the layer first."
+                    )
+                layer = layer if layer.Reload(force=True) else None
+            else:
+                layer = Sdf.Layer.FindOrOpen(place.identifier)
+        except (Tf.ErrorException, UnicodeError) as exc:
+            self._unparsable(place, ask, cause(exc))
+            return None
+        if not layer:
+            self._unparsable(place, ask, "USD does not recognise it")
+            return None
+        self.layers[place] = layer
+        return layer
+
+    def _unparsable(self, place: Location, ask: _Ask, reason: str) -> None:
+        self._sound[place] = False
+        self.layers.pop(place, None)
+        fact = f"cannot be parsed: {reason.replace(f'{self.root}{os.sep}', '')}"
+        self._report(ask, "unparsable", fact, "Mend it or export it again.", place, own_name=True)
+
+    def _withhold(self, ask: _Ask, path: str, found: Location | None = None) -> None:
+        if ask.request.role is Role.ASSET:
+            return
+        places = self.finder.candidates(path, ask.asker)
+        self.withheld.add((found or places[0]).identifier)
+        # USD knows a search path that is not beside its layer by the path as written.
+        if found != places[0] and not path.startswith("."):
+            self.withheld.add(path)
+
+    def _report(
+        self,
+        ask: _Ask,
+        code: str,
+        fact: str,
+        fix: str,
+        place: Location | None = None,
+        *,
+        own_name: bool = False,
+        undecided: bool = False,
+    ) -> None:
+        request = ask.request
+        if (key := (code, place or (request.path, ask.asker))) in self._reported:
+            return
+        self._reported.add(key)
+        site = f" at {request.site}" if request.site else ""
+        asker = "" if place == ask.asker else f" {self._name(ask.asker)} asks for it{site}."
+        problem = Problem(request.path, code, f"{fact}.{asker} {fix}", undecided)
+        if place and own_name:
+            problem = replace(problem, subject=self._name(place))
+        self.problems.append(problem)
+
+    def _name(self, place: Location) -> str:
+        return place.relative_to(self.root)
+
+    def _is_inside(self, place: Location) -> bool:
+        return Path(os.path.realpath(place.file)).is_relative_to(self.root)

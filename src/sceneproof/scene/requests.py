@@ -1,0 +1,120 @@
+"""The files that one layer asks for, in every variant."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any
+
+from pxr import Sdf
+
+MOST_CLIPS = 100_000
+"""A clip template that names more than this is taken for a mistake."""
+
+_HASHES = re.compile(r"(?<=\.)(#+)(?:\.(#+))?(?=\.[^/]*$)")
+
+
+class Role(Enum):
+    SUBLAYER = auto()
+    REFERENCE = auto()
+    CLIP = auto()
+    ASSET = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    path: str
+    role: Role
+    site: str = ""
+    """The prim or attribute that asks."""
+    clips: tuple[str, ...] | None = None
+    """For a clip template, the paths that it stands for; empty when its range is unusable."""
+
+
+def requests(layer: Any) -> list[Request]:
+    """Each distinct request once. Assets in metadata are labels, and are left out."""
+    # UsdUtils.ExtractExternalReferences cannot tell those apart, nor say which prim asks.
+    found = {(path, Role.SUBLAYER): Request(path, Role.SUBLAYER) for path in layer.subLayerPaths}
+    paths: list[Any] = []
+    layer.Traverse(Sdf.Path.absoluteRootPath, paths.append)
+    asset_types = {Sdf.ValueTypeNames.Asset, Sdf.ValueTypeNames.AssetArray}
+    for path in paths:
+        if path.IsPropertyPath():
+            attribute = layer.GetAttributeAtPath(path)
+            if not attribute or attribute.typeName not in asset_types:
+                continue
+            asked = _of_attribute(layer, attribute)
+        elif prim := layer.GetPrimAtPath(path):
+            asked = _of_prim(prim)
+        else:
+            continue
+        for request in asked:
+            if request.path:
+                found.setdefault((request.path, request.role), request)
+    return sorted(found.values(), key=lambda request: (request.role.value, request.path))
+
+
+def evaluated(path: str, variables: Mapping[str, Any]) -> str | None:
+    """`path` with its expression variables filled in; None when they cannot be."""
+    if not Sdf.VariableExpression.IsExpression(path):
+        return path
+    result = Sdf.VariableExpression(path).Evaluate(dict(variables))
+    return None if result.errors or not isinstance(result.value or "", str) else result.value or ""
+
+
+def template_pattern(template: str) -> re.Pattern[str]:
+    """Matches the file names that a clip template could stand for."""
+    name = template.rpartition("/")[2]
+    return re.compile(r"-?\d+".join(re.escape(part) for part in re.split("#+", name)))
+
+
+def _of_attribute(layer: Any, attribute: Any) -> Iterator[Request]:
+    path = attribute.path
+    samples = [layer.QueryTimeSample(path, time) for time in layer.ListTimeSamplesForPath(path)]
+    for value in [attribute.default, *samples]:
+        for asset in value if isinstance(value, Sdf.AssetPathArray) else [value]:
+            if isinstance(asset, Sdf.AssetPath):
+                yield Request(asset.authoredPath, Role.ASSET, str(path))
+
+
+def _of_prim(prim: Any) -> Iterator[Request]:
+    for key in ("references", "payload"):
+        if prim.HasInfo(key):
+            for arc in prim.GetInfo(key).GetAppliedItems():
+                yield Request(arc.assetPath, Role.REFERENCE, str(prim.path))
+    if prim.HasInfo("clips"):
+        for clip_set in prim.GetInfo("clips").values():
+            if isinstance(clip_set, dict):
+                yield from _of_clip_set(clip_set, str(prim.path))
+
+
+def _of_clip_set(clip_set: dict[str, Any], site: str) -> Iterator[Request]:
+    listed = clip_set.get("assetPaths")
+    assets = list(listed) if isinstance(listed, Sdf.AssetPathArray) else []
+    for asset in [*assets, clip_set.get("manifestAssetPath")]:
+        if isinstance(asset, Sdf.AssetPath):
+            yield Request(asset.authoredPath, Role.CLIP, site)
+    template = clip_set.get("templateAssetPath")
+    if isinstance(template, str) and listed is None:
+        yield Request(template, Role.CLIP, site, _expanded(template, clip_set))
+
+
+def _expanded(template: str, clip_set: dict[str, Any]) -> tuple[str, ...]:
+    hashes = _HASHES.search(template)
+    try:
+        start, end = float(clip_set["templateStartTime"]), float(clip_set["templateEndTime"])
+        stride = float(clip_set["templateStride"])
+        count = math.floor(round((end - start) / stride, 6)) + 1
+    except (KeyError, TypeError, ValueError, ArithmeticError):
+        return ()
+    if hashes is None or stride < 0 or count > MOST_CLIPS:
+        return ()
+    names = []
+    for step in range(count):
+        time = round(start + step * stride, 6)
+        number = f"{int(time):0{len(hashes[1])}d}"
+        if hashes[2]:
+            number += "." + f"{time:.{len(hashes[2])}f}".partition(".")[2]
+        names.append(template[: hashes.start()] + number + template[hashes.end() :])
+    return tuple(dict.fromkeys(names))
