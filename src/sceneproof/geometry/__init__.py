@@ -1,0 +1,1 @@
+"""Arrays in, numbers out: float64 metres, row-vector matrices, and nothing of USD."""

@@ -1,0 +1,73 @@
+"""A triangle mesh in its own coordinates, and the facts that hold wherever it is placed."""
+
+from functools import cached_property
+
+import numpy as np
+
+from sceneproof.geometry.arrays import Floats, Ints
+from sceneproof.geometry.boxes import box_of, corners
+from sceneproof.geometry.shells import Shells, find_shells, weld_reach
+
+_BOX_FACES = np.array(
+    [[0, 1, 3, 2], [4, 6, 7, 5], [0, 4, 5, 1], [2, 3, 7, 6], [0, 2, 6, 4], [1, 5, 7, 3]]
+)
+_BOX_TRIANGLES = _BOX_FACES[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3).astype(np.int32)
+
+
+class TriMesh:
+    """Points (n, 3) and triangles (m, 3). Neither may change: what is derived is kept."""
+
+    def __init__(self, points: Floats, triangles: Ints) -> None:
+        self._points: Floats = np.ascontiguousarray(points, dtype=np.float64).reshape(-1, 3)
+        self._triangles: Ints = np.ascontiguousarray(triangles, dtype=np.int32).reshape(-1, 3)
+
+    @property
+    def points(self) -> Floats:
+        return self._points
+
+    @property
+    def triangles(self) -> Ints:
+        return self._triangles
+
+    @cached_property
+    def used(self) -> Ints | slice:
+        """An index that picks the points which triangles use."""
+        uses = np.bincount(self.triangles.ravel(), minlength=len(self.points))
+        return slice(None) if uses.all() else np.flatnonzero(uses)
+
+    @cached_property
+    def box(self) -> Floats:
+        return box_of(self.points[self.used])
+
+    @cached_property
+    def shells(self) -> Shells:
+        return find_shells(self.points, self.triangles)
+
+    @cached_property
+    def open_edges(self) -> int:
+        """Edges used an odd number of times after welding, and the rims of doubled sheets."""
+        return self.shells.open_edges
+
+    @cached_property
+    def has_solid(self) -> bool:
+        """Whether any of it is a closed shell."""
+        return bool(self.shells.sides.any())
+
+    @cached_property
+    def closed(self) -> bool:
+        """Whether it is watertight and encloses something."""
+        return self.open_edges == 0 and self.has_solid
+
+    @cached_property
+    def is_box(self) -> bool:
+        """Whether it is a solid that exactly fills its own bounding box."""
+        if len(self.triangles) < len(_BOX_TRIANGLES):
+            return False
+        reach = np.minimum(weld_reach(self.box), (self.box[1] - self.box[0]) / 1000)
+        on_face = np.abs(self.points[:, None] - self.box) <= reach
+        return bool(on_face[self.triangles].all(axis=1).any(axis=(1, 2)).all()) and self.closed
+
+
+def box_mesh(box: Floats) -> TriMesh:
+    """The twelve outward triangles of a box, over its `corners`."""
+    return TriMesh(corners(np.asarray(box, dtype=np.float64)), _BOX_TRIANGLES)

@@ -1,0 +1,93 @@
+"""Polygonal faces to triangles."""
+
+import numpy as np
+
+from sceneproof.geometry.arrays import Flags, Floats, Ints
+from sceneproof.geometry.tolerances import NEGLIGIBLE_SHARE
+
+
+def triangulate(points: Floats, counts: Ints, indices: Ints) -> tuple[Ints, Ints]:
+    """Triangles (m, 3) that cover the faces and keep their winding, and the face of each.
+
+    A face of n corners gives n - 2 triangles, in the order of the faces.
+    """
+    counts = np.asarray(counts, dtype=np.int64)
+    indices = np.asarray(indices, dtype=np.int32)
+    first_corner = np.cumsum(counts) - counts
+    triangle_counts = np.maximum(counts - 2, 0)
+    first_triangle = np.cumsum(triangle_counts) - triangle_counts
+    faces = np.repeat(np.arange(len(counts), dtype=np.int32), triangle_counts)
+    hub = first_corner[faces]
+    spoke = hub + np.arange(len(faces)) - first_triangle[faces]
+    triangles = indices[np.stack([hub, spoke + 1, spoke + 2], axis=1)]
+    if counts.max(initial=0) <= 3:
+        return triangles, faces
+
+    points = np.asarray(points, dtype=np.float64)
+    normals, folded = _folded_fans(points, triangles, faces, len(counts))
+    # A quad whose fan folds over needs only its other diagonal.
+    quads = np.flatnonzero(folded & (counts == 4))
+    for row, order in enumerate(([1, 2, 3], [1, 3, 0])):
+        triangles[first_triangle[quads] + row] = indices[first_corner[quads, None] + order]
+    for face in np.flatnonzero(folded & (counts > 4)):
+        ring = indices[first_corner[face] : first_corner[face] + counts[face]]
+        ears = _clip_ears(_flatten(points[ring], normals[face]))
+        triangles[first_triangle[face] : first_triangle[face] + len(ears)] = ring[ears]
+    return triangles, faces
+
+
+def _folded_fans(points: Floats, fans: Ints, faces: Ints, count: int) -> tuple[Floats, Flags]:
+    """Each face's normal, and whether a triangle of its fan faces the other way."""
+    hubs = points[fans[:, 0]]
+    folded = np.zeros(count, dtype=bool)
+    with np.errstate(invalid="ignore"):  # Points that are not finite are reported elsewhere.
+        areas = np.cross(points[fans[:, 1]] - hubs, points[fans[:, 2]] - hubs)
+        normals = np.stack([np.bincount(faces, part, count) for part in areas.T], axis=1)
+        rounding = NEGLIGIBLE_SHARE * np.einsum("ij,ij->i", normals, normals)
+        folded[faces[np.einsum("ij,ij->i", areas, normals[faces]) < -rounding[faces]]] = True
+    return normals.astype(np.float64), folded
+
+
+def _flatten(ring: Floats, normal: Floats) -> Floats:
+    """The ring in two dimensions, running anticlockwise."""
+    axis = int(np.abs(normal).argmax())
+    kept = [(axis + 1) % 3, (axis + 2) % 3]
+    flat: Floats = (ring - ring[0])[:, kept if normal[axis] > 0 else kept[::-1]]
+    return flat
+
+
+def _turn(a: Floats, b: Floats, c: Floats) -> Floats:
+    """Twice the area of abc, positive when it runs anticlockwise."""
+    ab, ac = b - a, c - a
+    return ab[..., 0] * ac[..., 1] - ab[..., 1] * ac[..., 0]
+
+
+def _clip_ears(flat: Floats) -> Ints:
+    rounding = NEGLIGIBLE_SHARE * float(np.abs(flat).max()) ** 2
+    left = list(range(len(flat)))
+    unclipped = np.ones(len(flat), dtype=bool)
+    ears = []
+    tip = refused = 0
+    while len(left) > 3:
+        tip %= len(left)
+        ear = [left[tip - 1], left[tip], left[(tip + 1) % len(left)]]
+        # A ring that crosses itself may have no ear, and must still come to an end.
+        if refused > len(left) or _is_ear(flat[ear], flat[unclipped], rounding):
+            ears.append(ear)
+            unclipped[left.pop(tip)] = False
+            refused = 0
+        else:
+            refused += 1
+        tip += 1
+    return np.array([*ears, left])
+
+
+def _is_ear(ear: Floats, others: Floats, rounding: float) -> bool:
+    before, tip, after = ear
+    turn = _turn(before, tip, after)
+    if turn <= rounding:
+        # A repeated corner or a spike covers nothing; a straight corner waits for its neighbours.
+        return bool(turn >= -rounding and (before - tip) @ (after - tip) >= 0)
+    covered = (_turn(ear[:, None], ear[[1, 2, 0], None], others) >= -rounding).all(axis=0)
+    # The bridge of a keyhole visits its ends twice, and those twins are not in the way.
+    return bool((others[covered, None] == ear).all(axis=2).any(axis=1).all())

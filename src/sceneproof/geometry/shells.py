@@ -1,0 +1,200 @@
+"""The closed shells of a mesh, and which side of each is solid."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sceneproof.geometry.arrays import Flags, Floats, Ints
+from sceneproof.geometry.boxes import box_of
+from sceneproof.geometry.tolerances import (
+    FLAT_SHARE,
+    FLOAT32_SHARE,
+    FOLD_COSINE,
+    NEGLIGIBLE_SHARE,
+    WELD_SHARE,
+)
+from sceneproof.geometry.topology import (
+    area_vectors,
+    components,
+    edges_of,
+    has_three_corners,
+    odd_edges,
+    weld,
+)
+
+UNSIDED = 2
+"""The side of a triangle whose shell is closed but cannot be wound consistently."""
+
+_CAVITY_PROBES = 12
+
+
+@dataclass(frozen=True)
+class Shells:
+    """What a mesh encloses.
+
+    `sides` is +1 for a triangle that faces out of the solid, -1 for one that faces into it, 0 for
+    part of a sheet, or UNSIDED. `welded` is the triangles with each shell's twin points merged.
+    """
+
+    sides: Ints
+    welded: Ints
+    open_edges: int
+
+
+def find_shells(points: Floats, triangles: Ints) -> Shells:
+    """Sort the triangles into closed shells and sheets."""
+    welded = triangles.copy()
+    sides = np.zeros(len(triangles), dtype=np.int8)
+    shell_of = np.full(len(triangles), -1)
+    loose: Ints = np.flatnonzero(has_three_corners(triangles))
+    flat = np.zeros(len(triangles), dtype=bool)
+
+    def take_shells(rows: Ints) -> Ints:
+        shells, turns = _closed_shells(welded[rows], points)
+        closed = shells >= 0
+        found = rows[closed]
+        flat[found] = _encloses_nothing(points[welded[found]], shells[closed], turns[closed])
+        shell_of[found] = rows[shells[closed]]
+        sides[found] = turns[closed] * ~flat[found]
+        return rows[~closed]
+
+    # Welding comes last, so that shells which merely touch stay apart and fine detail survives.
+    loose = take_shells(loose)
+    for rough in (False, True):
+        if len(loose):
+            used, slots = np.unique(welded[loose], return_inverse=True)
+            twins = weld(points[used], weld_reach(box_of(points[used])) if rough else 0.0)
+            welded[loose] = used[twins][slots].reshape(-1, 3)
+            loose = take_shells(loose[has_three_corners(welded[loose])])
+    open_edges = _open_edges(points, welded[loose]) if len(loose) else 0
+    if flat.any():
+        # Faces given twice, once for each side, may still make a shell when taken once.
+        doubled = np.flatnonzero(flat)
+        once = np.unique(np.sort(welded[doubled], axis=1), axis=0, return_index=True)[1]
+        take_shells(doubled[once])
+        open_edges += _rim_edges(points, welded[doubled])
+    _face_outwards(points, welded, shell_of, sides)
+    return Shells(sides, welded, open_edges)
+
+
+def weld_reach(box: Floats) -> float:
+    """How near two points of a mesh with this box must be to count as one."""
+    return float(WELD_SHARE * (box[1] - box[0]).max() + FLOAT32_SHARE * np.abs(box).max())
+
+
+def _closed_shells(triangles: Ints, points: Floats) -> tuple[Ints, Ints]:
+    """Each triangle's shell (-1 for none), and the sign that winds it like most of that shell."""
+    count = len(triangles)
+    edges, runs = edges_of(triangles)
+    order = np.argsort(edges.ravel(), kind="stable")
+    edge, owner, run = edges.ravel()[order], order // 3, runs.ravel()[order]
+    uses = np.bincount(edge)
+    shared = np.flatnonzero(edge[1:] == edge[:-1])
+
+    # A patch spreads over edges that just two triangles use. Node t + count is t turned over.
+    seams = shared[uses[edge[shared]] == 2]
+    here = owner[seams]
+    there = owner[seams + 1] + count * (run[seams] == run[seams + 1])
+    roots = components(
+        2 * count,
+        np.concatenate([here, here + count]),
+        np.concatenate([there, (there + count) % max(2 * count, 1)]),
+    )
+    patches = np.minimum(roots[:count], roots[count:])
+    turns = np.where(roots[:count] == patches, 1, -1)
+    if (turns < 0).any():
+        areas = np.linalg.norm(area_vectors(points[triangles]), axis=1)
+        turns[np.bincount(patches, turns * areas)[patches] < 0] *= -1
+
+    kept = np.ones(count, dtype=bool)
+    while (ragged := kept[owner] & (np.bincount(edge, kept[owner])[edge] == 1)).any():
+        kept &= ~np.isin(patches, patches[owner[ragged]])
+    edge, run, owner = edge[kept[owner]], run[kept[owner]], owner[kept[owner]]
+
+    # Patches that are not closed by themselves join up across the edges where they end.
+    _, slots, own_uses = np.unique(
+        edge * count + patches[owner], return_inverse=True, return_counts=True
+    )
+    ends = own_uses[slots] % 2 == 1
+    joins = np.flatnonzero(edge[ends][1:] == edge[ends][:-1])
+    ending = patches[owner[ends]]
+    shells = components(count, ending[joins], ending[joins + 1])[patches]
+    unbalanced = np.bincount(edge, run * turns[owner])[edge] != 0
+    if unbalanced.any():
+        turns[np.isin(shells, shells[owner[unbalanced]])] = UNSIDED
+        kept &= ~np.isin(shells, shells[owner[ends & (np.bincount(edge)[edge] % 2 == 1)]])
+    return np.where(kept, shells, -1), turns
+
+
+def _volumes(vertices: Floats, origins: Floats) -> Floats:
+    """The signed volume between each triangle and its origin."""
+    volumes: Floats = np.einsum("ij,ij->i", area_vectors(vertices), vertices[:, 0] - origins) / 3
+    return volumes
+
+
+def _encloses_nothing(vertices: Floats, shells: Ints, turns: Ints) -> Flags:
+    _, first, shells = np.unique(shells, return_index=True, return_inverse=True)
+    volumes = _volumes(vertices, vertices[first[shells], 0])
+    volume = np.bincount(shells, np.where(turns == UNSIDED, np.abs(volumes), volumes * turns))
+    area = np.bincount(shells, np.linalg.norm(area_vectors(vertices), axis=1))
+    rounding = FLOAT32_SHARE * np.abs(vertices[first]).max(axis=(1, 2), initial=0.0) / 8
+    flat: Flags = np.abs(volume) <= area * (FLAT_SHARE * np.sqrt(area) + rounding)
+    return flat[shells]
+
+
+def _open_edges(points: Floats, triangles: Ints) -> int:
+    vertices = points[triangles]
+    spans = np.ptp(vertices, axis=1).max(axis=1)
+    has_area = np.linalg.norm(area_vectors(vertices), axis=1) > NEGLIGIBLE_SHARE * spans**2
+    # A triangle without area may seal a T-junction, but it cannot open anything.
+    return min(odd_edges(triangles), odd_edges(triangles[has_area]))
+
+
+def _rim_edges(points: Floats, triangles: Ints) -> int:
+    """The edges at which a doubled sheet folds back on itself."""
+    vertices = points[triangles]
+    inwards = np.cross(area_vectors(vertices)[:, None], vertices[:, [1, 2, 0]] - vertices)
+    lengths = np.linalg.norm(inwards, axis=2, keepdims=True)
+    inwards = np.divide(inwards, lengths, out=np.zeros_like(inwards), where=lengths > 0)
+    edges = edges_of(triangles)[0].ravel()
+    pull = np.linalg.norm([np.bincount(edges, part) for part in inwards.reshape(-1, 3).T], axis=0)
+    return int((pull > FOLD_COSINE * np.bincount(edges)).sum())
+
+
+def _face_outwards(points: Floats, triangles: Ints, shell_of: Ints, sides: Ints) -> None:
+    """Turn the shells outwards. One inside another and wound against it is a cavity."""
+    rows = np.flatnonzero(np.abs(sides) == 1)
+    if not len(rows):
+        return
+    rows = rows[np.argsort(shell_of[rows], kind="stable")]
+    _, first, shells = np.unique(shell_of[rows], return_index=True, return_inverse=True)
+    vertices, turns = points[triangles[rows]], sides[rows]
+    volume = np.bincount(shells, _volumes(vertices, vertices[first[shells], 0]) * turns)
+    signs = np.sign(volume).astype(np.int8)
+    if signs.min() != signs.max():
+        spans = [slice(*ends) for ends in zip(first, [*first[1:], len(rows)], strict=True)]
+        low = np.minimum.reduceat(vertices.min(axis=1), first)
+        high = np.maximum.reduceat(vertices.max(axis=1), first)
+        largest_first = np.argsort(-np.abs(volume))
+        for shell in largest_first:
+            around = (low <= low[shell]).all(axis=1) & (high >= high[shell]).all(axis=1)
+            around &= np.abs(volume) > abs(volume[shell]) * (1 + WELD_SHARE)
+            for outer in largest_first[around[largest_first]]:
+                if _holds(vertices[spans[outer]], turns[spans[outer]], vertices[spans[shell]]):
+                    signs[shell] = signs[outer]
+                    break
+    sides[rows] *= signs[shells]
+
+
+def _holds(shell: Floats, turns: Ints, inner: Floats) -> bool:
+    """Whether the shell winds round the outermost points of `inner`, and a spread of others."""
+    points = inner.reshape(-1, 3)
+    spread = np.linspace(0, len(points) - 1, _CAVITY_PROBES).astype(int)
+    for probe in points[np.unique([*points.argmin(axis=0), *points.argmax(axis=0), *spread])]:
+        a, b, c = (shell - probe).swapaxes(0, 1)
+        la, lb, lc = (np.linalg.norm(corner, axis=1) for corner in (a, b, c))
+        below = la * lb * lc + (a * b).sum(1) * lc + (b * c).sum(1) * la + (c * a).sum(1) * lb
+        half_solid_angle = np.arctan2((a * np.cross(b, c)).sum(1), below) @ turns
+        if abs(half_solid_angle) < np.pi:
+            return False
+    return True
