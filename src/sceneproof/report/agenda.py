@@ -1,0 +1,102 @@
+"""What is to be done next, and by whom."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from sceneproof.acceptance.result import Requirement, Result
+from sceneproof.basics.statuses import NextAction, Severity, Status
+from sceneproof.report.folding import Fold, fold, points_in
+
+MOVES = {
+    NextAction.REPAIR_SCENE: ("Producer", "repair the scene"),
+    NextAction.FIX_ENVIRONMENT: ("Whoever runs the check", "get it to run"),
+    NextAction.PROVIDE_EVIDENCE: ("Producer", "provide evidence"),
+    NextAction.REVIEW_SPECIFICATION: ("Owner", "review the contract"),
+    NextAction.REVIEW_FINDING: ("Reviewer", "look and decide"),
+    NextAction.NONE: ("Whoever runs the check", "have these assessed"),
+}
+"""Whose move each action is, and what they do, in the order shown."""
+
+_AWAITED = {
+    "pending": "The contract is a proposal. It has to be approved before a scene can be accepted.",
+    "stale": "The approval on record no longer covers this contract and scene. Approve it again.",
+}
+_OPEN = (Status.FAIL, Status.UNKNOWN, Status.ERROR, Status.UNASSESSED)
+
+
+@dataclass
+class Step:
+    """The open points that share an action and a severity."""
+
+    action: NextAction
+    advisory: bool
+    folds: list[Fold] = field(default_factory=list)
+    remark: str = ""
+    """An open point that belongs to no row."""
+
+    @property
+    def who(self) -> str:
+        return MOVES[self.action][0]
+
+    @property
+    def what(self) -> str:
+        return MOVES[self.action][1]
+
+    @property
+    def points(self) -> int:
+        return points_in(self.folds) + bool(self.remark)
+
+    def shown(self, most: int, most_of_row: int) -> tuple[list[Fold], int]:
+        """The lines to show, so that no row crowds out the others, and the points left over."""
+        seen: Counter[str] = Counter()
+        ranks = []
+        for index, each in enumerate(self.folds):
+            seen[each.row.id] += 1
+            if seen[each.row.id] <= most_of_row:
+                ranks.append((seen[each.row.id], index))
+        kept = [self.folds[index] for index in sorted(i for _, i in sorted(ranks)[:most])]
+        return kept, points_in(self.folds) - points_in(kept)
+
+
+def is_open(row: Requirement) -> bool:
+    return row.status in _OPEN and row.severity != Severity.SKIP
+
+
+def next_steps(result: Result) -> list[Step]:
+    """Every open point, grouped by action: first all that are required, then the advisory."""
+    steps = {(late, action): Step(action, late) for late in (False, True) for action in MOVES}
+    for row in result.requirements:
+        if row.severity == Severity.SKIP:
+            continue
+        for each in fold(row) or ([Fold(row)] if is_open(row) else []):
+            action = (each.worst or row).next_action
+            steps[row.severity == Severity.ADVISORY, action].folds.append(each)
+    steps[False, NextAction.REVIEW_SPECIFICATION].remark = _AWAITED.get(result.approval or "", "")
+    return [step for step in steps.values() if step.points]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A result's rows, as a reader looks for them."""
+
+    contract: list[Requirement]
+    rules: list[Requirement]
+    """Those that ran and had something to inspect."""
+    idle: list[Requirement]
+    """Rules with nothing to inspect."""
+    skipped: list[Requirement]
+    """Rules that were not run."""
+
+
+def sort_rows(result: Result) -> Rows:
+    rows = Rows([], [], [], [])
+    for row in result.requirements:
+        if row.kind != "rule":
+            rows.contract.append(row)
+        elif row.status == Status.NO_SUBJECTS:
+            rows.idle.append(row)
+        elif row.status == Status.UNASSESSED:
+            rows.skipped.append(row)
+        else:
+            rows.rules.append(row)
+    return rows

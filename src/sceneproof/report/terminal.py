@@ -1,0 +1,149 @@
+"""A result in a few lines: the verdict, whose move it is, and what held."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rich.console import Console
+
+from sceneproof.acceptance.result import Finding, Requirement, Result
+from sceneproof.basics import wording
+from sceneproof.basics.statuses import Status
+from sceneproof.report import text
+from sceneproof.report.agenda import Rows, Step, is_open, next_steps, sort_rows
+from sceneproof.report.folding import Fold
+from sceneproof.report.history import History, history_of
+from sceneproof.report.printer import Piece, Printer, column, padded
+
+_MOST_LINES = 25
+_MOST_OF_ROW = 6
+_MOST_PASSES = 10
+_REST = "--json or --out gives them all"
+_COLORS = {
+    "green": ("ACCEPT", "PASS", "fixed"),
+    "red": ("REJECT", "FAIL"),
+    "yellow": ("NEEDS_REVIEW", "UNKNOWN", "UNASSESSED", "changed", "dropped", "unassessed"),
+    "magenta": ("ERROR",),
+    "cyan": ("UNSCOPED",),
+}
+_STYLES = {word: color for color, words in _COLORS.items() for word in words}
+
+
+@dataclass(frozen=True)
+class _Line:
+    label: str
+    row: str
+    body: Sequence[Piece]
+
+
+def print_summary(result: Result, console: Console) -> None:
+    out = Printer(console)
+    verdict = (result.verdict.value, f"bold {_STYLES[result.verdict]}")
+    if result.error is not None:
+        out.line(verdict, "  Nothing was checked.")
+        for index, line in enumerate(result.error.split("\n")):
+            out.line("  " if index else ("error: ", "bold"), line)
+        return
+    out.line(verdict, "  ", result.reason)
+    if checked := text.what_was_checked(result):
+        revision = f", revision {text.short_hash(result.revision)}" if result.revision else ""
+        out.line((checked + revision, "dim"))
+    for step in next_steps(result):
+        _print_step(step, out)
+    if history := history_of(result):
+        _print_history(history, out)
+    _print_rest(result, out)
+
+
+def _print_lines(lines: Sequence[_Line], out: Printer, quiet: bool = False) -> None:
+    labels = column([line.label for line in lines], 12)
+    ids = column([line.row for line in lines], 22)
+    for line in lines:
+        style = "yellow" if quiet else _STYLES.get(line.label, "")
+        label, row = (padded(line.label, labels), style), (padded(line.row, ids), "bold")
+        out.line(label, row, *line.body, hang=labels + 2)
+
+
+def _print_step(step: Step, out: Printer) -> None:
+    out.gap()
+    aside = "advisory" if step.advisory else "required"
+    out.line((f"{step.who}: {step.what}", "bold"), (f" ({step.action}, {aside})", "dim"))
+    if step.remark:
+        out.line(step.remark, hang=0)
+    folds, left = step.shown(_MOST_LINES, _MOST_OF_ROW)
+    lines = [_Line(each.status, each.row.id, _open_point(each)) for each in folds]
+    _print_lines(lines, out, quiet=step.advisory)
+    if left:
+        out.line((f"and {left:,} more; {_REST}", "dim"))
+
+
+def _open_point(fold: Fold) -> list[Piece]:
+    row, worst = fold.row, fold.worst
+    if worst is None:
+        return [text.prose(row.says), *((f" ({note})", "dim") for note in row.notes[:1])]
+    pieces: list[Piece] = []
+    if fold.since:
+        pieces.append((f"[{fold.since}] ", "bold" if "new" in fold.since else "dim"))
+    if len(fold.findings) > 1:
+        pieces.append(f"{len(fold.findings):,} alike, the worst: ")
+    return [*pieces, f"{worst.subject} {worst.message}".strip(), (_whereabouts(worst), "dim")]
+
+
+def _whereabouts(finding: Finding) -> str:
+    parts = [f"near {wording.point(finding.place)}"] if finding.place else []
+    if finding.mend and (move := text.move(finding.mend)):
+        parts.append(f"mend: move {move}")
+    return f" [{'; '.join(parts)}]" if parts else ""
+
+
+def _print_history(history: History, out: Printer) -> None:
+    out.gap()
+    out.line(("Since the previous result: ", "bold"), history.summary)
+    lines = []
+    for change in history.changes[:_MOST_LINES]:
+        was = f" {change.example.subject} {change.example.message}" if change.example else ""
+        lines.append(_Line(change.label, change.row.id, [change.lead, (was, "dim")]))
+    _print_lines(lines, out)
+    if left := len(history.changes) - len(lines):
+        out.line((f"and {left:,} more; {_REST}", "dim"))
+
+
+def _print_rest(result: Result, out: Printer) -> None:
+    """What asks nothing of anyone."""
+    rows = sort_rows(result)
+    settled = [row for row in rows.contract if not is_open(row)]
+    if not result.requirements:
+        return
+    out.gap()
+    if len(settled) <= _MOST_PASSES:
+        _print_lines([_Line(row.status, row.id, _settled(row)) for row in settled], out)
+    else:
+        passed = sum(row.status == Status.PASS for row in settled)
+        idle = [row.id for row in settled if row.status != Status.PASS]
+        aside = f"; nothing to inspect for {wording.listing(idle)}" if idle else ""
+        out.line(f"Contract: {passed:,} of {len(rows.contract):,} requirements passed{aside}.")
+    if tally := _tally(rows):
+        out.line(f"Rules: {tally}.")
+    if result.inventory and (unmeasured := result.inventory.unmeasured):
+        more = f", and {len(unmeasured) - 1:,} more" if unmeasured[1:] else ""
+        first = f"{unmeasured[0].path} {unmeasured[0].reason}"
+        out.line(("Not measured: ", "yellow"), f"{first}{more}.")
+
+
+def _settled(row: Requirement) -> list[Piece]:
+    asides = [f"measured {text.quantity(row.measured, row.unit)}"] * (row.measured is not None)
+    if row.subjects.total > 1:
+        asides.append(wording.counted(row.subjects.total, "subject"))
+    if row.subjects.hidden:
+        asides.append(f"{row.subjects.hidden:,} hidden, not measured")
+    return [text.prose(row.says), (f" ({'; '.join(asides)})" if asides else "", "dim")]
+
+
+def _tally(rows: Rows) -> str:
+    passed = sum(row.status == Status.PASS for row in rows.rules)
+    counts = {
+        "passed": passed,
+        "open": len(rows.rules) - passed,
+        "had nothing to inspect": len(rows.idle),
+        f"not run ({wording.listing([row.id for row in rows.skipped])})": len(rows.skipped),
+    }
+    return ", ".join(f"{count} {words}" for words, count in counts.items() if count)
