@@ -4,7 +4,7 @@ import numpy as np
 
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import transform
-from sceneproof.geometry.tolerances import NEGLIGIBLE_SHARE
+from sceneproof.geometry.tolerances import FIT_SHARE, NEGLIGIBLE_SHARE
 
 _REWEIGHTINGS = 60
 
@@ -22,7 +22,7 @@ def rigid_fit(source: Floats, target: Floats) -> Floats:
     for _ in range(_REWEIGHTINGS):
         move = least_squares_fit(source, target, weights)
         before, misses = misses, np.linalg.norm(transform(source, move) - target, axis=1)
-        if np.abs(misses - before).max() <= max(rounding, misses.max() * 1e-6):
+        if np.abs(misses - before).max() <= max(rounding, misses.max() * FIT_SHARE):
             break
         weights = 1 / np.maximum(misses, rounding)
     return move

@@ -4,9 +4,11 @@ from functools import cached_property
 
 import numpy as np
 
-from sceneproof.geometry.arrays import Floats, Ints
+from sceneproof.geometry.arrays import Floats, Ints, packed
 from sceneproof.geometry.boxes import box_of, corners
+from sceneproof.geometry.broadphase import leaf_order
 from sceneproof.geometry.shells import Shells, find_shells, weld_reach
+from sceneproof.geometry.topology import components
 
 _BOX_FACES = np.array(
     [[0, 1, 3, 2], [4, 6, 7, 5], [0, 4, 5, 1], [2, 3, 7, 6], [0, 2, 6, 4], [1, 5, 7, 3]]
@@ -18,8 +20,8 @@ class TriMesh:
     """Points (n, 3) and triangles (m, 3). Neither may change: what is derived is kept."""
 
     def __init__(self, points: Floats, triangles: Ints) -> None:
-        self._points: Floats = np.ascontiguousarray(points, dtype=np.float64).reshape(-1, 3)
-        self._triangles: Ints = np.ascontiguousarray(triangles, dtype=np.int32).reshape(-1, 3)
+        self._points: Floats = packed(points).reshape(-1, 3)
+        self._triangles: Ints = packed(triangles, np.int32).reshape(-1, 3)
 
     @property
     def points(self) -> Floats:
@@ -38,6 +40,23 @@ class TriMesh:
     @cached_property
     def box(self) -> Floats:
         return box_of(self.points[self.used])
+
+    @cached_property
+    def leaf_order(self) -> Ints:
+        """The triangle at each leaf of its tree, which every placement of it shares."""
+        return leaf_order(self.points[self.triangles].sum(axis=1))
+
+    @cached_property
+    def leaves(self) -> Ints:
+        """The triangles in that order."""
+        return self.triangles[self.leaf_order]
+
+    @cached_property
+    def islands(self) -> Ints:
+        """One leaf from each connected part."""
+        hubs = self.leaves[:, 0]
+        roots = components(len(self.points), hubs.repeat(2), self.leaves[:, 1:].ravel())
+        return np.unique(roots[hubs], return_index=True)[1]
 
     @cached_property
     def shells(self) -> Shells:

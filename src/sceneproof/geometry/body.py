@@ -1,0 +1,160 @@
+"""Meshes in place: a `Piece` is one posed mesh, and a `Body` is the pieces of one thing."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from sceneproof.geometry.arrays import Floats, Ints, packed
+from sceneproof.geometry.boxes import box_gaps, box_of, union
+from sceneproof.geometry.broadphase import BoxTree, tree_over
+from sceneproof.geometry.kernels.convex import common_directions, convex_sides, distinct_directions
+from sceneproof.geometry.kernels.trees import Surface
+from sceneproof.geometry.mesh import TriMesh
+from sceneproof.geometry.tolerances import SLIVER_SINE
+from sceneproof.geometry.topology import area_vectors
+
+# Separating axes grow as the square of this, and their cost as the cube.
+_FEW_TRIANGLES = 32
+_MAIN_FACES = 12
+
+
+class Piece:
+    """A mesh with its points posed in some frame, perhaps deformed. The points may not change."""
+
+    def __init__(self, mesh: TriMesh, points: Floats) -> None:
+        self.mesh = mesh
+        self.points: Floats = packed(points)
+        # Compiled code does not check its indices.
+        if self.points.shape != mesh.points.shape:
+            raise ValueError(
+                f"a mesh of {len(mesh.points)} points cannot be posed by {len(points)}"
+            )
+
+    def moved(self, shift: Floats) -> "Piece":
+        return Piece(self.mesh, self.points + shift)
+
+    @cached_property
+    def box(self) -> Floats:
+        return box_of(self.points[self.mesh.used])
+
+    @cached_property
+    def surface(self) -> Surface:
+        """What the compiled queries take: the mesh's tree, fitted to these points."""
+        return self.points, self.mesh.leaves, tree_over(self.points, self.mesh.leaves)
+
+    @cached_property
+    def bounds(self) -> list[float]:
+        """The box as six plain numbers, which are quicker to compare one pair at a time."""
+        tree = self.surface[2]
+        bounds: list[float] = (tree[1] if len(tree) else self.box.ravel()).tolist()
+        return bounds
+
+    @cached_property
+    def convex(self) -> bool:
+        """Whether it is a convex solid of few faces, a box above all."""
+        count = len(self.mesh.triangles)
+        return count <= _FEW_TRIANGLES and convex_sides(
+            self.points, self.mesh.triangles, np.empty(count, dtype=np.int8)
+        )
+
+    @cached_property
+    def sides(self) -> Ints:
+        """`Shells.sides` for each leaf, as posed: a mirror turns them over."""
+        leaves = self.mesh.leaves
+        sides = np.empty(len(leaves), dtype=np.int8)
+        if len(leaves) <= _FEW_TRIANGLES and convex_sides(self.points, leaves, sides):
+            return sides
+        sides = self.mesh.shells.sides[self.mesh.leaf_order]
+        sided = np.abs(sides) == 1
+        vertices = self.points[leaves[sided]]
+        cones = np.einsum("ij,ij->i", area_vectors(vertices), vertices[:, 0] - vertices[:1, 0])
+        return -sides if cones @ sides[sided] < 0 else sides
+
+    @cached_property
+    def probes(self) -> Floats:
+        """One point of each connected part. With no surfaces crossing, it speaks for that part."""
+        return self.points[self.mesh.leaves[self.mesh.islands, 0]]
+
+    @cached_property
+    def hull(self) -> tuple[Floats, Floats, Floats]:
+        """Its points, with the face normals and edge directions that are likely to separate it."""
+        triangles = self.mesh.triangles
+        few = len(triangles) <= _FEW_TRIANGLES
+        if not few:
+            areas = np.linalg.norm(area_vectors(self.points[triangles]), axis=1)
+            triangles = triangles[np.argpartition(-areas, _MAIN_FACES)[:_MAIN_FACES]]
+        normals, edges = np.empty((len(triangles), 3)), np.empty((3 * len(triangles), 3))
+        normal_count, edge_count = distinct_directions(self.points, triangles, normals, edges)
+        return self.points[self.mesh.used], normals[:normal_count], edges[: edge_count * few]
+
+    def shrunk(self, amount: float) -> "Piece":
+        """Its closed shells with every point moved inwards by `amount`. Sheets stay as they are."""
+        if amount not in self._shrunk:
+            self._shrunk[amount] = Piece(self.mesh, self.points - amount * self._outwards)
+        return self._shrunk[amount]
+
+    @cached_property
+    def _shrunk(self) -> dict[float, "Piece"]:
+        return {}
+
+    @cached_property
+    def _outwards(self) -> Floats:
+        """At each point of a shell, the unit direction that leaves all the faces around it best."""
+        welded = self.mesh.shells.welded[self.mesh.leaf_order]
+        vertices = self.points[welded]
+        normals = area_vectors(vertices) * self.sides[:, None]
+        areas = np.linalg.norm(normals, axis=1)
+        spans = np.square(vertices[:, 1:] - vertices[:, :1]).sum(axis=(1, 2))
+        faces = np.flatnonzero((np.abs(self.sides) == 1) & (areas > SLIVER_SINE * spans))
+        outwards = np.zeros_like(self.points)
+        if not len(faces):
+            return outwards
+        order = np.argsort(welded[faces].ravel(), kind="stable")
+        points, starts = np.unique(welded[faces].ravel()[order], return_index=True)
+        around = (normals[faces] / areas[faces, None])[order // 3]
+        directions = np.add.reduceat(around, starts)  # Kept where no direction suits every face.
+        directions /= np.maximum(np.linalg.norm(directions, axis=1, keepdims=True), 1.0)
+        common_directions(around, packed(np.append(starts, len(order)), np.int32), directions)
+        outwards[points] = directions
+        outwards[self.mesh.leaves] = outwards[welded]
+        return outwards
+
+
+class Body:
+    """The pieces of one thing, all in one frame."""
+
+    def __init__(self, pieces: Iterable[Piece]) -> None:
+        self.pieces = tuple(pieces)
+
+    def moved(self, shift: Floats) -> "Body":
+        return Body(piece.moved(shift) for piece in self.pieces)
+
+    @cached_property
+    def boxes(self) -> Floats:
+        return np.array([piece.box for piece in self.pieces]).reshape(-1, 2, 3)
+
+    @cached_property
+    def box(self) -> Floats:
+        return self.pieces[0].box if len(self.pieces) == 1 else union(self.boxes)
+
+    @cached_property
+    def tree(self) -> BoxTree:
+        return BoxTree(self.boxes)
+
+
+def near_pieces(a: Body, b: Body, reach: float, shifts: Floats | None = None) -> tuple[Ints, Ints]:
+    """The pieces of a and of b whose boxes are within reach, nearest first.
+
+    `shifts` is a box of translations of a, any of which may bring a pair within reach.
+    """
+    if shifts is None:
+        shifts = np.zeros((2, 3))
+    if len(a.pieces) <= len(b.pieces):
+        in_a, in_b = b.tree.near(a.boxes + shifts, reach)
+    else:
+        in_b, in_a = a.tree.near(b.boxes - shifts[::-1], reach)
+    if len(in_a) < 2:
+        return in_a, in_b
+    order = np.argsort(box_gaps(a.boxes[in_a], b.boxes[in_b]), kind="stable")
+    return in_a[order], in_b[order]

@@ -1,0 +1,97 @@
+"""The least distance between two bodies, with solids filled."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from sceneproof.geometry.arrays import Floats, Ints
+from sceneproof.geometry.body import Body, Piece, near_pieces
+from sceneproof.geometry.boxes import box_gaps
+from sceneproof.geometry.kernels.proximity import closest, first_inside
+from sceneproof.geometry.kernels.vectors import ZERO, Vector
+from sceneproof.geometry.tolerances import TOUCH
+
+_NO_ROWS = np.empty((0, 2), dtype=np.int32)
+
+
+@dataclass(frozen=True)
+class Gap:
+    """The nearest points of two bodies. At distance 0 they are one point, which is in both."""
+
+    distance: float
+    on_a: Floats
+    on_b: Floats
+    piece_a: int
+    piece_b: int
+    triangle_a: int
+    triangle_b: int
+
+
+def nearest(a: Body, b: Body, limit: float = math.inf) -> Gap | None:
+    """The gap, which is 0 when they touch, cross or one holds the other; None past the limit."""
+    limit += TOUCH
+    if len(a.pieces) == len(b.pieces) == 1:
+        return _piece_gap(a, b, 0, 0, limit)
+    # The pieces with the nearest boxes give a distance that rules most other pairs out.
+    few, many = (a, b) if len(a.pieces) <= len(b.pieces) else (b, a)
+    partners, gaps = many.tree.nearest(few.boxes)
+    if not len(gaps) or gaps.min() > limit or gaps.min() == math.inf:
+        return None
+    seed = int(gaps.argmin()), int(partners[gaps.argmin()])
+    best = _piece_gap(a, b, *(seed if few is a else seed[::-1]), limit)
+    if best is not None:
+        if best.distance == 0:
+            return best
+        limit = best.distance - TOUCH / 2
+    in_a, in_b = near_pieces(a, b, limit)
+    gaps = box_gaps(a.boxes[in_a], b.boxes[in_b])
+    for i, j, box_gap in zip(in_a.tolist(), in_b.tolist(), gaps.tolist(), strict=True):
+        if box_gap > limit:
+            break
+        if gap := _piece_gap(a, b, i, j, limit):
+            best, limit = gap, gap.distance - TOUCH / 2
+    return best
+
+
+def _piece_gap(a: Body, b: Body, i: int, j: int, limit: float) -> Gap | None:
+    one, other = a.pieces[i], b.pieces[j]
+    gap, leaf_a, leaf_b, on_a, on_b = closest(one.surface, other.surface, ZERO, limit, _NO_ROWS)
+    if gap <= TOUCH:
+        gap, on_b = 0.0, on_a
+    elif (held := enclosed_point(one, other)) is not None:
+        if leaf_a < 0:
+            _, leaf_a, leaf_b, _, _ = closest(one.surface, other.surface, ZERO, math.inf, _NO_ROWS)
+        gap, on_a, on_b = 0.0, held, held
+    if leaf_a < 0:
+        return None
+    triangles = int(one.mesh.leaf_order[leaf_a]), int(other.mesh.leaf_order[leaf_b])
+    return Gap(gap, np.array(on_a), np.array(on_b), i, j, *triangles)
+
+
+def enclosed_point(a: Piece, b: Piece, shift: Vector = ZERO) -> Vector | None:
+    """A point of a, shifted, in b's solid or of b in a's. Their surfaces must not be touching."""
+    box_a, box_b = a.bounds, b.bounds
+    for axis, move in enumerate(shift):
+        if box_a[axis] + move > box_b[axis + 3] or box_a[axis + 3] + move < box_b[axis]:
+            return None
+    x, y, z = shift
+    if (index := first_inside(a.probes, shift, b.surface, b.sides)) >= 0:
+        probe = a.probes[index].tolist()
+        return probe[0] + x, probe[1] + y, probe[2] + z
+    if (index := first_inside(b.probes, (-x, -y, -z), a.surface, a.sides)) >= 0:
+        probe = b.probes[index].tolist()
+        return probe[0], probe[1], probe[2]
+    return None
+
+
+def common_point(a: Piece, b: Piece, shift: Vector = ZERO) -> Vector | None:
+    """A point that is in both a, shifted, and b."""
+    _, leaf, _, point, _ = closest(a.surface, b.surface, shift, TOUCH, _NO_ROWS)
+    return point if leaf >= 0 else enclosed_point(a, b, shift)
+
+
+def near_leaves(a: Piece, b: Piece, reach: float, most: int) -> Ints:
+    """Up to `most` rows of (leaf of a, leaf of b) whose triangles are within reach."""
+    found = np.empty((most, 2), dtype=np.int32)
+    return found[: closest(a.surface, b.surface, ZERO, reach, found)[1]]

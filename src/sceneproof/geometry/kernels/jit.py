@@ -1,0 +1,75 @@
+"""Lazy compilation, with one signature for each function, read from its annotations."""
+
+import inspect
+import zlib
+from collections.abc import Callable
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Annotated, Any, TypeAlias, TypeVar, cast, get_args, get_origin
+
+from sceneproof.geometry.arrays import Floats, Ints
+
+Column: TypeAlias = Annotated[Floats, "float64", 1]
+Table: TypeAlias = Annotated[Floats, "float64", 2]
+IndexColumn: TypeAlias = Annotated[Ints, "int32", 1]
+IndexTable: TypeAlias = Annotated[Ints, "int32", 2]
+Signs: TypeAlias = Annotated[Ints, "int8", 1]
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def compiled(function: Function) -> Function:
+    """Compile at the first call. Arrays must be `packed`."""
+    return cast(Function, _Deferred(function))
+
+
+def inner(function: Function) -> Function:
+    """Compile a function that only compiled code calls, and that allocates nothing."""
+    # Leaving out the Python wrapper and reference counts halves both compile and call time.
+    return cast(Function, _Deferred(function, no_cpython_wrapper=True, _nrt=False))
+
+
+class _Deferred:
+    def __init__(self, function: Callable[..., Any], **options: bool) -> None:
+        self._function = function
+        self._options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._dispatcher(*arguments)
+
+    @property
+    def _numba_type_(self) -> Any:
+        """What Numba asks for when it meets this object in a function that it is compiling."""
+        return self._dispatcher._numba_type_
+
+    @cached_property
+    def _dispatcher(self) -> Any:
+        import numba
+
+        function = self._function
+        parameters = inspect.signature(function).parameters.values()
+        signature = tuple(_numba_type(parameter.annotation) for parameter in parameters)
+        # Numba's cache misses edits to a callee in another file, so name it for all the sources.
+        function.__qualname__ = f"{function.__name__}_{_sources_checksum():08x}"
+        try:
+            return numba.njit([signature], cache=True, **self._options)(function)
+        except (RuntimeError, OSError):  # There is nowhere to write a cache.
+            return numba.njit([signature], **self._options)(function)
+
+
+def _numba_type(annotation: Any) -> Any:
+    from numba import types
+
+    if get_origin(annotation) is Annotated:
+        dtype, dimensions = annotation.__metadata__
+        return types.Array(getattr(types, dtype), dimensions, "C")
+    if get_origin(annotation) is tuple:
+        return types.Tuple([_numba_type(part) for part in get_args(annotation)])
+    return {float: types.float64, int: types.int64, bool: types.boolean}[annotation]
+
+
+@cache
+def _sources_checksum() -> int:
+    folder = Path(__file__).parent
+    sources = [*sorted(folder.glob("*.py")), *folder.parent.glob("tolerances.py")]
+    return zlib.crc32(b"".join(source.read_bytes() for source in sources))

@@ -1,0 +1,137 @@
+"""Where a surface that falls straight down lands on another."""
+
+import math
+
+import numpy as np
+
+from sceneproof.geometry.kernels.jit import Signs, compiled, inner
+from sceneproof.geometry.kernels.sweeps import Moving
+from sceneproof.geometry.kernels.trees import STACK, Surface, next_leaves
+from sceneproof.geometry.kernels.triangles import (
+    Triangle,
+    closest_between,
+    normal_of,
+    offsets,
+    perpendicular,
+    triangle_at,
+)
+from sceneproof.geometry.kernels.vectors import ZERO, Vector, along, cross, distance, dot, minus
+from sceneproof.geometry.tolerances import LEDGE, SLACK, SLIVER_SINE, UPRIGHT_SINE
+
+Setting = tuple[Signs, Signs, Vector, float, float]
+"""The sides of a and of b, up, how deep contact may be, and the height from which a face is a's lid."""
+
+
+@inner
+def _lifts(a: Triangle, b: Triangle, up: Vector) -> tuple[float, float]:
+    """The least and the greatest lift of a at which it meets b; none unless plans share a ledge."""
+    size, overlap = 0.0, math.inf
+    for side in range(6):
+        own = a if side < 3 else b
+        edge = minus(own[(side + 1) % 3], own[side % 3])
+        size = max(size, distance(cross(edge, up), ZERO))
+        across = perpendicular(edge, up)
+        if dot(across, across) > 0:
+            low, high = offsets(a, b, across)
+            overlap = min(overlap, -low, high)
+    # Facets that are themselves finer than a ledge must still be able to bear.
+    if not max(min(LEDGE, size / 8), SLACK) <= overlap < math.inf:
+        return math.inf, -math.inf
+    least, most = -math.inf, math.inf
+    for pair in range(11):
+        if pair < 9:
+            i, j = pair // 3, pair % 3
+            axis = perpendicular(minus(a[(i + 1) % 3], a[i]), minus(b[(j + 1) % 3], b[j]))
+        else:
+            axis = normal_of(a if pair == 9 else b)
+        rate = dot(axis, up)
+        if abs(rate) > SLIVER_SINE:
+            low, high = offsets(a, b, axis)
+            least, most = (
+                max(least, min(low / rate, high / rate)),
+                min(most, max(low / rate, high / rate)),
+            )
+    return least, most
+
+
+@inner
+def _landing_lift(a: Triangle, b: Triangle, i: int, j: int, setting: Setting) -> float:
+    """The lift at which leaf i of a lies on leaf j of b, or -infinity if it cannot land there."""
+    sides_a, sides_b, up, contact, lid = setting
+    if abs(sides_a[i]) == 1 and sides_a[i] * dot(normal_of(a), up) > -UPRIGHT_SINE:
+        return -math.inf
+    if abs(sides_b[j]) == 1 and sides_b[j] * dot(normal_of(b), up) < UPRIGHT_SINE:
+        return -math.inf
+    # Sheets do not say which side is out, but nothing rests on a sheet by its own top.
+    if abs(sides_b[j]) != 1 and min(dot(a[0], up), dot(a[1], up), dot(a[2], up)) >= lid:
+        return -math.inf
+    least, most = _lifts(a, b, up)
+    if least > contact or (least > -contact and most > 2 * contact):  # It is overhead.
+        return -math.inf
+    return most
+
+
+@compiled
+def highest_landing(
+    a: Surface, b: Surface, shift: Vector, setting: Setting, depth: float
+) -> tuple[float, Vector]:
+    """How far a, shifted, falls before it lands, and on which point; infinity past `depth`."""
+    up, contact = setting[2], setting[3]
+    stack, trees = np.empty(STACK), (a[2], a[2], b[2], b[2])
+    fall, point, top = math.inf, ZERO, -1
+    while True:
+        lowest, highest = along(shift, up, -min(depth, max(fall, 0.0))), along(shift, up, contact)
+        top, i, j = next_leaves(stack, top, trees, lowest, highest, 0.0)
+        if i < 0:
+            return fall, point
+        other = triangle_at(b[0], b[1], j, ZERO)
+        lift = _landing_lift(triangle_at(a[0], a[1], i, shift), other, i, j, setting)
+        if -lift < fall and -lift <= depth:
+            landed = triangle_at(a[0], a[1], i, along(shift, up, lift))
+            fall, point = -lift, closest_between(landed, other)[2]
+
+
+@inner
+def _drift(start: Triangle, end: Triangle, up: Vector) -> tuple[Vector, float, float]:
+    """The mean move of its corners, and how far they depart from it sideways and upright."""
+    moves = minus(end[0], start[0]), minus(end[1], start[1]), minus(end[2], start[2])
+    mean = along(along(along(ZERO, moves[0], 1 / 3), moves[1], 1 / 3), moves[2], 1 / 3)
+    sideways = upright = 0.0
+    for move in moves:
+        own = minus(move, mean)
+        sideways = max(sideways, distance(cross(own, up), ZERO))
+        upright = max(upright, abs(dot(own, up)))
+    return mean, sideways, upright
+
+
+@compiled
+def keeps_landing(a: Moving, b: Moving, setting: Setting, stray: float, depth: float) -> bool:
+    """Whether one pair of triangles is sure to stop a within `depth` at every moment.
+
+    If the two only translated, the lift would be concave in time and so least at an end. What they
+    do besides is covered by shaking them sideways, and by asking for that much less depth.
+    """
+    up = setting[2]
+    east, north = (up[2], up[0], up[1]), (up[1], up[2], up[0])
+    stack, trees = np.empty(STACK), (a[0][2], a[0][2], b[0][2], b[0][2])
+    lowest, highest = along(ZERO, up, -depth), along(ZERO, up, setting[3])
+    top = -1
+    while True:
+        top, i, j = next_leaves(stack, top, trees, lowest, highest, 0.0)
+        if i < 0:
+            return False
+        one, other = triangle_at(a[0][0], a[0][1], i, ZERO), triangle_at(b[0][0], b[0][1], j, ZERO)
+        move_a, sideways_a, upright_a = _drift(one, triangle_at(a[1][0], a[1][1], i, ZERO), up)
+        move_b, sideways_b, upright_b = _drift(other, triangle_at(b[1][0], b[1][1], j, ZERO), up)
+        sideways, upright = stray + sideways_a + sideways_b, stray + upright_a + upright_b
+        holds = True
+        for trial in range(8):
+            shake = minus(move_a, move_b) if trial & 1 else ZERO
+            shake = along(shake, east, sideways if trial & 2 else -sideways)
+            shake = along(shake, north, sideways if trial & 4 else -sideways)
+            shaken = triangle_at(a[0][0], a[0][1], i, shake)
+            if not _landing_lift(shaken, other, i, j, setting) >= upright - depth:
+                holds = False
+                break
+        if holds:
+            return True

@@ -1,0 +1,105 @@
+"""The widest upright cylinder that can travel over a floor between two points."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.body import Body, Piece
+from sceneproof.geometry.bottleneck import find_bottleneck
+from sceneproof.geometry.distance import nearest
+from sceneproof.geometry.floor import Level, heights_at, walkable_faces
+from sceneproof.geometry.mesh import TriMesh
+from sceneproof.geometry.tolerances import NARROWEST_PASSAGE, ON_FLOOR, SEAM, SLACK, STEP
+
+Reason = Literal["open", "start off floor", "end off floor", "floor broken", "blocked"]
+
+
+@dataclass(frozen=True)
+class Passage:
+    """`pinch` is where on the floor the cylinder is held, and `obstacle` a piece that holds it.
+
+    The reason is "open" whenever the width is not 0, even if it is less than was asked for.
+    """
+
+    width: float
+    pinch: Floats | None
+    obstacle: int | None
+    reason: Reason
+
+
+def widest_passage(
+    obstacles: Body | None,
+    floor: Body,
+    start: Floats,
+    end: Floats,
+    height: float,
+    up: int,
+    width: float,
+) -> Passage:
+    """The widest way, on which the whole disc is over floor, at the two ends as well.
+
+    The way keeps to floor no higher than its ends, unless that is narrower than `width`.
+    """
+    axes = [(up + 1) % 3, (up + 2) % 3, up]
+    faces = walkable_faces(floor, axes)
+    ends = np.array([start, end], dtype=np.float64)[:, axes]
+    reasons: tuple[Reason, Reason] = "start off floor", "end off floor"
+    for point, reason in zip(ends, reasons, strict=True):
+        heights = heights_at(faces, point)
+        heights = heights[np.abs(heights - point[2]) <= ON_FLOOR]
+        if not len(heights):
+            return Passage(0.0, np.roll(point, up + 1), None, reason)
+        point[2] = heights.max()
+
+    obstacles = obstacles or Body([])
+    tried = []
+    for climb in (STEP + SEAM, height / 2, height, np.inf):
+        ceiling = min(ends[:, 2].max() + climb, faces[..., 2].max() + STEP)
+        tried.append(_on_level(obstacles, floor, Level(faces, ceiling), ends, height, axes))
+        if tried[-1].width >= max(width, NARROWEST_PASSAGE) or ceiling > faces[..., 2].max():
+            break
+    return max(tried, key=lambda passage: (passage.width, passage.reason == "blocked"))
+
+
+def _on_level(
+    obstacles: Body, floor: Body, level: Level, ends: Floats, height: float, axes: list[int]
+) -> Passage:
+    def floor_under(point: Floats) -> Floats:
+        heights = heights_at(level.faces, point)
+        heights = heights[heights <= level.ceiling]
+        return np.append(point[:2], heights.max() if len(heights) else ends[0, 2])
+
+    def in_world(point: Floats) -> Floats:
+        return np.roll(point, axes[2] + 1)
+
+    for point in ends:
+        if floor_under(point)[2] > point[2] + STEP:  # This level runs over its head.
+            return Passage(0.0, in_world(point), None, "floor broken")
+    rim = level.rim()
+    neck = find_bottleneck(rim, ends[0, :2], ends[1, :2])
+    if neck.width < NARROWEST_PASSAGE:
+        return Passage(0.0, in_world(floor_under(neck.centre)), None, "floor broken")
+
+    # The storey above is in the way like anything else.
+    overhead = np.flatnonzero(floor.boxes[:, 1, axes[2]] > level.ceiling)
+    pieces = [*obstacles.pieces, *(floor.pieces[index] for index in overhead)]
+    boxes = np.concatenate([obstacles.boxes, floor.boxes[overhead]])
+    # Outlines do not show whether an end lies within one.
+    for point in ends:
+        axis = in_world(point) + np.outer([STEP + 2 * SLACK, height - SLACK], np.eye(3)[axes[2]])
+        pole = Body([Piece(TriMesh(axis, np.array([0, 1, 1])), axis)])
+        if gap := nearest(pole, obstacles, 0.0):
+            return Passage(0.0, in_world(point), gap.piece_b, "blocked")
+        if nearest(pole, Body(pieces[len(obstacles.pieces) :]), 0.0):
+            return Passage(0.0, in_world(point), None, "blocked")
+
+    outlines, owners = level.outlines(pieces, boxes, axes, height)
+    neck = find_bottleneck(np.concatenate([outlines, rim]), ends[0, :2], ends[1, :2])
+    holders = [int(owners[segment]) for segment in neck.segments if segment < len(owners)]
+    obstacle = next((piece for piece in holders if piece < len(obstacles.pieces)), None)
+    pinch = in_world(floor_under(neck.centre))
+    if neck.width < NARROWEST_PASSAGE:
+        return Passage(0.0, pinch, obstacle, "blocked")
+    return Passage(neck.width, pinch, obstacle, "open")

@@ -1,0 +1,100 @@
+"""What a body rests on: how far it would fall, or how far it has sunk."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.body import Body, Piece, near_pieces
+from sceneproof.geometry.kernels.landing import Setting, highest_landing, keeps_landing
+from sceneproof.geometry.kernels.vectors import ZERO, Vector
+from sceneproof.geometry.overlap import overlaps, penetration, way_out
+from sceneproof.geometry.sweep import Sweep, joint_stray, moving, near_sweeps, stays_out
+from sceneproof.geometry.tolerances import LEDGE, SLACK
+
+_UP: tuple[Vector, ...] = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
+
+
+@dataclass(frozen=True)
+class Drop:
+    """How far a would fall onto b (negative: the lift that frees it), and where on b it bears."""
+
+    height: float
+    point: Floats
+
+
+def drop(a: Body, b: Body, up: int, tolerance: float) -> Drop | None:
+    """The fall of a along -`up` onto b, 0 if it rests there; None if nothing of b is beneath it."""
+    contact = min(tolerance, LEDGE)
+    if not overlaps(a, b, contact):
+        return _fall(a, b, up, contact) or _fall_on_seam(a, b, up, contact)
+    direction = np.array(_UP[up])
+    lift = way_out(a, b, direction, contact)
+    if landing := _fall(a.moved(direction * lift), b, up, contact, depth=contact + LEDGE):
+        return Drop(min(landing.height - lift, -contact), landing.point)
+    overlap = penetration(a, b, contact)
+    return overlap and Drop(-lift, overlap.point)
+
+
+def stays_supported(a: Sweep, b: Sweep, up: int, stray: float, tolerance: float) -> bool:
+    """True only if the drop is proved to stay within the tolerance, up or down, throughout.
+
+    The points of each moving body may be up to `stray` off their straight lines.
+    """
+    contact, margin = min(tolerance, LEDGE), joint_stray(a, b, stray)
+    depth = tolerance + SLACK
+    # If it is free when lifted by no more than the tolerance, it has sunk no deeper than that.
+    for lift in (0.0, tolerance / 2, tolerance - contact):
+        lifted = _lifted(a, np.array(_UP[up]) * lift) if lift else a
+        if not stays_out(lifted, b, stray, min(contact, tolerance - lift)):
+            continue
+        for i, j, _ in near_sweeps(lifted, b, depth + lift):
+            one, other = lifted.ends(i), b.ends(j)
+            setting = _setting(one[0], other[0], up, contact)
+            if keeps_landing(moving(one), moving(other), setting, margin, depth + lift):
+                return True
+        return False
+    return False
+
+
+def _lifted(sweep: Sweep, shift: Floats) -> Sweep:
+    start = sweep.start.moved(shift)
+    return Sweep(start, start if sweep.start is sweep.end else sweep.end.moved(shift))
+
+
+def _setting(a: Piece, b: Piece, up: int, contact: float) -> Setting:
+    bottom, top = a.bounds[up], a.bounds[up + 3]
+    lid = top - LEDGE if top - bottom > 2 * LEDGE else math.inf
+    return a.sides, b.sides, _UP[up], contact + SLACK, lid
+
+
+def _fall(
+    a: Body, b: Body, up: int, contact: float, shift: Vector = ZERO, depth: float = math.inf
+) -> Drop | None:
+    depth = min(depth, float(a.box[1, up] - b.box[0, up]) + SLACK)
+    # Looking a short way down first spares fine meshes most of their pairs.
+    window = 2 * LEDGE
+    while True:
+        shifts = np.array([shift, shift])
+        shifts[:, up] += -window, contact + SLACK
+        best = None
+        for i, j in zip(*(found.tolist() for found in near_pieces(a, b, 0.0, shifts)), strict=True):
+            one, other = a.pieces[i], b.pieces[j]
+            setting = _setting(one, other, up, contact)
+            reach = window if best is None else max(best.height, 0.0)
+            height, point = highest_landing(one.surface, other.surface, shift, setting, reach)
+            if height < (math.inf if best is None else best.height):
+                best = Drop(height + 0.0, np.array(point))
+        if best is not None or not window < depth:
+            return best
+        window = min(window * 8, depth)
+
+
+def _fall_on_seam(a: Body, b: Body, up: int, contact: float) -> Drop | None:
+    """An upright sheet exactly over an edge between two faces overlaps the plan of neither."""
+    if any(piece.sides.any() for piece in a.pieces):
+        return None
+    x, y, z = np.roll([0.0, 3.7 * LEDGE, 1.5 * LEDGE], up).tolist()
+    one_way, other_way = (_fall(a, b, up, contact, shift) for shift in ((x, y, z), (-x, -y, -z)))
+    return one_way and other_way and max(one_way, other_way, key=lambda landing: landing.height)

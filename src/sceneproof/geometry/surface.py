@@ -1,0 +1,218 @@
+"""Comparing two surfaces that need not share any points or triangles."""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.body import Body, Piece
+from sceneproof.geometry.boxes import transform
+from sceneproof.geometry.fit import least_squares_fit
+from sceneproof.geometry.kernels.deviation import farthest_from, nearest_points
+from sceneproof.geometry.mesh import TriMesh
+from sceneproof.geometry.tolerances import FIT_SHARE, LIKE_SHARE, SLACK
+from sceneproof.geometry.topology import area_vectors
+
+_PROBES = 48
+_FIT_SAMPLES = 600
+_FIT_STEPS = 25
+_MOST_ANCHORS = 512
+_MOST_AUDITS = 12
+_REFINED = 4
+
+
+def surface_deviation(a: Body, b: Body, precision: float) -> tuple[float, Floats]:
+    """The farthest that a point of either surface lies from the other, and that point.
+
+    The true distance is no less, and at most `precision` more.
+    """
+    one, other = _merged(a), _merged(b)
+    distance, point = 0.0, one.hull[0][0]
+    # The corners usually come close to the answer, which spares most of the splitting.
+    for source, target in ((one, other), (other, one)):
+        gaps = _feet(source.hull[0], target)[:, 6]
+        if gaps.max() > distance:
+            distance, point = float(gaps.max()), source.hull[0][gaps.argmax()]
+    for source, target in ((one, other), (other, one)):
+        found, where = farthest_from(
+            source.surface, target.surface, distance, max(precision, SLACK)
+        )
+        if math.isnan(found):
+            raise ArithmeticError("the surfaces could not be compared to that precision")
+        if found > distance:
+            distance, point = found, np.array(where)
+    return distance, point
+
+
+def align_surfaces(a: Body, b: Body) -> Floats:
+    """The best rotation and translation (4, 4) found of a onto b. It is never a mirror."""
+    one, other = _merged(a), _merged(b)
+    judge = _Judge(one, other)
+    moves = judge.best_first(np.array(list(_candidates(one, other))))[:_REFINED]
+    if judge.worst_miss(moves[0]) > SLACK:
+        samples = _samples(one, _FIT_SAMPLES)
+        refined = [_refine(samples, other, move) for move in moves]
+        moves = judge.best_first(np.array([*moves, *refined]))
+    best: Floats = moves[0]
+    return best
+
+
+class _Judge:
+    """Ranks moves on a few probes, and adds the points where a favourite turns out to be wrong.
+
+    A shape that is symmetric but for one notch is thus soon judged by its notch.
+    """
+
+    def __init__(self, a: Piece, b: Piece) -> None:
+        self._pieces = a, b
+        self._probes = [_samples(a, _PROBES), _samples(b, _PROBES)]
+
+    def best_first(self, moves: Floats) -> Floats:
+        misses = np.maximum(
+            *(self._misses(self._probes[way], way, moves).max(axis=1) for way in (0, 1))
+        )
+        audited = np.zeros(len(moves), dtype=bool)
+        for _ in range(_MOST_AUDITS):
+            if audited[favourite := misses.argmin()]:
+                break
+            audited[favourite] = True
+            for way in (0, 1):
+                points = self._pieces[way].hull[0]
+                worst = points[None, self._misses(points, way, moves[None, favourite]).argmax()]
+                self._probes[way] = np.concatenate([self._probes[way], worst])
+                misses = np.maximum(misses, self._misses(worst, way, moves)[:, 0])
+        return moves[np.lexsort((misses, ~audited))]
+
+    def worst_miss(self, move: Floats) -> float:
+        return max(self._misses(self._probes[way], way, move[None]).max() for way in (0, 1))
+
+    def _misses(self, points: Floats, way: int, moves: Floats) -> Floats:
+        moved = transform(points, np.linalg.inv(moves) if way else moves)
+        return _feet(moved.reshape(-1, 3), self._pieces[1 - way])[:, 6].reshape(len(moves), -1)
+
+
+def _merged(body: Body) -> Piece:
+    if not any(len(piece.mesh.triangles) for piece in body.pieces):
+        raise ValueError("a body without triangles has no surface to compare")
+    if len(body.pieces) == 1:
+        return body.pieces[0]
+    starts = np.cumsum([0, *(len(piece.points) for piece in body.pieces[:-1])])
+    triangles = [piece.mesh.triangles + at for piece, at in zip(body.pieces, starts, strict=True)]
+    mesh = TriMesh(
+        np.concatenate([piece.points for piece in body.pieces]), np.concatenate(triangles)
+    )
+    return Piece(mesh, mesh.points)
+
+
+def _feet(points: Floats, piece: Piece) -> Floats:
+    feet = np.empty((len(points), 7))
+    nearest_points(np.ascontiguousarray(points), piece.surface, math.inf, feet)
+    return feet
+
+
+def _weighted_faces(piece: Piece) -> tuple[Floats, Floats]:
+    """The triangles' corners, and each one's share of the area."""
+    vertices = piece.points[piece.mesh.leaves]
+    areas = np.linalg.norm(area_vectors(vertices), axis=1)
+    return vertices, areas / areas.sum() if areas.any() else np.full(len(areas), 1 / len(areas))
+
+
+def _samples(piece: Piece, count: int) -> Floats:
+    """Points spread evenly over the surface, the same on every run."""
+    vertices, shares = _weighted_faces(piece)
+    faces = np.searchsorted(np.cumsum(shares), (np.arange(count) + 0.5) / count)
+    weights = np.random.default_rng(0).dirichlet(np.ones(3), count)
+    samples: Floats = np.einsum("ij,ijk->ik", weights, vertices[faces])
+    return samples
+
+
+def _principal_axes(piece: Piece) -> tuple[Floats, Floats, Floats]:
+    """The surface's centroid, its variances, and their axes as the rows of a rotation."""
+    vertices, shares = _weighted_faces(piece)
+    centre = shares @ vertices.mean(axis=1)
+    vertices = vertices - centre
+    terms = np.concatenate([vertices, vertices.sum(axis=1, keepdims=True)], axis=1)
+    covariance = (terms * shares[:, None, None]).reshape(-1, 3).T @ terms.reshape(-1, 3) / 12
+    variances, axes = np.linalg.eigh(covariance)
+    return centre, variances, axes.T * np.sign(np.linalg.det(axes))
+
+
+def _candidates(a: Piece, b: Piece) -> Iterator[Floats]:
+    (centre_a, variances, axes_a), (centre_b, _, axes_b) = _principal_axes(a), _principal_axes(b)
+    rotations = [np.eye(3)]
+    for order in itertools.permutations(range(3)):
+        for signs in itertools.product((1, -1), repeat=3):
+            if np.linalg.det(turn := np.diag(signs)[list(order)]) > 0:
+                rotations.append(axes_a.T @ turn @ axes_b)
+    # Where two variances are alike their axes are arbitrary, and the corners have to tell.
+    alike = np.diff(variances) <= LIKE_SHARE * variances[2]
+    if alike.any():
+        points_a, points_b = a.hull[0] - centre_a, b.hull[0] - centre_b
+        if alike.all():
+            pole_a = points_a[np.linalg.norm(points_a, axis=1).argmax()]
+            poles_b = _most_like(
+                points_b, np.linalg.norm(points_b, axis=1), np.linalg.norm(pole_a), 48
+            )
+        else:
+            lone = 2 if alike[0] else 0
+            pole_a, poles_b = axes_a[lone], np.array([axes_b[lone], -axes_b[lone]])
+        for pole_b in poles_b:
+            rotations += _turns_about(
+                points_a, pole_a, points_b, pole_b, _MOST_ANCHORS // len(poles_b)
+            )
+    for rotation in rotations:
+        move = np.eye(4)
+        move[:3, :3], move[3, :3] = rotation, centre_b - centre_a @ rotation
+        yield move
+
+
+def _most_like(points: Floats, values: Floats, wanted: float | np.floating, most: int) -> Floats:
+    """The distinct points whose values are nearest to the one that is wanted."""
+    misses = np.abs(values - wanted)
+    best = np.argsort(misses, kind="stable")[: 8 * most]
+    best = best[misses[best] <= misses.min() + LIKE_SHARE * np.abs(points).max()]
+    distinct = np.sort(np.unique(points[best], axis=0, return_index=True)[1])
+    return points[best[distinct[:most]]]
+
+
+def _turns_about(a: Floats, pole_a: Floats, b: Floats, pole_b: Floats, most: int) -> list[Floats]:
+    """Rotations that take pole to pole, and a's farthest point from its pole to a like one of b."""
+    if not (pole_a.any() and pole_b.any()):
+        return []
+    pole_a, pole_b = pole_a / np.linalg.norm(pole_a), pole_b / np.linalg.norm(pole_b)
+    radii_a, radii_b = (
+        np.linalg.norm(np.cross(*pair), axis=1) for pair in ((a, pole_a), (b, pole_b))
+    )
+    anchor = a[radii_a.argmax()]
+    misses = np.hypot(radii_b - radii_a.max(), b @ pole_b - anchor @ pole_a)
+    frames = [_frame(pole_b, match) for match in _most_like(b, misses, 0.0, most)]
+    return [_frame(pole_a, anchor).T @ frame for frame in frames]
+
+
+def _frame(pole: Floats, point: Floats) -> Floats:
+    """A rotation whose rows are the pole, then the way from it to the point, then their normal."""
+    outwards = np.linalg.qr(np.column_stack([pole, point]))[0][:, 1]
+    outwards = math.copysign(1, outwards @ point) * outwards
+    return np.array([pole, outwards, np.cross(pole, outwards)])
+
+
+def _refine(samples: Floats, target: Piece, move: Floats) -> Floats:
+    """Iterative closest points, with each sample free to slide in the plane that it is nearest."""
+    for _ in range(_FIT_STEPS):
+        moved = transform(samples, move)
+        feet = _feet(moved, target)
+        centre = moved.mean(axis=0)
+        offsets, gaps = feet[:, :3] - moved, feet[:, 6:]
+        # Off the rim of a sheet, the way to the surface is not its normal.
+        normals = np.divide(offsets, gaps, out=feet[:, 3:6].copy(), where=gaps > SLACK)
+        weights = 1 / np.sqrt(np.maximum(gaps, np.median(gaps) + SLACK))
+        rates = np.hstack([np.cross(moved - centre, normals), normals]) * weights
+        wanted = np.einsum("ij,ij->i", offsets, normals) * weights[:, 0]
+        step = np.linalg.lstsq(rates, wanted, rcond=FIT_SHARE)[0]
+        nudged = moved + np.cross(step[:3], moved - centre) + step[3:]
+        move = least_squares_fit(samples, nudged, np.ones(len(samples)))
+        if np.abs(nudged - moved).max() < SLACK:
+            break
+    return move
