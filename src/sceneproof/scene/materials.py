@@ -74,7 +74,7 @@ class Materials:
             prim = self._stage.GetPrimAtPath(path) if path.IsPrimPath() else None
             if prim and not prim.IsActive():
                 prim = None
-            elif not (prim and prim.IsA(UsdShade.Material) and prim.IsDefined()):
+            elif not (prim and prim.IsA(UsdShade.Material)):
                 prim = self._stand_in(path) if self._external.at(path) else None
             self._at[path] = prim
         return self._at[path]

@@ -1,0 +1,95 @@
+"""delivery.bindings: a binding that is authored leads to a material."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from pxr import Usd
+
+from sceneproof.basics import wording
+from sceneproof.checks.delivery.faults import Fault, Faults
+from sceneproof.checks.delivery.survey import lost_targets, survey
+from sceneproof.checks.outcome import Outcome
+from sceneproof.scene.materials import Materials
+from sceneproof.scene.scene import Scene
+
+_BINDING = "material:binding"
+_MOST_SUGGESTIONS = 200
+"""Looking for the nearest name is slow, and nobody reads further than this."""
+
+
+def check_bindings(scene: Scene) -> Outcome:
+    faults, judge, inspected = Faults(), _Judge(scene), 0
+    for entry in survey(scene):
+        names = [name for name in entry.names if f"{name}:".startswith(f"{_BINDING}:")]
+        inspected += bool(names)
+        for name in names:
+            if relationship := entry.node.prim.GetRelationship(name):
+                for code, message in judge.faults(relationship, name):
+                    faults.add(entry.node.path, code, message)
+    return faults.outcome(inspected)
+
+
+class _Judge:
+    def __init__(self, scene: Scene) -> None:
+        self._scene, self._materials = scene, Materials(scene.stage)
+        self._suggestions: dict[str, str] = {}
+
+    def faults(self, relationship: Any, name: str) -> Iterator[Fault]:
+        binds = "is bound" if name == _BINDING else f"is bound by {name}"
+        by_collection = name.startswith(f"{_BINDING}:collection:")
+        wanted = 2 if by_collection else 1
+        targets = relationship.GetForwardedTargets()
+        if len(targets) < wanted and (lost := lost_targets(relationship)):
+            yield (
+                "dropped",
+                f"{binds} to {wording.listing(lost)}, which lies outside the prim that was "
+                "referenced, so USD drops the binding. Move it under the asset's root prim",
+            )
+            return
+        if not targets:
+            for target in relationship.GetTargets():
+                yield "missing", f"{binds} through {target}, which leads nowhere. Bind a material"
+            return
+        collections = [path for path in targets if by_collection and path.IsPropertyPath()]
+        if len(targets) != wanted or len(collections) != wanted - 1:
+            named = wording.listing([str(path) for path in targets])
+            needs = "one collection and one material" if by_collection else "one material"
+            yield "targets", f"{binds} to {named}, so USD ignores the binding. Name {needs}"
+            return
+        for path in targets:
+            if path in collections:
+                if not self._is_collection(path):
+                    yield "missing", f"{binds} for {path}, which is no collection. Correct the path"
+            elif self._materials.at(path) is None:
+                code, why = self._why_not(path)
+                yield code, f"{binds} to {path}, {why}"
+
+    def _is_collection(self, path: Any) -> bool:
+        prim = self._scene.stage.GetPrimAtPath(path.GetPrimPath())
+        name = path.name.removeprefix("collection:")
+        return bool(prim) and bool(
+            prim.HasAPI(Usd.CollectionAPI, name) or prim.GetAuthoredPropertiesInNamespace(path.name)
+        )
+
+    def _why_not(self, path: Any) -> Fault:
+        prim = self._scene.stage.GetPrimAtPath(path.GetPrimPath())
+        if not prim:
+            return "missing", f"which is not in the scene. {self._nearest(str(path))}"
+        if not prim.IsActive():
+            return "missing", "which is deactivated. Activate it or bind another material"
+        owners = reversed(path.GetPrimPath().GetPrefixes())
+        owner = next((each for each in owners if self._materials.at(each)), None)
+        kind = f"a {prim.GetTypeName() or 'prim of no type'}" if path.IsPrimPath() else "a property"
+        return "not-a-material", f"which is {kind}, not a Material. Bind {owner or 'a Material'}"
+
+    def _nearest(self, path: str) -> str:
+        if path not in self._suggestions and len(self._suggestions) < _MOST_SUGGESTIONS:
+            self._suggestions[path] = "".join(wording.closest(path, self._known, cutoff=0.5))
+        near = self._suggestions.get(path)
+        return f"Add it, or bind one that is, such as {near}" if near else "Add the material"
+
+    @cached_property
+    def _known(self) -> list[str]:
+        paths = [each.node.path for each in survey(self._scene) if each.node.type == "Material"]
+        return paths[:_MOST_SUGGESTIONS]

@@ -1,0 +1,110 @@
+"""delivery.extents: viewers frame and cull by the stored box, so a stale one hides things."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from pxr import UsdGeom
+
+from sceneproof.basics import wording
+from sceneproof.checks.delivery.faults import Faults
+from sceneproof.checks.delivery.survey import Entry, survey, time_codes
+from sceneproof.checks.outcome import Outcome
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.boxes import box_of, transform, union
+from sceneproof.geometry.tolerances import FLOAT32_SHARE
+from sceneproof.scene.primitives import DIMENSIONS
+from sceneproof.scene.scene import Scene
+from sceneproof.scene.shapes import EMPTY, Form, Surface, Unmeasurable
+from sceneproof.scene.signals import rows
+
+TOLERANCE = 0.01
+"""As a share of the geometry's longest side."""
+
+_FIX = "Compute the extent again, or remove it"
+
+
+def check_extents(scene: Scene) -> Outcome:
+    faults, inspected = Faults(), 0
+    for entry in survey(scene):
+        if "extent" not in entry.names or entry.shape is EMPTY:
+            continue
+        if isinstance(entry.shape, Unmeasurable) and entry.shape.broken:
+            continue
+        extent = entry.node.prim.GetAttribute("extent")
+        if extent.HasAuthoredValue():
+            inspected += 1
+            if not _plainly_agrees(entry, extent, scene) and (fact := _fault(entry, extent, scene)):
+                faults.add(entry.node.path, "stale", f"{fact}. {_FIX}")
+    return faults.outcome(inspected)
+
+
+def _plainly_agrees(entry: Entry, extent: Any, scene: Scene) -> bool:
+    """The usual case, settled by the box that the layout already has."""
+    shape = entry.shape
+    if not isinstance(shape, Form) or extent.ValueMightBeTimeVarying():
+        return False
+    stored = rows(extent.Get(scene.clock.start), 3)
+    return stored is not None and len(stored) == 2 and _agree(stored, shape.box)
+
+
+def _fault(entry: Entry, extent: Any, scene: Scene) -> str | None:
+    prim = entry.node.prim
+    sources = [prim.GetAttribute(name) for name in DIMENSIONS.get(entry.node.type, ("points",))]
+    animated = extent.ValueMightBeTimeVarying()
+    codes = time_codes(scene, extent) if animated else time_codes(scene, *sources)
+    moments = [(code, boxes) for code in codes if (boxes := list(_boxes(entry, code, scene)))]
+    for code, boxes in moments:
+        value = extent.Get(code)
+        if value is None:
+            continue
+        stored = rows(value, 3)
+        if stored is None or len(stored) != 2:
+            return "has an extent that is not two corners"
+        if any(_agree(stored, box) for box in boxes):
+            continue
+        # One extent may stand for a whole animation.
+        if not animated and _agree(stored, union(np.array([each[0] for _, each in moments]))):
+            return None
+        when = f" at {wording.seconds(scene.clock.seconds(code))}" if codes[1:] else ""
+        return _described(stored, boxes[0], entry) + when
+    return None
+
+
+def _boxes(entry: Entry, code: float, scene: Scene) -> Iterator[Floats]:
+    """Every box that an exporter might fairly have stored, in the prim's own coordinates."""
+    prim, shape, time = entry.node.prim, entry.shape, scene.clock.seconds(code)
+    attribute = prim.GetAttribute("points")
+    points = rows(attribute.Get(code), 3) if attribute else None
+    if attribute and (points is None or not len(points) or not np.isfinite(points).all()):
+        return
+    # USD's own answer takes in unused points, and the widths of curves and particles.
+    if computed := UsdGeom.Boundable.ComputeExtentFromPlugins(UsdGeom.Boundable(prim), code):
+        yield np.array(computed, dtype=np.float64)
+    if points is None:
+        return
+    yield box_of(points)
+    if isinstance(shape, Surface):
+        yield shape.at(time).box
+        own = entry.node.pose.at(time)
+        if shape.skinned and entry.part and abs(np.linalg.det(own)) > 0:
+            to_own = entry.part.pose.at(time) @ np.linalg.inv(own)
+            yield box_of(transform(shape.points_at(time), to_own))
+
+
+def _agree(stored: Floats, box: Floats) -> bool:
+    allowed = TOLERANCE * (box[1] - box[0]).max() + FLOAT32_SHARE * np.abs(box).max()
+    return bool(np.abs(stored - box).max() <= allowed)
+
+
+def _described(stored: Floats, box: Floats, entry: Entry) -> str:
+    if not np.isfinite(stored).all():
+        return "has an extent that is not finite"
+    if (stored[0] > stored[1]).any():
+        return "has an extent whose first corner lies above its second"
+    metres = np.linalg.norm(entry.node.pose.at(0.0)[:3, :3], axis=1)
+    if _agree(stored - stored[0], box - box[0]):
+        off = float(np.linalg.norm((stored - box).mean(axis=0) * metres))
+        return f"stores an extent that lies {wording.length(off)} away from its geometry"
+    claimed, real = (wording.size((each[1] - each[0]) * metres) for each in (stored, box))
+    return f"stores an extent of {claimed}, but its geometry spans {real}"

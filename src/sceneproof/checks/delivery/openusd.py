@@ -1,0 +1,79 @@
+"""delivery.openusd: the validators that ship with USD, less what only this install lacks."""
+
+import os
+from typing import Any
+
+from pxr import UsdShade, UsdValidation
+
+from sceneproof.basics import wording
+from sceneproof.checks.delivery.survey import source_path
+from sceneproof.checks.outcome import Outcome, failed
+from sceneproof.scene.diagnostics import one_line, quiet
+from sceneproof.scene.materials import Materials
+from sceneproof.scene.scene import Scene
+
+# delivery.files asks the same, and knows about MaterialX, built-in MDL, tiles and clip templates.
+_COVERED = {"MissingReferenceValidator", "CompositionErrorTest", "PackageEncapsulationValidator"}
+_UNKNOWN_SHADER = {"MissingShaderIdInRegistry", "MissingSourceTypeInRegistry"}
+_BINDING_ERRORS = {"InvalidResourcePath", "InvalidMaterialCollection"}
+_MOST_QUOTED = 2
+
+
+def check_openusd(scene: Scene) -> Outcome:
+    """May run in a thread of its own, so it reads nothing but the stage and the bundle."""
+    stage, bundle = scene.stage, scene.bundle
+    # That validator opens every dependency itself, wherever it lies.
+    skipped = _COVERED | ({"UsdzPackageValidator"} if bundle.problems else set())
+    validators = [
+        validator
+        for validator in UsdValidation.ValidationRegistry().GetOrLoadAllValidators()
+        if validator.GetMetadata().name.rpartition(":")[2] not in skipped
+    ]
+    with quiet():
+        reported = UsdValidation.ValidationContext(validators).Validate(stage)
+        materials = Materials(stage)
+        errors = [error for error in reported if _counts(error, materials)]
+    found: dict[str, dict[str, str]] = {}
+    first_instance: dict[str, str] = {}
+    # The validators run in parallel, so their order differs from run to run.
+    for subject, source, name, message in sorted(_placed(error, scene) for error in errors):
+        if first_instance.setdefault(source, subject) == subject:
+            found.setdefault(subject, {}).setdefault(message, name)
+    observations = []
+    for subject, messages in found.items():
+        text = "; ".join(list(messages)[:_MOST_QUOTED])
+        if rest := len(messages) - min(len(messages), _MOST_QUOTED):
+            text += f"; and {wording.counted(rest, 'more error')}"
+        code = "+".join(sorted(set(messages.values())))
+        observations.append(failed(subject, code, f"fails OpenUSD's validation: {text}"))
+    return Outcome(observations, inspected=max(1, len(observations)))
+
+
+def _counts(error: Any, materials: Materials) -> bool:
+    name = error.GetName()
+    if error.GetType() != UsdValidation.ValidationErrorType.Error or name in _UNKNOWN_SHADER:
+        return False
+    site = next(iter(error.GetSites()), None)
+    if name in _BINDING_ERRORS and site is not None and site.IsProperty():
+        # A binding may be empty on purpose, or lead into a .mtlx file.
+        binding = site.GetProperty()
+        targets = binding.GetPrim().GetRelationship(binding.GetName()).GetTargets()
+        return bool(targets) and (name != "InvalidResourcePath" or not materials.at(targets[-1]))
+    return True
+
+
+def _placed(error: Any, scene: Scene) -> tuple[str, str, str, str]:
+    """Its subject, the subject's path in any instance, its name and its message."""
+    message = one_line(error.GetMessage().replace(f"{scene.bundle.root}{os.sep}", ""))
+    subject = source = scene.bundle.path.name
+    for site in error.GetSites()[:1]:
+        spec = site.GetPropertySpec() or site.GetPrimSpec() if site.IsValidSpecInLayer() else None
+        prim = site.GetProperty().GetPrim() if site.IsProperty() else site.GetPrim()
+        if prim and not prim.IsPseudoRoot():
+            # One slip of an exporter is repeated in every shader of a material.
+            if prim.IsA(UsdShade.Shader) and prim.GetParent().IsA(UsdShade.NodeGraph):
+                prim = prim.GetParent()
+            subject, source = str(prim.GetPath()), source_path(prim)
+        elif spec and spec.path.GetPrimPath().IsPrimPath():
+            subject = source = str(spec.path.GetPrimPath())
+    return subject, source, error.GetName(), message

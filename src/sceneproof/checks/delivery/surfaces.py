@@ -1,0 +1,174 @@
+"""delivery.surfaces: meshes that can be drawn, but not the same way everywhere."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from pxr import UsdGeom
+
+from sceneproof.basics import wording
+from sceneproof.checks.delivery.faults import Fault, Faults
+from sceneproof.checks.delivery.survey import Entry, survey, time_codes
+from sceneproof.checks.outcome import Outcome
+from sceneproof.geometry.arrays import Ints
+from sceneproof.geometry.tolerances import FOLD_COSINE
+from sceneproof.scene.scene import Scene
+from sceneproof.scene.shapes import Faces, Mesh, Surface
+
+_THINNEST = 1e-7
+"""A triangle lower than this share of its length has no area that float32 can hold."""
+_TRIANGLES_AT_ONCE = 500_000
+_PER_ELEMENT = {"primvars:displayColor", "primvars:displayOpacity", "primvars:st"}
+_ELEMENTS = {
+    "uniform": ("faceVertexCounts", "face"),
+    "vertex": ("points", "point"),
+    "varying": ("points", "point"),
+    "faceVarying": ("faceVertexIndices", "face corner"),
+}
+
+
+def check_surfaces(scene: Scene) -> Outcome:
+    faults, inspected = Faults(), 0
+    alike: dict[Faces, list[tuple[Entry, Mesh]]] = {}
+    for entry in survey(scene):
+        if entry.node.type != "Mesh" or not isinstance(entry.shape, Surface):
+            continue
+        inspected += 1
+        mesh = entry.shape.at(0.0)
+        if isinstance(mesh, Mesh):
+            alike.setdefault(mesh.faces, []).append((entry, mesh))
+        for code, message in (*_in_primvars(entry, scene), *_in_scheme(entry)):
+            faults.add(entry.node.path, code, message)
+    # Meshes that share their faces are judged together, which spares most of NumPy's overhead.
+    for faces, members in alike.items():
+        pairs = _same_way_pairs(faces)
+        flat = _flat_faces(faces, [mesh for _, mesh in members])
+        for (entry, mesh), count in zip(members, flat, strict=True):
+            if count := _lasting(count, entry) + _short_faces(entry, faces, scene):
+                message = f"has {wording.counted(count, 'face')} of zero area. Remove such faces"
+                faults.add(entry.node.path, "zero-area", message)
+            if len(pairs) and (clashes := _opposed(pairs, mesh)):
+                edges = wording.counted(clashes, "edge")
+                message = f"has faces wound opposite ways across {edges}. Unify its normals"
+                faults.add(entry.node.path, "winding", message)
+    return faults.outcome(inspected)
+
+
+def _in_scheme(entry: Entry) -> Iterator[Fault]:
+    if entry.shape.subdivided:
+        scheme = entry.node.prim.GetAttribute("subdivisionScheme")
+        if not scheme.HasAuthoredValue():
+            fact = "states no subdivisionScheme, so renderers round it off as catmullClark"
+            yield "subdivision", f'{fact}. Set it, to "none" for plain polygons'
+
+
+def _in_primvars(entry: Entry, scene: Scene) -> Iterator[Fault]:
+    for name in entry.names:
+        is_primvar = name.startswith("primvars:") and not name.endswith(":indices")
+        # primvars:normals takes the place of normals.
+        if is_primvar or (name == "normals" and "primvars:normals" not in entry.names):
+            attribute = entry.node.prim.GetAttribute(name)
+            if attribute and (fact := _misfit(attribute, name, entry, scene)):
+                yield "primvar", f"has {fact}. Correct its values or its interpolation"
+
+
+def _misfit(attribute: Any, name: str, entry: Entry, scene: Scene) -> str | None:
+    prim = entry.node.prim
+    interpolation = attribute.GetMetadata("interpolation")
+    interpolation = interpolation or ("vertex" if name == "normals" else "constant")
+    if interpolation == "constant":
+        if name not in _PER_ELEMENT:
+            return None  # Any array may be one constant value.
+    elif interpolation not in _ELEMENTS:
+        return f'an unknown interpolation, "{interpolation}", on {name}'
+    source, noun = _ELEMENTS.get(interpolation, ("", "mesh"))
+    elements = prim.GetAttribute(source) if source else None
+    indices = prim.GetAttribute(f"{name}:indices") if f"{name}:indices" in entry.names else None
+    width = 1 if name == "normals" else max(1, UsdGeom.Primvar(attribute).GetElementSize())
+    for code in time_codes(scene, attribute, indices, elements):
+        stored = _count(attribute.Get(code))
+        wanted = _count(elements.Get(code)) if elements else 1
+        if not stored or not wanted:
+            continue
+        chosen = indices.Get(code) if indices else None
+        if chosen is None or not _count(chosen):
+            fits, found = stored == wanted * width, wording.counted(stored, "value")
+        else:
+            numbers = np.asarray(chosen)
+            if numbers.dtype.kind not in "iu" or numbers.min() < 0 or numbers.max() >= stored:
+                return f"indices on {name} that lie outside its {wording.counted(stored, 'value')}"
+            # Writers disagree on whether an index picks one value or a whole element.
+            fits = len(numbers) in (wanted, wanted * width)
+            found = wording.counted(len(numbers), "index", "indices")
+        if not fits:
+            need = f"{width} for each of " if width > 1 else ""
+            return f"{found} in {name} ({interpolation}) for {need}{wording.counted(wanted, noun)}"
+    return None
+
+
+def _count(value: Any) -> int:
+    """The length of an array; 1 for any other value."""
+    return 0 if value is None else len(value) if type(value).__name__.endswith("Array") else 1
+
+
+def _next_corners(faces: Faces) -> Ints:
+    following = np.arange(1, len(faces.indices) + 1)
+    ends = np.cumsum(faces.counts)
+    following[ends - 1] = ends - faces.counts
+    return following
+
+
+def _same_way_pairs(faces: Faces) -> Ints:
+    """(n, 2): the faces of each edge that has exactly two, which both run along it one way."""
+    tails = faces.indices.astype(np.int64)
+    heads = tails[_next_corners(faces)]
+    keys = (np.minimum(tails, heads) << 32) | np.maximum(tails, heads)
+    _, edges, uses = np.unique(keys, return_inverse=True, return_counts=True)
+    forwards = np.bincount(edges, tails < heads, len(uses))
+    corners = np.flatnonzero(((uses == 2) & (forwards != 1))[edges] & (tails != heads))
+    owners = np.repeat(np.arange(len(faces.counts)), faces.counts)
+    return owners[corners[np.argsort(edges[corners], kind="stable")]].reshape(-1, 2)
+
+
+def _opposed(pairs: Ints, mesh: Mesh) -> int:
+    """Leaves out faces that lie on top of each other: they run one way and face one way."""
+    faces = mesh.faces
+    tails = mesh.points[faces.indices] - mesh.box[0]
+    sides = np.cross(tails, tails[_next_corners(faces)])
+    first, second = np.add.reduceat(sides, np.cumsum(faces.counts) - faces.counts)[pairs.T]
+    lengths = np.linalg.norm(first, axis=1) * np.linalg.norm(second, axis=1)
+    return int(((first * second).sum(axis=1) < FOLD_COSINE * lengths).sum())
+
+
+def _flat_faces(faces: Faces, meshes: list[Mesh]) -> Iterator[int]:
+    """For each mesh, how many of its faces have no triangle with an area."""
+    fans = faces.counts - 2
+    firsts = np.cumsum(fans) - fans
+    hubs = np.repeat(np.cumsum(faces.counts) - faces.counts, fans)
+    spokes = hubs + np.arange(len(hubs)) - np.repeat(firsts, fans)
+    a, b, c = faces.indices[hubs], faces.indices[spokes + 1], faces.indices[spokes + 2]
+    step = max(1, _TRIANGLES_AT_ONCE // len(hubs))
+    for start in range(0, len(meshes), step):
+        points = np.array([mesh.points for mesh in meshes[start : start + step]])
+        u, v = points[:, b] - points[:, a], points[:, c] - points[:, a]
+        longest = np.maximum((u * u).sum(axis=2), (v * v).sum(axis=2))
+        flat = np.linalg.norm(np.cross(u, v), axis=2) <= _THINNEST * longest
+        yield from np.logical_and.reduceat(flat, firsts, axis=1).sum(axis=1).tolist()
+
+
+def _lasting(count: int, entry: Entry) -> int:
+    """A mesh that starts collapsed and unfolds is at fault only for what never opens."""
+    shape = entry.shape
+    if count and isinstance(shape, Surface) and len(shape.keys):
+        for time in (shape.keys[len(shape.keys) // 2], shape.keys[-1]):
+            if isinstance(mesh := shape.at(float(time)), Mesh):
+                count = min(count, *_flat_faces(mesh.faces, [mesh]))
+    return count
+
+
+def _short_faces(entry: Entry, faces: Faces, scene: Scene) -> int:
+    """Faces of under three corners, which the layout leaves out along with holes."""
+    if faces.total == len(faces.counts):
+        return 0
+    counts = entry.node.prim.GetAttribute("faceVertexCounts").Get(scene.clock.start)
+    return 0 if counts is None else int((np.asarray(counts) < 3).sum())

@@ -1,0 +1,92 @@
+"""Each authored prim once, however many instances draw it."""
+
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from pxr import Usd
+
+from sceneproof.scene.layout import Node, Part
+from sceneproof.scene.meshes import MeshReader
+from sceneproof.scene.primitives import DIMENSIONS, read_primitive
+from sceneproof.scene.scene import Scene
+from sceneproof.scene.shapes import EMPTY, Shape
+
+
+@dataclass(slots=True)
+class Entry:
+    """A prim, visible or not. Of those that instances share, the first."""
+
+    node: Node
+    part: Part | None
+    """None for what is not drawn: a group, or a gprim of proxy or guide purpose."""
+    names: list[str]
+    """Of its authored properties."""
+    shape: Shape
+    """`EMPTY` for a prim that is no gprim."""
+
+
+_SURVEYS: WeakKeyDictionary[Scene, list[Entry]] = WeakKeyDictionary()
+
+
+def survey(scene: Scene) -> list[Entry]:
+    """The prims of the stage and of PointInstancers' prototypes. Read once for all the rules."""
+    if scene not in _SURVEYS:
+        _SURVEYS[scene] = _read(scene)
+    return _SURVEYS[scene]
+
+
+def source_path(prim: Usd.Prim) -> str:
+    """The same for every instance of one prim."""
+    source = prim.GetPrimInPrototype() if prim.IsInstanceProxy() else prim
+    return str(source.GetPath().pathString)
+
+
+def own_shape(node: Node, scene: Scene, meshes: MeshReader) -> Shape:
+    """The shape of a gprim that the layout does not draw."""
+    if node.type == "Mesh":
+        return meshes.read(node.prim)
+    if node.type in DIMENSIONS:
+        return read_primitive(node.prim, node.type, scene.clock)[0]
+    return EMPTY
+
+
+def time_codes(scene: Scene, *attributes: Any) -> list[float]:
+    """Every sample of these attributes; the stage's start if there is none."""
+    varying = [each for each in attributes if each and each.ValueMightBeTimeVarying()]
+    codes = {code for each in varying for code in each.GetTimeSamples()}
+    return sorted(codes) or [scene.clock.start]
+
+
+def lost_targets(relationship: Any) -> list[str]:
+    """The authored targets that composition dropped, as their own layer spells them."""
+    authored: list[Any] = []
+    for spec in relationship.GetPropertyStack():
+        if not spec.HasInfo("targetPaths"):
+            continue
+        edits = spec.GetInfo("targetPaths")
+        authored += edits.GetAppliedItems()
+        # What weaker layers say has then been replaced or removed on purpose.
+        if edits.isExplicit or edits.deletedItems:
+            break
+    # Composition renames a target's ancestors, so only the number of survivors is certain.
+    kept = relationship.GetTargets()
+    if len(kept) >= len({path.name for path in authored}):
+        return []
+    names = {path.name for path in kept}
+    return [str(path) for path in dict.fromkeys(authored) if path.name not in names]
+
+
+def _read(scene: Scene) -> list[Entry]:
+    entries: dict[str, Entry] = {}
+    meshes = MeshReader(scene.clock)
+    instanced = bool(scene.stage.GetPrototypes())
+    for layout in (scene.layout, *scene.layout.prototypes.values()):
+        parts = {part.path: part for part in layout.parts if not part.instance}
+        for path, node in layout.nodes.items():
+            source = source_path(node.prim) if instanced else path
+            if source not in entries:
+                part = parts.get(path)
+                shape = part.shape if part else own_shape(node, scene, meshes)
+                entries[source] = Entry(node, part, node.prim.GetAuthoredPropertyNames(), shape)
+    return list(entries.values())

@@ -1,0 +1,186 @@
+"""delivery.units: USD converts nothing when it references an asset, so the scene has to."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from pxr import Gf, Pcp, UsdGeom
+
+from sceneproof.basics import wording
+from sceneproof.checks.delivery.faults import Fault, Faults
+from sceneproof.checks.outcome import Outcome
+from sceneproof.geometry.arrays import Floats
+from sceneproof.scene.layout import Layout, Node
+from sceneproof.scene.scene import Scene
+
+_SAME_UNIT = 0.01
+_UNTILTED = 0.999
+_PARTS_ASKED = 50
+_ARCS = (Pcp.ArcTypeReference, Pcp.ArcTypePayload)
+_UNIT_NAMES = {1.0: "metres", 0.01: "centimetres", 0.001: "millimetres", 0.0254: "inches"}
+
+
+@dataclass(frozen=True, slots=True)
+class _Frame:
+    unit: float
+    up: int
+
+    def has_unit_of(self, other: "_Frame") -> bool:
+        return math.isclose(self.unit, other.unit, rel_tol=_SAME_UNIT)
+
+
+@dataclass(frozen=True, slots=True)
+class _Asset:
+    """A layer that a prim references, and that states units or an up axis."""
+
+    layer: Any
+    frame: _Frame
+    host: _Frame
+    """That of the layers which reference it."""
+    layers: frozenset[Any]
+    """All that it brings in; left empty where the two frames agree."""
+
+
+def check_units(scene: Scene) -> Outcome:
+    stage = _Frame(scene.meters_per_unit, scene.up)
+    seen: set[Any] = set()
+    wrong: dict[tuple[Any, Fault], list[str]] = {}
+    shared: dict[Any, list[_Asset]] = {}
+    for node, layout, outer in _referrers(scene):
+        # Instances of one prototype have the same arcs.
+        key = node.prim.GetPrototype() if node.prim.IsInstance() else node.path
+        if key not in shared:
+            shared[key] = list(_assets(node.prim.GetPrimIndex().rootNode, stage))
+        for asset in shared[key]:
+            seen.add(asset.layer)
+            if asset.layers and _supplies_geometry(asset, node, layout):
+                for fault in _faults(asset, node, node.pose.at(0.0) @ outer, scene):
+                    wrong.setdefault((asset.layer, fault), []).append(node.path)
+    faults = Faults()
+    for (layer, (code, message)), paths in wrong.items():
+        places = wording.listing(list(dict.fromkeys(paths)), most=2)
+        faults.add(scene.bundle.name_of(layer), code, message.replace("{}", places))
+    return faults.outcome(len(seen))
+
+
+def _referrers(scene: Scene) -> Iterator[tuple[Node, Layout, Floats]]:
+    """Each prim with arcs and geometry, and the matrix from its layout to the world."""
+    if len(scene.bundle.layers) == 1:
+        return
+    layouts = [(scene.layout, np.eye(4))]
+    for layout, outer in layouts:
+        for node in layout.nodes.values():
+            prim = node.prim
+            if node.stop > node.start and (
+                prim.HasAuthoredReferences() or prim.HasAuthoredPayloads()
+            ):
+                yield node, layout, outer
+            # The first instance of each prototype speaks for the rest.
+            firsts = {instance.prim: instance for instance in reversed(node.instances or [])}
+            for root, first in firsts.items():
+                if prototype := scene.layout.prototypes.get(root.GetPath().pathString):
+                    layouts.append((prototype, first.pose.at(0.0) @ outer))
+
+
+def _assets(arc: Any, host: _Frame) -> Iterator[_Asset]:
+    for child in arc.children:
+        layer, frame = child.layerStack.identifier.rootLayer, host
+        if child.arcType in _ARCS and layer != arc.layerStack.identifier.rootLayer:
+            stated = _stated(layer, host)
+            frame = stated or host
+            if stated and not child.IsDueToAncestor():
+                agrees = frame.has_unit_of(host) and frame.up == host.up
+                yield _Asset(layer, frame, host, frozenset(() if agrees else _layers(child)))
+        yield from _assets(child, frame)
+
+
+def _stated(layer: Any, host: _Frame) -> _Frame | None:
+    """What the layer authors. What it leaves unsaid is taken to be the host's."""
+    top = layer.pseudoRoot
+    unit = top.GetInfo("metersPerUnit") if top.HasInfo("metersPerUnit") else math.nan
+    up = {"Y": 1, "Z": 2}.get(top.GetInfo("upAxis")) if top.HasInfo("upAxis") else None
+    has_unit = math.isfinite(unit) and unit > 0
+    return _Frame(unit if has_unit else host.unit, up or host.up) if has_unit or up else None
+
+
+def _layers(arc: Any) -> Iterator[Any]:
+    yield from arc.layerStack.layers
+    for child in arc.children:
+        yield from _layers(child)
+
+
+def _supplies_geometry(asset: _Asset, node: Node, layout: Layout) -> bool:
+    """Units mean nothing to a layer that holds only materials or overrides."""
+    for part in layout.parts[node.start : min(node.stop, node.start + _PARTS_ASKED)]:
+        # The asset may get the gprim through an arc of its own, further down.
+        index = part.prim.GetPrimIndex()
+        layers = set(_layers_through(index.rootNode, asset.layer))
+        if any(spec.typeName and spec.layer in layers for spec in part.prim.GetPrimStack()):
+            return True
+    return False
+
+
+def _layers_through(arc: Any, layer: Any) -> Iterator[Any]:
+    if arc.layerStack.identifier.rootLayer == layer:
+        yield from _layers(arc)
+    else:
+        for child in arc.children:
+            yield from _layers_through(child, layer)
+
+
+def _faults(asset: _Asset, node: Node, world: Floats, scene: Scene) -> Iterator[Fault]:
+    """Messages with {} where the referring prims go."""
+    # A transform that the asset brings with it may be the correction, or part of its design.
+    own = _own_transform(asset, node, scene)
+    views = [world[:3, :3]]
+    if abs(np.linalg.det(own)) > 0:
+        views.append(np.linalg.inv(own) @ world[:3, :3])
+    if not all(np.isfinite(view).all() and abs(np.linalg.det(view)) > 0 for view in views):
+        return
+    frame, host = asset.frame, asset.host
+    if not frame.has_unit_of(host) and all(_is_unscaled(view, asset) for view in views):
+        factor = frame.unit / host.unit
+        times = wording.number(max(factor, 1 / factor))
+        yield (
+            "units",
+            f"is in {_unit_name(frame.unit)} but is read as {_unit_name(host.unit)} at {{}}, so it "
+            f"is {times} times too {'large' if factor < 1 else 'small'}. "
+            f"Scale it by {wording.number(factor)} where it is referenced",
+        )
+    if frame.up != host.up and all(_is_unturned(view, asset, scene.up) for view in views):
+        yield (
+            "up-axis",
+            f"is {'XYZ'[frame.up]}-up in a {'XYZ'[host.up]}-up layer, and is not stood upright "
+            f"at {{}}. Rotate it by {90 if host.up == 2 else -90}° about X "
+            "where it is referenced",
+        )
+
+
+def _own_transform(asset: _Asset, node: Node, scene: Scene) -> Floats:
+    matrix, xformable = Gf.Matrix4d(1), UsdGeom.Xformable(node.prim)
+    for op in xformable.GetOrderedXformOps() if xformable else []:
+        stack = op.GetAttr().GetPropertyStack()
+        if stack and stack[0].layer in asset.layers:
+            matrix = op.GetOpTransform(scene.clock.start) * matrix
+    return np.array(matrix)[:3, :3]
+
+
+def _is_unscaled(linear: Floats, asset: _Asset) -> bool:
+    """Nearer the host's unit than its own, since a corrected asset may also be resized."""
+    log_metres = math.log(abs(np.linalg.det(linear))) / 3
+    off_host, off_own = (
+        abs(log_metres - math.log(each.unit)) for each in (asset.host, asset.frame)
+    )
+    return off_host < off_own
+
+
+def _is_unturned(linear: Floats, asset: _Asset, up: int) -> bool:
+    """Left as it came, or turned the wrong way. Any other tilt is taken to be meant."""
+    rises = linear[:, up] / np.linalg.norm(linear, axis=1)
+    return bool(rises[asset.host.up] > _UNTILTED or rises[asset.frame.up] < -_UNTILTED)
+
+
+def _unit_name(unit: float) -> str:
+    return _UNIT_NAMES.get(round(unit, 6), f"units of {wording.length(unit)}")
