@@ -8,12 +8,12 @@ from sceneproof.report import text
 from sceneproof.report.folding import MOST_APART
 
 _CHANGES = {
-    "changed": "The requirement is not what it was.",
+    "changed": "The requirement was edited.",
     "dropped": "The requirement has left the contract.",
     "added": "The requirement is new.",
 }
 _NOT_FIXED = {
-    "changed": "No longer reported, but not shown to be mended",
+    "changed": "Gone, but not counted as fixed",
     "unassessed": "Not judged this time",
 }
 

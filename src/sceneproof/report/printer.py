@@ -23,6 +23,10 @@ class Printer:
     def gap(self) -> None:
         self._console.print()
 
+    def fits(self, words: str) -> bool:
+        """Whether a line of these words would stay whole."""
+        return not self._console.is_terminal or cell_len(words) <= self._console.width
+
     def line(self, *pieces: Piece, hang: int = 2) -> None:
         """One line. A terminal gets it wrapped; a pipe gets it whole, for grep."""
         whole = Text()

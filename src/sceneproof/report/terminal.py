@@ -111,9 +111,9 @@ def _print_rest(result: Result, out: Printer) -> None:
     """What asks nothing of anyone."""
     rows = sort_rows(result)
     settled = [row for row in rows.contract if not is_open(row)]
-    if not result.requirements:
-        return
-    out.gap()
+    tally, unmeasured = _tally(rows), result.inventory.unmeasured if result.inventory else []
+    if settled or tally or unmeasured:
+        out.gap()
     if len(settled) <= _MOST_PASSES:
         _print_lines([_Line(row.status, row.id, _settled(row)) for row in settled], out)
     else:
@@ -121,9 +121,9 @@ def _print_rest(result: Result, out: Printer) -> None:
         idle = [row.id for row in settled if row.status != Status.PASS]
         aside = f"; nothing to inspect for {wording.listing(idle)}" if idle else ""
         out.line(f"Contract: {passed:,} of {len(rows.contract):,} requirements passed{aside}.")
-    if tally := _tally(rows):
+    if tally:
         out.line(f"Rules: {tally}.")
-    if result.inventory and (unmeasured := result.inventory.unmeasured):
+    if unmeasured:
         more = f", and {len(unmeasured) - 1:,} more" if unmeasured[1:] else ""
         first = f"{unmeasured[0].path} {unmeasured[0].reason}"
         out.line(("Not measured: ", "yellow"), f"{first}{more}.")

@@ -69,6 +69,8 @@ def subjects(counts: Subjects) -> str:
     shares = {"passed": counts.passed, "failed": counts.failed, "undecided": counts.unknown}
     split = ", ".join(f"{count:,} {name}" for name, count in shares.items() if count)
     whole = wording.counted(counts.total, "subject") + (f": {split}" if split else "")
+    if only := [name for name, count in shares.items() if count and count == counts.total]:
+        whole = f"{wording.counted(counts.total, 'subject')} {only[0]}"
     return whole + (f"; {counts.hidden:,} hidden, not measured" if counts.hidden else "")
 
 
