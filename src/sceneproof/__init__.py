@@ -1,0 +1,32 @@
+"""Check an OpenUSD scene against what its owner agreed to.
+
+Only the names in `__all__` are public. Each is loaded when first used.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sceneproof.acceptance.result import Finding, Requirement, Result
+    from sceneproof.basics.statuses import NextAction, Severity, Status, Verdict
+    from sceneproof.workflows.checking import check
+
+__all__ = [
+    "Finding", "NextAction", "Requirement", "Result", "Severity", "Status", "Verdict", "check",
+]  # fmt: skip
+
+_HOMES = {
+    "check": "workflows.checking",
+    **dict.fromkeys(("Finding", "Requirement", "Result"), "acceptance.result"),
+    **dict.fromkeys(("NextAction", "Severity", "Status", "Verdict"), "basics.statuses"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'sceneproof' has no attribute {name!r}")
+    return getattr(import_module(f"sceneproof.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

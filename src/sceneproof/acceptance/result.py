@@ -1,5 +1,6 @@
 """The result document. Every output is a view of it."""
 
+from importlib import metadata
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -170,3 +171,13 @@ class Result(_Record):
             if row.id == requirement_id:
                 return row
         raise KeyError(requirement_id)
+
+
+def refusal(cause: str) -> Result:
+    """The result of a call that was wrong."""
+    return Result(
+        verdict=Verdict.ERROR,
+        reason="Nothing was checked.",
+        error=cause.encode(errors="backslashreplace").decode(),
+        version=metadata.version("sceneproof"),
+    )

@@ -62,7 +62,9 @@ def listing(names: Sequence[str], most: int = 3, joiner: str = "and") -> str:
 def closest(name: str, options: Iterable[str], most: int = 1, cutoff: float = 0.6) -> list[str]:
     """The options that look most like `name`, whatever their letter case."""
     by_lower = {option.lower(): option for option in options}
-    return [by_lower[hit] for hit in difflib.get_close_matches(name.lower(), by_lower, most, cutoff)]
+    return [
+        by_lower[hit] for hit in difflib.get_close_matches(name.lower(), by_lower, most, cutoff)
+    ]
 
 
 def suggestion(name: str, options: Iterable[str]) -> str:

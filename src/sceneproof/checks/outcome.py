@@ -1,5 +1,6 @@
 """What a check or a rule hands to the runner."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from sceneproof.basics.statuses import NextAction, Status
@@ -26,6 +27,8 @@ class Observation:
     """Orders the subjects of a row: the highest supplies the row's `measured`."""
     other: str | None = None
     """The second prim of a pair."""
+    mutual: bool = False
+    """`other` is a subject too, and shares the fault."""
     time: float | None = None
     place: Point | None = None
     mend: Point | None = None
@@ -41,6 +44,10 @@ class Outcome:
     observations: list[Observation] = field(default_factory=list)
     inspected: int | None = None
     """How many subjects were looked at, where those that passed have no observation."""
+    complete: bool = False
+    """A subject's absence is itself checked, so an earlier finding that is gone has been mended."""
+    together: bool = False
+    """The subjects pass or fail as one, as in a count."""
     measured: Measured = None
     """Only where it is not the worst observation's."""
     notes: list[str] = field(default_factory=list)
@@ -60,3 +67,8 @@ def undecided(subject: str, code: str, message: str) -> Observation:
 
 def status_of(holds: bool) -> Status:
     return Status.PASS if holds else Status.FAIL
+
+
+def as_point(vector: Iterable[float]) -> Point:
+    x, y, z = map(float, vector)
+    return x, y, z

@@ -1,0 +1,112 @@
+"""This result against the previous one. Only a question asked again, and passed, is fixed."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ValidationError
+
+from sceneproof.acceptance.result import EarlierFinding, Finding, Requirement, Result, Subjects
+from sceneproof.acceptance.runner import Assessed
+from sceneproof.basics.errors import InputError
+from sceneproof.basics.files import read_text
+from sceneproof.basics.statuses import NextAction, Status
+
+Fate = Literal["fixed", "changed", "unassessed"]
+
+
+def read_result(path: Path) -> Result:
+    """From a result.json, or the output folder that holds it."""
+    path = path / "result.json" if path.is_dir() else path
+    try:
+        data = json.loads(read_text(path))
+        version = data.get("sceneproof") if isinstance(data, dict) else None
+        if isinstance(version, int) and version > 1:
+            raise InputError(f"{path} is a result of format {version}. Upgrade Sceneproof.")
+        result = Result.model_validate(data)
+    except (ValueError, ValidationError, RecursionError) as error:
+        raise InputError(
+            f"{path} is not a Sceneproof result. Give --previous the result.json of an earlier run."
+        ) from error
+    if result.error is not None:
+        raise InputError(
+            f"{path} is from a run that checked nothing. Give --previous an earlier one."
+        )
+    return result
+
+
+def compare(assessed: list[Assessed], previous: Result) -> list[Requirement]:
+    earlier = {row.id: row for row in previous.requirements}
+    rows = [_compared(each, earlier.pop(each.row.id, None)) for each in assessed]
+    dropped = [_dropped(row) for row in earlier.values()]
+    return sorted(rows + dropped, key=lambda row: row.kind == "rule")
+
+
+def _compared(now: Assessed, before: Requirement | None) -> Requirement:
+    row = now.row
+    open_before = _open_points(before) if before else {}
+    findings = [
+        finding.model_copy(update={"since": "persisting" if finding.id in open_before else "new"})
+        for finding in row.findings
+    ]
+    if before is None:
+        return row.model_copy(update={"findings": findings, "change": "added"})
+    changed = before.definition != row.definition
+    still_open = {finding.id for finding in findings}
+    update: dict[str, Any] = {
+        "findings": findings,
+        "earlier_findings": [
+            _earlier(point, "changed" if changed else _fate(point, now, before))
+            for point in open_before.values()
+            if point.id not in still_open
+        ],
+    }
+    if changed:
+        was = f"{before.says} ({before.severity})"
+        update |= {
+            "change": "changed",
+            "notes": [*row.notes, f"Changed since the previous result. It was: {was}"],
+        }
+    return row.model_copy(update=update)
+
+
+def _open_points(row: Requirement) -> dict[str, Finding | EarlierFinding]:
+    """Its findings, and older ones that have not been looked at since."""
+    carried = [each for each in row.earlier_findings if each.fate == "unassessed"]
+    points: list[Finding | EarlierFinding] = [*carried, *row.findings]
+    return {point.id: point for point in points}
+
+
+def _fate(point: Finding | EarlierFinding, now: Assessed, before: Requirement) -> Fate:
+    row = now.row
+    if row.status in (Status.ERROR, Status.UNASSESSED):
+        return "unassessed"
+    if any(finding.subject == point.subject for finding in row.findings):
+        return "unassessed"  # The subject is still at fault, if against another prim.
+    if now.judged is None or point.subject in now.judged:
+        return "fixed"
+    # The finding was about the row itself, such as an empty selection, and the row now runs.
+    about_the_row = not before.subjects.total and isinstance(point, Finding)
+    return "fixed" if about_the_row and row.subjects.total else "unassessed"
+
+
+def _earlier(point: Finding | EarlierFinding, fate: Fate) -> EarlierFinding:
+    return EarlierFinding(
+        id=point.id, subject=point.subject, other=point.other, message=point.message, fate=fate
+    )
+
+
+def _dropped(row: Requirement) -> Requirement:
+    return row.model_copy(update={
+        "status": Status.UNASSESSED,
+        "next_action": NextAction.REVIEW_SPECIFICATION,
+        "subjects": Subjects(),
+        "measured": None,
+        "interval": None,
+        "notes": ["The contract no longer asks this. Restore it, or have the owner agree to that."],
+        "findings": [],
+        "change": "dropped",
+        "earlier_findings": [_earlier(point, "unassessed") for point in _open_points(row).values()],
+    })  # fmt: skip

@@ -1,0 +1,120 @@
+"""From what a check observed to a row of the result."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import math
+from dataclasses import replace
+from typing import Any
+
+from sceneproof.acceptance.result import Finding, Requirement, Subjects
+from sceneproof.basics.statuses import NextAction, Status
+from sceneproof.checks.outcome import Measured, Observation, Outcome
+
+_WORST_FIRST = (Status.FAIL, Status.ERROR, Status.UNKNOWN, Status.PASS)
+
+
+def finding_id(requirement: str, subject: str, other: str | None) -> str:
+    subjects = sorted(filter(None, (subject, other)))
+    return hashlib.sha256(json.dumps([requirement, *subjects]).encode()).hexdigest()[:16]
+
+
+def fill(row: Requirement, outcome: Outcome, on_failure: NextAction) -> Requirement:
+    """`row` says what was asked; the outcome adds what was found."""
+    seen = sorted(outcome.observations, key=lambda o: (_WORST_FIRST.index(o.status), -o.badness))
+    usual = {
+        Status.FAIL: on_failure,
+        Status.UNKNOWN: NextAction.REVIEW_SPECIFICATION,
+        Status.ERROR: NextAction.FIX_ENVIRONMENT,
+    }
+    findings = [
+        _finding(row.id, each, each.action or usual[each.status]) for each in _open_points(seen)
+    ]
+    nothing_found = Status.PASS if outcome.inspected else Status.NO_SUBJECTS
+    status = seen[0].status if seen else nothing_found
+    measured = outcome.measured
+    if measured is None:
+        with_value = [each for each in seen if each.measured is not None]
+        # Beside a failure that has no number, a passing subject's number would mislead.
+        if with_value and (with_value[0].status is not Status.PASS or status is not Status.FAIL):
+            measured = with_value[0].measured
+    found: dict[str, Any] = {
+        "status": status,
+        "next_action": findings[0].next_action if findings else NextAction.NONE,
+        "subjects": _count(outcome, status),
+        "measured": _rounded(measured),
+        "interval": outcome.interval and tuple(round(time, 9) for time in outcome.interval),
+        "notes": [*row.notes, *outcome.notes],
+        "findings": findings,
+    }
+    return row.model_copy(update=found)
+
+
+def _open_points(seen: list[Observation]) -> list[Observation]:
+    """One for each subject or pair, since that is all that a finding's id depends on."""
+    merged: dict[frozenset[str | None], Observation] = {}
+    for each in seen:
+        if each.status is Status.PASS:
+            continue
+        key = frozenset((each.subject, each.other))
+        first = merged.setdefault(key, each)
+        if first.subject == each.subject and each.message not in first.message:
+            merged[key] = replace(first, message=f"{first.message}; {each.message}")
+    return list(merged.values())
+
+
+def _finding(requirement: str, seen: Observation, action: NextAction) -> Finding:
+    place, mend = (
+        None if point is None or _rounded(list(point)) is None else tuple(_round(x) for x in point)
+        for point in (seen.place, seen.mend)
+    )
+    return Finding.model_validate({
+        "id": finding_id(requirement, seen.subject, seen.other),
+        "subject": _writable(seen.subject),
+        "other": seen.other,
+        "status": seen.status,
+        "code": seen.code,
+        "message": _writable(seen.message),
+        "measured": _rounded(seen.measured),
+        "time": None if seen.time is None else _round(seen.time),
+        "place": place,
+        "mend": mend,
+        "next_action": action,
+    })  # fmt: skip
+
+
+def _count(outcome: Outcome, status: Status) -> Subjects:
+    names: dict[Status, set[str]] = {each: set() for each in _WORST_FIRST}
+    for seen in outcome.observations:
+        names[seen.status].add(seen.subject)
+        if seen.mutual and seen.other:
+            names[seen.status].add(seen.other)
+    total = len(set().union(*names.values())) if outcome.inspected is None else outcome.inspected
+    failed = min(total, len(names[Status.FAIL]))
+    unknown = len((names[Status.UNKNOWN] | names[Status.ERROR]) - names[Status.FAIL])
+    if outcome.together:
+        failed, unknown = total * (status is Status.FAIL), total * (status is Status.UNKNOWN)
+    unknown = min(unknown, total - failed)
+    passed = total - failed - unknown
+    return Subjects(
+        total=total, passed=passed, failed=failed, unknown=unknown, hidden=outcome.hidden
+    )
+
+
+def _writable(text: str) -> str:
+    """File names that are not valid text reach Python as lone surrogates, which JSON refuses."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _round(value: float) -> float:
+    """Without the noise of single precision, in which USD stores points."""
+    return float(f"{round(value, 9):.7g}" if abs(value) < 10 else f"{value:.6f}") + 0.0
+
+
+def _rounded(measured: Measured) -> Measured:
+    if isinstance(measured, list):
+        return [_round(x) for x in measured] if all(map(math.isfinite, measured)) else None
+    if measured is None or isinstance(measured, int):
+        return None if measured is None else int(measured)
+    return _round(measured) if math.isfinite(measured) else None

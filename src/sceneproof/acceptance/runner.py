@@ -1,0 +1,174 @@
+"""Runs every rule and requirement. One that crashes costs one row."""
+
+from __future__ import annotations
+
+import traceback
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from sceneproof.acceptance.contract import Ask, Clause, Contract, Evidence, fingerprint
+from sceneproof.acceptance.result import Requirement
+from sceneproof.acceptance.rows import fill
+from sceneproof.basics.errors import InputError
+from sceneproof.basics.progress import Progress
+from sceneproof.basics.statuses import NextAction, Severity, Status
+from sceneproof.checks.base import Check, missing_from
+from sceneproof.checks.context import Context, Job
+from sceneproof.checks.delivery.files import check_files
+from sceneproof.checks.outcome import Observation, Outcome, undecided
+from sceneproof.checks.registry import RULES
+from sceneproof.checks.rule import Rule
+from sceneproof.scene import diagnostics
+from sceneproof.scene.bundle import Bundle
+
+_UNOPENED = "Not run, because the scene cannot be opened."
+
+
+@dataclass(frozen=True)
+class Assessed:
+    row: Requirement
+    judged: frozenset[str] | None = frozenset()
+    """The subjects that were decided. None where a subject's absence is itself checked."""
+
+
+def run(
+    bundle: Bundle, context: Context | None, contract: Contract | None, progress: Progress
+) -> list[Assessed]:
+    """The contract's rows, then the rules'. `context` is None if the scene cannot be opened."""
+    clauses = contract.clauses if contract else []
+    baseline = context.baseline.bundle.revision if context and context.baseline else None
+    asked = [_clause_row(clause, baseline) for clause in clauses]
+    rules = [(rule, _rule_row(rule, contract)) for rule in RULES.values()]
+    done = {row.id: _not_run(row, "The contract skips this rule.") for _, row in rules}
+    rules = [(rule, row) for rule, row in rules if row.severity is not Severity.SKIP]
+    if context is None:
+        for _, row in rules:
+            done[row.id] = _not_run(row, _UNOPENED)
+        # A scene that cannot be opened is turned down, even by a contract that skips this rule.
+        files = _rule_row(RULES["delivery.files"], None)
+        done[files.id] = _assess(files, partial(check_files, bundle))
+        return [*(_not_run(row, _UNOPENED) for row in asked), *done.values()]
+
+    scene, steps = context.scene, len(rules) + len(clauses)
+    with ThreadPoolExecutor(1) as pool:
+        beside = {
+            row.id: pool.submit(_assess, row, partial(rule.evaluate, scene), rule.on_failure)
+            for rule, row in rules
+            if rule.background
+        }
+        for step, (rule, row) in enumerate(sorted(rules, key=lambda pair: pair[0].background)):
+            progress(rule.id, step, steps)
+            if rule.background:
+                done[row.id] = beside[row.id].result()
+            else:
+                done[row.id] = _assess(row, partial(rule.evaluate, scene), rule.on_failure)
+    # Selections write to the session layer, so they wait until no other thread reads the stage.
+    answered = []
+    for step, (clause, row) in enumerate(zip(clauses, asked, strict=True), len(rules)):
+        progress(row.id, step, steps)
+        answered.append(_assess(row, partial(_evaluate, clause, context)))
+    return [*answered, *(replace(each, judged=None) for each in done.values())]
+
+
+def _rule_row(rule: Rule, contract: Contract | None) -> Requirement:
+    severity = contract.rules.get(rule.id, rule.severity) if contract else rule.severity
+    return Requirement(
+        id=rule.id,
+        says=rule.says,
+        kind="rule",
+        severity=severity,
+        status=Status.UNASSESSED,
+        next_action=NextAction.NONE,
+        definition=fingerprint([rule.id, rule.version, severity]),
+    )
+
+
+def _clause_row(clause: Clause, baseline: str | None) -> Requirement:
+    heading, body, meaning = clause.heading, clause.body, clause.meaning
+    if isinstance(body, Check):
+        meaning |= {"baseline": baseline} if body.needs_baseline else {}
+        about = {
+            "says": body.says(),
+            "check": body.kind,
+            "unit": body.unit,
+            "wanted": body.wanted(),
+        }
+    elif isinstance(body, Ask):
+        about = {"says": body.ask, "kind": "ask"}
+    elif isinstance(body, Evidence):
+        about = {"says": body.evidence, "kind": "evidence"}
+    else:
+        about = {"says": body.gap, "kind": "gap"}
+    return Requirement.model_validate({
+        **about,
+        "id": heading.id,
+        "says": heading.says or about["says"],
+        "source": heading.source,
+        "severity": clause.severity,
+        "status": Status.UNASSESSED,
+        "next_action": NextAction.NONE,
+        "definition": fingerprint(meaning),
+        # The owner's sentence must not hide what is really measured.
+        "notes": [f"Checked as: {about['says']}"] if heading.says else [],
+    })  # fmt: skip
+
+
+def _not_run(row: Requirement, why: str) -> Assessed:
+    return Assessed(row.model_copy(update={"notes": [*row.notes, why]}))
+
+
+def _assess(
+    row: Requirement,
+    evaluate: Callable[[], Outcome],
+    on_failure: NextAction = NextAction.REPAIR_SCENE,
+) -> Assessed:
+    try:
+        outcome = evaluate()
+        filled = fill(row, outcome, on_failure)
+    except Exception as error:
+        outcome = Outcome([_crash(row.id, error)], inspected=0)
+        filled = fill(row, outcome, on_failure)
+    in_doubt = {each.subject for each in outcome.observations if each.status is Status.UNKNOWN}
+    judged = frozenset(each.subject for each in outcome.observations) - in_doubt
+    return Assessed(filled, None if outcome.complete else judged)
+
+
+def _crash(name: str, error: Exception) -> Observation:
+    if isinstance(error, InputError):
+        return Observation(name, Status.ERROR, f"could not be checked: {error}", "limit")
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    message = (
+        f"crashed in {Path(frame.filename).name}:{frame.lineno} with {type(error).__name__}: "
+        f"{diagnostics.cause(error)}; this is a fault of the checker, so please report it"
+    )
+    return Observation(name, Status.ERROR, message, "crash")
+
+
+def _evaluate(clause: Clause, context: Context) -> Outcome:
+    body, name = clause.body, clause.heading.id
+    if isinstance(body, Check):
+        if body.needs_baseline and context.baseline is None:
+            return _awaiting(
+                name, "has nothing to compare with; name the earlier scene with --baseline"
+            )
+        return body.evaluate(context)
+    if isinstance(body, Evidence):
+        return _awaiting(name, f"needs evidence: {body.evidence}")
+    if not isinstance(body, Ask):
+        message = f"cannot be checked: {body.gap.rstrip('.')}; settle it outside Sceneproof"
+        return Outcome([undecided(name, "gap", message)], inspected=0)
+    view = body.view
+    if view and view.of:
+        job = Job(context, context.scene.clock.whole)
+        if missing := missing_from(context.select(job.scene, view.of, job.span, False), job):
+            return Outcome(missing, inspected=0)
+    picture = f" of {view.of or 'the scene'} from {view.from_}" if view else ""
+    return _awaiting(name, f"needs a picture{picture} to answer: {body.ask}")
+
+
+def _awaiting(name: str, message: str) -> Outcome:
+    seen = replace(undecided(name, "no-evidence", message), action=NextAction.PROVIDE_EVIDENCE)
+    return Outcome([seen], inspected=0)

@@ -1,0 +1,47 @@
+"""From the rows to the verdict."""
+
+from typing import Literal
+
+from sceneproof.acceptance.result import Requirement
+from sceneproof.basics import wording
+from sceneproof.basics.statuses import Severity, Status, Verdict
+
+Approval = Literal["implicit", "pending", "recorded", "stale"]
+
+
+def decide(
+    rows: list[Requirement], approval: Approval | None, require_approval: bool
+) -> tuple[Verdict, str]:
+    """The verdict and its reason. `approval` is None without a contract."""
+    required = [row for row in rows if row.severity is Severity.REQUIRED]
+
+    def having(*statuses: Status) -> list[str]:
+        return [row.id for row in required if row.status in statuses]
+
+    if names := having(Status.FAIL):
+        return Verdict.REJECT, f"{_items(names)} failed: {wording.listing(names)}."
+    if names := having(Status.ERROR):
+        return Verdict.ERROR, f"{_items(names)} could not be checked: {wording.listing(names)}."
+    if names := having(Status.UNKNOWN, Status.UNASSESSED):
+        verb = "is" if len(names) == 1 else "are"
+        return Verdict.NEEDS_REVIEW, f"{_items(names)} {verb} still open: {wording.listing(names)}."
+    if approval in ("pending", "stale") or (require_approval and approval != "recorded"):
+        return (
+            Verdict.NEEDS_REVIEW,
+            "Nothing required failed, but the scope awaits the owner's approval.",
+        )
+    if approval is None:
+        return (
+            Verdict.UNSCOPED,
+            "The required delivery rules hold. With no contract, fitness for a use was not assessed.",
+        )
+    if not any(row.status is Status.PASS and row.kind != "rule" for row in required):
+        return (
+            Verdict.NEEDS_REVIEW,
+            "Nothing required failed, but no required item of the contract passed.",
+        )
+    return Verdict.ACCEPT, "The contract is met."
+
+
+def _items(names: list[str]) -> str:
+    return wording.counted(len(names), "required item")

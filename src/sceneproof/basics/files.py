@@ -1,0 +1,32 @@
+"""Reading what users wrote, and writing without loss."""
+
+import hashlib
+from pathlib import Path
+
+import charset_normalizer
+
+from sceneproof.basics.errors import InputError
+
+
+def read_text(path: Path) -> str:
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    best = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=1).best()
+    if best is None:
+        raise InputError(f"{path} is not text. Save it as UTF-8.")
+    return str(best)
+
+
+def digest(data: bytes) -> str:
+    return f"sha256:{hashlib.sha256(data).hexdigest()}"
+
+
+def write_new(path: Path, text: str) -> None:
+    """The file appears whole or not at all."""
+    partial = path.with_name(f".{path.name}.partial")
+    with partial.open("x", encoding="utf-8", errors="backslashreplace") as file:
+        file.write(text)
+    partial.rename(path)

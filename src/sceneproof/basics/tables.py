@@ -1,0 +1,186 @@
+"""Named columns from a CSV or xlsx file, as spreadsheets really save them."""
+
+import csv
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sceneproof.basics import wording
+from sceneproof.basics.errors import InputError
+from sceneproof.basics.files import read_text
+from sceneproof.basics.quantities import Dimension
+
+_DELIMITERS = ",;\t|"
+_DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+(?:[eE][+-]?\d+)?\s*\D*")
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}\s*\D*")
+_UNIT_IN_HEADER = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
+
+Grid = list[tuple[int, list[str]]]
+"""Rows of cells, each with its number in the file."""
+
+
+@dataclass(frozen=True)
+class Row:
+    number: int
+    cells: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    rows: list[Row]
+    units: dict[str, str]
+    """What a header such as `x (mm)` gives in brackets."""
+
+    def quantities(self, column: str, dimension: Dimension) -> list[float]:
+        cells = [cell for row in self.rows for cell in row.cells.values()]
+        comma_is_decimal = any(
+            _DECIMAL_COMMA.fullmatch(cell) and not _MAYBE_THOUSANDS.fullmatch(cell)
+            for cell in cells
+        )
+        values = []
+        for row in self.rows:
+            text = row.cells[column]
+            if comma_is_decimal and _DECIMAL_COMMA.fullmatch(text):
+                text = text.replace(",", ".")
+            try:
+                unit = self.units[column] if text[-1:].isdigit() else ""
+                values.append(dimension.read(f"{text} {unit}".strip()))
+            except ValueError as error:
+                raise InputError(f"{self.name}:{row.number}: {column} {error}") from error
+        return values
+
+
+def read_table(path: Path, columns: Sequence[str], sheet: str | None = None) -> Table:
+    """The rows beneath the first row that has all the columns. Empty rows are left out."""
+    is_workbook = path.suffix.lower() in (".xlsx", ".xlsm")
+    if path.suffix.lower() in (".xls", ".ods", ".numbers"):
+        raise InputError(f"{path.name} cannot be read. Save it as .xlsx or .csv.")
+    grids = _sheets(path, sheet) if is_workbook else _splittings(read_text(path), path.name)
+    tables = {name: table for name, grid in grids.items() if (table := _table(path, grid, columns))}
+    if is_workbook and len(tables) > 1:
+        raise InputError(
+            f"{path.name} has those columns on the sheets {wording.listing(list(tables))}. "
+            "Name one with `sheet`."
+        )
+    if not tables:
+        raise InputError(_missing_column(path, list(grids.values()), columns))
+    # A wrong delimiter can leave a lone column's name whole, but splits the header less.
+    return max(tables.values(), key=lambda found: found[0])[1]
+
+
+def _splittings(text: str, name: str) -> dict[str, Grid]:
+    grids = {}
+    for delimiter in _DELIMITERS:
+        reader = csv.reader(
+            io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
+        )
+        try:
+            grids[delimiter] = [(reader.line_num, cells) for cells in reader]
+        except csv.Error as error:
+            raise InputError(f"{name}:{reader.line_num}: {error}.") from error
+    return grids
+
+
+def _sheets(path: Path, wanted: str | None) -> dict[str, Grid]:
+    import openpyxl
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            values, formulas = (openpyxl.load_workbook(path, data_only=on) for on in (True, False))
+    except (OSError, KeyError, ValueError, SyntaxError, TypeError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"{path.name} is not a readable workbook. Save it again as .xlsx."
+        ) from error
+    if wanted is not None and wanted not in values.sheetnames:
+        hint = wording.suggestion(wanted, values.sheetnames)
+        raise InputError(f'{path.name} has no sheet named "{wanted}". {hint}')
+    grids: dict[str, Grid] = {}
+    for sheet in values.worksheets:
+        if sheet.title == wanted or (wanted is None and sheet.sheet_state == "visible"):
+            rows = zip(sheet.iter_rows(), formulas[sheet.title].iter_rows(), strict=True)
+            grids[sheet.title] = [
+                (number, [_text(cell, source) for cell, source in zip(*pair, strict=True)])
+                for number, pair in enumerate(rows, 1)
+            ]
+    return grids
+
+
+_UNCOMPUTED = "\0"
+
+
+def _text(cell: object, source: object) -> str:
+    value, shown_as = getattr(cell, "value", None), getattr(cell, "number_format", "")
+    if value is None:
+        never_saved = (
+            getattr(source, "data_type", "") == "f" and getattr(cell, "data_type", "") == "n"
+        )
+        return _UNCOMPUTED if never_saved else ""
+    if isinstance(value, int | float) and not isinstance(value, bool) and float(value).is_integer():
+        # A tag such as 0042 is stored as a number, and its zeros only in the format.
+        return str(int(value)).zfill(len(shown_as) if set(shown_as) == {"0"} else 0)
+    return str(value)
+
+
+def _key(header: str) -> str:
+    return " ".join(header.replace("_", " ").split()).casefold()
+
+
+def _places(cells: list[str], column: str) -> Iterator[tuple[int, str]]:
+    """Where the header has the column, and the unit that it gives it."""
+    for index, cell in enumerate(cells):
+        if _key(cell) == _key(column):
+            yield index, ""
+        elif (found := _UNIT_IN_HEADER.fullmatch(cell.strip())) and _key(found[1]) == _key(column):
+            yield index, found[2]
+
+
+def _table(path: Path, grid: Grid, columns: Sequence[str]) -> tuple[int, Table] | None:
+    """The table with the width of its header, if the grid has one."""
+    for start, (number, header) in enumerate(grid):
+        places = {column: list(_places(header, column)) for column in columns}
+        if not all(places.values()):
+            continue
+        for column, found in places.items():
+            if len(found) > 1:
+                raise InputError(
+                    f'{path.name}:{number}: two columns are named "{column}". Rename one.'
+                )
+        rows = []
+        for number, cells in grid[start + 1 :]:
+            if (
+                cells == header
+                or not any(cell.strip() for cell in cells)
+                or cells[0].startswith("# ")
+            ):
+                continue
+            picked = {
+                column: "".join(cells[found[0][0] : found[0][0] + 1]).strip()
+                for column, found in places.items()
+            }
+            if _UNCOMPUTED in picked.values():
+                raise InputError(
+                    f"{path.name}:{number}: a formula has no stored value. "
+                    "Open the workbook in a spreadsheet program and save it."
+                )
+            rows.append(Row(number, picked))
+        units = {column: found[0][1] for column, found in places.items()}
+        return len(header), Table(path.name, rows, units)
+    return None
+
+
+def _missing_column(path: Path, grids: list[Grid], columns: Sequence[str]) -> str:
+    candidates = [cells for grid in grids for _, cells in grid[:30]]
+
+    def likeness(cells: list[str]) -> tuple[int, int]:
+        near = sum(bool(wording.closest(column, cells)) for column in columns)
+        return near, sum(bool(cell.strip()) for cell in cells)
+
+    header = [cell.strip() for cell in max(candidates, key=likeness, default=[]) if cell.strip()]
+    absent = next((column for column in columns if not any(_places(header, column))), columns[0])
+    hint = wording.suggestion(absent, header) or "The file is empty."
+    return f'{path.name} has no column named "{absent}". {hint}'

@@ -1,0 +1,164 @@
+"""The values that prims carry."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Annotated, Self
+
+from pydantic import Field, StrictBool, field_validator, model_validator
+
+from sceneproof.basics import wording
+from sceneproof.basics.statuses import Status
+from sceneproof.checks.base import SubjectCheck, worst_of
+from sceneproof.checks.context import Job
+from sceneproof.checks.outcome import Observation, failed, status_of, undecided
+from sceneproof.checks.parameters import Number, Text
+from sceneproof.checks.values import (
+    Plain,
+    Value,
+    any_of,
+    lacks,
+    plain,
+    same,
+    shown,
+    signal_of,
+    text_of,
+)
+from sceneproof.geometry.motion.timeline import Span, merge
+from sceneproof.scene.selection import Subject
+from sceneproof.scene.signals import Signal
+
+_INSIDE = (0.381966, 0.707107)
+"""Shares of a piece at which a value that is being blended is no round number."""
+
+
+def inner_times(span: Span) -> list[float]:
+    return [span.start + share * (span.end - span.start) for share in _INSIDE]
+
+
+def _values(signal: Signal, whole: Span) -> Iterator[tuple[float, Plain]]:
+    """Every value that matters: at each key, on the way to it, and between."""
+    for span in whole.split(signal.keys):
+        yield span.start, plain(signal.at(span.start))
+        if len(signal.keys) and not span.is_moment:
+            yield span.end, plain(signal.at(span.end, before=span.open))
+            between = inner_times(span)[0]
+            yield between, plain(signal.at(between))
+
+
+class PrimCheck(SubjectCheck):
+    continuous, reads = True, "prims"
+
+    name: Text
+    """The attribute, with its namespace."""
+
+
+class Attribute(PrimCheck):
+    """Every subject has the attribute, and its value complies at all times."""
+
+    kind, measures = "attribute", "with `min` or `max`, the value nearest to or furthest past them"
+
+    equals: Value = None
+    min: Number | None = None
+    max: Number | None = None
+    one_of: Annotated[list[Value], Field(min_length=1)] | None = None
+    matches: str | None = None
+    """A regular expression for the whole value."""
+    unique: StrictBool = False
+    """No two subjects have the same value."""
+
+    @field_validator("matches")
+    @classmethod
+    def _compiles(cls, pattern: str | None) -> str | None:
+        try:
+            re.compile(pattern or "")
+        except re.error as error:
+            raise ValueError(f"is not a regular expression: {error}") from error
+        return pattern
+
+    @model_validator(mode="after")
+    def _can_be_met(self) -> Self:
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("`min` is above `max`")
+        return self
+
+    def sentence(self) -> str:
+        return f"{self.select} has {self.name}" + (f": {w}" if (w := self.wanted()) else "")
+
+    def wanted(self) -> str | None:
+        terms = (
+            self.equals is not None and shown(self.equals),
+            self.min is not None and f"at least {text_of(self.min)}",
+            self.max is not None and f"at most {text_of(self.max)}",
+            self.one_of is not None and any_of(self.one_of),
+            self.matches is not None and f"matching {self.matches}",
+            self.unique and "unique",
+        )
+        return " and ".join(term for term in terms if term) or None
+
+    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Observation]:
+        signals = {subject.name: signal_of(subject, self.name, job) for subject in subjects}
+        present = {name: signal for name, signal in signals.items() if signal}
+        repeats = self._repeats(present, job) if self.unique else {}
+        for subject in subjects:
+            if subject.name not in present:
+                yield failed(subject.name, "no-attribute", lacks(subject, self.name))
+                continue
+            values = _values(present[subject.name], job.span)
+            seen = worst_of(self._judge(subject.name, time, value, job) for time, value in values)
+            yield repeats.get(subject.name, seen) if seen.status is Status.PASS else seen
+
+    def _judge(self, subject: str, time: float, value: Plain, job: Job) -> Observation:
+        complies = value is not None and all((
+            self.equals is None or same(value, self.equals),
+            self.one_of is None or any(same(value, option) for option in self.one_of),
+            self.matches is None or re.fullmatch(self.matches, text_of(value)),
+        ))  # fmt: skip
+        measured, excess = None, 0.0
+        if self.min is not None or self.max is not None:
+            excess, measured = self._excess(value)
+            complies = complies and excess <= 0
+        message = f"has {self.name} = {shown(value)}{job.when(time)} (wanted: {self.wanted() or 'a value'})"
+        status = status_of(complies)
+        return Observation(subject, status, message, "wrong-value", measured, excess, time=time)
+
+    def _excess(self, value: Plain) -> tuple[float, float | None]:
+        """How far past `min` or `max` the value is, or its worst element; and that number."""
+        if isinstance(value, tuple) and value:
+            return max(map(self._excess, value), key=lambda found: found[0])
+        if not isinstance(value, int | float) or not math.isfinite(value):
+            return math.inf, None
+        limits = [(sign, b) for sign, b in ((-1, self.min), (1, self.max)) if b is not None]
+        return max(0.0 if same(value, b) else sign * (value - b) for sign, b in limits), value
+
+    def _repeats(self, signals: dict[str, Signal], job: Job) -> dict[str, Observation]:
+        found: dict[str, Observation] = {}
+        for span in job.span.split(merge(signal.keys for signal in signals.values())):
+            owners: dict[Plain, list[str]] = {}
+            for name, signal in signals.items():
+                value = plain(signal.at(span.start))
+                owners.setdefault(value, []).append(name)
+                if (
+                    len(signal.keys)
+                    and plain(signal.at(span.end, before=True)) != value
+                    and not span.is_moment
+                ):
+                    message = (
+                        f"has a {self.name} that is blended through time, so it may meet another"
+                    )
+                    found.setdefault(name, undecided(name, "blended", message))
+            for value, names in owners.items():
+                for name in names if len(names) > 1 else ():
+                    others = wording.listing([each for each in names[:5] if each != name], most=2)
+                    message = (
+                        f"shares {self.name} = {shown(value)} with {others}{job.when(span.start)}"
+                    )
+                    if name not in found or found[name].status is not Status.FAIL:
+                        found[name] = replace(failed(name, "repeated", message), time=span.start)
+        return found
+
+
+CHECKS = (Attribute,)

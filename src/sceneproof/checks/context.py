@@ -1,0 +1,86 @@
+"""What the checks of one run share, and what one check is given."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from sceneproof.basics import wording
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.motion.timeline import INSTANT, Span
+from sceneproof.scene.layout import Part
+from sceneproof.scene.materials import Materials
+from sceneproof.scene.scene import Scene
+from sceneproof.scene.selection import Selection, select
+from sceneproof.scene.shapes import Surface
+
+
+class Context:
+    def __init__(self, scene: Scene, baseline: Scene | None = None) -> None:
+        self.scene, self.baseline = scene, baseline
+        self._selections: dict[tuple[Scene, str, Span, bool], Selection] = {}
+        self._materials: dict[tuple[Scene, float], Materials] = {}
+
+    def select(self, scene: Scene, expression: str, span: Span, hidden: bool) -> Selection:
+        key = (scene, expression, span, hidden)
+        if key not in self._selections:
+            self._selections[key] = select(*key)
+        return self._selections[key]
+
+    def materials(self, scene: Scene, time: float = 0.0) -> Materials:
+        if (scene, time) not in self._materials:
+            self._materials[scene, time] = Materials(scene.stage, scene.clock.code(time))
+        return self._materials[scene, time]
+
+
+@dataclass
+class Job:
+    """One check at work."""
+
+    context: Context
+    span: Span
+    notes: list[str] = field(default_factory=list)
+    hidden: int = 0
+    """Matches passed over as invisible."""
+    _motion: list[float] = field(default_factory=list)
+
+    @property
+    def scene(self) -> Scene:
+        return self.context.scene
+
+    def note(self, sentence: str) -> None:
+        if sentence not in self.notes:
+            self.notes.append(sentence)
+
+    def when(self, time: float) -> str:
+        """` at 2.4 s`, or nothing where the stage has only one moment."""
+        return f" at {wording.seconds(time)}" if self.scene.clock.duration > 0 else ""
+
+    def saw_keys(self, keys: Floats) -> None:
+        if len(keys):
+            self._motion += (float(keys[0]), float(keys[-1]))
+
+    def saw_parts(self, parts: Iterable[Part]) -> None:
+        """Take note of what qualifies any measurement of these parts."""
+        for part in parts:
+            if part.shape.subdivided:
+                self.note("Subdivision surfaces are measured on their control mesh.")
+            if part.changes:
+                self.saw_keys(part.pose.chain.keys)
+                self.saw_keys(part.shown.keys)
+                if isinstance(part.shape, Surface):
+                    self.saw_keys(part.shape.keys)
+
+    def note_uncovered_motion(self) -> None:
+        first, last = min(self._motion, default=None), max(self._motion, default=None)
+        if first is None or last is None:
+            return
+        if first < self.span.start - INSTANT or last > self.span.end + INSTANT:
+            authored = f"from {wording.seconds(first)} to {wording.seconds(last)}"
+            self.note(f"Motion is authored {authored}; this row covers only {covered(self.span)}.")
+
+
+def covered(span: Span) -> str:
+    if span.is_moment:
+        return f"the moment {wording.seconds(span.start)}"
+    return f"{wording.seconds(span.start)} to {wording.seconds(span.end)}"

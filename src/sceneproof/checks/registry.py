@@ -1,0 +1,17 @@
+"""Every check and rule, by name."""
+
+from sceneproof.checks import attributes, baseline, delivery, inventory, look, shape, stage, states
+from sceneproof.checks.base import Check
+from sceneproof.checks.rule import Rule
+
+_ALL: tuple[type[Check], ...] = (
+    *shape.CHECKS,
+    *baseline.CHECKS,
+    *look.CHECKS,
+    *attributes.CHECKS,
+    *states.CHECKS,
+    *stage.CHECKS,
+    *inventory.CHECKS,
+)
+CHECKS: dict[str, type[Check]] = {check.kind: check for check in _ALL}
+RULES: dict[str, Rule] = {rule.id: rule for rule in delivery.RULES}

@@ -1,0 +1,107 @@
+"""Attribute values as a contract writes them."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Iterable
+from typing import Annotated, Any, TypeAlias
+
+from pxr import Gf, Sdf
+from pydantic import BeforeValidator, WithJsonSchema
+
+from sceneproof.basics import wording
+from sceneproof.checks.context import Job
+from sceneproof.scene.selection import Subject
+from sceneproof.scene.signals import Signal
+
+Plain: TypeAlias = "bool | int | float | str | tuple[Plain, ...] | None"
+_FLOAT32 = 1e-6
+"""Relative. A float attribute does not hold 0.9 exactly."""
+
+
+def plain(value: Any) -> Plain:
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, Sdf.AssetPath):
+        return str(value.path)
+    if isinstance(value, Sdf.TimeCode):
+        return float(value)
+    if isinstance(value, Gf.Quatd | Gf.Quatf | Gf.Quath):
+        return (value.GetReal(), *value.GetImaginary())
+    try:
+        return tuple(plain(each) for each in value)
+    except TypeError:
+        return str(value)
+
+
+def _written(value: Any) -> Plain:
+    if isinstance(value, list):
+        return tuple(_written(each) for each in value)
+    if not isinstance(value, bool | int | float | str):
+        raise ValueError("must be text, a number, true, false or a list of them")
+    return value
+
+
+Value = Annotated[
+    Any,
+    BeforeValidator(_written),
+    WithJsonSchema({"type": ["string", "number", "boolean", "array"]}),
+]
+
+
+def same(value: Plain, wanted: Plain) -> bool:
+    if value is None or wanted is None:
+        return False
+    if isinstance(value, tuple) or isinstance(wanted, tuple):
+        if not (isinstance(value, tuple) and isinstance(wanted, tuple)):
+            return False
+        return len(value) == len(wanted) and all(map(same, value, wanted))
+    if isinstance(value, str) or isinstance(wanted, str):
+        # YAML reads the tag 101 as a number, and JSON can give a map only text keys.
+        return text_of(value) == text_of(wanted)
+    if isinstance(value, int) and isinstance(wanted, int):
+        return value == wanted
+    return math.isclose(value, wanted, rel_tol=_FLOAT32, abs_tol=1e-12)
+
+
+def text_of(value: Plain) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return f"{value:.7g}"
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(shown, value))}]"
+    return str(value)
+
+
+def shown(value: Plain) -> str:
+    """For a message."""
+    if value is None:
+        return "no value"
+    text = text_of(value)
+    text = text if len(text) <= 80 else f"{text[:80]}…"
+    return json.dumps(text, ensure_ascii=False) if isinstance(value, str) else text
+
+
+def any_of(values: Iterable[Plain]) -> str:
+    return wording.listing([shown(value) for value in values], most=6, joiner="or")
+
+
+def signal_of(subject: Subject, name: str, job: Job) -> Signal | None:
+    """None if the prim has no such attribute, or it has no value."""
+    attribute = subject.prim.GetAttribute(name)
+    if not attribute or not attribute.HasValue():
+        return None
+    signal = Signal(attribute, job.scene.clock)
+    job.saw_keys(signal.keys)
+    return signal
+
+
+def lacks(subject: Subject, name: str) -> str:
+    """Reads on from the subject."""
+    if subject.prim.GetAttribute(name):
+        return f"has no value for {name}"
+    authored = subject.prim.GetAuthoredPropertyNames()
+    near = wording.closest(name, authored) or [n for n in authored if n.endswith(f":{name}")]
+    return f"has no attribute {name}" + (f"; the nearest is {near[0]}" if near else "")

@@ -1,0 +1,197 @@
+"""`sceneproof` and `check-3d`. Nothing heavy is imported until a command runs."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import App, CycloptsError, Parameter
+
+from sceneproof.basics.errors import InputError
+from sceneproof.basics.statuses import Verdict
+from sceneproof.cli.console import print_document, print_error, printable, showing_progress
+
+if TYPE_CHECKING:
+    from sceneproof.workflows.checking import Request
+
+_INTERRUPTED = 130
+
+
+def _new_app(name: str, about: str | None = None) -> App:
+    return App(
+        name=name,
+        help=about,
+        version=lambda: metadata.version("sceneproof"),
+        default_parameter=Parameter(negative=(), show_default=False),
+        result_action="return_value",
+    )
+
+
+app = _new_app("sceneproof", "Check an OpenUSD scene against what its owner agreed to.")
+check_3d_app = _new_app("check-3d")
+
+
+@app.command
+def check(
+    scene: Path,
+    /,
+    *,
+    contract: Path | None = None,
+    baseline: Path | None = None,
+    bundle_root: Path | None = None,
+    out: Path | None = None,
+    previous: Path | None = None,
+    require_approval: bool = False,
+    as_json: Annotated[bool, Parameter(name="--json")] = False,
+) -> int:
+    """Give a scene a verdict, and say whose move each open point is.
+
+    Exits 0 for ACCEPT or UNSCOPED, 2 for REJECT, 3 for NEEDS_REVIEW and 4 for ERROR.
+
+    Parameters
+    ----------
+    scene
+        A .usd, .usda, .usdc or .usdz file.
+    contract
+        The requirements, as YAML or JSON. Without it only the delivery rules run.
+    baseline
+        The scene before it was edited, for same_shape and unchanged.
+    bundle_root
+        The folder that must hold every file of the delivery; by default the scene's. Relative
+        scene, baseline and contract paths start here.
+    out
+        A new or empty folder for result.json and report.html.
+    previous
+        The result.json of an earlier run, to see what is new, persisting or fixed.
+    require_approval
+        Never accept under a contract whose approval is not on record.
+    as_json
+        Print the result document in place of the summary.
+    """
+    from sceneproof.workflows.checking import Request
+
+    request = Request(scene, contract, baseline, bundle_root, out, previous, require_approval)
+    return _run(request, as_json)
+
+
+@check_3d_app.default
+def check_candidate(
+    *, bundle_root: Path, contract: Path, candidate: Path, baseline: Path | None = None, out: Path
+) -> int:
+    """Check a candidate scene against a contract: `sceneproof check` with every path named.
+
+    Parameters
+    ----------
+    bundle_root
+        The folder that holds the delivery. Relative paths start here, but for --out.
+    contract
+        The requirements, as YAML or JSON.
+    candidate
+        The scene to check.
+    baseline
+        The scene before it was edited.
+    out
+        A new or empty folder, outside the bundle root, for result.json and report.html.
+    """
+    from sceneproof.workflows.checking import Request
+
+    return _run(Request(candidate, contract, baseline, bundle_root, out), as_json=False)
+
+
+@app.command
+def inspect(
+    scene: Path,
+    /,
+    *,
+    bundle_root: Path | None = None,
+    select: str | None = None,
+    as_json: Annotated[bool, Parameter(name="--json")] = False,
+) -> int:
+    """Show a scene's paths, sizes, materials and motion, or try a selection on it.
+
+    Parameters
+    ----------
+    scene
+        A .usd, .usda, .usdc or .usdz file.
+    bundle_root
+        The folder that holds every file of the scene; by default the scene's.
+    select
+        A USD path expression, as a contract would give it.
+    as_json
+        Print a JSON document.
+    """
+    from rich.console import Console
+
+    from sceneproof.report.inspection import print_inspection
+    from sceneproof.workflows.inspection import inspect_scene
+
+    with showing_progress() as progress:
+        progress("reading the scene", 0, 1)
+        inspection = inspect_scene(scene, bundle_root, select)
+    if as_json:
+        print_document(inspection.model_dump_json(indent=2))
+    else:
+        print_inspection(inspection, Console())
+    return 0
+
+
+def _run(request: "Request", as_json: bool) -> int:
+    from sceneproof.workflows.checking import run
+
+    with showing_progress() as progress:
+        result = run(request, progress)
+    if result.error is not None:
+        print_error(result.error)
+    if as_json:
+        print_document(result.model_dump_json(indent=2))
+    elif result.error is None:
+        from rich.console import Console
+
+        from sceneproof.report.terminal import print_summary
+
+        print_summary(result, Console())
+        if request.out is not None:
+            print(f"\nReport: {printable(str(request.out / 'report.html'))}")
+    return result.exit_code
+
+
+def _dispatch(command: App, arguments: Sequence[str] | None) -> int:
+    tokens = list(sys.argv[1:] if arguments is None else arguments)
+    try:
+        # With no arguments the help is shown, but a script must not take that for an ACCEPT.
+        code = command(tokens or ["--help"], exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+        return int(code or 0) if tokens else Verdict.ERROR.exit_code
+    except CycloptsError as error:
+        cause = f"{' '.join(str(error).split())} See `{command.name[0]} --help`."
+    except InputError as error:
+        cause = str(error)
+    except KeyboardInterrupt:
+        print_error("interrupted.")
+        return _INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return Verdict.ERROR.exit_code
+    except Exception as error:
+        if os.environ.get("SCENEPROOF_DEBUG"):
+            raise
+        cause = (
+            f"Sceneproof crashed with {type(error).__name__}. "
+            "Run it again with SCENEPROOF_DEBUG=1, and report what that prints."
+        )
+    print_error(cause)
+    if "--json" in tokens:
+        from sceneproof.acceptance.result import refusal
+
+        print_document(refusal(cause).model_dump_json(indent=2))
+    return Verdict.ERROR.exit_code
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    return _dispatch(app, arguments)
+
+
+def check_3d(arguments: Sequence[str] | None = None) -> int:
+    return _dispatch(check_3d_app, arguments)

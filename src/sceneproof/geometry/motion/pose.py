@@ -1,0 +1,123 @@
+"""Where something is at every moment: a fixed matrix, then a chain of steps."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.boxes import transform
+from sceneproof.geometry.motion.steps import Fixed, Rates, Step, scalings
+from sceneproof.geometry.motion.timeline import merge
+
+IDENTITY: Floats = np.eye(4)
+IDENTITY.flags.writeable = False
+
+
+@dataclass(frozen=True, eq=False)
+class Chain:
+    """Steps in the order that a point passes through them. Parts that move as one share it."""
+
+    steps: tuple[Step, ...]
+
+    @cached_property
+    def keys(self) -> Floats:
+        return merge(step.keys for step in self.steps)
+
+    def matrices(self, times: Floats, before: bool = False) -> Floats:
+        if not self.steps:
+            return np.broadcast_to(IDENTITY, (len(times), 4, 4))
+        product = self.steps[0].matrices(times, before)
+        for step in self.steps[1:]:
+            product = product @ step.matrices(times, before)
+        return product
+
+    def at(self, time: float, before: bool = False) -> Floats:
+        return self.matrices(np.array([time]), before)[0] if self.steps else IDENTITY
+
+    def carry(self, points: Floats, rates: Rates, starts: Floats, ends: Floats) -> Rates:
+        """Bounds for anything within the hull of `points`, which enters the chain with `rates`."""
+        points = np.broadcast_to(points, (len(starts), *points.shape[-2:]))
+        with np.errstate(invalid="ignore"):
+            for step in self.steps:
+                rates = step.carry(points, rates, starts, ends)
+                if step is not self.steps[-1]:
+                    points = transform(points, step.matrices(starts))
+        return Rates(*np.where(np.isnan(rates), np.inf, rates))
+
+    @cached_property
+    def rigid_tail(self) -> int:
+        """How many of the last steps keep shapes."""
+        for count, step in enumerate(reversed(self.steps)):
+            if step.scale is None:
+                return count
+        return len(self.steps)
+
+
+STILL = Chain(())
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Pose:
+    matrix: Floats
+    chain: Chain = STILL
+
+    @staticmethod
+    def of(steps: Iterable[Step]) -> Pose:
+        """The steps, with each run of fixed ones multiplied out."""
+        matrix = IDENTITY
+        kept: list[Step] = []
+        for step in steps:
+            if not isinstance(step, Fixed):
+                kept.append(step)
+            elif not kept:
+                matrix = matrix @ step.matrix
+            elif isinstance(kept[-1], Fixed):
+                kept[-1] = Fixed(kept[-1].matrix @ step.matrix)
+            elif not np.array_equal(step.matrix, IDENTITY):
+                kept.append(step)
+        return Pose(matrix, Chain(tuple(kept)) if kept else STILL)
+
+    @property
+    def moves(self) -> bool:
+        return self.chain is not STILL
+
+    def then(self, outer: Pose) -> Pose:
+        """This pose, given within `outer`. Its steps stay the same objects, so they can cancel."""
+        if not self.moves:
+            return Pose(self.matrix @ outer.matrix, outer.chain)
+        link = () if np.array_equal(outer.matrix, IDENTITY) else (Fixed(outer.matrix),)
+        return Pose(self.matrix, Chain((*self.chain.steps, *link, *outer.chain.steps)))
+
+    def at(self, time: float, before: bool = False) -> Floats:
+        return self.matrix @ self.chain.at(time, before) if self.moves else self.matrix
+
+    def matrices(self, times: Floats, before: bool = False) -> Floats:
+        return self.matrix @ self.chain.matrices(times, before)
+
+
+def seen_from(chain: Chain, other: Chain) -> tuple[Pose, Pose]:
+    """Both chains in a frame that keeps distances and in which `other` moves as little as it can.
+
+    Steps that the two share cancel, so parts that move together stand still.
+    """
+    if chain is STILL or not other.rigid_tail:
+        return Pose(IDENTITY, chain), Pose(IDENTITY, other)
+    cut = len(other.steps) - other.rigid_tail
+    own, tail = list(chain.steps), list(other.steps[cut:])
+    factor = float(np.prod([step.scale or 1.0 for step in tail]))
+    rescale = Fixed(scalings(np.full(3, factor)))
+    while own and tail and _same(own[-1], tail[-1]):
+        own.pop()
+        tail.pop()
+    undone = [step.inverse() for step in reversed(tail)]
+    return Pose.of((*own, *undone, rescale)), Pose.of((*other.steps[:cut], rescale))
+
+
+def _same(step: Step, other: Step) -> bool:
+    if isinstance(step, Fixed) and isinstance(other, Fixed):
+        return np.array_equal(step.matrix, other.matrix)
+    return step is other

@@ -1,0 +1,280 @@
+"""The steps that a moving transform is made of, each with bounds on what it does to a point."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from sceneproof.geometry.arrays import Flags, Floats, Ints
+from sceneproof.geometry.motion import rotations
+from sceneproof.geometry.motion.timeline import NO_KEYS, piece_at
+
+_SAME = 1e-12
+"""Relative difference below which a key lies on the line through its neighbours."""
+_SIMILAR = 1e-9
+"""Relative difference below which a matrix scales all directions alike."""
+
+
+class Rates(NamedTuple):
+    """Bounds, one for each piece of time, that hold for every point throughout it."""
+
+    reach: Floats
+    """Distance from where the point was when the piece began."""
+    speed: Floats
+    acceleration: Floats
+
+    @staticmethod
+    def filled(pieces: int, value: float) -> Rates:
+        return Rates(*np.full((3, pieces), value))
+
+
+class Step(ABC):
+    """One factor of a transform. It is smooth between its keys, and may jump at them."""
+
+    keys: Floats
+
+    @abstractmethod
+    def matrices(self, times: Floats, before: bool = False) -> Floats:
+        """(k, 4, 4) at the times, or just before them."""
+
+    @abstractmethod
+    def carry(self, points: Floats, rates: Rates, starts: Floats, ends: Floats) -> Rates:
+        """The rates of points after this step, from their rates and (k, n, 3) places before it.
+
+        No piece from `starts` to `ends` may span a key.
+        """
+
+    @property
+    @abstractmethod
+    def scale(self) -> float | None:
+        """The one factor by which it always scales every length, if there is one."""
+
+    def inverse(self) -> Step:
+        return Inverted(self)
+
+    def turning(self, starts: Floats, ends: Floats) -> Floats:
+        """Radians turned in each piece, where that can be over half a turn."""
+        return np.zeros(len(starts))
+
+
+@dataclass(eq=False)
+class Fixed(Step):
+    matrix: Floats
+    keys = NO_KEYS
+
+    def matrices(self, times: Floats, before: bool = False) -> Floats:
+        return np.broadcast_to(self.matrix, (len(times), 4, 4))
+
+    def carry(self, points: Floats, rates: Rates, starts: Floats, ends: Floats) -> Rates:
+        gain = self._gain
+        return Rates(rates.reach * gain, rates.speed * gain, rates.acceleration * gain)
+
+    @cached_property
+    def _gain(self) -> float:
+        return float(_gains(self.matrix[:3, :3]))
+
+    @cached_property
+    def scale(self) -> float | None:
+        return uniform_scale(self.matrix[:3, :3])
+
+    def inverse(self) -> Step:
+        return Fixed(np.linalg.pinv(self.matrix) if self.scale is None else _inv(self.matrix))
+
+
+class _Keyed(Step):
+    """Piece `i` is in force once `i` keys have passed, so the first and last stand still."""
+
+    def __init__(self, keys: Floats) -> None:
+        self.keys = keys
+        self._begins = np.concatenate((keys[:1], keys))
+        self._lengths = np.concatenate(([np.inf], np.diff(keys), [np.inf]))
+
+    def _locate(self, times: Floats, before: bool) -> tuple[Ints, Floats]:
+        pieces = piece_at(self.keys, times, before)
+        shares = (times - self._begins[pieces]) / self._lengths[pieces]
+        return pieces, np.minimum(np.maximum(shares, 0), 1)
+
+
+class Blend(_Keyed):
+    """Matrices blended entry by entry, as USD blends translations, scales and matrices."""
+
+    def __init__(self, keys: Floats, bases: Floats, changes: Floats) -> None:
+        super().__init__(keys)
+        self._bases, self._changes = bases, changes
+
+    @staticmethod
+    def through(keys: Floats, leaving: Floats, arriving: Floats) -> Step:
+        """From the (k, 4, 4) matrices at each key and just before it."""
+        needed = _bends(keys, leaving.reshape(-1, 16), arriving.reshape(-1, 16))
+        if not needed.any():
+            return Fixed(leaving[0])
+        return Blend(keys[needed], *_pieces(leaving[needed], arriving[needed]))
+
+    def matrices(self, times: Floats, before: bool = False) -> Floats:
+        pieces, shares = self._locate(times, before)
+        return self._bases[pieces] + shares[:, None, None] * self._changes[pieces]
+
+    def carry(self, points: Floats, rates: Rates, starts: Floats, ends: Floats) -> Rates:
+        pieces = piece_at(self.keys, starts)
+        slopes = self._changes[pieces] / self._lengths[pieces, None, None]
+        if self.scale is not None:
+            gain = np.full(len(starts), self.scale)
+            pace, strain = np.linalg.norm(slopes[:, 3, :3], axis=1), np.zeros(len(starts))
+        else:
+            first, last = self.matrices(starts), self.matrices(ends, before=True)
+            gain = np.maximum(_gains(first[:, :3, :3]), _gains(last[:, :3, :3]))
+            velocities = points @ slopes[:, :3, :3] + slopes[:, 3:, :3]
+            pace, strain = np.linalg.norm(velocities, axis=2).max(1), _gains(slopes[:, :3, :3])
+        return Rates(
+            rates.reach * gain + pace * (ends - starts),
+            rates.speed * gain + pace + rates.reach * strain,
+            rates.acceleration * gain + 2 * rates.speed * strain,
+        )
+
+    @cached_property
+    def scale(self) -> float | None:
+        linear = self._bases[:, :3, :3]
+        if self._changes[:, :3, :3].any() or (linear != linear[0]).any():
+            return None
+        return uniform_scale(linear[0])
+
+    def inverse(self) -> Step:
+        if self.scale is None:
+            return Inverted(self)
+        bases = _inv(self._bases)
+        changes = np.zeros_like(bases)
+        changes[:, 3, :3] = -self._changes[:, 3, :3] @ bases[0, :3, :3]
+        return Blend(self.keys, bases, changes)
+
+
+class Turn(_Keyed):
+    """A rotation that runs at an even pace about one axis in each piece."""
+
+    def __init__(self, keys: Floats, bases: Floats, vectors: Floats) -> None:
+        super().__init__(keys)
+        self._bases, self._vectors = bases, vectors
+
+    @staticmethod
+    def about(axis: int, keys: Floats, leaving: Floats, arriving: Floats) -> Step:
+        """From (k,) angles in radians, which may differ by many turns."""
+        direction = np.eye(3)[axis]
+        needed = _bends(keys, leaving[:, None], arriving[:, None])
+        if not needed.any():
+            return Fixed(embedded(rotations.from_vectors(leaving[0] * direction)))
+        bases, changes = _pieces(leaving[needed, None], arriving[needed, None])
+        return Turn(keys[needed], rotations.from_vectors(bases * direction), changes * direction)
+
+    @staticmethod
+    def through(keys: Floats, leaving: Floats, arriving: Floats) -> Step:
+        """From (k, 4) quaternions, blended the shorter way."""
+        if (leaving == leaving[0]).all() and (arriving == leaving[0]).all():
+            return Fixed(embedded(rotations.from_quaternions(leaving[0])))
+        vectors = np.zeros((len(keys) + 1, 3))
+        vectors[1:-1] = rotations.slerp_vectors(leaving[:-1], arriving[1:])
+        return Turn(keys, rotations.from_quaternions(np.vstack((arriving[:1], leaving))), vectors)
+
+    def matrices(self, times: Floats, before: bool = False) -> Floats:
+        pieces, shares = self._locate(times, before)
+        turned = rotations.from_vectors(self._vectors[pieces] * shares[:, None])
+        return embedded(self._bases[pieces] @ turned)
+
+    def carry(self, points: Floats, rates: Rates, starts: Floats, ends: Floats) -> Rates:
+        pieces = piece_at(self.keys, starts)
+        own_axes = np.einsum("kij,kj->ki", self._bases[pieces], self._vectors[pieces])
+        angles = np.linalg.norm(own_axes, axis=1)
+        units = own_axes / np.where(angles > 0, angles, 1)[:, None]
+        along = points @ units[:, :, None]
+        radius = np.linalg.norm(points - along * units[:, None], axis=2).max(1)
+        spin, widest = angles / self._lengths[pieces], radius + rates.reach
+        return Rates(
+            rates.reach + radius * np.minimum(spin * (ends - starts), 2),
+            rates.speed + spin * widest,
+            rates.acceleration + 2 * spin * rates.speed + spin**2 * widest,
+        )
+
+    @property
+    def scale(self) -> float:
+        return 1.0
+
+    def inverse(self) -> Step:
+        own_axes = np.einsum("kij,kj->ki", self._bases, self._vectors)
+        return Turn(self.keys, self._bases.transpose(0, 2, 1), -own_axes)
+
+    def turning(self, starts: Floats, ends: Floats) -> Floats:
+        pieces = piece_at(self.keys, starts)
+        angles = np.linalg.norm(self._vectors[pieces], axis=1)
+        return np.asarray(angles / self._lengths[pieces] * (ends - starts))
+
+
+class Inverted(Step):
+    """The inverse of a step that changes lengths. It can be sampled, but has no bound."""
+
+    def __init__(self, step: Step) -> None:
+        self.keys, self._step = step.keys, step
+
+    def matrices(self, times: Floats, before: bool = False) -> Floats:
+        return np.linalg.pinv(self._step.matrices(times, before))
+
+    def carry(self, points: Floats, rates: Rates, starts: Floats, ends: Floats) -> Rates:
+        return Rates.filled(len(starts), np.inf)
+
+    @property
+    def scale(self) -> None:
+        return None
+
+
+def embedded(linear: Floats) -> Floats:
+    """(..., 3, 3) as (..., 4, 4) with no translation."""
+    matrices = np.zeros((*linear.shape[:-2], 4, 4))
+    matrices[..., :3, :3] = linear
+    matrices[..., 3, 3] = 1
+    return matrices
+
+
+def translations(offsets: Floats) -> Floats:
+    """(..., 3) as (..., 4, 4)."""
+    matrices = np.tile(np.eye(4), (*offsets.shape[:-1], 1, 1))
+    matrices[..., 3, :3] = offsets
+    return matrices
+
+
+def scalings(factors: Floats) -> Floats:
+    """(..., 3) as (..., 4, 4)."""
+    return embedded(factors[..., None] * np.eye(3))
+
+
+def uniform_scale(linear: Floats) -> float | None:
+    """The factor of a (3, 3) matrix that keeps shapes, or None."""
+    gram = linear @ linear.T
+    square = float(np.trace(gram)) / 3
+    if square > 0 and np.abs(gram - square * np.eye(3)).max() <= _SIMILAR * square:
+        return float(np.sqrt(square))
+    return None
+
+
+def _inv(matrices: Floats) -> Floats:
+    return np.asarray(np.linalg.inv(matrices), np.float64)
+
+
+def _gains(linear: Floats) -> Floats:
+    """At least the most that each matrix lengthens a vector; exact for a scale then a rotation."""
+    gram = linear @ np.swapaxes(linear, -1, -2)
+    return np.asarray(np.sqrt(np.abs(gram).sum(-1).max(-1)))
+
+
+def _pieces(leaving: Floats, arriving: Floats) -> tuple[Floats, Floats]:
+    """The value that each piece starts from, and its change."""
+    bases = np.concatenate((arriving[:1], leaving))
+    return bases, np.concatenate((arriving, leaving[-1:])) - bases
+
+
+def _bends(keys: Floats, leaving: Floats, arriving: Floats) -> Flags:
+    """The keys at which a (k, d) curve jumps or changes its slope. Baked motion has few."""
+    slopes = np.zeros((len(keys) + 1, leaving.shape[1]))
+    slopes[1:-1] = (arriving[1:] - leaving[:-1]) / np.diff(keys)[:, None]
+    kinks = ~(np.abs(np.diff(slopes, axis=0)) <= _SAME * np.abs(slopes[1:]))
+    return np.asarray((kinks | (leaving != arriving)).any(axis=1))

@@ -1,0 +1,114 @@
+"""How a set of points moves through an interval, and how far it strays from straight lines."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from sceneproof.geometry.arrays import Floats, Ints
+from sceneproof.geometry.boxes import box_of, corners, transform
+from sceneproof.geometry.motion.pose import Chain, Pose
+from sceneproof.geometry.motion.steps import Fixed, Rates
+from sceneproof.geometry.motion.timeline import INSTANT, Span, grid, merge, piece_at
+
+_POINTS_AT_ONCE = 1_000_000
+_FEW_POINTS = 64
+"""Up to so many points bound their own motion more tightly than their box's corners would."""
+
+
+class Deformer(Protocol):
+    """Points that move in their own frame."""
+
+    @property
+    def keys(self) -> Floats: ...
+
+    def points_at(self, time: float, before: bool = False) -> Floats: ...
+
+    def rates(self, starts: Floats, ends: Floats) -> Rates: ...
+
+
+class Track:
+    """Points under a pose through a span in which their number does not change."""
+
+    def __init__(self, points: Floats | Deformer, pose: Pose, span: Span) -> None:
+        self.span = span
+        self._source, self._pose = points, pose
+        own_keys = [] if isinstance(points, np.ndarray) else [points.keys]
+        self.keys = merge([pose.chain.keys, *own_keys])
+        self.grid = grid(self.keys, span.start, span.end)
+        self.moves = pose.moves or bool(own_keys)
+
+    def at(self, times: Floats, before: bool = False) -> Floats:
+        """(k, n, 3) places."""
+        return transform(self._own_points(times, before), self._pose.matrices(times, before))
+
+    @cached_property
+    def count(self) -> int:
+        return self._own_points(self.grid[:1], False).shape[-2]
+
+    @cached_property
+    def rates(self) -> Rates:
+        """One bound for each piece of `grid`, which holds for any part of that piece too."""
+        starts, ends = self.grid[:-1], self.grid[1:]
+        if isinstance(self._source, np.ndarray):
+            few = len(self._source) <= _FEW_POINTS
+            hull = self._source if few else corners(box_of(self._source))
+            return self._pose.chain.carry(
+                transform(hull, self._pose.matrix), Rates.filled(len(starts), 0), starts, ends
+            )
+        hull = corners(np.array([box_of(self._source.points_at(time)) for time in starts]))
+        whole = Chain((Fixed(self._pose.matrix), *self._pose.chain.steps))
+        return whole.carry(hull, self._source.rates(starts, ends), starts, ends)
+
+    def pieces_of(self, starts: Floats) -> Ints:
+        return piece_at(self.grid[1:-1], starts)
+
+    def stray(self, starts: Floats, ends: Floats) -> Floats:
+        """How far a point can be from its chord, in pieces that span no key."""
+        lengths = ends - starts
+        acceleration = np.where(lengths > 0, self.rates.acceleration[self.pieces_of(starts)], 0)
+        return np.asarray(acceleration * lengths**2 / 8)
+
+    def stray_over(self, start: float, end: float) -> float:
+        """The same for one stretch that may span keys, and jumps at them."""
+        if not self.moves or end - start <= INSTANT:
+            return 0.0
+        cuts = grid(self.grid, start, end)
+        curving = float(self.stray(cuts[:-1], cuts[1:]).max())
+        if len(cuts) == 2:
+            return curving
+        first, last = self.at(cuts[:1])[0], self.at(cuts[-1:], before=True)[0]
+        off_chord = 0.0
+        for batch in batches(len(cuts) - 2, self.count):
+            inner = cuts[1:-1][batch]
+            chord = first + ((inner - start) / (end - start))[:, None, None] * (last - first)
+            for before in (False, True):
+                off_chord = max(off_chord, float(lengths(self.at(inner, before) - chord).max()))
+        return curving + off_chord
+
+    def swept_boxes(self, starts: Floats, ends: Floats) -> Floats:
+        """(k, 2, 3) boxes that hold the points throughout pieces that span no key."""
+        boxes = np.empty((len(starts), 2, 3))
+        for batch in batches(len(starts), self.count):
+            places = np.concatenate((self.at(starts[batch]), self.at(ends[batch], True)), axis=1)
+            boxes[batch, 0], boxes[batch, 1] = places.min(axis=1), places.max(axis=1)
+        return boxes + self.stray(starts, ends)[:, None, None] * np.array([[-1.0], [1.0]])
+
+    def _own_points(self, times: Floats, before: bool) -> Floats:
+        if isinstance(self._source, np.ndarray):
+            return self._source
+        return np.array([self._source.points_at(time, before) for time in times.tolist()])
+
+
+def lengths(vectors: Floats) -> Floats:
+    """The length of each vector along the last axis."""
+    return np.asarray(np.sqrt(np.einsum("...i,...i->...", vectors, vectors)))
+
+
+def batches(times: int, points: int) -> Iterator[slice]:
+    """Slices of the times that keep the places of so many points within bounded memory."""
+    size = max(1, _POINTS_AT_ONCE // max(1, points))
+    return (slice(first, first + size) for first in range(0, times, size))

@@ -1,0 +1,89 @@
+"""The stage's clock: time codes as seconds from its start."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pxr import Sdf, Usd
+
+from sceneproof.geometry.motion.timeline import Span
+
+_FALLBACK_RATE = 24.0
+_FIRST_CRATE_WITH_SPLINES = (0, 12)
+
+
+@dataclass(frozen=True)
+class Clock:
+    start: float
+    """The time code of time 0."""
+    end: float
+    rate: float
+    """Time codes a second."""
+    frame: float
+    """Seconds from one frame to the next."""
+
+    @property
+    def duration(self) -> float:
+        return max(0.0, (self.end - self.start) / self.rate)
+
+    @property
+    def whole(self) -> Span:
+        return Span(0.0, self.duration)
+
+    def code(self, seconds: float) -> float:
+        # Rounded, so that a time that means a key is not a hair before it.
+        return round(self.start + seconds * self.rate, 9)
+
+    def seconds(self, code: float) -> float:
+        return (code - self.start) / self.rate
+
+
+def read_clock(stage: Usd.Stage, layers: Sequence[Sdf.Layer]) -> Clock:
+    """The authored range, or where an end is unauthored, the span of all samples and knots."""
+    root = stage.GetRootLayer()
+    start, end = stage.GetStartTimeCode(), stage.GetEndTimeCode()
+    has_start = (root.HasStartTimeCode() or start != 0) and math.isfinite(start)
+    has_end = (root.HasEndTimeCode() or end != 0) and math.isfinite(end)
+    if not (has_start and has_end):
+        animated = any(_may_be_animated(layer) for layer in layers)
+        codes = [code for code in _key_codes(stage) if math.isfinite(code)] if animated else []
+        if not has_start:
+            start = min([*codes, end] if has_end and codes else codes, default=0.0)
+        if not has_end:
+            end = max([*codes, start])
+    rate = _positive(stage.GetTimeCodesPerSecond(), _FALLBACK_RATE)
+    frames = stage.GetFramesPerSecond() if root.HasFramesPerSecond() else rate
+    return Clock(start, end, rate, 1 / _positive(frames, rate))
+
+
+def _positive(value: float, fallback: float) -> float:
+    return value if math.isfinite(value) and value > 0 else fallback
+
+
+def _may_be_animated(layer: Sdf.Layer) -> bool:
+    """Spares a still scene the visit to every attribute that finding splines takes."""
+    if layer.ListAllTimeSamples():
+        return True
+    path = Path(layer.realPath)
+    if not path.is_file():
+        return True
+    with path.open("rb") as file:
+        head = file.read(10)
+        if head.startswith(b"PXR-USDC"):
+            return tuple(head[8:10]) >= _FIRST_CRATE_WITH_SPLINES
+        return not head.startswith(b"#usda") or b"spline" in file.read()
+
+
+def _key_codes(stage: Usd.Stage) -> Iterator[float]:
+    """The first and last key of every attribute."""
+    for root in (stage.GetPseudoRoot(), *stage.GetPrototypes()):
+        for prim in Usd.PrimRange(root, Usd.PrimIsActive):
+            for attribute in prim.GetAttributes():
+                if attribute.GetResolveInfo().GetSource() == Usd.ResolveInfoSourceSpline:
+                    codes = sorted(attribute.GetSpline().GetKnots().keys())
+                else:
+                    codes = attribute.GetTimeSamples()
+                yield from codes[:1] + codes[-1:]

@@ -1,0 +1,157 @@
+"""Reading a PointInstancer: which prototype stands where, and when."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from pxr import Usd
+
+from sceneproof.geometry.arrays import Flags, Floats, Ints
+from sceneproof.geometry.motion import rotations
+from sceneproof.geometry.motion.pose import Pose
+from sceneproof.geometry.motion.steps import Blend, Turn, embedded, scalings, translations
+from sceneproof.geometry.motion.timeline import ALWAYS, NEVER, Schedule, merge
+from sceneproof.scene.clock import Clock
+from sceneproof.scene.signals import Signal, rows
+
+_SCALE, _TURN, _PLACE = slice(0, 3), slice(3, 7), slice(7, 10)
+_NEUTRAL = np.array([1.0, 1, 1, 0, 0, 0, 1, 0, 0, 0])
+
+
+class InstancerError(Exception):
+    """The instancer's arrays do not fit each other. The text reads on from its path."""
+
+
+@dataclass(frozen=True, slots=True)
+class Instance:
+    id: int
+    """From `ids` where they are authored, else the index."""
+    pose: Pose
+    """Within the instancer."""
+    prototypes: tuple[tuple[int, Schedule], ...]
+    """Each prototype that it is at some time, and when it exists as that."""
+    visible: Schedule
+
+
+@dataclass(frozen=True)
+class _Moment:
+    ids: Ints
+    prototypes: Ints
+    visible: Flags
+    leaving: Floats
+    """(n, 10): scale, quaternion and position."""
+    arriving: Floats
+    """The same, just before the next key."""
+
+
+def read_instances(prim: Usd.Prim, prototype_count: int, clock: Clock) -> list[Instance]:
+    precise = prim.GetAttribute("orientationsf")
+    turns = "orientationsf" if precise and precise.HasAuthoredValue() else "orientations"
+    names = ("protoIndices", "ids", "invisibleIds", "scales", turns, "positions")
+    signals = [Signal(prim.GetAttribute(name), clock) for name in names]
+    keys = merge(signal.keys for signal in signals)
+    times = keys.tolist() or [0.0]
+    moments = [
+        _read_moment(signals, time, later, prototype_count)
+        for time, later in zip(times, [*times[1:], None], strict=True)
+    ]
+    switched_off = prim.GetMetadata("inactiveIds")
+    inactive = set(switched_off.ApplyOperations([])) if switched_off else set()
+    instances = _still(moments[0]) if len(moments) == 1 else _moving(keys, moments)
+    return [instance for instance in instances if instance.id not in inactive]
+
+
+def _read_moment(signals: list[Signal], time: float, later: float | None, kinds: int) -> _Moment:
+    prototypes, ids, invisible = (_integers(signal.at(time)) for signal in signals[:3])
+    count = len(prototypes)
+    if count and not 0 <= prototypes.min() <= prototypes.max() < kinds:
+        raise InstancerError("has protoIndices that name no prototype")
+    if len(ids) not in (0, count):
+        raise InstancerError(f"has {len(ids):,} ids for {count:,} instances")
+    ids = ids if len(ids) else np.arange(count)
+    visible = ~np.isin(ids, invisible)
+    if len(np.unique(ids)) < count:
+        ids = np.arange(count)
+    leaving = _table(signals[3:], time, False, count)
+    arriving = leaving if later is None else _table(signals[3:], later, True, count)
+    return _Moment(ids, prototypes, visible, leaving, arriving)
+
+
+def _table(signals: list[Signal], time: float, before: bool, count: int) -> Floats:
+    table = np.tile(_NEUTRAL, (count, 1))
+    for signal, columns in zip(signals, (_SCALE, _TURN, _PLACE), strict=True):
+        values = rows(signal.at(time, before), columns.stop - columns.start)
+        found, name = 0 if values is None else len(values), signal.attribute.GetName()
+        if found != count and (found or columns is _PLACE):
+            raise InstancerError(f"has {found:,} {name} for {count:,} instances")
+        if values is not None and found:
+            if not np.isfinite(values).all():
+                raise InstancerError(f"has {name} that are not finite")
+            table[:, columns] = values
+    return table
+
+
+def _matrices(table: Floats) -> Floats:
+    matrices = embedded(table[:, _SCALE, None] * rotations.from_quaternions(table[:, _TURN]))
+    matrices[:, 3, :3] = table[:, _PLACE]
+    return matrices
+
+
+def _still(moment: _Moment) -> list[Instance]:
+    columns = (moment.ids.tolist(), moment.prototypes.tolist(), moment.visible.tolist())
+    return [
+        Instance(number, Pose(matrix), ((prototype, ALWAYS),), ALWAYS if visible else NEVER)
+        for matrix, number, prototype, visible in zip(
+            _matrices(moment.leaving), *columns, strict=True
+        )
+    ]
+
+
+def _moving(keys: Floats, moments: list[_Moment]) -> list[Instance]:
+    ids = np.unique(np.concatenate([moment.ids for moment in moments]))
+    prototypes = np.full((len(ids), len(keys)), -1)
+    visible = np.ones((len(ids), len(keys)), bool)
+    leaving = np.full((len(ids), len(keys), len(_NEUTRAL)), np.nan)
+    ending = leaving.copy()
+    for key, moment in enumerate(moments):
+        present = np.searchsorted(ids, moment.ids)
+        prototypes[present, key], visible[present, key] = moment.prototypes, moment.visible
+        leaving[present, key], ending[present, key] = moment.leaving, moment.arriving
+    return [
+        Instance(
+            number,
+            _pose(keys, leaving[row], ending[row]),
+            tuple(
+                (kind, Schedule.of(keys, prototypes[row] == kind))
+                for kind in np.unique(prototypes[row]).tolist()
+                if kind >= 0
+            ),
+            Schedule.of(keys, visible[row]),
+        )
+        for row, number in enumerate(ids.tolist())
+    ]
+
+
+def _pose(keys: Floats, leaving: Floats, ending: Floats) -> Pose:
+    # While an instance does not exist it waits where it will next appear, or where it last was.
+    exists = np.flatnonzero(~np.isnan(leaving[:, 0]))
+    for key in np.flatnonzero(np.isnan(leaving[:, 0])):
+        later = exists[exists > key]
+        leaving[key] = ending[key] = leaving[later[0]] if len(later) else ending[exists[-1]]
+    if (leaving == leaving[0]).all() and (ending == leaving[0]).all():
+        return Pose(_matrices(leaving[:1])[0])
+    arriving = np.vstack((leaving[:1], ending[:-1]))
+    return Pose.of((
+        Blend.through(keys, scalings(leaving[:, _SCALE]), scalings(arriving[:, _SCALE])),
+        Turn.through(keys, leaving[:, _TURN], arriving[:, _TURN]),
+        Blend.through(keys, translations(leaving[:, _PLACE]), translations(arriving[:, _PLACE])),
+    ))  # fmt: skip
+
+
+def _integers(value: Any) -> Ints:
+    array = np.asarray(() if value is None else value)
+    if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
+        raise InstancerError("has protoIndices or ids that are not arrays of integers")
+    return array.astype(np.int64)

@@ -1,0 +1,253 @@
+"""The table of everything that a stage draws, read in one traversal."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cache
+
+import numpy as np
+from pxr import Sdf, Usd, UsdGeom, UsdSkel
+
+from sceneproof.basics.errors import LimitError
+from sceneproof.geometry.motion.pose import IDENTITY, Pose
+from sceneproof.geometry.motion.steps import scalings
+from sceneproof.geometry.motion.timeline import ALWAYS, Schedule
+from sceneproof.scene.clock import Clock
+from sceneproof.scene.instancers import InstancerError, read_instances
+from sceneproof.scene.meshes import MeshReader
+from sceneproof.scene.primitives import DIMENSIONS, read_primitive
+from sceneproof.scene.shapes import Shape, Surface, Unmeasurable
+from sceneproof.scene.signals import Signal
+from sceneproof.scene.skinning import skin
+from sceneproof.scene.transforms import read_pose
+
+MOST_PARTS = 5_000_000
+_DRAWN_PURPOSES = ("default", "render")
+_NO_SURFACE = {
+    "Points": "is a cloud of points",
+    "BasisCurves": "is a set of curves",
+    "NurbsCurves": "is a set of curves",
+    "HermiteCurves": "is a set of curves",
+    "Volume": "is a volume",
+}
+
+
+@dataclass(slots=True, eq=False)
+class Part:
+    """One placement of one gprim of default or render purpose, visible or not."""
+
+    path: str
+    """Of the gprim. In a PointInstancer's instance, of the gprim in the prototype."""
+    prim: Usd.Prim
+    shape: Shape
+    pose: Pose
+    """From the shape's coordinates to the world, in metres."""
+    shown: Schedule
+    instance: str = ""
+    """`/Instancer[id]`, within a PointInstancer."""
+
+    @property
+    def name(self) -> str:
+        return self.instance or self.path
+
+    @property
+    def changes(self) -> bool:
+        """Whether it moves, deforms, appears or vanishes."""
+        deforms = isinstance(self.shape, Surface) and len(self.shape.keys) > 0
+        return self.pose.moves or deforms or len(self.shown.keys) > 0
+
+
+@dataclass(slots=True, eq=False)
+class Node:
+    """A prim, or one instance of a PointInstancer. What it draws is `parts[start:stop]`."""
+
+    path: str
+    prim: Usd.Prim
+    type: str
+    pose: Pose
+    """From the prim's coordinates to the world, in metres."""
+    shown: Schedule
+    purpose: str
+    start: int
+    stop: int = 0
+    instances: list[Node] | None = None
+    """Of a PointInstancer."""
+
+
+@dataclass
+class Layout:
+    """A tree of prims in depth-first order, through native instances."""
+
+    nodes: dict[str, Node] = field(default_factory=dict)
+    """Prims beneath a PointInstancer are not here: they are drawn only as its prototypes."""
+    parts: list[Part] = field(default_factory=list)
+    prototypes: dict[str, Layout] = field(default_factory=dict)
+    """Every PointInstancer prototype by path, each in its own coordinates and units."""
+
+
+def read_layout(stage: Usd.Stage, clock: Clock, meters_per_unit: float) -> Layout:
+    reader = _Reader(clock, meters_per_unit)
+    world = Pose(scalings(np.full(3, meters_per_unit)))
+    layout = reader.read(Usd.PrimRange.Stage(stage, Usd.TraverseInstanceProxies()), world, False)
+    layout.prototypes = reader.prototypes
+    _set_aside_bad_transforms(layout.parts)
+    return layout
+
+
+@cache
+def _is_a(type_name: str, schema: type) -> bool:
+    return bool(Usd.SchemaRegistry.GetTypeFromSchemaTypeName(type_name).IsA(schema))
+
+
+@dataclass(slots=True)
+class _Own:
+    """What a prim says for itself. The instances of one prototype share it."""
+
+    pose: Pose | None = None
+    resets: bool = False
+    shown: Schedule = ALWAYS
+    purpose: str | None = None
+    shape: Shape | None = None
+    sizing: Pose | None = None
+
+
+class _Reader:
+    def __init__(self, clock: Clock, meters_per_unit: float) -> None:
+        self._clock, self._unit = clock, meters_per_unit
+        self._meshes, self._skeletons = MeshReader(clock), UsdSkel.Cache()
+        self._shared: dict[Sdf.Path, _Own] = {}
+        self._reading: list[str] = []
+        self.prototypes: dict[str, Layout] = {}
+
+    def read(self, prims: Usd.PrimRange, world: Pose, is_prototype: bool) -> Layout:
+        layout, iterator = Layout(), iter(prims)
+        top = Node("", Usd.Prim(), "", world, ALWAYS, "default", 0)
+        ancestors: list[tuple[int, Node, bool]] = [(-1, top, False)]
+        skinned: list[tuple[Part, str]] = []
+        for prim in iterator:
+            if is_prototype and layout.nodes and prim.GetSpecifier() != Sdf.SpecifierDef:
+                iterator.PruneChildren()
+                continue
+            path, kind = prim.GetPath(), prim.GetTypeName()
+            depth = path.pathElementCount
+            while ancestors[-1][0] >= depth:
+                ancestors.pop()[1].stop = len(layout.parts)
+            _, parent, rigged = ancestors[-1]
+            own = self._own(prim, kind)
+            outer = world if own.resets else parent.pose
+            pose = own.pose.then(outer) if own.pose else outer
+            shown, purpose = parent.shown & own.shown, own.purpose or parent.purpose
+            node = Node(path.pathString, prim, kind, pose, shown, purpose, len(layout.parts))
+            layout.nodes[node.path] = node
+            if kind == "SkelRoot":
+                self._skeletons.Populate(UsdSkel.Root(prim), Usd.TraverseInstanceProxies())
+            ancestors.append((depth, node, rigged or kind == "SkelRoot"))
+            if kind == "PointInstancer":
+                iterator.PruneChildren()
+                self._place_instances(node, layout.parts)
+            elif own.shape is not None and purpose in _DRAWN_PURPOSES:
+                pose = own.sizing.then(pose) if own.sizing else pose
+                part = Part(node.path, prim, own.shape, pose, shown & own.shape.present)
+                layout.parts.append(part)
+                if rigged:
+                    part.shape, skeleton = skin(prim, own.shape, self._skeletons, self._clock)
+                    skinned += [(part, skeleton)] if skeleton else []
+        for _, node, _ in ancestors:
+            node.stop = len(layout.parts)
+        for part, skeleton in skinned:
+            if skeleton in layout.nodes:
+                part.pose = layout.nodes[skeleton].pose
+            else:
+                part.shape = Unmeasurable(f"is bound to {skeleton}, which is not in the scene")
+        return layout
+
+    def _own(self, prim: Usd.Prim, kind: str) -> _Own:
+        if not prim.IsInstanceProxy():
+            return self._read_own(prim, kind)
+        source = prim.GetPrimInPrototype().GetPath()
+        if source not in self._shared:
+            self._shared[source] = self._read_own(prim, kind)
+        return self._shared[source]
+
+    def _read_own(self, prim: Usd.Prim, kind: str) -> _Own:
+        own = _Own()
+        if not _is_a(kind, UsdGeom.Imageable):
+            return own
+        if (visibility := prim.GetAttribute("visibility")).HasAuthoredValue():
+            signal = Signal(visibility, self._clock)
+            times = signal.keys.tolist() or [0.0]
+            states = (signal.at(time) != "invisible" for time in times)
+            own.shown = Schedule.of(np.array(times), states)
+        if (purpose := prim.GetAttribute("purpose")).HasAuthoredValue():
+            own.purpose = str(purpose.Get())
+        if _is_a(kind, UsdGeom.Xformable) and prim.GetAttribute("xformOpOrder").HasAuthoredValue():
+            own.pose, own.resets = read_pose(prim, self._clock, self._unit)
+        if kind == "Mesh":
+            own.shape = self._meshes.read(prim)
+        elif kind in DIMENSIONS:
+            own.shape, own.sizing = read_primitive(prim, kind, self._clock)
+        elif _is_a(kind, UsdGeom.Gprim):
+            own.shape = Unmeasurable(_NO_SURFACE.get(kind, f"is a {kind}"))
+        return own
+
+    def _place_instances(self, node: Node, parts: list[Part]) -> None:
+        node.instances = []
+        if node.purpose not in _DRAWN_PURPOSES:
+            return
+        targets = UsdGeom.PointInstancer(node.prim).GetPrototypesRel().GetForwardedTargets()
+        try:
+            instances = read_instances(node.prim, len(targets), self._clock)
+            needed = {kind for instance in instances for kind, _ in instance.prototypes}
+            prototypes = {kind: self._prototype(node, targets[kind]) for kind in sorted(needed)}
+        except InstancerError as error:
+            shape = Unmeasurable(str(error), broken=True)
+            parts.append(Part(node.path, node.prim, shape, node.pose, node.shown))
+            return
+        largest = max((len(prototype.parts) for prototype in prototypes.values()), default=0)
+        if len(parts) + len(instances) * largest > MOST_PARTS:
+            raise LimitError(
+                f"{node.path} takes the scene past {MOST_PARTS:,} gprims, instances counted. "
+                "Check a part of it, by deactivating or unloading the rest."
+            )
+        for instance in instances:
+            name, pose = f"{node.path}[{instance.id}]", instance.pose.then(node.pose)
+            shown, start = node.shown & instance.visible, len(parts)
+            for kind, exists in instance.prototypes:
+                for part in prototypes[kind].parts:
+                    label = name + part.instance[part.instance.find("[") :]
+                    when = shown & exists & part.shown
+                    placed = part.pose.then(pose)
+                    parts.append(Part(part.path, part.prim, part.shape, placed, when, label))
+            root = next(iter(prototypes[instance.prototypes[0][0]].nodes.values()))
+            if len(instance.prototypes) == 1:
+                shown = shown & instance.prototypes[0][1]
+            node.instances.append(
+                Node(name, root.prim, root.type, pose, shown, node.purpose, start, len(parts))
+            )
+
+    def _prototype(self, instancer: Node, target: Sdf.Path) -> Layout:
+        path, prim = target.pathString, instancer.prim.GetStage().GetPrimAtPath(target)
+        if path in self._reading:
+            raise InstancerError(f"instances {path}, which holds the instancer itself")
+        if not prim or not prim.IsActive() or prim.IsPseudoRoot():
+            raise InstancerError(f"instances {path}, which is not in the scene")
+        if path not in self.prototypes:
+            self._reading.append(path)
+            prims = Usd.PrimRange(prim, Usd.TraverseInstanceProxies(Usd.PrimIsActive))
+            self.prototypes[path] = self.read(prims, Pose(IDENTITY), True)
+            self._reading.pop()
+        return self.prototypes[path]
+
+
+def _set_aside_bad_transforms(parts: list[Part]) -> None:
+    """A part that is nowhere must not pass for one that is far from everything."""
+    if not parts:
+        return
+    matrices = np.array([part.pose.matrix for part in parts])
+    sound = np.isfinite(matrices).all(axis=(1, 2))
+    sound &= np.abs(matrices[:, :, 3] - (0, 0, 0, 1)).max(axis=1) < 1e-6
+    chains = {part.pose.chain for part in parts if part.pose.moves}
+    lost = {chain for chain in chains if not np.isfinite(chain.matrices(chain.keys)).all()}
+    for part, is_sound in zip(parts, sound.tolist(), strict=True):
+        if not is_sound or part.pose.chain in lost:
+            part.shape = Unmeasurable("has a transform that is not finite and affine", broken=True)

@@ -1,0 +1,64 @@
+"""Where parts are at one moment: world frame, metres."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.boxes import corners, transform
+from sceneproof.geometry.mesh import TriMesh
+from sceneproof.geometry.motion.pose import STILL, Chain
+from sceneproof.scene.layout import Part
+from sceneproof.scene.shapes import Form, Surface
+
+
+def form_of(part: Part, time: float, before: bool = False) -> Form:
+    assert isinstance(part.shape, Surface), "only measurable parts are placed"
+    return part.shape.at(time, before)
+
+
+def matrices_of(parts: Sequence[Part], time: float, before: bool = False) -> Floats:
+    """(n, 4, 4). A chain that parts share is evaluated once."""
+    matrices = np.array([part.pose.matrix for part in parts]).reshape(-1, 4, 4)
+    moving: dict[Chain, list[int]] = {}
+    for index, part in enumerate(parts):
+        if part.pose.chain is not STILL:
+            moving.setdefault(part.pose.chain, []).append(index)
+    for chain, members in moving.items():
+        matrices[members] = matrices[members] @ chain.at(time, before)
+    return matrices
+
+
+def boxes_of(parts: Sequence[Part], time: float, frame: Floats | None = None) -> Floats:
+    """The exact (n, 2, 3) box of each part, in the world or after the further matrix `frame`."""
+    matrices = matrices_of(parts, time)
+    forms = [form_of(part, time) for part in parts]
+    return boxes_under(forms, matrices if frame is None else matrices @ frame)
+
+
+def boxes_under(forms: Sequence[Form], matrices: Floats) -> Floats:
+    places = transform(corners(np.array([form.box for form in forms]).reshape(-1, 2, 3)), matrices)
+    boxes = np.stack((places.min(axis=1), places.max(axis=1)), axis=1)
+    # A form's own box gives the exact answer unless the form is turned off the axes.
+    sizes = np.abs(matrices[:, :3, :3])
+    turned: dict[Form, list[int]] = {}
+    for index in np.flatnonzero((sizes.sum(1) > sizes.max(1) * (1 + 1e-12)).any(1)).tolist():
+        turned.setdefault(forms[index], []).append(index)
+    for form, members in turned.items():
+        boxes[members] = form.boxes(matrices[members])
+    return boxes
+
+
+def own_error(matrix: Floats, error: float) -> float:
+    """An error in metres as one in the coordinates that `matrix` takes to the world."""
+    gain = float(np.sqrt(np.abs(matrix[:3, :3] @ matrix[:3, :3].T).sum(axis=1).max()))
+    return error / gain if gain > 0 else np.inf
+
+
+def surface_of(part: Part, time: float, error: float) -> tuple[TriMesh, Floats]:
+    """The part's triangles, within `error` of its surface, and the places of their points."""
+    matrix = part.pose.at(time)
+    mesh, points = form_of(part, time).tessellated(own_error(matrix, error))
+    return mesh, transform(points, matrix)

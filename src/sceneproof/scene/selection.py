@@ -1,0 +1,206 @@
+"""From a path expression to subjects."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from pxr import Usd
+
+from sceneproof.basics import wording
+from sceneproof.geometry.motion.pose import Pose
+from sceneproof.geometry.motion.timeline import ALWAYS, Span
+from sceneproof.scene import expressions
+from sceneproof.scene.expressions import Matches, lineage
+from sceneproof.scene.layout import Layout, Node, Part
+from sceneproof.scene.scene import Scene
+from sceneproof.scene.shapes import Surface, Unmeasurable
+
+_SHADING_TYPES = ("Material", "Shader", "NodeGraph", "GeomSubset")
+
+
+@dataclass(slots=True, eq=False)
+class Subject:
+    """One match, with the geometry at and beneath it."""
+
+    name: str
+    prim: Usd.Prim
+    pose: Pose
+    """From the prim's own coordinates to the world, in metres."""
+    parts: list[Part] = field(default_factory=list)
+    """Those that can be measured, and are shown at some time of the selection's span."""
+    unmeasured: list[Part] = field(default_factory=list)
+
+    def parts_at(self, time: float) -> list[Part]:
+        return [part for part in self.parts if part.shown.at(time)]
+
+
+@dataclass
+class Selection:
+    expression: str
+    subjects: list[Subject] = field(default_factory=list)
+    absent: dict[str, str] = field(default_factory=dict)
+    """Paths that are spelt out but gave no subject, each with why, reading on from the path."""
+    hidden: int = 0
+    """Matches passed over as invisible."""
+    bare: int = 0
+    """Matches passed over because they draw nothing."""
+
+
+def select(scene: Scene, expression: str, span: Span, include_hidden: bool = False) -> Selection:
+    """The outermost matches that show geometry at some time of the span."""
+    matches = expressions.evaluate(expressions.parse(expression), scene.stage)
+    selection = Selection(expression)
+    for node, parts in _outermost(scene.layout, matches):
+        subject = Subject(node.path, node.prim, node.pose)
+        drawn = [part for part in parts if isinstance(part.shape, Surface | Unmeasurable)]
+        for part in drawn:
+            if include_hidden and part.shown is not part.shape.present:
+                part = _revealed(scene, part)
+            if part.shown.ever(span):
+                measurable = isinstance(part.shape, Surface)
+                (subject.parts if measurable else subject.unmeasured).append(part)
+        if subject.parts or subject.unmeasured:
+            selection.subjects.append(subject)
+            continue
+        selection.hidden += bool(drawn)
+        selection.bare += not drawn
+        if node.path in matches.named:
+            selection.absent[node.path] = (
+                "is invisible; show it, or add `hidden: include` to the requirement"
+                if drawn
+                else "has no geometry of default or render purpose"
+            )
+    _name_missing(scene, matches, selection)
+    return selection
+
+
+def select_prims(scene: Scene, expression: str) -> Selection:
+    """The outermost matches, with geometry or without, for checks that read prims."""
+    matches = expressions.evaluate(expressions.parse(expression), scene.stage)
+    selection = Selection(expression)
+    for node, _ in _outermost(scene.layout, matches, with_parts=False):
+        if node.path not in matches.named and _only_holds_materials(node):
+            selection.bare += 1
+        else:
+            selection.subjects.append(Subject(node.path, node.prim, node.pose))
+    _name_missing(scene, matches, selection)
+    return selection
+
+
+def why_empty(scene: Scene, selection: Selection) -> str:
+    """Why a selection has no subject. Reads on from the expression."""
+    if selection.hidden:
+        hidden = wording.counted(selection.hidden, "invisible prim")
+        return f"matches only {hidden}; show them, or add `hidden: include` to the requirement"
+    if selection.bare:
+        return f"matches only {wording.counted(selection.bare, 'prim')} with no geometry"
+    first = next(expressions.patterns(expressions.parse(selection.expression)))
+    return f"matches nothing{_nearest(scene, first.text)}"
+
+
+def _revealed(scene: Scene, part: Part) -> Part:
+    """The part as always shown. Subject and target must get the same object for it."""
+    if part not in scene.revealed:
+        shown = ALWAYS & part.shape.present
+        scene.revealed[part] = Part(
+            part.path, part.prim, part.shape, part.pose, shown, part.instance
+        )
+    return scene.revealed[part]
+
+
+def _outermost(
+    layout: Layout, matches: Matches, with_parts: bool = True
+) -> list[tuple[Node, list[Part]]]:
+    tops = [path for path in matches.paths if _is_outermost(path, matches)]
+    nodes = [layout.nodes[path] for path in tops if path in layout.nodes]
+    found: list[tuple[Node, list[Part]]] = []
+    for node in sorted(nodes, key=lambda node: (node.start, node.path)):
+        instances = node.instances if with_parts and node.instances else [node]
+        for each in instances:
+            parts = layout.parts[each.start : each.stop] if with_parts else []
+            if matches.subtracted:
+                parts = [part for part in parts if not _is_subtracted(part, node, matches)]
+            found.append((each, parts))
+    in_prototypes = {path for path in tops if path not in layout.nodes}
+    if in_prototypes and layout.prototypes:
+        found += _copies(layout, in_prototypes, matches)
+    return found
+
+
+def _is_outermost(path: str, matches: Matches) -> bool:
+    parent = path[: path.rfind("/")]
+    if path in matches.named:
+        return not matches.cover(parent)
+    return matches.paths.isdisjoint(lineage(parent))
+
+
+def _is_subtracted(part: Part, top: Node, matches: Matches) -> bool:
+    owner = part.instance.partition("[")[0] or part.path
+    for path in (*(lineage(part.path) if part.instance else ()), *lineage(owner)):
+        if path == top.path and not part.instance:
+            return False
+        if path in matches.subtracted and not top.path.startswith(path + "/"):
+            return True
+    return False
+
+
+def _copies(layout: Layout, paths: set[str], matches: Matches) -> list[tuple[Node, list[Part]]]:
+    """A match in a PointInstancer's prototype is a subject in each instance that draws it."""
+    sources = {
+        path: node for each in layout.prototypes.values() for path, node in each.nodes.items()
+    }
+    copies: dict[tuple[str, str], list[Part]] = {}
+    for part in layout.parts:
+        instancer = part.instance.partition("[")[0]
+        if not instancer or matches.cover(instancer) or instancer in matches.subtracted:
+            continue
+        root = next((path for path in lineage(part.path) if path in paths), None)
+        if root and matches.cover(part.path):
+            copies.setdefault((part.instance, root), []).append(part)
+    found = []
+    for (instance, root), parts in copies.items():
+        first = parts[0]
+        prim = sources[root].prim if root in sources else first.prim
+        is_whole = root in layout.prototypes or root not in sources
+        name = instance if is_whole else f"{instance}/{prim.GetName()}"
+        pose = first.pose
+        if root in sources and not sources[first.path].pose.moves:
+            # Back from the first gprim's frame to that of the match.
+            step = sources[root].pose.matrix @ np.linalg.pinv(sources[first.path].pose.matrix)
+            pose = Pose(step).then(pose)
+        found.append((Node(name, prim, prim.GetTypeName(), pose, ALWAYS, "default", 0), parts))
+    return found
+
+
+def _only_holds_materials(node: Node) -> bool:
+    if node.type not in ("", "Scope"):
+        return False
+    children = node.prim.GetFilteredChildren(Usd.TraverseInstanceProxies())
+    return bool(children) and all(child.GetTypeName() in _SHADING_TYPES for child in children)
+
+
+def _name_missing(scene: Scene, matches: Matches, selection: Selection) -> None:
+    layout = scene.layout
+    for path in sorted(matches.named):
+        if path in layout.nodes or any(path in each.nodes for each in layout.prototypes.values()):
+            continue
+        prim = scene.stage.GetPrimAtPath(path)
+        if not prim:
+            selection.absent[path] = f"is not in the scene{_nearest(scene, path)}"
+        else:
+            selection.absent[path] = "is not drawn" if prim.IsActive() else "is deactivated"
+
+
+def _nearest(scene: Scene, text: str) -> str:
+    """`; the nearest paths are ...`, by the last name first, since prims are often moved."""
+    by_name: dict[str, list[str]] = {}
+    for path in scene.layout.nodes:
+        by_name.setdefault(path[path.rfind("/") + 1 :], []).append(path)
+    wanted = text.partition("{")[0].rstrip("/").rpartition("/")[2].replace("*", "")
+    names = wording.closest(wanted, list(by_name)[:20_000], most=3, cutoff=0.5)
+    candidates = [path for name in names for path in by_name[name][:50]]
+    paths = wording.closest(text, candidates or list(scene.layout.nodes)[:500], most=3, cutoff=0)
+    if not paths:
+        return ""
+    return f"; the nearest {'paths are' if paths[1:] else 'path is'} {wording.listing(paths)}"

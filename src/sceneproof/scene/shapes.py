@@ -1,0 +1,146 @@
+"""What one gprim draws, in its own coordinates."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+
+import numpy as np
+
+from sceneproof.geometry.arrays import Floats, Ints
+from sceneproof.geometry.boxes import box_of, transform
+from sceneproof.geometry.implicit import Implicit
+from sceneproof.geometry.mesh import TriMesh
+from sceneproof.geometry.motion.steps import Rates
+from sceneproof.geometry.motion.timeline import ALWAYS, NO_KEYS, Schedule
+from sceneproof.geometry.motion.track import batches
+from sceneproof.geometry.polygons import triangulate
+
+
+class Shape:
+    """A gprim's geometry. Instances share one. This base class draws nothing."""
+
+    present: Schedule = ALWAYS
+    """When it has faces."""
+    subdivided = False
+    skinned = False
+
+
+EMPTY = Shape()
+
+
+class Unmeasurable(Shape):
+    """Drawn, or meant to be, but with no surface that can be measured."""
+
+    def __init__(self, reason: str, broken: bool = False) -> None:
+        self.reason = reason
+        """Reads on from the prim's path."""
+        self.broken = broken
+
+
+class Surface(Shape, ABC):
+    """A shape that can be measured."""
+
+    keys: Floats = NO_KEYS
+    """Where its change through time is not smooth. Empty if it never changes."""
+    breaks: Floats = NO_KEYS
+    """The keys at which its faces change."""
+
+    @abstractmethod
+    def at(self, time: float, before: bool = False) -> Form:
+        """The shape at one moment."""
+
+    def rates(self, starts: Floats, ends: Floats) -> Rates:
+        """Bounds on its points' own motion in pieces that span no key."""
+        return Rates.filled(len(starts), 0)
+
+    def points_at(self, time: float, before: bool = False) -> Floats:
+        return self.at(time, before).tessellated(0)[1]
+
+
+class Form(Surface):
+    """A surface that does not change."""
+
+    box: Floats
+
+    def at(self, time: float, before: bool = False) -> Form:
+        return self
+
+    @abstractmethod
+    def boxes(self, matrices: Floats) -> Floats:
+        """The exact (k, 2, 3) box under each matrix."""
+
+    @abstractmethod
+    def tessellated(self, error: float) -> tuple[TriMesh, Floats]:
+        """Triangles within `error` of the surface, and the places of their points."""
+
+    def error(self, asked: float) -> float:
+        """How far `tessellated(asked)` really lies from the surface."""
+        return 0.0
+
+
+class Faces:
+    """A mesh's polygons, over the points that they use."""
+
+    def __init__(self, counts: Ints, indices: Ints, holes: Ints | None = None) -> None:
+        self.total = len(counts)
+        """Holes and faces of under three corners included."""
+        drawn = counts >= 3
+        if holes is not None:
+            drawn[holes[(holes >= 0) & (holes < len(counts))]] = False
+        if not drawn.all():
+            counts, indices = counts[drawn], indices[np.repeat(drawn, counts)]
+        self.counts = counts
+        self.used, self.indices = np.unique(indices, return_inverse=True)
+        self.triangle_count = int(counts.sum()) - 2 * len(counts)
+
+    def same_as(self, other: Faces) -> bool:
+        return self is other or (
+            np.array_equal(self.counts, other.counts)
+            and np.array_equal(self.indices, other.indices)
+        )
+
+
+class Mesh(Form):
+    def __init__(self, faces: Faces, points: Floats, rest: Mesh | None = None) -> None:
+        """`points` are the used ones. A deformed mesh borrows the triangles of its `rest`."""
+        self.faces, self.points, self._rest = faces, points, rest
+        self.box = box_of(points)
+
+    @cached_property
+    def triangles(self) -> TriMesh:
+        if self._rest is not None:
+            return self._rest.triangles
+        triangles, _ = triangulate(self.points, self.faces.counts, self.faces.indices)
+        return TriMesh(self.points, triangles)
+
+    def tessellated(self, error: float) -> tuple[TriMesh, Floats]:
+        return self.triangles, self.points
+
+    def points_at(self, time: float, before: bool = False) -> Floats:
+        return self.points
+
+    def boxes(self, matrices: Floats) -> Floats:
+        boxes = np.empty((len(matrices), 2, 3))
+        for batch in batches(len(matrices), len(self.points)):
+            places = transform(self.points, matrices[batch])
+            boxes[batch, 0], boxes[batch, 1] = places.min(axis=1), places.max(axis=1)
+        return boxes
+
+
+class Primitive(Form):
+    """A Cube, Sphere, Cylinder or the like."""
+
+    def __init__(self, implicit: Implicit) -> None:
+        self.implicit = implicit
+        self.box = implicit.boxes(np.eye(4)[None])[0]
+
+    def boxes(self, matrices: Floats) -> Floats:
+        return self.implicit.boxes(matrices)
+
+    def tessellated(self, error: float) -> tuple[TriMesh, Floats]:
+        mesh = self.implicit.mesh(error)
+        return mesh, mesh.points
+
+    def error(self, asked: float) -> float:
+        return self.implicit.error(asked)

@@ -1,0 +1,163 @@
+"""An attribute's value through time, whether from samples, clips or a spline."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from pxr import Gf, Usd
+
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.motion.timeline import INSTANT, NO_KEYS, piece_at
+from sceneproof.scene.clock import Clock
+
+_PROBES = 16
+"""Even steps through a spline's segment from which its curvature is first judged."""
+_SHORTEST_PIECE = 1e-6
+"""Seconds. A spline is not cut finer, even at an upright tangent."""
+_QUATERNIONS = (Gf.Quatd, Gf.Quatf, Gf.Quath)
+
+
+class Signal:
+    """Between two keys the value is held or runs evenly; at a key it may jump.
+
+    A spline is cut into straight pieces that lie within `precision` of it, in its own units.
+    """
+
+    def __init__(self, attribute: Usd.Attribute, clock: Clock, precision: float = 1e-6) -> None:
+        self.attribute, self._clock, self._precision = attribute, clock, precision
+        self._twins: dict[float, float] = {}
+
+    @cached_property
+    def _codes(self) -> list[float]:
+        if not self.attribute or not self.attribute.ValueMightBeTimeVarying():
+            return []
+        authored = self.attribute.GetTimeSamples()
+        if not authored and self.attribute.HasSpline():
+            authored = self._spline_codes()
+        codes: list[float] = []
+        for code in filter(math.isfinite, authored):
+            # USD writes a jump as two samples a hair apart. They are one key here.
+            if codes and code - codes[-1] <= 2 * INSTANT * self._clock.rate:
+                self._twins[code] = codes.pop()
+            codes.append(code)
+        return codes
+
+    @cached_property
+    def keys(self) -> Floats:
+        """Seconds. Empty for a value that never changes."""
+        if not self._codes:
+            return NO_KEYS
+        return (np.array(self._codes) - self._clock.start) / self._clock.rate
+
+    def at(self, time: float, before: bool = False) -> Any:
+        """The value as USD resolves it, or None. With `before`, its limit from earlier times."""
+        if not self.attribute:
+            return None
+        passed = int(piece_at(self.keys, time)) if self._codes else 0
+        if not passed or abs(self.keys[passed - 1] - time) > INSTANT:
+            return self.attribute.Get(self._clock.code(time))
+        return self._arriving(passed - 1) if before else self.attribute.Get(self._codes[passed - 1])
+
+    def curve(self, convert: Callable[[Any], Floats]) -> tuple[Floats, Floats, Floats]:
+        """Keys, and the converted values at each and just before it. There is at least one key."""
+        if not self._codes:
+            value = convert(self.at(0.0))[None]
+            return np.zeros(1), value, value
+        get = self.attribute.Get
+        values = [get(code) for code in self._codes]
+        leaving = np.array([convert(value) for value in values])
+        sampled = self.attribute.GetResolveInfo().GetSource() == Usd.ResolveInfoSourceTimeSamples
+        if sampled and not self._twins and all(value is not None for value in values):
+            return self.keys, leaving, leaving
+        arriving = [convert(self._arriving(index)) for index in range(len(values))]
+        return self.keys, leaving, np.array(arriving)
+
+    def _arriving(self, index: int) -> Any:
+        code, get = self._codes[index], self.attribute.Get
+        value = get(Usd.TimeCode.PreTime(code))
+        if index == 0:
+            return value
+        earlier = get(self._codes[index - 1])
+        if earlier is None or value is None or _count(earlier) != _count(value):
+            return earlier
+        twin = self._twins.get(code)
+        return value if twin is None else get(twin)
+
+    def _spline_codes(self) -> list[float]:
+        spline, clock = self.attribute.GetSpline(), self._clock
+        knots = sorted(spline.GetKnots().keys())
+        if not knots:
+            return []
+        first, last = min(knots[0], clock.start), max(knots[-1], clock.end)
+        baked = spline.GetKnotsWithLoopsBaked(Gf.Interval(first, last)).keys()
+        bounds = sorted({first, last, *(code for code in baked if first < code < last)})
+        shortest = _SHORTEST_PIECE * clock.rate
+        codes: list[float] = []
+        for start, end in pairwise(bounds):
+            codes += _straightened(spline, start, end, self._precision, shortest)
+        return [*codes, last]
+
+
+def _straightened(
+    spline: Any, start: float, end: float, precision: float, shortest: float
+) -> list[float]:
+    """Codes from `start` up to `end` between which the segment is straight within `precision`."""
+    final = spline.EvalPreValue(end)
+    if final is None or spline.Eval(start) is None:
+        return [start]
+    codes = np.linspace(start, end, _PROBES + 1)
+    values = np.array([*map(spline.Eval, codes[:-1].tolist()), final], np.float64)
+    # Values stored as floats are rounded, and no cut can make them straighter than that.
+    rounding = {"double": 1e-15, "half": 1e-3}.get(spline.GetValueTypeName(), 1.2e-7)
+    allowed = max(precision, 2 * rounding * float(np.abs(values).max()))
+    if not np.abs(values - np.linspace(values[0], values[-1], len(values))).max() > allowed / 2:
+        return [start]
+    rough = np.arange(_PROBES)
+    while len(rough):
+        middles = (codes[rough] + codes[rough + 1]) / 2
+        found = np.array(list(map(spline.Eval, middles.tolist())), np.float64)
+        # Halving a piece quarters its sag, so the halves of these are straight enough.
+        sagging = np.abs(found - (values[rough] + values[rough + 1]) / 2) > 2 * allowed
+        sagging[1:] |= sagging[:-1].copy()  # an S-bend has no sag at its middle
+        sagging &= codes[rough + 1] - codes[rough] > 2 * shortest
+        codes, values = np.insert(codes, rough + 1, middles), np.insert(values, rough + 1, found)
+        halves = (rough + np.arange(len(rough)))[sagging]
+        rough = np.stack((halves, halves + 1), axis=1).ravel()
+    return list(codes[:-1].tolist())
+
+
+def _count(value: Any) -> int | None:
+    """The length of an array. USD holds an array when the next has another length."""
+    return len(value) if type(value).__name__.endswith("Array") else None
+
+
+def numbers(value: Any, fallback: Floats) -> Floats:
+    """A scalar, vector, matrix or quaternion (x, y, z, w) in the shape of `fallback`."""
+    if isinstance(value, _QUATERNIONS):
+        value = (*value.GetImaginary(), value.GetReal())
+    if value is None:
+        return fallback
+    try:
+        return np.array(value, np.float64).reshape(fallback.shape)
+    except (TypeError, ValueError):
+        return fallback
+
+
+def rows(value: Any, width: int) -> Floats | None:
+    """An array of vectors or quaternions as (n, width), or None if it is anything else."""
+    if value is None:
+        return None
+    try:
+        array = np.asarray(value)
+    except (TypeError, ValueError):
+        return None
+    if array.size == 0:
+        return np.empty((0, width))
+    if array.ndim != 2 or array.shape[1] != width or array.dtype.kind not in "fi":
+        return None
+    return array.astype(np.float64)

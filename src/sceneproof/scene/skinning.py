@@ -1,0 +1,219 @@
+"""Meshes posed by a skeleton and by blend shapes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property, lru_cache
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from pxr import Usd, UsdSkel, Vt
+
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.boxes import box_of, corners
+from sceneproof.geometry.motion.pose import Chain
+from sceneproof.geometry.motion.steps import Blend, Fixed, Rates, Step, Turn, scalings, translations
+from sceneproof.geometry.motion.timeline import NO_KEYS, merge
+from sceneproof.scene.clock import Clock
+from sceneproof.scene.meshes import straight_rates
+from sceneproof.scene.shapes import Mesh, Shape, Surface, Unmeasurable
+from sceneproof.scene.signals import Signal, rows
+
+_KEPT_MOMENTS = 4
+_AFFINE = 1e-6
+
+
+class SkinningError(Exception):
+    """UsdSkel cannot pose the mesh."""
+
+
+def skin(
+    prim: Usd.Prim, base: Shape, cache: UsdSkel.Cache, clock: Clock
+) -> tuple[Shape, str | None]:
+    """The posed shape, and the path of the skeleton if its points are in the skeleton's frame."""
+    query = cache.GetSkinningQuery(prim)
+    skeleton = UsdSkel.BindingAPI(prim).GetInheritedSkeleton()
+    if not query or not skeleton or not isinstance(base, Surface):
+        return base, None
+    if not (query.HasJointInfluences() or query.HasBlendShapes()):
+        return base, None
+    rest = base.at(0.0)
+    if not isinstance(rest, Mesh) or len(base.breaks):
+        return Unmeasurable("is skinned, but is not a mesh with fixed faces"), None
+    try:
+        surface: Surface = _Morphing(prim, rest, query, cache.GetSkelQuery(skeleton), clock)
+        if query.HasJointInfluences():
+            assert isinstance(surface, _Morphing)
+            surface = _Skinned(surface)
+        for time in surface.keys.tolist():
+            surface.at(time)
+        shape = surface if len(surface.keys) else surface.at(0.0)
+    except SkinningError as error:
+        return Unmeasurable(f"cannot be posed: {error}", broken=True), None
+    shape.skinned, shape.subdivided = True, base.subdivided
+    return shape, str(skeleton.GetPath()) if query.HasJointInfluences() else None
+
+
+class _Morphing(Surface):
+    """The points before the joints move them: as authored, plus blend shapes."""
+
+    def __init__(self, prim: Usd.Prim, rest: Mesh, query: Any, skeleton: Any, clock: Clock) -> None:
+        if not skeleton:
+            raise SkinningError("its skeleton's joints are not in a valid order")
+        self.rest, self.query, self.skeleton, self.clock = rest, query, skeleton, clock
+        self.animation = skeleton.GetAnimQuery()
+        self._points = Signal(prim.GetAttribute("points"), clock)
+        self._targets = None
+        if query.HasBlendShapes() and self.animation:
+            self._targets = UsdSkel.BlendShapeQuery(UsdSkel.BindingAPI(prim))
+            self._indices = self._targets.ComputeBlendShapePointIndices()
+            self._offsets = self._targets.ComputeSubShapePointOffsets()
+            self._weights = self.signal("blendShapeWeights")
+        self.keys = merge((self._points.keys, self._weight_keys()))
+
+    def signal(self, name: str) -> Signal:
+        return Signal(self.animation.GetPrim().GetAttribute(name), self.clock)
+
+    def all_points(self, time: float, before: bool) -> Vt.Vec3fArray:
+        places = rows(self._points.at(time, before), 3)
+        if places is None:
+            raise SkinningError("it has no points")
+        points = Vt.Vec3fArray.FromNumpy(places)
+        if self._targets is not None:
+            mix = self._targets.ComputeSubShapeWeights(self._weights_at(time, before))
+            if not self._targets.ComputeDeformedPoints(*mix, self._indices, self._offsets, points):
+                raise SkinningError("its blend shapes do not fit its points")
+        return points
+
+    def mesh_of(self, points: Vt.Vec3fArray) -> Mesh:
+        places = np.asarray(points, np.float64)[self.rest.faces.used]
+        if not np.isfinite(places).all():
+            raise SkinningError("its posed points are not finite")
+        return Mesh(self.rest.faces, places, self.rest)
+
+    def at(self, time: float, before: bool = False) -> Mesh:
+        return self.mesh_of(self.all_points(time, before))
+
+    def rates(self, starts: Floats, ends: Floats) -> Rates:
+        return straight_rates(self, starts, ends) if len(self.keys) else super().rates(starts, ends)
+
+    def _weights_at(self, time: float, before: bool = False) -> Vt.FloatArray:
+        names, values = self.animation.GetBlendShapeOrder(), self._weights.at(time, before)
+        weights = dict(zip(names, values or (), strict=False))
+        return Vt.FloatArray([weights.get(name, 0.0) for name in self.query.GetBlendShapeOrder()])
+
+    def _weight_keys(self) -> Floats:
+        """The weights' keys, and the moments when one passes an in-between shape."""
+        if self._targets is None:
+            return NO_KEYS
+        inbetweens = map(self._targets.GetInbetween, range(self._targets.GetNumSubShapes()))
+        levels = {inbetween.GetWeight() for inbetween in inbetweens if inbetween}
+        keys = [self._weights.keys]
+        for start, end in pairwise(self._weights.keys.tolist() if levels else ()):
+            first, last = np.array(self._weights_at(start)), np.array(self._weights_at(end, True))
+            for level in (*levels, 0.0, 1.0):
+                passing = (first - level) * (last - level) < 0
+                shares = (level - first[passing]) / (last - first)[passing]
+                keys.append(np.unique(start + (end - start) * shares.astype(np.float64)))
+        return merge(keys)
+
+
+class _Skinned(Surface):
+    """Posed by UsdSkel itself. Each point is a weighted mean of joints, so theirs bound its motion."""
+
+    def __init__(self, morphing: _Morphing) -> None:
+        self._morphing, self._query = morphing, morphing.query
+        self._skeleton, self._clock = morphing.skeleton, morphing.clock
+        names = ("scales", "rotations", "translations") if morphing.animation else ()
+        self._signals = [morphing.signal(name) for name in names]
+        self.keys = merge((morphing.keys, *(signal.keys for signal in self._signals)))
+        self._mesh_at = lru_cache(_KEPT_MOMENTS)(self._pose)
+
+    def at(self, time: float, before: bool = False) -> Mesh:
+        return self._mesh_at(time, before)
+
+    def _pose(self, time: float, before: bool) -> Mesh:
+        code = self._clock.code(time)
+        moment = Usd.TimeCode.PreTime(code) if before else Usd.TimeCode(code)
+        joints = self._skeleton.ComputeSkinningTransforms(moment)
+        if not joints:
+            raise SkinningError("its skeleton lacks a bind or rest transform for some joint")
+        points = self._morphing.all_points(time, before)
+        if not self._query.ComputeSkinnedPoints(joints, points, moment):
+            raise SkinningError("its joint indices or weights do not fit its points and skeleton")
+        return self._morphing.mesh_of(points)
+
+    def rates(self, starts: Floats, ends: Floats) -> Rates:
+        if self._influences is None:
+            return Rates.filled(len(starts), np.inf)
+        influences, weight = self._influences
+        morphing, worst = self._morphing, Rates.filled(len(starts), 0)
+        entering = morphing.rates(starts, ends)
+        moments = starts.tolist() if len(morphing.keys) else [0.0]
+        boxes = np.array([
+            [box_of(points[moved]) for _, moved in influences]
+            for points in map(morphing.points_at, moments)
+        ])  # fmt: skip
+        for joint, (chain, _) in enumerate(influences):
+            carried = chain.carry(corners(boxes[:, joint]), entering, starts, ends)
+            worst = Rates(*np.maximum(worst, carried))
+        return Rates(*(np.array(worst) * weight))
+
+    @cached_property
+    def _influences(self) -> tuple[list[tuple[Chain, Any]], float] | None:
+        """Each joint's chain with the points that it moves, and the largest sum of weights."""
+        query, skeleton = self._query, self._skeleton.GetSkeleton()
+        binds = np.array(skeleton.GetBindTransformsAttr().Get())
+        bound = np.array(query.GetGeomBindTransform(self._clock.start))
+        affine = np.abs(np.vstack((binds[:, :, 3], bound[:, 3])) - (0, 0, 0, 1)).max() < _AFFINE
+        varying = query.GetTimeSamples()
+        joints = self._joint_steps() if affine and len(varying) < 2 else None
+        if joints is None or query.GetSkinningMethod() == "dualQuaternion":
+            return None
+        count, used = len(self._morphing.all_points(0.0, False)), self._morphing.rest.faces.used
+        indices, weights = (
+            np.array(values).reshape(count, -1)[used]
+            for values in query.ComputeVaryingJointInfluences(count, self._clock.start)
+        )
+        names = list(self._skeleton.GetJointOrder())
+        order = list(query.GetJointOrder() or names)
+        influences = []
+        for index in np.unique(indices[weights != 0]).tolist():
+            if order[index] in names:
+                joint = names.index(order[index])
+                steps = (Fixed(bound @ np.linalg.pinv(binds[joint])), *joints[joint])
+            else:
+                steps = (Fixed(bound),)
+            influences.append((Chain(steps), ((indices == index) & (weights != 0)).any(axis=1)))
+        return (influences, float(np.abs(weights).sum(axis=1).max())) if influences else None
+
+    def _joint_steps(self) -> list[tuple[Step, ...]] | None:
+        """For each joint, the steps from its own frame to the skeleton's."""
+        animation = self._morphing.animation
+        animated = list(animation.GetJointOrder()) if animation else []
+        channels = []
+        for signal, width in zip(self._signals if animated else (), (3, 4, 3), strict=False):
+            moments = signal.keys.tolist() or [0.0]
+            if any(len(signal.at(time) or ()) != len(animated) for time in moments):
+                return None
+            channels.append(signal.curve(_table(width)))
+        still = np.array(self._skeleton.ComputeJointLocalTransforms(self._clock.start))
+        parents = self._skeleton.GetTopology().GetParentIndices()
+        chains: list[tuple[Step, ...]] = []
+        for joint, name in enumerate(self._skeleton.GetJointOrder()):
+            own: tuple[Step, ...] = (Fixed(still[joint]),)
+            if name in animated:
+                column = animated.index(name)
+                scale, turn, shift = ((k, a[:, column], b[:, column]) for k, a, b in channels)
+                own = (
+                    Blend.through(scale[0], scalings(scale[1]), scalings(scale[2])),
+                    Turn.through(*turn),
+                    Blend.through(shift[0], translations(shift[1]), translations(shift[2])),
+                )
+            chains.append(own + (chains[parents[joint]] if parents[joint] >= 0 else ()))
+        return chains
+
+
+def _table(width: int) -> Callable[[Any], Floats]:
+    return lambda value: np.asarray(value, np.float64).reshape(-1, width)

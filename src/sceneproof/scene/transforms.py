@@ -1,0 +1,68 @@
+"""A prim's own transform as a pose in time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+from pxr import Usd, UsdGeom
+
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.motion.pose import IDENTITY, Pose
+from sceneproof.geometry.motion.steps import Blend, Fixed, Step, Turn, scalings, translations
+from sceneproof.scene.clock import Clock
+from sceneproof.scene.signals import Signal, numbers
+
+_SPLINE_METRES = 2e-6
+_SPLINE_DEGREES = 1e-4
+_NO_TURN = np.array([0.0, 0.0, 0.0, 1.0])
+
+
+def read_pose(prim: Usd.Prim, clock: Clock, meters_per_unit: float) -> tuple[Pose, bool]:
+    """The pose within the parent, and whether the prim disregards its parent."""
+    xformable = UsdGeom.Xformable(prim)
+    resets = xformable.GetResetXformStack()
+    if not xformable.TransformMightBeTimeVarying():
+        return Pose(np.array(xformable.GetLocalTransformation(clock.start))), resets
+    ops = reversed(xformable.GetOrderedXformOps())
+    return Pose.of(step for op in ops for step in _steps(op, clock, meters_per_unit)), resets
+
+
+def _steps(op: UsdGeom.XformOp, clock: Clock, meters_per_unit: float) -> list[Step]:
+    if not op.MightBeTimeVarying():
+        return [Fixed(np.array(op.GetOpTransform(clock.start)))]
+    steps = list(_animated_steps(op.GetAttr(), clock, meters_per_unit))
+    return [step.inverse() for step in reversed(steps)] if op.IsInverseOp() else steps
+
+
+def _animated_steps(attribute: Usd.Attribute, clock: Clock, unit: float) -> Iterator[Step]:
+    name = attribute.GetName().split(":")[1]
+    kind = name.rstrip("XYZ")
+    axes = ["XYZ".index(letter) for letter in name[len(kind) :]]
+
+    def vectors(neutral: float, precision: float) -> tuple[Floats, Floats, Floats]:
+        """Three components, of which an op on one axis gives one."""
+        given = axes if len(axes) == 1 else [0, 1, 2]
+        fallback = np.full(len(given), neutral)
+        signal = Signal(attribute, clock, precision)
+        keys, *sides = signal.curve(lambda value: numbers(value, fallback))
+        whole = np.full((2, len(keys), 3), neutral)
+        whole[:, :, given] = sides
+        return keys, whole[0], whole[1]
+
+    if kind == "translate":
+        keys, leaving, arriving = vectors(0.0, _SPLINE_METRES / unit)
+        yield Blend.through(keys, translations(leaving), translations(arriving))
+    elif kind == "scale":
+        keys, leaving, arriving = vectors(1.0, _SPLINE_METRES)
+        yield Blend.through(keys, scalings(leaving), scalings(arriving))
+    elif kind == "rotate":
+        keys, leaving, arriving = vectors(0.0, _SPLINE_DEGREES)
+        for axis in axes:
+            yield Turn.about(
+                axis, keys, np.radians(leaving[:, axis]), np.radians(arriving[:, axis])
+            )
+    elif kind == "orient":
+        yield Turn.through(*Signal(attribute, clock).curve(lambda value: numbers(value, _NO_TURN)))
+    else:
+        yield Blend.through(*Signal(attribute, clock).curve(lambda value: numbers(value, IDENTITY)))
