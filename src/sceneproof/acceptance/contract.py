@@ -100,7 +100,7 @@ class Clause:
 
     @property
     def meaning(self) -> dict[str, Any]:
-        """All that decides its outcome: not its wording, its layout or the units it is written in."""
+        """All that decides its outcome: not its wording, or the units that it is written in."""
         parameters = self.body.model_dump(mode="json", exclude_defaults=True)
         if isinstance(self.body, Check):
             parameters |= {"check": self.body.kind, "check version": self.body.version}

@@ -144,7 +144,7 @@ class Result(_Record):
     revision: str | None = None
     """A hash of the scene and every file that it depends on."""
     scope: str | None = None
-    """A hash of the contract's meaning, the files it names, the baseline and the checks' versions."""
+    """A hash of the contract's meaning and files, the baseline and the checks' versions."""
     approval: Literal["implicit", "pending", "recorded", "stale"] | None = None
     """Null without a contract."""
     scene: str | None = None

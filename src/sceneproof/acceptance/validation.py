@@ -73,7 +73,8 @@ def _explain(
         return f"{name} is empty"
     if kind == "literal_error":
         options = re.findall(r"'([^']*)'", error["ctx"]["expected"])
-        return f'{name} cannot be "{error["input"]}". {wording.suggestion(str(error["input"]), options)}'
+        given = str(error["input"])
+        return f'{name} cannot be "{given}". {wording.suggestion(given, options)}'
     if kind == "value_error":
         return f"{name} {error['ctx']['error']}".strip()
     if (wanted := _KINDS.get(kind.partition("_")[0])) is not None:

@@ -33,7 +33,7 @@ def decide(
     if approval is None:
         return (
             Verdict.UNSCOPED,
-            "The required delivery rules hold. With no contract, fitness for a use was not assessed.",
+            "The required rules hold. With no contract, fitness for a use was not assessed.",
         )
     if not any(row.status is Status.PASS and row.kind != "rule" for row in required):
         return (

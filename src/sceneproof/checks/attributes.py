@@ -121,7 +121,8 @@ class Attribute(PrimCheck):
         if self.min is not None or self.max is not None:
             excess, measured = self._excess(value)
             complies = complies and excess <= 0
-        message = f"has {self.name} = {shown(value)}{job.when(time)} (wanted: {self.wanted() or 'a value'})"
+        wanted = self.wanted() or "a value"
+        message = f"has {self.name} = {shown(value)}{job.when(time)} (wanted: {wanted})"
         status = status_of(complies)
         return Observation(subject, status, message, "wrong-value", measured, excess, time=time)
 

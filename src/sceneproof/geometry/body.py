@@ -62,11 +62,11 @@ class Piece:
     def sides(self) -> Ints:
         """`Shells.sides` for each leaf, as posed: a mirror turns them over."""
         leaves = self.mesh.leaves
-        sides = np.empty(len(leaves), dtype=np.int8)
+        sides: Ints = np.empty(len(leaves), dtype=np.int8)
         if len(leaves) <= _FEW_TRIANGLES and convex_sides(self.points, leaves, sides):
             return sides
         sides = self.mesh.shells.sides[self.mesh.leaf_order]
-        sided = np.abs(sides) == 1
+        sided = sides != 0
         vertices = self.points[leaves[sided]]
         cones = np.einsum("ij,ij->i", area_vectors(vertices), vertices[:, 0] - vertices[:1, 0])
         return -sides if cones @ sides[sided] < 0 else sides
@@ -74,7 +74,7 @@ class Piece:
     @cached_property
     def probes(self) -> Floats:
         """One point of each connected part. With no surfaces crossing, it speaks for that part."""
-        return self.points[self.mesh.leaves[self.mesh.islands, 0]]
+        return packed(self.points[self.mesh.leaves[self.mesh.islands, 0]])
 
     @cached_property
     def hull(self) -> tuple[Floats, Floats, Floats]:
@@ -106,7 +106,7 @@ class Piece:
         normals = area_vectors(vertices) * self.sides[:, None]
         areas = np.linalg.norm(normals, axis=1)
         spans = np.square(vertices[:, 1:] - vertices[:, :1]).sum(axis=(1, 2))
-        faces = np.flatnonzero((np.abs(self.sides) == 1) & (areas > SLIVER_SINE * spans))
+        faces = np.flatnonzero((self.sides != 0) & (areas > SLIVER_SINE * spans))
         outwards = np.zeros_like(self.points)
         if not len(faces):
             return outwards

@@ -47,7 +47,7 @@ def shrinkings(tolerance: float) -> Iterator[float]:
     """The amounts to try. The whole allowance turns a very thin plate inside out."""
     yield tolerance / 2 + SLACK
     if tolerance > 0:
-        yield tolerance / 32 + SLACK
+        yield SLACK
 
 
 def pushes(a: Piece, b: Piece) -> Floats:

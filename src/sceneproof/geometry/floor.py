@@ -26,7 +26,7 @@ def walkable_faces(floor: Body, axes: list[int]) -> Floats:
     vertices = np.concatenate([np.empty((0, 3, 3)), *posed])[..., axes]
     sides = np.concatenate([np.empty(0), *(piece.sides for piece in floor.pieces)])
     normals = area_vectors(vertices)
-    rising = np.where(np.abs(sides) == 1, sides * normals[:, 2], np.abs(normals[:, 2]))
+    rising = np.where(sides != 0, sides * normals[:, 2], np.abs(normals[:, 2]))
     vertices[normals[:, 2] < 0] = vertices[normals[:, 2] < 0, ::-1]
     faces: Floats = vertices[rising > STEEPEST_FLOOR_COSINE * np.linalg.norm(normals, axis=1)]
     return faces
@@ -84,7 +84,7 @@ class Level:
     def _slabs(
         self, tree: BoxTree, height: float, flat: bool
     ) -> Iterator[tuple[Floats, Floats, Ints]]:
-        """For each stretch of floor: its slope, the planes round the room above, and what is near."""
+        """For each stretch of floor: its slope, the planes round its headroom, and what is near."""
         boxes = box_of(self.faces.reshape(1, -1, 3) if flat else self.faces)
         slopes = np.array([[0, 0, boxes[0, :, 2].mean()]]) if flat else _slopes(self.faces)
         bottom, top = STEP + SLACK, height - SLACK

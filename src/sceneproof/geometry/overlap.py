@@ -16,7 +16,7 @@ from sceneproof.geometry.tolerances import SLACK, SLIVER_SINE, TOUCH
 _AXES = np.concatenate([np.eye(3), -np.eye(3)])
 
 # Looks along a direction for the first free place: close by at first, then evenly.
-_SCAN = (1 / 256, 1 / 64, 1 / 16, *(step / 8 for step in range(1, 8)), 0.97, 0.999)
+_SCAN = (*(1.5**-power for power in range(18, 4, -1)), *(n / 16 for n in range(3, 16)), 0.999)
 _TILTS = (0.4, 0.2, 0.1, 0.05, 0.02)
 _MOST_PAIRS_MEASURED = 8
 _MOST_STEPS = 200
@@ -135,7 +135,8 @@ def _shortest_move(a: Piece, b: Piece, tolerance: float) -> Floats:
     if rows[:, 3].min() <= tolerance + SLACK:
         return _move_off_duplicate(a, tolerance)
     best = rows[rows[:, 3].argmin()]
-    direction, length = best[:3], float(best[3])
+    direction: Floats = best[:3]
+    length = float(best[3])
     if convex:
         return direction * length
     # A hollow or a notch may let it out sooner than going past everything does.

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sceneproof.geometry.arrays import Flags, Floats, Ints
+from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.geometry.boxes import box_of
 from sceneproof.geometry.tolerances import (
+    BACK_TO_BACK_ANGLE,
     FLAT_SHARE,
     FLOAT32_SHARE,
     FOLD_COSINE,
@@ -22,9 +23,6 @@ from sceneproof.geometry.topology import (
     weld,
 )
 
-UNSIDED = 2
-"""The side of a triangle whose shell is closed but cannot be wound consistently."""
-
 _CAVITY_PROBES = 12
 
 
@@ -32,8 +30,8 @@ _CAVITY_PROBES = 12
 class Shells:
     """What a mesh encloses.
 
-    `sides` is +1 for a triangle that faces out of the solid, -1 for one that faces into it, 0 for
-    part of a sheet, or UNSIDED. `welded` is the triangles with each shell's twin points merged.
+    `sides` is +1 for a triangle that faces out of the solid, -1 for one that faces into it, and 0
+    for part of a sheet. `welded` is the triangles with each shell's twin points merged.
     """
 
     sides: Ints
@@ -47,15 +45,13 @@ def find_shells(points: Floats, triangles: Ints) -> Shells:
     sides = np.zeros(len(triangles), dtype=np.int8)
     shell_of = np.full(len(triangles), -1)
     loose: Ints = np.flatnonzero(has_three_corners(triangles))
-    flat = np.zeros(len(triangles), dtype=bool)
 
     def take_shells(rows: Ints) -> Ints:
         shells, turns = _closed_shells(welded[rows], points)
         closed = shells >= 0
-        found = rows[closed]
-        flat[found] = _encloses_nothing(points[welded[found]], shells[closed], turns[closed])
-        shell_of[found] = rows[shells[closed]]
-        sides[found] = turns[closed] * ~flat[found]
+        volumes = _volumes(points[welded[rows[closed]]], shells[closed], turns[closed])
+        closed[closed] = volumes != 0
+        shell_of[rows[closed]], sides[rows[closed]] = rows[shells[closed]], turns[closed]
         return rows[~closed]
 
     # Welding comes last, so that shells which merely touch stay apart and fine detail survives.
@@ -67,12 +63,11 @@ def find_shells(points: Floats, triangles: Ints) -> Shells:
             welded[loose] = used[twins][slots].reshape(-1, 3)
             loose = take_shells(loose[has_three_corners(welded[loose])])
     open_edges = _open_edges(points, welded[loose]) if len(loose) else 0
-    if flat.any():
-        # Faces given twice, once for each side, may still make a shell when taken once.
-        doubled = np.flatnonzero(flat)
-        once = np.unique(np.sort(welded[doubled], axis=1), axis=0, return_index=True)[1]
-        take_shells(doubled[once])
-        open_edges += _rim_edges(points, welded[doubled])
+    if len(loose) and np.bincount(edges_of(welded[loose])[0].ravel()).max() > 2:
+        # Faces given twice, and walls shared by two cells, hide a shell from the count of edges.
+        loose = loose[np.unique(np.sort(welded[loose], axis=1), axis=0, return_index=True)[1]]
+        skins, sides[loose] = _outer_skins(points, welded[loose])
+        shell_of[loose] = len(triangles) + skins
     _face_outwards(points, welded, shell_of, sides)
     return Shells(sides, welded, open_edges)
 
@@ -121,25 +116,52 @@ def _closed_shells(triangles: Ints, points: Floats) -> tuple[Ints, Ints]:
     shells = components(count, ending[joins], ending[joins + 1])[patches]
     unbalanced = np.bincount(edge, run * turns[owner])[edge] != 0
     if unbalanced.any():
-        turns[np.isin(shells, shells[owner[unbalanced]])] = UNSIDED
-        kept &= ~np.isin(shells, shells[owner[ends & (np.bincount(edge)[edge] % 2 == 1)]])
+        kept &= ~np.isin(shells, shells[owner[unbalanced]])
     return np.where(kept, shells, -1), turns
 
 
-def _volumes(vertices: Floats, origins: Floats) -> Floats:
-    """The signed volume between each triangle and its origin."""
-    volumes: Floats = np.einsum("ij,ij->i", area_vectors(vertices), vertices[:, 0] - origins) / 3
-    return volumes
+def _outer_skins(points: Floats, triangles: Ints) -> tuple[Ints, Ints]:
+    """The skin that each triangle is part of, and its side, where faces branch at the edges."""
+    count = len(triangles)
+    edges, runs = (values.ravel() for values in edges_of(triangles))
+    vertices = points[triangles]
+    wings = _wings(vertices)
+    axes = (vertices[:, [1, 2, 0]] - vertices).reshape(-1, 3) * runs[:, None]
+    axes /= np.linalg.norm(axes, axis=1, keepdims=True)
+    zero = wings[np.unique(edges, return_index=True)[1][edges]]
+    angles = np.arctan2((np.cross(zero, wings) * axes).sum(axis=1), (zero * wings).sum(axis=1))
+
+    # Going round an edge, each face and the next look into the same space. Node t is the front
+    # of triangle t and node t + count its back. Faces that coincide are put back to back.
+    order = np.lexsort(((angles + BACK_TO_BACK_ANGLE * runs) % (2 * np.pi), edges))
+    following = np.arange(1, len(order) + 1)
+    lasts = np.flatnonzero(np.append(np.diff(edges[order]), 1))
+    following[lasts] = np.append(0, lasts[:-1] + 1)
+    ahead, behind = (order // 3 + count * (runs[order] == way) for way in (-1, 1))
+    spaces = components(2 * count, ahead, behind[following])
+    is_outside = _volumes(np.tile(vertices, (2, 1, 1)), spaces, np.repeat([1, -1], count)) > 0
+    sides = is_outside[:count].astype(np.int8) - is_outside[count:]
+    return np.where(sides > 0, spaces[:count], spaces[count:]), sides
 
 
-def _encloses_nothing(vertices: Floats, shells: Ints, turns: Ints) -> Flags:
+def _volumes(vertices: Floats, shells: Ints, turns: Ints) -> Floats:
+    """For each triangle, the signed volume of its shell: 0 if that is too thin to hold any."""
     _, first, shells = np.unique(shells, return_index=True, return_inverse=True)
-    volumes = _volumes(vertices, vertices[first[shells], 0])
-    volume = np.bincount(shells, np.where(turns == UNSIDED, np.abs(volumes), volumes * turns))
-    area = np.bincount(shells, np.linalg.norm(area_vectors(vertices), axis=1))
+    areas = area_vectors(vertices)
+    cones = np.einsum("ij,ij->i", areas, vertices[:, 0] - vertices[first[shells], 0]) / 3
+    volume = np.bincount(shells, cones * turns)
+    area = np.bincount(shells, np.linalg.norm(areas, axis=1))
     rounding = FLOAT32_SHARE * np.abs(vertices[first]).max(axis=(1, 2), initial=0.0) / 8
-    flat: Flags = np.abs(volume) <= area * (FLAT_SHARE * np.sqrt(area) + rounding)
-    return flat[shells]
+    holds = np.abs(volume) > area * (FLAT_SHARE * np.sqrt(area) + rounding)
+    return np.where(holds, volume, 0.0)[shells]
+
+
+def _wings(vertices: Floats) -> Floats:
+    """For each side of each triangle, the unit direction from it into the triangle."""
+    wings = np.cross(area_vectors(vertices)[:, None], vertices[:, [1, 2, 0]] - vertices)
+    lengths = np.linalg.norm(wings, axis=2, keepdims=True)
+    units: Floats = wings / np.where(lengths > 0, lengths, 1)
+    return units.reshape(-1, 3)
 
 
 def _open_edges(points: Floats, triangles: Ints) -> int:
@@ -147,30 +169,24 @@ def _open_edges(points: Floats, triangles: Ints) -> int:
     spans = np.ptp(vertices, axis=1).max(axis=1)
     has_area = np.linalg.norm(area_vectors(vertices), axis=1) > NEGLIGIBLE_SHARE * spans**2
     # A triangle without area may seal a T-junction, but it cannot open anything.
-    return min(odd_edges(triangles), odd_edges(triangles[has_area]))
-
-
-def _rim_edges(points: Floats, triangles: Ints) -> int:
-    """The edges at which a doubled sheet folds back on itself."""
-    vertices = points[triangles]
-    inwards = np.cross(area_vectors(vertices)[:, None], vertices[:, [1, 2, 0]] - vertices)
-    lengths = np.linalg.norm(inwards, axis=2, keepdims=True)
-    inwards = np.divide(inwards, lengths, out=np.zeros_like(inwards), where=lengths > 0)
+    odd = min(odd_edges(triangles), odd_edges(triangles[has_area]))
+    # At the rim of a doubled sheet, all the faces leave the edge the same way.
     edges = edges_of(triangles)[0].ravel()
-    pull = np.linalg.norm([np.bincount(edges, part) for part in inwards.reshape(-1, 3).T], axis=0)
-    return int((pull > FOLD_COSINE * np.bincount(edges)).sum())
+    uses = np.bincount(edges)
+    pull = np.linalg.norm([np.bincount(edges, part) for part in _wings(vertices).T], axis=0)
+    return odd + int(((uses % 2 == 0) & (pull > FOLD_COSINE * uses)).sum())
 
 
 def _face_outwards(points: Floats, triangles: Ints, shell_of: Ints, sides: Ints) -> None:
     """Turn the shells outwards. One inside another and wound against it is a cavity."""
-    rows = np.flatnonzero(np.abs(sides) == 1)
+    rows = np.flatnonzero(sides)
     if not len(rows):
         return
     rows = rows[np.argsort(shell_of[rows], kind="stable")]
     _, first, shells = np.unique(shell_of[rows], return_index=True, return_inverse=True)
     vertices, turns = points[triangles[rows]], sides[rows]
-    volume = np.bincount(shells, _volumes(vertices, vertices[first[shells], 0]) * turns)
-    signs = np.sign(volume).astype(np.int8)
+    volume = _volumes(vertices, shells, turns)[first]
+    signs = np.where(volume < 0, -1, 1).astype(np.int8)
     if signs.min() != signs.max():
         spans = [slice(*ends) for ends in zip(first, [*first[1:], len(rows)], strict=True)]
         low = np.minimum.reduceat(vertices.min(axis=1), first)

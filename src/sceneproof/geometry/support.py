@@ -34,7 +34,7 @@ def drop(a: Body, b: Body, up: int, tolerance: float) -> Drop | None:
     if landing := _fall(a.moved(direction * lift), b, up, contact, depth=contact + LEDGE):
         return Drop(min(landing.height - lift, -contact), landing.point)
     overlap = penetration(a, b, contact)
-    return overlap and Drop(-lift, overlap.point)
+    return Drop(-lift, overlap.point) if overlap else None
 
 
 def stays_supported(a: Sweep, b: Sweep, up: int, stray: float, tolerance: float) -> bool:

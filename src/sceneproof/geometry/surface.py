@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.arrays import Floats, packed
 from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.fit import least_squares_fit
@@ -86,10 +86,11 @@ class _Judge:
         return moves[np.lexsort((misses, ~audited))]
 
     def worst_miss(self, move: Floats) -> float:
-        return max(self._misses(self._probes[way], way, move[None]).max() for way in (0, 1))
+        misses = [self._misses(self._probes[way], way, move[None]).max() for way in (0, 1)]
+        return float(max(misses))
 
     def _misses(self, points: Floats, way: int, moves: Floats) -> Floats:
-        moved = transform(points, np.linalg.inv(moves) if way else moves)
+        moved = transform(points, packed(np.linalg.inv(moves)) if way else moves)
         return _feet(moved.reshape(-1, 3), self._pieces[1 - way])[:, 6].reshape(len(moves), -1)
 
 
@@ -108,7 +109,7 @@ def _merged(body: Body) -> Piece:
 
 def _feet(points: Floats, piece: Piece) -> Floats:
     feet = np.empty((len(points), 7))
-    nearest_points(np.ascontiguousarray(points), piece.surface, math.inf, feet)
+    nearest_points(packed(points), piece.surface, math.inf, feet)
     return feet
 
 
@@ -174,7 +175,8 @@ def _most_like(points: Floats, values: Floats, wanted: float | np.floating, most
     best = np.argsort(misses, kind="stable")[: 8 * most]
     best = best[misses[best] <= misses.min() + LIKE_SHARE * np.abs(points).max()]
     distinct = np.sort(np.unique(points[best], axis=0, return_index=True)[1])
-    return points[best[distinct[:most]]]
+    like: Floats = points[best[distinct[:most]]]
+    return like
 
 
 def _turns_about(a: Floats, pole_a: Floats, b: Floats, pole_b: Floats, most: int) -> list[Floats]:

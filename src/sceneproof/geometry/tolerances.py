@@ -12,6 +12,9 @@ FLAT_SHARE = 1e-7
 FOLD_COSINE = 0.999
 """Faces that leave an edge in directions this alike are folded onto each other."""
 
+BACK_TO_BACK_ANGLE = 1e-4
+"""Faces that leave an edge within this many radians of each other coincide."""
+
 NEGLIGIBLE_SHARE = 1e-12
 """What float64 rounding can leave of a quantity that should be zero, as a share of its terms."""
 
@@ -20,6 +23,9 @@ TOUCH = 1e-9
 
 SLACK = 1e-6
 """Added to every contact tolerance, so that exact contact survives rounding."""
+
+STALL_SHARE = 1e-3
+"""A step of GJK that loses less than this share of the distance may only be rounding."""
 
 SLIVER_SINE = 1e-10
 """A triangle or a pair of edges with an angle this small has no normal worth trusting."""

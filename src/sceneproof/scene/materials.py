@@ -29,6 +29,7 @@ class Materials:
         self._at: dict[Any, Any] = {}
         self._colors: dict[Any, list[BaseColor]] = {}
         self._digests: dict[Any, str] = {}
+        self._animated: dict[Any, list[Any]] = {}
 
     def prepare(self, prims: Iterable[Usd.Prim]) -> None:
         """Resolve many prims at once. One by one, each would expand every collection again."""
@@ -108,6 +109,22 @@ class Materials:
                 parts.append(self._external_parts(external, path))
             self._digests[path] = _digest(parts)
         return self._digests[path]
+
+    def animated(self, material: Usd.Prim) -> list[Usd.Attribute]:
+        """The attributes that feed a material and change with time."""
+        path = material.GetPath()
+        if path not in self._animated:
+            found, seen = [], {material}
+            ports = list(UsdShade.Material(material).GetOutputs())
+            for port in ports:
+                for source in port.GetValueProducingAttributes():
+                    if not UsdShade.Output.IsOutput(source):
+                        found += [source] if source.ValueMightBeTimeVarying() else []
+                    elif (shader := source.GetPrim()) not in seen:
+                        seen.add(shader)
+                        ports += UsdShade.Shader(shader).GetInputs()
+            self._animated[path] = found
+        return self._animated[path]
 
     def _stand_in(self, path: Any) -> Any:
         self._stand_ins = self._stand_ins or Usd.Stage.CreateInMemory()

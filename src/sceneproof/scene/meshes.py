@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -94,7 +95,7 @@ class DeformingMesh(Surface):
     def __init__(self, keys: Floats, rests: list[Mesh | None], points: Signal) -> None:
         """`rests` holds, for each key, the first mesh of its run of keys with the same faces."""
         self.keys, self._points = keys, points
-        self.breaks = keys[1:][[a is not b for a, b in zip(rests, rests[1:], strict=False)]]
+        self.breaks = keys[1:][[a is not b for a, b in pairwise(rests)]]
         self.present = Schedule.of(keys, (rest is not None for rest in rests))
         self._rests = [rests[0], *rests]
         self._any_rest = next(rest for rest in rests if rest is not None)

@@ -13,6 +13,12 @@ MOST_CLIPS = 100_000
 """A clip template that names more than this is taken for a mistake."""
 
 _HASHES = re.compile(r"(?<=\.)(#+)(?:\.(#+))?(?=\.[^/]*$)")
+# Most of a large layer's properties. Passing them over by name halves the time of the walk.
+_NEVER_ASSETS = {
+    *("points", "normals", "extent", "faceVertexCounts", "faceVertexIndices", "primvars:st"),
+    *("subdivisionScheme", "doubleSided", "material:binding", "primvars:displayColor"),
+    *("xformOpOrder", "xformOp:translate", "xformOp:scale", "xformOp:transform"),
+}
 
 
 class Role(Enum):
@@ -41,7 +47,7 @@ def requests(layer: Any) -> list[Request]:
     asset_types = {Sdf.ValueTypeNames.Asset, Sdf.ValueTypeNames.AssetArray}
     for path in paths:
         if path.IsPropertyPath():
-            attribute = layer.GetAttributeAtPath(path)
+            attribute = path.name not in _NEVER_ASSETS and layer.GetAttributeAtPath(path)
             if not attribute or attribute.typeName not in asset_types:
                 continue
             asked = _of_attribute(layer, attribute)

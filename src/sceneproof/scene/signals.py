@@ -52,7 +52,7 @@ class Signal:
         """Seconds. Empty for a value that never changes."""
         if not self._codes:
             return NO_KEYS
-        return (np.array(self._codes) - self._clock.start) / self._clock.rate
+        return np.array([self._clock.seconds(code) for code in self._codes])
 
     def at(self, time: float, before: bool = False) -> Any:
         """The value as USD resolves it, or None. With `before`, its limit from earlier times."""

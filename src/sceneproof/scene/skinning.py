@@ -120,7 +120,7 @@ class _Morphing(Surface):
 
 
 class _Skinned(Surface):
-    """Posed by UsdSkel itself. Each point is a weighted mean of joints, so theirs bound its motion."""
+    """Posed by UsdSkel. A point is a weighted mean over joints, whose motion bounds its own."""
 
     def __init__(self, morphing: _Morphing) -> None:
         self._morphing, self._query = morphing, morphing.query

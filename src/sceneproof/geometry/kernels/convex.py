@@ -12,7 +12,7 @@ from sceneproof.geometry.kernels.triangles import (
     triangle_at,
 )
 from sceneproof.geometry.kernels.vectors import ZERO, Vector, distance, dot, minus, put, row, unit
-from sceneproof.geometry.tolerances import NEGLIGIBLE_SHARE, PARALLEL_COSINE, SLACK
+from sceneproof.geometry.tolerances import NEGLIGIBLE_SHARE, PARALLEL_COSINE, SLACK, STALL_SHARE
 
 _MOST_GJK_STEPS = 32
 
@@ -125,13 +125,13 @@ def hull_gap(points: Table, first: int, last: int, enough: float) -> tuple[float
             lower, direction = least, axis
         if lower > enough or upper - lower <= NEGLIGIBLE_SHARE * upper:
             break
-        before, corners = upper, simplex
+        before, corners, upper = upper, simplex, math.inf
         for side in range(3):
             face = (support, corners[side], corners[(side + 1) % 3])
             foot = closest_on_triangle(ZERO, face)
             if distance(foot, ZERO) < upper:
                 upper, nearest, simplex = distance(foot, ZERO), foot, face
-        if upper >= before:
+        if upper > before * (1 + STALL_SHARE):
             break
     return lower, direction
 

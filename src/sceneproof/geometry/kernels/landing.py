@@ -19,23 +19,23 @@ from sceneproof.geometry.kernels.vectors import ZERO, Vector, along, cross, dist
 from sceneproof.geometry.tolerances import LEDGE, SLACK, SLIVER_SINE, UPRIGHT_SINE
 
 Setting = tuple[Signs, Signs, Vector, float, float]
-"""The sides of a and of b, up, how deep contact may be, and the height from which a face is a's lid."""
+"""The sides of a and of b, up, how deep contact may be, and the height of a's lid."""
 
 
 @inner
 def _lifts(a: Triangle, b: Triangle, up: Vector) -> tuple[float, float]:
     """The least and the greatest lift of a at which it meets b; none unless plans share a ledge."""
-    size, overlap = 0.0, math.inf
+    sides_in_plan = 0
     for side in range(6):
         own = a if side < 3 else b
-        edge = minus(own[(side + 1) % 3], own[side % 3])
-        size = max(size, distance(cross(edge, up), ZERO))
-        across = perpendicular(edge, up)
+        across = perpendicular(minus(own[(side + 1) % 3], own[side % 3]), up)
         if dot(across, across) > 0:
             low, high = offsets(a, b, across)
-            overlap = min(overlap, -low, high)
-    # Facets that are themselves finer than a ledge must still be able to bear.
-    if not max(min(LEDGE, size / 8), SLACK) <= overlap < math.inf:
+            # Facets that are themselves narrower than a ledge must still be able to bear.
+            if min(-low, high) < max(min(LEDGE, (high - low) / 8), SLACK):
+                return math.inf, -math.inf
+            sides_in_plan += 1
+    if sides_in_plan == 0:
         return math.inf, -math.inf
     least, most = -math.inf, math.inf
     for pair in range(11):
@@ -58,12 +58,12 @@ def _lifts(a: Triangle, b: Triangle, up: Vector) -> tuple[float, float]:
 def _landing_lift(a: Triangle, b: Triangle, i: int, j: int, setting: Setting) -> float:
     """The lift at which leaf i of a lies on leaf j of b, or -infinity if it cannot land there."""
     sides_a, sides_b, up, contact, lid = setting
-    if abs(sides_a[i]) == 1 and sides_a[i] * dot(normal_of(a), up) > -UPRIGHT_SINE:
+    if sides_a[i] != 0 and sides_a[i] * dot(normal_of(a), up) > -UPRIGHT_SINE:
         return -math.inf
-    if abs(sides_b[j]) == 1 and sides_b[j] * dot(normal_of(b), up) < UPRIGHT_SINE:
+    if sides_b[j] != 0 and sides_b[j] * dot(normal_of(b), up) < UPRIGHT_SINE:
         return -math.inf
     # Sheets do not say which side is out, but nothing rests on a sheet by its own top.
-    if abs(sides_b[j]) != 1 and min(dot(a[0], up), dot(a[1], up), dot(a[2], up)) >= lid:
+    if sides_b[j] == 0 and min(dot(a[0], up), dot(a[1], up), dot(a[2], up)) >= lid:
         return -math.inf
     least, most = _lifts(a, b, up)
     if least > contact or (least > -contact and most > 2 * contact):  # It is overhead.

@@ -14,7 +14,6 @@ from sceneproof.geometry.kernels.triangles import (
     triangle_at,
 )
 from sceneproof.geometry.kernels.vectors import ZERO, Vector, along, dot, minus, row
-from sceneproof.geometry.shells import UNSIDED
 from sceneproof.geometry.tolerances import TOUCH
 
 # Directions that no modeller would line an edge up with.
@@ -64,7 +63,7 @@ def closest(
 @inner
 def _ray_says_inside(origin: Vector, ray: Vector, surface: Surface, sides: Signs) -> bool:
     points, triangles, tree = surface
-    winding, crossings, node = 0, 0, 1
+    winding, node = 0, 1
     while node > 0:
         enter, leave = 0.0, math.inf
         for axis in range(3):
@@ -81,14 +80,11 @@ def _ray_says_inside(origin: Vector, ray: Vector, surface: Surface, sides: Signs
             facing = dot(normal, ray)
             reach = dot(minus(triangle[0], origin), normal) / facing
             if 0 < reach < math.inf and is_over(along(origin, ray, reach), triangle, normal):
-                if abs(sides[leaf]) == UNSIDED:
-                    crossings += 1
-                else:
-                    winding += sides[leaf] if facing > 0 else -sides[leaf]
+                winding += sides[leaf] if facing > 0 else -sides[leaf]
         while node % 2:  # Climb to the next sibling that is still to be visited.
             node //= 2
         node += node > 0
-    return winding != 0 or crossings % 2 == 1
+    return winding != 0
 
 
 @compiled

@@ -82,7 +82,7 @@ class Fixed(Step):
         return uniform_scale(self.matrix[:3, :3])
 
     def inverse(self) -> Step:
-        return Fixed(np.linalg.pinv(self.matrix) if self.scale is None else _inv(self.matrix))
+        return Inverted(self) if self.scale is None else Fixed(_inv(self.matrix))
 
 
 class _Keyed(Step):
@@ -217,7 +217,7 @@ class Inverted(Step):
         self.keys, self._step = step.keys, step
 
     def matrices(self, times: Floats, before: bool = False) -> Floats:
-        return np.linalg.pinv(self._step.matrices(times, before))
+        return np.asarray(np.linalg.pinv(self._step.matrices(times, before)), np.float64)
 
     def carry(self, points: Floats, rates: Rates, starts: Floats, ends: Floats) -> Rates:
         return Rates.filled(len(starts), np.inf)

@@ -26,7 +26,7 @@ def merge(key_sets: Iterable[Floats]) -> Floats:
     if len(present) < 2:
         return present[0] if present else NO_KEYS
     keys = np.unique(np.concatenate(present))
-    return keys[np.append(np.diff(keys) > INSTANT, True)]
+    return np.asarray(keys[np.append(np.diff(keys) > INSTANT, True)])
 
 
 def between(keys: Floats, start: float, end: float) -> Floats:

@@ -47,7 +47,7 @@ class Track:
 
     @cached_property
     def count(self) -> int:
-        return self._own_points(self.grid[:1], False).shape[-2]
+        return int(self._own_points(self.grid[:1], False).shape[-2])
 
     @cached_property
     def rates(self) -> Rates:
@@ -95,7 +95,8 @@ class Track:
         for batch in batches(len(starts), self.count):
             places = np.concatenate((self.at(starts[batch]), self.at(ends[batch], True)), axis=1)
             boxes[batch, 0], boxes[batch, 1] = places.min(axis=1), places.max(axis=1)
-        return boxes + self.stray(starts, ends)[:, None, None] * np.array([[-1.0], [1.0]])
+        boxes += self.stray(starts, ends)[:, None, None] * np.array([[-1.0], [1.0]])
+        return boxes
 
     def _own_points(self, times: Floats, before: bool) -> Floats:
         if isinstance(self._source, np.ndarray):

@@ -1,0 +1,154 @@
+"""One prim or subject described: its box, materials, attributes and traits at time 0."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from pxr import Sdf, Usd
+
+from sceneproof.basics import wording
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.boxes import union
+from sceneproof.report.inspection_model import Item, MaterialUse, Triple
+from sceneproof.scene.base_color import Constant, Primvar, Texture
+from sceneproof.scene.layout import Node, Part
+from sceneproof.scene.materials import Materials
+from sceneproof.scene.placement import boxes_of, form_of
+from sceneproof.scene.scene import Scene
+from sceneproof.scene.shapes import Mesh, Surface, Unmeasurable
+
+SHADING_TYPES = ("Material", "Shader", "NodeGraph", "GeomSubset")
+_NOT_DATA = ("xformOp:", "inputs:", "outputs:", "extentsHint")
+_LONGEST_VALUE = 48
+
+
+class Describer:
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
+        self._time = Usd.TimeCode(scene.clock.start)
+        self._materials = Materials(scene.stage, scene.clock.start)
+        self._bound: dict[str, list[Any]] = {}
+        measurable = [part for part in scene.visible_parts if isinstance(part.shape, Surface)]
+        self._index = {part: index for index, part in enumerate(measurable)}
+
+    @cached_property
+    def _boxes(self) -> Floats:
+        return boxes_of(list(self._index), 0.0)
+
+    def bounds(self, parts: Sequence[Part]) -> Floats | None:
+        indices = [self._index[part] for part in parts if part in self._index]
+        return union(self._boxes[indices]) if indices else None
+
+    def item(self, path: str, prim: Usd.Prim, parts: Sequence[Part]) -> Item:
+        shown = [part for part in parts if part.shown.at(0.0)]
+        box = self.bounds(shown)
+        bound = {material for each in self._materials_of(shown) for material in each if material}
+        return Item(
+            path=path,
+            type=prim.GetTypeName(),
+            kind=prim.GetMetadata("kind") or None,
+            gprims=len(shown),
+            size=None if box is None else triple(box[1] - box[0]),
+            center=None if box is None else triple(box.mean(axis=0)),
+            materials=sorted(material.GetPath().pathString for material in bound),
+            attributes={each.GetName(): self.value(each) for each in custom_attributes(prim)},
+            traits=traits(self._scene.layout.nodes.get(path), parts),
+        )
+
+    def material_uses(self, parts: Sequence[Part]) -> tuple[list[MaterialUse], int]:
+        """The materials on the parts, most used first, and how many parts lack one."""
+        counts: dict[Any, int] = {}
+        for materials in self._materials_of(parts):
+            for material in materials:
+                counts[material] = counts.get(material, 0) + 1
+        bare = counts.pop(None, 0)
+        uses = [
+            MaterialUse(path=each.GetPath().pathString, look=self._look(each), gprims=count)
+            for each, count in counts.items()
+        ]
+        return sorted(uses, key=lambda use: -use.gprims), bare
+
+    def value(self, attribute: Usd.Attribute) -> str:
+        value = attribute.Get(self._time)
+        if value is None:
+            words = "no value"
+        elif attribute.GetTypeName().isArray:
+            words = f"[{wording.counted(len(value), 'value')}]"
+        elif isinstance(value, Sdf.AssetPath):
+            words = f"@{value.path}@"
+        elif isinstance(value, bool):
+            words = str(value).lower()
+        else:
+            words = wording.number(value, 6) if isinstance(value, float) else str(value)
+        if len(words) > _LONGEST_VALUE:
+            words = f"{words[:_LONGEST_VALUE]}…"
+        words = f'"{words}"' if isinstance(value, str) else words
+        return f"{words} at first" if attribute.ValueMightBeTimeVarying() else words
+
+    def _materials_of(self, parts: Sequence[Part]) -> list[list[Any]]:
+        fresh = {part.path: part for part in parts if part.path not in self._bound}
+        self._materials.prepare(part.prim for part in fresh.values())
+        for path, part in fresh.items():
+            form = form_of(part, 0.0) if part in self._index else None
+            faces = form.faces.total if isinstance(form, Mesh) else 1
+            self._bound[path] = [material for material, _ in self._materials.of(part.prim, faces)]
+        return [self._bound[part.path] for part in parts]
+
+    def _look(self, material: Usd.Prim) -> str:
+        match self._materials.base_color(material):
+            case Constant(color=color):
+                return f"colour ({', '.join(wording.number(each, 3) for each in color)})"
+            case Texture(files=files):
+                return f"texture {files.authored}"
+            case Primvar(name=name):
+                return f"colour from the primvar {name}"
+            case unreadable:
+                return f"its {unreadable.reason}"
+
+
+def triple(values: Floats) -> Triple:
+    x, y, z = np.asarray(values).tolist()
+    return x, y, z
+
+
+def custom_attributes(prim: Usd.Prim) -> list[Usd.Attribute]:
+    """Those that no schema defines, whether they say `custom` or not."""
+    defined = set(prim.GetPrimDefinition().GetPropertyNames())
+    names = [name for name in prim.GetAuthoredPropertyNames() if name not in defined]
+    return [
+        attribute
+        for name in names
+        if not name.startswith(_NOT_DATA)
+        and (attribute := prim.GetAttribute(name))
+        and (attribute.IsCustom() or not name.startswith("primvars:"))
+    ]
+
+
+def deforms(part: Part) -> bool:
+    return isinstance(part.shape, Surface) and len(part.shape.keys) > 0
+
+
+def traits(node: Node | None, parts: Sequence[Part]) -> list[str]:
+    """`moves` where it holds of every gprim, and `moves (2 of 9 gprims)` where of some."""
+    found = []
+    if node and node.instances is not None:
+        found.append(wording.counted(len(node.instances), "instance"))
+    if node and node.prim.IsInstance():
+        found.append("instance")
+    if node and node.purpose in ("guide", "proxy"):
+        found.append(f"{node.purpose} purpose, not measured")
+    if node and not parts and node.pose.moves:
+        found.append("moves")
+    counts = {
+        "moves": sum(part.pose.moves for part in parts),
+        "deforms": sum(deforms(part) for part in parts),
+        "appears or vanishes": sum(len(part.shown.keys) > 0 for part in parts),
+        "hidden": sum(not part.shown.at(0.0) for part in parts),
+        "cannot be measured": sum(isinstance(part.shape, Unmeasurable) for part in parts),
+    }
+    for words, count in counts.items():
+        if count:
+            share = "" if count == len(parts) else f" ({count:,} of {len(parts):,} gprims)"
+            found.append(words + share)
+    return found
