@@ -45,31 +45,38 @@ class Ask(_Written):
     """A question for review."""
 
     ask: Text
+    """The question."""
     view: View | None = None
+    """The picture that would answer it."""
     at: Time | None = None
+    """The moment of that picture."""
 
 
 class Evidence(_Written):
     """A request for evidence."""
 
     evidence: Text
+    """What is to be supplied."""
 
 
 class Gap(_Written):
     """Something that was agreed and that nothing can check."""
 
     gap: Text
+    """What is left unchecked."""
 
 
 class Heading(_Written):
     """What every requirement may carry."""
 
     id: Text
+    """Its name in results. A later run finds it again by this."""
     says: Text | None = None
     """The owner's sentence, shown in place of the generated one."""
     source: Text | None = None
     """Where it comes from, such as a clause of the brief."""
     severity: Literal["required", "advisory"] = "required"
+    """Only required rows count in the verdict."""
 
 
 class Front(_Written):
@@ -78,9 +85,11 @@ class Front(_Written):
     sceneproof: Literal[1]
     """The format version."""
     intended_use: Text | None = None
+    """What the scene is for."""
     proposed: StrictBool = False
     """Nobody has approved it yet, so it cannot give ACCEPT."""
     rules: dict[str, Literal["required", "advisory", "skip"]] | None = None
+    """Severities for the rules that need no contract."""
     requirements: list[Any] | None = None
 
 

@@ -25,6 +25,9 @@ def read_result(path: Path) -> Result:
         version = data.get("sceneproof") if isinstance(data, dict) else None
         if isinstance(version, int) and version > 1:
             raise InputError(f"{path} is a result of format {version}. Upgrade Sceneproof.")
+        # A field with a default must still be there, or any JSON with a verdict would do.
+        if version is None or "requirements" not in data:
+            raise ValueError(path)
         result = Result.model_validate(data)
     except (ValueError, ValidationError, RecursionError) as error:
         raise InputError(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -90,12 +91,9 @@ def _clause_row(clause: Clause, baseline: str | None) -> Requirement:
     heading, body, meaning = clause.heading, clause.body, clause.meaning
     if isinstance(body, Check):
         meaning |= {"baseline": baseline} if body.needs_baseline else {}
-        about = {
-            "says": body.says(),
-            "check": body.kind,
-            "unit": body.unit,
-            "wanted": body.wanted(),
-        }
+        about = {"says": f"A {body.kind} check", "check": body.kind, "unit": body.unit}
+        with suppress(Exception):  # `_evaluate` meets the same fault, and makes it an ERROR row.
+            about |= _words(body)
     elif isinstance(body, Ask):
         about = {"says": body.ask, "kind": "ask"}
     elif isinstance(body, Evidence):
@@ -114,6 +112,10 @@ def _clause_row(clause: Clause, baseline: str | None) -> Requirement:
         # The owner's sentence must not hide what is really measured.
         "notes": [f"Checked as: {about['says']}"] if heading.says else [],
     })  # fmt: skip
+
+
+def _words(check: Check) -> dict[str, str | None]:
+    return {"says": check.says(), "wanted": check.wanted()}
 
 
 def _not_run(row: Requirement, why: str) -> Assessed:
@@ -150,6 +152,7 @@ def _crash(name: str, error: Exception) -> Observation:
 def _evaluate(clause: Clause, context: Context) -> Outcome:
     body, name = clause.body, clause.heading.id
     if isinstance(body, Check):
+        _words(body)
         if body.needs_baseline and context.baseline is None:
             return _awaiting(
                 name, "has nothing to compare with; name the earlier scene with --baseline"

@@ -78,14 +78,18 @@ def _explain(
     if kind == "value_error":
         return f"{name} {error['ctx']['error']}".strip()
     if (wanted := _KINDS.get(kind.partition("_")[0])) is not None:
-        return f"{name} must be {wanted}, not {_described(error['input'])}"
+        quotes = wanted == "text" and isinstance(error["input"], bool | float | int)
+        fix = ". Put it in quotes" if quotes else ""
+        return f"{name} must be {wanted}, not {_described(error['input'])}{fix}"
     return f"{name} {error['msg'].replace('Input should', 'must')}"
 
 
 def _described(value: Any) -> str:
     if isinstance(value, list | dict):
         return "a list" if isinstance(value, list) else "a map"
-    return "empty" if value is None else f'"{str(value)[:60]}"'
+    if isinstance(value, str):
+        return f'"{value[:60]}"'
+    return "empty" if value is None else str(value).lower()[:60]
 
 
 def _keys(model: type[BaseModel]) -> list[str]:

@@ -40,6 +40,12 @@ def decide(
             Verdict.NEEDS_REVIEW,
             "Nothing required failed, but no required item of the contract passed.",
         )
+    if names := [row.id for row in rows if row.change == "changed"]:
+        edited = wording.listing(names)
+        return (
+            Verdict.ACCEPT,
+            f"The contract is met, but {edited} changed since the previous result.",
+        )
     return Verdict.ACCEPT, "The contract is met."
 
 

@@ -11,6 +11,8 @@ from sceneproof.basics.errors import InputError
 def read_text(path: Path) -> str:
     try:
         data = path.read_bytes()
+    except FileNotFoundError as error:
+        raise InputError(f"{path} does not exist. Check the path.") from error
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
     encodings = ["utf_8", "utf_16", "cp1252"]

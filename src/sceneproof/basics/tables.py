@@ -7,6 +7,7 @@ import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from sceneproof.basics import wording
@@ -15,8 +16,15 @@ from sceneproof.basics.files import read_text
 from sceneproof.basics.quantities import Dimension
 
 _DELIMITERS = ",;\t|"
-_DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+(?:[eE][+-]?\d+)?\s*\D*")
-_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}\s*\D*")
+_NUMBERS = {
+    mark: re.compile(
+        rf"([+-]?(?:[1-9]\d{{0,2}}(?:[{other} '\u2019\xa0\u202f]\d{{3}})+|\d+|(?=[{mark}]\d)))"
+        rf"(?:[{mark}](\d+))?([eE][+-]?\d+)?\s*([^\d.,]*)"
+    )
+    for mark, other in (".,", ",.")
+}
+"""By decimal mark: the whole part, the fraction, the exponent and the unit."""
+_END = "\0end"
 _UNIT_IN_HEADER = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
 
 Grid = list[tuple[int, list[str]]]
@@ -36,23 +44,50 @@ class Table:
     units: dict[str, str]
     """What a header such as `x (mm)` gives in brackets."""
 
-    def quantities(self, column: str, dimension: Dimension) -> list[float]:
-        cells = [cell for row in self.rows for cell in row.cells.values()]
-        comma_is_decimal = any(
-            _DECIMAL_COMMA.fullmatch(cell) and not _MAYBE_THOUSANDS.fullmatch(cell)
-            for cell in cells
+    @cached_property
+    def _marks(self) -> set[str]:
+        """The decimal marks that some cell proves to be in use."""
+        found = (_readings(cell) for row in self.rows for cell in row.cells.values())
+        return {mark for readings in found if len(readings) == 1 for mark in readings}
+
+    def number(self, row: Row, column: str) -> tuple[float, str] | None:
+        """The cell's number and the unit after it, or None if it holds none."""
+        cell = row.cells[column]
+        readings = _readings(cell)
+        if len(set(readings.values())) < 2:
+            return next(iter(readings.values()), None)
+        if len(self._marks) == 1:
+            return readings[next(iter(self._marks))]
+        if not self._marks and "." in cell:
+            return readings["."]
+        either = " or ".join(wording.number(value, 9) for value, _ in readings.values())
+        raise InputError(
+            f'{self.name}:{row.number}: {column} "{cell}" could be {either}. '
+            "Write decimals with a point, and no thousands mark."
         )
+
+    def quantities(self, column: str, dimension: Dimension) -> list[float]:
         values = []
         for row in self.rows:
             text = row.cells[column]
-            if comma_is_decimal and _DECIMAL_COMMA.fullmatch(text):
-                text = text.replace(",", ".")
+            if found := self.number(row, column):
+                text = f"{found[0]!r} {found[1] or self.units[column]}"
             try:
-                unit = self.units[column] if text[-1:].isdigit() else ""
-                values.append(dimension.read(f"{text} {unit}".strip()))
+                values.append(dimension.read(text))
             except ValueError as error:
                 raise InputError(f"{self.name}:{row.number}: {column} {error}") from error
         return values
+
+
+def _readings(cell: str) -> dict[str, tuple[float, str]]:
+    """The number and its unit, for each decimal mark under which the cell holds one."""
+    readings = {}
+    for mark, pattern in _NUMBERS.items():
+        if found := pattern.fullmatch(cell.replace("−", "-")):
+            whole, fraction, exponent, unit = found.groups("")
+            digits = re.sub(r"[^\d+-]", "", whole)
+            readings[mark] = float(f"{digits}.{fraction}{exponent}"), unit
+    return readings
 
 
 def read_table(path: Path, columns: Sequence[str], sheet: str | None = None) -> Table:
@@ -70,17 +105,26 @@ def read_table(path: Path, columns: Sequence[str], sheet: str | None = None) -> 
     if not tables:
         raise InputError(_missing_column(path, list(grids.values()), columns))
     # A wrong delimiter can leave a lone column's name whole, but splits the header less.
-    return max(tables.values(), key=lambda found: found[0])[1]
+    best = max(tables, key=lambda name: tables[name][0])
+    number, cells = grids[best][-1]
+    if any(cell.endswith(_END) for cell in cells):
+        raise InputError(f"{path.name}:{number}: a quote is never closed. Close or remove it.")
+    return tables[best][1]
 
 
 def _splittings(text: str, name: str) -> dict[str, Grid]:
     grids = {}
     for delimiter in _DELIMITERS:
-        reader = csv.reader(
-            io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
-        )
+        # An open quote swallows all later rows without complaint, and so this last one.
+        lines = io.StringIO(f"{text}\n{_END}", newline="")
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        grid: Grid = []
+        start = 1
         try:
-            grids[delimiter] = [(reader.line_num, cells) for cells in reader]
+            for cells in reader:
+                grid.append((start, cells))
+                start = reader.line_num + 1
+            grids[delimiter] = grid[:-1] if grid[-1][1] == [_END] else grid
         except csv.Error as error:
             raise InputError(f"{name}:{reader.line_num}: {error}.") from error
     return grids
@@ -152,11 +196,9 @@ def _table(path: Path, grid: Grid, columns: Sequence[str]) -> tuple[int, Table] 
                 )
         rows = []
         for number, cells in grid[start + 1 :]:
-            if (
-                cells == header
-                or not any(cell.strip() for cell in cells)
-                or cells[0].startswith("# ")
-            ):
+            filled = [cell for cell in cells if cell.strip()]
+            is_comment = len(filled) == 1 and cells[0].startswith("# ")
+            if cells == header or not filled or is_comment:
                 continue
             picked = {
                 column: "".join(cells[found[0][0] : found[0][0] + 1]).strip()

@@ -62,9 +62,13 @@ class Attribute(PrimCheck):
     kind, measures = "attribute", "with `min` or `max`, the value nearest to or furthest past them"
 
     equals: Value = None
+    """The one value allowed."""
     min: Number | None = None
+    """In the attribute's own units. It holds for each element of an array."""
     max: Number | None = None
+    """Like `min`."""
     one_of: Annotated[list[Value], Field(min_length=1)] | None = None
+    """The values allowed."""
     matches: str | None = None
     """A regular expression for the whole value."""
     unique: StrictBool = False

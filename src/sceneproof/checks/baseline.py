@@ -11,10 +11,10 @@ import numpy as np
 from pxr import UsdGeom
 
 from sceneproof.basics import wording
-from sceneproof.basics.statuses import Status
+from sceneproof.basics.statuses import NextAction, Status
 from sceneproof.checks.base import SubjectCheck, moments, unmeasured_reason, worst_of_samples
 from sceneproof.checks.context import Job
-from sceneproof.checks.outcome import Observation, as_point, failed, status_of, undecided
+from sceneproof.checks.outcome import Observation, Outcome, as_point, failed, status_of, undecided
 from sceneproof.checks.parameters import MILLIMETRE, Length, within
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import transform, union
@@ -23,6 +23,7 @@ from sceneproof.geometry.motion.steps import translations
 from sceneproof.geometry.motion.track import lengths
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_of, form_of
+from sceneproof.scene.problems import Problem
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.selection import Selection, Subject
 from sceneproof.scene.shapes import Mesh
@@ -97,16 +98,46 @@ def _largest(offsets: Floats, places: Floats) -> tuple[float, Floats]:
     return float(distances.max()), places[distances.argmax()]
 
 
+def _shared_files(scene: Scene, baseline: Scene) -> list[str]:
+    earlier = {baseline.bundle.root / file.path for file in baseline.bundle.files}
+    # An edit is often a layer over the baseline, and that the two share is no news.
+    earlier.discard(baseline.bundle.path)
+    return [file.path for file in scene.bundle.files if scene.bundle.root / file.path in earlier]
+
+
+def _loses_prims(problem: Problem) -> bool:
+    """A missing texture does not."""
+    return problem.undecided or ".usd" in problem.subject.lower()
+
+
 class _BaselineCheck(SubjectCheck):
     unit, needs_baseline = "m", True
 
     tolerance: Length = MILLIMETRE
+    """For any one point."""
 
     @abstractmethod
     def judge(self, versions: _Versions, job: Job) -> Observation: ...
 
     def wanted(self) -> str:
         return f"at most {wording.length(self.tolerance)}"
+
+    def observe(self, job: Job, outcome: Outcome) -> None:
+        baseline = job.context.baseline
+        assert baseline is not None
+        super().observe(job, outcome)
+        outcome.complete = outcome.inspected != 0
+        if shared := _shared_files(job.scene, baseline):
+            job.note(
+                f"The baseline reads {wording.listing(shared)} too, so an edit there cannot be "
+                "seen. To see one, keep a copy of the whole earlier delivery as the baseline."
+            )
+        for problem in filter(_loses_prims, baseline.bundle.problems):
+            message = f"is only partly loaded: {problem.subject} {problem.message}"
+            seen = undecided(baseline.bundle.path.name, "partial-baseline", message)
+            outcome.observations.append(replace(seen, action=NextAction.PROVIDE_EVIDENCE))
+            outcome.complete = False
+            break
 
     def _earlier(self, job: Job) -> dict[str, Subject]:
         assert job.context.baseline is not None
@@ -134,6 +165,7 @@ class _BaselineCheck(SubjectCheck):
         if earlier.unmeasured and not subject.unmeasured:
             reason = f"cannot be compared: in the baseline, {unmeasured_reason(earlier)}"
             return undecided(subject.name, "unmeasurable", reason)
+        job.saw_parts(earlier.parts)
         times, seen = moments(subject.parts + earlier.parts, job.span), []
         for time in times:
             versions = _Versions(subject.name, time, subject.parts_at(time), earlier.parts_at(time))
@@ -232,6 +264,13 @@ class Unchanged(_BaselineCheck):
         )
 
     def judge(self, versions: _Versions, job: Job) -> Observation:
+        assert job.context.baseline is not None
+        if job.scene.up != job.context.baseline.up:
+            now, then = (
+                wording.AXES[each.up].upper() for each in (job.scene, job.context.baseline)
+            )
+            message = f"is in a stage with {now} up, where the baseline has {then} up"
+            return failed(versions.name, "other-up-axis", message)
         points, mend = versions.points(), None
         if isinstance(points, str):
             move, place = self.surface_deviation(*versions.bodies(self.precision))
@@ -292,8 +331,10 @@ def _looks(parts: list[Part], scene: Scene, time: float, job: Job) -> dict[str, 
                 continue
             primvar = UsdGeom.PrimvarsAPI(part.prim).FindPrimvarWithInheritance("displayColor")
             colours = primvar.ComputeFlattened(scene.clock.code(time)) if primvar else None
-            distinct = np.unique(np.asarray(colours or []).round(4), axis=0)
-            looks["its display colour"] = (str(distinct.tolist()), faces.tobytes())
+            spread = np.asarray(colours or []).round(4)
+            distinct = np.unique(spread, axis=0)
+            layout = faces.tobytes() + (spread.tobytes() if len(distinct) > 1 else b"")
+            looks["its display colour"] = (str(distinct.tolist()), layout)
     return looks
 
 

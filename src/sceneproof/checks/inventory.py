@@ -13,13 +13,17 @@ from pydantic import Field, model_validator
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.statuses import Status
-from sceneproof.basics.tables import Row, read_table
+from sceneproof.basics.tables import Row, Table, read_table
 from sceneproof.checks.base import SubjectCheck
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Observation, Outcome, failed
 from sceneproof.checks.parameters import NamedFile, Text
 from sceneproof.checks.values import Plain, lacks, plain, same, shown, signal_of, text_of
 from sceneproof.scene.selection import Subject
+
+_TRUTHS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(
+    ("false", "no", "n", "0"), False
+)
 
 
 @dataclass(frozen=True)
@@ -45,35 +49,53 @@ class Inventory(SubjectCheck):
     compare: dict[Text, Text] = Field(default_factory=dict)
     """Further columns, each with the attribute that must agree with it."""
     sheet: Text | None = None
+    """Of a workbook. By default the one visible sheet that has the columns."""
 
     @model_validator(mode="after")
     def _list_is_sound(self) -> Self:
+        if self.during is not None:
+            raise ValueError("an inventory is taken at one moment. Give `at`, not `during`")
         if not self._items:
             raise ValueError(f"{self.file.name} lists nothing beneath its header")
         return self
 
     @cached_property
-    def _items(self) -> dict[str, _Item]:
+    def _table(self) -> Table:
         columns = [self.column, *filter(None, [self.quantity]), *self.compare]
+        return read_table(self.file, columns, self.sheet)
+
+    @cached_property
+    def _items(self) -> dict[str, _Item]:
         items: dict[str, _Item] = {}
-        for row in read_table(self.file, columns, self.sheet).rows:
+        for row in self._table.rows:
             label, where = row.cells[self.column], f"{self.file.name}:{row.number}"
             if not label:
                 continue
-            amount = row.cells[self.quantity] if self.quantity else "1"
-            if not re.fullmatch(r"\d+(?:[.,]00?)?", amount):
-                raise InputError(
-                    f'{where}: {self.quantity} must be a whole number, not "{amount}".'
-                )
             earlier = items.get(self._key(label))
             if earlier and not self.quantity:
                 raise InputError(
                     f'{where}: "{label}" is also on row {earlier.row.number}. '
                     "List each item once, or name a `quantity` column."
                 )
-            total = int(re.split("[.,]", amount)[0]) + (earlier.quantity if earlier else 0)
+            if earlier and any(row.cells[c] != earlier.row.cells[c] for c in self.compare):
+                raise InputError(
+                    f'{where}: "{label}" has other values on row {earlier.row.number}. '
+                    "Make them agree, or give each kind its own name."
+                )
+            total = self._amount(row) + (earlier.quantity if earlier else 0)
             items[self._key(label)] = _Item(label, total, row)
         return items
+
+    def _amount(self, row: Row) -> int:
+        if self.quantity is None:
+            return 1
+        found = self._table.number(row, self.quantity)
+        if found is None or found[0] < 0 or not found[0].is_integer():
+            raise InputError(
+                f"{self.file.name}:{row.number}: {self.quantity} must be a whole number, "
+                f'not "{row.cells[self.quantity]}".'
+            )
+        return int(found[0])
 
     def _key(self, label: str) -> str:
         """A prim's name cannot hold a hyphen or a space, so `P-101` is the prim `P_101`."""
@@ -89,8 +111,11 @@ class Inventory(SubjectCheck):
 
     def observe(self, job: Job, outcome: Outcome) -> None:
         super().observe(job, outcome)
-        outcome.complete = True
-        if outcome.observations:
+        if blank := [str(row.number) for row in self._table.rows if not row.cells[self.column]]:
+            rows = f"row{'s' * (len(blank) > 1)} {wording.listing(blank, 6)}"
+            job.note(f"Not checked, for want of a {self.column}: {rows} of {self.file.name}.")
+        outcome.complete = outcome.inspected != 0
+        if outcome.complete:
             outcome.measured = sum(each.status is Status.FAIL for each in outcome.observations)
 
     def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Observation]:
@@ -141,25 +166,23 @@ class Inventory(SubjectCheck):
             value, listed = _value(subject, attribute, job), row.cells[column]
             if listed and value is None:
                 yield lacks(subject, attribute)
-            elif listed and not same(value, _like(listed, value)):
+            elif listed and not same(value, self._like(value, row, column)):
                 where = f"{self.file.name}:{row.number}"
                 yield f'has {attribute} = {shown(value)}, but {where} says "{listed}"'
+
+    def _like(self, value: Plain, row: Row, column: str) -> Plain:
+        """The cell as the kind of value that it is compared with."""
+        cell = row.cells[column]
+        if isinstance(value, bool):
+            return _TRUTHS.get(cell.lower(), cell)
+        found = self._table.number(row, column) if isinstance(value, int | float) else None
+        # Nothing says which unit the attribute is in, so a cell with one cannot agree.
+        return found[0] if found and not found[1] else cell
 
 
 def _value(subject: Subject, attribute: str, job: Job) -> Plain:
     signal = signal_of(subject, attribute, job)
     return plain(signal.at(job.span.start)) if signal else None
-
-
-def _like(cell: str, value: Plain) -> Plain:
-    """The cell as the kind of value that it is compared with."""
-    if isinstance(value, bool):
-        return {"yes": "true", "no": "false", "1": "true", "0": "false"}.get(
-            cell.lower(), cell.lower()
-        )
-    if isinstance(value, int | float) and re.fullmatch(r"[+-]?\d*\.?\d+(?:[eE][+-]?\d+)?", cell):
-        return float(cell)
-    return cell
 
 
 CHECKS = (Inventory,)

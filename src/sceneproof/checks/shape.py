@@ -9,17 +9,27 @@ import numpy as np
 from pydantic import model_validator
 
 from sceneproof.basics import wording
-from sceneproof.checks.base import EachCheck, MomentCheck, SubjectCheck, moments, worst_of
+from sceneproof.basics.statuses import Status
+from sceneproof.checks.base import (
+    EachCheck,
+    MomentCheck,
+    SubjectCheck,
+    moments,
+    worst_of,
+    worst_of_samples,
+)
 from sceneproof.checks.context import Job
-from sceneproof.checks.outcome import Observation, Outcome, as_point, status_of
+from sceneproof.checks.outcome import Observation, Outcome, status_of
 from sceneproof.checks.parameters import MILLIMETRE, Length, Whole, within
 from sceneproof.geometry.boxes import union
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.motion.rotations import nearest_rotations
 from sceneproof.geometry.motion.steps import embedded
-from sceneproof.geometry.motion.timeline import merge
+from sceneproof.geometry.motion.timeline import grid, merge
+from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_of, surface_of
 from sceneproof.scene.selection import Subject, why_empty
+from sceneproof.scene.shapes import Surface
 
 
 class Size(MomentCheck):
@@ -30,6 +40,7 @@ class Size(MomentCheck):
     size: tuple[Length | None, Length | None, Length | None]
     """Along x, y and z. A null skips that axis."""
     tolerance: Length = MILLIMETRE
+    """For each side."""
     axes: Literal["world", "own"] = "world"
     """`own` removes the subject's rotation and keeps its scale."""
 
@@ -68,7 +79,6 @@ class Size(MomentCheck):
             sides,
             max(map(abs, excess.values())),
             time=time,
-            place=as_point(box.mean(axis=0) @ frame[:3, :3].T),
         )
 
     def _fault(self, axis: int, excess: float, up: int) -> str:
@@ -93,14 +103,19 @@ class Count(SubjectCheck):
     kind, measures, reads = "count", "the count", "gprims"
 
     equals: Whole | None = None
+    """Exactly so many."""
     min: Whole | None = None
+    """At least so many."""
     max: Whole | None = None
+    """At most so many."""
 
     @model_validator(mode="after")
     def _asks_something(self) -> Self:
         if self.equals is None and self.min is None and self.max is None:
             raise ValueError("give `equals`, `min` or `max`")
         low, high = self._range
+        if (low, high) == (0, np.inf):
+            raise ValueError("`min: 0` alone could never fail")
         if low > high:
             raise ValueError("no count can meet `equals`, `min` and `max` together")
         return self
@@ -168,37 +183,37 @@ class Closed(EachCheck):
         return "0 open edges"
 
     def measure(self, subject: Subject, job: Job) -> Observation:
-        seen = []
-        for time in moments(subject.parts, job.span):
+        # Faces change only at keys, and points that meet at two keys meet between them.
+        keys = merge(part.shape.keys for part in subject.parts if isinstance(part.shape, Surface))
+        times = {*moments(subject.parts, job.span), *grid(keys, job.span.start, job.span.end)}
+        seen, may_part = [], False
+        for time in sorted(map(float, times)):
             if parts := subject.parts_at(time):
-                surfaces = [surface_of(part, time, np.inf) for part in parts]
-                leaking = [index for index, (mesh, _) in enumerate(surfaces) if not mesh.closed]
-                edges = sum(surfaces[index][0].open_edges for index in leaking)
-                if len(leaking) > 1:
-                    # A solid is often delivered as one open mesh for each face or material.
-                    starts = np.cumsum([0, *(len(surfaces[index][1]) for index in leaking)])
-                    whole = TriMesh(
-                        np.vstack([surfaces[index][1] for index in leaking]),
-                        np.vstack(
-                            [
-                                surfaces[i][0].triangles + s
-                                for i, s in zip(leaking, starts, strict=False)
-                            ]
-                        ),
-                    )
-                    edges, leaking = whole.open_edges, [] if whole.closed else leaking
-                paths = [
-                    parts[index].path for index in leaking if parts[index].path != subject.name
-                ]
-                fault = (
-                    f"has {wording.counted(edges, 'open edge')}" if edges else "encloses no volume"
-                )
-                message = fault + (f" in {wording.listing(paths)}" if paths else "")
-                status = status_of(not leaking)
-                seen.append(
-                    Observation(subject.name, status, message, "open", edges, edges, time=time)
-                )
-        return worst_of(seen)
+                sheets = [part for part in parts if not surface_of(part, time, np.inf)[0].closed]
+                may_part |= len({part.pose.chain for part in sheets}) > 1
+                seen.append(self._judge(subject.name, sheets, time, job))
+        return worst_of_samples(seen, subject.name, sampled=may_part and len(seen) > 1)
+
+    def _judge(self, name: str, sheets: list[Part], time: float, job: Job) -> Observation:
+        whole = _joined(sheets, time) if sheets else None
+        if whole is None or whole.closed:
+            return Observation(name, Status.PASS, measured=0)
+        edges = whole.open_edges
+        fault = f"has {wording.counted(edges, 'open edge')}" if edges else "encloses no volume"
+        paths = [part.path for part in sheets if part.path != name]
+        message = fault + (f" in {wording.listing(paths)}" if paths else "") + job.when(time)
+        return Observation(name, Status.FAIL, message, "open", edges, edges, time=time)
+
+
+def _joined(parts: list[Part], time: float) -> TriMesh:
+    """A solid is often delivered as one open mesh for each face or material."""
+    meshes, points = zip(*(surface_of(part, time, np.inf) for part in parts), strict=True)
+    if len(meshes) == 1:
+        only: TriMesh = meshes[0]
+        return only
+    starts = np.cumsum([0, *map(len, points[:-1])])
+    triangles = [mesh.triangles + start for mesh, start in zip(meshes, starts, strict=True)]
+    return TriMesh(np.vstack(points), np.vstack(triangles))
 
 
 CHECKS = (Size, Count, Closed)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pxr import UsdGeom
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from sceneproof.basics import quantities, wording
 from sceneproof.checks.base import Check
@@ -23,6 +23,7 @@ class Duration(Check):
     kind, unit, measures = "duration", "s", "(end − start) / rate"
 
     seconds: Seconds
+    """From the start time code to the end time code."""
     tolerance: Seconds | None = None
     """By default one frame."""
 
@@ -60,17 +61,20 @@ class Stage(Check):
 
     units: Annotated[Length, BeforeValidator(_one_unit)] | None = None
     """The length of one unit: `m`, `cm`, `mm`, `in`, or metres as a number."""
-    up_axis: Annotated[Literal["y", "z"], BeforeValidator(lambda v: str(v).lower())] | None = None
+    up_axis: Literal["Y", "Z", "y", "z"] | None = None
+    """The stage's `upAxis`."""
     rate: Annotated[Number, Field(gt=0)] | None = None
     """Time codes a second."""
     range: tuple[Number, Number] | None = None
     """The start and end time codes."""
     default_prim: Text | None = None
+    """Its name or path."""
     cameras: list[Text] = Field(default_factory=list)
     """Each a path, or the name of a camera anywhere in the scene."""
     min_prims: Whole | None = None
-    max_prims: Whole | None = None
     """Prims inside native instances count once for each instance."""
+    max_prims: Whole | None = None
+    """Counted like `min_prims`."""
 
     @model_validator(mode="after")
     def _asks_something(self) -> Self:
@@ -80,10 +84,15 @@ class Stage(Check):
             )
         return self
 
+    @field_validator("up_axis")
+    @classmethod
+    def _one_spelling(cls, axis: str | None) -> str | None:
+        return axis and axis.upper()
+
     def _terms(self) -> list[str]:
         terms = (
             self.units is not None and f"units of {wording.length(self.units)}",
-            self.up_axis and f"{self.up_axis.upper()} up",
+            self.up_axis and f"{self.up_axis} up",
             self.rate and f"{self.rate:g} time codes a second",
             self.range and f"time codes {self.range[0]:g} to {self.range[1]:g}",
             self.default_prim and f"the default prim {self.default_prim}",
@@ -109,7 +118,7 @@ class Stage(Check):
             )
         if self.up_axis:
             stated = stage.HasAuthoredMetadata("upAxis")
-            yield _setting("upAxis", stated, UsdGeom.GetStageUpAxis(stage), self.up_axis.upper())
+            yield _setting("upAxis", stated, UsdGeom.GetStageUpAxis(stage), self.up_axis)
         if self.rate:
             rate = stage.GetTimeCodesPerSecond()
             yield _setting("timeCodesPerSecond", _has_rate(scene), rate, self.rate)

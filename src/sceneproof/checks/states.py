@@ -127,13 +127,15 @@ class Active(PrimCheck):
     kind, unit, measures = "active", "s", "seconds in breach"
 
     value: Value = True
+    """What counts as active."""
     equals: Whole
     """How many."""
     tolerance: Seconds = 0.0
     """How long each breach may last."""
 
     def sentence(self) -> str:
-        return f"Exactly {self.equals} of {self.select} have {self.name} = {shown(self.value)}"
+        verb = "has" if self.equals == 1 else "have"
+        return f"Exactly {self.equals} of {self.select} {verb} {self.name} = {shown(self.value)}"
 
     def wanted(self) -> str:
         return f"at most {wording.seconds(self.tolerance)} at a time" if self.tolerance else "0 s"
@@ -141,6 +143,7 @@ class Active(PrimCheck):
     def observe(self, job: Job, outcome: Outcome) -> None:
         super().observe(job, outcome)
         outcome.inspected, outcome.together = len(self.choose(self.select, job).subjects), True
+        outcome.complete = outcome.inspected > 0
 
     def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Observation]:
         signals = {}

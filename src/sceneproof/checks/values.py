@@ -16,7 +16,7 @@ from sceneproof.scene.selection import Subject
 from sceneproof.scene.signals import Signal
 
 Plain: TypeAlias = "bool | int | float | str | tuple[Plain, ...] | None"
-_FLOAT32 = 1e-6
+_FLOAT32 = 2.5e-7
 """Relative. A float attribute does not hold 0.9 exactly."""
 
 
@@ -60,7 +60,7 @@ def same(value: Plain, wanted: Plain) -> bool:
     if isinstance(value, str) or isinstance(wanted, str):
         # YAML reads the tag 101 as a number, and JSON can give a map only text keys.
         return text_of(value) == text_of(wanted)
-    if isinstance(value, int) and isinstance(wanted, int):
+    if float(value).is_integer() and float(wanted).is_integer():
         return value == wanted
     return math.isclose(value, wanted, rel_tol=_FLOAT32, abs_tol=1e-12)
 

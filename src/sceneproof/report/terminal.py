@@ -89,7 +89,8 @@ def _open_point(fold: Fold) -> list[Piece]:
 
 
 def _whereabouts(finding: Finding) -> str:
-    parts = [f"near {wording.point(finding.place)}"] if finding.place else []
+    place = wording.point(finding.place) if finding.place else ""
+    parts = [] if place in finding.message else [f"near {place}"]
     if finding.mend and (move := text.move(finding.mend)):
         parts.append(f"mend: move {move}")
     return f" [{'; '.join(parts)}]" if parts else ""

@@ -29,12 +29,12 @@ def prose(text: str) -> str:
 
 
 def quantity(value: Measured, unit: str | None) -> str:
-    """`60 mm`, `240 × 160 × 0 mm`, `12`; empty where nothing was measured."""
+    """`60 mm`, `0.24 × 0.16 × 0 m`, `12`; empty where nothing was measured."""
     if value is None:
         return ""
     if isinstance(value, list):
         if unit == "m":
-            return extent(value)
+            return wording.size(value)
         return f"{', '.join(wording.number(each) for each in value)} {unit or ''}".rstrip()
     if spell := {"m": wording.length, "s": wording.seconds, "°": wording.degrees}.get(unit or ""):
         return spell(value)

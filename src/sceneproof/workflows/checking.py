@@ -91,6 +91,11 @@ def _assess(request: Request, progress: Progress) -> Result:
     bundle = open_bundle(request.scene, root)
     if request.baseline is not None:
         earlier = open_bundle(request.baseline, root, "baseline")
+        if earlier.path.samefile(bundle.path):
+            raise InputError(
+                f"the baseline {request.baseline} is the scene itself, so nothing could differ. "
+                "Name the scene as it was before the edit."
+            )
     baseline = None if earlier is None else compose(earlier, "baseline")
     scene = None if bundle.stage is None else Scene(bundle, bundle.stage)
     context = None if scene is None else Context(scene, baseline)
