@@ -1,0 +1,111 @@
+"""Rendering a snapshot through a camera."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from PIL import Image
+
+from sceneproof.geometry.arrays import Flags, Floats, Ints
+from sceneproof.render.camera import Camera
+from sceneproof.render.kernels import passes, shading, tracing
+from sceneproof.render.kernels.jit import Array, on_all_cores
+from sceneproof.render.snapshot import Snapshot
+from sceneproof.scene.layout import Part
+
+Quality = Literal["draft", "normal", "fine"]
+_QUALITIES = {"draft": (0, 0, False), "normal": (2, 6, False), "fine": (8, 12, True)}
+"""Rays to the sky, rays for a pixel on an edge, and whether every pixel counts as one."""
+BACKDROP = (0.74, 0.77, 0.81)
+_BAND = 8
+_OCCLUSION_REACH = 0.2
+"""As a share of the picture's shorter side."""
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    snapshot: Snapshot
+    camera: Camera
+    color: Array
+    """(rows, columns, 3) bytes of sRGB."""
+    ids: Ints
+    """The nearest part at each pixel's centre, as an index into the snapshot's; -1 for none."""
+    depth: Floats
+    """That part's distance along the direction of view; infinite for none."""
+    solid_ids: Ints
+    """The same as `ids`, but seeing through what lets more than half of the light pass."""
+
+    @property
+    def image(self) -> Image.Image:
+        return Image.fromarray(self.color)
+
+    def pixels_of(self, parts: Iterable[Part]) -> Flags:
+        """Where these parts are seen, directly or through glass."""
+        mask = np.append(self.snapshot.mask(parts), False)
+        seen: Flags = mask[self.ids] | mask[self.solid_ids]
+        return seen
+
+
+def render(
+    snapshot: Snapshot,
+    camera: Camera,
+    *,
+    ghost: Iterable[Part] = (),
+    hide: Iterable[Part] = (),
+    quality: Quality = "normal",
+    ground: bool = True,
+    backdrop: tuple[float, float, float] = BACKDROP,
+) -> Frame:
+    """Ghosts are a faint veil, and in no buffer but the colour. The ground only takes shadows."""
+    sky_rays, edge_rays, everywhere = _QUALITIES[quality]
+    roles = snapshot.roles.copy()
+    roles[snapshot.mask(ghost)] = tracing.GHOST
+    roles[snapshot.mask(hide)] = 0
+    sheer = bool((roles == tracing.SHEER).any())
+    rig = _rig(snapshot, camera, ground)
+    rig[shading.BACKDROP] = backdrop
+    rig[shading.STAGING] = _OCCLUSION_REACH * min(camera.size), sky_rays, 0
+    shape = camera.size[::-1]
+    ids, depths = np.empty((*shape, 3), np.int32), np.empty((*shape, 2))
+    lights, guides, shade, blurred = (np.empty((*shape, n), np.float32) for n in (9, 6, 2, 2))
+    buffers, color = (ids, depths, lights, guides), np.empty((*shape, 3), np.uint8)
+    bands = [(top, min(top + _BAND, shape[0])) for top in range(0, shape[0], _BAND)]
+    looks, sampling = snapshot.looks, (edge_rays, everywhere)
+
+    def survey(rows: tuple[int, int]) -> None:
+        passes.survey(snapshot.trees(roles), looks, rig, buffers, shade, sheer, rows)
+        passes.blur(buffers, shade, blurred, (1, 0), rows)
+
+    def develop(rows: tuple[int, int]) -> None:
+        passes.develop(snapshot.trees(roles), looks, rig, buffers, shade, sampling, color, rows)
+
+    on_all_cores(survey, bands)
+    if sky_rays:
+        on_all_cores(lambda rows: passes.blur(buffers, blurred, shade, (0, 1), rows), bands)
+    on_all_cores(develop, bands)
+    return Frame(
+        snapshot, camera, color, ids[..., 0].copy(), depths[..., 0].copy(), ids[..., 1].copy()
+    )
+
+
+def _rig(snapshot: Snapshot, camera: Camera, ground: bool) -> Floats:
+    rig = np.zeros((shading.RIG_ROWS, 3))
+    rays = camera.rays([(0, 0), (camera.size[0], 0), (0, camera.size[1])])
+    for first, (corner, across, down) in zip(
+        (shading.ORIGIN, shading.DIRECTION), rays, strict=True
+    ):
+        steps = (across - corner) / camera.size[0], (down - corner) / camera.size[1]
+        rig[first : first + 3] = corner, *steps
+    right, _, forward = camera.axes
+    up = np.eye(3)[snapshot.scene.up]
+    from_below = forward @ up > 0.5
+    # The sun stands over the viewer's left shoulder, so that whatever is looked at is lit.
+    above = -up if from_below else up
+    sun = 0.75 * above - 0.45 * right + 0.62 * np.cross(right, above) - 0.1 * forward
+    rig[shading.SUN], rig[shading.UP] = sun / np.linalg.norm(sun), above
+    grounded = ground and not from_below and camera.position @ up > snapshot.ground
+    rig[shading.LIMITS] = camera.near, camera.far, snapshot.ground if grounded else np.nan
+    return rig

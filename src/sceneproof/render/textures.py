@@ -1,0 +1,92 @@
+"""Every texture of a scene in one array of bytes, each at all its halved sizes."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from sceneproof.render.kernels.jit import Array
+from sceneproof.scene import images
+from sceneproof.scene.diagnostics import cause
+from sceneproof.scene.images import UnreadableImageError
+from sceneproof.scene.locations import UNREADABLE, Location
+from sceneproof.scene.shader_nodes import Files
+
+_LARGEST_SIDE, _CROWDED_SIDE = 4096, 512
+_CROWDED = 2**30
+"""Bytes of textures after which further ones are kept small."""
+
+
+@dataclass(frozen=True, slots=True)
+class Stored:
+    first: int
+    end: int
+    """Its rows in the table of levels."""
+    size: tuple[int, int]
+    grey: bool
+    opaque: bool
+
+
+class Textures:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._stored: dict[tuple[Location, ...], Stored | str] = {}
+        self._levels: list[tuple[int, int, int, int, int]] = []
+        self._texels: list[Array] = [np.zeros(4, np.uint8)]
+        self._bytes = 4
+
+    def load(self, files: Files) -> Stored | str:
+        """Where it is kept, or why it cannot be read."""
+        if files.places not in self._stored:
+            try:
+                self._stored[files.places] = self._load(files)
+            except (UnreadableImageError, *UNREADABLE) as error:
+                self._stored[files.places] = cause(error)
+        return self._stored[files.places]
+
+    def arrays(self) -> tuple[Array, Array]:
+        """The table of levels, and the texels."""
+        if self._texels[1:]:
+            self._texels = [np.concatenate(self._texels)]
+        return np.array(self._levels, np.int64).reshape(-1, 5), self._texels[0]
+
+    def _load(self, files: Files) -> Stored:
+        first, size, grey, opaque = len(self._levels), (1, 1), True, True
+        for place in files.places:
+            if not place.file.resolve().is_relative_to(self._root):
+                raise UnreadableImageError("it lies outside the bundle")
+            stored = images.pixels(place.read())
+            stored = np.nan_to_num(stored, copy=False).clip(0, 1, out=stored)
+            stored *= 255
+            texels = np.rint(stored, out=stored).astype(np.uint8)
+            size = texels.shape[1], texels.shape[0]
+            grey = grey and np.array_equal(texels[..., 0], texels[..., 1])
+            opaque = opaque and bool(texels[..., 3].min() == 255)
+            self._keep(texels, _tile(files.authored, place.name))
+        return Stored(first, len(self._levels), size, grey, opaque)
+
+    def _keep(self, texels: Array, tile: int) -> None:
+        # As CMYK, so that Pillow treats the four channels alike and does not weigh them by alpha.
+        sizes = [Image.frombytes("CMYK", (texels.shape[1], texels.shape[0]), texels.tobytes())]
+        while max(sizes[-1].size) > 1:
+            width, height = sizes[-1].size
+            sizes.append(sizes[-1].resize((-(-width // 2), -(-height // 2)), Image.Resampling.BOX))
+        largest = _LARGEST_SIDE if self._bytes < _CROWDED else _CROWDED_SIDE
+        sizes = [image for image in sizes if max(image.size) <= largest]
+        for index, image in enumerate(sizes):
+            self._levels.append((tile, self._bytes, *image.size, len(sizes) - index))
+            self._texels.append(np.asarray(image).ravel())
+            self._bytes += len(self._texels[-1])
+
+
+def _tile(authored: str, name: str) -> int:
+    """A file's UDIM number, or 0 if it is not one of a set."""
+    pattern = re.escape(authored.rpartition("/")[2].rpartition("[")[2].rstrip("]"))
+    pattern = pattern.replace("<UDIM>", r"(\d{4})").replace("<UVTILE>", r"u(\d+)_v(\d+)")
+    found = re.fullmatch(pattern, name)
+    numbers = [int(number) for number in found.groups()] if found else []
+    return 990 + numbers[0] + 10 * numbers[1] if numbers[1:] else sum(numbers)

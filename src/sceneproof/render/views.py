@@ -1,0 +1,146 @@
+"""Cameras for a view: a named direction that frames some parts, or an authored camera."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pxr import Gf, UsdGeom
+
+from sceneproof.basics import wording
+from sceneproof.basics.errors import InputError
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.boxes import box_of, corners, transform
+from sceneproof.render.camera import DEFAULT_SIZE, Camera, Size, axes_along
+from sceneproof.render.snapshot import Snapshot
+from sceneproof.scene.layout import Part
+from sceneproof.scene.scene import Scene
+from sceneproof.scene.shapes import Mesh
+
+DIRECTIONS = {
+    "front": (0, -1, 0),
+    "rear": (0, 1, 0),
+    "left": (-1, 0, 0),
+    "right": (1, 0, 0),
+    "top": (0, 0, 1),
+    "bottom": (0, 0, -1),
+    "iso": (1, -1, 1),
+}
+"""Where the viewer stands, in a Z-up stage."""
+_FIELD = 30.0
+_FILL = 0.86
+_MOST_POINTS = 2_000_000
+
+
+class CameraError(InputError):
+    """An authored camera is absent or unusable."""
+
+    def __init__(self, path: str, fault: str) -> None:
+        super().__init__(f"{path} {fault}.")
+        self.path, self.fault = path, fault
+
+
+def in_stage_axes(scene: Scene, direction: ArrayLike) -> Floats:
+    """A direction of a Z-up stage, as the same side of this one."""
+    x, y, z = np.asarray(direction, dtype=np.float64)
+    return np.array([x, y, z] if scene.up == 2 else [x, z, -y])
+
+
+def view(
+    snapshot: Snapshot,
+    name: str = "iso",
+    parts: Iterable[Part] | None = None,
+    size: Size = DEFAULT_SIZE,
+    orthographic: bool | None = None,
+) -> Camera:
+    """`name` is a direction or a camera's path. Of the directions only `iso` has perspective."""
+    if name.startswith("/"):
+        return authored(snapshot.scene, name, snapshot.time, size)
+    if name not in DIRECTIONS:
+        hint = wording.suggestion(name, DIRECTIONS)
+        raise InputError(f'a view is from a direction or a camera\'s path, not "{name}". {hint}')
+    flat = name != "iso" if orthographic is None else orthographic
+    side = in_stage_axes(snapshot.scene, DIRECTIONS[name])
+    return framing(snapshot, outline(snapshot, parts), side, size, flat)
+
+
+def outline(snapshot: Snapshot, parts: Iterable[Part] | None = None) -> Floats:
+    """Points that span the parts, or all that is drawn if none of them is."""
+    chosen = np.flatnonzero(snapshot.mask(parts or ()))
+    chosen = chosen if len(chosen) else np.arange(len(snapshot.parts))
+    if not len(chosen):
+        return corners(snapshot.bounds)
+    forms = [snapshot.forms[index] for index in chosen]
+    if len(forms) > 500 or sum(len(f.points) for f in forms if isinstance(f, Mesh)) > _MOST_POINTS:
+        return snapshot.corners[chosen].reshape(-1, 3)
+    return np.vstack([
+        transform(form.tessellated(0.002 * float(np.ptp(form.box, axis=0).min()))[1], matrix)
+        if not isinstance(form, Mesh)
+        else transform(form.points, matrix)
+        for form, matrix in zip(forms, snapshot.matrices[chosen], strict=True)
+    ])  # fmt: skip
+
+
+def framing(
+    snapshot: Snapshot,
+    points: Floats,
+    side: Floats,
+    size: Size = DEFAULT_SIZE,
+    orthographic: bool = False,
+    fill: float = _FILL,
+) -> Camera:
+    """Seen from `side`, the points span `fill` of the picture.
+
+    An orthographic camera stands outside the whole scene. One in perspective comes close.
+    """
+    axes = axes_along(-np.asarray(side, dtype=np.float64), np.eye(3)[snapshot.scene.up])
+    centre = box_of(points).mean(axis=0)
+    local = (points - centre) @ axes.T
+    low, high = box_of(local)
+    reach = float(np.linalg.norm(high - low)) or 1e-3 * float(np.ptp(snapshot.bounds)) or 1.0
+    shape = np.array(size) / min(size)
+    if orthographic:
+        x, y = shape * max(((high - low)[:2] / shape).max(), reach * 1e-3) / (2 * fill)
+        start = min(((corners(snapshot.bounds) - centre) @ axes[2]).min(), low[2]) - reach
+        position = centre + np.append((low + high)[:2] / 2, start) @ axes
+        return Camera(position, axes, (-x, x, -y, y), size, orthographic=True)
+    x, y = slopes = shape * np.tan(np.radians(_FIELD / 2))
+    # Each pair of the frustum's sides is slid in until both touch a point.
+    allowed = local[:, 2:] * slopes * fill
+    upper, lower = (local[:, :2] - allowed).max(axis=0), (local[:, :2] + allowed).min(axis=0)
+    back = max(((upper - lower) / (2 * slopes * fill)).max(), 0.25 * reach - low[2])
+    position = centre + np.append((upper + lower) / 2, -back) @ axes
+    return Camera(position, axes, (-x, x, -y, y), size)
+
+
+def cameras(scene: Scene) -> list[str]:
+    return [path for path, node in scene.layout.nodes.items() if node.type == "Camera"]
+
+
+def authored(scene: Scene, path: str, time: float, size: Size = DEFAULT_SIZE) -> Camera:
+    """As authored, never re-aimed. Its picture is the largest of its own shape within `size`."""
+    node = scene.layout.nodes.get(path)
+    if node is None or node.type != "Camera":
+        others = wording.closest(path, cameras(scene), most=3, cutoff=0)
+        fault = "is not in the scene" if node is None else "is not a Camera"
+        hint = f"its cameras include {wording.listing(others)}" if others else "it has no camera"
+        raise CameraError(path, f"{fault}; {hint}")
+    lens = UsdGeom.Camera(node.prim).GetCamera(scene.clock.code(time))
+    flat, unit = lens.projection == Gf.Camera.Orthographic, scene.meters_per_unit
+    near, far = lens.clippingRange.min * unit, lens.clippingRange.max * unit
+    aperture = np.array([lens.horizontalAperture, lens.verticalAperture])
+    offset = np.array([lens.horizontalApertureOffset, lens.verticalApertureOffset])
+    numbers = np.array([*aperture, 1 if flat else lens.focalLength])
+    if not (np.isfinite([*numbers, *offset]).all() and (numbers > 0).all() and near < far):
+        raise CameraError(path, "needs apertures and a focal length above 0, and a clipping range")
+    matrix = node.pose.at(time)
+    if not np.isfinite(matrix).all() or np.linalg.matrix_rank(matrix[:3, :3]) < 3:
+        raise CameraError(path, "has a transform that is flat or not finite")
+    scale = Gf.Camera.APERTURE_UNIT * unit if flat else 1 / lens.focalLength
+    (left, bottom), (right, top) = (offset - aperture / 2) * scale, (offset + aperture / 2) * scale
+    width, height = np.maximum(np.rint(aperture * (size / aperture).min()), 1).astype(int).tolist()
+    axes = axes_along(-matrix[2, :3], matrix[1, :3] / np.linalg.norm(matrix[1, :3]))
+    camera = Camera(matrix[3, :3], axes, (left, right, bottom, top), (width, height), flat)
+    return replace(camera, near=near if flat else max(near, 0.0), far=far)
