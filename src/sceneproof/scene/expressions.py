@@ -18,7 +18,7 @@ PREDICATES = (
     "abstract", "defined", "model", "group", "kind", "specifier", "isa", "hasAPI", "variant",
 )  # fmt: skip
 _SCRATCH = "/__SceneproofSelection"
-_Op = Sdf.PathExpression.Op
+_Op = Sdf.PathExpression
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,8 @@ class Matches:
     subtracted: frozenset[str] = frozenset()
     named: frozenset[str] = frozenset()
     """Paths that are spelt out and not subtracted, whether the stage has them or not."""
+    restored: frozenset[str] = frozenset()
+    """Matches that a union adds beneath a subtracted prim."""
 
     def cover(self, path: str) -> bool:
         """Whether the path is at or beneath a match, and not subtracted from it."""
@@ -115,7 +117,7 @@ def _check_pattern(pattern: Pattern) -> None:
         bare = re.sub(r":\S+|\(\s*[^()]*[=\"][^()]*\)|(?<=\w)\([^()]*\)", " ", predicate)
         for name in set(re.findall(r"\w+", bare)) - {"and", "or", "not", *PREDICATES}:
             raise InputError(f'no predicate named "{name}". {wording.suggestion(name, PREDICATES)}')
-        for names in re.findall(r"isa:([\w,]+)", predicate):
+        for names in re.findall(r"isa[:(]([\w,]+)(?![\w=])", re.sub(r"[\"']", "", predicate)):
             for name in names.split(","):
                 if Usd.SchemaRegistry.GetTypeFromName(name).isUnknown:
                     hint = wording.suggestion(name, _type_names())
@@ -139,16 +141,21 @@ def evaluate(expression: Expression, stage: Usd.Stage) -> Matches:
     if expression.op == _Op.Complement:
         return Matches(_search("//", stage) - first.paths, first.paths)
     second = rest[0]
+    kept = first.restored | second.restored
     if expression.op == _Op.Difference:
         named = first.named - second.paths - second.named
-        return Matches(first.paths - second.paths, first.subtracted | second.paths, named)
+        return Matches(first.paths - second.paths, first.subtracted | second.paths, named, kept)
     if expression.op == _Op.Intersection:
         paths = first.paths & second.paths
         named = (first.named | second.named) & paths
-        return Matches(paths, first.subtracted | second.subtracted, named)
+        return Matches(paths, first.subtracted | second.subtracted, named, kept)
     subtracted = {path for path in first.subtracted if not second.cover(path)}
     subtracted |= {path for path in second.subtracted if not first.cover(path)}
-    return Matches(first.paths | second.paths, frozenset(subtracted), first.named | second.named)
+    for one, other in ((first, second), (second, first)):
+        if cut := other.subtracted & subtracted:
+            kept |= {path for path in one.paths if not cut.isdisjoint(lineage(path))}
+    named = first.named | second.named
+    return Matches(first.paths | second.paths, frozenset(subtracted), named, kept)
 
 
 def _search(pattern: str, stage: Usd.Stage) -> frozenset[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,17 +11,38 @@ from pxr import Usd
 from sceneproof.geometry.arrays import Flags, Floats, Ints
 from sceneproof.geometry.motion import rotations
 from sceneproof.geometry.motion.pose import Pose
-from sceneproof.geometry.motion.steps import Blend, Turn, embedded, scalings, translations
+from sceneproof.geometry.motion.steps import (
+    Blend,
+    Fixed,
+    Sag,
+    Step,
+    Turn,
+    embedded,
+    scalings,
+    translations,
+)
 from sceneproof.geometry.motion.timeline import ALWAYS, NEVER, Schedule, merge
 from sceneproof.scene.clock import Clock
+from sceneproof.scene.orientations import distorts, instance_matrices
 from sceneproof.scene.signals import Signal, rows
+from sceneproof.scene.velocities import Coasting
 
 _SCALE, _TURN, _PLACE = slice(0, 3), slice(3, 7), slice(7, 10)
-_NEUTRAL = np.array([1.0, 1, 1, 0, 0, 0, 1, 0, 0, 0])
+_SPIN, _PULL = slice(10, 13), slice(13, 16)
+_NEUTRAL = np.array([1.0, 1, 1, 0, 0, 0, 1, *[0] * 9])
+"""One instance's row: scale, quaternion, position, then a turn on top and an acceleration."""
 
 
 class InstancerError(Exception):
     """The instancer's arrays do not fit each other. The text reads on from its path."""
+
+    broken = True
+
+
+class _Unsettled(InstancerError):
+    """USD draws the instancer, but its motion cannot be followed."""
+
+    broken = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +62,7 @@ class _Moment:
     prototypes: Ints
     visible: Flags
     leaving: Floats
-    """(n, 10): scale, quaternion and position."""
+    """One row like `_NEUTRAL` for each instance."""
     arriving: Floats
     """The same, just before the next key."""
 
@@ -51,12 +72,14 @@ def read_instances(prim: Usd.Prim, prototype_count: int, clock: Clock) -> list[I
     turns = "orientationsf" if precise and precise.HasAuthoredValue() else "orientations"
     names = ("protoIndices", "ids", "invisibleIds", "scales", turns, "positions")
     signals = [Signal(prim.GetAttribute(name), clock) for name in names]
-    keys = merge(signal.keys for signal in signals)
+    flying = Coasting(prim, clock, "positions", "velocities", "accelerations")
+    spinning = Coasting(prim, clock, turns, "angularVelocities")
+    keys = merge((*(signal.keys for signal in signals), flying.keys, spinning.keys))
     times = keys.tolist() or [0.0]
-    moments = [
-        _read_moment(signals, time, later, prototype_count)
-        for time, later in zip(times, [*times[1:], None], strict=True)
-    ]
+    moments = []
+    for time, later in zip(times, [*times[1:], None], strict=True):
+        moment = _read_moment(signals, time, later, prototype_count)
+        moments.append(_coasted(moment, signals[3:], flying, spinning, time, later))
     switched_off = prim.GetMetadata("inactiveIds")
     inactive = set(switched_off.ApplyOperations([])) if switched_off else set()
     instances = _still(moments[0]) if len(moments) == 1 else _moving(keys, moments)
@@ -79,6 +102,36 @@ def _read_moment(signals: list[Signal], time: float, later: float | None, kinds:
     return _Moment(ids, prototypes, visible, leaving, arriving)
 
 
+def _coasted(
+    moment: _Moment,
+    signals: list[Signal],
+    flying: Coasting,
+    spinning: Coasting,
+    time: float,
+    later: float | None,
+) -> _Moment:
+    """Where a velocity of either kind applies, UsdGeom interpolates nothing."""
+    end = time if later is None else later
+    flight, spin = flying.flight(time, end), spinning.state(time, 4)
+    if flight is None and spin is None:
+        return moment
+    leaving = moment.leaving.copy()
+    for signal, columns in zip(signals, (_SCALE, _TURN, _PLACE), strict=True):
+        held = rows(signal.held(time), columns.stop - columns.start)
+        if held is not None and len(held) == len(leaving):
+            leaving[:, columns] = held
+    arriving = leaving.copy()
+    if flight is not None:
+        leaving[:, _PLACE], arriving[:, _PLACE], leaving[:, _PULL] = flight
+    if spin is not None:
+        age, _, (degrees,) = spin
+        leaving[:, _SPIN] = np.radians(degrees) * age
+        arriving[:, _SPIN] = np.radians(degrees) * (age + end - time)
+    if not np.isfinite((leaving, arriving)).all():
+        raise InstancerError("has velocities that are not finite")
+    return replace(moment, leaving=leaving, arriving=arriving)
+
+
 def _table(signals: list[Signal], time: float, before: bool, count: int) -> Floats:
     table = np.tile(_NEUTRAL, (count, 1))
     for signal, columns in zip(signals, (_SCALE, _TURN, _PLACE), strict=True):
@@ -94,7 +147,8 @@ def _table(signals: list[Signal], time: float, before: bool, count: int) -> Floa
 
 
 def _matrices(table: Floats) -> Floats:
-    matrices = embedded(table[:, _SCALE, None] * rotations.from_quaternions(table[:, _TURN]))
+    linear = table[:, _SCALE, None] * instance_matrices(table[:, _TURN])
+    matrices = embedded(linear @ rotations.from_vectors(table[:, _SPIN]))
     matrices[:, 3, :3] = table[:, _PLACE]
     return matrices
 
@@ -136,18 +190,36 @@ def _moving(keys: Floats, moments: list[_Moment]) -> list[Instance]:
 
 def _pose(keys: Floats, leaving: Floats, ending: Floats) -> Pose:
     # While an instance does not exist it waits where it will next appear, or where it last was.
-    exists = np.flatnonzero(~np.isnan(leaving[:, 0]))
-    for key in np.flatnonzero(np.isnan(leaving[:, 0])):
-        later = exists[exists > key]
-        leaving[key] = ending[key] = leaving[later[0]] if len(later) else ending[exists[-1]]
+    absent = np.isnan(leaving[:, 0])
+    if absent.any():
+        exists = np.flatnonzero(~absent)
+        waits = np.vstack((leaving[exists], ending[exists[-1:]]))
+        waits[:, _PULL] = 0
+        leaving[absent] = ending[absent] = waits[np.searchsorted(exists, np.flatnonzero(absent))]
     if (leaving == leaving[0]).all() and (ending == leaving[0]).all():
         return Pose(_matrices(leaving[:1])[0])
     arriving = np.vstack((leaving[:1], ending[:-1]))
-    return Pose.of((
+    steps = [
         Blend.through(keys, scalings(leaving[:, _SCALE]), scalings(arriving[:, _SCALE])),
-        Turn.through(keys, leaving[:, _TURN], arriving[:, _TURN]),
-        Blend.through(keys, translations(leaving[:, _PLACE]), translations(arriving[:, _PLACE])),
-    ))  # fmt: skip
+        _turn(keys, leaving[:, _TURN], arriving[:, _TURN]),
+    ]
+    if leaving[:, _SPIN].any() or ending[:, _SPIN].any():
+        begun = np.vstack((leaving[:1], leaving))[:, _SPIN]
+        ended = np.vstack((leaving[:1], ending))[:, _SPIN]
+        steps.append(Turn(keys, rotations.from_vectors(begun), ended - begun))
+    places = translations(leaving[:, _PLACE]), translations(arriving[:, _PLACE])
+    steps.append(Blend.through(keys, *places))
+    if leaving[:-1, _PULL].any():
+        steps.append(Sag(keys, leaving[:-1, _PULL]))
+    return Pose.of(steps)
+
+
+def _turn(keys: Floats, leaving: Floats, arriving: Floats) -> Step:
+    if not distorts(np.array((leaving, arriving))).any():
+        return Turn.through(keys, leaving, arriving)
+    if (np.array((leaving, arriving)) != leaving[0]).any():
+        raise _Unsettled("has animated orientations that are not unit quaternions")
+    return Fixed(embedded(instance_matrices(leaving[:1])[0]))
 
 
 def _integers(value: Any) -> Ints:

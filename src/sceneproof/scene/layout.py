@@ -9,6 +9,7 @@ import numpy as np
 from pxr import Sdf, Usd, UsdGeom, UsdSkel
 
 from sceneproof.basics.errors import LimitError
+from sceneproof.geometry.arrays import Flags, Floats
 from sceneproof.geometry.motion.pose import IDENTITY, Pose
 from sceneproof.geometry.motion.steps import scalings
 from sceneproof.geometry.motion.timeline import ALWAYS, Schedule
@@ -45,6 +46,8 @@ class Part:
     shown: Schedule
     instance: str = ""
     """`/Instancer[id]`, within a PointInstancer."""
+    placing: Pose | None = None
+    """Within a PointInstancer: from the coordinates of the prototype's layout to the world."""
 
     @property
     def name(self) -> str:
@@ -72,6 +75,8 @@ class Node:
     stop: int = 0
     instances: list[Node] | None = None
     """Of a PointInstancer."""
+    placing: Pose | None = None
+    """Of an instance: from the coordinates of the prototype's layout to the world."""
 
 
 @dataclass
@@ -200,7 +205,7 @@ class _Reader:
             needed = {kind for instance in instances for kind, _ in instance.prototypes}
             prototypes = {kind: self._prototype(node, targets[kind]) for kind in sorted(needed)}
         except InstancerError as error:
-            shape = Unmeasurable(str(error), broken=True)
+            shape = Unmeasurable(str(error), broken=error.broken)
             parts.append(Part(node.path, node.prim, shape, node.pose, node.shown))
             return
         largest = max((len(prototype.parts) for prototype in prototypes.values()), default=0)
@@ -216,14 +221,16 @@ class _Reader:
                 for part in prototypes[kind].parts:
                     label = name + part.instance[part.instance.find("[") :]
                     when = shown & exists & part.shown
-                    placed = part.pose.then(pose)
-                    parts.append(Part(part.path, part.prim, part.shape, placed, when, label))
+                    at = part.pose.then(pose)
+                    placing = part.placing.then(pose) if part.placing else pose
+                    parts.append(Part(part.path, part.prim, part.shape, at, when, label, placing))
             root = next(iter(prototypes[instance.prototypes[0][0]].nodes.values()))
             if len(instance.prototypes) == 1:
                 shown = shown & instance.prototypes[0][1]
-            node.instances.append(
-                Node(name, root.prim, root.type, pose, shown, node.purpose, start, len(parts))
-            )
+            own = root.pose.then(pose)
+            each = Node(name, root.prim, root.type, own, shown, node.purpose, start, len(parts))
+            each.placing = pose
+            node.instances.append(each)
 
     def _prototype(self, instancer: Node, target: Sdf.Path) -> Layout:
         path, prim = target.pathString, instancer.prim.GetStage().GetPrimAtPath(target)
@@ -239,15 +246,18 @@ class _Reader:
         return self.prototypes[path]
 
 
+def _is_sound(matrices: Floats) -> Flags:
+    affine = np.abs(matrices[:, :, 3] - (0, 0, 0, 1)).max(axis=1) < 1e-6
+    return np.asarray(affine & np.isfinite(matrices).all(axis=(1, 2)))
+
+
 def _set_aside_bad_transforms(parts: list[Part]) -> None:
     """A part that is nowhere must not pass for one that is far from everything."""
     if not parts:
         return
-    matrices = np.array([part.pose.matrix for part in parts])
-    sound = np.isfinite(matrices).all(axis=(1, 2))
-    sound &= np.abs(matrices[:, :, 3] - (0, 0, 0, 1)).max(axis=1) < 1e-6
+    sound = _is_sound(np.array([part.pose.matrix for part in parts]))
     chains = {part.pose.chain for part in parts if part.pose.moves}
-    lost = {chain for chain in chains if not np.isfinite(chain.matrices(chain.keys)).all()}
+    lost = {chain for chain in chains if not _is_sound(chain.matrices(chain.keys)).all()}
     for part, is_sound in zip(parts, sound.tolist(), strict=True):
         if not is_sound or part.pose.chain in lost:
             part.shape = Unmeasurable("has a transform that is not finite and affine", broken=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from pxr import Usd
@@ -12,11 +12,12 @@ from pxr import Usd
 from sceneproof.basics import wording
 from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.geometry.motion.steps import Rates
-from sceneproof.geometry.motion.timeline import Schedule, merge, piece_at
+from sceneproof.geometry.motion.timeline import NO_KEYS, Schedule, merge, piece_at
 from sceneproof.geometry.motion.track import lengths
 from sceneproof.scene.clock import Clock
 from sceneproof.scene.shapes import EMPTY, Faces, Mesh, Shape, Surface, Unmeasurable
 from sceneproof.scene.signals import Signal, rows
+from sceneproof.scene.velocities import Coasting
 
 _ATTRIBUTES = ("points", "faceVertexCounts", "faceVertexIndices", "holeIndices")
 _KEPT_MOMENTS = 4
@@ -31,8 +32,11 @@ class MeshReader:
 
     def read(self, prim: Usd.Prim) -> Shape:
         attributes = [prim.GetAttribute(name) for name in _ATTRIBUTES]
-        if any(attribute.ValueMightBeTimeVarying() for attribute in attributes):
-            shape = self._changing([Signal(attribute, self._clock) for attribute in attributes])
+        coasting = None
+        if attributes[0].GetNumTimeSamples():
+            coasting = Coasting(prim, self._clock, "points", "velocities", "accelerations")
+        if coasting or any(attribute.ValueMightBeTimeVarying() for attribute in attributes):
+            shape = self._changing([Signal(each, self._clock) for each in attributes], coasting)
         else:
             shape = self._mesh(*[attribute.Get(self._clock.start) for attribute in attributes])
         if shape is not EMPTY:
@@ -69,55 +73,109 @@ class MeshReader:
             )
         return self._faces[key]
 
-    def _changing(self, signals: list[Signal]) -> Shape:
-        keys = merge(signal.keys for signal in signals)
-        moments = keys.tolist() or [0.0]
+    def _changing(self, signals: list[Signal], coasting: Coasting | None) -> Shape:
+        keys = merge((*(signal.keys for signal in signals), coasting.keys if coasting else NO_KEYS))
         rests: list[Mesh | None] = []
-        still = True
-        for time in moments:
-            mesh = self._mesh(*[signal.at(time) for signal in signals])
+        for time in keys.tolist() or [0.0]:
+            state = coasting.state(time) if coasting else None
+            points = signals[0].at(time) if state is None else state[1]
+            mesh = self._mesh(points, *[signal.at(time) for signal in signals[1:]])
+            if state is not None and not np.isfinite(state[2]).all():
+                mesh = Unmeasurable("has velocities that are not finite")
             if isinstance(mesh, Unmeasurable):
                 return Unmeasurable(f"{mesh.reason} at {wording.seconds(time)}", broken=True)
             rest = mesh if isinstance(mesh, Mesh) else None
             earlier = rests[-1] if rests else rest
-            if rest and earlier and rest.faces is earlier.faces:
-                still = still and np.array_equal(rest.points, earlier.points)
-                rest = earlier
-            rests.append(rest)
-        if still and all(rest is rests[0] for rest in rests):
+            rests.append(earlier if rest and earlier and rest.faces is earlier.faces else rest)
+        if not len(keys) or not any(rests):
             return rests[0] or EMPTY
-        return DeformingMesh(keys, rests, signals[0])
+        shape = DeformingMesh(keys, rests, signals[0], coasting)
+        return shape if shape.changes() else rests[0] or EMPTY
+
+
+class _Run(NamedTuple):
+    """The used points through one piece of time."""
+
+    rest: Mesh
+    start: float
+    length: float
+    first: Floats
+    last: Floats
+    pull: Floats | None = None
 
 
 class DeformingMesh(Surface):
     """A mesh whose points, or faces too, are animated."""
 
-    def __init__(self, keys: Floats, rests: list[Mesh | None], points: Signal) -> None:
+    def __init__(
+        self,
+        keys: Floats,
+        rests: list[Mesh | None],
+        points: Signal,
+        coasting: Coasting | None = None,
+    ) -> None:
         """`rests` holds, for each key, the first mesh of its run of keys with the same faces."""
-        self.keys, self._points = keys, points
+        self.keys, self._points, self._coasting = keys, points, coasting
         self.breaks = keys[1:][[a is not b for a, b in pairwise(rests)]]
         self.present = Schedule.of(keys, (rest is not None for rest in rests))
+        self.coasts = coasting is not None and len(coasting.keys) > 0
         self._rests = [rests[0], *rests]
         self._any_rest = next(rest for rest in rests if rest is not None)
-        self._mesh_at = lru_cache(_KEPT_MOMENTS)(self._read)
+        self._mesh_at = lru_cache(_KEPT_MOMENTS)(self._pose)
+        self._run = lru_cache(_KEPT_MOMENTS)(self._read)
+
+    def changes(self) -> bool:
+        runs = map(self._run, range(len(self._rests)))
+        return len(self.breaks) > 0 or any(
+            run.pull is not None or (np.array((run.first, run.last)) != run.rest.points).any()
+            for run in runs
+        )
 
     def at(self, time: float, before: bool = False) -> Mesh:
         return self._mesh_at(time, before)
 
     def points_at(self, time: float, before: bool = False) -> Floats:
-        return self.at(time, before).points
+        # Blended here and not by USD, whose float32 steps would pass for bursts of speed.
+        run = self._run(int(piece_at(self.keys, time, before)))
+        share = min(max((time - run.start) / run.length, 0.0), 1.0) if run.length else 0.0
+        if share in (0, 1):
+            return run.last if share else run.first
+        places = run.first + share * (run.last - run.first)
+        if run.pull is not None:
+            places += run.pull * (share * (share - 1) * run.length**2 / 2)
+        return places
 
     def rates(self, starts: Floats, ends: Floats) -> Rates:
-        return straight_rates(self, starts, ends)
+        speed, acceleration = np.zeros((2, len(starts)))
+        for index, piece in enumerate(piece_at(self.keys, starts).tolist()):
+            run = self._run(piece)
+            if run.length:
+                pull = 0.0 if run.pull is None else float(lengths(run.pull).max())
+                chord = float(lengths(run.last - run.first).max())
+                speed[index], acceleration[index] = chord / run.length + pull * run.length / 2, pull
+        return Rates(speed * (ends - starts), speed, acceleration)
 
-    def _read(self, time: float, before: bool) -> Mesh:
-        rest = self._rests[int(piece_at(self.keys, time, before))]
+    def _pose(self, time: float, before: bool) -> Mesh:
+        rest = self._run(int(piece_at(self.keys, time, before))).rest
+        return Mesh(rest.faces, self.points_at(time, before), rest)
+
+    def _read(self, piece: int) -> _Run:
+        rest = self._rests[piece]
         if rest is None:
-            return self._any_rest
-        places = rows(self._points.at(time, before), 3)
-        if places is None or len(places) <= rest.faces.used[-1]:
-            return rest
-        return Mesh(rest.faces, places[rest.faces.used], rest)
+            return _Run(self._any_rest, 0.0, 0.0, self._any_rest.points, self._any_rest.points)
+        start, end = self.keys[[max(piece - 1, 0), min(piece, len(self.keys) - 1)]].tolist()
+        used = rest.faces.used
+        if self._coasting and (flight := self._coasting.flight(start, end)):
+            first, last, pull = (each[used] for each in flight)
+            return _Run(rest, start, end - start, first, last, pull if pull.any() else None)
+
+        def places(time: float, before: bool, fallback: Floats) -> Floats:
+            found = rows(self._points.at(time, before), 3)
+            return fallback if found is None or len(found) <= used[-1] else found[used]
+
+        first = places(start, piece == 0, rest.points)
+        last = places(end, True, first) if end > start else first
+        return _Run(rest, start, end - start, first, last)
 
 
 def straight_rates(surface: Surface, starts: Floats, ends: Floats) -> Rates:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -10,10 +11,12 @@ from pxr import Usd
 
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.implicit import Implicit
+from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.motion.pose import Pose
 from sceneproof.geometry.motion.steps import Blend, Rates, Step, scalings
 from sceneproof.geometry.motion.timeline import merge
 from sceneproof.scene.clock import Clock
+from sceneproof.scene.meshes import straight_rates
 from sceneproof.scene.shapes import Form, Primitive, Shape, Surface, Unmeasurable
 from sceneproof.scene.signals import Signal, numbers
 
@@ -39,8 +42,8 @@ _BUILDERS: dict[str, Callable[..., Implicit]] = {
     "Plane": Implicit.plane,
 }
 _NOT_A_NUMBER = np.array(np.nan)
-_COARSE = 1e-4
-"""Of a changing capsule's size: the error of its triangles where no tolerance is known."""
+_TEMPLATE_ERRORS = {"cylinder": 1e-4, "capsule": 1e-3}
+"""As a share of the radius. A changing shape keeps one set of triangles throughout."""
 
 
 def read_primitive(prim: Usd.Prim, kind: str, clock: Clock) -> tuple[Shape, Pose | None]:
@@ -53,7 +56,7 @@ def read_primitive(prim: Usd.Prim, kind: str, clock: Clock) -> tuple[Shape, Pose
     if not all(np.isfinite(values).all() for curve in curves for values in curve):
         return _primitive(kind, (np.nan,), axis), None
     if kind in ("Capsule", "Capsule_1", "Cylinder_1"):
-        return _Resizing(kind, signals, axis), None
+        return _Resizing(kind, signals, axis, [np.array(sides) for _, *sides in curves]), None
     steps: list[Step] = []
     for name, (keys, *sides) in zip(DIMENSIONS[kind], curves, strict=True):
         scaled = np.isin(range(3), _axes_of(kind, name, axis))
@@ -82,23 +85,77 @@ def _sizes(signals: Sequence[Signal], time: float, before: bool) -> tuple[float,
 def _primitive(kind: str, sizes: tuple[float, ...], axis: int) -> Shape:
     if not np.isfinite(sizes).all():
         return Unmeasurable("has dimensions that are not finite numbers", broken=True)
-    return Primitive(_BUILDERS[kind](*sizes, axis))
+    return Primitive(*_built(kind, sizes, axis))
+
+
+def _built(kind: str, sizes: tuple[float, ...], axis: int) -> tuple[Implicit, float]:
+    """The shape, and how far along the axis its centre lies."""
+    if kind != "Capsule_1" or not sizes[2]:
+        return _BUILDERS[kind](*sizes, axis), 0.0
+    # The radii are those of the cone's ends. The spheres are the larger ones that touch it there.
+    bottom, top, height = sizes
+    slope = (bottom - top) / height
+    wider = float(np.hypot(1, slope))
+    capsule = Implicit.capsule(bottom * wider, top * wider, height * wider**2, axis)
+    return capsule, -slope * (bottom + top) / 2
 
 
 class _Resizing(Surface):
-    """A shape whose animated dimensions are no scaling. It can be sampled, but has no bound."""
+    """A shape whose animated dimensions are no scaling."""
 
-    def __init__(self, kind: str, signals: Sequence[Signal], axis: int) -> None:
+    def __init__(
+        self, kind: str, signals: Sequence[Signal], axis: int, values: Sequence[Floats]
+    ) -> None:
         self._kind, self._signals, self._axis = kind, signals, axis
         self.keys = merge(signal.keys for signal in signals)
+        # Points run straight, unless a size passes through 0 or a capsule's seam slides.
+        self._straight = all(each.min() >= 0 for each in values) and (
+            kind != "Capsule_1" or all(map(self._has_one_radius, self.keys.tolist()))
+        )
 
     def at(self, time: float, before: bool = False) -> Form:
         sizes = _sizes(self._signals, time, before)
-        return Primitive(_BUILDERS[self._kind](*sizes, self._axis))
-
-    def points_at(self, time: float, before: bool = False) -> Floats:
-        form = self.at(time, before)
-        return form.tessellated(_COARSE * float(np.ptp(form.box)))[1]
+        return _Resized(*_built(self._kind, sizes, self._axis))
 
     def rates(self, starts: Floats, ends: Floats) -> Rates:
+        if self._straight:
+            return straight_rates(self, starts, ends)
         return Rates.filled(len(starts), np.inf)
+
+    def _has_one_radius(self, time: float) -> bool:
+        return all(len(set(_sizes(self._signals[:2], time, side))) == 1 for side in (False, True))
+
+
+class _Resized(Primitive):
+    """One moment of a changing cylinder or capsule. Its points match those of every other."""
+
+    def __init__(self, implicit: Implicit, shift: float) -> None:
+        super().__init__(implicit, shift)
+        self._unit = replace(implicit, radii=(1.0, 1.0), height=2.0)
+        self._share = _TEMPLATE_ERRORS[implicit.kind]
+
+    def tessellated(self, error: float) -> tuple[TriMesh, Floats]:
+        shape, mesh = self.implicit, self._unit.mesh(self._share)
+        ends = np.sign(mesh.points[:, shape.axis])
+        rays = mesh.points.copy()
+        rays[:, shape.axis] -= ends
+        if seam := self._seam():
+            rises = np.arcsin(np.clip(rays[:, shape.axis], -1, 1))
+            latitudes = seam + rises * (1 - ends * seam / (np.pi / 2))
+            rays *= (np.cos(latitudes) / np.cos(rises))[:, None]
+            rays[:, shape.axis] = np.sin(latitudes)
+        points = rays * np.where(ends < 0, *shape.radii)[:, None]
+        points[:, shape.axis] += ends * shape.height / 2
+        return mesh, points + self.centre
+
+    def error(self, asked: float) -> float:
+        # A sphere's rings lie up to twice as far apart once the seam has slid.
+        spread = 4 if self._seam() else 1
+        return self._unit.error(self._share) * max(self.implicit.radii) * spread
+
+    def _seam(self) -> float:
+        """The latitude at which a capsule's side leaves one sphere for the other."""
+        (bottom, top), height = self.implicit.radii, self.implicit.height
+        if self.implicit.kind != "capsule" or bottom == top:
+            return 0.0
+        return float(np.arcsin((bottom - top) / max(height, abs(bottom - top))))

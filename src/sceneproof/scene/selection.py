@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-import numpy as np
 from pxr import Usd
 
 from sceneproof.basics import wording
@@ -103,9 +102,7 @@ def _revealed(scene: Scene, part: Part) -> Part:
     """The part as always shown. Subject and target must get the same object for it."""
     if part not in scene.revealed:
         shown = ALWAYS & part.shape.present
-        scene.revealed[part] = Part(
-            part.path, part.prim, part.shape, part.pose, shown, part.instance
-        )
+        scene.revealed[part] = replace(part, shown=shown)
     return scene.revealed[part]
 
 
@@ -130,7 +127,7 @@ def _outermost(
 
 def _is_outermost(path: str, matches: Matches) -> bool:
     parent = path[: path.rfind("/")]
-    if path in matches.named:
+    if path in matches.named or path in matches.restored:
         return not matches.cover(parent)
     return matches.paths.isdisjoint(lineage(parent))
 
@@ -147,9 +144,6 @@ def _is_subtracted(part: Part, top: Node, matches: Matches) -> bool:
 
 def _copies(layout: Layout, paths: set[str], matches: Matches) -> list[tuple[Node, list[Part]]]:
     """A match in a PointInstancer's prototype is a subject in each instance that draws it."""
-    sources = {
-        path: node for each in layout.prototypes.values() for path, node in each.nodes.items()
-    }
     copies: dict[tuple[str, str], list[Part]] = {}
     for part in layout.parts:
         instancer = part.instance.partition("[")[0]
@@ -161,15 +155,13 @@ def _copies(layout: Layout, paths: set[str], matches: Matches) -> list[tuple[Nod
     found = []
     for (instance, root), parts in copies.items():
         first = parts[0]
-        prim = sources[root].prim if root in sources else first.prim
-        is_whole = root in layout.prototypes or root not in sources
-        name = instance if is_whole else f"{instance}/{prim.GetName()}"
-        pose = first.pose
-        if root in sources and not sources[first.path].pose.moves:
-            # Back from the first gprim's frame to that of the match.
-            step = sources[root].pose.matrix @ np.linalg.pinv(sources[first.path].pose.matrix)
-            pose = Pose(step).then(pose)
-        found.append((Node(name, prim, prim.GetTypeName(), pose, ALWAYS, "default", 0), parts))
+        top = next(path for path in lineage(first.path) if path in layout.prototypes)
+        nodes = layout.prototypes[top].nodes
+        source = nodes.get(root, nodes[top])
+        name = instance if source.path == top else f"{instance}/{source.prim.GetName()}"
+        assert first.placing is not None
+        pose = source.pose.then(first.placing)
+        found.append((Node(name, source.prim, source.type, pose, ALWAYS, "default", 0), parts))
     return found
 
 

@@ -24,6 +24,8 @@ class Shape:
     """When it has faces."""
     subdivided = False
     skinned = False
+    coasts = False
+    """Whether authored velocities move it between its samples."""
 
 
 EMPTY = Shape()
@@ -131,16 +133,17 @@ class Mesh(Form):
 class Primitive(Form):
     """A Cube, Sphere, Cylinder or the like."""
 
-    def __init__(self, implicit: Implicit) -> None:
-        self.implicit = implicit
-        self.box = implicit.boxes(np.eye(4)[None])[0]
+    def __init__(self, implicit: Implicit, shift: float = 0.0) -> None:
+        """`shift` is how far its centre lies along its axis."""
+        self.implicit, self.centre = implicit, np.eye(3)[implicit.axis] * shift
+        self.box = self.boxes(np.eye(4)[None])[0]
 
     def boxes(self, matrices: Floats) -> Floats:
-        return self.implicit.boxes(matrices)
+        return self.implicit.boxes(matrices) + self.centre[None] @ matrices[:, :3, :3]
 
     def tessellated(self, error: float) -> tuple[TriMesh, Floats]:
         mesh = self.implicit.mesh(error)
-        return mesh, mesh.points
+        return mesh, mesh.points + self.centre if self.centre.any() else mesh.points
 
     def error(self, asked: float) -> float:
         return self.implicit.error(asked)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -19,6 +19,8 @@ _PROBES = 16
 """Even steps through a spline's segment from which its curvature is first judged."""
 _SHORTEST_PIECE = 1e-6
 """Seconds. A spline is not cut finer, even at an upright tangent."""
+_HAIR = 1e-8
+"""Time codes. A little over `Usd.TimeCode.SafeStep`."""
 _QUATERNIONS = (Gf.Quatd, Gf.Quatf, Gf.Quath)
 
 
@@ -30,6 +32,8 @@ class Signal:
 
     def __init__(self, attribute: Usd.Attribute, clock: Clock, precision: float = 1e-6) -> None:
         self.attribute, self._clock, self._precision = attribute, clock, precision
+        # Without its stage an attribute expires, and would read as unauthored.
+        self._stage: Any = attribute.GetStage() if attribute else None
         self._twins: dict[float, float] = {}
 
     @cached_property
@@ -39,10 +43,12 @@ class Signal:
         authored = self.attribute.GetTimeSamples()
         if not authored and self.attribute.HasSpline():
             authored = self._spline_codes()
+        elif self.attribute.GetResolveInfo().GetSource() == Usd.ResolveInfoSourceValueClips:
+            authored = sorted({*authored, *self._unlisted_codes(authored)})
         codes: list[float] = []
         for code in filter(math.isfinite, authored):
             # USD writes a jump as two samples a hair apart. They are one key here.
-            if codes and code - codes[-1] <= 2 * INSTANT * self._clock.rate:
+            if codes and code - codes[-1] <= max(_HAIR, 2 * INSTANT * self._clock.rate):
                 self._twins[code] = codes.pop()
             codes.append(code)
         return codes
@@ -63,6 +69,11 @@ class Signal:
             return self.attribute.Get(self._clock.code(time))
         return self._arriving(passed - 1) if before else self.attribute.Get(self._codes[passed - 1])
 
+    def held(self, time: float) -> Any:
+        """The value at the last key that has passed, with no interpolation."""
+        passed = int(piece_at(self.keys, time))
+        return self.at(float(self.keys[passed - 1]) if passed else time)
+
     def curve(self, convert: Callable[[Any], Floats]) -> tuple[Floats, Floats, Floats]:
         """Keys, and the converted values at each and just before it. There is at least one key."""
         if not self._codes:
@@ -72,6 +83,7 @@ class Signal:
         values = [get(code) for code in self._codes]
         leaving = np.array([convert(value) for value in values])
         sampled = self.attribute.GetResolveInfo().GetSource() == Usd.ResolveInfoSourceTimeSamples
+        sampled &= self._stage.GetInterpolationType() == Usd.InterpolationTypeLinear
         if sampled and not self._twins and all(value is not None for value in values):
             return self.keys, leaving, leaving
         arriving = [convert(self._arriving(index)) for index in range(len(values))]
@@ -79,14 +91,25 @@ class Signal:
 
     def _arriving(self, index: int) -> Any:
         code, get = self._codes[index], self.attribute.Get
+        twin = self._twins.get(code)
+        if twin is not None:
+            return get(twin)
         value = get(Usd.TimeCode.PreTime(code))
         if index == 0:
             return value
         earlier = get(self._codes[index - 1])
-        if earlier is None or value is None or _count(earlier) != _count(value):
-            return earlier
-        twin = self._twins.get(code)
-        return value if twin is None else get(twin)
+        is_held = earlier is None or value is None or _count(earlier) != _count(value)
+        return earlier if is_held else value
+
+    def _unlisted_codes(self, listed: list[float]) -> Iterator[float]:
+        """Across a clip with no value, USD may switch to other samples at a time it never lists."""
+        bracket = self.attribute.GetBracketingTimeSamples
+        for start, end in pairwise(listed):
+            low, high = start + _HAIR, end - _HAIR
+            if low < high and (first := bracket(low)) != bracket(high):
+                while high - low > _HAIR / 2 and low < (middle := (low + high) / 2) < high:
+                    low, high = (middle, high) if bracket(middle) == first else (low, middle)
+                yield from (low, high)
 
     def _spline_codes(self) -> list[float]:
         spline, clock = self.attribute.GetSpline(), self._clock

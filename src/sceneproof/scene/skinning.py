@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Any
@@ -13,9 +12,10 @@ from pxr import Usd, UsdSkel, Vt
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_of, corners
 from sceneproof.geometry.motion.pose import Chain
-from sceneproof.geometry.motion.steps import Blend, Fixed, Rates, Step, Turn, scalings, translations
+from sceneproof.geometry.motion.steps import Fixed, Rates
 from sceneproof.geometry.motion.timeline import NO_KEYS, merge
 from sceneproof.scene.clock import Clock
+from sceneproof.scene.joints import Joints
 from sceneproof.scene.meshes import straight_rates
 from sceneproof.scene.shapes import Mesh, Shape, Surface, Unmeasurable
 from sceneproof.scene.signals import Signal, rows
@@ -126,9 +126,19 @@ class _Skinned(Surface):
         self._morphing, self._query = morphing, morphing.query
         self._skeleton, self._clock = morphing.skeleton, morphing.clock
         names = ("scales", "rotations", "translations") if morphing.animation else ()
-        self._signals = [morphing.signal(name) for name in names]
-        self.keys = merge((morphing.keys, *(signal.keys for signal in self._signals)))
+        signals = [morphing.signal(name) for name in names]
+        # The query's own GetTimeSamples raises where there is no geomBindTransform.
+        binding = (
+            self._query.GetJointIndicesPrimvar().GetAttr(),
+            self._query.GetJointWeightsPrimvar().GetAttr(),
+            self._query.GetGeomBindTransformAttr(),
+        )
+        self._rebinds = merge(Signal(each, self._clock).keys for each in binding)
+        self.keys = merge((morphing.keys, self._rebinds, *(signal.keys for signal in signals)))
         self._mesh_at = lru_cache(_KEPT_MOMENTS)(self._pose)
+        self._joints: Joints | None = None
+        self._pose(0.0, False)  # UsdSkel goes first, to say whether the skeleton is whole.
+        self._joints = Joints.read(self._skeleton, self._clock, signals)
 
     def at(self, time: float, before: bool = False) -> Mesh:
         return self._mesh_at(time, before)
@@ -136,7 +146,10 @@ class _Skinned(Surface):
     def _pose(self, time: float, before: bool) -> Mesh:
         code = self._clock.code(time)
         moment = Usd.TimeCode.PreTime(code) if before else Usd.TimeCode(code)
-        joints = self._skeleton.ComputeSkinningTransforms(moment)
+        if self._joints is None:
+            joints = self._skeleton.ComputeSkinningTransforms(moment)
+        else:
+            joints = Vt.Matrix4dArray.FromNumpy(self._joints.skinning_matrices(time, before))
         if not joints:
             raise SkinningError("its skeleton lacks a bind or rest transform for some joint")
         points = self._morphing.all_points(time, before)
@@ -163,57 +176,25 @@ class _Skinned(Surface):
     @cached_property
     def _influences(self) -> tuple[list[tuple[Chain, Any]], float] | None:
         """Each joint's chain with the points that it moves, and the largest sum of weights."""
-        query, skeleton = self._query, self._skeleton.GetSkeleton()
-        binds = np.array(skeleton.GetBindTransformsAttr().Get())
+        query, joints = self._query, self._joints
+        if joints is None or len(self._rebinds) or query.GetSkinningMethod() == "dualQuaternion":
+            return None
         bound = np.array(query.GetGeomBindTransform(self._clock.start))
-        affine = np.abs(np.vstack((binds[:, :, 3], bound[:, 3])) - (0, 0, 0, 1)).max() < _AFFINE
-        varying = query.GetTimeSamples()
-        joints = self._joint_steps() if affine and len(varying) < 2 else None
-        if joints is None or query.GetSkinningMethod() == "dualQuaternion":
+        if np.abs(np.vstack((joints.binds[:, :, 3], bound[:, 3])) - (0, 0, 0, 1)).max() > _AFFINE:
             return None
         count, used = len(self._morphing.all_points(0.0, False)), self._morphing.rest.faces.used
         indices, weights = (
             np.array(values).reshape(count, -1)[used]
             for values in query.ComputeVaryingJointInfluences(count, self._clock.start)
         )
-        names = list(self._skeleton.GetJointOrder())
+        names = joints.names
         order = list(query.GetJointOrder() or names)
         influences = []
         for index in np.unique(indices[weights != 0]).tolist():
             if order[index] in names:
                 joint = names.index(order[index])
-                steps = (Fixed(bound @ np.linalg.pinv(binds[joint])), *joints[joint])
+                steps = (Fixed(bound @ joints.unbinds[joint]), *joints.steps[joint])
             else:
                 steps = (Fixed(bound),)
             influences.append((Chain(steps), ((indices == index) & (weights != 0)).any(axis=1)))
         return (influences, float(np.abs(weights).sum(axis=1).max())) if influences else None
-
-    def _joint_steps(self) -> list[tuple[Step, ...]] | None:
-        """For each joint, the steps from its own frame to the skeleton's."""
-        animation = self._morphing.animation
-        animated = list(animation.GetJointOrder()) if animation else []
-        channels = []
-        for signal, width in zip(self._signals if animated else (), (3, 4, 3), strict=False):
-            moments = signal.keys.tolist() or [0.0]
-            if any(len(signal.at(time) or ()) != len(animated) for time in moments):
-                return None
-            channels.append(signal.curve(_table(width)))
-        still = np.array(self._skeleton.ComputeJointLocalTransforms(self._clock.start))
-        parents = self._skeleton.GetTopology().GetParentIndices()
-        chains: list[tuple[Step, ...]] = []
-        for joint, name in enumerate(self._skeleton.GetJointOrder()):
-            own: tuple[Step, ...] = (Fixed(still[joint]),)
-            if name in animated:
-                column = animated.index(name)
-                scale, turn, shift = ((k, a[:, column], b[:, column]) for k, a, b in channels)
-                own = (
-                    Blend.through(scale[0], scalings(scale[1]), scalings(scale[2])),
-                    Turn.through(*turn),
-                    Blend.through(shift[0], translations(shift[1]), translations(shift[2])),
-                )
-            chains.append(own + (chains[parents[joint]] if parents[joint] >= 0 else ()))
-        return chains
-
-
-def _table(width: int) -> Callable[[Any], Floats]:
-    return lambda value: np.asarray(value, np.float64).reshape(-1, width)

@@ -11,10 +11,12 @@ from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion.pose import IDENTITY, Pose
 from sceneproof.geometry.motion.steps import Blend, Fixed, Step, Turn, scalings, translations
 from sceneproof.scene.clock import Clock
+from sceneproof.scene.orientations import orient_step
 from sceneproof.scene.signals import Signal, numbers
 
 _SPLINE_METRES = 2e-6
 _SPLINE_DEGREES = 1e-4
+_ONE_AXIS_SCALES = ("scaleX", "scaleY", "scaleZ")
 _NO_TURN = np.array([0.0, 0.0, 0.0, 1.0])
 
 
@@ -32,7 +34,12 @@ def _steps(op: UsdGeom.XformOp, clock: Clock, meters_per_unit: float) -> list[St
     if not op.MightBeTimeVarying():
         return [Fixed(np.array(op.GetOpTransform(clock.start)))]
     steps = list(_animated_steps(op.GetAttr(), clock, meters_per_unit))
-    return [step.inverse() for step in reversed(steps)] if op.IsInverseOp() else steps
+    if not op.IsInverseOp():
+        return steps
+    if (name := op.GetAttr().GetName().split(":")[1]) in _ONE_AXIS_SCALES:
+        # USD inverts a scale along one axis by negating it, and that is what viewers show.
+        return [*steps, Fixed(scalings(np.where(np.array(_ONE_AXIS_SCALES) == name, -1.0, 1.0)))]
+    return [step.inverse() for step in reversed(steps)]
 
 
 def _animated_steps(attribute: Usd.Attribute, clock: Clock, unit: float) -> Iterator[Step]:
@@ -63,6 +70,6 @@ def _animated_steps(attribute: Usd.Attribute, clock: Clock, unit: float) -> Iter
                 axis, keys, np.radians(leaving[:, axis]), np.radians(arriving[:, axis])
             )
     elif kind == "orient":
-        yield Turn.through(*Signal(attribute, clock).curve(lambda value: numbers(value, _NO_TURN)))
+        yield orient_step(*Signal(attribute, clock).curve(lambda value: numbers(value, _NO_TURN)))
     else:
         yield Blend.through(*Signal(attribute, clock).curve(lambda value: numbers(value, IDENTITY)))

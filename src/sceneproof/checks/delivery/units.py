@@ -80,8 +80,9 @@ def _referrers(scene: Scene) -> Iterator[tuple[Node, Layout, Floats]]:
             # The first instance of each prototype speaks for the rest.
             firsts = {instance.prim: instance for instance in reversed(node.instances or [])}
             for root, first in firsts.items():
-                if prototype := scene.layout.prototypes.get(root.GetPath().pathString):
-                    layouts.append((prototype, first.pose.at(0.0) @ outer))
+                prototype = scene.layout.prototypes.get(root.GetPath().pathString)
+                if prototype and first.placing:
+                    layouts.append((prototype, first.placing.at(0.0) @ outer))
 
 
 def _assets(arc: Any, host: _Frame) -> Iterator[_Asset]:

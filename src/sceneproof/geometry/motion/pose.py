@@ -42,9 +42,9 @@ class Chain:
         """Bounds for anything within the hull of `points`, which enters the chain with `rates`."""
         points = np.broadcast_to(points, (len(starts), *points.shape[-2:]))
         with np.errstate(invalid="ignore"):
-            for step in self.steps:
+            for count, step in enumerate(self.steps, 1):
                 rates = step.carry(points, rates, starts, ends)
-                if step is not self.steps[-1]:
+                if count < len(self.steps):
                     points = transform(points, step.matrices(starts))
         return Rates(*np.where(np.isnan(rates), np.inf, rates))
 

@@ -15,8 +15,8 @@ from sceneproof.geometry.motion.timeline import NO_KEYS, piece_at
 
 _SAME = 1e-12
 """Relative difference below which a key lies on the line through its neighbours."""
-_SIMILAR = 1e-9
-"""Relative difference below which a matrix scales all directions alike."""
+_SIMILAR = 1e-6
+"""Relative difference below which a matrix scales all directions alike: float32's rounding."""
 
 
 class Rates(NamedTuple):
@@ -122,7 +122,7 @@ class Blend(_Keyed):
         pieces = piece_at(self.keys, starts)
         slopes = self._changes[pieces] / self._lengths[pieces, None, None]
         if self.scale is not None:
-            gain = np.full(len(starts), self.scale)
+            gain = np.full(len(starts), _gains(self._bases[0, :3, :3]))
             pace, strain = np.linalg.norm(slopes[:, 3, :3], axis=1), np.zeros(len(starts))
         else:
             first, last = self.matrices(starts), self.matrices(ends, before=True)
@@ -208,6 +208,37 @@ class Turn(_Keyed):
         pieces = piece_at(self.keys, starts)
         angles = np.linalg.norm(self._vectors[pieces], axis=1)
         return np.asarray(angles / self._lengths[pieces] * (ends - starts))
+
+
+class Sag(_Keyed):
+    """What an even acceleration adds to a straight move from one key to the next."""
+
+    def __init__(self, keys: Floats, accelerations: Floats) -> None:
+        """One (3,) acceleration for each piece between two keys."""
+        super().__init__(keys)
+        self._accelerations = accelerations
+        self._pulls = np.pad(accelerations, ((1, 1), (0, 0)))
+        self._spans = np.pad(np.diff(keys), 1)
+
+    def matrices(self, times: Floats, before: bool = False) -> Floats:
+        pieces, shares = self._locate(times, before)
+        squares = shares * (shares - 1) * self._spans[pieces] ** 2
+        return translations(self._pulls[pieces] * squares[:, None] / 2)
+
+    def carry(self, points: Floats, rates: Rates, starts: Floats, ends: Floats) -> Rates:
+        pieces = piece_at(self.keys, starts)
+        pull = np.linalg.norm(self._pulls[pieces], axis=1)
+        pace = pull * self._spans[pieces] / 2
+        return Rates(
+            rates.reach + pace * (ends - starts), rates.speed + pace, rates.acceleration + pull
+        )
+
+    @property
+    def scale(self) -> float:
+        return 1.0
+
+    def inverse(self) -> Step:
+        return Sag(self.keys, -self._accelerations)
 
 
 class Inverted(Step):
