@@ -7,7 +7,7 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from pydantic import BaseModel, create_model
+from pydantic import BaseModel, Field, create_model
 from pydantic.fields import FieldInfo
 
 from sceneproof.acceptance.contract import OPEN_KINDS, Front, Heading
@@ -139,8 +139,13 @@ def reference() -> Iterator[str]:
 
 
 def contract_schema() -> dict[str, Any]:
+    # Under aliases, since `says` is also a method of every check.
+    heading = {
+        f"{name}_": (Annotated[field.annotation, field], Field(field.default, alias=name))
+        for name, field in Heading.model_fields.items()
+    }
     forms = [
-        create_model(name, __base__=(body, Heading), __doc__=body.__doc__, **more)
+        create_model(name, __base__=body, __doc__=body.__doc__, **heading, **more)
         for name, body, more in (
             *((kind, check, {"check": (Literal[kind], ...)}) for kind, check in CHECKS.items()),
             *((kind, body, {}) for kind, body in OPEN_KINDS.items()),

@@ -1,5 +1,7 @@
 """`inventory`, and the equipment lists that it reads."""
 
+from datetime import date
+
 import openpyxl
 import pytest
 from support import attribute, box, group, row, write_contract, write_scene
@@ -77,9 +79,15 @@ def test_instances_are_counted_by_their_prototype(tmp_path):
     assert faults(tmp_path, "tag,n\nM8,2\nM10,1\n", body, quantity="n") == {}
 
 
-def test_a_row_without_a_tag_is_pointed_out(tmp_path):
-    (tmp_path / "list.csv").write_text("tag,name\nP-101,Feed\n,Spare\nP-102,Drain\n")
-    assert "row 3 of list.csv" in row(tmp_path, PUMPS, LIST).notes[0]
+def test_rows_that_name_no_item_are_pointed_out(tmp_path):
+    (tmp_path / "list.csv").write_text("tag,name\nP-101,Feed\n,Spare\nP-102,Drain\nTotal,2\n")
+    found = row(tmp_path, PUMPS, LIST)
+    assert found.status == "PASS"
+    assert "rows 3 and 5 of list.csv" in found.notes[0]
+
+
+def test_an_accent_is_the_same_however_it_is_stored(tmp_path):
+    assert faults(tmp_path, "tag\nRu\u0308hrer\n", pump("Rührer")) == {}
 
 
 @pytest.mark.parametrize(
@@ -111,10 +119,10 @@ def workbook(tmp_path, **sheets):
 
 
 def test_a_workbook(tmp_path):
-    rows = [["Equipment"], [], ["Tag", "Power"], ["P-101", 1.5], [42, 3]]
+    rows = [["Plant"], [], ["Tag", "Power", "Since"], ["P-101", 1.5], [42, None, date(2024, 3, 5)]]
     workbook(tmp_path, Cover=[["Plant 4"]], Pumps=rows)
-    body = pump("P_101") + pump("_42", power=3)
-    asked = {**LIST, "file": "list.xlsx", "compare": {"power": "power"}}
+    body = pump("P_101") + box("_42", more=attribute("string", "since", "2024-03-05"))
+    asked = {**LIST, "file": "list.xlsx", "compare": {"power": "power", "since": "since"}}
     assert row(tmp_path, body, asked).status == "PASS"
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -97,7 +98,13 @@ class Document:
         number = mark.line + 1 if mark else 1
         line = "".join(text.splitlines()[number - 1 : number])
         hint = "Check its brackets, quotes and indentation."
-        if "\t" in line:
+        if line.startswith("```"):
+            hint = "Remove the lines of the Markdown code fence."
+        elif "\xa0" in "".join(text.splitlines()[max(0, number - 2) : number]):
+            hint = "Replace the no-break space, on this line or the one before, with a plain one."
+        elif re.search(r"^\s*// ", text, re.MULTILINE):
+            hint = "A comment starts with #, not //."
+        elif "\t" in line:
             hint = "Indent with spaces, not tabs."
         elif "//{" in line or "*{" in line:
             hint = "Put a path expression that holds braces in quotes."

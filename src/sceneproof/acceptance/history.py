@@ -29,7 +29,12 @@ def read_result(path: Path) -> Result:
         if version is None or "requirements" not in data:
             raise ValueError(path)
         result = Result.model_validate(data)
-    except (ValueError, ValidationError, RecursionError) as error:
+    except ValidationError as error:
+        place = "/".join(map(str, error.errors()[0]["loc"]))
+        raise InputError(
+            f"{path} is damaged at {place}. Give --previous a result.json as it was written."
+        ) from error
+    except (ValueError, RecursionError) as error:
         raise InputError(
             f"{path} is not a Sceneproof result. Give --previous the result.json of an earlier run."
         ) from error

@@ -7,6 +7,7 @@ import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
@@ -167,6 +168,8 @@ def _text(cell: object, source: object) -> str:
     if isinstance(value, int | float) and not isinstance(value, bool) and float(value).is_integer():
         # A tag such as 0042 is stored as a number, and its zeros only in the format.
         return str(int(value)).zfill(len(shown_as) if set(shown_as) == {"0"} else 0)
+    if isinstance(value, datetime):
+        return value.isoformat().removesuffix("T00:00:00")
     return str(value)
 
 

@@ -21,6 +21,7 @@ from sceneproof.checks.parameters import NamedFile, Text
 from sceneproof.checks.values import Plain, lacks, plain, same, shown, signal_of, text_of
 from sceneproof.scene.selection import Subject
 
+_TOTALS = ("total", "totals", "grand total", "sum")
 _TRUTHS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(
     ("false", "no", "n", "0"), False
 )
@@ -69,7 +70,7 @@ class Inventory(SubjectCheck):
         items: dict[str, _Item] = {}
         for row in self._table.rows:
             label, where = row.cells[self.column], f"{self.file.name}:{row.number}"
-            if not label:
+            if self._is_no_item(row):
                 continue
             earlier = items.get(self._key(label))
             if earlier and not self.quantity:
@@ -86,6 +87,10 @@ class Inventory(SubjectCheck):
             items[self._key(label)] = _Item(label, total, row)
         return items
 
+    def _is_no_item(self, row: Row) -> bool:
+        label = row.cells[self.column].rstrip(":").lower()
+        return not label or (row is self._table.rows[-1] and label in _TOTALS)
+
     def _amount(self, row: Row) -> int:
         if self.quantity is None:
             return 1
@@ -99,6 +104,7 @@ class Inventory(SubjectCheck):
 
     def _key(self, label: str) -> str:
         """A prim's name cannot hold a hyphen or a space, so `P-101` is the prim `P_101`."""
+        label = text_of(label)
         if self.attribute or label.startswith("/"):
             return label.strip()
         return re.sub(r"\W", "_", label).removeprefix("_")
@@ -111,9 +117,9 @@ class Inventory(SubjectCheck):
 
     def observe(self, job: Job, outcome: Outcome) -> None:
         super().observe(job, outcome)
-        if blank := [str(row.number) for row in self._table.rows if not row.cells[self.column]]:
+        if blank := [str(row.number) for row in self._table.rows if self._is_no_item(row)]:
             rows = f"row{'s' * (len(blank) > 1)} {wording.listing(blank, 6)}"
-            job.note(f"Not checked, for want of a {self.column}: {rows} of {self.file.name}.")
+            job.note(f"Not checked, as naming no item: {rows} of {self.file.name}.")
         outcome.complete = outcome.inspected != 0
         if outcome.complete:
             outcome.measured = sum(each.status is Status.FAIL for each in outcome.observations)

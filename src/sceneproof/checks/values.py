@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import unicodedata
 from collections.abc import Iterable
 from typing import Annotated, Any, TypeAlias
 
@@ -72,7 +73,8 @@ def text_of(value: Plain) -> str:
         return f"{value:.7g}"
     if isinstance(value, tuple):
         return f"[{', '.join(map(shown, value))}]"
-    return str(value)
+    # macOS saves an accent as a character of its own.
+    return unicodedata.normalize("NFC", str(value))
 
 
 def shown(value: Plain) -> str:
