@@ -57,6 +57,12 @@ def test_a_loosened_requirement_is_changed_not_fixed(check, edit):
     assert "size changed since" in result.reason
 
 
+def test_a_change_shows_what_was_measured_behind_the_owners_sentence(check):
+    check(wide("A"), SIZE | {"says": "It fits"})
+    row = check(wide("A"), SIZE | {"says": "It fits", "tolerance": 2})["size"]
+    assert row.notes[-1].endswith("within 1 mm (required)")
+
+
 def test_a_demoted_requirement_is_changed(check):
     check(wide("A"), SIZE, CLOSED)
     assert check(wide("A"), SIZE | {"severity": "advisory"}, CLOSED)["size"].change == "changed"

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import box, write_contract, write_scene
+from support import box, ops, write_contract, write_scene
 
 from sceneproof.cli.main import check_3d, main
 
@@ -84,6 +84,12 @@ def test_without_out_nothing_is_written():
 def test_no_file_of_the_delivery_configures_the_run(capfd):
     assert main(["check", "job/scene.usda"]) == 0
     assert capfd.readouterr().out.startswith("UNSCOPED")
+
+
+def test_the_summary_says_what_a_pass_does_not_cover(capfd):
+    write_scene(Path("job/scene.usda"), box("A", more=ops(scale={0: (2, 1, 1), 1: (9, 1, 1)})))
+    assert main(["check", "job/scene.usda", "--contract", "job/contract.json"]) == 0
+    assert "covers only the moment 0 s" in capfd.readouterr().out
 
 
 def test_json_is_the_saved_result(capfd):

@@ -64,7 +64,7 @@ def hostile():
     texts = dict.fromkeys(("says", "source", "wanted", "unit"), HOSTILE)
     gone = [earlier("fixed", HOSTILE)]
     return result(
-        row(HOSTILE, [finding(HOSTILE, HOSTILE)] * 5, measured=1, notes=[HOSTILE], **texts),
+        row(f"{HOSTILE}!", [finding(HOSTILE, HOSTILE)] * 5, measured=1, notes=[HOSTILE], **texts),
         row("mended", earlier_findings=gone),
         inventory=Inventory(
             files=[DeliveredFile(path=HOSTILE, bytes=1, sha256=HOSTILE)],

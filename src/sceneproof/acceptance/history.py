@@ -9,12 +9,16 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from sceneproof.acceptance.result import EarlierFinding, Finding, Requirement, Result, Subjects
-from sceneproof.acceptance.runner import Assessed
+from sceneproof.acceptance.runner import CHECKED_AS, Assessed
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import read_text
 from sceneproof.basics.statuses import NextAction, Status
 
 Fate = Literal["fixed", "changed", "unassessed"]
+_DROPPED = (
+    "The contract no longer asks this. "
+    "Restore it or, if the owner agrees, check without --previous."
+)
 
 
 def read_result(path: Path) -> Result:
@@ -26,7 +30,7 @@ def read_result(path: Path) -> Result:
         if isinstance(version, int) and version > 1:
             raise InputError(f"{path} is a result of format {version}. Upgrade Sceneproof.")
         # A field with a default must still be there, or any JSON with a verdict would do.
-        if version is None or "requirements" not in data:
+        if version is None or not {"verdict", "requirements"} <= data.keys():
             raise ValueError(path)
         result = Result.model_validate(data)
     except ValidationError as error:
@@ -72,7 +76,9 @@ def _compared(now: Assessed, before: Requirement | None) -> Requirement:
         ],
     }
     if changed:
-        was = f"{before.says} ({before.severity})"
+        # The owner's own sentence may have stayed the same.
+        asked = next((note for note in before.notes if note.startswith(CHECKED_AS)), before.says)
+        was = f"{asked.removeprefix(CHECKED_AS)} ({before.severity})"
         update |= {
             "change": "changed",
             "notes": [*row.notes, f"Changed since the previous result. It was: {was}"],
@@ -113,7 +119,7 @@ def _dropped(row: Requirement) -> Requirement:
         "subjects": Subjects(),
         "measured": None,
         "interval": None,
-        "notes": ["The contract no longer asks this. Restore it, or have the owner agree to that."],
+        "notes": [_DROPPED],
         "findings": [],
         "change": "dropped",
         "earlier_findings": [_earlier(point, "unassessed") for point in _open_points(row).values()],

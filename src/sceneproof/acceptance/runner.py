@@ -25,6 +25,7 @@ from sceneproof.checks.rule import Rule
 from sceneproof.scene import diagnostics
 from sceneproof.scene.bundle import Bundle
 
+CHECKED_AS = "Checked as: "
 _UNOPENED = "Not run, because the scene cannot be opened."
 
 
@@ -110,7 +111,7 @@ def _clause_row(clause: Clause, baseline: str | None) -> Requirement:
         "next_action": NextAction.NONE,
         "definition": fingerprint(meaning),
         # The owner's sentence must not hide what is really measured.
-        "notes": [f"Checked as: {about['says']}"] if heading.says else [],
+        "notes": [f"{CHECKED_AS}{about['says']}"] if heading.says else [],
     })  # fmt: skip
 
 

@@ -283,8 +283,9 @@ class Unchanged(_BaselineCheck):
                 fault, mend = f"has moved {wording.length(move)}", as_point(-offsets[0])
         message = f"{fault} (allowed: {wording.length(self.tolerance)})"
         status = status_of(within(move, self.tolerance))
+        worst = None if mend else as_point(place)  # When all of it has moved, no point stands out.
         seen = Observation(
-            versions.name, status, message, "moved", move, move, place=as_point(place), mend=mend
+            versions.name, status, message, "moved", move, move, place=worst, mend=mend
         )
         if status is Status.PASS and (repainted := _repainted(versions, job)):
             return replace(seen, status=Status.FAIL, code="repainted", message=repainted, mend=None)

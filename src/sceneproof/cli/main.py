@@ -137,6 +137,11 @@ def inspect(
     return 0
 
 
+app.command(
+    "sceneproof.cli.render:render", name="render", help="Draw a scene, with no GPU or display."
+)
+
+
 def _run(request: "Request", as_json: bool) -> int:
     from sceneproof.workflows.checking import run
 

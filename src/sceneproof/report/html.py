@@ -45,6 +45,8 @@ def render_report(result: Result) -> str:
         # An id is the user's text, so links go by position.
         anchors={row.id: f"row-{index}" for index, row in enumerate(result.requirements)},
         history=history_of(result),
+        # A still scene has one moment, which is not worth naming.
+        plays=result.inventory is None or result.inventory.duration != 0,
         most=_MOST_LINES,
         unfolded=max(2, min(_MOST_UNFOLDED, _UNFOLDED_IN_ALL // max(folded, 1))),
         style=Markup(style),

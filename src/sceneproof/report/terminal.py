@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from rich.console import Console
 
-from sceneproof.acceptance.result import Finding, Requirement, Result
+from sceneproof.acceptance.result import EarlierFinding, Finding, Requirement, Result
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
 from sceneproof.report import text
@@ -17,6 +17,7 @@ from sceneproof.report.printer import Piece, Printer, column, padded
 _MOST_LINES = 25
 _MOST_OF_ROW = 6
 _MOST_PASSES = 10
+_MOST_NOTES = 3
 _REST = "--json or --out gives them all"
 _COLORS = {
     "green": ("ACCEPT", "PASS", "fixed"),
@@ -57,10 +58,13 @@ def print_summary(result: Result, console: Console) -> None:
 def _print_lines(lines: Sequence[_Line], out: Printer, quiet: bool = False) -> None:
     labels = column([line.label for line in lines], 12)
     ids = column([line.row for line in lines], 22)
+    # Lines wrap beneath their sentence, where that leaves it most of the width.
+    indent = labels + ids + 4
+    hang = indent if out.fits("x" * (indent * 5 // 2)) else labels + 2
     for line in lines:
         style = "yellow" if quiet else _STYLES.get(line.label, "")
         label, row = (padded(line.label, labels), style), (padded(line.row, ids), "bold")
-        out.line(label, row, *line.body, hang=labels + 2)
+        out.line(label, row, *line.body, hang=hang)
 
 
 def _print_step(step: Step, out: Printer) -> None:
@@ -85,7 +89,13 @@ def _open_point(fold: Fold) -> list[Piece]:
         pieces.append((f"[{fold.since}] ", "bold" if "new" in fold.since else "dim"))
     if len(fold.findings) > 1:
         pieces.append(f"{len(fold.findings):,} alike, the worst: ")
-    return [*pieces, f"{worst.subject} {worst.message}".strip(), (_whereabouts(worst), "dim")]
+    return [*pieces, _sentence(worst, row), (_whereabouts(worst), "dim")]
+
+
+def _sentence(finding: Finding | EarlierFinding, row: Requirement) -> str:
+    """The row's id starts the line, so it is not given again as the subject."""
+    subject = "" if finding.subject == row.id else finding.subject
+    return f"{subject} {finding.message}".strip()
 
 
 def _whereabouts(finding: Finding) -> str:
@@ -101,7 +111,7 @@ def _print_history(history: History, out: Printer) -> None:
     out.line(("Since the previous result: ", "bold"), history.summary)
     lines = []
     for change in history.changes[:_MOST_LINES]:
-        was = f" {change.example.subject} {change.example.message}" if change.example else ""
+        was = f" {_sentence(change.example, change.row)}" if change.example else ""
         lines.append(_Line(change.label, change.row.id, [change.lead, (was, "dim")]))
     _print_lines(lines, out)
     if left := len(history.changes) - len(lines):
@@ -132,11 +142,14 @@ def _print_rest(result: Result, out: Printer) -> None:
 
 def _settled(row: Requirement) -> list[Piece]:
     asides = [f"measured {text.quantity(row.measured, row.unit)}"] * (row.measured is not None)
-    if row.subjects.total > 1:
+    if row.subjects.total > 1 and row.check != "count":
         asides.append(wording.counted(row.subjects.total, "subject"))
     if row.subjects.hidden:
         asides.append(f"{row.subjects.hidden:,} hidden, not measured")
-    return [text.prose(row.says), (f" ({'; '.join(asides)})" if asides else "", "dim")]
+    figures = f" ({'; '.join(asides)})" if asides else ""
+    # A note can narrow what a pass means, so it is not left to the report.
+    notes = "".join(f" [{note}]" for note in row.notes[:_MOST_NOTES])
+    return [text.prose(row.says), (figures + notes, "dim")]
 
 
 def _tally(rows: Rows) -> str:
