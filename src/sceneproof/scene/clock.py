@@ -24,6 +24,8 @@ class Clock:
     """Time codes a second."""
     frame: float
     """Seconds from one frame to the next."""
+    keyed: bool = True
+    """False where no layer has a time sample or a spline, so no attribute need be asked."""
 
     @property
     def duration(self) -> float:
@@ -47,8 +49,8 @@ def read_clock(stage: Usd.Stage, layers: Sequence[Sdf.Layer]) -> Clock:
     start, end = stage.GetStartTimeCode(), stage.GetEndTimeCode()
     has_start = (root.HasStartTimeCode() or start != 0) and math.isfinite(start)
     has_end = (root.HasEndTimeCode() or end != 0) and math.isfinite(end)
+    animated = any(_may_be_animated(layer) for layer in layers)
     if not (has_start and has_end):
-        animated = any(_may_be_animated(layer) for layer in layers)
         codes = [code for code in _key_codes(stage) if math.isfinite(code)] if animated else []
         if not has_start:
             start = min([*codes, end] if has_end and codes else codes, default=0.0)
@@ -56,7 +58,7 @@ def read_clock(stage: Usd.Stage, layers: Sequence[Sdf.Layer]) -> Clock:
             end = max([*codes, start])
     rate = _positive(stage.GetTimeCodesPerSecond(), _FALLBACK_RATE)
     frames = stage.GetFramesPerSecond() if root.HasFramesPerSecond() else rate
-    return Clock(start, end, rate, 1 / _positive(frames, rate))
+    return Clock(start, end, rate, 1 / _positive(frames, rate), animated)
 
 
 def _positive(value: float, fallback: float) -> float:

@@ -75,6 +75,8 @@ class Node:
     stop: int = 0
     instances: list[Node] | None = None
     """Of a PointInstancer."""
+    names: tuple[str, ...] = ()
+    """Of the prim's authored properties."""
     placing: Pose | None = None
     """Of an instance: from the coordinates of the prototype's layout to the world."""
 
@@ -108,6 +110,7 @@ def _is_a(type_name: str, schema: type) -> bool:
 class _Own:
     """What a prim says for itself. The instances of one prototype share it."""
 
+    names: tuple[str, ...]
     pose: Pose | None = None
     resets: bool = False
     shown: Schedule = ALWAYS
@@ -121,6 +124,7 @@ class _Reader:
         self._clock, self._unit = clock, meters_per_unit
         self._meshes, self._skeletons = MeshReader(clock), UsdSkel.Cache()
         self._shared: dict[Sdf.Path, _Own] = {}
+        self._names: dict[tuple[str, ...], tuple[str, ...]] = {}
         self._reading: list[str] = []
         self.prototypes: dict[str, Layout] = {}
 
@@ -143,7 +147,7 @@ class _Reader:
             pose = own.pose.then(outer) if own.pose else outer
             shown, purpose = parent.shown & own.shown, own.purpose or parent.purpose
             node = Node(path.pathString, prim, kind, pose, shown, purpose, len(layout.parts))
-            layout.nodes[node.path] = node
+            layout.nodes[node.path], node.names = node, own.names
             if kind == "SkelRoot":
                 self._skeletons.Populate(UsdSkel.Root(prim), Usd.TraverseInstanceProxies())
             ancestors.append((depth, node, rigged or kind == "SkelRoot"))
@@ -175,17 +179,20 @@ class _Reader:
         return self._shared[source]
 
     def _read_own(self, prim: Usd.Prim, kind: str) -> _Own:
-        own = _Own()
+        names = tuple(prim.GetAuthoredPropertyNames())
+        own = _Own(self._names.setdefault(names, names))
         if not _is_a(kind, UsdGeom.Imageable):
             return own
-        if (visibility := prim.GetAttribute("visibility")).HasAuthoredValue():
+        # A value clip can animate an attribute that no layer of the prim names.
+        may_hide = self._clock.keyed or "visibility" in names
+        if may_hide and (visibility := prim.GetAttribute("visibility")).HasAuthoredValue():
             signal = Signal(visibility, self._clock)
             times = signal.keys.tolist() or [0.0]
             states = (signal.at(time) != "invisible" for time in times)
             own.shown = Schedule.of(np.array(times), states)
-        if (purpose := prim.GetAttribute("purpose")).HasAuthoredValue():
+        if "purpose" in names and (purpose := prim.GetAttribute("purpose")).HasAuthoredValue():
             own.purpose = str(purpose.Get())
-        if _is_a(kind, UsdGeom.Xformable) and prim.GetAttribute("xformOpOrder").HasAuthoredValue():
+        if "xformOpOrder" in names and _is_a(kind, UsdGeom.Xformable):
             own.pose, own.resets = read_pose(prim, self._clock, self._unit)
         if kind == "Mesh":
             own.shape = self._meshes.read(prim)

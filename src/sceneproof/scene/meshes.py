@@ -29,16 +29,20 @@ class MeshReader:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._faces: dict[tuple[bytes, bytes, bytes], Faces | str] = {}
+        self._latest: tuple[tuple[Any, ...], Faces | str] | None = None
 
     def read(self, prim: Usd.Prim) -> Shape:
         attributes = [prim.GetAttribute(name) for name in _ATTRIBUTES]
-        coasting = None
-        if attributes[0].GetNumTimeSamples():
-            coasting = Coasting(prim, self._clock, "points", "velocities", "accelerations")
-        if coasting or any(attribute.ValueMightBeTimeVarying() for attribute in attributes):
-            shape = self._changing([Signal(each, self._clock) for each in attributes], coasting)
+        clock, coasting = self._clock, None
+        if clock.keyed and attributes[0].GetNumTimeSamples():
+            coasting = Coasting(prim, clock, "points", "velocities", "accelerations")
+        if coasting or (clock.keyed and any(each.ValueMightBeTimeVarying() for each in attributes)):
+            shape = self._changing([Signal(each, clock) for each in attributes], coasting)
         else:
-            shape = self._mesh(*[attribute.Get(self._clock.start) for attribute in attributes])
+            values = [attribute.Get(clock.start) for attribute in attributes]
+            shape = self._mesh(*values)
+            if type(shape) is Mesh:
+                shape.whole = len(shape.points) == len(values[0])
         if shape is not EMPTY:
             shape.subdivided = prim.GetAttribute("subdivisionScheme").Get() != "none"
         return shape
@@ -62,6 +66,13 @@ class MeshReader:
 
     def _faces_of(self, *values: Any) -> Faces | str:
         """The faces, or what is wrong with them."""
+        # Neighbours often have the same faces, and USD's arrays compare quickly.
+        latest = self._latest
+        if latest is None or not all(map(_same, values, latest[0])):
+            latest = self._latest = values, self._find_faces(values)
+        return latest[1]
+
+    def _find_faces(self, values: tuple[Any, ...]) -> Faces | str:
         counts, indices, holes = (_integers(value) for value in values)
         if counts is None or indices is None or holes is None:
             return "has face counts or indices that are not arrays of integers"
@@ -185,6 +196,10 @@ def straight_rates(surface: Surface, starts: Floats, ends: Floats) -> Rates:
         first, last = surface.points_at(starts[piece]), surface.points_at(ends[piece], before=True)
         reach[piece] = lengths(last - first).max() if first.shape == last.shape else np.inf
     return Rates(reach, reach / np.where(ends > starts, ends - starts, 1), np.zeros(len(starts)))
+
+
+def _same(value: Any, other: Any) -> bool:
+    return type(value) is type(other) and bool(value == other)
 
 
 def _integers(value: Any) -> Ints | None:

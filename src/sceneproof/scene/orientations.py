@@ -20,8 +20,8 @@ def distorts(quaternions: Floats) -> Flags:
 
 
 def instance_matrices(quaternions: Floats) -> Floats:
-    """(n, 3, 3), as a PointInstancer makes them, less the rounding of half precision."""
-    squares = np.where(distorts(quaternions), (quaternions**2).sum(axis=1), 1)[:, None, None]
+    """(n, 3, 3), as a PointInstancer makes them."""
+    squares = (quaternions**2).sum(axis=1)[:, None, None]
     turns = rotations.from_quaternions(quaternions)
     return np.asarray(turns + (squares - 1) * (turns - np.eye(3)))
 

@@ -11,7 +11,7 @@ from sceneproof.geometry.boxes import corners, transform
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.motion.pose import STILL, Chain
 from sceneproof.scene.layout import Part
-from sceneproof.scene.shapes import Form, Surface
+from sceneproof.scene.shapes import Form, Surface, own_boxes
 
 
 def form_of(part: Part, time: float, before: bool = False) -> Form:
@@ -39,7 +39,7 @@ def boxes_of(parts: Sequence[Part], time: float, frame: Floats | None = None) ->
 
 
 def boxes_under(forms: Sequence[Form], matrices: Floats) -> Floats:
-    places = transform(corners(np.array([form.box for form in forms]).reshape(-1, 2, 3)), matrices)
+    places = transform(corners(own_boxes(forms)), matrices)
     boxes = np.stack((places.min(axis=1), places.max(axis=1)), axis=1)
     # A form's own box gives the exact answer unless the form is turned off the axes.
     sizes = np.abs(matrices[:, :3, :3])

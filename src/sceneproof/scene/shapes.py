@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +16,9 @@ from sceneproof.geometry.motion.steps import Rates
 from sceneproof.geometry.motion.timeline import ALWAYS, NO_KEYS, Schedule
 from sceneproof.geometry.motion.track import batches
 from sceneproof.geometry.polygons import triangulate
+
+_SMALL = 1000
+"""Up to so many points, NumPy's overhead costs more than its work."""
 
 
 class Shape:
@@ -104,10 +108,16 @@ class Faces:
 
 
 class Mesh(Form):
+    whole = False
+    """Whether `points` are known to be all that the prim ever has, with none unused."""
+
     def __init__(self, faces: Faces, points: Floats, rest: Mesh | None = None) -> None:
         """`points` are the used ones. A deformed mesh borrows the triangles of its `rest`."""
         self.faces, self.points, self._rest = faces, points, rest
-        self.box = box_of(points)
+
+    @cached_property
+    def box(self) -> Floats:  # type: ignore[override]
+        return box_of(self.points)
 
     @cached_property
     def triangles(self) -> TriMesh:
@@ -130,6 +140,20 @@ class Mesh(Form):
         return boxes
 
 
+def own_boxes(forms: Sequence[Form]) -> Floats:
+    """(n, 2, 3): each form's `box`. Small meshes of one size are measured together."""
+    alike: dict[int, list[Mesh]] = {}
+    for form in dict.fromkeys(forms):
+        if type(form) is Mesh and "box" not in vars(form) and len(form.points) <= _SMALL:
+            alike.setdefault(len(form.points), []).append(form)
+    for count, meshes in alike.items():
+        for batch in batches(len(meshes), count):
+            boxes = box_of(np.array([mesh.points for mesh in meshes[batch]]))
+            for mesh, box in zip(meshes[batch], boxes, strict=True):
+                mesh.box = box
+    return np.array([form.box for form in forms]).reshape(-1, 2, 3)
+
+
 class Primitive(Form):
     """A Cube, Sphere, Cylinder or the like."""
 
@@ -139,7 +163,7 @@ class Primitive(Form):
         self.box = self.boxes(np.eye(4)[None])[0]
 
     def boxes(self, matrices: Floats) -> Floats:
-        return self.implicit.boxes(matrices) + self.centre[None] @ matrices[:, :3, :3]
+        return np.asarray(self.implicit.boxes(matrices) + self.centre[None] @ matrices[:, :3, :3])
 
     def tessellated(self, error: float) -> tuple[TriMesh, Floats]:
         mesh = self.implicit.mesh(error)

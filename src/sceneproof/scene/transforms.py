@@ -24,7 +24,7 @@ def read_pose(prim: Usd.Prim, clock: Clock, meters_per_unit: float) -> tuple[Pos
     """The pose within the parent, and whether the prim disregards its parent."""
     xformable = UsdGeom.Xformable(prim)
     resets = xformable.GetResetXformStack()
-    if not xformable.TransformMightBeTimeVarying():
+    if not (clock.keyed and xformable.TransformMightBeTimeVarying()):
         return Pose(np.array(xformable.GetLocalTransformation(clock.start))), resets
     ops = reversed(xformable.GetOrderedXformOps())
     return Pose.of(step for op in ops for step in _steps(op, clock, meters_per_unit)), resets

@@ -33,7 +33,7 @@ class Coasting:
         probe = self._clock.code(time + 10 * INSTANT)
         bracket = self._values.GetBracketingTimeSamples(probe)
         values = rows(self._values.Get(bracket[0]), width)
-        if values is None:
+        if values is None or not len(values):
             return None
         rates = []
         for attribute in self._rates:
@@ -53,7 +53,7 @@ class Coasting:
         first, last = (places + t * (velocity + t / 2 * pull) for t in (age, age + end - start))
         # Velocities that miss the next sample only by rounding make no jump.
         landing = rows(self._values.Get(self._clock.code(end)), 3)
-        if end > start and landing is not None and landing.shape == last.shape and len(last):
+        if end > start and landing is not None and landing.shape == last.shape:
             near = np.abs(last - landing) <= FLOAT32_SHARE * np.abs((first, landing)).max()
             last = np.where(near, landing, last)
         return first, last, pull

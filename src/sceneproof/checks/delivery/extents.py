@@ -10,12 +10,12 @@ from sceneproof.basics import wording
 from sceneproof.checks.delivery.faults import Faults
 from sceneproof.checks.delivery.survey import Entry, survey, time_codes
 from sceneproof.checks.outcome import Outcome
-from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.arrays import Flags, Floats
 from sceneproof.geometry.boxes import box_of, transform, union
 from sceneproof.geometry.tolerances import FLOAT32_SHARE
 from sceneproof.scene.primitives import DIMENSIONS
 from sceneproof.scene.scene import Scene
-from sceneproof.scene.shapes import EMPTY, Form, Surface, Unmeasurable
+from sceneproof.scene.shapes import EMPTY, Form, Surface, Unmeasurable, own_boxes
 from sceneproof.scene.signals import rows
 
 TOLERANCE = 0.01
@@ -25,27 +25,34 @@ _FIX = "Compute the extent again, or remove it"
 
 
 def check_extents(scene: Scene) -> Outcome:
-    faults, inspected = Faults(), 0
-    for entry in survey(scene):
-        if "extent" not in entry.names or entry.shape is EMPTY:
-            continue
-        if isinstance(entry.shape, Unmeasurable) and entry.shape.broken:
-            continue
-        extent = entry.node.prim.GetAttribute("extent")
-        if extent.HasAuthoredValue():
-            inspected += 1
-            if not _plainly_agrees(entry, extent, scene) and (fact := _fault(entry, extent, scene)):
-                faults.add(entry.node.path, "stale", f"{fact}. {_FIX}")
-    return faults.outcome(inspected)
+    stating = [
+        (entry, entry.node.prim.GetAttribute("extent"))
+        for entry in survey(scene)
+        if "extent" in entry.names
+        and entry.shape is not EMPTY
+        and not (isinstance(entry.shape, Unmeasurable) and entry.shape.broken)
+    ]
+    stating = [(entry, extent) for entry, extent in stating if extent.HasAuthoredValue()]
+    faults, settled = Faults(), _plainly_agreeing(stating, scene)
+    for index, (entry, extent) in enumerate(stating):
+        if index not in settled and (fact := _fault(entry, extent, scene)):
+            faults.add(entry.node.path, "stale", f"{fact}. {_FIX}")
+    return faults.outcome(len(stating))
 
 
-def _plainly_agrees(entry: Entry, extent: Any, scene: Scene) -> bool:
-    """The usual case, settled by the box that the layout already has."""
-    shape = entry.shape
-    if not isinstance(shape, Form) or extent.ValueMightBeTimeVarying():
-        return False
-    stored = rows(extent.Get(scene.clock.start), 3)
-    return stored is not None and len(stored) == 2 and _agree(stored, shape.box)
+def _plainly_agreeing(stating: list[tuple[Entry, Any]], scene: Scene) -> set[int]:
+    """The usual case, settled for all at once by the boxes that the layout already has."""
+    indices, forms, stored = [], [], []
+    for index, (entry, extent) in enumerate(stating):
+        animated = scene.clock.keyed and extent.ValueMightBeTimeVarying()
+        if isinstance(entry.shape, Form) and not animated:
+            value = rows(extent.Get(scene.clock.start), 3)
+            if value is not None and len(value) == 2:
+                indices.append(index)
+                forms.append(entry.shape)
+                stored.append(value)
+    agreeing = _agree(np.array(stored).reshape(-1, 2, 3), own_boxes(forms))
+    return set(np.array(indices)[agreeing].tolist())
 
 
 def _fault(entry: Entry, extent: Any, scene: Scene) -> str | None:
@@ -92,9 +99,11 @@ def _boxes(entry: Entry, code: float, scene: Scene) -> Iterator[Floats]:
             yield box_of(transform(shape.points_at(time), to_own))
 
 
-def _agree(stored: Floats, box: Floats) -> bool:
-    allowed = TOLERANCE * (box[1] - box[0]).max() + FLOAT32_SHARE * np.abs(box).max()
-    return bool(np.abs(stored - box).max() <= allowed)
+def _agree(stored: Floats, box: Floats) -> Flags:
+    """For one pair of boxes, or for many."""
+    longest = (box[..., 1, :] - box[..., 0, :]).max(axis=-1)
+    allowed = TOLERANCE * longest + FLOAT32_SHARE * np.abs(box).max(axis=(-2, -1))
+    return np.asarray(np.abs(stored - box).max(axis=(-2, -1)) <= allowed)
 
 
 def _described(stored: Floats, box: Floats, entry: Entry) -> str:

@@ -9,7 +9,7 @@ from sceneproof.checks.delivery.faults import Fault, Faults
 from sceneproof.checks.delivery.survey import Entry, source_path, survey, time_codes
 from sceneproof.checks.outcome import Outcome
 from sceneproof.scene.scene import Scene
-from sceneproof.scene.shapes import EMPTY, Shape, Unmeasurable
+from sceneproof.scene.shapes import EMPTY, Mesh, Shape, Unmeasurable
 from sceneproof.scene.signals import rows
 
 _TOPOLOGY = {
@@ -44,6 +44,8 @@ def _as_read(shape: Shape) -> Fault | None:
 
 
 def _in_arrays(entry: Entry, scene: Scene) -> Fault | None:
+    if type(entry.shape) is Mesh and entry.shape.whole:
+        return None
     prim = entry.node.prim
     # Where the layout made a surface, the faces fit; only points that none uses are unproved.
     unproved = entry.shape is EMPTY or isinstance(entry.shape, Unmeasurable)

@@ -22,8 +22,9 @@ _MOST_QUOTED = 2
 def check_openusd(scene: Scene) -> Outcome:
     """May run in a thread of its own, so it reads nothing but the stage and the bundle."""
     stage, bundle = scene.stage, scene.bundle
-    # That validator opens every dependency itself, wherever it lies.
-    skipped = _COVERED | ({"UsdzPackageValidator"} if bundle.problems else set())
+    # That validator opens every dependency itself, wherever it lies, and walks each layer again.
+    has_package = any(file.path.lower().endswith(".usdz") for file in bundle.files)
+    skipped = _COVERED | ({"UsdzPackageValidator"} if bundle.problems or not has_package else set())
     validators = [
         validator
         for validator in UsdValidation.ValidationRegistry().GetOrLoadAllValidators()

@@ -20,7 +20,7 @@ class Entry:
     node: Node
     part: Part | None
     """None for what is not drawn: a group, or a gprim of proxy or guide purpose."""
-    names: list[str]
+    names: tuple[str, ...]
     """Of its authored properties."""
     shape: Shape
     """`EMPTY` for a prim that is no gprim."""
@@ -53,6 +53,8 @@ def own_shape(node: Node, scene: Scene, meshes: MeshReader) -> Shape:
 
 def time_codes(scene: Scene, *attributes: Any) -> list[float]:
     """Every sample of these attributes; the stage's start if there is none."""
+    if not scene.clock.keyed:
+        return [scene.clock.start]
     varying = [each for each in attributes if each and each.ValueMightBeTimeVarying()]
     codes = {code for each in varying for code in each.GetTimeSamples()}
     return sorted(codes) or [scene.clock.start]
@@ -88,5 +90,5 @@ def _read(scene: Scene) -> list[Entry]:
             if source not in entries:
                 part = parts.get(path)
                 shape = part.shape if part else own_shape(node, scene, meshes)
-                entries[source] = Entry(node, part, node.prim.GetAuthoredPropertyNames(), shape)
+                entries[source] = Entry(node, part, node.names, shape)
     return list(entries.values())
