@@ -1,7 +1,7 @@
 """What the commands print besides a result: errors and progress."""
 
 import sys
-import time
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -39,15 +39,27 @@ def showing_progress() -> Iterator[Progress]:
         with Console(stderr=True).status("starting") as status:
             yield lambda doing, done, total: status.update(Text(_step(doing, done, total)))
         return
-    last = time.monotonic()
+    step, finished = "starting", threading.Event()
 
-    def log(doing: str, done: int, total: int) -> None:
-        nonlocal last
-        if time.monotonic() - last > _PATIENCE:
-            print(_step(doing, done, total), file=sys.stderr, flush=True)
-            last = time.monotonic()
+    def note(doing: str, done: int, total: int) -> None:
+        nonlocal step
+        step = _step(doing, done, total)
 
-    yield log
+    def log() -> None:
+        """In a thread, so that a long step is named while it runs."""
+        logged = None
+        while not finished.wait(_PATIENCE):
+            if step != logged:
+                logged = step
+                print(logged, file=sys.stderr, flush=True)
+
+    logger = threading.Thread(target=log, daemon=True)
+    logger.start()
+    try:
+        yield note
+    finally:
+        finished.set()
+        logger.join()
 
 
 def _step(doing: str, done: int, total: int) -> str:
