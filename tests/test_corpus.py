@@ -1,13 +1,16 @@
 """Real scenes from usd-wg/assets. They lie beside the repository, and are not part of it."""
 
 import csv
+import io
 import json
 
 import numpy as np
 import pytest
+from rich.console import Console
 from support import CORPUS
 
 import sceneproof
+from sceneproof.report.inspection import print_inspection
 from sceneproof.workflows.inspection import inspect_scene
 
 TABLE = CORPUS / "corpus.tsv"
@@ -45,7 +48,10 @@ def test_the_delivery_rules_find_the_known_faults_alone(scene):
 
 
 def test_inspect_agrees_with_the_table(scene):
-    found = json.loads(inspect_scene(CORPUS / scene["root"], CORPUS).model_dump_json())
+    seen, text = inspect_scene(CORPUS / scene["root"], CORPUS), io.StringIO()
+    print_inspection(seen, Console(file=text, width=120))
+    assert len(text.getvalue().splitlines()) < 180
+    found = json.loads(seen.model_dump_json())
     assert found["gprims"] == int(scene["gprims"])
     if scene["bounds_min_m"]:
         bounds = np.array([scene[key].split() for key in ("bounds_min_m", "bounds_max_m")], float)

@@ -7,6 +7,8 @@ from scene.reading import array, moments, read, sampled, track_of, unit_quaterni
 from scene.soundness import assert_sound
 from support import box, group, ops, run
 
+from sceneproof.geometry.motion.timeline import Span
+from sceneproof.scene.selection import select
 from sceneproof.scene.shapes import Unmeasurable
 
 PROTOTYPES = box("A", more=ops(translate=(1, 2, 3))) + box("B", more=ops(rotateX={0: 0, 2: 400}))
@@ -72,7 +74,9 @@ def test_animated_instances(tmp_path, counts, rates):
     rng = np.random.default_rng(0)
     kinds = sampled("int[] protoIndices", {c: rng.integers(2, size=n) for c, n in counts.items()})
     body = kinds + arrays(rng, counts, *POSED, *rates) + ops(rotateZ={0: 0, 2: 90})
-    assert_as_usd(read(tmp_path, instancer(body)))
+    scene = read(tmp_path, instancer(body))
+    assert_as_usd(scene)
+    assert scene.layout.parts[0].coasts == (rates not in ((), ("accelerations",)))
 
 
 @pytest.mark.parametrize("velocity_codes", [(0, 20, 48), (0, 20), (0, 7, 20, 48), (3, 9)])
@@ -111,6 +115,7 @@ def test_an_instance_is_followed_by_its_id(tmp_path):
     body += sampled("point3f[] positions", {0: [(0, 0, 0), (5, 0, 0)], 24: [(5, 0, 0)]})
     scene = read(tmp_path, instancer(body, box("A"), "<A>"))
     assert shown(scene, 1.5) == ["/World/Many[2]"]
+    assert len(select(scene, "/World/Many", Span(1.5, 1.5), include_hidden=True).subjects) == 1
     assert not any(part.pose.moves for part in scene.layout.parts)
 
 

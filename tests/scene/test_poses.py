@@ -196,11 +196,10 @@ def test_an_unauthored_range_is_the_span_of_the_keys(tmp_path, motion, duration)
     assert scene.layout.parts[0].pose.at(duration / 2)[3, 0] == pytest.approx(0.5)
 
 
-@pytest.mark.parametrize(
-    "last", ["((1,0,0,0.5),(0,1,0,0),(0,0,1,0),(0,0,0,1))", "((1,0,0,0),(0,1,0,0),(0,0,1,0),(nan,0,0,1))"]
-)  # fmt: skip
-def test_a_transform_that_goes_bad_is_not_measured(tmp_path, last):
-    samples = {0: "((1,0,0,0),(0,1,0,0),(0,0,1,0),(0,0,0,1))", 48: last}
+@pytest.mark.parametrize("row", ["(1, 0, 0, 0.5)", "(nan, 0, 0, 0)"])
+def test_a_transform_that_goes_bad_is_not_measured(tmp_path, row):
+    rest = "(0, 1, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1)"
+    samples = {0: f"((1, 0, 0, 0), {rest})", 48: f"({row}, {rest})"}
     more = sampled("matrix4d xformOp:transform", samples) + order("xformOp:transform")
     (part,) = read(tmp_path, box("A", more=more)).layout.parts
     assert isinstance(part.shape, Unmeasurable)

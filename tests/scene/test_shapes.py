@@ -70,7 +70,7 @@ def test_deforming_points_are_those_that_usd_computes(tmp_path, codes, rates):
         code = scene.clock.code(time)
         expected = np.array(UsdGeom.Mesh(part.prim).ComputePointsAtTime(code, code))[:3]
         assert places(part, time) == pytest.approx(expected, abs=5e-6), time
-    assert part.shape.coasts == ("velocities" in rates)
+    assert part.coasts == ("velocities" in rates)
     assert_sound(track_of(part, scene))
 
 

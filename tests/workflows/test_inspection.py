@@ -1,6 +1,4 @@
-import csv
 import io
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +8,6 @@ from sceneproof.basics.errors import InputError
 from sceneproof.report.inspection import Inspection, print_inspection
 from sceneproof.workflows.inspection import inspect_scene
 
-CORPUS = Path(__file__).resolve().parents[3] / "shared" / "corpus"
 CELL = """
 def Cube "Table" (kind = "component"; prepend apiSchemas = ["MaterialBindingAPI"]) {
     double size = 100
@@ -69,27 +66,6 @@ def printed(inspection):
     console = Console(file=io.StringIO(), width=80)
     print_inspection(inspection, console)
     return console.file.getvalue()
-
-
-def corpus_rows():
-    if not CORPUS.is_dir():
-        return [pytest.param(None, marks=pytest.mark.skip(reason="../shared/corpus is absent"))]
-    lines = (CORPUS / "corpus.tsv").read_text(encoding="utf-8").splitlines()
-    rows = csv.DictReader((line for line in lines if line[0] != "#"), delimiter="\t")
-    return [pytest.param(row, id=row["root"]) for row in rows]
-
-
-@pytest.mark.parametrize("row", corpus_rows())
-def test_real_scenes_agree_with_the_corpus_table(row):
-    seen = inspect_scene(CORPUS / row["root"], CORPUS, None)
-    assert seen.gprims == int(row["gprims"])
-    if row["bounds_min_m"]:
-        bounds = np.array([row["bounds_min_m"].split(), row["bounds_max_m"].split()], dtype=float)
-        # The teapots' half-precision quaternions are not of unit length. We normalise them, and
-        # the table is 0.12 mm from the result.
-        atol = 2e-4 if row["root"].endswith("teapotScene_layout.usd") else 1e-6
-        np.testing.assert_allclose(seen.bounds, bounds, rtol=1e-6, atol=atol)
-    assert len(printed(seen).splitlines()) < 180
 
 
 def test_an_author_sees_what_a_contract_can_name(inspect):

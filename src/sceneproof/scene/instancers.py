@@ -54,6 +54,8 @@ class Instance:
     prototypes: tuple[tuple[int, Schedule], ...]
     """Each prototype that it is at some time, and when it exists as that."""
     visible: Schedule
+    coasts: bool = False
+    """Whether authored velocities move it between its samples."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,8 @@ def read_instances(prim: Usd.Prim, prototype_count: int, clock: Clock) -> list[I
     switched_off = prim.GetMetadata("inactiveIds")
     inactive = set(switched_off.ApplyOperations([])) if switched_off else set()
     instances = _still(moments[0]) if len(moments) == 1 else _moving(keys, moments)
+    if len(flying.keys) or len(spinning.keys):
+        instances = [replace(instance, coasts=True) for instance in instances]
     return [instance for instance in instances if instance.id not in inactive]
 
 

@@ -48,6 +48,10 @@ class Part:
     """`/Instancer[id]`, within a PointInstancer."""
     placing: Pose | None = None
     """Within a PointInstancer: from the coordinates of the prototype's layout to the world."""
+    exists: Schedule = ALWAYS
+    """When its PointInstancer lists it, visible or not."""
+    coasts: bool = False
+    """Whether authored velocities move it. Where they miss the next sample, it jumps there."""
 
     @property
     def name(self) -> str:
@@ -157,9 +161,11 @@ class _Reader:
             elif own.shape is not None and purpose in _DRAWN_PURPOSES:
                 pose = own.sizing.then(pose) if own.sizing else pose
                 part = Part(node.path, prim, own.shape, pose, shown & own.shape.present)
+                part.coasts = own.shape.coasts
                 layout.parts.append(part)
                 if rigged:
                     part.shape, skeleton = skin(prim, own.shape, self._skeletons, self._clock)
+                    part.coasts = part.shape.coasts
                     skinned += [(part, skeleton)] if skeleton else []
         for _, node, _ in ancestors:
             node.stop = len(layout.parts)
@@ -230,7 +236,9 @@ class _Reader:
                     when = shown & exists & part.shown
                     at = part.pose.then(pose)
                     placing = part.placing.then(pose) if part.placing else pose
-                    parts.append(Part(part.path, part.prim, part.shape, at, when, label, placing))
+                    copy = Part(part.path, part.prim, part.shape, at, when, label, placing)
+                    copy.exists, copy.coasts = exists & part.exists, instance.coasts or part.coasts
+                    parts.append(copy)
             root = next(iter(prototypes[instance.prototypes[0][0]].nodes.values()))
             if len(instance.prototypes) == 1:
                 shown = shown & instance.prototypes[0][1]

@@ -101,7 +101,7 @@ def why_empty(scene: Scene, selection: Selection) -> str:
 def _revealed(scene: Scene, part: Part) -> Part:
     """The part as always shown. Subject and target must get the same object for it."""
     if part not in scene.revealed:
-        shown = ALWAYS & part.shape.present
+        shown = part.exists & part.shape.present
         scene.revealed[part] = replace(part, shown=shown)
     return scene.revealed[part]
 
