@@ -1,12 +1,26 @@
 """Every check and rule, by name."""
 
-from sceneproof.checks import attributes, baseline, delivery, inventory, look, shape, stage, states
+from sceneproof.checks import (
+    attributes,
+    baseline,
+    delivery,
+    inventory,
+    look,
+    motion,
+    shape,
+    space,
+    stage,
+    states,
+    suspects,
+)
 from sceneproof.checks.base import Check
 from sceneproof.checks.rule import Rule
 
 _ALL: tuple[type[Check], ...] = (
     *shape.CHECKS,
     *baseline.CHECKS,
+    *space.CHECKS,
+    *motion.CHECKS,
     *look.CHECKS,
     *attributes.CHECKS,
     *states.CHECKS,
@@ -14,4 +28,4 @@ _ALL: tuple[type[Check], ...] = (
     *inventory.CHECKS,
 )
 CHECKS: dict[str, type[Check]] = {check.kind: check for check in _ALL}
-RULES: dict[str, Rule] = {rule.id: rule for rule in delivery.RULES}
+RULES: dict[str, Rule] = {rule.id: rule for rule in (*delivery.RULES, *suspects.RULES)}

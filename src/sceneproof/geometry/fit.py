@@ -40,3 +40,10 @@ def least_squares_fit(source: Floats, target: Floats, weights: Floats) -> Floats
     move[:3, :3] = left @ right
     move[3, :3] = target_centre - source_centre @ move[:3, :3]
     return move
+
+
+def fitted_rotations(source: Floats, targets: Floats) -> Floats:
+    """The (k, 3, 3) proper rotations that best turn points (n, 3) into each of (k, n, 3)."""
+    left, _, right = np.linalg.svd((source - source.mean(axis=0)).T @ targets)
+    left[:, :, 2] *= np.sign(np.linalg.det(left @ right))[:, None]
+    return np.asarray(left @ right)

@@ -11,6 +11,7 @@ from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_of, corners, transform, union
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.motion.pose import IDENTITY, Pose
+from sceneproof.geometry.motion.steps import Rates
 from sceneproof.geometry.motion.timeline import Span, grid, merge
 from sceneproof.geometry.motion.track import Track, batches
 from sceneproof.scene.layout import Part
@@ -33,6 +34,12 @@ class Clump:
     def box(self) -> Floats:
         """In its own frame, at the start."""
         return union(boxes_under(self._forms, self._matrices))
+
+    @cached_property
+    def size(self) -> float:
+        """The diagonal of its own box in metres, at the start."""
+        sides = (self.box[1] - self.box[0])[:, None] * self.world.at(self.span.start)[:3, :3]
+        return float(np.linalg.norm(sides))
 
     @cached_property
     def meshes(self) -> list[TriMesh]:
@@ -64,6 +71,12 @@ class Clump:
         if self.deforms:
             return self.track(frame)
         return Track(corners(self.box), frame or self.world, self.span)
+
+    def middle(self) -> Track:
+        """Of the centre of its own box; where it deforms, of the mean of its points."""
+        if not self.deforms:
+            return Track(self.box.mean(axis=0)[None], self.world, self.span)
+        return Track(_Mean(_shape(self.parts[0])), self.parts[0].pose, self.span)
 
     def boxes(self, times: Floats, before: bool = False) -> Floats:
         """Its exact (k, 2, 3) boxes in the world."""
@@ -103,15 +116,31 @@ class Clump:
         return [form.tessellated(own_error(m @ largest, self._error)) for form, m in placed]
 
 
-def clumps_of(parts: Iterable[Part], span: Span, error: float) -> list[Clump]:
-    """Curved surfaces lie within `error` metres."""
+class _Mean:
+    def __init__(self, shape: Surface) -> None:
+        self._shape, self.keys = shape, shape.keys
+
+    def points_at(self, time: float, before: bool = False) -> Floats:
+        return np.asarray(self._shape.points_at(time, before).mean(axis=0, keepdims=True))
+
+    def rates(self, starts: Floats, ends: Floats) -> Rates:
+        return self._shape.rates(starts, ends)
+
+
+def alike(parts: Iterable[Part]) -> list[list[Part]]:
+    """The parts that move, appear and vanish as one."""
     groups: dict[object, list[Part]] = {}
     for part in parts:
         key = part if len(_shape(part).keys) else (part.pose.chain, part.shown)
         groups.setdefault(key, []).append(part)
+    return list(groups.values())
+
+
+def clumps_of(parts: Iterable[Part], span: Span, error: float) -> list[Clump]:
+    """Curved surfaces lie within `error` metres."""
     return [
         Clump(group, stretch, error)
-        for group in groups.values()
+        for group in alike(parts)
         for stretch in span.split(switches(group[:1]))
         if group[0].shown.at(stretch.start)
     ]
@@ -120,7 +149,9 @@ def clumps_of(parts: Iterable[Part], span: Span, error: float) -> list[Clump]:
 def can_be_followed(part: Part) -> bool:
     """False for a capsule or a tapered cylinder whose dimensions change: it has no fixed points."""
     shape = _shape(part)
-    return not len(shape.keys) or isinstance(shape.at(shape.keys[0]), Mesh) or bool(len(shape.breaks))
+    return (
+        not len(shape.keys) or isinstance(shape.at(shape.keys[0]), Mesh) or bool(len(shape.breaks))
+    )
 
 
 def switches(parts: Iterable[Part]) -> Floats:

@@ -21,6 +21,11 @@ class Figure:
         self.clumps, self.span = clumps, span
 
     @cached_property
+    def main(self) -> Clump:
+        """The largest."""
+        return max(self.clumps, key=lambda clump: clump.size)
+
+    @cached_property
     def hulls(self) -> list[Track]:
         return [clump.hull() for clump in self.clumps]
 

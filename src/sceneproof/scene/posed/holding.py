@@ -16,6 +16,7 @@ from sceneproof.geometry.search.bisection import Bisection
 from sceneproof.geometry.search.goal import Goal
 from sceneproof.geometry.support import Drop, drop, stays_supported
 from sceneproof.geometry.sweep import Sweep, greatest_gap
+from sceneproof.geometry.tolerances import SLACK
 from sceneproof.scene.posed.clumps import joined
 from sceneproof.scene.posed.crowd import Crowd
 from sceneproof.scene.posed.encounters import overlap_of
@@ -163,7 +164,9 @@ class Unsupported(_Holding):
         if failing:
             box[0, 0, self._up] = -1e9
         around = self._around(box, tolerance, span)
-        if any(each.span.start > start + INSTANT or each.span.end < end - INSTANT for each in around):
+        if any(
+            each.span.start > start + INSTANT or each.span.end < end - INSTANT for each in around
+        ):
             return math.inf
         subject, others = self._subject, Together(around, span)
         if not (subject.moves or others.moves) and (failing or self.look(start) <= tolerance):
@@ -172,8 +175,10 @@ class Unsupported(_Holding):
         if not around or not math.isfinite(stray):
             return math.inf
         sweeps = subject.sweep(start, end), others.sweep(start, end)
-        for allowed in dict.fromkeys((min(enough, 1e9), tolerance if enough < tolerance else enough)):
-            if allowed > 0 and stays_supported(*sweeps, self._up, stray, allowed - 2e-6):
+        for allowed in dict.fromkeys(
+            (min(enough, 1e9), tolerance if enough < tolerance else enough)
+        ):
+            if allowed > 0 and stays_supported(*sweeps, self._up, stray, allowed - SLACK):
                 return allowed
         return math.inf
 

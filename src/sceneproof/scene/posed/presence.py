@@ -143,7 +143,10 @@ class Moving(Presence):
         moves = np.abs(arriving - at_cuts[: len(starts)]).max(axis=(1, 2))
         legs = (np.cumsum(moves) - moves) // self.size
         firsts = np.flatnonzero(np.diff(legs, prepend=-1))
-        low, high = np.minimum.reduceat(boxes[:, 0], firsts), np.maximum.reduceat(boxes[:, 1], firsts)
+        low, high = (
+            np.minimum.reduceat(boxes[:, 0], firsts),
+            np.maximum.reduceat(boxes[:, 1], firsts),
+        )
         return np.append(cuts[firsts], cuts[-1]), np.stack((low, high), axis=1).clip(-_FAR, _FAR)
 
 

@@ -75,7 +75,9 @@ class Deepest(_OfMeeting):
 def _greatest_slip(views: Sequence[Presence], start: float, end: float) -> float:
     """The most that a point of one moves past a point of the other, from end to end."""
     one, other = (
-        _points(view.body(end, True)) - _points(view.body(start)) if view.moves else np.zeros((1, 3))
+        _points(view.body(end, True)) - _points(view.body(start))
+        if view.moves
+        else np.zeros((1, 3))
         for view in views
     )
     slips = np.maximum(one.max(axis=0) - other.min(axis=0), other.max(axis=0) - one.min(axis=0))

@@ -1,0 +1,25 @@
+"""How subjects move, between the samples too."""
+
+from sceneproof.checks.motion.drift import Attached, Carried, Still
+from sceneproof.checks.motion.events import Event, Order
+from sceneproof.checks.motion.hinge import Hinge
+from sceneproof.checks.motion.pace import Speed, Travel
+from sceneproof.checks.motion.place import Inside, Path, Position
+from sceneproof.checks.motion.rigid import Rigid
+from sceneproof.checks.motion.turns import Turns
+
+CHECKS = (
+    Position,
+    Inside,
+    Path,
+    Still,
+    Rigid,
+    Attached,
+    Carried,
+    Speed,
+    Travel,
+    Turns,
+    Hinge,
+    Event,
+    Order,
+)

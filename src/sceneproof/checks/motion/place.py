@@ -1,0 +1,236 @@
+"""Where subjects are."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
+
+from sceneproof.basics import quantities, wording
+from sceneproof.basics.errors import InputError
+from sceneproof.basics.statuses import Status
+from sceneproof.basics.tables import read_table
+from sceneproof.checks.base import worst_of
+from sceneproof.checks.context import Context, Job
+from sceneproof.checks.motion.base import MotionCheck
+from sceneproof.checks.outcome import Observation, as_point, status_of
+from sceneproof.checks.parameters import MILLIMETRE, Box, Length, NamedFile, Time, Vector, within
+from sceneproof.checks.proof import at_most, concluded, curve_error
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.boxes import union
+from sceneproof.geometry.motion.timeline import Span, piece_at
+from sceneproof.geometry.motion.track import lengths
+from sceneproof.geometry.search.goal import Worst
+from sceneproof.geometry.search.pieces import Quantity
+from sceneproof.scene.placement import boxes_of
+from sceneproof.scene.posed.clumps import switches
+from sceneproof.scene.posed.figure import Figure, figures_of
+from sceneproof.scene.selection import Subject
+
+
+def _box_at(subject: Subject, time: float) -> Floats:
+    return union(boxes_of(subject.parts_at(time), time))
+
+
+def _stands(subject: Subject, span: Span) -> bool:
+    return span.is_moment or not any(part.changes for part in subject.parts)
+
+
+def _misplaced(name: str, centre: Floats, wanted: Floats, time: float, job: Job) -> Observation:
+    off = float(lengths(wanted - centre))
+    message = (
+        f"is {wording.length(off)} from {wording.point(wanted)}{job.when(time)}: "
+        f"its centre is at {wording.point(centre)}"
+    )
+    where, move = as_point(centre), as_point(wanted - centre)
+    return Observation(
+        name, Status.FAIL, message, "misplaced", off, off, time=time, place=where, mend=move
+    )
+
+
+class Position(MotionCheck):
+    """The centre of each subject's box is at a point. With `during`, it stays there."""
+
+    kind, measures, continuous = "position", "distance", False
+
+    center: Vector
+    tolerance: Length = MILLIMETRE
+
+    def sentence(self) -> str:
+        tolerance = wording.length(self.tolerance)
+        return f"{self.select} is centred at {wording.point(self.center)} within {tolerance}"
+
+    def wanted(self) -> str:
+        return f"at most {wording.length(self.tolerance)}"
+
+    def measure(self, subject: Subject, job: Job) -> Observation:
+        goal, wanted, start = at_most(self.tolerance), np.array(self.center), job.span.start
+        if _stands(subject, job.span):
+            off = float(lengths(_box_at(subject, start).mean(axis=0) - wanted))
+            worst = Worst(off, start, off)
+        else:
+            figures = figures_of(subject.parts, job.span, curve_error(self.tolerance))
+            worst = Worst.of(self._distance(each).worst(each.span, goal) for each in figures)
+        centre = _box_at(subject, worst.time).mean(axis=0)
+        return concluded(_misplaced(subject.name, centre, wanted, worst.time, job), worst, goal)
+
+    def _distance(self, figure: Figure) -> Quantity:
+        return Quantity(
+            figure.keys,
+            lambda times, before: lengths(figure.centres(times, before) - self.center),
+            lambda starts, ends: lengths(figure.centre_stray(starts, ends)),
+            4 * figure.size,
+        )
+
+
+class Inside(MotionCheck):
+    """Each subject stays in the box."""
+
+    kind, measures = "inside", "furthest protrusion along an axis"
+
+    box: Box
+    """Its least corner, then its greatest."""
+    tolerance: Length = MILLIMETRE
+
+    def sentence(self) -> str:
+        low, high = map(wording.point, self.box)
+        return f"{self.select} stays in the box from {low} to {high}"
+
+    def wanted(self) -> str:
+        return f"at most {wording.length(self.tolerance)}"
+
+    def _beyond(self, boxes: Floats) -> Floats:
+        """(..., 2, 3): how far each side is past the box's."""
+        return np.asarray((boxes - self.box) * [[-1], [1]])
+
+    def measure(self, subject: Subject, job: Job) -> Observation:
+        goal, start = at_most(self.tolerance, floor=0.0), job.span.start
+        if _stands(subject, job.span):
+            out = float(self._beyond(_box_at(subject, start)).max())
+            worst = Worst(out, start, out)
+        else:
+            figures = figures_of(subject.parts, job.span, curve_error(self.tolerance))
+            worst = Worst.of(self._protrusion(each).worst(each.span, goal) for each in figures)
+        out = max(worst.value, 0.0)
+        if worst.bound <= goal.limit:
+            return Observation(subject.name, Status.PASS, measured=out, badness=worst.value)
+        box = _box_at(subject, worst.time)
+        beyond = self._beyond(box)
+        side, axis = np.unravel_index(beyond.argmax(), beyond.shape)
+        place = box.mean(axis=0)
+        place[axis] = box[side, axis]
+        fits = (beyond.sum(axis=0) <= self.tolerance).all()
+        message = (
+            f"sticks {wording.length(out)} out of the box along {'-+'[side]}{wording.AXES[axis]}"
+            f"{job.when(worst.time)}{'' if fits else ', and is too large to fit as it is turned'}"
+        )
+        seen = Observation(
+            subject.name,
+            Status.FAIL,
+            message,
+            "outside",
+            out,
+            out,
+            time=worst.time,
+            place=as_point(place),
+            mend=as_point(beyond[0].clip(0) - beyond[1].clip(0)) if fits else None,
+        )
+        return concluded(seen, worst, goal)
+
+    def _protrusion(self, figure: Figure) -> Quantity:
+        def values(times: Floats, before: bool) -> Floats:
+            return np.asarray(self._beyond(figure.boxes(times, before)).max(axis=(1, 2)))
+
+        return Quantity(figure.keys, values, figure.stray, figure.size)
+
+
+class Waypoint(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    at: Time
+    center: Vector
+
+
+def _form_of_points(value: Any) -> str:
+    return "list" if isinstance(value, list) else "file"
+
+
+class Path(MotionCheck):
+    """The centre of each subject's box is at each point on time."""
+
+    kind, measures = "path", "largest distance"
+
+    points: Annotated[
+        Annotated[list[Waypoint], Field(min_length=1), Tag("list")]
+        | Annotated[NamedFile, Tag("file")],
+        Discriminator(_form_of_points),
+    ]
+    """A list of {at, center}, or a CSV or xlsx file with the columns at, x, y and z."""
+    tolerance: Length = MILLIMETRE
+
+    @cached_property
+    def _schedule(self) -> tuple[Floats, Floats]:
+        if isinstance(self.points, list):
+            return np.array([p.at for p in self.points]), np.array([p.center for p in self.points])
+        table = read_table(self.points, ("at", *wording.AXES))
+        if not table.rows:
+            raise InputError(f"{self.points.name} has no points beneath its header.")
+        places = [table.quantities(axis, quantities.LENGTH) for axis in wording.AXES]
+        return np.array(table.quantities("at", quantities.TIME)), np.array(places).T
+
+    @model_validator(mode="after")
+    def _has_points(self) -> Self:
+        if self.at is not None or self.during is not None:
+            raise ValueError("the points give the times, so leave out `at` and `during`")
+        try:
+            self._schedule  # noqa: B018
+        except InputError as error:
+            raise ValueError(str(error)) from error
+        return self
+
+    def sentence(self) -> str:
+        source = "" if isinstance(self.points, list) else f" of {self.points.name}"
+        points = wording.counted(len(self._schedule[0]), "point")
+        return f"{self.select} meets the {points}{source} within {wording.length(self.tolerance)}"
+
+    def wanted(self) -> str:
+        return f"at most {wording.length(self.tolerance)}"
+
+    def span(self, context: Context) -> Span:
+        times = self._schedule[0]
+        return self.in_range(Span(float(times.min()), float(times.max())), context)
+
+    def measure(self, subject: Subject, job: Job) -> Observation:
+        times, wanted = self._schedule
+        times = times.clip(job.span.start, job.span.end)
+        centres = np.full_like(wanted, np.nan)
+        keys = switches(subject.parts)
+        stretches = piece_at(keys, times)
+        for figure in figures_of(subject.parts, job.span, MILLIMETRE):
+            if (here := stretches == piece_at(keys, figure.span.start)).any():
+                centres[here] = figure.centres(times[here])
+        return worst_of(self._observations(subject.name, times, centres, wanted, job))
+
+    def _observations(
+        self, name: str, times: Floats, centres: Floats, wanted: Floats, job: Job
+    ) -> Iterable[Observation]:
+        offs = lengths(centres - wanted)
+        if (absent := np.isnan(offs)).any():
+            index = int(absent.argmax())
+            time, place = float(times[index]), wording.point(wanted[index])
+            message = f"is not shown at {wording.seconds(time)}, when it should be at {place}"
+            yield Observation(name, Status.FAIL, message, "not-shown", time=time)
+        if not absent.all():
+            index = int(np.nanargmax(offs))
+            seen = _misplaced(name, centres[index], wanted[index], float(times[index]), job)
+            missed = sum(not within(off, self.tolerance) for off in offs.tolist())
+            message = (
+                f"{seen.message}; it misses {missed:,} of {wording.counted(len(offs), 'point')}"
+            )
+            yield replace(
+                seen, status=status_of(within(offs[index], self.tolerance)), message=message
+            )

@@ -1,0 +1,133 @@
+"""Things that happen to a subject, and when they first do."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from sceneproof.basics import wording
+from sceneproof.checks.base import Settled
+from sceneproof.checks.context import Job
+from sceneproof.checks.outcome import failed
+from sceneproof.checks.parameters import MILLIMETRE, SLACK, Axis, Box, Coordinate, Text
+from sceneproof.checks.values import Value, lacks, plain, same, shown, signal_of
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.motion.timeline import Span
+from sceneproof.geometry.search.pieces import Quantity
+from sceneproof.scene.posed.figure import Figure, figures_of
+from sceneproof.scene.selection import Subject
+
+NEVER = math.inf, math.inf
+_KINDS = ("crosses", "enters", "leaves", "becomes")
+_CLEARLY = 10 * SLACK
+_One = Field(min_length=1, max_length=1)
+
+
+class Trigger(BaseModel):
+    """One of `crosses`, `enters`, `leaves` and `becomes`."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True
+    )
+
+    crosses: Annotated[dict[Axis, Coordinate], _One] | None = None
+    """A plane, like {x: 4}: it gets there from the side that it is first shown on."""
+    enters: Box | None = None
+    """A box: it is in there."""
+    leaves: Box | None = None
+    """A box: it is out of there."""
+    becomes: Annotated[dict[Text, Value], _One] | None = None
+    """An attribute and a value, like {route: left}: it has that value, or runs through it."""
+    by: Literal["center", "any", "all"] = "center"
+    """What has to get there: the centre of its box, any of it, or all of it."""
+
+    @model_validator(mode="after")
+    def _has_one_kind(self) -> Self:
+        if sum(getattr(self, kind) is not None for kind in _KINDS) != 1:
+            raise ValueError("give one of `crosses`, `enters`, `leaves` and `becomes`")
+        if (self.enters and self.by == "any") or (self.leaves and self.by == "all"):
+            raise ValueError(
+                f"`by: {self.by}` does not go with that box; use a plane with `crosses`"
+            )
+        return self
+
+    def happening(self) -> str:
+        """`crosses x = 4 m`."""
+        if self.becomes:
+            ((name, value),) = self.becomes.items()
+            return f"has {name} = {shown(value)}"
+        by = {"center": "", "any": " with any part", "all": " wholly"}[self.by]
+        if self.crosses:
+            ((axis, place),) = self.crosses.items()
+            return f"crosses {axis} = {wording.length(place)}{by}"
+        low, high = map(wording.point, self.enters or self.leaves or ())
+        return f"{'enters' if self.enters else 'leaves'} the box from {low} to {high}{by}"
+
+    def first(self, subject: Subject, job: Job) -> tuple[float, float]:
+        """Between which two times it first holds."""
+        return self._first(subject, job, job.span, undone=False)
+
+    def first_undone(self, subject: Subject, job: Job, span: Span) -> tuple[float, float]:
+        """Between which two times of the span it first does not hold."""
+        return self._first(subject, job, span, undone=True)
+
+    def _first(self, subject: Subject, job: Job, span: Span, undone: bool) -> tuple[float, float]:
+        if self.becomes:
+            time = self._first_with_value(subject, job, span, undone)
+            return time, time
+        past = self._past(next(figures_of(subject.parts, job.span, MILLIMETRE)))
+        for figure in figures_of(subject.parts, span, MILLIMETRE):
+            if (found := self._quantity(figure, past, undone).first_reached(figure.span)) != NEVER:
+                return found
+        return NEVER
+
+    def _past(self, first: Figure) -> Callable[[Floats], Floats]:
+        """From (k, 2, 3) boxes to rows of margins. It holds when all are positive; `leaves`: any."""
+        if self.crosses:
+            ((name, place),) = self.crosses.items()
+            axis = wording.AXES.index(name)
+            rises = first.centres(np.array([first.span.start]))[0, axis] <= place
+            side = int(rises == (self.by == "any"))
+            return lambda boxes: (self._sides(boxes)[:, side, axis, None] - place) * (2 * rises - 1)
+        box, outwards = np.array(self.enters or self.leaves), 1 if self.leaves else -1
+        return lambda boxes: ((self._sides(boxes) - box) * [[-outwards], [outwards]]).reshape(-1, 6)
+
+    def _sides(self, boxes: Floats) -> Floats:
+        return boxes.mean(axis=1, keepdims=True).repeat(2, axis=1) if self.by == "center" else boxes
+
+    def _quantity(self, figure: Figure, past: Callable[[Floats], Floats], undone: bool) -> Quantity:
+        # Lying on a box's side is being in it, not out of it.
+        is_any = bool(self.leaves) != undone
+
+        def values(times: Floats, before: bool) -> Floats:
+            margins = past(figure.boxes(times, before)) * (-1 if undone else 1)
+            return margins.max(axis=1) - _CLEARLY if is_any else margins
+
+        def excess(starts: Floats, ends: Floats) -> Floats:
+            return np.asarray(figure.sag(starts, ends).max(axis=(1, 2)))
+
+        return Quantity(figure.keys, values, excess, 4 * figure.size)
+
+    def _first_with_value(self, subject: Subject, job: Job, span: Span, undone: bool) -> float:
+        ((name, wanted),) = (self.becomes or {}).items()
+        if (signal := signal_of(subject, name, job)) is None:
+            raise Settled(failed(subject.name, "no-attribute", lacks(subject, name)))
+        for piece in span.split(signal.keys):
+            first = plain(signal.at(piece.start))
+            last = first if piece.is_moment else plain(signal.at(piece.end, True))
+            if same(first, wanted) != undone or (undone and not same(last, wanted)):
+                return piece.start
+            if (
+                not undone
+                and isinstance(first, float)
+                and isinstance(last, float)
+                and first != last
+            ):
+                share = (wanted - first) / (last - first) if isinstance(wanted, int | float) else -1
+                if 0 <= share <= 1:
+                    return float(piece.start + share * (piece.end - piece.start))
+        return span.end if not undone and same(plain(signal.at(span.end)), wanted) else math.inf

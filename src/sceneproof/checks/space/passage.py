@@ -1,0 +1,135 @@
+"""A way over the floor that must stay open."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from sceneproof.basics import wording
+from sceneproof.basics.statuses import Status
+from sceneproof.checks.base import (
+    Settled,
+    SubjectCheck,
+    moments,
+    unmeasured_reason,
+    worst_of_samples,
+)
+from sceneproof.checks.context import Job
+from sceneproof.checks.outcome import Observation, Outcome, as_point, status_of, undecided
+from sceneproof.checks.parameters import MILLIMETRE, Length, Selector, Vector
+from sceneproof.geometry.boxes import box_gaps
+from sceneproof.geometry.passage import widest_passage
+from sceneproof.geometry.tolerances import NARROWEST_PASSAGE, STEP
+from sceneproof.scene.layout import Part
+from sceneproof.scene.posed.snapshot import Snapshot
+from sceneproof.scene.selection import Subject
+
+_ROUNDING = 1e-5
+
+
+class Passage(SubjectCheck):
+    """An upright cylinder can travel over the floor between two points, past the subjects."""
+
+    kind, unit, measures = "passage", "m", "the widest that passes; 0 when blocked"
+
+    target: Selector
+    """The floor."""
+    from_: Vector = Field(alias="from")
+    """A point on the floor."""
+    to: Vector
+    """Another."""
+    width: Length
+    height: Length
+
+    @model_validator(mode="after")
+    def _has_size(self) -> Self:
+        if self.width < NARROWEST_PASSAGE or self.height <= 2 * STEP:
+            raise ValueError("`width` must be at least 10 mm, and `height` more than 20 mm")
+        return self
+
+    def sentence(self) -> str:
+        return (
+            f"A way {wording.length(self.width)} wide and {wording.length(self.height)} high leads "
+            f"over {self.target} from {wording.point(self.from_)} to {wording.point(self.to)}, "
+            f"past {self.select}"
+        )
+
+    def wanted(self) -> str:
+        return f"at least {wording.length(self.width)}"
+
+    def observe(self, job: Job, outcome: Outcome) -> None:
+        selection, floors = self.choose(self.select, job), self.choose(self.target, job)
+        missing = self.shortfall(selection, job) + self.shortfall(floors, job)
+        if not (selection.subjects and floors.subjects):
+            raise Settled(*missing)
+        (seen,) = self.measure_all(selection.subjects, job)
+        partial = [each for each in (*selection.subjects, *floors.subjects) if each.unmeasured]
+        if partial and seen.status is Status.PASS:
+            message = (
+                f"holds geometry that cannot be measured: {unmeasured_reason(partial[0])}; "
+                "deliver it as a sound mesh, or subtract it from the selection"
+            )
+            seen = replace(seen, status=Status.UNKNOWN, code="unmeasurable", message=message)
+        outcome.observations += [*missing, seen]
+        outcome.inspected, outcome.together = len(selection.subjects), True
+        outcome.complete = seen.status is not Status.UNKNOWN
+
+    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Observation]:
+        floors = job.context.select(job.scene, self.target, job.span, self.hidden == "include")
+        floor = {part: each.name for each in floors.subjects for part in each.parts}
+        obstacles: dict[Part, str] = {}
+        for subject in subjects:
+            for part in subject.parts:
+                # The inner of the two keeps the part, and the floor is no obstacle to itself.
+                if part not in floor or subject.name.startswith(f"{floor[part]}/"):
+                    obstacles[part] = subject.name
+                    floor.pop(part, None)
+        if not obstacles or not floor:
+            lacking = "no measurable floor" if obstacles else "no obstacle besides the floor"
+            return [undecided(self.select, "no-pair", f"leaves {lacking}; widen the selection")]
+        times = moments([*floor, *obstacles], job.span)
+        seen = [self._measure(list(floor), obstacles, time, job) for time in times]
+        return [worst_of_samples(seen, self.select, len(times) > 1)]
+
+    def _measure(
+        self, floor: list[Part], obstacles: dict[Part, str], time: float, job: Job
+    ) -> Observation:
+        shown = [[part for part in parts if part.shown.at(time)] for parts in (floor, obstacles)]
+        snapshot, up = Snapshot(shown, time, MILLIMETRE / 2), job.scene.up
+        room = snapshot.owner_boxes[0].copy()
+        room[1, up] += self.height
+        members = np.array(snapshot.members(1), np.int64)
+        near = members[box_gaps(snapshot.boxes[members], room) == 0].tolist()
+        way = widest_passage(
+            snapshot.body(near) if near else None,
+            snapshot.body(snapshot.members(0)),
+            np.array(self.from_),
+            np.array(self.to),
+            self.height,
+            up,
+            self.width,
+        )
+        culprit = None if way.obstacle is None else obstacles[snapshot.parts[near[way.obstacle]]]
+        where = job.when(time) + ("" if way.pinch is None else f" at {wording.point(way.pinch)}")
+        faults = {
+            "open": f"narrows the way to {wording.length(round(way.width, 3))}{where}",
+            "blocked": f"blocks the way{where}, for anything {wording.length(self.height)} high",
+            "floor broken": f"does not lead from one point to the other: it ends{where}",
+            "start off floor": f"is not under `from`, {wording.point(self.from_)}",
+            "end off floor": f"is not under `to`, {wording.point(self.to)}",
+        }
+        return Observation(
+            culprit or self.target,
+            status_of(way.width >= self.width - _ROUNDING),
+            f"{faults[way.reason]}; wanted: a way {wording.length(self.width)} wide",
+            "too-narrow" if way.reason == "open" else way.reason.replace(" ", "-"),
+            way.width,
+            -way.width,
+            self.target if culprit else None,
+            time=time,
+            place=None if way.pinch is None else as_point(way.pinch),
+        )

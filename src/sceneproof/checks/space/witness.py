@@ -1,0 +1,35 @@
+"""A subject and a target as solids at the moment that a finding is about."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sceneproof.geometry.body import Body
+from sceneproof.geometry.boxes import box_gaps, union
+from sceneproof.scene.layout import Part
+from sceneproof.scene.placement import boxes_of
+from sceneproof.scene.posed.snapshot import Snapshot
+
+
+class Witness:
+    def __init__(
+        self, mine: Sequence[Part], theirs: Sequence[Part], time: float, error: float, reach: float
+    ) -> None:
+        """Of a large target it takes the parts that a move of the subject's size could reach."""
+        self.mine = [part for part in mine if part.shown.at(time)]
+        self.theirs = [part for part in theirs if part.shown.at(time)]
+        if self.mine and len(self.theirs) > 1:
+            box = union(boxes_of(self.mine, time))
+            gaps = box_gaps(boxes_of(self.theirs, time), box)
+            near = gaps <= gaps.min() + 2 * reach + np.linalg.norm(box[1] - box[0])
+            self.theirs = [part for part, kept in zip(self.theirs, near, strict=True) if kept]
+        snapshot = Snapshot([self.mine, self.theirs], time, error)
+        self.one: Body = snapshot.body(snapshot.members(0))
+        self.other: Body = snapshot.body(snapshot.members(1))
+
+    def parts_note(self, piece_a: int, piece_b: int, subject: str, target: str) -> str:
+        """` (/World/Chair/Leg against /World/Table/Top)`, where that says more than the names."""
+        mine, theirs = self.mine[piece_a].name, self.theirs[piece_b].name
+        return "" if (mine, theirs) == (subject, target) else f" ({mine} against {theirs})"

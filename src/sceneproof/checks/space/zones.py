@@ -1,0 +1,187 @@
+"""Space that must stay empty."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+from pydantic import model_validator
+
+from sceneproof.basics import wording
+from sceneproof.basics.statuses import Status
+from sceneproof.checks.base import SubjectCheck
+from sceneproof.checks.context import Job
+from sceneproof.checks.outcome import Observation, Outcome, undecided
+from sceneproof.checks.pairing import PairCheck, Pairing
+from sceneproof.checks.parameters import MILLIMETRE, SLACK, Box, Direction, Length
+from sceneproof.checks.proof import curve_error, require_followable
+from sceneproof.checks.space.overlap import Clash, clashes
+from sceneproof.checks.space.witness import Witness
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.boxes import union
+from sceneproof.geometry.implicit import Implicit
+from sceneproof.geometry.motion.pose import Pose
+from sceneproof.geometry.motion.rotations import nearest_rotations
+from sceneproof.geometry.motion.steps import embedded, scalings, translations
+from sceneproof.geometry.motion.timeline import ALWAYS
+from sceneproof.geometry.overlap import overlaps
+from sceneproof.scene.layout import Part
+from sceneproof.scene.placement import boxes_of
+from sceneproof.scene.selection import Subject
+from sceneproof.scene.shapes import Primitive
+
+_UNIT_CUBE = Primitive(Implicit.cube(1.0))
+_DEPTH_PRECISION = 2e-4
+
+
+def _zone(name: str, like: Subject, box: Floats, frame: Pose | None = None) -> Subject:
+    """A box as a solid, given in the world or within `frame`."""
+    pose = Pose(scalings(box[1] - box[0]) @ translations(box.mean(axis=0)))
+    pose = pose.then(frame) if frame else pose
+    return Subject(name, like.prim, pose, [Part(name, like.prim, _UNIT_CUBE, pose, ALWAYS)])
+
+
+class KeepClear(SubjectCheck):
+    """No subject's geometry enters the box. Touching is not entering."""
+
+    kind, measures, continuous = "keep_clear", "how many intrude", True
+
+    box: Box
+    """Its least corner, then its greatest."""
+    tolerance: Length = MILLIMETRE / 10
+    """How deep contact may be."""
+
+    @model_validator(mode="after")
+    def _has_room(self) -> Self:
+        if sum(high - low <= SLACK for low, high in zip(*self.box, strict=True)) > 1:
+            raise ValueError("`box` is a line or a point, which nothing can enter")
+        return self
+
+    def sentence(self) -> str:
+        low, high = map(wording.point, self.box)
+        return f"{self.select} stays out of the box from {low} to {high}"
+
+    def wanted(self) -> str:
+        return "0"
+
+    def observe(self, job: Job, outcome: Outcome) -> None:
+        super().observe(job, outcome)
+        if outcome.inspected != 0:
+            outcome.measured = sum(each.code == "intrudes" for each in outcome.observations)
+
+    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Observation]:
+        require_followable(subjects, job)
+        seen = [Observation(each.name, Status.PASS) for each in subjects]
+        pairing = Pairing(subjects, [_zone("the box", subjects[0], np.array(self.box))], job.span)
+        for clash in clashes(pairing, self.tolerance):
+            time, name = clash.worst.time, subjects[clash.subject].name
+            message = f"is {wording.length(clash.depth)} into the box that must stay clear"
+            seen[clash.subject] = clash.observation(
+                Observation(
+                    name,
+                    Status.FAIL,
+                    message + job.when(time) + clash.parts,
+                    "intrudes",
+                    badness=clash.depth,
+                    time=time,
+                    place=clash.place,
+                    mend=clash.move,
+                )
+            )
+        return seen
+
+
+class ServiceSpace(PairCheck):
+    """No target takes up the space in front of one face of each subject.
+
+    The space is as wide and as high as the box around the subject, along its own axes.
+    """
+
+    kind, unit, continuous = "service_space", "m", True
+    measures = "the depth that is free, up to `depth`"
+
+    face: Direction
+    """One of the subject's own axes, like -y."""
+    depth: Length
+    """How far out from that face."""
+    width: Length | None = None
+    """In place of the subject's, about the face's middle."""
+    height: Length | None = None
+    """In place of the subject's, from its foot."""
+    tolerance: Length = MILLIMETRE
+
+    @model_validator(mode="after")
+    def _has_room(self) -> Self:
+        if min(side for side in (self.depth, self.width, self.height) if side is not None) <= (
+            self.tolerance
+        ):
+            raise ValueError("`depth`, `width` and `height` must be more than `tolerance`")
+        return self
+
+    def sentence(self) -> str:
+        depth = wording.length(self.depth)
+        return f"{self.select} has {depth} free of {self.target} at its {self.face} face"
+
+    def wanted(self) -> str:
+        return f"at least {wording.length(self.depth)}"
+
+    def compare(self, pairing: Pairing, job: Job) -> Iterable[Observation]:
+        spaces = [self._space(subject, job, self.depth) for subject in pairing.subjects]
+        for subject, space in zip(pairing.subjects, spaces, strict=True):
+            if not space.parts:
+                yield undecided(
+                    subject.name, "no-frame", "is scaled to nothing, so it has no faces"
+                )
+        around = Pairing(spaces, pairing.targets, job.span)
+        around.homes = pairing.homes
+        blocked = set()
+        for clash in clashes(around, self.tolerance):
+            blocked.add(clash.subject)
+            yield self._describe(clash, pairing, job)
+        for index, space in enumerate(spaces):
+            if space.parts and index not in blocked:
+                yield Observation(space.name, Status.PASS, measured=self.depth, badness=-self.depth)
+
+    def _space(self, subject: Subject, job: Job, depth: float) -> Subject:
+        """It goes where the subject's prim goes, from where the subject is first shown."""
+        switches = np.concatenate([part.shown.keys for part in subject.parts])
+        starts = (span.start for span in job.span.split(np.unique(switches)))
+        time = next(start for start in starts if subject.parts_at(start))
+        parts = subject.parts_at(time)
+        chains = {part.pose.chain for part in parts}
+        chain = chains.pop() if len(chains) == 1 else subject.pose.chain
+        if np.linalg.cond(chain.at(time)) > 1e12:
+            return Subject(subject.name, subject.prim, subject.pose)
+        turn = embedded(nearest_rotations(subject.pose.at(time)[:3, :3]))
+        box = union(boxes_of(parts, time, turn.T))
+        axis, outwards = wording.AXES.index(self.face[1]), self.face[0] == "+"
+        face = box[int(outwards), axis]
+        box[:, axis] = (face, face + depth) if outwards else (face - depth, face)
+        others = [other for other in range(3) if other != axis]
+        across, tall = sorted(others, key=lambda other: abs(turn[other, job.scene.up]))
+        if self.width is not None:
+            box[:, across] = box[:, across].mean() + np.array([-0.5, 0.5]) * self.width
+        if self.height is not None:
+            foot = int(turn[tall, job.scene.up] < 0)
+            box[1 - foot, tall] = box[foot, tall] + self.height * (1 - 2 * foot)
+        return _zone(subject.name, subject, box, Pose(turn @ np.linalg.inv(chain.at(time)), chain))
+
+    def _describe(self, clash: Clash, pairing: Pairing, job: Job) -> Observation:
+        subject, target = pairing.subjects[clash.subject], pairing.targets[clash.target]
+        time, error = clash.worst.time, curve_error(self.tolerance)
+        theirs = pairing.target_parts(clash.subject, clash.target)
+        free, taken = 0.0, self.depth
+        while taken - free > _DEPTH_PRECISION:
+            depth = (free + taken) / 2
+            at = Witness(self._space(subject, job, depth).parts, theirs, time, error, 0.0)
+            is_taken = overlaps(at.one, at.other, self.tolerance)
+            free, taken = (free, depth) if is_taken else (depth, taken)
+        free = max(0.0, round(free - self.tolerance, 4))
+        message = (
+            f"has only {wording.length(free)} free at its {self.face} face{job.when(time)}: "
+            f"{target.name} is in the way; wanted: {self.wanted()}"
+        )
+        seen = Observation(subject.name, Status.FAIL, message, "no-space", free, -free, target.name)
+        return clash.observation(replace(seen, time=time, place=clash.place))
