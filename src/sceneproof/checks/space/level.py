@@ -92,8 +92,9 @@ class Level(SampledPairCheck):
         steps = mine.low - theirs.high - self.offset, mine.high - theirs.low - self.offset
         step = max(steps, key=abs)
         is_tilted = not within(steps[1] - steps[0], 2 * self.tolerance)
+        fault = f"{wording.length(abs(step))} too {'high' if step > 0 else 'low'}"
         message = (
-            f"has its {self.surface} {wording.length(abs(step))} too {'high' if step > 0 else 'low'}"
+            f"has its {self.surface} {fault}"
             f"{job.when(time)}: it is at {_heights(mine)}, and the {self.target_surface} of "
             f"{target} at {_heights(theirs)}"
         )

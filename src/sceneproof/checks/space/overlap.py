@@ -42,6 +42,8 @@ class Clash:
     move: Point | None = None
     """Of the subject."""
     parts: str = ""
+    coincide: bool = False
+    """They fill the same box, as a stray copy does."""
 
     def observation(self, seen: Observation) -> Observation:
         return concluded(seen, self.worst, Goal(0.0))
@@ -92,16 +94,20 @@ def _described(
         return Clash(subject, target, worst, max(worst.value, 0.0))
     parts = at.parts_note(overlap.piece_a, overlap.piece_b, mine.name, theirs.name)
     where, move = as_point(overlap.point), as_point(overlap.move)
-    return Clash(subject, target, worst, overlap.depth, where, move, parts)
+    coincide = bool(np.abs(at.one.box - at.other.box).max() <= 10 * SLACK)
+    return Clash(subject, target, worst, overlap.depth, where, move, parts, coincide)
 
 
 def overlap_observation(clash: Clash, pairing: Pairing, when: str) -> Observation:
     other = pairing.targets[clash.target].name
+    message = f"runs {wording.length(clash.depth)} into {other}{when}{clash.parts}"
+    if clash.coincide:
+        message = f"lies in the very place of {other}{when}; one may be a stray copy"
     seen = Observation(
         pairing.subjects[clash.subject].name,
         Status.FAIL,
-        f"runs {wording.length(clash.depth)} into {other}{when}{clash.parts}",
-        "overlap",
+        message,
+        "copy" if clash.coincide else "overlap",
         clash.depth,
         clash.depth,
         other,

@@ -6,6 +6,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
@@ -121,7 +122,7 @@ class _Route(SampledPairCheck):
     ) -> None:
         """A link is taken whole, so a break inside one would pass in silence."""
         snapshot = network.contacts.snapshot
-        for (_, entry), (node, leaving) in zip(chain, chain[1:], strict=False):
+        for (_, entry), (node, leaving) in pairwise(chain):
             if entry.there == leaving.here:
                 continue
             members = snapshot.members(node)

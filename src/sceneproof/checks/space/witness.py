@@ -20,7 +20,8 @@ class Witness:
         """Of a large target it takes the parts that a move of the subject's size could reach."""
         self.mine = [part for part in mine if part.shown.at(time)]
         self.theirs = [part for part in theirs if part.shown.at(time)]
-        if self.mine and len(self.theirs) > 1:
+        self._is_group = len(self.theirs) > 1
+        if self.mine and self._is_group:
             box = union(boxes_of(self.mine, time))
             gaps = box_gaps(boxes_of(self.theirs, time), box)
             near = gaps <= gaps.min() + 2 * reach + np.linalg.norm(box[1] - box[0])
@@ -30,6 +31,14 @@ class Witness:
         self.other: Body = snapshot.body(snapshot.members(1))
 
     def parts_note(self, piece_a: int, piece_b: int, subject: str, target: str) -> str:
-        """` (/World/Chair/Leg against /World/Table/Top)`, where that says more than the names."""
-        mine, theirs = self.mine[piece_a].name, self.theirs[piece_b].name
-        return "" if (mine, theirs) == (subject, target) else f" ({mine} against {theirs})"
+        """` (its Leg against Top)`, where either has several parts."""
+        mine = _within(self.mine[piece_a], subject) if len(self.mine) > 1 else ""
+        theirs = _within(self.theirs[piece_b], target) if self._is_group else ""
+        words = ([f"its {mine}"] if mine else []) + ([f"against {theirs}"] if theirs else [])
+        return f" ({' '.join(words)})" if words else ""
+
+
+def _within(part: Part, owner: str) -> str:
+    if part.name == owner:
+        return part.path.rpartition("/")[2] if part.instance else ""
+    return part.name.removeprefix(f"{owner}/")

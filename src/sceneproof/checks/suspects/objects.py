@@ -49,14 +49,14 @@ def _find(scene: Scene) -> Objects:
             for index in range(node.start, node.stop):
                 owners[index] = owners[index] or node
     objects: dict[Node, Subject] = {}
-    rest = []
-    for part, node in zip(layout.parts, owners, strict=True):
+    rest: list[Subject] = []
+    for part, owner in zip(layout.parts, owners, strict=True):
         if not (isinstance(part.shape, Surface | Unmeasurable) and part.shown.at(0.0)):
             continue
-        if node is None:
+        if owner is None:
             rest.append(_with(Subject(part.name, part.prim, part.pose), part))
         else:
-            _with(objects.setdefault(node, Subject(node.path, node.prim, node.pose)), part)
+            _with(objects.setdefault(owner, Subject(owner.path, owner.prim, owner.pose)), part)
     return Objects(list(objects.values()), rest)
 
 

@@ -15,23 +15,17 @@ from sceneproof.checks.space.overlap import clashes, overlap_observation
 from sceneproof.checks.suspects.objects import Objects, objects_of
 from sceneproof.geometry.boxes import union
 from sceneproof.geometry.motion.timeline import Span
-from sceneproof.geometry.motion.track import lengths
 from sceneproof.geometry.support import drop
 from sceneproof.scene.posed.contacts import Contacts
 from sceneproof.scene.posed.snapshot import Snapshot
 from sceneproof.scene.scene import Scene
 
 _CONTACT = 10 * MILLIMETRE
-_SHARE_OF_SCENE = 0.01
-"""A scene of a few centimetres is held to this share of its size, in place of a fixed length."""
+_FLAT_SHARE = 0.01
+"""A scene this thin against its height is a chart or a sign, which has no ground."""
 _SHARE_OF_OBJECT = 0.002
 """Large things may be this share of the smaller one's size in each other."""
 _FALLS_MEASURED = 200
-
-
-def _scaled(length: float, scene: Scene) -> float:
-    size = 0.0 if scene.bounds is None else float(lengths(scene.bounds[1] - scene.bounds[0]))
-    return min(length, _SHARE_OF_SCENE * size * length / _CONTACT)
 
 
 def _outcome(found: Objects, seen: list[Observation], inspected: int) -> Outcome:
@@ -45,10 +39,10 @@ def check_overlap(scene: Scene) -> Outcome:
     objects = [each for each in found.objects if each.parts]
     if len(objects) < 2:
         return _outcome(found, [], 0)
-    pairing, tolerance = Pairing(objects, objects, Span(0.0, 0.0)), _scaled(MILLIMETRE, scene)
+    pairing = Pairing(objects, objects, Span(0.0, 0.0))
     seen = [
         overlap_observation(clash, pairing, "")
-        for clash in clashes(pairing, tolerance, _SHARE_OF_OBJECT)
+        for clash in clashes(pairing, MILLIMETRE, _SHARE_OF_OBJECT)
     ]
     return _outcome(found, seen, len(objects))
 
@@ -59,8 +53,11 @@ def check_floating(scene: Scene) -> Outcome:
     count = sum(bool(each.parts) for each in found.objects)
     if len(things) < 2 or not count:
         return _outcome(found, [], 0)
-    reach = _scaled(_CONTACT, scene) + SLACK
+    reach = _CONTACT + SLACK
     snapshot = Snapshot([each.parts for each in things], 0.0, reach / 10)
+    sides = np.ptp(union(snapshot.boxes), axis=0)
+    if np.delete(sides, scene.up).min() < _FLAT_SHARE * sides[scene.up]:
+        return Outcome(inspected=0, notes=["The scene is flat and upright, so it has no ground."])
     contacts, feet = Contacts(snapshot), snapshot.owner_boxes[:, 0, scene.up]
     held = contacts.spread(np.flatnonzero(feet <= feet.min() + reach).tolist(), reach).largest
     loose = [node for node in range(count) if node not in held]

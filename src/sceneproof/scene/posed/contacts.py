@@ -56,9 +56,8 @@ class Contacts:
         sources: Iterable[int],
         reach: float,
         ends: Collection[int] = (),
-        barred: Collection[int] = (),
     ) -> Reach:
-        """Over gaps up to `reach`. Chains may stop at `ends` but not pass them, and shun `barred`."""
+        """Over gaps up to `reach`. Chains may stop at `ends`, but not pass them."""
         found = Reach(dict.fromkeys(sources, 0.0))
         firsts, heres, theres, box_gap = self._pairs(reach)
         owners, exact = self.snapshot.owners.tolist(), self.snapshot.fills_box.tolist()
@@ -68,7 +67,7 @@ class Contacts:
         def offer(node: int) -> None:
             for pair in range(firsts[node], firsts[node + 1]):
                 other = owners[heres[pair]]
-                if other not in found.largest and other not in barred:
+                if other not in found.largest:
                     gap = box_gap[pair] if exact[heres[pair]] and exact[theres[pair]] else None
                     heapq.heappush(
                         heap, (max(found.largest[node], box_gap[pair]), next(order), pair, gap)
@@ -98,12 +97,11 @@ class Contacts:
         sources: Collection[int],
         reach: float,
         ends: Collection[int],
-        barred: Collection[int] = (),
     ) -> Reach:
         """The same, with as much more reach as it takes to get to all that are wanted."""
         farthest = float(np.linalg.norm(np.ptp(union(self.snapshot.boxes), axis=0)))
         while True:
-            found = self.spread(sources, reach, ends, barred)
+            found = self.spread(sources, reach, ends)
             if not sources or not reach <= farthest or all(n in found.largest for n in wanted):
                 return found
             reach = max(reach * _GROWTH, 0.005)

@@ -82,6 +82,9 @@ class _Rows(NamedTuple):
     ends: Floats
     gaps: Floats
 
+    def picked(self, rows: Ints) -> _Rows:
+        return _Rows._make(column[rows] for column in self)
+
 
 @dataclass
 class Encounter:
@@ -137,9 +140,8 @@ def encounters(
     gaps = np.minimum.reduceat(found.gaps[order], firsts)
     for index in np.argsort(gaps, kind="stable").tolist():
         picked = order[firsts[index] : lasts[index]]
-        rows = _Rows(*(column[picked] for column in found))
         pair = int(ones[picked[0]]), int(others[picked[0]])
-        yield Encounter(*pair, float(gaps[index]), rows, (subjects, targets))
+        yield Encounter(*pair, float(gaps[index]), found.picked(picked), (subjects, targets))
 
 
 def overlap_of(one: Span, other: Span) -> Span | None:
@@ -167,15 +169,17 @@ def _rows(
     if subjects.movers:
         yield _past_standing(subjects, targets, reach)
     if targets.movers:
-        theirs, mine, *rest = _past_standing(targets, subjects, reach)
-        yield _Rows(mine, theirs, *rest)
+        rows = _past_standing(targets, subjects, reach)
+        yield rows._replace(mine=rows.theirs, theirs=rows.mine)
     if subjects.movers and targets.movers:
         edges = np.linspace(span.start, span.end, BINS + 1)
         for index, (boxes, rivals) in enumerate(zip(subjects.binned, targets.binned, strict=True)):
             mine, theirs = BoxTree(rivals).near(boxes, reach)
-            times = (np.full(len(mine), edge) for edge in edges[index : index + 2])
+            starts, ends = (np.full(len(mine), edge) for edge in edges[index : index + 2])
             gaps = box_gaps(boxes[mine], rivals[theirs])
-            yield _Rows(mine + subjects.first_mover, theirs + targets.first_mover, *times, gaps)
+            yield _Rows(
+                mine + subjects.first_mover, theirs + targets.first_mover, starts, ends, gaps
+            )
 
 
 def _past_standing(moving: Crowd, standing: Crowd, reach: float) -> _Rows:

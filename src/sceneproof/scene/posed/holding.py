@@ -127,7 +127,7 @@ class Farthest(_Holding):
         if not math.isfinite(stray):
             return math.inf
         sweeps = one.sweep(start, end), other.sweep(start, end)
-        gap = nearest(*map(_halfway, sweeps))
+        gap = nearest(_halfway(sweeps[0]), _halfway(sweeps[1]))
         return math.inf if gap is None else greatest_gap(*sweeps, gap) + stray
 
 

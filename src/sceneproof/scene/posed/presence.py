@@ -132,7 +132,7 @@ class Moving(Presence):
 
     @cached_property
     def course(self) -> tuple[Floats, Floats]:
-        """k + 1 times, and the k boxes that hold it between them. It goes about its size in each."""
+        """k + 1 times, and the k boxes that hold it between them, each about twice its size."""
         cuts = self.cuts
         starts, ends = cuts[:-1], cuts[1:]
         at_cuts = self.boxes(cuts[:-1] if self.span.open else cuts)
