@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import product
 from typing import Literal
 
 import numpy as np
@@ -12,15 +13,14 @@ from PIL import Image
 from sceneproof.geometry.arrays import Flags, Floats, Ints
 from sceneproof.render.camera import Camera
 from sceneproof.render.kernels import passes, shading, tracing
-from sceneproof.render.kernels.jit import Array, on_all_cores
+from sceneproof.render.kernels.jit import Array, cores, on_all_cores
 from sceneproof.render.snapshot import Snapshot
 from sceneproof.scene.layout import Part
 
 Quality = Literal["draft", "normal", "fine"]
-_QUALITIES = {"draft": (0, 0, False), "normal": (2, 6, False), "fine": (8, 12, True)}
+_QUALITIES = {"draft": (0, 0, False), "normal": (3, 6, False), "fine": (8, 12, True)}
 """Rays to the sky, rays for a pixel on an edge, and whether every pixel counts as one."""
 BACKDROP = (0.74, 0.77, 0.81)
-_BAND = 8
 _OCCLUSION_REACH = 0.2
 """As a share of the picture's shorter side."""
 
@@ -56,10 +56,13 @@ def render(
     ghost: Iterable[Part] = (),
     hide: Iterable[Part] = (),
     quality: Quality = "normal",
-    ground: bool = True,
+    ground: bool | float = True,
     backdrop: tuple[float, float, float] = BACKDROP,
 ) -> Frame:
-    """Ghosts are a faint veil, and in no buffer but the colour. The ground only takes shadows."""
+    """Ghosts are a faint veil, and in no buffer but the colour.
+
+    The ground only takes shadows. It lies at the lowest point, unless its height is given.
+    """
     sky_rays, edge_rays, everywhere = _QUALITIES[quality]
     roles = snapshot.roles.copy()
     roles[snapshot.mask(ghost)] = tracing.GHOST
@@ -68,30 +71,33 @@ def render(
     rig = _rig(snapshot, camera, ground)
     rig[shading.BACKDROP] = backdrop
     rig[shading.STAGING] = _OCCLUSION_REACH * min(camera.size), sky_rays, 0
-    shape = camera.size[::-1]
-    ids, depths = np.empty((*shape, 3), np.int32), np.empty((*shape, 2))
-    lights, guides, shade, blurred = (np.empty((*shape, n), np.float32) for n in (9, 6, 2, 2))
-    buffers, color = (ids, depths, lights, guides), np.empty((*shape, 3), np.uint8)
-    bands = [(top, min(top + _BAND, shape[0])) for top in range(0, shape[0], _BAND)]
-    looks, sampling = snapshot.looks, (edge_rays, everywhere)
+    width, height = camera.size
+    color, depth = np.empty((height, width, 3), np.uint8), np.empty((height, width))
+    nearest, solid = np.empty((2, height, width), np.int32)
+    side, margin = 160 if cores() <= 4 else 80, passes.MARGIN
 
-    def survey(rows: tuple[int, int]) -> None:
-        passes.survey(snapshot.trees(roles), looks, rig, buffers, shade, sheer, rows)
-        passes.blur(buffers, shade, blurred, (1, 0), rows)
+    def draw(place: tuple[int, int]) -> None:
+        left, top = place
+        own = np.s_[top : top + side, left : left + side]
+        shape = tuple(length + 2 * margin for length in depth[own].shape)
+        ids, depths = np.empty((*shape, 3), np.int32), np.empty((*shape, 2))
+        lights, guides, shade, blurred = (np.empty((*shape, n), np.float32) for n in (9, 6, 2, 2))
+        buffers, corner = (ids, depths, lights, guides), (left - margin, top - margin)
+        inputs = snapshot.trees(roles), snapshot.looks, rig, buffers, shade
+        passes.survey(*inputs, sheer, corner)
+        if sky_rays:
+            passes.blur(buffers, shade, blurred, (1, 0))
+            passes.blur(buffers, blurred, shade, (0, 1))
+        passes.develop(*inputs, (edge_rays, everywhere), corner, color)
+        inside = np.s_[margin:-margin, margin:-margin]
+        nearest[own], solid[own] = ids[inside][..., 0], ids[inside][..., 1]
+        depth[own] = depths[inside][..., 0]
 
-    def develop(rows: tuple[int, int]) -> None:
-        passes.develop(snapshot.trees(roles), looks, rig, buffers, shade, sampling, color, rows)
-
-    on_all_cores(survey, bands)
-    if sky_rays:
-        on_all_cores(lambda rows: passes.blur(buffers, blurred, shade, (0, 1), rows), bands)
-    on_all_cores(develop, bands)
-    return Frame(
-        snapshot, camera, color, ids[..., 0].copy(), depths[..., 0].copy(), ids[..., 1].copy()
-    )
+    on_all_cores(draw, product(range(0, width, side), range(0, height, side)))
+    return Frame(snapshot, camera, color, nearest, depth, solid)
 
 
-def _rig(snapshot: Snapshot, camera: Camera, ground: bool) -> Floats:
+def _rig(snapshot: Snapshot, camera: Camera, ground: bool | float) -> Floats:
     rig = np.zeros((shading.RIG_ROWS, 3))
     rays = camera.rays([(0, 0), (camera.size[0], 0), (0, camera.size[1])])
     for first, (corner, across, down) in zip(
@@ -106,6 +112,7 @@ def _rig(snapshot: Snapshot, camera: Camera, ground: bool) -> Floats:
     above = -up if from_below else up
     sun = 0.75 * above - 0.45 * right + 0.62 * np.cross(right, above) - 0.1 * forward
     rig[shading.SUN], rig[shading.UP] = sun / np.linalg.norm(sun), above
-    grounded = ground and not from_below and camera.position @ up > snapshot.ground
-    rig[shading.LIMITS] = camera.near, camera.far, snapshot.ground if grounded else np.nan
+    level = snapshot.ground if isinstance(ground, bool) else ground
+    grounded = ground is not False and not from_below and camera.position @ up > level
+    rig[shading.LIMITS] = camera.near, camera.far, level if grounded else np.nan
     return rig

@@ -1,30 +1,67 @@
-"""One distinct mesh as the tracer takes it: triangles in the order of its tree."""
+"""Meshes as the tracer takes them: each once, with its triangles in the order of its tree."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterable
 
 import numpy as np
 
 from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.geometry.polygons import triangulate
 from sceneproof.render.kernels.building import build_tree
-from sceneproof.render.kernels.jit import Array
+from sceneproof.render.kernels.jit import Array, on_all_cores
+from sceneproof.render.kernels.lanes import WIDTH
 from sceneproof.scene.shapes import Form, Mesh, Primitive
 
 _LEAF_SIZE = 4
+_WORTH_A_THREAD = 2000
 _ROUNDNESS = 4e-4
 """How far a sphere's or a cylinder's facets may lie from it, as a share of its radius."""
 
 
-@dataclass(frozen=True, eq=False)
-class Traced:
-    boxes: Array
-    children: Array
-    triangles: Array
-    """(n, 9), in the mesh's own coordinates."""
-    references: Array
-    """(n, 7): three points, three face corners and the face, among those that are drawn."""
+class Pool:
+    """Distinct meshes end to end, each in its own coordinates."""
+
+    def __init__(self, forms: Iterable[Form], earlier: Pool | None = None) -> None:
+        """Those that `earlier` holds are not built again."""
+        self.numbers = {form: number for number, form in enumerate(forms)}
+        counts = {form: _triangle_count(form) for form in self.numbers}
+        self.first_triangles = np.cumsum([0, *counts.values()])
+        self.triangles = np.empty((self.first_triangles[-1], 9), np.float32)
+        self.references = np.empty((self.first_triangles[-1], 7), np.int32)
+        """Each triangle's three points, three face corners and face, among those drawn."""
+
+        def fill(form: Form) -> tuple[Array, Array]:
+            mesh = earlier.mesh(form) if earlier and form in earlier.numbers else _built(form)
+            own = self.rows(form)
+            self.triangles[own], self.references[own] = mesh[2:]
+            return mesh[:2]
+
+        # Threads pay only where the compiled part of the work outweighs the rest.
+        large = [form for form, count in counts.items() if count > _WORTH_A_THREAD]
+        done = dict(zip(large, on_all_cores(fill, large), strict=True))
+        trees = [done.get(form) or fill(form) for form in self.numbers]
+        self.first_nodes = np.cumsum([0, *(len(children) // WIDTH for _, children in trees)])
+        self._boxes = [boxes for boxes, _ in trees]
+        self._children = [children for _, children in trees]
+
+    def rows(self, form: Form) -> slice:
+        number = self.numbers[form]
+        return slice(*self.first_triangles[number : number + 2])
+
+    def mesh(self, form: Form) -> tuple[Array, Array, Array, Array]:
+        """Its nodes' boxes and children, its triangles and their references."""
+        number, own = self.numbers[form], self.rows(form)
+        return (
+            self._boxes[number],
+            self._children[number],
+            self.triangles[own],
+            self.references[own],
+        )
+
+    def after(self, boxes: Array, children: Array) -> tuple[Array, Array]:
+        """Those nodes, followed by all of its own."""
+        return np.concatenate([boxes, *self._boxes]), np.concatenate([children, *self._children])
 
 
 def polygons_of(form: Form) -> tuple[Floats, Ints, Ints]:
@@ -36,12 +73,16 @@ def polygons_of(form: Form) -> tuple[Floats, Ints, Ints]:
     return points, np.full(len(mesh.triangles), 3), mesh.triangles.ravel()
 
 
-def traced(form: Form) -> Traced:
+def _triangle_count(form: Form) -> int:
+    return form.faces.triangle_count if isinstance(form, Mesh) else len(polygons_of(form)[1])
+
+
+def _built(form: Form) -> tuple[Array, Array, Array, Array]:
     points, counts, indices = polygons_of(form)
     corners, faces = triangulate(points[indices], counts, np.arange(len(indices)))
     places = points.astype(np.float32)[indices[corners]]
     a, b, c = places[:, 0], places[:, 1], places[:, 2]
     bounds = np.hstack((np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)))
     boxes, children, order = build_tree(bounds, _LEAF_SIZE)
-    references = np.column_stack((indices[corners], corners, faces)).astype(np.int32)
-    return Traced(boxes, children, places.reshape(-1, 9)[order], references[order])
+    references = np.hstack((indices[corners], corners, faces[:, None]), dtype=np.int32)
+    return boxes, children, places.reshape(-1, 9)[order], references[order]

@@ -16,9 +16,9 @@ from sceneproof.render.kernels.building import STACK, build_tree
 from sceneproof.render.kernels.jit import Array, on_all_cores
 from sceneproof.render.kernels.lanes import WIDTH
 from sceneproof.render.kernels.surfaces import Looks
-from sceneproof.render.meshes import Traced, traced
+from sceneproof.render.meshes import Pool
 from sceneproof.render.textures import Textures
-from sceneproof.render.wardrobe import Fallback, Wardrobe
+from sceneproof.render.wardrobe import Fallback, Outfit, Wardrobe
 from sceneproof.scene.diagnostics import quiet
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import form_of, matrices_of
@@ -63,31 +63,6 @@ class Hits:
     """The share that got through all that it met."""
 
 
-class Pool:
-    """Distinct meshes, end to end."""
-
-    def __init__(self, forms: Iterable[Form], earlier: Pool | None) -> None:
-        self.numbers = {form: number for number, form in enumerate(forms)}
-        known = {form: earlier.mesh(form) for form in earlier.numbers} if earlier else {}
-        # Threads pay only where the compiled part of the work outweighs the rest.
-        large = [form for form in self.numbers if form not in known and _is_large(form)]
-        known |= zip(large, on_all_cores(traced, large), strict=True)
-        meshes = [known.pop(form, None) or traced(form) for form in self.numbers]
-        self.first_nodes = np.cumsum([0, *(len(each.children) // WIDTH for each in meshes)])
-        self.first_triangles = np.cumsum([0, *(len(each.triangles) for each in meshes)])
-        self.boxes = np.concatenate([np.empty(0, np.float32), *(m.boxes for m in meshes)])
-        self.children = np.concatenate([np.empty(0, np.int32), *(m.children for m in meshes)])
-        self.triangles = np.vstack([np.empty((0, 9), np.float32), *(m.triangles for m in meshes)])
-        self.references = np.vstack([np.empty((0, 7), np.int32), *(m.references for m in meshes)])
-
-    def mesh(self, form: Form) -> Traced:
-        number = self.numbers[form]
-        first, last = self.first_nodes[number : number + 2] * WIDTH
-        own = slice(*self.first_triangles[number : number + 2])
-        boxes, children = self.boxes[6 * first : 6 * last], self.children[first:last]
-        return Traced(boxes, children, self.triangles[own], self.references[own])
-
-
 class Snapshot:
     """Get one from `Renderer.at`. World frame, metres."""
 
@@ -118,7 +93,7 @@ class Snapshot:
             self.wardrobe = Wardrobe(self.scene, time, self.parts, self.forms, self.textures)
         sheer = [any(coat.sheer for coat in each.coats) for each in self.wardrobe.outfits]
         self.roles: Array = np.where(sheer, tracing.SHEER, tracing.OPAQUE).astype(np.uint8)
-        self._trees = self._place()
+        self._boxes, self._children, self.placements = self._place()
 
     @cached_property
     def bounds(self) -> Floats:
@@ -159,8 +134,11 @@ class Snapshot:
     def mask(self, parts: Iterable[Part]) -> Flags:
         """For each part that is drawn, whether it is one of these."""
         mask = np.zeros(len(self.parts), dtype=bool)
-        mask[[self._numbers[part] for part in parts if part in self._numbers]] = True
+        mask[[self.numbers[part] for part in parts if part in self.numbers]] = True
         return mask
+
+    def outfit(self, part: Part) -> Outfit:
+        return self.wardrobe.outfits[self.numbers[part]]
 
     def cast(
         self,
@@ -187,7 +165,8 @@ class Snapshot:
 
     def trees(self, roles: Array) -> tracing.Trees:
         """For one thread."""
-        return (*self._trees, roles, np.empty(STACK))
+        stack = np.empty(STACK)
+        return self._boxes, self._children, self.pool.triangles, self.placements, roles, stack
 
     @property
     def looks(self) -> Looks:
@@ -195,10 +174,11 @@ class Snapshot:
         return self.pool.references, values, outfits, coats, inputs, levels, texels
 
     @cached_property
-    def _numbers(self) -> dict[Part, int]:
+    def numbers(self) -> dict[Part, int]:
+        """Each part's id."""
         return {part: number for number, part in enumerate(self.parts)}
 
-    def _place(self) -> tuple[Array, Array, Array, Array]:
+    def _place(self) -> tuple[Array, Array, Array]:
         bounds = box_of(self.corners).clip(-_FARTHEST, _FARTHEST)
         boxes, children, order = build_tree(bounds.reshape(-1, 6), 1)
         if self.parts:
@@ -215,17 +195,7 @@ class Snapshot:
         sizes = np.linalg.norm(bounds[:, 1] - bounds[:, 0], axis=1)
         sizes *= np.where(self.roles == tracing.SHEER, 0.5, 1) * np.linspace(1, 1.01, len(sizes))
         placements[:, tracing.BIAS] = 1e-6 * sizes / (1 + sizes / 10)
-        boxes = np.concatenate((boxes, self.pool.boxes))
-        return (
-            boxes,
-            np.concatenate((children, self.pool.children)),
-            self.pool.triangles,
-            placements,
-        )
-
-
-def _is_large(form: Form) -> bool:
-    return len(getattr(form, "points", ())) > 1000
+        return *self.pool.after(boxes, children), placements
 
 
 def _inverses(linear: Floats) -> Floats:

@@ -58,12 +58,19 @@ def view(
     """`name` is a direction or a camera's path. Of the directions only `iso` has perspective."""
     if name.startswith("/"):
         return authored(snapshot.scene, name, snapshot.time, size)
-    if name not in DIRECTIONS:
-        hint = wording.suggestion(name, DIRECTIONS)
-        raise InputError(f'a view is from a direction or a camera\'s path, not "{name}". {hint}')
+    require_view(snapshot.scene, name)
     flat = name != "iso" if orthographic is None else orthographic
     side = in_stage_axes(snapshot.scene, DIRECTIONS[name])
     return framing(snapshot, outline(snapshot, parts), side, size, flat)
+
+
+def require_view(scene: Scene, name: str) -> None:
+    """Raises InputError unless `view` would know the name."""
+    if name.startswith("/"):
+        authored(scene, name, 0.0)
+    elif name not in DIRECTIONS:
+        hint = wording.suggestion(name, DIRECTIONS)
+        raise InputError(f'a view is from a direction or a camera\'s path, not "{name}". {hint}')
 
 
 def outline(snapshot: Snapshot, parts: Iterable[Part] | None = None) -> Floats:
@@ -111,7 +118,12 @@ def framing(
     allowed = local[:, 2:] * slopes * fill
     upper, lower = (local[:, :2] - allowed).max(axis=0), (local[:, :2] + allowed).min(axis=0)
     back = max(((upper - lower) / (2 * slopes * fill)).max(), 0.25 * reach - low[2])
-    position = centre + np.append((upper + lower) / 2, -back) @ axes
+    middle, depths = (upper + lower) / 2, local[:, 2:] + back
+    for _ in range(3):  # The pair that has room to spare shares it evenly.
+        seen = (local[:, :2] - middle) / depths
+        nearest = np.minimum(depths[seen.argmin(axis=0), 0], depths[seen.argmax(axis=0), 0])
+        middle = middle + (seen.min(axis=0) + seen.max(axis=0)) / 2 * nearest
+    position = centre + np.append(middle, -back) @ axes
     return Camera(position, axes, (-x, x, -y, y), size)
 
 

@@ -89,6 +89,7 @@ class Wardrobe:
         self._value_count = 1
         self._inputs: dict[tuple[Input, int], int] = {}
         self._coats: dict[tuple[Coat, ...], int] = {}
+        self._shared: dict[tuple[Any, Gprim], Coat] = {}
         self._coat_rows: list[list[int]] = []
         prims = {part.path: (part, form) for part, form in zip(parts, forms, strict=True)}
         wearers = [(part.prim, self._gprim(part, form)) for part, form in prims.values()]
@@ -108,6 +109,7 @@ class Wardrobe:
         )
         """All of a `Looks` but its references."""
         self._gprims.clear()
+        self._shared.clear()
 
     def _gprim(self, part: Part, form: Form) -> Gprim:
         prim = part.prim.GetPrimInPrototype() if part.prim.IsInstanceProxy() else part.prim
@@ -120,10 +122,10 @@ class Wardrobe:
         names, slots = gprim.subsets
         owners = [prim, *(prim.GetChild(name) for name in names)]
         coats = tuple(self._coat(self._materials.of(each, 1)[0][0], prim, gprim) for each in owners)
-        if coats not in self._coats:
-            self._coats[coats] = len(self._coat_rows)
+        first = self._coats.setdefault(coats, len(self._coat_rows))
+        if first == len(self._coat_rows):
             self._coat_rows += map(self._coat_row, coats)
-        row = self._coats[coats], self._place(slots)[0], *self._place(gprim.normals)
+        row = first, self._place(slots)[0], *self._place(gprim.normals)
         return Outfit(coats, slots, row)
 
     def _coat_row(self, coat: Coat) -> list[int]:
@@ -142,7 +144,9 @@ class Wardrobe:
         return self._values[values], values.mode
 
     def _coat(self, material: Usd.Prim | None, prim: Usd.Prim, gprim: Gprim) -> Coat:
-        network, name = _BARE, ""
+        if (material, gprim) in self._shared:
+            return self._shared[material, gprim]
+        network, name, asked = _BARE, "", gprim.asked_above
         if material is not None:
             network, name = self._networks.of(material), str(material.GetPath())
             self._used.add(material)
@@ -158,9 +162,12 @@ class Wardrobe:
                 values = self._coordinates(drawn, channel, name, prim, gprim, fallbacks)
             inputs.append(drawn)
             primvars.append(values)
-        return Coat(
+        coat = Coat(
             tuple(inputs), tuple(primvars), tuple(fallbacks), self._sheer(inputs[k.OPACITY])
         )
+        if gprim.asked_above == asked:
+            self._shared[material, gprim] = coat
+        return coat
 
     def _readable(self, wanted: Input, channel: int, name: str, notes: list[Fallback]) -> Input:
         source = wanted.source

@@ -42,11 +42,10 @@ def cores() -> int:
 def on_all_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Plain threads, since Numba's own are not safe across a fork or beside other threads."""
     items = list(items)
-    results = [work(item) for item in items[:1]]  # Alone, since it may have to compile.
-    if items[1:]:
-        with ThreadPoolExecutor(cores()) as pool:
-            results += pool.map(work, items[1:])
-    return results
+    if len(items) < 2:
+        return [work(item) for item in items]
+    with ThreadPoolExecutor(cores()) as pool:
+        return list(pool.map(work, items))
 
 
 def _stamped(function: Function) -> Function:

@@ -1,4 +1,4 @@
-"""The three passes over a band of a picture's rows, and plain rays for measuring.
+"""The three passes over one tile of a picture, and plain rays for measuring.
 
 Each pixel sends one ray, and from where it lands a few to the sun and the sky. Every 4 × 4 block
 covers those directions evenly, so a blur along the surface leaves no noise. Pixels on an edge
@@ -38,6 +38,8 @@ Buffers: TypeAlias = tuple[IndexImage, DoubleImage, SingleImage, SingleImage]
 The guide is the normal, the depth's slopes across and down, and how far off it a neighbour may be.
 """
 
+MARGIN = 4
+"""Pixels around a tile that are surveyed only for the sake of their neighbours."""
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _ORDER = np.array([0, 8, 2, 10, 12, 4, 14, 6, 3, 11, 1, 9, 15, 7, 13, 5])
 _BLUR = np.array([1.0, 4, 7, 8, 7, 4, 1])
@@ -66,14 +68,16 @@ def survey(
     buffers: Buffers,
     shade: SingleImage,
     sheer: bool,
-    rows: tuple[int, int],
+    corner: tuple[int, int],
 ) -> None:
+    """`corner` is where the tile lies in the picture, at a multiple of 4."""
     ids, depths, lights, guides = buffers
     up, ground = row(rig, UP), rig[LIMITS, 2]
     reach, rays = rig[STAGING, 0], int(rig[STAGING, 1])
-    for x in range(ids.shape[1]):
-        for y in range(rows[0], rows[1]):
-            light, seen, flat, smooth = radiance(trees, looks, rig, x + 0.5, y + 0.5)
+    for y in range(ids.shape[0]):
+        for x in range(ids.shape[1]):
+            column, line = corner[0] + x + 0.5, corner[1] + y + 0.5
+            light, seen, flat, smooth = radiance(trees, looks, rig, column, line)
             ids[y, x, 0], ids[y, x, 1], ids[y, x, 2], depths[y, x, 0], depths[y, x, 1] = seen
             for band in range(3):
                 lights[y, x, band], lights[y, x, 3 + band] = light[0][band], light[1][band]
@@ -82,7 +86,7 @@ def survey(
             guides[y, x, 3] = guides[y, x, 4] = guides[y, x, 5] = 0
             if seen[4] == math.inf:
                 continue
-            origin, direction = ray_at(rig, x + 0.5, y + 0.5)
+            origin, direction = ray_at(rig, column, line)
             across, down = pixel_steps(rig, seen[4])
             pixel, slant = math.sqrt(dot(down, down)), 1 / dot(flat, direction)
             guides[y, x, 3], guides[y, x, 4] = -dot(flat, across) * slant, -dot(flat, down) * slant
@@ -132,16 +136,10 @@ def _continues(depths: DoubleImage, guides: SingleImage, x: int, y: int, dx: int
 
 
 @compiled
-def blur(
-    buffers: Buffers,
-    source: SingleImage,
-    target: SingleImage,
-    step: tuple[int, int],
-    rows: tuple[int, int],
-) -> None:
+def blur(buffers: Buffers, source: SingleImage, target: SingleImage, step: tuple[int, int]) -> None:
     _, depths, _, guides = buffers
     height, width, _ = source.shape
-    for y in range(rows[0], rows[1]):
+    for y in range(height):
         for x in range(width):
             sun = sky = total = 0.0
             for tap in range(len(_BLUR)):
@@ -173,18 +171,18 @@ def develop(
     buffers: Buffers,
     shade: SingleImage,
     sampling: tuple[int, bool],
+    corner: tuple[int, int],
     picture: ByteImage,
-    rows: tuple[int, int],
 ) -> None:
     """`sampling` is the number of rays for a pixel on an edge, and whether all count as such."""
     ids, depths, lights, guides = buffers
-    height, width, _ = picture.shape
-    for y in range(rows[0], rows[1]):
-        for x in range(width):
+    height, width, _ = shade.shape
+    for y in range(MARGIN, height - MARGIN):
+        for x in range(MARGIN, width - MARGIN):
             on_edge = sampling[1]
             for side in range(4 if sampling[0] else 0):
                 dx, dy = (side & 1) * (side - 2), (1 - (side & 1)) * (side - 1)
-                if not on_edge and 0 <= x + dx < width and 0 <= y + dy < height:
+                if not on_edge:
                     on_edge = ids[y, x, 2] != ids[y + dy, x + dx, 2]
                     on_edge = on_edge or not _continues(depths, guides, x, y, dx, dy)
             at, sun, sky = lights[y, x], shade[y, x, 0], shade[y, x, 1]
@@ -192,11 +190,12 @@ def develop(
             color = _exposed(along(color, (at[6], at[7], at[8]), sky))
             count = sampling[0] if on_edge else 0
             for sample in range(count):
-                across, down = (sample + 0.5) / count, (sample * _GOLDEN + 0.2) % 1
-                light, seen, _, normal = radiance(trees, looks, rig, x + across, y + down)
+                across = corner[0] + x + (sample + 0.5) / count
+                down = corner[1] + y + (sample * _GOLDEN + 0.2) % 1
+                light, seen, _, normal = radiance(trees, looks, rig, across, down)
                 best = -math.inf
-                for line in range(max(y - 1, 0), min(y + 2, height)):
-                    for column in range(max(x - 1, 0), min(x + 2, width)):
+                for line in range(y - 1, y + 2):
+                    for column in range(x - 1, x + 2):
                         guide = guides[line, column]
                         match = dot(normal, (guide[0], guide[1], guide[2]))
                         match += 2 * (ids[line, column, 1] == seen[1])
@@ -208,7 +207,7 @@ def develop(
                 )
             for band in range(3):
                 value = color[band] / (count + 1)
-                picture[y, x, band] = _ENCODED[
+                picture[corner[1] + y, corner[0] + x, band] = _ENCODED[
                     int(min(value, 1.0) * 4095 + 0.5) if value > 0 else 0
                 ]
 

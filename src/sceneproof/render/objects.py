@@ -1,0 +1,50 @@
+"""Which things in a scene get a name in its picture."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from pxr import Kind, Usd
+
+from sceneproof.scene.layout import Node, Part
+from sceneproof.scene.scene import Scene
+
+Named = dict[str, list[Part]]
+
+
+def objects(scene: Scene) -> Named:
+    """By path: components and instances, and of the rest the first level with several things."""
+    layout = scene.layout
+    children: dict[str, list[Node]] = {}
+    for path, node in layout.nodes.items():
+        if node.stop > node.start:
+            children.setdefault(path.rpartition("/")[0], []).append(node)
+    level = children.get("", [])
+    while len(level) == 1 and level[0].path in children:
+        level = children[level[0].path]
+    models = {node.path for nodes in children.values() for node in nodes if _is_model(node)}
+    holders = {path[:end] for path in models for end, letter in enumerate(path) if letter == "/"}
+    found, waiting = Named(), level[::-1]
+    while waiting:
+        node = waiting.pop()
+        is_group = node.type == "Scope" or node.path in holders
+        if is_group and node.path not in models and node.path in children:
+            waiting += children[node.path][::-1]
+        else:
+            found |= {n.path: layout.parts[n.start : n.stop] for n in node.instances or [node]}
+    return found
+
+
+def short_names(paths: Iterable[str]) -> dict[str, str]:
+    """For each path, the least of its end that tells it from the others."""
+    steps = {path: path.strip("/").split("/") for path in paths}
+    names: dict[str, str] = {}
+    for length in range(1, max(map(len, steps.values()), default=0) + 1):
+        ends = {path: "/".join(each[-length:]) for path, each in steps.items()}
+        uses = Counter(ends.values())
+        names = {path: end for path, end in ends.items() if uses[end] == 1} | names
+    return {path: names.get(path, path) for path in steps}
+
+
+def _is_model(node: Node) -> bool:
+    kind = Usd.ModelAPI(node.prim).GetKind()
+    return bool(node.prim.IsInstance() or (kind and Kind.Registry.IsA(kind, "component")))
