@@ -97,7 +97,8 @@ def mark(check: type[Check]) -> str:
 
 def section(check: type[Check]) -> Iterator[str]:
     yield f"## {check.kind}\n"
-    yield f"{inspect.getdoc(check)}{mark(check)}\n"
+    summary, gap, details = (inspect.getdoc(check) or "").partition("\n\n")
+    yield f"{summary}{mark(check)}{gap}{details}\n"
     selects = issubclass(check, SubjectCheck)
     shared = SubjectCheck.model_fields if selects else {}
     own = {

@@ -4,10 +4,13 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from queue import Queue
+from types import SimpleNamespace
 
 import pytest
 from support import box, ops, write_contract, write_scene
 
+from sceneproof.cli import console
 from sceneproof.cli.main import check_3d, main
 
 SIZE = {"id": "size", "check": "size", "select": "/World/A", "size": [2, 1, 1]}
@@ -16,6 +19,7 @@ SIZE = {"id": "size", "check": "size", "select": "/World/A", "size": [2, 1, 1]}
 @pytest.fixture(autouse=True)
 def job(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(console, "_PATIENCE", None)  # No progress, however slow the machine.
     write_scene(Path("job/scene.usda"), box("A"))
     write_scene(Path("old/scene.usda"), box("A"))
     write_contract(Path("job/contract.json"), SIZE)
@@ -103,6 +107,16 @@ def test_check_3d():
     assert check_3d(common) == 4
     assert check_3d([*common, "--baseline", "../old/scene.usda", "--out", "a/b"]) == 2
     assert sorted(path.name for path in Path("a/b").iterdir()) == ["report.html", "result.json"]
+
+
+def test_a_log_names_a_long_step_while_it_runs(monkeypatch):
+    written = Queue()
+    log = SimpleNamespace(write=written.put, flush=lambda: None, isatty=lambda: False)
+    monkeypatch.setattr(sys, "stderr", log)
+    monkeypatch.setattr(console, "_PATIENCE", 0.001)
+    with console.showing_progress() as progress:
+        progress("size", 2, 9)
+        assert "checking size (3 of 9)" in iter(lambda: written.get(timeout=60), None)
 
 
 def test_no_command_is_no_success():
