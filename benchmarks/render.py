@@ -212,9 +212,7 @@ def main() -> int:
         for column, clock in enumerate(("wall", "CPU")):
             ours, cycles = (statistics.median(r[frame][column] for r in runs[n]) for n in pythons)
             ratios[frame, clock] = cycles / ours
-            print(
-                f"{frame} frame, {clock}: ours {ours:.2f}, Cycles {cycles:.2f}: {cycles / ours:.1f}×"
-            )
+            print(f"{frame}, {clock}: ours {ours:.2f}, Cycles {cycles:.2f}: {cycles / ours:.1f}×")
     crowd = in_process(sys.executable, "ours", out / "instances.usdc", out / "instances.png")
     print(
         f"{INSTANCES:,} instances: {crowd['peak']:.0f} MB at the peak; first frame "

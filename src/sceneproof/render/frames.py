@@ -110,7 +110,7 @@ def _rig(snapshot: Snapshot, camera: Camera, ground: bool | float) -> Floats:
     from_below = forward @ up > 0.5
     # The sun stands over the viewer's left shoulder, so that whatever is looked at is lit.
     above = -up if from_below else up
-    sun = 0.75 * above - 0.45 * right + 0.62 * np.cross(right, above) - 0.1 * forward
+    sun = 0.95 * above - 0.32 * right + 0.55 * np.cross(right, above) - 0.1 * forward
     rig[shading.SUN], rig[shading.UP] = sun / np.linalg.norm(sun), above
     level = snapshot.ground if isinstance(ground, bool) else ground
     grounded = ground is not False and not from_below and camera.position @ up > level

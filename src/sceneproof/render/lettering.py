@@ -109,8 +109,8 @@ class Sheet:
             for point, radius, color, filled in self._dots:
                 reach, fill = radius + halo * is_halo, WHITE if is_halo else color
                 wide = round((self.em / 7 + 2 * halo * is_halo) * zoom)
-                box = _flat(np.array([point - reach, point + reach]) * zoom)
-                draw.ellipse(box, fill if filled else None, fill, wide)
+                around = _flat(np.array([point - reach, point + reach]) * zoom)
+                draw.ellipse(around, fill if filled else None, fill, wide)
         for box, text, color, boxed in self._words:
             if boxed:
                 draw.rounded_rectangle(_flat(box * zoom), 0.3 * self.em * zoom, (*color, 235))
@@ -125,6 +125,10 @@ class Sheet:
         self._words.append((box, text, color, boxed))
         self.taken.append(box)
 
+    def area_of(self, text: str) -> float:
+        """Of its tag."""
+        return 4 * float(self._half(text).prod())
+
     def _half(self, text: str) -> Floats:
         font, shown = _lettered(text, round(self.em * _ZOOM))
         return np.array([font.getlength(shown) / _ZOOM / 2 + 0.4 * self.em, 0.72 * self.em])
@@ -133,7 +137,7 @@ class Sheet:
         taken = np.array(self.taken).reshape(-1, 4)
         meets = (boxes[:, None, :2] < taken[:, 2:] + 1) & (boxes[:, None, 2:] > taken[:, :2] - 1)
         inside = (boxes[:, :2] >= 0).all(axis=1) & (boxes[:, 2:] <= self.size).all(axis=1)
-        return inside & ~meets.all(axis=2).any(axis=1)
+        return inside & ~np.any(meets[..., 0] & meets[..., 1], axis=1)
 
 
 def _flat(values: Floats) -> list[float]:

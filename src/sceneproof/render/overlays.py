@@ -24,6 +24,8 @@ AMBER: Color = (200, 110, 0)
 _AXIS_COLORS = (RED, GREEN, BLUE)
 _EDGES = [(a, b) for a, b in combinations(range(8), 2) if a ^ b in (1, 2, 4)]
 _MOST_LABELS = 60
+_MOST_COVERED = 0.12
+"""The share of a picture that names may cover."""
 _LONGEST_NAME = 32
 
 
@@ -59,6 +61,8 @@ class Canvas:
         largest = sorted(anchors, key=lambda owner: -anchors[owner][1])
         named, em = largest[:_MOST_LABELS], self.sheet.em
         short = {owner: _shortened(names[owner]) for owner in named}
+        covered = np.cumsum([self.sheet.area_of(short[owner]) for owner in named])
+        named = named[: max(1, int((covered <= _MOST_COVERED * solid.size).sum()))]
         roomy = {o for o in named if anchors[o][1] > 4 * em * em * (len(short[o]) + 1)}
         for owner in set(named) - roomy:  # No tag may cover a small object.
             point, area = anchors[owner]
@@ -69,7 +73,7 @@ class Canvas:
             for owner in reversed(named)
             if not self.sheet.tag(anchors[owner][0], short[owner], color, -(owner in roomy))
         ]
-        return [names[owner] for owner in (*left_out, *largest[_MOST_LABELS:])]
+        return [names[owner] for owner in (*left_out, *largest[len(named) :])]
 
     def axes(self) -> None:
         """Which way x, y and z run, in the bottom left corner."""
@@ -96,7 +100,8 @@ class Canvas:
             level = 0.0 if thin and self._stands_at_zero() else snapshot.ground
         if camera.orthographic and abs(camera.axes[2, normal]) < 0.05:
             normal = int(np.abs(camera.axes[2]).argmax())
-            level = float(snapshot.bounds[int(camera.axes[2, normal] > 0), normal])
+            away = np.sign(camera.axes[2, normal])
+            level = float(snapshot.bounds[int(away > 0), normal] + away * np.ptp(snapshot.bounds))
         drawn = self.frame.depth[self.frame.ids >= 0]
         pixel = camera.pixel_at(float(np.median(drawn)) if len(drawn) else 1.0)
         spacing = spacing or _round_length(pixel * min(width, height) / 16)
@@ -121,9 +126,13 @@ class Canvas:
         return spacing
 
     def front_arrow(
-        self, start: ArrayLike, direction: ArrayLike, label: str = "", color: Color = AMBER
+        self, start: ArrayLike | None, direction: ArrayLike, label: str = "", color: Color = AMBER
     ) -> None:
-        """From a point, the way that something faces. It is as long in every picture."""
+        """The way that something faces, from a point or else beside the axes."""
+        if start is None:
+            em, height = self.sheet.em, self.camera.size[1]
+            origin, ray = self.camera.rays((12 * em, height - 4.5 * em))
+            start = origin + ray
         start, heading = np.asarray(start, np.float64), np.asarray(direction, np.float64)
         length = 3.5 * self.sheet.em * self.camera.pixel_at(float(self.camera.local(start)[2]))
         ends = self._clipped(start, start + heading / (np.linalg.norm(heading) or 1) * length)

@@ -20,9 +20,9 @@ from sceneproof.scene.materials import Materials
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import Form
 
-_GREY = (0.5, 0.5, 0.5)
+_GREY = (0.42, 0.42, 0.42)
 _MAGENTA = Input(Constant((0.8, 0.0, 0.8)))
-_BARE = (
+_BARE: tuple[Input, ...] = (
     Input(Primvar("displayColor", _GREY)),
     UNLIT,
     Input(Primvar("displayOpacity", (1.0, 1.0, 1.0))),
@@ -41,11 +41,13 @@ class Fallback:
     """Something that is not drawn as it was authored."""
 
     what: str
-    """A clause: "/Looks/Oak has a texture, oak.png, that is missing"."""
+    """Reads on from "has": "a texture, oak.png, that is missing"."""
     instead: str
     channel: int
     certain: bool = False
     """No other renderer could do better."""
+    misplaces: bool = False
+    """A texture is drawn, but perhaps not where it belongs."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -202,7 +204,7 @@ class Wardrobe:
         mapping = drawn.mapping
         if mapping.doubt:
             what = f"the material {name}, whose {mapping.doubt}"
-            notes.append(Fallback(what, "with the mesh's own UVs", channel))
+            notes.append(Fallback(what, "with the mesh's own UVs", channel, misplaces=True))
         if values := gprim.primvar(mapping.primvar, prim):
             return values
         # Renderers differ here: some take the mesh's only UVs, whatever their name.

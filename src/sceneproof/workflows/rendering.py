@@ -103,7 +103,7 @@ class _Shoot:
         everything = _swept(scene.layout.parts, times)
         if everything is None:
             raise InputError(
-                f"{request.scene} shows no surface to draw. `sceneproof inspect` lists what it holds."
+                f"{request.scene} has no surface to draw. `sceneproof inspect` lists what it has."
             )
         self._ground = float(everything[0, scene.up])
         self._box = _swept(self._parts, times) if self._parts else everything
@@ -155,7 +155,8 @@ class _Shoot:
             front = views.in_stage_axes(self._scene, views.DIRECTIONS["front"])
             start = self._box.mean(axis=0) + front * (self._box[1] - self._box[0]) / 2
             start[self._scene.up] = self._box[0, self._scene.up]
-            canvas.front_arrow(start, front, "front")
+            pixel = canvas.camera.project(start)[:2] / canvas.camera.size
+            canvas.front_arrow(start if (abs(pixel - 0.5) < 0.42).all() else None, front, "front")
         if (left_out := canvas.labels(self._named)) and not moving:
             self.notes[f"No room to name {wording.listing(left_out)}."] = None
 

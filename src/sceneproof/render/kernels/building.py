@@ -12,6 +12,7 @@ from sceneproof.render.kernels.jit import Array, Singles, SingleTable, compiled,
 from sceneproof.render.kernels.lanes import WIDTH
 
 _BINS = 12
+_OUTWARDS = np.array([-1, -1, -1, 1, 1, 1], np.float32)
 _DEEPEST = 24
 """From here on ranges are halved, which bounds the stack that a ray needs."""
 STACK = 2 * WIDTH * 2 * (_DEEPEST + 32)
@@ -26,7 +27,7 @@ def build_tree(boxes: Array, leaf_size: int) -> tuple[Array, Array, Array]:
     count = len(boxes)
     # Single precision must never cut a corner off.
     slack = np.abs(boxes).max(axis=1, keepdims=True, initial=1e-30) * 3e-7
-    items = np.ascontiguousarray(boxes + slack * np.float32([-1, -1, -1, 1, 1, 1]), np.float32)
+    items = np.ascontiguousarray(boxes + slack * _OUTWARDS, np.float32)
     order = np.arange(count, dtype=np.int32)
     nodes = np.empty((count + 1) * 6 * WIDTH, np.float32)
     children = np.empty((count + 1) * WIDTH, np.int32)

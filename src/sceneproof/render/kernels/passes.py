@@ -222,7 +222,7 @@ def cast(
     found: Table,
     rows: tuple[int, int],
 ) -> None:
-    """A ray is its origin, direction, near and far. `found` gets the distance and the light left."""
+    """A ray is origin, direction, near and far. `found` gets the distance and the light left."""
     for at in range(rows[0], rows[1]):
         ray = row(rays, at), (rays[at, 3], rays[at, 4], rays[at, 5])
         reach = rays[at, 6], rays[at, 7]

@@ -40,7 +40,7 @@ Light: TypeAlias = tuple[Vector, Vector, Vector]
 Seen: TypeAlias = tuple[int, int, int, float, float]
 """The first part, the first that is mostly opaque, a hash of all layers, and those two depths."""
 
-_SUN, _SKY, _FILL = 0.62, 0.40, 0.22
+_SUN, _SKY, _FILL = 0.64, 0.38, 0.24
 _GHOST_COLOR = (0.25, 0.36, 0.55)
 
 
@@ -94,7 +94,7 @@ def _lit(
     return (
         along(along(ZERO, matte, _FILL * facing + 0.03), color, _FILL * facing * metal),
         along(along(ZERO, matte, _SUN * sunward), gloss, _SUN * min(glint, 40.0)),
-        along(sky, matte, _SKY * (0.9 + 0.15 * dot(normal, up))),
+        along(sky, matte, _SKY * (0.88 + 0.2 * dot(normal, up))),
     )
 
 

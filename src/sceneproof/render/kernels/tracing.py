@@ -47,7 +47,7 @@ def sides(triangles: SingleTable, triangle: int) -> tuple[Vector, Vector, Vector
     hub = np.float64(t[at, 0]), np.float64(t[at, 1]), np.float64(t[at, 2])
     first = t[at, 3] - hub[0], t[at, 4] - hub[1], t[at, 5] - hub[2]
     second = t[at, 6] - hub[0], t[at, 7] - hub[1], t[at, 8] - hub[2]
-    return hub, first, second  # type: ignore[return-value]
+    return hub, first, second
 
 
 @inner

@@ -1,0 +1,219 @@
+"""Whether a text can be read off a subject."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
+
+import numpy as np
+from PIL import Image
+from pydantic import AfterValidator, Field, StrictInt
+
+from sceneproof.basics import wording
+from sceneproof.basics.statuses import NextAction, Status
+from sceneproof.checks.base import Settled
+from sceneproof.checks.context import Job
+from sceneproof.checks.outcome import Observation, as_point, failed, undecided
+from sceneproof.checks.parameters import Text
+from sceneproof.checks.view import reading
+from sceneproof.checks.view.base import Sitting, View, ViewCheck
+from sceneproof.checks.view.reading import Line, Match, Way
+from sceneproof.checks.view.visible import names_of, obstruction
+from sceneproof.geometry.arrays import Floats
+from sceneproof.scene.selection import Subject
+
+if TYPE_CHECKING:
+    from sceneproof.render.frames import Frame
+    from sceneproof.render.silhouettes import Sight
+
+_CLEAR = 0.9
+"""The reader's confidence. It is nearly 1 for clear text, and guesses at 0.8."""
+_SEARCH_SIDES = (640, 200)
+"""The finder misses letters that are very large or very small, so it tries several sizes."""
+_MARGIN = 12
+_FEW_PIXELS = 24
+_FIX_MIRROR = "Flip its UVs, or if that is the back of a sheet, give that side its own face"
+_WRONG_WAYS: dict[Way, tuple[str, str, str]] = {
+    reading.MIRRORED: ("mirrored", "mirrored", _FIX_MIRROR),
+    reading.UPSIDE_DOWN: ("upside-down", "upside down", "Turn it or its UVs by 180°"),
+    reading.FLIPPED: ("mirrored", "mirrored top to bottom", "Flip the v of its UVs"),
+    **dict.fromkeys(
+        reading.SIDEWAYS_MIRRORED, ("mirrored", "mirrored and on its side", _FIX_MIRROR)
+    ),
+}
+
+
+def _has_letters(text: str) -> str:
+    if not any(letter.isalnum() for letter in text):
+        raise ValueError("must hold a letter or a digit")
+    return text
+
+
+class Legible(ViewCheck):
+    """The text can be read off a render of each subject, neither mirrored nor upside down."""
+
+    kind = "legible"
+
+    view: View
+    """`{of: selection, from: direction or camera}`. Without `of`, each subject is framed."""
+    text: Annotated[Text, AfterValidator(_has_letters)]
+    """Whole words of what it says. Case, spaces and line breaks do not count."""
+    pixels: Annotated[StrictInt, Field(ge=64, le=4096)] = 1280
+    """The longer side of the whole picture."""
+
+    @property
+    def seen_in(self) -> View:
+        return self.view
+
+    def sentence(self) -> str:
+        return f'"{self.text}" can be read on {self.select} {self.view.phrase}'
+
+    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Observation]:
+        try:
+            reading.engine()
+        except ImportError as error:
+            message = (
+                f"cannot be read without the ocr extra ({error}); "
+                'in Sceneproof\'s folder, run: pip install ".[ocr]"'
+            )
+            raise Settled(
+                Observation(self.select, Status.ERROR, message, "missing-extra")
+            ) from None
+        return super().measure_all(subjects, job)
+
+    def look(self, sitting: Sitting) -> Observation:
+        from sceneproof.render.frames import render
+        from sceneproof.render.silhouettes import sight
+
+        snapshot, parts = sitting.snapshot, sitting.subject.parts
+        camera = sitting.camera(self.view, self.pixels)
+        found = sight(snapshot, camera, parts, samples=10_000)
+        if not found.seen:
+            code, why = obstruction(found, camera, self.view)
+            message = f"cannot be seen {self.view.phrase}{sitting.when}: {why}"
+            return _qualified(failed(sitting.subject.name, code, message), found, sitting)
+        pixels = camera.project(snapshot.corners[snapshot.mask(parts)].reshape(-1, 3))[:, :2]
+        low, high = np.zeros(2), np.array(camera.size)
+        if np.isfinite(pixels).all():
+            box = (pixels.min(axis=0) - _MARGIN, pixels.max(axis=0) + _MARGIN)
+            low, high = np.clip(box, 0, camera.size)
+        cropped = camera.cropped(
+            *low.astype(int).tolist(), *np.ceil(high - low).astype(int).tolist()
+        )
+        frame = render(snapshot, cropped, ground=False)
+        verdict = self._read(frame, sitting)
+        if verdict.code == "illegible" and found.seen < 0.98:
+            why = obstruction(found, camera, self.view)[1]
+            verdict = replace(verdict, message=f"{verdict.message}; {why}")
+        centre = snapshot.corners[snapshot.mask(parts)].mean(axis=(0, 1))
+        return _qualified(replace(verdict, place=as_point(centre)), found, sitting)
+
+    def _read(self, frame: Frame, sitting: Sitting) -> Observation:
+        name, where = sitting.subject.name, f"{self.view.phrase}{sitting.when}"
+        picture, letters = frame.image, len(self.text.replace(" ", ""))
+        upright: list[list[Line]] = []
+        doubt = None
+        for side in dict.fromkeys((*_SEARCH_SIDES, max(*picture.size, _SEARCH_SIDES[0]))):
+            boxes = reading.find_lines(picture, side)
+            upright.append(reading.read(picture, boxes, reading.UPRIGHT, letters))
+            if not (best := self._best_way(picture, boxes, upright[-1])):
+                continue
+            way, found = best
+            if found.score < _CLEAR:
+                doubt = doubt or f'only just reads "{self.text}" {where}; make it larger or clearer'
+            elif way in _WRONG_WAYS:
+                code, how, fix = _WRONG_WAYS[way]
+                return failed(name, code, f'shows "{self.text}" {how} {where}. {fix}')
+            elif bearer := self._other_bearer(frame, sitting, way, found):
+                message = (
+                    f'does not itself show "{self.text}" {where}: the text is on {bearer}. '
+                    "If that belongs to it, select a prim that holds both"
+                )
+                return failed(name, "text-elsewhere", message)
+            else:
+                if way != reading.UPRIGHT:
+                    sitting.job.note(f"The text of {name} runs up or down the picture.")
+                return Observation(name, Status.PASS)
+        lines = max(upright, key=lambda each: sum(len(e.text) * e.score**4 for e in each))
+        said = " ".join(line.text for line in lines if line.score > 0.5)
+        said = said if len(said) <= 80 else f"{said[:80]}…"
+        if not doubt and reading.match(self.text, lines, loosely=True):
+            doubt = f'reads "{said}" {where}, which differs from "{self.text}" only in look-alikes'
+        if doubt:
+            return replace(undecided(name, "unclear", doubt), action=NextAction.REVIEW_FINDING)
+        if said:
+            return failed(name, "illegible", f'reads "{said}" {where}, not "{self.text}"')
+        rows, columns = np.nonzero(frame.pixels_of(sitting.subject.parts))
+        width, height = (int(np.ptp(each)) + 1 if len(each) else 0 for each in (columns, rows))
+        fix = "Make the text larger or clearer, and check that it faces that way"
+        if min(width, height) < _FEW_PIXELS:
+            fix = f"It covers only {width} × {height} pixels; bring it nearer or raise `pixels`"
+        return failed(name, "illegible", f"shows no text that can be read {where}. {fix}")
+
+    def _best_way(
+        self, picture: Image.Image, boxes: list[Floats], upright: list[Line]
+    ) -> tuple[Way, Match] | None:
+        """The reader often makes out mirrored or inverted words, though with less confidence."""
+        letters, best = len(self.text.replace(" ", "")), None
+        if found := reading.match(self.text, upright):
+            best, boxes = (reading.UPRIGHT, found), [line.corners for line in found.lines]
+        # On its side, a lone letter is often another: N is Z.
+        for way in (*(reading.SIDEWAYS if letters > 2 else ()), *_WRONG_WAYS):
+            if best and best[1].score > 0.99:
+                break
+            found = reading.match(self.text, reading.read(picture, boxes, way, letters))
+            # Symmetric words read as well either way, and that is no fault.
+            if found and (not best or 1 - best[1].score > 3 * (1 - found.score) + 0.01):
+                best = way, found
+        return best
+
+    def _other_bearer(self, frame: Frame, sitting: Sitting, way: Way, found: Match) -> str:
+        """What the text is on, if it is gone once all but the subject is painted over."""
+        boxes = [line.corners for line in found.lines]
+        low = np.maximum(np.vstack(boxes).min(axis=0), 0).astype(int)
+        high = np.ceil(np.vstack(boxes).max(axis=0)).astype(int)
+        region = np.s_[low[1] : high[1], low[0] : high[0]]
+        foreign = ~frame.pixels_of(sitting.subject.parts)[region]
+        others = frame.solid_ids[region][foreign]
+        if not (others >= 0).any():
+            return ""
+        color = frame.color.copy()
+        color[region][foreign] = np.median(color[region][foreign], axis=0)
+        lines = reading.read(Image.fromarray(color), boxes, way, 0)
+        if reading.match(self.text, lines, loosely=True):
+            return ""
+        common = Counter(others[others >= 0].tolist()).most_common(2)
+        return wording.listing([frame.snapshot.parts[number].name for number, _ in common], 2, "or")
+
+
+def _qualified(seen: Observation, found: Sight, sitting: Sitting) -> Observation:
+    """A verdict holds only as far as the picture is what another renderer would draw."""
+    snapshot, why = sitting.snapshot, ""
+    fallbacks = [each for part in sitting.subject.parts for each in snapshot.outfit(part).fallbacks]
+    if seen.status is Status.FAIL:
+        if doubts := [each for each in fallbacks if not each.certain]:
+            why = f"it has {doubts[0].what}"
+        elif found.perhaps_through:
+            why = f"the opacity of {names_of(found.perhaps_through)} cannot be read here"
+        elif fallbacks:
+            return replace(seen, message=f"{seen.message} (it has {fallbacks[0].what})")
+    elif seen.status is Status.PASS:
+        if sum(found.coincident.values()) > 0.5:
+            message = (
+                f"can be read, but lies in one plane with {names_of(found.coincident)}, and a "
+                "renderer may draw either; move it forward by 1 mm"
+            )
+            doubt = undecided(seen.subject, "coincident", message)
+            return replace(doubt, action=NextAction.REPAIR_SCENE, place=seen.place)
+        if found.perhaps_behind:
+            why = f"{names_of(found.perhaps_behind)} may be in the way, and is not drawn"
+        elif misplaced := [each for each in fallbacks if each.misplaces]:
+            why = f"it has {misplaced[0].what}"
+    if not why:
+        return seen
+    outcome = "can be read" if seen.status is Status.PASS else "cannot be read"
+    message = f"{outcome} in the built-in render, but {why}; judge it in another renderer"
+    doubt = undecided(seen.subject, "not-as-authored", message)
+    return replace(doubt, action=NextAction.REVIEW_FINDING, place=seen.place)

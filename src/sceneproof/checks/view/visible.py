@@ -1,0 +1,132 @@
+"""Whether a subject can be seen."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import Field
+
+from sceneproof.basics import wording
+from sceneproof.basics.statuses import NextAction, Status
+from sceneproof.checks.outcome import Observation, as_point
+from sceneproof.checks.parameters import Number
+from sceneproof.checks.view.base import Sitting, View, ViewCheck, percent
+from sceneproof.scene.layout import Part
+from sceneproof.scene.shapes import Unmeasurable
+
+if TYPE_CHECKING:
+    from sceneproof.render.camera import Camera
+    from sceneproof.render.silhouettes import Sight
+
+
+class Visible(ViewCheck):
+    """That share of each subject's silhouette is unobstructed and in frame."""
+
+    kind, measures = "visible", "the share, from 0 to 1"
+
+    view: View
+    """`{of: selection, from: direction or camera}`. Without `of`, each subject is framed."""
+    min: Annotated[Number, Field(ge=0, le=1)] = 1.0
+    """The least share."""
+
+    @property
+    def seen_in(self) -> View:
+        return self.view
+
+    def sentence(self) -> str:
+        share = "All" if self.min == 1 else f"At least {percent(self.min)}"
+        return f"{share} of {self.select} is seen {self.view.phrase}"
+
+    def wanted(self) -> str:
+        return f"at least {self.min:g}"
+
+    def look(self, sitting: Sitting) -> Observation:
+        from sceneproof.render.silhouettes import sight
+
+        camera = sitting.camera(self.view)
+        found = sight(sitting.snapshot, camera, sitting.subject.parts)
+        if found.through:
+            sitting.job.note(f"Seen through {names_of(found.through)}, which lets light pass.")
+        seen = Observation(
+            sitting.subject.name,
+            Status.PASS,
+            measured=round(found.seen, 3),
+            badness=1 - found.seen,
+            place=None if found.place is None else as_point(found.place),
+        )
+        fact = f"is {percent(found.seen)} visible {self.view.phrase}{sitting.when}"
+        fact += f" (wanted: at least {percent(self.min)})"
+        if found.seen + found.error + sum(found.perhaps_through.values()) < self.min:
+            code, why = obstruction(found, camera, self.view)
+            return replace(seen, status=Status.FAIL, code=code, message=f"{fact}: {why}")
+        if doubt := self._doubt(found):
+            code, why, action = doubt
+            message = f"{fact}, but {why}"
+            return replace(seen, status=Status.UNKNOWN, code=code, message=message, action=action)
+        return seen
+
+    def _doubt(self, found: Sight) -> tuple[str, str, NextAction] | None:
+        sure, tied = found.seen - found.error, sum(found.coincident.values())
+        if found.seen + found.error < self.min:
+            why = f"the opacity of {names_of(found.perhaps_through)} cannot be read here"
+            return (
+                "unreadable-shader",
+                f"{why}; judge it in another render",
+                NextAction.REVIEW_FINDING,
+            )
+        if sure < self.min and self.min > 0:
+            why = (
+                "that is too near the limit for sampled rays to decide; move the limit or the view"
+            )
+            return "at-the-limit", why, NextAction.REVIEW_SPECIFICATION
+        if max(sure - tied, 0) < self.min:
+            why = (
+                f"{percent(tied)} of it lies in one plane with {names_of(found.coincident)}, and a "
+                "renderer may draw either; move it forward by 1 mm"
+            )
+            return "coincident", why, NextAction.REPAIR_SCENE
+        if max(sure - tied - sum(found.perhaps_behind.values()), 0) < self.min:
+            part = max(found.perhaps_behind, key=found.perhaps_behind.__getitem__)
+            assert isinstance(part.shape, Unmeasurable)
+            why = (
+                f"{part.path} may be in the way, and is not drawn because it {part.shape.reason}; "
+                "deliver it as a sound mesh, or judge it in another render"
+            )
+            return "unmeasurable", why, NextAction.REVIEW_SPECIFICATION
+        return None
+
+
+def obstruction(found: Sight, camera: Camera, view: View) -> tuple[str, str]:
+    """A code for the chief reason why some of a silhouette is unseen, and all the reasons."""
+    if not found.samples:
+        return "no-silhouette", "it is edge-on from there, or wholly transparent"
+    planes = f"{wording.length(camera.near)} to {wording.length(camera.far)}"
+    # Only a camera can stand inside a room.
+    inside = "" if view.is_camera else ", or name a camera if the viewer stands nearer than that"
+    reasons = {
+        "hidden": (
+            sum(found.hidden_by.values()),
+            f"behind {names_of(found.hidden_by)}",
+            f"Clear the line of sight{inside}",
+        ),
+        "out-of-frame": (
+            found.out_of_frame,
+            "out of frame",
+            "Move it, or aim the camera" if view.is_camera else "Add it to the view's `of`",
+        ),
+        "clipped": (
+            found.clipped,
+            f"outside the camera's clipping range of {planes}",
+            "Widen clippingRange",
+        ),
+    }
+    order = sorted(reasons, key=lambda code: -reasons[code][0])
+    facts = [
+        f"{percent(share)} is {why}" for share, why, _ in map(reasons.__getitem__, order) if share
+    ]
+    return order[0], f"{wording.listing(facts)}. {reasons[order[0]][2]}"
+
+
+def names_of(shares: dict[Part, float]) -> str:
+    return wording.listing(list(dict.fromkeys(part.name for part in shares)))
