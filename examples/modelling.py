@@ -18,7 +18,7 @@ Outline = Sequence[tuple[float, float]]
 ORIGIN = (0.0, 0.0, 0.0)
 LOOKS = {  # linear colour, metallic, roughness
     "Concrete": ((0.36, 0.37, 0.38), 0, 0.9),
-    "Tile": ((0.30, 0.13, 0.09), 0, 0.6),
+    "Tile": ((0.16, 0.24, 0.30), 0, 0.6),
     "Steel": ((0.55, 0.57, 0.60), 0.6, 0.35),
     "Stainless": ((0.74, 0.76, 0.79), 0.5, 0.3),
     "Brass": ((0.80, 0.52, 0.16), 0.6, 0.3),
@@ -57,6 +57,33 @@ def _along(axis: str, u: float, v: float, w: float) -> Point:
     return {"x": (w, u, v), "y": (u, w, v), "z": (u, v, w)}[axis]
 
 
+def _cap(points: Sequence[Gf.Vec3f], ring: list[int]) -> list[list[int]]:
+    """Faces that fill a flat ring. Many viewers draw a concave face wrongly, so it is cut up."""
+    normal = sum(
+        (Gf.Cross(points[a], points[b]) for a, b in pairwise([*ring, ring[0]])), Gf.Vec3f()
+    ).GetNormalized()
+
+    def turns_left(a: int, b: int, c: int) -> bool:
+        return Gf.Dot(Gf.Cross(points[b] - points[a], points[c] - points[b]), normal) > -1e-8
+
+    faces = []
+    while True:
+        corners = [(ring[i - 2], ring[i - 1], ring[i]) for i in range(len(ring))]
+        if all(turns_left(*corner) for corner in corners):
+            return [*faces, ring]
+        a, b, c = next(
+            (a, b, c)
+            for a, b, c in corners
+            if not turns_left(c, b, a)
+            and not any(
+                turns_left(a, b, p) and turns_left(b, c, p) and turns_left(c, a, p)
+                for p in set(ring) - {a, b, c}
+            )
+        )
+        faces.append([a, b, c])
+        ring = [index for index in ring if index != b]
+
+
 class Node:
     """A prim. Each method that makes a child returns it."""
 
@@ -77,8 +104,14 @@ class Node:
     def component(self, name: str, at: Point = ORIGIN, turn: float = 0) -> Node:
         return self.group(name, at, turn, "component")
 
-    def instance(self, name: str, of: Node, at: Point, turn: float = 0) -> Node:
-        node = self.component(name, at, turn)
+    def template(self, name: str) -> Node:
+        """A class prim: it is drawn only through its instances."""
+        return Node(self.stage.CreateClassPrim(self.prim.GetPath().AppendChild(f"_{name}")))
+
+    def instance(
+        self, name: str, of: Node, at: Point, turn: float = 0, kind: str = "component"
+    ) -> Node:
+        node = self.group(name, at, turn, kind)
         node.prim.GetReferences().AddInternalReference(of.prim.GetPath())
         node.prim.SetInstanceable(True)
         return node
@@ -157,7 +190,8 @@ class Node:
             for i in range(sides)
         ]
         if not loop:
-            faces += [[*reversed(range(sides))], [*range(len(points) - sides, len(points))]]
+            faces += _cap(points, [*reversed(range(sides))])
+            faces += _cap(points, [*range(len(points) - sides, len(points))])
         volume = sum(
             Gf.Dot(points[face[0]], Gf.Cross(points[b], points[c]))
             for face in faces
@@ -182,10 +216,17 @@ class Node:
         return self.loft(name, look, rings)
 
     def lathe(
-        self, name: str, look: str, profile: Outline, axis: str = "z", bored: bool = False
+        self,
+        name: str,
+        look: str,
+        profile: Outline,
+        axis: str = "z",
+        bored: bool = False,
+        sides: int = 32,
     ) -> Node:
         """A profile of (radius, height), turned about an axis. A `bored` one is a ring."""
-        rings = [[_along(axis, *polar(r, a), w) for a in range(0, 360, 12)] for r, w in profile]
+        angles = [360 * i / sides for i in range(sides)]
+        rings = [[_along(axis, *polar(r, angle), w) for angle in angles] for r, w in profile]
         return self.loft(name, look, rings, loop=bored)
 
     def tube(

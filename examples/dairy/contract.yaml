@@ -1,0 +1,97 @@
+sceneproof: 1
+intended_use: Trace the milk's route and plan maintenance in a digital twin of the line
+requirements:
+  - id: equipment
+    says: The equipment is that of the list, with its tags
+    source: brief.md, 1
+    check: inventory
+    select: /World/Equipment/*
+    file: equipment.csv
+    attribute: plant:tag
+
+  - id: on-the-floor
+    says: All equipment stands on the floor
+    source: brief.md, 2
+    check: rests_on
+    select: /World/Equipment/*
+    target: /World/Room/Floor
+    tolerance: 2 mm
+
+  - id: raw-tank-place
+    says: The raw milk tank stands where the floor is reinforced
+    source: brief.md, 2
+    check: position
+    select: /World/Equipment/RawTank/Shell
+    center: [-4.5, 1.5, 2.4]
+    tolerance: 10 mm
+
+  - id: raw-line
+    says: Raw milk is piped through the pump to the pasteuriser
+    source: brief.md, 3
+    check: connected
+    select: /World/Equipment/RawTank
+    target: /World/Equipment/Pasteuriser
+    via: /World/Pipes/Suction /World/Equipment/Pump /World/Pipes/Feed
+
+  - id: product-end-point
+    says: The product line's end point is on the buffer tank's inlet
+    source: brief.md, 3 and 4
+    check: attached
+    select: /World/Pipes/Product/End
+    target: /World/Equipment/BufferTank/Inlet
+
+  - id: product-line
+    says: Pasteurised milk is piped to the buffer tank
+    source: brief.md, 3 and 4
+    check: connected
+    select: /World/Equipment/Pasteuriser
+    target: /World/Equipment/BufferTank
+    via: /World/Pipes/Product
+
+  - id: filler-line
+    says: The buffer tank is piped to the filler
+    source: brief.md, 3
+    check: connected
+    select: /World/Equipment/BufferTank
+    target: /World/Equipment/Filler
+    via: /World/Pipes/Supply
+
+  - id: no-raw-milk
+    says: Raw milk reaches the filler only through the pasteuriser
+    source: brief.md, 5
+    check: no_route
+    select: /World/Equipment/RawTank
+    target: /World/Equipment/Filler
+    via: /World/Pipes/* /World/Equipment/*
+    unless: /World/Equipment/Pasteuriser
+
+  - id: tanks-stainless
+    says: Both tanks are stainless steel
+    source: brief.md, 6
+    check: material
+    select: /World/Equipment/*Tank/Shell
+    material: /World/Looks/Stainless
+
+  - id: plate-service
+    says: 1.2 m is free in front of the pasteuriser
+    source: brief.md, 7
+    check: service_space
+    select: /World/Equipment/Pasteuriser
+    face: -y
+    depth: 1.2
+    target: /World/Equipment/* /World/Pipes/* /World/Stores/*
+
+  - id: bottle-transfer
+    says: The outfeed belt is level with the filler's table
+    source: brief.md, 8
+    check: level
+    select: /World/Equipment/Outfeed/Belt
+    target: /World/Equipment/Filler/Table
+
+  - id: panel-faces-filler
+    says: The operator's panel faces the filler
+    source: brief.md, 8
+    check: faces
+    select: /World/Equipment/Panel
+    front: -y
+    target: /World/Equipment/Filler
