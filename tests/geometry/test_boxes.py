@@ -3,8 +3,8 @@ import sys
 
 import numpy as np
 import pytest
-
 from geometry.solids import shift, turn
+
 from sceneproof.geometry.boxes import box_gaps, box_of, corners, transform, union
 from sceneproof.geometry.broadphase import BoxTree
 

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-
 from geometry.solids import (
     FRAMES,
     ball,
@@ -18,6 +17,7 @@ from geometry.solids import (
     turn,
     unwelded,
 )
+
 from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.distance import nearest
 from sceneproof.geometry.mesh import TriMesh

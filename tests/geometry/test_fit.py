@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-
 from geometry.solids import MIRROR, random_move
+
 from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.fit import rigid_fit
 

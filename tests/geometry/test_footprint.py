@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-
 from geometry.solids import UPRIGHT_FRAMES, body, box, channel, sheet
+
 from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.footprint import bearing_to
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-
 from geometry.solids import body, dot_at, fcl_distance, random_move
+
 from sceneproof.geometry.boxes import box_of, transform
 from sceneproof.geometry.implicit import Implicit
 from sceneproof.geometry.surface import surface_deviation

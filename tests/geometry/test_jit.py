@@ -1,7 +1,7 @@
 import numba.core.caching
 import numpy as np
-
 from geometry.solids import box
+
 from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.distance import nearest
 from sceneproof.geometry.kernels.jit import compiled

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-
 from geometry.solids import (
     ball,
     box,
@@ -11,6 +10,7 @@ from geometry.solids import (
     subdivided,
     unwelded,
 )
+
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.topology import weld
 

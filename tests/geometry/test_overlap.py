@@ -1,7 +1,6 @@
 import fcl
 import numpy as np
 import pytest
-
 from geometry.solids import (
     FRAMES,
     MM,
@@ -23,6 +22,7 @@ from geometry.solids import (
     tube,
     unwelded,
 )
+
 from sceneproof.geometry.distance import nearest
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.overlap import overlaps, penetration

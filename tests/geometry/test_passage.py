@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-
 from geometry.solids import (
     UPRIGHT_FRAMES,
     body,
@@ -15,6 +14,7 @@ from geometry.solids import (
     tube,
     turn,
 )
+
 from sceneproof.geometry.bottleneck import distances_to, find_bottleneck
 from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.mesh import TriMesh

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-
 from geometry.solids import FRAMES, circle
+
 from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.polygons import triangulate
 from sceneproof.geometry.topology import area_vectors

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-
 from geometry.solids import (
     MM,
     UPRIGHT_FRAMES,
@@ -17,6 +16,7 @@ from geometry.solids import (
     shift,
     turn,
 )
+
 from sceneproof.geometry.distance import nearest
 from sceneproof.geometry.implicit import Implicit
 from sceneproof.geometry.mesh import TriMesh

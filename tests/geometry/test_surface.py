@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-
 from geometry.solids import (
     FRAMES,
     MIRROR,
@@ -19,6 +18,7 @@ from geometry.solids import (
     random_move,
     subdivided,
 )
+
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.surface import align_surfaces, surface_deviation
 

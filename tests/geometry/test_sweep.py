@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-
 from geometry.solids import (
     FRAMES,
     MM,
@@ -18,6 +17,7 @@ from geometry.solids import (
     tube,
     turn,
 )
+
 from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.distance import nearest
 from sceneproof.geometry.overlap import overlaps

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from sceneproof.basics.statuses import NextAction, Severity, Status, Verdict
 
 Measured = int | float | list[float] | None
+Point = tuple[float, float, float]
 
 
 class _Record(BaseModel):
@@ -32,9 +33,13 @@ class Finding(_Record):
     measured: Measured = None
     time: float | None = None
     """The worst moment."""
-    place: tuple[float, float, float] | None = None
-    mend: tuple[float, float, float] | None = None
+    place: Point | None = None
+    mend: Point | None = None
     """The move of the subject that would mend the fault at that moment."""
+    segment: tuple[Point, Point] | None = None
+    """The two ends of the length that was measured."""
+    box: tuple[Point, Point] | None = None
+    """The least and greatest corner of a box that the requirement is about."""
     next_action: NextAction
     since: Literal["new", "persisting"] | None = None
     """Set when the run was given a previous result."""

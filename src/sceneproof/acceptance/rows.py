@@ -10,7 +10,7 @@ from typing import Any
 
 from sceneproof.acceptance.result import Finding, Requirement, Subjects
 from sceneproof.basics.statuses import NextAction, Status
-from sceneproof.checks.outcome import Measured, Observation, Outcome
+from sceneproof.checks.outcome import Measured, Observation, Outcome, Point
 
 _WORST_FIRST = (Status.FAIL, Status.ERROR, Status.UNKNOWN, Status.PASS)
 
@@ -65,10 +65,6 @@ def _open_points(seen: list[Observation]) -> list[Observation]:
 
 
 def _finding(requirement: str, seen: Observation, action: NextAction) -> Finding:
-    place, mend = (
-        None if point is None or _rounded(list(point)) is None else tuple(_round(x) for x in point)
-        for point in (seen.place, seen.mend)
-    )
     return Finding.model_validate({
         "id": finding_id(requirement, seen.subject, seen.other),
         "subject": _writable(seen.subject),
@@ -78,10 +74,21 @@ def _finding(requirement: str, seen: Observation, action: NextAction) -> Finding
         "message": _writable(seen.message),
         "measured": _rounded(seen.measured),
         "time": None if seen.time is None else _round(seen.time),
-        "place": place,
-        "mend": mend,
+        "place": _point(seen.place),
+        "mend": _point(seen.mend),
+        "segment": _ends(seen.segment),
+        "box": _ends(seen.box),
         "next_action": action,
     })  # fmt: skip
+
+
+def _point(point: Point | None) -> Measured:
+    return None if point is None else _rounded(list(point))
+
+
+def _ends(points: tuple[Point, Point] | None) -> list[Measured] | None:
+    ends = [_point(point) for point in points or ()]
+    return ends if ends and None not in ends else None
 
 
 def _count(outcome: Outcome, status: Status) -> Subjects:

@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 from sceneproof.acceptance.contract import Ask, Clause, Contract, Evidence, fingerprint
 from sceneproof.acceptance.result import Requirement
-from sceneproof.acceptance.rows import fill
+from sceneproof.acceptance.rows import fill, finding_id
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.progress import Progress
 from sceneproof.basics.statuses import NextAction, Severity, Status
 from sceneproof.checks.base import Check, missing_from
 from sceneproof.checks.context import Context, Job
 from sceneproof.checks.delivery.files import check_files
-from sceneproof.checks.outcome import Observation, Outcome, undecided
+from sceneproof.checks.outcome import Curve, Observation, Outcome, undecided
 from sceneproof.checks.registry import RULES
 from sceneproof.checks.rule import Rule
 from sceneproof.scene import diagnostics
@@ -34,6 +34,8 @@ class Assessed:
     row: Requirement
     judged: frozenset[str] | None = frozenset()
     """The subjects that were decided. None where a subject's absence is itself checked."""
+    curves: Mapping[str, Curve] = field(default_factory=dict)
+    """By the id of their finding."""
 
 
 def run(
@@ -136,7 +138,12 @@ def _assess(
         filled = fill(row, outcome, on_failure)
     in_doubt = {each.subject for each in outcome.observations if each.status is Status.UNKNOWN}
     judged = frozenset(each.subject for each in outcome.observations) - in_doubt
-    return Assessed(filled, None if outcome.complete else judged)
+    curves = {
+        finding_id(row.id, each.subject, each.other): each.curve
+        for each in sorted(outcome.observations, key=lambda each: each.badness)
+        if each.curve is not None and each.status is not Status.PASS
+    }
+    return Assessed(filled, None if outcome.complete else judged, curves)
 
 
 def _crash(name: str, error: Exception) -> Observation:

@@ -1,12 +1,26 @@
 """What a check or a rule hands to the runner."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from sceneproof.basics.statuses import NextAction, Status
 
 Measured = float | int | list[float] | None
 Point = tuple[float, float, float]
+
+
+@dataclass(frozen=True, slots=True)
+class Curve:
+    """How a measurement runs through time. It is worked out only if a report plots it."""
+
+    label: str
+    unit: str
+    at: Callable[[float], float | None]
+    """None where there is nothing to measure."""
+    interval: tuple[float, float]
+    min: float | None = None
+    max: float | None = None
+    """The limits."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +49,11 @@ class Observation:
     """The move of the subject that would mend the fault."""
     action: NextAction | None = None
     """Only where it is not the usual one for the status."""
+    segment: tuple[Point, Point] | None = None
+    """The length that was measured."""
+    box: tuple[Point, Point] | None = None
+    """The least and greatest corner of a box that the requirement is about."""
+    curve: Curve | None = None
 
 
 @dataclass(slots=True)

@@ -12,6 +12,7 @@ from sceneproof.checks import (
     stage,
     states,
     suspects,
+    view,
 )
 from sceneproof.checks.base import Check
 from sceneproof.checks.rule import Rule
@@ -22,6 +23,7 @@ _ALL: tuple[type[Check], ...] = (
     *space.CHECKS,
     *motion.CHECKS,
     *look.CHECKS,
+    *view.CHECKS,
     *attributes.CHECKS,
     *states.CHECKS,
     *stage.CHECKS,
