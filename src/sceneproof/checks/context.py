@@ -65,6 +65,8 @@ class Job:
         for part in parts:
             if part.shape.subdivided:
                 self.note("Subdivision surfaces are measured on their control mesh.")
+            if part.coasts:
+                self.note("Between samples, points follow their authored velocities.")
             if part.changes:
                 self.saw_keys(part.pose.chain.keys)
                 self.saw_keys(part.shown.keys)

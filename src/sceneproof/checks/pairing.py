@@ -43,6 +43,12 @@ class Pairing:
     def target_parts(self, subject: int, target: int) -> list[Part]:
         return [part for part in self.targets[target].parts if self.homes.get(part) != subject]
 
+    def span_of(self, subject: int, target: int) -> Span:
+        """Its span if either changes, or else only the first moment."""
+        parts = (*self.subjects[subject].parts, *self.targets[target].parts)
+        moves = any(part.changes for part in parts)
+        return self.span if moves else Span(self.span.start, self.span.start)
+
     def once(self, subjects: Ints, targets: Ints) -> Flags:
         """False for the second time that a pair comes up, the other way round."""
         twins = self._twins[targets]

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
 from sceneproof.checks.base import Settled
 from sceneproof.checks.context import Job
-from sceneproof.checks.outcome import Observation, undecided
+from sceneproof.checks.outcome import Curve, Observation, undecided
 from sceneproof.checks.parameters import SLACK
+from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.search.goal import Goal, Worst
 from sceneproof.scene.posed.clumps import can_be_followed
 from sceneproof.scene.selection import Subject
@@ -38,6 +39,17 @@ def concluded(seen: Observation, worst: Worst, goal: Goal) -> Observation:
         "allow more tolerance, or ask about a shorter interval"
     )
     return replace(seen, status=Status.UNKNOWN, code="unproved", message=message, mend=None)
+
+
+def curve_of(
+    label: str,
+    at: Callable[[float], float | None],
+    span: Span,
+    min: float | None = None,
+    max: float | None = None,
+) -> Curve | None:
+    """Of a length. A single moment has none."""
+    return None if span.is_moment else Curve(label, "m", at, (span.start, span.end), min, max)
 
 
 def require_followable(subjects: Iterable[Subject], job: Job) -> None:

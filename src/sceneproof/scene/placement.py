@@ -7,11 +7,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from sceneproof.geometry.arrays import Floats
-from sceneproof.geometry.boxes import corners, transform
+from sceneproof.geometry.boxes import box_of, corners, transform
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.motion.pose import STILL, Chain
+from sceneproof.geometry.motion.track import batches
 from sceneproof.scene.layout import Part
-from sceneproof.scene.shapes import Form, Surface, own_boxes
+from sceneproof.scene.shapes import Form, Mesh, Surface, own_boxes
+
+_FEW_POINTS = 200
 
 
 def form_of(part: Part, time: float, before: bool = False) -> Form:
@@ -46,8 +49,17 @@ def boxes_under(forms: Sequence[Form], matrices: Floats) -> Floats:
     turned: dict[Form, list[int]] = {}
     for index in np.flatnonzero((sizes.sum(1) > sizes.max(1) * (1 + 1e-12)).any(1)).tolist():
         turned.setdefault(forms[index], []).append(index)
+    singles: dict[int, list[tuple[int, Floats]]] = {}
     for form, members in turned.items():
-        boxes[members] = form.boxes(matrices[members])
+        if len(members) == 1 and isinstance(form, Mesh) and len(form.points) <= _FEW_POINTS:
+            singles.setdefault(len(form.points), []).append((members[0], form.points))
+        else:
+            boxes[members] = form.boxes(matrices[members])
+    for count, alike in singles.items():
+        for batch in batches(len(alike), count):
+            members = [index for index, _ in alike[batch]]
+            points = np.array([points for _, points in alike[batch]])
+            boxes[members] = box_of(transform(points, matrices[members]))
     return boxes
 
 

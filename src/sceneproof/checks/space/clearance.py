@@ -16,7 +16,7 @@ from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Observation, Point, as_point
 from sceneproof.checks.pairing import PairCheck, Pairing
 from sceneproof.checks.parameters import SLACK, Length
-from sceneproof.checks.proof import concluded, curve_error
+from sceneproof.checks.proof import concluded, curve_error, curve_of
 from sceneproof.checks.space.witness import Witness
 from sceneproof.geometry.distance import Gap, nearest
 from sceneproof.geometry.overlap import penetration
@@ -39,6 +39,7 @@ class Clearance(PairCheck):
     measures = "least distance; 0 when touching, overlapping or enclosed"
 
     min: Length
+    """The least distance allowed."""
 
     @model_validator(mode="after")
     def _can_fail(self) -> Self:
@@ -107,7 +108,15 @@ class Clearance(PairCheck):
             mutual=pairing.is_mutual(*pair),
             time=worst.time,
         )
-        at = Witness(subject.parts, pairing.target_parts(*pair), worst.time, self._error, self.min)
+        theirs = pairing.target_parts(*pair)
+
+        def distance(time: float) -> float | None:
+            then = Witness(subject.parts, theirs, time, self._error, self.min)
+            gap = nearest(then.one, then.other) if then.has_both else None
+            return None if gap is None else gap.distance
+
+        seen = replace(seen, curve=curve_of("distance", distance, pairing.span_of(*pair), self.min))
+        at = Witness(subject.parts, theirs, worst.time, self._error, self.min)
         if (gap := nearest(at.one, at.other)) is None:
             return seen
         fault = f"comes within {wording.length(gap.distance)} of"
@@ -116,7 +125,8 @@ class Clearance(PairCheck):
         parts = at.parts_note(gap.piece_a, gap.piece_b, subject.name, target.name)
         message = f"{fault} {target.name}{job.when(worst.time)}{parts}; wanted: {self.wanted()}"
         place = as_point((gap.on_a + gap.on_b) / 2)
-        return replace(seen, message=message, place=place, mend=self._mend(at, gap))
+        ends = (as_point(gap.on_a), as_point(gap.on_b)) if gap.distance else None
+        return replace(seen, message=message, place=place, mend=self._mend(at, gap), segment=ends)
 
     def _mend(self, at: Witness, gap: Gap) -> Point | None:
         """A move that was tried, and gives the clearance from this target at this moment."""

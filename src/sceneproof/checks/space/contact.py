@@ -13,12 +13,13 @@ from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
 from sceneproof.checks.base import worst_of
 from sceneproof.checks.context import Job
-from sceneproof.checks.outcome import Observation, as_point
+from sceneproof.checks.outcome import Curve, Observation, as_point
 from sceneproof.checks.pairing import PairCheck, Pairing
 from sceneproof.checks.parameters import MILLIMETRE, SLACK, Length
-from sceneproof.checks.proof import concluded, curve_error
+from sceneproof.checks.proof import concluded, curve_error, curve_of
 from sceneproof.geometry.boxes import union
 from sceneproof.geometry.motion.timeline import Span
+from sceneproof.geometry.search.bisection import Bisection
 from sceneproof.geometry.search.goal import Goal
 from sceneproof.scene.posed.clumps import switches
 from sceneproof.scene.posed.crowd import Crowd
@@ -33,6 +34,7 @@ class _Against(PairCheck):
     needs_some, unit = True, "m"
 
     tolerance: Length = MILLIMETRE
+    """The widest gap that counts as touching."""
 
     def wanted(self) -> str:
         return f"at most {wording.length(self.tolerance)}"
@@ -63,6 +65,16 @@ class _Against(PairCheck):
             yield (worst := worst_of(seen))
             if key is not None and worst.status is Status.PASS:
                 passed[key] = worst
+
+    def _curve(
+        self, label: str, search: Bisection, members: list[Presence], span: Span, targets: Crowd
+    ) -> Curve | None:
+        def at(time: float) -> float | None:
+            value = search.value(time, span.open and time >= span.end)
+            return value if math.isfinite(value) else None
+
+        moves = targets.movers or any(each.moves for each in members)
+        return curve_of(label, at, span, max=self.tolerance) if moves else None
 
     def _arrangement(
         self, mine: list[int], subjects: Crowd, targets: Crowd, home: int
@@ -108,6 +120,8 @@ class Touches(_Against):
             other=other,
             place=as_point((gap.on_a + gap.on_b) / 2),
             mend=as_point(gap.on_b - gap.on_a),
+            segment=(as_point(gap.on_a), as_point(gap.on_b)),
+            curve=self._curve("gap", search, members, span, targets),
         )
         return concluded(seen, worst, goal)
 
@@ -118,6 +132,7 @@ class RestsOn(_Against):
     kind, measures = "rests_on", "vertical gap or depth"
 
     tolerance: Length = 10 * MILLIMETRE
+    """How far it may float or sink."""
 
     def sentence(self) -> str:
         return f"{self.select} rests on {self.target} within {wording.length(self.tolerance)}"
@@ -150,4 +165,6 @@ class RestsOn(_Against):
             other=other,
             place=as_point(fall.point),
             mend=as_point(-fall.height * np.eye(3)[up]),
+            segment=(as_point(fall.point), as_point(fall.point + fall.height * np.eye(3)[up])),
+            curve=self._curve("gap or depth", search, members, span, targets),
         )

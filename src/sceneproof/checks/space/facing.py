@@ -33,6 +33,7 @@ class Faces(SampledPairCheck):
     front: Direction
     """One of the subject's own axes, like -y or +z."""
     tolerance: AngleSize = 30.0
+    """How far it may point past the footprint."""
 
     def sentence(self) -> str:
         within_ = wording.degrees(self.tolerance)

@@ -43,10 +43,13 @@ class Level(SampledPairCheck):
     kind, unit, measures = "level", "m", "largest difference in height between the two surfaces"
 
     surface: Literal["top", "bottom"] = "top"
+    """The subject's."""
     target_surface: Literal["top", "bottom"] = "top"
+    """The target's."""
     offset: Coordinate = 0.0
     """How much higher the subject's surface is meant to be."""
     tolerance: Length = MILLIMETRE
+    """How much the heights may differ."""
 
     def sentence(self) -> str:
         side = "above" if self.offset > 0 else "below"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -12,10 +12,10 @@ import numpy as np
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
 from sceneproof.checks.context import Job
-from sceneproof.checks.outcome import Observation, Point, as_point
+from sceneproof.checks.outcome import Curve, Observation, Point, as_point
 from sceneproof.checks.pairing import PairCheck, Pairing
 from sceneproof.checks.parameters import MILLIMETRE, SLACK, Length, Selector
-from sceneproof.checks.proof import concluded, curve_error
+from sceneproof.checks.proof import concluded, curve_error, curve_of
 from sceneproof.checks.space.witness import Witness
 from sceneproof.geometry.arrays import Flags, Floats
 from sceneproof.geometry.overlap import penetration
@@ -44,9 +44,10 @@ class Clash:
     parts: str = ""
     coincide: bool = False
     """They fill the same box, as a stray copy does."""
+    curve: Curve | None = None
 
     def observation(self, seen: Observation) -> Observation:
-        return concluded(seen, self.worst, Goal(0.0))
+        return concluded(replace(seen, curve=seen.curve or self.curve), self.worst, Goal(0.0))
 
 
 def clashes(pairing: Pairing, tolerance: float, share: float = 0.0) -> Iterator[Clash]:
@@ -88,14 +89,22 @@ def _described(
     pairing: Pairing, subject: int, target: int, worst: Worst, tolerance: float, error: float
 ) -> Clash:
     mine, theirs = pairing.subjects[subject], pairing.targets[target]
-    at = Witness(mine.parts, pairing.target_parts(subject, target), worst.time, error, 0.0)
+    others = pairing.target_parts(subject, target)
+
+    def depth(time: float) -> float | None:
+        then = Witness(mine.parts, others, time, error, 0.0)
+        found = penetration(then.one, then.other, tolerance) if then.has_both else None
+        return found.depth if found else 0.0 if then.has_both else None
+
+    curve = curve_of("depth", depth, pairing.span_of(subject, target), max=tolerance)
+    at = Witness(mine.parts, others, worst.time, error, 0.0)
     overlap = penetration(at.one, at.other, tolerance) if worst.value > 0 else None
     if overlap is None:
         return Clash(subject, target, worst, max(worst.value, 0.0))
     parts = at.parts_note(overlap.piece_a, overlap.piece_b, mine.name, theirs.name)
     where, move = as_point(overlap.point), as_point(overlap.move)
     coincide = bool(np.abs(at.one.box - at.other.box).max() <= 10 * SLACK)
-    return Clash(subject, target, worst, overlap.depth, where, move, parts, coincide)
+    return Clash(subject, target, worst, overlap.depth, where, move, parts, coincide, curve)
 
 
 def overlap_observation(clash: Clash, pairing: Pairing, when: str) -> Observation:

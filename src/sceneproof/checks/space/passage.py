@@ -43,7 +43,9 @@ class Passage(SubjectCheck):
     to: Vector
     """Another."""
     width: Length
+    """The cylinder's diameter."""
     height: Length
+    """The headroom that it needs. It rolls over anything up to 10 mm high."""
 
     @model_validator(mode="after")
     def _has_size(self) -> Self:

@@ -163,7 +163,15 @@ class Connected(_Route):
         ) + (f", the widest of {breaks} gaps" if breaks > 1 else "")
         place = as_point((gap.on_a + gap.on_b) / 2)
         return Observation(
-            name, Status.FAIL, message, "cut-off", largest, largest, target, place=place
+            name,
+            Status.FAIL,
+            message,
+            "cut-off",
+            largest,
+            largest,
+            target,
+            place=place,
+            segment=(as_point(gap.on_a), as_point(gap.on_b)),
         )
 
 

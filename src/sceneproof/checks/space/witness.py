@@ -30,6 +30,10 @@ class Witness:
         self.one: Body = snapshot.body(snapshot.members(0))
         self.other: Body = snapshot.body(snapshot.members(1))
 
+    @property
+    def has_both(self) -> bool:
+        return bool(self.mine and self.theirs)
+
     def parts_note(self, piece_a: int, piece_b: int, subject: str, target: str) -> str:
         """` (its Leg against Top)`, where either has several parts."""
         mine = _within(self.mine[piece_a], subject) if len(self.mine) > 1 else ""

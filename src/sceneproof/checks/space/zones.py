@@ -13,7 +13,7 @@ from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
 from sceneproof.checks.base import SubjectCheck
 from sceneproof.checks.context import Job
-from sceneproof.checks.outcome import Observation, Outcome, undecided
+from sceneproof.checks.outcome import Observation, Outcome, as_point, undecided
 from sceneproof.checks.pairing import PairCheck, Pairing
 from sceneproof.checks.parameters import MILLIMETRE, SLACK, Box, Direction, Length
 from sceneproof.checks.proof import curve_error, require_followable
@@ -88,6 +88,7 @@ class KeepClear(SubjectCheck):
                     time=time,
                     place=clash.place,
                     mend=clash.move,
+                    box=self.box,
                 )
             )
         return seen
@@ -111,6 +112,7 @@ class ServiceSpace(PairCheck):
     height: Length | None = None
     """In place of the subject's, from its foot."""
     tolerance: Length = MILLIMETRE
+    """How deep contact with the space may be."""
 
     @model_validator(mode="after")
     def _has_room(self) -> Self:
@@ -184,4 +186,6 @@ class ServiceSpace(PairCheck):
             f"{target.name} is in the way; wanted: {self.wanted()}"
         )
         seen = Observation(subject.name, Status.FAIL, message, "no-space", free, -free, target.name)
-        return clash.observation(replace(seen, time=time, place=clash.place))
+        space = union(boxes_of(self._space(subject, job, self.depth).parts, time))
+        box = as_point(space[0]), as_point(space[1])
+        return clash.observation(replace(seen, time=time, place=clash.place, box=box))

@@ -86,8 +86,9 @@ def _change(part: Part, times: Floats, sides: Floats, deforms: bool) -> Observat
         return None
     index = int(np.abs(sides[:, axis] - sides[0, axis]).argmax())
     was, now, time = sides[0, axis], sides[index, axis], float(times[index])
+    share = wording.number(100 * abs(now / was - 1), 3)
     message = (
-        f"{'shortens' if now < was else 'lengthens'} by {wording.number(100 * abs(now / was - 1), 3)}%: "
+        f"{'shortens' if now < was else 'lengthens'} by {share}%: "
         f"a side is {wording.length(was)} at {wording.seconds(times[0])} and "
         f"{wording.length(now)} at {wording.seconds(time)}"
     )

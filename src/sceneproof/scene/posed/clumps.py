@@ -16,6 +16,7 @@ from sceneproof.geometry.motion.timeline import Span, grid, merge
 from sceneproof.geometry.motion.track import Track, batches
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_under, form_of, own_error
+from sceneproof.scene.posed.likeness import tessellation
 from sceneproof.scene.shapes import Mesh, Surface
 
 
@@ -109,7 +110,7 @@ class Clump:
     @cached_property
     def _surfaces(self) -> list[tuple[TriMesh, Floats]]:
         if all(isinstance(form, Mesh) for form in self._forms):
-            return [form.tessellated(0) for form in self._forms]
+            return [tessellation(form, 0) for form in self._forms]
         frames = self.world.matrices(grid(self.world.chain.keys, self.span.start, self.span.end))
         largest = frames[np.square(frames[:, :3, :3]).sum(axis=(1, 2)).argmax()]
         placed = zip(self._forms, self._matrices, strict=True)

@@ -7,6 +7,7 @@ import math
 from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass, field
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
@@ -43,50 +44,52 @@ class Reach:
         return steps
 
 
+class _Pairs(NamedTuple):
+    """Parts of different nodes whose boxes are within reach, ordered by the node of `theres`."""
+
+    firsts: list[int]
+    """Where each node's pairs begin."""
+    heres: list[int]
+    theres: list[int]
+    nodes: list[int]
+    """Of `heres`."""
+    gaps: list[float]
+    are_exact: list[bool]
+
+
 class Contacts:
     """A snapshot's groups are the nodes. Gaps are measured only where boxes leave a doubt."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self._gaps: dict[Hashable, float] = {}
-        self._neighbours: dict[float, tuple[list[int], list[int], list[int], list[float]]] = {}
+        self._neighbours: dict[float, _Pairs] = {}
 
-    def spread(
-        self,
-        sources: Iterable[int],
-        reach: float,
-        ends: Collection[int] = (),
-    ) -> Reach:
+    def spread(self, sources: Iterable[int], reach: float, ends: Collection[int] = ()) -> Reach:
         """Over gaps up to `reach`. Chains may stop at `ends`, but not pass them."""
-        found = Reach(dict.fromkeys(sources, 0.0))
-        firsts, heres, theres, box_gap = self._pairs(reach)
-        owners, exact = self.snapshot.owners.tolist(), self.snapshot.fills_box.tolist()
-        heap: list[tuple[float, int, int, float | None]] = []
+        found, pairs = Reach(dict.fromkeys(sources, 0.0)), self._pairs(reach)
+        heap: list[tuple[float, bool, int, int, float, int]] = []
         order = count()
 
         def offer(node: int) -> None:
-            for pair in range(firsts[node], firsts[node + 1]):
-                other = owners[heres[pair]]
-                if other not in found.largest:
-                    gap = box_gap[pair] if exact[heres[pair]] and exact[theres[pair]] else None
-                    heapq.heappush(
-                        heap, (max(found.largest[node], box_gap[pair]), next(order), pair, gap)
-                    )
+            for pair in range(pairs.firsts[node], pairs.firsts[node + 1]):
+                if pairs.nodes[pair] not in found.largest:
+                    gap, in_doubt = pairs.gaps[pair], not pairs.are_exact[pair]
+                    largest = max(found.largest[node], gap)
+                    heapq.heappush(heap, (largest, in_doubt, next(order), pair, gap, node))
 
         for source in list(found.largest):
             offer(source)
         while heap:
-            largest, _, pair, gap = heapq.heappop(heap)
-            here, there = heres[pair], theres[pair]
-            if (node := owners[here]) in found.largest:
+            largest, in_doubt, _, pair, gap, parent = heapq.heappop(heap)
+            here, there, node = pairs.heres[pair], pairs.theres[pair], pairs.nodes[pair]
+            if node in found.largest:
                 continue
-            if gap is None:
-                if (gap := self._gap(here, there, reach)) > reach:
-                    continue
-                if gap > largest:
-                    heapq.heappush(heap, (gap, next(order), pair, gap))
-                    continue
-            found.largest[node], found.links[node] = largest, Link(owners[there], here, there, gap)
+            if in_doubt and (gap := self._gap(here, there, reach)) > largest:
+                if gap <= reach:
+                    heapq.heappush(heap, (gap, False, next(order), pair, gap, parent))
+                continue
+            found.largest[node], found.links[node] = largest, Link(parent, here, there, gap)
             if node not in ends:
                 offer(node)
         return found
@@ -111,21 +114,19 @@ class Contacts:
         assert gap is not None, "two parts are always some distance apart"
         return gap
 
-    def _pairs(self, reach: float) -> tuple[list[int], list[int], list[int], list[float]]:
-        """Where each node's pairs begin; then of each pair, the far part, the near one, the gap."""
+    def _pairs(self, reach: float) -> _Pairs:
         if reach not in self._neighbours:
-            snapshot = self.snapshot
+            snapshot, owners = self.snapshot, self.snapshot.owners
             theres, heres = snapshot.tree.near(snapshot.boxes, reach)
-            apart = snapshot.owners[theres] != snapshot.owners[heres]
+            apart = owners[theres] != owners[heres]
             theres, heres = theres[apart], heres[apart]
-            nodes = np.arange(len(snapshot.owner_boxes) + 1)
-            firsts = np.searchsorted(snapshot.owners[theres], nodes)
-            gaps = box_gaps(snapshot.boxes[theres], snapshot.boxes[heres])
-            self._neighbours[reach] = (
-                firsts.tolist(),
+            self._neighbours[reach] = _Pairs(
+                np.searchsorted(owners[theres], np.arange(len(snapshot.owner_boxes) + 1)).tolist(),
                 heres.tolist(),
                 theres.tolist(),
-                gaps.tolist(),
+                owners[heres].tolist(),
+                box_gaps(snapshot.boxes[theres], snapshot.boxes[heres]).tolist(),
+                snapshot.gaps_are_exact(theres, heres).tolist(),
             )
         return self._neighbours[reach]
 

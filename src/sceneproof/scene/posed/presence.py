@@ -21,6 +21,7 @@ from sceneproof.scene.posed.clumps import Clump, joined
 from sceneproof.scene.posed.snapshot import Snapshot
 
 _BODIES_KEPT = 32
+_POINTS_KEPT = 2000
 _MOST_EXTRA_CUTS = 2048
 _STRAY_SHARE = 0.005
 """Of a thing's size: how much its swept boxes may be padded for the curve of its path."""
@@ -93,7 +94,7 @@ class Moving(Presence):
     def body(self, time: float, before: bool = False) -> Body:
         key = (time, before) if self.moves else (self.span.start, False)
         if key not in self._bodies:
-            if len(self._bodies) >= _BODIES_KEPT:
+            if len(self._bodies) >= min(_BODIES_KEPT, 3 + _POINTS_KEPT // self._track.count):
                 del self._bodies[next(iter(self._bodies))]
             points, starts = self._track.at(np.array(key[:1]), key[1])[0], self.clump.starts
             self._bodies[key] = Body(
@@ -101,10 +102,6 @@ class Moving(Presence):
                 for index, mesh in enumerate(self.clump.meshes)
             )
         return self._bodies[key]
-
-    def forget(self) -> None:
-        """Let go of the bodies that were kept for a search."""
-        self._bodies.clear()
 
     def boxes(self, times: Floats, before: bool = False) -> Floats:
         parts = batches(len(times), self.hull.count)

@@ -13,10 +13,12 @@ from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.broadphase import BoxTree
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_under, form_of, matrices_of, own_error
+from sceneproof.scene.posed.likeness import fills_its_box, tessellation
 from sceneproof.scene.shapes import Form, Mesh
 
 _MOST_POINTS_KEPT = 20_000_000
 _PIECE_OVERHEAD = 200
+_MOST_POINTS_OF_A_BOX = 36
 
 
 class Snapshot:
@@ -57,12 +59,22 @@ class Snapshot:
         sizes = np.abs(self._matrices[:, :3, :3])
         square = (sizes.sum(axis=2) <= sizes.max(axis=2) * (1 + 1e-9)).all(axis=1)
         for index in np.flatnonzero(square).tolist():
-            form = self._form(index)
-            if isinstance(form, Mesh) and len(form.points) > 64:
-                square[index] = False
-            else:
-                square[index] = form.tessellated(np.inf)[0].is_box
+            form = self._forms[index]
+            is_plain = not isinstance(form, Mesh) or len(form.points) <= _MOST_POINTS_OF_A_BOX
+            square[index] = is_plain and fills_its_box(tessellation(form, np.inf)[0])
         return np.asarray(square)
+
+    def gaps_are_exact(self, ones: Ints, others: Ints) -> Flags:
+        """For which pairs of parts the gap between their boxes is the gap between them."""
+        fills = self.fills_box
+        exact = fills[ones] & fills[others]
+        for slabs, things in ((ones, others), (others, ones)):
+            # A thing's outermost point is on its box, so over a wider slab it is the nearest.
+            slab, thing = self.boxes[slabs], self.boxes[things]
+            is_within = (slab[:, 0] <= thing[:, 0]) & (thing[:, 1] <= slab[:, 1])
+            pierces = (thing[:, 0] < slab[:, 0]) & (slab[:, 1] < thing[:, 1])
+            exact |= fills[slabs] & (is_within.sum(axis=1) >= 2) & ~pierces.any(axis=1)
+        return np.asarray(exact)
 
     def body(self, indices: Iterable[int]) -> Body:
         return Body(self._piece(index) for index in indices)
@@ -90,7 +102,7 @@ class Snapshot:
                 self._pieces, self._points_kept = {}, 0
             form, matrix = self._form(index), self._matrices[index]
             error = 0.0 if isinstance(form, Mesh) else own_error(matrix, self.error)
-            mesh, points = form.tessellated(error)
+            mesh, points = tessellation(form, error)
             self._pieces[index] = Piece(mesh, transform(points, matrix))
             self._points_kept += len(points) + _PIECE_OVERHEAD
         return self._pieces[index]
