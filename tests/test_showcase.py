@@ -10,6 +10,7 @@ from pxr import Usd
 from support import ROOT
 
 import sceneproof
+from sceneproof.checks import motion, space
 
 EXAMPLES = ROOT / "examples"
 # The measured values follow from the scripts' dimensions.
@@ -63,7 +64,9 @@ def test_the_delivered_scene_fails_for_its_faults_alone(name):
         rows.pop("delivery.openusd", None)
     assert result.verdict == "REJECT"
     assert {row.status for row in rows.values()} == {"FAIL"}
-    assert {key: row.measured for key, row in rows.items()} == pytest.approx(FAULTS[name], rel=0.01)
+    assert {key: row.measured for key, row in rows.items()} == {
+        key: value and pytest.approx(value, rel=0.01) for key, value in FAULTS[name].items()
+    }
 
 
 @each_example
@@ -100,6 +103,11 @@ def test_the_crank_holds_together_at_every_key(tmp_path):
     contract.write_text(f"sceneproof: 1\nintended_use: Look at keys\nrequirements:\n{rows}")
     result = sceneproof.check(EXAMPLES / "crank_slider" / "scene.usda", contract=contract)
     assert result.verdict == "ACCEPT"
+
+
+def test_the_contracts_use_every_space_and_motion_check():
+    used = {row.check for name in FAULTS for row in checked(name).requirements}
+    assert {check.kind for check in (*space.CHECKS, *motion.CHECKS)} - used == set()
 
 
 @each_example
