@@ -3,9 +3,10 @@
 from sceneproof.checks.motion.drift import Attached, Carried, Still
 from sceneproof.checks.motion.events import Event, Order
 from sceneproof.checks.motion.hinge import Hinge
-from sceneproof.checks.motion.pace import Speed, Travel
 from sceneproof.checks.motion.place import Inside, Path, Position
 from sceneproof.checks.motion.rigid import Rigid
+from sceneproof.checks.motion.speed import Speed
+from sceneproof.checks.motion.travel import Travel
 from sceneproof.checks.motion.turns import Turns
 
 CHECKS = (

@@ -9,69 +9,42 @@ import numpy as np
 
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
-from sceneproof.checks.base import Settled, SubjectCheck, worst_of
+from sceneproof.checks.base import SubjectCheck, worst_of
 from sceneproof.checks.context import Job
-from sceneproof.checks.motion.base import at, separation
+from sceneproof.checks.motion.base import (
+    MotionCheck,
+    at,
+    changes_shape,
+    concluded,
+    fine_clumps,
+    in_part,
+    new_points,
+    separation,
+    unfollowable,
+)
+from sceneproof.checks.motion.frames import Partners, alone, frames_of, instances_of, undoing
 from sceneproof.checks.outcome import Observation, as_point, undecided
 from sceneproof.checks.parameters import MILLIMETRE, Length, Number, Selector
-from sceneproof.checks.proof import at_most, concluded, curve_error, require_followable
+from sceneproof.checks.proof import at_most
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import transform, union
-from sceneproof.geometry.motion.pose import IDENTITY, Pose, seen_from
+from sceneproof.geometry.motion.pose import IDENTITY, STILL, Chain, Pose, seen_from
 from sceneproof.geometry.motion.track import Track, lengths
+from sceneproof.geometry.search.cloud import Cloud
 from sceneproof.scene.layout import Part
-from sceneproof.scene.placement import boxes_of
-from sceneproof.scene.posed.clumps import clumps_of
+from sceneproof.scene.placement import boxes_of, form_of
+from sceneproof.scene.posed.clumps import Clump
+from sceneproof.scene.posed.figure import cloud_of
 from sceneproof.scene.selection import Subject
+from sceneproof.scene.shapes import Surface
 
-_SINGULAR = 1e12
 OwnPoint = tuple[Number, Number, Number]
-
-
-def frames_of(
-    check: SubjectCheck, target: str, job: Job
-) -> tuple[list[Subject], list[Observation]]:
-    """The prims that a target names, a PointInstancer as its instances, and what is missing."""
-    selection = check.choose(target, job, geometry=False)
-    missing = check.shortfall(selection, job)
-    frames = [frame for each in selection.subjects for frame in _instances_of(each, job)]
-    if not frames:
-        raise Settled(*missing)
-    for frame in frames:
-        job.saw_keys(frame.pose.chain.keys)
-    return frames, missing
-
-
-def _instances_of(subject: Subject, job: Job) -> list[Subject]:
-    node = job.scene.layout.nodes.get(subject.name)
-    if node is None or not node.instances:
-        return [subject]
-    return [Subject(each.path, each.prim, each.pose) for each in node.instances]
-
-
-class Partners:
-    """Of several targets, a subject is held against the one that is nearest at the start."""
-
-    def __init__(self, frames: list[Subject], point: Floats, time: float) -> None:
-        self._frames = frames
-        self._numbers = {frame.name: index for index, frame in enumerate(frames)}
-        self._places = np.array([transform(point, frame.pose.at(time))[0] for frame in frames])
-
-    def of(self, name: str, place: Floats) -> Subject | None:
-        distances = lengths(self._places - place)
-        if name in self._numbers:
-            distances[self._numbers[name]] = np.inf
-        return self._frames[int(distances.argmin())] if distances.min() < np.inf else None
-
-
-def alone(name: str) -> Observation:
-    return undecided(name, "no-pair", "is its own only target, so nothing is compared")
 
 
 class Attached(SubjectCheck):
     """A point of each subject and a point of the target coincide.
 
-    Of several targets, the one that is nearest at the start counts.
+    Of several targets, the one whose point is nearest at the start counts.
     """
 
     kind, unit, measures = "attached", "m", "largest distance"
@@ -86,11 +59,13 @@ class Attached(SubjectCheck):
 
     def sentence(self) -> str:
         mine, theirs = (
-            f"({', '.join(wording.number(x, 6) for x in point)})" if any(point) else "the origin"
+            f"the point ({', '.join(wording.number(x, 6) for x in point)})"
+            if any(point)
+            else "the origin"
             for point in (self.point, self.target_point)
         )
         return (
-            f"{mine[0].upper()}{mine[1:]} of {self.select} stays on {theirs} of {self.target} "
+            f"{mine.capitalize()} of {self.select} stays on {theirs} of {self.target} "
             f"within {wording.length(self.tolerance)}"
         )
 
@@ -98,26 +73,37 @@ class Attached(SubjectCheck):
         return f"at most {wording.length(self.tolerance)}"
 
     def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Observation]:
+        def box(point: OwnPoint, prim: Subject) -> Floats:
+            return transform(np.array([point, point]), prim.pose.at(job.span.start))
+
         frames, missing = frames_of(self, self.target, job)
         yield from missing
-        mine, theirs = np.array([self.point]), np.array([self.target_point])
-        partners = Partners(frames, theirs, job.span.start)
-        for subject in (one for each in subjects for one in _instances_of(each, job)):
+        partners = Partners(frames, np.array([box(self.target_point, each) for each in frames]))
+        for subject in (one for each in subjects for one in instances_of(each, job)):
             job.saw_keys(subject.pose.chain.keys)
-            target = partners.of(subject.name, transform(mine, subject.pose.at(job.span.start)))
+            target = partners.of(subject.name, box(self.point, subject))
             yield self._measure(subject, target, job) if target else alone(subject.name)
 
     def _measure(self, subject: Subject, target: Subject, job: Job) -> Observation:
         ends = (np.array([self.point]), subject.pose), (np.array([self.target_point]), target.pose)
+        for _, pose in ends:
+            moments = np.append(pose.chain.keys, job.span.start)
+            if not np.isfinite(pose.matrices(moments)).all():
+                message = f"or {target.name} has a transform that is not finite; mend that first"
+                return undecided(subject.name, "unmeasurable", message)
         views = zip(ends, seen_from(subject.pose.chain, target.pose.chain), strict=True)
         one, other = (Track(p, Pose(pose.matrix).then(view), job.span) for (p, pose), view in views)
         goal = at_most(self.tolerance)
-        worst = separation(one, other).worst(job.span, goal)
+        worst = separation(Cloud(one), other).worst(job.span, goal)
         here, there = (transform(point, pose.at(worst.time))[0] for point, pose in ends)
+        message = (
+            f"is {wording.length(worst.value)} off its point on {target.name}"
+            f"{job.when(worst.time)}; wanted: {self.wanted()}"
+        )
         seen = Observation(
             subject.name,
             Status.FAIL,
-            f"is {wording.length(worst.value)} off its point on {target.name}{job.when(worst.time)}",
+            message,
             "detached",
             worst.value,
             worst.value,
@@ -129,71 +115,89 @@ class Attached(SubjectCheck):
         return concluded(seen, worst, goal)
 
 
-class _Drifting(SubjectCheck):
-    continuous, unit = True, "m"
-    measures = "largest drift of a point since the interval began"
+class _Drifting(MotionCheck):
+    measures, compares_moments = "largest drift of a point since the interval began", True
 
     tolerance: Length = MILLIMETRE
 
     def wanted(self) -> str:
         return f"at most {wording.length(self.tolerance)}"
 
-    def drift(self, subject: Subject, target: Subject | None, job: Job) -> Observation:
-        return worst_of(self._drifts(subject, target, job))
-
-    def _drifts(self, subject: Subject, target: Subject | None, job: Job) -> Iterator[Observation]:
-        """Each point is held against where it would be, had it gone along with the target."""
-        goal, frame = at_most(self.tolerance), target.pose if target else Pose(IDENTITY)
+    def measure(self, subject: Subject, job: Job, target: Subject | None = None) -> Observation:
         other = target.name if target else None
-        riding: dict[Part, tuple[Floats, float]] = {}
-        for clump in clumps_of(subject.parts, job.span, curve_error(self.tolerance)):
-            start = clump.span.start
-            if clump.world.chain is frame.chain and not clump.deforms:
-                yield Observation(subject.name, Status.PASS, measured=0.0, other=other)
-                continue
-            if np.linalg.cond(matrix := frame.chain.at(start)) > _SINGULAR:
-                yield undecided(subject.name, "no-frame", f"has no frame: {other} is scaled to 0")
-                continue
-            track, key = clump.track(), clump.parts[0]
-            now = transform(at(track, start), np.linalg.inv(matrix)), start
-            if key in riding and len(now[0]) != len(riding[key][0]):
-                del riding[key]
+        drifts = self._drifts(subject, target.pose.chain if target else STILL, other, job)
+        return replace(worst_of(drifts), other=other)
+
+    def _drifts(
+        self, subject: Subject, frame: Chain, other: str | None, job: Job
+    ) -> Iterator[Observation]:
+        if doubt := new_points(subject, job.span):
+            yield doubt
+        firsts: dict[Part, float] = {}
+        for clump in fine_clumps(subject.parts, job.span):
+            part, start = clump.parts[0], clump.span.start
+            since = firsts.setdefault(part, start)
+            if doubt and new_points(
+                replace(subject, parts=[part]), replace(clump.span, start=since)
+            ):
+                since = firsts[part] = start
+            if clump.world.chain is frame and not changes_shape(part):
+                yield Observation(subject.name, Status.PASS, measured=0.0)
+            elif (undo := undoing(frame, since)) is None:
                 message = (
-                    f"has other points from {wording.seconds(start)} on, so none can be followed"
+                    f"has nothing to ride on at {wording.seconds(since)}, when {other} is scaled "
+                    "to 0; ask `during` an interval that starts later"
                 )
-                yield undecided(subject.name, "new-points", message)
-            points, since = riding.setdefault(key, now)
-            carried = Track(points, Pose(IDENTITY, frame.chain), clump.span)
-            worst = separation(track, carried).worst(clump.span, goal)
-            here, there = at(track, worst.time), at(carried, worst.time)
-            index = int(lengths(there - here).argmax())
-            part = clump.part_of(index).name
-            how = (
-                f"slips {wording.length(worst.value)} on {other}"
-                if other
-                else f"moves {wording.length(worst.value)}"
-            )
-            message = f"{how} between {wording.seconds(since)} and {wording.seconds(worst.time)}"
-            is_shift = lengths(there - here - (there - here)[index]).max() <= goal.limit
-            seen = Observation(
-                subject.name,
-                Status.FAIL,
-                message + ("" if part == subject.name else f" (at {part})"),
-                "drifts",
-                worst.value,
-                worst.value,
-                other,
-                time=worst.time,
-                place=as_point(here[index]),
-            )
-            mend = as_point((there - here)[index]) if is_shift else None
-            yield concluded(replace(seen, mend=mend), worst, goal)
+                yield undecided(subject.name, "no-frame", message)
+            else:
+                yield self._drift(subject.name, clump, Pose(undo, frame), since, other)
+
+    def _drift(
+        self, name: str, clump: Clump, riding: Pose, since: float, other: str | None
+    ) -> Observation:
+        """Each point is held against where it would be, had it gone along with the frame."""
+        part, goal = clump.parts[0], at_most(self.tolerance)
+
+        def pair(mine: Pose, theirs: Pose) -> tuple[Cloud, Track]:
+            along = Pose(clump.world.at(since) @ riding.matrix).then(theirs)
+            if not changes_shape(part):
+                return cloud_of(clump, mine), clump.hull(along)
+            points = transform(form_of(part, since).points_at(since), part.pose.matrix)
+            return Cloud(clump.track(mine)), Track(points, along, clump.span)
+
+        views = seen_from(clump.world.chain, riding.chain)
+        worst = separation(*pair(*views)).worst(clump.span, goal)
+        if worst.bound <= goal.limit:
+            return Observation(name, Status.PASS, measured=worst.value, badness=worst.value)
+        cloud, carried = pair(clump.world, Pose(IDENTITY, riding.chain))
+        here = cloud.at(worst.time)
+        mends = cloud.spread(at(carried, worst.time)[None])[0] - here
+        index = int(lengths(mends).argmax())
+        is_shift = lengths(mends - mends[index]).max() <= goal.limit
+        far = wording.length(worst.value)
+        message = (
+            f"{f'slips {far} on {other}' if other else f'moves {far}'} between "
+            f"{wording.seconds(since)} and {wording.seconds(round(worst.time, 4))}"
+            f"{in_part(clump.part_of(index), name)}; wanted: {self.wanted()}"
+        )
+        seen = Observation(
+            name,
+            Status.FAIL,
+            message,
+            "drifts",
+            worst.value,
+            worst.value,
+            time=worst.time,
+            place=as_point(here[index]),
+            mend=as_point(mends[index]) if is_shift else None,
+        )
+        return concluded(seen, worst, goal)
 
 
 class Carried(_Drifting):
     """No subject moves in the target prim's frame.
 
-    Of several targets, the one whose origin is nearest at the start counts.
+    Of several targets, the one whose box is nearest at the start counts.
     """
 
     kind = "carried"
@@ -204,16 +208,21 @@ class Carried(_Drifting):
         return f"{self.select} rides on {self.target} within {wording.length(self.tolerance)}"
 
     def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Observation]:
-        require_followable(subjects, job)
         frames, missing = frames_of(self, self.target, job)
         yield from missing
-        partners = Partners(frames, np.zeros((1, 3)), job.span.start)
+        start = job.span.start
+        partners = Partners(frames, np.array([_box_or_origin(each, start) for each in frames]))
         for subject in subjects:
-            parts = subject.parts_at(job.span.start)
-            centre = union(boxes_of(parts, job.span.start)).mean(axis=0) if parts else None
-            place = subject.pose.at(job.span.start)[3, :3] if centre is None else centre
-            target = partners.of(subject.name, place)
-            yield self.drift(subject, target, job) if target else alone(subject.name)
+            if (target := partners.of(subject.name, _box_or_origin(subject, start))) is None:
+                yield alone(subject.name)
+            else:
+                yield unfollowable(subject, job) or self.measure(subject, job, target)
+
+
+def _box_or_origin(prim: Subject, time: float) -> Floats:
+    if parts := [part for part in prim.parts if isinstance(part.shape, Surface)]:
+        return union(boxes_of(parts, time))
+    return np.nan_to_num(prim.pose.at(time)[[3, 3], :3])
 
 
 class Still(_Drifting):
@@ -223,7 +232,3 @@ class Still(_Drifting):
 
     def sentence(self) -> str:
         return f"{self.select} holds still within {wording.length(self.tolerance)}"
-
-    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Observation]:
-        require_followable(subjects, job)
-        return [self.drift(subject, None, job) for subject in subjects]

@@ -5,14 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import Self
 
-from pydantic import StrictBool
+from pydantic import StrictBool, model_validator
 
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
 from sceneproof.checks.base import Settled, SubjectCheck, unmeasured_reason
 from sceneproof.checks.context import Context, Job, covered
-from sceneproof.checks.motion.triggers import NEVER, Trigger
+from sceneproof.checks.motion.base import unfollowable
+from sceneproof.checks.motion.triggers import NEVER, ROUNDING, Trigger
 from sceneproof.checks.outcome import (
     Observation,
     Outcome,
@@ -23,14 +25,14 @@ from sceneproof.checks.outcome import (
     undecided,
 )
 from sceneproof.checks.parameters import Seconds, Selector, Time
-from sceneproof.checks.proof import require_followable
+from sceneproof.checks.values import lacks, signal_of
 from sceneproof.geometry.boxes import union
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.scene.placement import boxes_of
 from sceneproof.scene.selection import Selection, Subject
 
-_ROUNDING = 1e-4
-"""Seconds. A moment is found from places, which are stored in single precision."""
+_MOST_FINDINGS = 20
+"""For one subject of an `order`."""
 
 
 def _when(trigger: Trigger, subject: Subject, job: Job) -> float | Observation:
@@ -38,16 +40,20 @@ def _when(trigger: Trigger, subject: Subject, job: Job) -> float | Observation:
     if not trigger.becomes and subject.unmeasured:
         message = f"holds geometry that cannot be measured: {unmeasured_reason(subject)}"
         return undecided(subject.name, "unmeasurable", message)
-    require_followable([subject], job)
+    for name in trigger.becomes or ():
+        if signal_of(subject, name, job) is None:
+            return failed(subject.name, "no-attribute", lacks(subject, name))
+    if doubt := unfollowable(subject, job):
+        return doubt
     earliest, latest = trigger.first(subject, job)
     if (earliest, latest) == NEVER:
-        return failed(
-            subject.name, "never", f"never {trigger.happening()}, from {covered(job.span)}"
-        )
-    if latest - earliest > _ROUNDING:
+        asked = f" from {covered(job.span)}" if job.span != job.scene.clock.whole else ""
+        message = f"never {trigger.happening()}{asked}: {trigger.why_never(subject, job)}"
+        return failed(subject.name, "never", message)
+    if latest - earliest > ROUNDING:
         message = (
-            f"comes too near to tell whether it {trigger.happening()} at {wording.seconds(earliest)}; "
-            "move the plane or the box a little"
+            f"cannot be followed closely enough to tell whether it {trigger.happening()} at "
+            f"{_moment(earliest)}; if it only grazes there, move the plane or the box a little"
         )
         return undecided(subject.name, "unproved", message)
     return latest
@@ -64,6 +70,13 @@ def _moment(time: float) -> str:
 
 class _Triggered(Trigger, SubjectCheck):
     continuous, unit = True, "s"
+
+    @model_validator(mode="after")
+    def _has_an_interval(self) -> Self:
+        if self.at is not None:
+            hint = "give `time`" if "time" in type(self).model_fields else "give `during`"
+            raise ValueError(f"`at` would look at one moment only; {hint} instead")
+        return self
 
     def choose(self, expression: str, job: Job, geometry: bool | None = None) -> Selection:
         return super().choose(expression, job, not self.becomes if geometry is None else geometry)
@@ -82,8 +95,15 @@ class Event(_Triggered):
     kind, measures = "event", "when it first happens"
 
     time: Time
+    """When it should happen. With `during`, the first time within that interval counts."""
     tolerance: Seconds | None = None
     """By default one frame."""
+
+    @model_validator(mode="after")
+    def _looks_at_its_time(self) -> Self:
+        if self.during is not None and not self.during[0] <= self.time <= self.during[1]:
+            raise ValueError("`time` must lie within `during`")
+        return self
 
     def sentence(self) -> str:
         return f"{self.select} first {self.happening()} at {self.wanted()}"
@@ -104,10 +124,11 @@ class Event(_Triggered):
                 continue
             off = time - self.time
             message = (
-                f"first {self.happening()} at {_moment(time)}, {_moment(abs(off))} "
+                f"{'first' if time > job.span.start else 'already'} {self.happening()} "
+                f"at {_moment(time)}, {_moment(abs(off))} "
                 f"{'late' if off > 0 else 'early'}; wanted: {self.wanted()}"
             )
-            status = status_of(abs(off) <= tolerance + _ROUNDING)
+            status = status_of(abs(off) <= tolerance + ROUNDING)
             code, place = "late" if off > 0 else "early", _place(subject, time)
             yield Observation(
                 subject.name,
@@ -125,10 +146,11 @@ class Later(Trigger):
     """What has to come second."""
 
     select: Selector
+    """The prims to each of which it happens."""
 
 
 class Order(_Triggered):
-    """Something happens to each subject before something happens to each of some others."""
+    """Something first happens to each subject before something first happens to others."""
 
     kind, measures = "order", "the least lead; negative when it comes after"
 
@@ -142,7 +164,7 @@ class Order(_Triggered):
     def sentence(self) -> str:
         lead = f" at least {wording.seconds(self.lead)}" if self.lead else ""
         later = f"{self.before.select} {self.before.happening()}"
-        until = ", and that holds until then" if self.holds else ""
+        until = ", and that still holds then" if self.holds else ""
         return f"{self.select} {self.happening()}{lead} before {later}{until}"
 
     def wanted(self) -> str:
@@ -155,51 +177,80 @@ class Order(_Triggered):
             raise Settled(*missing)
         yield from missing
         seconds = [(each, _when(self.before, each, job)) for each in others.subjects]
+        timed = sorted(
+            ((time, each) for each, time in seconds if not isinstance(time, Observation)),
+            key=lambda pair: pair[0],
+        )
+        faults = [why for _, why in seconds if isinstance(why, Observation)]
+        faults.sort(key=lambda why: why.status is not Status.FAIL)
         for subject in subjects:
-            first = _when(self, subject, job)
-            yield from (
-                [first]
-                if isinstance(first, Observation)
-                else self._ordered(subject, first, seconds, job)
-            )
+            if isinstance(first := _when(self, subject, job), Observation):
+                yield first
+                continue
+            for why in faults[:_MOST_FINDINGS]:
+                message = f"should come before {why.subject}, which {why.message}"
+                yield replace(why, subject=subject.name, other=why.subject, message=message)
+            yield from self._ordered(subject, first, timed, job)
 
     def _ordered(
-        self,
-        subject: Subject,
-        first: float,
-        seconds: list[tuple[Subject, float | Observation]],
-        job: Job,
+        self, subject: Subject, first: float, seconds: list[tuple[float, Subject]], job: Job
     ) -> Iterator[Observation]:
-        for other, second in seconds:
-            if isinstance(second, Observation):
-                message = f"waits for {other.name}, which {second.message}"
-                yield replace(second, subject=subject.name, other=other.name, message=message)
-                continue
-            lead, then = (
-                second - first,
-                f"{other.name} {self.before.happening()} at {_moment(second)}",
-            )
-            holds = lead > _ROUNDING and lead >= self.lead - _ROUNDING
-            how = f"only {_moment(lead)} before" if lead > _ROUNDING else f"{_moment(-lead)} after"
-            message = f"{self.happening()} at {_moment(first)}, {how} {then}"
-            seen = Observation(
-                subject.name,
-                status_of(holds),
-                message + (f"; wanted: {self.wanted()} before" if self.lead else ""),
-                "out-of-order",
-                round(lead, 5),
-                -lead,
-                other.name,
-                time=second,
-                place=_place(other, second),
-            )
-            if holds and self.holds:
-                since = max(first, min(second - self.lead + _ROUNDING, second - _ROUNDING))
-                earliest, latest = self.first_undone(subject, job, Span(since, second))
-                if earliest < math.inf:
-                    status = Status.FAIL if latest < math.inf else Status.UNKNOWN
-                    message = f"{self.happening()} at {_moment(first)}, but no longer at {_moment(earliest)}; {then}"
-                    seen = replace(
-                        seen, status=status, code="undone", message=message, measured=None
-                    )
+        """`seconds` is in order, so once one passes and nothing is undone later, all do."""
+        if not seconds:
+            return
+        lasts_until = math.inf
+        if self.holds and first < seconds[-1][0]:
+            lasts_until = self.first_undone(subject, job, Span(first + ROUNDING, job.span.end))[0]
+        failures = 0
+        for second, other in seconds:
+            seen = self._lead(subject, first, other, second)
+            if seen.status is Status.PASS and second >= lasts_until:
+                seen = self._held(seen, subject, first, second, job)
             yield seen
+            failures += seen.status is Status.FAIL
+            is_settled = seen.status is Status.PASS and lasts_until > seconds[-1][0]
+            if is_settled or failures == _MOST_FINDINGS:
+                return
+
+    def _lead(self, subject: Subject, first: float, other: Subject, second: float) -> Observation:
+        lead = second - first
+        how = f"only {_moment(lead)} before" if lead > 0 else f"{_moment(-lead)} after"
+        message = (
+            f"{self.happening()} at {_moment(first)}, "
+            f"{how if abs(lead) > ROUNDING else 'just as'} "
+            f"{other.name} {self.before.happening()} at {_moment(second)}; "
+            f"wanted: {self.wanted() + ' before' if self.lead else 'before'}"
+        )
+        status = status_of(lead > ROUNDING and lead >= self.lead - ROUNDING)
+        return Observation(
+            subject.name,
+            status,
+            message,
+            "out-of-order",
+            round(lead, 5),
+            -lead,
+            other.name,
+            time=second,
+            place=_place(other, second),
+        )
+
+    def _held(
+        self, seen: Observation, subject: Subject, first: float, second: float, job: Job
+    ) -> Observation:
+        since = max(first, min(second - self.lead + ROUNDING, second - ROUNDING))
+        earliest, latest = self.first_undone(subject, job, Span(since, second))
+        if math.isinf(earliest):
+            return seen
+        is_sure = latest < math.inf
+        moment = latest if is_sure else earliest
+        when = (
+            "when" if second - moment <= 2 * ROUNDING else f"at {_moment(round(moment, 3))}, before"
+        )
+        message = (
+            f"{self.happening()} at {_moment(first)}, but that "
+            f"{'no longer holds' if is_sure else 'may no longer hold'} {when} "
+            f"{seen.other} {self.before.happening()} at {_moment(second)}; "
+            "keep it so, or add `holds: false` if once is enough"
+        )
+        status = Status.FAIL if is_sure else Status.UNKNOWN
+        return replace(seen, status=status, code="undone", message=message, measured=None)

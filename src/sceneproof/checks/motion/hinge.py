@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -10,11 +11,12 @@ from pydantic import BeforeValidator, WithJsonSchema, model_validator
 
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
-from sceneproof.checks.base import Settled, SubjectCheck
+from sceneproof.checks.base import Settled, only_target
 from sceneproof.checks.context import Job
-from sceneproof.checks.motion.base import at, separation
-from sceneproof.checks.motion.drift import alone, frames_of
-from sceneproof.checks.motion.turns import leading, lost, spin_against
+from sceneproof.checks.motion.base import MotionCheck, at, concluded, separation, unfollowable
+from sceneproof.checks.motion.frames import alone, frames_of, undoing
+from sceneproof.checks.motion.movers import Mover, judged
+from sceneproof.checks.motion.turns import ROUNDING, lost, spin_against
 from sceneproof.checks.outcome import Observation, as_point, undecided
 from sceneproof.checks.parameters import (
     MILLIMETRE,
@@ -25,17 +27,15 @@ from sceneproof.checks.parameters import (
     Selector,
     Vector,
 )
-from sceneproof.checks.proof import at_most, concluded, require_followable
+from sceneproof.checks.proof import at_most
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import transform
-from sceneproof.geometry.motion.pose import IDENTITY, STILL, Chain, Pose
+from sceneproof.geometry.motion.pose import STILL, Chain, seen_from
 from sceneproof.geometry.motion.track import Track
+from sceneproof.geometry.search.cloud import Cloud
+from sceneproof.geometry.search.spin import Lost
 from sceneproof.scene.posed.clumps import Clump
-from sceneproof.scene.posed.figure import figures_of
-from sceneproof.scene.selection import Subject
-
-_ROUNDING = 1e-4
-_SINGULAR = 1e12
+from sceneproof.scene.selection import Selection, Subject
 
 
 def _direction(value: Any) -> Any:
@@ -54,13 +54,15 @@ AnyAxis = Annotated[
 ]
 
 
-class Hinge(SubjectCheck):
+class Hinge(MotionCheck):
     """Each subject swings about one line, and only about that.
 
     Angles are right-handed about `axis`, and 0 is the pose at the start of the interval.
+    A subject that never turns shows no hinge, and fails. Where a subject's parts move
+    differently, what goes with its own prim counts; failing that, they must all agree.
     """
 
-    kind, unit, continuous = "hinge", "°", True
+    kind, unit, compares_moments = "hinge", "°", True
     measures = "[least, greatest] angle reached"
 
     point: Vector
@@ -76,11 +78,15 @@ class Hinge(SubjectCheck):
     tolerance: Length = MILLIMETRE
     """How far the line may drift, along the length of the subject."""
     angle_tolerance: AngleSize = 1.0
+    """For `range` and `limits`."""
 
     @model_validator(mode="after")
-    def _has_an_axis(self) -> Self:
+    def _can_be_met(self) -> Self:
         if not any(self.axis):
             raise ValueError("`axis` has no direction")
+        for name, ends in (("range", self.range), ("limits", self.limits)):
+            if ends is not None and max(ends[0], -ends[1]) > self.angle_tolerance:
+                raise ValueError(f"`{name}` must include 0, which is the pose at the start")
         return self
 
     def sentence(self) -> str:
@@ -90,108 +96,124 @@ class Hinge(SubjectCheck):
         return f"{self.select} swings{on} about {line}, {self.wanted()}"
 
     def wanted(self) -> str:
-        if (ends := self.range or self.limits) is None:
-            return "by any angle"
-        low, high = map(wording.degrees, ends)
-        return f"{'from' if self.range else 'within'} {low} to {high}"
+        asked = [
+            f"{word} {wording.degrees(ends[0])} to {wording.degrees(ends[1])}"
+            for word, ends in (("from", self.range), ("within", self.limits))
+            if ends is not None
+        ]
+        return " and ".join(asked) or "by any angle"
 
     def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Observation]:
-        require_followable(subjects, job)
-        frames = frames_of(self, self.target, job)[0] if self.target else []
-        if len(frames) > 1:
-            message = f"must name one prim, but matches {wording.listing([f.name for f in frames])}"
-            raise Settled(undecided(str(self.target), "many-targets", message))
-        for subject in subjects:
-            figures = list(figures_of(subject.parts, job.span, MILLIMETRE))
-            clump, frame = leading(figures[0], subject), frames[0].pose.chain if frames else STILL
-            starts = np.array([chain.at(clump.span.start) for chain in (clump.world.chain, frame)])
-            if frames and frames[0].name == subject.name:
-                yield alone(subject.name)
-            elif len(figures) > 1 or clump.deforms or (np.linalg.cond(starts) > _SINGULAR).any():
-                message = (
-                    "deforms, collapses, appears or vanishes, so it has no one hinge; "
-                    "select a rigid part, over an interval in which it is shown"
-                )
-                yield undecided(subject.name, "no-frame", message)
-            else:
-                yield from self._observe(subject.name, clump, frame, job)
+        target = None
+        if self.target:
+            frames, missing = frames_of(self, self.target, job)
+            if missing:
+                raise Settled(*missing)
+            target = only_target(Selection(self.target, frames), job)
+        return [unfollowable(each, job) or self.measure(each, job, target) for each in subjects]
 
-    def _observe(self, name: str, clump: Clump, frame: Chain, job: Job) -> Iterator[Observation]:
-        axis = np.array(self.axis) / np.linalg.norm(self.axis)
-        spin = spin_against(clump, frame)
-        if spin.lost_at is not None:
-            yield lost(name, spin.lost_at)
-            return
-        angles = np.degrees(np.append(0.0, np.cumsum(spin.steps @ axis)))
-        times = np.append(clump.span.start, spin.times)
-        reached = [float(angles.min()), float(angles.max())]
-        seen = self._on_its_line(name, clump, frame, axis, reached, job)
-        yield seen
-        if seen.status is Status.FAIL:
-            return
-        for fault, index in self._faults(angles):
-            message = f"{fault}; wanted: {self.wanted()}"
-            time, place = float(times[index]), as_point(self.point)
-            yield Observation(
-                name, Status.FAIL, message, "wrong-range", reached, time=time, place=place
+    def measure(self, subject: Subject, job: Job, target: Subject | None = None) -> Observation:
+        if target and target.name == subject.name:
+            return alone(subject.name)
+        frame = target.pose.chain if target else STILL
+        return judged(subject, job, lambda mover: self._judge(subject.name, mover, frame, job))
+
+    def _judge(self, name: str, mover: Mover, frame: Chain, job: Job) -> Observation:
+        clump, start = mover[0], mover[0].span.start
+        mine, theirs = undoing(clump.world.chain, start), undoing(frame, start)
+        if clump.deforms:
+            message = "deforms, so it has no one hinge; select a part that a transform moves"
+            return undecided(name, "no-frame", message)
+        if len(mover) > 1 or mine is None or theirs is None:
+            when = wording.seconds(clump.span.end if len(mover) > 1 else start)
+            message = (
+                f"is hidden or scaled to nothing at {when}, so its swing cannot be followed; "
+                "ask `during` an interval in which it is there throughout"
             )
+            return undecided(name, "no-frame", message)
+        axis = np.array(self.axis) / np.linalg.norm(self.axis)
+        line = self._on_its_line(name, clump, (mine, theirs), frame, axis, job)
+        try:
+            spin = spin_against(clump, frame)
+        except Lost as why:
+            return line if line.status is Status.FAIL else lost(name, why)
+        angles = np.degrees(np.append(0.0, np.cumsum(spin.steps @ axis)))
+        reached = [float(angles.min()), float(angles.max())]
+        off, end = self._furthest_off(reached)
+        never_turns = np.ptp(angles) <= self.angle_tolerance + ROUNDING
+        if line.status is Status.FAIL:
+            return replace(line, measured=reached)
+        if off <= self.angle_tolerance + ROUNDING and not never_turns:
+            return replace(line, measured=reached, badness=off)
+        first = int((np.abs(angles - reached[end]) <= ROUNDING).argmax())
+        message = "never turns, so it shows no hinge" if never_turns else self._swing(reached)
+        time, place = float(np.append(start, spin.times)[first]), as_point(self.point)
+        return Observation(
+            name, Status.FAIL, message, "wrong-range", reached, off, time=time, place=place
+        )
 
-    def _faults(self, angles: Floats) -> Iterator[tuple[str, int]]:
-        slack = self.angle_tolerance + _ROUNDING
-        if np.ptp(angles) <= slack:
-            yield "never turns, so it shows no hinge", 0
-            return
-        for end, index in enumerate((int(angles.argmin()), int(angles.argmax()))):
-            angle, outwards = angles[index], 2 * end - 1
-            ends = [each[end] for each in (self.range, self.limits) if each is not None]
-            if any((angle - limit) * outwards > slack for limit in ends):
-                yield f"swings too far, to {wording.degrees(angle)}", index
-            elif self.range and (self.range[end] - angle) * outwards > slack:
-                yield f"gets no further than {wording.degrees(angle)}", index
+    def _furthest_off(self, reached: list[float]) -> tuple[float, int]:
+        """By how many degrees it misses what is asked, and at which end."""
+        offs = [(-np.inf, 1)]
+        for end, outwards in enumerate((-1, 1)):
+            if self.range:
+                offs.append((abs(reached[end] - self.range[end]), end))
+            if self.limits:
+                offs.append(((reached[end] - self.limits[end]) * outwards, end))
+        return max(offs)
+
+    def _swing(self, reached: list[float]) -> str:
+        low, high = map(wording.degrees, reached)
+        message = f"swings from {low} to {high}; wanted: {self.wanted()}"
+        if self._furthest_off([-reached[1], -reached[0]])[0] <= self.angle_tolerance:
+            return f"{message}; it swings the other way"
+        return message
 
     def _on_its_line(
-        self, name: str, clump: Clump, frame: Chain, axis: Floats, reached: list[float], job: Job
+        self,
+        name: str,
+        clump: Clump,
+        undos: tuple[Floats, Floats],
+        frame: Chain,
+        axis: Floats,
+        job: Job,
     ) -> Observation:
-        """Two points of the line, as far apart as the subject is large, must stay where they are."""
-        start = clump.span.start
-        along = (at(clump.hull(), start) - self.point) @ axis
-        half = max(float(np.ptp(along)), clump.size / 2) / 2
-        pins = self.point + np.outer(
-            (along.min() + along.max()) / 2 + np.array([-half, half]), axis
-        )
+        """Two points of the line, as far apart as the subject is large, must stay put."""
+        span, chain = clump.span, clump.world.chain
+        along = (at(clump.hull(), span.start) - self.point) @ axis
+        middle, half = (along.min() + along.max()) / 2, max(np.ptp(along), clump.size / 2) / 2
+        pins = self.point + np.outer((middle - half, middle + half), axis)
         mine, theirs = (
-            Track(
-                transform(pins, np.linalg.inv(chain.at(start))), Pose(IDENTITY, chain), clump.span
-            )
-            for chain in (clump.world.chain, frame)
+            Track(transform(pins, undo), view, span)
+            for undo, view in zip(undos, seen_from(chain, frame), strict=True)
         )
         goal = at_most(self.tolerance)
-        worst = separation(mine, theirs).worst(clump.span, goal)
+        worst = separation(Cloud(mine), theirs).worst(span, goal)
+        if worst.bound <= goal.limit:
+            return Observation(name, Status.PASS)
+        move = undos[0] @ chain.at(worst.time)
+        place = as_point(transform(pins, move).mean(axis=0))
+        move = move @ np.linalg.pinv(undos[1] @ frame.at(worst.time))
         message = f"leaves its hinge line by {wording.length(worst.value)}{job.when(worst.time)}"
-        message += _true_hinge(clump.world.chain, frame, start, worst.time, np.array(self.point))
-        place = as_point(at(mine, worst.time).mean(axis=0))
+        message += _true_motion(move, np.array(self.point), goal.limit)
         seen = Observation(
-            name,
-            Status.FAIL,
-            message,
-            "off-hinge",
-            reached,
-            worst.value,
-            time=worst.time,
-            place=place,
+            name, Status.FAIL, message, "off-hinge", None, worst.value, time=worst.time, place=place
         )
         return concluded(seen, worst, goal)
 
 
-def _true_hinge(chain: Chain, frame: Chain, start: float, time: float, near: Floats) -> str:
-    """`: it turns about ...`, where the move since the start is a rotation."""
-    move = np.linalg.inv(chain.at(start)) @ chain.at(time)
-    move = move @ np.linalg.pinv(frame.at(time)) @ frame.at(start)
-    slide = move[:3, :3] - np.eye(3)
-    left, sizes, _ = np.linalg.svd(slide)
+def _true_motion(move: Floats, near: Floats, tolerance: float) -> str:
+    """`: it turns about ...`, where a (4, 4) move is a slide or a rotation."""
+    change = move[:3, :3] - np.eye(3)
+    left, sizes, _ = np.linalg.svd(change)
+    if sizes[0] < 1e-5:
+        return ": it slides without turning"
     if sizes[1] < 1e-2 or sizes[2] > 1e-3:
         return ""
     axis = left[:, 2] * np.sign(left[np.abs(left[:, 2]).argmax(), 2])
-    point = near - (near @ slide + move[3, :3]) @ np.linalg.pinv(slide, rcond=1e-1)
+    shift = near @ change + move[3, :3]
+    point = near - shift @ np.linalg.pinv(change, rcond=1e-1)
     direction = ", ".join(wording.number(round(x, 3)) for x in axis)
-    return f": it turns about the line through {wording.point(point)} along ({direction})"
+    slide = abs(float(shift @ axis))
+    slides = f", and slides {wording.length(slide)} along it" if slide > tolerance else ""
+    return f": it turns about the line through {wording.point(point)} along ({direction}){slides}"

@@ -16,10 +16,10 @@ from sceneproof.basics.statuses import Status
 from sceneproof.basics.tables import read_table
 from sceneproof.checks.base import worst_of
 from sceneproof.checks.context import Context, Job
-from sceneproof.checks.motion.base import MotionCheck
+from sceneproof.checks.motion.base import MotionCheck, concluded
 from sceneproof.checks.outcome import Observation, as_point, status_of
 from sceneproof.checks.parameters import MILLIMETRE, Box, Length, NamedFile, Time, Vector, within
-from sceneproof.checks.proof import at_most, concluded, curve_error
+from sceneproof.checks.proof import at_most, curve_error
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import union
 from sceneproof.geometry.motion.timeline import Span, piece_at
@@ -83,7 +83,7 @@ class Position(MotionCheck):
             figure.keys,
             lambda times, before: lengths(figure.centres(times, before) - self.center),
             lambda starts, ends: lengths(figure.centre_stray(starts, ends)),
-            4 * figure.size,
+            figure.cost,
         )
 
 
@@ -126,7 +126,7 @@ class Inside(MotionCheck):
         fits = (beyond.sum(axis=0) <= self.tolerance).all()
         message = (
             f"sticks {wording.length(out)} out of the box along {'-+'[side]}{wording.AXES[axis]}"
-            f"{job.when(worst.time)}{'' if fits else ', and is too large to fit as it is turned'}"
+            f"{job.when(worst.time)}{'' if fits else ', and is too large to fit'}"
         )
         seen = Observation(
             subject.name,
@@ -145,7 +145,7 @@ class Inside(MotionCheck):
         def values(times: Floats, before: bool) -> Floats:
             return np.asarray(self._beyond(figure.boxes(times, before)).max(axis=(1, 2)))
 
-        return Quantity(figure.keys, values, figure.stray, figure.size)
+        return Quantity(figure.keys, values, figure.stray, figure.cost)
 
 
 class Waypoint(BaseModel):
@@ -160,7 +160,7 @@ def _form_of_points(value: Any) -> str:
 
 
 class Path(MotionCheck):
-    """The centre of each subject's box is at each point on time."""
+    """The centre of each subject's box is at each point on time. Nothing is asked between them."""
 
     kind, measures = "path", "largest distance"
 
@@ -203,6 +203,10 @@ class Path(MotionCheck):
     def span(self, context: Context) -> Span:
         times = self._schedule[0]
         return self.in_range(Span(float(times.min()), float(times.max())), context)
+
+    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Observation]:
+        # Only single moments are asked about, so nothing has to be followed.
+        return [self.measure(subject, job) for subject in subjects]
 
     def measure(self, subject: Subject, job: Job) -> Observation:
         times, wanted = self._schedule

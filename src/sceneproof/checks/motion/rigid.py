@@ -10,27 +10,31 @@ from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
 from sceneproof.checks.base import worst_of
 from sceneproof.checks.context import Job
-from sceneproof.checks.motion.base import MotionCheck, at
-from sceneproof.checks.outcome import Observation, as_point, undecided
+from sceneproof.checks.motion.base import MotionCheck, concluded, finely, new_points
+from sceneproof.checks.outcome import Observation, as_point
 from sceneproof.checks.parameters import MILLIMETRE, Length
-from sceneproof.checks.proof import at_most, concluded
+from sceneproof.checks.proof import at_most
 from sceneproof.geometry.motion.pose import seen_from
 from sceneproof.geometry.motion.timeline import Span, merge
-from sceneproof.geometry.search.goal import Worst
-from sceneproof.geometry.search.strain import strain_of
+from sceneproof.geometry.search.cloud import Cloud
+from sceneproof.geometry.search.goal import JUST_BEFORE, Worst
+from sceneproof.geometry.search.strain import Strain, strain_of
 from sceneproof.scene.layout import Part
+from sceneproof.scene.placement import form_of
 from sceneproof.scene.posed.clumps import Clump, alike
+from sceneproof.scene.posed.figure import cloud_of
 from sceneproof.scene.selection import Subject
 from sceneproof.scene.shapes import Surface
 
-_CURVE_ERROR = 2 * MILLIMETRE
-"""Coarse triangles will do: a change of distance is a share of the distance."""
-
 
 class Rigid(MotionCheck):
-    """No distance between a subject's points changes."""
+    """No distance between a subject's points changes.
 
-    kind, measures = "rigid", "a distance's largest minus its least"
+    USD blends matrices and points in straight lines, so a part that is baked to either shrinks
+    a little between its keys as it turns. That counts.
+    """
+
+    kind, measures, compares_moments = "rigid", "a distance's largest minus its least", True
 
     tolerance: Length = MILLIMETRE
 
@@ -46,46 +50,67 @@ class Rigid(MotionCheck):
     def _observe(self, subject: Subject, job: Job) -> Iterator[Observation]:
         shapes = (part.shape for part in subject.parts if isinstance(part.shape, Surface))
         spans = job.span.split(merge(shape.breaks for shape in shapes))
-        if len(spans) > 1:
-            when = wording.seconds(spans[1].start)
-            message = f"has other points from {when} on, so no distance can be followed throughout"
-            yield undecided(subject.name, "new-points", message)
-        for span in spans:
+        if doubt := new_points(subject, job.span):
+            yield doubt
+        # A mesh that only vanishes and comes back is still held against its earlier self.
+        for span in spans if doubt or not _same_points(subject.parts, spans) else [job.span]:
             if parts := [part for part in subject.parts if part.shown.ever(span)]:
                 yield self._through(subject.name, parts, span)
 
     def _through(self, name: str, parts: list[Part], span: Span) -> Observation:
-        clumps = [Clump(group, span, _CURVE_ERROR) for group in alike(parts)]
-        main = max(clumps, key=lambda clump: clump.size).world.chain
-        frames = [seen_from(clump.world.chain, main)[0] for clump in clumps]
-        if not all(clump.world.moves for clump in clumps):
-            frames = [clump.world for clump in clumps]
-        tracks = [clump.track(frame) for clump, frame in zip(clumps, frames, strict=True)]
-        if span.is_moment or not any(track.moves for track in tracks):
+        clumps = [Clump(group, span, MILLIMETRE) for group in alike(parts)]
+        frames = [clump.world for clump in clumps]
+        if all(frame.moves for frame in frames):
+            main = clumps[0] if len(clumps) == 1 else max(clumps, key=lambda clump: clump.size)
+            frames = [seen_from(frame.chain, main.world.chain)[0] for frame in frames]
+        deforms = any(clump.deforms for clump in clumps)
+        if span.is_moment or not (deforms or any(frame.moves for frame in frames)):
             return Observation(name, Status.PASS, measured=0.0)
-        goal = at_most(self.tolerance)
-        strain = strain_of(tracks, [clump.parts[0].shown for clump in clumps], span, goal.limit)
-        shortens = strain.greatest_at <= strain.least_at
-        time = strain.least_at if shortens else strain.greatest_at
-        starts = np.cumsum([0, *(track.count for track in tracks)])
-        ends = []
+        clumps, goal = [finely(clump) for clump in clumps], at_most(self.tolerance)
+        clouds = [cloud_of(clump, frame) for clump, frame in zip(clumps, frames, strict=True)]
+        strain = strain_of(clouds, [clump.parts[0].shown for clump in clumps], span, goal.limit)
+        if strain.bound <= goal.limit:
+            return Observation(name, Status.PASS, measured=strain.change, badness=strain.change)
+        seen = self._failure(name, clumps, strain)
+        return concluded(seen, Worst(strain.change, seen.time or 0.0, strain.bound), goal)
+
+    def _failure(self, name: str, clumps: list[Clump], strain: Strain) -> Observation:
+        (was, then), (now, time) = sorted(
+            [(strain.greatest, strain.greatest_at), (strain.least, strain.least_at)],
+            key=lambda pair: pair[1],
+        )
+        clouds = [cloud_of(clump) for clump in clumps]
+        firsts = np.cumsum([0, *(cloud.count for cloud in clouds)])
+        owners, places = set(), []
         for point in strain.points:
-            index = int(np.searchsorted(starts, point, side="right")) - 1
-            clump, own = clumps[index], point - int(starts[index])
-            ends.append((clump.part_of(own).name, at(clump.track(), time)[own]))
-        lengths = [(strain.greatest, strain.greatest_at), (strain.least, strain.least_at)]
-        was, now = (
-            f"{wording.length(size)} at {wording.seconds(round(when, 4))}"
-            for size, when in (lengths if shortens else lengths[::-1])
-        )
-        within = wording.listing(sorted({part for part, _ in ends} - {name}))
+            index = int(np.searchsorted(firsts, point, side="right")) - 1
+            owners.add(clumps[index].part_of(point - firsts[index]).name)
+            places.append(clouds[index].at(time)[point - firsts[index]])
+        owned = wording.listing(sorted(owners))
+        where = "of its points" if owners == {name} else f"points of {owned}"
         message = (
-            f"{'shortens' if shortens else 'lengthens'} by {wording.length(strain.change)}: "
-            f"a span{' across ' + within if within else ''} is {was} and {now}"
+            f"{'shortens' if now < was else 'lengthens'} by {wording.length(strain.change)}: two "
+            f"{where} are {wording.length(was)} apart at {wording.seconds(round(then, 4))} and "
+            f"{wording.length(now)} at {wording.seconds(round(time, 4))}; wanted: {self.wanted()}"
         )
-        place = as_point((ends[0][1] + ends[1][1]) / 2)
-        change = float(strain.change)
-        seen = Observation(
-            name, Status.FAIL, message, "deforms", change, change, time=float(time), place=place
+        if now < was and _lies_between_keys(time, clouds):
+            message += "; that is between its keys, so key it more often, or turn it by a rotate op"
+        change, place = strain.change, as_point(np.mean(places, axis=0))
+        return Observation(
+            name, Status.FAIL, message, "deforms", change, change, time=time, place=place
         )
-        return concluded(seen, Worst(change, float(time), strain.bound), goal)
+
+
+def _lies_between_keys(time: float, clouds: list[Cloud]) -> bool:
+    """Of one thing that is blended straight, which is how a baked turn shrinks."""
+    track = clouds[0].track
+    is_straight = len(clouds) == 1 and not track.rates.acceleration.any()
+    return is_straight and bool(np.abs(track.grid - time).min() > 2 * JUST_BEFORE)
+
+
+def _same_points(parts: list[Part], spans: list[Span]) -> bool:
+    """Whether each part has as many points in every span, shown there or not."""
+    return len(spans) == 1 or all(
+        len({len(form_of(part, span.start).points_at(span.start)) for span in spans}) == 1
+        for part in parts
+    )

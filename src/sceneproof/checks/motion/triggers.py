@@ -10,19 +10,20 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from sceneproof.basics import wording
-from sceneproof.checks.base import Settled
 from sceneproof.checks.context import Job
-from sceneproof.checks.outcome import failed
 from sceneproof.checks.parameters import MILLIMETRE, SLACK, Axis, Box, Coordinate, Text
-from sceneproof.checks.values import Value, lacks, plain, same, shown, signal_of
+from sceneproof.checks.values import Plain, Value, any_of, plain, same, shown, signal_of
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion.timeline import Span
+from sceneproof.geometry.search.goal import Goal, Worst
 from sceneproof.geometry.search.pieces import Quantity
 from sceneproof.scene.posed.figure import Figure, figures_of
 from sceneproof.scene.selection import Subject
 
 NEVER = math.inf, math.inf
 _KINDS = ("crosses", "enters", "leaves", "becomes")
+ROUNDING = 1e-4
+"""Seconds. A moment is found from places, which are stored in single precision."""
 _CLEARLY = 10 * SLACK
 _One = Field(min_length=1, max_length=1)
 
@@ -37,22 +38,20 @@ class Trigger(BaseModel):
     crosses: Annotated[dict[Axis, Coordinate], _One] | None = None
     """A plane, like {x: 4}: it gets there from the side that it is first shown on."""
     enters: Box | None = None
-    """A box: it is in there."""
+    """A box: it is in there, be it from the start."""
     leaves: Box | None = None
-    """A box: it is out of there."""
+    """A box: it is out of there, having been in."""
     becomes: Annotated[dict[Text, Value], _One] | None = None
     """An attribute and a value, like {route: left}: it has that value, or runs through it."""
     by: Literal["center", "any", "all"] = "center"
-    """What has to get there: the centre of its box, any of it, or all of it."""
+    """What has to get there: the centre of its box, any of that box, or all of it."""
 
     @model_validator(mode="after")
     def _has_one_kind(self) -> Self:
         if sum(getattr(self, kind) is not None for kind in _KINDS) != 1:
             raise ValueError("give one of `crosses`, `enters`, `leaves` and `becomes`")
-        if (self.enters and self.by == "any") or (self.leaves and self.by == "all"):
-            raise ValueError(
-                f"`by: {self.by}` does not go with that box; use a plane with `crosses`"
-            )
+        if self.becomes and self.by != "center":
+            raise ValueError("`by` is about geometry, so it does not go with `becomes`")
         return self
 
     def happening(self) -> str:
@@ -69,7 +68,30 @@ class Trigger(BaseModel):
 
     def first(self, subject: Subject, job: Job) -> tuple[float, float]:
         """Between which two times it first holds."""
-        return self._first(subject, job, job.span, undone=False)
+        if not self.leaves:
+            return self._first(subject, job, job.span, undone=False)
+        earliest, latest = self.first_undone(subject, job, job.span)
+        if math.isinf(latest):
+            return earliest, latest
+        left = self._first(subject, job, Span(latest, job.span.end), undone=False)
+        # It may have been in and out again before it was first seen in.
+        return (earliest, left[1]) if latest - earliest > ROUNDING else left
+
+    def why_never(self, subject: Subject, job: Job) -> str:
+        """`it gets no nearer than 20 mm, at 2 s`."""
+        if self.becomes:
+            signal = signal_of(subject, next(iter(self.becomes)), job)
+            assert signal is not None
+            values = (plain(signal.at(each.start)) for each in job.span.split(signal.keys))
+            return f"it is {any_of(dict.fromkeys([*values, plain(signal.at(job.span.end))]))}"
+        if self.leaves:
+            was_in = self.first_undone(subject, job, job.span) != NEVER
+            whole = " wholly" if self.by == "any" else ""
+            return "it stays in" if was_in else f"it is never{whole} in it"
+        figures = list(figures_of(subject.parts, job.span, MILLIMETRE))
+        past, goal = self._past(figures[0]), Goal(-math.inf)
+        worst = Worst.of(self._quantity(f, past, False).worst(f.span, goal) for f in figures)
+        return f"at its nearest it is {wording.length(-worst.value)} short{job.when(worst.time)}"
 
     def first_undone(self, subject: Subject, job: Job, span: Span) -> tuple[float, float]:
         """Between which two times of the span it first does not hold."""
@@ -86,7 +108,7 @@ class Trigger(BaseModel):
         return NEVER
 
     def _past(self, first: Figure) -> Callable[[Floats], Floats]:
-        """From (k, 2, 3) boxes to rows of margins. It holds when all are positive; `leaves`: any."""
+        """From (k, 2, 3) boxes to rows of margins, all positive when it holds (`leaves`: any)."""
         if self.crosses:
             ((name, place),) = self.crosses.items()
             axis = wording.AXES.index(name)
@@ -94,7 +116,10 @@ class Trigger(BaseModel):
             side = int(rises == (self.by == "any"))
             return lambda boxes: (self._sides(boxes)[:, side, axis, None] - place) * (2 * rises - 1)
         box, outwards = np.array(self.enters or self.leaves), 1 if self.leaves else -1
-        return lambda boxes: ((self._sides(boxes) - box) * [[-outwards], [outwards]]).reshape(-1, 6)
+        # Two boxes meet when the far side of each is past the near side of the other.
+        order = -1 if self.by == ("all" if self.leaves else "any") else 1
+        signs = np.array([[-outwards], [outwards]])
+        return lambda boxes: ((self._sides(boxes)[:, ::order] - box) * signs).reshape(-1, 6)
 
     def _sides(self, boxes: Floats) -> Floats:
         return boxes.mean(axis=1, keepdims=True).repeat(2, axis=1) if self.by == "center" else boxes
@@ -110,24 +135,30 @@ class Trigger(BaseModel):
         def excess(starts: Floats, ends: Floats) -> Floats:
             return np.asarray(figure.sag(starts, ends).max(axis=(1, 2)))
 
-        return Quantity(figure.keys, values, excess, 4 * figure.size)
+        return Quantity(figure.keys, values, excess, figure.cost)
 
     def _first_with_value(self, subject: Subject, job: Job, span: Span, undone: bool) -> float:
         ((name, wanted),) = (self.becomes or {}).items()
-        if (signal := signal_of(subject, name, job)) is None:
-            raise Settled(failed(subject.name, "no-attribute", lacks(subject, name)))
+        signal = signal_of(subject, name, job)
+        assert signal is not None
         for piece in span.split(signal.keys):
             first = plain(signal.at(piece.start))
             last = first if piece.is_moment else plain(signal.at(piece.end, True))
-            if same(first, wanted) != undone or (undone and not same(last, wanted)):
+            if undone and not (same(first, wanted) and same(last, wanted)):
                 return piece.start
-            if (
-                not undone
-                and isinstance(first, float)
-                and isinstance(last, float)
-                and first != last
-            ):
-                share = (wanted - first) / (last - first) if isinstance(wanted, int | float) else -1
-                if 0 <= share <= 1:
-                    return float(piece.start + share * (piece.end - piece.start))
-        return span.end if not undone and same(plain(signal.at(span.end)), wanted) else math.inf
+            if not undone and (share := _share_at(wanted, first, last)) is not None:
+                return piece.start + share * (piece.end - piece.start)
+        return math.inf
+
+
+def _share_at(wanted: Plain, first: Plain, last: Plain) -> float | None:
+    """How far along a piece its value is the wanted one."""
+    if same(first, wanted):
+        return 0.0
+    if same(last, wanted):
+        return 1.0
+    if not (
+        isinstance(first, float) and isinstance(last, float) and isinstance(wanted, int | float)
+    ):
+        return None
+    return (wanted - first) / (last - first) if (first - wanted) * (last - wanted) < 0 else None

@@ -9,66 +9,78 @@ import numpy as np
 from sceneproof.basics import wording
 from sceneproof.checks.context import Job
 from sceneproof.checks.motion.base import MotionCheck, at
-from sceneproof.checks.outcome import Observation, status_of, undecided
-from sceneproof.checks.parameters import MILLIMETRE, Angle, AngleSize, Axis
+from sceneproof.checks.motion.movers import Mover, judged
+from sceneproof.checks.outcome import Observation, as_point, status_of, undecided
+from sceneproof.checks.parameters import Angle, AngleSize, Axis
 from sceneproof.geometry.arrays import Floats
-from sceneproof.geometry.fit import fitted_rotations
 from sceneproof.geometry.motion.pose import STILL, Chain
-from sceneproof.geometry.motion.rotations import nearest_rotations
 from sceneproof.geometry.motion.timeline import merge
-from sceneproof.geometry.motion.track import batches
-from sceneproof.geometry.search.spin import Spin, spin_of
+from sceneproof.geometry.motion.track import Track, batches
+from sceneproof.geometry.search.spin import Lost, Orientations, Spin, orientations_of, spin_of
 from sceneproof.scene.posed.clumps import Clump
-from sceneproof.scene.posed.figure import Figure, figures_of
 from sceneproof.scene.selection import Subject
 
 _STEP = math.radians(2)
-_ROUNDING = 1e-4
+ROUNDING = 1e-4
 """Degrees: single precision, over many keys."""
+_WHY_LOST = {
+    "flips": "flips over at {}, so no one can say which way it turned; "
+    "give it keys less than half a turn apart, and a scale that keeps its sign",
+    "collapses": "is scaled to nothing at {}, so no one can say how it turns; "
+    "ask `during` an interval in which it has a size",
+    "whirls": "makes too many turns from {} on to count them; ask `during` a shorter interval",
+}
 
 
 def spin_against(clump: Clump, frame: Chain = STILL) -> Spin:
-    """How a clump turns, along the axes that `frame` had at the start."""
-    track, chain = clump.track() if clump.deforms else clump.hull(), clump.world.chain
-    rest = at(track, clump.span.start)
-    start = nearest_rotations(frame.at(clump.span.start)[:3, :3])
+    """How a clump turns, along the axes that `frame` had at the start. Raises `Lost`."""
+    chain, track = clump.world.chain, clump.hull()
+    own = _fitted(track) if clump.deforms else _of_chain(chain)
+    theirs = _of_chain(frame)
+    start = theirs(np.array([clump.span.start]), False)
 
-    def orientations(times: Floats, before: bool) -> Floats:
-        if clump.deforms:
-            parts = batches(len(times), len(rest))
-            own = np.concatenate(
-                [fitted_rotations(rest, track.at(times[p], before)) for p in parts]
-            )
-        else:
-            own = nearest_rotations(chain.matrices(times, before)[:, :3, :3])
-        if frame is STILL:
-            return own
-        return own @ nearest_rotations(frame.matrices(times, before)[:, :3, :3]).mT @ start
+    def relative(times: Floats, before: bool) -> Floats:
+        return own(times, before) @ theirs(times, before).mT @ start
 
-    return spin_of(orientations, merge((track.keys, frame.keys)), (chain, frame), clump.span, _STEP)
+    keys = merge((track.keys, frame.keys))
+    return spin_of(own if frame is STILL else relative, keys, (chain, frame), clump.span, _STEP)
 
 
-def leading(figure: Figure, subject: Subject) -> Clump:
-    """The clump that moves as the subject's prim does, or else the largest."""
-    own = (each for each in figure.clumps if each.world.chain is subject.pose.chain)
-    return max(own, key=lambda clump: clump.size, default=figure.main)
+def _of_chain(chain: Chain) -> Orientations:
+    return orientations_of(lambda times, before: chain.matrices(times, before)[:, :3, :3], False)
 
 
-def lost(name: str, time: float) -> Observation:
-    message = (
-        f"flips at {wording.seconds(time)}, so no one can say which way it turned; "
-        "give it keys less than half a turn apart"
-    )
-    return undecided(name, "flips", message)
+def _fitted(track: Track) -> Orientations:
+    """The rotations that best fit the points, from the largest of a few of their poses."""
+    moments = np.linspace(track.span.start, track.span.end, 3, endpoint=False)
+    poses = track.at(moments)
+    poses -= poses.mean(axis=1, keepdims=True)
+    sizes = np.linalg.norm(poses, axis=(1, 2))
+    rest = poses[int((sizes >= sizes.max() / 2).argmax())] / max(sizes.max(), 1e-300)
+
+    def covariances(times: Floats, before: bool) -> Floats:
+        places = (track.at(times[part], before) for part in batches(len(times), track.count))
+        return np.concatenate([rest.T @ (each - each[:, :1]) for each in places])
+
+    return orientations_of(covariances, proper=True)
+
+
+def lost(name: str, why: Lost) -> Observation:
+    return undecided(name, why.how, _WHY_LOST[why.how].format(wording.seconds(round(why.time, 4))))
 
 
 class Turns(MotionCheck):
-    """Each subject's net rotation, whole turns counted, right-handed about a world axis."""
+    """Each subject's net rotation, whole turns counted, right-handed about a world axis.
 
-    kind, unit, measures = "turns", "°", "the angle"
+    A jump counts the shorter way round. Where a subject's parts move differently, what goes
+    with its own prim counts; failing that, they must all agree.
+    """
+
+    kind, unit, measures, compares_moments = "turns", "°", "the angle", True
 
     axis: Axis
     angle: Angle
+    """Positive is anticlockwise, seen from the axis's positive end."""
     tolerance: AngleSize = 1.0
 
     def sentence(self) -> str:
@@ -78,30 +90,27 @@ class Turns(MotionCheck):
         return f"{wording.degrees(self.angle)} ± {wording.degrees(self.tolerance)}"
 
     def measure(self, subject: Subject, job: Job) -> Observation:
-        total, others = np.zeros(3), []
-        for figure in figures_of(subject.parts, job.span, MILLIMETRE):
-            lead = leading(figure, subject)
-            spin = spin_against(lead)
-            if spin.lost_at is not None:
-                return lost(subject.name, spin.lost_at)
-            total += np.degrees(spin.steps.sum(axis=0))
-            others += [
-                each.parts[0].name
-                for each in figure.clumps
-                if each.world.chain is not lead.world.chain
-            ]
-        if others:
-            job.note("Where a subject's parts move differently, the subject's own prim counts.")
+        return judged(subject, job, lambda mover: self._judge(subject.name, mover))
+
+    def _judge(self, name: str, mover: Mover) -> Observation:
+        try:
+            total = np.degrees(np.sum([spin_against(run).steps.sum(axis=0) for run in mover], 0))
+        except Lost as why:
+            return lost(name, why)
         angle = float(total[wording.AXES.index(self.axis)])
-        off = abs(angle - self.angle)
+        off, last = abs(angle - self.angle), mover[-1]
         message = f"turns {wording.degrees(angle)} about {self.axis}; wanted: {self.wanted()}"
-        if others:
-            message += f"; {wording.listing(others)} moves otherwise, so select that if it is meant"
-        else:
-            message += self._likely_cause(angle, total)
-        status = status_of(off <= self.tolerance + _ROUNDING)
         return Observation(
-            subject.name, status, message, "wrong-turn", angle, off, time=job.span.end
+            name,
+            status_of(off <= self.tolerance + ROUNDING),
+            message + self._likely_cause(angle, total),
+            "wrong-turn",
+            angle,
+            off,
+            time=last.span.end,
+            place=as_point(
+                at(last.middle(), last.span.start if last.span.open else last.span.end)[0]
+            ),
         )
 
     def _likely_cause(self, angle: float, total: Floats) -> str:
@@ -111,5 +120,8 @@ class Turns(MotionCheck):
         if abs(angle + self.angle) <= self.tolerance:
             return "; it turns the other way"
         if abs((angle - self.angle + 180) % 360 - 180) <= self.tolerance:
-            return "; it ends right but by whole turns less or more, as wrapped angles or sparse keys do"
+            return (
+                "; it ends in the right pose but is whole turns out, so do not wrap its angles, "
+                "and key quaternions and matrices less than 180° apart"
+            )
         return ""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -14,9 +15,15 @@ from sceneproof.geometry.motion.rotations import to_vectors
 from sceneproof.geometry.motion.timeline import Span, grid
 from sceneproof.geometry.search.pieces import subdivided
 
+Orientations = Callable[[Floats, bool], Floats]
+"""(k, 3, 3) at the times, or just before them."""
+
 _MOST_STEPS = 1_000_000
-_MOST_HALVINGS = 24
+_ROUNDS = 8
 _AMBIGUOUS = math.radians(179)
+_NOTHING = 1e-13
+"""A matrix that stretches two directions by less has no orientation."""
+_NUDGE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -25,18 +32,47 @@ class Spin:
     """When each step ends."""
     steps: Floats
     """(k, 3) small rotations, as vectors in radians, that add up to the motion."""
-    lost_at: float | None = None
-    """A moment at which it flips, so that no one can say which way it turned."""
+
+
+class Lost(Exception):
+    """No one can say which way it turned."""
+
+    def __init__(self, time: float, how: Literal["flips", "collapses", "whirls"]) -> None:
+        self.time, self.how = float(time), how
+
+
+def orientations_of(linear: Callable[[Floats, bool], Floats], proper: bool) -> Orientations:
+    """The rotations nearest to (k, 3, 3) matrices. Unless `proper`, a mirror stays a mirror."""
+
+    def nearest(times: Floats, before: bool) -> Floats:
+        matrices = linear(times, before)
+        gram = matrices @ matrices.mT
+        squares = gram[:, :1, :1]
+        is_similar = (np.abs(gram - squares * np.eye(3)) < 1e-9 * squares - _NOTHING**2).all()
+        if is_similar and not proper:
+            return np.asarray(matrices / np.sqrt(squares))
+        left, sizes, right = np.linalg.svd(matrices)
+        is_free = proper | (sizes[:, 2] < _NOTHING)
+        left[is_free, :, 2] *= np.sign(np.linalg.det(left[is_free] @ right[is_free]))[:, None]
+        return np.where(sizes[:, 1, None, None] > _NOTHING, left @ right, np.nan)
+
+    def orientations(times: Floats, before: bool) -> Floats:
+        found = nearest(times, before)
+        # What grows from nothing, or shrinks to it, has the orientation of the moment beside.
+        for nudge in (-_NUDGE, _NUDGE) if before else (_NUDGE, -_NUDGE):
+            if (collapsed := np.isnan(found[:, 0, 0])).any():
+                found[collapsed] = nearest(times[collapsed] + nudge, before)
+        if (collapsed := np.isnan(found[:, 0, 0])).any():
+            raise Lost(times[collapsed][0], "collapses")
+        return found
+
+    return orientations
 
 
 def spin_of(
-    orientations: Callable[[Floats, bool], Floats],
-    keys: Floats,
-    chains: tuple[Chain, ...],
-    span: Span,
-    step: float,
+    orientations: Orientations, keys: Floats, chains: tuple[Chain, ...], span: Span, step: float
 ) -> Spin:
-    """`orientations` gives (k, 3, 3) at times or just before; `chains` hold all turns behind it."""
+    """In steps of at most `step` radians. `chains` hold all the turns behind the orientations."""
     if span.is_moment:
         return Spin(np.empty(0), np.empty((0, 3)))
     cuts = grid(keys, span.start, span.end)
@@ -44,28 +80,27 @@ def spin_of(
     for each in (each for chain in chains for each in chain.steps):
         turning += each.turning(cuts[:-1], cuts[1:])
     if turning.sum() > _MOST_STEPS:
-        return Spin(np.empty(0), np.empty((0, 3)), span.start)
+        raise Lost(span.start, "whirls")
     # Never fewer than two, since a blend of matrices or points may collapse halfway.
     cuts = subdivided(cuts, np.maximum(turning / step, 2), max(_MOST_STEPS, 2 * len(cuts)))
-    for _ in range(_MOST_HALVINGS):
-        leaving, arriving = orientations(cuts, False), orientations(cuts[1:], True)
-        steps = _between(leaving[:-1], arriving)
-        is_long = ~(np.linalg.norm(steps, axis=1) <= 1.01 * step) & (np.diff(cuts) > 1e-7)
-        if not is_long.any() or len(cuts) > _MOST_STEPS:
+    for rounds_left in reversed(range(_ROUNDS)):
+        leaving = orientations(cuts[:-1] if span.open else cuts, False)
+        arriving = orientations(cuts[1:], True)
+        steps = _between(leaving[: len(arriving)], arriving)
+        counts = np.nan_to_num(np.linalg.norm(steps, axis=1) / (1.01 * step), nan=64)
+        counts[np.diff(cuts) < 10 * _NUDGE] = 1
+        if counts.max() <= 1 or len(cuts) > _MOST_STEPS or not rounds_left:
             break
-        cuts = subdivided(cuts, 1.0 + is_long, _MOST_STEPS)
-    else:
-        leaving, arriving = orientations(cuts, False), orientations(cuts[1:], True)
-        steps = _between(leaving[:-1], arriving)
-    both = np.stack((steps, _between(arriving, leaving[1:])), axis=1).reshape(-1, 3)
-    times = cuts[1:].repeat(2)
-    if span.open:
-        both, times = both[:-1], times[:-1]
-    is_lost = ~(np.linalg.norm(both, axis=1) < _AMBIGUOUS)
-    return Spin(times, np.nan_to_num(both), float(times[is_lost][0]) if is_lost.any() else None)
+        cuts = subdivided(cuts, np.where(counts > 1, 1.5 * counts, 1), _MOST_STEPS)
+    jumps = np.zeros_like(steps)
+    jumps[: len(leaving) - 1] = _between(arriving[: len(leaving) - 1], leaving[1:])
+    both, times = np.stack((steps, jumps), axis=1).reshape(-1, 3), cuts[1:].repeat(2)
+    if (flips := ~(np.linalg.norm(both, axis=1) < _AMBIGUOUS)).any():
+        raise Lost(times[flips][0], "flips")
+    return Spin(times, both)
 
 
 def _between(first: Floats, last: Floats) -> Floats:
     """Not a number where one is the other's mirror image."""
-    changes = first.transpose(0, 2, 1) @ last
+    changes = first.mT @ last
     return np.where(np.linalg.det(changes)[:, None] > 0, to_vectors(changes), np.nan)

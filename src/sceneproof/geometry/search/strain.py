@@ -8,184 +8,257 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sceneproof.geometry.arrays import Flags, Floats, Ints
+from sceneproof.geometry.boxes import box_of
 from sceneproof.geometry.fit import fitted_rotations
 from sceneproof.geometry.motion.timeline import Schedule, Span, grid, merge, piece_at
-from sceneproof.geometry.motion.track import Track, batches, lengths
+from sceneproof.geometry.motion.track import batches, lengths
+from sceneproof.geometry.search.cloud import Cloud
 from sceneproof.geometry.search.goal import JUST_BEFORE
 from sceneproof.geometry.search.pieces import subdivided
 
-_WITNESSES = 64
-_MOST_PLACES = 100_000_000
-_MOST_PIECES = 50_000
-_ROUNDS = 6
+_WITNESSES = 32
+_FEW = 64
+"""Among up to so many points, every distance is followed from the first."""
+_WORK = 40_000_000
+"""Points placed, or distances taken, in one pass over the pieces."""
+_MOST_PIECES = 200_000
+_SAMPLES_WITHOUT_BOUND = 128
+_ROUNDS = 5
 
 
 @dataclass(frozen=True)
 class Strain:
     """The distance that was found to change most."""
 
-    change: float
-    bound: float
+    change: float = 0.0
+    bound: float = 0.0
     """No distance changes by more."""
-    points: tuple[int, int]
-    least: float
-    least_at: float
-    greatest: float
-    greatest_at: float
+    points: tuple[int, int] = (0, 0)
+    least: float = 0.0
+    least_at: float = 0.0
+    greatest: float = 0.0
+    greatest_at: float = 0.0
 
 
 class _Points:
-    """The points of several tracks, sampled at both ends of pieces of time."""
+    """The points of several clouds, numbered in a row, at both ends of pieces of time.
 
-    def __init__(self, tracks: Sequence[Track], shown: Sequence[Schedule], span: Span) -> None:
-        self.tracks, self.span, self._shown = tracks, span, shown
-        self.owners = np.repeat(np.arange(len(tracks)), [track.count for track in tracks])
-        cuts = grid(merge(each.keys for each in (*tracks, *shown)), span.start, span.end)
-        self.cuts = subdivided(cuts, np.full(len(cuts) - 1, 2), len(cuts))
+    The last moment of a closed span is one more piece.
+    """
 
-    def pieces(self, load: int) -> Iterator[tuple[Ints, Floats, Floats, Flags]]:
-        """Batches of: which pieces, the places at their starts and ends, and which are shown.
+    def __init__(self, clouds: Sequence[Cloud], shown: Sequence[Schedule], span: Span) -> None:
+        self.clouds, self._shown, self._span = clouds, shown, span
+        counts = [cloud.count for cloud in clouds]
+        self.owners = np.repeat(np.arange(len(clouds)), counts)
+        self._firsts = np.cumsum([0, *counts])
+        keys = merge([*(cloud.track.keys for cloud in clouds), *(each.keys for each in shown)])
+        self.cut(grid(keys, span.start, span.end))
 
-        The last moment of a closed span is one more piece.
-        """
-        starts = self.cuts[:-1] if self.span.open else self.cuts
-        for batch in batches(len(starts), max(load, len(self.owners))):
-            numbers = np.arange(len(starts))[batch]
-            states = [each.states[piece_at(each.keys, starts[batch])] for each in self._shown]
-            shown = np.array(states).T[:, self.owners]
-            numbers, shown = numbers[shown.any(axis=1)], shown[shown.any(axis=1)]
-            if len(numbers):
-                first = self.at(starts[numbers])
-                last = self.at(self.ends[numbers], True)
-                is_moment = numbers == len(self.cuts) - 1
-                last[is_moment] = first[is_moment]
-                yield numbers, first, last, shown
+    def cut(self, cuts: Floats) -> None:
+        self.cuts, self.starts, self.ends = cuts, cuts, np.append(cuts[1:], cuts[-1])
+        if self._span.open:
+            self.starts, self.ends = cuts[:-1], cuts[1:]
+        states = [each.states[piece_at(each.keys, self.starts)] for each in self._shown]
+        self.shown = np.array(states).T
+        """(pieces, clouds)."""
+        strays = np.array([cloud.track.stray(self.starts, self.ends) for cloud in self.clouds])
+        self.strays = np.where(self.shown, strays.T, 0).max(axis=1)
 
-    @property
-    def ends(self) -> Floats:
-        return np.append(self.cuts[1:], self.cuts[-1])
+    def refine(self, doubts: Floats, precision: float, load: int) -> bool:
+        """Cut so that doubts, which shrink as a piece's square, fall to `precision`."""
+        cost = max(load, sum(cloud.cost() for cloud in self.clouds if not cloud.is_affine), 1)
+        room = min(_MOST_PIECES, _WORK // cost) - len(self.cuts)
+        times, doubts = np.diff(self.cuts), doubts[: len(self.cuts) - 1]
+        sampled = np.floor(times / times.sum() * _SAMPLES_WITHOUT_BOUND)
+        counts = np.where(np.isfinite(doubts), np.sqrt(doubts / precision), sampled)
+        cuts = subdivided(self.cuts, counts, room) if room > 0 else self.cuts
+        is_finer = len(cuts) > len(self.cuts)
+        if is_finer:
+            self.cut(cuts)
+        return is_finer
 
-    def strays(self) -> Floats:
-        each = [track.stray(self.cuts[:-1], self.cuts[1:]) for track in self.tracks]
-        return np.append(np.max(each, axis=0), 0.0)
+    def pieces(self, picked: Ints, load: int = 0) -> Iterator[tuple[Ints, Floats, Floats, Flags]]:
+        """Batches of: which pieces, the places at their starts and ends, and which are shown."""
+        numbers = np.flatnonzero(self.shown.any(axis=1))
+        tracked = sum(cloud.track.count for cloud in self.clouds)
+        for batch in batches(len(numbers), max(load, len(picked), tracked)):
+            some = numbers[batch]
+            first, last = self.at(self.starts[some], picked), self.at(self.ends[some], picked, True)
+            is_moment = self.starts[some] == self.ends[some]
+            last[is_moment] = first[is_moment]
+            yield some, first, last, self.shown[some][:, self.owners[picked]]
 
-    def at(self, times: Floats, before: bool = False) -> Floats:
-        return np.concatenate([track.at(times, before) for track in self.tracks], axis=1)
+    def at(self, times: Floats, picked: Ints, before: bool = False) -> Floats:
+        """`picked` is in order."""
+        shares = np.split(picked, np.searchsorted(picked, self._firsts[1:-1]))
+        places = [
+            cloud.spread(cloud.track.at(times, before), own - first)
+            for cloud, own, first in zip(self.clouds, shares, self._firsts, strict=False)
+            if len(own)
+        ]
+        return np.concatenate(places, axis=1)
 
 
 def strain_of(
-    tracks: Sequence[Track], shown: Sequence[Schedule], span: Span, limit: float
+    clouds: Sequence[Cloud], shown: Sequence[Schedule], span: Span, limit: float
 ) -> Strain:
-    """A track counts only while it is shown. The search is sharpest near `limit`."""
-    points = _Points(tracks, shown, span)
-    most = min(_MOST_PIECES, _MOST_PLACES // len(points.owners))
+    """A cloud counts only while it is shown. The search is sharpest near `limit`."""
+    points = _Points(clouds, shown, span)
+    everyone = np.arange(len(points.owners))
+    if len(everyone) <= _FEW:
+        return _among(points, everyone, limit)
+    rest = points.at(points.starts[points.shown.any(axis=1)][:1], everyone)[0]
+    # A part that moves while it is hidden must not drag the fit.
+    steady = points.shown.sum(axis=0)[points.owners]
+    anchors = np.flatnonzero(steady == steady.max())
+    picked = anchors = anchors[_far_apart(rest[anchors])]
+    keys = points.cuts
+    strain, bound = _climb(points, _among(points, picked, limit), limit), np.inf
+    if len(clouds) == 1 and clouds[0].is_affine:
+        bound = _stretch_bound(points, rest)
+        if bound <= min(limit, 1.2 * strain.change + 1e-6):
+            return replace(strain, bound=bound)
+    points.cut(subdivided(keys, np.full(len(keys) - 1, 2), len(keys)))
     for _ in range(_ROUNDS):
-        if len(points.owners) <= _WITNESSES:
-            strain, doubts = _among(points, np.arange(len(points.owners))), 2 * points.strays()
-        else:
-            strain, doubts = _of_many(points)
-        precision = max(0.002 * strain.change, min(2e-5, abs(limit - strain.change) / 4), 1e-7)
-        doubts = np.maximum(doubts, _dips(points, strain))
-        if doubts.max() <= precision or len(points.cuts) > most:
+        wander, doubts = _wander(points, rest, anchors)
+        picked, cuts = np.union1d(anchors, np.argsort(-wander)[:_WITNESSES]), points.cuts
+        found = _among(points, picked, limit)
+        apart = wander.max() + np.delete(wander, picked).max()
+        bound = min(bound, max(found.bound, apart + 2 * doubts.max()))
+        if found.change > strain.change:
+            strain = _climb(points, found, limit)
+        points.cut(cuts)
+        is_settled = strain.change > limit or bound <= limit or apart >= limit
+        if is_settled or not points.refine(doubts, (limit - apart) / 3, len(everyone)):
             break
-        points.cuts = subdivided(points.cuts, np.sqrt(doubts[:-1] / precision).clip(1, 32), most)
+    pairs = len(everyone) ** 2 // 2
+    if strain.change <= limit < bound and pairs * len(keys) <= _WORK:
+        points.cut(keys)
+        return _among(points, everyone, limit)
+    return replace(strain, bound=max(bound, strain.change))
+
+
+def _among(points: _Points, picked: Ints, limit: float) -> Strain:
+    """Every distance among the picked points, with a bound that holds for those."""
+    if len(picked) < 2:
+        return Strain()
+    for _ in range(_ROUNDS):
+        strain = _of_pairs(points, picked)
+        precision = max(0.002 * strain.change, min(2e-5, abs(limit - strain.change) / 4), 1e-7)
+        if strain.bound <= strain.change + precision:
+            break
+        if not points.refine(8 * points.strays, precision, len(picked) ** 2):
+            break
     return strain
 
 
-def _dips(points: _Points, strain: Strain) -> Floats:
-    """For each piece, how far the found distance sinks beneath its ends, on straight paths."""
-    dips = np.zeros(len(points.cuts))
-    i, j = strain.points
-    for numbers, first, last, shown in points.pieces(0):
-        one, other = first[:, i] - first[:, j], last[:, i] - last[:, j]
-        lowest = _least_length(one, other)
-        dips[numbers] = np.where(shown[:, i] & shown[:, j], strain.least - lowest, 0).clip(0)
-    return dips
+def _climb(points: _Points, strain: Strain, limit: float) -> Strain:
+    """A pair that changes more between the same two moments, found one end at a time."""
+    everyone = np.arange(len(points.owners))
+    moments = np.array([strain.least_at, strain.greatest_at])
+    places = points.at(moments, everyone)
+    shown = points.shown[piece_at(points.starts[1:], moments)][:, points.owners].all(axis=0)
+    ends = list(strain.points)
+    for end in (*strain.points, -1, -1):
+        least, greatest = lengths(places - places[:, ends[-1] if end < 0 else end, None])
+        ends.append(int(np.where(shown, greatest - least, -np.inf).argmax()))
+    found = _among(points, np.unique(ends), limit)
+    return found if found.change > strain.change else strain
 
 
-def _least_length(first: Floats, last: Floats) -> Floats:
-    """Of a vector that goes straight from one value to another."""
+def _of_pairs(points: _Points, picked: Ints) -> Strain:
+    """Row 0 of each array is about a pair's least distance, negated; row 1 about its greatest."""
+    ones, others = np.triu_indices(len(picked), 1)
+    found, bounds = np.full((2, 2, len(ones)), -np.inf)
+    times, pairs = np.zeros((2, len(ones))), np.arange(len(ones))
+
+    def keep(row: int, values: Floats, moments: Floats, margin: float) -> None:
+        best = values.argmax(axis=0)
+        is_better = values[best, pairs] > found[row] + margin
+        found[row, is_better] = values[best, pairs][is_better]
+        times[row, is_better] = np.broadcast_to(moments, values.shape)[best, pairs][is_better]
+
+    for numbers, first, last, shown in points.pieces(picked, 4 * len(ones)):
+        starts, ends = points.starts[numbers, None], points.ends[numbers, None]
+        strays, both = 2 * points.strays[numbers, None], shown[:, ones] & shown[:, others]
+        one, other = (places[:, ones] - places[:, others] for places in (first, last))
+        early, late = lengths(one), lengths(other)
+        lowest, shares = _least_length(one, other)
+        eves = np.maximum(ends - JUST_BEFORE, starts)
+        for row, sign in enumerate((-1, 1)):
+            keep(row, np.where(both, sign * early, -np.inf), starts, 1e-9)
+            keep(row, np.where(both, sign * late, -np.inf), eves, 1e-7)
+        dips = np.minimum(starts + shares * (ends - starts), eves)
+        keep(0, np.where(both, -lowest - strays, -np.inf), dips, 1e-7)
+        for row, values in enumerate((-lowest, np.maximum(early, late))):
+            padded = np.where(both, values + strays, -np.inf)
+            bounds[row] = np.maximum(bounds[row], padded.max(axis=0))
+    changes = found.sum(axis=0)
+    pair = int(changes.argmax())
+    if changes[pair] == -np.inf:
+        return Strain()
+    (least, greatest), (least_at, greatest_at) = found[:, pair].tolist(), times[:, pair].tolist()
+    numbered = int(picked[ones[pair]]), int(picked[others[pair]])
+    bound = float(bounds.sum(axis=0).max())
+    return Strain(greatest + least, bound, numbered, -least, least_at, greatest, greatest_at)
+
+
+def _least_length(first: Floats, last: Floats) -> tuple[Floats, Floats]:
+    """Of a vector that goes straight from one value to another, and how far along that is."""
     change = last - first
     squares = np.maximum(np.einsum("...i,...i->...", change, change), 1e-300)
     shares = (-np.einsum("...i,...i->...", first, change) / squares).clip(0, 1)
-    return lengths(first + shares[..., None] * change)
+    return lengths(first + shares[..., None] * change), shares
 
 
-def _among(points: _Points, picked: Ints) -> Strain:
-    """Every distance among the picked points, with a bound that holds for those."""
-    ones, others = (picked[side] for side in np.triu_indices(len(picked), 1))
-    return _of_pairs(points, ones, others) if len(ones) else Strain(0, 0, (0, 0), 0, 0, 0, 0)
+def _stretch_bound(points: _Points, rest: Floats) -> float:
+    """For one cloud under a matrix: its width times the range of the matrix's stretch."""
+    track, shown = points.clouds[0].track, points.shown[:, 0]
+    starts, ends = points.starts[shown], points.ends[shown]
+    first, last = (
+        corners[:, (4, 2, 1)] - corners[:, :1]
+        for corners in (track.at(starts), track.at(ends, True))
+    )
+    last[starts == ends] = first[starts == ends]
+    # Only directions in which the cloud extends count, so that a sheet is no special case.
+    left, sizes, _ = np.linalg.svd(first[0])
+    spanned = sizes > 1e-9
+    if not spanned.any() or np.abs(left[:, ~spanned].T @ np.hstack((*first, *last))).sum() > 1e-6:
+        return np.inf
+    undo = (left[:, spanned] / sizes[spanned]).T
+    one, other = (np.linalg.svd(undo @ each, compute_uv=False) for each in (first, last))
+    step = np.linalg.svd(undo @ (last - first), compute_uv=False)[:, 0]
+    # On a straight way, a length's square falls beneath its ends' by at most a quarter step's.
+    least = np.sqrt((np.minimum(one[:, -1], other[:, -1]) ** 2 - step**2 / 4).clip(0)).min()
+    width = 2 * lengths(rest - box_of(rest).mean(axis=0)).max()
+    return float(width * (max(one.max(), other.max()) - least) + 4 * points.strays.max())
 
 
-def _of_pairs(points: _Points, ones: Ints, others: Ints) -> Strain:
-    # Row 0 is about the least distance, negated; row 1 about the greatest.
-    found, bounds = np.full((2, 2, len(ones)), -np.inf)
-    times, strays, pairs = np.zeros((2, len(ones))), 2 * points.strays(), np.arange(len(ones))
-    for numbers, first, last, shown in points.pieces(4 * len(ones)):
-        hidden = np.where(shown[:, ones] & shown[:, others], 0.0, np.inf)
-        vectors = [places[:, ones] - places[:, others] for places in (first, last)]
-        sizes = [lengths(each) for each in vectors]
-        eves = np.maximum(points.ends[numbers] - JUST_BEFORE, points.cuts[numbers])
-        for size, when, margin in zip(
-            sizes, (points.cuts[numbers], eves), (1e-9, 1e-7), strict=True
-        ):
-            for row, values in enumerate((-size - hidden, size - hidden)):
-                best = values.argmax(axis=0)
-                is_better = values[best, pairs] > found[row] + margin
-                found[row, is_better] = values[best, pairs][is_better]
-                times[row, is_better] = when[best][is_better]
-        for row, values in enumerate((-_least_length(*vectors), np.maximum(*sizes))):
-            padded = np.where(hidden > 0, -np.inf, values + strays[numbers, None])
-            bounds[row] = np.maximum(bounds[row], padded.max(axis=0))
-    pair = int(found.sum(axis=0).argmax())
-    if found[0, pair] == -np.inf:
-        return Strain(0, 0, (0, 0), 0, 0, 0, 0)
-    least, greatest = -found[0, pair], found[1, pair]
-    ends = int(ones[pair]), int(others[pair])
-    bound = float(bounds.sum(axis=0).max())
-    return Strain(greatest - least, bound, ends, least, times[0, pair], greatest, times[1, pair])
+def _wander(points: _Points, rest: Floats, anchors: Ints) -> tuple[Floats, Floats]:
+    """How far each point wanders once the best rigid move is taken out, and each piece's doubt.
 
-
-def _of_many(points: _Points) -> tuple[Strain, Floats]:
-    """The worst among witnesses, a bound for all the rest, and each piece's share of the doubt.
-
-    With the best rigid move taken out, each point stays in a small box. No distance can change
-    by more than the diagonals of its two points' boxes.
+    No distance changes by more than its two points' wanders and twice the greatest doubt.
     """
-    rest = next(points.pieces(0))[1][0]
-    spread = _far_apart(rest, _WITNESSES // 2)
     low, high = np.full(rest.shape, np.inf), np.full(rest.shape, -np.inf)
-    doubts = 2 * points.strays()
-    for numbers, first, last, _ in points.pieces(0):
+    doubts = 2 * points.strays
+    for numbers, first, last, shown in points.pieces(np.arange(len(rest))):
         turns, aligned = [], []
         for places in (first, last):
-            turns.append(fitted_rotations(rest[spread], places[:, spread]))
-            aligned.append((places - places[:, spread].mean(axis=1, keepdims=True)) @ turns[-1].mT)
-            low, high = (
-                np.minimum(low, aligned[-1].min(axis=0)),
-                np.maximum(high, aligned[-1].max(axis=0)),
-            )
+            turns.append(fitted_rotations(rest[anchors], places[:, anchors]))
+            aligned.append((places - places[:, anchors].mean(axis=1, keepdims=True)) @ turns[-1].mT)
+            seen = aligned[-1] if shown.all() else np.where(shown[..., None], aligned[-1], np.nan)
+            low, high = np.fmin(low, np.fmin.reduce(seen)), np.fmax(high, np.fmax.reduce(seen))
         halves = np.arccos(((turns[0] * turns[1]).sum(axis=(1, 2)) / 2 - 0.5).clip(-1, 1)) / 2
-        width = 2 * np.maximum(*(lengths(each).max(axis=1) for each in aligned))
-        change = lengths(aligned[1] - aligned[0]).max(axis=1)
+        width = 2 * np.maximum(*((lengths(each) * shown).max(axis=1) for each in aligned))
+        change = (lengths(aligned[1] - aligned[0]) * shown).max(axis=1)
         doubts[numbers] += width * (1 - np.cos(halves)) + change * halves
-    wander = lengths(high - low)
-    order = np.argsort(-wander)
-    picked = np.union1d(spread, order[: _WITNESSES // 2])
-    strain = _among(points, picked)
-    bound, everyone = strain.bound, np.arange(len(rest))
-    for end in (0, 1, 0):
-        wider = _of_pairs(points, everyone, np.full(len(rest), strain.points[end]))
-        strain = wider if wider.change > strain.change else strain
-    unpicked = wander[np.setdiff1d(everyone, picked)].max()
-    bound = max(bound, wander.max() + unpicked + 2 * doubts.max(), strain.change)
-    return replace(strain, bound=float(bound)), doubts
+    return lengths((high - low).clip(0)), doubts
 
 
-def _far_apart(places: Floats, count: int) -> Ints:
+def _far_apart(places: Floats) -> Ints:
     picked = [int(lengths(places - places.mean(axis=0)).argmax())]
     distances = np.full(len(places), np.inf)
-    while len(picked) < count:
+    while len(picked) < _WITNESSES - 1:
         distances = np.minimum(distances, lengths(places - places[picked[-1]]))
         picked.append(int(distances.argmax()))
-    return np.array(picked)
+    return np.unique(picked)

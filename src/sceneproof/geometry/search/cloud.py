@@ -1,0 +1,120 @@
+"""Many points, at about the cost of a few."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from sceneproof.geometry.arrays import Floats, Ints
+from sceneproof.geometry.motion.track import Track, batches, lengths
+
+_ALIKE = 1e-9
+"""Corners whose vectors differ by less are shifted, not turned."""
+POSING = 5_000
+"""What it costs to pose a deforming mesh once, in points placed."""
+_BINS = 12
+_WORTH_PRUNING = 32
+
+
+class Cloud:
+    """Points that follow a track: its own, or fixed mixes of the corners of a box.
+
+    Places, velocities and differences of either all mix alike, so only the corners are moved.
+    """
+
+    def __init__(self, track: Track, shares: Callable[[], Floats] | None = None) -> None:
+        self.track, self._shares = track, shares
+
+    @staticmethod
+    def within(corners: Track, box: Floats, points: Callable[[], Floats]) -> Cloud:
+        """`corners` follows those of `box`. The points are fetched only if they are needed."""
+        sides = box[1] - box[0]
+        return Cloud(corners, lambda: (points() - box[0]) / np.where(sides > 0, sides, 1))
+
+    @property
+    def is_affine(self) -> bool:
+        return self._shares is not None
+
+    @cached_property
+    def _weights(self) -> Floats:
+        assert self._shares is not None
+        shares = self._shares()
+        return np.column_stack((np.ones(len(shares)), shares))
+
+    @cached_property
+    def _weight_products(self) -> Floats:
+        return (self._weights[:, :, None] * self._weights[:, None]).reshape(-1, 16)
+
+    @property
+    def count(self) -> int:
+        return len(self._weights) if self.is_affine else self.track.count
+
+    def cost(self) -> int:
+        """Of one sample, in points placed. One or two points are pins, not a mesh."""
+        if self.is_affine:
+            return self.count // 20
+        return self.count + POSING * (self.count > 2)
+
+    def spread(self, vectors: Floats, picked: Ints | slice = slice(None)) -> Floats:
+        """From (k, m, 3) vectors of the track's points to (k, n, 3) of its own."""
+        return self._weights[picked] @ _basis(vectors) if self.is_affine else vectors[:, picked]
+
+    def at(self, time: float) -> Floats:
+        """(n, 3) places."""
+        return np.asarray(self.spread(self.track.at(np.array([time])))[0])
+
+    def longest(self, vectors: Floats) -> Floats:
+        """(k,): the greatest length in `spread(vectors)`."""
+        longest = lengths(vectors).max(axis=1)
+        if not self.is_affine:
+            return np.asarray(longest)
+        basis = _basis(vectors)
+        uneven = np.flatnonzero(np.abs(basis[:, 1:]).max(axis=(1, 2)) > _ALIKE)
+        for batch in batches(len(uneven), self.count) if len(uneven) else ():
+            mixed = basis[uneven[batch]]
+            squares = (mixed @ mixed.mT).reshape(-1, 16) @ self._weight_products.T
+            longest[uneven[batch]] = np.sqrt(squares.max(axis=1).clip(0))
+        return np.asarray(longest)
+
+
+def _basis(corners: Floats) -> Floats:
+    """(k, 4, 3): the least corner, and the three edges that leave it."""
+    return np.concatenate((corners[:, :1], corners[:, (4, 2, 1)] - corners[:, :1]), axis=1)
+
+
+def boxes_around(points: Floats, matrices: Floats) -> Floats:
+    """The exact (k, 2, 3) boxes of many points under many matrices."""
+    columns = matrices[:, :3, :3].mT
+    directions = np.stack((-columns, columns), axis=1).reshape(-1, 3)
+    reaches = _reaches(points, directions).reshape(-1, 2, 3)
+    return np.asarray(reaches * [[-1], [1]] + matrices[:, 3:, :3])
+
+
+def _reaches(points: Floats, directions: Floats) -> Floats:
+    """The greatest product of each direction with a point."""
+    units = directions / np.maximum(lengths(directions), 1e-300)[:, None]
+    cells = np.rint(units * _BINS) @ (4.0 * _BINS) ** np.arange(3)
+    order = np.argsort(cells)
+    groups = np.split(order, np.flatnonzero(np.diff(cells[order])) + 1)
+    few = [group for group in groups if len(group) < _WORTH_PRUNING]
+    jobs = [(np.concatenate(few), points)] if few else []
+    jobs += [(each, _rivals(points, units[each])) for each in groups if len(each) >= _WORTH_PRUNING]
+    reaches = np.empty(len(directions))
+    for group, rivals in jobs:
+        for batch in batches(len(group), len(rivals)):
+            reaches[group[batch]] = (directions[group[batch]] @ rivals.T).max(axis=1)
+    return reaches
+
+
+def _rivals(points: Floats, units: Floats) -> Floats:
+    """The only points that can lie furthest along any of these like directions."""
+    middle = units.mean(axis=0)
+    heights = points @ middle
+    top = int(heights.argmax())
+    # From one direction to another, a point gains on the top one by at most this.
+    gains = lengths(units - middle).max() * lengths(points - points[top])
+    is_rival = heights + gains > heights[top] + 1e-12
+    is_rival[top] = True
+    return np.asarray(points[is_rival])
