@@ -61,7 +61,9 @@ def random_scene(seed):
     posts = []
     for _ in range(3):
         points, triangles = random_mesh(rng, 0.3)
-        place = (direction := rng.normal(size=3)) / np.linalg.norm(direction) * rng.uniform(0.7, 1.6)
+        place = (
+            (direction := rng.normal(size=3)) / np.linalg.norm(direction) * rng.uniform(0.7, 1.6)
+        )
         posts.append(({0.0: points}, triangles, [("translate", {0.0: place})]))
     return arms, posts
 
@@ -110,7 +112,9 @@ def _write_link(stage, path, poses, triangles, ops, told):
         }
         keyed(op, samples, convert.get(kind, float))
     mesh = UsdGeom.Mesh.Define(stage, path.AppendChild("Mesh"))
-    keyed(mesh.CreatePointsAttr(), poses, lambda points: Vt.Vec3fArray.FromNumpy(points / told.unit))
+    keyed(
+        mesh.CreatePointsAttr(), poses, lambda points: Vt.Vec3fArray.FromNumpy(points / told.unit)
+    )
     mesh.CreateFaceVertexCountsAttr([3] * len(triangles))
     mesh.CreateFaceVertexIndicesAttr(triangles.ravel().tolist())
 

@@ -21,7 +21,11 @@ from sceneproof.checks.base import (
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Observation, Outcome, as_point, status_of, undecided
 from sceneproof.checks.parameters import MILLIMETRE, Length, Selector, Vector
-from sceneproof.geometry.boxes import box_gaps
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.body import Body, Piece
+from sceneproof.geometry.boxes import box_gaps, box_of
+from sceneproof.geometry.mesh import TriMesh, box_mesh
+from sceneproof.geometry.passage import Passage as Way
 from sceneproof.geometry.passage import widest_passage
 from sceneproof.geometry.tolerances import NARROWEST_PASSAGE, STEP
 from sceneproof.scene.layout import Part
@@ -102,24 +106,15 @@ class Passage(SubjectCheck):
     ) -> Observation:
         shown = [[part for part in parts if part.shown.at(time)] for parts in (floor, obstacles)]
         snapshot, up = Snapshot(shown, time, MILLIMETRE / 2), job.scene.up
-        room = snapshot.owner_boxes[0].copy()
-        room[1, up] += self.height
-        members = np.array(snapshot.members(1), np.int64)
-        near = members[box_gaps(snapshot.boxes[members], room) == 0].tolist()
-        way = widest_passage(
-            snapshot.body(near) if near else None,
-            snapshot.body(snapshot.members(0)),
-            np.array(self.from_),
-            np.array(self.to),
-            self.height,
-            up,
-            self.width,
-        )
-        culprit = None if way.obstacle is None else obstacles[snapshot.parts[near[way.obstacle]]]
-        where = job.when(time) + ("" if way.pinch is None else f" at {wording.point(way.pinch)}")
+        way, obstacle = self._widest(snapshot, up)
+        part = None if obstacle is None else snapshot.parts[obstacle]
+        culprit = None if part is None else obstacles[part]
+        which = "" if part is None or part.name == culprit else f" with {part.name}"
+        where = "" if way.pinch is None else f" near {wording.point(way.pinch.round(2))}"
+        where += job.when(time)
         faults = {
-            "open": f"narrows the way to {wording.length(round(way.width, 3))}{where}",
-            "blocked": f"blocks the way{where}, for anything {wording.length(self.height)} high",
+            "open": f"narrows the way to {wording.length(round(way.width, 3))}{which}{where}",
+            "blocked": f"blocks the way{which}{where}, for anything {wording.length(self.height)} high",
             "floor broken": f"does not lead from one point to the other: it ends{where}",
             "start off floor": f"is not under `from`, {wording.point(self.from_)}",
             "end off floor": f"is not under `to`, {wording.point(self.to)}",
@@ -135,3 +130,40 @@ class Passage(SubjectCheck):
             time=time,
             place=None if way.pinch is None else as_point(way.pinch),
         )
+
+    def _widest(self, snapshot: Snapshot, up: int) -> tuple[Way, int | None]:
+        """The way, and the part that holds it.
+
+        The obstacles around the two points give the most that it can be, and the same within a
+        fence the least. Where the two agree, the rest of a large hall does not matter.
+        """
+        floor, members = snapshot.body(snapshot.members(0)), np.array(snapshot.members(1), np.int64)
+        room = snapshot.owner_boxes[0].copy()
+        room[1, up] += self.height
+        members = members[box_gaps(snapshot.boxes[members], room) == 0]
+        start, end = np.array(self.from_), np.array(self.to)
+        margin = 2 * self.width + 1
+        while True:
+            yard = box_of(np.array([start, end])) + np.array([[-margin], [margin]])
+            yard[:, up] = room[:, up]
+            near = members[box_gaps(snapshot.boxes[members], yard) == 0].tolist()
+            if len(near) > len(members) / 4:
+                near = members.tolist()
+            body = snapshot.body(near)
+            way = widest_passage(body, floor, start, end, self.height, up, self.width)
+            if len(near) < len(members) and way.width > 0:
+                fenced = Body([*body.pieces, _fence(yard, up)])
+                least = widest_passage(fenced, floor, start, end, self.height, up, self.width)
+                if least.width < way.width - _ROUNDING:
+                    margin *= 2
+                    continue
+            return way, None if way.obstacle is None else near[way.obstacle]
+
+
+def _fence(box: Floats, up: int) -> Piece:
+    """The upright sides of a box."""
+    mesh = box_mesh(box)
+    sides = TriMesh(
+        mesh.points, mesh.triangles[np.ptp(mesh.points[mesh.triangles][..., up], axis=1) > 0]
+    )
+    return Piece(sides, sides.points)

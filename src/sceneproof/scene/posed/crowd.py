@@ -33,6 +33,7 @@ class Crowd:
         """`homes` gives the subject that a part belongs to, which must never meet it."""
         self.span, homes = span, homes or {}
         self.movers: list[Moving] = []
+        self._last_swept: tuple[tuple[int, int], Floats] = (-1, -1), np.empty(0)
         standing, mover_owners = [], []
         for owner, group in enumerate(groups):
             if span.is_moment:
@@ -66,12 +67,18 @@ class Crowd:
             units = np.unique(units)
         if self.movers:
             first, last = self.bins_of(np.array([start - INSTANT, end + INSTANT])).tolist()
-            swept = self.binned[first : last + 1]
-            swept = np.stack((swept[:, :, 0].min(axis=0), swept[:, :, 1].max(axis=0)), axis=1)
-            gaps = box_gaps(swept, union(boxes))
+            gaps = box_gaps(self._swept(first, last), union(boxes))
             close = np.flatnonzero((gaps <= reach) & (gaps < np.inf))
             units = np.append(units, close + self.first_mover)
         return list(units[self.homes[units] != home].tolist())
+
+    def _swept(self, first: int, last: int) -> Floats:
+        """Each mover's box through a run of bins. The last run is kept, as many ask for it."""
+        if self._last_swept[0] != (first, last):
+            boxes = self.binned[first : last + 1]
+            low, high = boxes[:, :, 0].min(axis=0), boxes[:, :, 1].max(axis=0)
+            self._last_swept = (first, last), np.stack((low, high), axis=1)
+        return self._last_swept[1]
 
     @cached_property
     def box(self) -> Floats:
