@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import BeforeValidator
 
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
@@ -38,7 +40,14 @@ from sceneproof.scene.posed.figure import cloud_of
 from sceneproof.scene.selection import Subject
 from sceneproof.scene.shapes import Surface
 
-OwnPoint = tuple[Number, Number, Number]
+
+def _without_units(value: Any) -> Any:
+    if isinstance(value, list) and any(isinstance(x, str) and x[-1:].isalpha() for x in value):
+        raise ValueError("is in the prim's own units, like mesh points, so give bare numbers")
+    return value
+
+
+OwnPoint = Annotated[tuple[Number, Number, Number], BeforeValidator(_without_units)]
 
 
 class Attached(SubjectCheck):

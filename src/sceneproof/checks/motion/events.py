@@ -123,18 +123,18 @@ class Event(_Triggered):
                 yield time
                 continue
             off = time - self.time
-            message = (
-                f"{'first' if time > job.span.start else 'already'} {self.happening()} "
-                f"at {_moment(time)}, {_moment(abs(off))} "
-                f"{'late' if off > 0 else 'early'}; wanted: {self.wanted()}"
-            )
+            what = f"first {self.happening()} at {_moment(time)}"
+            if time == job.span.start:
+                what = f"{self.state()} from the start at {_moment(time)}"
+            how = "late" if off > 0 else "early"
+            message = f"{what}, {_moment(abs(off))} {how}; wanted: {self.wanted()}"
             status = status_of(abs(off) <= tolerance + ROUNDING)
-            code, place = "late" if off > 0 else "early", _place(subject, time)
+            place = _place(subject, time)
             yield Observation(
                 subject.name,
                 status,
                 message,
-                code,
+                how,
                 round(time, 5),
                 abs(off),
                 time=time,

@@ -14,6 +14,7 @@ from sceneproof.geometry.motion.track import lengths
 from sceneproof.scene.selection import Subject
 
 _SINGULAR = 1e12
+_NOWHERE = 1e300
 _CENTRE_WEIGHT = 1e-3
 """Among boxes that are as near as each other, the nearest centre decides."""
 
@@ -61,6 +62,7 @@ class Partners:
     def of(self, name: str, box: Floats) -> Subject | None:
         distances = box_gaps(self._boxes, box)
         distances += _CENTRE_WEIGHT * lengths(self._centres - box.mean(axis=0))
+        distances = np.nan_to_num(distances, nan=_NOWHERE, posinf=_NOWHERE)
         if name in self._numbers:
             distances[self._numbers[name]] = np.inf
         return self._frames[int(distances.argmin())] if distances.min() < np.inf else None

@@ -156,7 +156,7 @@ class Waypoint(BaseModel):
 
 
 def _form_of_points(value: Any) -> str:
-    return "list" if isinstance(value, list) else "file"
+    return "list" if isinstance(value, list | dict) else "file"
 
 
 class Path(MotionCheck):

@@ -76,7 +76,7 @@ class _Pace:
     def _noise(self) -> float:
         """Metres by which rounding can lengthen a step."""
         part, grid = self._clump.parts[0], self.track.grid
-        times = grid[:: max(1, len(grid) // 16)]
+        times = grid[: -1 : max(1, len(grid) // 16)]
         places = self.track.at(times)
         if not (self._clump.deforms and part.shape.skinned):
             return _FLOAT64_SHARE * max(1.0, float(np.abs(places).max()))

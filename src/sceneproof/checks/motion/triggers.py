@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from sceneproof.basics import wording
 from sceneproof.checks.context import Job
@@ -25,6 +25,21 @@ _KINDS = ("crosses", "enters", "leaves", "becomes")
 ROUNDING = 1e-4
 """Seconds. A moment is found from places, which are stored in single precision."""
 _CLEARLY = 10 * SLACK
+
+
+def _plane(value: Any) -> Any:
+    keys = [str(key).strip().lower() for key in value] if isinstance(value, dict) else []
+    if keys not in (["x"], ["y"], ["z"]):
+        raise ValueError("must be one of x, y and z with a place along it, like {x: 4}")
+    return value
+
+
+def _setting(value: Any) -> Any:
+    if not isinstance(value, dict) or len(value) != 1:
+        raise ValueError("must be one attribute with a value, like {route: left}")
+    return value
+
+
 _One = Field(min_length=1, max_length=1)
 
 
@@ -35,13 +50,13 @@ class Trigger(BaseModel):
         extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True
     )
 
-    crosses: Annotated[dict[Axis, Coordinate], _One] | None = None
+    crosses: Annotated[dict[Axis, Coordinate], _One, BeforeValidator(_plane)] | None = None
     """A plane, like {x: 4}: it gets there from the side that it is first shown on."""
     enters: Box | None = None
     """A box: it is in there, be it from the start."""
     leaves: Box | None = None
     """A box: it is out of there, having been in."""
-    becomes: Annotated[dict[Text, Value], _One] | None = None
+    becomes: Annotated[dict[Text, Value], _One, BeforeValidator(_setting)] | None = None
     """An attribute and a value, like {route: left}: it has that value, or runs through it."""
     by: Literal["center", "any", "all"] = "center"
     """What has to get there: the centre of its box, any of that box, or all of it."""
@@ -49,7 +64,7 @@ class Trigger(BaseModel):
     @model_validator(mode="after")
     def _has_one_kind(self) -> Self:
         if sum(getattr(self, kind) is not None for kind in _KINDS) != 1:
-            raise ValueError("give one of `crosses`, `enters`, `leaves` and `becomes`")
+            raise ValueError("needs exactly one of `crosses`, `enters`, `leaves` and `becomes`")
         if self.becomes and self.by != "center":
             raise ValueError("`by` is about geometry, so it does not go with `becomes`")
         return self
@@ -65,6 +80,12 @@ class Trigger(BaseModel):
             return f"crosses {axis} = {wording.length(place)}{by}"
         low, high = map(wording.point, self.enters or self.leaves or ())
         return f"{'enters' if self.enters else 'leaves'} the box from {low} to {high}{by}"
+
+    def state(self) -> str:
+        """`is in the box ...`: what holds once it has happened."""
+        verb, _, rest = self.happening().partition(" ")
+        states = {"crosses": "is at or past", "enters": "is in", "leaves": "is out of"}
+        return f"{states.get(verb, verb)} {rest}"
 
     def first(self, subject: Subject, job: Job) -> tuple[float, float]:
         """Between which two times it first holds."""
