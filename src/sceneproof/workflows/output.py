@@ -1,11 +1,15 @@
 """The output folder. Nothing is ever overwritten."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from sceneproof.acceptance.result import Result
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import write_new
+from sceneproof.basics.progress import Progress, silent
+from sceneproof.checks.outcome import Curve
+from sceneproof.scene.scene import Scene
 
 
 def require_usable(out: Path, bundle_root: Path | None) -> None:
@@ -24,10 +28,31 @@ def require_usable(out: Path, bundle_root: Path | None) -> None:
         raise InputError(f"the output folder {out} cannot be written. Name another.")
 
 
-def write_result(result: Result, out: Path) -> None:
+def write_result(
+    result: Result,
+    out: Path,
+    *,
+    scene: Scene | None = None,
+    curves: Mapping[str, Curve] | None = None,
+    files: Mapping[str, bytes] | None = None,
+    progress: Progress = silent,
+) -> None:
+    """`curves` go by the id of their finding, and `files` by their path within `out`."""
     from sceneproof.report.html import render_report
 
     require_usable(out, None)
+    places = {_place(out, name): data for name, data in (files or {}).items()}
     out.mkdir(parents=True, exist_ok=True)
+    for path, data in places.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("xb") as file:
+            file.write(data)
     write_new(out / "result.json", result.model_dump_json(indent=2) + "\n")
     write_new(out / "report.html", render_report(result))
+
+
+def _place(out: Path, name: str) -> Path:
+    path = out / name
+    if out.resolve() not in path.resolve().parents:
+        raise InputError(f"{name} would be written outside the output folder {out}.")
+    return path
