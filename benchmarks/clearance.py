@@ -121,8 +121,8 @@ def growth(folder: Path) -> None:
         seconds, _ = timed(ours, read(path))
         whole, _ = timed(lambda path=path: sceneproof.check(path, contract=contract))
         print(
-            f"  {count:>7,} prims: clearance {seconds:.2f} s, {1e6 * seconds / count:.0f} µs a prim; "
-            f"whole check {whole:.1f} s, {1e6 * whole / count:.0f} µs a prim"
+            f"  {count:>7,} prims: clearance {seconds:.2f} s ({1e6 * seconds / count:.0f} µs "
+            f"a prim), whole check {whole:.1f} s ({1e6 * whole / count:.0f} µs a prim)"
         )
 
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+import support
 
 from sceneproof.basics.statuses import Status
 from sceneproof.checks.delivery import RULES
@@ -347,3 +348,21 @@ def test_openusd_reports_errors_but_not_what_this_install_lacks(tmp_path):
 def test_a_rule_with_nothing_to_inspect_does_not_pass(tmp_path, rule):
     outcome = judge(tmp_path, rule, 'def Cube "C" {}')
     assert (outcome.observations, outcome.inspected) == ([], 0)
+
+
+@pytest.mark.parametrize(
+    ("ring", "crosses"),
+    [
+        ([(0, 0), (2, 2), (3, 1), (2, 0), (0, 2), (-1, 1)], True),
+        ([(2, 1), (1, 1), (1, 2), (0, 2), (0, 0), (2, 0)], False),
+    ],
+    ids=["figure of eight", "concave"],
+)
+def test_a_face_that_crosses_itself_is_named(tmp_path, ring, crosses):
+    face = (
+        f'def Mesh "Brace"\n{{\npoint3f[] points = {[(x, y, 0) for x, y in ring]}\n'
+        f"int[] faceVertexCounts = [6]\nint[] faceVertexIndices = {list(range(6))}\n"
+        'uniform token subdivisionScheme = "none"\n}\n'
+    )
+    findings = support.run(tmp_path, face)["delivery.surfaces"].findings
+    assert [each.code for each in findings] == ["crossed"] * crosses

@@ -236,6 +236,9 @@ class _TextureJudge(_ColorJudge):
 
 
 def _unbound(coat: Coat, fix: str) -> Judgement:
+    binding = coat.part.prim.GetRelationship("material:binding")
+    if binding and (targets := binding.GetTargets()):
+        return Judgement(Status.FAIL, "unbound", f"a dead binding to {targets[-1]}", fix)
     display = coat.part.prim.GetAttribute("primvars:displayColor")
     only = ", only a display colour" if display and display.HasAuthoredValue() else ""
     return Judgement(Status.FAIL, "unbound", f"no material{only}", fix)

@@ -39,7 +39,8 @@ def linear_colors(stored: Pixels, texture: Texture) -> Pixels:
     colors = stored[..., list(texture.channels)]
     if texture.srgb:
         colors = np.where(colors <= 0.04045, colors / 12.92, ((colors + 0.055) / 1.055) ** 2.4)
-    return (colors * np.float32(texture.scale) + np.float32(texture.bias)).astype(np.float32)
+    scale, bias = np.array([texture.scale, texture.bias], np.float32)
+    return np.asarray(colors * scale + bias, np.float32)
 
 
 def as_shown(stored: Pixels, texture: Texture) -> Pixels:
@@ -82,16 +83,14 @@ def rearrangement(picture: Pixels, reference: Pixels, tolerance: float) -> str |
 
 
 def _per_pixel(picture: Pixels, reference: Pixels) -> Pixels:
-    each: Pixels
     if reference[..., 3].min() > 0.999:
         # A texture's fourth channel often holds something else, such as gloss.
-        each = np.abs(picture[..., :3] - reference[..., :3]).mean(axis=-1)
-        return each
+        return np.asarray(np.abs(picture[..., :3] - reference[..., :3]).mean(axis=-1), np.float32)
     # The worse of the two on black and on white: a logo may exist in its alpha alone.
     on_black = picture[..., :3] * picture[..., 3:] - reference[..., :3] * reference[..., 3:]
     on_white = on_black + reference[..., 3:] - picture[..., 3:]
     each = np.maximum(np.abs(on_black).mean(axis=-1), np.abs(on_white).mean(axis=-1))
-    return each
+    return np.asarray(each, np.float32)
 
 
 def _resized(picture: Pixels, rows: int, columns: int) -> Pixels:

@@ -54,7 +54,7 @@ def _breach_observation(
     total = sum(span.end - span.start for span, _ in breaches)
     if not breaches:
         return Observation(subject, Status.PASS, measured=0.0)
-    span, what = max(breaches, key=lambda breach: breach[0].end - breach[0].start)
+    span, what = max(breaches, key=lambda breach: round(breach[0].end - breach[0].start, 6))
     when = job.when(span.start)
     if not span.is_moment:
         when = f" from {wording.seconds(span.start)} to {wording.seconds(span.end)}"

@@ -5,6 +5,10 @@ import numpy as np
 from sceneproof.geometry.arrays import Flags, Floats, Ints
 from sceneproof.geometry.tolerances import NEGLIGIBLE_SHARE
 
+_MOST_CORNERS = 2000
+"""Every edge of a face is held against every other."""
+_CROSSING_SHARE = 1e-5
+
 
 def triangulate(points: Floats, counts: Ints, indices: Ints) -> tuple[Ints, Ints]:
     """Triangles (m, 3) that cover the faces and keep their winding, and the face of each.
@@ -13,13 +17,7 @@ def triangulate(points: Floats, counts: Ints, indices: Ints) -> tuple[Ints, Ints
     """
     counts = np.asarray(counts, dtype=np.int64)
     indices = np.asarray(indices, dtype=np.int32)
-    first_corner = np.cumsum(counts) - counts
-    triangle_counts = np.maximum(counts - 2, 0)
-    first_triangle = np.cumsum(triangle_counts) - triangle_counts
-    faces = np.repeat(np.arange(len(counts), dtype=np.int32), triangle_counts)
-    hub = first_corner[faces]
-    spoke = hub + np.arange(len(faces)) - first_triangle[faces]
-    triangles = indices[np.stack([hub, spoke + 1, spoke + 2], axis=1)]
+    triangles, faces, first_corner, first_triangle = _fans(counts, indices)
     if counts.max(initial=0) <= 3:
         return triangles, faces
 
@@ -34,6 +32,38 @@ def triangulate(points: Floats, counts: Ints, indices: Ints) -> tuple[Ints, Ints
         ears = _clip_ears(_flatten(points[ring], normals[face]))
         triangles[first_triangle[face] : first_triangle[face] + len(ears)] = ring[ears]
     return triangles, faces
+
+
+def crossed_faces(points: Floats, counts: Ints, indices: Ints) -> Ints:
+    """The faces of five corners or more whose outlines cross themselves."""
+    fans, faces, first_corner, _ = _fans(counts, indices)
+    _, folded = _folded_fans(points, fans, faces, len(counts))
+    # The halves of a figure of eight cancel, and leave it no normal to fold against.
+    hubs = points[fans[:, 0]]
+    areas = np.cross(points[fans[:, 1]] - hubs, points[fans[:, 2]] - hubs)
+    folded[faces[1:][(faces[1:] == faces[:-1]) & ((areas[1:] * areas[:-1]).sum(axis=1) < 0)]] = True
+    crossed = []
+    for face in np.flatnonzero(folded & (counts > 4) & (counts <= _MOST_CORNERS)).tolist():
+        ring = points[indices[first_corner[face] : first_corner[face] + counts[face]]]
+        tails = (ring - ring.mean(axis=0)) @ np.linalg.eigh(np.cov(ring.T))[1][:, 1:]
+        heads, rounding = np.roll(tails, -1, axis=0), _CROSSING_SHARE * np.square(tails).max()
+        before, after = (_turn(tails[:, None], heads[:, None], end) for end in (tails, heads))
+        straddles = (np.minimum(before, after) < -rounding) & (np.maximum(before, after) > rounding)
+        if (straddles & straddles.T).any():
+            crossed.append(face)
+    return np.array(crossed, np.int64)
+
+
+def _fans(counts: Ints, indices: Ints) -> tuple[Ints, Ints, Ints, Ints]:
+    """Triangles, the face of each, and where each face's corners and triangles begin."""
+    first_corner = np.cumsum(counts) - counts
+    triangle_counts = np.maximum(counts - 2, 0)
+    first_triangle = np.cumsum(triangle_counts) - triangle_counts
+    faces = np.repeat(np.arange(len(counts), dtype=np.int32), triangle_counts)
+    hub = first_corner[faces]
+    spoke = hub + np.arange(len(faces)) - first_triangle[faces]
+    triangles = indices[np.stack([hub, spoke + 1, spoke + 2], axis=1)]
+    return triangles, faces, first_corner, first_triangle
 
 
 def _folded_fans(points: Floats, fans: Ints, faces: Ints, count: int) -> tuple[Floats, Flags]:

@@ -9,7 +9,7 @@ A_TO_B = {"select": "/World/A", "target": "/World/B"}
 CLEAR = {"check": "clearance", **A_TO_B, "min": 0.1}
 NO_CLASH = {"check": "no_overlap", **A_TO_B}
 WALL = box("B", (2, -5, -5), (2.01, 5, 5))
-CURVE = 'def BasisCurves "Cable"\n{\npoint3f[] points = [(0,0,0), (9,9,9)]\nint[] curveVertexCounts = [2]\n}\n'
+CURVE = 'def BasisCurves "Cable"\n{\npoint3f[] points = [(0, 0, 0), (9, 9, 9)]\n}\n'
 
 
 def shown(**states):

@@ -9,7 +9,6 @@ from sceneproof.basics import wording
 from sceneproof.checks.delivery.survey import source_path
 from sceneproof.checks.outcome import Outcome, failed
 from sceneproof.scene.diagnostics import one_line, quiet
-from sceneproof.scene.materials import Materials
 from sceneproof.scene.scene import Scene
 
 # delivery.files asks the same, and knows about MaterialX, built-in MDL, tiles and clip templates.
@@ -32,8 +31,7 @@ def check_openusd(scene: Scene) -> Outcome:
     ]
     with quiet():
         reported = UsdValidation.ValidationContext(validators).Validate(stage)
-        materials = Materials(stage)
-        errors = [error for error in reported if _counts(error, materials)]
+        errors = [error for error in reported if _counts(error)]
     found: dict[str, dict[str, str]] = {}
     first_instance: dict[str, str] = {}
     # The validators run in parallel, so their order differs from run to run.
@@ -50,16 +48,16 @@ def check_openusd(scene: Scene) -> Outcome:
     return Outcome(observations, inspected=max(1, len(observations)))
 
 
-def _counts(error: Any, materials: Materials) -> bool:
+def _counts(error: Any) -> bool:
     name = error.GetName()
     if error.GetType() != UsdValidation.ValidationErrorType.Error or name in _UNKNOWN_SHADER:
         return False
     site = next(iter(error.GetSites()), None)
     if name in _BINDING_ERRORS and site is not None and site.IsProperty():
-        # A binding may be empty on purpose, or lead into a .mtlx file.
+        # A binding may be empty on purpose, and delivery.bindings judges where one leads.
         binding = site.GetProperty()
         targets = binding.GetPrim().GetRelationship(binding.GetName()).GetTargets()
-        return bool(targets) and (name != "InvalidResourcePath" or not materials.at(targets[-1]))
+        return bool(targets) and name != "InvalidResourcePath"
     return True
 
 

@@ -11,6 +11,7 @@ from sceneproof.checks.delivery.faults import Fault, Faults
 from sceneproof.checks.delivery.survey import Entry, survey, time_codes
 from sceneproof.checks.outcome import Outcome
 from sceneproof.geometry.arrays import Ints
+from sceneproof.geometry.polygons import crossed_faces
 from sceneproof.geometry.tolerances import FOLD_COSINE
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import Faces, Mesh, Surface
@@ -43,7 +44,12 @@ def check_surfaces(scene: Scene) -> Outcome:
     for faces, members in alike.items():
         pairs = _same_way_pairs(faces)
         flat = _flat_faces(faces, [mesh for _, mesh in members])
-        for (entry, mesh), count in zip(members, flat, strict=True):
+        crossings = _crossed_faces(faces, [mesh for _, mesh in members])
+        for (entry, mesh), count, crossed in zip(members, flat, crossings, strict=True):
+            if crossed:
+                fact = f"has {wording.counted(crossed, 'face')} with an outline that crosses itself"
+                message = f"{fact}, which each tool fills in its own way. Split it at the crossing"
+                faults.add(entry.node.path, "crossed", message)
             if count := _lasting(count, entry) + _short_faces(entry, faces, scene):
                 message = f"has {wording.counted(count, 'face')} of zero area. Remove such faces"
                 faults.add(entry.node.path, "zero-area", message)
@@ -154,6 +160,21 @@ def _flat_faces(faces: Faces, meshes: list[Mesh]) -> Iterator[int]:
         longest = np.maximum((u * u).sum(axis=2), (v * v).sum(axis=2))
         flat = np.linalg.norm(np.cross(u, v), axis=2) <= _THINNEST * longest
         yield from np.logical_and.reduceat(flat, firsts, axis=1).sum(axis=1).tolist()
+
+
+def _crossed_faces(faces: Faces, meshes: list[Mesh]) -> Iterator[int]:
+    """For each mesh, how many of its faces cross themselves."""
+    is_large = faces.counts > 4
+    counts, indices = faces.counts[is_large], faces.indices[is_large.repeat(faces.counts)]
+    if not len(counts):
+        yield from [0] * len(meshes)
+        return
+    step = max(1, _TRIANGLES_AT_ONCE // len(indices))
+    for start in range(0, len(meshes), step):
+        batch = meshes[start : start + step]
+        points = np.concatenate([mesh.points[indices] for mesh in batch])
+        crossed = crossed_faces(points, np.tile(counts, len(batch)), np.arange(len(points)))
+        yield from np.bincount(crossed // len(counts), minlength=len(batch)).tolist()
 
 
 def _lasting(count: int, entry: Entry) -> int:

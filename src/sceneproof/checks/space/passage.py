@@ -57,9 +57,13 @@ class Passage(SubjectCheck):
             raise ValueError("`width` must be at least 10 mm, and `height` more than 20 mm")
         return self
 
+    @property
+    def _size(self) -> str:
+        return f"{wording.length(self.width)} wide and {wording.length(self.height)} high"
+
     def sentence(self) -> str:
         return (
-            f"A way {wording.length(self.width)} wide and {wording.length(self.height)} high leads "
+            f"A way {self._size} leads "
             f"over {self.target} from {wording.point(self.from_)} to {wording.point(self.to)}, "
             f"past {self.select}"
         )
@@ -112,9 +116,10 @@ class Passage(SubjectCheck):
         which = "" if part is None or part.name == culprit else f" with {part.name}"
         where = "" if way.pinch is None else f" near {wording.point(way.pinch.round(2))}"
         where += job.when(time)
+        width = wording.length(round(way.width, 3))
         faults = {
-            "open": f"narrows the way to {wording.length(round(way.width, 3))}{which}{where}",
-            "blocked": f"blocks the way{which}{where}, for anything {wording.length(self.height)} high",
+            "open": f"narrows the way to {width}{which}{where}",
+            "blocked": f"blocks the way{which}{where}",
             "floor broken": f"does not lead from one point to the other: it ends{where}",
             "start off floor": f"is not under `from`, {wording.point(self.from_)}",
             "end off floor": f"is not under `to`, {wording.point(self.to)}",
@@ -122,7 +127,7 @@ class Passage(SubjectCheck):
         return Observation(
             culprit or self.target,
             status_of(way.width >= self.width - _ROUNDING),
-            f"{faults[way.reason]}; wanted: a way {wording.length(self.width)} wide",
+            f"{faults[way.reason]}; wanted: a way {self._size}",
             "too-narrow" if way.reason == "open" else way.reason.replace(" ", "-"),
             way.width,
             -way.width,
@@ -147,7 +152,7 @@ class Passage(SubjectCheck):
             yard = box_of(np.array([start, end])) + np.array([[-margin], [margin]])
             yard[:, up] = room[:, up]
             near = members[box_gaps(snapshot.boxes[members], yard) == 0].tolist()
-            if len(near) > len(members) / 4:
+            if len(near) > len(members) / 8:
                 near = members.tolist()
             body = snapshot.body(near)
             way = widest_passage(body, floor, start, end, self.height, up, self.width)
@@ -155,7 +160,7 @@ class Passage(SubjectCheck):
                 fenced = Body([*body.pieces, _fence(yard, up)])
                 least = widest_passage(fenced, floor, start, end, self.height, up, self.width)
                 if least.width < way.width - _ROUNDING:
-                    margin *= 2
+                    margin *= 4
                     continue
             return way, None if way.obstacle is None else near[way.obstacle]
 
