@@ -41,6 +41,11 @@ class Sheet:
         self.taken: list[Floats] = []
         """Rectangles that a tag keeps off: left, top, right, bottom."""
 
+    @property
+    def written(self) -> dict[str, Floats]:
+        """Each text, with its rectangle."""
+        return {text: box for box, text, _, _ in self._words}
+
     def line(self, points: ArrayLike, color: Color, weight: float = 1.0) -> None:
         self._strokes.append((np.asarray(points, dtype=np.float64), color, weight * self.em / 7))
 

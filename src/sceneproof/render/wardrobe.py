@@ -48,6 +48,8 @@ class Fallback:
     """No other renderer could do better."""
     misplaces: bool = False
     """A texture is drawn, but perhaps not where it belongs."""
+    wraps: bool = False
+    """A texture is where it belongs, but some renderers would repeat it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -206,6 +208,9 @@ class Wardrobe:
             what = f"the material {name}, whose {mapping.doubt}"
             notes.append(Fallback(what, "with the mesh's own UVs", channel, misplaces=True))
         if values := gprim.primvar(mapping.primvar, prim):
+            if channel == k.COLOR and _strays(drawn, values):
+                what = f"the material {name}, whose texture has no wrap mode for UVs outside 0 to 1"
+                notes.append(Fallback(what, "black there", channel, wraps=True))
             return values
         # Renderers differ here: some take the mesh's only UVs, whatever their name.
         others = any(gprim.primvar(other, prim) for other in _UV_NAMES)
@@ -245,3 +250,16 @@ class Wardrobe:
         else:
             row[: k.OFFSET] = k.PRIMVAR, 1, 1, 1
         return np.nan_to_num(row, posinf=0, neginf=0)
+
+
+def _strays(drawn: Input, values: Values) -> bool:
+    """Whether UVs leave a texture along an axis for which it has no wrap mode."""
+    unsaid = [wrap == "useMetadata" for wrap in drawn.mapping.wrap]
+    if (
+        not any(unsaid)
+        or not isinstance(drawn.source, Texture)
+        or "<" in drawn.source.files.authored
+    ):
+        return False
+    matrix = np.reshape(drawn.mapping.matrix, (3, 2))
+    return bool((np.abs(values.rows[:, :2] @ matrix[:2] + matrix[2] - 0.5)[:, unsaid] > 0.51).any())

@@ -72,7 +72,7 @@ class TextureFit(ViewCheck):
             else undecided(name, "unreadable-shader", f"has {each.what}. Judge it with an `ask`")
             for part in sitting.subject.parts
             for each in snapshot.outfit(part).fallbacks
-            if each.channel == COLOR
+            if each.channel == COLOR and not each.wraps
         ]
         if seen:
             return worst_of(seen)

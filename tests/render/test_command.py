@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+from PIL import Image
+from render.studio import camera, material, quarters, sheet
+from support import box, ops, write_scene
+
+from sceneproof.cli.main import main
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    body = box("Cart", more=ops(translate={0: (0, 0, 0), 1: (3, 0, 0)})) + camera()
+    body += material("M", image="q.png") + sheet("Wall", (-1, 5), (0, 2), y=-1, look="M")
+    body += 'def BasisCurves "Cable"\n{\n}\n'
+    write_scene(tmp_path / "scene.usda", body, seconds=1)
+    quarters(tmp_path / "q.png")
+    monkeypatch.chdir(tmp_path)
+
+    def run(options):
+        size = [] if "--size" in options else ["--size", "96x64"]
+        return main(["render", "scene.usda", *options.split(), *size]), capsys.readouterr().err
+
+    return run
+
+
+def test_writes_a_picture_and_says_what_is_not_in_it(command):
+    code, said = command("--out new/x.png --of /World/Cart --from front --at 250ms --labels")
+    assert code == 0
+    assert Image.open("new/x.png").size == (96, 64)
+    assert "Not drawn: /World/Cable is a set of curves" in said
+    assert "0% of /World/Cart is seen from there. In the way: /World/Wall. Add --ghost" in said
+
+
+def test_ghosts_what_hides_the_subject(command):
+    options = "--of /World/Cart --highlight /World/Cart --from front --ghost"
+    assert command(f"--out x.png {options}")[0] == 0
+    red, green, _ = Image.open("x.png").getpixel((52, 36))
+    assert 0 < red - green < 100
+
+
+@pytest.mark.parametrize("options", ["x.gif", "x.webp --during 0 1", "x.png --during 0 1s"])
+def test_animates_from_a_camera_that_stands_still(command, options):
+    assert command(f"--from rear --fps 4 --labels --out {options}")[0] == 0
+    with Image.open(options.split()[0]) as film:
+        first = np.asarray(film.convert("L")).astype(int)
+        film.seek(4)
+        assert film.n_frames == 5
+        assert 0.01 < (np.abs(np.asarray(film.convert("L")) - first) > 15).mean() < 0.4
+
+
+def test_overwrites_only_when_told_and_never_the_delivery(command, tmp_path):
+    (tmp_path / "x.png").write_text("mine")
+    texture = (tmp_path / "q.png").read_bytes()
+    assert "already exists" in command("--out x.png")[1]
+    assert (tmp_path / "x.png").read_text() == "mine"
+    assert "is a file of the scene" in command("--out q.png --overwrite")[1]
+    assert (tmp_path / "q.png").read_bytes() == texture
+    assert command("--out x.png --overwrite")[0] == 0
+    assert Image.open("x.png").size == (96, 64)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--out x.exr", "must name a .png"),
+        ("--out q.png/x.png", "q.png is not a folder"),
+        ("--out x.png --bundle-root .", "inside the bundle root"),
+        ("--out x.png --from fron", 'Did you mean "front"?'),
+        ("--out x.png --from /World/Cam", "its cameras include /World/Camera"),
+        ("--out x.png --of /World/Card", "/World/Cart"),
+        ("--out x.png --of //Nothing*", "matches nothing"),
+        ("--out x.png --of /World/Cable", "holds no surface"),
+        ("--out x.png --at 9", "the stage plays from 0 s to 1 s"),
+        ("--out x.png --at soon", "--at must be a time"),
+        ("--out x.png --at 0 --during 0 1", "not both"),
+        ("--out x.png --during 1 0", "the earlier time first"),
+        ("--out x.jpg --during 0 1", "cannot hold an animation"),
+        ("--out x.gif --fps 0", "--fps must be above 0"),
+        ("--out x.gif --size 8000x8000", "too much to hold"),
+        ("--out x.png --size 0x5", "--size must be like 1280x720"),
+        ("--out x.png --ghost", "give --of too"),
+    ],
+)
+def test_bad_input_gets_one_line_and_no_file(command, tmp_path, options, cause):
+    code, said = command(options)
+    assert (code, said.count("\n")) == (4, 1)
+    assert cause in said
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["q.png", "scene.usda"]
