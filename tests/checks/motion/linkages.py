@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from checks.motion.movies import listed
 from pxr import Gf, Usd, UsdGeom
-from support import write_scene
+from support import group, write_scene
 
 SECONDS = 2
 LINK = "/World/Rig/Base/Link"
@@ -72,10 +72,8 @@ def write_linkage(path, seed, telling):
     )
     body = f'def Xform "Rig"\n{{\n{placed}{parts}}}\n'
     if telling.instanced:
-        body = (
-            f'class Xform "Source"\n{{\n{parts}}}\n'
-            f'def Xform "Rig" (\ninstanceable = true\nreferences = </World/Source>\n)\n{{\n{placed}}}'
-        )
+        meta = "instanceable = true\nreferences = </World/Source>"
+        body = f'class Xform "Source"\n{{\n{parts}}}\n' + group("Rig", more=placed, meta=meta)
     header = (
         f'metersPerUnit = {telling.unit}\nupAxis = "{telling.up}"\n'
         f"timeCodesPerSecond = {telling.rate}\nstartTimeCode = {telling.start}\n"
@@ -141,6 +139,9 @@ class Oracle:
         prim = self._stage.GetPrimAtPath(path)
         caches = (UsdGeom.XformCache(24 * float(time)) for time in times)
         return np.array([cache.GetLocalToWorldTransform(prim) for cache in caches])
+
+    def deforms(self, path):
+        return self._stage.GetPrimAtPath(path).GetAttribute("points").ValueMightBeTimeVarying()
 
     def places(self, path, times):
         """(k, n, 3) of the meshes at and beneath the path."""

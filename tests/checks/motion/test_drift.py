@@ -258,3 +258,10 @@ def test_a_large_baked_link_is_decided_on_either_side_of_the_limit(tmp_path, deg
     found = ask(tmp_path, mesh(tyre(150, 36), transform=baked(matrix, degrees)), "rigid")
     shrinks = 0.6 * (1 - math.cos(math.radians(degrees / 96 / 2)))
     assert (found.status, found.measured) == (status, approx(shrinks, rel=2e-3))
+
+
+def test_what_shortens_and_recovers_is_said_to_shorten(tmp_path):
+    sizes = {0: (1, 1, 1), 1: (0.5, 1, 1), 2: (1.0001, 1, 1)}
+    (finding,) = ask(tmp_path, mesh(TRIANGLE * (1, 0, 0), scale=sizes), "rigid").findings
+    assert (finding.message[:8], finding.time) == ("shortens", 1)
+    assert sorted(finding.segment) == [(0, 0, 0), (0.5, 0, 0)]

@@ -24,7 +24,7 @@ from checks.motion.movies import (
     tyre,
 )
 from pytest import approx
-from support import group, ops
+from support import attribute, group, ops
 
 SLIDE = {0: (0, 0, 0), 4: (4, 0, 0)}
 LEAP = {0: (0, 0, 0), **jump(2, (0, 0, 0), (2, 0, 0))}
@@ -143,3 +143,11 @@ def test_travel_without_a_bound_has_a_least_but_no_most(tmp_path):
     body = skinned(90, "dualQuaternion")
     assert ask(tmp_path, body, "travel", min=0.5).status == "PASS"
     assert ask(tmp_path, body, "travel", max=5).status == "UNKNOWN"
+
+
+def test_a_jump_is_blamed_on_velocities_that_miss(tmp_path):
+    velocities = attribute("vector3f[]", "velocities", {0: [(0.1, 0, 0)], 2: [(0, 0, 0)]})
+    body = instancer({0: [(0, 0, 0)], 2: [(2, 0, 0)]}, more=velocities)
+    assert said(ask(tmp_path, body, "speed", max=5)).startswith(
+        "jumps 1.8 m in no time at 2 s; its authored velocities do not lead to its next sample"
+    )

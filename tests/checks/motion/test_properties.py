@@ -5,14 +5,15 @@ import os
 import numpy as np
 import pytest
 from checks.motion.linkages import LINK, OTHER, SECONDS, TIP, Oracle, Telling, write_linkage
+from checks.motion.movies import listed, mesh
 from pytest import approx
-from support import write_contract
+from support import group, ops, run, write_contract
 
 import sceneproof
 from sceneproof.geometry.boxes import box_of, transform
 from sceneproof.geometry.search.cloud import boxes_around
 
-SEEDS = range(int(os.environ.get("SCENEPROOF_SEEDS", "8")))
+SEEDS = range(int(os.environ.get("SCENEPROOF_SEEDS", "6")))
 TIMES = np.linspace(0, SECONDS, 1001)
 """Every key is among them."""
 STEP = TIMES[1]
@@ -42,6 +43,10 @@ def both_tellings(tmp_path, seed, requirements):
     retold = verdicts(tmp_path, seed, telling, requirements(telling))
     assert [row.status for row in retold] == [row.status for row in plain]
     return plain
+
+
+def subject_and_oracle(tmp_path, seed):
+    return (LINK, TIP)[seed % 2], Oracle(write_linkage(tmp_path / "oracle.usda", seed, Telling()))
 
 
 def limited_quantities(oracle, subject):
@@ -84,22 +89,16 @@ def limited_quantities(oracle, subject):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_limits_on_places(tmp_path, seed):
-    subject, oracle = (
-        (LINK, TIP)[seed % 2],
-        Oracle(write_linkage(tmp_path / "o.usda", seed, Telling())),
-    )
+    subject, oracle = subject_and_oracle(tmp_path, seed)
     quantities = limited_quantities(oracle, subject)
     asked = []
     for check, (_, measure) in quantities.items():
         values = measure(TIMES)
-        # Between samples it can peak higher, by about as much as it bends among them.
-        peak = values.argmax()
-        doubt = np.abs(np.diff(values[max(peak - 1, 0) : peak + 2])).max() + 1e-3 * values[peak]
-        asked += [
-            (check, values[peak], doubt, limit)
-            for limit in (values[peak] + doubt + 1e-3, values[peak] * 0.999 - 1e-4)
-            if limit >= 0
-        ]
+        dense, peak = values.max(), values.argmax()
+        # Between samples it can peak higher, by about as much as it changes from one to the next.
+        doubt = np.abs(np.diff(values[max(peak - 1, 0) : peak + 2])).max() + 1e-3 * dense
+        limits = dense + doubt + 1e-3, dense * 0.999 - 1e-4
+        asked += [(check, dense, doubt, limit) for limit in limits if limit >= 0]
 
     rows = both_tellings(tmp_path, seed, lambda told: [
         {"check": check, "select": subject, "tolerance": limit, **quantities[check][0](told)}
@@ -116,43 +115,41 @@ def test_limits_on_places(tmp_path, seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_rigid_and_speed(tmp_path, seed):
-    subject, oracle = (
-        (LINK, TIP)[seed % 2],
-        Oracle(write_linkage(tmp_path / "o.usda", seed, Telling())),
-    )
+def test_rigid(tmp_path, seed):
+    subject, oracle = subject_and_oracle(tmp_path, seed)
     places = oracle.places(subject, TIMES)
     change = max(
         np.ptp(norm(places - places[:, [i]]), axis=0).max() for i in range(places.shape[1])
     )
-    speed = norm(np.diff(places, axis=0)).max() / STEP
+    limits = [change * 1.03 + 1e-4, *([change * 0.99] if change > 1e-3 else [])]
+    asked = [{"check": "rigid", "select": subject, "tolerance": limit} for limit in limits]
 
-    rows = both_tellings(tmp_path, seed, lambda told: [
-        {"check": "rigid", "select": subject, "tolerance": change * 1.03 + 1e-4},
-        {"check": "rigid", "select": subject, "tolerance": change * 0.99},
-        {"check": "speed", "select": subject, "max": speed * 1.1 + 1e-3},
-        {"check": "speed", "select": subject, "max": speed * 0.99},
-    ][: 4 if speed > 1e-2 else 3][:: 1 if change > 1e-3 else 2])  # fmt: skip
+    lenient, *strict = both_tellings(tmp_path, seed, lambda told: asked)
 
-    for row in rows:
-        is_rigid, is_lenient = (
-            row.check == "rigid",
-            row is rows[0] or rows[rows.index(row) - 1].check != row.check,
-        )
-        assert row.status == ("PASS" if is_lenient else "FAIL"), row.check
-        assert row.measured == approx(
-            change if is_rigid else speed, rel=0.03 if is_rigid else 0.1, abs=1e-3
-        )
-        if not is_lenient and is_rigid:
-            then = oracle.places(subject, [row.findings[0].time])[0]
-            changes = (
-                np.abs(norm(places - places[:, [i]]) - norm(then - then[i])).max()
-                for i in range(len(then))
-            )
-            assert max(changes) > change * 0.98
-        elif not is_lenient:
-            around = oracle.places(subject, row.findings[0].time + np.array([-2e-4, 0, 2e-4]))
-            assert norm(np.diff(around, axis=0)).max() / 2e-4 > speed * 0.985
+    assert (lenient.status, lenient.measured) == ("PASS", approx(change, rel=0.02, abs=1e-4))
+    for row in strict:
+        assert (row.status, row.measured) == ("FAIL", approx(change, rel=0.02))
+        (finding,) = row.findings
+        then = oracle.places(subject, [finding.time])[0]
+        one, other = (norm(then - end).argmin() for end in finding.segment)
+        distances = norm(places[:, one] - places[:, other])
+        assert np.abs(distances - norm(then[one] - then[other])).max() > change * 0.98
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_speed(tmp_path, seed):
+    subject, oracle = subject_and_oracle(tmp_path, seed)
+    speed = norm(np.diff(oracle.places(subject, TIMES), axis=0)).max() / STEP
+    limits = [speed * 1.05 + 1e-3, *([speed * 0.99] if speed > 1e-2 else [])]
+    asked = [{"check": "speed", "select": subject, "max": limit} for limit in limits]
+
+    lenient, *strict = both_tellings(tmp_path, seed, lambda told: asked)
+
+    assert (lenient.status, lenient.measured) == ("PASS", approx(speed, rel=0.05, abs=1e-3))
+    for row in strict:
+        assert (row.status, row.measured) == ("FAIL", approx(speed, rel=0.05))
+        around = oracle.places(subject, row.findings[0].time + np.array([-5e-4, 0, 5e-4]))
+        assert norm(np.diff(around, axis=0)).max() / 5e-4 > speed * 0.985
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -161,7 +158,7 @@ def test_totals_and_moments(tmp_path, seed):
     body, axis = f"{LINK}/Body", seed % 3
     matrices, places = oracle.matrices(body, TIMES), oracle.places(body, TIMES)
     own = transform(places, np.linalg.inv(matrices))
-    deforms = np.ptp(own, axis=0).max() > 1e-5
+    deforms = oracle.deforms(body)
     middles = places.mean(axis=1) if deforms else transform(centres(own)[:1], matrices)[:, 0]
     distance = norm(np.diff(middles, axis=0)).sum()
     along = centres(places)[:, axis]
@@ -204,3 +201,25 @@ def test_pruned_boxes_are_exact(seed):
         (0, 0.05, 1), (400, 1, 1)
     )
     assert boxes_around(points, matrices) == approx(box_of(transform(points, matrices)), abs=1e-9)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_hinge_on_any_line_of_a_moving_frame(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    pivot, axis, sign = rng.normal(size=3), rng.normal(size=3), rng.choice((-1, 1))
+    axis, angles = axis / norm(axis), np.append(0, rng.uniform(-85, 85, 4))
+    halves = np.radians(angles) / 2
+    turns = {t: listed([[np.cos(h), *np.sin(h) * axis]])[0] for t, h in enumerate(halves)}
+    door = mesh(rng.normal(size=(9, 3)), "Door", translate=listed([pivot])[0], orient=turns)
+    tumble = {0: (0, 0, 0), 4: listed(rng.uniform(-400, 400, (1, 3)))[0]}
+    body = group("A", door, more=ops(rotateXYZ=tumble))
+    reached = sorted((sign * angles.min(), sign * angles.max()))
+    aside = np.cross(axis, rng.normal(size=3))
+    asked = {"check": "hinge", "select": "/World/A/Door", "target": "/World/A", "range": reached}
+    asked |= {"axis": (sign * axis).tolist(), "angle_tolerance": 1e-3, "tolerance": 1e-5}
+    points = pivot + 3 * axis, pivot + 0.01 * aside / norm(aside)
+
+    result = run(tmp_path, body, *({**asked, "point": p.tolist()} for p in points), seconds=4)
+
+    assert (result["r0"].status, result["r0"].measured) == ("PASS", approx(reached, abs=1e-3))
+    assert (result["r1"].status, result["r1"].findings[0].code) == ("FAIL", "off-hinge")

@@ -14,13 +14,13 @@ from sceneproof.basics.statuses import Status
 from sceneproof.checks import proof
 from sceneproof.checks.base import EachCheck, Settled
 from sceneproof.checks.context import Context, Job
-from sceneproof.checks.outcome import Observation, undecided
+from sceneproof.checks.outcome import Curve, Observation, undecided
 from sceneproof.checks.parameters import MILLIMETRE
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion.timeline import Span, merge
 from sceneproof.geometry.motion.track import Track, batches
 from sceneproof.geometry.search.cloud import Cloud
-from sceneproof.geometry.search.goal import Goal, Worst
+from sceneproof.geometry.search.goal import JUST_BEFORE, Goal, Worst
 from sceneproof.geometry.search.pieces import Quantity
 from sceneproof.scene.layout import Part
 from sceneproof.scene.posed.clumps import Clump, clumps_of
@@ -122,6 +122,15 @@ def separation(one: Cloud, other: Track) -> Quantity:
         return track.stray(starts, ends) + other.stray(starts, ends)
 
     return Quantity(merge((track.keys, other.keys)), values, excess, one.cost)
+
+
+def gap_curve(label: str, gap: Quantity, span: Span, limit: float) -> Curve | None:
+    return proof.curve_of(label, gap.at, plotted(span), max=limit)
+
+
+def plotted(span: Span) -> Span:
+    """Closed, since a plot asks about both its ends."""
+    return Span(span.start, max(span.start, span.end - JUST_BEFORE * span.open))
 
 
 def at(track: Track, time: float) -> Floats:

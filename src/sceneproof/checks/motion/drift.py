@@ -19,6 +19,7 @@ from sceneproof.checks.motion.base import (
     changes_shape,
     concluded,
     fine_clumps,
+    gap_curve,
     in_part,
     new_points,
     separation,
@@ -60,11 +61,13 @@ class Attached(SubjectCheck):
     continuous, reads = True, "prims"
 
     target: Selector
+    """The prims that they are attached to."""
     point: OwnPoint = (0.0, 0.0, 0.0)
     """In the subject's own coordinates and units, like mesh points."""
     target_point: OwnPoint = (0.0, 0.0, 0.0)
     """The same in the target's."""
     tolerance: Length = MILLIMETRE
+    """How far apart the points may be."""
 
     def sentence(self) -> str:
         mine, theirs = (
@@ -103,7 +106,8 @@ class Attached(SubjectCheck):
         views = zip(ends, seen_from(subject.pose.chain, target.pose.chain), strict=True)
         one, other = (Track(p, Pose(pose.matrix).then(view), job.span) for (p, pose), view in views)
         goal = at_most(self.tolerance)
-        worst = separation(Cloud(one), other).worst(job.span, goal)
+        gap = separation(Cloud(one), other)
+        worst = gap.worst(job.span, goal)
         here, there = (transform(point, pose.at(worst.time))[0] for point, pose in ends)
         message = (
             f"is {wording.length(worst.value)} off its point on {target.name}"
@@ -120,6 +124,8 @@ class Attached(SubjectCheck):
             time=worst.time,
             place=as_point(here),
             mend=as_point(there - here),
+            segment=(as_point(here), as_point(there)),
+            curve=gap_curve("distance between the points", gap, job.span, self.tolerance),
         )
         return concluded(seen, worst, goal)
 
@@ -128,6 +134,7 @@ class _Drifting(MotionCheck):
     measures, compares_moments = "largest drift of a point since the interval began", True
 
     tolerance: Length = MILLIMETRE
+    """How far any point may drift."""
 
     def wanted(self) -> str:
         return f"at most {wording.length(self.tolerance)}"
@@ -175,7 +182,8 @@ class _Drifting(MotionCheck):
             return Cloud(clump.track(mine)), Track(points, along, clump.span)
 
         views = seen_from(clump.world.chain, riding.chain)
-        worst = separation(*pair(*views)).worst(clump.span, goal)
+        gap = separation(*pair(*views))
+        worst = gap.worst(clump.span, goal)
         if worst.bound <= goal.limit:
             return Observation(name, Status.PASS, measured=worst.value, badness=worst.value)
         cloud, carried = pair(clump.world, Pose(IDENTITY, riding.chain))
@@ -199,6 +207,8 @@ class _Drifting(MotionCheck):
             time=worst.time,
             place=as_point(here[index]),
             mend=as_point(mends[index]) if is_shift else None,
+            segment=(as_point(here[index]), as_point(here[index] + mends[index])),
+            curve=gap_curve("drift", gap, clump.span, self.tolerance),
         )
         return concluded(seen, worst, goal)
 
@@ -212,6 +222,7 @@ class Carried(_Drifting):
     kind = "carried"
 
     target: Selector
+    """The prims that carry them."""
 
     def sentence(self) -> str:
         return f"{self.select} rides on {self.target} within {wording.length(self.tolerance)}"

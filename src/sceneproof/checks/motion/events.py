@@ -49,7 +49,7 @@ def _when(trigger: Trigger, subject: Subject, job: Job) -> float | Observation:
     if (earliest, latest) == NEVER:
         asked = f" from {covered(job.span)}" if job.span != job.scene.clock.whole else ""
         message = f"never {trigger.happening()}{asked}: {trigger.why_never(subject, job)}"
-        return failed(subject.name, "never", message)
+        return replace(failed(subject.name, "never", message), box=trigger.box)
     if latest - earliest > ROUNDING:
         message = (
             f"cannot be followed closely enough to tell whether it {trigger.happening()} at "
@@ -139,6 +139,7 @@ class Event(_Triggered):
                 abs(off),
                 time=time,
                 place=place,
+                box=self.box,
             )
 
 
@@ -232,6 +233,7 @@ class Order(_Triggered):
             other.name,
             time=second,
             place=_place(other, second),
+            box=self.box or self.before.box,
         )
 
     def _held(

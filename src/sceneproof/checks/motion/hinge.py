@@ -13,11 +13,18 @@ from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
 from sceneproof.checks.base import Settled, only_target
 from sceneproof.checks.context import Job
-from sceneproof.checks.motion.base import MotionCheck, at, concluded, separation, unfollowable
+from sceneproof.checks.motion.base import (
+    MotionCheck,
+    at,
+    concluded,
+    gap_curve,
+    separation,
+    unfollowable,
+)
 from sceneproof.checks.motion.frames import alone, frames_of, undoing
 from sceneproof.checks.motion.movers import Mover, judged
 from sceneproof.checks.motion.turns import ROUNDING, lost, spin_against
-from sceneproof.checks.outcome import Observation, as_point, undecided
+from sceneproof.checks.outcome import Curve, Observation, as_point, undecided
 from sceneproof.checks.parameters import (
     MILLIMETRE,
     AngleRange,
@@ -145,12 +152,17 @@ class Hinge(MotionCheck):
             return replace(line, measured=reached)
         if off <= self.angle_tolerance + ROUNDING and not never_turns:
             return replace(line, measured=reached, badness=off)
-        first = int((np.abs(angles - reached[end]) <= ROUNDING).argmax())
+        times = np.append(start, spin.times)
+        time = float(times[(np.abs(angles - reached[end]) <= ROUNDING).argmax()])
         message = "never turns, so it shows no hinge" if never_turns else self._swing(reached)
-        time, place = float(np.append(start, spin.times)[first]), as_point(self.point)
-        return Observation(
-            name, Status.FAIL, message, "wrong-range", reached, off, time=time, place=place
-        )
+        seen = Observation(name, Status.FAIL, message, "wrong-range", reached, off, time=time)
+
+        def angle(time: float) -> float:
+            return float(np.interp(time, times, angles))
+
+        limits = self.range or self.limits or (None, None)
+        curve = Curve("angle", "°", angle, (start, clump.span.end), *limits)
+        return replace(seen, place=self.point, curve=curve)
 
     def _furthest_off(self, reached: list[float]) -> tuple[float, int]:
         """By how many degrees it misses what is asked, and at which end."""
@@ -188,7 +200,8 @@ class Hinge(MotionCheck):
             for undo, view in zip(undos, seen_from(chain, frame), strict=True)
         )
         goal = at_most(self.tolerance)
-        worst = separation(Cloud(mine), theirs).worst(span, goal)
+        gap = separation(Cloud(mine), theirs)
+        worst = gap.worst(span, goal)
         if worst.bound <= goal.limit:
             return Observation(name, Status.PASS)
         move = undos[0] @ chain.at(worst.time)
@@ -199,7 +212,8 @@ class Hinge(MotionCheck):
         seen = Observation(
             name, Status.FAIL, message, "off-hinge", None, worst.value, time=worst.time, place=place
         )
-        return concluded(seen, worst, goal)
+        curve = gap_curve("distance from its hinge line", gap, span, self.tolerance)
+        return concluded(replace(seen, curve=curve), worst, goal)
 
 
 def _true_motion(move: Floats, near: Floats, tolerance: float) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, Any, Self
@@ -17,9 +17,9 @@ from sceneproof.basics.tables import read_table
 from sceneproof.checks.base import worst_of
 from sceneproof.checks.context import Context, Job
 from sceneproof.checks.motion.base import MotionCheck, concluded
-from sceneproof.checks.outcome import Observation, as_point, status_of
+from sceneproof.checks.outcome import Curve, Observation, as_point, status_of
 from sceneproof.checks.parameters import MILLIMETRE, Box, Length, NamedFile, Time, Vector, within
-from sceneproof.checks.proof import at_most, curve_error
+from sceneproof.checks.proof import at_most, curve_error, curve_of
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import union
 from sceneproof.geometry.motion.timeline import Span, piece_at
@@ -47,9 +47,17 @@ def _misplaced(name: str, centre: Floats, wanted: Floats, time: float, job: Job)
         f"its centre is at {wording.point(centre)}"
     )
     where, move = as_point(centre), as_point(wanted - centre)
-    return Observation(
-        name, Status.FAIL, message, "misplaced", off, off, time=time, place=where, mend=move
-    )
+    seen = Observation(name, Status.FAIL, message, "misplaced", off, off, time=time, place=where)
+    return replace(seen, mend=move, segment=(where, as_point(wanted)))
+
+
+def _curve(
+    label: str, of_box: Callable[[Floats], float], subject: Subject, job: Job, limit: float
+) -> Curve | None:
+    def at(time: float) -> float | None:
+        return of_box(_box_at(subject, time)) if subject.parts_at(time) else None
+
+    return curve_of(label, at, job.span, max=limit)
 
 
 class Position(MotionCheck):
@@ -58,7 +66,9 @@ class Position(MotionCheck):
     kind, measures, continuous = "position", "distance", False
 
     center: Vector
+    """In the world."""
     tolerance: Length = MILLIMETRE
+    """How far from there it may be."""
 
     def sentence(self) -> str:
         tolerance = wording.length(self.tolerance)
@@ -68,15 +78,21 @@ class Position(MotionCheck):
         return f"at most {wording.length(self.tolerance)}"
 
     def measure(self, subject: Subject, job: Job) -> Observation:
-        goal, wanted, start = at_most(self.tolerance), np.array(self.center), job.span.start
+        def off(box: Floats) -> float:
+            return float(lengths(box.mean(axis=0) - self.center))
+
+        goal, start = at_most(self.tolerance), job.span.start
         if _stands(subject, job.span):
-            off = float(lengths(_box_at(subject, start).mean(axis=0) - wanted))
-            worst = Worst(off, start, off)
+            worst = Worst(value := off(_box_at(subject, start)), start, value)
         else:
             figures = figures_of(subject.parts, job.span, curve_error(self.tolerance))
             worst = Worst.of(self._distance(each).worst(each.span, goal) for each in figures)
+        if worst.bound <= goal.limit:
+            return Observation(subject.name, Status.PASS, measured=worst.value, badness=worst.value)
         centre = _box_at(subject, worst.time).mean(axis=0)
-        return concluded(_misplaced(subject.name, centre, wanted, worst.time, job), worst, goal)
+        seen = _misplaced(subject.name, centre, np.array(self.center), worst.time, job)
+        curve = _curve("distance from its place", off, subject, job, self.tolerance)
+        return concluded(replace(seen, curve=curve), worst, goal)
 
     def _distance(self, figure: Figure) -> Quantity:
         return Quantity(
@@ -95,6 +111,7 @@ class Inside(MotionCheck):
     box: Box
     """Its least corner, then its greatest."""
     tolerance: Length = MILLIMETRE
+    """How far it may stick out."""
 
     def sentence(self) -> str:
         low, high = map(wording.point, self.box)
@@ -108,6 +125,9 @@ class Inside(MotionCheck):
         return np.asarray((boxes - self.box) * [[-1], [1]])
 
     def measure(self, subject: Subject, job: Job) -> Observation:
+        def protrusion(box: Floats) -> float:
+            return max(float(self._beyond(box).max()), 0.0)
+
         goal, start = at_most(self.tolerance, floor=0.0), job.span.start
         if _stands(subject, job.span):
             out = float(self._beyond(_box_at(subject, start)).max())
@@ -138,6 +158,8 @@ class Inside(MotionCheck):
             time=worst.time,
             place=as_point(place),
             mend=as_point(beyond[0].clip(0) - beyond[1].clip(0)) if fits else None,
+            box=self.box,
+            curve=_curve("protrusion", protrusion, subject, job, self.tolerance),
         )
         return concluded(seen, worst, goal)
 
@@ -149,10 +171,14 @@ class Inside(MotionCheck):
 
 
 class Waypoint(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    """Where the centre of a subject's box is at one moment."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
     at: Time
+    """When."""
     center: Vector
+    """Where, in the world."""
 
 
 def _form_of_points(value: Any) -> str:
@@ -171,6 +197,7 @@ class Path(MotionCheck):
     ]
     """A list of {at, center}, or a CSV or xlsx file with the columns at, x, y and z."""
     tolerance: Length = MILLIMETRE
+    """How far from each point it may be."""
 
     @cached_property
     def _schedule(self) -> tuple[Floats, Floats]:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,10 +12,11 @@ from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
 from sceneproof.checks.base import worst_of
 from sceneproof.checks.context import Job
-from sceneproof.checks.motion.base import MotionCheck, concluded, finely, new_points
+from sceneproof.checks.motion.base import MotionCheck, concluded, finely, new_points, plotted
 from sceneproof.checks.outcome import Observation, as_point
 from sceneproof.checks.parameters import MILLIMETRE, Length
-from sceneproof.checks.proof import at_most
+from sceneproof.checks.proof import at_most, curve_of
+from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion.pose import seen_from
 from sceneproof.geometry.motion.timeline import Span, merge
 from sceneproof.geometry.search.cloud import Cloud
@@ -26,6 +29,8 @@ from sceneproof.scene.posed.figure import cloud_of
 from sceneproof.scene.selection import Subject
 from sceneproof.scene.shapes import Surface
 
+_SAME_SHARE = 0.002
+
 
 class Rigid(MotionCheck):
     """No distance between a subject's points changes.
@@ -37,6 +42,7 @@ class Rigid(MotionCheck):
     kind, measures, compares_moments = "rigid", "a distance's largest minus its least", True
 
     tolerance: Length = MILLIMETRE
+    """How much any distance may change."""
 
     def sentence(self) -> str:
         return f"{self.select} keeps its shape within {wording.length(self.tolerance)}"
@@ -75,17 +81,28 @@ class Rigid(MotionCheck):
         return concluded(seen, Worst(strain.change, seen.time or 0.0, strain.bound), goal)
 
     def _failure(self, name: str, clumps: list[Clump], strain: Strain) -> Observation:
-        (was, then), (now, time) = sorted(
-            [(strain.greatest, strain.greatest_at), (strain.least, strain.least_at)],
-            key=lambda pair: pair[1],
-        )
-        clouds = [cloud_of(clump) for clump in clumps]
+        clouds, span = [cloud_of(clump) for clump in clumps], clumps[0].span
         firsts = np.cumsum([0, *(cloud.count for cloud in clouds)])
-        owners, places = set(), []
-        for point in strain.points:
-            index = int(np.searchsorted(firsts, point, side="right")) - 1
-            owners.add(clumps[index].part_of(point - firsts[index]).name)
-            places.append(clouds[index].at(time)[point - firsts[index]])
+        indices = np.searchsorted(firsts, strain.points, side="right") - 1
+        pair = list(zip(indices.tolist(), (strain.points - firsts[indices]).tolist(), strict=True))
+
+        def ends(time: float) -> list[Floats]:
+            return [clouds[index].at(time)[point] for index, point in pair]
+
+        def distance(time: float) -> float | None:
+            is_shown = all(clumps[index].parts[0].shown.at(time) for index, _ in pair)
+            return math.dist(*ends(time)) if is_shown else None
+
+        # What is back to its first length later on has shortened, not lengthened.
+        first, tie = distance(span.start), _SAME_SHARE * strain.change
+        (then, was), (time, now) = sorted(
+            (span.start if first is not None and abs(size - first) < tie else when, size)
+            for size, when in (
+                (strain.greatest, strain.greatest_at),
+                (strain.least, strain.least_at),
+            )
+        )
+        owners = {clumps[index].part_of(point).name for index, point in pair}
         owned = wording.listing(sorted(owners))
         where = "of its points" if owners == {name} else f"points of {owned}"
         message = (
@@ -95,9 +112,14 @@ class Rigid(MotionCheck):
         )
         if now < was and _lies_between_keys(time, clouds):
             message += "; that is between its keys, so key it more often, or turn it by a rotate op"
-        change, place = strain.change, as_point(np.mean(places, axis=0))
-        return Observation(
-            name, Status.FAIL, message, "deforms", change, change, time=time, place=place
+        change, (one, other) = strain.change, ends(time)
+        limits = max(was - self.tolerance, 0.0), was + self.tolerance
+        seen = Observation(name, Status.FAIL, message, "deforms", change, change, time=time)
+        return replace(
+            seen,
+            place=as_point((one + other) / 2),
+            segment=(as_point(one), as_point(other)),
+            curve=curve_of("distance between the two points", distance, plotted(span), *limits),
         )
 
 

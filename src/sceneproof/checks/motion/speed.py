@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -14,13 +15,13 @@ from sceneproof.checks.base import worst_of
 from sceneproof.checks.context import Job
 from sceneproof.checks.motion.base import (
     MotionCheck,
-    at,
     concluded,
     fine_clumps,
     in_part,
     new_points,
+    plotted,
 )
-from sceneproof.checks.outcome import Observation, as_point
+from sceneproof.checks.outcome import Curve, Observation, as_point
 from sceneproof.checks.parameters import SLACK
 from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.geometry.motion.steps import Rates
@@ -138,6 +139,7 @@ class Speed(MotionCheck):
     kind, unit, measures = "speed", "m/s", "peak speed"
 
     max: parameters.Speed
+    """In m/s, or with a unit."""
 
     def sentence(self) -> str:
         return f"No point of {self.select} moves faster than {_metres_a_second(self.max)}"
@@ -161,7 +163,8 @@ class Speed(MotionCheck):
     def _observe(self, name: str, clump: Clump, job: Job) -> Iterator[Observation]:
         pace = _Pace(clump)
         goal = Goal(self.max * (1 + _FLOAT32_SPEED) + SLACK, precision=1e-4)
-        worst = pace.quantity().worst(clump.span, goal)
+        quantity = pace.quantity()
+        worst = quantity.worst(clump.span, goal)
         speed, time = worst.value, worst.time
         if worst.bound <= goal.limit:
             yield Observation(name, Status.PASS, measured=speed, badness=speed)
@@ -175,13 +178,15 @@ class Speed(MotionCheck):
             seen = Observation(
                 name, Status.FAIL, message, "too-fast", speed, speed, time=time, place=place
             )
-            yield concluded(seen, worst, goal)
+            span = plotted(clump.span)
+            curve = Curve("speed", "m/s", quantity.at, (span.start, span.end), max=self.max)
+            yield concluded(replace(seen, curve=None if job.span.is_moment else curve), worst, goal)
         was_shown = clump.parts[0].shown.at(clump.span.start - _BLINK)
         keys, _ = jumps_of(pace.track, from_start=job.span.is_moment and was_shown)
         if len(keys):
-            yield self._jumping(name, pace, keys, job)
+            yield self._jumping(name, clump, pace, keys, job)
 
-    def _jumping(self, name: str, pace: _Pace, keys: Floats, job: Job) -> Observation:
+    def _jumping(self, name: str, clump: Clump, pace: _Pace, keys: Floats, job: Job) -> Observation:
         track = pace.track
         sizes = np.concatenate([
             pace.cloud.longest(track.at(keys[batch]) - track.at(keys[batch], True))
@@ -190,14 +195,20 @@ class Speed(MotionCheck):
         time, size = float(keys[(sizes > sizes.max() - SLACK).argmax()]), float(sizes.max())
         in_a_frame = size / job.scene.clock.frame
         more = f", the largest of {len(keys):,} jumps" if len(keys) > 1 else ""
+        fix = "blend between its keys, or hide it while it jumps"
+        if any(part.coasts for part in clump.parts):
+            fix = "its authored velocities do not lead to its next sample, so mend or remove them"
+        was, now = (
+            as_point(track.at(np.array([time]), eve)[0].mean(axis=0)) for eve in (True, False)
+        )
         return Observation(
             name,
             Status.FAIL,
-            f"jumps {wording.length(size)} in no time{job.when(time)}{more}; "
-            "blend between its keys, or hide it while it jumps",
+            f"jumps {wording.length(size)} in no time{job.when(time)}{more}; {fix}",
             "jumps",
             in_a_frame if in_a_frame > self.max else None,
             in_a_frame,
             time=time,
-            place=as_point(at(track, time).mean(axis=0)),
+            place=now,
+            segment=(was, now),
         )

@@ -32,6 +32,7 @@ _SHARES = (1e-4, 1e-6, 1e-8)
 class Travel(MotionCheck):
     """The middle of each subject travels that far along its path, there and back counted.
 
+    The middle is the centre of its own box, or the mean of its points if they are animated.
     A jump counts against the most that it may travel, but not towards the least. Where a
     subject's parts move differently, what goes with its own prim counts; failing that, they
     must all agree.
@@ -40,8 +41,11 @@ class Travel(MotionCheck):
     kind, measures, compares_moments = "travel", "the length of the path", True
 
     distance: Length | None = None
+    """How far it must travel."""
     min: Length | None = None
+    """The least, in place of `distance`."""
     max: Length | None = None
+    """The most, in place of `distance`."""
     tolerance: Length = MILLIMETRE
     """On `distance`, `min` and `max` alike."""
 

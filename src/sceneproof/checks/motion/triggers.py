@@ -69,6 +69,10 @@ class Trigger(BaseModel):
             raise ValueError("`by` is about geometry, so it does not go with `becomes`")
         return self
 
+    @property
+    def box(self) -> Box | None:
+        return self.enters or self.leaves
+
     def happening(self) -> str:
         """`crosses x = 4 m`."""
         if self.becomes:
@@ -78,7 +82,7 @@ class Trigger(BaseModel):
         if self.crosses:
             ((axis, place),) = self.crosses.items()
             return f"crosses {axis} = {wording.length(place)}{by}"
-        low, high = map(wording.point, self.enters or self.leaves or ())
+        low, high = map(wording.point, self.box or ())
         return f"{'enters' if self.enters else 'leaves'} the box from {low} to {high}{by}"
 
     def state(self) -> str:
@@ -136,7 +140,7 @@ class Trigger(BaseModel):
             rises = first.centres(np.array([first.span.start]))[0, axis] <= place
             side = int(rises == (self.by == "any"))
             return lambda boxes: (self._sides(boxes)[:, side, axis, None] - place) * (2 * rises - 1)
-        box, outwards = np.array(self.enters or self.leaves), 1 if self.leaves else -1
+        box, outwards = np.array(self.box), 1 if self.leaves else -1
         # Two boxes meet when the far side of each is past the near side of the other.
         order = -1 if self.by == ("all" if self.leaves else "any") else 1
         signs = np.array([[-outwards], [outwards]])

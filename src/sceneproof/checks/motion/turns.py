@@ -79,9 +79,11 @@ class Turns(MotionCheck):
     kind, unit, measures, compares_moments = "turns", "°", "the angle", True
 
     axis: Axis
+    """Of the world."""
     angle: Angle
     """Positive is anticlockwise, seen from the axis's positive end."""
     tolerance: AngleSize = 1.0
+    """By how much it may miss the angle."""
 
     def sentence(self) -> str:
         return f"{self.select} turns {self.wanted()} about {self.axis}"

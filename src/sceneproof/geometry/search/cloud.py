@@ -65,6 +65,18 @@ class Cloud:
         """(n, 3) places."""
         return np.asarray(self.spread(self.track.at(np.array([time])))[0])
 
+    def envelope(self, places: Floats) -> Floats:
+        """(2, n, 3): the box that each point of `spread(places)` stays in."""
+        if not self.is_affine:
+            return np.stack((places.min(axis=0), places.max(axis=0)))
+        basis, boxes = _basis(places), np.empty((2, self.count, 3))
+        for axis in range(3):
+            columns = np.ascontiguousarray(basis[:, :, axis].T)
+            for batch in batches(self.count, 8 * len(places)):
+                along = self._weights[batch] @ columns
+                boxes[:, batch, axis] = along.min(axis=1), along.max(axis=1)
+        return boxes
+
     def longest(self, vectors: Floats) -> Floats:
         """(k,): the greatest length in `spread(vectors)`."""
         longest = lengths(vectors).max(axis=1)

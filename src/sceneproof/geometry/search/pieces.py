@@ -14,7 +14,7 @@ from sceneproof.geometry.search.goal import JUST_BEFORE, Goal, Worst
 
 _WORK_TO_DECIDE = 200_000_000
 _WORK_TO_SHARPEN = 4_000_000
-_WORK_OF_A_ROUND = 20_000
+_WORK_OF_A_ROUND = 50_000
 _OVERHEAD = 200
 """Work is counted in points placed; a sample costs this many besides its own."""
 _LIKELIEST = 8
@@ -22,6 +22,8 @@ _LIKELIEST = 8
 _SAMPLES_WITHOUT_BOUND = 256
 _SHORTEST = 100 * INSTANT
 _REACHED = 1e-6
+_SOON = 2e-6
+"""Seconds to which a first moment is found."""
 
 
 class _Pieces(NamedTuple):
@@ -50,10 +52,13 @@ class Quantity:
     ceiling: Callable[[Floats], Floats] | None = None
     """Another bound, for the pieces with these starts."""
 
+    def at(self, time: float) -> float:
+        return float(self._rows(np.array([time])).min())
+
     def worst(self, span: Span, goal: Goal) -> Worst:
         """The greatest value in the span."""
         if span.is_moment:
-            value = float(self._rows(np.array([span.start])).min())
+            value = self.at(span.start)
             return Worst(value, span.start, value)
         pieces, cuts, at_cuts = self._between_keys(span)
         best, on_the_eve = _greatest(at_cuts, cuts), _greatest(pieces.last, _eves(pieces))
@@ -86,10 +91,13 @@ class Quantity:
         latest = min(_first_hit(at_cuts, cuts), _first_hit(pieces.last, pieces.ends))
         doubtful, work = np.inf, 0
         while True:
+            pieces = pieces.where(pieces.starts < latest - _SOON)
+            if not len(pieces.starts):
+                return min(doubtful, latest), latest
             bounds = self._bounds(pieces)
-            is_open = (bounds > -_REACHED / 2) & (pieces.starts < latest - _SHORTEST)
+            is_open = bounds > -_REACHED / 2
             cost = self.cost() + _OVERHEAD
-            count = _parts(int(is_open.sum()) * cost, 32)
+            count = _parts(int(is_open.sum()) * cost, 64)
             work += int(is_open.sum()) * (count - 1) * cost
             is_stuck = is_open & ~(_may_be_cut(pieces, bounds, span) & (work <= _WORK_TO_DECIDE))
             doubtful = min(doubtful, float(pieces.starts[is_stuck].min(initial=np.inf)))

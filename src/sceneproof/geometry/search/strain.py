@@ -83,20 +83,27 @@ class _Points:
         tracked = sum(cloud.track.count for cloud in self.clouds)
         for batch in batches(len(numbers), max(load, len(picked), tracked)):
             some = numbers[batch]
-            first, last = self.at(self.starts[some], picked), self.at(self.ends[some], picked, True)
-            is_moment = self.starts[some] == self.ends[some]
-            last[is_moment] = first[is_moment]
+            ends = [self.ends_of(cloud, some) for cloud in self.clouds]
+            first, last = (self._picking([each[side] for each in ends], picked) for side in (0, 1))
             yield some, first, last, self.shown[some][:, self.owners[picked]]
 
-    def at(self, times: Floats, picked: Ints, before: bool = False) -> Floats:
-        """`picked` is in order."""
+    def ends_of(self, cloud: Cloud, numbers: Ints) -> tuple[Floats, Floats]:
+        """The places of its track at the starts of these pieces, and just before their ends."""
+        starts, ends = self.starts[numbers], self.ends[numbers]
+        first, is_moment = cloud.track.at(starts), starts == ends
+        last = first.copy()
+        if not is_moment.all():
+            last[~is_moment] = cloud.track.at(ends[~is_moment], True)
+        return first, last
+
+    def at(self, times: Floats, picked: Ints) -> Floats:
+        return self._picking([cloud.track.at(times) for cloud in self.clouds], picked)
+
+    def _picking(self, tracked: list[Floats], picked: Ints) -> Floats:
+        """From the places of each cloud's track. `picked` is in order."""
         shares = np.split(picked, np.searchsorted(picked, self._firsts[1:-1]))
-        places = [
-            cloud.spread(cloud.track.at(times, before), own - first)
-            for cloud, own, first in zip(self.clouds, shares, self._firsts, strict=False)
-            if len(own)
-        ]
-        return np.concatenate(places, axis=1)
+        each = zip(self.clouds, tracked, shares, self._firsts[:-1], strict=True)
+        return np.hstack([cloud.spread(places, own - first) for cloud, places, own, first in each])
 
 
 def strain_of(
@@ -116,8 +123,8 @@ def strain_of(
     strain, bound = _climb(points, _among(points, picked, limit), limit), np.inf
     if len(clouds) == 1 and clouds[0].is_affine:
         bound = _stretch_bound(points, rest)
-        if bound <= min(limit, 1.2 * strain.change + 1e-6):
-            return replace(strain, bound=bound)
+        if strain.change > limit or bound <= min(limit, 1.2 * strain.change + 1e-6):
+            return replace(strain, bound=max(bound, strain.change))
     points.cut(subdivided(keys, np.full(len(keys) - 1, 2), len(keys)))
     for _ in range(_ROUNDS):
         wander, doubts = _wander(points, rest, anchors)
@@ -129,7 +136,7 @@ def strain_of(
             strain = _climb(points, found, limit)
         points.cut(cuts)
         is_settled = strain.change > limit or bound <= limit or apart >= limit
-        if is_settled or not points.refine(doubts, (limit - apart) / 3, len(everyone)):
+        if is_settled or not points.refine(doubts, (limit - apart) / 3, len(everyone) // 8):
             break
     pairs = len(everyone) ** 2 // 2
     if strain.change <= limit < bound and pairs * len(keys) <= _WORK:
@@ -213,13 +220,8 @@ def _least_length(first: Floats, last: Floats) -> tuple[Floats, Floats]:
 
 def _stretch_bound(points: _Points, rest: Floats) -> float:
     """For one cloud under a matrix: its width times the range of the matrix's stretch."""
-    track, shown = points.clouds[0].track, points.shown[:, 0]
-    starts, ends = points.starts[shown], points.ends[shown]
-    first, last = (
-        corners[:, (4, 2, 1)] - corners[:, :1]
-        for corners in (track.at(starts), track.at(ends, True))
-    )
-    last[starts == ends] = first[starts == ends]
+    ends = points.ends_of(points.clouds[0], np.flatnonzero(points.shown[:, 0]))
+    first, last = (corners[:, (4, 2, 1)] - corners[:, :1] for corners in ends)
     # Only directions in which the cloud extends count, so that a sheet is no special case.
     left, sizes, _ = np.linalg.svd(first[0])
     spanned = sizes > 1e-9
@@ -239,19 +241,25 @@ def _wander(points: _Points, rest: Floats, anchors: Ints) -> tuple[Floats, Float
 
     No distance changes by more than its two points' wanders and twice the greatest doubt.
     """
-    low, high = np.full(rest.shape, np.inf), np.full(rest.shape, -np.inf)
+    boxes = [np.full((2, cloud.count, 3), [[[np.inf]], [[-np.inf]]]) for cloud in points.clouds]
     doubts = 2 * points.strays
-    for numbers, first, last, shown in points.pieces(np.arange(len(rest))):
-        turns, aligned = [], []
-        for places in (first, last):
-            turns.append(fitted_rotations(rest[anchors], places[:, anchors]))
-            aligned.append((places - places[:, anchors].mean(axis=1, keepdims=True)) @ turns[-1].mT)
-            seen = aligned[-1] if shown.all() else np.where(shown[..., None], aligned[-1], np.nan)
-            low, high = np.fmin(low, np.fmin.reduce(seen)), np.fmax(high, np.fmax.reduce(seen))
+    for numbers, first, last, _ in points.pieces(anchors):
+        turns = [fitted_rotations(rest[anchors], places) for places in (first, last)]
+        middles = [places.mean(axis=1, keepdims=True) for places in (first, last)]
+        reach, change = np.zeros((2, len(numbers)))
+        for cloud, box, shown in zip(points.clouds, boxes, points.shown[numbers].T, strict=True):
+            if not shown.any():
+                continue
+            sides = zip(points.ends_of(cloud, numbers[shown]), middles, turns, strict=True)
+            early, late = ((at - middle[shown]) @ turn[shown].mT for at, middle, turn in sides)
+            low, high = cloud.envelope(np.concatenate((early, late)))
+            box[:] = np.minimum(box[0], low), np.maximum(box[1], high)
+            furthest = np.maximum(lengths(early), lengths(late)).max(axis=1)
+            reach[shown] = np.maximum(reach[shown], furthest)
+            change[shown] = np.maximum(change[shown], lengths(late - early).max(axis=1))
         halves = np.arccos(((turns[0] * turns[1]).sum(axis=(1, 2)) / 2 - 0.5).clip(-1, 1)) / 2
-        width = 2 * np.maximum(*((lengths(each) * shown).max(axis=1) for each in aligned))
-        change = (lengths(aligned[1] - aligned[0]) * shown).max(axis=1)
-        doubts[numbers] += width * (1 - np.cos(halves)) + change * halves
+        doubts[numbers] += 2 * reach * (1 - np.cos(halves)) + change * halves
+    low, high = np.concatenate(boxes, axis=1)
     return lengths((high - low).clip(0)), doubts
 
 

@@ -17,6 +17,7 @@ from sceneproof.scene.placement import form_of
 from sceneproof.scene.posed.clumps import Clump, clumps_of, joined, switches
 from sceneproof.scene.shapes import Mesh
 
+_FEW_PARTS = 8
 _FEW_POINTS = 400
 _MANY_PLACES = 100_000
 
@@ -44,8 +45,9 @@ class Figure:
         return counts
 
     @cached_property
-    def _slides(self) -> bool:
-        return len(self.clumps) == 1 and slides(self.clumps[0])
+    def _turning(self) -> list[bool]:
+        """Which clumps keep their points, under a matrix that does more than shift them."""
+        return [not clump.deforms and not _slides(clump) for clump in self.clumps]
 
     def cost(self) -> int:
         """Of one box and its bounds, in points placed."""
@@ -56,23 +58,32 @@ class Figure:
 
     def boxes(self, times: Floats, before: bool = False) -> Floats:
         each = (
-            boxes_around(clump.points, clump.world.matrices(times, before))
-            if self._is_heavy(count, times)
+            self._turned(index, clump.world.matrices(times, before))
+            if self._turning[index]
             else clump.boxes(times, before)
-            for clump, count in zip(self.clumps, self._counts, strict=True)
+            for index, clump in enumerate(self.clumps)
         )
         return reduce(joined, each)
 
-    def _chord_boxes(self, starts: Floats, ends: Floats) -> Iterator[Floats]:
-        for clump, count in zip(self.clumps, self._counts, strict=True):
-            if self._is_heavy(count, starts):
-                both = clump.world.matrices(starts) + clump.world.matrices(ends, True)
-                yield boxes_around(clump.points, both / 2)
-            else:
-                yield clump.chord_boxes(starts, ends)
+    def _turned(self, index: int, frames: Floats) -> Floats:
+        clump, count = self.clumps[index], self._counts[index]
+        if count * len(frames) > _MANY_PLACES or (count and len(clump.parts) > _FEW_PARTS):
+            return boxes_around(clump.points, frames)
+        start = self.span.start
+        return reduce(
+            joined, (form_of(p, start).boxes(p.pose.matrix @ frames) for p in clump.parts)
+        )
 
-    def _is_heavy(self, count: int, times: Floats) -> bool:
-        return count * len(times) > _MANY_PLACES and not self._slides
+    def _ends_and_halfway(self, index: int, starts: Floats, ends: Floats) -> Floats:
+        """(3, k, 2, 3): a clump's boxes, the last as if its points went in straight lines."""
+        clump = self.clumps[index]
+        if not self._turning[index]:
+            first, last = clump.boxes(starts), clump.boxes(ends, True)
+            halfway = clump.chord_boxes(starts, ends) if clump.deforms else (first + last) / 2
+            return np.array((first, last, halfway))
+        first, last = clump.world.matrices(starts), clump.world.matrices(ends, True)
+        frames = np.concatenate((first, last, (first + last) / 2))
+        return self._turned(index, frames).reshape(3, -1, 2, 3)
 
     def centres(self, times: Floats, before: bool = False) -> Floats:
         return np.asarray(self.boxes(times, before).mean(axis=1))
@@ -88,11 +99,11 @@ class Figure:
         nowhere more than twice as far from its chord as it is halfway.
         """
         stray = self.stray(starts, ends)[:, None, None]
-        if self._slides:
+        if len(self.clumps) == 1 and not (self.clumps[0].deforms or self._turning[0]):
             return np.broadcast_to(stray, (len(starts), 2, 3))
-        halfway = reduce(joined, self._chord_boxes(starts, ends))
-        chord = (self.boxes(starts) + self.boxes(ends, True)) / 2
-        return np.asarray(2 * np.abs(chord - halfway) + stray)
+        each = (self._ends_and_halfway(index, starts, ends) for index in range(len(self.clumps)))
+        first, last, halfway = reduce(joined, each)
+        return np.asarray(2 * np.abs((first + last) / 2 - halfway) + stray)
 
     def centre_stray(self, starts: Floats, ends: Floats) -> Floats:
         """(k, 3): how far its box's centre can be from the line between its ends."""
@@ -107,10 +118,10 @@ def figures_of(parts: Sequence[Part], span: Span, error: float) -> Iterator[Figu
             yield Figure(clumps, stretch)
 
 
-def slides(clump: Clump) -> bool:
-    """Whether it neither turns nor changes shape between its keys."""
+def _slides(clump: Clump) -> bool:
+    """Whether it is only shifted between its keys."""
     chain = clump.world.chain
-    if clump.deforms or chain.rigid_tail < len(chain.steps):
+    if chain.rigid_tail < len(chain.steps):
         return False
     cuts = grid(chain.keys, clump.span.start, clump.span.end)
     return not any(step.turning(cuts[:-1], cuts[1:]).any() for step in chain.steps)

@@ -1,0 +1,31 @@
+"""A failure's curve runs through its interval and shows what was measured."""
+
+import numpy as np
+import pytest
+from checks.motion.movies import TRIANGLE, mesh, shown
+from pytest import approx
+from scene.reading import read
+
+from sceneproof.checks.context import Context
+from sceneproof.checks.motion import CHECKS
+
+GROWS = {0: TRIANGLE, 1: TRIANGLE * 2, 3: [*TRIANGLE, *TRIANGLE]}
+
+
+@pytest.mark.parametrize(
+    ("kind", "parameters", "peak"),
+    [
+        ("position", {"center": [0.5, 0.25, 0], "during": [0, 4]}, np.hypot(0.5, 0.25)),
+        ("inside", {"box": [[0, 0, 0], [1, 1, 1]]}, 1),
+        ("still", {}, 1),
+        ("rigid", {}, np.hypot(2, 1)),
+        ("speed", {"max": 0.5}, 1),
+    ],
+)
+def test_a_curve_can_be_plotted_across_changes_of_faces(tmp_path, kind, parameters, peak):
+    body = mesh(GROWS, more=shown(on=[0], off=[3.5]))
+    context = Context(read(tmp_path, body, seconds=4))
+    check = next(each for each in CHECKS if each.kind == kind)(select="/World/A", **parameters)
+    (seen,) = check.evaluate(context).observations
+    values = [seen.curve.at(time) for time in np.linspace(*seen.curve.interval, 49).tolist()]
+    assert max(value for value in values if value is not None) == approx(peak, abs=1e-3)
