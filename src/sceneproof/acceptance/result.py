@@ -68,6 +68,72 @@ class Subjects(_Record):
     """Matches passed over as invisible. They are not in `total`."""
 
 
+class Lens(_Record):
+    """A camera, for a renderer elsewhere. Metres, along the stage's world axes."""
+
+    position: Point
+    direction: Point
+    up: Point
+    orthographic: bool
+    window: tuple[float, float, float, float]
+    """The picture's left, right, bottom and top: in metres if orthographic, else 1 m ahead."""
+
+
+class CaptureRequest(_Record):
+    """A picture that an `ask` needs. For `evidence`, only `name` and `says` are set."""
+
+    name: str
+    """What `sceneproof submit` knows it by. Questions that need the same picture share it."""
+    says: str
+    """What is wanted, in words."""
+    view: str | None = None
+    """A direction, or a camera's path."""
+    of: str | None = None
+    """The selection to show. Null for the whole scene."""
+    targets: list[str] = Field(default_factory=list)
+    """Its subjects, up to the first 100."""
+    at: float | None = None
+    size: tuple[int, int] | None = None
+    """Width and height in pixels."""
+    min_visible: float | None = None
+    """The least share of the targets' silhouette that must be seen."""
+    camera: Lens | None = None
+    """Worked out when the run has an output folder or a review folder."""
+
+
+class Capture(_Record):
+    """A request, and the picture or file that answers it."""
+
+    request: CaptureRequest
+    state: Literal["ready", "owed", "hidden", "failed", "invalid", "over_budget"]
+    """`ready`: it can be judged. `owed`: there is none yet. `hidden`: the view does not show the
+    target. `failed`: the built-in renderer could not draw it. `invalid`: the file on record does
+    not count. `over_budget`: the contract asks for more pictures than it allows."""
+    why: str = ""
+    """Why it is in that state, and what to know when judging it, in whole sentences."""
+    file: str | None = None
+    """Relative to the output folder, when it is there."""
+    kept: str | None = None
+    """Relative to the review folder, when it is there."""
+    origin: Literal["rendered", "supplied"] | None = None
+    """By the built-in renderer, or through `sceneproof submit`."""
+    supplied_as: str | None = None
+    """The name that a supplied file had."""
+    sha256: str | None = None
+    seen: float | None = None
+    """The share of the targets' silhouette that is unobstructed and in frame."""
+
+
+class Decision(_Record):
+    """A person's answer to a question."""
+
+    answer: Literal["accept", "reject", "more"]
+    by: str
+    note: str | None = None
+    time: str
+    """ISO 8601, in UTC."""
+
+
 class Requirement(_Record):
     """One row: a requirement of the contract, or a rule that needs none."""
 
@@ -92,6 +158,10 @@ class Requirement(_Record):
     notes: list[str] = Field(default_factory=list)
     findings: list[Finding] = Field(default_factory=list)
     """Failures first, the worst of them first."""
+    captures: list[Capture] = Field(default_factory=list)
+    """Of an `ask`, one for each picture. Of `evidence`, one for each file, or one that is owed."""
+    decision: Decision | None = None
+    """The one in force. One that has lapsed is only a note."""
     definition: str | None = None
     """A hash of what the row asks, by which a later run sees that it was changed."""
     change: Literal["added", "changed", "dropped"] | None = None
@@ -156,6 +226,8 @@ class Result(_Record):
     """Relative to the bundle root."""
     contract: str | None = None
     baseline: str | None = None
+    review: str | None = None
+    """The review folder, as it was named."""
     intended_use: str | None = None
     previous_revision: str | None = None
     """The revision of the result that this one was compared with."""

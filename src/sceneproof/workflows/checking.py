@@ -15,6 +15,7 @@ from sceneproof.acceptance.verdict import Approval, decide
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.progress import Progress, silent
 from sceneproof.checks.context import Context
+from sceneproof.checks.outcome import Curve
 from sceneproof.scene import diagnostics
 from sceneproof.scene.bundle import Bundle
 from sceneproof.scene.scene import Scene
@@ -71,9 +72,11 @@ def run(request: Request, progress: Progress = silent) -> Result:
         if request.out is not None:
             output.require_usable(request.out, request.bundle_root)
         with diagnostics.quiet():
-            result = _assess(request, progress)
-        if request.out is not None:
-            output.write_result(result, request.out)
+            result, scene, curves, files = _assess(request, progress)
+            if (out := request.out) is not None:
+                output.write_result(
+                    result, out, scene=scene, curves=curves, files=files, progress=progress
+                )
     except InputError as error:
         return refusal(str(error))
     except OSError as error:
@@ -81,7 +84,10 @@ def run(request: Request, progress: Progress = silent) -> Result:
     return result
 
 
-def _assess(request: Request, progress: Progress) -> Result:
+def _assess(
+    request: Request, progress: Progress
+) -> tuple[Result, Scene | None, dict[str, Curve], dict[str, bytes]]:
+    """The result, and what its report is made from."""
     root, contract, earlier = request.bundle_root, None, None
     if request.contract is not None:
         contract = read_contract(find_file(request.contract, root, "contract"))
@@ -112,7 +118,7 @@ def _assess(request: Request, progress: Progress) -> Result:
         inventory = take_inventory(bundle, scene)
     except Exception:  # The rules met the same fault, and have reported it as ERROR rows.
         inventory = take_inventory(bundle, None)
-    return Result(
+    result = Result(
         verdict=verdict,
         reason=reason,
         revision=bundle.revision,
@@ -127,6 +133,8 @@ def _assess(request: Request, progress: Progress) -> Result:
         requirements=rows,
         inventory=inventory,
     )
+    curves = {name: curve for each in assessed for name, curve in each.curves.items()}
+    return result, scene, curves, {}
 
 
 def _scope(contract: Contract, rows: list[Requirement], baseline: Bundle | None) -> str:
