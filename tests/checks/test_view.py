@@ -9,7 +9,6 @@ from render.studio import SQUARE, camera, cut_out, lettered, material, mesh, qua
 from support import box, group, ops, row, write_contract, write_scene
 
 import sceneproof
-from sceneproof.checks import registry, view
 from sceneproof.checks.view import reading
 
 CAMERA, FRONT = {"from": "/World/Camera"}, {"from": "front"}
@@ -18,12 +17,6 @@ MIRRORED = [(1, 0), (0, 0), (0, 1), (1, 1)]
 INVERTED, FLIPPED, SIDEWAYS = SQUARE[2:] + SQUARE[:2], SQUARE[::-1], SQUARE[1:] + SQUARE[:1]
 CABLE = """def BasisCurves "Cable"\n{{\nint[] curveVertexCounts = [2]\nuniform token type = "linear"
 point3f[] points = [(0, {0}, 0.5), (1, {0}, 0.5)]\nfloat[] widths = [0.2]\n}}\n"""
-
-
-@pytest.fixture(autouse=True)
-def registered(monkeypatch):
-    for check in view.CHECKS:
-        monkeypatch.setitem(registry.CHECKS, check.kind, check)
 
 
 def checked(tmp_path, check, body, seconds=None, **parameters):

@@ -35,7 +35,7 @@ def test_ghosts_what_hides_the_subject(command):
     options = "--of /World/Cart --highlight /World/Cart --from front --ghost"
     assert command(f"--out x.png {options}")[0] == 0
     red, green, _ = Image.open("x.png").getpixel((52, 36))
-    assert 0 < red - green < 100
+    assert red - green > 50
 
 
 @pytest.mark.parametrize("options", ["x.gif", "x.webp --during 0 1", "x.png --during 0 1s"])

@@ -23,7 +23,7 @@ from support import CORPUS, box, group, ops
 
 from sceneproof.render.frames import render
 from sceneproof.render.snapshot import Renderer
-from sceneproof.render.views import view
+from sceneproof.render.views import framing, outline, view
 from sceneproof.workflows.opening import open_scene
 
 QUARTERS = [(0.25, 0, 0.75), (0.75, 0, 0.75), (0.25, 0, 0.25), (0.75, 0, 0.25)]
@@ -210,8 +210,28 @@ def test_the_arrows_of_the_texture_transform_test_point_at_their_marks():
         x, y, _ = frame.camera.project(centres[name])
         square = frame.color[int(y) - 100 : int(y) + 100, int(x) - 100 : int(x) + 100, 0]
         arrow = np.argwhere(square < 80)[:, ::-1] + (x - 100, y - 100)
-        _, _, (shaft, across) = np.linalg.svd(arrow - arrow.mean(axis=0), full_matrices=False)
+        _, _, (_, across) = np.linalg.svd(arrow - arrow.mean(axis=0), full_matrices=False)
         to_mark = frame.camera.project(mark)[:2] - arrow.mean(axis=0)
         assert abs(to_mark @ across) < 10  # Pixels. The smallest mark is 21 wide.
     hues = [hue_at(frame, centres[f"Offset_{name}"] + (0, 0.4, 0)) for name in ("U", "V", "UV")]
     assert hues == [GREEN, BLUE, (0, 255, 255)]
+
+
+@needs_corpus
+def test_roughness_from_a_texture_matches_the_same_constant():
+    scene = open_scene(CORPUS / "test_assets/RoughnessTest/RoughnessTest.usdz", CORPUS)
+    snapshot = Renderer(scene).at(0.0)
+    # From below, the sun's highlight falls on the seam between the two halves.
+    camera = framing(snapshot, outline(snapshot), np.array([0.4, -1, -0.55]), (480, 270))
+    frame = render(snapshot, camera, quality="draft")
+    bands = []
+    for value in ("000", "033", "066"):
+        halves = [
+            frame.pixels_of([part for part in snapshot.parts if name + value in part.path])
+            for name in ("Tex", "Const")
+        ]
+        seam = np.nonzero(halves[0])[1].max()
+        near = np.abs(np.arange(480) - seam) < 8
+        bands.append([np.median(frame.color[half & near][:, 0]) for half in halves])
+    assert [texture for texture, _ in bands] == pytest.approx([c for _, c in bands], abs=8)
+    assert np.diff(bands, axis=0).max() < -16

@@ -82,8 +82,14 @@ def test_objects_are_components_or_the_first_level_with_several_things(tmp_path)
     chair = group("Chair", box("Leg"), box("Seat"), meta='kind = "component"')
     body = group("Hall", chair) + group("Den", chair) + group("Lamp", box("Foot"), box("Shade"))
     found = objects(renderer(tmp_path, body).scene)
-    assert list(short_names(found).values()) == ["Hall/Chair", "Den/Chair", "Lamp"]
+    assert list(short_names(found).values()) == ["Lamp", "Hall/Chair", "Den/Chair"]
     assert [len(each) for each in found.values()] == [2, 2, 2]
+
+
+def test_a_crowded_group_gets_one_name(tmp_path):
+    stock = group("Stock", *(group(f"P{n}", box("B"), meta='kind = "component"') for n in range(9)))
+    found = objects(renderer(tmp_path, stock + box("Floor")).scene, most=5)
+    assert list(found) == ["/World/Stock", "/World/Floor"]
 
 
 def test_the_viewpoint_goes_round_a_wall(tmp_path):

@@ -1,6 +1,6 @@
 """Which things in a scene get a name in its picture."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable
 
 from pxr import Kind, Usd
@@ -11,8 +11,11 @@ from sceneproof.scene.scene import Scene
 Named = dict[str, list[Part]]
 
 
-def objects(scene: Scene) -> Named:
-    """By path: components and instances, and of the rest the first level with several things."""
+def objects(scene: Scene, most: int = 30) -> Named:
+    """By path: components and instances, and of the rest the first level with several things.
+
+    A group stays whole if its members would make more than `most`.
+    """
     layout = scene.layout
     children: dict[str, list[Node]] = {}
     for path, node in layout.nodes.items():
@@ -23,14 +26,15 @@ def objects(scene: Scene) -> Named:
         level = children[level[0].path]
     models = {node.path for nodes in children.values() for node in nodes if _is_model(node)}
     holders = {path[:end] for path in models for end, letter in enumerate(path) if letter == "/"}
-    found, waiting = Named(), level[::-1]
+    found, waiting = Named(), deque(level)
     while waiting:
-        node = waiting.pop()
-        is_group = node.type == "Scope" or node.path in holders
-        if is_group and node.path not in models and node.path in children:
-            waiting += children[node.path][::-1]
-        else:
-            found |= {n.path: layout.parts[n.start : n.stop] for n in node.instances or [node]}
+        node = waiting.popleft()
+        is_group = (node.type == "Scope" or node.path in holders) and node.path not in models
+        members = node.instances or (children.get(node.path, []) if is_group else [])
+        if members and len(found) + len(waiting) + len(members) <= most:
+            waiting += members
+        elif node.stop > node.start:
+            found[node.path] = layout.parts[node.start : node.stop]
     return found
 
 

@@ -41,14 +41,19 @@ class Canvas:
     def image(self) -> Image.Image:
         return self.sheet.over(Image.fromarray(np.rint(self._color).astype(np.uint8)))
 
-    def highlight(self, parts: Iterable[Part], color: Color = RED, tint: float = 0.35) -> None:
-        """Tint what is seen of the parts, and outline it."""
+    def highlight(self, parts: Iterable[Part], color: Color = RED, tint: float = 0.75) -> None:
+        """Dye what is seen of the parts, and outline it. A `tint` of 0 gives the outline alone."""
         mask = Image.fromarray(self.frame.pixels_of(parts).astype(np.uint8) * 255)
         inside, near = (
             np.asarray(mask.filter(ImageFilter.GaussianBlur(radius)), np.float32) / 255
-            for radius in (0.5, self.sheet.em / 11)
+            for radius in (0.5, self.sheet.em / 8)
         )
-        self._blend(np.maximum(tint * inside, np.clip(9 * near - 0.5, 0, 1) * (1 - inside)), color)
+        # Mixed with the part's own hue, red on green would be mud. Only its brightness is kept.
+        touched = inside > 0
+        own = self._color[touched]
+        dyed = (0.8 * np.array(color) + 60) * (0.35 + own.max(axis=1, keepdims=True) / 240)
+        self._color[touched] += (dyed.clip(0, 255) - own) * tint * inside[touched][:, None]
+        self._blend(np.clip(9 * near - 0.5, 0, 1) * (1 - inside), color)
 
     def labels(self, objects: Mapping[str, Sequence[Part]], color: Color = INK) -> list[str]:
         """Name each object that is seen. Gives those of them for which there was no room."""

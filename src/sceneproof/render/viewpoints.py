@@ -21,7 +21,7 @@ _ELEVATIONS = {28: 1.0, 8: 0.9, 60: 0.85, -25: 0.6}
 """Each with how much it is liked."""
 _PROBES = 40
 """Rays along each side of a trial picture."""
-_FILL = 0.7
+_FILL = 0.6
 _ENOUGH = 0.7
 _MOST_LAYERS = 12
 _LARGEST_NEIGHBOUR = 3.0
