@@ -151,3 +151,10 @@ def test_a_jump_is_blamed_on_velocities_that_miss(tmp_path):
     assert said(ask(tmp_path, body, "speed", max=5)).startswith(
         "jumps 1.8 m in no time at 2 s; its authored velocities do not lead to its next sample"
     )
+
+
+def test_the_middle_does_not_depend_on_which_ops_are_keyed(tmp_path):
+    """The centre of the triangle's own box is (0.5, 0.25)."""
+    body = mesh(TRIANGLE, rotateZ={0: 0, 4: 360}, orient=quaternion(40))
+    found = ask(tmp_path, body, "travel", distance=math.tau * math.hypot(0.5, 0.25))
+    assert found.status == "PASS"

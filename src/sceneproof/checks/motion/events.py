@@ -201,7 +201,8 @@ class Order(_Triggered):
             return
         lasts_until = math.inf
         if self.holds and first < seconds[-1][0]:
-            lasts_until = self.first_undone(subject, job, Span(first + ROUNDING, job.span.end))[0]
+            since = max(first, seconds[0][0] - self.lead - ROUNDING)
+            lasts_until = self.first_undone(subject, job, Span(since, seconds[-1][0]))[0]
         failures = 0
         for second, other in seconds:
             seen = self._lead(subject, first, other, second)

@@ -17,14 +17,17 @@ from sceneproof.checks.motion.movers import Mover, judged
 from sceneproof.checks.motion.speed import jumps_of
 from sceneproof.checks.outcome import Observation
 from sceneproof.checks.parameters import MILLIMETRE, SLACK, Length
-from sceneproof.geometry.motion.track import lengths
+from sceneproof.geometry.boxes import transform, union
+from sceneproof.geometry.motion.track import Track, lengths
 from sceneproof.geometry.search.pieces import subdivided
+from sceneproof.scene.placement import boxes_under, form_of
 from sceneproof.scene.posed.clumps import Clump
 from sceneproof.scene.selection import Subject
 
 _MOST_PIECES = {False: 1_000_000, True: 5_000}
 """By whether it deforms."""
 _SAMPLES_WITHOUT_BOUND = 256
+_FLATTENED = 1e9
 _SHARES = (1e-4, 1e-6, 1e-8)
 """Of a path's length: how closely it is worked out, until that decides."""
 
@@ -77,12 +80,14 @@ class Travel(MotionCheck):
         return f"{f'{least} to' if self.min else 'at most'} {wording.length(self.max)}"
 
     def measure(self, subject: Subject, job: Job) -> Observation:
-        return judged(subject, job, lambda mover: self._judge(subject.name, mover))
+        return judged(subject, job, lambda mover: self._judge(subject, mover))
 
-    def _judge(self, name: str, mover: Mover) -> Observation:
+    def _judge(self, subject: Subject, mover: Mover) -> Observation:
+        name, tracks = subject.name, [_middle(run, subject) for run in mover]
+        budget = _MOST_PIECES[mover[0].deforms]
         low, high = self._range[0] - self.tolerance - SLACK, self._range[1] + self.tolerance + SLACK
-        jumped = sum(float(jumps_of(run.middle())[1].sum()) for run in mover)
-        for bounds in zip(*map(_path_lengths, mover), strict=True):
+        jumped = sum(float(jumps_of(track)[1].sum()) for track in tracks)
+        for bounds in zip(*(_path_lengths(track, budget) for track in tracks), strict=True):
             least, most = np.sum(bounds, axis=0).tolist()
             passes = low <= least and most + jumped <= high
             fails = most < low or least + jumped > high
@@ -100,9 +105,20 @@ class Travel(MotionCheck):
         return Observation(name, Status.UNKNOWN, message, "unproved", least, off)
 
 
-def _path_lengths(clump: Clump) -> Iterator[tuple[float, float]]:
-    """For each of `_SHARES`, bounds on the length of its middle's path, without its jumps."""
-    track, most = clump.middle(), _MOST_PIECES[clump.deforms]
+def _middle(clump: Clump, subject: Subject) -> Track:
+    """The box is taken along a prim's own axes, so that it does not matter which ops are keyed."""
+    owner = subject if clump.world.chain is subject.pose.chain else clump.parts[0]
+    axes = owner.pose.matrix
+    if clump.deforms or not np.linalg.cond(axes[:3, :3]) < _FLATTENED:
+        return clump.middle()
+    forms = [form_of(part, clump.span.start) for part in clump.parts]
+    matrices = np.array([part.pose.matrix for part in clump.parts]) @ np.linalg.inv(axes)
+    centre = union(boxes_under(forms, matrices)).mean(axis=0, keepdims=True)
+    return Track(transform(centre, axes), clump.world, clump.span)
+
+
+def _path_lengths(track: Track, most: int) -> Iterator[tuple[float, float]]:
+    """For each of `_SHARES`, bounds on the length of a point's path, without its jumps."""
     cuts = track.grid
     if not track.moves or track.span.is_moment:
         yield from ((0.0, 0.0) for _ in _SHARES)
