@@ -1,4 +1,4 @@
-"""A result as one page that needs no network and runs no script."""
+"""A result as one page that needs no network. Only its 3D view needs a script."""
 
 import base64
 import hashlib
@@ -7,32 +7,32 @@ from functools import cache
 from importlib import resources
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from sceneproof.acceptance.result import Result
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
 from sceneproof.report import text
-from sceneproof.report.agenda import MOVES, is_open, next_steps, sort_rows
+from sceneproof.report.agenda import MOVES, is_open, sort_rows
+from sceneproof.report.exhibits import Exhibits
 from sceneproof.report.history import history_of
+from sceneproof.report.outline import MOST_LINES, outline
 
-_MOST_LINES = 100
-"""Of one step, and of any list of files, changes or notes."""
-_MOST_OF_ROW = 20
-_MOST_UNFOLDED = 50
-_UNFOLDED_IN_ALL = 600
-"""Shared among the folds, so that the page stays small however many there are."""
+_SCRIPTS = ("unpack", "timing", "shaders", "geometry", "stage", "overlay", "view", "page")
+"""The 3D view's own, which share one scope."""
 
 
-def render_report(result: Result) -> str:
-    steps = [(step, *step.shown(_MOST_LINES, _MOST_OF_ROW)) for step in next_steps(result)]
-    folded = sum(len(fold.findings) > 1 for _, folds, _ in steps for fold in folds)
-    rows = sort_rows(result)
-    style = resources.files(__package__).joinpath("templates/report.css").read_text("utf-8")
+def render_report(result: Result, exhibits: Exhibits | None = None) -> str:
+    exhibits, listed, rows = exhibits or Exhibits(), outline(result), sort_rows(result)
+    style = _source("templates/report.css") + _source("templates/exhibits.css")
+    script = _script() if exhibits.view else ""
     page = _environment().get_template("report.html")
     return page.render(
         result=result,
-        steps=steps,
+        steps=listed.steps,
+        exhibits=exhibits,
+        # A row's captures are shown once: at its first open point, or else with the row.
+        first_folds={fold.row.id: fold for fold in reversed(listed.folds)},
         rows=rows,
         tallies={
             name: sorted(Counter(row.status for row in each).items(), key=_status_order)
@@ -47,11 +47,30 @@ def render_report(result: Result) -> str:
         history=history_of(result),
         # A still scene has one moment, which is not worth naming.
         plays=result.inventory is None or result.inventory.duration != 0,
-        most=_MOST_LINES,
-        unfolded=max(2, min(_MOST_UNFOLDED, _UNFOLDED_IN_ALL // max(folded, 1))),
+        most=MOST_LINES,
+        unfolded=listed.unfolded,
         style=Markup(style),
-        style_hash=Markup(base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()),
+        style_hash=_hash(style),
+        script=Markup(script),
+        script_hash=_hash(script),
     )
+
+
+def _source(path: str) -> str:
+    return resources.files(__package__).joinpath(path).read_text("utf-8")
+
+
+def _script() -> str:
+    own = "\n".join(_source(f"viewer/scripts/{name}.js") for name in _SCRIPTS)
+    return f'{_source("viewer/vendor/three.js")}\n(() => {{\n"use strict";\n{own}}})();\n'
+
+
+def _hash(source: str) -> Markup:
+    return _base64(hashlib.sha256(source.encode()).digest())
+
+
+def _base64(data: bytes) -> Markup:
+    return Markup(base64.b64encode(data).decode())
 
 
 def _status_order(tally: tuple[Status, int]) -> int:
@@ -77,4 +96,8 @@ def _environment() -> Environment:
     )
     environment.globals.update(text=text, wording=wording, moves=MOVES, is_open=is_open)
     environment.filters["grouped"] = "{:,}".format
+    environment.filters["base64"] = _base64
+    environment.filters["visible"] = text.visible
+    # For what is known to be printable, and must not be shortened as a name would be.
+    environment.filters["whole"] = escape
     return environment

@@ -38,6 +38,8 @@ def write_result(
     progress: Progress = silent,
 ) -> None:
     """`curves` go by the id of their finding, and `files` by their path within `out`."""
+    from sceneproof.report.attachments import attach
+    from sceneproof.report.exhibits import Exhibits
     from sceneproof.report.html import render_report
 
     require_usable(out, None)
@@ -48,7 +50,16 @@ def write_result(
         with path.open("xb") as file:
             file.write(data)
     write_new(out / "result.json", result.model_dump_json(indent=2) + "\n")
-    write_new(out / "report.html", render_report(result))
+    # Only now, so that nothing that befalls the drawing can cost the result.
+    exhibits = Exhibits()
+    if scene is not None:
+        from sceneproof.workflows.reporting import LAYER, illustrate
+
+        exhibits, layer = illustrate(result, scene, curves or {}, out, progress)
+        if layer is not None:
+            write_new(out / LAYER, layer)
+    exhibits.attachments = attach(files or {})
+    write_new(out / "report.html", render_report(result, exhibits))
 
 
 def _place(out: Path, name: str) -> Path:

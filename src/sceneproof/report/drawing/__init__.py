@@ -1,0 +1,1 @@
+"""Findings as pictures, plots and USD markers. World frame, metres, seconds."""

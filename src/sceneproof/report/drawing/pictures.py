@@ -1,0 +1,172 @@
+"""A finding's picture: at its moment, from where it can be seen, with its measurement on it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from sceneproof.basics import wording
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.boxes import box_gaps, box_of, corners
+from sceneproof.render.camera import Camera
+from sceneproof.render.frames import render
+from sceneproof.render.overlays import Canvas
+from sceneproof.render.snapshot import Renderer, Snapshot
+from sceneproof.render.viewpoints import viewpoint
+from sceneproof.report import text
+from sceneproof.report.attachments import encoded
+from sceneproof.report.drawing import marks
+from sceneproof.report.drawing.marks import Mark
+from sceneproof.report.drawing.site import Site
+from sceneproof.report.drawing.spots import SIZE, Spot
+from sceneproof.report.exhibits import Picture
+from sceneproof.scene.layout import Part
+
+MOST_PARTS = 3000
+"""Of a larger scene, a picture has so many around the finding."""
+_LETTERS = 21.0
+"""Pixels. The page shows the picture smaller than it is."""
+_INSET = (320, 240)
+_LEGIBLE = 22
+"""A length of fewer pixels gets a close-up."""
+_MOST_ZOOM = 40
+
+
+class Studio:
+    """Keeps meshes and textures from one picture to the next."""
+
+    def __init__(self, site: Site, renderer: Renderer) -> None:
+        self._site, self._renderer = site, renderer
+        self._last: Snapshot | None = None
+
+    def picture(self, spot: Spot) -> Picture:
+        """Also gives the spot the camera that it found."""
+        notes: list[str] = []
+        snapshot = self._snapshot(spot, notes)
+        _aim(spot, snapshot)
+        canvas = _draw(spot, snapshot, spot.camera)
+        close_up = _close_up(spot, snapshot, canvas)
+        if self._site.scene.clock.duration:
+            canvas.caption(wording.seconds(spot.time))
+        if headline := marks.headline(spot.row, spot.finding):
+            canvas.caption(text.visible(headline)[:80])
+        canvas.axes()
+        for mark in spot.marks:
+            _mark(canvas, mark)
+        for culprit in spot.culprits:
+            canvas.labels({culprit.label: culprit.parts}, culprit.color)
+        image = canvas.image
+        if close_up:
+            image.paste(*close_up)
+        if spot.ghost:
+            names = list(dict.fromkeys(part.name for part in spot.ghost))
+            notes.append(f"Drawn see-through: {wording.listing(names, 2)}.")
+        notes += [
+            f"{each.name} is invisible in the scene, and drawn all the same."
+            for each in spot.culprits
+            if each.invisible
+        ]
+        return encoded(image, tuple(notes))
+
+    def _snapshot(self, spot: Spot, notes: list[str]) -> Snapshot:
+        site, culprits, last = self._site, set(spot.parts), self._last
+        shown = [part for part in site.parts if part in culprits or part.shown.at(spot.time)]
+        if len(shown) > MOST_PARTS:
+            notes.append(f"Only the nearest {MOST_PARTS:,} of {len(shown):,} gprims are drawn.")
+            shown = self._nearest(shown, spot)
+        if last is None or (last.time, last.shown) != (spot.time, shown):
+            self._last = last = Snapshot(self._renderer, spot.time, shown, last)
+        return last
+
+    def _nearest(self, parts: list[Part], spot: Spot) -> list[Part]:
+        centre = box_of(spot.frame.mean(axis=0)[None])
+        gaps = box_gaps(self._site.boxes(parts, spot.time), centre)
+        few = {part for each in spot.culprits for part in each.parts[: MOST_PARTS // 10]}
+        gaps[[part in few for part in parts]] = -1
+        return [parts[index] for index in np.sort(np.argsort(gaps, kind="stable")[:MOST_PARTS])]
+
+
+def _aim(spot: Spot, snapshot: Snapshot) -> None:
+    subject = [p for each in spot.culprits if each.color == marks.SUBJECT for p in each.parts]
+    others = [p for each in spot.culprits if each.color != marks.SUBJECT for p in each.parts]
+    lines = [mark.points for mark in spot.marks if mark.kind != "box"]
+    # The viewpoint looks across the line from the first place to the last.
+    places = np.vstack([lines[0][:1], *lines[1:], lines[0][-1:]]) if lines else np.empty((0, 3))
+    reach = None
+    if spot.close:
+        places = places if lines else spot.frame.mean(axis=0)[None]
+        reach = float((spot.frame[1] - box_of(places)[1]).max())
+    found = viewpoint(snapshot, subject, others, places, SIZE, reach)
+    camera = found.camera
+    for mark in spot.marks:
+        if mark.kind == "box" and not spot.close:
+            camera = _backed(camera, corners(mark.points))
+    kept = set(subject)
+    spot.camera, spot.ghost = camera, [part for part in found.ghost if part not in kept]
+
+
+def _backed(camera: Camera, points: Floats) -> Camera:
+    """Moved back until it sees the points too."""
+    local = camera.local(points)
+    slopes = 0.94 * np.array([camera.window[1], camera.window[3]])
+    back = float((np.abs(local[:, :2]) / slopes - local[:, 2:]).max())
+    return replace(camera, position=camera.position - max(back, 0.0) * camera.axes[2])
+
+
+def _draw(spot: Spot, snapshot: Snapshot, camera: Camera) -> Canvas:
+    canvas = Canvas(render(snapshot, camera, ghost=spot.ghost))
+    canvas.sheet.em = _LETTERS
+    for culprit in reversed(spot.culprits):
+        # A tint over a whole floor would drown the rest.
+        wide = canvas.frame.pixels_of(culprit.parts).mean() > 0.3
+        canvas.highlight(culprit.parts, culprit.color, 0.2 if wide else 0.75)
+    return canvas
+
+
+def _mark(canvas: Canvas, mark: Mark) -> None:
+    if mark.kind == "point":
+        canvas.marker(mark.points[0], mark.label, mark.color)
+    elif mark.kind == "segment":
+        canvas.segment(mark.points[0], mark.points[1], mark.label, mark.color)
+    elif mark.kind == "box":
+        canvas.box(mark.points, mark.label, mark.color)
+    elif _pixels(canvas.camera, mark) > _LETTERS / 2:
+        start, end = canvas.camera.project(mark.points)[:, :2]
+        canvas.sheet.arrow(start, end, mark.color)
+        canvas.sheet.tag((start + end) / 2, mark.label, mark.color, _LETTERS / 2)
+
+
+def _pixels(camera: Camera, mark: Mark) -> float:
+    ends = camera.project(mark.points)[:, :2]
+    return float(np.linalg.norm(ends[-1] - ends[0]))
+
+
+def _close_up(
+    spot: Spot, snapshot: Snapshot, canvas: Canvas
+) -> tuple[Image.Image, tuple[int, int]] | None:
+    """Of a length too short to see, through the same camera; and the corner to put it in."""
+    camera, lengths = spot.camera, [mark for mark in spot.marks if mark.kind != "box"]
+    longest = max((_pixels(camera, mark) for mark in lengths), default=0.0)
+    if not 0 < longest < _LEGIBLE:
+        return None
+    zoom, size = min(3 * _LEGIBLE / longest, _MOST_ZOOM), np.array(_INSET)
+    centre = camera.project(lengths[0].points.mean(axis=0))[:2]
+    larger = replace(camera, size=(round(SIZE[0] * zoom), round(SIZE[1] * zoom)))
+    left, top = np.rint(centre * zoom - size / 2).astype(int).tolist()
+    inset = _draw(spot, snapshot, larger.cropped(left, top, *_INSET))
+    inset.sheet.caption(f"{zoom:.0f}x", (1, 1))
+    for mark in lengths:
+        _mark(inset, mark)
+    busy = canvas.frame.pixels_of(spot.culprits[0].parts if spot.culprits else ())
+    x, tops = SIZE[0] - _INSET[0] - 16, (SIZE[1] - _INSET[1] - 16, 60)
+
+    def cost(y: int) -> float:
+        covers = centre[0] > x - 30 and y - 30 < centre[1] < y + _INSET[1] + 30
+        return covers + float(busy[y : y + _INSET[1], x:].mean())
+
+    corner = np.array([x, min(tops, key=cost)])
+    canvas.sheet.line([centre, np.clip(centre, corner, corner + size)], marks.MEASURE, 0.4)
+    canvas.sheet.taken.append(np.concatenate((corner - 6, corner + size + 10)))
+    return ImageOps.expand(inset.image, 2, marks.MEASURE), (x, int(corner[1]))
