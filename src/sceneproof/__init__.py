@@ -7,17 +7,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from sceneproof.acceptance.result import Finding, Requirement, Result
+    from sceneproof.acceptance.result import Capture, Finding, Requirement, Result
     from sceneproof.basics.statuses import NextAction, Severity, Status, Verdict
     from sceneproof.workflows.checking import check
 
 __all__ = [
-    "Finding", "NextAction", "Requirement", "Result", "Severity", "Status", "Verdict", "check",
+    "Capture", "Finding", "NextAction", "Requirement", "Result", "Severity", "Status", "Verdict",
+    "check",
 ]  # fmt: skip
 
 _HOMES = {
     "check": "workflows.checking",
-    **dict.fromkeys(("Finding", "Requirement", "Result"), "acceptance.result"),
+    **dict.fromkeys(("Capture", "Finding", "Requirement", "Result"), "acceptance.result"),
     **dict.fromkeys(("NextAction", "Severity", "Status", "Verdict"), "basics.statuses"),
 }
 

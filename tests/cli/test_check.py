@@ -106,7 +106,7 @@ def test_check_3d():
     common = ["--bundle-root", "job", "--contract", "contract.json", "--candidate", "scene.usda"]
     assert check_3d(common) == 4
     assert check_3d([*common, "--baseline", "../old/scene.usda", "--out", "a/b"]) == 2
-    assert sorted(path.name for path in Path("a/b").iterdir()) == ["report.html", "result.json"]
+    assert {path.name for path in Path("a/b").iterdir()} >= {"report.html", "result.json"}
 
 
 def test_a_log_names_a_long_step_while_it_runs(monkeypatch):

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictBool
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StrictBool
 
 from sceneproof.acceptance.documents import Document, Place
 from sceneproof.acceptance.validation import validate
@@ -15,11 +16,13 @@ from sceneproof.basics import wording
 from sceneproof.basics.files import digest
 from sceneproof.basics.statuses import Severity
 from sceneproof.checks.base import Check
-from sceneproof.checks.parameters import Selector, Text, Time
+from sceneproof.checks.parameters import Number, Selector, Text, Time, Whole
 from sceneproof.checks.registry import CHECKS, RULES
 
 FORMAT = 1
+CAPTURE_BUDGET = 32
 _DIRECTIONS = ("front", "rear", "left", "right", "top", "bottom", "iso")
+_SIDES = range(64, 4097)
 _RESERVED = ("delivery.", "suspect.", "declared.")
 
 
@@ -34,11 +37,38 @@ def _viewpoint(value: str) -> str:
     return value
 
 
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def _one_or_more(item: Any) -> BeforeValidator:
+    return BeforeValidator(_listed, json_schema_input_type=item | list[item])
+
+
+def _pixels(value: Any) -> Any:
+    found = isinstance(value, str) and re.fullmatch(r"\s*(\d{1,9})\s*[xX×]\s*(\d{1,9})\s*", value)
+    sides = [int(side) for side in found.groups()] if found else value
+    if not (isinstance(sides, list) and len(sides) == 2 and all(x in _SIDES for x in sides)):
+        raise ValueError(f"must be pixels, like [1280, 720], from {_SIDES[0]} to {_SIDES[-1]}")
+    return sides
+
+
+_Side = Annotated[str, AfterValidator(_viewpoint)]
+
+
 class View(_Written):
     of: Selector | None = None
-    """What to frame."""
-    from_: Annotated[str, AfterValidator(_viewpoint)] = Field("iso", alias="from")
-    """front, rear, left, right, top, bottom, iso, or a camera's path."""
+    """What to show."""
+    from_: Annotated[list[_Side], Field(min_length=1), _one_or_more(_Side)] = Field(
+        ["iso"], alias="from"
+    )
+    """front, rear, left, right, top, bottom, iso or a camera's path, or a list of them."""
+
+
+class Shot(NamedTuple):
+    of: str | None
+    view: str
+    at: float
 
 
 class Ask(_Written):
@@ -46,10 +76,27 @@ class Ask(_Written):
 
     ask: Text
     """The question."""
-    view: View | None = None
-    """The picture that would answer it."""
-    at: Time | None = None
-    """The moment of that picture."""
+    view: Annotated[list[View], Field(min_length=1), _one_or_more(View)] | None = None
+    """The picture that would answer it, or a list of them."""
+    at: Annotated[list[Time], Field(min_length=1), _one_or_more(Time)] | None = None
+    """The moment of those pictures, or a list of moments."""
+    size: Annotated[
+        tuple[int, int], BeforeValidator(_pixels, json_schema_input_type=tuple[int, int] | str)
+    ] = (1280, 720)
+    """Their width and height in pixels."""
+    min_visible: Annotated[Number, Field(ge=0, le=1)] = 0.25
+    """The share of the target that a picture must show."""
+
+    @property
+    def shots(self) -> list[Shot]:
+        """Each view at each moment."""
+        every = (
+            Shot(view.of, side, round(time, 9) + 0.0)
+            for view in self.view or [View.model_validate({})]
+            for side in view.from_
+            for time in self.at or [0.0]
+        )
+        return list(dict.fromkeys(every))
 
 
 class Evidence(_Written):
@@ -90,6 +137,8 @@ class Front(_Written):
     """Nobody has approved it yet, so it cannot give ACCEPT."""
     rules: dict[str, Literal["required", "advisory", "skip"]] | None = None
     """Severities for the rules that need no contract."""
+    capture_budget: Whole = CAPTURE_BUDGET
+    """The most pictures that its questions may ask for."""
     requirements: list[Any] | None = None
 
 
@@ -113,6 +162,8 @@ class Clause:
         parameters = self.body.model_dump(mode="json", exclude_defaults=True)
         if isinstance(self.body, Check):
             parameters |= {"check": self.body.kind, "check version": self.body.version}
+        elif isinstance(self.body, Ask):
+            parameters |= {"view": sorted(map(json.dumps, self.body.shots)), "at": None}
         return parameters | {"severity": self.heading.severity}
 
 
@@ -123,6 +174,7 @@ class Contract:
     proposed: bool
     rules: dict[str, Severity]
     clauses: list[Clause]
+    capture_budget: int = CAPTURE_BUDGET
 
 
 def fingerprint(meaning: Any) -> str:
@@ -163,7 +215,14 @@ def read_contract(path: Path) -> Contract:
             raise document.error((*place, "id"), message)
         clauses[name] = clause
     rules = {rule: Severity(severity) for rule, severity in (front.rules or {}).items()}
-    return Contract(path.name, front.intended_use, front.proposed, rules, list(clauses.values()))
+    return Contract(
+        path.name,
+        front.intended_use,
+        front.proposed,
+        rules,
+        list(clauses.values()),
+        front.capture_budget,
+    )
 
 
 def _read_clause(written: Any, document: Document, place: Place, folder: Path) -> Clause:

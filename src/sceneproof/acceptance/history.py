@@ -121,6 +121,8 @@ def _dropped(row: Requirement) -> Requirement:
         "interval": None,
         "notes": [_DROPPED],
         "findings": [],
+        "captures": [],
+        "decision": None,
         "change": "dropped",
         "earlier_findings": [_earlier(point, "unassessed") for point in _open_points(row).values()],
     })  # fmt: skip

@@ -119,6 +119,8 @@ class Capture(_Record):
     """By the built-in renderer, or through `sceneproof submit`."""
     supplied_as: str | None = None
     """The name that a supplied file had."""
+    by: str | None = None
+    """Who or what made a supplied file, if that was given."""
     sha256: str | None = None
     seen: float | None = None
     """The share of the targets' silhouette that is unobstructed and in frame."""

@@ -10,14 +10,14 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from sceneproof.acceptance.contract import Ask, Clause, Contract, Evidence, fingerprint
+from sceneproof.acceptance.contract import Ask, Clause, Contract, Evidence, Gap, fingerprint
 from sceneproof.acceptance.result import Requirement
 from sceneproof.acceptance.rows import fill, finding_id
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.progress import Progress
 from sceneproof.basics.statuses import NextAction, Severity, Status
-from sceneproof.checks.base import Check, missing_from
-from sceneproof.checks.context import Context, Job
+from sceneproof.checks.base import Check
+from sceneproof.checks.context import Context
 from sceneproof.checks.delivery.files import check_files
 from sceneproof.checks.outcome import Curve, Observation, Outcome, undecided
 from sceneproof.checks.registry import RULES
@@ -41,7 +41,10 @@ class Assessed:
 def run(
     bundle: Bundle, context: Context | None, contract: Contract | None, progress: Progress
 ) -> list[Assessed]:
-    """The contract's rows, then the rules'. `context` is None if the scene cannot be opened."""
+    """The contract's rows, then the rules'. `context` is None if the scene cannot be opened.
+
+    Questions are left UNASSESSED, for `review` to answer.
+    """
     clauses = contract.clauses if contract else []
     baseline = context.baseline.bundle.revision if context and context.baseline else None
     asked = [_clause_row(clause, baseline) for clause in clauses]
@@ -53,13 +56,13 @@ def run(
             done[row.id] = _not_run(row, _UNOPENED)
         # A scene that cannot be opened is turned down, even by a contract that skips this rule.
         files = _rule_row(RULES["delivery.files"], None)
-        done[files.id] = _assess(files, partial(check_files, bundle))
+        done[files.id] = assess(files, partial(check_files, bundle))
         return [*(_not_run(row, _UNOPENED) for row in asked), *done.values()]
 
     scene, steps = context.scene, len(rules) + len(clauses)
     with ThreadPoolExecutor(1) as pool:
         beside = {
-            row.id: pool.submit(_assess, row, partial(rule.evaluate, scene), rule.on_failure)
+            row.id: pool.submit(assess, row, partial(rule.evaluate, scene), rule.on_failure)
             for rule, row in rules
             if rule.background
         }
@@ -68,12 +71,15 @@ def run(
             if rule.background:
                 done[row.id] = beside[row.id].result()
             else:
-                done[row.id] = _assess(row, partial(rule.evaluate, scene), rule.on_failure)
+                done[row.id] = assess(row, partial(rule.evaluate, scene), rule.on_failure)
     # Selections write to the session layer, so they wait until no other thread reads the stage.
     answered = []
     for step, (clause, row) in enumerate(zip(clauses, asked, strict=True), len(rules)):
         progress(row.id, step, steps)
-        answered.append(_assess(row, partial(_evaluate, clause, context)))
+        if isinstance(clause.body, Ask | Evidence):
+            answered.append(Assessed(row))
+        else:
+            answered.append(assess(row, partial(_evaluate, clause, context)))
     return [*answered, *(replace(each, judged=None) for each in done.values())]
 
 
@@ -125,7 +131,7 @@ def _not_run(row: Requirement, why: str) -> Assessed:
     return Assessed(row.model_copy(update={"notes": [*row.notes, why]}))
 
 
-def _assess(
+def assess(
     row: Requirement,
     evaluate: Callable[[], Outcome],
     on_failure: NextAction = NextAction.REPAIR_SCENE,
@@ -166,18 +172,9 @@ def _evaluate(clause: Clause, context: Context) -> Outcome:
                 name, "has nothing to compare with; name the earlier scene with --baseline"
             )
         return body.evaluate(context)
-    if isinstance(body, Evidence):
-        return _awaiting(name, f"needs evidence: {body.evidence}")
-    if not isinstance(body, Ask):
-        message = f"cannot be checked: {body.gap.rstrip('.')}; settle it outside Sceneproof"
-        return Outcome([undecided(name, "gap", message)], inspected=0)
-    view = body.view
-    if view and view.of:
-        job = Job(context, context.scene.clock.whole)
-        if missing := missing_from(context.select(job.scene, view.of, job.span, False), job):
-            return Outcome(missing, inspected=0)
-    picture = f" of {view.of or 'the scene'} from {view.from_}" if view else ""
-    return _awaiting(name, f"needs a picture{picture} to answer: {body.ask}")
+    assert isinstance(body, Gap)
+    message = f"cannot be checked: {body.gap.rstrip('.')}; settle it outside Sceneproof"
+    return Outcome([undecided(name, "gap", message)], inspected=0)
 
 
 def _awaiting(name: str, message: str) -> Outcome:

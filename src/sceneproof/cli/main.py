@@ -43,6 +43,7 @@ def check(
     bundle_root: Path | None = None,
     out: Path | None = None,
     previous: Path | None = None,
+    review: Path | None = None,
     require_approval: bool = False,
     as_json: Annotated[bool, Parameter(name="--json")] = False,
 ) -> int:
@@ -62,9 +63,11 @@ def check(
         The folder that must hold every file of the delivery; by default the scene's. Relative
         scene, baseline and contract paths start here.
     out
-        A new or empty folder for result.json and report.html.
+        A new or empty folder for result.json, report.html and the pictures that questions ask for.
     previous
         The result.json of an earlier run, to see what is new, persisting or fixed.
+    review
+        A folder outside the delivery that keeps pictures, evidence and decisions between runs.
     require_approval
         Never accept under a contract whose approval is not on record.
     as_json
@@ -72,7 +75,9 @@ def check(
     """
     from sceneproof.workflows.checking import Request
 
-    request = Request(scene, contract, baseline, bundle_root, out, previous, require_approval)
+    request = Request(
+        scene, contract, baseline, bundle_root, out, previous, require_approval, review
+    )
     return _run(request, as_json)
 
 
@@ -140,6 +145,14 @@ def inspect(
 app.command(
     "sceneproof.cli.render:render", name="render", help="Draw a scene, with no GPU or display."
 )
+app.command(
+    "sceneproof.cli.review:submit",
+    name="submit",
+    help="Hand in pictures rendered elsewhere, or files of evidence.",
+)
+app.command(
+    "sceneproof.cli.review:decide", name="decide", help="Record a person's answer to a question."
+)
 
 
 def _run(request: "Request", as_json: bool) -> int:
@@ -156,7 +169,7 @@ def _run(request: "Request", as_json: bool) -> int:
 
         from sceneproof.report.terminal import print_summary
 
-        print_summary(result, Console())
+        print_summary(result, Console(), request.out)
         if request.out is not None:
             print(f"\nReport: {printable(str(request.out / 'report.html'))}")
     return result.exit_code

@@ -1,5 +1,6 @@
 """What is to be done next, and by whom."""
 
+import shlex
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -33,6 +34,8 @@ class Step:
     folds: list[Fold] = field(default_factory=list)
     remark: str = ""
     """An open point that belongs to no row."""
+    commands: list[str] = field(default_factory=list)
+    """How to make the move, where a command does it."""
 
     @property
     def who(self) -> str:
@@ -72,7 +75,31 @@ def next_steps(result: Result) -> list[Step]:
             action = (each.worst or row).next_action
             steps[row.severity == Severity.ADVISORY, action].folds.append(each)
     steps[False, NextAction.REVIEW_SPECIFICATION].remark = _AWAITED.get(result.approval or "", "")
+    for step in steps.values():
+        step.commands = _commands(step, result.review)
     return [step for step in steps.values() if step.points]
+
+
+def _commands(step: Step, review: str | None) -> list[str]:
+    rows = [each.row for each in step.folds if each.row.captures]
+    captures = [capture for row in rows for capture in row.captures]
+    folder = f"--review {shlex.quote(review) if review else 'DIR'}"
+    lead = "With" if review else "Check with --review DIR, then use"
+    if rows and step.action is NextAction.REVIEW_FINDING:
+        row = _only({row.id for row in rows}, "ID")
+        return [f"{lead}: sceneproof decide {row} accept|reject|more {folder} --by NAME"]
+    if not rows or step.action is not NextAction.PROVIDE_EVIDENCE:
+        return []
+    owed = [each for each in captures if each.state != "ready"]
+    name = _only({each.request.name for each in owed or captures}, "NAME")
+    commands = [f"{lead}: sceneproof submit FILE --for {name} {folder}"]
+    if any(each.request.view and each.state != "failed" for each in owed):
+        commands.append("Or check with --out DIR, and Sceneproof draws the pictures itself.")
+    return commands
+
+
+def _only(names: set[str], placeholder: str) -> str:
+    return shlex.quote(*names) if len(names) == 1 else placeholder
 
 
 @dataclass(frozen=True)

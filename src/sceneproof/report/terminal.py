@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from rich.console import Console
 
-from sceneproof.acceptance.result import EarlierFinding, Finding, Requirement, Result
+from sceneproof.acceptance.result import Capture, EarlierFinding, Finding, Requirement, Result
+from sceneproof.acceptance.runner import CHECKED_AS
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
 from sceneproof.report import text
@@ -16,7 +18,8 @@ from sceneproof.report.printer import Piece, Printer, column, padded
 
 _MOST_LINES = 25
 _MOST_OF_ROW = 6
-_MOST_PASSES = 10
+_MOST_PASSES = 25
+_LONGEST_PASS = 72
 _MOST_NOTES = 3
 _REST = "--json or --out gives them all"
 _COLORS = {
@@ -36,7 +39,8 @@ class _Line:
     body: Sequence[Piece]
 
 
-def print_summary(result: Result, console: Console) -> None:
+def print_summary(result: Result, console: Console, folder: Path | None = None) -> None:
+    """`folder` is the run's output folder."""
     out = Printer(console)
     verdict = (result.verdict.value, f"bold {_STYLES[result.verdict]}")
     if result.error is not None:
@@ -49,7 +53,7 @@ def print_summary(result: Result, console: Console) -> None:
         revision = f", revision {text.short_hash(result.revision)}" if result.revision else ""
         out.line((checked + revision, "dim"))
     for step in next_steps(result):
-        _print_step(step, out)
+        _print_step(step, out, folder, result.review)
     if history := history_of(result):
         _print_history(history, out)
     _print_rest(result, out)
@@ -67,17 +71,49 @@ def _print_lines(lines: Sequence[_Line], out: Printer, quiet: bool = False) -> N
         out.line(label, row, *line.body, hang=hang)
 
 
-def _print_step(step: Step, out: Printer) -> None:
+def _print_step(step: Step, out: Printer, folder: Path | None, review: str | None) -> None:
     out.gap()
     aside = "advisory" if step.advisory else "required"
     out.line((f"{step.who}: {step.what}", "bold"), (f" ({step.action}, {aside})", "dim"))
     if step.remark:
         out.line(step.remark, hang=0)
     folds, left = step.shown(_MOST_LINES, _MOST_OF_ROW)
-    lines = [_Line(each.status, each.row.id, _open_point(each)) for each in folds]
+    lines = []
+    for each in folds:
+        lines.append(_Line(each.status, each.row.id, _open_point(each)))
+        if each.row.captures and each.row.findings[:1] == list(each.findings[:1]):
+            lines += [_Line("", "", body) for body in _captures(each.row, folder, review)]
     _print_lines(lines, out, quiet=step.advisory)
     if left:
         out.line((f"and {left:,} more; {_REST}", "dim"))
+    for command in step.commands:
+        out.line((command, "dim"))
+
+
+def _captures(row: Requirement, folder: Path | None, review: str | None) -> list[list[Piece]]:
+    """What there is to look at, and what is owed."""
+
+    def line(capture: Capture) -> list[Piece]:
+        request, where = capture.request, capture.state.replace("_", " ")
+        if folder and capture.file:
+            where = str(folder / capture.file)
+        elif review and capture.kept:
+            where = str(Path(review) / capture.kept)
+        what = request.says if request.view else capture.supplied_as
+        said = capture.state == "over_budget" or capture.why[:-1] in row.findings[0].message
+        why = "" if said else f" {capture.why}"
+        return [f"{request.name}: {where}", (f" ({what})" if what else "", "dim"), why]
+
+    # An owed file with nothing to add would only repeat its row.
+    shown = [c for c in row.captures if c.request.view or c.state != "owed" or c.why]
+    lines = [line(capture) for capture in shown[:_MOST_OF_ROW]]
+    if left := len(shown) - len(lines):
+        lines.append([(f"and {left:,} more; {_REST}", "dim")])
+    return lines + [[(note, "dim")] for note in _caveats(row)]
+
+
+def _caveats(row: Requirement) -> list[str]:
+    return [note for note in row.notes if not note.startswith(CHECKED_AS)][:_MOST_NOTES]
 
 
 def _open_point(fold: Fold) -> list[Piece]:
@@ -99,8 +135,10 @@ def _sentence(finding: Finding | EarlierFinding, row: Requirement) -> str:
 
 
 def _whereabouts(finding: Finding) -> str:
-    place = wording.point(finding.place) if finding.place else ""
-    parts = [] if place in finding.message else [f"near {place}"]
+    parts = []
+    if finding.place and wording.point(finding.place) not in finding.message:
+        place = wording.point(round(each, 3) for each in finding.place)
+        parts += [] if place in finding.message else [f"near {place}"]
     if finding.mend and (move := text.move(finding.mend)):
         parts.append(f"mend: move {move}")
     return f" [{'; '.join(parts)}]" if parts else ""
@@ -125,13 +163,13 @@ def _print_rest(result: Result, out: Printer) -> None:
     tally, unmeasured = _tally(rows), result.inventory.unmeasured if result.inventory else []
     if settled or tally or unmeasured:
         out.gap()
-    if len(settled) <= _MOST_PASSES:
-        _print_lines([_Line(row.status, row.id, _settled(row)) for row in settled], out)
-    else:
+    shown = settled
+    if len(settled) > _MOST_PASSES:  # Then only those that are qualified get a line.
+        shown = [row for row in settled if row.status != Status.PASS or _caveats(row)]
+    _print_lines([_Line(row.status, row.id, _settled(row)) for row in shown[:_MOST_PASSES]], out)
+    if len(settled) > _MOST_PASSES:
         passed = sum(row.status == Status.PASS for row in settled)
-        idle = [row.id for row in settled if row.status != Status.PASS]
-        aside = f"; nothing to inspect for {wording.listing(idle)}" if idle else ""
-        out.line(f"Contract: {passed:,} of {len(rows.contract):,} requirements passed{aside}.")
+        out.line(f"Contract: {passed:,} of {len(rows.contract):,} requirements passed.")
     if tally:
         out.line(f"Rules: {tally}.")
     if unmeasured:
@@ -141,15 +179,21 @@ def _print_rest(result: Result, out: Printer) -> None:
 
 
 def _settled(row: Requirement) -> list[Piece]:
-    asides = [f"measured {text.quantity(row.measured, row.unit)}"] * (row.measured is not None)
+    measured = text.quantity(row.measured, row.unit)
+    if row.check == "hinge" and isinstance(row.measured, list):
+        measured = " to ".join(map(wording.degrees, row.measured))
+    asides = [f"measured {measured}"] if measured else []
     if row.subjects.total > 1 and row.check != "count":
         asides.append(wording.counted(row.subjects.total, "subject"))
     if row.subjects.hidden:
         asides.append(f"{row.subjects.hidden:,} hidden, not measured")
     figures = f" ({'; '.join(asides)})" if asides else ""
     # A note can narrow what a pass means, so it is not left to the report.
-    notes = "".join(f" [{note}]" for note in row.notes[:_MOST_NOTES])
-    return [text.prose(row.says), (figures + notes, "dim")]
+    notes = "".join(f" [{note}]" for note in _caveats(row))
+    says = text.prose(row.says)
+    if len(says) > _LONGEST_PASS:
+        says = f"{says[:_LONGEST_PASS].rsplit(' ', 1)[0].rstrip(',;:')} …"
+    return [says, (figures + notes, "dim")]
 
 
 def _tally(rows: Rows) -> str:

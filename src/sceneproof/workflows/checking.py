@@ -8,9 +8,10 @@ from os import PathLike
 from pathlib import Path
 
 from sceneproof.acceptance import history, runner
-from sceneproof.acceptance.contract import Contract, fingerprint, read_contract
+from sceneproof.acceptance.contract import CAPTURE_BUDGET, Contract, fingerprint, read_contract
 from sceneproof.acceptance.inventory import take_inventory
 from sceneproof.acceptance.result import Requirement, Result, refusal
+from sceneproof.acceptance.review.records import storable
 from sceneproof.acceptance.verdict import Approval, decide
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.progress import Progress, silent
@@ -19,7 +20,7 @@ from sceneproof.checks.outcome import Curve
 from sceneproof.scene import diagnostics
 from sceneproof.scene.bundle import Bundle
 from sceneproof.scene.scene import Scene
-from sceneproof.workflows import output
+from sceneproof.workflows import capturing, output
 from sceneproof.workflows.opening import compose, find_file, open_bundle
 
 AnyPath = str | PathLike[str]
@@ -34,6 +35,7 @@ class Request:
     out: Path | None = None
     previous: Path | None = None
     require_approval: bool = False
+    review: Path | None = None
 
 
 def check(
@@ -44,6 +46,7 @@ def check(
     bundle_root: AnyPath | None = None,
     out: AnyPath | None = None,
     previous: AnyPath | None = None,
+    review: AnyPath | None = None,
     require_approval: bool = False,
 ) -> Result:
     """Hold a saved USD scene against a contract, or against the delivery rules alone.
@@ -59,6 +62,7 @@ def check(
         out=_path(out),
         previous=_path(previous),
         require_approval=require_approval,
+        review=_path(review),
     )
     return run(request)
 
@@ -102,12 +106,21 @@ def _assess(
                 f"the baseline {request.baseline} is the scene itself, so nothing could differ. "
                 "Name the scene as it was before the edit."
             )
+    folder = None
+    if request.review is not None:
+        folder = capturing.open_folder(request.review, bundle, request.out)
     baseline = None if earlier is None else compose(earlier, "baseline")
     scene = None if bundle.stage is None else Scene(bundle, bundle.stage)
     context = None if scene is None else Context(scene, baseline)
     assessed = runner.run(bundle, context, contract, progress)
     rows = [each.row for each in assessed]
     scope = None if contract is None else _scope(contract, rows, earlier)
+    review = capturing.Review()
+    if contract is not None and context is not None and scope is not None:
+        reporting = request.out is not None
+        review = capturing.review(rows, contract, context, scope, folder, reporting, progress)
+        assessed = [review.rows.get(each.row.id, each) for each in assessed]
+        rows = [each.row for each in assessed]
     if previous is not None:
         rows = history.compare(assessed, previous)
     approval: Approval | None = None
@@ -127,14 +140,17 @@ def _assess(
         scene=bundle.path.relative_to(bundle.root).as_posix(),
         contract=contract.name if contract else None,
         baseline=earlier.path.name if earlier else None,
+        review=None if request.review is None else storable(str(request.review)),
         intended_use=contract.intended_use if contract else None,
         previous_revision=previous.revision if previous else None,
         version=metadata.version("sceneproof"),
         requirements=rows,
         inventory=inventory,
     )
+    if folder is not None:
+        result = capturing.remember(folder, result, bundle, review)
     curves = {name: curve for each in assessed for name, curve in each.curves.items()}
-    return result, scene, curves, {}
+    return result, scene, curves, review.files
 
 
 def _scope(contract: Contract, rows: list[Requirement], baseline: Bundle | None) -> str:
@@ -144,4 +160,7 @@ def _scope(contract: Contract, rows: list[Requirement], baseline: Bundle | None)
         for row in rows
         if row.kind != "rule" or row.id in contract.rules or row.severity == "required"
     }
-    return fingerprint([contract.intended_use, definitions, baseline and baseline.revision])
+    meaning: list[object] = [contract.intended_use, definitions, baseline and baseline.revision]
+    if contract.capture_budget != CAPTURE_BUDGET:
+        meaning.append({"capture_budget": contract.capture_budget})
+    return fingerprint(meaning)

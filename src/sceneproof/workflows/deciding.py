@@ -1,0 +1,70 @@
+"""Record a person's answer to a question."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from sceneproof.acceptance.review.folder import ReviewFolder
+from sceneproof.acceptance.review.holdings import Holdings
+from sceneproof.acceptance.review.records import Answer, LastCheck, Question, Ruling, storable
+from sceneproof.basics import wording
+from sceneproof.basics.errors import InputError
+from sceneproof.workflows.evidence import changed_file
+
+_NOT_QUESTIONS = {
+    "check": "is a measurement, which no decision changes. Repair the scene or change the contract",
+    "rule": "is a rule, which no decision changes. Repair the scene, or set it in `rules`",
+    "gap": "is a gap. Settle it in the contract: make it advisory, or an `ask` or `evidence`",
+}
+
+
+@dataclass(frozen=True)
+class Decided:
+    ruling: Ruling
+    scene: str
+    notes: list[str]
+
+
+def decide(row: str, answer: Answer, review: Path, by: str, note: str | None = None) -> Decided:
+    """It applies to the revision, the scope and the evidence of the folder's last check."""
+    if not by.strip():
+        raise InputError("--by is empty. Give the name of the person who decides.")
+    folder = ReviewFolder(review)
+    last = folder.last_check()
+    question = _question(row, last)
+    asked = (key for each in last.questions for key in each.requests)
+    holdings = Holdings.read(folder, last.revision, asked)
+    if not holdings.bear_out(question.evidence, question.requests):
+        raise InputError(
+            f"the evidence for {row} is not what the last check showed. "
+            "Check the scene again, look at it, then decide."
+        )
+    notes = list(question.caveats) if answer == "accept" else []
+    if changed := changed_file(folder, last):
+        notes.append(f"{changed} has changed since; this decision is not about the changed scene.")
+    ruling = folder.add_ruling(
+        revision=last.revision,
+        scope=last.scope,
+        evidence=question.evidence,
+        id=row,
+        says=question.says,
+        answer=answer,
+        by=storable(by).strip(),
+        note=storable(note or "").strip() or None,
+    )
+    return Decided(ruling, last.scene, notes)
+
+
+def _question(row: str, last: LastCheck) -> Question:
+    questions = {question.id: question for question in last.questions}
+    if row in last.others:
+        unasked = "was not asked in the last check. Mend what that check reported, and run it again"
+        raise InputError(f"{row} {_NOT_QUESTIONS.get(last.others[row], unasked)}.")
+    if not questions:
+        raise InputError("the last check with this review folder had no question to decide.")
+    if row not in questions:
+        raise InputError(f'no question has the id "{row}". {wording.suggestion(row, questions)}')
+    if blocked := questions[row].blocked:
+        raise InputError(f"{row} cannot be decided: {blocked}.")
+    return questions[row]
