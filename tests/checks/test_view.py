@@ -17,6 +17,8 @@ MIRRORED = [(1, 0), (0, 0), (0, 1), (1, 1)]
 INVERTED, FLIPPED, SIDEWAYS = SQUARE[2:] + SQUARE[:2], SQUARE[::-1], SQUARE[1:] + SQUARE[:1]
 CABLE = """def BasisCurves "Cable"\n{{\nint[] curveVertexCounts = [2]\nuniform token type = "linear"
 point3f[] points = [(0, {0}, 0.5), (1, {0}, 0.5)]\nfloat[] widths = [0.2]\n}}\n"""
+SWINGING = """def BasisCurves "Cable"\n{\nint[] curveVertexCounts = [2]
+point3f[] points.timeSamples = {0: [(0, 1, 0), (1, 1, 1)], 48: [(0, -1, 0), (1, -1, 1)]}\n}\n"""
 
 
 def checked(tmp_path, check, body, seconds=None, **parameters):
@@ -151,8 +153,9 @@ def test_visible_does_not_decide_within_its_sampling_error(tmp_path):
         ),
         (camera({0: (0.5, -3, 0.5), 2: (9, -3, 0.5)}), "FAIL"),
         (camera(more="float2 clippingRange.timeSamples = {0: (1, 9), 48: (5, 9)}"), "FAIL"),
+        (camera() + SWINGING, "UNKNOWN"),
     ],
-    ids=["still", "a door passes", "something moves", "the camera leaves", "its lens changes"],
+    ids=["still", "a door passes", "something moves", "camera leaves", "lens changes", "a curve"],
 )
 def test_visible_over_an_interval(tmp_path, moving, status):
     found, _ = checked(tmp_path, "visible", SIGN + moving, 2, view=CAMERA, during=[0, 2])
@@ -190,6 +193,7 @@ LEGIBLE = {
         "FAIL",
         "the text is on /World/Other",
     ),
+    "an unknown script": ("EXIT", label(), "خروج", "UNKNOWN", "does not know"),
     "a missing texture": ("EXIT", label(image="gone.png"), "EXIT", "FAIL", "gone.png"),
     "an unknown shader": ("EXIT", label(kind="Neon"), "EXIT", "UNKNOWN", "Neon"),
 }

@@ -15,6 +15,8 @@ from sceneproof.scene.shapes import Form, Mesh, Primitive
 
 _LEAF_SIZE = 4
 _WORTH_A_THREAD = 2000
+_MOST_BUILDERS = 4
+"""Each holds several times its mesh in scratch memory."""
 _ROUNDNESS = 4e-4
 """How far a sphere's or a cylinder's facets may lie from it, as a share of its radius."""
 
@@ -39,11 +41,13 @@ class Pool:
 
         # Threads pay only where the compiled part of the work outweighs the rest.
         large = [form for form, count in counts.items() if count > _WORTH_A_THREAD]
-        done = dict(zip(large, on_all_cores(fill, large), strict=True))
+        done = dict(zip(large, on_all_cores(fill, large, _MOST_BUILDERS), strict=True))
         trees = [done.get(form) or fill(form) for form in self.numbers]
         self.first_nodes = np.cumsum([0, *(len(children) // WIDTH for _, children in trees)])
-        self._boxes = [boxes for boxes, _ in trees]
-        self._children = [children for _, children in trees]
+        self.nodes = (
+            np.concatenate([np.empty(0, np.float32), *(boxes for boxes, _ in trees)]),
+            np.concatenate([np.empty(0, np.int32), *(children for _, children in trees)]),
+        )
 
     def rows(self, form: Form) -> slice:
         number = self.numbers[form]
@@ -51,17 +55,10 @@ class Pool:
 
     def mesh(self, form: Form) -> tuple[Array, Array, Array, Array]:
         """Its nodes' boxes and children, its triangles and their references."""
-        number, own = self.numbers[form], self.rows(form)
-        return (
-            self._boxes[number],
-            self._children[number],
-            self.triangles[own],
-            self.references[own],
-        )
-
-    def after(self, boxes: Array, children: Array) -> tuple[Array, Array]:
-        """Those nodes, followed by all of its own."""
-        return np.concatenate([boxes, *self._boxes]), np.concatenate([children, *self._children])
+        number, own, (boxes, children) = self.numbers[form], self.rows(form), self.nodes
+        first, last = self.first_nodes[number : number + 2] * WIDTH
+        nodes = boxes[6 * first : 6 * last], children[first:last]
+        return *nodes, self.triangles[own], self.references[own]
 
 
 def polygons_of(form: Form) -> tuple[Floats, Ints, Ints]:
@@ -80,9 +77,10 @@ def _triangle_count(form: Form) -> int:
 def _built(form: Form) -> tuple[Array, Array, Array, Array]:
     points, counts, indices = polygons_of(form)
     corners, faces = triangulate(points[indices], counts, np.arange(len(indices)))
-    places = points.astype(np.float32)[indices[corners]]
+    used = indices.astype(np.int32)[corners]
+    places = points.astype(np.float32)[used]
     a, b, c = places[:, 0], places[:, 1], places[:, 2]
     bounds = np.hstack((np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)))
     boxes, children, order = build_tree(bounds, _LEAF_SIZE)
-    references = np.hstack((indices[corners], corners, faces[:, None]), dtype=np.int32)
+    references = np.hstack((used, corners, faces[:, None]), dtype=np.int32)
     return boxes, children, places.reshape(-1, 9)[order], references[order]

@@ -20,7 +20,7 @@ _MODES = {"uniform": UNIFORM, "vertex": VERTEX, "varying": VERTEX, "faceVarying"
 _PRIMITIVE_CREASE, _MESH_CREASE = 30.0, 65.0
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Values:
     rows: Array
     """(n, 3) in single precision. One number fills all three; two are followed by a zero."""

@@ -14,7 +14,6 @@ from sceneproof.geometry.boxes import box_of, corners, transform, union
 from sceneproof.render.kernels import passes, tracing
 from sceneproof.render.kernels.building import STACK, build_tree
 from sceneproof.render.kernels.jit import Array, on_all_cores
-from sceneproof.render.kernels.lanes import WIDTH
 from sceneproof.render.kernels.surfaces import Looks
 from sceneproof.render.meshes import Pool
 from sceneproof.render.textures import Textures
@@ -93,7 +92,7 @@ class Snapshot:
             self.wardrobe = Wardrobe(self.scene, time, self.parts, self.forms, self.textures)
         sheer = [any(coat.sheer for coat in each.coats) for each in self.wardrobe.outfits]
         self.roles: Array = np.where(sheer, tracing.SHEER, tracing.OPAQUE).astype(np.uint8)
-        self._boxes, self._children, self.placements = self._place()
+        self._nodes, self.placements = self._place()
 
     @cached_property
     def bounds(self) -> Floats:
@@ -166,7 +165,7 @@ class Snapshot:
     def trees(self, roles: Array) -> tracing.Trees:
         """For one thread."""
         stack = np.empty(STACK)
-        return self._boxes, self._children, self.pool.triangles, self.placements, roles, stack
+        return self._nodes, self.pool.nodes, self.pool.triangles, self.placements, roles, stack
 
     @property
     def looks(self) -> Looks:
@@ -178,7 +177,7 @@ class Snapshot:
         """Each part's id."""
         return {part: number for number, part in enumerate(self.parts)}
 
-    def _place(self) -> tuple[Array, Array, Array]:
+    def _place(self) -> tuple[tracing.Nodes, Array]:
         bounds = box_of(self.corners).clip(-_FARTHEST, _FARTHEST)
         boxes, children, order = build_tree(bounds.reshape(-1, 6), 1)
         if self.parts:
@@ -189,13 +188,13 @@ class Snapshot:
         inverses = _inverses(self.matrices[:, :3, :3])
         placements[:, :9] = inverses.reshape(-1, 9)
         placements[:, 9:12] = -(self.matrices[:, 3:, :3] @ inverses)[:, 0]
-        placements[:, tracing.FIRST_NODE] = self.pool.first_nodes[numbers] + len(children) // WIDTH
+        placements[:, tracing.FIRST_NODE] = self.pool.first_nodes[numbers]
         placements[:, tracing.FIRST_TRIANGLE] = self.pool.first_triangles[numbers]
         # Of two faces in one plane, the decal is the smaller, or the one with cut-outs.
         sizes = np.linalg.norm(bounds[:, 1] - bounds[:, 0], axis=1)
         sizes *= np.where(self.roles == tracing.SHEER, 0.5, 1) * np.linspace(1, 1.01, len(sizes))
         placements[:, tracing.BIAS] = 1e-6 * sizes / (1 + sizes / 10)
-        return *self.pool.after(boxes, children), placements
+        return (boxes, children), placements
 
 
 def _inverses(linear: Floats) -> Floats:

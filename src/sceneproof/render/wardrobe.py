@@ -112,6 +112,8 @@ class Wardrobe:
             *textures.arrays(),
         )
         """All of a `Looks` but its references."""
+        for values, first in self._values.items():  # So that they are not held twice.
+            values.rows = self.tables[0][first : first + len(values.rows)]
         self._gprims.clear()
         self._shared.clear()
 

@@ -137,11 +137,14 @@ class ViewCheck(SubjectCheck):
         if span.is_moment:
             return times
         snapshot = renderer_of(job.context).at(span.start, also=revealed)
-        if snapshot.wardrobe.varies or any(self._camera_changes(job)):
+        if snapshot.wardrobe.varies or any(self._other_changes(snapshot, job)):
             times = np.union1d(times, np.linspace(span.start, span.end, _SPREAD)).tolist()
         return times
 
-    def _camera_changes(self, job: Job) -> Iterator[bool]:
+    def _other_changes(self, snapshot: Snapshot, job: Job) -> Iterator[bool]:
+        """Of the camera, and of curves and the like, whose points the layout does not follow."""
+        for part in snapshot.undrawn:
+            yield from (each.ValueMightBeTimeVarying() for each in part.prim.GetAttributes())
         if (view := self.seen_in) and (node := job.scene.layout.nodes.get(view.from_)):
             yield node.pose.moves
             yield from (each.ValueMightBeTimeVarying() for each in node.prim.GetAttributes())

@@ -81,6 +81,10 @@ class Legible(ViewCheck):
             raise Settled(
                 Observation(self.select, Status.ERROR, message, "missing-extra")
             ) from None
+        if unknown := reading.unknown_letters(self.text):
+            letters = wording.listing([f'"{letter}"' for letter in unknown])
+            message = f"cannot be read here: the text reader does not know {letters}. Use an `ask`"
+            raise Settled(undecided(self.select, "unknown-letters", message))
         return super().measure_all(subjects, job)
 
     def look(self, sitting: Sitting) -> Observation:
@@ -190,8 +194,11 @@ class Legible(ViewCheck):
 
 def _qualified(seen: Observation, found: Sight, sitting: Sitting) -> Observation:
     """A verdict holds only as far as the picture is what another renderer would draw."""
+    from sceneproof.render.kernels.surfaces import OPACITY
+
     snapshot, why = sitting.snapshot, ""
     fallbacks = [each for part in sitting.subject.parts for each in snapshot.outfit(part).fallbacks]
+    fallbacks = [each for each in fallbacks if each.channel <= OPACITY]  # Gloss hides no text.
     if seen.status is Status.FAIL:
         if doubts := [each for each in fallbacks if not each.certain]:
             why = f"it has {doubts[0].what}"

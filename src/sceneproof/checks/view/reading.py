@@ -52,6 +52,17 @@ def engine() -> Any:
     return RapidOCR(params=options)
 
 
+@cache
+def alphabet() -> frozenset[str]:
+    """The letters that the reader can give."""
+    engine()(np.zeros((48, 48, 3), np.uint8), False, False, True)  # It loads when first used.
+    return frozenset(_plain("".join(engine().text_rec.postprocess_op.character), False))
+
+
+def unknown_letters(text: str) -> list[str]:
+    return sorted(set(_plain(text, False)) - alphabet() - {" "})
+
+
 def find_lines(picture: Image.Image, side: int) -> list[Floats]:
     """The corners (4, 2) of what looks like text with the picture's longer side so long."""
     scale, margin = side / max(picture.size), 32

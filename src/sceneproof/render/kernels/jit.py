@@ -39,12 +39,14 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def on_all_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def on_all_cores(
+    work: Callable[[Item], Result], items: Iterable[Item], most: int = 256
+) -> list[Result]:
     """Plain threads, since Numba's own are not safe across a fork or beside other threads."""
     items = list(items)
     if len(items) < 2:
         return [work(item) for item in items]
-    with ThreadPoolExecutor(cores()) as pool:
+    with ThreadPoolExecutor(min(cores(), most)) as pool:
         return list(pool.map(work, items))
 
 

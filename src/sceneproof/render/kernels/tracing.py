@@ -9,10 +9,12 @@ from sceneproof.geometry.kernels.vectors import Vector, along, cross, dot, minus
 from sceneproof.render.kernels.jit import Bytes, Singles, SingleTable, inner
 from sceneproof.render.kernels.lanes import WIDTH, entered, lowest_bit
 
-Trees: TypeAlias = tuple[Singles, IndexColumn, SingleTable, Table, Bytes, Column]
-"""Boxes, children, triangles (n, 9), placements, each part's role, and a stack for one thread.
+Nodes: TypeAlias = tuple[Singles, IndexColumn]
+"""Boxes and children."""
+Trees: TypeAlias = tuple[Nodes, Nodes, SingleTable, Table, Bytes, Column]
+"""The parts' tree, the meshes', triangles (n, 9), placements, roles, and one thread's stack.
 
-The tree of parts comes first. A placement is the (4, 3) matrix from the world to the mesh, then:
+A placement is the (4, 3) matrix from the world to the mesh, then:
 """
 FIRST_NODE, FIRST_TRIANGLE, BIAS = 12, 13, 14
 """The bias is added to a part's distances, so that of two faces in one plane one always wins."""
@@ -70,7 +72,7 @@ def trace(
 
     `span` is the least distance, the least with the bias (that of a hit to pass), and the most.
     """
-    boxes, children, triangles, placements, role_of, stack = trees
+    of_parts, of_meshes, triangles, placements, role_of, stack = trees
     near, after, far = span
     found = (-1, -1, far, 0.0, 0.0)
     outside = _line(origin, direction)
@@ -80,6 +82,7 @@ def trace(
     child, top, floor = 0, WIDTH, 0
     while True:
         if child >= 0:
+            boxes, children = of_parts if part < 0 else of_meshes
             node = (first_node + child) * WIDTH
             bits, base = entered(boxes, node * 6, line, near, far, stack), top
             if bits and not bits & (bits - 1):
