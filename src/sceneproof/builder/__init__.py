@@ -1,1 +1,0 @@
-"""A vision model builds a scene by acting and looking."""

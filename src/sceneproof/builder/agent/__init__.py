@@ -1,1 +1,0 @@
-"""A model as the builder's agent: its loop and its prompts."""

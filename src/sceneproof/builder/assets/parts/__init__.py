@@ -1,1 +1,0 @@
-"""The parts language: JSON in, closed meshes out."""

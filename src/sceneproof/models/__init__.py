@@ -1,1 +1,0 @@
-"""The one door to a model. Nothing else in Sceneproof talks to one."""

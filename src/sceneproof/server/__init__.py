@@ -1,1 +1,0 @@
-"""`sceneproof mcp`: the builder and the checker as an assistant's tools."""
