@@ -183,7 +183,8 @@ def _dispatch(command: App, arguments: Sequence[str] | None) -> int:
         sys.stdout.flush()
         return int(code or 0) if tokens else Verdict.ERROR.exit_code
     except CycloptsError as error:
-        cause = f"{' '.join(str(error).split())} See `{command.name[0]} --help`."
+        called = " ".join([command.name[0], *(error.command_chain or ())])
+        cause = f"{' '.join(str(error).split())} See `{called} --help`."
     except InputError as error:
         cause = str(error)
     except KeyboardInterrupt:

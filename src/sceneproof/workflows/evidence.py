@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import hashlib
+import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from sceneproof.acceptance.result import CaptureRequest
@@ -31,28 +33,38 @@ def submit(
     if changed := changed_file(folder, last):
         raise InputError(
             f"{changed} has changed since the last check, so these files would be tied to the "
-            "wrong revision. Check the scene again, then hand them in."
+            "wrong revision. Check the scene again, and hand in files made from it as it is now."
         )
-    offers = []
+    offers, saved = [], {name: path.stat().st_mtime for name, path in _scene_files(folder, last)}
     for path in dict.fromkeys(files):
         data, name = _read(path), storable(path.name)
         key, asked = _find(storable(path.stem if request is None else request), last, request)
-        offers.append(Offer(name, path.suffix, data, key, asked))
+        offers.append(Offer(name, path.suffix, data, key, asked, _age_notes(path, saved)))
     return admit(offers, folder, last, storable(by or "").strip() or None, unchanged)
 
 
 def changed_file(folder: ReviewFolder, last: LastCheck) -> str | None:
     """A file of the scene that is not what was checked. One that is out of reach cannot tell."""
-    for name, known in last.files.items():
-        path = folder.path.resolve() / last.bundle / name
-        try:
-            if path.is_file():
-                with path.open("rb") as file:
-                    if not known.endswith(hashlib.file_digest(file, "sha256").hexdigest()):
-                        return name
-        except OSError:
-            continue
+    for name, path in _scene_files(folder, last):
+        with suppress(OSError), path.open("rb") as file:
+            if not last.files[name].endswith(hashlib.file_digest(file, "sha256").hexdigest()):
+                return name
     return None
+
+
+def _scene_files(folder: ReviewFolder, last: LastCheck) -> list[tuple[str, Path]]:
+    """Those within reach. `Path.is_file` would raise for a folder that may not be read."""
+    root = folder.path.resolve() / last.bundle
+    paths = ((name, root / name) for name in last.files)
+    return [(name, path) for name, path in paths if os.path.isfile(path)]  # noqa: PTH113
+
+
+def _age_notes(path: Path, saved: dict[str, float]) -> list[str]:
+    """No ground to refuse it, since copying a scene changes its dates too."""
+    newest = max(saved, key=saved.__getitem__, default=None)
+    if newest is None or path.stat().st_mtime >= saved[newest]:
+        return []
+    return [f"Its file is older than {newest}, so it may be of an earlier revision."]
 
 
 def _read(path: Path) -> bytes:

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 _LEAST_PIXELS = 64
 _NEARLY_ALL = 0.95
+_LONGEST_NAME = 56
+"""Characters, of up to four bytes each, in the name of a file."""
 
 
 class Captures:
@@ -127,8 +129,7 @@ class Captures:
     def _holding(self, request: CaptureRequest, held: Held, state: str, why: list[str]) -> Capture:
         receipt = held.receipt
         if self._reporting and held not in self._placed:
-            view = request.view or "evidence"
-            stem = f"{len(self._placed) + 1:02}-{'camera' if view.startswith('/') else view}"
+            stem = f"{len(self._placed) + 1:02}-{request.name[:_LONGEST_NAME]}"
             self._placed[held] = f"captures/{stem}{PurePosixPath(receipt.file).suffix}"
         return Capture.model_validate({
             "request": request,
