@@ -1,49 +1,35 @@
 """The report as a browser shows it."""
 
-import os
-import shutil
-from pathlib import Path
-
 import pytest
-from playwright.sync_api import sync_playwright
 from report.samples import HOSTILE, busy, hostile
 
+from sceneproof.checks.outcome import Curve
+from sceneproof.report.drawing.plots import plot
+from sceneproof.report.exhibits import Exhibits
 from sceneproof.report.html import render_report
+from sceneproof.report.outline import outline
 from sceneproof.report.text import visible
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        names = ("chromium", "chromium-browser", "google-chrome")
-        executable = next(filter(None, map(shutil.which, names)), None)
-        if not executable and not Path(playwright.chromium.executable_path).exists():
-            give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-            give_up("no Chromium: install it, or run `uv run playwright install chromium`")
-        # Playwright leaves Chromium's sandbox off by default, which running as root needs.
-        launched = playwright.chromium.launch(executable_path=executable)
-        yield launched
-        launched.close()
-
-
 @pytest.fixture
-def show(browser, tmp_path):
-    """Opens a result's page, and holds it to no complaint and no request but its own."""
-    file, events = tmp_path / "report.html", []
+def show(visit, tmp_path):
+    def opened(outcome, exhibits=None, **options):
+        file = tmp_path / "report.html"
+        file.write_text(render_report(outcome, exhibits), encoding="utf-8")
+        return visit(file, **options)
 
-    def opened(outcome, **options):
-        file.write_text(render_report(outcome), encoding="utf-8")
-        page = browser.new_page(offline=True, **options)
-        page.on("request", lambda request: events.append(request.url))
-        for event in ("console", "pageerror", "dialog"):
-            page.on(event, lambda what: events.append(str(what)))
-        page.goto(file.as_uri())
-        return page
+    return opened
 
-    yield opened
-    for context in browser.contexts:
-        context.close()
-    assert set(events) == {file.as_uri()}
+
+def test_hostile_text_stays_text_in_a_plot(show):
+    outcome = hostile()
+    curve = Curve(label=HOSTILE, unit=HOSTILE, interval=(0, 1), at=float, max=0.5)
+    drawn = plot(curve, {0.0: 0.0, 1.0: 1.0}, 1.0)
+    page = show(outcome, Exhibits(plots={outline(outcome).leads()[0][1].id: drawn}))
+    assert page.locator("script, img").count() == 0
+    for words in ("figcaption b", "text.limit", ".worst"):
+        assert "<script>" in page.locator(f".plot {words}").first.text_content()
+    assert "\u202e" not in page.content()
 
 
 def test_hostile_text_stays_text(show):

@@ -32,6 +32,8 @@ class Plot:
     forbidden: list[tuple[float, float]]
     """The top and the height of each band that breaks a limit."""
     worst: tuple[float, float, str] | None
+    dips: bool = False
+    """The worst is a low point, so the room for its label is beneath it."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from sceneproof.basics import wording
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_gaps, box_of, corners
 from sceneproof.render.camera import Camera
-from sceneproof.render.frames import render
+from sceneproof.render.frames import Frame, render
 from sceneproof.render.overlays import Canvas
 from sceneproof.render.snapshot import Renderer, Snapshot
 from sceneproof.render.viewpoints import viewpoint
@@ -32,6 +32,8 @@ _INSET = (320, 240)
 _LEGIBLE = 22
 """A length of fewer pixels gets a close-up."""
 _MOST_ZOOM = 40
+_BLANK = 0.9
+"""A close-up shows nothing if one part fills this share of it."""
 
 
 class Studio:
@@ -46,8 +48,9 @@ class Studio:
         notes: list[str] = []
         snapshot = self._snapshot(spot, notes)
         _aim(spot, snapshot)
-        canvas = _draw(spot, snapshot, spot.camera)
-        close_up = _close_up(spot, snapshot, canvas)
+        frame = render(snapshot, spot.camera, ghost=spot.ghost)
+        canvas = _highlighted(spot, frame, frame)
+        close_up = _close_up(spot, snapshot, canvas, notes)
         if self._site.scene.clock.duration:
             canvas.caption(wording.seconds(spot.time))
         if headline := marks.headline(spot.row, spot.finding):
@@ -115,12 +118,13 @@ def _backed(camera: Camera, points: Floats) -> Camera:
     return replace(camera, position=camera.position - max(back, 0.0) * camera.axes[2])
 
 
-def _draw(spot: Spot, snapshot: Snapshot, camera: Camera) -> Canvas:
-    canvas = Canvas(render(snapshot, camera, ghost=spot.ghost))
+def _highlighted(spot: Spot, frame: Frame, whole: Frame) -> Canvas:
+    """In the tints that suit the `whole` picture, so that a close-up has the same."""
+    canvas = Canvas(frame)
     canvas.sheet.em = _LETTERS
     for culprit in reversed(spot.culprits):
         # A tint over a whole floor would drown the rest.
-        wide = canvas.frame.pixels_of(culprit.parts).mean() > 0.3
+        wide = whole.pixels_of(culprit.parts).mean() > 0.3
         canvas.highlight(culprit.parts, culprit.color, 0.2 if wide else 0.75)
     return canvas
 
@@ -144,7 +148,7 @@ def _pixels(camera: Camera, mark: Mark) -> float:
 
 
 def _close_up(
-    spot: Spot, snapshot: Snapshot, canvas: Canvas
+    spot: Spot, snapshot: Snapshot, canvas: Canvas, notes: list[str]
 ) -> tuple[Image.Image, tuple[int, int]] | None:
     """Of a length too short to see, through the same camera; and the corner to put it in."""
     camera, lengths = spot.camera, [mark for mark in spot.marks if mark.kind != "box"]
@@ -153,9 +157,14 @@ def _close_up(
         return None
     zoom, size = min(3 * _LEGIBLE / longest, _MOST_ZOOM), np.array(_INSET)
     centre = camera.project(lengths[0].points.mean(axis=0))[:2]
-    larger = replace(camera, size=(round(SIZE[0] * zoom), round(SIZE[1] * zoom)))
-    left, top = np.rint(centre * zoom - size / 2).astype(int).tolist()
-    inset = _draw(spot, snapshot, larger.cropped(left, top, *_INSET))
+    frame = render(snapshot, _zoomed(camera, centre, zoom), ghost=spot.ghost)
+    if spot.culprits and (cover := _filling(frame)):
+        # The length lies on or in one part, as a pin does in its housing. Show more around it.
+        zoom = max(zoom / 3, 2.0)
+        veiled = [] if cover in spot.culprits[0].parts else [cover]
+        frame = render(snapshot, _zoomed(camera, centre, zoom), ghost=[*spot.ghost, *veiled])
+        notes += [f"See-through in the close-up: {part.name}." for part in veiled]
+    inset = _highlighted(spot, frame, canvas.frame)
     inset.sheet.caption(f"{zoom:.0f}x", (1, 1))
     for mark in lengths:
         _mark(inset, mark)
@@ -164,9 +173,22 @@ def _close_up(
 
     def cost(y: int) -> float:
         covers = centre[0] > x - 30 and y - 30 < centre[1] < y + _INSET[1] + 30
-        return covers + float(busy[y : y + _INSET[1], x:].mean())
+        return float(covers) + float(busy[y : y + _INSET[1], x:].mean())
 
     corner = np.array([x, min(tops, key=cost)])
     canvas.sheet.line([centre, np.clip(centre, corner, corner + size)], marks.MEASURE, 0.4)
     canvas.sheet.taken.append(np.concatenate((corner - 6, corner + size + 10)))
     return ImageOps.expand(inset.image, 2, marks.MEASURE), (x, int(corner[1]))
+
+
+def _zoomed(camera: Camera, centre: Floats, zoom: float) -> Camera:
+    larger = replace(camera, size=(round(SIZE[0] * zoom), round(SIZE[1] * zoom)))
+    left, top = np.rint(centre * zoom - np.array(_INSET) / 2).astype(int).tolist()
+    return larger.cropped(left, top, *_INSET)
+
+
+def _filling(frame: Frame) -> Part | None:
+    numbers, counts = np.unique(frame.ids, return_counts=True)
+    number = int(numbers[counts.argmax()])
+    fills = number >= 0 and counts.max() > _BLANK * frame.ids.size
+    return frame.snapshot.parts[number] if fills else None

@@ -42,7 +42,10 @@ def plot(curve: Curve, samples: Samples, moment: float | None) -> Plot | None:
         return None
     bounds = (("at least", curve.min), ("at most", curve.max))
     limits = {words: limit for words, limit in bounds if limit is not None}
-    low, high = _range([*values, *limits.values()])
+    moment = None if moment is None else min(max(moment, start), end)
+    at_worst = None if moment is None else samples.get(moment)
+    dips = at_worst is not None and at_worst - min(values) < max(values) - at_worst
+    low, high = _range([*values, *limits.values()], dips)
 
     def across(time: float) -> float:
         return round(100 * (time - start) / (end - start), 3)
@@ -56,12 +59,9 @@ def plot(curve: Curve, samples: Samples, moment: float | None) -> Plot | None:
             path.append(f"{pen}{across(time)} {down(value)}{'h0' if pen == 'M' else ''}")
         pen = "M" if value is None else "L"
     worst = None
-    if (
-        moment is not None
-        and (value := samples.get(moment := min(max(moment, start), end))) is not None
-    ):
-        words = f"{text.quantity(value, curve.unit)} at {wording.seconds(moment)}"
-        worst = across(moment), down(value), words
+    if moment is not None and at_worst is not None:
+        words = f"{text.quantity(at_worst, curve.unit)} at {wording.seconds(moment)}"
+        worst = across(moment), down(at_worst), words
     factor, unit = (1000, "mm") if curve.unit == "m" and max(high, -low) < 1 else (1, curve.unit)
     return Plot(
         title=f"{curve.label[:1].upper()}{curve.label[1:]}{f' ({unit})' if unit else ''}",
@@ -78,6 +78,7 @@ def plot(curve: Curve, samples: Samples, moment: float | None) -> Plot | None:
             for words, limit in limits.items()
         ],
         worst=worst,
+        dips=dips,
     )
 
 
@@ -118,13 +119,13 @@ def _times(interval: tuple[float, float], moment: float | None, keys: Floats) ->
     return (min(max(float(time), start), end) for time in times)
 
 
-def _range(values: list[float]) -> tuple[float, float]:
+def _range(values: list[float], dips: bool) -> tuple[float, float]:
     """With room for labels, and from 0 unless that would flatten the curve."""
     low, high = min(values), max(values)
     if 0 < low < high / 2:
         low = 0.0
     spread = high - low or abs(high) or 1.0
-    return low - 0.1 * spread, high + 0.2 * spread
+    return low - (0.25 if dips else 0.1) * spread, high + 0.2 * spread
 
 
 def _ticks(low: float, high: float, most: int) -> list[float]:

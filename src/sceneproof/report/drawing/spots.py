@@ -23,7 +23,8 @@ from sceneproof.scene.shapes import Surface
 
 SIZE: Size = (960, 600)
 _FIELD = 30.0
-_PATH = re.compile(r"(?<![\w.])(?:/\w+(?:\[-?\d+\])*)+")
+_PATH = re.compile(r"(?<![\w.])(?<!without passing )(?:/\w+(?:\[-?\d+\])*)+")
+"""A prim that a message blames. What a route avoids is no part of it."""
 _MOST_NAMED = 8
 _CROWD = 40
 """A subject of more parts than this is a region, in which the fault is one place."""
