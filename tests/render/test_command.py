@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 from PIL import Image
 from render.studio import camera, material, quarters, sheet
-from support import box, ops, write_scene
+from support import box, group, ops, write_scene
 
 from sceneproof.cli.main import main
+from sceneproof.render.overlays import Canvas
+from sceneproof.render.palette import indexed
 
 
 @pytest.fixture
@@ -48,6 +50,44 @@ def test_animates_from_a_camera_that_stands_still(command, options):
         assert 0.01 < (np.abs(np.asarray(film.convert("L")) - first) > 15).mean() < 0.4
 
 
+def test_an_animation_has_its_grid_on_top_of_the_floor(command, tmp_path):
+    body = box("Floor", (-3, -3, -0.1), (3, 3, 0))
+    body += box("Cart", (0, 0, 0), (1, 1, 1), more=ops(translate={0: (0, 0, 0), 1: (1, 0, 0)}))
+    write_scene(tmp_path / "scene.usda", body, seconds=1)
+    for name, labels in (("bare", ""), ("ruled", "--labels")):
+        options = f"--of /World/Cart --from top --fps 1 --size 400x300 {labels}"
+        assert command(f"--out {name}.gif {options}")[0] == 0
+    bare, ruled = (np.asarray(Image.open(f"{n}.gif").convert("L"), int) for n in ("bare", "ruled"))
+    darker = (bare - ruled)[1:3]  # Only the floor is in these rows, right of the clock.
+    assert (darker[:, 100:] > 8).any()
+
+
+def test_a_gif_keeps_the_colour_of_a_small_thing_in_every_frame():
+    shades = np.random.default_rng(0).integers(90, 200, (2, 200, 200, 3), np.uint8)
+    shades[1, :2, :2] = (214, 40, 40)
+    first, second = indexed([Image.fromarray(each) for each in shades])
+    assert first.getpalette() == second.getpalette()
+    assert second.convert("RGB").getpixel((0, 0)) == pytest.approx((214, 40, 40), abs=4)
+    assert np.abs(np.asarray(first.convert("RGB"), int) - shades[0]).mean() < 6
+
+
+@pytest.mark.parametrize(
+    ("of", "names"),
+    [
+        ("/World/Press", ["Bed", "Ram"]),
+        ("/World/Press/Ram", ["Ram"]),
+        ("/World/*", ["Press", "Bin"]),
+    ],
+)
+def test_labels_name_the_members_of_a_lone_subject(command, tmp_path, monkeypatch, of, names):
+    press = group("Press", box("Bed") + box("Ram", more=ops(translate=(0, 0, 2))))
+    write_scene(tmp_path / "scene.usda", press + box("Bin", more=ops(translate=(3, 0, 0))))
+    named = []
+    monkeypatch.setattr(Canvas, "labels", lambda _, objects: named.extend(objects))
+    assert command(f"--out x.png --of {of} --labels")[0] == 0
+    assert named == names
+
+
 def test_overwrites_only_when_told_and_never_the_delivery(command, tmp_path):
     (tmp_path / "x.png").write_text("mine")
     texture = (tmp_path / "q.png").read_bytes()
@@ -66,6 +106,9 @@ def test_overwrites_only_when_told_and_never_the_delivery(command, tmp_path):
         ("--out q.png/x.png", "q.png is not a folder"),
         ("--out x.png --bundle-root .", "inside the bundle root"),
         ("--out x.png --from fron", 'Did you mean "front"?'),
+        ("--out x.png --from back", 'Did you mean "rear"?'),
+        ("--out x.png --from camera", 'Did you mean "/World/Camera"?'),
+        ("--out x.png --from zzz", "The scene's cameras: /World/Camera."),
         ("--out x.png --from /World/Cam", "its cameras include /World/Camera"),
         ("--out x.png --of /World/Card", "/World/Cart"),
         ("--out x.png --of //Nothing*", "matches nothing"),

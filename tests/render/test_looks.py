@@ -195,6 +195,15 @@ def test_states_each_fallback(tmp_path, look, uvs, note):
     assert [note in each for each in frame.snapshot.notes] == [True]
 
 
+def test_says_that_a_normal_map_is_left_out(tmp_path):
+    quarters(tmp_path / "q.png")
+    bumpy = material("M", "normal3f inputs:normal.connect = </World/M/Image.outputs:rgb>", "q.png")
+    body = bumpy + material("Flat", "normal3f inputs:normal = (0, 0, 1)")
+    body += sheet("S", look="M") + sheet("T", (1, 2), look="Flat")
+    notes = renderer(tmp_path, body).at(0.0).notes
+    assert notes == ["Drawn without its normal map or displacement: /World/M."]
+
+
 @needs_corpus
 def test_the_arrows_of_the_texture_transform_test_point_at_their_marks():
     scene = open_scene(CORPUS / "test_assets/TextureTransformTest/TextureTransformTest.usd", CORPUS)

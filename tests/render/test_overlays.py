@@ -117,3 +117,14 @@ def test_what_encloses_the_subject_is_ghosted(tmp_path):
     chosen = viewpoint(snapshot, parts(snapshot, "Part"), size=(64, 64))
     assert (chosen.seen, chosen.ghost) == (0, parts(snapshot, "Case", "Crate"))
     assert name_at(render(snapshot, chosen.camera, ghost=chosen.ghost), (0.5, 0.5, 0.5)) == "Part"
+
+
+def test_a_long_thin_thing_is_named_from_beside_it(tmp_path):
+    rails = "".join(box(f"R{n}", (0, 0, n / 2), (8, 0.1, n / 2 + 0.06)) for n in range(9))
+    frame = shot(tmp_path, group("Fence", rails), size=(640, 360))
+    canvas = Canvas(frame)
+    assert canvas.labels({"Fence": frame.snapshot.parts}) == []
+    dot, tag = canvas.sheet.taken[0], canvas.sheet.written["Fence"]
+    x, y = (dot[:2] + dot[2:]) / 2
+    assert frame.ids[int(y), int(x)] >= 0
+    assert not (tag[0] <= x <= tag[2] and tag[1] <= y <= tag[3])

@@ -43,6 +43,7 @@ _EMISSION_SWITCH = {
     "open_pbr_surface": "emission_luminance",
     "OmniPBR": "enable_emission",
 }
+_RELIEF = ("normal", "displacement", "geometry_normal", "normalmap_texture")
 _GLASS = 0.15
 """The opacity that stands in for full transmission, since nothing is refracted."""
 _WRAPS = {"periodic": "repeat", "constant": "black"}
@@ -84,11 +85,16 @@ class Networks:
         self._finder = Finder(Location.of(stage.GetRootLayer().realPath))
         self._external = ExternalMaterials(stage, self._finder)
         self._read: dict[Any, Network] = {}
+        self.relief: set[Any] = set()
+        """The paths of those read so far that have a normal map or displacement."""
 
     def of(self, material: Usd.Prim) -> Network:
         """That of its first surface shader whose colour can be read."""
         if (path := material.GetPath()) not in self._read:
-            networks = [_network(surface) for surface in self._surfaces(material)]
+            surfaces = self._surfaces(material)
+            if any(isinstance(s.input(name), Link | Files) for s in surfaces for name in _RELIEF):
+                self.relief.add(path)
+            networks = [_network(surface) for surface in surfaces]
             networks.append(_unread("surface output is connected to no shader"))
             readable = (each for each in networks if not isinstance(each[0].source, Unreadable))
             self._read[path] = next(readable, networks[0])

@@ -11,17 +11,17 @@ from sceneproof.scene.scene import Scene
 Named = dict[str, list[Part]]
 
 
-def objects(scene: Scene, most: int = 30) -> Named:
+def objects(scene: Scene, most: int = 30, within: str = "") -> Named:
     """By path: components and instances, and of the rest the first level with several things.
 
-    A group stays whole if its members would make more than `most`.
+    A group stays whole if its members would make more than `most`. `within` is a prim's path.
     """
     layout = scene.layout
     children: dict[str, list[Node]] = {}
     for path, node in layout.nodes.items():
         if node.stop > node.start:
             children.setdefault(path.rpartition("/")[0], []).append(node)
-    level = children.get("", [])
+    level = children.get(within, [])
     while len(level) == 1 and level[0].path in children:
         level = children[level[0].path]
     models = {node.path for nodes in children.values() for node in nodes if _is_model(node)}

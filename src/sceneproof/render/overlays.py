@@ -61,7 +61,7 @@ class Canvas:
         owner_of = np.full(len(numbers) + 1, -1)
         for owner, parts in enumerate(objects.values()):
             owner_of[[numbers[part] for part in parts if part in numbers]] = owner
-        solid, nearest = owner_of[self.frame.solid_ids], owner_of[self.frame.ids]
+        layers = solid, nearest = owner_of[self.frame.solid_ids], owner_of[self.frame.ids]
         anchors = _anchors(solid) | _anchors(nearest)
         largest = sorted(anchors, key=lambda owner: -anchors[owner][1])
         named, em = largest[:_MOST_LABELS], self.sheet.em
@@ -69,6 +69,10 @@ class Canvas:
         covered = np.cumsum([self.sheet.area_of(short[owner]) for owner in named])
         named = named[: max(1, int((covered <= _MOST_COVERED * solid.size).sum()))]
         roomy = {o for o in named if anchors[o][1] > 4 * em * em * (len(short[o]) + 1)}
+        # On a rail or a wire, a tag would seem to name what is behind it.
+        roomy = {
+            o for o in roomy if max(_fills(each, o, anchors[o][0], em) for each in layers) > 0.6
+        }
         for owner in set(named) - roomy:  # No tag may cover a small object.
             point, area = anchors[owner]
             radius = min(0.4 * math.sqrt(area), em)
@@ -100,9 +104,7 @@ class Canvas:
         camera, snapshot = self.camera, self.frame.snapshot
         normal, (width, height) = snapshot.scene.up, camera.size
         if level is None:
-            # A floor has thickness, and the scene stands on its top.
-            thin = 0 < -snapshot.ground < 0.1 * float(np.ptp(snapshot.bounds, axis=0).max())
-            level = 0.0 if thin and self._stands_at_zero() else snapshot.ground
+            level = self.floor(snapshot.ground)
         if camera.orthographic and abs(camera.axes[2, normal]) < 0.05:
             normal = int(np.abs(camera.axes[2]).argmax())
             away = np.sign(camera.axes[2, normal])
@@ -189,10 +191,12 @@ class Canvas:
         """In the top left corner."""
         self.sheet.caption(text, (0, 0))
 
-    def _stands_at_zero(self) -> bool:
+    def floor(self, lowest: float) -> float:
+        """The height for a grid. A floor has thickness, and the scene stands on its top."""
         snapshot = self.frame.snapshot
-        heights = snapshot.corners[:, :, snapshot.scene.up]
-        return bool((np.abs(heights.max(axis=1)) < 1e-3 * -snapshot.ground).any())
+        thin = 0 < -lowest < 0.1 * float(np.ptp(snapshot.bounds, axis=0).max())
+        tops = snapshot.corners[:, :, snapshot.scene.up].max(axis=1)
+        return 0.0 if thin and (np.abs(tops) < 1e-3 * -lowest).any() else lowest
 
     def _blend(self, strength: Floats, color: Color) -> None:
         touched = strength > 0
@@ -234,6 +238,12 @@ def _anchors(owners: np.ndarray) -> dict[int, tuple[Floats, int]]:
         int(of[at]): (np.array([columns[at], rows[at]]) + 0.5, int(counts[of[at]]))
         for at in np.flatnonzero(cost == least[of])
     }
+
+
+def _fills(owners: np.ndarray, owner: int, point: Floats, reach: float) -> float:
+    """The owner's share of the square around a pixel."""
+    (left, top), (right, bottom) = np.maximum((point - reach, point + reach), 0).astype(int)
+    return float((owners[top:bottom, left:right] == owner).mean())
 
 
 def _shortened(name: str) -> str:

@@ -126,8 +126,10 @@ class Snapshot:
                     None
                 )
         notes = [text.replace("\0", _one_of(list(paths))) for text, paths in groups.items()]
+        if relief := self.wardrobe.with_relief:
+            notes.append(f"Drawn without its normal map or displacement: {_one_of(relief)}.")
         if any(part.shape.subdivided for part in self.parts):
-            notes.append("Subdivision surfaces are drawn as their control mesh, shaded smooth.")
+            notes.append("Subdivision surfaces are drawn as their control mesh.")
         return notes
 
     def mask(self, parts: Iterable[Part]) -> Flags:

@@ -69,7 +69,12 @@ def require_view(scene: Scene, name: str) -> None:
     if name.startswith("/"):
         authored(scene, name, 0.0)
     elif name not in DIRECTIONS:
-        hint = wording.suggestion(name, DIRECTIONS)
+        paths = cameras(scene)
+        meant = [path for path in paths if path.lower().endswith(f"/{name.lower()}")]
+        meant += ["rear"] * (name.lower() == "back")
+        hint = f'Did you mean "{meant[0]}"?' if meant else wording.suggestion(name, DIRECTIONS)
+        if paths and not meant:
+            hint += f" The scene's cameras: {wording.listing(paths)}."
         raise InputError(f'a view is from a direction or a camera\'s path, not "{name}". {hint}')
 
 

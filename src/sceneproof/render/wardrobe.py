@@ -104,6 +104,10 @@ class Wardrobe:
         self.varies = any(gprim.varies for gprim in self._gprims.values()) or any(
             self._materials.animated(material) for material in self._used
         )
+        self.with_relief = sorted(
+            str(each.GetPath()) for each in self._used if each.GetPath() in self._networks.relief
+        )
+        """Materials whose normal map or displacement is left out."""
         self.tables: tuple[Array, ...] = (
             np.concatenate([np.zeros((1, 3), np.float32), *(each.rows for each in self._values)]),
             np.array([outfit.row for outfit in self.outfits], np.int32).reshape(-1, 4),

@@ -23,6 +23,7 @@ from sceneproof.render.camera import Camera, Size
 from sceneproof.render.frames import Frame, Quality, render
 from sceneproof.render.objects import Named, objects, short_names
 from sceneproof.render.overlays import Canvas
+from sceneproof.render.palette import indexed
 from sceneproof.render.silhouettes import sight
 from sceneproof.render.snapshot import Renderer, Snapshot
 from sceneproof.render.viewpoints import obstacles
@@ -110,9 +111,12 @@ class _Shoot:
         self._renderer = Renderer(scene)
         self._fixed: Camera | None = None
         self._spacing: float | None = None
+        self._grid_level: float | None = None
         self._named = {}
         if request.labels:
             named = self._subjects or objects(scene)
+            if len(self._subjects) == 1:
+                named = _members(scene, self._subjects)
             self._named = {name: named[path] for path, name in short_names(named).items()}
         self.notes: dict[str, None] = {}
         if problems := scene.bundle.problems:
@@ -147,7 +151,9 @@ class _Shoot:
 
     def _annotate(self, canvas: Canvas) -> None:
         snapshot, moving = canvas.frame.snapshot, bool(self._times[1:])
-        self._spacing = canvas.grid(self._ground if moving else None, self._spacing)
+        if self._grid_level is None:
+            self._grid_level = canvas.floor(self._ground if moving else snapshot.ground)
+        self._spacing = canvas.grid(self._grid_level, self._spacing)
         canvas.axes()
         if self._scene.clock.duration:
             canvas.caption(f"{snapshot.time:.2f} s")
@@ -187,6 +193,18 @@ def _chosen(scene: Scene, expression: str | None, span: Span, option: str) -> Na
             f"{option} {expression} holds no surface; curves and points are not drawn."
         )
     return {subject.name: subject.parts for subject in selection.subjects}
+
+
+def _members(scene: Scene, subject: Named) -> Named:
+    """What a lone subject is made of, since its own name is known; or else the subject."""
+    ((path, parts),) = subject.items()
+    own = set(parts)
+    members = {
+        name: kept
+        for name, each in objects(scene, within=path).items()
+        if (kept := [part for part in each if part in own])
+    }
+    return members if len(members) > 1 else subject
 
 
 def _swept(parts: list[Part], times: list[float]) -> Floats | None:
@@ -277,6 +295,8 @@ def _write(request: Request, pictures: list[Image.Image], step: float) -> None:
     out, encoded = request.out, io.BytesIO()
     kind = _FORMATS[out.suffix.lower()]
     options: dict[str, object] = {"quality": 92} if kind in ("JPEG", "WEBP") else {}
+    if kind == "GIF":
+        pictures = indexed(pictures)
     if pictures[1:]:
         # A GIF counts in hundredths of a second; rounding each moment keeps the total right.
         tick = 10 if kind == "GIF" else 1
