@@ -66,6 +66,22 @@ def distances_to(segments: Floats, point: Floats) -> Floats:
     return distances
 
 
+def nearest_to_journey(segments: Floats, start: Floats, end: Floats) -> Floats:
+    """Where the straight journey first crosses a segment, or else the corner nearest to it."""
+    (dx, dy), corners = end - start, segments.reshape(-1, 2)
+    sides = (segments - start) @ np.array([-dy, dx])
+    astride = (sides[:, 0] > 0) != (sides[:, 1] > 0)
+    tails, heads = segments[astride, 0], segments[astride, 1]
+    shares = sides[astride, 0] / (sides[astride, 0] - sides[astride, 1])
+    crossings = tails + shares[:, None] * (heads - tails)
+    along = (crossings - start) @ (end - start)
+    met = (along >= 0) & (along <= dx * dx + dy * dy)
+    if met.any():
+        return np.asarray(crossings[met][along[met].argmin()])
+    journeys = np.array([start, end]) - corners[:, None]
+    return np.asarray(corners[distances_to(journeys, np.zeros(2)).argmin()])
+
+
 def _room_at(segments: Floats, point: Floats) -> Bottleneck:
     distances = distances_to(segments, point)
     return Bottleneck(2 * float(distances.min()), point, (int(distances.argmin()),))

@@ -1,19 +1,21 @@
 """The widest upright cylinder that can travel over a floor between two points."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.geometry.body import Body, Piece
-from sceneproof.geometry.bottleneck import find_bottleneck
+from sceneproof.geometry.bottleneck import find_bottleneck, nearest_to_journey
 from sceneproof.geometry.distance import nearest
 from sceneproof.geometry.floor import Level, heights_at, walkable_faces
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.tolerances import NARROWEST_PASSAGE, ON_FLOOR, SEAM, SLACK, STEP
 
 Reason = Literal["open", "start off floor", "end off floor", "floor broken", "blocked"]
+_MOST_OUTLINES_TO_BLAME = 100_000
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,8 @@ def _on_level(
     rim = level.rim()
     neck = find_bottleneck(rim, ends[0, :2], ends[1, :2])
     if neck.width < NARROWEST_PASSAGE:
-        return Passage(0.0, in_world(floor_under(neck.centre)), None, "floor broken")
+        edge = nearest_to_journey(rim, *ends[:, :2])
+        return Passage(0.0, in_world(floor_under(edge)), None, "floor broken")
 
     # The storey above is in the way like anything else.
     overhead = np.flatnonzero(floor.boxes[:, 1, axes[2]] > level.ceiling)
@@ -99,7 +102,27 @@ def _on_level(
     neck = find_bottleneck(np.concatenate([outlines, rim]), ends[0, :2], ends[1, :2])
     holders = [int(owners[segment]) for segment in neck.segments if segment < len(owners)]
     obstacle = next((piece for piece in holders if piece < len(obstacles.pieces)), None)
-    pinch = in_world(floor_under(neck.centre))
-    if neck.width < NARROWEST_PASSAGE:
-        return Passage(0.0, pinch, obstacle, "blocked")
-    return Passage(neck.width, pinch, obstacle, "open")
+    if neck.width >= NARROWEST_PASSAGE:
+        return Passage(neck.width, in_world(floor_under(neck.centre)), obstacle, "open")
+    centre = neck.centre
+    if len(outlines) <= _MOST_OUTLINES_TO_BLAME:
+        plug = _plug(outlines, owners, boxes[:, :, axes[:2]], rim, ends[:, :2])
+        centre = nearest_to_journey(outlines[owners == plug], *ends[:, :2])
+        obstacle = plug if plug < len(obstacles.pieces) else None
+    return Passage(0.0, in_world(floor_under(centre)), obstacle, "blocked")
+
+
+def _plug(outlines: Floats, owners: Ints, plans: Floats, rim: Floats, ends: Floats) -> int:
+    """The piece whose going opens a shut way, when pieces go from the smallest up.
+
+    Any piece of the barrier shuts it, but people mean the pallet in the door, not the wall.
+    """
+    present = np.unique(owners)
+    sizes = np.linalg.norm(np.ptp(plans[present], axis=1), axis=1)
+    by_size = present[np.argsort(sizes, kind="stable")]
+
+    def opens(last_gone: int) -> bool:
+        left = outlines[np.isin(owners, by_size[last_gone + 1 :])]
+        return find_bottleneck(np.concatenate([left, rim]), *ends).width >= NARROWEST_PASSAGE
+
+    return int(by_size[bisect_left(range(len(by_size) - 1), True, key=opens)])

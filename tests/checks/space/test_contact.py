@@ -76,7 +76,15 @@ def test_the_nearest_target_counts_and_the_turn_that_mends_it_is_given(tmp_path)
 
 def test_a_front_that_points_up_never_passes(tmp_path):
     found = row(tmp_path, chair(rotateZ=0) + DESKS, {**FACES, "front": "+z", "tolerance": 120})
-    assert "straight up or down" in found.findings[0].message
+    assert "pointing up, not sideways" in found.findings[0].message
+
+
+@pytest.mark.parametrize(("tilt", "status"), [(-45, "PASS"), (-88, "FAIL"), (88, "FAIL")])
+def test_a_thing_on_its_back_faces_nothing(tmp_path, tilt, status):
+    body = box("Chair", (-1, -1, -1), (1, 1, 1), ops(rotateX=tilt))
+    body += box("Desk", (-1, -5, 0), (1, -4, 1))
+    wanted = {"check": "faces", "select": "/World/Chair", "target": "/World/Desk", "front": "-y"}
+    assert row(tmp_path, body, wanted).status == status
 
 
 def test_samples_of_a_turning_chair_prove_nothing(tmp_path):
@@ -132,6 +140,20 @@ def test_passage_names_the_part_that_narrows_it(tmp_path):
     assert found.measured == pytest.approx(0.8, abs=0.01)
     assert found.findings[0].subject == "/World/Stores"
     assert "Rack" in found.findings[0].message
+
+
+def test_a_shut_door_is_blamed_on_what_stands_in_it(tmp_path):
+    walls = box("Left", (4, 0, 0), (5, 9, 3)) + box("Right", (4, 10.5, 0), (5, 20, 3))
+    things = box("Pallet", (4, 9, 0), (5, 10.5, 1)) + box("Bin", (2, 1, 0), (2.2, 2, 1))
+    (found,) = row(tmp_path, box("Floor", (0, 0, -1), (10, 20, 0)) + walls + things, WAY).findings
+    assert (found.subject, found.code) == ("/World/Pallet", "blocked")
+    assert found.place[1] == pytest.approx(9)
+
+
+def test_a_trench_is_placed_where_the_journey_meets_it(tmp_path):
+    halves = box("A", (0, -9, -1), (4, 9, 0)), box("B", (5, -9, -1), (10, 9, 0))
+    body = group("Floor", *halves) + box("Bin", (0, 0, 0), (0.1, 0.1, 1))
+    assert row(tmp_path, body, WAY).findings[0].place == pytest.approx((4, 1.5, 0), abs=0.01)
 
 
 def test_a_long_detour_is_found_with_what_narrows_it_far_away(tmp_path):

@@ -41,10 +41,38 @@ def test_a_subject_is_not_connected_to_itself(tmp_path):
     assert row(tmp_path, body, {**CONNECTED, "target": "/World/Raw"}).status == "UNKNOWN"
 
 
-def test_a_break_inside_one_link_is_pointed_out(tmp_path):
-    body = ENDS + group("Line", pipe("In", 0, 1), pipe("Out", 2, 3))
-    found = row(tmp_path, body, {**CONNECTED, "via": "/World/Line"})
-    assert any("/World/Line counts as one link" in note for note in found.notes)
+def strip(name, *spans):
+    """One mesh, with a flat length that shares no point with the others for each span."""
+    points = [(x, y, 0.5) for a, b in spans for x, y in ((a, 0), (b, 0), (b, 1), (a, 1))]
+    return (
+        f'def Mesh "{name}"\n{{\npoint3f[] points = {points}\n'
+        f"int[] faceVertexCounts = {[4] * len(spans)}\n"
+        f"int[] faceVertexIndices = {list(range(len(points)))}\n}}\n"
+    )
+
+
+@pytest.mark.parametrize(
+    "line",
+    [group("Line", pipe("In", 0, 1), pipe("Out", 2, 3)), strip("Line", (0, 1), (2, 3))],
+    ids=["two meshes", "one mesh"],
+)
+def test_a_link_that_falls_apart_does_not_pass(tmp_path, line):
+    found = row(tmp_path, ENDS + line, {**CONNECTED, "via": "/World/Line"})
+    assert (found.status, found.next_action) == ("UNKNOWN", "review_specification")
+    assert "/World/Line counts as one link, and that has a gap of 1 m" in found.findings[0].message
+    assert found.findings[0].place[0] == pytest.approx(1.5)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        group("Line", *MAIN, pipe("Tag", 1, 2, y=2)),
+        strip("Line", (0, 1), (1, 2), (2.0005, 3), (7, 8)),
+    ],
+    ids=["meshes", "one mesh"],
+)
+def test_a_loose_part_beside_the_way_does_no_harm(tmp_path, line):
+    assert row(tmp_path, ENDS + line, {**CONNECTED, "via": "/World/Line"}).status == "PASS"
 
 
 def test_a_route_through_the_heater_is_allowed_and_a_bypass_is_named(tmp_path):

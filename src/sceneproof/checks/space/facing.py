@@ -20,11 +20,14 @@ from sceneproof.geometry.footprint import bearing_to
 from sceneproof.geometry.motion.rotations import from_vectors
 from sceneproof.scene.posed.snapshot import Snapshot
 
+_STEEPEST = 80
+
 
 class Faces(SampledPairCheck):
     """Seen from above, each subject's front points at the nearest target's footprint.
 
-    From inside the footprint, it must aim at the footprint's centroid.
+    From inside the footprint, it must aim at the footprint's centroid. A front within 10° of
+    the vertical has no bearing, and fails.
     """
 
     kind, unit = "faces", "°"
@@ -57,8 +60,9 @@ class Faces(SampledPairCheck):
                 continue
             angle, target, body = found
             other = pairing.targets[target].name
-            if np.linalg.norm(np.delete(front, up)) <= 1e-6 * np.linalg.norm(front):
-                message = f"has its {self.front} side pointing straight up or down{when}"
+            if abs(front[up]) >= math.sin(math.radians(_STEEPEST)) * np.linalg.norm(front):
+                way = "up" if front[up] > 0 else "down"
+                message = f"has its {self.front} side pointing {way}, not sideways{when}"
                 message, angle = f"{message}; check `front` against the up axis", 90.0
                 holds = False
             else:

@@ -17,6 +17,8 @@ from sceneproof.checks.pairing import Pairing
 from sceneproof.checks.parameters import MILLIMETRE, SLACK, Length, Selector, within
 from sceneproof.checks.proof import curve_error
 from sceneproof.checks.space.sampled import SampledPairCheck
+from sceneproof.geometry.continuity import break_between, islands_of
+from sceneproof.geometry.distance import Gap
 from sceneproof.scene.layout import Part
 from sceneproof.scene.posed.contacts import Contacts, Link, Reach
 from sceneproof.scene.posed.snapshot import Snapshot
@@ -54,6 +56,7 @@ class _Network:
         counts = any if generous else all
         self._both = [n for n in self.subjects if counts(part in aimed_at for part in groups[n])]
         self._ends = {n for n in self.subjects if not counts(p in linking for p in groups[n])}
+        self._breaks: dict[tuple[int, int, int], Gap | None] = {}
 
     def reaches(self, reach: float) -> Iterator[tuple[int, Reach]]:
         """Each subject with the best chains from the targets other than itself."""
@@ -65,6 +68,21 @@ class _Network:
         for node in self._both:
             others = [source for source in sources if source != node]
             yield node, self.contacts.spread_to([node], others, reach, self._ends)
+
+    def inner_break(self, chain: list[tuple[int, Link]], reach: float) -> tuple[int, Gap] | None:
+        """The first link of a chain that falls apart between its neighbours, and the gap in it."""
+        snapshot = self.contacts.snapshot
+        for (before, _), (node, leaving) in pairwise(chain):
+            key = before, node, leaving.node
+            if key not in self._breaks:
+                islands = islands_of(snapshot.body(snapshot.members(node)))
+                self._breaks[key] = None
+                if islands.pieces[1:]:
+                    start, end = (snapshot.body(snapshot.members(each)) for each in key[::2])
+                    self._breaks[key] = break_between(islands, start, end, reach)
+            if gap := self._breaks[key]:
+                return node, gap
+        return None
 
     def route(self, chain: list[tuple[int, Link]]) -> str:
         """The names of the links between its ends."""
@@ -112,31 +130,14 @@ class _Route(SampledPairCheck):
         links, error = self._chosen(self.via, job), curve_error(self.tolerance)
         network = _Network(pairing, links, shut, time, error, generous=not self.needs_some)
         for node, found in network.reaches(self.tolerance + SLACK):
-            seen = replace(self.judge(node, found, network, job.when(time)), time=time)
-            if self.needs_some and seen.status is Status.PASS:
-                self._note_loose_links(found.chain(node), network, time, job)
-            yield seen
-
-    def _note_loose_links(
-        self, chain: list[tuple[int, Link]], network: _Network, time: float, job: Job
-    ) -> None:
-        """A link is taken whole, so a break inside one would pass in silence."""
-        snapshot = network.contacts.snapshot
-        for (_, entry), (node, leaving) in pairwise(chain):
-            if entry.there == leaving.here:
-                continue
-            members = snapshot.members(node)
-            inner = Contacts(Snapshot([[snapshot.parts[i]] for i in members], time, snapshot.error))
-            reached = inner.spread([members.index(entry.there)], self.tolerance + SLACK)
-            if members.index(leaving.here) not in reached.largest:
-                job.note(
-                    f"{network.names[node]} counts as one link, but its own parts do not all "
-                    "touch along the chain. Name its parts in `via` to check them too."
-                )
+            yield replace(self.judge(node, found, network, job.when(time)), time=time)
 
 
 class Connected(_Route):
-    """A chain of touching `via` subjects leads from each subject to a target."""
+    """A chain of touching `via` subjects leads from each subject to a target.
+
+    A link that falls apart in itself, like a pipe with a length missing, makes the chain UNKNOWN.
+    """
 
     kind = "connected"
 
@@ -152,25 +153,33 @@ class Connected(_Route):
         if not (chain := found.chain(node)):
             return failed(name, "no-target", f"is connected to nothing{when}: no target is shown")
         largest, target = found.largest[node], network.names[chain[-1][1].node]
-        if within(largest, self.tolerance):
+        if not within(largest, self.tolerance):
+            here, link = max(chain, key=lambda step: step[1].gap)
+            status, code, gap = Status.FAIL, "cut-off", network.contacts.witness(link)
+            breaks = sum(not within(each.gap, self.tolerance) for _, each in chain)
+            message = (
+                f"is cut off from {target}{when}: {wording.length(largest)} lie between "
+                f"{network.names[here]} and {network.names[link.node]}"
+            ) + (f", the widest of {breaks} gaps" if breaks > 1 else "")
+        elif broken := network.inner_break(chain, self.tolerance + SLACK):
+            # The subjects do touch, as was asked, but nobody would call that connected.
+            (here, gap), status, code = broken, Status.UNKNOWN, "broken-link"
+            message = (
+                f"reaches {target}{when} only if {network.names[here]} counts as one link, and "
+                f"that has a gap of {wording.length(gap.distance)} in it; close the gap, or name "
+                "its parts in `via` to have it judged"
+            )
+        else:
             return Observation(name, Status.PASS, measured=largest, badness=largest)
-        here, link = max(chain, key=lambda step: step[1].gap)
-        gap = network.contacts.witness(link)
-        breaks = sum(not within(each.gap, self.tolerance) for _, each in chain)
-        message = (
-            f"is cut off from {target}{when}: {wording.length(largest)} lie between "
-            f"{network.names[here]} and {network.names[link.node]}"
-        ) + (f", the widest of {breaks} gaps" if breaks > 1 else "")
-        place = as_point((gap.on_a + gap.on_b) / 2)
         return Observation(
             name,
-            Status.FAIL,
+            status,
             message,
-            "cut-off",
+            code,
             largest,
             largest,
             target,
-            place=place,
+            place=as_point((gap.on_a + gap.on_b) / 2),
             segment=(as_point(gap.on_a), as_point(gap.on_b)),
         )
 

@@ -1,0 +1,51 @@
+"""Whether a thing hangs together from one end to the other."""
+
+import numpy as np
+
+from sceneproof.geometry.body import Body, Piece
+from sceneproof.geometry.distance import Gap, nearest
+from sceneproof.geometry.mesh import TriMesh
+from sceneproof.geometry.shells import weld_reach
+from sceneproof.geometry.topology import components, weld
+
+
+def islands_of(body: Body) -> Body:
+    """The same triangles, with a piece for each connected part of each mesh."""
+    return Body(island for piece in body.pieces for island in _islands(piece))
+
+
+def break_between(islands: Body, start: Body, end: Body, reach: float) -> Gap | None:
+    """The nearest gap past the islands that `start` leads to, if none of them leads to `end`."""
+    alone = [Body([piece]) for piece in islands.pieces]
+
+    def touching(body: Body, known: set[int]) -> list[int]:
+        near = set(islands.tree.near(body.boxes, reach)[1].tolist()) - known
+        return [index for index in sorted(near) if nearest(alone[index], body, reach)]
+
+    goals = set(touching(end, set()))
+    waiting = touching(start, set())
+    reached = set(waiting)
+    while waiting and goals.isdisjoint(reached):
+        found = touching(alone[waiting.pop()], reached)
+        reached.update(found)
+        waiting += found
+    if not goals.isdisjoint(reached):
+        return None
+    near_side = Body(islands.pieces[index] for index in sorted(reached))
+    far_side = Body(piece for index, piece in enumerate(islands.pieces) if index not in reached)
+    return nearest(near_side, far_side)
+
+
+def _islands(piece: Piece) -> list[Piece]:
+    mesh = piece.mesh
+    if len(mesh.islands) == 1:
+        return [piece]
+    corners = weld(mesh.points, weld_reach(mesh.box))[mesh.triangles]
+    hubs = corners[:, 0]
+    roots = components(len(mesh.points), hubs.repeat(2), corners[:, 1:].ravel())[hubs]
+    order = np.argsort(roots, kind="stable")
+    found = []
+    for triangles in np.split(mesh.triangles[order], np.flatnonzero(np.diff(roots[order])) + 1):
+        used, renumbered = np.unique(triangles, return_inverse=True)
+        found.append(Piece(TriMesh(mesh.points[used], renumbered), piece.points[used]))
+    return found
