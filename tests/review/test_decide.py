@@ -24,11 +24,11 @@ def supplied(job):
 )
 def test_the_latest_answer_settles_the_row(job, answer, verdict, status, action):
     job.run("decide front accept --by Bo")
-    job.run(f"decide front {answer} --by Zoë --note 'größer, 大'")
+    job.run(f"decide front {answer} --by Zoë --note '眷剿劳匠眷剿劳匠眷剿劳匠眷剿'")
     result = job.check()
     row = result["front"]
     assert (result.verdict, row.status, row.next_action) == (verdict, status, action)
-    assert (row.decision.by, row.decision.note) == ("Zoë", "größer, 大")
+    assert (row.decision.by, row.decision.note) == ("Zoë", "眷剿劳匠眷剿劳匠眷剿劳匠眷剿")
     assert job.check(review=None)["front"].status == "UNKNOWN"
 
 

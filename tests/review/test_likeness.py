@@ -69,3 +69,14 @@ def test_views_that_differ_only_a_little_are_not(views, how):
     pictures = {name: saved(image, how) for name, image in views.items()}
     assert [(a, b) for a, b in combinations(pictures, 2) if pictures[a].same_as(pictures[b])] == []
     assert not any(picture.blank for picture in pictures.values())
+
+
+def test_a_palette_that_drops_a_small_lamp_leaves_the_picture_the_same():
+    y, x = np.mgrid[:360, :640]
+    levels = np.stack([x // 3, y // 2, 60 + 80 * (x // 80 % 2)], axis=-1).astype(np.uint8)
+    levels[40:48, 400:408] = (0, 255, 255)
+    image = Image.fromarray(levels)
+    copy = saved(image, "palette")
+    assert copy.image.getpixel((404, 44))[2] < 200
+    assert copy.same_as(saved(image))
+    assert saved(image).same_as(copy)

@@ -28,7 +28,7 @@ from sceneproof.acceptance.review.records import (
     Sighting,
 )
 from sceneproof.basics.errors import InputError
-from sceneproof.basics.files import digest, read_text
+from sceneproof.basics.files import digest
 
 _Record = TypeVar("_Record", bound=Record)
 _Entry = TypeVar("_Entry", bound=Entry)
@@ -169,13 +169,14 @@ def _encoded(record: Record) -> bytes:
 
 
 def _read(path: Path, model: type[_Record], fix: str) -> _Record:
-    text = read_text(path)
     try:
-        data = json.loads(text)
+        data = json.loads(path.read_bytes())  # JSON is Unicode, so its encoding is never guessed.
         version = data.get("sceneproof") if isinstance(data, dict) else None
         if isinstance(version, int) and version > FORMAT:
             raise InputError(f"{path} is a record of format {version}. Upgrade Sceneproof.")
         return model.model_validate(data)
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
     except ValidationError as error:
         place = "/".join(map(str, error.errors()[0]["loc"])) or "its top"
         raise InputError(f"{path} is damaged at {place}. {fix}.") from error

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import io
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -39,6 +39,7 @@ class Picture:
     size: tuple[int, int]
     image: Image.Image
     """RGB, or RGBA if any of it is transparent. Reduced if it is very large."""
+    paletted: bool
 
     @property
     def blank(self) -> bool:
@@ -57,6 +58,20 @@ class Picture:
         opaque = self.image.mode == other.image.mode == "RGB"
         if opaque and np.abs(self.coarse - other.coarse).max() > 2 * _MOST:
             return False
+        # A palette drops rare colours, which changes a few small things a lot.
+        return self._near(other) or any(
+            first._near(second._in_palette_of(first))
+            for first, second in ((self, other), (other, self))
+            if first.paletted and opaque
+        )
+
+    def _in_palette_of(self, other: Picture) -> Picture:
+        palette = other.image.quantize()
+        image = self.image.quantize(palette=palette, dither=Image.Dither.NONE)
+        return replace(self, image=image.convert("RGB"))
+
+    def _near(self, other: Picture) -> bool:
+        opaque = self.image.mode == other.image.mode == "RGB"
         size = min(self.image.size, other.image.size, key=lambda size: size[0] * size[1])
         first, second = (each._levels(size) for each in (self, other))
         difference = first - second
@@ -98,7 +113,7 @@ def read_picture(data: bytes) -> Picture | None:
     if image.getchannel("A").getextrema() == (255, 255):
         image = image.convert("RGB")
     image.thumbnail((_LONGEST, _LONGEST), Image.Resampling.LANCZOS)
-    return Picture(str(opened.format), size, image)
+    return Picture(str(opened.format), size, image, paletted=opened.mode == "P")
 
 
 def _blocks(levels: _Levels) -> _Levels:
