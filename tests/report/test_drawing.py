@@ -135,3 +135,11 @@ def test_a_plot_holds_a_spike_narrower_than_its_samples(sign):
     assert (across, words) == (pytest.approx(36.56), f"{2 + sign} m at 0.7312 s")
     assert any(top < down < top + height for top, height in plot.forbidden)
     assert plot.dips == (sign < 0)
+
+
+def test_far_copies_go_before_the_near_ones_lose_their_shape():
+    site, spot = spot_of("distribution_centre", "pallets-seated")
+    whole = choose(site, [spot], 3, Allowance())
+    cast = choose(site, [spot], 3, Allowance(drawn_triangles=20 * len(site.parts)))
+    assert set(spot.parts) < set(cast.parts) < set(whole.parts)
+    assert all(part.shape in cast.triangles for part in cast.parts)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass
 
 import numpy as np
@@ -19,6 +19,9 @@ from sceneproof.scene.shapes import Shape, Surface
 
 _FEWEST_TRIANGLES = 60
 """A mesh that would be left with fewer is better off as its box."""
+_MODEST_TRIANGLES = 300
+"""Rather than draw every copy of a mesh with fewer, leave out the parts that matter least."""
+_BOX_TRIANGLES = 12
 _FAVOUR = 8
 """A culprit may keep so many times the triangles of the rest."""
 _FAVOURED = 200
@@ -60,9 +63,12 @@ def choose(site: Site, spots: Sequence[Spot], moments: int, allowance: Allowance
     favoured = {p for spot in spots for each in spot.culprits for p in each.parts[:_FAVOURED]}
     ranked = _ranked(site, spots, favoured)
     kept = _affordable(ranked, moments, allowance)
+    shapes, favoured_shapes = dict.fromkeys(p.shape for p in kept), {p.shape for p in favoured}
+    sizes = {shape: _size(shape) for shape in _detailed(shapes, allowance.meshes)}
+    kept = _drawable(kept, sizes, favoured_shapes, allowance.drawn_triangles)
     uses = Counter(part.shape for part in kept)
-    sizes = {shape: _size(shape) for shape in _detailed(uses, allowance.meshes)}
-    triangles = _shared(sizes, uses, {part.shape for part in favoured}, moments, allowance)
+    sizes = {shape: size for shape, size in sizes.items() if shape in uses}
+    triangles = _shared(sizes, uses, favoured_shapes, moments, allowance)
     paths = set(
         list(dict.fromkeys(p.path for p in kept if p.shape in triangles))[: allowance.dressed]
     )
@@ -117,8 +123,20 @@ def _affordable(ranked: list[Part], moments: int, allowance: Allowance) -> list[
     return kept[: allowance.parts]
 
 
-def _detailed(uses: Counter[Shape], most: int) -> list[Shape]:
-    return [shape for rank, shape in enumerate(uses) if rank < most or deforms(shape)]
+def _drawable(
+    ranked: list[Part], sizes: dict[Shape, int], favoured: set[Shape], most: int
+) -> list[Part]:
+    """Copies share one level of detail, so the far ones would spoil those beside a finding."""
+    costs = {
+        shape: min(size, _MODEST_TRIANGLES * (_FAVOUR if shape in favoured else 1))
+        for shape, size in sizes.items()
+    }
+    spent = np.cumsum([costs.get(part.shape, _BOX_TRIANGLES) for part in ranked])
+    return ranked[: int(np.searchsorted(spent, most, side="right"))]
+
+
+def _detailed(shapes: Iterable[Shape], most: int) -> list[Shape]:
+    return [shape for rank, shape in enumerate(shapes) if rank < most or deforms(shape)]
 
 
 def _size(shape: Shape) -> int:
