@@ -115,7 +115,7 @@ def test_a_log_names_a_long_step_while_it_runs(monkeypatch):
     monkeypatch.setattr(sys, "stderr", log)
     monkeypatch.setattr(console, "_PATIENCE", 0.001)
     with console.showing_progress() as progress:
-        progress("size", 2, 9)
+        progress("checking size", 2, 9)
         assert "checking size (3 of 9)" in iter(lambda: written.get(timeout=60), None)
 
 

@@ -82,7 +82,7 @@ def test_the_pinch_and_its_obstacle_are_named():
     obstacles = body(box((11, 1.9, 0), (12, 2, 1)), *RACKS, at=shift(z=5))
     found = widest_passage(obstacles, body(HALL, at=shift(z=5)), (2, 0, 5), (10, 0, 5), 2, 2, 0.9)
     assert found.pinch == pytest.approx([6, 0, 5])
-    assert found.obstacle in (1, 2)
+    assert sorted(found.obstacles) == [1, 2]
 
 
 @pytest.mark.parametrize("seed", range(25))

@@ -67,7 +67,7 @@ def run(
             if rule.background
         }
         for step, (rule, row) in enumerate(sorted(rules, key=lambda pair: pair[0].background)):
-            progress(rule.id, step, steps)
+            progress(f"checking {rule.id}", step, steps)
             if rule.background:
                 done[row.id] = beside[row.id].result()
             else:
@@ -75,7 +75,7 @@ def run(
     # Selections write to the session layer, so they wait until no other thread reads the stage.
     answered = []
     for step, (clause, row) in enumerate(zip(clauses, asked, strict=True), len(rules)):
-        progress(row.id, step, steps)
+        progress(f"checking {row.id}", step, steps)
         if isinstance(clause.body, Ask | Evidence):
             answered.append(Assessed(row))
         else:

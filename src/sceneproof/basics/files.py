@@ -1,6 +1,7 @@
 """Reading what users wrote, and writing without loss."""
 
 import hashlib
+from contextlib import suppress
 from pathlib import Path
 
 import charset_normalizer
@@ -15,6 +16,9 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path} does not exist. Check the path.") from error
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+    if b"\0" not in data:  # A guess may prefer another reading even of sound UTF-8.
+        with suppress(UnicodeDecodeError):
+            return data.decode("utf-8-sig")
     encodings = ["utf_8", "utf_16", "cp1252"]
     best = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=1).best()
     if best is None:

@@ -14,7 +14,7 @@ from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
 from sceneproof.checks.base import SubjectCheck, worst_of
 from sceneproof.checks.context import Job
-from sceneproof.checks.outcome import Observation, failed, status_of, undecided
+from sceneproof.checks.outcome import Curve, Observation, failed, status_of, undecided
 from sceneproof.checks.parameters import Number, Text
 from sceneproof.checks.values import (
     Plain,
@@ -113,7 +113,19 @@ class Attribute(PrimCheck):
                 continue
             values = _values(present[subject.name], job.span)
             seen = worst_of(self._judge(subject.name, time, value, job) for time, value in values)
-            yield repeats.get(subject.name, seen) if seen.status is Status.PASS else seen
+            if seen.status is Status.PASS:
+                yield repeats.get(subject.name, seen)
+            else:
+                yield replace(seen, curve=self._curve(present[subject.name], job))
+
+    def _curve(self, signal: Signal, job: Job) -> Curve | None:
+        if not len(signal.keys) or (self.min is None and self.max is None):
+            return None
+
+        def value(time: float) -> float | None:
+            return self._excess(plain(signal.at(time)))[1]
+
+        return Curve(self.name, "", value, (job.span.start, job.span.end), self.min, self.max)
 
     def _judge(self, subject: str, time: float, value: Plain, job: Job) -> Observation:
         complies = value is not None and all((

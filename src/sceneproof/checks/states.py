@@ -14,8 +14,8 @@ from sceneproof.basics.statuses import Status
 from sceneproof.checks.attributes import PrimCheck, inner_times
 from sceneproof.checks.base import Settled, only_target
 from sceneproof.checks.context import Job
-from sceneproof.checks.outcome import Observation, Outcome, failed, status_of, undecided
-from sceneproof.checks.parameters import Seconds, Selector, Text, Whole, within
+from sceneproof.checks.outcome import Curve, Observation, Outcome, failed, status_of, undecided
+from sceneproof.checks.parameters import SLACK, Seconds, Selector, Text, Whole, within
 from sceneproof.checks.values import (
     Value,
     lacks,
@@ -63,8 +63,21 @@ def _breach_observation(
     excused = tolerance > 0 and within(span.end - span.start, tolerance)
     excused = excused and span.end - span.start < job.span.end - job.span.start
     message = what.replace(_WHEN, when, 1)
+
+    def lasts(time: float) -> float:
+        around = (each for each, _ in breaches if each.start - SLACK <= time <= each.end)
+        return max((each.end - each.start for each in around), default=0.0)
+
+    whole = job.span.start, job.span.end
     return Observation(
-        subject, status_of(excused), message, "wrong-state", total, total, time=span.start
+        subject,
+        status_of(excused),
+        message,
+        "wrong-state",
+        total,
+        total,
+        time=span.start,
+        curve=Curve("how long the wrong state lasts", "s", lasts, whole, max=tolerance),
     )
 
 

@@ -63,4 +63,4 @@ def showing_progress() -> Iterator[Progress]:
 
 
 def _step(doing: str, done: int, total: int) -> str:
-    return printable(f"checking {doing} ({done + 1} of {total})" if total > 1 else doing)
+    return printable(f"{doing} ({done + 1} of {total})" if total > 1 else doing)

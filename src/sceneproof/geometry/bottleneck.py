@@ -22,6 +22,8 @@ class Bottleneck:
     width: float
     centre: Floats
     segments: tuple[int, ...]
+    across: Floats | None = None
+    """The two sides of the gap, unless the disc is held at an end of its journey."""
 
 
 def find_bottleneck(segments: Floats, start: Floats, end: Floats) -> Bottleneck:
@@ -53,8 +55,8 @@ def find_bottleneck(segments: Floats, start: Floats, end: Floats) -> Bottleneck:
         return at_ends
     i, j, _ = links[gaps.argmin()].tolist()
     width, _, one_side, other_side = link(ends, i, j, goal)
-    centre = start + axes @ np.add(one_side, other_side) / 2
-    return Bottleneck(width, centre, (int(order[i]), int(order[j])))
+    across = start + np.array([one_side, other_side]) @ axes.T
+    return Bottleneck(width, across.mean(axis=0), (int(order[i]), int(order[j])), across)
 
 
 def distances_to(segments: Floats, point: Floats) -> Floats:

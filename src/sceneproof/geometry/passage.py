@@ -20,15 +20,17 @@ _MOST_OUTLINES_TO_BLAME = 100_000
 
 @dataclass(frozen=True)
 class Passage:
-    """`pinch` is where on the floor the cylinder is held, and `obstacle` a piece that holds it.
+    """`pinch` is where on the floor the cylinder is held, and `obstacles` the pieces that hold it.
 
     The reason is "open" whenever the width is not 0, even if it is less than was asked for.
     """
 
     width: float
     pinch: Floats | None
-    obstacle: int | None
+    obstacles: tuple[int, ...]
     reason: Reason
+    across: Floats | None = None
+    """The two sides of the pinch."""
 
 
 def widest_passage(
@@ -52,7 +54,7 @@ def widest_passage(
         heights = heights_at(faces, point)
         heights = heights[np.abs(heights - point[2]) <= ON_FLOOR]
         if not len(heights):
-            return Passage(0.0, np.roll(point, up + 1), None, reason)
+            return Passage(0.0, np.roll(point, up + 1), (), reason)
         point[2] = heights.max()
 
     obstacles = obstacles or Body([])
@@ -78,12 +80,12 @@ def _on_level(
 
     for point in ends:
         if floor_under(point)[2] > point[2] + STEP:  # This level runs over its head.
-            return Passage(0.0, in_world(point), None, "floor broken")
+            return Passage(0.0, in_world(point), (), "floor broken")
     rim = level.rim()
     neck = find_bottleneck(rim, ends[0, :2], ends[1, :2])
     if neck.width < NARROWEST_PASSAGE:
         edge = nearest_to_journey(rim, *ends[:, :2])
-        return Passage(0.0, in_world(floor_under(edge)), None, "floor broken")
+        return Passage(0.0, in_world(floor_under(edge)), (), "floor broken")
 
     # The storey above is in the way like anything else.
     overhead = np.flatnonzero(floor.boxes[:, 1, axes[2]] > level.ceiling)
@@ -94,22 +96,25 @@ def _on_level(
         axis = in_world(point) + np.outer([STEP + 2 * SLACK, height - SLACK], np.eye(3)[axes[2]])
         pole = Body([Piece(TriMesh(axis, np.array([0, 1, 1])), axis)])
         if gap := nearest(pole, obstacles, 0.0):
-            return Passage(0.0, in_world(point), gap.piece_b, "blocked")
+            return Passage(0.0, in_world(point), (gap.piece_b,), "blocked")
         if nearest(pole, Body(pieces[len(obstacles.pieces) :]), 0.0):
-            return Passage(0.0, in_world(point), None, "blocked")
+            return Passage(0.0, in_world(point), (), "blocked")
 
     outlines, owners = level.outlines(pieces, boxes, axes, height)
     neck = find_bottleneck(np.concatenate([outlines, rim]), ends[0, :2], ends[1, :2])
     holders = [int(owners[segment]) for segment in neck.segments if segment < len(owners)]
-    obstacle = next((piece for piece in holders if piece < len(obstacles.pieces)), None)
-    if neck.width >= NARROWEST_PASSAGE:
-        return Passage(neck.width, in_world(floor_under(neck.centre)), obstacle, "open")
-    centre = neck.centre
-    if len(outlines) <= _MOST_OUTLINES_TO_BLAME:
+    centre, is_open = neck.centre, neck.width >= NARROWEST_PASSAGE
+    if not is_open and len(outlines) <= _MOST_OUTLINES_TO_BLAME:
         plug = _plug(outlines, owners, boxes[:, :, axes[:2]], rim, ends[:, :2])
-        centre = nearest_to_journey(outlines[owners == plug], *ends[:, :2])
-        obstacle = plug if plug < len(obstacles.pieces) else None
-    return Passage(0.0, in_world(floor_under(centre)), obstacle, "blocked")
+        centre, holders = nearest_to_journey(outlines[owners == plug], *ends[:, :2]), [plug]
+    held_by = tuple(piece for piece in dict.fromkeys(holders) if piece < len(obstacles.pieces))
+    pinch = floor_under(centre)
+    if not is_open:
+        return Passage(0.0, in_world(pinch), held_by, "blocked")
+    across = None
+    if neck.across is not None:
+        across = np.array([in_world(np.append(side, pinch[2])) for side in neck.across])
+    return Passage(neck.width, in_world(pinch), held_by, "open", across)
 
 
 def _plug(outlines: Floats, owners: Ints, plans: Floats, rim: Floats, ends: Floats) -> int:

@@ -180,8 +180,6 @@ def _print_rest(result: Result, out: Printer) -> None:
 
 def _settled(row: Requirement) -> list[Piece]:
     measured = text.quantity(row.measured, row.unit)
-    if row.check == "hinge" and isinstance(row.measured, list):
-        measured = " to ".join(map(wording.degrees, row.measured))
     asides = [f"measured {measured}"] if measured else []
     if row.subjects.total > 1 and row.check != "count":
         asides.append(wording.counted(row.subjects.total, "subject"))

@@ -35,6 +35,8 @@ def quantity(value: Measured, unit: str | None) -> str:
     if isinstance(value, list):
         if unit == "m":
             return wording.size(value)
+        if unit == "°":
+            return " to ".join(map(wording.degrees, value))
         return f"{', '.join(wording.number(each) for each in value)} {unit or ''}".rstrip()
     if spell := {"m": wording.length, "s": wording.seconds, "°": wording.degrees}.get(unit or ""):
         return spell(value)

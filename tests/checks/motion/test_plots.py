@@ -6,8 +6,10 @@ from checks.motion.movies import TRIANGLE, mesh, shown
 from pytest import approx
 from scene.reading import read
 
+from sceneproof.checks.attributes import Attribute
 from sceneproof.checks.context import Context
 from sceneproof.checks.motion import CHECKS
+from sceneproof.checks.states import Active
 
 GROWS = {0: TRIANGLE, 1: TRIANGLE * 2, 3: [*TRIANGLE, *TRIANGLE]}
 
@@ -29,3 +31,23 @@ def test_a_curve_can_be_plotted_across_changes_of_faces(tmp_path, kind, paramete
     (seen,) = check.evaluate(context).observations
     values = [seen.curve.at(time) for time in np.linspace(*seen.curve.interval, 49).tolist()]
     assert max(value for value in values if value is not None) == approx(peak, abs=1e-3)
+
+
+STATES = """
+def Xform "A" {
+    double v.timeSamples = {0: 0, 48: 8, 96: 0}
+    bool on.timeSamples = {0: 1, 24: 0, 60: 1}
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("check", "values"),
+    [
+        (Attribute(select="/World/A", name="v", max=5), [0, 4, 8, 4, 0]),
+        (Active(select="/World/A", name="on", equals=1), [0, 1.5, 1.5, 0, 0]),
+    ],
+)
+def test_a_state_that_goes_wrong_has_a_curve(tmp_path, check, values):
+    (seen,) = check.evaluate(Context(read(tmp_path, STATES, seconds=4))).observations
+    assert [seen.curve.at(time) for time in range(5)] == approx(values)

@@ -142,6 +142,14 @@ def test_passage_names_the_part_that_narrows_it(tmp_path):
     assert "Rack" in found.findings[0].message
 
 
+def test_a_pinch_names_both_sides_and_blames_the_smaller(tmp_path):
+    things = box("Wall", (2, 2.5, 0), (8, 3, 3)) + box("Crate", (4, 0.2, 0), (5, 1.7, 1))
+    (found,) = row(tmp_path, HALL + things, WAY).findings
+    assert found.subject == "/World/Crate"
+    assert "narrows the way to 800 mm between itself and /World/Wall" in found.message
+    assert sorted(end[1] for end in found.segment) == pytest.approx([1.7, 2.5])
+
+
 def test_a_shut_door_is_blamed_on_what_stands_in_it(tmp_path):
     walls = box("Left", (4, 0, 0), (5, 9, 3)) + box("Right", (4, 10.5, 0), (5, 20, 3))
     things = box("Pallet", (4, 9, 0), (5, 10.5, 1)) + box("Bin", (2, 1, 0), (2.2, 2, 1))

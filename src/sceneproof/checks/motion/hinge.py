@@ -100,7 +100,8 @@ class Hinge(MotionCheck):
         axis = f"({', '.join(map(wording.number, self.axis))})"
         on = f" on {self.target}" if self.target else ""
         line = f"the line through {wording.point(self.point)} along {axis}"
-        return f"{self.select} swings{on} about {line}, {self.wanted()}"
+        angles = f", {self.wanted()}" if self.range or self.limits else ""
+        return f"{self.select} swings{on} about {line}{angles}"
 
     def wanted(self) -> str:
         asked = [
@@ -108,7 +109,7 @@ class Hinge(MotionCheck):
             for word, ends in (("from", self.range), ("within", self.limits))
             if ends is not None
         ]
-        return " and ".join(asked) or "by any angle"
+        return " and ".join(asked) or "any angle"
 
     def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Observation]:
         target = None

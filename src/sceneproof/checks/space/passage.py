@@ -23,7 +23,7 @@ from sceneproof.checks.outcome import Observation, Outcome, as_point, status_of,
 from sceneproof.checks.parameters import MILLIMETRE, Length, Selector, Vector
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.body import Body, Piece
-from sceneproof.geometry.boxes import box_gaps, box_of
+from sceneproof.geometry.boxes import box_gaps, box_of, union
 from sceneproof.geometry.mesh import TriMesh, box_mesh
 from sceneproof.geometry.passage import Passage as Way
 from sceneproof.geometry.passage import widest_passage
@@ -110,10 +110,15 @@ class Passage(SubjectCheck):
     ) -> Observation:
         shown = [[part for part in parts if part.shown.at(time)] for parts in (floor, obstacles)]
         snapshot, up = Snapshot(shown, time, MILLIMETRE / 2), job.scene.up
-        way, obstacle = self._widest(snapshot, up)
-        part = None if obstacle is None else snapshot.parts[obstacle]
-        culprit = None if part is None else obstacles[part]
-        which = "" if part is None or part.name == culprit else f" with {part.name}"
+        way, holders = self._widest(snapshot, up)
+        sides = [snapshot.parts[index] for index in holders]
+        if len({obstacles[part] for part in sides}) > 1:  # A crate is to blame, not the wall.
+            sides.sort(key=lambda part: _plan_size(obstacles[part], obstacles, snapshot, up))
+        culprit, names = obstacles[sides[0]] if sides else None, [part.name for part in sides]
+        if names[1:]:
+            which = f" between {'itself' if names[0] == culprit else names[0]} and {names[1]}"
+        else:
+            which = f" with {names[0]}" if names and names[0] != culprit else ""
         where = "" if way.pinch is None else f" near {wording.point(way.pinch.round(2))}"
         where += job.when(time)
         width = wording.length(round(way.width, 3))
@@ -134,10 +139,13 @@ class Passage(SubjectCheck):
             self.target if culprit else None,
             time=time,
             place=None if way.pinch is None else as_point(way.pinch),
+            segment=None
+            if way.across is None
+            else (as_point(way.across[0]), as_point(way.across[1])),
         )
 
-    def _widest(self, snapshot: Snapshot, up: int) -> tuple[Way, int | None]:
-        """The way, and the part that holds it.
+    def _widest(self, snapshot: Snapshot, up: int) -> tuple[Way, list[int]]:
+        """The way, and the parts that hold it.
 
         The obstacles around the two points give the most that it can be, and the same within a
         fence the least. Where the two agree, the rest of a large hall does not matter.
@@ -162,7 +170,12 @@ class Passage(SubjectCheck):
                 if least.width < way.width - _ROUNDING:
                     margin *= 4
                     continue
-            return way, None if way.obstacle is None else near[way.obstacle]
+            return way, [near[piece] for piece in way.obstacles]
+
+
+def _plan_size(name: str, obstacles: dict[Part, str], snapshot: Snapshot, up: int) -> float:
+    own = [index for index, part in enumerate(snapshot.parts) if obstacles.get(part) == name]
+    return float(np.linalg.norm(np.delete(np.ptp(union(snapshot.boxes[own]), axis=0), up)))
 
 
 def _fence(box: Floats, up: int) -> Piece:
