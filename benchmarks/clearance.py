@@ -1,6 +1,6 @@
 """Clearance through time against FCL on every frame, and how its cost grows with the scene.
 
-    uv run python benchmarks/clearance.py
+    scripts/uv run benchmarks/clearance.py
 
 Both sides start from meshes and poses in memory, with their code loaded. Times are CPU seconds.
 """

@@ -1,7 +1,7 @@
 """Our renderer against Blender Cycles on one scene, and the memory that 10,000 instances take.
 
-    uv venv --python 3.13 /tmp/blender && uv pip install --python /tmp/blender bpy
-    uv run python benchmarks/render.py --blender /tmp/blender/bin/python --out /tmp/bench
+    scripts/uv venv --python 3.11 out/blender && scripts/uv pip install --python out/blender bpy
+    scripts/uv run benchmarks/render.py --blender out/blender/bin/python --out out/bench
 
 Each measurement runs in a process of its own, and the two renderers take turns.
 """

@@ -52,7 +52,7 @@ def test_the_readme_shows_what_its_first_command_prints(monkeypatch, capsys):
     command = re.search(r"^scripts/uv run sceneproof (.*)$", README, re.MULTILINE)[1]
     assert main(shlex.split(command)) == 2
     shown = re.search(r"```text\n(.*?)```", README, re.DOTALL)[1]
-    assert capsys.readouterr().out.startswith(shown)
+    assert capsys.readouterr().out.startswith(shown.removesuffix("…\n"))
 
 
 def test_the_readme_lists_every_page():
