@@ -21,7 +21,9 @@ def assert_sound(track: Track, noise=1e-9, samples=41):
             assert bends.max() <= rates.acceleration[piece] * step**2 + slack
             ends = np.array([first]), np.array([last])
             assert _off_chord(places) <= track.stray(*ends)[0] + slack
-            low, high = track.swept_boxes(*ends)[0]
+            tips = np.concatenate((track.at(ends[0]), track.at(ends[1], True)), axis=1)[0]
+            stray = track.stray(*ends)[0]
+            low, high = tips.min(axis=0) - stray, tips.max(axis=0) + stray
             assert (low - slack <= places).all()
             assert (places <= high + slack).all()
     for first, last in np.sort(rng.uniform(track.span.start, track.span.end, (3, 2))):

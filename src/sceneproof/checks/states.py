@@ -81,6 +81,10 @@ def _breach_observation(
     )
 
 
+def _allowed(tolerance: float) -> str:
+    return f"at most {wording.seconds(tolerance)} at a time" if tolerance else "0 s"
+
+
 class Follows(PrimCheck):
     """An indicator shows its source's state at all times."""
 
@@ -101,7 +105,7 @@ class Follows(PrimCheck):
         )
 
     def wanted(self) -> str:
-        return f"at most {wording.seconds(self.tolerance)} at a time" if self.tolerance else "0 s"
+        return _allowed(self.tolerance)
 
     def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Observation]:
         source_name = self.target_name or self.name
@@ -151,7 +155,7 @@ class Active(PrimCheck):
         return f"Exactly {self.equals} of {self.select} {verb} {self.name} = {shown(self.value)}"
 
     def wanted(self) -> str:
-        return f"at most {wording.seconds(self.tolerance)} at a time" if self.tolerance else "0 s"
+        return _allowed(self.tolerance)
 
     def observe(self, job: Job, outcome: Outcome) -> None:
         super().observe(job, outcome)

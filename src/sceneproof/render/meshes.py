@@ -27,7 +27,7 @@ class Pool:
     def __init__(self, forms: Iterable[Form], earlier: Pool | None = None) -> None:
         """Those that `earlier` holds are not built again."""
         self.numbers = {form: number for number, form in enumerate(forms)}
-        counts = {form: _triangle_count(form) for form in self.numbers}
+        counts = {form: triangle_count(form) for form in self.numbers}
         self.first_triangles = np.cumsum([0, *counts.values()])
         self.triangles = np.empty((self.first_triangles[-1], 9), np.float32)
         self.references = np.empty((self.first_triangles[-1], 7), np.int32)
@@ -70,7 +70,7 @@ def polygons_of(form: Form) -> tuple[Floats, Ints, Ints]:
     return points, np.full(len(mesh.triangles), 3), mesh.triangles.ravel()
 
 
-def _triangle_count(form: Form) -> int:
+def triangle_count(form: Form) -> int:
     return form.faces.triangle_count if isinstance(form, Mesh) else len(polygons_of(form)[1])
 
 

@@ -17,7 +17,7 @@ from sceneproof.scene.clock import Clock
 from sceneproof.scene.instancers import InstancerError, read_instances
 from sceneproof.scene.meshes import MeshReader
 from sceneproof.scene.primitives import DIMENSIONS, read_primitive
-from sceneproof.scene.shapes import Shape, Surface, Unmeasurable
+from sceneproof.scene.shapes import Shape, Unmeasurable
 from sceneproof.scene.signals import Signal
 from sceneproof.scene.skinning import skin
 from sceneproof.scene.transforms import read_pose
@@ -60,8 +60,7 @@ class Part:
     @property
     def changes(self) -> bool:
         """Whether it moves, deforms, appears or vanishes."""
-        deforms = isinstance(self.shape, Surface) and len(self.shape.keys) > 0
-        return self.pose.moves or deforms or len(self.shown.keys) > 0
+        return self.pose.moves or self.shape.deforms or len(self.shown.keys) > 0
 
 
 @dataclass(slots=True, eq=False)

@@ -31,6 +31,11 @@ class Shape:
     coasts = False
     """Whether authored velocities move it between its samples."""
 
+    @property
+    def deforms(self) -> bool:
+        """Whether it is a surface that changes through time."""
+        return isinstance(self, Surface) and len(self.keys) > 0
+
 
 EMPTY = Shape()
 

@@ -16,7 +16,6 @@ from sceneproof.workflows.inspection_items import (
     SHADING_TYPES,
     Describer,
     custom_attributes,
-    deforms,
     triple,
 )
 from sceneproof.workflows.inspection_tree import tree_of
@@ -124,7 +123,7 @@ def _changes(layout: Layout) -> Iterator[tuple[str, str]]:
         for path, what in _changes(prototype):
             yield path, f"{what} in each instance"
     for part in layout.parts:
-        if deforms(part) and not part.instance:
+        if part.shape.deforms and not part.instance:
             yield part.path, "deforms with its skeleton" if part.shape.skinned else "deforms"
 
 

@@ -125,10 +125,6 @@ def custom_attributes(prim: Usd.Prim) -> list[Usd.Attribute]:
     ]
 
 
-def deforms(part: Part) -> bool:
-    return isinstance(part.shape, Surface) and len(part.shape.keys) > 0
-
-
 def traits(node: Node | None, parts: Sequence[Part]) -> list[str]:
     """`moves` where it holds of every gprim, and `moves (2 of 9 gprims)` where of some."""
     found = []
@@ -142,7 +138,7 @@ def traits(node: Node | None, parts: Sequence[Part]) -> list[str]:
         found.append("moves")
     counts = {
         "moves": sum(part.pose.moves for part in parts),
-        "deforms": sum(deforms(part) for part in parts),
+        "deforms": sum(part.shape.deforms for part in parts),
         "appears or vanishes": sum(len(part.shown.keys) > 0 for part in parts),
         "hidden": sum(not part.shown.at(0.0) for part in parts),
         "cannot be measured": sum(isinstance(part.shape, Unmeasurable) for part in parts),

@@ -80,10 +80,6 @@ def new_points(subject: Subject, span: Span) -> Observation | None:
     return None
 
 
-def changes_shape(part: Part) -> bool:
-    return isinstance(part.shape, Surface) and len(part.shape.keys) > 0
-
-
 def in_part(part: Part, subject: str) -> str:
     """` (in /World/Arm/Tip)`, or nothing where the part is the subject."""
     return "" if part.name == subject else f" (in {part.name})"

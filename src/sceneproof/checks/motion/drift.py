@@ -16,7 +16,6 @@ from sceneproof.checks.context import Job
 from sceneproof.checks.motion.base import (
     MotionCheck,
     at,
-    changes_shape,
     concluded,
     fine_clumps,
     gap_curve,
@@ -157,7 +156,7 @@ class _Drifting(MotionCheck):
                 replace(subject, parts=[part]), replace(clump.span, start=since)
             ):
                 since = firsts[part] = start
-            if clump.world.chain is frame and not changes_shape(part):
+            if clump.world.chain is frame and not part.shape.deforms:
                 yield Observation(subject.name, Status.PASS, measured=0.0)
             elif (undo := undoing(frame, since)) is None:
                 message = (
@@ -176,7 +175,7 @@ class _Drifting(MotionCheck):
 
         def pair(mine: Pose, theirs: Pose) -> tuple[Cloud, Track]:
             along = Pose(clump.world.at(since) @ riding.matrix).then(theirs)
-            if not changes_shape(part):
+            if not part.shape.deforms:
                 return cloud_of(clump, mine), clump.hull(along)
             points = transform(form_of(part, since).points_at(since), part.pose.matrix)
             return Cloud(clump.track(mine)), Track(points, along, clump.span)

@@ -9,7 +9,7 @@ from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
 from sceneproof.checks.base import worst_of
 from sceneproof.checks.context import Job
-from sceneproof.checks.motion.base import changes_shape, new_points
+from sceneproof.checks.motion.base import new_points
 from sceneproof.checks.outcome import Observation
 from sceneproof.checks.parameters import MILLIMETRE
 from sceneproof.geometry.motion.timeline import INSTANT, Span
@@ -60,7 +60,7 @@ def _movers(subject: Subject, span: Span) -> list[Mover]:
     groups: dict[object, list[Clump]] = {}
     for clump in clumps_of(subject.parts, span, MILLIMETRE):
         part = clump.parts[0]
-        groups.setdefault(part if changes_shape(part) else clump.world.chain, []).append(clump)
+        groups.setdefault(part if part.shape.deforms else clump.world.chain, []).append(clump)
     movers = [_joined(clumps) for clumps in groups.values()]
     if len(movers) > 1:
         movers.sort(key=lambda mover: -max(clump.size for clump in mover))

@@ -89,15 +89,6 @@ class Track:
                 off_chord = max(off_chord, float(lengths(self.at(inner, before) - chord).max()))
         return curving + off_chord
 
-    def swept_boxes(self, starts: Floats, ends: Floats) -> Floats:
-        """(k, 2, 3) boxes that hold the points throughout pieces that span no key."""
-        boxes = np.empty((len(starts), 2, 3))
-        for batch in batches(len(starts), self.count):
-            places = np.concatenate((self.at(starts[batch]), self.at(ends[batch], True)), axis=1)
-            boxes[batch, 0], boxes[batch, 1] = places.min(axis=1), places.max(axis=1)
-        boxes += self.stray(starts, ends)[:, None, None] * np.array([[-1.0], [1.0]])
-        return boxes
-
     def _own_points(self, times: Floats, before: bool) -> Floats:
         if isinstance(self._source, np.ndarray):
             return self._source

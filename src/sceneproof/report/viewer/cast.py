@@ -11,9 +11,10 @@ import numpy as np
 from sceneproof.basics import wording
 from sceneproof.geometry.boxes import box_gaps
 from sceneproof.geometry.motion.pose import STILL, Chain
+from sceneproof.render.meshes import triangle_count
 from sceneproof.report.drawing.site import Site
 from sceneproof.report.drawing.spots import Spot
-from sceneproof.report.viewer.pieces import fair_share, triangle_count
+from sceneproof.report.viewer.pieces import fair_share
 from sceneproof.scene.layout import Part
 from sceneproof.scene.shapes import Shape, Surface
 
@@ -89,10 +90,6 @@ def choose(site: Site, spots: Sequence[Spot], moments: int, allowance: Allowance
     return Cast(sorted(kept, key=site.numbers.__getitem__), triangles, dressed, notes)
 
 
-def deforms(shape: Shape) -> bool:
-    return isinstance(shape, Surface) and len(shape.keys) > 0
-
-
 def _ranked(site: Site, spots: Sequence[Spot], favoured: set[Part]) -> list[Part]:
     boxes, whole = site.first_boxes, site.scene.clock.whole
     sizes = np.linalg.norm(boxes[:, 1] - boxes[:, 0], axis=1)
@@ -115,7 +112,7 @@ def _affordable(ranked: list[Part], moments: int, allowance: Allowance) -> list[
             if chain not in movers and len(movers) >= most_movers:
                 continue
             movers.add(chain)
-        if deforms(shape):
+        if shape.deforms:
             if shape not in deformers and len(deformers) >= allowance.deformers:
                 continue
             deformers.add(shape)
@@ -136,7 +133,7 @@ def _drawable(
 
 
 def _detailed(shapes: Iterable[Shape], most: int) -> list[Shape]:
-    return [shape for rank, shape in enumerate(shapes) if rank < most or deforms(shape)]
+    return [shape for rank, shape in enumerate(shapes) if rank < most or shape.deforms]
 
 
 def _size(shape: Shape) -> int:
@@ -154,7 +151,7 @@ def _shared(
     """The largest meshes give up triangles until all fit."""
     counts = np.array(list(sizes.values()), dtype=np.float64)
     favour = np.array([_FAVOUR if shape in favoured else 1 for shape in sizes], dtype=np.float64)
-    moving = np.array([deforms(shape) for shape in sizes], dtype=bool)
+    moving = np.array([shape.deforms for shape in sizes], dtype=bool)
     caps = np.full(len(counts), np.inf)
     for weights, total in (
         (np.ones(len(counts)), allowance.stored_triangles),

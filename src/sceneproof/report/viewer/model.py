@@ -12,11 +12,12 @@ from sceneproof.geometry.boxes import box_of, corners, transform
 from sceneproof.geometry.mesh import box_mesh
 from sceneproof.geometry.motion.pose import STILL, Chain
 from sceneproof.geometry.motion.timeline import ALWAYS, INSTANT, Schedule, between, piece_at
+from sceneproof.render.meshes import triangle_count
 from sceneproof.render.textures import Textures
 from sceneproof.render.wardrobe import Wardrobe
-from sceneproof.report.viewer.cast import Allowance, Cast, deforms
+from sceneproof.report.viewer.cast import Allowance, Cast
 from sceneproof.report.viewer.looks import GREY, Look, Looks, Rgba
-from sceneproof.report.viewer.pieces import Cut, Piece, as_bytes, cut_piece, triangle_count
+from sceneproof.report.viewer.pieces import Cut, Piece, as_bytes, cut_piece
 from sceneproof.report.viewer.tables import Tables
 from sceneproof.report.viewer.tracks import Track, follow
 from sceneproof.scene.layout import Part
@@ -104,7 +105,7 @@ class Model:
     def _outfits(self, parts: list[Part], time: float) -> dict[Part, list[Look]]:
         forms = [_surface(part).at(time) for part in parts]
         wardrobe = Wardrobe(self._scene, time, parts, forms, self._textures)
-        self.looks_vary |= wardrobe.varies and any(not deforms(part.shape) for part in parts)
+        self.looks_vary |= wardrobe.varies and any(not part.shape.deforms for part in parts)
         return dict(zip(parts, self.looks.of(wardrobe), strict=True))
 
     def _drawn(self, part: Part, outfit: list[Look] | None) -> list[tuple[int, Schedule, Rgba]]:
@@ -120,13 +121,13 @@ class Model:
         return drawn
 
     def _piece(self, shape: Surface, reel: _Reel, cut: Cut) -> int:
-        cut = replace(cut, normals=None) if deforms(shape) else cut
+        cut = replace(cut, normals=None) if shape.deforms else cut
         key = shape, reel.start, cut
         if key not in self._pieces:
             piece = cut_piece(
                 reel.form, cut, max(int(self._cast.triangles[shape] * reel.share), 12)
             )
-            moves = deforms(shape) and len(piece.points) > 0
+            moves = shape.deforms and len(piece.points) > 0
             morph = self._morph(shape, reel, piece) if moves else None
             self._pieces[key] = self.tables.piece(piece, morph)
         return self._pieces[key]
@@ -158,7 +159,7 @@ class Model:
         sizes = [
             min(most, triangle_count(shape.at(0.0)))
             for shape, most in self._cast.triangles.items()
-            if isinstance(shape, Surface) and deforms(shape)
+            if isinstance(shape, Surface) and shape.deforms
         ]
         by_size = self._allowance.deformed_points // max(sum(sizes), 1)
         return min(by_size, _MOST_SHAPES_READ // max(len(sizes), 1), _MOST_SAMPLES // 8)

@@ -13,7 +13,7 @@ from sceneproof.geometry.boxes import box_of
 from sceneproof.geometry.polygons import triangulate
 from sceneproof.render.meshes import polygons_of
 from sceneproof.render.primvars import Values
-from sceneproof.scene.shapes import Form, Mesh
+from sceneproof.scene.shapes import Form
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,6 @@ class Piece:
     colors: NDArray[Any] | None = None
     uvs: NDArray[Any] | None = None
     texture: int = -1
-
-
-def triangle_count(form: Form) -> int:
-    return form.faces.triangle_count if isinstance(form, Mesh) else len(polygons_of(form)[1])
 
 
 def cut_piece(form: Form, cut: Cut, most: int) -> Piece:
