@@ -36,3 +36,11 @@ def write_new(path: Path, text: str) -> None:
     with partial.open("x", encoding="utf-8", errors="backslashreplace") as file:
         file.write(text)
     partial.rename(path)
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """The file is the old one or the new one, whenever the process is killed."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_bytes(data)
+    partial.replace(path)

@@ -1,0 +1,1 @@
+"""Model roles that return proposals and opinions as data. None of them decides."""

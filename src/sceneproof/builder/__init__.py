@@ -1,0 +1,1 @@
+"""A vision model builds a scene by acting and looking."""

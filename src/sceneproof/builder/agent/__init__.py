@@ -1,0 +1,1 @@
+"""A model as the builder's agent: its loop and its prompts."""

@@ -1,0 +1,46 @@
+"""The separate call that writes the parts of an object created without any."""
+
+from dataclasses import replace
+from typing import Any
+
+from pydantic import create_model
+
+from sceneproof.basics.errors import InputError
+from sceneproof.builder.agent.prompts import instructions
+from sceneproof.builder.assets import Parts, build_parts, parts_guide
+from sceneproof.models.door import Model
+from sceneproof.models.messages import ModelError, Question
+from sceneproof.models.replies import json_in
+
+_TRIES = 2
+
+
+class NoModeller(Exception):
+    """The call itself failed. It is no `InputError`, for which the agent would lose a step."""
+
+    def __init__(self, cause: ModelError) -> None:
+        super().__init__(str(cause))
+        self.cause = cause
+
+
+def write_parts(model: Model, description: str) -> Any:
+    """Parts that build. Faulty ones are sent back once, with the fault."""
+    schema = create_model("Object", parts=(Parts, ...)).model_json_schema()
+    first = Question("modeller", instructions("modeller", parts_guide()), description, (), schema)
+    question, fault = first, ""
+    for _ in range(_TRIES):
+        try:
+            reply = model.ask(question)
+        except ModelError as error:
+            raise NoModeller(error) from error
+        faulty = ""
+        try:
+            written = json_in(reply)
+            faulty = f"\n\nThe parts that failed:\n{reply.text}"
+            parts = written.get("parts") if isinstance(written, dict) else written
+            build_parts(parts)
+            return parts
+        except InputError as error:
+            fault = str(error)
+        question = replace(first, text=f"{description}\n\nYour last try failed: {fault}{faulty}")
+    raise InputError(f"the model that writes parts failed twice: {fault} Give `parts` yourself.")

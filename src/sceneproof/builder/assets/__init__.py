@@ -1,0 +1,38 @@
+"""The things that a scene is built from: modelled in parts, found, or generated."""
+
+from sceneproof.builder.assets.asset import Asset, Material, Mesh
+from sceneproof.builder.assets.files.export import export_scene
+from sceneproof.builder.assets.files.loading import load_asset
+from sceneproof.builder.assets.files.saving import save_asset
+from sceneproof.builder.assets.flaws import Flaw, flaws_of
+from sceneproof.builder.assets.parts.building import build_parts
+from sceneproof.builder.assets.parts.guide import Parts, parts_guide
+from sceneproof.builder.assets.recoloring import recolored
+from sceneproof.builder.assets.sources.finding import (
+    FloorTexture,
+    Sources,
+    find_asset,
+    floor_texture,
+)
+from sceneproof.builder.assets.sources.services import ImageService, MeshService
+
+__all__ = [
+    "Asset",
+    "Flaw",
+    "FloorTexture",
+    "ImageService",
+    "Material",
+    "Mesh",
+    "MeshService",
+    "Parts",
+    "Sources",
+    "build_parts",
+    "export_scene",
+    "find_asset",
+    "flaws_of",
+    "floor_texture",
+    "load_asset",
+    "parts_guide",
+    "recolored",
+    "save_asset",
+]

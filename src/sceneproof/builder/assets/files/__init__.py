@@ -1,0 +1,1 @@
+"""Assets and scenes, to and from files."""

@@ -1,0 +1,48 @@
+"""Normals that are smooth over curves, sharp at creases and level across flat faces."""
+
+import numpy as np
+
+from sceneproof.builder.assets.asset import unit
+from sceneproof.geometry.arrays import Floats, Ints
+from sceneproof.geometry.topology import area_vectors, components, edges_of
+
+CREASE = 40.0
+_COPLANAR_COSINE = 1 - 1e-8
+_CROWDED = 256
+"""A point in more triangles than this is left flat, since the work grows as their square."""
+
+
+def corner_normals(points: Floats, triangles: Ints, crease: float = CREASE) -> Floats:
+    """(m, 3, 3). Faces that meet at more than `crease` degrees keep their edge."""
+    corners = points[triangles]
+    areas = area_vectors(corners)
+    faces = unit(areas)
+    sides = unit(corners[:, [1, 2, 0]] - corners)
+    angles = np.arccos(np.clip(-(sides * sides[:, [2, 0, 1]]).sum(axis=2), -1, 1))
+    # Weighing by the whole facet lets a table's top outvote its rounded edge.
+    weights = (angles * _facet_areas(triangles, faces, areas)[:, None]).ravel()
+
+    order = np.argsort(triangles.ravel(), kind="stable")
+    uses = np.bincount(triangles.ravel())
+    point = triangles.ravel()[order]
+    counts = np.where(uses[point] > _CROWDED, 0, uses[point])
+    own = np.repeat(order, counts)
+    starts = (np.cumsum(uses) - uses)[point] - (np.cumsum(counts) - counts)
+    other = order[np.repeat(starts, counts) + np.arange(len(own))]
+    theirs = faces[other // 3]
+    alike = np.einsum("ij,ij->i", faces[own // 3], theirs) > np.cos(np.radians(crease))
+    votes = weights[other] * alike
+    sums = np.column_stack([np.bincount(own, votes * each, triangles.size) for each in theirs.T])
+    sums = np.where(sums.any(axis=1, keepdims=True), sums, faces.repeat(3, axis=0))
+    return unit(sums).reshape(-1, 3, 3)
+
+
+def _facet_areas(triangles: Ints, faces: Floats, areas: Floats) -> Floats:
+    """For each triangle, the area of the flat patch that it lies in."""
+    edges = edges_of(triangles)[0].ravel()
+    order = np.argsort(edges, kind="stable")
+    shared = np.flatnonzero(edges[order][1:] == edges[order][:-1])
+    first, second = order[shared] // 3, order[shared + 1] // 3
+    flat = np.einsum("ij,ij->i", faces[first], faces[second]) > _COPLANAR_COSINE
+    facets = components(len(triangles), first[flat], second[flat])
+    return np.asarray(np.bincount(facets, np.linalg.norm(areas, axis=1))[facets], np.float64)

@@ -1,0 +1,1 @@
+"""The parts language: JSON in, closed meshes out."""

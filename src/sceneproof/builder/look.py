@@ -1,0 +1,27 @@
+"""The look code: three digits that only the image shows."""
+
+import hashlib
+import re
+import secrets
+
+_SEEN = re.compile(r"""(seen["']?\s*[:=]\s*["']?)[^"',}\]\n]*""", re.IGNORECASE)
+
+
+def new_code(text: str, last_lock: str) -> str:
+    """One that is not the last, and that `text` does not happen to hold."""
+    codes = [code for code in map(str, range(100, 1000)) if not opens(last_lock, code)]
+    return secrets.choice([code for code in codes if code not in text] or codes)
+
+
+def lock_of(code: str, salt: str | None = None) -> str:
+    salt = salt or secrets.token_hex(16)
+    return f"{salt}:{hashlib.sha256(f'{salt}{code}'.encode()).hexdigest()}"
+
+
+def opens(lock: str, code: str | None) -> bool:
+    return bool(lock) and code is not None and lock_of(code, lock.partition(":")[0]) == lock
+
+
+def blanked(batch: str) -> str:
+    """A batch's text without the code that it quotes."""
+    return _SEEN.sub(lambda found: found[1] + ("" if found[1][-1] in "\"'" else '""'), batch)

@@ -1,0 +1,117 @@
+"""Touching, overlapping, and travelling until something is touched."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from sceneproof.builder.space.solids import DOWN, UP, Solid
+from sceneproof.builder.state import FLOOR
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.boxes import box_gaps, box_of
+from sceneproof.geometry.distance import nearest
+from sceneproof.geometry.overlap import Overlap, overlaps, penetration
+from sceneproof.geometry.support import drop
+
+OVERLAP = 0.001
+"""Objects no deeper than this in each other are in contact."""
+TOUCHING = 0.003
+"""Objects this near hold each other up."""
+HAIR = 1e-5
+_MOST_KEPT = 20_000
+
+Solids = Mapping[str, Solid]
+
+
+@dataclass(frozen=True)
+class Stop:
+    distance: float
+    by: str
+
+
+@dataclass(frozen=True)
+class Meeting:
+    """Of two objects that touch."""
+
+    overlap: Overlap | None
+
+
+class Meetings:
+    """Remembers each pair of poses, so that a step measures only what has changed."""
+
+    def __init__(self) -> None:
+        self._known: dict[Hashable, Meeting | None] = {}
+
+    def of(self, a: Solid, b: Solid) -> Meeting | None:
+        if (key := (a.key, b.key)) not in self._known:
+            if len(self._known) > _MOST_KEPT:
+                self._known.clear()
+            self._known[key] = (
+                Meeting(penetration(a.body, b.body, OVERLAP)) if touches(a, b) else None
+            )
+        return self._known[key]
+
+
+def touches(a: Solid, b: Solid) -> bool:
+    return box_gaps(a.box, b.box) <= TOUCHING and nearest(a.body, b.body, TOUCHING) is not None
+
+
+def collides(a: Solid, b: Solid) -> bool:
+    shared = np.minimum(a.box[1], b.box[1]) - np.maximum(a.box[0], b.box[0])
+    return bool(shared.min() > OVERLAP) and overlaps(a.body, b.body, OVERLAP)
+
+
+def blocker(solid: Solid, others: Solids) -> str | None:
+    return next((name for name, other in others.items() if collides(solid, other)), None)
+
+
+def bears(lower: Solid, upper: Solid) -> bool:
+    if box_gaps(lower.box, upper.box) > TOUCHING or upper.bottom < lower.bottom - TOUCHING:
+        return False
+    fall = drop(upper.body, lower.body, 2, OVERLAP)
+    # What is sunk a little in a cushion still rests on it.
+    return fall is not None and -0.25 * upper.size[2] - OVERLAP <= fall.height <= TOUCHING
+
+
+def travel(solid: Solid, direction: Floats, others: Solids) -> Stop | None:
+    """How far it can go along a unit direction. What it is in already does not stop it."""
+    frame, best = _frame(direction), None
+    if direction[2] < -1e-9:
+        best = Stop(max(solid.bottom, 0.0) / -float(direction[2]), FLOOR)
+    box, ahead = box_of(solid.points @ frame), []
+    for name, other in others.items():
+        low, high = box_of(other.points @ frame)
+        if (low < box[1]).all() and (high[:2] > box[0, :2]).all():
+            ahead.append((box[0, 2] - high[2], name))
+    falling = bool((direction == DOWN).all())
+    body = solid.body if falling or not ahead else solid.body_in(frame)
+    for least, name in sorted(ahead):
+        if best is not None and least >= best.distance:
+            break
+        if collides(solid, other := others[name]):
+            continue
+        fall = drop(body, other.body if falling else other.body_in(frame), 2, OVERLAP)
+        if fall is not None and (best is None or fall.height < best.distance):
+            best = Stop(fall.height, name)
+    return best
+
+
+def settle(solid: Solid, others: Solids, climbs: Collection[str] = ()) -> tuple[Solid, str]:
+    """Lets it fall, from above those of `climbs` that it is in. Gives what it lands on."""
+    waiting = {name: others[name] for name in climbs if name in others}
+    while (name := blocker(solid, waiting)) is not None:
+        solid = solid.standing(solid.center, waiting.pop(name).top + HAIR)
+    stop = travel(solid, DOWN, others)
+    assert stop is not None, "the floor stops every fall"
+    return solid.moved(DOWN * stop.distance), stop.by
+
+
+def _frame(direction: Floats) -> Floats:
+    """Columns of a right-handed frame in which the direction is straight down."""
+    if (direction == DOWN).all():
+        return np.eye(3)
+    side = np.cross(UP, direction) if abs(direction[2]) < 0.999 else np.cross((0, 1, 0), direction)
+    side /= np.linalg.norm(side)
+    return np.column_stack((side, np.cross(-direction, side), -direction))

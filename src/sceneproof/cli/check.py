@@ -1,0 +1,101 @@
+"""`sceneproof check` and `check-3d`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from sceneproof.cli.console import print_document, print_error, printable, showing_progress
+
+if TYPE_CHECKING:
+    from sceneproof.workflows.checking import Request
+
+
+def check(
+    scene: Path,
+    /,
+    *,
+    contract: Path | None = None,
+    baseline: Path | None = None,
+    bundle_root: Path | None = None,
+    out: Path | None = None,
+    previous: Path | None = None,
+    review: Path | None = None,
+    require_approval: bool = False,
+    as_json: Annotated[bool, Parameter(name="--json")] = False,
+) -> int:
+    """Give a scene a verdict, and say whose move each open point is.
+
+    Exits 0 for ACCEPT or UNSCOPED, 2 for REJECT, 3 for NEEDS_REVIEW and 4 for ERROR.
+
+    Parameters
+    ----------
+    scene
+        A .usd, .usda, .usdc or .usdz file.
+    contract
+        The requirements, as YAML or JSON. Without it only the delivery rules run.
+    baseline
+        The scene before it was edited, for same_shape and unchanged.
+    bundle_root
+        The folder that must hold every file of the delivery; by default the scene's. Relative
+        scene, baseline and contract paths start here.
+    out
+        A new or empty folder for result.json, report.html and the pictures that questions ask for.
+    previous
+        The result.json of an earlier run, to see what is new, persisting or fixed.
+    review
+        A folder outside the delivery that keeps pictures, evidence and decisions between runs.
+    require_approval
+        Never accept under a contract whose approval is not on record.
+    as_json
+        Print the result document in place of the summary.
+    """
+    from sceneproof.workflows.checking import Request
+
+    request = Request(
+        scene, contract, baseline, bundle_root, out, previous, require_approval, review
+    )
+    return _run(request, as_json)
+
+
+def check_candidate(
+    *, bundle_root: Path, contract: Path, candidate: Path, baseline: Path | None = None, out: Path
+) -> int:
+    """Check a candidate scene against a contract: `sceneproof check` with every path named.
+
+    Parameters
+    ----------
+    bundle_root
+        The folder that holds the delivery. Relative paths start here, but for --out.
+    contract
+        The requirements, as YAML or JSON.
+    candidate
+        The scene to check.
+    baseline
+        The scene before it was edited.
+    out
+        A new or empty folder, outside the bundle root, for result.json and report.html.
+    """
+    from sceneproof.workflows.checking import Request
+
+    return _run(Request(candidate, contract, baseline, bundle_root, out), as_json=False)
+
+
+def _run(request: "Request", as_json: bool) -> int:
+    from sceneproof.workflows.checking import run
+
+    with showing_progress() as progress:
+        result = run(request, progress)
+    if result.error is not None:
+        print_error(result.error)
+    if as_json:
+        print_document(result.model_dump_json(indent=2))
+    elif result.error is None:
+        from rich.console import Console
+
+        from sceneproof.report.terminal import print_summary
+
+        print_summary(result, Console(), request.out)
+        if request.out is not None:
+            print(f"\nReport: {printable(str(request.out / 'report.html'))}")
+    return result.exit_code

@@ -1,0 +1,43 @@
+"""`sceneproof mcp`."""
+
+from pathlib import Path
+
+from sceneproof.basics.errors import InputError
+
+
+def mcp(
+    root: Path,
+    /,
+    *,
+    contract: Path | None = None,
+    steps: int = 20,
+    without: tuple[str, ...] = (),
+    library: Path | None = None,
+) -> int:
+    """Offer building, checking, inspecting and rendering to an assistant, over stdio.
+
+    Parameters
+    ----------
+    root
+        The only folder that the tools may read and write.
+    contract
+        Requirements that every new world must meet before it can be finished.
+    steps
+        The batches that each world allows; by default 20.
+    without
+        A gate or an aid to switch off in every world. It may be repeated.
+    library
+        A folder of USD, glTF and OBJ files for Create to choose from.
+    """
+    from importlib.util import find_spec
+
+    if find_spec("mcp") is None:
+        raise InputError(
+            'the MCP server needs the mcp extra. In Sceneproof\'s folder, run: pip install ".[mcp]"'
+        )
+    from sceneproof.builder.assets import Sources
+    from sceneproof.server.app import new_server
+    from sceneproof.server.builder import Terms
+
+    new_server(root, Terms(contract, steps, without, Sources(library))).run()
+    return 0

@@ -1,0 +1,1 @@
+"""The one door to a model. Nothing else in Sceneproof talks to one."""

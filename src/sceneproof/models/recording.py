@@ -1,0 +1,140 @@
+"""Calls as JSON Lines: written as they are made, and played back in place of a model."""
+
+import json
+import os
+from collections import defaultdict, deque
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, NonNegativeInt, ValidationError
+
+from sceneproof.basics import wording
+from sceneproof.basics.errors import InputError
+from sceneproof.basics.files import digest
+from sceneproof.models.messages import Ending, ModelError, Question, Reply
+
+FORMAT = 1
+
+
+class Inputs(BaseModel):
+    """Hashes, so that a recording does not give away a brief or a picture."""
+
+    model_config = ConfigDict(frozen=True)
+
+    instructions: str
+    text: str
+    images: tuple[str, ...]
+    reply_schema: str | None
+
+    @classmethod
+    def of(cls, question: Question) -> "Inputs":
+        schema = question.schema and json.dumps(question.schema, sort_keys=True)
+        return cls(
+            instructions=_hash(question.instructions),
+            text=_hash(question.text),
+            images=tuple(map(digest, question.images)),
+            reply_schema=_hash(schema) if schema else None,
+        )
+
+
+class Call(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    sceneproof: Literal[1] = 1
+    role: str
+    model: str
+    inputs: Inputs
+    reply: str
+    ending: Ending
+    input_tokens: NonNegativeInt
+    output_tokens: NonNegativeInt
+    seconds: float
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+def append_call(path: Path, call: Call) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("a+b") as file:
+            file.seek(0)
+            whole, newline, last = file.read().rpartition(b"\n")
+            if _is_torn(last):
+                file.truncate(len(whole + newline))
+            elif last:
+                file.write(b"\n")
+            file.write(f"{json.dumps(call.model_dump(mode='json'))}\n".encode())
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from error
+
+
+def read_calls(path: Path) -> list[Call]:
+    """A last line that a kill left unfinished is passed over."""
+    try:
+        lines = path.read_bytes().split(b"\n")
+    except OSError as error:
+        raise InputError(f"the recording {path} cannot be read: {error.strerror}.") from error
+    if _is_torn(lines[-1]):
+        lines.pop()
+    return [_call(line, f"{path}:{n}") for n, line in enumerate(lines, 1) if line.strip()]
+
+
+class Playback:
+    """Answers a question only with a reply that was given to exactly that question."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self.calls = path, read_calls(path)
+        self._waiting: dict[tuple[str, Inputs], deque[Call]] = defaultdict(deque)
+        for call in self.calls:
+            self._waiting[call.role, call.inputs].append(call)
+
+    def __call__(self, question: Question, most_tokens: int, /) -> Reply:
+        inputs = Inputs.of(question)
+        if not (waiting := self._waiting[question.role, inputs]):
+            raise ModelError(
+                f"{self._path} has no reply left for this {question.role} call"
+                f"{self._difference(question.role, inputs)}. Record it again with a model."
+            )
+        call = waiting.popleft()
+        return Reply(call.reply, call.input_tokens, call.output_tokens, call.ending)
+
+    def _difference(self, role: str, inputs: Inputs) -> str:
+        differences = [
+            [
+                name.replace("_", " ")
+                for name, value in inputs
+                if value != getattr(call.inputs, name)
+            ]
+            for call in self.calls
+            if call.role == role
+        ]
+        nearest = min(differences, key=len, default=[])
+        return f": the nearest differs in its {wording.listing(nearest, 4)}" if nearest else ""
+
+
+def _call(line: bytes, place: str) -> Call:
+    version = None
+    try:
+        data = json.loads(line)
+        version = data.get("sceneproof") if isinstance(data, dict) else None
+        return Call.model_validate(data)
+    except (ValidationError, ValueError, RecursionError) as error:
+        if isinstance(version, int) and version > FORMAT:
+            raise InputError(f"{place} is of format {version}. Upgrade Sceneproof.") from error
+        raise InputError(f"{place} is not a recorded call. Record it again.") from error
+
+
+def _is_torn(line: bytes) -> bool:
+    try:
+        json.loads(line)
+    except (ValueError, RecursionError):
+        return line.startswith(b"{")
+    return False
+
+
+def _hash(text: str) -> str:
+    return digest(text.encode(errors="backslashreplace"))

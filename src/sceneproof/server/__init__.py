@@ -1,0 +1,1 @@
+"""`sceneproof mcp`: the builder and the checker as an assistant's tools."""
