@@ -1,0 +1,127 @@
+"""The textures by name, with the colours, sizes and finish of the real things."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from sceneproof.basics import wording
+from sceneproof.basics.errors import InputError
+from sceneproof.builder.assets import pictures
+from sceneproof.builder.assets.asset import Rgb
+from sceneproof.builder.assets.colors import read_color
+from sceneproof.builder.assets.textures import patterns
+from sceneproof.builder.assets.textures.canvas import Canvas
+
+
+@dataclass(frozen=True)
+class Kind:
+    draw: Callable[[Canvas], patterns.Pattern]
+    color: str
+    second: str | float
+    """A colour, or how bright it is beside the first."""
+    metres: float
+    roughness: float
+    metal: float = 0.0
+
+
+@dataclass(frozen=True)
+class Texture:
+    image: bytes
+    """A JPEG file in sRGB."""
+    metres: float
+    """The side of the square that it covers."""
+    roughness: float
+    metal: float
+
+
+KINDS = {
+    "wood": Kind(patterns.wood, "wood", 0.55, 0.6, 0.5),
+    "planks": Kind(patterns.planks, "#b58a5a", 0.25, 2.2, 0.5),
+    "parquet": Kind(patterns.parquet, "wood", 0.3, 1.4, 0.45),
+    "bark": Kind(patterns.bark, "#6b5039", 0.3, 0.6, 0.95),
+    "brick": Kind(patterns.brick, "brick", "#c6bfb2", 0.9, 0.9),
+    "tiles": Kind(patterns.tiles, "#dedbd3", "#8f8c86", 1.2, 0.3),
+    "marble": Kind(patterns.marble, "#e9e7e2", "#77787d", 1.2, 0.2),
+    "granite": Kind(patterns.speckle, "#98948f", 0.25, 0.6, 0.35),
+    "concrete": Kind(patterns.concrete, "concrete", 0.55, 2.0, 0.85),
+    "asphalt": Kind(patterns.speckle, "#434447", 1.9, 1.2, 0.9),
+    "stone": Kind(patterns.stone, "stone", 0.3, 1.6, 0.85),
+    "gravel": Kind(patterns.gravel, "stone", 0.25, 1.2, 0.95),
+    "sand": Kind(patterns.sand, "sand", 0.5, 2.0, 0.95),
+    "dirt": Kind(patterns.mottled, "#6e5339", 0.5, 2.0, 0.95),
+    "grass": Kind(patterns.grass, "grass", 0.55, 2.0, 0.9),
+    "snow": Kind(patterns.sand, "#eef1f5", 0.7, 3.0, 0.7),
+    "water": Kind(patterns.water, "#2f7fa6", 2.6, 2.5, 0.1),
+    "fabric": Kind(patterns.fabric, "beige", 0.45, 0.25, 0.95),
+    "leather": Kind(patterns.leather, "brown", 0.5, 0.3, 0.5),
+    "carpet": Kind(patterns.carpet, "taupe", 0.5, 1.0, 1.0),
+    "brushed": Kind(patterns.brushed, "steel", 0.4, 0.5, 0.35, 1.0),
+    "mottled": Kind(patterns.mottled, "stone", 0.5, 0.5, 0.8),
+    "checks": Kind(patterns.checks, "white", "black", 1.6, 0.4),
+    "stripes": Kind(patterns.stripes, "red", "white", 0.6, 0.7),
+    "hazard": Kind(patterns.hazard, "yellow", "black", 0.6, 0.6),
+    "plaid": Kind(patterns.plaid, "red", "white", 0.3, 0.9),
+    "dots": Kind(patterns.dots, "red", "white", 0.25, 0.7),
+}
+SYNONYMS = {
+    word: kind
+    for kind, words in {
+        "wood": "wooden grain woodgrain timber plywood oak walnut pine",
+        "planks": "plank floorboards boards hardwood decking deck laminate",
+        "parquet": "herringbone",
+        "brick": "bricks brickwork",
+        "tiles": "tile tiled ceramic grid",
+        "granite": "terrazzo speckle speckled",
+        "concrete": "cement plaster stucco",
+        "asphalt": "tarmac road street",
+        "stone": "stones cobble cobbles cobblestone cobblestones flagstone flagstones paving",
+        "gravel": "pebbles",
+        "sand": "sandy beach desert",
+        "dirt": "soil earth mud",
+        "grass": "grassy lawn meadow turf",
+        "snow": "snowy",
+        "water": "sea ocean lake",
+        "fabric": "cloth linen canvas weave woven cotton denim wicker",
+        "carpet": "rug felt wool velvet fur",
+        "brushed": "metal steel",
+        "mottled": "noise rock rust foliage leaves",
+        "checks": "check checker checkers checkered chequered checkerboard chessboard checked",
+        "stripes": "stripe striped",
+        "plaid": "tartan gingham",
+        "dots": "dotted polka spots",
+    }.items()
+    for word in words.split()
+}
+
+
+def kind_in(words: Sequence[str]) -> str | None:
+    """The texture that lower-case words name. "oak planks" are planks."""
+    named = [word if word in KINDS else SYNONYMS.get(word) for word in words]
+    return next((kind for kind in reversed(named) if kind), None)
+
+
+def procedural(kind: str, colors: Sequence[Rgb] = (), pixels: int = 512, seed: int = 0) -> Texture:
+    """`colors` are linear: the main one, then that of joints, veins or the other squares."""
+    if kind not in KINDS:
+        raise InputError(f'there is no texture named "{kind}". {wording.suggestion(kind, KINDS)}')
+    chosen = KINDS[kind]
+    image = _image(kind, tuple(colors), pixels, seed)
+    return Texture(image, chosen.metres, chosen.roughness, chosen.metal)
+
+
+@lru_cache(maxsize=128)
+def _image(kind: str, colors: tuple[Rgb, ...], pixels: int, seed: int) -> bytes:
+    chosen = KINDS[kind]
+    first = np.array(colors[0] if colors else read_color(chosen.color))
+    if len(colors) > 1:
+        second = np.array(colors[1])
+    elif isinstance(chosen.second, float):
+        second = first * chosen.second
+    else:
+        second = np.array(read_color(chosen.second))
+        if abs(second - first).max() < 0.05:
+            second = np.array(read_color(chosen.color))
+    brightness, share = (each[..., None] for each in chosen.draw(Canvas(pixels, seed)))
+    return pictures.encoded(pictures.from_light(first * brightness * (1 - share) + second * share))
