@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
+from sceneproof.models.addresses import without_key
 from sceneproof.models.messages import ModelError, Question, Reply
 from sceneproof.models.settings import ModelSettings
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 2.0, 60.0
 _LONGEST_QUOTE = 300
-_SHORTEST_KEY = 8
-"""Local servers take stand-ins like "x", which are no secret and occur in every reply."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ class Remote:
             tries += 1
             try:
                 reply = attempt(self._model, settings, question, most_tokens)
-                return replace(reply, text=self._without_key(reply.text))
+                return replace(reply, text=without_key(reply.text, self._key))
             except Exception as error:  # Three clients, each with errors of its own.
                 failure = self._understand(error)
             # Out here the client's error, which holds the request's headers, is not chained.
@@ -97,9 +96,5 @@ class Remote:
         for field in ("error", "message"):
             if isinstance(said, dict):
                 said = said.get(field, said)
-        words = " ".join(self._without_key(str(said or error)).split()).rstrip(".")
+        words = " ".join(without_key(str(said or error), self._key).split()).rstrip(".")
         return words if len(words) <= _LONGEST_QUOTE else f"{words[:_LONGEST_QUOTE]}…"
-
-    def _without_key(self, text: str) -> str:
-        key = self._key or ""
-        return text.replace(key, "[key]") if len(key) >= _SHORTEST_KEY else text

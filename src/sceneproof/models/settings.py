@@ -1,13 +1,12 @@
 """Which model to call, and how."""
 
 import math
-import os
 from dataclasses import dataclass
 from typing import Literal
-from urllib.parse import urlsplit
 
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
+from sceneproof.models.addresses import key_in, require_plain
 
 OutputMode = Literal["prompted", "native", "tool", "text"]
 """The schema goes into the instructions, to the server's decoder, into a tool, or nowhere."""
@@ -51,7 +50,7 @@ class ModelSettings:
             if tokens < 1:
                 raise InputError(f"--{flag} must be 1 or more, not {tokens}.")
         if self.base_url is not None:
-            _require_plain(self.base_url)
+            require_plain(self.base_url, "--base-url", OWN_SERVER_KEY)
         if not self.route[1].strip():
             raise InputError(f'--model "{self.name}" names no model. Write it as PROVIDER:NAME.')
 
@@ -80,25 +79,8 @@ class ModelSettings:
     def key(self) -> str | None:
         """From the environment. Only a server named by `base_url` may do without one."""
         for variable in self.key_variables:
-            if key := os.environ.get(variable, "").strip():
-                if not (key.isascii() and key.isprintable()) or " " in key:
-                    raise InputError(f"{variable} holds characters that no key has. Set it again.")
+            if key := key_in(variable):
                 return key
         if self.base_url is None:
             raise InputError(f"{self.name} needs a key. Set {self.key_variables[0]}.")
         return None
-
-
-def _require_plain(url: str) -> None:
-    """The messages do not repeat the address, which may hold a key."""
-    try:
-        parts = urlsplit(url)
-        sound = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        sound = False
-    if not sound or not url.isprintable():
-        raise InputError("--base-url must be an address like http://localhost:8080/v1.")
-    if "@" in parts.netloc or parts.query or parts.fragment:
-        raise InputError(
-            f"--base-url must hold no password or query. Put the key in {OWN_SERVER_KEY}."
-        )

@@ -8,13 +8,9 @@ from sceneproof.builder.assets.flaws import Flaw, flaws_of
 from sceneproof.builder.assets.parts.building import build_parts
 from sceneproof.builder.assets.parts.guide import Parts, parts_guide
 from sceneproof.builder.assets.recoloring import recolored
-from sceneproof.builder.assets.sources.finding import (
-    FloorTexture,
-    Sources,
-    find_asset,
-    floor_texture,
-)
+from sceneproof.builder.assets.sources.finding import FloorTexture, find_asset, floor_texture
 from sceneproof.builder.assets.sources.services import ImageService, MeshService
+from sceneproof.builder.assets.sources.settings import Sources, SourceSettings
 
 __all__ = [
     "Asset",
@@ -25,6 +21,7 @@ __all__ = [
     "Mesh",
     "MeshService",
     "Parts",
+    "SourceSettings",
     "Sources",
     "build_parts",
     "export_scene",

@@ -1,8 +1,6 @@
 """An asset or a floor from a description."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from PIL import Image
 
@@ -10,15 +8,7 @@ from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets import pictures
 from sceneproof.builder.assets.asset import Asset
 from sceneproof.builder.assets.parts.building import build_parts
-from sceneproof.builder.assets.sources.services import ImageService, MeshService
-
-
-@dataclass(frozen=True)
-class Sources:
-    library: Path | None = None
-    images: ImageService | None = None
-    meshes: MeshService | None = None
-    write_parts: Callable[[str], object] | None = None
+from sceneproof.builder.assets.sources.settings import Sources
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,58 @@
+"""The flags that choose a model, the same in every command that calls one."""
+
+from dataclasses import dataclass
+
+from cyclopts import Parameter
+
+from sceneproof.basics.errors import InputError
+from sceneproof.models.settings import ModelSettings, OutputMode
+
+
+@Parameter(name="*", group="Model")
+@dataclass(frozen=True, kw_only=True)
+class ModelFlags:
+    """A command takes them as `models: ModelFlags = NO_MODEL`.
+
+    Parameters
+    ----------
+    model
+        openai:NAME, anthropic:NAME, gemini:NAME, replay:FILE, or the name that --base-url serves.
+    base_url
+        The address of your own server, like http://localhost:8080/v1.
+    output
+        How the model is told the shape of its reply; by default prompted. Use native for local
+        servers.
+    timeout
+        Seconds to wait for one reply; by default 180.
+    retries
+        Further attempts after a timeout or a busy server; by default 3.
+    reply_tokens
+        The longest reply, reasoning included; by default 16000.
+    token_budget
+        Tokens for all calls together, in and out; by default 1000000.
+    """
+
+    model: str | None = None
+    base_url: str | None = None
+    output: OutputMode = ModelSettings.output
+    timeout: float = ModelSettings.timeout
+    retries: int = ModelSettings.retries
+    reply_tokens: int = ModelSettings.reply_tokens
+    token_budget: int = ModelSettings.token_budget
+
+    def settings(self) -> ModelSettings:
+        """Raises `InputError` without --model. Where that may be left out, test `model` first."""
+        if self.model is None:
+            raise InputError("this needs a model. Give --model PROVIDER:NAME.")
+        return ModelSettings(
+            self.model,
+            base_url=self.base_url,
+            output=self.output,
+            timeout=self.timeout,
+            retries=self.retries,
+            reply_tokens=self.reply_tokens,
+            token_budget=self.token_budget,
+        )
+
+
+NO_MODEL = ModelFlags()
