@@ -16,13 +16,17 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path} does not exist. Check the path.") from error
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+    return decoded(data, str(path))
+
+
+def decoded(data: bytes, name: str) -> str:
     if b"\0" not in data:  # A guess may prefer another reading even of sound UTF-8.
         with suppress(UnicodeDecodeError):
             return data.decode("utf-8-sig")
     encodings = ["utf_8", "utf_16", "cp1252"]
     best = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=1).best()
     if best is None:
-        raise InputError(f"{path} is not text. Save it as UTF-8.")
+        raise InputError(f"{name} is not text. Save it as UTF-8.")
     return str(best)
 
 

@@ -8,11 +8,18 @@ from sceneproof.builder import names
 from sceneproof.builder.library import Library
 from sceneproof.builder.space.solids import Solid
 from sceneproof.builder.state import Item, Point, State
+from sceneproof.builder.supply import Supply
+
+_SUNK = 1e-4
 
 
 class Bench:
-    def __init__(self, state: State, library: Library) -> None:
+    def __init__(self, state: State, library: Library, supply: Supply | None = None) -> None:
         self.state, self.library = state, library
+        self.supply = supply or Supply(library)
+        self.fresh: list[str] = []
+        """The objects whose shape or colour is new."""
+        self.lifted: dict[str, float] = {}
         self.notes: list[str] = []
         """What the verbs worked out, for the agent."""
         self._solids: dict[Item, Solid] = {}
@@ -41,6 +48,23 @@ class Bench:
         """Gives the object that pose and brings it into the scene."""
         changes = {"placed": True, "seen": False, "holder": holder, "hold": hold}
         self.set(name, solid.item.model_copy(update=changes))
+
+    def lift_sunken(self) -> None:
+        for name, item in self.state.items.items():
+            if item.placed and not item.seen and not self.state.allows("sunk", name):
+                solid = self.solid(name)
+                if solid.bottom < -_SUNK:
+                    self.lifted[name] = self.lifted.get(name, 0.0) - solid.bottom
+                    self.set(name, solid.standing(solid.center, 0.0).item)
+
+    def mark_seen(self, shown: Collection[str]) -> None:
+        items = self.state.items
+        now = {
+            name: it.model_copy(update={"seen": True})
+            for name, it in items.items()
+            if name in shown
+        }
+        self.change(items=items | now)
 
     def set(self, name: str, item: Item) -> None:
         self.change(items=self.state.items | {name: item})

@@ -30,7 +30,7 @@ def require_new(name: str, taken: Collection[str]) -> None:
             f"{quoted(name)} cannot be a name. Use up to 64 letters, digits and underscores, "
             f'with no digit first, like "{mended or "crate"}".'
         )
-    if name.lower() in _RESERVED:
+    if name.lower() in (*_RESERVED, *INWARDS):
         raise ActionError(f'the scene needs the name "{name}" for itself. Choose another.')
     if name in taken:
         raise ActionError(
@@ -69,6 +69,14 @@ def matching(patterns: Sequence[str], names: Collection[str]) -> list[str]:
             raise ActionError(_absent(written, names))
         found |= dict.fromkeys(hits)
     return list(found)
+
+
+def single(pattern: str, names: Collection[str]) -> str:
+    if len(found := matching([pattern], names)) > 1:
+        raise ActionError(
+            f"it takes one object, but {quoted(pattern)} means {wording.listing(found)}."
+        )
+    return found[0]
 
 
 def target_of(text: str, names: Collection[str], walls: Collection[str]) -> str:

@@ -100,7 +100,7 @@ class StepRecord(Record):
 
     sceneproof: Literal[1] = 1
     batch: str | None = None
-    """As it was sent, but that `seen` is blanked in a refused one, whose code is still in force."""
+    """As it was sent, without its look code."""
     instructions: list[str] = Field(default_factory=list)
     """What the owner said between the step before and this one."""
     looked: bool = True
@@ -109,8 +109,10 @@ class StepRecord(Record):
     state: State
     """After it."""
     standing: list[Standing] = Field(default_factory=list)
-    made: list[str] = Field(default_factory=list)
-    """The files that a folder, a service or a model supplied, in order."""
+    made: list[str | None] = Field(default_factory=list)
+    """The files that a folder, a service or a model supplied, in order; None where it failed."""
+    spare: dict[str, str] = Field(default_factory=dict)
+    """What was supplied for a batch that was then refused, by request: it is not bought twice."""
     undo_to: int | None = None
     """The step whose state an Undo would bring back."""
     lock: str = ""

@@ -15,7 +15,7 @@ from pydantic import Field, ValidationError
 
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import write_whole
-from sceneproof.builder import look
+from sceneproof.builder.assets import SourceSettings
 from sceneproof.builder.observation import StepRecord
 from sceneproof.builder.state import Record, Settings
 
@@ -26,6 +26,7 @@ Stored = TypeVar("Stored", bound=Record)
 class Head(Record):
     sceneproof: Literal[1] = 1
     settings: Settings
+    sources: SourceSettings = SourceSettings()
     step: int = Field(default=0, ge=0)
     instructions: list[str] = Field(default_factory=list)
     """What the owner has said since that step."""
@@ -36,6 +37,8 @@ class Store:
         self.folder = folder.resolve()
         self.scene = self.folder / "scene" / "scene.usda"
         self.head_file = self.folder / "world.json"
+        self.unsettled = self.folder / ".unsettled"
+        """Exists while the scene may be of another step than the head."""
         self._turn = threading.Lock()
 
     @contextmanager
@@ -88,8 +91,6 @@ class Store:
         place = dropped / str(1 + sum(1 for _ in dropped.glob("*")))
         for step in steps:
             record, image = self.record(step), self.image(step)
-            # The first of them quotes the code that is now in force again.
-            record = record.model_copy(update={"batch": look.blanked(record.batch or "")})
             _write_record(place / image.name, record)
             image.replace(place / image.name)
             image.with_suffix(".json").unlink()

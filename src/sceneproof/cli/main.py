@@ -73,7 +73,15 @@ def inspect(
 
 
 app.command(
+    "sceneproof.cli.world:app", name="world", help="Build a scene by acting and looking."
+)
+app.command(
     "sceneproof.cli.render:render", name="render", help="Draw a scene, with no GPU or display."
+)
+app.command(
+    "sceneproof.cli.review:approve",
+    name="approve",
+    help="Show a contract's scope, and record that its owner approves it.",
 )
 app.command(
     "sceneproof.cli.review:submit",

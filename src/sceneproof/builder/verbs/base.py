@@ -7,7 +7,9 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from sceneproof.builder import names
 from sceneproof.builder.bench import Bench
+from sceneproof.builder.outline import Outline
 
 FARTHEST = 10_000
 
@@ -33,6 +35,7 @@ Names = Annotated[
     list[str], Field(min_length=1), BeforeValidator(_listed, json_schema_input_type=str | list[str])
 ]
 """A name, a pattern such as `chair*`, or a list of either."""
+Description = Annotated[str, Field(max_length=2000)]
 
 
 class Action(BaseModel):
@@ -58,6 +61,15 @@ class Action(BaseModel):
     def targets(self) -> Sequence[str]:
         """What it only refers to: each an object, a wall, the ceiling or the floor."""
         return ()
+
+    def sketch(self, outline: Outline) -> None:
+        """Tells the gates what it would do. Raises `ActionError` for a name that is wrong."""
+        for name in names.matching(self.subjects, outline.kinds):
+            outline.changed[outline.kinds[name]] = None
+            if self.moves and name not in outline.seen:
+                outline.moved_unseen[name] = None
+        for target in self.targets:
+            names.target_of(target, outline.kinds, outline.walls)
 
     def run(self, bench: Bench) -> None:
         """Raises `ActionError`."""

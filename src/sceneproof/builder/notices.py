@@ -1,0 +1,129 @@
+"""The warnings about a world, from what is measured on it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+
+import numpy as np
+
+from sceneproof.basics import wording
+from sceneproof.builder.bench import Bench
+from sceneproof.builder.observation import Notice, Standing, WarningKind
+from sceneproof.builder.picture.painter import Picture
+from sceneproof.builder.space.contact import TOUCHING, Meeting, Meetings, Solids, travel
+from sceneproof.builder.space.solids import DOWN
+from sceneproof.geometry.boxes import box_gaps
+from sceneproof.geometry.overlap import Overlap
+
+MOST_COLLISIONS = 200
+"""Past so many, further pairs are not measured: the world cannot be finished anyway."""
+
+Pairs = Mapping[tuple[str, str], Meeting]
+
+
+def standing(
+    kind: WarningKind, objects: list[str], message: str, topic: str = "", blocks: bool = False
+) -> Standing:
+    notice = Notice(kind=kind, objects=objects, message=message)
+    return Standing(notice=notice, topic=topic, blocks=blocks)
+
+
+def physical(bench: Bench, meetings: Meetings) -> list[Standing]:
+    """Collisions, then floating objects."""
+    solids, touching, found = bench.others(), {}, []
+    for a, b in _near(solids):
+        if a in bench.state.walls or (met := meetings.of(solids[a], solids[b])) is None:
+            continue
+        touching[a, b] = met
+        allowed = bench.state.allows("overlap", a, b) or bench.state.allows("overlap", b, a)
+        if met.overlap is not None and not allowed:
+            found.append(_collision(a, b, met.overlap, solids, b in bench.state.walls))
+            if len(found) == MOST_COLLISIONS:
+                return found
+    return [*found, *_floating(bench, solids, touching)]
+
+
+def malformed(bench: Bench) -> Iterator[Standing]:
+    users: dict[str, list[str]] = {}
+    for name, item in bench.state.items.items():
+        users.setdefault(item.asset, []).append(name)
+    mend = "Mend it, or Delete it, unless that is meant."
+    for key, objects in users.items():
+        for flaw in bench.library.flaws(key):
+            yield standing(
+                "malformed", objects, f"{objects[0]}: {flaw.message} {mend}", flaw.message
+            )
+
+
+def lifts(bench: Bench) -> Iterator[Notice]:
+    for name, height in bench.lifted.items():
+        if (item := bench.state.items.get(name)) is not None:
+            message = (
+                f"{name} was {_length(height)} below the floor, and was lifted onto it: its centre "
+                f"is at z = {wording.number(round(item.center[2], 4))}."
+            )
+            yield Notice(kind="lifted", objects=[name], message=message)
+
+
+def hidden(picture: Picture) -> Iterator[Standing]:
+    for name, why in picture.hidden.items():
+        cause = f"is hidden by {wording.listing(why.by)}" if why.by else "is too small to see"
+        advice = f"{why.advice} shows it." if why.advice else "No view shows it."
+        yield standing("hidden", [name], f"{name} {cause} in this image. {advice}")
+
+
+def told(now: list[Standing], before: list[Standing], without: Collection[str]) -> list[Notice]:
+    known = {each.key for each in before} if "reminders" in without else set()
+    return [each.notice for each in now if each.key not in known]
+
+
+def _near(solids: Solids) -> Iterator[tuple[str, str]]:
+    order, boxes = [*solids], np.array([solid.box for solid in solids.values()])
+    for index, name in enumerate(order[:-1]):
+        gaps = box_gaps(boxes[index], boxes[index + 1 :])
+        for later in np.flatnonzero(gaps <= TOUCHING).tolist():
+            yield name, order[index + 1 + later]
+
+
+def _collision(a: str, b: str, overlap: Overlap, solids: Solids, is_wall: bool) -> Standing:
+    move = overlap.move
+    if not is_wall and solids[a].size.prod() > solids[b].size.prod():
+        a, b, move = b, a, -move
+    message = f"{a} is {_length(overlap.depth)} deep in {b}."
+    if solids[a].bottom + move[2] >= -TOUCHING:
+        message += f" Moving {a} by {wording.point(move.round(3))} would part them."
+    return standing("collision", [a, b], message, blocks=True)
+
+
+def _floating(bench: Bench, solids: Solids, touching: Pairs) -> Iterator[Standing]:
+    state = bench.state
+    beside: dict[str, list[str]] = {name: [] for name in solids}
+    for a, b in touching:
+        beside[a].append(b)
+        beside[b].append(a)
+    waiting = [
+        name
+        for name, solid in solids.items()
+        if name in state.walls or solid.bottom <= TOUCHING or state.allows("floating", name)
+    ]
+    held = {*waiting}
+    while waiting:
+        reached = {*beside[waiting.pop()]} - held
+        held |= reached
+        waiting += reached
+    for name in (name for name in solids if name not in held):
+        stop = travel(solids[name], DOWN, bench.others(but=[name]))
+        assert stop is not None, "the floor stops every fall"
+        if stop.distance <= TOUCHING:
+            message = f"{name} rests on {stop.by}, which floats."
+        else:
+            drop = wording.number(round(stop.distance, 4))
+            message = (
+                f"{name} floats {_length(stop.distance)} above {stop.by}. "
+                f'Translate("{name}", "z", -{drop}) sets it down.'
+            )
+        yield standing("floating", [name], message, blocks=True)
+
+
+def _length(metres: float) -> str:
+    return wording.length(round(metres, 3) or metres)

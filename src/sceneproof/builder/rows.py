@@ -1,0 +1,48 @@
+"""The objects and the room, as an observation lists them."""
+
+from sceneproof.builder.bench import Bench
+from sceneproof.builder.observation import ObjectRow, RoomRow
+from sceneproof.builder.space.solids import Solid, point
+from sceneproof.builder.space.surfaces import Surfaces
+from sceneproof.builder.state import State
+
+_DIGITS = 4
+_LEAST_SHELF = 0.15
+"""Square metres of floor that an object covers before its shelves are worth a mention."""
+
+
+class Lister:
+    """Remembers each shape's shelves."""
+
+    def __init__(self) -> None:
+        self._shelves: dict[object, list[float]] = {}
+
+    def objects(self, bench: Bench, shelves: bool) -> list[ObjectRow]:
+        return [self._row(name, bench.solid(name), shelves) for name in bench.state.items]
+
+    def _row(self, name: str, solid: Solid, shelves: bool) -> ObjectRow:
+        item = solid.item
+        return ObjectRow(
+            name=name,
+            placed=item.placed,
+            center=point(solid.center, _DIGITS),
+            size=point(solid.size, _DIGITS),
+            rotation=point(item.rotation, 2),
+            scale=None if item.scale == (1, 1, 1) else item.scale,
+            shelves=self._shelves_of(solid) if shelves and name == item.kind else None,
+        )
+
+    def _shelves_of(self, solid: Solid) -> list[float] | None:
+        if solid.size[:2].prod() < _LEAST_SHELF:
+            return None
+        key = solid.item.asset, solid.item.rotation[:2], solid.item.scale
+        if key not in self._shelves:
+            self._shelves[key] = [level.height - solid.bottom for level in Surfaces(solid).levels]
+        heights = [round(solid.bottom + height, 3) for height in self._shelves[key]]
+        return heights if len(heights) > 1 else None
+
+
+def room_row(state: State) -> RoomRow | None:
+    if (room := state.room) is None:
+        return None
+    return RoomRow(size=room.size, walls=[*room.walls], openings=[*room.openings])

@@ -1,0 +1,76 @@
+"""Verbs about the run itself."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from pydantic import AliasChoices, BeforeValidator, Field, StringConstraints
+
+from sceneproof.builder import names
+from sceneproof.builder.bench import Bench
+from sceneproof.builder.outline import Outline
+from sceneproof.builder.state import Allowance, Licence
+from sceneproof.builder.verbs.base import Action, Names, lowered
+
+_LICENCES = {
+    "float": "floating", "floats": "floating", "overlaps": "overlap", "collision": "overlap",
+    "sink": "sunk", "sunken": "sunk",
+}  # fmt: skip
+
+
+def _licence(value: Any) -> Any:
+    return _LICENCES.get(lowered(value), lowered(value)) if isinstance(value, str) else value
+
+
+class Allow(Action):
+    """Declares that it floats, overlaps or is sunk in the floor on purpose, as a balloon or a nail
+    does. The owner reviews each, and it waives no requirement. Send `sunk` with the move.
+    """
+
+    computed = True
+
+    name: Names
+    what: Annotated[Licence, BeforeValidator(_licence)] = Field(
+        validation_alias=AliasChoices("what", "kind")
+    )
+    reason: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]
+    other: Names | None = None
+    """What it may overlap; by default anything."""
+
+    examples = ({"name": "balloon", "what": "floating", "reason": "it is full of helium"},)
+
+    def sketch(self, outline: Outline) -> None:
+        names.matching(self.name, outline.kinds)
+        self._others([*outline.kinds, *outline.walls])
+
+    def run(self, bench: Bench) -> None:
+        added = [
+            Allowance(what=self.what, name=name, other=other, reason=self.reason)
+            for name in bench.named(self.name)
+            for other in self._others([*bench.state.items, *bench.state.walls])
+            if other != name
+        ]
+        latest = {(it.what, it.name, it.other): it for it in (*bench.state.allowed, *added)}
+        bench.change(allowed=tuple(latest.values()))
+
+    def _others(self, present: list[str]) -> Sequence[str | None]:
+        if self.other is None or self.what != "overlap":
+            return [None]
+        return names.matching(self.other, present)
+
+
+class Undo(Action):
+    """Takes back the last batch that changed the scene. It comes first in its batch."""
+
+    computed = True
+
+    def run(self, bench: Bench) -> None:
+        """The bench is already laid out with the earlier state."""
+
+
+class Finish(Action):
+    """Ends the run. Send it alone, once the image shows what was asked for."""
+
+    def run(self, bench: Bench) -> None:
+        bench.change(finished=True)

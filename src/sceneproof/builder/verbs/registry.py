@@ -1,0 +1,30 @@
+"""Every verb, in the guide's order."""
+
+from collections.abc import Collection
+
+from sceneproof.builder.verbs import camera, course, editing, objects, placing, poses
+from sceneproof.builder.verbs.base import Action
+
+_ALL: tuple[type[Action], ...] = (
+    objects.Create,
+    objects.Duplicate,
+    objects.Delete,
+    editing.Edit,
+    *placing.VERBS,
+    poses.Place,
+    poses.Translate,
+    poses.Rotate,
+    poses.Scale,
+    camera.ViewScene,
+    camera.FocusOn,
+    camera.RotateCamera,
+    camera.MoveCamera,
+    editing.GenerateFloorTexture,
+    course.Allow,
+    course.Undo,
+    course.Finish,
+)
+
+
+def verbs(without: Collection[str] = ()) -> dict[str, type[Action]]:
+    return {verb.__name__: verb for verb in _ALL if not (verb.computed and "computed" in without)}

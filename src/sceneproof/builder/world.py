@@ -1,0 +1,217 @@
+"""A world: a folder in which each batch becomes a saved step."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from PIL import Image
+
+from sceneproof.basics.errors import InputError
+from sceneproof.builder import look, notices
+from sceneproof.builder.batch import Batch, read_batch
+from sceneproof.builder.bench import Bench
+from sceneproof.builder.library import Library
+from sceneproof.builder.observation import Observation, Refusal, Standing, StepRecord
+from sceneproof.builder.picture.painter import Painter
+from sceneproof.builder.rows import Lister, room_row
+from sceneproof.builder.space.contact import Meetings
+from sceneproof.builder.stage import write_scene
+from sceneproof.builder.state import Settings, State
+from sceneproof.builder.store import Head, Store
+from sceneproof.builder.supply import RecordedSupply, Supply
+from sceneproof.builder.turn import Played, Turn
+
+Assessor = Callable[[Path, Path], list[Standing]]
+"""From a saved scene and a contract to the requirements that it fails."""
+_LONGEST_INSTRUCTION = 10_000
+
+
+class World:
+    """It keeps only caches in memory, so several processes may share its folder."""
+
+    def __init__(self, folder: Path, assess: Assessor) -> None:
+        self._store, self._assess = Store(folder), assess
+        self.folder, self.scene = self._store.folder, self._store.scene
+        self.library = Library(self.folder / "library")
+        self._painter, self._meetings = Painter(self.library), Meetings()
+        self._lister = Lister()
+
+    @property
+    def settings(self) -> Settings:
+        return self._store.head().settings
+
+    def start(self, head: Head) -> None:
+        """Writes step 0, the empty world."""
+        with self._store.locked():
+            self._store.unsettled.touch()
+            played = Played(Bench(State(), self.library), None)
+            record, image = self._observe(played, head, None)
+            self._commit(head, record, image)
+
+    def show(self) -> Observation:
+        with self._open() as head:
+            return self._current(head)
+
+    def history(self) -> list[StepRecord]:
+        with self._open() as head:
+            return [self._store.record(step) for step in range(head.step + 1)]
+
+    def portrait(self, size: tuple[int, int]) -> Image.Image:
+        with self._open() as head:
+            return self._painter.portrait(self._store.record(head.step).state, size)
+
+    def act(self, text: str, write_parts: Callable[[str], object] | None = None) -> Observation:
+        """`write_parts` models an object that was created with a description alone."""
+        with self._open() as head:
+            last, batch = self._store.record(head.step), read_batch(text, head.settings.without)
+            sources = replace(head.sources.sources(), write_parts=write_parts)
+            supply = Supply(self.library, sources, last.spare)
+            return self._step(head, last, batch, look.opens(last.lock, batch.seen), supply)
+
+    def replay(
+        self, text: str, looked: bool, made: Sequence[str | None] = (), library: Path | None = None
+    ) -> Observation:
+        """A recorded batch. With `library`, what was `made` for it is taken from there."""
+        supply = Supply(self.library)
+        if library is not None:
+            supply = RecordedSupply(self.library, Library(library), made)
+        with self._open() as head:
+            batch = read_batch(text, head.settings.without)
+            return self._step(head, self._store.record(head.step), batch, looked, supply)
+
+    def replay_step(self, record: StepRecord, source_folder: Path) -> Observation:
+        for instruction in record.instructions:
+            self.tell(instruction)
+        library = source_folder / self.library.folder.name
+        return self.replay(record.batch or "", record.looked, record.made, library)
+
+    def tell(self, instruction: str, more_steps: int = 0) -> Observation:
+        """The owner's word between two steps. It reopens a finished world."""
+        instruction = instruction.encode(errors="replace").decode().strip()
+        if not 0 < len(instruction) <= _LONGEST_INSTRUCTION:
+            raise InputError(f"an instruction has 1 to {_LONGEST_INSTRUCTION:,} characters.")
+        if more_steps < 0:
+            raise InputError(f"--steps must be 0 or more, not {more_steps}.")
+        with self._open() as head:
+            settings = head.settings
+            if more_steps:
+                steps = max(settings.steps, head.step) + more_steps
+                settings = settings.model_copy(update={"steps": steps})
+            said = [*head.instructions, instruction]
+            head = head.model_copy(update={"settings": settings, "instructions": said})
+            self._store.set_head(head)
+            return self._current(head)
+
+    def rewind(self, step: int) -> Observation:
+        """Goes on from that step. The later ones are kept under dropped/."""
+        with self._open() as head:
+            if not 0 <= step <= head.step:
+                raise InputError(f"the world has steps 0 to {head.step}, not {step}.")
+            later = range(step + 1, head.step + 1)
+            if later:
+                state = self._store.record(step).state
+                head = head.model_copy(update={"step": step, "instructions": []})
+                self._store.unsettled.touch()
+                self._store.set_head(head)
+                self._store.set_aside(later)
+                write_scene(state, self.library, self.scene)
+                self._store.unsettled.unlink()
+            return self._current(head)
+
+    @contextmanager
+    def _open(self) -> Iterator[Head]:
+        with self._store.locked():
+            head = self._store.head()
+            if self._store.unsettled.exists() or not self.scene.exists():
+                write_scene(self._store.record(head.step).state, self.library, self.scene)
+                self._store.unsettled.unlink(missing_ok=True)
+            yield head
+
+    def _current(self, head: Head) -> Observation:
+        seen = self._store.record(head.step).observation
+        return seen.model_copy(
+            update={
+                "instructions": [*seen.instructions, *head.instructions],
+                "finished": seen.finished and not head.instructions,
+                "steps_left": max(head.settings.steps - head.step, 0),
+            }
+        )
+
+    def _step(
+        self, head: Head, last: StepRecord, batch: Batch, looked: bool, supply: Supply
+    ) -> Observation:
+        finished = self._current(head).finished
+        turn = Turn(batch, looked, last, finished, head.settings, supply, self._store.record)
+        outcome, spare = turn.play(), supply.spare
+        self._store.unsettled.touch()
+        if isinstance(outcome, Refusal):
+            record, image = self._refused(outcome, head, last), None
+            spare = spare | supply.given
+        else:
+            outcome.bench.notes += supply.notes
+            record, image = self._observe(outcome, head, last)
+        sent = {"batch": batch.text, "looked": looked, "made": supply.made, "spare": spare}
+        record = record.model_copy(update=sent | {"instructions": head.instructions})
+        self._commit(head, record, image)
+        return record.observation
+
+    def _commit(self, head: Head, record: StepRecord, image: bytes | None) -> None:
+        self._store.add(record, image)
+        self._store.set_head(head.model_copy(update={"step": record.step, "instructions": []}))
+        self._store.unsettled.unlink()
+
+    def _refused(self, refusal: Refusal, head: Head, last: StepRecord) -> StepRecord:
+        step = last.step + 1
+        changes = {
+            "step": step,
+            "steps_left": max(head.settings.steps - step, 0),
+            "image": self._store.image(step),
+            "refused": refusal,
+            "notes": [],
+            "warnings": notices.told(last.standing, last.standing, head.settings.without),
+        }
+        return last.model_copy(
+            update={"observation": self._current(head).model_copy(update=changes)}
+        )
+
+    def _observe(
+        self, played: Played, head: Head, last: StepRecord | None
+    ) -> tuple[StepRecord, bytes]:
+        bench, settings = played.bench, head.settings
+        step = 0 if last is None else last.step + 1
+        write_scene(bench.state, self.library, self.scene)
+        standing = [*notices.physical(bench, self._meetings), *notices.malformed(bench)]
+        if settings.contract is not None:
+            standing += self._assess(self.scene, self.folder / settings.contract)
+        seen = Observation(
+            prompt=settings.prompt,
+            instructions=[] if last is None else self._current(head).instructions,
+            step=step,
+            steps_left=max(settings.steps - step, 0),
+            finished=bench.state.finished,
+            image=self._store.image(step),
+            notes=bench.notes,
+            room=room_row(bench.state),
+            objects=self._lister.objects(bench, "computed" not in settings.without),
+            allowed=[*bench.state.allowed],
+            warnings=[*notices.lifts(bench), *(each.notice for each in standing)],
+        )
+        code = None
+        if "look" not in settings.without:
+            code = look.new_code(seen.text(), last.lock if last else "")
+        fresh = [name for name in bench.fresh if name in bench.state.items]
+        picture = self._painter.draw(bench.state, code, settings.without, fresh)
+        bench.mark_seen(picture.shown)
+        standing += notices.hidden(picture)
+        told = notices.told(standing, last.standing if last else [], settings.without)
+        record = StepRecord(
+            observation=seen.model_copy(update={"warnings": [*notices.lifts(bench), *told]}),
+            state=bench.state,
+            standing=standing,
+            undo_to=played.undo_to,
+            lock="" if code is None else look.lock_of(code),
+        )
+        return record, picture.png

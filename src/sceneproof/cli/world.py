@@ -1,0 +1,149 @@
+"""`sceneproof world`: the builder for any agent with a shell."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import App, Parameter
+
+from sceneproof.basics.statuses import Verdict
+from sceneproof.cli.console import print_document
+from sceneproof.cli.sources import SourceFlags
+
+if TYPE_CHECKING:
+    from sceneproof.builder.observation import Observation
+    from sceneproof.builder.world import World
+
+app = App(name="world", help="Build a scene by acting and looking.")
+
+
+@app.command
+def new(
+    folder: Path,
+    /,
+    *,
+    prompt: str,
+    contract: Path | None = None,
+    steps: int = 20,
+    without: tuple[str, ...] = (),
+    sources: SourceFlags | None = None,
+) -> int:
+    """Start a world, on the owner's terms, and print its first observation.
+
+    Parameters
+    ----------
+    folder
+        A new or empty folder. The scene will be its scene/scene.usda.
+    prompt
+        What to build.
+    contract
+        Requirements that the scene must meet before it can be finished.
+    steps
+        How many batches may be sent; by default 20.
+    without
+        A gate (look, mixing, kinds, sight, finish) or an aid (computed, overlays, plan, staging,
+        reminders) to switch off. It may be repeated.
+    """
+    from sceneproof.workflows.world import new_world
+
+    found_in = (sources or SourceFlags()).settings()
+    world = new_world(
+        folder, prompt, contract=contract, steps=steps, without=without, sources=found_in
+    )
+    return _report(world, world.show())
+
+
+@app.command
+def act(folder: Path, batch: Annotated[Path, Parameter(allow_leading_hyphen=True)], /) -> int:
+    """Send one batch of actions, and print what is then seen. Exits 2 if it was refused.
+
+    Parameters
+    ----------
+    folder
+        The world.
+    batch
+        A JSON file, or - for standard input.
+    """
+    from sceneproof.basics.files import decoded, read_text
+    from sceneproof.workflows.world import open_world
+
+    world = open_world(folder)
+    piped = str(batch) == "-"
+    seen = world.act(decoded(sys.stdin.buffer.read(), "the input") if piped else read_text(batch))
+    _report(world, seen)
+    return Verdict.REJECT.exit_code if seen.refused else 0
+
+
+@app.command
+def show(folder: Path, /) -> int:
+    """Print the latest observation again. It costs no step.
+
+    Parameters
+    ----------
+    folder
+        The world.
+    """
+    from sceneproof.workflows.world import open_world
+
+    print_document(open_world(folder).show().text())
+    return 0
+
+
+@app.command
+def guide(folder: Path | None = None, /) -> int:
+    """Print all that an agent needs to know.
+
+    Parameters
+    ----------
+    folder
+        A world, to leave out the gates and aids that it does without.
+    """
+    from sceneproof.workflows import world
+
+    without = () if folder is None else world.open_world(folder).settings.without
+    print_document(world.guide(without))
+    return 0
+
+
+@app.command
+def tell(folder: Path, instruction: str, /, *, steps: int = 0) -> int:
+    """For the owner: give the agent an instruction. It reopens a finished world.
+
+    Parameters
+    ----------
+    folder
+        The world.
+    instruction
+        It appears in every later observation.
+    steps
+        How many more batches to allow.
+    """
+    from sceneproof.workflows.world import open_world
+
+    world = open_world(folder)
+    return _report(world, world.tell(instruction, steps))
+
+
+@app.command
+def rewind(folder: Path, step: int, /) -> int:
+    """For the owner: go on from an earlier step. The later ones are kept in dropped/.
+
+    Parameters
+    ----------
+    folder
+        The world.
+    step
+        The last step to keep.
+    """
+    from sceneproof.workflows.world import open_world
+
+    world = open_world(folder)
+    return _report(world, world.rewind(step))
+
+
+def _report(world: "World", seen: "Observation") -> int:
+    from sceneproof.workflows.runs import write_page
+
+    print_document(seen.text())
+    write_page(world)
+    return 0

@@ -1,0 +1,43 @@
+"""Worlds for tests, and batches to send them."""
+
+import json
+
+from sceneproof.builder import look
+from sceneproof.workflows.world import new_world
+
+
+def code_of(world):
+    """A test has no eyes, so it tries every code against the stored hash."""
+    lock = world.history()[-1].lock
+    return next((code for code in map(str, range(100, 1000)) if look.opens(lock, code)), None)
+
+
+def action(verb, *args, **named):
+    return {"type": verb, "args": named or list(args)}
+
+
+def crate(name="crate", size=(0.6, 0.4, 0.3), **part):
+    parts = [{"shape": "box", "size": list(size), "at": [0, 0, size[2] / 2], **part}]
+    return action("Create", name=name, description="a box", parts=parts)
+
+
+def attempt(world, *actions):
+    return world.act(json.dumps({"seen": code_of(world), "actions": actions}))
+
+
+def send(world, *actions):
+    seen = attempt(world, *actions)
+    assert seen.refused is None, seen.refused.message
+    return seen
+
+
+def start(tmp_path, **options):
+    return new_world(tmp_path / "world", "a few boxes", **options)
+
+
+def row(seen, name):
+    return next(each for each in seen.objects if each.name == name)
+
+
+def warned(seen, kind):
+    return [each for each in seen.warnings if each.kind == kind]
