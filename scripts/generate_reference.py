@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, create_model
 from pydantic.fields import FieldInfo
 
 from sceneproof.acceptance.contract import OPEN_KINDS, Front, Heading
+from sceneproof.acceptance.declared import Declarations, Item
 from sceneproof.acceptance.result import Result
 from sceneproof.basics import wording
 from sceneproof.checks import parameters
@@ -158,6 +159,7 @@ def contract_schema() -> dict[str, Any]:
         __base__=Front,
         __doc__="A Sceneproof contract.",
         rules=(dict[Literal[*RULES], severities] | None, Front.model_fields["rules"]),
+        declared=(list[Item] | None, Front.model_fields["declared"]),
         requirements=(list[Union[*forms]] | None, None),
     )
     return contract.model_json_schema()
@@ -167,6 +169,12 @@ def generated() -> dict[Path, str]:
     """Each file with the text that it should hold."""
     schemas = {
         "contract": contract_schema(),
+        "declared": create_model(
+            "Declared",
+            __base__=Declarations,
+            __doc__=Declarations.__doc__,
+            declared=(list[Item] | None, ...),
+        ).model_json_schema(),
         "result": Result.model_json_schema(mode="serialization"),
     }
     files = {DOCS / "checks.md": "\n".join(reference())}

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StrictBool
 
-from sceneproof.acceptance.documents import Document, Place
+from sceneproof.acceptance.declared import Item, read_items
+from sceneproof.acceptance.documents import Document, Place, require_format
+from sceneproof.acceptance.policy import Policy, matches
 from sceneproof.acceptance.validation import validate
 from sceneproof.basics import wording
 from sceneproof.basics.files import digest
@@ -19,7 +21,6 @@ from sceneproof.checks.base import Check
 from sceneproof.checks.parameters import Number, Selector, Text, Time, Whole
 from sceneproof.checks.registry import CHECKS, RULES
 
-FORMAT = 1
 CAPTURE_BUDGET = 32
 _DIRECTIONS = ("front", "rear", "left", "right", "top", "bottom", "iso")
 _SIDES = range(64, 4097)
@@ -139,6 +140,10 @@ class Front(_Written):
     """Severities for the rules that need no contract."""
     capture_budget: Whole = CAPTURE_BUDGET
     """The most pictures that its questions may ask for."""
+    policy: Policy | None = None
+    """How declared items are treated, and what a model's opinion may close."""
+    declared: list[Any] | None = None
+    """Choices of the producer's that are already known."""
     requirements: list[Any] | None = None
 
 
@@ -175,6 +180,8 @@ class Contract:
     rules: dict[str, Severity]
     clauses: list[Clause]
     capture_budget: int = CAPTURE_BUDGET
+    policy: Policy = field(default_factory=Policy)
+    declared: list[Item] = field(default_factory=list)
 
 
 def fingerprint(meaning: Any) -> str:
@@ -192,11 +199,7 @@ def read_contract(path: Path) -> Contract:
         "sceneproof", map(str, data.keys() - {"sceneproof"})
     ):
         raise document.error((), "the format version is missing. Start with `sceneproof: 1`")
-    if version is not None and (version != FORMAT or isinstance(version, bool)):
-        newer = isinstance(version, int) and version > FORMAT
-        fix = "Upgrade Sceneproof" if newer else "Write `sceneproof: 1`"
-        message = f"this Sceneproof reads contracts of format {FORMAT}, not {version!r}. {fix}"
-        raise document.error(("sceneproof",), message)
+    require_format(document, "contracts")
     front = validate(Front, data, document, ())
     for rule in (front.rules or {}).keys() - RULES.keys():
         hint = wording.suggestion(rule, RULES)
@@ -215,6 +218,13 @@ def read_contract(path: Path) -> Contract:
             raise document.error((*place, "id"), message)
         clauses[name] = clause
     rules = {rule: Severity(severity) for rule, severity in (front.rules or {}).items()}
+    policy = front.policy or Policy()
+    asks = [name for name, clause in clauses.items() if isinstance(clause.body, Ask)]
+    for pattern in policy.judge_may_close:
+        if pattern != "*" and not any(matches(name, pattern) for name in asks):
+            message = f'no `ask` is named "{pattern}", and a judge closes nothing else'
+            hint = f". {wording.suggestion(pattern, asks)}" if asks else ""
+            raise document.error(("policy", "judge_may_close"), message + hint)
     return Contract(
         path.name,
         front.intended_use,
@@ -222,6 +232,8 @@ def read_contract(path: Path) -> Contract:
         rules,
         list(clauses.values()),
         front.capture_budget,
+        policy,
+        read_items(front.declared or [], document, ("declared",)),
     )
 
 

@@ -17,6 +17,7 @@ from sceneproof.basics.files import read_text
 Place = tuple[Any, ...]
 """The keys and indices that lead to a value."""
 
+FORMAT = 1
 _MOST_VALUES = 2_000_000
 """Aliases can make a few lines stand for billions of values."""
 _TAG = "tag:yaml.org,2002:"
@@ -32,7 +33,7 @@ class Document:
             text = text.replace("\t", " ")  # JSON may be indented with tabs; YAML may not.
         try:
             root = self._yaml.compose(text)
-            self.data = None if root is None else self._value(root, ())
+            self.data: Any = None if root is None else self._value(root, ())
         except MarkedYAMLError as error:
             raise InputError(self._syntax_error(error, text)) from error
         except RecursionError as error:
@@ -111,3 +112,13 @@ class Document:
         began = error.context_mark.line + 1 if error.context_mark else number
         since = f" (in what began on line {began})" if began != number else ""
         return f"{self.name}:{number}: {error.problem or error.context}{since}. {hint}"
+
+
+def require_format(document: Document, what: str) -> None:
+    """Of a document that is a map. It may leave its version out."""
+    version = document.data.get("sceneproof")
+    if version is not None and (version != FORMAT or isinstance(version, bool)):
+        newer = isinstance(version, int) and version > FORMAT
+        fix = "Upgrade Sceneproof" if newer else "Write `sceneproof: 1`"
+        message = f"this Sceneproof reads {what} of format {FORMAT}, not {version!r}. {fix}"
+        raise document.error(("sceneproof",), message)

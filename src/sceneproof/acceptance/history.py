@@ -17,8 +17,9 @@ from sceneproof.basics.statuses import NextAction, Status
 Fate = Literal["fixed", "changed", "unassessed"]
 _DROPPED = (
     "The contract no longer asks this. "
-    "Restore it or, if the owner agrees, check without --previous."
+    "Restore it, or have the owner approve the new scope with `sceneproof approve`."
 )
+_WITHDRAWN = "It is no longer declared. Declare it again, or have the owner approve the scope."
 
 
 def read_result(path: Path) -> Result:
@@ -49,10 +50,11 @@ def read_result(path: Path) -> Result:
     return result
 
 
-def compare(assessed: list[Assessed], previous: Result) -> list[Requirement]:
+def compare(assessed: list[Assessed], previous: Result, approved: bool) -> list[Requirement]:
+    """`approved`: the owner has agreed to the present scope, and so to all that has left it."""
     earlier = {row.id: row for row in previous.requirements}
     rows = [_compared(each, earlier.pop(each.row.id, None)) for each in assessed]
-    dropped = [_dropped(row) for row in earlier.values()]
+    dropped = [] if approved else [_dropped(row) for row in earlier.values()]
     return sorted(rows + dropped, key=lambda row: row.kind == "rule")
 
 
@@ -119,10 +121,12 @@ def _dropped(row: Requirement) -> Requirement:
         "subjects": Subjects(),
         "measured": None,
         "interval": None,
-        "notes": [_DROPPED],
+        "notes": [_WITHDRAWN if row.kind == "declared" else _DROPPED],
         "findings": [],
         "captures": [],
         "decision": None,
+        "opinion": None,
+        "policy": None,
         "change": "dropped",
         "earlier_findings": [_earlier(point, "unassessed") for point in _open_points(row).values()],
     })  # fmt: skip

@@ -136,12 +136,72 @@ class Decision(_Record):
     """ISO 8601, in UTC."""
 
 
+class Quote(_Record):
+    """Words that a model cited, and that were found where it said."""
+
+    source: str
+    text: str
+
+
+class Opinion(_Record):
+    """A model's advice. It is no measurement and no decision."""
+
+    role: Literal["judge", "triage"]
+    answer: Literal["consistent", "concern", "unknown", "routine", "needs_person", "needs_context"]
+    """The first three are a judge's, and the others are of triage."""
+    risk: Literal["low", "medium", "high"] | None = None
+    """With `needs_person`."""
+    reasons: str = ""
+    could_go_wrong: str | None = None
+    quotes: list[Quote] = Field(default_factory=list)
+    missing: list[str] = Field(default_factory=list)
+    """The context that triage lacked."""
+    doubts: list[str] = Field(default_factory=list)
+    """What Sceneproof found wanting in it. With any, it closes nothing."""
+    saw_measurements: bool = False
+    views: list[Capture] = Field(default_factory=list)
+    """Further pictures that the judge asked for."""
+    model: str | None = None
+    time: str | None = None
+    """ISO 8601, in UTC."""
+    error: str | None = None
+    """Why the judge gave no answer. `answer` is then `unknown`."""
+
+
+class AppliedPolicy(_Record):
+    """What the owner's policy makes of an `ask` or a declared item."""
+
+    needs_person: bool
+    closed: bool = False
+    """The row PASSes on a model's opinion."""
+    says: str
+
+
+class Declared(_Record):
+    """What the producer said of a choice, besides the row's `says`."""
+
+    kind: str
+    about: str | None = None
+    basis: str | None = None
+    origin: Literal["contract", "producer", "withdrawn"]
+    """`withdrawn`: it is no longer listed, and is kept from the review folder."""
+
+
+class Approved(_Record):
+    """The latest approval on record."""
+
+    by: str
+    time: str
+    """ISO 8601, in UTC."""
+    scope: str
+
+
 class Requirement(_Record):
-    """One row: a requirement of the contract, or a rule that needs none."""
+    """One row: a requirement of the contract, a declared item, or a rule that needs no contract."""
 
     id: str
     says: str
-    kind: Literal["check", "ask", "evidence", "gap", "rule"] = "check"
+    kind: Literal["check", "ask", "evidence", "gap", "rule", "declared"] = "check"
     check: str | None = None
     source: str | None = None
     """Where the requirement comes from, in the contract's words."""
@@ -164,6 +224,10 @@ class Requirement(_Record):
     """Of an `ask`, one for each picture. Of `evidence`, one for each file, or one that is owed."""
     decision: Decision | None = None
     """The one in force. One that has lapsed is only a note."""
+    opinion: Opinion | None = None
+    """The latest on this revision and this evidence."""
+    policy: AppliedPolicy | None = None
+    declared: Declared | None = None
     definition: str | None = None
     """A hash of what the row asks, by which a later run sees that it was changed."""
     change: Literal["added", "changed", "dropped"] | None = None
@@ -224,6 +288,10 @@ class Result(_Record):
     """A hash of the contract's meaning and files, the baseline and the checks' versions."""
     approval: Literal["implicit", "pending", "recorded", "stale"] | None = None
     """Null without a contract."""
+    approved: Approved | None = None
+    approval_notes: list[str] = Field(default_factory=list)
+    """Why the approval is stale."""
+    mode: Literal["checks", "judge", "both"] = "checks"
     scene: str | None = None
     """Relative to the bundle root."""
     contract: str | None = None
@@ -236,7 +304,7 @@ class Result(_Record):
     version: str | None = None
     """The Sceneproof that made it."""
     requirements: list[Requirement] = Field(default_factory=list)
-    """The contract's rows in its order, then the rules."""
+    """The contract's rows in its order, then the declared items, then the rules."""
     inventory: Inventory | None = None
 
     @property

@@ -26,6 +26,7 @@ from sceneproof.scene import diagnostics
 from sceneproof.scene.bundle import Bundle
 
 CHECKED_AS = "Checked as: "
+JUDGE_ONLY = "Not run, because --mode judge measures nothing."
 _UNOPENED = "Not run, because the scene cannot be opened."
 
 
@@ -39,7 +40,11 @@ class Assessed:
 
 
 def run(
-    bundle: Bundle, context: Context | None, contract: Contract | None, progress: Progress
+    bundle: Bundle,
+    context: Context | None,
+    contract: Contract | None,
+    progress: Progress,
+    measuring: bool = True,
 ) -> list[Assessed]:
     """The contract's rows, then the rules'. `context` is None if the scene cannot be opened.
 
@@ -47,17 +52,23 @@ def run(
     """
     clauses = contract.clauses if contract else []
     baseline = context.baseline.bundle.revision if context and context.baseline else None
-    asked = [_clause_row(clause, baseline) for clause in clauses]
-    rules = [(rule, _rule_row(rule, contract)) for rule in RULES.values()]
+    asked = [clause_row(clause, baseline) for clause in clauses]
+    rules = [(rule, rule_row(rule, contract)) for rule in RULES.values()]
     done = {row.id: _not_run(row, "The contract skips this rule.") for _, row in rules}
     rules = [(rule, row) for rule, row in rules if row.severity is not Severity.SKIP]
     if context is None:
         for _, row in rules:
             done[row.id] = _not_run(row, _UNOPENED)
         # A scene that cannot be opened is turned down, even by a contract that skips this rule.
-        files = _rule_row(RULES["delivery.files"], None)
+        files = rule_row(RULES["delivery.files"], None)
         done[files.id] = assess(files, partial(check_files, bundle))
         return [*(_not_run(row, _UNOPENED) for row in asked), *done.values()]
+
+    if not measuring:
+        for _, row in rules:
+            done[row.id] = _not_run(row, JUDGE_ONLY)
+        left = [_unmeasured(*pair, context) for pair in zip(clauses, asked, strict=True)]
+        return [*left, *done.values()]
 
     scene, steps = context.scene, len(rules) + len(clauses)
     with ThreadPoolExecutor(1) as pool:
@@ -83,7 +94,7 @@ def run(
     return [*answered, *(replace(each, judged=None) for each in done.values())]
 
 
-def _rule_row(rule: Rule, contract: Contract | None) -> Requirement:
+def rule_row(rule: Rule, contract: Contract | None) -> Requirement:
     severity = contract.rules.get(rule.id, rule.severity) if contract else rule.severity
     return Requirement(
         id=rule.id,
@@ -96,7 +107,7 @@ def _rule_row(rule: Rule, contract: Contract | None) -> Requirement:
     )
 
 
-def _clause_row(clause: Clause, baseline: str | None) -> Requirement:
+def clause_row(clause: Clause, baseline: str | None) -> Requirement:
     heading, body, meaning = clause.heading, clause.body, clause.meaning
     if isinstance(body, Check):
         meaning |= {"baseline": baseline} if body.needs_baseline else {}
@@ -129,6 +140,12 @@ def _words(check: Check) -> dict[str, str | None]:
 
 def _not_run(row: Requirement, why: str) -> Assessed:
     return Assessed(row.model_copy(update={"notes": [*row.notes, why]}))
+
+
+def _unmeasured(clause: Clause, row: Requirement, context: Context) -> Assessed:
+    if isinstance(clause.body, Gap):
+        return assess(row, partial(_evaluate, clause, context))
+    return _not_run(row, JUDGE_ONLY) if isinstance(clause.body, Check) else Assessed(row)
 
 
 def assess(

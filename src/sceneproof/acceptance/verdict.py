@@ -6,11 +6,11 @@ from sceneproof.acceptance.result import Requirement
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Severity, Status, Verdict
 
-Approval = Literal["implicit", "pending", "recorded", "stale"]
+ApprovalState = Literal["implicit", "pending", "recorded", "stale"]
 
 
 def decide(
-    rows: list[Requirement], approval: Approval | None, require_approval: bool
+    rows: list[Requirement], approval: ApprovalState | None, require_approval: bool
 ) -> tuple[Verdict, str]:
     """The verdict and its reason. `approval` is None without a contract."""
     required = [row for row in rows if row.severity is Severity.REQUIRED]
@@ -35,7 +35,9 @@ def decide(
             Verdict.UNSCOPED,
             "The required rules hold. With no contract, fitness for a use was not assessed.",
         )
-    if not any(row.status is Status.PASS and row.kind != "rule" for row in required):
+    if not any(
+        row.status is Status.PASS and row.kind not in ("rule", "declared") for row in required
+    ):
         return (
             Verdict.NEEDS_REVIEW,
             "Nothing required failed, but no required item of the contract passed.",

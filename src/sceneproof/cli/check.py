@@ -22,6 +22,7 @@ def check(
     previous: Path | None = None,
     review: Path | None = None,
     require_approval: bool = False,
+    declared: Path | None = None,
     as_json: Annotated[bool, Parameter(name="--json")] = False,
 ) -> int:
     """Give a scene a verdict, and say whose move each open point is.
@@ -38,7 +39,7 @@ def check(
         The scene before it was edited, for same_shape and unchanged.
     bundle_root
         The folder that must hold every file of the delivery; by default the scene's. Relative
-        scene, baseline and contract paths start here.
+        scene, baseline, contract and declared paths start here.
     out
         A new or empty folder for result.json, report.html and the pictures that questions ask for.
     previous
@@ -47,13 +48,15 @@ def check(
         A folder outside the delivery that keeps pictures, evidence and decisions between runs.
     require_approval
         Never accept under a contract whose approval is not on record.
+    declared
+        The producer's list of its own choices, as YAML or JSON. Each becomes a row to sign off.
     as_json
         Print the result document in place of the summary.
     """
     from sceneproof.workflows.checking import Request
 
     request = Request(
-        scene, contract, baseline, bundle_root, out, previous, require_approval, review
+        scene, contract, baseline, bundle_root, out, previous, require_approval, review, declared
     )
     return _run(request, as_json)
 

@@ -8,12 +8,12 @@ from functools import partial
 from pathlib import Path
 
 from sceneproof.acceptance.contract import Contract
-from sceneproof.acceptance.result import Capture, Requirement, Result
+from sceneproof.acceptance.result import Capture, Requirement
 from sceneproof.acceptance.review import answers
 from sceneproof.acceptance.review.captures import Captures
 from sceneproof.acceptance.review.folder import ReviewFolder
 from sceneproof.acceptance.review.plan import Plan, make_plan
-from sceneproof.acceptance.review.records import LastCheck, Question, Ruling
+from sceneproof.acceptance.review.records import Question, Ruling
 from sceneproof.acceptance.runner import Assessed, assess
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.progress import Progress
@@ -79,37 +79,12 @@ def review(
             done.questions.append(answer[1])
         done.files = captures.files
     except Exception as error:
-        return Review({row.id: assess(row, partial(_raise, error)) for row in asked})
+        return errors(asked, error)
     return done
 
 
-def remember(folder: ReviewFolder, result: Result, bundle: Bundle, done: Review) -> Result:
-    """Note what `submit` and `decide` now apply to. A folder that is read-only costs no verdict."""
-    last = LastCheck(
-        sceneproof=1,
-        revision=bundle.revision,
-        scope=result.scope,
-        scene=result.scene or "",
-        bundle=_path_between(folder.path.resolve(), bundle.root),
-        files={file.path: file.sha256 for file in bundle.files},
-        questions=done.questions,
-        others={row.id: row.kind for row in result.requirements if not _asked(row, done)},
-    )
-    try:
-        folder.set_last_check(last)
-    except InputError as error:
-        reason = f"{result.reason} This check is not on record, because {error}"
-        return result.model_copy(update={"reason": reason})
-    return result
-
-
-def _asked(row: Requirement, done: Review) -> bool:
-    return any(question.id == row.id for question in done.questions)
-
-
-def _path_between(start: Path, end: Path) -> str:
-    # On Windows no relative path leads to another drive.
-    return Path(os.path.relpath(end, start) if start.drive == end.drive else end).as_posix()
+def errors(rows: list[Requirement], error: Exception) -> Review:
+    return Review({row.id: assess(row, partial(_raise, error)) for row in rows})
 
 
 def _raise(error: Exception) -> Outcome:
@@ -148,6 +123,7 @@ def _answer(
         requests={want.key: by_name[want.request.name] for want in wants},
         evidence=captures.holdings.exhibits(keys),
         caveats=answers.caveats(listed),
+        status=assessed.row.status,
         blocked=f"{blocks[0].subject} {blocks[0].message}" if blocks else None,
     )
     return replace(assessed, row=assessed.row.model_copy(update=found)), question

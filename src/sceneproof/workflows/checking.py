@@ -8,20 +8,24 @@ from os import PathLike
 from pathlib import Path
 
 from sceneproof.acceptance import history, runner
-from sceneproof.acceptance.contract import CAPTURE_BUDGET, Contract, fingerprint, read_contract
+from sceneproof.acceptance.contract import read_contract
+from sceneproof.acceptance.declared import read_declared
 from sceneproof.acceptance.inventory import take_inventory
-from sceneproof.acceptance.result import Requirement, Result, refusal
-from sceneproof.acceptance.review.records import storable
-from sceneproof.acceptance.verdict import Approval, decide
+from sceneproof.acceptance.result import Result, refusal
+from sceneproof.acceptance.review.approval import Standing, standing_of
+from sceneproof.acceptance.review.features import Survey
+from sceneproof.acceptance.review.records import Baseline, storable
+from sceneproof.acceptance.scope import scope_of
+from sceneproof.acceptance.verdict import decide
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.progress import Progress, silent
 from sceneproof.checks.context import Context
 from sceneproof.checks.outcome import Curve
 from sceneproof.scene import diagnostics
-from sceneproof.scene.bundle import Bundle
 from sceneproof.scene.scene import Scene
-from sceneproof.workflows import capturing, output
+from sceneproof.workflows import capturing, declaring, output
 from sceneproof.workflows.opening import compose, find_file, open_bundle
+from sceneproof.workflows.remembering import remember
 
 AnyPath = str | PathLike[str]
 
@@ -36,6 +40,7 @@ class Request:
     previous: Path | None = None
     require_approval: bool = False
     review: Path | None = None
+    declared: Path | None = None
 
 
 def check(
@@ -48,6 +53,7 @@ def check(
     previous: AnyPath | None = None,
     review: AnyPath | None = None,
     require_approval: bool = False,
+    declared: AnyPath | None = None,
 ) -> Result:
     """Hold a saved USD scene against a contract, or against the delivery rules alone.
 
@@ -63,6 +69,7 @@ def check(
         previous=_path(previous),
         require_approval=require_approval,
         review=_path(review),
+        declared=_path(declared),
     )
     return run(request)
 
@@ -95,6 +102,10 @@ def _assess(
     root, contract, earlier = request.bundle_root, None, None
     if request.contract is not None:
         contract = read_contract(find_file(request.contract, root, "contract"))
+    produced = []
+    if request.declared is not None:
+        produced = read_declared(find_file(request.declared, root, "list of declared items"))
+        declaring.require_apart(produced, contract, request.declared.name)
     previous = None if request.previous is None else history.read_result(request.previous)
     progress("reading the files", 0, 1)
     # Both are walked before either is composed, since walking reloads the layers that they share.
@@ -112,21 +123,26 @@ def _assess(
     baseline = None if earlier is None else compose(earlier, "baseline")
     scene = None if bundle.stage is None else Scene(bundle, bundle.stage)
     context = None if scene is None else Context(scene, baseline)
+    compared = earlier and Baseline(name=storable(earlier.path.name), revision=earlier.revision)
     assessed = runner.run(bundle, context, contract, progress)
-    rows = [each.row for each in assessed]
-    scope = None if contract is None else _scope(contract, rows, earlier)
-    review = capturing.Review()
-    if contract is not None and context is not None and scope is not None:
-        reporting = request.out is not None
-        review = capturing.review(rows, contract, context, scope, folder, reporting, progress)
-        assessed = [review.rows.get(each.row.id, each) for each in assessed]
-        rows = [each.row for each in assessed]
-    if previous is not None:
-        rows = history.compare(assessed, previous)
-    approval: Approval | None = None
+    survey = None if context is None or folder is None else Survey(context)
+    scope, standing, review = None, Standing(), capturing.Review()
     if contract is not None:
-        approval = "pending" if contract.proposed else "implicit"
-    verdict, reason = decide(rows, approval, request.require_approval)
+        agreed = scope_of(contract, compared)
+        scope = agreed.digest
+        standing = standing_of(contract, agreed, folder, survey, bundle.revision)
+        if context is not None:
+            rows, reporting = [each.row for each in assessed], request.out is not None
+            review = capturing.review(rows, contract, context, scope, folder, reporting, progress)
+    declared = declaring.review_declared(
+        produced, contract, context, bundle.revision, scope, folder
+    )
+    assessed = [*(review.rows.get(each.row.id, each) for each in assessed), *declared.rows.values()]
+    assessed.sort(key=lambda each: each.row.kind == "rule")
+    rows = [each.row for each in assessed]
+    if previous is not None:
+        rows = history.compare(assessed, previous, standing.scope_agreed)
+    verdict, reason = decide(rows, standing.state, request.require_approval)
     try:
         inventory = take_inventory(bundle, scene)
     except Exception:  # The rules met the same fault, and have reported it as ERROR rows.
@@ -136,7 +152,9 @@ def _assess(
         reason=reason,
         revision=bundle.revision,
         scope=scope,
-        approval=approval,
+        approval=standing.state,
+        approved=standing.approved,
+        approval_notes=standing.notes,
         scene=bundle.path.relative_to(bundle.root).as_posix(),
         contract=contract.name if contract else None,
         baseline=earlier.path.name if earlier else None,
@@ -148,19 +166,7 @@ def _assess(
         inventory=inventory,
     )
     if folder is not None:
-        result = capturing.remember(folder, result, bundle, review)
+        questions = [*review.questions, *declared.questions]
+        result = remember(folder, result, bundle, contract, compared, survey, questions)
     curves = {name: curve for each in assessed for name, curve in each.curves.items()}
     return result, scene, curves, review.files
-
-
-def _scope(contract: Contract, rows: list[Requirement], baseline: Bundle | None) -> str:
-    """Of the rules, only those that the contract sets or that decide the verdict take part."""
-    definitions = {
-        row.id: row.definition
-        for row in rows
-        if row.kind != "rule" or row.id in contract.rules or row.severity == "required"
-    }
-    meaning: list[object] = [contract.intended_use, definitions, baseline and baseline.revision]
-    if contract.capture_budget != CAPTURE_BUDGET:
-        meaning.append({"capture_budget": contract.capture_budget})
-    return fingerprint(meaning)

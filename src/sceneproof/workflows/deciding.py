@@ -5,9 +5,18 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
+from sceneproof.acceptance.contract import fingerprint
+from sceneproof.acceptance.declared import PREFIX
 from sceneproof.acceptance.review.folder import ReviewFolder
 from sceneproof.acceptance.review.holdings import Holdings
-from sceneproof.acceptance.review.records import Answer, LastCheck, Question, Ruling, storable
+from sceneproof.acceptance.review.records import (
+    Answer,
+    LastCheck,
+    Question,
+    Ruling,
+    signature,
+    storable,
+)
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.workflows.evidence import changed_file
@@ -28,11 +37,10 @@ class Decided:
 
 def decide(row: str, answer: Answer, review: Path, by: str, note: str | None = None) -> Decided:
     """It applies to the revision, the scope and the evidence of the folder's last check."""
-    if not by.strip():
-        raise InputError("--by is empty. Give the name of the person who decides.")
+    by = signature(by, "decides")
     folder = ReviewFolder(review)
     last = folder.last_check()
-    question = _question(row, last)
+    question = find_question(row, last)
     asked = (key for each in last.questions for key in each.requests)
     holdings = Holdings.read(folder, last.revision, asked)
     if not holdings.bear_out(question.evidence, question.requests):
@@ -47,17 +55,20 @@ def decide(row: str, answer: Answer, review: Path, by: str, note: str | None = N
         revision=last.revision,
         scope=last.scope,
         evidence=question.evidence,
-        id=row,
+        id=question.id,
         says=question.says,
         answer=answer,
-        by=storable(by).strip(),
+        by=by,
+        wording=fingerprint(question.item.meaning) if question.item else None,
         note=storable(note or "").strip() or None,
     )
     return Decided(ruling, last.scene, notes)
 
 
-def _question(row: str, last: LastCheck) -> Question:
+def find_question(row: str, last: LastCheck) -> Question:
     questions = {question.id: question for question in last.questions}
+    if row not in questions and row not in last.others and PREFIX + row in questions:
+        row = PREFIX + row
     if row in last.others:
         unasked = "was not asked in the last check. Mend what that check reported, and run it again"
         raise InputError(f"{row} {_NOT_QUESTIONS.get(last.others[row], unasked)}.")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from sceneproof.acceptance.result import Capture, Decision, Requirement
+from sceneproof.acceptance.result import AppliedPolicy, Capture, Decision, Requirement
 from sceneproof.acceptance.review.holdings import Holdings
 from sceneproof.acceptance.review.records import Ruling
 from sceneproof.basics import wording
@@ -21,8 +21,12 @@ def ruling_on(
     scope: str | None,
     holdings: Holdings,
     requests: list[str],
+    said: str | None = None,
 ) -> tuple[Ruling | None, list[str]]:
-    """The decision in force, or a note on the one that has lapsed."""
+    """The decision in force, or a note on the one that has lapsed.
+
+    `said` is the hash of a declared item.
+    """
     made = [ruling for ruling in rulings if ruling.id == row]
     if not made:
         return None, []
@@ -31,6 +35,8 @@ def ruling_on(
         what = "scene"
     elif latest.scope != scope:
         what = "contract's scope"
+    elif latest.wording != said:
+        what = "declared item"
     elif not holdings.bear_out(latest.evidence, requests):
         what = "evidence"
     else:
@@ -67,6 +73,11 @@ def outcome_of(row: Requirement, captures: list[Capture], ruling: Ruling | None)
         return Outcome([failed(row.id, "rejected", message)], inspected=0)
     seen = replace(undecided(row.id, "more", message), action=NextAction.PROVIDE_EVIDENCE)
     return Outcome([seen], inspected=0)
+
+
+def closed_by_policy(row: Requirement, applied: AppliedPolicy) -> Outcome:
+    passed = [Observation(row.id, Status.PASS)]
+    return Outcome(passed, inspected=0, complete=True, notes=[applied.says])
 
 
 def over_budget(row: str, asked: int, allowed: int) -> Observation:

@@ -20,7 +20,11 @@ from pydantic import ValidationError
 
 from sceneproof.acceptance.review.records import (
     FORMAT,
+    Advice,
+    Approval,
+    Declaration,
     Entry,
+    FirstScene,
     LastCheck,
     Receipt,
     Record,
@@ -51,6 +55,34 @@ class ReviewFolder:
         """Oldest first."""
         return self._entries("decisions", Ruling)
 
+    @cached_property
+    def approvals(self) -> list[Approval]:
+        """Oldest first."""
+        return self._entries("approvals", Approval)
+
+    @cached_property
+    def first_scenes(self) -> list[FirstScene]:
+        return self._entries("approvals/first-scenes", FirstScene)
+
+    @cached_property
+    def declarations(self) -> list[Declaration]:
+        """Oldest first."""
+        return self._entries("declared", Declaration)
+
+    @cached_property
+    def advice(self) -> list[Advice]:
+        """Oldest first."""
+        return self._entries("opinions", Advice)
+
+    @property
+    def calls(self) -> Path:
+        """The recording of every call to a model."""
+        return self.path / "calls.jsonl"
+
+    @property
+    def has_check(self) -> bool:
+        return (self.path / _LAST_CHECK).exists()
+
     def contents(self, receipt: Receipt) -> bytes | None:
         """None unless the file is there, and as it was when the receipt was written."""
         path = self.path / receipt.file
@@ -71,14 +103,22 @@ class ReviewFolder:
         return receipt
 
     def add_ruling(self, **facts: Any) -> Ruling:
-        time, name = _stamp(self.rulings)
-        ruling = Ruling(sceneproof=1, time=time, **facts)
-        self._write(f"decisions/{name}.json", _encoded(ruling))
-        self.rulings.append(ruling)
-        return ruling
+        return self._add("decisions", self.rulings, Ruling, facts)
+
+    def add_approval(self, **facts: Any) -> Approval:
+        return self._add("approvals", self.approvals, Approval, facts)
+
+    def add_first_scene(self, **facts: Any) -> FirstScene:
+        return self._add("approvals/first-scenes", self.first_scenes, FirstScene, facts)
+
+    def add_declaration(self, **facts: Any) -> Declaration:
+        return self._add("declared", self.declarations, Declaration, facts)
+
+    def add_advice(self, **facts: Any) -> Advice:
+        return self._add("opinions", self.advice, Advice, facts)
 
     def last_check(self) -> LastCheck:
-        if not (self.path / _LAST_CHECK).exists():
+        if not self.has_check:
             raise InputError(
                 f"no scene has been checked with the review folder {self.path}. "
                 "Run `sceneproof check` with that --review first."
@@ -92,7 +132,7 @@ class ReviewFolder:
             raise InputError(
                 f"the review folder {self.path} cannot be made: {existing} is not a folder."
             )
-        if (self.path / _LAST_CHECK).exists():
+        if self.has_check:
             self.last_check()
 
     def set_last_check(self, check: LastCheck) -> None:
@@ -109,6 +149,15 @@ class ReviewFolder:
         with suppress(InputError):  # It can be worked out again.
             self._write_once("cache/.gitignore", b"*\n")
             self._write(_cached(key), _encoded(sighting))
+
+    def _add(
+        self, folder: str, earlier: list[_Entry], model: type[_Entry], facts: dict[str, Any]
+    ) -> _Entry:
+        time, name = _stamp(earlier)
+        entry = model(sceneproof=1, time=time, **facts)
+        self._write(f"{folder}/{name}.json", _encoded(entry))
+        earlier.append(entry)
+        return entry
 
     def _entries(self, folder: str, model: type[_Entry]) -> list[_Entry]:
         """A damaged one is never passed over: it may be the one that overrules the rest."""

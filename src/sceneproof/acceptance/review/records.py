@@ -4,7 +4,11 @@ from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
-from sceneproof.acceptance.result import CaptureRequest, Lens
+from sceneproof.acceptance.declared import Item
+from sceneproof.acceptance.policy import Risks
+from sceneproof.acceptance.result import CaptureRequest, Lens, Opinion
+from sceneproof.basics.errors import InputError
+from sceneproof.basics.statuses import Status
 
 FORMAT = 1
 Answer = Literal["accept", "reject", "more"]
@@ -52,8 +56,82 @@ class Ruling(Entry):
     answer: Answer
     by: str
     note: str | None = None
-    scope: str
+    scope: str | None
     evidence: list[Exhibit]
+    wording: str | None = None
+    """Of a declared item: a hash of all that the producer said."""
+
+
+class Term(_Part):
+    """One sentence of a scope."""
+
+    section: Literal["use", "requirement", "declared", "policy", "rule", "baseline"]
+    id: str
+    says: str
+    notes: list[str]
+    parts: dict[str, str]
+    """A hash of each parameter."""
+
+
+class Baseline(_Part):
+    name: str
+    revision: str
+
+
+class Features(_Part):
+    """What a revision may not gain unseen."""
+
+    materials: dict[str, str] = Field(default_factory=dict)
+    """A hash of each one's look, by its path."""
+    motion: list[str] = Field(default_factory=list)
+    """Prims that move, and attributes that are animated."""
+
+    def beyond(self, earlier: "Features") -> "Features":
+        """A material that was only renamed or copied is not new."""
+        looks, moved = set(earlier.materials.values()), set(earlier.motion)
+        materials = {
+            path: look
+            for path, look in self.materials.items()
+            if path not in earlier.materials and look not in looks
+        }
+        return Features(materials=materials, motion=[m for m in self.motion if m not in moved])
+
+
+class Approval(Entry):
+    """Who approved what. `revision` is empty when there was no scene yet."""
+
+    by: str
+    contract: str
+    scope: str
+    terms: list[Term]
+    baseline: Baseline | None = None
+    scene: str | None = None
+    features: Features | None = None
+
+
+class FirstScene(Entry):
+    """The first revision checked under an approval that was given with no scene."""
+
+    approval: AwareDatetime
+    """Its time."""
+    features: Features
+
+
+class Declaration(Entry):
+    """What the producer declared for a revision."""
+
+    items: list[Item]
+
+
+class Advice(Entry):
+    """A model's opinion, with all that it was given on."""
+
+    id: str
+    basis: str
+    """A hash of the question, the revision and the evidence."""
+    inputs: str
+    """A hash of what else the model was told. The same again needs no call."""
+    opinion: Opinion
 
 
 class Sighting(Record):
@@ -69,7 +147,7 @@ class Sighting(Record):
 
 
 class Question(_Part):
-    """An `ask` or `evidence` row, as it stood."""
+    """An `ask`, an `evidence` row or a declared item, as it stood."""
 
     id: str
     says: str
@@ -79,10 +157,18 @@ class Question(_Part):
     caveats: list[str]
     blocked: str | None = None
     """Why no decision can close it."""
+    status: Status = Status.UNKNOWN
+    basis: str | None = None
+    """Of the opinions that bear on it."""
+    delegated: bool = False
+    """The policy lets a model close it."""
+    item: Item | None = None
+    facts: list[str] = Field(default_factory=list)
+    """What the scene shows of the prims that the item is about."""
 
 
 class LastCheck(Record):
-    """What `submit` and `decide` apply to."""
+    """What `submit`, `triage` and `decide` apply to."""
 
     revision: str
     scope: str | None
@@ -94,6 +180,18 @@ class LastCheck(Record):
     questions: list[Question]
     others: dict[str, str]
     """The kind of each other row."""
+    baseline: Baseline | None = None
+    features: Features | None = None
+    intended_use: str | None = None
+    requirements: list[str] = Field(default_factory=list)
+    """Each of the contract's, as a sentence."""
+    risks: Risks = Risks()
+
+
+def signature(by: str, does: str) -> str:
+    if not by.strip():
+        raise InputError(f"--by is empty. Give the name of the person who {does}.")
+    return storable(by).strip()
 
 
 def storable(text: str) -> str:

@@ -1,0 +1,100 @@
+"""The owner's word on declared items, and on what a model's opinion may close."""
+
+from __future__ import annotations
+
+import json
+from fnmatch import fnmatchcase
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool
+
+from sceneproof.acceptance.declared import Item, ItemId, Kind, Sentence
+from sceneproof.basics.statuses import Severity
+from sceneproof.checks.parameters import Text
+
+
+class _Written(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+
+class ItemRule(_Written):
+    """How some declared items are treated. With no `id` and no `kind`, all of them."""
+
+    id: ItemId | None = None
+    """An item's id, or a pattern like `colour-*`."""
+    kind: Kind | None = None
+    severity: Literal["required", "advisory"] | None = None
+    needs_person: StrictBool | None = None
+    """False lets triage close an item that it finds routine."""
+
+    def applies_to(self, item: Item) -> bool:
+        return self.kind in (None, item.kind) and matches(item.id, self.id or "*")
+
+    def sentence(self) -> str:
+        which = f" of kind {self.kind}" * bool(self.kind) + f" named {self.id}" * bool(self.id)
+        effects = [f"are {self.severity}"] if self.severity else []
+        if self.needs_person is not None:
+            effects.append("need a person" if self.needs_person else "may be closed by triage")
+        return f"Declared items{which} {' and '.join(effects) or 'are treated as by default'}"
+
+
+class Risks(_Written):
+    """What triage is told that each level means."""
+
+    low: Sentence = "If it is wrong, the intended use is still served, and it is cheap to mend."
+    medium: Sentence = "If it is wrong, some results mislead, or work has to be done again."
+    high: Sentence = "If it is wrong, the intended use fails, or someone could come to harm."
+
+
+class Treatment(NamedTuple):
+    severity: Severity
+    needs_person: bool
+
+
+def _patterns(value: Any) -> Any:
+    if isinstance(value, bool):
+        return ["*"] * value
+    return [value] if isinstance(value, str) else value
+
+
+def _rules(value: Any) -> Any:
+    return [value] if isinstance(value, dict) else value
+
+
+class Policy(_Written):
+    """By default every declared item is required, and only a person closes anything."""
+
+    judge_may_close: Annotated[
+        list[Text], BeforeValidator(_patterns, json_schema_input_type=bool | str | list[str])
+    ] = Field(default_factory=list)
+    """The questions that a judge's "consistent" closes: ids, patterns, or true for all."""
+    declared: Annotated[
+        list[ItemRule], BeforeValidator(_rules, json_schema_input_type=ItemRule | list[ItemRule])
+    ] = Field(default_factory=list)
+    """Where several rules apply to an item, the strictest counts."""
+    risk: Risks = Risks()
+
+    @property
+    def meaning(self) -> dict[str, Any]:
+        """Whatever its order. Empty for the default policy."""
+        rules = (rule.model_dump(exclude_none=True) for rule in self.declared)
+        risks = self.risk.model_dump(exclude_defaults=True)
+        parts = {
+            "judge_may_close": sorted(set(self.judge_may_close)),
+            "declared": sorted({json.dumps(rule) for rule in rules}),
+            "risk": {level: " ".join(words.split()) for level, words in risks.items()},
+        }
+        return {name: part for name, part in parts.items() if part}
+
+    def lets_judge_close(self, question: str) -> bool:
+        return any(matches(question, pattern) for pattern in self.judge_may_close)
+
+    def treatment(self, item: Item) -> Treatment:
+        rules = [rule for rule in self.declared if rule.applies_to(item)]
+        advisory = {rule.severity for rule in rules} - {None} == {"advisory"}
+        delegated = {rule.needs_person for rule in rules} - {None} == {False}
+        return Treatment(Severity.ADVISORY if advisory else Severity.REQUIRED, not delegated)
+
+
+def matches(name: str, pattern: str) -> bool:
+    return name == pattern or fnmatchcase(name, pattern)

@@ -1,0 +1,137 @@
+"""What an approval is about: a contract's meaning, as one hash and as sentences."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from sceneproof.acceptance.contract import CAPTURE_BUDGET, Ask, Clause, Contract, fingerprint
+from sceneproof.acceptance.review.records import Baseline, Term
+from sceneproof.acceptance.runner import CHECKED_AS, clause_row, rule_row
+from sceneproof.basics import wording
+from sceneproof.basics.statuses import Severity
+from sceneproof.checks.registry import RULES
+
+_LEADS = {"ask": "To be looked at: ", "evidence": "To be supplied: ", "gap": "Not checked: "}
+
+
+@dataclass(frozen=True)
+class Scope:
+    digest: str
+    terms: list[Term]
+
+
+@dataclass(frozen=True)
+class Change:
+    what: str
+    """added, removed or changed."""
+    term: Term
+    was: Term | None = None
+
+    @property
+    def differing(self) -> list[str]:
+        """The parameters that changed. A sentence does not show a file's contents, or a version."""
+        before, now = self.was.parts if self.was else {}, self.term.parts
+        return sorted(key for key in before.keys() | now.keys() if before.get(key) != now.get(key))
+
+
+def scope_of(contract: Contract, baseline: Baseline | None) -> Scope:
+    """Of the rules, only those that the contract sets or that decide the verdict take part."""
+    revision = baseline.revision if baseline else None
+    rules = [
+        row
+        for row in (rule_row(rule, contract) for rule in RULES.values())
+        if row.id in contract.rules or row.severity is Severity.REQUIRED
+    ]
+    rows = [*(clause_row(clause, revision) for clause in contract.clauses), *rules]
+    meaning: list[Any] = [contract.intended_use, {r.id: r.definition for r in rows}, revision]
+    # Each is left out at its default, so that a scope from before it existed is the same.
+    if contract.capture_budget != CAPTURE_BUDGET:
+        meaning.append({"capture_budget": contract.capture_budget})
+    if contract.policy.meaning:
+        meaning.append({"policy": contract.policy.meaning})
+    if contract.declared:
+        meaning.append({"declared": {item.id: item.meaning for item in contract.declared}})
+    use = contract.intended_use
+    terms = [
+        *([_term("use", "intended_use", use, {"wording": use})] if use else []),
+        *(_requirement(clause, revision) for clause in contract.clauses),
+        *(
+            _term("declared", i.row_id, f"{i.says} ({i.kind})", i.meaning)
+            for i in contract.declared
+        ),
+        *_policy(contract),
+        *(
+            _term(
+                "rule",
+                row.id,
+                f"{row.says} ({row.severity})",
+                {"severity": row.severity, "rule version": RULES[row.id].version},
+            )
+            for row in rules
+        ),
+    ]
+    if baseline is not None:
+        says = f"{baseline.name}, revision {baseline.revision.rpartition(':')[2][:12]}"
+        terms.append(_term("baseline", "baseline", says, {"revision": revision}))
+    return Scope(fingerprint(meaning), terms)
+
+
+def changes(before: list[Term], now: list[Term]) -> list[Change]:
+    earlier, found = {(term.section, term.id): term for term in before}, []
+    for term in now:
+        was = earlier.pop((term.section, term.id), None)
+        if was is None or was.parts != term.parts:
+            found.append(Change("changed" if was else "added", term, was))
+    return found + [Change("removed", term) for term in earlier.values()]
+
+
+def _term(section: str, name: str, says: str, meaning: dict[str, Any], *notes: str) -> Term:
+    parts = {key: fingerprint(value)[-16:] for key, value in meaning.items()}
+    return Term.model_validate(
+        {"section": section, "id": name, "says": says, "notes": notes, "parts": parts}
+    )
+
+
+def _requirement(clause: Clause, baseline: str | None) -> Term:
+    """It says what is really checked. The owner's own sentence is no part of the scope."""
+    row, body = clause_row(clause, baseline), clause.body
+    says = row.notes[0].removeprefix(CHECKED_AS) if row.notes else row.says
+    notes = [f"In the contract's words: {row.says}"] if row.notes else []
+    if isinstance(body, Ask):
+        views = [
+            f"{shot.of or 'the scene'} from {shot.view}"
+            + f" at {wording.seconds(shot.at)}" * bool(shot.at)
+            for shot in body.shots
+        ]
+        says += f" Views: {wording.listing(views, 12)}"
+    elif row.kind == "check":
+        # Few sentences mention these, and each can loosen a check.
+        written = body.model_dump(include={"optional", "hidden"}, exclude_defaults=True)
+        says += "; it may match nothing" * ("optional" in written)
+        says += "; invisible geometry counts" * ("hidden" in written)
+    says = _LEADS.get(row.kind, "") + says + " (advisory)" * (row.severity is Severity.ADVISORY)
+    notes += [f"Source: {row.source}"] if row.source else []
+    return _term("requirement", row.id, says, clause.meaning, *notes)
+
+
+def _policy(contract: Contract) -> list[Term]:
+    policy, meaning = contract.policy, contract.policy.meaning
+    closes = "Only a person closes a question"
+    if names := meaning.get("judge_may_close"):
+        which = "any question" if "*" in names else wording.listing(names, len(names))
+        closes = f'A judge\'s "consistent" closes {which}, with no person'
+    rules = sorted({rule.sentence() for rule in policy.declared})
+    default = "declared items are required, and need a person"
+    treated = ". ".join([*rules, f"Otherwise {default}"]) if rules else default.capitalize()
+    sentences = {"judge_may_close": closes, "declared": treated}
+    if risks := meaning.get("risk"):
+        sentences["risk"] = " ".join(f"{k.capitalize()} risk: {v}" for k, v in risks.items())
+    terms = [
+        _term("policy", f"policy.{name}", says, {name: meaning.get(name)})
+        for name, says in sentences.items()
+    ]
+    if (budget := contract.capture_budget) != CAPTURE_BUDGET:
+        says = f"The questions may ask for {wording.counted(budget, 'picture')}"
+        terms.append(_term("policy", "capture_budget", says, {"capture_budget": budget}))
+    return terms
