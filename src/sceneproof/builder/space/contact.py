@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from sceneproof.builder.space.solids import DOWN, UP, Solid
+from sceneproof.builder.space.solids import DOWN, UP, Solid, turning
 from sceneproof.builder.state import FLOOR
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_gaps, box_of
@@ -21,6 +21,7 @@ TOUCHING = 0.003
 """Objects this near hold each other up."""
 HAIR = 1e-5
 _MOST_KEPT = 20_000
+_AROUND = np.array([turning((0, 0, yaw))[0, :2] for yaw in range(0, 360, 15)])
 
 Solids = Mapping[str, Solid]
 
@@ -75,17 +76,24 @@ def bears(lower: Solid, upper: Solid) -> bool:
     return fall is not None and -0.25 * upper.size[2] - OVERLAP <= fall.height <= TOUCHING
 
 
+def over(place: Floats, solid: Solid, inset: float = 0.0) -> bool:
+    """Whether a place in plan is within its outline, taken as a polygon with no notches."""
+    ways = _AROUND @ turning((0, 0, solid.yaw))[:2, :2]
+    reach = (solid.points[:, :2] @ ways.T).max(axis=0)
+    return bool((ways @ place[:2] <= reach - inset).all())
+
+
 def travel(solid: Solid, direction: Floats, others: Solids) -> Stop | None:
     """How far it can go along a unit direction. What it is in already does not stop it."""
     frame, best = _frame(direction), None
     if direction[2] < -1e-9:
         best = Stop(max(solid.bottom, 0.0) / -float(direction[2]), FLOOR)
+    falling = bool((direction == DOWN).all())
     box, ahead = box_of(solid.points @ frame), []
     for name, other in others.items():
-        low, high = box_of(other.points @ frame)
+        low, high = other.box if falling else box_of(other.points @ frame)
         if (low < box[1]).all() and (high[:2] > box[0, :2]).all():
             ahead.append((box[0, 2] - high[2], name))
-    falling = bool((direction == DOWN).all())
     body = solid.body if falling or not ahead else solid.body_in(frame)
     for least, name in sorted(ahead):
         if best is not None and least >= best.distance:
@@ -96,16 +104,6 @@ def travel(solid: Solid, direction: Floats, others: Solids) -> Stop | None:
         if fall is not None and (best is None or fall.height < best.distance):
             best = Stop(fall.height, name)
     return best
-
-
-def settle(solid: Solid, others: Solids, climbs: Collection[str] = ()) -> tuple[Solid, str]:
-    """Lets it fall, from above those of `climbs` that it is in. Gives what it lands on."""
-    waiting = {name: others[name] for name in climbs if name in others}
-    while (name := blocker(solid, waiting)) is not None:
-        solid = solid.standing(solid.center, waiting.pop(name).top + HAIR)
-    stop = travel(solid, DOWN, others)
-    assert stop is not None, "the floor stops every fall"
-    return solid.moved(DOWN * stop.distance), stop.by
 
 
 def _frame(direction: Floats) -> Floats:

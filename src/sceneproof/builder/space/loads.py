@@ -1,0 +1,104 @@
+"""Objects that move as one: an object and all that it carries."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sceneproof.builder.space.contact import OVERLAP, Solids, Stop, bears, travel
+from sceneproof.builder.space.solids import Solid, point, turning
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.boxes import box_of
+
+
+@dataclass(frozen=True, eq=False)
+class Load:
+    members: dict[str, Solid]
+    """The first carries the rest."""
+
+    @property
+    def name(self) -> str:
+        return next(iter(self.members))
+
+    @property
+    def lead(self) -> Solid:
+        return self.members[self.name]
+
+    @cached_property
+    def points(self) -> Floats:
+        return np.vstack([solid.points for solid in self.members.values()])
+
+    @cached_property
+    def box(self) -> Floats:
+        return box_of(np.vstack([solid.box for solid in self.members.values()]))
+
+    @property
+    def bottom(self) -> float:
+        return float(self.box[0, 2])
+
+    @property
+    def height(self) -> float:
+        return float(self.box[1, 2] - self.box[0, 2])
+
+    def moved(self, shift: Floats) -> Load:
+        return Load({name: solid.moved(shift) for name, solid in self.members.items()})
+
+    def led(self, lead: Solid) -> Load:
+        """With its lead in that pose, and the rest following."""
+        before, turn = self.lead, self.lead.turn.T @ lead.turn
+        members = {self.name: lead}
+        for name, solid in list(self.members.items())[1:]:
+            members[name] = solid = solid.following(before, lead)
+            if solid.item.hold is not None:
+                members[name] = solid.posed(hold=point(solid.item.hold @ turn))
+        return Load(members)
+
+    def facing(self, yaw: float) -> Load:
+        return self.led(self.lead.facing(yaw))
+
+    def spun(self, degrees: float) -> Load:
+        return self.led(self.lead.facing(self.lead.yaw + degrees))
+
+    def standing(self, place: Iterable[float], height: float) -> Load:
+        """With its lead's middle over a place in plan, and its lowest point at that height."""
+        x, y, *_ = np.subtract(list(place)[:2], self.lead.center[:2])
+        return self.moved(np.array([x, y, height - self.bottom]))
+
+    def outline(self, yaw: float, below: float = np.inf) -> Floats:
+        """(2, 2): its box in plan along axes so turned, of the points up to that height."""
+        points = self.points[self.points[:, 2] <= self.bottom + below]
+        return box_of(points @ turning((0, 0, yaw)).T)[:, :2]
+
+    def travel(self, direction: Floats, others: Solids) -> Stop | None:
+        stops = (travel(solid, direction, others) for solid in self.members.values())
+        return min(filter(None, stops), key=lambda stop: stop.distance, default=None)
+
+
+def carried(name: str, solid: Solid, others: Solids) -> tuple[dict[str, Solid], list[str]]:
+    """What it alone holds up, at any remove; and what rests partly on those and partly elsewhere."""
+    held: dict[str, set[str]] = {name: set()}
+    queue = [(name, solid)]
+    for lower_name, lower in queue:
+        for upper_name, upper in others.items():
+            if upper_name not in (name, lower_name) and _holds(lower_name, lower, upper):
+                if upper_name not in held:
+                    queue.append((upper_name, upper))
+                held.setdefault(upper_name, set()).add(lower_name)
+    riders = dict(queue[1:])
+    rest = [other for each, other in others.items() if each not in held]
+    shared = [
+        each
+        for each, rider in riders.items()
+        if rider.item.holder is None
+        and (rider.bottom <= OVERLAP or any(bears(other, rider) for other in rest))
+    ]
+    for each in shared:
+        shared += [upper for upper in riders if each in held[upper] and upper not in shared]
+    return {each: rider for each, rider in riders.items() if each not in shared}, shared
+
+
+def _holds(name: str, lower: Solid, upper: Solid) -> bool:
+    return bears(lower, upper) if upper.item.holder is None else upper.item.holder == name

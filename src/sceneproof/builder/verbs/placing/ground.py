@@ -1,0 +1,154 @@
+"""Finding room on the floor, or near a place that is taken."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+
+import numpy as np
+
+from sceneproof.basics import wording
+from sceneproof.builder.names import ActionError
+from sceneproof.builder.space.loads import Load
+from sceneproof.builder.space.solids import heading, turning
+from sceneproof.builder.state import FLOOR, INWARDS, Opening, Room
+from sceneproof.builder.verbs.placing.walls import SKIRTING_DEPTH, THICKNESS
+from sceneproof.builder.verbs.placing.yard import Landing, Yard, metres, plan
+from sceneproof.geometry.arrays import Flags, Floats
+from sceneproof.geometry.boxes import box_of
+
+_ELBOW_ROOM = (0.15, 0.005)
+_STEPS = 81
+_DOORWAY = 0.6
+
+
+def bring_in(yard: Yard, text: str) -> str:
+    """The target that the text names. One that is unplaced is stood on the floor first."""
+    name = yard.bench.target(text)
+    if name != FLOOR and name not in yard.solids:
+        load = on_floor(yard, yard.pick(name)).load
+        yard.put(load)
+        yard.note(f"{name} was unplaced, and now stands on the floor at {plan(load.lead.center)}.")
+    return name
+
+
+def middle_of(load: Load) -> Floats:
+    middle: Floats = load.box.mean(axis=0)[:2]
+    return middle
+
+
+def on_floor(yard: Yard, load: Load) -> Landing:
+    """At the free spot nearest to the centre."""
+    load = load.standing((0, 0), 0)
+    if not (room := yard.bench.state.room) and not yard.obstacles(load):
+        return _landed(yard.rest(load), load)
+    outline = load.box[:, :2]
+    boxes = [each.box for each in yard.obstacles(load).values()]
+    taken = [box[:, :2] for box in boxes if box[0, 2] < load.height - 1e-3]
+    if room:
+        half = np.array(room.size[:2]) / 2 - SKIRTING_DEPTH
+        low, high = -half - outline[0], half - outline[1]
+        doorways = [doorway(room, each) for each in room.openings if each.what == "door"]
+    else:
+        high = np.abs([*taken, outline]).max(axis=(0, 1)) + np.abs(outline).max(axis=0) + 0.2
+        low, doorways = -high, []
+    if (low <= high).all():
+        grid = np.stack(np.meshgrid(*np.linspace(low, high, _STEPS).T), axis=-1).reshape(-1, 2)
+        places = nearest_first(np.vstack([np.clip([0, 0], low, high), grid]), np.zeros(2))
+        for margin in _ELBOW_ROOM:
+            for place in places[clear_of(places, outline, taken + doorways, margin)][:4]:
+                if isinstance(landing := yard.rest(load.standing(place, 0)), Landing):
+                    return landing
+    return _landed(yard.rest(load), load, room)
+
+
+def _landed(found: Landing | str, load: Load, room: Room | None = None) -> Landing:
+    if isinstance(found, Landing):
+        return found
+    within = f" in a room of {wording.size(room.size)}" if room else ""
+    raise ActionError(
+        f"the floor has no free spot for {load.name}, which needs {bulk(load)}{within}. Scale it "
+        "down, move something away, or send a larger Room."
+    )
+
+
+def bulk(load: Load, yaw: float = 0) -> str:
+    return wording.size(np.round([*np.ptp(load.outline(yaw), axis=0), load.height], 3))
+
+
+def doorway(room: Room, door: Opening) -> Floats:
+    """(2, 2): the floor in front of it."""
+    inward = np.array(INWARDS[door.wall][:2])
+    run = np.abs(inward[::-1])
+    sill = run * door.along - inward * room.size[:2] / 2
+    ends = sill - run * door.width / 2, sill + run * door.width / 2 + inward * _DOORWAY
+    return np.sort(ends, axis=0)
+
+
+def nearest_first(places: Floats, origin: Floats) -> Floats:
+    """Of two as near, the one to the side comes before the one in front or behind."""
+    apart = np.round(np.linalg.norm((places - origin) * (1, 1.05), axis=1), 6)
+    return places[np.lexsort((-places[:, 1], -places[:, 0], apart))]
+
+
+def clear_of(places: Floats, outline: Floats, taken: list[Floats], margin: float) -> Flags:
+    """At which places the outline keeps that far from all the boxes."""
+    clear = np.ones(len(places), dtype=bool)
+    x, y = places.T
+    for box in taken:
+        low, high = box[0] - outline[1] - margin, box[1] - outline[0] + margin
+        clear &= (x <= low[0]) | (x >= high[0]) | (y <= low[1]) | (y >= high[1])
+    return clear
+
+
+def taken_along(yard: Yard, yaw: float, low: float, high: float, but: str) -> list[Floats]:
+    """The outlines, along turned axes, of what reaches between two heights."""
+    axes = turning((0, 0, yaw)).T
+    return [
+        box_of(solid.points @ axes)[:, :2]
+        for name, solid in yard.solids.items()
+        if name != but and solid.top > low + 1e-3 and solid.bottom < high
+    ]
+
+
+def indoors(yard: Yard, load: Load) -> Load:
+    """Out of the walls, if it is meant to be in the room."""
+    if (room := yard.bench.state.room) is None:
+        return load
+    half = np.array(room.size[:2]) / 2
+    if (np.abs(middle_of(load)) > half + THICKNESS).any():
+        return load
+    half -= SKIRTING_DEPTH
+    shift = np.maximum(-half - load.box[0, :2], 0) - np.maximum(load.box[1, :2] - half, 0)
+    return load.moved(np.append(shift, 0)) if shift.any() else load
+
+
+def nudged(
+    yard: Yard, load: Load, reach: float, yaw: float = 0, but: Collection[str] = ()
+) -> Landing | str:
+    """At rest at about its height, where it is or within reach. `yaw` is the way tried first."""
+    first = yard.rest(load, but)
+    if isinstance(first, Landing):
+        return first
+    load = indoors(yard, load)
+    for shift in _shifts(reach, yaw):
+        found = yard.rest(load.moved(shift), but)
+        level = isinstance(found, Landing) and found.load.bottom > load.bottom - 0.05
+        if isinstance(found, Landing) and level and yard.steady(found):
+            return found
+    return first
+
+
+def _shifts(reach: float, yaw: float) -> Iterator[Floats]:
+    yield np.zeros(3)
+    for share in (0.04, 0.1, 0.2, 0.35, 0.5, 0.75, 1):
+        for turn in (0, 90, -90, 180, 45, -45, 135, -135):
+            yield heading(yaw + turn) * share * reach
+
+
+def moved_by(before: Load, after: Load) -> float:
+    return float(np.linalg.norm(middle_of(after) - middle_of(before)))
+
+
+def told_of_shift(yard: Yard, before: Load, after: Load, cause: str | None) -> None:
+    if cause and (distance := moved_by(before, after)) > 1e-3:
+        yard.note(f"{after.name} was shifted {metres(distance)} to clear {cause}.")

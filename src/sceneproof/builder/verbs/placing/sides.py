@@ -1,0 +1,166 @@
+"""One side of an object, or a wall's face, and lining things up along it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BeforeValidator
+
+from sceneproof.basics import wording
+from sceneproof.builder.names import ActionError
+from sceneproof.builder.space.loads import Load
+from sceneproof.builder.space.solids import UP, heading, yaw_of
+from sceneproof.builder.state import CEILING, FLOOR, INWARDS
+from sceneproof.builder.verbs.placing import aims
+from sceneproof.builder.verbs.placing.walls import SKIRTING_DEPTH
+from sceneproof.builder.verbs.placing.yard import Yard, metres
+from sceneproof.geometry.arrays import Floats
+
+_SAME = {
+    "behind": "back", "rear": "back", "infront": "front", "below": "under", "beneath": "under",
+    "bottom": "under", "underneath": "under", "+x": "east", "-x": "west", "+y": "north",
+    "-y": "south",
+}  # fmt: skip
+
+
+def side_word(value: Any) -> Any:
+    return _SAME.get(aims.word(value), aims.word(value)) if isinstance(value, str) else value
+
+
+Upright = Literal["left", "right", "front", "back", "north", "south", "east", "west"]
+SideName = Annotated[Upright, BeforeValidator(side_word)]
+Attempt = Callable[[Load], Load | str]
+"""Takes a load from just clear of the side to its last pose, or says what prevents that."""
+
+
+class Side:
+    def __init__(self, yard: Yard, target: str, side: str) -> None:
+        if target in (FLOOR, CEILING) and target not in yard.bench.state.items:
+            raise ActionError(
+                f"the {target} has no sides. Name an object or a wall, or send "
+                f"{'PutOn' if target == FLOOR else 'Mount'}."
+            )
+        self.yard, self.name, self.solid = yard, target, yard.solids[target]
+        self.room = yard.bench.state.room if target in yard.bench.state.walls else None
+        if self.room:
+            self.yaw = yaw_of(np.array(INWARDS[target]))
+        else:
+            own = side in aims.SIDES
+            self.yaw = self.solid.yaw + aims.SIDES[side] if own else aims.COMPASS[side]
+        self.out = heading(self.yaw)
+        run = np.cross(UP, self.out)
+        self.run: Floats = run * np.sign(run[np.abs(run).round(6).argmax()])
+        """Along it, towards +X or +Y."""
+        self.middle = 0.0 if self.room else self.solid.middle(self.run)
+        self.length = self.solid.width(self.run)
+        if self.room:
+            self.length = float(self.run @ self.room.size) - 2 * SKIRTING_DEPTH
+        self.words = target if self.room else f"the {aims.compass(self.yaw)} side of {target}"
+
+    def approach(self, load: Load, most: float = np.inf) -> Load | None:
+        """Moved in until it touches, or by `most`. None if it would pass by."""
+        stop = load.travel(-self.out, {self.name: self.solid})
+        distance = min(stop.distance if stop else np.inf, most)
+        return load.moved(-self.out * distance) if np.isfinite(distance) else None
+
+    def line_up(
+        self, loads: Sequence[Load], along: float | None, spacing: float, attempt: Attempt
+    ) -> list[Load]:
+        """Side by side about `along`, or about the free place nearest to the middle."""
+        widths = np.array([load.lead.width(self.run) for load in loads])
+        total = float(widths.sum() + spacing * (len(loads) - 1))
+        offsets = np.cumsum(widths + spacing) - spacing - widths / 2 - total / 2
+        if self.room and total > self.length + 1e-6:
+            raise ActionError(
+                f"{self.name} is {metres(self.length)} long, and that needs {metres(total)}. Use "
+                "a longer wall or fewer objects, or Scale."
+            )
+        if along is None and self.room and len(loads) > 1:
+            try:
+                return self._together(loads, offsets, self._places(None, total), attempt, True)
+            except ActionError:
+                return [self.line_up([load], None, 0, attempt)[0] for load in loads]
+        return self._together(loads, offsets, self._places(along, total), attempt, along is None)
+
+    def covered(self, load: Load) -> str | None:
+        """The door or window that it is in front of."""
+        low, high = load.lead.span(self.run)
+        for each in self.room.openings if self.room else ():
+            beside = (
+                low > each.along + each.width / 2 + 0.06
+                or high < each.along - each.width / 2 - 0.06
+            )
+            clear = beside or load.lead.bottom > each.top + 0.06 or load.lead.top < each.bottom
+            if each.wall == self.name and not clear:
+                return f"the {each.what}"
+        return None
+
+    def where(self, loads: Sequence[Load]) -> str:
+        places = [
+            wording.number(round(each.lead.middle(self.run) - self.middle, 2)) for each in loads
+        ]
+        covered = next(filter(None, map(self.covered, loads)), None)
+        return f"{self.words}, along {wording.listing(places, 6)}" + (
+            f", in front of {covered}" if covered else ""
+        )
+
+    def _places(self, along: float | None, total: float) -> list[float]:
+        limit = (self.length - total) / 2 if self.room else self.length / 2
+        if along is None:
+            steps = np.linspace(0, limit, 17 if self.room else 7)[1:]
+        else:
+            if self.room and abs(along) > self.length / 2 + 0.1:
+                raise ActionError(
+                    f"along {wording.number(along)} is past the end of {self.name}. It counts from "
+                    f"the wall's middle: send up to {metres(limit)} either way."
+                )
+            steps = np.array([0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.45]) * min(total, 1)
+        places = (along or 0) + np.append(0, np.column_stack((steps, -steps)))
+        return list(dict.fromkeys((places.clip(-limit, limit) if self.room else places).tolist()))
+
+    def _together(
+        self,
+        loads: Sequence[Load],
+        offsets: Floats,
+        places: list[float],
+        attempt: Attempt,
+        choosy: bool,
+    ) -> list[Load]:
+        """Puts them down. If `choosy`, doors and windows are kept clear where they can be."""
+        trouble = ""
+        for strict in (True, False) if choosy and self.room else (False,):
+            for place in places:
+                done: list[Load] = []
+                for load, offset in zip(loads, offsets, strict=True):
+                    start = self._before(load, place + offset)
+                    if strict and self.covered(start):
+                        break
+                    if isinstance(found := attempt(start), str):
+                        trouble = trouble or f"at {self.words}, {load.name} {found}"
+                        break
+                    done.append(found)
+                else:
+                    for load in done:
+                        self.yard.put(load, load.lead.item.holder, load.lead.item.hold)
+                    return done
+        other = "wall" if self.room else "side"
+        raise ActionError(f"{trouble}. Send another `along` or {other}, or make room first.")
+
+    def _before(self, load: Load, along: float) -> Load:
+        out = self.solid.span(self.out)[1] - load.lead.span(self.out)[0]
+        shift = self.out * out + self.run * (self.middle + along - load.lead.middle(self.run))
+        return load.moved(shift)
+
+
+def loose(load: Load) -> Load:
+    """No longer mounted."""
+    return Load(load.members | {load.name: load.lead.posed(holder=None, hold=None)})
+
+
+def runs_into(yard: Yard, name: str) -> str:
+    if name in yard.bench.state.walls:
+        return f"runs into {name}"
+    (x0, y0, _), (x1, y1, _) = (map(wording.number, row) for row in yard.solids[name].box.round(2))
+    return f"runs into {name} (x {x0} to {x1}, y {y0} to {y1})"

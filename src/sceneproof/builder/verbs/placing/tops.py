@@ -1,0 +1,182 @@
+"""Finding room on an object: its top, a shelf, or its inside."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from sceneproof.basics import wording
+from sceneproof.builder.names import ActionError
+from sceneproof.builder.space.contact import HAIR, OVERLAP, over
+from sceneproof.builder.space.loads import Load
+from sceneproof.builder.space.surfaces import Level, Surfaces
+from sceneproof.builder.verbs.placing.ground import (
+    bulk,
+    clear_of,
+    middle_of,
+    nearest_first,
+    taken_along,
+)
+from sceneproof.builder.verbs.placing.yard import Landing, Yard, metres
+from sceneproof.geometry.arrays import Floats
+
+_TRIES = 10
+_GIVE = 0.03
+"""How far from a level's height a cushion or a dish may hold something."""
+
+
+class Top:
+    """The surfaces of one target, or only the shelf that was asked for."""
+
+    def __init__(self, yard: Yard, name: str, shelf: int | None = None) -> None:
+        if name in yard.bench.state.walls:
+            raise ActionError(
+                f"nothing can stand on {name}. Send Mount to hang something there, or Beside to "
+                "stand it against a wall."
+            )
+        self.yard, self.name, self.solid = yard, name, yard.solids[name]
+        self.surfaces = Surfaces(self.solid)
+        self.yaw = self.solid.item.rotation[2]
+        levels, main = self.surfaces.levels, self.surfaces.main
+        if shelf is not None and shelf > len(levels):
+            heights = ", ".join(metres(level.height) for level in levels)
+            raise ActionError(
+                f"{name} has {wording.counted(len(levels), 'surface')} ({heights}), so there is "
+                f"no shelf {shelf}. Count from 1 at the lowest, or leave shelf out."
+            )
+        self.levels = (
+            [levels[shelf - 1]] if shelf else sorted(levels[::-1], key=lambda it: it is not main)
+        )
+        """The first is tried first."""
+        self._open = not self.levels or self.levels[0].open_area > self.levels[0].cells.sum() / 2
+
+    def free(self, load: Load, near: Floats | None = None, packed: bool = False) -> Landing | None:
+        """On a surface itself: near its middle, near a place, or `packed` from one corner."""
+        whole, foot = load.outline(self.yaw), load.outline(self.yaw, min(0.02, load.height / 4))
+        inner = foot.mean(axis=0) + (foot - foot.mean(axis=0)) * 0.6
+        for level in self.levels if near is None else self.levels[:1]:
+            for base in (whole, foot, inner):
+                for shift in self._shifts(load, level, base, near, packed):
+                    if found := self._on(level, load.moved(shift)):
+                        return found
+        return None
+
+    def at(self, load: Load, place: Floats) -> Landing | None:
+        """With its middle over the place, on whichever surface is there."""
+        load = load.moved(np.append(place - middle_of(load), 0))
+        for level in self.levels[:1]:
+            if found := self._on(level, load):
+                return found
+        found = self._dropped(load)
+        return found if found and found.on == self.name else None
+
+    def heaped(self, load: Load) -> Landing | None:
+        """As low as it will go in a hollow, on what is there already if need be."""
+        if not self.levels or self.solid.top - self.levels[0].height < 0.01 or not self._open:
+            return None
+        middle = self.surfaces.middle(self.levels[0])
+        spare = np.maximum(self.solid.size[:2] - np.ptp(load.box[:, :2], axis=0), 0) / 2
+        turns = np.arange(24)
+        spiral = np.sqrt(turns / 24)[:, None] * np.c_[np.cos(turns * 2.4), np.sin(turns * 2.4)]
+        shifts = middle + 0.9 * spare * spiral - middle_of(load)
+        found = filter(None, (self._dropped(load.moved(np.append(each, 0))) for each in shifts))
+        inside = [each for each in found if each.load.bottom < self.solid.top - OVERLAP]
+        return min(inside, key=lambda each: round(each.load.bottom, 3), default=None)
+
+    def full(self, load: Load, what: str | None = None) -> ActionError:
+        facts = []
+        for level in self.levels[:4]:
+            headroom = float(np.median(level.headroom[level.cells]))
+            above = f" with {metres(headroom)} above it" if np.isfinite(headroom) else ""
+            extent = wording.size(np.round(self.surfaces.extent(level), 2))
+            facts.append(f"{extent} at height {metres(level.height)}{above}")
+        there = [
+            name
+            for name, solid in self.yard.solids.items()
+            if solid.bottom > self.solid.bottom + OVERLAP and over(solid.center, self.solid)
+        ]
+        there = [name for name in there if name not in self.yard.bench.state.walls]
+        return ActionError(
+            f"{self.name} has no room for {what or load.name}, which needs {bulk(load, self.yaw)}. "
+            f"It offers {'; '.join(facts) or 'no level surface'}"
+            f"{f', and holds {wording.listing(there)}' if there else ''}. Choose another target or "
+            "shelf, move something off it, or Scale."
+        )
+
+    def _shifts(
+        self, load: Load, level: Level, base: Floats, near: Floats | None, packed: bool
+    ) -> Iterator[Floats]:
+        """Moves in plan that put the base on the level, the most likely first."""
+        axes = self.surfaces.axes[:2, :2]
+        roomy = self.surfaces.roomy(level, base[1] - base[0], load.height - OVERLAP)
+        if not roomy.any():
+            return
+        places = self.surfaces.places(roomy) @ axes.T
+        aim = self.surfaces.middle(level) @ axes.T if near is None else near @ axes.T
+        if (np.abs(places - aim) <= self.surfaces.cell * 0.51).all(axis=1).any():
+            places = np.vstack([aim, places])
+        if packed:
+            places = places[np.lexsort(np.round(places * (1, -1), 6).T)]
+        else:
+            places = nearest_first(places, aim)
+        places = places - base.mean(axis=0)
+        outline = load.outline(self.yaw)
+        floor = float(np.nanmax(level.heights))
+        taken = taken_along(self.yard, self.yaw, floor, floor + load.height, self.name)
+        elbow = 0.002 if packed or near is not None else min(0.08, np.ptp(outline, axis=0).max())
+        likely = [places[clear_of(places, outline, taken, margin)] for margin in (elbow, 0.001)]
+        # Boxes overstate round and leggy things, so a spread of the rest is tried as well.
+        loose = places[clear_of(places, outline, taken, -0.25 * np.ptp(outline, axis=0).min())]
+        spread = loose[:: max(1, len(loose) // _TRIES)]
+        for shift in (*likely[0][:2], *likely[1][:2], *spread):
+            yield np.append(shift @ axes, 0)
+
+    def _on(self, level: Level, load: Load) -> Landing | None:
+        for height in dict.fromkeys((level.height, float(np.nanmax(level.heights)))):
+            found = self.yard.rest(load.moved(np.array([0, 0, height + HAIR - load.bottom])))
+            if isinstance(found, Landing):
+                held = found.on == self.name and found.load.bottom > level.height - _GIVE
+                return found if held else None
+            if found != self.name:
+                break
+        return None
+
+    def _dropped(self, load: Load) -> Landing | None:
+        """From just above the target and all that it holds there."""
+        if not self._open:
+            return None
+        height = self.solid.top
+        while True:
+            found = self.yard.rest(load.moved(np.array([0, 0, height + HAIR - load.bottom])))
+            if isinstance(found, Landing):
+                return found if found.load.bottom > self.solid.bottom + HAIR else None
+            if found in self.yard.bench.state.walls or self.yard.solids[found].top <= height:
+                return None
+            height = self.yard.solids[found].top
+
+
+def stacked(yard: Yard, load: Load, under: str, alike: bool = False) -> Landing | None:
+    """On the pile that begins with `under`, if each has a surface there that is broad enough.
+
+    With `alike`, only on something flat of about its own size: a chair does not go on a table.
+    """
+    area = float(np.ptp(load.box[:, :2], axis=0).prod())
+    for _ in yard.solids:
+        solid = yard.solids[under]
+        if under in yard.bench.state.walls or (level := (tops := Surfaces(solid)).main) is None:
+            return None
+        own, same = float(solid.size[:2].prod()), solid.item.kind == load.lead.item.kind
+        broad = level.open_area * tops.cell.prod() >= area * (0.2 if same else 0.4)
+        unlike = alike and (own > 4 * area or solid.top - level.height > _GIVE)
+        if unlike or not broad or not over(middle_of(load), solid, 0.2 * solid.size[:2].min()):
+            return None
+        found = yard.rest(load.moved(np.array([0, 0, solid.top + HAIR - load.bottom])))
+        if isinstance(found, Landing):
+            if found.on == under:
+                return found if same or found.load.bottom < level.height + _GIVE else None
+            found = found.on
+        if found not in yard.solids or yard.solids[found].bottom <= solid.bottom:
+            return None
+        under = found
+    return None
