@@ -78,7 +78,7 @@ class Load:
 
 
 def carried(name: str, solid: Solid, others: Solids) -> tuple[dict[str, Solid], list[str]]:
-    """What it alone holds up, at any remove; and what rests partly on those and partly elsewhere."""
+    """What it alone holds up, at any remove; and what rests on something else as well."""
     held: dict[str, set[str]] = {name: set()}
     queue = [(name, solid)]
     for lower_name, lower in queue:

@@ -107,9 +107,8 @@ class Arrange(Move):
         )
 
     def _block(self, yard: Yard, names: list[str], target: str) -> None:
-        if isinstance(self.facing, str) and not aims.named_in(self.facing, *_TURNS):
-            if aims.word(self.facing) in _TURNS.keys() - {"center", "centre"}:
-                raise ActionError(f'only a ring can face "{self.facing}". Name a direction.')
+        if aims.word(str(self.facing)) in _TURNS.keys() - {"center", "centre"}:
+            raise ActionError(f'only a ring can face "{self.facing}". Name a direction.')
         aim = None if self.facing is None else aims.resolved(yard, self.facing)
         loads = yard.pick_all(names, target)
         spots = Spots(yard, target, self.offset, self.shelf)

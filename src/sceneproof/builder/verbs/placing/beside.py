@@ -42,7 +42,7 @@ class Beside(Move):
     along: Number | None = None
     """From the side's middle, towards +X or +Y. Default: the nearest free place."""
     facing: aims.Aim | None = None
-    """One of "target", "away", "same" (as the target; a new object's default), or as Face's target."""
+    """As Face's target, or "target", "away" or "same" (as the target: a new object's default)."""
 
     @property
     def targets(self) -> Sequence[str]:

@@ -74,7 +74,7 @@ def _prop(side: Side, load: Load) -> Load | str:
     yard = side.yard
     for _ in range(3):
         if (near := side.approach(load)) is None:
-            return f"passes it by: {side.name} spans heights {metres(side.solid.bottom)} to {metres(side.solid.top)}"
+            return "meets nothing to rest against"
         held = yard.solids.pop(side.name)
         found = yard.rest(near)
         yard.solids[side.name] = held

@@ -106,10 +106,10 @@ class Mount(Move):
             load = load.moved(UP * stop.distance)
             other = yard.blocker(load)
             if other or load.bottom < -OVERLAP:
+                trouble = runs_into(yard, other) if other else "is in the floor"
                 raise ActionError(
                     f"hanging from {target} at {plan(place)}, {load.name} reaches down to "
-                    f"{metres(load.bottom)} and {runs_into(yard, other) if other else 'is in the floor'}. "
-                    "Send another offset, or make it shorter."
+                    f"{metres(load.bottom)} and {trouble}. Send another offset, or Scale it."
                 )
             yard.put(load, target, point(UP))
             unused = "" if self.height is None else " Only a longer cord would bring it lower."

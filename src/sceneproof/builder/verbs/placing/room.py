@@ -84,9 +84,9 @@ class Room(Action):
 
     size: Annotated[tuple[Extent, Extent, Extent], BeforeValidator(_with_height)]
     """Inside: [x, y, height]."""
-    doors: Annotated[list[Door], Field(max_length=24), BeforeValidator(_listed)] = []
+    doors: Annotated[tuple[Door, ...], Field(max_length=24), BeforeValidator(_listed)] = ()
     """Each {wall, along: 0, width: 0.9, height: 2.05}. `along` is the x or y of its middle."""
-    windows: Annotated[list[Window], Field(max_length=48), BeforeValidator(_listed)] = []
+    windows: Annotated[tuple[Window, ...], Field(max_length=48), BeforeValidator(_listed)] = ()
     """Each {wall, along: 0, width: 1.3, height: 1.2, sill: 0.9}."""
     color: Color = "#e4ded2"
     """Of the walls."""
@@ -172,6 +172,6 @@ def _move_mounted(bench: Bench, growth: Floats) -> None:
     """What hangs on a wall or the ceiling goes with it."""
     yard = Yard(bench)
     for name, item in bench.state.items.items():
-        if item.placed and item.holder in bench.state.walls and item.hold:
-            if (shift := growth * item.hold).any():
-                yard.put(yard.pick(name, whole=True).moved(shift), item.holder, item.hold)
+        shift = growth * (item.hold or 0)
+        if item.placed and item.holder in bench.state.walls and shift.any():
+            yard.put(yard.pick(name, whole=True).moved(shift), item.holder, item.hold)

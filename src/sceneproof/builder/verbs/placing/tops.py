@@ -45,9 +45,8 @@ class Top:
                 f"{name} has {wording.counted(len(levels), 'surface')} ({heights}), so there is "
                 f"no shelf {shelf}. Count from 1 at the lowest, or leave shelf out."
             )
-        self.levels = (
-            [levels[shelf - 1]] if shelf else sorted(levels[::-1], key=lambda it: it is not main)
-        )
+        ranked = sorted(levels, key=lambda level: (level is not main, -level.height))
+        self.levels = [levels[shelf - 1]] if shelf else ranked
         """The first is tried first."""
         self._open = not self.levels or self.levels[0].open_area > self.levels[0].cells.sum() / 2
 
