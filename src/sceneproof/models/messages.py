@@ -38,6 +38,8 @@ class Question:
     """PNG or JPEG files' contents."""
     schema: Mapping[str, Any] | None = None
     """The JSON Schema of the reply, which is an object. Without it the reply is free text."""
+    image_ids: Sequence[str] = ()
+    """A stable name for each image. A recording then matches on these, not on the pixels."""
 
 
 @dataclass(frozen=True)

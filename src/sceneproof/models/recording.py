@@ -32,7 +32,7 @@ class Inputs(BaseModel):
         return cls(
             instructions=_hash(question.instructions),
             text=_hash(question.text),
-            images=tuple(map(digest, question.images)),
+            images=tuple(map(_hash, question.image_ids)) or tuple(map(digest, question.images)),
             reply_schema=_hash(schema) if schema else None,
         )
 

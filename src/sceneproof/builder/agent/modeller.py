@@ -43,4 +43,4 @@ def write_parts(model: Model, description: str) -> Any:
         except InputError as error:
             fault = str(error)
         question = replace(first, text=f"{description}\n\nYour last try failed: {fault}{faulty}")
-    raise InputError(f"the model that writes parts failed twice: {fault} Give `parts` yourself.")
+    raise InputError(fault)

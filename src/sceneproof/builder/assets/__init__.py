@@ -8,7 +8,8 @@ from sceneproof.builder.assets.flaws import Flaw, flaws_of
 from sceneproof.builder.assets.parts.building import build_parts
 from sceneproof.builder.assets.parts.guide import Parts, parts_guide
 from sceneproof.builder.assets.recoloring import recolored
-from sceneproof.builder.assets.sources.finding import FloorTexture, find_asset, floor_texture
+from sceneproof.builder.assets.sources.finding import find_asset
+from sceneproof.builder.assets.sources.floors import FloorTexture, floor_texture
 from sceneproof.builder.assets.sources.services import ImageService, MeshService
 from sceneproof.builder.assets.sources.settings import Sources, SourceSettings
 

@@ -1,0 +1,80 @@
+"""A floor from a description."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from sceneproof.basics import wording
+from sceneproof.builder.assets import pictures
+from sceneproof.builder.assets.colors import NAMES, color_in, read_color
+from sceneproof.builder.assets.sources.settings import Sources
+from sceneproof.builder.assets.sources.web import ServiceError
+from sceneproof.builder.assets.sources.words import subject_of, words_of
+from sceneproof.builder.assets.textures import KINDS, SYNONYMS, kind_in, procedural
+
+_PROMPT = (
+    "A seamless, tileable floor texture seen from straight above, two metres across, evenly lit, "
+    "with no objects, shadows or text: {}"
+)
+_PLAIN = "concrete"
+_PIXELS, _METRES = 1024, 2.0
+_OVERLAP = 8
+"""One part in so many of a generated image is blended into its far side."""
+_FIGURED = ("checks", "stripes", "hazard", "plaid", "dots")
+
+
+@dataclass(frozen=True)
+class FloorTexture:
+    image: bytes = field(repr=False)
+    """A JPEG file in sRGB, which repeats."""
+    size: float
+    """The metres that its side covers."""
+    roughness: float = 0.7
+    note: str = ""
+    """Where it is not what was asked for: why, to tell the agent."""
+
+
+def floor_texture(description: str, sources: Sources) -> FloorTexture:
+    """From the image service if there is one and it works, else drawn from noise."""
+    words, notes = words_of(description), []
+    kind = _kind_of(description)
+    if sources.images is not None:
+        sources.spend("image")
+        try:
+            image = _tileable(sources.images.draw(_PROMPT.format(description)))
+            return FloorTexture(pictures.encoded(image), _METRES, KINDS[kind or _PLAIN].roughness)
+        except ServiceError as error:
+            notes.append(f"The image service {error}, so the floor was drawn without it.")
+    if kind is None:
+        known = wording.listing([*KINDS], len(KINDS), "or")
+        notes.append(f"The floor is plain {_PLAIN}. For another, name one of {known}.")
+    kind = kind or _PLAIN
+    # "Stone" and "oak" are colours too, but a colour that is only that comes first.
+    named = [word for word in words if word in NAMES and word not in KINDS]
+    named.sort(key=lambda word: word in SYNONYMS)
+    rest = [word for word in words if word not in NAMES]
+    colors = [color_in([*named[:1], *rest], read_color(KINDS[kind].color))]
+    colors += [read_color(word) for word in named[1:2] if word not in SYNONYMS]
+    texture = procedural(kind, colors)
+    return FloorTexture(texture.image, texture.metres, texture.roughness, " ".join(notes))
+
+
+def _kind_of(description: str) -> str | None:
+    words = words_of(description)
+    figured = (kind for word in words if (kind := kind_in([word])) in _FIGURED)
+    subject = words[: len(subject_of(description))]  # In "grass with stones", the grass.
+    kind = kind_in(subject) or kind_in(words)
+    kind = next(figured, kind) if kind in ("tiles", "marble", "carpet") else kind
+    return "planks" if kind == "wood" else kind
+
+
+def _tileable(image: Image.Image) -> Image.Image:
+    """Generators ignore "seamless", so each edge is faded into what lies past the other."""
+    margin = _PIXELS // _OVERLAP
+    light = pictures.to_light(ImageOps.fit(image.convert("RGB"), (_PIXELS, _PIXELS)))
+    fade = np.linspace(0, 1, margin)[:, None, None]
+    for _ in range(2):
+        blended = light[:margin] * fade + light[-margin:] * (1 - fade)
+        light = np.concatenate([blended, light[margin:-margin]]).swapaxes(0, 1)
+    return pictures.from_light(light)

@@ -1,0 +1,57 @@
+"""How large a generated thing should be. Generators make everything about two units across."""
+
+import re
+
+import numpy as np
+
+from sceneproof.builder.assets.asset import Asset
+from sceneproof.builder.assets.sources.words import subject_of
+
+_LONGEST_SIDES = {
+    word: metres
+    for metres, words in {
+        0.08: "apple orange egg lemon tomato pear peach key coin ring donut",
+        0.12: "cup mug can glass jar mouse clamp tape cupcake",
+        0.18: "phone banana candle pen pencil bowl screwdriver plier camera",
+        0.3: "bottle book plate vase kettle teapot pot hammer wrench drill shoe hat helmet clock "
+        "laptop cake ball toaster lantern bread bucket pan bird toy",
+        0.5: "box crate cushion pillow lamp basket toolbox cat backpack microwave monitor cone "
+        "extinguisher saw bag pumpkin",
+        0.7: "stool nightstand plant suitcase bin dog tyre tire sink toilet hydrant pump",
+        0.9: "chair armchair barrel drum guitar oven stove painting picture chest bush",
+        1.2: "pallet cabinet dresser television tv mirror cart trolley fireplace",
+        1.5: "table desk bench piano wheelbarrow workbench",
+        1.8: "person man woman worker robot statue bicycle bike fridge refrigerator shelf bathtub "
+        "bookshelf bookcase",
+        2.1: "sofa couch bed door wardrobe ladder rug motorcycle horse cow umbrella rack",
+        3.0: "forklift tent shed fountain",
+        4.5: "car van tractor boat tree palm lamppost streetlight elephant",
+        9.0: "truck bus house cabin barn",
+        20.0: "building tower castle lighthouse windmill crane ship airplane",
+    }.items()
+    for word in words.split()
+}
+_UNKNOWN = 1.0
+_UNITS = {"mm": 0.001, "cm": 0.01, "ft": 0.3048, "feet": 0.3048, "foot": 0.3048, "inch": 0.0254}
+_STATED = re.compile(
+    r"(?<![\d.,])(\d{1,6}(?:[.,]\d{1,2}|\.\d{1,6})?)[ -]?(mm|cm|m|met(?:re|er)|ft|feet|foot|inch)"
+    r"(?:e?s)?\b[ -]?(tall|high|wide|deep)?",
+    re.IGNORECASE,
+)
+_AXES = {"wide": 0, "deep": 1, "tall": 2, "high": 2}
+
+
+def sized(asset: Asset, description: str) -> tuple[Asset, bool]:
+    """Standing on the origin, and whether its size is better than a guess."""
+    low, high = asset.box
+    sides, subject = high - low, subject_of(description)
+    usual = _LONGEST_SIDES.get(subject[-1]) if subject else None
+    factor = (usual or _UNKNOWN) / sides.max()
+    stated = _STATED.search(description)
+    length = float(stated[1].replace(",", ".")) * _UNITS.get(stated[2].lower(), 1) if stated else 0
+    if stated and length:
+        side = sides[_AXES[stated[3].lower()]] if stated[3] else 0
+        factor = length / (side or sides.max())
+    matrix = np.diag([factor, factor, factor, 1.0])
+    matrix[3, :3] = -factor * np.array([*(low + high)[:2] / 2, low[2]])
+    return asset.moved(matrix), bool(usual or length)
