@@ -18,7 +18,7 @@ from sceneproof.builder.space.solids import UP, heading
 from sceneproof.builder.state import FLOOR
 from sceneproof.builder.verbs.base import Move, Number, lowered
 from sceneproof.builder.verbs.placing import aims, layouts
-from sceneproof.builder.verbs.placing.ground import bring_in, bulk, middle_of
+from sceneproof.builder.verbs.placing.ground import cast, bulk, middle_of
 from sceneproof.builder.verbs.placing.put_on import Shelf
 from sceneproof.builder.verbs.placing.rings import Ring
 from sceneproof.builder.verbs.placing.spots import Spots
@@ -69,7 +69,7 @@ class Arrange(Move):
 
     def run(self, bench: Bench) -> None:
         with working(bench) as yard:
-            names, target = bench.named(self.name), bring_in(yard, self.target)
+            names, target = cast(yard, self.name, self.target)
             if target in bench.state.walls:
                 raise ActionError(
                     f"nothing can be arranged on {target}. Beside lines several objects up along a "

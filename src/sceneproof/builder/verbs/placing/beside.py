@@ -12,7 +12,7 @@ from sceneproof.builder.space.contact import HAIR
 from sceneproof.builder.space.loads import Load
 from sceneproof.builder.verbs.base import Move, Number
 from sceneproof.builder.verbs.placing import aims
-from sceneproof.builder.verbs.placing.ground import bring_in
+from sceneproof.builder.verbs.placing.ground import cast
 from sceneproof.builder.verbs.placing.sides import Side, SideName, loose, runs_into
 from sceneproof.builder.verbs.placing.yard import Yard, metres, working
 from sceneproof.geometry.arrays import Floats
@@ -50,7 +50,7 @@ class Beside(Move):
 
     def run(self, bench: Bench) -> None:
         with working(bench) as yard:
-            names, target = bench.named(self.name), bring_in(yard, self.target)
+            names, target = cast(yard, self.name, self.target)
             side = Side(yard, target, self.side)
             aim = self._aim(yard, side)
             gap = (0.01 if side.room else 0.05) if self.gap is None else self.gap

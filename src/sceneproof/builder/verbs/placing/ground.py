@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
@@ -29,6 +29,14 @@ def bring_in(yard: Yard, text: str) -> str:
         yard.put(load)
         yard.note(f"{name} was unplaced, and now stands on the floor at {plan(load.lead.center)}.")
     return name
+
+
+def cast(yard: Yard, patterns: Sequence[str], text: str) -> tuple[list[str], str]:
+    """The subjects and the target. `book*` leaves out a target named bookcase."""
+    target = yard.bench.target(text)
+    if not (names := [name for name in yard.bench.named(patterns) if name != target]):
+        raise ActionError(f"{target} cannot be its own target. Name another.")
+    return names, bring_in(yard, target)
 
 
 def middle_of(load: Load) -> Floats:

@@ -15,7 +15,7 @@ from sceneproof.builder.space.contact import HAIR, TOUCHING, touches
 from sceneproof.builder.space.loads import Load
 from sceneproof.builder.space.solids import UP, angles_of, turning
 from sceneproof.builder.verbs.base import Move, Number
-from sceneproof.builder.verbs.placing.ground import bring_in
+from sceneproof.builder.verbs.placing.ground import cast
 from sceneproof.builder.verbs.placing.sides import Side, SideName, loose, runs_into
 from sceneproof.builder.verbs.placing.yard import Landing, metres, working
 from sceneproof.geometry.distance import nearest
@@ -48,7 +48,7 @@ class Lean(Move):
 
     def run(self, bench: Bench) -> None:
         with working(bench) as yard:
-            names, target = bench.named(self.name), bring_in(yard, self.target)
+            names, target = cast(yard, self.name, self.target)
             side = Side(yard, target, self.side)
             tilted = [self._tilted(loose(load), side) for load in yard.pick_all(names, target)]
             loads = [load for load, _ in tilted]

@@ -17,7 +17,7 @@ from sceneproof.builder.space.solids import UP, point
 from sceneproof.builder.state import CEILING
 from sceneproof.builder.verbs.base import Move, Number
 from sceneproof.builder.verbs.placing import aims
-from sceneproof.builder.verbs.placing.ground import bring_in
+from sceneproof.builder.verbs.placing.ground import cast
 from sceneproof.builder.verbs.placing.sides import Side, Upright, runs_into, side_word
 from sceneproof.builder.verbs.placing.yard import Yard, metres, plan, working
 
@@ -52,7 +52,7 @@ class Mount(Move):
 
     def run(self, bench: Bench) -> None:
         with working(bench) as yard:
-            names, target = bench.named(self.name), bring_in(yard, self.target)
+            names, target = cast(yard, self.name, self.target)
             if target == CEILING or (self.side == "under" and target in bench.state.items):
                 return self._hang(yard, yard.pick_all(names, target, whole=True), target)
             if self.offset is not None:

@@ -12,7 +12,7 @@ from sceneproof.builder.space.loads import Load
 from sceneproof.builder.state import FLOOR
 from sceneproof.builder.verbs.base import Move
 from sceneproof.builder.verbs.placing import aims
-from sceneproof.builder.verbs.placing.ground import bring_in
+from sceneproof.builder.verbs.placing.ground import cast
 from sceneproof.builder.verbs.placing.spots import Spots, told
 from sceneproof.builder.verbs.placing.yard import Landing, Yard, working
 from sceneproof.geometry.arrays import Floats
@@ -49,7 +49,7 @@ class PutOn(Move):
 
     def run(self, bench: Bench) -> None:
         with working(bench) as yard:
-            names, target = bench.named(self.name), bring_in(yard, self.target)
+            names, target = cast(yard, self.name, self.target)
             aim = None if self.facing is None else aims.resolved(yard, self.facing)
             loads = yard.pick_all(names, target, whole=target != FLOOR)
             spots = Spots(yard, target, self.offset, self.shelf)

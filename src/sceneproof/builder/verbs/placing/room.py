@@ -14,6 +14,7 @@ from sceneproof.builder.assets import Asset
 from sceneproof.builder.assets.colors import read_color
 from sceneproof.builder.bench import Bench
 from sceneproof.builder.names import ActionError, wall_name
+from sceneproof.builder.outline import Outline
 from sceneproof.builder.space.solids import UP, point, turning, yaw_of
 from sceneproof.builder.state import CEILING, INWARDS, Item, Opening
 from sceneproof.builder.verbs.base import Action, Number
@@ -93,6 +94,16 @@ class Room(Action):
     trim: Color = "white"
     """The colour of skirting and frames."""
     door_color: Color = "oak"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _either_spelling(cls, value: Any) -> Any:
+        if isinstance(value, dict) and "color" not in value:
+            return {key.replace("colour", "color"): each for key, each in value.items()}
+        return value
+
+    def sketch(self, outline: Outline) -> None:
+        outline.walls |= {*INWARDS, CEILING}
 
     def run(self, bench: Bench) -> None:
         if taken := [name for name in (*INWARDS, CEILING) if name in bench.state.items]:

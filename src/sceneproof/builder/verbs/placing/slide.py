@@ -46,7 +46,9 @@ class Slide(Move):
 
     def run(self, bench: Bench) -> None:
         with working(bench) as yard:
-            ways = {name: self._way(yard, name) for name in bench.named(self.name)}
+            names = bench.named(self.name)
+            names = [name for name in names if name != self.direction] or names
+            ways = {name: self._way(yard, name) for name in names}
             done: set[str] = set()
             for name in sorted(ways, key=lambda name: _turn_of(bench, name, ways[name])):
                 if name not in done:

@@ -73,11 +73,6 @@ class Yard:
 
     def pick_all(self, names: Sequence[str], target: str, whole: bool = False) -> list[Load]:
         """Each is a load of its own, even if it stood on another of them."""
-        if target in names:
-            raise ActionError(
-                f"{target} is both the target and among the objects to move. List the others, or "
-                f'use a pattern that leaves it out, like "{target}_copy_*".'
-            )
         downwards = sorted(names, key=lambda name: -self.bench.solid(name).bottom)
         loads = {name: self.pick(name, whole) for name in downwards}
         for name, load in loads.items():
