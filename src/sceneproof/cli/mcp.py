@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from sceneproof.basics.errors import InputError
+from sceneproof.cli.sources import NO_SOURCES, SourceFlags
 
 
 def mcp(
@@ -12,7 +13,7 @@ def mcp(
     contract: Path | None = None,
     steps: int = 20,
     without: tuple[str, ...] = (),
-    library: Path | None = None,
+    sources: SourceFlags = NO_SOURCES,
 ) -> int:
     """Offer building, checking, inspecting and rendering to an assistant, over stdio.
 
@@ -26,8 +27,6 @@ def mcp(
         The batches that each world allows; by default 20.
     without
         A gate or an aid to switch off in every world. It may be repeated.
-    library
-        A folder of USD, glTF and OBJ files for Create to choose from.
     """
     from importlib.util import find_spec
 
@@ -35,9 +34,8 @@ def mcp(
         raise InputError(
             'the MCP server needs the mcp extra. In Sceneproof\'s folder, run: pip install ".[mcp]"'
         )
-    from sceneproof.builder.assets import Sources
     from sceneproof.server.app import new_server
     from sceneproof.server.builder import Terms
 
-    new_server(root, Terms(contract, steps, without, Sources(library))).run()
+    new_server(root, Terms(contract, steps, without, sources.settings())).run()
     return 0

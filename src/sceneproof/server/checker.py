@@ -27,7 +27,9 @@ AsJson = Annotated[bool, Field(description="Give the whole JSON document, not th
 
 _LONGEST_SIDE = 2048
 _ARGUMENTS = {"from": "view", "json": "as_json", "bundle-root": "bundle_root"}
-_FLAG = re.compile(r"(?<![\w-])--(from|json|bundle-root|of|at|size|ghost|highlight|baseline|out)\b")
+_FLAG = re.compile(
+    r"(?<![\w-])--(from|json|bundle-root|of|at|size|ghost|highlight|baseline|out|prompt)\b"
+)
 
 
 def as_arguments(text: str) -> str:

@@ -1,0 +1,68 @@
+"""A model at the controls: look, ask, act."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from sceneproof.builder import look
+from sceneproof.builder.agent.modeller import NoModeller, write_parts
+from sceneproof.builder.agent.prompts import instructions
+from sceneproof.builder.guide import batch_schema, guide
+from sceneproof.builder.observation import Observation
+from sceneproof.builder.store import Store
+from sceneproof.builder.world import World
+from sceneproof.models.door import Model
+from sceneproof.models.messages import Question, Reply, UnreadableReply
+from sceneproof.models.replies import json_in
+
+_CODE = re.compile(r"(?<!\d)(?<!\d\.)\d{3}(?!\.?\d)")
+
+
+def drive(world: World, model: Model) -> Iterator[Observation]:
+    """Each step, until Finish or one call past the last step. Raises `ModelError`."""
+    without = world.settings.without
+    rules, schema = instructions("builder", guide(without)), batch_schema(without)
+    seen, remark = world.show(), ""
+    while not seen.finished and seen.step <= world.settings.steps:
+        # Whether the batch will be refused, which keeps its code in force, is not yet known.
+        mask = partial(masked, lock=Store(world.folder).record(seen.step).lock)
+        question = Question(
+            "builder", rules, _text(seen) + remark, [seen.image.read_bytes()], schema
+        )
+        reply = model.ask(question, mask)
+        try:
+            batch, remark = _batch_in(reply), ""
+        except UnreadableReply as error:
+            batch = _spoilt(mask(reply.text), error)
+            remark = f"\n\nYour last reply could not be used: {error}"
+        try:
+            seen = world.act(batch, partial(write_parts, model))
+        except NoModeller as error:
+            raise error.cause from None
+        yield seen
+
+
+def masked(reply: str, lock: str) -> str:
+    """Without the look code, which a model also repeats in its remarks."""
+    return _CODE.sub(lambda it: "###" if look.opens(lock, it[0]) else it[0], look.blanked(reply))
+
+
+def _text(seen: Observation) -> str:
+    """Where the world lies on this machine is none of the provider's business."""
+    return seen.model_copy(update={"image": Path(seen.image.name)}).text()
+
+
+def _batch_in(reply: Reply) -> str:
+    found = json_in(reply)
+    try:
+        json.loads(reply.text)
+    except ValueError:
+        return json.dumps(found)
+    return reply.text  # The world reads more strictly: a key given twice is a fault.
+
+
+def _spoilt(text: str, error: UnreadableReply) -> str:
+    """For the record, in a form that the world is sure to refuse."""
+    return f"({error})\n{text.replace('```', '')}"

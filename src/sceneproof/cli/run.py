@@ -1,0 +1,73 @@
+"""`sceneproof world replay` and `sceneproof world export`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sceneproof.basics import wording
+from sceneproof.cli.console import printable
+
+if TYPE_CHECKING:
+    from sceneproof.builder.observation import StepRecord
+
+_DIFFERS = 2
+
+
+def replay(run: Path, folder: Path, /) -> int:
+    """Build a recorded run again, with no model.
+
+    Exits 0 when it comes out as it was recorded, and 2 when it does not.
+
+    Parameters
+    ----------
+    run
+        A world's folder, or a run file that export wrote.
+    folder
+        A new or empty folder for the new world.
+    """
+    from sceneproof.workflows import replaying
+
+    def on_step(record: "StepRecord") -> None:
+        print(printable(step_line(record)), file=sys.stderr, flush=True)
+
+    differences = replaying.replay(run, folder, on_step)
+    print("The replay differs from the run:" if differences else "The replay matches the run.")
+    for difference in differences:
+        print(f"  {printable(difference)}")
+    print_places(folder)
+    return _DIFFERS if differences else 0
+
+
+def export(folder: Path, out: Path, /, *, driven_by: str | None = None) -> int:
+    """Write a world's scene, picture or run as one file.
+
+    Parameters
+    ----------
+    folder
+        The world.
+    out
+        Its ending says what to write: .usdz or .glb the scene, .png a picture of it, .html the
+        run's page, .json the run for replay, .jsonl its action-and-scene pairs.
+    driven_by
+        Who or what drove the run, to be kept with it and shown on its page.
+    """
+    from sceneproof.workflows import run_export
+    from sceneproof.workflows.world import open_world
+
+    run_export.export(open_world(folder), out, driven_by)
+    print(printable(str(out)))
+    return 0
+
+
+def step_line(record: "StepRecord") -> str:
+    from sceneproof.report.run_steps import Step
+
+    seen, line = record.observation, f"step {record.step}: {Step.of(record).summary}"
+    if seen.refused:
+        return f"{line}; refused: {seen.refused.message[:200]}"
+    return f"{line}; {wording.counted(len(seen.warnings), 'warning')}" if seen.warnings else line
+
+
+def print_places(folder: Path) -> None:
+    print(f"Scene: {printable(str(folder / 'scene' / 'scene.usda'))}")
+    print(f"Steps: {printable(str(folder / 'run.html'))}")

@@ -1,0 +1,94 @@
+"""A model builds a scene from a sentence."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sceneproof.basics import wording
+from sceneproof.basics.errors import InputError
+from sceneproof.builder.agent.loop import drive
+from sceneproof.builder.assets import SourceSettings
+from sceneproof.builder.observation import StepRecord
+from sceneproof.builder.store import Store
+from sceneproof.models.door import Model
+from sceneproof.models.messages import ModelError
+from sceneproof.workflows import runs
+from sceneproof.workflows.world import World, new_world, open_world, switches
+
+_STEPS = 20
+_WORDS_IN_NAME = 6
+
+
+@dataclass(frozen=True)
+class Request:
+    prompt: str
+    folder: Path
+    contract: Path | None = None
+    steps: int | None = None
+    without: tuple[str, ...] = ()
+    sources: SourceSettings = field(default_factory=SourceSettings)
+
+
+def folder_for(prompt: str) -> Path:
+    """`eight-chairs-around-a-round-table`."""
+    return Path("-".join(re.findall(r"[^\W_]+", prompt.lower())[:_WORDS_IN_NAME])[:60] or "world")
+
+
+def world_for(request: Request) -> World:
+    """A new one, or the one in the folder if the request contradicts none of its terms."""
+    store = Store(request.folder)
+    if not store.head_file.exists():
+        return new_world(
+            request.folder,
+            request.prompt,
+            contract=request.contract,
+            steps=_STEPS if request.steps is None else request.steps,
+            without=request.without,
+            sources=request.sources,
+        )
+    head = store.head()
+    terms = head.settings
+    differs = {
+        "prompt": request.prompt.strip() != terms.prompt,
+        "--steps": request.steps not in (None, terms.steps),
+        "--without": switches(request.without) not in ((), terms.without),
+        "sources": request.sources not in (SourceSettings(), head.sources),
+        "--contract": request.contract is not None
+        and not (terms.contract and _same(request.contract, store.folder / terms.contract)),
+    }
+    if other := [name for name, is_other in differs.items() if is_other]:
+        raise InputError(
+            f"{request.folder} holds a world that differs in its {wording.listing(other, 5)}. "
+            "Name a new folder with --out, or add to that world with `sceneproof world tell`."
+        )
+    return open_world(request.folder)
+
+
+def build(world: World, model: Model, on_step: Callable[[StepRecord], None]) -> str | None:
+    """Gives why it stopped unfinished. Raises `ModelError`; the steps so far are kept."""
+    if world.show().finished:
+        return None
+    model.record_to(world.folder / runs.CALLS)
+
+    def note(stop: str | None = None) -> None:
+        runs.note_driver(world, f"the model {model.settings.name}", model.spent, stop)
+        runs.write_page(world)
+
+    note()
+    try:
+        for seen in drive(world, model):
+            note()
+            on_step(Store(world.folder).record(seen.step))
+    except ModelError as error:
+        note(str(error))
+        raise
+    if world.show().finished:
+        return None
+    stop = f"The model did not finish within {wording.counted(world.settings.steps, 'step')}."
+    note(stop)
+    return stop
+
+
+def _same(first: Path, second: Path) -> bool:
+    return first.is_file() and second.is_file() and first.read_bytes() == second.read_bytes()

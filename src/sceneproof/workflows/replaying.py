@@ -1,0 +1,79 @@
+"""A recorded run, built again with no model, no service and no look code."""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from sceneproof.basics import wording
+from sceneproof.builder.observation import ObjectRow, StepRecord
+from sceneproof.builder.store import Store
+from sceneproof.workflows import runs
+from sceneproof.workflows.run_file import LIBRARY, Run, Said, read_run, run_of
+from sceneproof.workflows.world import World, new_world, open_world
+
+_METRES, _DEGREES = 0.002, 0.2
+"""Observations are rounded, and another processor may round the other way."""
+
+
+def replay(
+    source: Path, folder: Path, on_step: Callable[[StepRecord], None] = lambda record: None
+) -> list[str]:
+    """`source` is a world or a run file. Gives the ways in which the replay differs."""
+    run = run_of(open_world(source)) if source.is_dir() else read_run(source)
+    with tempfile.TemporaryDirectory(prefix="sceneproof-") as name:
+        files = Path(name)
+        run.unpack(files)
+        contract = None if run.contract is None else files / run.contract
+        world = new_world(
+            folder, run.prompt, contract=contract, steps=run.steps, without=run.without
+        )
+        differences = _play(run, world, files / LIBRARY, on_step)
+    if run.driven_by:
+        runs.note_driver(world, run.driven_by)
+    runs.write_page(world)
+    if run.objects is not None and (moved := _differing(run.objects, world.show().objects)):
+        differences.append(f"These end otherwise: {wording.listing(moved, 8)}.")
+    return differences
+
+
+def _play(
+    run: Run, world: World, library: Path, on_step: Callable[[StepRecord], None]
+) -> list[str]:
+    differences = []
+    for step in run.batches:
+        _tell(world, step)
+        seen = world.replay(step.batch, step.looked, step.made, library if step.made else None)
+        on_step(Store(world.folder).record(seen.step))
+        if step.refused != (seen.refused and seen.refused.gate):
+            was = f"was refused by {step.refused}" if step.refused else "ran"
+            now = f"is refused: {seen.refused.message}" if seen.refused else "runs."
+            differences.append(f"Step {seen.step} {was}, and now {now}")
+    _tell(world, run.afterwards)
+    return differences
+
+
+def _tell(world: World, said: Said) -> None:
+    if said.more_steps:  # By itself, as a rewind may have dropped the words that came with it.
+        store = Store(world.folder)
+        with store.locked():
+            head = store.head()
+            steps = max(head.settings.steps, head.step) + said.more_steps
+            settings = head.settings.model_copy(update={"steps": steps})
+            store.set_head(head.model_copy(update={"settings": settings}))
+    for instruction in said.instructions:
+        world.tell(instruction)
+
+
+def _differing(recorded: list[ObjectRow], now: list[ObjectRow]) -> list[str]:
+    old, new = ({row.name: row for row in rows} for rows in (recorded, now))
+    return [name for name in old | new if not _same(old.get(name), new.get(name))]
+
+
+def _same(old: ObjectRow | None, new: ObjectRow | None) -> bool:
+    if old is None or new is None or old.placed != new.placed:
+        return False
+    turn = (np.subtract(old.rotation, new.rotation) + 180) % 360 - 180
+    shift = np.subtract([old.center, old.size], [new.center, new.size])
+    return bool(abs(shift).max() <= _METRES and abs(turn).max() <= _DEGREES)
