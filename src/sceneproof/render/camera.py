@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.boxes import box_of, corners
 
 Size = tuple[int, int]
 """Width and height in pixels."""
 DEFAULT_SIZE: Size = (1280, 720)
+_FIELD = 30.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,3 +91,31 @@ def axes_along(forward: Floats, up: Floats) -> Floats:
         right = np.eye(3)[1 if abs(forward[0]) > 0.9 else 0]
     right = right / np.linalg.norm(right)
     return np.array([right, np.cross(right, forward), forward])
+
+
+def framed(
+    points: Floats, axes: Floats, bounds: Floats, size: Size, orthographic: bool, fill: float
+) -> Camera:
+    """The points span `fill` of the picture. An orthographic camera stands outside `bounds`."""
+    centre = box_of(points).mean(axis=0)
+    local = (points - centre) @ axes.T
+    low, high = box_of(local)
+    reach = float(np.linalg.norm(high - low)) or 1e-3 * float(np.ptp(bounds)) or 1.0
+    shape = np.array(size) / min(size)
+    if orthographic:
+        x, y = shape * max(((high - low)[:2] / shape).max(), reach * 1e-3) / (2 * fill)
+        start = min(((corners(bounds) - centre) @ axes[2]).min(), low[2]) - reach
+        position = centre + np.append((low + high)[:2] / 2, start) @ axes
+        return Camera(position, axes, (-x, x, -y, y), size, orthographic=True)
+    x, y = slopes = shape * np.tan(np.radians(_FIELD / 2))
+    # Each pair of the frustum's sides is slid in until both touch a point.
+    allowed = local[:, 2:] * slopes * fill
+    upper, lower = (local[:, :2] - allowed).max(axis=0), (local[:, :2] + allowed).min(axis=0)
+    back = max(((upper - lower) / (2 * slopes * fill)).max(), 0.25 * reach - low[2])
+    middle, depths = (upper + lower) / 2, local[:, 2:] + back
+    for _ in range(3):  # The pair that has room to spare shares it evenly.
+        seen = (local[:, :2] - middle) / depths
+        nearest = np.minimum(depths[seen.argmin(axis=0), 0], depths[seen.argmax(axis=0), 0])
+        middle = middle + (seen.min(axis=0) + seen.max(axis=0)) / 2 * nearest
+    position = centre + np.append(middle, -back) @ axes
+    return Camera(position, axes, (-x, x, -y, y), size)

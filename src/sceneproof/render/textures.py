@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,6 +48,15 @@ class Textures:
             except (UnreadableImageError, *UNREADABLE) as error:
                 self._stored[files.places] = cause(error)
         return self._stored[files.places]
+
+    def add(self, image: bytes) -> Stored:
+        """An image file that is already in memory."""
+        first = len(self._levels)
+        with Image.open(io.BytesIO(image)) as opened:
+            texels = np.asarray(opened.convert("RGBA"))
+        self._keep(texels, 0)
+        size, opaque = (texels.shape[1], texels.shape[0]), bool(texels[..., 3].min() == 255)
+        return Stored(first, len(self._levels), size, False, opaque)
 
     def arrays(self) -> tuple[Array, Array]:
         """The table of levels, and the texels."""

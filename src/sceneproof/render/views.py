@@ -12,8 +12,8 @@ from pxr import Gf, UsdGeom
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.geometry.arrays import Floats
-from sceneproof.geometry.boxes import box_of, corners, transform
-from sceneproof.render.camera import DEFAULT_SIZE, Camera, Size, axes_along
+from sceneproof.geometry.boxes import corners, transform
+from sceneproof.render.camera import DEFAULT_SIZE, Camera, Size, axes_along, framed
 from sceneproof.render.snapshot import Snapshot
 from sceneproof.scene.layout import Part
 from sceneproof.scene.scene import Scene
@@ -29,7 +29,6 @@ DIRECTIONS = {
     "iso": (1, -1, 1),
 }
 """Where the viewer stands, in a Z-up stage."""
-_FIELD = 30.0
 _FILL = 0.86
 _MOST_POINTS = 2_000_000
 
@@ -108,28 +107,7 @@ def framing(
     An orthographic camera stands outside the whole scene. One in perspective comes close.
     """
     axes = axes_along(-np.asarray(side, dtype=np.float64), np.eye(3)[snapshot.scene.up])
-    centre = box_of(points).mean(axis=0)
-    local = (points - centre) @ axes.T
-    low, high = box_of(local)
-    reach = float(np.linalg.norm(high - low)) or 1e-3 * float(np.ptp(snapshot.bounds)) or 1.0
-    shape = np.array(size) / min(size)
-    if orthographic:
-        x, y = shape * max(((high - low)[:2] / shape).max(), reach * 1e-3) / (2 * fill)
-        start = min(((corners(snapshot.bounds) - centre) @ axes[2]).min(), low[2]) - reach
-        position = centre + np.append((low + high)[:2] / 2, start) @ axes
-        return Camera(position, axes, (-x, x, -y, y), size, orthographic=True)
-    x, y = slopes = shape * np.tan(np.radians(_FIELD / 2))
-    # Each pair of the frustum's sides is slid in until both touch a point.
-    allowed = local[:, 2:] * slopes * fill
-    upper, lower = (local[:, :2] - allowed).max(axis=0), (local[:, :2] + allowed).min(axis=0)
-    back = max(((upper - lower) / (2 * slopes * fill)).max(), 0.25 * reach - low[2])
-    middle, depths = (upper + lower) / 2, local[:, 2:] + back
-    for _ in range(3):  # The pair that has room to spare shares it evenly.
-        seen = (local[:, :2] - middle) / depths
-        nearest = np.minimum(depths[seen.argmin(axis=0), 0], depths[seen.argmax(axis=0), 0])
-        middle = middle + (seen.min(axis=0) + seen.max(axis=0)) / 2 * nearest
-    position = centre + np.append(middle, -back) @ axes
-    return Camera(position, axes, (-x, x, -y, y), size)
+    return framed(points, axes, snapshot.bounds, size, orthographic, fill)
 
 
 def cameras(scene: Scene) -> list[str]:

@@ -1,0 +1,170 @@
+"""The one image of a step: the look code, the agent's view, a plan, and new objects."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+from PIL import Image
+
+from sceneproof.builder import names
+from sceneproof.builder.assets import Material
+from sceneproof.builder.library import Library
+from sceneproof.builder.picture import floor, plan, strip
+from sceneproof.builder.picture.models import Kit, Model, Workshop
+from sceneproof.builder.picture.overlays import annotate
+from sceneproof.builder.picture.pen import FRONT, GREY, INK, WHITE, Pen, shortened
+from sceneproof.builder.picture.scenery import Placed, Scenery
+from sceneproof.builder.picture.sight import Hidden, sight_of
+from sceneproof.builder.picture.viewpoints import (
+    USUAL_SIZE,
+    VIEWS,
+    camera_for,
+    cut_away,
+    solids_of,
+)
+from sceneproof.builder.space.solids import Solid
+from sceneproof.builder.state import FLOOR, State, Switch, View
+from sceneproof.render.camera import Size
+from sceneproof.render.exposure import Studio
+
+__all__ = ["SIZE", "Hidden", "Painter", "Picture"]
+
+SIZE = WIDTH, HEIGHT = 1280, 900
+_HEADER, _GAP = 48, 4
+_STRIP = HEIGHT - _HEADER - USUAL_SIZE[1]
+_STUDIO = Studio(backdrop=(0.6, 0.69, 0.81))
+_CODE_BOX = (255, 226, 60)
+
+
+@dataclass(frozen=True)
+class Picture:
+    png: bytes
+    shown: frozenset[str]
+    """The objects that can be made out in it."""
+    hidden: dict[str, Hidden]
+    """Placed objects that are covered or too small, but not those that a close-up leaves out."""
+
+
+class Painter:
+    """Keeps what it prepared of each asset, so let it live as long as its world."""
+
+    def __init__(self, library: Library) -> None:
+        self._library, self._workshop = library, Workshop()
+        self._sides: dict[Hashable, Image.Image] = {}
+
+    def draw(
+        self,
+        state: State,
+        code: str | None,
+        without: Collection[Switch] = (),
+        fresh: Sequence[str] = (),
+    ) -> Picture:
+        overlays, solids = "overlays" not in without, solids_of(state, self._library)
+        exhibits = [] if "staging" in without else strip.exhibits_of(state, {*fresh})
+        kit, scenery = self._scenery(state, solids, ruled=overlays)
+        height = HEIGHT - _HEADER - (_STRIP if exhibits else 0)
+        width = WIDTH if "plan" in without else USUAL_SIZE[0]
+        camera = camera_for(state.view, solids, (width, height))
+        shots = [scenery.shoot(camera, _STUDIO, cut_away(state, camera.position))]
+        if "plan" not in without:
+            camera = plan.plan_camera(solids, (WIDTH - width - _GAP, height))
+            shots.append(scenery.shoot(camera, replace(_STUDIO, slant=0.1), state.walls))
+            if state.room is not None and not overlays:
+                plan.draw_walls(Pen(shots[1].image), camera, state.room, named=False)
+        shown, hidden = sight_of(state, solids, scenery, shots)
+        if overlays:
+            annotate(state, solids, scenery, shots)
+        pen = Pen(Image.new("RGB", SIZE, WHITE))
+        for left, shot in zip((0, width + _GAP), shots, strict=False):
+            pen.image.paste(shot.image, (left, _HEADER))
+        _header(pen, code, state.view, width, overlays)
+        self._strip(pen, kit, exhibits, overlays)
+        shown.update(name for each in exhibits for name in each.objects)
+        hidden = {name: why for name, why in hidden.items() if name not in shown}
+        file = io.BytesIO()
+        pen.image.save(file, "PNG", compress_level=1)
+        return Picture(file.getvalue(), frozenset(shown), hidden)
+
+    def portrait(self, state: State, size: Size) -> Image.Image:
+        """The whole scene with nothing written on it, from the agent's side if that is oblique."""
+        view, solids = state.view, solids_of(state, self._library)
+        oblique = not view.focus and 15 <= view.elevation <= 60
+        view = View(azimuth=view.azimuth, elevation=view.elevation) if oblique else View()
+        camera = camera_for(view.model_copy(update={"zoom": 0.95}), solids, size)
+        _, scenery = self._scenery(state, solids, ruled=False)
+        return scenery.shoot(camera, _STUDIO, cut_away(state, camera.position), "fine").image
+
+    def _scenery(
+        self, state: State, solids: Mapping[str, Solid], ruled: bool
+    ) -> tuple[Kit, Scenery]:
+        """A `ruled` floor has a line at each metre, unless it has a texture."""
+        material, repeat = floor.floor_material(state, self._library)
+        material = _ruled() if ruled and state.floor is None else material
+        box = floor.floor_box(state, solids)
+        slab = box.tobytes(), material, repeat
+        ground = self._workshop.models(slab, [floor.floor_mesh(box, material, repeat)])
+        assets = [item.asset for item in (*state.items.values(), *state.walls.values())]
+        models = {key: self._models(key) for key in assets}
+        objects: dict[str, Placed] = {FLOOR: (ground, np.eye(4))}
+        objects |= {name: (models[s.item.asset], s.matrix) for name, s in solids.items()}
+        kit = self._workshop.kit([slab, *models])
+        return kit, Scenery(kit, objects)
+
+    def _models(self, key: str) -> list[Model]:
+        return self._workshop.models(key, self._library.asset(key).meshes)
+
+    def _strip(self, pen: Pen, kit: Kit, exhibits: list[strip.Exhibit], overlays: bool) -> None:
+        earlier, self._sides = self._sides, {}
+        for number, exhibit in enumerate(exhibits):
+            item, pitch = exhibit.item, (WIDTH + 3 * _GAP) // len(exhibits)
+            solid, size = self._library.solid(item), (pitch - 3 * _GAP, _STRIP - strip.TITLE)
+            key = item.asset, item.scale, size, overlays
+            if (sides := earlier.get(key)) is None:
+                alone = Scenery(kit, {item.kind: (self._models(item.asset), solid.matrix)})
+                studio = replace(_STUDIO, ground=solid.bottom)
+                sides = strip.draw_sides(alone, solid, size, studio, overlays)
+            self._sides[key] = sides
+            pen.image.paste(sides, (number * pitch, HEIGHT - size[1]))
+            strip.draw_title(pen, number * pitch, HEIGHT - _STRIP, size[0], exhibit, solid)
+
+
+def _header(pen: Pen, code: str | None, view: View, width: int, overlays: bool) -> None:
+    middle = _HEADER / 2
+    if code is not None:
+        pen.box((0, 0, 252, _HEADER - 3), _CODE_BOX)
+        pen.text((8, middle), "look code", INK, 26, (0, 0.5))
+        pen.text((192, middle - 1), code, INK, 42)
+    pen.text((width - 4, middle + 8), shortened(_described(view), 460), GREY, anchor=(1, 0.5))
+    if width < WIDTH:
+        pen.text((width + plan.RULERS[0], middle + 8), "plan, from above", GREY, anchor=(0, 0.5))
+    if width < WIDTH and overlays:
+        pen.arrow(np.array([WIDTH - 170, middle + 8]), np.array([WIDTH - 140, middle + 8]), FRONT)
+        pen.text((WIDTH - 136, middle + 8), "an object's front", GREY, anchor=(0, 0.5))
+
+
+def _described(view: View) -> str:
+    angles = view.azimuth, view.elevation
+    sides = [name for name, each in VIEWS.items() if each == angles]
+    words = [
+        f"camera: {sides[0]}"
+        if sides
+        else "camera: azimuth {:.0f}, elevation {:.0f}".format(*angles)
+    ]
+    if view.focus:
+        more = f" and {len(view.focus) - 1} more" if view.focus[1:] else ""
+        words.append(f"on {names.label(view.focus[0])}{more}")
+    return ", ".join(
+        words + [f"zoom {view.zoom:.3g}"] * (view.zoom != 1) + ["moved"] * any(view.shift)
+    )
+
+
+@cache
+def _ruled() -> Material:
+    tile, file = np.full((128, 128), 255, np.uint8), io.BytesIO()
+    tile[[0, -1]] = tile[:, [0, -1]] = 226
+    Image.fromarray(tile).save(file, "PNG")
+    return replace(floor.PLAIN, image=file.getvalue())

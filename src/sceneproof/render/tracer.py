@@ -1,0 +1,105 @@
+"""Meshes in their places, ready for rays. It knows nothing of where they came from."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sceneproof.geometry.arrays import Flags, Floats, Ints
+from sceneproof.render.kernels import passes, tracing
+from sceneproof.render.kernels.building import STACK, build_tree
+from sceneproof.render.kernels.jit import Array, on_all_cores
+from sceneproof.render.kernels.surfaces import Looks
+from sceneproof.render.meshes import Pool
+
+_RAYS_AT_ONCE = 8192
+_FARTHEST = 1e30
+
+
+@dataclass(frozen=True)
+class Hits:
+    """Where rays were stopped."""
+
+    parts: Ints
+    """Indices into the snapshot's parts; -1 where nothing stopped it."""
+    distances: Floats
+    light: Floats
+    """The share that got through all that it met."""
+
+
+class Tracer(ABC):
+    def __init__(
+        self,
+        pool: Pool,
+        numbers: Sequence[int],
+        matrices: Floats,
+        boxes: Floats,
+        sheer: Sequence[bool],
+    ) -> None:
+        """For each part: its mesh in the pool, its place, its box, and whether light passes."""
+        self.pool = pool
+        self.roles: Array = np.where(sheer, tracing.SHEER, tracing.OPAQUE).astype(np.uint8)
+        self._nodes, self.placements = self._place(list(numbers), matrices, boxes)
+
+    @property
+    @abstractmethod
+    def looks(self) -> Looks: ...
+
+    def cast(
+        self,
+        origins: Floats,
+        directions: Floats,
+        near: Floats | float = 0.0,
+        far: Floats | float = np.inf,
+        among: Flags | None = None,
+        least: float = 0.5,
+    ) -> Hits:
+        """Follow each ray until no more than `least` of its light gets through."""
+        rays = np.empty((len(origins), 8))
+        rays[:, :3], rays[:, 3:6], rays[:, 6], rays[:, 7] = origins, directions, near, far
+        rays[~np.isfinite(rays[:, :6]).all(axis=1)] = (0, 0, 0, 0, 0, 1, 1, 0)
+        roles = self.roles if among is None else self.roles * among
+        parts, found = np.empty(len(rays), np.int32), np.empty((len(rays), 2))
+
+        def work(first: int) -> None:
+            rows = first, min(first + _RAYS_AT_ONCE, len(rays))
+            passes.cast(self.trees(roles), self.looks, rays, least, parts, found, rows)
+
+        on_all_cores(work, range(0, len(rays), _RAYS_AT_ONCE))
+        return Hits(parts, found[:, 0], found[:, 1])
+
+    def trees(self, roles: Array) -> tracing.Trees:
+        """For one thread."""
+        stack = np.empty(STACK)
+        return self._nodes, self.pool.nodes, self.pool.triangles, self.placements, roles, stack
+
+    def _place(
+        self, numbers: list[int], matrices: Floats, bounds: Floats
+    ) -> tuple[tracing.Nodes, Array]:
+        bounds = bounds.clip(-_FARTHEST, _FARTHEST)
+        boxes, children, order = build_tree(bounds.reshape(-1, 6), 1)
+        if len(numbers):
+            leaves = children < 0
+            children[leaves] = ~(order[~children[leaves] >> 2] * 4)
+        placements = np.empty((len(numbers), 15))
+        inverses = _inverses(matrices[:, :3, :3])
+        placements[:, :9] = inverses.reshape(-1, 9)
+        placements[:, 9:12] = -(matrices[:, 3:, :3] @ inverses)[:, 0]
+        placements[:, tracing.FIRST_NODE] = self.pool.first_nodes[numbers]
+        placements[:, tracing.FIRST_TRIANGLE] = self.pool.first_triangles[numbers]
+        # Of two faces in one plane, the decal is the smaller, or the one with cut-outs.
+        sizes = np.linalg.norm(bounds[:, 1] - bounds[:, 0], axis=1)
+        sizes *= np.where(self.roles == tracing.SHEER, 0.5, 1) * np.linspace(1, 1.01, len(sizes))
+        placements[:, tracing.BIAS] = 1e-6 * sizes / (1 + sizes / 10)
+        return (boxes, children), placements
+
+
+def _inverses(linear: Floats) -> Floats:
+    """A part that is scaled flat is still a sheet, so it is given the least thickness."""
+    left, gains, right = np.linalg.svd(linear)
+    gains = np.maximum(gains, np.maximum(gains[:, :1] * 1e-8, 1e-30))
+    inverses: Floats = (right.swapaxes(1, 2) / gains[:, None]) @ left.swapaxes(1, 2)
+    return inverses
