@@ -72,8 +72,11 @@ def inspect(
     return 0
 
 
+app.command("sceneproof.cli.world:app", name="world", help="Build a scene by acting and looking.")
+app.command("sceneproof.cli.checks:checks", name="checks", help="List the installed checks.")
+app.command("sceneproof.cli.build:build", name="build", help="Have a vision model build a scene.")
 app.command(
-    "sceneproof.cli.world:app", name="world", help="Build a scene by acting and looking."
+    "sceneproof.cli.mcp:mcp", name="mcp", help="Offer building and checking to an assistant."
 )
 app.command(
     "sceneproof.cli.render:render", name="render", help="Draw a scene, with no GPU or display."
@@ -87,6 +90,11 @@ app.command(
     "sceneproof.cli.review:submit",
     name="submit",
     help="Hand in pictures rendered elsewhere, or files of evidence.",
+)
+app.command(
+    "sceneproof.cli.triage:triage",
+    name="triage",
+    help="Have a model sort the producer's declared choices by risk.",
 )
 app.command(
     "sceneproof.cli.review:decide", name="decide", help="Record a person's answer to a question."

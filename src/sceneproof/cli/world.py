@@ -8,7 +8,7 @@ from cyclopts import App, Parameter
 
 from sceneproof.basics.statuses import Verdict
 from sceneproof.cli.console import print_document
-from sceneproof.cli.sources import SourceFlags
+from sceneproof.cli.sources import NO_SOURCES, SourceFlags
 
 if TYPE_CHECKING:
     from sceneproof.builder.observation import Observation
@@ -26,7 +26,7 @@ def new(
     contract: Path | None = None,
     steps: int = 20,
     without: tuple[str, ...] = (),
-    sources: SourceFlags | None = None,
+    sources: SourceFlags = NO_SOURCES,
 ) -> int:
     """Start a world, on the owner's terms, and print its first observation.
 
@@ -46,7 +46,7 @@ def new(
     """
     from sceneproof.workflows.world import new_world
 
-    found_in = (sources or SourceFlags()).settings()
+    found_in = sources.settings()
     world = new_world(
         folder, prompt, contract=contract, steps=steps, without=without, sources=found_in
     )
@@ -139,6 +139,16 @@ def rewind(folder: Path, step: int, /) -> int:
 
     world = open_world(folder)
     return _report(world, world.rewind(step))
+
+
+app.command(
+    "sceneproof.cli.run:replay", name="replay", help="Build a recorded run again, with no model."
+)
+app.command(
+    "sceneproof.cli.run:export",
+    name="export",
+    help="Write a world's scene, picture or run as one file.",
+)
 
 
 def _report(world: "World", seen: "Observation") -> int:

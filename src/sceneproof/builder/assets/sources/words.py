@@ -11,8 +11,10 @@ _CLAUSE = re.compile(rf"\s(?:{_PREPOSITIONS})\s|[;:(]|\.\s|,\s*\d|\s[-–—]\s"
 _WORD = re.compile(r"[^\W\d_]+")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _MEASURES = frozenset({"m", "cm", "mm", "metre", "meter", "tall", "high", "long", "wide", "across"})
-_PLURALS = (("shelves", "shelf"), ("knives", "knife"), ("sses", "ss"), ("ches", "ch"),
-            ("shes", "sh"), ("xes", "x"), ("ies", "y"), ("ss", "ss"), ("us", "us"), ("s", ""))  # fmt: skip
+_PLURALS = (
+    ("shelves", "shelf"), ("knives", "knife"), ("sses", "ss"), ("ches", "ch"), ("shes", "sh"),
+    ("xes", "x"), ("ies", "y"), ("ss", "ss"), ("us", "us"), ("s", ""),
+)  # fmt: skip
 
 
 def words_of(text: str) -> list[str]:
