@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
@@ -15,15 +17,18 @@ from sceneproof.acceptance.documents import Document, Place, require_format
 from sceneproof.acceptance.policy import Policy, matches
 from sceneproof.acceptance.validation import validate
 from sceneproof.basics import wording
+from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import digest
 from sceneproof.basics.statuses import Severity
 from sceneproof.checks.base import Check
+from sceneproof.checks.packs import find_check
 from sceneproof.checks.parameters import Number, Selector, Text, Time, Whole
-from sceneproof.checks.registry import CHECKS, RULES
+from sceneproof.checks.registry import RULES
 
 CAPTURE_BUDGET = 32
 _DIRECTIONS = ("front", "rear", "left", "right", "top", "bottom", "iso")
 _SIDES = range(64, 4097)
+_STRICTEST_LAST = (Severity.SKIP, Severity.ADVISORY, Severity.REQUIRED)
 _RESERVED = ("delivery.", "suspect.", "declared.")
 
 
@@ -136,6 +141,8 @@ class Front(_Written):
     """What the scene is for."""
     proposed: StrictBool = False
     """Nobody has approved it yet, so it cannot give ACCEPT."""
+    include: Annotated[list[Text], _one_or_more(Text)] | None = None
+    """Shared contracts, relative to this one, whose requirements and rules hold too."""
     rules: dict[str, Literal["required", "advisory", "skip"]] | None = None
     """Severities for the rules that need no contract."""
     capture_budget: Whole = CAPTURE_BUDGET
@@ -182,6 +189,22 @@ class Contract:
     capture_budget: int = CAPTURE_BUDGET
     policy: Policy = field(default_factory=Policy)
     declared: list[Item] = field(default_factory=list)
+    documents: tuple[Path, ...] = ()
+    """Its own file, then those that it includes."""
+
+    @property
+    def files(self) -> list[Path]:
+        """Its documents, then all that their requirements name."""
+        named = (file for clause in self.clauses for file in _paths_in(clause.body))
+        return [*dict.fromkeys((*self.documents, *named))]
+
+
+def _paths_in(value: object) -> Iterator[Path]:
+    if isinstance(value, Path):
+        yield value
+    elif isinstance(value, BaseModel | list | tuple):
+        for each in value:
+            yield from _paths_in(each)
 
 
 def fingerprint(meaning: Any) -> str:
@@ -190,6 +213,10 @@ def fingerprint(meaning: Any) -> str:
 
 def read_contract(path: Path) -> Contract:
     """Raises InputError, with the line, for anything that is not exactly understood."""
+    return _read(path, (), set())
+
+
+def _read(path: Path, includers: tuple[Path, ...], done: set[Path]) -> Contract:
     document = Document(path)
     data = document.data
     if not isinstance(data, dict):
@@ -204,20 +231,26 @@ def read_contract(path: Path) -> Contract:
     for rule in (front.rules or {}).keys() - RULES.keys():
         hint = wording.suggestion(rule, RULES)
         raise document.error(("rules", rule), f'no rule named "{rule}". {hint}')
+    shared = [*_included(front, document, (*includers, path), done)]
     clauses: dict[str, Clause] = {}
+    for clause in (clause for each in shared for clause in each.clauses):
+        if clauses.setdefault(name := clause.heading.id, clause) is not clause:
+            raise document.error(("include",), f'two included contracts have the id "{name}"')
+    inherited = {*clauses}
     for index, written in enumerate(front.requirements or ()):
         place = ("requirements", index)
         clause = _read_clause(written, document, place, path.parent)
         name = clause.heading.id
         if name in clauses:
-            raise document.error(
-                (*place, "id"), f'two requirements have the id "{name}". Rename one'
-            )
+            who = "an included requirement has" if name in inherited else "two requirements have"
+            raise document.error((*place, "id"), f'{who} the id "{name}". Rename one')
         if name.startswith(_RESERVED):
             message = f'ids like "{name}" are kept for rules. Rename it, or set the rule in `rules`'
             raise document.error((*place, "id"), message)
         clauses[name] = clause
-    rules = {rule: Severity(severity) for rule, severity in (front.rules or {}).items()}
+    settings = [setting for each in shared for setting in each.rules.items()]
+    rules = dict(sorted(settings, key=lambda setting: _STRICTEST_LAST.index(setting[1])))
+    rules |= {rule: Severity(severity) for rule, severity in (front.rules or {}).items()}
     policy = front.policy or Policy()
     asks = [name for name, clause in clauses.items() if isinstance(clause.body, Ask)]
     for pattern in policy.judge_may_close:
@@ -228,13 +261,33 @@ def read_contract(path: Path) -> Contract:
     return Contract(
         path.name,
         front.intended_use,
-        front.proposed,
+        front.proposed or any(each.proposed for each in shared),
         rules,
         list(clauses.values()),
         front.capture_budget,
         policy,
         read_items(front.declared or [], document, ("declared",)),
+        (path, *(file for each in shared for file in each.documents)),
     )
+
+
+def _included(
+    front: Front, document: Document, chain: tuple[Path, ...], done: set[Path]
+) -> Iterator[Contract]:
+    """One that is reached twice counts once."""
+    for index, written in enumerate(front.include or ()):
+        place, path = ("include", index), chain[-1].parent / written.replace("\\", "/")
+        if "\0" in written or not os.path.isfile(path):  # noqa: PTH113 - it raises for no name.
+            raise document.error(place, f'"{written}" is no file. It is relative to this contract')
+        if any(path.samefile(each) for each in chain):
+            raise document.error(place, f'"{written}" leads back to this contract. Remove one link')
+        if path.resolve() not in done:
+            done.add(path.resolve())
+            shared = _read(path, chain, done)
+            if shared.declared or shared.policy != Policy():
+                message = f'"{written}" has a policy or declared items, which belong to one job'
+                raise document.error(place, f"{message}. Move them to the job's own contract")
+            yield shared
 
 
 def _read_clause(written: Any, document: Document, place: Place, folder: Path) -> Clause:
@@ -255,11 +308,10 @@ def _read_clause(written: Any, document: Document, place: Place, folder: Path) -
     own = {key: value for key, value in written.items() if key not in shared}
     model: type[Check | Ask | Evidence | Gap]
     if given == ["check"]:
-        kind = str(own.pop("check"))
-        if kind not in CHECKS:
-            hint = wording.suggestion(kind, CHECKS)
-            raise document.error((*place, "check"), f'no check named "{kind}". {hint}')
-        model = CHECKS[kind]
+        try:
+            model = find_check(str(own.pop("check")))
+        except InputError as error:
+            raise document.error((*place, "check"), str(error)) from error
     else:
         model = OPEN_KINDS[given[0]]
     context = {"folder": folder, "id": shared.get("id")}

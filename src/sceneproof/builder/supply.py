@@ -36,7 +36,7 @@ class Supply:
         return key
 
     def _asset(self, description: str) -> str:
-        return self.library.add(find_asset(description, self.sources))
+        return self.library.add(find_asset(description, self.sources, self.notes.append))
 
     def _floor(self, description: str) -> str:
         floor = floor_texture(description, self.sources)

@@ -60,6 +60,7 @@ class Attribute(PrimCheck):
     """Every subject has the attribute, and its value complies at all times."""
 
     kind, measures = "attribute", "with `min` or `max`, the value nearest to or furthest past them"
+    example = "select: /World/Pump_*, name: tag, unique: true"
 
     equals: Value = None
     """The one value allowed."""

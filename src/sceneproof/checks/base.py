@@ -34,6 +34,8 @@ class Check(BaseModel, ABC):
 
     kind: ClassVar[str]
     """Its name in a contract."""
+    example: ClassVar[str] = ""
+    """Its parameters as a contract might give them, in YAML on one line."""
     version: ClassVar[int] = 1
     """Raised when its meaning changes; it is part of a result's `scope`."""
     unit: ClassVar[str | None] = None

@@ -190,6 +190,7 @@ class SameShape(_BaselineCheck):
     """Each subject has the shape that it has in the baseline, wherever it now is."""
 
     kind = "same_shape"
+    example = "select: /World/Tray, compare: surface"
     measures = (
         "the largest deviation, once the median move (`surface`: the box centre's) is removed"
     )
@@ -256,6 +257,7 @@ class Unchanged(_BaselineCheck):
     """Each subject has the place, shape and material that it has in the baseline."""
 
     kind, measures = "unchanged", "the largest move"
+    example = "select: /World/* - /World/Tray"
 
     def sentence(self) -> str:
         tolerance = wording.length(self.tolerance)

@@ -38,6 +38,7 @@ class Inventory(SubjectCheck):
     """The subjects agree with an equipment list: nothing missing, nothing extra."""
 
     kind, measures, reads = "inventory", "how many items are missing, extra or wrong", "gprims"
+    example = "select: /World/Equipment/*, file: equipment.csv"
 
     file: NamedFile
     """CSV or xlsx. Rows above the header are passed over."""

@@ -47,6 +47,7 @@ class MaterialCheck(LookCheck):
     """Every face has that material or base colour. With neither given, every face has one."""
 
     kind, measures = "material", "with `color`, the mean difference of the channels"
+    example = "select: /World/Guard, material: /World/Looks/Yellow"
 
     material: Annotated[str, AfterValidator(_prim_path)] | None = None
     """The path of the Material."""
@@ -70,6 +71,7 @@ class TextureCheck(LookCheck):
     """The base-colour texture of each gprim is that picture."""
 
     kind, measures = "texture", "the mean difference of the channels"
+    example = "select: /World/Label, image: label.png"
 
     image: NamedFile
     """The picture. It may differ from the texture in size and file format."""

@@ -1,4 +1,4 @@
-"""Every check and rule, by name."""
+"""Every built-in check and rule, by name."""
 
 from sceneproof.checks import (
     attributes,
@@ -7,6 +7,7 @@ from sceneproof.checks import (
     inventory,
     look,
     motion,
+    outside,
     shape,
     space,
     stage,
@@ -28,6 +29,7 @@ _ALL: tuple[type[Check], ...] = (
     *states.CHECKS,
     *stage.CHECKS,
     *inventory.CHECKS,
+    *outside.CHECKS,
 )
 CHECKS: dict[str, type[Check]] = {check.kind: check for check in _ALL}
 RULES: dict[str, Rule] = {rule.id: rule for rule in (*delivery.RULES, *suspects.RULES)}

@@ -36,6 +36,7 @@ class Size(MomentCheck):
     """The box around each subject has the given size."""
 
     kind, unit, measures = "size", "m", "[x, y, z] of the subject that is furthest off"
+    example = "select: /World/Panel, size: [0.3, 0.16, null], tolerance: 1 mm"
 
     size: tuple[Length | None, Length | None, Length | None]
     """Along x, y and z. A null skips that axis."""
@@ -101,6 +102,7 @@ class Count(SubjectCheck):
     """There are that many subjects. 0 is a count, not an empty selection."""
 
     kind, measures, reads = "count", "the count", "gprims"
+    example = "select: /World/Chair_*, equals: 8"
 
     equals: Whole | None = None
     """Exactly so many."""
@@ -175,6 +177,7 @@ class Closed(EachCheck):
     """Each subject is watertight, after welding coincident points."""
 
     kind, measures = "closed", "open edges"
+    example = "select: /World/Tank"
 
     def sentence(self) -> str:
         return f"{self.select} is watertight"

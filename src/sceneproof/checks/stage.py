@@ -21,6 +21,7 @@ class Duration(Check):
     """The stage plays that long."""
 
     kind, unit, measures = "duration", "s", "(end − start) / rate"
+    example = "seconds: 4"
 
     seconds: Seconds
     """From the start time code to the end time code."""
@@ -58,6 +59,7 @@ class Stage(Check):
     """The stage states its units, axis and clock as agreed. A fallback does not count."""
 
     kind = "stage"
+    example = "units: 1 m, up_axis: z"
 
     units: Annotated[Length, BeforeValidator(_one_unit)] | None = None
     """The length of one unit: `m`, `cm`, `mm`, `in`, or metres as a number."""

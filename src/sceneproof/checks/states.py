@@ -89,6 +89,7 @@ class Follows(PrimCheck):
     """An indicator shows its source's state at all times."""
 
     kind, unit, measures = "follows", "s", "seconds in disagreement"
+    example = "select: /World/Lamp, name: lit, target: /World/Valve, target_name: open"
 
     target: Selector
     """The one source."""
@@ -142,6 +143,7 @@ class Active(PrimCheck):
     """Exactly that many subjects have the value at all times."""
 
     kind, unit, measures = "active", "s", "seconds in breach"
+    example = "select: /World/Pump_*, name: running, value: true, equals: 1"
 
     value: Value = True
     """What counts as active."""

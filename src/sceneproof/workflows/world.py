@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from pydantic import BaseModel
-
 from sceneproof.acceptance import runner
-from sceneproof.acceptance.contract import Contract, read_contract
+from sceneproof.acceptance.contract import read_contract
 from sceneproof.acceptance.result import Requirement
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
@@ -49,7 +47,7 @@ def new_world(
         raise InputError("--prompt is empty. Say what to build.")
     if steps < 1:
         raise InputError(f"--steps must be 1 or more, not {steps}.")
-    files = [] if contract is None else _files_of(find_file(contract, None, "contract"))
+    files = [] if contract is None else read_contract(find_file(contract, None, "contract")).files
     store = Store(folder)
     if store.head_file.exists():
         raise InputError(f"{folder} is a world already. Go on with it, or name a new folder.")
@@ -119,23 +117,9 @@ def _warning(row: Requirement) -> Standing:
     )
 
 
-def _files_of(path: Path) -> list[Path]:
-    """The contract, then the files that it names."""
-    contract: Contract = read_contract(path)
-    named = (file for clause in contract.clauses for file in _paths_in(clause.body))
-    return [*dict.fromkeys(Path(os.path.abspath(file)) for file in (path, *named))]  # noqa: PTH100
-
-
-def _paths_in(value: object) -> Iterator[Path]:
-    if isinstance(value, Path):
-        yield value
-    elif isinstance(value, BaseModel | list | tuple):
-        for each in value:
-            yield from _paths_in(each)
-
-
 def _copy(files: list[Path], folder: Path) -> str:
     """The world keeps its own copy, so that it can be moved, and its terms cannot drift."""
+    files = [Path(os.path.abspath(file)) for file in files]  # noqa: PTH100 - links stay as named.
     shared = os.path.commonpath([file.parent for file in files])
     copies = [Path("contract") / file.relative_to(shared) for file in files]
     for file, copy in zip(files, copies, strict=True):

@@ -57,6 +57,7 @@ class Attached(SubjectCheck):
     """
 
     kind, unit, measures = "attached", "m", "largest distance"
+    example = "select: /World/Rod, target: /World/Crank, target_point: [0.1, 0, 0]"
     continuous, reads = True, "prims"
 
     target: Selector
@@ -219,6 +220,7 @@ class Carried(_Drifting):
     """
 
     kind = "carried"
+    example = "select: /World/Part, target: /World/Gripper, during: [1, 3]"
 
     target: Selector
     """The prims that carry them."""
@@ -248,6 +250,7 @@ class Still(_Drifting):
     """Each subject holds still, wherever it is."""
 
     kind = "still"
+    example = "select: /World/Gate, during: [1, 2]"
 
     def sentence(self) -> str:
         return f"{self.select} holds still within {wording.length(self.tolerance)}"

@@ -93,6 +93,7 @@ class Event(_Triggered):
     """Something first happens to each subject at the given time."""
 
     kind, measures = "event", "when it first happens"
+    example = "select: /World/Parcel, crosses: {x: 6}, time: 4, tolerance: 0.25"
 
     time: Time
     """When it should happen. With `during`, the first time within that interval counts."""
@@ -154,6 +155,7 @@ class Order(_Triggered):
     """Something first happens to each subject before something first happens to others."""
 
     kind, measures = "order", "the least lead; negative when it comes after"
+    example = "select: /Gate, crosses: {z: 1}, before: {select: /Cart, crosses: {x: 2}}"
 
     before: Later
     """`select`, and one of `crosses`, `enters`, `leaves` and `becomes`."""

@@ -70,6 +70,7 @@ class Hinge(MotionCheck):
     """
 
     kind, unit, compares_moments = "hinge", "°", True
+    example = "select: /World/Door, point: [2, 0, 0], axis: z, range: [0, 90]"
     measures = "[least, greatest] angle reached"
 
     point: Vector

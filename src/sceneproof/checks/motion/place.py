@@ -64,6 +64,7 @@ class Position(MotionCheck):
     """The centre of each subject's box is at a point. With `during`, it stays there."""
 
     kind, measures, continuous = "position", "distance", False
+    example = "select: /World/Tray, center: [0.5, 0, 0.03]"
 
     center: Vector
     """In the world."""
@@ -107,6 +108,7 @@ class Inside(MotionCheck):
     """Each subject stays in the box."""
 
     kind, measures = "inside", "furthest protrusion along an axis"
+    example = "select: /World/Robot, box: [[-2, -2, 0], [2, 2, 3]]"
 
     box: Box
     """Its least corner, then its greatest."""
@@ -189,6 +191,7 @@ class Path(MotionCheck):
     """The centre of each subject's box is at each point on time. Nothing is asked between them."""
 
     kind, measures = "path", "largest distance"
+    example = "select: /World/Cart, points: [{at: 2, center: [4, 0, 0.5]}]"
 
     points: Annotated[
         Annotated[list[Waypoint], Field(min_length=1), Tag("list")]

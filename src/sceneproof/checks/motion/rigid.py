@@ -40,6 +40,7 @@ class Rigid(MotionCheck):
     """
 
     kind, measures, compares_moments = "rigid", "a distance's largest minus its least", True
+    example = "select: /World/Arm/Link"
 
     tolerance: Length = MILLIMETRE
     """How much any distance may change."""

@@ -137,6 +137,7 @@ class Speed(MotionCheck):
     """No point of a subject moves faster than `max`. A jump breaks any limit."""
 
     kind, unit, measures = "speed", "m/s", "peak speed"
+    example = "select: /World/Cart, max: 1.5"
 
     max: parameters.Speed
     """In m/s, or with a unit."""

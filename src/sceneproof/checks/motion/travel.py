@@ -42,6 +42,7 @@ class Travel(MotionCheck):
     """
 
     kind, measures, compares_moments = "travel", "the length of the path", True
+    example = "select: /World/Ram, distance: 200 mm"
 
     distance: Length | None = None
     """How far it must travel."""

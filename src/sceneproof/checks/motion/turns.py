@@ -77,6 +77,7 @@ class Turns(MotionCheck):
     """
 
     kind, unit, measures, compares_moments = "turns", "°", "the angle", True
+    example = "select: /World/Crank, axis: z, angle: 720"
 
     axis: Axis
     """Of the world."""

@@ -36,6 +36,7 @@ class Clearance(PairCheck):
     """Each subject is never nearer than `min` to any target."""
 
     kind, unit, continuous = "clearance", "m", True
+    example = "select: /World/Arm, target: /World/Fence, min: 50 mm"
     measures = "least distance; 0 when touching, overlapping or enclosed"
 
     min: Length

@@ -94,6 +94,7 @@ class Touches(_Against):
     """Each subject is always within `tolerance` of some target."""
 
     kind, measures, continuous = "touches", "largest gap", True
+    example = "select: /World/Pipe, target: /World/Nozzle"
 
     def sentence(self) -> str:
         return f"{self.select} touches {self.target} within {wording.length(self.tolerance)}"
@@ -130,6 +131,7 @@ class RestsOn(_Against):
     """A target is directly beneath each subject and touches it, and it has not sunk in."""
 
     kind, measures = "rests_on", "vertical gap or depth"
+    example = "select: /World/Crate_*, target: /World/Pallet"
 
     tolerance: Length = 10 * MILLIMETRE
     """How far it may float or sink."""

@@ -31,6 +31,7 @@ class Faces(SampledPairCheck):
     """
 
     kind, unit = "faces", "°"
+    example = "select: /World/Chair_*, target: /World/Table, front: -y"
     measures = "angle from its front to the footprint's nearest bearing"
 
     front: Direction

@@ -41,6 +41,7 @@ class Level(SampledPairCheck):
     """
 
     kind, unit, measures = "level", "m", "largest difference in height between the two surfaces"
+    example = "select: /World/Feeder, target: /World/Belt"
 
     surface: Literal["top", "bottom"] = "top"
     """The subject's."""

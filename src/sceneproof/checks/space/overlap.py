@@ -132,6 +132,7 @@ class NoOverlap(PairCheck):
     """No subject runs into a target. Resting contact is fine."""
 
     kind, unit, continuous = "no_overlap", "m", True
+    example = "select: /World/*"
     measures = "depth: the shortest move found that separates them"
 
     target: Selector | None = None  # type: ignore[assignment]

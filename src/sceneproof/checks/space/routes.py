@@ -140,6 +140,7 @@ class Connected(_Route):
     """
 
     kind = "connected"
+    example = "select: /World/Pump, target: /World/Tank, via: /World/Pipe_*"
 
     def sentence(self) -> str:
         gap = wording.length(self.tolerance)
@@ -188,6 +189,7 @@ class NoRoute(_Route):
     """No chain of touching `via` subjects leads from a subject to a target, but past `unless`."""
 
     kind, needs_some = "no_route", False
+    example = "select: /World/Raw, target: /World/Filler, via: /World/Pipe_*"
 
     unless: Selector | None = None
     """What every chain has to pass through: a pasteuriser, a filter, a check valve."""

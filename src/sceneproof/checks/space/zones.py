@@ -47,6 +47,7 @@ class KeepClear(SubjectCheck):
     """No subject's geometry enters the box. Touching is not entering."""
 
     kind, measures, continuous = "keep_clear", "how many intrude", True
+    example = "select: /World/* - /World/Floor, box: [[0, 0, 0], [1, 4, 2]]"
 
     box: Box
     """Its least corner, then its greatest."""
@@ -101,6 +102,7 @@ class ServiceSpace(PairCheck):
     """
 
     kind, unit, continuous = "service_space", "m", True
+    example = "select: /World/Pump, target: /World/*, face: -y, depth: 0.8"
     measures = "the depth that is free, up to `depth`"
 
     face: Direction

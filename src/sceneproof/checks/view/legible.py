@@ -55,6 +55,7 @@ class Legible(ViewCheck):
     """The text can be read off a render of each subject, neither mirrored nor upside down."""
 
     kind = "legible"
+    example = "select: /World/Label, view: {from: front}, text: PUMP 12"
 
     view: View
     """`{of: selection, from: direction or camera}`. Without `of`, each subject is framed."""

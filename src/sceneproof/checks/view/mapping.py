@@ -32,6 +32,7 @@ class TextureFit(ViewCheck):
     """Each subject's base-colour texture fills its faces once, whole, upright and unmirrored."""
 
     kind, measures = "texture_fit", "how many times the picture lands"
+    example = "select: /World/Label, view: {from: front}"
 
     view: View | None = None
     """Judge only the faces seen from there, on the side that is seen. By default every face is

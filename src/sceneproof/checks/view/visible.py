@@ -24,6 +24,7 @@ class Visible(ViewCheck):
     """That share of each subject's silhouette is unobstructed and in frame."""
 
     kind, measures = "visible", "the share, from 0 to 1"
+    example = "select: /World/Sign, view: {from: /World/Camera}, min: 0.9"
 
     view: View
     """`{of: selection, from: direction or camera}`. Without `of`, each subject is framed."""
