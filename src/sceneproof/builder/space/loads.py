@@ -17,7 +17,14 @@ from sceneproof.geometry.boxes import box_of
 @dataclass(frozen=True, eq=False)
 class Load:
     members: dict[str, Solid]
-    """The first carries the rest."""
+    """The first carries the rest, unless they are a pattern."""
+    pattern: bool = False
+
+    @property
+    def middle(self) -> Floats:
+        """In plan: where it is said to be."""
+        middle: Floats = self.box.mean(axis=0) if self.pattern else self.lead.center
+        return middle[:2]
 
     @property
     def name(self) -> str:
@@ -44,7 +51,7 @@ class Load:
         return float(self.box[1, 2] - self.box[0, 2])
 
     def moved(self, shift: Floats) -> Load:
-        return Load({name: solid.moved(shift) for name, solid in self.members.items()})
+        return Load({name: it.moved(shift) for name, it in self.members.items()}, self.pattern)
 
     def led(self, lead: Solid) -> Load:
         """With its lead in that pose, and the rest following."""
@@ -54,7 +61,7 @@ class Load:
             members[name] = solid = solid.following(before, lead)
             if solid.item.hold is not None:
                 members[name] = solid.posed(hold=point(solid.item.hold @ turn))
-        return Load(members)
+        return Load(members, self.pattern)
 
     def facing(self, yaw: float) -> Load:
         return self.led(self.lead.facing(yaw))
@@ -63,8 +70,8 @@ class Load:
         return self.led(self.lead.facing(self.lead.yaw + degrees))
 
     def standing(self, place: Iterable[float], height: float) -> Load:
-        """With its lead's middle over a place in plan, and its lowest point at that height."""
-        x, y, *_ = np.subtract(list(place)[:2], self.lead.center[:2])
+        """With its middle over a place in plan, and its lowest point at that height."""
+        x, y, *_ = np.subtract(list(place)[:2], self.middle)
         return self.moved(np.array([x, y, height - self.bottom]))
 
     def outline(self, yaw: float, below: float = np.inf) -> Floats:

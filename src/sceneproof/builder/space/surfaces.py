@@ -9,6 +9,7 @@ import numpy as np
 from sceneproof.builder.space.solids import Solid, turning
 from sceneproof.geometry.arrays import Flags, Floats, Ints
 from sceneproof.geometry.boxes import box_of
+from sceneproof.geometry.topology import area_vectors
 
 CELLS = 48
 _OFF_CENTRE = np.array([0.5013, 0.4979])
@@ -17,6 +18,8 @@ _LEAST_HEADROOM = 0.02
 _SHELF_SHARE = 0.2
 """Of the largest level's area."""
 _MOST_LEVELS = 24
+_LEAST_DEPTH = 0.012
+_FLAT_COSINE = 0.85
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,14 +48,21 @@ class Surfaces:
         box = box_of(solid.points @ self.axes.T)[:, :2]
         self.cell: Floats = np.maximum(box[1] - box[0], 1e-6) / CELLS
         self._corner = box[0]
-        cells, heights, headroom = self._sound(solid)
+        cells, heights, headroom, flat = self._sound(solid)
+        pit = _pit(cells, heights, headroom)
+        kept = flat | (heights == pit)
+        cells, heights, headroom = cells[kept], heights[kept], headroom[kept]
         self.levels: list[Level] = []
         """From the lowest up."""
         reach = float(np.clip(0.02 * solid.size[2], 0.002, 0.015))
         least = 1.0
+        self.hollow: Level | None = None
+        """The bottom of a bowl, a mug or an open box."""
         while len(heights) and len(self.levels) < _MOST_LEVELS:
             starts, ends = (np.searchsorted(heights, heights + by) for by in (-reach, reach))
             best = int((ends - starts).argmax())
+            if bottom := pit is not None and not self.levels:
+                best = int(np.searchsorted(heights, pit))
             own = np.s_[starts[best] : ends[best]]
             if len(cells[own]) < least:
                 break
@@ -61,6 +71,8 @@ class Surfaces:
             grids[:, cells[own]] = heights[own], headroom[own]
             middle = float(np.median(heights[own]))
             self.levels.append(Level(middle, *grids.reshape(2, CELLS, CELLS)))
+            if bottom:
+                self.hollow = self.levels[0]
             # What lies just above or below is the same cushion's slope, and no shelf of its own.
             rest = np.abs(heights - middle) > 3 * reach
             cells, heights, headroom = cells[rest], heights[rest], headroom[rest]
@@ -69,7 +81,8 @@ class Surfaces:
     @property
     def main(self) -> Level | None:
         """The largest that is open to the sky: a table's top, a chair's seat, a tray's floor."""
-        return max(self.levels[::-1], key=lambda level: level.open_area, default=None)
+        largest = max(self.levels[::-1], key=lambda level: level.open_area, default=None)
+        return self.hollow or largest
 
     def places(self, cells: Flags) -> Floats:
         """(n, 2) in plan."""
@@ -97,7 +110,7 @@ class Surfaces:
         roomy: Flags = sums[a:, b:] - sums[:-a, b:] - sums[a:, :-b] + sums[:-a, :-b] == a * b
         return roomy
 
-    def _sound(self, solid: Solid) -> tuple[Ints, Floats, Floats]:
+    def _sound(self, solid: Solid) -> tuple[Ints, Floats, Floats, Flags]:
         """Each place where a line straight down enters the solid, from the lowest up."""
         pieces = solid.body.pieces
         corners = np.vstack([piece.points[piece.mesh.leaves] for piece in pieces]) @ self.axes.T
@@ -127,7 +140,20 @@ class Surfaces:
             (depth <= depth[starts]) & (entering >= 0) & (headroom >= _LEAST_HEADROOM)
         )
         tops = tops[np.argsort(heights[tops], kind="stable")]
-        return cells[tops], heights[tops], headroom[tops]
+        normals = area_vectors(corners[of[order][tops]])
+        flat = np.abs(normals[:, 2]) >= _FLAT_COSINE * np.linalg.norm(normals, axis=1)
+        return cells[tops], heights[tops], headroom[tops], flat
+
+
+def _pit(cells: Ints, heights: Floats, headroom: Floats) -> float | None:
+    """The height at its middle, if much of it lies below a rim that goes all round."""
+    skyline, middle = np.full(CELLS * CELLS, -np.inf), CELLS // 2
+    skyline[cells[np.isinf(headroom)]] = heights[np.isinf(headroom)]
+    grid = skyline.reshape(CELLS, CELLS)
+    rays = (*np.split(grid[middle], 2), *np.split(grid[:, middle], 2))
+    brim = min(ray.max() for ray in rays) - _LEAST_DEPTH
+    mostly = (skyline[np.isfinite(skyline)] < brim).sum() > 0.35 * np.isfinite(skyline).sum()
+    return float(grid[middle, middle]) if mostly and -np.inf < grid[middle, middle] < brim else None
 
 
 def box_of_plan(places: Floats) -> Floats:

@@ -18,7 +18,7 @@ from sceneproof.builder.space.solids import UP, heading
 from sceneproof.builder.state import FLOOR
 from sceneproof.builder.verbs.base import Move, Number, lowered
 from sceneproof.builder.verbs.placing import aims, layouts
-from sceneproof.builder.verbs.placing.ground import cast, bulk, middle_of
+from sceneproof.builder.verbs.placing.ground import bulk, cast
 from sceneproof.builder.verbs.placing.put_on import Shelf
 from sceneproof.builder.verbs.placing.rings import Ring
 from sceneproof.builder.verbs.placing.spots import Spots
@@ -130,7 +130,7 @@ class Arrange(Move):
         rows = "-".join(map(str, layouts.tiers(len(names))))
         yard.note(
             f"{what.capitalize()}{f' ({rows})' if self.layout == 'pyramid' else ''} stands on "
-            f"{found.on} at {plan(middle_of(found.load))} and takes {bulk(found.load)}."
+            f"{found.on} at {plan(found.load.middle)} and takes {bulk(found.load)}."
         )
 
     def _set_out(self, loads: list[Load], yaw: float) -> list[Load]:

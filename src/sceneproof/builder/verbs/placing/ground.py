@@ -39,11 +39,6 @@ def cast(yard: Yard, patterns: Sequence[str], text: str) -> tuple[list[str], str
     return names, bring_in(yard, target)
 
 
-def middle_of(load: Load) -> Floats:
-    middle: Floats = load.box.mean(axis=0)[:2]
-    return middle
-
-
 def on_floor(yard: Yard, load: Load) -> Landing:
     """At the free spot nearest to the centre."""
     load = load.standing((0, 0), 0)
@@ -123,7 +118,7 @@ def indoors(yard: Yard, load: Load) -> Load:
     if (room := yard.bench.state.room) is None:
         return load
     half = np.array(room.size[:2]) / 2
-    if (np.abs(middle_of(load)) > half + THICKNESS).any():
+    if (np.abs(load.middle) > half + THICKNESS).any():
         return load
     half -= SKIRTING_DEPTH
     shift = np.maximum(-half - load.box[0, :2], 0) - np.maximum(load.box[1, :2] - half, 0)
@@ -154,7 +149,7 @@ def _shifts(reach: float, yaw: float) -> Iterator[Floats]:
 
 
 def moved_by(before: Load, after: Load) -> float:
-    return float(np.linalg.norm(middle_of(after) - middle_of(before)))
+    return float(np.linalg.norm(after.middle - before.middle))
 
 
 def told_of_shift(yard: Yard, before: Load, after: Load, cause: str | None) -> None:

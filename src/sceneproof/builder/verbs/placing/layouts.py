@@ -67,7 +67,7 @@ def ring(
 
 
 def joined(loads: Sequence[Load]) -> Load:
-    return Load({name: solid for load in loads for name, solid in load.members.items()})
+    return Load({name: solid for load in loads for name, solid in load.members.items()}, True)
 
 
 def _at(load: Load, run: Floats, across: float, behind: float) -> Load:

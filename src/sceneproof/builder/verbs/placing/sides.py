@@ -77,12 +77,16 @@ class Side:
                 f"{self.name} is {metres(self.length)} long, and that needs {metres(total)}. Use "
                 "a longer wall or fewer objects, or Scale."
             )
-        if along is None and self.room and len(loads) > 1:
-            try:
-                return self._together(loads, offsets, self._places(None, total), attempt, True)
-            except ActionError:
+        places = self._places(along, total)
+        if along is None and self.room:
+            if isinstance(done := self._together(loads, offsets, places, attempt, True), list):
+                return done
+            if len(loads) > 1:
                 return [self.line_up([load], None, 0, attempt)[0] for load in loads]
-        return self._together(loads, offsets, self._places(along, total), attempt, along is None)
+        if isinstance(done := self._together(loads, offsets, places, attempt, False), list):
+            return done
+        other = "wall" if self.room else "side"
+        raise ActionError(f"{done}. Send another `along` or {other}, or make room first.")
 
     def covered(self, load: Load) -> str | None:
         """The door or window that it is in front of."""
@@ -127,26 +131,24 @@ class Side:
         places: list[float],
         attempt: Attempt,
         choosy: bool,
-    ) -> list[Load]:
-        """Puts them down. If `choosy`, doors and windows are kept clear where they can be."""
+    ) -> list[Load] | str:
+        """Puts them down, or says why not. If `choosy`, doors and windows are kept clear."""
         trouble = ""
-        for strict in (True, False) if choosy and self.room else (False,):
-            for place in places:
-                done: list[Load] = []
-                for load, offset in zip(loads, offsets, strict=True):
-                    start = self._before(load, place + offset)
-                    if strict and self.covered(start):
-                        break
-                    if isinstance(found := attempt(start), str):
-                        trouble = trouble or f"at {self.words}, {load.name} {found}"
-                        break
-                    done.append(found)
-                else:
-                    for load in done:
-                        self.yard.put(load, load.lead.item.holder, load.lead.item.hold)
-                    return done
-        other = "wall" if self.room else "side"
-        raise ActionError(f"{trouble}. Send another `along` or {other}, or make room first.")
+        for place in places:
+            done: list[Load] = []
+            for load, offset in zip(loads, offsets, strict=True):
+                start = self._before(load, place + offset)
+                if choosy and self.covered(start):
+                    break
+                if isinstance(found := attempt(start), str):
+                    trouble = trouble or f"at {self.words}, {load.name} {found}"
+                    break
+                done.append(found)
+            else:
+                for load in done:
+                    self.yard.put(load, load.lead.item.holder, load.lead.item.hold)
+                return done
+        return trouble
 
     def _before(self, load: Load, along: float) -> Load:
         out = self.solid.span(self.out)[1] - load.lead.span(self.out)[0]

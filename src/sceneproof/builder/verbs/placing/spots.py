@@ -64,7 +64,7 @@ class Spots:
         return None
 
     def _on_floor(self, load: Load, place: Floats) -> Landing:
-        load = load.moved(np.append(place - ground.middle_of(load), -load.bottom))
+        load = load.moved(np.append(place - load.middle, -load.bottom))
         if isinstance(first := self.yard.rest(load), Landing):
             return first
         if found := stacked(self.yard, load, first, alike=True):
@@ -85,7 +85,7 @@ class Spots:
         if found := top.at(load, place):
             return found
         height = top.levels[0].height if top.levels else top.solid.top
-        load = load.moved(np.append(place - ground.middle_of(load), height + HAIR - load.bottom))
+        load = load.moved(np.append(place - load.middle, height + HAIR - load.bottom))
         other = self.yard.blocker(load, but=[top.name])
         if other and (found := stacked(self.yard, load, other)):
             return found

@@ -14,7 +14,6 @@ from sceneproof.builder.space.surfaces import Level, Surfaces
 from sceneproof.builder.verbs.placing.ground import (
     bulk,
     clear_of,
-    middle_of,
     nearest_first,
     taken_along,
 )
@@ -54,7 +53,7 @@ class Top:
         """On a surface itself: near its middle, near a place, or `packed` from one corner."""
         whole, foot = load.outline(self.yaw), load.outline(self.yaw, min(0.02, load.height / 4))
         inner = foot.mean(axis=0) + (foot - foot.mean(axis=0)) * 0.6
-        for level in self.levels if near is None else self.levels[:1]:
+        for level in self.levels if near is None and not self.surfaces.hollow else self.levels[:1]:
             for base in (whole, foot, inner):
                 for shift in self._shifts(load, level, base, near, packed):
                     if found := self._on(level, load.moved(shift)):
@@ -63,7 +62,7 @@ class Top:
 
     def at(self, load: Load, place: Floats) -> Landing | None:
         """With its middle over the place, on whichever surface is there."""
-        load = load.moved(np.append(place - middle_of(load), 0))
+        load = load.moved(np.append(place - load.middle, 0))
         for level in self.levels[:1]:
             if found := self._on(level, load):
                 return found
@@ -72,13 +71,13 @@ class Top:
 
     def heaped(self, load: Load) -> Landing | None:
         """As low as it will go in a hollow, on what is there already if need be."""
-        if not self.levels or self.solid.top - self.levels[0].height < 0.01 or not self._open:
+        if not self.levels or self.levels[0] is not self.surfaces.hollow:
             return None
         middle = self.surfaces.middle(self.levels[0])
         spare = np.maximum(self.solid.size[:2] - np.ptp(load.box[:, :2], axis=0), 0) / 2
         turns = np.arange(24)
         spiral = np.sqrt(turns / 24)[:, None] * np.c_[np.cos(turns * 2.4), np.sin(turns * 2.4)]
-        shifts = middle + 0.9 * spare * spiral - middle_of(load)
+        shifts = middle + 0.9 * spare * spiral - load.middle
         found = filter(None, (self._dropped(load.moved(np.append(each, 0))) for each in shifts))
         inside = [each for each in found if each.load.bottom < self.solid.top - OVERLAP]
         return min(inside, key=lambda each: round(each.load.bottom, 3), default=None)
@@ -168,7 +167,7 @@ def stacked(yard: Yard, load: Load, under: str, alike: bool = False) -> Landing 
         own, same = float(solid.size[:2].prod()), solid.item.kind == load.lead.item.kind
         broad = level.open_area * tops.cell.prod() >= area * (0.2 if same else 0.4)
         unlike = alike and (own > 4 * area or solid.top - level.height > _GIVE)
-        if unlike or not broad or not over(middle_of(load), solid, 0.2 * solid.size[:2].min()):
+        if unlike or not broad or not over(load.middle, solid, 0.2 * solid.size[:2].min()):
             return None
         found = yard.rest(load.moved(np.array([0, 0, solid.top + HAIR - load.bottom])))
         if isinstance(found, Landing):

@@ -1,0 +1,64 @@
+"""Whatever is sent, a verb leaves a sound scene or refuses."""
+
+import random
+
+import pytest
+from builder.placing.stage import SHAPES, Stage
+
+from sceneproof.builder.names import ActionError
+from sceneproof.builder.state import INWARDS
+from sceneproof.builder.verbs import placing
+
+SIDES = ["left", "right", "front", "back", "north", "west"]
+
+
+def draw(rng):
+    name, other = (rng.choice(list(SHAPES)) for _ in range(2))
+    name += rng.choice(["", "*"])
+    wall, along = rng.choice(list(INWARDS)), rng.choice([None, rng.uniform(-1, 1)])
+    place = [rng.uniform(-2.5, 2.5), rng.uniform(-2, 2)]
+    layout, side = rng.choice(["row", "grid", "ring", "stack", "pyramid"]), rng.choice(SIDES)
+    return rng.choice(
+        [
+            (placing.PutOn, name, other),
+            (placing.PutOn, name, other, [each / 20 for each in place]),
+            (placing.PutOn, name, "floor", rng.choice([None, place])),
+            (placing.Face, name, rng.choice([other, wall, place])),
+            (placing.Beside, name, rng.choice([other, wall]), side, rng.uniform(-0.2, 0.2), along),
+            (placing.Slide, name, rng.choice([other, wall, place, "down"])),
+            (placing.Arrange, name, layout, rng.choice([other, "floor"])),
+            (placing.Mount, name, rng.choice([other, wall, "ceiling"])),
+            (placing.Lean, rng.choice(["board", "plank", "picture"]), rng.choice([other, wall])),
+        ]
+    )
+
+
+def play(stock, seed, moves=25):
+    stage, rng, done = Stage(*stock), random.Random(seed), 0
+    stage.do(placing.Room, [7, 6], "west", "north")
+    for kind in SHAPES:
+        stage.add(kind, 3 if kind in ("chair", "can", "crate", "book", "plate") else 1)
+    for _ in range(moves):
+        try:
+            stage.do(*draw(rng))
+            done += 1
+        except ActionError:
+            continue
+    return stage, done
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_nothing_collides_or_floats(stock, seed):
+    stage, done = play(stock, seed)
+    assert done >= 12
+    assert stage.shared_volume() < 1e-5
+
+
+def test_the_same_actions_give_the_same_scene(stock):
+    assert play(stock, 99)[0].bench.state == play(stock, 99)[0].bench.state
+
+
+@pytest.mark.parametrize("verb", placing.VERBS)
+def test_the_guides_examples_are_valid(verb):
+    assert verb.computed
+    assert [verb.model_validate(args) for args in verb.examples]
