@@ -1,9 +1,14 @@
 """The result's account of what was delivered."""
 
-from sceneproof.acceptance.result import DeliveredFile, Inventory, Unmeasured
+from sceneproof.acceptance.result import Conversion, DeliveredFile, Inventory, Unmeasured
 from sceneproof.scene.bundle import Bundle
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import Mesh, Surface, Unmeasurable
+
+
+def conversion_of(bundle: Bundle) -> Conversion | None:
+    account = bundle.conversion
+    return None if account is None else Conversion.model_validate(account, from_attributes=True)
 
 
 def take_inventory(bundle: Bundle, scene: Scene | None) -> Inventory:

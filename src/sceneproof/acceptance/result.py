@@ -272,6 +272,16 @@ class Inventory(_Record):
     unmeasured: list[Unmeasured] = Field(default_factory=list)
 
 
+class Conversion(_Record):
+    """How a scene that is not USD was read. The checks measured what it became."""
+
+    format: str
+    assumed: list[str]
+    """What the file does not say, such as its units and up axis."""
+    lost: list[str]
+    """What it says and the checks did not see."""
+
+
 class Result(_Record):
     """The verdict on one revision of a scene, with all that it rests on."""
 
@@ -306,6 +316,8 @@ class Result(_Record):
     requirements: list[Requirement] = Field(default_factory=list)
     """The contract's rows in its order, then the declared items, then the rules."""
     inventory: Inventory | None = None
+    conversion: Conversion | None = None
+    """Null for a USD scene."""
 
     @property
     def exit_code(self) -> int:

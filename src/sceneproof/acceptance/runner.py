@@ -22,6 +22,7 @@ from sceneproof.checks.delivery.files import check_files
 from sceneproof.checks.outcome import Curve, Observation, Outcome, undecided
 from sceneproof.checks.registry import RULES
 from sceneproof.checks.rule import Rule
+from sceneproof.checks.unplayed import doubt_unplayed
 from sceneproof.scene import diagnostics
 from sceneproof.scene.bundle import Bundle
 
@@ -188,7 +189,7 @@ def _evaluate(clause: Clause, context: Context) -> Outcome:
             return _awaiting(
                 name, "has nothing to compare with; name the earlier scene with --baseline"
             )
-        return body.evaluate(context)
+        return doubt_unplayed(body, body.evaluate(context), context.scene)
     assert isinstance(body, Gap)
     message = f"cannot be checked: {body.gap.rstrip('.')}; settle it outside Sceneproof"
     return Outcome([undecided(name, "gap", message)], inspected=0)

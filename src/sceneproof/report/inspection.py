@@ -62,6 +62,8 @@ def _print_stage(seen: Inspection, out: Printer) -> None:
         "Cameras": wording.listing(seen.cameras, 6) or "none",
         "Selected" if seen.selection else "Visible": wording.counted(seen.gprims, "gprim"),
     }
+    if seen.conversion:
+        facts["Conversion"] = text.conversion(seen.conversion)
     if seen.bounds:
         size = wording.size(high - low for low, high in zip(*seen.bounds, strict=True))
         low, high = (wording.point(corner) for corner in seen.bounds)

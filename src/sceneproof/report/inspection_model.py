@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from sceneproof.acceptance.result import Conversion
+
 Triple = tuple[float, float, float]
 
 
@@ -124,3 +126,4 @@ class Inspection(_Record):
     problems: list[Remark]
     """With the delivery's files."""
     selection: Selected | None = None
+    conversion: Conversion | None = None

@@ -10,7 +10,7 @@ from sceneproof.acceptance.result import Capture, EarlierFinding, Finding, Requi
 from sceneproof.acceptance.runner import CHECKED_AS
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
-from sceneproof.report import text
+from sceneproof.report import advice, text
 from sceneproof.report.agenda import Rows, Step, is_open, next_steps, sort_rows
 from sceneproof.report.folding import Fold
 from sceneproof.report.history import History, history_of
@@ -51,7 +51,9 @@ def print_summary(result: Result, console: Console, folder: Path | None = None) 
     out.line(verdict, "  ", result.reason)
     if checked := text.what_was_checked(result):
         revision = f", revision {text.short_hash(result.revision)}" if result.revision else ""
-        out.line((checked + revision, "dim"))
+        agreed = result.approved if result.approval == "recorded" else None
+        approved = f", scope approved by {agreed.by}" if agreed else ""
+        out.line((checked + revision + approved, "dim"))
     for step in next_steps(result):
         _print_step(step, out, folder, result.review)
     if history := history_of(result):
@@ -81,8 +83,10 @@ def _print_step(step: Step, out: Printer, folder: Path | None, review: str | Non
     lines = []
     for each in folds:
         lines.append(_Line(each.status, each.row.id, _open_point(each)))
-        if each.row.captures and each.row.findings[:1] == list(each.findings[:1]):
-            lines += [_Line("", "", body) for body in _captures(each.row, folder, review)]
+        row = each.row
+        if (row.captures or row.declared) and row.findings[:1] == list(each.findings[:1]):
+            more = _captures(row, folder, review) + advice.lines(row.opinion, row.policy, False)
+            lines += [_Line("", "", body) for body in more]
     _print_lines(lines, out, quiet=step.advisory)
     if left:
         out.line((f"and {left:,} more; {_REST}", "dim"))
@@ -159,7 +163,7 @@ def _print_history(history: History, out: Printer) -> None:
 def _print_rest(result: Result, out: Printer) -> None:
     """What asks nothing of anyone."""
     rows = sort_rows(result)
-    settled = [row for row in rows.contract if not is_open(row)]
+    settled = [row for row in (*rows.contract, *rows.declared) if not is_open(row)]
     tally, unmeasured = _tally(rows), result.inventory.unmeasured if result.inventory else []
     if settled or tally or unmeasured:
         out.gap()
@@ -169,7 +173,8 @@ def _print_rest(result: Result, out: Printer) -> None:
     _print_lines([_Line(row.status, row.id, _settled(row)) for row in shown[:_MOST_PASSES]], out)
     if len(settled) > _MOST_PASSES:
         passed = sum(row.status == Status.PASS for row in settled)
-        out.line(f"Contract: {passed:,} of {len(rows.contract):,} requirements passed.")
+        total = len(rows.contract) + len(rows.declared)
+        out.line(f"Contract: {passed:,} of {total:,} requirements passed.")
     if tally:
         out.line(f"Rules: {tally}.")
     if unmeasured:

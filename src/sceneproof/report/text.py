@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from sceneproof.acceptance.result import Measured, Result, Subjects
+from sceneproof.acceptance.result import Conversion, Measured, Result, Subjects
 from sceneproof.basics import wording
 
 LONGEST = 2000
@@ -85,6 +85,11 @@ def file_size(count: int) -> str:
 
 def short_hash(digest: str) -> str:
     return digest.rpartition(":")[2][:12]
+
+
+def conversion(account: Conversion) -> str:
+    lost = f" Lost: {' '.join(account.lost)}" if account.lost else ""
+    return f"Converted from {account.format} to USD. {' '.join(account.assumed)}{lost}"
 
 
 def what_was_checked(result: Result) -> str:

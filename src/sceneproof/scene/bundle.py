@@ -9,7 +9,9 @@ from typing import Any
 from pxr import Usd
 
 from sceneproof.basics import wording
+from sceneproof.scene import conversion
 from sceneproof.scene.composition import compose
+from sceneproof.scene.conversion.account import Account
 from sceneproof.scene.dependencies import File, Walk
 from sceneproof.scene.diagnostics import quiet
 from sceneproof.scene.locations import Location
@@ -20,7 +22,7 @@ __all__ = ["Bundle", "File", "Problem", "read_bundle"]
 
 
 class Bundle:
-    def __init__(self, walk: Walk) -> None:
+    def __init__(self, walk: Walk, conversion: Account | None = None) -> None:
         self._walk = walk
         self.root: Path = walk.root
         self.path: Path = walk.scene.file
@@ -28,6 +30,8 @@ class Bundle:
         self.layers: list[Any] = list(walk.layers.values())
         """Every `Sdf.Layer` walked, clips and unselected variants included."""
         self.materialx: dict[Location, MaterialXDocument] = walk.materialx
+        self.conversion = conversion
+        """How a scene that is not USD became its one layer."""
 
     @cached_property
     def revision(self) -> str:
@@ -78,5 +82,11 @@ def read_bundle(scene: Path, root: Path) -> Bundle:
     root = root.resolve()
     # A scene that is a link keeps its own folder, as it does for USD.
     path = scene.parent.resolve() / scene.name
+    path = path if path.is_relative_to(root) else scene.resolve()
     with quiet():
-        return Bundle(Walk(path if path.is_relative_to(root) else scene.resolve(), root))
+        if path.suffix.lower() not in conversion.SUFFIXES:
+            return Bundle(Walk(path, root))
+        from sceneproof.scene.conversion.walk import ConvertingWalk
+
+        walk = ConvertingWalk(path, root)
+        return Bundle(walk, walk.account if walk.layers else None)

@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
+from weakref import WeakValueDictionary
 
 from pxr import Ar, Sdf
 
@@ -61,6 +62,9 @@ class Location:
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
+        if embedded := _EMBEDDED.get(self):
+            yield io.BytesIO(embedded.data)
+            return
         if not self.file.is_file():  # Opening a FIFO would wait for ever.
             raise FileNotFoundError("it is not a file")
         with ExitStack() as stack:
@@ -75,6 +79,21 @@ class Location:
 
     def _joined(self, outer: str) -> str:
         return str(Ar.JoinPackageRelativePath([outer, *self.members])) if self.members else outer
+
+
+@dataclass(frozen=True)
+class Embedded:
+    """An image inside a converted file. It is found as a package's member while it is held."""
+
+    data: bytes
+
+    @classmethod
+    def at(cls, place: Location, data: bytes) -> "Embedded":
+        """The place's name must depend on the data, since two revisions may be open at once."""
+        return _EMBEDDED.setdefault(place, cls(data))
+
+
+_EMBEDDED: WeakValueDictionary[Location, Embedded] = WeakValueDictionary()
 
 
 class Finder:
@@ -144,6 +163,8 @@ class Finder:
 
     def _spelling(self, place: Location) -> Location | None:
         # Listings, not exists(), so that a Mac or Windows machine gives the answer Linux gives.
+        if place in _EMBEDDED:
+            return place
         path = Path(place.file.anchor)
         for part in place.file.parts[1:]:
             names = self._listing(path).get(part.lower(), [])

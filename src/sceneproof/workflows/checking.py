@@ -6,21 +6,25 @@ from dataclasses import dataclass
 from importlib import metadata
 from os import PathLike
 from pathlib import Path
+from typing import Literal, get_args
 
 from sceneproof.acceptance import history, runner
-from sceneproof.acceptance.contract import read_contract
+from sceneproof.acceptance.contract import Contract, read_contract
 from sceneproof.acceptance.declared import read_declared
-from sceneproof.acceptance.inventory import take_inventory
-from sceneproof.acceptance.result import Result, refusal
+from sceneproof.acceptance.inventory import conversion_of, take_inventory
+from sceneproof.acceptance.result import Requirement, Result, refusal
 from sceneproof.acceptance.review.approval import Standing, standing_of
 from sceneproof.acceptance.review.features import Survey
+from sceneproof.acceptance.review.folder import ReviewFolder
 from sceneproof.acceptance.review.records import Baseline, storable
 from sceneproof.acceptance.scope import scope_of
 from sceneproof.acceptance.verdict import decide
+from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.progress import Progress, silent
 from sceneproof.checks.context import Context
 from sceneproof.checks.outcome import Curve
+from sceneproof.models.settings import ModelSettings
 from sceneproof.scene import diagnostics
 from sceneproof.scene.scene import Scene
 from sceneproof.workflows import capturing, declaring, output
@@ -28,6 +32,8 @@ from sceneproof.workflows.opening import compose, find_file, open_bundle
 from sceneproof.workflows.remembering import remember
 
 AnyPath = str | PathLike[str]
+Mode = Literal["checks", "judge", "both"]
+FURTHER_VIEWS, _MOST_FURTHER_VIEWS = 2, 8
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,10 @@ class Request:
     require_approval: bool = False
     review: Path | None = None
     declared: Path | None = None
+    mode: Mode = "checks"
+    model: ModelSettings | None = None
+    show_measurements: bool = False
+    further_views: int = FURTHER_VIEWS
 
 
 def check(
@@ -54,12 +64,21 @@ def check(
     review: AnyPath | None = None,
     require_approval: bool = False,
     declared: AnyPath | None = None,
+    mode: Mode = "checks",
+    model: str | None = None,
+    base_url: str | None = None,
+    show_measurements: bool = False,
+    further_views: int = FURTHER_VIEWS,
 ) -> Result:
     """Hold a saved USD scene against a contract, or against the delivery rules alone.
 
     The arguments are those of `sceneproof check`. Bad input raises nothing: the verdict is ERROR,
     and `Result.error` gives the cause and the fix.
     """
+    try:
+        settings = None if model is None else ModelSettings(model, base_url)
+    except InputError as error:
+        return refusal(str(error))
     request = Request(
         Path(scene),
         contract=_path(contract),
@@ -70,6 +89,10 @@ def check(
         require_approval=require_approval,
         review=_path(review),
         declared=_path(declared),
+        mode=mode,
+        model=settings,
+        show_measurements=show_measurements,
+        further_views=further_views,
     )
     return run(request)
 
@@ -80,6 +103,7 @@ def _path(path: AnyPath | None) -> Path | None:
 
 def run(request: Request, progress: Progress = silent) -> Result:
     try:
+        _require_coherent(request)
         if request.out is not None:
             output.require_usable(request.out, request.bundle_root)
         with diagnostics.quiet():
@@ -93,6 +117,38 @@ def run(request: Request, progress: Progress = silent) -> Result:
     except OSError as error:
         return refusal(f"{error.filename or 'a file'} cannot be used: {error.strerror or error}.")
     return result
+
+
+def _require_coherent(request: Request) -> None:
+    mode = request.mode
+    if mode not in get_args(Mode):
+        raise InputError(f'no mode is named "{mode}". {wording.suggestion(mode, get_args(Mode))}')
+    if mode == "checks" and request.model is not None:
+        raise InputError(
+            "--model is for the judge, which --mode checks leaves out. Add --mode both."
+        )
+    if mode == "judge" and request.contract is None:
+        raise InputError("--mode judge answers a contract's questions. Give --contract.")
+    if mode != "both" and request.show_measurements:
+        raise InputError("--show-measurements needs measurements and a judge. Add --mode both.")
+    if not 0 <= request.further_views <= _MOST_FURTHER_VIEWS:
+        raise InputError(f"--further-views must be from 0 to {_MOST_FURTHER_VIEWS}.")
+
+
+def _judge(
+    request: Request,
+    rows: list[Requirement],
+    contract: Contract,
+    context: Context,
+    folder: ReviewFolder | None,
+    progress: Progress,
+) -> capturing.Judge | None:
+    if request.mode == "checks":
+        return None
+    from sceneproof.workflows.judging import Judge
+
+    shown = rows if request.show_measurements else None
+    return Judge(request.model, request.further_views, shown, contract, context, folder, progress)
 
 
 def _assess(
@@ -124,7 +180,7 @@ def _assess(
     scene = None if bundle.stage is None else Scene(bundle, bundle.stage)
     context = None if scene is None else Context(scene, baseline)
     compared = earlier and Baseline(name=storable(earlier.path.name), revision=earlier.revision)
-    assessed = runner.run(bundle, context, contract, progress)
+    assessed = runner.run(bundle, context, contract, progress, measuring=request.mode != "judge")
     survey = None if context is None or folder is None else Survey(context)
     scope, standing, review = None, Standing(), capturing.Review()
     if contract is not None:
@@ -133,7 +189,10 @@ def _assess(
         standing = standing_of(contract, agreed, folder, survey, bundle.revision)
         if context is not None:
             rows, reporting = [each.row for each in assessed], request.out is not None
-            review = capturing.review(rows, contract, context, scope, folder, reporting, progress)
+            judge = _judge(request, rows, contract, context, folder, progress)
+            review = capturing.review(
+                rows, contract, context, scope, folder, reporting, progress, judge
+            )
     declared = declaring.review_declared(
         produced, contract, context, bundle.revision, scope, folder
     )
@@ -155,6 +214,7 @@ def _assess(
         approval=standing.state,
         approved=standing.approved,
         approval_notes=standing.notes,
+        mode=request.mode,
         scene=bundle.path.relative_to(bundle.root).as_posix(),
         contract=contract.name if contract else None,
         baseline=earlier.path.name if earlier else None,
@@ -164,6 +224,7 @@ def _assess(
         version=metadata.version("sceneproof"),
         requirements=rows,
         inventory=inventory,
+        conversion=conversion_of(bundle),
     )
     if folder is not None:
         questions = [*review.questions, *declared.questions]

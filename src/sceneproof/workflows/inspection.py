@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pxr import Usd
 
+from sceneproof.acceptance.inventory import conversion_of
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.report.inspection_model import AttributeUse, Inspection, Remark, Selected
 from sceneproof.scene import selection as selections
@@ -78,6 +79,7 @@ def _inspect(scene: Scene, expression: str | None) -> Inspection:
         unmeasured=_unmeasured(parts),
         problems=[Remark(path=each.subject, message=each.message) for each in bundle.problems],
         selection=selected,
+        conversion=conversion_of(bundle),
     )
 
 

@@ -4,10 +4,11 @@ from pathlib import Path
 
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
+from sceneproof.scene import conversion
 from sceneproof.scene.bundle import Bundle, read_bundle
 from sceneproof.scene.scene import Scene
 
-_USD_SUFFIXES = (".usd", ".usda", ".usdc", ".usdz")
+SCENE_SUFFIXES = (".usd", ".usda", ".usdc", ".usdz", *conversion.SUFFIXES)
 
 
 def find_file(path: Path, bundle_root: Path | None, what: str) -> Path:
@@ -30,9 +31,11 @@ def find_file(path: Path, bundle_root: Path | None, what: str) -> Path:
 
 def open_bundle(scene: Path, bundle_root: Path | None, what: str = "scene") -> Bundle:
     path = find_file(scene, bundle_root, what)
-    if path.suffix.lower() not in _USD_SUFFIXES:
-        kinds = wording.listing(_USD_SUFFIXES, most=4, joiner="or")
-        raise InputError(f"the {what} {path} is not a USD file. Give a {kinds} file.")
+    if path.suffix.lower() not in SCENE_SUFFIXES:
+        kinds = wording.listing(SCENE_SUFFIXES, most=8, joiner="or")
+        raise InputError(
+            f"the {what} {path} is not a USD file, or one that is converted. Give a {kinds} file."
+        )
     if bundle_root is None:
         return read_bundle(path, path.resolve().parent)
     if path.resolve().is_relative_to(bundle_root.resolve()):

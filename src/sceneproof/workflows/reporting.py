@@ -93,7 +93,7 @@ class _Artist:
         self._plot([line for line in leads if line[1].id in curves], curves)
         self._picture(Studio(site, renderer), [line for line in leads if line[1].id in self._spots])
         spots = list(self._spots.values())
-        if spots:
+        if spots and self._scene.bundle.conversion is None:  # USD could not open its sublayer.
             with _attempt(LAYER, exhibits.omissions):
                 self.layer = layer.write_layer(self._scene, spots, out)
                 exhibits.layer = LAYER

@@ -1,0 +1,86 @@
+"""The walk over a delivery whose scene file is not USD."""
+
+import hashlib
+import struct
+import uuid
+from pathlib import Path
+
+import numpy as np
+from pxr import Ar, Sdf, Tf
+
+from sceneproof.scene import images
+from sceneproof.scene.conversion.account import Account, Damaged, Incomplete, Unsupported
+from sceneproof.scene.conversion.gltf import convert_gltf
+from sceneproof.scene.conversion.obj import convert_obj
+from sceneproof.scene.conversion.stl import convert_stl
+from sceneproof.scene.dependencies import Walk, _Ask
+from sceneproof.scene.diagnostics import cause
+from sceneproof.scene.locations import Embedded, Location
+from sceneproof.scene.problems import Problem
+from sceneproof.scene.requests import Request, Role
+
+_CONVERTERS = {
+    ".gltf": ("glTF", convert_gltf),
+    ".glb": ("glTF", convert_gltf),
+    ".obj": ("OBJ", convert_obj),
+    ".stl": ("STL", convert_stl),
+}
+# What a value of the wrong type or size in a file provokes.
+_MALFORMED = (
+    ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError,
+    struct.error, Tf.ErrorException,
+)  # fmt: skip
+
+
+class ConvertingWalk(Walk):
+    """Side files are found, hashed and faulted just as a layer's textures are."""
+
+    def __init__(self, scene: Path, root: Path) -> None:
+        name, self._convert = _CONVERTERS[scene.suffix.lower()]
+        self.account = Account(name)
+        self._embedded: list[Embedded] = []
+        super().__init__(scene, root)
+
+    def fetch(self, path: str, asker: Location, site: str) -> Location | None:
+        self._follow_path(_Ask(Request(path, Role.ASSET, site), asker, {}), path)
+        found = self.finder.find(path.replace("\\", "/"), asker)
+        return next((place for place in found if self._sound.get(place)), None)
+
+    def embed(self, data: bytes, suffix: str, site: str) -> str:
+        member = f"image-{hashlib.sha256(data).hexdigest()[:16]}{suffix}"
+        if reason := images.damage(data, suffix):
+            message = f"is damaged: in its {site}, {reason}. Export it again."
+            self.problems.append(Problem(self._name(self.scene), "damaged", message))
+        self._embedded.append(Embedded.at(self.scene.inside(member), data))
+        return str(Ar.JoinPackageRelativePath(f"./{self.scene.name}", member))
+
+    def doubt(self, message: str) -> None:
+        problem = Problem(self._name(self.scene), "not-converted", message, undecided=True)
+        if problem not in self.problems:
+            self.problems.append(problem)
+
+    def _take(self, place: Location, ask: _Ask) -> bool:
+        if ask.request.role is Role.ASSET:
+            return super()._take(place, ask)
+        if not self._admit(place, ask):
+            return False
+        # Under the file's own name, so that paths start beside it, and apart from every other
+        # conversion of it that this process holds. It is never saved.
+        arguments = {"conversion": uuid.uuid4().hex}
+        layer = Sdf.Layer.New(Sdf.FileFormat.FindByExtension("usda"), str(place.file), arguments)
+        layer.SetPermissionToSave(False)
+        try:
+            with np.errstate(all="ignore"):
+                self._convert(self, layer)
+            self.layers[place] = layer
+        except Incomplete:
+            pass
+        except Unsupported as error:
+            self.doubt(str(error))
+        except Damaged as error:
+            self._unparsable(place, ask, str(error))
+        except KeyError as error:
+            self._unparsable(place, ask, f"it lacks a required entry, {cause(error)}")
+        except _MALFORMED as error:
+            self._unparsable(place, ask, f"a value has the wrong type or size ({cause(error)})")
+        return place in self.layers
