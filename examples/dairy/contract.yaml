@@ -1,5 +1,14 @@
 sceneproof: 1
 intended_use: Trace the milk's route and plan maintenance in a digital twin of the line
+
+# For the choices in declared.yaml. Any that no rule names is required, and needs a person.
+policy:
+  declared:
+    - {kind: approximation, needs_person: false}
+    - {id: "colour-*", severity: advisory}
+  risk:
+    high: The twin could show a wrong route for the milk, or send a fitter to the wrong place.
+
 requirements:
   - id: equipment
     says: The equipment is that of the list, with its tags

@@ -7,6 +7,7 @@ from sceneproof.basics import wording
 from sceneproof.basics.statuses import Severity, Status, Verdict
 
 ApprovalState = Literal["implicit", "pending", "recorded", "stale"]
+AWAITS_APPROVAL = "Nothing required failed, but the scope awaits the owner's approval."
 
 
 def decide(
@@ -26,10 +27,7 @@ def decide(
         verb = "is" if len(names) == 1 else "are"
         return Verdict.NEEDS_REVIEW, f"{_items(names)} {verb} still open: {wording.listing(names)}."
     if approval in ("pending", "stale") or (require_approval and approval != "recorded"):
-        return (
-            Verdict.NEEDS_REVIEW,
-            "Nothing required failed, but the scope awaits the owner's approval.",
-        )
+        return Verdict.NEEDS_REVIEW, AWAITS_APPROVAL
     if approval is None:
         return (
             Verdict.UNSCOPED,
@@ -48,6 +46,9 @@ def decide(
             Verdict.ACCEPT,
             f"The contract is met, but {edited} changed since the previous result.",
         )
+    if names := [row.id for row in required if row.policy and row.policy.closed]:
+        closed = wording.listing(names)
+        return Verdict.ACCEPT, f"The contract is met, with {closed} closed on a model's opinion."
     return Verdict.ACCEPT, "The contract is met."
 
 

@@ -1,11 +1,12 @@
 """`sceneproof check` and `check-3d`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
 from sceneproof.cli.console import print_document, print_error, printable, showing_progress
+from sceneproof.cli.models import NO_MODEL, ModelFlags
 
 if TYPE_CHECKING:
     from sceneproof.workflows.checking import Request
@@ -23,7 +24,11 @@ def check(
     review: Path | None = None,
     require_approval: bool = False,
     declared: Path | None = None,
+    mode: Literal["checks", "judge", "both"] = "checks",
+    show_measurements: bool = False,
+    further_views: int = 2,
     as_json: Annotated[bool, Parameter(name="--json")] = False,
+    models: ModelFlags = NO_MODEL,
 ) -> int:
     """Give a scene a verdict, and say whose move each open point is.
 
@@ -50,13 +55,32 @@ def check(
         Never accept under a contract whose approval is not on record.
     declared
         The producer's list of its own choices, as YAML or JSON. Each becomes a row to sign off.
+    mode
+        checks (the default) measures. judge has --model give its opinion on each ask, from the
+        pictures, and measures nothing. both does both.
+    show_measurements
+        Let the judge read the measurements. By default it sees only the pictures.
+    further_views
+        How many more pictures the judge may ask for, for each question; by default 2.
     as_json
         Print the result document in place of the summary.
     """
     from sceneproof.workflows.checking import Request
 
     request = Request(
-        scene, contract, baseline, bundle_root, out, previous, require_approval, review, declared
+        scene,
+        contract,
+        baseline,
+        bundle_root,
+        out,
+        previous,
+        require_approval,
+        review,
+        declared,
+        mode,
+        None if models.model is None else models.settings(),
+        show_measurements,
+        further_views,
     )
     return _run(request, as_json)
 

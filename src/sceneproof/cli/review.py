@@ -2,13 +2,19 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Final, Literal
 
 from cyclopts import Parameter
 
+from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.statuses import Verdict
 from sceneproof.cli.console import printable
+
+if TYPE_CHECKING:
+    from sceneproof.workflows.deciding import Decided, OpenItem
+
+_CHOICES: Final = ("accept", "reject", "more", "skip", "quit")
 
 
 def approve(
@@ -115,23 +121,24 @@ def submit(
 
 
 def decide(
-    row: Annotated[str, Parameter(name="id")],
-    answer: Literal["accept", "reject", "more"],
+    row: Annotated[str | None, Parameter(name="id")] = None,
+    answer: Literal["accept", "reject", "more"] | None = None,
     /,
     *,
     review: Path,
     by: str,
     note: str | None = None,
 ) -> int:
-    """Record a person's answer to an ask or evidence requirement.
+    """Record a person's answer to an ask, an evidence requirement or a declared item.
 
     It applies to the revision last checked with the review folder, and lapses when the scene, the
-    contract's scope or the evidence changes.
+    contract's scope or the evidence changes. With no answer it asks for one, and with no id it goes
+    through all that are open.
 
     Parameters
     ----------
     row
-        The requirement's id.
+        The row's id.
     answer
         accept makes it PASS, reject makes it FAIL, and more asks for other evidence.
     review
@@ -141,15 +148,62 @@ def decide(
     note
         Why, or what is still wanted. The producer sees it.
     """
+    from sceneproof.acceptance.review.records import signature
     from sceneproof.workflows import deciding
 
-    decided = deciding.decide(row, answer, review, by, note)
-    ruling = decided.ruling
-    about = f"{decided.scene}, revision {_short(ruling.revision)}"
-    print(printable(f"Recorded {answer} for {ruling.id} by {ruling.by}, on {about}."))
-    _print_notes(decided.notes)
+    by = signature(by, "decides")
+    if row is not None and answer is not None:
+        _print_decided(deciding.decide(row, answer, review, by, note))
+    else:
+        last, waiting = deciding.open_items(review, row)
+        if not waiting:
+            print("Nothing in the last check awaits a decision.")
+            return 0
+        ids = wording.listing([each.question.id for each in waiting], 12)
+        _require_terminal("nothing was decided", f"Give an id ({ids}) and accept, reject or more")
+        for number, each in enumerate(waiting, 1):
+            _show(each, f"{number} of {len(waiting)}", review)
+            if (chosen := _choose()) == "quit":
+                break
+            if chosen != "skip":
+                why = note or _prompt("Note (optional): ")
+                _print_decided(deciding.decide(each.question.id, chosen, review, by, why, last))
     print("Check the scene again for its verdict.")
     return 0
+
+
+def _show(item: "OpenItem", position: str, review: Path) -> None:
+    from rich.console import Console
+
+    from sceneproof.report import advice, text
+    from sceneproof.report.printer import Printer
+
+    out, question = Printer(Console()), item.question
+    out.gap()
+    out.line((f"{position}  ", "dim"), (f"{question.id}  ", "bold"), text.prose(question.says))
+    facts = [f"Look at {review / file}" for file in question.files]
+    if question.item and question.item.basis:
+        facts.append(f"The producer's basis: {text.prose(question.item.basis)}")
+    for fact in (*facts, *question.facts, *question.caveats):
+        out.line("  ", fact, hang=4)
+    for line in advice.lines(item.opinion, item.policy, whole=True):
+        out.line("  ", *line, hang=4)
+
+
+def _choose() -> Literal["accept", "reject", "more", "skip", "quit"]:
+    """Return alone decides nothing."""
+    while True:
+        typed = _prompt("[a]ccept, [r]eject, [m]ore evidence, [s]kip or [q]uit? ", at_end="q")
+        for choice in _CHOICES:
+            if (typed.lower() or "s") in (choice, choice[0]):
+                return choice
+
+
+def _print_decided(decided: "Decided") -> None:
+    ruling = decided.ruling
+    about = f"{decided.scene}, revision {_short(ruling.revision)}"
+    print(printable(f"Recorded {ruling.answer} for {ruling.id} by {ruling.by}, on {about}."))
+    _print_notes(decided.notes)
 
 
 def _require_terminal(outcome: str, fix: str) -> None:

@@ -5,6 +5,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from sceneproof.acceptance.result import Requirement, Result
+from sceneproof.acceptance.runner import JUDGE_ONLY
+from sceneproof.acceptance.verdict import AWAITS_APPROVAL
 from sceneproof.basics.statuses import NextAction, Severity, Status
 from sceneproof.report.folding import Fold, fold, points_in
 
@@ -34,6 +36,8 @@ class Step:
     folds: list[Fold] = field(default_factory=list)
     remark: str = ""
     """An open point that belongs to no row."""
+    label: str = ""
+    """Of the remark."""
     commands: list[str] = field(default_factory=list)
     """How to make the move, where a command does it."""
 
@@ -69,26 +73,48 @@ def next_steps(result: Result) -> list[Step]:
     """Every open point, grouped by action: first all that are required, then the advisory."""
     steps = {(late, action): Step(action, late) for late in (False, True) for action in MOVES}
     for row in result.requirements:
-        if row.severity == Severity.SKIP:
+        if row.severity == Severity.SKIP or JUDGE_ONLY in row.notes:
             continue
         for each in fold(row) or ([Fold(row)] if is_open(row) else []):
             action = (each.worst or row).next_action
             steps[row.severity == Severity.ADVISORY, action].folds.append(each)
-    steps[False, NextAction.REVIEW_SPECIFICATION].remark = _AWAITED.get(result.approval or "", "")
     for step in steps.values():
         step.commands = _commands(step, result.review)
+    if awaited := _awaited(result):
+        owner = steps[False, NextAction.REVIEW_SPECIFICATION]
+        owner.remark = " ".join([awaited, *result.approval_notes])
+        owner.label = "stale" if result.approval == "stale" else "pending"
+        review = shlex.quote(result.review) if result.review else "DIR"
+        owner.commands.append(f"With: sceneproof approve CONTRACT --review {review} --by NAME")
+    if unmeasured := sum(JUDGE_ONLY in row.notes for row in result.requirements):
+        runner = steps[False, NextAction.NONE]
+        runner.label = Status.UNASSESSED
+        runner.remark = (
+            f"Only the judge ran. --mode both also runs the {unmeasured} checks and rules."
+        )
     return [step for step in steps.values() if step.points]
 
 
+def _awaited(result: Result) -> str | None:
+    if result.approval == "implicit" and result.reason == AWAITS_APPROVAL:
+        return "No approval of this contract is on record, and this check requires one."
+    return _AWAITED.get(result.approval or "")
+
+
 def _commands(step: Step, review: str | None) -> list[str]:
-    rows = [each.row for each in step.folds if each.row.captures]
+    rows = [each.row for each in step.folds if each.row.captures or each.row.declared]
     captures = [capture for row in rows for capture in row.captures]
     folder = f"--review {shlex.quote(review) if review else 'DIR'}"
     lead = "With" if review else "Check with --review DIR, then use"
     if rows and step.action is NextAction.REVIEW_FINDING:
         row = _only({row.id for row in rows}, "ID")
-        return [f"{lead}: sceneproof decide {row} accept|reject|more {folder} --by NAME"]
-    if not rows or step.action is not NextAction.PROVIDE_EVIDENCE:
+        commands = [f"{lead}: sceneproof decide {row} accept|reject|more {folder} --by NAME"]
+        if sum(each.declared is not None and each.opinion is None for each in rows) > 1:
+            commands.append(
+                f"To have a model sort them first: sceneproof triage {folder} --model M"
+            )
+        return commands
+    if not captures or step.action is not NextAction.PROVIDE_EVIDENCE:
         return []
     owed = [each for each in captures if each.state != "ready"]
     name = _only({each.request.name for each in owed or captures}, "NAME")
@@ -113,12 +139,15 @@ class Rows:
     """Rules with nothing to inspect."""
     skipped: list[Requirement]
     """Rules that were not run."""
+    declared: list[Requirement] = field(default_factory=list)
 
 
 def sort_rows(result: Result) -> Rows:
     rows = Rows([], [], [], [])
     for row in result.requirements:
-        if row.kind != "rule":
+        if row.kind == "declared":
+            rows.declared.append(row)
+        elif row.kind != "rule":
             rows.contract.append(row)
         elif row.status == Status.NO_SUBJECTS:
             rows.idle.append(row)

@@ -12,7 +12,7 @@ from markupsafe import Markup, escape
 from sceneproof.acceptance.result import Result
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
-from sceneproof.report import text
+from sceneproof.report import advice, text
 from sceneproof.report.agenda import MOVES, is_open, sort_rows
 from sceneproof.report.exhibits import Exhibits
 from sceneproof.report.history import history_of
@@ -38,6 +38,7 @@ def render_report(result: Result, exhibits: Exhibits | None = None) -> str:
             name: sorted(Counter(row.status for row in each).items(), key=_status_order)
             for name, each in (
                 ("Contract", rows.contract),
+                ("Declared", rows.declared),
                 ("Rules", rows.rules + rows.idle + rows.skipped),
             )
             if each
@@ -94,7 +95,9 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(text=text, wording=wording, moves=MOVES, is_open=is_open)
+    environment.globals.update(
+        text=text, advice=advice, wording=wording, moves=MOVES, is_open=is_open
+    )
     environment.filters["grouped"] = "{:,}".format
     environment.filters["base64"] = _base64
     environment.filters["visible"] = text.visible

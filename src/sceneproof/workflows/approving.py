@@ -14,6 +14,7 @@ from sceneproof.acceptance.review.records import (
     Baseline,
     Features,
     LastCheck,
+    baseline_of,
     signature,
     storable,
 )
@@ -65,11 +66,11 @@ def propose(
     last = folder.last_check() if folder.has_check else None
     earlier = folder.approvals[-1] if folder.approvals else None
     with diagnostics.quiet():
-        compared = last.baseline if last else earlier and earlier.baseline
+        compared = last.baseline if last else (earlier.baseline if earlier else None)
         if baseline is not None:
             bundle = open_bundle(baseline, bundle_root, "baseline")
             compose(bundle, "baseline")
-            compared = Baseline(name=storable(bundle.path.name), revision=bundle.revision)
+            compared = baseline_of(bundle)
         if scene is not None:
             reference: Reference | None = _survey(scene, bundle_root, review)
         else:

@@ -3,24 +3,35 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from sceneproof.acceptance.contract import Contract
+from sceneproof.acceptance.contract import Ask, Contract, fingerprint
 from sceneproof.acceptance.result import Capture, Requirement
 from sceneproof.acceptance.review import answers
 from sceneproof.acceptance.review.captures import Captures
 from sceneproof.acceptance.review.folder import ReviewFolder
-from sceneproof.acceptance.review.plan import Plan, make_plan
+from sceneproof.acceptance.review.opinions import (
+    Counsel,
+    Hearing,
+    advice_on,
+    apply_policy,
+    objected,
+)
+from sceneproof.acceptance.review.plan import Plan, Want, make_plan
 from sceneproof.acceptance.review.records import Question, Ruling
 from sceneproof.acceptance.runner import Assessed, assess
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.progress import Progress
+from sceneproof.basics.statuses import Status
 from sceneproof.checks.context import Context
-from sceneproof.checks.outcome import Outcome
+from sceneproof.checks.outcome import Observation, Outcome
 from sceneproof.scene.bundle import Bundle
 
+Judge = Callable[[Hearing, Captures], Counsel]
 _QUESTIONS = ("ask", "evidence")
 
 
@@ -63,6 +74,7 @@ def review(
     folder: ReviewFolder | None,
     reporting: bool,
     progress: Progress,
+    judge: Judge | None = None,
 ) -> Review:
     """Whatever goes wrong here costs the questions' rows, and no other."""
     done, asked = Review(), [row for row in rows if row.kind in _QUESTIONS]
@@ -72,11 +84,11 @@ def review(
         plan, captures = make_plan(contract, context), Captures(context, folder, reporting)
         wants = [want for each in plan.wants.values() for want in each]
         captures.gather([w for w in wants if not (plan.over_budget and w.request.view)], progress)
-        rulings = folder.rulings if folder else []
+        revision = context.scene.bundle.revision
+        sitting = _Sitting(contract, plan, captures, folder, revision, scope, judge)
         for row in asked:
-            answer = _answer(row, plan, captures, rulings, context.scene.bundle.revision, scope)
-            done.rows[row.id] = answer[0]
-            done.questions.append(answer[1])
+            done.rows[row.id], question = sitting.answer(row)
+            done.questions.append(question)
         done.files = captures.files
     except Exception as error:
         return errors(asked, error)
@@ -91,39 +103,91 @@ def _raise(error: Exception) -> Outcome:
     raise error
 
 
-def _answer(
-    row: Requirement,
-    plan: Plan,
-    captures: Captures,
-    rulings: list[Ruling],
-    revision: str,
-    scope: str,
-) -> tuple[Assessed, Question]:
-    wants, blocks = plan.wants[row.id], list(plan.faults.get(row.id, ()))
-    keys, ruling = [want.key for want in wants], None
-    if plan.over_budget and row.kind == "ask":
-        why = f"{plan.pictures:,} pictures are asked for, and {plan.budget:,} allowed."
-        listed = [Capture(request=want.request, state="over_budget", why=why) for want in wants]
-        blocks.append(answers.over_budget(row.id, plan.pictures, plan.budget))
-    else:
-        listed = [capture for want in wants for capture in captures.of(want)]
-    if blocks:
-        outcome = Outcome(blocks, inspected=0)
-    else:
-        holdings = captures.holdings
-        ruling, lapsed = answers.ruling_on(row.id, rulings, revision, scope, holdings, keys)
-        outcome = answers.outcome_of(row, listed, ruling)
-        outcome.notes += lapsed
-    assessed = assess(row, lambda: outcome)
-    found = {"captures": listed, "decision": ruling and answers.decision_of(ruling)}
-    by_name = {capture.request.name: capture.request for capture in listed}
-    question = Question(
-        id=row.id,
-        says=row.says,
-        requests={want.key: by_name[want.request.name] for want in wants},
-        evidence=captures.holdings.exhibits(keys),
-        caveats=answers.caveats(listed),
-        status=assessed.row.status,
-        blocked=f"{blocks[0].subject} {blocks[0].message}" if blocks else None,
-    )
-    return replace(assessed, row=assessed.row.model_copy(update=found)), question
+@dataclass(frozen=True)
+class _Sitting:
+    """What the questions of one check share."""
+
+    contract: Contract
+    plan: Plan
+    captures: Captures
+    folder: ReviewFolder | None
+    revision: str
+    scope: str
+    judge: Judge | None
+
+    def answer(self, row: Requirement) -> tuple[Assessed, Question]:
+        plan, holdings = self.plan, self.captures.holdings
+        wants, blocks = plan.wants[row.id], list(plan.faults.get(row.id, ()))
+        keys, ruling, basis, found = [want.key for want in wants], None, None, dict[str, Any]()
+        if plan.over_budget and row.kind == "ask":
+            why = f"{plan.pictures:,} pictures are asked for, and {plan.budget:,} allowed."
+            listed = [Capture(request=want.request, state="over_budget", why=why) for want in wants]
+            blocks.append(answers.over_budget(row.id, plan.pictures, plan.budget))
+        else:
+            listed = [capture for want in wants for capture in self.captures.of(want)]
+        if blocks:
+            outcome = Outcome(blocks, inspected=0)
+        else:
+            ruling, lapsed = answers.ruling_on(
+                row.id, self._rulings, self.revision, self.scope, holdings, keys
+            )
+            outcome = answers.outcome_of(row, listed, ruling)
+            if row.kind == "ask":
+                hearing = self._hearing(row.id, wants, listed)
+                basis = hearing.basis
+                outcome, found = self._advised(row, hearing, outcome, ruling is not None)
+            outcome.notes += lapsed
+        assessed = assess(row, lambda: outcome)
+        found |= {"captures": listed, "decision": ruling and answers.decision_of(ruling)}
+        by_name = {capture.request.name: capture.request for capture in listed}
+        question = Question(
+            id=row.id,
+            says=row.says,
+            requests={want.key: by_name[want.request.name] for want in wants},
+            evidence=holdings.exhibits(keys),
+            caveats=answers.caveats(listed),
+            blocked=f"{blocks[0].subject} {blocks[0].message}" if blocks else None,
+            decided=ruling.time if ruling else None,
+            files=[capture.kept for capture in listed if capture.kept],
+            basis=basis,
+            delegated=row.kind == "ask" and self.contract.policy.lets_judge_close(row.id),
+        )
+        return replace(assessed, row=assessed.row.model_copy(update=found)), question
+
+    @property
+    def _rulings(self) -> list[Ruling]:
+        return self.folder.rulings if self.folder else []
+
+    def _hearing(self, row: str, wants: list[Want], listed: list[Capture]) -> Hearing:
+        ask = next(clause.body for clause in self.contract.clauses if clause.heading.id == row)
+        assert isinstance(ask, Ask)
+        views, holdings = list(zip(wants, listed, strict=True)), self.captures.holdings
+        ready = [(w, holdings.counting(w.key)[0]) for w, each in views if each.state == "ready"]
+        missing = [want.request.says for want, each in views if each.state != "ready"]
+        shown = sorted((want.key, held.receipt.sha256) for want, held in ready)
+        basis = [self.revision, ask.ask, self.contract.intended_use, shown, sorted(missing)]
+        return Hearing(row, ask, fingerprint(basis), ready, missing)
+
+    def _advised(
+        self, row: Requirement, hearing: Hearing, outcome: Outcome, decided: bool
+    ) -> tuple[Outcome, dict[str, Any]]:
+        """The outcome once the judge is heard, and the row's `opinion` and `policy`."""
+        if self.judge is None or decided:
+            kept = advice_on(hearing.basis, self.folder.advice if self.folder else [])
+            counsel = Counsel([advice.opinion for advice in kept])
+        else:
+            counsel = self.judge(hearing, self.captures)
+        delegated = self.contract.policy.lets_judge_close(row.id)
+        disputed = objected(row.id, self._rulings)
+        applied = apply_policy(delegated, counsel.opinions, decided, disputed)
+        if counsel.unavailable is not None:
+            message = f"could not be put to the judge: {counsel.unavailable.rstrip('.')}"
+            outcome = Outcome([Observation(row.id, Status.ERROR, message, "no-judge")], inspected=0)
+        elif applied.closed:
+            outcome = answers.closed_by_policy(row, applied)
+        outcome.notes += counsel.notes
+        opinion = counsel.opinions[-1] if counsel.opinions else None
+        if opinion is not None:
+            views = [self.captures.recall(view) for view in opinion.views]
+            opinion = opinion.model_copy(update={"views": views})
+        return outcome, {"opinion": opinion, "policy": applied}

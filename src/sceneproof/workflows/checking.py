@@ -16,7 +16,7 @@ from sceneproof.acceptance.result import Requirement, Result, refusal
 from sceneproof.acceptance.review.approval import Standing, standing_of
 from sceneproof.acceptance.review.features import Survey
 from sceneproof.acceptance.review.folder import ReviewFolder
-from sceneproof.acceptance.review.records import Baseline, storable
+from sceneproof.acceptance.review.records import baseline_of, storable
 from sceneproof.acceptance.scope import scope_of
 from sceneproof.acceptance.verdict import decide
 from sceneproof.basics import wording
@@ -179,7 +179,7 @@ def _assess(
     baseline = None if earlier is None else compose(earlier, "baseline")
     scene = None if bundle.stage is None else Scene(bundle, bundle.stage)
     context = None if scene is None else Context(scene, baseline)
-    compared = earlier and Baseline(name=storable(earlier.path.name), revision=earlier.revision)
+    compared = None if earlier is None else baseline_of(earlier)
     assessed = runner.run(bundle, context, contract, progress, measuring=request.mode != "judge")
     survey = None if context is None or folder is None else Survey(context)
     scope, standing, review = None, Standing(), capturing.Review()

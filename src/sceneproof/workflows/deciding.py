@@ -7,6 +7,8 @@ from pathlib import Path
 
 from sceneproof.acceptance.contract import fingerprint
 from sceneproof.acceptance.declared import PREFIX
+from sceneproof.acceptance.result import AppliedPolicy, Opinion
+from sceneproof.acceptance.review import opinions
 from sceneproof.acceptance.review.folder import ReviewFolder
 from sceneproof.acceptance.review.holdings import Holdings
 from sceneproof.acceptance.review.records import (
@@ -35,12 +37,46 @@ class Decided:
     notes: list[str]
 
 
-def decide(row: str, answer: Answer, review: Path, by: str, note: str | None = None) -> Decided:
-    """It applies to the revision, the scope and the evidence of the folder's last check."""
+@dataclass(frozen=True)
+class OpenItem:
+    question: Question
+    opinion: Opinion | None
+    policy: AppliedPolicy
+
+
+def open_items(review: Path, row: str | None = None) -> tuple[LastCheck, list[OpenItem]]:
+    """What awaits a person in the last check, or the one row named, whatever its state."""
+    folder = ReviewFolder(review)
+    last, waiting = folder.last_check(), []
+    for question in last.questions if row is None else [_question(row, last)]:
+        given = [each.opinion for each in opinions.advice_on(question.basis, folder.advice)]
+        ruling = opinions.ruling_for(question, last, folder.rulings)
+        disputed = opinions.objected(question.id, folder.rulings)
+        applied = opinions.apply_policy(question.delegated, given, ruling is not None, disputed)
+        settled = applied.closed or (ruling is not None and ruling.answer != "more")
+        if row is not None or not (settled or question.blocked):
+            waiting.append(OpenItem(question, given[-1] if given else None, applied))
+    return last, waiting
+
+
+def decide(
+    row: str,
+    answer: Answer,
+    review: Path,
+    by: str,
+    note: str | None = None,
+    shown: LastCheck | None = None,
+) -> Decided:
+    """It applies to the revision, the scope and the evidence of the folder's last check.
+
+    `shown` is the check that the person was looking at.
+    """
     by = signature(by, "decides")
     folder = ReviewFolder(review)
     last = folder.last_check()
-    question = find_question(row, last)
+    if shown is not None and shown != last:
+        raise InputError("another check has run since this was shown. Run `decide` again.")
+    question = _question(row, last)
     asked = (key for each in last.questions for key in each.requests)
     holdings = Holdings.read(folder, last.revision, asked)
     if not holdings.bear_out(question.evidence, question.requests):
@@ -65,7 +101,7 @@ def decide(row: str, answer: Answer, review: Path, by: str, note: str | None = N
     return Decided(ruling, last.scene, notes)
 
 
-def find_question(row: str, last: LastCheck) -> Question:
+def _question(row: str, last: LastCheck) -> Question:
     questions = {question.id: question for question in last.questions}
     if row not in questions and row not in last.others and PREFIX + row in questions:
         row = PREFIX + row

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 from sceneproof.acceptance.contract import Contract, fingerprint
 from sceneproof.acceptance.declared import Item
@@ -142,7 +141,7 @@ def _answer(
         seen = undecided(row.id, "undecided", f"awaits a decision: {row.says}")
         outcome = Outcome([replace(seen, action=NextAction.REVIEW_FINDING)], inspected=0)
     outcome.notes += [*lapsed, *absent]
-    assessed = assess(row, partial(replace, outcome))
+    assessed = assess(row, lambda: outcome)
     found = {
         "decision": ruling and answers.decision_of(ruling),
         "opinion": given[-1] if given else None,
@@ -154,7 +153,7 @@ def _answer(
         requests={},
         evidence=[],
         caveats=absent,
-        status=assessed.row.status,
+        decided=ruling.time if ruling else None,
         basis=basis,
         delegated=not applied.needs_person,
         item=item,

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from sceneproof.acceptance.contract import fingerprint
 from sceneproof.acceptance.result import Capture, CaptureRequest
 from sceneproof.acceptance.review.folder import ReviewFolder
-from sceneproof.acceptance.review.holdings import Held, Holdings
+from sceneproof.acceptance.review.holdings import Held, Holdings, held_in
 from sceneproof.acceptance.review.plan import Want
 from sceneproof.acceptance.review.records import Receipt, Sighting
 from sceneproof.basics import wording
@@ -41,6 +41,7 @@ class Captures:
         self._sightings: dict[tuple[str, str | None], Sighting] = {}
         self._failures: dict[str, str] = {}
         self._placed: dict[Held, str] = {}
+        self._further: dict[str, Held] = {}
         self.holdings = Holdings()
 
     @property
@@ -93,6 +94,31 @@ class Captures:
             Capture.model_validate({"request": request, "state": state, "why": text, "seen": seen})
         ]
 
+    def further(self, want: Want) -> tuple[Capture, Held]:
+        """A picture that the judge asks for. `recall` puts it in the output folder."""
+        held = next(iter(self.holdings.counting(want.key)), None)
+        if held is None:
+            try:
+                held = self._keep(want, *self._studio.draw(want))
+            except Exception as error:
+                cause = diagnostics.cause(error)
+                raise InputError(f"{want.request.says} could not be drawn: {cause}.") from error
+        self._further[held.receipt.sha256] = held
+        capture = _capture(want.request, held, "ready", held.receipt.notes)
+        return capture, held
+
+    def recall(self, capture: Capture) -> Capture:
+        """A further picture, of this run or an earlier one, with its place in this run's output."""
+        held = self._further.get(capture.sha256 or "")
+        if held is None and self._folder is not None:
+            receipts = (each for each in self._folder.receipts if each.file == capture.kept)
+            held = next((held_in(self._folder, each) for each in receipts), None)
+        if held is None or held.fault:
+            return Capture(
+                request=capture.request, state="invalid", why="Its file is not as it was."
+            )
+        return self._holding(capture.request, held, "ready", held.receipt.notes)
+
     @cached_property
     def _studio(self) -> Studio:
         from sceneproof.acceptance.review.studio import Studio
@@ -131,14 +157,8 @@ class Captures:
         if self._reporting and held not in self._placed:
             stem = f"{len(self._placed) + 1:02}-{request.name[:_LONGEST_NAME]}"
             self._placed[held] = f"captures/{stem}{PurePosixPath(receipt.file).suffix}"
-        return Capture.model_validate({
-            "request": request,
-            "state": state,
-            "why": " ".join(why),
-            "file": self._placed.get(held),
-            "kept": receipt.file if held.kept else None,
-            **receipt.model_dump(include={"origin", "supplied_as", "by", "sha256"}),
-        })  # fmt: skip
+        capture = _capture(request, held, state, why)
+        return capture.model_copy(update={"file": self._placed.get(held)})
 
     def _stale(self, want: Want) -> str:
         """Why something that was handed in is owed again."""
@@ -149,6 +169,16 @@ class Captures:
             if receipt.name == want.request.name:
                 return f"{name} was for the request before it changed."
         return ""
+
+
+def _capture(request: CaptureRequest, held: Held, state: str, why: list[str]) -> Capture:
+    return Capture.model_validate({
+        "request": request,
+        "state": state,
+        "why": " ".join(why),
+        "kept": held.receipt.file if held.kept else None,
+        **held.receipt.model_dump(include={"origin", "supplied_as", "by", "sha256"}),
+    })  # fmt: skip
 
 
 def _void(held: Held) -> str:

@@ -2,13 +2,48 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, field
+
+from sceneproof.acceptance.contract import Ask, fingerprint
 from sceneproof.acceptance.result import AppliedPolicy, Opinion
-from sceneproof.acceptance.review.records import Advice, Ruling
+from sceneproof.acceptance.review.holdings import Held
+from sceneproof.acceptance.review.plan import Want
+from sceneproof.acceptance.review.records import Advice, LastCheck, Question, Ruling
 
 _FAVOURABLE = ("consistent", "routine")
 
 
-def advice_on(basis: str, kept: list[Advice]) -> list[Advice]:
+@dataclass(frozen=True)
+class Hearing:
+    """One `ask`, as it comes before the judge."""
+
+    id: str
+    ask: Ask
+    basis: str
+    ready: list[tuple[Want, Held]]
+    missing: list[str]
+
+
+@dataclass(frozen=True)
+class Counsel:
+    opinions: list[Opinion] = field(default_factory=list)
+    """On the present evidence, oldest first."""
+    notes: list[str] = field(default_factory=list)
+    unavailable: str | None = None
+    """Why no call could even be tried."""
+
+
+def ruling_for(question: Question, last: LastCheck, rulings: list[Ruling]) -> Ruling | None:
+    """The decision in force on a question of the last check, be it made since."""
+    made = [each for each in rulings if (each.id, each.revision) == (question.id, last.revision)]
+    if made and made[-1].time == question.decided:
+        return made[-1]
+    said = fingerprint(question.item.meaning) if question.item else None
+    now = (last.scope, question.evidence, said)
+    return next((r for r in made[-1:] if (r.scope, r.evidence, r.wording) == now), None)
+
+
+def advice_on(basis: str | None, kept: list[Advice]) -> list[Advice]:
     """Oldest first."""
     return [advice for advice in kept if advice.basis == basis]
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from sceneproof.acceptance.contract import Ask, Contract, Evidence, Shot, fingerprint
 from sceneproof.acceptance.result import CaptureRequest
 from sceneproof.basics import wording
+from sceneproof.basics.errors import InputError
 from sceneproof.checks.base import missing_from
 from sceneproof.checks.context import Context, Job
 from sceneproof.checks.outcome import Observation, failed
@@ -77,6 +78,15 @@ def make_plan(contract: Contract, context: Context) -> Plan:
                 _add(plan, row, words, shot, body, context)
     plan.pictures = len(pictures)
     return plan
+
+
+def further_want(name: str, ask: Ask, context: Context) -> Want:
+    """A picture that no requirement asks for. Raises InputError if the scene cannot give it."""
+    plan = Plan(budget=1, wants={name: []})
+    _add(plan, name, [name], ask.shots[0], ask, context)
+    for fault in plan.faults.get(name, ()):
+        raise InputError(f"{fault.subject} {fault.message}.")
+    return plan.wants[name][0]
 
 
 def _key(shot: Shot, ask: Ask) -> str:

@@ -1,6 +1,6 @@
 """The files of a review folder. Every later version has to read them."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
@@ -8,7 +8,9 @@ from sceneproof.acceptance.declared import Item
 from sceneproof.acceptance.policy import Risks
 from sceneproof.acceptance.result import CaptureRequest, Lens, Opinion
 from sceneproof.basics.errors import InputError
-from sceneproof.basics.statuses import Status
+
+if TYPE_CHECKING:
+    from sceneproof.scene.bundle import Bundle
 
 FORMAT = 1
 Answer = Literal["accept", "reject", "more"]
@@ -157,7 +159,10 @@ class Question(_Part):
     caveats: list[str]
     blocked: str | None = None
     """Why no decision can close it."""
-    status: Status = Status.UNKNOWN
+    decided: AwareDatetime | None = None
+    """The time of the decision that was in force."""
+    files: list[str] = Field(default_factory=list)
+    """What there is to look at, from the review folder."""
     basis: str | None = None
     """Of the opinions that bear on it."""
     delegated: bool = False
@@ -186,6 +191,10 @@ class LastCheck(Record):
     requirements: list[str] = Field(default_factory=list)
     """Each of the contract's, as a sentence."""
     risks: Risks = Risks()
+
+
+def baseline_of(bundle: "Bundle") -> Baseline:
+    return Baseline(name=storable(bundle.path.name), revision=bundle.revision)
 
 
 def signature(by: str, does: str) -> str:
