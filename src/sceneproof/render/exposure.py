@@ -28,8 +28,7 @@ class Studio:
     ground: float | None = None
     """The height of a plane that only takes shadows."""
     backdrop: tuple[float, float, float] = BACKDROP
-    slant: float = 1.0
-    """Of the sun. At 0 it stands overhead."""
+    shadows: bool = True
 
 
 class Exposure(NamedTuple):
@@ -45,6 +44,7 @@ def expose(
     tracer: Tracer, camera: Camera, roles: Array, studio: Studio, quality: Quality = "normal"
 ) -> Exposure:
     sky_rays, edge_rays, everywhere = _QUALITIES[quality]
+    sky_rays *= studio.shadows
     sheer = bool((roles == tracing.SHEER).any())
     rig = _rig(camera, studio)
     rig[shading.BACKDROP] = studio.backdrop
@@ -88,9 +88,7 @@ def _rig(camera: Camera, studio: Studio) -> Floats:
     from_below = forward @ up > 0.5
     # The sun stands over the viewer's left shoulder, so that whatever is looked at is lit.
     above = -up if from_below else up
-    sun = 0.95 * above + studio.slant * (
-        0.55 * np.cross(right, above) - 0.32 * right - 0.1 * forward
-    )
+    sun = 0.95 * above - 0.32 * right + 0.55 * np.cross(right, above) - 0.1 * forward
     rig[shading.SUN], rig[shading.UP] = sun / np.linalg.norm(sun), above
     level = studio.ground
     grounded = level is not None and not from_below and camera.position @ up > level

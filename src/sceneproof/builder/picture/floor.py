@@ -21,13 +21,14 @@ QUADS = np.array(
 )
 """The sides of a box, by its `corners`."""
 _THICKNESS = 0.05
-_MARGIN = 0.5
+_MARGIN = 0.6
 
 
 def floor_box(state: State, solids: Mapping[str, Solid]) -> Floats:
     """To the outside of the walls; or to whole metres, where anything stands in the open."""
-    box = union(np.array([EMPTY_BOX, *(solid.box for solid in solids.values())]))
-    around = np.array([np.floor(box[0] - _MARGIN), np.ceil(box[1] + _MARGIN)])
+    boxes = [solid.box + np.array([[-_MARGIN], [_MARGIN]]) for solid in solids.values()]
+    low, high = union(np.array([EMPTY_BOX, *boxes]))
+    around = np.array([np.floor(low), np.ceil(high)])
     if state.walls:
         walls = union(np.array([solids[name].box for name in state.walls]))
         places = np.array([solid.center[:2] for solid in solids.values()])

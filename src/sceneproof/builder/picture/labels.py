@@ -14,12 +14,13 @@ from sceneproof.geometry.arrays import Flags, Floats
 _CELL = 2
 """Pixels along the side of a cell in which objects are counted."""
 _WIDEST = 230
-_LEAST_CELLS = 3
+_LEAST_CELLS, _LEAST_FOR_DOT = 3, 40
 _GAPS = np.array([7, 14, 24, 36, 52, 72, 98, 130, 170, 220.0])
 _TURNS = np.radians(90 + np.arange(24) * 15)
 _HEADINGS = np.column_stack((np.cos(_TURNS), -np.sin(_TURNS)))
 # Costs are in pixels of the line from a name to its object.
-_COVERING, _ON_ANOTHER, _CROSSING, _ON_ITSELF = 1500.0, 25.0, 150.0, -15.0
+_COVERING, _ON_ANOTHER, _ON_ITSELF = 1500.0, 25.0, -15.0
+_CROSSING, _ON_A_MARK = 150.0, 30.0
 
 
 class Labels:
@@ -33,6 +34,8 @@ class Labels:
         self._worth = _sums((is_object / np.maximum(np.roll(areas, -1), 1))[nearest])
         self._filled = _sums(is_object[nearest])
         self._lines: list[Floats] = []
+        self._dots: list[Floats] = []
+        self._marks = np.array(pen.taken).reshape(-1, 4)
         self._tags: list[tuple[Floats, str]] = []
         self.boxes: dict[str, Floats] = {}
         """Of the names that were given a place."""
@@ -54,15 +57,24 @@ class Labels:
                 self._pen.taken.append(boxes[best])
                 self._tags.append((boxes[best], text))
                 if (ends[best] != point).any():
-                    self._lines.append(np.array([point, ends[best]]))
+                    self._lead(point, ends[best], int(own.sum()))
 
     def draw(self) -> None:
         for line in self._lines:
             self._pen.line(line, INK, 1.0, halo=True)
-            self._pen.dot(line[0], INK, 1.9)
+        for point in self._dots:
+            self._pen.dot(point, INK, 1.9)
         for box, text in self._tags:
             self._pen.box(box, WHITE, GREY)
             self._pen.text((box[:2] + box[2:]) / 2, text)
+
+    def _lead(self, point: Floats, end: Floats, cells: int) -> None:
+        """A dot would cover a small object, so there the line stops at its edge."""
+        if cells > _LEAST_FOR_DOT:
+            self._dots.append(point)
+        else:
+            point = point + (end - point) / np.linalg.norm(end - point) * cells**0.5 * _CELL / 2
+        self._lines.append(np.array([point, end]))
 
     def _spot(self, name: str) -> tuple[Floats, Flags] | None:
         """A pixel well inside what is seen of the object, and all its cells."""
@@ -105,7 +117,7 @@ class Labels:
         lines = np.array(self._lines).reshape(-1, 2, 2)
         crossings = _cross(leaders, lines).sum(axis=1) + _pierce(leaders, tags).sum(axis=1)
         crossings += _pierce(lines, boxes).sum(axis=0)
-        costs += _CROSSING * crossings
+        costs += _CROSSING * crossings + _ON_A_MARK * _pierce(leaders, self._marks).sum(axis=1)
         return costs
 
 

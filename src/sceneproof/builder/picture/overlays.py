@@ -21,6 +21,8 @@ _FEW = 12
 _MOST_NAMES = 40
 _NEAR, _FAIR = 75.0, 200.0
 """The most that a label may cost where it is not needed, and where there is another picture."""
+_LARGE = 150
+"""The pixels with which an object is better named in the plan."""
 _LEAST_FOR_ARROW = 14
 
 
@@ -63,16 +65,13 @@ def _name(state: State, objects: list[str], shots: Sequence[Shot], labels: list[
     clearest = {state.items[n].kind: n for n in sorted(objects, key=shots[0].pixels.__getitem__)}
     add(0, [name for name in state.view.focus if name in state.items and name in objects])
     add(0, [*clearest.values()], _FAIR)
-    for at, dearest in (
-        (-1, _NEAR),
-        (0, _NEAR),
-        (-1, _FAIR),
-        (0, _FAIR),
-        (0, np.inf),
-        (-1, np.inf),
-    ):
-        add(at, unnamed(), dearest)
-    add(-1, objects, _FAIR if len(objects) <= _FEW else _NEAR)
+    large = [name for name in objects if shots[-1].pixels[name] >= _LARGE]
+    add(-1, large, _NEAR)
+    for dearest in (_NEAR, _FAIR, np.inf):
+        add(0, unnamed(), dearest)
+        add(-1, unnamed(), dearest)
+    if len(objects) <= _FEW:
+        add(-1, objects, _FAIR)
     if len(objects) <= _FEW or state.view.focus:
         add(0, objects, _FAIR if len(objects) <= _FEW else _NEAR)
 

@@ -10,18 +10,16 @@ from functools import cache
 import numpy as np
 from PIL import Image
 
-from sceneproof.builder import names
 from sceneproof.builder.assets import Material
 from sceneproof.builder.library import Library
 from sceneproof.builder.picture import floor, plan, strip
+from sceneproof.builder.picture.layout import HEIGHT, SIZE, STRIP, WIDTH, draw_headings, panes_for
 from sceneproof.builder.picture.models import Kit, Model, Workshop
 from sceneproof.builder.picture.overlays import annotate
-from sceneproof.builder.picture.pen import FRONT, GREY, INK, WHITE, Pen, shortened
+from sceneproof.builder.picture.pen import WHITE, Pen
 from sceneproof.builder.picture.scenery import Placed, Scenery
 from sceneproof.builder.picture.sight import Hidden, sight_of
 from sceneproof.builder.picture.viewpoints import (
-    USUAL_SIZE,
-    VIEWS,
     camera_for,
     cut_away,
     solids_of,
@@ -31,13 +29,12 @@ from sceneproof.builder.state import FLOOR, State, Switch, View
 from sceneproof.render.camera import Size
 from sceneproof.render.exposure import Studio
 
-__all__ = ["SIZE", "Hidden", "Painter", "Picture"]
+__all__ = ["Hidden", "Painter", "Picture"]
 
-SIZE = WIDTH, HEIGHT = 1280, 900
-_HEADER, _GAP = 48, 4
-_STRIP = HEIGHT - _HEADER - USUAL_SIZE[1]
+_BETWEEN_KINDS = 12
 _STUDIO = Studio(backdrop=(0.6, 0.69, 0.81))
-_CODE_BOX = (255, 226, 60)
+_PLAN_STUDIO = replace(_STUDIO, shadows=False)
+"""In a plan, a shadow looks like a footprint."""
 
 
 @dataclass(frozen=True)
@@ -66,22 +63,22 @@ class Painter:
         overlays, solids = "overlays" not in without, solids_of(state, self._library)
         exhibits = [] if "staging" in without else strip.exhibits_of(state, {*fresh})
         kit, scenery = self._scenery(state, solids, ruled=overlays)
-        height = HEIGHT - _HEADER - (_STRIP if exhibits else 0)
-        width = WIDTH if "plan" in without else USUAL_SIZE[0]
-        camera = camera_for(state.view, solids, (width, height))
+        panes = panes_for(plan.bounds_of(solids), "plan" not in without, bool(exhibits))
+        camera = camera_for(state.view, solids, panes[0].size)
         shots = [scenery.shoot(camera, _STUDIO, cut_away(state, camera.position))]
-        if "plan" not in without:
-            camera = plan.plan_camera(solids, (WIDTH - width - _GAP, height))
-            shots.append(scenery.shoot(camera, replace(_STUDIO, slant=0.1), state.walls))
+        for pane in panes[1:]:
+            camera = plan.plan_camera(solids, pane.size)
+            shots.append(scenery.shoot(camera, _PLAN_STUDIO, state.walls))
+            plan.draw_edges(shots[1])
             if state.room is not None and not overlays:
                 plan.draw_walls(Pen(shots[1].image), camera, state.room, named=False)
         shown, hidden = sight_of(state, solids, scenery, shots)
         if overlays:
             annotate(state, solids, scenery, shots)
         pen = Pen(Image.new("RGB", SIZE, WHITE))
-        for left, shot in zip((0, width + _GAP), shots, strict=False):
-            pen.image.paste(shot.image, (left, _HEADER))
-        _header(pen, code, state.view, width, overlays)
+        for pane, shot in zip(panes, shots, strict=True):
+            pen.image.paste(shot.image, pane.corner)
+        draw_headings(pen, panes, code, state.view, overlays)
         self._strip(pen, kit, exhibits, overlays)
         shown.update(name for each in exhibits for name in each.objects)
         hidden = {name: why for name, why in hidden.items() if name not in shown}
@@ -120,8 +117,8 @@ class Painter:
     def _strip(self, pen: Pen, kit: Kit, exhibits: list[strip.Exhibit], overlays: bool) -> None:
         earlier, self._sides = self._sides, {}
         for number, exhibit in enumerate(exhibits):
-            item, pitch = exhibit.item, (WIDTH + 3 * _GAP) // len(exhibits)
-            solid, size = self._library.solid(item), (pitch - 3 * _GAP, _STRIP - strip.TITLE)
+            item, pitch = exhibit.item, (WIDTH + _BETWEEN_KINDS) // len(exhibits)
+            solid, size = self._library.solid(item), (pitch - _BETWEEN_KINDS, STRIP - strip.TITLE)
             key = item.asset, item.scale, size, overlays
             if (sides := earlier.get(key)) is None:
                 alone = Scenery(kit, {item.kind: (self._models(item.asset), solid.matrix)})
@@ -129,37 +126,7 @@ class Painter:
                 sides = strip.draw_sides(alone, solid, size, studio, overlays)
             self._sides[key] = sides
             pen.image.paste(sides, (number * pitch, HEIGHT - size[1]))
-            strip.draw_title(pen, number * pitch, HEIGHT - _STRIP, size[0], exhibit, solid)
-
-
-def _header(pen: Pen, code: str | None, view: View, width: int, overlays: bool) -> None:
-    middle = _HEADER / 2
-    if code is not None:
-        pen.box((0, 0, 252, _HEADER - 3), _CODE_BOX)
-        pen.text((8, middle), "look code", INK, 26, (0, 0.5))
-        pen.text((192, middle - 1), code, INK, 42)
-    pen.text((width - 4, middle + 8), shortened(_described(view), 460), GREY, anchor=(1, 0.5))
-    if width < WIDTH:
-        pen.text((width + plan.RULERS[0], middle + 8), "plan, from above", GREY, anchor=(0, 0.5))
-    if width < WIDTH and overlays:
-        pen.arrow(np.array([WIDTH - 170, middle + 8]), np.array([WIDTH - 140, middle + 8]), FRONT)
-        pen.text((WIDTH - 136, middle + 8), "an object's front", GREY, anchor=(0, 0.5))
-
-
-def _described(view: View) -> str:
-    angles = view.azimuth, view.elevation
-    sides = [name for name, each in VIEWS.items() if each == angles]
-    words = [
-        f"camera: {sides[0]}"
-        if sides
-        else "camera: azimuth {:.0f}, elevation {:.0f}".format(*angles)
-    ]
-    if view.focus:
-        more = f" and {len(view.focus) - 1} more" if view.focus[1:] else ""
-        words.append(f"on {names.label(view.focus[0])}{more}")
-    return ", ".join(
-        words + [f"zoom {view.zoom:.3g}"] * (view.zoom != 1) + ["moved"] * any(view.shift)
-    )
+            strip.draw_title(pen, number * pitch, HEIGHT - STRIP, size[0], exhibit, solid)
 
 
 @cache

@@ -6,8 +6,10 @@ import math
 from collections.abc import Mapping
 
 import numpy as np
+from PIL import Image
 
 from sceneproof.builder.picture.pen import FRONT, GREY, INK, WHITE, Color, Pen
+from sceneproof.builder.picture.scenery import Shot
 from sceneproof.builder.picture.viewpoints import EMPTY_BOX, axes_of
 from sceneproof.builder.space.solids import Solid
 from sceneproof.builder.state import INWARDS, Room
@@ -37,6 +39,19 @@ def plan_camera(solids: Mapping[str, Solid], size: Size) -> Camera:
     x, y = np.array(size) * pixel / 2
     position = np.append(box.mean(axis=0)[:2] - rulers * pixel / 2, max(box[1, 2], 0) + 1)
     return Camera(position, axes_of(0, 90), (-x, x, -y, y), size, orthographic=True)
+
+
+def draw_edges(shot: Shot) -> None:
+    """Lines where the height jumps: from above, a chair's back has the colour of its seat."""
+    depth = np.minimum(shot.depth, 1e9, dtype=np.float32)
+    owners, least = shot.layers[0], 3 * shot.camera.pixel_at(0)
+    edges = np.zeros(depth.shape, dtype=bool)
+    for a, b in ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])):
+        drop = depth[a] - depth[b]
+        steep = (np.abs(drop) > least) | (owners[a] != owners[b])
+        edges[a] |= steep & (drop > 0)  # On the lower side, so that small things keep their colour.
+        edges[b] |= steep & (drop <= 0)
+    shot.image.paste(INK, mask=Image.fromarray(edges * np.uint8(110)))
 
 
 def draw_walls(pen: Pen, camera: Camera, room: Room, named: bool) -> None:

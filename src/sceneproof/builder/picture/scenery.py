@@ -30,6 +30,7 @@ class Shot:
     image: Image.Image
     layers: tuple[Ints, Ints]
     """The number of the object at each pixel, or -1: the nearest, then the one behind glass."""
+    depth: Floats
     pixels: dict[str, int]
     """How many show each object."""
     cut: Collection[str]
@@ -74,7 +75,8 @@ class Scenery(Tracer):
         seen = np.concatenate((nearest.ravel(), solid[solid != nearest]))
         counts = np.bincount(seen + 1, minlength=len(self.names) + 1)[1:].tolist()
         pixels = dict(zip(self.names, counts, strict=True))
-        return Shot(camera, Image.fromarray(buffers.color), (nearest, solid), pixels, cut)
+        image = Image.fromarray(buffers.color)
+        return Shot(camera, image, (nearest, solid), buffers.depth, pixels, cut)
 
     def glimpse(self, name: str, camera: Camera, cut: Collection[str], rays: int) -> Glimpse:
         """Through every pixel around the object, or through `rays` of them if they are more."""

@@ -62,7 +62,9 @@ def _floor(mesh: Mesh) -> str:
     if mesh.uvs is not None:
         paint = f'texCoord2f[] primvars:st = {_listed(mesh.uvs)} (interpolation = "faceVarying")'
     return f"""def Mesh "Floor" (
-        prepend apiSchemas = ["MaterialBindingAPI", "PhysicsCollisionAPI", "PhysicsMeshCollisionAPI"]
+        prepend apiSchemas = [
+            "MaterialBindingAPI", "PhysicsCollisionAPI", "PhysicsMeshCollisionAPI"
+        ]
     ) {{
         float3[] extent = {_listed(mesh.box)}
         int[] faceVertexCounts = {[3] * len(mesh.triangles)}
