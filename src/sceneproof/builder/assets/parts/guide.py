@@ -1,9 +1,93 @@
 """The language, as a model is told it."""
 
-from typing import Any
+import json
+from typing import Annotated, Any
 
-Parts = list[dict[str, Any]]
+from pydantic import WithJsonSchema
+
+from sceneproof.builder.assets.parts.anchors import SIDES
+from sceneproof.builder.assets.parts.building import GROUPS
+from sceneproof.builder.assets.parts.limits import MOST_PARTS, MOST_TRIANGLES
+from sceneproof.builder.assets.parts.looks import MATERIALS
+from sceneproof.builder.assets.parts.shapes import SHAPES
+from sceneproof.builder.assets.textures import KINDS
+
+_PART = {
+    "type": "object",
+    "description": "One shape. The guide gives the keys for its size, position, copies and look.",
+    "properties": {
+        "shape": {"type": "string", "enum": [*SHAPES, *GROUPS]},
+        "name": {"type": "string"},
+        "size": {"description": "[x, y, z] in metres"},
+        "at": {"description": "Its centre, [x, y, z]"},
+        "color": {"description": "A name or #rrggbb"},
+    },
+    "additionalProperties": True,
+}
+# Only `build_parts` judges a part, since its messages name the fix.
+Parts = Annotated[list[Any], WithJsonSchema({"type": "array", "items": _PART, "minItems": 1})]
+
+_EXAMPLES = {
+    "A stool": """[
+{"shape":"cylinder","name":"seat","radius":0.17,"height":0.04,"round":0.012,"at":[0,0,0.45],"texture":"oak"},
+{"shape":"cylinder","name":"leg","radius":0.012,"top_radius":0.018,"from":[0.18,0,0],"to":[0.1,0,0.44],"color":"black","repeat":{"count":3,"around":"z"}}]""",
+    "A mug": """[{"name":"mug","color":"teal","roughness":0.2,"parts":[
+{"shape":"cylinder","name":"cup","radius":0.04,"height":0.1,"wall":0.004,"at":[0,0,0.05]},
+{"shape":"tube","radius":0.005,"path":[[0.038,0,0.08],[0.068,0,0.072],[0.066,0,0.035],[0.038,0,0.022]]},
+{"shape":"text","text":"TEA","height":0.02,"at":"cup.front","bend":0.04,"color":"white"}]}]""",
+    "A fern": """[{"shape":"lathe","profile":[[0.06,0],[0.09,0.12]],"color":"terracotta"},
+{"color":"leaf","repeat":{"count":7,"around":"z"},"parts":[
+{"shape":"tube","name":"stem","radius":[0.004,0.001],"path":[[0,0,0.1],[0.1,0,0.32],[0.3,0,0.36]]},
+{"shape":"tube","path":[[0,0,0],[0.01,0.07,0.02]],"radius":[0.003,0.012,0],"flat":0.15,"repeat":{"count":10,"along":"stem","range":[0.3,1],"taper":0.4},"mirror":"y"}]}]""",
+}
+
+
+def examples() -> dict[str, Any]:
+    return {title: json.loads(text) for title, text in _EXAMPLES.items()}
 
 
 def parts_guide() -> str:
-    return 'Parts: [{"shape": "box", "size": [0.6, 0.4, 0.3], "at": [0, 0, 0.15]}]'
+    shapes = "\n".join(f"- {name}: {shape.keys}" for name, shape in SHAPES.items())
+    drawn = ", ".join(name for name, shape in SHAPES.items() if shape.drawn)
+    shown = "\n".join(f"{title}: {text}" for title, text in _EXAMPLES.items())
+    return f"""\
+`parts` is a list of shapes that make ONE object, at its real size. Metres and degrees; Z is up, \
+the front is -Y, and it stands on z = 0. Parts may overlap, and each must touch another. The \
+simplest is {{"shape":"box","size":[0.6,0.4,0.3],"at":[0,0,0.15]}}. Round the edges and add the \
+details by which the thing is known. At most {MOST_PARTS} parts and {MOST_TRIANGLES:,} triangles.
+
+Shapes. Any takes size [x,y,z] in place of radius and height.
+{shapes}
+- group: parts, which inherit its look and move as one; blend (a radius) melts those of one \
+colour together, for animals and castings
+- hull: parts, wrapped in one convex skin
+In a smooth line, a point given twice is a sharp corner.
+
+Position
+- at: the centre; a list of points makes a copy at each. {drawn} and groups are drawn in \
+coordinates of their own, which at shifts (unless they have a size)
+- from, to: the ends of a cylinder, cone, capsule, lathe, extrude or box (with size \
+[width,thickness]). Prefer this to rotate for anything slanted
+- axis: x|y|z|-x|-y|-z, where its top points (a wheel: "x"); rotate [x,y,z], in that order, \
+about at (+x tips the top to the front); scale; offset [x,y,z]
+- bend: wraps it round an upright cylinder of that radius behind it (negative: in front)
+- name it, and any later point may be "name.side": {", ".join(SIDES)}, center, a mix like \
+"seat.top.front", or an end, "name.from" and "name.to". anchor: its own side that goes to at
+- on: "name" stands it on that part; snap: "name" moves it until they touch; embed: "name" \
+puts its centre on that surface (eyes, buttons)
+
+Then, in this order
+- cut: [parts] to subtract, in the same coordinates as the part (in a group: as its members)
+- repeat: {{count, step:[x,y,z]}} (count [nx,ny,nz] is a grid), {{count, around:"z", center, \
+arc}} (with step, a spiral) or {{count, along: a tube's name or points, range:[0,1], twist}} \
+(draw it at the origin, turned as at the path's start). Also taper (the last copy's scale) and \
+colors (in turn). A list of repeats applies each
+- mirror: "x", "y" or "xy" adds its image across the origin (four legs: "xy")
+
+Look
+- color: a name ("dark green", "walnut") or "#rrggbb"; metal, roughness, opacity: 0 to 1; \
+emission: a strength
+- material: {", ".join(MATERIALS)}
+- texture, tinted by color: {", ".join(KINDS)}, none; or {{kind, colors:[a,b], size}}
+
+{shown}"""

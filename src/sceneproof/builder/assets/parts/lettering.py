@@ -1,0 +1,87 @@
+"""Solid letters that stand upright and read from the front."""
+
+import unicodedata
+from functools import cache, lru_cache
+from typing import Any
+
+import numpy as np
+from manifold3d import CrossSection
+from PIL import Image, ImageDraw, ImageFont
+
+from sceneproof.builder.assets.parts.draft import Draft
+from sceneproof.builder.assets.parts.fields import shown
+from sceneproof.builder.assets.parts.limits import MOST_LETTERS, Mistake
+from sceneproof.builder.assets.parts.pieces import Form
+
+_EM = 320
+_WEIGHT = 5
+_NO_LETTER = "\uffff"
+
+
+def text(draft: Draft) -> Form:
+    fields = draft.fields
+    written = fields.take("text")
+    if type(written) in (int, float):
+        written = shown(written)
+    if not isinstance(written, str) or not written.strip() or len(written) > MOST_LETTERS:
+        raise Mistake(f'it needs "text" of 1 to {MOST_LETTERS} characters, not {shown(written)}')
+    lines = unicodedata.normalize("NFC", written).strip().splitlines()
+    rows = [_line(line).translate((0, -1.2 * _EM * row)) for row, line in enumerate(lines)]
+    section = CrossSection([outline for row in rows for outline in row.to_polygons()])
+    if section.is_empty():
+        raise Mistake(f"{shown(written)} has no letter that can be drawn")
+    left, low, right, high = section.bounds()
+    fields.alias("height", "font_size")
+    fields.alias("depth", "thickness")
+    fields.apart("size", "height", "depth")
+    if draft.size is not None:
+        # Letters keep their proportions, so they fit inside the size rather than fill it.
+        scale = min(draft.size[0] / (right - left), draft.size[2] / (high - low))
+        depth, draft.size = draft.size[1], None
+    else:
+        height = fields.length("height")
+        scale = height / -_fonts()[0].getbbox("H", anchor="ls", stroke_width=_WEIGHT)[1]
+        depth = fields.length("depth", height / 12)
+    solid = section.translate((-(left + right) / 2, -(low + high) / 2)).scale((scale, scale))
+    return Form(solid.extrude(depth).translate((0, 0, -depth / 2)).rotate((90, 0, 0)))
+
+
+def _line(line: str) -> Any:
+    outlines, pen = [], 0.0
+    for letter in line:
+        shapes, advance = _glyph(" " if letter.isspace() else letter)
+        outlines += [shape + np.array([pen, 0]) for shape in shapes]
+        pen += advance
+    return CrossSection(outlines).translate((-pen / 2, 0))
+
+
+@lru_cache(maxsize=512)
+def _glyph(letter: str) -> tuple[list[Any], float]:
+    """Its outlines, traced from a large picture of it, and its width."""
+    for font in _fonts():
+        ink = _ink(font, letter)
+        if letter == " " or not np.array_equal(ink, _ink(font, _NO_LETTER)):
+            break
+    else:
+        raise Mistake(f"the font has no {shown(letter)}. Use Latin letters, digits and signs")
+    rows, columns = np.nonzero(np.diff(ink, axis=1, prepend=False, append=False))
+    runs = zip(1.5 * _EM - rows[::2], columns[::2], columns[1::2], strict=True)
+    strips = [np.array([[a, y - 1], [b, y - 1], [b, y], [a, y]]) for y, a, b in runs]
+    traced = CrossSection(strips).translate((-_EM / 2, 0)).simplify(1.6)
+    return traced.to_polygons(), font.getlength(letter) + 2 * _WEIGHT
+
+
+def _ink(font: Any, letter: str) -> Any:
+    page = Image.new("L", (2 * _EM, 2 * _EM))
+    ImageDraw.Draw(page).text((_EM / 2, 1.5 * _EM), letter, 255, font, "ls", stroke_width=_WEIGHT)
+    return np.asarray(page) > 127
+
+
+@cache
+def _fonts() -> list[Any]:
+    """Pillow's own, which is the same everywhere, then a wider one if the system has it."""
+    own = ImageFont.load_default(_EM)
+    try:
+        return [own, ImageFont.truetype("DejaVuSans.ttf", round(_EM * 0.94))]
+    except OSError:
+        return [own]

@@ -1,0 +1,48 @@
+"""Bounds on a build, so that no input takes long or fills the memory."""
+
+from collections import Counter
+
+SHORTEST, LONGEST = 1e-4, 1e4
+"""Metres."""
+MOST_TRIANGLES = 60_000
+MOST_PARTS = 400
+MOST_COPIES = 4000
+MOST_POINTS = 200
+MOST_LETTERS = 200
+DEEPEST = 8
+DETAILS = (1.0, 0.6, 0.35)
+"""Curves are made coarser, in these steps, until the object fits the budget."""
+
+_ALLOWANCES = {
+    "parts": (MOST_PARTS, f"there are over {MOST_PARTS} parts. Use repeat and mirror"),
+    "copies": (10 * MOST_COPIES, "there are too many copies. Lower the counts"),
+    "made": (3 * MOST_TRIANGLES, "the shapes have too many triangles. Use fewer, or simpler ones"),
+    "cut": (3 * MOST_TRIANGLES, "the cuts are too intricate. Use fewer, or cut before repeating"),
+    "crossings": (800, "too many cutters overlap each other. Use fewer"),
+    "blend": (3_000_000, "too much is blended. Blend fewer parts"),
+    "snap": (10 * MOST_TRIANGLES, "too much is snapped. Give positions instead"),
+}
+
+
+class Mistake(Exception):
+    """What is wrong with the part being read, and the fix."""
+
+
+class TooFine(Mistake):
+    """It may fit with coarser curves."""
+
+
+class Budget:
+    def __init__(self, detail: float) -> None:
+        self.detail = detail
+        self._spent: Counter[str] = Counter()
+
+    def spend(self, what: str, amount: int) -> None:
+        most, complaint = _ALLOWANCES[what]
+        self._spent[what] += amount
+        if self._spent[what] > most:
+            raise (TooFine if what in ("made", "cut") else Mistake)(complaint)
+
+    def sides(self, radius: float, least: int = 12, most: int = 48) -> int:
+        """For a circle. A multiple of four, so that its box is exact."""
+        return 4 * round(max(least, min(110 * radius**0.4, most) * self.detail) / 4)

@@ -1,0 +1,110 @@
+"""Pieces as meshes, with normals and texture coordinates. A part's copies are one mesh."""
+
+import numpy as np
+
+from sceneproof.basics.errors import InputError
+from sceneproof.builder.assets.asset import Mesh, unit
+from sceneproof.builder.assets.normals import corner_normals
+from sceneproof.builder.assets.parts.looks import Look
+from sceneproof.builder.assets.parts.pieces import Piece
+from sceneproof.builder.assets.textures import KINDS
+from sceneproof.geometry.arrays import Floats, Ints
+from sceneproof.geometry.boxes import transform
+from sceneproof.geometry.topology import area_vectors
+
+_MOST_IMAGES = 32
+_GRAINED = {"wood", "planks", "bark", "brushed"}
+_THINNEST = 4e-7
+"""As a share of its length: four times the height under which a triangle has no area."""
+
+
+def meshes_of(pieces: list[Piece]) -> tuple[Mesh, ...]:
+    alike: dict[tuple[str, Look], list[Piece]] = {}
+    for piece in pieces:
+        alike.setdefault((piece.name, piece.look), []).append(piece)
+    images = {(look.texture, look.color, look.second) for _, look in alike if look.texture}
+    if len(images) > _MOST_IMAGES:
+        raise InputError(f"the parts have over {_MOST_IMAGES} textures. Use fewer colours of them.")
+    return tuple(_mesh(name, look, members) for (name, look), members in alike.items())
+
+
+def _mesh(name: str, look: Look, pieces: list[Piece]) -> Mesh:
+    points, triangles, normals, uvs, count = [], [], [], [], 0
+    for piece in pieces:
+        own, faces = piece.form.arrays
+        places = _distinct(own, piece.places)
+        linear = places[:, :3, :3]
+        flipped = (np.linalg.det(linear) < 0)[:, None, None]
+        points.append(transform(own, places).reshape(-1, 3))
+        starts = count + len(own) * np.arange(len(places))[:, None, None]
+        triangles.append((np.where(flipped, faces[:, ::-1], faces) + starts).reshape(-1, 3))
+        count += len(own) * len(places)
+        smooth = corner_normals(own, faces, piece.form.crease)
+        smooth = np.where(flipped[..., None], smooth[:, ::-1], smooth).reshape(len(places), -1, 3)
+        normals.append(unit(smooth @ np.linalg.inv(linear).swapaxes(1, 2)).reshape(-1, 3, 3))
+        if look.texture:
+            flat = _uvs(piece, look.metres or KINDS[look.texture].metres)
+            flat = np.where(flipped[..., None], flat[:, ::-1], flat)
+            if look.texture in _GRAINED:
+                flat += np.arange(len(places))[:, None, None, None] * 0.37 % 1
+            uvs.append(flat.reshape(-1, 3, 2))
+    joined = np.vstack(triangles).astype(np.int32)
+    stored = _with_areas(np.vstack(points), joined)
+    mapping = np.vstack(uvs) if uvs else None
+    return Mesh(name, stored, joined, np.vstack(normals), mapping, look.material())
+
+
+def _distinct(points: Floats, places: Floats) -> Floats:
+    """Without copies that land on an earlier one, as a centred part's mirror image does."""
+    if len(places) == 1:
+        return places
+    moved = transform(points, places)
+    middles = moved.mean(axis=1, keepdims=True)
+    spread = ((moved - middles).swapaxes(1, 2) @ (moved - middles)).reshape(-1, 9)
+    size = np.ptp(points, axis=0).max()
+    traits = np.hstack([middles[:, 0] / size, spread / len(points) / size**2]).round(6) + 0.0
+    boxes = (np.hstack([moved.min(axis=1), moved.max(axis=1)]) / size).round(6) + 0.0
+    return places[np.sort(np.unique(np.hstack([traits, boxes]), axis=0, return_index=True)[1])]
+
+
+def _uvs(piece: Piece, metres: float) -> Floats:
+    """Each face takes the texture from the side that it faces. Grain runs along the part."""
+    points, triangles = piece.form.arrays
+    points = points * np.linalg.norm(piece.places[0, :3, :3], axis=1)
+    corners, size = points[triangles], np.ptp(points, axis=0)
+    facing = abs(area_vectors(corners)).argmax(axis=1)
+    axes = np.array([[1, 2], [0, 2], [0, 1]])
+    grained = piece.look.texture in _GRAINED
+    if grained:
+        axes = np.where((size[axes[:, 1]] > size[axes[:, 0]])[:, None], axes[:, ::-1], axes)
+    uvs = np.take_along_axis(corners - points.min(axis=0), axes[facing][:, None], axis=2) / metres
+    if piece.form.turned:
+        middles = corners.mean(axis=1, keepdims=True)
+        heading = np.arctan2(middles[..., 1], middles[..., 0])
+        turns = (np.arctan2(corners[..., 1], corners[..., 0]) - heading) / (2 * np.pi)
+        on_axis = np.hypot(corners[..., 0], corners[..., 1]) < 1e-9
+        turns = np.where(on_axis, 0, (turns + 0.5) % 1 - 0.5) + heading / (2 * np.pi)
+        girth = np.pi * size[:2].max() / metres
+        around = np.stack([turns * (round(girth) or girth), corners[..., 2] / metres], axis=2)
+        around = around[..., ::-1] if grained and size[2] > size[0] / 2 else around
+        is_side = abs(unit(area_vectors(corners))[:, 2]) < (0.8 if grained else 0.99)
+        uvs = np.where(is_side[:, None, None], around, uvs)
+    return np.asarray(uvs)
+
+
+def _with_areas(points: Floats, triangles: Ints) -> Floats:
+    """Corners of slivers moved by microns, until single precision leaves each an area.
+
+    Removing the slivers instead would open the surface.
+    """
+    random = np.random.default_rng(0)
+    for attempt in range(12):
+        corners = points.astype(np.float32).astype(np.float64)[triangles]
+        longest = ((corners - corners[:, [1, 2, 0]]) ** 2).sum(axis=2).max(axis=1)
+        flat = 2 * np.linalg.norm(area_vectors(corners), axis=1) <= _THINNEST * longest
+        if not flat.any():
+            break
+        loose = np.unique(triangles[flat])
+        reach = abs(points).max() * _THINNEST * 1.5**attempt
+        points[loose] += random.uniform(-reach, reach, (len(loose), 3))
+    return points
