@@ -49,7 +49,8 @@ class Ring:
         if (trouble := self._tried(radius, keep=True)) is None:
             return radius
         steps = np.arange(1, _STEPS + 1) * self._depth / _STEPS
-        for other in (radius + np.column_stack((steps, -steps))).ravel().tolist():
+        shifts = np.append(np.column_stack((steps, -steps)), self._depth + steps * 6)
+        for other in (radius + shifts).round(3).tolist():
             if other > 0 and self._tried(other, keep=not exact) is None:
                 if not exact:
                     return other

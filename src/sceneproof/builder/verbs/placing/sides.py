@@ -133,9 +133,10 @@ class Side:
         choosy: bool,
     ) -> list[Load] | str:
         """Puts them down, or says why not. If `choosy`, doors and windows are kept clear."""
-        trouble = ""
+        trouble, before = "", self.yard.solids
         for place in places:
             done: list[Load] = []
+            self.yard.solids = dict(before)
             for load, offset in zip(loads, offsets, strict=True):
                 start = self._before(load, place + offset)
                 if choosy and self.covered(start):
@@ -144,10 +145,12 @@ class Side:
                     trouble = trouble or f"at {self.words}, {load.name} {found}"
                     break
                 done.append(found)
+                self.yard.solids |= found.members
             else:
                 for load in done:
                     self.yard.put(load, load.lead.item.holder, load.lead.item.hold)
                 return done
+        self.yard.solids = before
         return trouble
 
     def _before(self, load: Load, along: float) -> Load:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 import numpy as np
 
 from sceneproof.basics import wording
 from sceneproof.builder.names import ActionError
-from sceneproof.builder.space.contact import HAIR, OVERLAP, over
+from sceneproof.builder.space.contact import HAIR, OVERLAP, TOUCHING, over
 from sceneproof.builder.space.loads import Load
+from sceneproof.builder.space.solids import UP
 from sceneproof.builder.space.surfaces import Level, Surfaces
 from sceneproof.builder.verbs.placing.ground import (
     bulk,
@@ -19,8 +20,9 @@ from sceneproof.builder.verbs.placing.ground import (
 )
 from sceneproof.builder.verbs.placing.yard import Landing, Yard, metres
 from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.boxes import box_gaps
 
-_TRIES = 10
+_TRIES = 8
 _GIVE = 0.03
 """How far from a level's height a cushion or a dish may hold something."""
 
@@ -47,17 +49,23 @@ class Top:
         ranked = sorted(levels, key=lambda level: (level is not main, -level.height))
         self.levels = [levels[shelf - 1]] if shelf else ranked
         """The first is tried first."""
+        self._filled: set[Hashable] = set()
+        """Levels where a search found no room for a shape, and need not search for its copies."""
         self._open = not self.levels or self.levels[0].open_area > self.levels[0].cells.sum() / 2
 
     def free(self, load: Load, near: Floats | None = None, packed: bool = False) -> Landing | None:
         """On a surface itself: near its middle, near a place, or `packed` from one corner."""
         whole, foot = load.outline(self.yaw), load.outline(self.yaw, min(0.02, load.height / 4))
+        shapes = tuple((key[0], *key[2:]) for key in (it.key for it in load.members.values()))
         inner = foot.mean(axis=0) + (foot - foot.mean(axis=0)) * 0.6
         for level in self.levels if near is None and not self.surfaces.hollow else self.levels[:1]:
+            if (search := (level, shapes, packed)) in self._filled:
+                continue
             for base in (whole, foot, inner):
-                for shift in self._shifts(load, level, base, near, packed):
+                for shift in self._shifts(load, level, base, near, packed, base is inner):
                     if found := self._on(level, load.moved(shift)):
                         return found
+            self._filled.add(search)
         return None
 
     def at(self, load: Load, place: Floats) -> Landing | None:
@@ -103,7 +111,7 @@ class Top:
         )
 
     def _shifts(
-        self, load: Load, level: Level, base: Floats, near: Floats | None, packed: bool
+        self, load: Load, level: Level, base: Floats, near: Floats | None, packed: bool, last: bool
     ) -> Iterator[Floats]:
         """Moves in plan that put the base on the level, the most likely first."""
         axes = self.surfaces.axes[:2, :2]
@@ -126,13 +134,13 @@ class Top:
         likely = [places[clear_of(places, outline, taken, margin)] for margin in (elbow, 0.001)]
         # Boxes overstate round and leggy things, so a spread of the rest is tried as well.
         loose = places[clear_of(places, outline, taken, -0.25 * np.ptp(outline, axis=0).min())]
-        spread = loose[:: max(1, len(loose) // _TRIES)]
+        spread = loose[:: max(1, len(loose) // _TRIES)] if last else ()
         for shift in (*likely[0][:2], *likely[1][:2], *spread):
             yield np.append(shift @ axes, 0)
 
     def _on(self, level: Level, load: Load) -> Landing | None:
         for height in dict.fromkeys((level.height, float(np.nanmax(level.heights)))):
-            found = self.yard.rest(load.moved(np.array([0, 0, height + HAIR - load.bottom])))
+            found = self.yard.rest(load.moved(UP * (height + HAIR - load.bottom)))
             if isinstance(found, Landing):
                 held = found.on == self.name and found.load.bottom > level.height - _GIVE
                 return found if held else None
@@ -145,36 +153,37 @@ class Top:
         if not self._open:
             return None
         height = self.solid.top
-        while True:
-            found = self.yard.rest(load.moved(np.array([0, 0, height + HAIR - load.bottom])))
-            if isinstance(found, Landing):
-                return found if found.load.bottom > self.solid.bottom + HAIR else None
-            if found in self.yard.bench.state.walls or self.yard.solids[found].top <= height:
-                return None
-            height = self.yard.solids[found].top
+        for solid in sorted(self.yard.objects.values(), key=lambda solid: solid.bottom):
+            beside = box_gaps(solid.box[:, :2], load.box[:, :2]) > 0
+            if not beside and self.solid.bottom < solid.bottom < height + load.height:
+                height = max(height, solid.top)
+        found = self.yard.rest(load.moved(UP * (height + HAIR - load.bottom)))
+        if isinstance(found, str) or found.load.bottom <= self.solid.bottom + HAIR:
+            return None
+        return found
 
 
 def stacked(yard: Yard, load: Load, under: str, alike: bool = False) -> Landing | None:
-    """On the pile that begins with `under`, if each has a surface there that is broad enough.
+    """On the pile that begins with `under`, if its top has a surface that is broad enough.
 
     With `alike`, only on something flat of about its own size: a chair does not go on a table.
     """
-    area = float(np.ptp(load.box[:, :2], axis=0).prod())
-    for _ in yard.solids:
-        solid = yard.solids[under]
-        if under in yard.bench.state.walls or (level := (tops := Surfaces(solid)).main) is None:
-            return None
-        own, same = float(solid.size[:2].prod()), solid.item.kind == load.lead.item.kind
-        broad = level.open_area * tops.cell.prod() >= area * (0.2 if same else 0.4)
-        unlike = alike and (own > 4 * area or solid.top - level.height > _GIVE)
-        if unlike or not broad or not over(load.middle, solid, 0.2 * solid.size[:2].min()):
-            return None
-        found = yard.rest(load.moved(np.array([0, 0, solid.top + HAIR - load.bottom])))
-        if isinstance(found, Landing):
-            if found.on == under:
-                return found if same or found.load.bottom < level.height + _GIVE else None
-            found = found.on
-        if found not in yard.solids or yard.solids[found].bottom <= solid.bottom:
-            return None
-        under = found
-    return None
+    if under in yard.bench.state.walls:
+        return None
+    for name, solid in sorted(yard.objects.items(), key=lambda each: each[1].bottom):
+        below = yard.solids[under]
+        if below.bottom < solid.bottom <= below.top + TOUCHING and over(load.middle, solid):
+            under = name
+    solid = yard.solids[under]
+    if (level := (tops := Surfaces(solid)).main) is None:
+        return None
+    area, same = float(load.lead.size[:2].prod()), solid.item.kind == load.lead.item.kind
+    broad = same or level.open_area * tops.cell.prod() >= 0.4 * area
+    unlike = alike and (solid.size[:2].prod() > 4 * area or solid.top - level.height > _GIVE)
+    if unlike or not broad or not over(load.middle, solid, 0.2 * solid.size[:2].min()):
+        return None
+    found = yard.rest(load.moved(UP * (solid.top + HAIR - load.bottom)))
+    if isinstance(found, str) or found.on != under:
+        return None
+    nests = same and tops.hollow is not None
+    return found if nests or found.load.bottom < level.height + _GIVE else None

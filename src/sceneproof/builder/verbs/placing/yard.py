@@ -60,7 +60,7 @@ class Yard:
         solid = self.solids.pop(name, None)
         if solid is None:
             return Load({name: self.bench.solid(name).standing((0, 0), 0)})
-        riders, shared = carried(name, solid, self._objects)
+        riders, shared = carried(name, solid, self.objects)
         if is_rug(solid) and not whole:
             riders, shared = {}, [*riders, *shared]
         self._left += shared
@@ -123,7 +123,7 @@ class Yard:
             return True
         if landing.on in self.bench.state.items and over(lead.center, under, OVERLAP):
             return True
-        places = [each.center[:2] for each in self._objects.values() if bears(each, lead)]
+        places = [each.center[:2] for each in self.objects.values() if bears(each, lead)]
         ways = np.reshape(places, (-1, 2)) - lead.center[:2]
         return bool((ways @ ways.T < 0).any())
 
@@ -143,22 +143,25 @@ class Yard:
             solid = self.solids[name]
             if solid.item.holder or self.bench.state.allows("floating", name):
                 continue
-            others = {each: other for each, other in self.solids.items() if each != name}
-            stop = Load({name: solid}).travel(DOWN, others)
-            if stop is not None and stop.distance > OVERLAP:
-                load = self.pick(name)
-                stop = load.travel(DOWN, self.solids) or stop
+            before = dict(self.solids), list(self._left)
+            load = self.pick(name)
+            stop = load.travel(DOWN, self.solids)
+            if stop is None or stop.distance <= OVERLAP:
+                self.solids, self._left = before
+            else:
                 self.put(load.moved(DOWN * stop.distance))
                 self.note(f"{name} lost its support and came down on {stop.by}.")
 
     @property
-    def _objects(self) -> dict[str, Solid]:
+    def objects(self) -> dict[str, Solid]:
         walls = self.bench.state.walls
         return {name: solid for name, solid in self.solids.items() if name not in walls}
 
     def _lift_onto(self, rug: Load) -> None:
-        names = [name for name, solid in self._objects.items() if collides(solid, rug.lead)]
-        for name in names:
+        names = [name for name, solid in self.objects.items() if collides(solid, rug.lead)]
+        for name in sorted(names, key=lambda name: self.solids[name].bottom):
+            if not collides(self.solids[name], rug.lead):
+                continue  # It has gone up with what carries it.
             load = self.pick(name)
             raised = load.moved(UP * (rug.lead.top + HAIR - load.bottom))
             stop = raised.travel(DOWN, rug.members)
