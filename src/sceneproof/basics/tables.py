@@ -113,6 +113,30 @@ def read_table(path: Path, columns: Sequence[str], sheet: str | None = None) -> 
     return tables[best][1]
 
 
+def read_grids(path: Path, sheet: str | None = None) -> dict[str, Grid]:
+    """Every filled row, whatever its columns, by sheet. A CSV file's sheet has no name."""
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        grids = _sheets(path, sheet)
+    else:
+        splittings = _splittings(read_text(path), path.name).values()
+        grids = {"": max(splittings, key=_regularity)}
+    for number, cells in (row for grid in grids.values() for row in grid):
+        if any(cell.endswith(_END) for cell in cells):
+            raise InputError(f"{path.name}:{number}: a quote is never closed. Close or remove it.")
+        if _UNCOMPUTED in cells:
+            raise InputError(
+                f"{path.name}:{number}: a formula has no stored value. "
+                "Open the workbook in a spreadsheet program and save it."
+            )
+    return {name: [row for row in grid if "".join(row[1]).strip()] for name, grid in grids.items()}
+
+
+def _regularity(grid: Grid) -> tuple[int, int]:
+    """How many rows share a width of several cells, and that width."""
+    widths = [len(cells) for _, cells in grid if len(cells) > 1]
+    return max(((widths.count(width), width) for width in set(widths)), default=(0, 0))
+
+
 def _splittings(text: str, name: str) -> dict[str, Grid]:
     grids = {}
     for delimiter in _DELIMITERS:

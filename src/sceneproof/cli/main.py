@@ -82,6 +82,15 @@ app.command(
     "sceneproof.cli.render:render", name="render", help="Draw a scene, with no GPU or display."
 )
 app.command(
+    "sceneproof.cli.prepare:draft", name="draft", help="Write a starter contract from a good scene."
+)
+app.command(
+    "sceneproof.cli.prepare:prepare",
+    name="prepare",
+    help="Have a model propose a contract from a brief.",
+)
+app.command("sceneproof.cli.prepare:audit", name="audit", help="Ask about what nobody declared.")
+app.command(
     "sceneproof.cli.review:approve",
     name="approve",
     help="Show a contract's scope, and record that its owner approves it.",
@@ -99,6 +108,10 @@ app.command(
 app.command(
     "sceneproof.cli.review:decide", name="decide", help="Record a person's answer to a question."
 )
+app.command(
+    "sceneproof.cli.batch:batch", name="batch", help="Check many scenes, here or on a cluster."
+)
+app.command("sceneproof.cli.schema:schema", name="schema", help="Print a JSON Schema for editors.")
 
 
 def _dispatch(command: App, arguments: Sequence[str] | None) -> int:

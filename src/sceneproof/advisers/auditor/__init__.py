@@ -1,0 +1,1 @@
+"""What nobody declared. It asks questions, and decides nothing."""

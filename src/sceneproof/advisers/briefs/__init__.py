@@ -1,0 +1,1 @@
+"""What an owner hands over in place of a contract."""

@@ -1,0 +1,108 @@
+"""What the authoritative sources say that no requirement accounts for."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from sceneproof.advisers.briefs.brief import Brief, Passage, Source, plain
+from sceneproof.advisers.briefs.figures import figures
+from sceneproof.advisers.interpreter.citing import Citation, Stated
+from sceneproof.advisers.interpreter.vetting import BINDING, Vetted
+from sceneproof.basics import wording
+from sceneproof.checks.inventory import Inventory
+
+_LOOSE_WORDS = 4
+"""Fewer words between two quotes are taken to join them."""
+_MOST_ROWS = 10
+
+
+@dataclass(frozen=True)
+class Uncovered:
+    place: str
+    says: str
+    required: bool = True
+    excuse: str | None = None
+    """Why the model thinks that it asks nothing."""
+    passage: str = ""
+
+
+def uncovered(
+    brief: Brief,
+    vetted: list[Vetted],
+    also: list[Citation],
+    use: Citation | None,
+    excuses: dict[str, str],
+) -> Iterator[Uncovered]:
+    """`also` are quotes that a required gap already accounts for."""
+    sound = [each for each in vetted if each.fault is None]
+    citations = [*(citation for each in sound for citation in each.citations), *also]
+    used = {stated for each in sound for stated in each.used}
+    used |= {stated for citation in also for stated in citation.stated}
+    for source in brief.sources:
+        readers = [each for each in sound if source in each.files]
+        rows: list[Uncovered] = []
+        passages = [
+            p for p in brief.passages if (p.source, p.role) == (source.name, "authoritative")
+        ]
+        for passage in passages:
+            if readers and passage.form in ("row", "picture"):
+                continue
+            quotes = [each for each in citations if each.passage == passage]
+            if use and use.passage == passage and not _binds(passage.text):
+                quotes.append(use)
+            if left := _left(passage, quotes, used, excuses.get(passage.id)):
+                if passage.form == "row":
+                    rows.append(left)
+                else:
+                    yield left
+        if len(rows) > _MOST_ROWS:
+            numbers = wording.listing([row.place.rpartition(":")[2] for row in rows], 20)
+            rows = [Uncovered(source.name, f"{len(rows):,} rows of {source.name}: {numbers}")]
+        yield from rows
+        yield from _columns(source, readers, passages)
+
+
+def _left(
+    passage: Passage, quotes: list[Citation], used: set[Stated], excuse: str | None
+) -> Uncovered | None:
+    place, text = passage.place, passage.text
+    if passage.form == "picture":
+        return None if quotes else Uncovered(place, "the picture", not excuse, excuse, passage.id)
+    if not quotes:
+        if passage.form == "heading" and not _binds(text):
+            return None
+        required = not excuse or _binds(text) or passage.form == "row"
+        return Uncovered(place, f'"{text}"', required, excuse, passage.id)
+    if unused := [f.written for f in figures(text) if f.dimension and (passage, f) not in used]:
+        return Uncovered(place, f'{wording.listing(unused, 8)} in "{text}"', passage=passage.id)
+    rest = list(plain(text))
+    for start, end in (quote.span for quote in quotes):
+        rest[start:end] = "\0" * (end - start)
+    pieces = [piece.strip(" ,.;:") for piece in "".join(rest).split("\0")]
+    if loose := [p for p in pieces if len(p.split()) >= _LOOSE_WORDS or BINDING.search(p)]:
+        words = " … ".join(loose)
+        required = not excuse or _binds(words)
+        return Uncovered(place, f'the words "{words}"', required, excuse, passage.id)
+    return None
+
+
+def _binds(text: str) -> bool:
+    """Whether it is too like a requirement for a model to call it background."""
+    return bool(BINDING.search(plain(text))) or any(each.dimension for each in figures(text))
+
+
+def _columns(source: Source, readers: list[Vetted], rows: list[Passage]) -> Iterator[Uncovered]:
+    """An inventory accounts for a table's rows, but only in the columns that it reads."""
+    lists = [each.body for each in readers if isinstance(each.body, Inventory)]
+    read = {_stem(name) for c in lists for name in (c.column, c.quantity or "", *c.compare)}
+    for column in source.columns if lists else ():
+        if _stem(column) not in read:
+            cell = re.compile(rf"(^|; ){re.escape(_stem(column))}: -?\d")
+            numeric = any(cell.search(plain(row.text).replace("_", " ")) for row in rows)
+            yield Uncovered(source.name, f'the column "{column}"', numeric)
+
+
+def _stem(column: str) -> str:
+    return plain(re.sub(r"[(\[].*[)\]]\s*$", "", column).replace("_", " "))

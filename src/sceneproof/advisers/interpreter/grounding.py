@@ -1,0 +1,74 @@
+"""Whether what a requirement asks is what its quotes say."""
+
+from __future__ import annotations
+
+import re
+
+from sceneproof.advisers.briefs.brief import Brief, locate, plain
+from sceneproof.advisers.briefs.figures import bare_length, figures
+from sceneproof.advisers.interpreter.citing import Citation, Fault, Stated
+from sceneproof.advisers.interpreter.reference import Number, numbers_of
+from sceneproof.basics import wording
+from sceneproof.basics.quantities import ANGLE, LENGTH, TIME
+from sceneproof.checks.base import Check, SubjectCheck
+
+_NO_TARGETS = ("axis", "pixels")
+_SPELLINGS = {LENGTH.name: wording.length, ANGLE.name: wording.degrees, TIME.name: wording.seconds}
+_AT_FIRST = re.compile(r"\b(start|begin|first|initial|at rest|0 ?s)")
+
+
+def ground_check(check: Check, citations: list[Citation], brief: Brief) -> list[Stated]:
+    """The quoted figures that it uses. Raises Fault for a target that is not quoted."""
+    binding = [each for each in citations if each.binds]
+    if not binding:
+        raise Fault("it quotes nothing authoritative, and only that can set a target")
+    stated = [each for citation in binding for each in citation.stated]
+    units = {
+        source: bare_length(p.text for p in brief.passages if p.source == source)
+        for source in {citation.passage.source for citation in binding}
+    }
+    used: list[Stated] = []
+    for number in numbers_of(check):
+        found = [each for each in stated if _supports(each, number, units[each[0].source])]
+        used += found
+        # "A pump" states no number, and still means one.
+        is_one = check.kind in ("count", "active") and number.value == 1 and not stated
+        free = number.is_default or number.value == 0 or number.parameter in _NO_TARGETS
+        if not (found or is_one or free):
+            value = _SPELLINGS.get(number.dimension or "", wording.number)(number.value)
+            given = wording.listing([figure.written for _, figure in stated], 8) or "no number"
+            raise Fault(
+                f"its authoritative quotes do not give {value} as `{number.parameter}` "
+                f"(they give {given})"
+            )
+    words = plain(" ".join(each.text for each in binding))
+    for name in ("text", "equals"):
+        wanted = getattr(check, name, None)
+        if isinstance(wanted, str) and not locate(wanted, words):
+            raise Fault(f'its authoritative quotes do not give "{wanted}" as `{name}`')
+    if isinstance(check, SubjectCheck) and check.continuous and not _AT_FIRST.search(words):
+        if check.at == 0 or check.during == (0, 0):
+            raise Fault("it looks at the first moment only, which its quotes do not ask for")
+    return used
+
+
+def ground_words(words: str, citations: list[Citation]) -> list[Stated]:
+    """Of a question or a request, whose measures are targets too."""
+    stated = [each for citation in citations if citation.binds for each in citation.stated]
+    for figure in figures(words):
+        dimension = None if figure.dimension == "other" else figure.dimension
+        if figure.dimension and not any(f.gives(figure.value, dimension) for _, f in stated):
+            raise Fault(f"its authoritative quotes do not give {figure.written}")
+    return stated
+
+
+def _supports(stated: Stated, number: Number, unit: float) -> bool:
+    figure, name = stated[1], number.parameter
+    if "tolerance" in name:
+        if not figure.may_be_tolerance:
+            return False
+    elif figure.only_tolerance or {name, figure.bound} == {"min", "max"}:
+        return False
+    # Words such as "clockwise" and "below" carry these signs.
+    signs = (1, -1) if name in ("angle", "offset") else (1,)
+    return any(figure.gives(sign * number.value, number.dimension, unit) for sign in signs)

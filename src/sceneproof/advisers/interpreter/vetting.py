@@ -1,0 +1,90 @@
+"""One proposed requirement, tested against the brief."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from sceneproof.acceptance.contract import Ask, Evidence, Gap
+from sceneproof.advisers.briefs.brief import Brief, Source, plain
+from sceneproof.advisers.interpreter.citing import Citation, Fault, Stated, cite
+from sceneproof.advisers.interpreter.grounding import ground_check, ground_words
+from sceneproof.advisers.interpreter.proposal import Proposed
+from sceneproof.advisers.interpreter.reference import file_parameters
+from sceneproof.advisers.writing import parsed
+from sceneproof.basics.errors import InputError
+from sceneproof.checks.base import Check
+
+BINDING = re.compile(r"\b(must|shall|never|always|required?|has to|have to|keep|at (least|most))\b")
+_HEDGED = re.compile(r"\b(should|prefer\w*|ideally|nice|optional\w*|advisory|if possible|wish)\b")
+_NOT_THE_MODELS = ("id", "says", "source", "optional")
+
+
+@dataclass
+class Vetted:
+    proposed: Proposed
+    written: dict[str, Any]
+    """As it goes into the contract, without id and source."""
+    citations: list[Citation] = field(default_factory=list)
+    body: Check | Ask | Evidence | Gap | None = None
+    used: list[Stated] = field(default_factory=list)
+    files: list[Source] = field(default_factory=list)
+    fault: str | None = None
+    """With one, it is a gap."""
+
+
+def vet(proposed: Proposed, brief: Brief, folder: Path) -> Vetted:
+    """`folder` is the contract's."""
+    vetted = Vetted(proposed, dict(proposed.requirement))
+    try:
+        for quote in proposed.quotes:
+            vetted.citations.append(cite(quote, brief))
+        if not vetted.citations:
+            raise Fault("it quotes nothing")
+        _read(vetted, brief, folder)
+        _ground(vetted, brief)
+    except Fault as fault:
+        vetted.fault, vetted.body, vetted.used, vetted.files = str(fault), None, [], []
+    return vetted
+
+
+def _read(vetted: Vetted, brief: Brief, folder: Path) -> None:
+    written, located = vetted.written, {}
+    for key in _NOT_THE_MODELS:
+        if key in written:
+            raise Fault(f"`{key}` is not the interpreter's to set")
+    # Before it is parsed, since parsing opens the files.
+    sources = {each.name: each for each in brief.sources if each.role == "authoritative"}
+    for key in file_parameters(str(written.get("check"))):
+        if (name := written.get(key)) is None or isinstance(name, list):
+            continue
+        if (source := sources.get(str(name))) is None:
+            raise Fault(f'`{key}` names "{name}", which is no authoritative source of the brief')
+        vetted.files.append(source)
+        located[key] = str(source.path.resolve())
+        written[key] = Path(os.path.relpath(located[key], folder.resolve())).as_posix()
+    try:
+        vetted.body = parsed({"id": "it", **written, **located}).clauses[0].body
+    except InputError as error:
+        raise Fault(str(error).removeprefix('"it": ').rstrip(".")) from error
+
+
+def _ground(vetted: Vetted, brief: Brief) -> None:
+    body, citations = vetted.body, vetted.citations
+    binding = [each for each in citations if each.binds]
+    if isinstance(body, Check):
+        vetted.used = ground_check(body, citations, brief)
+    elif isinstance(body, Ask | Evidence):
+        vetted.used = ground_words(body.ask if isinstance(body, Ask) else body.evidence, citations)
+    else:
+        vetted.used = [each for citation in binding for each in citation.stated]
+    if not binding:
+        vetted.written["severity"] = "advisory"
+    elif vetted.written.get("severity") == "advisory":
+        for citation in binding:
+            words = plain(citation.passage.text)
+            if BINDING.search(plain(citation.text)) or not _HEDGED.search(words):
+                raise Fault(f"it is advisory, but {citation.passage.id} does not merely prefer")

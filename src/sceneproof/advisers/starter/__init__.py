@@ -1,0 +1,1 @@
+"""A first contract, measured off a scene that is known to be good."""

@@ -1,0 +1,152 @@
+"""Which requirements a starter contract gets: those that the scene was measured to meet."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from sceneproof.acceptance import runner
+from sceneproof.acceptance.result import Requirement
+from sceneproof.advisers.groups import START, Group, grouped, groups_of
+from sceneproof.advisers.starter import measuring
+from sceneproof.advisers.starter.looks import looks
+from sceneproof.advisers.starter.measuring import Written
+from sceneproof.advisers.writing import Entry, Names, parsed
+from sceneproof.basics import wording
+from sceneproof.basics.errors import InputError
+from sceneproof.basics.progress import Progress
+from sceneproof.basics.statuses import Status
+from sceneproof.checks.base import Check
+from sceneproof.checks.context import Context
+
+_FEW_GROUPS, _MOST_GROUPS, _MOST_PLACED = 8, 80, 200
+_MOST_MATERIALS, _MOST_WEARERS = 40, 40
+_SPEED_MARGIN, _NO_LIMIT = 1.1, 1e6
+
+
+@dataclass
+class Starter:
+    sections: dict[str, list[Entry]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    """What it will not notice."""
+
+
+def choose(context: Context, progress: Progress) -> Starter:
+    scene, chooser = context.scene, _Chooser(context)
+    made, things = chooser.made, groups_of(context)
+    things.sort(key=lambda group: -np.ptp(group.boxes, axis=1).max() * len(group.members))
+    if left := things[_MOST_GROUPS:]:
+        names = wording.listing([group.select for group in left])
+        made.notes.append(f"Only the largest {_MOST_GROUPS} groups are measured, not {names}.")
+    measured = sorted(things[:_MOST_GROUPS], key=lambda group: group.select)
+    groups = _with_parts(measured, context)
+    chooser.keep("The stage", _stage(context, things))
+    placed, room = set(), _MOST_PLACED
+    for group in sorted(groups, key=lambda group: len(group.members)):
+        if len(group.members) <= room and not any("[" in each.name for each in group.members):
+            placed.add(group)
+            room -= len(group.members)
+    if boxed := [group.select for group in groups if group not in placed]:
+        names = wording.listing(boxed)
+        made.notes.append(f"A move within its group's box goes unnoticed for {names}.")
+    whole = Group("", [member for group in measured for member in group.members])
+    for step, group in enumerate(groups):
+        progress("measuring", step, len(groups))
+        title = group.select + f" ({len(group.members):,} of them)" * (len(group.members) > 1)
+        chooser.keep(title, measuring.placing(group, group in placed))
+        if group in measured:
+            chooser.keep(title, measuring.support(group, measured, scene.up))
+            chooser.keep(title, [{"check": "closed", "select": group.select}])
+        moves = any(part.changes for part in group.parts)
+        if scene.clock.duration and (group in measured or _moves_within(group, whole)):
+            chooser.keep(title, measuring.motion(group, scene))
+            chooser.keep(title, chooser.speed(group) if moves else [])
+    progress("measuring materials", 0, 1)
+    for index, (name, written) in enumerate(looks(context)):
+        if index == _MOST_MATERIALS:
+            made.notes.append(f"Only the {_MOST_MATERIALS} most used materials are held.")
+            break
+        if isinstance(written["select"], list) and written["select"][_MOST_WEARERS:]:
+            made.notes.append(f"The material {name} is held on {_MOST_WEARERS} selections only.")
+            written["select"] = written["select"][:_MOST_WEARERS]
+        chooser.keep("Materials", [written], name)
+    return made
+
+
+def _stage(context: Context, things: list[Group]) -> Iterable[Written]:
+    scene = context.scene
+    yield {"check": "stage", "units": scene.meters_per_unit, "up_axis": "XYZ"[scene.up]}
+    if scene.clock.duration:
+        yield {"check": "duration", "seconds": round(scene.clock.duration, 4)}
+    # These notice what is added, under whatever name.
+    parents = dict.fromkeys(group.select.rpartition("/")[0] for group in things)
+    for select in [*(f"{each}/*" for each in list(parents)[:_FEW_GROUPS]), "//{isa:Gprim}"]:
+        if count := len(context.select(scene, select, START, False).subjects):
+            yield {"check": "count", "select": select, "equals": count}
+
+
+def _with_parts(things: list[Group], context: Context) -> list[Group]:
+    """The things, their parts that move by themselves, and in a small scene their other parts."""
+    nodes, groups = context.scene.layout.nodes, list(things)
+    for group in groups:
+        if len(groups) >= _FEW_GROUPS and not any(part.changes for part in group.parts):
+            continue
+        children = []
+        for node in filter(None, (nodes.get(member.name) for member in group.members)):
+            drawn = [node]
+            while len(drawn) == 1:
+                below = drawn[0].prim.GetChildren()
+                inner = (nodes.get(child.GetPath().pathString) for child in below)
+                drawn = [each for each in inner if each and each.start < each.stop]
+            children += [each.path for each in drawn]
+        found = grouped(children, context)
+        if len(groups) >= _FEW_GROUPS:
+            found = [each for each in found if _moves_within(each, group)]
+        groups += found[: _MOST_GROUPS - len(groups)]
+    return sorted(groups, key=lambda group: group.select)
+
+
+def _moves_within(group: Group, whole: Group) -> bool:
+    """Whether it does more than ride along with the whole."""
+    tops = {member.prim for member in whole.members}
+    for part in group.parts:
+        prim = part.prim
+        while part.changes and prim and prim not in tops:
+            if any(each.ValueMightBeTimeVarying() for each in prim.GetAuthoredAttributes()):
+                return True
+            prim = prim.GetParent()
+    return False
+
+
+class _Chooser:
+    def __init__(self, context: Context) -> None:
+        self._context, self._names = context, Names()
+        self.made = Starter()
+
+    def keep(self, title: str, candidates: Iterable[Written], name: str | None = None) -> None:
+        for written in candidates:
+            row = self._tried(written)
+            if row is not None and row.status is Status.PASS:
+                steps = str(written.get("select", "")).replace("[0-9]", "").split("/")
+                subject = name or "-".join(steps[2:] or steps).replace("{isa:Gprim}", "gprim")
+                named = self._names.new(subject if subject != "*" else "top", written["check"])
+                self.made.sections.setdefault(title, []).append(Entry({"id": named, **written}))
+
+    def speed(self, group: Group) -> list[Written]:
+        written: Written = {"check": "speed", "select": group.select}
+        row = self._tried(written | {"max": _NO_LIMIT})
+        if row is None or not isinstance(row.measured, float) or not 0 < row.measured < _NO_LIMIT:
+            return []
+        return [written | {"max": float(f"{row.measured * _SPEED_MARGIN:.3g}")}]
+
+    def _tried(self, written: Written) -> Requirement | None:
+        with suppress(InputError):  # A size too large to write, say.
+            clause = parsed({"id": "trial", **written}).clauses[0]
+            assert isinstance(clause.body, Check)
+            evaluate = partial(clause.body.evaluate, self._context)
+            return runner.assess(runner.clause_row(clause, None), evaluate).row
+        return None

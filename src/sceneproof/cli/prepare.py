@@ -1,0 +1,204 @@
+"""`sceneproof prepare`, `draft` and `audit`."""
+
+import shlex
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from sceneproof.basics import wording
+from sceneproof.basics.errors import InputError
+from sceneproof.cli.console import print_document, printable, showing_progress
+from sceneproof.cli.models import NO_MODEL, ModelFlags
+
+
+def prepare(
+    brief: list[Path],
+    /,
+    *,
+    scene: Path,
+    out: Path,
+    illustrative: list[Path] | None = None,
+    question: list[str] | None = None,
+    capture_budget: int = 32,
+    bundle_root: Path | None = None,
+    record: Path | None = None,
+    models: ModelFlags = NO_MODEL,
+) -> int:
+    """Have a model propose a contract from a brief. Code verifies its quotes and numbers.
+
+    Parameters
+    ----------
+    brief
+        Authoritative sources (Markdown, text, PDF, images, CSV, xlsx), or a YAML manifest.
+    scene
+        The scene whose prims the contract will name. It need not be right yet.
+    out
+        The contract to write: a new .yaml file.
+    illustrative
+        A source that sets no target. May be repeated.
+    question
+        Something that the owner has not decided. May be repeated.
+    capture_budget
+        The most pictures that the contract's questions may ask for; by default 32.
+    bundle_root
+        The folder that holds every file of the scene; by default the scene's.
+    record
+        Where the calls are recorded; by default beside the contract, as NAME.calls.jsonl.
+    """
+    from sceneproof.advisers.briefs.reading import read_brief
+    from sceneproof.advisers.replaying import open_model
+    from sceneproof.workflows import preparing
+
+    if models.model is None:
+        raise InputError(
+            "prepare needs a model: give --model PROVIDER:NAME. "
+            "`sceneproof draft` needs none, and starts from a good scene."
+        )
+    read = read_brief(brief, illustrative or (), question or ())
+    recording = record or out.parent / f"{out.stem}.calls.jsonl"
+    model, author = open_model(models.settings(), recording, _warn)
+    with showing_progress() as progress:
+        made = preparing.prepare(
+            read,
+            scene,
+            out,
+            model,
+            author=author,
+            bundle_root=bundle_root,
+            capture_budget=capture_budget,
+            progress=progress,
+        )
+    _say(f"Read {', '.join(f'{each.name} ({each.role})' for each in read.sources)}.")
+    _say(f"Proposed by {author}:")
+    for entry in made.agreed:
+        written = entry.written
+        kind = written.get("check") or next(k for k in ("ask", "evidence", "gap") if k in written)
+        _say(f"  {written['id']} ({kind}) from {written['source']}")
+        for comment in entry.comments:
+            _say(f"    {comment}")
+    for title, entries in (("To be settled:", made.unsettled), ("Not covered:", made.uncovered)):
+        if entries:
+            _say(title)
+        for written in (entry.written for entry in entries):
+            source = f" [{written['source']}]" if "source" in written else ""
+            _say(
+                f"  {written['id']} ({written.get('severity', 'required')}): {written['gap']}{source}"
+            )
+    for note in made.notes:
+        _say(note)
+    _say(f"Its questions need {made.pictures} of the {capture_budget} pictures allowed.")
+    _say(f"Wrote {out}. It accepts nothing until its owner approves it:")
+    _say(f"  sceneproof approve {shlex.quote(str(out))} --review DIR --by NAME")
+    return 0
+
+
+def draft(
+    scene: Path, /, *, out: Path, bundle_root: Path | None = None, proposed: bool = False
+) -> int:
+    """Write a starter contract from a scene that is known to be good. It needs no model.
+
+    Parameters
+    ----------
+    scene
+        A .usd, .usda, .usdc or .usdz file.
+    out
+        The contract to write: a new .yaml file.
+    bundle_root
+        The folder that holds every file of the scene; by default the scene's.
+    proposed
+        Mark it as proposed, so that it accepts nothing until it is approved.
+    """
+    from sceneproof.workflows import drafting
+
+    with showing_progress() as progress:
+        made = drafting.draft(
+            scene, out, bundle_root=bundle_root, proposed=proposed, progress=progress
+        )
+    kinds = ", ".join(f"{count} {kind}" for kind, count in Counter(made.kinds).most_common())
+    _say(f"Wrote {out}, with {wording.counted(len(made.kinds), 'requirement')}: {kinds}.")
+    for note in made.notes:
+        _say(note)
+    _say("Delete what may change, and add what the scene is for. Then, for the next revision:")
+    _say(f"  sceneproof check SCENE --contract {shlex.quote(str(out))}")
+    return 0
+
+
+def audit(
+    scene: Path,
+    /,
+    *,
+    contract: Path | None = None,
+    declared: Path | None = None,
+    brief: list[Path] | None = None,
+    bundle_root: Path | None = None,
+    record: Path | None = None,
+    as_json: Annotated[bool, Parameter(name="--json")] = False,
+    models: ModelFlags = NO_MODEL,
+) -> int:
+    """Ask about what nobody declared. It gives no verdict, and a model only adds questions.
+
+    Parameters
+    ----------
+    scene
+        A .usd, .usda, .usdc or .usdz file.
+    contract
+        The requirements. What they touch is not asked about.
+    declared
+        The producer's list of its own choices.
+    brief
+        A source of the brief, or its manifest, for a model to read. May be repeated.
+    bundle_root
+        The folder that holds the delivery. Relative scene and contract paths start here.
+    record
+        Where a model's calls are recorded. Needed with --model, except for a replay.
+    as_json
+        Print a JSON document.
+    """
+    from sceneproof.advisers.briefs.reading import read_brief
+    from sceneproof.advisers.replaying import open_model
+    from sceneproof.workflows import auditing
+
+    model = author = None
+    if models.model is not None:
+        if record is None and not models.model.startswith("replay:"):
+            raise InputError("a model's calls are recorded. Give --record FILE, like calls.jsonl.")
+        model, author = open_model(models.settings(), record, _warn)
+    elif brief:
+        raise InputError("only a model reads --brief. Give --model, or leave the brief out.")
+    read = read_brief(brief) if brief else None
+    with showing_progress() as progress:
+        found = auditing.audit(
+            scene,
+            contract=contract,
+            declared=declared,
+            brief=read,
+            bundle_root=bundle_root,
+            model=model,
+            author=author,
+            progress=progress,
+        )
+    if as_json:
+        print_document(found.model_dump_json(indent=2))
+    else:
+        _say(f"{wording.counted(len(found.questions), 'question')} about {found.scene}")
+        for number, each in enumerate(found.questions, 1):
+            _say(f"{number:3}. {each.question}" + f" (asked by {author})" * (each.by == "model"))
+            for citation in each.citations:
+                _say(f'       {citation.source}: "{citation.text}"')
+        for note in found.notes:
+            _say(note)
+    if found.error:
+        _warn(f"error: the model added nothing: {found.error}")
+    return 4 if found.error else 0
+
+
+def _say(line: str) -> None:
+    encoding = sys.stdout.encoding or "utf-8"
+    print(printable(line).encode(encoding, "backslashreplace").decode(encoding))
+
+
+def _warn(note: str) -> None:
+    print(printable(note), file=sys.stderr)
