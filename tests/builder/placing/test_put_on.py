@@ -92,9 +92,10 @@ def test_it_carries_what_rests_lies_and_hangs_on_it(stage):
     assert stage["picture"].item.hold == near((0, 1, 0))
 
 
-def test_what_spans_two_stays_until_both_are_gone(stage):
-    stage.add("crate", at=(-0.7, 0)).add("bin", at=(0.7, 0, 0)).add("plank", at=(0, 0, 0.3))
-    stage.do(PutOn, "bin", "floor", [0, 2])
+def test_what_spans_two_is_not_carried_by_one(stage):
+    stage.add("crate", 2).do(PutOn, "crate", "floor", [-0.7, 0])
+    stage.do(PutOn, "crate_copy_1", "floor", [0.7, 0])
+    stage.add("plank", at=(0, 0, 0.3)).do(PutOn, "crate", "floor", [0, 2])
     assert stage["plank"].center == near((0, 0, 0.315))
 
 
@@ -128,3 +129,9 @@ def test_a_refusal_gives_the_measured_reason(stage, args, words):
     stage.add("table", at=(0, 0)).add("can", at=(0, 0, 0.75)).add("bookcase", at=(3, 0))
     with pytest.raises(ActionError, match=words):
         stage.add("board").do(PutOn, *args)
+
+
+def test_it_is_told_when_it_blocks_a_door(stage):
+    stage.do(Room, [4, 3], "east")
+    assert "door in wall_east" in stage.add("crate").do(PutOn, "crate", "floor", [1.6, 0])
+    assert "door" not in stage.do(PutOn, "crate", "floor", [1.6, 1])

@@ -104,7 +104,14 @@ def carried(name: str, solid: Solid, others: Solids) -> tuple[dict[str, Solid], 
     ]
     for each in shared:
         shared += [upper for upper in riders if each in held[upper] and upper not in shared]
-    return {each: rider for each, rider in riders.items() if each not in shared}, shared
+    riders = {each: rider for each, rider in riders.items() if each not in shared}
+    # Something may stand on it by what is mounted there, as a cart does by its wheels.
+    shared += [
+        other.item.holder
+        for other in rest
+        if other.item.holder in others and any(bears(it, other) for it in (solid, *riders.values()))
+    ]
+    return riders, shared
 
 
 def _holds(name: str, lower: Solid, upper: Solid) -> bool:

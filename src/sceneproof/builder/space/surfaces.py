@@ -92,7 +92,9 @@ class Surfaces:
 
     def middle(self, level: Level) -> Floats:
         local = self.places(level.cells) @ self.axes[:2, :2].T
-        middle: Floats = box_of_plan(local).mean(axis=0) @ self.axes[:2, :2]
+        own, whole = box_of_plan(local).mean(axis=0), self._corner + self.cell * CELLS / 2
+        # The grid cannot tell a smaller departure from the object's own middle.
+        middle: Floats = np.where(abs(own - whole) < self.cell, whole, own) @ self.axes[:2, :2]
         return middle
 
     def extent(self, level: Level) -> Floats:

@@ -100,6 +100,8 @@ def told(yard: Yard, landings: list[Landing]) -> None:
         loads = [each.load for each in landings if each.on == on]
         names = wording.listing([load.name for load in loads])
         where = f" at {plan(loads[0].lead.center)}" if len(loads) == 1 else ""
-        heights = dict.fromkeys(metres(load.bottom) for load in loads)
-        height = "" if on == FLOOR else f", {wording.listing(list(heights))} up"
+        ends = (metres(end(load.bottom for load in loads)) for end in (min, max))
+        height = "" if on == FLOOR else f", {' to '.join(dict.fromkeys(ends))} up"
         yard.note(f"{names} {'rests' if len(loads) == 1 else 'rest'} on {on}{where}{height}.")
+    for each in landings:
+        ground.told_of_door(yard, each.load)

@@ -63,7 +63,7 @@ class Yard:
         riders, shared = carried(name, solid, self.objects)
         if is_rug(solid) and not whole:
             riders, shared = {}, [*riders, *shared]
-        self._left += shared
+        self._left += [each for each in shared if each in self.bench.state.items]
         for each in riders:
             del self.solids[each]
         load = Load({name: solid} | riders)
