@@ -22,8 +22,9 @@ from sceneproof.basics.files import digest
 from sceneproof.basics.statuses import Severity
 from sceneproof.checks.base import Check
 from sceneproof.checks.packs import find_check
-from sceneproof.checks.parameters import Number, Selector, Text, Time, Whole
+from sceneproof.checks.parameters import Length, Number, Selector, Text, Time, Whole
 from sceneproof.checks.registry import RULES
+from sceneproof.scene.conversion import Convention
 
 CAPTURE_BUDGET = 32
 _DIRECTIONS = ("front", "rear", "left", "right", "top", "bottom", "iso")
@@ -132,6 +133,13 @@ class Heading(_Written):
     """Only required rows count in the verdict."""
 
 
+class Conversion(_Written):
+    unit: Annotated[Length, Field(gt=0)] | None = None
+    """The length of one unit, such as `1 mm`."""
+    up: Literal["y", "z", "Y", "Z"] | None = None
+    """The up axis."""
+
+
 class Front(_Written):
     """A contract's top level."""
 
@@ -151,6 +159,8 @@ class Front(_Written):
     """How declared items are treated, and what a model's opinion may close."""
     declared: list[Any] | None = None
     """Choices of the producer's that are already known."""
+    conversion: Conversion | None = None
+    """For an OBJ or STL delivery, which states no units or up axis."""
     requirements: list[Any] | None = None
 
 
@@ -191,6 +201,7 @@ class Contract:
     declared: list[Item] = field(default_factory=list)
     documents: tuple[Path, ...] = ()
     """Its own file, then those that it includes."""
+    conversion: Convention | None = None
 
     @property
     def files(self) -> list[Path]:
@@ -268,7 +279,17 @@ def _read(path: Path, includers: tuple[Path, ...], done: set[Path]) -> Contract:
         policy,
         read_items(front.declared or [], document, ("declared",)),
         (path, *(file for each in shared for file in each.documents)),
+        _convention(front, shared, document),
     )
+
+
+def _convention(front: Front, shared: list[Contract], document: Document) -> Convention | None:
+    if own := front.conversion:
+        return Convention(own.unit, own.up and own.up.upper())
+    inherited = {each.conversion for each in shared if each.conversion}
+    if len(inherited) > 1:
+        raise document.error(("include",), "these differ on `conversion`. State it here")
+    return next(iter(inherited), None)
 
 
 def _included(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from sceneproof.acceptance.contract import CAPTURE_BUDGET, Ask, Clause, Contract, fingerprint
@@ -71,6 +71,11 @@ def scope_of(contract: Contract, baseline: Baseline | None) -> Scope:
             for row in rules
         ),
     ]
+    if agreed := contract.conversion:
+        meaning.append({"conversion": asdict(agreed)})
+        unit = wording.length(agreed.meters_per_unit) if agreed.meters_per_unit else "as usual"
+        says = f"In an OBJ or STL file, 1 unit is {unit} and up is {agreed.up or 'as usual'}"
+        terms.append(_term("policy", "conversion", says, asdict(agreed)))
     if baseline is not None:
         says = f"{baseline.name}, revision {baseline.revision.rpartition(':')[2][:12]}"
         terms.append(_term("baseline", "baseline", says, {"revision": revision}))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from sceneproof.basics.statuses import NextAction, Status
 from sceneproof.checks.base import Check, SubjectCheck
-from sceneproof.checks.outcome import Outcome
+from sceneproof.checks.outcome import Outcome, undecided
 from sceneproof.scene.scene import Scene
 
 
@@ -18,6 +18,8 @@ def doubt_unplayed(check: Check, outcome: Outcome, scene: Scene) -> Outcome:
         return outcome
     message = f"complies in the motion that was converted, but {account.unplayed}"
     outcome.notes.append(f"Not all motion was converted: {account.unplayed}.")
+    if not outcome.observations and outcome.inspected:
+        outcome.observations.append(undecided(scene.bundle.path.name, "not-converted", message))
     outcome.observations = [
         replace(
             each,

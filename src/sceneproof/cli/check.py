@@ -10,6 +10,7 @@ from sceneproof.cli.models import NO_MODEL, ModelFlags
 
 if TYPE_CHECKING:
     from sceneproof.workflows.checking import Request
+    from sceneproof.workflows.ci import CiFiles
 
 
 def check(
@@ -27,6 +28,9 @@ def check(
     mode: Literal["checks", "judge", "both"] = "checks",
     show_measurements: bool = False,
     further_views: int = 2,
+    junit: Path | None = None,
+    sarif: Path | None = None,
+    markdown: Path | None = None,
     as_json: Annotated[bool, Parameter(name="--json")] = False,
     models: ModelFlags = NO_MODEL,
 ) -> int:
@@ -37,7 +41,7 @@ def check(
     Parameters
     ----------
     scene
-        A .usd, .usda, .usdc or .usdz file.
+        A USD file, or a glTF, OBJ or STL one.
     contract
         The requirements, as YAML or JSON. Without it only the delivery rules run.
     baseline
@@ -62,10 +66,17 @@ def check(
         Let the judge read the measurements. By default it sees only the pictures.
     further_views
         How many more pictures the judge may ask for, for each question; by default 2.
+    junit
+        Write JUnit XML to this file, whatever the verdict.
+    sarif
+        Write SARIF 2.1.0 to this file, for code scanning.
+    markdown
+        Write a summary for a pull request to this file.
     as_json
         Print the result document in place of the summary.
     """
     from sceneproof.workflows.checking import Request
+    from sceneproof.workflows.ci import CiFiles
 
     request = Request(
         scene,
@@ -82,7 +93,9 @@ def check(
         show_measurements,
         further_views,
     )
-    return _run(request, as_json)
+    ci = CiFiles(scene, bundle_root, junit, sarif, markdown)
+    with ci.guarding([scene, contract, baseline, previous, declared]):
+        return _run(request, as_json, ci)
 
 
 def check_candidate(
@@ -108,11 +121,13 @@ def check_candidate(
     return _run(Request(candidate, contract, baseline, bundle_root, out), as_json=False)
 
 
-def _run(request: "Request", as_json: bool) -> int:
+def _run(request: "Request", as_json: bool, ci: "CiFiles | None" = None) -> int:
     from sceneproof.workflows.checking import run
 
     with showing_progress() as progress:
         result = run(request, progress)
+    if ci is not None:
+        ci.write(result)
     if result.error is not None:
         print_error(result.error)
     if as_json:

@@ -49,7 +49,7 @@ def inspect(
     Parameters
     ----------
     scene
-        A .usd, .usda, .usdc or .usdz file.
+        A USD file, or a glTF, OBJ or STL one.
     bundle_root
         The folder that holds every file of the scene; by default the scene's.
     select

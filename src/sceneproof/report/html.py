@@ -57,6 +57,14 @@ def render_report(result: Result, exhibits: Exhibits | None = None) -> str:
     )
 
 
+def render_page(template: str, styles: tuple[str, ...], script: str, **values: object) -> str:
+    """Another page, with the report's look and its care over text."""
+    style, code = "".join(map(_source, styles)), _source(script)
+    hashes = {"style_hash": _hash(style), "script_hash": _hash(code)}
+    page = _environment().get_template(template)
+    return page.render(style=Markup(style), script=Markup(code), **hashes, **values)
+
+
 def _source(path: str) -> str:
     return resources.files(__package__).joinpath(path).read_text("utf-8")
 

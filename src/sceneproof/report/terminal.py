@@ -54,6 +54,8 @@ def print_summary(result: Result, console: Console, folder: Path | None = None) 
         agreed = result.approved if result.approval == "recorded" else None
         approved = f", scope approved by {agreed.by}" if agreed else ""
         out.line((checked + revision + approved, "dim"))
+    if result.conversion:
+        out.line((text.conversion(result.conversion), "dim"))
     for step in next_steps(result):
         _print_step(step, out, folder, result.review)
     if history := history_of(result):

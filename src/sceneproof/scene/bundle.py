@@ -9,8 +9,8 @@ from typing import Any
 from pxr import Usd
 
 from sceneproof.basics import wording
-from sceneproof.scene import conversion
 from sceneproof.scene.composition import compose
+from sceneproof.scene.conversion import SUFFIXES, Convention
 from sceneproof.scene.conversion.account import Account
 from sceneproof.scene.dependencies import File, Walk
 from sceneproof.scene.diagnostics import quiet
@@ -45,6 +45,12 @@ class Bundle:
         return f"sha256:{hashlib.sha256(document.encode()).hexdigest()}"
 
     @property
+    def fingerprint(self) -> list[object]:
+        """All that a check's result can owe to the files, told without composing them."""
+        faults = [(each.subject, each.message) for each in self._walk.problems]
+        return [self.revision, self.path.relative_to(self.root).as_posix(), faults]
+
+    @property
     def stage(self) -> Usd.Stage | None:
         """Composed on first use, from the layers in the bundle alone. None if it cannot be."""
         return self._composed[0]
@@ -66,6 +72,8 @@ class Bundle:
 
     def name_of(self, layer: Any) -> str:
         """A layer's path from the bundle's root, for a message."""
+        if self.conversion is not None:
+            return Location(self.path).relative_to(self.root)
         return Location.of(layer.realPath or layer.identifier).relative_to(self.root)
 
     @cached_property
@@ -74,7 +82,7 @@ class Bundle:
             return compose(self._walk)
 
 
-def read_bundle(scene: Path, root: Path) -> Bundle:
+def read_bundle(scene: Path, root: Path, convention: Convention | None = None) -> Bundle:
     """Walk the dependencies of `scene`, a file in the folder `root`. Nothing is composed yet.
 
     Raises `InputError` when one of its layers has unsaved edits in this process.
@@ -84,9 +92,9 @@ def read_bundle(scene: Path, root: Path) -> Bundle:
     path = scene.parent.resolve() / scene.name
     path = path if path.is_relative_to(root) else scene.resolve()
     with quiet():
-        if path.suffix.lower() not in conversion.SUFFIXES:
+        if path.suffix.lower() not in SUFFIXES:
             return Bundle(Walk(path, root))
         from sceneproof.scene.conversion.walk import ConvertingWalk
 
-        walk = ConvertingWalk(path, root)
+        walk = ConvertingWalk(path, root, convention or Convention())
         return Bundle(walk, walk.account if walk.layers else None)

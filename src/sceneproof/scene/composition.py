@@ -50,6 +50,7 @@ def _open(root: Any, walk: Walk) -> Any:
 def _strays(stage: Any, walk: Walk) -> Iterator[Problem]:
     """Layers that USD found and the walk did not: the revision would not cover them."""
     known = {place.identifier for place in walk.layers}
+    known.add(Location.of(stage.GetRootLayer().realPath).identifier)  # A conversion has no file.
     strays = [
         layer.identifier
         for layer in stage.GetUsedLayers(includeClipLayers=False)

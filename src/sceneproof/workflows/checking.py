@@ -165,9 +165,10 @@ def _assess(
     previous = None if request.previous is None else history.read_result(request.previous)
     progress("reading the files", 0, 1)
     # Both are walked before either is composed, since walking reloads the layers that they share.
-    bundle = open_bundle(request.scene, root)
+    convention = contract.conversion if contract else None
+    bundle = open_bundle(request.scene, root, "scene", convention)
     if request.baseline is not None:
-        earlier = open_bundle(request.baseline, root, "baseline")
+        earlier = open_bundle(request.baseline, root, "baseline", convention)
         if earlier.path.samefile(bundle.path):
             raise InputError(
                 f"the baseline {request.baseline} is the scene itself, so nothing could differ. "

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
-from sceneproof.scene import conversion
 from sceneproof.scene.bundle import Bundle, read_bundle
+from sceneproof.scene.conversion import SUFFIXES, Convention
 from sceneproof.scene.scene import Scene
 
-SCENE_SUFFIXES = (".usd", ".usda", ".usdc", ".usdz", *conversion.SUFFIXES)
+SCENE_SUFFIXES = (".usd", ".usda", ".usdc", ".usdz", *SUFFIXES)
 
 
 def find_file(path: Path, bundle_root: Path | None, what: str) -> Path:
@@ -29,7 +29,9 @@ def find_file(path: Path, bundle_root: Path | None, what: str) -> Path:
     raise InputError(f"the {what} {found} does not exist. {hint}")
 
 
-def open_bundle(scene: Path, bundle_root: Path | None, what: str = "scene") -> Bundle:
+def open_bundle(
+    scene: Path, bundle_root: Path | None, what: str = "scene", convention: Convention | None = None
+) -> Bundle:
     path = find_file(scene, bundle_root, what)
     if path.suffix.lower() not in SCENE_SUFFIXES:
         kinds = wording.listing(SCENE_SUFFIXES, most=8, joiner="or")
@@ -37,11 +39,12 @@ def open_bundle(scene: Path, bundle_root: Path | None, what: str = "scene") -> B
             f"the {what} {path} is not a USD file, or one that is converted. Give a {kinds} file."
         )
     if bundle_root is None:
-        return read_bundle(path, path.resolve().parent)
+        return read_bundle(path, path.resolve().parent, convention)
     if path.resolve().is_relative_to(bundle_root.resolve()):
-        return read_bundle(path, bundle_root)
+        return read_bundle(path, bundle_root, convention)
     if what == "baseline":
-        return read_bundle(path, path.resolve().parent)  # It is no part of the delivery.
+        # It is no part of the delivery.
+        return read_bundle(path, path.resolve().parent, convention)
     raise InputError(
         f"the {what} {path} is outside the bundle root {bundle_root}. Give a root that holds it."
     )

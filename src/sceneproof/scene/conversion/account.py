@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from sceneproof.scene.conversion import Convention
 from sceneproof.scene.locations import Location
 
 
@@ -42,6 +43,7 @@ class Source(Protocol):
 
     scene: Location
     account: Account
+    convention: Convention
 
     def fetch(self, path: str, asker: Location, site: str) -> Location | None:
         """The side file, or None once its fault has been reported."""

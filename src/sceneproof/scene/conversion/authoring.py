@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from pxr import Sdf, Vt
 
+from sceneproof.basics import wording
 from sceneproof.geometry.arrays import Floats, Ints
-from sceneproof.scene.conversion.account import Account
+from sceneproof.scene.conversion.account import Account, Source
 
 Types = Sdf.ValueTypeNames
 Spec = Any
@@ -48,6 +49,21 @@ class Tree:
         attribute = prim.attributes.get(name) or Sdf.AttributeSpec(prim, name, kind)
         for code, value in samples.items():
             self.layer.SetTimeSample(attribute.path, code, value)
+
+
+def unitless_tree(source: Source, layer: Any, meters_per_unit: float, up: str) -> Tree:
+    """For a format that states neither. The arguments are those usual for it."""
+    agreed, account = source.convention, source.account
+    unit, up = agreed.meters_per_unit or meters_per_unit, (agreed.up or up).upper()
+    why = "it is assumed that"
+    if agreed.meters_per_unit and agreed.up:
+        why = "the contract says that"
+    hint = "" if agreed.meters_per_unit else " A contract's `conversion` can say otherwise."
+    account.assume(
+        f"{account.format} states no units or up axis: {why} 1 unit is {wording.length(unit)} "
+        f"and {up} is up.{hint}"
+    )
+    return Tree(layer, account, unit, up)
 
 
 def identifier(name: str) -> str:

@@ -6,7 +6,14 @@ from typing import Any
 import numpy as np
 
 from sceneproof.scene.conversion.account import Damaged, Source
-from sceneproof.scene.conversion.authoring import Polygons, Spec, Tree, write_mesh, write_strays
+from sceneproof.scene.conversion.authoring import (
+    Polygons,
+    Spec,
+    Tree,
+    unitless_tree,
+    write_mesh,
+    write_strays,
+)
 from sceneproof.scene.conversion.mtl import Libraries, statements
 
 _WIDTHS = {"v": 3, "vt": 2, "vn": 3}
@@ -28,14 +35,13 @@ class _Group:
 
 
 def convert_obj(source: Source, layer: Any) -> None:
-    source.account.assume("OBJ states no units or up axis: 1 unit is 1 m, and Y is up.")
-    reader = _Reader(source)
+    tree, reader = unitless_tree(source, layer, 1.0, "Y"), _Reader(source)
     for number, keyword, rest in statements(source.scene):
         try:
             reader.read(keyword, rest)
         except ValueError:
             raise Damaged(f'line {number}: "{keyword[:20]} {rest[:60]}" is not valid OBJ') from None
-    reader.write(Tree(layer, source.account, 1.0, "Y"))
+    reader.write(tree)
 
 
 class _Reader:

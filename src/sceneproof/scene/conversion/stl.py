@@ -8,7 +8,7 @@ import numpy as np
 
 from sceneproof.geometry.arrays import Floats
 from sceneproof.scene.conversion.account import Damaged, Source
-from sceneproof.scene.conversion.authoring import Polygons, Tree, write_mesh
+from sceneproof.scene.conversion.authoring import Polygons, unitless_tree, write_mesh
 
 _HEADER = 84
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("color", "<u2")])
@@ -17,8 +17,7 @@ _VERTEX = re.compile(r"vertex\s+(\S+)\s+(\S+)\s+(\S+)", re.IGNORECASE)
 
 
 def convert_stl(source: Source, layer: Any) -> None:
-    source.account.assume("STL states no units or up axis: 1 unit is 1 mm, and Z is up.")
-    tree = Tree(layer, source.account, 0.001, "Z")
+    tree = unitless_tree(source, layer, 0.001, "Z")
     for name, corners in _solids(source):
         # Points are numbered as they are met, so that moving one does not renumber the rest.
         _, first, inverse = np.unique(corners + 0.0, axis=0, return_index=True, return_inverse=True)

@@ -9,6 +9,7 @@ import numpy as np
 from pxr import Ar, Sdf, Tf
 
 from sceneproof.scene import images
+from sceneproof.scene.conversion import Convention
 from sceneproof.scene.conversion.account import Account, Damaged, Incomplete, Unsupported
 from sceneproof.scene.conversion.gltf import convert_gltf
 from sceneproof.scene.conversion.obj import convert_obj
@@ -35,7 +36,8 @@ _MALFORMED = (
 class ConvertingWalk(Walk):
     """Side files are found, hashed and faulted just as a layer's textures are."""
 
-    def __init__(self, scene: Path, root: Path) -> None:
+    def __init__(self, scene: Path, root: Path, convention: Convention) -> None:
+        self.convention = convention
         name, self._convert = _CONVERTERS[scene.suffix.lower()]
         self.account = Account(name)
         self._embedded: list[Embedded] = []
@@ -64,10 +66,10 @@ class ConvertingWalk(Walk):
             return super()._take(place, ask)
         if not self._admit(place, ask):
             return False
-        # Under the file's own name, so that paths start beside it, and apart from every other
-        # conversion of it that this process holds. It is never saved.
-        arguments = {"conversion": uuid.uuid4().hex}
-        layer = Sdf.Layer.New(Sdf.FileFormat.FindByExtension("usda"), str(place.file), arguments)
+        # Named as if beside the file, where its paths start, and apart from every other
+        # conversion that this process holds. It is never saved.
+        name = place.file.with_name(f"converted-{uuid.uuid4().hex}.usda")
+        layer = Sdf.Layer.New(Sdf.FileFormat.FindByExtension("usda"), str(name))
         layer.SetPermissionToSave(False)
         try:
             with np.errstate(all="ignore"):

@@ -1,0 +1,90 @@
+"""`sceneproof batch`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Parameter
+
+from sceneproof.basics import wording
+from sceneproof.cli.console import print_document, printable, showing_progress
+
+if TYPE_CHECKING:
+    from sceneproof.report.overview import Overview
+
+_MOST_SCENES, _MOST_PASSED_OVER = 10, 3
+
+
+def batch(
+    *sources: Path,
+    out: Path,
+    contract: Path | None = None,
+    bundle_root: Path | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    timeout: float = 600,
+    reports: Literal["none", "text", "full"] = "text",
+    require_approval: bool = False,
+    as_json: Annotated[bool, Parameter(name="--json")] = False,
+) -> int:
+    """Check many scenes, and exit with the worst verdict. Run it again to resume.
+
+    Parameters
+    ----------
+    sources
+        Folders to search, scenes, or manifests (.csv, .xlsx, .yaml, .json or .txt).
+    out
+        A new or empty folder, or that of an earlier batch, whose current results are kept.
+    contract
+        For every scene that a manifest gives none.
+    bundle_root
+        The folder that must hold every file of the deliveries; by default each scene's own.
+    jobs
+        How many scenes at once; by default one for each core.
+    scheduler
+        A Dask scheduler's address. Its workers must see the files at the same paths.
+    timeout
+        Seconds after which a scene is stopped and is an ERROR; by default 600.
+    reports
+        The page of each scene that is not accepted: text (the default), or full with pictures.
+    require_approval
+        Never accept under a contract whose approval is not on record.
+    as_json
+        Print batch.json in place of the summary.
+    """
+    from sceneproof.workflows.batch.running import Batch, run_batch
+
+    request = Batch(
+        sources, out, contract, bundle_root, jobs, scheduler, timeout, reports, require_approval
+    )
+    with showing_progress() as progress:
+        overview = run_batch(request, progress)
+    if as_json:
+        print_document(overview.model_dump_json(indent=1))
+    else:
+        _print_overview(overview, out)
+    return overview.verdict.exit_code
+
+
+def _print_overview(overview: "Overview", out: Path) -> None:
+    from rich.console import Console
+
+    from sceneproof.report.printer import Printer
+
+    printer = Printer(Console())
+    tally = ", ".join(f"{count:,} {verdict}" for verdict, count in overview.tally.items())
+    scenes = wording.counted(len(overview.scenes), "scene")
+    printer.line((overview.verdict.value, "bold"), f"  {scenes}: {tally}.")
+    if overview.reused:
+        printer.line((f"{overview.reused:,} unchanged since an earlier run, and kept.", "dim"))
+    if causes := [f"{name} ({count:,})" for name, count in overview.causes]:
+        printer.line(f"Most often failed: {wording.listing(causes, 5)}.")
+    if held := [entry for entry in overview.scenes if entry.verdict.exit_code]:
+        printer.gap()
+    for entry in held[:_MOST_SCENES]:
+        printer.line(f"{entry.verdict}  ", (entry.scene, "bold"), "  ", *entry.points[:1], hang=4)
+    if left := len(held[_MOST_SCENES:]):
+        printer.line((f"and {left:,} more", "dim"))
+    if others := [f"{each.path} ({each.reason})" for each in overview.passed_over]:
+        printer.gap()
+        printer.line(f"Not checked as scenes: {wording.listing(others, _MOST_PASSED_OVER)}.")
+    print(f"\nOverview: {printable(str(out / 'index.html'))}")

@@ -1,0 +1,62 @@
+"""JSON Schemas of the documents, made from the code that reads and writes them."""
+
+import json
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Union, get_args
+
+from pydantic import Field, create_model
+
+from sceneproof.acceptance.contract import OPEN_KINDS, Front, Heading
+from sceneproof.acceptance.declared import Declarations, Item
+from sceneproof.acceptance.result import Result
+from sceneproof.checks.base import Check
+from sceneproof.checks.registry import RULES
+
+NAMES = ("contract", "declared", "result")
+_DIALECT = "https://json-schema.org/draft/2020-12/schema"
+# Types that are put together at run time.
+_Literal: Any = Literal
+_Union: Any = Union
+_list: Any = list
+_dict: Any = dict
+
+
+def schema_text(name: str, checks: Mapping[str, type[Check]]) -> str:
+    if name == "contract":
+        schema = _contract(checks)
+    elif name == "declared":
+        schema = create_model(
+            "Declared",
+            __base__=Declarations,
+            __doc__=Declarations.__doc__,
+            declared=(list[Item] | None, ...),
+        ).model_json_schema()
+    else:
+        schema = Result.model_json_schema(mode="serialization")
+    return json.dumps({"$schema": _DIALECT, **schema}, indent=1, ensure_ascii=False)
+
+
+def _contract(checks: Mapping[str, type[Check]]) -> dict[str, Any]:
+    # Under aliases, since `says` is also a method of every check.
+    heading: dict[str, Any] = {
+        f"{name}_": (Annotated[field.annotation, field], Field(field.default, alias=name))
+        for name, field in Heading.model_fields.items()
+    }
+    bodies: list[tuple[str, Any, dict[str, Any]]] = [
+        *((kind, check, {"check": (_Literal[kind], ...)}) for kind, check in checks.items()),
+        *((kind, body, {}) for kind, body in OPEN_KINDS.items()),
+    ]
+    forms = [
+        create_model(name, __base__=body, __doc__=body.__doc__, **heading, **more)
+        for name, body, more in bodies
+    ]
+    severities = get_args(get_args(Front.model_fields["rules"].annotation)[0])[1]
+    contract = create_model(
+        "Contract",
+        __base__=Front,
+        __doc__="A Sceneproof contract.",
+        rules=(_dict[_Literal[*RULES], severities] | None, Front.model_fields["rules"]),
+        declared=(list[Item] | None, Front.model_fields["declared"]),
+        requirements=(_list[_Union[*forms]] | None, None),
+    )
+    return contract.model_json_schema()

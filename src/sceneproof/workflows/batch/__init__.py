@@ -1,0 +1,1 @@
+"""Check many scenes, each in a process whose death harms no other."""

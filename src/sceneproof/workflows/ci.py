@@ -1,0 +1,96 @@
+"""The files that a CI system reads. Each is written whatever the verdict."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from sceneproof.acceptance.result import Result, refusal
+from sceneproof.basics.errors import InputError
+from sceneproof.basics.files import write_whole
+from sceneproof.workflows.opening import SCENE_SUFFIXES
+
+
+@dataclass(frozen=True)
+class CiFiles:
+    scene: Path
+    bundle_root: Path | None = None
+    junit: Path | None = None
+    sarif: Path | None = None
+    markdown: Path | None = None
+
+    @property
+    def _paths(self) -> list[Path]:
+        return [path for path in (self.junit, self.sarif, self.markdown) if path is not None]
+
+    @contextmanager
+    def guarding(self, inputs: Iterable[Path | None]) -> Iterator[None]:
+        """Around the check. An earlier run's green must not outlive one that dies."""
+        places = [path.resolve() for path in self._paths]
+        if len(set(places)) < len(places):
+            raise InputError("--junit, --sarif and --markdown each need a file of their own.")
+        folders = (Path(), self.bundle_root or Path())
+        self._spare({(at / path).resolve() for path in inputs if path for at in folders})
+        if any(path.is_file() and path.stat().st_size for path in self._paths):
+            self.write(refusal("the check did not finish."), only_existing=True)
+        try:
+            yield
+        except BrokenPipeError:  # Only the summary was lost, and the files stand.
+            raise
+        except Exception as error:
+            cause = str(error) if isinstance(error, InputError) else type(error).__name__
+            with suppress(InputError):
+                self.write(refusal(f"the check did not finish: {cause}"))
+            raise
+
+    def write(self, result: Result, only_existing: bool = False) -> None:
+        if not self._paths:
+            return
+        from sceneproof.report.junit import render_junit
+        from sceneproof.report.markdown import render_markdown
+        from sceneproof.report.sarif import render_sarif
+
+        named, here = (self.bundle_root or Path()) / self.scene, Path.cwd().resolve()
+        root = (self.bundle_root or named.resolve().parent).resolve()
+        scene = root / result.scene if result.scene else named.resolve()
+        name = (scene.relative_to(here) if scene.is_relative_to(here) else named).as_posix()
+        for path, render in (
+            (self.junit, lambda: render_junit(result, name)),
+            (self.sarif, lambda: render_sarif(result, scene, root, here)),
+            (self.markdown, lambda: render_markdown(result, name)),
+        ):
+            if path is not None and (path.is_file() or not only_existing):
+                _write(path, render().encode())
+
+    def _spare(self, inputs: set[Path]) -> None:
+        for path in self._paths:
+            if path.is_dir():
+                raise InputError(f"{path} is a folder. Name the file to write.")
+            if path.resolve() in inputs or path.suffix.lower() in SCENE_SUFFIXES or _is_other(path):
+                raise InputError(f"{path} is not a report, and would be overwritten. Name another.")
+
+
+def _is_other(path: Path) -> bool:
+    """A file with something in it that no earlier run wrote, such as a part of the delivery."""
+    if not path.is_file():
+        return False
+    try:
+        with path.open("rb") as file:
+            head = file.read(400)
+    except OSError:
+        return True
+    return bool(head.strip()) and not any(
+        mark in head for mark in (b"<testsuite", b"sarif-schema", b"## Sceneproof")
+    )
+
+
+def _write(path: Path, data: bytes) -> None:
+    try:
+        if path.exists() and not path.is_file():  # Such as /dev/stdout, which must not be replaced.
+            path.write_bytes(data)
+        elif path.is_symlink():
+            write_whole(path.resolve(), data)
+        else:
+            write_whole(path, data)
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}. Name another.") from error
