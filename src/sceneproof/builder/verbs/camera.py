@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from typing import Annotated, Any, Literal
 
-import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
 from sceneproof.basics import wording
 from sceneproof.builder import names
 from sceneproof.builder.bench import Bench
 from sceneproof.builder.outline import Outline
-from sceneproof.builder.picture.viewpoints import VIEWS
-from sceneproof.builder.space.solids import UP, heading, point
+from sceneproof.builder.picture.viewpoints import VIEWS, axes_of
+from sceneproof.builder.space.solids import point
 from sceneproof.builder.state import FLOOR, View
 from sceneproof.builder.verbs.base import Action, Names, Number, lowered
 
@@ -97,8 +96,6 @@ class MoveCamera(Action):
 
     def run(self, bench: Bench) -> None:
         view = bench.state.view
-        rise, outwards = np.radians(view.elevation), heading(view.azimuth)
-        back, right = outwards * np.cos(rise) + UP * np.sin(rise), np.cross(UP, outwards)
-        up = np.cross(back, right)
-        ways = {"backward": back, "forward": -back, "right": right, "left": -right, "up": up}
+        right, up, forward = axes_of(view.azimuth, view.elevation)
+        ways = {"forward": forward, "backward": -forward, "right": right, "left": -right, "up": up}
         _adjust(bench, shift=point(view.shift + ways.get(self.direction, -up) * self.distance))
