@@ -9,7 +9,7 @@ from typing import Any
 
 from sceneproof.acceptance.documents import Document
 from sceneproof.basics.errors import InputError
-from sceneproof.checks.registry import CHECKS
+from sceneproof.checks.packs import find_check
 from sceneproof.workflows.opening import find_file
 
 WORLD_FILE = "world.json"
@@ -42,13 +42,30 @@ class Root:
     def contract(self, written: str) -> Path:
         """Reading a contract opens the files that it names, so those are looked at first."""
         path = find_file(self.path(written, "contract"), None, "contract")
-        data = Document(path).data
-        requirements = data.get("requirements") if isinstance(data, dict) else None
+        waiting, done = [path], set()
+        while waiting:
+            if (file := waiting.pop()) not in done and file.is_file():
+                done.add(file)
+                waiting += self._included_by(file)
+        return path
+
+    def _included_by(self, contract: Path) -> list[Path]:
+        data, folder = Document(contract).data, contract.parent
+        if not isinstance(data, dict):
+            return []
+        requirements = data.get("requirements")
         for requirement in requirements if isinstance(requirements, list) else ():
             if isinstance(requirement, dict):
                 for named in _texts_under(_file_keys(str(requirement.get("check"))), requirement):
-                    self.path(named, "contract's file", path.parent)
-        return path
+                    self._named(named, folder)
+        included = _texts_under(frozenset(), data.get("include"), is_under=True)
+        return [self._named(named, folder) for named in included]
+
+    def _named(self, written: str, folder: Path) -> Path:
+        """A contract may begin a path by going up, as to a shared one, but not out of the root."""
+        while written.startswith(("../", "..\\")) and folder != self.folder:
+            written, folder = written[3:], folder.parent
+        return self.path(written, "contract's file", folder)
 
     def new_folder(self, written: str, what: str) -> Path:
         """Not within a world, whose files only its actions may change."""
@@ -86,9 +103,10 @@ class Root:
 @cache
 def _file_keys(kind: str) -> frozenset[str]:
     """From the check's own schema, so that a new check's files are confined too."""
-    if kind not in CHECKS:
+    try:
+        schema = find_check(kind).model_json_schema()
+    except InputError:  # Reading the contract will say so, with the line.
         return frozenset()
-    schema = CHECKS[kind].model_json_schema()
     return frozenset(
         key
         for model in (schema, *schema.get("$defs", {}).values())
