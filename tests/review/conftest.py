@@ -1,16 +1,19 @@
 """One job: a delivery, its contract and its review folder, driven as from a shell."""
 
+import io
 import shlex
 from itertools import count
 from pathlib import Path
 
 import pytest
 from PIL import Image, ImageDraw
+from review.advising import Script
 from support import box, group, write_contract, write_scene
 
 import sceneproof
 from sceneproof.cli import console
 from sceneproof.cli.main import main
+from sceneproof.models import door
 from sceneproof.report.exhibits import Exhibits
 from sceneproof.workflows import reporting
 
@@ -38,10 +41,12 @@ class Job:
         size = {"id": "size", "check": "size", "select": "//Body", "size": [1, 1, 1]}
         write_contract(Path("contract.json"), size, *rows, **top)
 
-    def check(self, draw=False, review="review"):
+    def check(self, draw=False, review="review", **more):
         self.out = Path(f"out{next(self._runs)}") if draw else None
         scene = "job/scene.usda"
-        return sceneproof.check(scene, contract="contract.json", review=review, out=self.out)
+        return sceneproof.check(
+            scene, contract="contract.json", review=review, out=self.out, **more
+        )
 
     def picture(self, name, at=40, size=None):
         """Stands for a render made elsewhere."""
@@ -54,6 +59,9 @@ class Job:
         code, printed = self._call(line)
         assert code == 0, printed.err
         return printed.out + printed.err
+
+    def approve(self, more=""):
+        return self.run(f"approve contract.json --by owner --yes {more}")
 
     def refused(self, line):
         """The one line of a command that fails, and that must leave the record as it was."""
@@ -79,3 +87,21 @@ def job(tmp_path, monkeypatch, capsys):
     # The report's own pictures are slow, and are tested with the report.
     monkeypatch.setattr(reporting, "illustrate", lambda *_: (Exhibits(), None))
     return Job(capsys)
+
+
+@pytest.fixture
+def model(monkeypatch):
+    script = Script()
+    monkeypatch.setattr(door, "Remote", lambda *_: script)
+    return script
+
+
+@pytest.fixture
+def typing(monkeypatch):
+    """Lines typed at a terminal."""
+
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    return lambda *lines: monkeypatch.setattr("sys.stdin", Terminal("\n".join([*lines, ""])))

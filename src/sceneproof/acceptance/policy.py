@@ -89,10 +89,11 @@ class Policy(_Written):
     def lets_judge_close(self, question: str) -> bool:
         return any(matches(question, pattern) for pattern in self.judge_may_close)
 
-    def treatment(self, item: Item) -> Treatment:
-        rules = [rule for rule in self.declared if rule.applies_to(item)]
-        advisory = {rule.severity for rule in rules} - {None} == {"advisory"}
-        delegated = {rule.needs_person for rule in rules} - {None} == {False}
+    def treatment(self, *versions: Item) -> Treatment:
+        """The strictest that any version of an item gets."""
+        each = [[rule for rule in self.declared if rule.applies_to(item)] for item in versions]
+        advisory = all({r.severity for r in rules} - {None} == {"advisory"} for rules in each)
+        delegated = all({r.needs_person for r in rules} - {None} == {False} for rules in each)
         return Treatment(Severity.ADVISORY if advisory else Severity.REQUIRED, not delegated)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from sceneproof.acceptance.contract import Contract, fingerprint
 from sceneproof.acceptance.declared import Item
-from sceneproof.acceptance.policy import Policy
+from sceneproof.acceptance.policy import Policy, Treatment
 from sceneproof.acceptance.result import Declared, Requirement
 from sceneproof.acceptance.review import answers, opinions
 from sceneproof.acceptance.review.folder import ReviewFolder
@@ -62,7 +62,9 @@ def review_declared(
     except Exception as error:
         # With none listed, the record that cannot be read may hold one that was withdrawn.
         unread = _Listed(Item(id="earlier", says="Items that were declared earlier"), "producer")
-        return errors([_row(each, policy) for each in listed.values() or [unread]], error)
+        return errors(
+            [_row(each, policy.treatment(each.item)) for each in listed.values() or [unread]], error
+        )
     return done
 
 
@@ -95,8 +97,24 @@ def _withdrawn(produced: list[Item], folder: ReviewFolder, revision: str) -> lis
     ]
 
 
-def _row(listed: _Listed, policy: Policy) -> Requirement:
-    item, treatment = listed.item, policy.treatment(listed.item)
+def _treatment(
+    listed: _Listed, policy: Policy, folder: ReviewFolder | None
+) -> tuple[Treatment, list[str]]:
+    """Nor must giving it another kind be a way to a milder rule."""
+    item, records = (
+        listed.item,
+        folder.declarations if folder and listed.origin != "contract" else [],
+    )
+    earlier = [each for record in records for each in record.items if each.id == item.id]
+    treatment = policy.treatment(item, *earlier)
+    if treatment == policy.treatment(item):
+        return treatment, []
+    kinds = wording.listing(sorted({each.kind for each in earlier} - {item.kind}))
+    return treatment, [f"It was earlier declared as {kinds}, and is still treated so."]
+
+
+def _row(listed: _Listed, treatment: Treatment) -> Requirement:
+    item = listed.item
     facts = item.model_dump(include={"kind", "about", "basis"})
     return Requirement(
         id=item.row_id,
@@ -119,7 +137,8 @@ def _answer(
     scope: str | None,
     folder: ReviewFolder | None,
 ) -> tuple[Assessed, Question]:
-    item, row = listed.item, _row(listed, policy)
+    treatment, relabelled = _treatment(listed, policy, folder)
+    item, row = listed.item, _row(listed, treatment)
     wording_hash, rulings = fingerprint(item.meaning), folder.rulings if folder else []
     basis = fingerprint([revision, scope, wording_hash])
     ruling, lapsed = answers.ruling_on(
@@ -127,7 +146,7 @@ def _answer(
     )
     given = [each.opinion for each in opinions.advice_on(basis, folder.advice if folder else [])]
     applied = opinions.apply_policy(
-        not policy.treatment(item).needs_person,
+        not treatment.needs_person,
         given,
         decided=ruling is not None,
         disputed=opinions.objected(row.id, rulings),
@@ -140,7 +159,7 @@ def _answer(
     else:
         seen = undecided(row.id, "undecided", f"awaits a decision: {row.says}")
         outcome = Outcome([replace(seen, action=NextAction.REVIEW_FINDING)], inspected=0)
-    outcome.notes += [*lapsed, *absent]
+    outcome.notes += [*relabelled, *lapsed, *absent]
     assessed = assess(row, lambda: outcome)
     found = {
         "decision": ruling and answers.decision_of(ruling),

@@ -19,7 +19,7 @@ from sceneproof.basics.files import read_text
 from sceneproof.basics.progress import Progress, silent
 from sceneproof.models.door import Model
 from sceneproof.models.messages import ModelError, UnreadableReply
-from sceneproof.models.settings import ModelSettings
+from sceneproof.models.settings import REPLAY, ModelSettings
 from sceneproof.workflows.evidence import changed_file
 
 _MOST_CHARACTERS = 200_000
@@ -76,7 +76,8 @@ def triage(
                 kept.append(folder.add_advice(revision=last.revision, opinion=signed, **facts))
             except ModelError as failure:
                 error = str(failure)
-                outage = None if isinstance(failure, UnreadableReply) else failure
+                passing = isinstance(failure, UnreadableReply) or settings.route[0] == REPLAY
+                outage = None if passing else failure
         given = [advice.opinion for advice in kept]
         disputed = opinions.objected(question.id, folder.rulings)
         applied = opinions.apply_policy(question.delegated, given, decided, disputed)
