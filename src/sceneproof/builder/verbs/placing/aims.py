@@ -78,7 +78,7 @@ def direction_of(yard: Yard, aim: Aim) -> Floats | None:
     """The unit vector that numbers or a word give; None for a name."""
     if not isinstance(aim, str):
         vector = np.array([*aim, 0][:3], dtype=float)
-        if (length := np.linalg.norm(vector)) < 1e-9:
+        if (length := float(np.linalg.norm(vector))) < 1e-9:
             raise ActionError('the direction has no length. Send one like [1, 0] or "east".')
         return vector / length
     if aim in yard.bench.state.items:

@@ -17,7 +17,7 @@ from sceneproof.builder.space.solids import UP, angles_of, turning
 from sceneproof.builder.verbs.base import Move, Number
 from sceneproof.builder.verbs.placing.ground import cast
 from sceneproof.builder.verbs.placing.sides import Side, SideName, loose, runs_into
-from sceneproof.builder.verbs.placing.yard import Landing, metres, working
+from sceneproof.builder.verbs.placing.yard import metres, working
 from sceneproof.geometry.distance import nearest
 
 _USUAL, _STEEPEST = 15.0, 45.0
@@ -78,15 +78,16 @@ def _prop(side: Side, load: Load) -> Load | str:
         held = yard.solids.pop(side.name)
         found = yard.rest(near)
         yard.solids[side.name] = held
-        if not isinstance(found, Landing):
+        if isinstance(found, str):
             return runs_into(yard, found)
-        if abs(rise := found.load.bottom - load.bottom) < 2 * HAIR:
+        stood = found.load
+        if abs(rise := stood.bottom - load.bottom) < 2 * HAIR:
             break
         load = load.moved(UP * rise)  # Its foot is on a rug, or past an edge.
-    lead = found.load.lead
-    if yard.blocker(found.load) or not touches(lead, side.solid):
+    lead = stood.lead
+    if yard.blocker(stood) or not touches(lead, side.solid):
         return "finds no footing"
     gap = nearest(lead.body, side.solid.body, TOUCHING)
     if gap and not side.room and gap.on_b[2] < lead.bottom + 0.4 * lead.size[2]:
         return f"would topple over it: they touch at height {metres(gap.on_b[2])}, below its middle"
-    return found.load
+    return stood

@@ -53,7 +53,7 @@ class Ring:
         for other in (radius + shifts).round(3).tolist():
             if other > 0 and self._tried(other, keep=not exact) is None:
                 if not exact:
-                    return other
+                    return float(other)
                 fix = f"A radius of {metres(other)} fits; or leave it out."
                 break
         else:

@@ -67,7 +67,7 @@ class Slide(Move):
         if name not in yard.solids:
             ground.bring_in(yard, name)
         way = (yard.solids[target].center - yard.solids[name].center) * (1, 1, 0)
-        if (length := np.linalg.norm(way)) < 1e-6:
+        if (length := float(np.linalg.norm(way))) < 1e-6:
             raise ActionError(f"{name} is at the centre of {target}. Give a compass direction.")
         return way / length
 

@@ -132,6 +132,8 @@ class Top:
         taken = taken_along(self.yard, self.yaw, floor, floor + load.height, self.name)
         elbow = 0.002 if packed or near is not None else min(0.08, np.ptp(outline, axis=0).max())
         likely = [places[clear_of(places, outline, taken, margin)] for margin in (elbow, 0.001)]
+        if not packed and clear_of(places[:1], outline, taken, 0.001).all():
+            yield np.append(places[0] @ axes, 0)
         # Boxes overstate round and leggy things, so a spread of the rest is tried as well.
         loose = places[clear_of(places, outline, taken, -0.25 * np.ptp(outline, axis=0).min())]
         spread = loose[:: max(1, len(loose) // _TRIES)] if last else ()
