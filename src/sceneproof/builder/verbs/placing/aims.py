@@ -80,7 +80,7 @@ def direction_of(yard: Yard, aim: Aim) -> Floats | None:
         vector = np.array([*aim, 0][:3], dtype=float)
         if (length := float(np.linalg.norm(vector))) < 1e-9:
             raise ActionError('the direction has no length. Send one like [1, 0] or "east".')
-        return vector / length
+        return np.asarray(vector / length)
     if aim in yard.bench.state.items:
         return None
     return heading(_WORDS[word(aim)]) if word(aim) in _WORDS else _UPRIGHT.get(word(aim))

@@ -105,7 +105,7 @@ class Mount(Move):
                 )
             load = load.moved(UP * stop.distance)
             other = yard.blocker(load)
-            if other or load.bottom < -OVERLAP:
+            if other or load.bottom < -OVERLAP or yard.above_rugs(load) is not load:
                 trouble = runs_into(yard, other) if other else "is in the floor"
                 raise ActionError(
                     f"hanging from {target} at {plan(place)}, {load.name} reaches down to "
@@ -123,6 +123,8 @@ def _fix(side: Side, load: Load) -> Load | str:
     if (fixed := side.approach(load)) is None:
         low, high = metres(side.solid.bottom), metres(side.solid.top)
         return f"meets nothing at that height (it spans {low} to {high})"
+    if (raised := side.yard.above_rugs(fixed)) is not fixed:
+        return _fix(side, load.moved(UP * (raised.bottom - fixed.bottom)))
     if other := side.yard.blocker(fixed):
         return runs_into(side.yard, other)
     held = fixed.lead.posed(holder=side.name, hold=point(-side.out))

@@ -147,6 +147,7 @@ class Side:
                 done.append(found)
                 self.yard.solids |= found.members
             else:
+                self.yard.solids = before
                 for load in done:
                     self.yard.put(load, load.lead.item.holder, load.lead.item.hold)
                 return done

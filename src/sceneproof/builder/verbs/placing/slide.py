@@ -69,7 +69,7 @@ class Slide(Move):
         way = (yard.solids[target].center - yard.solids[name].center) * (1, 1, 0)
         if (length := float(np.linalg.norm(way))) < 1e-6:
             raise ActionError(f"{name} is at the centre of {target}. Give a compass direction.")
-        return way / length
+        return np.asarray(way / length)
 
     def _slide(self, yard: Yard, load: Load, way: Floats) -> None:
         item, level = load.lead.item, abs(way[2]) < 1e-9

@@ -11,7 +11,7 @@ from sceneproof.builder.space.loads import Load
 from sceneproof.builder.state import FLOOR
 from sceneproof.builder.verbs.placing import ground
 from sceneproof.builder.verbs.placing.tops import Top, stacked
-from sceneproof.builder.verbs.placing.yard import Landing, Yard, metres, plan
+from sceneproof.builder.verbs.placing.yard import Landing, Yard, is_rug, metres, plan
 from sceneproof.geometry.arrays import Floats
 
 
@@ -87,7 +87,7 @@ class Spots:
         height = top.levels[0].height if top.levels else top.solid.top
         load = load.moved(np.append(place - load.middle, height + HAIR - load.bottom))
         other = self.yard.blocker(load, but=[top.name])
-        if other and (found := stacked(self.yard, load, other)):
+        if other and (found := stacked(self.yard, load, other, alike=is_rug(top.solid))):
             return found
         if found := top.free(load, near=place):
             ground.told_of_shift(self.yard, load, found.load, other or f"a part of {top.name}")

@@ -102,17 +102,20 @@ class Yard:
             return {name: self.solids[name] for name in self.bench.state.walls}
         return {name: solid for name, solid in self.solids.items() if not is_rug(solid)}
 
-    def rest(self, load: Load, but: Collection[str] = ()) -> Landing | str:
-        """Lets it fall from where it is, or step up on a rug. Text names what is in the way."""
-        rugs = {name: solid for name, solid in self.solids.items() if is_rug(solid)}
-        for rug in sorted(rugs.values(), key=lambda rug: rug.top):
+    def above_rugs(self, load: Load) -> Load:
+        for rug in sorted(self._rugs.values(), key=lambda rug: rug.top):
             if any(collides(solid, rug) for solid in load.members.values()):
                 load = load.moved(UP * (rug.top + HAIR - load.bottom))
+        return load
+
+    def rest(self, load: Load, but: Collection[str] = ()) -> Landing | str:
+        """Lets it fall from where it is, or step up on a rug. Text names what is in the way."""
+        load = self.above_rugs(load)
         if (name := self.blocker(load, but)) is not None:
             return name
         if load.bottom < HAIR / 2:
             return Landing(load, FLOOR)
-        stop = load.travel(DOWN, self.obstacles(load) | rugs)
+        stop = load.travel(DOWN, self.obstacles(load) | self._rugs)
         assert stop is not None, "the floor stops every fall"
         return Landing(load.moved(DOWN * stop.distance), stop.by)
 
@@ -156,6 +159,10 @@ class Yard:
     def objects(self) -> dict[str, Solid]:
         walls = self.bench.state.walls
         return {name: solid for name, solid in self.solids.items() if name not in walls}
+
+    @property
+    def _rugs(self) -> dict[str, Solid]:
+        return {name: solid for name, solid in self.solids.items() if is_rug(solid)}
 
     def _lift_onto(self, rug: Load) -> None:
         names = [name for name, solid in self.objects.items() if collides(solid, rug.lead)]
