@@ -91,9 +91,10 @@ class Painter:
         view, solids = state.view, solids_of(state, self._library)
         oblique = not view.focus and 15 <= view.elevation <= 60
         view = View(azimuth=view.azimuth, elevation=view.elevation) if oblique else View()
-        camera = camera_for(view.model_copy(update={"zoom": 0.95}), solids, size)
+        doubled = 2 * size[0], 2 * size[1]
+        camera = camera_for(view.model_copy(update={"zoom": 0.95}), solids, doubled)
         _, scenery = self._scenery(state, solids, ruled=False)
-        return scenery.shoot(camera, _STUDIO, cut_away(state, camera.position), "fine").image
+        return scenery.shoot(camera, _STUDIO, cut_away(state, camera.position)).image.reduce(2)
 
     def _scenery(
         self, state: State, solids: Mapping[str, Solid], ruled: bool

@@ -13,7 +13,7 @@ from sceneproof.builder.picture.models import Kit, Model
 from sceneproof.geometry.arrays import Flags, Floats, Ints
 from sceneproof.geometry.boxes import box_of, corners, transform
 from sceneproof.render.camera import Camera
-from sceneproof.render.exposure import Quality, Studio, expose
+from sceneproof.render.exposure import Studio, expose
 from sceneproof.render.kernels.surfaces import Looks
 from sceneproof.render.tracer import Tracer
 
@@ -66,10 +66,8 @@ class Scenery(Tracer):
     def looks(self) -> Looks:
         return self._looks
 
-    def shoot(
-        self, camera: Camera, studio: Studio, cut: Collection[str] = (), quality: Quality = "normal"
-    ) -> Shot:
-        buffers = expose(self, camera, self.roles * ~self._mask(cut), studio, quality)
+    def shoot(self, camera: Camera, studio: Studio, cut: Collection[str] = ()) -> Shot:
+        buffers = expose(self, camera, self.roles * ~self._mask(cut), studio)
         owners = np.append(self._owners, np.int32(-1))
         nearest, solid = owners[buffers.ids], owners[buffers.solid_ids]
         seen = np.concatenate((nearest.ravel(), solid[solid != nearest]))

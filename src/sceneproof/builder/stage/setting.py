@@ -42,11 +42,12 @@ def Xform "World" (kind = "assembly") {{
         {_material(material, image)}
         {_camera(camera)}
         def DomeLight "Sky" {{
+            color3f inputs:color = (0.85, 0.92, 1)
             float inputs:intensity = 0.6
         }}
         def DistantLight "Sun" {{
             float inputs:angle = 4
-            float inputs:intensity = 2
+            float inputs:intensity = 1
             bool inputs:normalize = 1
             float3 xformOp:rotateXYZ = (38, 0, -20)
             uniform token[] xformOpOrder = ["xformOp:rotateXYZ"]
@@ -147,7 +148,7 @@ def _lamps(room: Room) -> str:
             float3[] extent = {_listed([-half, half])}
             float inputs:width = {2 * half[0]:.6f}
             float inputs:height = {2 * half[1]:.6f}
-            float inputs:intensity = 16
+            float inputs:intensity = 24
             double3 xformOp:translate = {_tuple(centre)}
             uniform token[] xformOpOrder = ["xformOp:translate"]
         }}""")

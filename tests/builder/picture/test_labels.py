@@ -1,0 +1,27 @@
+from itertools import combinations
+
+import numpy as np
+import pytest
+from builder.picture.blocks import Blocks
+
+from sceneproof.builder.picture import painter
+from sceneproof.builder.picture.overlays import annotate
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_thirty_objects_are_all_named_and_no_name_covers_another(tmp_path, monkeypatch, seed):
+    blocks, random, made = Blocks(tmp_path), np.random.default_rng(seed), []
+    for number, (x, y) in enumerate(np.ndindex(6, 5)):
+        size = random.uniform(0.15, 0.5, 3)
+        name = f"{('chair', 'watering_can', 'x' * 50)[number % 3]}_copy_{number}"
+        blocks.add(name, size, (0.7 * x, 0.7 * y, size[2] / 2), rotation=(0, 0, 37 * number))
+    blocks.add("new", (1, 1, 1), placed=False)
+    monkeypatch.setattr(painter, "annotate", lambda *given: made.extend(annotate(*given)))
+    painter.Painter(blocks.library).draw(blocks.state(), "123", ())
+    assert {name for labels in made for name in labels.boxes} == blocks.items.keys() - {"new"}
+    for labels, width in zip(made, (740, 536), strict=True):
+        boxes = np.array([*labels.boxes.values()])
+        assert boxes.min() >= 0 and (boxes[:, 2:] <= (width, 556)).all()
+        assert not any(
+            (a[:2] < b[2:]).all() and (b[:2] < a[2:]).all() for a, b in combinations(boxes, 2)
+        )
