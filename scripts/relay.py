@@ -12,7 +12,6 @@ import base64
 import io
 import itertools
 import json
-import os
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -29,7 +28,8 @@ def unpack(request: dict[str, Any], folder: Path) -> None:
     numbers = itertools.count(1)
     for message in request["messages"]:
         content = message["content"]
-        for part in [{"text": content}] if isinstance(content, str) else content:
+        parts: list[Any] = [{"text": content}] if isinstance(content, str) else content
+        for part in parts:
             if "image_url" in part:
                 data = base64.b64decode(part["image_url"]["url"].partition(",")[2])
                 Image.open(io.BytesIO(data)).save(folder / f"image-{next(numbers)}.png")
@@ -77,7 +77,7 @@ def next_folder(root: Path) -> Path:
     while True:
         number += 1
         try:
-            os.mkdir(root / f"{number:03}")
+            (root / f"{number:03}").mkdir()
         except FileExistsError:
             continue
         return root / f"{number:03}"

@@ -59,7 +59,7 @@ def selections(names: Iterable[str], context: Context) -> list[str]:
     for name in names:
         path = name.partition("[")[0]
         series.setdefault(re.sub(r"\d+", "*", path), {})[path] = None
-    found = []
+    found: list[str] = []
     for pattern, paths in series.items():
         tried = (pattern, pattern.replace("*", "[0-9]*")) if len(paths) > 1 else ()
         exact = next((each for each in tried if _matched(each, context) == set(paths)), None)

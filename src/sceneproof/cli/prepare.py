@@ -84,9 +84,8 @@ def prepare(
             _say(title)
         for written in (entry.written for entry in entries):
             source = f" [{written['source']}]" if "source" in written else ""
-            _say(
-                f"  {written['id']} ({written.get('severity', 'required')}): {written['gap']}{source}"
-            )
+            severity = written.get("severity", "required")
+            _say(f"  {written['id']} ({severity}): {written['gap']}{source}")
     for note in made.notes:
         _say(note)
     _say(f"Its questions need {made.pictures} of the {capture_budget} pictures allowed.")

@@ -18,6 +18,7 @@ from sceneproof.advisers.groups import grouped, groups_of
 from sceneproof.basics import wording
 from sceneproof.checks.context import Context
 from sceneproof.checks.suspects.objects import objects_of
+from sceneproof.scene.base_color import Constant
 from sceneproof.scene.expressions import lineage
 from sceneproof.scene.selection import select_prims
 
@@ -84,9 +85,17 @@ def untouched(
         which = wording.listing(list(dict.fromkeys(map(owner, names))))
         question = f"No requirement follows the animation of {which}. Where does it come from?"
         yield _asked("motion", question, names, [f"{name} is animated" for name in names])
-    for names in _series((name, name) for name in undeclared(gains.materials)):
-        question = f"No requirement covers every use of {wording.listing(names)}. Who chose it?"
-        yield _asked("material", question, names, [f"{name} is a material" for name in names])
+    if names := undeclared(gains.materials):
+        which = wording.listing(names)
+        question = f"No requirement covers every use of {which}. Who chose the look?"
+        yield _asked("material", question, names, [_look(name, context) for name in names])
+
+
+def _look(path: str, context: Context) -> str:
+    base = context.materials(context.scene).base_color(context.scene.stage.GetPrimAtPath(path))
+    if isinstance(base, Constant):
+        return f"{path} has the colour ({', '.join(wording.number(c, 3) for c in base.color)})"
+    return f"{path} is a material"
 
 
 def _selections(contract: Contract) -> Iterator[str]:

@@ -76,8 +76,7 @@ def _mentioned(path: Path) -> Iterator[Entry]:
         if suffix not in (*_TABLES, *pictures.SUFFIXES, ".pdf") or len(name) > 200:
             continue
         if file.is_file() and file.resolve().is_relative_to(folder):
-            role = "authoritative" if suffix in _TABLES else "illustrative"
-            yield Entry.model_construct(file=file, role=role)
+            yield Entry(file=file, role="authoritative" if suffix in _TABLES else "illustrative")
 
 
 def _read(entry: Entry, brief: Brief) -> None:

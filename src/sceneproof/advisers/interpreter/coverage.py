@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -40,6 +41,7 @@ def uncovered(
     citations = [*(citation for each in sound for citation in each.citations), *also]
     used = {stated for each in sound for stated in each.used}
     used |= {stated for citation in also for stated in citation.stated}
+    places = Counter(passage.place for passage in brief.passages)
     for source in brief.sources:
         readers = [each for each in sound if source in each.files]
         rows: list[Uncovered] = []
@@ -52,7 +54,9 @@ def uncovered(
             quotes = [each for each in citations if each.passage == passage]
             if use and use.passage == passage and not _binds(passage.text):
                 quotes.append(use)
-            if left := _left(passage, quotes, used, excuses.get(passage.id)):
+            # Only a page whose words are listed by themselves can be excused as a picture.
+            is_mute = passage.form == "picture" and places[passage.place] == 1
+            if left := _left(passage, quotes, used, None if is_mute else excuses.get(passage.id)):
                 if passage.form == "row":
                     rows.append(left)
                 else:

@@ -14,18 +14,17 @@ from sceneproof.checks.base import Check, SubjectCheck
 
 _NO_TARGETS = ("axis", "pixels")
 _SPELLINGS = {LENGTH.name: wording.length, ANGLE.name: wording.degrees, TIME.name: wording.seconds}
-_AT_FIRST = re.compile(r"\b(start|begin|first|initial|at rest|0 ?s)")
+_AT_FIRST = re.compile(r"\b(start|begin|first|initial|at rest|0 ?s\b)")
 
 
 def ground_check(check: Check, citations: list[Citation], brief: Brief) -> list[Stated]:
     """The quoted figures that it uses. Raises Fault for a target that is not quoted."""
-    binding = [each for each in citations if each.binds]
-    if not binding:
-        raise Fault("it quotes nothing authoritative, and only that can set a target")
-    stated = [each for citation in binding for each in citation.stated]
+    if loose := next((each.passage for each in citations if not each.binds), None):
+        raise Fault(f"it rests on {loose.id}, which is not authoritative and so sets no target")
+    stated = [each for citation in citations for each in citation.stated]
     units = {
         source: bare_length(p.text for p in brief.passages if p.source == source)
-        for source in {citation.passage.source for citation in binding}
+        for source in {citation.passage.source for citation in citations}
     }
     used: list[Stated] = []
     for number in numbers_of(check):
@@ -41,14 +40,13 @@ def ground_check(check: Check, citations: list[Citation], brief: Brief) -> list[
                 f"its authoritative quotes do not give {value} as `{number.parameter}` "
                 f"(they give {given})"
             )
-    words = plain(" ".join(each.text for each in binding))
+    words = plain(" ".join(each.text for each in citations))
     for name in ("text", "equals"):
         wanted = getattr(check, name, None)
         if isinstance(wanted, str) and not locate(wanted, words):
             raise Fault(f'its authoritative quotes do not give "{wanted}" as `{name}`')
-    if isinstance(check, SubjectCheck) and check.continuous and not _AT_FIRST.search(words):
-        if check.at == 0 or check.during == (0, 0):
-            raise Fault("it looks at the first moment only, which its quotes do not ask for")
+    if _only_at_first(check) and not _AT_FIRST.search(words):
+        raise Fault("it looks at the first moment only, which its quotes do not ask for")
     return used
 
 
@@ -60,6 +58,12 @@ def ground_words(words: str, citations: list[Citation]) -> list[Stated]:
         if figure.dimension and not any(f.gives(figure.value, dimension) for _, f in stated):
             raise Fault(f"its authoritative quotes do not give {figure.written}")
     return stated
+
+
+def _only_at_first(check: Check) -> bool:
+    if not (isinstance(check, SubjectCheck) and check.continuous):
+        return False
+    return check.at == 0 or check.during == (0, 0)
 
 
 def _supports(stated: Stated, number: Number, unit: float) -> bool:

@@ -51,7 +51,7 @@ def _holders(paths: list[str], every: list[str]) -> list[str]:
     for path in every:
         while path not in mine and (path := path.rpartition("/")[0]) and path not in mixed:
             mixed.add(path)
-    found = {}
+    found: dict[str, None] = {}
     for path in paths:
         while (parent := path.rpartition("/")[0]).count("/") > 1 and parent not in mixed:
             path = parent
