@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import ClassVar, Literal, Self
 
@@ -14,7 +15,7 @@ from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
 from sceneproof.checks.context import Context, Job, covered
 from sceneproof.checks.outcome import Observation, Outcome, failed, undecided
-from sceneproof.checks.parameters import Interval, Selector, Time
+from sceneproof.checks.parameters import Interval, Selector, SimulatedSeconds, Time
 from sceneproof.geometry.motion.timeline import Span, grid, merge
 from sceneproof.scene.layout import Part
 from sceneproof.scene.selection import Selection, Subject, select_prims, why_empty
@@ -66,6 +67,19 @@ class Settled(Exception):
         self.observations = list(observations)
 
 
+@contextmanager
+def simulating(name: str) -> Iterator[None]:
+    """Settles the row where the simulation cannot be run."""
+    from sceneproof.physics.world import MissingEngine, Untranslatable
+
+    try:
+        yield
+    except MissingEngine as error:
+        raise Settled(Observation(name, Status.ERROR, str(error), "missing-extra")) from None
+    except Untranslatable as error:
+        raise Settled(undecided(name, "not-simulated", f"cannot be simulated: {error}")) from None
+
+
 class SubjectCheck(Check):
     """A check of each subject of a selection."""
 
@@ -73,6 +87,8 @@ class SubjectCheck(Check):
     """Covers the whole range unless told otherwise, between the samples too."""
     reads: ClassVar[Literal["surfaces", "gprims", "prims"]] = "surfaces"
     """`gprims` needs geometry but measures none; `prims` needs no geometry."""
+    simulates: ClassVar[bool] = False
+    """Whether it can be asked of simulated motion."""
 
     select: Selector
     """The subjects, as a USD path expression."""
@@ -84,14 +100,29 @@ class SubjectCheck(Check):
     """One moment."""
     during: Interval | None = None
     """An interval."""
+    simulate: SimulatedSeconds | None = None
+    """Ask it of so long a [run of the authored physics](physics.md): motion and space checks only.
+    A check of one moment then defaults to the run's end."""
 
     @model_validator(mode="after")
     def _has_one_time(self) -> Self:
         if self.at is not None and self.during is not None:
             raise ValueError("give `at` or `during`, not both")
+        if self.simulate is not None and not self.simulates:
+            raise ValueError(f"`simulate` is for checks of motion and space, not `{self.kind}`")
+        latest = self.during[1] if self.during else self.at or 0.0
+        if self.simulate is not None and latest > self.simulate + _TIME_SLACK:
+            raise ValueError(f"asks about {wording.seconds(latest)}; `simulate` at least that long")
         return self
 
     def says(self) -> str:
+        if self.simulate is None:
+            return self._timed_sentence()
+        covers = self.continuous or self.at is not None or self.during is not None
+        run = f"{'in' if covers else 'after'} {wording.seconds(self.simulate)} of simulation"
+        return f"{self._timed_sentence()}, {run}"
+
+    def _timed_sentence(self) -> str:
         if self.during is not None:
             return f"{self.sentence()}, from {covered(Span(*self.during))}"
         return self.sentence() + ("" if self.at is None else f", at {wording.seconds(self.at)}")
@@ -103,6 +134,10 @@ class SubjectCheck(Check):
     def evaluate(self, context: Context) -> Outcome:
         outcome = Outcome()
         try:
+            if self.simulate is not None:
+                with simulating(self.select):
+                    context, notes = context.simulated(self.simulate)
+                outcome.notes += notes
             job = Job(context, self.span(context), outcome.notes)
         except Settled as settled:
             return Outcome(settled.observations, inspected=0)
@@ -111,7 +146,8 @@ class SubjectCheck(Check):
         except Settled as settled:
             outcome.observations += settled.observations
             outcome.inspected = 0
-        job.note_uncovered_motion()
+        if self.simulate is None:
+            job.note_uncovered_motion()
         outcome.interval, outcome.hidden = (job.span.start, job.span.end), job.hidden
         return outcome
 
@@ -134,7 +170,8 @@ class SubjectCheck(Check):
             return self.in_range(Span(*self.during), context)
         if self.at is not None:
             return self.in_range(Span(self.at, self.at), context)
-        return clock.whole if self.continuous else Span(0.0, 0.0)
+        moment = 0.0 if self.simulate is None else clock.duration
+        return clock.whole if self.continuous else Span(moment, moment)
 
     def in_range(self, span: Span, context: Context) -> Span:
         duration = context.scene.clock.duration

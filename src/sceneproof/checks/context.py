@@ -20,6 +20,22 @@ class Context:
         self.scene, self.baseline = scene, baseline
         self._selections: dict[tuple[Scene, str, Span, bool], Selection] = {}
         self._materials: dict[tuple[Scene, float], Materials] = {}
+        self._simulations: dict[float, tuple[Context, list[str]] | Exception] = {}
+
+    def simulated(self, seconds: float) -> tuple[Context, list[str]]:
+        """The scene as its authored physics moves it, and the notes that qualify that."""
+        from sceneproof.physics.simulation import simulate
+        from sceneproof.physics.world import Untranslatable
+
+        if seconds not in self._simulations:
+            try:
+                run = simulate(self.scene, seconds)
+                self._simulations[seconds] = Context(run.scene, self.baseline), run.notes
+            except Untranslatable as error:
+                self._simulations[seconds] = error
+        if isinstance(found := self._simulations[seconds], Exception):
+            raise found
+        return found
 
     def select(self, scene: Scene, expression: str, span: Span, hidden: bool) -> Selection:
         key = (scene, expression, span, hidden)

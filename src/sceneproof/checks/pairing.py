@@ -98,6 +98,7 @@ class Pairing:
 
 
 class PairCheck(SubjectCheck):
+    simulates = True
     needs_some: ClassVar[bool] = False
     """Some target must meet the rule, where otherwise all must."""
 

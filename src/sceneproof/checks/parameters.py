@@ -33,6 +33,12 @@ def _not_negative(value: float) -> float:
     return value
 
 
+def _simulable(value: float) -> float:
+    if not 0.01 <= value <= 600:
+        raise ValueError("must be from 10 ms to 10 min")
+    return value
+
+
 def _expression(value: Any) -> Any:
     """A list of expressions is their union."""
     if isinstance(value, list) and value and all(isinstance(each, str) for each in value):
@@ -84,6 +90,7 @@ Angle = Annotated[float, BeforeValidator(quantities.ANGLE.read), _QUANTITY]
 AngleSize = Annotated[Angle, AfterValidator(_not_negative)]
 Time = Annotated[float, BeforeValidator(quantities.TIME.read), _QUANTITY]
 Seconds = Annotated[Time, AfterValidator(_not_negative)]
+SimulatedSeconds = Annotated[Time, AfterValidator(_simulable)]
 Speed = Annotated[
     float, BeforeValidator(quantities.SPEED.read), AfterValidator(_not_negative), _QUANTITY
 ]

@@ -36,6 +36,7 @@ class Size(MomentCheck):
     """The box around each subject has the given size."""
 
     kind, unit, measures = "size", "m", "[x, y, z] of the subject that is furthest off"
+    simulates = True
     example = "select: /World/Panel, size: [0.3, 0.16, null], tolerance: 1 mm"
 
     size: tuple[Length | None, Length | None, Length | None]

@@ -36,7 +36,7 @@ UNBOUNDED = (
 
 
 class MotionCheck(EachCheck):
-    continuous, unit = True, "m"
+    continuous, simulates, unit = True, True, "m"
     compares_moments: ClassVar[bool] = False
     """It would hold of anything at a single moment."""
 

@@ -57,6 +57,7 @@ class Attached(SubjectCheck):
     """
 
     kind, unit, measures = "attached", "m", "largest distance"
+    simulates = True
     example = "select: /World/Rod, target: /World/Crank, target_point: [0.1, 0, 0]"
     continuous, reads = True, "prims"
 

@@ -69,7 +69,7 @@ def _moment(time: float) -> str:
 
 
 class _Triggered(Trigger, SubjectCheck):
-    continuous, unit = True, "s"
+    continuous, simulates, unit = True, True, "s"
 
     @model_validator(mode="after")
     def _has_an_interval(self) -> Self:

@@ -39,6 +39,7 @@ class Passage(SubjectCheck):
     """An upright cylinder can travel over the floor between two points, past the subjects."""
 
     kind, unit, measures = "passage", "m", "the widest that passes; 0 when blocked"
+    simulates = True
     example = "select: //Rack*, target: /Floor, from: [0, 0, 0], to: [9, 0, 0], width: 1, height: 2"
 
     target: Selector

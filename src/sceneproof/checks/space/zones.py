@@ -47,6 +47,7 @@ class KeepClear(SubjectCheck):
     """No subject's geometry enters the box. Touching is not entering."""
 
     kind, measures, continuous = "keep_clear", "how many intrude", True
+    simulates = True
     example = "select: /World/* - /World/Floor, box: [[0, 0, 0], [1, 4, 2]]"
 
     box: Box

@@ -1,0 +1,5 @@
+"""What gravity does to subjects."""
+
+from sceneproof.checks.physics.stable import Stable
+
+CHECKS = (Stable,)

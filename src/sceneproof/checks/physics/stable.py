@@ -1,0 +1,96 @@
+"""Subjects that must stay where they were put."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from sceneproof.basics import wording
+from sceneproof.basics.statuses import Status
+from sceneproof.checks.base import SubjectCheck, simulating
+from sceneproof.checks.context import Job
+from sceneproof.checks.outcome import Observation, as_point, undecided
+from sceneproof.checks.parameters import MILLIMETRE, Length, SimulatedSeconds
+from sceneproof.scene.selection import Subject
+
+if TYPE_CHECKING:
+    from sceneproof.physics.settling import Move
+
+_TIPPED = 10.0
+"""Degrees."""
+
+
+class Stable(SubjectCheck):
+    """Under gravity it stays put, with all else fixed.
+
+    The subjects are let go together, each as one rigid body. Authored mass and friction are used,
+    and no physics schema is needed. It needs the `physics` extra: see [Physics](physics.md).
+    """
+
+    kind, unit, measures = "stable", "m", "the largest move of a point"
+
+    seconds: SimulatedSeconds = 2.0
+    """How long gravity acts."""
+    tolerance: Length = MILLIMETRE
+    """How far a point may move."""
+
+    @model_validator(mode="after")
+    def _starts_at_one_moment(self) -> Self:
+        if self.during is not None:
+            raise ValueError("give `at`, the moment of letting go, and `seconds`, not `during`")
+        if self.tolerance < 5e-5:
+            raise ValueError("give a `tolerance` of 0.05 mm or more: no simulation is finer")
+        return self
+
+    def sentence(self) -> str:
+        within, long = wording.length(self.tolerance), wording.seconds(self.seconds)
+        return f"{self.select} stays put within {within} for {long} under gravity"
+
+    def wanted(self) -> str:
+        return f"at most {wording.length(self.tolerance)}"
+
+    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Observation]:
+        from sceneproof.physics.settling import settle
+
+        with simulating(self.select):
+            settling = settle(job.scene, subjects, self.seconds, self.tolerance, job.span.start)
+        for note in settling.notes:
+            job.note(note)
+        return [self._judged(move, job) for move in settling.moves]
+
+    def _judged(self, move: Move, job: Job) -> Observation:
+        if move.doubt:
+            return undecided(move.subject, "not-simulated", move.doubt)
+        seen = Observation(move.subject, Status.PASS, measured=move.distance, badness=move.distance)
+        if not move.moved:
+            return seen
+        code, message = self._fault(move, job.scene.up)
+        start = as_point(move.start)
+        seen = replace(seen, status=Status.FAIL, code=code, message=message, place=start)
+        mend = as_point(move.shift) if code in ("drops", "sunk") and move.turn < 1 else None
+        return replace(seen, time=job.span.start, mend=mend)
+
+    def _fault(self, move: Move, up: int) -> tuple[str, str]:
+        far = wording.length(float(f"{move.distance:.3g}"))
+        if move.sunk and move.time == 0:
+            name, depth = move.sunk
+            deep = wording.length(float(f"{depth:.3g}"))
+            return "sunk", f"starts {deep} deep in {name} and moves {far}; move it clear"
+        if not move.supports:
+            within = wording.seconds(self.seconds)
+            return "falls", f"falls {far} in {within} and meets nothing; put it on a support"
+        support = move.supports[0]
+        if move.turn > _TIPPED:
+            return "topples", (
+                f"tips or rolls on {support}, and moves {far}; "
+                "bring its centre of mass over a level support, or chock it"
+            )
+        if np.linalg.norm(np.delete(move.shift, up)) < -0.05 * move.shift[up]:
+            return "drops", f"drops {far} onto {support}; lower it until it rests there"
+        if np.linalg.norm(move.shift) < move.distance / 2 or move.turn > 1:
+            return "rocks", f"rocks on {support}, and moves {far}; seat it flat on its support"
+        return "slides", f"slides {far} on {support}; level the support, or raise the friction"

@@ -1,0 +1,146 @@
+"""Ways to cover a connected mesh with convex pieces, which are all that the engine collides."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from manifold3d import Manifold, Mesh64
+
+from sceneproof.geometry.arrays import Floats, Ints
+from sceneproof.geometry.boxes import box_gaps, box_of
+from sceneproof.geometry.topology import area_vectors
+
+MOST_PATCHES = 2500
+THICKEST_SKIN = 1e-5
+_MOST_CUT_TRIANGLES = 600
+_MOST_CUT_PIECES = 64
+_MANY_IN_PLANE = 4
+_FLAT_SHARE = 2e-6
+_SAME_SHARE = 1e-5
+_SKIN_SHARE = 1e-5
+"""Of a flat piece's size: the thickness that lets the engine take it for a solid."""
+
+
+@dataclass(frozen=True)
+class Hull:
+    points: Floats
+    exact: bool
+    """Whether all of its outside that can be touched is the mesh's own surface."""
+
+
+def hull_of(points: Floats, triangles: Ints, closed: bool) -> Hull:
+    """One piece around it all."""
+    vertices = points[triangles]
+    if _flat_normal(vertices) is not None:
+        return Hull(_thickened(points), _fills_outline(vertices))
+    hull = Manifold.hull_points(points)
+    exact = closed and hull.volume() <= volume_of(vertices) * (1 + _SAME_SHARE)
+    return Hull(_thickened(_points(hull) if hull.num_vert() else points), exact)
+
+
+def volume_of(vertices: Floats) -> float:
+    return float(np.linalg.det(vertices - vertices[0, 0]).sum() / 6)
+
+
+def cuts(points: Floats, triangles: Ints) -> list[Hull] | None:
+    """A solid of few faces, cut exactly along its own planes. None if that takes many pieces."""
+    if len(triangles) > _MOST_CUT_TRIANGLES:
+        return None
+    solid = Manifold(Mesh64(np.array(points), np.array(triangles, dtype=np.uint64)))
+    if solid.is_empty():
+        return None
+    reach = _FLAT_SHARE * float(np.ptp(points, axis=0).max())
+    pending, done = [solid], list[Hull]()
+    for _ in range(4 * _MOST_CUT_PIECES):
+        if not pending or len(pending) + len(done) > _MOST_CUT_PIECES:
+            break
+        piece = pending.pop()
+        corners = _points(piece)
+        vertices = corners[np.array(piece.to_mesh64().tri_verts)]
+        normals = area_vectors(vertices)
+        areas = np.linalg.norm(normals, axis=1)
+        normals /= np.maximum(areas, 1e-300)[:, None]
+        offsets = np.einsum("ij,ij->i", normals, vertices[:, 0])
+        beyond = (corners @ normals.T).max(axis=0) - offsets
+        scores = areas * (beyond > reach) * (areas > _SAME_SHARE * areas.max())
+        if not scores.any():
+            done.append(Hull(_thickened(corners), True))
+            continue
+        face = scores.argmax()
+        # A hair outside the face, or rounding would leave a film of it on the far piece.
+        for half in piece.split_by_plane(normals[face].tolist(), offsets[face] + reach / 4):
+            pending += [p for p in half.decompose() if p.volume() > reach * p.surface_area()]
+    return None if pending else done
+
+
+def patches(points: Floats, triangles: Ints, closed: bool, near: Floats) -> list[Hull] | None:
+    """The surface itself in flat pieces within the boxes `near`, and coarse hulls elsewhere."""
+    everything = points[triangles]
+    areas = np.linalg.norm(area_vectors(everything), axis=1)
+    depth = volume_of(everything) / areas.sum() if closed else 0.0
+    pending, done = _by_plane(everything[areas > 1e-12 * areas.max()]), list[Hull]()
+    while pending:
+        if len(done) + len(pending) > MOST_PATCHES:
+            return None
+        vertices = pending.pop()
+        corners = np.unique(vertices.reshape(-1, 3), axis=0)
+        normal = _flat_normal(vertices)
+        if normal is not None and (len(vertices) == 1 or _fills_outline(vertices)):
+            # A point behind the face makes it harder to sink through.
+            root = corners.mean(axis=0) - normal * min(depth, np.ptp(corners, axis=0).max() / 4)
+            done.append(Hull(_thickened(np.vstack((corners, root))), True))
+        elif box_gaps(box_of(corners), near).min() > 0:
+            done.append(Hull(_thickened(corners), False))
+        else:
+            centres = box_of(vertices).mean(axis=1)
+            order = np.argsort(centres[:, np.ptp(centres, axis=0).argmax()], kind="stable")
+            half = len(order) // 2
+            half += half % 2 * (len(order) > 2)  # The two triangles of a quad stay together.
+            pending += [vertices[order[:half]], vertices[order[half:]]]
+    return done
+
+
+def _by_plane(vertices: Floats) -> list[Floats]:
+    """Each plane that many triangles share, and then the rest, so that flats have no seams."""
+    normals = area_vectors(vertices)
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+    offsets = np.einsum("ij,ij->i", normals, vertices[:, 0] - vertices[0, 0])
+    planes = (
+        np.column_stack((normals, offsets / np.ptp(vertices, axis=(0, 1)).max())).round(4) + 0.0
+    )
+    _, labels, counts = np.unique(planes, axis=0, return_inverse=True, return_counts=True)
+    labels = np.where(counts[labels] >= _MANY_IN_PLANE, labels, -1).ravel()
+    return [vertices[labels == label] for label in np.unique(labels)]
+
+
+def _points(solid: Any) -> Floats:
+    return np.array(solid.to_mesh64().vert_properties)[:, :3]
+
+
+def _flat_normal(vertices: Floats) -> Floats | None:
+    normals = area_vectors(vertices)
+    normal = normals[np.square(normals).sum(axis=1).argmax()]
+    normal = normal / np.linalg.norm(normal)
+    corners = vertices.reshape(-1, 3)
+    flat = np.ptp(corners @ normal) <= _FLAT_SHARE * np.ptp(corners, axis=0).max()
+    return normal if flat else None
+
+
+def _fills_outline(vertices: Floats) -> bool:
+    normals, corners = area_vectors(vertices), vertices.reshape(-1, 3)
+    areas = np.linalg.norm(normals, axis=1)
+    height = float(np.ptp(corners, axis=0).max())
+    apex = corners.mean(axis=0) + normals[areas.argmax()] / areas.max() * height
+    outline = 3 * Manifold.hull_points(np.vstack((corners, apex))).volume() / height
+    return bool(abs(outline - areas.sum()) <= 10 * _SAME_SHARE * outline)
+
+
+def _thickened(points: Floats) -> Floats:
+    centred = points - points.mean(axis=0)
+    skin = min(_SKIN_SHARE * np.ptp(points, axis=0).max(), THICKEST_SKIN)
+    for axis in np.linalg.eigh(centred.T @ centred)[1].T[:2]:
+        if np.ptp(centred @ axis) < skin:
+            return np.vstack((points + axis * skin / 2, points - axis * skin / 2))
+    return points

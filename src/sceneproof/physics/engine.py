@@ -1,0 +1,143 @@
+"""Stepping a model through time."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from sceneproof.basics import wording
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.boxes import transform
+from sceneproof.physics.contacts import Contacts
+from sceneproof.physics.convex import THICKEST_SKIN
+from sceneproof.physics.lumps import Faceted
+from sceneproof.physics.model import Model
+from sceneproof.physics.world import Untranslatable
+
+_MOST_EASING_STEPS = 150
+_TROUBLES = ("CONTACTFULL", "CNSTRFULL", "BADQPOS", "BADQVEL", "BADQACC")
+
+
+class Engine:
+    def __init__(self, model: Model) -> None:
+        self.model, self._compiled = model, model.compiled
+        self.data: Any = mujoco.MjData(model.compiled)
+        # Undoing an overlap at this speed throws nothing higher than the accuracy.
+        self._contacts = Contacts(model, self.data, math.sqrt(2 * 9.81 * model.accuracy))
+        self._radii = np.zeros(model.compiled.nbody)
+        self._radii[model.ids] = [np.linalg.norm(np.ptp(b.box, axis=0)) for b in model.world.bodies]
+        self._animated = [
+            (body, model.compiled.body_jntadr[number])
+            for body, number in zip(model.world.bodies, model.ids, strict=True)
+            if body.animation is not None
+        ]
+        self.look()
+
+    def look(self) -> None:
+        """Bring places and contacts up to date, with those that the next step could make."""
+        model, data, step = self._compiled, self.data, self.model.step
+        spins, speeds = np.sqrt(np.square(data.cvel).reshape(-1, 2, 3).sum(axis=2)).T
+        reach = 1.5 * step * (speeds + spins * self._radii) + self.model.accuracy
+        reach[0] = 0
+        model.body_margin[:], model.geom_margin[:] = reach, reach[model.geom_bodyid]
+        mujoco.mj_step1(model, data)
+
+    def advance(self, first: bool = False) -> None:
+        """One step. Places and contacts, with their forces, are still those from before it."""
+        data = self.data
+        self._contacts.shape()
+        self._animate()
+        self._drive()
+        if first:
+            # Half a step's head start for the velocities makes free flight exact.
+            mujoco.mj_forwardSkip(self._compiled, data, mujoco.mjtStage.mjSTAGE_VEL, 1)
+            unheld = (data.qfrc_constraint == 0) & (data.qfrc_applied == 0)
+            data.qvel[unheld] -= data.qacc[unheld] * self.model.step / 2
+        mujoco.mj_step2(self._compiled, data)
+
+    def require_sound(self) -> None:
+        for name in _TROUBLES:
+            if self.data.warning[int(getattr(mujoco.mjtWarning, f"mjWARN_{name}"))].number:
+                cause = "has too many contacts" if "FULL" in name else "is numerically unstable"
+                raise Untranslatable(
+                    f"the simulation {cause} at {wording.seconds(self.data.time)}; "
+                    "simulate fewer bodies, or give them simpler colliders"
+                )
+
+    def ease_apart(self, within: float) -> None:
+        """Undo the overlaps of the start without giving anything speed."""
+        data, easing = self.data, Contacts(self.model, self.data, np.inf)
+        self._lift_sheets()
+        self._compiled.opt.gravity[:] = 0
+        for _ in range(_MOST_EASING_STEPS):
+            if not data.ncon or data.contact.dist.min() > -within:
+                break
+            easing.shape(frictionless=True)
+            mujoco.mj_step2(self._compiled, data)
+            data.qvel[:], data.qacc_warmstart[:], data.time = 0, 0, 0
+            self.look()
+        self._compiled.opt.gravity[:] = self.model.world.gravity
+
+    def _lift_sheets(self) -> None:
+        """A sheet that lies in the plane of another is taken to lie on top of it."""
+        world, model = self.model.world, self._compiled
+        up = -world.gravity / np.linalg.norm(world.gravity)
+        sheets = {
+            collider.body
+            for collider in world.colliders
+            if any(isinstance(lump, Faceted) and not lump.volume for lump in collider.lumps)
+        }
+        for body, number in zip(world.bodies, self.model.ids, strict=True):
+            if body in sheets:
+                at = model.jnt_qposadr[model.body_jntadr[number]]
+                self.data.qpos[at : at + 3] += up * 1.5 * THICKEST_SKIN
+        self.look()
+
+    def launch(self) -> None:
+        """Give the bodies their first velocities, as far as their joints allow."""
+        model, data = self._compiled, self.data
+        momentum, velocities = np.zeros(model.nv), np.zeros((1, model.nv))
+        for body, number in zip(self.model.world.bodies, self.model.ids, strict=True):
+            push, twist = body.inertia.mass * body.velocity, body.inertia.tensor @ body.spin
+            mujoco.mj_applyFT(model, data, push, twist, data.xipos[number], number, momentum)
+        mujoco.mj_solveM(model, data, velocities, momentum[None])
+        data.qvel[:] = velocities[0]
+        mujoco.mj_comVel(model, data)
+        self.look()
+
+    def _animate(self) -> None:
+        """Push each kinematic body to its next pose, so that what it carries feels the push."""
+        if not self._animated:
+            return
+        model, data, step = self._compiled, self.data, self.model.step
+        wanted, velocities = data.qpos.copy(), np.zeros(model.nv)
+        for body, joint in self._animated:
+            assert body.animation is not None
+            matrix, at = body.animation.at(data.time + step), model.jnt_qposadr[joint]
+            wanted[at : at + 3] = transform(body.inertia.centre[None], matrix)[0]
+            mujoco.mju_mat2Quat(wanted[at + 3 : at + 7], matrix[:3, :3].T.ravel())
+        mujoco.mj_differentiatePos(model, velocities, step, data.qpos, wanted)
+        for _, joint in self._animated:
+            dofs = model.jnt_dofadr[joint] + np.arange(6)
+            needed: Floats = (velocities[dofs] - data.qvel[dofs]) / step
+            data.qfrc_applied[dofs] = model.dof_M0[dofs] * needed + data.qfrc_bias[dofs]
+
+    def _drive(self) -> None:
+        """Each drive as an implicit spring and damper, which no stiffness can make unstable."""
+        model, data, step = self._compiled, self.data, self.model.step
+        for joint, number in self.model.driven:
+            drive, dof = joint.drive, model.jnt_dofadr[number]
+            assert drive is not None
+            frictions = data.efc_type == int(mujoco.mjtConstraint.mjCNSTR_FRICTION_DOF)
+            row = np.flatnonzero(frictions & (data.efc_id == dof))
+            place, speed = drive.target(data.time)
+            lag = place - data.qpos[model.jnt_qposadr[number]] - step * data.qvel[dof]
+            force = drive.stiffness * lag + drive.damping * (speed - data.qvel[dof])
+            firmness = (drive.stiffness * step + drive.damping) * step
+            data.efc_aref[row] = force / firmness
+            firmness /= model.dof_invweight0[dof] if drive.per_inertia else 1.0
+            firmness = min(firmness, 1e6 * model.dof_M0[dof])
+            data.efc_D[row], data.efc_R[row] = firmness, 1 / firmness

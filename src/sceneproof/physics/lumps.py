@@ -1,0 +1,158 @@
+"""The connected solids and sheets of a part. Each starts as one hull, and is split if it must."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from sceneproof.geometry.arrays import Floats, Ints
+from sceneproof.geometry.body import Body, Piece
+from sceneproof.geometry.boxes import transform
+from sceneproof.geometry.distance import nearest
+from sceneproof.geometry.mesh import TriMesh
+from sceneproof.geometry.topology import area_vectors, components, has_three_corners
+from sceneproof.physics import convex
+from sceneproof.physics.convex import Hull
+from sceneproof.physics.decomposition import decomposed
+from sceneproof.scene.shapes import Form, Primitive
+
+CURVE_SHARE = 2e-4
+"""Of a curved shape's size: how near its triangles lie to it."""
+_ONE_TRIANGLE = np.array([[0, 1, 2]])
+
+
+@dataclass(frozen=True)
+class Analytic:
+    """A shape that the engine collides exactly. Its axis is the last row of `axes`."""
+
+    kind: Literal["box", "sphere", "ellipsoid", "cylinder", "capsule", "plane"]
+    size: tuple[float, ...]
+    centre: Floats
+    axes: Floats
+
+
+class Faceted:
+    """A connected mesh, and the convex pieces that now stand for it."""
+
+    def __init__(self, own: Floats, triangles: Ints, matrix: Floats, closed: bool) -> None:
+        self._own, self._own_triangles, self._matrix, self._closed = own, triangles, matrix, closed
+        self.points = transform(own, matrix)
+        self._triangles = triangles[:, ::-1] if np.linalg.det(matrix) < 0 else triangles
+        self.hulls = [convex.hull_of(self.points, self._triangles, closed)]
+        self.decomposed = False
+        self._near = np.empty((0, 2, 3))
+
+    @property
+    def volume(self) -> float:
+        """0 for a sheet."""
+        return convex.volume_of(self.points[self._triangles]) if self._closed else 0.0
+
+    def hollow(self) -> None:
+        """Make it a shell, with room inside."""
+        self._closed = False
+        self.hulls = [Hull(self.hulls[0].points, False)]
+
+    def refine(self, near: Floats) -> bool:
+        """Follow the mesh more closely within the boxes. False if nothing more can be done."""
+        if self.decomposed:
+            return False
+        first, self._near = not len(self._near), np.concatenate((self._near, near))
+        hulls = convex.cuts(self.points, self._triangles) if first and self._closed else None
+        hulls = hulls or convex.patches(self.points, self._triangles, self._closed, self._near)
+        if hulls is None:
+            self.decomposed = True
+            pieces = decomposed(self._own, self._own_triangles)
+            hulls = [Hull(transform(each, self._matrix), False) for each in pieces]
+        self.hulls = hulls or self.hulls
+        return True
+
+    def holds(self, point: Floats, reach: float) -> bool:
+        """Whether the point is in the true solid, or within reach of the true surface."""
+        speck = point + np.eye(3) * reach / 100
+        gap = nearest(Body([Piece(TriMesh(speck, _ONE_TRIANGLE), speck)]), self._body, reach)
+        if gap is None or self._closed or not self._body.pieces[0].mesh.has_solid:
+            return gap is not None
+        return False  # The inside of a hollow shell, or its wall: splitting it tells which.
+
+    @cached_property
+    def _body(self) -> Body:
+        return Body([Piece(TriMesh(self.points, self._triangles), self.points)])
+
+
+Lump = Analytic | Faceted
+
+
+def triangles_of(form: Form) -> tuple[TriMesh, Floats]:
+    return form.tessellated(CURVE_SHARE * float(np.ptp(form.box, axis=0).max()))
+
+
+def lumps_of(form: Form, matrix: Floats) -> list[Lump]:
+    if isinstance(form, Primitive) and (exact := _analytic(form, matrix)):
+        return [exact]
+    mesh, points = triangles_of(form)
+    if mesh.is_box and (exact := box_lump(form.box, matrix)):
+        return [exact]
+    return [*faceted(mesh, points, matrix)]
+
+
+def faceted(mesh: TriMesh, points: Floats, matrix: Floats) -> list[Faceted]:
+    kept = has_three_corners(mesh.shells.welded)
+    sides, triangles = mesh.shells.sides[kept], mesh.shells.welded[kept]
+    triangles = np.where(sides[:, None] < 0, triangles[:, ::-1], triangles)
+    roots = components(len(points), triangles[:, 0].repeat(2), triangles[:, 1:].ravel())
+    labels = roots[triangles[:, 0]]
+    order = np.argsort(labels, kind="stable")
+    groups = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1) if len(order) else []
+    if any(sides[rows].all() and convex.volume_of(points[triangles[rows]]) < 0 for rows in groups):
+        groups = [order]  # A cavity belongs to the solid around it.
+    flattened = np.linalg.matrix_rank(matrix[:3, :3]) < 3
+    found = []
+    for rows in groups:
+        used, corners = np.unique(triangles[rows], return_inverse=True)
+        if area_vectors(transform(points[triangles[rows]], matrix)).any():
+            closed = bool(sides[rows].all()) and not flattened
+            found.append(Faceted(points[used], corners.reshape(-1, 3), matrix, closed))
+    return found
+
+
+def box_lump(box: Floats, matrix: Floats) -> Analytic | None:
+    if (frame := _frame(matrix, 2)) is None or not np.ptp(box, axis=0).all():
+        return None
+    half = frame[0] * np.ptp(box, axis=0) / 2
+    return Analytic("box", tuple(half), transform(box, matrix).mean(axis=0), frame[1])
+
+
+def endless_plane(form: Primitive, matrix: Floats) -> Analytic | None:
+    frame = _frame(matrix, form.implicit.axis)
+    return frame and Analytic("plane", (0, 0, 1), matrix[3, :3], frame[1])
+
+
+def _frame(matrix: Floats, axis: int) -> tuple[Floats, Floats] | None:
+    """Scales and right-handed unit axes, with `axis` last. None if sheared or flattened."""
+    rows = np.roll(matrix[:3, :3], 2 - axis, axis=0)
+    scales = np.linalg.norm(rows, axis=1)
+    if not scales.all():
+        return None
+    axes = rows / scales[:, None]
+    if np.abs(axes @ axes.T - np.eye(3)).max() > 1e-6:
+        return None
+    axes[0] *= np.sign(np.linalg.det(axes))
+    return scales, axes
+
+
+def _analytic(form: Primitive, matrix: Floats) -> Analytic | None:
+    shape = form.implicit
+    radius, frame = shape.radii[0], _frame(matrix, shape.axis)
+    if frame is None or not shape.curved or radius != shape.radii[1] or not radius:
+        return None
+    (scales, axes), centre = frame, transform(form.centre[None], matrix)[0]
+    is_round, is_even = np.isclose(scales[0], scales[1:], rtol=1e-6, atol=0)
+    size = radius * scales[0], shape.height / 2 * scales[2]
+    if shape.kind == "cylinder":
+        return Analytic("cylinder", size, centre, axes) if is_round and shape.height else None
+    if is_round and is_even:
+        return Analytic("capsule" if shape.height else "sphere", size, centre, axes)
+    return None if shape.height else Analytic("ellipsoid", tuple(radius * scales), centre, axes)

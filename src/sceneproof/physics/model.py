@@ -1,0 +1,178 @@
+"""A world as a MuJoCo model. Each body's frame starts at its centre of mass, unturned."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from sceneproof.geometry.arrays import Floats
+from sceneproof.physics.lumps import Analytic, Faceted
+from sceneproof.physics.world import Collider, Joint, RigidBody, Untranslatable, World
+
+_HARD = (0.999, 0.999, 0.001, 0.5, 2)
+_ANIMATED_WEIGHT = 1e6
+"""How many times heavier than all else a kinematic body is, so that nothing holds it back."""
+_FAR = 1e6
+
+
+class Model:
+    def __init__(self, world: World, step: float, accuracy: float) -> None:
+        self.world, self.step, self.accuracy = world, step, accuracy
+        self._spec = spec = mujoco.MjSpec()
+        spec.compiler.degree = False
+        spec.compiler.inertiafromgeom = mujoco.mjtInertiaFromGeom.mjINERTIAFROMGEOM_FALSE
+        self._set_options(spec.option)
+        self._specs: dict[RigidBody | None, Any] = {None: spec.worldbody}
+        self._driven: list[tuple[Joint, Any]] = []
+        self._add_bodies()
+        geoms = [
+            (geom, number, rough)
+            for number, collider in enumerate(world.colliders)
+            for geom, rough in self._add_collider(collider)
+        ]
+        spec.memory = 2**26 + 2**19 * len(world.bodies) + 2**15 * len(geoms)
+        try:
+            self.compiled = spec.compile()
+        except ValueError as error:
+            raise Untranslatable(f"MuJoCo refuses it: {' '.join(str(error).split())}") from error
+        geoms.sort(key=lambda each: each[0].id)
+        self.collider_of = np.array([number for _, number, _ in geoms], dtype=np.int64)
+        self.rough: list[Faceted | None] = [rough for _, _, rough in geoms]
+        """For each geom that only approximates a mesh, that mesh."""
+        self.ids = np.array([self._specs[body].id for body in world.bodies])
+        self.origins = np.zeros((self.compiled.nbody, 3))
+        self.origins[self.ids] = [_origin(body) for body in world.bodies]
+        self.driven = [(joint, added.id) for joint, added in self._driven]
+
+    def _set_options(self, option: Any) -> None:
+        off = mujoco.mjtDisableBit
+        option.timestep, option.gravity = self.step, self.world.gravity
+        option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+        option.cone, option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 10
+        option.tolerance, option.ccd_tolerance, option.ccd_iterations = 1e-10, 1e-8, 100
+        option.disableflags = int(off.mjDSBL_FILTERPARENT) | int(off.mjDSBL_AUTORESET)
+        if any(joint.drive for joint in self.world.joints):
+            option.disableflags |= int(off.mjDSBL_ISLAND)  # Islands copy what drives then set.
+
+    def _add_bodies(self) -> None:
+        """Joints form trees from the world outwards. Those left over close loops."""
+        free = [body for body in self.world.bodies if body.animation is None]
+        heavy = _ANIMATED_WEIGHT * sum(body.inertia.mass for body in free)
+        for body in self.world.bodies:
+            if body.animation is not None:
+                added = self._add_body(body, None)
+                added.mass, added.inertia, added.iquat = heavy, [heavy * 100] * 3, [1, 0, 0, 0]
+                added.add_freejoint()
+        # A loop is best closed by a joint that only holds two points together.
+        waiting = sorted(
+            self.world.joints, key=lambda j: not (j.drive or j.limited or j.kind == "slide")
+        )
+        while waiting or free:
+            joint = next((j for j in waiting if any(b in self._specs for b in j.bodies)), None)
+            if joint is None:
+                self._add_body(free.pop(0), None).add_freejoint()
+                continue
+            waiting.remove(joint)
+            first, second = joint.bodies
+            if first in self._specs and second in self._specs:
+                self._close_loop(joint)
+                continue
+            parent, child = (first, second) if first in self._specs else (second, first)
+            assert child is not None
+            free.remove(child)
+            self._add_joint(joint, child, self._add_body(child, parent))
+
+    def _add_body(self, body: RigidBody, parent: RigidBody | None) -> Any:
+        moments, axes = np.linalg.eigh(body.inertia.tensor)
+        axes[:, 0] *= np.sign(np.linalg.det(axes))
+        moments[2] = min(moments[2], (moments[0] + moments[1]) * (1 - 1e-9))
+        self._specs[body] = self._specs[parent].add_body(
+            name=f"body{len(self._specs)}",
+            pos=_origin(body) - _origin(parent),
+            mass=body.inertia.mass,
+            ipos=[0, 0, 0],
+            inertia=np.maximum(moments, 2e-15),
+            iquat=_quaternion(axes.T),
+            explicitinertial=True,
+        )
+        return self._specs[body]
+
+    def _add_joint(self, joint: Joint, child: RigidBody, holder: Any) -> None:
+        if joint.kind == "fixed":
+            return
+        added = holder.add_joint(
+            type=getattr(mujoco.mjtJoint, f"mjJNT_{joint.kind.upper()}"),
+            pos=joint.anchor - _origin(child),
+            axis=joint.axis if child is joint.bodies[1] else -joint.axis,
+            ref=joint.start,
+        )
+        if joint.limited:
+            low, high = np.clip(joint.limits, -_FAR, _FAR)
+            added.limited, added.range = True, [low, max(high, low + 1e-9)]
+            added.solref_limit, added.solimp_limit = [2 * self.step, 1], _HARD
+        if joint.drive:
+            # Friction in a joint is a force with a cap, solved implicitly: just what a drive is.
+            added.frictionloss = min(joint.drive.most, 1e15)
+            self._driven.append((joint, added))
+
+    def _close_loop(self, joint: Joint) -> None:
+        if joint.drive or joint.limited or joint.kind == "slide":
+            raise Untranslatable(
+                f"{joint.name} closes a loop of joints, where it can have no slide, limit or "
+                "drive; leave one revolute, spherical or fixed joint of the loop plain"
+            )
+        arm = min(float(np.ptp(body.box, axis=0).max()) for body in joint.bodies if body) or 0.1
+        pins = {"ball": [], "hinge": [joint.axis], "fixed": list(np.eye(3)[:2])}[joint.kind]
+        first, second = (self._specs[body].name for body in joint.bodies)
+        for pin in [np.zeros(3), *pins]:
+            link = self._spec.add_equality(
+                type=mujoco.mjtEq.mjEQ_CONNECT,
+                objtype=mujoco.mjtObj.mjOBJ_BODY,
+                name1=first,
+                name2=second,
+                solref=[2 * self.step, 1],
+                solimp=_HARD,
+            )
+            link.data[:3] = joint.anchor + pin * arm - _origin(joint.bodies[0])
+
+    def _add_collider(self, collider: Collider) -> list[tuple[Any, Faceted | None]]:
+        body, origin = self._specs[collider.body], _origin(collider.body)
+        pushed = collider.body is not None and collider.body.animation is None
+        shared = {"contype": int(pushed), "conaffinity": 1, "solimp": _HARD}
+        geoms: list[tuple[Any, Faceted | None]] = []
+        for lump in collider.lumps:
+            if isinstance(lump, Analytic):
+                geom = body.add_geom(
+                    type=getattr(mujoco.mjtGeom, f"mjGEOM_{lump.kind.upper()}"),
+                    size=[*lump.size, 0][:3],
+                    pos=lump.centre - origin,
+                    quat=_quaternion(lump.axes),
+                    **shared,
+                )
+                geoms.append((geom, None))
+                continue
+            for hull in lump.hulls:
+                # Meshes are held in single precision, so each is given about its own middle.
+                middle = hull.points.mean(axis=0)
+                mesh = self._spec.add_mesh(
+                    name=f"hull{id(hull)}",
+                    uservert=(hull.points - middle).ravel(),
+                    inertia=mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL,
+                )
+                kind = mujoco.mjtGeom.mjGEOM_MESH
+                geom = body.add_geom(type=kind, meshname=mesh.name, pos=middle - origin, **shared)
+                geoms.append((geom, None if hull.exact else lump))
+        return geoms
+
+
+def _origin(body: RigidBody | None) -> Floats:
+    return np.zeros(3) if body is None else body.inertia.centre
+
+
+def _quaternion(axes: Floats) -> Floats:
+    """As w, x, y, z, from axes in rows."""
+    quaternion = np.empty(4)
+    mujoco.mju_mat2Quat(quaternion, axes.T.ravel())
+    return quaternion

@@ -1,0 +1,159 @@
+"""Authored gravity, mass and friction, and what is assumed in their place."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from pxr import Usd, UsdGeom, UsdPhysics, UsdShade
+
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.boxes import transform
+from sceneproof.geometry.motion import rotations
+from sceneproof.physics import inertia
+from sceneproof.physics.inertia import Inertia
+from sceneproof.physics.lumps import triangles_of
+from sceneproof.physics.world import Assumptions, Finish, Untranslatable
+from sceneproof.scene.layout import Part
+from sceneproof.scene.placement import form_of
+from sceneproof.scene.scene import Scene
+
+EARTH = 9.81
+DENSITY = 1000.0
+
+
+def rotation_of(quaternion: Any) -> Floats:
+    return rotations.from_quaternions(np.array([*quaternion.imaginary, quaternion.real]))
+
+
+class Properties:
+    def __init__(self, scene: Scene, time: float = 0.0) -> None:
+        self.scene, self.assumed, self._time = scene, Assumptions(), time
+        self.metres = scene.meters_per_unit
+        self.kilograms: float = UsdPhysics.GetStageKilogramsPerUnit(scene.stage)
+        self._code = scene.clock.code(time)
+        self._transforms = UsdGeom.XformCache(self._code)
+
+    def value(self, prim: Usd.Prim, name: str) -> Any:
+        """The authored value of `physics:name`, or None."""
+        attribute = prim.GetAttribute(f"physics:{name}")
+        return attribute.Get(self._code) if attribute and attribute.HasAuthoredValue() else None
+
+    def amount(self, prim: Usd.Prim, name: str) -> float | None:
+        value = self.value(prim, name)
+        if value is None or (isinstance(value, int | float) and 0 <= value < math.inf):
+            return value
+        raise Untranslatable(
+            f"{prim.GetPath()} has {value} as physics:{name}; give a finite number, 0 or more"
+        )
+
+    def vector(self, prim: Usd.Prim, name: str) -> Floats | None:
+        """None also where it is infinite, which is how UsdPhysics says unset."""
+        value = self.value(prim, name)
+        if value is None or np.isinf(value).all():
+            return None
+        if np.shape(value) != (3,) or not np.isfinite(value).all():
+            raise Untranslatable(
+                f"{prim.GetPath()} has {value} as physics:{name}; give three finite numbers"
+            )
+        return np.array(value, dtype=np.float64)
+
+    def gravity(self) -> Floats:
+        nodes = self.scene.layout.nodes.values()
+        prims = [node.prim for node in nodes if node.type == "PhysicsScene"]
+        pulls = [self._gravity(prim) for prim in prims or [self.scene.stage.GetPseudoRoot()]]
+        if not np.allclose(pulls, pulls[0]):
+            raise Untranslatable("the stage's PhysicsScenes differ in gravity; keep one of them")
+        return pulls[0]
+
+    def _gravity(self, prim: Usd.Prim) -> Floats:
+        direction = self.vector(prim, "gravityDirection")
+        guessed = []
+        if direction is None or not direction.any():
+            direction = -np.eye(3)[self.scene.up]
+            guessed.append(f"along -{'xyz'[self.scene.up]}")
+        size = self.value(prim, "gravityMagnitude")
+        if size is None or not 0 <= size < math.inf:
+            size = EARTH / self.metres
+            guessed.insert(0, f"of {EARTH} m/s²")
+        if guessed:
+            self.assumed.add(f"gravity {' '.join(guessed)}")
+        return np.asarray(direction / np.linalg.norm(direction) * size * self.metres)
+
+    def finish(self, prim: Usd.Prim) -> Finish:
+        static, dynamic, bounce = (
+            self._of_material(prim, name)
+            for name in ("staticFriction", "dynamicFriction", "restitution")
+        )
+        if static is None and dynamic is None:
+            return Finish(restitution=bounce)
+        holding = max(static or 0.0, dynamic or 0.0)
+        return Finish(holding, holding if dynamic is None else dynamic, bounce)
+
+    def _of_material(self, prim: Usd.Prim, name: str) -> float | None:
+        material = UsdShade.MaterialBindingAPI(prim).ComputeBoundMaterial("physics")[0]
+        value = self.amount(material.GetPrim(), name) if material else None
+        return self.amount(prim, name) if value is None else value
+
+    def inertia(self, top: Usd.Prim, parts: Sequence[Part], name: str) -> Inertia | None:
+        """Of the parts at and beneath a prim. What a prim authors overrides what is beneath it."""
+        return self._gathered(top, parts, name, False)
+
+    def _gathered(
+        self, prim: Usd.Prim, parts: Sequence[Part], name: str, weighed: bool
+    ) -> Inertia | None:
+        mass, path = self.amount(prim, "mass"), prim.GetPath()
+        weighed = weighed or bool(mass)
+        shares, beneath = [], dict[Any, list[Part]]()
+        for part in parts:
+            own = part.prim.GetPath()
+            if own == path or not own.HasPrefix(path):
+                shares.append(self._of_part(part, name, weighed))
+            else:
+                beneath.setdefault(own.GetPrefixes()[path.pathElementCount], []).append(part)
+        for child, members in beneath.items():
+            below = self.scene.stage.GetPrimAtPath(child)
+            shares.append(self._gathered(below, members, name, weighed))
+        if not (found := [each for each in shares if each]):
+            return None
+        within = self._transforms.ComputeRelativeTransform(parts[0].prim, prim)[0]
+        matrix = np.linalg.pinv(np.array(within)) @ parts[0].pose.at(self._time)
+        return self.overridden(inertia.combined(found), prim, matrix)
+
+    def overridden(self, whole: Inertia, prim: Usd.Prim, matrix: Floats) -> Inertia:
+        if mass := self.amount(prim, "mass"):
+            whole = whole.weighing(mass * self.kilograms)
+        if (centre := self.vector(prim, "centerOfMass")) is not None:
+            whole = replace(whole, centre=transform(centre[None], matrix)[0])
+        moments = self.vector(prim, "diagonalInertia")
+        if moments is not None and moments.any():
+            if moments.min() <= 0 or 2 * moments.max() > moments.sum() * 1.001:
+                raise Untranslatable(
+                    f"{prim.GetPath()} has a physics:diagonalInertia that no body can have; "
+                    "each must be positive, and no more than the other two together"
+                )
+            axes = rotations.nearest_rotations(matrix[:3, :3])
+            if (principal := self.value(prim, "principalAxes")) is not None:
+                axes = rotation_of(principal) @ axes
+            moments *= self.kilograms * self.metres**2
+            whole = replace(whole, tensor=axes.T @ np.diag(moments) @ axes)
+        return whole
+
+    def _of_part(self, part: Part, name: str, weighed: bool) -> Inertia | None:
+        mesh, points = triangles_of(form_of(part, self._time))
+        share = inertia.of_mesh(mesh, transform(points, part.pose.at(self._time)))
+        if share is None:
+            return None
+        if not mesh.closed:
+            self.assumed.add("open meshes weigh as sheets 1 mm thick", name)
+        prim, density = part.prim, None
+        while prim and not (density := self.amount(prim, "density")):
+            prim = prim.GetParent()
+        if density := density or self._of_material(part.prim, "density"):
+            return share.weighing(share.mass * density * self.kilograms / self.metres**3)
+        even = "the mass is spread evenly, unless a centre of mass is authored"
+        self.assumed.add(even if weighed else f"a density of {DENSITY:g} kg/m³", name)
+        return share.weighing(share.mass * DENSITY)
