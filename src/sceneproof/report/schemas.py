@@ -25,12 +25,13 @@ def schema_text(name: str, checks: Mapping[str, type[Check]]) -> str:
     if name == "contract":
         schema = _contract(checks)
     elif name == "declared":
-        schema = create_model(
+        declared = create_model(
             "Declared",
             __base__=Declarations,
             __doc__=Declarations.__doc__,
             declared=(list[Item] | None, ...),
-        ).model_json_schema()
+        )
+        schema = declared.model_json_schema()
     else:
         schema = Result.model_json_schema(mode="serialization")
     return json.dumps({"$schema": _DIALECT, **schema}, indent=1, ensure_ascii=False)

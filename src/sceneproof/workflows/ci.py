@@ -1,6 +1,6 @@
 """The files that a CI system reads. Each is written whatever the verdict."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,11 +54,12 @@ class CiFiles:
         root = (self.bundle_root or named.resolve().parent).resolve()
         scene = root / result.scene if result.scene else named.resolve()
         name = (scene.relative_to(here) if scene.is_relative_to(here) else named).as_posix()
-        for path, render in (
+        outputs: tuple[tuple[Path | None, Callable[[], str]], ...] = (
             (self.junit, lambda: render_junit(result, name)),
             (self.sarif, lambda: render_sarif(result, scene, root, here)),
             (self.markdown, lambda: render_markdown(result, name)),
-        ):
+        )
+        for path, render in outputs:
             if path is not None and (path.is_file() or not only_existing):
                 _write(path, render().encode())
 

@@ -106,7 +106,7 @@ class GltfFile:
             data = base64.b64decode(uri.partition(",")[2])
         else:
             place = self.source.fetch(unquote(uri), self.source.scene, name)
-            data, name = place and place.read(), unquote(uri)
+            data, name = None if place is None else place.read(), unquote(uri)
         if data is not None and len(data) < buffer["byteLength"]:
             raise Damaged(f"{name} is cut short: {len(data):,} of {buffer['byteLength']:,} bytes")
         return data

@@ -31,7 +31,7 @@ class Channel:
 
     @property
     def keys(self) -> list[float]:
-        jumps = self.times[1:] - STEP if self.interpolation == "STEP" else []
+        jumps = (self.times[1:] - STEP).tolist() if self.interpolation == "STEP" else []
         return [*self.times.tolist(), *jumps]
 
     def at(self, time: float) -> Floats:

@@ -11,7 +11,8 @@ from typing import Any, TypeVar
 from sceneproof.basics.errors import InputError
 from sceneproof.workflows.batch.cells import Cells, Mishap
 
-Item, Answer = TypeVar("Item"), TypeVar("Answer")
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
 _CONNECT_SECONDS, _WORKER_SECONDS = 20, 120
 _TASKS_A_THREAD = 4
 _ON_THIS_WORKER = Cells()
