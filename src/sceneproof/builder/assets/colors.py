@@ -61,7 +61,7 @@ def srgb(light: Floats) -> Floats:
 
 
 def _from_text(text: str) -> Floats:
-    text = text.strip().lower()[:60]
+    text = "".join(each if each.isprintable() else "?" for each in text.strip().lower()[:60])
     if re.fullmatch(r"#[0-9a-f]{3}|#?[0-9a-f]{6}", text):
         return np.array(ImageColor.getrgb("#" + text.lstrip("#"))) / 255
     if found := re.fullmatch(r"rgb\( *(\d+) *, *(\d+) *, *(\d+) *\)", text, re.ASCII):

@@ -12,6 +12,7 @@ from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.geometry.boxes import transform
 
 _CELLS = 90_000
+_STRIDE = 3
 _THINNEST = 3
 """Cells. A thinner part would break up, so it is left as it is."""
 
@@ -59,9 +60,8 @@ def _melted(pieces: list[Piece], radius: float, cell: float, budget: Budget) -> 
             last = np.minimum((own[1] + reach - low) // cell + 2, shape).astype(int)
             budget.spend("blend", int((last - first).prod()) + 5000)
             window = tuple(map(slice, first, last))
-            points = np.mgrid[window].reshape(3, -1).T * cell + low
             copy = replace(piece, places=place[None])
-            far = _distances(copy, points, reach).reshape(last - first)
+            far = _distances(copy, low + first * cell, last - first, cell).clip(max=reach)
             shared = np.maximum(radius - abs(field[window] - far), 0)
             field[window] = np.minimum(field[window], far) - shared**2 / (4 * radius)
     field = np.pad(field[1:-1, 1:-1, 1:-1], 1, constant_values=cell)
@@ -70,13 +70,24 @@ def _melted(pieces: list[Piece], radius: float, cell: float, budget: Budget) -> 
     return Form(solid_of(points * cell + low, triangles), crease=100)
 
 
-def _distances(piece: Piece, points: Floats, reach: float) -> Floats:
-    """Negative inside."""
-    far = np.minimum(feet_on(surface_of([piece]), points)[:, 6], reach)
-    box = piece.boxes[0]
-    maybe = np.flatnonzero(((points >= box[0]) & (points <= box[1])).all(axis=1))
-    far[maybe[np.array(piece.solids()[0].winding_number(points[maybe]), int) != 0]] *= -1
-    return np.asarray(far)
+def _distances(piece: Piece, low: Floats, shape: Ints, cell: float) -> Floats:
+    """On a grid, negative inside. Away from the surface, a coarser grid is good enough."""
+    surface, (solid,) = surface_of([piece]), piece.solids()
+
+    def exact(cells: Ints) -> Floats:
+        points = low + cells * cell
+        inside = np.array(solid.winding_number(points), bool)
+        return np.asarray(feet_on(surface, points)[:, 6] * np.where(inside, -1, 1))
+
+    coarse = shape // _STRIDE + 2
+    far = exact(np.indices(coarse).reshape(3, -1).T * _STRIDE).reshape(coarse)
+    for count in shape:
+        before, past = np.divmod(np.arange(count), _STRIDE)
+        far = np.moveaxis(far, 0, 2)
+        far = far[..., before] + (far[..., before + 1] - far[..., before]) * past / _STRIDE
+    near = abs(far) < 2.5 * cell
+    far[near] = exact(np.argwhere(near))
+    return far
 
 
 def _surface_net(field: Floats) -> tuple[Floats, Ints]:

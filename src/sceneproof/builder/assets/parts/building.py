@@ -10,7 +10,7 @@ from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets.asset import Asset
 from sceneproof.builder.assets.parts import blending, repeats
 from sceneproof.builder.assets.parts.anchors import Built, Names
-from sceneproof.builder.assets.parts.cutting import cut
+from sceneproof.builder.assets.parts.cutting import cut, painted
 from sceneproof.builder.assets.parts.draft import Draft
 from sceneproof.builder.assets.parts.fields import Fields, listed, shown
 from sceneproof.builder.assets.parts.limits import (
@@ -91,7 +91,7 @@ class _Builder:
     def _part(
         self, fields: Fields, number: int, names: Names, look: Look, trail: list[str]
     ) -> list[Piece]:
-        """Made, placed, cut, repeated and mirrored, in that order."""
+        """Made, placed, cut, painted, repeated and mirrored, in that order."""
         shape, budget = _shape(fields), self._budget
         name = _name(fields) or f"{shape}_{number}"
         fields.take("note")
@@ -115,7 +115,7 @@ class _Builder:
         path = placement.ends if draft.path is None else transform(draft.path, matrices[0])
         names.own[name] = Built(pieces, first, path)
         if shape not in GROUPS:
-            pieces = self._cut(fields, pieces, names, trail)
+            pieces = self._worked(fields, pieces, names, look, trail)
         if "repeat" in fields:
             pieces = repeats.repeated(pieces, fields.take("repeat"), names, budget)
         if "mirror" in fields:
@@ -136,21 +136,24 @@ class _Builder:
             pieces = [Piece("", blending.hull(pieces), look)]
         elif radius := fields.length("blend", 0, least=0):
             pieces = blending.blended(pieces, max(radius, SHORTEST), self._budget)
-        pieces = self._cut(fields, pieces, names, trail)
+        pieces = self._worked(fields, pieces, names, look, trail)
         if draft.size is None:
             return pieces, np.eye(4)
         box = box_around(pieces)
         stretch = about(np.zeros(3), np.diag(draft.size / np.ptp(box, axis=0)))
         return pieces, shifting(-box.mean(axis=0)) @ stretch
 
-    def _cut(
-        self, fields: Fields, pieces: list[Piece], names: Names, trail: list[str]
+    def _worked(
+        self, fields: Fields, pieces: list[Piece], names: Names, look: Look, trail: list[str]
     ) -> list[Piece]:
-        written = fields.take("cut")
-        if isinstance(written, bool | None) or written == []:
-            return pieces
-        parts = listed([written] if isinstance(written, dict) else written, fields.said("cut"))
-        return cut(pieces, self.members(parts, Names(names), Look(), trail, "cut"), self._budget)
+        for key, work in (("cut", cut), ("paint", painted)):
+            written = fields.take(key, [])
+            if written == [] or (key == "cut" and isinstance(written, bool)):
+                continue
+            parts = listed([written] if isinstance(written, dict) else written, fields.said(key))
+            tools = self.members(parts, Names(names), look, trail, key)
+            pieces = work(pieces, tools, self._budget)
+        return pieces
 
 
 def _shape(fields: Fields) -> str:

@@ -42,12 +42,18 @@ def smoothed(points: Floats, closed: bool, detail: float) -> Floats:
     if closed:
         points = np.roll(points, -corners[0], axis=0)
         corners = corners[1:] - corners[0]
-    runs = [
-        _spline(np.vstack([2 * run[0] - run[1], run, 2 * run[-1] - run[-2]]), detail)
-        for run in np.split(points, corners)
-        if len(run) > 1
-    ]
+    runs = [_spline(_extended(run), detail) for run in np.split(points, corners) if len(run) > 1]
     return distinct(np.vstack(runs or [points]), closed)
+
+
+def _extended(run: Floats) -> Floats:
+    """With a point beyond each end, placed so that the curve keeps bending as it was."""
+
+    def beyond(end: Floats) -> Floats:
+        chord, following = end[1] - end[0], end[-1] - end[-2]
+        return np.asarray(end[0] + following - 2 * chord * (following @ chord) / (chord @ chord))
+
+    return np.vstack([beyond(run[:3]), run, beyond(run[::-1][:3])])
 
 
 def _spline(points: Floats, detail: float) -> Floats:
@@ -103,14 +109,8 @@ def frame_along(direction: Floats) -> Floats:
 def frames_along(path: Floats, closed: bool = False) -> Floats:
     """(n, 3, 3): at each point, a frame whose Z follows the path without twisting."""
     ways = unit(np.diff(np.vstack([path, path[:1]]) if closed else path, axis=0))
-    before, after = (
-        (np.roll(ways, 1, 0), ways)
-        if closed
-        else np.pad(ways, ((1, 1), (0, 0)), "edge")[
-            [np.arange(len(path)), np.arange(len(path)) + 1]
-        ]
-    )
-    tangents = unit(before + after)
+    padded = np.vstack([ways[-1:], ways] if closed else [ways[:1], ways, ways[-1:]])
+    tangents = unit(padded[:-1] + padded[1:])
     # A path that starts straight up takes its sideways direction from where it leans.
     leaning = np.flatnonzero(np.hypot(tangents[:, 0], tangents[:, 1]) > 1e-3)
     side = frame_along(tangents[leaning[0] if len(leaning) else 0])[0]

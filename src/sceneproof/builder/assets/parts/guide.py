@@ -73,11 +73,14 @@ about at (+x tips the top to the front); scale; offset [x,y,z]
 - bend: wraps it round an upright cylinder of that radius behind it (negative: in front)
 - name it, and any later point may be "name.side": {", ".join(SIDES)}, center, a mix like \
 "seat.top.front", or an end, "name.from" and "name.to". anchor: its own side that goes to at
-- on: "name" stands it on that part; snap: "name" moves it until they touch; embed: "name" \
+- on: "name" stands it on that part (at then gives only x and y); \
+snap: "name" moves it until they touch; embed: "name" \
 puts its centre on that surface (eyes, buttons)
 
 Then, in this order
 - cut: [parts] to subtract, in the same coordinates as the part (in a group: as its members)
+- paint: [parts], likewise, which give their look to whatever of it they enclose: windows, \
+stripes, markings, or text with some depth on a curved face
 - repeat: {{count, step:[x,y,z]}} (count [nx,ny,nz] is a grid), {{count, around:"z", center, \
 arc}} (with step, a spiral) or {{count, along: a tube's name or points, range:[0,1], twist}} \
 (draw it at the origin, turned as at the path's start). Also taper (the last copy's scale) and \

@@ -40,7 +40,7 @@ def text(draft: Draft) -> Form:
         depth, draft.size = draft.size[1], None
     else:
         height = fields.length("height")
-        scale = height / -_fonts()[0].getbbox("H", anchor="ls", stroke_width=_WEIGHT)[1]
+        scale = height / np.ptp(np.vstack(_glyph("H")[0])[:, 1])
         depth = fields.length("depth", height / 12)
     solid = section.translate((-(left + right) / 2, -(low + high) / 2)).scale((scale, scale))
     return Form(solid.extrude(depth).translate((0, 0, -depth / 2)).rotate((90, 0, 0)))

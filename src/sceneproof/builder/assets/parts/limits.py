@@ -19,7 +19,8 @@ _ALLOWANCES = {
     "made": (3 * MOST_TRIANGLES, "the shapes have too many triangles. Use fewer, or simpler ones"),
     "cut": (3 * MOST_TRIANGLES, "the cuts are too intricate. Use fewer, or cut before repeating"),
     "crossings": (800, "too many cutters overlap each other. Use fewer"),
-    "blend": (3_000_000, "too much is blended. Blend fewer parts"),
+    "meetings": (1_000_000, "the part and its cutters cross too often. Use simpler shapes"),
+    "blend": (1_500_000, "too much is blended. Blend fewer parts"),
     "snap": (10 * MOST_TRIANGLES, "too much is snapped. Give positions instead"),
 }
 

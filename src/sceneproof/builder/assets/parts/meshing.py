@@ -14,6 +14,7 @@ from sceneproof.geometry.topology import area_vectors
 
 _MOST_IMAGES = 32
 _GRAINED = {"wood", "planks", "bark", "brushed"}
+_WAVES = np.array([[7.1, -3.7, 1.3], [2.9, 8.3, -5.9], [-4.3, 1.9, 9.7]])
 _THINNEST = 4e-7
 """As a share of its length: four times the height under which a triangle has no area."""
 
@@ -58,13 +59,10 @@ def _distinct(points: Floats, places: Floats) -> Floats:
     """Without copies that land on an earlier one, as a centred part's mirror image does."""
     if len(places) == 1:
         return places
-    moved = transform(points, places)
-    middles = moved.mean(axis=1, keepdims=True)
-    spread = ((moved - middles).swapaxes(1, 2) @ (moved - middles)).reshape(-1, 9)
-    size = np.ptp(points, axis=0).max()
-    traits = np.hstack([middles[:, 0] / size, spread / len(points) / size**2]).round(6) + 0.0
-    boxes = (np.hstack([moved.min(axis=1), moved.max(axis=1)]) / size).round(6) + 0.0
-    return places[np.sort(np.unique(np.hstack([traits, boxes]), axis=0, return_index=True)[1])]
+    # Waves summed over the points tell two sets apart, whatever their order.
+    waves = np.sin(transform(points, places) / np.ptp(points, axis=0).max() @ _WAVES + 1)
+    marks = waves.mean(axis=1).round(8) + 0.0
+    return places[np.sort(np.unique(marks, axis=0, return_index=True)[1])]
 
 
 def _uvs(piece: Piece, metres: float) -> Floats:

@@ -31,9 +31,10 @@ def tube(draft: Draft) -> Form:
         raise Mistake(f"{said} is too short. Move its points apart")
     draft.path = np.vstack([path, path[:1]]) if closed else path
     path, widths = _with_radii(path, radii, given)
-    sides = fields.count("sides", draft.budget.sides(radii.max() / 3, 8, 24), 3, 64)
-    angles = (np.arange(sides) + (0.5 if sides == 4 else 0)) * 2 * np.pi / sides
     flat = fields.number("flat", 1, 0.01, 100)
+    usual = 6 if flat < 0.3 else draft.budget.sides(radii.max() / 3, 8, 24)
+    sides = fields.count("sides", usual, 3, 64)
+    angles = (np.arange(sides) + (0.5 if sides == 4 else 0)) * 2 * np.pi / sides
     section = np.column_stack([np.cos(angles), flat * np.sin(angles)])
     section *= 2**0.5 if sides == 4 else 1
     frames = curves.frames_along(path, closed)
@@ -48,6 +49,7 @@ def _radii(draft: Draft) -> Floats:
     fields = draft.fields
     fields.alias("radius", "tube_radius")
     fields.alias("diameter", "thickness")
+    fields.apart("top_radius", "taper")
     if isinstance(fields.peek("radius"), list | tuple):
         written = listed(fields.take("radius"), '"radius"')
         radii = np.array([number(each, 'each of "radius"', 0) for each in written])

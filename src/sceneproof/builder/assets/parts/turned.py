@@ -71,7 +71,13 @@ def torus(draft: Draft) -> Form:
     radius = draft.radius()
     usual = radius / 2 if draft.size is None else min(draft.size[2], radius * 0.95)
     tube = fields.length("tube_radius", fields.length("thickness", usual) / 2)
-    radius -= 0 if draft.size is None else tube
+    if "inner_radius" in fields:
+        fields.apart("inner_radius", "thickness", "tube_radius")
+        tube = (radius - fields.length("inner_radius", least=0)) / 2
+    if draft.size is not None or "inner_radius" in fields or "outer" in fields.said("radius"):
+        radius -= tube
+    if tube <= 0:
+        raise Mistake('"radius" must be above "inner_radius"')
     if tube >= radius:
         raise Mistake('its tube closes its hole. Make "thickness" smaller, or "radius" larger')
     angles = np.linspace(0, 2 * np.pi, draft.budget.sides(tube / 4, 8, 20), endpoint=False)

@@ -1,0 +1,85 @@
+"""Whatever is sent, the answer is sound meshes or an `InputError`."""
+
+import copy
+import json
+import os
+import random
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from sceneproof.basics.errors import InputError
+from sceneproof.builder.assets import build_parts, flaws_of
+from sceneproof.builder.assets.parts.limits import MOST_TRIANGLES
+from sceneproof.builder.assets.parts.shapes import SHAPES
+from sceneproof.builder.assets.parts.vocabulary import KEY_SYNONYMS
+from sceneproof.geometry.topology import area_vectors, edges_of
+
+SEEDS = range(int(os.environ.get("SCENEPROOF_SEEDS", 4)))
+FOLDER = Path(__file__).parents[3] / "examples/parts"
+KEYS = sorted({*KEY_SYNONYMS.values()}) + (
+    "axis scale offset on snap embed anchor bend taper arc open smooth closed flat ends plane "
+    "mirror paint blend material count step around along range twist thickness"
+).split(" ")
+ODD = [
+    *(None, True, 0, -1, 1, 3, 1e-4, 0.02, 1e4, 1e300, 10**400, float("nan"), float("inf")),
+    *("", "x", "top", "round", "base", "base.to", "wood", "\0\ud800", "é" * 999, *SHAPES),
+    *([], {}, [[]], [0, 0], [0, 0, 0], [1, 0.5, 0], [[0, 0]] * 3, [[0, 0, 0]] * 3, [{}], {1: 2}),
+    [[0, 0, 0], [1, 0, 0], [0, 0, 0]],
+    [[0, 0], [1, 1], [1, 0], [0, 1]],
+    {"count": 3, "around": "x"},
+    {"count": 3, "along": [[0, 0, 0], [0, 0, 1], [0, 0, 0.5]]},
+    {"shape": "sphere", "radius": 0.3},
+]
+
+
+def slots(value):
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield value, key
+            yield from slots(value[key])
+
+
+def specimens():
+    whole = [json.loads(path.read_text()) for path in sorted(FOLDER.glob("*.json"))]
+    parts = [holder[key] for holder, key in slots(whole) if isinstance(holder[key], dict)]
+    return [part for part in parts if "shape" in part and len(json.dumps(part)) < 500]
+
+
+def spoil(part, chance):
+    holder, key = chance.choice(list(slots(part)))
+    odd, way = copy.deepcopy(chance.choice(ODD)), chance.random()
+    if way < 0.35:
+        holder[key] = odd
+    elif way < 0.7:
+        part[chance.choice(KEYS)] = odd
+    elif type(holder[key]) is float:
+        holder[key] *= chance.choice([0, -1, 1e-3, 0.3, 3, 1e3])
+    elif len(holder) > 1:
+        del holder[key]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", SEEDS)
+def test_spoilt_parts_build_soundly_or_are_refused(seed):
+    chance, pool, built = random.Random(seed), specimens(), 0
+    for _ in range(200):
+        part = copy.deepcopy(chance.choice(pool))
+        for _ in range(chance.randint(1, 2)):
+            spoil(part, chance)
+        try:
+            asset = build_parts([{"shape": "box", "name": "base", "size": 0.2}, part])
+        except InputError as error:
+            assert 20 < len(str(error).encode()) < 900
+            continue
+        built += 1
+        assert asset.triangle_count <= MOST_TRIANGLES
+        assert "empty" not in [flaw.kind for flaw in flaws_of(asset)]
+        for mesh in asset.meshes:
+            edges, ways = edges_of(mesh.triangles)
+            corners = mesh.points.astype(np.float32).astype(float)[mesh.triangles]
+            assert not np.bincount(edges.ravel(), ways.ravel()).any(), part
+            assert area_vectors(corners).any(axis=1).all(), part
+            assert np.allclose(np.linalg.norm(mesh.normals, axis=2), 1), part
+    assert 10 < built < 190
