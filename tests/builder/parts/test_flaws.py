@@ -70,11 +70,11 @@ def test_a_set_from_the_library_is_only_a_warning():
     assert (flaw.kind, flaw.refuses) == ("several", False)
 
 
-def test_an_empty_room_a_pair_and_a_bed_with_pillows_are_each_one_object():
+def test_an_empty_room_a_pair_and_a_pavilion_are_each_one_object():
     assert kinds(*ROOM) == []
     assert kinds(box("shoe", [0.1, 0.3, 0.1], [0.1, 0, 0.05], mirror="x")) == [("adrift", False)]
-    pillows = box("pillow", [0.5, 0.4, 0.15], [-1.7, 1.7, 0.55], mirror="z")
-    assert ("several", True) not in kinds(FURNITURE[0], pillows)
+    pillars = box("pillar", [0.5, 0.5, 2.5], [1.5, 1.5, 1.25], mirror="xy")
+    assert kinds(ROOM[0], pillars, box("roof", [4, 4, 0.2], [0, 0, 2.6])) == []
 
 
 def test_inside_out_even_when_no_triangles_share_points():

@@ -56,7 +56,7 @@ def test_an_example_is_sound_and_passes_the_delivery_rules(name, tmp_path):
     rows = sceneproof.check(tmp_path / "asset.usdc").requirements
     statuses = {row.id: row.status for row in rows if row.id.startswith("delivery.")}
     assert statuses["delivery.surfaces"] == "PASS"
-    assert set(statuses.values()) <= {"PASS", "NOT_APPLICABLE"}, statuses
+    assert set(statuses.values()) <= {"PASS", "NO_SUBJECTS"}, statuses
 
 
 @pytest.mark.parametrize("shape", sorted({*SHAPES, "group"} - {"text"}))

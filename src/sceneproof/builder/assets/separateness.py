@@ -30,7 +30,10 @@ def separate_objects(islands: list[Island]) -> list[list[Island]]:
     standing = boxes[:, 0, 2] <= max(floors, default=boxes[:, 0, 2].min()) + _APART
     least = _FURNITURE if in_room else sides.max() / 8
     bulky = (sides[:, 1] >= sides[:, 2] / 6) & (sides[:, 2] >= least)
-    things = np.flatnonzero(standing & bulky)
+    # What carries a roof is a pillar.
+    roofs = [each.box[0, 2] for each in shell if each.box[0, 2] > whole[0, 2] + _SHEET]
+    free = boxes[:, 1, 2] < min(roofs, default=np.inf) - _APART
+    things = np.flatnonzero(standing & bulky & free)
     # Legs or wheels that fall short of the body above them are still one object.
     for body in np.flatnonzero(~standing):
         beneath = things[box_gaps(boxes[body, :, :2], boxes[things, :, :2]) <= _OVERHANG]

@@ -79,7 +79,7 @@ def _distances(piece: Piece, low: Floats, shape: Ints, cell: float) -> Floats:
         inside = np.array(solid.winding_number(points), bool)
         return np.asarray(feet_on(surface, points)[:, 6] * np.where(inside, -1, 1))
 
-    coarse = shape // _STRIDE + 2
+    coarse = (shape // _STRIDE + 2).tolist()
     far = exact(np.indices(coarse).reshape(3, -1).T * _STRIDE).reshape(coarse)
     for count in shape:
         before, past = np.divmod(np.arange(count), _STRIDE)

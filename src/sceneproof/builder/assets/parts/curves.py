@@ -75,7 +75,7 @@ def _spline(points: Floats, detail: float) -> Floats:
 
 
 def _angle(a: Floats, b: Floats) -> float:
-    return math.acos(max(-1, min(1, a @ b / max(math.sqrt((a @ a) * (b @ b)), 1e-30))))
+    return math.acos(max(-1.0, min(1.0, float(a @ b) / max(math.sqrt((a @ a) * (b @ b)), 1e-30))))
 
 
 def filleted(points: Floats, radius: float | Floats, closed: bool, detail: float) -> Floats:

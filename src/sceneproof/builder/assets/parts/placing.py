@@ -77,7 +77,8 @@ class Placement:
             linear = linear @ turn_about(axis, degrees)
         stays = drawn and not self._spots
         turned = about(box_around(pieces).mean(axis=0) if stays else np.zeros(3), linear)
-        return np.array([self._placed(pieces, turned, spot) for spot in self._spots or [None]])
+        spots: list[Floats | None] = [*self._spots] or [None]
+        return np.array([self._placed(pieces, turned, spot) for spot in spots])
 
     def _placed(self, pieces: list[Piece], turned: Floats, spot: Floats | None) -> Floats:
         fields = self._fields

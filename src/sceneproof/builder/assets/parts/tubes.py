@@ -59,7 +59,7 @@ def _radii(draft: Draft) -> Floats:
         radii = np.array([radius, end])
     if radii.max() < SHORTEST / 2:
         raise Mistake('"radius" must be above 0 somewhere')
-    return np.maximum(radii, radii.max() / 50)
+    return np.asarray(np.maximum(radii, radii.max() / 50))
 
 
 def _with_radii(path: Floats, radii: Floats, given: Floats) -> tuple[Floats, Floats]:

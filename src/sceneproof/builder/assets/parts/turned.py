@@ -38,7 +38,7 @@ def cylinder(draft: Draft, taper: float = 1.0) -> Form:
     if "wall" in fields:
         return _turned(draft, _hollowed(draft, profile[1:3], fields.length("round", 0, least=0)))
     profile = curves.distinct(profile, closed=True)
-    radii = fields.length("round", 0, least=0) * (profile[:, 0] > 0)
+    radii = np.where(profile[:, 0] > 0, fields.length("round", 0, least=0), 0.0)
     return _turned(draft, section_of(curves.filleted(profile, radii, True, draft.budget.detail)))
 
 
@@ -125,7 +125,7 @@ def _ball(draft: Draft, start: float) -> Form:
 def _arc(draft: Draft, radius: float, start: float, end: float) -> Floats:
     steps = round(draft.budget.sides(radius, 8, 32) * (end - start) / 360)
     angles = np.radians(np.linspace(start, end, steps + 1))
-    return radius * np.column_stack([np.cos(angles), np.sin(angles)]).round(15)
+    return np.asarray(radius * np.column_stack([np.cos(angles), np.sin(angles)]).round(15))
 
 
 def _to_axis(profile: Floats) -> Floats:
