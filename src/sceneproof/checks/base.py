@@ -148,6 +148,8 @@ class SubjectCheck(Check):
             outcome.inspected = 0
         if self.simulate is None:
             job.note_uncovered_motion()
+        else:  # No move of a simulated pose mends the delivery.
+            outcome.observations = [replace(each, mend=None) for each in outcome.observations]
         outcome.interval, outcome.hidden = (job.span.start, job.span.end), job.hidden
         return outcome
 

@@ -22,6 +22,9 @@ SAMPLE = 0.004
 """Seconds from one sample of the motion to the next."""
 _MOST_ROUNDS = 6
 _USUAL_SIZE = 0.05
+_WINDOW = 25
+_AT_REST = 4e-4
+"""Settling ends once a window of samples shows far less motion than a surviving nudge would."""
 
 Overlaps = dict[tuple[int, int], float]
 """The depth of each pair of colliders in each other."""
@@ -109,9 +112,18 @@ def _attempt(world: World, seconds: float, step: float, accuracy: float, ease: b
         engine.ease_apart(accuracy / 10)
     jammed = overlaps()
     engine.launch()
+    radii = np.array([np.linalg.norm(np.ptp(body.box, axis=0)) for body in world.bodies])
     places, turns = (np.empty((len(times), len(model.ids), width)) for width in (3, 4))
     for sample in range(len(times)):
         places[sample], turns[sample] = data.xpos[model.ids], data.xquat[model.ids]
+        if ease and sample >= 3 * _WINDOW and sample % _WINDOW == 0:
+            recent = slice(sample - _WINDOW, sample + 1)
+            stirs = np.ptp(places[recent], axis=0).max(1) + radii * np.ptp(
+                turns[recent], axis=0
+            ).max(1)
+            if stirs.max() < _AT_REST * accuracy / seconds:
+                places[sample:], turns[sample:] = places[sample], turns[sample]
+                break
         for substep in range(steps if sample < len(times) - 1 else 0):
             engine.advance(first=not (sample or substep))
             audit.inspect()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from manifold3d import Manifold
@@ -31,7 +31,7 @@ MOST_SUBJECTS = 2000
 _STEP = 0.002
 _ROAMING = 2.0
 """Metres. Fixed things farther than this to the side of every subject are left out."""
-_NUDGE = np.array([0.6, 0.64, 0.48]) / 200
+_NUDGE = np.array([0.6, 0.64, 0.48]) / 10
 """A spin that moves a point by this share of the tolerance, so that no knife-edge balance lasts."""
 _JAM = 1e-3
 
@@ -125,7 +125,9 @@ def _weighed_prim(scene: Scene, subject: Subject) -> Usd.Prim:
 
 def _collider(part: Part, body: RigidBody | None, properties: Properties, at: float) -> Collider:
     lumps = lumps_of(form_of(part, at), part.pose.at(at))
-    return Collider(part.name, body, lumps, properties.finish(part.prim))
+    finish = properties.finish(part.prim)
+    # Whether it stays is a matter of static friction, which the nudge must not break.
+    return Collider(part.name, body, lumps, replace(finish, dynamic=finish.static))
 
 
 def _round_off(world: World) -> None:
@@ -168,7 +170,9 @@ def _surroundings(
         left_handed = part.prim.GetAttribute("orientation").Get() == "leftHanded"
         faces_in = (mesh.shells.sides == (1 if left_handed else -1)).all()
         encloses = faces_in or np.allclose(box, everything, atol=_JAM)
-        if mesh.closed and encloses and len(shells) == 1 and shells[0].hulls[0].exact:
+        if not (mesh.closed and encloses and len(shells) == 1 and shells[0].hulls[0].exact):
+            continue
+        if any(shells[0].holds(body.inertia.centre, 1e-9) for body in world.bodies):
             shells[0].hollow()
             found[-1].lumps = [*shells]
             world.assumed.add("a closed shape around the subjects is a hollow room", part.name)

@@ -52,7 +52,7 @@ def ramp(degrees, *things, more=""):
     return group("Ramp", slope, *things, more=ops(rotateY=degrees) + "\n" + more)
 
 
-@pytest.mark.parametrize("friction", [0.1, 0.5, 1.0])
+@pytest.mark.parametrize("friction", [0.1, 1.0])
 @pytest.mark.parametrize(("past", "status"), [(-0.1, "PASS"), (0.1, "FAIL")])
 def test_a_ramp_agrees_with_the_friction_angle(tmp_path, friction, past, status):
     angle = math.degrees(math.atan(friction)) + past
@@ -62,6 +62,14 @@ def test_a_ramp_agrees_with_the_friction_angle(tmp_path, friction, past, status)
     assert found.status == status
     assert [each.code for each in found.findings] == ["slides"] * (status == "FAIL")
     assert not any("friction" in note for note in found.notes)
+
+
+@pytest.mark.parametrize(("past", "status"), [(-0.01, "PASS"), (0.01, "FAIL")])
+def test_static_friction_decides_to_a_hundredth_of_a_degree(tmp_path, past, status):
+    bound = "rel material:binding:physics = </World/Grip>"
+    it = box("It", (0, 0, 0), (0.3, 0.2, 0.05))
+    body = ramp(math.degrees(math.atan(0.5)) + past, it, more=bound) + material("Grip", 0.5, 0.2)
+    assert stable(tmp_path, body, "//It", tolerance=0.001, seconds=2).status == status
 
 
 @pytest.mark.parametrize(("past", "status"), [(-0.002, "PASS"), (0.002, "FAIL")])

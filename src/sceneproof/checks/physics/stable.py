@@ -71,7 +71,9 @@ class Stable(SubjectCheck):
         code, message = self._fault(move, job.scene.up)
         start = as_point(move.start)
         seen = replace(seen, status=Status.FAIL, code=code, message=message, place=start)
-        mend = as_point(move.shift) if code in ("drops", "sunk") and move.turn < 1 else None
+        mend = (
+            as_point(move.shift.round(5)) if code in ("drops", "sunk") and move.turn < 1 else None
+        )
         return replace(seen, time=job.span.start, mend=mend)
 
     def _fault(self, move: Move, up: int) -> tuple[str, str]:
