@@ -17,7 +17,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from render import CYCLES_SAMPLES, FRAMES, timed
+from render import CYCLES_SAMPLES, timed
 
 SIZE = (1280, 900)
 OBJECTS = 30
@@ -146,8 +146,8 @@ def run_cycles(scene_file: Path, picture: Path) -> None:
     scene.cycles.samples, scene.cycles.use_denoising = CYCLES_SAMPLES, False
     scene.render.resolution_x, scene.render.resolution_y = SIZE
     scene.render.filepath = str(picture)
-    frames = [timed(lambda: bpy.ops.render.render(write_still=True)) for _ in range(FRAMES)]
-    figures = {"frames": frames[1:], "version": bpy.app.version_string}
+    frames = [timed(lambda: bpy.ops.render.render(write_still=True)) for _ in range(2)]
+    figures = {"frame": frames[-1], "version": bpy.app.version_string}
     picture.with_suffix(".json").write_text(json.dumps(figures))
 
 
@@ -178,7 +178,7 @@ def main() -> int:
         command = [options.blender, __file__, "cycles", world.scene, picture]
         subprocess.run(command, check=True, capture_output=True)
         figures = json.loads(picture.with_suffix(".json").read_text())
-        cycles += figures["frames"]
+        cycles.append(figures["frame"])
     wall, cpu = medians(cycles)
     print(f"{OBJECTS} objects, {triangles:,} triangles; medians in seconds")
     print(f"Blender {figures['version']}, {CYCLES_SAMPLES} samples: {wall:.2f}, CPU {cpu:.2f}")

@@ -16,6 +16,8 @@ from sceneproof.render.kernels.jit import Array
 from sceneproof.render.snapshot import Snapshot
 from sceneproof.scene.layout import Part
 
+__all__ = ["Frame", "Quality", "render"]
+
 
 @dataclass(frozen=True, eq=False)
 class Frame:

@@ -134,7 +134,8 @@ def _within(sums: Floats, cells: np.ndarray) -> Floats:
 def _meet(a: Floats, b: Floats) -> Flags:
     left, top, right, bottom = a.T[:, :, None]
     meets: Flags = (left < b[:, 2] + 2) & (right > b[:, 0] - 2)
-    return meets & (top < b[:, 3] + 2) & (bottom > b[:, 1] - 2)
+    meets &= (top < b[:, 3] + 2) & (bottom > b[:, 1] - 2)
+    return meets
 
 
 def _cross(a: Floats, b: Floats) -> Flags:

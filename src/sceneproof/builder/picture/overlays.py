@@ -67,7 +67,8 @@ def _name(state: State, objects: list[str], shots: Sequence[Shot], labels: list[
     add(0, [*clearest.values()], _FAIR)
     large = [name for name in objects if shots[-1].pixels[name] >= _LARGE]
     add(-1, large, _NEAR)
-    for dearest in (_NEAR, _FAIR) if state.view.focus else (_NEAR, _FAIR, np.inf):
+    crowded = state.view.focus or len(objects) > _MOST_NAMES
+    for dearest in (_NEAR, _FAIR) if crowded else (_NEAR, _FAIR, np.inf):
         add(0, unnamed(), dearest)
         add(-1, unnamed(), dearest)
     if len(objects) <= _FEW:

@@ -132,7 +132,7 @@ class Painter:
 
 @cache
 def _ruled() -> Material:
-    tile, file = np.full((128, 128), 255, np.uint8), io.BytesIO()
-    tile[[0, -1]] = tile[:, [0, -1]] = 226
+    tile, file = np.full((256, 256), 255, np.uint8), io.BytesIO()
+    tile[[0, -1]] = tile[:, [0, -1]] = 205
     Image.fromarray(tile).save(file, "PNG")
     return replace(floor.PLAIN, image=file.getvalue())

@@ -20,8 +20,7 @@ _SURE = 2.0
 _GOOD_SHARE = 0.7
 _RAYS, _TRIAL_RAYS = 2000, 500
 _MOST_NAMED = 3
-_ORDER = ("iso", "front", "back", "left", "right", "top")
-_ORDER += tuple(name for name in VIEWS if name not in _ORDER)
+_ORDER = [*dict.fromkeys(["iso", *VIEWS])]
 
 
 @dataclass(frozen=True)

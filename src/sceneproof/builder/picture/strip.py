@@ -21,7 +21,7 @@ from sceneproof.render.exposure import Studio
 TITLE = 26
 _ROOMY, _MOST = 3, 6
 """Kinds in one strip. Only those never seen make it more crowded than the first."""
-_GAP = 3
+_GAP, _NARROW = 3, 400
 
 
 @dataclass(frozen=True)
@@ -89,12 +89,15 @@ def draw_title(pen: Pen, left: int, top: int, width: int, exhibit: Exhibit, soli
     count = len(exhibit.objects)
     name = exhibit.item.kind if count > 1 else names.label(exhibit.objects[0])
     facts = " x ".join(f"{side:.3g}" for side in solid.size.round(4)) + " m"
-    if width > 300:
+    if width > _NARROW:
         facts = f"{exhibit.news}, {facts}"
-    space = width - size_of(facts, 13)[0] - 8
+        pen.text((left + width, top + TITLE / 2 + 1), facts, GREY, 13, (1, 0.5))
+        space = width - size_of(facts, 13)[0] - 8
+    else:
+        pen.text((left + 2, top + TITLE + 1), facts, GREY, 13, (0, 0), halo=True)
+        space = width - 8
     title = shortened(f"{name} ({count})" if count > 1 else name, space, 16)
     pen.text((left + 2, top + TITLE / 2), title, size=16, anchor=(0, 0.5))
-    pen.text((left + width, top + TITLE / 2 + 1), facts, GREY, 13, (1, 0.5))
 
 
 def _exhibit(group: list[str], state: State) -> Exhibit:

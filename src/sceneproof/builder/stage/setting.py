@@ -156,7 +156,7 @@ def _lamps(room: Room) -> str:
 
 
 def _tuple(values: ArrayLike) -> str:
-    return str(tuple((np.round(values, 6) + 0.0).tolist()))
+    return str(tuple((np.asarray(values, dtype=np.float64).round(6) + 0.0).tolist()))
 
 
 def _listed(rows: ArrayLike) -> str:
