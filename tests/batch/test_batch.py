@@ -249,7 +249,7 @@ def test_a_misspelt_contract_column_is_not_passed_over(name, text):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("empty --out out", "no scenes"),
+        ("in empty --out out", "no scenes"),
         ("absent --out out", "does not exist"),
         ("in --out in", "not a batch's"),
         ("in --out out --contract in/a.usda", "a.usda:"),

@@ -83,7 +83,10 @@ def entry_of(result: Result, scene: str, folder: str, seconds: float) -> Entry:
         converted_from=result.conversion.format if result.conversion else None,
         failed=[row.id for row in held if row.status is Status.FAIL],
         open=[row.id for row in held if row.status is not Status.FAIL],
-        advisories=sum(map(is_open, result.requirements)) - len(held),
+        advisories=sum(
+            bool(row.findings) and is_open(row) and not holds_back(row)
+            for row in result.requirements
+        ),
         points=[x if len(x) <= _LONGEST_POINT else f"{x[:_LONGEST_POINT]}…" for x in points],
         seconds=round(seconds, 3),
     )

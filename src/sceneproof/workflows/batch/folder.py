@@ -58,7 +58,7 @@ class Folder:
 def _place(name: str) -> str:
     """Short and legal everywhere, and apart from names that differ only in letter case."""
     readable = re.sub(r"[^A-Za-z0-9]+", "-", name)[-60:].strip("-")
-    return f"scenes/{readable}-{hashlib.sha256(os.fsencode(name)).hexdigest()[:10]}"
+    return f"scenes/{readable}-{hashlib.sha256(name.encode()).hexdigest()[:10]}"
 
 
 def require_ours(path: Path) -> None:

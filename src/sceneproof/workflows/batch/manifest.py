@@ -1,6 +1,7 @@
 """A list of scenes, each with a contract, a baseline and a bundle root if it has its own."""
 
 import os
+import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -34,6 +35,8 @@ def read_manifest(path: Path, defaults: Job) -> list[Job]:
 
 
 def _place(manifest: Path, written: str) -> Path:
+    if sys.getfilesystemencoding() == "ascii":  # Such a locale can still open UTF-8 names.
+        written = os.fsdecode(written.encode())
     path = manifest.parent / written
     if not os.path.lexists(path):
         path = manifest.parent / written.replace("\\", "/").replace("\0", " ")
@@ -42,7 +45,7 @@ def _place(manifest: Path, written: str) -> Path:
 
 def _lines(path: Path) -> Iterator[Row]:
     for line in map(str.strip, read_text(path).splitlines()):
-        if line and not line.startswith("#"):
+        if line and not line.startswith(("#", "```")):
             yield {"scene": line.strip('"')}
 
 
@@ -59,6 +62,8 @@ def _table(path: Path) -> Iterator[Row]:
             if f'no column named "{key}"' not in str(error) or hint not in ("", *_KEYS):
                 raise
     for row in table.rows:
+        if row.cells["scene"] == "```":
+            continue
         if row.cells["scene"]:
             yield row.cells
         elif any(row.cells.values()):
@@ -72,7 +77,7 @@ def _document(path: Path) -> Iterator[Row]:
         for key in entries.keys() - {"sceneproof", "scenes"}:
             raise document.error((key,), f'no key named "{key}". Give it to each scene')
         if entries.get("sceneproof", 1) != 1:
-            raise document.error(("sceneproof",), "this Sceneproof reads manifests of format 1")
+            raise document.error(("sceneproof",), "only format 1 is read. Write `sceneproof: 1`")
         entries, at = entries["scenes"], ("scenes",)
     if not isinstance(entries, list):
         message = "a manifest is a list under `scenes`. A contract goes after --contract"

@@ -78,15 +78,18 @@ class _Plan:
         shared = Job(Path(), _absolute(batch.contract), None, _absolute(batch.bundle_root))
         named, folders = list[Job](), list[Path]()
         for source in batch.sources:
+            before = len(named) + len(self.found.scenes) + len(self.found.unreadable)
             if source.is_dir():
                 folders.append(source.resolve())
                 self.found.search(folders[-1], batch.out.resolve())
-                continue
-            path = find_file(source, None, "folder or manifest").absolute()
-            folders.append(path.parent.resolve())
-            path = folders[-1] / path.name
-            is_scene = path.suffix.lower() in SCENE_SUFFIXES
-            named += [replace(shared, scene=path)] if is_scene else read_manifest(path, shared)
+            else:
+                folders.append(find_file(source, None, "folder or manifest").parent.resolve())
+                path = folders[-1] / source.name
+                is_scene = path.suffix.lower() in SCENE_SUFFIXES
+                named += [replace(shared, scene=path)] if is_scene else read_manifest(path, shared)
+            if before == len(named) + len(self.found.scenes) + len(self.found.unreadable):
+                kinds = wording.listing(SCENE_SUFFIXES, 8, "or")
+                raise InputError(f"there are no scenes in {source}. Their names end in {kinds}.")
         self._base = os.path.commonpath(folders)
         self.named = {job.scene for job in named}
         """Checked even where they are parts of another scene."""
@@ -96,14 +99,10 @@ class _Plan:
             seen[job.scene] += 1
             again = f" ({seen[job.scene]})" if seen[job.scene] > 1 else ""
             self.jobs[job] = self.name(job.scene) + again
-        if not self.jobs and not self.found.unreadable:
-            places = wording.listing([str(source) for source in batch.sources])
-            kinds = wording.listing(SCENE_SUFFIXES, 8, "or")
-            raise InputError(f"there are no scenes in {places}. A scene's name ends in {kinds}.")
 
     def name(self, path: Path) -> str:
         relative = Path(os.path.relpath(path, self._base)).as_posix()
-        return relative.encode(errors="backslashreplace").decode()
+        return os.fsencode(relative).decode(errors="backslashreplace")
 
 
 def _absolute(path: Path | None) -> Path | None:
