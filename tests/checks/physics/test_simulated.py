@@ -274,3 +274,29 @@ def test_a_block_slides_over_seams_and_stops_at_a_wall(tmp_path, faces):
     wall = applied(box("Wall", (0.6, -1, 0), (0.7, 1, 0.02)), COLLIDER)
     asked = {"check": "no_overlap", "select": "//It", "target": "//Wall", "simulate": 0.3}
     assert row(tmp_path, body + wall, asked).status == "PASS"
+
+
+def test_an_acceleration_drive_follows_an_animated_target_whatever_the_mass(tmp_path):
+    pull = drive("linear", stiffness=10000, damping=200, targetPosition={0: 0, 0.2: 0.1})
+    pull += 'uniform token drive:linear:physics:type = "acceleration"'
+    body = ball("It", (0, 0, 0), "float physics:mass = 500")
+    body += joint("Prismatic", "It", (0, 0, 0), (0, 0, 0), ALONG_Z + pull)
+    assert ends_at(tmp_path, body, 0.5, [0, 0, 0.1 - G / 10000]) < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("kind", "limit"),
+    [
+        ("Revolute", ALONG_Y + "float physics:upperLimit = 30"),
+        ("Spherical", "float physics:coneAngle0Limit = 30\nfloat physics:coneAngle1Limit = 30"),
+    ],
+)
+def test_an_arm_falls_to_its_limit(tmp_path, kind, limit):
+    body = ball("It", (0.2, 0, 0)) + joint(kind, "It", (0, 0, 0), (-0.2, 0, 0), limit)
+    assert ends_at(tmp_path, body, 0.5, [0.1 * math.sqrt(3), 0, -0.1]) < 0.001
+
+
+def test_a_bounding_sphere_holds_a_box_off_the_floor(tmp_path):
+    more = 'uniform token physics:approximation = "boundingSphere"'
+    body = FLOOR + solid("It", (-0.1, -0.1, 0.1), (0.1, 0.1, 0.3), more)
+    assert ends_at(tmp_path, body, 0.3, [0, 0, 0.1 * math.sqrt(3)]) < 0.001
