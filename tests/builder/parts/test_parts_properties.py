@@ -18,35 +18,9 @@ from sceneproof.geometry.topology import area_vectors, edges_of
 
 SEEDS = range(int(os.environ.get("SCENEPROOF_SEEDS", 4)))
 FOLDER = Path(__file__).parents[3] / "examples/parts"
-KEYS = sorted({*KEY_SYNONYMS.values()}) + [
-    "axis",
-    "scale",
-    "offset",
-    "on",
-    "snap",
-    "embed",
-    "anchor",
-    "bend",
-    "taper",
-    "arc",
-    "open",
-    "smooth",
-    "closed",
-    "flat",
-    "ends",
-    "plane",
-    "mirror",
-    "paint",
-    "blend",
-    "material",
-    "count",
-    "step",
-    "around",
-    "along",
-    "range",
-    "twist",
-    "thickness",
-]
+OTHER_KEYS = """axis scale offset on snap embed anchor bend taper arc open smooth closed flat ends
+plane mirror paint blend material count step around along range twist thickness"""
+KEYS = sorted({*KEY_SYNONYMS.values(), *OTHER_KEYS.split()})
 ODD = [
     *(None, True, 0, -1, 1, 3, 1e-4, 0.02, 1e4, 1e300, 10**400, float("nan"), float("inf")),
     *("", "x", "top", "round", "base", "base.to", "wood", "\0\ud800", "é" * 999, *SHAPES),
