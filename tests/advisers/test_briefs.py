@@ -57,6 +57,7 @@ def test_markdown_is_cut_into_sentences_with_their_lines():
         ("at (-4.5, 1.5) m", [-4.5, 1.5]),
         ("2-4 s", [2, 4]),
         ("1 1/2 in", [0.0381]),
+        ("to (-6.2, 9.5) in aisle A", [-6.2, 9.5]),
         ("put 6 in the room", [6]),
         ("2 motors at 250 mm/s", [2, 0.25]),
         ("two turns, 80%", [720, 0.8]),

@@ -40,7 +40,9 @@ def draft(
         progress("reading the scene", 0, 1)
         context = Context(open_scene(scene, bundle_root))
         if context.scene.bounds is None:
-            raise InputError(f"{scene} shows nothing to measure. Draft from a scene that does.")
+            causes = (f": {each.subject} {each.message}." for each in context.scene.bundle.problems)
+            cause = next(causes, ". Draft from a scene that does.")
+            raise InputError(f"{scene} shows nothing to measure{cause}")
         rules = [each.row for each in runner.run(context.scene.bundle, context, None, progress)]
         starter = choose(context, progress)
     notes = [

@@ -46,6 +46,8 @@ def prepare(
         made = interpret(brief, inventory, model, out.parent, capture_budget)
         for entry in made.agreed:
             entry.comments += _unmatched(entry, opened)
+    for problem in opened.bundle.problems[:1]:
+        made.notes.append(f"The model may have missed parts: {problem.subject} {problem.message}.")
     sources = ", ".join(f"{each.name} ({each.role})" for each in brief.sources)
     preface = [
         f"Proposed by the model {author}, from {sources}.",

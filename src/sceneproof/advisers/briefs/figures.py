@@ -32,7 +32,11 @@ _FIGURE = re.compile(
     r"(?![a-wyz²³]))?"
 )
 _JOINED = re.compile(r"\s*(x|×|by|to|and|or|,|-|±|\+/-)\s*")
-_NOT_INCHES = re.compile(r" (the|a|an|each|every|all|total|front|one|its|this|any)\b")
+_NOT_INCHES = re.compile(
+    r" (?!(x|by|to|and|or|of|in|from|apart|above|below|clear|wide|high|tall|deep|long|thick"
+    r"|across|square|diameter|within)\b)[a-z]"
+)
+"""What follows the "in" of "6 in the room"."""
 _DEFAULT_UNIT = re.compile(
     r"\b(?:dimensions|lengths|sizes|coordinates|units|work)(?: are)?(?: given)?(?: in|:) (\w+)"
 )

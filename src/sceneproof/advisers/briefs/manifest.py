@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StrictInt, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt, model_validator
 
 from sceneproof.acceptance.documents import Document, require_format
 from sceneproof.acceptance.validation import validate
@@ -17,11 +17,15 @@ WORKBOOKS = (".xlsx", ".xlsm")
 _Share = Annotated[Number, Field(ge=0, le=1)]
 
 
+def _lower(value: object) -> object:
+    return value.lower() if isinstance(value, str) else value
+
+
 class Entry(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     file: NamedFile
-    role: Literal["authoritative", "illustrative"]
+    role: Annotated[Literal["authoritative", "illustrative"], BeforeValidator(_lower)]
     pages: Annotated[list[Annotated[StrictInt, Field(ge=1)]], Field(min_length=1)] | None = None
     region: tuple[_Share, _Share, _Share, _Share] | None = None
     sheet: Text | None = None
