@@ -157,6 +157,16 @@ def test_allow_never_waives_a_contract(tmp_path):
     assert send(world, action("Finish")).finished
 
 
+def test_stable_holds_back_what_would_topple(tmp_path):
+    world = start(tmp_path, stable=True)
+    send(world, crate(), crate("lid"))
+    places = {"crate": [0, 0, 0.15], "lid": [0.4, 0, 0.45]}
+    send(world, *(action("Place", *each) for each in places.items()))
+    assert "/World/lid topples" in refuses(world, "finish", None, action("Finish"))
+    send(world, action("Translate", "lid", "x", -0.2))
+    assert send(world, action("Finish")).finished
+
+
 def test_the_first_gate_is_named_and_all_are_told(stocked):
     batch = json.dumps([*map(crate, "abcd"), NUDGE, action("Finish")])
     message = refuses(stocked, "look", batch)

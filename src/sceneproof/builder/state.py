@@ -36,6 +36,8 @@ class Settings(Record):
     without: tuple[Switch, ...] = ()
     contract: str | None = None
     """The world's own copy, relative to its folder."""
+    stable: bool = False
+    """Whether loose objects must stay put under gravity."""
 
 
 class Item(Record):
@@ -116,6 +118,13 @@ class State(Record):
     def present(self) -> dict[str, Item]:
         """All that is in the scene but the floor."""
         return {name: item for name, item in self.items.items() if item.placed} | self.walls
+
+    @property
+    def loose(self) -> list[str]:
+        """The placed objects that only gravity holds."""
+        excused = {each.name for each in self.allowed}
+        items = self.items.items()
+        return [name for name, it in items if it.placed and not it.holder and name not in excused]
 
     def allows(self, what: Licence, name: str, other: str | None = None) -> bool:
         return any(

@@ -24,8 +24,8 @@ from sceneproof.builder.store import Head, Store
 from sceneproof.builder.supply import RecordedSupply, Supply
 from sceneproof.builder.turn import Played, Turn
 
-Assessor = Callable[[Path, Path], list[Standing]]
-"""From a saved scene and a contract to the requirements that it fails."""
+Assessor = Callable[[Path, Path | None, Sequence[str]], list[Standing]]
+"""From a saved scene, a contract and the objects that must stay put, to what fails."""
 _LONGEST_INSTRUCTION = 10_000
 
 
@@ -184,8 +184,12 @@ class World:
         step = 0 if last is None else last.step + 1
         write_scene(bench.state, self.library, self.scene)
         standing = [*notices.physical(bench, self._meetings), *notices.malformed(bench)]
-        if settings.contract is not None:
-            standing += self._assess(self.scene, self.folder / settings.contract)
+        # Simulating what collides or floats would only say so again.
+        sound = not any(each.blocks for each in standing)
+        loose = bench.state.loose if settings.stable and sound else []
+        contract = self.folder / settings.contract if settings.contract else None
+        if contract or loose:
+            standing += self._assess(self.scene, contract, loose)
         seen = Observation(
             prompt=settings.prompt,
             instructions=[] if last is None else self._current(head).instructions,

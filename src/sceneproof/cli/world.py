@@ -26,6 +26,7 @@ def new(
     contract: Path | None = None,
     steps: int = 20,
     without: tuple[str, ...] = (),
+    stable: bool = False,
     sources: SourceFlags = NO_SOURCES,
 ) -> int:
     """Start a world, on the owner's terms, and print its first observation.
@@ -43,12 +44,20 @@ def new(
     without
         A gate (look, mixing, kinds, sight, finish) or an aid (computed, overlays, plan, staging,
         reminders) to switch off. It may be repeated.
+    stable
+        Refuse Finish while a loose object would fall, slide or topple. It needs the physics extra.
     """
     from sceneproof.workflows.world import new_world
 
     found_in = sources.settings()
     world = new_world(
-        folder, prompt, contract=contract, steps=steps, without=without, sources=found_in
+        folder,
+        prompt,
+        contract=contract,
+        steps=steps,
+        without=without,
+        sources=found_in,
+        stable=stable,
     )
     return _report(world, world.show())
 

@@ -5,32 +5,21 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Iterable
-from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
-from sceneproof.acceptance import runner
 from sceneproof.acceptance.contract import read_contract
-from sceneproof.acceptance.result import Requirement
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
-from sceneproof.basics.progress import silent
-from sceneproof.basics.statuses import Severity, Status
 from sceneproof.builder.assets import SourceSettings
 from sceneproof.builder.guide import batch_schema, guide
-from sceneproof.builder.notices import standing
-from sceneproof.builder.observation import Standing
 from sceneproof.builder.state import SWITCHES, Settings, Switch
 from sceneproof.builder.store import Head, Store
 from sceneproof.builder.world import World
-from sceneproof.checks.base import Check
-from sceneproof.checks.context import Context
-from sceneproof.checks.registry import RULES
-from sceneproof.scene import diagnostics
-from sceneproof.workflows.opening import find_file, open_scene
+from sceneproof.workflows.opening import find_file
+from sceneproof.workflows.world_requirements import failed_requirements
 
 __all__ = ["World", "batch_schema", "guide", "new_world", "open_world", "switches"]
-
-_MOST_FINDINGS = 4
 
 
 def new_world(
@@ -41,12 +30,17 @@ def new_world(
     steps: int = 20,
     without: Iterable[str] = (),
     sources: SourceSettings | None = None,
+    stable: bool = False,
 ) -> World:
     prompt, off = prompt.encode(errors="replace").decode().strip(), switches(without)
     if not prompt:
         raise InputError("--prompt is empty. Say what to build.")
     if steps < 1:
         raise InputError(f"--steps must be 1 or more, not {steps}.")
+    if stable and find_spec("mujoco") is None:
+        raise InputError(
+            '--stable needs the physics extra. In Sceneproof\'s folder, run: pip install ".[physics]"'
+        )
     files = [] if contract is None else read_contract(find_file(contract, None, "contract")).files
     store = Store(folder)
     if store.head_file.exists():
@@ -60,7 +54,7 @@ def new_world(
         copy = _copy(files, folder) if files else None
     except OSError as error:
         raise InputError(f"{folder} cannot be made a world: {error.strerror}.") from error
-    settings = Settings(prompt=prompt, steps=steps, without=off, contract=copy)
+    settings = Settings(prompt=prompt, steps=steps, without=off, contract=copy, stable=stable)
     world = World(folder, failed_requirements)
     world.start(Head(settings=settings, sources=sources or SourceSettings()))
     return world
@@ -81,40 +75,6 @@ def switches(written: Iterable[str]) -> tuple[Switch, ...]:
         hint = wording.suggestion(name, SWITCHES)
         raise InputError(f'--without "{name}" is no gate or aid. {hint}')
     return tuple(name for name in SWITCHES if name in wanted)
-
-
-def failed_requirements(scene_path: Path, contract_path: Path) -> list[Standing]:
-    """Measured on the saved files, as for any producer. Only rules that the contract sets run."""
-    contract = read_contract(contract_path)
-    measured = [clause for clause in contract.clauses if isinstance(clause.body, Check)]
-    rules = dict.fromkeys(RULES, Severity.SKIP) | contract.rules
-    with diagnostics.quiet():
-        scene = open_scene(scene_path, None)
-        assessed = runner.run(
-            scene.bundle,
-            Context(scene, None),
-            replace(contract, clauses=measured, rules=rules),
-            silent,
-        )
-    rows = [each.row for each in assessed]
-    return [_warning(row) for row in rows if row.status in (Status.FAIL, Status.ERROR)]
-
-
-def _warning(row: Requirement) -> Standing:
-    paths = (path for each in row.findings for path in (each.subject, each.other) if path)
-    names = (path.removeprefix("/World/").partition("/")[0] for path in paths)
-    found = [f"{each.subject} {each.message}" for each in row.findings[:_MOST_FINDINGS]]
-    more = len(row.findings) - len(found)
-    found += [f"and {more:,} more"] * (more > 0)
-    required = row.severity is Severity.REQUIRED
-    message = f'{"Required" if required else "Advised"}, "{row.id}": {row.says.rstrip(".")}. But '
-    return standing(
-        "requirement",
-        [name for name in dict.fromkeys(names) if name.isidentifier()],
-        f"{message}{'; '.join(found).rstrip('.')}.",
-        topic=row.id,
-        blocks=required and row.status is Status.FAIL,
-    )
 
 
 def _copy(files: list[Path], folder: Path) -> str:
