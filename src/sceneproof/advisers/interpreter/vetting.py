@@ -15,8 +15,10 @@ from sceneproof.advisers.interpreter.grounding import ground_check, ground_words
 from sceneproof.advisers.interpreter.proposal import Proposed
 from sceneproof.advisers.interpreter.reference import file_parameters
 from sceneproof.advisers.writing import parsed
+from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.checks.base import Check
+from sceneproof.checks.registry import CHECKS
 
 BINDING = re.compile(r"\b(must|shall|never|always|required?|has to|have to|keep|at (least|most))\b")
 _HEDGED = re.compile(r"\b(should|prefer\w*|ideally|nice|optional\w*|advisory|if possible|wish)\b")
@@ -56,6 +58,10 @@ def _read(vetted: Vetted, brief: Brief, folder: Path) -> None:
     for key in _NOT_THE_MODELS:
         if key in written:
             raise Fault(f"`{key}` is not the interpreter's to set")
+    # A pack's check would load code, and could name files by parameters that are unknown here.
+    if "check" in written and (kind := str(written["check"])) not in CHECKS:
+        near = "".join(f'. Did you mean "{each}"?' for each in wording.closest(kind, CHECKS))
+        raise Fault(f'there is no check named "{kind}" in the reference{near}')
     # Before it is parsed, since parsing opens the files.
     sources = {each.name: each for each in brief.sources if each.role == "authoritative"}
     for key in file_parameters(str(written.get("check"))):
