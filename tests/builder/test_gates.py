@@ -162,7 +162,7 @@ def test_stable_holds_back_what_would_topple(tmp_path):
     send(world, crate(), crate("lid"))
     places = {"crate": [0, 0, 0.15], "lid": [0.4, 0, 0.45]}
     send(world, *(action("Place", *each) for each in places.items()))
-    assert "/World/lid topples" in refuses(world, "finish", None, action("Finish"))
+    assert "/World/lid tips" in refuses(world, "finish", None, action("Finish"))
     send(world, action("Translate", "lid", "x", -0.2))
     assert send(world, action("Finish")).finished
 

@@ -39,7 +39,8 @@ def new_world(
         raise InputError(f"--steps must be 1 or more, not {steps}.")
     if stable and find_spec("mujoco") is None:
         raise InputError(
-            '--stable needs the physics extra. In Sceneproof\'s folder, run: pip install ".[physics]"'
+            "--stable needs the physics extra. "
+            'In Sceneproof\'s folder, run: pip install ".[physics]"'
         )
     files = [] if contract is None else read_contract(find_file(contract, None, "contract")).files
     store = Store(folder)
