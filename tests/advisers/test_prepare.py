@@ -60,6 +60,7 @@ def test_numbers_agree_across_units(tmp_path, text, requirement):
         (WIDE, WIDE, {"check": "sise"}, 'Did you mean "size"'),
         (WIDE, WIDE, {"check": ["size"], "x": {"y": None}}, "no check named"),
         (WIDE, WIDE, {"check": "pack.anything"}, "in the reference"),
+        (WIDE, WIDE, {"check": "nvidia", "skip": ["Any"]}, "`skip` is not"),
         (WIDE, WIDE, {}, "exactly one of"),
         (WIDE, WIDE, {"ask": "Is it 240 mm wide?"}, "do not give 240 mm"),
         ("At least 6.", "6", {"check": "count", "select": "/A", "max": 6}, "as `max`"),

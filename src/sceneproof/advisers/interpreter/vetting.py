@@ -22,7 +22,7 @@ from sceneproof.checks.registry import CHECKS
 
 BINDING = re.compile(r"\b(must|shall|never|always|required?|has to|have to|keep|at (least|most))\b")
 _HEDGED = re.compile(r"\b(should|prefer\w*|ideally|nice|optional\w*|advisory|if possible|wish)\b")
-_NOT_THE_MODELS = ("id", "says", "source", "optional")
+_NOT_THE_MODELS = ("id", "says", "source", "optional", "skip")
 
 
 @dataclass
