@@ -65,6 +65,7 @@ def test_links_lead_somewhere_and_contracts_can_be_read(page, tmp_path):
     links = re.findall(r"\]\((?!https?:)([^)#\s]+)[^)]*\)", text)
     assert [link for link in links if not (page.parent / link).exists()] == []
     (tmp_path / "equipment.csv").write_text("Tag,Power\nP-101,1.5\n")
+    (tmp_path / "site.yaml").write_text("sceneproof: 1\n")
     for contract in re.findall(r"```yaml\n(sceneproof: 1\n.*?)```", text, re.DOTALL):
         (tmp_path / "contract.yaml").write_text(contract, encoding="utf-8")
         assert read_contract(tmp_path / "contract.yaml").clauses
