@@ -4,6 +4,7 @@ import asyncio
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
+from typing import Any
 
 from pydantic_ai import messages
 from pydantic_ai.direct import model_request
@@ -106,9 +107,24 @@ def _parameters(question: Question, mode: OutputMode) -> ModelRequestParameters:
         return ModelRequestParameters(
             output_mode="tool", output_tools=[tool], allow_text_output=False
         )
+    if mode == "native":
+        schema = _without_lengths(schema)
     return ModelRequestParameters(
         output_mode=mode, output_object=OutputObjectDefinition(schema, _REPLY)
     )
+
+
+def _without_lengths(schema: Any) -> Any:
+    """Given a long `maxLength`, llama.cpp drops the whole grammar and tells only its log."""
+    if isinstance(schema, list):
+        return [_without_lengths(each) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    return {
+        key: _without_lengths(value)
+        for key, value in schema.items()
+        if not (key == "maxLength" and isinstance(value, int))
+    }
 
 
 def _picture(data: bytes) -> messages.BinaryContent:

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from sceneproof.acceptance.contract import read_contract
 from sceneproof.basics import wording
+from sceneproof.basics.errors import InputError
 from sceneproof.builder.observation import ObjectRow, StepRecord
 from sceneproof.builder.store import Store
 from sceneproof.workflows import runs
@@ -25,7 +27,7 @@ def replay(
     with tempfile.TemporaryDirectory(prefix="sceneproof-") as name:
         files = Path(name)
         run.unpack(files)
-        contract = None if run.contract is None else files / run.contract
+        contract = _contract_of(run, files)
         world = new_world(
             folder, run.prompt, contract=contract, steps=run.steps, without=run.without
         )
@@ -36,6 +38,18 @@ def replay(
     if run.objects is not None and (moved := _differing(run.objects, world.show().objects)):
         differences.append(f"These end otherwise: {wording.listing(moved, 8)}.")
     return differences
+
+
+def _contract_of(run: Run, files: Path) -> Path | None:
+    """A run from a stranger must not copy this machine's files into the new world."""
+    if run.contract is None:
+        return None
+    if run.contract not in run.files:
+        raise InputError(f"the run lacks its {run.contract}. Export it again.")
+    for file in read_contract(files / run.contract).files:
+        if not file.resolve().is_relative_to(files.resolve()):
+            raise InputError(f"the run's contract names {file.name}, which the run does not hold.")
+    return files / run.contract
 
 
 def _play(

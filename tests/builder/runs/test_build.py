@@ -130,6 +130,13 @@ def test_the_command_builds_and_resumes_through_each_api(name, tmp_path, monkeyp
     assert open_world(tmp_path / "a-crate").show().finished
 
 
+def test_a_decoder_gets_the_schema_without_lengths_that_llama_cpp_cannot_take(world):
+    with serving(failure(400, "no")) as server, pytest.raises(ModelError):
+        build(world, Model(ModelSettings("m", server.url, "native")), print)
+    schema = json.dumps(server.heard[0].body["response_format"])
+    assert "PutOn" in schema and "maxLength" not in schema
+
+
 def test_a_missing_key_leaves_no_folder(tmp_path, monkeypatch, capsys):
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
     assert main(["build", "a crate", "--model", "gpt-5", "--out", str(tmp_path / "w")]) == 4

@@ -1,5 +1,6 @@
 """What a run leaves: its page, its replay and its exports."""
 
+import base64
 import json
 import shutil
 
@@ -100,6 +101,16 @@ def test_a_faulty_run_file_makes_nothing(run_file, tmp_path, capsys, change, tol
     assert world_command("replay", run_file, tmp_path / "w") == 4
     assert told in capsys.readouterr().err
     assert not (tmp_path / "w").exists()
+
+
+def test_a_runs_contract_cannot_take_in_other_files(run_file, tmp_path, capsys):
+    private = write_contract(tmp_path / "private.json", {"check": "closed", "select": "/World/a"})
+    contract = write_contract(tmp_path / "c.json", include=str(private)).read_bytes()
+    run = json.loads(run_file.read_text())
+    run["files"][run["contract"]] = base64.b64encode(contract).decode()
+    run_file.write_text(json.dumps(run))
+    assert world_command("replay", run_file, tmp_path / "w") == 4
+    assert "private.json, which the run does not hold" in capsys.readouterr().err
 
 
 def test_pairs_hold_each_action_between_two_scenes(world, tmp_path):

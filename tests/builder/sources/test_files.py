@@ -116,7 +116,11 @@ def test_an_obj_takes_images_from_its_own_folder_only(tmp_path, place, is_used):
     (folder / "a.obj").write_text(
         "mtllib a.mtl\nusemtl m\nv 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nvt 1 0\nvt 0 1\nf 1/1 2/2 3/3\n"
     )
-    assert (load_asset(folder / "a.obj").meshes[0].material.image is not None) == is_used
+    if is_used:
+        assert load_asset(folder / "a.obj").meshes[0].material.image == picture()
+    else:
+        with pytest.raises(InputError, match=r"red\.png lies outside.*into the bundle\.$"):
+            load_asset(folder / "a.obj")
 
 
 @pytest.mark.parametrize("suffix", [".glb", ".gltf", ".usda", ".usdc", ".usdz", ".stl"])
@@ -132,3 +136,9 @@ def test_a_failed_export_keeps_the_old_file(tmp_path, scene):
     with pytest.raises(InputError, match=r"a\.usdc"):
         export_scene(scene, out)
     assert out.read_bytes() == b"old"
+
+
+def test_an_obj_whose_materials_are_missing_is_refused_by_their_name(tmp_path):
+    (tmp_path / "a.obj").write_text("mtllib gone.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n")
+    with pytest.raises(InputError, match=r"gone\.mtl"):
+        load_asset(tmp_path / "a.obj")

@@ -23,7 +23,9 @@ _CODE = re.compile(r"(?<!\d)(?<!\d\.)\d{3}(?!\.?\d)")
 def drive(world: World, model: Model) -> Iterator[Observation]:
     """Each step, until Finish or one call past the last step. Raises `ModelError`."""
     without = world.settings.without
-    rules, schema = instructions("builder", guide(without)), batch_schema(without)
+    rules = instructions("builder", guide(without))
+    # In the prompt the schema would only repeat the guide, at twice its length.
+    schema = None if model.settings.output == "prompted" else batch_schema(without)
     seen, remark = world.show(), ""
     while not seen.finished and seen.step <= world.settings.steps:
         # Whether the batch will be refused, which keeps its code in force, is not yet known.

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from pydantic import create_model
+from pydantic import BaseModel
 
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.agent.prompts import instructions
@@ -13,6 +13,10 @@ from sceneproof.models.messages import ModelError, Question
 from sceneproof.models.replies import json_in
 
 _TRIES = 2
+
+
+class _Object(BaseModel):
+    parts: Parts
 
 
 class NoModeller(Exception):
@@ -25,7 +29,7 @@ class NoModeller(Exception):
 
 def write_parts(model: Model, description: str) -> Any:
     """Parts that build. Faulty ones are sent back once, with the fault."""
-    schema = create_model("Object", parts=(Parts, ...)).model_json_schema()
+    schema = _Object.model_json_schema()
     first = Question("modeller", instructions("modeller", parts_guide()), description, (), schema)
     question, fault = first, ""
     for _ in range(_TRIES):

@@ -37,7 +37,8 @@ def open_usd(path: Path, root: Path | None = None) -> Scene:
     bundle = read_bundle(path, root or path.resolve().parent)
     if bundle.stage is None or bundle.problems:
         why = next((f"{each.subject} {each.message}" for each in bundle.problems), "it is no USD")
-        raise InputError(f"{path.name} cannot be read: {why}.")
+        why = why.partition(", or check with --bundle-root")[0]  # The builder has no such flag.
+        raise InputError(f"{path.name} cannot be read: {why.rstrip('.')}.")
     return Scene(bundle, bundle.stage)
 
 

@@ -1,13 +1,14 @@
 """An asset from a description."""
 
+import tempfile
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
-from sceneproof.builder.assets.asset import Asset, Material
+from sceneproof.builder.assets.asset import Asset, Material, Mesh
 from sceneproof.builder.assets.colors import color_in
-from sceneproof.builder.assets.files.foreign import read_foreign
 from sceneproof.builder.assets.files.loading import load_asset
 from sceneproof.builder.assets.parts.building import build_parts
 from sceneproof.builder.assets.sources import folder
@@ -102,7 +103,9 @@ def _from_model(description: str, sources: Sources, failures: list[str]) -> Foun
 
 def _generated(glb: bytes) -> Asset:
     try:
-        asset = read_foreign(glb, "its mesh.glb")
+        with tempfile.TemporaryDirectory(prefix="sceneproof-") as scratch:
+            (path := Path(scratch, "mesh.glb")).write_bytes(glb)
+            asset = load_asset(path)
     except InputError as error:
         raise ServiceError(f"failed: {str(error).rstrip('.')}") from None
     if not asset.triangle_count:
@@ -112,7 +115,11 @@ def _generated(glb: bytes) -> Asset:
 
 def _colored(asset: Asset, description: str) -> Asset:
     """A server that paints nothing leaves it grey."""
-    if any(mesh.colors is not None or mesh.material != Material() for mesh in asset.meshes):
+    if len(asset.meshes) > 1 or not _is_grey(asset.meshes[0]):
         return asset
     paint = Material(color_in(words_of(description), Material().color))
     return replace(asset, meshes=tuple(replace(mesh, material=paint) for mesh in asset.meshes))
+
+
+def _is_grey(mesh: Mesh) -> bool:
+    return mesh.colors is None and mesh.material.image is None and len({*mesh.material.color}) == 1
