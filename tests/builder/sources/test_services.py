@@ -179,6 +179,7 @@ def test_a_drawn_floor_follows_its_description():
     def mean(description):
         return pixels(floor_texture(description, Sources())).mean((0, 1))
 
+    assert mean("red brick paving") == pytest.approx(mean("bricks"))
     assert mean("blue carpet").argmax() == 2
     assert mean("a lawn with stones").argmax() == 1
     assert mean("dark oak planks").sum() < 0.8 * mean("oak planks").sum()

@@ -52,6 +52,7 @@ def floor_texture(description: str, sources: Sources) -> FloorTexture:
     kind = kind or _PLAIN
     # "Stone" and "oak" are colours too, but a colour that is only that comes first.
     named = [word for word in words if word in NAMES and word not in KINDS]
+    named = [word for word in named if (kind, word) != ("brick", "red")]  # Not the red of paint.
     named.sort(key=lambda word: word in SYNONYMS)
     rest = [word for word in words if word not in NAMES]
     colors = [color_in([*named[:1], *rest], read_color(KINDS[kind].color))]
@@ -64,7 +65,8 @@ def _kind_of(description: str) -> str | None:
     words = words_of(description)
     figured = (kind for word in words if (kind := kind_in([word])) in _FIGURED)
     subject = words[: len(subject_of(description))]  # In "grass with stones", the grass.
-    kind = kind_in(subject) or kind_in(words)
+    material = [word for word in subject if word not in ("paving", "road", "street")]
+    kind = kind_in(material) or kind_in(words)
     kind = next(figured, kind) if kind in ("tiles", "marble", "carpet") else kind
     return "planks" if kind == "wood" else kind
 
