@@ -4,8 +4,10 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from builder.driving import action, attempt, code_of, crate, row, send, start, warned
+from PIL import Image
 from support import write_contract
 
 import sceneproof
@@ -88,6 +90,26 @@ def test_a_part_adrift_is_flagged_before_it_is_placed(world):
     )
     assert "knob" in warned(send(world, lamp), "malformed")[0].message
     assert not send(world, action("Edit", name="lamp", remove="knob")).warnings
+
+
+def test_shelves_are_listed_for_boards_alone(world):
+    def rack(name, shape, thickness):
+        board = {"shape": shape, "size": [0.8, 0.5, thickness]}
+        boards = [board | {"at": [0, 0, z]} for z in (0.3, 0.9)]
+        pole = {"shape": "box", "size": [0.02, 0.02, 0.9], "at": [0, 0, 0.45]}
+        return action("Create", name=name, parts=[pole, *boards])
+
+    seen = send(world, rack("shelves", "box", 0.02), rack("topiary", "sphere", 0.4))
+    assert [each.shelves for each in seen.objects] == [[0.31, 0.91], None]
+
+
+def test_the_agent_can_see_the_scene_bare(stocked):
+    def arrow_pixels(seen):
+        red, green, blue = np.asarray(Image.open(seen.image).convert("RGB"))[60:].T
+        return ((red > 200) & (green < 60) & (blue > 130)).sum()
+
+    assert arrow_pixels(stocked.show()) > 0
+    assert arrow_pixels(send(stocked, action("ViewScene", labels=False))) == 0
 
 
 def test_edit_keeps_poses_and_reaches_copies(stocked):

@@ -3,11 +3,14 @@
 from sceneproof.builder.bench import Bench
 from sceneproof.builder.observation import ObjectRow, RoomRow
 from sceneproof.builder.space.solids import Solid, point
-from sceneproof.builder.space.surfaces import Surfaces
+from sceneproof.builder.space.surfaces import Level, Surfaces
 from sceneproof.builder.state import State
 
 _DIGITS = 4
-_LEAST_SHELF = 0.15
+_FLAT = 0.001
+_LEAST_BOARD = 0.05
+"""Square metres."""
+_LEAST_SHELF = 0.1
 """Square metres of floor that an object covers before its shelves are worth a mention."""
 
 
@@ -37,9 +40,16 @@ class Lister:
             return None
         key = solid.item.asset, solid.item.rotation[:2], solid.item.scale
         if key not in self._shelves:
-            self._shelves[key] = [level.height - solid.bottom for level in Surfaces(solid).levels]
-        heights = [round(solid.bottom + height, 3) for height in self._shelves[key]]
-        return heights if len(heights) > 1 else None
+            surfaces = Surfaces(solid)
+            # Leaves and lampshades have levels too, but no flat ones.
+            flat = sum(_flat_area(level, surfaces) >= _LEAST_BOARD for level in surfaces.levels)
+            levels = surfaces.levels if flat > 1 else []
+            self._shelves[key] = [level.height - solid.bottom for level in levels]
+        return [round(solid.bottom + height, 3) for height in self._shelves[key]] or None
+
+
+def _flat_area(level: Level, surfaces: Surfaces) -> float:
+    return float((abs(level.heights - level.height) < _FLAT).sum() * surfaces.cell.prod())
 
 
 def room_row(state: State) -> RoomRow | None:

@@ -99,6 +99,7 @@ class View(Record):
     zoom: float = 1
     focus: tuple[str, ...] = ()
     shift: Point = (0, 0, 0)
+    labels: bool = True
 
 
 class State(Record):

@@ -207,7 +207,8 @@ class World:
         if "look" not in settings.without:
             code = look.new_code(seen.text(), last.lock if last else "")
         fresh = [name for name in bench.fresh if name in bench.state.items]
-        picture = self._painter.draw(bench.state, code, settings.without, fresh)
+        without = settings.without + (() if bench.state.view.labels else ("overlays",))
+        picture = self._painter.draw(bench.state, code, without, fresh)
         bench.mark_seen(picture.shown)
         standing += notices.hidden(picture)
         told = notices.told(standing, last.standing if last else [], settings.without)

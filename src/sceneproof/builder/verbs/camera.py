@@ -31,9 +31,9 @@ _View = Annotated[
 _Zoom = Annotated[Number, Field(ge=0.05, le=50)]
 
 
-def _view(name: str, zoom: float, focus: tuple[str, ...] = ()) -> View:
+def _view(name: str, zoom: float, labels: bool, focus: tuple[str, ...] = ()) -> View:
     azimuth, elevation = VIEWS[name]
-    return View(azimuth=azimuth, elevation=elevation, zoom=zoom, focus=focus)
+    return View(azimuth=azimuth, elevation=elevation, zoom=zoom, focus=focus, labels=labels)
 
 
 def _adjust(bench: Bench, **changes: Any) -> None:
@@ -46,9 +46,11 @@ class ViewScene(Action):
     view: _View = "iso"
     zoom: _Zoom = 1
     """Above 1 is closer."""
+    labels: bool = True
+    """false shows the scene bare, to judge its look."""
 
     def run(self, bench: Bench) -> None:
-        bench.change(view=_view(self.view, self.zoom))
+        bench.change(view=_view(self.view, self.zoom, self.labels))
 
 
 class FocusOn(Action):
@@ -57,13 +59,14 @@ class FocusOn(Action):
     target: Names
     view: _View = "iso"
     zoom: _Zoom = 1
+    labels: bool = True
 
     def sketch(self, outline: Outline) -> None:
         self._focus([*outline.kinds], [*outline.walls])
 
     def run(self, bench: Bench) -> None:
         focus = self._focus([*bench.state.items], [*bench.state.walls])
-        bench.change(view=_view(self.view, self.zoom, focus))
+        bench.change(view=_view(self.view, self.zoom, self.labels, focus))
 
     def _focus(self, objects: list[str], walls: list[str]) -> tuple[str, ...]:
         wanted = [each if each in objects else names.wall_name(each) for each in self.target]

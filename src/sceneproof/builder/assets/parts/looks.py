@@ -14,7 +14,7 @@ from sceneproof.builder.assets.textures import KINDS, kind_in, procedural
 _PIXELS = 256
 _METALS = "steel iron aluminium aluminum silver gold brass copper bronze"
 MATERIALS: dict[str, dict[str, Any]] = {
-    "glass": {"color": "#cfe6ea", "opacity": 0.3, "roughness": 0.05},
+    "glass": {"color": "#cfe6ea", "opacity": 0.12, "roughness": 0.05},
     "plastic": {"roughness": 0.35},
     "ceramic": {"color": "white", "roughness": 0.15},
     "rubber": {"color": "black", "roughness": 0.9},

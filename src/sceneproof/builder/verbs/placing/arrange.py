@@ -59,7 +59,7 @@ class Arrange(Move):
     radius: Annotated[Number, Field(gt=0)] | None = None
     """Of a ring, to their centres. Default: worked out."""
     on_top: bool = False
-    """A ring stands on the target, like plates on a table."""
+    """A ring stands on the target, like plates on a table. Facing "out" they face the diners."""
     shelf: Shelf | None = None
     """As in PutOn."""
 
