@@ -32,7 +32,7 @@ class Lister:
             size=point(solid.size, _DIGITS),
             rotation=point(item.rotation, 2),
             scale=None if item.scale == (1, 1, 1) else item.scale,
-            shelves=self._shelves_of(solid) if shelves and name == item.kind else None,
+            shelves=self._shelves_of(solid) if shelves else None,
         )
 
     def _shelves_of(self, solid: Solid) -> list[float] | None:

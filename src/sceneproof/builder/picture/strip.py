@@ -87,7 +87,7 @@ def draw_sides(
 
 def draw_title(pen: Pen, left: int, top: int, width: int, exhibit: Exhibit, solid: Solid) -> None:
     count = len(exhibit.objects)
-    name = exhibit.item.kind if count > 1 else names.label(exhibit.objects[0])
+    name = names.label(exhibit.objects[0])
     facts = " x ".join(f"{side:.3g}" for side in solid.size.round(4)) + " m"
     if width > _NARROW:
         facts = f"{exhibit.news}, {facts}"

@@ -71,7 +71,8 @@ coordinates of their own, which at shifts (unless they have a size)
 - axis: x|y|z|-x|-y|-z, where its top points (a wheel: "x"); rotate [x,y,z], in that order, \
 about at (+x tips the top to the front); scale; offset [x,y,z]
 - bend: wraps it round an upright cylinder of that radius behind it (negative: in front)
-- name it, and any later point may be "name.side": {", ".join(SIDES)}, center, a mix like \
+- name it (else messages call the 8th of its list cone_8), \
+and any later point may be "name.side": {", ".join(SIDES)}, center, a mix like \
 "seat.top.front", or an end, "name.from" and "name.to". anchor: its own side that goes to at
 - on: "name" stands it on that part (at then gives only x and y); \
 snap: "name" moves it until they touch; embed: "name" \

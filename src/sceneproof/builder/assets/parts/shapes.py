@@ -35,7 +35,10 @@ SHAPES = {
     "sphere": Shape(turned.sphere, "radius, or size for an ellipsoid"),
     "dome": Shape(turned.dome, "a sphere's upper half; wall"),
     "capsule": Shape(turned.capsule, "radius, height; top_radius"),
-    "torus": Shape(turned.torus, "radius (to the tube's middle), thickness; arc. It lies flat"),
+    "torus": Shape(
+        turned.torus,
+        "radius (to the tube's middle), thickness (the tube's diameter); arc. It lies flat",
+    ),
     "wedge": Shape(blocks.wedge, "size. A ramp that rises to the back"),
     "pyramid": Shape(blocks.pyramid, "size"),
     "lathe": Shape(
