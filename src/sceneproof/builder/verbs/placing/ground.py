@@ -8,9 +8,10 @@ import numpy as np
 
 from sceneproof.basics import wording
 from sceneproof.builder.names import ActionError
+from sceneproof.builder.space.contact import OVERLAP
 from sceneproof.builder.space.loads import Load
-from sceneproof.builder.space.solids import heading, turning
-from sceneproof.builder.state import FLOOR, INWARDS, Opening, Room
+from sceneproof.builder.space.solids import Solid, heading, turning
+from sceneproof.builder.state import FLOOR, INWARDS, Opening, Room, Site
 from sceneproof.builder.verbs.placing.walls import SKIRTING_DEPTH, THICKNESS
 from sceneproof.builder.verbs.placing.yard import Landing, Yard, is_rug, metres, plan
 from sceneproof.geometry.arrays import Flags, Floats
@@ -42,6 +43,8 @@ def cast(yard: Yard, patterns: Sequence[str], text: str) -> tuple[list[str], str
 def on_floor(yard: Yard, load: Load) -> Landing:
     """At the free spot nearest to the centre."""
     load = load.standing((0, 0), 0)
+    if (site := yard.bench.state.site) and not yard.bench.state.room:
+        return _on_site(yard, load, site)
     if not (room := yard.bench.state.room) and not yard.obstacles(load):
         return _landed(yard.rest(load), load)
     outline = load.box[:, :2]
@@ -62,6 +65,29 @@ def on_floor(yard: Yard, load: Load) -> Landing:
                 if isinstance(landing := yard.rest(load.standing(place, 0)), Landing):
                     return landing
     return _landed(yard.rest(load), load, room)
+
+
+def _on_site(yard: Yard, load: Load, site: Site) -> Landing:
+    """On a delivery's floor, or among its objects if it has none, wherever they lie."""
+    outline, (low, high) = load.box[:, :2], np.array(site.plan)[:, :2]
+    broad, taken = (high - low).prod() / 4, []
+    for solid in yard.obstacles(load).values():
+        # The box of a hall holds all its floor, so what is large counts mesh by mesh.
+        is_large = solid.item.backdrop or solid.size[:2].prod() > broad
+        for box in map(box_of, solid.pieces) if is_large else [solid.box]:
+            is_hall = site.has_floor and np.ptp(box[:, :2], axis=0).prod() > 3 * broad
+            if box[0, 2] < load.height - 1e-3 and box[1, 2] > OVERLAP and not is_hall:
+                taken.append(box[:, :2])
+    spare = 0 if site.has_floor else np.ptp(outline, axis=0) + 0.2
+    ends = low - outline[0] - spare, high - outline[1] + spare
+    grid = np.stack(np.meshgrid(*np.linspace(*ends, _STEPS).T), axis=-1).reshape(-1, 2)
+    places = nearest_first(grid, np.array(site.middle[:2]))
+    for margin in _ELBOW_ROOM:
+        clear = places[clear_of(places, outline, taken, margin)]
+        for place in (*clear[:4], *clear[4 :: max(len(clear) // 20, 1)]):
+            if isinstance(landing := yard.rest(load.standing(place, 0)), Landing):
+                return landing
+    return _landed(yard.rest(load.standing(site.middle, 0)), load)
 
 
 def _landed(found: Landing | str, load: Load, room: Room | None = None) -> Landing:
@@ -110,7 +136,15 @@ def taken_along(yard: Yard, yaw: float, low: float, high: float, but: str) -> li
         box_of(solid.points @ axes)[:, :2]
         for name, solid in yard.solids.items()
         if name != but and solid.top > low + 1e-3 and solid.bottom < high
+        if not _encloses(solid, yard.solids.get(but))
     ]
+
+
+def _encloses(outer: Solid, inner: Solid | None) -> bool:
+    """As delivered walls do, whose outline says nothing of the room within them."""
+    if inner is None or outer.item.prim is None:
+        return False
+    return bool(((outer.box - inner.box)[:, :2] * [[-1], [1]] > 0).all())
 
 
 def indoors(yard: Yard, load: Load) -> Load:

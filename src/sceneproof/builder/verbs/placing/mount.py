@@ -14,7 +14,7 @@ from sceneproof.builder.names import ActionError
 from sceneproof.builder.space.contact import HAIR, OVERLAP, travel
 from sceneproof.builder.space.loads import Load
 from sceneproof.builder.space.solids import UP, point
-from sceneproof.builder.state import CEILING
+from sceneproof.builder.state import CEILING, FLOOR
 from sceneproof.builder.verbs.base import Move, Number
 from sceneproof.builder.verbs.placing import aims
 from sceneproof.builder.verbs.placing.ground import cast
@@ -53,7 +53,7 @@ class Mount(Move):
     def run(self, bench: Bench) -> None:
         with working(bench) as yard:
             names, target = cast(yard, self.name, self.target)
-            if target == CEILING or (self.side == "under" and target in bench.state.items):
+            if target == CEILING or (self.side == "under" and target not in (FLOOR, *bench.state.walls)):
                 return self._hang(yard, yard.pick_all(names, target, whole=True), target)
             if self.offset is not None:
                 raise ActionError(

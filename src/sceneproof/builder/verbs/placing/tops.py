@@ -20,7 +20,7 @@ from sceneproof.builder.verbs.placing.ground import (
 )
 from sceneproof.builder.verbs.placing.yard import Landing, Yard, metres
 from sceneproof.geometry.arrays import Floats
-from sceneproof.geometry.boxes import box_gaps
+from sceneproof.geometry.boxes import box_gaps, box_of
 
 _TRIES = 8
 _GIVE = 0.03
@@ -102,7 +102,7 @@ class Top:
             for name, solid in self.yard.solids.items()
             if solid.bottom > self.solid.bottom + OVERLAP and over(solid.center, self.solid)
         ]
-        there = [name for name in there if name not in self.yard.bench.state.walls]
+        there = [name for name in there if name not in self.yard.bench.state.fixed]
         return ActionError(
             f"{self.name} has no room for {what or load.name}, which needs {bulk(load, self.yaw)}. "
             f"It offers {'; '.join(facts) or 'no level surface'}"
@@ -129,7 +129,10 @@ class Top:
         places = places - base.mean(axis=0)
         outline = load.outline(self.yaw)
         floor = float(np.nanmax(level.heights))
+        reach = box_of(self.solid.points @ self.surfaces.axes.T)[:, :2]
         taken = taken_along(self.yard, self.yaw, floor, floor + load.height, self.name)
+        # The box of a canopy or a frame around the whole surface tells no place from another.
+        taken = [box for box in taken if not ((box[0] <= reach[0]) & (reach[1] <= box[1])).all()]
         elbow = 0.002 if packed or near is not None else min(0.08, np.ptp(outline, axis=0).max())
         likely = [places[clear_of(places, outline, taken, margin)] for margin in (elbow, 0.001)]
         if not packed and clear_of(places[:1], outline, taken, 0.001).all():

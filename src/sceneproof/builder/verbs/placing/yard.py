@@ -31,7 +31,7 @@ class Landing:
 def is_rug(solid: Solid) -> bool:
     """Whether it lies on the floor for others to stand on."""
     width, depth, height = solid.size
-    if height > _RUG_THICKNESS or solid.bottom > _RUG_THICKNESS:
+    if height > _RUG_THICKNESS or solid.bottom > _RUG_THICKNESS or solid.item.backdrop:
         return False
     return bool(width * depth >= _RUG_AREA or _RUG_WORDS.search(solid.item.kind))
 
@@ -99,7 +99,8 @@ class Yard:
     def obstacles(self, load: Load) -> dict[str, Solid]:
         """Rugs stop nothing, and only walls stop a rug."""
         if len(load.members) == 1 and is_rug(load.lead):
-            return {name: self.solids[name] for name in self.bench.state.walls}
+            walls = {name: self.solids[name] for name in self.bench.state.walls}
+            return walls | {name: it for name, it in self.solids.items() if it.item.backdrop}
         return {name: solid for name, solid in self.solids.items() if not is_rug(solid)}
 
     def above_rugs(self, load: Load) -> Load:
@@ -124,7 +125,7 @@ class Yard:
         lead = landing.load.lead
         if landing.on == FLOOR or is_rug(under := self.solids[landing.on]):
             return True
-        if landing.on in self.bench.state.items and over(lead.center, under, OVERLAP):
+        if landing.on not in self.bench.state.walls and over(lead.center, under, OVERLAP):
             return True
         places = [each.center[:2] for each in self.objects.values() if bears(each, lead)]
         ways = np.reshape(places, (-1, 2)) - lead.center[:2]
@@ -144,7 +145,7 @@ class Yard:
             self._left.sort(key=lambda name: -self.solids[name].bottom)
             name = self._left.pop()
             solid = self.solids[name]
-            if solid.item.holder or self.bench.state.allows("floating", name):
+            if solid.item.holder or solid.item.backdrop or self.bench.state.allows("floating", name):
                 continue
             before = dict(self.solids), list(self._left)
             load = self.pick(name)
@@ -158,7 +159,8 @@ class Yard:
     @property
     def objects(self) -> dict[str, Solid]:
         walls = self.bench.state.walls
-        return {name: solid for name, solid in self.solids.items() if name not in walls}
+        solids = self.solids.items()
+        return {name: it for name, it in solids if name not in walls and not it.item.backdrop}
 
     @property
     def _rugs(self) -> dict[str, Solid]:
