@@ -31,6 +31,8 @@ class Finding(_Record):
     message: str
     """Reads on from the subject."""
     measured: Measured = None
+    badness: float | None = None
+    """Greater is worse. It compares only findings of one requirement."""
     time: float | None = None
     """The worst moment."""
     place: Point | None = None

@@ -73,6 +73,7 @@ def _finding(requirement: str, seen: Observation, action: NextAction) -> Finding
         "code": seen.code,
         "message": _writable(seen.message),
         "measured": _rounded(seen.measured),
+        "badness": _rounded(float(seen.badness)) or None,
         "time": None if seen.time is None else _round(seen.time),
         "place": _point(seen.place),
         "mend": _point(seen.mend),

@@ -4,7 +4,9 @@ import hashlib
 import re
 import secrets
 
-_SEEN = re.compile(r"""(seen["']?\s*[:=]\s*["']?)[^"',}\]\n]*""", re.IGNORECASE)
+MASK = "###"
+"""In a recording, in place of the right code. It opens no lock."""
+_SEEN = re.compile(r"""(seen["']?\s*[:=]\s*["']?)([^"',}\]\n]*)""", re.IGNORECASE)
 
 
 def new_code(text: str, last_lock: str) -> str:
@@ -22,6 +24,11 @@ def opens(lock: str, code: str | None) -> bool:
     return bool(lock) and code is not None and lock_of(code, lock.partition(":")[0]) == lock
 
 
-def blanked(batch: str) -> str:
-    """A batch's text without the code that it quotes."""
-    return _SEEN.sub(lambda found: found[1] + ("" if found[1][-1] in "\"'" else '""'), batch)
+def blanked(batch: str, lock: str = "") -> str:
+    """A batch's text without the code that it quotes. One that opens `lock` leaves its mask."""
+
+    def blank(found: re.Match[str]) -> str:
+        mark = MASK if opens(lock, found[2].strip()) else ""
+        return found[1] + (mark if found[1][-1] in "\"'" else f'"{mark}"')
+
+    return _SEEN.sub(blank, batch)

@@ -63,13 +63,23 @@ class World:
         with self._open() as head:
             return self._painter.portrait(self._store.record(head.step).state, size)
 
-    def act(self, text: str, write_parts: Callable[[str], object] | None = None) -> Observation:
-        """`write_parts` models an object that was created with a description alone."""
+    def act(
+        self,
+        text: str,
+        write_parts: Callable[[str], object] | None = None,
+        *,
+        recorded: bool = False,
+    ) -> Observation:
+        """`write_parts` models an object that was created with a description alone.
+
+        A `recorded` batch has looked if it had when it was recorded, since codes are random.
+        """
         with self._open() as head:
             last, batch = self._store.record(head.step), read_batch(text, head.settings.without)
             sources = replace(head.sources.sources(), write_parts=write_parts)
             supply = Supply(self.library, sources, last.spare)
-            return self._step(head, last, batch, look.opens(last.lock, batch.seen), supply)
+            looked = batch.seen == look.MASK if recorded else look.opens(last.lock, batch.seen)
+            return self._step(head, last, batch, looked, supply)
 
     def replay(
         self, text: str, looked: bool, made: Sequence[str | None] = (), library: Path | None = None

@@ -76,6 +76,9 @@ app.command("sceneproof.cli.world:app", name="world", help="Build a scene by act
 app.command("sceneproof.cli.checks:checks", name="checks", help="List the installed checks.")
 app.command("sceneproof.cli.build:build", name="build", help="Have a vision model build a scene.")
 app.command(
+    "sceneproof.cli.make:make", name="make", help="Build, check and repair until it is accepted."
+)
+app.command(
     "sceneproof.cli.mcp:mcp", name="mcp", help="Offer building and checking to an assistant."
 )
 app.command(

@@ -8,15 +8,18 @@ from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
 
-from sceneproof.acceptance.contract import read_contract
+from sceneproof.acceptance.contract import Contract, read_contract
+from sceneproof.acceptance.declared import Item
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets import SourceSettings
+from sceneproof.builder.declaring import choices
 from sceneproof.builder.guide import batch_schema, guide
 from sceneproof.builder.state import SWITCHES, Settings, Switch
 from sceneproof.builder.store import Head, Store
 from sceneproof.builder.world import World
-from sceneproof.workflows.opening import find_file
+from sceneproof.scene import diagnostics
+from sceneproof.workflows.opening import find_file, open_scene
 from sceneproof.workflows.world_requirements import failed_requirements
 
 __all__ = ["World", "batch_schema", "guide", "new_world", "open_world", "switches"]
@@ -65,6 +68,24 @@ def open_world(folder: Path) -> World:
     if not Store(folder).head_file.is_file():
         raise InputError(f"{folder} is not a world. Make one with `sceneproof world new`.")
     return World(folder, failed_requirements)
+
+
+def renew_contract(world: World, contract: Path) -> None:
+    """Its owner has changed it. The warnings follow at the next step."""
+    store = Store(world.folder)
+    with store.locked():
+        head, copy = store.head(), _copy(read_contract(contract).files, world.folder)
+        settings = head.settings.model_copy(update={"contract": copy})
+        store.set_head(head.model_copy(update={"settings": settings}))
+
+
+def choices_of(world: World, contract: Contract | None = None) -> list[Item]:
+    """What the builder chose for itself. The contract is by default the world's own, if any."""
+    if contract is None and (own := world.settings.contract):
+        contract = read_contract(world.folder / own)
+    record = Store(world.folder).record(world.show().step)
+    with diagnostics.quiet():
+        return choices(record, world.library, open_scene(world.scene, None), contract)
 
 
 def switches(written: Iterable[str]) -> tuple[Switch, ...]:

@@ -16,6 +16,7 @@ from sceneproof.builder.world import World
 from sceneproof.models.door import Model
 from sceneproof.models.messages import Question, Reply, UnreadableReply
 from sceneproof.models.replies import json_in
+from sceneproof.models.settings import REPLAY
 
 _CODE = re.compile(r"(?<!\d)(?<!\d\.)\d{3}(?!\.?\d)")
 
@@ -26,7 +27,7 @@ def drive(world: World, model: Model) -> Iterator[Observation]:
     rules = instructions("builder", guide(without))
     # In the prompt the schema would only repeat the guide, at twice its length.
     schema = None if model.settings.output == "prompted" else batch_schema(without)
-    seen, remark = world.show(), ""
+    seen, remark, recorded = world.show(), "", model.settings.route[0] == REPLAY
     while not seen.finished and seen.step <= world.settings.steps:
         # Whether the batch will be refused, which keeps its code in force, is not yet known.
         mask = partial(masked, lock=Store(world.folder).record(seen.step).lock)
@@ -40,7 +41,7 @@ def drive(world: World, model: Model) -> Iterator[Observation]:
             batch = _spoilt(mask(reply.text), error)
             remark = f"\n\nYour last reply could not be used: {error}"
         try:
-            seen = world.act(batch, partial(write_parts, model))
+            seen = world.act(batch, partial(write_parts, model), recorded=recorded)
         except NoModeller as error:
             raise error.cause from None
         yield seen
@@ -48,7 +49,17 @@ def drive(world: World, model: Model) -> Iterator[Observation]:
 
 def masked(reply: str, lock: str) -> str:
     """Without the look code, which a model also repeats in its remarks."""
-    return _CODE.sub(lambda it: "###" if look.opens(lock, it[0]) else it[0], look.blanked(reply))
+    blank = look.blanked(reply, lock)
+    hidden = _CODE.sub(lambda it: look.MASK if look.opens(lock, it[0]) else it[0], blank)
+    # An angle or a size may happen to equal the code. Then the remarks go, and the batch stays.
+    return json.dumps(batch) if _json(hidden) is None and (batch := _json(blank)) else hidden
+
+
+def _json(reply: str) -> object:
+    try:
+        return json_in(Reply(reply))
+    except UnreadableReply:
+        return None
 
 
 def _text(seen: Observation) -> str:

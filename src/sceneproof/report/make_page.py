@@ -1,0 +1,147 @@
+"""The rounds of a job as one page, with no script and no network."""
+
+import base64
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib import resources
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from sceneproof.acceptance.journal import Journal, Round
+from sceneproof.acceptance.result import Requirement, Result
+from sceneproof.basics import wording
+from sceneproof.basics.statuses import NextAction, Severity
+from sceneproof.report import text
+from sceneproof.report.agenda import MOVES
+
+_MOST_LISTED = 25
+_TONES = {"ACCEPT": "good", "REJECT": "refused", "ERROR": "refused", "NEEDS_REVIEW": "warned"}
+
+
+@dataclass(frozen=True)
+class Line:
+    requirement: str
+    says: str
+    tag: str = ""
+
+
+@dataclass(frozen=True)
+class Shown:
+    round: Round
+    result: Result
+    picture: bytes | None
+    """A JPEG file."""
+
+    @property
+    def fixed(self) -> list[Line]:
+        return self._gone("fixed")
+
+    @property
+    def unassessed(self) -> list[Line]:
+        """Gone from the result, and not because they passed."""
+        return self._gone("changed", "unassessed")
+
+    @property
+    def new(self) -> list[Line]:
+        return self._open(None, "new")
+
+    @property
+    def persisting(self) -> list[Line]:
+        return self._open("persisting")
+
+    @property
+    def declared(self) -> list[Line]:
+        return [
+            Line(row.id, row.says, _standing(row))
+            for row in self.result.requirements
+            if row.kind == "declared"
+        ]
+
+    def _rows(self) -> list[Requirement]:
+        rows = (row for row in self.result.requirements if row.kind != "declared")
+        return sorted(rows, key=lambda row: row.severity is not Severity.REQUIRED)
+
+    def _open(self, *since: str | None) -> list[Line]:
+        return [
+            Line(row.id, f"{each.subject} {each.message}", _tag(row, each.next_action))
+            for row in self._rows()
+            for each in row.findings
+            if each.since in since
+        ]
+
+    def _gone(self, *fates: str) -> list[Line]:
+        return [
+            Line(row.id, f"{each.subject} {each.message}", _tag(row))
+            for row in self._rows()
+            for each in row.earlier_findings
+            if each.fate in fates
+        ]
+
+
+def render_make(journal: Journal, shown: Sequence[Shown]) -> str:
+    template = _environment().get_template("make.html")
+    return template.render(journal=journal, shown=shown, costs=costs(journal), most=_MOST_LISTED)
+
+
+def costs(journal: Journal) -> list[str]:
+    spent, decisions = journal.spent, sum(each.decisions for each in journal.rounds)
+    counted = spent.tokens or journal.built_by == "builder"
+    return [
+        _duration(spent.seconds),
+        *([wording.counted(spent.tokens, "token")] if counted else []),
+        wording.counted(max(len(journal.approvals), 1), "approval"),
+        wording.counted(decisions, "human decision"),
+    ]
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.1f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes < 100 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def _tag(row: Requirement, action: NextAction = NextAction.REPAIR_SCENE) -> str:
+    if row.severity is not Severity.REQUIRED:
+        return "advisory"
+    return "" if action is NextAction.REPAIR_SCENE else f"{MOVES[action][1]}"
+
+
+def _standing(row: Requirement) -> str:
+    if row.decision:
+        return f"{row.decision.by}: {row.decision.answer}"
+    if row.policy and row.policy.closed:
+        return "closed by policy"
+    return _tag(row, NextAction.REVIEW_FINDING)
+
+
+def _encoded(data: bytes) -> Markup:
+    return Markup(base64.b64encode(data).decode())
+
+
+def _shown(value: object) -> object:
+    """Applied to every value on the page, so that the template cannot forget it."""
+    is_text = isinstance(value, str) and not isinstance(value, Markup)
+    return text.visible(str(value).replace("\n", " ")) if is_text else value
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("sceneproof.report", "run_templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_shown,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    folder = resources.files(__package__).joinpath("run_templates")
+    style = "".join(folder.joinpath(name).read_text("utf-8") for name in ("run.css", "make.css"))
+    environment.globals["style"] = Markup(style)
+    environment.globals["style_hash"] = _encoded(hashlib.sha256(style.encode()).digest())
+    environment.globals |= {"counted": wording.counted, "tones": _TONES}
+    environment.filters |= {"duration": _duration, "base64": _encoded}
+    return environment

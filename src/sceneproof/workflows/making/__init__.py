@@ -1,0 +1,1 @@
+"""Produce, check and repair, until the scene is accepted or someone else must act."""
