@@ -25,6 +25,11 @@ def test_it_rests_on_the_real_surface_and_not_on_the_box(stage, target, height):
     assert stage["can"].center[:2] == pytest.approx((2, 1), abs=0.05)
 
 
+def test_a_canopy_over_the_target_does_not_push_it_off_centre(stage):
+    stage.add("table", at=(0, 0)).add("canopy", at=(0, 0)).add("can").do(PutOn, "can", "table")
+    assert stage["can"].center == near((0, 0, 0.81))
+
+
 def test_an_unplaced_target_is_stood_on_the_floor(stage):
     notes = stage.add("table").add("can").do(PutOn, "can", "table")
     assert stage["table"].item.placed

@@ -83,7 +83,8 @@ Then, in this order
 - paint: [parts], likewise, which give their look to whatever of it they enclose: windows, \
 stripes, markings, or text with some depth on a curved face
 - repeat: {{count, step:[x,y,z]}} (count [nx,ny,nz] is a grid), {{count, around:"z", center, \
-arc}} (with step, a spiral) or {{count, along: a tube's name or points, range:[0,1], twist}} \
+arc (first copy to last)}} \
+(with step, a spiral) or {{count, along: a tube's name or points, range:[0,1], twist}} \
 (draw it at the origin, turned as at the path's start). Also taper (the last copy's scale) and \
 colors (in turn). A list of repeats applies each
 - mirror: "x", "y" or "xy" adds its image across the origin (four legs: "xy")
