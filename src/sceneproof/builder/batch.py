@@ -41,7 +41,7 @@ class Batch:
         self.faults.append(f"Action {number} ({verb}): {error}")
 
 
-def read_batch(text: str, without: Collection[str] = ()) -> Batch:
+def read_batch(text: str, without: Collection[str] = (), storyboard: bool = False) -> Batch:
     """Whatever is wrong with it goes into its `faults`."""
     try:
         data = _decoded(text)
@@ -53,7 +53,7 @@ def read_batch(text: str, without: Collection[str] = ()) -> Batch:
     for number, written in enumerate(listed, 1):
         verb = "?"
         try:
-            kind = _verb_of(written, without)
+            kind = _verb_of(written, without, storyboard)
             verb = kind.__name__
             batch.actions[number] = _action(kind, written)
         except ActionError as error:
@@ -104,12 +104,12 @@ def _envelope(data: Any) -> tuple[str | None, list[Any]]:
     return (None if seen is None else str(seen).strip()), data
 
 
-def _verb_of(written: Any, without: Collection[str]) -> type[Action]:
+def _verb_of(written: Any, without: Collection[str], storyboard: bool) -> type[Action]:
     given = _lower_keys(written).get("type") if isinstance(written, dict) else None
     if not isinstance(given, str):
         raise ActionError('an action is an object with a `type`, like {"type": "Finish"}.')
-    offered = verbs(without)
-    for name, verb in verbs().items():
+    offered = verbs(without, storyboard)
+    for name, verb in verbs((), storyboard).items():
         if name.lower() == re.sub(r"[ _-]", "", given).lower():
             if name not in offered:
                 raise ActionError(f"this world has no {name}. Use {', '.join(offered)}.")

@@ -13,6 +13,8 @@ from pydantic import Field, create_model
 from sceneproof.builder.assets import parts_guide
 from sceneproof.builder.batch import parameters
 from sceneproof.builder.gates import GATES
+from sceneproof.builder.shots import gates as shot_gates
+from sceneproof.builder.shots import verbs as shot_verbs
 from sceneproof.builder.verbs.base import Action
 from sceneproof.builder.verbs.objects import Create
 from sceneproof.builder.verbs.registry import verbs
@@ -35,7 +37,7 @@ _COMPUTED = (
 )
 
 
-def guide(without: Collection[str] = ()) -> str:
+def guide(without: Collection[str] = (), storyboard: bool = False) -> str:
     aids = [text for aid, text in _AIDS.items() if aid not in without]
     aids += [_UNSTAGED] * ("staging" in without)
     example = {"seen": "CODE", "actions": [{"type": "Create", "args": Create.examples[0]}]}
@@ -52,15 +54,23 @@ def guide(without: Collection[str] = ()) -> str:
         "parts": parts_guide().strip(),
     }
     template = resources.files(__package__).joinpath("guide.md").read_text("utf-8")
-    return template.format_map(sections).replace("\n\n\n\n", "\n\n")
+    text = template.format_map(sections).replace("\n\n\n\n", "\n\n")
+    return text.replace("\n## Parts\n", f"\n{_storyboard()}\n## Parts\n", 1) if storyboard else text
 
 
-def batch_schema(without: Collection[str] = ()) -> dict[str, Any]:
+def _storyboard() -> str:
+    gates = "\n".join(f"- `{gate.__name__}`: {_line(gate.__doc__)}" for gate in shot_gates.GATES)
+    entries = "\n\n".join("\n".join(_entry(verb)) for verb in shot_verbs.VERBS)
+    template = resources.files(__package__).joinpath("shots/guide.md").read_text("utf-8")
+    return template.format(gates=gates, verbs=entries)
+
+
+def batch_schema(without: Collection[str] = (), storyboard: bool = False) -> dict[str, Any]:
     """For a server that holds its model's output to a schema."""
     fields: dict[str, Any] = {} if "look" in without else {"seen": (str, ...)}
     forms: Any = tuple(
         create_model(f"{name}Action", type=(Literal[name], ...), args=(verb, ...))
-        for name, verb in verbs(without).items()
+        for name, verb in verbs(without, storyboard).items()
     )
     one_of: Any = Union[forms]  # noqa: UP007
     fields["actions"] = (list[one_of], Field(min_length=1))

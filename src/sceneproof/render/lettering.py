@@ -120,7 +120,7 @@ class Sheet:
             if boxed:
                 draw.rounded_rectangle(_flat(box * zoom), 0.3 * self.em * zoom, (*color, 235))
             x, y = (box[:2] + box[2:]) / 2 * zoom
-            font, shown = _lettered(text, round(self.em * zoom))
+            font, shown = lettered(text, round(self.em * zoom))
             outline = 0 if boxed else round(2 * halo * zoom)
             ink = WHITE if boxed else color
             draw.text((x, y), shown, ink, font, "mm", stroke_width=outline, stroke_fill=WHITE)
@@ -135,7 +135,7 @@ class Sheet:
         return 4 * float(self._half(text).prod())
 
     def _half(self, text: str) -> Floats:
-        font, shown = _lettered(text, round(self.em * _ZOOM))
+        font, shown = lettered(text, round(self.em * _ZOOM))
         return np.array([font.getlength(shown) / _ZOOM / 2 + 0.4 * self.em, 0.72 * self.em])
 
     def _free(self, boxes: Floats) -> Any:
@@ -149,7 +149,7 @@ def _flat(values: Floats) -> list[float]:
     return list(values.ravel().tolist())
 
 
-def _lettered(text: str, size: int) -> tuple[Any, str]:
+def lettered(text: str, size: int) -> tuple[Any, str]:
     """Pillow's own font is the same everywhere, but has little beyond ASCII."""
     text = " ".join(text.split())
     if not text.isascii() and (font := _system_font(_WIDE_FONTS, size)):

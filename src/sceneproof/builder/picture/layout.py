@@ -39,13 +39,17 @@ def panes_for(bounds: Floats, plan: bool, strip: bool) -> list[Pane]:
     return [Pane((0, _HEADER), (width, height)), beside]
 
 
-def draw_headings(
-    pen: Pen, panes: list[Pane], code: str | None, view: View, overlays: bool
-) -> None:
+def draw_code(pen: Pen, code: str | None) -> None:
     if code is not None:
         pen.box((0, 0, 252, _HEADER - 3), _CODE_BOX)
         pen.text((8, _HEADER / 2), "look code", INK, 26, (0, 0.5))
         pen.text((192, _HEADER / 2), code, INK, 42)
+
+
+def draw_headings(
+    pen: Pen, panes: list[Pane], code: str | None, view: View, overlays: bool
+) -> None:
+    draw_code(pen, code)
     place = panes[0].size[0] - 4, _HEADER - _HEADING / 2
     pen.text(place, shortened(_described(view), 460), GREY, anchor=(1, 0.5))
     for (left, top), _ in panes[1:]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from sceneproof.builder.shots.verbs import VERBS as STORYBOARD
 from sceneproof.builder.verbs import camera, course, editing, objects, placing, poses
 from sceneproof.builder.verbs.base import Action
 
@@ -26,5 +27,6 @@ _ALL: tuple[type[Action], ...] = (
 )
 
 
-def verbs(without: Collection[str] = ()) -> dict[str, type[Action]]:
-    return {verb.__name__: verb for verb in _ALL if not (verb.computed and "computed" in without)}
+def verbs(without: Collection[str] = (), storyboard: bool = False) -> dict[str, type[Action]]:
+    every = (*_ALL, *STORYBOARD) if storyboard else _ALL
+    return {verb.__name__: verb for verb in every if not (verb.computed and "computed" in without)}

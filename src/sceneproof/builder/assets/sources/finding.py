@@ -93,6 +93,7 @@ def _from_generators(description: str, sources: Sources, failures: list[str]) ->
 def _from_model(description: str, sources: Sources, failures: list[str]) -> Found:
     if sources.write_parts is None:
         return None
+    sources.spend("model")
     try:
         asset = build_parts(sources.write_parts(description))
     except InputError as error:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets.sources.services import (
@@ -28,7 +28,7 @@ class Sources:
     write_parts: Callable[[str], object] | None = None
     """The call of a model, from a description to parts."""
     spend: Callable[[str], None] = _free
-    """Called with `image` or `mesh` before each call of a generator. What it raises stops that."""
+    """Called with `image`, `mesh` or `model` before each paid call. What it raises stops that."""
 
 
 class SourceSettings(BaseModel):
@@ -40,8 +40,14 @@ class SourceSettings(BaseModel):
     image_url: str | None = None
     image_model: str | None = None
     mesh_url: str | None = None
+    allowance: int | None = None
+    """The paid calls that may be made, where it is not the usual number."""
+    shared_from: int = Field(default=0, ge=0)
+    """How many folders above the world they are counted, together with other worlds'."""
 
     def require_sound(self) -> None:
+        if self.allowance is not None and self.allowance < 0:
+            raise InputError(f"--allowance must be 0 or more, not {self.allowance}.")
         if self.library is not None and not self.library.is_dir():
             raise InputError(f"--library {self.library} is not a folder. Check the path.")
         if (self.image_url is None) != (self.image_model is None):

@@ -1,0 +1,177 @@
+"""The gate on paid calls. Its ledger lies outside the steps, so nothing refunds a call."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from sceneproof.basics import wording
+from sceneproof.basics.errors import InputError
+from sceneproof.basics.files import write_whole
+from sceneproof.builder.assets import SourceSettings
+from sceneproof.builder.library import Library
+from sceneproof.builder.names import Unaffordable
+from sceneproof.builder.store import Store
+from sceneproof.builder.supply import Supply
+
+FOLDER = ".spending"
+USUAL_ALLOWANCE = 20
+Modeller = Callable[[str, Callable[[], None]], object]
+"""From a description to parts. It calls its second argument before each try but the first."""
+_What = Literal["asset", "floor"]
+
+
+class Call(BaseModel):
+    service: str
+    description: str
+    proposal: int | None = None
+    """The grant that paid for it, where the allowance did not."""
+
+
+class Proposal(BaseModel):
+    number: int
+    what: _What
+    description: str
+    calls: int
+    """The most that it takes."""
+    granted: bool = False
+
+    def line(self) -> str:
+        state = "granted: send it again, word for word" if self.granted else "waiting for the owner"
+        return f'{self.number}. {self.what} "{self.description}": {state}'
+
+
+class Account(BaseModel):
+    sceneproof: Literal[1] = 1
+    allowance: int | None = None
+    """What the owner set last, which overrides what the world began with."""
+    calls: list[Call] = []
+    proposals: list[Proposal] = []
+    proposed: int = 0
+
+    @property
+    def spent(self) -> int:
+        return sum(call.proposal is None for call in self.calls)
+
+    def proposal(self, what: _What, description: str) -> Proposal | None:
+        same = (it for it in self.proposals if (it.what, it.description) == (what, description))
+        return next(same, None)
+
+
+class Ledger:
+    def __init__(self, world: Path, sources: SourceSettings) -> None:
+        above = [world, *world.parents]
+        self.path = above[min(sources.shared_from, len(above) - 1)] / FOLDER / "ledger.json"
+        self._first = USUAL_ALLOWANCE if sources.allowance is None else sources.allowance
+
+    def read(self) -> Account:
+        try:
+            return Account.model_validate_json(self.path.read_bytes())
+        except FileNotFoundError:
+            return Account()
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"{self.path} is damaged or of a newer format, so nothing can be spent. Restore "
+                "it, or delete it to count from nothing."
+            ) from error
+
+    def allowance(self, account: Account) -> int:
+        return self._first if account.allowance is None else account.allowance
+
+    def allow(self, calls: int) -> None:
+        if calls < 0:
+            raise InputError(f"an allowance is 0 calls or more, not {calls}.")
+        with self._changed() as account:
+            account.allowance = calls
+
+    def grant(self, number: int) -> None:
+        with self._changed() as account:
+            if not (found := [each for each in account.proposals if each.number == number]):
+                waiting = wording.listing([str(each.number) for each in account.proposals], 12)
+                hint = f"Open proposals: {waiting}." if waiting else "None is open."
+                raise InputError(f"there is no proposal {number}. {hint}")
+            found[0].granted = True
+
+    def spend(self, what: _What, description: str, service: str) -> None:
+        """Saves the call before it is made, or else a proposal, and then raises `Unaffordable`."""
+        # An image is of no use to an object without the call that makes it a mesh.
+        needed = 2 if (what, service) == ("asset", "image") else 1
+        with self._changed() as account:
+            proposal, allowed = account.proposal(what, description), self.allowance(account)
+            call = Call(service=service, description=description)
+            if proposal and proposal.granted and proposal.calls >= needed:
+                proposal.calls, call.proposal = proposal.calls - 1, proposal.number
+                if not proposal.calls:
+                    account.proposals.remove(proposal)
+            if call.proposal or account.spent + needed <= allowed:
+                account.calls.append(call)
+                return
+            if proposal is None:
+                account.proposed += 1
+                proposal = Proposal(
+                    number=account.proposed, what=what, description=description, calls=0
+                )
+                account.proposals.append(proposal)
+            proposal.calls, proposal.granted = 1 if what == "floor" else 2, False
+        raise Unaffordable(
+            f'"{description[:60]}" needs {wording.counted(needed, "paid call")}, and the owner\'s '
+            f"allowance has {max(allowed - account.spent, 0)} left. The call was not made. It is "
+            f"proposal {proposal.number}, which only the owner can grant."
+        )
+
+    def settle(self, what: _What, description: str) -> None:
+        """What is left of a grant lapses once its request is met."""
+        if self.read().proposal(what, description):
+            with self._changed() as account:
+                met = account.proposal(what, description)
+                account.proposals = [each for each in account.proposals if each is not met]
+
+    @contextmanager
+    def _changed(self) -> Iterator[Account]:
+        """It has a lock of its own, since several worlds may share it."""
+        try:
+            self.path.parent.mkdir(exist_ok=True)
+        except OSError as error:
+            raise InputError(f"{self.path.parent} cannot be made: {error.strerror}.") from error
+        with Store(self.path.parent).locked():
+            yield (account := self.read())
+            write_whole(self.path, account.model_dump_json(indent=1).encode())
+
+
+class MeteredSupply(Supply):
+    def __init__(
+        self,
+        library: Library,
+        settings: SourceSettings,
+        spare: Mapping[str, str],
+        modeller: Modeller | None,
+    ) -> None:
+        super().__init__(library, settings.sources(), spare)
+        self._ledger, self._modeller = Ledger(library.folder.parent, settings), modeller
+        self._all = self.sources
+
+    def _asset(self, description: str) -> str:
+        spend, modeller = partial(self._ledger.spend, "asset", description), self._modeller
+        again = partial(spend, "model")
+        write_parts = (lambda text: modeller(text, again)) if modeller else None
+        self.sources = replace(self._all, spend=spend, write_parts=write_parts)
+        key = super()._asset(description)
+        self._ledger.settle("asset", description)
+        return key
+
+    def _floor(self, description: str) -> str:
+        self.sources = replace(self._all, spend=partial(self._ledger.spend, "floor", description))
+        try:
+            key = super()._floor(description)
+        except Unaffordable as error:
+            self.notes.append(f"{error} The floor was drawn without it.")
+            self.sources = replace(self._all, images=None)
+            return super()._floor(description)
+        self._ledger.settle("floor", description)
+        return key

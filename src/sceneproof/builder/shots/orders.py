@@ -1,0 +1,62 @@
+"""What the director's commands do to a storyboard and its scene."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from sceneproof.basics import wording
+from sceneproof.basics.errors import InputError
+from sceneproof.builder.shots.board import MOST_CONSENTED, Board, Order
+from sceneproof.builder.shots.takes import staging_of
+from sceneproof.builder.state import State
+
+_STEPS_A_SHOT = 8
+_LONGEST_DIRECTION = 10_000
+
+
+def steps_for(order: Order) -> int:
+    if order.what == "warn":
+        return 0
+    return _STEPS_A_SHOT * order.shots if order.steps is None else order.steps
+
+
+def obey(order: Order, board: Board | None, state: State, folder: Path) -> tuple[Board, State]:
+    """The first order makes a world a storyboard. A turn takes the place of the one before."""
+    board = board or Board()
+    _require_sound(order, board)
+    if order.what == "warn":
+        return board.model_copy(update={"warned": order.shots}), state
+    opened = Board(panels=board.panels, direction=order.direction, left=order.shots)
+    if order.what == "redraw":
+        if (panel := board.panel(order.shot)) is None:
+            hint = wording.suggestion(order.shot, [each.name for each in board.panels])
+            raise InputError(f'no shot is named "{order.shot}". {hint or "None is drawn yet."}')
+        direction = f"{panel.direction} Redraw: {order.direction}"
+        opened = opened.model_copy(update={"redraw": panel.name, "direction": direction})
+        state = staging_of(panel, folder)
+    elif board.redraw and board.panels:
+        state = staging_of(board.panels[-1], folder)
+    return opened, state.model_copy(update={"finished": False})
+
+
+def _require_sound(order: Order, board: Board) -> None:
+    if board.unread:
+        raise InputError(
+            f"the assistant has yet to describe {wording.listing(board.unread, 4)}. Let it, or "
+            "take the panel back with `sceneproof world rewind`."
+        )
+    if order.what != "warn" and not 0 < len(order.direction) <= _LONGEST_DIRECTION:
+        raise InputError(f"a direction has 1 to {_LONGEST_DIRECTION:,} characters.")
+    if order.steps is not None and order.steps < 1:
+        raise InputError(f"--steps must be 1 or more, not {order.steps}.")
+    if order.what in ("next", "redraw"):
+        if order.shots != 1:
+            raise InputError("a turn has one shot. More need consent.")
+    elif not 2 <= order.shots <= MOST_CONSENTED:
+        raise InputError(f"a batch has 2 to {MOST_CONSENTED} shots, not {order.shots}.")
+    if order.what == "consent" and order.shots > board.warned:
+        warned = f"The warning was for {board.warned} shots. " if board.warned else ""
+        raise InputError(
+            f"consent counts only after the warning, and once. {warned}"
+            f"Read it with `sceneproof shots batch DIR {order.shots}`."
+        )

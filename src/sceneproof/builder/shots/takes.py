@@ -1,0 +1,54 @@
+"""One drawing of a shot, as files. A take is never changed or replaced."""
+
+from __future__ import annotations
+
+import itertools
+from pathlib import Path
+from typing import Literal
+
+from sceneproof.basics.errors import InputError
+from sceneproof.builder.shots.board import FOLDER, Panel
+from sceneproof.builder.state import Point, Record, State
+
+SHOT, SCENE, PANEL, LABELLED = "shot.usda", "scene.usda", "panel.png", "labelled.png"
+FACTS = "take.json"
+
+
+class Figure(Record):
+    """One object, as measured at the shot's time. The stage's axes, in metres."""
+
+    place: str | None
+    """Where in the picture it is; None out of frame."""
+    pixels: int
+    center: Point
+    axes: tuple[Point, Point, Point]
+    shape: str
+    """A digest of where its parts are."""
+    colors: list[str]
+    """Of its materials, from the largest part to the smallest."""
+
+
+class Take(Record):
+    sceneproof: Literal[1] = 1
+    staging: State
+    figures: dict[str, Figure]
+
+
+def read_take(panel: Panel, world: Path) -> Take:
+    path = world / panel.folder / FACTS
+    try:
+        return Take.model_validate_json(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"{path} is missing or damaged. Restore it from a copy of the world."
+        ) from error
+
+
+def staging_of(panel: Panel, world: Path) -> State:
+    """With what redraws of earlier shots have changed since."""
+    return panel.carried or read_take(panel, world).staging
+
+
+def next_take(name: str, world: Path) -> int:
+    """Past those that a rewind left behind."""
+    return next(n for n in itertools.count(1) if not (world / FOLDER / name / f"take-{n}").exists())

@@ -1,0 +1,59 @@
+"""Direct a storyboard, list it, and export its contact sheet."""
+
+from pathlib import Path
+from typing import Any
+
+from sceneproof.basics import wording
+from sceneproof.basics.errors import InputError
+from sceneproof.builder.shots import takes
+from sceneproof.builder.shots.board import Board, Order
+from sceneproof.report import contact_sheet
+from sceneproof.workflows import runs
+from sceneproof.workflows.world import World, open_world
+
+_WRITERS = {".png": contact_sheet.png, ".pdf": contact_sheet.pdf, ".html": contact_sheet.html}
+
+
+def direct(folder: Path, direction: str = "", **order: Any) -> Board:
+    world = open_world(folder)
+    world.direct(Order(direction=direction.encode(errors="replace").decode().strip(), **order))
+    runs.write_page(world)
+    return _board_of(world)
+
+
+def listing(world: World, shown_as: str) -> list[str]:
+    board, lines = _board_of(world), []
+    for panel in board.panels:
+        lines.append(f"{contact_sheet.heading(panel)}: {panel.framing}")
+        lines += [f"  {text}" for _, text in contact_sheet.captions(panel)]
+        lines.append(f"  Files: {Path(shown_as, panel.folder)}")
+    if board.unread:
+        return [*lines, f"The assistant has yet to describe {wording.listing(board.unread, 4)}."]
+    if board.closed:
+        return [*lines, "It is the director's turn."]
+    return [*lines, f"The assistant has {wording.counted(board.left, 'shot')} to draw."]
+
+
+def sheet(world: World, suffix: str) -> bytes:
+    if not (panels := _board_of(world).panels):
+        raise InputError("no panel is drawn yet, so there is no contact sheet.")
+    cells = [(panel, world.folder / panel.folder / takes.PANEL) for panel in panels]
+    return _WRITERS[suffix](world.settings.prompt, cells)
+
+
+def export(world: World, out: Path) -> None:
+    if out.suffix.lower() not in _WRITERS or out.is_dir():
+        raise InputError(f"the sheet is a {wording.listing([*_WRITERS], 3, 'or')} file, not {out}.")
+    place = out.resolve()
+    is_nested = place.is_relative_to(world.folder) and place.parent != world.folder
+    if is_nested or place == world.folder / runs.PAGE:
+        raise InputError(f"{out} is among the world's own files. Export to another name.")
+    runs.save(out, sheet(world, out.suffix.lower()))
+
+
+def _board_of(world: World) -> Board:
+    if (board := world.board) is None:
+        raise InputError(
+            "this world is no storyboard yet. Its director begins with `sceneproof shots next`."
+        )
+    return board
