@@ -89,15 +89,12 @@ def draw_title(pen: Pen, left: int, top: int, width: int, exhibit: Exhibit, soli
     count = len(exhibit.objects)
     name = names.label(exhibit.objects[0])
     facts = " x ".join(f"{side:.3g}" for side in solid.size.round(4)) + " m"
-    if width > _NARROW:
-        facts = f"{exhibit.news}, {facts}"
-        pen.text((left + width, top + TITLE / 2 + 1), facts, GREY, 13, (1, 0.5))
-        space = width - size_of(facts, 13)[0] - 8
+    title, news = f"{name} ({count})" if count > 1 else name, f"{exhibit.news}, {facts}"
+    if size_of(title, 16)[0] + size_of(news, 13)[0] + 16 <= width:
+        pen.text((left + width, top + TITLE / 2 + 1), news, GREY, 13, (1, 0.5))
     else:
         pen.text((left + 2, top + TITLE + 1), facts, GREY, 13, (0, 0), halo=True)
-        space = width - 8
-    title = shortened(f"{name} ({count})" if count > 1 else name, space, 16)
-    pen.text((left + 2, top + TITLE / 2), title, size=16, anchor=(0, 0.5))
+    pen.text((left + 2, top + TITLE / 2), shortened(title, width - 8, 16), size=16, anchor=(0, 0.5))
 
 
 def _exhibit(group: list[str], state: State) -> Exhibit:

@@ -52,7 +52,9 @@ def parts_guide() -> str:
     shown = "\n".join(f"{title}: {text}" for title, text in _EXAMPLES.items())
     return f"""\
 `parts` is a list of shapes that make ONE object, at its real size. Metres and degrees; Z is up, \
-the front is -Y, and it stands on z = 0. Parts may overlap, and each must touch another. The \
+the front is -Y, and it stands on z = 0. Parts may overlap, and each must touch another. \
+Faces of two colours in one plane speckle: let one stand 1 mm proud. \
+The \
 simplest is {{"shape":"box","size":[0.6,0.4,0.3],"at":[0,0,0.15]}}. Round the edges and add the \
 details by which the thing is known. At most {MOST_PARTS} parts and {MOST_TRIANGLES:,} triangles.
 

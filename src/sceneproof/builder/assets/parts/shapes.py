@@ -34,7 +34,7 @@ SHAPES = {
     "cone": Shape(turned.cone, "a cylinder whose top_radius is 0"),
     "sphere": Shape(turned.sphere, "radius, or size for an ellipsoid"),
     "dome": Shape(turned.dome, "a sphere's upper half; wall"),
-    "capsule": Shape(turned.capsule, "radius, height; top_radius"),
+    "capsule": Shape(turned.capsule, "radius, height; top_radius. from, to are its balls' centres"),
     "torus": Shape(
         turned.torus,
         "radius (to the tube's middle), thickness (the tube's diameter); arc. It lies flat",
