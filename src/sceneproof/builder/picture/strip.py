@@ -21,7 +21,7 @@ from sceneproof.render.exposure import Studio
 TITLE = 26
 _ROOMY, _MOST = 3, 6
 """Kinds in one strip. Only those never seen make it more crowded than the first."""
-_GAP, _NARROW = 3, 400
+_GAP = 3
 
 
 @dataclass(frozen=True)
