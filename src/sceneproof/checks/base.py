@@ -140,7 +140,7 @@ class SubjectCheck(Check):
                 outcome.notes += notes
             job = Job(context, self.span(context), outcome.notes)
         except Settled as settled:
-            return Outcome(settled.observations, inspected=0)
+            return Outcome([*settled.observations, *self._lost(context)], inspected=0)
         try:
             self.observe(job, outcome)
         except Settled as settled:
@@ -152,6 +152,13 @@ class SubjectCheck(Check):
             outcome.observations = [replace(each, mend=None) for each in outcome.observations]
         outcome.interval, outcome.hidden = (job.span.start, job.span.end), job.hidden
         return outcome
+
+    def _lost(self, context: Context) -> list[Observation]:
+        """A subject that is missing fails, even if that leaves nothing to simulate."""
+        if self.simulate is None:
+            return []
+        job = Job(context, Span(0.0, self.simulate))
+        return self.shortfall(self.choose(self.select, job), job)
 
     def observe(self, job: Job, outcome: Outcome) -> None:
         selection = self.choose(self.select, job)

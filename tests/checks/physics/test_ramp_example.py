@@ -20,6 +20,13 @@ def test_the_parcel_arrives_only_on_the_steeper_chute(tmp_path):
     assert sceneproof.check(RAMP / "repaired.usda", contract=contract).verdict == "ACCEPT"
 
 
+def test_a_missing_parcel_fails_though_nothing_is_left_to_simulate(tmp_path):
+    text = (RAMP / "repaired.usda").read_text().replace('"Parcel" (', '"Parcel" (active = false')
+    (tmp_path / "scene.usda").write_text(text)
+    result = sceneproof.check(tmp_path / "scene.usda", contract=RAMP / "contract.yaml")
+    assert (result.verdict, result["arrives"].findings[0].code) == ("REJECT", "empty-selection")
+
+
 def test_the_scenes_are_what_their_script_writes(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "argv", ["make.py", str(tmp_path)])
     runpy.run_path(str(RAMP / "make.py"), run_name="__main__")
