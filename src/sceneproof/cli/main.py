@@ -73,6 +73,7 @@ def inspect(
 
 
 app.command("sceneproof.cli.world:app", name="world", help="Build a scene by acting and looking.")
+app.command("sceneproof.cli.shots:app", name="shots", help="Direct a storyboard over a world.")
 app.command("sceneproof.cli.checks:checks", name="checks", help="List the installed checks.")
 app.command("sceneproof.cli.build:build", name="build", help="Have a vision model build a scene.")
 app.command(
@@ -104,6 +105,11 @@ app.command(
     help="Hand in pictures rendered elsewhere, or files of evidence.",
 )
 app.command(
+    "sceneproof.cli.review:import_results",
+    name="import",
+    help="Import an outside engine's results as evidence.",
+)
+app.command(
     "sceneproof.cli.triage:triage",
     name="triage",
     help="Have a model sort the producer's declared choices by risk.",
@@ -113,6 +119,9 @@ app.command(
 )
 app.command(
     "sceneproof.cli.batch:batch", name="batch", help="Check many scenes, here or on a cluster."
+)
+app.command(
+    "sceneproof.cli.probe:probe", name="probe", help="Plant faults to see what a contract notices."
 )
 app.command("sceneproof.cli.schema:schema", name="schema", help="Print a JSON Schema for editors.")
 

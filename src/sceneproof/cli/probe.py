@@ -1,0 +1,100 @@
+"""`sceneproof probe`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from sceneproof.basics import wording
+from sceneproof.cli.console import print_document, printable, showing_progress
+
+if TYPE_CHECKING:
+    from sceneproof.workflows.probing.record import Probe
+
+_SURVIVORS = {
+    "unknown": "Not caught, but left for review",
+    "flagged": "Flagged only by advice, which does not count in the verdict",
+    "missed": "Not noticed at all",
+}
+
+
+def probe(
+    scene: Path,
+    /,
+    *,
+    contract: Path,
+    bundle_root: Path | None = None,
+    baseline: Path | None = None,
+    faults: int = 40,
+    seed: int = 0,
+    as_json: Annotated[bool, Parameter(name="--json")] = False,
+) -> int:
+    """Plant faults in a good scene, and see how many its contract notices. No file is written.
+
+    Parameters
+    ----------
+    scene
+        A scene that meets the contract, or nearly.
+    contract
+        The requirements to put to the test.
+    bundle_root
+        The folder that holds the delivery. Relative scene and contract paths start here.
+    baseline
+        The earlier scene, for `same_shape` and `unchanged`. It may be the scene itself.
+    faults
+        The most to plant; by default 40.
+    seed
+        Another number plants other faults; by default 0.
+    as_json
+        Print a JSON document.
+    """
+    from sceneproof.workflows.probing import running
+
+    with showing_progress() as progress:
+        found = running.probe(
+            scene,
+            contract,
+            bundle_root=bundle_root,
+            baseline=baseline,
+            most=faults,
+            seed=seed,
+            progress=progress,
+        )
+    if as_json:
+        print_document(found.model_dump_json(indent=2))
+        return 0
+    encoding = sys.stdout.encoding or "utf-8"
+    for line in _lines(found):
+        print(printable(line).encode(encoding, "backslashreplace").decode(encoding))
+    return 0
+
+
+def _lines(found: Probe) -> Iterator[str]:
+    from sceneproof.advisers.writing import flow
+
+    planted = wording.counted(found.planted, "fault")
+    yield f"{found.contract} caught {found.caught} of {planted} planted in {found.scene}."
+    kinds: dict[str, list[bool]] = {}
+    for fault in found.faults:
+        kinds.setdefault(fault.kind, []).append(fault.outcome == "caught")
+    yield "  " + ", ".join(f"{kind} {sum(each)}/{len(each)}" for kind, each in kinds.items())
+    yield from found.notes
+    for outcome, title in _SURVIVORS.items():
+        if some := [fault for fault in found.faults if fault.outcome == outcome]:
+            yield from ("", f"{title} ({len(some)}):")
+        for fault in sorted(some, key=lambda fault: fault.subject):
+            by = f" ({wording.listing(fault.by)})" if fault.by else ""
+            cure = (
+                f"Add {fault.remedy.requirement['id']}" if fault.remedy else "No remedy was found"
+            )
+            yield f"  {fault.subject} {fault.says}{by}. {cure}."
+    remedies = {it.remedy.requirement["id"]: it.remedy for it in found.faults if it.remedy}
+    if remedies:
+        yield from ("", "The scene meets each of these. Paste what matters under `requirements`:")
+    for _, remedy in sorted(remedies.items()):
+        hint = f"  # needs --baseline, a copy of {found.scene}" * remedy.needs_baseline
+        yield f"  - {flow(remedy.requirement)}{hint}"
