@@ -41,7 +41,12 @@ def test_a_client_builds_and_checks_a_scene(tmp_path):
 
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
         assert not [name for name in tools if "approve" in name or "decide" in name]
-        assert {*tools["world_new"].input_schema["properties"]} == {"folder", "prompt"}
+        assert {*tools["world_new"].input_schema["properties"]} == {
+            "folder",
+            "prompt",
+            "scene",
+            "bundle_root",
+        }
         assert "PutOn" in (await call("world_guide"))[0].text
         text, _ = await call("world_new", folder="w", prompt="a crate", steps=99, without=["look"])
         assert json.loads(text.text)["steps_left"] == 7

@@ -22,6 +22,8 @@ class Bench:
         self.lifted: dict[str, float] = {}
         self.notes: list[str] = []
         """What the verbs worked out, for the agent."""
+        self.moments: list[State] = []
+        """The state at each Shot of a storyboard."""
         self._solids: dict[Item, Solid] = {}
 
     def named(self, patterns: Sequence[str]) -> list[str]:
@@ -29,11 +31,11 @@ class Bench:
 
     def target(self, text: str) -> str:
         """An object's name, a wall's, the ceiling's, or `FLOOR`."""
-        return names.target_of(text, self.state.items, self.state.walls)
+        return names.target_of(text, self.state.items, self.state.fixed)
 
     def solid(self, name: str) -> Solid:
         """Of an object, a wall or the ceiling."""
-        item = self.state.items.get(name) or self.state.walls[name]
+        item = self.state.items.get(name) or self.state.fixed[name]
         if item not in self._solids:
             self._solids[item] = self.library.solid(item)
         return self._solids[item]
@@ -47,7 +49,7 @@ class Bench:
     ) -> None:
         """Gives the object that pose and brings it into the scene."""
         changes = {"placed": True, "seen": False, "holder": holder, "hold": hold}
-        self.set(name, solid.item.model_copy(update=changes))
+        self.set(name, solid.item.model_copy(update=changes | {"untouched": False}))
 
     def lift_sunken(self) -> None:
         for name, item in self.state.items.items():

@@ -13,6 +13,7 @@ from sceneproof.basics import wording
 from sceneproof.basics.statuses import Severity
 from sceneproof.builder.library import Library
 from sceneproof.builder.observation import StepRecord
+from sceneproof.builder.stage import prim_paths
 from sceneproof.builder.state import ROOM, State
 from sceneproof.checks.shape import Size
 from sceneproof.geometry.motion.rotations import nearest_rotations
@@ -35,10 +36,20 @@ def choices(
 ) -> list[Item]:
     """`scene` is the saved one of that step."""
     state, fixed = record.state, _fixed_sides(scene, contract)
+    # What came with a delivery was not the builder's choice.
+    made = {name: item for name, item in state.items.items() if item.prim is None}
+    own, paths = state.model_copy(update={"items": made}), prim_paths(state, library)
+    paths |= {
+        name: it.prim or f"/World/{ROOM}/{name}"
+        for name, it in state.fixed.items()
+        if name not in paths
+    }
+    if state.room is not None:
+        paths[ROOM] = _paths([*state.walls], paths) if state.site else f"/World/{ROOM}"
     return [
-        *_sizes(state, library, fixed),
-        *_stand_ins(state, library),
-        *_allowances(state),
+        *_sizes(own, library, fixed, paths),
+        *_stand_ins(own, library, paths),
+        *_allowances(state, paths),
         *_unfinished(record),
     ]
 
@@ -58,23 +69,25 @@ def _fixed_sides(scene: Scene, contract: Contract | None) -> Mapping[str, set[in
     return fixed
 
 
-def _sizes(state: State, library: Library, fixed: Mapping[str, set[int]]) -> Iterator[Item]:
+def _sizes(
+    state: State, library: Library, fixed: Mapping[str, set[int]], paths: Mapping[str, str]
+) -> Iterator[Item]:
     """One item for the copies that are alike."""
     alike: dict[tuple[str, str], list[str]] = defaultdict(list)
     for name, item in state.items.items():
         if item.placed:
             low, high = library.asset(item.asset).box
             sides = abs((high - low) * item.scale).tolist()
-            alike[item.kind, _assumed(sides, fixed[f"/World/{name}"])].append(name)
+            alike[item.kind, _assumed(sides, fixed[paths[name]])].append(name)
     if state.room is not None:
-        alike[ROOM, _assumed([*state.room.size], fixed[f"/World/{ROOM}"])].append(ROOM)
+        alike[ROOM, _assumed([*state.room.size], fixed[paths[ROOM]])].append(ROOM)
     for (_, assumed), names in alike.items():
         if assumed:
             yield Item(
                 id=f"size-{names[0]}",
                 says=f"{_subject(names)} taken to be {assumed}",
                 kind="inference",
-                about=_paths(names),
+                about=_paths(names, paths),
                 basis="No required size check fixes it",
             )
 
@@ -84,7 +97,7 @@ def _assumed(sides: list[float], fixed: set[int]) -> str:
     return wording.listing([f"{wording.length(round(sides[a], 3))} {_SIDES[a]}" for a in free])
 
 
-def _stand_ins(state: State, library: Library) -> Iterator[Item]:
+def _stand_ins(state: State, library: Library, paths: Mapping[str, str]) -> Iterator[Item]:
     shaped, supplied = [], defaultdict[str, list[str]](list)
     for name, item in state.items.items():
         if item.placed and library.asset(item.asset).origin == "parts":
@@ -97,7 +110,7 @@ def _stand_ins(state: State, library: Library) -> Iterator[Item]:
             id=f"stand-in-{names[0]}",
             says=f"{_subject(names)} a stand-in: {_SOURCES[library.asset(asset).origin]}",
             kind="approximation",
-            about=_paths(names),
+            about=_paths(names, paths),
             basis=f"It was asked for as: {asked}" if asked else None,
         )
     if shaped:
@@ -106,11 +119,11 @@ def _stand_ins(state: State, library: Library) -> Iterator[Item]:
             id="simple-shapes",
             says=f"{_subject(kinds)} modelled in simple shapes, and not after any real product",
             kind="approximation",
-            about=_paths(shaped),
+            about=_paths(shaped, paths),
         )
 
 
-def _allowances(state: State) -> Iterator[Item]:
+def _allowances(state: State, paths: Mapping[str, str]) -> Iterator[Item]:
     standing = {(each.what, each.name, each.other): each for each in state.allowed}
     for each in standing.values():
         if each.name in state.present:
@@ -118,7 +131,7 @@ def _allowances(state: State) -> Iterator[Item]:
             yield Item(
                 id="-".join(filter(None, ("allowed", each.what, each.name, each.other))),
                 says=f"{each.name} is allowed to {_LICENCES[each.what]}{other}",
-                about=_paths([f"{ROOM}/{each.name}" if each.name in state.walls else each.name]),
+                about=paths[each.name],
                 basis=each.reason.strip() or None,
             )
 
@@ -141,5 +154,5 @@ def _subject(names: list[str]) -> str:
     return f"{wording.listing(names, _MOST_NAMED)} {'are' if names[1:] else 'is'}"
 
 
-def _paths(names: list[str]) -> str:
-    return " + ".join(f"/World/{name}" for name in names)
+def _paths(names: list[str], paths: Mapping[str, str]) -> str:
+    return " + ".join(paths[name] for name in names)

@@ -9,6 +9,7 @@ from sceneproof.basics import wording
 from sceneproof.builder.batch import Batch
 from sceneproof.builder.observation import Refusal, StepRecord
 from sceneproof.builder.outline import Outline
+from sceneproof.builder.shots import gates as storyboard
 from sceneproof.builder.state import Settings
 from sceneproof.builder.verbs.course import Finish
 from sceneproof.builder.verbs.objects import Create, Duplicate
@@ -38,7 +39,8 @@ def budget(case: Case) -> str | None:
     """Every batch costs a step. After the last, only Finish is taken."""
     if case.finished:
         return "The world is finished. Only the owner can reopen it, with an instruction."
-    if case.last.step < case.settings.steps or case.only_finishes:
+    owes_a_reading = case.last.board is not None and case.last.board.unread
+    if case.last.step < case.settings.steps or case.only_finishes or owes_a_reading:
         return None
     return f"All {case.settings.steps} steps are used. Send Finish alone."
 
@@ -121,7 +123,8 @@ GATES: tuple[Callable[[Case], str | None], ...] = (
 
 def refusal_of(case: Case) -> Refusal | None:
     active = [gate for gate in GATES if gate.__name__ not in case.settings.without]
-    objections = {gate.__name__: said for gate in active if (said := gate(case))}
+    objections = storyboard.objections(case.batch, case.last)
+    objections |= {gate.__name__: said for gate in active if (said := gate(case))}
     if not objections:
         return None
     message = " ".join(f"[{gate}] {said}" for gate, said in objections.items())

@@ -37,7 +37,7 @@ _COMPUTED = (
 )
 
 
-def guide(without: Collection[str] = (), storyboard: bool = False) -> str:
+def guide(without: Collection[str] = (), storyboard: bool = False, delivery: bool = False) -> str:
     aids = [text for aid, text in _AIDS.items() if aid not in without]
     aids += [_UNSTAGED] * ("staging" in without)
     example = {"seen": "CODE", "actions": [{"type": "Create", "args": Create.examples[0]}]}
@@ -55,6 +55,9 @@ def guide(without: Collection[str] = (), storyboard: bool = False) -> str:
     }
     template = resources.files(__package__).joinpath("guide.md").read_text("utf-8")
     text = template.format_map(sections).replace("\n\n\n\n", "\n\n")
+    if delivery:
+        more = resources.files(__package__).joinpath("delivery/guide.md").read_text("utf-8")
+        text = text.replace("\n## A batch\n", f"\n{more}\n## A batch\n", 1)
     return text.replace("\n## Parts\n", f"\n{_storyboard()}\n## Parts\n", 1) if storyboard else text
 
 

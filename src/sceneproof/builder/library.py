@@ -14,6 +14,7 @@ import numpy as np
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import write_whole
 from sceneproof.builder.assets import Asset, Flaw, FloorTexture, flaws_of, load_asset, save_asset
+from sceneproof.builder.delivery.record import Delivery
 from sceneproof.builder.space.solids import Solid
 from sceneproof.builder.state import Item
 from sceneproof.geometry.mesh import TriMesh
@@ -40,6 +41,7 @@ class Library:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._loaded: dict[str, _Loaded] = {}
+        self._deliveries: dict[str, Delivery] = {}
 
     def add(self, asset: Asset, parts: Any = None) -> str:
         """Gives its key. `parts` are kept so that a later Edit can add to them."""
@@ -83,6 +85,32 @@ class Library:
             return FloorTexture(path.read_bytes(), float(facts["size"]), float(facts["roughness"]))
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(f"the floor {path} is missing or damaged. Restore it.") from error
+
+    def add_delivery(self, key: str, delivery: Delivery, root: Path) -> None:
+        """With copies of its files, which lie in `root`."""
+        for name in delivery.files:
+            write_whole(self.folder / key / name, (root / name).read_bytes())
+        record = delivery.model_dump(mode="json", exclude_defaults=True)
+        write_whole(self.folder / f"{key}.json", json.dumps({"sceneproof": 1} | record).encode())
+
+    def delivery(self, key: str) -> Delivery:
+        if key not in self._deliveries:
+            path = self.folder / f"{key}.json"
+            try:
+                self._deliveries[key] = Delivery.model_validate_json(path.read_bytes())
+            except (OSError, ValueError) as error:
+                raise InputError(f"{path} is missing or damaged. Restore it.") from error
+        return self._deliveries[key]
+
+    def delivered_files(self, key: str) -> dict[str, Path]:
+        """The copies, by their paths from the delivery's root."""
+        files = {name: self.folder / key / name for name in self.delivery(key).files}
+        for path in (path for path in files.values() if not path.is_file()):
+            raise InputError(f"{path} is missing. Restore it from the delivery.")
+        return files
+
+    def delivered_scene(self, key: str) -> Path:
+        return self.delivered_files(key)[self.delivery(key).scene]
 
     def _entry(self, key: str) -> _Loaded:
         if key not in self._loaded:

@@ -8,13 +8,17 @@ from sceneproof.basics import wording
 from sceneproof.builder.state import CEILING, FLOOR, INWARDS
 
 _VALID = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
-_RESERVED = ("floor", "looks", "room")
+RESERVED = ("floor", "looks", "room")
 _LABEL = re.compile(r"[#·](\d+)$")
 _SIDES = {"back": "north", "rear": "north", "front": "south", "right": "east", "left": "west"}
 
 
 class ActionError(Exception):
     """An action cannot be carried out. The text says what to send instead."""
+
+
+class Unaffordable(Exception):
+    """A paid call lies beyond the owner's allowance, and was not made."""
 
 
 def quoted(text: object) -> str:
@@ -30,7 +34,7 @@ def require_new(name: str, taken: Collection[str]) -> None:
             f"{quoted(name)} cannot be a name. Use up to 64 letters, digits and underscores, "
             f'with no digit first, like "{mended or "crate"}".'
         )
-    if name.lower() in (*_RESERVED, *INWARDS):
+    if name.lower() in (*RESERVED, *INWARDS):
         raise ActionError(f'the scene needs the name "{name}" for itself. Choose another.')
     if name in taken:
         raise ActionError(

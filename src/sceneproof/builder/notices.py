@@ -18,6 +18,8 @@ from sceneproof.geometry.overlap import Overlap
 MOST_COLLISIONS = 200
 """Past so many, further pairs are not measured: the world cannot be finished anyway."""
 
+_MOST_INHERITED = 12
+
 Pairs = Mapping[tuple[str, str], Meeting]
 
 
@@ -31,22 +33,61 @@ def standing(
 def physical(bench: Bench, meetings: Meetings) -> list[Standing]:
     """Collisions, then floating objects."""
     solids, touching, found = bench.others(), {}, []
+    site, inherited = bench.state.site, list[Standing]()
+    kept = {name for name, solid in solids.items() if solid.item.untouched}
+    if site is not None:
+        delivery = bench.library.delivery(site.delivery)
+        touching = {pair: Meeting(None) for pair in delivery.touching if {*pair} <= kept}
+        inherited = [each for each in delivery.faults if {*each.notice.objects} <= kept]
+    fixed = bench.state.fixed
     for a, b in _near(solids):
-        if a in bench.state.walls or (met := meetings.of(solids[a], solids[b])) is None:
+        if a in kept and b in kept:
+            continue
+        if a in fixed or (met := meetings.of(solids[a], solids[b])) is None:
             continue
         touching[a, b] = met
         allowed = bench.state.allows("overlap", a, b) or bench.state.allows("overlap", b, a)
         if met.overlap is not None and not allowed:
-            found.append(_collision(a, b, met.overlap, solids, b in bench.state.walls))
+            found.append(_collision(a, b, met.overlap, solids, b in fixed))
             if len(found) == MOST_COLLISIONS:
                 return found
-    return [*found, *_floating(bench, solids, touching)]
+    afloat = {each.notice.objects[0] for each in inherited if each.notice.kind == "floating"}
+    return [*found, *_floating(bench, solids, touching, afloat), *_abridged(inherited)]
+
+
+def as_delivered(bench: Bench) -> tuple[list[tuple[str, str]], list[Standing]]:
+    """What touches what in a delivery, and the faults that it came with. None of them blocks."""
+    solids, fixed, meetings = bench.others(), bench.state.fixed, Meetings()
+    touching, found = {}, []
+    for a, b in _near(solids):
+        if a not in fixed and (met := meetings.of(solids[a], solids[b])) is not None:
+            touching[a, b] = met
+            if met.overlap is not None:
+                found.append(_collision(a, b, met.overlap, solids, b in fixed))
+    found += _floating(bench, solids, touching, ())
+    return [*touching], [
+        standing(each.notice.kind, each.notice.objects, f"As delivered, {each.notice.message}")
+        for each in found
+    ]
+
+
+def _abridged(inherited: list[Standing]) -> Iterator[Standing]:
+    for kind in ("collision", "floating"):
+        alike = [each for each in inherited if each.notice.kind == kind]
+        yield from alike[:_MOST_INHERITED]
+        if rest := alike[_MOST_INHERITED:]:
+            objects = [*dict.fromkeys(name for each in rest for name in each.notice.objects)]
+            message = (
+                f"As delivered, {wording.listing(objects, 8)} have {len(rest):,} more like it."
+            )
+            yield standing(kind, objects, message)
 
 
 def malformed(bench: Bench) -> Iterator[Standing]:
     users: dict[str, list[str]] = {}
     for name, item in bench.state.items.items():
-        users.setdefault(item.asset, []).append(name)
+        if item.prim is None:
+            users.setdefault(item.asset, []).append(name)
     mend = "Mend it, or Delete it, unless that is meant."
     for key, objects in users.items():
         for flaw in bench.library.flaws(key):
@@ -60,7 +101,7 @@ def lifts(bench: Bench) -> Iterator[Notice]:
         if (item := bench.state.items.get(name)) is not None:
             message = (
                 f"{name} was {_length(height)} below the floor, and was lifted onto it: its centre "
-                f"is at z = {wording.number(round(item.center[2], 4))}."
+                f"is at z = {wording.number(round(item.center[2] + bench.state.level, 4))}."
             )
             yield Notice(kind="lifted", objects=[name], message=message)
 
@@ -95,8 +136,12 @@ def _collision(a: str, b: str, overlap: Overlap, solids: Solids, is_wall: bool) 
     return standing("collision", [a, b], message, blocks=True)
 
 
-def _floating(bench: Bench, solids: Solids, touching: Pairs) -> Iterator[Standing]:
+def _floating(
+    bench: Bench, solids: Solids, touching: Pairs, afloat: Collection[str]
+) -> Iterator[Standing]:
+    """What was delivered `afloat` holds as a wall does."""
     state = bench.state
+    holding = {*state.fixed, *afloat}
     beside: dict[str, list[str]] = {name: [] for name in solids}
     for a, b in touching:
         beside[a].append(b)
@@ -104,7 +149,7 @@ def _floating(bench: Bench, solids: Solids, touching: Pairs) -> Iterator[Standin
     waiting = [
         name
         for name, solid in solids.items()
-        if name in state.walls or solid.bottom <= TOUCHING or state.allows("floating", name)
+        if name in holding or solid.bottom <= TOUCHING or state.allows("floating", name)
     ]
     held = {*waiting}
     while waiting:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from sceneproof.builder.shots.board import Board, Bulletin, Order
 from sceneproof.builder.state import Allowance, Opening, Point, Record, State
 
 WarningKind = Literal["collision", "floating", "lifted", "hidden", "malformed", "requirement"]
@@ -68,9 +69,16 @@ class Observation(Record):
     finished: bool
     image: Path
     refused: Refusal | None = None
+    storyboard: Bulletin | None = None
+    proposals: list[str] = Field(default_factory=list)
+    """Paid calls that were asked for beyond the owner's allowance."""
     notes: list[str] = Field(default_factory=list)
     """What the last batch's verbs worked out."""
     room: RoomRow | None = None
+    floor: float | None = None
+    """Its height, in a delivery."""
+    surroundings: list[ObjectRow] = Field(default_factory=list)
+    """What is solid in a delivery and is no object."""
     objects: list[ObjectRow]
     allowed: list[Allowance] = Field(default_factory=list)
     warnings: list[Notice]
@@ -79,7 +87,14 @@ class Observation(Record):
         """As JSON data. Of the fields that say nothing, only the protocol's own are kept."""
         data = self.model_dump(mode="json")
         data["objects"] = [row.model_dump(mode="json", exclude_none=True) for row in self.objects]
-        optional = ("instructions", "notes", "room", "allowed")
+        data["surroundings"] = [
+            row.model_dump(mode="json", include={"name", "center", "size"})
+            for row in self.surroundings
+        ]
+        if self.floor is None:
+            del data["floor"]
+        optional = {"surroundings", "instructions", "notes", "room", "allowed"}
+        optional |= {"storyboard", "proposals"}
         return {key: value for key, value in data.items() if value or key not in optional}
 
     def text(self) -> str:
@@ -117,6 +132,10 @@ class StepRecord(Record):
     """The step whose state an Undo would bring back."""
     lock: str = ""
     """The salt and the hash of the look code."""
+    board: Board | None = None
+    """The storyboard after it, if the world is one."""
+    order: Order | None = None
+    """The director's, where the step is that and no batch."""
 
     @property
     def step(self) -> int:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from sceneproof.builder import names
-from sceneproof.builder.state import State
+from sceneproof.builder.state import CEILING, INWARDS, State
 
 
 @dataclass
@@ -22,7 +23,16 @@ class Outline:
     def of(cls, state: State) -> Outline:
         kinds = {name: item.kind for name, item in state.items.items()}
         seen = {name for name, item in state.items.items() if item.seen}
-        return cls(kinds, seen, set(state.walls))
+        return cls(kinds, seen, set(state.fixed))
+
+    def matching(self, patterns: Sequence[str]) -> list[str]:
+        for name in patterns:
+            if name in self.walls and name not in (*self.kinds, *INWARDS, CEILING):
+                raise names.ActionError(
+                    f"{name} is of the delivery's surroundings, which stay as they are. It can "
+                    "only be a target."
+                )
+        return names.matching(patterns, self.kinds)
 
     def one(self, pattern: str) -> str:
         return names.single(pattern, self.kinds)

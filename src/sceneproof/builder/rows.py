@@ -2,7 +2,7 @@
 
 from sceneproof.builder.bench import Bench
 from sceneproof.builder.observation import ObjectRow, RoomRow
-from sceneproof.builder.space.solids import Solid, point
+from sceneproof.builder.space.solids import UP, Solid, point
 from sceneproof.builder.space.surfaces import Level, Surfaces
 from sceneproof.builder.state import State
 
@@ -21,22 +21,27 @@ class Lister:
         self._shelves: dict[object, list[float]] = {}
 
     def objects(self, bench: Bench, shelves: bool) -> list[ObjectRow]:
-        return [self._row(name, bench.solid(name), shelves) for name in bench.state.items]
+        return [self._row(name, bench, shelves) for name in bench.state.items]
 
-    def _row(self, name: str, solid: Solid, shelves: bool) -> ObjectRow:
+    def surroundings(self, bench: Bench) -> list[ObjectRow]:
+        site = bench.state.site
+        return [self._row(name, bench, False) for name in site.surroundings] if site else []
+
+    def _row(self, name: str, bench: Bench, shelves: bool) -> ObjectRow:
+        solid, level = bench.solid(name), bench.state.level
         item = solid.item
         return ObjectRow(
             name=name,
             placed=item.placed,
-            center=point(solid.center, _DIGITS),
+            center=point(solid.center + UP * level, _DIGITS),
             size=point(solid.size, _DIGITS),
             rotation=point(item.rotation, 2),
             scale=None if item.scale == (1, 1, 1) else item.scale,
-            shelves=self._shelves_of(solid) if shelves else None,
+            shelves=self._shelves_of(solid, level) if shelves else None,
         )
 
-    def _shelves_of(self, solid: Solid) -> list[float] | None:
-        if solid.size[:2].prod() < _LEAST_SHELF:
+    def _shelves_of(self, solid: Solid, floor: float) -> list[float] | None:
+        if solid.size[:2].prod() < _LEAST_SHELF or solid.item.backdrop:
             return None
         key = solid.item.asset, solid.item.rotation[:2], solid.item.scale
         if key not in self._shelves:
@@ -45,7 +50,7 @@ class Lister:
             flat = sum(_flat_area(level, surfaces) >= _LEAST_BOARD for level in surfaces.levels)
             levels = surfaces.levels if flat > 1 else []
             self._shelves[key] = [level.height - solid.bottom for level in levels]
-        return [round(solid.bottom + height, 3) for height in self._shelves[key]] or None
+        return [round(floor + solid.bottom + height, 3) for height in self._shelves[key]] or None
 
 
 def _flat_area(level: Level, surfaces: Surfaces) -> float:

@@ -58,6 +58,16 @@ class Item(Record):
     """What it is mounted on."""
     hold: Point | None = None
     """The direction from it to its holder."""
+    prim: str | None = None
+    """The path of the delivered object that it is, or is a copy of."""
+    bound: tuple[tuple[str, str], ...] = ()
+    """Gprims, by their paths from that prim, and the delivered materials that Edit gave them."""
+    delivered: bool = False
+    """Whether it is that prim itself."""
+    untouched: bool = False
+    """Whether it still stands as it was delivered."""
+    backdrop: bool = False
+    """Whether it is a delivery's floor or surroundings, which nothing carries or lifts."""
 
 
 class Opening(Record):
@@ -102,6 +112,32 @@ class View(Record):
     labels: bool = True
 
 
+class Screen(Record):
+    """A delivered wall or ceiling, which is not drawn where it would hide the scene."""
+
+    name: str
+    mesh: int
+    axis: int
+    """The one along which it is thin."""
+    at: float
+
+
+class Site(Record):
+    """The delivery that a world was opened from."""
+
+    delivery: str = Field(pattern=r"^[0-9a-f]+$")
+    """Its key in the library."""
+    level: float
+    """The real height of its floor. A state's heights count from there."""
+    has_floor: bool
+    plan: tuple[Point, Point]
+    """The corners of its floor, or of all of it."""
+    middle: Point
+    screens: tuple[Screen, ...] = ()
+    surroundings: dict[str, Item] = Field(default_factory=dict)
+    """What is solid and is no object."""
+
+
 class State(Record):
     items: dict[str, Item] = Field(default_factory=dict)
     room: Room | None = None
@@ -110,6 +146,17 @@ class State(Record):
     allowed: tuple[Allowance, ...] = ()
     view: View = View()
     finished: bool = False
+    site: Site | None = None
+
+    @property
+    def level(self) -> float:
+        """What to add to a height for the agent."""
+        return self.site.level if self.site else 0.0
+
+    @property
+    def fixed(self) -> dict[str, Item]:
+        """The targets that no verb moves."""
+        return self.walls | self.site.surroundings if self.site else self.walls
 
     @property
     def walls(self) -> dict[str, Item]:
@@ -118,16 +165,19 @@ class State(Record):
     @property
     def present(self) -> dict[str, Item]:
         """All that is in the scene but the floor."""
-        return {name: item for name, item in self.items.items() if item.placed} | self.walls
+        return {name: item for name, item in self.items.items() if item.placed} | self.fixed
 
     @property
     def loose(self) -> list[str]:
         """The placed objects that only gravity holds."""
         excused = {each.name for each in self.allowed}
+        excused |= {name for name, it in self.items.items() if it.untouched or it.backdrop}
         items = self.items.items()
         return [name for name, it in items if it.placed and not it.holder and name not in excused]
 
     def allows(self, what: Licence, name: str, other: str | None = None) -> bool:
+        if what == "sunk" and (it := self.items.get(name)) and (it.untouched or it.backdrop):
+            return True
         return any(
             each.what == what and each.name == name and each.other in (None, other)
             for each in self.allowed

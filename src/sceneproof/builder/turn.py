@@ -9,9 +9,11 @@ from sceneproof.basics.errors import InputError
 from sceneproof.builder import gates
 from sceneproof.builder.batch import Batch
 from sceneproof.builder.bench import Bench
-from sceneproof.builder.names import ActionError
+from sceneproof.builder.names import ActionError, Unaffordable
 from sceneproof.builder.observation import Refusal, StepRecord
 from sceneproof.builder.outline import Outline
+from sceneproof.builder.picture.painter import Picture
+from sceneproof.builder.shots.board import Board
 from sceneproof.builder.state import Settings, State
 from sceneproof.builder.supply import Supply
 from sceneproof.builder.verbs.course import Undo
@@ -22,6 +24,9 @@ from sceneproof.builder.verbs.objects import Create, Duplicate
 class Played:
     bench: Bench
     undo_to: int | None
+    board: Board | None = None
+    picture: Callable[[str | None], Picture] | None = None
+    """From the look code to the step's image, where that is not the usual one."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,10 @@ class Turn:
         bench = Bench(start, self.supply.library, self.supply)
         if base is not self.last:
             bench.notes.append(f"The scene is as it was after step {base.step}.")
-        self._run(bench)
+        try:
+            self._run(bench)
+        except Unaffordable as error:
+            return Refusal(gate="allowance", message=f"[allowance] {error} Give `parts`, or wait.")
         if refusal := gates.refusal_of(case):
             return refusal
         changed = _scene_of(bench.state) != _scene_of(start)

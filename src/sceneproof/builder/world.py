@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 from PIL import Image
@@ -17,15 +16,23 @@ from sceneproof.builder.library import Library
 from sceneproof.builder.observation import Observation, Refusal, Standing, StepRecord
 from sceneproof.builder.picture.painter import Painter
 from sceneproof.builder.rows import Lister, room_row
+from sceneproof.builder.shots import orders
+from sceneproof.builder.shots.allowance import Ledger, MeteredSupply, Modeller
+from sceneproof.builder.shots.board import Board, Order
+from sceneproof.builder.shots.shooting import shoot
 from sceneproof.builder.space.contact import Meetings
-from sceneproof.builder.stage import write_scene
+from sceneproof.builder.stage import prim_paths, write_scene
 from sceneproof.builder.state import Settings, State
 from sceneproof.builder.store import Head, Store
 from sceneproof.builder.supply import RecordedSupply, Supply
 from sceneproof.builder.turn import Played, Turn
 
-Assessor = Callable[[Path, Path | None, Sequence[str]], list[Standing]]
-"""From a saved scene, a contract and the objects that must stay put, to what fails."""
+Assessor = Callable[
+    [Path, Path | None, Sequence[str], Mapping[str, str], Path | None], list[Standing]
+]
+"""From a saved scene, a contract, the objects that must stay put, every object's path and the
+delivery that was opened, to what fails.
+"""
 _LONGEST_INSTRUCTION = 10_000
 
 
@@ -43,11 +50,22 @@ class World:
     def settings(self) -> Settings:
         return self._store.head().settings
 
-    def start(self, head: Head) -> None:
-        """Writes step 0, the empty world."""
+    @property
+    def board(self) -> Board | None:
+        """None unless the world is a storyboard."""
+        with self._open() as head:
+            return self._store.record(head.step).board
+
+    @property
+    def ledger(self) -> Ledger:
+        return Ledger(self.folder, self._store.head().sources)
+
+    def start(self, head: Head, state: State | None = None, notes: Sequence[str] = ()) -> None:
+        """Writes step 0: the empty world, or a delivery."""
         with self._store.locked():
             self._store.unsettled.touch()
-            played = Played(Bench(State(), self.library), None)
+            played = Played(Bench(state or State(), self.library), None)
+            played.bench.notes += notes
             record, image = self._observe(played, head, None)
             self._commit(head, record, image)
 
@@ -66,7 +84,7 @@ class World:
     def act(
         self,
         text: str,
-        write_parts: Callable[[str], object] | None = None,
+        write_parts: Modeller | None = None,
         *,
         recorded: bool = False,
     ) -> Observation:
@@ -75,9 +93,9 @@ class World:
         A `recorded` batch has looked if it had when it was recorded, since codes are random.
         """
         with self._open() as head:
-            last, batch = self._store.record(head.step), read_batch(text, head.settings.without)
-            sources = replace(head.sources.sources(), write_parts=write_parts)
-            supply = Supply(self.library, sources, last.spare)
+            last = self._store.record(head.step)
+            batch = read_batch(text, head.settings.without, last.board is not None)
+            supply = MeteredSupply(self.library, head.sources, last.spare, write_parts)
             looked = batch.seen == look.MASK if recorded else look.opens(last.lock, batch.seen)
             return self._step(head, last, batch, looked, supply)
 
@@ -89,12 +107,15 @@ class World:
         if library is not None:
             supply = RecordedSupply(self.library, Library(library), made)
         with self._open() as head:
-            batch = read_batch(text, head.settings.without)
-            return self._step(head, self._store.record(head.step), batch, looked, supply)
+            last = self._store.record(head.step)
+            batch = read_batch(text, head.settings.without, last.board is not None)
+            return self._step(head, last, batch, looked, supply)
 
     def replay_step(self, record: StepRecord, source_folder: Path) -> Observation:
         for instruction in record.instructions:
             self.tell(instruction)
+        if record.order:
+            return self.direct(record.order)
         library = source_folder / self.library.folder.name
         return self.replay(record.batch or "", record.looked, record.made, library)
 
@@ -114,6 +135,21 @@ class World:
             head = head.model_copy(update={"settings": settings, "instructions": said})
             self._store.set_head(head)
             return self._current(head)
+
+    def direct(self, order: Order) -> Observation:
+        """The director's order, which is a step of its own."""
+        with self._open() as head:
+            last = self._store.record(head.step)
+            board, state = orders.obey(order, last.board, last.state, self.folder)
+            steps = max(head.settings.steps, head.step + 1 + orders.steps_for(order))
+            settings = head.settings.model_copy(update={"steps": steps})
+            head = head.model_copy(update={"settings": settings})
+            self._store.unsettled.touch()
+            played = Played(Bench(state, self.library), None, board)
+            record, image = self._observe(played, head, last)
+            given = {"order": order, "spare": last.spare, "instructions": head.instructions}
+            self._commit(head, record.model_copy(update=given), image)
+            return record.observation
 
     def rewind(self, step: int) -> Observation:
         """Goes on from that step. The later ones are kept under dropped/."""
@@ -145,17 +181,23 @@ class World:
         return seen.model_copy(
             update={
                 "instructions": [*seen.instructions, *head.instructions],
-                "finished": seen.finished and not head.instructions,
+                "finished": seen.finished and bool(seen.storyboard or not head.instructions),
+                "proposals": self._proposals(head),
                 "steps_left": max(head.settings.steps - head.step, 0),
             }
         )
 
+    def _proposals(self, head: Head) -> list[str]:
+        return [each.line() for each in Ledger(self.folder, head.sources).read().proposals]
+
     def _step(
         self, head: Head, last: StepRecord, batch: Batch, looked: bool, supply: Supply
     ) -> Observation:
-        finished = self._current(head).finished
+        finished = self._current(head).finished and last.board is None
         turn = Turn(batch, looked, last, finished, head.settings, supply, self._store.record)
         outcome, spare = turn.play(), supply.spare
+        if last.board is not None and isinstance(outcome, Played):
+            outcome = shoot(outcome, batch, last.board, self.folder)
         self._store.unsettled.touch()
         if isinstance(outcome, Refusal):
             record, image = self._refused(outcome, head, last), None
@@ -184,7 +226,7 @@ class World:
             "warnings": notices.told(last.standing, last.standing, head.settings.without),
         }
         return last.model_copy(
-            update={"observation": self._current(head).model_copy(update=changes)}
+            update={"observation": self._current(head).model_copy(update=changes), "order": None}
         )
 
     def _observe(
@@ -198,17 +240,24 @@ class World:
         sound = not any(each.blocks for each in standing)
         loose = bench.state.loose if settings.stable and sound else []
         contract = self.folder / settings.contract if settings.contract else None
+        site = bench.state.site
         if contract or loose:
-            standing += self._assess(self.scene, contract, loose)
+            paths = prim_paths(bench.state, self.library)
+            original = self.library.delivered_scene(site.delivery) if site else None
+            standing += self._assess(self.scene, contract, loose, paths, original)
         seen = Observation(
             prompt=settings.prompt,
             instructions=[] if last is None else self._current(head).instructions,
             step=step,
             steps_left=max(settings.steps - step, 0),
-            finished=bench.state.finished,
+            finished=played.board.closed if played.board else bench.state.finished,
+            storyboard=played.board.bulletin() if played.board else None,
+            proposals=self._proposals(head),
             image=self._store.image(step),
             notes=bench.notes,
             room=room_row(bench.state),
+            floor=round(site.level, 4) if site else None,
+            surroundings=self._lister.surroundings(bench),
             objects=self._lister.objects(bench, "computed" not in settings.without),
             allowed=[*bench.state.allowed],
             warnings=[*notices.lifts(bench), *(each.notice for each in standing)],
@@ -218,7 +267,10 @@ class World:
             code = look.new_code(seen.text(), last.lock if last else "")
         fresh = [name for name in bench.fresh if name in bench.state.items]
         without = settings.without + (() if bench.state.view.labels else ("overlays",))
-        picture = self._painter.draw(bench.state, code, without, fresh)
+        if played.picture:
+            picture = played.picture(code)
+        else:
+            picture = self._painter.draw(bench.state, code, without, fresh)
         bench.mark_seen(picture.shown)
         standing += notices.hidden(picture)
         told = notices.told(standing, last.standing if last else [], settings.without)
@@ -227,6 +279,7 @@ class World:
             state=bench.state,
             standing=standing,
             undo_to=played.undo_to,
+            board=played.board,
             lock="" if code is None else look.lock_of(code),
         )
         return record, picture.png

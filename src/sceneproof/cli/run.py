@@ -47,7 +47,8 @@ def export(folder: Path, out: Path, /, *, driven_by: str | None = None) -> int:
         The world.
     out
         Its ending says what to write: .usdz or .glb the scene, .png a picture of it, .html the
-        run's page, .json the run for replay, .jsonl its action-and-scene pairs.
+        run's page, .json the run for replay, .jsonl its action-and-scene pairs, .yaml the
+        builder's choices for check --declared, .usda the edits alone of a world made with --from.
     driven_by
         Who or what drove the run, to be kept with it and shown on its page.
     """

@@ -25,12 +25,16 @@ class SourceFlags:
         The model to ask that API for.
     mesh_url
         An image-to-3D server with Hunyuan3D-2's API. Its key is SCENEPROOF_MESH_KEY.
+    allowance
+        How many calls of those services, or of a model that writes parts, may be made; by
+        default 20. Beyond it the agent can only propose.
     """
 
     library: Path | None = None
     image_url: str | None = None
     image_model: str | None = None
     mesh_url: str | None = None
+    allowance: int | None = None
 
     def settings(self) -> "SourceSettings":
         from sceneproof.builder.assets import SourceSettings
@@ -40,6 +44,7 @@ class SourceFlags:
             image_url=self.image_url,
             image_model=self.image_model,
             mesh_url=self.mesh_url,
+            allowance=self.allowance,
         )
         settings.require_sound()
         return settings

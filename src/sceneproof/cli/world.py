@@ -27,6 +27,8 @@ def new(
     steps: int = 20,
     without: tuple[str, ...] = (),
     stable: bool = False,
+    delivery: Annotated[Path | None, Parameter(name="--from")] = None,
+    bundle_root: Path | None = None,
     sources: SourceFlags = NO_SOURCES,
 ) -> int:
     """Start a world, on the owner's terms, and print its first observation.
@@ -46,6 +48,10 @@ def new(
         reminders) to switch off. It may be repeated.
     stable
         Refuse Finish while a loose object would fall, slide or topple. It needs the physics extra.
+    delivery
+        A USD scene to start from. It is never written to: the edits are a layer over a copy.
+    bundle_root
+        The folder that holds all the files of that scene; by default its own.
     """
     from sceneproof.workflows.world import new_world
 
@@ -58,6 +64,8 @@ def new(
         without=without,
         sources=found_in,
         stable=stable,
+        delivery=delivery,
+        bundle_root=bundle_root,
     )
     return _report(world, world.show())
 
@@ -109,8 +117,7 @@ def guide(folder: Path | None = None, /) -> int:
     """
     from sceneproof.workflows import world
 
-    without = () if folder is None else world.open_world(folder).settings.without
-    print_document(world.guide(without))
+    print_document(world.guide() if folder is None else world.guide_of(world.open_world(folder)))
     return 0
 
 
@@ -150,6 +157,14 @@ def rewind(folder: Path, step: int, /) -> int:
     return _report(world, world.rewind(step))
 
 
+app.command(
+    "sceneproof.cli.allowance:allowance",
+    name="allowance",
+    help="For the owner: show the paid calls and proposals, or set how many may be made.",
+)
+app.command(
+    "sceneproof.cli.allowance:grant", name="grant", help="For the owner: pay for a proposal."
+)
 app.command(
     "sceneproof.cli.run:replay", name="replay", help="Build a recorded run again, with no model."
 )

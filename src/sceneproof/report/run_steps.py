@@ -26,12 +26,16 @@ class Step:
     actions: list[Action]
     unread: list[str]
     """The lines of what was sent, where that is no list of actions."""
+    order: str = ""
 
     @classmethod
     def of(cls, record: StepRecord) -> "Step":
         sent = look.blanked(record.batch or "")
         actions = _actions(sent)
         unread = [] if actions else sent.splitlines()[:_MOST_LINES]
+        if order := record.order:
+            said = [*record.instructions, *filter(None, [order.direction])]
+            return cls(record.observation, said, [], [], order.summary)
         return cls(record.observation, record.instructions, actions, unread)
 
     @property
@@ -41,7 +45,7 @@ class Step:
             return "the empty world"
         counts = Counter(action.verb[:30] for action in self.actions)
         verbs = [verb if count == 1 else f"{verb} ×{count}" for verb, count in counts.items()]
-        return wording.listing(verbs, most=5) or "no actions"
+        return self.order or wording.listing(verbs, most=5) or "no actions"
 
     @property
     def tone(self) -> str:

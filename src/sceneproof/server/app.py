@@ -35,6 +35,7 @@ def new_server(folder: Path, terms: Terms) -> MCPServer:
         log_level="WARNING",
     )
     reading = [builder.world_guide, builder.world_show, checker.inspect, checker.render]
+    reading.append(builder.shots_show)
     writing = [builder.world_new, builder.world_act, checker.check]
     turn = threading.Lock()  # USD's layers are shared by the process, and each call has a thread.
     tool: Any

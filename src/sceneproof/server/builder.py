@@ -14,9 +14,9 @@ from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets import SourceSettings
 from sceneproof.builder.observation import Observation
 from sceneproof.server.root import Root
-from sceneproof.workflows import runs
+from sceneproof.workflows import runs, storyboard
 from sceneproof.workflows.opening import find_file
-from sceneproof.workflows.world import World, guide, new_world, open_world, switches
+from sceneproof.workflows.world import World, guide, guide_of, new_world, open_world, switches
 
 Folder = Annotated[str, Field(description="The world's folder.")]
 
@@ -47,25 +47,40 @@ class BuilderTools:
         # An open world keeps its meshes and their trees, which is what makes a step quick.
         self._open = lru_cache(_WARM_WORLDS)(open_world)
 
-    def world_guide(self) -> str:
+    def world_guide(self, folder: Folder | None = None) -> str:
         """How to build: the verbs, the rules that code enforces, and the language of parts. Read
-        it once before the first world_act."""
+        it once before the first world_act, and again with `folder` if an observation has
+        `storyboard`."""
+        if folder is not None:
+            return guide_of(self._world(folder))
         return guide(switches(self._terms.without))
 
     def world_new(
         self,
         folder: Annotated[str, Field(description="A new folder for the world.")],
         prompt: Annotated[str, Field(description="What to build, in the user's words.")],
+        scene: Annotated[
+            str | None, Field(description="A USD scene to start from. It is never written to.")
+        ] = None,
+        bundle_root: Annotated[
+            str | None, Field(description="The folder of all that scene's files, if not its own.")
+        ] = None,
     ) -> list[str | Image]:
-        """Start an empty world. Gives its first observation and image."""
+        """Start a world, empty or from a scene. Gives its first observation and image."""
         path, terms = self._root.new_folder(folder, "world"), self._terms
+        # One count for all of them, or a new world would be a new allowance.
+        shared = {"shared_from": len(path.relative_to(self._root.folder).parts)}
         world = new_world(
             path,
             prompt,
             contract=terms.contract,
             steps=terms.steps,
             without=terms.without,
-            sources=terms.sources,
+            sources=terms.sources.model_copy(update=shared),
+            delivery=None if scene is None else self._root.path(scene, "scene"),
+            bundle_root=None
+            if bundle_root is None
+            else self._root.path(bundle_root, "bundle root"),
         )
         runs.write_page(world)
         return self._shown(world.show())
@@ -93,6 +108,13 @@ class BuilderTools:
         """A world's latest observation and image, with whatever its owner has said since. It
         costs no step."""
         return self._shown(self._world(folder).show())
+
+    def shots_show(self, folder: Folder) -> list[str | Image]:
+        """A storyboard's panels so far, in words and as a contact sheet. It costs no step. Draw
+        with Shot in world_act, once the director has opened a turn."""
+        world = self._world(folder)
+        sheet = Image(data=storyboard.sheet(world, ".png"), format="png")
+        return ["\n".join(storyboard.listing(world, folder)), sheet]
 
     def _world(self, folder: str) -> World:
         return self._open(self._root.world(folder))

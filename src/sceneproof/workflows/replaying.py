@@ -12,7 +12,7 @@ from sceneproof.basics.errors import InputError
 from sceneproof.builder.observation import ObjectRow, StepRecord
 from sceneproof.builder.store import Store
 from sceneproof.workflows import runs
-from sceneproof.workflows.run_file import LIBRARY, Run, Said, read_run, run_of
+from sceneproof.workflows.run_file import DELIVERY, LIBRARY, Run, Said, read_run, run_of
 from sceneproof.workflows.world import World, new_world, open_world
 
 _METRES, _DEGREES = 0.002, 0.2
@@ -29,7 +29,13 @@ def replay(
         run.unpack(files)
         contract = _contract_of(run, files)
         world = new_world(
-            folder, run.prompt, contract=contract, steps=run.steps, without=run.without
+            folder,
+            run.prompt,
+            contract=contract,
+            steps=run.steps,
+            without=run.without,
+            delivery=files / run.delivery if run.delivery else None,
+            bundle_root=files / DELIVERY if run.delivery else None,
         )
         differences = _play(run, world, files / LIBRARY, on_step)
     if run.driven_by:
@@ -58,9 +64,15 @@ def _play(
     differences = []
     for step in run.batches:
         _tell(world, step)
-        seen = world.replay(step.batch, step.looked, step.made, library if step.made else None)
+        if step.order:
+            seen = world.direct(step.order)
+        else:
+            seen = world.replay(step.batch, step.looked, step.made, library if step.made else None)
         on_step(Store(world.folder).record(seen.step))
-        if step.refused != (seen.refused and seen.refused.gate):
+        # A replay pays for nothing, so what was beyond the allowance is just not supplied.
+        if ("invalid" if step.refused == "allowance" else step.refused) != (
+            seen.refused and seen.refused.gate
+        ):
             was = f"was refused by {step.refused}" if step.refused else "ran"
             now = f"is refused: {seen.refused.message}" if seen.refused else "runs."
             differences.append(f"Step {seen.step} {was}, and now {now}")

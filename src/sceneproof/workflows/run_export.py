@@ -8,28 +8,30 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from sceneproof.acceptance.declared import write_declared
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets import export_scene
 from sceneproof.builder.observation import StepRecord
+from sceneproof.builder.stage import write_edits
 from sceneproof.workflows import runs
 from sceneproof.workflows.run_file import actions_in, run_of
-from sceneproof.workflows.world import World
+from sceneproof.workflows.world import World, choices_of
 
 _PICTURE = (1600, 1000)
 
 
 def export(world: World, out: Path, driven_by: str | None = None) -> None:
     suffix = out.suffix.lower()
-    if suffix not in (*_SCENES, *_WRITERS):
-        endings = wording.listing([*_SCENES, *_WRITERS], 9, "or")
+    if suffix not in (*_SCENES, _EDITS, *_WRITERS, *_CHOICES):
+        endings = wording.listing([*_SCENES, _EDITS, *_WRITERS, *_CHOICES], 9, "or")
         raise InputError(f"{out} does not say what to export. End its name with {endings}.")
     if out.is_dir():
         raise InputError(f"{out} is a folder. Name a file.")
     place = out.resolve()
     if place.is_relative_to(world.folder):
         own = ("world.json", "driver.json", runs.CALLS, "scene", "steps", "library", "contract")
-        if place.relative_to(world.folder).parts[0] in own:
+        if place.relative_to(world.folder).parts[0] in (*own, "shots", ".spending"):
             raise InputError(f"{out} is among the world's own files. Export to another name.")
     if driven_by and driven_by.strip():
         runs.note_driver(world, driven_by.strip())
@@ -37,6 +39,13 @@ def export(world: World, out: Path, driven_by: str | None = None) -> None:
     if suffix in _SCENES:
         world.show()  # Settles a scene that a kill left half written.
         export_scene(world.scene, out)
+    elif suffix == _EDITS:
+        write_edits(world.history()[-1].state, world.library, out)
+    elif suffix in _CHOICES:
+        try:
+            write_declared(out, choices_of(world))
+        except OSError as error:
+            raise InputError(f"{out} cannot be written: {error.strerror}.") from error
     else:
         runs.save(out, _WRITERS[suffix](world, place))
 
@@ -51,6 +60,8 @@ def _pairs(world: World, out: Path) -> bytes:
     """A line for each step: what the agent had before it, what it sent, and what came of it."""
     driven_by, lines = "; ".join(runs.read_log(world).drivers), []
     for before, after in itertools.pairwise(world.history()):
+        if after.order:
+            continue
         seen, actions = _seen(before, out), actions_in(after.batch or "")
         if after.instructions:
             seen |= {"instructions": after.observation.instructions, "finished": False}
@@ -80,6 +91,8 @@ def _seen(record: StepRecord, out: Path) -> dict[str, Any]:
 
 
 _SCENES = (".usdz", ".glb")
+_EDITS = ".usda"
+_CHOICES = (".yaml", ".yml")
 _WRITERS: dict[str, Callable[[World, Path], bytes]] = {
     ".png": _picture,
     ".html": lambda world, out: runs.write_page(world).read_bytes(),

@@ -13,19 +13,25 @@ from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import read_text
 from sceneproof.builder.assets import save_asset
 from sceneproof.builder.observation import ObjectRow, StepRecord
+from sceneproof.builder.shots.board import Order
 from sceneproof.builder.store import Store
 from sceneproof.workflows import runs
 from sceneproof.workflows.world import World
 
 FORMAT = 1
-LIBRARY = "library"
+LIBRARY, DELIVERY = "library", "delivery"
 
 
 def _inside(name: str) -> str:
     parts = name.split("/")
     is_plain = name.isprintable() and PureWindowsPath(name).parts == PurePosixPath(name).parts
-    if not is_plain or ":" in name or ".." in parts or parts[0] not in ("contract", LIBRARY):
-        raise ValueError("a file must lie under contract/ or library/")
+    if (
+        not is_plain
+        or ":" in name
+        or ".." in parts
+        or parts[0] not in ("contract", LIBRARY, DELIVERY)
+    ):
+        raise ValueError("a file must lie under contract/ or library/, or delivery/")
     return name
 
 
@@ -53,6 +59,8 @@ class RunStep(Said):
     text: str = ""
     """What was sent, where that is no list of actions."""
     actions: list[Any] | None = None
+    order: Order | None = None
+    """A director's, in place of a batch."""
 
     @property
     def batch(self) -> str:
@@ -68,6 +76,8 @@ class Run(_Part):
     steps: int = Field(ge=1)
     without: tuple[str, ...] = ()
     contract: FileName | None = None
+    delivery: FileName | None = None
+    """The scene that it started from."""
     batches: list[RunStep]
     afterwards: Said = Said()
     objects: list[ObjectRow] | None = None
@@ -131,6 +141,11 @@ def run_of(world: World) -> Run:
         )
         batches.append(_step(record, more, record.made if is_bought else []))
     more = max(head.settings.steps - max(allowed, head.step), 0)
+    files, delivery = dict(_files(world, batches)), None
+    if site := first.state.site:
+        delivered = world.library.delivered_files(site.delivery).items()
+        files |= {f"{DELIVERY}/{name}": path.read_bytes() for name, path in delivered}
+        delivery = f"{DELIVERY}/{world.library.delivery(site.delivery).scene}"
     return Run(
         sceneproof=1,
         driven_by="; ".join(runs.read_log(world).drivers),
@@ -138,10 +153,11 @@ def run_of(world: World) -> Run:
         steps=first.observation.steps_left,
         without=head.settings.without,
         contract=head.settings.contract,
+        delivery=delivery,
         batches=batches,
         afterwards=Said(instructions=head.instructions, more_steps=more),
         objects=[first, *records][-1].observation.objects,
-        files={name: base64.b64encode(data).decode() for name, data in _files(world, batches)},
+        files={name: base64.b64encode(data).decode() for name, data in files.items()},
     )
 
 
@@ -166,6 +182,7 @@ def _step(record: StepRecord, more_steps: int, made: list[str | None]) -> RunSte
         made=made,
         text=(record.batch or "") if actions is None else "",
         actions=actions,
+        order=record.order,
     )
 
 

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sceneproof.acceptance.contract import Contract, read_contract
 from sceneproof.acceptance.declared import Item
@@ -15,6 +16,7 @@ from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets import SourceSettings
 from sceneproof.builder.declaring import choices
 from sceneproof.builder.guide import batch_schema, guide
+from sceneproof.builder.library import Library
 from sceneproof.builder.state import SWITCHES, Settings, Switch
 from sceneproof.builder.store import Head, Store
 from sceneproof.builder.world import World
@@ -22,7 +24,10 @@ from sceneproof.scene import diagnostics
 from sceneproof.workflows.opening import find_file, open_scene
 from sceneproof.workflows.world_requirements import failed_requirements
 
-__all__ = ["World", "batch_schema", "guide", "new_world", "open_world", "switches"]
+if TYPE_CHECKING:
+    from sceneproof.builder.delivery.reading import Survey
+
+__all__ = ["World", "batch_schema", "guide", "guide_of", "new_world", "open_world", "switches"]
 
 
 def new_world(
@@ -34,7 +39,10 @@ def new_world(
     without: Iterable[str] = (),
     sources: SourceSettings | None = None,
     stable: bool = False,
+    delivery: Path | None = None,
+    bundle_root: Path | None = None,
 ) -> World:
+    """With a `delivery`, the world starts as that scene, and its own is a layer over it."""
     prompt, off = prompt.encode(errors="replace").decode().strip(), switches(without)
     if not prompt:
         raise InputError("--prompt is empty. Say what to build.")
@@ -49,6 +57,7 @@ def new_world(
     store = Store(folder)
     if store.head_file.exists():
         raise InputError(f"{folder} is a world already. Go on with it, or name a new folder.")
+    survey = _survey(delivery, bundle_root)
     try:
         # A folder in which an earlier start was cut short holds nothing of the user's.
         if folder.exists() and any(folder.iterdir()) and not store.unsettled.exists():
@@ -56,12 +65,27 @@ def new_world(
         folder.mkdir(parents=True, exist_ok=True)
         store.unsettled.touch()
         copy = _copy(files, folder) if files else None
+        state = survey.state(Library(store.folder / "library")) if survey else None
     except OSError as error:
         raise InputError(f"{folder} cannot be made a world: {error.strerror}.") from error
     settings = Settings(prompt=prompt, steps=steps, without=off, contract=copy, stable=stable)
     world = World(folder, failed_requirements)
-    world.start(Head(settings=settings, sources=sources or SourceSettings()))
+    world.start(
+        Head(settings=settings, sources=sources or SourceSettings()),
+        state,
+        survey.notes if survey else (),
+    )
     return world
+
+
+def _survey(delivery: Path | None, bundle_root: Path | None) -> Survey | None:
+    if delivery is None:
+        if bundle_root is not None:
+            raise InputError("--bundle-root is the root of a delivery. Name its scene with --from.")
+        return None
+    from sceneproof.workflows.world_delivery import survey
+
+    return survey(delivery, bundle_root)
 
 
 def open_world(folder: Path) -> World:
@@ -86,6 +110,10 @@ def choices_of(world: World, contract: Contract | None = None) -> list[Item]:
     record = Store(world.folder).record(world.show().step)
     with diagnostics.quiet():
         return choices(record, world.library, open_scene(world.scene, None), contract)
+
+
+def guide_of(world: World) -> str:
+    return guide(world.settings.without, world.board is not None, world.show().floor is not None)
 
 
 def switches(written: Iterable[str]) -> tuple[Switch, ...]:

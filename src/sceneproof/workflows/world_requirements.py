@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,31 +28,54 @@ _SETTLING = 0.01
 
 
 def failed_requirements(
-    scene_path: Path, contract_path: Path | None, loose: Sequence[str]
+    scene_path: Path,
+    contract_path: Path | None,
+    loose: Sequence[str],
+    paths: Mapping[str, str],
+    original: Path | None,
 ) -> list[Standing]:
-    """Measured on the saved files, as for any producer. Only rules that the contract sets run."""
+    """Measured on the saved files, as for any producer. Only rules that the contract sets run.
+
+    The `original`, in a world's library, is the baseline.
+    """
     contract = read_contract(contract_path) if contract_path else Contract("", None, False, {}, [])
     measured = [clause for clause in contract.clauses if isinstance(clause.body, Check)]
     if loose:
-        select = " + ".join(f"/World/{name}" for name in loose)
+        select = " + ".join(paths[name] for name in loose)
         stays = Stable.model_validate({"select": select, "tolerance": _SETTLING})
         measured.append(Clause(Heading(id=_STABLE, says="Objects stay put under gravity"), stays))
     rules = dict.fromkeys(RULES, Severity.SKIP) | contract.rules
     with diagnostics.quiet():
         scene = open_scene(scene_path, None)
+        baseline = None
+        if original and any(
+            it.body.needs_baseline for it in measured if isinstance(it.body, Check)
+        ):
+            baseline = open_scene(original, scene_path.parents[1])
         assessed = runner.run(
             scene.bundle,
-            Context(scene, None),
+            Context(scene, baseline),
             replace(contract, clauses=measured, rules=rules),
             silent,
         )
     rows = [each.row for each in assessed]
-    return [_warning(row) for row in rows if row.status in _OPEN]
+    named = {path: name for name, path in paths.items()}
+    return [_warning(row, named, is_ours=original is None) for row in rows if row.status in _OPEN]
 
 
-def _warning(row: Requirement) -> Standing:
+def _name_at(path: str, named: Mapping[str, str]) -> str:
+    """Of the object at or above a path; empty if there is none."""
+    while path and path not in named:
+        path = path.rpartition("/")[0]
+    return named.get(path, "")
+
+
+def _warning(row: Requirement, named: Mapping[str, str], is_ours: bool) -> Standing:
     paths = (path for each in row.findings for path in (each.subject, each.other) if path)
-    names = (path.removeprefix("/World/").partition("/")[0] for path in paths)
+    names = (
+        path.removeprefix("/World/").partition("/")[0] if is_ours else _name_at(path, named)
+        for path in paths
+    )
     found = [f"{each.subject} {each.message}" for each in row.findings[:_MOST_FINDINGS]]
     more = len(row.findings) - len(found)
     found += [f"and {more:,} more"] * (more > 0)

@@ -23,10 +23,10 @@ _CODE = re.compile(r"(?<!\d)(?<!\d\.)\d{3}(?!\.?\d)")
 
 def drive(world: World, model: Model) -> Iterator[Observation]:
     """Each step, until Finish or one call past the last step. Raises `ModelError`."""
-    without = world.settings.without
-    rules = instructions("builder", guide(without))
+    without, storyboard = world.settings.without, world.board is not None
+    rules = instructions("builder", guide(without, storyboard, world.show().floor is not None))
     # In the prompt the schema would only repeat the guide, at twice its length.
-    schema = None if model.settings.output == "prompted" else batch_schema(without)
+    schema = None if model.settings.output == "prompted" else batch_schema(without, storyboard)
     seen, remark, recorded = world.show(), "", model.settings.route[0] == REPLAY
     while not seen.finished and seen.step <= world.settings.steps:
         # Whether the batch will be refused, which keeps its code in force, is not yet known.

@@ -1,5 +1,6 @@
 """The separate call that writes the parts of an object created without any."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -27,12 +28,14 @@ class NoModeller(Exception):
         self.cause = cause
 
 
-def write_parts(model: Model, description: str) -> Any:
-    """Parts that build. Faulty ones are sent back once, with the fault."""
+def write_parts(model: Model, description: str, pay_again: Callable[[], None]) -> Any:
+    """Parts that build. Faulty ones are sent back once, with the fault, if that is paid for."""
     schema = _Object.model_json_schema()
     first = Question("modeller", instructions("modeller", parts_guide()), description, (), schema)
     question, fault = first, ""
-    for _ in range(_TRIES):
+    for tried in range(_TRIES):
+        if tried:
+            pay_again()
         try:
             reply = model.ask(question)
         except ModelError as error:

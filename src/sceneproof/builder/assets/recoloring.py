@@ -12,17 +12,14 @@ from sceneproof.builder.assets.asset import WHITE, Asset, Material, Mesh, Rgb
 from sceneproof.builder.assets.colors import read_color
 
 
-def recolored(asset: Asset, color: object, part: str | None = None) -> Asset:
-    """All of it, or the parts or groups of that name or pattern. A texture keeps its grain."""
+def recolored(asset: Asset, color: object, part: str | None = None, grain: bool = True) -> Asset:
+    """All of it, or the parts or groups of that name or pattern. A texture may keep its `grain`."""
     try:
         wanted = read_color(color)
     except ValueError as error:
         raise InputError(f"the colour {error}.") from None
-    chosen = [mesh for mesh in asset.meshes if part is None or _is_named(mesh, part)]
-    if part is not None and not chosen:
-        names = {name for mesh in asset.meshes for name in mesh.name.split("/")}
-        raise InputError(f'it has no part named "{part}". {wording.suggestion(part, names)}')
-    dyed = {each: _dyed(each, wanted) for each in {mesh.material for mesh in chosen}}
+    chosen = named_meshes(asset, part)
+    dyed = {each: _dyed(each, wanted, grain) for each in {mesh.material for mesh in chosen}}
     meshes = (
         replace(mesh, material=dyed[mesh.material], colors=None) if mesh in chosen else mesh
         for mesh in asset.meshes
@@ -30,16 +27,24 @@ def recolored(asset: Asset, color: object, part: str | None = None) -> Asset:
     return replace(asset, meshes=tuple(meshes))
 
 
+def named_meshes(asset: Asset, part: str | None) -> list[Mesh]:
+    chosen = [mesh for mesh in asset.meshes if part is None or _is_named(mesh, part)]
+    if part is not None and not chosen:
+        names = {name for mesh in asset.meshes for name in mesh.name.split("/")}
+        raise InputError(f'it has no part named "{part}". {wording.suggestion(part, names)}')
+    return chosen
+
+
 def _is_named(mesh: Mesh, pattern: str) -> bool:
     return any(fnmatchcase(name, pattern) for name in (mesh.name, *mesh.name.split("/")))
 
 
-def _dyed(material: Material, color: Rgb) -> Material:
+def _dyed(material: Material, color: Rgb, grain: bool) -> Material:
     if glow := max(material.emission):
         red, green, blue = (glow * each / (max(color) or 1) for each in color)
         material = replace(material, emission=(red, green, blue))
-    if material.image is None:
-        return replace(material, color=color)
+    if material.image is None or not grain:
+        return replace(material, color=color, image=None, cutout=False)
     before = pictures.opened(material.image)
     lightness = pictures.to_light(before).mean(axis=2, keepdims=True) + 1e-3
     after = pictures.from_light(lightness / np.median(lightness) * np.array(color))

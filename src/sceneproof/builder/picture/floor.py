@@ -27,14 +27,15 @@ _MARGIN = 0.6
 def floor_box(state: State, solids: Mapping[str, Solid]) -> Floats:
     """To the outside of the walls; or to whole metres, where anything stands in the open."""
     boxes = [solid.box + np.array([[-_MARGIN], [_MARGIN]]) for solid in solids.values()]
-    low, high = union(np.array([EMPTY_BOX, *boxes]))
+    low, high = union(np.array(boxes if state.site and boxes else [EMPTY_BOX, *boxes]))
     around = np.array([np.floor(low), np.ceil(high)])
     if state.walls:
         walls = union(np.array([solids[name].box for name in state.walls]))
         places = np.array([solid.center[:2] for solid in solids.values()])
         if ((places >= walls[0, :2]) & (places <= walls[1, :2])).all():
             around = walls.round(4)
-    around[:, 2] = -_THICKNESS, 0
+    # A delivery may have a sheet at its lowest level, which the slab must not show through.
+    around[:, 2] = np.array([-_THICKNESS, 0]) - (1e-4 * (high - low).max() if state.site else 0)
     return around
 
 

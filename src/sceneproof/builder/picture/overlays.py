@@ -41,9 +41,10 @@ def annotate(
         for name in objects:
             large = solids[name].size[:2].max() >= _LEAST_FOR_ARROW * shot.camera.pixel_at(0)
             seen = shot.pixels[name] >= LEAST_PIXELS and (large or len(objects) <= _FEW)
-            if seen and not _is_round(solids[name]):
+            if seen and not solids[name].item.backdrop and not _is_round(solids[name]):
                 plan.draw_front(pen, shot.camera, solids[name])
-    labels = [Labels(*each, scenery, {*objects}) for each in zip(pens, shots, strict=True)]
+    clear = {name for name in objects if not solids[name].item.backdrop}
+    labels = [Labels(*each, scenery, clear) for each in zip(pens, shots, strict=True)]
     _name(state, objects, shots, labels)
     for each in labels:
         each.draw()

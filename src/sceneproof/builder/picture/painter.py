@@ -22,6 +22,8 @@ from sceneproof.builder.picture.sight import Hidden, sight_of
 from sceneproof.builder.picture.viewpoints import (
     camera_for,
     cut_away,
+    cut_in_plan,
+    screens_of,
     solids_of,
 )
 from sceneproof.builder.space.solids import Solid
@@ -68,7 +70,7 @@ class Painter:
         shots = [scenery.shoot(camera, _STUDIO, cut_away(state, camera.position))]
         for pane in panes[1:]:
             camera = plan.plan_camera(solids, pane.size)
-            shots.append(scenery.shoot(camera, _PLAN_STUDIO, state.walls))
+            shots.append(scenery.shoot(camera, _PLAN_STUDIO, cut_in_plan(state)))
             plan.draw_edges(shots[1])
             if state.room is not None and not overlays:
                 plan.draw_walls(Pen(shots[1].image), camera, state.room, named=False)
@@ -105,15 +107,31 @@ class Painter:
         box = floor.floor_box(state, solids)
         slab = box.tobytes(), material, repeat
         ground = self._workshop.models(slab, [floor.floor_mesh(box, material, repeat)])
-        assets = [item.asset for item in (*state.items.values(), *state.walls.values())]
+        assets = [item.asset for item in (state.items | state.fixed).values()]
         models = {key: self._models(key) for key in assets}
         objects: dict[str, Placed] = {FLOOR: (ground, np.eye(4))}
         objects |= {name: (models[s.item.asset], s.matrix) for name, s in solids.items()}
-        kit = self._workshop.kit([slab, *models])
+        keys: list[Hashable] = [slab, *models]
+        for name, screens in screens_of(state).items():
+            pieces = self._pieces(solids[name].item.asset, [each.mesh for each in screens])
+            objects[name] = [it for own in pieces.values() for it in own], solids[name].matrix
+            keys += pieces
+        if state.site is not None and state.site.has_floor:
+            del objects[FLOOR]
+        kit = self._workshop.kit(keys)
         return kit, Scenery(kit, objects)
 
     def _models(self, key: str) -> list[Model]:
         return self._workshop.models(key, self._library.asset(key).meshes)
+
+    def _pieces(self, key: str, apart: list[int]) -> dict[Hashable, list[Model]]:
+        """A model for each of those meshes, and then those of the rest."""
+        meshes = self._library.asset(key).meshes
+        groups = [[n] for n in apart] + [[n for n in range(len(meshes)) if n not in apart]]
+        return {
+            (key, *group): self._workshop.models((key, *group), [meshes[n] for n in group])
+            for group in groups
+        }
 
     def _strip(self, pen: Pen, kit: Kit, exhibits: list[strip.Exhibit], overlays: bool) -> None:
         earlier, self._sides = self._sides, {}

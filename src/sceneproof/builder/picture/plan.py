@@ -10,7 +10,7 @@ from PIL import Image
 
 from sceneproof.builder.picture.pen import FRONT, GREY, INK, WHITE, Color, Pen
 from sceneproof.builder.picture.scenery import Shot
-from sceneproof.builder.picture.viewpoints import EMPTY_BOX, axes_of
+from sceneproof.builder.picture.viewpoints import EMPTY_BOX, axes_of, foreground
 from sceneproof.builder.space.solids import Solid
 from sceneproof.builder.state import INWARDS, Room
 from sceneproof.geometry.arrays import Floats
@@ -24,10 +24,19 @@ _WALL: Color = (70, 76, 88)
 _OPENINGS: dict[str, Color] = {"door": (214, 120, 20), "window": (40, 150, 230)}
 _SMALL_TEXT = 13
 _LEAST_TICK = 56
+_AROUND = 0.5
+"""How much of a delivery's ground is shown, against the span of its objects."""
 
 
 def bounds_of(solids: Mapping[str, Solid]) -> Floats:
-    return union(np.array([solid.box for solid in solids.values()])) if solids else EMPTY_BOX
+    if not solids:
+        return EMPTY_BOX
+    whole, near = (
+        union(np.array([solid.box for solid in each.values()]))
+        for each in (solids, foreground(solids))
+    )
+    reach = _AROUND * np.ptp(near, axis=0).max()
+    return np.clip(whole, near[0] - reach, near[1] + reach)
 
 
 def plan_camera(solids: Mapping[str, Solid], size: Size) -> Camera:

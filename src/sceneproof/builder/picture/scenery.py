@@ -105,6 +105,10 @@ class Scenery(Tracer):
         return Glimpse(int((stops < 0).sum()) * each, len(stops) * each, by, bool(whole))
 
     def _mask(self, names: Collection[str]) -> Flags:
+        """`name/n` is the nth model of that object."""
         chosen = np.zeros(len(self.names), dtype=bool)
-        chosen[[self.numbers[name] for name in names]] = True
-        return chosen[self._owners]
+        chosen[[self.numbers[name] for name in names if "/" not in name]] = True
+        mask = chosen[self._owners]
+        for name, number in (each.split("/") for each in names if "/" in each):
+            mask[np.searchsorted(self._owners, self.numbers[name]) + int(number)] = True
+        return mask

@@ -20,6 +20,8 @@ _SURE = 2.0
 _GOOD_SHARE = 0.7
 _RAYS, _TRIAL_RAYS = 2000, 500
 _MOST_NAMED = 3
+_MOST_DELIVERED = 8
+"""Past so many, what was hidden in a delivery is not told."""
 _ORDER = [*dict.fromkeys(["iso", *VIEWS])]
 
 
@@ -48,6 +50,12 @@ def sight_of(
             if _is_enough(max(shot.pixels[name], glimpse.pixels), glimpse.whole):
                 shown.add(name)
                 break
+        if (
+            state.items[name].untouched
+            and len(hidden) >= _MOST_DELIVERED
+            and name not in view.focus
+        ):
+            continue
         if name not in shown and (glimpses[0].framed or not aimed or name in view.focus):
             hidden[name] = Hidden(_covers(glimpses), _advice(name, state, solids, scenery))
     return shown, hidden

@@ -9,7 +9,7 @@ import numpy as np
 
 from sceneproof.builder.library import Library
 from sceneproof.builder.space.solids import UP, Solid, heading
-from sceneproof.builder.state import CEILING, INWARDS, State, View
+from sceneproof.builder.state import CEILING, INWARDS, Screen, State, View
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_of, corners
 from sceneproof.render.camera import Camera, Size, framed
@@ -46,7 +46,7 @@ def camera_of(state: State, library: Library, size: Size = USUAL_SIZE) -> Camera
 def camera_for(view: View, solids: Mapping[str, Solid], size: Size = USUAL_SIZE) -> Camera:
     focus = [solids[name] for name in view.focus if name in solids]
     fill = _FOCUS_FILL if focus else _ROOM_FILL if CEILING in solids else _SCENE_FILL
-    subjects = focus or [solid for name, solid in solids.items() if name != CEILING]
+    subjects = focus or [it for name, it in foreground(solids).items() if name != CEILING]
     points = _outline(subjects) if subjects else corners(EMPTY_BOX)
     axes, box = axes_of(view.azimuth, view.elevation), box_of(points)
     camera = framed(points, axes, box, USUAL_SIZE, False, fill)
@@ -60,6 +60,11 @@ def camera_for(view: View, solids: Mapping[str, Solid], size: Size = USUAL_SIZE)
     return replace(camera, position=position, window=(-x, x, -y, y), size=size)
 
 
+def foreground(solids: Mapping[str, Solid]) -> Mapping[str, Solid]:
+    """A delivery's ground may reach to the horizon, and is framed only when it is all there is."""
+    return {name: solid for name, solid in solids.items() if not solid.item.backdrop} or solids
+
+
 def axes_of(azimuth: float, elevation: float) -> Floats:
     """Right, up and forward."""
     rise, outwards = np.radians(elevation), heading(azimuth)
@@ -69,11 +74,35 @@ def axes_of(azimuth: float, elevation: float) -> Floats:
 
 def cut_away(state: State, position: Floats) -> list[str]:
     """The ceiling, and the walls that stand between that place and the room."""
+    cut = []
+    for name, screens in screens_of(state).items():
+        for number, each in enumerate(screens):
+            assert state.site is not None
+            sides = np.array([position[each.axis], state.site.middle[each.axis]]) - each.at
+            if (each.axis == 2 or sides.prod() < 0) and state.view.focus != (name,):
+                cut.append(f"{name}/{number}")
     if state.room is None:
-        return []
+        return cut
     size = np.array(state.room.size)
     behind = [name for name, way in INWARDS.items() if position @ way < -abs(size @ way) / 2]
-    return [name for name in (CEILING, *behind) if name in state.walls]
+    return cut + [name for name in (CEILING, *behind) if name in state.walls]
+
+
+def cut_in_plan(state: State) -> list[str]:
+    screens = screens_of(state).items()
+    roofs = (f"{name}/{n}" for name, own in screens for n, it in enumerate(own) if it.axis == 2)
+    return [*state.walls, *roofs]
+
+
+def screens_of(state: State) -> dict[str, list[Screen]]:
+    """Of each delivered thing. Its nth is drawn as the piece `name/n`."""
+    found: dict[str, list[Screen]] = {}
+    if state.site is not None:
+        for each in state.site.screens:
+            item = state.items.get(each.name) or state.site.surroundings.get(each.name)
+            if item is not None and item.delivered:
+                found.setdefault(each.name, []).append(each)
+    return found
 
 
 def _outline(solids: list[Solid]) -> Floats:

@@ -92,6 +92,8 @@ class Bulletin(Record):
     direction: str
     to_do: str
     shots_left: int
+    seconds: float = 0.0
+    cameras: tuple[str, ...] = ()
     panels: list[str]
     drawn: list[Reading] = Field(default_factory=list)
 
@@ -106,6 +108,10 @@ class Board(Record):
     unread: tuple[str, ...] = ()
     warned: int = 0
     """The size of the batch that the director was just warned about."""
+    seconds: float = 0.0
+    """How long a delivered scene plays."""
+    cameras: tuple[str, ...] = ()
+    """Its own."""
 
     @property
     def closed(self) -> bool:
@@ -120,7 +126,12 @@ class Board(Record):
             direction=self.direction,
             to_do=self._to_do(),
             shots_left=self.left,
-            panels=[f"{each.name}: {each.framing}" for each in self.panels],
+            seconds=self.seconds,
+            cameras=self.cameras,
+            panels=[
+                f"{each.name}, at {wording.seconds(each.time)}: {each.framing}"
+                for each in self.panels
+            ],
             drawn=[
                 Reading(name=each.name, in_frame=each.in_frame, changes=each.changes)
                 for each in self.panels

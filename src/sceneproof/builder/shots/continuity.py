@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
+from PIL import ImageColor
 
 from sceneproof.basics import wording
-from sceneproof.builder.assets.colors import srgb
+from sceneproof.builder.assets.colors import NAMES, linear, srgb
 from sceneproof.builder.picture.sight import LEAST_PIXELS
 from sceneproof.builder.shots.board import Changes
 from sceneproof.builder.shots.takes import Figure
@@ -19,6 +19,7 @@ from sceneproof.builder.state import Item, State
 from sceneproof.geometry.arrays import Flags, Floats
 from sceneproof.geometry.boxes import union
 from sceneproof.render.frames import Frame
+from sceneproof.render.textures import Stored, Textures
 from sceneproof.render.wardrobe import Coat
 from sceneproof.scene.base_color import Constant, Texture
 from sceneproof.scene.layout import Node
@@ -26,6 +27,13 @@ from sceneproof.scene.placement import boxes_of
 
 Figures = Mapping[str, Figure]
 _METRES, _DEGREES = 0.002, 0.5
+_TURNING_METRES = 0.02
+"""A turn alone shifts the middle of the box around a thing a little."""
+_HUE_NAMES = (
+    "white grey charcoal black red burgundy orange yellow green forest teal blue navy purple "
+    "pink brown tan beige"
+)
+_HUES = {name: np.array(ImageColor.getrgb(NAMES[name])) for name in _HUE_NAMES.split()}
 _LOOKS = ("asset", "description")
 
 
@@ -45,7 +53,11 @@ def figures_in(frame: Frame, cast: Mapping[str, Node]) -> dict[str, Figure]:
         x, y, z = map(point, axes / np.linalg.norm(axes, axis=1, keepdims=True).clip(1e-12))
         own = [(snapshot.forms[number].box, snapshot.parts[number]) for number in numbers]
         own.sort(key=lambda each: -round(float(np.sort(np.ptp(each[0], axis=0))[1:].prod()), 6))
-        colors = [_color(coat) for _, part in own for coat in snapshot.outfit(part).coats]
+        colors = [
+            _color(coat, snapshot.textures)
+            for _, part in own
+            for coat in snapshot.outfit(part).coats
+        ]
         places = sorted((boxes.reshape(-1, 6).round(3) + 0.0).tolist())
         found[name] = Figure(
             place=_place(frame.pixels_of(parts)) if pixels >= LEAST_PIXELS else None,
@@ -144,8 +156,9 @@ def _move(before: Figure, now: Figure) -> str:
     shift = float(np.linalg.norm(np.subtract(now.center, before.center)))
     cosine = (np.multiply(before.axes, now.axes).sum() - 1) / 2
     turn = float(np.degrees(np.arccos(np.clip(cosine, -1, 1))))
-    told = [wording.length(round(shift, 3))] * (shift >= _METRES)
-    told += [f"turned {turn:.0f}°"] * (turn >= _DEGREES)
+    least = _TURNING_METRES if turn >= _DEGREES else _METRES
+    told = [wording.length(round(shift, 3))] * (shift >= least)
+    told += [f"turned {turn:.0f} degrees"] * (turn >= _DEGREES)
     return ", ".join(told) or "in its pose or shape" * (before.shape != now.shape)
 
 
@@ -155,23 +168,28 @@ def _repaint(before: Figure, now: Figure) -> str:
         if sorted(before.colors) == sorted(now.colors) and before.shape != now.shape:
             return ""
         pairs = [pair for pair in zip(before.colors, now.colors, strict=True) if len({*pair}) > 1]
-        return wording.listing([*dict.fromkeys(f"{old} to {new}" for old, new in pairs)])
+        return wording.listing([*dict.fromkeys(f"{old} to {new}" for old, new in pairs)], 2)
     gone = [*dict.fromkeys(each for each in before.colors if each not in now.colors)]
     added = [*dict.fromkeys(each for each in now.colors if each not in before.colors)]
     told = (("lost", gone), ("gained", added))
     return ", ".join(f"{verb} {wording.listing(which)}" for verb, which in told if which)
 
 
-def _color(coat: Coat) -> str:
-    """The material's own, so that light and shadow change nothing."""
+def _color(coat: Coat, textures: Textures) -> str:
+    """The material's own, so that light and shadow change nothing; of an image, its mean."""
     source, values = coat.inputs[0].source, coat.values[0]
-    if isinstance(source, Texture):
-        tint = "" if source.scale == (1, 1, 1) else f" tinted {_hex(np.array(source.scale))}"
-        return f"the image {PurePosixPath(source.files.authored).name}{tint}"
+    if isinstance(source, Texture) and isinstance(stored := textures.load(source.files), Stored):
+        levels, texels = textures.arrays()
+        first = levels[stored.end - 1, 1]
+        mean = texels[first : first + 4][[*source.channels]] / 255
+        return _named((linear(mean) if source.srgb else mean) * source.scale + source.bias)
     if isinstance(source, Constant):
-        return _hex(np.array(source.color))
-    return "unknown" if values is None else _hex(values.rows.mean(axis=0))
+        return _named(np.array(source.color))
+    return "unknown" if values is None else _named(values.rows.mean(axis=0))
 
 
-def _hex(light: Floats) -> str:
-    return "#" + bytes(np.rint(255 * srgb(light)).astype(np.uint8)).hex()
+def _named(light: Floats) -> str:
+    """`red #c42b26`"""
+    encoded = np.rint(255 * srgb(light))
+    name = min(_HUES, key=lambda each: float(np.square(_HUES[each] - encoded).sum()))
+    return f"{name} #{encoded.astype(np.uint8).tobytes().hex()}"

@@ -28,11 +28,8 @@ from sceneproof.render.frames import Frame, render
 from sceneproof.render.overlays import Canvas
 from sceneproof.render.silhouettes import sight
 from sceneproof.render.snapshot import Renderer, Snapshot
-from sceneproof.scene.bundle import read_bundle
 from sceneproof.scene.layout import Node, Part
-from sceneproof.scene.scene import Scene
 
-_SKY = (0.6, 0.69, 0.81)
 _TIME_SLACK = 5e-4
 
 
@@ -61,21 +58,18 @@ class Drawn:
 def draw(shot: Shot, time: float, state: State, library: Library, folder: Path) -> Drawn:
     """Raises `ActionError` rather than spend a turn on a panel that misses its subject."""
     write_scene(state, library, folder / takes.SCENE)
-    bundle = read_bundle(folder / takes.SCENE, library.folder.parent)
-    if bundle.stage is None:
-        raise ActionError("the scene that was saved for it cannot be opened.")
-    set_ = _Set(state, library, Renderer(Scene(bundle, bundle.stage)), time)
+    set_ = _Set(state, library, Renderer(takes.open_scene(folder / takes.SCENE)), time)
     subjects = set_.chosen(shot.subject or ())
     camera, words = set_.camera(shot, subjects)
     hidden = set_.chosen([*(shot.hide or ()), *set_.walls_before(camera, shot, subjects)])
     if instances := [name for name, node in hidden.items() if "[" in node.path]:
         raise ActionError(f"{instances[0]} is one of a PointInstancer's, and cannot be hidden.")
     hide = [part for node in hidden.values() for part in set_.parts(node)]
-    frame = render(set_.snapshot, camera, hide=hide, backdrop=_SKY)
+    frame = render(set_.snapshot, camera, hide=hide)
     for name, node in subjects.items():
         if not frame.pixels_of(set_.parts(node)).any():
             raise ActionError(set_.why_unseen(name, node, camera, hide))
-    cast = {name: node for name, node in set_.nodes.items() if name in state.items}
+    cast = set_.cast
     take = takes.Take(staging=state, figures=continuity.figures_in(frame, cast))
     shown = continuity.in_frame(take.figures)
     labelled = {names.label(name): set_.parts(cast[name]) for name in shown}
@@ -111,6 +105,8 @@ class _Set:
         paths = {name: it.prim or f"/World/{ROOM}/{name}" for name, it in state.fixed.items()}
         paths |= prim_paths(state, library)
         self.nodes = {name: nodes[path] for name, path in paths.items() if path in nodes}
+        objects = {name for name, item in state.items.items() if not item.backdrop}
+        self.cast = {name: node for name, node in self.nodes.items() if name in objects}
 
     def parts(self, node: Node) -> list[Part]:
         own = self.scene.layout.parts[node.start : node.stop]
@@ -158,15 +154,13 @@ class _Set:
             path = meant[0] if len(meant) == 1 else shot.camera
             camera = views.authored(self.scene, path, self.snapshot.time, framing.SIZE)
             return camera, f"through {path}"
-        items = self.state.items
-        objects = {n: it for n, it in self.nodes.items() if n in items and not items[n].backdrop}
-        framed = subjects or objects or self.nodes
+        framed = subjects or self.cast or self.nodes
         groups = {name: parts for name, node in framed.items() if (parts := self.parts(node))}
         if absent := [name for name in subjects if name not in groups]:
             raise ActionError(f"{wording.listing(absent)} has no surface at that time.")
         if not groups:
             raise ActionError("there is nothing to draw. Create and place something first.")
-        lone = items.get(next(iter(subjects))) if len(subjects) == 1 else None
+        lone = self.state.items.get(next(iter(subjects))) if len(subjects) == 1 else None
         yaw = lone.rotation[2] if lone else 0.0
         camera = framing.camera_for(shot, self.snapshot, [*groups.values()], yaw)
         what = wording.listing([*map(names.label, subjects)]) or "the scene"

@@ -49,11 +49,15 @@ def camera_for(
     points = np.vstack(outlines)
     bearing = np.radians(yaw + 45 * get_args(Side).index(shot.side))
     slopes = FILM / 2 / shot.lens * np.array([1, SIZE[1] / SIZE[0]])
+    level = in_stage_axes(snapshot.scene, (-np.sin(bearing), np.cos(bearing), 0))
+    # From above a figure is small, and a camera that came in until it filled the frame is too near.
+    least = _stand(points, axes_along(level, np.eye(3)[up]), slopes * fill)[1] if figures else 0.0
     # A low angle is flattened until the camera is above the ground.
     for rise in np.radians(np.arange(_RISES[shot.angle], 90, 2)):
         way = np.sin(bearing) * np.cos(rise), -np.cos(bearing) * np.cos(rise), np.sin(rise)
         axes = axes_along(-in_stage_axes(snapshot.scene, way), np.eye(3)[up])
         position, distance = _stand(points, axes, slopes * fill)
+        position -= max(least - distance, 0) * axes[2]
         if position[up] >= foot + _LOWEST * distance:
             break
     x, y = slopes.tolist()

@@ -7,10 +7,12 @@ from pathlib import Path
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.shots.board import MOST_CONSENTED, Board, Order
-from sceneproof.builder.shots.takes import staging_of
+from sceneproof.builder.shots.takes import open_scene, staging_of
 from sceneproof.builder.state import State
+from sceneproof.builder.store import Store
+from sceneproof.render.views import cameras
 
-_STEPS_A_SHOT = 8
+_STEPS_A_SHOT, _MOST_CAMERAS = 8, 40
 _LONGEST_DIRECTION = 10_000
 
 
@@ -22,11 +24,12 @@ def steps_for(order: Order) -> int:
 
 def obey(order: Order, board: Board | None, state: State, folder: Path) -> tuple[Board, State]:
     """The first order makes a world a storyboard. A turn takes the place of the one before."""
-    board = board or Board()
+    board = board or _first_board(state, folder)
     _require_sound(order, board)
     if order.what == "warn":
         return board.model_copy(update={"warned": order.shots}), state
-    opened = Board(panels=board.panels, direction=order.direction, left=order.shots)
+    turn = {"direction": order.direction, "left": order.shots, "redraw": None, "warned": 0}
+    opened = board.model_copy(update=turn)
     if order.what == "redraw":
         if (panel := board.panel(order.shot)) is None:
             hint = wording.suggestion(order.shot, [each.name for each in board.panels])
@@ -37,6 +40,13 @@ def obey(order: Order, board: Board | None, state: State, folder: Path) -> tuple
     elif board.redraw and board.panels:
         state = staging_of(board.panels[-1], folder)
     return opened, state.model_copy(update={"finished": False})
+
+
+def _first_board(state: State, folder: Path) -> Board:
+    if state.site is None:
+        return Board()
+    scene = open_scene(Store(folder).scene)
+    return Board(seconds=round(scene.clock.duration, 4), cameras=(*cameras(scene)[:_MOST_CAMERAS],))
 
 
 def _require_sound(order: Order, board: Board) -> None:

@@ -128,7 +128,8 @@ def _picture(drawn: dict[str, Drawn], code: str | None) -> Picture:
         image = each.with_labels(halved)
         pen.image.paste(image, (left + (width - image.width) // 2, top + _TITLE))
         pen.box((left - 1, top, left, top + _TITLE + height), WHITE)
-        title = shortened(f"shot {name}: {each.framing}", width - 12)
+        when = f" at {wording.seconds(time)}" if (time := each.frame.snapshot.time) else ""
+        title = shortened(f"shot {name}{when}: {each.framing}", width - 12)
         pen.text((left + 2, top + _TITLE / 2), title, GREY, anchor=(0, 0.5))
     last = [*drawn.values()][-1]
     return Picture(png(pen.image), frozenset(continuity.in_frame(last.take.figures)), {})

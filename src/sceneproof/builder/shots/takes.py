@@ -9,6 +9,8 @@ from typing import Literal
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.shots.board import FOLDER, Panel
 from sceneproof.builder.state import Point, Record, State
+from sceneproof.scene.bundle import read_bundle
+from sceneproof.scene.scene import Scene
 
 SHOT, SCENE, PANEL, LABELLED = "shot.usda", "scene.usda", "panel.png", "labelled.png"
 FACTS = "take.json"
@@ -42,6 +44,13 @@ def read_take(panel: Panel, world: Path) -> Take:
         raise InputError(
             f"{path} is missing or damaged. Restore it from a copy of the world."
         ) from error
+
+
+def open_scene(path: Path) -> Scene:
+    bundle = read_bundle(path, path.parent)
+    if bundle.stage is None:
+        raise InputError(f"{path} cannot be opened. Restore the world from a copy.")
+    return Scene(bundle, bundle.stage)
 
 
 def staging_of(panel: Panel, world: Path) -> State:

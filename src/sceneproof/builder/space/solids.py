@@ -71,6 +71,11 @@ class Solid:
         self.matrix = np.eye(4)
         self.matrix[:3, :3], self.matrix[3, :3] = linear, shift
 
+    @property
+    def pieces(self) -> list[Floats]:
+        """The points of each mesh."""
+        return np.split(self.points, np.cumsum([len(mesh.points) for mesh in self.meshes])[:-1])
+
     @cached_property
     def body(self) -> Body:
         return self.body_in(np.eye(3))

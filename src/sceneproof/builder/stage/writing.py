@@ -16,33 +16,83 @@ from sceneproof.basics.files import write_whole
 from sceneproof.builder.library import Library
 from sceneproof.builder.picture.viewpoints import solids_of
 from sceneproof.builder.space.solids import Solid, point
+from sceneproof.builder.stage.override import override, paths_of
 from sceneproof.builder.stage.setting import setting
 from sceneproof.builder.state import ROOM, State
+from sceneproof.scene.locations import Location
 
-_ASSETS = "assets"
+_ASSETS, _ORIGINAL = "assets", "original"
 _OURS = re.compile(r"(\w+-)?[0-9a-f]{8,}\.(usdc|png|jpg|jpeg)")
 """Any other file among the assets is a user's, and stays."""
 
 
 def write_scene(state: State, library: Library, path: Path) -> None:
     """Whenever the process is killed, the scene is the old one or the new one, with its files."""
-    solids, files = solids_of(state, library), dict[str, Path]()
+    if state.site is not None:
+        key = state.site.delivery
+        original = {f"{_ORIGINAL}/{name}": it for name, it in library.delivered_files(key).items()}
+        scene = f"./{_ORIGINAL}/{library.delivery(key).scene}"
+        return _write_override(state, library, path, scene, _ASSETS, original)
+    solids = solids_of(state, library)
+    assets, files = _assets_of(state, library, _ASSETS)
     floor = None if state.floor is None else f"{_ASSETS}/textures/floor-{state.floor}.jpg"
     layer = Sdf.Layer.CreateAnonymous(".usda")
     layer.ImportFromString(setting(state, library, solids, floor))
     if floor is not None:
         files[floor] = library.folder / f"{state.floor}.jpg"
-    assets: dict[str, str] = {}
+    _add_objects(layer, state, solids, assets)
+    return _write(files, path, layer.ExportToString(), _ASSETS)
+
+
+def write_edits(state: State, library: Library, path: Path) -> None:
+    """The layer alone. It lies over the delivery if that is still there, or over one beside it."""
+    if state.site is None:
+        raise InputError(
+            "only a world made with --from has a layer of edits. Export this one as .usdz."
+        )
+    delivery, place = library.delivery(state.site.delivery), path.resolve()
+    root = Path(delivery.source)
+    root = root if (root / delivery.scene).is_file() else place.parent
+    if place in {(root / name).resolve() for name in delivery.files}:
+        raise InputError(f"{path} is a file of the delivery. Export to another name.")
+    original = Location(root / delivery.scene).relative_to(place.parent)
+    original = original if original.startswith("../") else f"./{original}"
+    _write_override(state, library, path, original, f"{path.stem}_{_ASSETS}", {})
+
+
+def prim_paths(state: State, library: Library) -> dict[str, str]:
+    """Of each object that is in the scene."""
+    if state.site is not None:
+        return paths_of(state, library.delivery(state.site.delivery))
+    return {name: f"/World/{name}" for name, item in state.items.items() if item.placed}
+
+
+def _write_override(
+    state: State, library: Library, path: Path, original: str, folder: str, files: dict[str, Path]
+) -> None:
+    assets, needed = _assets_of(state, library, folder)
+    text = override(state, library, original, {key: f"./{name}" for key, name in assets.items()})
+    _write(files | needed, path, text, folder)
+
+
+def _assets_of(
+    state: State, library: Library, folder: str
+) -> tuple[dict[str, str], dict[str, Path]]:
+    """The name of each asset that was made, and the files to copy for them."""
+    assets, files = dict[str, str](), dict[str, Path]()
     for item in state.present.values():
-        if item.asset not in assets:
+        if item.asset not in assets and item.prim is None:
             stem = re.sub(r"\W", "_", item.kind, flags=re.ASCII)
-            assets[item.asset] = f"{_ASSETS}/{stem}-{item.asset[:8]}.usdc"
+            assets[item.asset] = f"{folder}/{stem}-{item.asset[:8]}.usdc"
             files[assets[item.asset]] = library.path(item.asset)
             for name in _images_of(library.path(item.asset)):
-                files[f"{_ASSETS}/{name}"] = library.folder / name
-    _add_objects(layer, state, solids, assets)
+                files[f"{folder}/{name}"] = library.folder / name
+    return assets, files
+
+
+def _write(files: Mapping[str, Path], path: Path, text: str, assets: str) -> None:
     try:
-        _deliver(files, path, layer.ExportToString())
+        _deliver(files, path, text, assets)
     except OSError as error:
         raise InputError(
             f"the scene cannot be written: {error.filename or path}: {error.strerror}."
@@ -85,14 +135,14 @@ def _add_objects(
         Sdf.AttributeSpec(prim, "xformOpOrder", tokens, Sdf.VariabilityUniform).default = [*steps]
 
 
-def _deliver(files: Mapping[str, Path], path: Path, text: str) -> None:
+def _deliver(files: Mapping[str, Path], path: Path, text: str, assets: str) -> None:
     """Copies, since through a link an edit to the scene would change the world's past."""
     wanted = {path.parent / name: source for name, source in files.items()}
     for copy, source in wanted.items():
         if not (copy.exists() and filecmp.cmp(source, copy)):
             write_whole(copy, source.read_bytes())
     write_whole(path, text.encode())
-    for folder in (path.parent / _ASSETS, path.parent / _ASSETS / "textures"):
+    for folder in (path.parent / assets, path.parent / assets / "textures"):
         for file in folder.glob("*.*"):
             if file not in wanted and _OURS.fullmatch(file.name):
                 file.unlink()

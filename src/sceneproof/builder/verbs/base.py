@@ -64,7 +64,7 @@ class Action(BaseModel):
 
     def sketch(self, outline: Outline) -> None:
         """Tells the gates what it would do. Raises `ActionError` for a name that is wrong."""
-        for name in names.matching(self.subjects, outline.kinds):
+        for name in outline.matching(self.subjects):
             outline.changed[outline.kinds[name]] = None
             if self.moves and name not in outline.seen:
                 outline.moved_unseen[name] = None

@@ -65,7 +65,7 @@ class FocusOn(Action):
         self._focus([*outline.kinds], [*outline.walls])
 
     def run(self, bench: Bench) -> None:
-        focus = self._focus([*bench.state.items], [*bench.state.walls])
+        focus = self._focus([*bench.state.items], [*bench.state.fixed])
         bench.change(view=_view(self.view, self.zoom, self.labels, focus))
 
     def _focus(self, objects: list[str], walls: list[str]) -> tuple[str, ...]:

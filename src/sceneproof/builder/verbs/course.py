@@ -48,7 +48,7 @@ class Allow(Action):
         added = [
             Allowance(what=self.what, name=name, other=other, reason=self.reason)
             for name in bench.named(self.name)
-            for other in self._others([*bench.state.items, *bench.state.walls])
+            for other in self._others([*bench.state.items, *bench.state.fixed])
             if other != name
         ]
         latest = {(it.what, it.name, it.other): it for it in (*bench.state.allowed, *added)}

@@ -11,6 +11,7 @@ from pydantic import AliasChoices, Field, SkipValidation
 from sceneproof.basics import wording
 from sceneproof.builder.assets import Parts, build_parts, flaws_of, recolored
 from sceneproof.builder.bench import Bench
+from sceneproof.builder.delivery.recoloring import recolor
 from sceneproof.builder.library import Library
 from sceneproof.builder.names import ActionError
 from sceneproof.builder.space.solids import DOWN
@@ -26,6 +27,10 @@ class GenerateFloorTexture(Action):
     examples = ({"description": "light oak planks"},)
 
     def run(self, bench: Bench) -> None:
+        if bench.state.site is not None:
+            raise ActionError(
+                "the delivery keeps its own ground. Edit the colour of its floor, or Create one."
+            )
         bench.change(floor=bench.supply.floor(self.description))
 
 
@@ -59,6 +64,16 @@ class Edit(Action):
         named, items = bench.named(self.name), bench.state.items
         kinds = {items[name].kind for name in named}
         chosen = named if self.only else [name for name in items if items[name].kind in kinds]
+        # What was delivered changes only if it is named, however like another it is.
+        chosen = [name for name in chosen if name in named or not items[name].delivered]
+        for name in (name for name in chosen if items[name].prim is not None):
+            if self._reshapes:
+                raise ActionError(
+                    f"{name} was delivered, and keeps its parts. Give a `color`, or Delete it and "
+                    "Create another."
+                )
+            recolor(bench, name, self.color, self.part)
+        chosen = [name for name in chosen if items[name].prim is None]
         olds = dict.fromkeys(items[name].asset for name in chosen)
         keys = {old: self._edited(old, bench.library) for old in olds}
         for name in chosen:

@@ -14,7 +14,7 @@ from sceneproof.builder.assets.flaws import Flaw
 from sceneproof.builder.bench import Bench
 from sceneproof.builder.names import ActionError
 from sceneproof.builder.outline import Outline
-from sceneproof.builder.state import Item
+from sceneproof.builder.state import CEILING, Item
 from sceneproof.builder.verbs.base import Action, Description, Names
 
 MOST_OBJECTS = 2000
@@ -28,7 +28,8 @@ def require_sound(flaws: list[Flaw]) -> None:
 def staged(bench: Bench, item: Item) -> Item:
     """Unplaced, standing on the floor at the centre."""
     item = bench.library.solid(item).standing((0, 0), 0.0).item
-    return item.model_copy(update={"placed": False, "holder": None, "hold": None})
+    new = dict.fromkeys(("placed", "delivered", "untouched", "backdrop"), False)
+    return item.model_copy(update={**new, "holder": None, "hold": None})
 
 
 def _require_room(outline: Outline, count: int) -> None:
@@ -58,7 +59,7 @@ class Create(Action):
         return build_parts(self.parts)
 
     def sketch(self, outline: Outline) -> None:
-        names.require_new(self.name, outline.kinds)
+        names.require_new(self.name, outline.kinds.keys() | outline.walls - {CEILING})
         _require_room(outline, 1)
         outline.add(self.name, self.name, seen=False)
         if self.parts is not None:
@@ -89,13 +90,13 @@ class Duplicate(Action):
     def sketch(self, outline: Outline) -> None:
         original = outline.one(self.name)
         _require_room(outline, self.count)
-        for name in names.copy_names(original, self.count, outline.kinds):
+        for name in names.copy_names(original, self.count, {*outline.kinds, *outline.walls}):
             outline.add(name, outline.kinds[original], original in outline.seen)
 
     def run(self, bench: Bench) -> None:
         original = names.single(self.name, bench.state.items)
         copy = staged(bench, bench.state.items[original])
-        copies = names.copy_names(original, self.count, bench.state.items)
+        copies = names.copy_names(original, self.count, bench.state.items | bench.state.fixed)
         bench.change(items=bench.state.items | dict.fromkeys(copies, copy))
 
 
@@ -105,7 +106,7 @@ class Delete(Action):
     name: Names
 
     def sketch(self, outline: Outline) -> None:
-        for name in names.matching(self.name, outline.kinds):
+        for name in outline.matching(self.name):
             del outline.kinds[name]
         outline.kinds = _rehomed(outline.kinds)
 

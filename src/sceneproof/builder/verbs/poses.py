@@ -55,7 +55,8 @@ class Place(Move):
             raise ActionError(
                 f"{wording.listing(named)} would all be in one place. Send a Place for each."
             )
-        bench.put(first, bench.solid(first).posed(self.position))
+        x, y, z = self.position
+        bench.put(first, bench.solid(first).posed((x, y, z - bench.state.level)))
 
 
 class Rotate(Move):

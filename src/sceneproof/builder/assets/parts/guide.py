@@ -93,7 +93,8 @@ colors (in turn). A list of repeats applies each
 
 Look
 - color: a name ("dark green", "walnut") or "#rrggbb"; metal, roughness, opacity: 0 to 1; \
-emission: about 1 makes it glow (the image shows no light cast by it)
+emission: 0.5 makes it glow, and over 1 washes it out \
+(the image shows no light cast by it)
 - material: {", ".join(MATERIALS)}
 - texture, tinted by color: {", ".join(KINDS)}, none; or {{kind, colors:[a,b], size}}
 

@@ -1,0 +1,1 @@
+"""Someone else's scene, opened as a world."""
