@@ -62,7 +62,7 @@ KINDS = {
     "checks": Kind(patterns.checks, "white", "black", 1.6, 0.4),
     "stripes": Kind(patterns.stripes, "red", "white", 0.6, 0.7),
     "hazard": Kind(patterns.hazard, "yellow", "black", 0.6, 0.6),
-    "plaid": Kind(patterns.plaid, "red", "white", 0.3, 0.9),
+    "plaid": Kind(patterns.plaid, "red", "black", 0.3, 0.9),
     "dots": Kind(patterns.dots, "red", "white", 0.25, 0.7),
 }
 SYNONYMS = {
@@ -87,9 +87,9 @@ SYNONYMS = {
         "carpet": "rug felt wool velvet fur",
         "brushed": "metal steel",
         "mottled": "noise rock rust foliage leaves",
-        "checks": "check checker checkers checkered chequered checkerboard chessboard checked",
+        "checks": "gingham check checker checkers checkered chequered checkerboard chessboard checked",
         "stripes": "stripe striped",
-        "plaid": "tartan gingham",
+        "plaid": "tartan",
         "dots": "dotted polka spots",
     }.items()
     for word in words.split()
