@@ -108,7 +108,7 @@ def _lines(panel: Panel) -> list[_Line]:
 def _wrapped(
     text: str, color: Color, size: int, width: int = _WIDTH, most: int = _MOST_LINES
 ) -> list[_Line]:
-    lines, rest = [], " ".join(text.split())
+    lines, rest = list[str](), " ".join(text.split())
     font, _ = lettered(rest, size)
     while rest and len(lines) < most:
         end = min(len(rest), 4 * width // size)

@@ -20,8 +20,10 @@ from sceneproof.builder.picture.viewpoints import cut_away, screens_of
 from sceneproof.builder.shots import continuity, framing, takes
 from sceneproof.builder.shots.layer import shot_layer
 from sceneproof.builder.shots.verbs import Shot
+from sceneproof.builder.space.solids import heading, yaw_of
 from sceneproof.builder.stage import prim_paths, write_scene
 from sceneproof.builder.state import ROOM, State
+from sceneproof.geometry.arrays import Floats
 from sceneproof.render import views
 from sceneproof.render.camera import Camera
 from sceneproof.render.frames import Frame, render
@@ -131,8 +133,7 @@ class _Set:
 
     def walls_before(self, camera: Camera, shot: Shot, subjects: dict[str, Node]) -> list[str]:
         """Names and paths. A delivery's own camera sees the delivery whole."""
-        x, y, z = camera.position
-        cut = cut_away(self.state, np.array([x, y, z] if self.scene.up == 2 else [x, -z, y]))
+        cut = cut_away(self.state, self._z_up(camera.position))
         walls = [name for name in cut if name in self.state.walls and name not in subjects]
         for name, screens in screens_of(self.state).items():
             if not shot.camera and name not in subjects and (node := self.nodes.get(name)):
@@ -160,13 +161,23 @@ class _Set:
             raise ActionError(f"{wording.listing(absent)} has no surface at that time.")
         if not groups:
             raise ActionError("there is nothing to draw. Create and place something first.")
-        lone = self.state.items.get(next(iter(subjects))) if len(subjects) == 1 else None
-        yaw = lone.rotation[2] if lone else 0.0
+        yaw = self._yaw(*subjects) if len(subjects) == 1 else 0.0
         camera = framing.camera_for(shot, self.snapshot, [*groups.values()], yaw)
         what = wording.listing([*map(names.label, subjects)]) or "the scene"
         angle = {"eye": "eye level", "overhead": "overhead"}.get(shot.angle, f"{shot.angle} angle")
         size, side = (term.replace("_", " ") for term in (shot.size, shot.side))
         return camera, f"{size} on {what}, {angle}, from the {side}, {shot.lens:g} mm"
+
+    def _yaw(self, name: str) -> float:
+        """As staged, and then as its animation has turned it."""
+        if (item := self.state.items.get(name)) is None:
+            return 0.0
+        start, now = (self.nodes[name].pose.at(it)[:3, :3] for it in (0.0, self.snapshot.time))
+        front = views.in_stage_axes(self.scene, heading(item.rotation[2]))
+        return yaw_of(self._z_up(front @ np.linalg.pinv(start) @ now))
+
+    def _z_up(self, vector: Floats) -> Floats:
+        return vector if self.scene.up == 2 else vector[[0, 2, 1]] * (1, -1, 1)
 
     def why_unseen(self, name: str, node: Node, camera: Camera, hide: list[Part]) -> str:
         covers = [*sight(self.snapshot, camera, self.parts(node), samples=4000).hidden_by]
