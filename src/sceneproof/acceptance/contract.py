@@ -269,6 +269,13 @@ def _read(path: Path, includers: tuple[Path, ...], done: set[Path]) -> Contract:
             message = f'no `ask` is named "{pattern}", and a judge closes nothing else'
             hint = f". {wording.suggestion(pattern, asks)}" if asks else ""
             raise document.error(("policy", "judge_may_close"), message + hint)
+    owed = [name for name, clause in clauses.items() if isinstance(clause.body, Evidence)]
+    for engine, patterns in policy.engine_may_close.items():
+        for pattern in patterns:
+            if pattern != "*" and not any(matches(name, pattern) for name in owed):
+                message = f'no `evidence` is named "{pattern}", and an engine closes nothing else'
+                hint = f". {wording.suggestion(pattern, owed)}" if owed else ""
+                raise document.error(("policy", "engine_may_close", engine), message + hint)
     return Contract(
         path.name,
         front.intended_use,

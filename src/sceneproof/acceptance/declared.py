@@ -16,7 +16,9 @@ from sceneproof.basics.files import write_whole
 from sceneproof.checks.parameters import Selector, Text
 
 PREFIX = "declared."
-_OWNERS_KEYS = ("policy", "severity", "needs_person", "judge_may_close", "risk", "rules")
+_OWNERS_KEYS = (
+    "policy", "severity", "needs_person", "judge_may_close", "engine_may_close", "risk", "rules",
+)  # fmt: skip
 
 
 def _lower(value: Any) -> Any:

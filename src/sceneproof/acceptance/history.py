@@ -124,6 +124,7 @@ def _dropped(row: Requirement) -> Requirement:
         "notes": [_WITHDRAWN if row.kind == "declared" else _DROPPED],
         "findings": [],
         "captures": [],
+        "imported": [],
         "decision": None,
         "opinion": None,
         "policy": None,

@@ -8,6 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from sceneproof.acceptance.result import Approved
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import read_text
 from sceneproof.basics.statuses import Verdict
@@ -68,8 +69,8 @@ class Journal(_Record):
     title: str
     built_by: Literal["builder", "command"]
     blind: bool = False
-    approvals: list[str] = Field(default_factory=list)
-    """The time of each that a round was checked under."""
+    approvals: list[Approved] = Field(default_factory=list)
+    """Each that a round was checked under."""
     rounds: list[Round] = Field(default_factory=list)
     unfinished: Cost = Field(default_factory=Cost)
     """Spent on a round that has no revision yet."""

@@ -61,13 +61,22 @@ def _rules(value: Any) -> Any:
     return [value] if isinstance(value, dict) else value
 
 
+_Patterns = Annotated[
+    list[Text], BeforeValidator(_patterns, json_schema_input_type=bool | str | list[str])
+]
+
+
+def engine_key(name: str) -> str:
+    return " ".join(name.split()).casefold()
+
+
 class Policy(_Written):
     """By default every declared item is required, and only a person closes anything."""
 
-    judge_may_close: Annotated[
-        list[Text], BeforeValidator(_patterns, json_schema_input_type=bool | str | list[str])
-    ] = Field(default_factory=list)
+    judge_may_close: _Patterns = Field(default_factory=list)
     """The questions that a judge's "consistent" closes: ids, patterns, or true for all."""
+    engine_may_close: dict[Sentence, _Patterns] = Field(default_factory=dict)
+    """For each outside engine, the `evidence` rows that its imported PASS closes."""
     declared: Annotated[
         list[ItemRule], BeforeValidator(_rules, json_schema_input_type=ItemRule | list[ItemRule])
     ] = Field(default_factory=list)
@@ -81,6 +90,9 @@ class Policy(_Written):
         risks = self.risk.model_dump(exclude_defaults=True)
         parts = {
             "judge_may_close": sorted(set(self.judge_may_close)),
+            "engine_may_close": sorted(
+                {(engine_key(e), row) for e, rows in self.engine_may_close.items() for row in rows}
+            ),
             "declared": sorted({json.dumps(rule) for rule in rules}),
             "risk": {level: " ".join(words.split()) for level, words in risks.items()},
         }
@@ -88,6 +100,10 @@ class Policy(_Written):
 
     def lets_judge_close(self, question: str) -> bool:
         return any(matches(question, pattern) for pattern in self.judge_may_close)
+
+    def engines_closing(self, row: str) -> list[str]:
+        named = self.engine_may_close.items()
+        return [engine for engine, rows in named if any(matches(row, each) for each in rows)]
 
     def treatment(self, *versions: Item) -> Treatment:
         """The strictest that any version of an item gets."""

@@ -179,6 +179,23 @@ class AppliedPolicy(_Record):
     says: str
 
 
+class Imported(_Record):
+    """What an outside engine reported of an `evidence` row. Sceneproof measured none of it."""
+
+    engine: str
+    version: str | None = None
+    status: Literal["PASS", "FAIL", "UNKNOWN", "ERROR"]
+    message: str = ""
+    measured: Measured = None
+    unit: str | None = None
+    """The engine's own."""
+    subjects: list[str] = Field(default_factory=list)
+    file: str
+    """The name that it was imported under."""
+    closes: bool = False
+    """The row PASSes on this, as the owner's policy allows."""
+
+
 class Declared(_Record):
     """What the producer said of a choice, besides the row's `says`."""
 
@@ -224,6 +241,8 @@ class Requirement(_Record):
     """Failures first, the worst of them first."""
     captures: list[Capture] = Field(default_factory=list)
     """Of an `ask`, one for each picture. Of `evidence`, one for each file, or one that is owed."""
+    imported: list[Imported] = Field(default_factory=list)
+    """The outside engines' results that stand for this revision."""
     decision: Decision | None = None
     """The one in force. One that has lapsed is only a note."""
     opinion: Opinion | None = None

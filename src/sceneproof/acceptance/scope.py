@@ -130,6 +130,13 @@ def _policy(contract: Contract) -> list[Term]:
     default = "declared items are required, and need a person"
     treated = ". ".join([*rules, f"Otherwise {default}"]) if rules else default.capitalize()
     sentences = {"judge_may_close": closes, "declared": treated}
+    if pairs := meaning.get("engine_may_close"):
+        sentences["engine_may_close"] = ". ".join(
+            f"A PASS imported from {engine} closes {'any evidence' if row == '*' else row}, "
+            "with no person"
+            for engine, row in pairs
+        )
+        sentences["judge_may_close"] = closes.replace("Only a person", "No judge")
     if risks := meaning.get("risk"):
         sentences["risk"] = " ".join(f"{k.capitalize()} risk: {v}" for k, v in risks.items())
     terms = [

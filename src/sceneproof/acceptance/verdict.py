@@ -49,6 +49,9 @@ def decide(
     if names := [row.id for row in required if row.policy and row.policy.closed]:
         closed = wording.listing(names)
         return Verdict.ACCEPT, f"The contract is met, with {closed} closed on a model's opinion."
+    if names := [row.id for row in required if any(each.closes for each in row.imported)]:
+        closed = wording.listing(names)
+        return Verdict.ACCEPT, f"The contract is met, with {closed} closed on an engine's result."
     return Verdict.ACCEPT, "The contract is met."
 
 

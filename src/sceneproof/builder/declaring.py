@@ -106,9 +106,10 @@ def _stand_ins(state: State, library: Library, paths: Mapping[str, str]) -> Iter
             supplied[item.asset].append(name)
     for asset, names in supplied.items():
         asked = state.items[names[0]].description.strip()
+        what = "stand-ins" if names[1:] else "a stand-in"
         yield Item(
             id=f"stand-in-{names[0]}",
-            says=f"{_subject(names)} a stand-in: {_SOURCES[library.asset(asset).origin]}",
+            says=f"{_subject(names)} {what}: {_SOURCES[library.asset(asset).origin]}",
             kind="approximation",
             about=_paths(names, paths),
             basis=f"It was asked for as: {asked}" if asked else None,

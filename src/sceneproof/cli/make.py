@@ -1,6 +1,9 @@
 """`sceneproof make`."""
 
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -105,13 +108,23 @@ def make(
         rounds=rounds,
         seconds=time_budget,
     )
-    with showing_progress() as progress:
+    with _ending_cleanly(), showing_progress() as progress:
         journal = loop.make(request, _say, lambda step: _say(f"  {step_line(step)}"), progress)
     if as_json:
         print_document(journal.model_dump_json(indent=2))
     else:
         print("\n".join(map(printable, _summary(journal, out))))
     return journal.verdict.exit_code
+
+
+@contextmanager
+def _ending_cleanly() -> Iterator[None]:
+    """A job that is cancelled ends its producer too, as on Ctrl-C."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _summary(journal: "Journal", out: Path) -> list[str]:

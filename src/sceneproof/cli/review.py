@@ -1,4 +1,4 @@
-"""`sceneproof approve`, `submit` and `decide`."""
+"""`sceneproof approve`, `submit`, `import` and `decide`."""
 
 import sys
 from pathlib import Path
@@ -117,6 +117,43 @@ def submit(
         print(printable(line))
         _print_notes(receipt.notes)
     print("Check the scene again to put this before the reviewer.")
+    return 0
+
+
+def import_results(
+    file: Path,
+    /,
+    *,
+    review: Path,
+    engine: str | None = None,
+    revision: str | None = None,
+    row: Annotated[str | None, Parameter(name="--for")] = None,
+) -> int:
+    """Import an outside engine's results as evidence for the revision last checked.
+
+    Parameters
+    ----------
+    file
+        The results, as YAML, JSON or JUnit XML. It must lie outside the delivery.
+    review
+        The review folder that `sceneproof check` was given.
+    engine
+        What ran, if the file does not say.
+    revision
+        The revision that it ran on, from result.json, if the file does not say.
+    row
+        The evidence requirement that all the tests of a JUnit file are about.
+    """
+    from sceneproof.acceptance.review.imports import sentence
+    from sceneproof.workflows import importing
+
+    kept, notes = importing.import_results(file, review, engine, revision, row)
+    for each in kept:
+        worst = next((it for it in each.results if it.status != "PASS"), each.results[0])
+        among = f" ({len(each.results):,} results)" * (len(each.results) > 1)
+        print(printable(f"{each.id}{among}: {sentence(worst)}"))
+    _print_notes(notes)
+    print(f"Kept for revision {_short(kept[0].revision)}. Check the scene again to apply it.")
     return 0
 
 

@@ -5,7 +5,9 @@ from typing import Literal
 from sceneproof.cli.console import print_document, print_error
 
 
-def schema(document: Literal["contract", "declared", "result"] = "contract", /) -> int:
+def schema(
+    document: Literal["contract", "declared", "engine-results", "result"] = "contract", /
+) -> int:
     """Print a JSON Schema, for an editor. The contract's has the checks of installed packs too.
 
     Parameters

@@ -102,7 +102,8 @@ def _awaited(result: Result) -> str | None:
 
 
 def _commands(step: Step, review: str | None) -> list[str]:
-    rows = [each.row for each in step.folds if each.row.captures or each.row.declared]
+    rows = [each.row for each in step.folds]
+    rows = [row for row in rows if row.captures or row.declared or row.imported]
     captures = [capture for row in rows for capture in row.captures]
     folder = f"--review {shlex.quote(review) if review else 'DIR'}"
     lead = "With" if review else "Check with --review DIR, then use"
@@ -114,8 +115,10 @@ def _commands(step: Step, review: str | None) -> list[str]:
                 f"To have a model sort them first: sceneproof triage {folder} --model M"
             )
         return commands
-    if not captures or step.action is not NextAction.PROVIDE_EVIDENCE:
+    if step.action is not NextAction.PROVIDE_EVIDENCE:
         return []
+    if not captures:
+        return [f"{lead}: sceneproof import FILE {folder}"] * bool(rows and rows[0].imported)
     owed = [each for each in captures if each.state != "ready"]
     name = _only({each.request.name for each in owed or captures}, "NAME")
     commands = [f"{lead}: sceneproof submit FILE --for {name} {folder}"]

@@ -74,7 +74,7 @@ class Shown:
 
     def _gone(self, *fates: str) -> list[Line]:
         return [
-            Line(row.id, f"{each.subject} {each.message}", _tag(row))
+            Line(row.id, f"was: {each.subject} {each.message}", _tag(row))
             for row in self._rows()
             for each in row.earlier_findings
             if each.fate in fates
@@ -107,7 +107,7 @@ def _duration(seconds: float) -> str:
 def _tag(row: Requirement, action: NextAction = NextAction.REPAIR_SCENE) -> str:
     if row.severity is not Severity.REQUIRED:
         return "advisory"
-    return "" if action is NextAction.REPAIR_SCENE else f"{MOVES[action][1]}"
+    return "" if action is NextAction.REPAIR_SCENE else MOVES[action][1]
 
 
 def _standing(row: Requirement) -> str:

@@ -8,11 +8,12 @@ from pydantic import Field, create_model
 
 from sceneproof.acceptance.contract import OPEN_KINDS, Front, Heading
 from sceneproof.acceptance.declared import Declarations, Item
+from sceneproof.acceptance.engine_results import EngineResults
 from sceneproof.acceptance.result import Result
 from sceneproof.checks.base import Check
 from sceneproof.checks.registry import RULES
 
-NAMES = ("contract", "declared", "result")
+NAMES = ("contract", "declared", "engine-results", "result")
 _DIALECT = "https://json-schema.org/draft/2020-12/schema"
 # Types that are put together at run time.
 _Literal: Any = Literal
@@ -32,6 +33,8 @@ def schema_text(name: str, checks: Mapping[str, type[Check]]) -> str:
             declared=(list[Item] | None, ...),
         )
         schema = declared.model_json_schema()
+    elif name == "engine-results":
+        schema = EngineResults.model_json_schema()
     else:
         schema = Result.model_json_schema(mode="serialization")
     return json.dumps({"$schema": _DIALECT, **schema}, indent=1, ensure_ascii=False)

@@ -11,7 +11,7 @@ from typing import Any
 
 from sceneproof.acceptance.contract import Ask, Contract, fingerprint
 from sceneproof.acceptance.result import Capture, Requirement
-from sceneproof.acceptance.review import answers
+from sceneproof.acceptance.review import answers, imports
 from sceneproof.acceptance.review.captures import Captures
 from sceneproof.acceptance.review.folder import ReviewFolder
 from sceneproof.acceptance.review.opinions import (
@@ -33,6 +33,7 @@ from sceneproof.scene.bundle import Bundle
 
 Judge = Callable[[Hearing, Captures], Counsel]
 _QUESTIONS = ("ask", "evidence")
+_MOST_FACTS = 8
 
 
 @dataclass
@@ -125,32 +126,46 @@ class _Sitting:
             blocks.append(answers.over_budget(row.id, plan.pictures, plan.budget))
         else:
             listed = [capture for want in wants for capture in self.captures.of(want)]
+        shown, heard = listed, imports.Heard()
+        if row.kind == "evidence":
+            heard = imports.heard(row.id, keys[0], self.folder, self.revision)
+            shown = [each for each in listed if each.state != "owed" or not heard.results]
+            blocks += heard.failures(row.id)
         if blocks:
             outcome = Outcome(blocks, inspected=0)
         else:
             ruling, lapsed = answers.ruling_on(
                 row.id, self._rulings, self.revision, self.scope, holdings, keys
             )
-            outcome = answers.outcome_of(row, listed, ruling)
+            if ruling is not None and heard.answers(ruling):
+                ruling = None
+            outcome = answers.outcome_of(row, shown, ruling)
+            if row.kind == "evidence" and ruling is None:
+                engines = self.contract.policy.engines_closing(row.id)
+                outcome = heard.weigh(row, outcome, engines, objected(row.id, self._rulings))
             if row.kind == "ask":
                 hearing = self._hearing(row.id, wants, listed)
                 basis = hearing.basis
                 outcome, found = self._advised(row, hearing, outcome, ruling is not None)
             outcome.notes += lapsed
+        outcome.notes += heard.notes
         assessed = assess(row, lambda: outcome)
-        found |= {"captures": listed, "decision": ruling and answers.decision_of(ruling)}
+        found |= {"captures": shown, "imported": heard.results}
+        found |= {"decision": ruling and answers.decision_of(ruling)}
         by_name = {capture.request.name: capture.request for capture in listed}
         question = Question(
             id=row.id,
             says=row.says,
             requests={want.key: by_name[want.request.name] for want in wants},
             evidence=holdings.exhibits(keys),
-            caveats=answers.caveats(listed),
+            caveats=answers.caveats(shown),
             blocked=f"{blocks[0].subject} {blocks[0].message}" if blocks else None,
             decided=ruling.time if ruling else None,
             files=[capture.kept for capture in listed if capture.kept],
             basis=basis,
             delegated=row.kind == "ask" and self.contract.policy.lets_judge_close(row.id),
+            closed=any(each.closes for each in heard.results),
+            facts=[imports.sentence(each) for each in heard.results[:_MOST_FACTS]],
         )
         return replace(assessed, row=assessed.row.model_copy(update=found)), question
 

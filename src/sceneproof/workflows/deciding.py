@@ -53,7 +53,8 @@ def open_items(review: Path, row: str | None = None) -> tuple[LastCheck, list[Op
         ruling = opinions.ruling_for(question, last, folder.rulings)
         disputed = opinions.objected(question.id, folder.rulings)
         applied = opinions.apply_policy(question.delegated, given, ruling is not None, disputed)
-        settled = applied.closed or (ruling is not None and ruling.answer != "more")
+        closed = applied.closed or question.closed
+        settled = closed or (ruling is not None and ruling.answer != "more")
         if row is not None or not (settled or question.blocked):
             waiting.append(OpenItem(question, given[-1] if given else None, applied))
     return last, waiting

@@ -25,6 +25,7 @@ from sceneproof.acceptance.review.records import (
     Declaration,
     Entry,
     FirstScene,
+    Import,
     LastCheck,
     Receipt,
     Record,
@@ -74,6 +75,11 @@ class ReviewFolder:
         """Oldest first."""
         return self._entries("opinions", Advice)
 
+    @cached_property
+    def imports(self) -> list[Import]:
+        """Oldest first."""
+        return self._entries("imports", Import)
+
     @property
     def calls(self) -> Path:
         """The recording of every call to a model."""
@@ -116,6 +122,9 @@ class ReviewFolder:
 
     def add_advice(self, **facts: Any) -> Advice:
         return self._add("opinions", self.advice, Advice, facts)
+
+    def add_import(self, **facts: Any) -> Import:
+        return self._add("imports", self.imports, Import, facts)
 
     def last_check(self) -> LastCheck:
         if not self.has_check:

@@ -6,7 +6,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 from sceneproof.acceptance.declared import Item
 from sceneproof.acceptance.policy import Risks
-from sceneproof.acceptance.result import CaptureRequest, Lens, Opinion
+from sceneproof.acceptance.result import CaptureRequest, Imported, Lens, Opinion
 from sceneproof.basics.errors import InputError
 
 if TYPE_CHECKING:
@@ -62,6 +62,16 @@ class Ruling(Entry):
     evidence: list[Exhibit]
     wording: str | None = None
     """Of a declared item: a hash of all that the producer said."""
+
+
+class Import(Entry):
+    """What one file of an outside engine's said of one `evidence` row."""
+
+    id: str
+    request: str
+    """The hash of what the row asked."""
+    sha256: str
+    results: Annotated[list[Imported], Field(min_length=1)]
 
 
 class Term(_Part):
@@ -167,6 +177,8 @@ class Question(_Part):
     """Of the opinions that bear on it."""
     delegated: bool = False
     """The policy lets a model close it."""
+    closed: bool = False
+    """By an engine's result."""
     item: Item | None = None
     facts: list[str] = Field(default_factory=list)
     """What the scene shows of the prims that the item is about."""

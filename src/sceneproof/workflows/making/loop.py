@@ -57,9 +57,9 @@ def make(
         breaches = seal.lift(places) if (seal := Seal.left_in(places)) else []
         journal = keeping.open_journal(request, places)
         journal.breaches += breaches
-        journal.stop = None
         keeping.save(journal, places)
         job = _Job(request, places, journal, require_approved(request), producer, tell, progress)
+        journal.stop = None
         try:
             if breaches:
                 raise stops.altered(breaches)
@@ -176,8 +176,8 @@ class _Job:
         rulings = ReviewFolder(self.request.review).rulings
         repeats = any(each.revision == made.revision for each in self._before(made))
         made.decisions = 0 if repeats else sum(r.revision == made.revision for r in rulings)
-        if result.approved and result.approved.time not in self.journal.approvals:
-            self.journal.approvals.append(result.approved.time)
+        if result.approved and result.approved not in self.journal.approvals:
+            self.journal.approvals.append(result.approved)
         self.tell(f"Round {made.number}: {result.verdict}. {result.reason}")
         return result
 

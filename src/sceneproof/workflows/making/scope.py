@@ -20,7 +20,6 @@ from sceneproof.workflows.opening import find_file, open_bundle
 @dataclass(frozen=True)
 class Agreed:
     digest: str
-    approved_at: str
     files: list[Path]
     """The contract, all that it names, the baseline and the review folder."""
 
@@ -43,13 +42,13 @@ def require_approved(request: Request) -> Agreed:
     folder, scope = ReviewFolder(request.review), scope_of(contract, baseline)
     folder.require_usable()
     standing = standing_of(contract, scope, folder, None, "")
-    if standing.state != "recorded" or standing.approved is None:
+    if standing.state != "recorded":
         why = " ".join(standing.notes) or f"No approval is on record in {request.review}."
         raise InputError(
             f"make works only under an approved scope. {why} "
             f"The owner approves it with: {approving(request)}"
         )
-    return Agreed(scope.digest, standing.approved.time, files)
+    return Agreed(scope.digest, files)
 
 
 def approving(request: Request) -> str:
