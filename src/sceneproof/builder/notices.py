@@ -10,7 +10,7 @@ from sceneproof.basics import wording
 from sceneproof.builder.bench import Bench
 from sceneproof.builder.observation import Notice, Standing, WarningKind
 from sceneproof.builder.picture.painter import Picture
-from sceneproof.builder.space.contact import TOUCHING, Meeting, Meetings, Solids, travel
+from sceneproof.builder.space.contact import TOUCHING, Meeting, Meetings, Solids, touches, travel
 from sceneproof.builder.space.solids import DOWN
 from sceneproof.geometry.boxes import box_gaps
 from sceneproof.geometry.overlap import Overlap
@@ -60,7 +60,9 @@ def as_delivered(bench: Bench) -> tuple[list[tuple[str, str]], list[Standing]]:
     solids, fixed, meetings = bench.others(), bench.state.fixed, Meetings()
     touching, found = {}, []
     for a, b in _near(solids):
-        if a not in fixed and (met := meetings.of(solids[a], solids[b])) is not None:
+        if a not in fixed and len(found) >= MOST_COLLISIONS:
+            touching |= {(a, b): Meeting(None)} if touches(solids[a], solids[b]) else {}
+        elif a not in fixed and (met := meetings.of(solids[a], solids[b])) is not None:
             touching[a, b] = met
             if met.overlap is not None:
                 found.append(_collision(a, b, met.overlap, solids, b in fixed))
@@ -78,7 +80,7 @@ def _abridged(inherited: list[Standing]) -> Iterator[Standing]:
         if rest := alike[_MOST_INHERITED:]:
             objects = [*dict.fromkeys(name for each in rest for name in each.notice.objects)]
             message = (
-                f"As delivered, {wording.listing(objects, 8)} have {len(rest):,} more like it."
+                f"As delivered, {wording.listing(objects, 8)} have at least {len(rest):,} more."
             )
             yield standing(kind, objects, message)
 

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sceneproof.acceptance.contract import Contract, read_contract
-from sceneproof.acceptance.declared import Item
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets import SourceSettings
-from sceneproof.builder.declaring import choices
 from sceneproof.builder.guide import batch_schema, guide
 from sceneproof.builder.library import Library
 from sceneproof.builder.state import SWITCHES, Settings, Switch
@@ -22,10 +19,12 @@ from sceneproof.builder.store import Head, Store
 from sceneproof.builder.world import World
 from sceneproof.scene import diagnostics
 from sceneproof.workflows.opening import find_file, open_scene
-from sceneproof.workflows.world_requirements import failed_requirements
 
 if TYPE_CHECKING:
+    from sceneproof.acceptance.contract import Contract
+    from sceneproof.acceptance.declared import Item
     from sceneproof.builder.delivery.reading import Survey
+    from sceneproof.builder.observation import Standing
 
 __all__ = ["World", "batch_schema", "guide", "guide_of", "new_world", "open_world", "switches"]
 
@@ -53,7 +52,7 @@ def new_world(
             "--stable needs the physics extra. "
             'In Sceneproof\'s folder, run: pip install ".[physics]"'
         )
-    files = [] if contract is None else read_contract(find_file(contract, None, "contract")).files
+    files = [] if contract is None else _read(find_file(contract, None, "contract")).files
     store = Store(folder)
     if store.head_file.exists():
         raise InputError(f"{folder} is a world already. Go on with it, or name a new folder.")
@@ -69,7 +68,7 @@ def new_world(
     except OSError as error:
         raise InputError(f"{folder} cannot be made a world: {error.strerror}.") from error
     settings = Settings(prompt=prompt, steps=steps, without=off, contract=copy, stable=stable)
-    world = World(folder, failed_requirements)
+    world = World(folder, _assess)
     world.start(
         Head(settings=settings, sources=sources or SourceSettings()),
         state,
@@ -91,22 +90,24 @@ def _survey(delivery: Path | None, bundle_root: Path | None) -> Survey | None:
 def open_world(folder: Path) -> World:
     if not Store(folder).head_file.is_file():
         raise InputError(f"{folder} is not a world. Make one with `sceneproof world new`.")
-    return World(folder, failed_requirements)
+    return World(folder, _assess)
 
 
 def renew_contract(world: World, contract: Path) -> None:
     """Its owner has changed it. The warnings follow at the next step."""
     store = Store(world.folder)
     with store.locked():
-        head, copy = store.head(), _copy(read_contract(contract).files, world.folder)
+        head, copy = store.head(), _copy(_read(contract).files, world.folder)
         settings = head.settings.model_copy(update={"contract": copy})
         store.set_head(head.model_copy(update={"settings": settings}))
 
 
 def choices_of(world: World, contract: Contract | None = None) -> list[Item]:
     """What the builder chose for itself. The contract is by default the world's own, if any."""
+    from sceneproof.builder.declaring import choices
+
     if contract is None and (own := world.settings.contract):
-        contract = read_contract(world.folder / own)
+        contract = _read(world.folder / own)
     record = Store(world.folder).record(world.show().step)
     with diagnostics.quiet():
         return choices(record, world.library, open_scene(world.scene, None), contract)
@@ -125,6 +126,25 @@ def switches(written: Iterable[str]) -> tuple[Switch, ...]:
         hint = wording.suggestion(name, SWITCHES)
         raise InputError(f'--without "{name}" is no gate or aid. {hint}')
     return tuple(name for name in SWITCHES if name in wanted)
+
+
+def _read(contract: Path) -> Contract:
+    """Here and below, the checks are imported late: a step with no contract needs none."""
+    from sceneproof.acceptance.contract import read_contract
+
+    return read_contract(contract)
+
+
+def _assess(
+    scene: Path,
+    contract: Path | None,
+    loose: Sequence[str],
+    paths: Mapping[str, str],
+    original: Path | None,
+) -> list[Standing]:
+    from sceneproof.workflows.world_requirements import failed_requirements
+
+    return failed_requirements(scene, contract, loose, paths, original)
 
 
 def _copy(files: list[Path], folder: Path) -> str:

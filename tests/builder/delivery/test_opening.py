@@ -16,6 +16,8 @@ from sceneproof.basics.errors import InputError
 from sceneproof.builder.delivery.naming import names_of
 from sceneproof.builder.names import require_new
 from sceneproof.cli.main import main
+from sceneproof.server.builder import BuilderTools, Terms
+from sceneproof.server.root import Root
 from sceneproof.workflows.replaying import replay
 from sceneproof.workflows.run_export import export
 from sceneproof.workflows.world import choices_of, new_world, open_world
@@ -44,7 +46,7 @@ def bundle(tmp_path):
 
 def test_the_manual_repairs_a_rejected_delivery(tmp_path, monkeypatch, capsys):
     page = (ROOT / "docs" / "editing.md").read_text(encoding="utf-8")
-    shutil.copytree(ROOT / "examples" / "dairy", tmp_path / "examples" / "dairy")
+    shutil.copytree(ROOT / "examples" / "panel", tmp_path / "examples" / "panel")
     monkeypatch.chdir(tmp_path)
     before, codes = contents(tmp_path / "examples"), []
     batch = json.loads(re.search(r"```json\n(.*?)```", page, re.DOTALL)[1])
@@ -129,6 +131,17 @@ def test_the_dairy_loses_the_faults_that_whole_objects_can_mend(tmp_path):
         action("Edit", name="BufferTank", part="Shell", color="/World/Looks/Stainless"),
     )
     result = sceneproof.check(world.scene, contract=dairy / "contract.yaml")
-    failed = [each.id for each in result.requirements if each.status in ("FAIL", "UNKNOWN", "ERROR")]
+    failed = [
+        each.id for each in result.requirements if each.status in ("FAIL", "UNKNOWN", "ERROR")
+    ]
     assert failed == ["product-line"]
     assert choices_of(world)[0].id == "unfinished"
+
+
+def test_an_mcp_client_may_open_a_scene_within_the_root_and_no_other(bundle, tmp_path):
+    tools = BuilderTools(Root(tmp_path), Terms())
+    text, _ = tools.world_new("w", "Stack", "bundle/scenes/yard.usda", "bundle")
+    assert [each["name"] for each in json.loads(text)["objects"]] == ["Bin0", "Bin1"]
+    assert "## A delivery" in tools.world_guide("w")
+    with pytest.raises(InputError, match="Give a path down from the root"):
+        tools.world_new("v", "Stack", "../yard.usda")

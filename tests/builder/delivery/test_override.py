@@ -203,6 +203,16 @@ def test_instances_stay_instances_unless_one_part_is_painted(tmp_path):
     )
 
 
+def test_instances_of_any_size_share_one_asset(tmp_path):
+    meta = "instanceable = true\nreferences = </World/Bin>"
+    poses = [ops(translate=(5 * n, 0, 0), rotateZ=17.3 * n, scale=(1 + n, 2, 1)) for n in range(3)]
+    bins = "".join(group(f"Bin{n}", meta=meta, more=pose) for n, pose in enumerate(poses))
+    world = opened(tmp_path, f'class Xform "Bin" {{\n{box("Body")}}}\n{bins}')
+    assert len({each.asset for each in world.history()[0].state.items.values()}) == 1
+    assert row(world.show(), "Bin2").scale == (3, 1, 1)
+    assert_saved_as_seen(world, send(world, action("Scale", "Bin2", 1)))
+
+
 def test_point_instances_are_edited_in_their_arrays(tmp_path):
     places = {0: [(n, 0, 0) for n in range(4)], 1: [(n, 1, 0) for n in range(4)]}
     world = opened(
@@ -250,6 +260,13 @@ def test_an_instance_within_an_object_is_an_object_of_its_own(tmp_path):
     seen = send(world, action("Delete", "Table"))
     assert [each.name for each in seen.objects] == ["Cup"]
     assert box_in(saved(world), "/World/Table")[0] == pytest.approx([0, 0, 1])
+
+
+def test_a_new_object_leaves_the_others_objects_where_there_are_no_kinds(tmp_path):
+    world = opened(tmp_path, box("Block"))
+    send(world, crate(), action("PutOn", "crate", "Block"))
+    again = new_world(tmp_path / "again", "More", delivery=world.scene)
+    assert sorted(each.name for each in again.show().objects) == ["Block", "crate"]
 
 
 def test_deleting_an_object_leaves_the_materials_that_others_use(tmp_path):

@@ -25,3 +25,16 @@ def test_thirty_objects_are_all_named_and_no_name_covers_another(tmp_path, monke
         assert not any(
             (a[:2] < b[2:]).all() and (b[:2] < a[2:]).all() for a, b in combinations(boxes, 2)
         )
+
+
+def test_a_pile_of_copies_has_one_label(tmp_path, monkeypatch):
+    blocks, made = Blocks(tmp_path), []
+    for number, x in enumerate([0, 0.11, 0.22, 0.33, 0.44, 0.55, 2]):
+        blocks.add(f"can_copy_{number}", (0.1, 0.1, 0.1), (x, 0, 0.05))
+    state = blocks.state()
+    items = {name: it.model_copy(update={"kind": "can"}) for name, it in state.items.items()}
+    monkeypatch.setattr(painter, "annotate", lambda *given: made.extend(annotate(*given)))
+    painter.Painter(blocks.library).draw(state.model_copy(update={"items": items}), "123", ())
+    named = {name for labels in made for name in labels.boxes}
+    assert len(named) == 2
+    assert "can_copy_6" in named

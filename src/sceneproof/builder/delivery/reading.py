@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 import numpy as np
-from pxr import Kind, Sdf, Usd, UsdGeom
+from pxr import Kind, Sdf
 
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
@@ -21,6 +21,7 @@ from sceneproof.builder.delivery.record import Delivery, Origin
 from sceneproof.builder.delivery.site import floor_of, screens_of
 from sceneproof.builder.library import Library
 from sceneproof.builder.space.solids import angles_of, point, turning
+from sceneproof.builder.stage.overs import holds_prims
 from sceneproof.builder.state import Item, Point, Site, State
 from sceneproof.builder.verbs.objects import MOST_OBJECTS
 from sceneproof.checks.suspects.objects import objects_of
@@ -36,6 +37,8 @@ _OPENED = (
     "This is a delivered scene: change only what is asked for. The guide for this world says how "
     "such a world differs."
 )
+_SKEW = 5e-4
+"""Metres by which a shared asset may miss an instance, whose turn is often in half precision."""
 _IN_PART = "Open a part of it, through a layer that deactivates the rest."
 
 
@@ -50,6 +53,7 @@ class Survey:
         self._meshes = {part: meshes for part, meshes in drawn(scene) if meshes}
         self._objects, self._rest = self._solid(found.objects), _grouped(self._solid(found.rest))
         self._assets: dict[Hashable, str] = {}
+        self._prototypes: dict[Hashable, tuple[str, Floats]] = {}
         counts = {each.name: self._triangles(each) for each in (*self._objects, *self._rest)}
         if not counts:
             raise InputError(f"{scene.bundle.path.name} shows no surface at its start to work on.")
@@ -103,7 +107,7 @@ class Survey:
     def _record(self, origins: dict[str, Origin], bench: Bench) -> Delivery:
         bundle, stage = self._scene.bundle, self._scene.stage
         parent = stage.GetDefaultPrim()
-        if not parent or str(parent.GetPath()) in origins or not _holds_objects(parent):
+        if not parent or str(parent.GetPath()) in origins or not holds_prims(parent):
             parent = stage.GetPseudoRoot()
         holders = {parent.GetPath()}
         holders |= {Sdf.Path(path.partition("[")[0]).GetParentPath() for path in origins}
@@ -137,25 +141,46 @@ class Survey:
         )
         if not np.isfinite(points).all():
             raise InputError(f"some points of {subject.name} are not numbers. Export it again.")
-        frame[3, :3] = box_of(points @ frame[:3, :3].T).mean(axis=0) @ frame[:3, :3]
-        pieces = [
-            (self._meshes[part], _part_name(part, subject), at @ np.linalg.inv(frame))
-            for part, at in placed
-        ]
-        likeness = tuple((it, label, (at.round(7) + 0.0).tobytes()) for it, label, at in pieces)
-        if likeness not in self._assets:
-            meshes = (replace(m.moved(at), name=label) for it, label, at in pieces for m in it)
-            self._assets[likeness] = library.add(Asset(tuple(meshes), "library"))
+        stretch = own[:3, :3] @ frame[:3, :3].T
+        shape, reach = self._prototype(subject), float(np.ptp(points, axis=0).max())
+        key, first = self._prototypes.get(shape, ("", stretch))
+        ratio = np.linalg.pinv(first) @ stretch
+        scale = ratio.diagonal().round(6)
+        if not key or scale.min() <= 0 or abs(ratio - np.diag(scale)).max() * reach > _SKEW:
+            frame[3, :3] = box_of(points @ frame[:3, :3].T).mean(axis=0) @ frame[:3, :3]
+            key, scale = self._asset(subject, placed, np.linalg.inv(frame), library), np.ones(3)
+            self._prototypes.setdefault(shape, (key, stretch))
         return Item(
             kind=name,
-            asset=self._assets[likeness],
+            asset=key,
             center=point(box_of(points).mean(axis=0)),
             rotation=rotation,
+            scale=point(scale),
             placed=True,
             prim=subject.name,
             delivered=True,
             untouched=True,
         )
+
+    def _prototype(self, subject: Subject) -> Hashable:
+        """The same for instances that differ only in their poses, so that they share an asset."""
+        if not (subject.prim.IsInstance() or subject.name.endswith("]")):
+            return subject.name
+        back = np.linalg.pinv(subject.pose.at(0.0))
+        return tuple(
+            (self._meshes[part], _part_name(part, subject), _rounded(part.pose.at(0.0) @ back))
+            for part in subject.parts
+        )
+
+    def _asset(
+        self, subject: Subject, placed: list[tuple[Part, Floats]], back: Floats, library: Library
+    ) -> str:
+        pieces = [(self._meshes[part], _part_name(part, subject), at @ back) for part, at in placed]
+        likeness = tuple((meshes, label, _rounded(at)) for meshes, label, at in pieces)
+        if likeness not in self._assets:
+            moved = (replace(m.moved(at), name=label) for it, label, at in pieces for m in it)
+            self._assets[likeness] = library.add(Asset(tuple(moved), "library"))
+        return self._assets[likeness]
 
     def _solid(self, subjects: Sequence[Subject]) -> list[Subject]:
         kept = (replace(it, parts=[p for p in it.parts if p in self._meshes]) for it in subjects)
@@ -189,11 +214,11 @@ def _rotation(linear: Floats) -> Point:
     return point(angles_of(turn), 4)
 
 
+def _rounded(matrix: Floats) -> bytes:
+    return (matrix.round(6) + 0.0).tobytes()
+
+
 def _part_name(part: Part, subject: Subject) -> str:
     """The gprim's path from its object, which is how a colour finds its way back."""
     path, top = Sdf.Path(part.path), subject.prim.GetPath()
     return str(path.MakeRelativePath(top)) if path.HasPrefix(top) else str(path.name)
-
-
-def _holds_objects(prim: Usd.Prim) -> bool:
-    return not (prim.IsInstance() or prim.IsA(UsdGeom.Boundable))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
@@ -24,8 +24,16 @@ _CROSSING, _ON_A_MARK = 150.0, 30.0
 
 
 class Labels:
-    def __init__(self, pen: Pen, shot: Shot, scenery: Scenery, objects: Collection[str]) -> None:
-        """Only `objects` are kept clear: the rest is floor and walls."""
+    def __init__(
+        self,
+        pen: Pen,
+        shot: Shot,
+        scenery: Scenery,
+        objects: Collection[str],
+        texts: Mapping[str, str],
+    ) -> None:
+        """Only `objects` are kept clear: the rest is floor and walls. `texts` replace names."""
+        self._texts = texts
         self._pen, self._numbers = pen, scenery.numbers
         self._layers = [layer[::_CELL, ::_CELL] for layer in shot.layers]
         is_object = np.array([*(name in objects for name in scenery.names), False])
@@ -47,7 +55,7 @@ class Labels:
         }
         points = np.array([point for point, _ in spots.values()]).reshape(-1, 2)
         for name, (point, own) in spots.items():
-            text = shortened(names.label(name), _WIDEST)
+            text = shortened(self._texts.get(name) or names.label(name), _WIDEST)
             boxes = self._candidates(point, np.array(size_of(text)) / 2 + (1, 0))
             ends = np.clip(point, boxes[:, :2], boxes[:, 2:])
             costs = self._costs(boxes, point, ends, own, points)

@@ -9,6 +9,7 @@ import numpy as np
 from sceneproof.builder.picture import plan
 from sceneproof.builder.picture.labels import Labels
 from sceneproof.builder.picture.pen import GREY, Color, Pen, size_of
+from sceneproof.builder.picture.piles import piles_of
 from sceneproof.builder.picture.scenery import Scenery, Shot
 from sceneproof.builder.picture.sight import LEAST_PIXELS
 from sceneproof.builder.space.solids import Solid
@@ -44,7 +45,13 @@ def annotate(
             if seen and not solids[name].item.backdrop and not _is_round(solids[name]):
                 plan.draw_front(pen, shot.camera, solids[name])
     clear = {name for name in objects if not solids[name].item.backdrop}
-    labels = [Labels(*each, scenery, clear) for each in zip(pens, shots, strict=True)]
+    texts = {}
+    # A close-up names every copy, since that is how one of them is picked out.
+    for pile in () if state.view.focus else piles_of(solids, objects):
+        clearest = max(pile, key=shots[0].pixels.__getitem__)
+        texts[clearest] = f"{state.items[clearest].kind} ({len(pile)})"
+        objects = [name for name in objects if name == clearest or name not in pile]
+    labels = [Labels(*each, scenery, clear, texts) for each in zip(pens, shots, strict=True)]
     _name(state, objects, shots, labels)
     for each in labels:
         each.draw()

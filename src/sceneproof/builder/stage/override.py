@@ -11,7 +11,7 @@ from sceneproof.builder.assets.files.usd import Y_TO_Z
 from sceneproof.builder.delivery.record import Delivery
 from sceneproof.builder.library import Library
 from sceneproof.builder.stage import instancers, paint, shielding
-from sceneproof.builder.stage.overs import Overs
+from sceneproof.builder.stage.overs import Overs, holds_prims
 from sceneproof.builder.state import Item, State
 from sceneproof.geometry.arrays import Floats
 from sceneproof.scene.diagnostics import quiet
@@ -77,8 +77,7 @@ class _Writer:
         self._items, self._paths = state.items | state.walls, paths_of(state, self._delivery)
         self._kept = {it.prim: it for it in state.items.values() if it.delivered and it.prim}
         self._taken = {*self._delivery.taken, *self._paths.values()}
-        looks = _free(f"{self._delivery.parent.rstrip('/')}/EditedLooks", self._taken)
-        self._painter = paint.Painter(overs, looks)
+        self._painter = paint.Painter(overs, self._looks())
         self._copies: dict[Sdf.Path, Sdf.Path] = {}
         self._to_stage = to_stage(state, overs.before)
 
@@ -93,6 +92,14 @@ class _Writer:
             else:
                 self._prim(Sdf.Path(path), Sdf.Path(item.prim), item)
         shielding.finish(self._overs, self._copies)
+
+    def _looks(self) -> str:
+        """Within the default prim if it can be, so that a reference to the scene keeps them."""
+        parent, default = self._delivery.parent.rstrip("/"), self._overs.before.GetDefaultPrim()
+        if default and str(default.GetPath()) in self._kept and holds_prims(default):
+            parent = str(default.GetPath())
+            self._taken |= {str(child.GetPath()) for child in default.GetAllChildren()}
+        return _free(f"{parent}/EditedLooks", self._taken)
 
     def _delete(self, gone: list[str]) -> None:
         needed = shielding.needed(self._overs.before, gone) if gone else []
@@ -142,8 +149,8 @@ class _Writer:
     def _create(self, path: Sdf.Path, item: Item) -> None:
         spec = self._overs.spec(path)
         spec.specifier, spec.typeName = Sdf.SpecifierDef, "Xform"
-        if self._delivery.has_components:  # Else it would be the only object that the scene has.
-            spec.kind = "component"
+        if not self._delivery.has_components:
+            spec.kind = ""  # As a component, it would be the only object that the scene has.
         spec.referenceList.Prepend(Sdf.Reference(str(self._library.path(item.asset))))
         if description := "".join(it if it.isprintable() else " " for it in item.description):
             spec.documentation = description

@@ -79,6 +79,10 @@ class Overs:
         self.set_order(path, order)
 
 
+def holds_prims(prim: Usd.Prim) -> bool:
+    return not (prim.IsInstance() or prim.IsA(UsdGeom.Boundable))
+
+
 def order_of(prim: Usd.Prim) -> list[str]:
     return (
         list(prim.GetAttribute("xformOpOrder").Get() or ()) if prim.IsA(UsdGeom.Xformable) else []

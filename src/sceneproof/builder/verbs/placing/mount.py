@@ -53,7 +53,9 @@ class Mount(Move):
     def run(self, bench: Bench) -> None:
         with working(bench) as yard:
             names, target = cast(yard, self.name, self.target)
-            if target == CEILING or (self.side == "under" and target not in (FLOOR, *bench.state.walls)):
+            if target == CEILING or (
+                self.side == "under" and target not in (FLOOR, *bench.state.walls)
+            ):
                 return self._hang(yard, yard.pick_all(names, target, whole=True), target)
             if self.offset is not None:
                 raise ActionError(

@@ -145,7 +145,11 @@ class Yard:
             self._left.sort(key=lambda name: -self.solids[name].bottom)
             name = self._left.pop()
             solid = self.solids[name]
-            if solid.item.holder or solid.item.backdrop or self.bench.state.allows("floating", name):
+            if (
+                solid.item.holder
+                or solid.item.backdrop
+                or self.bench.state.allows("floating", name)
+            ):
                 continue
             before = dict(self.solids), list(self._left)
             load = self.pick(name)
