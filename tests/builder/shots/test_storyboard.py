@@ -12,7 +12,6 @@ from pxr import Usd, UsdRender
 from support import box, group, ops, write_scene
 
 from sceneproof.builder.guide import batch_schema, guide
-from sceneproof.builder.shots import framing
 from sceneproof.builder.shots.continuity import carry
 from sceneproof.builder.state import Item, State
 from sceneproof.cli.main import main
@@ -22,11 +21,6 @@ from sceneproof.workflows.replaying import replay
 from sceneproof.workflows.world import guide_of, open_world
 
 WORDS = "Two boxes on a <b>plain</b> floor."
-
-
-@pytest.fixture(autouse=True)
-def small_panels(monkeypatch):
-    monkeypatch.setattr(framing, "SIZE", (320, 180))
 
 
 @pytest.fixture
