@@ -4,8 +4,6 @@ import hashlib
 from contextlib import suppress
 from pathlib import Path
 
-import charset_normalizer
-
 from sceneproof.basics.errors import InputError
 
 
@@ -23,6 +21,8 @@ def decoded(data: bytes, name: str) -> str:
     if b"\0" not in data:  # A guess may prefer another reading even of sound UTF-8.
         with suppress(UnicodeDecodeError):
             return data.decode("utf-8-sig")
+    import charset_normalizer
+
     encodings = ["utf_8", "utf_16", "cp1252"]
     best = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=1).best()
     if best is None:

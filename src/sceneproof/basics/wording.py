@@ -34,6 +34,13 @@ def degrees(value: float) -> str:
     return f"{number(round(value, 3), 5)}°"
 
 
+def percent(share: float) -> str:
+    """Never `0%` or `100%` for what is not exactly so."""
+    if 0 < share < 0.001 or 0.999 < share < 1:
+        return "under 0.1%" if share < 0.5 else "over 99.9%"
+    return f"{number(round(100 * share, 1))}%"
+
+
 def point(metres: Iterable[float]) -> str:
     """`(0.5, 0, 0.03) m`."""
     return f"({', '.join(number(round(value, 5), 6) for value in metres)}) m"

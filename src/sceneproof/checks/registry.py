@@ -1,37 +1,48 @@
 """Every built-in check and rule, by name."""
 
-from sceneproof.checks import (
-    attributes,
-    baseline,
-    delivery,
-    inventory,
-    look,
-    motion,
-    physics,
-    outside,
-    shape,
-    space,
-    stage,
-    states,
-    suspects,
-    view,
-)
+from collections.abc import Iterator, Mapping
+from importlib import import_module
+
+from sceneproof.checks import delivery, suspects
 from sceneproof.checks.base import Check
 from sceneproof.checks.rule import Rule
 
-_ALL: tuple[type[Check], ...] = (
-    *shape.CHECKS,
-    *baseline.CHECKS,
-    *space.CHECKS,
-    *motion.CHECKS,
-    *physics.CHECKS,
-    *look.CHECKS,
-    *view.CHECKS,
-    *attributes.CHECKS,
-    *states.CHECKS,
-    *stage.CHECKS,
-    *inventory.CHECKS,
-    *outside.CHECKS,
+_FAMILIES = (
+    "shape",
+    "baseline",
+    "space",
+    "motion",
+    "physics",
+    "look",
+    "view",
+    "attributes",
+    "states",
+    "stage",
+    "inventory",
+    "outside",
 )
-CHECKS: dict[str, type[Check]] = {check.kind: check for check in _ALL}
+"""The modules of this package that list `CHECKS`."""
+
+
+class _Checks(Mapping[str, type[Check]]):
+    """Imports no more families than it must: defining them all takes longer than a small check."""
+
+    def __getitem__(self, kind: str) -> type[Check]:
+        for check in self._each():
+            if check.kind == kind:
+                return check
+        raise KeyError(kind)
+
+    def __iter__(self) -> Iterator[str]:
+        return (check.kind for check in self._each())
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self._each())
+
+    def _each(self) -> Iterator[type[Check]]:
+        for family in _FAMILIES:
+            yield from import_module(f"sceneproof.checks.{family}").CHECKS
+
+
+CHECKS: Mapping[str, type[Check]] = _Checks()
 RULES: dict[str, Rule] = {rule.id: rule for rule in (*delivery.RULES, *suspects.RULES)}

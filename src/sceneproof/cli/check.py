@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
+from sceneproof.basics.memory import collecting_seldom
 from sceneproof.cli.console import print_document, print_error, printable, showing_progress
 from sceneproof.cli.models import NO_MODEL, ModelFlags
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from sceneproof.workflows.ci import CiFiles
 
 
+@collecting_seldom()
 def check(
     scene: Path,
     /,
@@ -98,6 +100,7 @@ def check(
         return _run(request, as_json, ci)
 
 
+@collecting_seldom()
 def check_candidate(
     *, bundle_root: Path, contract: Path, candidate: Path, baseline: Path | None = None, out: Path
 ) -> int:

@@ -4,11 +4,16 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-from sceneproof.basics.progress import Progress
+from sceneproof.basics.progress import Progress, compiling
+
+if TYPE_CHECKING:
+    from rich.text import Text
 
 _PATIENCE = 5.0
 """Seconds between lines of progress in a log. A shorter run prints none."""
+_COMPILING = "compiling its code, which happens only on first use"
 
 
 def printable(text: str) -> str:
@@ -32,35 +37,43 @@ def print_document(text: str) -> None:
 @contextmanager
 def showing_progress() -> Iterator[Progress]:
     """On standard error: a status line in a terminal, an occasional line in a log."""
+    step, finished = _Step(), threading.Event()
     if sys.stderr.isatty():
         from rich.console import Console
-        from rich.text import Text
 
-        with Console(stderr=True).status("starting") as status:
-            yield lambda doing, done, total: status.update(Text(_step(doing, done, total)))
+        with Console(stderr=True).status(step):
+            yield step.note
         return
-    step, finished = "starting", threading.Event()
-
-    def note(doing: str, done: int, total: int) -> None:
-        nonlocal step
-        step = _step(doing, done, total)
 
     def log() -> None:
         """In a thread, so that a long step is named while it runs."""
         logged = None
         while not finished.wait(_PATIENCE):
-            if step != logged:
-                logged = step
+            if (line := str(step)) != logged:
+                logged = line
                 print(logged, file=sys.stderr, flush=True)
 
     logger = threading.Thread(target=log, daemon=True)
     logger.start()
     try:
-        yield note
+        yield step.note
     finally:
         finished.set()
         logger.join()
 
 
-def _step(doing: str, done: int, total: int) -> str:
-    return printable(f"{doing} ({done + 1} of {total})" if total > 1 else doing)
+class _Step:
+    """What is being done at the moment that it is shown."""
+
+    _doing = "starting"
+
+    def note(self, doing: str, done: int, total: int) -> None:
+        self._doing = printable(f"{doing} ({done + 1} of {total})" if total > 1 else doing)
+
+    def __str__(self) -> str:
+        return f"{self._doing}: {_COMPILING}" if compiling.is_set() else self._doing
+
+    def __rich__(self) -> "Text":
+        from rich.text import Text
+
+        return Text(str(self))

@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Sequence
-from importlib import metadata
 from pathlib import Path
 from typing import Annotated
 
@@ -17,11 +16,17 @@ from sceneproof.cli.console import print_document, print_error, showing_progress
 _INTERRUPTED = 130
 
 
+def _version() -> str:
+    from importlib import metadata
+
+    return metadata.version("sceneproof")
+
+
 def _new_app(name: str, about: str | None = None) -> App:
     return App(
         name=name,
         help=about,
-        version=lambda: metadata.version("sceneproof"),
+        version=_version,
         default_parameter=Parameter(negative=(), show_default=False),
         result_action="return_value",
     )

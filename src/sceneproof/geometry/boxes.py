@@ -1,11 +1,19 @@
 """Axis-aligned boxes. One box has shape (2, 3): its lowest corner, then its highest."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from sceneproof.geometry.arrays import Floats
 
 _CORNER_SIDES = np.array([[x, y, z] for x in (0, 1) for y in (0, 1) for z in (0, 1)])
 _AXES = np.arange(3)
+_BOXES_AT_ONCE = 16_384
+
+
+def box_batches(count: int) -> Iterator[slice]:
+    """Slices of so many boxes, small enough that work on one stays in the processor's cache."""
+    return (slice(first, first + _BOXES_AT_ONCE) for first in range(0, count, _BOXES_AT_ONCE))
 
 
 def box_of(points: Floats) -> Floats:

@@ -159,8 +159,9 @@ def _matrices(table: Floats) -> Floats:
 
 def _still(moment: _Moment) -> list[Instance]:
     columns = (moment.ids.tolist(), moment.prototypes.tolist(), moment.visible.tolist())
+    kinds = {kind: ((kind, ALWAYS),) for kind in set(columns[1])}
     return [
-        Instance(number, Pose(matrix), ((prototype, ALWAYS),), ALWAYS if visible else NEVER)
+        Instance(number, Pose(matrix), kinds[prototype], ALWAYS if visible else NEVER)
         for matrix, number, prototype, visible in zip(
             _matrices(moment.leaving), *columns, strict=True
         )

@@ -200,7 +200,7 @@ class _Reader:
         if "xformOpOrder" in names and _is_a(kind, UsdGeom.Xformable):
             own.pose, own.resets = read_pose(prim, self._clock, self._unit)
         if kind == "Mesh":
-            own.shape = self._meshes.read(prim)
+            own.shape = self._meshes.read(prim, "holeIndices" in names)
         elif kind in DIMENSIONS:
             own.shape, own.sizing = read_primitive(prim, kind, self._clock)
         elif _is_a(kind, UsdGeom.Gprim):
@@ -226,22 +226,32 @@ class _Reader:
                 f"{node.path} takes the scene past {MOST_PARTS:,} gprims, instances counted. "
                 "Check a part of it, by deactivating or unloading the rest."
             )
-        for instance in instances:
+        # Poses are shared where they can be, since they are most of an instance's memory.
+        unmoved = {
+            each.pose
+            for prototype in prototypes.values()
+            for each in (*prototype.parts, *prototype.nodes.values())
+            if not each.pose.moves and np.array_equal(each.pose.matrix, IDENTITY)
+        }
+        roots = {kind: next(iter(each.nodes.values())) for kind, each in prototypes.items()}
+        instances.reverse()
+        while instances:
+            instance = instances.pop()
             name, pose = f"{node.path}[{instance.id}]", instance.pose.then(node.pose)
             shown, start = node.shown & instance.visible, len(parts)
             for kind, exists in instance.prototypes:
                 for part in prototypes[kind].parts:
                     label = name + part.instance[part.instance.find("[") :]
                     when = shown & exists & part.shown
-                    at = part.pose.then(pose)
+                    at = pose if part.pose in unmoved else part.pose.then(pose)
                     placing = part.placing.then(pose) if part.placing else pose
                     copy = Part(part.path, part.prim, part.shape, at, when, label, placing)
                     copy.exists, copy.coasts = exists & part.exists, instance.coasts or part.coasts
                     parts.append(copy)
-            root = next(iter(prototypes[instance.prototypes[0][0]].nodes.values()))
+            root = roots[instance.prototypes[0][0]]
             if len(instance.prototypes) == 1:
                 shown = shown & instance.prototypes[0][1]
-            own = root.pose.then(pose)
+            own = pose if root.pose in unmoved else root.pose.then(pose)
             each = Node(name, root.prim, root.type, own, shown, node.purpose, start, len(parts))
             each.placing = pose
             node.instances.append(each)

@@ -31,9 +31,10 @@ class MeshReader:
         self._faces: dict[tuple[bytes, bytes, bytes], Faces | str] = {}
         self._latest: tuple[tuple[Any, ...], Faces | str] | None = None
 
-    def read(self, prim: Usd.Prim) -> Shape:
-        attributes = [prim.GetAttribute(name) for name in _ATTRIBUTES]
+    def read(self, prim: Usd.Prim, may_have_holes: bool = True) -> Shape:
         clock, coasting = self._clock, None
+        names = _ATTRIBUTES if may_have_holes or clock.keyed else _ATTRIBUTES[:-1]
+        attributes = [prim.GetAttribute(name) for name in names]
         if clock.keyed and attributes[0].GetNumTimeSamples():
             coasting = Coasting(prim, clock, "points", "velocities", "accelerations")
         if coasting or (clock.keyed and any(each.ValueMightBeTimeVarying() for each in attributes)):
@@ -47,7 +48,7 @@ class MeshReader:
             shape.subdivided = prim.GetAttribute("subdivisionScheme").Get() != "none"
         return shape
 
-    def _mesh(self, points: Any, counts: Any, indices: Any, holes: Any) -> Shape:
+    def _mesh(self, points: Any, counts: Any, indices: Any, holes: Any = None) -> Shape:
         faces = self._faces_of(counts, indices, holes)
         places = rows(points, 3)
         if isinstance(faces, str):

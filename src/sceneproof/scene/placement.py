@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sceneproof.geometry.arrays import Floats
-from sceneproof.geometry.boxes import box_of, corners, transform
+from sceneproof.geometry.boxes import box_batches, box_of, corners, transform
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.motion.pose import STILL, Chain
 from sceneproof.geometry.motion.track import batches
@@ -42,12 +42,14 @@ def boxes_of(parts: Sequence[Part], time: float, frame: Floats | None = None) ->
 
 
 def boxes_under(forms: Sequence[Form], matrices: Floats) -> Floats:
-    places = transform(corners(own_boxes(forms)), matrices)
-    boxes = np.stack((places.min(axis=1), places.max(axis=1)), axis=1)
+    boxes, is_turned = own_boxes(forms), np.empty(len(forms), bool)
+    for some in box_batches(len(forms)):
+        boxes[some] = box_of(transform(corners(boxes[some]), matrices[some]))
+        sizes = np.abs(matrices[some, :3, :3])
+        is_turned[some] = (sizes.sum(1) > sizes.max(1) * (1 + 1e-12)).any(1)
     # A form's own box gives the exact answer unless the form is turned off the axes.
-    sizes = np.abs(matrices[:, :3, :3])
     turned: dict[Form, list[int]] = {}
-    for index in np.flatnonzero((sizes.sum(1) > sizes.max(1) * (1 + 1e-12)).any(1)).tolist():
+    for index in np.flatnonzero(is_turned).tolist():
         turned.setdefault(forms[index], []).append(index)
     singles: dict[int, list[tuple[int, Floats]]] = {}
     for form, members in turned.items():

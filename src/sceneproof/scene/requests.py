@@ -42,19 +42,15 @@ def requests(layer: Any) -> list[Request]:
     """Each distinct request once. Assets in metadata are labels, and are left out."""
     # UsdUtils.ExtractExternalReferences cannot tell those apart, nor say which prim asks.
     found = {(path, Role.SUBLAYER): Request(path, Role.SUBLAYER) for path in layer.subLayerPaths}
-    paths: list[Any] = []
-    layer.Traverse(Sdf.Path.absoluteRootPath, paths.append)
     asset_types = {Sdf.ValueTypeNames.Asset, Sdf.ValueTypeNames.AssetArray}
-    for path in paths:
-        if path.IsPropertyPath():
-            attribute = path.name not in _NEVER_ASSETS and layer.GetAttributeAtPath(path)
-            if not attribute or attribute.typeName not in asset_types:
-                continue
-            asked = _of_attribute(layer, attribute)
-        elif prim := layer.GetPrimAtPath(path):
-            asked = _of_prim(prim)
-        else:
-            continue
+    for prim in _prims(layer):
+        asked: list[Request] = []
+        for name in prim.GetInfo("properties"):
+            if name not in _NEVER_ASSETS:
+                attribute = layer.GetAttributeAtPath(prim.path.AppendProperty(name))
+                if attribute and attribute.typeName in asset_types:
+                    asked += _of_attribute(layer, attribute)
+        asked += _of_prim(prim)
         for request in asked:
             if request.path:
                 found.setdefault((request.path, request.role), request)
@@ -73,6 +69,22 @@ def template_pattern(template: str) -> re.Pattern[str]:
     """Matches the file names that a clip template could stand for."""
     name = template.rpartition("/")[2]
     return re.compile(r"-?\d+".join(re.escape(part) for part in re.split("#+", name)))
+
+
+def _prims(layer: Any) -> Iterator[Any]:
+    """Every prim spec and variant, each after its children."""
+    # Sdf.Layer.Traverse would call back for every property as well, which takes twice as long.
+    pending = [(layer.pseudoRoot, False)]
+    while pending:
+        prim, is_opened = pending.pop()
+        if is_opened or not (len(prim.nameChildren) or len(prim.variantSets)):
+            yield prim
+            continue
+        children = list(prim.nameChildren)
+        for choices in prim.variantSets.values():
+            children += [variant.primSpec for variant in choices.variantList]
+        pending.append((prim, True))
+        pending += [(child, False) for child in reversed(children) if child]
 
 
 def _of_attribute(layer: Any, attribute: Any) -> Iterator[Request]:

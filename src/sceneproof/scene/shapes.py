@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -49,8 +49,8 @@ class Unmeasurable(Shape):
         self.broken = broken
 
 
-class Surface(Shape, ABC):
-    """A shape that can be measured."""
+class Surface(Shape):
+    """A shape that can be measured. It is no `ABC`, since `isinstance` is slow with those."""
 
     keys: Floats = NO_KEYS
     """Where its change through time is not smooth. Empty if it never changes."""

@@ -21,6 +21,7 @@ from sceneproof.acceptance.scope import scope_of
 from sceneproof.acceptance.verdict import decide
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
+from sceneproof.basics.memory import collecting_seldom
 from sceneproof.basics.progress import Progress, silent
 from sceneproof.checks.context import Context
 from sceneproof.checks.outcome import Curve
@@ -106,7 +107,7 @@ def run(request: Request, progress: Progress = silent) -> Result:
         _require_coherent(request)
         if request.out is not None:
             output.require_usable(request.out, request.bundle_root)
-        with diagnostics.quiet():
+        with diagnostics.quiet(), collecting_seldom():
             result, scene, curves, files = _assess(request, progress)
             if (out := request.out) is not None:
                 output.write_result(

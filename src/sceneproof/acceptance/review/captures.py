@@ -18,9 +18,9 @@ from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import digest
 from sceneproof.basics.progress import Progress
+from sceneproof.basics.wording import percent
 from sceneproof.checks.base import unmeasured_reason
 from sceneproof.checks.context import Context
-from sceneproof.checks.view.base import percent
 from sceneproof.scene import diagnostics
 
 if TYPE_CHECKING:

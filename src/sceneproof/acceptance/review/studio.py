@@ -10,8 +10,9 @@ from sceneproof.acceptance.result import Lens
 from sceneproof.acceptance.review.plan import Want
 from sceneproof.acceptance.review.records import Sighting
 from sceneproof.basics import wording
+from sceneproof.basics.wording import percent
 from sceneproof.checks.context import Context
-from sceneproof.checks.view.base import percent, renderer_of
+from sceneproof.checks.view.base import renderer_of
 from sceneproof.render import views
 from sceneproof.render.camera import Camera
 from sceneproof.render.frames import Frame, Quality, render

@@ -1,7 +1,7 @@
 """delivery.bindings: a binding that is authored leads to a material."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from pxr import Usd
@@ -21,13 +21,18 @@ _MOST_SUGGESTIONS = 200
 def check_bindings(scene: Scene) -> Outcome:
     faults, judge, inspected = Faults(), _Judge(scene), 0
     for entry in survey(scene):
-        names = [name for name in entry.names if f"{name}:".startswith(f"{_BINDING}:")]
+        names = _bindings_among(entry.names)
         inspected += bool(names)
         for name in names:
             if relationship := entry.node.prim.GetRelationship(name):
                 for code, message in judge.faults(relationship, name):
                     faults.add(entry.node.path, code, message)
     return faults.outcome(inspected)
+
+
+@lru_cache(1024)
+def _bindings_among(names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name for name in names if f"{name}:".startswith(f"{_BINDING}:"))
 
 
 class _Judge:

@@ -17,7 +17,7 @@ from sceneproof.checks.outcome import Observation, Point, as_point
 from sceneproof.checks.pairing import PairCheck, Pairing
 from sceneproof.checks.parameters import SLACK, Length
 from sceneproof.checks.proof import concluded, curve_error, curve_of
-from sceneproof.checks.space.witness import Witness
+from sceneproof.checks.witness import Witness
 from sceneproof.geometry.distance import Gap, nearest
 from sceneproof.geometry.overlap import penetration
 from sceneproof.geometry.search.goal import Goal, Worst

@@ -12,13 +12,13 @@ from pydantic import model_validator
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
 from sceneproof.checks.base import SubjectCheck
+from sceneproof.checks.clashes import Clash, clashes
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Observation, Outcome, as_point, undecided
 from sceneproof.checks.pairing import PairCheck, Pairing
 from sceneproof.checks.parameters import MILLIMETRE, SLACK, Box, Direction, Length
 from sceneproof.checks.proof import curve_error, require_followable
-from sceneproof.checks.space.overlap import Clash, clashes
-from sceneproof.checks.space.witness import Witness
+from sceneproof.checks.witness import Witness
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import union
 from sceneproof.geometry.implicit import Implicit

@@ -8,10 +8,10 @@ import numpy as np
 
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
+from sceneproof.checks.clashes import clashes, overlap_observation
 from sceneproof.checks.outcome import Observation, Outcome, as_point
 from sceneproof.checks.pairing import Pairing
 from sceneproof.checks.parameters import MILLIMETRE, SLACK
-from sceneproof.checks.space.overlap import clashes, overlap_observation
 from sceneproof.checks.suspects.objects import Objects, objects_of
 from sceneproof.geometry.boxes import union
 from sceneproof.geometry.motion.timeline import Span
@@ -59,7 +59,7 @@ def check_floating(scene: Scene) -> Outcome:
     if np.delete(sides, scene.up).min() < _FLAT_SHARE * sides[scene.up]:
         return Outcome(inspected=0, notes=["The scene is flat and upright, so it has no ground."])
     contacts, feet = Contacts(snapshot), snapshot.owner_boxes[:, 0, scene.up]
-    held = contacts.spread(np.flatnonzero(feet <= feet.min() + reach).tolist(), reach).largest
+    held = contacts.joined(np.flatnonzero(feet <= feet.min() + reach).tolist(), reach)
     loose = [node for node in range(count) if node not in held]
     seen = []
     for number, group in enumerate(_groups(contacts, loose, reach, feet.tolist())):

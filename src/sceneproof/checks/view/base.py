@@ -148,10 +148,3 @@ class ViewCheck(SubjectCheck):
         if (view := self.seen_in) and (node := job.scene.layout.nodes.get(view.from_)):
             yield node.pose.moves
             yield from (each.ValueMightBeTimeVarying() for each in node.prim.GetAttributes())
-
-
-def percent(share: float) -> str:
-    """Never `0%` or `100%` for what is not exactly so."""
-    if 0 < share < 0.001 or 0.999 < share < 1:
-        return "under 0.1%" if share < 0.5 else "over 99.9%"
-    return f"{wording.number(round(100 * share, 1))}%"

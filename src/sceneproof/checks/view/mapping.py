@@ -10,11 +10,12 @@ from pydantic import Field
 
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
+from sceneproof.basics.wording import percent
 from sceneproof.checks.base import worst_of
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Observation, as_point, failed, undecided
 from sceneproof.checks.parameters import AngleSize, Direction, Number, within
-from sceneproof.checks.view.base import Sitting, View, ViewCheck, percent
+from sceneproof.checks.view.base import Sitting, View, ViewCheck
 from sceneproof.geometry.arrays import Floats
 from sceneproof.scene.layout import Part
 from sceneproof.scene.selection import Subject

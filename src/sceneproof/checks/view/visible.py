@@ -9,9 +9,10 @@ from pydantic import Field
 
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import NextAction, Status
+from sceneproof.basics.wording import percent
 from sceneproof.checks.outcome import Observation, as_point
 from sceneproof.checks.parameters import Number
-from sceneproof.checks.view.base import Sitting, View, ViewCheck, percent
+from sceneproof.checks.view.base import Sitting, View, ViewCheck
 from sceneproof.scene.layout import Part
 from sceneproof.scene.shapes import Unmeasurable
 

@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias, TypeVar, cast, get_args, get_origin
 
+from sceneproof.basics.progress import compiling
 from sceneproof.geometry.arrays import Floats, Ints
 
 Column: TypeAlias = Annotated[Floats, "float64", 1]
@@ -46,15 +47,27 @@ class _Deferred:
     def _dispatcher(self) -> Any:
         import numba
 
+        from sceneproof.geometry.kernels.cache import QuickCache
+
         function = self._function
         parameters = inspect.signature(function).parameters.values()
         signature = tuple(_numba_type(parameter.annotation) for parameter in parameters)
         # Numba's cache misses edits to a callee in another file, so name it for all the sources.
         function.__qualname__ = f"{function.__name__}_{_sources_checksum():08x}"
+        if numba.config.DISABLE_JIT:
+            return function
+        was_compiling = compiling.is_set()
         try:
-            return numba.njit([signature], cache=True, **self._options)(function)
+            dispatcher = numba.njit(**self._options)(function)
+            dispatcher._cache = QuickCache(function)
+            dispatcher.compile(signature)
+            dispatcher.disable_compile()
+            return dispatcher
         except (RuntimeError, OSError):  # There is nowhere to write a cache.
             return numba.njit([signature], **self._options)(function)
+        finally:
+            if not was_compiling:
+                compiling.clear()
 
 
 def _numba_type(annotation: Any) -> Any:

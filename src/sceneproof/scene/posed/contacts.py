@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import heapq
 import math
-from collections.abc import Collection, Hashable, Iterable
+from collections import deque
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
-from sceneproof.geometry.boxes import box_gaps, union
+from sceneproof.geometry.boxes import box_batches, box_gaps, union
 from sceneproof.geometry.distance import Gap, nearest
 from sceneproof.scene.posed.snapshot import Snapshot
 
@@ -47,14 +48,14 @@ class Reach:
 class _Pairs(NamedTuple):
     """Parts of different nodes whose boxes are within reach, ordered by the node of `theres`."""
 
-    firsts: list[int]
+    firsts: Sequence[int]
     """Where each node's pairs begin."""
-    heres: list[int]
-    theres: list[int]
-    nodes: list[int]
+    heres: Sequence[int]
+    theres: Sequence[int]
+    nodes: Sequence[int]
     """Of `heres`."""
-    gaps: list[float]
-    are_exact: list[bool]
+    gaps: Sequence[float]
+    are_exact: Sequence[int]
 
 
 class Contacts:
@@ -94,6 +95,29 @@ class Contacts:
                 offer(node)
         return found
 
+    def joined(self, sources: Sequence[int], reach: float) -> set[int]:
+        """The nodes that `spread` would reach, without their chains."""
+        firsts, heres, theres, nodes, _, are_exact = self._pairs(reach)
+        found, pending = set(sources), list(sources)
+        doubts: deque[int] = deque()
+        while pending or doubts:
+            if pending:
+                node = pending.pop()
+                for pair in range(firsts[node], firsts[node + 1]):
+                    if (other := nodes[pair]) in found:
+                        continue
+                    if are_exact[pair]:
+                        found.add(other)
+                        pending.append(other)
+                    else:
+                        doubts.append(pair)
+            elif (other := nodes[pair := doubts.popleft()]) not in found and (
+                self._gap(heres[pair], theres[pair], reach) <= reach
+            ):
+                found.add(other)
+                pending.append(other)
+        return found
+
     def spread_to(
         self,
         wanted: Collection[int],
@@ -120,14 +144,14 @@ class Contacts:
             theres, heres = snapshot.tree.near(snapshot.boxes, reach)
             apart = owners[theres] != owners[heres]
             theres, heres = theres[apart], heres[apart]
-            self._neighbours[reach] = _Pairs(
-                np.searchsorted(owners[theres], np.arange(len(snapshot.owner_boxes) + 1)).tolist(),
-                heres.tolist(),
-                theres.tolist(),
-                owners[heres].tolist(),
-                box_gaps(snapshot.boxes[theres], snapshot.boxes[heres]).tolist(),
-                snapshot.gaps_are_exact(theres, heres).tolist(),
-            )
+            gaps, are_exact = np.empty(len(heres)), np.empty(len(heres), bool)
+            for some in box_batches(len(heres)):
+                gaps[some] = box_gaps(snapshot.boxes[theres[some]], snapshot.boxes[heres[some]])
+                are_exact[some] = snapshot.gaps_are_exact(theres[some], heres[some])
+            firsts = np.searchsorted(owners[theres], np.arange(len(snapshot.owner_boxes) + 1))
+            # A memoryview gives plain numbers nearly as quickly as a list, in a fifth of the room.
+            columns = firsts, heres, theres, owners[heres], gaps, are_exact
+            self._neighbours[reach] = _Pairs._make(column.data for column in columns)
         return self._neighbours[reach]
 
     def _gap(self, one: int, other: int, reach: float) -> float:

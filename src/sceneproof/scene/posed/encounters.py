@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sceneproof.geometry.arrays import Flags, Floats, Ints
-from sceneproof.geometry.boxes import box_gaps
+from sceneproof.geometry.boxes import box_batches, box_gaps
 from sceneproof.geometry.broadphase import BoxTree
 from sceneproof.geometry.motion.timeline import INSTANT, Span, merge
 from sceneproof.scene.posed.clumps import joined
@@ -162,7 +162,9 @@ def _rows(
     else:
         theirs, mine = ones.tree.near(others.boxes, reach)
     if sifting is not None:
-        kept = sifting(ones.boxes[mine], others.boxes[theirs])
+        kept = np.empty(len(mine), bool)
+        for some in box_batches(len(mine)):
+            kept[some] = sifting(ones.boxes[mine[some]], others.boxes[theirs[some]])
         mine, theirs = mine[kept], theirs[kept]
     whole = np.full(len(mine), span.start), np.full(len(mine), span.end)
     yield _Rows(mine, theirs, *whole, box_gaps(ones.boxes[mine], others.boxes[theirs]))

@@ -39,6 +39,7 @@ class Snapshot:
         self.tree = BoxTree(self.boxes)
         self._alike: dict[Hashable, Form] = {}
         self._shared: dict[Form, Form] = {}
+        self._boxlike: dict[Form, bool] = {}
         self._pieces: dict[int, Piece] = {}
         self._points_kept = 0
 
@@ -53,28 +54,34 @@ class Snapshot:
         np.maximum.at(boxes[:, 1], self.owners, self.boxes[:, 1])
         return np.asarray(boxes)
 
-    @cached_property
-    def fills_box(self) -> Flags:
-        """Which parts are exactly their boxes, so that the boxes' gaps are the true ones."""
-        sizes = np.abs(self._matrices[:, :3, :3])
-        square = (sizes.sum(axis=2) <= sizes.max(axis=2) * (1 + 1e-9)).all(axis=1)
-        for index in np.flatnonzero(square).tolist():
-            form = self._forms[index]
-            is_plain = not isinstance(form, Mesh) or len(form.points) <= _MOST_POINTS_OF_A_BOX
-            square[index] = is_plain and fills_its_box(tessellation(form, np.inf)[0])
-        return np.asarray(square)
-
     def gaps_are_exact(self, ones: Ints, others: Ints) -> Flags:
         """For which pairs of parts the gap between their boxes is the gap between them."""
-        fills = self.fills_box
-        exact = fills[ones] & fills[others]
+        exact = np.zeros(len(ones), bool)
         for slabs, things in ((ones, others), (others, ones)):
             # A thing's outermost point is on its box, so over a wider slab it is the nearest.
             slab, thing = self.boxes[slabs], self.boxes[things]
             is_within = (slab[:, 0] <= thing[:, 0]) & (thing[:, 1] <= slab[:, 1])
             pierces = (thing[:, 0] < slab[:, 0]) & (slab[:, 1] < thing[:, 1])
-            exact |= fills[slabs] & (is_within.sum(axis=1) >= 2) & ~pierces.any(axis=1)
-        return np.asarray(exact)
+            over = np.flatnonzero((is_within.sum(axis=1) >= 2) & ~pierces.any(axis=1) & ~exact)
+            exact[over] = self._fill_their_boxes(slabs[over])
+        rest = np.flatnonzero(~exact)
+        rest = rest[self._fill_their_boxes(ones[rest])]
+        exact[rest] = self._fill_their_boxes(others[rest])
+        return exact
+
+    def _fill_their_boxes(self, indices: Ints) -> Flags:
+        """Which of these parts are exactly their boxes."""
+        asked, places = np.unique(indices, return_inverse=True)
+        sizes = np.abs(self._matrices[asked, :3, :3])
+        square = (sizes.sum(axis=2) <= sizes.max(axis=2) * (1 + 1e-9)).all(axis=1)
+        square[square] = [self._is_box(self._forms[index]) for index in asked[square].tolist()]
+        return np.asarray(square[places])
+
+    def _is_box(self, form: Form) -> bool:
+        if form not in self._boxlike:
+            is_plain = not isinstance(form, Mesh) or len(form.points) <= _MOST_POINTS_OF_A_BOX
+            self._boxlike[form] = is_plain and fills_its_box(tessellation(form, np.inf)[0])
+        return self._boxlike[form]
 
     def body(self, indices: Iterable[int]) -> Body:
         return Body(self._piece(index) for index in indices)
