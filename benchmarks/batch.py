@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
+from bars import at_least, at_most, exit_code
 
 import sceneproof
 
@@ -78,7 +79,7 @@ def batch(folder: Path, contract: Path, out: Path, jobs: int) -> dict[str, float
     return cost
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scenes", type=int, default=1000)
     parser.add_argument("--sample", type=int, default=20, help="single commands that are timed")
@@ -118,7 +119,12 @@ def main() -> None:
         print(f"{label}: {cost['wall']:.1f} s, {cost['cpu']:.1f} CPU s, {memory}")
     print(f"ratio: {alone['wall'] / whole['wall']:.1f}, of CPU {alone['cpu'] / whole['cpu']:.1f}")
     print(f"stored: {stored / 1e6:.1f} MB")
+    many, few = (cost["command"] + cost["worker"] for cost in (whole, runs[f"batch of {few:,}"]))
+    return exit_code(
+        at_least("A batch, faster than a command each", alone["cpu"] / whole["cpu"], 10),
+        at_most("Its memory against a tenth of the scenes", many / few, 1.2),
+    )
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -7,6 +7,7 @@ Both sides start from meshes and poses in memory, with their code loaded. Times 
 
 import compileall
 import statistics
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -15,6 +16,7 @@ from typing import Any
 
 import fcl
 import numpy as np
+from bars import at_least, at_most, exit_code
 from yard import RATE, SECONDS, write_yard
 
 import sceneproof
@@ -92,7 +94,8 @@ def theirs(machines: list[Any], carts: dict[str, Any]) -> dict[str, float]:
     return least
 
 
-def against_fcl(folder: Path) -> None:
+def against_fcl(folder: Path) -> bool:
+    ratios = []
     print("200 carts among 10,000 machines over 30 s")
     for label, keys_a_second in (("keyed every frame", RATE), ("keyed every second", 1)):
         write_yard(path := folder / f"{keys_a_second}.usdc", 10_000, 200, keys_a_second)
@@ -108,9 +111,12 @@ def against_fcl(folder: Path) -> None:
             f"{fcl_seconds / seconds:.0f} times; too near: ours {len(found)}, FCL {len(sampled)}; "
             f"a row of 180 carts that passes: {all_clear:.2f} s"
         )
+        ratios.append(fcl_seconds / seconds)
+    return at_least("Clearance, faster than FCL", min(ratios), 20)
 
 
-def growth(folder: Path) -> None:
+def growth(folder: Path) -> bool:
+    costs = []
     print("One cart to 50 machines, keyed every second")
     contract = folder / "contract.json"
     row = f'"id": "gap", "check": "clearance", "min": {MIN}'
@@ -124,17 +130,18 @@ def growth(folder: Path) -> None:
             f"  {count:>7,} prims: clearance {seconds:.2f} s ({1e6 * seconds / count:.0f} µs "
             f"a prim), whole check {whole:.1f} s ({1e6 * whole / count:.0f} µs a prim)"
         )
+        costs.append(seconds / count)
+    return at_most("A prim's cost among 100,000 against 1,000", costs[-1] / costs[0], 2)
 
 
-def main() -> None:
+def main() -> int:
     compileall.compile_dir(Path(sceneproof.__file__).parent, quiet=1)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_yard(folder / "warm.usdc", 400, 51, 1)
         ours(read(folder / "warm.usdc"))
-        against_fcl(folder)
-        growth(folder)
+        return exit_code(against_fcl(folder), growth(folder))
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -19,6 +19,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from bars import at_least, at_most, exit_code
+
 SIZE = (960, 540)
 MESHES, RINGS, SEGMENTS = 20, 125, 200
 """125 × 200 quads are 50,000 triangles."""
@@ -223,7 +225,10 @@ def main() -> int:
         both.paste(Image.open(out / f"{name}.png"), (column * SIZE[0], 0))
         ImageDraw.Draw(both).text((column * SIZE[0] + 12, 8), title, "black", font_size=22)
     both.save(out / "side-by-side.png")
-    return int(ratios["later", "CPU"] < 4 or crowd["peak"] > 500)
+    return exit_code(
+        at_least("A later frame, faster than Cycles", ratios["later", "CPU"], 4),
+        at_most("The instances' peak", crowd["peak"], 500, "MB"),
+    )
 
 
 if __name__ == "__main__":

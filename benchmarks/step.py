@@ -17,6 +17,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+from bars import at_least, exit_code
 from render import CYCLES_SAMPLES, timed
 
 SIZE = (1280, 900)
@@ -185,7 +186,8 @@ def main() -> int:
     for name, times in (steps | {"Move one object, in a new process": alone}).items():
         a, b = medians(times)
         print(f"{name}: {a:.2f} ({wall / a:.1f}×), CPU {b:.2f} ({cpu / b:.1f}×)")
-    return int(any(cpu / medians(times)[1] < TARGET for times in steps.values()))
+    slowest = max(medians(times)[1] for times in steps.values())
+    return exit_code(at_least("The slowest step, faster than Cycles", cpu / slowest, TARGET))
 
 
 def medians(times: list[list[float]]) -> list[float]:
