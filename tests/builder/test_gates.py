@@ -5,6 +5,7 @@ from builder.driving import action, attempt, code_of, crate, row, send, start, w
 from support import write_contract
 
 from sceneproof.basics.errors import InputError
+from sceneproof.workflows.run_file import run_of
 
 NUDGE = action("Translate", "crate", "x", 1)
 
@@ -165,6 +166,7 @@ def test_stable_holds_back_what_would_topple(tmp_path):
     assert "/World/lid tips" in refuses(world, "finish", None, action("Finish"))
     send(world, action("Translate", "lid", "x", -0.2))
     assert send(world, action("Finish")).finished
+    assert run_of(world).stable
 
 
 def test_the_first_gate_is_named_and_all_are_told(stocked):

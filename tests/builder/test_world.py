@@ -15,6 +15,7 @@ from sceneproof.basics.errors import InputError
 from sceneproof.builder.batch import read_batch
 from sceneproof.builder.store import Store
 from sceneproof.builder.verbs.registry import verbs
+from sceneproof.workflows.replaying import replay
 from sceneproof.workflows.world import batch_schema, guide, new_world, open_world
 
 
@@ -103,6 +104,24 @@ def test_shelves_are_listed_for_boards_alone(world):
     assert [each.shelves for each in seen.objects] == [[0.31, 0.91], None]
 
 
+def test_a_blocked_door_is_told_while_it_is_blocked(stocked):
+    send(stocked, action("Room", [4, 4, 2.5], "east"), action("Translate", "crate", "x", 1.6))
+    assert send(stocked, action("ViewScene")).notes == ["In front of the door in wall_east: crate."]
+    assert send(stocked, action("Translate", "crate", "y", 1)).notes == []
+
+
+def test_hidden_copies_that_were_seen_share_a_warning(world):
+    send(world, crate(), crate("pea", (0.1, 0.1, 0.1)), action("Duplicate", "pea", 1))
+    send(world, action("Place", "pea", [0.1, 0, 0.05]), action("Place", "pea#1", [-0.1, 0, 0.05]))
+    seen = send(world, action("Place", "crate", [0, 0, 0.15]))
+    assert [each.objects for each in warned(seen, "hidden")] == [["pea", "pea_copy_1"]]
+
+
+def test_the_modelled_origin_is_given_where_the_box_is_off_it(stocked):
+    seen = send(stocked, crate("arm", at=[0.25, 0, 0.15]))
+    assert [each.origin for each in seen.objects] == [None, (-0.25, 0, 0)]
+
+
 def test_the_agent_can_see_the_scene_bare(stocked):
     def arrow_pixels(seen):
         red, green, blue = np.asarray(Image.open(seen.image).convert("RGB"))[60:].T
@@ -174,10 +193,8 @@ def test_a_world_can_be_moved_and_replayed(stocked, tmp_path):
     send(stocked, action("GenerateFloorTexture", "oak planks"))
     moved = open_world(shutil.move(stocked.folder, tmp_path / "é moved"))
     assert moved.show().image.is_file()
-    again = new_world(tmp_path / "again", "a few boxes")
-    for record in moved.history()[1:]:
-        again.replay_step(record, moved.folder)
-    assert again.scene.read_bytes() == moved.scene.read_bytes()
+    assert replay(moved.folder, tmp_path / "again") == []
+    assert open_world(tmp_path / "again").scene.read_bytes() == moved.scene.read_bytes()
 
 
 def test_no_folder_of_the_users_is_overwritten(stocked, tmp_path):

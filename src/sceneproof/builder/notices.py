@@ -12,6 +12,9 @@ from sceneproof.builder.observation import Notice, Standing, WarningKind
 from sceneproof.builder.picture.painter import Picture
 from sceneproof.builder.space.contact import TOUCHING, Meeting, Meetings, Solids, touches, travel
 from sceneproof.builder.space.solids import DOWN
+from sceneproof.builder.state import State
+from sceneproof.builder.verbs.placing.ground import doorway
+from sceneproof.builder.verbs.placing.yard import is_rug
 from sceneproof.geometry.boxes import box_gaps
 from sceneproof.geometry.overlap import Overlap
 
@@ -108,11 +111,33 @@ def lifts(bench: Bench) -> Iterator[Notice]:
             yield Notice(kind="lifted", objects=[name], message=message)
 
 
-def hidden(picture: Picture) -> Iterator[Standing]:
-    for name, why in picture.hidden.items():
+def blocked_doors(bench: Bench) -> Iterator[str]:
+    if (room := bench.state.room) is None:
+        return
+    for door in (each for each in room.openings if each.what == "door"):
+        low, high = doorway(room, door)
+        blocking = [
+            name
+            for name, solid in bench.others(but=room.walls).items()
+            if solid.bottom < door.top and not is_rug(solid)
+            if (solid.box[0, :2] < high).all() and (low < solid.box[1, :2]).all()
+        ]
+        if blocking:
+            yield f"In front of the door in {door.wall}: {wording.listing(blocking)}."
+
+
+def hidden(picture: Picture, state: State) -> Iterator[Standing]:
+    """Copies that may be moved anyway, as at the back of a stack, share one warning."""
+    alike: dict[tuple[str, bool], list[str]] = {}
+    for name in picture.hidden:
+        item = state.items[name]
+        alike.setdefault((item.kind if item.seen else name, item.seen), []).append(name)
+    for name, *others in alike.values():
+        why = picture.hidden[name]
         cause = f"is hidden by {wording.listing(why.by)}" if why.by else "is too small to see"
         advice = f"{why.advice} shows it." if why.advice else "No view shows it."
-        yield standing("hidden", [name], f"{name} {cause} in this image. {advice}")
+        advice += f" Also hidden: {wording.listing(others)}." if others else ""
+        yield standing("hidden", [name, *others], f"{name} {cause} in this image. {advice}")
 
 
 def told(now: list[Standing], before: list[Standing], without: Collection[str]) -> list[Notice]:

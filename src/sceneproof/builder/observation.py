@@ -49,6 +49,8 @@ class ObjectRow(Record):
     """Of the box around it as posed."""
     rotation: Point
     scale: Point | None = None
+    origin: Point | None = None
+    """Where the [0, 0, 0] of its parts is, if that is not under its centre."""
     shelves: list[float] | None = None
     """The heights of its surfaces, where it has several."""
 

@@ -7,6 +7,7 @@ from sceneproof.builder.space.surfaces import Level, Surfaces
 from sceneproof.builder.state import State
 
 _DIGITS = 4
+_OFF_CENTRE = 0.02
 _FLAT = 0.001
 _LEAST_BOARD = 0.05
 """Square metres."""
@@ -29,7 +30,9 @@ class Lister:
 
     def _row(self, name: str, bench: Bench, shelves: bool) -> ObjectRow:
         solid, level = bench.solid(name), bench.state.level
-        item = solid.item
+        item, origin = solid.item, solid.matrix[3, :3]
+        lopsided = abs(origin - solid.center)[:2].max() > _OFF_CENTRE
+        lopsided = lopsided and bench.library.parts(item.asset) is not None
         return ObjectRow(
             name=name,
             placed=item.placed,
@@ -37,6 +40,7 @@ class Lister:
             size=point(solid.size, _DIGITS),
             rotation=point(item.rotation, 2),
             scale=None if item.scale == (1, 1, 1) else item.scale,
+            origin=point(origin + UP * level, _DIGITS) if lopsided else None,
             shelves=self._shelves_of(solid, level) if shelves else None,
         )
 

@@ -111,14 +111,6 @@ class World:
             batch = read_batch(text, head.settings.without, last.board is not None)
             return self._step(head, last, batch, looked, supply)
 
-    def replay_step(self, record: StepRecord, source_folder: Path) -> Observation:
-        for instruction in record.instructions:
-            self.tell(instruction)
-        if record.order:
-            return self.direct(record.order)
-        library = source_folder / self.library.folder.name
-        return self.replay(record.batch or "", record.looked, record.made, library)
-
     def tell(self, instruction: str, more_steps: int = 0) -> Observation:
         """The owner's word between two steps. It reopens a finished world."""
         instruction = instruction.encode(errors="replace").decode().strip()
@@ -254,7 +246,7 @@ class World:
             storyboard=played.board.bulletin() if played.board else None,
             proposals=self._proposals(head),
             image=self._store.image(step),
-            notes=bench.notes,
+            notes=[*bench.notes, *notices.blocked_doors(bench)],
             room=room_row(bench.state),
             floor=round(site.level, 4) if site else None,
             surroundings=self._lister.surroundings(bench),
@@ -272,7 +264,7 @@ class World:
         else:
             picture = self._painter.draw(bench.state, code, without, fresh)
         bench.mark_seen(picture.shown)
-        standing += notices.hidden(picture)
+        standing += notices.hidden(picture, bench.state)
         told = notices.told(standing, last.standing if last else [], settings.without)
         record = StepRecord(
             observation=seen.model_copy(update={"warnings": [*notices.lifts(bench), *told]}),

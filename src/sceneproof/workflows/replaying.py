@@ -34,6 +34,7 @@ def replay(
             contract=contract,
             steps=run.steps,
             without=run.without,
+            stable=run.stable,
             delivery=files / run.delivery if run.delivery else None,
             bundle_root=files / DELIVERY if run.delivery else None,
         )

@@ -75,6 +75,7 @@ class Run(_Part):
     prompt: str
     steps: int = Field(ge=1)
     without: tuple[str, ...] = ()
+    stable: bool = False
     contract: FileName | None = None
     delivery: FileName | None = None
     """The scene that it started from."""
@@ -152,6 +153,7 @@ def run_of(world: World) -> Run:
         prompt=head.settings.prompt,
         steps=first.observation.steps_left,
         without=head.settings.without,
+        stable=head.settings.stable,
         contract=head.settings.contract,
         delivery=delivery,
         batches=batches,

@@ -134,9 +134,3 @@ def test_a_refusal_gives_the_measured_reason(stage, args, words):
     stage.add("table", at=(0, 0)).add("can", at=(0, 0, 0.75)).add("bookcase", at=(3, 0))
     with pytest.raises(ActionError, match=words):
         stage.add("board").do(PutOn, *args)
-
-
-def test_it_is_told_when_it_blocks_a_door(stage):
-    stage.do(Room, [4, 3], "east")
-    assert "door in wall_east" in stage.add("crate").do(PutOn, "crate", "floor", [1.6, 0])
-    assert "door" not in stage.do(PutOn, "crate", "floor", [1.6, 1])

@@ -13,7 +13,7 @@ from sceneproof.builder.space.loads import Load
 from sceneproof.builder.space.solids import Solid, heading, turning
 from sceneproof.builder.state import FLOOR, INWARDS, Opening, Room, Site
 from sceneproof.builder.verbs.placing.walls import SKIRTING_DEPTH, THICKNESS
-from sceneproof.builder.verbs.placing.yard import Landing, Yard, is_rug, metres, plan
+from sceneproof.builder.verbs.placing.yard import Landing, Yard, metres, plan
 from sceneproof.geometry.arrays import Flags, Floats
 from sceneproof.geometry.boxes import box_of
 
@@ -184,16 +184,6 @@ def _shifts(reach: float, yaw: float) -> Iterator[Floats]:
 
 def moved_by(before: Load, after: Load) -> float:
     return float(np.linalg.norm(after.middle - before.middle))
-
-
-def told_of_door(yard: Yard, load: Load) -> None:
-    if (room := yard.bench.state.room) is None or is_rug(load.lead):
-        return
-    for each in room.openings:
-        if each.what == "door" and load.bottom < each.top:
-            zone = doorway(room, each)
-            if (load.box[0, :2] < zone[1]).all() and (zone[0] < load.box[1, :2]).all():
-                yard.note(f"{load.name} is in front of the door in {each.wall}.")
 
 
 def told_of_shift(yard: Yard, before: Load, after: Load, cause: str | None) -> None:

@@ -39,7 +39,7 @@ class PutOn(Move):
     """[x, y] from the target's centre, along the world's axes; on the floor, the position itself.
     If that is taken, it stacks or moves aside. Default: a free spot."""
     shelf: Shelf | None = None
-    """Which of the target's surfaces; 1 is the lowest. Default: its top."""
+    """Which of the target's surfaces; 1 is the lowest. Default: the largest uncovered one."""
     facing: aims.Aim | None = None
     """As Face's target. Default: as it is; a new object faces as the target does."""
 

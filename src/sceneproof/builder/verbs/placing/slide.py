@@ -107,7 +107,6 @@ class Slide(Move):
                 f"{metres(distance)}. Slide it another way, or send Beside or PutOn."
             )
         yard.note(f"{load.name} slid {metres(distance)}{end}.")
-        ground.told_of_door(yard, moved)
 
 
 def _turn_of(bench: Bench, name: str, way: Floats) -> tuple[float, float]:

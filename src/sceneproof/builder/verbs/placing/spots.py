@@ -103,5 +103,3 @@ def told(yard: Yard, landings: list[Landing]) -> None:
         ends = (metres(end(load.bottom for load in loads)) for end in (min, max))
         height = "" if on == FLOOR else f", {' to '.join(dict.fromkeys(ends))} up"
         yard.note(f"{names} {'rests' if len(loads) == 1 else 'rest'} on {on}{where}{height}.")
-    for each in landings:
-        ground.told_of_door(yard, each.load)
