@@ -114,5 +114,5 @@ def test_the_folder_depends_on_the_state_alone_and_keeps_a_users_file(blocks):
 
 def test_a_folder_that_cannot_be_written_is_named(blocks, tmp_path):
     (tmp_path / "scene").write_text("a file")
-    with pytest.raises(InputError, match=r"the scene cannot be written: .*scene"):
+    with pytest.raises(InputError, match=r"scene.* cannot be written: "):
         written(blocks)

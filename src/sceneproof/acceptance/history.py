@@ -12,6 +12,7 @@ from sceneproof.acceptance.result import EarlierFinding, Finding, Requirement, R
 from sceneproof.acceptance.runner import CHECKED_AS, Assessed
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import read_text
+from sceneproof.basics.formats import refuse_newer
 from sceneproof.basics.statuses import NextAction, Status
 
 Fate = Literal["fixed", "changed", "unassessed"]
@@ -27,11 +28,9 @@ def read_result(path: Path) -> Result:
     path = path / "result.json" if path.is_dir() else path
     try:
         data = json.loads(read_text(path))
-        version = data.get("sceneproof") if isinstance(data, dict) else None
-        if isinstance(version, int) and version > 1:
-            raise InputError(f"{path} is a result of format {version}. Upgrade Sceneproof.")
+        refuse_newer(data, path)
         # A field with a default must still be there, or any JSON with a verdict would do.
-        if version is None or not {"verdict", "requirements"} <= data.keys():
+        if not (isinstance(data, dict) and {"sceneproof", "verdict", "requirements"} <= {*data}):
             raise ValueError(path)
         result = Result.model_validate(data)
     except ValidationError as error:

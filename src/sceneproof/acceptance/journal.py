@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from sceneproof.acceptance.result import Approved
-from sceneproof.basics.errors import InputError
-from sceneproof.basics.files import read_text
+from sceneproof.basics.formats import read_record
 from sceneproof.basics.statuses import Verdict
 
 Cause = Literal[
@@ -94,11 +92,4 @@ class Journal(_Record):
 
 
 def read_journal(path: Path) -> Journal:
-    try:
-        data = json.loads(read_text(path))
-        version = data.get("sceneproof") if isinstance(data, dict) else None
-        if isinstance(version, int) and version > 1:
-            raise InputError(f"{path} is of format {version}. Upgrade Sceneproof.")
-        return Journal.model_validate(data)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is damaged. Restore it, or name a new --out.") from error
+    return read_record(path, Journal, "Restore it, or name a new --out")

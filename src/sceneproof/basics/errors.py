@@ -7,3 +7,7 @@ class InputError(Exception):
 
 class LimitError(InputError):
     """The input is past one of the stated limits."""
+
+
+class WriteError(InputError):
+    """The disk refused. It is no fault of the scene's, the batch's or the producer's."""

@@ -1,10 +1,17 @@
 """Reading what users wrote, and writing without loss."""
 
+import errno
 import hashlib
-from contextlib import suppress
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from sceneproof.basics.errors import InputError
+from sceneproof.basics.errors import InputError, WriteError
+
+PARTIAL = ".partial-"
+"""How the name of a file starts while it is written. Only a kill leaves one behind."""
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def read_text(path: Path) -> str:
@@ -35,16 +42,71 @@ def digest(data: bytes) -> str:
 
 
 def write_new(path: Path, text: str) -> None:
-    """The file appears whole or not at all."""
-    partial = path.with_name(f".{path.name}.partial")
-    with partial.open("x", encoding="utf-8", errors="backslashreplace") as file:
-        file.write(text)
-    partial.rename(path)
+    """The file appears whole or not at all, and never in place of another."""
+    with replacing(path, overwrite=False) as partial:
+        partial.write_bytes(text.encode(errors="backslashreplace"))
 
 
 def write_whole(path: Path, data: bytes) -> None:
-    """The file is the old one or the new one, whenever the process is killed."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_bytes(data)
-    partial.replace(path)
+    """The file is the old one or the new one, whenever the process or the machine stops."""
+    with replacing(path) as partial:
+        partial.write_bytes(data)
+
+
+@contextmanager
+def replacing(path: Path, suffix: str = "", overwrite: bool = True) -> Iterator[Path]:
+    """A file to write, which then takes the place of `path` whole. Raises `WriteError`."""
+    partial = path.parent / f"{PARTIAL}{os.urandom(8).hex()}{suffix}"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield partial
+        _sync(partial, os.O_RDWR)
+        if not overwrite:
+            _claim(path, partial)
+        partial.replace(path)
+    except OSError as error:
+        raise write_error(path, error) from error
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+    with suppress(OSError):  # Windows opens no folder, and some file systems sync none.
+        _sync(path.parent, os.O_RDONLY)
+
+
+@contextmanager
+def writing(place: Path) -> Iterator[None]:
+    """Around other work on a folder, so that what the disk refuses is named."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise write_error(error.filename2 or error.filename or place, error) from error
+
+
+def write_error(place: object, error: OSError) -> WriteError:
+    fix = " Make room, and run it again." if error.errno in _NO_ROOM else ""
+    return WriteError(f"{place} cannot be written: {error.strerror or error}.{fix}")
+
+
+def sweep(folder: Path) -> None:
+    """Removes what a kill left unfinished. Nobody else may be writing there."""
+    for partial in folder.rglob(f"{PARTIAL}*"):
+        with suppress(OSError):
+            partial.unlink()
+
+
+def _claim(path: Path, partial: Path) -> None:
+    try:
+        os.link(partial, path)
+    except OSError:  # The name is taken, or the file system has no links.
+        if os.path.lexists(path):
+            raise FileExistsError(errno.EEXIST, "it exists, and is never overwritten") from None
+
+
+def _sync(path: Path, mode: int) -> None:
+    descriptor = os.open(path, mode)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -13,6 +13,7 @@ import numpy as np
 
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import write_whole
+from sceneproof.basics.formats import FORMAT, read_record
 from sceneproof.builder.assets import Asset, Flaw, FloorTexture, flaws_of, load_asset, save_asset
 from sceneproof.builder.delivery.record import Delivery
 from sceneproof.builder.space.solids import Solid
@@ -91,15 +92,14 @@ class Library:
         for name in delivery.files:
             write_whole(self.folder / key / name, (root / name).read_bytes())
         record = delivery.model_dump(mode="json", exclude_defaults=True)
-        write_whole(self.folder / f"{key}.json", json.dumps({"sceneproof": 1} | record).encode())
+        write_whole(
+            self.folder / f"{key}.json", json.dumps({"sceneproof": FORMAT} | record).encode()
+        )
 
     def delivery(self, key: str) -> Delivery:
         if key not in self._deliveries:
             path = self.folder / f"{key}.json"
-            try:
-                self._deliveries[key] = Delivery.model_validate_json(path.read_bytes())
-            except (OSError, ValueError) as error:
-                raise InputError(f"{path} is missing or damaged. Restore it.") from error
+            self._deliveries[key] = read_record(path, Delivery, "Restore it")
         return self._deliveries[key]
 
     def delivered_files(self, key: str) -> dict[str, Path]:

@@ -4,23 +4,20 @@ from __future__ import annotations
 
 import json
 import os
-import sys
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
-from sceneproof.basics.errors import InputError
-from sceneproof.basics.files import write_whole
+from sceneproof.basics.files import sweep, write_whole
+from sceneproof.basics.formats import FORMAT, read_record
+from sceneproof.basics.locks import locked
 from sceneproof.builder.assets import SourceSettings
 from sceneproof.builder.observation import StepRecord
 from sceneproof.builder.state import Record, Settings
 
-FORMAT = 1
-Stored = TypeVar("Stored", bound=Record)
+_RESTORE = "Restore it from a copy of the world"
 
 
 class Head(Record):
@@ -39,28 +36,13 @@ class Store:
         self.head_file = self.folder / "world.json"
         self.unsettled = self.folder / ".unsettled"
         """Exists while the scene may be of another step than the head."""
-        self._turn = threading.Lock()
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Waits for other threads and processes. The system frees the lock of one that dies."""
-        try:
-            with self._turn, (self.folder / ".lock").open("a") as file:
-                if sys.platform == "win32":
-                    import msvcrt
-
-                    msvcrt.locking(file.fileno(), msvcrt.LK_LOCK, 1)
-                else:
-                    import fcntl
-
-                    fcntl.flock(file, fcntl.LOCK_EX)
-                yield
-        except OSError as error:
-            place = error.filename or self.folder
-            raise InputError(f"{place} cannot be used: {error.strerror or error}.") from error
+    def locked(self) -> AbstractContextManager[object]:
+        """Waits for other threads and processes."""
+        return locked(self.folder / ".lock")
 
     def head(self) -> Head:
-        return _read(self.head_file, Head)
+        return read_record(self.head_file, Head, _RESTORE)
 
     def set_head(self, head: Head) -> None:
         write_whole(self.head_file, head.model_dump_json(indent=1).encode())
@@ -69,7 +51,7 @@ class Store:
         return self.folder / "steps" / f"step-{step:03}.png"
 
     def record(self, step: int) -> StepRecord:
-        record = _read(self.image(step).with_suffix(".json"), StepRecord)
+        record = read_record(self.image(step).with_suffix(".json"), StepRecord, _RESTORE)
         return _with_image(record, self.image(step))
 
     def add(self, record: StepRecord, image: bytes | None) -> None:
@@ -78,22 +60,36 @@ class Store:
         if image is not None:
             write_whole(path, image)
         else:
-            path.unlink(missing_ok=True)
-            try:
-                os.link(self.image(record.step - 1), path)
-            except OSError:  # Not every file system has links.
-                write_whole(path, self.image(record.step - 1).read_bytes())
+            _share(self.image(record.step - 1), path)
         _write_record(path, record)
 
-    def set_aside(self, steps: range) -> None:
-        """Moves steps that no longer count into a new folder under dropped/."""
+    def drop(self, steps: range, head: Head) -> None:
+        """They are under dropped/ before the head moves, since the next step overwrites one."""
         dropped = self.folder / "dropped"
-        place = dropped / str(1 + sum(1 for _ in dropped.glob("*")))
+        taken = [int(each.name) for each in dropped.glob("*") if each.name.isdecimal()]
+        place = dropped / str(1 + max(taken, default=0))
         for step in steps:
-            record, image = self.record(step), self.image(step)
-            _write_record(place / image.name, record)
-            image.replace(place / image.name)
+            copy = place / self.image(step).name
+            _write_record(copy, self.record(step))
+            _share(self.image(step), copy)
+        self.set_head(head)
+        for image in map(self.image, steps):
+            image.unlink()
             image.with_suffix(".json").unlink()
+
+    def settle(self) -> None:
+        """After a step that was cut short, once the scene is the head's again."""
+        for name in ("scene", "steps", "library"):
+            sweep(self.folder / name)
+        self.unsettled.unlink(missing_ok=True)
+
+
+def _share(image: Path, path: Path) -> None:
+    path.unlink(missing_ok=True)
+    try:
+        os.link(image, path)
+    except OSError:  # Not every file system has links.
+        write_whole(path, image.read_bytes())
 
 
 def _with_image(record: StepRecord, image: Path) -> StepRecord:
@@ -105,19 +101,3 @@ def _with_image(record: StepRecord, image: Path) -> StepRecord:
 def _write_record(image: Path, record: StepRecord) -> None:
     data = _with_image(record, Path(image.name)).model_dump(mode="json", exclude_defaults=True)
     write_whole(image.with_suffix(".json"), json.dumps({"sceneproof": FORMAT} | data).encode())
-
-
-def _read(path: Path, model: type[Stored]) -> Stored:
-    try:
-        data = json.loads(path.read_bytes())
-        version = data.get("sceneproof") if isinstance(data, dict) else None
-        if isinstance(version, int) and version > FORMAT:
-            raise InputError(
-                f"{path} is of format {version}, and this Sceneproof reads format {FORMAT}. "
-                "Upgrade Sceneproof."
-            )
-        return model.model_validate(data)
-    except FileNotFoundError as error:
-        raise InputError(f"{path} is missing. Restore it from a copy of the world.") from error
-    except (ValueError, ValidationError) as error:
-        raise InputError(f"{path} is damaged. Restore it from a copy of the world.") from error

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from sceneproof.basics.errors import InputError
+from sceneproof.basics.errors import InputError, WriteError
 from sceneproof.builder import gates
 from sceneproof.builder.batch import Batch
 from sceneproof.builder.bench import Bench
@@ -85,6 +85,8 @@ class Turn:
                 bench.lift_sunken()
             try:
                 action.run(bench)
+            except WriteError:
+                raise
             except (ActionError, InputError) as error:
                 self.batch.blame(number, type(action).__name__, error)
                 return

@@ -63,6 +63,8 @@ class World:
     def start(self, head: Head, state: State | None = None, notes: Sequence[str] = ()) -> None:
         """Writes step 0: the empty world, or a delivery."""
         with self._store.locked():
+            if self._store.head_file.exists():
+                raise InputError(f"{self.folder} was made a world meanwhile. Name a new folder.")
             self._store.unsettled.touch()
             played = Played(Bench(state or State(), self.library), None)
             played.bench.notes += notes
@@ -153,8 +155,7 @@ class World:
                 state = self._store.record(step).state
                 head = head.model_copy(update={"step": step, "instructions": []})
                 self._store.unsettled.touch()
-                self._store.set_head(head)
-                self._store.set_aside(later)
+                self._store.drop(later, head)
                 write_scene(state, self.library, self.scene)
                 self._store.unsettled.unlink()
             return self._current(head)
@@ -165,7 +166,7 @@ class World:
             head = self._store.head()
             if self._store.unsettled.exists() or not self.scene.exists():
                 write_scene(self._store.record(head.step).state, self.library, self.scene)
-                self._store.unsettled.unlink(missing_ok=True)
+                self._store.settle()
             yield head
 
     def _current(self, head: Head) -> Observation:

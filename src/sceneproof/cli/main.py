@@ -149,6 +149,8 @@ def _dispatch(command: App, arguments: Sequence[str] | None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return Verdict.ERROR.exit_code
+    except OSError as error:
+        cause = f"{error.filename or 'a file'} cannot be used: {error.strerror or error}."
     except Exception as error:
         if os.environ.get("SCENEPROOF_DEBUG"):
             raise

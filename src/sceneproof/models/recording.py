@@ -11,9 +11,9 @@ from pydantic import BaseModel, ConfigDict, NonNegativeInt, ValidationError
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import digest
+from sceneproof.basics.formats import refuse_newer
+from sceneproof.basics.locks import locked
 from sceneproof.models.messages import Ending, ModelError, Question, Reply
-
-FORMAT = 1
 
 
 class Inputs(BaseModel):
@@ -56,20 +56,17 @@ class Call(BaseModel):
 
 
 def append_call(path: Path, call: Call) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("a+b") as file:
-            file.seek(0)
-            whole, newline, last = file.read().rpartition(b"\n")
-            if _is_torn(last):
-                file.truncate(len(whole + newline))
-            elif last:
-                file.write(b"\n")
-            file.write(f"{json.dumps(call.model_dump(mode='json'))}\n".encode())
-            file.flush()
-            os.fsync(file.fileno())
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}.") from error
+    """Locked, or another writer's unfinished line would be taken for what a kill left."""
+    with locked(path) as file:
+        file.seek(0)
+        whole, newline, last = file.read().rpartition(b"\n")
+        if _is_torn(last):
+            file.truncate(len(whole + newline))
+        elif last:
+            file.write(b"\n")
+        file.write(f"{json.dumps(call.model_dump(mode='json'))}\n".encode())
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def read_calls(path: Path) -> list[Call]:
@@ -117,14 +114,11 @@ class Playback:
 
 
 def _call(line: bytes, place: str) -> Call:
-    version = None
     try:
         data = json.loads(line)
-        version = data.get("sceneproof") if isinstance(data, dict) else None
+        refuse_newer(data, place)
         return Call.model_validate(data)
     except (ValidationError, ValueError, RecursionError) as error:
-        if isinstance(version, int) and version > FORMAT:
-            raise InputError(f"{place} is of format {version}. Upgrade Sceneproof.") from error
         raise InputError(f"{place} is not a recorded call. Record it again.") from error
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+from sceneproof.basics.errors import WriteError
 from sceneproof.basics.files import write_whole
 from sceneproof.geometry.arrays import Floats, Ints
 
@@ -42,6 +43,6 @@ def decomposed(points: Floats, triangles: Ints) -> list[Floats]:
     found = coacd.run_coacd(coacd.Mesh(points, triangles), **_SETTINGS)
     pieces = [np.array(corners) for corners, _ in found if len(corners) >= 4]
     record = {"sceneproof": 1, "pieces": [each.tolist() for each in pieces]}
-    with suppress(OSError):  # A cache that cannot be written only costs time.
+    with suppress(WriteError):  # A cache that cannot be written only costs time.
         write_whole(path, json.dumps(record).encode())
     return pieces

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sceneproof.acceptance.result import Result, refusal
 from sceneproof.basics.errors import InputError
-from sceneproof.basics.files import write_whole
+from sceneproof.basics.files import write_whole, writing
 from sceneproof.workflows.opening import SCENE_SUFFIXES
 
 
@@ -86,12 +86,8 @@ def _is_other(path: Path) -> bool:
 
 
 def _write(path: Path, data: bytes) -> None:
-    try:
+    with writing(path):
         if path.exists() and not path.is_file():  # Such as /dev/stdout, which must not be replaced.
             path.write_bytes(data)
-        elif path.is_symlink():
-            write_whole(path.resolve(), data)
         else:
-            write_whole(path, data)
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}. Name another.") from error
+            write_whole(path.resolve() if path.is_symlink() else path, data)

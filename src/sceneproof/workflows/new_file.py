@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from sceneproof.basics.errors import InputError
-from sceneproof.basics.files import write_whole
+from sceneproof.basics.files import write_new
 
 
 def require_new_contract(path: Path) -> None:
@@ -19,7 +19,4 @@ def require_new_contract(path: Path) -> None:
 
 def write_contract(path: Path, text: str) -> None:
     require_new_contract(path)  # Again, since a model may have taken minutes.
-    try:
-        write_whole(path, text.encode())
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}.") from error
+    write_new(path, text)

@@ -14,6 +14,7 @@ from PIL import Image
 
 from sceneproof.basics import quantities, wording
 from sceneproof.basics.errors import InputError, LimitError
+from sceneproof.basics.files import replacing
 from sceneproof.basics.progress import Progress, silent
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import corners, union
@@ -304,14 +305,6 @@ def _write(request: Request, pictures: list[Image.Image], step: float) -> None:
         lengths = np.clip(np.diff(moments), tick, 60_000).astype(int).tolist()
         options |= {"save_all": True, "append_images": pictures[1:], "duration": lengths, "loop": 0}
     pictures[0].save(encoded, kind, **options)
-    partial = out.with_name(f".{out.name}.{os.getpid()}.partial")
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(out) as partial:
         partial.write_bytes(encoded.getvalue())
         _require_usable(request)
-        partial.replace(out)
-    except OSError as error:
-        raise InputError(f"{out} cannot be written: {error.strerror}.") from error
-    finally:
-        if os.path.lexists(partial):
-            partial.unlink()

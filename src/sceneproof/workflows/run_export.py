@@ -11,6 +11,7 @@ from typing import Any
 from sceneproof.acceptance.declared import write_declared
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
+from sceneproof.basics.files import write_whole
 from sceneproof.builder.assets import export_scene
 from sceneproof.builder.observation import StepRecord
 from sceneproof.builder.stage import write_edits
@@ -47,7 +48,7 @@ def export(world: World, out: Path, driven_by: str | None = None) -> None:
         except OSError as error:
             raise InputError(f"{out} cannot be written: {error.strerror}.") from error
     else:
-        runs.save(out, _WRITERS[suffix](world, place))
+        write_whole(out, _WRITERS[suffix](world, place))
 
 
 def _picture(world: World, out: Path) -> bytes:

@@ -10,7 +10,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from sceneproof.basics.errors import InputError
-from sceneproof.basics.files import read_text
+from sceneproof.basics.files import read_text, write_whole
+from sceneproof.basics.formats import refuse_newer
 from sceneproof.builder.assets import save_asset
 from sceneproof.builder.observation import ObjectRow, StepRecord
 from sceneproof.builder.shots.board import Order
@@ -18,7 +19,6 @@ from sceneproof.builder.store import Store
 from sceneproof.workflows import runs
 from sceneproof.workflows.world import World
 
-FORMAT = 1
 LIBRARY, DELIVERY = "library", "delivery"
 
 
@@ -103,7 +103,7 @@ class Run(_Part):
                 data = base64.b64decode(text, validate=True)
             except ValueError:
                 raise InputError(f"the run's {name} is damaged. Export the run again.") from None
-            runs.save(folder / name, data)
+            write_whole(folder / name, data)
 
 
 def read_run(path: Path) -> Run:
@@ -111,9 +111,7 @@ def read_run(path: Path) -> Run:
         data = json.loads(read_text(path))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not JSON ({error}). Export the run again.") from None
-    version = data.get("sceneproof") if isinstance(data, dict) else None
-    if isinstance(version, int) and version > FORMAT:
-        raise InputError(f"{path} is of format {version}. Upgrade Sceneproof.")
+    refuse_newer(data, path)
     try:
         return Run.model_validate(data)
     except ValidationError as error:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal
 from PIL import Image
 from pydantic import BaseModel, ValidationError
 
-from sceneproof.basics.errors import InputError
+from sceneproof.basics.errors import WriteError
 from sceneproof.basics.files import write_whole
 from sceneproof.builder.store import Store
 from sceneproof.report.run_page import Story, render_run
@@ -43,31 +43,26 @@ def note_driver(
     world: "World", driver: str, tokens: int | None = None, stop: str | None = None
 ) -> None:
     """`stop` says why it gave up at the current step."""
-    log = read_log(world)
-    log = Log(
-        drivers=[*dict.fromkeys([*log.drivers, _savable(driver)])],
-        tokens=log.tokens if tokens is None else tokens,
-        stop=stop and _savable(stop),
-        stopped_at=world.show().step if stop else None,
-    )
-    save(world.folder / _LOG, log.model_dump_json(indent=1).encode())
+    stopped_at = world.show().step if stop else None
+    with Store(world.folder).locked():
+        log = read_log(world)
+        log = Log(
+            drivers=[*dict.fromkeys([*log.drivers, _savable(driver)])],
+            tokens=log.tokens if tokens is None else tokens,
+            stop=stop and _savable(stop),
+            stopped_at=stopped_at,
+        )
+        write_whole(world.folder / _LOG, log.model_dump_json(indent=1).encode())
 
 
 def write_page(world: "World") -> Path:
     records, log, path = world.history(), read_log(world), world.folder / PAGE
     story = Story(log.drivers, log.tokens, log.stop if log.stopped_at == records[-1].step else None)
-    with Store(world.folder).locked():  # Two writers would share one partial file.
+    with Store(world.folder).locked():  # Or one would remove the other's pictures.
         images = _jpegs([record.observation.image for record in records], world.folder / _JPEGS)
         page = render_run(world.settings, records, images, story)
-        save(path, page.encode(errors="backslashreplace"))
+        write_whole(path, page.encode(errors="backslashreplace"))
     return path
-
-
-def save(path: Path, data: bytes) -> None:
-    try:
-        write_whole(path, data)
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}.") from error
 
 
 def _jpegs(images: list[Path], cache: Path) -> list[bytes]:
@@ -83,7 +78,7 @@ def _jpegs(images: list[Path], cache: Path) -> list[bytes]:
                 write_whole(kept, jpeg.getvalue())
             stale.discard(kept)
             made.append(kept.read_bytes())
-        except (OSError, SyntaxError, ValueError):
+        except (OSError, SyntaxError, ValueError, WriteError):
             made.append(b"")
     for file in stale:
         with suppress(OSError):

@@ -5,6 +5,7 @@ from typing import Any
 
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
+from sceneproof.basics.files import write_whole
 from sceneproof.builder.shots import takes
 from sceneproof.builder.shots.board import Board, Order
 from sceneproof.report import contact_sheet
@@ -48,7 +49,7 @@ def export(world: World, out: Path) -> None:
     is_nested = place.is_relative_to(world.folder) and place.parent != world.folder
     if is_nested or place == world.folder / runs.PAGE:
         raise InputError(f"{out} is among the world's own files. Export to another name.")
-    runs.save(out, sheet(world, out.suffix.lower()))
+    write_whole(out, sheet(world, out.suffix.lower()))
 
 
 def _board_of(world: World) -> Board:

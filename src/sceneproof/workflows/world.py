@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
+from sceneproof.basics.files import write_whole
 from sceneproof.builder.assets import SourceSettings
 from sceneproof.builder.guide import batch_schema, guide
 from sceneproof.builder.library import Library
@@ -153,6 +153,5 @@ def _copy(files: list[Path], folder: Path) -> str:
     shared = os.path.commonpath([file.parent for file in files])
     copies = [Path("contract") / file.relative_to(shared) for file in files]
     for file, copy in zip(files, copies, strict=True):
-        (folder / copy).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, folder / copy)
+        write_whole(folder / copy, file.read_bytes())
     return copies[0].as_posix()

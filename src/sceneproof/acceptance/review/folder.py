@@ -6,7 +6,6 @@ two copies of the folder merge.
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import secrets
@@ -16,10 +15,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import ValidationError
-
 from sceneproof.acceptance.review.records import (
-    FORMAT,
     Advice,
     Approval,
     Declaration,
@@ -33,9 +29,9 @@ from sceneproof.acceptance.review.records import (
     Sighting,
 )
 from sceneproof.basics.errors import InputError
-from sceneproof.basics.files import digest
+from sceneproof.basics.files import digest, write_whole
+from sceneproof.basics.formats import read_record
 
-_Record = TypeVar("_Record", bound=Record)
 _Entry = TypeVar("_Entry", bound=Entry)
 _LAST_CHECK = "last-check.json"
 
@@ -132,7 +128,9 @@ class ReviewFolder:
                 f"no scene has been checked with the review folder {self.path}. "
                 "Run `sceneproof check` with that --review first."
             )
-        return _read(self.path / _LAST_CHECK, LastCheck, "Delete it, and check the scene again")
+        return read_record(
+            self.path / _LAST_CHECK, LastCheck, "Delete it, and check the scene again"
+        )
 
     def require_usable(self) -> None:
         """The one file that a check replaces must be our own."""
@@ -151,7 +149,7 @@ class ReviewFolder:
 
     def sighting(self, key: str) -> Sighting | None:
         with suppress(InputError):
-            return _read(self.path / _cached(key), Sighting, "")
+            return read_record(self.path / _cached(key), Sighting, "")
         return None
 
     def keep_sighting(self, key: str, sighting: Sighting) -> None:
@@ -177,7 +175,7 @@ class ReviewFolder:
         except OSError as error:
             raise InputError(f"{self.path / folder} cannot be read: {error.strerror}.") from error
         entries = [
-            _read(path, model, "Restore it, or delete it to withdraw what it recorded")
+            read_record(path, model, "Restore it, or delete it to withdraw what it recorded")
             for path in paths
             if path.suffix == ".json" and not path.name.startswith(".")
         ]
@@ -188,22 +186,7 @@ class ReviewFolder:
             self._write(name, data)
 
     def _write(self, name: str, data: bytes) -> None:
-        path = self.path / name
-        partial = path.with_name(f".{secrets.token_hex(8)}.partial")
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with partial.open("xb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
-        except OSError as error:
-            raise InputError(
-                f"the review folder {self.path} cannot be written: {error.strerror}."
-            ) from error
-        finally:
-            with suppress(OSError):
-                partial.unlink()
+        write_whole(self.path / name, data)
 
 
 def safe_suffix(suffix: str) -> str:
@@ -224,20 +207,3 @@ def _cached(key: str) -> str:
 
 def _encoded(record: Record) -> bytes:
     return f"{record.model_dump_json(indent=2)}\n".encode()
-
-
-def _read(path: Path, model: type[_Record], fix: str) -> _Record:
-    try:
-        data = json.loads(path.read_bytes())  # JSON is Unicode, so its encoding is never guessed.
-        version = data.get("sceneproof") if isinstance(data, dict) else None
-        if isinstance(version, int) and version > FORMAT:
-            raise InputError(f"{path} is a record of format {version}. Upgrade Sceneproof.")
-        return model.model_validate(data)
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
-    except ValidationError as error:
-        place = "/".join(map(str, error.errors()[0]["loc"])) or "its top"
-        raise InputError(f"{path} is damaged at {place}. {fix}.") from error
-    except (ValueError, RecursionError) as error:
-        line = f" on line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
-        raise InputError(f"{path} is damaged{line}. {fix}.") from error

@@ -12,7 +12,6 @@ from sceneproof.basics.errors import InputError
 if TYPE_CHECKING:
     from sceneproof.scene.bundle import Bundle
 
-FORMAT = 1
 Answer = Literal["accept", "reject", "more"]
 Exhibit = tuple[str, str]
 """The hash of a request, and of a file that answers it."""

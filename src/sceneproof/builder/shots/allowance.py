@@ -14,10 +14,11 @@ from pydantic import BaseModel
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import write_whole
+from sceneproof.basics.formats import read_record
+from sceneproof.basics.locks import locked
 from sceneproof.builder.assets import SourceSettings
 from sceneproof.builder.library import Library
 from sceneproof.builder.names import Unaffordable
-from sceneproof.builder.store import Store
 from sceneproof.builder.supply import Supply
 
 FOLDER = ".spending"
@@ -71,15 +72,10 @@ class Ledger:
         self._first = USUAL_ALLOWANCE if sources.allowance is None else sources.allowance
 
     def read(self) -> Account:
-        try:
-            return Account.model_validate_json(self.path.read_bytes())
-        except FileNotFoundError:
+        if not self.path.exists():
             return Account()
-        except (OSError, ValueError) as error:
-            raise InputError(
-                f"{self.path} is damaged or of a newer format, so nothing can be spent. Restore "
-                "it, or delete it to count from nothing."
-            ) from error
+        fix = "Nothing can be spent: restore it, or delete it to count from nothing"
+        return read_record(self.path, Account, fix)
 
     def allowance(self, account: Account) -> int:
         return self._first if account.allowance is None else account.allowance
@@ -135,11 +131,7 @@ class Ledger:
     @contextmanager
     def _changed(self) -> Iterator[Account]:
         """It has a lock of its own, since several worlds may share it."""
-        try:
-            self.path.parent.mkdir(exist_ok=True)
-        except OSError as error:
-            raise InputError(f"{self.path.parent} cannot be made: {error.strerror}.") from error
-        with Store(self.path.parent).locked():
+        with locked(self.path.with_name(".lock")):
             yield (account := self.read())
             write_whole(self.path, account.model_dump_json(indent=1).encode())
 

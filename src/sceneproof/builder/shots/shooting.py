@@ -12,7 +12,7 @@ from pathlib import Path
 from PIL import Image
 
 from sceneproof.basics import wording
-from sceneproof.basics.errors import InputError
+from sceneproof.basics.errors import InputError, WriteError
 from sceneproof.builder.batch import Batch
 from sceneproof.builder.bench import Bench
 from sceneproof.builder.names import ActionError
@@ -50,6 +50,8 @@ def shoot(played: Played, batch: Batch, board: Board, world: Path) -> Played | R
         folders.append(world / panel.folder)
         try:
             drawn[panel.name] = draw(shot, panel.time, state, bench.library, folders[-1])
+        except WriteError:
+            raise
         except (ActionError, InputError) as error:
             _discard(folders)
             return Refusal(gate="invalid", message=f"[invalid] Action {number} (Shot): {error}")

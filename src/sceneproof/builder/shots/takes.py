@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from sceneproof.basics.errors import InputError
+from sceneproof.basics.formats import read_record
 from sceneproof.builder.shots.board import FOLDER, Panel
 from sceneproof.builder.state import Point, Record, State
 from sceneproof.scene.bundle import read_bundle
@@ -37,13 +38,7 @@ class Take(Record):
 
 
 def read_take(panel: Panel, world: Path) -> Take:
-    path = world / panel.folder / FACTS
-    try:
-        return Take.model_validate_json(path.read_bytes())
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"{path} is missing or damaged. Restore it from a copy of the world."
-        ) from error
+    return read_record(world / panel.folder / FACTS, Take, "Restore it from a copy of the world")
 
 
 def open_scene(path: Path) -> Scene:

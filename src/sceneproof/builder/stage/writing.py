@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from pxr import Sdf, UsdUtils
 
 from sceneproof.basics.errors import InputError
-from sceneproof.basics.files import write_whole
+from sceneproof.basics.files import write_whole, writing
 from sceneproof.builder.library import Library
 from sceneproof.builder.picture.viewpoints import solids_of
 from sceneproof.builder.space.solids import Solid, point
@@ -90,15 +90,6 @@ def _assets_of(
     return assets, files
 
 
-def _write(files: Mapping[str, Path], path: Path, text: str, assets: str) -> None:
-    try:
-        _deliver(files, path, text, assets)
-    except OSError as error:
-        raise InputError(
-            f"the scene cannot be written: {error.filename or path}: {error.strerror}."
-        ) from error
-
-
 @lru_cache(1024)
 def _images_of(asset: Path) -> list[str]:
     """Relative to it. A library's files never change."""
@@ -135,7 +126,7 @@ def _add_objects(
         Sdf.AttributeSpec(prim, "xformOpOrder", tokens, Sdf.VariabilityUniform).default = [*steps]
 
 
-def _deliver(files: Mapping[str, Path], path: Path, text: str, assets: str) -> None:
+def _write(files: Mapping[str, Path], path: Path, text: str, assets: str) -> None:
     """Copies, since through a link an edit to the scene would change the world's past."""
     wanted = {path.parent / name: source for name, source in files.items()}
     for copy, source in wanted.items():
@@ -143,6 +134,7 @@ def _deliver(files: Mapping[str, Path], path: Path, text: str, assets: str) -> N
             write_whole(copy, source.read_bytes())
     write_whole(path, text.encode())
     for folder in (path.parent / assets, path.parent / assets / "textures"):
-        for file in folder.glob("*.*"):
-            if file not in wanted and _OURS.fullmatch(file.name):
-                file.unlink()
+        with writing(folder):
+            for file in folder.glob("*.*"):
+                if file not in wanted and _OURS.fullmatch(file.name):
+                    file.unlink()

@@ -4,7 +4,6 @@ import hashlib
 import os
 import re
 import shutil
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +12,7 @@ from pydantic import ValidationError
 
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import write_whole
+from sceneproof.basics.locks import locked
 from sceneproof.report.overview import SUMMARIES, Entry, Overview, entry_of
 from sceneproof.workflows.batch.tasks import Checked
 
@@ -73,15 +73,7 @@ def require_ours(path: Path) -> None:
 
 @contextmanager
 def open_folder(path: Path) -> Iterator[Folder]:
-    path.mkdir(parents=True, exist_ok=True)
-    with (path / _MARK).open("a") as mark:
-        if sys.platform != "win32":
-            import fcntl
-
-            try:
-                fcntl.flock(mark, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise InputError(f"another batch is writing to {path}. Wait for it.") from None
+    with locked(path / _MARK, busy=f"another batch is writing to {path}. Wait for it."):
         folder = Folder(path)
         folder.scenes.mkdir(exist_ok=True)
         # If this run dies, the last one's verdict must not be taken for its own.

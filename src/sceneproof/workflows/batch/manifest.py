@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from sceneproof.acceptance.documents import Document
+from sceneproof.acceptance.documents import Document, require_format
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import read_text
@@ -76,8 +76,7 @@ def _document(path: Path) -> Iterator[Row]:
     if isinstance(entries, dict) and "scenes" in entries:
         for key in entries.keys() - {"sceneproof", "scenes"}:
             raise document.error((key,), f'no key named "{key}". Give it to each scene')
-        if entries.get("sceneproof", 1) != 1:
-            raise document.error(("sceneproof",), "only format 1 is read. Write `sceneproof: 1`")
+        require_format(document, "manifests")
         entries, at = entries["scenes"], ("scenes",)
     if not isinstance(entries, list):
         message = "a manifest is a list under `scenes`. A contract goes after --contract"

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 from sceneproof.acceptance import rounds
 from sceneproof.acceptance.journal import Cost, Journal, Round, Stop
@@ -16,10 +17,11 @@ from sceneproof.acceptance.review.folder import ReviewFolder
 from sceneproof.acceptance.review.records import storable
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
+from sceneproof.basics.files import PARTIAL
+from sceneproof.basics.locks import locked
 from sceneproof.basics.progress import Progress, silent
 from sceneproof.basics.statuses import NextAction
 from sceneproof.builder.observation import StepRecord
-from sceneproof.builder.store import Store
 from sceneproof.models.recording import read_calls
 from sceneproof.models.settings import ModelSettings
 from sceneproof.workflows import checking
@@ -49,11 +51,7 @@ def make(
         if request.model
         else Command(request, request.command or "")
     )
-    try:
-        places.root.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{request.out} cannot be made: {error.strerror}.") from error
-    with Store(places.root).locked():
+    with locked(places.root / ".lock", f"another job is running in {request.out}. Wait for it."):
         breaches = seal.lift(places) if (seal := Seal.left_in(places)) else []
         journal = keeping.open_journal(request, places)
         journal.breaches += breaches
@@ -242,7 +240,12 @@ def _require_coherent(request: Request) -> None:
             raise InputError(f"{flag} must be above 0, not {amount:g}.")
 
 
+def _is_leftover(path: Path) -> bool:
+    """Of a start that was cut short before its journal was written."""
+    return path.name == ".lock" or path.name.startswith(PARTIAL)
+
+
 def _require_empty(request: Request) -> None:
     out = request.out
-    if out.exists() and not (out.is_dir() and all(p.name == ".lock" for p in out.iterdir())):
+    if out.exists() and not (out.is_dir() and all(map(_is_leftover, out.iterdir()))):
         raise InputError(f"{out} is not an empty folder, and holds no job. Name a new one.")

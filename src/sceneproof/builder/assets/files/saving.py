@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +10,8 @@ from typing import Any
 import numpy as np
 from pxr import Gf, Kind, Sdf, Tf, Usd, UsdGeom, UsdPhysics, UsdShade, Vt
 
-from sceneproof.basics.errors import InputError
+from sceneproof.basics import files
+from sceneproof.basics.errors import InputError, WriteError
 from sceneproof.builder.assets import pictures
 from sceneproof.builder.assets.asset import Asset, Material, Mesh
 from sceneproof.geometry.arrays import Floats
@@ -32,23 +32,19 @@ def save_asset(asset: Asset, path: Path) -> None:
     stage = _stage(asset)
     for image in {mesh.material.image for mesh in asset.meshes}:
         if image is not None:
-            with replacing(path.parent / _image_path(image)) as partial:
-                partial.write_bytes(image)
+            files.write_whole(path.parent / _image_path(image), image)
     with replacing(path) as partial:
         stage.GetRootLayer().Export(str(partial))
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A file to write, which takes the place of `path` whole or not at all."""
+    """A file for USD to write, which takes the place of `path` whole or not at all."""
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
-            partial = Path(folder) / f"file{path.suffix}"
+        with files.replacing(path, path.suffix) as partial:
             yield partial
-            partial.replace(path)
-    except (OSError, Tf.ErrorException) as error:
-        raise InputError(f"{path} cannot be written: {cause(error)}.") from error
+    except Tf.ErrorException as error:
+        raise WriteError(f"{path} cannot be written: {cause(error)}.") from error
 
 
 def _stage(asset: Asset) -> Usd.Stage:

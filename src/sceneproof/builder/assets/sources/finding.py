@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from sceneproof.basics import wording
-from sceneproof.basics.errors import InputError
+from sceneproof.basics.errors import InputError, WriteError
 from sceneproof.builder.assets.asset import Asset, Material, Mesh
 from sceneproof.builder.assets.colors import color_in
 from sceneproof.builder.assets.files.loading import load_asset
@@ -96,6 +96,8 @@ def _from_model(description: str, sources: Sources, failures: list[str]) -> Foun
     sources.spend("model")
     try:
         asset = build_parts(sources.write_parts(description))
+    except WriteError:
+        raise
     except InputError as error:
         failures.append(f"The model that writes parts failed: {error}")
         return None
