@@ -1,18 +1,16 @@
 """A storyboard's panels with their captions, as one picture, as pages, or as a web page."""
 
-import base64
 import io
 from collections.abc import Iterator, Sequence
-from importlib import resources
 from pathlib import Path
 
-import jinja2
 from PIL import Image, ImageDraw, ImageOps
 
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.shots.board import Panel
 from sceneproof.render.lettering import INK, WHITE, Color, lettered
+from sceneproof.report import pages
 
 Cell = tuple[Panel, Path]
 _Line = tuple[str, Color, int]
@@ -68,11 +66,10 @@ def html(title: str, cells: Sequence[Cell]) -> bytes:
     shots = []
     for panel, path in cells:
         _opened(path).save(file := io.BytesIO(), "JPEG", quality=88)
-        image = base64.b64encode(file.getvalue()).decode()
+        image = pages.encoded(file.getvalue())
         shots.append((heading(panel), panel.framing, image, captions(panel)))
-    text = resources.files(__package__).joinpath("run_templates/sheet.html").read_text("utf-8")
-    page = jinja2.Environment(autoescape=True).from_string(text).render(title=title, shots=shots)
-    return page.encode(errors="backslashreplace")
+    page = pages.new_environment("run_templates", pages.on_one_line).get_template("sheet.html")
+    return page.render(title=title, shots=shots).encode()
 
 
 def _page(title: str, rows: Sequence[Image.Image], least: int = 0) -> Image.Image:

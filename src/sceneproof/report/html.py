@@ -1,18 +1,15 @@
 """A result as one page that needs no network. Only its 3D view needs a script."""
 
-import base64
-import hashlib
 from collections import Counter
 from functools import cache
-from importlib import resources
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup, escape
+from jinja2 import Environment
+from markupsafe import escape
 
 from sceneproof.acceptance.result import Result
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
-from sceneproof.report import advice, text
+from sceneproof.report import advice, pages, text
 from sceneproof.report.agenda import MOVES, is_open, sort_rows
 from sceneproof.report.exhibits import Exhibits
 from sceneproof.report.history import history_of
@@ -24,7 +21,7 @@ _SCRIPTS = ("unpack", "timing", "shaders", "geometry", "stage", "overlay", "view
 
 def render_report(result: Result, exhibits: Exhibits | None = None) -> str:
     exhibits, listed, rows = exhibits or Exhibits(), outline(result), sort_rows(result)
-    style = _source("templates/report.css") + _source("templates/exhibits.css")
+    style = pages.source("templates/report.css", "templates/exhibits.css")
     script = _script() if exhibits.view else ""
     page = _environment().get_template("report.html")
     return page.render(
@@ -50,64 +47,32 @@ def render_report(result: Result, exhibits: Exhibits | None = None) -> str:
         plays=result.inventory is None or result.inventory.duration != 0,
         most=MOST_LINES,
         unfolded=listed.unfolded,
-        style=Markup(style),
-        style_hash=_hash(style),
-        script=Markup(script),
-        script_hash=_hash(script),
+        **pages.inlined(style, script),
     )
 
 
 def render_page(template: str, styles: tuple[str, ...], script: str, **values: object) -> str:
     """Another page, with the report's look and its care over text."""
-    style, code = "".join(map(_source, styles)), _source(script)
-    hashes = {"style_hash": _hash(style), "script_hash": _hash(code)}
-    page = _environment().get_template(template)
-    return page.render(style=Markup(style), script=Markup(code), **hashes, **values)
-
-
-def _source(path: str) -> str:
-    return resources.files(__package__).joinpath(path).read_text("utf-8")
+    inlined = pages.inlined(pages.source(*styles), pages.source(script))
+    return _environment().get_template(template).render(**inlined, **values)
 
 
 def _script() -> str:
-    own = "\n".join(_source(f"viewer/scripts/{name}.js") for name in _SCRIPTS)
-    return f'{_source("viewer/vendor/three.js")}\n(() => {{\n"use strict";\n{own}}})();\n'
-
-
-def _hash(source: str) -> Markup:
-    return _base64(hashlib.sha256(source.encode()).digest())
-
-
-def _base64(data: bytes) -> Markup:
-    return Markup(base64.b64encode(data).decode())
+    own = "\n".join(pages.source(f"viewer/scripts/{name}.js") for name in _SCRIPTS)
+    return f'{pages.source("viewer/vendor/three.js")}\n(() => {{\n"use strict";\n{own}}})();\n'
 
 
 def _status_order(tally: tuple[Status, int]) -> int:
     return list(Status).index(tally[0])
 
 
-def _shown(value: object) -> object:
-    """Applied to every value on the page, so that no template can forget it."""
-    if isinstance(value, str) and not isinstance(value, Markup):
-        return text.visible(value)
-    return value
-
-
 @cache
 def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("sceneproof.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        finalize=_shown,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = pages.new_environment("templates")
     environment.globals.update(
         text=text, advice=advice, wording=wording, moves=MOVES, is_open=is_open
     )
     environment.filters["grouped"] = "{:,}".format
-    environment.filters["base64"] = _base64
     environment.filters["visible"] = text.visible
     # For what is known to be printable, and must not be shortened as a name would be.
     environment.filters["whole"] = escape

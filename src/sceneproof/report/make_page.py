@@ -1,20 +1,16 @@
 """The rounds of a job as one page, with no script and no network."""
 
-import base64
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib import resources
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from jinja2 import Environment
 
 from sceneproof.acceptance.journal import Journal, Round
 from sceneproof.acceptance.result import Requirement, Result
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import NextAction, Severity
-from sceneproof.report import text
+from sceneproof.report import pages
 from sceneproof.report.agenda import MOVES
 
 _MOST_LISTED = 25
@@ -118,30 +114,11 @@ def _standing(row: Requirement) -> str:
     return _tag(row, NextAction.REVIEW_FINDING)
 
 
-def _encoded(data: bytes) -> Markup:
-    return Markup(base64.b64encode(data).decode())
-
-
-def _shown(value: object) -> object:
-    """Applied to every value on the page, so that the template cannot forget it."""
-    is_text = isinstance(value, str) and not isinstance(value, Markup)
-    return text.visible(str(value).replace("\n", " ")) if is_text else value
-
-
 @cache
 def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("sceneproof.report", "run_templates"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        finalize=_shown,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    folder = resources.files(__package__).joinpath("run_templates")
-    style = "".join(folder.joinpath(name).read_text("utf-8") for name in ("run.css", "make.css"))
-    environment.globals["style"] = Markup(style)
-    environment.globals["style_hash"] = _encoded(hashlib.sha256(style.encode()).digest())
+    environment = pages.new_environment("run_templates", pages.on_one_line)
+    style = pages.source("run_templates/run.css", "run_templates/make.css")
+    environment.globals |= pages.inlined(style)
     environment.globals |= {"counted": wording.counted, "tones": _TONES}
-    environment.filters |= {"duration": _duration, "base64": _encoded}
+    environment.filters["duration"] = _duration
     return environment

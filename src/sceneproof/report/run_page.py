@@ -1,19 +1,16 @@
 """A run as one page that needs no network."""
 
-import base64
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib import resources
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment
 from markupsafe import Markup
 
 from sceneproof.basics import wording
 from sceneproof.builder.observation import StepRecord
 from sceneproof.builder.state import Settings
-from sceneproof.report import text
+from sceneproof.report import pages
 from sceneproof.report.run_steps import Step
 
 
@@ -42,7 +39,7 @@ def render_run(
     shots: list[_Shot] = []
     for index, (record, image) in enumerate(zip(records, images, strict=True)):
         if not index or image != images[index - 1]:
-            shots.append(_Shot(_encoded(image), []))
+            shots.append(_Shot(pages.encoded(image), []))
         shots[-1].steps.append(Step.of(record))
     return (
         _environment()
@@ -57,31 +54,12 @@ def render_run(
     )
 
 
-def _encoded(data: bytes) -> Markup:
-    return Markup(base64.b64encode(data).decode())
-
-
-def _shown(value: object) -> object:
-    """Applied to every value on the page, so that the template cannot forget it."""
-    if isinstance(value, str) and not isinstance(value, Markup):
-        return text.visible(value.replace("\n", " "))
-    return value
-
-
 @cache
 def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("sceneproof.report", "run_templates"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        finalize=_shown,
-        trim_blocks=True,
-        lstrip_blocks=True,
+    environment = pages.new_environment("run_templates", pages.on_one_line)
+    environment.globals |= pages.inlined(
+        pages.source("run_templates/run.css"), pages.source("run_templates/run.js")
     )
-    for name, file in (("style", "run.css"), ("script", "run.js")):
-        source = resources.files(__package__).joinpath(f"run_templates/{file}").read_text("utf-8")
-        environment.globals[name] = Markup(source)
-        environment.globals[f"{name}_hash"] = _encoded(hashlib.sha256(source.encode()).digest())
     environment.globals["counted"] = wording.counted
     environment.filters["number"] = lambda value: wording.number(round(value, 3), 6)
     return environment
