@@ -11,15 +11,14 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
+from sceneproof.basics import limits
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import read_text
+from sceneproof.basics.formats import FORMAT
 
 Place = tuple[Any, ...]
 """The keys and indices that lead to a value."""
 
-FORMAT = 1
-_MOST_VALUES = 2_000_000
-"""Aliases can make a few lines stand for billions of values."""
 _TAG = "tag:yaml.org,2002:"
 
 
@@ -33,6 +32,8 @@ class Document:
             text = text.replace("\t", " ")  # JSON may be indented with tabs; YAML may not.
         try:
             root = self._yaml.compose(text)
+            sizes: dict[int, int] = {}
+            limits.require("aliases", _size(root, sizes) - len(sizes), self.name)
             self.data: Any = None if root is None else self._value(root, ())
         except MarkedYAMLError as error:
             raise InputError(self._syntax_error(error, text)) from error
@@ -55,8 +56,6 @@ class Document:
 
     def _value(self, node: Node, place: Place) -> Any:
         self._lines.setdefault(place, node.start_mark.line + 1)
-        if len(self._lines) > _MOST_VALUES:
-            raise InputError(f"{self.name} expands to over {_MOST_VALUES:,} values.")
         if isinstance(node, SequenceNode):
             return [self._value(item, (*place, index)) for index, item in enumerate(node.value)]
         if isinstance(node, MappingNode):
@@ -112,6 +111,20 @@ class Document:
         began = error.context_mark.line + 1 if error.context_mark else number
         since = f" (in what began on line {began})" if began != number else ""
         return f"{self.name}:{number}: {error.problem or error.context}{since}. {hint}"
+
+
+def _size(node: Node | None, sizes: dict[int, int]) -> int:
+    """With aliases written out, which can make a few lines stand for billions of values."""
+    if id(node) not in sizes:
+        size = 1
+        if isinstance(node, SequenceNode):
+            for item in node.value:
+                size += _size(item, sizes)
+        elif isinstance(node, MappingNode):
+            for key, value in node.value:
+                size += _size(key, sizes) + _size(value, sizes)
+        sizes[id(node)] = size
+    return sizes[id(node)]
 
 
 def require_format(document: Document, what: str) -> None:

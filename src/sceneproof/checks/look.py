@@ -24,7 +24,7 @@ from sceneproof.scene import images
 from sceneproof.scene.base_color import BaseColor, Constant, Primvar, Texture, Unreadable
 from sceneproof.scene.diagnostics import cause
 from sceneproof.scene.images import Pixels, UnreadableImageError
-from sceneproof.scene.locations import UNREADABLE, Location
+from sceneproof.scene.locations import UNREADABLE, Location, lies_in
 from sceneproof.scene.signals import rows
 
 _STRIKING_PATCH = 0.2
@@ -115,7 +115,7 @@ class _ColorJudge(Judge):
         root = self._job.scene.bundle.root
         name = place.relative_to(root)
         try:
-            if not place.file.resolve().is_relative_to(root):
+            if not lies_in(place, self._job.scene.bundle.roots):
                 raise UnreadableImageError("it lies outside the bundle")
             stored = images.pixels(place.read())
         except (UnreadableImageError, *UNREADABLE) as error:

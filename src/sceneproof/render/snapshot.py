@@ -27,7 +27,7 @@ class Renderer:
 
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
-        self.textures = Textures(scene.bundle.root)
+        self.textures = Textures(*scene.bundle.roots)
         self._last: Snapshot | None = None
 
     def at(self, time: float = 0.0, also: Iterable[Part] = ()) -> Snapshot:

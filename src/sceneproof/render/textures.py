@@ -14,7 +14,7 @@ from sceneproof.render.kernels.jit import Array
 from sceneproof.scene import images
 from sceneproof.scene.diagnostics import cause
 from sceneproof.scene.images import UnreadableImageError
-from sceneproof.scene.locations import UNREADABLE, Location
+from sceneproof.scene.locations import UNREADABLE, Location, lies_in
 from sceneproof.scene.shader_nodes import Files
 
 _LARGEST_SIDE, _CROWDED_SIDE = 4096, 512
@@ -33,8 +33,8 @@ class Stored:
 
 
 class Textures:
-    def __init__(self, root: Path) -> None:
-        self._root = root
+    def __init__(self, *roots: Path) -> None:
+        self._roots = roots
         self._stored: dict[tuple[Location, ...], Stored | str] = {}
         self._levels: list[tuple[int, int, int, int, int]] = []
         self._texels: list[Array] = [np.zeros(4, np.uint8)]
@@ -67,7 +67,7 @@ class Textures:
     def _load(self, files: Files) -> Stored:
         first, size, grey, opaque = len(self._levels), (1, 1), True, True
         for place in files.places:
-            if not place.file.resolve().is_relative_to(self._root):
+            if not lies_in(place, self._roots):
                 raise UnreadableImageError("it lies outside the bundle")
             stored = images.pixels(place.read())
             stored = np.nan_to_num(stored, copy=False).clip(0, 1, out=stored)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,8 @@ class Bundle:
     def __init__(self, walk: Walk, conversion: Account | None = None) -> None:
         self._walk = walk
         self.root: Path = walk.root
+        self.roots: tuple[Path, ...] = (walk.root, *walk.libraries)
+        """Every folder that may be read."""
         self.path: Path = walk.scene.file
         self.files: list[File] = sorted(walk.files.values(), key=lambda file: file.path)
         self.layers: list[Any] = list(walk.layers.values())
@@ -36,13 +39,21 @@ class Bundle:
     @cached_property
     def revision(self) -> str:
         """A hash of every file, the same wherever the bundle lies and however wide its root."""
-        folder = self.path.parent
-        listed = sorted(
-            (Location(path).relative_to(folder), file.sha256)
-            for path, file in self._walk.files.items()
-        )
+        listed = sorted((self._key(path), file.sha256) for path, file in self._walk.files.items())
         document = json.dumps([self.path.name, listed])
         return f"sha256:{hashlib.sha256(document.encode()).hexdigest()}"
+
+    def _key(self, path: Path) -> str:
+        if not path.is_relative_to(self.root):
+            for library in self._walk.libraries:
+                if (real := path.resolve()).is_relative_to(library):
+                    return f"//{real.relative_to(library).as_posix()}"
+        return Location(path).relative_to(self.path.parent)
+
+    def changed(self) -> list[str]:
+        """The files that have been written, replaced or removed since they were hashed."""
+        files, seals = self._walk.files, self._walk.seals
+        return [x.path for path, x in files.items() if not seals[path].holds(path, x.sha256)]
 
     @property
     def fingerprint(self) -> list[object]:
@@ -82,19 +93,21 @@ class Bundle:
             return compose(self._walk)
 
 
-def read_bundle(scene: Path, root: Path, convention: Convention | None = None) -> Bundle:
+def read_bundle(
+    scene: Path, root: Path, convention: Convention | None = None, libraries: Sequence[Path] = ()
+) -> Bundle:
     """Walk the dependencies of `scene`, a file in the folder `root`. Nothing is composed yet.
 
     Raises `InputError` when one of its layers has unsaved edits in this process.
     """
-    root = root.resolve()
+    root, libraries = root.resolve(), [library.resolve() for library in libraries]
     # A scene that is a link keeps its own folder, as it does for USD.
     path = scene.parent.resolve() / scene.name
     path = path if path.is_relative_to(root) else scene.resolve()
     with quiet():
         if path.suffix.lower() not in SUFFIXES:
-            return Bundle(Walk(path, root))
+            return Bundle(Walk(path, root, libraries))
         from sceneproof.scene.conversion.walk import ConvertingWalk
 
-        walk = ConvertingWalk(path, root, convention or Convention())
+        walk = ConvertingWalk(path, root, convention or Convention(), libraries)
         return Bundle(walk, walk.account if walk.layers else None)

@@ -9,6 +9,7 @@ from pxr import Ar, Pcp, Sdf, Tf, Usd
 
 from sceneproof.scene.dependencies import Walk
 from sceneproof.scene.diagnostics import cause, one_line
+from sceneproof.scene.expansion import require_modest
 from sceneproof.scene.locations import Location
 from sceneproof.scene.problems import Problem
 
@@ -21,8 +22,9 @@ _UNOPENED = (Pcp.ErrorInvalidAssetPath, Pcp.ErrorInvalidSublayerPath)
 def compose(walk: Walk) -> tuple[Any | None, list[Problem]]:
     """The stage, with payloads loaded and a session layer of its own, and its faults."""
     root = walk.layers.get(walk.scene)
-    if root is None or walk.would_hang:
+    if root is None or walk.is_unsafe:
         return None, []
+    require_modest(walk)
     try:
         stage = _open(root, walk)
     except (Tf.ErrorException, UnicodeError) as exc:

@@ -5,20 +5,22 @@ import os
 import re
 import zipfile
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pxr import Sdf, Tf
+from pxr import Ar, Sdf, Tf
 
-from sceneproof.basics import wording
+from sceneproof.basics import limits, wording
 from sceneproof.basics.errors import InputError
 from sceneproof.scene import images
 from sceneproof.scene.diagnostics import cause
-from sceneproof.scene.locations import UNREADABLE, Finder, Location, is_tile_set
+from sceneproof.scene.expansion import require_shallow
+from sceneproof.scene.locations import UNREADABLE, Finder, Location, is_tile_set, lies_in
 from sceneproof.scene.problems import Problem
-from sceneproof.scene.requests import Request, Role, evaluated, requests, template_pattern
+from sceneproof.scene.requests import Census, Request, Role, evaluated, requests, template_pattern
+from sceneproof.scene.seals import Seal
 from sceneproof.scene.shader_files import MaterialXDocument, is_built_in, mdl_textures
 
 _LAYERS = {".usd", ".usda", ".usdc", ".usdz"}
@@ -49,21 +51,25 @@ class _Ask:
 
 
 class Walk:
-    """Opens nothing that lies outside `root`."""
+    """Opens nothing that lies outside `root` and the further roots that the caller allows."""
 
-    def __init__(self, scene: Path, root: Path) -> None:
-        self.root = root
+    def __init__(self, scene: Path, root: Path, libraries: Sequence[Path] = ()) -> None:
+        self.root, self.libraries = root, tuple(libraries)
         self.scene = Location(scene)
         self.finder = Finder(self.scene)
         self.files: dict[Path, File] = {}
         self.layers: dict[Location, Any] = {}
+        self.seals: dict[Path, Seal] = {}
+        self.censuses: dict[Location, Census] = {}
+        self.links: dict[tuple[Location, str], Location] = {}
+        """The layer that a path leads to, by the layer that it is written in."""
         self.problems: list[Problem] = []
         self.built_ins: set[str] = set()
         self.materialx: dict[Location, MaterialXDocument] = {}
         self.withheld: set[str] = set()
         """Layers that must stay out of the stage. Each has a problem, or is MaterialX."""
-        self.would_hang = False
-        """A layer is a pipe or a device, which USD would wait on."""
+        self.is_unsafe = False
+        """USD would wait on a pipe or a device, or read a clip from outside the bundle."""
         self._sound: dict[Location, bool] = {}
         self._reported: set[tuple[str, object]] = set()
         self._walked: set[tuple[Location, str]] = set()
@@ -110,7 +116,7 @@ class Walk:
         elif miscased:
             fact = f"differs in letter case from {self._name(miscased[0])}, so Linux cannot find it"
             self._report(ask, "letter-case", fact, "Spell both alike.", places[0])
-        elif Path(path).is_absolute() and self._is_inside(found[0]):
+        elif Path(path).is_absolute() and found[0].file.resolve().is_relative_to(self.root):
             fix = f"Write {found[0].relative_to(ask.asker.file.parent)}."
             fact = "is an absolute path, which breaks when the bundle is moved"
             self._report(ask, "absolute-path", fact, fix)
@@ -164,13 +170,16 @@ class Walk:
         layer = self._open(place, ask)
         if layer is None:
             return False
+        self.links[ask.asker, ask.request.path] = place
         # A sublayer's own variables are ignored; a referenced layer's yield to the referrer's.
         own = layer.expressionVariables if ask.request.role is Role.REFERENCE else {}
         variables = {**own, **ask.variables}
         if (visit := (place, repr(sorted(variables.items())))) not in self._walked:
             self._walked.add(visit)
+            limits.require("layers", len(self._walked), self.scene.name)
+            census = self.censuses[place] = Census()
             try:
-                self._pending.extend(_Ask(request, place, variables) for request in requests(layer))
+                self._pending.extend(_Ask(x, place, variables) for x in requests(layer, census))
             except (Tf.ErrorException, UnicodeError) as exc:
                 self._unparsable(place, ask, cause(exc))
                 return False
@@ -191,13 +200,16 @@ class Walk:
         if not os.path.exists(real):  # noqa: PTH110 (Path.exists raises when access is denied)
             self._report(ask, "missing", "is a link to nothing", "Deliver the file itself.", place)
         elif not real.is_file():
-            self.would_hang |= not real.is_dir() and ask.request.role is not Role.ASSET
+            self.is_unsafe |= not real.is_dir() and ask.request.role is not Role.ASSET
             kind = "a folder" if real.is_dir() else "a pipe or a device"
             self._report(ask, "not-a-file", f"is {kind}, not a file", "Correct the path.", place)
         elif not self._is_inside(place):
             wider = os.path.commonpath([self.root, real])
             fact = "is a link that leads" if place.file.is_relative_to(self.root) else "lies"
-            fix = f"Copy it into the bundle, or check with --bundle-root {wider}"
+            fix = (
+                f"Copy it into the bundle, allow a shared library with --allow-root {real.parent}, "
+                f"or check with --bundle-root {wider}"
+            )
             self._report(ask, "outside-bundle", f"{fact} outside the bundle", fix, place)
         else:
             return True
@@ -207,6 +219,7 @@ class Walk:
         try:
             if not place.members:
                 with place.file.open("rb") as stream:
+                    self.seals[place.file] = Seal.of(stream)
                     digest = hashlib.file_digest(stream, "sha256").hexdigest()
                     self.files[place.file] = File(self._name(place), stream.tell(), digest)
             reason = self._damage(place)
@@ -233,11 +246,13 @@ class Walk:
                 if not zipfile.is_zipfile(stream):
                     return "it is not a whole zip archive"
                 with zipfile.ZipFile(stream) as archive:
+                    size = sum(info.file_size for info in archive.infolist())
+                    limits.require("unpacked", size, self._name(place))
                     if any(info.compress_type for info in archive.infolist()):
                         return "it is compressed, which USD cannot read (pack it with usdzip)"
         asked: list[str] = []
         if place.suffix in images.SUFFIXES:
-            return images.damage(place.read(), place.suffix)
+            return images.damage(place.read(), place.suffix, self._name(place))
         if place.suffix == ".mdl":
             asked = mdl_textures(place.read())
         elif place.suffix == ".mtlx":
@@ -252,6 +267,7 @@ class Walk:
         if not Sdf.FileFormat.FindByExtension(place.suffix[1:] or "none"):
             self._unparsable(place, ask, "its name does not end in .usd, .usda, .usdc or .usdz")
             return None
+        require_shallow(self.finder.anchor(place), self._name(place))
         try:
             # USD keeps one copy of a layer for the whole process, however old that copy is.
             if layer := Sdf.Layer.Find(place.identifier):
@@ -283,6 +299,8 @@ class Walk:
             return
         places = self.finder.candidates(path, ask.asker)
         self.withheld.add((found or places[0]).identifier)
+        if ask.request.role is Role.CLIP:  # USD opens a clip even if it is muted.
+            self.is_unsafe |= any(self._is_foreign(each) for each in (places[0].identifier, path))
         # USD knows a search path that is not beside its layer by the path as written.
         if found != places[0] and not path.startswith("."):
             self.withheld.add(path)
@@ -313,4 +331,9 @@ class Walk:
         return place.relative_to(self.root)
 
     def _is_inside(self, place: Location) -> bool:
-        return Path(os.path.realpath(place.file)).is_relative_to(self.root)
+        return lies_in(place, (self.root, *self.libraries))
+
+    def _is_foreign(self, path: str) -> bool:
+        """Whether USD, which also looks in the working directory, finds it outside the bundle."""
+        resolved = Ar.GetResolver().Resolve(path).GetPathString()
+        return bool(resolved) and not self._is_inside(Location.of(resolved))

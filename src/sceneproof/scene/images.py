@@ -1,6 +1,7 @@
 """Image files: whether one is damaged, and its pixels."""
 
 import io
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
+from sceneproof.basics import limits
 from sceneproof.scene.diagnostics import cause
 
 Pixels = NDArray[np.float32]
@@ -37,10 +39,11 @@ class UnreadableImageError(Exception):
     """The text says why."""
 
 
-def damage(data: bytes, suffix: str) -> str | None:
+def damage(data: bytes, suffix: str, name: str = "an image") -> str | None:
     """Why an image is certainly damaged; None when it is sound or of a kind we cannot judge."""
     try:
         with _opened(data) as image:
+            limits.require("pixels", image.width * image.height, name)
             if image.format == "PNG":
                 image.verify()
                 # Its checksums have proved a large PNG whole at a fiftieth of the cost.
@@ -49,8 +52,11 @@ def damage(data: bytes, suffix: str) -> str | None:
         with _opened(data) as image:
             image.draft(None, (1, 1))
             image.load()
-    except Image.DecompressionBombError:
-        return None
+    except Image.DecompressionBombError as refusal:  # Only its text gives the size.
+        size = re.search(r"\d+", str(refusal))
+        limits.require("pixels", int(size[0]) if size else 0, name)
+    except limits.PastLimitError:
+        raise
     except UnidentifiedImageError:
         if data.startswith((_EXR, _RADIANCE)) or _is_deep_jpeg(data):
             return None

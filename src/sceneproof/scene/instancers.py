@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from pxr import Usd
 
+from sceneproof.basics import limits
 from sceneproof.geometry.arrays import Flags, Floats, Ints
 from sceneproof.geometry.motion import rotations
 from sceneproof.geometry.motion.pose import Pose
@@ -93,6 +94,7 @@ def read_instances(prim: Usd.Prim, prototype_count: int, clock: Clock) -> list[I
 def _read_moment(signals: list[Signal], time: float, later: float | None, kinds: int) -> _Moment:
     prototypes, ids, invisible = (_integers(signal.at(time)) for signal in signals[:3])
     count = len(prototypes)
+    limits.require("instances", count, "a PointInstancer")
     if count and not 0 <= prototypes.min() <= prototypes.max() < kinds:
         raise InstancerError("has protoIndices that name no prototype")
     if len(ids) not in (0, count):

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 from pxr import Sdf, Usd, UsdGeom, UsdSkel
 
-from sceneproof.basics.errors import LimitError
+from sceneproof.basics import limits
 from sceneproof.geometry.arrays import Flags, Floats
 from sceneproof.geometry.motion.pose import IDENTITY, Pose
 from sceneproof.geometry.motion.steps import scalings
@@ -17,12 +17,11 @@ from sceneproof.scene.clock import Clock
 from sceneproof.scene.instancers import InstancerError, read_instances
 from sceneproof.scene.meshes import MeshReader
 from sceneproof.scene.primitives import DIMENSIONS, read_primitive
-from sceneproof.scene.shapes import Shape, Unmeasurable
+from sceneproof.scene.shapes import Mesh, Shape, Surface, Unmeasurable
 from sceneproof.scene.signals import Signal
 from sceneproof.scene.skinning import skin
 from sceneproof.scene.transforms import read_pose
 
-MOST_PARTS = 5_000_000
 _DRAWN_PURPOSES = ("default", "render")
 _NO_SURFACE = {
     "Points": "is a cloud of points",
@@ -129,6 +128,9 @@ class _Reader:
         self._shared: dict[Sdf.Path, _Own] = {}
         self._names: dict[tuple[str, ...], tuple[str, ...]] = {}
         self._reading: list[str] = []
+        self._prims = self._triangles = self._instanced = 0
+        self._most_prims, self._deepest = limits.most("prims"), limits.most("nesting")
+        self._most_triangles = limits.most("triangles")
         self.prototypes: dict[str, Layout] = {}
 
     def read(self, prims: Usd.PrimRange, world: Pose, is_prototype: bool) -> Layout:
@@ -142,6 +144,10 @@ class _Reader:
                 continue
             path, kind = prim.GetPath(), prim.GetTypeName()
             depth = path.pathElementCount
+            self._prims += 1
+            if self._prims > self._most_prims or depth > self._deepest:
+                limits.require("prims", self._prims, "the scene")
+                limits.require("nesting", depth, "the scene")
             while ancestors[-1][0] >= depth:
                 ancestors.pop()[1].stop = len(layout.parts)
             _, parent, rigged = ancestors[-1]
@@ -201,6 +207,10 @@ class _Reader:
             own.pose, own.resets = read_pose(prim, self._clock, self._unit)
         if kind == "Mesh":
             own.shape = self._meshes.read(prim, "holeIndices" in names)
+            if isinstance(own.shape, Surface) and isinstance(form := own.shape.at(0.0), Mesh):
+                self._triangles += form.faces.triangle_count
+                if self._triangles > self._most_triangles:
+                    limits.require("triangles", self._triangles, "the scene")
         elif kind in DIMENSIONS:
             own.shape, own.sizing = read_primitive(prim, kind, self._clock)
         elif _is_a(kind, UsdGeom.Gprim):
@@ -220,12 +230,9 @@ class _Reader:
             shape = Unmeasurable(str(error), broken=error.broken)
             parts.append(Part(node.path, node.prim, shape, node.pose, node.shown))
             return
-        largest = max((len(prototype.parts) for prototype in prototypes.values()), default=0)
-        if len(parts) + len(instances) * largest > MOST_PARTS:
-            raise LimitError(
-                f"{node.path} takes the scene past {MOST_PARTS:,} gprims, instances counted. "
-                "Check a part of it, by deactivating or unloading the rest."
-            )
+        sizes = {kind: len(prototype.parts) or 1 for kind, prototype in prototypes.items()}
+        self._instanced += sum(sizes[kind] for each in instances for kind, _ in each.prototypes)
+        limits.require("instances", self._instanced, f"the scene, up to {node.path},")
         # Poses are shared where they can be, since they are most of an instance's memory.
         unmoved = {
             each.pose
@@ -264,6 +271,8 @@ class _Reader:
             raise InstancerError(f"instances {path}, which is not in the scene")
         if path not in self.prototypes:
             self._reading.append(path)
+            # Each level takes several frames of Python's stack.
+            limits.require("nesting", len(self._reading) * 4, f"the chain of instancers to {path}")
             prims = Usd.PrimRange(prim, Usd.TraverseInstanceProxies(Usd.PrimIsActive))
             self.prototypes[path] = self.read(prims, Pose(IDENTITY), True)
             self._reading.pop()

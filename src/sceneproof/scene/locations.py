@@ -6,7 +6,7 @@ import posixpath
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -70,7 +70,10 @@ class Location:
         with ExitStack() as stack:
             stream: IO[bytes] = stack.enter_context(self.file.open("rb"))
             for member in self.members:
-                stream = io.BytesIO(stack.enter_context(zipfile.ZipFile(stream)).read(member))
+                archive = stack.enter_context(zipfile.ZipFile(stream))
+                if archive.getinfo(member).compress_type:  # It could inflate without end.
+                    raise zipfile.BadZipFile("it is compressed, which USD cannot read")
+                stream = io.BytesIO(archive.read(member))
             yield stream
 
     def read(self) -> bytes:
@@ -106,12 +109,12 @@ class Finder:
 
     def candidates(self, path: str, asker: Location) -> list[Location]:
         """The places to try for `path` as written in `asker`, in order."""
-        anchor = self._anchor(asker)
+        anchor = self.anchor(asker)
         places = [anchor.beside(path)]
         if is_search_path(path):
             if anchor.members:
                 package = Location(anchor.file, anchor.members[:-1])
-                places.append(self._anchor(package).beside(path))
+                places.append(self.anchor(package).beside(path))
             places.append(Location(self._scene.file).beside(path))
         return list(dict.fromkeys(places))
 
@@ -155,7 +158,7 @@ class Finder:
                 self._packages[package] = []
         return self._packages[package]
 
-    def _anchor(self, layer: Location) -> Location:
+    def anchor(self, layer: Location) -> Location:
         """A package stands for its first file."""
         while layer.suffix == ".usdz" and (members := self.members(layer)):
             layer = layer.inside(members[0])
@@ -189,6 +192,12 @@ class Finder:
             for name in names:
                 listing.setdefault(name.lower(), []).append(name)
         return self._folders[folder]
+
+
+def lies_in(place: Location, roots: Iterable[Path]) -> bool:
+    """With every link followed."""
+    real = Path(os.path.realpath(place.file))
+    return any(real.is_relative_to(root) for root in roots)
 
 
 def is_search_path(path: str) -> bool:

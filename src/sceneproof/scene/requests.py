@@ -3,15 +3,18 @@
 import math
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
 
 from pxr import Sdf
 
+from sceneproof.basics import limits
+
 MOST_CLIPS = 100_000
 """A clip template that names more than this is taken for a mistake."""
 
+_LINKS = frozenset(("references", "payload", "inheritPaths", "specializes", "clips"))
 _HASHES = re.compile(r"(?<=\.)(#+)(?:\.(#+))?(?=\.[^/]*$)")
 # Most of a large layer's properties. Passing them over by name halves the time of the walk.
 _NEVER_ASSETS = {
@@ -38,7 +41,16 @@ class Request:
     """For a clip template, the paths that it stands for; empty when its range is unusable."""
 
 
-def requests(layer: Any) -> list[Request]:
+@dataclass
+class Census:
+    """What a layer holds, in every variant."""
+
+    prims: int = 0
+    linked: list[Any] = field(default_factory=list)
+    """The prim specs that bring in others."""
+
+
+def requests(layer: Any, census: Census) -> list[Request]:
     """Each distinct request once. Assets in metadata are labels, and are left out."""
     # UsdUtils.ExtractExternalReferences cannot tell those apart, nor say which prim asks.
     found = {(path, Role.SUBLAYER): Request(path, Role.SUBLAYER) for path in layer.subLayerPaths}
@@ -50,7 +62,10 @@ def requests(layer: Any) -> list[Request]:
                 attribute = layer.GetAttributeAtPath(prim.path.AppendProperty(name))
                 if attribute and attribute.typeName in asset_types:
                     asked += _of_attribute(layer, attribute)
-        asked += _of_prim(prim)
+        census.prims += 1
+        if not _LINKS.isdisjoint(prim.ListInfoKeys()):
+            census.linked.append(prim)
+            asked += _of_prim(prim)
         for request in asked:
             if request.path:
                 found.setdefault((request.path, request.role), request)
@@ -80,6 +95,8 @@ def _prims(layer: Any) -> Iterator[Any]:
         if is_opened or not (len(prim.nameChildren) or len(prim.variantSets)):
             yield prim
             continue
+        if (depth := prim.path.pathElementCount) > limits.most("nesting"):
+            limits.require("nesting", depth, layer.GetDisplayName())
         children = list(prim.nameChildren)
         for choices in prim.variantSets.values():
             children += [variant.primSpec for variant in choices.variantList]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from pxr import Gf
 
+from sceneproof.basics import limits
 from sceneproof.geometry.arrays import Floats
 from sceneproof.scene.conversion.account import Damaged, Source, Unsupported
 from sceneproof.scene.conversion.authoring import (
@@ -24,12 +25,13 @@ from sceneproof.scene.conversion.gltf_file import Entry, GltfFile
 from sceneproof.scene.conversion.gltf_looks import read_look
 from sceneproof.scene.conversion.gltf_meshes import Deformer, GltfMesh, read_mesh
 from sceneproof.scene.conversion.gltf_motion import RATE, Motion, quaternion, sample
+from sceneproof.scene.conversion.gltf_size import require_modest
 from sceneproof.scene.conversion.shading import write_material
 
 _OPS = {"translation": "xformOp:translate", "rotation": "xformOp:orient", "scale": "xformOp:scale"}
 _SPLINE_TOLERANCE, _MOST_SPLINE_SAMPLES = 1e-5, 100_000
 _SKIN_TOLERANCE, _MOST_BAKED_POINTS = 1e-4, 20_000_000
-_DEEPEST, _MOST_INSTANCES = 200, 100_000
+_MOST_INSTANCES = 100_000
 _EXTRAS = {bool: Types.Bool, int: Types.Int64, float: Types.Double, str: Types.String}
 
 
@@ -42,7 +44,7 @@ class _Converter:
     def __init__(self, file: GltfFile, layer: Any) -> None:
         self._file, self._account, self._motion = file, file.source.account, Motion(file)
         self._tree = Tree(layer, self._account, 1.0, "Y")
-        self._room = _MOST_BAKED_POINTS
+        self._room, self._name = _MOST_BAKED_POINTS, file.source.scene.name
 
         @cache
         def material(index: int, painted: bool) -> Spec:
@@ -57,6 +59,7 @@ class _Converter:
             roots = file.get("scenes", file.json.get("scene", 0)).get("nodes", [])
         if len(scenes) > 1:
             self._account.lose(f"All but the default of its {len(scenes):,} scenes.")
+        require_modest(file, roots)
         for root in dict.fromkeys(roots):
             if root in motion.parents:
                 raise Damaged(f"nodes[{root}] is a root of the scene, and has a parent")
@@ -68,8 +71,7 @@ class _Converter:
 
     def _node(self, index: int, parent: Spec) -> None:
         node, tree = self._file.get("nodes", index), self._tree
-        if parent.path.pathElementCount > _DEEPEST:
-            raise Unsupported(f"nests its nodes over {_DEEPEST} deep. Flatten it.")
+        limits.require("nesting", parent.path.pathElementCount + 1, self._name)
         mesh = self._mesh(node["mesh"]) if "mesh" in node else GltfMesh(None, np.zeros((0, 3)))
         unnamed = self._file.get("meshes", node["mesh"]).get("name") if "mesh" in node else None
         # USD allows no geometry beneath a mesh, and a skinned mesh does not follow its node.

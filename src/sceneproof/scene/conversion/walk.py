@@ -3,6 +3,7 @@
 import hashlib
 import struct
 import uuid
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -36,12 +37,14 @@ _MALFORMED = (
 class ConvertingWalk(Walk):
     """Side files are found, hashed and faulted just as a layer's textures are."""
 
-    def __init__(self, scene: Path, root: Path, convention: Convention) -> None:
+    def __init__(
+        self, scene: Path, root: Path, convention: Convention, libraries: Sequence[Path] = ()
+    ) -> None:
         self.convention = convention
         name, self._convert = _CONVERTERS[scene.suffix.lower()]
         self.account = Account(name)
         self._embedded: list[Embedded] = []
-        super().__init__(scene, root)
+        super().__init__(scene, root, libraries)
 
     def fetch(self, path: str, asker: Location, site: str) -> Location | None:
         self._follow_path(_Ask(Request(path, Role.ASSET, site), asker, {}), path)
@@ -50,7 +53,7 @@ class ConvertingWalk(Walk):
 
     def embed(self, data: bytes, suffix: str, site: str) -> str:
         member = f"image-{hashlib.sha256(data).hexdigest()[:16]}{suffix}"
-        if reason := images.damage(data, suffix):
+        if reason := images.damage(data, suffix, f"{site} of {self.scene.name}"):
             message = f"is damaged: in its {site}, {reason}. Export it again."
             self.problems.append(Problem(self._name(self.scene), "damaged", message))
         self._embedded.append(Embedded.at(self.scene.inside(member), data))
