@@ -77,7 +77,7 @@ def scope_of(contract: Contract, baseline: Baseline | None) -> Scope:
         says = f"In an OBJ or STL file, 1 unit is {unit} and up is {agreed.up or 'as usual'}"
         terms.append(_term("policy", "conversion", says, asdict(agreed)))
     if baseline is not None:
-        says = f"{baseline.name}, revision {baseline.revision.rpartition(':')[2][:12]}"
+        says = f"{baseline.name}, revision {wording.short_hash(baseline.revision)}"
         terms.append(_term("baseline", "baseline", says, {"revision": revision}))
     return Scope(fingerprint(meaning), terms)
 

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable, Sequence
 
 AXES = "xyz"
+_INSTALL = 'Sceneproof\'s folder, run: pip install ".[{}]"'
 
 
 def number(value: float, digits: int = 4) -> str:
@@ -64,6 +65,19 @@ def listing(names: Sequence[str], most: int = 3, joiner: str = "and") -> str:
     if len(names) < 2:
         return "".join(names)
     return f"{', '.join(names[:-1])} {joiner} {names[-1]}"
+
+
+def short_hash(digest: str) -> str:
+    return digest.rpartition(":")[2][:12]
+
+
+def needs_extra(what: str, extra: str) -> str:
+    return f"{what} needs the {extra} extra. In {_INSTALL.format(extra)}"
+
+
+def without_extra(done: str, extra: str, cause: object) -> str:
+    """For a finding, so it reads on from the subject."""
+    return f"cannot be {done} without the {extra} extra ({cause}); in {_INSTALL.format(extra)}"
 
 
 def closest(name: str, options: Iterable[str], most: int = 1, cutoff: float = 0.6) -> list[str]:

@@ -4,7 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 from sceneproof.basics import wording
-from sceneproof.cli.console import printable
+from sceneproof.cli.console import print_line
 
 
 def allowance(folder: Path, /, *, calls: int | None = None) -> int:
@@ -30,9 +30,9 @@ def allowance(folder: Path, /, *, calls: int | None = None) -> int:
         print(f"By service: {', '.join(f'{name} {count}' for name, count in services.items())}.")
     for each in account.proposals:
         cost = f"up to {wording.counted(each.calls, 'call')}" + ", granted" * each.granted
-        print(printable(f'Proposal {each.number} ({cost}): {each.what} "{each.description}"'))
+        print_line(f'Proposal {each.number} ({cost}): {each.what} "{each.description}"')
     if waiting := [each.number for each in account.proposals if not each.granted]:
-        print(printable(f"To pay for one: sceneproof world grant {folder} {waiting[0]}"))
+        print_line(f"To pay for one: sceneproof world grant {folder} {waiting[0]}")
     return 0
 
 

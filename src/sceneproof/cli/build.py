@@ -1,10 +1,9 @@
 """`sceneproof build`."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sceneproof.cli.console import printable, showing_progress
+from sceneproof.cli.console import print_aside, showing_progress
 from sceneproof.cli.models import NO_MODEL, ModelFlags
 from sceneproof.cli.run import print_places, step_line
 from sceneproof.cli.sources import NO_SOURCES, SourceFlags
@@ -51,7 +50,7 @@ def build(
 
     folder = out or building.folder_for(prompt)
     request = building.Request(prompt, folder, contract, steps, without, sources.settings())
-    model = Model(settings, notify=_say)
+    model = Model(settings, notify=print_aside)
     with showing_progress() as progress:
         progress("opening the world", 0, 1)
         world = building.world_for(request)
@@ -60,11 +59,11 @@ def build(
             progress(f"step {step + 1}: asking {settings.name}", 0, 1)
 
         def on_step(record: "StepRecord") -> None:
-            _say(f"{step_line(record)}  [{model.spent:,} tokens]")
+            print_aside(f"{step_line(record)}  [{model.spent:,} tokens]")
             asking(record.step)
 
         if step := world.show().step:
-            _say(f"{folder} is at step {step}.")
+            print_aside(f"{folder} is at step {step}.")
         asking(step)
         try:
             stop = building.build(world, model, on_step)
@@ -76,7 +75,3 @@ def build(
         print(f"Finished at step {world.show().step}.")
     print_places(folder)
     return _UNFINISHED if stop else 0
-
-
-def _say(line: str) -> None:
-    print(printable(line), file=sys.stderr, flush=True)

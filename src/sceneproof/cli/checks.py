@@ -1,8 +1,6 @@
 """`sceneproof checks`."""
 
-import sys
-
-from sceneproof.cli.console import print_document, printable
+from sceneproof.cli.console import print_aside, print_document, printable
 
 
 def checks(*names: str, markdown: bool = False) -> int:
@@ -25,7 +23,7 @@ def checks(*names: str, markdown: bool = False) -> int:
     packs, console = installed(), Console()
     chosen = [*map(find_check, names)] or [*packs.checks.values()]
     for fault in packs.faults:
-        print(f"warning: {printable(fault)}", file=sys.stderr)
+        print_aside(f"warning: {fault}")
     if markdown or names:
         text = "\n".join(block for check in chosen for block in section(check))
         print_document(text) if markdown else console.print(Markdown(text))

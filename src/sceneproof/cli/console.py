@@ -1,4 +1,4 @@
-"""What the commands print besides a result: errors and progress."""
+"""What the commands print besides a result: lines, errors and progress."""
 
 import sys
 import threading
@@ -21,8 +21,18 @@ def printable(text: str) -> str:
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
+def print_line(line: str) -> None:
+    """What the terminal's encoding lacks is escaped, since by now the work is done."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(printable(line).encode(encoding, "backslashreplace").decode(encoding))
+
+
+def print_aside(line: str) -> None:
+    print(printable(line), file=sys.stderr, flush=True)
+
+
 def print_error(cause: str) -> None:
-    print(f"error: {printable(cause)}", file=sys.stderr)
+    print_aside(f"error: {cause}")
 
 
 def print_document(text: str) -> None:

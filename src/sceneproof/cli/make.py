@@ -1,7 +1,6 @@
 """`sceneproof make`."""
 
 import signal
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from sceneproof.basics import wording
-from sceneproof.cli.console import print_document, printable, showing_progress
+from sceneproof.cli.console import print_aside, print_document, print_line, showing_progress
 from sceneproof.cli.models import NO_MODEL, ModelFlags
 from sceneproof.cli.run import step_line
 from sceneproof.cli.sources import NO_SOURCES, SourceFlags
@@ -109,11 +108,14 @@ def make(
         seconds=time_budget,
     )
     with _ending_cleanly(), showing_progress() as progress:
-        journal = loop.make(request, _say, lambda step: _say(f"  {step_line(step)}"), progress)
+        journal = loop.make(
+            request, print_aside, lambda step: print_aside(f"  {step_line(step)}"), progress
+        )
     if as_json:
         print_document(journal.model_dump_json(indent=2))
     else:
-        print("\n".join(map(printable, _summary(journal, out))))
+        for line in _summary(journal, out):
+            print_line(line)
     return journal.verdict.exit_code
 
 
@@ -145,7 +147,3 @@ def _summary(journal: "Journal", out: Path) -> list[str]:
         if each.number == journal.best:
             lines.append(f"Best (round {each.number}): {out / 'best' / 'scene' / each.scene}")
     return [*lines, f"Rounds: {out / 'make.html'}"]
-
-
-def _say(line: str) -> None:
-    print(printable(line), file=sys.stderr, flush=True)

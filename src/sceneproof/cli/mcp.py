@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.cli.sources import NO_SOURCES, SourceFlags
 
@@ -31,9 +32,7 @@ def mcp(
     from importlib.util import find_spec
 
     if find_spec("mcp") is None:
-        raise InputError(
-            'the MCP server needs the mcp extra. In Sceneproof\'s folder, run: pip install ".[mcp]"'
-        )
+        raise InputError(wording.needs_extra("the MCP server", "mcp"))
     from sceneproof.server.app import new_server
     from sceneproof.server.builder import Terms
 

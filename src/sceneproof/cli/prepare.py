@@ -1,7 +1,6 @@
 """`sceneproof prepare`, `draft` and `audit`."""
 
 import shlex
-import sys
 from collections import Counter
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +9,14 @@ from cyclopts import Parameter
 
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
-from sceneproof.cli.console import print_document, printable, showing_progress
+from sceneproof.basics.statuses import Verdict
+from sceneproof.cli.console import (
+    print_aside,
+    print_document,
+    print_error,
+    print_line,
+    showing_progress,
+)
 from sceneproof.cli.models import NO_MODEL, ModelFlags
 
 
@@ -59,7 +65,7 @@ def prepare(
         )
     read = read_brief(brief, illustrative or (), question or ())
     recording = record or out.parent / f"{out.stem}.calls.jsonl"
-    model, author = open_model(models.settings(), recording, _warn)
+    model, author = open_model(models.settings(), recording, print_aside)
     with showing_progress() as progress:
         made = preparing.prepare(
             read,
@@ -71,26 +77,26 @@ def prepare(
             capture_budget=capture_budget,
             progress=progress,
         )
-    _say(f"Read {', '.join(f'{each.name} ({each.role})' for each in read.sources)}.")
-    _say(f"Proposed by {author}:")
+    print_line(f"Read {', '.join(f'{each.name} ({each.role})' for each in read.sources)}.")
+    print_line(f"Proposed by {author}:")
     for entry in made.agreed:
         written = entry.written
         kind = written.get("check") or next(k for k in ("ask", "evidence", "gap") if k in written)
-        _say(f"  {written['id']} ({kind}) from {written['source']}")
+        print_line(f"  {written['id']} ({kind}) from {written['source']}")
         for comment in entry.comments:
-            _say(f"    {comment}")
+            print_line(f"    {comment}")
     for title, entries in (("To be settled:", made.unsettled), ("Not covered:", made.uncovered)):
         if entries:
-            _say(title)
+            print_line(title)
         for written in (entry.written for entry in entries):
             source = f" [{written['source']}]" if "source" in written else ""
             severity = written.get("severity", "required")
-            _say(f"  {written['id']} ({severity}): {written['gap']}{source}")
+            print_line(f"  {written['id']} ({severity}): {written['gap']}{source}")
     for note in made.notes:
-        _say(note)
-    _say(f"Its questions need {made.pictures} of the {capture_budget} pictures allowed.")
-    _say(f"Wrote {out}. It accepts nothing until its owner approves it:")
-    _say(f"  sceneproof approve {shlex.quote(str(out))} --review DIR --by NAME")
+        print_line(note)
+    print_line(f"Its questions need {made.pictures} of the {capture_budget} pictures allowed.")
+    print_line(f"Wrote {out}. It accepts nothing until its owner approves it:")
+    print_line(f"  sceneproof approve {shlex.quote(str(out))} --review DIR --by NAME")
     return 0
 
 
@@ -102,7 +108,7 @@ def draft(
     Parameters
     ----------
     scene
-        A .usd, .usda, .usdc or .usdz file.
+        A USD file, or a glTF, OBJ or STL one.
     out
         The contract to write: a new .yaml file.
     bundle_root
@@ -117,11 +123,13 @@ def draft(
             scene, out, bundle_root=bundle_root, proposed=proposed, progress=progress
         )
     kinds = ", ".join(f"{count} {kind}" for kind, count in Counter(made.kinds).most_common())
-    _say(f"Wrote {out}, with {wording.counted(len(made.kinds), 'requirement')}: {kinds}.")
+    print_line(f"Wrote {out}, with {wording.counted(len(made.kinds), 'requirement')}: {kinds}.")
     for note in made.notes:
-        _say(note)
-    _say("Delete what may change, and add what the scene is for. Then, for the next revision:")
-    _say(f"  sceneproof check SCENE --contract {shlex.quote(str(out))}")
+        print_line(note)
+    print_line(
+        "Delete what may change, and add what the scene is for. Then, for the next revision:"
+    )
+    print_line(f"  sceneproof check SCENE --contract {shlex.quote(str(out))}")
     return 0
 
 
@@ -142,7 +150,7 @@ def audit(
     Parameters
     ----------
     scene
-        A .usd, .usda, .usdc or .usdz file.
+        A USD file, or a glTF, OBJ or STL one.
     contract
         The requirements. What they touch is not asked about.
     declared
@@ -164,7 +172,7 @@ def audit(
     if models.model is not None:
         if record is None and not models.model.startswith("replay:"):
             raise InputError("a model's calls are recorded. Give --record FILE, like calls.jsonl.")
-        model, author = open_model(models.settings(), record, _warn)
+        model, author = open_model(models.settings(), record, print_aside)
     elif brief:
         raise InputError("only a model reads --brief. Give --model, or leave the brief out.")
     read = read_brief(brief) if brief else None
@@ -182,22 +190,15 @@ def audit(
     if as_json:
         print_document(found.model_dump_json(indent=2))
     else:
-        _say(f"{wording.counted(len(found.questions), 'question')} about {found.scene}")
+        print_line(f"{wording.counted(len(found.questions), 'question')} about {found.scene}")
         for number, each in enumerate(found.questions, 1):
-            _say(f"{number:3}. {each.question}" + f" (asked by {author})" * (each.by == "model"))
+            print_line(
+                f"{number:3}. {each.question}" + f" (asked by {author})" * (each.by == "model")
+            )
             for citation in each.citations:
-                _say(f'       {citation.source}: "{citation.text}"')
+                print_line(f'       {citation.source}: "{citation.text}"')
         for note in found.notes:
-            _say(note)
+            print_line(note)
     if found.error:
-        _warn(f"error: the model added nothing: {found.error}")
-    return 4 if found.error else 0
-
-
-def _say(line: str) -> None:
-    encoding = sys.stdout.encoding or "utf-8"
-    print(printable(line).encode(encoding, "backslashreplace").decode(encoding))
-
-
-def _warn(note: str) -> None:
-    print(printable(note), file=sys.stderr)
+        print_error(f"the model added nothing: {found.error}")
+    return Verdict.ERROR.exit_code if found.error else 0

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from sceneproof.basics import wording
-from sceneproof.cli.console import print_document, printable, showing_progress
+from sceneproof.cli.console import print_document, print_line, showing_progress
 
 if TYPE_CHECKING:
     from sceneproof.workflows.probing.record import Probe
@@ -67,9 +66,8 @@ def probe(
     if as_json:
         print_document(found.model_dump_json(indent=2))
         return 0
-    encoding = sys.stdout.encoding or "utf-8"
     for line in _lines(found):
-        print(printable(line).encode(encoding, "backslashreplace").decode(encoding))
+        print_line(line)
     return 0
 
 

@@ -9,7 +9,7 @@ from cyclopts import Parameter
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.statuses import Verdict
-from sceneproof.cli.console import printable
+from sceneproof.cli.console import print_aside, print_line, printable
 
 if TYPE_CHECKING:
     from sceneproof.workflows.deciding import Decided, OpenItem
@@ -59,7 +59,7 @@ def approve(
 
     by = signature(by, "approves")
     proposal = approving.propose(contract, review, scene, baseline, bundle_root)
-    out, digest = Printer(Console()), _short(proposal.scope.digest)
+    out, digest = Printer(Console()), wording.short_hash(proposal.scope.digest)
     out.line((f"The scope of {proposal.contract}", "bold"), (f" ({digest})", "dim"))
     scope.print_terms(proposal.scope.terms, out)
     out.gap()
@@ -77,7 +77,7 @@ def approve(
             print("Nothing was approved.")
             return Verdict.NEEDS_REVIEW.exit_code
     approving.approve(proposal, by)
-    print(printable(f"Recorded the approval of scope {digest} by {by}."))
+    print_line(f"Recorded the approval of scope {digest} by {by}.")
     return 0
 
 
@@ -112,9 +112,10 @@ def submit(
 
     for each in evidence.submit(files, review, request, by, unchanged):
         receipt, line = each.receipt, "Kept" if each.new else "Already had"
-        line += f" {receipt.supplied_as} for {receipt.name}, revision {_short(receipt.revision)}"
+        revision = wording.short_hash(receipt.revision)
+        line += f" {receipt.supplied_as} for {receipt.name}, revision {revision}"
         line += f", in place of the earlier {each.replaces.supplied_as}." if each.replaces else "."
-        print(printable(line))
+        print_line(line)
         _print_notes(receipt.notes)
     print("Check the scene again to put this before the reviewer.")
     return 0
@@ -151,9 +152,10 @@ def import_results(
     for each in kept:
         worst = next((it for it in each.results if it.status != "PASS"), each.results[0])
         among = f" ({len(each.results):,} results)" * (len(each.results) > 1)
-        print(printable(f"{each.id}{among}: {sentence(worst)}"))
+        print_line(f"{each.id}{among}: {sentence(worst)}")
     _print_notes(notes)
-    print(f"Kept for revision {_short(kept[0].revision)}. Check the scene again to apply it.")
+    revision = wording.short_hash(kept[0].revision)
+    print(f"Kept for revision {revision}. Check the scene again to apply it.")
     return 0
 
 
@@ -238,8 +240,8 @@ def _choose() -> Literal["accept", "reject", "more", "skip", "quit"]:
 
 def _print_decided(decided: "Decided") -> None:
     ruling = decided.ruling
-    about = f"{decided.scene}, revision {_short(ruling.revision)}"
-    print(printable(f"Recorded {ruling.answer} for {ruling.id} by {ruling.by}, on {about}."))
+    about = f"{decided.scene}, revision {wording.short_hash(ruling.revision)}"
+    print_line(f"Recorded {ruling.answer} for {ruling.id} by {ruling.by}, on {about}.")
     _print_notes(decided.notes)
 
 
@@ -256,10 +258,6 @@ def _prompt(words: str, at_end: str = "") -> str:
         return at_end
 
 
-def _short(revision: str) -> str:
-    return revision.rpartition(":")[2][:12]
-
-
 def _print_notes(notes: list[str]) -> None:
     for note in notes:
-        print(f"note: {printable(note)}", file=sys.stderr)
+        print_aside(f"note: {note}")

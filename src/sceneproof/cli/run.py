@@ -1,11 +1,10 @@
 """`sceneproof world replay` and `sceneproof world export`."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sceneproof.basics import wording
-from sceneproof.cli.console import printable
+from sceneproof.cli.console import print_aside, print_line
 
 if TYPE_CHECKING:
     from sceneproof.builder.observation import StepRecord
@@ -28,12 +27,12 @@ def replay(run: Path, folder: Path, /) -> int:
     from sceneproof.workflows import replaying
 
     def on_step(record: "StepRecord") -> None:
-        print(printable(step_line(record)), file=sys.stderr, flush=True)
+        print_aside(step_line(record))
 
     differences = replaying.replay(run, folder, on_step)
     print("The replay differs from the run:" if differences else "The replay matches the run.")
     for difference in differences:
-        print(f"  {printable(difference)}")
+        print_line(f"  {difference}")
     print_places(folder)
     return _DIFFERS if differences else 0
 
@@ -56,7 +55,7 @@ def export(folder: Path, out: Path, /, *, driven_by: str | None = None) -> int:
     from sceneproof.workflows.world import open_world
 
     run_export.export(open_world(folder), out, driven_by)
-    print(printable(str(out)))
+    print_line(str(out))
     return 0
 
 
@@ -70,5 +69,5 @@ def step_line(record: "StepRecord") -> str:
 
 
 def print_places(folder: Path) -> None:
-    print(f"Scene: {printable(str(folder / 'scene' / 'scene.usda'))}")
-    print(f"Steps: {printable(str(folder / 'run.html'))}")
+    print_line(f"Scene: {folder / 'scene' / 'scene.usda'}")
+    print_line(f"Steps: {folder / 'run.html'}")

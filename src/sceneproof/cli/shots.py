@@ -6,7 +6,7 @@ from typing import Any
 from cyclopts import App
 
 from sceneproof.basics import wording
-from sceneproof.cli.console import printable
+from sceneproof.cli.console import print_line
 
 app = App(name="shots", help="Direct a storyboard over a world.")
 
@@ -61,7 +61,7 @@ def batch(folder: Path, shots: int, /) -> int:
 
     storyboard.direct(folder, what="warn", shots=shots)
     print(f"Warning: {batch_warning(shots)}")
-    print(printable(f'To go ahead: sceneproof shots consent {folder} {shots} "DIRECTION"'))
+    print_line(f'To go ahead: sceneproof shots consent {folder} {shots} "DIRECTION"')
     return 0
 
 
@@ -96,7 +96,7 @@ def list_shots(folder: Path, /) -> int:
     from sceneproof.workflows.world import open_world
 
     for line in storyboard.listing(open_world(folder), str(folder)):
-        print(printable(line))
+        print_line(line)
     return 0
 
 
@@ -115,7 +115,7 @@ def sheet(folder: Path, out: Path, /) -> int:
     from sceneproof.workflows.world import open_world
 
     storyboard.export(open_world(folder), out)
-    print(printable(str(out)))
+    print_line(str(out))
     return 0
 
 
@@ -127,5 +127,5 @@ def _order(folder: Path, **order: Any) -> int:
         f"redraw {board.redraw}" if board.redraw else f"draw {wording.counted(board.left, 'shot')}"
     )
     print(f"The assistant may now {task}.")
-    print(printable(f"Have it read `sceneproof world guide {folder}` and `world show`."))
+    print_line(f"Have it read `sceneproof world guide {folder}` and `world show`.")
     return 0

@@ -32,10 +32,7 @@ class Remote:
             self._key = settings.key()
             self._model = connect(settings, self._key)
         except ImportError as error:
-            raise InputError(
-                "calling a model needs the models extra. "
-                'In Sceneproof\'s folder, run: pip install ".[models]"'
-            ) from error
+            raise InputError(wording.needs_extra("calling a model", "models")) from error
 
     def __call__(self, question: Question, most_tokens: int, /) -> Reply:
         from sceneproof.models.providers import attempt

@@ -22,10 +22,7 @@ class Untranslatable(Exception):
 
 class MissingEngine(Exception):
     def __init__(self, cause: ImportError) -> None:
-        super().__init__(
-            f"cannot be simulated without the physics extra ({cause}); "
-            'in Sceneproof\'s folder, run: pip install ".[physics]"'
-        )
+        super().__init__(wording.without_extra("simulated", "physics", cause))
 
 
 @dataclass(frozen=True)

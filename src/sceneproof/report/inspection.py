@@ -47,7 +47,7 @@ def _print_stage(seen: Inspection, out: Printer) -> None:
 
     counts = f"{wording.counted(seen.files, 'file')}, {wording.counted(seen.prims, 'prim')}"
     out.line(
-        (seen.scene, "bold"), (f"  {counts}, revision {text.short_hash(seen.revision)}", "dim")
+        (seen.scene, "bold"), (f"  {counts}, revision {wording.short_hash(seen.revision)}", "dim")
     )
     start, end = (wording.number(code, 8) for code in seen.time_codes)
     clock = (

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from sceneproof.acceptance.result import Result
+from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
 from sceneproof.report import text
 from sceneproof.report.agenda import next_steps
@@ -37,7 +38,7 @@ def _code(words: str, longest: int = _LONGEST_TEXT) -> str:
 def _lines(result: Result, scene: str) -> Iterator[str]:
     yield f"## Sceneproof: {result.verdict.replace('_', ' ')}\n"
     against = f" against {_code(result.contract)}" if result.contract else ""
-    revision = f", revision `{text.short_hash(result.revision)}`" if result.revision else ""
+    revision = f", revision `{wording.short_hash(result.revision)}`" if result.revision else ""
     yield f"{_code(scene)}{against}{revision}\n"
     if result.error is not None:
         yield f"Nothing was checked: {_code(result.error, text.LONGEST)}"

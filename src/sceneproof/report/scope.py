@@ -61,6 +61,6 @@ def print_reference(name: str, revision: str, features: Features, out: Printer) 
     moving = wording.counted(len(features.motion), "animated part")
     out.line(
         ("Scene: ", "bold"),
-        f"{name}, revision {text.short_hash(revision)}, with {materials} and {moving}. "
+        f"{name}, revision {wording.short_hash(revision)}, with {materials} and {moving}. "
         "Any more that no requirement covers will need approval again.",
     )

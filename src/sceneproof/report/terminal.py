@@ -50,7 +50,7 @@ def print_summary(result: Result, console: Console, folder: Path | None = None) 
         return
     out.line(verdict, "  ", result.reason)
     if checked := text.what_was_checked(result):
-        revision = f", revision {text.short_hash(result.revision)}" if result.revision else ""
+        revision = f", revision {wording.short_hash(result.revision)}" if result.revision else ""
         agreed = result.approved if result.approval == "recorded" else None
         approved = f", scope approved by {agreed.by}" if agreed else ""
         out.line((checked + revision + approved, "dim"))

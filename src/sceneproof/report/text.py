@@ -83,10 +83,6 @@ def file_size(count: int) -> str:
     return f"{count} B"
 
 
-def short_hash(digest: str) -> str:
-    return digest.rpartition(":")[2][:12]
-
-
 def conversion(account: Conversion) -> str:
     lost = f" Lost: {' '.join(account.lost)}" if account.lost else ""
     return f"Converted from {account.format} to USD. {' '.join(account.assumed)}{lost}"

@@ -48,10 +48,7 @@ def new_world(
     if steps < 1:
         raise InputError(f"--steps must be 1 or more, not {steps}.")
     if stable and find_spec("mujoco") is None:
-        raise InputError(
-            "--stable needs the physics extra. "
-            'In Sceneproof\'s folder, run: pip install ".[physics]"'
-        )
+        raise InputError(wording.needs_extra("--stable", "physics"))
     files = [] if contract is None else _read(find_file(contract, None, "contract")).files
     store = Store(folder)
     if store.head_file.exists():

@@ -45,9 +45,7 @@ def read_pages(path: Path, numbers: Sequence[int] | None, region: Region) -> Ite
     try:
         import pypdfium2
     except ImportError as error:
-        raise InputError(
-            f'{path.name} needs the pdf extra. In Sceneproof\'s folder, run: pip install ".[pdf]"'
-        ) from error
+        raise InputError(wording.needs_extra(path.name, "pdf")) from error
     try:
         document = pypdfium2.PdfDocument(path.read_bytes())
         for number in numbers or range(1, len(document) + 1):

@@ -65,10 +65,7 @@ class _Validator(Check):
             wrong = Observation(answer["unknown"], Status.ERROR, message, "unknown-name")
             return _one(replace(wrong, action=NextAction.REVIEW_SPECIFICATION))
         if "missing" in answer:
-            message = (
-                f"cannot be validated without the {self.kind} extra ({answer['missing']}); "
-                f'in Sceneproof\'s folder, run: pip install ".[{self.kind}]"'
-            )
+            message = wording.without_extra("validated", self.kind, answer["missing"])
             return _one(Observation(name, Status.ERROR, message, "missing-extra"))
         message = f"could not be validated: {_local(answer['crashed'], bundle)}"
         return _one(Observation(name, Status.ERROR, message, "validator-crash"))

@@ -75,10 +75,7 @@ class Legible(ViewCheck):
         try:
             reading.engine()
         except ImportError as error:
-            message = (
-                f"cannot be read without the ocr extra ({error}); "
-                'in Sceneproof\'s folder, run: pip install ".[ocr]"'
-            )
+            message = wording.without_extra("read", "ocr", error)
             raise Settled(
                 Observation(self.select, Status.ERROR, message, "missing-extra")
             ) from None

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
+from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.workflows.batch.cells import Cells, Mishap
 
@@ -69,9 +70,7 @@ def cluster_pool(address: str, seconds: float) -> Iterator[Pool]:
     try:
         from distributed import Client, KilledWorker
     except ImportError as error:
-        raise InputError(
-            '--scheduler needs Dask. Run `pip install ".[cluster]"` in the project\'s folder.'
-        ) from error
+        raise InputError(wording.needs_extra("--scheduler", "cluster")) from error
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
