@@ -9,7 +9,7 @@ import sceneproof
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets import floor_texture
 from sceneproof.builder.assets.sources.finding import Sources
-from sceneproof.builder.picture.viewpoints import camera_of
+from sceneproof.builder.picture.viewpoints import camera_for, solids_of
 from sceneproof.builder.stage import write_scene
 from sceneproof.builder.state import View
 from sceneproof.render.views import authored
@@ -89,7 +89,7 @@ def test_properties_of_poses(blocks):
 @pytest.mark.parametrize("view", [View(), View(azimuth=0, elevation=90, zoom=2, focus=("Light",))])
 def test_the_camera_is_the_agents(blocks, view):
     saved = authored(open_scene(written(blocks, view=view), None), CAMERA, 0, (1280, 960))
-    agents = camera_of(blocks.state(view=view), blocks.library, (1280, 960))
+    agents = camera_for(view, solids_of(blocks.state(), blocks.library), (1280, 960))
     points = blocks.library.solid(blocks.items["Light"]).points
     assert saved.project(points) == pytest.approx(agents.project(points), abs=0.05)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,26 +13,19 @@ from sceneproof.builder import look, notices
 from sceneproof.builder.batch import Batch, read_batch
 from sceneproof.builder.bench import Bench
 from sceneproof.builder.library import Library
-from sceneproof.builder.observation import Observation, Refusal, Standing, StepRecord
+from sceneproof.builder.observation import Observation, Refusal, StepRecord
+from sceneproof.builder.observer import Assessor, Observer
 from sceneproof.builder.picture.painter import Painter
-from sceneproof.builder.rows import Lister, room_row
 from sceneproof.builder.shots import orders
 from sceneproof.builder.shots.allowance import Ledger, MeteredSupply, Modeller
 from sceneproof.builder.shots.board import Board, Order
 from sceneproof.builder.shots.shooting import shoot
-from sceneproof.builder.space.contact import Meetings
-from sceneproof.builder.stage import prim_paths, write_scene
+from sceneproof.builder.stage import write_scene
 from sceneproof.builder.state import Settings, State
 from sceneproof.builder.store import Head, Store
 from sceneproof.builder.supply import RecordedSupply, Supply
 from sceneproof.builder.turn import Played, Turn
 
-Assessor = Callable[
-    [Path, Path | None, Sequence[str], Mapping[str, str], Path | None], list[Standing]
-]
-"""From a saved scene, a contract, the objects that must stay put, every object's path and the
-delivery that was opened, to what fails.
-"""
 _LONGEST_INSTRUCTION = 10_000
 
 
@@ -40,11 +33,11 @@ class World:
     """It keeps only caches in memory, so several processes may share its folder."""
 
     def __init__(self, folder: Path, assess: Assessor) -> None:
-        self._store, self._assess = Store(folder), assess
+        self._store = Store(folder)
         self.folder, self.scene = self._store.folder, self._store.scene
         self.library = Library(self.folder / "library")
-        self._painter, self._meetings = Painter(self.library), Meetings()
-        self._lister = Lister()
+        self._painter = Painter(self.library)
+        self._observer = Observer(self._store, self._painter, assess)
 
     @property
     def settings(self) -> Settings:
@@ -225,54 +218,6 @@ class World:
     def _observe(
         self, played: Played, head: Head, last: StepRecord | None
     ) -> tuple[StepRecord, bytes]:
-        bench, settings = played.bench, head.settings
-        step = 0 if last is None else last.step + 1
-        write_scene(bench.state, self.library, self.scene)
-        standing = [*notices.physical(bench, self._meetings), *notices.malformed(bench)]
-        # Simulating what collides or floats would only say so again.
-        sound = not any(each.blocks for each in standing)
-        loose = bench.state.loose if settings.stable and sound else []
-        contract = self.folder / settings.contract if settings.contract else None
-        site = bench.state.site
-        if contract or loose:
-            paths = prim_paths(bench.state, self.library)
-            original = self.library.delivered_scene(site.delivery) if site else None
-            standing += self._assess(self.scene, contract, loose, paths, original)
-        seen = Observation(
-            prompt=settings.prompt,
-            instructions=[] if last is None else self._current(head).instructions,
-            step=step,
-            steps_left=max(settings.steps - step, 0),
-            finished=played.board.closed if played.board else bench.state.finished,
-            storyboard=played.board.bulletin() if played.board else None,
-            proposals=self._proposals(head),
-            image=self._store.image(step),
-            notes=[*bench.notes, *notices.blocked_doors(bench)],
-            room=room_row(bench.state),
-            floor=round(site.level, 4) if site else None,
-            surroundings=self._lister.surroundings(bench),
-            objects=self._lister.objects(bench, "computed" not in settings.without),
-            allowed=[*bench.state.allowed],
-            warnings=[*notices.lifts(bench), *(each.notice for each in standing)],
-        )
-        code = None
-        if "look" not in settings.without:
-            code = look.new_code(seen.text(), last.lock if last else "")
-        fresh = [name for name in bench.fresh if name in bench.state.items]
-        without = settings.without + (() if bench.state.view.labels else ("overlays",))
-        if played.picture:
-            picture = played.picture(code)
-        else:
-            picture = self._painter.draw(bench.state, code, without, fresh)
-        bench.mark_seen(picture.shown)
-        standing += notices.hidden(picture, bench.state)
-        told = notices.told(standing, last.standing if last else [], settings.without)
-        record = StepRecord(
-            observation=seen.model_copy(update={"warnings": [*notices.lifts(bench), *told]}),
-            state=bench.state,
-            standing=standing,
-            undo_to=played.undo_to,
-            board=played.board,
-            lock="" if code is None else look.lock_of(code),
-        )
-        return record, picture.png
+        write_scene(played.bench.state, self.library, self.scene)
+        said = [] if last is None else self._current(head).instructions
+        return self._observer.observe(played, head.settings, last, said, self._proposals(head))

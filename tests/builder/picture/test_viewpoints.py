@@ -2,8 +2,12 @@ import numpy as np
 import pytest
 from builder.picture.blocks import Blocks
 
-from sceneproof.builder.picture.viewpoints import VIEWS, camera_of
+from sceneproof.builder.picture.viewpoints import USUAL_SIZE, VIEWS, camera_for, solids_of
 from sceneproof.builder.state import View
+
+
+def camera_of(state, library, size=USUAL_SIZE):
+    return camera_for(state.view, solids_of(state, library), size)
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -50,7 +50,8 @@ def _takes_a_side(check: Vetted, citations: list[Citation]) -> bool:
         return any(each in check.used for each in disputed if not each[1].may_be_tolerance)
     return any(
         mine.passage == other.passage
-        and mine.span[0] < other.span[1] > other.span[0] < mine.span[1]
+        and mine.span[0] < other.span[1]
+        and other.span[0] < mine.span[1]
         for mine in check.citations
         for other in citations
     )

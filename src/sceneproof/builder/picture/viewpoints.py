@@ -39,10 +39,6 @@ def solids_of(state: State, library: Library) -> dict[str, Solid]:
     return {name: library.solid(item) for name, item in state.present.items()}
 
 
-def camera_of(state: State, library: Library, size: Size = USUAL_SIZE) -> Camera:
-    return camera_for(state.view, solids_of(state, library), size)
-
-
 def camera_for(view: View, solids: Mapping[str, Solid], size: Size = USUAL_SIZE) -> Camera:
     focus = [solids[name] for name in view.focus if name in solids]
     fill = _FOCUS_FILL if focus else _ROOM_FILL if CEILING in solids else _SCENE_FILL
