@@ -110,6 +110,15 @@ def test_an_audit_starts_from_what_nothing_touches(tmp_path, capsys):
     assert [each["subjects"] for each in asked] == [["/World/Lamp"]] * 2
 
 
+def test_an_audit_reads_an_obj_file_in_the_contracts_unit(tmp_path):
+    scene = tmp_path / "plate.obj"
+    scene.write_text("v 0 0 0\nv 200 0 0\nv 0 100 0\nf 1 2 3\n")
+    unit = {"unit": "1 mm", "up": "z"}
+    contract = write_contract(tmp_path / "a.json", {"gap": "Fatigue"}, conversion=unit)
+    cited = [each.citations[0].text for each in audit(scene, contract=contract).questions]
+    assert any("measures 0.2 × 0.1 × 0 m" in text for text in cited)
+
+
 def test_a_draft_leaves_an_audit_nothing_to_ask(drafted):
     assert audit(drafted.with_name("good.usda"), contract=drafted).questions == []
 

@@ -20,7 +20,7 @@ from sceneproof.models.door import Model
 from sceneproof.models.messages import ModelError
 from sceneproof.scene import diagnostics
 from sceneproof.scene.scene import Scene
-from sceneproof.workflows.opening import find_file, open_scene
+from sceneproof.workflows.opening import compose, find_file, open_bundle
 from sceneproof.workflows.overview import overview
 
 _MOST_PASSAGES = 1000
@@ -46,7 +46,7 @@ def audit(
         items += read_declared(find_file(declared, bundle_root, "list of declared items"))
     with diagnostics.quiet():
         progress("reading the scene", 0, 1)
-        opened = open_scene(scene, bundle_root)
+        opened = compose(open_bundle(scene, bundle_root, "scene", agreed.conversion))
         progress("looking for suspects", 0, 1)
         # Even those that the contract skips: an audit is about what nobody looks at.
         rows = [

@@ -15,6 +15,7 @@ from sceneproof.basics.files import write_whole
 from sceneproof.builder.assets import export_scene
 from sceneproof.builder.observation import StepRecord
 from sceneproof.builder.stage import write_edits
+from sceneproof.builder.store import Store
 from sceneproof.workflows import runs
 from sceneproof.workflows.run_file import actions_in, run_of
 from sceneproof.workflows.world import World, choices_of
@@ -34,6 +35,7 @@ def export(world: World, out: Path, driven_by: str | None = None) -> None:
         own = ("world.json", "driver.json", runs.CALLS, "scene", "steps", "library", "contract")
         if place.relative_to(world.folder).parts[0] in (*own, "shots", ".spending"):
             raise InputError(f"{out} is among the world's own files. Export to another name.")
+    _spare_delivery(world, out)
     if driven_by and driven_by.strip():
         runs.note_driver(world, driven_by.strip())
         runs.write_page(world)
@@ -49,6 +51,13 @@ def export(world: World, out: Path, driven_by: str | None = None) -> None:
             raise InputError(f"{out} cannot be written: {error.strerror}.") from error
     else:
         write_whole(out, _WRITERS[suffix](world, place))
+
+
+def _spare_delivery(world: World, out: Path) -> None:
+    if site := Store(world.folder).record(0).state.site:
+        delivery = world.library.delivery(site.delivery)
+        if out.resolve() in {Path(delivery.source, name).resolve() for name in delivery.files}:
+            raise InputError(f"{out} is a file of the delivery. Export to another name.")
 
 
 def _picture(world: World, out: Path) -> bytes:

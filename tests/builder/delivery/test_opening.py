@@ -69,8 +69,9 @@ def test_a_world_outlives_its_delivery_and_can_be_rewound_replayed_and_exported(
     send(world, action("PutOn", "Bin1", "Bin0"), action("PutOn", "crate", "Bin1"))
     for name in ("run.json", "edits.usda", "all.usdz", "all.glb", "page.html"):
         export(world, tmp_path / "out" / name)
-    with pytest.raises(InputError, match="is a file of the delivery"):
-        export(world, bundle / "scenes/yard.usda")
+    for name in ("scenes/yard.usda", "assets/label.png"):
+        with pytest.raises(InputError, match="is a file of the delivery"):
+            export(world, bundle / name)
     assert contents(bundle) == before
     edits = Usd.Stage.Open(str(tmp_path / "out/edits.usda"))
     assert edits.GetRootLayer().subLayerPaths == ["../bundle/scenes/yard.usda"]
