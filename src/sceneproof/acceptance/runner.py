@@ -1,4 +1,4 @@
-"""Runs every rule and requirement. One that crashes costs one row."""
+"""Runs every rule and requirement. One that crashes or runs out of time costs one row."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,9 @@ from pathlib import Path
 from sceneproof.acceptance.contract import Ask, Clause, Contract, Evidence, Gap, fingerprint
 from sceneproof.acceptance.result import Requirement
 from sceneproof.acceptance.rows import fill, finding_id
+from sceneproof.basics.deadlines import OvertimeError, in_time
 from sceneproof.basics.errors import InputError
+from sceneproof.basics.limits import PastLimitError
 from sceneproof.basics.progress import Progress
 from sceneproof.basics.statuses import NextAction, Severity, Status
 from sceneproof.checks.base import Check
@@ -74,7 +77,9 @@ def run(
     scene, steps = context.scene, len(rules) + len(clauses)
     with ThreadPoolExecutor(1) as pool:
         beside = {
-            row.id: pool.submit(assess, row, partial(rule.evaluate, scene), rule.on_failure)
+            row.id: pool.submit(
+                copy_context().run, assess, row, partial(rule.evaluate, scene), rule.on_failure
+            )
             for rule, row in rules
             if rule.background
         }
@@ -155,8 +160,10 @@ def assess(
     on_failure: NextAction = NextAction.REPAIR_SCENE,
 ) -> Assessed:
     try:
-        outcome = evaluate()
+        outcome = in_time(f"checking {row.id}", evaluate)
         filled = fill(row, outcome, on_failure)
+    except PastLimitError:
+        raise
     except Exception as error:
         outcome = Outcome([_crash(row.id, error)], inspected=0)
         filled = fill(row, outcome, on_failure)
@@ -171,6 +178,11 @@ def assess(
 
 
 def _crash(name: str, error: Exception) -> Observation:
+    if isinstance(error, OvertimeError):
+        return Observation(name, Status.ERROR, str(error).removesuffix("."), "limit")
+    if isinstance(error, MemoryError):
+        message = "ran out of memory; give the check more, or a part of the scene"
+        return Observation(name, Status.ERROR, message, "limit")
     if isinstance(error, InputError):
         return Observation(name, Status.ERROR, f"could not be checked: {error}", "limit")
     frame = traceback.extract_tb(error.__traceback__)[-1]

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
-from sceneproof.basics import wording
-from sceneproof.cli.console import print_document, printable, showing_progress
+from sceneproof.basics import limits, wording
+from sceneproof.cli.bounds import USUAL_BOUNDS, BoundFlags
+from sceneproof.cli.console import print_document, print_line, showing_progress
 
 if TYPE_CHECKING:
     from sceneproof.report.overview import Overview
@@ -25,6 +26,7 @@ def batch(
     reports: Literal["none", "text", "full"] = "text",
     require_approval: bool = False,
     as_json: Annotated[bool, Parameter(name="--json")] = False,
+    bounds: BoundFlags = USUAL_BOUNDS,
 ) -> int:
     """Check many scenes, and exit with the worst verdict. Run it again to resume.
 
@@ -54,9 +56,19 @@ def batch(
     from sceneproof.workflows.batch.running import Batch, run_batch
 
     request = Batch(
-        sources, out, contract, bundle_root, jobs, scheduler, timeout, reports, require_approval
+        sources,
+        out,
+        contract,
+        bundle_root,
+        jobs,
+        scheduler,
+        timeout,
+        reports,
+        require_approval,
+        bounds.allow_root,
+        bounds.limits(),
     )
-    with showing_progress() as progress:
+    with limits.applying(request.limits), showing_progress() as progress:
         overview = run_batch(request, progress)
     if as_json:
         print_document(overview.model_dump_json(indent=1))
@@ -87,4 +99,5 @@ def _print_overview(overview: "Overview", out: Path) -> None:
     if others := [f"{each.path} ({each.reason})" for each in overview.passed_over]:
         printer.gap()
         printer.line(f"Not checked as scenes: {wording.listing(others, _MOST_PASSED_OVER)}.")
-    print(f"\nOverview: {printable(str(out / 'index.html'))}")
+    print()
+    print_line(f"Overview: {out / 'index.html'}")

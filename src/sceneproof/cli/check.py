@@ -1,17 +1,21 @@
 """`sceneproof check` and `check-3d`."""
 
+import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
 from sceneproof.basics.memory import collecting_seldom
-from sceneproof.cli.console import print_document, print_error, printable, showing_progress
+from sceneproof.cli.bounds import USUAL_BOUNDS, BoundFlags
+from sceneproof.cli.console import print_document, print_error, print_line, showing_progress
 from sceneproof.cli.models import NO_MODEL, ModelFlags
+from sceneproof.cli.supervision import DiedError, supervised
 
 if TYPE_CHECKING:
+    from sceneproof.acceptance.result import Result
     from sceneproof.workflows.checking import Request
-    from sceneproof.workflows.ci import CiFiles
 
 
 @collecting_seldom()
@@ -34,6 +38,7 @@ def check(
     sarif: Path | None = None,
     markdown: Path | None = None,
     as_json: Annotated[bool, Parameter(name="--json")] = False,
+    bounds: BoundFlags = USUAL_BOUNDS,
     models: ModelFlags = NO_MODEL,
 ) -> int:
     """Give a scene a verdict, and say whose move each open point is.
@@ -77,32 +82,40 @@ def check(
     as_json
         Print the result document in place of the summary.
     """
-    from sceneproof.workflows.checking import Request
-    from sceneproof.workflows.ci import CiFiles
 
-    request = Request(
-        scene,
-        contract,
-        baseline,
-        bundle_root,
-        out,
-        previous,
-        require_approval,
-        review,
-        declared,
-        mode,
-        None if models.model is None else models.settings(),
-        show_measurements,
-        further_views,
-    )
-    ci = CiFiles(scene, bundle_root, junit, sarif, markdown)
-    with ci.guarding([scene, contract, baseline, previous, declared]):
-        return _run(request, as_json, ci)
+    def request() -> "Request":
+        from sceneproof.workflows.checking import Request
+
+        return Request(
+            scene,
+            contract,
+            baseline,
+            bundle_root,
+            out,
+            previous,
+            require_approval,
+            review,
+            declared,
+            mode,
+            None if models.model is None else models.settings(),
+            show_measurements,
+            further_views,
+            bounds.allow_root,
+            bounds.limits(),
+        )
+
+    return _run(request, out, as_json, (junit, sarif, markdown))
 
 
 @collecting_seldom()
 def check_candidate(
-    *, bundle_root: Path, contract: Path, candidate: Path, baseline: Path | None = None, out: Path
+    *,
+    bundle_root: Path,
+    contract: Path,
+    candidate: Path,
+    baseline: Path | None = None,
+    out: Path,
+    bounds: BoundFlags = USUAL_BOUNDS,
 ) -> int:
     """Check a candidate scene against a contract: `sceneproof check` with every path named.
 
@@ -119,18 +132,69 @@ def check_candidate(
     out
         A new or empty folder, outside the bundle root, for result.json and report.html.
     """
-    from sceneproof.workflows.checking import Request
 
-    return _run(Request(candidate, contract, baseline, bundle_root, out), as_json=False)
+    def request() -> "Request":
+        from sceneproof.workflows.checking import Request
+
+        paths = candidate, contract, baseline, bundle_root, out
+        return Request(*paths, allow_roots=bounds.allow_root, limits=bounds.limits())
+
+    return _run(request, out)
 
 
-def _run(request: "Request", as_json: bool, ci: "CiFiles | None" = None) -> int:
+def _run(
+    asking: Callable[[], "Request"],
+    out: Path | None,
+    as_json: bool = False,
+    ci_paths: tuple[Path | None, ...] = (),
+) -> int:
+    """The request is made late, since the heavy imports are for the supervised process."""
+
+    def conclude(reach: Callable[["Request"], "Result"]) -> int:
+        from sceneproof.workflows.ci import CiFiles
+
+        asked = asking()
+        ci = CiFiles(asked.scene, asked.bundle_root, *ci_paths)
+        inputs = asked.scene, asked.contract, asked.baseline, asked.previous, asked.declared
+        with ci.guarding(inputs):
+            result = reach(asked)
+            ci.write(result)
+            _print(result, out, as_json)
+        return result.exit_code
+
+    is_ours = out is not None and _is_unused(out)
+    try:
+        return supervised(lambda: conclude(_checked))
+    except DiedError as error:
+        cause = str(error)
+    return conclude(lambda _: _after_death(cause, out if is_ours else None))
+
+
+def _is_unused(out: Path) -> bool:
+    try:
+        return not any(out.iterdir())
+    except OSError:
+        return not os.path.lexists(out)
+
+
+def _checked(request: "Request") -> "Result":
     from sceneproof.workflows.checking import run
 
     with showing_progress() as progress:
-        result = run(request, progress)
-    if ci is not None:
-        ci.write(result)
+        return run(request, progress)
+
+
+def _after_death(cause: str, out: Path | None) -> "Result":
+    from sceneproof.acceptance.result import refusal
+    from sceneproof.workflows.output import salvage
+
+    result = refusal(cause) if out is None else salvage(refusal(cause), out)
+    if result.error is None:
+        print_error(f"the result stands, but its report has no pictures: {cause}")
+    return result
+
+
+def _print(result: "Result", out: Path | None, as_json: bool) -> None:
     if result.error is not None:
         print_error(result.error)
     if as_json:
@@ -140,7 +204,7 @@ def _run(request: "Request", as_json: bool, ci: "CiFiles | None" = None) -> int:
 
         from sceneproof.report.terminal import print_summary
 
-        print_summary(result, Console(), request.out)
-        if request.out is not None:
-            print(f"\nReport: {printable(str(request.out / 'report.html'))}")
-    return result.exit_code
+        print_summary(result, Console(), out)
+        if out is not None:
+            print()
+            print_line(f"Report: {out / 'report.html'}")

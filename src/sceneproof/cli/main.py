@@ -8,8 +8,11 @@ from typing import Annotated
 
 from cyclopts import App, CycloptsError, Parameter
 
+from sceneproof.basics import limits
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.statuses import Verdict
+from sceneproof.cli import supervision
+from sceneproof.cli.bounds import USUAL_BOUNDS, BoundFlags
 from sceneproof.cli.check import check, check_candidate
 from sceneproof.cli.console import print_document, print_error, showing_progress
 
@@ -48,6 +51,7 @@ def inspect(
     bundle_root: Path | None = None,
     select: str | None = None,
     as_json: Annotated[bool, Parameter(name="--json")] = False,
+    bounds: BoundFlags = USUAL_BOUNDS,
 ) -> int:
     """Show a scene's paths, sizes, materials and motion, or try a selection on it.
 
@@ -62,19 +66,23 @@ def inspect(
     as_json
         Print a JSON document.
     """
-    from rich.console import Console
 
-    from sceneproof.report.inspection import print_inspection
-    from sceneproof.workflows.inspection import inspect_scene
+    def work() -> int:
+        from rich.console import Console
 
-    with showing_progress() as progress:
-        progress("reading the scene", 0, 1)
-        inspection = inspect_scene(scene, bundle_root, select)
-    if as_json:
-        print_document(inspection.model_dump_json(indent=2))
-    else:
-        print_inspection(inspection, Console())
-    return 0
+        from sceneproof.report.inspection import print_inspection
+        from sceneproof.workflows.inspection import inspect_scene
+
+        with limits.applying(bounds.limits()), showing_progress() as progress:
+            progress("reading the scene", 0, 1)
+            inspection = inspect_scene(scene, bundle_root, select, bounds.allow_root)
+        if as_json:
+            print_document(inspection.model_dump_json(indent=2))
+        else:
+            print_inspection(inspection, Console())
+        return 0
+
+    return supervision.supervised(work)
 
 
 app.command("sceneproof.cli.world:app", name="world", help="Build a scene by acting and looking.")
@@ -133,6 +141,8 @@ app.command("sceneproof.cli.schema:schema", name="schema", help="Print a JSON Sc
 
 def _dispatch(command: App, arguments: Sequence[str] | None) -> int:
     tokens = list(sys.argv[1:] if arguments is None else arguments)
+    if arguments is None:
+        supervision.allow()
     try:
         # With no arguments the help is shown, but a script must not take that for an ACCEPT.
         code = command(tokens or ["--help"], exit_on_error=False, print_error=False)

@@ -1,12 +1,14 @@
 """`sceneproof render`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from sceneproof.cli.console import printable, showing_progress
+from sceneproof.basics import limits
+from sceneproof.cli.bounds import USUAL_BOUNDS, BoundFlags
+from sceneproof.cli.console import print_aside, print_line, showing_progress
+from sceneproof.cli.supervision import supervised
 
 
 def render(
@@ -26,13 +28,14 @@ def render(
     quality: Literal["draft", "normal", "fine"] = "normal",
     bundle_root: Path | None = None,
     overwrite: bool = False,
+    bounds: BoundFlags = USUAL_BOUNDS,
 ) -> int:
     """Draw a scene, with no GPU or display.
 
     Parameters
     ----------
     scene
-        A .usd, .usda, .usdc or .usdz file.
+        A USD file, or a glTF, OBJ or STL one.
     out
         A new .png, .jpg, .webp or .gif file. A .gif plays the whole range unless told otherwise.
     of
@@ -60,16 +63,20 @@ def render(
     overwrite
         Replace --out if it exists. A file of the scene is never replaced.
     """
-    from sceneproof.workflows.rendering import Request, run
 
-    request = Request(
-        scene, out, bundle_root, of, from_, at, during, fps,
-        size, labels, highlight, ghost, quality, overwrite,
-    )  # fmt: skip
-    with showing_progress() as progress:
-        rendered = run(request, progress)
-    for note in rendered.notes:
-        print(f"note: {printable(note)}", file=sys.stderr)
-    frames = f", {rendered.frames:,} frames" if rendered.frames > 1 else ""
-    print(f"Wrote {printable(str(out))} ({rendered.size[0]}x{rendered.size[1]}{frames})")
-    return 0
+    def work() -> int:
+        from sceneproof.workflows.rendering import Request, run
+
+        request = Request(
+            scene, out, bundle_root, of, from_, at, during, fps,
+            size, labels, highlight, ghost, quality, overwrite, bounds.allow_root,
+        )  # fmt: skip
+        with limits.applying(bounds.limits()), showing_progress() as progress:
+            rendered = run(request, progress)
+        for note in rendered.notes:
+            print_aside(f"note: {note}")
+        frames = f", {rendered.frames:,} frames" if rendered.frames > 1 else ""
+        print_line(f"Wrote {out} ({rendered.size[0]}x{rendered.size[1]}{frames})")
+        return 0
+
+    return supervised(work)

@@ -120,6 +120,11 @@ class Walk:
             fix = f"Write {found[0].relative_to(ask.asker.file.parent)}."
             fact = "is an absolute path, which breaks when the bundle is moved"
             self._report(ask, "absolute-path", fact, fix)
+        if ask.request.role is Role.CLIP and found and found[0] != places[0]:
+            self.is_unsafe |= (is_stray := self._is_foreign(path))
+            if is_stray:
+                fact = "is found by USD in the working directory or on a search path"
+                self._report(ask, "outside-bundle", fact, "Start its path with ./ or ../")
         for place in found or miscased:
             if not self._take(place, ask):
                 self._withhold(ask, path, place)

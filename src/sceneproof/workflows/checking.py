@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from importlib import metadata
 from os import PathLike
 from pathlib import Path
@@ -12,14 +13,15 @@ from sceneproof.acceptance import history, runner
 from sceneproof.acceptance.contract import Contract, read_contract
 from sceneproof.acceptance.declared import read_declared
 from sceneproof.acceptance.inventory import conversion_of, take_inventory
-from sceneproof.acceptance.result import Requirement, Result, refusal
+from sceneproof.acceptance.result import Inventory, Requirement, Result, refusal
 from sceneproof.acceptance.review.approval import Standing, standing_of
 from sceneproof.acceptance.review.features import Survey
 from sceneproof.acceptance.review.folder import ReviewFolder
 from sceneproof.acceptance.review.records import baseline_of, storable
 from sceneproof.acceptance.scope import scope_of
 from sceneproof.acceptance.verdict import decide
-from sceneproof.basics import wording
+from sceneproof.basics import limits, wording
+from sceneproof.basics.deadlines import in_time
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.memory import collecting_seldom
 from sceneproof.basics.progress import Progress, silent
@@ -27,9 +29,16 @@ from sceneproof.checks.context import Context
 from sceneproof.checks.outcome import Curve
 from sceneproof.models.settings import ModelSettings
 from sceneproof.scene import diagnostics
+from sceneproof.scene.bundle import Bundle
 from sceneproof.scene.scene import Scene
 from sceneproof.workflows import capturing, declaring, output
-from sceneproof.workflows.opening import compose, find_file, open_bundle
+from sceneproof.workflows.opening import (
+    compose,
+    find_file,
+    open_bundle,
+    require_unchanged,
+    scene_of,
+)
 from sceneproof.workflows.remembering import remember
 
 AnyPath = str | PathLike[str]
@@ -52,6 +61,8 @@ class Request:
     model: ModelSettings | None = None
     show_measurements: bool = False
     further_views: int = FURTHER_VIEWS
+    allow_roots: Sequence[Path] = ()
+    limits: Mapping[str, float] = field(default_factory=dict)
 
 
 def check(
@@ -70,6 +81,8 @@ def check(
     base_url: str | None = None,
     show_measurements: bool = False,
     further_views: int = FURTHER_VIEWS,
+    allow_roots: AnyPath | Iterable[AnyPath] = (),
+    limits: Mapping[str, float] | None = None,
 ) -> Result:
     """Hold a saved USD scene against a contract, or against the delivery rules alone.
 
@@ -80,6 +93,7 @@ def check(
         settings = None if model is None else ModelSettings(model, base_url)
     except InputError as error:
         return refusal(str(error))
+    roots = [allow_roots] if isinstance(allow_roots, str | PathLike) else allow_roots
     request = Request(
         Path(scene),
         contract=_path(contract),
@@ -94,6 +108,8 @@ def check(
         model=settings,
         show_measurements=show_measurements,
         further_views=further_views,
+        allow_roots=tuple(map(Path, roots)),
+        limits=limits or {},
     )
     return run(request)
 
@@ -107,7 +123,7 @@ def run(request: Request, progress: Progress = silent) -> Result:
         _require_coherent(request)
         if request.out is not None:
             output.require_usable(request.out, request.bundle_root)
-        with diagnostics.quiet(), collecting_seldom():
+        with limits.applying(request.limits), diagnostics.quiet(), collecting_seldom():
             result, scene, curves, files = _assess(request, progress)
             if (out := request.out) is not None:
                 output.write_result(
@@ -115,6 +131,8 @@ def run(request: Request, progress: Progress = silent) -> Result:
                 )
     except InputError as error:
         return refusal(str(error))
+    except MemoryError:
+        return refusal("the check ran out of memory. Give it more, or a part of the scene.")
     except OSError as error:
         return refusal(f"{error.filename or 'a file'} cannot be used: {error.strerror or error}.")
     return result
@@ -152,6 +170,25 @@ def _judge(
     return Judge(request.model, request.further_views, shown, contract, context, folder, progress)
 
 
+def _find_declared(path: Path, root: Path | None) -> Path:
+    found = find_file(path, root, "list of declared items")
+    # It is the producer's file, and a result quotes it.
+    if root is not None and not found.resolve().is_relative_to(root.resolve()):
+        steps = (step for step in (found, *found.parents) if step.is_symlink())
+        if any(step.parent.resolve().is_relative_to(root.resolve()) for step in steps):
+            raise InputError(f"{found} is a link that leads outside the bundle. Copy it in.")
+    return found
+
+
+def _inventory(bundle: Bundle, scene: Scene | None) -> Inventory:
+    try:
+        return in_time("taking the inventory", lambda: take_inventory(bundle, scene))
+    except limits.PastLimitError:
+        raise
+    except Exception:  # The rules met the same fault, and have reported it as ERROR rows.
+        return take_inventory(bundle, None)
+
+
 def _assess(
     request: Request, progress: Progress
 ) -> tuple[Result, Scene | None, dict[str, Curve], dict[str, bytes]]:
@@ -161,15 +198,15 @@ def _assess(
         contract = read_contract(find_file(request.contract, root, "contract"))
     produced = []
     if request.declared is not None:
-        produced = read_declared(find_file(request.declared, root, "list of declared items"))
+        produced = read_declared(_find_declared(request.declared, root))
         declaring.require_apart(produced, contract, request.declared.name)
     previous = None if request.previous is None else history.read_result(request.previous)
     progress("reading the files", 0, 1)
     # Both are walked before either is composed, since walking reloads the layers that they share.
     convention = contract.conversion if contract else None
-    bundle = open_bundle(request.scene, root, "scene", convention)
+    bundle = open_bundle(request.scene, root, "scene", convention, request.allow_roots)
     if request.baseline is not None:
-        earlier = open_bundle(request.baseline, root, "baseline", convention)
+        earlier = open_bundle(request.baseline, root, "baseline", convention, request.allow_roots)
         if earlier.path.samefile(bundle.path):
             raise InputError(
                 f"the baseline {request.baseline} is the scene itself, so nothing could differ. "
@@ -179,10 +216,11 @@ def _assess(
     if request.review is not None:
         folder = capturing.open_folder(request.review, bundle, request.out)
     baseline = None if earlier is None else compose(earlier, "baseline")
-    scene = None if bundle.stage is None else Scene(bundle, bundle.stage)
+    scene = scene_of(bundle)
     context = None if scene is None else Context(scene, baseline)
     compared = None if earlier is None else baseline_of(earlier)
     assessed = runner.run(bundle, context, contract, progress, measuring=request.mode != "judge")
+    require_unchanged(bundle, earlier)
     survey = None if context is None or folder is None else Survey(context)
     scope, standing, review = None, Standing(), capturing.Review()
     if contract is not None:
@@ -204,10 +242,9 @@ def _assess(
     if previous is not None:
         rows = history.compare(assessed, previous, standing.scope_agreed)
     verdict, reason = decide(rows, standing.state, request.require_approval)
-    try:
-        inventory = take_inventory(bundle, scene)
-    except Exception:  # The rules met the same fault, and have reported it as ERROR rows.
-        inventory = take_inventory(bundle, None)
+    inventory = _inventory(bundle, scene)
+    if contract is not None or produced:  # Pictures may have been drawn since.
+        require_unchanged(bundle, earlier)
     result = Result(
         verdict=verdict,
         reason=reason,

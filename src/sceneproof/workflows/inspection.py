@@ -27,10 +27,13 @@ _MOST_VALUES = 8
 
 
 def inspect_scene(
-    scene: Path, bundle_root: Path | None = None, select: str | None = None
+    scene: Path,
+    bundle_root: Path | None = None,
+    select: str | None = None,
+    allow_roots: tuple[Path, ...] = (),
 ) -> Inspection:
     """Raises `InputError` when the scene cannot be opened or `select` is no path expression."""
-    opened = open_scene(scene, bundle_root)
+    opened = open_scene(scene, bundle_root, allow_roots)
     with quiet():
         return _inspect(opened, select)
 

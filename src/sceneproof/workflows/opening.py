@@ -1,13 +1,18 @@
 """From the paths that a user gives to bundles and scenes."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from sceneproof.basics import wording
+from sceneproof.basics.deadlines import OvertimeError, in_time
 from sceneproof.basics.errors import InputError
+from sceneproof.basics.limits import PastLimitError
 from sceneproof.scene.bundle import Bundle, read_bundle
 from sceneproof.scene.conversion import SUFFIXES, Convention
 from sceneproof.scene.scene import Scene
 
+Read = TypeVar("Read")
 SCENE_SUFFIXES = (".usd", ".usda", ".usdc", ".usdz", *SUFFIXES)
 
 
@@ -30,32 +35,65 @@ def find_file(path: Path, bundle_root: Path | None, what: str) -> Path:
 
 
 def open_bundle(
-    scene: Path, bundle_root: Path | None, what: str = "scene", convention: Convention | None = None
+    scene: Path,
+    bundle_root: Path | None,
+    what: str = "scene",
+    convention: Convention | None = None,
+    allow_roots: Sequence[Path] = (),
 ) -> Bundle:
+    require_folders(allow_roots)
     path = find_file(scene, bundle_root, what)
     if path.suffix.lower() not in SCENE_SUFFIXES:
         kinds = wording.listing(SCENE_SUFFIXES, most=8, joiner="or")
         raise InputError(
             f"the {what} {path} is not a USD file, or one that is converted. Give a {kinds} file."
         )
-    if bundle_root is None:
-        return read_bundle(path, path.resolve().parent, convention)
-    if path.resolve().is_relative_to(bundle_root.resolve()):
-        return read_bundle(path, bundle_root, convention)
-    if what == "baseline":
-        # It is no part of the delivery.
-        return read_bundle(path, path.resolve().parent, convention)
-    raise InputError(
-        f"the {what} {path} is outside the bundle root {bundle_root}. Give a root that holds it."
-    )
+    root = path.resolve().parent
+    if bundle_root is not None and root.is_relative_to(bundle_root.resolve()):
+        root = bundle_root
+    elif bundle_root is not None and what != "baseline":  # That is no part of the delivery.
+        raise InputError(
+            f"the {what} {path} is outside the bundle root {bundle_root}. "
+            "Give a root that holds it."
+        )
+    return _timed(f"reading the {what}", lambda: read_bundle(path, root, convention, allow_roots))
+
+
+def require_folders(allow_roots: Sequence[Path]) -> None:
+    for folder in allow_roots:
+        if not folder.is_dir():
+            raise InputError(f"--allow-root {folder} is not a folder. Check the path.")
+
+
+def require_unchanged(*bundles: Bundle | None) -> None:
+    """After the measuring, so that no result names a revision that was not the one measured."""
+    for bundle in bundles:
+        if bundle is not None and (changed := bundle.changed()):
+            raise InputError(
+                f"{wording.listing(changed)} changed during the check, so its measurements were "
+                "dropped. Check again when nothing is writing there."
+            )
+
+
+def _timed(step: str, work: Callable[[], Read]) -> Read:
+    try:
+        return in_time(step, work)
+    except OvertimeError as error:
+        raise PastLimitError(f"{step} {error}") from None
+
+
+def scene_of(bundle: Bundle, what: str = "scene") -> Scene | None:
+    """None if it cannot be composed."""
+    stage = _timed(f"composing the {what}", lambda: bundle.stage)
+    return None if stage is None else Scene(bundle, stage)
 
 
 def compose(bundle: Bundle, what: str = "scene") -> Scene:
-    if bundle.stage is None:
+    if (scene := scene_of(bundle, what)) is None:
         cause = next((f"{each.subject} {each.message}" for each in bundle.problems), "")
         raise InputError(f"the {what} cannot be opened: {cause}.")
-    return Scene(bundle, bundle.stage)
+    return scene
 
 
-def open_scene(scene: Path, bundle_root: Path | None) -> Scene:
-    return compose(open_bundle(scene, bundle_root))
+def open_scene(scene: Path, bundle_root: Path | None, allow_roots: Sequence[Path] = ()) -> Scene:
+    return compose(open_bundle(scene, bundle_root, allow_roots=allow_roots))

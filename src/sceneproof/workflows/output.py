@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sceneproof.acceptance.result import Result
 from sceneproof.basics.errors import InputError
-from sceneproof.basics.files import write_new
+from sceneproof.basics.files import replacing, sweep, write_new, write_whole
 from sceneproof.basics.progress import Progress, silent
 from sceneproof.checks.outcome import Curve
 from sceneproof.scene.scene import Scene
@@ -46,9 +46,8 @@ def write_result(
     places = {_place(out, name): data for name, data in (files or {}).items()}
     out.mkdir(parents=True, exist_ok=True)
     for path, data in places.items():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("xb") as file:
-            file.write(data)
+        with replacing(path, overwrite=False) as partial:
+            partial.write_bytes(data)
     write_new(out / "result.json", result.model_dump_json(indent=2) + "\n")
     # Only now, so that nothing that befalls the drawing can cost the result.
     exhibits = Exhibits()
@@ -60,6 +59,19 @@ def write_result(
             write_new(out / LAYER, layer)
     exhibits.attachments = attach(files or {})
     write_new(out / "report.html", render_report(result, exhibits))
+
+
+def salvage(failure: Result, out: Path) -> Result:
+    """Complete the folder of a process that died. A result that it had written whole stands."""
+    from sceneproof.report.html import render_report
+
+    sweep(out)
+    saved = out / "result.json"
+    result = Result.model_validate_json(saved.read_bytes()) if saved.is_file() else failure
+    if result is failure:
+        write_whole(saved, f"{result.model_dump_json(indent=2)}\n".encode())
+    write_whole(out / "report.html", render_report(result).encode(errors="backslashreplace"))
+    return result
 
 
 def _place(out: Path, name: str) -> Path:

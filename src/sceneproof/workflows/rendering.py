@@ -60,6 +60,7 @@ class Request:
     ghost: bool = False
     quality: Quality = "normal"
     overwrite: bool = False
+    allow_roots: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ class Rendered:
 def run(request: Request, progress: Progress = silent) -> Rendered:
     _require_usable(request)
     progress("reading the scene", 0, 1)
-    scene = open_scene(request.scene, request.bundle_root)
+    scene = open_scene(request.scene, request.bundle_root, request.allow_roots)
     _require_apart(request.out, scene)
     times = _times(request, scene)
     size = _size(request.size or ("960x540" if times[1:] else "1280x720"))

@@ -3,8 +3,8 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from sceneproof.acceptance.contract import read_contract
@@ -21,7 +21,7 @@ from sceneproof.workflows.batch.folder import Folder, open_folder, require_ours
 from sceneproof.workflows.batch.manifest import read_manifest
 from sceneproof.workflows.batch.pools import Pool, cluster_pool, cores, local_pool
 from sceneproof.workflows.batch.tasks import Checked, Job, Order, Reports, Survey
-from sceneproof.workflows.opening import SCENE_SUFFIXES, find_file
+from sceneproof.workflows.opening import SCENE_SUFFIXES, find_file, require_folders
 
 _LONGEST_TIMEOUT = 30 * 24 * 3600
 
@@ -38,6 +38,8 @@ class Batch:
     timeout: float = 600.0
     reports: Reports = "text"
     require_approval: bool = False
+    allow_roots: Sequence[Path] = ()
+    limits: Mapping[str, float] = field(default_factory=dict)
 
 
 def run_batch(batch: Batch, progress: Progress = silent) -> Overview:
@@ -67,6 +69,7 @@ def _require_sense(batch: Batch) -> None:
         raise InputError(f"--timeout is seconds, above 0 and up to {_LONGEST_TIMEOUT:,}.")
     if batch.bundle_root is not None and not batch.bundle_root.is_dir():
         raise InputError(f"the bundle root {batch.bundle_root} is not a folder.")
+    require_folders(batch.allow_roots)
     if batch.contract is not None:
         read_contract(find_file(batch.contract, None, "contract"))
     require_ours(batch.out)
@@ -112,9 +115,10 @@ def _absolute(path: Path | None) -> Path | None:
 def _run(plan: _Plan, folder: Folder, pool: Pool, progress: Progress) -> Overview:
     batch, overview = plan.batch, Overview(version=tasks.version())
     scratch = folder.scenes if batch.reports == "full" else None
+    bounds = tuple(root.resolve() for root in batch.allow_roots), batch.limits
 
     def order(job: Job) -> Order:
-        return Order(job, overview.version, batch.reports, batch.require_approval, scratch)
+        return Order(job, overview.version, batch.reports, batch.require_approval, scratch, *bounds)
 
     def give_up(name: str, cause: str) -> None:
         overview.scenes.append(folder.keep(name, Checked(refusal(cause)), None))

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from sceneproof.basics import limits
 from sceneproof.basics.errors import InputError
 
 if TYPE_CHECKING:
@@ -35,6 +37,8 @@ class Order:
     require_approval: bool = False
     scratch: Path | None = None
     """Where a full report's folder is made: beside the place that it is to have."""
+    allow_roots: tuple[Path, ...] = ()
+    limits: Mapping[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,19 +65,26 @@ def version() -> str:
 
 
 def survey(order: Order) -> Survey:
+    with limits.applying(order.limits):
+        return _survey(order)
+
+
+def _survey(order: Order) -> Survey:
     from sceneproof.acceptance.contract import fingerprint
     from sceneproof.checks.registry import RULES
     from sceneproof.workflows.opening import SCENE_SUFFIXES, open_bundle
 
     job, needs = order.job, tuple[str, ...]()
     try:
-        bundle = open_bundle(job.scene, job.bundle_root)
+        bundle = open_bundle(job.scene, job.bundle_root, allow_roots=order.allow_roots)
         paths = (bundle.root / file.path for file in bundle.files)
         scenes = {path.resolve() for path in paths if path.suffix.lower() in SCENE_SUFFIXES}
         needs = tuple(map(str, scenes - {job.scene.resolve()}))
-        earlier = job.baseline and open_bundle(job.baseline, job.bundle_root, "baseline")
+        earlier = job.baseline and open_bundle(
+            job.baseline, job.bundle_root, "baseline", allow_roots=order.allow_roots
+        )
         grounds = [
-            [order.version, order.reports, order.require_approval],
+            [order.version, order.reports, order.require_approval, *sorted(order.limits.items())],
             [(rule.id, rule.version) for rule in RULES.values()],
             [each and each.fingerprint for each in (bundle, earlier)],
             job.contract and _terms(job.contract),
@@ -108,7 +119,14 @@ def check(order: Order) -> Checked:
 
     def checked(out: Path | None) -> Result:
         paths = job.scene, job.contract, job.baseline, job.bundle_root, out
-        return run(Request(*paths, require_approval=order.require_approval))
+        return run(
+            Request(
+                *paths,
+                require_approval=order.require_approval,
+                allow_roots=order.allow_roots,
+                limits=order.limits,
+            )
+        )
 
     result, folder, files = checked(None), None, {}
     if order.scratch and result.exit_code and result.error is None:
