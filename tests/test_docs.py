@@ -3,19 +3,18 @@
 import json
 import re
 import runpy
-import shlex
+import tomllib
 
 import jsonschema
 import pytest
+from manual.pages import PAGES, text_of
 from ruamel.yaml import YAML
 from support import ROOT
 
 import sceneproof
 from sceneproof.acceptance.contract import read_contract
-from sceneproof.cli.main import main
 
-README = (ROOT / "README.md").read_text(encoding="utf-8")
-PAGES = sorted((ROOT / "docs").glob("*.md"))
+README = text_of("README.md")
 
 
 @pytest.fixture(scope="module")
@@ -47,23 +46,29 @@ def test_results_fit_their_schema(generated, scene):
     assert list(validator(generated, "result").iter_errors(result.model_dump(mode="json"))) == []
 
 
-def test_the_readme_shows_what_its_first_command_prints(monkeypatch, capsys):
-    monkeypatch.chdir(ROOT)
-    command = re.search(r"^scripts/uv run sceneproof (.*)$", README, re.MULTILINE)[1]
-    assert main(shlex.split(command)) == 2
-    shown = re.search(r"```text\n(.*?)```", README, re.DOTALL)[1]
-    assert capsys.readouterr().out.startswith(shown.removesuffix("…\n"))
-
-
 def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES if f"(docs/{page.name})" not in README] == []
+    assert [page for page in PAGES if page.startswith("docs/") and f"({page})" not in README] == []
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *PAGES], ids=lambda page: page.name)
+def test_the_readme_lists_every_extra():
+    project = tomllib.loads(text_of("pyproject.toml"))["project"]
+    assert [name for name in project["optional-dependencies"] if f"`{name}`" not in README] == []
+
+
+def leads_somewhere(page, link):
+    file, _, anchor = link.partition("#")
+    target = (ROOT / page).parent / file if file else ROOT / page
+    if not (anchor and target.is_file()):
+        return target.exists()
+    headings = re.findall(r"^#+ (.*)", text_of(target), re.MULTILINE)
+    return anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+
+
+@pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere_and_contracts_can_be_read(page, tmp_path):
-    text = page.read_text(encoding="utf-8")
-    links = re.findall(r"\]\((?!https?:)([^)#\s]+)[^)]*\)", text)
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    text = text_of(page)
+    links = re.findall(r"\]\((?!https?:)([^)\s]+)\)", text)
+    assert [link for link in links if not leads_somewhere(page, link)] == []
     (tmp_path / "equipment.csv").write_text("Tag,Power\nP-101,1.5\n")
     (tmp_path / "site.yaml").write_text("sceneproof: 1\n")
     for contract in re.findall(r"```yaml\n(sceneproof: 1\n.*?)```", text, re.DOTALL):

@@ -1,12 +1,10 @@
 """A drafted contract notices damage, and an audit asks about what nothing covers."""
 
 import json
-import re
-import shutil
 
 import pytest
 from advisers.scripted import PANEL, Script
-from support import ROOT, box, group, ops, write_contract, write_scene
+from support import box, group, ops, write_contract, write_scene
 
 import sceneproof
 from sceneproof.acceptance.contract import read_contract
@@ -140,11 +138,3 @@ def test_a_models_junk_loses_nothing():
     found = audit(PANEL / "scene.usda", model=Script("junk").model)
     assert topics(found) == [("part", "/World/Panel")]
     assert "no JSON" in found.error
-
-
-def test_the_commands_of_the_docs(tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "examples" / "dairy", tmp_path / "examples" / "dairy")
-    monkeypatch.chdir(tmp_path)
-    page = (ROOT / "docs" / "briefs.md").read_text(encoding="utf-8")
-    commands = re.findall(r"^sceneproof (.*)$", page, re.MULTILINE)
-    assert [main(each.split()) for each in commands] == [0, 2, 0]

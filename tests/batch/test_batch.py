@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -13,7 +12,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from support import ROOT, box, group, write_contract, write_scene
+from support import box, group, write_contract, write_scene
 
 import sceneproof
 from sceneproof.basics.errors import InputError
@@ -261,10 +260,3 @@ def test_a_wrong_call_is_an_error_and_writes_nothing(capsys, arguments, cause):
     assert main(["batch", *arguments.split()]) == 4
     assert cause in capsys.readouterr().err
     assert not Path("out").exists()
-
-
-def test_the_documented_command_runs(monkeypatch, tmp_path):
-    command = re.search("^sceneproof (.*)", (ROOT / "docs/batch.md").read_text("utf-8"), re.M)[1]
-    monkeypatch.chdir(ROOT)
-    assert main([*command.split()[:-1], str(tmp_path / "out"), "--jobs", "1"]) == 2
-    assert {each["verdict"] for each in summary(tmp_path / "out")["scenes"]} == {"ACCEPT", "REJECT"}

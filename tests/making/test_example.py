@@ -1,7 +1,6 @@
-"""The commands of docs/make.md and docs/engine-results.md, as they are written."""
+"""The commands of docs/make.md, as they are written."""
 
 import re
-import shutil
 import sys
 from pathlib import Path
 
@@ -47,16 +46,6 @@ def test_from_the_brief_through_a_rejection_to_accept(job, which):
     )
     if which == 1:
         assert [each["tokens"] for each in job.journal["rounds"]] == [43_617, 16_421]
-
-
-def test_importing_an_engines_results(job):
-    scene = ROOT / "examples" / "panel" / "repaired.usda"
-    contract, results = blocks("engine-results.md", "yaml")
-    Path("load.yaml").write_text(contract)
-    Path("results.yaml").write_text(results.replace("REVISION", sceneproof.check(scene).revision))
-    shutil.rmtree("review")
-    lines = [line.replace("$S", str(scene)) for line in commands("engine-results.md")]
-    assert [job.run(line) for line in lines] == [3, 0, 0]
 
 
 def test_the_page_in_a_browser(job, browser):  # noqa: F811

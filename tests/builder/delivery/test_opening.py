@@ -1,12 +1,10 @@
 """`world new --from`, as a user runs it."""
 
 import json
-import re
-import shlex
 import shutil
 
 import pytest
-from builder.driving import action, code_of, crate, send
+from builder.driving import action, crate, send
 from PIL import Image
 from pxr import Usd
 from support import ROOT, box, group, ops, write_contract, write_scene
@@ -15,12 +13,11 @@ import sceneproof
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.delivery.naming import names_of
 from sceneproof.builder.names import require_new
-from sceneproof.cli.main import main
 from sceneproof.server.builder import BuilderTools, Terms
 from sceneproof.server.root import Root
 from sceneproof.workflows.replaying import replay
 from sceneproof.workflows.run_export import export
-from sceneproof.workflows.world import choices_of, new_world, open_world
+from sceneproof.workflows.world import choices_of, new_world
 
 
 def contents(folder):
@@ -42,21 +39,6 @@ def bundle(tmp_path):
     yield root
     for path in paths:
         path.chmod(0o755)
-
-
-def test_the_manual_repairs_a_rejected_delivery(tmp_path, monkeypatch, capsys):
-    page = (ROOT / "docs" / "editing.md").read_text(encoding="utf-8")
-    shutil.copytree(ROOT / "examples" / "panel", tmp_path / "examples" / "panel")
-    monkeypatch.chdir(tmp_path)
-    before, codes = contents(tmp_path / "examples"), []
-    batch = json.loads(re.search(r"```json\n(.*?)```", page, re.DOTALL)[1])
-    for line in re.findall(r"^sceneproof (.*)$", page.replace("\\\n", ""), re.MULTILINE):
-        if line.startswith("world act"):
-            seen = code_of(open_world(tmp_path / "mend"))
-            (tmp_path / "batch.json").write_text(json.dumps(batch | {"seen": seen}))
-        codes.append(main(shlex.split(line)))
-    assert codes == [2, 0, 0, 0, 0], capsys.readouterr().out
-    assert contents(tmp_path / "examples") == before
 
 
 def test_a_world_outlives_its_delivery_and_can_be_rewound_replayed_and_exported(bundle, tmp_path):

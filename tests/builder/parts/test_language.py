@@ -4,6 +4,7 @@ from pathlib import Path
 import jsonschema
 import numpy as np
 import pytest
+from manual.pages import blocks
 from pydantic import TypeAdapter
 
 import sceneproof
@@ -20,7 +21,7 @@ ROOT = Path(__file__).parents[3]
 OBJECTS = {
     **examples(),
     **{path.stem: json.loads(path.read_text()) for path in ROOT.glob("examples/parts/*.json")},
-    "manual": json.loads((ROOT / "docs/parts.md").read_text().split("```")[1].removeprefix("json")),
+    "manual": json.loads(blocks("docs/assets.md", "Parts", "json")[0]),
 }
 CUBE = {"shape": "box", "size": [1, 1, 1]}
 BASE = {**CUBE, "name": "base"}
