@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -87,24 +88,11 @@ def check(
         from sceneproof.workflows.checking import Request
 
         return Request(
-            scene,
-            contract,
-            baseline,
-            bundle_root,
-            out,
-            previous,
-            require_approval,
-            review,
-            declared,
-            mode,
-            None if models.model is None else models.settings(),
-            show_measurements,
-            further_views,
-            bounds.allow_root,
-            bounds.limits(),
-        )
+            scene, contract, baseline, bundle_root, out, previous, require_approval, review,
+            declared, mode, None, show_measurements, further_views,
+        )  # fmt: skip
 
-    return _run(request, out, as_json, (junit, sarif, markdown))
+    return _run(request, out, bounds, models, as_json, (junit, sarif, markdown))
 
 
 @collecting_seldom()
@@ -136,15 +124,16 @@ def check_candidate(
     def request() -> "Request":
         from sceneproof.workflows.checking import Request
 
-        paths = candidate, contract, baseline, bundle_root, out
-        return Request(*paths, allow_roots=bounds.allow_root, limits=bounds.limits())
+        return Request(candidate, contract, baseline, bundle_root, out)
 
-    return _run(request, out)
+    return _run(request, out, bounds)
 
 
 def _run(
     asking: Callable[[], "Request"],
     out: Path | None,
+    bounds: BoundFlags,
+    models: ModelFlags = NO_MODEL,
     as_json: bool = False,
     ci_paths: tuple[Path | None, ...] = (),
 ) -> int:
@@ -157,7 +146,10 @@ def _run(
         ci = CiFiles(asked.scene, asked.bundle_root, *ci_paths)
         inputs = asked.scene, asked.contract, asked.baseline, asked.previous, asked.declared
         with ci.guarding(inputs):
-            result = reach(asked)
+            # In here, so that a wrong flag does not leave an earlier run's files standing.
+            model = None if models.model is None else models.settings()
+            asked = replace(asked, allow_roots=bounds.allow_root, limits=bounds.limits())
+            result = reach(replace(asked, model=model))
             ci.write(result)
             _print(result, out, as_json)
         return result.exit_code

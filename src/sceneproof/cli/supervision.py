@@ -101,9 +101,8 @@ class _Watch:
         try:
             self._listen()
         except KeyboardInterrupt:
-            if (code := self._interrupt()) < 0:
-                raise
-            return code
+            self._interrupt()
+            raise
         finally:
             signal.signal(signal.SIGTERM, earlier)
             os.close(self._pipe)
@@ -132,17 +131,16 @@ class _Watch:
         else:
             self._due[step] = time.monotonic() + number + _GRACE_SECONDS
 
-    def _interrupt(self) -> int:
+    def _interrupt(self) -> None:
         os.kill(self._child, signal.SIGINT)
         end = time.monotonic() + _GRACE_SECONDS
         with suppress(KeyboardInterrupt):
             while time.monotonic() < end:
-                ended, status = os.waitpid(self._child, os.WNOHANG)
-                if ended:
-                    return os.waitstatus_to_exitcode(status)
+                if os.waitpid(self._child, os.WNOHANG)[0]:
+                    return
                 time.sleep(0.02)
         self._kill()
-        return os.waitstatus_to_exitcode(os.waitpid(self._child, 0)[1])
+        os.waitpid(self._child, 0)
 
     def _terminate(self, number: int, _: object) -> None:
         os.kill(self._child, number)

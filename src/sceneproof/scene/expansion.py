@@ -88,7 +88,7 @@ class _Count:
             brought = (times * max(sizes.get(x, cycle) - 1, 0) for x, times in arcs.items())
             sizes[target] = own + sum(brought, 0.0)
             del chain[target]
-        return sizes[start]
+        return sizes[start] - 1  # The pseudo-root is no prim.
 
     def _contents(self, top: Location, path: Any) -> tuple[int, Counter[Target]]:
         """The number of prims, and how often they bring in each target."""

@@ -12,8 +12,10 @@ from pydantic import Field
 from rich.console import Console
 
 from sceneproof.basics.errors import InputError
+from sceneproof.basics.limits import VARIABLE
 from sceneproof.report.inspection import print_inspection
 from sceneproof.report.terminal import print_summary
+from sceneproof.server.apart import Apart
 from sceneproof.server.root import Root
 from sceneproof.workflows import checking, rendering
 from sceneproof.workflows.inspection import inspect_scene
@@ -34,12 +36,14 @@ _FLAG = re.compile(
 
 def as_arguments(text: str) -> str:
     """The workflows' messages name the command's flags."""
+    text = re.sub(r"--limit (\S+)(?=\.)", rf"{VARIABLE}=\1 in the server's environment", text)
+    text = re.sub(r"allow a shared library with --allow-root .*?, (?=or check)", "", text)
     return _FLAG.sub(lambda flag: f"`{_ARGUMENTS.get(flag[1], flag[1])}`", text)
 
 
 class CheckerTools:
     def __init__(self, root: Root) -> None:
-        self._root = root
+        self._root, self._apart = root, Apart()
 
     def check(
         self,
@@ -65,7 +69,7 @@ class CheckerTools:
             bundle_root=self._optional(bundle_root, "bundle root"),
             out=None if out is None else root.new_folder(out, "output folder"),
         )
-        result = checking.run(request)
+        result = self._apart.call(checking.run, request)
         if result.error is not None:
             raise InputError(result.error)
         if as_json:
@@ -87,7 +91,9 @@ class CheckerTools:
         """List a USD scene's paths, sizes in metres, materials and motion, or show what a
         selection matches."""
         path = self._root.path(scene, "scene")
-        inspection = inspect_scene(path, self._optional(bundle_root, "bundle root"), select)
+        inspection = self._apart.call(
+            inspect_scene, path, self._optional(bundle_root, "bundle root"), select
+        )
         if as_json:
             return inspection.model_dump_json()
         return self._printed(lambda console: print_inspection(inspection, console))
@@ -118,7 +124,7 @@ class CheckerTools:
                 path, Path(folder, "view.png"), bundle, of, view, f"{at:f}",
                 size=size, labels=labels, highlight=highlight, ghost=ghost,
             )  # fmt: skip
-            notes = rendering.run(request).notes
+            notes = self._apart.call(rendering.run, request).notes
             image = Image(data=request.out.read_bytes(), format="png")
         return [image, *(self._root.shortened(as_arguments(note)) for note in notes)]
 

@@ -1,0 +1,152 @@
+"""Whatever befalls the process that reads a scene, the command ends with a result."""
+
+import json
+import os
+import signal
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from support import write_contract, write_scene
+from untrusted.hostile import CRASHING, CUBE, capped_check, finish, start
+
+import sceneproof
+from sceneproof.acceptance import runner
+from sceneproof.basics import limits
+from sceneproof.basics.deadlines import in_time
+from sceneproof.basics.errors import InputError
+from sceneproof.checks.registry import RULES
+from sceneproof.server.checker import CheckerTools
+from sceneproof.server.root import Root
+
+SIZE = {"check": "size", "select": "/World/Box", "size": [2, 2, 2]}
+
+
+def command_with(change, entry="main"):
+    """The real command, after `change` has run."""
+    program = f"import os, sys\n{change}\nfrom sceneproof.cli.main import {entry} as go\n"
+    return [sys.executable, "-c", f"{program}sys.exit(go())"]
+
+
+def doing(act, seconds=600):
+    """A command that does `act` in place of its first check, which alone is given `seconds`."""
+    return command_with(f"""
+import ctypes, signal, time
+from sceneproof.basics import deadlines, limits
+real = deadlines.in_time
+def act():
+    {act}
+def in_time(step, work):
+    if step != "checking r0":
+        return real(step, work)
+    with limits.applying({{"seconds": {seconds}}}):
+        return real(step, act)
+deadlines.in_time = in_time
+""")
+
+
+@pytest.fixture
+def job(tmp_path):
+    contract = write_contract(tmp_path / "c.json", SIZE, SIZE)
+    return write_scene(tmp_path / "s.usda", CUBE), "--contract", contract
+
+
+def test_a_crash_in_usd_leaves_every_output(tmp_path):
+    scene = write_scene(tmp_path / "in" / "s.usda", CRASHING)
+    files = [x for kind in ("junit", "sarif", "markdown") for x in (f"--{kind}", tmp_path / kind)]
+    code, result = capped_check(scene, "--out", tmp_path / "out", *files)
+    assert (code, result["verdict"]) == (4, "ERROR")
+    assert json.loads((tmp_path / "out" / "result.json").read_text()) == result
+    for path in (*files[1::2], tmp_path / "out" / "report.html"):
+        assert "crashed with SIGSEGV" in path.read_text("utf-8")
+
+
+@pytest.mark.parametrize("change", ["", "del os.fork"])
+def test_check_3d_survives_it_with_or_without_fork(tmp_path, change):
+    write_scene(tmp_path / "in" / "s.usda", CRASHING)
+    write_contract(tmp_path / "in" / "c.json", SIZE)
+    flags = "--bundle-root", "in", "--contract", "c.json", "--candidate", "s.usda", "--out", "out"
+    code, _, errors = finish(start(*flags, command=command_with(change, "check_3d"), cwd=tmp_path))
+    assert code == 4
+    assert "SIGSEGV" in errors
+    assert json.loads((tmp_path / "out" / "result.json").read_text())["verdict"] == "ERROR"
+
+
+def test_a_kill_is_put_down_to_memory(job):
+    code, result = capped_check(*job, command=doing("os.kill(os.getpid(), signal.SIGKILL)"))
+    assert code == 4
+    assert "want of memory" in result["error"]
+
+
+def test_a_crash_while_drawing_does_not_cost_the_result(job, tmp_path):
+    write_contract(job[2], SIZE | {"size": [1, 1, 1]})
+    change = """
+def dying(event, arguments):
+    if event == "import" and arguments[0] == "sceneproof.workflows.reporting":
+        os.abort()
+sys.addaudithook(dying)
+"""
+    out = tmp_path / "out"
+    code, _, errors = finish(start("check", *job, "--out", out, command=command_with(change)))
+    assert (code, "SIGABRT" in errors) == (2, True)
+    assert "REJECT" in (out / "report.html").read_text("utf-8")
+
+
+def test_compiled_code_that_never_returns_costs_one_row(job):
+    # PyDLL keeps the interpreter's lock, as a kernel does.
+    stuck = doing("ctypes.PyDLL(None).sleep(1000)", seconds=0.1)
+    code, result = capped_check(*job, command=stuck)
+    first, second, *_ = result["requirements"]
+    assert (code, first["status"], second["status"]) == (4, "ERROR", "PASS")
+    assert "stopped after 0.1 seconds" in first["findings"][0]["message"]
+
+
+def test_a_check_that_runs_out_of_time_costs_one_row(job, monkeypatch):
+    def endless(scene):
+        while True:
+            try:
+                sum(range(1000))
+            except Exception:
+                continue
+
+    def hurried(step, work):
+        with limits.applying({"seconds": 0.2} if step.endswith("meshes") else {}):
+            return in_time(step, work)
+
+    monkeypatch.setattr(runner, "in_time", hurried)
+    monkeypatch.setitem(
+        RULES, "delivery.meshes", replace(RULES["delivery.meshes"], evaluate=endless)
+    )
+    result = sceneproof.check(job[0], contract=job[2])
+    assert [row.id for row in result.requirements if row.status == "ERROR"] == ["delivery.meshes"]
+    assert "--limit seconds=2" in result["delivery.meshes"].findings[0].message
+    assert (result.verdict, result["r0"].status) == ("ERROR", "PASS")
+
+
+@pytest.mark.parametrize("send", [os.killpg, os.kill])
+def test_an_interruption_ends_both_processes(job, send):
+    waiting = doing("print(os.getpid(), flush=True); time.sleep(1000)")
+    process = start("check", *job, command=waiting, start_new_session=True)
+    child = int(process.stdout.readline())
+    send(process.pid, signal.SIGINT)
+    code, _, errors = finish(process)
+    assert (code, "Traceback" in errors) == (130, False)
+    assert child != process.pid
+    assert not Path(f"/proc/{child}").exists()
+
+
+def test_the_work_ends_with_a_killed_command(job):
+    process = start("check", *job, command=doing("print(flush=True); time.sleep(1000)"))
+    process.stdout.readline()
+    process.kill()
+    assert finish(process)[0] == -signal.SIGKILL  # Its pipes close only when the child is gone.
+
+
+def test_the_server_outlives_a_crash(tmp_path):
+    write_scene(tmp_path / "bad.usda", CRASHING)
+    write_scene(tmp_path / "good.usda", CUBE)
+    tools = CheckerTools(Root(tmp_path))
+    with pytest.raises(InputError, match="crashed with SIGSEGV"):
+        tools.check("bad.usda")
+    assert tools.check("good.usda").startswith("UNSCOPED")
