@@ -44,6 +44,10 @@ COMMANDS_WITH_EXTRAS = [
     ("mcp", "mcp ."),
     ("models", f"build chair --out chair {MODEL}"),
     ("models", f"prepare panel/brief.md --scene {PANEL} --out a.yaml {MODEL}"),
+    ("models", f"audit {PANEL} --record audit.jsonl {MODEL}"),
+    ("models", f"check {PANEL} --contract ask.json --review review --out seen --mode both {MODEL}"),
+    ("models", f"triage --review review {MODEL}"),
+    ("models", f"make --prompt panel --contract ask.json --review review --out made {MODEL}"),
     ("pdf", f"prepare brief.pdf --scene {PANEL} --out b.yaml {MODEL}"),
     ("cluster", "batch panel --out many --scheduler tcp://ADDRESS"),
     ("physics", "world new steady --prompt chair --stable"),
@@ -122,6 +126,9 @@ def go_without_extras(trial: Trial) -> None:
     for extra, check in CHECKS_WITH_EXTRAS.items():
         trial.write(f"{extra}.json", {"sceneproof": 1, "requirements": [{"id": "a", **check}]})
         trial.run(f"sceneproof check {PANEL} --contract {extra}.json", 4, f'install ".[{extra}]"')
+    ask, choice = {"id": "a", "ask": "Is it plain?"}, {"id": "b", "says": "It is thin"}
+    trial.write("ask.json", {"sceneproof": 1, "requirements": [ask], "declared": [choice]})
+    trial.run("sceneproof approve ask.json --review review --by owner --yes")
     (trial.folder / "brief.pdf").write_bytes(b"%PDF-1.4\n")
     # Nothing should be called. If something is, it finds only this port, which does not listen.
     with socket.socket() as held:

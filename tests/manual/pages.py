@@ -31,6 +31,7 @@ class Command:
     section: str
     words: list[str]
     comment: str = ""
+    """Or else the output that is shown. Either may start with the verdict."""
 
     def __str__(self):
         return shlex.join(self.words)
@@ -63,6 +64,8 @@ def steps(page, text=None):
         elif token.type in ("fence", "code_block"):
             known = token.info in (*DATA, "python")
             assert known, f"{page}: mark the block under {section!r} as sh, python or one of {DATA}"
+            if token.info == "text" and found and isinstance(found[-1], Command):
+                found[-1].comment = found[-1].comment or token.content
             found.append(Block(section, token.info, token.content))
     return found
 
