@@ -79,7 +79,7 @@ def test_prose_only_names_commands_and_leaves_their_arguments_to_blocks(capsys):
         command = Command("", "", shlex.split(span))
         if is_exempt(command):
             parse(command)
-        elif span != "scripts/uv run":
+        elif not re.fullmatch(r"scripts/uv run|python( -P)? -m sceneproof", span):  # Launchers.
             assert re.fullmatch("sceneproof( [a-z]+)+", span), f"Move `{span}` to an sh block."
             main([*command.words[1:], "--help"])
             assert capsys.readouterr().out.startswith(f"Usage: {span} "), span

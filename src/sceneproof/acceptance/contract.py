@@ -136,7 +136,7 @@ class Heading(_Written):
 class Conversion(_Written):
     unit: Annotated[Length, Field(gt=0)] | None = None
     """The length of one unit, such as `1 mm`."""
-    up: Literal["y", "z", "Y", "Z"] | None = None
+    up: Literal["Y", "Z", "y", "z"] | None = None
     """The up axis."""
 
 

@@ -32,6 +32,7 @@ class Stable(SubjectCheck):
     """
 
     kind, unit, measures = "stable", "m", "the largest move of a point"
+    example = "select: /World/Crate_*, tolerance: 2 mm"
 
     seconds: SimulatedSeconds = 2.0
     """How long gravity acts."""
