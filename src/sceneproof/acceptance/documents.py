@@ -41,6 +41,11 @@ class Document:
             raise InputError(
                 f"{self.name} is nested too deeply, or an alias holds itself."
             ) from error
+        except (LookupError, OverflowError, AssertionError) as error:
+            raise InputError(
+                f"{self.name} has a %YAML line or a backslash escape that YAML does not know. "
+                "Remove the line, or put text with backslashes in single quotes."
+            ) from error
         except (YAMLError, ValueError) as error:
             raise InputError(
                 f"{self.name} is not YAML or JSON: {str(error).splitlines()[0]}."
@@ -67,7 +72,11 @@ class Document:
         if not isinstance(node, ScalarNode):
             raise self.error(place, "a key must be text, not a list or a map; put it in quotes")
         if kind in ("null", "bool", "int", "float"):
-            return self._yaml.constructor.construct_object(node)
+            try:
+                return self._yaml.constructor.construct_object(node)
+            except (LookupError, ValueError):
+                message = f'"{node.value[:40]}" cannot be read as {kind}; put it in quotes'
+                raise self.error(place, message) from None
         if kind not in ("str", "timestamp", "value"):
             raise self.error(
                 place, f"the tag {node.tag} means nothing here; put the value in quotes"
@@ -104,6 +113,8 @@ class Document:
             hint = "Replace the no-break space, on this line or the one before, with a plain one."
         elif re.search(r"^\s*// ", text, re.MULTILINE):
             hint = "A comment starts with #, not //."
+        elif "escape" in (error.problem or ""):
+            hint = "Write a path with forward slashes, or put it in single quotes."
         elif "\t" in line:
             hint = "Indent with spaces, not tabs."
         elif "//{" in line or "*{" in line:

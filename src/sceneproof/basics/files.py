@@ -85,6 +85,9 @@ def writing(place: Path) -> Iterator[None]:
 
 
 def write_error(place: object, error: OSError) -> WriteError:
+    if error.args and isinstance(error.args[0], list):  # A folder's copy lists all that failed.
+        _, place, cause = error.args[0][0]
+        return WriteError(f"{place} cannot be written: {cause}.")
     fix = " Make room, and run it again." if error.errno in _NO_ROOM else ""
     return WriteError(f"{place} cannot be written: {error.strerror or error}.{fix}")
 

@@ -31,6 +31,8 @@ class Dimension:
             hint = " Write decimals with a point, and no thousands mark." if "," in text else ""
             raise ValueError(f'must be {self.name}, like {self.example}, not "{text}".{hint}')
         amount, unit = float(found[1]), found[2].strip()
+        if unit.isupper() or len(unit) > 2:  # As in a header in capitals. Mm is not mm.
+            unit = unit.lower() if unit.lower() in self.units else unit
         if unit and unit not in self.units:
             hint = wording.suggestion(unit, self.units) if len(unit) > 2 else ""
             valid = wording.listing(list(self.units)[:6], most=6, joiner="or")

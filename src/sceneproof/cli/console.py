@@ -1,5 +1,6 @@
 """What the commands print besides a result: lines, errors and progress."""
 
+import re
 import sys
 import threading
 from collections.abc import Iterator
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
 
 _PATIENCE = 5.0
 """Seconds between lines of progress in a log. A shorter run prints none."""
+_ACTIVE = re.compile("[\\x7f-\\x9f\\u061c\\u200e\\u200f\\u2028-\\u202e\\u2066-\\u2069]")
+"""What JSON may hold unescaped, and a terminal would obey or reorder a line for."""
 _COMPILING = "compiling its code, which happens only on first use"
 
 
@@ -37,6 +40,7 @@ def print_error(cause: str) -> None:
 
 def print_document(text: str) -> None:
     """JSON is UTF-8, whatever the terminal's encoding."""
+    text = _ACTIVE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
     sys.stdout.flush()
     if hasattr(sys.stdout, "buffer"):
         sys.stdout.buffer.write(f"{text}\n".encode())

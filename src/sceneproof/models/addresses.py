@@ -1,10 +1,13 @@
 """A server's address and its key, as an owner gives them."""
 
 import os
-from urllib.parse import urlsplit
+import re
+from functools import reduce
+from urllib.parse import quote, urlsplit
 
 from sceneproof.basics.errors import InputError
 
+_HOLDS_KEY = re.compile(r"_(KEY|TOKEN|SECRET)$")
 _SHORTEST_KEY = 8
 """Local servers take stand-ins like "x", which are no secret and occur in every reply."""
 
@@ -30,4 +33,14 @@ def key_in(variable: str) -> str | None:
 
 
 def without_key(text: str, key: str | None) -> str:
-    return text.replace(key, "[key]") if key and len(key) >= _SHORTEST_KEY else text
+    """As it is, and as an address or JSON would spell it."""
+    if key and len(key) >= _SHORTEST_KEY:
+        for spelling in (key, quote(key, safe=""), quote(key), key.replace("/", "\\/")):
+            text = text.replace(spelling, "[key]")
+    return text
+
+
+def without_any_key(text: str) -> str:
+    """For what another program wrote, which had all of the environment."""
+    keys = (value.strip() for name, value in os.environ.items() if _HOLDS_KEY.search(name))
+    return reduce(without_key, sorted(keys, key=len, reverse=True), text)

@@ -8,7 +8,11 @@ from typing import NamedTuple
 
 from sceneproof.advisers.briefs.brief import Form
 
-_HEADING = re.compile(r"\s{0,3}#{1,6}\s+(.*?)[\s#]*")
+_HEADING = re.compile(r"\s{0,3}#{1,6}\s+(.*)")
+_UNDERLINE = re.compile(r"\s{0,3}(={3,}|-{3,})\s*")
+_BOLD = re.compile(r"\s*(\*\*|__)([^*_]+)\1:?\s*")
+_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
+_CELL_END = re.compile(r"(?<!\\)\|")
 _ITEM = re.compile(r"\s*(?:>\s*)*(?:[-*+•]|\d{1,3}[.)])\s+(?:\[[ xX]\]\s+)?")
 _RULE = re.compile(r"[\s|:=*_-]*|\s*(```|~~~)\w*\s*")
 _END = re.compile(r"(?<=[.!?])[\"')*\u201d]*\s+(?=[^a-z\s])|(?<=[。！？])")  # noqa: RUF001
@@ -32,31 +36,44 @@ def sentences(text: str) -> Iterator[Sentence]:
     paragraph: list[tuple[int, str]] = []
     header: list[str] | None = None
     asking = False
-    lines = [*re.split(r"\r\n|\r|\n", text), ""]
+    text = _COMMENT.sub(lambda it: "\n" * it[0].count("\n"), re.sub(r"\r\n?", "\n", text))
+    lines = [*text.split("\n"), ""]
     for number, line in enumerate(lines, 1):
-        line = _PICTURE.sub("", line)
-        heading, item = _HEADING.fullmatch(line), _ITEM.match(line)
-        is_row, is_rule = line.lstrip().startswith("|"), _RULE.fullmatch(line)
+        line, below = _PICTURE.sub("", line), "".join(lines[number : number + 1])
+        item, is_rule = _ITEM.match(line), _RULE.fullmatch(line)
+        heads_table = "-" in below and _RULE.fullmatch(below)
+        in_table = header is not None or (heads_table and "|" in below)
+        is_row = line.lstrip().startswith("|") or ("|" in line and in_table)
+        heading = None if item or is_row else _heading(line, below, not paragraph, asking)
         if heading or item or is_row or is_rule:
             yield from _split(paragraph, asking)
             paragraph = []
         header = header if is_row else None
         if is_rule:
             continue
-        if heading or _QUESTIONS.fullmatch(line.strip()):
-            yield from _split(paragraph, asking)
-            paragraph, title = [], heading[1] if heading else line.strip()
-            title = re.sub(r"^\d+(\.\d+)*[.)]\s+", "", title)
-            asking = bool(_QUESTIONS.fullmatch(title))
+        if heading:
+            title = re.sub(r"^\d+(\.\d+)*[.)]\s+", "", heading)
+            asking = bool(_QUESTIONS.fullmatch(title.strip("*_")))
             yield Sentence(number, "heading", title)
         elif is_row:
-            cells = [cell.strip() for cell in line.strip().strip("|").split("|")]
-            if header is None and "-" in lines[number] and _RULE.fullmatch(lines[number]):
+            cells = _CELL_END.split(line.strip().removeprefix("|").removesuffix("|"))
+            cells = [cell.strip().replace("\\|", "|") for cell in cells]
+            if header is None and heads_table:
                 header = cells
             else:
                 yield Sentence(number, "sentence", row_text(header or [], cells), asking)
         else:
             paragraph.append((number, line[item.end() if item else 0 :].lstrip("> \t").strip()))
+
+
+def _heading(line: str, below: str, alone: bool, asking: bool) -> str | None:
+    """Elsewhere a bold or underlined line stays a sentence, since it may well state a figure."""
+    if marked := _HEADING.fullmatch(line):
+        return marked[1].strip().rstrip("# \t") or "#"
+    bold = _BOLD.fullmatch(line)
+    title = (bold[2] if bold else line).strip()
+    stands_out = alone and (bold or _UNDERLINE.fullmatch(below)) and not title.endswith((".", "?"))
+    return title if _QUESTIONS.fullmatch(title) or (asking and stands_out) else None
 
 
 def row_text(header: list[str], cells: list[str]) -> str:

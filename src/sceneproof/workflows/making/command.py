@@ -15,6 +15,7 @@ from pathlib import Path
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import write_whole
+from sceneproof.models.addresses import without_any_key
 from sceneproof.workflows.making import findings
 from sceneproof.workflows.making.job import DECLARED, Delivery, Halt, Order, Places, Request
 from sceneproof.workflows.opening import SCENE_SUFFIXES
@@ -74,6 +75,7 @@ class Command:
                 raise self._failure(f"{waited} Raise --producer-timeout if it is slow.") from None
             finally:
                 _end(process)
+                _strike_keys(self._places.log)
         if code:
             how = f"exited with code {code}." if code > 0 else f"was killed by signal {-code}."
             raise self._failure(how)
@@ -100,6 +102,14 @@ class Command:
             tail = " | ".join([line.strip() for line in lines if line.strip()][-_TAIL_LINES:])
         said = f" The end of {log.name}: {tail}" if tail else ""
         return Halt("producer_failed", f"The producer, {self.name}, {what}{said}")
+
+
+def _strike_keys(log: Path) -> None:
+    """The log is kept with the round, and its end is quoted on the job's page."""
+    if log.is_file():
+        said = log.read_bytes().decode("latin-1")
+        if (clean := without_any_key(said)) != said:
+            write_whole(log, clean.encode("latin-1"))
 
 
 def _words(written: str) -> list[str]:

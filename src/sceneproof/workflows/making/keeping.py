@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -12,7 +13,7 @@ from sceneproof.acceptance.result import Result
 from sceneproof.acceptance.review.records import storable
 from sceneproof.acceptance.rounds import shortfall
 from sceneproof.basics.errors import InputError
-from sceneproof.basics.files import digest, read_text, write_whole
+from sceneproof.basics.files import PARTIAL, digest, read_text, write_whole
 from sceneproof.report.make_page import Shown, render_make
 from sceneproof.workflows import rendering
 from sceneproof.workflows.making.job import DECLARED, Delivery, Places, Request
@@ -78,18 +79,32 @@ def publish(journal: Journal, places: Places, scope: str) -> None:
     ]
     journal.best = -min(ranked)[-1] if ranked else None
     save(journal, places)
-    fresh = places.best.with_name(".best.partial")
-    for folder in (fresh, places.best):
-        folder.unlink() if folder.is_symlink() else shutil.rmtree(folder, ignore_errors=True)
-    if journal.best is not None:
-        shutil.copytree(places.round(journal.best), fresh, symlinks=True)
-        fresh.rename(places.best)
+    _set_best(places, journal.best)
     pictures = (places.round(each.number) / _PICTURE for each, _ in checked)
     shown = [
         Shown(each, result, picture.read_bytes() if picture.is_file() else None)
         for (each, result), picture in zip(checked, pictures, strict=True)
     ]
     write_whole(places.page, render_make(journal, shown).encode(errors="backslashreplace"))
+
+
+def _set_best(places: Places, number: int | None) -> None:
+    """By renaming, so that neither a kill nor a full disk leaves half of a scene there."""
+    fresh, stale = (places.best.with_name(f"{PARTIAL}{name}") for name in ("best", "stale"))
+    _remove(fresh, stale)
+    try:
+        if number is not None:
+            shutil.copytree(places.round(number), fresh, symlinks=True)
+        for source, target in ((places.best, stale), (fresh, places.best)):
+            if os.path.lexists(source):
+                source.rename(target)
+    finally:
+        _remove(fresh, stale)
+
+
+def _remove(*folders: Path) -> None:
+    for folder in folders:
+        folder.unlink() if folder.is_symlink() else shutil.rmtree(folder, ignore_errors=True)
 
 
 def declared_in(folder: Path) -> Path | None:
