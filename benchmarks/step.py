@@ -159,7 +159,7 @@ def main() -> int:
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     import sceneproof
-    from sceneproof.workflows.world import new_world
+    from sceneproof.workflows.worlds.world import new_world
 
     out = options.out.resolve()
     out.mkdir(parents=True)

@@ -11,7 +11,7 @@ from support import CORPUS
 
 import sceneproof
 from sceneproof.report.inspection import print_inspection
-from sceneproof.workflows.inspection import inspect_scene
+from sceneproof.workflows.inspecting.inspection import inspect_scene
 
 TABLE = CORPUS / "corpus.tsv"
 LINES = TABLE.read_text(encoding="utf-8").splitlines() if TABLE.is_file() else []

@@ -18,9 +18,9 @@ from pathlib import Path
 
 import sceneproof
 from sceneproof.acceptance.contract import read_contract
-from sceneproof.workflows.replaying import replay
-from sceneproof.workflows.run_export import export
-from sceneproof.workflows.world import World, new_world, open_world
+from sceneproof.workflows.worlds.replaying import replay
+from sceneproof.workflows.worlds.run_export import export
+from sceneproof.workflows.worlds.world import World, new_world, open_world
 
 HERE = Path(__file__).parent
 CONDITIONS = {

@@ -12,7 +12,7 @@ from sceneproof.advisers.briefs.reading import read_brief
 from sceneproof.models.door import Model
 from sceneproof.models.messages import Reply
 from sceneproof.models.settings import ModelSettings
-from sceneproof.workflows.preparing import prepare
+from sceneproof.workflows.contracts.preparing import prepare
 
 PANEL = ROOT / "examples" / "panel"
 

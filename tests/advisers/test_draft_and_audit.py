@@ -9,8 +9,8 @@ from support import box, group, ops, write_contract, write_scene
 import sceneproof
 from sceneproof.acceptance.contract import read_contract
 from sceneproof.cli.main import main
-from sceneproof.workflows.auditing import audit
-from sceneproof.workflows.drafting import draft
+from sceneproof.workflows.contracts.auditing import audit
+from sceneproof.workflows.contracts.drafting import draft
 
 PAINT = """def Material "Paint" {
 token outputs:surface.connect = </World/Paint/S.outputs:surface>

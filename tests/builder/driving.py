@@ -3,7 +3,7 @@
 import json
 
 from sceneproof.builder import look
-from sceneproof.workflows.world import new_world
+from sceneproof.workflows.worlds.world import new_world
 
 
 def code_of(world):

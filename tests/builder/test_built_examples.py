@@ -5,7 +5,7 @@ from support import ROOT, write_contract
 
 import sceneproof
 from sceneproof.cli.main import main
-from sceneproof.workflows.world import open_world
+from sceneproof.workflows.worlds.world import open_world
 
 BUILT = ROOT / "examples" / "built"
 CHAIRS, CANS = "/World/chair*", "/World/can + /World/can_copy_*"

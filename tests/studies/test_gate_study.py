@@ -4,8 +4,8 @@ import runpy
 
 from support import ROOT
 
-from sceneproof.workflows.replaying import replay
-from sceneproof.workflows.world import open_world
+from sceneproof.workflows.worlds.replaying import replay
+from sceneproof.workflows.worlds.world import open_world
 
 STUDY = ROOT / "studies" / "gates"
 

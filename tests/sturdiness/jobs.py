@@ -14,8 +14,8 @@ from sceneproof.acceptance.result import refusal
 from sceneproof.acceptance.review.folder import ReviewFolder
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import writing
+from sceneproof.builder.allowance import Ledger
 from sceneproof.builder.assets import SourceSettings
-from sceneproof.builder.shots.allowance import Ledger
 from sceneproof.cli.main import main
 from sceneproof.models.door import Model
 from sceneproof.models.messages import Question, Reply
@@ -23,7 +23,7 @@ from sceneproof.models.recording import read_calls
 from sceneproof.models.settings import ModelSettings
 from sceneproof.workflows.batch.folder import Folder, open_folder
 from sceneproof.workflows.batch.tasks import Checked
-from sceneproof.workflows.world import new_world, open_world
+from sceneproof.workflows.worlds.world import new_world, open_world
 
 WORLD, SIZE = Path("world"), {"check": "size", "select": "/World/crate", "size": [1, 1, 1]}
 

@@ -6,7 +6,7 @@ from rich.console import Console
 
 from sceneproof.basics.errors import InputError
 from sceneproof.report.inspection import Inspection, print_inspection
-from sceneproof.workflows.inspection import inspect_scene
+from sceneproof.workflows.inspecting.inspection import inspect_scene
 
 CELL = """
 def Cube "Table" (kind = "component"; prepend apiSchemas = ["MaterialBindingAPI"]) {

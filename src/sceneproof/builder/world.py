@@ -10,6 +10,7 @@ from PIL import Image
 
 from sceneproof.basics.errors import InputError
 from sceneproof.builder import look, notices
+from sceneproof.builder.allowance import Ledger, MeteredSupply, Modeller
 from sceneproof.builder.batch import Batch, read_batch
 from sceneproof.builder.bench import Bench
 from sceneproof.builder.library import Library
@@ -17,7 +18,6 @@ from sceneproof.builder.observation import Observation, Refusal, StepRecord
 from sceneproof.builder.observer import Assessor, Observer
 from sceneproof.builder.picture.painter import Painter
 from sceneproof.builder.shots import orders
-from sceneproof.builder.shots.allowance import Ledger, MeteredSupply, Modeller
 from sceneproof.builder.shots.board import Board, Order
 from sceneproof.builder.shots.shooting import shoot
 from sceneproof.builder.stage import write_scene

@@ -17,7 +17,7 @@ def allowance(folder: Path, /, *, calls: int | None = None) -> int:
     calls
         The new allowance, counting the calls that were made already.
     """
-    from sceneproof.workflows.world import open_world
+    from sceneproof.workflows.worlds.world import open_world
 
     ledger = open_world(folder).ledger
     if calls is not None:
@@ -46,7 +46,7 @@ def grant(folder: Path, proposal: int, /) -> int:
     proposal
         Its number, as `world allowance` lists it.
     """
-    from sceneproof.workflows.world import open_world
+    from sceneproof.workflows.worlds.world import open_world
 
     open_world(folder).ledger.grant(proposal)
     return allowance(folder)

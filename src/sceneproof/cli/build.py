@@ -46,7 +46,7 @@ def build(
 
     from sceneproof.models.door import Model
     from sceneproof.models.messages import ModelError
-    from sceneproof.workflows import building
+    from sceneproof.workflows.worlds import building
 
     folder = out or building.folder_for(prompt)
     request = building.Request(prompt, folder, contract, steps, without, sources.settings())

@@ -71,7 +71,7 @@ def inspect(
         from rich.console import Console
 
         from sceneproof.report.inspection import print_inspection
-        from sceneproof.workflows.inspection import inspect_scene
+        from sceneproof.workflows.inspecting.inspection import inspect_scene
 
         with limits.applying(bounds.limits()), showing_progress() as progress:
             progress("reading the scene", 0, 1)

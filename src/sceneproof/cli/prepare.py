@@ -56,7 +56,7 @@ def prepare(
     """
     from sceneproof.advisers.briefs.reading import read_brief
     from sceneproof.advisers.replaying import open_model
-    from sceneproof.workflows import preparing
+    from sceneproof.workflows.contracts import preparing
 
     if models.model is None:
         raise InputError(
@@ -116,7 +116,7 @@ def draft(
     proposed
         Mark it as proposed, so that it accepts nothing until it is approved.
     """
-    from sceneproof.workflows import drafting
+    from sceneproof.workflows.contracts import drafting
 
     with showing_progress() as progress:
         made = drafting.draft(
@@ -166,7 +166,7 @@ def audit(
     """
     from sceneproof.advisers.briefs.reading import read_brief
     from sceneproof.advisers.replaying import open_model
-    from sceneproof.workflows import auditing
+    from sceneproof.workflows.contracts import auditing
 
     model = author = None
     if models.model is not None:

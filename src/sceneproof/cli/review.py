@@ -12,7 +12,7 @@ from sceneproof.basics.statuses import Verdict
 from sceneproof.cli.console import print_aside, print_line, printable
 
 if TYPE_CHECKING:
-    from sceneproof.workflows.deciding import Decided, OpenItem
+    from sceneproof.workflows.reviewing.deciding import Decided, OpenItem
 
 _CHOICES: Final = ("accept", "reject", "more", "skip", "quit")
 
@@ -55,7 +55,7 @@ def approve(
     from sceneproof.acceptance.review.records import signature
     from sceneproof.report import scope
     from sceneproof.report.printer import Printer
-    from sceneproof.workflows import approving
+    from sceneproof.workflows.reviewing import approving
 
     by = signature(by, "approves")
     proposal = approving.propose(contract, review, scene, baseline, bundle_root)
@@ -108,7 +108,7 @@ def submit(
         State that a file which was handed in for an earlier revision holds for this one too. The
         reviewer is told.
     """
-    from sceneproof.workflows import evidence
+    from sceneproof.workflows.reviewing import evidence
 
     for each in evidence.submit(files, review, request, by, unchanged):
         receipt, line = each.receipt, "Kept" if each.new else "Already had"
@@ -146,7 +146,7 @@ def import_results(
         The evidence requirement that all the tests of a JUnit file are about.
     """
     from sceneproof.acceptance.review.imports import sentence
-    from sceneproof.workflows import importing
+    from sceneproof.workflows.reviewing import importing
 
     kept, notes = importing.import_results(file, review, engine, revision, row)
     for each in kept:
@@ -188,7 +188,7 @@ def decide(
         Why, or what is still wanted. The producer sees it.
     """
     from sceneproof.acceptance.review.records import signature
-    from sceneproof.workflows import deciding
+    from sceneproof.workflows.reviewing import deciding
 
     by = signature(by, "decides")
     if row is not None and answer is not None:

@@ -24,7 +24,7 @@ def replay(run: Path, folder: Path, /) -> int:
     folder
         A new or empty folder for the new world.
     """
-    from sceneproof.workflows import replaying
+    from sceneproof.workflows.worlds import replaying
 
     def on_step(record: "StepRecord") -> None:
         print_aside(step_line(record))
@@ -51,8 +51,8 @@ def export(folder: Path, out: Path, /, *, driven_by: str | None = None) -> int:
     driven_by
         Who or what drove the run, to be kept with it and shown on its page.
     """
-    from sceneproof.workflows import run_export
-    from sceneproof.workflows.world import open_world
+    from sceneproof.workflows.worlds import run_export
+    from sceneproof.workflows.worlds.world import open_world
 
     run_export.export(open_world(folder), out, driven_by)
     print_line(str(out))

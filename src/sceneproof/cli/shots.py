@@ -57,7 +57,7 @@ def batch(folder: Path, shots: int, /) -> int:
         How many.
     """
     from sceneproof.builder.shots.board import batch_warning
-    from sceneproof.workflows import storyboard
+    from sceneproof.workflows.worlds import storyboard
 
     storyboard.direct(folder, what="warn", shots=shots)
     print(f"Warning: {batch_warning(shots)}")
@@ -92,8 +92,8 @@ def list_shots(folder: Path, /) -> int:
     folder
         The world.
     """
-    from sceneproof.workflows import storyboard
-    from sceneproof.workflows.world import open_world
+    from sceneproof.workflows.worlds import storyboard
+    from sceneproof.workflows.worlds.world import open_world
 
     for line in storyboard.listing(open_world(folder), str(folder)):
         print_line(line)
@@ -111,8 +111,8 @@ def sheet(folder: Path, out: Path, /) -> int:
     out
         A .png, .pdf or .html file.
     """
-    from sceneproof.workflows import storyboard
-    from sceneproof.workflows.world import open_world
+    from sceneproof.workflows.worlds import storyboard
+    from sceneproof.workflows.worlds.world import open_world
 
     storyboard.export(open_world(folder), out)
     print_line(str(out))
@@ -120,7 +120,7 @@ def sheet(folder: Path, out: Path, /) -> int:
 
 
 def _order(folder: Path, **order: Any) -> int:
-    from sceneproof.workflows import storyboard
+    from sceneproof.workflows.worlds import storyboard
 
     board = storyboard.direct(folder, **order)
     task = (

@@ -53,7 +53,7 @@ def new(
     bundle_root
         The folder that holds all the files of that scene; by default its own.
     """
-    from sceneproof.workflows.world import new_world
+    from sceneproof.workflows.worlds.world import new_world
 
     found_in = sources.settings()
     world = new_world(
@@ -82,7 +82,7 @@ def act(folder: Path, batch: Annotated[Path, Parameter(allow_leading_hyphen=True
         A JSON file, or - for standard input.
     """
     from sceneproof.basics.files import decoded, read_text
-    from sceneproof.workflows.world import open_world
+    from sceneproof.workflows.worlds.world import open_world
 
     world = open_world(folder)
     piped = str(batch) == "-"
@@ -100,7 +100,7 @@ def show(folder: Path, /) -> int:
     folder
         The world.
     """
-    from sceneproof.workflows.world import open_world
+    from sceneproof.workflows.worlds.world import open_world
 
     print_document(open_world(folder).show().text())
     return 0
@@ -115,7 +115,7 @@ def guide(folder: Path | None = None, /) -> int:
     folder
         A world, to leave out the gates and aids that it does without.
     """
-    from sceneproof.workflows import world
+    from sceneproof.workflows.worlds import world
 
     print_document(world.guide() if folder is None else world.guide_of(world.open_world(folder)))
     return 0
@@ -134,7 +134,7 @@ def tell(folder: Path, instruction: str, /, *, steps: int = 0) -> int:
     steps
         How many more batches to allow.
     """
-    from sceneproof.workflows.world import open_world
+    from sceneproof.workflows.worlds.world import open_world
 
     world = open_world(folder)
     return _report(world, world.tell(instruction, steps))
@@ -151,7 +151,7 @@ def rewind(folder: Path, step: int, /) -> int:
     step
         The last step to keep.
     """
-    from sceneproof.workflows.world import open_world
+    from sceneproof.workflows.worlds.world import open_world
 
     world = open_world(folder)
     return _report(world, world.rewind(step))
@@ -176,7 +176,7 @@ app.command(
 
 
 def _report(world: "World", seen: "Observation") -> int:
-    from sceneproof.workflows.runs import write_page
+    from sceneproof.workflows.worlds.runs import write_page
 
     print_document(seen.text())
     write_page(world)

@@ -14,9 +14,16 @@ from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets import SourceSettings
 from sceneproof.builder.observation import Observation
 from sceneproof.server.root import Root
-from sceneproof.workflows import runs, storyboard
 from sceneproof.workflows.opening import find_file
-from sceneproof.workflows.world import World, guide, guide_of, new_world, open_world, switches
+from sceneproof.workflows.worlds import runs, storyboard
+from sceneproof.workflows.worlds.world import (
+    World,
+    guide,
+    guide_of,
+    new_world,
+    open_world,
+    switches,
+)
 
 Folder = Annotated[str, Field(description="The world's folder.")]
 

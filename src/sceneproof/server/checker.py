@@ -18,7 +18,7 @@ from sceneproof.report.terminal import print_summary
 from sceneproof.server.apart import Apart
 from sceneproof.server.root import Root
 from sceneproof.workflows import checking, rendering
-from sceneproof.workflows.inspection import inspect_scene
+from sceneproof.workflows.inspecting.inspection import inspect_scene
 
 Scene = Annotated[str, Field(description="A .usd, .usda, .usdc or .usdz file.")]
 BundleRoot = Annotated[

@@ -31,7 +31,7 @@ from sceneproof.models.settings import ModelSettings
 from sceneproof.scene import diagnostics
 from sceneproof.scene.bundle import Bundle
 from sceneproof.scene.scene import Scene
-from sceneproof.workflows import capturing, declaring, output
+from sceneproof.workflows import output
 from sceneproof.workflows.opening import (
     compose,
     find_file,
@@ -39,7 +39,8 @@ from sceneproof.workflows.opening import (
     require_unchanged,
     scene_of,
 )
-from sceneproof.workflows.remembering import remember
+from sceneproof.workflows.reviewing import capturing, declaring
+from sceneproof.workflows.reviewing.remembering import remember
 
 AnyPath = str | PathLike[str]
 Mode = Literal["checks", "judge", "both"]
@@ -164,7 +165,7 @@ def _judge(
 ) -> capturing.Judge | None:
     if request.mode == "checks":
         return None
-    from sceneproof.workflows.judging import Judge
+    from sceneproof.workflows.reviewing.judging import Judge
 
     shown = rows if request.show_measurements else None
     return Judge(request.model, request.further_views, shown, contract, context, folder, progress)

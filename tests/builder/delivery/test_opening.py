@@ -15,9 +15,9 @@ from sceneproof.builder.delivery.naming import names_of
 from sceneproof.builder.names import require_new
 from sceneproof.server.builder import BuilderTools, Terms
 from sceneproof.server.root import Root
-from sceneproof.workflows.replaying import replay
-from sceneproof.workflows.run_export import export
-from sceneproof.workflows.world import choices_of, new_world
+from sceneproof.workflows.worlds.replaying import replay
+from sceneproof.workflows.worlds.run_export import export
+from sceneproof.workflows.worlds.world import choices_of, new_world
 
 
 def contents(folder):

@@ -8,7 +8,7 @@ from support import attribute, box, group, ops, write_contract, write_scene
 
 import sceneproof
 from sceneproof.builder.stage import prim_paths
-from sceneproof.workflows.world import new_world
+from sceneproof.workflows.worlds.world import new_world
 
 COMPONENT = 'kind = "component"'
 BOUND = 'prepend apiSchemas = ["MaterialBindingAPI"]'

@@ -13,8 +13,8 @@ from sceneproof.cli.main import main
 from sceneproof.models.door import Model
 from sceneproof.models.messages import ModelError, OutOfTokens, Reply
 from sceneproof.models.settings import ModelSettings
-from sceneproof.workflows.building import build
-from sceneproof.workflows.world import new_world, open_world
+from sceneproof.workflows.worlds.building import build
+from sceneproof.workflows.worlds.world import new_world, open_world
 
 
 class Script:

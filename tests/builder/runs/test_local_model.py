@@ -7,7 +7,7 @@ import pytest
 
 from sceneproof.cli.main import main
 from sceneproof.models.recording import read_calls
-from sceneproof.workflows.world import open_world
+from sceneproof.workflows.worlds.world import open_world
 
 URL = os.environ.get("SCENEPROOF_TEST_URL")
 

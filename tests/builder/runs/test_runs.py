@@ -14,8 +14,8 @@ from support import write_contract
 
 from sceneproof.builder.assets import SourceSettings
 from sceneproof.cli.main import main
-from sceneproof.workflows.runs import write_page
-from sceneproof.workflows.world import new_world, open_world
+from sceneproof.workflows.worlds.runs import write_page
+from sceneproof.workflows.worlds.world import new_world, open_world
 
 MARKUP = "<img src=x onerror=alert(1)></script>"
 

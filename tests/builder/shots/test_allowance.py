@@ -13,8 +13,8 @@ from sceneproof.builder.assets import ImageService, SourceSettings
 from sceneproof.cli.main import main
 from sceneproof.server.builder import BuilderTools, Terms
 from sceneproof.server.root import Root
-from sceneproof.workflows.replaying import replay
-from sceneproof.workflows.world import open_world
+from sceneproof.workflows.worlds.replaying import replay
+from sceneproof.workflows.worlds.world import open_world
 
 PLAIN = ("plan", "overlays", "staging")
 

@@ -17,8 +17,8 @@ from sceneproof.builder.state import Item, State
 from sceneproof.cli.main import main
 from sceneproof.server.builder import BuilderTools, Terms
 from sceneproof.server.root import Root
-from sceneproof.workflows.replaying import replay
-from sceneproof.workflows.world import guide_of, open_world
+from sceneproof.workflows.worlds.replaying import replay
+from sceneproof.workflows.worlds.world import guide_of, open_world
 
 WORDS = "Two boxes on a <b>plain</b> floor."
 

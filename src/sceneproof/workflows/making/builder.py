@@ -17,10 +17,16 @@ from sceneproof.models.door import Model
 from sceneproof.models.messages import ModelError, OutOfTokens, Question, Reply
 from sceneproof.models.recording import Call, read_calls
 from sceneproof.models.settings import REPLAY, ModelSettings
-from sceneproof.workflows import building, runs
 from sceneproof.workflows.making import findings
 from sceneproof.workflows.making.job import DECLARED, Delivery, Halt, Order, Places, Request
-from sceneproof.workflows.world import World, choices_of, new_world, open_world, renew_contract
+from sceneproof.workflows.worlds import building, runs
+from sceneproof.workflows.worlds.world import (
+    World,
+    choices_of,
+    new_world,
+    open_world,
+    renew_contract,
+)
 
 
 class Builder:

@@ -20,8 +20,8 @@ from sceneproof.models.door import Model
 from sceneproof.models.messages import ModelError
 from sceneproof.scene import diagnostics
 from sceneproof.scene.scene import Scene
+from sceneproof.workflows.inspecting.overview import overview
 from sceneproof.workflows.opening import compose, find_file, open_bundle
-from sceneproof.workflows.overview import overview
 
 _MOST_PASSAGES = 1000
 

@@ -21,7 +21,7 @@ from sceneproof.acceptance.review.records import (
 )
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
-from sceneproof.workflows.evidence import changed_file
+from sceneproof.workflows.reviewing.evidence import changed_file
 
 _NOT_QUESTIONS = {
     "check": "is a measurement, which no decision changes. Repair the scene or change the contract",

@@ -16,8 +16,8 @@ from sceneproof.acceptance.review.records import Import, LastCheck, storable
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError, LimitError
 from sceneproof.basics.files import digest
-from sceneproof.workflows.evidence import changed_file
 from sceneproof.workflows.opening import find_file
+from sceneproof.workflows.reviewing.evidence import changed_file
 
 _MOST_BYTES, _LEAST_DIGITS = 20_000_000, 12
 

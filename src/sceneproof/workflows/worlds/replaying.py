@@ -11,9 +11,9 @@ from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.observation import ObjectRow, StepRecord
 from sceneproof.builder.store import Store
-from sceneproof.workflows import runs
-from sceneproof.workflows.run_file import DELIVERY, LIBRARY, Run, Said, read_run, run_of
-from sceneproof.workflows.world import World, new_world, open_world
+from sceneproof.workflows.worlds import runs
+from sceneproof.workflows.worlds.run_file import DELIVERY, LIBRARY, Run, Said, read_run, run_of
+from sceneproof.workflows.worlds.world import World, new_world, open_world
 
 _METRES, _DEGREES = 0.002, 0.2
 """Observations are rounded, and another processor may round the other way."""

@@ -16,8 +16,8 @@ from sceneproof.builder.assets import save_asset
 from sceneproof.builder.observation import ObjectRow, StepRecord
 from sceneproof.builder.shots.board import Order
 from sceneproof.builder.store import Store
-from sceneproof.workflows import runs
-from sceneproof.workflows.world import World
+from sceneproof.workflows.worlds import runs
+from sceneproof.workflows.worlds.world import World
 
 LIBRARY, DELIVERY = "library", "delivery"
 

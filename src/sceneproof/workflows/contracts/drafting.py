@@ -13,7 +13,7 @@ from sceneproof.basics.progress import Progress, silent
 from sceneproof.basics.statuses import Severity, Status
 from sceneproof.checks.context import Context
 from sceneproof.scene import diagnostics
-from sceneproof.workflows.new_file import require_new_contract, write_contract
+from sceneproof.workflows.contracts.new_file import require_new_contract, write_contract
 from sceneproof.workflows.opening import open_scene
 
 _SOUND = (Status.PASS, Status.NO_SUBJECTS)

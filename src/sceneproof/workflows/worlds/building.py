@@ -13,8 +13,8 @@ from sceneproof.builder.observation import StepRecord
 from sceneproof.builder.store import Store
 from sceneproof.models.door import Model
 from sceneproof.models.messages import ModelError
-from sceneproof.workflows import runs
-from sceneproof.workflows.world import World, new_world, open_world, switches
+from sceneproof.workflows.worlds import runs
+from sceneproof.workflows.worlds.world import World, new_world, open_world, switches
 
 _STEPS = 20
 _WORDS_IN_NAME = 6

@@ -16,9 +16,9 @@ from sceneproof.builder.assets import export_scene
 from sceneproof.builder.observation import StepRecord
 from sceneproof.builder.stage import write_edits
 from sceneproof.builder.store import Store
-from sceneproof.workflows import runs
-from sceneproof.workflows.run_file import actions_in, run_of
-from sceneproof.workflows.world import World, choices_of
+from sceneproof.workflows.worlds import runs
+from sceneproof.workflows.worlds.run_file import actions_in, run_of
+from sceneproof.workflows.worlds.world import World, choices_of
 
 _PICTURE = (1600, 1000)
 

@@ -20,7 +20,7 @@ from sceneproof.basics.progress import Progress, silent
 from sceneproof.models.door import Model
 from sceneproof.models.messages import ModelError, UnreadableReply
 from sceneproof.models.settings import REPLAY, ModelSettings
-from sceneproof.workflows.evidence import changed_file
+from sceneproof.workflows.reviewing.evidence import changed_file
 
 _MOST_CHARACTERS = 200_000
 _OWN = (*adviser.PRODUCERS, "contract")

@@ -22,7 +22,7 @@ from sceneproof.checks.outcome import Outcome, undecided
 from sceneproof.geometry.boxes import union
 from sceneproof.scene.placement import boxes_of
 from sceneproof.scene.selection import select_prims
-from sceneproof.workflows.capturing import Review, errors
+from sceneproof.workflows.reviewing.capturing import Review, errors
 
 _MOST_DESCRIBED = 8
 _SAME_SCENE = "It is no longer listed, but was declared for this same revision of the scene."

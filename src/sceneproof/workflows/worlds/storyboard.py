@@ -9,8 +9,8 @@ from sceneproof.basics.files import write_whole
 from sceneproof.builder.shots import takes
 from sceneproof.builder.shots.board import Board, Order
 from sceneproof.report import contact_sheet
-from sceneproof.workflows import runs
-from sceneproof.workflows.world import World, open_world
+from sceneproof.workflows.worlds import runs
+from sceneproof.workflows.worlds.world import World, open_world
 
 _WRITERS = {".png": contact_sheet.png, ".pdf": contact_sheet.pdf, ".html": contact_sheet.html}
 

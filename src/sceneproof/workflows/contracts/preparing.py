@@ -16,9 +16,9 @@ from sceneproof.models.door import Model
 from sceneproof.scene import diagnostics
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.selection import select_prims
-from sceneproof.workflows.new_file import require_new_contract, write_contract
+from sceneproof.workflows.contracts.new_file import require_new_contract, write_contract
+from sceneproof.workflows.inspecting.overview import overview
 from sceneproof.workflows.opening import open_scene
-from sceneproof.workflows.overview import overview
 
 _SELECTIONS = ("select", "target", "via", "unless")
 

@@ -13,13 +13,13 @@ from sceneproof.scene.diagnostics import quiet
 from sceneproof.scene.layout import Layout, Node, Part
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import EMPTY, Unmeasurable
-from sceneproof.workflows.inspection_items import (
+from sceneproof.workflows.inspecting.items import (
     SHADING_TYPES,
     Describer,
     custom_attributes,
     triple,
 )
-from sceneproof.workflows.inspection_tree import tree_of
+from sceneproof.workflows.inspecting.tree import tree_of
 from sceneproof.workflows.opening import open_scene
 
 _STAGE_METADATA = ("metersPerUnit", "upAxis", "timeCodesPerSecond", "startTimeCode", "endTimeCode")

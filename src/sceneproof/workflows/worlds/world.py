@@ -79,7 +79,7 @@ def _survey(delivery: Path | None, bundle_root: Path | None) -> Survey | None:
         if bundle_root is not None:
             raise InputError("--bundle-root is the root of a delivery. Name its scene with --from.")
         return None
-    from sceneproof.workflows.world_delivery import survey
+    from sceneproof.workflows.worlds.delivery import survey
 
     return survey(delivery, bundle_root)
 
@@ -139,7 +139,7 @@ def _assess(
     paths: Mapping[str, str],
     original: Path | None,
 ) -> list[Standing]:
-    from sceneproof.workflows.world_requirements import failed_requirements
+    from sceneproof.workflows.worlds.requirements import failed_requirements
 
     return failed_requirements(scene, contract, loose, paths, original)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from sceneproof.report.inspection_model import Branch
 from sceneproof.scene.layout import Layout, Node
-from sceneproof.workflows.inspection_items import SHADING_TYPES, Describer, traits
+from sceneproof.workflows.inspecting.items import SHADING_TYPES, Describer, traits
 
 MOST_BRANCHES = 50
 _MOST_CHILDREN = 30

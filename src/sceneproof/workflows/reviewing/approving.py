@@ -22,9 +22,9 @@ from sceneproof.acceptance.scope import Change, Scope, changes, scope_of
 from sceneproof.checks.base import Check
 from sceneproof.checks.context import Context
 from sceneproof.scene import diagnostics
-from sceneproof.workflows import capturing
-from sceneproof.workflows.evidence import changed_file
 from sceneproof.workflows.opening import compose, find_file, open_bundle
+from sceneproof.workflows.reviewing import capturing
+from sceneproof.workflows.reviewing.evidence import changed_file
 
 
 @dataclass(frozen=True)

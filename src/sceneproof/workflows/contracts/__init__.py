@@ -1,0 +1,1 @@
+"""Help with writing a contract: from a scene, from a brief, and what it leaves out."""

@@ -1,0 +1,1 @@
+"""All that goes through the review folder: approval, evidence, opinions and decisions."""

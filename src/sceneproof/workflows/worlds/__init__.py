@@ -1,0 +1,1 @@
+"""Start a world, have it built, and replay or export its run."""
