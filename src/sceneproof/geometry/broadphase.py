@@ -49,7 +49,9 @@ class BoxTree:
             found
         ):
             found = np.empty((count, 2), dtype=np.int32)
-        keys = np.sort(found[:count, 0].astype(np.int64) << 32 | order[found[:count, 1]])
+        keys = found[:count, 0].astype(np.int64) << 32 | order[found[:count, 1]]
+        del found
+        keys.sort()
         return keys >> 32, keys & 0xFFFFFFFF
 
     def pairs(self, reach: float) -> tuple[Ints, Ints]:

@@ -10,6 +10,7 @@ from pxr import Usd
 
 from sceneproof.basics import limits
 from sceneproof.geometry.arrays import Flags, Floats, Ints
+from sceneproof.geometry.boxes import box_batches
 from sceneproof.geometry.motion import rotations
 from sceneproof.geometry.motion.pose import Pose
 from sceneproof.geometry.motion.steps import (
@@ -153,8 +154,10 @@ def _table(signals: list[Signal], time: float, before: bool, count: int) -> Floa
 
 
 def _matrices(table: Floats) -> Floats:
-    linear = table[:, _SCALE, None] * instance_matrices(table[:, _TURN])
-    matrices = embedded(linear @ rotations.from_vectors(table[:, _SPIN]))
+    matrices = np.empty((len(table), 4, 4))
+    for some in box_batches(len(table)):
+        linear = table[some, _SCALE, None] * instance_matrices(table[some, _TURN])
+        matrices[some] = embedded(linear @ rotations.from_vectors(table[some, _SPIN]))
     matrices[:, 3, :3] = table[:, _PLACE]
     return matrices
 

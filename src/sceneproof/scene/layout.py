@@ -2,34 +2,28 @@
 
 from __future__ import annotations
 
+import sys
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from itertools import islice
 
 import numpy as np
 from pxr import Sdf, Usd, UsdGeom, UsdSkel
 
 from sceneproof.basics import limits
 from sceneproof.geometry.arrays import Flags, Floats
-from sceneproof.geometry.motion.pose import IDENTITY, Pose
+from sceneproof.geometry.boxes import box_batches
+from sceneproof.geometry.motion.pose import IDENTITY, Nested, Pose
 from sceneproof.geometry.motion.steps import scalings
 from sceneproof.geometry.motion.timeline import ALWAYS, Schedule
 from sceneproof.scene.clock import Clock
 from sceneproof.scene.instancers import InstancerError, read_instances
-from sceneproof.scene.meshes import MeshReader
-from sceneproof.scene.primitives import DIMENSIONS, read_primitive
-from sceneproof.scene.shapes import Mesh, Shape, Surface, Unmeasurable
-from sceneproof.scene.signals import Signal
+from sceneproof.scene.own import Listed, Own, OwnReader
+from sceneproof.scene.shapes import Shape, Unmeasurable
 from sceneproof.scene.skinning import skin
-from sceneproof.scene.transforms import read_pose
 
 _DRAWN_PURPOSES = ("default", "render")
-_NO_SURFACE = {
-    "Points": "is a cloud of points",
-    "BasisCurves": "is a set of curves",
-    "NurbsCurves": "is a set of curves",
-    "HermiteCurves": "is a set of curves",
-    "Volume": "is a volume",
-}
+_PRIMS_AT_ONCE = 256
 
 
 @dataclass(slots=True, eq=False)
@@ -103,47 +97,22 @@ def read_layout(stage: Usd.Stage, clock: Clock, meters_per_unit: float) -> Layou
     return layout
 
 
-@cache
-def _is_a(type_name: str, schema: type) -> bool:
-    return bool(Usd.SchemaRegistry.GetTypeFromSchemaTypeName(type_name).IsA(schema))
-
-
-@dataclass(slots=True)
-class _Own:
-    """What a prim says for itself. The instances of one prototype share it."""
-
-    names: tuple[str, ...]
-    pose: Pose | None = None
-    resets: bool = False
-    shown: Schedule = ALWAYS
-    purpose: str | None = None
-    shape: Shape | None = None
-    sizing: Pose | None = None
-
-
 class _Reader:
     def __init__(self, clock: Clock, meters_per_unit: float) -> None:
-        self._clock, self._unit = clock, meters_per_unit
-        self._meshes, self._skeletons = MeshReader(clock), UsdSkel.Cache()
-        self._shared: dict[Sdf.Path, _Own] = {}
-        self._names: dict[tuple[str, ...], tuple[str, ...]] = {}
+        self._clock, self._skeletons = clock, UsdSkel.Cache()
+        self._owns = OwnReader(clock, meters_per_unit)
         self._reading: list[str] = []
-        self._prims = self._triangles = self._instanced = 0
+        self._prims = self._instanced = 0
         self._most_prims, self._deepest = limits.most("prims"), limits.most("nesting")
-        self._most_triangles = limits.most("triangles")
         self.prototypes: dict[str, Layout] = {}
 
     def read(self, prims: Usd.PrimRange, world: Pose, is_prototype: bool) -> Layout:
-        layout, iterator = Layout(), iter(prims)
+        layout = Layout()
         top = Node("", Usd.Prim(), "", world, ALWAYS, "default", 0)
         ancestors: list[tuple[int, Node, bool]] = [(-1, top, False)]
         skinned: list[tuple[Part, str]] = []
-        for prim in iterator:
-            if is_prototype and layout.nodes and prim.GetSpecifier() != Sdf.SpecifierDef:
-                iterator.PruneChildren()
-                continue
-            path, kind = prim.GetPath(), prim.GetTypeName()
-            depth = path.pathElementCount
+        for prim, path, kind, own in self._listed(prims, is_prototype):
+            depth = path.count("/")
             self._prims += 1
             if self._prims > self._most_prims or depth > self._deepest:
                 limits.require("prims", self._prims, "the scene")
@@ -151,17 +120,15 @@ class _Reader:
             while ancestors[-1][0] >= depth:
                 ancestors.pop()[1].stop = len(layout.parts)
             _, parent, rigged = ancestors[-1]
-            own = self._own(prim, kind)
             outer = world if own.resets else parent.pose
             pose = own.pose.then(outer) if own.pose else outer
             shown, purpose = parent.shown & own.shown, own.purpose or parent.purpose
-            node = Node(path.pathString, prim, kind, pose, shown, purpose, len(layout.parts))
+            node = Node(path, prim, kind, pose, shown, purpose, len(layout.parts))
             layout.nodes[node.path], node.names = node, own.names
             if kind == "SkelRoot":
                 self._skeletons.Populate(UsdSkel.Root(prim), Usd.TraverseInstanceProxies())
             ancestors.append((depth, node, rigged or kind == "SkelRoot"))
             if kind == "PointInstancer":
-                iterator.PruneChildren()
                 self._place_instances(node, layout.parts)
             elif own.shape is not None and purpose in _DRAWN_PURPOSES:
                 pose = own.sizing.then(pose) if own.sizing else pose
@@ -181,41 +148,14 @@ class _Reader:
                 part.shape = Unmeasurable(f"is bound to {skeleton}, which is not in the scene")
         return layout
 
-    def _own(self, prim: Usd.Prim, kind: str) -> _Own:
-        if not prim.IsInstanceProxy():
-            return self._read_own(prim, kind)
-        source = prim.GetPrimInPrototype().GetPath()
-        if source not in self._shared:
-            self._shared[source] = self._read_own(prim, kind)
-        return self._shared[source]
-
-    def _read_own(self, prim: Usd.Prim, kind: str) -> _Own:
-        names = tuple(prim.GetAuthoredPropertyNames())
-        own = _Own(self._names.setdefault(names, names))
-        if not _is_a(kind, UsdGeom.Imageable):
-            return own
-        # A value clip can animate an attribute that no layer of the prim names.
-        may_hide = self._clock.keyed or "visibility" in names
-        if may_hide and (visibility := prim.GetAttribute("visibility")).HasAuthoredValue():
-            signal = Signal(visibility, self._clock)
-            times = signal.keys.tolist() or [0.0]
-            states = (signal.at(time) != "invisible" for time in times)
-            own.shown = Schedule.of(np.array(times), states)
-        if "purpose" in names and (purpose := prim.GetAttribute("purpose")).HasAuthoredValue():
-            own.purpose = str(purpose.Get())
-        if "xformOpOrder" in names and _is_a(kind, UsdGeom.Xformable):
-            own.pose, own.resets = read_pose(prim, self._clock, self._unit)
-        if kind == "Mesh":
-            own.shape = self._meshes.read(prim, "holeIndices" in names)
-            if isinstance(own.shape, Surface) and isinstance(form := own.shape.at(0.0), Mesh):
-                self._triangles += form.faces.triangle_count
-                if self._triangles > self._most_triangles:
-                    limits.require("triangles", self._triangles, "the scene")
-        elif kind in DIMENSIONS:
-            own.shape, own.sizing = read_primitive(prim, kind, self._clock)
-        elif _is_a(kind, UsdGeom.Gprim):
-            own.shape = Unmeasurable(_NO_SURFACE.get(kind, f"is a {kind}"))
-        return own
+    def _listed(
+        self, prims: Usd.PrimRange, is_prototype: bool
+    ) -> Iterator[tuple[Usd.Prim, str, str, Own]]:
+        """Each prim with its path, its type and what it says."""
+        walk = _walk(prims, is_prototype)
+        while some := list(islice(walk, _PRIMS_AT_ONCE)):
+            for (prim, path, kind), own in zip(some, self._owns.read(some), strict=True):
+                yield prim, path, kind, own
 
     def _place_instances(self, node: Node, parts: list[Part]) -> None:
         node.instances = []
@@ -233,33 +173,28 @@ class _Reader:
         sizes = {kind: len(prototype.parts) or 1 for kind, prototype in prototypes.items()}
         self._instanced += sum(sizes[kind] for each in instances for kind, _ in each.prototypes)
         limits.require("instances", self._instanced, f"the scene, up to {node.path},")
-        # Poses are shared where they can be, since they are most of an instance's memory.
-        unmoved = {
-            each.pose
-            for prototype in prototypes.values()
-            for each in (*prototype.parts, *prototype.nodes.values())
-            if not each.pose.moves and np.array_equal(each.pose.matrix, IDENTITY)
-        }
         roots = {kind: next(iter(each.nodes.values())) for kind, each in prototypes.items()}
-        instances.reverse()
+        stop = len(parts)
+        instances.reverse()  # Each is let go as it is placed, which lowers the peak of memory.
         while instances:
             instance = instances.pop()
             name, pose = f"{node.path}[{instance.id}]", instance.pose.then(node.pose)
-            shown, start = node.shown & instance.visible, len(parts)
+            shown, start = node.shown & instance.visible, stop
             for kind, exists in instance.prototypes:
                 for part in prototypes[kind].parts:
                     label = name + part.instance[part.instance.find("[") :]
                     when = shown & exists & part.shown
-                    at = pose if part.pose in unmoved else part.pose.then(pose)
-                    placing = part.placing.then(pose) if part.placing else pose
+                    at = _in_instance(part.pose, pose)
+                    placing = _in_instance(part.placing, pose) if part.placing else pose
                     copy = Part(part.path, part.prim, part.shape, at, when, label, placing)
                     copy.exists, copy.coasts = exists & part.exists, instance.coasts or part.coasts
                     parts.append(copy)
             root = roots[instance.prototypes[0][0]]
             if len(instance.prototypes) == 1:
                 shown = shown & instance.prototypes[0][1]
-            own = pose if root.pose in unmoved else root.pose.then(pose)
-            each = Node(name, root.prim, root.type, own, shown, node.purpose, start, len(parts))
+            own = _in_instance(root.pose, pose)
+            stop = len(parts)
+            each = Node(name, root.prim, root.type, own, shown, node.purpose, start, stop)
             each.placing = pose
             node.instances.append(each)
 
@@ -279,6 +214,21 @@ class _Reader:
         return self.prototypes[path]
 
 
+def _walk(prims: Usd.PrimRange, is_prototype: bool) -> Iterator[Listed]:
+    iterator = iter(prims)
+    for count, prim in enumerate(iterator):
+        if is_prototype and count and prim.GetSpecifier() != Sdf.SpecifierDef:
+            iterator.PruneChildren()
+            continue
+        if (kind := prim.GetTypeName()) == "PointInstancer":
+            iterator.PruneChildren()
+        yield prim, prim.GetPath().pathString, sys.intern(kind)
+
+
+def _in_instance(inner: Pose, instance: Pose) -> Pose:
+    return inner.then(instance) if inner.moves else Nested(inner, instance)
+
+
 def _is_sound(matrices: Floats) -> Flags:
     affine = np.abs(matrices[:, :, 3] - (0, 0, 0, 1)).max(axis=1) < 1e-6
     return np.asarray(affine & np.isfinite(matrices).all(axis=(1, 2)))
@@ -288,7 +238,8 @@ def _set_aside_bad_transforms(parts: list[Part]) -> None:
     """A part that is nowhere must not pass for one that is far from everything."""
     if not parts:
         return
-    sound = _is_sound(np.array([part.pose.matrix for part in parts]))
+    batches = ([part.pose.matrix for part in parts[some]] for some in box_batches(len(parts)))
+    sound = np.concatenate([_is_sound(np.array(matrices)) for matrices in batches])
     chains = {part.pose.chain for part in parts if part.pose.moves}
     lost = {chain for chain in chains if not _is_sound(chain.matrices(chain.keys)).all()}
     for part, is_sound in zip(parts, sound.tolist(), strict=True):

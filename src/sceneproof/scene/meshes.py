@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -9,14 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from pxr import Usd
 
-from sceneproof.basics import wording
+from sceneproof.basics import limits, wording
 from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.geometry.motion.steps import Rates
 from sceneproof.geometry.motion.timeline import NO_KEYS, Schedule, merge, piece_at
 from sceneproof.geometry.motion.track import lengths
 from sceneproof.scene.clock import Clock
 from sceneproof.scene.shapes import EMPTY, Faces, Mesh, Shape, Surface, Unmeasurable
-from sceneproof.scene.signals import Signal, rows
+from sceneproof.scene.signals import Signal, finite_rows, rows
 from sceneproof.scene.velocities import Coasting
 
 _ATTRIBUTES = ("points", "faceVertexCounts", "faceVertexIndices", "holeIndices")
@@ -28,49 +29,70 @@ class MeshReader:
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
+        self._triangles, self._most_triangles = 0, limits.most("triangles")
         self._faces: dict[tuple[bytes, bytes, bytes], Faces | str] = {}
         self._latest: tuple[tuple[Any, ...], Faces | str] | None = None
 
-    def read(self, prim: Usd.Prim, may_have_holes: bool = True) -> Shape:
-        clock, coasting = self._clock, None
-        names = _ATTRIBUTES if may_have_holes or clock.keyed else _ATTRIBUTES[:-1]
-        attributes = [prim.GetAttribute(name) for name in names]
-        if clock.keyed and attributes[0].GetNumTimeSamples():
-            coasting = Coasting(prim, clock, "points", "velocities", "accelerations")
-        if coasting or (clock.keyed and any(each.ValueMightBeTimeVarying() for each in attributes)):
-            shape = self._changing([Signal(each, clock) for each in attributes], coasting)
-        else:
-            values = [attribute.Get(clock.start) for attribute in attributes]
-            shape = self._mesh(*values)
-            if type(shape) is Mesh:
-                shape.whole = len(shape.points) == len(values[0])
-        if shape is not EMPTY:
-            shape.subdivided = prim.GetAttribute("subdivisionScheme").Get() != "none"
-        return shape
+    def read(self, prim: Usd.Prim) -> Shape:
+        return self.read_all([prim])[0]
 
-    def _mesh(self, points: Any, counts: Any, indices: Any, holes: Any = None) -> Shape:
-        faces = self._faces_of(counts, indices, holes)
-        places = rows(points, 3)
-        if isinstance(faces, str):
-            return Unmeasurable(faces, broken=True)
-        if points is not None and places is None:
-            return Unmeasurable("has points that are not an array of 3D vectors", broken=True)
-        if places is None or not len(places) or not len(faces.used):
-            return EMPTY
-        if faces.used[0] < 0 or faces.used[-1] >= len(places):
-            return Unmeasurable("has face indices outside its points", broken=True)
-        if len(faces.used) < len(places):
-            places = places[faces.used]
-        if not np.isfinite(places).all():
-            return Unmeasurable("has points that are not finite", broken=True)
-        return Mesh(faces, places)
+    def read_all(self, prims: Sequence[Usd.Prim], may_have_holes: bool = True) -> list[Shape]:
+        changing = [self._read_changing(prim) if self._clock.keyed else None for prim in prims]
+        still = [prim for prim, shape in zip(prims, changing, strict=True) if shape is None]
+        others = iter(self._read_still(still, may_have_holes or self._clock.keyed))
+        shapes = [shape or next(others) for shape in changing]
+        schemes = [prim.GetAttribute("subdivisionScheme").Get() for prim in prims]
+        for shape, scheme in zip(shapes, schemes, strict=True):
+            if shape is not EMPTY:
+                shape.subdivided = scheme != "none"
+        return shapes
+
+    def _read_changing(self, prim: Usd.Prim) -> Shape | None:
+        attributes = [prim.GetAttribute(name) for name in _ATTRIBUTES]
+        clock, coasting = self._clock, None
+        if attributes[0].GetNumTimeSamples():
+            coasting = Coasting(prim, clock, "points", "velocities", "accelerations")
+        if coasting or any(each.ValueMightBeTimeVarying() for each in attributes):
+            shape = self._changing([Signal(each, clock) for each in attributes], coasting)
+            if isinstance(shape, Surface) and isinstance(form := shape.at(0.0), Mesh):
+                self._count(form.faces)
+            return shape
+        return None
+
+    def _count(self, faces: Faces) -> None:
+        self._triangles += faces.triangle_count
+        if self._triangles > self._most_triangles:
+            limits.require("triangles", self._triangles, "the scene")
+
+    def _read_still(self, prims: Sequence[Usd.Prim], may_have_holes: bool) -> list[Shape]:
+        start = Usd.TimeCode(self._clock.start)
+        all_faces = []
+        for prim in prims:
+            counts = prim.GetAttribute("faceVertexCounts").Get(start)
+            indices = prim.GetAttribute("faceVertexIndices").Get(start)
+            holes = prim.GetAttribute("holeIndices").Get(start) if may_have_holes else None
+            all_faces.append(faces := self._faces_of(counts, indices, holes))
+            if isinstance(faces, Faces):
+                self._count(faces)
+        points = [prim.GetAttribute("points").Get(start) for prim in prims]
+        shapes = []
+        for value, places, faces in zip(points, finite_rows(points), all_faces, strict=True):
+            if places is not None and isinstance(faces, Faces) and faces.use_all(len(places)):
+                shape: Shape = Mesh(faces, places)
+            else:
+                shape = _mesh(value, faces)
+            if type(shape) is Mesh:
+                shape.whole = len(shape.points) == len(value)
+            shapes.append(shape)
+        return shapes
 
     def _faces_of(self, *values: Any) -> Faces | str:
         """The faces, or what is wrong with them."""
         # Neighbours often have the same faces, and USD's arrays compare quickly.
         latest = self._latest
-        if latest is None or not all(map(_same, values, latest[0])):
-            latest = self._latest = values, self._find_faces(values)
+        key = *map(type, values), *values
+        if latest is None or key != latest[0]:
+            latest = self._latest = key, self._find_faces(values)
         return latest[1]
 
     def _find_faces(self, values: tuple[Any, ...]) -> Faces | str:
@@ -91,7 +113,7 @@ class MeshReader:
         for time in keys.tolist() or [0.0]:
             state = coasting.state(time) if coasting else None
             points = signals[0].at(time) if state is None else state[1]
-            mesh = self._mesh(points, *[signal.at(time) for signal in signals[1:]])
+            mesh = _mesh(points, self._faces_of(*[signal.at(time) for signal in signals[1:]]))
             if state is not None and not np.isfinite(state[2]).all():
                 mesh = Unmeasurable("has velocities that are not finite")
             if isinstance(mesh, Unmeasurable):
@@ -103,6 +125,23 @@ class MeshReader:
             return rests[0] or EMPTY
         shape = DeformingMesh(keys, rests, signals[0], coasting)
         return shape if shape.changes() else rests[0] or EMPTY
+
+
+def _mesh(points: Any, faces: Faces | str) -> Shape:
+    places = rows(points, 3)
+    if isinstance(faces, str):
+        return Unmeasurable(faces, broken=True)
+    if points is not None and places is None:
+        return Unmeasurable("has points that are not an array of 3D vectors", broken=True)
+    if places is None or not len(places) or not len(faces.used):
+        return EMPTY
+    if faces.used[0] < 0 or faces.used[-1] >= len(places):
+        return Unmeasurable("has face indices outside its points", broken=True)
+    if len(faces.used) < len(places):
+        places = places[faces.used]
+    if not np.isfinite(places).all():
+        return Unmeasurable("has points that are not finite", broken=True)
+    return Mesh(faces, places)
 
 
 class _Run(NamedTuple):
@@ -197,10 +236,6 @@ def straight_rates(surface: Surface, starts: Floats, ends: Floats) -> Rates:
         first, last = surface.points_at(starts[piece]), surface.points_at(ends[piece], before=True)
         reach[piece] = lengths(last - first).max() if first.shape == last.shape else np.inf
     return Rates(reach, reach / np.where(ends > starts, ends - starts, 1), np.zeros(len(starts)))
-
-
-def _same(value: Any, other: Any) -> bool:
-    return type(value) is type(other) and bool(value == other)
 
 
 def _integers(value: Any) -> Ints | None:

@@ -24,7 +24,9 @@ def form_of(part: Part, time: float, before: bool = False) -> Form:
 
 def matrices_of(parts: Sequence[Part], time: float, before: bool = False) -> Floats:
     """(n, 4, 4). A chain that parts share is evaluated once."""
-    matrices = np.array([part.pose.matrix for part in parts]).reshape(-1, 4, 4)
+    matrices = np.empty((len(parts), 4, 4))
+    for some in box_batches(len(parts)):
+        matrices[some] = [part.pose.matrix for part in parts[some]]
     moving: dict[Chain, list[int]] = {}
     for index, part in enumerate(parts):
         if part.pose.chain is not STILL:
@@ -42,14 +44,18 @@ def boxes_of(parts: Sequence[Part], time: float, frame: Floats | None = None) ->
 
 
 def boxes_under(forms: Sequence[Form], matrices: Floats) -> Floats:
-    boxes, is_turned = own_boxes(forms), np.empty(len(forms), bool)
+    boxes = np.empty((len(forms), 2, 3))
     for some in box_batches(len(forms)):
-        boxes[some] = box_of(transform(corners(boxes[some]), matrices[some]))
-        sizes = np.abs(matrices[some, :3, :3])
-        is_turned[some] = (sizes.sum(1) > sizes.max(1) * (1 + 1e-12)).any(1)
+        boxes[some] = _boxes_under(forms[some], matrices[some])
+    return boxes
+
+
+def _boxes_under(forms: Sequence[Form], matrices: Floats) -> Floats:
+    boxes = box_of(transform(corners(own_boxes(forms)), matrices))
     # A form's own box gives the exact answer unless the form is turned off the axes.
+    sizes = np.abs(matrices[:, :3, :3])
     turned: dict[Form, list[int]] = {}
-    for index in np.flatnonzero(is_turned).tolist():
+    for index in np.flatnonzero((sizes.sum(1) > sizes.max(1) * (1 + 1e-12)).any(1)).tolist():
         turned.setdefault(forms[index], []).append(index)
     singles: dict[int, list[tuple[int, Floats]]] = {}
     for form, members in turned.items():

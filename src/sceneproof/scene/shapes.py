@@ -104,6 +104,12 @@ class Faces:
         self.counts = counts
         self.used, self.indices = np.unique(indices, return_inverse=True)
         self.triangle_count = int(counts.sum()) - 2 * len(counts)
+        is_gapless = len(self.used) and self.used[0] == 0 and self.used[-1] == len(self.used) - 1
+        self._span = len(self.used) if is_gapless else None
+
+    def use_all(self, point_count: int) -> bool:
+        """Whether they use so many points, all of them and no others."""
+        return point_count == self._span
 
     def same_as(self, other: Faces) -> bool:
         return self is other or (

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, compress, pairwise
 from typing import Any
 
 import numpy as np
-from pxr import Gf, Usd
+from pxr import Gf, Usd, Vt
 
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion.timeline import INSTANT, NO_KEYS, piece_at
 from sceneproof.scene.clock import Clock
 
+_SHORT = 1000
 _PROBES = 16
 """Even steps through a spline's segment from which its curvature is first judged."""
 _SHORTEST_PIECE = 1e-6
@@ -184,3 +185,16 @@ def rows(value: Any, width: int) -> Floats | None:
     if array.ndim != 2 or array.shape[1] != width or array.dtype.kind not in "fi":
         return None
     return array.astype(np.float64)
+
+
+def finite_rows(values: Sequence[Any]) -> list[Floats | None]:
+    """The `rows` of many short arrays of finite 3D floats at once. None leaves one to `rows`."""
+    counts = [
+        len(value) if type(value) is Vt.Vec3fArray and len(value) <= _SHORT else 0
+        for value in values
+    ]
+    joined = np.frombuffer(b"".join(compress(values, counts)), np.float32).reshape(-1, 3)
+    if not np.isfinite(joined).all():
+        return [None] * len(values)
+    whole, ends = joined.astype(np.float64), accumulate(counts)
+    return [whole[end - n : end] if n else None for n, end in zip(counts, ends, strict=True)]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from pxr import Usd, UsdGeom
@@ -20,14 +20,29 @@ _ONE_AXIS_SCALES = ("scaleX", "scaleY", "scaleZ")
 _NO_TURN = np.array([0.0, 0.0, 0.0, 1.0])
 
 
-def read_pose(prim: Usd.Prim, clock: Clock, meters_per_unit: float) -> tuple[Pose, bool]:
-    """The pose within the parent, and whether the prim disregards its parent."""
+def read_poses(
+    prims: Sequence[Usd.Prim], clock: Clock, meters_per_unit: float
+) -> list[tuple[Pose, bool]]:
+    """Each one's pose within its parent, and whether it disregards its parent."""
+    moving = [_moving(prim, clock, meters_per_unit) if clock.keyed else None for prim in prims]
+    cache = UsdGeom.XformCache(clock.start)
+    read = [
+        cache.GetLocalTransformation(prim)
+        for prim, found in zip(prims, moving, strict=True)
+        if found is None
+    ]
+    matrices = np.frombuffer(bytearray().join(matrix for matrix, _ in read)).reshape(-1, 4, 4)
+    still = zip(map(Pose, matrices), (resets for _, resets in read), strict=True)
+    return [found or next(still) for found in moving]
+
+
+def _moving(prim: Usd.Prim, clock: Clock, meters_per_unit: float) -> tuple[Pose, bool] | None:
     xformable = UsdGeom.Xformable(prim)
-    resets = xformable.GetResetXformStack()
-    if not (clock.keyed and xformable.TransformMightBeTimeVarying()):
-        return Pose(np.array(xformable.GetLocalTransformation(clock.start))), resets
+    if not xformable.TransformMightBeTimeVarying():
+        return None
     ops = reversed(xformable.GetOrderedXformOps())
-    return Pose.of(step for op in ops for step in _steps(op, clock, meters_per_unit)), resets
+    pose = Pose.of(step for op in ops for step in _steps(op, clock, meters_per_unit))
+    return pose, xformable.GetResetXformStack()
 
 
 def _steps(op: UsdGeom.XformOp, clock: Clock, meters_per_unit: float) -> list[Step]:

@@ -1,6 +1,6 @@
 """delivery.bindings: a binding that is authored leads to a material."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -40,11 +40,16 @@ class _Judge:
         self._scene, self._materials = scene, Materials(scene.stage)
         self._suggestions: dict[str, str] = {}
 
-    def faults(self, relationship: Any, name: str) -> Iterator[Fault]:
+    def faults(self, relationship: Any, name: str) -> Iterable[Fault]:
+        targets = relationship.GetForwardedTargets()
+        if name == _BINDING and len(targets) == 1 and self._materials.at(targets[0]) is not None:
+            return ()
+        return self._faults(relationship, name, targets)
+
+    def _faults(self, relationship: Any, name: str, targets: list[Any]) -> Iterator[Fault]:
         binds = "is bound" if name == _BINDING else f"is bound by {name}"
         by_collection = name.startswith(f"{_BINDING}:collection:")
         wanted = 2 if by_collection else 1
-        targets = relationship.GetForwardedTargets()
         if len(targets) < wanted and (lost := lost_targets(relationship)):
             yield (
                 "dropped",

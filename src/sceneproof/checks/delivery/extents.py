@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from pxr import UsdGeom
+from pxr import Usd, UsdGeom
 
 from sceneproof.basics import wording
 from sceneproof.checks.delivery.faults import Faults
@@ -16,40 +16,51 @@ from sceneproof.geometry.tolerances import FLOAT32_SHARE
 from sceneproof.scene.primitives import DIMENSIONS
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import EMPTY, Form, Surface, Unmeasurable, own_boxes
-from sceneproof.scene.signals import rows
+from sceneproof.scene.signals import finite_rows, rows
 
 TOLERANCE = 0.01
 """As a share of the geometry's longest side."""
 
+_AT_ONCE = 256
 _FIX = "Compute the extent again, or remove it"
 
 
 def check_extents(scene: Scene) -> Outcome:
     stating = [
-        (entry, entry.node.prim.GetAttribute("extent"))
+        entry
         for entry in survey(scene)
         if "extent" in entry.names
         and entry.shape is not EMPTY
         and not (isinstance(entry.shape, Unmeasurable) and entry.shape.broken)
     ]
-    stating = [(entry, extent) for entry, extent in stating if extent.HasAuthoredValue()]
-    faults, settled = Faults(), _plainly_agreeing(stating, scene)
-    for index, (entry, extent) in enumerate(stating):
-        if index not in settled and (fact := _fault(entry, extent, scene)):
-            faults.add(entry.node.path, "stale", f"{fact}. {_FIX}")
-    return faults.outcome(len(stating))
+    faults, inspected = Faults(), 0
+    for first in range(0, len(stating), _AT_ONCE):
+        some = [
+            (entry, extent)
+            for entry in stating[first : first + _AT_ONCE]
+            if (extent := entry.node.prim.GetAttribute("extent")).HasAuthoredValue()
+        ]
+        inspected, settled = inspected + len(some), _plainly_agreeing(some, scene)
+        for index, (entry, extent) in enumerate(some):
+            if index not in settled and (fact := _fault(entry, extent, scene)):
+                faults.add(entry.node.path, "stale", f"{fact}. {_FIX}")
+    return faults.outcome(inspected)
 
 
 def _plainly_agreeing(stating: list[tuple[Entry, Any]], scene: Scene) -> set[int]:
     """The usual case, settled for all at once by the boxes that the layout already has."""
+    keyed, start = scene.clock.keyed, Usd.TimeCode(scene.clock.start)
+    values = [
+        None if keyed and extent.ValueMightBeTimeVarying() else extent.Get(start)
+        for _, extent in stating
+    ]
     indices, forms, stored = [], [], []
-    for index, (entry, extent) in enumerate(stating):
-        animated = scene.clock.keyed and extent.ValueMightBeTimeVarying()
-        if isinstance(entry.shape, Form) and not animated:
-            value = rows(extent.Get(scene.clock.start), 3)
+    for index, value in enumerate(finite_rows(values)):
+        if isinstance(shape := stating[index][0].shape, Form):
+            value = rows(values[index], 3) if value is None else value
             if value is not None and len(value) == 2:
                 indices.append(index)
-                forms.append(entry.shape)
+                forms.append(shape)
                 stored.append(value)
     agreeing = _agree(np.array(stored).reshape(-1, 2, 3), own_boxes(forms))
     return set(np.array(indices)[agreeing].tolist())

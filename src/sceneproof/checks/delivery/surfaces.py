@@ -1,6 +1,7 @@
 """delivery.surfaces: meshes that can be drawn, but not the same way everywhere."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from sceneproof.scene.shapes import Faces, Mesh, Surface
 
 _THINNEST = 1e-7
 """A triangle lower than this share of its length has no area that float32 can hold."""
-_TRIANGLES_AT_ONCE = 500_000
+_TRIANGLES_AT_ONCE = 20_000
 _PER_ELEMENT = {"primvars:displayColor", "primvars:displayOpacity", "primvars:st"}
 _ELEMENTS = {
     "uniform": ("faceVertexCounts", "face"),
@@ -38,8 +39,9 @@ def check_surfaces(scene: Scene) -> Outcome:
         mesh = entry.shape.at(0.0)
         if isinstance(mesh, Mesh):
             alike.setdefault(mesh.faces, []).append((entry, mesh))
-        for code, message in (*_in_primvars(entry, scene), *_in_scheme(entry)):
-            faults.add(entry.node.path, code, message)
+        if entry.shape.subdivided or _primvars_among(entry.names):
+            for code, message in (*_in_primvars(entry, scene), *_in_scheme(entry)):
+                faults.add(entry.node.path, code, message)
     # Meshes that share their faces are judged together, which spares most of NumPy's overhead.
     for faces, members in alike.items():
         pairs = _same_way_pairs(faces)
@@ -69,13 +71,21 @@ def _in_scheme(entry: Entry) -> Iterator[Fault]:
 
 
 def _in_primvars(entry: Entry, scene: Scene) -> Iterator[Fault]:
-    for name in entry.names:
-        is_primvar = name.startswith("primvars:") and not name.endswith(":indices")
+    for name in _primvars_among(entry.names):
+        attribute = entry.node.prim.GetAttribute(name)
+        if attribute and (fact := _misfit(attribute, name, entry, scene)):
+            yield "primvar", f"has {fact}. Correct its values or its interpolation"
+
+
+@lru_cache(1024)
+def _primvars_among(names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(
+        name
+        for name in names
+        if (name.startswith("primvars:") and not name.endswith(":indices"))
         # primvars:normals takes the place of normals.
-        if is_primvar or (name == "normals" and "primvars:normals" not in entry.names):
-            attribute = entry.node.prim.GetAttribute(name)
-            if attribute and (fact := _misfit(attribute, name, entry, scene)):
-                yield "primvar", f"has {fact}. Correct its values or its interpolation"
+        or (name == "normals" and "primvars:normals" not in names)
+    )
 
 
 def _misfit(attribute: Any, name: str, entry: Entry, scene: Scene) -> str | None:

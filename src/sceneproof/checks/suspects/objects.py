@@ -37,8 +37,8 @@ def _find(scene: Scene) -> Objects:
     for node in layout.nodes.values():
         if node.start < end or node.start == node.stop:
             continue
-        kind = node.prim.GetMetadata("kind")
-        is_component = bool(kind) and Kind.Registry.IsA(kind, "component")
+        kind = node.prim.GetKind()
+        is_component = kind == "component" or (bool(kind) and Kind.Registry.IsA(kind, "component"))
         has_components |= is_component
         if is_component or node.instances or node.prim.IsInstance():
             end = node.stop
@@ -56,7 +56,9 @@ def _find(scene: Scene) -> Objects:
         if owner is None:
             rest.append(_with(Subject(part.name, part.prim, part.pose), part))
         else:
-            _with(objects.setdefault(owner, Subject(owner.path, owner.prim, owner.pose)), part)
+            if owner not in objects:
+                objects[owner] = Subject(owner.path, owner.prim, owner.pose)
+            _with(objects[owner], part)
     return Objects(list(objects.values()), rest)
 
 

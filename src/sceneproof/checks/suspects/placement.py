@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -60,9 +60,9 @@ def check_floating(scene: Scene) -> Outcome:
         return Outcome(inspected=0, notes=["The scene is flat and upright, so it has no ground."])
     contacts, feet = Contacts(snapshot), snapshot.owner_boxes[:, 0, scene.up]
     held = contacts.joined(np.flatnonzero(feet <= feet.min() + reach).tolist(), reach)
-    loose = [node for node in range(count) if node not in held]
+    loose = np.flatnonzero(~held[:count]).tolist()
     seen = []
-    for number, group in enumerate(_groups(contacts, loose, reach, feet.tolist())):
+    for number, group in enumerate(_groups(contacts, loose, reach, feet.data)):
         names = [things[node].name for node in group if node < count]
         fall, beneath = None, None
         if number < _FALLS_MEASURED:
@@ -89,7 +89,7 @@ def check_floating(scene: Scene) -> Outcome:
 
 
 def _groups(
-    contacts: Contacts, loose: list[int], reach: float, feet: list[float]
+    contacts: Contacts, loose: list[int], reach: float, feet: Sequence[float]
 ) -> Iterator[list[int]]:
     """Loose things that touch each other are one finding, named for the lowest of them."""
     grouped: set[int] = set()

@@ -99,6 +99,24 @@ class Pose:
         return self.matrix @ self.chain.matrices(times, before)
 
 
+class Nested(Pose):
+    """`inner.then(outer)`, multiplied out only when asked: a fifth of the memory, for instances."""
+
+    __slots__ = ("_inner", "_outer")
+    _inner: Floats
+    _outer: Floats
+
+    def __init__(self, inner: Pose, outer: Pose) -> None:
+        assert not inner.moves
+        object.__setattr__(self, "_inner", inner.matrix)
+        object.__setattr__(self, "_outer", outer.matrix)
+        object.__setattr__(self, "chain", outer.chain)
+
+    @property
+    def matrix(self) -> Floats:  # type: ignore[override]
+        return self._inner @ self._outer
+
+
 def seen_from(chain: Chain, other: Chain) -> tuple[Pose, Pose]:
     """Both chains in a frame that keeps distances and in which `other` moves as little as it can.
 

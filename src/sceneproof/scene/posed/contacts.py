@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sceneproof.geometry.arrays import Flags
 from sceneproof.geometry.boxes import box_batches, box_gaps, union
 from sceneproof.geometry.distance import Gap, nearest
 from sceneproof.scene.posed.snapshot import Snapshot
@@ -95,28 +96,30 @@ class Contacts:
                 offer(node)
         return found
 
-    def joined(self, sources: Sequence[int], reach: float) -> set[int]:
-        """The nodes that `spread` would reach, without their chains."""
+    def joined(self, sources: Sequence[int], reach: float) -> Flags:
+        """Which nodes `spread` would reach, without their chains."""
         firsts, heres, theres, nodes, _, are_exact = self._pairs(reach)
-        found, pending = set(sources), list(sources)
+        flags, pending = np.zeros(len(firsts) - 1, bool), list(sources)
+        flags[pending] = True
+        found = flags.data
         doubts: deque[int] = deque()
         while pending or doubts:
             if pending:
                 node = pending.pop()
                 for pair in range(firsts[node], firsts[node + 1]):
-                    if (other := nodes[pair]) in found:
+                    if found[other := nodes[pair]]:
                         continue
                     if are_exact[pair]:
-                        found.add(other)
+                        found[other] = True
                         pending.append(other)
                     else:
                         doubts.append(pair)
-            elif (other := nodes[pair := doubts.popleft()]) not in found and (
+            elif not found[other := nodes[pair := doubts.popleft()]] and (
                 self._gap(heres[pair], theres[pair], reach) <= reach
             ):
-                found.add(other)
+                found[other] = True
                 pending.append(other)
-        return found
+        return flags
 
     def spread_to(
         self,

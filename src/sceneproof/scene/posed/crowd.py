@@ -34,10 +34,12 @@ class Crowd:
         self.span, homes = span, homes or {}
         self.movers: list[Moving] = []
         self._last_swept: tuple[tuple[int, int], Floats] = (-1, -1), np.empty(0)
-        standing, mover_owners = [], []
+        standing: list[Sequence[Part]] = []
+        mover_owners = []
         for owner, group in enumerate(groups):
             if span.is_moment:
-                standing.append([part for part in group if part.shown.at(span.start)])
+                shown = [part for part in group if part.shown.at(span.start)]
+                standing.append(group if len(shown) == len(group) else shown)
                 continue
             standing.append([part for part in group if not part.changes])
             if len(standing[-1]) < len(group):

@@ -166,8 +166,11 @@ def _rows(
         for some in box_batches(len(mine)):
             kept[some] = sifting(ones.boxes[mine[some]], others.boxes[theirs[some]])
         mine, theirs = mine[kept], theirs[kept]
+    gaps = np.empty(len(mine))
+    for some in box_batches(len(mine)):
+        gaps[some] = box_gaps(ones.boxes[mine[some]], others.boxes[theirs[some]])
     whole = np.full(len(mine), span.start), np.full(len(mine), span.end)
-    yield _Rows(mine, theirs, *whole, box_gaps(ones.boxes[mine], others.boxes[theirs]))
+    yield _Rows(mine, theirs, *whole, gaps)
     if subjects.movers:
         yield _past_standing(subjects, targets, reach)
     if targets.movers:

@@ -32,7 +32,7 @@ class Snapshot:
         self.error = error
         sizes = [len(group) for group in groups]
         self.owners: Ints = np.repeat(np.arange(len(groups)), sizes)
-        self._starts: list[int] = np.cumsum([0, *sizes]).tolist()
+        self._starts: Sequence[int] = np.cumsum([0, *sizes]).data
         self._forms = [form_of(part, time, before) for part in self.parts]
         self._matrices = matrices_of(self.parts, time, before)
         self.boxes: Floats = boxes_under(self._forms, self._matrices)
