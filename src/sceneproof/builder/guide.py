@@ -71,13 +71,14 @@ def _storyboard() -> str:
 def batch_schema(without: Collection[str] = (), storyboard: bool = False) -> dict[str, Any]:
     """For a server that holds its model's output to a schema."""
     fields: dict[str, Any] = {} if "look" in without else {"seen": (str, ...)}
+    literal: Any = Literal  # Of names that are known only at run time.
     forms: Any = tuple(
-        create_model(f"{name}Action", type=(Literal[name], ...), args=(verb, ...))
+        create_model(f"{name}Action", type=(literal[name], ...), args=(verb, ...))
         for name, verb in verbs(without, storyboard).items()
     )
     one_of: Any = Union[forms]  # noqa: UP007
     fields["actions"] = (list[one_of], Field(min_length=1))
-    return create_model("Batch", **fields).model_json_schema()
+    return dict(create_model("Batch", **fields).model_json_schema())
 
 
 def _entry(verb: type[Action]) -> Iterator[str]:

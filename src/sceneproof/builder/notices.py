@@ -61,7 +61,7 @@ def physical(bench: Bench, meetings: Meetings) -> list[Standing]:
 def as_delivered(bench: Bench) -> tuple[list[tuple[str, str]], list[Standing]]:
     """What touches what in a delivery, and the faults that it came with. None of them blocks."""
     solids, fixed, meetings = bench.others(), bench.state.fixed, Meetings()
-    touching, found = {}, []
+    touching, found = dict[tuple[str, str], Meeting](), list[Standing]()
     for a, b in _near(solids):
         if a not in fixed and len(found) >= MOST_COLLISIONS:
             touching |= {(a, b): Meeting(None)} if touches(solids[a], solids[b]) else {}

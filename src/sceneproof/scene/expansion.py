@@ -92,7 +92,7 @@ class _Count:
 
     def _contents(self, top: Location, path: Any) -> tuple[int, Counter[Target]]:
         """The number of prims, and how often they bring in each target."""
-        count, paths, arcs = 0, set(), set()
+        count, paths, arcs = 0, set[Any](), set[Any]()
         for place in self._stack(top):
             if path is None:
                 count += self._walk.censuses[place].prims

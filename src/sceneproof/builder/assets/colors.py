@@ -63,9 +63,9 @@ def srgb(light: Floats) -> Floats:
 def _from_text(text: str) -> Floats:
     text = "".join(each if each.isprintable() else "?" for each in text.strip().lower()[:60])
     if re.fullmatch(r"#[0-9a-f]{3}|#?[0-9a-f]{6}", text):
-        return np.array(ImageColor.getrgb("#" + text.lstrip("#"))) / 255
+        return _from_hex("#" + text.lstrip("#"))
     if found := re.fullmatch(r"rgb\( *(\d+) *, *(\d+) *, *(\d+) *\)", text, re.ASCII):
-        return np.minimum(np.array(found.groups(), float) / 255, 1)
+        return np.asarray(np.minimum(np.array(found.groups(), float) / 255, 1))
     words = re.split(r"[\s_-]+", text)
     # CSS's "dark grey" is lighter than its grey, so shades are worked out here.
     if glued := re.fullmatch(r"(light|dark)(\w+)", text):
@@ -76,10 +76,14 @@ def _from_text(text: str) -> Floats:
             mixed = np.mean([ImageColor.getrgb(NAMES[name]) for name in names], axis=0) / 255
             return _shaded(mixed, words)
     if "".join(words) in NAMES:
-        return np.array(ImageColor.getrgb(NAMES["".join(words)])) / 255
+        return _from_hex(NAMES["".join(words)])
     near = wording.closest("".join(hues), NAMES, cutoff=0.7)
     hint = f'Did you mean "{near[0]}"? ' if near else ""
     raise ValueError(f'is "{text}", which is no colour. {hint}Give {_FORMS}')
+
+
+def _from_hex(code: str) -> Floats:
+    return np.asarray(np.array(ImageColor.getrgb(code)) / 255)
 
 
 def _shaded(color: Floats, words: list[str]) -> Floats:

@@ -32,7 +32,8 @@ def corner_normals(points: Floats, triangles: Ints, crease: float = CREASE) -> F
     theirs = faces[other // 3]
     alike = np.einsum("ij,ij->i", faces[own // 3], theirs) > np.cos(np.radians(crease))
     votes = weights[other] * alike
-    sums = np.column_stack([np.bincount(own, votes * each, triangles.size) for each in theirs.T])
+    totals = [np.bincount(own, votes * each, triangles.size) for each in theirs.T]
+    sums = np.column_stack(totals).astype(np.float64)
     sums = np.where(sums.any(axis=1, keepdims=True), sums, faces.repeat(3, axis=0))
     return unit(sums).reshape(-1, 3, 3)
 

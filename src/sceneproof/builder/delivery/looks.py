@@ -22,12 +22,15 @@ def materials_of(scene: Scene) -> dict[str, Look]:
 
 
 def _look(material: UsdShade.Material) -> Look:
-    shader, found = material.ComputeSurfaceSource()[0], {}
+    shader, found = material.ComputeSurfaceSource()[0], dict[str, object]()
     for key, name in _INPUTS.items():
         given = shader.GetInput(name) if shader else None
         for source in given.GetValueProducingAttributes() if given else ():
-            if isinstance(value := source.Get(), Gf.Vec3f if key == "color" else float):
-                found[key] = tuple(value) if key == "color" else value
+            value = source.Get()
+            if key == "color" and isinstance(value, Gf.Vec3f):
+                found[key] = tuple(value)
+            elif key != "color" and isinstance(value, float):
+                found[key] = value
     return Look.model_validate(found)
 
 

@@ -148,7 +148,8 @@ class Survey:
         scale = ratio.diagonal().round(6)
         if not key or scale.min() <= 0 or abs(ratio - np.diag(scale)).max() * reach > _SKEW:
             frame[3, :3] = box_of(points @ frame[:3, :3].T).mean(axis=0) @ frame[:3, :3]
-            key, scale = self._asset(subject, placed, np.linalg.inv(frame), library), np.ones(3)
+            back = np.asarray(np.linalg.inv(frame), np.float64)
+            key, scale = self._asset(subject, placed, back, library), np.ones(3)
             self._prototypes.setdefault(shape, (key, stretch))
         return Item(
             kind=name,

@@ -37,7 +37,7 @@ def sight_of(
     state: State, solids: Mapping[str, Solid], scenery: Scenery, shots: Sequence[Shot]
 ) -> tuple[set[str], dict[str, Hidden]]:
     """The placed objects that are shown, and those hidden. The agent's own shot comes first."""
-    view, shown, hidden = state.view, set(), {}
+    view, shown, hidden = state.view, set[str](), dict[str, Hidden]()
     aimed = any(name in solids for name in view.focus) or view.zoom > 1 or any(view.shift)
     for name in (name for name in state.items if name in solids):
         if any(shot.pixels[name] >= _PLENTY for shot in shots):

@@ -56,7 +56,8 @@ class Meetings:
 
 
 def touches(a: Solid, b: Solid) -> bool:
-    return box_gaps(a.box, b.box) <= TOUCHING and nearest(a.body, b.body, TOUCHING) is not None
+    near = bool(box_gaps(a.box, b.box) <= TOUCHING)
+    return near and nearest(a.body, b.body, TOUCHING) is not None
 
 
 def collides(a: Solid, b: Solid) -> bool:

@@ -107,9 +107,11 @@ def carried(name: str, solid: Solid, others: Solids) -> tuple[dict[str, Solid], 
     riders = {each: rider for each, rider in riders.items() if each not in shared}
     # Something may stand on it by what is mounted there, as a cart does by its wheels.
     shared += [
-        other.item.holder
+        holder
         for other in rest
-        if other.item.holder in others and any(bears(it, other) for it in (solid, *riders.values()))
+        if (holder := other.item.holder)
+        and holder in others
+        and any(bears(it, other) for it in (solid, *riders.values()))
     ]
     return riders, shared
 

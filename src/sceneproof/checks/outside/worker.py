@@ -66,7 +66,7 @@ def simready(scene: str, profile: str, version: str | None) -> dict[str, Any]:
 
 def _issue(issue: Any, severity: str) -> dict[str, Any]:
     place = issue.at[0] if isinstance(issue.at, list) and issue.at else issue.at
-    path = getattr(getattr(place, "prim_id", place), "path", None)
+    path: Any = getattr(getattr(place, "prim_id", place), "path", None)
     return {
         "severity": severity,
         "rule": issue.rule.__name__ if issue.rule else "",

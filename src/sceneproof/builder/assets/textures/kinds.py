@@ -87,7 +87,8 @@ SYNONYMS = {
         "carpet": "rug felt wool velvet fur",
         "brushed": "metal steel",
         "mottled": "noise rock rust foliage leaves",
-        "checks": "gingham check checker checkers checkered chequered checkerboard chessboard checked",
+        "checks": "gingham check checker checkers checkered chequered checkerboard "
+        "chessboard checked",
         "stripes": "stripe striped",
         "plaid": "tartan",
         "dots": "dotted polka spots",
