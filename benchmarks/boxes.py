@@ -17,7 +17,8 @@ def write_meshes(path: Path, count: int) -> None:
     stage, side = _yard(path, count)
     stage.Save()
     del stage  # Copying specs is far quicker with no stage to recompose.
-    layer, halves = Sdf.Layer.FindOrOpen(str(path)), np.random.default_rng(1).uniform(0.1, 0.4, (count, 3))
+    layer = Sdf.Layer.FindOrOpen(str(path))
+    halves = np.random.default_rng(1).uniform(0.1, 0.4, (count, 3))
     with Sdf.ChangeBlock():
         for index, half in enumerate(halves):
             if index % GROUP == 0:

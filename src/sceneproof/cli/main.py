@@ -1,5 +1,7 @@
 """`sceneproof` and `check-3d`. Nothing heavy is imported until a command runs."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -143,6 +145,7 @@ def _dispatch(command: App, arguments: Sequence[str] | None) -> int:
     tokens = list(sys.argv[1:] if arguments is None else arguments)
     if arguments is None:
         supervision.allow()
+        atexit.register(gc.freeze)  # Or Python spends a third of a second on what is about to go.
     try:
         # With no arguments the help is shown, but a script must not take that for an ACCEPT.
         code = command(tokens or ["--help"], exit_on_error=False, print_error=False)

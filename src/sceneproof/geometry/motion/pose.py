@@ -113,7 +113,7 @@ class Nested(Pose):
         object.__setattr__(self, "chain", outer.chain)
 
     @property
-    def matrix(self) -> Floats:  # type: ignore[override]
+    def matrix(self) -> Floats:
         return self._inner @ self._outer
 
 
