@@ -60,7 +60,7 @@ def replacing(path: Path, suffix: str = "", overwrite: bool = True) -> Iterator[
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield partial
-        _sync(partial, os.O_RDWR)
+        _sync(partial)
         if not overwrite:
             _claim(path, partial)
         partial.replace(path)
@@ -70,7 +70,7 @@ def replacing(path: Path, suffix: str = "", overwrite: bool = True) -> Iterator[
         with suppress(OSError):
             partial.unlink()
     with suppress(OSError):  # Windows opens no folder, and some file systems sync none.
-        _sync(path.parent, os.O_RDONLY)
+        _sync(path.parent)
 
 
 @contextmanager
@@ -107,8 +107,8 @@ def _claim(path: Path, partial: Path) -> None:
             raise FileExistsError(errno.EEXIST, "it exists, and is never overwritten") from None
 
 
-def _sync(path: Path, mode: int) -> None:
-    descriptor = os.open(path, mode)
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:

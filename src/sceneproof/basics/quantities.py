@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sceneproof.basics import wording
 
-_NUMBER = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*(\D*)")
+_NUMBER = re.compile(r"([+-]?(?:\d++\.?\d*+|\.\d++)(?:[eE][+-]?\d++)?)\s*+(\D*)")
 
 
 @dataclass(frozen=True)

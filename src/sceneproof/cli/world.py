@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import App, Parameter
 
+from sceneproof.basics.errors import WriteError
 from sceneproof.basics.statuses import Verdict
-from sceneproof.cli.console import print_document
+from sceneproof.cli.console import print_aside, print_document
 from sceneproof.cli.sources import NO_SOURCES, SourceFlags
 
 if TYPE_CHECKING:
@@ -179,5 +180,8 @@ def _report(world: "World", seen: "Observation") -> int:
     from sceneproof.workflows.worlds.runs import write_page
 
     print_document(seen.text())
-    write_page(world)
+    try:
+        write_page(world)
+    except WriteError as error:  # An error would have the batch sent a second time.
+        print_aside(f"note: the world is saved, but its page is out of date. {error}")
     return 0

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from sceneproof.acceptance.journal import Breach
 from sceneproof.basics.errors import InputError
-from sceneproof.basics.files import write_whole
+from sceneproof.basics.files import replacing, write_whole
 from sceneproof.workflows.making.job import Places
 
 _LIST = "seal.json"
@@ -40,8 +40,7 @@ class Seal(BaseModel):
         places.seal.mkdir()
         for path, (kind, content) in seal.states.items():
             if kind == "file":
-                shutil.copy2(path, places.seal / f"{content}.partial")
-                (places.seal / f"{content}.partial").replace(places.seal / content)
+                _copy(path, places.seal / content)
         write_whole(places.seal / _LIST, seal.model_dump_json().encode())
         return seal
 
@@ -116,7 +115,12 @@ def _put_back(path: Path, was: State, places: Places) -> None:
     elif was[0] == "link":
         path.symlink_to(was[1])
     elif was[0] == "file":
-        shutil.copy2(places.seal / was[1], path)
+        _copy(places.seal / was[1], path)
+
+
+def _copy(source: Path, target: Path) -> None:
+    with replacing(target) as partial:
+        shutil.copy2(source, partial)
 
 
 def _text(path: Path) -> str:
