@@ -24,7 +24,8 @@ def referring(path):
 
 def clipped(path):
     clips = f'asset[] assetPaths = [@{path}@]\nstring primPath = "/World/Secret"'
-    return f'def Cube "A" (clips = {{dictionary a = {{\n{clips}\ndouble2[] active = [(0, 0)]\n}}}}) {{}}'
+    active = "double2[] active = [(0, 0)]"
+    return f'def Cube "A" (clips = {{dictionary a = {{\n{clips}\n{active}\n}}}}) {{}}'
 
 
 @pytest.mark.parametrize("asking", [referring, clipped])

@@ -150,3 +150,13 @@ def test_the_server_outlives_a_crash(tmp_path):
     with pytest.raises(InputError, match="crashed with SIGSEGV"):
         tools.check("bad.usda")
     assert tools.check("good.usda").startswith("UNSCOPED")
+
+
+def test_reading_that_takes_too_long_is_refused(job, monkeypatch):
+    def endless(*_):
+        while True:
+            sum(range(1000))
+
+    monkeypatch.setattr("sceneproof.workflows.opening.read_bundle", endless)
+    error = sceneproof.check(job[0], limits={"seconds": 0.1}).error
+    assert error.startswith("reading the scene was stopped after 0.1 seconds")

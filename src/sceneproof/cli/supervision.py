@@ -1,5 +1,6 @@
 """The command's work runs in a child process, so that a crash in USD still ends in a result."""
 
+import gc
 import json
 import os
 import select
@@ -39,6 +40,7 @@ def supervised(work: Callable[[], int]) -> int:
     sys.stdout.flush()
     if not hasattr(os, "fork") or threading.active_count() > 1:
         return _in_new_process()
+    gc.freeze()  # A collection would make each process copy what the two share.
     given_up: set[str] = set()
     while True:
         reading, writing = os.pipe()
