@@ -74,7 +74,7 @@ class Ledger:
     def read(self) -> Account:
         if not self.path.exists():
             return Account()
-        fix = "Nothing can be spent: restore it, or delete it to count from nothing"
+        fix = "Restore it, or delete it to count from nothing. Until then nothing can be spent"
         return read_record(self.path, Account, fix)
 
     def allowance(self, account: Account) -> int:
