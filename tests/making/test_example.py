@@ -10,6 +10,7 @@ from support import ROOT, box
 
 import sceneproof
 
+FULL_PICTURES = True
 EXAMPLE = ROOT / "examples" / "make"
 
 

@@ -11,6 +11,7 @@ from sceneproof.builder.picture.painter import Hidden, Painter
 from sceneproof.builder.picture.viewpoints import VIEWS
 from sceneproof.builder.state import View
 
+FULL_PICTURES = True
 BARE = ("overlays", "plan")
 VIEW, PLAN, STRIP = np.s_[48:604, :740], np.s_[48:604, 744:], np.s_[604:]
 
