@@ -108,7 +108,7 @@ def validator(folder: Path) -> list[bool]:
     cost_of(ours := checking(path := scene(folder, 10_000)))
     rules = subprocess.check_output([*NVIDIA, "--count-rules"], text=True).strip()
     theirs = Command(f"NVIDIA's {rules} rules", [*NVIDIA, path], "Summary", may_fail=True)
-    own, peer = in_turns(3, ours, theirs)
+    (own,), (peer,) = in_turns(3, ours), in_turns(1, theirs)
     return [at_least("10,000 meshes, faster than NVIDIA's", peer.wall / own.wall, 10)]
 
 
