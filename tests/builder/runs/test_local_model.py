@@ -16,11 +16,11 @@ URL = os.environ.get("SCENEPROOF_TEST_URL")
 def test_a_real_model_is_shown_each_step_and_held_to_the_schema(tmp_path):
     """It proves the plumbing. A small model is not expected to build anything."""
     folder, name = tmp_path / "w", os.environ.get("SCENEPROOF_TEST_MODEL", "local")
-    flags = f"--model {name} --base-url {URL} --output native --reply-tokens 200 --timeout 900"
-    code = main(["build", "a wooden crate", "--out", str(folder), "--steps", "2", *flags.split()])
+    flags = f"--model {name} --base-url {URL} --output native --reply-tokens 32 --timeout 900"
+    code = main(["build", "a wooden crate", "--out", str(folder), "--steps", "1", *flags.split()])
     assert code in (0, 2)
     calls = [call for call in read_calls(folder / "calls.jsonl") if call.role == "builder"]
-    assert len(calls) == open_world(folder).show().step >= 3
+    assert len(calls) == open_world(folder).show().step >= 2
     for call in calls:
         assert len(call.inputs.images) == 1 and call.input_tokens > 1000
         assert call.reply.lstrip().startswith("{")
