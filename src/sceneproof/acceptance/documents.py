@@ -41,14 +41,13 @@ class Document:
             raise InputError(
                 f"{self.name} is nested too deeply, or an alias holds itself."
             ) from error
-        except (LookupError, OverflowError, AssertionError) as error:
+        except (YAMLError, ValueError, LookupError, OverflowError, AssertionError) as error:
+            if isinstance(error, YAMLError | ValueError) and not str(error).startswith("chr()"):
+                cause = str(error).splitlines()[0]
+                raise InputError(f"{self.name} is not YAML or JSON: {cause}.") from error
             raise InputError(
                 f"{self.name} has a %YAML line or a backslash escape that YAML does not know. "
                 "Remove the line, or put text with backslashes in single quotes."
-            ) from error
-        except (YAMLError, ValueError) as error:
-            raise InputError(
-                f"{self.name} is not YAML or JSON: {str(error).splitlines()[0]}."
             ) from error
 
     def error(self, place: Sequence[Any], message: str) -> InputError:

@@ -35,7 +35,7 @@ def allow() -> None:
 
 def supervised(work: Callable[[], int]) -> int:
     """The exit code of `work`, which should do the heavy imports itself."""
-    if not _allowed or os.environ.pop(_IS_CHILD, None):
+    if not _allowed or os.environ.pop(_IS_CHILD, "") != "":
         return work()
     sys.stdout.flush()
     if not hasattr(os, "fork") or threading.active_count() > 1:

@@ -58,7 +58,7 @@ def test_beyond_the_allowance_a_request_is_a_proposal(server, tmp_path, capsys):
     send(world, create("piano"))
     assert replay(world.folder, tmp_path / "again") == [] and paid(server) == 7
     world.ledger.path.write_text("{")
-    with pytest.raises(InputError, match="Nothing can be spent"):
+    with pytest.raises(InputError, match="nothing can be spent"):
         attempt(world, create("harp"))
     assert paid(server) == 7
 

@@ -37,7 +37,7 @@ def open_usd(path: Path, root: Path | None = None) -> Scene:
     bundle = read_bundle(path, root or path.resolve().parent)
     if bundle.stage is None or bundle.problems:
         why = next((f"{each.subject} {each.message}" for each in bundle.problems), "it is no USD")
-        why = why.partition(", or check with --bundle-root")[0]  # The builder has no such flag.
+        why = why.partition(", allow a shared library")[0]  # An asset folder has no such flags.
         raise InputError(f"{path.name} cannot be read: {why.rstrip('.')}.")
     return Scene(bundle, bundle.stage)
 
