@@ -7,7 +7,6 @@ import sceneproof
 from sceneproof.cli.main import main
 from sceneproof.workflows.worlds.world import open_world
 
-FULL_PICTURES = True
 BUILT = ROOT / "examples" / "built"
 CHAIRS, CANS = "/World/chair*", "/World/can + /World/can_copy_*"
 PROMPTED = {
