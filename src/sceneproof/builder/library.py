@@ -50,7 +50,7 @@ class Library:
         if not self.path(key).exists():
             save_asset(asset, self.path(key))
         if parts is not None:
-            write_whole(self.path(key).with_suffix(".json"), json.dumps(parts).encode())
+            write_whole(self._recipe(key), json.dumps(parts).encode())
         return key
 
     def path(self, key: str) -> Path:
@@ -66,8 +66,10 @@ class Library:
 
     def parts(self, key: str) -> Any:
         """None for an asset that was not written in parts."""
-        path = self.path(key).with_suffix(".json")
-        return json.loads(path.read_bytes()) if path.exists() else None
+        return json.loads(self._recipe(key).read_bytes()) if self.has_parts(key) else None
+
+    def has_parts(self, key: str) -> bool:
+        return self._recipe(key).exists()
 
     def solid(self, item: Item) -> Solid:
         return Solid(self._entry(item.asset).meshes, item)
@@ -111,6 +113,9 @@ class Library:
 
     def delivered_scene(self, key: str) -> Path:
         return self.delivered_files(key)[self.delivery(key).scene]
+
+    def _recipe(self, key: str) -> Path:
+        return self.path(key).with_suffix(".json")
 
     def _entry(self, key: str) -> _Loaded:
         if key not in self._loaded:

@@ -32,7 +32,7 @@ class Lister:
         solid, level = bench.solid(name), bench.state.level
         item, origin = solid.item, solid.matrix[3, :3]
         lopsided = abs(origin - solid.center)[:2].max() > _OFF_CENTRE
-        lopsided = lopsided and bench.library.parts(item.asset) is not None
+        lopsided = lopsided and bench.library.has_parts(item.asset)
         return ObjectRow(
             name=name,
             placed=item.placed,

@@ -8,10 +8,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from sceneproof.basics.machine import cores
 from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.render.camera import Camera
 from sceneproof.render.kernels import passes, shading, tracing
-from sceneproof.render.kernels.jit import Array, cores, on_all_cores
+from sceneproof.render.kernels.jit import Array, on_all_cores
 from sceneproof.render.tracer import Tracer
 
 Quality = Literal["draft", "normal", "fine"]

@@ -17,13 +17,19 @@ from sceneproof.basics.errors import InputError
 from sceneproof.scene import images
 from sceneproof.scene.diagnostics import cause
 from sceneproof.scene.expansion import require_shallow
-from sceneproof.scene.locations import UNREADABLE, Finder, Location, is_tile_set, lies_in
+from sceneproof.scene.locations import (
+    UNREADABLE,
+    USD_SUFFIXES,
+    Finder,
+    Location,
+    is_tile_set,
+    lies_in,
+)
 from sceneproof.scene.problems import Problem
 from sceneproof.scene.requests import Census, Request, Role, evaluated, requests, template_pattern
 from sceneproof.scene.seals import Seal
 from sceneproof.scene.shader_files import MaterialXDocument, is_built_in, mdl_textures
 
-_LAYERS = {".usd", ".usda", ".usdc", ".usdz"}
 _PLUGIN_LAYERS = {".abc", ".drc", ".fbx", ".glb", ".gltf", ".obj", ".ply", ".stl", ".sbsar"}
 _URL = re.compile(r"[A-Za-z][\w+.-]+:/")
 _WINDOWS_ROOT = re.compile(r"[A-Za-z]:[/\\]|\\\\")
@@ -245,7 +251,7 @@ class Walk:
             head = stream.read(len(_LFS))
             if head == _LFS:
                 return "it is a Git LFS pointer, not the file itself"
-            if not head and place.suffix in images.SUFFIXES | _LAYERS | {".mdl", ".vdb"}:
+            if not head and place.suffix in images.SUFFIXES | {*USD_SUFFIXES, ".mdl", ".vdb"}:
                 return "it is empty"
             if place.suffix == ".usdz":
                 if not zipfile.is_zipfile(stream):

@@ -15,6 +15,8 @@ from weakref import WeakValueDictionary
 
 from pxr import Ar, Sdf
 
+USD_SUFFIXES = (".usd", ".usda", ".usdc", ".usdz")
+
 UNREADABLE = (OSError, KeyError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error)
 """What opening or reading a `Location` may raise."""
 

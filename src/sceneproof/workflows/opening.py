@@ -10,10 +10,11 @@ from sceneproof.basics.errors import InputError
 from sceneproof.basics.limits import PastLimitError
 from sceneproof.scene.bundle import Bundle, read_bundle
 from sceneproof.scene.conversion import SUFFIXES, Convention
+from sceneproof.scene.locations import USD_SUFFIXES
 from sceneproof.scene.scene import Scene
 
 Read = TypeVar("Read")
-SCENE_SUFFIXES = (".usd", ".usda", ".usdc", ".usdz", *SUFFIXES)
+SCENE_SUFFIXES = (*USD_SUFFIXES, *SUFFIXES)
 
 
 def find_file(path: Path, bundle_root: Path | None, what: str) -> Path:

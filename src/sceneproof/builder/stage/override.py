@@ -7,6 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 from pxr import Gf, Sdf, Usd, UsdGeom
 
+from sceneproof.builder.assets.files.saving import claim
 from sceneproof.builder.assets.files.usd import Y_TO_Z
 from sceneproof.builder.delivery.record import Delivery
 from sceneproof.builder.library import Library
@@ -27,17 +28,8 @@ def paths_of(state: State, delivery: Delivery) -> dict[str, str]:
             paths[name] = item.prim
         elif item.placed:
             parent = item.prim.rpartition("/")[0] if item.prim else delivery.parent.rstrip("/")
-            paths[name] = _free(f"{parent}/{name}", taken)
+            paths[name] = claim(f"{parent}/{name}", taken)
     return paths
-
-
-def _free(path: str, taken: set[str]) -> str:
-    free, number = path, 1
-    while free in taken:
-        number += 1
-        free = f"{path}_{number}"
-    taken.add(free)
-    return free
 
 
 def to_stage(state: State, stage: Usd.Stage) -> Floats:
@@ -99,7 +91,7 @@ class _Writer:
         if default and str(default.GetPath()) in self._kept and holds_prims(default):
             parent = str(default.GetPath())
             self._taken |= {str(child.GetPath()) for child in default.GetAllChildren()}
-        return _free(f"{parent}/EditedLooks", self._taken)
+        return claim(f"{parent}/EditedLooks", self._taken)
 
     def _delete(self, gone: list[str]) -> None:
         needed = shielding.needed(self._overs.before, gone) if gone else []
@@ -133,7 +125,7 @@ class _Writer:
             if same_look and instancers.move(self._overs, source, change):
                 return
             instancers.deactivate(self._overs, source)
-            path = _free(source.replace("[", "_").replace("-", "_").rstrip("]"), self._taken)
+            path = claim(source.replace("[", "_").replace("-", "_").rstrip("]"), self._taken)
         prototype = instancers.prototype_of(self._overs, source)
         self._copy(Sdf.Path(path), prototype)
         instancers.stand_in(self._overs, source, Sdf.Path(path), change)

@@ -23,8 +23,8 @@ from sceneproof.checks.outcome import Observation, Outcome, failed, undecided
 from sceneproof.checks.parameters import Seconds, Text
 from sceneproof.scene.bundle import Bundle
 from sceneproof.scene.diagnostics import one_line
+from sceneproof.scene.locations import USD_SUFFIXES
 
-_USD_SUFFIXES = (".usd", ".usda", ".usdc", ".usdz")
 _NOT_EVALUATED = re.compile(r"\bnot (evaluated|run)\b", re.IGNORECASE)
 """SimReady reports a rule that needs a runtime which is absent as a failure of the asset."""
 _MOST_FOR_A_SUBJECT = 3
@@ -49,7 +49,7 @@ class _Validator(Check):
     def evaluate(self, context: Context) -> Outcome:
         bundle = context.scene.bundle
         name = bundle.path.name
-        if bundle.path.suffix.lower() not in _USD_SUFFIXES:
+        if bundle.path.suffix.lower() not in USD_SUFFIXES:
             return _one(undecided(name, "not-usd", "is not USD, which alone this validator reads"))
         if bundle.problems:
             # The validator would follow each path itself, wherever it leads.

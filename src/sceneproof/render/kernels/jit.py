@@ -1,6 +1,5 @@
 """Compilation and threads for the renderer's kernels."""
 
-import os
 import zlib
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +9,7 @@ from typing import Annotated, Any, TypeAlias, TypeVar
 
 from numpy.typing import NDArray
 
+from sceneproof.basics.machine import cores
 from sceneproof.geometry.kernels import jit
 from sceneproof.geometry.kernels.jit import Function
 
@@ -33,10 +33,6 @@ def compiled(function: Function) -> Function:
 
 def inner(function: Function) -> Function:
     return jit.inner(_stamped(function))
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def on_all_cores(

@@ -1,6 +1,5 @@
 """Where the tasks run: on this machine, or on a Dask cluster."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -45,10 +44,6 @@ class Pool:
             except Empty:
                 continue
             yield running.pop(future), self.answer(future)
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from sceneproof.acceptance.contract import read_contract
 from sceneproof.acceptance.result import Result, refusal
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
+from sceneproof.basics.machine import cores
 from sceneproof.basics.progress import Progress, silent
 from sceneproof.basics.statuses import NextAction, Status
 from sceneproof.report.overview import Overview, PassedOver
@@ -19,7 +20,7 @@ from sceneproof.workflows.batch.cells import Mishap
 from sceneproof.workflows.batch.finding import Found, parts
 from sceneproof.workflows.batch.folder import Folder, open_folder, require_ours
 from sceneproof.workflows.batch.manifest import read_manifest
-from sceneproof.workflows.batch.pools import Pool, cluster_pool, cores, local_pool
+from sceneproof.workflows.batch.pools import Pool, cluster_pool, local_pool
 from sceneproof.workflows.batch.tasks import Checked, Job, Order, Reports, Survey
 from sceneproof.workflows.opening import SCENE_SUFFIXES, find_file, require_folders
 

@@ -7,8 +7,9 @@ from pxr import Sdf, UsdUtils
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets.files.glb import glb_of
 from sceneproof.builder.assets.files.saving import replacing
-from sceneproof.builder.assets.files.usd import USD_SUFFIXES, open_usd
+from sceneproof.builder.assets.files.usd import open_usd
 from sceneproof.scene.diagnostics import quiet
+from sceneproof.scene.locations import USD_SUFFIXES
 
 
 def export_scene(scene_path: Path, out: Path) -> None:

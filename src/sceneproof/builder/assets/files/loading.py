@@ -10,7 +10,8 @@ from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError, LimitError
 from sceneproof.builder.assets.asset import Asset, Mesh, Origin
 from sceneproof.builder.assets.files.saving import ORIGIN_KEY
-from sceneproof.builder.assets.files.usd import USD_SUFFIXES, Y_TO_Z, drawn, open_usd
+from sceneproof.builder.assets.files.usd import Y_TO_Z, drawn, open_usd
+from sceneproof.scene.locations import USD_SUFFIXES
 
 SUFFIXES = (*USD_SUFFIXES, ".glb", ".gltf", ".obj")
 MOST_TRIANGLES = 2_000_000

@@ -70,7 +70,11 @@ def _stage(asset: Asset) -> Usd.Stage:
 
 def _prim_name(name: str, taken: set[str]) -> str:
     stem = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[-60:]
-    stem = stem if stem[:1].isalpha() else f"part_{stem}".rstrip("_")
+    return claim(stem if stem[:1].isalpha() else f"part_{stem}".rstrip("_"), taken)
+
+
+def claim(stem: str, taken: set[str]) -> str:
+    """The name or path, numbered if it is taken. It is then taken too."""
     free, number = stem, 1
     while free in taken:
         number += 1

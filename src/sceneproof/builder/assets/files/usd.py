@@ -27,7 +27,6 @@ from sceneproof.scene.placement import form_of
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import Form, Surface
 
-USD_SUFFIXES = (".usd", ".usda", ".usdc", ".usdz")
 Y_TO_Z = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 """From Y up and front +Z to Z up and front -Y."""
 
