@@ -1,4 +1,4 @@
-"""Attribute values as a contract writes them."""
+"""What the checks of attributes share: values as a contract writes them, and a prim's own."""
 
 from __future__ import annotations
 
@@ -12,13 +12,25 @@ from pxr import Gf, Sdf
 from pydantic import BeforeValidator, WithJsonSchema
 
 from sceneproof.basics import wording
+from sceneproof.checks.base import SubjectCheck
 from sceneproof.checks.context import Job
+from sceneproof.checks.parameters import Text
+from sceneproof.geometry.motion.timeline import Span
 from sceneproof.scene.selection import Subject
 from sceneproof.scene.signals import Signal
 
 Plain: TypeAlias = "bool | int | float | str | tuple[Plain, ...] | None"
 _FLOAT32 = 2.5e-7
 """Relative. A float attribute does not hold 0.9 exactly."""
+_INSIDE = (0.381966, 0.707107)
+"""Shares of a piece at which a value that is being blended is no round number."""
+
+
+class PrimCheck(SubjectCheck):
+    continuous, reads = True, "prims"
+
+    name: Text
+    """The attribute, with its namespace."""
 
 
 def plain(value: Any) -> Plain:
@@ -98,6 +110,10 @@ def signal_of(subject: Subject, name: str, job: Job) -> Signal | None:
     signal = Signal(attribute, job.scene.clock)
     job.saw_keys(signal.keys)
     return signal
+
+
+def inner_times(span: Span) -> list[float]:
+    return [span.start + share * (span.end - span.start) for share in _INSIDE]
 
 
 def lacks(subject: Subject, name: str) -> str:

@@ -1,17 +1,15 @@
-"""Subjects that must keep their place: on a point, on a carrier, or wherever they are."""
+"""Subjects that must keep their place: on a carrier, or wherever they are."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BeforeValidator
 
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
-from sceneproof.checks.base import SubjectCheck, worst_of
+from sceneproof.checks.base import worst_of
 from sceneproof.checks.context import Job
 from sceneproof.checks.motion.base import (
     MotionCheck,
@@ -24,9 +22,9 @@ from sceneproof.checks.motion.base import (
     separation,
     unfollowable,
 )
-from sceneproof.checks.motion.frames import Partners, alone, frames_of, instances_of, undoing
+from sceneproof.checks.motion.frames import Partners, alone, frames_of, undoing
 from sceneproof.checks.outcome import Observation, as_point, undecided
-from sceneproof.checks.parameters import MILLIMETRE, Length, Number, Selector
+from sceneproof.checks.parameters import MILLIMETRE, Length, Selector
 from sceneproof.checks.proof import at_most
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import transform, union
@@ -39,96 +37,6 @@ from sceneproof.scene.posed.clumps import Clump
 from sceneproof.scene.posed.figure import cloud_of
 from sceneproof.scene.selection import Subject
 from sceneproof.scene.shapes import Surface
-
-
-def _without_units(value: Any) -> Any:
-    if isinstance(value, list) and any(isinstance(x, str) and x[-1:].isalpha() for x in value):
-        raise ValueError("is in the prim's own units, like mesh points, so give bare numbers")
-    return value
-
-
-OwnPoint = Annotated[tuple[Number, Number, Number], BeforeValidator(_without_units)]
-
-
-class Attached(SubjectCheck):
-    """A point of each subject and a point of the target coincide.
-
-    Of several targets, the one whose point is nearest at the start counts.
-    """
-
-    kind, unit, measures = "attached", "m", "largest distance"
-    simulates = True
-    example = "select: /World/Rod, target: /World/Crank, target_point: [0.1, 0, 0]"
-    continuous, reads = True, "prims"
-
-    target: Selector
-    """The prims that they are attached to."""
-    point: OwnPoint = (0.0, 0.0, 0.0)
-    """In the subject's own coordinates and units, like mesh points."""
-    target_point: OwnPoint = (0.0, 0.0, 0.0)
-    """The same in the target's."""
-    tolerance: Length = MILLIMETRE
-    """How far apart the points may be."""
-
-    def sentence(self) -> str:
-        mine, theirs = (
-            f"the point ({', '.join(wording.number(x, 6) for x in point)})"
-            if any(point)
-            else "the origin"
-            for point in (self.point, self.target_point)
-        )
-        return (
-            f"{mine.capitalize()} of {self.select} stays on {theirs} of {self.target} "
-            f"within {wording.length(self.tolerance)}"
-        )
-
-    def wanted(self) -> str:
-        return f"at most {wording.length(self.tolerance)}"
-
-    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Observation]:
-        def box(point: OwnPoint, prim: Subject) -> Floats:
-            return transform(np.array([point, point]), prim.pose.at(job.span.start))
-
-        frames, missing = frames_of(self, self.target, job)
-        yield from missing
-        partners = Partners(frames, np.array([box(self.target_point, each) for each in frames]))
-        for subject in (one for each in subjects for one in instances_of(each, job)):
-            job.saw_keys(subject.pose.chain.keys)
-            target = partners.of(subject.name, box(self.point, subject))
-            yield self._measure(subject, target, job) if target else alone(subject.name)
-
-    def _measure(self, subject: Subject, target: Subject, job: Job) -> Observation:
-        ends = (np.array([self.point]), subject.pose), (np.array([self.target_point]), target.pose)
-        for _, pose in ends:
-            moments = np.append(pose.chain.keys, job.span.start)
-            if not np.isfinite(pose.matrices(moments)).all():
-                message = f"or {target.name} has a transform that is not finite; mend that first"
-                return undecided(subject.name, "unmeasurable", message)
-        views = zip(ends, seen_from(subject.pose.chain, target.pose.chain), strict=True)
-        one, other = (Track(p, Pose(pose.matrix).then(view), job.span) for (p, pose), view in views)
-        goal = at_most(self.tolerance)
-        gap = separation(Cloud(one), other)
-        worst = gap.worst(job.span, goal)
-        here, there = (transform(point, pose.at(worst.time))[0] for point, pose in ends)
-        message = (
-            f"is {wording.length(worst.value)} off its point on {target.name}"
-            f"{job.when(worst.time)}; wanted: {self.wanted()}"
-        )
-        seen = Observation(
-            subject.name,
-            Status.FAIL,
-            message,
-            "detached",
-            worst.value,
-            worst.value,
-            target.name,
-            time=worst.time,
-            place=as_point(here),
-            mend=as_point(there - here),
-            segment=(as_point(here), as_point(there)),
-            curve=gap_curve("distance between the points", gap, job.span, self.tolerance),
-        )
-        return concluded(seen, worst, goal)
 
 
 class _Drifting(MotionCheck):

@@ -1,4 +1,4 @@
-"""The values that prims carry."""
+"""The value that one attribute must have."""
 
 from __future__ import annotations
 
@@ -12,14 +12,16 @@ from pydantic import Field, StrictBool, field_validator, model_validator
 
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
-from sceneproof.checks.base import SubjectCheck, worst_of
+from sceneproof.checks.base import worst_of
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Curve, Observation, failed, status_of, undecided
-from sceneproof.checks.parameters import Number, Text
+from sceneproof.checks.parameters import Number
 from sceneproof.checks.values import (
     Plain,
+    PrimCheck,
     Value,
     any_of,
+    inner_times,
     lacks,
     plain,
     same,
@@ -31,13 +33,6 @@ from sceneproof.geometry.motion.timeline import Span, merge
 from sceneproof.scene.selection import Subject
 from sceneproof.scene.signals import Signal
 
-_INSIDE = (0.381966, 0.707107)
-"""Shares of a piece at which a value that is being blended is no round number."""
-
-
-def inner_times(span: Span) -> list[float]:
-    return [span.start + share * (span.end - span.start) for share in _INSIDE]
-
 
 def _values(signal: Signal, whole: Span) -> Iterator[tuple[float, Plain]]:
     """Every value that matters: at each key, on the way to it, and between."""
@@ -47,13 +42,6 @@ def _values(signal: Signal, whole: Span) -> Iterator[tuple[float, Plain]]:
             yield span.end, plain(signal.at(span.end, before=span.open))
             between = inner_times(span)[0]
             yield between, plain(signal.at(between))
-
-
-class PrimCheck(SubjectCheck):
-    continuous, reads = True, "prims"
-
-    name: Text
-    """The attribute, with its namespace."""
 
 
 class Attribute(PrimCheck):
@@ -177,6 +165,3 @@ class Attribute(PrimCheck):
                     if name not in found or found[name].status is not Status.FAIL:
                         found[name] = replace(failed(name, "repeated", message), time=span.start)
         return found
-
-
-CHECKS = (Attribute,)

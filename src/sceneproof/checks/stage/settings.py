@@ -1,4 +1,4 @@
-"""What a contract asks of the stage as a whole."""
+"""What the stage states of itself, and what it holds."""
 
 from __future__ import annotations
 
@@ -13,42 +13,9 @@ from sceneproof.basics import quantities, wording
 from sceneproof.checks.base import Check
 from sceneproof.checks.context import Context
 from sceneproof.checks.outcome import Observation, Outcome, status_of
-from sceneproof.checks.parameters import Length, Number, Seconds, Text, Whole, within
+from sceneproof.checks.parameters import Length, Number, Text, Whole
+from sceneproof.checks.stage.duration import has_rate
 from sceneproof.scene.scene import Scene
-
-
-class Duration(Check):
-    """The stage plays that long."""
-
-    kind, unit, measures = "duration", "s", "(end − start) / rate"
-    example = "seconds: 4"
-
-    seconds: Seconds
-    """From the start time code to the end time code."""
-    tolerance: Seconds | None = None
-    """By default one frame."""
-
-    def sentence(self) -> str:
-        return f"The stage plays for {self.wanted()}"
-
-    def wanted(self) -> str:
-        tolerance = "one frame" if self.tolerance is None else wording.seconds(self.tolerance)
-        return f"{wording.seconds(self.seconds)} ± {tolerance}"
-
-    def evaluate(self, context: Context) -> Outcome:
-        clock = context.scene.clock
-        tolerance = clock.frame if self.tolerance is None else self.tolerance
-        start, end, rate = (
-            wording.number(each, 9) for each in (clock.start, clock.end, clock.rate)
-        )
-        message = (
-            f"plays for {wording.seconds(clock.duration)}, not {wording.seconds(self.seconds)}: "
-            f"time codes {start} to {end} at {rate} a second"
-        )
-        if not _has_rate(context.scene):
-            message += ", which is USD's fallback; author timeCodesPerSecond"
-        status = status_of(within(abs(clock.duration - self.seconds), tolerance))
-        return Outcome([Observation("stage", status, message, "wrong-duration", clock.duration)])
 
 
 def _one_unit(value: Any) -> Any:
@@ -123,7 +90,7 @@ class Stage(Check):
             yield _setting("upAxis", stated, UsdGeom.GetStageUpAxis(stage), self.up_axis)
         if self.rate:
             rate = stage.GetTimeCodesPerSecond()
-            yield _setting("timeCodesPerSecond", _has_rate(scene), rate, self.rate)
+            yield _setting("timeCodesPerSecond", has_rate(scene), rate, self.rate)
         if self.range:
             start, end = self.range
             yield _setting("startTimeCode", root.HasStartTimeCode(), root.startTimeCode, start)
@@ -154,11 +121,6 @@ class Stage(Check):
             )
 
 
-def _has_rate(scene: Scene) -> bool:
-    root = scene.stage.GetRootLayer()
-    return bool(root.HasTimeCodesPerSecond() or root.HasFramesPerSecond())
-
-
 def _setting(name: str, stated: bool, found: float | str, wanted: float | str) -> Observation:
     if isinstance(found, str) or isinstance(wanted, str):
         agrees = found == wanted
@@ -169,6 +131,3 @@ def _setting(name: str, stated: bool, found: float | str, wanted: float | str) -
     if not stated:
         message = f"is not authored; set it to {wanted} in the root layer"
     return Observation(name, status_of(stated and agrees), message, name)
-
-
-CHECKS = (Duration, Stage)

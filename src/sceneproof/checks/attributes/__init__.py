@@ -1,0 +1,5 @@
+"""The values that prims carry."""
+
+from sceneproof.checks.attributes.attribute import Attribute
+
+CHECKS = (Attribute,)

@@ -1,0 +1,89 @@
+"""Subjects that may be moved, but not reshaped."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from sceneproof.basics import wording
+from sceneproof.checks.baseline.base import BaselineCheck
+from sceneproof.checks.baseline.versions import Versions, largest
+from sceneproof.checks.context import Job
+from sceneproof.checks.outcome import Observation, as_point, failed, status_of
+from sceneproof.checks.parameters import within
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.boxes import transform, union
+from sceneproof.geometry.fit import rigid_fit
+from sceneproof.geometry.motion.steps import translations
+from sceneproof.scene.placement import boxes_of
+
+if TYPE_CHECKING:
+    pass
+
+
+class SameShape(BaselineCheck):
+    """Each subject has the shape that it has in the baseline, wherever it now is."""
+
+    kind = "same_shape"
+    example = "select: /World/Tray, compare: surface"
+    measures = (
+        "the largest deviation, once the median move (`surface`: the box centre's) is removed"
+    )
+
+    compare: Literal["points", "surface"] = "points"
+    """`points` needs the same topology; `surface` lets a remesh pass."""
+    allow: Literal["translation", "rigid"] = "translation"
+    """`rigid` allows turning too. A mirror image is not rigid."""
+
+    def sentence(self) -> str:
+        moved = "moved or turned" if self.allow == "rigid" else "moved"
+        return (
+            f"{self.select} keeps the {self.compare} of the baseline within "
+            f"{wording.length(self.tolerance)}, however it is {moved}"
+        )
+
+    def judge(self, versions: Versions, job: Job) -> Observation:
+        points, hint = versions.points(), ""
+        if self.compare == "surface":
+            deviation, place = self._surfaces(versions, None if isinstance(points, str) else points)
+        elif isinstance(points, str):
+            message = f"{points}; restore them, or allow a remesh with `compare: surface`"
+            return failed(versions.name, "other-topology", message)
+        else:
+            now, then = points
+            deviation, place = largest(now - then - np.median(now - then, axis=0), now)
+            if not within(deviation, 0.0):
+                turned = largest(now - transform(then, rigid_fit(then, now)), now)
+                if self.allow == "rigid" and turned[0] < deviation:
+                    deviation, place = turned
+                elif within(turned[0], self.tolerance):
+                    hint = "; it has been turned, which only `allow: rigid` permits"
+        message = (
+            f"departs from its shape in the baseline by {wording.length(deviation)} near "
+            f"{wording.point(place)} (allowed: {wording.length(self.tolerance)}){hint}"
+        )
+        status = status_of(within(deviation, self.tolerance))
+        return Observation(
+            versions.name, status, message, "reshaped", deviation, deviation, place=as_point(place)
+        )
+
+    def _surfaces(
+        self, versions: Versions, points: tuple[Floats, Floats] | None
+    ) -> tuple[float, Floats]:
+        from sceneproof.geometry.body import Body, Piece
+        from sceneproof.geometry.surface import align_surfaces
+
+        now, then = versions.bodies(self.precision)
+        centres = [union(boxes_of(p, versions.time)).mean(0) for p in (versions.now, versions.then)]
+
+        def after(move: Floats) -> tuple[float, Floats]:
+            moved = Body([Piece(each.mesh, transform(each.points, move)) for each in then.pieces])
+            return self.surface_deviation(now, moved)
+
+        best = after(translations(centres[0] - centres[1]))
+        if self.allow == "rigid" and points is not None and best[0] > self.precision:
+            best = min(best, after(rigid_fit(points[1], points[0])), key=lambda found: found[0])
+        if self.allow == "rigid" and best[0] > self.precision:
+            best = min(best, after(align_surfaces(then, now)), key=lambda found: found[0])
+        return best

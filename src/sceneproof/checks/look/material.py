@@ -1,0 +1,130 @@
+"""Which material or colour subjects have."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Annotated
+
+import numpy as np
+from pxr import Sdf
+from pydantic import AfterValidator
+
+from sceneproof.basics import wording
+from sceneproof.basics.statuses import Status
+from sceneproof.checks.context import Job
+from sceneproof.checks.look import pictures
+from sceneproof.checks.look.coats import Coat, Judge, Judgement, LookCheck, agreed, primvar_of
+from sceneproof.checks.look.colors import (
+    ASK_INSTEAD,
+    PASSED,
+    Channel,
+    ColorJudge,
+    unbound,
+    unreadable,
+)
+from sceneproof.checks.parameters import SLACK
+from sceneproof.geometry.arrays import Floats
+from sceneproof.scene.base_color import BaseColor, Constant, Primvar, Texture, Unreadable
+from sceneproof.scene.images import Pixels
+from sceneproof.scene.signals import rows
+
+
+def _prim_path(value: str) -> str:
+    path = Sdf.Path(value) if Sdf.Path.IsValidPathString(value) else Sdf.Path.emptyPath
+    if not (path.IsAbsolutePath() and path.IsPrimPath()):
+        raise ValueError("must be a prim's path, like /World/Looks/Oak")
+    return value
+
+
+class MaterialCheck(LookCheck):
+    """Every face has that material or base colour. With neither given, every face has one."""
+
+    kind, measures = "material", "with `color`, the mean difference of the channels"
+    example = "select: /World/Guard, material: /World/Looks/Yellow"
+
+    material: Annotated[str, AfterValidator(_prim_path)] | None = None
+    """The path of the Material."""
+    color: tuple[Channel, Channel, Channel] | None = None
+    """Linear red, green and blue from 0 to 1, as a shader's inputs give them."""
+    tolerance: Channel = 0.02
+
+    def sentence(self) -> str:
+        what = f"the material {self.material}" if self.material else "a material"
+        color = f" of colour {_rgb(self.color)} within {self.tolerance:g}" if self.color else ""
+        return f"Every face of {self.select} has {what}{color}"
+
+    def wanted(self) -> str | None:
+        return f"at most {self.tolerance:g}" if self.color else None
+
+    def judge(self, job: Job) -> Judge:
+        return _MaterialJudge(self, job)
+
+
+class _MaterialJudge(ColorJudge):
+    def __init__(self, check: MaterialCheck, job: Job) -> None:
+        super().__init__(job, check.tolerance)
+        self._material, self._color = check.material, check.color
+
+    def judge(self, coats: list[Coat]) -> Iterable[tuple[Coat, Judgement]]:
+        return [(coat, self._of_coat(coat)) for coat in coats]
+
+    def _of_coat(self, coat: Coat) -> Judgement:
+        if coat.material is None:
+            return unbound(coat, f"Bind {self._material or 'one'}")
+        if self._material and coat.path != self._material:
+            exists = coat.materials.at(Sdf.Path(self._material))
+            fix = f"Bind {self._material}" + ("" if exists else ", which the scene does not have")
+            return Judgement(Status.FAIL, "wrong-material", f"the material {coat.path}", fix)
+        if self._color is None:
+            return PASSED
+        return agreed([self._of_color(color, coat) for color in coat.colors], coat)
+
+    def _of_color(self, color: BaseColor, coat: Coat) -> Judgement:
+        match color:
+            case Constant():
+                return self._of_values(np.array([color.color]), f"the material {coat.path}")
+            case Primvar():
+                return self._of_primvar(color, coat)
+            case Texture():
+                return self.of_texture(color, coat)
+        return unreadable(color, coat)
+
+    def _of_primvar(self, color: Primvar, coat: Coat) -> Judgement:
+        primvar, code = primvar_of(coat, color), self._job.scene.clock.code(coat.time)
+        value = primvar.ComputeFlattened(code) if primvar else None
+        values = rows([color.fallback] if value is None else np.atleast_2d(value), 3)
+        if values is None or not len(values):
+            return unreadable(Unreadable(f"primvar {color.name} holds no colours"), coat)
+        if primvar and primvar.GetInterpolation() == "uniform" and len(values) == coat.total:
+            values = values[coat.faces]
+        return self._of_values(values, f"the primvar {color.name}")
+
+    def of_pixels(self, stored: Pixels, texture: Texture, name: str) -> Judgement:
+        source = f"the texture {name}"
+        shown = self._of_values(pictures.linear_colors(stored, texture).reshape(-1, 3), source)
+        if shown.status is Status.FAIL and texture.srgb:
+            raw = pictures.linear_colors(stored, replace(texture, srgb=False))
+            if self._of_values(raw.reshape(-1, 3), source).status is Status.PASS:
+                fix = "Its stored sRGB values do match; if those were meant, give them as linear"
+                return replace(shown, status=Status.UNKNOWN, code="color-space", fix=fix)
+        return shown
+
+    def _of_values(self, colors: Pixels | Floats, source: str) -> Judgement:
+        assert self._color is not None
+        # A colour that is not a number is as wrong as can be.
+        differences = np.nan_to_num(np.abs(colors - self._color).mean(axis=1), nan=1, posinf=1)
+        matching, worst = differences <= self._tolerance + SLACK, float(differences.max())
+        if matching.all():
+            return replace(PASSED, difference=worst)
+        if matching.any():
+            share = wording.number(100 * matching.mean(), 3)
+            fact = f"varying colours from {source}, of which {share}% match"
+            return Judgement(Status.UNKNOWN, "varied-color", fact, ASK_INSTEAD, worst)
+        varies = "mean " if np.ptp(colors, axis=0).max() > self._tolerance else ""
+        fact = f"the {varies}colour {_rgb(colors.mean(axis=0, dtype=np.float64))}, from {source}"
+        return Judgement(Status.FAIL, "wrong-color", fact, f"Make it {_rgb(self._color)}", worst)
+
+
+def _rgb(color: Iterable[float]) -> str:
+    return f"({', '.join(wording.number(float(channel), 3) for channel in color)})"

@@ -1,0 +1,95 @@
+"""How many subjects there are."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Self
+
+import numpy as np
+from pydantic import model_validator
+
+from sceneproof.basics import wording
+from sceneproof.checks.base import (
+    SubjectCheck,
+    worst_of,
+)
+from sceneproof.checks.context import Job
+from sceneproof.checks.outcome import Observation, Outcome, status_of
+from sceneproof.checks.parameters import Whole
+from sceneproof.geometry.motion.timeline import merge
+from sceneproof.scene.selection import Subject, why_empty
+
+
+class Count(SubjectCheck):
+    """There are that many subjects. 0 is a count, not an empty selection."""
+
+    kind, measures, reads = "count", "the count", "gprims"
+    example = "select: /World/Chair_*, equals: 8"
+
+    equals: Whole | None = None
+    """Exactly so many."""
+    min: Whole | None = None
+    """At least so many."""
+    max: Whole | None = None
+    """At most so many."""
+
+    @model_validator(mode="after")
+    def _asks_something(self) -> Self:
+        if self.equals is None and self.min is None and self.max is None:
+            raise ValueError("give `equals`, `min` or `max`")
+        low, high = self._range
+        if (low, high) == (0, np.inf):
+            raise ValueError("`min: 0` alone could never fail")
+        if low > high:
+            raise ValueError("no count can meet `equals`, `min` and `max` together")
+        return self
+
+    @property
+    def _range(self) -> tuple[float, float]:
+        lows = [bound for bound in (self.equals, self.min, 0) if bound is not None]
+        highs = [bound for bound in (self.equals, self.max, np.inf) if bound is not None]
+        return max(lows), min(highs)
+
+    def sentence(self) -> str:
+        return f"The number of {self.select} is {self.wanted()}"
+
+    def wanted(self) -> str:
+        low, high = self._range
+        if low == high:
+            return f"{low:,}"
+        if high == np.inf:
+            return f"at least {low:,}"
+        return f"{low:,} to {high:,}" if low else f"at most {high:,}"
+
+    def observe(self, job: Job, outcome: Outcome) -> None:
+        selection = self.choose(self.select, job)
+        outcome.inspected, outcome.together = len(selection.subjects), True
+        if selection.bare:
+            job.note(f"Not counted: {wording.counted(selection.bare, 'prim')} with no geometry.")
+        if selection.subjects or not self.optional:
+            outcome.observations += self.measure_all(selection.subjects, job)
+
+    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Observation]:
+        shown = [{part.shown for part in s.parts + s.unmeasured} for s in subjects]
+        switches = merge(each.keys for schedules in shown for each in schedules)
+        job.saw_keys(switches)
+        low, high = self._range
+        seen = []
+        for time in (span.start for span in job.span.split(switches)):
+            names = [
+                subject.name
+                for subject, schedules in zip(subjects, shown, strict=True)
+                if any(schedule.at(time) for schedule in schedules)
+            ]
+            off = max(low - len(names), len(names) - high)
+            message = f"counts {len(names):,}{job.when(time)} (wanted: {self.wanted()})"
+            if names:
+                message += f": {wording.listing(names)}"
+            elif not subjects and off > 0:
+                empty = job.context.select(job.scene, self.select, job.span, False)
+                message += f": it {why_empty(job.scene, empty)}"
+            status = status_of(off <= 0)
+            seen.append(
+                Observation(self.select, status, message, "wrong-count", len(names), off, time=time)
+            )
+        return [worst_of(seen)]
