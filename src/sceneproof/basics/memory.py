@@ -18,3 +18,10 @@ def collecting_seldom() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*usual)
+
+
+def abandon(thing: object) -> None:
+    """Never free it. The system takes a process's memory back far sooner than Python would."""
+    cycle: list[object] = [thing]
+    cycle.append(cycle)
+    gc.freeze()

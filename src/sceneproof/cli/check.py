@@ -12,7 +12,7 @@ from sceneproof.basics.memory import collecting_seldom
 from sceneproof.cli.bounds import USUAL_BOUNDS, BoundFlags
 from sceneproof.cli.console import print_document, print_error, print_line, showing_progress
 from sceneproof.cli.models import NO_MODEL, ModelFlags
-from sceneproof.cli.supervision import DiedError, supervised
+from sceneproof.cli.supervision import DiedError, owns_process, supervised
 
 if TYPE_CHECKING:
     from sceneproof.acceptance.result import Result
@@ -173,7 +173,7 @@ def _checked(request: "Request") -> "Result":
     from sceneproof.workflows.checking import run
 
     with showing_progress() as progress:
-        return run(request, progress)
+        return run(request, progress, is_last=owns_process())
 
 
 def _after_death(cause: str, out: Path | None) -> "Result":

@@ -33,6 +33,10 @@ def allow() -> None:
     _allowed = True
 
 
+def owns_process() -> bool:
+    return _allowed
+
+
 def supervised(work: Callable[[], int]) -> int:
     """The exit code of `work`, which should do the heavy imports itself."""
     if not _allowed or os.environ.pop(_IS_CHILD, "") != "":

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from pxr import Sdf, Usd
 
 from sceneproof.geometry.motion.timeline import Span
+from sceneproof.scene.crate.outline import Outline
 
 _FALLBACK_RATE = 24.0
 _FIRST_CRATE_WITH_SPLINES = (0, 12)
@@ -43,13 +44,12 @@ class Clock:
         return (code - self.start) / self.rate
 
 
-def read_clock(stage: Usd.Stage, layers: Sequence[Sdf.Layer]) -> Clock:
+def read_clock(stage: Usd.Stage, animated: bool) -> Clock:
     """The authored range, or where an end is unauthored, the span of all samples and knots."""
     root = stage.GetRootLayer()
     start, end = stage.GetStartTimeCode(), stage.GetEndTimeCode()
     has_start = (root.HasStartTimeCode() or start != 0) and math.isfinite(start)
     has_end = (root.HasEndTimeCode() or end != 0) and math.isfinite(end)
-    animated = any(_may_be_animated(layer) for layer in layers)
     if not (has_start and has_end):
         codes = [code for code in _key_codes(stage) if math.isfinite(code)] if animated else []
         if not has_start:
@@ -65,8 +65,10 @@ def _positive(value: float, fallback: float) -> float:
     return value if math.isfinite(value) and value > 0 else fallback
 
 
-def _may_be_animated(layer: Sdf.Layer) -> bool:
+def may_be_animated(layer: Sdf.Layer, outline: Outline | None = None) -> bool:
     """Spares a still scene the visit to every attribute that finding splines takes."""
+    if outline:
+        return outline.is_keyed
     if layer.ListAllTimeSamples():
         return True
     path = Path(layer.realPath)

@@ -6,6 +6,7 @@ import re
 import zipfile
 from collections import deque
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from pxr import Ar, Sdf, Tf
 from sceneproof.basics import limits, wording
 from sceneproof.basics.errors import InputError
 from sceneproof.scene import images
+from sceneproof.scene.crate.outline import Outline, read_outline
 from sceneproof.scene.diagnostics import cause
 from sceneproof.scene.expansion import require_shallow
 from sceneproof.scene.locations import (
@@ -76,6 +78,7 @@ class Walk:
         """Layers that must stay out of the stage. Each has a problem, or is MaterialX."""
         self.is_unsafe = False
         """USD would wait on a pipe or a device, or read a clip from outside the bundle."""
+        self._outlines: dict[Location, Outline | None] = {}
         self._sound: dict[Location, bool] = {}
         self._reported: set[tuple[str, object]] = set()
         self._walked: set[tuple[Location, str]] = set()
@@ -188,7 +191,7 @@ class Walk:
         if (visit := (place, repr(sorted(variables.items())))) not in self._walked:
             self._walked.add(visit)
             limits.require("layers", len(self._walked), self.scene.name)
-            census = self.censuses[place] = Census()
+            census = self.censuses[place] = Census(outline=self._outlines.get(place))
             try:
                 self._pending.extend(_Ask(x, place, variables) for x in requests(layer, census))
             except (Tf.ErrorException, UnicodeError) as exc:
@@ -278,7 +281,15 @@ class Walk:
         if not Sdf.FileFormat.FindByExtension(place.suffix[1:] or "none"):
             self._unparsable(place, ask, "its name does not end in .usd, .usda, .usdc or .usdz")
             return None
-        require_shallow(self.finder.anchor(place), self._name(place))
+        require_shallow(anchor := self.finder.anchor(place), self._name(place))
+        with ThreadPoolExecutor(1) as pool:
+            outline = pool.submit(read_outline, anchor)
+            layer = self._parse(place, ask)
+        if layer is not None:
+            self.layers[place], self._outlines[place] = layer, outline.result()
+        return layer
+
+    def _parse(self, place: Location, ask: _Ask) -> Any | None:
         try:
             # USD keeps one copy of a layer for the whole process, however old that copy is.
             if layer := Sdf.Layer.Find(place.identifier):
@@ -296,7 +307,6 @@ class Walk:
         if not layer:
             self._unparsable(place, ask, "USD does not recognise it")
             return None
-        self.layers[place] = layer
         return layer
 
     def _unparsable(self, place: Location, ask: _Ask, reason: str) -> None:

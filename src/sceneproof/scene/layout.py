@@ -17,6 +17,7 @@ from sceneproof.geometry.motion.pose import IDENTITY, Nested, Pose
 from sceneproof.geometry.motion.steps import scalings
 from sceneproof.geometry.motion.timeline import ALWAYS, Schedule
 from sceneproof.scene.clock import Clock
+from sceneproof.scene.crate.twins import Twins
 from sceneproof.scene.instancers import InstancerError, read_instances
 from sceneproof.scene.own import Listed, Own, OwnReader
 from sceneproof.scene.shapes import Shape, Unmeasurable
@@ -24,6 +25,7 @@ from sceneproof.scene.skinning import skin
 
 _DRAWN_PURPOSES = ("default", "render")
 _PRIMS_AT_ONCE = 256
+_IN_PLACE = Pose(IDENTITY)
 
 
 @dataclass(slots=True, eq=False)
@@ -88,9 +90,9 @@ class Layout:
     """Every PointInstancer prototype by path, each in its own coordinates and units."""
 
 
-def read_layout(stage: Usd.Stage, clock: Clock, meters_per_unit: float) -> Layout:
-    reader = _Reader(clock, meters_per_unit)
-    world = Pose(scalings(np.full(3, meters_per_unit)))
+def read_layout(stage: Usd.Stage, clock: Clock, meters_per_unit: float, twins: Twins) -> Layout:
+    reader = _Reader(clock, meters_per_unit, twins)
+    world = _IN_PLACE if meters_per_unit == 1 else Pose(scalings(np.full(3, meters_per_unit)))
     layout = reader.read(Usd.PrimRange.Stage(stage, Usd.TraverseInstanceProxies()), world, False)
     layout.prototypes = reader.prototypes
     _set_aside_bad_transforms(layout.parts)
@@ -98,9 +100,9 @@ def read_layout(stage: Usd.Stage, clock: Clock, meters_per_unit: float) -> Layou
 
 
 class _Reader:
-    def __init__(self, clock: Clock, meters_per_unit: float) -> None:
+    def __init__(self, clock: Clock, meters_per_unit: float, twins: Twins) -> None:
         self._clock, self._skeletons = clock, UsdSkel.Cache()
-        self._owns = OwnReader(clock, meters_per_unit)
+        self._owns = OwnReader(clock, meters_per_unit, twins)
         self._reading: list[str] = []
         self._prims = self._instanced = 0
         self._most_prims, self._deepest = limits.most("prims"), limits.most("nesting")
@@ -121,7 +123,10 @@ class _Reader:
                 ancestors.pop()[1].stop = len(layout.parts)
             _, parent, rigged = ancestors[-1]
             outer = world if own.resets else parent.pose
-            pose = own.pose.then(outer) if own.pose else outer
+            if own.pose is None or outer is _IN_PLACE:
+                pose = own.pose or outer
+            else:
+                pose = own.pose.then(outer)
             shown, purpose = parent.shown & own.shown, own.purpose or parent.purpose
             node = Node(path, prim, kind, pose, shown, purpose, len(layout.parts))
             layout.nodes[node.path], node.names = node, own.names
@@ -209,7 +214,7 @@ class _Reader:
             # Each level takes several frames of Python's stack.
             limits.require("nesting", len(self._reading) * 4, f"the chain of instancers to {path}")
             prims = Usd.PrimRange(prim, Usd.TraverseInstanceProxies(Usd.PrimIsActive))
-            self.prototypes[path] = self.read(prims, Pose(IDENTITY), True)
+            self.prototypes[path] = self.read(prims, _IN_PLACE, True)
             self._reading.pop()
         return self.prototypes[path]
 

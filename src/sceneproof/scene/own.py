@@ -15,6 +15,7 @@ from pxr import Sdf, Usd, UsdGeom
 from sceneproof.geometry.motion.pose import Pose
 from sceneproof.geometry.motion.timeline import ALWAYS, Schedule
 from sceneproof.scene.clock import Clock
+from sceneproof.scene.crate.twins import Twins
 from sceneproof.scene.meshes import MeshReader
 from sceneproof.scene.primitives import DIMENSIONS, read_primitive
 from sceneproof.scene.shapes import Shape, Unmeasurable
@@ -52,8 +53,9 @@ class Own:
 
 
 class OwnReader:
-    def __init__(self, clock: Clock, meters_per_unit: float) -> None:
-        self._clock, self._unit, self._meshes = clock, meters_per_unit, MeshReader(clock)
+    def __init__(self, clock: Clock, meters_per_unit: float, twins: Twins) -> None:
+        self._clock, self._unit, self._meshes = clock, meters_per_unit, MeshReader(clock, twins)
+        self._names_of = twins.once(self._read_names)
         self._shared: dict[Sdf.Path, Own] = {}
         self._names: dict[tuple[str, ...], tuple[str, ...]] = {}
 
@@ -63,28 +65,29 @@ class OwnReader:
             for prim, _, _ in prims
         ]
         owns, fresh = [], []
-        for (prim, _, kind), source in zip(prims, sources, strict=True):
+        for (prim, path, kind), source in zip(prims, sources, strict=True):
             if source is None or (own := self._shared.get(source)) is None:
-                fresh.append((prim, kind, own := Own()))
+                fresh.append((prim, path, kind, own := Own(self._names_of(path, prim))))
                 if source is not None:
                     self._shared[source] = own
             owns.append(own)
         self._fill(fresh)
         return owns
 
-    def _fill(self, fresh: list[tuple[Usd.Prim, str, Own]]) -> None:
-        for prim, _, own in fresh:
-            names = tuple(prim.GetAuthoredPropertyNames())
-            own.names = self._names.setdefault(names, names)
+    def _read_names(self, prim: Usd.Prim) -> tuple[str, ...]:
+        names = tuple(prim.GetAuthoredPropertyNames())
+        return self._names.setdefault(names, names)
+
+    def _fill(self, fresh: list[tuple[Usd.Prim, str, str, Own]]) -> None:
         placed, meshes = {}, {}
-        for prim, kind, own in fresh:
+        for prim, path, kind, own in fresh:
             if not _is_a(kind, UsdGeom.Imageable):
                 continue
             self._fill_showing(prim, own)
             if "xformOpOrder" in own.names and _is_a(kind, UsdGeom.Xformable):
                 placed[own] = prim
             if kind == "Mesh":
-                meshes[own] = prim
+                meshes[own] = path, prim
             elif kind in DIMENSIONS:
                 own.shape, own.sizing = read_primitive(prim, kind, self._clock)
             elif _is_a(kind, UsdGeom.Gprim):

@@ -10,7 +10,8 @@ from pxr import Usd, UsdGeom
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import union
 from sceneproof.scene.bundle import Bundle
-from sceneproof.scene.clock import Clock, read_clock
+from sceneproof.scene.clock import Clock, may_be_animated, read_clock
+from sceneproof.scene.crate.twins import Twins
 from sceneproof.scene.layout import Layout, Part, read_layout
 from sceneproof.scene.placement import boxes_of
 from sceneproof.scene.shapes import Surface
@@ -30,11 +31,18 @@ class Scene:
 
     @cached_property
     def clock(self) -> Clock:
-        return read_clock(self.stage, self.bundle.layers)
+        bundle = self.bundle
+        animated = any(may_be_animated(each, bundle.outline_of(each)) for each in bundle.layers)
+        return read_clock(self.stage, animated)
+
+    @cached_property
+    def twins(self) -> Twins:
+        is_as_saved = self.stage.GetSessionLayer().empty
+        return Twins(self.bundle.outline_of(self.stage.GetRootLayer()) if is_as_saved else None)
 
     @cached_property
     def layout(self) -> Layout:
-        return read_layout(self.stage, self.clock, self.meters_per_unit)
+        return read_layout(self.stage, self.clock, self.meters_per_unit, self.twins)
 
     @cached_property
     def visible_parts(self) -> list[Part]:

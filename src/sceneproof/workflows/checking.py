@@ -23,7 +23,7 @@ from sceneproof.acceptance.verdict import decide
 from sceneproof.basics import limits, wording
 from sceneproof.basics.deadlines import in_time
 from sceneproof.basics.errors import InputError
-from sceneproof.basics.memory import collecting_seldom
+from sceneproof.basics.memory import abandon, collecting_seldom
 from sceneproof.basics.progress import Progress, silent
 from sceneproof.checks.context import Context
 from sceneproof.checks.outcome import Curve
@@ -119,7 +119,8 @@ def _path(path: AnyPath | None) -> Path | None:
     return None if path is None else Path(path)
 
 
-def run(request: Request, progress: Progress = silent) -> Result:
+def run(request: Request, progress: Progress = silent, is_last: bool = False) -> Result:
+    """`is_last` says that the process is about to end."""
     try:
         _require_coherent(request)
         if request.out is not None:
@@ -130,6 +131,8 @@ def run(request: Request, progress: Progress = silent) -> Result:
                 output.write_result(
                     result, out, scene=scene, curves=curves, files=files, progress=progress
                 )
+            if is_last:
+                abandon(scene)
     except InputError as error:
         return refusal(str(error))
     except MemoryError:

@@ -10,7 +10,7 @@ import numpy as np
 from pxr import Gf, Sdf, Usd, UsdGeom
 
 from sceneproof.geometry.arrays import Floats
-from sceneproof.scene.clock import read_clock
+from sceneproof.scene.clock import may_be_animated, read_clock
 
 _RESET = UsdGeom.XformOpTypes.resetXformStack
 _STILL = 1e-9
@@ -22,7 +22,8 @@ class Overs:
 
     @cached_property
     def start(self) -> float:
-        return read_clock(self.before, self.before.GetUsedLayers()).start
+        animated = any(map(may_be_animated, self.before.GetUsedLayers()))
+        return read_clock(self.before, animated).start
 
     def world(self, prim: Usd.Prim) -> Floats:
         return np.array(UsdGeom.XformCache(self.start).GetLocalToWorldTransform(prim))

@@ -1,6 +1,6 @@
 """delivery.bindings: a binding that is authored leads to a material."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -20,13 +20,12 @@ _MOST_SUGGESTIONS = 200
 
 def check_bindings(scene: Scene) -> Outcome:
     faults, judge, inspected = Faults(), _Judge(scene), 0
+    faults_of = scene.twins.once(judge.faults_of)
     for entry in survey(scene):
-        names = _bindings_among(entry.names)
-        inspected += bool(names)
-        for name in names:
-            if relationship := entry.node.prim.GetRelationship(name):
-                for code, message in judge.faults(relationship, name):
-                    faults.add(entry.node.path, code, message)
+        if names := _bindings_among(entry.names):
+            inspected += 1
+            for code, message in faults_of(entry.node.path, entry.node.prim, names):
+                faults.add(entry.node.path, code, message)
     return faults.outcome(inspected)
 
 
@@ -40,11 +39,14 @@ class _Judge:
         self._scene, self._materials = scene, Materials(scene.stage)
         self._suggestions: dict[str, str] = {}
 
-    def faults(self, relationship: Any, name: str) -> Iterable[Fault]:
-        targets = relationship.GetForwardedTargets()
-        if name == _BINDING and len(targets) == 1 and self._materials.at(targets[0]) is not None:
-            return ()
-        return self._faults(relationship, name, targets)
+    def faults_of(self, prim: Usd.Prim, names: tuple[str, ...]) -> list[Fault]:
+        found: list[Fault] = []
+        for name in names:
+            if relationship := prim.GetRelationship(name):
+                targets = relationship.GetForwardedTargets()
+                if name != _BINDING or len(targets) != 1 or self._materials.at(targets[0]) is None:
+                    found += self._faults(relationship, name, targets)
+        return found
 
     def _faults(self, relationship: Any, name: str, targets: list[Any]) -> Iterator[Fault]:
         binds = "is bound" if name == _BINDING else f"is bound by {name}"

@@ -25,7 +25,8 @@ _COLLIDER = ("PhysicsCollisionAPI", "physics:collisionEnabled")
 
 
 def check_colliders(scene: Scene) -> Outcome:
-    bodies = [entry.node for entry in survey(scene) if _is(entry.node.prim, *_BODY)]
+    is_body = scene.twins.once(lambda prim: _is(prim, *_BODY), _BODY[1])
+    bodies = [each.node for each in survey(scene) if is_body(each.node.path, each.node.prim)]
     faults = Faults()
     if bodies:
         judge = _Judge(scene)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from sceneproof.basics import wording
@@ -22,10 +23,10 @@ _SCHEMAS = {"PhysicsRigidBodyAPI", "PhysicsMassAPI", "PhysicsMaterialAPI"}
 
 def check_physics(scene: Scene) -> Outcome:
     faults, inspected = Faults(), 0
+    has_schema = scene.twins.once(lambda prim: not _SCHEMAS.isdisjoint(prim.GetAppliedSchemas()))
     for entry in survey(scene):
-        prim = entry.node.prim
-        names = [name for name in entry.names if name in _QUANTITIES or name in _BODIES]
-        inspected += bool(names) or not _SCHEMAS.isdisjoint(prim.GetAppliedSchemas())
+        prim, names = entry.node.prim, _physical_among(entry.names)
+        inspected += bool(names) or has_schema(entry.node.path, prim)
         for name in names:
             if name in _BODIES:
                 found = _in_joint(prim.GetRelationship(name), scene)
@@ -34,6 +35,11 @@ def check_physics(scene: Scene) -> Outcome:
             for code, message in found:
                 faults.add(entry.node.path, code, message)
     return faults.outcome(inspected)
+
+
+@lru_cache(1024)
+def _physical_among(names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name for name in names if name in _QUANTITIES or name in _BODIES)
 
 
 def _in_quantity(attribute: Any, noun: str, scene: Scene) -> Iterator[Fault]:

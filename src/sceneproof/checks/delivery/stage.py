@@ -38,7 +38,7 @@ def _in_frame(root: Any, scene: Scene) -> Iterator[Fault]:
 
 def _in_clock(root: Any, scene: Scene) -> Iterator[Fault]:
     clock = scene.clock
-    used = scene.stage.GetUsedLayers()
+    used = scene.stage.GetUsedLayers() if clock.keyed else ()
     # A single sample is how many exporters write a still.
     if clock.end == clock.start and not any(len(each.ListAllTimeSamples()) > 1 for each in used):
         return

@@ -34,13 +34,13 @@ def _find(scene: Scene) -> Objects:
     layout = scene.layout
     owners: list[Node | None] = [None] * len(layout.parts)
     has_components, end = False, 0
+    sort_of = scene.twins.once(lambda prim: (_is_component(prim), prim.IsInstance()))
     for node in layout.nodes.values():
         if node.start < end or node.start == node.stop:
             continue
-        kind = node.prim.GetKind()
-        is_component = kind == "component" or (bool(kind) and Kind.Registry.IsA(kind, "component"))
+        is_component, is_instance = sort_of(node.path, node.prim)
         has_components |= is_component
-        if is_component or node.instances or node.prim.IsInstance():
+        if is_component or node.instances or is_instance:
             end = node.stop
             for each in node.instances or [node]:
                 owners[each.start : each.stop] = [each] * (each.stop - each.start)
@@ -60,6 +60,11 @@ def _find(scene: Scene) -> Objects:
                 objects[owner] = Subject(owner.path, owner.prim, owner.pose)
             _with(objects[owner], part)
     return Objects(list(objects.values()), rest)
+
+
+def _is_component(prim: Usd.Prim) -> bool:
+    kind = prim.GetKind()
+    return kind == "component" or (bool(kind) and Kind.Registry.IsA(kind, "component"))
 
 
 def _with(subject: Subject, part: Part) -> Subject:
