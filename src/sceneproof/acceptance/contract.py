@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StrictBool
+from pydantic import BaseModel, BeforeValidator, Field, StrictBool
 
 from sceneproof.acceptance.declared import Item, read_items
 from sceneproof.acceptance.documents import Document, Place, require_format
@@ -22,26 +22,15 @@ from sceneproof.basics.files import digest
 from sceneproof.basics.statuses import Severity
 from sceneproof.checks.base import Check
 from sceneproof.checks.packs import find_check
-from sceneproof.checks.parameters import Length, Number, Selector, Text, Time, Whole
+from sceneproof.checks.parameters import Length, Number, Selector, Text, Time, Whole, Written
 from sceneproof.checks.registry import RULES
+from sceneproof.checks.viewpoints import Viewpoint
 from sceneproof.scene.conversion import Convention
 
 CAPTURE_BUDGET = 32
-_DIRECTIONS = ("front", "rear", "left", "right", "top", "bottom", "iso")
 _SIDES = range(64, 4097)
 _STRICTEST_LAST = (Severity.SKIP, Severity.ADVISORY, Severity.REQUIRED)
 _RESERVED = ("delivery.", "suspect.", "declared.")
-
-
-class _Written(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
-
-
-def _viewpoint(value: str) -> str:
-    if value not in _DIRECTIONS and not value.startswith("/"):
-        hint = wording.suggestion(value, _DIRECTIONS)
-        raise ValueError(f'must be a direction or a camera\'s path, not "{value}". {hint}')
-    return value
 
 
 def _listed(value: Any) -> Any:
@@ -60,13 +49,10 @@ def _pixels(value: Any) -> Any:
     return sides
 
 
-_Side = Annotated[str, AfterValidator(_viewpoint)]
-
-
-class View(_Written):
+class View(Written):
     of: Selector | None = None
     """What to show."""
-    from_: Annotated[list[_Side], Field(min_length=1), _one_or_more(_Side)] = Field(
+    from_: Annotated[list[Viewpoint], Field(min_length=1), _one_or_more(Viewpoint)] = Field(
         ["iso"], alias="from"
     )
     """front, rear, left, right, top, bottom, iso or a camera's path, or a list of them."""
@@ -78,7 +64,7 @@ class Shot(NamedTuple):
     at: float
 
 
-class Ask(_Written):
+class Ask(Written):
     """A question for review."""
 
     ask: Text
@@ -106,21 +92,21 @@ class Ask(_Written):
         return list(dict.fromkeys(every))
 
 
-class Evidence(_Written):
+class Evidence(Written):
     """A request for evidence."""
 
     evidence: Text
     """What is to be supplied."""
 
 
-class Gap(_Written):
+class Gap(Written):
     """Something that was agreed and that nothing can check."""
 
     gap: Text
     """What is left unchecked."""
 
 
-class Heading(_Written):
+class Heading(Written):
     """What every requirement may carry."""
 
     id: Text
@@ -133,14 +119,14 @@ class Heading(_Written):
     """Only required rows count in the verdict."""
 
 
-class Conversion(_Written):
+class Conversion(Written):
     unit: Annotated[Length, Field(gt=0)] | None = None
     """The length of one unit, such as `1 mm`."""
     up: Literal["Y", "Z", "y", "z"] | None = None
     """The up axis."""
 
 
-class Front(_Written):
+class Front(Written):
     """A contract's top level."""
 
     sceneproof: Literal[1]
@@ -243,6 +229,27 @@ def _read(path: Path, includers: tuple[Path, ...], done: set[Path]) -> Contract:
         hint = wording.suggestion(rule, RULES)
         raise document.error(("rules", rule), f'no rule named "{rule}". {hint}')
     shared = [*_included(front, document, (*includers, path), done)]
+    clauses = _clauses(front, shared, document, path.parent)
+    policy = front.policy or Policy()
+    _require_closable(policy, clauses, document)
+    return Contract(
+        path.name,
+        front.intended_use,
+        front.proposed or any(each.proposed for each in shared),
+        _rules(front, shared),
+        clauses,
+        front.capture_budget,
+        policy,
+        read_items(front.declared or [], document, ("declared",)),
+        (path, *(file for each in shared for file in each.documents)),
+        _convention(front, shared, document),
+    )
+
+
+def _clauses(
+    front: Front, shared: list[Contract], document: Document, folder: Path
+) -> list[Clause]:
+    """Those that it includes, then its own."""
     clauses: dict[str, Clause] = {}
     for clause in (clause for each in shared for clause in each.clauses):
         if clauses.setdefault(name := clause.heading.id, clause) is not clause:
@@ -250,7 +257,7 @@ def _read(path: Path, includers: tuple[Path, ...], done: set[Path]) -> Contract:
     inherited = {*clauses}
     for index, written in enumerate(front.requirements or ()):
         place = ("requirements", index)
-        clause = _read_clause(written, document, place, path.parent)
+        clause = _read_clause(written, document, place, folder)
         name = clause.heading.id
         if name in clauses:
             who = "an included requirement has" if name in inherited else "two requirements have"
@@ -259,35 +266,30 @@ def _read(path: Path, includers: tuple[Path, ...], done: set[Path]) -> Contract:
             message = f'ids like "{name}" are kept for rules. Rename it, or set the rule in `rules`'
             raise document.error((*place, "id"), message)
         clauses[name] = clause
+    return list(clauses.values())
+
+
+def _rules(front: Front, shared: list[Contract]) -> dict[str, Severity]:
+    """Its own settings, and for the other rules the strictest that it includes."""
     settings = [setting for each in shared for setting in each.rules.items()]
     rules = dict(sorted(settings, key=lambda setting: _STRICTEST_LAST.index(setting[1])))
-    rules |= {rule: Severity(severity) for rule, severity in (front.rules or {}).items()}
-    policy = front.policy or Policy()
-    asks = [name for name, clause in clauses.items() if isinstance(clause.body, Ask)]
-    for pattern in policy.judge_may_close:
-        if pattern != "*" and not any(matches(name, pattern) for name in asks):
-            message = f'no `ask` is named "{pattern}", and a judge closes nothing else'
-            hint = f". {wording.suggestion(pattern, asks)}" if asks else ""
-            raise document.error(("policy", "judge_may_close"), message + hint)
-    owed = [name for name, clause in clauses.items() if isinstance(clause.body, Evidence)]
-    for engine, patterns in policy.engine_may_close.items():
+    return rules | {rule: Severity(severity) for rule, severity in (front.rules or {}).items()}
+
+
+def _require_closable(policy: Policy, clauses: list[Clause], document: Document) -> None:
+    """Each pattern of the policy must name a row of the kind that it can close."""
+
+    def require(patterns: list[str], kind: str, closer: str, place: Place) -> None:
+        names = [each.heading.id for each in clauses if isinstance(each.body, OPEN_KINDS[kind])]
         for pattern in patterns:
-            if pattern != "*" and not any(matches(name, pattern) for name in owed):
-                message = f'no `evidence` is named "{pattern}", and an engine closes nothing else'
-                hint = f". {wording.suggestion(pattern, owed)}" if owed else ""
-                raise document.error(("policy", "engine_may_close", engine), message + hint)
-    return Contract(
-        path.name,
-        front.intended_use,
-        front.proposed or any(each.proposed for each in shared),
-        rules,
-        list(clauses.values()),
-        front.capture_budget,
-        policy,
-        read_items(front.declared or [], document, ("declared",)),
-        (path, *(file for each in shared for file in each.documents)),
-        _convention(front, shared, document),
-    )
+            if pattern != "*" and not any(matches(name, pattern) for name in names):
+                message = f'no `{kind}` is named "{pattern}", and {closer} closes nothing else'
+                hint = f". {wording.suggestion(pattern, names)}" if names else ""
+                raise document.error(("policy", *place), message + hint)
+
+    require(policy.judge_may_close, "ask", "a judge", ("judge_may_close",))
+    for engine, patterns in policy.engine_may_close.items():
+        require(patterns, "evidence", "an engine", ("engine_may_close", engine))
 
 
 def _convention(front: Front, shared: list[Contract], document: Document) -> Convention | None:

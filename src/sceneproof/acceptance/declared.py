@@ -7,13 +7,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
+from pydantic import AfterValidator, BeforeValidator
 from ruamel.yaml import YAML
 
 from sceneproof.acceptance.documents import Document, Place, require_format
 from sceneproof.acceptance.validation import validate
 from sceneproof.basics.files import write_whole
-from sceneproof.checks.parameters import Selector, Text
+from sceneproof.checks.parameters import Selector, Text, Written
 
 PREFIX = "declared."
 _OWNERS_KEYS = (
@@ -42,10 +42,8 @@ ItemId = Annotated[Text, AfterValidator(_bare_id)]
 Sentence = Annotated[Text, AfterValidator(_filled)]
 
 
-class Item(BaseModel):
+class Item(Written):
     """One choice that the producer made."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
     id: ItemId
     """Its row is `declared.<id>`."""
@@ -69,10 +67,8 @@ class Item(BaseModel):
         return {key: " ".join(value.split()) for key, value in written.items()}
 
 
-class Declarations(BaseModel):
+class Declarations(Written):
     """A producer's list of its own choices."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
     sceneproof: Literal[1] = 1
     """The format version."""

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 from xml.etree import ElementTree
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, Field
 
 from sceneproof.acceptance.declared import Sentence
 from sceneproof.acceptance.documents import Document, require_format
 from sceneproof.acceptance.validation import validate
 from sceneproof.basics.errors import InputError
-from sceneproof.checks.parameters import Number
+from sceneproof.checks.parameters import Number, Written
 
 _OF_JUNIT = {"failure": "FAIL", "error": "ERROR", "skipped": "UNKNOWN"}
 _RETRIED = ("flakyFailure", "rerunFailure")
@@ -33,11 +33,7 @@ def _version(value: Any) -> Any:
     return str(value) if isinstance(value, float) else value
 
 
-class _Written(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
-
-
-class EngineResult(_Written):
+class EngineResult(Written):
     """One outcome. A requirement may have several, and the worst counts."""
 
     id: Sentence
@@ -53,7 +49,7 @@ class EngineResult(_Written):
     """The prims that it is about."""
 
 
-class EngineResults(_Written):
+class EngineResults(Written):
     """An outside engine's results for one revision."""
 
     sceneproof: Literal[1]

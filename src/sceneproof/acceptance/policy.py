@@ -6,18 +6,14 @@ import json
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool
+from pydantic import BeforeValidator, Field, StrictBool
 
 from sceneproof.acceptance.declared import Item, ItemId, Kind, Sentence
 from sceneproof.basics.statuses import Severity
-from sceneproof.checks.parameters import Text
+from sceneproof.checks.parameters import Text, Written
 
 
-class _Written(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
-
-
-class ItemRule(_Written):
+class ItemRule(Written):
     """How some declared items are treated. With no `id` and no `kind`, all of them."""
 
     id: ItemId | None = None
@@ -38,7 +34,7 @@ class ItemRule(_Written):
         return f"Declared items{which} {' and '.join(effects) or 'are treated as by default'}"
 
 
-class Risks(_Written):
+class Risks(Written):
     """What triage is told that each level means."""
 
     low: Sentence = "If it is wrong, the intended use is still served, and it is cheap to mend."
@@ -70,7 +66,7 @@ def engine_key(name: str) -> str:
     return " ".join(name.split()).casefold()
 
 
-class Policy(_Written):
+class Policy(Written):
     """By default every declared item is required, and only a person closes anything."""
 
     judge_may_close: _Patterns = Field(default_factory=list)

@@ -45,7 +45,7 @@ def scope_of(contract: Contract, baseline: Baseline | None) -> Scope:
     ]
     rows = [*(clause_row(clause, revision) for clause in contract.clauses), *rules]
     meaning: list[Any] = [contract.intended_use, {r.id: r.definition for r in rows}, revision]
-    # Each is left out at its default, so that a scope from before it existed is the same.
+    # Each is left out at its default, so that adding a setting makes no approval stale.
     if contract.capture_budget != CAPTURE_BUDGET:
         meaning.append({"capture_budget": contract.capture_budget})
     if contract.policy.meaning:

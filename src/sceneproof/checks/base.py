@@ -21,7 +21,7 @@ from sceneproof.scene.layout import Part
 from sceneproof.scene.selection import Selection, Subject, select_prims, why_empty
 from sceneproof.scene.shapes import Surface, Unmeasurable
 
-_TIME_SLACK = 5e-4
+TIME_SLACK = 5e-4
 """Seconds. A range's end written to the millisecond still lies in the range."""
 _MOST_MOMENTS = 24
 
@@ -111,7 +111,7 @@ class SubjectCheck(Check):
         if self.simulate is not None and not self.simulates:
             raise ValueError(f"`simulate` is for checks of motion and space, not `{self.kind}`")
         latest = self.during[1] if self.during else self.at or 0.0
-        if self.simulate is not None and latest > self.simulate + _TIME_SLACK:
+        if self.simulate is not None and latest > self.simulate + TIME_SLACK:
             raise ValueError(f"asks about {wording.seconds(latest)}; `simulate` at least that long")
         return self
 
@@ -184,7 +184,7 @@ class SubjectCheck(Check):
 
     def in_range(self, span: Span, context: Context) -> Span:
         duration = context.scene.clock.duration
-        if span.start < -_TIME_SLACK or span.end > duration + _TIME_SLACK:
+        if span.start < -TIME_SLACK or span.end > duration + TIME_SLACK:
             plays = f"plays for {wording.seconds(duration)}" if duration else "is still"
             message = f"is asked about {covered(span)}, but the stage {plays}"
             raise Settled(failed(self.select, "time-outside-range", message))
@@ -292,23 +292,25 @@ def unmeasured_reason(subject: Subject) -> str:
     return f"{part.path} {part.shape.reason}" + (f" (and {more:,} more)" if more else "")
 
 
+def unmeasured_doubt(subject: Subject) -> str:
+    """Why it cannot pass, and the fix. It reads on from the subject."""
+    return (
+        f"holds geometry that cannot be measured: {unmeasured_reason(subject)}; "
+        "deliver it as a sound mesh, or subtract it from the selection"
+    )
+
+
 def _doubting_the_unmeasured(
     seen: list[Observation], subjects: list[Subject]
 ) -> Iterator[Observation]:
     partial = {subject.name: subject for subject in subjects if subject.unmeasured}
 
-    def doubt(subject: Subject) -> str:
-        return (
-            f"holds geometry that cannot be measured: {unmeasured_reason(subject)}; "
-            "deliver it as a sound mesh, or subtract it from the selection"
-        )
-
     for each in seen:
         if each.status is Status.PASS and each.subject in partial:
-            message = doubt(partial[each.subject])
+            message = unmeasured_doubt(partial[each.subject])
             yield replace(each, status=Status.UNKNOWN, code="unmeasurable", message=message)
         else:
             yield each
     for subject in partial.values():
         if not subject.parts:
-            yield undecided(subject.name, "unmeasurable", doubt(subject))
+            yield undecided(subject.name, "unmeasurable", unmeasured_doubt(subject))

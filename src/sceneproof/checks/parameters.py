@@ -7,7 +7,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
+    BaseModel,
     BeforeValidator,
+    ConfigDict,
     Field,
     PlainSerializer,
     StrictInt,
@@ -25,6 +27,12 @@ SLACK = 1e-6
 """What rounding may add to a measurement, in its own unit, without breaking its limit."""
 
 _QUANTITY = WithJsonSchema({"type": ["number", "string"]})
+
+
+class Written(BaseModel):
+    """A map that someone writes: an unknown key is an error, and docstrings describe the rest."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
 
 def _not_negative(value: float) -> float:

@@ -21,6 +21,7 @@ from sceneproof.basics.progress import Progress
 from sceneproof.basics.wording import percent
 from sceneproof.checks.base import unmeasured_reason
 from sceneproof.checks.context import Context
+from sceneproof.checks.viewpoints import is_camera
 from sceneproof.scene import diagnostics
 
 if TYPE_CHECKING:
@@ -190,7 +191,7 @@ def _void(held: Held) -> str:
 
 def _hidden(want: Want, sighting: Sighting) -> str:
     request, seen = want.request, sighting.seen
-    camera = str(request.view).startswith("/")
+    camera = is_camera(str(request.view))
     if seen is None:
         if sighting.pixels >= _LEAST_PIXELS:
             return ""

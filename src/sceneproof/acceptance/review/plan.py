@@ -9,13 +9,13 @@ from sceneproof.acceptance.contract import Ask, Contract, Evidence, Shot, finger
 from sceneproof.acceptance.result import CaptureRequest
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
-from sceneproof.checks.base import missing_from
+from sceneproof.checks.base import TIME_SLACK, missing_from
 from sceneproof.checks.context import Context, Job
 from sceneproof.checks.outcome import Observation, failed
+from sceneproof.checks.viewpoints import is_camera, phrase_of
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.scene.selection import Subject
 
-_TIME_SLACK = 5e-4
 _MOST_TARGETS = 100
 
 
@@ -91,7 +91,7 @@ def further_want(name: str, ask: Ask, context: Context) -> Want:
 
 def _key(shot: Shot, ask: Ask) -> str:
     # An authored camera is never re-aimed, so it takes the same picture whatever the target.
-    of = None if shot.view.startswith("/") else shot.of
+    of = None if is_camera(shot.view) else shot.of
     return fingerprint([of, shot.view, shot.at, ask.size])
 
 
@@ -100,7 +100,7 @@ def _add(plan: Plan, row: str, words: list[str], shot: Shot, ask: Ask, context: 
     name, duration = plan.name(key, *words), scene.clock.duration
     time, size, subjects, faults = min(max(shot.at, 0.0), duration), ask.size, [], []
     job = Job(context, Span(time, time))
-    if abs(time - shot.at) > _TIME_SLACK:
+    if abs(time - shot.at) > TIME_SLACK:
         plays = f"plays for {wording.seconds(duration)}" if duration else "is still"
         message = f"asks for a picture at {wording.seconds(shot.at)}, but the stage {plays}"
         faults.append(failed(row, "time-outside-range", message))
@@ -114,7 +114,7 @@ def _add(plan: Plan, row: str, words: list[str], shot: Shot, ask: Ask, context: 
             else each
             for each in missing_from(selection, job)
         ]
-    if shot.view.startswith("/"):
+    if is_camera(shot.view):
         from sceneproof.render import views
 
         try:
@@ -124,7 +124,7 @@ def _add(plan: Plan, row: str, words: list[str], shot: Shot, ask: Ask, context: 
     if faults:
         plan.faults.setdefault(row, []).extend(faults)
         return
-    says = f"{shot.of or 'the scene'} {_phrase(shot.view)}{job.when(time)}, {size[0]} × {size[1]}"
+    says = f"{shot.of or 'the scene'} {phrase_of(shot.view)}{job.when(time)}, {size[0]} × {size[1]}"
     request = CaptureRequest(
         name=name,
         says=says,
@@ -136,9 +136,3 @@ def _add(plan: Plan, row: str, words: list[str], shot: Shot, ask: Ask, context: 
         min_visible=ask.min_visible if shot.of else None,
     )
     plan.wants[row].append(Want(key, request, subjects))
-
-
-def _phrase(view: str) -> str:
-    if view == "iso":
-        return "in the iso view"
-    return f"from {view}" if view.startswith("/") else f"from the {view}"

@@ -13,6 +13,7 @@ from sceneproof.basics import wording
 from sceneproof.basics.wording import percent
 from sceneproof.checks.context import Context
 from sceneproof.checks.view.base import renderer_of
+from sceneproof.checks.view.visible import names_of
 from sceneproof.render import views
 from sceneproof.render.camera import Camera
 from sceneproof.render.frames import Frame, Quality, render
@@ -61,9 +62,8 @@ class Studio:
 def _hindrance(found: Sight) -> str:
     if not found.samples:
         return "it is edge-on from there, or wholly transparent"
-    blockers = wording.listing(list(dict.fromkeys(part.name for part in found.hidden_by)))
     shares = [
-        (sum(found.hidden_by.values()), f"behind {blockers}"),
+        (sum(found.hidden_by.values()), f"behind {names_of(found.hidden_by)}"),
         (found.out_of_frame, "out of frame"),
         (found.clipped, "outside the camera's clipping range"),
     ]

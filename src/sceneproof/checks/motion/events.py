@@ -11,7 +11,7 @@ from pydantic import StrictBool, model_validator
 
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
-from sceneproof.checks.base import Settled, SubjectCheck, unmeasured_reason
+from sceneproof.checks.base import Settled, SubjectCheck, unmeasured_doubt
 from sceneproof.checks.context import Context, Job, covered
 from sceneproof.checks.motion.base import unfollowable
 from sceneproof.checks.motion.triggers import NEVER, ROUNDING, Trigger
@@ -38,8 +38,7 @@ _MOST_FINDINGS = 20
 def _when(trigger: Trigger, subject: Subject, job: Job) -> float | Observation:
     """The moment at which it first holds, or why there is none."""
     if not trigger.becomes and subject.unmeasured:
-        message = f"holds geometry that cannot be measured: {unmeasured_reason(subject)}"
-        return undecided(subject.name, "unmeasurable", message)
+        return undecided(subject.name, "unmeasurable", unmeasured_doubt(subject))
     for name in trigger.becomes or ():
         if signal_of(subject, name, job) is None:
             return failed(subject.name, "no-attribute", lacks(subject, name))

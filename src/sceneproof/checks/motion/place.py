@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
+from pydantic import Discriminator, Field, Tag, model_validator
 
 from sceneproof.basics import quantities, wording
 from sceneproof.basics.errors import InputError
@@ -18,7 +18,16 @@ from sceneproof.checks.base import worst_of
 from sceneproof.checks.context import Context, Job
 from sceneproof.checks.motion.base import MotionCheck, concluded
 from sceneproof.checks.outcome import Curve, Observation, as_point, status_of
-from sceneproof.checks.parameters import MILLIMETRE, Box, Length, NamedFile, Time, Vector, within
+from sceneproof.checks.parameters import (
+    MILLIMETRE,
+    Box,
+    Length,
+    NamedFile,
+    Time,
+    Vector,
+    Written,
+    within,
+)
 from sceneproof.checks.proof import at_most, curve_error, curve_of
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import union
@@ -172,10 +181,8 @@ class Inside(MotionCheck):
         return Quantity(figure.keys, values, figure.stray, figure.cost)
 
 
-class Waypoint(BaseModel):
+class Waypoint(Written):
     """Where the centre of a subject's box is at one moment."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
     at: Time
     """When."""

@@ -15,7 +15,7 @@ from sceneproof.checks.base import (
     Settled,
     SubjectCheck,
     moments,
-    unmeasured_reason,
+    unmeasured_doubt,
     worst_of_samples,
 )
 from sceneproof.checks.context import Job
@@ -81,10 +81,7 @@ class Passage(SubjectCheck):
         (seen,) = self.measure_all(selection.subjects, job)
         partial = [each for each in (*selection.subjects, *floors.subjects) if each.unmeasured]
         if partial and seen.status is Status.PASS:
-            message = (
-                f"holds geometry that cannot be measured: {unmeasured_reason(partial[0])}; "
-                "deliver it as a sound mesh, or subtract it from the selection"
-            )
+            message = unmeasured_doubt(partial[0])
             seen = replace(seen, status=Status.UNKNOWN, code="unmeasurable", message=message)
         outcome.observations += [*missing, seen]
         outcome.inspected, outcome.together = len(selection.subjects), True

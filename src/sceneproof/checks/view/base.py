@@ -5,17 +5,17 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import Field
 
-from sceneproof.basics import wording
 from sceneproof.checks.base import Settled, SubjectCheck, missing_from, moments, worst_of_samples
 from sceneproof.checks.context import Context, Job
 from sceneproof.checks.outcome import Observation, failed
-from sceneproof.checks.parameters import Selector
+from sceneproof.checks.parameters import Selector, Written
+from sceneproof.checks.viewpoints import Viewpoint, is_camera, phrase_of
 from sceneproof.scene.layout import Part
 from sceneproof.scene.selection import Subject
 
@@ -23,36 +23,23 @@ if TYPE_CHECKING:
     from sceneproof.render.camera import Camera
     from sceneproof.render.snapshot import Renderer, Snapshot
 
-DIRECTIONS = ("front", "rear", "left", "right", "top", "bottom", "iso")
 _SPREAD = 13
 _renderers: WeakKeyDictionary[Context, Renderer] = WeakKeyDictionary()
 
 
-def _viewpoint(value: str) -> str:
-    if value not in DIRECTIONS and not value.startswith("/"):
-        hint = wording.suggestion(value, DIRECTIONS)
-        raise ValueError(f'must be a direction or a camera\'s path, not "{value}". {hint}')
-    return value
-
-
-class View(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
-
+class View(Written):
     of: Selector | None = None
     """What to frame."""
-    from_: Annotated[str, AfterValidator(_viewpoint)] = Field("iso", alias="from")
+    from_: Viewpoint = Field("iso", alias="from")
     """front, rear, left, right, top, bottom, iso, or a camera's path."""
 
     @property
     def is_camera(self) -> bool:
-        return self.from_.startswith("/")
+        return is_camera(self.from_)
 
     @property
     def phrase(self) -> str:
-        """`from the front`, `from /World/Camera`."""
-        if self.from_ == "iso":
-            return "in the iso view"
-        return f"from {self.from_}" if self.is_camera else f"from the {self.from_}"
+        return phrase_of(self.from_)
 
 
 def renderer_of(context: Context) -> Renderer:
