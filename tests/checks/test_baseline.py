@@ -75,6 +75,32 @@ def test_unchanged_sees_each_kind_of_edit(tmp_path, now, then, code):
     assert [(each.subject, each.code) for each in found.findings] == [("/World/B", code)]
 
 
+def painted(name, colour, start=0, end=1):
+    more = attribute("color3f[]", "primvars:displayColor", colour)
+    return box(name, (start, 0, 0), (end, 1, 1), more)
+
+
+@pytest.mark.parametrize(
+    ("now", "status"),
+    [
+        ([painted("Z", [BLUE], 2, 3), painted("New", [RED])], "PASS"),
+        ([painted("New", [BLUE]), painted("Z", [BLUE], 2, 3)], "FAIL"),
+        ([painted("Z", [RED], 2, 3), painted("New", [BLUE])], "FAIL"),
+    ],
+    ids=["reordered", "repainted", "swapped"],
+)
+def test_a_renamed_part_keeps_its_colour(tmp_path, now, status):
+    then = group("G", painted("Old", [RED]), painted("Z", [BLUE], 2, 3))
+    assert row(tmp_path, group("G", *now), UNCHANGED, baseline=then).status == status
+
+
+@pytest.mark.parametrize(("later", "status"), [(BLUE, "PASS"), (RED, "FAIL")])
+def test_a_display_colour_is_compared_through_the_interval(tmp_path, later, status):
+    now, then = (painted("A", {0: [RED], 1: [each], 2: [RED]}) for each in (later, BLUE))
+    asked = {**UNCHANGED, "during": [0, 2]}
+    assert row(tmp_path, now, asked, baseline=then, seconds=2).status == status
+
+
 def test_optional_does_not_excuse_a_deletion(tmp_path):
     asked = {**UNCHANGED, "select": "/World/B*", "optional": True}
     assert row(tmp_path, box("A"), asked, baseline=box("A") + box("B")).status == "FAIL"

@@ -88,6 +88,12 @@ def test_a_colour_that_changes_within_the_interval(tmp_path):
     assert (found.status, found.findings[0].time) == ("FAIL", 1)
 
 
+def test_a_colour_that_fades_until_it_is_hidden(tmp_path):
+    vanishing = attribute("token", "visibility", {0: "inherited", 1: "invisible"})
+    body = plain({0: tuple(RED), 1: (0, 0, 1)}) + painted(vanishing)
+    assert material(tmp_path, body, seconds=2, color=RED, during=[0, 2]).status == "FAIL"
+
+
 @pytest.mark.parametrize(("color", "status"), [(tuple(RED), "PASS"), ((0, 0, 1), "FAIL")])
 def test_a_colour_read_from_a_primvar(tmp_path, color, status):
     reader = 'token info:id = "UsdPrimvarReader_float3"\nstring inputs:varname = "displayColor"'

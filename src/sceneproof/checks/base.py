@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import pairwise
 from typing import ClassVar, Literal, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from sceneproof.checks.context import Context, Job, covered
 from sceneproof.checks.outcome import Observation, Outcome, failed, undecided
 from sceneproof.checks.parameters import Interval, Selector, SimulatedSeconds, Time
 from sceneproof.geometry.motion.timeline import Span, grid, merge
+from sceneproof.geometry.search.goal import JUST_BEFORE
 from sceneproof.scene.layout import Part
 from sceneproof.scene.selection import Selection, Subject, select_prims, why_empty
 from sceneproof.scene.shapes import Surface, Unmeasurable
@@ -245,6 +247,11 @@ def moments(parts: Iterable[Part], span: Span) -> list[float]:
     cuts = np.unique(np.concatenate((cuts, (cuts[:-1] + cuts[1:]) / 2)))
     spread = cuts[np.linspace(0, len(cuts) - 1, _MOST_MOMENTS).astype(int)]
     return list(np.union1d(spread, grid(switches, span.start, span.end)).tolist())
+
+
+def eves(times: Sequence[float]) -> list[float]:
+    """Just before each time but the first, where a value stands that then jumps or is hidden."""
+    return [max(time - JUST_BEFORE, (last + time) / 2) for last, time in pairwise(times)]
 
 
 def worst_of(observations: Iterable[Observation]) -> Observation:

@@ -92,7 +92,7 @@ class BaselineCheck(SubjectCheck):
             return undecided(subject.name, "unmeasurable", reason)
         job.saw_parts(earlier.parts)
         times, seen = moments(subject.parts + earlier.parts, job.span), []
-        for time in times:
+        for time in dict.fromkeys((*times, *self.further_times(subject, earlier, job))):
             versions = Versions(subject.name, time, subject.parts_at(time), earlier.parts_at(time))
             if versions.now and versions.then:
                 seen.append(replace(self.judge(versions, job), time=time))
@@ -100,6 +100,10 @@ class BaselineCheck(SubjectCheck):
                 message = f"is shown in only one of the scene and the baseline{job.when(time)}"
                 seen.append(failed(subject.name, "gone", message))
         return worst_of_samples(seen, subject.name, sampled=len(times) > 1)
+
+    def further_times(self, subject: Subject, earlier: Subject, job: Job) -> list[float]:
+        """Those that settle what is compared besides the geometry."""
+        return []
 
     def surface_deviation(self, now: Body, then: Body) -> tuple[float, Floats]:
         from sceneproof.geometry.surface import surface_deviation

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -17,9 +17,6 @@ from sceneproof.geometry.boxes import transform, union
 from sceneproof.geometry.fit import rigid_fit
 from sceneproof.geometry.motion.steps import translations
 from sceneproof.scene.placement import boxes_of
-
-if TYPE_CHECKING:
-    pass
 
 
 class SameShape(BaselineCheck):

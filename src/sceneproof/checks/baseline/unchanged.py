@@ -3,26 +3,27 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from pxr import UsdGeom
 
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
+from sceneproof.checks.base import eves
 from sceneproof.checks.baseline.base import BaselineCheck
-from sceneproof.checks.baseline.versions import Versions, corresponding, largest
+from sceneproof.checks.baseline.versions import FINEST, Versions, corresponding, largest
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Observation, as_point, failed, status_of
 from sceneproof.checks.parameters import within
+from sceneproof.geometry.motion.timeline import grid, merge
 from sceneproof.geometry.motion.track import lengths
 from sceneproof.scene.layout import Part
-from sceneproof.scene.placement import form_of
+from sceneproof.scene.placement import boxes_of, form_of
 from sceneproof.scene.scene import Scene
+from sceneproof.scene.selection import Subject
 from sceneproof.scene.shapes import Mesh
-
-if TYPE_CHECKING:
-    pass
+from sceneproof.scene.signals import Signal
 
 
 class Unchanged(BaselineCheck):
@@ -61,30 +62,38 @@ class Unchanged(BaselineCheck):
         seen = Observation(
             versions.name, status, message, "moved", move, move, place=worst, mend=mend
         )
-        if status is Status.PASS and (repainted := _repainted(versions, job)):
+        if status is Status.PASS and (repainted := _repainted(versions, self.tolerance, job)):
             return replace(seen, status=Status.FAIL, code="repainted", message=repainted, mend=None)
         return seen
 
+    def further_times(self, subject: Subject, earlier: Subject, job: Job) -> list[float]:
+        """A material's fingerprint holds all its keys, but a display colour's only one moment."""
+        assert job.context.baseline is not None
+        if job.span.is_moment:
+            return []
+        keys = merge(
+            Signal(primvar.GetAttr(), scene.clock).keys
+            for each, scene in ((subject, job.scene), (earlier, job.context.baseline))
+            for part in each.parts
+            if (primvar := _display_colour(part))
+        )
+        times = grid(keys, job.span.start, job.span.end).tolist()
+        return [*times, *eves(times)] if len(keys) else []
 
-def _repainted(versions: Versions, job: Job) -> str | None:
+
+def _repainted(versions: Versions, tolerance: float, job: Job) -> str | None:
     """How the materials differ from the baseline's, if they do."""
     assert job.context.baseline is not None
-    pairs = versions.paired()
-    groups = (
-        [(versions.now, versions.then)]
-        if isinstance(pairs, str)
-        else [([a], [b]) for a, b in pairs]
-    )
-    for now_parts, then_parts in groups:
+    for now_parts, then_parts in _counterparts(versions, tolerance):
         now = _looks(now_parts, job.scene, versions.time, job)
         then = _looks(then_parts, job.context.baseline, versions.time, job)
-        where = "" if now_parts[0].path == versions.name else f" on {now_parts[0].path}"
+        first = now_parts[0]
+        where = "" if now_parts[1:] or first.path == versions.name else f" on {first.path}"
         if now.keys() != then.keys():
             has, had = (wording.listing(sorted(looks)) for looks in (now, then))
             return f"has {has}{where} where the baseline has {had}"
-        same_faces = not isinstance(pairs, str) and corresponding(
-            now_parts[0], then_parts[0], versions.time
-        )
+        is_pair = len(now_parts) == len(then_parts) == 1
+        same_faces = is_pair and corresponding(first, then_parts[0], versions.time)
         for name, (fingerprint, faces) in now.items():
             if fingerprint != then[name][0]:
                 return f"looks different{where}: {name} has other values or textures than it had"
@@ -93,9 +102,33 @@ def _repainted(versions: Versions, job: Job) -> str | None:
     return None
 
 
+def _counterparts(versions: Versions, tolerance: float) -> list[tuple[list[Part], list[Part]]]:
+    """Parts with their earlier selves: by path, or else by their boxes, or else all as one."""
+    if not isinstance(pairs := versions.paired(), str):
+        return [([part], [earlier]) for part, earlier in pairs]
+
+    def by_box(parts: list[Part]) -> dict[bytes, list[Part]]:
+        found: dict[bytes, list[Part]] = {}
+        cells = np.rint(boxes_of(parts, versions.time) / max(tolerance, FINEST)) + 0.0
+        for part, cell in zip(parts, cells, strict=True):
+            found.setdefault(cell.tobytes(), []).append(part)
+        return found
+
+    now, then = by_box(versions.now), by_box(versions.then)
+    if now.keys() != then.keys():
+        return [(versions.now, versions.then)]
+    return [(parts, then[box]) for box, parts in now.items()]
+
+
+def _display_colour(part: Part) -> Any:
+    return UsdGeom.PrimvarsAPI(part.prim).FindPrimvarWithInheritance("displayColor")
+
+
 def _looks(parts: list[Part], scene: Scene, time: float, job: Job) -> dict[str, tuple[str, bytes]]:
     """Each material's fingerprint and faces. Without a material, the display colour stands in."""
     materials, looks = job.context.materials(scene, time), {}
+    palette: set[str] = set()
+    layout = b""
     for part in parts:
         form = form_of(part, time)
         for material, faces in materials.of(
@@ -104,10 +137,12 @@ def _looks(parts: list[Part], scene: Scene, time: float, job: Job) -> dict[str, 
             if material is not None:
                 looks[str(material.GetPath())] = (materials.fingerprint(material), faces.tobytes())
                 continue
-            primvar = UsdGeom.PrimvarsAPI(part.prim).FindPrimvarWithInheritance("displayColor")
+            primvar = _display_colour(part)
             colours = primvar.ComputeFlattened(scene.clock.code(time)) if primvar else None
             spread = np.asarray(colours or []).round(4)
-            distinct = np.unique(spread, axis=0)
+            distinct = np.unique(spread, axis=0).tolist()
+            palette.update(map(str, distinct or [None]))
             layout = faces.tobytes() + (spread.tobytes() if len(distinct) > 1 else b"")
-            looks["its display colour"] = (str(distinct.tolist()), layout)
+    if palette:
+        looks["its display colour"] = (str(sorted(palette)), layout)
     return looks

@@ -10,7 +10,7 @@ from pxr import UsdGeom
 
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
-from sceneproof.checks.base import SubjectCheck, worst_of_samples
+from sceneproof.checks.base import SubjectCheck, eves, worst_of_samples
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Observation
 from sceneproof.geometry.arrays import Floats, Ints
@@ -81,9 +81,8 @@ class LookCheck(SubjectCheck):
         for subject in subjects:
             parts = {part.path: part for part in subject.parts + subject.unmeasured}
             for path in parts.keys() - judged.keys():
-                times = _times(parts[path], job)
-                if len(times) > _MOST_MOMENTS:
-                    times = times[:: len(times) // _MOST_MOMENTS + 1]
+                times, is_all = _times(parts[path], job)
+                if not is_all:
                     sampled.add(path)
                 judged[path] = [
                     each for time in times for each in judge.judge(_coats(parts[path], time, job))
@@ -121,17 +120,23 @@ def _coats(part: Part, time: float, job: Job) -> list[Coat]:
     return [Coat(part, each, faces, total, time, materials) for each, faces in found if len(faces)]
 
 
-def _times(part: Part, job: Job) -> list[float]:
-    """Between keys a colour runs straight, so it is furthest off at one of them."""
+def _times(part: Part, job: Job) -> tuple[list[float], bool]:
+    """The moments to judge, and whether they are all that matter.
+
+    Between keys a colour runs straight, so it is furthest off at one of them or on its eve.
+    """
     span = job.span
     if job.scene.clock.duration == 0:
-        return [span.start]
+        return [span.start], True
     keys = merge(_keys(part, job))
     job.saw_keys(keys)
     if span.is_moment or not len(keys):
-        return [span.start]
-    times = grid(merge([keys, part.shown.keys]), span.start, span.end).tolist()
-    return [time for time in times if part.shown.at(time)] or [span.start]
+        return [span.start], True
+    cuts = grid(merge([keys, part.shown.keys]), span.start, span.end).tolist()
+    times = [time for time in cuts if part.shown.at(time)] or [span.start]
+    if len(times) > _MOST_MOMENTS:
+        return times[:: len(times) // _MOST_MOMENTS + 1], False
+    return times + [time for time in eves(cuts) if part.shown.at(time)], True
 
 
 def _keys(part: Part, job: Job) -> Iterator[Floats]:
