@@ -41,6 +41,14 @@ def test_the_stricter_shared_rule_holds_unless_the_job_sets_it(tmp_path):
     assert len(contract.clauses) == 1
 
 
+@pytest.mark.parametrize("order", [["lax.json", "base.json"], ["base.json", "lax.json"]])
+def test_the_order_of_includes_weakens_no_rule(tmp_path, order):
+    write_contract(tmp_path / "base.json", closed("base"), rules={"suspect.overlap": "required"})
+    write_contract(tmp_path / "lax.json", include="base.json", rules={"suspect.overlap": "skip"})
+    contract = read_contract(write_contract(tmp_path / "job.json", include=order))
+    assert (contract.rules, len(contract.documents)) == ({"suspect.overlap": "required"}, 3)
+
+
 @pytest.mark.parametrize(
     ("requirements", "top", "told"),
     [

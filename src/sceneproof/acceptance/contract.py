@@ -210,10 +210,10 @@ def fingerprint(meaning: Any) -> str:
 
 def read_contract(path: Path) -> Contract:
     """Raises InputError, with the line, for anything that is not exactly understood."""
-    return _read(path, (), set())
+    return _read(path, (), {})
 
 
-def _read(path: Path, includers: tuple[Path, ...], done: set[Path]) -> Contract:
+def _read(path: Path, includers: tuple[Path, ...], done: dict[Path, Contract]) -> Contract:
     document = Document(path)
     data = document.data
     if not isinstance(data, dict):
@@ -241,7 +241,7 @@ def _read(path: Path, includers: tuple[Path, ...], done: set[Path]) -> Contract:
         front.capture_budget,
         policy,
         read_items(front.declared or [], document, ("declared",)),
-        (path, *(file for each in shared for file in each.documents)),
+        (path, *dict.fromkeys(file for each in shared for file in each.documents)),
         _convention(front, shared, document),
     )
 
@@ -302,22 +302,22 @@ def _convention(front: Front, shared: list[Contract], document: Document) -> Con
 
 
 def _included(
-    front: Front, document: Document, chain: tuple[Path, ...], done: set[Path]
+    front: Front, document: Document, chain: tuple[Path, ...], done: dict[Path, Contract]
 ) -> Iterator[Contract]:
-    """One that is reached twice counts once."""
+    """One that is reached twice is read once, so its requirements are the very same."""
     for index, written in enumerate(front.include or ()):
         place, path = ("include", index), chain[-1].parent / written.replace("\\", "/")
         if "\0" in written or not os.path.isfile(path):  # noqa: PTH113 - it raises for no name.
             raise document.error(place, f'"{written}" is no file. It is relative to this contract')
         if any(path.samefile(each) for each in chain):
             raise document.error(place, f'"{written}" leads back to this contract. Remove one link')
-        if path.resolve() not in done:
-            done.add(path.resolve())
-            shared = _read(path, chain, done)
-            if shared.declared or shared.policy != Policy():
-                message = f'"{written}" has a policy or declared items, which belong to one job'
-                raise document.error(place, f"{message}. Move them to the job's own contract")
-            yield shared
+        if (key := path.resolve()) not in done:
+            done[key] = _read(path, chain, done)
+        shared = done[key]
+        if shared.declared or shared.policy != Policy():
+            message = f'"{written}" has a policy or declared items, which belong to one job'
+            raise document.error(place, f"{message}. Move them to the job's own contract")
+        yield shared
 
 
 def _read_clause(written: Any, document: Document, place: Place, folder: Path) -> Clause:
