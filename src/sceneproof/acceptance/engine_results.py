@@ -17,7 +17,7 @@ from sceneproof.basics.errors import InputError
 from sceneproof.checks.parameters import Number, Written
 
 _OF_JUNIT = {"failure": "FAIL", "error": "ERROR", "skipped": "UNKNOWN"}
-_RETRIED = ("flakyFailure", "rerunFailure")
+_RETRIED = ("flakyFailure", "flakyError", "rerunFailure", "rerunError")
 _LONGEST_MESSAGE = 500
 
 
@@ -89,7 +89,7 @@ def read_junit(path: Path, rows: Collection[str], row: str | None) -> EngineResu
         results.append({"id": about, "status": status, "message": message})
     if not results:
         raise InputError(f"{path} holds no <testcase>, so it shows nothing. Run the engine again.")
-    for suite in root.iter("testsuite"):
+    for suite in (*root.iter("testsuites"), *root.iter("testsuite")):
         counts = (suite.get(key, "0").strip() for key in ("failures", "errors"))
         shown = any(_outcome(case)[0] in ("FAIL", "ERROR") for case in suite.iter("testcase"))
         own = suite.find("error") is not None or suite.find("failure") is not None
@@ -106,6 +106,8 @@ def _outcome(case: ElementTree.Element) -> tuple[str, str]:
     # GoogleTest and CTest say so in an attribute.
     if (said := case.get("status", "run").lower()) not in ("run", "pass", "passed"):
         return "FAIL" if said.startswith("fail") else "UNKNOWN", said
+    if (said := case.get("result", "").lower()) in ("skipped", "suppressed"):
+        return "UNKNOWN", said
     return "PASS", ""
 
 
