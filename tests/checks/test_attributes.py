@@ -19,6 +19,7 @@ def ask(check, **more):
     [
         ("float", 0.9, {"equals": 0.9}, "PASS"),
         ("float", 0.1, {"max": 0.1}, "PASS"),
+        ("double", 12345678.0, {"matches": r"\d{8}"}, "PASS"),
         ("int", 10_000_001, {"max": 10_000_000}, "FAIL"),
         ("double", float("nan"), {"min": 0}, "FAIL"),
         ("string", "5", {"min": 0}, "FAIL"),
@@ -118,3 +119,9 @@ def test_active(tmp_path, second, status, seconds):
 def test_none_active_needs_subjects_with_the_attribute(tmp_path):
     assert row(tmp_path, prims("bool", A=None), ask("active", equals=0)).status == "FAIL"
     assert row(tmp_path, prims("bool"), ask("active", equals=0)).status == "FAIL"
+
+
+def test_a_tag_is_repeated_whether_it_is_a_number_or_text(tmp_path):
+    tags = (attribute("int", "state", 101), attribute("string", "state", "101"))
+    body = group("P", *(group(name, more=tag) for name, tag in zip("AB", tags, strict=True)))
+    assert row(tmp_path, body, ask("attribute", unique=True)).subjects.failed == 2

@@ -82,7 +82,8 @@ def text_of(value: Plain) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):
-        return f"{value:.7g}"
+        # A serial number that is stored as a double keeps all its digits.
+        return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else f"{value:.7g}"
     if isinstance(value, tuple):
         return f"[{', '.join(map(shown, value))}]"
     # macOS saves an accent as a character of its own.

@@ -44,6 +44,13 @@ def _values(signal: Signal, whole: Span) -> Iterator[tuple[float, Plain]]:
             yield between, plain(signal.at(between))
 
 
+def _identity(value: Plain) -> Plain:
+    """The tag 101 is the tag "101", as it is to `equals`."""
+    if isinstance(value, int) or (isinstance(value, float) and value.is_integer()):
+        return str(int(value))
+    return text_of(value) if isinstance(value, str) else value
+
+
 class Attribute(PrimCheck):
     """Every subject has the attribute, and its value complies at all times."""
 
@@ -146,7 +153,7 @@ class Attribute(PrimCheck):
             owners: dict[Plain, list[str]] = {}
             for name, signal in signals.items():
                 value = plain(signal.at(span.start))
-                owners.setdefault(value, []).append(name)
+                owners.setdefault(_identity(value), []).append(name)
                 if (
                     len(signal.keys)
                     and plain(signal.at(span.end, before=True)) != value
@@ -156,8 +163,9 @@ class Attribute(PrimCheck):
                         f"has a {self.name} that is blended through time, so it may meet another"
                     )
                     found.setdefault(name, undecided(name, "blended", message))
-            for value, names in owners.items():
+            for names in owners.values():
                 for name in names if len(names) > 1 else ():
+                    value = plain(signals[name].at(span.start))
                     others = wording.listing([each for each in names[:5] if each != name], most=2)
                     message = (
                         f"shares {self.name} = {shown(value)} with {others}{job.when(span.start)}"
