@@ -68,6 +68,13 @@ def test_count_leaves_out_what_is_hidden_or_empty(tmp_path, bounds, status):
     assert (found.status, found.measured, found.subjects.hidden) == (status, 2, 1)
 
 
+@pytest.mark.parametrize(("kind", "status"), [("SphereLight", "UNKNOWN"), ("Xform", "PASS")])
+def test_count_does_not_pass_a_limit_on_what_it_cannot_count(tmp_path, kind, status):
+    body = box("A") + f'def {kind} "Lamp"\n{{\n}}\n'
+    asked = {"check": "count", "select": "/World/Lamp*", "equals": 0}
+    assert row(tmp_path, body, asked).status == status
+
+
 def test_count_sees_a_subject_blink(tmp_path):
     blink = attribute("token", "visibility", {0: "inherited", 1: "invisible", 1.01: "inherited"})
     asked = {"check": "count", "select": "/World/*", "equals": 2, "during": [0, 2]}

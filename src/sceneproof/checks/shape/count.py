@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Self
 
 import numpy as np
+from pxr import UsdGeom
 from pydantic import model_validator
 
 from sceneproof.basics import wording
@@ -14,10 +15,13 @@ from sceneproof.checks.base import (
     worst_of,
 )
 from sceneproof.checks.context import Job
-from sceneproof.checks.outcome import Observation, Outcome, status_of
+from sceneproof.checks.outcome import Observation, Outcome, status_of, undecided
 from sceneproof.checks.parameters import Whole
 from sceneproof.geometry.motion.timeline import merge
-from sceneproof.scene.selection import Subject, why_empty
+from sceneproof.scene.selection import Selection, Subject, why_empty
+
+_GROUPS = {"", "Xform", "Scope", "SkelRoot", "PointInstancer"}
+"""Types of which an empty one is rightly counted as nothing."""
 
 
 class Count(SubjectCheck):
@@ -66,8 +70,26 @@ class Count(SubjectCheck):
         outcome.inspected, outcome.together = len(selection.subjects), True
         if selection.bare:
             job.note(f"Not counted: {wording.counted(selection.bare, 'prim')} with no geometry.")
-        if selection.subjects or not self.optional:
+        if not selection.subjects and (doubt := self._uncountable(selection, job)):
+            outcome.observations.append(doubt)
+        elif selection.subjects or not self.optional:
             outcome.observations += self.measure_all(selection.subjects, job)
+
+    def _uncountable(self, selection: Selection, job: Job) -> Observation | None:
+        """Lights, cameras and the like always count as 0, so a limit on them could never fail."""
+        low, high = self._range
+        if low or selection.bare <= high:
+            return None
+        prims = [each.prim for each in self.choose(self.select, job, geometry=False).subjects]
+        kinds = sorted({prim.GetTypeName() for prim in prims})
+        is_drawable = any(prim.IsA(UsdGeom.Gprim) for prim in prims)
+        if is_drawable or not kinds or not _GROUPS.isdisjoint(kinds):
+            return None
+        message = (
+            f"matches {wording.counted(len(prims), 'prim')} ({wording.listing(kinds)}), but "
+            "`count` counts only what has geometry; make it an `evidence` row or a `gap`"
+        )
+        return undecided(self.select, "no-geometry", message)
 
     def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Observation]:
         shown = [{part.shown for part in s.parts + s.unmeasured} for s in subjects]
