@@ -61,6 +61,9 @@ def _open_points(seen: list[Observation]) -> list[Observation]:
         first = merged.setdefault(key, each)
         if first.subject == each.subject and each.message not in first.message:
             merged[key] = replace(first, message=f"{first.message}; {each.message}")
+        elif first.subject != each.subject and each.one_way:
+            message = f"{first.message}; and {each.subject} {each.message}"
+            merged[key] = replace(first, message=message)
     return list(merged.values())
 
 

@@ -54,6 +54,8 @@ class Observation:
     box: tuple[Point, Point] | None = None
     """The least and greatest corner of a box that the requirement is about."""
     curve: Curve | None = None
+    one_way: bool = False
+    """A like fault of `other` against the subject is a second fault, and no repeat."""
 
 
 @dataclass(slots=True)

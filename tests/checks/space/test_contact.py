@@ -174,3 +174,9 @@ def test_passage_needs_a_floor_under_its_ends_and_something_to_pass(tmp_path):
     found = row(tmp_path, HALL + box("Bin", (0, 0, 0), (0.1, 0.1, 1)), {**WAY, "to": [12, 1, 0]})
     assert "is not under `to`" in found.findings[0].message
     assert row(tmp_path, HALL, WAY).status == "UNKNOWN"
+
+
+def test_two_that_face_away_from_each_other_are_both_told(tmp_path):
+    asked = {**FACES, "select": "/World/*", "target": "/World/*"}
+    (finding,) = row(tmp_path, box("A") + box("B", (3, 0, 0), (4, 1, 1)), asked).findings
+    assert "away from /World/A" in finding.message and "away from /World/B" in finding.message

@@ -83,6 +83,7 @@ class Faces(SampledPairCheck):
                 other,
                 time=time,
                 place=as_point(centre),
+                one_way=True,
             )
 
 

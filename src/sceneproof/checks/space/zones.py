@@ -191,4 +191,4 @@ class ServiceSpace(PairCheck):
         seen = Observation(subject.name, Status.FAIL, message, "no-space", free, -free, target.name)
         space = union(boxes_of(self._space(subject, job, self.depth).parts, time))
         box = as_point(space[0]), as_point(space[1])
-        return clash.observation(replace(seen, time=time, place=clash.place, box=box))
+        return clash.observation(replace(seen, time=time, place=clash.place, box=box, one_way=True))
