@@ -10,13 +10,7 @@ from sceneproof.checks.base import Settled
 from sceneproof.checks.context import Job
 from sceneproof.checks.look import pictures
 from sceneproof.checks.look.coats import Coat, Judge, Judgement, LookCheck, agreed
-from sceneproof.checks.look.colors import (
-    PASSED,
-    Channel,
-    ColorJudge,
-    unbound,
-    unreadable,
-)
+from sceneproof.checks.look.colors import PASSED, Channel, ColorJudge, unbound, unreadable
 from sceneproof.checks.outcome import undecided
 from sceneproof.checks.parameters import NamedFile, within
 from sceneproof.scene import images

@@ -12,11 +12,7 @@ from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
 from sceneproof.checks.base import SubjectCheck
 from sceneproof.checks.context import Job
-from sceneproof.checks.motion.base import (
-    concluded,
-    gap_curve,
-    separation,
-)
+from sceneproof.checks.motion.base import concluded, gap_curve, separation
 from sceneproof.checks.motion.frames import Partners, alone, frames_of, instances_of
 from sceneproof.checks.outcome import Observation, as_point, undecided
 from sceneproof.checks.parameters import MILLIMETRE, Length, Number, Selector

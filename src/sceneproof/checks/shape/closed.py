@@ -6,11 +6,7 @@ import numpy as np
 
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
-from sceneproof.checks.base import (
-    EachCheck,
-    moments,
-    worst_of_samples,
-)
+from sceneproof.checks.base import EachCheck, moments, worst_of_samples
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Observation
 from sceneproof.geometry.mesh import TriMesh

@@ -10,10 +10,7 @@ from pxr import UsdGeom
 from pydantic import model_validator
 
 from sceneproof.basics import wording
-from sceneproof.checks.base import (
-    SubjectCheck,
-    worst_of,
-)
+from sceneproof.checks.base import SubjectCheck, worst_of
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Observation, Outcome, status_of, undecided
 from sceneproof.checks.parameters import Whole

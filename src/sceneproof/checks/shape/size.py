@@ -8,9 +8,7 @@ import numpy as np
 from pydantic import model_validator
 
 from sceneproof.basics import wording
-from sceneproof.checks.base import (
-    MomentCheck,
-)
+from sceneproof.checks.base import MomentCheck
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Observation, status_of
 from sceneproof.checks.parameters import MILLIMETRE, Length, within

@@ -9,15 +9,7 @@ from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Observation, Outcome, failed
 from sceneproof.checks.parameters import Seconds, Whole
 from sceneproof.checks.states.breaches import WHEN, allowed, breach_observation, breaches_of
-from sceneproof.checks.values import (
-    PrimCheck,
-    Value,
-    lacks,
-    plain,
-    same,
-    shown,
-    signal_of,
-)
+from sceneproof.checks.values import PrimCheck, Value, lacks, plain, same, shown, signal_of
 from sceneproof.scene.selection import Subject
 
 

@@ -9,9 +9,7 @@ from sceneproof.basics.statuses import Status
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Curve, Observation, status_of
 from sceneproof.checks.parameters import SLACK, within
-from sceneproof.checks.values import (
-    inner_times,
-)
+from sceneproof.checks.values import inner_times
 from sceneproof.geometry.motion.timeline import Span, merge
 from sceneproof.scene.signals import Signal
 

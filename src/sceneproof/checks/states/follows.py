@@ -14,15 +14,7 @@ from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Observation, failed, undecided
 from sceneproof.checks.parameters import Seconds, Selector, Text
 from sceneproof.checks.states.breaches import WHEN, allowed, breach_observation, breaches_of
-from sceneproof.checks.values import (
-    PrimCheck,
-    Value,
-    lacks,
-    plain,
-    same,
-    shown,
-    signal_of,
-)
+from sceneproof.checks.values import PrimCheck, Value, lacks, plain, same, shown, signal_of
 from sceneproof.scene.selection import Subject
 from sceneproof.scene.signals import Signal
 

@@ -190,6 +190,3 @@ class Inventory(SubjectCheck):
 def _value(subject: Subject, attribute: str, job: Job) -> Plain:
     signal = signal_of(subject, attribute, job)
     return plain(signal.at(job.span.start)) if signal else None
-
-
-CHECKS = (Inventory,)
