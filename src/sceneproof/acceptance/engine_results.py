@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 from xml.etree import ElementTree
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, Field
 
 from sceneproof.acceptance.declared import Sentence
 from sceneproof.acceptance.documents import Document, require_format
 from sceneproof.acceptance.validation import validate
 from sceneproof.basics.errors import InputError
-from sceneproof.checks.parameters import Number
+from sceneproof.checks.parameters import Number, Written
 
 _OF_JUNIT = {"failure": "FAIL", "error": "ERROR", "skipped": "UNKNOWN"}
-_RETRIED = ("flakyFailure", "rerunFailure")
+_RETRIED = ("flakyFailure", "flakyError", "rerunFailure", "rerunError")
 _LONGEST_MESSAGE = 500
 
 
@@ -33,11 +33,7 @@ def _version(value: Any) -> Any:
     return str(value) if isinstance(value, float) else value
 
 
-class _Written(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
-
-
-class EngineResult(_Written):
+class EngineResult(Written):
     """One outcome. A requirement may have several, and the worst counts."""
 
     id: Sentence
@@ -53,7 +49,7 @@ class EngineResult(_Written):
     """The prims that it is about."""
 
 
-class EngineResults(_Written):
+class EngineResults(Written):
     """An outside engine's results for one revision."""
 
     sceneproof: Literal[1]
@@ -93,7 +89,7 @@ def read_junit(path: Path, rows: Collection[str], row: str | None) -> EngineResu
         results.append({"id": about, "status": status, "message": message})
     if not results:
         raise InputError(f"{path} holds no <testcase>, so it shows nothing. Run the engine again.")
-    for suite in root.iter("testsuite"):
+    for suite in (*root.iter("testsuites"), *root.iter("testsuite")):
         counts = (suite.get(key, "0").strip() for key in ("failures", "errors"))
         shown = any(_outcome(case)[0] in ("FAIL", "ERROR") for case in suite.iter("testcase"))
         own = suite.find("error") is not None or suite.find("failure") is not None
@@ -110,6 +106,8 @@ def _outcome(case: ElementTree.Element) -> tuple[str, str]:
     # GoogleTest and CTest say so in an attribute.
     if (said := case.get("status", "run").lower()) not in ("run", "pass", "passed"):
         return "FAIL" if said.startswith("fail") else "UNKNOWN", said
+    if (said := case.get("result", "").lower()) in ("skipped", "suppressed"):
+        return "UNKNOWN", said
     return "PASS", ""
 
 
