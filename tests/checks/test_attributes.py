@@ -1,7 +1,9 @@
 """`attribute`, `follows` and `active`."""
 
 import pytest
-from support import attribute, box, group, row
+from support import attribute, box, group, row, write_scene
+
+import sceneproof
 
 
 def prims(kind, **values):
@@ -125,3 +127,15 @@ def test_a_tag_is_repeated_whether_it_is_a_number_or_text(tmp_path):
     tags = (attribute("int", "state", 101), attribute("string", "state", "101"))
     body = group("P", *(group(name, more=tag) for name, tag in zip("AB", tags, strict=True)))
     assert row(tmp_path, body, ask("attribute", unique=True)).subjects.failed == 2
+
+
+@pytest.mark.parametrize(("tag", "status"), [("007", "PASS"), ("7", "FAIL")])
+def test_an_unquoted_tag_keeps_its_leading_zeros(tmp_path, tag, status):
+    scene = write_scene(tmp_path / "scene.usda", box("A", more=attribute("string", "tag", tag)))
+    (contract := tmp_path / "contract.yaml").write_text(
+        "sceneproof: 1\nrequirements:\n"
+        "  - {id: 01, check: attribute, select: /World/A, name: tag, equals: 007}\n"
+        "  - {id: 02, check: count, select: /World/A, equals: 01}\n"
+    )
+    result = sceneproof.check(scene, contract=contract)
+    assert (result["01"].status, result["02"].status) == (status, "PASS")

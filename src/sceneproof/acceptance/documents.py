@@ -15,6 +15,7 @@ from sceneproof.basics import limits
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import read_text
 from sceneproof.basics.formats import FORMAT
+from sceneproof.checks.parameters import Padded
 
 Place = tuple[Any, ...]
 """The keys and indices that lead to a value."""
@@ -70,6 +71,8 @@ class Document:
         kind = str(node.tag).removeprefix(_TAG)
         if not isinstance(node, ScalarNode):
             raise self.error(place, "a key must be text, not a list or a map; put it in quotes")
+        if kind == "int" and re.fullmatch("0[0-9]{1,30}", node.value):
+            return Padded(node.value)
         if kind in ("null", "bool", "int", "float"):
             try:
                 return self._yaml.constructor.construct_object(node)

@@ -88,6 +88,16 @@ def _signed(value: Any) -> Any:
     return f"+{value}" if (value := _lower(value)) in ("x", "y", "z") else value
 
 
+class Padded(int):
+    """A whole number written like `007`. Where text may stand, it is that text."""
+
+    def __init__(self, spelling: str) -> None:
+        self._spelling = spelling
+
+    def __str__(self) -> str:
+        return self._spelling
+
+
 def _text(value: Any) -> Any:
     return str(value) if isinstance(value, int) and not isinstance(value, bool) else value
 

@@ -14,7 +14,7 @@ from pydantic import BeforeValidator, WithJsonSchema
 from sceneproof.basics import wording
 from sceneproof.checks.base import SubjectCheck
 from sceneproof.checks.context import Job
-from sceneproof.checks.parameters import Text
+from sceneproof.checks.parameters import Padded, Text
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.scene.selection import Subject
 from sceneproof.scene.signals import Signal
@@ -53,7 +53,7 @@ def _written(value: Any) -> Plain:
         return tuple(_written(each) for each in value)
     if not isinstance(value, bool | int | float | str):
         raise ValueError("must be text, a number, true, false or a list of them")
-    return value
+    return str(value) if isinstance(value, Padded) else value
 
 
 Value = Annotated[
