@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import openpyxl
 import pytest
 from advisers.scripted import PANEL, Script, prepared, proposing, quoting, reply, size
 from PIL import Image
@@ -11,6 +12,7 @@ from sceneproof.basics.errors import InputError
 from sceneproof.cli.main import main
 
 WIDE = "The panel is 300 mm wide."
+ALONG = "It is 300 mm wide and 160 mm high, and its width runs along x."
 GOOD = reply(proposing(size(0.3), P1=WIDE))
 
 
@@ -27,6 +29,7 @@ def test_a_sound_proposal_is_measured_but_accepts_nothing(tmp_path):
     [
         ("The panel is 30 cm wide.", size("300 mm")),
         ("It is 300 x 160 mm ± 0.5 mm.", size(0.3, 0.16, tolerance=0.0005)),
+        ("It is 300 x 160 mm along x and y.", size(0.3, 0.16)),
         ("It is 12 in wide.", size(0.3048)),
         ("All dimensions are in mm: it is 300 wide.", size(0.3)),
         ("Supply six panels.", {"check": "count", "select": "/World/*", "equals": 6}),
@@ -63,6 +66,8 @@ def test_numbers_agree_across_units(tmp_path, text, requirement):
         (WIDE, WIDE, {"check": "nvidia", "skip": ["Any"]}, "`skip` is not"),
         (WIDE, WIDE, {}, "exactly one of"),
         (WIDE, WIDE, {"ask": "Is it 240 mm wide?"}, "do not give 240 mm"),
+        (ALONG, ALONG, size(0.16, 0.3), "the width, 300 mm, along x, not y"),
+        ("It is 2 m along y.", "2 m along y", size(2), "2 m along y"),
         ("At least 6.", "6", {"check": "count", "select": "/A", "max": 6}, "as `max`"),
         ("Six of them.", "Six", {"check": "count", "select": "/A", "min": 1}, "as `min`"),
         ("No clash.", "No clash", {"check": "no_overlap", "select": "/A", "at": 0}, "first moment"),
@@ -74,6 +79,24 @@ def test_a_bad_proposal_is_sent_back_once_and_then_a_gap(tmp_path, text, quote, 
     assert cause in json.loads(made.script.questions[1].text)["faults"][0]
     assert cause in made.gaps()[0]
     assert "# Not adopted: {" in made.path.read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("text", "sides", "doubt"),
+    [
+        ("It is 2 m tall.", [2, None, None], "the height, 2 m, along x, but z is up"),
+        (WIDE, [None, None, 0.3], "the width, 300 mm, along z, which is up"),
+        (WIDE, [0.3, 0.3, None], "the width, 300 mm, along both x and y"),
+        ("It is 2 m tall and 2 m wide.", [None, 2, 2], None),
+        ("It is 2 m across.", [2, 2, 2], None),
+        ("It is 2 m high, with its height along y.", [None, 2, None], None),
+    ],
+)
+def test_a_side_on_an_unlikely_axis_is_pointed_out(tmp_path, text, sides, doubt):
+    made = prepared(tmp_path, text, reply(proposing(size(0) | {"size": sides}, P1=text)))
+    written = made.path.read_text("utf-8")
+    assert len(made.checks) == 1
+    assert doubt in written if doubt else "right axis" not in written
 
 
 def test_a_mended_reply_stands_and_what_it_withdrew_is_said(tmp_path):
@@ -193,6 +216,14 @@ def test_open_questions_are_gaps_and_set_no_target(tmp_path):
     assert made.gaps()[1:] == ["Open question: Is it 160 mm high?", "Open question: Which colour?"]
 
 
+def test_open_questions_go_on_under_their_subheadings(tmp_path):
+    text = f"## Open questions\n\n### Size\n\nIs it 160 mm high?\n\n## Agreed\n\n{WIDE}"
+    said = reply(proposing(size(None, 0.16), "height", P3="160 mm"), proposing(size(0.3), P5=WIDE))
+    made = prepared(tmp_path, text, said)
+    assert [each.heading.id for each in made.checks] == ["width"]
+    assert made.gaps()[1:] == ["Open question: Is it 160 mm high?"]
+
+
 def test_what_is_read_from_a_diagram_is_marked(tmp_path):
     Image.new("RGB", (8, 8)).save(diagram := tmp_path / "diagram.png")
     link = {"check": "connected", "select": "/World/A", "target": "/World/B", "via": "//Pipe*"}
@@ -229,6 +260,22 @@ def test_an_inventory_covers_the_rows_but_not_the_columns_that_it_ignores(tmp_pa
     assert made.result()["parts"].status == "PASS"
     assert made.gaps() == ['No requirement covers the column "width (mm)"']
     assert made.gaps("advisory") == ['No requirement covers the column "name"']
+
+
+def test_an_inventory_covers_only_the_rows_that_it_reads(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["tag", "note"], ["Panel"], [None, "Keep it dry"], ["Total", "2 kg"]):
+        book.active.append(row)
+    other = book.create_sheet("Line 2")
+    for row in (["tag", "note"], ["Pump"]):
+        other.append(row)
+    book.save(tmp_path / "parts.xlsx")
+    listed = {"check": "inventory", "select": "/World/*", "file": "parts.xlsx", "sheet": "Sheet"}
+    text = "Model `parts.xlsx`."
+    made = prepared(tmp_path, text, reply(proposing(listed, "parts", P1=text)))
+    assert made.result()["parts"].status == "PASS"
+    left = [gap.removeprefix("No requirement covers ") for gap in made.gaps()]
+    assert left == ['"note: Keep it dry"', '"tag: Pump"']
 
 
 def test_the_capture_plan_keeps_to_its_budget(tmp_path):

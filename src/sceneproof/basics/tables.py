@@ -5,8 +5,8 @@ import io
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -25,7 +25,8 @@ _NUMBERS = {
     for mark, other in (".,", ",.")
 }
 """By decimal mark: the whole part, the fraction, the exponent and the unit."""
-_END = "\0end"
+_END, _UNCOMPUTED = "\0end", "\0"
+WORKBOOKS = (".xlsx", ".xlsm")
 _UNIT_IN_HEADER = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
 
 Grid = list[tuple[int, list[str]]]
@@ -44,6 +45,8 @@ class Table:
     rows: list[Row]
     units: dict[str, str]
     """What a header such as `x (mm)` gives in brackets."""
+    sheet: str = ""
+    """Of a workbook."""
 
     @cached_property
     def _marks(self) -> set[str]:
@@ -93,7 +96,7 @@ def _readings(cell: str) -> dict[str, tuple[float, str]]:
 
 def read_table(path: Path, columns: Sequence[str], sheet: str | None = None) -> Table:
     """The rows beneath the first row that has all the columns. Empty rows are left out."""
-    is_workbook = path.suffix.lower() in (".xlsx", ".xlsm")
+    is_workbook = path.suffix.lower() in WORKBOOKS
     if path.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise InputError(f"{path.name} cannot be read. Save it as .xlsx or .csv.")
     grids = _sheets(path, sheet) if is_workbook else _splittings(read_text(path), path.name)
@@ -107,28 +110,34 @@ def read_table(path: Path, columns: Sequence[str], sheet: str | None = None) -> 
         raise InputError(_missing_column(path, list(grids.values()), columns))
     # A wrong delimiter can leave a lone column's name whole, but splits the header less.
     best = max(tables, key=lambda name: tables[name][0])
-    number, cells = grids[best][-1]
-    if any(cell.endswith(_END) for cell in cells):
-        raise InputError(f"{path.name}:{number}: a quote is never closed. Close or remove it.")
-    return tables[best][1]
+    _require_closed(path, *grids[best][-1])
+    return replace(tables[best][1], sheet=best if is_workbook else "")
 
 
 def read_grids(path: Path, sheet: str | None = None) -> dict[str, Grid]:
     """Every filled row, whatever its columns, by sheet. A CSV file's sheet has no name."""
-    if path.suffix.lower() in (".xlsx", ".xlsm"):
+    if path.suffix.lower() in WORKBOOKS:
         grids = _sheets(path, sheet)
     else:
         splittings = _splittings(read_text(path), path.name).values()
         grids = {"": max(splittings, key=_regularity)}
     for number, cells in (row for grid in grids.values() for row in grid):
-        if any(cell.endswith(_END) for cell in cells):
-            raise InputError(f"{path.name}:{number}: a quote is never closed. Close or remove it.")
-        if _UNCOMPUTED in cells:
-            raise InputError(
-                f"{path.name}:{number}: a formula has no stored value. "
-                "Open the workbook in a spreadsheet program and save it."
-            )
+        _require_closed(path, number, cells)
+        _require_computed(path, number, cells)
     return {name: [row for row in grid if "".join(row[1]).strip()] for name, grid in grids.items()}
+
+
+def _require_closed(path: Path, number: int, cells: Iterable[str]) -> None:
+    if any(cell.endswith(_END) for cell in cells):
+        raise InputError(f"{path.name}:{number}: a quote is never closed. Close or remove it.")
+
+
+def _require_computed(path: Path, number: int, cells: Iterable[str]) -> None:
+    if _UNCOMPUTED in cells:
+        raise InputError(
+            f"{path.name}:{number}: a formula has no stored value. "
+            "Open the workbook in a spreadsheet program and save it."
+        )
 
 
 def _regularity(grid: Grid) -> tuple[int, int]:
@@ -177,9 +186,6 @@ def _sheets(path: Path, wanted: str | None) -> dict[str, Grid]:
                 for number, pair in enumerate(rows, 1)
             ]
     return grids
-
-
-_UNCOMPUTED = "\0"
 
 
 def _text(cell: object, source: object) -> str:
@@ -231,11 +237,7 @@ def _table(path: Path, grid: Grid, columns: Sequence[str]) -> tuple[int, Table] 
                 column: "".join(cells[found[0][0] : found[0][0] + 1]).strip()
                 for column, found in places.items()
             }
-            if _UNCOMPUTED in picked.values():
-                raise InputError(
-                    f"{path.name}:{number}: a formula has no stored value. "
-                    "Open the workbook in a spreadsheet program and save it."
-                )
+            _require_computed(path, number, picked.values())
             rows.append(Row(number, picked))
         units = {column: found[0][1] for column, found in places.items()}
         return len(header), Table(path.name, rows, units)

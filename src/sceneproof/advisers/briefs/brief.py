@@ -52,6 +52,11 @@ class Brief:
         return {passage.id: passage for passage in self.passages}
 
 
+def sheet_place(source: str, sheet: str) -> str:
+    """A row's place, less its number."""
+    return f"{source}, {sheet}" if sheet else source
+
+
 def plain(text: str) -> str:
     """Without the differences of typography that a faithful quote may have."""
     return " ".join(unicodedata.normalize("NFC", text).translate(_LOOKALIKES).split()).lower()

@@ -10,10 +10,10 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt, m
 from sceneproof.acceptance.documents import Document, require_format
 from sceneproof.acceptance.validation import validate
 from sceneproof.advisers.briefs.pictures import SUFFIXES as PICTURES
+from sceneproof.basics.tables import WORKBOOKS
 from sceneproof.checks.parameters import NamedFile, Number, Text
 
 SUFFIXES = (".yaml", ".yml", ".json")
-WORKBOOKS = (".xlsx", ".xlsm")
 _Share = Annotated[Number, Field(ge=0, le=1)]
 
 

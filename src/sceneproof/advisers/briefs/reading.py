@@ -8,15 +8,15 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from sceneproof.advisers.briefs import manifest, pictures
-from sceneproof.advisers.briefs.brief import Brief, Source
+from sceneproof.advisers.briefs.brief import Brief, Source, sheet_place
 from sceneproof.advisers.briefs.manifest import Entry
 from sceneproof.advisers.briefs.sentences import row_text, sentences
 from sceneproof.basics.errors import InputError, LimitError
 from sceneproof.basics.files import digest, read_text
-from sceneproof.basics.tables import read_grids
+from sceneproof.basics.tables import WORKBOOKS, read_grids
 
 _TEXTS = (".md", ".markdown", ".txt", ".rst", "")
-_TABLES = (".csv", ".tsv", *manifest.WORKBOOKS)
+_TABLES = (".csv", ".tsv", *WORKBOOKS)
 _MENTION = re.compile(r"\]\(<?([^)>\n]+?)>?(?:\s+\"[^\"]*\")?\)|`([^`\n]+)`|([\w./-]+\.\w{3,4})\b")
 _MOST_PICTURES, _MOST_CHARACTERS = 20, 200_000
 
@@ -117,7 +117,7 @@ def _read(entry: Entry, brief: Brief) -> None:
             header = grid[start][1] if grid else []
             columns += filter(None, map(str.strip, header))
             for index, (number, cells) in enumerate(grid):
-                place = f"{name}{f', {sheet}' if sheet else ''}:{number}"
+                place = f"{sheet_place(name, sheet)}:{number}"
                 if index < start:
                     brief.add(name, place, role, "heading", row_text([], cells))
                 elif index > start:

@@ -35,7 +35,7 @@ class Sentence(NamedTuple):
 def sentences(text: str) -> Iterator[Sentence]:
     paragraph: list[tuple[int, str]] = []
     header: list[str] | None = None
-    asking = False
+    asking, asked_at = False, 0
     text = _COMMENT.sub(lambda it: "\n" * it[0].count("\n"), re.sub(r"\r\n?", "\n", text))
     lines = [*text.split("\n"), ""]
     for number, line in enumerate(lines, 1):
@@ -53,7 +53,9 @@ def sentences(text: str) -> Iterator[Sentence]:
             continue
         if heading:
             title = re.sub(r"^\d+(\.\d+)*[.)]\s+", "", heading)
-            asking = bool(_QUESTIONS.fullmatch(title.strip("*_")))
+            if not (asking and _level(line, below) > asked_at):
+                asking = bool(_QUESTIONS.fullmatch(title.strip("*_")))
+                asked_at = _level(line, below)
             yield Sentence(number, "heading", title)
         elif is_row:
             cells = _CELL_END.split(line.strip().removeprefix("|").removesuffix("|"))
@@ -74,6 +76,15 @@ def _heading(line: str, below: str, alone: bool, asking: bool) -> str | None:
     title = (bold[2] if bold else line).strip()
     stands_out = alone and (bold or _UNDERLINE.fullmatch(below)) and not title.endswith((".", "?"))
     return title if _QUESTIONS.fullmatch(title) or (asking and stands_out) else None
+
+
+def _level(heading: str, below: str) -> int:
+    """As Markdown counts it. One that is only bold or bare lies beneath all others."""
+    if _HEADING.fullmatch(heading):
+        return heading.split()[0].count("#")
+    if _UNDERLINE.fullmatch(below):
+        return 1 if "=" in below else 2
+    return 7
 
 
 def row_text(header: list[str], cells: list[str]) -> str:

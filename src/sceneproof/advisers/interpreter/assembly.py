@@ -8,6 +8,7 @@ from typing import Any
 
 from sceneproof.acceptance.contract import Ask
 from sceneproof.advisers.briefs.brief import Brief
+from sceneproof.advisers.interpreter.axes import unlikely_axes
 from sceneproof.advisers.interpreter.citing import Citation, Fault, cite, source_of
 from sceneproof.advisers.interpreter.conflicts import find_disputes
 from sceneproof.advisers.interpreter.coverage import uncovered
@@ -29,8 +30,10 @@ class Interpretation:
     notes: list[str] = field(default_factory=list)
 
 
-def assemble(proposal: Proposal, brief: Brief, folder: Path, budget: int) -> Interpretation:
-    """`folder` is the contract's, and `budget` its most pictures."""
+def assemble(
+    proposal: Proposal, brief: Brief, folder: Path, budget: int, up: str
+) -> Interpretation:
+    """`folder` is the contract's, `budget` its most pictures, and `up` the scene's up axis."""
     made, names = Interpretation(), Names()
     vetted = [vet(each, brief, folder) for each in proposal.requirements]
     made.pictures = _ration(vetted, budget)
@@ -60,7 +63,8 @@ def assemble(proposal: Proposal, brief: Brief, folder: Path, budget: int) -> Int
     for each in vetted:
         name, source = each.proposed.id, source_of(each.citations)
         if each.fault is None:
-            made.agreed.append(Entry({"id": names.new(name), **each.written, "source": source}))
+            adopted = {"id": names.new(name), **each.written, "source": source}
+            made.agreed.append(Entry(adopted, [*unlikely_axes(each.sides, each.citations, up)]))
             continue
         made.faults.append(f"{name}: {each.fault}.")
         gap = f"The interpreter's proposal was not adopted: {each.fault}"

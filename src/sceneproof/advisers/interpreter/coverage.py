@@ -7,16 +7,19 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sceneproof.advisers.briefs.brief import Brief, Passage, Source, plain
+from sceneproof.advisers.briefs.brief import Brief, Passage, Source, plain, sheet_place
 from sceneproof.advisers.briefs.figures import figures
 from sceneproof.advisers.interpreter.citing import Citation, Stated
 from sceneproof.advisers.interpreter.vetting import BINDING, Vetted
 from sceneproof.basics import wording
+from sceneproof.basics.tables import read_table
 from sceneproof.checks.inventory import Inventory
+from sceneproof.checks.motion.place import Path
 
 _LOOSE_WORDS = 4
 """Fewer words between two quotes are taken to join them."""
 _MOST_ROWS = 10
+_TOTAL = re.compile(r"(^|: )((grand |sub-?)?totals?|sum):?(;|$)")
 
 
 @dataclass(frozen=True)
@@ -48,8 +51,9 @@ def uncovered(
         passages = [
             p for p in brief.passages if (p.source, p.role) == (source.name, "authoritative")
         ]
+        read = _read_by(readers, source, passages)
         for passage in passages:
-            if readers and passage.form in ("row", "picture"):
+            if passage in read:
                 continue
             quotes = [each for each in citations if each.passage == passage]
             if use and use.passage == passage and not _binds(passage.text):
@@ -66,6 +70,36 @@ def uncovered(
             rows = [Uncovered(source.name, f"{len(rows):,} rows of {source.name}: {numbers}")]
         yield from rows
         yield from _columns(source, readers, passages)
+
+
+def _read_by(readers: list[Vetted], source: Source, passages: list[Passage]) -> set[Passage]:
+    """What is accounted for by checks that name the source's file."""
+    read = {each for each in passages if readers and each.form == "picture"}
+    rows = [each for each in passages if each.form == "row"]
+    for body in (each.body for each in readers if rows):
+        if isinstance(body, Inventory):
+            table = read_table(body.file, [body.column, *_further_columns(body)], body.sheet)
+            items = {str(row.number) for row in table.rows if row.cells[body.column]}
+        elif isinstance(body, Path):
+            table = read_table(source.path, ("at", *wording.AXES))
+            items = {str(row.number) for row in table.rows}
+        else:
+            continue
+        for row in rows:
+            sheet, _, number = row.place.rpartition(":")
+            # A title or a sum asks nothing further, but a note between the items may.
+            asks = number not in items and _binds(row.text) and not _is_total(row)
+            if sheet == sheet_place(source.name, table.sheet) and not asks:
+                read.add(row)
+    return read
+
+
+def _is_total(row: Passage) -> bool:
+    return bool(_TOTAL.search(plain(row.text)))
+
+
+def _further_columns(check: Inventory) -> list[str]:
+    return [*filter(None, [check.quantity]), *check.compare]
 
 
 def _left(
@@ -100,11 +134,12 @@ def _binds(text: str) -> bool:
 def _columns(source: Source, readers: list[Vetted], rows: list[Passage]) -> Iterator[Uncovered]:
     """An inventory accounts for a table's rows, but only in the columns that it reads."""
     lists = [each.body for each in readers if isinstance(each.body, Inventory)]
-    read = {_stem(name) for c in lists for name in (c.column, c.quantity or "", *c.compare)}
-    for column in source.columns if lists else ():
+    read = {_stem(name) for c in lists for name in (c.column, *_further_columns(c))}
+    texts = [plain(row.text).replace("_", " ") for row in rows if lists and not _is_total(row)]
+    for column in dict.fromkeys(source.columns) if lists else ():
         if _stem(column) not in read:
             cell = re.compile(rf"(^|; ){re.escape(_stem(column))}: -?\d")
-            numeric = any(cell.search(plain(row.text).replace("_", " ")) for row in rows)
+            numeric = any(map(cell.search, texts))
             yield Uncovered(source.name, f'the column "{column}"', numeric)
 
 

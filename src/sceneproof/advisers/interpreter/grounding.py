@@ -6,11 +6,13 @@ import re
 
 from sceneproof.advisers.briefs.brief import Brief, locate, plain
 from sceneproof.advisers.briefs.figures import bare_length, figures
+from sceneproof.advisers.interpreter.axes import Sides
 from sceneproof.advisers.interpreter.citing import Citation, Fault, Stated
 from sceneproof.advisers.interpreter.reference import Number, numbers_of
 from sceneproof.basics import wording
 from sceneproof.basics.quantities import ANGLE, LENGTH, TIME
 from sceneproof.checks.base import Check, SubjectCheck
+from sceneproof.checks.shape import Size
 
 _NO_TARGETS = ("axis", "pixels")
 _SPELLINGS = {LENGTH.name: wording.length, ANGLE.name: wording.degrees, TIME.name: wording.seconds}
@@ -22,13 +24,10 @@ def ground_check(check: Check, citations: list[Citation], brief: Brief) -> list[
     if loose := next((each.passage for each in citations if not each.binds), None):
         raise Fault(f"it rests on {loose.id}, which is not authoritative and so sets no target")
     stated = [each for citation in citations for each in citation.stated]
-    units = {
-        source: bare_length(p.text for p in brief.passages if p.source == source)
-        for source in {citation.passage.source for citation in citations}
-    }
+    units = _bare_lengths(stated, brief)
     used: list[Stated] = []
     for number in numbers_of(check):
-        found = [each for each in stated if _supports(each, number, units[each[0].source])]
+        found = _giving(number, stated, units)
         used += found
         # "A pump" states no number, and still means one.
         is_one = check.kind in ("count", "active") and number.value == 1 and not stated
@@ -50,6 +49,18 @@ def ground_check(check: Check, citations: list[Citation], brief: Brief) -> list[
     return used
 
 
+def sides_of(check: Check, used: list[Stated], brief: Brief) -> Sides:
+    """Empty but for a `size` along the world's axes."""
+    if not isinstance(check, Size) or check.axes != "world":
+        return {}
+    stated, units = list(dict.fromkeys(used)), _bare_lengths(used, brief)
+    return {
+        axis: found
+        for axis, side in zip(wording.AXES, check.size, strict=True)
+        if side and (found := _giving(Number("size", side, LENGTH.name, False), stated, units))
+    }
+
+
 def ground_words(words: str, citations: list[Citation]) -> list[Stated]:
     """Of a question or a request, whose measures are targets too."""
     stated = [each for citation in citations if citation.binds for each in citation.stated]
@@ -64,6 +75,17 @@ def _only_at_first(check: Check) -> bool:
     if not (isinstance(check, SubjectCheck) and check.continuous):
         return False
     return check.at == 0 or check.during == (0, 0)
+
+
+def _bare_lengths(stated: list[Stated], brief: Brief) -> dict[str, float]:
+    return {
+        source: bare_length(p.text for p in brief.passages if p.source == source)
+        for source in {passage.source for passage, _ in stated}
+    }
+
+
+def _giving(number: Number, stated: list[Stated], units: dict[str, float]) -> list[Stated]:
+    return [each for each in stated if _supports(each, number, units[each[0].source])]
 
 
 def _supports(stated: Stated, number: Number, unit: float) -> bool:

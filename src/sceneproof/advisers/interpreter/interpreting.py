@@ -32,13 +32,14 @@ def interpret(
     guide = resources.files(__package__).joinpath("interpreter.md").read_text(encoding="utf-8")
     instructions = f"{guide}\n{reference()}\n{_AGAIN}"
     document = {"brief": brief_data(brief), "capture_budget": budget, "scene": scene}
+    up = scene["up_axis"].lower()
 
     def ask(more: dict[str, Any], tries: int) -> Proposal:
         text = json.dumps(document | more, indent=1, ensure_ascii=False)
         return model.ask_for(Proposal, Question(ROLE, instructions, text, brief.images), tries)
 
     first = ask({}, 2)
-    made = assemble(first, brief, folder, budget)
+    made = assemble(first, brief, folder, budget, up)
     if not made.faults:
         return made
     try:
@@ -46,7 +47,7 @@ def interpret(
     except ModelError as error:
         made.notes.append(f"The faults were sent back, but the first reply stands: {error}")
         return made
-    mended = assemble(second, brief, folder, budget)
+    mended = assemble(second, brief, folder, budget, up)
     mended.notes.append(f"The first reply was sent back: {wording.listing(made.faults, 5)}")
     kept = {each.id for each in second.requirements}
     mended.notes += [

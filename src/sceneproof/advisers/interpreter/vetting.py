@@ -10,8 +10,9 @@ from typing import Any
 
 from sceneproof.acceptance.contract import Ask, Evidence, Gap
 from sceneproof.advisers.briefs.brief import Brief, Source, plain
+from sceneproof.advisers.interpreter.axes import Sides, require_named_axes
 from sceneproof.advisers.interpreter.citing import Citation, Fault, Stated, cite
-from sceneproof.advisers.interpreter.grounding import ground_check, ground_words
+from sceneproof.advisers.interpreter.grounding import ground_check, ground_words, sides_of
 from sceneproof.advisers.interpreter.proposal import Proposed
 from sceneproof.advisers.interpreter.reference import file_parameters
 from sceneproof.advisers.writing import parsed
@@ -33,6 +34,7 @@ class Vetted:
     citations: list[Citation] = field(default_factory=list)
     body: Check | Ask | Evidence | Gap | None = None
     used: list[Stated] = field(default_factory=list)
+    sides: Sides = field(default_factory=dict)
     files: list[Source] = field(default_factory=list)
     fault: str | None = None
     """With one, it is a gap."""
@@ -83,6 +85,8 @@ def _ground(vetted: Vetted, brief: Brief) -> None:
     binding = [each for each in citations if each.binds]
     if isinstance(body, Check):
         vetted.used = ground_check(body, citations, brief)
+        vetted.sides = sides_of(body, vetted.used, brief)
+        require_named_axes(vetted.sides, citations)
     elif isinstance(body, Ask | Evidence):
         vetted.used = ground_words(body.ask if isinstance(body, Ask) else body.evidence, citations)
     else:
