@@ -4,6 +4,7 @@ import json
 
 import pytest
 from advisers.scripted import PANEL, Script
+from scene.test_conversion import skinned
 from support import box, group, ops, write_contract, write_scene
 
 import sceneproof
@@ -138,3 +139,10 @@ def test_a_models_junk_loses_nothing():
     found = audit(PANEL / "scene.usda", model=Script("junk").model)
     assert topics(found) == [("part", "/World/Panel")]
     assert "no JSON" in found.error
+
+
+def test_a_draft_leaves_out_motion_that_was_not_converted(tmp_path, monkeypatch):
+    monkeypatch.setattr("sceneproof.scene.conversion.gltf._MOST_BAKED_POINTS", 40)
+    scene = skinned().save(tmp_path / "a.glb")
+    draft(scene, tmp_path / "contract.yaml")
+    assert sceneproof.check(scene, contract=tmp_path / "contract.yaml").verdict == "ACCEPT"

@@ -5,22 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 
-from sceneproof.acceptance import runner
 from sceneproof.acceptance.result import Requirement
 from sceneproof.advisers.groups import START, Group, grouped, groups_of
 from sceneproof.advisers.starter import measuring
 from sceneproof.advisers.starter.looks import looks
 from sceneproof.advisers.starter.measuring import Written
+from sceneproof.advisers.trying import row_of
 from sceneproof.advisers.writing import Entry, Names, parsed
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.progress import Progress
 from sceneproof.basics.statuses import Status
-from sceneproof.checks.base import Check
 from sceneproof.checks.context import Context
 
 _FEW_GROUPS, _MOST_GROUPS, _MOST_PLACED = 8, 80, 200
@@ -145,8 +143,5 @@ class _Chooser:
 
     def _tried(self, written: Written) -> Requirement | None:
         with suppress(InputError):  # A size too large to write, say.
-            clause = parsed({"id": "trial", **written}).clauses[0]
-            assert isinstance(clause.body, Check)
-            evaluate = partial(clause.body.evaluate, self._context)
-            return runner.assess(runner.clause_row(clause, None), evaluate).row
+            return row_of(parsed({"id": "trial", **written}).clauses[0], self._context)
         return None

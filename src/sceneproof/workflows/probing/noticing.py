@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from sceneproof.acceptance import runner
 from sceneproof.acceptance.contract import Ask, Clause, Contract, Evidence
 from sceneproof.acceptance.result import Requirement
+from sceneproof.advisers.trying import row_of
 from sceneproof.basics import wording
 from sceneproof.basics.progress import Progress
 from sceneproof.basics.statuses import Severity, Status
@@ -15,7 +16,6 @@ from sceneproof.checks import attributes, baseline, look, motion, outside, shape
 from sceneproof.checks.base import Check
 from sceneproof.checks.context import Context
 from sceneproof.checks.registry import RULES
-from sceneproof.checks.unplayed import doubt_unplayed
 from sceneproof.scene import expressions
 from sceneproof.scene.expressions import lineage
 from sceneproof.workflows.probing.record import Outcome
@@ -31,15 +31,6 @@ _UNMOVED = {f"delivery.{name}" for name in ("files", "stage", "meshes", "surface
 _REACHING = {"Material", "Skeleton", "SkelAnimation", "PointInstancer"}
 """Prims on which others, elsewhere in the scene, depend."""
 _OPEN = (Status.UNKNOWN, Status.ERROR)
-
-
-def row_of(clause: Clause, context: Context) -> Requirement:
-    body = clause.body
-    assert isinstance(body, Check)
-    return runner.assess(
-        runner.clause_row(clause, None),
-        lambda: doubt_unplayed(body, body.evaluate(context), context.scene),
-    ).row
 
 
 class Watch:

@@ -10,6 +10,7 @@ import numpy as np
 from sceneproof.advisers.groups import Group, groups_of
 from sceneproof.advisers.starter import measuring
 from sceneproof.advisers.starter.measuring import Gauge, Written
+from sceneproof.advisers.trying import row_of
 from sceneproof.advisers.writing import Names, flow, parsed
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.statuses import Status
@@ -18,7 +19,6 @@ from sceneproof.geometry.boxes import box_gaps
 from sceneproof.scene.placement import boxes_of
 from sceneproof.scene.selection import Subject
 from sceneproof.workflows.probing.changes import Change
-from sceneproof.workflows.probing.noticing import row_of
 from sceneproof.workflows.probing.record import Remedy
 
 _APT = {
