@@ -13,7 +13,7 @@ from sceneproof.cli.main import main
 from sceneproof.models.door import Model
 from sceneproof.models.messages import ModelError, OutOfTokens, Reply
 from sceneproof.models.settings import ModelSettings
-from sceneproof.workflows.worlds.building import build
+from sceneproof.workflows.worlds.building import Request, build, world_for
 from sceneproof.workflows.worlds.world import new_world, open_world
 
 
@@ -128,6 +128,21 @@ def test_the_command_builds_and_resumes_through_each_api(name, tmp_path, monkeyp
         assert [main(command), main(command)] == [0, 0]
     assert len(server.heard) == 4
     assert open_world(tmp_path / "a-crate").show().finished
+
+
+def test_the_same_command_resumes_once_more_steps_are_allowed(tmp_path):
+    request = Request("a crate", tmp_path / "w", steps=2)
+    world_for(request).tell("Go on.", 3)
+    assert world_for(request).settings.steps == 5
+
+
+def test_an_export_replaces_an_earlier_one_but_never_a_contract(world, tmp_path):
+    for name in ("a.yaml", "a.json"):
+        out = tmp_path / name
+        assert [main(["world", "export", str(world.folder), str(out)]) for _ in "ab"] == [0, 0]
+        out.write_text(contract := '{"sceneproof": 1, "declared": [], "requirements": []}')
+        assert main(["world", "export", str(world.folder), str(out)]) == 4
+        assert out.read_text() == contract
 
 
 def test_a_decoder_gets_the_schema_without_lengths_that_llama_cpp_cannot_take(world):

@@ -48,10 +48,11 @@ def world_for(request: Request) -> World:
             sources=request.sources,
         )
     head = store.head()
-    terms = head.settings
+    # `world tell` may have allowed more steps since the command was first given.
+    terms, at_first = head.settings, store.record(0).observation.steps_left
     differs = {
         "prompt": request.prompt.strip() != terms.prompt,
-        "--steps": request.steps not in (None, terms.steps),
+        "--steps": request.steps not in (None, at_first, terms.steps),
         "--without": switches(request.without) not in ((), terms.without),
         "sources": request.sources not in (SourceSettings(), head.sources),
         "--contract": request.contract is not None

@@ -5,13 +5,15 @@ import itertools
 import json
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from sceneproof.acceptance.declared import write_declared
+from sceneproof.acceptance.documents import Document
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
-from sceneproof.basics.files import write_whole
+from sceneproof.basics.files import read_text, write_whole
 from sceneproof.builder.assets import export_scene
 from sceneproof.builder.observation import StepRecord
 from sceneproof.builder.stage import write_edits
@@ -36,6 +38,8 @@ def export(world: World, out: Path, driven_by: str | None = None) -> None:
         if place.relative_to(world.folder).parts[0] in (*own, "shots", ".spending"):
             raise InputError(f"{out} is among the world's own files. Export to another name.")
     _spare_delivery(world, out)
+    if _is_contract(out):
+        raise InputError(f"{out} is a contract, and would be overwritten. Export to another name.")
     if driven_by and driven_by.strip():
         runs.note_driver(world, driven_by.strip())
         runs.write_page(world)
@@ -58,6 +62,16 @@ def _spare_delivery(world: World, out: Path) -> None:
         delivery = world.library.delivery(site.delivery)
         if out.resolve() in {Path(delivery.source, name).resolve() for name in delivery.files}:
             raise InputError(f"{out} is a file of the delivery. Export to another name.")
+
+
+def _is_contract(path: Path) -> bool:
+    """Its name ends as those of two exports do."""
+    suffix, data = path.suffix.lower(), None
+    if suffix in (".json", *_CHOICES) and path.is_file():
+        with suppress(InputError, ValueError, RecursionError):
+            # A run may hold megabytes of assets, which the YAML reader would be slow over.
+            data = json.loads(read_text(path)) if suffix == ".json" else Document(path).data
+    return isinstance(data, dict) and not data.keys().isdisjoint(("requirements", "include"))
 
 
 def _picture(world: World, out: Path) -> bytes:
