@@ -1,6 +1,7 @@
 """The tools stay within the root."""
 
 import pytest
+from batches import CREATE
 from support import box, write_contract, write_scene
 
 from sceneproof.basics.errors import InputError
@@ -62,3 +63,13 @@ def test_nothing_else_is_written_inside_a_world(root):
         CheckerTools(root).check("scene.usda", out="w/steps/x")
     with pytest.raises(InputError, match="a world already"):
         builder.world_new("w", "a fresh budget")
+
+
+def test_a_step_that_ran_is_no_error_for_want_of_its_page(root):
+    builder = BuilderTools(root, Terms(without=("look",)))
+    builder.world_new("w", "a crate")
+    (page := root.folder / "w/run.html").unlink()
+    page.mkdir()
+    text, _, note = builder.world_act("w", [CREATE])
+    assert '"step": 1' in text
+    assert "page is out of date" in note

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import App, Parameter
 
-from sceneproof.basics.errors import WriteError
 from sceneproof.basics.statuses import Verdict
 from sceneproof.cli.console import print_aside, print_document
 from sceneproof.cli.sources import NO_SOURCES, SourceFlags
@@ -177,11 +176,9 @@ app.command(
 
 
 def _report(world: "World", seen: "Observation") -> int:
-    from sceneproof.workflows.worlds.runs import write_page
+    from sceneproof.workflows.worlds.runs import page_after_step
 
     print_document(seen.text())
-    try:
-        write_page(world)
-    except WriteError as error:  # An error would have the batch sent a second time.
-        print_aside(f"note: the world is saved, but its page is out of date. {error}")
+    if note := page_after_step(world):
+        print_aside(note)
     return 0

@@ -107,9 +107,8 @@ class BuilderTools:
         `refused` is not null, nothing changed, and its message says what to send instead."""
         world = self._world(folder)
         observation = world.act(json.dumps({"seen": seen, "actions": actions}))
-        runs.note_driver(world, "an MCP client")
-        runs.write_page(world)
-        return self._shown(observation)
+        note = runs.page_after_step(world, "an MCP client")
+        return [*self._shown(observation), *([self._root.shortened(note)] if note else [])]
 
     def world_show(self, folder: Folder) -> list[str | Image]:
         """A world's latest observation and image, with whatever its owner has said since. It

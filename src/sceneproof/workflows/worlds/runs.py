@@ -65,6 +65,17 @@ def write_page(world: "World") -> Path:
     return path
 
 
+def page_after_step(world: "World", driver: str | None = None) -> str | None:
+    """Gives a note if the disk refuses, since an error would have the batch sent a second time."""
+    try:
+        if driver is not None:
+            note_driver(world, driver)
+        write_page(world)
+    except WriteError as error:
+        return f"note: the world is saved, but its page is out of date. {error}"
+    return None
+
+
 def _jpegs(images: list[Path], cache: Path) -> list[bytes]:
     """Each is made once, so that the twentieth step costs no more than the first."""
     made, stale = [], set(cache.glob("*.jpg"))
