@@ -13,10 +13,11 @@ from support import write_contract
 import sceneproof
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.batch import read_batch
+from sceneproof.builder.guide import batch_schema
 from sceneproof.builder.store import Store
 from sceneproof.builder.verbs.registry import verbs
 from sceneproof.workflows.worlds.replaying import replay
-from sceneproof.workflows.worlds.world import batch_schema, guide, new_world, open_world
+from sceneproof.workflows.worlds.world import guide, new_world, open_world
 
 
 def test_a_new_object_waits_outside_the_scene(stocked):

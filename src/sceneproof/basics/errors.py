@@ -11,3 +11,8 @@ class LimitError(InputError):
 
 class WriteError(InputError):
     """The disk refused. It is no fault of the scene's, the batch's or the producer's."""
+
+
+def unusable(error: OSError) -> str:
+    """For a fault of the disk that nothing nearer to it has put into words."""
+    return f"{error.filename or 'a file'} cannot be used: {error.strerror or error}."

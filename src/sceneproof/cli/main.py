@@ -5,18 +5,15 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Annotated
 
 from cyclopts import App, CycloptsError, Parameter
 
-from sceneproof.basics import limits
-from sceneproof.basics.errors import InputError
+from sceneproof.basics.errors import InputError, unusable
 from sceneproof.basics.statuses import Verdict
 from sceneproof.cli import supervision
-from sceneproof.cli.bounds import USUAL_BOUNDS, BoundFlags
 from sceneproof.cli.check import check, check_candidate
-from sceneproof.cli.console import print_document, print_error, showing_progress
+from sceneproof.cli.console import print_document, print_error
+from sceneproof.cli.inspect import inspect
 
 _INTERRUPTED = 130
 
@@ -41,52 +38,9 @@ app = _new_app("sceneproof", "Check an OpenUSD scene against what its owner agre
 check_3d_app = _new_app("check-3d")
 
 
-app.command(check)
 check_3d_app.default(check_candidate)
-
-
-@app.command
-def inspect(
-    scene: Path,
-    /,
-    *,
-    bundle_root: Path | None = None,
-    select: str | None = None,
-    as_json: Annotated[bool, Parameter(name="--json")] = False,
-    bounds: BoundFlags = USUAL_BOUNDS,
-) -> int:
-    """Show a scene's paths, sizes, materials and motion, or try a selection on it.
-
-    Parameters
-    ----------
-    scene
-        A USD file, or a glTF, OBJ or STL one.
-    bundle_root
-        The folder that holds every file of the scene; by default the scene's.
-    select
-        A USD path expression, as a contract would give it.
-    as_json
-        Print a JSON document.
-    """
-
-    def work() -> int:
-        from rich.console import Console
-
-        from sceneproof.report.inspection import print_inspection
-        from sceneproof.workflows.inspecting.inspection import inspect_scene
-
-        with limits.applying(bounds.limits()), showing_progress() as progress:
-            progress("reading the scene", 0, 1)
-            inspection = inspect_scene(scene, bundle_root, select, bounds.allow_root)
-        if as_json:
-            print_document(inspection.model_dump_json(indent=2))
-        else:
-            print_inspection(inspection, Console())
-        return 0
-
-    return supervision.supervised(work)
-
-
+app.command(check)
+app.command(inspect)
 app.command("sceneproof.cli.world:app", name="world", help="Build a scene by acting and looking.")
 app.command("sceneproof.cli.shots:app", name="shots", help="Direct a storyboard over a world.")
 app.command("sceneproof.cli.checks:checks", name="checks", help="List the installed checks.")
@@ -163,7 +117,7 @@ def _dispatch(command: App, arguments: Sequence[str] | None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return Verdict.ERROR.exit_code
     except OSError as error:
-        cause = f"{error.filename or 'a file'} cannot be used: {error.strerror or error}."
+        cause = unusable(error)
     except Exception as error:
         if os.environ.get("SCENEPROOF_DEBUG"):
             raise

@@ -12,7 +12,7 @@ from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
-from sceneproof.basics.errors import InputError
+from sceneproof.basics.errors import InputError, unusable
 from sceneproof.server.builder import BuilderTools, Terms
 from sceneproof.server.checker import CheckerTools, as_arguments
 from sceneproof.server.root import Root
@@ -60,7 +60,6 @@ def _guarded(tool: Callable[..., Any], root: Root, turn: threading.Lock) -> Call
         except InputError as error:  # Only a ToolError's text reaches the client.
             raise ToolError(root.shortened(as_arguments(str(error)))) from error
         except OSError as error:
-            cause = f"{error.filename or 'a file'} cannot be used: {error.strerror or error}."
-            raise ToolError(root.shortened(cause)) from error
+            raise ToolError(root.shortened(unusable(error))) from error
 
     return call

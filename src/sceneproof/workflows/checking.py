@@ -22,7 +22,7 @@ from sceneproof.acceptance.scope import scope_of
 from sceneproof.acceptance.verdict import decide
 from sceneproof.basics import limits, wording
 from sceneproof.basics.deadlines import in_time
-from sceneproof.basics.errors import InputError
+from sceneproof.basics.errors import InputError, unusable
 from sceneproof.basics.memory import abandon, collecting_seldom
 from sceneproof.basics.progress import Progress, silent
 from sceneproof.checks.context import Context
@@ -34,6 +34,7 @@ from sceneproof.scene.scene import Scene
 from sceneproof.workflows import output
 from sceneproof.workflows.opening import (
     compose,
+    find_declared,
     find_file,
     open_bundle,
     require_unchanged,
@@ -138,7 +139,7 @@ def run(request: Request, progress: Progress = silent, is_last: bool = False) ->
     except MemoryError:
         return refusal("the check ran out of memory. Give it more, or a part of the scene.")
     except OSError as error:
-        return refusal(f"{error.filename or 'a file'} cannot be used: {error.strerror or error}.")
+        return refusal(unusable(error))
     return result
 
 
@@ -174,16 +175,6 @@ def _judge(
     return Judge(request.model, request.further_views, shown, contract, context, folder, progress)
 
 
-def _find_declared(path: Path, root: Path | None) -> Path:
-    found = find_file(path, root, "list of declared items")
-    # It is the producer's file, and a result quotes it.
-    if root is not None and not found.resolve().is_relative_to(root.resolve()):
-        steps = (step for step in (found, *found.parents) if step.is_symlink())
-        if any(step.parent.resolve().is_relative_to(root.resolve()) for step in steps):
-            raise InputError(f"{found} is a link that leads outside the bundle. Copy it in.")
-    return found
-
-
 def _inventory(bundle: Bundle, scene: Scene | None) -> Inventory:
     try:
         return in_time("taking the inventory", lambda: take_inventory(bundle, scene))
@@ -202,7 +193,7 @@ def _assess(
         contract = read_contract(find_file(request.contract, root, "contract"))
     produced = []
     if request.declared is not None:
-        produced = read_declared(_find_declared(request.declared, root))
+        produced = read_declared(find_declared(request.declared, root))
         declaring.require_apart(produced, contract, request.declared.name)
     previous = None if request.previous is None else history.read_result(request.previous)
     progress("reading the files", 0, 1)

@@ -1,5 +1,6 @@
 """From the paths that a user gives to bundles and scenes."""
 
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -33,6 +34,22 @@ def find_file(path: Path, bundle_root: Path | None, what: str) -> Path:
         near = wording.closest(found.name, (each.name for each in found.parent.iterdir()))
         hint = f"Did you mean {near[0]}?" if near else hint
     raise InputError(f"the {what} {found} does not exist. {hint}")
+
+
+def find_declared(path: Path, root: Path | None) -> Path:
+    found = find_file(path, root, "list of declared items")
+    # It is the producer's file, and a result quotes it.
+    if root is not None and not found.resolve().is_relative_to(root.resolve()):
+        steps = (step for step in (found, *found.parents) if step.is_symlink())
+        if any(step.parent.resolve().is_relative_to(root.resolve()) for step in steps):
+            raise InputError(f"{found} is a link that leads outside the bundle. Copy it in.")
+    return found
+
+
+def goes_through(path: Path, folder: Path) -> bool:
+    """A link that a delivery brings could lead anywhere that its producer likes."""
+    named = Path(os.path.abspath(path))  # noqa: PTH100 - links stay as named.
+    return any(step.resolve().is_relative_to(folder) for step in (named, *named.parents))
 
 
 def open_bundle(

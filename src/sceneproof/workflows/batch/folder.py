@@ -11,7 +11,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from sceneproof.basics.errors import InputError
-from sceneproof.basics.files import write_whole
+from sceneproof.basics.files import PARTIAL, write_whole
 from sceneproof.basics.locks import locked
 from sceneproof.report.overview import SUMMARIES, Entry, Overview, entry_of
 from sceneproof.workflows.batch.tasks import Checked
@@ -79,6 +79,6 @@ def open_folder(path: Path) -> Iterator[Folder]:
         # If this run dies, the last one's verdict must not be taken for its own.
         for name in SUMMARIES:
             (path / name).unlink(missing_ok=True)
-        for partial in folder.scenes.glob(".partial-*"):
+        for partial in folder.scenes.glob(f"{PARTIAL}*"):
             shutil.rmtree(partial, ignore_errors=True)
         yield folder

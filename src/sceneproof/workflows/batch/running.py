@@ -10,7 +10,7 @@ from pathlib import Path
 from sceneproof.acceptance.contract import read_contract
 from sceneproof.acceptance.result import Result, refusal
 from sceneproof.basics import wording
-from sceneproof.basics.errors import InputError
+from sceneproof.basics.errors import InputError, unusable
 from sceneproof.basics.machine import cores
 from sceneproof.basics.progress import Progress, silent
 from sceneproof.basics.statuses import NextAction, Status
@@ -56,8 +56,7 @@ def run_batch(batch: Batch, progress: Progress = silent) -> Overview:
             overview = _run(plan, folder, pool, progress)
             folder.summarise(overview)
     except OSError as error:
-        where = error.filename or "a file"
-        raise InputError(f"{where} cannot be used: {error.strerror or error}.") from error
+        raise InputError(unusable(error)) from error
     return overview
 
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Literal
 
 from sceneproof.basics import limits
 from sceneproof.basics.errors import InputError
+from sceneproof.basics.files import PARTIAL, digest
 
 if TYPE_CHECKING:
     from sceneproof.acceptance.result import Result
@@ -97,7 +98,6 @@ def _survey(order: Order) -> Survey:
 def _terms(path: Path) -> list[object]:
     """A contract's wording as well as its meaning, since a result quotes it."""
     from sceneproof.acceptance.contract import read_contract
-    from sceneproof.basics.files import digest
 
     contract = read_contract(path)
     skipped = ("clauses", "documents")
@@ -134,7 +134,7 @@ def check(order: Order) -> Checked:
             return Checked(refusal("--reports full needs an output folder that workers share."))
         from tempfile import mkdtemp
 
-        folder = Path(mkdtemp(prefix=".partial-", dir=order.scratch))
+        folder = Path(mkdtemp(prefix=PARTIAL, dir=order.scratch))
         folder.chmod(order.scratch.stat().st_mode)
         result = checked(folder)
     elif order.reports != "none" and result.exit_code:

@@ -21,7 +21,7 @@ from sceneproof.models.messages import ModelError
 from sceneproof.scene import diagnostics
 from sceneproof.scene.scene import Scene
 from sceneproof.workflows.inspecting.overview import overview
-from sceneproof.workflows.opening import compose, find_file, open_bundle
+from sceneproof.workflows.opening import compose, find_declared, find_file, open_bundle
 
 _MOST_PASSAGES = 1000
 
@@ -43,7 +43,7 @@ def audit(
         agreed = read_contract(find_file(contract, bundle_root, "contract"))
     items = list(agreed.declared)
     if declared is not None:
-        items += read_declared(find_file(declared, bundle_root, "list of declared items"))
+        items += read_declared(find_declared(declared, bundle_root))
     with diagnostics.quiet():
         progress("reading the scene", 0, 1)
         opened = compose(open_bundle(scene, bundle_root, "scene", agreed.conversion))

@@ -70,7 +70,7 @@ def probe(
         earlier = baseline and open_bundle(baseline, bundle_root, "baseline", agreed.conversion)
         original = Context(compose(delivered), compose(earlier, "baseline") if earlier else None)
         if original.scene.bounds is None:
-            causes = (f": {each.subject} {each.message}" for each in delivered.problems)
+            causes = (f": {each.subject} {each.message}." for each in delivered.problems)
             cause = next(causes, ". Probe a scene that does.")
             raise InputError(f"{scene} shows nothing to plant a fault in{cause}")
         watch = Watch(agreed, original, progress)

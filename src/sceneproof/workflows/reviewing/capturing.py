@@ -30,6 +30,7 @@ from sceneproof.basics.statuses import Status
 from sceneproof.checks.context import Context
 from sceneproof.checks.outcome import Observation, Outcome
 from sceneproof.scene.bundle import Bundle
+from sceneproof.workflows.opening import goes_through
 
 Judge = Callable[[Hearing, Captures], Counsel]
 _QUESTIONS = ("ask", "evidence")
@@ -49,9 +50,7 @@ class Review:
 def open_folder(path: Path, bundle: Bundle, out: Path | None) -> ReviewFolder:
     """Asked before the work, so that a long run is not lost at its end."""
     place = path.resolve()
-    # A link that the delivery brings could lead anywhere that its producer likes.
-    steps = [Path(os.path.abspath(path)), *Path(os.path.abspath(path)).parents]  # noqa: PTH100
-    if any(step.resolve().is_relative_to(bundle.root) for step in steps):
+    if goes_through(path, bundle.root):
         beside = os.path.relpath(bundle.root.parent / (place.name or "review"))
         raise InputError(
             f"the review folder {path} is inside the delivery's folder, where the producer could "

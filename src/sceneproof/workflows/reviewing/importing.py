@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import filecmp
-import os
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
@@ -16,7 +15,7 @@ from sceneproof.acceptance.review.records import Import, LastCheck, storable
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError, LimitError
 from sceneproof.basics.files import digest
-from sceneproof.workflows.opening import find_file
+from sceneproof.workflows.opening import find_file, goes_through
 from sceneproof.workflows.reviewing.evidence import changed_file
 
 _MOST_BYTES, _LEAST_DIGITS = 20_000_000, 12
@@ -85,8 +84,7 @@ def _requests(last: LastCheck) -> dict[str, str]:
 
 
 def _require_outside(path: Path, root: Path) -> None:
-    named = Path(os.path.abspath(path))  # noqa: PTH100 - a link in the delivery may lead out of it.
-    how = "is" * any(step.resolve().is_relative_to(root) for step in (named, *named.parents))
+    how = "is" * goes_through(path, root)
     for delivered in () if how else root.rglob("*"):
         with suppress(OSError):
             if filecmp.cmp(delivered, path, shallow=False):

@@ -12,7 +12,7 @@ from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import write_whole
 from sceneproof.builder.assets import SourceSettings
-from sceneproof.builder.guide import batch_schema, guide
+from sceneproof.builder.guide import guide
 from sceneproof.builder.library import Library
 from sceneproof.builder.state import SWITCHES, Settings, Switch
 from sceneproof.builder.store import Head, Store
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from sceneproof.builder.delivery.reading import Survey
     from sceneproof.builder.observation import Standing
 
-__all__ = ["World", "batch_schema", "guide", "guide_of", "new_world", "open_world", "switches"]
+__all__ = ["World", "guide", "guide_of", "new_world", "open_world", "switches"]
 
 
 def new_world(
