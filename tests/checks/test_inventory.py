@@ -86,6 +86,12 @@ def test_rows_that_name_no_item_are_pointed_out(tmp_path):
     assert "rows 3 and 5 of list.csv" in found.notes[0]
 
 
+def test_subtotals_and_a_total_above_a_note_are_no_items(tmp_path):
+    listed = "tag,name\nP-101,Feed\nSubtotal,1\nP-102,Drain\nSubtotal:,1\nTotal,2\n,Checked\n"
+    assert faults(tmp_path, listed, PUMPS) == {}
+    assert [*faults(tmp_path, "tag\nP-101\nSum\nP-102\n", PUMPS)] == ["Sum"]
+
+
 def test_an_accent_is_the_same_however_it_is_stored(tmp_path):
     assert faults(tmp_path, "tag\nRu\u0308hrer\n", pump("Rührer")) == {}
 

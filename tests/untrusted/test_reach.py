@@ -133,6 +133,23 @@ def test_the_commands_allow_roots(tmp_path, library, capsys):
     assert main(["render", scene, *picture, *flags]) == 0
 
 
+def test_a_contract_is_drafted_probed_and_approved_with_a_library(tmp_path, library, capsys):
+    body = referring("../library/part.usda").replace(CUBE, "")
+    scene, contract = str(write_scene(tmp_path / "in" / "s.usda", body)), str(tmp_path / "c.yaml")
+    flags, review = ["--allow-root", str(library)], ["--review", str(tmp_path / "review")]
+    assert main(["draft", scene, "--out", contract]) == 4
+    assert main(["draft", scene, "--out", contract, *flags]) == 0
+    assert main(["probe", scene, "--contract", contract, "--faults", "1", *flags]) == 0
+    assert (
+        main(["approve", contract, "--scene", scene, "--by", "Owner", "--yes", *review, *flags])
+        == 0
+    )
+    assert sceneproof.check(scene, allow_roots=library).revision[7:19] in capsys.readouterr().out
+    assert main(["audit", scene, *flags]) == 0
+    assert "/World/A" in capsys.readouterr().out
+    assert main(["audit", scene, *flags, "--limit", "prims=1"]) == 4
+
+
 def rewrite(path):
     path.write_text(path.read_text().replace("Box", "Bux"))
 

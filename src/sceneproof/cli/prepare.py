@@ -7,9 +7,10 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from sceneproof.basics import wording
+from sceneproof.basics import limits, wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.statuses import Verdict
+from sceneproof.cli.bounds import USUAL_BOUNDS, BoundFlags
 from sceneproof.cli.console import (
     print_aside,
     print_document,
@@ -32,6 +33,7 @@ def prepare(
     bundle_root: Path | None = None,
     record: Path | None = None,
     models: ModelFlags = NO_MODEL,
+    bounds: BoundFlags = USUAL_BOUNDS,
 ) -> int:
     """Have a model propose a contract from a brief. Code verifies its quotes and numbers.
 
@@ -66,7 +68,7 @@ def prepare(
     read = read_brief(brief, illustrative or (), question or ())
     recording = record or out.parent / f"{out.stem}.calls.jsonl"
     model, author = open_model(models.settings(), recording, print_aside)
-    with showing_progress() as progress:
+    with limits.applying(bounds.limits()), showing_progress() as progress:
         made = preparing.prepare(
             read,
             scene,
@@ -74,6 +76,7 @@ def prepare(
             model,
             author=author,
             bundle_root=bundle_root,
+            allow_roots=bounds.allow_root,
             capture_budget=capture_budget,
             progress=progress,
         )
@@ -101,7 +104,13 @@ def prepare(
 
 
 def draft(
-    scene: Path, /, *, out: Path, bundle_root: Path | None = None, proposed: bool = False
+    scene: Path,
+    /,
+    *,
+    out: Path,
+    bundle_root: Path | None = None,
+    proposed: bool = False,
+    bounds: BoundFlags = USUAL_BOUNDS,
 ) -> int:
     """Write a starter contract from a scene that is known to be good. It needs no model.
 
@@ -118,9 +127,14 @@ def draft(
     """
     from sceneproof.workflows.contracts import drafting
 
-    with showing_progress() as progress:
+    with limits.applying(bounds.limits()), showing_progress() as progress:
         made = drafting.draft(
-            scene, out, bundle_root=bundle_root, proposed=proposed, progress=progress
+            scene,
+            out,
+            bundle_root=bundle_root,
+            allow_roots=bounds.allow_root,
+            proposed=proposed,
+            progress=progress,
         )
     kinds = ", ".join(f"{count} {kind}" for kind, count in Counter(made.kinds).most_common())
     print_line(f"Wrote {out}, with {wording.counted(len(made.kinds), 'requirement')}: {kinds}.")
@@ -144,6 +158,7 @@ def audit(
     record: Path | None = None,
     as_json: Annotated[bool, Parameter(name="--json")] = False,
     models: ModelFlags = NO_MODEL,
+    bounds: BoundFlags = USUAL_BOUNDS,
 ) -> int:
     """Ask about what nobody declared. It gives no verdict, and a model only adds questions.
 
@@ -176,13 +191,14 @@ def audit(
     elif brief:
         raise InputError("only a model reads --brief. Give --model, or leave the brief out.")
     read = read_brief(brief) if brief else None
-    with showing_progress() as progress:
+    with limits.applying(bounds.limits()), showing_progress() as progress:
         found = auditing.audit(
             scene,
             contract=contract,
             declared=declared,
             brief=read,
             bundle_root=bundle_root,
+            allow_roots=bounds.allow_root,
             model=model,
             author=author,
             progress=progress,

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from sceneproof.basics import wording
+from sceneproof.basics import limits, wording
+from sceneproof.cli.bounds import USUAL_BOUNDS, BoundFlags
 from sceneproof.cli.console import print_document, print_line, showing_progress
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ def probe(
     faults: int = 40,
     seed: int = 0,
     as_json: Annotated[bool, Parameter(name="--json")] = False,
+    bounds: BoundFlags = USUAL_BOUNDS,
 ) -> int:
     """Plant faults in a good scene, and see how many its contract notices. No file is written.
 
@@ -53,11 +55,12 @@ def probe(
     """
     from sceneproof.workflows.probing import running
 
-    with showing_progress() as progress:
+    with limits.applying(bounds.limits()), showing_progress() as progress:
         found = running.probe(
             scene,
             contract,
             bundle_root=bundle_root,
+            allow_roots=bounds.allow_root,
             baseline=baseline,
             most=faults,
             seed=seed,

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Final, Literal
 
 from cyclopts import Parameter
 
-from sceneproof.basics import wording
+from sceneproof.basics import limits, wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.statuses import Verdict
+from sceneproof.cli.bounds import USUAL_BOUNDS, BoundFlags
 from sceneproof.cli.console import print_aside, print_line, printable
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ def approve(
     baseline: Path | None = None,
     bundle_root: Path | None = None,
     yes: bool = False,
+    bounds: BoundFlags = USUAL_BOUNDS,
 ) -> int:
     """Show a contract's scope as plain sentences, and record that its owner approves it.
 
@@ -58,7 +60,10 @@ def approve(
     from sceneproof.workflows.reviewing import approving
 
     by = signature(by, "approves")
-    proposal = approving.propose(contract, review, scene, baseline, bundle_root)
+    with limits.applying(bounds.limits()):
+        proposal = approving.propose(
+            contract, review, scene, baseline, bundle_root, bounds.allow_root
+        )
     out, digest = Printer(Console()), wording.short_hash(proposal.scope.digest)
     out.line((f"The scope of {proposal.contract}", "bold"), (f" ({digest})", "dim"))
     scope.print_terms(proposal.scope.terms, out)

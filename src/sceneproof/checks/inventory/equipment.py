@@ -22,6 +22,7 @@ from sceneproof.checks.values import Plain, lacks, plain, same, shown, signal_of
 from sceneproof.scene.selection import Subject
 
 _TOTALS = ("total", "totals", "grand total", "sum")
+_SUBTOTALS = ("subtotal", "sub-total", "sub total")
 _TRUTHS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(
     ("false", "no", "n", "0"), False
 )
@@ -89,8 +90,16 @@ class Inventory(SubjectCheck):
         return items
 
     def _is_no_item(self, row: Row) -> bool:
-        label = row.cells[self.column].rstrip(":").lower()
-        return not label or (row is self._table.rows[-1] and label in _TOTALS)
+        label = _bare(row.cells[self.column])
+        return not label or label in _SUBTOTALS or row.number > self._last_item
+
+    @cached_property
+    def _last_item(self) -> int:
+        """A row named Total is one only where no item follows it."""
+        labels = ((row.number, _bare(row.cells[self.column])) for row in self._table.rows)
+        return max(
+            (n for n, label in labels if label not in ("", *_TOTALS, *_SUBTOTALS)), default=0
+        )
 
     def _amount(self, row: Row) -> int:
         if self.quantity is None:
@@ -185,6 +194,10 @@ class Inventory(SubjectCheck):
         found = self._table.number(row, column) if isinstance(value, int | float) else None
         # Nothing says which unit the attribute is in, so a cell with one cannot agree.
         return found[0] if found and not found[1] else cell
+
+
+def _bare(label: str) -> str:
+    return label.rstrip(":").lower()
 
 
 def _value(subject: Subject, attribute: str, job: Job) -> Plain:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -33,6 +33,7 @@ def audit(
     declared: Path | None = None,
     brief: Brief | None = None,
     bundle_root: Path | None = None,
+    allow_roots: Sequence[Path] = (),
     model: Model | None = None,
     author: str | None = None,
     progress: Progress = silent,
@@ -46,7 +47,7 @@ def audit(
         items += read_declared(find_declared(declared, bundle_root))
     with diagnostics.quiet():
         progress("reading the scene", 0, 1)
-        opened = compose(open_bundle(scene, bundle_root, "scene", agreed.conversion))
+        opened = compose(open_bundle(scene, bundle_root, "scene", agreed.conversion, allow_roots))
         progress("looking for suspects", 0, 1)
         # Even those that the contract skips: an audit is about what nobody looks at.
         rows = [

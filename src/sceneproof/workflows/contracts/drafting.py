@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,6 +32,7 @@ def draft(
     out: Path,
     *,
     bundle_root: Path | None = None,
+    allow_roots: Sequence[Path] = (),
     proposed: bool = False,
     progress: Progress = silent,
 ) -> Draft:
@@ -38,7 +40,7 @@ def draft(
     require_new_contract(out)
     with diagnostics.quiet():
         progress("reading the scene", 0, 1)
-        context = Context(open_scene(scene, bundle_root))
+        context = Context(open_scene(scene, bundle_root, allow_roots))
         if context.scene.bounds is None:
             causes = (f": {each.subject} {each.message}." for each in context.scene.bundle.problems)
             cause = next(causes, ". Draft from a scene that does.")

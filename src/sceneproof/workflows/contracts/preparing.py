@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from sceneproof.acceptance.contract import CAPTURE_BUDGET, Ask
@@ -31,6 +31,7 @@ def prepare(
     *,
     author: str,
     bundle_root: Path | None = None,
+    allow_roots: Sequence[Path] = (),
     capture_budget: int = CAPTURE_BUDGET,
     progress: Progress = silent,
 ) -> Interpretation:
@@ -40,7 +41,7 @@ def prepare(
         raise InputError(f"--capture-budget must be 0 or more, not {capture_budget}.")
     with diagnostics.quiet():
         progress("reading the scene", 0, 1)
-        opened = open_scene(scene, bundle_root)
+        opened = open_scene(scene, bundle_root, allow_roots)
         inventory = overview(opened)
         progress("waiting for the interpreter", 0, 1)
         made = interpret(brief, inventory, model, out.parent, capture_budget)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,6 +52,7 @@ def probe(
     contract: Path,
     *,
     bundle_root: Path | None = None,
+    allow_roots: Sequence[Path] = (),
     baseline: Path | None = None,
     most: int = FAULTS,
     seed: int = 0,
@@ -65,9 +66,11 @@ def probe(
         progress("reading the scene", 0, 1)
         # All are walked before any is composed, since walking reloads the layers that they share.
         delivered, copy = (
-            open_bundle(scene, bundle_root, "scene", agreed.conversion) for _ in "ab"
+            open_bundle(scene, bundle_root, "scene", agreed.conversion, allow_roots) for _ in "ab"
         )
-        earlier = baseline and open_bundle(baseline, bundle_root, "baseline", agreed.conversion)
+        earlier = baseline and open_bundle(
+            baseline, bundle_root, "baseline", agreed.conversion, allow_roots
+        )
         original = Context(compose(delivered), compose(earlier, "baseline") if earlier else None)
         if original.scene.bounds is None:
             causes = (f": {each.subject} {each.message}." for each in delivered.problems)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from sceneproof.acceptance.scope import Change, Scope, changes, scope_of
 from sceneproof.checks.base import Check
 from sceneproof.checks.context import Context
 from sceneproof.scene import diagnostics
+from sceneproof.scene.bundle import Bundle
 from sceneproof.workflows.opening import compose, find_file, open_bundle
 from sceneproof.workflows.reviewing import capturing
 from sceneproof.workflows.reviewing.evidence import changed_file
@@ -58,6 +60,7 @@ def propose(
     scene: Path | None = None,
     baseline: Path | None = None,
     bundle_root: Path | None = None,
+    allow_roots: Sequence[Path] = (),
 ) -> Proposal:
     """A scene or a baseline that is not named is the last check's. It writes nothing."""
     agreed = read_contract(find_file(contract, bundle_root, "contract"))
@@ -68,11 +71,12 @@ def propose(
     with diagnostics.quiet():
         compared = last.baseline if last else (earlier.baseline if earlier else None)
         if baseline is not None:
-            bundle = open_bundle(baseline, bundle_root, "baseline")
+            bundle = open_bundle(baseline, bundle_root, "baseline", allow_roots=allow_roots)
             compose(bundle, "baseline")
             compared = baseline_of(bundle)
         if scene is not None:
-            reference: Reference | None = _survey(scene, bundle_root, review)
+            bundle = open_bundle(scene, bundle_root, allow_roots=allow_roots)
+            reference: Reference | None = _survey(bundle, review)
         else:
             reference = _last_scene(last)
             if last and reference and (changed := changed_file(folder, last)):
@@ -108,8 +112,7 @@ def approve(proposal: Proposal, by: str) -> Approval:
     )
 
 
-def _survey(scene: Path, bundle_root: Path | None, review: Path) -> Reference:
-    bundle = open_bundle(scene, bundle_root)
+def _survey(bundle: Bundle, review: Path) -> Reference:
     capturing.open_folder(review, bundle, None)
     features = Survey(Context(compose(bundle))).features
     return Reference(storable(bundle.path.name), bundle.revision, features)
