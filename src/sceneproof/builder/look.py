@@ -6,7 +6,9 @@ import secrets
 
 MASK = "###"
 """In a recording, in place of the right code. It opens no lock."""
-_SEEN = re.compile(r"""(seen["']?\s*[:=]\s*["']?)([^"',}\]\n]*)""", re.IGNORECASE)
+_SEEN = re.compile(r"""(seen["']\s*[:=]\s*["']?)([^"',}\]\n]*)""", re.IGNORECASE)
+_BARE = re.compile(r"""(\bseen\s*[:=]\s*["']?)(\d{3})(?! ?\w)""", re.IGNORECASE)
+"""With no quotes the word may be a description's own, as in "what is seen: a tray"."""
 
 
 def new_code(text: str, last_lock: str) -> str:
@@ -27,8 +29,10 @@ def opens(lock: str, code: str | None) -> bool:
 def blanked(batch: str, lock: str = "") -> str:
     """A batch's text without the code that it quotes. One that opens `lock` leaves its mask."""
 
-    def blank(found: re.Match[str]) -> str:
-        mark = MASK if opens(lock, found[2].strip()) else ""
-        return found[1] + (mark if found[1][-1] in "\"'" else f'"{mark}"')
+    def mark(found: re.Match[str]) -> str:
+        return MASK if opens(lock, found[2].strip()) else ""
 
-    return _SEEN.sub(blank, batch)
+    def blank(found: re.Match[str]) -> str:
+        return found[1] + (mark(found) if found[1][-1] in "\"'" else f'"{mark(found)}"')
+
+    return _BARE.sub(lambda found: found[1] + mark(found), _SEEN.sub(blank, batch))

@@ -8,7 +8,7 @@ from batches import BOX, CREATE, DESCRIBE, FINISH, PLACE, batch, look_code
 from models.loopback import Says, failure, serving
 
 from sceneproof.builder.agent.loop import masked
-from sceneproof.builder.look import lock_of
+from sceneproof.builder.look import blanked, lock_of
 from sceneproof.cli.main import main
 from sceneproof.models.door import Model
 from sceneproof.models.messages import ModelError, OutOfTokens, Reply
@@ -82,6 +82,13 @@ def test_a_code_that_is_still_in_force_is_in_no_record(world):
 def test_masking_leaves_other_numbers():
     text = masked("code 482. [0.482, 4821, 482.5, 483]", lock_of("482"))
     assert text == "code ###. [0.482, 4821, 482.5, 483]"
+
+
+def test_masking_leaves_a_description_that_says_seen():
+    actions = [{"type": "Describe", "args": ["1", "What is seen: a tray. Also seen: 120 cans"]}]
+    text = masked(json.dumps({"seen": "482", "actions": actions}), lock_of("482"))
+    assert json.loads(text) == {"seen": "###", "actions": actions}
+    assert blanked("{seen: 482, actions: [") == "{seen: , actions: ["
 
 
 def test_a_model_that_never_finishes_is_stopped(world):
