@@ -191,3 +191,12 @@ def test_a_redraw_carries_what_a_later_shot_did_not_change_itself():
     assert carry(old, new, state(kept=0, own=2, gone=0, late=2)) == state(
         kept=1, own=2, late=2, added=1
     )
+
+
+def test_a_delivered_material_is_carried_as_a_look_and_not_as_a_pose():
+    def state(**fields):
+        return State(items={"tray": Item(**{"kind": "tray", "asset": "0"} | fields)})
+
+    steel, moved = {"asset": "1", "bound": ((".", "/Looks/Steel"),)}, {"center": (1, 0, 0)}
+    assert carry(state(), state(**steel), state(**moved)) == state(**steel, **moved)
+    assert carry(state(), state(**moved), state(**steel)) == state(**steel, **moved)

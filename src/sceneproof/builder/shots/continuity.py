@@ -34,7 +34,7 @@ _HUE_NAMES = (
     "pink brown tan beige"
 )
 _HUES = {name: np.array(ImageColor.getrgb(NAMES[name])) for name in _HUE_NAMES.split()}
-_LOOKS = ("asset", "description")
+_LOOKS = ("asset", "bound", "description")
 
 
 def figures_in(frame: Frame, cast: Mapping[str, Node]) -> dict[str, Figure]:
