@@ -103,7 +103,8 @@ def test_in_a_room_the_camera_is_inside_and_sees_the_middle(blocks):
 
 def test_the_folder_depends_on_the_state_alone_and_keeps_a_users_file(blocks):
     path = written(blocks)
-    (path.parent / "assets" / "mine.usdc").write_text("mine")
+    for name in ("mine.usdc", "20240101.jpg", "textures/IMG-20240101.png"):
+        (path.parent / "assets" / name).write_text("mine")
     first, light = files(path), blocks.items.pop("Light")
     gone = first.keys() - files(written(blocks)).keys()
     assert sorted(name.rpartition(".")[2] for name in gone) == ["png", "usdc"]

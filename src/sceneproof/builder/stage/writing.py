@@ -22,7 +22,7 @@ from sceneproof.builder.state import ROOM, State
 from sceneproof.scene.locations import Location
 
 _ASSETS, _ORIGINAL = "assets", "original"
-_OURS = re.compile(r"(\w+-)?[0-9a-f]{8,}\.(usdc|png|jpg|jpeg)")
+_OURS = re.compile(r"\w+-[0-9a-f]{8}\.usdc|textures/(floor-)?[0-9a-f]{16}\.(png|jpg)")
 """Any other file among the assets is a user's, and stays."""
 
 
@@ -133,8 +133,9 @@ def _write(files: Mapping[str, Path], path: Path, text: str, assets: str) -> Non
         if not (copy.exists() and filecmp.cmp(source, copy)):
             write_whole(copy, source.read_bytes())
     write_whole(path, text.encode())
-    for folder in (path.parent / assets, path.parent / assets / "textures"):
+    top = path.parent / assets
+    for folder in (top, top / "textures"):
         with writing(folder):
             for file in folder.glob("*.*"):
-                if file not in wanted and _OURS.fullmatch(file.name):
+                if file not in wanted and _OURS.fullmatch(file.relative_to(top).as_posix()):
                     file.unlink()
