@@ -145,6 +145,22 @@ def test_edit_keeps_poses_and_reaches_copies(stocked):
     assert red.color[0] > 4 * red.color[1] and plain.color[0] < 2 * plain.color[1]
 
 
+def test_added_parts_keep_their_own_colour_and_undo_no_earlier_one(world):
+    def block(z, **look):
+        return {"shape": "box", "size": [0.1] * 3, "at": [0, 0, z], **look}
+
+    send(
+        world,
+        action("Create", name="post", parts=[block(0), block(0.1, name="band")]),
+        action("Edit", name="post", color="red"),
+        action("Edit", name="post", color="blue", part="b?nd"),
+        action("Edit", name="post", add=[block(0.2, color="green"), block(0.3)]),
+        action("Edit", name="post", add=[block(0.4, name="cap", color="blue")]),
+    )
+    meshes = world.library.asset(world.history()[-1].state.items["post"].asset).meshes
+    assert "".join("rgb"[np.argmax(mesh.material.color)] for mesh in meshes) == "rbgrb"
+
+
 def test_undo_goes_back_one_change_at_a_time(stocked):
     send(stocked, action("Translate", "crate", "x", 1))
     send(stocked, action("MoveCamera", "Left", 1))
@@ -259,3 +275,8 @@ def test_the_commands(tmp_path):
     assert (code, seen["objects"][0]["size"]) == (0, [0.6, 0.4, 0.3])
     assert run("act", folder, tmp_path / "absent.json") == (4, None)
     assert run("show", folder) == (0, seen)
+
+
+def test_no_object_takes_the_name_of_the_rooms_ceiling(world):
+    send(world, action("Room", [4, 4]))
+    assert 'needs the name "ceiling"' in attempt(world, crate("ceiling")).refused.message

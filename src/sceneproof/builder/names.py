@@ -27,14 +27,14 @@ def quoted(text: object) -> str:
     return f'"{shown}"'
 
 
-def require_new(name: str, taken: Collection[str]) -> None:
+def require_new(name: str, taken: Collection[str], fixed: Collection[str] = ()) -> None:
     if not _VALID.fullmatch(name):
         mended = re.sub(r"^(?=\d)", "n", re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_"))[:40]
         raise ActionError(
             f"{quoted(name)} cannot be a name. Use up to 64 letters, digits and underscores, "
             f'with no digit first, like "{mended or "crate"}".'
         )
-    if name.lower() in (*RESERVED, *INWARDS):
+    if name.lower() in (*RESERVED, *INWARDS) or name in fixed:
         raise ActionError(f'the scene needs the name "{name}" for itself. Choose another.')
     if name in taken:
         raise ActionError(

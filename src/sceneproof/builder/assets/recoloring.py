@@ -28,15 +28,16 @@ def recolored(asset: Asset, color: object, part: str | None = None, grain: bool 
 
 
 def named_meshes(asset: Asset, part: str | None) -> list[Mesh]:
-    chosen = [mesh for mesh in asset.meshes if part is None or _is_named(mesh, part)]
+    chosen = [mesh for mesh in asset.meshes if is_named(mesh, part)]
     if part is not None and not chosen:
         names = {name for mesh in asset.meshes for name in mesh.name.split("/")}
         raise InputError(f'it has no part named "{part}". {wording.suggestion(part, names)}')
     return chosen
 
 
-def _is_named(mesh: Mesh, pattern: str) -> bool:
-    return any(fnmatchcase(name, pattern) for name in (mesh.name, *mesh.name.split("/")))
+def is_named(mesh: Mesh, pattern: str | None) -> bool:
+    names = (mesh.name, *mesh.name.split("/"))
+    return pattern is None or any(fnmatchcase(name, pattern) for name in names)
 
 
 def _dyed(material: Material, color: Rgb, grain: bool) -> Material:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from pydantic import AliasChoices, Field, SkipValidation
 
 from sceneproof.basics import wording
-from sceneproof.builder.assets import Parts, build_parts, flaws_of, recolored
+from sceneproof.builder.assets import Asset, Material, Mesh, Parts, build_parts, flaws_of, recolored
+from sceneproof.builder.assets.recoloring import is_named
 from sceneproof.builder.bench import Bench
 from sceneproof.builder.delivery.recoloring import recolor
 from sceneproof.builder.library import Library
@@ -97,11 +99,12 @@ class Edit(Action):
             if recipe is None:
                 raise ActionError("it was not made of parts. Give all its `parts`, or a `color`.")
             recipe = recipe | {"parts": self._amended(recipe["parts"])}
+            if self.add and (colors := recipe.get("colors")):
+                added = [(part, len(colors)) for part in _as_list(self.add)]
+                recipe["added"] = [*recipe.get("added", ()), *added]
             asset = build_parts(recipe["parts"])
             require_sound(flaws_of(asset))
-            present = {name for mesh in asset.meshes for name in (mesh.name, *mesh.name.split("/"))}
-            for color, part in recipe.get("colors", ()):
-                asset = recolored(asset, color, part) if part in (None, *present) else asset
+            asset = _colored_again(asset, recipe)
         if self.color is not None:
             asset = recolored(asset, self.color, self.part)
             if recipe is not None:
@@ -122,6 +125,31 @@ class Edit(Action):
         kept = [part for part in parts if _name_of(part) not in (self.remove or ())]
         kept = [replacing.pop(_name_of(part), part) for part in kept]
         return [*kept, *replacing.values(), *(it for it in added if _name_of(it) not in present)]
+
+
+def _colored_again(asset: Asset, recipe: Any) -> Asset:
+    """With the colours of earlier Edits, but not over the look of a part that came after them."""
+    meshes, missed = [*asset.meshes], [_colors_before(mesh, recipe) for mesh in asset.meshes]
+    for number, (color, part) in enumerate(recipe.get("colors", ())):
+        due = [
+            at for at, mesh in enumerate(meshes) if missed[at] <= number and is_named(mesh, part)
+        ]
+        dyed = recolored(Asset(tuple(meshes[at] for at in due)), color)
+        for at, mesh in zip(due, dyed.meshes, strict=True):
+            meshes[at] = mesh
+    return replace(asset, meshes=tuple(meshes))
+
+
+def _colors_before(mesh: Mesh, recipe: Any) -> int:
+    """How many had been given when its part was added. One with no look takes them all."""
+    if mesh.material == Material():
+        return 0
+    parts, top = _as_list(recipe["parts"]), mesh.name.partition("/")[0]
+    # A part with no name is called after its place in the list.
+    own = [part for part in parts if _name_of(part) == top] or [
+        part for number, part in enumerate(parts, 1) if top.endswith(f"_{number}")
+    ]
+    return max((count for part, count in recipe.get("added", ()) if part in own), default=0)
 
 
 def _as_list(parts: Any) -> list[Any]:

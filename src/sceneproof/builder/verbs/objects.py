@@ -14,7 +14,7 @@ from sceneproof.builder.assets.flaws import Flaw
 from sceneproof.builder.bench import Bench
 from sceneproof.builder.names import ActionError
 from sceneproof.builder.outline import Outline
-from sceneproof.builder.state import CEILING, Item
+from sceneproof.builder.state import Item
 from sceneproof.builder.verbs.base import Action, Description, Names
 
 MOST_OBJECTS = 2000
@@ -59,7 +59,7 @@ class Create(Action):
         return build_parts(self.parts)
 
     def sketch(self, outline: Outline) -> None:
-        names.require_new(self.name, outline.kinds.keys() | outline.walls - {CEILING})
+        names.require_new(self.name, outline.kinds, outline.walls)
         _require_room(outline, 1)
         outline.add(self.name, self.name, seen=False)
         if self.parts is not None:
