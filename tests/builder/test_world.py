@@ -280,3 +280,10 @@ def test_the_commands(tmp_path):
 def test_no_object_takes_the_name_of_the_rooms_ceiling(world):
     send(world, action("Room", [4, 4]))
     assert 'needs the name "ceiling"' in attempt(world, crate("ceiling")).refused.message
+
+
+def test_a_lost_image_is_named_and_does_not_stop_a_rewind(stocked):
+    stocked.show().image.unlink()
+    with pytest.raises(InputError, match=r"step-002\.png is missing.*rewind"):
+        stocked.act("[]")
+    assert stocked.rewind(1).step == 1

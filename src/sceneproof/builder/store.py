@@ -10,6 +10,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import sweep, write_whole
 from sceneproof.basics.formats import FORMAT, read_record
 from sceneproof.basics.locks import locked
@@ -59,8 +60,10 @@ class Store:
         path = self.image(record.step)
         if image is not None:
             write_whole(path, image)
+        elif (before := self.image(record.step - 1)).exists():
+            _share(before, path)
         else:
-            _share(self.image(record.step - 1), path)
+            raise InputError(f"{before} is missing. {_RESTORE}, or rewind to an earlier step.")
         _write_record(path, record)
 
     def drop(self, steps: range, head: Head) -> None:
@@ -71,10 +74,11 @@ class Store:
         for step in steps:
             copy = place / self.image(step).name
             _write_record(copy, self.record(step))
-            _share(self.image(step), copy)
+            if self.image(step).exists():
+                _share(self.image(step), copy)
         self.set_head(head)
         for image in map(self.image, steps):
-            image.unlink()
+            image.unlink(missing_ok=True)
             image.with_suffix(".json").unlink()
 
     def settle(self) -> None:
