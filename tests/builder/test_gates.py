@@ -101,10 +101,11 @@ def test_kinds_counts_an_object_and_its_copies_once(world):
 
 
 def test_sight_holds_what_no_image_has_shown(stocked):
-    send(stocked, crate("pea", (0.05, 0.05, 0.05)))
+    send(stocked, crate("pea", (0.1, 0.1, 0.1)))
     seen = send(stocked, action("Place", "pea", [0, 0, 0.15]))
     assert warned(seen, "hidden")[0].objects == ["pea"]
-    assert "pea" in refuses(stocked, "sight", None, action("Translate", "pea", "x", 1))
+    told = refuses(stocked, "sight", None, action("Translate", "pea", "x", 1))
+    assert "pea" in told and "Move what hides it, or Delete it." in told
     assert not row(send(stocked, action("Undo")), "pea").placed
 
 

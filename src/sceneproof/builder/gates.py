@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from sceneproof.basics import wording
 from sceneproof.builder.batch import Batch
+from sceneproof.builder.notices import NO_VIEW
 from sceneproof.builder.observation import Refusal, StepRecord
 from sceneproof.builder.outline import Outline
 from sceneproof.builder.shots import gates as storyboard
@@ -93,6 +94,8 @@ def sight(case: Case) -> str | None:
         if each.notice.kind == "hidden" and {*each.notice.objects} & {*unseen}
     ]
     advice = " ".join(hidden[:2]) or f'Send FocusOn("{unseen[0]}") or ViewScene first, and look.'
+    if NO_VIEW in advice:
+        advice += " Move what hides it, or Delete it."
     if unseen[0] not in case.last.state.items:
         advice = "Create it in one batch, and move it in the next."
     which = wording.listing(unseen, _MOST_LISTED)

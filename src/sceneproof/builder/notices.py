@@ -21,6 +21,7 @@ from sceneproof.geometry.overlap import Overlap
 MOST_COLLISIONS = 200
 """Past so many, further pairs are not measured: the world cannot be finished anyway."""
 
+NO_VIEW = "No view shows it."
 _MOST_INHERITED = 12
 
 Pairs = Mapping[tuple[str, str], Meeting]
@@ -135,7 +136,7 @@ def hidden(picture: Picture, state: State) -> Iterator[Standing]:
     for name, *others in alike.values():
         why = picture.hidden[name]
         cause = f"is hidden by {wording.listing(why.by)}" if why.by else "is too small to see"
-        advice = f"{why.advice} shows it." if why.advice else "No view shows it."
+        advice = f"{why.advice} shows it." if why.advice else NO_VIEW
         advice += f" Also hidden: {wording.listing(others)}." if others else ""
         yield standing("hidden", [name, *others], f"{name} {cause} in this image. {advice}")
 
