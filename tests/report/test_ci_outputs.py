@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 import jsonschema
 import pytest
 from markdown_it import MarkdownIt
+from report.samples import result
 from ruamel.yaml import YAML
 from support import ROOT, box, group, write_contract, write_scene
 
@@ -111,10 +112,16 @@ def test_markdown_is_bounded(monkeypatch):
     assert len(summary) <= 1500 and b"Cut short" in summary
 
 
+def test_markdown_keeps_a_note_on_the_approval_as_text():
+    stale = result(verdict="NEEDS_REVIEW", approval="stale", approval_notes=["<b>@owner</b>"])
+    page = MarkdownIt().render(markdown.render_markdown(stale, "scene.usda"))
+    assert "@owner" in page and "@owner" not in re.sub("<code>.*?</code>", "", page)
+
+
 def test_a_crash_replaces_an_earlier_green(monkeypatch):
     assert check(CLOSED) == 0
     monkeypatch.delenv("SCENEPROOF_DEBUG", raising=False)
-    monkeypatch.setattr("sceneproof.workflows.checking.run", lambda *_: 1 / 0)
+    monkeypatch.setattr("sceneproof.workflows.checking.run", lambda *_, **__: 1 / 0)
     assert check(CLOSED) == 4
     assert "ZeroDivisionError" in ElementTree.parse("ci/junit.xml").find(".//error").get("message")
 

@@ -54,7 +54,7 @@ def _lines(result: Result, scene: str) -> Iterator[str]:
     for step in next_steps(result):
         yield f"\n### {step.who}: {step.what}{' (advisory)' if step.advisory else ''}\n"
         if step.remark:
-            yield f"- {step.remark}"
+            yield f"- {_code(step.remark, text.LONGEST)}"
         folds, left = step.shown(_MOST_LINES, _MOST_OF_ROW)
         for fold in folds:
             since = f" ({fold.since})" if fold.since else ""
