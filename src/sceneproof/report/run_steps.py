@@ -42,7 +42,7 @@ class Step:
     def summary(self) -> str:
         """`Create ×2, Duplicate`."""
         if self.seen.step == 0:
-            return "the empty world"
+            return "the empty world" if self.seen.floor is None else "as delivered"
         counts = Counter(action.verb[:30] for action in self.actions)
         verbs = [verb if count == 1 else f"{verb} ×{count}" for verb, count in counts.items()]
         return self.order or wording.listing(verbs, most=5) or "no actions"
@@ -66,7 +66,8 @@ def _actions(batch: str) -> list[Action]:
         return []
 
 
-def _action(written: dict[str, Any]) -> Action:
+def _action(sent: dict[str, Any]) -> Action:
+    written = {key.lower(): value for key, value in sent.items()}  # As the world reads it.
     given = written.get("args", {key: value for key, value in written.items() if key != "type"})
     if isinstance(given, dict):
         named = [(f"{key}=", value) for key, value in given.items()]
