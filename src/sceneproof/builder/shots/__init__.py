@@ -1,1 +1,1 @@
-"""A storyboard over a world, under a director; and the allowance for paid calls."""
+"""A storyboard over a world, under a director."""

@@ -30,7 +30,7 @@ def grid(loads: Sequence[Load], run: Floats, columns: int, gap: float) -> list[L
 def stack(loads: Sequence[Load]) -> list[Load]:
     done: list[Load] = []
     for load in loads:
-        done.append(_lowered(load.standing((0, 0), 0), done[-2:]))
+        done.append(_set_down(load.standing((0, 0), 0), done[-2:]))
     return done
 
 
@@ -52,7 +52,7 @@ def pyramid(loads: Sequence[Load], run: Floats, gap: float) -> list[Load]:
     for tier, count in enumerate(rows):
         first = (rows[0] - tier - count) // 2 + tier / 2
         row = [_at(next(waiting), run, (first + each) * pitch, 0) for each in range(count)]
-        below = [_lowered(load, below) for load in row]
+        below = [_set_down(load, below) for load in row]
         done += below
     return done
 
@@ -76,7 +76,7 @@ def _at(load: Load, run: Floats, across: float, behind: float) -> Load:
     return load.moved(shift + DOWN * load.bottom)
 
 
-def _lowered(load: Load, below: Sequence[Load]) -> Load:
+def _set_down(load: Load, below: Sequence[Load]) -> Load:
     if not below:
         return load
     others: Solids = joined(below).members
