@@ -68,8 +68,9 @@ def html(title: str, cells: Sequence[Cell]) -> bytes:
         _opened(path).save(file := io.BytesIO(), "JPEG", quality=88)
         image = pages.encoded(file.getvalue())
         shots.append((heading(panel), panel.framing, image, captions(panel)))
-    page = pages.new_environment("run_templates", pages.on_one_line).get_template("sheet.html")
-    return page.render(title=title, shots=shots).encode()
+    page = pages.new_environment(pages.on_one_line).get_template("sheet.html")
+    style = pages.inlined(pages.source("run_templates/sheet.css"))
+    return page.render(title=title, shots=shots, **style).encode()
 
 
 def _page(title: str, rows: Sequence[Image.Image], least: int = 0) -> Image.Image:

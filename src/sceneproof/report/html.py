@@ -51,7 +51,7 @@ def render_report(result: Result, exhibits: Exhibits | None = None) -> str:
     )
 
 
-def render_page(template: str, styles: tuple[str, ...], script: str, **values: object) -> str:
+def render_alike(template: str, styles: tuple[str, ...], script: str, **values: object) -> str:
     """Another page, with the report's look and its care over text."""
     inlined = pages.inlined(pages.source(*styles), pages.source(script))
     return _environment().get_template(template).render(**inlined, **values)
@@ -68,7 +68,7 @@ def _status_order(tally: tuple[Status, int]) -> int:
 
 @cache
 def _environment() -> Environment:
-    environment = pages.new_environment("templates")
+    environment = pages.new_environment()
     environment.globals.update(
         text=text, advice=advice, wording=wording, moves=MOVES, is_open=is_open
     )

@@ -116,7 +116,7 @@ def _standing(row: Requirement) -> str:
 
 @cache
 def _environment() -> Environment:
-    environment = pages.new_environment("run_templates", pages.on_one_line)
+    environment = pages.new_environment(pages.on_one_line)
     style = pages.source("run_templates/run.css", "run_templates/make.css")
     environment.globals |= pages.inlined(style)
     environment.globals |= {"counted": wording.counted, "tones": _TONES}

@@ -128,11 +128,11 @@ def render_junit(overview: Overview) -> str:
 
 
 def render_page(overview: Overview) -> str:
-    from sceneproof.report.html import render_page
+    from sceneproof.report.html import render_alike
 
     styles = ("templates/report.css", "templates/overview.css")
     script = "templates/overview.js"
-    return render_page("overview.html", styles, script, overview=overview, order=_WORST_FIRST)
+    return render_alike("overview.html", styles, script, overview=overview, order=_WORST_FIRST)
 
 
 SUMMARIES: dict[str, Callable[[Overview], str]] = {

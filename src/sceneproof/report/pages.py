@@ -5,20 +5,22 @@ import hashlib
 from collections.abc import Callable
 from importlib import resources
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from sceneproof.report import text
 
+_FOLDERS = ("templates", "run_templates")
 
-def new_environment(folder: str, visible: Callable[[str], str] = text.visible) -> Environment:
+
+def new_environment(visible: Callable[[str], str] = text.visible) -> Environment:
     """`visible` is applied to all text on a page, so that no template can forget it."""
 
     def shown(value: object) -> object:
         return visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
     environment = Environment(
-        loader=PackageLoader("sceneproof.report", folder),
+        loader=ChoiceLoader([PackageLoader("sceneproof.report", it) for it in _FOLDERS]),
         autoescape=True,
         undefined=StrictUndefined,
         finalize=shown,

@@ -56,7 +56,7 @@ def render_run(
 
 @cache
 def _environment() -> Environment:
-    environment = pages.new_environment("run_templates", pages.on_one_line)
+    environment = pages.new_environment(pages.on_one_line)
     environment.globals |= pages.inlined(
         pages.source("run_templates/run.css"), pages.source("run_templates/run.js")
     )
