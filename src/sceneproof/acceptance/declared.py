@@ -13,16 +13,12 @@ from ruamel.yaml import YAML
 from sceneproof.acceptance.documents import Document, Place, require_format
 from sceneproof.acceptance.validation import validate
 from sceneproof.basics.files import write_whole
-from sceneproof.checks.parameters import Selector, Text, Written
+from sceneproof.checks.parameters import Selector, Text, Written, lowered
 
 PREFIX = "declared."
 _OWNERS_KEYS = (
     "policy", "severity", "needs_person", "judge_may_close", "engine_may_close", "risk", "rules",
 )  # fmt: skip
-
-
-def _lower(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
 
 
 def _filled(value: str) -> str:
@@ -36,7 +32,7 @@ def _bare_id(value: str) -> str:
 
 
 Kind = Annotated[
-    Literal["inference", "approximation", "tolerance", "choice"], BeforeValidator(_lower)
+    Literal["inference", "approximation", "tolerance", "choice"], BeforeValidator(lowered)
 ]
 ItemId = Annotated[Text, AfterValidator(_bare_id)]
 Sentence = Annotated[Text, AfterValidator(_filled)]

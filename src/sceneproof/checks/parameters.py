@@ -80,12 +80,16 @@ def _ordered_box(value: tuple[Vector, Vector]) -> tuple[Vector, Vector]:
     return value
 
 
-def _lower(value: Any) -> Any:
-    return value.strip().lower().replace("−", "-") if isinstance(value, str) else value
+def lowered(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _axial(value: Any) -> Any:
+    return lowered(value).replace("−", "-") if isinstance(value, str) else value
 
 
 def _signed(value: Any) -> Any:
-    return f"+{value}" if (value := _lower(value)) in ("x", "y", "z") else value
+    return f"+{value}" if (value := _axial(value)) in ("x", "y", "z") else value
 
 
 class Padded(int):
@@ -119,7 +123,7 @@ Vector = tuple[Coordinate, Coordinate, Coordinate]
 Box = Annotated[tuple[Vector, Vector], AfterValidator(_ordered_box)]
 Interval = Annotated[tuple[Time, Time], AfterValidator(_ordered_interval)]
 AngleRange = Annotated[tuple[Angle, Angle], AfterValidator(_ordered_interval)]
-Axis = Annotated[Literal["x", "y", "z"], BeforeValidator(_lower)]
+Axis = Annotated[Literal["x", "y", "z"], BeforeValidator(_axial)]
 Direction = Annotated[Literal["+x", "-x", "+y", "-y", "+z", "-z"], BeforeValidator(_signed)]
 Selector = Annotated[
     str,

@@ -86,6 +86,14 @@ def test_a_replay_that_differs_says_where(run_file, tmp_path, capsys):
     assert "Step 8 ran, and now is refused" in said and "end otherwise: cube" in said
 
 
+def test_a_run_with_nothing_to_compare_does_not_match(run_file, tmp_path, capsys):
+    run_file.write_text(
+        json.dumps(json.loads(run_file.read_text()) | {"objects": None, "batches": []})
+    )
+    assert world_command("replay", run_file, tmp_path / "w") == 2
+    assert "no pose was compared" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize(
     ("change", "told"),
     [

@@ -11,21 +11,17 @@ from sceneproof.acceptance.documents import Document, require_format
 from sceneproof.acceptance.validation import validate
 from sceneproof.advisers.briefs.pictures import SUFFIXES as PICTURES
 from sceneproof.basics.tables import WORKBOOKS
-from sceneproof.checks.parameters import NamedFile, Number, Text
+from sceneproof.checks.parameters import NamedFile, Number, Text, lowered
 
 SUFFIXES = (".yaml", ".yml", ".json")
 _Share = Annotated[Number, Field(ge=0, le=1)]
-
-
-def _lower(value: object) -> object:
-    return value.lower() if isinstance(value, str) else value
 
 
 class Entry(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     file: NamedFile
-    role: Annotated[Literal["authoritative", "illustrative"], BeforeValidator(_lower)]
+    role: Annotated[Literal["authoritative", "illustrative"], BeforeValidator(lowered)]
     pages: Annotated[list[Annotated[StrictInt, Field(ge=1)]], Field(min_length=1)] | None = None
     region: tuple[_Share, _Share, _Share, _Share] | None = None
     sheet: Text | None = None

@@ -24,10 +24,6 @@ def _no_truth(value: Any) -> Any:
     return value
 
 
-def lowered(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
 Number = Annotated[
     float, Field(ge=-FARTHEST, le=FARTHEST, allow_inf_nan=False), BeforeValidator(_no_truth)
 ]

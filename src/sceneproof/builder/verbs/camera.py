@@ -13,7 +13,8 @@ from sceneproof.builder.outline import Outline
 from sceneproof.builder.picture.viewpoints import VIEWS, axes_of
 from sceneproof.builder.space.solids import point
 from sceneproof.builder.state import FLOOR, View
-from sceneproof.builder.verbs.base import Action, Names, Number, lowered
+from sceneproof.builder.verbs.base import Action, Names, Number
+from sceneproof.checks.parameters import lowered
 
 _ALIASES = {"side": "right", "rear": "back", "isometric": "iso", "above": "top", "plan": "top"}
 

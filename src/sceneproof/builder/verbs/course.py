@@ -11,7 +11,8 @@ from sceneproof.builder import names
 from sceneproof.builder.bench import Bench
 from sceneproof.builder.outline import Outline
 from sceneproof.builder.state import Allowance, Licence
-from sceneproof.builder.verbs.base import Action, Names, lowered
+from sceneproof.builder.verbs.base import Action, Names
+from sceneproof.checks.parameters import lowered
 
 _LICENCES = {
     "float": "floating", "floats": "floating", "overlaps": "overlap", "collision": "overlap",

@@ -11,8 +11,9 @@ from sceneproof.basics import wording
 from sceneproof.builder.bench import Bench
 from sceneproof.builder.names import ActionError
 from sceneproof.builder.space.solids import Solid
-from sceneproof.builder.verbs.base import Move, Number, lowered
+from sceneproof.builder.verbs.base import Move, Number
 from sceneproof.builder.verbs.objects import staged
+from sceneproof.checks.parameters import lowered
 
 Axis = Annotated[Literal["x", "y", "z"], BeforeValidator(lowered)]
 _Factor = Annotated[Number, Field(ge=0.001, le=1000)]

@@ -42,7 +42,9 @@ def replay(
     if run.driven_by:
         runs.note_driver(world, run.driven_by)
     runs.write_page(world)
-    if run.objects is not None and (moved := _differing(run.objects, world.show().objects)):
+    if run.objects is None:
+        differences.append("The run lists no objects, so no pose was compared. Export it again.")
+    elif moved := _differing(run.objects, world.show().objects):
         differences.append(f"These end otherwise: {wording.listing(moved, 8)}.")
     return differences
 

@@ -16,13 +16,14 @@ from sceneproof.builder.space.contact import HAIR, blocker
 from sceneproof.builder.space.loads import Load
 from sceneproof.builder.space.solids import UP, heading
 from sceneproof.builder.state import FLOOR
-from sceneproof.builder.verbs.base import Move, Number, lowered
+from sceneproof.builder.verbs.base import Move, Number
 from sceneproof.builder.verbs.placing import aims, layouts
 from sceneproof.builder.verbs.placing.ground import bulk, cast
 from sceneproof.builder.verbs.placing.put_on import Shelf
 from sceneproof.builder.verbs.placing.rings import Ring
 from sceneproof.builder.verbs.placing.spots import Spots
 from sceneproof.builder.verbs.placing.yard import Landing, Yard, metres, plan, working
+from sceneproof.checks.parameters import lowered
 
 _SAME = {"line": "row", "circle": "ring", "pile": "stack", "tower": "stack"}
 _TURNS = {"in": 180, "inward": 180, "inwards": 180, "target": 180, "center": 180, "centre": 180}
