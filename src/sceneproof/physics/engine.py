@@ -18,6 +18,8 @@ from sceneproof.physics.model import Model
 from sceneproof.physics.world import Untranslatable
 
 _MOST_EASING_STEPS = 150
+_RETRIES = 3
+_BESIDE = np.array([1.0, 0.6, 0.3]) * 1e-7
 _TROUBLES = ("CONTACTFULL", "CNSTRFULL", "BADQPOS", "BADQVEL", "BADQACC")
 
 
@@ -27,14 +29,27 @@ class Engine:
         self.data: Any = mujoco.MjData(model.compiled)
         # Undoing an overlap at this speed throws nothing higher than the accuracy.
         self._contacts = Contacts(model, self.data, math.sqrt(2 * 9.81 * model.accuracy))
+        self.sizes: Floats = np.array([body.size for body in model.world.bodies])
         self._radii = np.zeros(model.compiled.nbody)
-        self._radii[model.ids] = [np.linalg.norm(np.ptp(b.box, axis=0)) for b in model.world.bodies]
+        self._radii[model.ids] = self.sizes
+        self._ellipsoids = model.compiled.geom_type == int(mujoco.mjtGeom.mjGEOM_ELLIPSOID)
+        model.compiled.geom_sameframe[self._ellipsoids] = 0  # Or moving one does nothing.
+        self._has_ellipsoids, self._ellipsoid_contacts = bool(self._ellipsoids.any()), 0
         self._animated = [
             (body, model.compiled.body_jntadr[number])
             for body, number in zip(model.world.bodies, model.ids, strict=True)
             if body.animation is not None
         ]
         self.look()
+
+    @property
+    def name(self) -> str:
+        step = wording.number(self.model.step * 1000, 2)
+        return f"MuJoCo {mujoco.__version__}, in steps of {step} ms"
+
+    def poses(self) -> tuple[Floats, Floats]:
+        """Each body's centre of mass, and its turn since the start as x, y, z, w."""
+        return self.data.xpos[self.model.ids], self.data.xquat[self.model.ids][:, [1, 2, 3, 0]]
 
     def look(self) -> None:
         """Bring places and contacts up to date, with those that the next step could make."""
@@ -44,6 +59,21 @@ class Engine:
         reach[0] = 0
         model.body_margin[:], model.geom_margin[:] = reach, reach[model.geom_bodyid]
         mujoco.mj_step1(model, data)
+        if self._has_ellipsoids:
+            self._find_lost_contacts()
+
+    def _find_lost_contacts(self) -> None:
+        """MuJoCo may miss a box whose centre is exactly beneath an ellipsoid's, so try beside."""
+        model, data = self._compiled, self.data
+        for retries_left in reversed(range(_RETRIES + 1)):
+            count = int(self._ellipsoids[data.contact.geom].sum())
+            if count >= self._ellipsoid_contacts or not retries_left:
+                break
+            places = model.geom_pos.copy()
+            model.geom_pos[self._ellipsoids] += _BESIDE / retries_left
+            mujoco.mj_step1(model, data)
+            model.geom_pos[:] = places
+        self._ellipsoid_contacts = count
 
     def advance(self, first: bool = False) -> None:
         """One step. Places and contacts, with their forces, are still those from before it."""
@@ -106,6 +136,12 @@ class Engine:
         mujoco.mj_solveM(model, data, velocities, momentum[None])
         data.qvel[:] = velocities[0]
         mujoco.mj_comVel(model, data)
+        self.look()
+
+    def spin_up(self, spins: Floats) -> None:
+        """Add to each body's spin, about its own axes. No body may have a joint."""
+        firsts = self._compiled.body_dofadr[self.model.ids]
+        self.data.qvel[firsts[:, None] + [3, 4, 5]] += spins
         self.look()
 
     def _animate(self) -> None:

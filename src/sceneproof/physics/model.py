@@ -51,7 +51,9 @@ class Model:
         option.timestep, option.gravity = self.step, self.world.gravity
         option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
         option.cone, option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 10
-        option.tolerance, option.ccd_tolerance, option.ccd_iterations = 1e-10, 1e-8, 100
+        option.tolerance, option.ccd_iterations = 1e-10, 100
+        # A curved shape acts as if it had facets about as wide as the root of this.
+        option.ccd_tolerance = min(1e-8, (2 * self.accuracy) ** 2)
         option.disableflags = int(off.mjDSBL_FILTERPARENT) | int(off.mjDSBL_AUTORESET)
         if any(joint.drive for joint in self.world.joints):
             option.disableflags |= int(off.mjDSBL_ISLAND)  # Islands copy what drives then set.

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sceneproof.basics import wording
 from sceneproof.geometry.arrays import Floats
 from sceneproof.physics.lumps import Faceted
 from sceneproof.physics.world import MissingEngine, World
 
 if TYPE_CHECKING:
     from sceneproof.physics.audit import Phantom
+    from sceneproof.physics.engine import Engine
 
 SAMPLE = 0.004
 """Seconds from one sample of the motion to the next."""
@@ -43,21 +43,25 @@ class Motion:
     sunk: Overlaps
     jammed: Overlaps
     """What easing apart could not undo."""
-    engine: str = ""
+    engine: Engine
+    """As the run left it."""
 
 
-def run(world: World, seconds: float, step: float, accuracy: float, ease: bool) -> Motion:
-    """`step` suits things 50 mm and up. With `ease`, overlaps are undone before time starts."""
+def run(world: World, seconds: float, step: float, accuracy: float, settling: bool) -> Motion:
+    """`step` suits things 50 mm and up.
+
+    A settling undoes overlaps before time starts, and ends once all is at rest.
+    """
     sizes = [np.ptp(body.box, axis=0).max() for body in world.bodies if body.animation is None]
     smallest = min((float(size) for size in sizes if size > 0), default=_USUAL_SIZE)
     step *= min(max(math.sqrt(smallest / _USUAL_SIZE), 0.1), 1.0)
     accuracy = min(accuracy, smallest / 200)
-    with _engine():
+    with quiet_engine():
         for _ in range(2 * _MOST_ROUNDS):
             if not _refine(_attempt(world, 0.0, step, accuracy, False).phantoms):
                 break
         for remaining in reversed(range(_MOST_ROUNDS)):
-            motion = _attempt(world, seconds, step, accuracy, ease)
+            motion = _attempt(world, seconds, step, accuracy, settling)
             if not (remaining and _refine(motion.phantoms)):
                 break
     _note_finishes(world, motion)
@@ -65,7 +69,8 @@ def run(world: World, seconds: float, step: float, accuracy: float, ease: bool) 
 
 
 @contextmanager
-def _engine() -> Iterator[None]:
+def quiet_engine() -> Iterator[None]:
+    """Around any use of MuJoCo. Raises `MissingEngine` without it."""
     try:
         import mujoco
 
@@ -87,9 +92,7 @@ def _refine(phantoms: list[Phantom]) -> bool:
     return sum(lump.refine(np.array(near)) for lump, near in boxes.items()) > 0
 
 
-def _attempt(world: World, seconds: float, step: float, accuracy: float, ease: bool) -> Motion:
-    import mujoco
-
+def _attempt(world: World, seconds: float, step: float, accuracy: float, settling: bool) -> Motion:
     from sceneproof.physics.audit import Audit
     from sceneproof.physics.engine import Engine
     from sceneproof.physics.model import Model
@@ -108,20 +111,17 @@ def _attempt(world: World, seconds: float, step: float, accuracy: float, ease: b
 
     audit.inspect(pressed=False)
     sunk = overlaps()
-    if ease:
+    if settling:
         engine.ease_apart(accuracy / 10)
     jammed = overlaps()
     engine.launch()
-    radii = np.array([np.linalg.norm(np.ptp(body.box, axis=0)) for body in world.bodies])
     places, turns = (np.empty((len(times), len(model.ids), width)) for width in (3, 4))
     for sample in range(len(times)):
-        places[sample], turns[sample] = data.xpos[model.ids], data.xquat[model.ids]
-        if ease and sample >= 3 * _WINDOW and sample % _WINDOW == 0:
+        places[sample], turns[sample] = engine.poses()
+        if settling and sample >= 3 * _WINDOW and sample % _WINDOW == 0:
             recent = slice(sample - _WINDOW, sample + 1)
-            stirs = np.ptp(places[recent], axis=0).max(1) + radii * np.ptp(
-                turns[recent], axis=0
-            ).max(1)
-            if stirs.max() < _AT_REST * accuracy / seconds:
+            shifts, swings = (np.ptp(each[recent], axis=0).max(1) for each in (places, turns))
+            if (shifts + engine.sizes * swings).max() < _AT_REST * accuracy / seconds:
                 places[sample:], turns[sample:] = places[sample], turns[sample]
                 break
         for substep in range(steps if sample < len(times) - 1 else 0):
@@ -129,9 +129,7 @@ def _attempt(world: World, seconds: float, step: float, accuracy: float, ease: b
             audit.inspect()
             engine.look()
         engine.require_sound()
-    name = f"MuJoCo {mujoco.__version__}, in steps of {wording.number(model.step * 1000, 2)} ms"
-    turns = np.roll(turns, -1, axis=2)
-    return Motion(times, places, turns, audit.phantoms, audit.touches, sunk, jammed, name)
+    return Motion(times, places, turns, audit.phantoms, audit.touches, sunk, jammed, engine)
 
 
 def _note_finishes(world: World, motion: Motion) -> None:

@@ -16,6 +16,7 @@ from sceneproof.geometry.boxes import box_gaps, transform, union
 from sceneproof.geometry.motion import rotations
 from sceneproof.geometry.motion.track import batches
 from sceneproof.geometry.topology import components
+from sceneproof.physics.balance import LONGEST_WATCH, Fall, falls
 from sceneproof.physics.lumps import faceted, lumps_of, triangles_of
 from sceneproof.physics.properties import EARTH, Properties
 from sceneproof.physics.rounding import rounded
@@ -44,7 +45,9 @@ class Move:
     distance: float
     """The largest move of a point."""
     time: float | None
-    """When it first passed the tolerance. None if it stayed."""
+    """When it first passed the tolerance. None if it stayed until the time was up."""
+    balanced: bool
+    """It passed the tolerance after that, in falling from a balance."""
     start: Floats
     """Its centre of mass."""
     shift: Floats
@@ -59,7 +62,7 @@ class Move:
 
     @property
     def moved(self) -> bool:
-        return self.time is not None
+        return self.balanced or self.time is not None
 
 
 @dataclass(frozen=True)
@@ -98,16 +101,17 @@ def settle(
         if not parts or not (inertia := properties.inertia(top, parts, subject.name)):
             raise Untranslatable(f"{subject.name} has no surface; leave it out of the selection")
         body = RigidBody(subject.name, inertia, union(boxes_of(parts, at)))
-        body.spin = _NUDGE * tolerance / seconds / float(np.linalg.norm(np.ptp(body.box, axis=0)))
+        body.spin = _NUDGE * tolerance / seconds / body.size
         world.bodies.append(body)
         world.colliders += [_collider(part, body, properties, at) for part in parts]
     _round_off(world)
     world.colliders += _surroundings(scene, subjects, world, properties, at)
-    motion = run(world, seconds, _STEP, min(max(tolerance / 20, 1e-6), 2e-4), ease=True)
+    motion = run(world, seconds, _STEP, min(max(tolerance / 20, 1e-6), 2e-4), settling=True)
     reader = _Reader(world, motion, tolerance, [_points(each, at) for each in subjects])
     held = _jointed(scene)
-    moves = [reader.move(number, held) for number in range(len(subjects))]
-    simulated = f"Simulated by {motion.engine}; all but the subjects is fixed."
+    found = falls(motion.engine, reader.stayed)
+    moves = [reader.move(number, found.get(number), held) for number in range(len(subjects))]
+    simulated = f"Simulated by {motion.engine.name}; all but the subjects is fixed."
     return Settling(moves, [simulated, *world.assumed.sentences()])
 
 
@@ -211,13 +215,18 @@ class _Reader:
         self, world: World, motion: Motion, tolerance: float, points: list[Floats]
     ) -> None:
         self._world, self._motion, self._tolerance = world, motion, tolerance
+        self._points = points
         numbers = {body: number for number, body in enumerate(world.bodies)}
         self._owners = [-1 if c.body is None else numbers[c.body] for c in world.colliders]
-        self._reaches = [self._reach(number, each) for number, each in enumerate(points)]
+        self._reaches = [
+            self._reach(number, motion.places[:, number], motion.turns[:, number])
+            for number in range(len(points))
+        ]
         self._left = [
             float(motion.times[over.argmax()]) if (over := reach > tolerance + 1e-6).any() else None
             for reach in self._reaches
         ]
+        self.stayed = np.array([left is None for left in self._left])
         self._partners: list[list[int]] = [[] for _ in world.bodies]
         links = []
         for first, second in motion.touches:
@@ -228,30 +237,42 @@ class _Reader:
                 links.append(pair)
         self._heaps = components(len(world.bodies), *np.array(links, dtype=int).reshape(-1, 2).T)
 
-    def _reach(self, number: int, points: Floats) -> Floats:
-        centre = self._world.bodies[number].inertia.centre
-        changes = rotations.from_quaternions(self._motion.turns[:, number]) - np.eye(3)
-        shifts = self._motion.places[:, number, None] - centre
+    def _reach(self, number: int, places: Floats, turns: Floats) -> Floats:
+        """In each of these poses, how far its farthest point is from where it began."""
+        points, centre = self._points[number], self._world.bodies[number].inertia.centre
+        changes, shifts = rotations.from_quaternions(turns) - np.eye(3), places[:, None] - centre
         return np.concatenate([
             np.linalg.norm((points - centre) @ changes[batch] + shifts[batch], axis=2).max(axis=1)
             for batch in batches(len(changes), len(points))
         ])  # fmt: skip
 
-    def move(self, number: int, held: dict[str, str]) -> Move:
+    def move(self, number: int, fall: Fall | None, held: dict[str, str]) -> Move:
         body, motion = self._world.bodies[number], self._motion
-        doubt = self._doubt(number)
-        if self._left[number] is not None and body.name in held:
+        doubt, left, balanced = self._doubt(number), self._left[number], False
+        place, turn = motion.places[-1, number], motion.turns[-1, number]
+        distance = float(self._reaches[number].max())
+        if fall:
+            fallen = float(self._reach(number, fall.places, fall.turns).max())
+            if balanced := fallen > self._tolerance + fall.drift:
+                distance, place, turn = fallen, fall.places[-1], fall.turns[-1]
+            elif not fall.finished:
+                doubt = doubt or (
+                    f"is still gathering speed {wording.seconds(LONGEST_WATCH)} after the time is "
+                    "up, so it may only be balanced; give it a broader support"
+                )
+        if (balanced or left is not None) and body.name in held:
             doubt = (
                 f"moves when let go, but {held[body.name]} holds it and `stable` leaves joints "
                 "out; ask `still` with `simulate`"
             )
         return Move(
             subject=body.name,
-            distance=float(self._reaches[number].max()),
-            time=self._left[number],
+            distance=distance,
+            time=left,
+            balanced=balanced,
             start=body.inertia.centre,
-            shift=motion.places[-1, number] - body.inertia.centre,
-            turn=float(np.degrees(2 * np.arccos(min(abs(motion.turns[-1, number, 3]), 1.0)))),
+            shift=place - body.inertia.centre,
+            turn=float(np.degrees(2 * np.arccos(min(abs(turn[3]), 1.0)))),
             supports=list(dict.fromkeys(map(self._name, self._partners[number]))),
             sunk=self._deepest(number, motion.sunk),
             doubt=doubt,

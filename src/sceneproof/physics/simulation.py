@@ -28,7 +28,7 @@ def simulate(scene: Scene, seconds: float) -> Simulation:
     """Raises `MissingEngine` without the physics extra, and `Untranslatable`."""
     authored = Authored(scene)
     world = authored.world
-    motion = run(world, seconds, _STEP, _ACCURACY, ease=False)
+    motion = run(world, seconds, _STEP, _ACCURACY, settling=False)
     if motion.phantoms:
         raise Untranslatable(too_intricate(world, motion.phantoms[0].collider))
     flights = {
@@ -42,7 +42,7 @@ def simulate(scene: Scene, seconds: float) -> Simulation:
     free = wording.listing([path for path, flight in flights.items() if flight])
     claim = (
         f"This row is about a simulation, not the delivered animation: {wording.seconds(seconds)}"
-        f" of {free} by {motion.engine}. It holds of samples "
+        f" of {free} by {motion.engine.name}. It holds of samples "
         f"{wording.number(motion.times[1] * 1000, 2)} ms apart, and of even motion between them."
     )
     return Simulation(moved, [claim, *_sunk(world, motion), *world.assumed.sentences()])

@@ -45,6 +45,11 @@ class RigidBody:
     velocity: Floats = field(default_factory=lambda: np.zeros(3))
     spin: Floats = field(default_factory=lambda: np.zeros(3))
 
+    @property
+    def size(self) -> float:
+        """The diagonal of its box."""
+        return float(np.linalg.norm(np.ptp(self.box, axis=0)))
+
 
 @dataclass(eq=False)
 class Collider:

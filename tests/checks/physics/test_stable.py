@@ -8,7 +8,7 @@ import trimesh
 from support import box, group, ops, row, run, write_contract, write_scene
 
 import sceneproof
-from sceneproof.physics import convex, decomposition
+from sceneproof.physics import balance, convex, decomposition
 
 pytest.importorskip("mujoco")
 
@@ -182,6 +182,41 @@ def test_a_cone_does_not_balance_on_its_tip(tmp_path):
     for turn, status in ((0, "PASS"), (180, "FAIL")):
         cone = shape("Cone", "It", size, translate=(0, 0, 0.1), rotateX=turn)
         assert stable(tmp_path, FLOOR + cone, seconds=2).status == status
+
+
+def on_edge(size, heading=0):
+    cube = shape("Cube", "It", f"double size = {size}", translate=(0, 0, size / 2**0.5), rotateX=45)
+    return FLOOR + group("Turned", cube, more=ops(rotateZ=heading))
+
+
+@pytest.mark.parametrize(
+    "body", [on_edge(2), on_edge(0.2, -43.152)], ids=["large", "edge across the nudge"]
+)
+def test_what_is_only_balanced_fails_however_late_it_falls(tmp_path, body):
+    (found,) = stable(tmp_path, body, "//It", seconds=0.4).findings
+    assert (found.status, found.code) == ("FAIL", "topples")
+    assert found.message.startswith("is only balanced on /World/Floor")
+
+
+def test_a_fall_that_outlasts_the_watch_is_no_pass(tmp_path, monkeypatch):
+    monkeypatch.setattr(balance, "LONGEST_WATCH", 1.0)
+    assert stable(tmp_path, on_edge(20), "//It", seconds=0.1).status == "UNKNOWN"
+
+
+@pytest.mark.parametrize(
+    ("slope", "more"),
+    [(0, ""), (0.1, ""), (0, "point3f physics:centerOfMass = (0, 0, -0.2)")],
+    ids=["rolls on", "gains speed evenly", "sways"],
+)
+def test_a_ball_that_goes_on_moving_is_not_balanced(tmp_path, slope, more):
+    body = ramp(slope, shape("Sphere", "It", more, translate=(0, 0, 1)))
+    assert stable(tmp_path, body, "//It", tolerance=0.001, seconds=0.1).status == "PASS"
+
+
+def test_a_flattened_ball_rests_on_the_very_middle_of_a_floor(tmp_path):
+    floor = box("Floor", (-180, -180, -6), (180, 180, 0))
+    ball = shape("Sphere", "It", "double radius = 3", translate=(0, 0, 2.4), scale=(1, 1, 0.8))
+    assert stable(tmp_path, floor + ball, tolerance=0.001, seconds=2).status == "PASS"
 
 
 SHEET = box("Floor", (-3, -3, 0), (3, 3, 1), faces=1)

@@ -32,6 +32,7 @@ class Stable(SubjectCheck):
     """
 
     kind, unit, measures = "stable", "m", "the largest move of a point"
+    version = 2
     example = "select: /World/Crate_*, tolerance: 2 mm"
 
     seconds: SimulatedSeconds = 2.0
@@ -87,6 +88,11 @@ class Stable(SubjectCheck):
             within = wording.seconds(self.seconds)
             return "falls", f"falls {far} in {within} and meets nothing; put it on a support"
         support = move.supports[0]
+        if move.balanced:
+            return "topples", (
+                f"is only balanced on {support}, and moves {far} after the least nudge; "
+                "stand it on a face, or chock it"
+            )
         if move.turn > _TIPPED:
             return "topples", (
                 f"tips or rolls on {support}, and moves {far}; "

@@ -1,0 +1,105 @@
+"""Tells what stands from what is only balanced, which may take any time to fall.
+
+After a nudge, what stands comes to rest or sways, a ball keeps its speed, and what is on a slope
+gains speed evenly. Only what is balanced gains it ever faster.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sceneproof.geometry.arrays import Flags, Floats
+from sceneproof.physics.running import quiet_engine
+
+if TYPE_CHECKING:
+    from sceneproof.physics.engine import Engine
+
+LONGEST_WATCH = 30.0
+"""Seconds."""
+_JOLT, _WINDOW = 0.02, 0.1
+"""Seconds: for contacts to take up a nudge, and over which a speed is measured."""
+_WINDOWS_A_ROUND = 10
+_DIED_AWAY = 0.01
+"""The share of a nudge's speed beneath which a body is at rest."""
+_GAINING = 1.005
+"""A body is watched while its top speed in a round is so many times what the last two foretold."""
+_FALLING = 2.0
+"""A fall reaches so many times the speed that its first acceleration would give."""
+_FINEST_CONTACT = 1e-13
+"""At the usual tolerance, a curved shape has facets that are broad enough to stand on."""
+
+
+@dataclass(frozen=True)
+class Fall:
+    """The poses of a balanced body while it was watched, in the form that `Motion` has them."""
+
+    places: Floats
+    turns: Floats
+    drift: float
+    """How far the nudge alone could have carried a point by then."""
+    finished: bool
+
+
+def falls(engine: Engine, among: Flags) -> dict[int, Fall]:
+    """Run on from the end of a settling. By number, those bodies that turn out to be balanced."""
+    if not among.any():
+        return {}
+    with quiet_engine():
+        engine.model.compiled.opt.ccd_tolerance = _FINEST_CONTACT
+        return _Watch(engine).falls(among)
+
+
+class _Watch:
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._start = engine, engine.data.time
+        self._spins = np.array([body.spin for body in engine.model.world.bodies])
+        self._nudges = np.linalg.norm(self._spins, axis=1) * engine.sizes
+        self._poses = [engine.poses()]
+
+    def falls(self, among: Flags) -> dict[int, Fall]:
+        gravity, at_rest = self._engine.model.world.gravity, _DIED_AWAY * self._nudges
+        # The first nudge cannot tip anything over an edge that lies across its axis.
+        across = np.cross(self._spins, gravity / np.linalg.norm(gravity))
+        self._engine.spin_up(across * (among & (self._speeds(_JOLT) < at_rest))[:, None])
+        self._speeds(_JOLT)
+        first = self._speeds(_WINDOW)
+        watched = among & (first > at_rest)
+        if not watched.any():
+            return {}
+        top = self._speeds(_WINDOW)
+        even, gain = np.maximum(first, top), np.maximum(top - first, 0)
+        rise, falling, found = np.zeros_like(top), np.zeros_like(watched), dict[int, Fall]()
+        for _ in range(round(LONGEST_WATCH / _WINDOW / _WINDOWS_A_ROUND)):
+            before, top = top, np.zeros_like(top)
+            for _ in range(_WINDOWS_A_ROUND):
+                speeds, even = self._speeds(_WINDOW), even + gain
+                falling |= speeds > _FALLING * even
+                top = np.maximum(top, speeds)
+            gaining, rise = top > _GAINING * (before + rise), top - before
+            found |= self._so_far(watched & falling & ~gaining, finished=True)
+            watched &= gaining
+            if not watched.any():
+                break
+        return found | self._so_far(watched, finished=False)
+
+    def _speeds(self, seconds: float) -> Floats:
+        """Run on, and give about the mean speed of each body's fastest point."""
+        engine = self._engine
+        for _ in range(steps := max(round(seconds / engine.model.step), 1)):
+            engine.advance()
+            engine.look()
+        engine.require_sound()
+        self._poses.append(engine.poses())
+        (places, turns), (later_places, later_turns) = self._poses[-2:]
+        shifts = np.linalg.norm(later_places - places, axis=1)
+        swings = 2 * np.linalg.norm(later_turns - turns, axis=1) * engine.sizes
+        return np.asarray(np.hypot(shifts, swings) / (steps * engine.model.step))
+
+    def _so_far(self, which: Flags, finished: bool) -> dict[int, Fall]:
+        places, turns = (np.stack(each, axis=1) for each in zip(*self._poses, strict=True))
+        drifts = (self._nudges * (self._engine.data.time - self._start)).tolist()
+        numbers = np.flatnonzero(which).tolist()
+        return {n: Fall(places[n], turns[n], drifts[n], finished) for n in numbers}
