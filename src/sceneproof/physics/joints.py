@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 import numpy as np
@@ -16,6 +16,8 @@ from sceneproof.geometry.motion import rotations
 from sceneproof.physics.properties import Properties, rotation_of
 from sceneproof.physics.world import Drive, Joint, RigidBody, Untranslatable
 from sceneproof.scene.expressions import lineage
+from sceneproof.scene.layout import Node
+from sceneproof.scene.scene import Scene
 
 _KINDS: dict[str, Literal["fixed", "hinge", "slide", "ball"]] = {
     "PhysicsFixedJoint": "fixed",
@@ -33,11 +35,8 @@ def read_joints(
 ) -> tuple[list[Joint], list[tuple[str, str]]]:
     """The joints that hold a free body, and the pairs of prims that they keep from colliding."""
     joints, apart = [], []
-    for path, node in properties.scene.layout.nodes.items():
-        prim = node.prim
-        is_joint = node.type.startswith("Phys") and node.type.endswith("Joint")
-        if not is_joint or properties.value(prim, "jointEnabled") is False:
-            continue
+    for node in _enabled_joints(properties.scene):
+        path, prim = node.path, node.prim
         ends = [_End(prim, side, properties, bodies) for side in (0, 1)]
         first, second = (end.body for end in ends)
         if first is second or not any(body and not body.animation for body in (first, second)):
@@ -51,6 +50,37 @@ def read_joints(
         if ends[0].path and ends[1].path and not properties.value(prim, "collisionEnabled"):
             apart.append((ends[0].path, ends[1].path))
     return joints, apart
+
+
+def holding_joints(scene: Scene, paths: Sequence[str]) -> list[str | None]:
+    """For each path, a joint that holds it, something beneath it, or the rigid body it is in."""
+    nodes = scene.layout.nodes
+
+    def body_of(path: str) -> str:
+        above = (nodes[each] for each in lineage(path) if each in nodes)
+        bodies = (node for node in above if "PhysicsRigidBodyAPI" in node.prim.GetAppliedSchemas())
+        return next((node.path for node in bodies), path)
+
+    targets = {
+        str(target): node.path
+        for node in _enabled_joints(scene)
+        for end in ("physics:body0", "physics:body1")
+        if (relationship := node.prim.GetRelationship(end))
+        for target in relationship.GetTargets()
+    }
+    if not targets:
+        return [None] * len(paths)
+    around = {path: joint for target, joint in targets.items() for path in lineage(target)}
+    bodies = {body_of(target): joint for target, joint in targets.items()}
+    return [around.get(path) or bodies.get(body_of(path)) for path in paths]
+
+
+def _enabled_joints(scene: Scene) -> Iterator[Node]:
+    for node in scene.layout.nodes.values():
+        if node.type.startswith("Phys") and node.type.endswith("Joint"):
+            switch = node.prim.GetAttribute("physics:jointEnabled")
+            if not switch or switch.Get(scene.clock.code(0.0)) is not False:
+                yield node
 
 
 class _End:
@@ -96,9 +126,11 @@ def _joint(prim: Usd.Prim, first: _End, second: _End, *, properties: Properties)
         if not end.posed and not np.allclose((end.place, *end.axes), (other.place, *other.axes)):
             properties.assumed.add("a joint to the world holds where its body starts", name)
             end.place, end.axes = other.place, other.axes
-    index = "XYZ".find(str(properties.value(prim, "axis") or "X"))
+    letter = str(properties.value(prim, "axis") or "X")
+    if letter not in ("X", "Y", "Z"):
+        raise Untranslatable(f'{name} has "{letter}" as physics:axis; give "X", "Y" or "Z"')
     handed = float(np.sign(np.linalg.det(first.axes)))
-    axis, gap = first.axes[index], second.place - first.place
+    axis, gap = first.axes["XYZ".index(letter)], second.place - first.place
     turn = rotations.to_vectors((first.axes.T @ second.axes)[None])[0]
     joint = Joint(name, kind, (first.body, second.body), second.place, axis)
     if kind == "hinge":

@@ -17,6 +17,7 @@ from sceneproof.geometry.motion import rotations
 from sceneproof.geometry.motion.track import batches
 from sceneproof.geometry.topology import components
 from sceneproof.physics.balance import LONGEST_WATCH, Fall, falls
+from sceneproof.physics.joints import holding_joints
 from sceneproof.physics.lumps import faceted, lumps_of, triangles_of
 from sceneproof.physics.properties import EARTH, Properties
 from sceneproof.physics.rounding import rounded
@@ -108,9 +109,9 @@ def settle(
     world.colliders += _surroundings(scene, subjects, world, properties, at)
     motion = run(world, seconds, _STEP, min(max(tolerance / 20, 1e-6), 2e-4), settling=True)
     reader = _Reader(world, motion, tolerance, [_points(each, at) for each in subjects])
-    held = _jointed(scene)
+    holders = holding_joints(scene, [subject.name for subject in subjects])
     found = falls(motion.engine, reader.stayed)
-    moves = [reader.move(number, found.get(number), held) for number in range(len(subjects))]
+    moves = [reader.move(number, found.get(number), joint) for number, joint in enumerate(holders)]
     simulated = f"Simulated by {motion.engine.name}; all but the subjects is fixed."
     return Settling(moves, [simulated, *world.assumed.sentences()])
 
@@ -197,19 +198,6 @@ def _points(subject: Subject, at: float) -> Floats:
     return hull[:, :3] if len(hull) else points
 
 
-def _jointed(scene: Scene) -> dict[str, str]:
-    """For each prim that a joint holds, and those above it, that joint."""
-    return {
-        str(path): node.path
-        for node in scene.layout.nodes.values()
-        if node.type.startswith("Physics") and node.type.endswith("Joint")
-        for end in ("physics:body0", "physics:body1")
-        if node.prim.GetAttribute("physics:jointEnabled").Get() is not False
-        for target in node.prim.GetRelationship(end).GetTargets()
-        for path in target.GetPrefixes()
-    }
-
-
 class _Reader:
     def __init__(
         self, world: World, motion: Motion, tolerance: float, points: list[Floats]
@@ -246,7 +234,7 @@ class _Reader:
             for batch in batches(len(changes), len(points))
         ])  # fmt: skip
 
-    def move(self, number: int, fall: Fall | None, held: dict[str, str]) -> Move:
+    def move(self, number: int, fall: Fall | None, joint: str | None) -> Move:
         body, motion = self._world.bodies[number], self._motion
         doubt, left, balanced = self._doubt(number), self._left[number], False
         place, turn = motion.places[-1, number], motion.turns[-1, number]
@@ -260,9 +248,9 @@ class _Reader:
                     f"is still gathering speed {wording.seconds(LONGEST_WATCH)} after the time is "
                     "up, so it may only be balanced; give it a broader support"
                 )
-        if (balanced or left is not None) and body.name in held:
+        if (balanced or left is not None) and joint:
             doubt = (
-                f"moves when let go, but {held[body.name]} holds it and `stable` leaves joints "
+                f"moves when let go, but {joint} holds it and `stable` leaves joints "
                 "out; ask `still` with `simulate`"
             )
         return Move(

@@ -206,6 +206,11 @@ def test_the_authored_approximation_is_what_collides(tmp_path, kind, end):
         (box("It"), "no rigid body"),
         (ball("It", (0, 0, 0)) + joint("Distance", "It", (0, 0, 1), (0, 0, 0)), "DistanceJoint"),
         (ball("It", (0, 0, 0)) + joint("Fixed", "It", (0, 0, 1), (0, 0, 0)), "1 m apart"),
+        (
+            ball("It", (0, 0, 0))
+            + joint("Prismatic", "It", (0, 0, 0), (0, 0, 0), ALONG_Y.replace("Y", "y")),
+            'has "y" as physics:axis',
+        ),
         (ball("It", (0, 0, 0), "bool physxRigidBody:disableGravity = 1"), "disableGravity"),
         (ball("It", (0, 0, 0), "vector3f physics:velocity = (nan, 0, 0)"), "finite"),
     ],
@@ -214,6 +219,23 @@ def test_what_cannot_be_translated_is_unknown(tmp_path, body, words):
     found = row(tmp_path, body, {"check": "still", "select": "//It", "simulate": 1})
     assert found.status == "UNKNOWN"
     assert words in found.findings[0].message
+
+
+@pytest.mark.parametrize(
+    ("held", "select", "status"),
+    [
+        ("Door", "//Door", "UNKNOWN"),
+        ("Door", "//Panel", "UNKNOWN"),
+        ("Door/Pin", "//Panel", "UNKNOWN"),
+        ("Door", "//Loose", "FAIL"),
+    ],
+)
+def test_stable_does_not_fail_any_part_of_what_a_joint_holds(tmp_path, held, select, status):
+    parts = box("Panel"), group("Pin"), solid("Loose", (2, 0, 0), (3, 1, 1))
+    body = group("Door", *parts, meta=f"prepend apiSchemas = [{BODY}]")
+    body += joint("Revolute", held, (0, 0, 0), (0, 0, 0))
+    found = row(tmp_path, body, {"check": "stable", "select": select, "seconds": 0.1})
+    assert found.status == status
 
 
 def test_one_run_serves_every_check_and_leaves_the_delivery_alone(tmp_path, monkeypatch):
