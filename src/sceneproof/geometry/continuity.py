@@ -6,7 +6,7 @@ from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.distance import Gap, nearest
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.shells import weld_reach
-from sceneproof.geometry.topology import components, weld
+from sceneproof.geometry.topology import island_rows, weld
 
 
 def islands_of(body: Body) -> Body:
@@ -41,11 +41,8 @@ def _islands(piece: Piece) -> list[Piece]:
     if len(mesh.islands) == 1:
         return [piece]
     corners = weld(mesh.points, weld_reach(mesh.box))[mesh.triangles]
-    hubs = corners[:, 0]
-    roots = components(len(mesh.points), hubs.repeat(2), corners[:, 1:].ravel())[hubs]
-    order = np.argsort(roots, kind="stable")
     found = []
-    for triangles in np.split(mesh.triangles[order], np.flatnonzero(np.diff(roots[order])) + 1):
-        used, renumbered = np.unique(triangles, return_inverse=True)
+    for rows in island_rows(len(mesh.points), corners):
+        used, renumbered = np.unique(mesh.triangles[rows], return_inverse=True)
         found.append(Piece(TriMesh(mesh.points[used], renumbered), piece.points[used]))
     return found

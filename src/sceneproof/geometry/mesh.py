@@ -8,7 +8,7 @@ from sceneproof.geometry.arrays import Floats, Ints, packed
 from sceneproof.geometry.boxes import box_of, corners
 from sceneproof.geometry.broadphase import leaf_order
 from sceneproof.geometry.shells import Shells, find_shells, weld_reach
-from sceneproof.geometry.topology import components
+from sceneproof.geometry.topology import island_labels
 
 _BOX_FACES = np.array(
     [[0, 1, 3, 2], [4, 6, 7, 5], [0, 4, 5, 1], [2, 3, 7, 6], [0, 2, 6, 4], [1, 5, 7, 3]]
@@ -54,9 +54,7 @@ class TriMesh:
     @cached_property
     def islands(self) -> Ints:
         """One leaf from each connected part."""
-        hubs = self.leaves[:, 0]
-        roots = components(len(self.points), hubs.repeat(2), self.leaves[:, 1:].ravel())
-        return np.unique(roots[hubs], return_index=True)[1]
+        return np.unique(island_labels(len(self.points), self.leaves), return_index=True)[1]
 
     @cached_property
     def shells(self) -> Shells:

@@ -31,6 +31,19 @@ def components(count: int, first: Ints, second: Ints) -> Ints:
     return roots
 
 
+def island_labels(count: int, triangles: Ints) -> Ints:
+    """For each triangle over `count` points, a number that it shares with all that it hangs on."""
+    hubs = triangles[:, 0]
+    return components(count, hubs.repeat(2), triangles[:, 1:].ravel())[hubs]
+
+
+def island_rows(count: int, triangles: Ints) -> list[Ints]:
+    """The triangles of each connected part, by number."""
+    labels = island_labels(count, triangles)
+    order = np.argsort(labels, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1) if len(order) else []
+
+
 def has_three_corners(triangles: Ints) -> Flags:
     """Which triangles name three different points."""
     distinct: Flags = (triangles != triangles[:, [1, 2, 0]]).all(axis=1)

@@ -14,7 +14,6 @@ from sceneproof.geometry.boxes import transform, union
 from sceneproof.geometry.motion.pose import Pose
 from sceneproof.geometry.motion.rotations import nearest_rotations
 from sceneproof.physics import inertia
-from sceneproof.physics.convex import hull_of
 from sceneproof.physics.joints import read_joints
 from sceneproof.physics.lumps import (
     Analytic,
@@ -216,7 +215,7 @@ class Authored:
             return [Analytic("sphere", (radius, 0), centre, np.eye(3))]
         if kind == "convexHull" and not mesh.is_box:
             whole = Faceted(points, mesh.triangles, matrix, closed=False)
-            whole.hulls = [replace(hull_of(whole.points, mesh.triangles, False), exact=True)]
+            whole.hulls = [replace(whole.hulls[0], exact=True)]
             return [whole]
         if kind not in ("none", "convexHull"):
             self.world.assumed.add(f"the mesh itself stands for its {kind}", part.name)

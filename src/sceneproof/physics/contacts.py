@@ -9,8 +9,8 @@ import numpy as np
 
 from sceneproof.geometry.arrays import Flags, Floats
 from sceneproof.physics.model import Model
+from sceneproof.physics.world import FRICTION
 
-FRICTION = 0.5
 _LEAST_FRICTION = 1e-5
 _RECOVERY = 0.2
 """The share of an overlap that is undone in one step."""

@@ -13,7 +13,7 @@ from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.distance import nearest
 from sceneproof.geometry.mesh import TriMesh
-from sceneproof.geometry.topology import area_vectors, components, has_three_corners
+from sceneproof.geometry.topology import area_vectors, has_three_corners, island_rows
 from sceneproof.physics import convex
 from sceneproof.physics.convex import Hull
 from sceneproof.physics.decomposition import decomposed
@@ -102,12 +102,9 @@ def faceted(mesh: TriMesh, points: Floats, matrix: Floats) -> list[Faceted]:
     kept = has_three_corners(mesh.shells.welded)
     sides, triangles = mesh.shells.sides[kept], mesh.shells.welded[kept]
     triangles = np.where(sides[:, None] < 0, triangles[:, ::-1], triangles)
-    roots = components(len(points), triangles[:, 0].repeat(2), triangles[:, 1:].ravel())
-    labels = roots[triangles[:, 0]]
-    order = np.argsort(labels, kind="stable")
-    groups = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1) if len(order) else []
+    groups = island_rows(len(points), triangles)
     if any(sides[rows].all() and convex.volume_of(points[triangles[rows]]) < 0 for rows in groups):
-        groups = [order]  # A cavity belongs to the solid around it.
+        groups = [np.concatenate(groups)]  # A cavity belongs to the solid around it.
     flattened = np.linalg.matrix_rank(matrix[:3, :3]) < 3
     found = []
     for rows in groups:

@@ -12,7 +12,7 @@ import numpy as np
 
 from sceneproof.geometry.arrays import Floats
 from sceneproof.physics.lumps import Faceted
-from sceneproof.physics.world import MissingEngine, World
+from sceneproof.physics.world import FRICTION, MissingEngine, World
 
 if TYPE_CHECKING:
     from sceneproof.physics.audit import Phantom
@@ -134,8 +134,6 @@ def _attempt(world: World, seconds: float, step: float, accuracy: float, settlin
 
 def _note_finishes(world: World, motion: Motion) -> None:
     """Only of surfaces that met: the friction of the others decided nothing."""
-    from sceneproof.physics.contacts import FRICTION
-
     for pair in motion.touches:
         sides = [world.colliders[number] for number in pair]
         for noun, usual, values in (

@@ -15,6 +15,9 @@ from sceneproof.geometry.motion.pose import Pose
 from sceneproof.physics.inertia import Inertia
 from sceneproof.physics.lumps import Lump
 
+FRICTION = 0.5
+"""Between two surfaces of which neither authors any."""
+
 
 class Untranslatable(Exception):
     """The simulation would not be of this scene. The text is a clause that gives cause and fix."""

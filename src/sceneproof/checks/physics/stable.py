@@ -18,7 +18,7 @@ from sceneproof.checks.parameters import MILLIMETRE, Length, SimulatedSeconds
 from sceneproof.scene.selection import Subject
 
 if TYPE_CHECKING:
-    from sceneproof.physics.settling import Move
+    from sceneproof.physics.moves import Move
 
 _TIPPED = 10.0
 """Degrees."""
