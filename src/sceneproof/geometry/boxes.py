@@ -6,6 +6,8 @@ import numpy as np
 
 from sceneproof.geometry.arrays import Floats
 
+AXIS_DIRECTIONS: Floats = np.concatenate([np.eye(3), -np.eye(3)])
+"""+x, +y, +z, then their opposites."""
 _CORNER_SIDES = np.array([[x, y, z] for x in (0, 1) for y in (0, 1) for z in (0, 1)])
 _AXES = np.arange(3)
 _BOXES_AT_ONCE = 16_384

@@ -7,6 +7,7 @@ import numpy as np
 
 from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.geometry.body import Piece
+from sceneproof.geometry.boxes import AXIS_DIRECTIONS
 from sceneproof.geometry.distance import common_point, near_leaves
 from sceneproof.geometry.kernels.convex import separating_pushes
 from sceneproof.geometry.kernels.deviation import nearest_points
@@ -15,7 +16,6 @@ from sceneproof.geometry.topology import area_vectors
 
 _MOST_PAIRS = 2048
 _FACES_PER_PIECE = 4
-_AXES = np.concatenate([np.eye(3), -np.eye(3)])
 
 # Ways out of a corner: along one wall's normal and a little off the others, or between them.
 _BLENDS = np.array(list(itertools.product((0.0, 0.03, -0.03, 1.0, -1.0), repeat=3)))
@@ -69,7 +69,7 @@ def ways_out(a: Piece, b: Piece, reach: float, corners: bool = False) -> Floats:
     apart = a.box.sum(axis=0) - b.box.sum(axis=0)
     crossings = np.cross(_crease(faces_a), _crease(faces_b))
     lines = np.array([*faces_b, *faces_a, outward_b, outward_a, crossings, apart])
-    directions = [lines, -lines, _AXES]
+    directions = [lines, -lines, AXIS_DIRECTIONS]
     if corners:
         directions += [_BLENDS @ _frame(faces) for faces in (faces_b, faces_a) if len(faces) > 1]
     stacked = np.concatenate(directions)

@@ -9,11 +9,10 @@ import numpy as np
 
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.body import Body, Piece, near_pieces
+from sceneproof.geometry.boxes import AXIS_DIRECTIONS
 from sceneproof.geometry.contact import duplicate_reach, interpenetrate, pushes, ways_out
 from sceneproof.geometry.distance import common_point
 from sceneproof.geometry.tolerances import SLACK, SLIVER_SINE, TOUCH
-
-_AXES = np.concatenate([np.eye(3), -np.eye(3)])
 
 # Looks along a direction for the first free place: close by at first, then evenly.
 _SCAN = (*(1.5**-power for power in range(18, 4, -1)), *(n / 16 for n in range(3, 16)), 0.999)
@@ -79,14 +78,14 @@ def _clashes(a: Body, b: Body, tolerance: float) -> Iterator[tuple[int, int]]:
 
 
 def _box_pushes(a: Floats, b: Floats) -> Floats:
-    """How far box a must go along each of `_AXES` to be past box b."""
+    """How far box a must go along each of `AXIS_DIRECTIONS` to be past box b."""
     return np.concatenate([b[1] - a[0], a[1] - b[0]])
 
 
 def _shortest_body_move(a: Body, b: Body, pair_moves: list[Floats], tolerance: float) -> Floats:
     """Leaving one piece may mean entering another, so race along the likely directions."""
     starts = [(float(np.linalg.norm(move)), move) for move in pair_moves]
-    directions = [*(move / length for length, move in starts), *_AXES]
+    directions = [*(move / length for length, move in starts), *AXIS_DIRECTIONS]
     # No direction is free before the deepest pair is.
     deepest = max(length for length, _ in starts)
     race = [(deepest, index) for index in range(len(directions))]
@@ -98,7 +97,7 @@ def _shortest_body_move(a: Body, b: Body, pair_moves: list[Floats], tolerance: f
         heapq.heappush(race, (travelled + step, index))
     lengths = _box_pushes(a.box, b.box)
     lengths[lengths <= tolerance] = math.inf
-    move: Floats = _AXES[lengths.argmin()] * min(lengths.min(), lengths.max())
+    move: Floats = AXIS_DIRECTIONS[lengths.argmin()] * min(lengths.min(), lengths.max())
     return move
 
 
@@ -156,7 +155,7 @@ def _move_off_duplicate(piece: Piece, tolerance: float) -> Floats:
     """A thin duplicate is reported by the slide that clears it: a nudge would only hide it."""
     sizes = np.maximum(piece.box[1] - piece.box[0], 0.0)
     axis = np.where(sizes > tolerance + SLACK, sizes, math.inf).argmin()
-    move: Floats = _AXES[axis] * max(sizes[axis], tolerance + 2 * SLACK)
+    move: Floats = AXIS_DIRECTIONS[axis] * max(sizes[axis], tolerance + 2 * SLACK)
     return move
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.body import Body, Piece
-from sceneproof.geometry.boxes import box_gaps
+from sceneproof.geometry.boxes import AXIS_DIRECTIONS, box_gaps
 from sceneproof.geometry.broadphase import BoxTree
 from sceneproof.geometry.contact import duplicate_reach, pushes, shrinkings, ways_out
 from sceneproof.geometry.distance import Gap, enclosed_point, near_leaves
@@ -174,7 +174,7 @@ def _pieces_stay_out(a: Ends, b: Ends, margin: float, tolerance: float) -> bool:
 
 def _likely_planes(a: Ends, b: Ends) -> Floats:
     """The axes, and the directions in which the pair is least deep at either end."""
-    directions = [np.eye(3), -np.eye(3)]
+    directions = [AXIS_DIRECTIONS]
     for one, other in zip(a, b, strict=True):
         rows = pushes(one, other)
         directions.append(rows[np.argsort(rows[:, 3])[:4], :3])

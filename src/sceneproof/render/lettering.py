@@ -77,17 +77,24 @@ class Sheet:
         boxes = np.hstack((centres - half, centres + half))
         self._write(boxes[self._free(boxes).argmax()], text, INK, True)
 
-    def tag(self, point: Floats, text: str, color: Color = INK, clear_of: float = 0.0) -> bool:
+    def tag(
+        self,
+        point: Floats,
+        text: str,
+        color: Color = INK,
+        clear_of: float = 0.0,
+        may_cover: bool = False,
+    ) -> bool:
         """Near the point, with a line to it; False if there is no room.
 
-        It keeps `clear_of` pixels away, or if that is negative, may cover the point.
+        It keeps `clear_of` pixels away. With `may_cover` it is first tried on the point itself.
         """
         half = self._half(text)
         headings = np.column_stack((np.cos(_BEARINGS), -np.sin(_BEARINGS)))
         to_edge = headings / np.abs(headings / half).max(axis=1, keepdims=True)
-        gaps = max(clear_of, 0) + np.array(_RINGS)[:, None, None] * 2 * half[1]
+        gaps = clear_of + np.array(_RINGS)[:, None, None] * 2 * half[1]
         centres = point + (to_edge + gaps * headings).reshape(-1, 2)
-        centres = np.vstack((point, centres)) if clear_of < 0 else centres
+        centres = np.vstack((point, centres)) if may_cover else centres
         centres = np.clip(centres, half + 2, np.maximum(self.size - half - 2, half + 2))
         boxes = np.hstack((centres - half, centres + half))
         free = self._free(boxes)
@@ -126,13 +133,13 @@ class Sheet:
             draw.text((x, y), shown, ink, font, "mm", stroke_width=outline, stroke_fill=WHITE)
         return Image.alpha_composite(picture.convert("RGBA"), layer.reduce(zoom)).convert("RGB")
 
-    def _write(self, box: Floats, text: str, color: Color, boxed: bool) -> None:
-        self._words.append((box, text, color, boxed))
-        self.taken.append(box)
-
     def area_of(self, text: str) -> float:
         """Of its tag."""
         return 4 * float(self._half(text).prod())
+
+    def _write(self, box: Floats, text: str, color: Color, boxed: bool) -> None:
+        self._words.append((box, text, color, boxed))
+        self.taken.append(box)
 
     def _half(self, text: str) -> Floats:
         font, shown = lettered(text, round(self.em * _ZOOM))

@@ -14,7 +14,7 @@ from sceneproof.basics import wording
 from sceneproof.geometry.arrays import Flags, Floats
 from sceneproof.geometry.boxes import corners
 from sceneproof.render.frames import Frame
-from sceneproof.render.lettering import INK, Color, Sheet
+from sceneproof.render.lettering import INK, WHITE, Color, Sheet
 from sceneproof.scene.layout import Part
 
 RED: Color = (214, 40, 40)
@@ -80,7 +80,7 @@ class Canvas:
         left_out = [
             owner
             for owner in reversed(named)
-            if not self.sheet.tag(anchors[owner][0], short[owner], color, -(owner in roomy))
+            if not self.sheet.tag(anchors[owner][0], short[owner], color, may_cover=owner in roomy)
         ]
         return [names[owner] for owner in (*left_out, *largest[len(named) :])]
 
@@ -104,7 +104,7 @@ class Canvas:
         camera, snapshot = self.camera, self.frame.snapshot
         normal, (width, height) = snapshot.scene.up, camera.size
         if level is None:
-            level = self.floor(snapshot.ground)
+            level = self.grid_level(snapshot.ground)
         if camera.orthographic and abs(camera.axes[2, normal]) < 0.05:
             normal = int(np.abs(camera.axes[2]).argmax())
             away = np.sign(camera.axes[2, normal])
@@ -128,7 +128,7 @@ class Canvas:
         strength[~((depth > 0) & (depth <= self.frame.depth + 0.05 * pixel))] = 0
         dark = self._color.mean(axis=2) < 90
         self._blend(strength * ~dark, INK)
-        self._blend(strength * dark, (255, 255, 255))
+        self._blend(strength * dark, WHITE)
         self.sheet.caption(f"grid {wording.length(spacing)}", (1, 1))
         return spacing
 
@@ -191,8 +191,8 @@ class Canvas:
         """In the top left corner."""
         self.sheet.caption(text, (0, 0))
 
-    def floor(self, lowest: float) -> float:
-        """The height for a grid. A floor has thickness, and the scene stands on its top."""
+    def grid_level(self, lowest: float) -> float:
+        """Not always the lowest point: a floor has thickness, and the scene stands on its top."""
         snapshot = self.frame.snapshot
         thin = 0 < -lowest < 0.1 * float(np.ptp(snapshot.bounds, axis=0).max())
         tops = snapshot.corners[:, :, snapshot.scene.up].max(axis=1)

@@ -10,6 +10,7 @@ import numpy as np
 
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import transform
+from sceneproof.geometry.topology import area_vectors
 from sceneproof.render.camera import Camera
 from sceneproof.render.kernels.surfaces import COLOR
 from sceneproof.render.snapshot import Snapshot
@@ -135,7 +136,7 @@ def _textured(
                 uvs[..., axis] -= tile
             if wrap == "mirror" and tile % 2:
                 uvs[..., axis] = 1 - uvs[..., axis]
-        normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+        normals = area_vectors(corners)
         normals /= np.linalg.norm(normals, axis=1, keepdims=True) * (-1 if inside_out else 1)
         yield color.source.files, color.mapping.wrap, corners, uvs, normals
 
@@ -154,6 +155,5 @@ def _facing(
 
 
 def _areas(corners: Floats) -> Floats:
-    sides = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-    areas: Floats = np.linalg.norm(sides, axis=1) / 2
+    areas: Floats = np.linalg.norm(area_vectors(corners), axis=1)
     return areas

@@ -154,7 +154,7 @@ class _Shoot:
     def _annotate(self, canvas: Canvas) -> None:
         snapshot, moving = canvas.frame.snapshot, bool(self._times[1:])
         if self._grid_level is None:
-            self._grid_level = canvas.floor(self._ground if moving else snapshot.ground)
+            self._grid_level = canvas.grid_level(self._ground if moving else snapshot.ground)
         self._spacing = canvas.grid(self._grid_level, self._spacing)
         canvas.axes()
         if self._scene.clock.duration:
