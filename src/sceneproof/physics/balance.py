@@ -25,11 +25,9 @@ _WINDOWS_A_ROUND = 10
 _DIED_AWAY = 0.01
 """The share of a nudge's speed beneath which a body is at rest."""
 _GAINING = 1.005
-"""A body is watched while its top speed in a round is so many times what the last two foretold."""
+"""A body is watched while its speed late in a round is so many times what the last two foretold."""
 _FALLING = 2.0
 """A fall reaches so many times the speed that its first acceleration would give."""
-_FINEST_CONTACT = 1e-13
-"""At the usual tolerance, a curved shape has facets that are broad enough to stand on."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ def falls(engine: Engine, among: Flags) -> dict[int, Fall]:
     if not among.any():
         return {}
     with quiet_engine():
-        engine.model.compiled.opt.ccd_tolerance = _FINEST_CONTACT
+        engine.model.sharpen_contacts()
         return _Watch(engine).falls(among)
 
 
@@ -69,16 +67,19 @@ class _Watch:
         watched = among & (first > at_rest)
         if not watched.any():
             return {}
-        top = self._speeds(_WINDOW)
-        even, gain = np.maximum(first, top), np.maximum(top - first, 0)
-        rise, falling, found = np.zeros_like(top), np.zeros_like(watched), dict[int, Fall]()
+        speed = self._speeds(_WINDOW)
+        even, gain = np.maximum(first, speed), np.maximum(speed - first, 0)
+        speed = np.minimum(first, speed)
+        rise, falling, found = np.zeros_like(speed), np.zeros_like(watched), dict[int, Fall]()
         for _ in range(round(LONGEST_WATCH / _WINDOW / _WINDOWS_A_ROUND)):
-            before, top = top, np.zeros_like(top)
+            speeds = []
             for _ in range(_WINDOWS_A_ROUND):
-                speeds, even = self._speeds(_WINDOW), even + gain
-                falling |= speeds > _FALLING * even
-                top = np.maximum(top, speeds)
-            gaining, rise = top > _GAINING * (before + rise), top - before
+                speeds.append(self._speeds(_WINDOW))
+                even = even + gain
+                falling |= speeds[-1] > _FALLING * even
+            # A median, since contacts give a jolt now and then, above all in a stack.
+            before, speed = speed, np.median(speeds[_WINDOWS_A_ROUND // 2 :], axis=0)
+            gaining, rise = speed > _GAINING * (before + rise), np.maximum(speed - before, 0)
             found |= self._so_far(watched & falling & ~gaining, finished=True)
             watched &= gaining
             if not watched.any():

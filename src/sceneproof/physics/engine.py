@@ -32,7 +32,7 @@ class Engine:
         self.sizes: Floats = np.array([body.size for body in model.world.bodies])
         self._radii = np.zeros(model.compiled.nbody)
         self._radii[model.ids] = self.sizes
-        self._ellipsoids = model.compiled.geom_type == int(mujoco.mjtGeom.mjGEOM_ELLIPSOID)
+        self._ellipsoids = model.ellipsoids
         model.compiled.geom_sameframe[self._ellipsoids] = 0  # Or moving one does nothing.
         self._has_ellipsoids, self._ellipsoid_contacts = bool(self._ellipsoids.any()), 0
         self._animated = [

@@ -15,6 +15,9 @@ _HARD = (0.999, 0.999, 0.001, 0.5, 2)
 _ANIMATED_WEIGHT = 1e6
 """How many times heavier than all else a kinematic body is, so that nothing holds it back."""
 _FAR = 1e6
+_FINEST_CONTACT = 1e-11
+"""Any finer, and rounding may give a corner's contact with a large floor a random normal."""
+_FINEST_FOR_ELLIPSOIDS = 1e-13
 
 
 class Model:
@@ -41,10 +44,16 @@ class Model:
         self.collider_of = np.array([number for _, number, _ in geoms], dtype=np.int64)
         self.rough: list[Faceted | None] = [rough for _, _, rough in geoms]
         """For each geom that only approximates a mesh, that mesh."""
+        self.ellipsoids = self.compiled.geom_type == int(mujoco.mjtGeom.mjGEOM_ELLIPSOID)
         self.ids = np.array([self._specs[body].id for body in world.bodies])
         self.origins = np.zeros((self.compiled.nbody, 3))
         self.origins[self.ids] = [_origin(body) for body in world.bodies]
         self.driven = [(joint, added.id) for joint, added in self._driven]
+
+    def sharpen_contacts(self) -> None:
+        """At the usual tolerance, a curved shape has facets that are broad enough to stand on."""
+        finest = _FINEST_FOR_ELLIPSOIDS if self.ellipsoids.any() else _FINEST_CONTACT
+        self.compiled.opt.ccd_tolerance = finest
 
     def _set_options(self, option: Any) -> None:
         off = mujoco.mjtDisableBit
@@ -53,7 +62,7 @@ class Model:
         option.cone, option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 10
         option.tolerance, option.ccd_iterations = 1e-10, 100
         # A curved shape acts as if it had facets about as wide as the root of this.
-        option.ccd_tolerance = min(1e-8, (2 * self.accuracy) ** 2)
+        option.ccd_tolerance = min(max((2 * self.accuracy) ** 2, _FINEST_CONTACT), 1e-8)
         option.disableflags = int(off.mjDSBL_FILTERPARENT) | int(off.mjDSBL_AUTORESET)
         if any(joint.drive for joint in self.world.joints):
             option.disableflags |= int(off.mjDSBL_ISLAND)  # Islands copy what drives then set.
