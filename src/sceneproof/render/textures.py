@@ -74,7 +74,7 @@ class Textures:
             stored *= 255
             texels = np.rint(stored, out=stored).astype(np.uint8)
             size = texels.shape[1], texels.shape[0]
-            grey = grey and np.array_equal(texels[..., 0], texels[..., 1])
+            grey = grey and bool((texels[..., 1:3] == texels[..., :1]).all())
             opaque = opaque and bool(texels[..., 3].min() == 255)
             self._keep(texels, _tile(files.authored, place.name))
         return Stored(first, len(self._levels), size, grey, opaque)

@@ -13,7 +13,7 @@ from sceneproof.geometry.boxes import box_gaps, box_of
 from sceneproof.geometry.distance import nearest
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.shells import weld_reach
-from sceneproof.geometry.topology import area_vectors, components, edges_of, weld
+from sceneproof.geometry.topology import area_vectors, edges_of, island_labels, weld
 
 _MOST_ISLANDS = 4000
 """A mesh that would bring more, such as foliage, counts as one."""
@@ -50,8 +50,7 @@ def islands_of(meshes: Sequence[Mesh]) -> list[Island]:
         # Files part their points along seams.
         if (np.bincount(edges_of(triangles)[0].ravel()) == 1).any():
             triangles = weld(mesh.points, weld_reach(mesh.box))[triangles]
-        roots = components(len(mesh.points), triangles[:, 0].repeat(2), triangles[:, 1:].ravel())
-        owners = roots[triangles[:, 0]]
+        owners = island_labels(len(mesh.points), triangles)
         order = np.argsort(owners, kind="stable")
         cuts = np.flatnonzero(np.diff(owners[order])) + 1
         groups = [order] if len(islands) + len(cuts) > _MOST_ISLANDS else np.split(order, cuts)

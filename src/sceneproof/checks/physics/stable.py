@@ -32,7 +32,6 @@ class Stable(SubjectCheck):
     """
 
     kind, unit, measures = "stable", "m", "the largest move of a point"
-    version = 2
     example = "select: /World/Crate_*, tolerance: 2 mm"
 
     seconds: SimulatedSeconds = 2.0
