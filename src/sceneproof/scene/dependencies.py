@@ -283,10 +283,12 @@ class Walk:
             return None
         require_shallow(anchor := self.finder.anchor(place), self._name(place))
         with ThreadPoolExecutor(1) as pool:
-            outline = pool.submit(read_outline, anchor)
+            # A thread for each of thousands of small layers would cost more than it saves.
+            beside = pool.submit(read_outline, anchor) if place == self.scene else None
             layer = self._parse(place, ask)
         if layer is not None:
-            self.layers[place], self._outlines[place] = layer, outline.result()
+            self.layers[place] = layer
+            self._outlines[place] = beside.result() if beside else read_outline(anchor)
         return layer
 
     def _parse(self, place: Location, ask: _Ask) -> Any | None:
