@@ -20,10 +20,10 @@ from bars import at_least, at_most, exit_code
 from yard import RATE, SECONDS, write_yard
 
 import sceneproof
+from sceneproof.acceptance.opening import open_scene
 from sceneproof.checks.context import Context
 from sceneproof.checks.space.clearance import Clearance
 from sceneproof.scene.scene import Scene
-from sceneproof.workflows.opening import open_scene
 
 MIN = 0.1
 CHECK = Clearance(select="/Yard/Carts/*", target="/Yard/Machines/*", min=MIN)

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from sceneproof.builder.picture import scenery
+from sceneproof.builder.observe import scenery
 from sceneproof.render.exposure import Exposure, expose
 
 _COARSENESS = 3

@@ -16,12 +16,12 @@ from support import box, group, write_contract, write_scene
 
 import sceneproof
 from sceneproof.basics.errors import InputError
+from sceneproof.batch import tasks
+from sceneproof.batch.finding import parts
+from sceneproof.batch.manifest import read_manifest
+from sceneproof.batch.tasks import SceneJob, SceneTask
+from sceneproof.batch.workers import Workers
 from sceneproof.cli.main import main
-from sceneproof.workflows.batch import tasks
-from sceneproof.workflows.batch.cells import Cells
-from sceneproof.workflows.batch.finding import parts
-from sceneproof.workflows.batch.manifest import read_manifest
-from sceneproof.workflows.batch.tasks import Job, Order
 
 SIZE = {"id": "size", "check": "size", "select": "//Box", "size": [1, 1, 1]}
 # Loaded by every process that a test starts. It strikes as a scene is opened, by its name.
@@ -133,7 +133,7 @@ def test_a_hang_is_an_error(gate):
 
 
 def test_the_task_after_a_hang_gets_a_new_process():
-    cells = Cells()
+    cells = Workers()
     try:
         assert "stopped after" in cells.run(time.sleep, 600, 0.2).cause
         assert cells.run(abs, -2, 240) == 2
@@ -161,7 +161,7 @@ def test_a_killed_batch_resumes_and_redoes_only_what_changed(gate):
 def test_the_stamp_follows_all_that_a_result_depends_on():
     whole = write_scene(Path("in/whole.usda"), group("Held", meta="references = @./part.usda@"))
     paths = whole, Path("contract.json"), scene("before.usda")
-    order = Order(Job(*(path.absolute() for path in paths)), "1", "text")
+    order = SceneTask(SceneJob(*(path.absolute() for path in paths)), "1", "text")
     Path("path.csv").write_text("at,x,y,z\n0,0,0,0\n")
     stamps = [tasks.survey(order).stamp]
     assert tasks.survey(order).stamp == stamps[0]
@@ -232,7 +232,9 @@ def test_a_manifest_gives_each_scene_its_own_contract_and_baseline():
 )
 def test_the_forms_of_a_manifest(tmp_path, name, text):
     (tmp_path / name).write_text(text)
-    assert read_manifest(tmp_path / name, Job(Path())) == [Job(tmp_path / "x" / "a b.usda")]
+    assert read_manifest(tmp_path / name, SceneJob(Path())) == [
+        SceneJob(tmp_path / "x" / "a b.usda")
+    ]
 
 
 @pytest.mark.parametrize(
@@ -242,7 +244,7 @@ def test_the_forms_of_a_manifest(tmp_path, name, text):
 def test_a_misspelt_contract_column_is_not_passed_over(name, text):
     Path(name).write_text(text)
     with pytest.raises(InputError, match="Did you mean"):
-        read_manifest(Path(name), Job(Path()))
+        read_manifest(Path(name), SceneJob(Path()))
 
 
 @pytest.mark.parametrize(

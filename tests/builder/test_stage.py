@@ -2,18 +2,18 @@ import shutil
 
 import numpy as np
 import pytest
-from builder.picture.blocks import Blocks, png_of
+from builder.observe.blocks import Blocks, png_of
 from pxr import Usd, UsdGeom, UsdLux, UsdPhysics, UsdValidation
 
 import sceneproof
+from sceneproof.acceptance.opening import open_scene
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets import floor_texture
 from sceneproof.builder.assets.sources.finding import Sources
-from sceneproof.builder.picture.viewpoints import camera_for, solids_of
+from sceneproof.builder.observe.viewpoints import camera_for, solids_of
 from sceneproof.builder.stage import write_scene
-from sceneproof.builder.state import View
+from sceneproof.builder.state import AgentView
 from sceneproof.render.views import authored
-from sceneproof.workflows.opening import open_scene
 
 CAMERA = "/World/Looks/Camera"
 
@@ -86,7 +86,9 @@ def test_properties_of_poses(blocks):
         assert np.array(matrix) == pytest.approx(blocks.library.solid(item).matrix, abs=1e-9)
 
 
-@pytest.mark.parametrize("view", [View(), View(azimuth=0, elevation=90, zoom=2, focus=("Light",))])
+@pytest.mark.parametrize(
+    "view", [AgentView(), AgentView(azimuth=0, elevation=90, zoom=2, focus=("Light",))]
+)
 def test_the_camera_is_the_agents(blocks, view):
     saved = authored(open_scene(written(blocks, view=view), None), CAMERA, 0, (1280, 960))
     agents = camera_for(view, solids_of(blocks.state(), blocks.library), (1280, 960))

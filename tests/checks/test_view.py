@@ -232,7 +232,7 @@ def test_legible_depends_on_the_cameras_distance(tmp_path):
     ],
 )
 def test_text_matches_as_whole_words_and_numbers(wanted, read, matches):
-    assert bool(reading.match(wanted, [reading.Line(read, 1.0, np.zeros((4, 2)))])) == matches
+    assert bool(reading.match(wanted, [reading.TextLine(read, 1.0, np.zeros((4, 2)))])) == matches
 
 
 def test_legible_without_its_extra_says_how_to_install_it(tmp_path, monkeypatch):

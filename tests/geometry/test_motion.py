@@ -11,7 +11,7 @@ from sceneproof.geometry.motion.steps import (
     Blend,
     Fixed,
     Sag,
-    Turn,
+    Slerp,
     embedded,
     scalings,
     translations,
@@ -42,9 +42,9 @@ def random_step(rng, kind):
     if kind == "skewed":
         return Fixed(affine(rng.normal(size=(4, 3))))
     if kind == "spin":
-        return Turn.about(rng.integers(3), keys, *sides(spread=8))
+        return Slerp.about(rng.integers(3), keys, *sides(spread=8))
     if kind == "slerp":
-        return Turn.through(keys, *sides(4))
+        return Slerp.through(keys, *sides(4))
     if kind == "sag":
         return Sag(keys, rng.normal(0, 5, (len(keys) - 1, 3)))
     build, shape = {"shift": (translations, (3,)), "scale": (scalings, (3,))}.get(
@@ -104,7 +104,7 @@ def test_parts_that_move_together_stand_still_under_a_float32_rotation():
 
 def test_a_wheel_is_bounded_by_its_true_speed():
     angles = np.array([0, 4 * np.pi])
-    wheel = Pose.of([Turn.about(2, np.array([0.0, 2.0]), angles, angles)])
+    wheel = Pose.of([Slerp.about(2, np.array([0.0, 2.0]), angles, angles)])
     rates = Track(np.array([[0.5, 0, 7]]), wheel, Span(0.0, 2.0)).rates
     assert rates.speed == pytest.approx([np.pi])
     assert rates.acceleration == pytest.approx([2 * np.pi**2])

@@ -10,10 +10,10 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from builder.shots.conftest import small_pictures  # noqa: F401 - a fixture.
 from manual.exemptions import NOT_RUN, RUN_ELSEWHERE, is_exempt
 from manual.pages import PAGES, PROGRAM, Command, blocks, commands, spans, steps
 from manual.reader import Reader
+from storyboard.conftest import small_pictures  # noqa: F401 - a fixture.
 from support import ROOT
 
 from sceneproof.cli.main import app, main

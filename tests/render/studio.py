@@ -4,10 +4,10 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from support import ops, write_scene
 
+from sceneproof.acceptance.opening import open_scene
 from sceneproof.render.frames import render
-from sceneproof.render.snapshot import Renderer
+from sceneproof.render.renderer import Renderer
 from sceneproof.render.views import view
-from sceneproof.workflows.opening import open_scene
 
 SQUARE = [(0, 0), (1, 0), (1, 1), (0, 1)]
 RED, GREEN, BLUE, YELLOW = (255, 0, 0), (0, 255, 0), (0, 0, 255), (255, 255, 0)

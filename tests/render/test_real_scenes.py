@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from support import CORPUS
 
+from sceneproof.acceptance.opening import open_scene
 from sceneproof.render.frames import render
-from sceneproof.render.snapshot import Renderer
+from sceneproof.render.renderer import Renderer
 from sceneproof.render.views import view
-from sceneproof.workflows.opening import open_scene
 
 TABLE = CORPUS / "corpus.tsv"
 LINES = TABLE.read_text(encoding="utf-8").splitlines() if TABLE.is_file() else []

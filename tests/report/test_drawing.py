@@ -9,17 +9,17 @@ from report.scenes import passing
 from support import ROOT, box, write_contract, write_scene
 
 import sceneproof
+from sceneproof.acceptance.opening import open_bundle
 from sceneproof.checks.outcome import Curve
 from sceneproof.geometry.motion.timeline import NO_KEYS
-from sceneproof.render.snapshot import Renderer
+from sceneproof.render.renderer import Renderer
 from sceneproof.report.drawing import layer, plots
-from sceneproof.report.drawing.pictures import Studio
-from sceneproof.report.drawing.site import Site
+from sceneproof.report.drawing.pictures import FindingRenderer
+from sceneproof.report.drawing.site import SurfaceIndex
 from sceneproof.report.drawing.spots import locate
 from sceneproof.report.viewer import document
-from sceneproof.report.viewer.cast import Allowance, choose
+from sceneproof.report.viewer.cast import DetailBudget, choose
 from sceneproof.scene.scene import Scene
-from sceneproof.workflows.opening import open_bundle
 from sceneproof.workflows.reporting import BUDGET, illustrate
 
 
@@ -31,7 +31,7 @@ def opened(path):
 def spot_of(example, name):
     folder = ROOT / "examples" / example
     row = sceneproof.check(folder / "scene.usda", contract=folder / "contract.yaml")[name]
-    site = Site(opened(folder / "scene.usda"))
+    site = SurfaceIndex(opened(folder / "scene.usda"))
     return site, locate(site, row, row.findings[0])
 
 
@@ -50,7 +50,7 @@ def rough(name, x, side=60):
 @pytest.mark.parametrize(
     ("owner", "name", "what"),
     [
-        (Studio, "picture", "Its picture"),
+        (FindingRenderer, "picture", "Its picture"),
         (plots, "sample", "Its plot"),
         (layer, "write_layer", "findings.usda"),
         (document, "build", "The 3D view"),
@@ -88,7 +88,7 @@ def test_findings_beyond_the_budget_are_counted(tmp_path):
 
 def test_a_view_over_its_size_is_simplified_and_says_so(tmp_path):
     scene = opened(write_scene(tmp_path / "scene.usda", rough("A", 0) + rough("B", 2)))
-    given = Site(scene), Renderer(scene).textures, [], Allowance(stored_triangles=14_000)
+    given = SurfaceIndex(scene), Renderer(scene).textures, [], DetailBudget(stored_triangles=14_000)
     whole, notes = document.build(*given)
     assert notes == []
     smaller, notes = document.build(*given, most_bytes=len(whole) // 2)
@@ -107,7 +107,7 @@ def test_a_view_that_cannot_fit_is_left_out_of_a_whole_page(tmp_path, monkeypatc
 
 def test_culprits_are_the_last_to_be_left_out():
     site, spot = spot_of("press_line", "gripper-on-arm")
-    cast = choose(site, [spot], 3, Allowance(parts=len(spot.parts)))
+    cast = choose(site, [spot], 3, DetailBudget(parts=len(spot.parts)))
     assert set(cast.parts) == set(spot.parts)
     assert f"{len(site.parts) - len(spot.parts)} left out" in cast.notes[0]
 
@@ -120,7 +120,7 @@ def test_what_a_route_avoids_is_not_highlighted_with_it():
 
 def test_a_close_up_looks_into_the_part_that_would_fill_it():
     site, spot = spot_of("crank_slider", "small-end")
-    picture = Studio(site, Renderer(site.scene)).picture(spot)
+    picture = FindingRenderer(site, Renderer(site.scene)).picture(spot)
     assert picture.notes[0].startswith("See-through in the close-up: /World/Slider/")
 
 
@@ -139,7 +139,7 @@ def test_a_plot_holds_a_spike_narrower_than_its_samples(sign):
 
 def test_far_copies_go_before_the_near_ones_lose_their_shape():
     site, spot = spot_of("distribution_centre", "pallets-seated")
-    whole = choose(site, [spot], 3, Allowance())
-    cast = choose(site, [spot], 3, Allowance(drawn_triangles=20 * len(site.parts)))
+    whole = choose(site, [spot], 3, DetailBudget())
+    cast = choose(site, [spot], 3, DetailBudget(drawn_triangles=20 * len(site.parts)))
     assert set(spot.parts) < set(cast.parts) < set(whole.parts)
     assert all(part.shape in cast.triangles for part in cast.parts)

@@ -3,11 +3,13 @@
 import csv
 import io
 
-from sceneproof.report.overview import Entry, Overview, render_csv, render_page
+from sceneproof.report.overview import Overview, SceneSummary, render_csv, render_page
 
 
 def overview(*entries):
-    made = Overview(version="0", scenes=[Entry(folder="scenes/a", **each) for each in entries])
+    made = Overview(
+        version="0", scenes=[SceneSummary(folder="scenes/a", **each) for each in entries]
+    )
     made.settle()
     return made
 

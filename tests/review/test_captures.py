@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 from support import box, ops
 
-from sceneproof.acceptance.review.studio import Studio
+from sceneproof.review.studio import CaptureRenderer
 
 SIDES = ["front", "rear", "left", "right", "top", "bottom", "iso"]
 
@@ -153,7 +153,7 @@ def test_a_failed_capture_leaves_every_measurement_intact(job, monkeypatch):
         raise MemoryError("no room for the frame")
 
     sound = job.check(draw=True, review=None)
-    monkeypatch.setattr(Studio, "draw", fail)
+    monkeypatch.setattr(CaptureRenderer, "draw", fail)
     result = job.check(draw=True)
     assert measurements(result) == measurements(sound)
     assert (result.verdict, result["size"].status) == ("NEEDS_REVIEW", "PASS")

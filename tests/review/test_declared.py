@@ -8,7 +8,7 @@ import pytest
 from review.advising import sorted_as
 
 import sceneproof
-from sceneproof.acceptance.declared import Item, read_declared, write_declared
+from sceneproof.acceptance.declared import DeclaredItem, read_declared, write_declared
 from sceneproof.cli.main import main
 from sceneproof.models.messages import ModelError
 
@@ -85,7 +85,7 @@ def test_a_producers_file_cannot_loosen_the_policy_or_be_misread(job, written, c
 @pytest.mark.parametrize("name", ["d.yaml", "d.json"])
 def test_what_is_written_is_read_back(tmp_path, name):
     awkward = ["no", "1.0", "a: b # c", "Größe\n🙂", "- x", "null"]
-    items = [Item(id=str(n), says=says, about="/A/*") for n, says in enumerate(awkward)]
+    items = [DeclaredItem(id=str(n), says=says, about="/A/*") for n, says in enumerate(awkward)]
     for listed in (items, []):
         write_declared(tmp_path / name, listed)
         assert read_declared(tmp_path / name) == listed

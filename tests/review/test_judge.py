@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from review.advising import judged
 
-from sceneproof.acceptance.review.studio import Studio
 from sceneproof.models.messages import ModelError
 from sceneproof.models.recording import read_calls
+from sceneproof.review.studio import CaptureRenderer
 
 LENIENT = {"policy": {"judge_may_close": ["front"]}}
 WRONG = {"id": "wrong", "check": "size", "select": "//Handle", "size": [9, 9, 9]}
@@ -167,8 +167,10 @@ def test_what_users_and_models_wrote_stays_data(job, model, hear):
 def test_a_recording_replays_where_pixels_differ_but_not_on_another_scene(job, hear, monkeypatch):
     before = hear()["front"]
     shutil.move("review", "elsewhere")
-    draw = Studio.draw
-    monkeypatch.setattr(Studio, "draw", lambda *given: (draw(*given)[0] + b"\0", draw(*given)[1]))
+    draw = CaptureRenderer.draw
+    monkeypatch.setattr(
+        CaptureRenderer, "draw", lambda *given: (draw(*given)[0] + b"\0", draw(*given)[1])
+    )
     after = hear(model="replay:elsewhere/calls.jsonl")["front"]
     assert after.captures[0].sha256 != before.captures[0].sha256
     assert after.opinion.answer == "consistent"

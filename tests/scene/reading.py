@@ -4,10 +4,10 @@ import numpy as np
 from pxr import Usd, UsdGeom
 from support import write_scene
 
+from sceneproof.acceptance.opening import open_scene
 from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.motion.track import Track
 from sceneproof.scene.shapes import Form
-from sceneproof.workflows.opening import open_scene
 
 TRIANGLE = "int[] faceVertexCounts = [3]\nint[] faceVertexIndices = [0, 1, 2]\n"
 

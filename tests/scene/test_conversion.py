@@ -15,9 +15,9 @@ from PIL import Image
 from support import write_contract
 
 import sceneproof
+from sceneproof.acceptance.opening import open_bundle
 from sceneproof.cli.main import main
 from sceneproof.scene.conversion import gltf
-from sceneproof.workflows.opening import open_bundle
 
 CUBE = trimesh.creation.box((1, 1, 1))
 HALF = math.sqrt(0.5)

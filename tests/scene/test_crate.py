@@ -12,10 +12,10 @@ from pxr import Sdf, UsdUtils
 from support import ROOT, box, group, ops, write_scene
 
 import sceneproof
+from sceneproof.acceptance.opening import open_bundle, scene_of
 from sceneproof.scene.crate import tables
 from sceneproof.scene.crate.outline import read_outline
 from sceneproof.scene.locations import Location
-from sceneproof.workflows.opening import open_bundle, scene_of
 
 SEEDS = range(int(os.environ.get("SCENEPROOF_SEEDS", 6)))
 CASES = sorted(

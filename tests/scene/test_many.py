@@ -5,11 +5,11 @@ import pytest
 from scene.reading import places, read, world_matrix
 from support import box, group, ops
 
+from sceneproof.collision.contact_graph import ContactGraph
+from sceneproof.collision.snapshot import Snapshot
 from sceneproof.geometry import boxes
 from sceneproof.scene import layout
 from sceneproof.scene.placement import boxes_of
-from sceneproof.scene.posed.contacts import Contacts
-from sceneproof.scene.posed.snapshot import Snapshot
 from sceneproof.scene.shapes import Unmeasurable
 
 
@@ -44,7 +44,7 @@ def test_properties_of_what_is_joined(tmp_path, seed):
         for index, (spot, turn) in enumerate(zip(spots, turns, strict=True))
     )
     groups = [[part] for part in read(tmp_path, body).layout.parts]
-    contacts = Contacts(Snapshot(groups, 0.0, 1e-3))
+    contacts = ContactGraph(Snapshot(groups, 0.0, 1e-3))
     for source in range(len(groups)):
         joined = np.flatnonzero(contacts.joined([source], 0.01)).tolist()
         assert joined == sorted(contacts.spread([source], 0.01).largest)

@@ -7,8 +7,8 @@ from scene.reading import moments, read, sampled, track_of, unit_quaternions, wo
 from scene.soundness import assert_sound
 from support import box, group, ops, write_scene
 
+from sceneproof.acceptance.opening import open_scene
 from sceneproof.scene.shapes import Unmeasurable
-from sceneproof.workflows.opening import open_scene
 
 SINGLE = [kind + axis for kind in ("translate", "scale", "rotate") for axis in "XYZ"]
 EULER = [f"rotate{order}" for order in ("XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX")]

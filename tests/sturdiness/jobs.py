@@ -11,9 +11,10 @@ from support import box, write_contract, write_scene
 
 from sceneproof.acceptance.journal import read_journal
 from sceneproof.acceptance.result import refusal
-from sceneproof.acceptance.review.folder import ReviewFolder
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import writing
+from sceneproof.batch.folder import Folder, open_folder
+from sceneproof.batch.tasks import Checked
 from sceneproof.builder.allowance import Ledger
 from sceneproof.builder.assets import SourceSettings
 from sceneproof.cli.main import main
@@ -21,8 +22,7 @@ from sceneproof.models.door import Model
 from sceneproof.models.messages import Question, Reply
 from sceneproof.models.recording import read_calls
 from sceneproof.models.settings import ModelSettings
-from sceneproof.workflows.batch.folder import Folder, open_folder
-from sceneproof.workflows.batch.tasks import Checked
+from sceneproof.review.folder import ReviewFolder
 from sceneproof.workflows.worlds.world import new_world, open_world
 
 WORLD, SIZE = Path("world"), {"check": "size", "select": "/World/crate", "size": [1, 1, 1]}

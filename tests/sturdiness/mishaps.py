@@ -16,10 +16,10 @@ from sturdiness import jobs
 
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import PARTIAL
-from sceneproof.builder.picture.painter import Painter
+from sceneproof.builder.observe.painter import Painter
+from sceneproof.make import keeping
 from sceneproof.report.exhibits import Exhibits
 from sceneproof.workflows import reporting
-from sceneproof.workflows.making import keeping
 
 UNTOUCHED, ENDED, REFUSED, CRASHED = range(4)
 CAUSES = ("No space left on device", "File too large")

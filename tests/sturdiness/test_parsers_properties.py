@@ -16,10 +16,10 @@ from sceneproof.advisers.briefs.reading import read_brief
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.quantities import ANGLE, LENGTH, SPEED, TIME
 from sceneproof.basics.tables import read_table
+from sceneproof.batch.manifest import read_manifest
+from sceneproof.batch.tasks import SceneJob
 from sceneproof.builder.batch import read_batch
 from sceneproof.builder.verbs.registry import verbs
-from sceneproof.workflows.batch.manifest import read_manifest
-from sceneproof.workflows.batch.tasks import Job
 
 pytestmark = pytest.mark.parametrize("seed", range(int(os.environ.get("SCENEPROOF_SEEDS", 1))))
 
@@ -137,8 +137,12 @@ def test_batches(seed):
             "Pumps\ntag,x (mm)\nP-1,300.5\nP-2,1200\n",
             lambda path: read_table(path, ["tag", "x"]).quantities("x", LENGTH),
         ),
-        ("scenes.csv", "scene,contract\na.usda,c.yaml\n", lambda at: read_manifest(at, Job(at))),
-        ("scenes.yaml", "scenes:\n- scene: a.usda\n", lambda at: read_manifest(at, Job(at))),
+        (
+            "scenes.csv",
+            "scene,contract\na.usda,c.yaml\n",
+            lambda at: read_manifest(at, SceneJob(at)),
+        ),
+        ("scenes.yaml", "scenes:\n- scene: a.usda\n", lambda at: read_manifest(at, SceneJob(at))),
         (
             "brief.md",
             "# Skid\n\nSee [it](a.csv). It is 2 m.\n\n| a | b |\n|--|--|\n| 1 | 2 |\n",

@@ -12,9 +12,9 @@ from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import read_text
 from sceneproof.basics.quantities import LENGTH
 from sceneproof.basics.tables import read_table
+from sceneproof.batch.manifest import read_manifest
+from sceneproof.batch.tasks import SceneJob
 from sceneproof.builder.batch import read_batch
-from sceneproof.workflows.batch.manifest import read_manifest
-from sceneproof.workflows.batch.tasks import Job
 
 
 def contract(path):
@@ -38,7 +38,7 @@ def listed(path):
 
 
 def manifest(path):
-    return read_manifest(path, Job(path))
+    return read_manifest(path, SceneJob(path))
 
 
 SIZE = "check: size\n    select: /World/crate\n    size: [1, 1, 1]\n    tolerance: 0.001\n"

@@ -9,10 +9,10 @@ from xml.etree import ElementTree
 
 import pytest
 from builder.driving import action, crate, send, start
-from builder.shots.conftest import small_pictures  # noqa: F401
 from models.loopback import Raw, Says, failure, serving
 from review.advising import judged, sorted_as
 from review.conftest import job, model, typing  # noqa: F401
+from storyboard.conftest import small_pictures  # noqa: F401
 from support import attribute, box, write_contract, write_scene
 
 from sceneproof.cli.main import main

@@ -157,6 +157,6 @@ def test_reading_that_takes_too_long_is_refused(job, monkeypatch):
         while True:
             sum(range(1000))
 
-    monkeypatch.setattr("sceneproof.workflows.opening.read_bundle", endless)
+    monkeypatch.setattr("sceneproof.acceptance.opening.read_bundle", endless)
     error = sceneproof.check(job[0], limits={"seconds": 0.1}).error
     assert error.startswith("reading the scene was stopped after 0.1 seconds")

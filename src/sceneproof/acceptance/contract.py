@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, Field, StrictBool
 
-from sceneproof.acceptance.declared import Item, read_items
+from sceneproof.acceptance.declared import DeclaredItem, read_items
 from sceneproof.acceptance.documents import Document, Place, require_format
 from sceneproof.acceptance.policy import Policy, matches
 from sceneproof.acceptance.validation import validate
@@ -119,7 +119,7 @@ class Heading(Written):
     """Only required rows count in the verdict."""
 
 
-class Conversion(Written):
+class ConversionOptions(Written):
     unit: Annotated[Length, Field(gt=0)] | None = None
     """The length of one unit, such as `1 mm`."""
     up: Literal["Y", "Z", "y", "z"] | None = None
@@ -145,7 +145,7 @@ class Front(Written):
     """How declared items are treated, and what a model's opinion may close."""
     declared: list[Any] | None = None
     """Choices of the producer's that are already known."""
-    conversion: Conversion | None = None
+    conversion: ConversionOptions | None = None
     """For an OBJ or STL delivery, which states no units or up axis."""
     requirements: list[Any] | None = None
 
@@ -184,7 +184,7 @@ class Contract:
     clauses: list[Clause]
     capture_budget: int = CAPTURE_BUDGET
     policy: Policy = field(default_factory=Policy)
-    declared: list[Item] = field(default_factory=list)
+    declared: list[DeclaredItem] = field(default_factory=list)
     documents: tuple[Path, ...] = ()
     """Its own file, then those that it includes."""
     conversion: Convention | None = None

@@ -38,7 +38,7 @@ ItemId = Annotated[Text, AfterValidator(_bare_id)]
 Sentence = Annotated[Text, AfterValidator(_filled)]
 
 
-class Item(Written):
+class DeclaredItem(Written):
     """One choice that the producer made."""
 
     id: ItemId
@@ -71,7 +71,7 @@ class Declarations(Written):
     declared: list[Any] | None
 
 
-def read_declared(path: Path) -> list[Item]:
+def read_declared(path: Path) -> list[DeclaredItem]:
     """A map with `declared`, or the bare list. Raises InputError, with the line."""
     document = Document(path)
     data = document.data
@@ -86,22 +86,22 @@ def read_declared(path: Path) -> list[Item]:
     return read_items(listed or [], document, ("declared",))
 
 
-def read_items(listed: list[Any], document: Document, place: Place) -> list[Item]:
-    items: dict[str, Item] = {}
+def read_items(listed: list[Any], document: Document, place: Place) -> list[DeclaredItem]:
+    items: dict[str, DeclaredItem] = {}
     for index, written in enumerate(listed):
         here = (*place, index)
         if not isinstance(written, dict):
             example = "{id: wall, says: The wall is taken to be 0.2 m thick}"
             raise document.error(here, f"a declared item is a map, like {example}")
         _refuse_policy(written, document, here)
-        item = validate(Item, written, document, here, {"id": written.get("id")})
+        item = validate(DeclaredItem, written, document, here, {"id": written.get("id")})
         if item.id in items:
             raise document.error((*here, "id"), f'two items have the id "{item.id}". Rename one')
         items[item.id] = item
     return list(items.values())
 
 
-def write_declared(path: Path, items: Iterable[Item]) -> None:
+def write_declared(path: Path, items: Iterable[DeclaredItem]) -> None:
     """The file that `--declared` reads: JSON if its name says so, else YAML."""
     listed = [item.model_dump(exclude_none=True) for item in items]
     whole = Declarations(declared=listed)

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BeforeValidator, Field, StrictBool
 
-from sceneproof.acceptance.declared import Item, ItemId, Kind, Sentence
+from sceneproof.acceptance.declared import DeclaredItem, ItemId, Kind, Sentence
 from sceneproof.basics.statuses import Severity
 from sceneproof.checks.parameters import Text, Written
 
@@ -23,7 +23,7 @@ class ItemRule(Written):
     needs_person: StrictBool | None = None
     """False lets triage close an item that it finds routine."""
 
-    def applies_to(self, item: Item) -> bool:
+    def applies_to(self, item: DeclaredItem) -> bool:
         return self.kind in (None, item.kind) and matches(item.id, self.id or "*")
 
     def sentence(self) -> str:
@@ -101,7 +101,7 @@ class Policy(Written):
         named = self.engine_may_close.items()
         return [engine for engine, rows in named if any(matches(row, each) for each in rows)]
 
-    def treatment(self, *versions: Item) -> Treatment:
+    def treatment(self, *versions: DeclaredItem) -> Treatment:
         """The strictest that any version of an item gets."""
         each = [[rule for rule in self.declared if rule.applies_to(item)] for item in versions]
         advisory = all({r.severity for r in rules} - {None} == {"advisory"} for rules in each)

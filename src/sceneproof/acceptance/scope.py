@@ -6,11 +6,11 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from sceneproof.acceptance.contract import CAPTURE_BUDGET, Ask, Clause, Contract, fingerprint
-from sceneproof.acceptance.review.records import Baseline, Term
 from sceneproof.acceptance.runner import CHECKED_AS, clause_row, rule_row
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Severity
 from sceneproof.checks.registry import RULES
+from sceneproof.review.records import Baseline, Term
 
 _LEADS = {"ask": "To be looked at: ", "evidence": "To be supplied: ", "gap": "Not checked: "}
 
@@ -22,7 +22,7 @@ class Scope:
 
 
 @dataclass(frozen=True)
-class Change:
+class ScopeChange:
     what: str
     """added, removed or changed."""
     term: Term
@@ -82,13 +82,13 @@ def scope_of(contract: Contract, baseline: Baseline | None) -> Scope:
     return Scope(fingerprint(meaning), terms)
 
 
-def changes(before: list[Term], now: list[Term]) -> list[Change]:
+def changes(before: list[Term], now: list[Term]) -> list[ScopeChange]:
     earlier, found = {(term.section, term.id): term for term in before}, []
     for term in now:
         was = earlier.pop((term.section, term.id), None)
         if was is None or was.parts != term.parts:
-            found.append(Change("changed" if was else "added", term, was))
-    return found + [Change("removed", term) for term in earlier.values()]
+            found.append(ScopeChange("changed" if was else "added", term, was))
+    return found + [ScopeChange("removed", term) for term in earlier.values()]
 
 
 def _term(section: str, name: str, says: str, meaning: dict[str, Any], *notes: str) -> Term:

@@ -33,7 +33,7 @@ class Judgement(BaseModel):
 
 
 @dataclass(frozen=True)
-class Picture:
+class JudgeImage:
     data: bytes
     shows: str
     supplied: str | None = None
@@ -42,13 +42,13 @@ class Picture:
 
 
 @dataclass(frozen=True)
-class Case:
+class JudgePrompt:
     """All that the judge is told."""
 
     question: str
     intended_use: str | None
     revision: str
-    pictures: list[Picture]
+    pictures: list[JudgeImage]
     missing: list[str]
     """Views that the owner asked for and that are not there."""
     scene: dict[str, Any]
@@ -57,7 +57,7 @@ class Case:
 
 
 def judge(
-    model: Model, case: Case, draw: Callable[[FurtherView], Picture], views: int
+    model: Model, case: JudgePrompt, draw: Callable[[FurtherView], JudgeImage], views: int
 ) -> Judgement:
     """At most `views` further pictures are drawn, and one more call than that is made.
 
@@ -77,7 +77,9 @@ def judge(
                 refused.append(str(error))
 
 
-def _question(case: Case, pictures: list[Picture], refused: list[str], views: int) -> Question:
+def _question(
+    case: JudgePrompt, pictures: list[JudgeImage], refused: list[str], views: int
+) -> Question:
     told = {
         "question": case.question,
         "intended_use": case.intended_use,

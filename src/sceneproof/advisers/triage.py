@@ -13,9 +13,9 @@ from pydantic import BaseModel, Field
 
 from sceneproof.acceptance.policy import Risks
 from sceneproof.acceptance.result import Opinion, Quote
-from sceneproof.acceptance.review.records import storable
 from sceneproof.models.door import Model
 from sceneproof.models.messages import Question
+from sceneproof.review.records import storable
 
 PRODUCERS = ("item", "scene")
 """The sources that the producer wrote."""

@@ -20,7 +20,7 @@ _KEYWORDS = ("true", "false", "null", "yes", "no", "on", "off")
 
 
 @dataclass
-class Entry:
+class CommentedRequirement:
     """One requirement, with the comments above it."""
 
     written: dict[str, Any]
@@ -28,7 +28,9 @@ class Entry:
 
 
 def contract_text(
-    preface: Sequence[str], top: Mapping[str, Any], sections: Mapping[str, Sequence[Entry]]
+    preface: Sequence[str],
+    top: Mapping[str, Any],
+    sections: Mapping[str, Sequence[CommentedRequirement]],
 ) -> str:
     lines = [line for paragraph in preface for line in _comment(paragraph, "")]
     lines += [f"{key}: {flow(value)}" for key, value in {"sceneproof": 1, **top}.items()]
@@ -69,7 +71,7 @@ def parsed(*requirements: Mapping[str, Any]) -> Contract:
     """As `check` would read them. Raises InputError, with no file or line in its text."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "contract.yaml")
-        entries = [Entry(dict(each)) for each in requirements]
+        entries = [CommentedRequirement(dict(each)) for each in requirements]
         path.write_text(contract_text([], {}, {"": entries}), encoding="utf-8")
         try:
             return read_contract(path)
@@ -77,7 +79,7 @@ def parsed(*requirements: Mapping[str, Any]) -> Contract:
             raise InputError(re.sub(r"^contract\.yaml(:\d+:)? ", "", str(error))) from error
 
 
-class Names:
+class RequirementIds:
     """Ids that are fit for a shell, and unique."""
 
     def __init__(self) -> None:

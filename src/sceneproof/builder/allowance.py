@@ -28,14 +28,14 @@ Modeller = Callable[[str, Callable[[], None]], object]
 _What = Literal["asset", "floor"]
 
 
-class Call(BaseModel):
+class PaidCall(BaseModel):
     service: str
     description: str
     proposal: int | None = None
     """The grant that paid for it, where the allowance did not."""
 
 
-class Proposal(BaseModel):
+class SpendingProposal(BaseModel):
     number: int
     what: _What
     description: str
@@ -48,19 +48,19 @@ class Proposal(BaseModel):
         return f'{self.number}. {self.what} "{self.description}": {state}'
 
 
-class Account(BaseModel):
+class SpendingAccount(BaseModel):
     sceneproof: Literal[1] = 1
     allowance: int | None = None
     """What the owner set last, which overrides what the world began with."""
-    calls: list[Call] = []
-    proposals: list[Proposal] = []
+    calls: list[PaidCall] = []
+    proposals: list[SpendingProposal] = []
     proposed: int = 0
 
     @property
     def spent(self) -> int:
         return sum(call.proposal is None for call in self.calls)
 
-    def proposal(self, what: _What, description: str) -> Proposal | None:
+    def proposal(self, what: _What, description: str) -> SpendingProposal | None:
         same = (it for it in self.proposals if (it.what, it.description) == (what, description))
         return next(same, None)
 
@@ -71,13 +71,13 @@ class Ledger:
         self.path = above[min(sources.shared_from, len(above) - 1)] / FOLDER / "ledger.json"
         self._first = USUAL_ALLOWANCE if sources.allowance is None else sources.allowance
 
-    def read(self) -> Account:
+    def read(self) -> SpendingAccount:
         if not self.path.exists():
-            return Account()
+            return SpendingAccount()
         fix = "Restore it, or delete it to count from nothing. Until then nothing can be spent"
-        return read_record(self.path, Account, fix)
+        return read_record(self.path, SpendingAccount, fix)
 
-    def allowance(self, account: Account) -> int:
+    def allowance(self, account: SpendingAccount) -> int:
         return self._first if account.allowance is None else account.allowance
 
     def allow(self, calls: int) -> None:
@@ -100,7 +100,7 @@ class Ledger:
         needed = 2 if (what, service) == ("asset", "image") else 1
         with self._changed() as account:
             proposal, allowed = account.proposal(what, description), self.allowance(account)
-            call = Call(service=service, description=description)
+            call = PaidCall(service=service, description=description)
             if proposal and proposal.granted and proposal.calls >= needed:
                 proposal.calls, call.proposal = proposal.calls - 1, proposal.number
                 if not proposal.calls:
@@ -110,7 +110,7 @@ class Ledger:
                 return
             if proposal is None:
                 account.proposed += 1
-                proposal = Proposal(
+                proposal = SpendingProposal(
                     number=account.proposed, what=what, description=description, calls=0
                 )
                 account.proposals.append(proposal)
@@ -129,7 +129,7 @@ class Ledger:
                 account.proposals = [each for each in account.proposals if each is not met]
 
     @contextmanager
-    def _changed(self) -> Iterator[Account]:
+    def _changed(self) -> Iterator[SpendingAccount]:
         """It has a lock of its own, since several worlds may share it."""
         with locked(self.path.with_name(".lock")):
             yield (account := self.read())

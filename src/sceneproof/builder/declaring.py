@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from sceneproof.acceptance.contract import Contract
-from sceneproof.acceptance.declared import Item
+from sceneproof.acceptance.declared import DeclaredItem
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Severity
 from sceneproof.builder.library import Library
@@ -33,7 +33,7 @@ _LICENCES = {"floating": "float", "sunk": "reach below the floor", "overlap": "o
 
 def choices(
     record: StepRecord, library: Library, scene: Scene, contract: Contract | None
-) -> list[Item]:
+) -> list[DeclaredItem]:
     """`scene` is the saved one of that step."""
     state, fixed = record.state, _fixed_sides(scene, contract)
     # What came with a delivery was not the builder's choice.
@@ -71,7 +71,7 @@ def _fixed_sides(scene: Scene, contract: Contract | None) -> Mapping[str, set[in
 
 def _sizes(
     state: State, library: Library, fixed: Mapping[str, set[int]], paths: Mapping[str, str]
-) -> Iterator[Item]:
+) -> Iterator[DeclaredItem]:
     """One item for the copies that are alike."""
     alike: dict[tuple[str, str], list[str]] = defaultdict(list)
     for name, item in state.items.items():
@@ -83,7 +83,7 @@ def _sizes(
         alike[ROOM, _assumed([*state.room.size], fixed[paths[ROOM]])].append(ROOM)
     for (_, assumed), names in alike.items():
         if assumed:
-            yield Item(
+            yield DeclaredItem(
                 id=f"size-{names[0]}",
                 says=f"{_subject(names)} taken to be {assumed}",
                 kind="inference",
@@ -97,7 +97,7 @@ def _assumed(sides: list[float], fixed: set[int]) -> str:
     return wording.listing([f"{wording.length(round(sides[a], 3))} {_SIDES[a]}" for a in free])
 
 
-def _stand_ins(state: State, library: Library, paths: Mapping[str, str]) -> Iterator[Item]:
+def _stand_ins(state: State, library: Library, paths: Mapping[str, str]) -> Iterator[DeclaredItem]:
     shaped, supplied = [], defaultdict[str, list[str]](list)
     for name, item in state.items.items():
         if item.placed and library.asset(item.asset).origin == "parts":
@@ -107,7 +107,7 @@ def _stand_ins(state: State, library: Library, paths: Mapping[str, str]) -> Iter
     for asset, names in supplied.items():
         asked = state.items[names[0]].description.strip()
         what = "stand-ins" if names[1:] else "a stand-in"
-        yield Item(
+        yield DeclaredItem(
             id=f"stand-in-{names[0]}",
             says=f"{_subject(names)} {what}: {_SOURCES[library.asset(asset).origin]}",
             kind="approximation",
@@ -116,7 +116,7 @@ def _stand_ins(state: State, library: Library, paths: Mapping[str, str]) -> Iter
         )
     if shaped:
         kinds = [*dict.fromkeys(state.items[name].kind for name in shaped)]
-        yield Item(
+        yield DeclaredItem(
             id="simple-shapes",
             says=f"{_subject(kinds)} modelled in simple shapes, and not after any real product",
             kind="approximation",
@@ -124,12 +124,12 @@ def _stand_ins(state: State, library: Library, paths: Mapping[str, str]) -> Iter
         )
 
 
-def _allowances(state: State, paths: Mapping[str, str]) -> Iterator[Item]:
+def _allowances(state: State, paths: Mapping[str, str]) -> Iterator[DeclaredItem]:
     standing = {(each.what, each.name, each.other): each for each in state.allowed}
     for each in standing.values():
         if each.name in state.present:
             other = f" {each.other or 'anything'}" * (each.what == "overlap")
-            yield Item(
+            yield DeclaredItem(
                 id="-".join(filter(None, ("allowed", each.what, each.name, each.other))),
                 says=f"{each.name} is allowed to {_LICENCES[each.what]}{other}",
                 about=paths[each.name],
@@ -137,14 +137,14 @@ def _allowances(state: State, paths: Mapping[str, str]) -> Iterator[Item]:
             )
 
 
-def _unfinished(record: StepRecord) -> Iterator[Item]:
+def _unfinished(record: StepRecord) -> Iterator[DeclaredItem]:
     """No finish gate has vouched for such a world."""
     if not record.state.finished:
         left = [
             f"{name} is not placed." for name, it in record.state.items.items() if not it.placed
         ]
         left += [each.notice.message for each in record.standing if each.blocks]
-        yield Item(
+        yield DeclaredItem(
             id="unfinished",
             says="The builder had not finished",
             basis=" ".join(left[:_MOST_NAMED]) or None,

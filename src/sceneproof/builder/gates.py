@@ -9,22 +9,22 @@ from sceneproof.basics import wording
 from sceneproof.builder.batch import Batch
 from sceneproof.builder.notices import NO_VIEW
 from sceneproof.builder.observation import Refusal, StepRecord
-from sceneproof.builder.outline import Outline
-from sceneproof.builder.shots import gates as storyboard
+from sceneproof.builder.outline import BatchPreview
 from sceneproof.builder.state import Settings
 from sceneproof.builder.verbs.course import Finish
 from sceneproof.builder.verbs.objects import Create, Duplicate
+from sceneproof.storyboard import gates as storyboard
 
 MOST_KINDS = 3
 _MOST_LISTED = 8
 
 
 @dataclass(frozen=True)
-class Case:
+class GateInput:
     """A batch, and the world before it."""
 
     batch: Batch
-    outline: Outline
+    outline: BatchPreview
     looked: bool
     last: StepRecord
     settings: Settings
@@ -36,7 +36,7 @@ class Case:
         return alone and bool(self.batch.holding(Finish))
 
 
-def budget(case: Case) -> str | None:
+def budget(case: GateInput) -> str | None:
     """Every batch costs a step. After the last, only Finish is taken."""
     if case.finished:
         return "The world is finished. Only the owner can reopen it, with an instruction."
@@ -46,12 +46,12 @@ def budget(case: Case) -> str | None:
     return f"All {case.settings.steps} steps are used. Send Finish alone."
 
 
-def invalid(case: Case) -> str | None:
+def invalid(case: GateInput) -> str | None:
     """A batch can be read, names only what exists, and can be carried out."""
     return _first(case.batch.faults) or None
 
 
-def look(case: Case) -> str | None:
+def look(case: GateInput) -> str | None:
     """`seen` quotes the look code drawn at the top left of the latest image."""
     if case.looked or not case.batch.readable:
         return None
@@ -59,7 +59,7 @@ def look(case: Case) -> str | None:
     return f"`seen` {cause}. Open the image, and give the look code at its top left as `seen`."
 
 
-def mixing(case: Case) -> str | None:
+def mixing(case: GateInput) -> str | None:
     """Create and Duplicate share no batch with an action that moves, turns or scales anything."""
     moves = dict.fromkeys(type(it).__name__ for it in case.batch.actions.values() if it.moves)
     if not (moves and case.batch.holding(Create, Duplicate)):
@@ -70,7 +70,7 @@ def mixing(case: Case) -> str | None:
     )
 
 
-def kinds(case: Case) -> str | None:
+def kinds(case: GateInput) -> str | None:
     """A batch creates or changes three kinds of object at most. An object and its copies are one
     kind; targets, deletions and the room do not count.
     """
@@ -84,7 +84,7 @@ def kinds(case: Case) -> str | None:
     )
 
 
-def sight(case: Case) -> str | None:
+def sight(case: GateInput) -> str | None:
     """An object is moved only if an image has shown it since it last changed."""
     if not (unseen := [*case.outline.moved_unseen]):
         return None
@@ -102,7 +102,7 @@ def sight(case: Case) -> str | None:
     return f"No image has shown {which} since {'they' if unseen[1:] else 'it'} changed. {advice}"
 
 
-def finish(case: Case) -> str | None:
+def finish(case: GateInput) -> str | None:
     """Finish comes alone, for a world that is not empty and has no unplaced object, collision,
     floating object or failed requirement.
     """
@@ -119,12 +119,12 @@ def finish(case: Case) -> str | None:
     return f"It cannot be finished yet. {_first(faults)}" if faults else None
 
 
-GATES: tuple[Callable[[Case], str | None], ...] = (
+GATES: tuple[Callable[[GateInput], str | None], ...] = (
     budget, invalid, look, mixing, kinds, sight, finish,
 )  # fmt: skip
 
 
-def refusal_of(case: Case) -> Refusal | None:
+def refusal_of(case: GateInput) -> Refusal | None:
     active = [gate for gate in GATES if gate.__name__ not in case.settings.without]
     objections = storyboard.objections(case.batch, case.last)
     objections |= {gate.__name__: said for gate in active if (said := gate(case))}

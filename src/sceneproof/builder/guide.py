@@ -13,11 +13,11 @@ from pydantic import Field, create_model
 from sceneproof.builder.assets import parts_guide
 from sceneproof.builder.batch import parameters
 from sceneproof.builder.gates import GATES
-from sceneproof.builder.shots import gates as shot_gates
-from sceneproof.builder.shots import verbs as shot_verbs
 from sceneproof.builder.verbs.base import Action
 from sceneproof.builder.verbs.objects import Create
 from sceneproof.builder.verbs.registry import verbs
+from sceneproof.storyboard import gates as shot_gates
+from sceneproof.storyboard import verbs as shot_verbs
 
 _AIDS = {
     "staging": "A new object or copy is *unplaced*: the strip at the foot of the image shows it "
@@ -64,7 +64,7 @@ def guide(without: Collection[str] = (), storyboard: bool = False, delivery: boo
 def _storyboard() -> str:
     gates = "\n".join(f"- `{gate.__name__}`: {_line(gate.__doc__)}" for gate in shot_gates.GATES)
     entries = "\n\n".join("\n".join(_entry(verb)) for verb in shot_verbs.VERBS)
-    template = resources.files(__package__).joinpath("shots/guide.md").read_text("utf-8")
+    template = resources.files("sceneproof.storyboard").joinpath("guide.md").read_text("utf-8")
     return template.format(gates=gates, verbs=entries)
 
 

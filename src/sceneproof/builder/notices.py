@@ -7,14 +7,14 @@ from collections.abc import Collection, Iterator, Mapping
 import numpy as np
 
 from sceneproof.basics import wording
-from sceneproof.builder.bench import Bench
-from sceneproof.builder.observation import Notice, Standing, WarningKind
-from sceneproof.builder.picture.painter import Picture
-from sceneproof.builder.space.contact import TOUCHING, Meeting, Meetings, Solids, touches, travel
+from sceneproof.builder.observation import ActiveWarning, Notice, WarningKind
+from sceneproof.builder.observe.painter import Picture
+from sceneproof.builder.space.contact import TOUCHING, Contact, Meetings, Solids, touches, travel
 from sceneproof.builder.space.solids import DOWN
 from sceneproof.builder.state import State
+from sceneproof.builder.verbs.placing.context import is_rug
 from sceneproof.builder.verbs.placing.ground import doorway
-from sceneproof.builder.verbs.placing.yard import is_rug
+from sceneproof.builder.working_state import WorkingState
 from sceneproof.geometry.boxes import box_gaps
 from sceneproof.geometry.overlap import Overlap
 
@@ -24,24 +24,24 @@ MOST_COLLISIONS = 200
 NO_VIEW = "No view shows it."
 _MOST_INHERITED = 12
 
-Pairs = Mapping[tuple[str, str], Meeting]
+Pairs = Mapping[tuple[str, str], Contact]
 
 
 def standing(
     kind: WarningKind, objects: list[str], message: str, topic: str = "", blocks: bool = False
-) -> Standing:
+) -> ActiveWarning:
     notice = Notice(kind=kind, objects=objects, message=message)
-    return Standing(notice=notice, topic=topic, blocks=blocks)
+    return ActiveWarning(notice=notice, topic=topic, blocks=blocks)
 
 
-def physical(bench: Bench, meetings: Meetings) -> list[Standing]:
+def physical(bench: WorkingState, meetings: Meetings) -> list[ActiveWarning]:
     """Collisions, then floating objects."""
     solids, touching, found = bench.others(), {}, []
-    site, inherited = bench.state.site, list[Standing]()
+    site, inherited = bench.state.site, list[ActiveWarning]()
     kept = {name for name, solid in solids.items() if solid.item.untouched}
     if site is not None:
         delivery = bench.library.delivery(site.delivery)
-        touching = {pair: Meeting(None) for pair in delivery.touching if {*pair} <= kept}
+        touching = {pair: Contact(None) for pair in delivery.touching if {*pair} <= kept}
         inherited = [each for each in delivery.faults if {*each.notice.objects} <= kept]
     fixed = bench.state.fixed
     for a, b in _near(solids):
@@ -59,13 +59,13 @@ def physical(bench: Bench, meetings: Meetings) -> list[Standing]:
     return [*found, *_floating(bench, solids, touching, afloat), *_abridged(inherited)]
 
 
-def as_delivered(bench: Bench) -> tuple[list[tuple[str, str]], list[Standing]]:
+def as_delivered(bench: WorkingState) -> tuple[list[tuple[str, str]], list[ActiveWarning]]:
     """What touches what in a delivery, and the faults that it came with. None of them blocks."""
     solids, fixed, meetings = bench.others(), bench.state.fixed, Meetings()
-    touching, found = dict[tuple[str, str], Meeting](), list[Standing]()
+    touching, found = dict[tuple[str, str], Contact](), list[ActiveWarning]()
     for a, b in _near(solids):
         if a not in fixed and len(found) >= MOST_COLLISIONS:
-            touching |= {(a, b): Meeting(None)} if touches(solids[a], solids[b]) else {}
+            touching |= {(a, b): Contact(None)} if touches(solids[a], solids[b]) else {}
         elif a not in fixed and (met := meetings.of(solids[a], solids[b])) is not None:
             touching[a, b] = met
             if met.overlap is not None:
@@ -77,7 +77,7 @@ def as_delivered(bench: Bench) -> tuple[list[tuple[str, str]], list[Standing]]:
     ]
 
 
-def _abridged(inherited: list[Standing]) -> Iterator[Standing]:
+def _abridged(inherited: list[ActiveWarning]) -> Iterator[ActiveWarning]:
     for kind in ("collision", "floating"):
         alike = [each for each in inherited if each.notice.kind == kind]
         yield from alike[:_MOST_INHERITED]
@@ -89,7 +89,7 @@ def _abridged(inherited: list[Standing]) -> Iterator[Standing]:
             yield standing(kind, objects, message)
 
 
-def malformed(bench: Bench) -> Iterator[Standing]:
+def malformed(bench: WorkingState) -> Iterator[ActiveWarning]:
     users: dict[str, list[str]] = {}
     for name, item in bench.state.items.items():
         if item.prim is None:
@@ -102,7 +102,7 @@ def malformed(bench: Bench) -> Iterator[Standing]:
             )
 
 
-def lifts(bench: Bench) -> Iterator[Notice]:
+def lifts(bench: WorkingState) -> Iterator[Notice]:
     for name, height in bench.lifted.items():
         if (item := bench.state.items.get(name)) is not None:
             message = (
@@ -112,7 +112,7 @@ def lifts(bench: Bench) -> Iterator[Notice]:
             yield Notice(kind="lifted", objects=[name], message=message)
 
 
-def blocked_doors(bench: Bench) -> Iterator[str]:
+def blocked_doors(bench: WorkingState) -> Iterator[str]:
     if (room := bench.state.room) is None:
         return
     for door in (each for each in room.openings if each.what == "door"):
@@ -127,7 +127,7 @@ def blocked_doors(bench: Bench) -> Iterator[str]:
             yield f"In front of the door in {door.wall}: {wording.listing(blocking)}."
 
 
-def hidden(picture: Picture, state: State) -> Iterator[Standing]:
+def hidden(picture: Picture, state: State) -> Iterator[ActiveWarning]:
     """Copies that may be moved anyway, as at the back of a stack, share one warning."""
     alike: dict[tuple[str, bool], list[str]] = {}
     for name in picture.hidden:
@@ -141,7 +141,9 @@ def hidden(picture: Picture, state: State) -> Iterator[Standing]:
         yield standing("hidden", [name, *others], f"{name} {cause} in this image. {advice}")
 
 
-def told(now: list[Standing], before: list[Standing], without: Collection[str]) -> list[Notice]:
+def told(
+    now: list[ActiveWarning], before: list[ActiveWarning], without: Collection[str]
+) -> list[Notice]:
     known = {each.key for each in before} if "reminders" in without else set()
     return [each.notice for each in now if each.key not in known]
 
@@ -154,7 +156,7 @@ def _near(solids: Solids) -> Iterator[tuple[str, str]]:
             yield name, order[index + 1 + later]
 
 
-def _collision(a: str, b: str, overlap: Overlap, solids: Solids, is_wall: bool) -> Standing:
+def _collision(a: str, b: str, overlap: Overlap, solids: Solids, is_wall: bool) -> ActiveWarning:
     move = overlap.move
     if not is_wall and solids[a].size.prod() > solids[b].size.prod():
         a, b, move = b, a, -move
@@ -165,8 +167,8 @@ def _collision(a: str, b: str, overlap: Overlap, solids: Solids, is_wall: bool) 
 
 
 def _floating(
-    bench: Bench, solids: Solids, touching: Pairs, afloat: Collection[str]
-) -> Iterator[Standing]:
+    bench: WorkingState, solids: Solids, touching: Pairs, afloat: Collection[str]
+) -> Iterator[ActiveWarning]:
     """What was delivered `afloat` holds as a wall does."""
     state = bench.state
     holding = {*state.fixed, *afloat}

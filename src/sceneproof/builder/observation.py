@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from sceneproof.builder.shots.board import Board, Bulletin, Order
 from sceneproof.builder.state import Allowance, Opening, Point, Record, State
+from sceneproof.storyboard.board import Board, Bulletin, DirectorCommand
 
 WarningKind = Literal["collision", "floating", "lifted", "hidden", "malformed", "requirement"]
 
@@ -27,7 +27,7 @@ class Notice(Record):
     message: str
 
 
-class Standing(Record):
+class ActiveWarning(Record):
     """A warning for as long as it holds."""
 
     notice: Notice
@@ -61,7 +61,7 @@ class RoomRow(Record):
     openings: list[Opening]
 
 
-class Observation(Record):
+class StepObservation(Record):
     sceneproof: Literal[1] = 1
     prompt: str
     instructions: list[str] = Field(default_factory=list)
@@ -122,10 +122,10 @@ class StepRecord(Record):
     """What the owner said between the step before and this one."""
     looked: bool = True
     """Whether it passed the `look` gate."""
-    observation: Observation
+    observation: StepObservation
     state: State
     """After it."""
-    standing: list[Standing] = Field(default_factory=list)
+    standing: list[ActiveWarning] = Field(default_factory=list)
     made: list[str | None] = Field(default_factory=list)
     """The files that a folder, a service or a model supplied, in order; None where it failed."""
     spare: dict[str, str] = Field(default_factory=dict)
@@ -136,7 +136,7 @@ class StepRecord(Record):
     """The salt and the hash of the look code."""
     board: Board | None = None
     """The storyboard after it, if the world is one."""
-    order: Order | None = None
+    order: DirectorCommand | None = None
     """The director's, where the step is that and no batch."""
 
     @property

@@ -4,18 +4,18 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from sceneproof.builder import look, notices
-from sceneproof.builder.bench import Bench
-from sceneproof.builder.observation import Observation, Standing, StepRecord
-from sceneproof.builder.picture.painter import Painter
+from sceneproof.builder.observation import ActiveWarning, StepObservation, StepRecord
+from sceneproof.builder.observe.painter import Painter
 from sceneproof.builder.rows import Lister, room_row
 from sceneproof.builder.space.contact import Meetings
 from sceneproof.builder.stage import prim_paths
 from sceneproof.builder.state import Settings
 from sceneproof.builder.store import Store
 from sceneproof.builder.turn import Played
+from sceneproof.builder.working_state import WorkingState
 
 Assessor = Callable[
-    [Path, Path | None, Sequence[str], Mapping[str, str], Path | None], list[Standing]
+    [Path, Path | None, Sequence[str], Mapping[str, str], Path | None], list[ActiveWarning]
 ]
 """From a saved scene, a contract, the objects that must stay put, every object's path and the
 delivery that was opened, to what fails.
@@ -41,7 +41,7 @@ class Observer:
         bench = played.bench
         step = 0 if last is None else last.step + 1
         standing, site = self._standing(bench, settings), bench.state.site
-        seen = Observation(
+        seen = StepObservation(
             prompt=settings.prompt,
             instructions=instructions,
             step=step,
@@ -80,7 +80,7 @@ class Observer:
         )
         return record, picture.png
 
-    def _standing(self, bench: Bench, settings: Settings) -> list[Standing]:
+    def _standing(self, bench: WorkingState, settings: Settings) -> list[ActiveWarning]:
         standing = [*notices.physical(bench, self._meetings), *notices.malformed(bench)]
         # Simulating what collides or floats would only say so again.
         sound = not any(each.blocks for each in standing)

@@ -10,7 +10,7 @@ from sceneproof.builder.state import CEILING, INWARDS, State
 
 
 @dataclass
-class Outline:
+class BatchPreview:
     kinds: dict[str, str]
     """Of each object that exists at this point of the batch."""
     seen: set[str]
@@ -20,7 +20,7 @@ class Outline:
     moved_unseen: dict[str, None] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, state: State) -> Outline:
+    def of(cls, state: State) -> BatchPreview:
         kinds = {name: item.kind for name, item in state.items.items()}
         seen = {name for name, item in state.items.items() if item.seen}
         return cls(kinds, seen, set(state.fixed))

@@ -1,10 +1,10 @@
 """The objects and the room, as an observation lists them."""
 
-from sceneproof.builder.bench import Bench
 from sceneproof.builder.observation import ObjectRow, RoomRow
 from sceneproof.builder.space.solids import UP, Solid, point
-from sceneproof.builder.space.surfaces import Level, Surfaces
+from sceneproof.builder.space.surfaces import SupportSurface, Surfaces
 from sceneproof.builder.state import State
+from sceneproof.builder.working_state import WorkingState
 
 _DIGITS = 4
 _OFF_CENTRE = 0.02
@@ -21,14 +21,14 @@ class Lister:
     def __init__(self) -> None:
         self._shelves: dict[object, list[float]] = {}
 
-    def objects(self, bench: Bench, shelves: bool) -> list[ObjectRow]:
+    def objects(self, bench: WorkingState, shelves: bool) -> list[ObjectRow]:
         return [self._row(name, bench, shelves) for name in bench.state.items]
 
-    def surroundings(self, bench: Bench) -> list[ObjectRow]:
+    def surroundings(self, bench: WorkingState) -> list[ObjectRow]:
         site = bench.state.site
         return [self._row(name, bench, False) for name in site.surroundings] if site else []
 
-    def _row(self, name: str, bench: Bench, shelves: bool) -> ObjectRow:
+    def _row(self, name: str, bench: WorkingState, shelves: bool) -> ObjectRow:
         solid, level = bench.solid(name), bench.state.level
         item, origin = solid.item, solid.matrix[3, :3]
         lopsided = abs(origin - solid.center)[:2].max() > _OFF_CENTRE
@@ -57,7 +57,7 @@ class Lister:
         return [round(floor + solid.bottom + height, 3) for height in self._shelves[key]] or None
 
 
-def _flat_area(level: Level, surfaces: Surfaces) -> float:
+def _flat_area(level: SupportSurface, surfaces: Surfaces) -> float:
     return float((abs(level.heights - level.height) < _FLAT).sum() * surfaces.cell.prod())
 
 

@@ -82,7 +82,7 @@ class Opening(Record):
     top: float
 
 
-class Room(Record):
+class RoomLayout(Record):
     size: Point
     """Inside. It is centred on the origin."""
     openings: tuple[Opening, ...] = ()
@@ -100,7 +100,7 @@ class Allowance(Record):
     reason: str
 
 
-class View(Record):
+class AgentView(Record):
     """The agent's camera. It frames its subjects afresh at each step."""
 
     azimuth: float = 30
@@ -140,11 +140,11 @@ class Site(Record):
 
 class State(Record):
     items: dict[str, Item] = Field(default_factory=dict)
-    room: Room | None = None
+    room: RoomLayout | None = None
     floor: str | None = Field(default=None, pattern=r"^[0-9a-f]+$")
     """Its texture."""
     allowed: tuple[Allowance, ...] = ()
-    view: View = View()
+    view: AgentView = AgentView()
     finished: bool = False
     site: Site | None = None
 

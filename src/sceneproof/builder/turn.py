@@ -8,21 +8,21 @@ from dataclasses import dataclass
 from sceneproof.basics.errors import InputError, WriteError
 from sceneproof.builder import gates
 from sceneproof.builder.batch import Batch
-from sceneproof.builder.bench import Bench
 from sceneproof.builder.names import ActionError, Unaffordable
 from sceneproof.builder.observation import Refusal, StepRecord
-from sceneproof.builder.outline import Outline
-from sceneproof.builder.picture.painter import Picture
-from sceneproof.builder.shots.board import Board
+from sceneproof.builder.observe.painter import Picture
+from sceneproof.builder.outline import BatchPreview
 from sceneproof.builder.state import Settings, State
 from sceneproof.builder.supply import Supply
 from sceneproof.builder.verbs.course import Undo
 from sceneproof.builder.verbs.objects import Create, Duplicate
+from sceneproof.builder.working_state import WorkingState
+from sceneproof.storyboard.board import Board
 
 
 @dataclass(frozen=True)
 class Played:
-    bench: Bench
+    bench: WorkingState
     undo_to: int | None
     board: Board | None = None
     picture: Callable[[str | None], Picture] | None = None
@@ -42,17 +42,19 @@ class Turn:
     def play(self) -> Played | Refusal:
         """Nothing is generated or paid for until every gate has passed."""
         base = self._after_undoing()
-        outline = Outline.of(base.state)
+        outline = BatchPreview.of(base.state)
         for number, action in self.batch.actions.items():
             try:
                 action.sketch(outline)
             except (ActionError, InputError) as error:
                 self.batch.blame(number, type(action).__name__, error)
-        case = gates.Case(self.batch, outline, self.looked, self.last, self.settings, self.finished)
+        case = gates.GateInput(
+            self.batch, outline, self.looked, self.last, self.settings, self.finished
+        )
         if refusal := gates.refusal_of(case):
             return refusal
         start = base.state.model_copy(update={"finished": False})
-        bench = Bench(start, self.supply.library, self.supply)
+        bench = WorkingState(start, self.supply.library, self.supply)
         if base is not self.last:
             bench.notes.append(f"The scene is as it was after step {base.step}.")
         try:
@@ -78,7 +80,7 @@ class Turn:
                 base = self.record_at(base.undo_to)
         return base
 
-    def _run(self, bench: Bench) -> None:
+    def _run(self, bench: WorkingState) -> None:
         for number, action in self.batch.actions.items():
             # Numbers may pass beneath the floor on their way, but our verbs measure real poses.
             if action.computed and action.moves:

@@ -12,19 +12,19 @@ from sceneproof.basics.errors import InputError
 from sceneproof.builder import look, notices
 from sceneproof.builder.allowance import Ledger, MeteredSupply, Modeller
 from sceneproof.builder.batch import Batch, read_batch
-from sceneproof.builder.bench import Bench
 from sceneproof.builder.library import Library
-from sceneproof.builder.observation import Observation, Refusal, StepRecord
+from sceneproof.builder.observation import Refusal, StepObservation, StepRecord
+from sceneproof.builder.observe.painter import Painter
 from sceneproof.builder.observer import Assessor, Observer
-from sceneproof.builder.picture.painter import Painter
-from sceneproof.builder.shots import orders
-from sceneproof.builder.shots.board import Board, Order
-from sceneproof.builder.shots.shooting import shoot
 from sceneproof.builder.stage import write_scene
 from sceneproof.builder.state import Settings, State
 from sceneproof.builder.store import Head, Store
 from sceneproof.builder.supply import RecordedSupply, Supply
 from sceneproof.builder.turn import Played, Turn
+from sceneproof.builder.working_state import WorkingState
+from sceneproof.storyboard import orders
+from sceneproof.storyboard.board import Board, DirectorCommand
+from sceneproof.storyboard.shooting import shoot
 
 _LONGEST_INSTRUCTION = 10_000
 
@@ -59,12 +59,12 @@ class World:
             if self._store.head_file.exists():
                 raise InputError(f"{self.folder} was made a world meanwhile. Name a new folder.")
             self._store.unsettled.touch()
-            played = Played(Bench(state or State(), self.library), None)
+            played = Played(WorkingState(state or State(), self.library), None)
             played.bench.notes += notes
             record, image = self._observe(played, head, None)
             self._commit(head, record, image)
 
-    def show(self) -> Observation:
+    def show(self) -> StepObservation:
         with self._open() as head:
             return self._current(head)
 
@@ -82,7 +82,7 @@ class World:
         write_parts: Modeller | None = None,
         *,
         recorded: bool = False,
-    ) -> Observation:
+    ) -> StepObservation:
         """`write_parts` models an object that was created with a description alone.
 
         A `recorded` batch has looked if it had when it was recorded, since codes are random.
@@ -96,7 +96,7 @@ class World:
 
     def replay(
         self, text: str, looked: bool, made: Sequence[str | None] = (), library: Path | None = None
-    ) -> Observation:
+    ) -> StepObservation:
         """A recorded batch. With `library`, what was `made` for it is taken from there."""
         supply = Supply(self.library)
         if library is not None:
@@ -106,7 +106,7 @@ class World:
             batch = read_batch(text, head.settings.without, last.board is not None)
             return self._step(head, last, batch, looked, supply)
 
-    def tell(self, instruction: str, more_steps: int = 0) -> Observation:
+    def tell(self, instruction: str, more_steps: int = 0) -> StepObservation:
         """The owner's word between two steps. It reopens a finished world."""
         instruction = instruction.encode(errors="replace").decode().strip()
         if not 0 < len(instruction) <= _LONGEST_INSTRUCTION:
@@ -123,7 +123,7 @@ class World:
             self._store.set_head(head)
             return self._current(head)
 
-    def direct(self, order: Order) -> Observation:
+    def direct(self, order: DirectorCommand) -> StepObservation:
         """The director's order, which is a step of its own."""
         with self._open() as head:
             last = self._store.record(head.step)
@@ -132,13 +132,13 @@ class World:
             settings = head.settings.model_copy(update={"steps": steps})
             head = head.model_copy(update={"settings": settings})
             self._store.unsettled.touch()
-            played = Played(Bench(state, self.library), None, board)
+            played = Played(WorkingState(state, self.library), None, board)
             record, image = self._observe(played, head, last)
             given = {"order": order, "spare": last.spare, "instructions": head.instructions}
             self._commit(head, record.model_copy(update=given), image)
             return record.observation
 
-    def rewind(self, step: int) -> Observation:
+    def rewind(self, step: int) -> StepObservation:
         """Goes on from that step. The later ones are kept under dropped/."""
         with self._open() as head:
             if not 0 <= step <= head.step:
@@ -162,7 +162,7 @@ class World:
                 self._store.settle()
             yield head
 
-    def _current(self, head: Head) -> Observation:
+    def _current(self, head: Head) -> StepObservation:
         seen = self._store.record(head.step).observation
         return seen.model_copy(
             update={
@@ -178,7 +178,7 @@ class World:
 
     def _step(
         self, head: Head, last: StepRecord, batch: Batch, looked: bool, supply: Supply
-    ) -> Observation:
+    ) -> StepObservation:
         finished = self._current(head).finished and last.board is None
         turn = Turn(batch, looked, last, finished, head.settings, supply, self._store.record)
         outcome, spare = turn.play(), supply.spare

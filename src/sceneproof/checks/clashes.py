@@ -16,12 +16,12 @@ from sceneproof.checks.pairing import Pairing
 from sceneproof.checks.parameters import SLACK
 from sceneproof.checks.proof import concluded, curve_error, curve_of
 from sceneproof.checks.witness import Witness
+from sceneproof.collision.pairs import candidate_pairs
+from sceneproof.collision.searches import Deepest
 from sceneproof.geometry.arrays import Flags, Floats
 from sceneproof.geometry.overlap import penetration
 from sceneproof.geometry.search.goal import Goal, Worst
 from sceneproof.geometry.tolerances import FLOAT32_SHARE
-from sceneproof.scene.posed.encounters import encounters
-from sceneproof.scene.posed.searches import Deepest
 
 _STEPS_FOR_A_CLASH = 60
 _STEPS_FOR_ALL_CLASHES = 3000
@@ -54,7 +54,7 @@ def clashes(pairing: Pairing, tolerance: float, share: float = 0.0) -> Iterator[
     crowds = pairing.crowds(error)
     known: dict[Hashable, Worst] = {}
     sifting = partial(_may_clash, tolerance + SLACK)
-    for encounter in encounters(*crowds, SLACK, pairing.once, sifting):
+    for encounter in candidate_pairs(*crowds, SLACK, pairing.once, sifting):
         pair = encounter.subject, encounter.target
         own = tolerance
         if share:

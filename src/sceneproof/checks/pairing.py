@@ -17,10 +17,10 @@ from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Observation, undecided
 from sceneproof.checks.parameters import Selector
 from sceneproof.checks.proof import require_followable
+from sceneproof.collision.broad_phase import NOBODY, BroadPhase
 from sceneproof.geometry.arrays import Flags, Ints
 from sceneproof.geometry.motion.timeline import ALWAYS, Schedule, Span
 from sceneproof.scene.layout import Part
-from sceneproof.scene.posed.crowd import NOBODY, Crowd
 from sceneproof.scene.selection import Subject
 
 
@@ -33,12 +33,12 @@ class Pairing:
             part: index for index, each in enumerate(subjects) for part in each.parts
         }
 
-    def crowds(self, error: float) -> tuple[Crowd, Crowd]:
+    def crowds(self, error: float) -> tuple[BroadPhase, BroadPhase]:
         """Of the subjects and of the targets."""
-        others = Crowd([each.parts for each in self.targets], self.span, error, self.homes)
+        others = BroadPhase([each.parts for each in self.targets], self.span, error, self.homes)
         if self.targets is self.subjects:
             return others, others
-        return Crowd([each.parts for each in self.subjects], self.span, error), others
+        return BroadPhase([each.parts for each in self.subjects], self.span, error), others
 
     def target_parts(self, subject: int, target: int) -> list[Part]:
         return [part for part in self.targets[target].parts if self.homes.get(part) != subject]

@@ -12,9 +12,9 @@ from sceneproof.checks.base import Settled
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Curve, Observation, undecided
 from sceneproof.checks.parameters import SLACK
+from sceneproof.collision.rigid_groups import can_be_followed
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.search.goal import Goal, Worst
-from sceneproof.scene.posed.clumps import can_be_followed
 from sceneproof.scene.selection import Subject
 
 

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sceneproof.collision.snapshot import Snapshot
 from sceneproof.geometry.body import Body
 from sceneproof.geometry.boxes import box_gaps, union
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_of
-from sceneproof.scene.posed.snapshot import Snapshot
 
 
 class Witness:

@@ -53,9 +53,9 @@ def batch(
     as_json
         Print batch.json in place of the summary.
     """
-    from sceneproof.workflows.batch.running import Batch, run_batch
+    from sceneproof.batch.running import BatchOptions, run_batch
 
-    request = Batch(
+    request = BatchOptions(
         sources,
         out,
         contract,

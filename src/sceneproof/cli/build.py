@@ -49,7 +49,7 @@ def build(
     from sceneproof.workflows.worlds import building
 
     folder = out or building.folder_for(prompt)
-    request = building.Request(prompt, folder, contract, steps, without, sources.settings())
+    request = building.BuildOptions(prompt, folder, contract, steps, without, sources.settings())
     model = Model(settings, notify=print_aside)
     with showing_progress() as progress:
         progress("opening the world", 0, 1)

@@ -16,7 +16,7 @@ from sceneproof.cli.supervision import DiedError, owns_process, supervised
 
 if TYPE_CHECKING:
     from sceneproof.acceptance.result import Result
-    from sceneproof.workflows.checking import Request
+    from sceneproof.workflows.checking import CheckOptions
 
 
 @collecting_seldom()
@@ -84,10 +84,10 @@ def check(
         Print the result document in place of the summary.
     """
 
-    def request() -> "Request":
-        from sceneproof.workflows.checking import Request
+    def request() -> "CheckOptions":
+        from sceneproof.workflows.checking import CheckOptions
 
-        return Request(
+        return CheckOptions(
             scene, contract, baseline, bundle_root, out, previous, require_approval, review,
             declared, mode, None, show_measurements, further_views,
         )  # fmt: skip
@@ -121,16 +121,16 @@ def check_candidate(
         A new or empty folder, outside the bundle root, for result.json and report.html.
     """
 
-    def request() -> "Request":
-        from sceneproof.workflows.checking import Request
+    def request() -> "CheckOptions":
+        from sceneproof.workflows.checking import CheckOptions
 
-        return Request(candidate, contract, baseline, bundle_root, out)
+        return CheckOptions(candidate, contract, baseline, bundle_root, out)
 
     return _run(request, out, bounds)
 
 
 def _run(
-    asking: Callable[[], "Request"],
+    asking: Callable[[], "CheckOptions"],
     out: Path | None,
     bounds: BoundFlags,
     models: ModelFlags = NO_MODEL,
@@ -139,7 +139,7 @@ def _run(
 ) -> int:
     """The request is made late, since the heavy imports are for the supervised process."""
 
-    def conclude(reach: Callable[["Request"], "Result"]) -> int:
+    def conclude(reach: Callable[["CheckOptions"], "Result"]) -> int:
         from sceneproof.workflows.ci import CiFiles
 
         asked = asking()
@@ -169,7 +169,7 @@ def _is_unused(out: Path) -> bool:
         return not os.path.lexists(out)
 
 
-def _checked(request: "Request") -> "Result":
+def _checked(request: "CheckOptions") -> "Result":
     from sceneproof.workflows.checking import run
 
     with showing_progress() as progress:

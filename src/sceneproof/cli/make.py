@@ -83,10 +83,10 @@ def make(
     as_json
         Print make.json in place of the summary.
     """
-    from sceneproof.workflows.making import loop
-    from sceneproof.workflows.making.job import Request
+    from sceneproof.make import loop
+    from sceneproof.make.job import MakeOptions
 
-    request = Request(
+    request = MakeOptions(
         contract,
         review,
         out,

@@ -13,7 +13,7 @@ from sceneproof.cli.bounds import USUAL_BOUNDS, BoundFlags
 from sceneproof.cli.console import print_document, print_line, showing_progress
 
 if TYPE_CHECKING:
-    from sceneproof.workflows.probing.record import Probe
+    from sceneproof.probe.record import Probe
 
 _SURVIVORS = {
     "unknown": "Not caught, but left for review",
@@ -53,7 +53,7 @@ def probe(
     as_json
         Print a JSON document.
     """
-    from sceneproof.workflows.probing import running
+    from sceneproof.probe import running
 
     with limits.applying(bounds.limits()), showing_progress() as progress:
         found = running.probe(

@@ -65,9 +65,9 @@ def render(
     """
 
     def work() -> int:
-        from sceneproof.workflows.rendering import Request, run
+        from sceneproof.workflows.rendering import RenderOptions, run
 
-        request = Request(
+        request = RenderOptions(
             scene, out, bundle_root, of, from_, at, during, fps,
             size, labels, highlight, ghost, quality, overwrite, bounds.allow_root,
         )  # fmt: skip

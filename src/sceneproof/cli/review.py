@@ -13,7 +13,7 @@ from sceneproof.cli.bounds import USUAL_BOUNDS, BoundFlags
 from sceneproof.cli.console import print_aside, print_line, printable
 
 if TYPE_CHECKING:
-    from sceneproof.workflows.reviewing.deciding import Decided, OpenItem
+    from sceneproof.review.deciding import Decided, OpenItem
 
 _CHOICES: Final = ("accept", "reject", "more", "skip", "quit")
 
@@ -54,10 +54,10 @@ def approve(
     """
     from rich.console import Console
 
-    from sceneproof.acceptance.review.records import signature
     from sceneproof.report import scope
     from sceneproof.report.printer import Printer
-    from sceneproof.workflows.reviewing import approving
+    from sceneproof.review import approving
+    from sceneproof.review.records import signature
 
     by = signature(by, "approves")
     with limits.applying(bounds.limits()):
@@ -113,9 +113,9 @@ def submit(
         State that a file which was handed in for an earlier revision holds for this one too. The
         reviewer is told.
     """
-    from sceneproof.workflows.reviewing import evidence
+    from sceneproof.review import submitting
 
-    for each in evidence.submit(files, review, request, by, unchanged):
+    for each in submitting.submit(files, review, request, by, unchanged):
         receipt, line = each.receipt, "Kept" if each.new else "Already had"
         revision = wording.short_hash(receipt.revision)
         line += f" {receipt.supplied_as} for {receipt.name}, revision {revision}"
@@ -150,8 +150,8 @@ def import_results(
     row
         The evidence requirement that all the tests of a JUnit file are about.
     """
-    from sceneproof.acceptance.review.imports import sentence
-    from sceneproof.workflows.reviewing import importing
+    from sceneproof.review import importing
+    from sceneproof.review.imports import sentence
 
     kept, notes = importing.import_results(file, review, engine, revision, row)
     for each in kept:
@@ -192,8 +192,8 @@ def decide(
     note
         Why, or what is still wanted. The producer sees it.
     """
-    from sceneproof.acceptance.review.records import signature
-    from sceneproof.workflows.reviewing import deciding
+    from sceneproof.review import deciding
+    from sceneproof.review.records import signature
 
     by = signature(by, "decides")
     if row is not None and answer is not None:

@@ -60,9 +60,9 @@ def export(folder: Path, out: Path, /, *, driven_by: str | None = None) -> int:
 
 
 def step_line(record: "StepRecord") -> str:
-    from sceneproof.report.run_steps import Step
+    from sceneproof.report.run_steps import StepSummary
 
-    seen, line = record.observation, f"step {record.step}: {Step.of(record).summary}"
+    seen, line = record.observation, f"step {record.step}: {StepSummary.of(record).summary}"
     if seen.refused:
         return f"{line}; refused: {seen.refused.message[:200]}"
     return f"{line}; {wording.counted(len(seen.warnings), 'warning')}" if seen.warnings else line

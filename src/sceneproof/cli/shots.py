@@ -56,7 +56,7 @@ def batch(folder: Path, shots: int, /) -> int:
     shots
         How many.
     """
-    from sceneproof.builder.shots.board import batch_warning
+    from sceneproof.storyboard.board import batch_warning
     from sceneproof.workflows.worlds import storyboard
 
     storyboard.direct(folder, what="warn", shots=shots)

@@ -28,7 +28,7 @@ def triage(*, review: Path, context: tuple[Path, ...] = (), models: ModelFlags =
     from sceneproof.basics import wording
     from sceneproof.report import advice, text
     from sceneproof.report.printer import Printer
-    from sceneproof.workflows.reviewing import triaging
+    from sceneproof.review import triaging
 
     with showing_progress() as progress:
         items = triaging.triage(review, models.settings(), context, progress)

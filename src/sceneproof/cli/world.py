@@ -11,7 +11,7 @@ from sceneproof.cli.console import print_aside, print_document
 from sceneproof.cli.sources import NO_SOURCES, SourceFlags
 
 if TYPE_CHECKING:
-    from sceneproof.builder.observation import Observation
+    from sceneproof.builder.observation import StepObservation
     from sceneproof.builder.world import World
 
 app = App(name="world", help="Build a scene by acting and looking.")
@@ -175,7 +175,7 @@ app.command(
 )
 
 
-def _report(world: "World", seen: "Observation") -> int:
+def _report(world: "World", seen: "StepObservation") -> int:
     from sceneproof.workflows.worlds.runs import page_after_step
 
     print_document(seen.text())

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sceneproof.geometry.body import Body, Piece
-from sceneproof.geometry.distance import Gap, nearest
+from sceneproof.geometry.distance import ClosestPoints, nearest
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.shells import weld_reach
 from sceneproof.geometry.topology import island_rows, weld
@@ -14,7 +14,7 @@ def islands_of(body: Body) -> Body:
     return Body(island for piece in body.pieces for island in _islands(piece))
 
 
-def break_between(islands: Body, start: Body, end: Body, reach: float) -> Gap | None:
+def break_between(islands: Body, start: Body, end: Body, reach: float) -> ClosestPoints | None:
     """The nearest gap past the islands that `start` leads to, if none of them leads to `end`."""
     alone = [Body([piece]) for piece in islands.pieces]
 

@@ -16,7 +16,7 @@ _NO_ROWS = np.empty((0, 2), dtype=np.int32)
 
 
 @dataclass(frozen=True)
-class Gap:
+class ClosestPoints:
     """The nearest points of two bodies. At distance 0 they are one point, which is in both."""
 
     distance: float
@@ -28,7 +28,7 @@ class Gap:
     triangle_b: int
 
 
-def nearest(a: Body, b: Body, limit: float = math.inf) -> Gap | None:
+def nearest(a: Body, b: Body, limit: float = math.inf) -> ClosestPoints | None:
     """The gap, which is 0 when they touch, cross or one holds the other; None past the limit."""
     limit += TOUCH
     if len(a.pieces) == len(b.pieces) == 1:
@@ -54,7 +54,7 @@ def nearest(a: Body, b: Body, limit: float = math.inf) -> Gap | None:
     return best
 
 
-def _piece_gap(a: Body, b: Body, i: int, j: int, limit: float) -> Gap | None:
+def _piece_gap(a: Body, b: Body, i: int, j: int, limit: float) -> ClosestPoints | None:
     one, other = a.pieces[i], b.pieces[j]
     gap, leaf_a, leaf_b, on_a, on_b = closest(one.surface, other.surface, ZERO, limit, _NO_ROWS)
     if gap <= TOUCH:
@@ -66,7 +66,7 @@ def _piece_gap(a: Body, b: Body, i: int, j: int, limit: float) -> Gap | None:
     if leaf_a < 0:
         return None
     triangles = int(one.mesh.leaf_order[leaf_a]), int(other.mesh.leaf_order[leaf_b])
-    return Gap(gap, np.array(on_a), np.array(on_b), i, j, *triangles)
+    return ClosestPoints(gap, np.array(on_a), np.array(on_b), i, j, *triangles)
 
 
 def enclosed_point(a: Piece, b: Piece, shift: Vector = ZERO) -> Vector | None:

@@ -41,7 +41,7 @@ def heights_at(faces: Floats, point: Floats) -> Floats:
     return slopes[:, 2] + slopes[:, :2] @ point[:2]
 
 
-class Level:
+class HeightField:
     """The highest of the faces at each place, leaving out whatever is above `ceiling`."""
 
     def __init__(self, faces: Floats, ceiling: float) -> None:

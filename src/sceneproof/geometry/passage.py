@@ -10,7 +10,7 @@ from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.bottleneck import find_bottleneck, nearest_to_journey
 from sceneproof.geometry.distance import nearest
-from sceneproof.geometry.floor import Level, heights_at, walkable_faces
+from sceneproof.geometry.floor import HeightField, heights_at, walkable_faces
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.tolerances import NARROWEST_PASSAGE, ON_FLOOR, SEAM, SLACK, STEP
 
@@ -19,7 +19,7 @@ _MOST_OUTLINES_TO_BLAME = 100_000
 
 
 @dataclass(frozen=True)
-class Passage:
+class WidestPassage:
     """`pinch` is where on the floor the cylinder is held, and `obstacles` the pieces that hold it.
 
     The reason is "open" whenever the width is not 0, even if it is less than was asked for.
@@ -41,7 +41,7 @@ def widest_passage(
     height: float,
     up: int,
     width: float,
-) -> Passage:
+) -> WidestPassage:
     """The widest way, on which the whole disc is over floor, at the two ends as well.
 
     The way keeps to floor no higher than its ends, unless that is narrower than `width`.
@@ -54,22 +54,22 @@ def widest_passage(
         heights = heights_at(faces, point)
         heights = heights[np.abs(heights - point[2]) <= ON_FLOOR]
         if not len(heights):
-            return Passage(0.0, np.roll(point, up + 1), (), reason)
+            return WidestPassage(0.0, np.roll(point, up + 1), (), reason)
         point[2] = heights.max()
 
     obstacles = obstacles or Body([])
     tried = []
     for climb in (STEP + SEAM, height / 2, height, np.inf):
         ceiling = min(ends[:, 2].max() + climb, faces[..., 2].max() + STEP)
-        tried.append(_on_level(obstacles, floor, Level(faces, ceiling), ends, height, axes))
+        tried.append(_on_level(obstacles, floor, HeightField(faces, ceiling), ends, height, axes))
         if tried[-1].width >= max(width, NARROWEST_PASSAGE) or ceiling > faces[..., 2].max():
             break
     return max(tried, key=lambda passage: (passage.width, passage.reason == "blocked"))
 
 
 def _on_level(
-    obstacles: Body, floor: Body, level: Level, ends: Floats, height: float, axes: list[int]
-) -> Passage:
+    obstacles: Body, floor: Body, level: HeightField, ends: Floats, height: float, axes: list[int]
+) -> WidestPassage:
     def floor_under(point: Floats) -> Floats:
         heights = heights_at(level.faces, point)
         heights = heights[heights <= level.ceiling]
@@ -80,12 +80,12 @@ def _on_level(
 
     for point in ends:
         if floor_under(point)[2] > point[2] + STEP:  # This level runs over its head.
-            return Passage(0.0, in_world(point), (), "floor broken")
+            return WidestPassage(0.0, in_world(point), (), "floor broken")
     rim = level.rim()
     neck = find_bottleneck(rim, ends[0, :2], ends[1, :2])
     if neck.width < NARROWEST_PASSAGE:
         edge = nearest_to_journey(rim, *ends[:, :2])
-        return Passage(0.0, in_world(floor_under(edge)), (), "floor broken")
+        return WidestPassage(0.0, in_world(floor_under(edge)), (), "floor broken")
 
     # The storey above is in the way like anything else.
     overhead = np.flatnonzero(floor.boxes[:, 1, axes[2]] > level.ceiling)
@@ -96,9 +96,9 @@ def _on_level(
         axis = in_world(point) + np.outer([STEP + 2 * SLACK, height - SLACK], np.eye(3)[axes[2]])
         pole = Body([Piece(TriMesh(axis, np.array([0, 1, 1])), axis)])
         if gap := nearest(pole, obstacles, 0.0):
-            return Passage(0.0, in_world(point), (gap.piece_b,), "blocked")
+            return WidestPassage(0.0, in_world(point), (gap.piece_b,), "blocked")
         if nearest(pole, Body(pieces[len(obstacles.pieces) :]), 0.0):
-            return Passage(0.0, in_world(point), (), "blocked")
+            return WidestPassage(0.0, in_world(point), (), "blocked")
 
     outlines, owners = level.outlines(pieces, boxes, axes, height)
     neck = find_bottleneck(np.concatenate([outlines, rim]), ends[0, :2], ends[1, :2])
@@ -110,11 +110,11 @@ def _on_level(
     held_by = tuple(piece for piece in dict.fromkeys(holders) if piece < len(obstacles.pieces))
     pinch = floor_under(centre)
     if not is_open:
-        return Passage(0.0, in_world(pinch), held_by, "blocked")
+        return WidestPassage(0.0, in_world(pinch), held_by, "blocked")
     across = None
     if neck.across is not None:
         across = np.array([in_world(np.append(side, pinch[2])) for side in neck.across])
-    return Passage(neck.width, in_world(pinch), held_by, "open", across)
+    return WidestPassage(neck.width, in_world(pinch), held_by, "open", across)
 
 
 def _plug(outlines: Floats, owners: Ints, plans: Floats, rim: Floats, ends: Floats) -> int:

@@ -10,7 +10,7 @@ from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.boxes import AXIS_DIRECTIONS, box_gaps
 from sceneproof.geometry.broadphase import BoxTree
 from sceneproof.geometry.contact import duplicate_reach, pushes, shrinkings, ways_out
-from sceneproof.geometry.distance import Gap, enclosed_point, near_leaves
+from sceneproof.geometry.distance import ClosestPoints, enclosed_point, near_leaves
 from sceneproof.geometry.kernels.proximity import first_inside
 from sceneproof.geometry.kernels.sweeps import Moving, greatest_swept_gap, least_swept_gap
 from sceneproof.geometry.kernels.vectors import ZERO, Vector
@@ -71,7 +71,7 @@ def least_gap(a: Sweep, b: Sweep, limit: float) -> float:
     return limit
 
 
-def greatest_gap(a: Sweep, b: Sweep, gap: Gap) -> float:
+def greatest_gap(a: Sweep, b: Sweep, gap: ClosestPoints) -> float:
     """An upper bound on the distance at every moment, given the gap halfway through."""
     one, other = a.ends(gap.piece_a), b.ends(gap.piece_b)
     leaf_a = (one[0].mesh.leaf_order == gap.triangle_a).argmax()

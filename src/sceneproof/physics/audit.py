@@ -17,7 +17,7 @@ _GRID = 10
 
 
 @dataclass(frozen=True)
-class Phantom:
+class SpuriousContact:
     """A contact with a piece, where the mesh has nothing."""
 
     lump: Faceted
@@ -28,12 +28,12 @@ class Phantom:
     """The box of what touched it, where the mesh lay at the start."""
 
 
-class Audit:
+class ContactAudit:
     def __init__(self, engine: Engine, accuracy: float) -> None:
         self._engine, self._accuracy = engine, accuracy
         self._rough = np.array([lump is not None for lump in engine.model.rough], dtype=bool)
         self._tested: set[tuple[int, ...]] = set()
-        self.phantoms: list[Phantom] = []
+        self.phantoms: list[SpuriousContact] = []
         self.touches: dict[tuple[int, int], float] = {}
         """When each pair of colliders first pressed on each other."""
         self._pressing = b""
@@ -59,7 +59,7 @@ class Audit:
             if len(suspects := live[self._rough[geoms[:, side]]]):
                 self.phantoms += self._phantoms(suspects, side)
 
-    def _phantoms(self, suspects: Floats, side: int) -> Iterator[Phantom]:
+    def _phantoms(self, suspects: Floats, side: int) -> Iterator[SpuriousContact]:
         data, model = self._engine.data, self._engine.model
         contact = data.contact
         geoms, gaps = contact.geom[suspects], contact.dist[suspects]
@@ -78,7 +78,9 @@ class Audit:
             probes = places[index, : 1 + (gaps[index] < -self._accuracy)]
             if not all(lump.holds(point, self._accuracy) for point in probes):
                 colliders = model.collider_of[[own, other]].tolist()
-                yield Phantom(lump, colliders[0], colliders[1], data.time, self._box(other, own))
+                yield SpuriousContact(
+                    lump, colliders[0], colliders[1], data.time, self._box(other, own)
+                )
 
     def _box(self, geom: int, seen_from: int) -> Floats:
         data = self._engine.data

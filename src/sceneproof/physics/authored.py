@@ -25,7 +25,7 @@ from sceneproof.physics.lumps import (
     triangles_of,
 )
 from sceneproof.physics.properties import Properties
-from sceneproof.physics.world import Collider, RigidBody, Untranslatable, World
+from sceneproof.physics.world import Collider, PhysicsWorld, RigidBody, Untranslatable
 from sceneproof.scene.expressions import lineage
 from sceneproof.scene.layout import Node, Part
 from sceneproof.scene.meshes import MeshReader
@@ -49,7 +49,7 @@ class Authored:
     def __init__(self, scene: Scene) -> None:
         self._scene, self._properties = scene, Properties(scene)
         self._nodes, self._meshes = scene.layout.nodes, MeshReader(scene.clock)
-        self.world = World(self._properties.gravity(), self._properties.assumed)
+        self.world = PhysicsWorld(self._properties.gravity(), self._properties.assumed)
         self.bodies: dict[str, RigidBody] = {}
         self._refuse_foreign()
         tops = [path for path, node in self._nodes.items() if self._is_body(node.prim)]

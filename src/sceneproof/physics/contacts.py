@@ -8,7 +8,7 @@ import mujoco
 import numpy as np
 
 from sceneproof.geometry.arrays import Flags, Floats
-from sceneproof.physics.model import Model
+from sceneproof.physics.model import EngineModel
 from sceneproof.physics.world import FRICTION
 
 _LEAST_FRICTION = 1e-5
@@ -19,8 +19,8 @@ _BOUNCING = 0.1
 """Metres a second. Slower impacts do not bounce, or nothing would come to rest."""
 
 
-class Contacts:
-    def __init__(self, model: Model, data: Any, fastest_recovery: float) -> None:
+class ContactSolver:
+    def __init__(self, model: EngineModel, data: Any, fastest_recovery: float) -> None:
         self._model, self._data, self._fastest = model, data, fastest_recovery
         colliders = model.world.colliders
         finishes = [(c.finish.static, c.finish.dynamic, c.finish.restitution) for c in colliders]

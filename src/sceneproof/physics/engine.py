@@ -11,10 +11,10 @@ import numpy as np
 from sceneproof.basics import wording
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import transform
-from sceneproof.physics.contacts import Contacts
+from sceneproof.physics.contacts import ContactSolver
 from sceneproof.physics.convex import THICKEST_SKIN
 from sceneproof.physics.lumps import Faceted
-from sceneproof.physics.model import Model
+from sceneproof.physics.model import EngineModel
 from sceneproof.physics.world import Untranslatable
 
 _MOST_EASING_STEPS = 150
@@ -24,11 +24,11 @@ _TROUBLES = ("CONTACTFULL", "CNSTRFULL", "BADQPOS", "BADQVEL", "BADQACC")
 
 
 class Engine:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: EngineModel) -> None:
         self.model, self._compiled = model, model.compiled
         self.data: Any = mujoco.MjData(model.compiled)
         # Undoing an overlap at this speed throws nothing higher than the accuracy.
-        self._contacts = Contacts(model, self.data, math.sqrt(2 * 9.81 * model.accuracy))
+        self._contacts = ContactSolver(model, self.data, math.sqrt(2 * 9.81 * model.accuracy))
         self.sizes: Floats = np.array([body.size for body in model.world.bodies])
         self._radii = np.zeros(model.compiled.nbody)
         self._radii[model.ids] = self.sizes
@@ -99,7 +99,7 @@ class Engine:
 
     def ease_apart(self, within: float) -> None:
         """Undo the overlaps of the start without giving anything speed."""
-        data, easing = self.data, Contacts(self.model, self.data, np.inf)
+        data, easing = self.data, ContactSolver(self.model, self.data, np.inf)
         self._lift_sheets()
         self._compiled.opt.gravity[:] = 0
         for _ in range(_MOST_EASING_STEPS):

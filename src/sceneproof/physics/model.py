@@ -9,7 +9,7 @@ import numpy as np
 
 from sceneproof.geometry.arrays import Floats
 from sceneproof.physics.lumps import Analytic, Faceted
-from sceneproof.physics.world import Collider, Joint, RigidBody, Untranslatable, World
+from sceneproof.physics.world import Collider, Joint, PhysicsWorld, RigidBody, Untranslatable
 
 _HARD = (0.999, 0.999, 0.001, 0.5, 2)
 _ANIMATED_WEIGHT = 1e6
@@ -20,8 +20,8 @@ _FINEST_CONTACT = 1e-11
 _FINEST_FOR_ELLIPSOIDS = 1e-13
 
 
-class Model:
-    def __init__(self, world: World, step: float, accuracy: float) -> None:
+class EngineModel:
+    def __init__(self, world: PhysicsWorld, step: float, accuracy: float) -> None:
         self.world, self.step, self.accuracy = world, step, accuracy
         self._spec = spec = mujoco.MjSpec()
         spec.compiler.degree = False

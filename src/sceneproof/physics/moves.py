@@ -12,15 +12,15 @@ from sceneproof.geometry.motion import rotations
 from sceneproof.geometry.motion.track import batches
 from sceneproof.geometry.topology import components
 from sceneproof.physics.balance import LONGEST_WATCH, Fall
-from sceneproof.physics.running import Motion, Overlaps
-from sceneproof.physics.world import World, too_intricate
+from sceneproof.physics.running import Overlaps, Trajectory
+from sceneproof.physics.world import PhysicsWorld, too_intricate
 
 _WEDGED = 1e-3
 """Metres: an overlap this deep may hold a body up, whatever the tolerance."""
 
 
 @dataclass(frozen=True)
-class Move:
+class Displacement:
     """What became of one subject. Metres, degrees and seconds, along the world's axes."""
 
     subject: str
@@ -49,7 +49,7 @@ class Move:
 
 class Reader:
     def __init__(
-        self, world: World, motion: Motion, tolerance: float, points: list[Floats]
+        self, world: PhysicsWorld, motion: Trajectory, tolerance: float, points: list[Floats]
     ) -> None:
         """`points` holds, for each body, those of its points that can move farthest."""
         self._world, self._motion, self._tolerance = world, motion, tolerance
@@ -84,7 +84,7 @@ class Reader:
             for batch in batches(len(changes), len(points))
         ])  # fmt: skip
 
-    def move(self, number: int, fall: Fall | None, joint: str | None) -> Move:
+    def move(self, number: int, fall: Fall | None, joint: str | None) -> Displacement:
         """`joint` is the path of one that holds the body in the scene."""
         body, motion = self._world.bodies[number], self._motion
         doubt, left, balanced = self._doubt(number), self._left[number], False
@@ -104,7 +104,7 @@ class Reader:
                 f"moves when let go, but {joint} holds it and `stable` leaves joints "
                 "out; ask `still` with `simulate`"
             )
-        return Move(
+        return Displacement(
             subject=body.name,
             distance=distance,
             time=left,

@@ -16,7 +16,7 @@ from sceneproof.geometry.motion import rotations
 from sceneproof.physics import inertia
 from sceneproof.physics.inertia import Inertia
 from sceneproof.physics.lumps import triangles_of
-from sceneproof.physics.world import Assumptions, Finish, Untranslatable
+from sceneproof.physics.world import Assumptions, PhysicsMaterial, Untranslatable
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import form_of
 from sceneproof.scene.scene import Scene
@@ -83,15 +83,15 @@ class Properties:
             self.assumed.add(f"gravity {' '.join(guessed)}")
         return np.asarray(direction / np.linalg.norm(direction) * size * self.metres)
 
-    def finish(self, prim: Usd.Prim) -> Finish:
+    def finish(self, prim: Usd.Prim) -> PhysicsMaterial:
         static, dynamic, bounce = (
             self._of_material(prim, name)
             for name in ("staticFriction", "dynamicFriction", "restitution")
         )
         if static is None and dynamic is None:
-            return Finish(restitution=bounce)
+            return PhysicsMaterial(restitution=bounce)
         holding = max(static or 0.0, dynamic or 0.0)
-        return Finish(holding, holding if dynamic is None else dynamic, bounce)
+        return PhysicsMaterial(holding, holding if dynamic is None else dynamic, bounce)
 
     def _of_material(self, prim: Usd.Prim, name: str) -> float | None:
         material = UsdShade.MaterialBindingAPI(prim).ComputeBoundMaterial("physics")[0]

@@ -12,10 +12,10 @@ import numpy as np
 
 from sceneproof.geometry.arrays import Floats
 from sceneproof.physics.lumps import Faceted
-from sceneproof.physics.world import FRICTION, MissingEngine, World
+from sceneproof.physics.world import FRICTION, MissingEngine, PhysicsWorld
 
 if TYPE_CHECKING:
-    from sceneproof.physics.audit import Phantom
+    from sceneproof.physics.audit import SpuriousContact
     from sceneproof.physics.engine import Engine
 
 SAMPLE = 0.004
@@ -31,13 +31,13 @@ Overlaps = dict[tuple[int, int], float]
 
 
 @dataclass
-class Motion:
+class Trajectory:
     times: Floats
     places: Floats
     """(times, bodies, 3): each centre of mass."""
     turns: Floats
     """(times, bodies, 4): each body's turn since the start, as x, y, z, w."""
-    phantoms: list[Phantom]
+    phantoms: list[SpuriousContact]
     """The contacts that no finer collider could set right."""
     touches: dict[tuple[int, int], float]
     sunk: Overlaps
@@ -47,7 +47,9 @@ class Motion:
     """As the run left it."""
 
 
-def run(world: World, seconds: float, step: float, accuracy: float, settling: bool) -> Motion:
+def run(
+    world: PhysicsWorld, seconds: float, step: float, accuracy: float, settling: bool
+) -> Trajectory:
     """`step` suits things 50 mm and up.
 
     A settling undoes overlaps before time starts, and ends once all is at rest.
@@ -85,24 +87,26 @@ def quiet_engine() -> Iterator[None]:
         raise MissingEngine(error) from error
 
 
-def _refine(phantoms: list[Phantom]) -> bool:
+def _refine(phantoms: list[SpuriousContact]) -> bool:
     boxes: dict[Faceted, list[Floats]] = {}
     for each in phantoms:
         boxes.setdefault(each.lump, []).append(each.near)
     return sum(lump.refine(np.array(near)) for lump, near in boxes.items()) > 0
 
 
-def _attempt(world: World, seconds: float, step: float, accuracy: float, settling: bool) -> Motion:
-    from sceneproof.physics.audit import Audit
+def _attempt(
+    world: PhysicsWorld, seconds: float, step: float, accuracy: float, settling: bool
+) -> Trajectory:
+    from sceneproof.physics.audit import ContactAudit
     from sceneproof.physics.engine import Engine
-    from sceneproof.physics.model import Model
+    from sceneproof.physics.model import EngineModel
 
     times = np.linspace(0, seconds, math.ceil(seconds / SAMPLE - 1e-9) + 1)
     interval = float(times[1]) if len(times) > 1 else SAMPLE
     steps = math.ceil(interval / step - 1e-9)
-    model = Model(world, interval / steps, accuracy)
+    model = EngineModel(world, interval / steps, accuracy)
     engine = Engine(model)
-    data, audit = engine.data, Audit(engine, accuracy)
+    data, audit = engine.data, ContactAudit(engine, accuracy)
 
     def overlaps() -> Overlaps:
         pairs = np.sort(model.collider_of[data.contact.geom], axis=1).tolist()
@@ -129,10 +133,10 @@ def _attempt(world: World, seconds: float, step: float, accuracy: float, settlin
             audit.inspect()
             engine.look()
         engine.require_sound()
-    return Motion(times, places, turns, audit.phantoms, audit.touches, sunk, jammed, engine)
+    return Trajectory(times, places, turns, audit.phantoms, audit.touches, sunk, jammed, engine)
 
 
-def _note_finishes(world: World, motion: Motion) -> None:
+def _note_finishes(world: PhysicsWorld, motion: Trajectory) -> None:
     """Only of surfaces that met: the friction of the others decided nothing."""
     for pair in motion.touches:
         sides = [world.colliders[number] for number in pair]

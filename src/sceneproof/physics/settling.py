@@ -15,11 +15,11 @@ from sceneproof.geometry.boxes import box_gaps, transform, union
 from sceneproof.physics.balance import falls
 from sceneproof.physics.joints import holding_joints
 from sceneproof.physics.lumps import faceted, lumps_of, triangles_of
-from sceneproof.physics.moves import Move, Reader
+from sceneproof.physics.moves import Displacement, Reader
 from sceneproof.physics.properties import EARTH, Properties
 from sceneproof.physics.rounding import rounded
 from sceneproof.physics.running import run
-from sceneproof.physics.world import Collider, RigidBody, Untranslatable, World
+from sceneproof.physics.world import Collider, PhysicsWorld, RigidBody, Untranslatable
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_of, form_of
 from sceneproof.scene.scene import Scene
@@ -38,7 +38,7 @@ _FLUSH = 1e-3
 
 @dataclass(frozen=True)
 class Settling:
-    moves: list[Move]
+    moves: list[Displacement]
     """One for each subject, in their order."""
     notes: list[str]
 
@@ -62,7 +62,7 @@ def settle(
             "together. Divide the selection among several requirements."
         )
     properties = Properties(scene, at)
-    world = World(properties.gravity(), properties.assumed)
+    world = PhysicsWorld(properties.gravity(), properties.assumed)
     if not world.gravity.any():
         world.gravity = -EARTH * np.eye(3)[scene.up]
         world.assumed.add(f"gravity of {EARTH} m/s², where the scene authors 0")
@@ -105,7 +105,7 @@ def _collider(part: Part, body: RigidBody | None, properties: Properties, at: fl
     return Collider(part.name, body, lumps, replace(finish, dynamic=finish.static))
 
 
-def _round_off(world: World) -> None:
+def _round_off(world: PhysicsWorld) -> None:
     down = world.gravity / np.linalg.norm(world.gravity)
     for collider in world.colliders:
         if len(collider.lumps) == 1 and (smooth := rounded(collider.lumps[0], down)):
@@ -114,7 +114,11 @@ def _round_off(world: World) -> None:
 
 
 def _surroundings(
-    scene: Scene, subjects: Sequence[Subject], world: World, properties: Properties, at: float
+    scene: Scene,
+    subjects: Sequence[Subject],
+    world: PhysicsWorld,
+    properties: Properties,
+    at: float,
 ) -> list[Collider]:
     taken = {(part.path, part.instance) for subject in subjects for part in subject.parts}
     parts = []

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 from sceneproof.basics import wording
 from sceneproof.geometry.motion.pose import Pose
-from sceneproof.geometry.motion.steps import Blend, Fixed, Turn, translations
+from sceneproof.geometry.motion.steps import Blend, Fixed, Slerp, translations
 from sceneproof.physics.authored import Authored
-from sceneproof.physics.running import Motion, run
-from sceneproof.physics.world import RigidBody, Untranslatable, World, too_intricate
+from sceneproof.physics.running import Trajectory, run
+from sceneproof.physics.world import PhysicsWorld, RigidBody, Untranslatable, too_intricate
 from sceneproof.scene.layout import Layout, Node
 from sceneproof.scene.scene import Scene
 
@@ -48,7 +48,7 @@ def simulate(scene: Scene, seconds: float) -> Simulation:
     return Simulation(moved, [claim, *_sunk(world, motion), *world.assumed.sentences()])
 
 
-def _sunk(world: World, motion: Motion) -> list[str]:
+def _sunk(world: PhysicsWorld, motion: Trajectory) -> list[str]:
     deep = [
         f"{world.colliders[first].name} in {world.colliders[second].name}"
         for (first, second), depth in motion.sunk.items()
@@ -57,12 +57,12 @@ def _sunk(world: World, motion: Motion) -> list[str]:
     return [f"Colliders that start sunk are eased apart: {wording.listing(deep)}."] * bool(deep)
 
 
-def _flight(body: RigidBody, number: int, motion: Motion) -> Pose:
+def _flight(body: RigidBody, number: int, motion: Trajectory) -> Pose:
     """From where the body starts to where it is."""
     turns, places = motion.turns[:, number], translations(motion.places[:, number])
     return Pose.of((
         Fixed(translations(-body.inertia.centre[None])[0]),
-        Turn.through(motion.times, turns, turns),
+        Slerp.through(motion.times, turns, turns),
         Blend.through(motion.times, places, places),
     ))  # fmt: skip
 

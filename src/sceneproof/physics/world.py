@@ -29,7 +29,7 @@ class MissingEngine(Exception):
 
 
 @dataclass(frozen=True)
-class Finish:
+class PhysicsMaterial:
     """How a surface meets others. None is unauthored."""
 
     static: float | None = None
@@ -60,7 +60,7 @@ class Collider:
     body: RigidBody | None
     """None is fixed."""
     lumps: list[Lump]
-    finish: Finish
+    finish: PhysicsMaterial
     doubt: str | None = None
     """Why nothing that touches it can be judged. Reads on from what touches it."""
 
@@ -110,7 +110,7 @@ class Assumptions:
 
 
 @dataclass
-class World:
+class PhysicsWorld:
     gravity: Floats
     assumed: Assumptions
     bodies: list[RigidBody] = field(default_factory=list)
@@ -120,7 +120,7 @@ class World:
     """Pairs of colliders, by number, that pass through each other."""
 
 
-def too_intricate(world: World, collider: int) -> str:
+def too_intricate(world: PhysicsWorld, collider: int) -> str:
     return (
         f"{world.colliders[collider].name} is too intricate for convex pieces to follow where "
         "it is touched; give it fewer faces, or build it from convex parts"

@@ -24,7 +24,7 @@ _OCCLUSION_REACH = 0.2
 
 
 @dataclass(frozen=True)
-class Studio:
+class Lighting:
     up: int = 2
     ground: float | None = None
     """The height of a plane that only takes shadows."""
@@ -42,7 +42,7 @@ class Exposure(NamedTuple):
 
 
 def expose(
-    tracer: Tracer, camera: Camera, roles: Array, studio: Studio, quality: Quality = "normal"
+    tracer: Tracer, camera: Camera, roles: Array, studio: Lighting, quality: Quality = "normal"
 ) -> Exposure:
     sky_rays, edge_rays, everywhere = _QUALITIES[quality]
     sky_rays *= studio.shadows
@@ -76,7 +76,7 @@ def expose(
     return Exposure(color, nearest, depth, solid)
 
 
-def _rig(camera: Camera, studio: Studio) -> Floats:
+def _rig(camera: Camera, studio: Lighting) -> Floats:
     rig = np.zeros((shading.RIG_ROWS, 3))
     rays = camera.rays([(0, 0), (camera.size[0], 0), (0, camera.size[1])])
     for first, (corner, across, down) in zip(

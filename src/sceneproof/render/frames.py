@@ -10,10 +10,10 @@ from PIL import Image
 
 from sceneproof.geometry.arrays import Flags, Floats, Ints
 from sceneproof.render.camera import Camera
-from sceneproof.render.exposure import BACKDROP, Quality, Studio, expose
+from sceneproof.render.exposure import BACKDROP, Lighting, Quality, expose
 from sceneproof.render.kernels import tracing
 from sceneproof.render.kernels.jit import Array
-from sceneproof.render.snapshot import Snapshot
+from sceneproof.render.renderer import RenderScene
 from sceneproof.scene.layout import Part
 
 __all__ = ["Frame", "Quality", "render"]
@@ -21,7 +21,7 @@ __all__ = ["Frame", "Quality", "render"]
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    snapshot: Snapshot
+    snapshot: RenderScene
     camera: Camera
     color: Array
     """(rows, columns, 3) bytes of sRGB."""
@@ -44,7 +44,7 @@ class Frame:
 
 
 def render(
-    snapshot: Snapshot,
+    snapshot: RenderScene,
     camera: Camera,
     *,
     ghost: Iterable[Part] = (),
@@ -61,5 +61,5 @@ def render(
     roles[snapshot.mask(ghost)] = tracing.GHOST
     roles[snapshot.mask(hide)] = 0
     level = None if ground is False else snapshot.ground if ground is True else ground
-    studio = Studio(snapshot.scene.up, level, backdrop)
+    studio = Lighting(snapshot.scene.up, level, backdrop)
     return Frame(snapshot, camera, *expose(snapshot, camera, roles, studio, quality))

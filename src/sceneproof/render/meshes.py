@@ -21,10 +21,10 @@ _ROUNDNESS = 4e-4
 """How far a sphere's or a cylinder's facets may lie from it, as a share of its radius."""
 
 
-class Pool:
+class MeshPool:
     """Distinct meshes end to end, each in its own coordinates."""
 
-    def __init__(self, forms: Iterable[Form], earlier: Pool | None = None) -> None:
+    def __init__(self, forms: Iterable[Form], earlier: MeshPool | None = None) -> None:
         """Those that `earlier` holds are not built again."""
         self.numbers = {form: number for number, form in enumerate(forms)}
         counts = {form: triangle_count(form) for form in self.numbers}

@@ -12,7 +12,7 @@ from pxr import Usd, UsdShade
 from sceneproof.scene.base_color import BaseColor, Constant, Texture, Unreadable, base_color
 from sceneproof.scene.locations import Finder, Location
 from sceneproof.scene.materialx import ExternalMaterials
-from sceneproof.scene.shader_nodes import Files, Link, Node, UsdNode, xml_surface
+from sceneproof.scene.shader_nodes import Connection, Files, ShaderNode, UsdNode, xml_surface
 
 _CONTEXTS = ("outputs:surface", "outputs:mtlx:surface", "outputs:mdl:surface")
 _NAMES = {
@@ -92,7 +92,9 @@ class Networks:
         """That of its first surface shader whose colour can be read."""
         if (path := material.GetPath()) not in self._read:
             surfaces = self._surfaces(material)
-            if any(isinstance(s.input(name), Link | Files) for s in surfaces for name in _RELIEF):
+            if any(
+                isinstance(s.input(name), Connection | Files) for s in surfaces for name in _RELIEF
+            ):
                 self.relief.add(path)
             networks = [_network(surface) for surface in surfaces]
             networks.append(_unread("surface output is connected to no shader"))
@@ -100,10 +102,10 @@ class Networks:
             self._read[path] = next(readable, networks[0])
         return self._read[path]
 
-    def _surfaces(self, material: Usd.Prim) -> list[Node]:
+    def _surfaces(self, material: Usd.Prim) -> list[ShaderNode]:
         outputs = {o.GetFullName(): o for o in UsdShade.Material(material).GetSurfaceOutputs()}
         names = [name for name in _CONTEXTS if name in outputs]
-        surfaces: list[Node] = [
+        surfaces: list[ShaderNode] = [
             UsdNode(source.GetPrim(), self._finder, self._time)
             for name in names + sorted(outputs.keys() - set(_CONTEXTS))
             for source in outputs[name].GetValueProducingAttributes(shaderOutputsOnly=True)
@@ -130,7 +132,7 @@ def _unread(reason: str) -> Network:
     return unknown, UNLIT, unknown, SATIN, DIELECTRIC
 
 
-def _network(surface: Node) -> Network:
+def _network(surface: ShaderNode) -> Network:
     kind = "OmniPBR" if surface.kind.startswith("OmniPBR") else surface.kind
     color = base_color(surface)
     if kind not in _NAMES:
@@ -167,7 +169,7 @@ def _input(value: Any, default: float) -> Input:
 def _mapping(value: Any) -> Mapping:
     """Of the image that feeds an input."""
     for _ in range(_DEEPEST):
-        if not isinstance(value, Link):
+        if not isinstance(value, Connection):
             break
         node = value.node
         if isinstance(node.input("file"), Files):
@@ -176,7 +178,7 @@ def _mapping(value: Any) -> Mapping:
     return Mapping()
 
 
-def _image_mapping(image: Node) -> Mapping:
+def _image_mapping(image: ShaderNode) -> Mapping:
     preview = image.kind == "UsdUVTexture"
     names = ("wrapS", "wrapT") if preview else ("uaddressmode", "vaddressmode")
     s, t = (str(image.input(name) or ("useMetadata" if preview else "repeat")) for name in names)
@@ -185,16 +187,16 @@ def _image_mapping(image: Node) -> Mapping:
     if image.kind == "tiledimage":
         matrix = _affine(_pair(image.input("uvtiling"), 1), 0, -_pair(image.input("uvoffset"), 0))
     value, primvar, doubt = image.input("st" if preview else "texcoord"), "st", ""
-    if preview and not isinstance(value, Link):
+    if preview and not isinstance(value, Connection):
         doubt = "texture has nothing connected to its st input"
     for _ in range(_DEEPEST):
-        if not isinstance(value, Link):
+        if not isinstance(value, Connection):
             break
         node, kind = value.node, value.node.kind
         if kind == "UsdTransform2d":
             scale, shift = _pair(node.input("scale"), 1), _pair(node.input("translation"), 0)
             matrix = _affine(scale, _number(node.input("rotation"), 0), shift) @ matrix
-        elif kind in ("multiply", "add") and not isinstance(by := node.input("in2"), Link):
+        elif kind in ("multiply", "add") and not isinstance(by := node.input("in2"), Connection):
             scale, shift = (_pair(by, 1), 0) if kind == "multiply" else (1, _pair(by, 0))
             matrix = _affine(scale, 0, shift) @ matrix
         elif kind.startswith("UsdPrimvarReader") or kind == "geompropvalue":
@@ -205,15 +207,17 @@ def _image_mapping(image: Node) -> Mapping:
     return Mapping(primvar, tuple(matrix[:, :2].ravel().tolist()), wrap, doubt)
 
 
-def _omni_mapping(node: Node) -> Mapping:
+def _omni_mapping(node: ShaderNode) -> Mapping:
     scale, shift = _pair(node.input("texture_scale"), 1), _pair(node.input("texture_translate"), 0)
     turned = _number(node.input("texture_rotate"), 0) or node.input("project_uvw")
     doubt = "texture is turned or projected by OmniPBR" if turned else ""
     return Mapping(matrix=tuple(_affine(scale, 0, shift)[:, :2].ravel().tolist()), doubt=doubt)
 
 
-def _first_link(node: Node, *names: str) -> Link | None:
-    return next((value for name in names if isinstance(value := node.input(name), Link)), None)
+def _first_link(node: ShaderNode, *names: str) -> Connection | None:
+    return next(
+        (value for name in names if isinstance(value := node.input(name), Connection)), None
+    )
 
 
 def _affine(scale: Any, degrees: float, shift: Any) -> Any:

@@ -13,7 +13,7 @@ from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.topology import area_vectors
 from sceneproof.render.camera import Camera
 from sceneproof.render.kernels.surfaces import COLOR
-from sceneproof.render.snapshot import Snapshot
+from sceneproof.render.renderer import RenderScene
 from sceneproof.render.textures import Stored
 from sceneproof.scene.base_color import Texture
 from sceneproof.scene.layout import Part
@@ -85,7 +85,7 @@ class Print:
         return float((edges.cumsum(axis=1)[:, :-1] > 0).mean())
 
 
-def prints_on(snapshot: Snapshot, parts: Sequence[Part], camera: Camera | None) -> list[Print]:
+def prints_on(snapshot: RenderScene, parts: Sequence[Part], camera: Camera | None) -> list[Print]:
     """One for each picture. With a camera, only of the faces that the parts turn towards it."""
     found: dict[object, list[tuple[Files, tuple[str, str], Floats, Floats, Floats]]] = {}
     for part in parts:
@@ -110,7 +110,7 @@ def prints_on(snapshot: Snapshot, parts: Sequence[Part], camera: Camera | None) 
 
 
 def _textured(
-    snapshot: Snapshot, part: Part
+    snapshot: RenderScene, part: Part
 ) -> Iterator[tuple[Files, tuple[str, str], Floats, Floats, Floats]]:
     number, outfit = snapshot.numbers[part], snapshot.outfit(part)
     _, _, triangles, references = snapshot.pool.mesh(snapshot.forms[number])
@@ -142,7 +142,7 @@ def _textured(
 
 
 def _facing(
-    snapshot: Snapshot, parts: Sequence[Part], camera: Camera, corners: Floats, normals: Floats
+    snapshot: RenderScene, parts: Sequence[Part], camera: Camera, corners: Floats, normals: Floats
 ) -> tuple[np.ndarray, Floats]:
     """Which triangles' centres the parts themselves do not hide, and the normals that are seen."""
     centres = corners.mean(axis=1)

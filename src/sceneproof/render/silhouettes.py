@@ -18,7 +18,7 @@ from sceneproof.geometry.boxes import box_of, corners, transform
 from sceneproof.render.camera import Camera
 from sceneproof.render.kernels.surfaces import OPACITY
 from sceneproof.render.kernels.tracing import BIAS
-from sceneproof.render.snapshot import Snapshot
+from sceneproof.render.renderer import RenderScene
 from sceneproof.scene.layout import Part
 from sceneproof.scene.signals import rows
 
@@ -61,7 +61,7 @@ class Sight:
 
 
 def sight(
-    snapshot: Snapshot, camera: Camera, parts: Iterable[Part], samples: int = 40_000
+    snapshot: RenderScene, camera: Camera, parts: Iterable[Part], samples: int = 40_000
 ) -> Sight:
     """Glass and cut-outs hide what is behind them only if they stop half of its light."""
     own = snapshot.mask(parts)
@@ -119,7 +119,7 @@ def sight(
 
 
 def _silhouette(
-    snapshot: Snapshot, camera: Camera, own: Flags, samples: int
+    snapshot: RenderScene, camera: Camera, own: Flags, samples: int
 ) -> tuple[Floats, Floats, Floats, Ints]:
     """Rays spread evenly over it: their origins, directions, distances and the parts met."""
     numbers = np.flatnonzero(own)
@@ -173,7 +173,12 @@ def _patches(local: Floats) -> tuple[Floats, Floats]:
 
 
 def _crossing(
-    snapshot: Snapshot, part: Part, origins: Floats, directions: Floats, near: Floats, far: Floats
+    snapshot: RenderScene,
+    part: Part,
+    origins: Floats,
+    directions: Floats,
+    near: Floats,
+    far: Floats,
 ) -> int:
     """How many of the rays cross the box of a part that is not drawn. All, if it has none."""
     box = _box_of_undrawn(snapshot, part)
@@ -184,7 +189,7 @@ def _crossing(
     return int((np.maximum(enter, near) <= np.minimum(leave, far)).sum())
 
 
-def _box_of_undrawn(snapshot: Snapshot, part: Part) -> Floats | None:
+def _box_of_undrawn(snapshot: RenderScene, part: Part) -> Floats | None:
     code = snapshot.scene.clock.code(snapshot.time)
 
     def value(name: str) -> object:

@@ -13,7 +13,7 @@ from sceneproof.render.kernels import passes, tracing
 from sceneproof.render.kernels.building import STACK, build_tree
 from sceneproof.render.kernels.jit import Array, on_all_cores
 from sceneproof.render.kernels.surfaces import Looks
-from sceneproof.render.meshes import Pool
+from sceneproof.render.meshes import MeshPool
 
 _RAYS_AT_ONCE = 8192
 _FARTHEST = 1e30
@@ -33,7 +33,7 @@ class Hits:
 class Tracer(ABC):
     def __init__(
         self,
-        pool: Pool,
+        pool: MeshPool,
         numbers: Sequence[int],
         matrices: Floats,
         boxes: Floats,

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from sceneproof.geometry.arrays import Flags, Floats
 from sceneproof.geometry.boxes import box_of, corners
 from sceneproof.render.camera import DEFAULT_SIZE, Camera, Size
-from sceneproof.render.snapshot import Snapshot
+from sceneproof.render.renderer import RenderScene
 from sceneproof.render.views import framing, in_stage_axes, outline
 from sceneproof.scene.layout import Part
 
@@ -38,7 +38,7 @@ class Viewpoint:
 
 
 def viewpoint(
-    snapshot: Snapshot,
+    snapshot: RenderScene,
     subject: Sequence[Part],
     other: Sequence[Part] = (),
     places: ArrayLike = (),
@@ -75,7 +75,7 @@ def viewpoint(
     return Viewpoint(best.camera, ghost, best.seen)
 
 
-def obstacles(snapshot: Snapshot, camera: Camera, subject: Sequence[Part]) -> list[Part]:
+def obstacles(snapshot: RenderScene, camera: Camera, subject: Sequence[Part]) -> list[Part]:
     """The parts that stand between a camera and the subject."""
     own = snapshot.mask(subject)
     trial = _Trial(snapshot, camera, own, np.zeros_like(own), np.empty((0, 3)), 0.0)
@@ -87,7 +87,7 @@ def _extent(points: Floats) -> float:
 
 
 def _framed(
-    snapshot: Snapshot,
+    snapshot: RenderScene,
     subject: Sequence[Part],
     other: Sequence[Part],
     marks: Floats,
@@ -108,7 +108,7 @@ class _Trial:
 
     def __init__(
         self,
-        snapshot: Snapshot,
+        snapshot: RenderScene,
         camera: Camera,
         own: Flags,
         beside: Flags,

@@ -14,7 +14,7 @@ from sceneproof.basics.errors import InputError
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import corners, transform
 from sceneproof.render.camera import DEFAULT_SIZE, Camera, Size, axes_along, framed
-from sceneproof.render.snapshot import Snapshot
+from sceneproof.render.renderer import RenderScene
 from sceneproof.scene.layout import Part
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import Mesh
@@ -48,7 +48,7 @@ def in_stage_axes(scene: Scene, direction: ArrayLike) -> Floats:
 
 
 def view(
-    snapshot: Snapshot,
+    snapshot: RenderScene,
     name: str = "iso",
     parts: Iterable[Part] | None = None,
     size: Size = DEFAULT_SIZE,
@@ -77,7 +77,7 @@ def require_view(scene: Scene, name: str) -> None:
         raise InputError(f'a view is from a direction or a camera\'s path, not "{name}". {hint}')
 
 
-def outline(snapshot: Snapshot, parts: Iterable[Part] | None = None) -> Floats:
+def outline(snapshot: RenderScene, parts: Iterable[Part] | None = None) -> Floats:
     """Points that span the parts, or all that is drawn if none of them is."""
     chosen = np.flatnonzero(snapshot.mask(parts or ()))
     chosen = chosen if len(chosen) else np.arange(len(snapshot.parts))
@@ -95,7 +95,7 @@ def outline(snapshot: Snapshot, parts: Iterable[Part] | None = None) -> Floats:
 
 
 def framing(
-    snapshot: Snapshot,
+    snapshot: RenderScene,
     points: Floats,
     side: Floats,
     size: Size = DEFAULT_SIZE,

@@ -28,7 +28,7 @@ _OPEN = (Status.FAIL, Status.UNKNOWN, Status.ERROR, Status.UNASSESSED)
 
 
 @dataclass
-class Step:
+class NextStep:
     """The open points that share an action and a severity."""
 
     action: NextAction
@@ -69,9 +69,9 @@ def is_open(row: Requirement) -> bool:
     return row.status in _OPEN and row.severity != Severity.SKIP
 
 
-def next_steps(result: Result) -> list[Step]:
+def next_steps(result: Result) -> list[NextStep]:
     """Every open point, grouped by action: first all that are required, then the advisory."""
-    steps = {(late, action): Step(action, late) for late in (False, True) for action in MOVES}
+    steps = {(late, action): NextStep(action, late) for late in (False, True) for action in MOVES}
     for row in result.requirements:
         if row.severity == Severity.SKIP or JUDGE_ONLY in row.notes:
             continue
@@ -101,7 +101,7 @@ def _awaited(result: Result) -> str | None:
     return _AWAITED.get(result.approval or "")
 
 
-def _commands(step: Step, review: str | None) -> list[str]:
+def _commands(step: NextStep, review: str | None) -> list[str]:
     rows = [each.row for each in step.folds]
     rows = [row for row in rows if row.captures or row.declared or row.imported]
     captures = [capture for row in rows for capture in row.captures]

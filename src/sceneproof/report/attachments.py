@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from PIL import Image, ImageOps
 
-from sceneproof.report.exhibits import Attachment, Picture
+from sceneproof.report.exhibits import Attachment, FindingImage
 
 _PREVIEW = (1280, 960)
 _MOST_BYTES = 3_000_000
@@ -25,13 +25,13 @@ def attach(files: Mapping[str, bytes]) -> dict[str, Attachment]:
     return attachments
 
 
-def encoded(image: Image.Image, notes: tuple[str, ...] = ()) -> Picture:
+def encoded(image: Image.Image, notes: tuple[str, ...] = ()) -> FindingImage:
     data = io.BytesIO()
     image.save(data, "WEBP", quality=85, method=2)
-    return Picture(data.getvalue(), image.size, notes)
+    return FindingImage(data.getvalue(), image.size, notes)
 
 
-def _preview(data: bytes) -> Picture | None:
+def _preview(data: bytes) -> FindingImage | None:
     """Drawn afresh, so that the page holds none of the file's own bytes."""
     with suppress(Exception), Image.open(io.BytesIO(data), formats=_FORMATS) as image:
         if image.width * image.height <= _MOST_PIXELS:

@@ -8,9 +8,9 @@ from PIL import Image, ImageDraw, ImageOps
 
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
-from sceneproof.builder.shots.board import Panel
 from sceneproof.render.lettering import INK, WHITE, Color, lettered
 from sceneproof.report import pages
+from sceneproof.storyboard.board import Panel
 
 Cell = tuple[Panel, Path]
 _Line = tuple[str, Color, int]

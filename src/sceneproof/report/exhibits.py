@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
-class Picture:
+class FindingImage:
     webp: bytes
     size: tuple[int, int]
     notes: tuple[str, ...] = ()
@@ -41,7 +41,7 @@ class Attachment:
     """A file beside the page."""
 
     bytes: int
-    preview: Picture | None = None
+    preview: FindingImage | None = None
     excerpt: str = ""
 
 
@@ -49,7 +49,7 @@ class Attachment:
 class Exhibits:
     numbers: dict[str, int] = field(default_factory=dict)
     """Of the findings that have a place in the scene."""
-    pictures: dict[str, Picture] = field(default_factory=dict)
+    pictures: dict[str, FindingImage] = field(default_factory=dict)
     plots: dict[str, Plot] = field(default_factory=dict)
     excuses: dict[str, list[str]] = field(default_factory=dict)
     """Why a finding lacks its picture or its plot."""

@@ -19,7 +19,7 @@ _NOT_FIXED = {
 
 
 @dataclass(frozen=True)
-class Change:
+class HistoryLine:
     row: Requirement
     label: str
     """fixed, changed, dropped, added or unassessed."""
@@ -32,7 +32,7 @@ class Change:
 class History:
     summary: str
     """`2 fixed, 1 new, 3 persisting`."""
-    changes: list[Change]
+    changes: list[HistoryLine]
     """Those that could hide a fault first, then what was fixed, then what was added."""
 
 
@@ -60,18 +60,18 @@ def history_of(result: Result) -> History | None:
     return History(", ".join(parts), changes)
 
 
-def _changes(row: Requirement) -> list[Change]:
+def _changes(row: Requirement) -> list[HistoryLine]:
     changes = []
     preface = _CHANGES[row.change] if row.change else ""
     for fate, words in _NOT_FIXED.items():
         if gone := [each for each in row.earlier_findings if each.fate == fate]:
             many = f" ({len(gone):,} findings), such as" if gone[1:] else ""
             lead = f"{preface} {words}{many}:".lstrip()
-            changes.append(Change(row, row.change or fate, lead, gone[0]))
+            changes.append(HistoryLine(row, row.change or fate, lead, gone[0]))
     if row.change and not changes:
         says = "" if row.change == "dropped" else f" It says: {text.prose(row.says)}"
-        changes.append(Change(row, row.change, preface + says))
+        changes.append(HistoryLine(row, row.change, preface + says))
     fixed = [each for each in row.earlier_findings if each.fate == "fixed"]
     if len(fixed) > MOST_APART:
-        return [*changes, Change(row, "fixed", f"{len(fixed):,} findings, such as:", fixed[0])]
-    return changes + [Change(row, "fixed", "Was:", each) for each in fixed]
+        return [*changes, HistoryLine(row, "fixed", f"{len(fixed):,} findings, such as:", fixed[0])]
+    return changes + [HistoryLine(row, "fixed", "Was:", each) for each in fixed]

@@ -9,8 +9,8 @@ from sceneproof.basics import wording
 from sceneproof.report import text
 from sceneproof.report.inspection_model import (
     Branch,
+    InspectedPrim,
     Inspection,
-    Item,
     MaterialUse,
     Remark,
     Selected,
@@ -132,7 +132,7 @@ def _print_tree(tree: Sequence[Branch], out: Printer) -> None:
         out.line((f"To see beneath a prim: --select {shlex.quote(deep.path)}", "dim"))
 
 
-def _rounded_box(item: Item) -> str:
+def _rounded_box(item: InspectedPrim) -> str:
     """To the millimetre, or finer for what is small."""
     if not (item.size and item.center):
         return ""
@@ -168,7 +168,7 @@ def _print_item(name: str, kind: str, box: str, details: str, out: Printer) -> N
     out.line(*line, hang=indent)
 
 
-def _details(item: Item, is_leaf: bool) -> str:
+def _details(item: InspectedPrim, is_leaf: bool) -> str:
     """What a prim has from its gprims is said at the lowest line that shows them."""
     details = [trait for trait in item.traits if is_leaf or trait == "instance"]
     if is_leaf and item.gprims > 1:
@@ -184,7 +184,7 @@ def _details(item: Item, is_leaf: bool) -> str:
     return "; ".join(details)
 
 
-def _type(item: Item) -> str:
+def _type(item: InspectedPrim) -> str:
     return f"{item.type or 'untyped'} {item.kind or ''}".rstrip()
 
 

@@ -13,7 +13,7 @@ class _Record(BaseModel):
     model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
 
 
-class Item(_Record):
+class InspectedPrim(_Record):
     """A prim or an instance, with all that it draws."""
 
     path: str
@@ -30,7 +30,7 @@ class Item(_Record):
     """Such as `moves`, `hidden` or `instance`."""
 
 
-class Branch(Item):
+class Branch(InspectedPrim):
     """One line of the tree, which is listed depth first."""
 
     depth: int
@@ -73,7 +73,7 @@ class Selected(_Record):
     """What a requirement with this `select` would measure at time 0."""
 
     expression: str
-    subjects: list[Item]
+    subjects: list[InspectedPrim]
     hidden: int
     """Matches passed over as invisible."""
     bare: int

@@ -17,7 +17,7 @@ OUTCOMES = {Verdict.REJECT: "failure", Verdict.NEEDS_REVIEW: "failure", Verdict.
 
 
 @dataclass(frozen=True)
-class Case:
+class JUnitCase:
     name: str
     outcome: str | None
     """`failure`, `error` or `skipped`; None for a pass."""
@@ -32,11 +32,11 @@ def render_junit(result: Result, scene: str) -> str:
     about = [text.conversion(result.conversion)] if result.conversion else []
     about += [f"revision {result.revision}"] if result.revision else []
     reason = result.error or result.reason
-    verdict = Case("verdict", OUTCOMES.get(result.verdict), result.verdict, reason, about)
+    verdict = JUnitCase("verdict", OUTCOMES.get(result.verdict), result.verdict, reason, about)
     return render_cases(scene, [verdict, *map(_case, result.requirements)])
 
 
-def _case(row: Requirement) -> Case:
+def _case(row: Requirement) -> JUnitCase:
     outcome, kind = None, str(row.status)
     if holds_back(row):
         outcome = "error" if row.status is Status.ERROR else "failure"
@@ -51,10 +51,10 @@ def _case(row: Requirement) -> Case:
     ]
     if left := len(row.findings[_MOST_FINDINGS:]):
         lines.append(f"and {left:,} more")
-    return Case(row.id, outcome, kind, sentence(row, next(iter(row.findings), None)), lines)
+    return JUnitCase(row.id, outcome, kind, sentence(row, next(iter(row.findings), None)), lines)
 
 
-def render_cases(name: str, cases: Iterable[Case]) -> str:
+def render_cases(name: str, cases: Iterable[JUnitCase]) -> str:
     root, tally = Element("testsuites", name="Sceneproof"), Counter[str | None]()
     suite = SubElement(root, "testsuite", name=_legal(name))
     for case in cases:

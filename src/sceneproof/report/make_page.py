@@ -18,7 +18,7 @@ _TONES = {"ACCEPT": "good", "REJECT": "refused", "ERROR": "refused", "NEEDS_REVI
 
 
 @dataclass(frozen=True)
-class Line:
+class RoundLine:
     requirement: str
     says: str
     tag: str = ""
@@ -32,26 +32,26 @@ class Shown:
     """A JPEG file."""
 
     @property
-    def fixed(self) -> list[Line]:
+    def fixed(self) -> list[RoundLine]:
         return self._gone("fixed")
 
     @property
-    def unassessed(self) -> list[Line]:
+    def unassessed(self) -> list[RoundLine]:
         """Gone from the result, and not because they passed."""
         return self._gone("changed", "unassessed")
 
     @property
-    def new(self) -> list[Line]:
+    def new(self) -> list[RoundLine]:
         return self._open(None, "new")
 
     @property
-    def persisting(self) -> list[Line]:
+    def persisting(self) -> list[RoundLine]:
         return self._open("persisting")
 
     @property
-    def declared(self) -> list[Line]:
+    def declared(self) -> list[RoundLine]:
         return [
-            Line(row.id, row.says, _standing(row))
+            RoundLine(row.id, row.says, _standing(row))
             for row in self.result.requirements
             if row.kind == "declared"
         ]
@@ -60,17 +60,17 @@ class Shown:
         rows = (row for row in self.result.requirements if row.kind != "declared")
         return sorted(rows, key=lambda row: row.severity is not Severity.REQUIRED)
 
-    def _open(self, *since: str | None) -> list[Line]:
+    def _open(self, *since: str | None) -> list[RoundLine]:
         return [
-            Line(row.id, f"{each.subject} {each.message}", _tag(row, each.next_action))
+            RoundLine(row.id, f"{each.subject} {each.message}", _tag(row, each.next_action))
             for row in self._rows()
             for each in row.findings
             if each.since in since
         ]
 
-    def _gone(self, *fates: str) -> list[Line]:
+    def _gone(self, *fates: str) -> list[RoundLine]:
         return [
-            Line(row.id, f"was: {each.subject} {each.message}", _tag(row))
+            RoundLine(row.id, f"was: {each.subject} {each.message}", _tag(row))
             for row in self._rows()
             for each in row.earlier_findings
             if each.fate in fates

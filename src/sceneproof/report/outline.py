@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from sceneproof.acceptance.result import Finding, Requirement, Result
-from sceneproof.report.agenda import Step, next_steps
+from sceneproof.report.agenda import NextStep, next_steps
 from sceneproof.report.folding import Fold
 
 MOST_LINES = 100
@@ -15,8 +15,8 @@ _UNFOLDED_IN_ALL = 600
 
 
 @dataclass(frozen=True)
-class Outline:
-    steps: list[tuple[Step, list[Fold], int]]
+class ListedFindings:
+    steps: list[tuple[NextStep, list[Fold], int]]
     """Each with its lines, and how many points those leave out."""
 
     @property
@@ -45,5 +45,7 @@ class Outline:
         return [(fold.row, finding) for fold in self.folds for finding in fold.findings[1:most]]
 
 
-def outline(result: Result) -> Outline:
-    return Outline([(step, *step.shown(MOST_LINES, _MOST_OF_ROW)) for step in next_steps(result)])
+def outline(result: Result) -> ListedFindings:
+    return ListedFindings(
+        [(step, *step.shown(MOST_LINES, _MOST_OF_ROW)) for step in next_steps(result)]
+    )

@@ -12,7 +12,7 @@ from sceneproof.acceptance.result import Result
 from sceneproof.basics.statuses import Status, Verdict
 from sceneproof.report import text
 from sceneproof.report.agenda import is_open
-from sceneproof.report.junit import OUTCOMES, Case, render_cases
+from sceneproof.report.junit import OUTCOMES, JUnitCase, render_cases
 from sceneproof.report.points import holds_back, required_points
 
 _MOST_POINTS, _LONGEST_POINT, _MOST_IDS = 3, 400, 50
@@ -22,7 +22,7 @@ _WORST_FIRST = (
 )  # fmt: skip
 
 
-class Entry(BaseModel):
+class SceneSummary(BaseModel):
     """All that a batch holds in memory of one scene."""
 
     sceneproof: Literal[1] = 1
@@ -54,7 +54,7 @@ class Overview(BaseModel):
     version: str
     verdict: Verdict = Verdict.ERROR
     reused: int = 0
-    scenes: list[Entry] = Field(default_factory=list)
+    scenes: list[SceneSummary] = Field(default_factory=list)
     passed_over: list[PassedOver] = Field(default_factory=list)
 
     def settle(self) -> None:
@@ -71,10 +71,10 @@ class Overview(BaseModel):
         return Counter(name for entry in self.scenes for name in entry.failed).most_common(8)
 
 
-def entry_of(result: Result, scene: str, folder: str, seconds: float) -> Entry:
+def entry_of(result: Result, scene: str, folder: str, seconds: float) -> SceneSummary:
     held = [row for row in result.requirements if holds_back(row)]
     points = required_points(result, _MOST_POINTS) or [result.reason] * bool(result.exit_code)
-    return Entry(
+    return SceneSummary(
         scene=scene,
         verdict=result.verdict,
         folder=folder,
@@ -119,7 +119,7 @@ def _inert(cell: str) -> str:
 
 def render_junit(overview: Overview) -> str:
     cases = (
-        Case(
+        JUnitCase(
             x.scene, OUTCOMES.get(x.verdict), x.verdict, "".join(x.points[:1]), x.points, x.seconds
         )
         for x in overview.scenes

@@ -11,7 +11,7 @@ from sceneproof.basics import wording
 from sceneproof.builder.observation import StepRecord
 from sceneproof.builder.state import Settings
 from sceneproof.report import pages
-from sceneproof.report.run_steps import Step
+from sceneproof.report.run_steps import StepSummary
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class _Shot:
     """Steps that share an image, as a refused one does with the one before."""
 
     image: Markup
-    steps: list[Step]
+    steps: list[StepSummary]
 
 
 def render_run(
@@ -40,7 +40,7 @@ def render_run(
     for index, (record, image) in enumerate(zip(records, images, strict=True)):
         if not index or image != images[index - 1]:
             shots.append(_Shot(pages.encoded(image), []))
-        shots[-1].steps.append(Step.of(record))
+        shots[-1].steps.append(StepSummary.of(record))
     return (
         _environment()
         .get_template("run.html")

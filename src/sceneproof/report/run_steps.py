@@ -7,29 +7,29 @@ from typing import Any
 
 from sceneproof.basics import wording
 from sceneproof.builder import look
-from sceneproof.builder.observation import Observation, StepRecord
+from sceneproof.builder.observation import StepObservation, StepRecord
 
 _MOST_LINES = 200
 
 
 @dataclass(frozen=True)
-class Action:
+class ActionSummary:
     verb: str
     arguments: str
     parts: list[str]
 
 
 @dataclass(frozen=True)
-class Step:
-    seen: Observation
+class StepSummary:
+    seen: StepObservation
     instructions: list[str]
-    actions: list[Action]
+    actions: list[ActionSummary]
     unread: list[str]
     """The lines of what was sent, where that is no list of actions."""
     order: str = ""
 
     @classmethod
-    def of(cls, record: StepRecord) -> "Step":
+    def of(cls, record: StepRecord) -> "StepSummary":
         sent = look.blanked(record.batch or "")
         actions = _actions(sent)
         unread = [] if actions else sent.splitlines()[:_MOST_LINES]
@@ -54,7 +54,7 @@ class Step:
         return "good" if self.seen.finished else "warned" if self.seen.warnings else ""
 
 
-def _actions(batch: str) -> list[Action]:
+def _actions(batch: str) -> list[ActionSummary]:
     """A refused batch can be anything at all."""
     try:
         data = json.loads(batch)
@@ -66,7 +66,7 @@ def _actions(batch: str) -> list[Action]:
         return []
 
 
-def _action(sent: dict[str, Any]) -> Action:
+def _action(sent: dict[str, Any]) -> ActionSummary:
     written = {key.lower(): value for key, value in sent.items()}  # As the world reads it.
     given = written.get("args", {key: value for key, value in written.items() if key != "type"})
     if isinstance(given, dict):
@@ -80,7 +80,7 @@ def _action(sent: dict[str, Any]) -> Action:
             parts += [_written(each) for each in value]
         elif value is not None:
             shown.append(name + _written(value))
-    return Action(str(written.get("type", "?")), " ".join(shown), parts)
+    return ActionSummary(str(written.get("type", "?")), " ".join(shown), parts)
 
 
 def _written(value: Any) -> str:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Union, get_args
 from pydantic import Field, create_model
 
 from sceneproof.acceptance.contract import OPEN_KINDS, Front, Heading
-from sceneproof.acceptance.declared import Declarations, Item
+from sceneproof.acceptance.declared import Declarations, DeclaredItem
 from sceneproof.acceptance.engine_results import EngineResults
 from sceneproof.acceptance.result import Result
 from sceneproof.checks.base import Check
@@ -30,7 +30,7 @@ def schema_text(name: str, checks: Mapping[str, type[Check]]) -> str:
             "Declared",
             __base__=Declarations,
             __doc__=Declarations.__doc__,
-            declared=(list[Item] | None, ...),
+            declared=(list[DeclaredItem] | None, ...),
         )
         schema = declared.model_json_schema()
     elif name == "engine-results":
@@ -60,7 +60,7 @@ def _contract(checks: Mapping[str, type[Check]]) -> dict[str, Any]:
         __base__=Front,
         __doc__="A Sceneproof contract.",
         rules=(_dict[_Literal[*RULES], severities] | None, Front.model_fields["rules"]),
-        declared=(list[Item] | None, Front.model_fields["declared"]),
+        declared=(list[DeclaredItem] | None, Front.model_fields["declared"]),
         requirements=(_list[_Union[*forms]] | None, None),
     )
     return contract.model_json_schema()

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from sceneproof.acceptance.review.records import Approval, Features, Term
-from sceneproof.acceptance.scope import Change
+from sceneproof.acceptance.scope import ScopeChange
 from sceneproof.basics import wording
 from sceneproof.report import text
 from sceneproof.report.printer import Printer, column, padded
+from sceneproof.review.records import Approval, Features, Term
 
 _TITLES = {
     "requirement": "Requirements",
@@ -36,7 +36,7 @@ def print_terms(terms: Sequence[Term], out: Printer) -> None:
 
 
 def print_changes(
-    earlier: Approval, changes: Sequence[Change], gained: Features, out: Printer
+    earlier: Approval, changes: Sequence[ScopeChange], gained: Features, out: Printer
 ) -> None:
     out.gap()
     out.line((f"Since {earlier.by} approved it on {earlier.time:%Y-%m-%d}", "bold"))

@@ -11,7 +11,7 @@ from sceneproof.acceptance.runner import CHECKED_AS
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
 from sceneproof.report import advice, text
-from sceneproof.report.agenda import Rows, Step, is_open, next_steps, sort_rows
+from sceneproof.report.agenda import NextStep, Rows, is_open, next_steps, sort_rows
 from sceneproof.report.folding import Fold
 from sceneproof.report.history import History, history_of
 from sceneproof.report.printer import Piece, Printer, column, padded
@@ -75,7 +75,7 @@ def _print_lines(lines: Sequence[_Line], out: Printer, quiet: bool = False) -> N
         out.line(label, row, *line.body, hang=hang)
 
 
-def _print_step(step: Step, out: Printer, folder: Path | None, review: str | None) -> None:
+def _print_step(step: NextStep, out: Printer, folder: Path | None, review: str | None) -> None:
     out.gap()
     aside = "advisory" if step.advisory else "required"
     out.line((f"{step.who}: {step.what}", "bold"), (f" ({step.action}, {aside})", "dim"))

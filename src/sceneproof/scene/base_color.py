@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sceneproof.scene.shader_nodes import Files, Link, Node
+from sceneproof.scene.shader_nodes import Connection, Files, ShaderNode
 
 Rgb = tuple[float, float, float]
 BLACK: Rgb = (0.0, 0.0, 0.0)
@@ -63,7 +63,7 @@ class Unreadable:
 BaseColor = Constant | Texture | Primvar | Unreadable
 
 
-def base_color(surface: Node) -> BaseColor:
+def base_color(surface: ShaderNode) -> BaseColor:
     try:
         if surface.kind in _SURFACES:
             name, default = _SURFACES[surface.kind]
@@ -75,7 +75,7 @@ def base_color(surface: Node) -> BaseColor:
     return Unreadable(f"shader, {surface.kind}, cannot be read here")
 
 
-def _omni_pbr(node: Node) -> BaseColor:
+def _omni_pbr(node: ShaderNode) -> BaseColor:
     tint = _rgb(node.input("diffuse_tint"), 1.0)
     files = node.input("diffuse_texture")
     if not isinstance(files, Files):
@@ -87,7 +87,7 @@ def _omni_pbr(node: Node) -> BaseColor:
 
 
 def _follow(value: Any, default: float, depth: int) -> BaseColor:
-    if not isinstance(value, Link):
+    if not isinstance(value, Connection):
         return Constant(_rgb(value, default))
     node, kind = value.node, value.node.kind
     if depth == 0:
@@ -101,17 +101,17 @@ def _follow(value: Any, default: float, depth: int) -> BaseColor:
         return Primvar(name, _rgb(fallback, 0.0))
     if kind == "multiply":
         first, second = node.input("in1"), node.input("in2")
-        if not isinstance(second, Link):
+        if not isinstance(second, Connection):
             return _scaled(_follow(first, 0.0, depth - 1), _rgb(second, 1.0))
-        if not isinstance(first, Link):
+        if not isinstance(first, Connection):
             return _scaled(_follow(second, 1.0, depth - 1), _rgb(first, 0.0))
     return Unreadable(f"base colour is computed by {kind}")
 
 
-def _texture(node: Node, output: str) -> BaseColor:
+def _texture(node: ShaderNode, output: str) -> BaseColor:
     files = node.input("file")
     preview = node.kind == "UsdUVTexture"
-    if isinstance(files, Link):
+    if isinstance(files, Connection):
         return Unreadable("texture is chosen by another shader")
     if not isinstance(files, Files):
         return Constant(_rgb(node.input("fallback" if preview else "default"), 0.0))

@@ -12,7 +12,7 @@ from pxr import Usd
 from sceneproof.basics import wording
 from sceneproof.scene.composition import compose
 from sceneproof.scene.conversion import SUFFIXES, Convention
-from sceneproof.scene.conversion.account import Account
+from sceneproof.scene.conversion.account import ConversionNotes
 from sceneproof.scene.crate.outline import Outline
 from sceneproof.scene.dependencies import File, Walk
 from sceneproof.scene.diagnostics import quiet
@@ -24,7 +24,7 @@ __all__ = ["Bundle", "File", "Problem", "read_bundle"]
 
 
 class Bundle:
-    def __init__(self, walk: Walk, conversion: Account | None = None) -> None:
+    def __init__(self, walk: Walk, conversion: ConversionNotes | None = None) -> None:
         self._walk = walk
         self.root: Path = walk.root
         self.roots: tuple[Path, ...] = (walk.root, *walk.libraries)

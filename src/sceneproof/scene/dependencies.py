@@ -19,6 +19,7 @@ from sceneproof.scene import images
 from sceneproof.scene.crate.outline import Outline, read_outline
 from sceneproof.scene.diagnostics import cause
 from sceneproof.scene.expansion import require_shallow
+from sceneproof.scene.file_stamps import FileStamp
 from sceneproof.scene.locations import (
     UNREADABLE,
     USD_SUFFIXES,
@@ -28,8 +29,14 @@ from sceneproof.scene.locations import (
     lies_in,
 )
 from sceneproof.scene.problems import Problem
-from sceneproof.scene.requests import Census, Request, Role, evaluated, requests, template_pattern
-from sceneproof.scene.seals import Seal
+from sceneproof.scene.requests import (
+    AssetRequest,
+    Census,
+    Role,
+    evaluated,
+    requests,
+    template_pattern,
+)
 from sceneproof.scene.shader_files import MaterialXDocument, is_built_in, mdl_textures
 
 _PLUGIN_LAYERS = {".abc", ".drc", ".fbx", ".glb", ".gltf", ".obj", ".ply", ".stl", ".sbsar"}
@@ -53,7 +60,7 @@ class File:
 class _Ask:
     """A request, and the file that makes it."""
 
-    request: Request
+    request: AssetRequest
     asker: Location
     variables: Variables
 
@@ -67,7 +74,7 @@ class Walk:
         self.finder = Finder(self.scene)
         self.files: dict[Path, File] = {}
         self.layers: dict[Location, Any] = {}
-        self.seals: dict[Path, Seal] = {}
+        self.seals: dict[Path, FileStamp] = {}
         self.censuses: dict[Location, Census] = {}
         self.links: dict[tuple[Location, str], Location] = {}
         """The layer that a path leads to, by the layer that it is written in."""
@@ -83,7 +90,7 @@ class Walk:
         self._reported: set[tuple[str, object]] = set()
         self._walked: set[tuple[Location, str]] = set()
         self._pending: deque[_Ask] = deque()
-        self._take(self.scene, _Ask(Request(scene.name, Role.REFERENCE), self.scene, {}))
+        self._take(self.scene, _Ask(AssetRequest(scene.name, Role.REFERENCE), self.scene, {}))
         while self._pending:
             self._follow(self._pending.popleft())
 
@@ -233,7 +240,7 @@ class Walk:
         try:
             if not place.members:
                 with place.file.open("rb") as stream:
-                    self.seals[place.file] = Seal.of(stream)
+                    self.seals[place.file] = FileStamp.of(stream)
                     digest = hashlib.file_digest(stream, "sha256").hexdigest()
                     self.files[place.file] = File(self._name(place), stream.tell(), digest)
             reason = self._damage(place)
@@ -272,7 +279,7 @@ class Walk:
         elif place.suffix == ".mtlx":
             document = self.materialx[place] = MaterialXDocument(place.read())
             asked = [*document.includes, *(path for _, path in document.textures())]
-        self._pending.extend(_Ask(Request(path, Role.ASSET), place, {}) for path in asked)
+        self._pending.extend(_Ask(AssetRequest(path, Role.ASSET), place, {}) for path in asked)
         return None
 
     def _open(self, place: Location, ask: _Ask) -> Any | None:

@@ -17,8 +17,8 @@ from sceneproof.geometry.motion.steps import (
     Blend,
     Fixed,
     Sag,
+    Slerp,
     Step,
-    Turn,
     embedded,
     scalings,
     translations,
@@ -216,7 +216,7 @@ def _pose(keys: Floats, leaving: Floats, ending: Floats) -> Pose:
     if leaving[:, _SPIN].any() or ending[:, _SPIN].any():
         begun = np.vstack((leaving[:1], leaving))[:, _SPIN]
         ended = np.vstack((leaving[:1], ending))[:, _SPIN]
-        steps.append(Turn(keys, rotations.from_vectors(begun), ended - begun))
+        steps.append(Slerp(keys, rotations.from_vectors(begun), ended - begun))
     places = translations(leaving[:, _PLACE]), translations(arriving[:, _PLACE])
     steps.append(Blend.through(keys, *places))
     if leaving[:-1, _PULL].any():
@@ -226,7 +226,7 @@ def _pose(keys: Floats, leaving: Floats, ending: Floats) -> Pose:
 
 def _turn(keys: Floats, leaving: Floats, arriving: Floats) -> Step:
     if not distorts(np.array((leaving, arriving))).any():
-        return Turn.through(keys, leaving, arriving)
+        return Slerp.through(keys, leaving, arriving)
     if (np.array((leaving, arriving)) != leaving[0]).any():
         raise _Unsettled("has animated orientations that are not unit quaternions")
     return Fixed(embedded(instance_matrices(leaving[:1])[0]))

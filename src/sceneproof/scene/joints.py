@@ -13,8 +13,8 @@ from sceneproof.geometry.motion import rotations
 from sceneproof.geometry.motion.steps import (
     Blend,
     Fixed,
+    Slerp,
     Step,
-    Turn,
     embedded,
     scalings,
     translations,
@@ -79,7 +79,7 @@ class Joints:
                 scale, turn, shift = ((k, a[:, column], b[:, column]) for k, a, b in self._curves)
                 own = (
                     Blend.through(scale[0], scalings(scale[1]), scalings(scale[2])),
-                    Turn.through(*turn),
+                    Slerp.through(*turn),
                     Blend.through(shift[0], translations(shift[1]), translations(shift[2])),
                 )
             chains.append(own + (chains[parent] if parent >= 0 else ()))

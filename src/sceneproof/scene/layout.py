@@ -19,7 +19,7 @@ from sceneproof.geometry.motion.timeline import ALWAYS, Schedule
 from sceneproof.scene.clock import Clock
 from sceneproof.scene.crate.twins import Twins
 from sceneproof.scene.instancers import InstancerError, read_instances
-from sceneproof.scene.own import Listed, Own, OwnReader
+from sceneproof.scene.local_attributes import Listed, LocalAttributeReader, LocalAttributes
 from sceneproof.scene.shapes import Shape, Unmeasurable
 from sceneproof.scene.skinning import skin
 
@@ -102,7 +102,7 @@ def read_layout(stage: Usd.Stage, clock: Clock, meters_per_unit: float, twins: T
 class _Reader:
     def __init__(self, clock: Clock, meters_per_unit: float, twins: Twins) -> None:
         self._clock, self._skeletons = clock, UsdSkel.Cache()
-        self._owns = OwnReader(clock, meters_per_unit, twins)
+        self._owns = LocalAttributeReader(clock, meters_per_unit, twins)
         self._reading: list[str] = []
         self._prims = self._instanced = 0
         self._most_prims, self._deepest = limits.most("prims"), limits.most("nesting")
@@ -155,7 +155,7 @@ class _Reader:
 
     def _listed(
         self, prims: Usd.PrimRange, is_prototype: bool
-    ) -> Iterator[tuple[Usd.Prim, str, str, Own]]:
+    ) -> Iterator[tuple[Usd.Prim, str, str, LocalAttributes]]:
         """Each prim with its path, its type and what it says."""
         walk = _walk(prims, is_prototype)
         while some := list(islice(walk, _PRIMS_AT_ONCE)):

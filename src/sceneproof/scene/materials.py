@@ -11,7 +11,7 @@ from sceneproof.geometry.arrays import Ints
 from sceneproof.scene.base_color import BaseColor, Unreadable, base_color
 from sceneproof.scene.locations import UNREADABLE, Finder, Location
 from sceneproof.scene.materialx import ExternalMaterial, ExternalMaterials
-from sceneproof.scene.shader_nodes import Node, UsdNode, locate, xml_surface
+from sceneproof.scene.shader_nodes import ShaderNode, UsdNode, locate, xml_surface
 
 _CONTEXTS = ("outputs:surface", "outputs:mtlx:surface", "outputs:mdl:surface")
 
@@ -137,7 +137,7 @@ class Materials:
         }
         names = [name for name in _CONTEXTS if name in outputs]
         names += sorted(outputs.keys() - set(_CONTEXTS))
-        surfaces: list[Node] = [
+        surfaces: list[ShaderNode] = [
             UsdNode(source.GetPrim(), self._finder, self._time)
             for name in names
             for source in outputs[name].GetValueProducingAttributes(shaderOutputsOnly=True)

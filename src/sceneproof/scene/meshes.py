@@ -17,7 +17,7 @@ from sceneproof.geometry.motion.timeline import NO_KEYS, Schedule, merge, piece_
 from sceneproof.geometry.motion.track import lengths
 from sceneproof.scene.clock import Clock
 from sceneproof.scene.crate.twins import Twins
-from sceneproof.scene.shapes import EMPTY, Faces, Mesh, Shape, Surface, Unmeasurable
+from sceneproof.scene.shapes import EMPTY, Mesh, Polygons, Shape, Surface, Unmeasurable
 from sceneproof.scene.signals import Signal, finite_rows, rows
 from sceneproof.scene.velocities import Coasting
 
@@ -36,8 +36,8 @@ class MeshReader:
         self._still_faces = twins.once(self._read_faces, *_ATTRIBUTES[1:])
         self._is_subdivided = twins.once(_is_subdivided, "subdivisionScheme")
         self._triangles, self._most_triangles = 0, limits.most("triangles")
-        self._faces: dict[tuple[bytes, bytes, bytes], Faces | str] = {}
-        self._latest: tuple[tuple[Any, ...], Faces | str] | None = None
+        self._faces: dict[tuple[bytes, bytes, bytes], Polygons | str] = {}
+        self._latest: tuple[tuple[Any, ...], Polygons | str] | None = None
 
     def read(self, prim: Usd.Prim) -> Shape:
         return self.read_all([(prim.GetPath().pathString, prim)])[0]
@@ -64,7 +64,7 @@ class MeshReader:
             return shape
         return None
 
-    def _count(self, faces: Faces) -> None:
+    def _count(self, faces: Polygons) -> None:
         self._triangles += faces.triangle_count
         if self._triangles > self._most_triangles:
             limits.require("triangles", self._triangles, "the scene")
@@ -73,12 +73,12 @@ class MeshReader:
         all_faces = []
         for path, prim in prims:
             all_faces.append(faces := self._still_faces(path, prim, may_have_holes))
-            if isinstance(faces, Faces):
+            if isinstance(faces, Polygons):
                 self._count(faces)
         points = [prim.GetAttribute("points").Get(self._start) for _, prim in prims]
         shapes = []
         for value, places, faces in zip(points, finite_rows(points), all_faces, strict=True):
-            if places is not None and isinstance(faces, Faces) and faces.use_all(len(places)):
+            if places is not None and isinstance(faces, Polygons) and faces.use_all(len(places)):
                 shape: Shape = Mesh(faces, places)
             else:
                 shape = _mesh(value, faces)
@@ -87,13 +87,13 @@ class MeshReader:
             shapes.append(shape)
         return shapes
 
-    def _read_faces(self, prim: Usd.Prim, may_have_holes: bool) -> Faces | str:
+    def _read_faces(self, prim: Usd.Prim, may_have_holes: bool) -> Polygons | str:
         counts = prim.GetAttribute("faceVertexCounts").Get(self._start)
         indices = prim.GetAttribute("faceVertexIndices").Get(self._start)
         holes = prim.GetAttribute("holeIndices").Get(self._start) if may_have_holes else None
         return self._faces_of(counts, indices, holes)
 
-    def _faces_of(self, *values: Any) -> Faces | str:
+    def _faces_of(self, *values: Any) -> Polygons | str:
         """The faces, or what is wrong with them."""
         # Neighbours often have the same faces, and USD's arrays compare quickly.
         latest = self._latest
@@ -102,7 +102,7 @@ class MeshReader:
             latest = self._latest = key, self._find_faces(values)
         return latest[1]
 
-    def _find_faces(self, values: tuple[Any, ...]) -> Faces | str:
+    def _find_faces(self, values: tuple[Any, ...]) -> Polygons | str:
         counts, indices, holes = (_integers(value) for value in values)
         if counts is None or indices is None or holes is None:
             return "has face counts or indices that are not arrays of integers"
@@ -110,7 +110,9 @@ class MeshReader:
         if key not in self._faces:
             adds_up = counts.sum(dtype=np.int64) == len(indices) and not (counts < 0).any()
             self._faces[key] = (
-                Faces(counts, indices, holes) if adds_up else "has face counts that do not add up"
+                Polygons(counts, indices, holes)
+                if adds_up
+                else "has face counts that do not add up"
             )
         return self._faces[key]
 
@@ -138,7 +140,7 @@ def _is_subdivided(prim: Usd.Prim) -> bool:
     return bool(prim.GetAttribute("subdivisionScheme").Get() != "none")
 
 
-def _mesh(points: Any, faces: Faces | str) -> Shape:
+def _mesh(points: Any, faces: Polygons | str) -> Shape:
     places = rows(points, 3)
     if isinstance(faces, str):
         return Unmeasurable(faces, broken=True)

@@ -4,7 +4,7 @@ import numpy as np
 
 from sceneproof.geometry.arrays import Flags, Floats
 from sceneproof.geometry.motion import rotations
-from sceneproof.geometry.motion.steps import Step, Turn
+from sceneproof.geometry.motion.steps import Slerp, Step
 
 _UNIT = 1e-6
 _NEARLY_UNIT = 2e-3
@@ -29,7 +29,7 @@ def instance_matrices(quaternions: Floats) -> Floats:
 def orient_step(keys: Floats, leaving: Floats, arriving: Floats) -> Step:
     """An orient op takes its angle from the real part alone, after blending the raw values."""
     if not np.abs(np.linalg.norm((leaving, arriving), axis=2) - 1).max() > _UNIT:
-        return Turn.through(keys, leaving, arriving)
+        return Slerp.through(keys, leaving, arriving)
     pieces = np.arange(len(keys) - 1)
     shares, width = np.zeros(len(pieces)), 1.0
     times, lefts, rights = [keys], [_as_op(leaving)], [_as_op(arriving)]
@@ -47,7 +47,7 @@ def orient_step(keys: Floats, leaving: Floats, arriving: Floats) -> Step:
         rights.append(middle[bent])
         pieces, shares = np.tile(pieces, 2), np.concatenate((shares, shares + width))
     order = np.argsort(np.concatenate(times))
-    return Turn.through(*(np.concatenate(each)[order] for each in (times, lefts, rights)))
+    return Slerp.through(*(np.concatenate(each)[order] for each in (times, lefts, rights)))
 
 
 def _as_op(quaternions: Floats) -> Floats:

@@ -33,7 +33,7 @@ class Role(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class AssetRequest:
     path: str
     role: Role
     site: str = ""
@@ -52,13 +52,15 @@ class Census:
     outline: Outline | None = None
 
 
-def requests(layer: Any, census: Census) -> list[Request]:
+def requests(layer: Any, census: Census) -> list[AssetRequest]:
     """Each distinct request once. Assets in metadata are labels, and are left out."""
     # UsdUtils.ExtractExternalReferences cannot tell those apart, nor say which prim asks.
-    found = {(path, Role.SUBLAYER): Request(path, Role.SUBLAYER) for path in layer.subLayerPaths}
+    found = {
+        (path, Role.SUBLAYER): AssetRequest(path, Role.SUBLAYER) for path in layer.subLayerPaths
+    }
     asset_types = {Sdf.ValueTypeNames.Asset, Sdf.ValueTypeNames.AssetArray}
     for prim in _prims(layer, census.outline):
-        asked: list[Request] = []
+        asked: list[AssetRequest] = []
         for name in prim.GetInfo("properties"):
             if name not in _NEVER_ASSETS:
                 attribute = layer.GetAttributeAtPath(prim.path.AppendProperty(name))
@@ -112,35 +114,35 @@ def _prims(layer: Any, outline: Outline | None) -> Iterator[Any]:
         pending += [(child, False) for child in reversed(children) if child]
 
 
-def _of_attribute(layer: Any, attribute: Any) -> Iterator[Request]:
+def _of_attribute(layer: Any, attribute: Any) -> Iterator[AssetRequest]:
     path = attribute.path
     samples = [layer.QueryTimeSample(path, time) for time in layer.ListTimeSamplesForPath(path)]
     for value in [attribute.default, *samples]:
         for asset in value if isinstance(value, Sdf.AssetPathArray) else [value]:
             if isinstance(asset, Sdf.AssetPath):
-                yield Request(asset.authoredPath, Role.ASSET, str(path))
+                yield AssetRequest(asset.authoredPath, Role.ASSET, str(path))
 
 
-def _of_prim(prim: Any) -> Iterator[Request]:
+def _of_prim(prim: Any) -> Iterator[AssetRequest]:
     for key in ("references", "payload"):
         if prim.HasInfo(key):
             for arc in prim.GetInfo(key).GetAppliedItems():
-                yield Request(arc.assetPath, Role.REFERENCE, str(prim.path))
+                yield AssetRequest(arc.assetPath, Role.REFERENCE, str(prim.path))
     if prim.HasInfo("clips"):
         for clip_set in prim.GetInfo("clips").values():
             if isinstance(clip_set, dict):
                 yield from _of_clip_set(clip_set, str(prim.path))
 
 
-def _of_clip_set(clip_set: dict[str, Any], site: str) -> Iterator[Request]:
+def _of_clip_set(clip_set: dict[str, Any], site: str) -> Iterator[AssetRequest]:
     listed = clip_set.get("assetPaths")
     assets = list(listed) if isinstance(listed, Sdf.AssetPathArray) else []
     for asset in [*assets, clip_set.get("manifestAssetPath")]:
         if isinstance(asset, Sdf.AssetPath):
-            yield Request(asset.authoredPath, Role.CLIP, site)
+            yield AssetRequest(asset.authoredPath, Role.CLIP, site)
     template = clip_set.get("templateAssetPath")
     if isinstance(template, str) and listed is None:
-        yield Request(template, Role.CLIP, site, _expanded(template, clip_set))
+        yield AssetRequest(template, Role.CLIP, site, _expanded(template, clip_set))
 
 
 def _expanded(template: str, clip_set: dict[str, Any]) -> tuple[str, ...]:

@@ -26,20 +26,20 @@ class Files:
 
 
 @dataclass(frozen=True, slots=True)
-class Link:
+class Connection:
     """The value of an input that another node drives."""
 
-    node: "Node"
+    node: "ShaderNode"
     output: str
 
 
-class Node(Protocol):
+class ShaderNode(Protocol):
     @property
     def kind(self) -> str:
         """`UsdPreviewSurface`, `image`, `OmniPBR`: its name without MaterialX's type suffixes."""
 
     def input(self, name: str) -> Any:
-        """A `Link`, `Files`, a plain value, or None where the node's default applies."""
+        """A `Connection`, `Files`, a plain value, or None where the node's default applies."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +62,9 @@ class UsdNode:
         port = UsdShade.Shader(self.prim).GetInput(name)
         for source in port.GetValueProducingAttributes() if port else []:
             if UsdShade.Output.IsOutput(source):
-                return Link(UsdNode(source.GetPrim(), self.finder, self.time), source.GetBaseName())
+                return Connection(
+                    UsdNode(source.GetPrim(), self.finder, self.time), source.GetBaseName()
+                )
             value = source.Get(self.time)
             if not isinstance(value, Sdf.AssetPath):
                 return value
@@ -112,18 +114,18 @@ class XmlNode:
         except ValueError:
             return text
 
-    def _link(self, element: Element | None, scope: Element, output: str) -> Link:
+    def _link(self, element: Element | None, scope: Element, output: str) -> Connection:
         node = Element("a node that is not in the file") if element is None else element
-        return Link(XmlNode(node, scope, self.material, self.finder), output)
+        return Connection(XmlNode(node, scope, self.material, self.finder), output)
 
 
-def xml_surface(material: ExternalMaterial, finder: Finder) -> Node | None:
+def xml_surface(material: ExternalMaterial, finder: Finder) -> ShaderNode | None:
     root = material.document.root
     element = _child(root, material.name)
     if element is None:
         return None
     link = XmlNode(element, root, material, finder).input("surfaceshader")
-    return link.node if isinstance(link, Link) else None
+    return link.node if isinstance(link, Connection) else None
 
 
 def locate(asset: Any, attribute: Any, time: Any, finder: Finder) -> tuple[Location, ...]:

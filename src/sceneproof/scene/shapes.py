@@ -90,7 +90,7 @@ class Form(Surface):
         return 0.0
 
 
-class Faces:
+class Polygons:
     """A mesh's polygons, over the points that they use."""
 
     def __init__(self, counts: Ints, indices: Ints, holes: Ints | None = None) -> None:
@@ -111,7 +111,7 @@ class Faces:
         """Whether they use so many points, all of them and no others."""
         return point_count == self._span
 
-    def same_as(self, other: Faces) -> bool:
+    def same_as(self, other: Polygons) -> bool:
         return self is other or (
             np.array_equal(self.counts, other.counts)
             and np.array_equal(self.indices, other.indices)
@@ -122,7 +122,7 @@ class Mesh(Form):
     whole = False
     """Whether `points` are known to be all that the prim ever has, with none unused."""
 
-    def __init__(self, faces: Faces, points: Floats, rest: Mesh | None = None) -> None:
+    def __init__(self, faces: Polygons, points: Floats, rest: Mesh | None = None) -> None:
         """`points` are the used ones. A deformed mesh borrows the triangles of its `rest`."""
         self.faces, self.points, self._rest = faces, points, rest
 

@@ -9,7 +9,7 @@ from pxr import Usd, UsdGeom
 
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion.pose import IDENTITY, Pose
-from sceneproof.geometry.motion.steps import Blend, Fixed, Step, Turn, scalings, translations
+from sceneproof.geometry.motion.steps import Blend, Fixed, Slerp, Step, scalings, translations
 from sceneproof.scene.clock import Clock
 from sceneproof.scene.orientations import orient_step
 from sceneproof.scene.signals import Signal, numbers
@@ -81,7 +81,7 @@ def _animated_steps(attribute: Usd.Attribute, clock: Clock, unit: float) -> Iter
     elif kind == "rotate":
         keys, leaving, arriving = vectors(0.0, _SPLINE_DEGREES)
         for axis in axes:
-            yield Turn.about(
+            yield Slerp.about(
                 axis, keys, np.radians(leaving[:, axis]), np.radians(arriving[:, axis])
             )
     elif kind == "orient":

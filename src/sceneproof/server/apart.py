@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, TypeVar, cast
 
 from sceneproof.basics.errors import InputError
-from sceneproof.workflows.batch.cells import Cells, Mishap
+from sceneproof.batch.workers import WorkerFailure, Workers
 
 Answer = TypeVar("Answer")
 _SECONDS = 3600.0
@@ -13,11 +13,11 @@ _SECONDS = 3600.0
 
 class Apart:
     def __init__(self) -> None:
-        self._cells = Cells()
+        self._cells = Workers()
 
     def call(self, function: Callable[..., Answer], *arguments: Any) -> Answer:
         answer = self._cells.run(_attempt, partial(function, *arguments), _SECONDS)
-        if isinstance(answer, Mishap):
+        if isinstance(answer, WorkerFailure):
             # The rest of its cause is advice on the flags of a batch.
             raise InputError(f"the scene could not be read: {answer.cause.partition('. ')[0]}.")
         if isinstance(answer, InputError | OSError):

@@ -10,11 +10,11 @@ from mcp.server.mcpserver import Image
 from pydantic import Field
 
 from sceneproof.acceptance.contract import read_contract
+from sceneproof.acceptance.opening import find_file
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets import SourceSettings
-from sceneproof.builder.observation import Observation
+from sceneproof.builder.observation import StepObservation
 from sceneproof.server.root import Root
-from sceneproof.workflows.opening import find_file
 from sceneproof.workflows.worlds import runs, storyboard
 from sceneproof.workflows.worlds.world import (
     World,
@@ -125,7 +125,7 @@ class BuilderTools:
     def _world(self, folder: str) -> World:
         return self._open(self._root.world(folder))
 
-    def _shown(self, seen: Observation) -> list[str | Image]:
+    def _shown(self, seen: StepObservation) -> list[str | Image]:
         image = Image(data=seen.image.read_bytes(), format="png")
         named = seen.model_copy(update={"image": seen.image.relative_to(self._root.folder)})
         return [named.text(), image]

@@ -62,7 +62,7 @@ class CheckerTools:
         (UNSCOPED with no contract), and for each open point what is wrong and whose move it is.
         Only a person can approve a contract or settle a question for review."""
         root = self._root
-        request = checking.Request(
+        request = checking.CheckOptions(
             root.path(scene, "scene"),
             contract=None if contract is None else root.contract(contract),
             baseline=self._optional(baseline, "baseline"),
@@ -120,7 +120,7 @@ class CheckerTools:
             raise InputError(f"`size` may be {_LONGEST_SIDE} pixels a side at most.")
         path, bundle = self._root.path(scene, "scene"), self._optional(bundle_root, "bundle root")
         with tempfile.TemporaryDirectory(prefix="sceneproof-") as folder:
-            request = rendering.Request(
+            request = rendering.RenderOptions(
                 path, Path(folder, "view.png"), bundle, of, view, f"{at:f}",
                 size=size, labels=labels, highlight=highlight, ghost=ghost,
             )  # fmt: skip

@@ -8,9 +8,9 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from sceneproof.acceptance.documents import Document
+from sceneproof.acceptance.opening import find_file
 from sceneproof.basics.errors import InputError
 from sceneproof.checks.packs import find_check
-from sceneproof.workflows.opening import find_file
 
 WORLD_FILE = "world.json"
 

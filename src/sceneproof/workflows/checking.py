@@ -13,11 +13,15 @@ from sceneproof.acceptance import history, runner
 from sceneproof.acceptance.contract import Contract, read_contract
 from sceneproof.acceptance.declared import read_declared
 from sceneproof.acceptance.inventory import conversion_of, take_inventory
+from sceneproof.acceptance.opening import (
+    compose,
+    find_declared,
+    find_file,
+    open_bundle,
+    require_unchanged,
+    scene_of,
+)
 from sceneproof.acceptance.result import Inventory, Requirement, Result, refusal
-from sceneproof.acceptance.review.approval import Standing, standing_of
-from sceneproof.acceptance.review.features import Survey
-from sceneproof.acceptance.review.folder import ReviewFolder
-from sceneproof.acceptance.review.records import baseline_of, storable
 from sceneproof.acceptance.scope import scope_of
 from sceneproof.acceptance.verdict import decide
 from sceneproof.basics import limits, wording
@@ -28,20 +32,16 @@ from sceneproof.basics.progress import Progress, silent
 from sceneproof.checks.context import Context
 from sceneproof.checks.outcome import Curve
 from sceneproof.models.settings import ModelSettings
+from sceneproof.review import capturing, declaring
+from sceneproof.review.approval import ApprovalStatus, standing_of
+from sceneproof.review.features import FeatureSurvey
+from sceneproof.review.folder import ReviewFolder
+from sceneproof.review.records import baseline_of, storable
+from sceneproof.review.remembering import remember
 from sceneproof.scene import diagnostics
 from sceneproof.scene.bundle import Bundle
 from sceneproof.scene.scene import Scene
 from sceneproof.workflows import output
-from sceneproof.workflows.opening import (
-    compose,
-    find_declared,
-    find_file,
-    open_bundle,
-    require_unchanged,
-    scene_of,
-)
-from sceneproof.workflows.reviewing import capturing, declaring
-from sceneproof.workflows.reviewing.remembering import remember
 
 AnyPath = str | PathLike[str]
 Mode = Literal["checks", "judge", "both"]
@@ -49,7 +49,7 @@ FURTHER_VIEWS, _MOST_FURTHER_VIEWS = 2, 8
 
 
 @dataclass(frozen=True)
-class Request:
+class CheckOptions:
     scene: Path
     contract: Path | None = None
     baseline: Path | None = None
@@ -96,7 +96,7 @@ def check(
     except InputError as error:
         return refusal(str(error))
     roots = [allow_roots] if isinstance(allow_roots, str | PathLike) else allow_roots
-    request = Request(
+    request = CheckOptions(
         Path(scene),
         contract=_path(contract),
         baseline=_path(baseline),
@@ -120,7 +120,7 @@ def _path(path: AnyPath | None) -> Path | None:
     return None if path is None else Path(path)
 
 
-def run(request: Request, progress: Progress = silent, is_last: bool = False) -> Result:
+def run(request: CheckOptions, progress: Progress = silent, is_last: bool = False) -> Result:
     """`is_last` says that the process is about to end."""
     try:
         _require_coherent(request)
@@ -143,7 +143,7 @@ def run(request: Request, progress: Progress = silent, is_last: bool = False) ->
     return result
 
 
-def _require_coherent(request: Request) -> None:
+def _require_coherent(request: CheckOptions) -> None:
     mode = request.mode
     if mode not in get_args(Mode):
         raise InputError(f'no mode is named "{mode}". {wording.suggestion(mode, get_args(Mode))}')
@@ -160,7 +160,7 @@ def _require_coherent(request: Request) -> None:
 
 
 def _judge(
-    request: Request,
+    request: CheckOptions,
     rows: list[Requirement],
     contract: Contract,
     context: Context,
@@ -169,7 +169,7 @@ def _judge(
 ) -> capturing.Judge | None:
     if request.mode == "checks":
         return None
-    from sceneproof.workflows.reviewing.judging import Judge
+    from sceneproof.review.judging import Judge
 
     shown = rows if request.show_measurements else None
     return Judge(request.model, request.further_views, shown, contract, context, folder, progress)
@@ -185,7 +185,7 @@ def _inventory(bundle: Bundle, scene: Scene | None) -> Inventory:
 
 
 def _assess(
-    request: Request, progress: Progress
+    request: CheckOptions, progress: Progress
 ) -> tuple[Result, Scene | None, dict[str, Curve], dict[str, bytes]]:
     """The result, and what its report is made from."""
     root, contract, earlier = request.bundle_root, None, None
@@ -216,8 +216,8 @@ def _assess(
     compared = None if earlier is None else baseline_of(earlier)
     assessed = runner.run(bundle, context, contract, progress, measuring=request.mode != "judge")
     require_unchanged(bundle, earlier)
-    survey = None if context is None or folder is None else Survey(context)
-    scope, standing, review = None, Standing(), capturing.Review()
+    survey = None if context is None or folder is None else FeatureSurvey(context)
+    scope, standing, review = None, ApprovalStatus(), capturing.Review()
     if contract is not None:
         agreed = scope_of(contract, compared)
         scope = agreed.digest

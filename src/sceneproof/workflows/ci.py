@@ -5,10 +5,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from sceneproof.acceptance.opening import SCENE_SUFFIXES
 from sceneproof.acceptance.result import Result, refusal
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import write_whole, writing
-from sceneproof.workflows.opening import SCENE_SUFFIXES
 
 
 @dataclass(frozen=True)

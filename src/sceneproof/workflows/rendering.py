@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from sceneproof.acceptance.opening import open_scene
 from sceneproof.basics import quantities, wording
 from sceneproof.basics.errors import InputError, LimitError
 from sceneproof.basics.files import replacing
@@ -25,15 +26,14 @@ from sceneproof.render.frames import Frame, Quality, render
 from sceneproof.render.objects import Named, objects, short_names
 from sceneproof.render.overlays import Canvas
 from sceneproof.render.palette import indexed
+from sceneproof.render.renderer import Renderer, RenderScene
 from sceneproof.render.silhouettes import sight
-from sceneproof.render.snapshot import Renderer, Snapshot
 from sceneproof.render.viewpoints import obstacles
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_of
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.selection import select, why_empty
 from sceneproof.scene.shapes import Surface
-from sceneproof.workflows.opening import open_scene
 
 _FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP", ".gif": "GIF"}
 _SIDES = range(16, 8193)
@@ -43,7 +43,7 @@ _WELL_SEEN = 0.5
 
 
 @dataclass(frozen=True)
-class Request:
+class RenderOptions:
     """The options of `sceneproof render`, as they were written."""
 
     scene: Path
@@ -71,7 +71,7 @@ class Rendered:
     """What is not in the picture as it was authored."""
 
 
-def run(request: Request, progress: Progress = silent) -> Rendered:
+def run(request: RenderOptions, progress: Progress = silent) -> Rendered:
     _require_usable(request)
     progress("reading the scene", 0, 1)
     scene = open_scene(request.scene, request.bundle_root, request.allow_roots)
@@ -95,7 +95,9 @@ def run(request: Request, progress: Progress = silent) -> Rendered:
 class _Shoot:
     """What stays the same from frame to frame."""
 
-    def __init__(self, request: Request, scene: Scene, times: list[float], size: Size) -> None:
+    def __init__(
+        self, request: RenderOptions, scene: Scene, times: list[float], size: Size
+    ) -> None:
         self._request, self._scene, self._times, self._size = request, scene, times, size
         span = Span(times[0], times[-1])
         self._subjects = _chosen(scene, request.of, span, "--of")
@@ -140,7 +142,7 @@ class _Shoot:
             self._annotate(canvas)
         return canvas.image
 
-    def _camera(self, snapshot: Snapshot) -> Camera:
+    def _camera(self, snapshot: RenderScene) -> Camera:
         name = self._request.from_
         if name.startswith("/") or not self._times[1:] or self._box is None:
             return views.view(snapshot, name, self._parts, self._size)
@@ -221,7 +223,7 @@ def _swept(parts: list[Part], times: list[float]) -> Floats | None:
     return union(np.concatenate(boxes)) if boxes else None
 
 
-def _times(request: Request, scene: Scene) -> list[float]:
+def _times(request: RenderOptions, scene: Scene) -> list[float]:
     duration, suffix = scene.clock.duration, request.out.suffix.lower()
 
     def read(text: str, option: str) -> float:
@@ -259,7 +261,7 @@ def _size(text: str) -> Size:
     return int(found[1]), int(found[2])
 
 
-def _require_usable(request: Request) -> None:
+def _require_usable(request: RenderOptions) -> None:
     """Asked before the work, so that a long run is not lost at its end."""
     out, root = request.out, request.bundle_root
     if request.at is not None and request.during is not None:
@@ -292,7 +294,7 @@ def _require_apart(out: Path, scene: Scene) -> None:
         raise InputError(f"{out} is a file of the scene, which is never modified. Name another.")
 
 
-def _write(request: Request, pictures: list[Image.Image], step: float) -> None:
+def _write(request: RenderOptions, pictures: list[Image.Image], step: float) -> None:
     """The file appears whole or not at all."""
     out, encoded = request.out, io.BytesIO()
     kind = _FORMATS[out.suffix.lower()]

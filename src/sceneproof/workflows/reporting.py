@@ -14,15 +14,15 @@ from sceneproof.basics.errors import InputError
 from sceneproof.basics.progress import Progress, silent
 from sceneproof.checks.outcome import Curve
 from sceneproof.geometry.motion.timeline import NO_KEYS
-from sceneproof.render.snapshot import Renderer
+from sceneproof.render.renderer import Renderer
 from sceneproof.report.drawing import layer, plots
-from sceneproof.report.drawing.pictures import Studio
-from sceneproof.report.drawing.site import Site
+from sceneproof.report.drawing.pictures import FindingRenderer
+from sceneproof.report.drawing.site import SurfaceIndex
 from sceneproof.report.drawing.spots import Spot, keys_of, locate
 from sceneproof.report.exhibits import Exhibits
 from sceneproof.report.outline import outline
 from sceneproof.report.viewer import document
-from sceneproof.report.viewer.cast import Allowance
+from sceneproof.report.viewer.cast import DetailBudget
 from sceneproof.scene import diagnostics
 from sceneproof.scene.scene import Scene
 
@@ -31,7 +31,7 @@ Line = tuple[Requirement, Finding]
 
 
 @dataclass(frozen=True)
-class Budget:
+class ReportBudget:
     pictures: int = 16
     plots: int = 16
     spots: int = 200
@@ -41,10 +41,10 @@ class Budget:
     picture_seconds: float = 15.0
     """After the first, which may have had to wait for the renderer to compile."""
     plot_seconds: float = 5.0
-    view: Allowance = field(default_factory=Allowance)
+    view: DetailBudget = field(default_factory=DetailBudget)
 
 
-BUDGET = Budget()
+BUDGET = ReportBudget()
 
 
 def illustrate(
@@ -53,7 +53,7 @@ def illustrate(
     curves: Mapping[str, Curve],
     out: Path,
     progress: Progress = silent,
-    budget: Budget = BUDGET,
+    budget: ReportBudget = BUDGET,
 ) -> tuple[Exhibits, str | None]:
     """Also gives the text of the USD layer, if any finding has a place."""
     artist = _Artist(result, scene, progress, budget)
@@ -79,7 +79,9 @@ def _timer(seconds: float) -> Callable[[], bool]:
 
 
 class _Artist:
-    def __init__(self, result: Result, scene: Scene, progress: Progress, budget: Budget) -> None:
+    def __init__(
+        self, result: Result, scene: Scene, progress: Progress, budget: ReportBudget
+    ) -> None:
         self._scene, self._progress, self._budget = scene, progress, budget
         self._outline = outline(result)
         self._spots: dict[str, Spot] = {}
@@ -88,10 +90,12 @@ class _Artist:
 
     def draw(self, curves: Mapping[str, Curve], out: Path) -> None:
         exhibits, leads = self.exhibits, self._outline.leads()
-        site, renderer = Site(self._scene), Renderer(self._scene)
+        site, renderer = SurfaceIndex(self._scene), Renderer(self._scene)
         self._locate(site, leads)
         self._plot([line for line in leads if line[1].id in curves], curves)
-        self._picture(Studio(site, renderer), [line for line in leads if line[1].id in self._spots])
+        self._picture(
+            FindingRenderer(site, renderer), [line for line in leads if line[1].id in self._spots]
+        )
         spots = list(self._spots.values())
         if spots and self._scene.bundle.conversion is None:  # USD could not open its sublayer.
             with _attempt(LAYER, exhibits.omissions):
@@ -105,7 +109,7 @@ class _Artist:
     def _excuses(self, finding: Finding) -> list[str]:
         return self.exhibits.excuses.setdefault(finding.id, [])
 
-    def _locate(self, site: Site, leads: list[Line]) -> None:
+    def _locate(self, site: SurfaceIndex, leads: list[Line]) -> None:
         found, moments, left_out = dict[str, Spot](), set[float](), 0
         for row, finding in (*leads, *self._outline.followers()):
             moment = finding.time or 0.0
@@ -139,7 +143,7 @@ class _Artist:
                     self.exhibits.plots[finding.id] = plot
         self._say_left_out(len(lines) - done, "no plot")
 
-    def _picture(self, studio: Studio, lines: list[Line]) -> None:
+    def _picture(self, studio: FindingRenderer, lines: list[Line]) -> None:
         chosen, done = lines[: self._budget.pictures], 0
         in_time = None
         for _, finding in chosen:

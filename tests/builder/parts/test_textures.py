@@ -5,7 +5,7 @@ from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets import build_parts, pictures, recolored
 from sceneproof.builder.assets.colors import read_color
 from sceneproof.builder.assets.textures import KINDS, kind_in, procedural
-from sceneproof.builder.assets.textures.canvas import Canvas
+from sceneproof.builder.assets.textures.canvas import TextureGrid
 
 
 def mean_color(image):
@@ -14,8 +14,8 @@ def mean_color(image):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_pattern_repeats_without_a_seam_and_is_always_the_same(kind):
-    layers = np.array(KINDS[kind].draw(Canvas(256, 0)))
-    assert np.array_equal(layers, KINDS[kind].draw(Canvas(256, 0)))
+    layers = np.array(KINDS[kind].draw(TextureGrid(256, 0)))
+    assert np.array_equal(layers, KINDS[kind].draw(TextureGrid(256, 0)))
     assert layers.std(axis=(1, 2)).max() > 0.01
     for axis in (1, 2):
         steps = abs(layers - np.roll(layers, 1, axis)).mean(axis=(0, 3 - axis))

@@ -7,9 +7,9 @@ from manifold3d import Manifold, Mesh64, OpType
 
 from sceneproof.builder.assets import Asset, Material, Mesh
 from sceneproof.builder.assets.normals import corner_normals
-from sceneproof.builder.bench import Bench
 from sceneproof.builder.space.contact import Meetings
 from sceneproof.builder.state import Item, State
+from sceneproof.builder.working_state import WorkingState
 from sceneproof.geometry.boxes import transform
 
 
@@ -70,7 +70,7 @@ def asset_of(solids):
 
 class Stage:
     def __init__(self, library, keys):
-        self.bench, self.keys, self.meetings = Bench(State(), library), keys, Meetings()
+        self.bench, self.keys, self.meetings = WorkingState(State(), library), keys, Meetings()
 
     def add(self, kind, count=1, at=None, yaw=0):
         """Unplaced, unless `at` gives the middle of its base."""

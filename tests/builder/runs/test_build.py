@@ -13,7 +13,7 @@ from sceneproof.cli.main import main
 from sceneproof.models.door import Model
 from sceneproof.models.messages import ModelError, OutOfTokens, Reply
 from sceneproof.models.settings import ModelSettings
-from sceneproof.workflows.worlds.building import Request, build, world_for
+from sceneproof.workflows.worlds.building import BuildOptions, build, world_for
 from sceneproof.workflows.worlds.world import new_world, open_world
 
 
@@ -138,7 +138,7 @@ def test_the_command_builds_and_resumes_through_each_api(name, tmp_path, monkeyp
 
 
 def test_the_same_command_resumes_once_more_steps_are_allowed(tmp_path):
-    request = Request("a crate", tmp_path / "w", steps=2)
+    request = BuildOptions("a crate", tmp_path / "w", steps=2)
     world_for(request).tell("Go on.", 3)
     assert world_for(request).settings.steps == 5
 

@@ -9,15 +9,15 @@ from typing import TypeVar
 import numpy as np
 
 from sceneproof.acceptance.contract import Ask, Contract
-from sceneproof.acceptance.declared import Item
+from sceneproof.acceptance.declared import DeclaredItem
 from sceneproof.acceptance.result import Requirement
-from sceneproof.acceptance.review.features import Survey
-from sceneproof.acceptance.review.records import Features
 from sceneproof.advisers.auditor.questions import AuditQuestion, Citation, Topic
 from sceneproof.advisers.groups import grouped, groups_of
 from sceneproof.basics import wording
 from sceneproof.checks.context import Context
 from sceneproof.checks.suspects.objects import objects_of
+from sceneproof.review.features import FeatureSurvey
+from sceneproof.review.records import Features
 from sceneproof.scene.base_color import Constant
 from sceneproof.scene.expressions import lineage
 from sceneproof.scene.selection import select_prims
@@ -42,7 +42,7 @@ def suspects(rules: Iterable[Requirement]) -> Iterator[AuditQuestion]:
 
 
 def untouched(
-    context: Context, contract: Contract, declared: Sequence[Item]
+    context: Context, contract: Contract, declared: Sequence[DeclaredItem]
 ) -> Iterator[AuditQuestion]:
     scene = context.scene
     about = [item.about for item in declared if item.about]
@@ -70,7 +70,7 @@ def untouched(
         if not each.parts and not any((p.instance, p.path) in touched for p in each.unmeasured):
             question = f"No requirement touches {each.name}. What does it stand for?"
             yield _asked("part", question, [each.name], [f"{each.name} cannot be measured"])
-    gains = Survey(context).uncovered_gains(Features(), contract)
+    gains = FeatureSurvey(context).uncovered_gains(Features(), contract)
     spoken = {s.name for selection in about for s in select_prims(scene, selection).subjects}
     owners = {each.name.partition("[")[0] for each in found.objects}
 

@@ -16,7 +16,7 @@ _LOOKALIKES = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\u2212", "''\"\
 
 
 @dataclass(frozen=True)
-class Passage:
+class BriefPassage:
     id: str
     source: str
     place: str
@@ -40,15 +40,17 @@ class Source:
 @dataclass
 class Brief:
     sources: list[Source] = field(default_factory=list)
-    passages: list[Passage] = field(default_factory=list)
+    passages: list[BriefPassage] = field(default_factory=list)
     images: list[bytes] = field(default_factory=list)
     """One for each passage that is a picture, in their order."""
 
     def add(self, source: str, place: str, role: Role, form: Form, text: str) -> None:
-        self.passages.append(Passage(f"P{len(self.passages) + 1}", source, place, role, form, text))
+        self.passages.append(
+            BriefPassage(f"P{len(self.passages) + 1}", source, place, role, form, text)
+        )
 
     @cached_property
-    def by_id(self) -> dict[str, Passage]:
+    def by_id(self) -> dict[str, BriefPassage]:
         return {passage.id: passage for passage in self.passages}
 
 

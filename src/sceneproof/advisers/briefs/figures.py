@@ -54,7 +54,7 @@ _NOUNS = "|".join(sorted(set(_ASPECTS.values())))
 
 
 @dataclass(frozen=True)
-class Figure:
+class WrittenNumber:
     written: str
     span: tuple[int, int]
     """In the `plain` text."""
@@ -91,10 +91,10 @@ def bare_length(texts: Iterable[str]) -> float:
     return next((LENGTH.units[unit] for unit in units if unit in LENGTH.units), 1.0)
 
 
-def figures(text: str) -> list[Figure]:
+def figures(text: str) -> list[WrittenNumber]:
     text = plain(text)
     found = list(_FIGURE.finditer(text))
-    read: list[Figure] = []
+    read: list[WrittenNumber] = []
     unit = None
     # Backwards, since in "300 × 160 mm" the last unit serves for all.
     for index, match in reversed(list(enumerate(found))):
@@ -104,7 +104,7 @@ def figures(text: str) -> list[Figure]:
         unit = own or (unit if _JOINED.fullmatch(after) else None)
         dimension, factor = _UNITS[unit] if unit else (None, 1.0)
         amount, clause = _amount(match["number"]), before.rpartition(";")[2]
-        figure = Figure(
+        figure = WrittenNumber(
             f"{match['number']} {unit or ''}".strip(),
             match.span(),
             amount,

@@ -17,7 +17,7 @@ SUFFIXES = (".yaml", ".yml", ".json")
 _Share = Annotated[Number, Field(ge=0, le=1)]
 
 
-class Entry(BaseModel):
+class ManifestEntry(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     file: NamedFile
@@ -46,7 +46,7 @@ class Manifest(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     sceneproof: Literal[1]
-    sources: Annotated[list[Entry], Field(min_length=1)]
+    sources: Annotated[list[ManifestEntry], Field(min_length=1)]
     questions: list[Text] | None = None
 
 

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from sceneproof.advisers.briefs import manifest, pictures
 from sceneproof.advisers.briefs.brief import Brief, Source, sheet_place
-from sceneproof.advisers.briefs.manifest import Entry
+from sceneproof.advisers.briefs.manifest import ManifestEntry
 from sceneproof.advisers.briefs.sentences import row_text, sentences
 from sceneproof.basics.errors import InputError, LimitError
 from sceneproof.basics.files import digest, read_text
@@ -25,8 +25,8 @@ def read_brief(
     files: Sequence[Path], illustrative: Sequence[Path] = (), questions: Sequence[str] = ()
 ) -> Brief:
     """`files` are authoritative, or manifests. Raises InputError."""
-    entries: list[Entry] = []
-    mentioned: list[Entry] = []
+    entries: list[ManifestEntry] = []
+    mentioned: list[ManifestEntry] = []
     asked = list(questions)
     for path in (*files, *illustrative):
         if not path.is_file():
@@ -37,9 +37,11 @@ def read_brief(
             entries += listed.sources
             asked += listed.questions or ()
         else:
-            entries.append(Entry.model_construct(file=path, role="authoritative"))
+            entries.append(ManifestEntry.model_construct(file=path, role="authoritative"))
             mentioned += _mentioned(path)
-    entries += (Entry.model_construct(file=path, role="illustrative") for path in illustrative)
+    entries += (
+        ManifestEntry.model_construct(file=path, role="illustrative") for path in illustrative
+    )
     for entry in mentioned:
         if not any(entry.file.samefile(each.file) for each in entries):
             entries.append(entry)
@@ -59,12 +61,12 @@ def read_brief(
     return brief
 
 
-def _same_part(entry: Entry, other: Entry) -> bool:
+def _same_part(entry: ManifestEntry, other: ManifestEntry) -> bool:
     parts = [(each.pages, each.region, each.sheet) for each in (entry, other)]
     return entry.file.samefile(other.file) and parts[0] == parts[1]
 
 
-def _mentioned(path: Path) -> Iterator[Entry]:
+def _mentioned(path: Path) -> Iterator[ManifestEntry]:
     """Tables and pictures that a text names, if they lie in its folder."""
     if path.suffix.lower() not in _TEXTS:
         return
@@ -76,10 +78,12 @@ def _mentioned(path: Path) -> Iterator[Entry]:
         if suffix not in (*_TABLES, *pictures.SUFFIXES, ".pdf") or len(name) > 200:
             continue
         if file.is_file() and file.resolve().is_relative_to(folder):
-            yield Entry(file=file, role="authoritative" if suffix in _TABLES else "illustrative")
+            yield ManifestEntry(
+                file=file, role="authoritative" if suffix in _TABLES else "illustrative"
+            )
 
 
-def _read(entry: Entry, brief: Brief) -> None:
+def _read(entry: ManifestEntry, brief: Brief) -> None:
     path, role, suffix = entry.file, entry.role, entry.file.suffix.lower()
     name, columns = path.name, list[str]()
     if any(source.name == name for source in brief.sources):

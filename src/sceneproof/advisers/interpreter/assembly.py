@@ -9,21 +9,21 @@ from typing import Any
 from sceneproof.acceptance.contract import Ask
 from sceneproof.advisers.briefs.brief import Brief
 from sceneproof.advisers.interpreter.axes import unlikely_axes
-from sceneproof.advisers.interpreter.citing import Citation, Fault, cite, source_of
+from sceneproof.advisers.interpreter.citing import FoundQuote, ProposalError, cite, source_of
 from sceneproof.advisers.interpreter.conflicts import find_disputes
 from sceneproof.advisers.interpreter.coverage import uncovered
 from sceneproof.advisers.interpreter.proposal import Proposal
 from sceneproof.advisers.interpreter.vetting import Vetted, vet
-from sceneproof.advisers.writing import Entry, Names, flow
+from sceneproof.advisers.writing import CommentedRequirement, RequirementIds, flow
 
 
 @dataclass
 class Interpretation:
     intended_use: str | None = None
-    agreed: list[Entry] = field(default_factory=list)
-    unsettled: list[Entry] = field(default_factory=list)
+    agreed: list[CommentedRequirement] = field(default_factory=list)
+    unsettled: list[CommentedRequirement] = field(default_factory=list)
     """Conflicts, open questions and proposals that could not be verified, as required gaps."""
-    uncovered: list[Entry] = field(default_factory=list)
+    uncovered: list[CommentedRequirement] = field(default_factory=list)
     pictures: int = 0
     faults: list[str] = field(default_factory=list)
     """What the model could mend."""
@@ -34,23 +34,25 @@ def assemble(
     proposal: Proposal, brief: Brief, folder: Path, budget: int, up: str
 ) -> Interpretation:
     """`folder` is the contract's, `budget` its most pictures, and `up` the scene's up axis."""
-    made, names = Interpretation(), Names()
+    made, names = Interpretation(), RequirementIds()
     vetted = [vet(each, brief, folder) for each in proposal.requirements]
     made.pictures = _ration(vetted, budget)
-    accounted: list[Citation] = []
+    accounted: list[FoundQuote] = []
 
     def unsettled(name: str, gap: str, source: str, *held: dict[str, Any]) -> None:
         written = {"id": names.new(name), "gap": gap} | ({"source": source} if source else {})
-        made.unsettled.append(Entry(written, [f"Not adopted: {flow(each)}" for each in held]))
+        made.unsettled.append(
+            CommentedRequirement(written, [f"Not adopted: {flow(each)}" for each in held])
+        )
 
     reported = []
     for conflict in proposal.conflicts:
         try:
             sides = [cite(quote, brief) for quote in conflict.quotes]
             if sum(each.binds for each in sides) < 2:
-                raise Fault("it does not quote two authoritative statements")
+                raise ProposalError("it does not quote two authoritative statements")
             reported.append((conflict.about, sides))
-        except Fault as fault:
+        except ProposalError as fault:
             made.faults.append(f"The conflict about {conflict.about}: {fault}.")
             gap = f"The interpreter saw a conflict about {conflict.about}, but {fault}"
             unsettled("conflict", gap, "")
@@ -64,7 +66,9 @@ def assemble(
         name, source = each.proposed.id, source_of(each.citations)
         if each.fault is None:
             adopted = {"id": names.new(name), **each.written, "source": source}
-            made.agreed.append(Entry(adopted, [*unlikely_axes(each.sides, each.citations, up)]))
+            made.agreed.append(
+                CommentedRequirement(adopted, [*unlikely_axes(each.sides, each.citations, up)])
+            )
             continue
         made.faults.append(f"{name}: {each.fault}.")
         gap = f"The interpreter's proposal was not adopted: {each.fault}"
@@ -80,7 +84,7 @@ def assemble(
         excuse = f" (the interpreter took it for background: {left.excuse})" if left.excuse else ""
         written |= {"source": left.place + excuse}
         written |= {} if left.required else {"severity": "advisory"}
-        made.uncovered.append(Entry(written))
+        made.uncovered.append(CommentedRequirement(written))
         if left.required:
             made.faults.append(f"{left.passage or left.place}: no requirement covers {left.says}.")
     return made
@@ -99,14 +103,14 @@ def _ration(vetted: list[Vetted], budget: int) -> int:
     return len(planned)
 
 
-def _use(proposal: Proposal, brief: Brief, made: Interpretation) -> Citation | None:
+def _use(proposal: Proposal, brief: Brief, made: Interpretation) -> FoundQuote | None:
     if proposal.intended_use is None:
         return None
     try:
         use = cite(proposal.intended_use, brief)
         if not use.binds or use.passage.form == "picture":
-            raise Fault("it is not quoted from authoritative text")
-    except Fault as fault:
+            raise ProposalError("it is not quoted from authoritative text")
+    except ProposalError as fault:
         made.faults.append(f"intended_use: {fault}.")
         made.notes.append(f"The proposed intended use was left out: {fault}.")
         return None

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from sceneproof.advisers.briefs.brief import plain
-from sceneproof.advisers.interpreter.citing import Citation, Fault, Stated
+from sceneproof.advisers.interpreter.citing import FoundQuote, ProposalError, Stated
 
 Sides = dict[str, list[Stated]]
 """By axis, the quoted figures that give that side."""
@@ -15,15 +15,17 @@ _ALONG = r" along (?:the )?[+-]?([xyz])\b(?!(?:,| and|/) ?[xyz]\b)"
 """Not "along x and y", which follows the last of several figures."""
 
 
-def require_named_axes(sides: Sides, citations: list[Citation]) -> None:
+def require_named_axes(sides: Sides, citations: list[FoundQuote]) -> None:
     """Raises Fault where the brief itself names another axis."""
     for axis, stated in sides.items():
         named = [_named_axes(each, citations) for each in stated]
         if all(axes and axis not in axes for axes in named):
-            raise Fault(f"its quotes put {_called(stated[0])} along {named[0][0]}, not {axis}")
+            raise ProposalError(
+                f"its quotes put {_called(stated[0])} along {named[0][0]}, not {axis}"
+            )
 
 
-def unlikely_axes(sides: Sides, citations: list[Citation], up: str) -> Iterator[str]:
+def unlikely_axes(sides: Sides, citations: list[FoundQuote], up: str) -> Iterator[str]:
     """No fault, since a thing may lie flat or be square. Only the owner knows."""
     for axis, stated in sides.items():
         if any(_named_axes(each, citations) for each in stated):
@@ -41,7 +43,7 @@ def unlikely_axes(sides: Sides, citations: list[Citation], up: str) -> Iterator[
         yield f"It holds {_called(stated[0])} along {where}. Is that the right axis?"
 
 
-def _named_axes(stated: Stated, citations: list[Citation]) -> list[str]:
+def _named_axes(stated: Stated, citations: list[FoundQuote]) -> list[str]:
     """From "2 m along x", or else "its width runs along x"."""
     passage, figure = stated
     if passage.form != "picture" and (

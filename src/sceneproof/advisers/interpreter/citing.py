@@ -5,22 +5,22 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from sceneproof.advisers.briefs.brief import Brief, Passage, locate, plain
-from sceneproof.advisers.briefs.figures import Figure, figures
+from sceneproof.advisers.briefs.brief import Brief, BriefPassage, locate, plain
+from sceneproof.advisers.briefs.figures import WrittenNumber, figures
 from sceneproof.advisers.interpreter.proposal import Quote
 
 UNVERIFIABLE = "read from the picture by a model; no quote can verify it"
 
-Stated = tuple[Passage, Figure]
+Stated = tuple[BriefPassage, WrittenNumber]
 
 
-class Fault(Exception):
+class ProposalError(Exception):
     """Why a proposal cannot stand. The text is for the model and the owner alike."""
 
 
 @dataclass(frozen=True)
-class Citation:
-    passage: Passage
+class FoundQuote:
+    passage: BriefPassage
     text: str
     span: tuple[int, int]
 
@@ -41,19 +41,19 @@ class Citation:
         return f'{self.passage.place}: "{self.text}"' + "".join(f" ({each})" for each in marks)
 
 
-def whole(passage: Passage) -> Citation:
-    return Citation(passage, passage.text, (0, len(plain(passage.text))))
+def whole(passage: BriefPassage) -> FoundQuote:
+    return FoundQuote(passage, passage.text, (0, len(plain(passage.text))))
 
 
-def cite(quote: Quote, brief: Brief) -> Citation:
+def cite(quote: Quote, brief: Brief) -> FoundQuote:
     passage, text = brief.by_id.get(quote.passage), " ".join(quote.text.split())
     if passage is None:
-        raise Fault(f'it quotes "{quote.passage}", which is no passage of the brief')
+        raise ProposalError(f'it quotes "{quote.passage}", which is no passage of the brief')
     span = locate(text, text if passage.form == "picture" else passage.text)
     if span is None:
-        raise Fault(f'"{text}" is not in {passage.id} ({passage.place})')
-    return Citation(passage, text, span)
+        raise ProposalError(f'"{text}" is not in {passage.id} ({passage.place})')
+    return FoundQuote(passage, text, span)
 
 
-def source_of(citations: Iterable[Citation]) -> str:
+def source_of(citations: Iterable[FoundQuote]) -> str:
     return "; ".join(dict.fromkeys(map(str, citations)))

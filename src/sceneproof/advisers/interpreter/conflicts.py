@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
-from sceneproof.advisers.briefs.brief import Brief, Passage, plain
-from sceneproof.advisers.briefs.figures import Figure, figures, same
-from sceneproof.advisers.interpreter.citing import Citation, Stated, whole
+from sceneproof.advisers.briefs.brief import Brief, BriefPassage, plain
+from sceneproof.advisers.briefs.figures import WrittenNumber, figures, same
+from sceneproof.advisers.interpreter.citing import FoundQuote, Stated, whole
 from sceneproof.advisers.interpreter.vetting import Vetted
 from sceneproof.checks.base import Check
 
@@ -21,13 +21,13 @@ _LIMITS = ("tolerance", "min", "max")
 @dataclass
 class Dispute:
     about: str
-    citations: list[Citation]
+    citations: list[FoundQuote]
     withheld: list[Vetted]
     """The checks that would have taken a side."""
 
 
 def find_disputes(
-    vetted: list[Vetted], reported: list[tuple[str, list[Citation]]], brief: Brief
+    vetted: list[Vetted], reported: list[tuple[str, list[FoundQuote]]], brief: Brief
 ) -> list[Dispute]:
     checks = [each for each in vetted if isinstance(each.body, Check)]
     found = [
@@ -45,7 +45,7 @@ def find_disputes(
     return found
 
 
-def _takes_a_side(check: Vetted, citations: list[Citation]) -> bool:
+def _takes_a_side(check: Vetted, citations: list[FoundQuote]) -> bool:
     if disputed := [each for citation in citations for each in citation.stated]:
         return any(each in check.used for each in disputed if not each[1].may_be_tolerance)
     return any(
@@ -118,6 +118,6 @@ def _rivals(mine: Stated, other: Stated, select: str) -> bool:
     return bool(name) and named and a.aspect is not None and a.aspect == b.aspect
 
 
-def _around(passage: Passage, figure: Figure) -> tuple[str, str]:
+def _around(passage: BriefPassage, figure: WrittenNumber) -> tuple[str, str]:
     text = plain(passage.text)
     return text[: figure.span[0]], text[figure.span[1] :]

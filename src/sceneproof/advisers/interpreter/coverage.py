@@ -7,13 +7,13 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sceneproof.advisers.briefs.brief import Brief, Passage, Source, plain, sheet_place
+from sceneproof.advisers.briefs.brief import Brief, BriefPassage, Source, plain, sheet_place
 from sceneproof.advisers.briefs.figures import figures
-from sceneproof.advisers.interpreter.citing import Citation, Stated
+from sceneproof.advisers.interpreter.citing import FoundQuote, Stated
 from sceneproof.advisers.interpreter.vetting import BINDING, Vetted
 from sceneproof.basics import wording
 from sceneproof.basics.tables import read_table
-from sceneproof.checks.inventory import Inventory
+from sceneproof.checks.inventory import InventoryCheck
 from sceneproof.checks.motion.place import Path
 
 _LOOSE_WORDS = 4
@@ -35,8 +35,8 @@ class Uncovered:
 def uncovered(
     brief: Brief,
     vetted: list[Vetted],
-    also: list[Citation],
-    use: Citation | None,
+    also: list[FoundQuote],
+    use: FoundQuote | None,
     excuses: dict[str, str],
 ) -> Iterator[Uncovered]:
     """`also` are quotes that a required gap already accounts for."""
@@ -72,12 +72,14 @@ def uncovered(
         yield from _columns(source, readers, passages)
 
 
-def _read_by(readers: list[Vetted], source: Source, passages: list[Passage]) -> set[Passage]:
+def _read_by(
+    readers: list[Vetted], source: Source, passages: list[BriefPassage]
+) -> set[BriefPassage]:
     """What is accounted for by checks that name the source's file."""
     read = {each for each in passages if readers and each.form == "picture"}
     rows = [each for each in passages if each.form == "row"]
     for body in (each.body for each in readers if rows):
-        if isinstance(body, Inventory):
+        if isinstance(body, InventoryCheck):
             table = read_table(body.file, [body.column, *_further_columns(body)], body.sheet)
             items = {str(row.number) for row in table.rows if row.cells[body.column]}
         elif isinstance(body, Path):
@@ -94,16 +96,16 @@ def _read_by(readers: list[Vetted], source: Source, passages: list[Passage]) -> 
     return read
 
 
-def _is_total(row: Passage) -> bool:
+def _is_total(row: BriefPassage) -> bool:
     return bool(_TOTAL.search(plain(row.text)))
 
 
-def _further_columns(check: Inventory) -> list[str]:
+def _further_columns(check: InventoryCheck) -> list[str]:
     return [*filter(None, [check.quantity]), *check.compare]
 
 
 def _left(
-    passage: Passage, quotes: list[Citation], used: set[Stated], excuse: str | None
+    passage: BriefPassage, quotes: list[FoundQuote], used: set[Stated], excuse: str | None
 ) -> Uncovered | None:
     place, text = passage.place, passage.text
     if passage.form == "picture":
@@ -131,9 +133,11 @@ def _binds(text: str) -> bool:
     return bool(BINDING.search(plain(text))) or any(each.dimension for each in figures(text))
 
 
-def _columns(source: Source, readers: list[Vetted], rows: list[Passage]) -> Iterator[Uncovered]:
+def _columns(
+    source: Source, readers: list[Vetted], rows: list[BriefPassage]
+) -> Iterator[Uncovered]:
     """An inventory accounts for a table's rows, but only in the columns that it reads."""
-    lists = [each.body for each in readers if isinstance(each.body, Inventory)]
+    lists = [each.body for each in readers if isinstance(each.body, InventoryCheck)]
     read = {_stem(name) for c in lists for name in (c.column, *_further_columns(c))}
     texts = [plain(row.text).replace("_", " ") for row in rows if lists and not _is_total(row)]
     for column in dict.fromkeys(source.columns) if lists else ():

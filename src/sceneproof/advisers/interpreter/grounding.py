@@ -7,7 +7,7 @@ import re
 from sceneproof.advisers.briefs.brief import Brief, locate, plain
 from sceneproof.advisers.briefs.figures import bare_length, figures
 from sceneproof.advisers.interpreter.axes import Sides
-from sceneproof.advisers.interpreter.citing import Citation, Fault, Stated
+from sceneproof.advisers.interpreter.citing import FoundQuote, ProposalError, Stated
 from sceneproof.advisers.interpreter.reference import Number, numbers_of
 from sceneproof.basics import wording
 from sceneproof.basics.quantities import ANGLE, LENGTH, TIME
@@ -19,10 +19,12 @@ _SPELLINGS = {LENGTH.name: wording.length, ANGLE.name: wording.degrees, TIME.nam
 _AT_FIRST = re.compile(r"\b(start|begin|first|initial|at rest|0 ?s\b)")
 
 
-def ground_check(check: Check, citations: list[Citation], brief: Brief) -> list[Stated]:
+def ground_check(check: Check, citations: list[FoundQuote], brief: Brief) -> list[Stated]:
     """The quoted figures that it uses. Raises Fault for a target that is not quoted."""
     if loose := next((each.passage for each in citations if not each.binds), None):
-        raise Fault(f"it rests on {loose.id}, which is not authoritative and so sets no target")
+        raise ProposalError(
+            f"it rests on {loose.id}, which is not authoritative and so sets no target"
+        )
     stated = [each for citation in citations for each in citation.stated]
     units = _bare_lengths(stated, brief)
     used: list[Stated] = []
@@ -35,7 +37,7 @@ def ground_check(check: Check, citations: list[Citation], brief: Brief) -> list[
         if not (found or is_one or free):
             value = _SPELLINGS.get(number.dimension or "", wording.number)(number.value)
             given = wording.listing([figure.written for _, figure in stated], 8) or "no number"
-            raise Fault(
+            raise ProposalError(
                 f"its authoritative quotes do not give {value} as `{number.parameter}` "
                 f"(they give {given})"
             )
@@ -43,9 +45,9 @@ def ground_check(check: Check, citations: list[Citation], brief: Brief) -> list[
     for name in ("text", "equals"):
         wanted = getattr(check, name, None)
         if isinstance(wanted, str) and not locate(wanted, words):
-            raise Fault(f'its authoritative quotes do not give "{wanted}" as `{name}`')
+            raise ProposalError(f'its authoritative quotes do not give "{wanted}" as `{name}`')
     if _only_at_first(check) and not _AT_FIRST.search(words):
-        raise Fault("it looks at the first moment only, which its quotes do not ask for")
+        raise ProposalError("it looks at the first moment only, which its quotes do not ask for")
     return used
 
 
@@ -61,13 +63,13 @@ def sides_of(check: Check, used: list[Stated], brief: Brief) -> Sides:
     }
 
 
-def ground_words(words: str, citations: list[Citation]) -> list[Stated]:
+def ground_words(words: str, citations: list[FoundQuote]) -> list[Stated]:
     """Of a question or a request, whose measures are targets too."""
     stated = [each for citation in citations if citation.binds for each in citation.stated]
     for figure in figures(words):
         dimension = None if figure.dimension == "other" else figure.dimension
         if figure.dimension and not any(f.gives(figure.value, dimension) for _, f in stated):
-            raise Fault(f"its authoritative quotes do not give {figure.written}")
+            raise ProposalError(f"its authoritative quotes do not give {figure.written}")
     return stated
 
 

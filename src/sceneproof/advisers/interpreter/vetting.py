@@ -11,7 +11,7 @@ from typing import Any
 from sceneproof.acceptance.contract import Ask, Evidence, Gap
 from sceneproof.advisers.briefs.brief import Brief, Source, plain
 from sceneproof.advisers.interpreter.axes import Sides, require_named_axes
-from sceneproof.advisers.interpreter.citing import Citation, Fault, Stated, cite
+from sceneproof.advisers.interpreter.citing import FoundQuote, ProposalError, Stated, cite
 from sceneproof.advisers.interpreter.grounding import ground_check, ground_words, sides_of
 from sceneproof.advisers.interpreter.proposal import Proposed
 from sceneproof.advisers.interpreter.reference import file_parameters
@@ -31,7 +31,7 @@ class Vetted:
     proposed: Proposed
     written: dict[str, Any]
     """As it goes into the contract, without id and source."""
-    citations: list[Citation] = field(default_factory=list)
+    citations: list[FoundQuote] = field(default_factory=list)
     body: Check | Ask | Evidence | Gap | None = None
     used: list[Stated] = field(default_factory=list)
     sides: Sides = field(default_factory=dict)
@@ -47,10 +47,10 @@ def vet(proposed: Proposed, brief: Brief, folder: Path) -> Vetted:
         for quote in proposed.quotes:
             vetted.citations.append(cite(quote, brief))
         if not vetted.citations:
-            raise Fault("it quotes nothing")
+            raise ProposalError("it quotes nothing")
         _read(vetted, brief, folder)
         _ground(vetted, brief)
-    except Fault as fault:
+    except ProposalError as fault:
         vetted.fault, vetted.body, vetted.used, vetted.files = str(fault), None, [], []
     return vetted
 
@@ -59,25 +59,27 @@ def _read(vetted: Vetted, brief: Brief, folder: Path) -> None:
     written, located = vetted.written, {}
     for key in _NOT_THE_MODELS:
         if key in written:
-            raise Fault(f"`{key}` is not the interpreter's to set")
+            raise ProposalError(f"`{key}` is not the interpreter's to set")
     # A pack's check would load code, and could name files by parameters that are unknown here.
     if "check" in written and (kind := str(written["check"])) not in CHECKS:
         near = "".join(f'. Did you mean "{each}"?' for each in wording.closest(kind, CHECKS))
-        raise Fault(f'there is no check named "{kind}" in the reference{near}')
+        raise ProposalError(f'there is no check named "{kind}" in the reference{near}')
     # Before it is parsed, since parsing opens the files.
     sources = {each.name: each for each in brief.sources if each.role == "authoritative"}
     for key in file_parameters(str(written.get("check"))):
         if (name := written.get(key)) is None or isinstance(name, list):
             continue
         if (source := sources.get(str(name))) is None:
-            raise Fault(f'`{key}` names "{name}", which is no authoritative source of the brief')
+            raise ProposalError(
+                f'`{key}` names "{name}", which is no authoritative source of the brief'
+            )
         vetted.files.append(source)
         located[key] = str(source.path.resolve())
         written[key] = Path(os.path.relpath(located[key], folder.resolve())).as_posix()
     try:
         vetted.body = parsed({"id": "it", **written, **located}).clauses[0].body
     except InputError as error:
-        raise Fault(str(error).removeprefix('"it": ').rstrip(".")) from error
+        raise ProposalError(str(error).removeprefix('"it": ').rstrip(".")) from error
 
 
 def _ground(vetted: Vetted, brief: Brief) -> None:
@@ -97,4 +99,6 @@ def _ground(vetted: Vetted, brief: Brief) -> None:
         for citation in binding:
             words = plain(citation.passage.text)
             if BINDING.search(plain(citation.text)) or not _HEDGED.search(words):
-                raise Fault(f"it is advisory, but {citation.passage.id} does not merely prefer")
+                raise ProposalError(
+                    f"it is advisory, but {citation.passage.id} does not merely prefer"
+                )

@@ -14,7 +14,7 @@ from sceneproof.advisers.starter import measuring
 from sceneproof.advisers.starter.looks import looks
 from sceneproof.advisers.starter.measuring import Written
 from sceneproof.advisers.trying import row_of
-from sceneproof.advisers.writing import Entry, Names, parsed
+from sceneproof.advisers.writing import CommentedRequirement, RequirementIds, parsed
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.progress import Progress
@@ -28,7 +28,7 @@ _SPEED_MARGIN, _NO_LIMIT = 1.1, 1e6
 
 @dataclass
 class Starter:
-    sections: dict[str, list[Entry]] = field(default_factory=dict)
+    sections: dict[str, list[CommentedRequirement]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     """What it will not notice."""
 
@@ -122,7 +122,7 @@ def _moves_within(group: Group, whole: Group) -> bool:
 
 class _Chooser:
     def __init__(self, context: Context) -> None:
-        self._context, self._names = context, Names()
+        self._context, self._names = context, RequirementIds()
         self.made = Starter()
 
     def keep(self, title: str, candidates: Iterable[Written], name: str | None = None) -> None:
@@ -132,7 +132,9 @@ class _Chooser:
                 steps = str(written.get("select", "")).replace("[0-9]", "").split("/")
                 subject = name or "-".join(steps[2:] or steps).replace("{isa:Gprim}", "gprim")
                 named = self._names.new(subject if subject != "*" else "top", written["check"])
-                self.made.sections.setdefault(title, []).append(Entry({"id": named, **written}))
+                self.made.sections.setdefault(title, []).append(
+                    CommentedRequirement({"id": named, **written})
+                )
 
     def speed(self, group: Group) -> list[Written]:
         written: Written = {"check": "speed", "select": group.select}

@@ -10,7 +10,7 @@ from sceneproof.builder import look
 from sceneproof.builder.agent.modeller import NoModeller, write_parts
 from sceneproof.builder.agent.prompts import instructions
 from sceneproof.builder.guide import batch_schema, guide
-from sceneproof.builder.observation import Observation
+from sceneproof.builder.observation import StepObservation
 from sceneproof.builder.store import Store
 from sceneproof.builder.world import World
 from sceneproof.models.door import Model
@@ -21,7 +21,7 @@ from sceneproof.models.settings import REPLAY
 _CODE = re.compile(r"(?<!\d)(?<!\d\.)\d{3}(?!\.?\d)")
 
 
-def drive(world: World, model: Model) -> Iterator[Observation]:
+def drive(world: World, model: Model) -> Iterator[StepObservation]:
     """Each step, until Finish or one call past the last step. Raises `ModelError`."""
     without, storyboard = world.settings.without, world.board is not None
     rules = instructions("builder", guide(without, storyboard, world.show().floor is not None))
@@ -62,7 +62,7 @@ def _json(reply: str) -> object:
         return None
 
 
-def _text(seen: Observation) -> str:
+def _text(seen: StepObservation) -> str:
     """Where the world lies on this machine is none of the provider's business."""
     return seen.model_copy(update={"image": Path(seen.image.name)}).text()
 

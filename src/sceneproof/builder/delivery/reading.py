@@ -14,7 +14,6 @@ from sceneproof.builder import notices
 from sceneproof.builder.assets import Asset
 from sceneproof.builder.assets.files.loading import MOST_TRIANGLES
 from sceneproof.builder.assets.files.usd import Y_TO_Z, drawn
-from sceneproof.builder.bench import Bench
 from sceneproof.builder.delivery.looks import materials_of, unpaintable
 from sceneproof.builder.delivery.naming import names_of
 from sceneproof.builder.delivery.record import Delivery, Origin
@@ -24,6 +23,7 @@ from sceneproof.builder.space.solids import angles_of, point, turning
 from sceneproof.builder.stage.overs import holds_prims
 from sceneproof.builder.state import Item, Point, Site, State
 from sceneproof.builder.verbs.objects import MOST_OBJECTS
+from sceneproof.builder.working_state import WorkingState
 from sceneproof.checks.suspects.objects import objects_of
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_of, transform, union
@@ -100,11 +100,11 @@ class Survey:
             named[name].name: Origin(name=name, item=item, unpaintable=unpaintable(named[name]))
             for name, item in state.items.items()
         }
-        delivery = self._record(origins, Bench(state, library))
+        delivery = self._record(origins, WorkingState(state, library))
         library.add_delivery(site.delivery, delivery, self._scene.bundle.root)
         return state
 
-    def _record(self, origins: dict[str, Origin], bench: Bench) -> Delivery:
+    def _record(self, origins: dict[str, Origin], bench: WorkingState) -> Delivery:
         bundle, stage = self._scene.bundle, self._scene.stage
         parent = stage.GetDefaultPrim()
         if not parent or str(parent.GetPath()) in origins or not holds_prims(parent):

@@ -7,11 +7,11 @@ from dataclasses import replace
 from sceneproof.basics import wording
 from sceneproof.builder.assets import Material, recolored
 from sceneproof.builder.assets.recoloring import named_meshes
-from sceneproof.builder.bench import Bench
 from sceneproof.builder.names import ActionError, quoted
+from sceneproof.builder.working_state import WorkingState
 
 
-def recolor(bench: Bench, name: str, color: object, part: str | None) -> None:
+def recolor(bench: WorkingState, name: str, color: object, part: str | None) -> None:
     """`color` may be the path of one of the delivery's materials."""
     item, site = bench.state.items[name], bench.state.site
     assert site is not None

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from sceneproof.builder.observation import Standing
+from sceneproof.builder.observation import ActiveWarning
 from sceneproof.builder.state import Item, Point, Record
 
 
@@ -54,5 +54,5 @@ class Delivery(Record):
     taken: list[str]
     """The paths beside its objects and under `parent`, which nothing new may have."""
     touching: list[tuple[str, str]] = Field(default_factory=list)
-    faults: list[Standing] = Field(default_factory=list)
+    faults: list[ActiveWarning] = Field(default_factory=list)
     """The collisions and floating objects that it came with."""

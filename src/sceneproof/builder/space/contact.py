@@ -27,13 +27,13 @@ Solids = Mapping[str, Solid]
 
 
 @dataclass(frozen=True)
-class Stop:
+class SweepHit:
     distance: float
     by: str
 
 
 @dataclass(frozen=True)
-class Meeting:
+class Contact:
     """Of two objects that touch."""
 
     overlap: Overlap | None
@@ -43,14 +43,14 @@ class Meetings:
     """Remembers each pair of poses, so that a step measures only what has changed."""
 
     def __init__(self) -> None:
-        self._known: dict[Hashable, Meeting | None] = {}
+        self._known: dict[Hashable, Contact | None] = {}
 
-    def of(self, a: Solid, b: Solid) -> Meeting | None:
+    def of(self, a: Solid, b: Solid) -> Contact | None:
         if (key := (a.key, b.key)) not in self._known:
             if len(self._known) > _MOST_KEPT:
                 self._known.clear()
             self._known[key] = (
-                Meeting(penetration(a.body, b.body, OVERLAP)) if touches(a, b) else None
+                Contact(penetration(a.body, b.body, OVERLAP)) if touches(a, b) else None
             )
         return self._known[key]
 
@@ -84,11 +84,11 @@ def over(place: Floats, solid: Solid, inset: float = 0.0) -> bool:
     return bool((ways @ place[:2] <= reach - inset).all())
 
 
-def travel(solid: Solid, direction: Floats, others: Solids) -> Stop | None:
+def travel(solid: Solid, direction: Floats, others: Solids) -> SweepHit | None:
     """How far it can go along a unit direction. What it is in already does not stop it."""
     frame, best = _frame(direction), None
     if direction[2] < -1e-9:
-        best = Stop(max(solid.bottom, 0.0) / -float(direction[2]), FLOOR)
+        best = SweepHit(max(solid.bottom, 0.0) / -float(direction[2]), FLOOR)
     falling = bool((direction == DOWN).all())
     box, ahead = box_of(solid.points @ frame), []
     for name, other in others.items():
@@ -103,7 +103,7 @@ def travel(solid: Solid, direction: Floats, others: Solids) -> Stop | None:
             continue
         fall = drop(body, other.body if falling else other.body_in(frame), 2, OVERLAP)
         if fall is not None and (best is None or fall.height < best.distance):
-            best = Stop(fall.height, name)
+            best = SweepHit(fall.height, name)
     return best
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sceneproof.builder.space.contact import OVERLAP, Solids, Stop, bears, travel
+from sceneproof.builder.space.contact import OVERLAP, Solids, SweepHit, bears, travel
 from sceneproof.builder.space.solids import Solid, point, turning
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_of
@@ -79,7 +79,7 @@ class Load:
         points = self.points[self.points[:, 2] <= self.bottom + below]
         return box_of(points @ turning((0, 0, yaw)).T)[:, :2]
 
-    def travel(self, direction: Floats, others: Solids) -> Stop | None:
+    def travel(self, direction: Floats, others: Solids) -> SweepHit | None:
         stops = (travel(solid, direction, others) for solid in self.members.values())
         return min(filter(None, stops), key=lambda stop: stop.distance, default=None)
 

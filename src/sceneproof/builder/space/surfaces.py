@@ -23,7 +23,7 @@ _FLAT_COSINE = 0.85
 
 
 @dataclass(frozen=True, eq=False)
-class Level:
+class SupportSurface:
     """A surface at about one height. Its grids are NaN where it is not."""
 
     height: float
@@ -52,11 +52,11 @@ class Surfaces:
         pit = _pit(cells, heights, headroom)
         kept = flat | (heights == pit)
         cells, heights, headroom = cells[kept], heights[kept], headroom[kept]
-        self.levels: list[Level] = []
+        self.levels: list[SupportSurface] = []
         """From the lowest up."""
         reach = float(np.clip(0.02 * solid.size[2], 0.002, 0.015))
         least = 1.0
-        self.hollow: Level | None = None
+        self.hollow: SupportSurface | None = None
         """The bottom of a bowl, a mug or an open box."""
         while len(heights) and len(self.levels) < _MOST_LEVELS:
             starts, ends = (np.searchsorted(heights, heights + by) for by in (-reach, reach))
@@ -70,7 +70,7 @@ class Surfaces:
             grids = np.full((2, CELLS * CELLS), np.nan)
             grids[:, cells[own]] = heights[own], headroom[own]
             middle = float(np.median(heights[own]))
-            self.levels.append(Level(middle, *grids.reshape(2, CELLS, CELLS)))
+            self.levels.append(SupportSurface(middle, *grids.reshape(2, CELLS, CELLS)))
             if bottom:
                 self.hollow = self.levels[0]
             # What lies just above or below is the same cushion's slope, and no shelf of its own.
@@ -79,7 +79,7 @@ class Surfaces:
         self.levels.sort(key=lambda level: level.height)
 
     @property
-    def main(self) -> Level | None:
+    def main(self) -> SupportSurface | None:
         """The largest that is open to the sky: a table's top, a chair's seat, a tray's floor."""
         largest = max(self.levels[::-1], key=lambda level: level.open_area, default=None)
         return self.hollow or largest
@@ -90,19 +90,19 @@ class Surfaces:
         places: Floats = local @ self.axes[:2, :2]
         return places
 
-    def middle(self, level: Level) -> Floats:
+    def middle(self, level: SupportSurface) -> Floats:
         local = self.places(level.cells) @ self.axes[:2, :2].T
         own, whole = box_of_plan(local).mean(axis=0), self._corner + self.cell * CELLS / 2
         # The grid cannot tell a smaller departure from the object's own middle.
         middle: Floats = np.where(abs(own - whole) < self.cell, whole, own) @ self.axes[:2, :2]
         return middle
 
-    def extent(self, level: Level) -> Floats:
+    def extent(self, level: SupportSurface) -> Floats:
         """Its width and depth, along the grid."""
         extent: Floats = (np.ptp(np.argwhere(level.cells), axis=0) + 1) * self.cell
         return extent
 
-    def roomy(self, level: Level, footprint: Floats, height: float) -> Flags:
+    def roomy(self, level: SupportSurface, footprint: Floats, height: float) -> Flags:
         """The cells around which a rectangle along the grid lies wholly on the level."""
         wide, deep = np.ceil(footprint / 2 / self.cell - 1e-6).astype(int).tolist()
         if max(wide, deep) > CELLS // 2:

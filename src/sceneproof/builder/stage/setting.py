@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from sceneproof.builder.assets import Material, Mesh
 from sceneproof.builder.library import Library
-from sceneproof.builder.picture.floor import floor_box, floor_material, floor_mesh
-from sceneproof.builder.picture.viewpoints import camera_for
+from sceneproof.builder.observe.floor import floor_box, floor_material, floor_mesh
+from sceneproof.builder.observe.viewpoints import camera_for
 from sceneproof.builder.space.solids import UP, Solid, angles_of, heading
-from sceneproof.builder.state import Room, State
+from sceneproof.builder.state import RoomLayout, State
 from sceneproof.render.camera import Camera
 
 _FRAME = (1280, 960)
@@ -122,7 +122,7 @@ def _camera(camera: Camera) -> str:
     }}"""
 
 
-def _indoors(camera: Camera, state: State, room: Room, solids: Mapping[str, Solid]) -> Camera:
+def _indoors(camera: Camera, state: State, room: RoomLayout, solids: Mapping[str, Solid]) -> Camera:
     """Other programs cut no walls away, so from outside it comes in, on the agent's side."""
     size, view = np.array(room.size), state.view
     if (np.abs(camera.position - UP * size / 2) < size / 2).all():
@@ -136,7 +136,7 @@ def _indoors(camera: Camera, state: State, room: Room, solids: Mapping[str, Soli
     return Camera.looking(position, target, UP, _FRAME, _INDOOR_FIELD)
 
 
-def _lamps(room: Room) -> str:
+def _lamps(room: RoomLayout) -> str:
     """Panels just under the ceiling, which together cover a sixteenth of it."""
     size = np.array(room.size)
     counts = [min(math.ceil(side / _LAMP_PITCH), _MOST_LAMPS) for side in size[:2]]

@@ -14,7 +14,7 @@ from pxr import Sdf, UsdUtils
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import write_whole, writing
 from sceneproof.builder.library import Library
-from sceneproof.builder.picture.viewpoints import solids_of
+from sceneproof.builder.observe.viewpoints import solids_of
 from sceneproof.builder.space.solids import Solid, point
 from sceneproof.builder.stage.override import override, paths_of
 from sceneproof.builder.stage.setting import setting

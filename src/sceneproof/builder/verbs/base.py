@@ -8,8 +8,8 @@ from typing import Annotated, Any, ClassVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from sceneproof.builder import names
-from sceneproof.builder.bench import Bench
-from sceneproof.builder.outline import Outline
+from sceneproof.builder.outline import BatchPreview
+from sceneproof.builder.working_state import WorkingState
 
 FARTHEST = 10_000
 
@@ -58,7 +58,7 @@ class Action(BaseModel):
         """What it only refers to: each an object, a wall, the ceiling or the floor."""
         return ()
 
-    def sketch(self, outline: Outline) -> None:
+    def sketch(self, outline: BatchPreview) -> None:
         """Tells the gates what it would do. Raises `ActionError` for a name that is wrong."""
         for name in outline.matching(self.subjects):
             outline.changed[outline.kinds[name]] = None
@@ -67,7 +67,7 @@ class Action(BaseModel):
         for target in self.targets:
             names.target_of(target, outline.kinds, outline.walls)
 
-    def run(self, bench: Bench) -> None:
+    def run(self, bench: WorkingState) -> None:
         """Raises `ActionError`."""
         raise NotImplementedError
 

@@ -8,12 +8,12 @@ from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
 from sceneproof.basics import wording
 from sceneproof.builder import names
-from sceneproof.builder.bench import Bench
-from sceneproof.builder.outline import Outline
-from sceneproof.builder.picture.viewpoints import VIEWS, axes_of
+from sceneproof.builder.observe.viewpoints import VIEWS, axes_of
+from sceneproof.builder.outline import BatchPreview
 from sceneproof.builder.space.solids import point
-from sceneproof.builder.state import FLOOR, View
+from sceneproof.builder.state import FLOOR, AgentView
 from sceneproof.builder.verbs.base import Action, Names, Number
+from sceneproof.builder.working_state import WorkingState
 from sceneproof.checks.parameters import lowered
 
 _ALIASES = {"side": "right", "rear": "back", "isometric": "iso", "above": "top", "plan": "top"}
@@ -32,12 +32,12 @@ _View = Annotated[
 _Zoom = Annotated[Number, Field(ge=0.05, le=50)]
 
 
-def _view(name: str, zoom: float, labels: bool, focus: tuple[str, ...] = ()) -> View:
+def _view(name: str, zoom: float, labels: bool, focus: tuple[str, ...] = ()) -> AgentView:
     azimuth, elevation = VIEWS[name]
-    return View(azimuth=azimuth, elevation=elevation, zoom=zoom, focus=focus, labels=labels)
+    return AgentView(azimuth=azimuth, elevation=elevation, zoom=zoom, focus=focus, labels=labels)
 
 
-def _adjust(bench: Bench, **changes: Any) -> None:
+def _adjust(bench: WorkingState, **changes: Any) -> None:
     bench.change(view=bench.state.view.model_copy(update=changes))
 
 
@@ -50,7 +50,7 @@ class ViewScene(Action):
     labels: bool = True
     """false shows the scene bare, to judge its look."""
 
-    def run(self, bench: Bench) -> None:
+    def run(self, bench: WorkingState) -> None:
         bench.change(view=_view(self.view, self.zoom, self.labels))
 
 
@@ -62,10 +62,10 @@ class FocusOn(Action):
     zoom: _Zoom = 1
     labels: bool = True
 
-    def sketch(self, outline: Outline) -> None:
+    def sketch(self, outline: BatchPreview) -> None:
         self._focus([*outline.kinds], [*outline.walls])
 
-    def run(self, bench: Bench) -> None:
+    def run(self, bench: WorkingState) -> None:
         focus = self._focus([*bench.state.items], [*bench.state.fixed])
         bench.change(view=_view(self.view, self.zoom, self.labels, focus))
 
@@ -81,7 +81,7 @@ class RotateCamera(Action):
     horizontal: Number = 0
     vertical: Number = 0
 
-    def run(self, bench: Bench) -> None:
+    def run(self, bench: WorkingState) -> None:
         view = bench.state.view
         _adjust(
             bench,
@@ -98,7 +98,7 @@ class MoveCamera(Action):
     ]
     distance: Number
 
-    def run(self, bench: Bench) -> None:
+    def run(self, bench: WorkingState) -> None:
         view = bench.state.view
         right, up, forward = axes_of(view.azimuth, view.elevation)
         ways = {"forward": forward, "backward": -forward, "right": right, "left": -right, "up": up}

@@ -8,10 +8,10 @@ from typing import Annotated, Any
 from pydantic import AliasChoices, BeforeValidator, Field, StringConstraints
 
 from sceneproof.builder import names
-from sceneproof.builder.bench import Bench
-from sceneproof.builder.outline import Outline
+from sceneproof.builder.outline import BatchPreview
 from sceneproof.builder.state import Allowance, Licence
 from sceneproof.builder.verbs.base import Action, Names
+from sceneproof.builder.working_state import WorkingState
 from sceneproof.checks.parameters import lowered
 
 _LICENCES = {
@@ -41,11 +41,11 @@ class Allow(Action):
 
     examples = ({"name": "balloon", "what": "floating", "reason": "it is full of helium"},)
 
-    def sketch(self, outline: Outline) -> None:
+    def sketch(self, outline: BatchPreview) -> None:
         names.matching(self.name, outline.kinds)
         self._others([*outline.kinds, *outline.walls])
 
-    def run(self, bench: Bench) -> None:
+    def run(self, bench: WorkingState) -> None:
         added = [
             Allowance(what=self.what, name=name, other=other, reason=self.reason)
             for name in bench.named(self.name)
@@ -66,12 +66,12 @@ class Undo(Action):
 
     computed = True
 
-    def run(self, bench: Bench) -> None:
+    def run(self, bench: WorkingState) -> None:
         """The bench is already laid out with the earlier state."""
 
 
 class Finish(Action):
     """Ends the run. Send it alone, once the image shows what was asked for."""
 
-    def run(self, bench: Bench) -> None:
+    def run(self, bench: WorkingState) -> None:
         bench.change(finished=True)

@@ -12,13 +12,13 @@ from pydantic import AliasChoices, Field, SkipValidation
 from sceneproof.basics import wording
 from sceneproof.builder.assets import Asset, Material, Mesh, Parts, build_parts, flaws_of, recolored
 from sceneproof.builder.assets.recoloring import is_named
-from sceneproof.builder.bench import Bench
 from sceneproof.builder.delivery.recoloring import recolor
 from sceneproof.builder.library import Library
 from sceneproof.builder.names import ActionError
 from sceneproof.builder.space.solids import DOWN
 from sceneproof.builder.verbs.base import Action, Description, Names
 from sceneproof.builder.verbs.objects import require_sound
+from sceneproof.builder.working_state import WorkingState
 
 
 class GenerateFloorTexture(Action):
@@ -28,7 +28,7 @@ class GenerateFloorTexture(Action):
 
     examples = ({"description": "light oak planks"},)
 
-    def run(self, bench: Bench) -> None:
+    def run(self, bench: WorkingState) -> None:
         if bench.state.site is not None:
             raise ActionError(
                 "the delivery keeps its own ground. Edit the colour of its floor, or Create one."
@@ -60,7 +60,7 @@ class Edit(Action):
     def subjects(self) -> Sequence[str]:
         return self.name
 
-    def run(self, bench: Bench) -> None:
+    def run(self, bench: WorkingState) -> None:
         if self.color is None and not self._reshapes:
             raise ActionError("it changes nothing. Give `parts`, `add`, `remove` or `color`.")
         named, items = bench.named(self.name), bench.state.items

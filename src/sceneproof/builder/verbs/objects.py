@@ -11,11 +11,11 @@ from sceneproof.basics import wording
 from sceneproof.builder import names
 from sceneproof.builder.assets import Asset, Parts, build_parts, flaws_of
 from sceneproof.builder.assets.flaws import Flaw
-from sceneproof.builder.bench import Bench
 from sceneproof.builder.names import ActionError
-from sceneproof.builder.outline import Outline
+from sceneproof.builder.outline import BatchPreview
 from sceneproof.builder.state import Item
 from sceneproof.builder.verbs.base import Action, Description, Names
+from sceneproof.builder.working_state import WorkingState
 
 MOST_OBJECTS = 2000
 
@@ -25,14 +25,14 @@ def require_sound(flaws: list[Flaw]) -> None:
         raise ActionError(" ".join(refusing))
 
 
-def staged(bench: Bench, item: Item) -> Item:
+def staged(bench: WorkingState, item: Item) -> Item:
     """Unplaced, standing on the floor at the centre."""
     item = bench.library.solid(item).standing((0, 0), 0.0).item
     new = dict.fromkeys(("placed", "delivered", "untouched", "backdrop"), False)
     return item.model_copy(update={**new, "holder": None, "hold": None})
 
 
-def _require_room(outline: Outline, count: int) -> None:
+def _require_room(outline: BatchPreview, count: int) -> None:
     if len(outline.kinds) + count > MOST_OBJECTS:
         raise ActionError(f"a world holds {MOST_OBJECTS:,} objects at most. Delete some first.")
 
@@ -58,7 +58,7 @@ class Create(Action):
     def _modelled(self) -> Asset:
         return build_parts(self.parts)
 
-    def sketch(self, outline: Outline) -> None:
+    def sketch(self, outline: BatchPreview) -> None:
         names.require_new(self.name, outline.kinds, outline.walls)
         _require_room(outline, 1)
         outline.add(self.name, self.name, seen=False)
@@ -67,7 +67,7 @@ class Create(Action):
         elif not self.description.strip():
             raise ActionError("it needs `parts` or a `description`.")
 
-    def run(self, bench: Bench) -> None:
+    def run(self, bench: WorkingState) -> None:
         if self.parts is None:
             key = bench.supply.asset(self.description)
             require_sound(bench.library.flaws(key))
@@ -87,13 +87,13 @@ class Duplicate(Action):
 
     examples = ({"name": "chair", "count": 7},)
 
-    def sketch(self, outline: Outline) -> None:
+    def sketch(self, outline: BatchPreview) -> None:
         original = outline.one(self.name)
         _require_room(outline, self.count)
         for name in names.copy_names(original, self.count, {*outline.kinds, *outline.walls}):
             outline.add(name, outline.kinds[original], original in outline.seen)
 
-    def run(self, bench: Bench) -> None:
+    def run(self, bench: WorkingState) -> None:
         original = names.single(self.name, bench.state.items)
         copy = staged(bench, bench.state.items[original])
         copies = names.copy_names(original, self.count, bench.state.items | bench.state.fixed)
@@ -105,12 +105,12 @@ class Delete(Action):
 
     name: Names
 
-    def sketch(self, outline: Outline) -> None:
+    def sketch(self, outline: BatchPreview) -> None:
         for name in outline.matching(self.name):
             del outline.kinds[name]
         outline.kinds = _rehomed(outline.kinds)
 
-    def run(self, bench: Bench) -> None:
+    def run(self, bench: WorkingState) -> None:
         gone, state = bench.named(self.name), bench.state
         kinds = _rehomed({name: it.kind for name, it in state.items.items() if name not in gone})
         items = {}

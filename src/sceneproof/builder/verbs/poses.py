@@ -8,11 +8,11 @@ import numpy as np
 from pydantic import AliasChoices, BeforeValidator, Field
 
 from sceneproof.basics import wording
-from sceneproof.builder.bench import Bench
 from sceneproof.builder.names import ActionError
 from sceneproof.builder.space.solids import Solid
 from sceneproof.builder.verbs.base import Move, Number
 from sceneproof.builder.verbs.objects import staged
+from sceneproof.builder.working_state import WorkingState
 from sceneproof.checks.parameters import lowered
 
 Axis = Annotated[Literal["x", "y", "z"], BeforeValidator(lowered)]
@@ -23,7 +23,7 @@ def _thrice(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else (value,) * 3
 
 
-def _reshape(bench: Bench, name: str, solid: Solid) -> None:
+def _reshape(bench: WorkingState, name: str, solid: Solid) -> None:
     """A turn or a new size does not bring an unplaced object into the scene."""
     if solid.item.placed:
         bench.put(name, solid)
@@ -37,7 +37,7 @@ class Translate(Move):
     axis: Axis
     distance: Number
 
-    def run(self, bench: Bench) -> None:
+    def run(self, bench: WorkingState) -> None:
         shift = np.eye(3)[wording.AXES.index(self.axis)] * self.distance
         for name in bench.named(self.name):
             bench.put(name, bench.solid(name).moved(shift))
@@ -50,7 +50,7 @@ class Place(Move):
 
     examples = ({"name": "crate", "position": [1, -0.5, 0.15]},)
 
-    def run(self, bench: Bench) -> None:
+    def run(self, bench: WorkingState) -> None:
         first, *rest = named = bench.named(self.name)
         if rest:
             raise ActionError(
@@ -68,7 +68,7 @@ class Rotate(Move):
     axis: Axis
     degrees: Number = Field(validation_alias=AliasChoices("degrees", "angle", "angle_degrees"))
 
-    def run(self, bench: Bench) -> None:
+    def run(self, bench: WorkingState) -> None:
         for name in bench.named(self.name):
             solid = bench.solid(name)
             rotation = list(solid.item.rotation)
@@ -85,6 +85,6 @@ class Scale(Move):
     ] = Field(validation_alias=AliasChoices("factor", "value", "scale"))
     """One number, or three for its own axes."""
 
-    def run(self, bench: Bench) -> None:
+    def run(self, bench: WorkingState) -> None:
         for name in bench.named(self.name):
             _reshape(bench, name, bench.solid(name).posed(scale=self.factor))

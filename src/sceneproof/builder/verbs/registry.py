@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
-from sceneproof.builder.shots.verbs import VERBS as STORYBOARD
 from sceneproof.builder.verbs import camera, course, editing, objects, placing, poses
 from sceneproof.builder.verbs.base import Action
+from sceneproof.storyboard.verbs import VERBS as STORYBOARD
 
 _ALL: tuple[type[Action], ...] = (
     objects.Create,

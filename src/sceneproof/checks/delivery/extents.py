@@ -8,7 +8,7 @@ from pxr import Usd, UsdGeom
 
 from sceneproof.basics import wording
 from sceneproof.checks.delivery.faults import Faults
-from sceneproof.checks.delivery.survey import Entry, survey, time_codes
+from sceneproof.checks.delivery.survey import AuthoredPrim, survey, time_codes
 from sceneproof.checks.outcome import Outcome
 from sceneproof.geometry.arrays import Flags, Floats
 from sceneproof.geometry.boxes import box_of, transform, union
@@ -48,7 +48,7 @@ def check_extents(scene: Scene) -> Outcome:
     return faults.outcome(inspected)
 
 
-def _plainly_agreeing(stating: list[tuple[Entry, Any]], scene: Scene) -> set[int]:
+def _plainly_agreeing(stating: list[tuple[AuthoredPrim, Any]], scene: Scene) -> set[int]:
     """The usual case, settled for all at once by the boxes that the layout already has."""
     keyed, start = scene.clock.keyed, Usd.TimeCode(scene.clock.start)
     values = [
@@ -67,7 +67,7 @@ def _plainly_agreeing(stating: list[tuple[Entry, Any]], scene: Scene) -> set[int
     return set(np.array(indices)[agreeing].tolist())
 
 
-def _fault(entry: Entry, extent: Any, scene: Scene) -> str | None:
+def _fault(entry: AuthoredPrim, extent: Any, scene: Scene) -> str | None:
     prim = entry.node.prim
     sources = [prim.GetAttribute(name) for name in DIMENSIONS.get(entry.node.type, ("points",))]
     animated = extent.ValueMightBeTimeVarying()
@@ -90,7 +90,7 @@ def _fault(entry: Entry, extent: Any, scene: Scene) -> str | None:
     return None
 
 
-def _boxes(entry: Entry, code: float, scene: Scene) -> Iterator[Floats]:
+def _boxes(entry: AuthoredPrim, code: float, scene: Scene) -> Iterator[Floats]:
     """Every box that an exporter might fairly have stored, in the prim's own coordinates."""
     prim, shape, time = entry.node.prim, entry.shape, scene.clock.seconds(code)
     attribute = prim.GetAttribute("points")
@@ -118,7 +118,7 @@ def _agree(stored: Floats, box: Floats) -> Flags:
     return np.asarray(np.abs(stored - box).max(axis=(-2, -1)) <= allowed)
 
 
-def _described(stored: Floats, box: Floats, entry: Entry) -> str:
+def _described(stored: Floats, box: Floats, entry: AuthoredPrim) -> str:
     if not np.isfinite(stored).all():
         return "has an extent that is not finite"
     if (stored[0] > stored[1]).any():

@@ -6,7 +6,7 @@ import numpy as np
 
 from sceneproof.basics import wording
 from sceneproof.checks.delivery.faults import Fault, Faults
-from sceneproof.checks.delivery.survey import Entry, source_path, survey, time_codes
+from sceneproof.checks.delivery.survey import AuthoredPrim, source_path, survey, time_codes
 from sceneproof.checks.outcome import Outcome
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import EMPTY, Mesh, Shape, Unmeasurable
@@ -43,7 +43,7 @@ def _as_read(shape: Shape) -> Fault | None:
     return ("broken", shape.reason) if isinstance(shape, Unmeasurable) and shape.broken else None
 
 
-def _in_arrays(entry: Entry, scene: Scene) -> Fault | None:
+def _in_arrays(entry: AuthoredPrim, scene: Scene) -> Fault | None:
     if type(entry.shape) is Mesh and entry.shape.whole:
         return None
     prim = entry.node.prim

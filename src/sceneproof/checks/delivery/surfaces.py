@@ -9,13 +9,13 @@ from pxr import UsdGeom
 
 from sceneproof.basics import wording
 from sceneproof.checks.delivery.faults import Fault, Faults
-from sceneproof.checks.delivery.survey import Entry, survey, time_codes
+from sceneproof.checks.delivery.survey import AuthoredPrim, survey, time_codes
 from sceneproof.checks.outcome import Outcome
 from sceneproof.geometry.arrays import Ints
 from sceneproof.geometry.polygons import crossed_faces
 from sceneproof.geometry.tolerances import FOLD_COSINE
 from sceneproof.scene.scene import Scene
-from sceneproof.scene.shapes import Faces, Mesh, Surface
+from sceneproof.scene.shapes import Mesh, Polygons, Surface
 
 _THINNEST = 1e-7
 """A triangle lower than this share of its length has no area that float32 can hold."""
@@ -31,7 +31,7 @@ _ELEMENTS = {
 
 def check_surfaces(scene: Scene) -> Outcome:
     faults, inspected = Faults(), 0
-    alike: dict[Faces, list[tuple[Entry, Mesh]]] = {}
+    alike: dict[Polygons, list[tuple[AuthoredPrim, Mesh]]] = {}
     for entry in survey(scene):
         if entry.node.type != "Mesh" or not isinstance(entry.shape, Surface):
             continue
@@ -62,7 +62,7 @@ def check_surfaces(scene: Scene) -> Outcome:
     return faults.outcome(inspected)
 
 
-def _in_scheme(entry: Entry) -> Iterator[Fault]:
+def _in_scheme(entry: AuthoredPrim) -> Iterator[Fault]:
     if entry.shape.subdivided:
         scheme = entry.node.prim.GetAttribute("subdivisionScheme")
         if not scheme.HasAuthoredValue():
@@ -70,7 +70,7 @@ def _in_scheme(entry: Entry) -> Iterator[Fault]:
             yield "subdivision", f'{fact}. Set it, to "none" for plain polygons'
 
 
-def _in_primvars(entry: Entry, scene: Scene) -> Iterator[Fault]:
+def _in_primvars(entry: AuthoredPrim, scene: Scene) -> Iterator[Fault]:
     for name in _primvars_among(entry.names):
         attribute = entry.node.prim.GetAttribute(name)
         if attribute and (fact := _misfit(attribute, name, entry, scene)):
@@ -88,7 +88,7 @@ def _primvars_among(names: tuple[str, ...]) -> tuple[str, ...]:
     )
 
 
-def _misfit(attribute: Any, name: str, entry: Entry, scene: Scene) -> str | None:
+def _misfit(attribute: Any, name: str, entry: AuthoredPrim, scene: Scene) -> str | None:
     prim = entry.node.prim
     interpolation = attribute.GetMetadata("interpolation")
     interpolation = interpolation or ("vertex" if name == "normals" else "constant")
@@ -127,14 +127,14 @@ def _count(value: Any) -> int:
     return 0 if value is None else len(value) if type(value).__name__.endswith("Array") else 1
 
 
-def _next_corners(faces: Faces) -> Ints:
+def _next_corners(faces: Polygons) -> Ints:
     following = np.arange(1, len(faces.indices) + 1)
     ends = np.cumsum(faces.counts)
     following[ends - 1] = ends - faces.counts
     return following
 
 
-def _same_way_pairs(faces: Faces) -> Ints:
+def _same_way_pairs(faces: Polygons) -> Ints:
     """(n, 2): the faces of each edge that has exactly two, which both run along it one way."""
     tails = faces.indices.astype(np.int64)
     heads = tails[_next_corners(faces)]
@@ -156,7 +156,7 @@ def _opposed(pairs: Ints, mesh: Mesh) -> int:
     return int(((first * second).sum(axis=1) < FOLD_COSINE * lengths).sum())
 
 
-def _flat_faces(faces: Faces, meshes: list[Mesh]) -> Iterator[int]:
+def _flat_faces(faces: Polygons, meshes: list[Mesh]) -> Iterator[int]:
     """For each mesh, how many of its faces have no triangle with an area."""
     fans = faces.counts - 2
     firsts = np.cumsum(fans) - fans
@@ -172,7 +172,7 @@ def _flat_faces(faces: Faces, meshes: list[Mesh]) -> Iterator[int]:
         yield from np.logical_and.reduceat(flat, firsts, axis=1).sum(axis=1).tolist()
 
 
-def _crossed_faces(faces: Faces, meshes: list[Mesh]) -> Iterator[int]:
+def _crossed_faces(faces: Polygons, meshes: list[Mesh]) -> Iterator[int]:
     """For each mesh, how many of its faces cross themselves."""
     is_large = faces.counts > 4
     counts, indices = faces.counts[is_large], faces.indices[is_large.repeat(faces.counts)]
@@ -187,7 +187,7 @@ def _crossed_faces(faces: Faces, meshes: list[Mesh]) -> Iterator[int]:
         yield from np.bincount(crossed // len(counts), minlength=len(batch)).tolist()
 
 
-def _lasting(count: int, entry: Entry) -> int:
+def _lasting(count: int, entry: AuthoredPrim) -> int:
     """A mesh that starts collapsed and unfolds is at fault only for what never opens."""
     shape = entry.shape
     if count and isinstance(shape, Surface) and len(shape.keys):
@@ -197,7 +197,7 @@ def _lasting(count: int, entry: Entry) -> int:
     return count
 
 
-def _short_faces(entry: Entry, faces: Faces, scene: Scene) -> int:
+def _short_faces(entry: AuthoredPrim, faces: Polygons, scene: Scene) -> int:
     """Faces of under three corners, which the layout leaves out along with holes."""
     if faces.total == len(faces.counts):
         return 0

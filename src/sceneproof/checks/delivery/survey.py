@@ -14,7 +14,7 @@ from sceneproof.scene.shapes import EMPTY, Shape
 
 
 @dataclass(slots=True)
-class Entry:
+class AuthoredPrim:
     """A prim, visible or not. Of those that instances share, the first."""
 
     node: Node
@@ -26,10 +26,10 @@ class Entry:
     """`EMPTY` for a prim that is no gprim."""
 
 
-_SURVEYS: WeakKeyDictionary[Scene, list[Entry]] = WeakKeyDictionary()
+_SURVEYS: WeakKeyDictionary[Scene, list[AuthoredPrim]] = WeakKeyDictionary()
 
 
-def survey(scene: Scene) -> list[Entry]:
+def survey(scene: Scene) -> list[AuthoredPrim]:
     """The prims of the stage and of PointInstancers' prototypes. Read once for all the rules."""
     if scene not in _SURVEYS:
         _SURVEYS[scene] = _read(scene)
@@ -79,8 +79,8 @@ def lost_targets(relationship: Any) -> list[str]:
     return [str(path) for path in dict.fromkeys(authored) if path.name not in names]
 
 
-def _read(scene: Scene) -> list[Entry]:
-    entries: dict[str, Entry] = {}
+def _read(scene: Scene) -> list[AuthoredPrim]:
+    entries: dict[str, AuthoredPrim] = {}
     meshes = MeshReader(scene.clock)
     instanced = bool(scene.stage.GetPrototypes())
     for layout in (scene.layout, *scene.layout.prototypes.values()):
@@ -90,5 +90,5 @@ def _read(scene: Scene) -> list[Entry]:
             if source not in entries:
                 part = parts.get(path)
                 shape = part.shape if part else own_shape(node, scene, meshes)
-                entries[source] = Entry(node, part, node.names, shape)
+                entries[source] = AuthoredPrim(node, part, node.names, shape)
     return list(entries.values())

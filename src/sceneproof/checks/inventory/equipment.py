@@ -35,7 +35,7 @@ class _Item:
     row: Row
 
 
-class Inventory(SubjectCheck):
+class InventoryCheck(SubjectCheck):
     """The subjects agree with an equipment list: nothing missing, nothing extra."""
 
     kind, measures, reads = "inventory", "how many items are missing, extra or wrong", "gprims"

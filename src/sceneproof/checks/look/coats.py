@@ -26,7 +26,7 @@ _MOST_MOMENTS = 200
 
 
 @dataclass(frozen=True, slots=True)
-class Coat:
+class MaterialFaces:
     """The faces of one gprim that have one material, at one time."""
 
     part: Part
@@ -46,7 +46,7 @@ class Coat:
 
 
 @dataclass(frozen=True, slots=True)
-class Judgement:
+class Comparison:
     status: Status
     code: str = ""
     fact: str = ""
@@ -55,11 +55,11 @@ class Judgement:
     difference: float | None = None
 
 
-class Judge(ABC):
+class Comparer(ABC):
     """Holds what one evaluation has worked out, since many gprims share a material."""
 
     @abstractmethod
-    def judge(self, coats: list[Coat]) -> Iterable[tuple[Coat, Judgement]]:
+    def judge(self, coats: list[MaterialFaces]) -> Iterable[tuple[MaterialFaces, Comparison]]:
         """Given all the coats of one gprim, at least one judgement."""
 
 
@@ -69,14 +69,14 @@ class LookCheck(SubjectCheck):
     reads = "gprims"
 
     @abstractmethod
-    def judge(self, job: Job) -> Judge: ...
+    def judge(self, job: Job) -> Comparer: ...
 
     def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Observation]:
         judge = self.judge(job)
         prims = {part.path: part.prim for each in subjects for part in each.parts + each.unmeasured}
         job.context.materials(job.scene, job.span.start).prepare(prims.values())
         # The instances of a PointInstancer share their prototype's gprims, and so their look.
-        judged: dict[str, list[tuple[Coat, Judgement]]] = {}
+        judged: dict[str, list[tuple[MaterialFaces, Comparison]]] = {}
         sampled = set()
         for subject in subjects:
             parts = {part.path: part for part in subject.parts + subject.unmeasured}
@@ -96,20 +96,20 @@ class LookCheck(SubjectCheck):
             yield worst
 
 
-def agreed(judgements: list[Judgement], coat: Coat) -> Judgement:
+def agreed(judgements: list[Comparison], coat: MaterialFaces) -> Comparison:
     """One judgement from those of a material's shaders, or of a texture's tiles."""
     worst = max(judgements, key=lambda each: (each.status is not Status.PASS, each.difference or 0))
     if len({each.status for each in judgements}) == 1:
         return worst
     fact = f"{coat.path}, whose shaders or tiles disagree: with one of them it has {worst.fact}"
-    return Judgement(Status.UNKNOWN, "mixed", fact, "Judge it in a render", worst.difference)
+    return Comparison(Status.UNKNOWN, "mixed", fact, "Judge it in a render", worst.difference)
 
 
-def primvar_of(coat: Coat, color: Primvar) -> Any:
+def primvar_of(coat: MaterialFaces, color: Primvar) -> Any:
     return UsdGeom.PrimvarsAPI(coat.part.prim).FindPrimvarWithInheritance(color.name)
 
 
-def _coats(part: Part, time: float, job: Job) -> list[Coat]:
+def _coats(part: Part, time: float, job: Job) -> list[MaterialFaces]:
     materials = job.context.materials(job.scene, time)
     form = part.shape.at(time) if isinstance(part.shape, Surface) else None
     total = form.faces.total if isinstance(form, Mesh) else 1
@@ -117,7 +117,11 @@ def _coats(part: Part, time: float, job: Job) -> list[Coat]:
     if found[1:] and isinstance(form, Mesh) and len(form.faces.counts) < total:
         holes = part.prim.GetAttribute("holeIndices").Get(job.scene.clock.code(time)) or []
         found = [(material, np.setdiff1d(faces, holes)) for material, faces in found]
-    return [Coat(part, each, faces, total, time, materials) for each, faces in found if len(faces)]
+    return [
+        MaterialFaces(part, each, faces, total, time, materials)
+        for each, faces in found
+        if len(faces)
+    ]
 
 
 def _times(part: Part, job: Job) -> tuple[list[float], bool]:
@@ -151,7 +155,9 @@ def _keys(part: Part, job: Job) -> Iterator[Floats]:
         yield part.shape.breaks
 
 
-def _observed(subject: Subject, coat: Coat, judgement: Judgement, job: Job) -> Observation:
+def _observed(
+    subject: Subject, coat: MaterialFaces, judgement: Comparison, job: Job
+) -> Observation:
     places = [f"{len(coat.faces):,} of {coat.total:,} faces"] * (len(coat.faces) < coat.total)
     places += [coat.part.path] * (coat.part.path != subject.name)
     where = f"on {' of '.join(places)} " if places else ""

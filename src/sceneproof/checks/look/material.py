@@ -14,7 +14,14 @@ from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
 from sceneproof.checks.context import Job
 from sceneproof.checks.look import pictures
-from sceneproof.checks.look.coats import Coat, Judge, Judgement, LookCheck, agreed, primvar_of
+from sceneproof.checks.look.coats import (
+    Comparer,
+    Comparison,
+    LookCheck,
+    MaterialFaces,
+    agreed,
+    primvar_of,
+)
 from sceneproof.checks.look.colors import (
     ASK_INSTEAD,
     PASSED,
@@ -57,7 +64,7 @@ class MaterialCheck(LookCheck):
     def wanted(self) -> str | None:
         return f"at most {self.tolerance:g}" if self.color else None
 
-    def judge(self, job: Job) -> Judge:
+    def judge(self, job: Job) -> Comparer:
         return _MaterialJudge(self, job)
 
 
@@ -66,21 +73,21 @@ class _MaterialJudge(ColorJudge):
         super().__init__(job, check.tolerance)
         self._material, self._color = check.material, check.color
 
-    def judge(self, coats: list[Coat]) -> Iterable[tuple[Coat, Judgement]]:
+    def judge(self, coats: list[MaterialFaces]) -> Iterable[tuple[MaterialFaces, Comparison]]:
         return [(coat, self._of_coat(coat)) for coat in coats]
 
-    def _of_coat(self, coat: Coat) -> Judgement:
+    def _of_coat(self, coat: MaterialFaces) -> Comparison:
         if coat.material is None:
             return unbound(coat, f"Bind {self._material or 'one'}")
         if self._material and coat.path != self._material:
             exists = coat.materials.at(Sdf.Path(self._material))
             fix = f"Bind {self._material}" + ("" if exists else ", which the scene does not have")
-            return Judgement(Status.FAIL, "wrong-material", f"the material {coat.path}", fix)
+            return Comparison(Status.FAIL, "wrong-material", f"the material {coat.path}", fix)
         if self._color is None:
             return PASSED
         return agreed([self._of_color(color, coat) for color in coat.colors], coat)
 
-    def _of_color(self, color: BaseColor, coat: Coat) -> Judgement:
+    def _of_color(self, color: BaseColor, coat: MaterialFaces) -> Comparison:
         match color:
             case Constant():
                 return self._of_values(np.array([color.color]), f"the material {coat.path}")
@@ -90,7 +97,7 @@ class _MaterialJudge(ColorJudge):
                 return self.of_texture(color, coat)
         return unreadable(color, coat)
 
-    def _of_primvar(self, color: Primvar, coat: Coat) -> Judgement:
+    def _of_primvar(self, color: Primvar, coat: MaterialFaces) -> Comparison:
         primvar, code = primvar_of(coat, color), self._job.scene.clock.code(coat.time)
         value = primvar.ComputeFlattened(code) if primvar else None
         values = rows([color.fallback] if value is None else np.atleast_2d(value), 3)
@@ -100,7 +107,7 @@ class _MaterialJudge(ColorJudge):
             values = values[coat.faces]
         return self._of_values(values, f"the primvar {color.name}")
 
-    def of_pixels(self, stored: Pixels, texture: Texture, name: str) -> Judgement:
+    def of_pixels(self, stored: Pixels, texture: Texture, name: str) -> Comparison:
         source = f"the texture {name}"
         shown = self._of_values(pictures.linear_colors(stored, texture).reshape(-1, 3), source)
         if shown.status is Status.FAIL and texture.srgb:
@@ -110,7 +117,7 @@ class _MaterialJudge(ColorJudge):
                 return replace(shown, status=Status.UNKNOWN, code="color-space", fix=fix)
         return shown
 
-    def _of_values(self, colors: Pixels | Floats, source: str) -> Judgement:
+    def _of_values(self, colors: Pixels | Floats, source: str) -> Comparison:
         assert self._color is not None
         # A colour that is not a number is as wrong as can be.
         differences = np.nan_to_num(np.abs(colors - self._color).mean(axis=1), nan=1, posinf=1)
@@ -120,10 +127,10 @@ class _MaterialJudge(ColorJudge):
         if matching.any():
             share = wording.number(100 * matching.mean(), 3)
             fact = f"varying colours from {source}, of which {share}% match"
-            return Judgement(Status.UNKNOWN, "varied-color", fact, ASK_INSTEAD, worst)
+            return Comparison(Status.UNKNOWN, "varied-color", fact, ASK_INSTEAD, worst)
         varies = "mean " if np.ptp(colors, axis=0).max() > self._tolerance else ""
         fact = f"the {varies}colour {_rgb(colors.mean(axis=0, dtype=np.float64))}, from {source}"
-        return Judgement(Status.FAIL, "wrong-color", fact, f"Make it {_rgb(self._color)}", worst)
+        return Comparison(Status.FAIL, "wrong-color", fact, f"Make it {_rgb(self._color)}", worst)
 
 
 def _rgb(color: Iterable[float]) -> str:

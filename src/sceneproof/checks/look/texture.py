@@ -9,7 +9,7 @@ from sceneproof.basics.statuses import Status
 from sceneproof.checks.base import Settled
 from sceneproof.checks.context import Job
 from sceneproof.checks.look import pictures
-from sceneproof.checks.look.coats import Coat, Judge, Judgement, LookCheck, agreed
+from sceneproof.checks.look.coats import Comparer, Comparison, LookCheck, MaterialFaces, agreed
 from sceneproof.checks.look.colors import PASSED, Channel, ColorJudge, unbound, unreadable
 from sceneproof.checks.outcome import undecided
 from sceneproof.checks.parameters import NamedFile, within
@@ -37,7 +37,7 @@ class TextureCheck(LookCheck):
     def wanted(self) -> str:
         return f"at most {self.tolerance:g}"
 
-    def judge(self, job: Job) -> Judge:
+    def judge(self, job: Job) -> Comparer:
         try:
             return _TextureJudge(self, images.pixels(self.image.read_bytes()), job)
         except UnreadableImageError as error:
@@ -50,7 +50,7 @@ class _TextureJudge(ColorJudge):
         super().__init__(job, check.tolerance)
         self._reference, self._name = reference, check.image.name
 
-    def judge(self, coats: list[Coat]) -> Iterable[tuple[Coat, Judgement]]:
+    def judge(self, coats: list[MaterialFaces]) -> Iterable[tuple[MaterialFaces, Comparison]]:
         judged = [(coat, self._of_coat(coat)) for coat in coats]
         textured = [each for each in judged if each[1].code not in ("no-texture", "unbound")]
         # A label on one side of a plain box is that box's texture.
@@ -58,20 +58,20 @@ class _TextureJudge(ColorJudge):
             self._job.note("Faces with no texture are passed over where their mesh has one.")
         return textured or judged
 
-    def _of_coat(self, coat: Coat) -> Judgement:
+    def _of_coat(self, coat: MaterialFaces) -> Comparison:
         if coat.material is None:
             return unbound(coat, f"Bind one that shows {self._name}")
         return agreed([self._of_color(color, coat) for color in coat.colors], coat)
 
-    def _of_color(self, color: BaseColor, coat: Coat) -> Judgement:
+    def _of_color(self, color: BaseColor, coat: MaterialFaces) -> Comparison:
         if isinstance(color, Texture):
             return self.of_texture(color, coat)
         if isinstance(color, Unreadable):
             return unreadable(color, coat)
         fact = f"no base-colour texture in its material, {coat.path}"
-        return Judgement(Status.FAIL, "no-texture", fact, f"Connect {self._name} to it")
+        return Comparison(Status.FAIL, "no-texture", fact, f"Connect {self._name} to it")
 
-    def of_pixels(self, stored: Pixels, texture: Texture, name: str) -> Judgement:
+    def of_pixels(self, stored: Pixels, texture: Texture, name: str) -> Comparison:
         shown = pictures.as_shown(stored, texture)
         found = pictures.difference(shown, self._reference)
         if within(found.mean, self._tolerance):
@@ -89,4 +89,4 @@ class _TextureJudge(ColorJudge):
             pictures.difference(stored, self._reference).mean, self._tolerance
         ):
             fix = "The file is right, but its shader tints it; reset the scale, bias or channel"
-        return Judgement(Status.FAIL, "wrong-texture", fact, fix, found.mean)
+        return Comparison(Status.FAIL, "wrong-texture", fact, fix, found.mean)

@@ -16,6 +16,7 @@ from sceneproof.checks.base import EachCheck, Settled
 from sceneproof.checks.context import Context, Job
 from sceneproof.checks.outcome import Curve, Observation, undecided
 from sceneproof.checks.parameters import MILLIMETRE
+from sceneproof.collision.rigid_groups import RigidGroup, clumps_of
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion.timeline import Span, merge
 from sceneproof.geometry.motion.track import Track, batches
@@ -23,7 +24,6 @@ from sceneproof.geometry.search.cloud import Cloud
 from sceneproof.geometry.search.goal import JUST_BEFORE, Goal, Worst
 from sceneproof.geometry.search.pieces import Quantity
 from sceneproof.scene.layout import Part
-from sceneproof.scene.posed.clumps import Clump, clumps_of
 from sceneproof.scene.selection import Subject
 from sceneproof.scene.shapes import Mesh, Surface
 
@@ -85,13 +85,13 @@ def in_part(part: Part, subject: str) -> str:
     return "" if part.name == subject else f" (in {part.name})"
 
 
-def fine_clumps(parts: Iterable[Part], span: Span) -> Iterator[Clump]:
+def fine_clumps(parts: Iterable[Part], span: Span) -> Iterator[RigidGroup]:
     return map(finely, clumps_of(parts, span, MILLIMETRE))
 
 
-def finely(clump: Clump) -> Clump:
+def finely(clump: RigidGroup) -> RigidGroup:
     """The clump with curved surfaces as fine for a bead as for a tank."""
-    fine = Clump(clump.parts, clump.span, _CURVE_SHARE * clump.size or MILLIMETRE)
+    fine = RigidGroup(clump.parts, clump.span, _CURVE_SHARE * clump.size or MILLIMETRE)
     fine.box = clump.box
     return fine
 

@@ -26,6 +26,8 @@ from sceneproof.checks.motion.frames import Partners, alone, frames_of, undoing
 from sceneproof.checks.outcome import Observation, as_point, undecided
 from sceneproof.checks.parameters import MILLIMETRE, Length, Selector
 from sceneproof.checks.proof import at_most
+from sceneproof.collision.rigid_groups import RigidGroup
+from sceneproof.collision.visible_geometry import cloud_of
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import transform, union
 from sceneproof.geometry.motion.pose import IDENTITY, STILL, Chain, Pose, seen_from
@@ -33,8 +35,6 @@ from sceneproof.geometry.motion.track import Track, lengths
 from sceneproof.geometry.search.cloud import Cloud
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_of, form_of
-from sceneproof.scene.posed.clumps import Clump
-from sceneproof.scene.posed.figure import cloud_of
 from sceneproof.scene.selection import Subject
 from sceneproof.scene.shapes import Surface
 
@@ -78,7 +78,7 @@ class _Drifting(MotionCheck):
                 yield self._drift(subject.name, clump, Pose(undo, frame), since, other)
 
     def _drift(
-        self, name: str, clump: Clump, riding: Pose, since: float, other: str | None
+        self, name: str, clump: RigidGroup, riding: Pose, since: float, other: str | None
     ) -> Observation:
         """Each point is held against where it would be, had it gone along with the frame."""
         part, goal = clump.parts[0], at_most(self.tolerance)

@@ -35,13 +35,13 @@ from sceneproof.checks.parameters import (
     Vector,
 )
 from sceneproof.checks.proof import at_most
+from sceneproof.collision.rigid_groups import RigidGroup
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.motion.pose import STILL, Chain, seen_from
 from sceneproof.geometry.motion.track import Track
 from sceneproof.geometry.search.cloud import Cloud
 from sceneproof.geometry.search.spin import Lost
-from sceneproof.scene.posed.clumps import Clump
 from sceneproof.scene.selection import Selection, Subject
 
 
@@ -186,7 +186,7 @@ class Hinge(MotionCheck):
     def _on_its_line(
         self,
         name: str,
-        clump: Clump,
+        clump: RigidGroup,
         undos: tuple[Floats, Floats],
         frame: Chain,
         axis: Floats,

@@ -12,11 +12,11 @@ from sceneproof.checks.context import Job
 from sceneproof.checks.motion.base import new_points
 from sceneproof.checks.outcome import Observation
 from sceneproof.checks.parameters import MILLIMETRE
+from sceneproof.collision.rigid_groups import RigidGroup, clumps_of
 from sceneproof.geometry.motion.timeline import INSTANT, Span
-from sceneproof.scene.posed.clumps import Clump, clumps_of
 from sceneproof.scene.selection import Subject
 
-Mover = list[Clump]
+Mover = list[RigidGroup]
 """Something that moves as one, in each stretch of time in which any of it is shown."""
 
 
@@ -57,7 +57,7 @@ def _names(movers: list[Mover]) -> str:
 
 def _movers(subject: Subject, span: Span) -> list[Mover]:
     """The largest first."""
-    groups: dict[object, list[Clump]] = {}
+    groups: dict[object, list[RigidGroup]] = {}
     for clump in clumps_of(subject.parts, span, MILLIMETRE):
         part = clump.parts[0]
         groups.setdefault(part if part.shape.deforms else clump.world.chain, []).append(clump)
@@ -67,9 +67,9 @@ def _movers(subject: Subject, span: Span) -> list[Mover]:
     return movers
 
 
-def _joined(clumps: list[Clump]) -> Mover:
+def _joined(clumps: list[RigidGroup]) -> Mover:
     """A lamp that blinks on a door does not cut the door's motion in two."""
-    runs: list[list[Clump]] = []
+    runs: list[list[RigidGroup]] = []
     end = -1.0
     for clump in sorted(clumps, key=lambda clump: clump.span.start):
         if clump.span.start > end + INSTANT:
@@ -79,7 +79,7 @@ def _joined(clumps: list[Clump]) -> Mover:
     return [run[0] if len(run) == 1 else _whole(run) for run in runs]
 
 
-def _whole(run: list[Clump]) -> Clump:
+def _whole(run: list[RigidGroup]) -> RigidGroup:
     last = max((clump.span for clump in run), key=lambda span: (span.end, not span.open))
     largest = max(run, key=lambda clump: clump.size)
-    return Clump(largest.parts, Span(run[0].span.start, last.end, last.open), MILLIMETRE)
+    return RigidGroup(largest.parts, Span(run[0].span.start, last.end, last.open), MILLIMETRE)

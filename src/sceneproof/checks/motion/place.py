@@ -29,6 +29,8 @@ from sceneproof.checks.parameters import (
     within,
 )
 from sceneproof.checks.proof import at_most, curve_error, curve_of
+from sceneproof.collision.rigid_groups import switches
+from sceneproof.collision.visible_geometry import VisibleGeometry, figures_of
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import union
 from sceneproof.geometry.motion.timeline import Span, piece_at
@@ -36,8 +38,6 @@ from sceneproof.geometry.motion.track import lengths
 from sceneproof.geometry.search.goal import Worst
 from sceneproof.geometry.search.pieces import Quantity
 from sceneproof.scene.placement import boxes_of
-from sceneproof.scene.posed.clumps import switches
-from sceneproof.scene.posed.figure import Figure, figures_of
 from sceneproof.scene.selection import Subject
 
 
@@ -104,7 +104,7 @@ class Position(MotionCheck):
         curve = _curve("distance from its place", off, subject, job, self.tolerance)
         return concluded(replace(seen, curve=curve), worst, goal)
 
-    def _distance(self, figure: Figure) -> Quantity:
+    def _distance(self, figure: VisibleGeometry) -> Quantity:
         return Quantity(
             figure.keys,
             lambda times, before: lengths(figure.centres(times, before) - self.center),
@@ -174,7 +174,7 @@ class Inside(MotionCheck):
         )
         return concluded(seen, worst, goal)
 
-    def _protrusion(self, figure: Figure) -> Quantity:
+    def _protrusion(self, figure: VisibleGeometry) -> Quantity:
         def values(times: Floats, before: bool) -> Floats:
             return np.asarray(self._beyond(figure.boxes(times, before)).max(axis=(1, 2)))
 

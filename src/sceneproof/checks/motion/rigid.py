@@ -16,6 +16,8 @@ from sceneproof.checks.motion.base import MotionCheck, concluded, finely, new_po
 from sceneproof.checks.outcome import Observation, as_point
 from sceneproof.checks.parameters import MILLIMETRE, Length
 from sceneproof.checks.proof import at_most, curve_of
+from sceneproof.collision.rigid_groups import RigidGroup, alike
+from sceneproof.collision.visible_geometry import cloud_of
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion.pose import seen_from
 from sceneproof.geometry.motion.timeline import Span, merge
@@ -24,8 +26,6 @@ from sceneproof.geometry.search.goal import JUST_BEFORE, Worst
 from sceneproof.geometry.search.strain import Strain, strain_of
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import form_of
-from sceneproof.scene.posed.clumps import Clump, alike
-from sceneproof.scene.posed.figure import cloud_of
 from sceneproof.scene.selection import Subject
 from sceneproof.scene.shapes import Surface
 
@@ -65,7 +65,7 @@ class Rigid(MotionCheck):
                 yield self._through(subject.name, parts, span)
 
     def _through(self, name: str, parts: list[Part], span: Span) -> Observation:
-        clumps = [Clump(group, span, MILLIMETRE) for group in alike(parts)]
+        clumps = [RigidGroup(group, span, MILLIMETRE) for group in alike(parts)]
         frames = [clump.world for clump in clumps]
         if all(frame.moves for frame in frames):
             main = clumps[0] if len(clumps) == 1 else max(clumps, key=lambda clump: clump.size)
@@ -81,7 +81,7 @@ class Rigid(MotionCheck):
         seen = self._failure(name, clumps, strain)
         return concluded(seen, Worst(strain.change, seen.time or 0.0, strain.bound), goal)
 
-    def _failure(self, name: str, clumps: list[Clump], strain: Strain) -> Observation:
+    def _failure(self, name: str, clumps: list[RigidGroup], strain: Strain) -> Observation:
         clouds, span = [cloud_of(clump) for clump in clumps], clumps[0].span
         firsts = np.cumsum([0, *(cloud.count for cloud in clouds)])
         indices = np.searchsorted(firsts, strain.points, side="right") - 1

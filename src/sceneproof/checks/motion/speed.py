@@ -23,6 +23,8 @@ from sceneproof.checks.motion.base import (
 )
 from sceneproof.checks.outcome import Curve, Observation, as_point
 from sceneproof.checks.parameters import SLACK
+from sceneproof.collision.rigid_groups import RigidGroup
+from sceneproof.collision.visible_geometry import cloud_of
 from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.geometry.motion.steps import Rates
 from sceneproof.geometry.motion.timeline import INSTANT, Span, between, piece_at
@@ -30,8 +32,6 @@ from sceneproof.geometry.motion.track import Track, batches, lengths
 from sceneproof.geometry.search.goal import Goal
 from sceneproof.geometry.search.pieces import Quantity
 from sceneproof.geometry.tolerances import FLOAT32_SHARE
-from sceneproof.scene.posed.clumps import Clump
-from sceneproof.scene.posed.figure import cloud_of
 from sceneproof.scene.selection import Subject
 
 _BLINK = 1e-6
@@ -64,7 +64,7 @@ def jumps_of(track: Track, from_start: bool = False) -> tuple[Floats, Floats]:
 class _Pace:
     """The speed of a clump's fastest point, read from where it is a blink apart."""
 
-    def __init__(self, clump: Clump) -> None:
+    def __init__(self, clump: RigidGroup) -> None:
         self._clump, self.cloud = clump, cloud_of(clump)
         self.track = track = self.cloud.track
         self._ceilings, self._is_tight = track.rates.speed.copy(), np.zeros(len(track.grid), bool)
@@ -161,7 +161,7 @@ class Speed(MotionCheck):
         doubt = new_points(subject, span)
         return worst_of([*seen, doubt or Observation(subject.name, Status.PASS, measured=0.0)])
 
-    def _observe(self, name: str, clump: Clump, job: Job) -> Iterator[Observation]:
+    def _observe(self, name: str, clump: RigidGroup, job: Job) -> Iterator[Observation]:
         pace = _Pace(clump)
         goal = Goal(self.max * (1 + _FLOAT32_SPEED) + SLACK, precision=1e-4)
         quantity = pace.quantity()
@@ -187,7 +187,9 @@ class Speed(MotionCheck):
         if len(keys):
             yield self._jumping(name, clump, pace, keys, job)
 
-    def _jumping(self, name: str, clump: Clump, pace: _Pace, keys: Floats, job: Job) -> Observation:
+    def _jumping(
+        self, name: str, clump: RigidGroup, pace: _Pace, keys: Floats, job: Job
+    ) -> Observation:
         track = pace.track
         sizes = np.concatenate([
             pace.cloud.longest(track.at(keys[batch]) - track.at(keys[batch], True))

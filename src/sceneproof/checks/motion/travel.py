@@ -17,11 +17,11 @@ from sceneproof.checks.motion.movers import Mover, judged
 from sceneproof.checks.motion.speed import jumps_of
 from sceneproof.checks.outcome import Observation
 from sceneproof.checks.parameters import MILLIMETRE, SLACK, Length
+from sceneproof.collision.rigid_groups import RigidGroup
 from sceneproof.geometry.boxes import transform, union
 from sceneproof.geometry.motion.track import Track, lengths
 from sceneproof.geometry.search.pieces import subdivided
 from sceneproof.scene.placement import boxes_under, form_of
-from sceneproof.scene.posed.clumps import Clump
 from sceneproof.scene.selection import Subject
 
 _MOST_PIECES = {False: 1_000_000, True: 5_000}
@@ -106,7 +106,7 @@ class Travel(MotionCheck):
         return Observation(name, Status.UNKNOWN, message, "unproved", least, off)
 
 
-def _middle(clump: Clump, subject: Subject) -> Track:
+def _middle(clump: RigidGroup, subject: Subject) -> Track:
     """The box is taken along a prim's own axes, so that it does not matter which ops are keyed."""
     owner = subject if clump.world.chain is subject.pose.chain else clump.parts[0]
     axes = owner.pose.matrix

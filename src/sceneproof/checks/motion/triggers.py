@@ -13,11 +13,11 @@ from sceneproof.basics import wording
 from sceneproof.checks.context import Job
 from sceneproof.checks.parameters import MILLIMETRE, SLACK, Axis, Box, Coordinate, Text
 from sceneproof.checks.values import Plain, Value, any_of, plain, same, shown, signal_of
+from sceneproof.collision.visible_geometry import VisibleGeometry, figures_of
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.search.goal import Goal, Worst
 from sceneproof.geometry.search.pieces import Quantity
-from sceneproof.scene.posed.figure import Figure, figures_of
 from sceneproof.scene.selection import Subject
 
 NEVER = math.inf, math.inf
@@ -132,7 +132,7 @@ class Trigger(BaseModel):
                 return found
         return NEVER
 
-    def _past(self, first: Figure) -> Callable[[Floats], Floats]:
+    def _past(self, first: VisibleGeometry) -> Callable[[Floats], Floats]:
         """From (k, 2, 3) boxes to rows of margins, all positive when it holds (`leaves`: any)."""
         if self.crosses:
             ((name, place),) = self.crosses.items()
@@ -149,7 +149,9 @@ class Trigger(BaseModel):
     def _sides(self, boxes: Floats) -> Floats:
         return boxes.mean(axis=1, keepdims=True).repeat(2, axis=1) if self.by == "center" else boxes
 
-    def _quantity(self, figure: Figure, past: Callable[[Floats], Floats], undone: bool) -> Quantity:
+    def _quantity(
+        self, figure: VisibleGeometry, past: Callable[[Floats], Floats], undone: bool
+    ) -> Quantity:
         # Lying on a box's side is being in it, not out of it.
         is_any = bool(self.leaves) != undone
 

@@ -12,12 +12,12 @@ from sceneproof.checks.motion.base import MotionCheck, at
 from sceneproof.checks.motion.movers import Mover, judged
 from sceneproof.checks.outcome import Observation, as_point, status_of, undecided
 from sceneproof.checks.parameters import Angle, AngleSize, Axis
+from sceneproof.collision.rigid_groups import RigidGroup
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion.pose import STILL, Chain
 from sceneproof.geometry.motion.timeline import merge
 from sceneproof.geometry.motion.track import Track, batches
 from sceneproof.geometry.search.spin import Lost, Orientations, Spin, orientations_of, spin_of
-from sceneproof.scene.posed.clumps import Clump
 from sceneproof.scene.selection import Subject
 
 _STEP = math.radians(2)
@@ -32,7 +32,7 @@ _WHY_LOST = {
 }
 
 
-def spin_against(clump: Clump, frame: Chain = STILL) -> Spin:
+def spin_against(clump: RigidGroup, frame: Chain = STILL) -> Spin:
     """How a clump turns, along the axes that `frame` had at the start. Raises `Lost`."""
     chain, track = clump.world.chain, clump.hull()
     own = _fitted(track) if clump.deforms else _of_chain(chain)

@@ -18,7 +18,7 @@ from sceneproof.checks.parameters import MILLIMETRE, Length, SimulatedSeconds
 from sceneproof.scene.selection import Subject
 
 if TYPE_CHECKING:
-    from sceneproof.physics.moves import Move
+    from sceneproof.physics.moves import Displacement
 
 _TIPPED = 10.0
 """Degrees."""
@@ -63,7 +63,7 @@ class Stable(SubjectCheck):
             job.note(note)
         return [self._judged(move, job) for move in settling.moves]
 
-    def _judged(self, move: Move, job: Job) -> Observation:
+    def _judged(self, move: Displacement, job: Job) -> Observation:
         if move.doubt:
             return undecided(move.subject, "not-simulated", move.doubt)
         seen = Observation(move.subject, Status.PASS, measured=move.distance, badness=move.distance)
@@ -77,7 +77,7 @@ class Stable(SubjectCheck):
         )
         return replace(seen, time=job.span.start, mend=mend)
 
-    def _fault(self, move: Move, up: int) -> tuple[str, str]:
+    def _fault(self, move: Displacement, up: int) -> tuple[str, str]:
         far = wording.length(float(f"{move.distance:.3g}"))
         if move.sunk and move.time == 0:
             name, depth = move.sunk

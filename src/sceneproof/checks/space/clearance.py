@@ -18,12 +18,12 @@ from sceneproof.checks.pairing import PairCheck, Pairing
 from sceneproof.checks.parameters import SLACK, Length
 from sceneproof.checks.proof import concluded, curve_error, curve_of
 from sceneproof.checks.witness import Witness
-from sceneproof.geometry.distance import Gap, nearest
+from sceneproof.collision.broad_phase import BroadPhase
+from sceneproof.collision.pairs import CandidatePair, candidate_pairs
+from sceneproof.collision.searches import Closest
+from sceneproof.geometry.distance import ClosestPoints, nearest
 from sceneproof.geometry.overlap import penetration
 from sceneproof.geometry.search.goal import Goal, Worst
-from sceneproof.scene.posed.crowd import Crowd
-from sceneproof.scene.posed.encounters import Encounter, encounters
-from sceneproof.scene.posed.searches import Closest
 
 _PRECISION = 1e-4
 _STEPS_FOR_A_FAILURE = 400
@@ -62,21 +62,23 @@ class Clearance(PairCheck):
         crowds, limit = pairing.crowds(self._error), SLACK - self.min
         goal, search = Goal(limit, _PRECISION, floor=limit), _Search()
         seen = []
-        for encounter in encounters(*crowds, -limit, pairing.once):
+        for encounter in candidate_pairs(*crowds, -limit, pairing.once):
             worst = search.closest(encounter, goal, _STEPS_FOR_A_FAILURE)
             if worst.bound > limit:
                 seen.append(concluded(self._describe(encounter, worst, pairing, job), worst, goal))
         return seen or self._least(crowds, pairing, job)
 
-    def _least(self, crowds: tuple[Crowd, Crowd], pairing: Pairing, job: Job) -> list[Observation]:
+    def _least(
+        self, crowds: tuple[BroadPhase, BroadPhase], pairing: Pairing, job: Job
+    ) -> list[Observation]:
         """The nearest pair of a row that has passed."""
         corners = np.concatenate([crowd.box for crowd in crowds])
         farthest = float(np.linalg.norm(np.ptp(corners, axis=0)))
         search, reach, least, bound = _Search(), self.min, math.inf, math.inf
-        best: tuple[Encounter, float] | None = None
+        best: tuple[CandidatePair, float] | None = None
         while best is None and reach <= farthest and search.steps < _STEPS_FOR_THE_LEAST:
             reach = bound = 2.5 * reach
-            for encounter in encounters(*crowds, reach, pairing.once):
+            for encounter in candidate_pairs(*crowds, reach, pairing.once):
                 goal = Goal(SLACK - self.min, _PRECISION, floor=-min(least, reach))
                 steps = _STEPS_FOR_THE_LEAST - search.steps
                 if -encounter.gap <= goal.enough(-math.inf) or steps <= 0:
@@ -95,7 +97,7 @@ class Clearance(PairCheck):
         return [Observation(subject, Status.PASS, measured=least, badness=-least)]
 
     def _describe(
-        self, encounter: Encounter, worst: Worst, pairing: Pairing, job: Job
+        self, encounter: CandidatePair, worst: Worst, pairing: Pairing, job: Job
     ) -> Observation:
         pair = encounter.subject, encounter.target
         subject, target = pairing.subjects[pair[0]], pairing.targets[pair[1]]
@@ -129,7 +131,7 @@ class Clearance(PairCheck):
         ends = (as_point(gap.on_a), as_point(gap.on_b)) if gap.distance else None
         return replace(seen, message=message, place=place, mend=self._mend(at, gap), segment=ends)
 
-    def _mend(self, at: Witness, gap: Gap) -> Point | None:
+    def _mend(self, at: Witness, gap: ClosestPoints) -> Point | None:
         """A move that was tried, and gives the clearance from this target at this moment."""
         move = np.zeros(3)
         if gap.distance == 0:
@@ -153,7 +155,7 @@ class _Search:
         self.steps = 0
         self._known: dict[Hashable, tuple[float, Worst]] = {}
 
-    def closest(self, encounter: Encounter, goal: Goal, steps: int) -> Worst:
+    def closest(self, encounter: CandidatePair, goal: Goal, steps: int) -> Worst:
         found: list[Worst] = []
         reach = -goal.floor
         for meeting in encounter.meetings(reach):

@@ -17,15 +17,15 @@ from sceneproof.checks.outcome import Curve, Observation, as_point
 from sceneproof.checks.pairing import PairCheck, Pairing
 from sceneproof.checks.parameters import MILLIMETRE, SLACK, Length
 from sceneproof.checks.proof import concluded, curve_error, curve_of
+from sceneproof.collision.broad_phase import BroadPhase
+from sceneproof.collision.contact_searches import Farthest, SupportGap
+from sceneproof.collision.pairs import overlap_of
+from sceneproof.collision.rigid_groups import switches
+from sceneproof.collision.swept_bodies import CompoundBody, SweptBody
 from sceneproof.geometry.boxes import union
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.search.bisection import Bisection
 from sceneproof.geometry.search.goal import Goal
-from sceneproof.scene.posed.clumps import switches
-from sceneproof.scene.posed.crowd import Crowd
-from sceneproof.scene.posed.encounters import overlap_of
-from sceneproof.scene.posed.holding import Farthest, Unsupported
-from sceneproof.scene.posed.presence import Presence, Together
 
 _MOST_PARTS_COMPARED = 64
 
@@ -41,7 +41,13 @@ class _Against(PairCheck):
 
     @abstractmethod
     def hold(
-        self, members: list[Presence], span: Span, home: int, targets: Crowd, of: Pairing, job: Job
+        self,
+        members: list[SweptBody],
+        span: Span,
+        home: int,
+        targets: BroadPhase,
+        of: Pairing,
+        job: Job,
     ) -> Observation:
         """`members` are all that subject number `home` shows through the span."""
 
@@ -67,7 +73,12 @@ class _Against(PairCheck):
                 passed[key] = worst
 
     def _curve(
-        self, label: str, search: Bisection, members: list[Presence], span: Span, targets: Crowd
+        self,
+        label: str,
+        search: Bisection,
+        members: list[SweptBody],
+        span: Span,
+        targets: BroadPhase,
     ) -> Curve | None:
         def at(time: float) -> float | None:
             value = search.value(time, span.open and time >= span.end)
@@ -77,7 +88,7 @@ class _Against(PairCheck):
         return curve_of(label, at, span, max=self.tolerance) if moves else None
 
     def _arrangement(
-        self, mine: list[int], subjects: Crowd, targets: Crowd, home: int
+        self, mine: list[int], subjects: BroadPhase, targets: BroadPhase, home: int
     ) -> Hashable | None:
         """Equal for standing subjects that lie alike against standing targets."""
         if len(mine) > _MOST_PARTS_COMPARED or mine[-1] >= subjects.first_mover:
@@ -100,7 +111,13 @@ class Touches(_Against):
         return f"{self.select} touches {self.target} within {wording.length(self.tolerance)}"
 
     def hold(
-        self, members: list[Presence], span: Span, home: int, targets: Crowd, of: Pairing, job: Job
+        self,
+        members: list[SweptBody],
+        span: Span,
+        home: int,
+        targets: BroadPhase,
+        of: Pairing,
+        job: Job,
     ) -> Observation:
         goal = Goal(self.tolerance + SLACK, precision=max(1e-4, self.tolerance / 10))
         search = Farthest(members, targets, home, goal)
@@ -140,10 +157,16 @@ class RestsOn(_Against):
         return f"{self.select} rests on {self.target} within {wording.length(self.tolerance)}"
 
     def hold(
-        self, members: list[Presence], span: Span, home: int, targets: Crowd, of: Pairing, job: Job
+        self,
+        members: list[SweptBody],
+        span: Span,
+        home: int,
+        targets: BroadPhase,
+        of: Pairing,
+        job: Job,
     ) -> Observation:
         goal, up = Goal(self.tolerance + SLACK, max(5e-4, self.tolerance / 10)), job.scene.up
-        search = Unsupported(members, targets, home, goal, up)
+        search = SupportGap(members, targets, home, goal, up)
         worst = search.run([span])
         when = job.when(worst.time)
         seen = Observation(
@@ -153,7 +176,7 @@ class RestsOn(_Against):
             return concluded(replace(seen, measured=worst.value), worst, goal)
         landing = search.landing(worst.time) if math.isfinite(worst.value) else None
         if landing is None:
-            box = Together(members, span).boxes(np.array([worst.time]))[0]
+            box = CompoundBody(members, span).boxes(np.array([worst.time]))[0]
             message = f"has nothing of {self.target} beneath it{when}"
             return replace(seen, message=message, code="unsupported", place=as_point(box.mean(0)))
         fall, other = landing[0], of.targets[targets.owners[landing[1]]].name

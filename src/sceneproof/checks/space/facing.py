@@ -13,12 +13,12 @@ from sceneproof.checks.outcome import Observation, as_point, failed, status_of
 from sceneproof.checks.pairing import Pairing
 from sceneproof.checks.parameters import MILLIMETRE, AngleSize, Direction, within
 from sceneproof.checks.space.sampled import SampledPairCheck, others_of, snapshot_of
+from sceneproof.collision.snapshot import Snapshot
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.body import Body
 from sceneproof.geometry.boxes import box_gaps
 from sceneproof.geometry.footprint import bearing_to
 from sceneproof.geometry.motion.rotations import from_vectors
-from sceneproof.scene.posed.snapshot import Snapshot
 
 _STEEPEST = 80
 

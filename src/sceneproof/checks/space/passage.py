@@ -21,15 +21,14 @@ from sceneproof.checks.base import (
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Observation, Outcome, as_point, status_of, undecided
 from sceneproof.checks.parameters import MILLIMETRE, Length, Selector, Vector
+from sceneproof.collision.snapshot import Snapshot
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.boxes import box_gaps, box_of, union
 from sceneproof.geometry.mesh import TriMesh, box_mesh
-from sceneproof.geometry.passage import Passage as Way
-from sceneproof.geometry.passage import widest_passage
+from sceneproof.geometry.passage import WidestPassage, widest_passage
 from sceneproof.geometry.tolerances import NARROWEST_PASSAGE, STEP
 from sceneproof.scene.layout import Part
-from sceneproof.scene.posed.snapshot import Snapshot
 from sceneproof.scene.selection import Subject
 
 _ROUNDING = 1e-5
@@ -143,7 +142,7 @@ class Passage(SubjectCheck):
             else (as_point(way.across[0]), as_point(way.across[1])),
         )
 
-    def _widest(self, snapshot: Snapshot, up: int) -> tuple[Way, list[int]]:
+    def _widest(self, snapshot: Snapshot, up: int) -> tuple[WidestPassage, list[int]]:
         """The way, and the parts that hold it.
 
         The obstacles around the two points give the most that it can be, and the same within a

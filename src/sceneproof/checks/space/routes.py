@@ -17,11 +17,11 @@ from sceneproof.checks.pairing import Pairing
 from sceneproof.checks.parameters import MILLIMETRE, SLACK, Length, Selector, within
 from sceneproof.checks.proof import curve_error
 from sceneproof.checks.space.sampled import SampledPairCheck
+from sceneproof.collision.contact_graph import ContactEdge, ContactGraph, Reach
+from sceneproof.collision.snapshot import Snapshot
 from sceneproof.geometry.continuity import break_between, islands_of
-from sceneproof.geometry.distance import Gap
+from sceneproof.geometry.distance import ClosestPoints
 from sceneproof.scene.layout import Part
-from sceneproof.scene.posed.contacts import Contacts, Link, Reach
-from sceneproof.scene.posed.snapshot import Snapshot
 from sceneproof.scene.selection import Subject
 
 
@@ -46,7 +46,7 @@ class _Network:
             groups.append([p for p in each.parts_at(time) if p not in taken and p not in barred])
             taken.update(groups[-1])
         self.names = [each.name for each in everyone]
-        self.contacts = Contacts(Snapshot(groups, time, error))
+        self.contacts = ContactGraph(Snapshot(groups, time, error))
         subjects = range(len(pairing.subjects))
         self.subjects = [node for node in subjects if groups[node]]
         targets = range(len(subjects), len(subjects) + len(pairing.targets))
@@ -56,7 +56,7 @@ class _Network:
         counts = any if generous else all
         self._both = [n for n in self.subjects if counts(part in aimed_at for part in groups[n])]
         self._ends = {n for n in self.subjects if not counts(p in linking for p in groups[n])}
-        self._breaks: dict[tuple[int, int, int], Gap | None] = {}
+        self._breaks: dict[tuple[int, int, int], ClosestPoints | None] = {}
 
     def reaches(self, reach: float) -> Iterator[tuple[int, Reach]]:
         """Each subject with the best chains from the targets other than itself."""
@@ -69,7 +69,9 @@ class _Network:
             others = [source for source in sources if source != node]
             yield node, self.contacts.spread_to([node], others, reach, self._ends)
 
-    def inner_break(self, chain: list[tuple[int, Link]], reach: float) -> tuple[int, Gap] | None:
+    def inner_break(
+        self, chain: list[tuple[int, ContactEdge]], reach: float
+    ) -> tuple[int, ClosestPoints] | None:
         """The first link of a chain that falls apart between its neighbours, and the gap in it."""
         snapshot = self.contacts.snapshot
         for (before, _), (node, leaving) in pairwise(chain):
@@ -84,7 +86,7 @@ class _Network:
                 return node, gap
         return None
 
-    def route(self, chain: list[tuple[int, Link]]) -> str:
+    def route(self, chain: list[tuple[int, ContactEdge]]) -> str:
         """The names of the links between its ends."""
         return wording.listing([self.names[node] for node, _ in chain[1:]], most=6)
 

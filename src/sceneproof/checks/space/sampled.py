@@ -9,8 +9,8 @@ from sceneproof.checks.base import moments, worst_of_samples
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Observation
 from sceneproof.checks.pairing import PairCheck, Pairing
+from sceneproof.collision.snapshot import Snapshot
 from sceneproof.scene.layout import Part
-from sceneproof.scene.posed.snapshot import Snapshot
 from sceneproof.scene.selection import Subject
 
 

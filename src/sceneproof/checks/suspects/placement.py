@@ -13,11 +13,11 @@ from sceneproof.checks.outcome import Observation, Outcome, as_point
 from sceneproof.checks.pairing import Pairing
 from sceneproof.checks.parameters import MILLIMETRE, SLACK
 from sceneproof.checks.suspects.objects import Objects, objects_of
+from sceneproof.collision.contact_graph import ContactGraph
+from sceneproof.collision.snapshot import Snapshot
 from sceneproof.geometry.boxes import union
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.support import drop
-from sceneproof.scene.posed.contacts import Contacts
-from sceneproof.scene.posed.snapshot import Snapshot
 from sceneproof.scene.scene import Scene
 
 _CONTACT = 10 * MILLIMETRE
@@ -58,7 +58,7 @@ def check_floating(scene: Scene) -> Outcome:
     sides = np.ptp(union(snapshot.boxes), axis=0)
     if np.delete(sides, scene.up).min() < _FLAT_SHARE * sides[scene.up]:
         return Outcome(inspected=0, notes=["The scene is flat and upright, so it has no ground."])
-    contacts, feet = Contacts(snapshot), snapshot.owner_boxes[:, 0, scene.up]
+    contacts, feet = ContactGraph(snapshot), snapshot.owner_boxes[:, 0, scene.up]
     held = contacts.joined(np.flatnonzero(feet <= feet.min() + reach).tolist(), reach)
     loose = np.flatnonzero(~held[:count]).tolist()
     seen = []
@@ -89,7 +89,7 @@ def check_floating(scene: Scene) -> Outcome:
 
 
 def _groups(
-    contacts: Contacts, loose: list[int], reach: float, feet: Sequence[float]
+    contacts: ContactGraph, loose: list[int], reach: float, feet: Sequence[float]
 ) -> Iterator[list[int]]:
     """Loose things that touch each other are one finding, named for the lowest of them."""
     grouped: set[int] = set()

@@ -21,13 +21,13 @@ from sceneproof.scene.selection import Subject
 
 if TYPE_CHECKING:
     from sceneproof.render.camera import Camera
-    from sceneproof.render.snapshot import Renderer, Snapshot
+    from sceneproof.render.renderer import Renderer, RenderScene
 
 _SPREAD = 13
 _renderers: WeakKeyDictionary[Context, Renderer] = WeakKeyDictionary()
 
 
-class View(Written):
+class ViewParameter(Written):
     of: Selector | None = None
     """What to frame."""
     from_: Viewpoint = Field("iso", alias="from")
@@ -44,7 +44,7 @@ class View(Written):
 
 def renderer_of(context: Context) -> Renderer:
     """One for a whole run, so that its checks share trees and textures."""
-    from sceneproof.render.snapshot import Renderer
+    from sceneproof.render.renderer import Renderer
 
     if context not in _renderers:
         _renderers[context] = Renderer(context.scene)
@@ -57,7 +57,7 @@ class Sitting:
 
     subject: Subject
     """With only the parts that are shown then."""
-    snapshot: Snapshot
+    snapshot: RenderScene
     framed: list[Part]
     job: Job
 
@@ -65,7 +65,7 @@ class Sitting:
     def when(self) -> str:
         return self.job.when(self.snapshot.time)
 
-    def camera(self, view: View, side: int = 1280) -> Camera:
+    def camera(self, view: ViewParameter, side: int = 1280) -> Camera:
         """A direction looks along parallel lines from outside the scene, so nothing is skipped."""
         from sceneproof.render import views
 
@@ -81,7 +81,7 @@ class ViewCheck(SubjectCheck):
 
     @property
     @abstractmethod
-    def seen_in(self) -> View | None: ...
+    def seen_in(self) -> ViewParameter | None: ...
 
     @abstractmethod
     def look(self, sitting: Sitting) -> Observation: ...
@@ -128,7 +128,7 @@ class ViewCheck(SubjectCheck):
             times = np.union1d(times, np.linspace(span.start, span.end, _SPREAD)).tolist()
         return times
 
-    def _other_changes(self, snapshot: Snapshot, job: Job) -> Iterator[bool]:
+    def _other_changes(self, snapshot: RenderScene, job: Job) -> Iterator[bool]:
         """Of the camera, and of curves and the like, whose points the layout does not follow."""
         for part in snapshot.undrawn:
             yield from (each.ValueMightBeTimeVarying() for each in part.prim.GetAttributes())

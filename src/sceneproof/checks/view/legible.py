@@ -18,8 +18,8 @@ from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Observation, as_point, failed, undecided
 from sceneproof.checks.parameters import Text
 from sceneproof.checks.view import reading
-from sceneproof.checks.view.base import Sitting, View, ViewCheck
-from sceneproof.checks.view.reading import Line, Match, Way
+from sceneproof.checks.view.base import Sitting, ViewCheck, ViewParameter
+from sceneproof.checks.view.reading import Match, TextLine, Way
 from sceneproof.checks.view.visible import names_of, obstruction
 from sceneproof.geometry.arrays import Floats
 from sceneproof.scene.selection import Subject
@@ -57,7 +57,7 @@ class Legible(ViewCheck):
     kind = "legible"
     example = "select: /World/Label, view: {from: front}, text: PUMP 12"
 
-    view: View
+    view: ViewParameter
     """`{of: selection, from: direction or camera}`. Without `of`, each subject is framed."""
     text: Annotated[Text, AfterValidator(_has_letters)]
     """Whole words of what it says. Case, spaces and line breaks do not count."""
@@ -65,7 +65,7 @@ class Legible(ViewCheck):
     """The longer side of the whole picture."""
 
     @property
-    def seen_in(self) -> View:
+    def seen_in(self) -> ViewParameter:
         return self.view
 
     def sentence(self) -> str:
@@ -115,7 +115,7 @@ class Legible(ViewCheck):
     def _read(self, frame: Frame, sitting: Sitting) -> Observation:
         name, where = sitting.subject.name, f"{self.view.phrase}{sitting.when}"
         picture, letters = frame.image, len(self.text.replace(" ", ""))
-        upright: list[list[Line]] = []
+        upright: list[list[TextLine]] = []
         doubt = None
         for side in dict.fromkeys((*_SEARCH_SIDES, max(*picture.size, _SEARCH_SIDES[0]))):
             boxes = reading.find_lines(picture, side)
@@ -155,7 +155,7 @@ class Legible(ViewCheck):
         return failed(name, "illegible", f"shows no text that can be read {where}. {fix}")
 
     def _best_way(
-        self, picture: Image.Image, boxes: list[Floats], upright: list[Line]
+        self, picture: Image.Image, boxes: list[Floats], upright: list[TextLine]
     ) -> tuple[Way, Match] | None:
         """The reader often makes out mirrored or inverted words, though with less confidence."""
         letters, best = len(self.text.replace(" ", "")), None

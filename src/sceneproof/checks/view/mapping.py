@@ -15,7 +15,7 @@ from sceneproof.checks.base import worst_of
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Observation, as_point, failed, undecided
 from sceneproof.checks.parameters import AngleSize, Direction, Number, within
-from sceneproof.checks.view.base import Sitting, View, ViewCheck
+from sceneproof.checks.view.base import Sitting, ViewCheck, ViewParameter
 from sceneproof.geometry.arrays import Floats
 from sceneproof.scene.layout import Part
 from sceneproof.scene.selection import Subject
@@ -35,7 +35,7 @@ class TextureFit(ViewCheck):
     kind, measures = "texture_fit", "how many times the picture lands"
     example = "select: /World/Label, view: {from: front}"
 
-    view: View | None = None
+    view: ViewParameter | None = None
     """Judge only the faces seen from there, on the side that is seen. By default every face is
     judged, on the side that its winding makes its front."""
     up: Direction | None = None
@@ -49,7 +49,7 @@ class TextureFit(ViewCheck):
     """How far the picture's proportions may change, as a share. By default any."""
 
     @property
-    def seen_in(self) -> View | None:
+    def seen_in(self) -> ViewParameter | None:
         return self.view
 
     def sentence(self) -> str:

@@ -28,7 +28,7 @@ _LOOK_ALIKES = str.maketrans("o|il", "0111")
 _PLAIN = str.maketrans("−–—×\u2018\u2019“”", "---x''\"\"")
 
 
-class Line(NamedTuple):
+class TextLine(NamedTuple):
     text: str
     score: float
     corners: Floats
@@ -38,7 +38,7 @@ class Line(NamedTuple):
 class Match:
     score: float
     """The reader's confidence in the least clear of its lines."""
-    lines: list[Line]
+    lines: list[TextLine]
 
 
 @cache
@@ -74,7 +74,7 @@ def find_lines(picture: Image.Image, side: int) -> list[Floats]:
     return sorted(found, key=lambda box: -float(np.ptp(box, axis=0).prod()))[:_MOST_LINES]
 
 
-def read(picture: Image.Image, boxes: list[Floats], way: Way, letters: int) -> list[Line]:
+def read(picture: Image.Image, boxes: list[Floats], way: Way, letters: int) -> list[TextLine]:
     """In reading order. Tall boxes are passed over, unless the text sought has few `letters`."""
     lines = []
     for box in boxes:
@@ -92,11 +92,11 @@ def read(picture: Image.Image, boxes: list[Floats], way: Way, letters: int) -> l
         ).resize((max(8, round(48 * width / height)), 48), Image.Resampling.LANCZOS)
         found = engine()(np.ascontiguousarray(np.asarray(strip)[..., ::-1]), False, False, True)
         if found.txts and found.txts[0].strip():
-            lines.append(Line(found.txts[0].strip(), float(found.scores[0]), corners))
+            lines.append(TextLine(found.txts[0].strip(), float(found.scores[0]), corners))
     return _in_reading_order(lines)
 
 
-def match(wanted: str, lines: list[Line], loosely: bool = False) -> Match | None:
+def match(wanted: str, lines: list[TextLine], loosely: bool = False) -> Match | None:
     """As whole words, whatever the case and the spacing. `loosely` takes O for 0 and I for 1."""
     texts = [_plain(line.text, loosely) for line in lines]
     ends = np.cumsum([len(text) + 1 for text in texts])
@@ -141,13 +141,13 @@ def _ordered(box: Floats, way: Way) -> Floats:
     return max(orders, key=fit)
 
 
-def _in_reading_order(lines: list[Line]) -> list[Line]:
+def _in_reading_order(lines: list[TextLine]) -> list[TextLine]:
     if not lines:
         return lines
     sides = sum((line.corners[[1, 3]] - line.corners[0] for line in lines), np.zeros((2, 2)))
     along = sides[0] / np.linalg.norm(sides[0])
     down = np.array([-along[1], along[0]]) * np.sign(np.linalg.det(sides))
-    rows: list[list[Line]] = []
+    rows: list[list[TextLine]] = []
     for line in sorted(lines, key=lambda line: float(line.corners.mean(axis=0) @ down)):
         if not rows or (rows[-1][0].corners[2:] @ down).mean() < (line.corners @ down).mean():
             rows.append([])

@@ -12,7 +12,7 @@ from sceneproof.basics.statuses import NextAction, Status
 from sceneproof.basics.wording import percent
 from sceneproof.checks.outcome import Observation, as_point
 from sceneproof.checks.parameters import Number
-from sceneproof.checks.view.base import Sitting, View, ViewCheck
+from sceneproof.checks.view.base import Sitting, ViewCheck, ViewParameter
 from sceneproof.scene.layout import Part
 from sceneproof.scene.shapes import Unmeasurable
 
@@ -27,13 +27,13 @@ class Visible(ViewCheck):
     kind, measures = "visible", "the share, from 0 to 1"
     example = "select: /World/Sign, view: {from: /World/Camera}, min: 0.9"
 
-    view: View
+    view: ViewParameter
     """`{of: selection, from: direction or camera}`. Without `of`, each subject is framed."""
     min: Annotated[Number, Field(ge=0, le=1)] = 1.0
     """The least share."""
 
     @property
-    def seen_in(self) -> View:
+    def seen_in(self) -> ViewParameter:
         return self.view
 
     def sentence(self) -> str:
@@ -99,7 +99,7 @@ class Visible(ViewCheck):
         return None
 
 
-def obstruction(found: Sight, camera: Camera, view: View) -> tuple[str, str]:
+def obstruction(found: Sight, camera: Camera, view: ViewParameter) -> tuple[str, str]:
     """A code for the chief reason why some of a silhouette is unseen, and all the reasons."""
     if not found.samples:
         return "no-silhouette", "it is edge-on from there, or wholly transparent"

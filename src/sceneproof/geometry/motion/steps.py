@@ -151,7 +151,7 @@ class Blend(_Keyed):
         return Blend(self.keys, bases, changes)
 
 
-class Turn(_Keyed):
+class Slerp(_Keyed):
     """A rotation that runs at an even pace about one axis in each piece."""
 
     def __init__(self, keys: Floats, bases: Floats, vectors: Floats) -> None:
@@ -166,7 +166,7 @@ class Turn(_Keyed):
         if not needed.any():
             return Fixed(embedded(rotations.from_vectors(leaving[0] * direction)))
         bases, changes = _pieces(leaving[needed, None], arriving[needed, None])
-        return Turn(keys[needed], rotations.from_vectors(bases * direction), changes * direction)
+        return Slerp(keys[needed], rotations.from_vectors(bases * direction), changes * direction)
 
     @staticmethod
     def through(keys: Floats, leaving: Floats, arriving: Floats) -> Step:
@@ -175,7 +175,7 @@ class Turn(_Keyed):
             return Fixed(embedded(rotations.from_quaternions(leaving[0])))
         vectors = np.zeros((len(keys) + 1, 3))
         vectors[1:-1] = rotations.slerp_vectors(leaving[:-1], arriving[1:])
-        return Turn(keys, rotations.from_quaternions(np.vstack((arriving[:1], leaving))), vectors)
+        return Slerp(keys, rotations.from_quaternions(np.vstack((arriving[:1], leaving))), vectors)
 
     def matrices(self, times: Floats, before: bool = False) -> Floats:
         pieces, shares = self._locate(times, before)
@@ -202,7 +202,7 @@ class Turn(_Keyed):
 
     def inverse(self) -> Step:
         own_axes = np.einsum("kij,kj->ki", self._bases, self._vectors)
-        return Turn(self.keys, self._bases.transpose(0, 2, 1), -own_axes)
+        return Slerp(self.keys, self._bases.transpose(0, 2, 1), -own_axes)
 
     def turning(self, starts: Floats, ends: Floats) -> Floats:
         pieces = piece_at(self.keys, starts)

@@ -13,15 +13,15 @@ from sceneproof.geometry.boxes import box_gaps, box_of, corners
 from sceneproof.render.camera import Camera
 from sceneproof.render.frames import Frame, render
 from sceneproof.render.overlays import Canvas
-from sceneproof.render.snapshot import Renderer, Snapshot
+from sceneproof.render.renderer import Renderer, RenderScene
 from sceneproof.render.viewpoints import viewpoint
 from sceneproof.report import text
 from sceneproof.report.attachments import encoded
 from sceneproof.report.drawing import marks
 from sceneproof.report.drawing.marks import Mark
-from sceneproof.report.drawing.site import Site
+from sceneproof.report.drawing.site import SurfaceIndex
 from sceneproof.report.drawing.spots import SIZE, Spot
-from sceneproof.report.exhibits import Picture
+from sceneproof.report.exhibits import FindingImage
 from sceneproof.scene.layout import Part
 
 MOST_PARTS = 3000
@@ -36,14 +36,14 @@ _BLANK = 0.9
 """A close-up shows nothing if one part fills this share of it."""
 
 
-class Studio:
+class FindingRenderer:
     """Keeps meshes and textures from one picture to the next."""
 
-    def __init__(self, site: Site, renderer: Renderer) -> None:
+    def __init__(self, site: SurfaceIndex, renderer: Renderer) -> None:
         self._site, self._renderer = site, renderer
-        self._last: Snapshot | None = None
+        self._last: RenderScene | None = None
 
-    def picture(self, spot: Spot) -> Picture:
+    def picture(self, spot: Spot) -> FindingImage:
         """Also gives the spot the camera that it found."""
         notes: list[str] = []
         snapshot = self._snapshot(spot, notes)
@@ -73,14 +73,14 @@ class Studio:
         ]
         return encoded(image, tuple(notes))
 
-    def _snapshot(self, spot: Spot, notes: list[str]) -> Snapshot:
+    def _snapshot(self, spot: Spot, notes: list[str]) -> RenderScene:
         site, culprits, last = self._site, set(spot.parts), self._last
         shown = [part for part in site.parts if part in culprits or part.shown.at(spot.time)]
         if len(shown) > MOST_PARTS:
             notes.append(f"Only the nearest {MOST_PARTS:,} of {len(shown):,} gprims are drawn.")
             shown = self._nearest(shown, spot)
         if last is None or (last.time, last.shown) != (spot.time, shown):
-            self._last = last = Snapshot(self._renderer, spot.time, shown, last)
+            self._last = last = RenderScene(self._renderer, spot.time, shown, last)
         return last
 
     def _nearest(self, parts: list[Part], spot: Spot) -> list[Part]:
@@ -91,7 +91,7 @@ class Studio:
         return [parts[index] for index in np.sort(np.argsort(gaps, kind="stable")[:MOST_PARTS])]
 
 
-def _aim(spot: Spot, snapshot: Snapshot) -> None:
+def _aim(spot: Spot, snapshot: RenderScene) -> None:
     subject = [p for each in spot.culprits if each.color == marks.SUBJECT for p in each.parts]
     others = [p for each in spot.culprits if each.color != marks.SUBJECT for p in each.parts]
     lines = [mark.points for mark in spot.marks if mark.kind != "box"]
@@ -148,7 +148,7 @@ def _pixels(camera: Camera, mark: Mark) -> float:
 
 
 def _close_up(
-    spot: Spot, snapshot: Snapshot, canvas: Canvas, notes: list[str]
+    spot: Spot, snapshot: RenderScene, canvas: Canvas, notes: list[str]
 ) -> tuple[Image.Image, tuple[int, int]] | None:
     """Of a length too short to see, through the same camera; and the corner to put it in."""
     camera, lengths = spot.camera, [mark for mark in spot.marks if mark.kind != "box"]

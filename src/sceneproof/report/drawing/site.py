@@ -17,7 +17,7 @@ from sceneproof.scene.shapes import Surface
 _INSTANCE = re.compile(r"(/[^\[]*(?:\[-?\d+\])+)(/.*)?")
 
 
-class Site:
+class SurfaceIndex:
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
         self.parts = [part for part in scene.layout.parts if isinstance(part.shape, Surface)]

@@ -17,7 +17,7 @@ from sceneproof.render.views import in_stage_axes
 from sceneproof.report import text
 from sceneproof.report.drawing import marks
 from sceneproof.report.drawing.marks import Color, Mark
-from sceneproof.report.drawing.site import Site
+from sceneproof.report.drawing.site import SurfaceIndex
 from sceneproof.scene.layout import Part
 from sceneproof.scene.shapes import Surface
 
@@ -70,7 +70,7 @@ class Spot:
         return float(self.camera.local(self.frame.mean(axis=0))[2])
 
 
-def locate(site: Site, row: Requirement, finding: Finding) -> Spot | None:
+def locate(site: SurfaceIndex, row: Requirement, finding: Finding) -> Spot | None:
     """None for what has no place: a file, a missing prim, a setting of the stage."""
     subject = [] if finding.subject == row.id else site.find(finding.subject)
     if not (subject or finding.place or finding.segment or finding.box) or not site.parts:
@@ -85,7 +85,7 @@ def locate(site: Site, row: Requirement, finding: Finding) -> Spot | None:
     return Spot(row, finding, time, culprits, drawn, frame, close, plain_view(site, frame))
 
 
-def plain_view(site: Site, box: Floats) -> Camera:
+def plain_view(site: SurfaceIndex, box: Floats) -> Camera:
     centre, radius = box.mean(axis=0), _extent(box) / 2 or 1.0
     side = in_stage_axes(site.scene, (0.5, -0.72, 0.48))
     position = centre + side * radius / np.sin(np.radians(_FIELD / 2))
@@ -103,7 +103,7 @@ def keys_of(parts: list[Part]) -> Floats:
     ])  # fmt: skip
 
 
-def _moment(site: Site, finding: Finding, subject: list[Part]) -> float:
+def _moment(site: SurfaceIndex, finding: Finding, subject: list[Part]) -> float:
     """A result's times are rounded, which may put one on the wrong side of a jump."""
     time = min(max(finding.time or 0.0, 0.0), site.scene.clock.duration)
     if not time:
@@ -129,7 +129,9 @@ def _moment(site: Site, finding: Finding, subject: list[Part]) -> float:
     return before if distance(before) < distance(key) - 1e-4 else key
 
 
-def _culprits(site: Site, finding: Finding, subject: list[Part], time: float) -> list[Culprit]:
+def _culprits(
+    site: SurfaceIndex, finding: Finding, subject: list[Part], time: float
+) -> list[Culprit]:
     """The subject, the other of a pair, and what else the message names."""
     name, other = finding.subject, finding.other or ""
     named = [
@@ -163,7 +165,11 @@ def _within(path: str, holder: str) -> bool:
 
 
 def _frame(
-    site: Site, row: Requirement, finding: Finding, culprits: list[Culprit], drawn: list[Mark]
+    site: SurfaceIndex,
+    row: Requirement,
+    finding: Finding,
+    culprits: list[Culprit],
+    drawn: list[Mark],
 ) -> tuple[Floats, bool]:
     own = [each for each in culprits if each.color == marks.SUBJECT]
     marked = [box_of(mark.points) for mark in drawn]

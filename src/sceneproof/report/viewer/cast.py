@@ -12,7 +12,7 @@ from sceneproof.basics import wording
 from sceneproof.geometry.boxes import box_gaps
 from sceneproof.geometry.motion.pose import STILL, Chain
 from sceneproof.render.meshes import triangle_count
-from sceneproof.report.drawing.site import Site
+from sceneproof.report.drawing.site import SurfaceIndex
 from sceneproof.report.drawing.spots import Spot
 from sceneproof.report.viewer.pieces import fair_share
 from sceneproof.scene.layout import Part
@@ -30,7 +30,7 @@ _FAVOURED = 200
 
 
 @dataclass(frozen=True)
-class Allowance:
+class DetailBudget:
     """How much of a scene goes into the page."""
 
     parts: int = 250_000
@@ -45,8 +45,8 @@ class Allowance:
     deformers: int = 300
     deformed_points: int = 600_000
 
-    def halved(self) -> Allowance:
-        return Allowance(*(each // 2 for each in astuple(self)))
+    def halved(self) -> DetailBudget:
+        return DetailBudget(*(each // 2 for each in astuple(self)))
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,9 @@ class Cast:
     notes: list[str]
 
 
-def choose(site: Site, spots: Sequence[Spot], moments: int, allowance: Allowance) -> Cast:
+def choose(
+    site: SurfaceIndex, spots: Sequence[Spot], moments: int, allowance: DetailBudget
+) -> Cast:
     """Culprits come first, then what looks largest from a finding or from afar."""
     favoured = {p for spot in spots for each in spot.culprits for p in each.parts[:_FAVOURED]}
     ranked = _ranked(site, spots, favoured)
@@ -90,7 +92,7 @@ def choose(site: Site, spots: Sequence[Spot], moments: int, allowance: Allowance
     return Cast(sorted(kept, key=site.numbers.__getitem__), triangles, dressed, notes)
 
 
-def _ranked(site: Site, spots: Sequence[Spot], favoured: set[Part]) -> list[Part]:
+def _ranked(site: SurfaceIndex, spots: Sequence[Spot], favoured: set[Part]) -> list[Part]:
     boxes, whole = site.first_boxes, site.scene.clock.whole
     sizes = np.linalg.norm(boxes[:, 1] - boxes[:, 0], axis=1)
     distances = np.full(len(boxes), float(np.ptp(boxes.reshape(-1, 3), axis=0).max()) / 8)
@@ -102,7 +104,7 @@ def _ranked(site: Site, spots: Sequence[Spot], favoured: set[Part]) -> list[Part
     return [part for part in parts if part in favoured or part.shown.ever(whole)]
 
 
-def _affordable(ranked: list[Part], moments: int, allowance: Allowance) -> list[Part]:
+def _affordable(ranked: list[Part], moments: int, allowance: DetailBudget) -> list[Part]:
     """What cannot be followed is left out, and never shown standing still."""
     most_movers = min(allowance.movers, allowance.poses // (moments + 8))
     movers, deformers, kept = set[Chain](), set[Shape](), list[Part]()
@@ -146,7 +148,7 @@ def _shared(
     uses: Counter[Shape],
     favoured: set[Shape],
     moments: int,
-    allowance: Allowance,
+    allowance: DetailBudget,
 ) -> dict[Shape, int]:
     """The largest meshes give up triangles until all fit."""
     counts = np.array(list(sizes.values()), dtype=np.float64)

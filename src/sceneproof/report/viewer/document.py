@@ -14,10 +14,10 @@ from sceneproof.geometry.boxes import box_of, corners, union
 from sceneproof.render.textures import Textures
 from sceneproof.render.views import in_stage_axes
 from sceneproof.report import text
-from sceneproof.report.drawing.site import Site
+from sceneproof.report.drawing.site import SurfaceIndex
 from sceneproof.report.drawing.spots import Spot
-from sceneproof.report.viewer.cast import Allowance, Cast, choose
-from sceneproof.report.viewer.model import Model
+from sceneproof.report.viewer.cast import Cast, DetailBudget, choose
+from sceneproof.report.viewer.model import ViewerModel
 from sceneproof.report.viewer.packing import pack
 from sceneproof.scene.layout import Part
 from sceneproof.scene.shapes import Unmeasurable
@@ -28,10 +28,10 @@ _TRIES = 4
 
 
 def build(
-    site: Site,
+    site: SurfaceIndex,
     textures: Textures,
     spots: Sequence[Spot],
-    allowance: Allowance,
+    allowance: DetailBudget,
     most_bytes: int = MOST_BYTES,
 ) -> tuple[bytes | None, list[str]]:
     """The packed document, if anything is drawn, and sentences on where it falls short."""
@@ -44,7 +44,7 @@ def build(
             return None, cast.notes
         boxes = _boxes(site, cast)
         origin = np.median(boxes.mean(axis=1), axis=0)
-        model = Model(site.scene, textures, cast, moments, origin, allowance)
+        model = ViewerModel(site.scene, textures, cast, moments, origin, allowance)
         packed = pack(_document(site, model, spots, boxes - origin, origin), model.tables.arrays())
         if len(packed) <= most_bytes:
             return packed, [*cast.notes, *_notes(site, model)]
@@ -52,7 +52,7 @@ def build(
     raise LimitError("the scene is too large for the page, even when simplified")
 
 
-def _boxes(site: Site, cast: Cast) -> Floats:
+def _boxes(site: SurfaceIndex, cast: Cast) -> Floats:
     """Of all parts at the start, and of a few that move at later times."""
     duration = site.scene.clock.duration
     moving = [part for part in cast.parts if part.changes][:100] if duration else []
@@ -61,7 +61,7 @@ def _boxes(site: Site, cast: Cast) -> Floats:
 
 
 def _document(
-    site: Site, model: Model, spots: Sequence[Spot], boxes: Floats, origin: Floats
+    site: SurfaceIndex, model: ViewerModel, spots: Sequence[Spot], boxes: Floats, origin: Floats
 ) -> dict[str, Any]:
     scene, tables = site.scene, model.tables
     return {
@@ -92,7 +92,7 @@ def _home(boxes: Floats) -> Floats:
     return union(boxes)
 
 
-def _stop(spot: Spot, model: Model, origin: Floats) -> dict[str, Any]:
+def _stop(spot: Spot, model: ViewerModel, origin: Floats) -> dict[str, Any]:
     camera = spot.camera
     lines = [mark.points for mark in spot.marks if mark.kind != "box"]
     place = box_of(lines[0]) if lines else spot.culprits[0].box if spot.culprits else spot.frame
@@ -124,7 +124,7 @@ def _stop(spot: Spot, model: Model, origin: Floats) -> dict[str, Any]:
     }
 
 
-def _runs(model: Model, parts: Iterable[Part]) -> list[list[int]]:
+def _runs(model: ViewerModel, parts: Iterable[Part]) -> list[list[int]]:
     """Their placements, as the start and the end of each unbroken run."""
     runs: list[list[int]] = []
     for rows in filter(None, map(model.rows.get, parts)):
@@ -135,7 +135,7 @@ def _runs(model: Model, parts: Iterable[Part]) -> list[list[int]]:
     return runs
 
 
-def _notes(site: Site, model: Model) -> list[str]:
+def _notes(site: SurfaceIndex, model: ViewerModel) -> list[str]:
     notes, whole = [], site.scene.clock.whole
     if model.coarse:
         notes.append("Motion is exact at each finding's moment, and only approximate between.")

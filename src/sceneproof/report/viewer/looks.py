@@ -10,10 +10,10 @@ import numpy as np
 from PIL import Image
 
 from sceneproof.render.kernels.surfaces import COLOR, EMISSION, OPACITY
+from sceneproof.render.material_table import Bindings, BoundMaterial, MaterialTable
 from sceneproof.render.networks import Input
 from sceneproof.render.primvars import Values
 from sceneproof.render.textures import Stored, Textures
-from sceneproof.render.wardrobe import Coat, Outfit, Wardrobe
 from sceneproof.report.viewer.pieces import Cut
 from sceneproof.scene.base_color import Constant, Texture
 
@@ -33,7 +33,7 @@ class Looks:
         self.averaged = False
         """Whether some texture is shown as its mean colour."""
 
-    def of(self, wardrobe: Wardrobe) -> list[list[Look]]:
+    def of(self, wardrobe: MaterialTable) -> list[list[Look]]:
         """For each of its parts, one for each material."""
         values = wardrobe.tables[0]
         # An outfit has its normals only as a place in the table of values, and a mode.
@@ -45,7 +45,7 @@ class Looks:
         }
         return [looks[outfit] for outfit in wardrobe.outfits]
 
-    def _looks(self, outfit: Outfit, normals: Values | None) -> Iterator[Look]:
+    def _looks(self, outfit: Bindings, normals: Values | None) -> Iterator[Look]:
         for slot, coat in enumerate(outfit.coats):
             base, values = coat.inputs[COLOR], coat.values[COLOR]
             color, cut = np.ones(3), Cut(outfit.slots, slot, normals, colors=values)
@@ -63,7 +63,7 @@ class Looks:
             red, green, blue = color.tolist()
             yield cut, (red, green, blue, min(alpha, 1.0))
 
-    def _texture(self, coat: Coat, base: Input, texture: Texture) -> int:
+    def _texture(self, coat: BoundMaterial, base: Input, texture: Texture) -> int:
         mask = coat.inputs[OPACITY].source
         cuts = isinstance(mask, Texture) and mask.files == texture.files and mask.channels[0] == 3
         key = self._stored(texture), texture.channels, base.mapping.wrap, cuts

@@ -12,14 +12,14 @@ from sceneproof.geometry.boxes import box_of, corners, transform
 from sceneproof.geometry.mesh import box_mesh
 from sceneproof.geometry.motion.pose import STILL, Chain
 from sceneproof.geometry.motion.timeline import ALWAYS, INSTANT, Schedule, between, piece_at
+from sceneproof.render.material_table import MaterialTable
 from sceneproof.render.meshes import triangle_count
 from sceneproof.render.textures import Textures
-from sceneproof.render.wardrobe import Wardrobe
-from sceneproof.report.viewer.cast import Allowance, Cast
+from sceneproof.report.viewer.cast import Cast, DetailBudget
 from sceneproof.report.viewer.looks import GREY, Look, Looks, Rgba
-from sceneproof.report.viewer.pieces import Cut, Piece, as_bytes, cut_piece
+from sceneproof.report.viewer.pieces import Cut, ViewerMesh, as_bytes, cut_piece
 from sceneproof.report.viewer.tables import Tables
-from sceneproof.report.viewer.tracks import Track, follow
+from sceneproof.report.viewer.tracks import SampledMotion, follow
 from sceneproof.scene.layout import Part
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import Form, Surface, own_boxes
@@ -45,7 +45,7 @@ class _Reel(NamedTuple):
     """Of the shape's triangles."""
 
 
-class Model:
+class ViewerModel:
     def __init__(
         self,
         scene: Scene,
@@ -53,7 +53,7 @@ class Model:
         cast: Cast,
         moments: Floats,
         origin: Floats,
-        allowance: Allowance,
+        allowance: DetailBudget,
     ) -> None:
         """Poses are exact at `moments`, which include the start and the end."""
         self._scene, self._textures, self._cast = scene, textures, cast
@@ -67,7 +67,7 @@ class Model:
         self._reels: dict[Surface, list[_Reel]] = {}
         self._morph_samples = self._samples_of_morphs()
         unit = box_mesh(np.array([[-0.5] * 3, [0.5] * 3]))
-        self._box = self.tables.piece(Piece(np.arange(8), unit.points, unit.triangles))
+        self._box = self.tables.piece(ViewerMesh(np.arange(8), unit.points, unit.triangles))
         self._place()
 
     def _place(self) -> None:
@@ -104,7 +104,7 @@ class Model:
 
     def _outfits(self, parts: list[Part], time: float) -> dict[Part, list[Look]]:
         forms = [_surface(part).at(time) for part in parts]
-        wardrobe = Wardrobe(self._scene, time, parts, forms, self._textures)
+        wardrobe = MaterialTable(self._scene, time, parts, forms, self._textures)
         self.looks_vary |= wardrobe.varies and any(not part.shape.deforms for part in parts)
         return dict(zip(parts, self.looks.of(wardrobe), strict=True))
 
@@ -164,7 +164,7 @@ class Model:
         by_size = self._allowance.deformed_points // max(sum(sizes), 1)
         return min(by_size, _MOST_SHAPES_READ // max(len(sizes), 1), _MOST_SAMPLES // 8)
 
-    def _morph(self, shape: Surface, reel: _Reel, piece: Piece) -> Track:
+    def _morph(self, shape: Surface, reel: _Reel, piece: ViewerMesh) -> SampledMotion:
         def points(times: Floats, before: bool) -> Floats:
             each = (shape.points_at(time, before)[piece.sources] for time in times.tolist())
             return np.array([places.reshape(-1) for places in each])
@@ -190,7 +190,7 @@ class Model:
         if movers > _FOLLOWED_CLOSELY:
             even = np.linspace(0, self._moments[-1], max(most - len(self._moments), 2))
             times, self.coarse = np.union1d(self._moments, even), True
-            return self.tables.track(Track(times, poses(times, False), True))
+            return self.tables.track(SampledMotion(times, poses(times, False), True))
         gain = float(np.abs(chain.matrices(self._moments)[:, :3, :3]).max()) or 1.0
         size = float(np.ptp(held, axis=0).max()) or 1.0
         tolerance = _TOLERANCE * gain * np.repeat([1.0, size], [9, 3])

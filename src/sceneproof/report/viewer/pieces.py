@@ -30,7 +30,7 @@ class Cut:
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
+class ViewerMesh:
     sources: Ints
     """The form's point for each vertex."""
     points: Floats
@@ -41,7 +41,7 @@ class Piece:
     texture: int = -1
 
 
-def cut_piece(form: Form, cut: Cut, most: int) -> Piece:
+def cut_piece(form: Form, cut: Cut, most: int) -> ViewerMesh:
     """`most` is the number of triangles that the whole form may have."""
     points, counts, indices = polygons_of(form)
     corners, faces = triangulate(points[indices], counts, np.arange(len(indices)))
@@ -75,7 +75,7 @@ def cut_piece(form: Form, cut: Cut, most: int) -> Piece:
     painted = (None if rows is None else rows[first] for rows in (normals, colors, uvs))
     normals, colors, uvs = painted
     triangles = np.argsort(order)[inverse].reshape(-1, 3)
-    return Piece(used, points[used], triangles, normals, colors, uvs, cut.texture)
+    return ViewerMesh(used, points[used], triangles, normals, colors, uvs, cut.texture)
 
 
 def as_bytes(linear: Floats) -> NDArray[np.uint8]:

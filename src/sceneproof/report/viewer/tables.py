@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_of
 from sceneproof.geometry.motion.timeline import ALWAYS, Schedule
-from sceneproof.report.viewer.pieces import Piece
-from sceneproof.report.viewer.tracks import Track
+from sceneproof.report.viewer.pieces import ViewerMesh
+from sceneproof.report.viewer.tracks import SampledMotion
 
 _TYPES = {
     "points": np.float32,
@@ -47,7 +47,7 @@ class Tables:
         self._lengths[name] += len(block)
         return start
 
-    def piece(self, piece: Piece, morph: Track | None = None) -> int:
+    def piece(self, piece: ViewerMesh, morph: SampledMotion | None = None) -> int:
         centre = box_of(piece.points).mean(axis=0) if len(piece.points) else np.zeros(3)
         points = piece.points if morph is None else morph.values.reshape(-1, 3)
         entry: dict[str, object] = {
@@ -70,7 +70,7 @@ class Tables:
         self.centres.append(centre)
         return len(self.pieces) - 1
 
-    def track(self, track: Track) -> int:
+    def track(self, track: SampledMotion) -> int:
         times, poses = self.add("times", track.times), self.add("poses", track.values)
         self.tracks.append({"times": times, "samples": len(track.times), "poses": poses})
         return len(self.tracks) - 1

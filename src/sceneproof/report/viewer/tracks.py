@@ -18,7 +18,7 @@ _MOST_ROUNDS = 12
 
 
 @dataclass(frozen=True)
-class Track:
+class SampledMotion:
     times: Floats
     """In order. A jump is a time given twice."""
     values: Floats
@@ -28,13 +28,13 @@ class Track:
 
 def follow(
     values_at: Values, keys: Floats, moments: Floats, tolerance: Floats | float, most: int
-) -> Track:
+) -> SampledMotion:
     """Exact at `moments`, which are in order and include both ends; elsewhere within tolerance."""
     keys = between(keys, moments[0], moments[-1] + 1e-6)
     room = max(most - len(moments), 0)
     if len(keys) > room:
         times = np.union1d(moments, np.linspace(moments[0], moments[-1], room))
-        return Track(times, values_at(times, False), True)
+        return SampledMotion(times, values_at(times, False), True)
     times = np.union1d(moments, keys)
     after = values_at(times, False)
     before = after.copy()
@@ -59,6 +59,6 @@ def follow(
         added = places + np.arange(len(places))
         open_ = np.column_stack((added - 1, added)).ravel()
     jumps = np.flatnonzero((np.abs(after - before) / tolerance).max(axis=1) > 1e-2)
-    return Track(
+    return SampledMotion(
         np.insert(times, jumps, times[jumps]), np.insert(after, jumps, before[jumps], 0), coarse
     )

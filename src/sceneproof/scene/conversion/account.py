@@ -8,7 +8,7 @@ from sceneproof.scene.locations import Location
 
 
 @dataclass
-class Account:
+class ConversionNotes:
     format: str
     assumed: list[str] = field(default_factory=list)
     """What the file does not say, in whole sentences."""
@@ -38,11 +38,11 @@ class Incomplete(Exception):
     """A file that holds the geometry is not to be had, and that has been reported."""
 
 
-class Source(Protocol):
+class SourceFiles(Protocol):
     """A converter reads through this alone, so each file is in the bundle and in the revision."""
 
     scene: Location
-    account: Account
+    account: ConversionNotes
     convention: Convention
 
     def fetch(self, path: str, asker: Location, site: str) -> Location | None:

@@ -10,7 +10,7 @@ from pxr import Sdf, Vt
 
 from sceneproof.basics import wording
 from sceneproof.geometry.arrays import Floats, Ints
-from sceneproof.scene.conversion.account import Account, Source
+from sceneproof.scene.conversion.account import ConversionNotes, SourceFiles
 
 Types = Sdf.ValueTypeNames
 Spec = Any
@@ -20,7 +20,9 @@ Spec = Any
 class Tree:
     """The prims beneath /World, each under the nearest free name that USD allows."""
 
-    def __init__(self, layer: Any, account: Account, meters_per_unit: float, up: str) -> None:
+    def __init__(
+        self, layer: Any, account: ConversionNotes, meters_per_unit: float, up: str
+    ) -> None:
         self.layer, self._account = layer, account
         self._counts: dict[tuple[Any, str], int] = {}
         self._renamed = False
@@ -51,7 +53,7 @@ class Tree:
             self.layer.SetTimeSample(attribute.path, code, value)
 
 
-def unitless_tree(source: Source, layer: Any, meters_per_unit: float, up: str) -> Tree:
+def unitless_tree(source: SourceFiles, layer: Any, meters_per_unit: float, up: str) -> Tree:
     """For a format that states neither. The arguments are those usual for it."""
     agreed, account = source.convention, source.account
     unit, up = agreed.meters_per_unit or meters_per_unit, (agreed.up or up).upper()
@@ -91,7 +93,7 @@ def integers(values: Ints) -> Any:
 
 
 @dataclass
-class Polygons:
+class MeshData:
     points: Floats
     counts: Ints
     indices: Ints
@@ -103,7 +105,7 @@ class Polygons:
     double_sided: bool = False
 
 
-def write_mesh(tree: Tree, prim: Spec, mesh: Polygons) -> None:
+def write_mesh(tree: Tree, prim: Spec, mesh: MeshData) -> None:
     put(prim, "points", Types.Point3fArray, vectors(mesh.points))
     put(prim, "faceVertexCounts", Types.IntArray, integers(mesh.counts))
     put(prim, "faceVertexIndices", Types.IntArray, integers(mesh.indices))

@@ -10,7 +10,7 @@ from pxr import Gf
 
 from sceneproof.basics import limits
 from sceneproof.geometry.arrays import Floats
-from sceneproof.scene.conversion.account import Damaged, Source, Unsupported
+from sceneproof.scene.conversion.account import Damaged, SourceFiles, Unsupported
 from sceneproof.scene.conversion.authoring import (
     Spec,
     Tree,
@@ -23,8 +23,8 @@ from sceneproof.scene.conversion.authoring import (
 )
 from sceneproof.scene.conversion.gltf_file import Entry, GltfFile
 from sceneproof.scene.conversion.gltf_looks import read_look
-from sceneproof.scene.conversion.gltf_meshes import Deformer, GltfMesh, read_mesh
-from sceneproof.scene.conversion.gltf_motion import RATE, Motion, quaternion, sample
+from sceneproof.scene.conversion.gltf_meshes import GltfDeformer, GltfMesh, read_mesh
+from sceneproof.scene.conversion.gltf_motion import RATE, GltfAnimation, quaternion, sample
 from sceneproof.scene.conversion.gltf_size import require_modest
 from sceneproof.scene.conversion.shading import write_material
 
@@ -35,14 +35,14 @@ _MOST_INSTANCES = 100_000
 _EXTRAS = {bool: Types.Bool, int: Types.Int64, float: Types.Double, str: Types.String}
 
 
-def convert_gltf(source: Source, layer: Any) -> None:
+def convert_gltf(source: SourceFiles, layer: Any) -> None:
     source.account.assume("1 unit is 1 m and Y is up, as glTF lays down.")
     _Converter(GltfFile(source), layer).convert()
 
 
 class _Converter:
     def __init__(self, file: GltfFile, layer: Any) -> None:
-        self._file, self._account, self._motion = file, file.source.account, Motion(file)
+        self._file, self._account, self._motion = file, file.source.account, GltfAnimation(file)
         self._tree = Tree(layer, self._account, 1.0, "Y")
         self._room, self._name = _MOST_BAKED_POINTS, file.source.scene.name
 
@@ -135,7 +135,7 @@ class _Converter:
 
     def _shape(self, index: int, mesh: GltfMesh, prim: Spec) -> None:
         assert mesh.polygons is not None
-        polygons, deformer = mesh.polygons, Deformer(self._file, self._motion, index, mesh)
+        polygons, deformer = mesh.polygons, GltfDeformer(self._file, self._motion, index, mesh)
         if deformer.deforms:
             primvars = {name: x for name, x in polygons.primvars.items() if name != "normals"}
             polygons = replace(polygons, points=deformer.at(0.0), primvars=primvars)

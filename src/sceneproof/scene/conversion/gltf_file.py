@@ -10,7 +10,7 @@ import numpy as np
 
 from sceneproof.basics import wording
 from sceneproof.geometry.arrays import Floats
-from sceneproof.scene.conversion.account import Damaged, Incomplete, Source, Unsupported
+from sceneproof.scene.conversion.account import Damaged, Incomplete, SourceFiles, Unsupported
 
 Entry = dict[str, Any]
 
@@ -28,7 +28,7 @@ _BEHAVIOUR = {"KHR_interactivity"}
 
 
 class GltfFile:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFiles) -> None:
         self.source = source
         text, self._chunk = _split(source.scene.read())
         try:

@@ -7,10 +7,10 @@ import numpy as np
 
 from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.scene.conversion.account import Damaged
-from sceneproof.scene.conversion.authoring import Polygons, Spec
+from sceneproof.scene.conversion.authoring import MeshData, Spec
 from sceneproof.scene.conversion.gltf_file import Entry, GltfFile
 from sceneproof.scene.conversion.gltf_looks import base_color, coordinates_name
-from sceneproof.scene.conversion.gltf_motion import Motion
+from sceneproof.scene.conversion.gltf_motion import GltfAnimation
 
 _TRIANGLES, _STRIP, _FAN = 4, 5, 6
 Wardrobe = Callable[[int, bool], Spec]
@@ -19,7 +19,7 @@ Wardrobe = Callable[[int, bool], Spec]
 
 @dataclass
 class GltfMesh:
-    polygons: Polygons | None
+    polygons: MeshData | None
     strays: Floats
     """The points of lines and of point clouds."""
     rows: list[tuple[Entry, Ints]] = field(default_factory=list)
@@ -53,7 +53,7 @@ def read_mesh(file: GltfFile, index: int, wardrobe: Wardrobe) -> GltfMesh:
         mesh.rows.append((primitive, used))
     if faces:
         joined = _joined(pieces)
-        mesh.polygons = Polygons(
+        mesh.polygons = MeshData(
             joined.pop("points"),
             np.full(faces, 3),
             np.concatenate(triangles),
@@ -104,10 +104,10 @@ def _joined(pieces: list[dict[str, Floats]]) -> dict[str, Floats]:
     }
 
 
-class Deformer:
+class GltfDeformer:
     """The points of a node's mesh at any time: in world space if it is skinned."""
 
-    def __init__(self, file: GltfFile, motion: Motion, index: int, mesh: GltfMesh) -> None:
+    def __init__(self, file: GltfFile, motion: GltfAnimation, index: int, mesh: GltfMesh) -> None:
         assert mesh.polygons is not None
         node, self._motion = file.get("nodes", index), motion
         self._rest = mesh.polygons.points

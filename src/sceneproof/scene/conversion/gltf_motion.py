@@ -67,7 +67,7 @@ def quaternion(rotation: Floats) -> Gf.Quatd:
     return Gf.Quatd(w, x, y, z)
 
 
-class Motion:
+class GltfAnimation:
     """All animations play together from 0. Where two drive one thing, the first is taken."""
 
     def __init__(self, file: GltfFile) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import read_text
-from sceneproof.scene.conversion.account import Damaged, Source
+from sceneproof.scene.conversion.account import Damaged, SourceFiles
 from sceneproof.scene.conversion.authoring import Spec, Tree
 from sceneproof.scene.conversion.shading import Image, Look, write_material
 from sceneproof.scene.locations import Location
@@ -35,7 +35,7 @@ def statements(place: Location) -> Iterator[tuple[int, str, str]]:
 
 
 class Libraries:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFiles) -> None:
         self._source = source
         self._looks: dict[str, Look] = {}
         self._written: dict[str, Spec] = {}

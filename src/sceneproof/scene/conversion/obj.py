@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from sceneproof.scene.conversion.account import Damaged, Source
+from sceneproof.scene.conversion.account import Damaged, SourceFiles
 from sceneproof.scene.conversion.authoring import (
-    Polygons,
+    MeshData,
     Spec,
     Tree,
     unitless_tree,
@@ -34,7 +34,7 @@ class _Group:
     strays: list[int] = field(default_factory=list)
 
 
-def convert_obj(source: Source, layer: Any) -> None:
+def convert_obj(source: SourceFiles, layer: Any) -> None:
     tree, reader = unitless_tree(source, layer, 1.0, "Y"), _Reader(source)
     for number, keyword, rest in statements(source.scene):
         try:
@@ -45,7 +45,7 @@ def convert_obj(source: Source, layer: Any) -> None:
 
 
 class _Reader:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFiles) -> None:
         self._source, self._libraries = source, Libraries(source)
         self._values: dict[str, list[list[float]]] = {keyword: [] for keyword in _WIDTHS}
         self._colors: dict[int, list[float]] = {}
@@ -131,7 +131,7 @@ class _Reader:
         if not group.counts:
             return
         used, indices = np.unique(corners[:, 0], return_inverse=True)
-        mesh = Polygons(points[used], np.array(group.counts), indices, {}, "faceVarying")
+        mesh = MeshData(points[used], np.array(group.counts), indices, {}, "faceVarying")
         if corners[:, 1].any():
             mesh.primvars["st"] = coordinates[corners[:, 1]]
         if corners[:, 2].all():

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from sceneproof.geometry.arrays import Floats
-from sceneproof.scene.conversion.account import Damaged, Source
-from sceneproof.scene.conversion.authoring import Polygons, unitless_tree, write_mesh
+from sceneproof.scene.conversion.account import Damaged, SourceFiles
+from sceneproof.scene.conversion.authoring import MeshData, unitless_tree, write_mesh
 
 _HEADER = 84
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("color", "<u2")])
@@ -16,17 +16,17 @@ _SOLID = re.compile(r"\s*solid([^\r\n]*)(.*?)endsolid[^\r\n]*", re.DOTALL | re.I
 _VERTEX = re.compile(r"vertex\s+(\S+)\s+(\S+)\s+(\S+)", re.IGNORECASE)
 
 
-def convert_stl(source: Source, layer: Any) -> None:
+def convert_stl(source: SourceFiles, layer: Any) -> None:
     tree = unitless_tree(source, layer, 0.001, "Z")
     for name, corners in _solids(source):
         # Points are numbered as they are met, so that moving one does not renumber the rest.
         _, first, inverse = np.unique(corners + 0.0, axis=0, return_index=True, return_inverse=True)
         indices = first.argsort().argsort()[inverse.ravel()]
-        mesh = Polygons(corners[np.sort(first)], np.full(len(corners) // 3, 3), indices)
+        mesh = MeshData(corners[np.sort(first)], np.full(len(corners) // 3, 3), indices)
         write_mesh(tree, tree.add(tree.world, name, "Mesh"), mesh)
 
 
-def _solids(source: Source) -> Iterator[tuple[str, Floats]]:
+def _solids(source: SourceFiles) -> Iterator[tuple[str, Floats]]:
     """A lone solid is always `Mesh`, so that one contract fits whatever an exporter calls it."""
     data = source.scene.read()
     count = int.from_bytes(data[80:_HEADER], "little")

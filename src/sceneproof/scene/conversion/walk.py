@@ -11,7 +11,7 @@ from pxr import Ar, Sdf, Tf
 
 from sceneproof.scene import images
 from sceneproof.scene.conversion import Convention
-from sceneproof.scene.conversion.account import Account, Damaged, Incomplete, Unsupported
+from sceneproof.scene.conversion.account import ConversionNotes, Damaged, Incomplete, Unsupported
 from sceneproof.scene.conversion.gltf import convert_gltf
 from sceneproof.scene.conversion.obj import convert_obj
 from sceneproof.scene.conversion.stl import convert_stl
@@ -19,7 +19,7 @@ from sceneproof.scene.dependencies import Walk, _Ask
 from sceneproof.scene.diagnostics import cause
 from sceneproof.scene.locations import Embedded, Location
 from sceneproof.scene.problems import Problem
-from sceneproof.scene.requests import Request, Role
+from sceneproof.scene.requests import AssetRequest, Role
 
 _CONVERTERS = {
     ".gltf": ("glTF", convert_gltf),
@@ -42,12 +42,12 @@ class ConvertingWalk(Walk):
     ) -> None:
         self.convention = convention
         name, self._convert = _CONVERTERS[scene.suffix.lower()]
-        self.account = Account(name)
+        self.account = ConversionNotes(name)
         self._embedded: list[Embedded] = []
         super().__init__(scene, root, libraries)
 
     def fetch(self, path: str, asker: Location, site: str) -> Location | None:
-        self._follow_path(_Ask(Request(path, Role.ASSET, site), asker, {}), path)
+        self._follow_path(_Ask(AssetRequest(path, Role.ASSET, site), asker, {}), path)
         found = self.finder.find(path.replace("\\", "/"), asker)
         return next((place for place in found if self._sound.get(place)), None)
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from sceneproof.acceptance import runner
 from sceneproof.acceptance.contract import Contract, read_contract
-from sceneproof.acceptance.declared import Item, read_declared
+from sceneproof.acceptance.declared import DeclaredItem, read_declared
+from sceneproof.acceptance.opening import compose, find_declared, find_file, open_bundle
 from sceneproof.advisers.auditor import facts
 from sceneproof.advisers.auditor.asking import further_questions
 from sceneproof.advisers.auditor.questions import Audit, Citation
@@ -21,7 +22,6 @@ from sceneproof.models.messages import ModelError
 from sceneproof.scene import diagnostics
 from sceneproof.scene.scene import Scene
 from sceneproof.workflows.inspecting.overview import overview
-from sceneproof.workflows.opening import compose, find_declared, find_file, open_bundle
 
 _MOST_PASSAGES = 1000
 
@@ -76,7 +76,7 @@ def audit(
 
 
 def _records(
-    scene: Scene, contract: Contract, items: list[Item], brief: Brief | None
+    scene: Scene, contract: Contract, items: list[DeclaredItem], brief: Brief | None
 ) -> Iterator[Citation]:
     for key, value in overview(scene).items():
         for line in value if isinstance(value, list) else [f"{key}: {value}"]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sceneproof.acceptance import runner
+from sceneproof.acceptance.opening import open_scene
 from sceneproof.advisers.starter.choosing import choose
 from sceneproof.advisers.writing import contract_text
 from sceneproof.basics.errors import InputError
@@ -15,7 +16,6 @@ from sceneproof.basics.statuses import Severity, Status
 from sceneproof.checks.context import Context
 from sceneproof.scene import diagnostics
 from sceneproof.workflows.contracts.new_file import require_new_contract, write_contract
-from sceneproof.workflows.opening import open_scene
 
 _SOUND = (Status.PASS, Status.NO_SUBJECTS)
 

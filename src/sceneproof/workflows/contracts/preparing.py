@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from sceneproof.acceptance.contract import CAPTURE_BUDGET, Ask
+from sceneproof.acceptance.opening import open_scene
 from sceneproof.advisers.briefs.brief import Brief
 from sceneproof.advisers.interpreter.assembly import Interpretation
 from sceneproof.advisers.interpreter.interpreting import interpret
-from sceneproof.advisers.writing import Entry, contract_text
+from sceneproof.advisers.writing import CommentedRequirement, contract_text
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.progress import Progress, silent
 from sceneproof.models.door import Model
@@ -18,7 +19,6 @@ from sceneproof.scene.scene import Scene
 from sceneproof.scene.selection import select_prims
 from sceneproof.workflows.contracts.new_file import require_new_contract, write_contract
 from sceneproof.workflows.inspecting.overview import overview
-from sceneproof.workflows.opening import open_scene
 
 _SELECTIONS = ("select", "target", "via", "unless")
 
@@ -68,7 +68,7 @@ def prepare(
     return made
 
 
-def _unmatched(entry: Entry, scene: Scene) -> Iterator[str]:
+def _unmatched(entry: CommentedRequirement, scene: Scene) -> Iterator[str]:
     """A path that is not there is a missing part, or the model's slip. Only the owner knows."""
     written = entry.written
     named = [written.get(key) for key in _SELECTIONS]

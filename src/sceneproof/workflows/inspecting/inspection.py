@@ -6,6 +6,7 @@ from pathlib import Path
 from pxr import Usd
 
 from sceneproof.acceptance.inventory import conversion_of
+from sceneproof.acceptance.opening import open_scene
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.report.inspection_model import AttributeUse, Inspection, Remark, Selected
 from sceneproof.scene import selection as selections
@@ -20,7 +21,6 @@ from sceneproof.workflows.inspecting.items import (
     triple,
 )
 from sceneproof.workflows.inspecting.tree import tree_of
-from sceneproof.workflows.opening import open_scene
 
 _STAGE_METADATA = ("metersPerUnit", "upAxis", "timeCodesPerSecond", "startTimeCode", "endTimeCode")
 _MOST_VALUES = 8

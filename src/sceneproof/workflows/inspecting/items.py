@@ -10,7 +10,7 @@ from pxr import Sdf, Usd
 from sceneproof.basics import wording
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import union
-from sceneproof.report.inspection_model import Item, MaterialUse, Triple
+from sceneproof.report.inspection_model import InspectedPrim, MaterialUse, Triple
 from sceneproof.scene.base_color import Constant, Primvar, Texture
 from sceneproof.scene.layout import Node, Part
 from sceneproof.scene.materials import Materials
@@ -40,11 +40,11 @@ class Describer:
         indices = [self._index[part] for part in parts if part in self._index]
         return union(self._boxes[indices]) if indices else None
 
-    def item(self, path: str, prim: Usd.Prim, parts: Sequence[Part]) -> Item:
+    def item(self, path: str, prim: Usd.Prim, parts: Sequence[Part]) -> InspectedPrim:
         shown = [part for part in parts if part.shown.at(0.0)]
         box = self.bounds(shown)
         bound = {material for each in self._materials_of(shown) for material in each if material}
-        return Item(
+        return InspectedPrim(
             path=path,
             type=prim.GetTypeName(),
             kind=prim.GetMetadata("kind") or None,

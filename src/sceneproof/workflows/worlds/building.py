@@ -21,7 +21,7 @@ _WORDS_IN_NAME = 6
 
 
 @dataclass(frozen=True)
-class Request:
+class BuildOptions:
     prompt: str
     folder: Path
     contract: Path | None = None
@@ -35,7 +35,7 @@ def folder_for(prompt: str) -> Path:
     return Path("-".join(re.findall(r"[^\W_]+", prompt.lower())[:_WORDS_IN_NAME])[:60] or "world")
 
 
-def world_for(request: Request) -> World:
+def world_for(request: BuildOptions) -> World:
     """A new one, or the one in the folder if the request contradicts none of its terms."""
     store = Store(request.folder)
     if not store.head_file.exists():

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from sceneproof.acceptance.opening import compose, open_bundle
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.delivery.reading import Survey
 from sceneproof.scene import diagnostics
-from sceneproof.workflows.opening import compose, open_bundle
 
 _MOST_TOLD = 3
 

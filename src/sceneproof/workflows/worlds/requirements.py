@@ -8,17 +8,17 @@ from pathlib import Path
 
 from sceneproof.acceptance import runner
 from sceneproof.acceptance.contract import Clause, Contract, Heading, read_contract
+from sceneproof.acceptance.opening import open_scene
 from sceneproof.acceptance.result import Requirement
 from sceneproof.basics.progress import silent
 from sceneproof.basics.statuses import Severity, Status
 from sceneproof.builder.notices import standing
-from sceneproof.builder.observation import Standing
+from sceneproof.builder.observation import ActiveWarning
 from sceneproof.checks.base import Check
 from sceneproof.checks.context import Context
 from sceneproof.checks.physics.stable import Stable
 from sceneproof.checks.registry import RULES
 from sceneproof.scene import diagnostics
-from sceneproof.workflows.opening import open_scene
 
 _OPEN = (Status.FAIL, Status.ERROR, Status.UNKNOWN)
 _MOST_FINDINGS = 4
@@ -33,7 +33,7 @@ def failed_requirements(
     loose: Sequence[str],
     paths: Mapping[str, str],
     original: Path | None,
-) -> list[Standing]:
+) -> list[ActiveWarning]:
     """Measured on the saved files, as for any producer. Only rules that the contract sets run.
 
     The `original`, in a world's library, is the baseline.
@@ -70,7 +70,7 @@ def _name_at(path: str, named: Mapping[str, str]) -> str:
     return named.get(path, "")
 
 
-def _warning(row: Requirement, named: Mapping[str, str], is_ours: bool) -> Standing:
+def _warning(row: Requirement, named: Mapping[str, str], is_ours: bool) -> ActiveWarning:
     paths = (path for each in row.findings for path in (each.subject, each.other) if path)
     names = (
         path.removeprefix("/World/").partition("/")[0] if is_ours else _name_at(path, named)

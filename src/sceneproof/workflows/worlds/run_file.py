@@ -14,8 +14,8 @@ from sceneproof.basics.files import read_text, write_whole
 from sceneproof.basics.formats import refuse_newer
 from sceneproof.builder.assets import save_asset
 from sceneproof.builder.observation import ObjectRow, StepRecord
-from sceneproof.builder.shots.board import Order
 from sceneproof.builder.store import Store
+from sceneproof.storyboard.board import DirectorCommand
 from sceneproof.workflows.worlds import runs
 from sceneproof.workflows.worlds.world import World
 
@@ -59,7 +59,7 @@ class RunStep(Said):
     text: str = ""
     """What was sent, where that is no list of actions."""
     actions: list[Any] | None = None
-    order: Order | None = None
+    order: DirectorCommand | None = None
     """A director's, in place of a batch."""
 
     @property

@@ -6,9 +6,9 @@ from typing import Any
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import write_whole
-from sceneproof.builder.shots import takes
-from sceneproof.builder.shots.board import Board, Order
 from sceneproof.report import contact_sheet
+from sceneproof.storyboard import takes
+from sceneproof.storyboard.board import Board, DirectorCommand
 from sceneproof.workflows.worlds import runs
 from sceneproof.workflows.worlds.world import World, open_world
 
@@ -17,7 +17,9 @@ _WRITERS = {".png": contact_sheet.png, ".pdf": contact_sheet.pdf, ".html": conta
 
 def direct(folder: Path, direction: str = "", **order: Any) -> Board:
     world = open_world(folder)
-    world.direct(Order(direction=direction.encode(errors="replace").decode().strip(), **order))
+    world.direct(
+        DirectorCommand(direction=direction.encode(errors="replace").decode().strip(), **order)
+    )
     runs.write_page(world)
     return _board_of(world)
 

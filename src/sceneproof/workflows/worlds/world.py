@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sceneproof.acceptance.opening import find_file, open_scene
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import write_whole
@@ -18,13 +19,12 @@ from sceneproof.builder.state import SWITCHES, Settings, Switch
 from sceneproof.builder.store import Head, Store
 from sceneproof.builder.world import World
 from sceneproof.scene import diagnostics
-from sceneproof.workflows.opening import find_file, open_scene
 
 if TYPE_CHECKING:
     from sceneproof.acceptance.contract import Contract
-    from sceneproof.acceptance.declared import Item
+    from sceneproof.acceptance.declared import DeclaredItem
     from sceneproof.builder.delivery.reading import Survey
-    from sceneproof.builder.observation import Standing
+    from sceneproof.builder.observation import ActiveWarning
 
 __all__ = ["World", "guide", "guide_of", "new_world", "open_world", "switches"]
 
@@ -99,7 +99,7 @@ def renew_contract(world: World, contract: Path) -> None:
         store.set_head(head.model_copy(update={"settings": settings}))
 
 
-def choices_of(world: World, contract: Contract | None = None) -> list[Item]:
+def choices_of(world: World, contract: Contract | None = None) -> list[DeclaredItem]:
     """What the builder chose for itself. The contract is by default the world's own, if any."""
     from sceneproof.builder.declaring import choices
 
@@ -138,7 +138,7 @@ def _assess(
     loose: Sequence[str],
     paths: Mapping[str, str],
     original: Path | None,
-) -> list[Standing]:
+) -> list[ActiveWarning]:
     from sceneproof.workflows.worlds.requirements import failed_requirements
 
     return failed_requirements(scene, contract, loose, paths, original)

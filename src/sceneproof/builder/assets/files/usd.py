@@ -13,11 +13,11 @@ from sceneproof.builder.assets.files.saving import PART_KEY
 from sceneproof.builder.assets.normals import corner_normals
 from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.geometry.polygons import triangulate
+from sceneproof.render.material_table import Bindings, BoundMaterial, MaterialTable
 from sceneproof.render.meshes import polygons_of
 from sceneproof.render.networks import Input
 from sceneproof.render.primvars import Gprim, Values
 from sceneproof.render.textures import Textures
-from sceneproof.render.wardrobe import Coat, Outfit, Wardrobe
 from sceneproof.scene.base_color import Constant, Texture
 from sceneproof.scene.bundle import read_bundle
 from sceneproof.scene.diagnostics import quiet
@@ -46,8 +46,8 @@ def drawn(scene: Scene) -> list[tuple[Part, tuple[Mesh, ...]]]:
     with quiet():
         parts = [part for part in scene.visible_parts if isinstance(part.shape, Surface)]
         forms = [form_of(part, 0.0) for part in parts]
-        outfits = Wardrobe(scene, 0.0, parts, forms, Textures(scene.bundle.root)).outfits
-        made: dict[tuple[Form, Outfit], tuple[Mesh, ...]] = {}
+        outfits = MaterialTable(scene, 0.0, parts, forms, Textures(scene.bundle.root)).outfits
+        made: dict[tuple[Form, Bindings], tuple[Mesh, ...]] = {}
         images: dict[Location, bytes] = {}
         for part, form, outfit in zip(parts, forms, outfits, strict=True):
             if (form, outfit) not in made:
@@ -56,7 +56,7 @@ def drawn(scene: Scene) -> list[tuple[Part, tuple[Mesh, ...]]]:
 
 
 def _meshes(
-    scene: Scene, part: Part, form: Form, outfit: Outfit, images: dict[Location, bytes]
+    scene: Scene, part: Part, form: Form, outfit: Bindings, images: dict[Location, bytes]
 ) -> Iterator[Mesh]:
     points, counts, indices = polygons_of(form)
     corners, faces = triangulate(points[indices], counts, np.arange(len(indices)))
@@ -78,7 +78,7 @@ def _meshes(
             yield _painted(mesh, coat, references[own], images)
 
 
-def _plain(coat: Coat) -> Material:
+def _plain(coat: BoundMaterial) -> Material:
     color, emission, opacity, roughness, metal = coat.inputs
     return Material(
         color=_constant(color, 0.45),
@@ -89,7 +89,9 @@ def _plain(coat: Coat) -> Material:
     )
 
 
-def _painted(mesh: Mesh, coat: Coat, references: Ints, images: dict[Location, bytes]) -> Mesh:
+def _painted(
+    mesh: Mesh, coat: BoundMaterial, references: Ints, images: dict[Location, bytes]
+) -> Mesh:
     color, values = coat.inputs[0], coat.values[0]
     if values is None:
         return mesh

@@ -9,7 +9,7 @@ import numpy as np
 from sceneproof.basics import wording
 from sceneproof.builder.assets.parts.fields import shown, vector
 from sceneproof.builder.assets.parts.limits import Mistake
-from sceneproof.builder.assets.parts.pieces import Piece, box_around
+from sceneproof.builder.assets.parts.pieces import BuiltPart, box_around
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import transform
 
@@ -26,8 +26,8 @@ _ENDS = {"from": 0, "start": 0, "to": -1, "end": -1}
 
 @dataclass(frozen=True)
 class Built:
-    pieces: list[Piece]
-    first: list[Piece]
+    pieces: list[BuiltPart]
+    first: list[BuiltPart]
     """As it was before it was repeated or mirrored."""
     path: Floats | None
 

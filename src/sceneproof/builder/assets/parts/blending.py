@@ -6,7 +6,7 @@ import numpy as np
 from manifold3d import Manifold
 
 from sceneproof.builder.assets.parts.limits import Budget, Mistake
-from sceneproof.builder.assets.parts.pieces import Form, Piece, box_around, solid_of
+from sceneproof.builder.assets.parts.pieces import BuiltPart, PartSolid, box_around, solid_of
 from sceneproof.builder.assets.parts.placing import feet_on, surface_of
 from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.geometry.boxes import transform
@@ -17,12 +17,12 @@ _THINNEST = 3
 """Cells. A thinner part would break up, so it is left as it is."""
 
 
-def hull(pieces: list[Piece]) -> Form:
+def hull(pieces: list[BuiltPart]) -> PartSolid:
     points = [transform(piece.form.arrays[0], piece.places).reshape(-1, 3) for piece in pieces]
-    return Form(Manifold.hull_points(np.vstack(points)))
+    return PartSolid(Manifold.hull_points(np.vstack(points)))
 
 
-def blended(pieces: list[Piece], radius: float, budget: Budget) -> list[Piece]:
+def blended(pieces: list[BuiltPart], radius: float, budget: Budget) -> list[BuiltPart]:
     """Those that look alike are joined, with a fillet of about that radius where they meet."""
     out, joined = [], False
     for look in dict.fromkeys(piece.look for piece in pieces):
@@ -34,14 +34,14 @@ def blended(pieces: list[Piece], radius: float, budget: Budget) -> list[Piece]:
             out += alike
             continue
         joined = True
-        out.append(Piece("", _melted(thick, radius, cell, budget), look))
+        out.append(BuiltPart("", _melted(thick, radius, cell, budget), look))
         out += [piece for piece in alike if piece not in thick]
     if not joined:
         raise Mistake('"blend" needs two parts of one colour that are not thin. Leave it out')
     return out
 
 
-def _thickness(piece: Piece) -> float:
+def _thickness(piece: BuiltPart) -> float:
     """A ball's diameter, and rather more than a rod's or a plate's thickness."""
     solid = piece.form.solid
     scale = np.linalg.svd(piece.places[:, :3, :3], compute_uv=False).min()
@@ -49,7 +49,7 @@ def _thickness(piece: Piece) -> float:
     return float(min(usual, np.ptp(piece.form.box, axis=0).min()) * scale)
 
 
-def _melted(pieces: list[Piece], radius: float, cell: float, budget: Budget) -> Form:
+def _melted(pieces: list[BuiltPart], radius: float, cell: float, budget: Budget) -> PartSolid:
     reach, box = radius + 2 * cell, box_around(pieces)
     low = box[0] - radius / 2 - 2 * cell
     shape = np.ceil((box[1] + box[0] - 2 * low) / cell).astype(int) + 1
@@ -67,10 +67,10 @@ def _melted(pieces: list[Piece], radius: float, cell: float, budget: Budget) -> 
     field = np.pad(field[1:-1, 1:-1, 1:-1], 1, constant_values=cell)
     points, triangles = _surface_net(field)
     budget.spend("made", len(triangles))
-    return Form(solid_of(points * cell + low, triangles), crease=100)
+    return PartSolid(solid_of(points * cell + low, triangles), crease=100)
 
 
-def _distances(piece: Piece, low: Floats, shape: Ints, cell: float) -> Floats:
+def _distances(piece: BuiltPart, low: Floats, shape: Ints, cell: float) -> Floats:
     """On a grid, negative inside. Away from the surface, a coarser grid is good enough."""
     surface, (solid,) = surface_of([piece]), piece.solids()
 

@@ -6,9 +6,9 @@ import numpy as np
 from manifold3d import CrossSection, Manifold
 
 from sceneproof.basics import wording
-from sceneproof.builder.assets.parts.draft import Draft
+from sceneproof.builder.assets.parts.draft import PartContext
 from sceneproof.builder.assets.parts.limits import SHORTEST, Mistake
-from sceneproof.builder.assets.parts.pieces import Form, about, posed
+from sceneproof.builder.assets.parts.pieces import PartSolid, about, posed
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import corners
 
@@ -18,7 +18,7 @@ _PLANES = {"xy": [0, 1, 2], "xz": [0, 2, 1], "yz": [1, 2, 0]}
 _MOST_CORNERS = 3000
 
 
-def box(draft: Draft, taper: float = 1.0) -> Form:
+def box(draft: PartContext, taper: float = 1.0) -> PartSolid:
     fields, half = draft.fields, _size(draft) / 2
     fields.alias("round", "radius")
     radius = fields.length("round", 0, least=0)
@@ -37,19 +37,19 @@ def box(draft: Draft, taper: float = 1.0) -> Form:
         inside = _rounded(half - wall, max(radius - wall, 0), draft.budget.detail)
         rim = inside + np.outer(half @ abs(opening) - inside @ opening, opening)
         solid -= block(np.vstack([inside, rim, rim + opening * wall]))
-    return Form(solid)
+    return PartSolid(solid)
 
 
-def pyramid(draft: Draft) -> Form:
+def pyramid(draft: PartContext) -> PartSolid:
     return box(draft, taper=0.0)
 
 
-def wedge(draft: Draft) -> Form:
+def wedge(draft: PartContext) -> PartSolid:
     low_at_front = _SIGNS[(_SIGNS[:, 1] > 0) | (_SIGNS[:, 2] < 0)]
-    return Form(Manifold.hull_points(low_at_front * _size(draft) / 2), crease=1)
+    return PartSolid(Manifold.hull_points(low_at_front * _size(draft) / 2), crease=1)
 
 
-def extrude(draft: Draft) -> Form:
+def extrude(draft: PartContext) -> PartSolid:
     fields = draft.fields
     outline = draft.softened(draft.flat_points("outline", "[x, y]", 3), closed=True)
     plane = "xy" if draft.span else fields.choice("plane", _PLANES, "xy")
@@ -59,7 +59,7 @@ def extrude(draft: Draft) -> Form:
     middle = (outline.min(axis=0) + outline.max(axis=0)) / 2
     solid = section_of(outline - middle).extrude(height, scale_top=tuple(top))
     solid = solid.translate((*middle, -height / 2))
-    return Form(posed(solid, about(np.zeros(3), np.eye(3)[_PLANES[plane]])))
+    return PartSolid(posed(solid, about(np.zeros(3), np.eye(3)[_PLANES[plane]])))
 
 
 def section_of(outline: Floats) -> Any:
@@ -72,7 +72,7 @@ def section_of(outline: Floats) -> Any:
     return section
 
 
-def _size(draft: Draft) -> Floats:
+def _size(draft: PartContext) -> Floats:
     fields = draft.fields
     fields.apart("size", "width", "depth", "height", "length")
     if draft.size is not None:

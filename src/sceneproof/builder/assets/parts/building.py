@@ -11,7 +11,7 @@ from sceneproof.builder.assets.asset import Asset
 from sceneproof.builder.assets.parts import blending, repeats
 from sceneproof.builder.assets.parts.anchors import Built, Names
 from sceneproof.builder.assets.parts.cutting import cut, painted
-from sceneproof.builder.assets.parts.draft import Draft
+from sceneproof.builder.assets.parts.draft import PartContext
 from sceneproof.builder.assets.parts.fields import Fields, listed, shown
 from sceneproof.builder.assets.parts.limits import (
     DEEPEST,
@@ -25,7 +25,7 @@ from sceneproof.builder.assets.parts.limits import (
 )
 from sceneproof.builder.assets.parts.looks import Look, read_look
 from sceneproof.builder.assets.parts.meshing import meshes_of
-from sceneproof.builder.assets.parts.pieces import Piece, about, box_around, shifting
+from sceneproof.builder.assets.parts.pieces import BuiltPart, about, box_around, shifting
 from sceneproof.builder.assets.parts.placing import MOVING_KEYS, Placement
 from sceneproof.builder.assets.parts.shapes import SHAPES, made
 from sceneproof.builder.assets.parts.vocabulary import SHAPE_SYNONYMS, plain
@@ -69,8 +69,8 @@ class _Builder:
 
     def members(
         self, parts: list[object], names: Names, look: Look, trail: list[str], noun: str
-    ) -> list[Piece]:
-        pieces: list[Piece] = []
+    ) -> list[BuiltPart]:
+        pieces: list[BuiltPart] = []
         for number, written in enumerate(parts, 1):
             here = [*trail, f"{noun} {number}{_called(written)}"]
             try:
@@ -90,13 +90,13 @@ class _Builder:
 
     def _part(
         self, fields: Fields, number: int, names: Names, look: Look, trail: list[str]
-    ) -> list[Piece]:
+    ) -> list[BuiltPart]:
         """Made, placed, cut, painted, repeated and mirrored, in that order."""
         shape, budget = _shape(fields), self._budget
         name = _name(fields) or f"{shape}_{number}"
         fields.take("note")
         look = read_look(fields, look)
-        draft = Draft(fields, budget, names.point)
+        draft = PartContext(fields, budget, names.point)
         placement = Placement(draft, names, shape)
         inner = Names(names, moved=any(key in fields for key in MOVING_KEYS))
         if shape in GROUPS:
@@ -104,7 +104,7 @@ class _Builder:
             pieces = [replace(each, name=f"{name}/{each.name}".rstrip("/")) for each in pieces]
             drawn = False
         else:
-            pieces, fit = [Piece(name, made(SHAPES[shape], draft), look)], np.eye(4)
+            pieces, fit = [BuiltPart(name, made(SHAPES[shape], draft), look)], np.eye(4)
             drawn = SHAPES[shape].drawn
         matrices = placement.matrices([piece.moved(fit) for piece in pieces], drawn)
         matrices = fit @ matrices
@@ -126,14 +126,14 @@ class _Builder:
         return pieces
 
     def _group(
-        self, draft: Draft, shape: str, names: Names, look: Look, trail: list[str]
-    ) -> tuple[list[Piece], Floats]:
+        self, draft: PartContext, shape: str, names: Names, look: Look, trail: list[str]
+    ) -> tuple[list[BuiltPart], Floats]:
         """Its members in its own coordinates, and the matrix that fits them to its size."""
         fields = draft.fields
         parts = listed(fields.take("parts"), fields.said("parts"), 1, MOST_PARTS)
         pieces = self.members(parts, names, look, trail, "part")
         if shape == "hull":
-            pieces = [Piece("", blending.hull(pieces), look)]
+            pieces = [BuiltPart("", blending.hull(pieces), look)]
         elif radius := fields.length("blend", 0, least=0):
             pieces = blending.blended(pieces, max(radius, SHORTEST), self._budget)
         pieces = self._worked(fields, pieces, names, look, trail)
@@ -144,8 +144,8 @@ class _Builder:
         return pieces, shifting(-box.mean(axis=0)) @ stretch
 
     def _worked(
-        self, fields: Fields, pieces: list[Piece], names: Names, look: Look, trail: list[str]
-    ) -> list[Piece]:
+        self, fields: Fields, pieces: list[BuiltPart], names: Names, look: Look, trail: list[str]
+    ) -> list[BuiltPart]:
         for key, work in (("cut", cut), ("paint", painted)):
             written = fields.take(key, [])
             if written == [] or (key == "cut" and isinstance(written, bool)):
@@ -186,7 +186,7 @@ def _called(written: object) -> str:
     return f" ({shown(word)})" if isinstance(word, str) else ""
 
 
-def _check_extent(pieces: list[Piece]) -> None:
+def _check_extent(pieces: list[BuiltPart]) -> None:
     reach = abs(box_around(pieces)).max()
     if not reach <= 2 * LONGEST:
         raise Mistake(f"it reaches {wording.length(reach)} from the origin. Sizes are in metres")

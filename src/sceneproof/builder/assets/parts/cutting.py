@@ -8,7 +8,7 @@ from manifold3d import Manifold, OpType
 
 from sceneproof.basics import wording
 from sceneproof.builder.assets.parts.limits import Budget, Mistake
-from sceneproof.builder.assets.parts.pieces import Form, Piece, box_around, posed
+from sceneproof.builder.assets.parts.pieces import BuiltPart, PartSolid, box_around, posed
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_gaps, box_of
 
@@ -18,14 +18,14 @@ _CREASE = 50.0
 _SAMPLE = 24
 
 
-def cut(pieces: list[Piece], tools: list[Piece], budget: Budget) -> list[Piece]:
+def cut(pieces: list[BuiltPart], tools: list[BuiltPart], budget: Budget) -> list[BuiltPart]:
     left, _, changed = _split(pieces, tools, budget, keep_inside=False)
     if not left or not changed:
         raise _missed(f"the cut removes {'nothing' if left else 'everything'}", pieces, tools)
     return left
 
 
-def painted(pieces: list[Piece], tools: list[Piece], budget: Budget) -> list[Piece]:
+def painted(pieces: list[BuiltPart], tools: list[BuiltPart], budget: Budget) -> list[BuiltPart]:
     """Each tool in turn gives its look to what it holds."""
     for tool in tools:
         outside, inside, changed = _split(pieces, [tool], budget, keep_inside=True)
@@ -37,8 +37,8 @@ def painted(pieces: list[Piece], tools: list[Piece], budget: Budget) -> list[Pie
 
 
 def _split(
-    pieces: list[Piece], tools: list[Piece], budget: Budget, keep_inside: bool
-) -> tuple[list[Piece], list[Piece], bool]:
+    pieces: list[BuiltPart], tools: list[BuiltPart], budget: Budget, keep_inside: bool
+) -> tuple[list[BuiltPart], list[BuiltPart], bool]:
     """What lies outside the tools, what lies inside, and whether they met anything."""
     boxes = np.concatenate([tool.boxes for tool in tools])
     budget.spend("cut", sum(tool.triangle_count for tool in tools) + len(boxes) ** 2 // 20)
@@ -71,7 +71,7 @@ def _split(
 
 def _meetings(solids: list[Any]) -> int:
     """About how many triangles of different solids lie close, which is what a cut costs."""
-    meshes = (Form(solid).arrays for solid in solids)
+    meshes = (PartSolid(solid).arrays for solid in solids)
     each = [box_of(points[triangles]) for points, triangles in meshes]
     boxes, owners = np.concatenate(each), np.repeat(np.arange(len(each)), [*map(len, each)])
     sample = np.random.default_rng(0).integers(len(boxes), size=_SAMPLE)
@@ -84,7 +84,7 @@ def _grown(solid: Any, box: Floats) -> Any:
     return solid.translate(tuple(-middle)).scale((1 + _SKIN,) * 3).translate(tuple(middle))
 
 
-def _remnant(piece: Piece, solid: Any, place: Floats) -> list[Piece]:
+def _remnant(piece: BuiltPart, solid: Any, place: Floats) -> list[BuiltPart]:
     solid = solid.as_original().simplify(np.ptp(piece.form.box, axis=0).min() * _SKIN)
     if solid.is_empty() or solid.volume() <= 0:
         return []
@@ -92,6 +92,6 @@ def _remnant(piece: Piece, solid: Any, place: Floats) -> list[Piece]:
     return [replace(piece, form=form, places=place[None])]
 
 
-def _missed(fact: str, pieces: list[Piece], tools: list[Piece]) -> Mistake:
+def _missed(fact: str, pieces: list[BuiltPart], tools: list[BuiltPart]) -> Mistake:
     tool, part = (" to ".join(map(wording.point, box_around(each))) for each in (tools, pieces))
     return Mistake(f"{fact}: it spans {tool}, and the part {part}. Move or resize it")

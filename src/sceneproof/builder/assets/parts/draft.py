@@ -12,7 +12,7 @@ from sceneproof.geometry.arrays import Floats
 
 
 @dataclass
-class Draft:
+class PartContext:
     fields: Fields
     budget: Budget
     point: Callable[[object, str], Floats]

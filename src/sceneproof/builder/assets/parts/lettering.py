@@ -8,17 +8,17 @@ import numpy as np
 from manifold3d import CrossSection
 from PIL import Image, ImageDraw, ImageFont
 
-from sceneproof.builder.assets.parts.draft import Draft
+from sceneproof.builder.assets.parts.draft import PartContext
 from sceneproof.builder.assets.parts.fields import shown
 from sceneproof.builder.assets.parts.limits import MOST_LETTERS, Mistake
-from sceneproof.builder.assets.parts.pieces import Form
+from sceneproof.builder.assets.parts.pieces import PartSolid
 
 _EM = 320
 _WEIGHT = 5
 _NO_LETTER = "\uffff"
 
 
-def text(draft: Draft) -> Form:
+def text(draft: PartContext) -> PartSolid:
     fields = draft.fields
     written = fields.take("text")
     if type(written) in (int, float):
@@ -43,7 +43,7 @@ def text(draft: Draft) -> Form:
         scale = height / np.ptp(np.vstack(_glyph("H")[0])[:, 1])
         depth = fields.length("depth", height / 12)
     solid = section.translate((-(left + right) / 2, -(low + high) / 2)).scale((scale, scale))
-    return Form(solid.extrude(depth).translate((0, 0, -depth / 2)).rotate((90, 0, 0)))
+    return PartSolid(solid.extrude(depth).translate((0, 0, -depth / 2)).rotate((90, 0, 0)))
 
 
 def _line(line: str) -> Any:

@@ -6,7 +6,7 @@ from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets.asset import Mesh, unit
 from sceneproof.builder.assets.normals import corner_normals
 from sceneproof.builder.assets.parts.looks import Look
-from sceneproof.builder.assets.parts.pieces import Piece
+from sceneproof.builder.assets.parts.pieces import BuiltPart
 from sceneproof.builder.assets.textures import KINDS
 from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.geometry.boxes import transform
@@ -19,8 +19,8 @@ _THINNEST = 4e-7
 """As a share of its length: four times the height under which a triangle has no area."""
 
 
-def meshes_of(pieces: list[Piece]) -> tuple[Mesh, ...]:
-    alike: dict[tuple[str, Look], list[Piece]] = {}
+def meshes_of(pieces: list[BuiltPart]) -> tuple[Mesh, ...]:
+    alike: dict[tuple[str, Look], list[BuiltPart]] = {}
     for piece in pieces:
         alike.setdefault((piece.name, piece.look), []).append(piece)
     images = {(look.texture, look.color, look.second) for _, look in alike if look.texture}
@@ -29,7 +29,7 @@ def meshes_of(pieces: list[Piece]) -> tuple[Mesh, ...]:
     return tuple(_mesh(name, look, members) for (name, look), members in alike.items())
 
 
-def _mesh(name: str, look: Look, pieces: list[Piece]) -> Mesh:
+def _mesh(name: str, look: Look, pieces: list[BuiltPart]) -> Mesh:
     points, triangles, normals, uvs, count = [], [], [], [], 0
     for piece in pieces:
         own, faces = piece.form.arrays
@@ -65,7 +65,7 @@ def _distinct(points: Floats, places: Floats) -> Floats:
     return places[np.sort(np.unique(marks, axis=0, return_index=True)[1])]
 
 
-def _uvs(piece: Piece, metres: float) -> Floats:
+def _uvs(piece: BuiltPart, metres: float) -> Floats:
     """Each face takes the texture from the side that it faces. Grain runs along the part."""
     points, triangles = piece.form.arrays
     points = points * np.linalg.norm(piece.places[0, :3, :3], axis=1)

@@ -21,7 +21,7 @@ CURVED = 65.0
 
 
 @dataclass(frozen=True, eq=False)
-class Form:
+class PartSolid:
     """A closed solid in its own frame."""
 
     solid: Any
@@ -40,9 +40,9 @@ class Form:
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
+class BuiltPart:
     name: str
-    form: Form
+    form: PartSolid
     look: Look
     places: Floats = field(default_factory=lambda: np.eye(4)[None])
     """(copies, 4, 4), row-vector matrices."""
@@ -55,7 +55,7 @@ class Piece:
     def triangle_count(self) -> int:
         return int(self.form.solid.num_tri()) * len(self.places)
 
-    def moved(self, matrices: Floats) -> Piece:
+    def moved(self, matrices: Floats) -> BuiltPart:
         """By one matrix, or once by each of several."""
         return replace(self, places=(self.places @ matrices.reshape(-1, 1, 4, 4)).reshape(-1, 4, 4))
 
@@ -63,7 +63,7 @@ class Piece:
         return [posed(self.form.solid, place) for place in self.places]
 
 
-def box_around(pieces: Sequence[Piece]) -> Floats:
+def box_around(pieces: Sequence[BuiltPart]) -> Floats:
     return union(np.concatenate([piece.boxes for piece in pieces]))
 
 

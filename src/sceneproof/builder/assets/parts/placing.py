@@ -4,10 +4,16 @@ import numpy as np
 
 from sceneproof.builder.assets.parts import curves
 from sceneproof.builder.assets.parts.anchors import Names, point_on
-from sceneproof.builder.assets.parts.draft import Draft
+from sceneproof.builder.assets.parts.draft import PartContext
 from sceneproof.builder.assets.parts.fields import Fields, listed
 from sceneproof.builder.assets.parts.limits import MOST_COPIES, SHORTEST, Budget, Mistake
-from sceneproof.builder.assets.parts.pieces import Piece, about, box_around, shifting, turn_about
+from sceneproof.builder.assets.parts.pieces import (
+    BuiltPart,
+    about,
+    box_around,
+    shifting,
+    turn_about,
+)
 from sceneproof.geometry import body
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import transform
@@ -26,7 +32,7 @@ AXES = {
 class Placement:
     """Read before the shape is made, since `from` and `to` set its length."""
 
-    def __init__(self, draft: Draft, names: Names, shape: str) -> None:
+    def __init__(self, draft: PartContext, names: Names, shape: str) -> None:
         self._fields, self._names, self._budget = draft.fields, names, draft.budget
         self.ends: Floats | None = None
         self._frame = np.eye(3)
@@ -46,7 +52,7 @@ class Placement:
             is_own = shape != "box" and size[0] == size[1]
             draft.size = size if is_own else abs(self._frame) @ size
 
-    def _between(self, draft: Draft, shape: str) -> None:
+    def _between(self, draft: PartContext, shape: str) -> None:
         fields = self._fields
         if not ("from" in fields and "to" in fields):
             raise Mistake('it needs both "from" and "to"')
@@ -67,7 +73,7 @@ class Placement:
         if "size" in fields:
             draft.size = np.append(fields.sizes("size", 2), draft.span)
 
-    def matrices(self, pieces: list[Piece], drawn: bool) -> Floats:
+    def matrices(self, pieces: list[BuiltPart], drawn: bool) -> Floats:
         """One for each position. A part that is `drawn` in place turns about its own middle."""
         fields = self._fields
         linear = self._frame
@@ -80,7 +86,7 @@ class Placement:
         spots: list[Floats | None] = [*self._spots] or [None]
         return np.array([self._placed(pieces, turned, spot) for spot in spots])
 
-    def _placed(self, pieces: list[Piece], turned: Floats, spot: Floats | None) -> Floats:
+    def _placed(self, pieces: list[BuiltPart], turned: Floats, spot: Floats | None) -> Floats:
         fields = self._fields
         self._budget.spend("copies", len(pieces))
         shift = np.zeros(3) if spot is None else spot.copy()
@@ -103,7 +109,7 @@ class Placement:
         return matrix
 
 
-def surface_of(pieces: list[Piece]) -> body.Piece:
+def surface_of(pieces: list[BuiltPart]) -> body.Piece:
     points, triangles, count = [], [], 0
     for piece in pieces:
         own, faces = piece.form.arrays
@@ -122,13 +128,13 @@ def feet_on(surface: body.Piece, points: Floats) -> Floats:
     return feet
 
 
-def _to_touch(own: list[Piece], others: list[Piece], budget: Budget) -> Floats:
+def _to_touch(own: list[BuiltPart], others: list[BuiltPart], budget: Budget) -> Floats:
     budget.spend("snap", sum(piece.triangle_count for piece in own + others))
     gap = nearest(body.Body([surface_of(own)]), body.Body([surface_of(others)]))
     return np.zeros(3) if gap is None else gap.on_b - gap.on_a
 
 
-def _to_surface(own: list[Piece], others: list[Piece], budget: Budget) -> Floats:
+def _to_surface(own: list[BuiltPart], others: list[BuiltPart], budget: Budget) -> Floats:
     budget.spend("snap", sum(piece.triangle_count for piece in others))
     middle = box_around(own).mean(axis=0)
     return np.asarray(feet_on(surface_of(others), middle[None])[0, :3] - middle)

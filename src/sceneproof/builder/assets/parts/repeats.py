@@ -15,7 +15,13 @@ from sceneproof.builder.assets.parts.limits import (
     TooFine,
 )
 from sceneproof.builder.assets.parts.looks import color_of
-from sceneproof.builder.assets.parts.pieces import Piece, about, box_around, shifting, turn_about
+from sceneproof.builder.assets.parts.pieces import (
+    BuiltPart,
+    about,
+    box_around,
+    shifting,
+    turn_about,
+)
 from sceneproof.geometry.arrays import Floats
 
 _SYNONYMS = {
@@ -30,7 +36,7 @@ _SYNONYMS = {
 _ORIGIN = np.zeros(3)
 
 
-def copied(pieces: list[Piece], matrices: Floats, budget: Budget) -> list[Piece]:
+def copied(pieces: list[BuiltPart], matrices: Floats, budget: Budget) -> list[BuiltPart]:
     copies = len(matrices) * sum(len(piece.places) for piece in pieces)
     if copies > MOST_COPIES:
         raise Mistake(f"it makes {copies:,} copies, and the most is {MOST_COPIES:,}. Make fewer")
@@ -39,7 +45,7 @@ def copied(pieces: list[Piece], matrices: Floats, budget: Budget) -> list[Piece]
     return [piece.moved(matrices) for piece in pieces]
 
 
-def check_triangles(pieces: list[Piece], times: int = 1) -> None:
+def check_triangles(pieces: list[BuiltPart], times: int = 1) -> None:
     if (count := times * sum(piece.triangle_count for piece in pieces)) > MOST_TRIANGLES:
         raise TooFine(
             f"with it there are {count:,} triangles, and the budget is {MOST_TRIANGLES:,}. "
@@ -47,7 +53,9 @@ def check_triangles(pieces: list[Piece], times: int = 1) -> None:
         )
 
 
-def repeated(pieces: list[Piece], written: object, names: Names, budget: Budget) -> list[Piece]:
+def repeated(
+    pieces: list[BuiltPart], written: object, names: Names, budget: Budget
+) -> list[BuiltPart]:
     for each in listed(written, '"repeat"', 0, 4) if isinstance(written, list) else [written]:
         fields = Fields(each, '"repeat"', _SYNONYMS)
         matrices = _matrices(fields, box_around(pieces).mean(axis=0), names)
@@ -67,7 +75,7 @@ def repeated(pieces: list[Piece], written: object, names: Names, budget: Budget)
     return pieces
 
 
-def mirrored(pieces: list[Piece], written: object, budget: Budget) -> list[Piece]:
+def mirrored(pieces: list[BuiltPart], written: object, budget: Budget) -> list[BuiltPart]:
     axes = {True: "x", False: ""}[written] if isinstance(written, bool) else written
     axes = list(axes.replace(",", "").replace(" ", "")) if isinstance(axes, str) else axes
     if not isinstance(axes, list) or any(each not in list("xyzXYZ") for each in axes):

@@ -6,64 +6,66 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sceneproof.builder.assets.parts import blocks, lettering, tubes, turned
-from sceneproof.builder.assets.parts.draft import Draft
+from sceneproof.builder.assets.parts.draft import PartContext
 from sceneproof.builder.assets.parts.limits import Mistake
-from sceneproof.builder.assets.parts.pieces import Form
+from sceneproof.builder.assets.parts.pieces import PartSolid
 from sceneproof.geometry.arrays import Floats
 
 
 @dataclass(frozen=True)
-class Shape:
-    make: Callable[[Draft], Form]
+class PartShape:
+    make: Callable[[PartContext], PartSolid]
     keys: str
     drawn: bool = False
     """Whether its points say where it is."""
 
 
 SHAPES = {
-    "box": Shape(
+    "box": PartShape(
         blocks.box,
         "size; round (edge radius); taper (scale of the top, or [x,y]; [1,0] is a roof); "
         "wall (hollows it) with open: top|bottom|front|back",
     ),
-    "cylinder": Shape(
+    "cylinder": PartShape(
         turned.cylinder,
         "radius, height; top_radius; round; sides (6 is a nut); inner_radius (a pipe); "
         "wall (a cup) with open: top|bottom|both; arc (degrees from +X)",
     ),
-    "cone": Shape(turned.cone, "a cylinder whose top_radius is 0"),
-    "sphere": Shape(turned.sphere, "radius, or size for an ellipsoid"),
-    "dome": Shape(turned.dome, "a sphere's upper half; wall"),
-    "capsule": Shape(turned.capsule, "radius, height; top_radius. from, to are its balls' centres"),
-    "torus": Shape(
+    "cone": PartShape(turned.cone, "a cylinder whose top_radius is 0"),
+    "sphere": PartShape(turned.sphere, "radius, or size for an ellipsoid"),
+    "dome": PartShape(turned.dome, "a sphere's upper half; wall"),
+    "capsule": PartShape(
+        turned.capsule, "radius, height; top_radius. from, to are its balls' centres"
+    ),
+    "torus": PartShape(
         turned.torus,
         "radius (to the tube's middle), thickness (the tube's diameter); arc. It lies flat",
     ),
-    "wedge": Shape(blocks.wedge, "size. A ramp that rises to the back"),
-    "pyramid": Shape(blocks.pyramid, "size"),
-    "lathe": Shape(
+    "wedge": PartShape(blocks.wedge, "size. A ramp that rises to the back"),
+    "pyramid": PartShape(blocks.pyramid, "size"),
+    "lathe": PartShape(
         turned.lathe,
         "profile [[radius,z],…] from the bottom up; smooth or round; wall, open, sides, arc",
         drawn=True,
     ),
-    "extrude": Shape(
+    "extrude": PartShape(
         blocks.extrude,
         "outline [[a,b],…] in plane: xy|xz|yz; depth (half to each side); smooth or round",
         drawn=True,
     ),
-    "tube": Shape(
+    "tube": PartShape(
         tubes.tube,
         "path [[x,y,z],…], radius (or a list, from start to end). A smooth curve, unless round "
         "gives a bend radius between straight runs; closed; ends: round; flat (0.1 is a leaf)",
         drawn=True,
     ),
-    "text": Shape(
+    "text": PartShape(
         lettering.text, "text, height (of a capital); depth. Upright, read from the front"
     ),
 }
 
 
-def made(shape: Shape, draft: Draft) -> Form:
+def made(shape: PartShape, draft: PartContext) -> PartSolid:
     """Stretched to the draft's size, if it has one, and then centred."""
     form = shape.make(draft)
     draft.budget.spend("made", form.solid.num_tri())
@@ -76,7 +78,7 @@ def made(shape: Shape, draft: Draft) -> Form:
     return _bent(form, draft) if "bend" in draft.fields else form
 
 
-def _bent(form: Form, draft: Draft) -> Form:
+def _bent(form: PartSolid, draft: PartContext) -> PartSolid:
     """Wrapped round an upright cylinder behind it, or in front for a negative radius."""
     radius = draft.fields.number("bend", None, -1e4, 1e4)
     (x, y, _), (width, depth, _) = form.box.mean(axis=0), np.ptp(form.box, axis=0)

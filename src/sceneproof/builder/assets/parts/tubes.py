@@ -3,16 +3,16 @@
 import numpy as np
 
 from sceneproof.builder.assets.parts import curves
-from sceneproof.builder.assets.parts.draft import Draft
+from sceneproof.builder.assets.parts.draft import PartContext
 from sceneproof.builder.assets.parts.fields import listed, number
 from sceneproof.builder.assets.parts.limits import SHORTEST, Mistake
-from sceneproof.builder.assets.parts.pieces import CURVED, Form, solid_of
+from sceneproof.builder.assets.parts.pieces import CURVED, PartSolid, solid_of
 from sceneproof.geometry.arrays import Floats, Ints
 
 _STEPS_A_RADIUS = 3
 
 
-def tube(draft: Draft) -> Form:
+def tube(draft: PartContext) -> PartSolid:
     fields, detail = draft.fields, draft.budget.detail
     said = fields.said("points")
     written = listed(fields.take("points"), said, 2)
@@ -42,10 +42,10 @@ def tube(draft: Draft) -> Form:
         path, widths, frames = _with_round_ends(path, widths, frames)
     rings = path[:, None] + widths[:, None, None] * (section @ frames[:, :2])
     points = np.vstack([rings.reshape(-1, 3), *([] if closed else [path[[0, -1]]])])
-    return Form(solid_of(points, _skin(len(path), sides, closed)), CURVED)
+    return PartSolid(solid_of(points, _skin(len(path), sides, closed)), CURVED)
 
 
-def _radii(draft: Draft) -> Floats:
+def _radii(draft: PartContext) -> Floats:
     fields = draft.fields
     fields.alias("radius", "tube_radius")
     fields.alias("diameter", "thickness")

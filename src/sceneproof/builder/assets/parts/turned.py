@@ -10,16 +10,16 @@ from sceneproof.basics import wording
 from sceneproof.builder.assets.normals import CREASE
 from sceneproof.builder.assets.parts import curves
 from sceneproof.builder.assets.parts.blocks import section_of
-from sceneproof.builder.assets.parts.draft import Draft
+from sceneproof.builder.assets.parts.draft import PartContext
 from sceneproof.builder.assets.parts.limits import MOST_TRIANGLES, SHORTEST, Mistake, TooFine
-from sceneproof.builder.assets.parts.pieces import CURVED, Form
+from sceneproof.builder.assets.parts.pieces import CURVED, PartSolid
 from sceneproof.geometry.arrays import Floats
 
 _FACETED = 10
 """A shape given this many sides or fewer is meant to show them."""
 
 
-def cylinder(draft: Draft, taper: float = 1.0) -> Form:
+def cylinder(draft: PartContext, taper: float = 1.0) -> PartSolid:
     fields = draft.fields
     if isinstance(fields.peek("radius"), list | tuple) and draft.size is None:
         low, high = fields.sizes("radius", 2, least=0)
@@ -42,19 +42,19 @@ def cylinder(draft: Draft, taper: float = 1.0) -> Form:
     return _turned(draft, section_of(curves.filleted(profile, radii, True, draft.budget.detail)))
 
 
-def cone(draft: Draft) -> Form:
+def cone(draft: PartContext) -> PartSolid:
     return cylinder(draft, taper=0.0)
 
 
-def sphere(draft: Draft) -> Form:
+def sphere(draft: PartContext) -> PartSolid:
     return _ball(draft, -90)
 
 
-def dome(draft: Draft) -> Form:
+def dome(draft: PartContext) -> PartSolid:
     return _ball(draft, 0)
 
 
-def capsule(draft: Draft) -> Form:
+def capsule(draft: PartContext) -> PartSolid:
     radius, height = draft.radius(), draft.height()
     top = draft.fields.length("top_radius", radius)
     # Between two points its balls are centred on them, so that limbs meet at a joint.
@@ -65,7 +65,7 @@ def capsule(draft: Draft) -> Form:
     return _turned(draft, CrossSection.hull_points(np.vstack(ends)), CURVED, most=32)
 
 
-def torus(draft: Draft) -> Form:
+def torus(draft: PartContext) -> PartSolid:
     fields = draft.fields
     fields.apart("thickness", "tube_radius")
     radius = draft.radius()
@@ -85,7 +85,7 @@ def torus(draft: Draft) -> Form:
     return _turned(draft, section_of(circle), CURVED)
 
 
-def lathe(draft: Draft) -> Form:
+def lathe(draft: PartContext) -> PartSolid:
     points = draft.flat_points("profile", "[radius, z]", 2)
     if points[:, 0].min() < 0:
         raise Mistake("a point of its profile is [radius, z], and no radius can be negative")
@@ -101,7 +101,7 @@ def lathe(draft: Draft) -> Form:
     return _turned(draft, section_of(_to_axis(points)))
 
 
-def _ball(draft: Draft, start: float) -> Form:
+def _ball(draft: PartContext, start: float) -> PartSolid:
     fields = draft.fields
     radii = np.ones(3)
     if isinstance(fields.peek("radius"), list | tuple) and draft.size is None:
@@ -122,7 +122,7 @@ def _ball(draft: Draft, start: float) -> Form:
     return replace(form, solid=solid.scale(tuple(radii / radius)))
 
 
-def _arc(draft: Draft, radius: float, start: float, end: float) -> Floats:
+def _arc(draft: PartContext, radius: float, start: float, end: float) -> Floats:
     steps = round(draft.budget.sides(radius, 8, 32) * (end - start) / 360)
     angles = np.radians(np.linspace(start, end, steps + 1))
     return np.asarray(radius * np.column_stack([np.cos(angles), np.sin(angles)]).round(15))
@@ -132,7 +132,7 @@ def _to_axis(profile: Floats) -> Floats:
     return np.vstack([[0, profile[0, 1]], profile, [0, profile[-1, 1]]])
 
 
-def _hollowed(draft: Draft, profile: Floats, rounding: float = 0, usual: str = "top") -> Any:
+def _hollowed(draft: PartContext, profile: Floats, rounding: float = 0, usual: str = "top") -> Any:
     """A vessel with the profile as its outside."""
     wall = draft.fields.length("wall")
     opening = draft.fields.choice("open", ("top", "bottom", "both"), usual)
@@ -153,7 +153,7 @@ def _hollowed(draft: Draft, profile: Floats, rounding: float = 0, usual: str = "
     return (section - hollow).simplify(wall / 100)
 
 
-def _turned(draft: Draft, section: Any, crease: float = CREASE, most: int = 48) -> Form:
+def _turned(draft: PartContext, section: Any, crease: float = CREASE, most: int = 48) -> PartSolid:
     fields = draft.fields
     usual = draft.budget.sides(section.bounds()[2], 8 if crease == CURVED else 12, most)
     sides = fields.count("sides", usual, 3, 128)
@@ -162,4 +162,4 @@ def _turned(draft: Draft, section: Any, crease: float = CREASE, most: int = 48) 
     if section.num_vert() * sides > MOST_TRIANGLES:
         raise TooFine("its profile has too many points. Give fewer")
     arc = fields.number("arc", 360, 1, 360)
-    return Form(section.revolve(sides, arc), crease, turned=True)
+    return PartSolid(section.revolve(sides, arc), crease, turned=True)

@@ -5,7 +5,7 @@ import numpy as np
 from sceneproof.geometry.arrays import Floats
 
 
-class Canvas:
+class TextureGrid:
     """A unit square: `u` runs across it and `v` down it."""
 
     def __init__(self, pixels: int, seed: int) -> None:

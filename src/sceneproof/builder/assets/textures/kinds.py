@@ -12,12 +12,12 @@ from sceneproof.builder.assets import pictures
 from sceneproof.builder.assets.asset import Rgb
 from sceneproof.builder.assets.colors import read_color
 from sceneproof.builder.assets.textures import patterns
-from sceneproof.builder.assets.textures.canvas import Canvas
+from sceneproof.builder.assets.textures.canvas import TextureGrid
 
 
 @dataclass(frozen=True)
 class Kind:
-    draw: Callable[[Canvas], patterns.Pattern]
+    draw: Callable[[TextureGrid], patterns.Pattern]
     color: str
     second: str | float
     """A colour, or how bright it is beside the first."""
@@ -27,7 +27,7 @@ class Kind:
 
 
 @dataclass(frozen=True)
-class Texture:
+class ProceduralTexture:
     image: bytes
     """A JPEG file in sRGB."""
     metres: float
@@ -103,13 +103,15 @@ def kind_in(words: Sequence[str]) -> str | None:
     return next((kind for kind in reversed(named) if kind), None)
 
 
-def procedural(kind: str, colors: Sequence[Rgb] = (), pixels: int = 512, seed: int = 0) -> Texture:
+def procedural(
+    kind: str, colors: Sequence[Rgb] = (), pixels: int = 512, seed: int = 0
+) -> ProceduralTexture:
     """`colors` are linear: the main one, then that of joints, veins or the other squares."""
     if kind not in KINDS:
         raise InputError(f'there is no texture named "{kind}". {wording.suggestion(kind, KINDS)}')
     chosen = KINDS[kind]
     image = _image(kind, tuple(colors), pixels, seed)
-    return Texture(image, chosen.metres, chosen.roughness, chosen.metal)
+    return ProceduralTexture(image, chosen.metres, chosen.roughness, chosen.metal)
 
 
 @lru_cache(maxsize=128)
@@ -124,5 +126,5 @@ def _image(kind: str, colors: tuple[Rgb, ...], pixels: int, seed: int) -> bytes:
         second = np.array(read_color(chosen.second))
         if abs(second - first).max() < 0.05:
             second = np.array(read_color(chosen.color))
-    brightness, share = (each[..., None] for each in chosen.draw(Canvas(pixels, seed)))
+    brightness, share = (each[..., None] for each in chosen.draw(TextureGrid(pixels, seed)))
     return pictures.encoded(pictures.from_light(first * brightness * (1 - share) + second * share))

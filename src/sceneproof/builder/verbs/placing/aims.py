@@ -12,8 +12,8 @@ from sceneproof.builder.names import ActionError
 from sceneproof.builder.space.solids import DOWN, UP, heading, yaw_of
 from sceneproof.builder.state import CEILING, FLOOR, INWARDS
 from sceneproof.builder.verbs.base import Number
+from sceneproof.builder.verbs.placing.context import PlacementContext
 from sceneproof.builder.verbs.placing.ground import bring_in
-from sceneproof.builder.verbs.placing.yard import Yard
 from sceneproof.geometry.arrays import Floats
 
 COMPASS = {
@@ -47,7 +47,7 @@ def named_in(aim: Aim | None, *own: str) -> list[str]:
     return [aim]
 
 
-def resolved(yard: Yard, aim: Aim) -> Floats | float:
+def resolved(yard: PlacementContext, aim: Aim) -> Floats | float:
     """A yaw, or a place in plan to look at."""
     if not isinstance(aim, str):
         return np.array(aim[:2], dtype=float)
@@ -74,7 +74,7 @@ def yaw_to(aim: Floats | float, origin: Floats) -> float | None:
     return yaw_of(way) if np.linalg.norm(way) > 1e-6 else None
 
 
-def direction_of(yard: Yard, aim: Aim) -> Floats | None:
+def direction_of(yard: PlacementContext, aim: Aim) -> Floats | None:
     """The unit vector that numbers or a word give; None for a name."""
     if not isinstance(aim, str):
         vector = np.array([*aim, 0][:3], dtype=float)

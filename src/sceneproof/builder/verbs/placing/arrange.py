@@ -10,7 +10,6 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from sceneproof.basics import wording
-from sceneproof.builder.bench import Bench
 from sceneproof.builder.names import ActionError
 from sceneproof.builder.space.contact import HAIR, blocker
 from sceneproof.builder.space.loads import Load
@@ -18,11 +17,18 @@ from sceneproof.builder.space.solids import UP, heading
 from sceneproof.builder.state import FLOOR
 from sceneproof.builder.verbs.base import Move, Number
 from sceneproof.builder.verbs.placing import aims, layouts
+from sceneproof.builder.verbs.placing.context import (
+    Landing,
+    PlacementContext,
+    metres,
+    plan,
+    working,
+)
 from sceneproof.builder.verbs.placing.ground import bulk, cast
 from sceneproof.builder.verbs.placing.put_on import Shelf
 from sceneproof.builder.verbs.placing.rings import Ring
 from sceneproof.builder.verbs.placing.spots import Spots
-from sceneproof.builder.verbs.placing.yard import Landing, Yard, metres, plan, working
+from sceneproof.builder.working_state import WorkingState
 from sceneproof.checks.parameters import lowered
 
 _SAME = {"line": "row", "circle": "ring", "pile": "stack", "tower": "stack"}
@@ -68,7 +74,7 @@ class Arrange(Move):
     def targets(self) -> Sequence[str]:
         return [self.target, *aims.named_in(self.facing, *_TURNS)]
 
-    def run(self, bench: Bench) -> None:
+    def run(self, bench: WorkingState) -> None:
         with working(bench) as yard:
             names, target = cast(yard, self.name, self.target)
             if target in bench.state.walls:
@@ -78,7 +84,7 @@ class Arrange(Move):
                 )
             (self._ring if self.layout == "ring" else self._block)(yard, names, target)
 
-    def _ring(self, yard: Yard, names: list[str], target: str) -> None:
+    def _ring(self, yard: PlacementContext, names: list[str], target: str) -> None:
         word = aims.word(self.facing) if isinstance(self.facing, str) else None
         inwards = self.facing in (None, self.target)
         turn = 180 if inwards else _TURNS.get(word or "")
@@ -107,7 +113,7 @@ class Arrange(Move):
             f"{'' if turn is None else ', facing in' if turn else ', facing out'}."
         )
 
-    def _block(self, yard: Yard, names: list[str], target: str) -> None:
+    def _block(self, yard: PlacementContext, names: list[str], target: str) -> None:
         if aims.word(str(self.facing)) in _TURNS.keys() - {"center", "centre"}:
             raise ActionError(f'only a ring can face "{self.facing}". Name a direction.')
         aim = None if self.facing is None else aims.resolved(yard, self.facing)
@@ -152,7 +158,7 @@ class Arrange(Move):
         gap = min(width / 6, 0.2) if self.gap is None else self.gap
         return layouts.grid(loads, run, columns, gap)
 
-    def _put(self, yard: Yard, loads: list[Load], whole: Landing) -> bool:
+    def _put(self, yard: PlacementContext, loads: list[Load], whole: Landing) -> bool:
         """One by one from the bottom, each coming to rest on what is really under it."""
         for each in loads:
             load = Load({name: whole.load.members[name] for name in each.members})

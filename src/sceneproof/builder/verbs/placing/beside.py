@@ -7,14 +7,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from sceneproof.basics import wording
-from sceneproof.builder.bench import Bench
 from sceneproof.builder.space.contact import HAIR
 from sceneproof.builder.space.loads import Load
 from sceneproof.builder.verbs.base import Move, Number
 from sceneproof.builder.verbs.placing import aims
+from sceneproof.builder.verbs.placing.context import PlacementContext, metres, working
 from sceneproof.builder.verbs.placing.ground import cast
 from sceneproof.builder.verbs.placing.sides import Side, SideName, loose, runs_into
-from sceneproof.builder.verbs.placing.yard import Yard, metres, working
+from sceneproof.builder.working_state import WorkingState
 from sceneproof.geometry.arrays import Floats
 
 _TURNS = {"target": 180, "toward": 180, "towards": 180, "in": 180, "away": 0, "out": 0}
@@ -48,7 +48,7 @@ class Beside(Move):
     def targets(self) -> Sequence[str]:
         return [self.target, *aims.named_in(self.facing, *_TURNS, "same")]
 
-    def run(self, bench: Bench) -> None:
+    def run(self, bench: WorkingState) -> None:
         with working(bench) as yard:
             names, target = cast(yard, self.name, self.target)
             side = Side(yard, target, self.side)
@@ -71,7 +71,7 @@ class Beside(Move):
                 f"{f', but down at height {metres(done[0].bottom)}' if fell else ''}."
             )
 
-    def _aim(self, yard: Yard, side: Side) -> Floats | float | None:
+    def _aim(self, yard: PlacementContext, side: Side) -> Floats | float | None:
         if self.facing is None:
             return float(side.yaw) if side.room else None
         if isinstance(self.facing, str):
@@ -93,7 +93,7 @@ class Beside(Move):
         return load
 
 
-def _footing(yard: Yard, side: Side) -> float:
+def _footing(yard: PlacementContext, side: Side) -> float:
     """The height of what the target stands on. Beside something that hangs, that is the floor."""
     bottom = side.solid.bottom
     return 0.0 if side.solid.item.holder or bottom < HAIR else bottom + HAIR

@@ -7,14 +7,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from sceneproof.basics import wording
-from sceneproof.builder.bench import Bench
 from sceneproof.builder.names import ActionError
 from sceneproof.builder.space.contact import TOUCHING, collides
 from sceneproof.builder.space.loads import Load
 from sceneproof.builder.space.solids import DOWN
 from sceneproof.builder.verbs.base import Move
 from sceneproof.builder.verbs.placing import aims, ground
-from sceneproof.builder.verbs.placing.yard import Yard, metres, plan, working
+from sceneproof.builder.verbs.placing.context import PlacementContext, metres, plan, working
+from sceneproof.builder.working_state import WorkingState
 from sceneproof.geometry.arrays import Floats
 
 
@@ -33,7 +33,7 @@ class Face(Move):
     def targets(self) -> Sequence[str]:
         return aims.named_in(self.target)
 
-    def run(self, bench: Bench) -> None:
+    def run(self, bench: WorkingState) -> None:
         with working(bench) as yard:
             names, aim = bench.named(self.name), aims.resolved(yard, self.target)
             if len(names) > 1:
@@ -45,7 +45,7 @@ class Face(Move):
             ways = [f"{name} {aims.compass(yard.solids[name].yaw)}" for name in names]
             yard.note(f"Now facing: {wording.listing(ways, most=4)}.")
 
-    def _turn(self, yard: Yard, load: Load, aim: Floats | float) -> None:
+    def _turn(self, yard: PlacementContext, load: Load, aim: Floats | float) -> None:
         item = load.lead.item
         if not item.placed:
             load = ground.on_floor(yard, load).load
@@ -79,7 +79,7 @@ class Face(Move):
         return load.facing(yaw + 180 * self.away)
 
 
-def _rehung(yard: Yard, load: Load, holder: str) -> Load:
+def _rehung(yard: PlacementContext, load: Load, holder: str) -> Load:
     hold = np.array(load.lead.item.hold)
     load = load.moved(-hold * float(np.linalg.norm(load.lead.size)) / 2)
     stop = load.travel(hold, {holder: yard.solids[holder]})

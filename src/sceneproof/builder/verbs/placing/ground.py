@@ -11,9 +11,9 @@ from sceneproof.builder.names import ActionError
 from sceneproof.builder.space.contact import OVERLAP
 from sceneproof.builder.space.loads import Load
 from sceneproof.builder.space.solids import Solid, heading, turning
-from sceneproof.builder.state import FLOOR, INWARDS, Opening, Room, Site
+from sceneproof.builder.state import FLOOR, INWARDS, Opening, RoomLayout, Site
+from sceneproof.builder.verbs.placing.context import Landing, PlacementContext, metres, plan
 from sceneproof.builder.verbs.placing.walls import SKIRTING_DEPTH, THICKNESS
-from sceneproof.builder.verbs.placing.yard import Landing, Yard, metres, plan
 from sceneproof.geometry.arrays import Flags, Floats
 from sceneproof.geometry.boxes import box_of
 
@@ -22,7 +22,7 @@ _STEPS = 81
 _DOORWAY = 0.6
 
 
-def bring_in(yard: Yard, text: str) -> str:
+def bring_in(yard: PlacementContext, text: str) -> str:
     """The target that the text names. One that is unplaced is stood on the floor first."""
     name = yard.bench.target(text)
     if name != FLOOR and name not in yard.solids:
@@ -32,7 +32,7 @@ def bring_in(yard: Yard, text: str) -> str:
     return name
 
 
-def cast(yard: Yard, patterns: Sequence[str], text: str) -> tuple[list[str], str]:
+def cast(yard: PlacementContext, patterns: Sequence[str], text: str) -> tuple[list[str], str]:
     """The subjects and the target. `book*` leaves out a target named bookcase."""
     target = yard.bench.target(text)
     if not (names := [name for name in yard.bench.named(patterns) if name != target]):
@@ -40,7 +40,7 @@ def cast(yard: Yard, patterns: Sequence[str], text: str) -> tuple[list[str], str
     return names, bring_in(yard, target)
 
 
-def on_floor(yard: Yard, load: Load) -> Landing:
+def on_floor(yard: PlacementContext, load: Load) -> Landing:
     """At the free spot nearest to the centre."""
     load = load.standing((0, 0), 0)
     if (site := yard.bench.state.site) and not yard.bench.state.room:
@@ -67,7 +67,7 @@ def on_floor(yard: Yard, load: Load) -> Landing:
     return _landed(yard.rest(load), load, room)
 
 
-def _on_site(yard: Yard, load: Load, site: Site) -> Landing:
+def _on_site(yard: PlacementContext, load: Load, site: Site) -> Landing:
     """On a delivery's floor, or among its objects if it has none, wherever they lie."""
     outline, (low, high) = load.box[:, :2], np.array(site.plan)[:, :2]
     broad, taken = (high - low).prod() / 4, []
@@ -90,7 +90,7 @@ def _on_site(yard: Yard, load: Load, site: Site) -> Landing:
     return _landed(yard.rest(load.standing(site.middle, 0)), load)
 
 
-def _landed(found: Landing | str, load: Load, room: Room | None = None) -> Landing:
+def _landed(found: Landing | str, load: Load, room: RoomLayout | None = None) -> Landing:
     if isinstance(found, Landing):
         return found
     within = f" in a room of {wording.size(room.size)}" if room else ""
@@ -104,7 +104,7 @@ def bulk(load: Load, yaw: float = 0) -> str:
     return wording.size(np.round([*np.ptp(load.outline(yaw), axis=0), load.height], 3))
 
 
-def doorway(room: Room, door: Opening) -> Floats:
+def doorway(room: RoomLayout, door: Opening) -> Floats:
     """(2, 2): the floor in front of it."""
     inward = np.array(INWARDS[door.wall][:2])
     run = np.abs(inward[::-1])
@@ -129,7 +129,9 @@ def clear_of(places: Floats, outline: Floats, taken: list[Floats], margin: float
     return clear
 
 
-def taken_along(yard: Yard, yaw: float, low: float, high: float, but: str) -> list[Floats]:
+def taken_along(
+    yard: PlacementContext, yaw: float, low: float, high: float, but: str
+) -> list[Floats]:
     """The outlines, along turned axes, of what reaches between two heights."""
     axes = turning((0, 0, yaw)).T
     return [
@@ -147,7 +149,7 @@ def _encloses(outer: Solid, inner: Solid | None) -> bool:
     return bool(((outer.box - inner.box)[:, :2] * [[-1], [1]] > 0).all())
 
 
-def indoors(yard: Yard, load: Load) -> Load:
+def indoors(yard: PlacementContext, load: Load) -> Load:
     """Out of the walls, if it is meant to be in the room."""
     if (room := yard.bench.state.room) is None:
         return load
@@ -160,7 +162,7 @@ def indoors(yard: Yard, load: Load) -> Load:
 
 
 def nudged(
-    yard: Yard, load: Load, reach: float, yaw: float = 0, but: Collection[str] = ()
+    yard: PlacementContext, load: Load, reach: float, yaw: float = 0, but: Collection[str] = ()
 ) -> Landing | str:
     """At rest at about its height, where it is or within reach. `yaw` is the way tried first."""
     first = yard.rest(load, but)
@@ -186,6 +188,6 @@ def moved_by(before: Load, after: Load) -> float:
     return float(np.linalg.norm(after.middle - before.middle))
 
 
-def told_of_shift(yard: Yard, before: Load, after: Load, cause: str | None) -> None:
+def told_of_shift(yard: PlacementContext, before: Load, after: Load, cause: str | None) -> None:
     if cause and (distance := moved_by(before, after)) > 1e-3:
         yard.note(f"{after.name} was shifted {metres(distance)} to clear {cause}.")

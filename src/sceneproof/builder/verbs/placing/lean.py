@@ -10,14 +10,14 @@ import numpy as np
 from pydantic import Field
 
 from sceneproof.basics import wording
-from sceneproof.builder.bench import Bench
 from sceneproof.builder.space.contact import HAIR, TOUCHING, touches
 from sceneproof.builder.space.loads import Load
 from sceneproof.builder.space.solids import UP, angles_of, turning
 from sceneproof.builder.verbs.base import Move, Number
+from sceneproof.builder.verbs.placing.context import metres, working
 from sceneproof.builder.verbs.placing.ground import cast
 from sceneproof.builder.verbs.placing.sides import Side, SideName, loose, runs_into
-from sceneproof.builder.verbs.placing.yard import metres, working
+from sceneproof.builder.working_state import WorkingState
 from sceneproof.geometry.distance import nearest
 
 _USUAL, _STEEPEST = 15.0, 45.0
@@ -46,7 +46,7 @@ class Lean(Move):
     def targets(self) -> Sequence[str]:
         return [self.target]
 
-    def run(self, bench: Bench) -> None:
+    def run(self, bench: WorkingState) -> None:
         with working(bench) as yard:
             names, target = cast(yard, self.name, self.target)
             side = Side(yard, target, self.side)

@@ -9,7 +9,6 @@ import numpy as np
 from pydantic import BeforeValidator
 
 from sceneproof.basics import wording
-from sceneproof.builder.bench import Bench
 from sceneproof.builder.names import ActionError
 from sceneproof.builder.space.contact import HAIR, OVERLAP, travel
 from sceneproof.builder.space.loads import Load
@@ -17,9 +16,10 @@ from sceneproof.builder.space.solids import UP, point
 from sceneproof.builder.state import CEILING, FLOOR
 from sceneproof.builder.verbs.base import Move, Number
 from sceneproof.builder.verbs.placing import aims
+from sceneproof.builder.verbs.placing.context import PlacementContext, metres, plan, working
 from sceneproof.builder.verbs.placing.ground import cast
 from sceneproof.builder.verbs.placing.sides import Side, Upright, runs_into, side_word
-from sceneproof.builder.verbs.placing.yard import Yard, metres, plan, working
+from sceneproof.builder.working_state import WorkingState
 
 _EYE_LEVEL = 1.5
 
@@ -50,7 +50,7 @@ class Mount(Move):
     def targets(self) -> Sequence[str]:
         return [self.target]
 
-    def run(self, bench: Bench) -> None:
+    def run(self, bench: WorkingState) -> None:
         with working(bench) as yard:
             names, target = cast(yard, self.name, self.target)
             if target == CEILING or (
@@ -92,7 +92,7 @@ class Mount(Move):
             )
         return load.moved(UP * (height - middle))
 
-    def _hang(self, yard: Yard, loads: list[Load], target: str) -> None:
+    def _hang(self, yard: PlacementContext, loads: list[Load], target: str) -> None:
         above = yard.solids[target]
         axis = np.eye(2)[above.size[:2].argmax()]
         pitch = above.size[:2].max() / len(loads)

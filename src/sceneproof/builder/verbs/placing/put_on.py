@@ -7,14 +7,14 @@ from typing import Annotated
 
 from pydantic import Field
 
-from sceneproof.builder.bench import Bench
 from sceneproof.builder.space.loads import Load
 from sceneproof.builder.state import FLOOR
 from sceneproof.builder.verbs.base import Move
 from sceneproof.builder.verbs.placing import aims
+from sceneproof.builder.verbs.placing.context import Landing, PlacementContext, working
 from sceneproof.builder.verbs.placing.ground import cast
 from sceneproof.builder.verbs.placing.spots import Spots, told
-from sceneproof.builder.verbs.placing.yard import Landing, Yard, working
+from sceneproof.builder.working_state import WorkingState
 from sceneproof.geometry.arrays import Floats
 
 Shelf = Annotated[int, Field(ge=1, le=99)]
@@ -47,7 +47,7 @@ class PutOn(Move):
     def targets(self) -> Sequence[str]:
         return [self.target, *aims.named_in(self.facing)]
 
-    def run(self, bench: Bench) -> None:
+    def run(self, bench: WorkingState) -> None:
         with working(bench) as yard:
             names, target = cast(yard, self.name, self.target)
             aim = None if self.facing is None else aims.resolved(yard, self.facing)
@@ -69,7 +69,12 @@ class PutOn(Move):
             raise spots.top.full(load)
 
     def _land(
-        self, yard: Yard, spots: Spots, load: Load, aim: Floats | float | None, packed: bool
+        self,
+        yard: PlacementContext,
+        spots: Spots,
+        load: Load,
+        aim: Floats | float | None,
+        packed: bool,
     ) -> Landing | None:
         yaw = None
         if aim is not None:

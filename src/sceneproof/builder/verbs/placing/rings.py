@@ -13,8 +13,8 @@ from sceneproof.builder.space.contact import HAIR
 from sceneproof.builder.space.loads import Load
 from sceneproof.builder.space.solids import UP, Solid, heading
 from sceneproof.builder.verbs.placing import layouts
+from sceneproof.builder.verbs.placing.context import PlacementContext, metres, plan
 from sceneproof.builder.verbs.placing.sides import runs_into
-from sceneproof.builder.verbs.placing.yard import Yard, metres, plan
 from sceneproof.geometry.arrays import Floats
 
 _STEPS = 12
@@ -22,7 +22,7 @@ _STEPS = 12
 
 @dataclass(frozen=True)
 class Ring:
-    yard: Yard
+    yard: PlacementContext
     loads: Sequence[Load]
     """Each turned as it will stand."""
     bearings: Sequence[float]

@@ -12,14 +12,14 @@ from sceneproof.basics import wording
 from sceneproof.builder import state
 from sceneproof.builder.assets import Asset
 from sceneproof.builder.assets.colors import read_color
-from sceneproof.builder.bench import Bench
 from sceneproof.builder.names import ActionError, wall_name
-from sceneproof.builder.outline import Outline
+from sceneproof.builder.outline import BatchPreview
 from sceneproof.builder.space.solids import UP, point, turning, yaw_of
 from sceneproof.builder.state import CEILING, INWARDS, Item, Opening
 from sceneproof.builder.verbs.base import Action, Number
+from sceneproof.builder.verbs.placing.context import PlacementContext, metres
 from sceneproof.builder.verbs.placing.walls import FRAME, THICKNESS, ceiling_asset, wall_asset
-from sceneproof.builder.verbs.placing.yard import Yard, metres
+from sceneproof.builder.working_state import WorkingState
 from sceneproof.geometry.arrays import Floats
 
 _USUAL_HEIGHT = 2.7
@@ -102,17 +102,17 @@ class Room(Action):
             return {key.replace("colour", "color"): each for key, each in value.items()}
         return value
 
-    def sketch(self, outline: Outline) -> None:
+    def sketch(self, outline: BatchPreview) -> None:
         outline.walls |= {*INWARDS, CEILING}
 
-    def run(self, bench: Bench) -> None:
+    def run(self, bench: WorkingState) -> None:
         if taken := [name for name in (*INWARDS, CEILING) if name in bench.state.items]:
             raise ActionError(f"the room needs the name {taken[0]}. Delete that object first.")
         openings = self._openings()
         walls = {name: self._wall(bench, name, openings) for name in INWARDS}
         slab = ceiling_asset(*self.size[:2], read_color("white"))
         walls[CEILING] = _item(bench, CEILING, slab, UP * (self.size[2] + THICKNESS / 2), 0)
-        room = state.Room(size=self.size, openings=openings, walls=walls)
+        room = state.RoomLayout(size=self.size, openings=openings, walls=walls)
         if bench.state.room:
             _move_mounted(bench, (np.array(self.size) - bench.state.room.size) * (0.5, 0.5, 1))
         bench.change(room=room)
@@ -153,7 +153,7 @@ class Room(Action):
     def _length(self, wall: str) -> float:
         return self.size[0 if INWARDS[wall][1] else 1]
 
-    def _wall(self, bench: Bench, name: str, openings: tuple[Opening, ...]) -> Item:
+    def _wall(self, bench: WorkingState, name: str, openings: tuple[Opening, ...]) -> Item:
         inward = np.array(INWARDS[name], dtype=float)
         yaw = yaw_of(inward)
         sense = round(float(turning((0, 0, yaw))[0].sum()))
@@ -168,7 +168,7 @@ class Room(Action):
         return _item(bench, name, asset, -inward * self.size / 2, yaw)
 
 
-def _item(bench: Bench, name: str, asset: Asset, origin: Floats, yaw: float) -> Item:
+def _item(bench: WorkingState, name: str, asset: Asset, origin: Floats, yaw: float) -> Item:
     return Item(
         kind=name,
         asset=bench.library.add(asset),
@@ -179,9 +179,9 @@ def _item(bench: Bench, name: str, asset: Asset, origin: Floats, yaw: float) -> 
     )
 
 
-def _move_mounted(bench: Bench, growth: Floats) -> None:
+def _move_mounted(bench: WorkingState, growth: Floats) -> None:
     """What hangs on a wall or the ceiling goes with it."""
-    yard = Yard(bench)
+    yard = PlacementContext(bench)
     for name, item in bench.state.items.items():
         shift = growth * (item.hold or 0)
         if item.placed and item.holder in bench.state.walls and shift.any():

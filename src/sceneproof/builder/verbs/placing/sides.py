@@ -14,8 +14,8 @@ from sceneproof.builder.space.loads import Load
 from sceneproof.builder.space.solids import UP, heading, yaw_of
 from sceneproof.builder.state import CEILING, FLOOR, INWARDS
 from sceneproof.builder.verbs.placing import aims
+from sceneproof.builder.verbs.placing.context import PlacementContext, metres
 from sceneproof.builder.verbs.placing.walls import SKIRTING_DEPTH
-from sceneproof.builder.verbs.placing.yard import Yard, metres
 from sceneproof.geometry.arrays import Floats
 
 _SAME = {
@@ -36,7 +36,7 @@ Attempt = Callable[[Load], Load | str]
 
 
 class Side:
-    def __init__(self, yard: Yard, target: str, side: str) -> None:
+    def __init__(self, yard: PlacementContext, target: str, side: str) -> None:
         if target in (FLOOR, CEILING) and target not in yard.bench.state.items:
             raise ActionError(
                 f"the {target} has no sides. Name an object or a wall, or send "
@@ -165,7 +165,7 @@ def loose(load: Load) -> Load:
     return Load(load.members | {load.name: load.lead.posed(holder=None, hold=None)})
 
 
-def runs_into(yard: Yard, name: str) -> str:
+def runs_into(yard: PlacementContext, name: str) -> str:
     if name in yard.bench.state.walls:
         return f"runs into {name}"
     (x0, y0, _), (x1, y1, _) = (map(wording.number, row) for row in yard.solids[name].box.round(2))

@@ -8,15 +8,21 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from sceneproof.builder.bench import Bench
 from sceneproof.builder.names import ActionError
-from sceneproof.builder.space.contact import TOUCHING, Stop, collides, touches
+from sceneproof.builder.space.contact import TOUCHING, SweepHit, collides, touches
 from sceneproof.builder.space.loads import Load
 from sceneproof.builder.space.solids import DOWN, UP, point
 from sceneproof.builder.state import CEILING, FLOOR, INWARDS
 from sceneproof.builder.verbs.base import Move, Number
 from sceneproof.builder.verbs.placing import aims, ground
-from sceneproof.builder.verbs.placing.yard import Landing, Yard, is_rug, metres, working
+from sceneproof.builder.verbs.placing.context import (
+    Landing,
+    PlacementContext,
+    is_rug,
+    metres,
+    working,
+)
+from sceneproof.builder.working_state import WorkingState
 from sceneproof.geometry.arrays import Floats
 
 Length = Annotated[Number, Field(ge=0)]
@@ -44,7 +50,7 @@ class Slide(Move):
     def targets(self) -> Sequence[str]:
         return aims.named_in(self.direction)
 
-    def run(self, bench: Bench) -> None:
+    def run(self, bench: WorkingState) -> None:
         with working(bench) as yard:
             names = bench.named(self.name)
             names = [name for name in names if name != self.direction] or names
@@ -56,7 +62,7 @@ class Slide(Move):
                     self._slide(yard, load, ways[name])
                     done |= load.members.keys()
 
-    def _way(self, yard: Yard, name: str) -> Floats:
+    def _way(self, yard: PlacementContext, name: str) -> Floats:
         if (way := aims.direction_of(yard, self.direction)) is not None:
             return way
         target = ground.bring_in(yard, str(self.direction))
@@ -71,7 +77,7 @@ class Slide(Move):
             raise ActionError(f"{name} is at the centre of {target}. Give a compass direction.")
         return np.asarray(way / length)
 
-    def _slide(self, yard: Yard, load: Load, way: Floats) -> None:
+    def _slide(self, yard: PlacementContext, load: Load, way: Floats) -> None:
         item, level = load.lead.item, abs(way[2]) < 1e-9
         others = yard.obstacles(load) if level else yard.solids
         stop = (load.moved(UP * _GLIDE) if level else load).travel(way, others)
@@ -109,13 +115,15 @@ class Slide(Move):
         yard.note(f"{load.name} slid {metres(distance)}{end}.")
 
 
-def _turn_of(bench: Bench, name: str, way: Floats) -> tuple[float, float]:
+def _turn_of(bench: WorkingState, name: str, way: Floats) -> tuple[float, float]:
     """Carriers go before what they carry, and the foremost make way for the rest."""
     solid = bench.solid(name)
     return round(solid.bottom, 1) * (way[2] <= 0), -solid.span(way)[1]
 
 
-def _edge(yard: Yard, load: Load, way: Floats, under: Stop, distance: float) -> float | None:
+def _edge(
+    yard: PlacementContext, load: Load, way: Floats, under: SweepHit, distance: float
+) -> float | None:
     """How far it can go on what it stands on; None if it stays up for the whole distance."""
     if under.by == FLOOR or under.distance > TOUCHING or is_rug(yard.solids[under.by]):
         return None

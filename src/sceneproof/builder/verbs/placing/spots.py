@@ -10,14 +10,18 @@ from sceneproof.builder.space.contact import HAIR, over
 from sceneproof.builder.space.loads import Load
 from sceneproof.builder.state import FLOOR
 from sceneproof.builder.verbs.placing import ground
+from sceneproof.builder.verbs.placing.context import Landing, PlacementContext, is_rug, metres, plan
 from sceneproof.builder.verbs.placing.tops import Top, stacked
-from sceneproof.builder.verbs.placing.yard import Landing, Yard, is_rug, metres, plan
 from sceneproof.geometry.arrays import Floats
 
 
 class Spots:
     def __init__(
-        self, yard: Yard, target: str, offset: tuple[float, float] | None, shelf: int | None
+        self,
+        yard: PlacementContext,
+        target: str,
+        offset: tuple[float, float] | None,
+        shelf: int | None,
     ) -> None:
         self.yard = yard
         self.top = None if target == FLOOR else Top(yard, target, shelf)
@@ -94,7 +98,7 @@ class Spots:
         return found
 
 
-def told(yard: Yard, landings: list[Landing]) -> None:
+def told(yard: PlacementContext, landings: list[Landing]) -> None:
     """One line for all that landed on the same thing."""
     for on in dict.fromkeys(each.on for each in landings):
         loads = [each.load for each in landings if each.on == on]

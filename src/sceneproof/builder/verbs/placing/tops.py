@@ -11,14 +11,14 @@ from sceneproof.builder.names import ActionError
 from sceneproof.builder.space.contact import HAIR, OVERLAP, TOUCHING, over
 from sceneproof.builder.space.loads import Load
 from sceneproof.builder.space.solids import UP
-from sceneproof.builder.space.surfaces import Level, Surfaces
+from sceneproof.builder.space.surfaces import SupportSurface, Surfaces
+from sceneproof.builder.verbs.placing.context import Landing, PlacementContext, metres
 from sceneproof.builder.verbs.placing.ground import (
     bulk,
     clear_of,
     nearest_first,
     taken_along,
 )
-from sceneproof.builder.verbs.placing.yard import Landing, Yard, metres
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_gaps, box_of
 
@@ -30,7 +30,7 @@ _GIVE = 0.03
 class Top:
     """The surfaces of one target, or only the shelf that was asked for."""
 
-    def __init__(self, yard: Yard, name: str, shelf: int | None = None) -> None:
+    def __init__(self, yard: PlacementContext, name: str, shelf: int | None = None) -> None:
         if name in yard.bench.state.walls:
             raise ActionError(
                 f"nothing can stand on {name}. Send Mount to hang something there, or Beside to "
@@ -111,7 +111,13 @@ class Top:
         )
 
     def _shifts(
-        self, load: Load, level: Level, base: Floats, near: Floats | None, packed: bool, last: bool
+        self,
+        load: Load,
+        level: SupportSurface,
+        base: Floats,
+        near: Floats | None,
+        packed: bool,
+        last: bool,
     ) -> Iterator[Floats]:
         """Moves in plan that put the base on the level, the most likely first."""
         axes = self.surfaces.axes[:2, :2]
@@ -143,7 +149,7 @@ class Top:
         for shift in (*likely[0][:2], *likely[1][:2], *spread):
             yield np.append(shift @ axes, 0)
 
-    def _on(self, level: Level, load: Load) -> Landing | None:
+    def _on(self, level: SupportSurface, load: Load) -> Landing | None:
         for height in dict.fromkeys((level.height, float(np.nanmax(level.heights)))):
             found = self.yard.rest(load.moved(UP * (height + HAIR - load.bottom)))
             if isinstance(found, Landing):
@@ -168,7 +174,7 @@ class Top:
         return found
 
 
-def stacked(yard: Yard, load: Load, under: str, alike: bool = False) -> Landing | None:
+def stacked(yard: PlacementContext, load: Load, under: str, alike: bool = False) -> Landing | None:
     """On the pile that begins with `under`, if its top has a surface that is broad enough.
 
     With `alike`, only on something flat of about its own size: a chair does not go on a table.

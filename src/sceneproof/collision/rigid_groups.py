@@ -1,0 +1,171 @@
+"""Parts that move as one, through a span in which all of them are shown."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from sceneproof.collision.shared_meshes import tessellation
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.boxes import box_of, corners, transform, union
+from sceneproof.geometry.mesh import TriMesh
+from sceneproof.geometry.motion.pose import IDENTITY, Pose
+from sceneproof.geometry.motion.steps import Rates
+from sceneproof.geometry.motion.timeline import Span, grid, merge
+from sceneproof.geometry.motion.track import Track, batches
+from sceneproof.scene.layout import Part
+from sceneproof.scene.placement import boxes_under, form_of, own_error
+from sceneproof.scene.shapes import Mesh, Surface
+
+
+class RigidGroup:
+    """Unchanging parts on one chain of steps, or one part that deforms and keeps its faces."""
+
+    def __init__(self, parts: Sequence[Part], span: Span, error: float) -> None:
+        self.parts, self.span, self._error = parts, span, error
+        self.world = Pose(IDENTITY, parts[0].pose.chain)
+        """From the frame in which its parts lie to the world."""
+        self.deforms = len(_shape(parts[0]).keys) > 0 and not span.is_moment
+        self._forms = [form_of(part, span.start) for part in parts]
+        self._matrices = np.array([part.pose.matrix for part in parts])
+
+    @cached_property
+    def box(self) -> Floats:
+        """In its own frame, at the start."""
+        return union(boxes_under(self._forms, self._matrices))
+
+    @cached_property
+    def size(self) -> float:
+        """The diagonal of its own box in metres, at the start."""
+        sides = (self.box[1] - self.box[0])[:, None] * self.world.at(self.span.start)[:3, :3]
+        return float(np.linalg.norm(sides))
+
+    @cached_property
+    def meshes(self) -> list[TriMesh]:
+        return [mesh for mesh, _ in self._surfaces]
+
+    @cached_property
+    def points(self) -> Floats:
+        """Those of `meshes`, one after another, in its own frame at the start."""
+        placed = zip(self._surfaces, self._matrices, strict=True)
+        return np.concatenate([transform(points, matrix) for (_, points), matrix in placed])
+
+    @cached_property
+    def starts(self) -> list[int]:
+        """Where each part's points begin, and the last one's end."""
+        return list(np.cumsum([0, *(len(mesh.points) for mesh in self.meshes)]).tolist())
+
+    def part_of(self, point: int) -> Part:
+        return self.parts[int(np.searchsorted(self.starts, point, side="right")) - 1]
+
+    def track(self, frame: Pose | None = None) -> Track:
+        """Of all its points, in the world or with `frame` in place of its chain."""
+        frame = frame or self.world
+        if not self.deforms:
+            return Track(self.points, frame, self.span)
+        return Track(_shape(self.parts[0]), Pose(self._matrices[0]).then(frame), self.span)
+
+    def hull(self, frame: Pose | None = None) -> Track:
+        """Of as few points as hold all of it between them."""
+        if self.deforms:
+            return self.track(frame)
+        return Track(corners(self.box), frame or self.world, self.span)
+
+    def middle(self) -> Track:
+        """Of the centre of its own box; where it deforms, of the mean of its points."""
+        if not self.deforms:
+            return Track(self.box.mean(axis=0)[None], self.world, self.span)
+        return Track(_Mean(_shape(self.parts[0])), self.parts[0].pose, self.span)
+
+    def boxes(self, times: Floats, before: bool = False) -> Floats:
+        """Its exact (k, 2, 3) boxes in the world."""
+        if not self.deforms:
+            return self._boxes_under(self.world.matrices(times, before))
+        matrices = self.parts[0].pose.matrices(times, before)
+        forms = (form_of(self.parts[0], time, before) for time in times.tolist())
+        return np.array([form.boxes(m[None])[0] for form, m in zip(forms, matrices, strict=True)])
+
+    def chord_boxes(self, starts: Floats, ends: Floats) -> Floats:
+        """The boxes that it would have halfway if its points went in straight lines."""
+        if not self.deforms:
+            ends_of = self.world.matrices(starts) + self.world.matrices(ends, True)
+            return self._boxes_under(ends_of / 2)
+        track = self.track()
+        return np.concatenate([
+            box_of((track.at(starts[batch]) + track.at(ends[batch], True)) / 2)
+            for batch in batches(len(starts), track.count)
+        ])  # fmt: skip
+
+    def _boxes_under(self, frames: Floats) -> Floats:
+        if (frames[:, :3, :3] == frames[0, :3, :3]).all():
+            box = union(boxes_under(self._forms, self._matrices @ frames[0]))
+            return np.asarray(box + (frames[:, 3:, :3] - frames[0, 3:, :3]))
+        boxes = self._forms[0].boxes(self._matrices[0] @ frames)
+        for form, matrix in zip(self._forms[1:], self._matrices[1:], strict=True):
+            boxes = joined(boxes, form.boxes(matrix @ frames))
+        return boxes
+
+    @cached_property
+    def _surfaces(self) -> list[tuple[TriMesh, Floats]]:
+        if all(isinstance(form, Mesh) for form in self._forms):
+            return [tessellation(form, 0) for form in self._forms]
+        frames = self.world.matrices(grid(self.world.chain.keys, self.span.start, self.span.end))
+        largest = frames[np.square(frames[:, :3, :3]).sum(axis=(1, 2)).argmax()]
+        placed = zip(self._forms, self._matrices, strict=True)
+        return [form.tessellated(own_error(m @ largest, self._error)) for form, m in placed]
+
+
+class _Mean:
+    def __init__(self, shape: Surface) -> None:
+        self._shape, self.keys = shape, shape.keys
+
+    def points_at(self, time: float, before: bool = False) -> Floats:
+        return np.asarray(self._shape.points_at(time, before).mean(axis=0, keepdims=True))
+
+    def rates(self, starts: Floats, ends: Floats) -> Rates:
+        return self._shape.rates(starts, ends)
+
+
+def alike(parts: Iterable[Part]) -> list[list[Part]]:
+    """The parts that move, appear and vanish as one."""
+    groups: dict[object, list[Part]] = {}
+    for part in parts:
+        key = part if len(_shape(part).keys) else (part.pose.chain, part.shown)
+        groups.setdefault(key, []).append(part)
+    return list(groups.values())
+
+
+def clumps_of(parts: Iterable[Part], span: Span, error: float) -> list[RigidGroup]:
+    """Curved surfaces lie within `error` metres."""
+    return [
+        RigidGroup(group, stretch, error)
+        for group in alike(parts)
+        for stretch in span.split(switches(group[:1]))
+        if group[0].shown.at(stretch.start)
+    ]
+
+
+def can_be_followed(part: Part) -> bool:
+    """False for a capsule or a tapered cylinder whose dimensions change: it has no fixed points."""
+    shape = _shape(part)
+    return (
+        not len(shape.keys) or isinstance(shape.at(shape.keys[0]), Mesh) or bool(len(shape.breaks))
+    )
+
+
+def switches(parts: Iterable[Part]) -> Floats:
+    """When any of the parts appears, vanishes or gets other faces."""
+    return merge(keys for part in parts for keys in (part.shown.keys, _shape(part).breaks))
+
+
+def joined(boxes: Floats, others: Floats) -> Floats:
+    """The box around each pair of boxes."""
+    low = np.minimum(boxes[..., 0, :], others[..., 0, :])
+    return np.stack((low, np.maximum(boxes[..., 1, :], others[..., 1, :])), axis=-2)
+
+
+def _shape(part: Part) -> Surface:
+    assert isinstance(part.shape, Surface), "only measurable parts are placed"
+    return part.shape

@@ -1,0 +1,115 @@
+"""Many parts at one moment."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from sceneproof.collision.shared_meshes import fills_its_box, tessellation
+from sceneproof.geometry.arrays import Flags, Floats, Ints
+from sceneproof.geometry.body import Body, Piece
+from sceneproof.geometry.boxes import transform
+from sceneproof.geometry.broadphase import BoxTree
+from sceneproof.scene.layout import Part
+from sceneproof.scene.placement import boxes_under, form_of, matrices_of, own_error
+from sceneproof.scene.shapes import Form, Mesh
+
+_MOST_POINTS_KEPT = 20_000_000
+_PIECE_OVERHEAD = 200
+_MOST_POINTS_OF_A_BOX = 36
+
+
+class Snapshot:
+    """The boxes of all its parts at once, and the triangles of each when they are first needed."""
+
+    def __init__(
+        self, groups: Sequence[Sequence[Part]], time: float, error: float, before: bool = False
+    ) -> None:
+        """Curved surfaces lie within `error` metres."""
+        self.parts = [part for group in groups for part in group]
+        self.error = error
+        sizes = [len(group) for group in groups]
+        self.owners: Ints = np.repeat(np.arange(len(groups)), sizes)
+        self._starts: Sequence[int] = np.cumsum([0, *sizes]).data
+        self._forms = [form_of(part, time, before) for part in self.parts]
+        self._matrices = matrices_of(self.parts, time, before)
+        self.boxes: Floats = boxes_under(self._forms, self._matrices)
+        self.tree = BoxTree(self.boxes)
+        self._alike: dict[Hashable, Form] = {}
+        self._shared: dict[Form, Form] = {}
+        self._boxlike: dict[Form, bool] = {}
+        self._pieces: dict[int, Piece] = {}
+        self._points_kept = 0
+
+    def members(self, owner: int) -> range:
+        return range(self._starts[owner], self._starts[owner + 1])
+
+    @cached_property
+    def owner_boxes(self) -> Floats:
+        """Inverted for a group with no parts."""
+        boxes = np.full((len(self._starts) - 1, 2, 3), np.inf) * [[1], [-1]]
+        np.minimum.at(boxes[:, 0], self.owners, self.boxes[:, 0])
+        np.maximum.at(boxes[:, 1], self.owners, self.boxes[:, 1])
+        return np.asarray(boxes)
+
+    def gaps_are_exact(self, ones: Ints, others: Ints) -> Flags:
+        """For which pairs of parts the gap between their boxes is the gap between them."""
+        exact = np.zeros(len(ones), bool)
+        for slabs, things in ((ones, others), (others, ones)):
+            # A thing's outermost point is on its box, so over a wider slab it is the nearest.
+            slab, thing = self.boxes[slabs], self.boxes[things]
+            is_within = (slab[:, 0] <= thing[:, 0]) & (thing[:, 1] <= slab[:, 1])
+            pierces = (thing[:, 0] < slab[:, 0]) & (slab[:, 1] < thing[:, 1])
+            over = np.flatnonzero((is_within.sum(axis=1) >= 2) & ~pierces.any(axis=1) & ~exact)
+            exact[over] = self._fill_their_boxes(slabs[over])
+        rest = np.flatnonzero(~exact)
+        rest = rest[self._fill_their_boxes(ones[rest])]
+        exact[rest] = self._fill_their_boxes(others[rest])
+        return exact
+
+    def _fill_their_boxes(self, indices: Ints) -> Flags:
+        """Which of these parts are exactly their boxes."""
+        asked, places = np.unique(indices, return_inverse=True)
+        sizes = np.abs(self._matrices[asked, :3, :3])
+        square = (sizes.sum(axis=2) <= sizes.max(axis=2) * (1 + 1e-9)).all(axis=1)
+        square[square] = [self._is_box(self._forms[index]) for index in asked[square].tolist()]
+        return np.asarray(square[places])
+
+    def _is_box(self, form: Form) -> bool:
+        if form not in self._boxlike:
+            is_plain = not isinstance(form, Mesh) or len(form.points) <= _MOST_POINTS_OF_A_BOX
+            self._boxlike[form] = is_plain and fills_its_box(tessellation(form, np.inf)[0])
+        return self._boxlike[form]
+
+    def body(self, indices: Iterable[int]) -> Body:
+        return Body(self._piece(index) for index in indices)
+
+    def arrangement(self, indices: Sequence[int], origin: Floats) -> Hashable:
+        """Equal for like parts that lie alike around their origins, as instanced ones often do."""
+        matrices = self._matrices[indices, :, :3]
+        matrices[:, 3] -= origin
+        return (matrices.round(8) + 0.0).tobytes(), *(self._form(index) for index in indices)
+
+    def origin(self, index: int) -> Floats:
+        return np.asarray(self._matrices[index, 3, :3])
+
+    def _form(self, index: int) -> Form:
+        """Copies of a mesh share one form, and so the work of triangulating and welding it."""
+        form = self._forms[index]
+        if form not in self._shared:
+            key = (form.faces, form.points.tobytes()) if isinstance(form, Mesh) else form
+            self._shared[form] = self._alike.setdefault(key, form)
+        return self._shared[form]
+
+    def _piece(self, index: int) -> Piece:
+        if index not in self._pieces:
+            if self._points_kept > _MOST_POINTS_KEPT:
+                self._pieces, self._points_kept = {}, 0
+            form, matrix = self._form(index), self._matrices[index]
+            error = 0.0 if isinstance(form, Mesh) else own_error(matrix, self.error)
+            mesh, points = tessellation(form, error)
+            self._pieces[index] = Piece(mesh, transform(points, matrix))
+            self._points_kept += len(points) + _PIECE_OVERHEAD
+        return self._pieces[index]

@@ -1,0 +1,202 @@
+"""Solids through a span of time, as a search takes them: at moments, and swept between two."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from sceneproof.collision.rigid_groups import RigidGroup, joined
+from sceneproof.collision.snapshot import Snapshot
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.body import Body, Piece
+from sceneproof.geometry.boxes import box_of, union
+from sceneproof.geometry.motion.pose import Pose, seen_from
+from sceneproof.geometry.motion.timeline import NO_KEYS, Span, grid, merge
+from sceneproof.geometry.motion.track import Track, batches, lengths
+from sceneproof.geometry.search.pieces import subdivided
+from sceneproof.geometry.sweep import Sweep
+from sceneproof.scene.layout import Part
+
+_BODIES_KEPT = 32
+_POINTS_KEPT = 2000
+_MOST_EXTRA_CUTS = 2048
+_STRAY_SHARE = 0.005
+"""Of a thing's size: how much its swept boxes may be padded for the curve of its path."""
+_FAR = 1e9
+
+
+class SweptBody(ABC):
+    span: Span
+    parts: Sequence[Part]
+    """One for each piece of its bodies."""
+    keys: Floats = NO_KEYS
+    moves = False
+
+    @abstractmethod
+    def body(self, time: float, before: bool = False) -> Body: ...
+
+    @abstractmethod
+    def boxes(self, times: Floats, before: bool = False) -> Floats:
+        """(k, 2, 3) boxes that hold it."""
+
+    def strays(self, starts: Floats, ends: Floats) -> Floats:
+        """How far its points can be from their chords, in pieces that span no key."""
+        return np.zeros(len(starts))
+
+    def stray(self, start: float, end: float) -> float:
+        """The same for one stretch, which may."""
+        return 0.0
+
+    def sweep(self, start: float, end: float) -> Sweep:
+        return Sweep(self.body(start), self.body(end, True))
+
+    @property
+    def cuts(self) -> Floats:
+        """Times between which it goes nearly straight, and no further than its own size."""
+        return np.array([self.span.start, self.span.end])
+
+
+class StaticBody(SweptBody):
+    """Parts of a snapshot that do not change."""
+
+    def __init__(self, snapshot: Snapshot, indices: list[int], span: Span) -> None:
+        self.snapshot, self.indices, self.span = snapshot, indices, span
+        self.parts = [snapshot.parts[index] for index in indices]
+
+    @cached_property
+    def _body(self) -> Body:
+        return self.snapshot.body(self.indices)
+
+    def body(self, time: float, before: bool = False) -> Body:
+        return self._body
+
+    def boxes(self, times: Floats, before: bool = False) -> Floats:
+        return np.broadcast_to(union(self.snapshot.boxes[self.indices]), (len(times), 2, 3))
+
+
+class MovingBody(SweptBody):
+    """A clump, in the world or in another frame that keeps distances."""
+
+    def __init__(self, clump: RigidGroup, frame: Pose | None = None) -> None:
+        self.clump, self.span, self.parts = clump, clump.span, clump.parts
+        self._frame = frame or clump.world
+        self.hull = clump.hull(self._frame)
+        self.keys, self.moves = self.hull.keys, self.hull.moves
+        self._bodies: dict[tuple[float, bool], Body] = {}
+
+    @cached_property
+    def _track(self) -> Track:
+        return self.clump.track(self._frame)
+
+    def body(self, time: float, before: bool = False) -> Body:
+        key = (time, before) if self.moves else (self.span.start, False)
+        if key not in self._bodies:
+            if len(self._bodies) >= min(_BODIES_KEPT, 3 + _POINTS_KEPT // self._track.count):
+                del self._bodies[next(iter(self._bodies))]
+            points, starts = self._track.at(np.array(key[:1]), key[1])[0], self.clump.starts
+            self._bodies[key] = Body(
+                Piece(mesh, points[starts[index] : starts[index + 1]])
+                for index, mesh in enumerate(self.clump.meshes)
+            )
+        return self._bodies[key]
+
+    def boxes(self, times: Floats, before: bool = False) -> Floats:
+        parts = batches(len(times), self.hull.count)
+        return np.concatenate([box_of(self.hull.at(times[part], before)) for part in parts])
+
+    def strays(self, starts: Floats, ends: Floats) -> Floats:
+        return self.hull.stray(starts, ends)
+
+    def stray(self, start: float, end: float) -> float:
+        return self.hull.stray_over(start, end)
+
+    @cached_property
+    def size(self) -> float:
+        ends = self.boxes(np.array([self.span.start, self.span.end]), True)
+        return max(float(lengths(ends[:, 1] - ends[:, 0]).max()), 1e-6)
+
+    @cached_property
+    def cuts(self) -> Floats:
+        keys, rates = self.hull.grid, self.hull.rates
+        if not self.moves or self.span.is_moment:
+            return keys
+        to_curve = np.sqrt(rates.acceleration / (8 * _STRAY_SHARE * self.size))
+        per_second = np.maximum(rates.speed / self.size, to_curve)
+        return subdivided(keys, per_second * np.diff(keys), _MOST_EXTRA_CUTS)
+
+    @cached_property
+    def course(self) -> tuple[Floats, Floats]:
+        """k + 1 times, and the k boxes that hold it between them, each about twice its size."""
+        cuts = self.cuts
+        starts, ends = cuts[:-1], cuts[1:]
+        at_cuts = self.boxes(cuts[:-1] if self.span.open else cuts)
+        arriving = self.boxes(ends, not self.span.is_moment)
+        boxes = joined(at_cuts[: len(starts)], arriving)
+        boxes[-1] = joined(boxes[-1], at_cuts[-1])
+        boxes += self.strays(starts, ends)[:, None, None] * np.array([[-1.0], [1.0]])
+        moves = np.abs(arriving - at_cuts[: len(starts)]).max(axis=(1, 2))
+        legs = (np.cumsum(moves) - moves) // self.size
+        firsts = np.flatnonzero(np.diff(legs, prepend=-1))
+        low, high = (
+            np.minimum.reduceat(boxes[:, 0], firsts),
+            np.maximum.reduceat(boxes[:, 1], firsts),
+        )
+        return np.append(cuts[firsts], cuts[-1]), np.stack((low, high), axis=1).clip(-_FAR, _FAR)
+
+
+class CompoundBody(SweptBody):
+    """Several presences in the world, taken as one body."""
+
+    def __init__(self, members: Sequence[SweptBody], span: Span) -> None:
+        self._members, self.span = members, span
+        self.parts = [part for member in members for part in member.parts]
+        self.keys = merge(member.keys for member in members)
+        self.moves = any(member.moves for member in members)
+
+    def body(self, time: float, before: bool = False) -> Body:
+        if len(self._members) == 1:
+            return self._members[0].body(time, before)
+        return Body(piece for each in self._members for piece in each.body(time, before).pieces)
+
+    def sweep(self, start: float, end: float) -> Sweep:
+        first = self.body(start)
+        return Sweep(first, self.body(end, True) if self.moves else first)
+
+    def boxes(self, times: Floats, before: bool = False) -> Floats:
+        boxes = self._members[0].boxes(times, before)
+        for member in self._members[1:]:
+            boxes = joined(boxes, member.boxes(times, before))
+        return boxes
+
+    def stray(self, start: float, end: float) -> float:
+        return max((member.stray(start, end) for member in self._members), default=0.0)
+
+
+def relative(one: SweptBody, other: SweptBody) -> tuple[SweptBody, SweptBody]:
+    """The two in the frame that rides with one of them: whichever bends the other's path less."""
+    if not (
+        isinstance(one, MovingBody) and isinstance(other, MovingBody) and one.moves and other.moves
+    ):
+        return one, other
+    chains = one.clump.world.chain, other.clump.world.chain
+    mine, theirs = seen_from(*chains)
+    views = MovingBody(one.clump, mine), MovingBody(other.clump, theirs)
+    if not (bending := sum(map(_bending, views))):
+        return views
+    theirs, mine = seen_from(*reversed(chains))
+    others = MovingBody(one.clump, mine), MovingBody(other.clump, theirs)
+    return views if bending <= sum(map(_bending, others)) else others
+
+
+def _bending(view: MovingBody) -> float:
+    """Grows as the number of straight pieces that it takes to follow the path."""
+    if not view.moves:
+        return 0.0
+    return float(np.sqrt(view.hull.rates.acceleration) @ np.diff(view.hull.grid))
+
+
+def shared_cuts(one: SweptBody, other: SweptBody, span: Span) -> Floats:
+    return grid(merge((one.cuts, other.cuts)), span.start, span.end)

@@ -1,0 +1,149 @@
+"""Our own builder as the producer."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from sceneproof.acceptance.contract import read_contract
+from sceneproof.acceptance.declared import write_declared
+from sceneproof.advisers.briefs.reading import read_brief
+from sceneproof.basics.files import read_text
+from sceneproof.builder.observation import StepRecord
+from sceneproof.make import findings
+from sceneproof.make.job import DECLARED, Halt, MakeOptions, Places, ProducerOutput, ProducerTask
+from sceneproof.models.door import Model
+from sceneproof.models.messages import ModelError, OutOfTokens, Question, Reply
+from sceneproof.models.recording import Call, read_calls
+from sceneproof.models.settings import REPLAY, ModelSettings
+from sceneproof.workflows.worlds import building, runs
+from sceneproof.workflows.worlds.world import (
+    World,
+    choices_of,
+    new_world,
+    open_world,
+    renew_contract,
+)
+
+
+class Builder:
+    """Raises `InputError` when made, if the key, the recording or the brief is at fault."""
+
+    def __init__(
+        self,
+        request: MakeOptions,
+        settings: ModelSettings,
+        tell: Callable[[str], None],
+        on_step: Callable[[StepRecord], None],
+    ) -> None:
+        self._request, self._settings, self._tell, self._on_step = request, settings, tell, on_step
+        self._folder = Places(request.out).world
+        self._prompt = request.prompt or self._text_of(request.brief)
+        self.name = f"the builder, with {settings.name}"
+        self._model(settings)
+        if settings.route[0] == REPLAY:
+            models = dict.fromkeys(call.model for call in read_calls(Path(settings.route[1])))
+            self.name = f"the builder, replaying {', '.join(models)}"
+
+    @property
+    def tokens(self) -> int:
+        return sum(call.tokens for call in self._calls())
+
+    def produce(self, order: ProducerTask, token_budget: int) -> ProducerOutput:
+        started, world = time.monotonic(), self._world()
+        seen = world.show()
+        told = any(each.startswith(findings.heading(order)) for each in seen.instructions)
+        if order.last is not None and not told:
+            world.tell(findings.as_instruction(order, seen.step), self._request.repair_steps)
+
+        def on_step(record: StepRecord) -> None:
+            self._on_step(record)
+            late = order.seconds is not None and time.monotonic() - started > order.seconds
+            if late and not record.observation.finished:
+                raise Halt("time", f"The time ran out at step {record.step}. Raise --time-budget.")
+
+        model = self._model(replace(self._settings, token_budget=token_budget))
+        try:
+            stop = building.build(world, model, on_step)
+        except OutOfTokens as error:
+            raise Halt("tokens", str(error)) from None
+        except ModelError as error:
+            raise Halt("producer_failed", f"The builder's model failed: {error}") from None
+        declared = world.folder / DECLARED
+        write_declared(declared, choices_of(world, read_contract(self._request.contract)))
+        notes = [stop or f"The builder finished at step {world.show().step}."]
+        return ProducerOutput(world.scene.parent, world.scene.name, declared, notes)
+
+    def _world(self) -> World:
+        request = self._request
+        contract = None if request.blind else request.contract
+        if not (self._folder / "world.json").exists():
+            steps, sources = request.steps, request.sources
+            return new_world(
+                self._folder, self._prompt, contract=contract, steps=steps, sources=sources
+            )
+        world = open_world(self._folder)
+        if contract is not None:
+            renew_contract(world, contract)
+        return world
+
+    def _model(self, settings: ModelSettings) -> Model:
+        provider, name = settings.route
+        backend = _InOrder(Path(name), self._calls()) if provider == REPLAY else None
+        return Model(settings, backend=backend, notify=self._tell)
+
+    def _calls(self) -> list[Call]:
+        path = self._folder / runs.CALLS
+        return read_calls(path) if path.exists() else []
+
+    def _text_of(self, path: Path | None) -> str:
+        """A text as it was written, then what the brief's other files say."""
+        assert path is not None
+        brief, is_text = read_brief([path]), path.suffix.lower() in (".md", ".txt")
+        if brief.images:
+            self._tell("The builder reads the brief's words. It is not shown its pictures.")
+        others = [
+            each.text
+            for each in brief.passages
+            if each.role == "authoritative" and each.form != "picture"
+            if not (is_text and each.source == path.name)
+        ]
+        return "\n".join([*([read_text(path).strip()] if is_text else []), *others])
+
+
+class _InOrder:
+    """Replies in the order recorded. No image is ever the same twice, as its look code is random.
+
+    Nothing rests on a reply's fitting its question: the gates and the check judge what it builds.
+    """
+
+    def __init__(self, path: Path, played: list[Call]) -> None:
+        self._path = path
+        self._waiting: dict[str, deque[Call]] = defaultdict(deque)
+        for call in _taken(read_calls(path)):
+            self._waiting[call.role].append(call)
+        for role, count in Counter(call.role for call in _taken(played)).items():
+            self._waiting[role] = deque([*self._waiting[role]][count:])
+
+    def __call__(self, question: Question, most_tokens: int, /) -> Reply:
+        if not self._waiting[question.role]:
+            raise ModelError(
+                f"{self._path} has no {question.role} reply left, so this run has gone otherwise "
+                "than the recorded one. Go on with a live model."
+            )
+        call = self._waiting[question.role].popleft()
+        return Reply(call.reply, call.input_tokens, call.output_tokens, call.ending)
+
+
+def _taken(calls: list[Call]) -> list[Call]:
+    """Without those of a step that was cut short, and then asked for again."""
+    kept: list[Call] = []
+    for call in calls:
+        steps = [index for index, each in enumerate(kept) if each.role == "builder"]
+        if steps and call.role == "builder" and kept[steps[-1]].inputs == call.inputs:
+            del kept[steps[-1] :]
+        kept.append(call)
+    return kept

@@ -1,0 +1,195 @@
+"""Edits to one thing, written to the stage's edit target. World axes, metres and seconds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from pxr import Gf, Sdf, Usd, UsdGeom, UsdShade
+
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.motion.rotations import nearest_rotations
+from sceneproof.geometry.motion.steps import embedded, translations
+from sceneproof.probe.victims import node_of
+from sceneproof.scene.scene import Scene
+
+_OP, _RESET = "xformOp:transform:sceneproofFault", "!resetXformStack!"
+_WRONG_LOOK, _MAGENTA = "/SceneproofFault", (1.0, 0.0, 1.0)
+
+
+class PrimOverride:
+    """`original` is the scene as delivered, on a stage of its own. It is only read."""
+
+    def __init__(self, name: str, original: Scene, stage: Usd.Stage) -> None:
+        self._name, self._original, self._stage = name, original, stage
+        self._prim = original.stage.GetPrimAtPath(name.partition("[")[0])
+        self._poses = UsdGeom.XformCache(original.clock.start)
+
+    def move(self, offset: Floats) -> None:
+        change = translations(offset[None] / self._original.meters_per_unit)[0]
+        for prim in _outermost_xformables(self._prim):
+            order = _order_of(prim)
+            at = len(order) - order[::-1].index(_RESET) if _RESET in order else 0
+            frame = np.eye(4) if at else np.array(self._poses.GetParentToWorldTransform(prim))
+            self._add_op(prim, _within(frame, change), [*order[:at], _OP, *order[at:]])
+
+    def reshape(self, linear: Floats, pivot: Floats) -> None:
+        """As seen at time 0. The change goes with the thing as it moves."""
+        there = translations(pivot[None] / self._original.meters_per_unit)[0]
+        change = np.linalg.inv(there) @ embedded(linear) @ there
+        for prim in _outermost_xformables(self._prim):
+            frame = np.array(self._poses.GetLocalToWorldTransform(prim))
+            self._add_op(prim, _within(frame, change), [*_order_of(prim), _OP])
+
+    def pin(self) -> None:
+        """It stays where it is at time 0."""
+        for prim in _outermost_xformables(self._prim):
+            self._add_op(prim, np.array(self._poses.GetLocalToWorldTransform(prim)), [_RESET, _OP])
+
+    def remove(self) -> None:
+        self._editable(self._prim).SetActive(False)
+
+    def delay(self, seconds: float) -> None:
+        clock = self._original.clock
+        frames = np.arange(clock.start, clock.end + 1e-6, clock.frame * clock.rate).tolist()
+        for prim in Usd.PrimRange(self._prim, Usd.TraverseInstanceProxies()):
+            for source in filter(Usd.Attribute.ValueMightBeTimeVarying, prim.GetAttributes()):
+                attribute = self._editable(prim).GetAttribute(source.GetName())
+                for code in source.GetTimeSamples() or frames:
+                    value = source.Get(code)
+                    held = Sdf.ValueBlock() if value is None else value
+                    attribute.Set(held, code + seconds * clock.rate)
+
+    def bind(self, material: str | None) -> None:
+        """With no path, a magenta material is made."""
+        look = UsdShade.Material.Get(self._stage, material) if material else self._magenta()
+        binding = UsdShade.MaterialBindingAPI.Apply(self._editable(self._prim))
+        for purpose in (UsdShade.Tokens.allPurpose, UsdShade.Tokens.full):
+            binding.Bind(look, UsdShade.Tokens.strongerThanDescendants, purpose)
+
+    def _magenta(self) -> UsdShade.Material:
+        material = UsdShade.Material.Define(self._stage, _WRONG_LOOK)
+        shader = UsdShade.Shader.Define(self._stage, f"{_WRONG_LOOK}/Surface")
+        shader.CreateIdAttr("UsdPreviewSurface")
+        shader.CreateInput("diffuseColor", Sdf.ValueTypeNames.Color3f).Set(_MAGENTA)
+        surface = shader.CreateOutput("surface", Sdf.ValueTypeNames.Token)
+        material.CreateSurfaceOutput().ConnectToSource(surface)
+        return material
+
+    def _editable(self, prim: Usd.Prim) -> Usd.Prim:
+        """USD ignores an override inside an instance, so the instances around it are undone."""
+        for path in prim.GetPath().GetPrefixes()[:-1]:
+            if (ancestor := self._stage.GetPrimAtPath(path)).IsInstance():
+                ancestor.SetInstanceable(False)
+        return self._stage.GetPrimAtPath(prim.GetPath())
+
+    def _add_op(self, source: Usd.Prim, matrix: Floats, order: list[str]) -> None:
+        prim = self._editable(source)
+        prim.CreateAttribute(_OP, Sdf.ValueTypeNames.Matrix4d).Set(Gf.Matrix4d(matrix.tolist()))
+        UsdGeom.Xformable(prim).CreateXformOpOrderAttr(order)
+
+
+class InstanceOverride(PrimOverride):
+    """One instance of a PointInstancer, whose row in each array is edited."""
+
+    def move(self, offset: Floats) -> None:
+        frame = self._original.layout.nodes[self._prim.GetPath().pathString].pose.at(0.0)
+        step = Gf.Vec3f(*offset @ np.linalg.pinv(frame[:3, :3]))
+        self._edit("positions", Gf.Vec3f(), lambda place, _: place + step)
+
+    def reshape(self, linear: Floats, pivot: Floats) -> None:
+        node = node_of(self._name, self._original)
+        assert node is not None and node.placing is not None
+        frame = node.placing.at(0.0)
+        before, after = frame[:3, :3], frame[:3, :3] @ linear
+        if np.linalg.matrix_rank(before) < 3:
+            return
+        gains = np.linalg.norm(after, axis=1) / np.linalg.norm(before, axis=1)
+        turn = nearest_rotations(_units(after) @ _units(before).T)
+        spin = Gf.Matrix3d(turn.tolist()).ExtractRotation().GetQuat()
+        self._edit("scales", Gf.Vec3f(1), lambda scale, _: Gf.CompMult(scale, Gf.Vec3f(*gains)))
+        self._edit(self._turns, Gf.Quath(1), lambda old, _: type(old)(Gf.Quatd(old) * spin))
+        self.move((frame[3, :3] - pivot) @ (linear - np.eye(3)))
+
+    def pin(self) -> None:
+        self._replay(lambda _: self._original.clock.start)
+
+    def remove(self) -> None:
+        hidden = self._prim.GetMetadata("inactiveIds")
+        ids = [*(hidden.ApplyOperations([]) if hidden else ()), self._id]
+        self._editable(self._prim).SetMetadata("inactiveIds", Sdf.Int64ListOp.CreateExplicit(ids))
+
+    def delay(self, seconds: float) -> None:
+        self._replay(lambda code: code - seconds * self._original.clock.rate)
+
+    def bind(self, material: str | None) -> None:
+        """An instance has no binding of its own."""
+
+    @property
+    def _id(self) -> int:
+        return int(self._name.partition("[")[2].rstrip("]"))
+
+    @property
+    def _turns(self) -> str:
+        precise = self._prim.GetAttribute("orientationsf")
+        return "orientationsf" if precise and precise.HasAuthoredValue() else "orientations"
+
+    def _row(self, code: Any) -> int | None:
+        ids = list(self._prim.GetAttribute("ids").Get(code) or range(self._count(code)))
+        return ids.index(self._id) if self._id in ids else None
+
+    def _count(self, code: Any) -> int:
+        return len(self._prim.GetAttribute("protoIndices").Get(code) or ())
+
+    def _replay(self, earlier: Callable[[float], float]) -> None:
+        for name in ("positions", self._turns, "scales"):
+            source = self._prim.GetAttribute(name)
+
+            def then(value: Any, code: float, source: Usd.Attribute = source) -> Any:
+                row, values = self._row(earlier(code)), source.Get(earlier(code)) or ()
+                return values[row] if row is not None and row < len(values) else value
+
+            if source.GetNumTimeSamples() > 1:
+                self._edit(name, None, then)
+
+    def _edit(self, name: str, neutral: Any, change: Callable[[Any, float], Any]) -> None:
+        source = self._prim.GetAttribute(name)
+        timing = source if source.HasAuthoredValue() else self._prim.GetAttribute("protoIndices")
+        samples = timing.GetTimeSamples()
+        for code in samples or [self._original.clock.start]:
+            values = list(source.Get(code) or [neutral] * self._count(code))
+            if (row := self._row(code)) is not None and row < len(values):
+                values[row] = change(values[row], code)
+            time = code if samples else Usd.TimeCode.Default()
+            self._editable(self._prim).GetAttribute(name).Set(values, time)
+
+
+def override_of(name: str, original: Scene, stage: Usd.Stage) -> PrimOverride:
+    return (InstanceOverride if "[" in name else PrimOverride)(name, original, stage)
+
+
+def _outermost_xformables(prim: Usd.Prim) -> Iterator[Usd.Prim]:
+    """A Scope has no transform, so its children are moved."""
+    if prim.IsA(UsdGeom.Xformable):
+        yield prim
+        return
+    for child in prim.GetFilteredChildren(Usd.TraverseInstanceProxies()):
+        yield from _outermost_xformables(child)
+
+
+def _order_of(prim: Usd.Prim) -> list[str]:
+    return list(UsdGeom.Xformable(prim).GetXformOpOrderAttr().Get() or ())
+
+
+def _within(frame: Floats, change: Floats) -> Floats:
+    """A change in the world, in a frame's coordinates. None in a frame that is flattened."""
+    if np.linalg.matrix_rank(frame[:3, :3]) < 3:
+        return np.eye(4)
+    matrix = frame @ change @ np.linalg.inv(frame)
+    matrix[:, 3] = (0, 0, 0, 1)
+    return np.asarray(matrix)
+
+
+def _units(rows: Floats) -> Floats:
+    return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True))

@@ -1,0 +1,132 @@
+"""For a fault that survived, a requirement that would catch it. Each is tried on both scenes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+import numpy as np
+
+from sceneproof.advisers.groups import Group, groups_of
+from sceneproof.advisers.starter import measuring
+from sceneproof.advisers.starter.measuring import Gauge, Written
+from sceneproof.advisers.trying import row_of
+from sceneproof.advisers.writing import RequirementIds, flow, parsed
+from sceneproof.basics.errors import InputError
+from sceneproof.basics.statuses import Status
+from sceneproof.checks.context import Context
+from sceneproof.geometry.boxes import box_gaps
+from sceneproof.probe.changes import SceneChange
+from sceneproof.probe.record import Remedy
+from sceneproof.scene.placement import boxes_of
+from sceneproof.scene.selection import Subject
+
+_APT = {
+    "resize": ("size",),
+    "stretch": ("size",),
+    "shift": ("position", "inside"),
+    "turn": ("size", "position", "inside", "faces"),
+    "delete": ("count",),
+    "lift": ("rests_on", "position", "inside"),
+    "sink": ("rests_on", "position", "inside"),
+    "detach": ("position", "path", "size"),
+    "retime": ("path", "size", "position", "count"),
+    "rebind": ("material",),
+}
+"""The checks that say what is wrong with each kind of fault, the aptest first."""
+_MOST_FACED = 2
+
+
+class Remedies:
+    def __init__(self, original: Context, taken: Iterable[str]) -> None:
+        self._original = Context(original.scene, original.scene)
+        self._things, self._names = groups_of(original), RequirementIds()
+        self._holds: dict[str, bool] = {}
+        self._given: dict[str, Remedy] = {}
+        for name in taken:
+            self._names.new(name)
+
+    def find(
+        self, kind: str, subject: Subject, group: Group, change: SceneChange, faulty: Context
+    ) -> Remedy | None:
+        against_original = Context(faulty.scene, self._original.scene)
+        for written in self._candidates(kind, subject, group, change):
+            try:
+                clause = parsed({"id": "trial", **written}).clauses[0]
+            except InputError:  # A size too large to write, say.
+                continue
+            key = flow(written)
+            if key not in self._holds:
+                self._holds[key] = row_of(clause, self._original).status is Status.PASS
+            if self._holds[key] and row_of(clause, against_original).status is Status.FAIL:
+                if key not in self._given:
+                    self._given[key] = self._named(written)
+                return self._given[key]
+        return None
+
+    def _named(self, written: Written) -> Remedy:
+        steps = written["select"].replace("[0-9]", "").split("/")
+        name = self._names.new(*(steps[2:] or steps)[-2:], written["check"])
+        needs_baseline = written["check"] == "unchanged"
+        return Remedy(requirement={"id": name, **written}, needs_baseline=needs_baseline)
+
+    def _candidates(
+        self, kind: str, subject: Subject, group: Group, change: SceneChange
+    ) -> Iterator[Written]:
+        """Of each check, one for the whole series comes before one for the thing or its part."""
+        path, own = subject.name.partition("[")[0], Group(subject.name, [subject])
+        found: list[Written] = []
+        if subject in group.members and (group.members[1:] or path != subject.name):
+            found += chain(measuring.placing(group, False), self._support(group))
+        if path == subject.name:
+            found += chain(measuring.placing(own, True), self._support(own), self._facing(own))
+            found += measuring.motion(own, self._original.scene) if change.time else ()
+            found += self._wearing(subject, change)
+            found.append({"check": "count", "select": path, "equals": 1})
+            found += _of_part(own, change)
+        for check in _APT[kind]:
+            yield from (written for written in found if written["check"] == check)
+        yield Gauge(own).check("unchanged", path, **({"at": change.time} if change.time else {}))
+
+    def _support(self, group: Group) -> Iterator[Written]:
+        return measuring.support(group, self._others(group), self._original.scene.up)
+
+    def _others(self, group: Group) -> list[Group]:
+        mine = set(group.parts)
+        return [each for each in self._things if mine.isdisjoint(each.parts)]
+
+    def _facing(self, own: Group) -> Iterator[Written]:
+        others = self._others(own)
+        others.sort(key=lambda other: float(np.min(box_gaps(other.boxes, own.boxes[0]))))
+        for other in others[:_MOST_FACED]:
+            for front in ("-y", "+y", "+x", "-x", "+z", "-z"):
+                yield {
+                    "check": "faces",
+                    "select": own.select,
+                    "target": other.select,
+                    "front": front,
+                }
+
+    def _wearing(self, subject: Subject, change: SceneChange) -> Iterator[Written]:
+        materials = self._original.materials(self._original.scene)
+        for select in dict.fromkeys((subject.name, change.part.path)):
+            for material, _ in materials.of(change.part.prim, 1):
+                if material:
+                    yield {
+                        "check": "material",
+                        "select": select,
+                        "material": str(material.GetPath()),
+                    }
+
+
+def _of_part(own: Group, change: SceneChange) -> Iterator[Written]:
+    """About the gprim and the moment in which the fault shows most."""
+    part, gauge, when = change.part, Gauge(own), {"at": change.time} if change.time else {}
+    if part.instance:
+        return
+    shown = part.shown.at(change.time)
+    yield {"check": "count", "select": part.path, "equals": int(shown), **when}
+    if shown:
+        box = boxes_of([part], change.time)[0]
+        yield gauge.check("position", part.path, center=gauge.round(box.mean(axis=0)), **when)
+        yield gauge.check("size", part.path, size=gauge.round(box[1] - box[0]), **when)

@@ -1,0 +1,219 @@
+"""The files of a review folder. Every later version has to read them."""
+
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+
+from sceneproof.acceptance.declared import DeclaredItem
+from sceneproof.acceptance.policy import Risks
+from sceneproof.acceptance.result import CaptureRequest, Imported, Lens, Opinion
+from sceneproof.basics.errors import InputError
+
+if TYPE_CHECKING:
+    from sceneproof.scene.bundle import Bundle
+
+Answer = Literal["accept", "reject", "more"]
+Exhibit = tuple[str, str]
+"""The hash of a request, and of a file that answers it."""
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class ReviewRecord(_Part):
+    sceneproof: Literal[1]
+
+
+class Entry(ReviewRecord):
+    """Written once and never changed. Of two about one thing, the later counts."""
+
+    time: AwareDatetime
+    revision: str
+
+
+class Receipt(Entry):
+    """Ties a file to a revision and a request."""
+
+    request: str
+    name: str
+    says: str
+    view: str | None = None
+    at: float | None = None
+    file: Annotated[str, Field(pattern=r"^files/[\w-]+\.[a-z0-9]+$")]
+    sha256: str
+    origin: Literal["rendered", "supplied"]
+    supplied_as: str | None = None
+    by: str | None = None
+    notes: list[str] = Field(default_factory=list)
+    """What whoever judges the file should know."""
+
+
+class Ruling(Entry):
+    """A person's decision, with all that it was made on."""
+
+    id: str
+    says: str
+    answer: Answer
+    by: str
+    note: str | None = None
+    scope: str | None
+    evidence: list[Exhibit]
+    wording: str | None = None
+    """Of a declared item: a hash of all that the producer said."""
+
+
+class Import(Entry):
+    """What one file of an outside engine's said of one `evidence` row."""
+
+    id: str
+    request: str
+    """The hash of what the row asked."""
+    sha256: str
+    results: Annotated[list[Imported], Field(min_length=1)]
+
+
+class Term(_Part):
+    """One sentence of a scope."""
+
+    section: Literal["use", "requirement", "declared", "policy", "rule", "baseline"]
+    id: str
+    says: str
+    notes: list[str]
+    parts: dict[str, str]
+    """A hash of each parameter."""
+
+
+class Baseline(_Part):
+    name: str
+    revision: str
+
+
+class Features(_Part):
+    """What a revision may not gain unseen."""
+
+    materials: dict[str, str] = Field(default_factory=dict)
+    """A hash of each one's look, by its path."""
+    motion: list[str] = Field(default_factory=list)
+    """Prims that move, and attributes that are animated."""
+
+    def beyond(self, earlier: "Features") -> "Features":
+        """A material that was only renamed or copied is not new."""
+        looks, moved = set(earlier.materials.values()), set(earlier.motion)
+        materials = {
+            path: look
+            for path, look in self.materials.items()
+            if path not in earlier.materials and look not in looks
+        }
+        return Features(materials=materials, motion=[m for m in self.motion if m not in moved])
+
+
+class Approval(Entry):
+    """Who approved what. `revision` is empty when there was no scene yet."""
+
+    by: str
+    contract: str
+    scope: str
+    terms: list[Term]
+    baseline: Baseline | None = None
+    scene: str | None = None
+    features: Features | None = None
+
+
+class FirstScene(Entry):
+    """The first revision checked under an approval that was given with no scene."""
+
+    approval: AwareDatetime
+    """Its time."""
+    features: Features
+
+
+class Declaration(Entry):
+    """What the producer declared for a revision."""
+
+    items: list[DeclaredItem]
+
+
+class Advice(Entry):
+    """A model's opinion, with all that it was given on."""
+
+    id: str
+    basis: str
+    """A hash of the question, the revision and the evidence."""
+    inputs: str
+    """A hash of what else the model was told. The same again needs no call."""
+    opinion: Opinion
+
+
+class Sighting(ReviewRecord):
+    """What the id buffer of one view shows of one target."""
+
+    pixels: int
+    seen: float | None
+    hindrance: str
+    """Why some of it is not seen, as a clause."""
+    unseen: list[str]
+    """Subjects with no pixel in the picture."""
+    camera: Lens
+
+
+class OpenQuestion(_Part):
+    """An `ask`, an `evidence` row or a declared item, as it stood."""
+
+    id: str
+    says: str
+    requests: dict[str, CaptureRequest]
+    """By their hash."""
+    evidence: list[Exhibit]
+    caveats: list[str]
+    blocked: str | None = None
+    """Why no decision can close it."""
+    decided: AwareDatetime | None = None
+    """The time of the decision that was in force."""
+    files: list[str] = Field(default_factory=list)
+    """What there is to look at, from the review folder."""
+    basis: str | None = None
+    """Of the opinions that bear on it."""
+    delegated: bool = False
+    """The policy lets a model close it."""
+    closed: bool = False
+    """By an engine's result."""
+    item: DeclaredItem | None = None
+    facts: list[str] = Field(default_factory=list)
+    """What the scene shows of the prims that the item is about."""
+
+
+class LastCheck(ReviewRecord):
+    """What `submit`, `triage` and `decide` apply to."""
+
+    revision: str
+    scope: str | None
+    scene: str
+    bundle: str
+    """The bundle root, from the review folder."""
+    files: dict[str, str]
+    """The hash of each file of the revision, by its path from the bundle root."""
+    questions: list[OpenQuestion]
+    others: dict[str, str]
+    """The kind of each other row."""
+    baseline: Baseline | None = None
+    features: Features | None = None
+    intended_use: str | None = None
+    requirements: list[str] = Field(default_factory=list)
+    """Each of the contract's, as a sentence."""
+    risks: Risks = Risks()
+
+
+def baseline_of(bundle: "Bundle") -> Baseline:
+    return Baseline(name=storable(bundle.path.name), revision=bundle.revision)
+
+
+def signature(by: str, does: str) -> str:
+    if not by.strip():
+        raise InputError(f"--by is empty. Give the name of the person who {does}.")
+    return storable(by).strip()
+
+
+def storable(text: str) -> str:
+    """Arguments that are not valid text reach Python as lone surrogates, which JSON refuses."""
+    return text.encode(errors="backslashreplace").decode()

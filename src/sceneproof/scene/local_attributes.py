@@ -1,0 +1,112 @@
+"""What prims say for themselves, whatever their ancestors say.
+
+Many are read at a time, one property after another, which is much quicker than prim by prim.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from pxr import Sdf, Usd, UsdGeom
+
+from sceneproof.geometry.motion.pose import Pose
+from sceneproof.geometry.motion.timeline import ALWAYS, Schedule
+from sceneproof.scene.clock import Clock
+from sceneproof.scene.crate.twins import Twins
+from sceneproof.scene.meshes import MeshReader
+from sceneproof.scene.primitives import DIMENSIONS, read_primitive
+from sceneproof.scene.shapes import Shape, Unmeasurable
+from sceneproof.scene.signals import Signal
+from sceneproof.scene.transforms import read_poses
+
+Listed = tuple[Usd.Prim, str, str]
+"""A prim, its path and its type."""
+
+_NO_SURFACE = {
+    "Points": "is a cloud of points",
+    "BasisCurves": "is a set of curves",
+    "NurbsCurves": "is a set of curves",
+    "HermiteCurves": "is a set of curves",
+    "Volume": "is a volume",
+}
+
+
+@cache
+def _is_a(type_name: str, schema: type) -> bool:
+    return bool(Usd.SchemaRegistry.GetTypeFromSchemaTypeName(type_name).IsA(schema))
+
+
+@dataclass(slots=True, eq=False)
+class LocalAttributes:
+    """The instances of one prototype share it."""
+
+    names: tuple[str, ...] = ()
+    pose: Pose | None = None
+    resets: bool = False
+    shown: Schedule = ALWAYS
+    purpose: str | None = None
+    shape: Shape | None = None
+    sizing: Pose | None = None
+
+
+class LocalAttributeReader:
+    def __init__(self, clock: Clock, meters_per_unit: float, twins: Twins) -> None:
+        self._clock, self._unit, self._meshes = clock, meters_per_unit, MeshReader(clock, twins)
+        self._names_of = twins.once(self._read_names)
+        self._shared: dict[Sdf.Path, LocalAttributes] = {}
+        self._names: dict[tuple[str, ...], tuple[str, ...]] = {}
+
+    def read(self, prims: Sequence[Listed]) -> list[LocalAttributes]:
+        sources = [
+            prim.GetPrimInPrototype().GetPath() if prim.IsInstanceProxy() else None
+            for prim, _, _ in prims
+        ]
+        owns, fresh = [], []
+        for (prim, path, kind), source in zip(prims, sources, strict=True):
+            if source is None or (own := self._shared.get(source)) is None:
+                fresh.append((prim, path, kind, own := LocalAttributes(self._names_of(path, prim))))
+                if source is not None:
+                    self._shared[source] = own
+            owns.append(own)
+        self._fill(fresh)
+        return owns
+
+    def _read_names(self, prim: Usd.Prim) -> tuple[str, ...]:
+        names = tuple(prim.GetAuthoredPropertyNames())
+        return self._names.setdefault(names, names)
+
+    def _fill(self, fresh: list[tuple[Usd.Prim, str, str, LocalAttributes]]) -> None:
+        placed, meshes = {}, {}
+        for prim, path, kind, own in fresh:
+            if not _is_a(kind, UsdGeom.Imageable):
+                continue
+            self._fill_showing(prim, own)
+            if "xformOpOrder" in own.names and _is_a(kind, UsdGeom.Xformable):
+                placed[own] = prim
+            if kind == "Mesh":
+                meshes[own] = path, prim
+            elif kind in DIMENSIONS:
+                own.shape, own.sizing = read_primitive(prim, kind, self._clock)
+            elif _is_a(kind, UsdGeom.Gprim):
+                own.shape = Unmeasurable(_NO_SURFACE.get(kind, f"is a {kind}"))
+        poses = read_poses(list(placed.values()), self._clock, self._unit)
+        for own, (pose, resets) in zip(placed, poses, strict=True):
+            own.pose, own.resets = pose, resets
+        has_holes = any("holeIndices" in own.names for own in meshes)
+        shapes = self._meshes.read_all(list(meshes.values()), has_holes)
+        for own, shape in zip(meshes, shapes, strict=True):
+            own.shape = shape
+
+    def _fill_showing(self, prim: Usd.Prim, own: LocalAttributes) -> None:
+        # A value clip can animate an attribute that no layer of the prim names.
+        may_hide = self._clock.keyed or "visibility" in own.names
+        if may_hide and (visibility := prim.GetAttribute("visibility")).HasAuthoredValue():
+            signal = Signal(visibility, self._clock)
+            times = signal.keys.tolist() or [0.0]
+            states = (signal.at(time) != "invisible" for time in times)
+            own.shown = Schedule.of(np.array(times), states)
+        if "purpose" in own.names and (purpose := prim.GetAttribute("purpose")).HasAuthoredValue():
+            own.purpose = str(purpose.Get())

@@ -1,0 +1,160 @@
+"""What a storyboard is at one step. It lies outside the scene's state, so no Undo reaches it."""
+
+from pathlib import PurePosixPath
+from typing import Literal
+
+from pydantic import Field
+
+from sceneproof.basics import wording
+from sceneproof.builder.state import Record, State
+
+FOLDER = "shots"
+MOST_CONSENTED = 24
+SHOT_NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,39}$"
+
+
+class DirectorCommand(Record):
+    """A command of the director's. Each is a step of its own, and no batch can hold one."""
+
+    what: Literal["next", "redraw", "warn", "consent"]
+    direction: str = ""
+    shot: str = ""
+    shots: int = 1
+    steps: int | None = None
+    """The batches that the turn has at least."""
+
+    @property
+    def summary(self) -> str:
+        said = {
+            "next": "opens a turn",
+            "redraw": f"orders a redraw of {self.shot}",
+            "warn": f"is warned about a batch of {self.shots}",
+            "consent": f"consents to a batch of {self.shots}",
+        }
+        return f"the director {said[self.what]}"
+
+
+class Changes(Record):
+    """What differs from the panel before, measured."""
+
+    since: str | None = None
+    entered: list[str] = Field(default_factory=list)
+    left: list[str] = Field(default_factory=list)
+    moved: dict[str, str] = Field(default_factory=dict)
+    changed_color: dict[str, str] = Field(default_factory=dict)
+
+    def lines(self) -> list[str]:
+        if self.since is None:
+            return []
+        groups = {
+            "Entered": self.entered,
+            "Left": self.left,
+            "Moved": [f"{name} ({how})" for name, how in self.moved.items()],
+            "Changed colour": [f"{name} ({how})" for name, how in self.changed_color.items()],
+        }
+        lines = [f"{title}: {wording.listing(each, 8)}." for title, each in groups.items() if each]
+        return lines or [f"No object entered, left, moved or changed colour since {self.since}."]
+
+
+class Panel(Record):
+    name: str = Field(pattern=SHOT_NAME)
+    take: int
+    direction: str
+    framing: str
+    time: float
+    in_frame: dict[str, str]
+    """Where in the picture each object is, the largest first."""
+    changes: Changes = Changes()
+    description: str = ""
+    """The assistant's own words."""
+    outdated: list[str] = Field(default_factory=list)
+    """What a redraw of an earlier shot has changed since this one was drawn."""
+    carried: State | None = None
+    """Its staging with those changes."""
+
+    @property
+    def folder(self) -> PurePosixPath:
+        """Within the world's."""
+        return PurePosixPath(FOLDER, self.name, f"take-{self.take}")
+
+
+class Reading(Record):
+    """A panel that the assistant has yet to describe."""
+
+    name: str
+    in_frame: dict[str, str]
+    changes: Changes
+
+
+class Bulletin(Record):
+    """The storyboard, as an observation tells it."""
+
+    direction: str
+    to_do: str
+    shots_left: int
+    seconds: float = 0.0
+    cameras: tuple[str, ...] = ()
+    panels: list[str]
+    drawn: list[Reading] = Field(default_factory=list)
+
+
+class Board(Record):
+    panels: tuple[Panel, ...] = ()
+    direction: str = ""
+    left: int = 0
+    """The shots that this turn may still draw."""
+    redraw: str | None = None
+    """The shot that this turn was opened to draw again."""
+    unread: tuple[str, ...] = ()
+    warned: int = 0
+    """The size of the batch that the director was just warned about."""
+    seconds: float = 0.0
+    """How long a delivered scene plays."""
+    cameras: tuple[str, ...] = ()
+    """Its own."""
+
+    @property
+    def closed(self) -> bool:
+        return not (self.left or self.unread)
+
+    def panel(self, name: str) -> Panel | None:
+        """Whatever its case, as on some file systems."""
+        return next((each for each in self.panels if each.name.lower() == name.lower()), None)
+
+    def bulletin(self) -> Bulletin:
+        return Bulletin(
+            direction=self.direction,
+            to_do=self._to_do(),
+            shots_left=self.left,
+            seconds=self.seconds,
+            cameras=self.cameras,
+            panels=[
+                f"{each.name}, at {wording.seconds(each.time)}: {each.framing}"
+                for each in self.panels
+            ],
+            drawn=[
+                Reading(name=each.name, in_frame=each.in_frame, changes=each.changes)
+                for each in self.panels
+                if each.name in self.unread
+            ],
+        )
+
+    def _to_do(self) -> str:
+        if self.unread:
+            which = wording.listing(self.unread, MOST_CONSENTED)
+            return f"Look at the image, and send Describe(name, text) for {which}."
+        if self.closed:
+            return "Your turn is over. Report to the director, who alone opens the next."
+        shots = wording.counted(self.left, "Shot")
+        if self.redraw:
+            shots = f'Shot "{self.redraw}" again'
+        return f'Stage the direction, and draw {shots}. See "Storyboard" in this world\'s guide.'
+
+
+def batch_warning(shots: int) -> str:
+    return (
+        f"A batch of {shots} shots costs quality. The director sees no panel until all are drawn, "
+        "so a wrong place, colour or eyeline in one is carried into every later one, and each of "
+        "those then needs its own redraw. Panels that are drawn together are read back at half "
+        "size, where small faults are missed."
+    )

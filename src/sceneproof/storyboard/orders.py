@@ -1,0 +1,74 @@
+"""What the director's commands do to a storyboard and its scene."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from sceneproof.basics import wording
+from sceneproof.basics.errors import InputError
+from sceneproof.builder.state import State
+from sceneproof.builder.store import Store
+from sceneproof.render.views import cameras
+from sceneproof.storyboard.board import MOST_CONSENTED, Board, DirectorCommand
+from sceneproof.storyboard.takes import open_scene, staging_of
+
+_STEPS_A_SHOT, _MOST_CAMERAS = 8, 40
+_LONGEST_DIRECTION = 10_000
+
+
+def steps_for(order: DirectorCommand) -> int:
+    if order.what == "warn":
+        return 0
+    return _STEPS_A_SHOT * order.shots if order.steps is None else order.steps
+
+
+def obey(
+    order: DirectorCommand, board: Board | None, state: State, folder: Path
+) -> tuple[Board, State]:
+    """The first order makes a world a storyboard. A turn takes the place of the one before."""
+    board = board or _first_board(state, folder)
+    _require_sound(order, board)
+    if order.what == "warn":
+        return board.model_copy(update={"warned": order.shots}), state
+    turn = {"direction": order.direction, "left": order.shots, "redraw": None, "warned": 0}
+    opened = board.model_copy(update=turn)
+    if order.what == "redraw":
+        if (panel := board.panel(order.shot)) is None:
+            hint = wording.suggestion(order.shot, [each.name for each in board.panels])
+            raise InputError(f'no shot is named "{order.shot}". {hint or "None is drawn yet."}')
+        direction = f"{panel.direction} Redraw: {order.direction}"
+        opened = opened.model_copy(update={"redraw": panel.name, "direction": direction})
+        state = staging_of(panel, folder)
+    elif board.redraw and board.panels:
+        state = staging_of(board.panels[-1], folder)
+    return opened, state.model_copy(update={"finished": False})
+
+
+def _first_board(state: State, folder: Path) -> Board:
+    if state.site is None:
+        return Board()
+    scene = open_scene(Store(folder).scene)
+    return Board(seconds=round(scene.clock.duration, 4), cameras=(*cameras(scene)[:_MOST_CAMERAS],))
+
+
+def _require_sound(order: DirectorCommand, board: Board) -> None:
+    if board.unread:
+        raise InputError(
+            f"the assistant has yet to describe {wording.listing(board.unread, 4)}. Let it, or "
+            "take the panel back with `sceneproof world rewind`."
+        )
+    if order.what != "warn" and not 0 < len(order.direction) <= _LONGEST_DIRECTION:
+        raise InputError(f"a direction has 1 to {_LONGEST_DIRECTION:,} characters.")
+    if order.steps is not None and order.steps < 1:
+        raise InputError(f"--steps must be 1 or more, not {order.steps}.")
+    if order.what in ("next", "redraw"):
+        if order.shots != 1:
+            raise InputError("a turn has one shot. More need consent.")
+    elif not 2 <= order.shots <= MOST_CONSENTED:
+        raise InputError(f"a batch has 2 to {MOST_CONSENTED} shots, not {order.shots}.")
+    if order.what == "consent" and order.shots > board.warned:
+        warned = f"The warning was for {board.warned} shots. " if board.warned else ""
+        raise InputError(
+            f"consent counts only after the warning, and once. {warned}"
+            f"Read it with `sceneproof shots batch DIR {order.shots}`."
+        )

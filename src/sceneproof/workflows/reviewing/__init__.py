@@ -1,1 +1,0 @@
-"""All that goes through the review folder: approval, evidence, opinions and decisions."""
