@@ -1,0 +1,46 @@
+sceneproof: 1
+conversion: {unit: 1 mm, up: Y}
+requirements:
+  - {id: size, check: size, select: /World/Panel, size: [0.3, 0.16, null], tolerance: 1 mm}
+  - {id: count, check: count, select: /World/Chair_*, equals: 8}
+  - {id: closed, check: closed, select: /World/Tank}
+  - {id: same_shape, check: same_shape, select: /World/Tray, compare: surface}
+  - {id: unchanged, check: unchanged, select: /World/* - /World/Tray}
+  - {id: clearance, check: clearance, select: /World/Arm, target: /World/Fence, min: 50 mm}
+  - {id: touches, check: touches, select: /World/Pipe, target: /World/Nozzle}
+  - {id: no_overlap, check: no_overlap, select: /World/*}
+  - {id: rests_on, check: rests_on, select: /World/Crate_*, target: /World/Pallet}
+  - {id: connected, check: connected, select: /World/Pump, target: /World/Tank, via: /World/Pipe_*}
+  - {id: no_route, check: no_route, select: /World/Raw, target: /World/Filler, via: /World/Pipe_*}
+  - {id: faces, check: faces, select: /World/Chair_*, target: /World/Table, front: -y}
+  - {id: level, check: level, select: /World/Feeder, target: /World/Belt}
+  - {id: keep_clear, check: keep_clear, select: /World/* - /World/Floor, box: [[0, 0, 0], [1, 4, 2]]}
+  - {id: service_space, check: service_space, select: /World/Pump, target: /World/*, face: -y, depth: 0.8}
+  - {id: passage, check: passage, select: //Rack*, target: /Floor, from: [0, 0, 0], to: [9, 0, 0], width: 1, height: 2}
+  - {id: position, check: position, select: /World/Tray, center: [0.5, 0, 0.03]}
+  - {id: inside, check: inside, select: /World/Robot, box: [[-2, -2, 0], [2, 2, 3]]}
+  - {id: path, check: path, select: /World/Cart, points: [{at: 2, center: [4, 0, 0.5]}]}
+  - {id: still, check: still, select: /World/Gate, during: [1, 2]}
+  - {id: rigid, check: rigid, select: /World/Arm/Link}
+  - {id: attached, check: attached, select: /World/Rod, target: /World/Crank, target_point: [0.1, 0, 0]}
+  - {id: carried, check: carried, select: /World/Part, target: /World/Gripper, during: [1, 3]}
+  - {id: speed, check: speed, select: /World/Cart, max: 1.5}
+  - {id: travel, check: travel, select: /World/Ram, distance: 200 mm}
+  - {id: turns, check: turns, select: /World/Crank, axis: z, angle: 720}
+  - {id: hinge, check: hinge, select: /World/Door, point: [2, 0, 0], axis: z, range: [0, 90]}
+  - {id: event, check: event, select: /World/Parcel, crosses: {x: 6}, time: 4, tolerance: 0.25}
+  - {id: order, check: order, select: /Gate, crosses: {z: 1}, before: {select: /Cart, crosses: {x: 2}}}
+  - {id: stable, check: stable, select: /World/Crate_*, tolerance: 2 mm}
+  - {id: material, check: material, select: /World/Guard, material: /World/Looks/Yellow}
+  - {id: texture, check: texture, select: /World/Label, image: label.png}
+  - {id: visible, check: visible, select: /World/Sign, view: {from: /World/Camera}, min: 0.9}
+  - {id: legible, check: legible, select: /World/Label, view: {from: front}, text: PUMP 12}
+  - {id: texture_fit, check: texture_fit, select: /World/Label, view: {from: front}}
+  - {id: attribute, check: attribute, select: /World/Pump_*, name: tag, unique: true}
+  - {id: follows, check: follows, select: /World/Lamp, name: lit, target: /World/Valve, target_name: open}
+  - {id: active, check: active, select: /World/Pump_*, name: running, value: true, equals: 1}
+  - {id: duration, check: duration, seconds: 4}
+  - {id: stage, check: stage, units: 1 m, up_axis: z}
+  - {id: inventory, check: inventory, select: /World/Equipment/*, file: equipment.csv}
+  - {id: nvidia, check: nvidia, rules: [Geometry, KindChecker], skip: [WeldChecker]}
+  - {id: simready, check: simready, profile: Robotics-Prop, profile_version: 3.0.0}
