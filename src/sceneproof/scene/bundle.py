@@ -13,7 +13,6 @@ from sceneproof.basics import wording
 from sceneproof.scene.composition import compose
 from sceneproof.scene.conversion import SUFFIXES, Convention
 from sceneproof.scene.conversion.account import ConversionNotes
-from sceneproof.scene.crate.outline import Outline
 from sceneproof.scene.dependencies import File, Walk
 from sceneproof.scene.diagnostics import quiet
 from sceneproof.scene.locations import Location
@@ -81,11 +80,6 @@ class Bundle:
             names = wording.listing(documents)
             notes.append(f"MaterialX is read as XML, and not composed into the stage: {names}.")
         return notes
-
-    def outline_of(self, layer: Any) -> Outline | None:
-        """Only a large binary layer has one, and only until it is edited."""
-        census = self._walk.censuses.get(Location.of(layer.realPath or layer.identifier))
-        return census.outline if census and not layer.dirty else None
 
     def name_of(self, layer: Any) -> str:
         """A layer's path from the bundle's root, for a message."""

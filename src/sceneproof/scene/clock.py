@@ -10,7 +10,6 @@ from pathlib import Path
 from pxr import Sdf, Usd
 
 from sceneproof.geometry.motion.timeline import Span
-from sceneproof.scene.crate.outline import Outline
 
 _FALLBACK_RATE = 24.0
 _FIRST_CRATE_WITH_SPLINES = (0, 12)
@@ -65,14 +64,12 @@ def _positive(value: float, fallback: float) -> float:
     return value if math.isfinite(value) and value > 0 else fallback
 
 
-def may_be_animated(layer: Sdf.Layer, outline: Outline | None = None) -> bool:
+def may_be_animated(layer: Sdf.Layer) -> bool:
     """Spares a still scene the visit to every attribute that finding splines takes."""
-    if outline:
-        return outline.is_keyed
     if layer.ListAllTimeSamples():
         return True
     path = Path(layer.realPath)
-    if not path.is_file():
+    if layer.dirty or not path.is_file():
         return True
     with path.open("rb") as file:
         head = file.read(10)

@@ -6,7 +6,6 @@ import re
 import zipfile
 from collections import deque
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,6 @@ from pxr import Ar, Sdf, Tf
 from sceneproof.basics import limits, wording
 from sceneproof.basics.errors import InputError
 from sceneproof.scene import images
-from sceneproof.scene.crate.outline import Outline, read_outline
 from sceneproof.scene.diagnostics import cause
 from sceneproof.scene.expansion import require_shallow
 from sceneproof.scene.file_stamps import FileStamp
@@ -85,7 +83,6 @@ class Walk:
         """Layers that must stay out of the stage. Each has a problem, or is MaterialX."""
         self.is_unsafe = False
         """USD would wait on a pipe or a device, or read a clip from outside the bundle."""
-        self._outlines: dict[Location, Outline | None] = {}
         self._sound: dict[Location, bool] = {}
         self._reported: set[tuple[str, object]] = set()
         self._walked: set[tuple[Location, str]] = set()
@@ -198,7 +195,7 @@ class Walk:
         if (visit := (place, repr(sorted(variables.items())))) not in self._walked:
             self._walked.add(visit)
             limits.require("layers", len(self._walked), self.scene.name)
-            census = self.censuses[place] = Census(outline=self._outlines.get(place))
+            census = self.censuses[place] = Census()
             try:
                 self._pending.extend(_Ask(x, place, variables) for x in requests(layer, census))
             except (Tf.ErrorException, UnicodeError) as exc:
@@ -288,14 +285,9 @@ class Walk:
         if not Sdf.FileFormat.FindByExtension(place.suffix[1:] or "none"):
             self._unparsable(place, ask, "its name does not end in .usd, .usda, .usdc or .usdz")
             return None
-        require_shallow(anchor := self.finder.anchor(place), self._name(place))
-        with ThreadPoolExecutor(1) as pool:
-            # A thread for each of thousands of small layers would cost more than it saves.
-            beside = pool.submit(read_outline, anchor) if place == self.scene else None
-            layer = self._parse(place, ask)
-        if layer is not None:
+        require_shallow(self.finder.anchor(place), self._name(place))
+        if (layer := self._parse(place, ask)) is not None:
             self.layers[place] = layer
-            self._outlines[place] = beside.result() if beside else read_outline(anchor)
         return layer
 
     def _parse(self, place: Location, ask: _Ask) -> Any | None:

@@ -17,7 +17,6 @@ from sceneproof.geometry.motion.pose import IDENTITY, Nested, Pose
 from sceneproof.geometry.motion.steps import scalings
 from sceneproof.geometry.motion.timeline import ALWAYS, Schedule
 from sceneproof.scene.clock import Clock
-from sceneproof.scene.crate.twins import Twins
 from sceneproof.scene.instancers import InstancerError, read_instances
 from sceneproof.scene.local_attributes import Listed, LocalAttributeReader, LocalAttributes
 from sceneproof.scene.shapes import Shape, Unmeasurable
@@ -90,8 +89,8 @@ class Layout:
     """Every PointInstancer prototype by path, each in its own coordinates and units."""
 
 
-def read_layout(stage: Usd.Stage, clock: Clock, meters_per_unit: float, twins: Twins) -> Layout:
-    reader = _Reader(clock, meters_per_unit, twins)
+def read_layout(stage: Usd.Stage, clock: Clock, meters_per_unit: float) -> Layout:
+    reader = _Reader(clock, meters_per_unit)
     world = _IN_PLACE if meters_per_unit == 1 else Pose(scalings(np.full(3, meters_per_unit)))
     layout = reader.read(Usd.PrimRange.Stage(stage, Usd.TraverseInstanceProxies()), world, False)
     layout.prototypes = reader.prototypes
@@ -100,9 +99,9 @@ def read_layout(stage: Usd.Stage, clock: Clock, meters_per_unit: float, twins: T
 
 
 class _Reader:
-    def __init__(self, clock: Clock, meters_per_unit: float, twins: Twins) -> None:
+    def __init__(self, clock: Clock, meters_per_unit: float) -> None:
         self._clock, self._skeletons = clock, UsdSkel.Cache()
-        self._owns = LocalAttributeReader(clock, meters_per_unit, twins)
+        self._owns = LocalAttributeReader(clock, meters_per_unit)
         self._reading: list[str] = []
         self._prims = self._instanced = 0
         self._most_prims, self._deepest = limits.most("prims"), limits.most("nesting")

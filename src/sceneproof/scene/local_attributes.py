@@ -15,7 +15,6 @@ from pxr import Sdf, Usd, UsdGeom
 from sceneproof.geometry.motion.pose import Pose
 from sceneproof.geometry.motion.timeline import ALWAYS, Schedule
 from sceneproof.scene.clock import Clock
-from sceneproof.scene.crate.twins import Twins
 from sceneproof.scene.meshes import MeshReader
 from sceneproof.scene.primitives import DIMENSIONS, read_primitive
 from sceneproof.scene.shapes import Shape, Unmeasurable
@@ -53,9 +52,8 @@ class LocalAttributes:
 
 
 class LocalAttributeReader:
-    def __init__(self, clock: Clock, meters_per_unit: float, twins: Twins) -> None:
-        self._clock, self._unit, self._meshes = clock, meters_per_unit, MeshReader(clock, twins)
-        self._names_of = twins.once(self._read_names)
+    def __init__(self, clock: Clock, meters_per_unit: float) -> None:
+        self._clock, self._unit, self._meshes = clock, meters_per_unit, MeshReader(clock)
         self._shared: dict[Sdf.Path, LocalAttributes] = {}
         self._names: dict[tuple[str, ...], tuple[str, ...]] = {}
 
@@ -67,7 +65,7 @@ class LocalAttributeReader:
         owns, fresh = [], []
         for (prim, path, kind), source in zip(prims, sources, strict=True):
             if source is None or (own := self._shared.get(source)) is None:
-                fresh.append((prim, path, kind, own := LocalAttributes(self._names_of(path, prim))))
+                fresh.append((prim, path, kind, own := LocalAttributes(self._read_names(prim))))
                 if source is not None:
                     self._shared[source] = own
             owns.append(own)
@@ -80,14 +78,14 @@ class LocalAttributeReader:
 
     def _fill(self, fresh: list[tuple[Usd.Prim, str, str, LocalAttributes]]) -> None:
         placed, meshes = {}, {}
-        for prim, path, kind, own in fresh:
+        for prim, _, kind, own in fresh:
             if not _is_a(kind, UsdGeom.Imageable):
                 continue
             self._fill_showing(prim, own)
             if "xformOpOrder" in own.names and _is_a(kind, UsdGeom.Xformable):
                 placed[own] = prim
             if kind == "Mesh":
-                meshes[own] = path, prim
+                meshes[own] = prim
             elif kind in DIMENSIONS:
                 own.shape, own.sizing = read_primitive(prim, kind, self._clock)
             elif _is_a(kind, UsdGeom.Gprim):

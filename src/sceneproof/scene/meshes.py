@@ -16,40 +16,34 @@ from sceneproof.geometry.motion.steps import Rates
 from sceneproof.geometry.motion.timeline import NO_KEYS, Schedule, merge, piece_at
 from sceneproof.geometry.motion.track import lengths
 from sceneproof.scene.clock import Clock
-from sceneproof.scene.crate.twins import Twins
 from sceneproof.scene.shapes import EMPTY, Mesh, Polygons, Shape, Surface, Unmeasurable
 from sceneproof.scene.signals import Signal, finite_rows, rows
 from sceneproof.scene.velocities import Coasting
 
 _ATTRIBUTES = ("points", "faceVertexCounts", "faceVertexIndices", "holeIndices")
 _KEPT_MOMENTS = 4
-_Listed = tuple[str, Usd.Prim]
-"""A prim after its path."""
 
 
 class MeshReader:
     """Reads meshes. Those with the same faces share them."""
 
-    def __init__(self, clock: Clock, twins: Twins | None = None) -> None:
+    def __init__(self, clock: Clock) -> None:
         self._clock, self._start = clock, Usd.TimeCode(clock.start)
-        twins = twins or Twins()
-        self._still_faces = twins.once(self._read_faces, *_ATTRIBUTES[1:])
-        self._is_subdivided = twins.once(_is_subdivided, "subdivisionScheme")
         self._triangles, self._most_triangles = 0, limits.most("triangles")
         self._faces: dict[tuple[bytes, bytes, bytes], Polygons | str] = {}
         self._latest: tuple[tuple[Any, ...], Polygons | str] | None = None
 
     def read(self, prim: Usd.Prim) -> Shape:
-        return self.read_all([(prim.GetPath().pathString, prim)])[0]
+        return self.read_all([prim])[0]
 
-    def read_all(self, prims: Sequence[_Listed], may_have_holes: bool = True) -> list[Shape]:
-        changing = [self._read_changing(prim) if self._clock.keyed else None for _, prim in prims]
+    def read_all(self, prims: Sequence[Usd.Prim], may_have_holes: bool = True) -> list[Shape]:
+        changing = [self._read_changing(prim) if self._clock.keyed else None for prim in prims]
         still = [each for each, shape in zip(prims, changing, strict=True) if shape is None]
         others = iter(self._read_still(still, may_have_holes or self._clock.keyed))
         shapes = [shape or next(others) for shape in changing]
-        for shape, (path, prim) in zip(shapes, prims, strict=True):
+        for shape, prim in zip(shapes, prims, strict=True):
             if shape is not EMPTY:
-                shape.subdivided = self._is_subdivided(path, prim)
+                shape.subdivided = _is_subdivided(prim)
         return shapes
 
     def _read_changing(self, prim: Usd.Prim) -> Shape | None:
@@ -69,13 +63,13 @@ class MeshReader:
         if self._triangles > self._most_triangles:
             limits.require("triangles", self._triangles, "the scene")
 
-    def _read_still(self, prims: Sequence[_Listed], may_have_holes: bool) -> list[Shape]:
+    def _read_still(self, prims: Sequence[Usd.Prim], may_have_holes: bool) -> list[Shape]:
         all_faces = []
-        for path, prim in prims:
-            all_faces.append(faces := self._still_faces(path, prim, may_have_holes))
+        for prim in prims:
+            all_faces.append(faces := self._read_faces(prim, may_have_holes))
             if isinstance(faces, Polygons):
                 self._count(faces)
-        points = [prim.GetAttribute("points").Get(self._start) for _, prim in prims]
+        points = [prim.GetAttribute("points").Get(self._start) for prim in prims]
         shapes = []
         for value, places, faces in zip(points, finite_rows(points), all_faces, strict=True):
             if places is not None and isinstance(faces, Polygons) and faces.use_all(len(places)):

@@ -10,12 +10,11 @@ from typing import Any
 from pxr import Sdf
 
 from sceneproof.basics import limits
-from sceneproof.scene.crate.outline import LINKS, Outline
 
 MOST_CLIPS = 100_000
 """A clip template that names more than this is taken for a mistake."""
 
-_LINKS = frozenset(LINKS)
+_LINKS = frozenset({"references", "payload", "inheritPaths", "specializes", "clips"})
 _HASHES = re.compile(r"(?<=\.)(#+)(?:\.(#+))?(?=\.[^/]*$)")
 # Most of a large layer's properties. Passing them over by name halves the time of the walk.
 _NEVER_ASSETS = {
@@ -49,7 +48,6 @@ class Census:
     prims: int = 0
     linked: list[Any] = field(default_factory=list)
     """The prim specs that bring in others."""
-    outline: Outline | None = None
 
 
 def requests(layer: Any, census: Census) -> list[AssetRequest]:
@@ -59,7 +57,7 @@ def requests(layer: Any, census: Census) -> list[AssetRequest]:
         (path, Role.SUBLAYER): AssetRequest(path, Role.SUBLAYER) for path in layer.subLayerPaths
     }
     asset_types = {Sdf.ValueTypeNames.Asset, Sdf.ValueTypeNames.AssetArray}
-    for prim in _prims(layer, census.outline):
+    for prim in _prims(layer):
         asked: list[AssetRequest] = []
         for name in prim.GetInfo("properties"):
             if name not in _NEVER_ASSETS:
@@ -73,8 +71,6 @@ def requests(layer: Any, census: Census) -> list[AssetRequest]:
         for request in asked:
             if request.path:
                 found.setdefault((request.path, request.role), request)
-    if census.outline:
-        census.prims = census.outline.prim_count
     return sorted(found.values(), key=lambda request: (request.role.value, request.path))
 
 
@@ -92,10 +88,8 @@ def template_pattern(template: str) -> re.Pattern[str]:
     return re.compile(r"-?\d+".join(re.escape(part) for part in re.split("#+", name)))
 
 
-def _prims(layer: Any, outline: Outline | None) -> Iterator[Any]:
+def _prims(layer: Any) -> Iterator[Any]:
     """Every prim spec and variant that may ask for something, each after its children."""
-    if outline and outline.depth >= limits.most("nesting"):
-        outline = None
     # Sdf.Layer.Traverse would call back for every property as well, which takes twice as long.
     pending = [(layer.pseudoRoot, False)]
     while pending:
@@ -106,8 +100,6 @@ def _prims(layer: Any, outline: Outline | None) -> Iterator[Any]:
         if (depth := prim.path.pathElementCount) > limits.most("nesting"):
             limits.require("nesting", depth, layer.GetDisplayName())
         children = list(prim.nameChildren)
-        if outline:
-            children = [x for x in children if x and not outline.asks_nothing(x.path.pathString)]
         for choices in prim.variantSets.values():
             children += [variant.primSpec for variant in choices.variantList]
         pending.append((prim, True))

@@ -11,7 +11,6 @@ from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import union
 from sceneproof.scene.bundle import Bundle
 from sceneproof.scene.clock import Clock, may_be_animated, read_clock
-from sceneproof.scene.crate.twins import Twins
 from sceneproof.scene.layout import Layout, Part, read_layout
 from sceneproof.scene.placement import boxes_of
 from sceneproof.scene.shapes import Surface
@@ -31,18 +30,12 @@ class Scene:
 
     @cached_property
     def clock(self) -> Clock:
-        bundle = self.bundle
-        animated = any(may_be_animated(each, bundle.outline_of(each)) for each in bundle.layers)
+        animated = any(map(may_be_animated, self.bundle.layers))
         return read_clock(self.stage, animated)
 
     @cached_property
-    def twins(self) -> Twins:
-        is_as_saved = self.stage.GetSessionLayer().empty
-        return Twins(self.bundle.outline_of(self.stage.GetRootLayer()) if is_as_saved else None)
-
-    @cached_property
     def layout(self) -> Layout:
-        return read_layout(self.stage, self.clock, self.meters_per_unit, self.twins)
+        return read_layout(self.stage, self.clock, self.meters_per_unit)
 
     @cached_property
     def visible_parts(self) -> list[Part]:

@@ -20,11 +20,10 @@ _MOST_SUGGESTIONS = 200
 
 def check_bindings(scene: Scene) -> Outcome:
     faults, judge, inspected = Faults(), _Judge(scene), 0
-    faults_of = scene.twins.once(judge.faults_of)
     for entry in survey(scene):
         if names := _bindings_among(entry.names):
             inspected += 1
-            for code, message in faults_of(entry.node.path, entry.node.prim, names):
+            for code, message in judge.faults_of(entry.node.prim, names):
                 faults.add(entry.node.path, code, message)
     return faults.outcome(inspected)
 

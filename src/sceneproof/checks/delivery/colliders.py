@@ -25,8 +25,7 @@ _COLLIDER = ("PhysicsCollisionAPI", "physics:collisionEnabled")
 
 
 def check_colliders(scene: Scene) -> Outcome:
-    is_body = scene.twins.once(lambda prim: _is(prim, *_BODY), _BODY[1])
-    bodies = [each.node for each in survey(scene) if is_body(each.node.path, each.node.prim)]
+    bodies = [each.node for each in survey(scene) if _is(each.node.prim, *_BODY)]
     faults = Faults()
     if bodies:
         judge = _Judge(scene)

@@ -34,12 +34,11 @@ def check_extents(scene: Scene) -> Outcome:
         and not (isinstance(entry.shape, Unmeasurable) and entry.shape.broken)
     ]
     faults, inspected = Faults(), 0
-    has_value = scene.twins.once(Usd.Attribute.HasAuthoredValue)
     for first in range(0, len(stating), _AT_ONCE):
         some = [
             (entry, extent)
             for entry in stating[first : first + _AT_ONCE]
-            if has_value(entry.node.path, extent := entry.node.prim.GetAttribute("extent"))
+            if (extent := entry.node.prim.GetAttribute("extent")).HasAuthoredValue()
         ]
         inspected, settled = inspected + len(some), _plainly_agreeing(some, scene)
         for index, (entry, extent) in enumerate(some):

@@ -13,13 +13,6 @@ from sceneproof.scene.scene import Scene
 
 # delivery.files asks the same, and knows about MaterialX, built-in MDL, tiles and clip templates.
 _COVERED = {"MissingReferenceValidator", "CompositionErrorTest", "PackageEncapsulationValidator"}
-# The slowest. Each reads a prim's types, schemas and targets, and none of its values.
-_SAME_FOR_TWINS = {
-    "AttributeTypeMismatch",
-    "MaterialBindingCollectionValidator",
-    "MaterialBindingRelationships",
-    "SkelBindingApiAppliedValidator",
-}
 _UNKNOWN_SHADER = {"MissingShaderIdInRegistry", "MissingSourceTypeInRegistry"}
 _BINDING_ERRORS = {"InvalidResourcePath", "InvalidMaterialCollection"}
 _MOST_QUOTED = 2
@@ -37,7 +30,6 @@ def check_openusd(scene: Scene) -> Outcome:
         if _name(validator) not in skipped
     ]
     with quiet():
-        validators = _less_those_passed(validators, scene)
         reported = UsdValidation.ValidationContext(validators).Validate(stage)
         errors = [error for error in reported if _counts(error)]
     found: dict[str, dict[str, str]] = {}
@@ -58,19 +50,6 @@ def check_openusd(scene: Scene) -> Outcome:
 
 def _name(validator: Any) -> str:
     return str(validator.GetMetadata().name.rpartition(":")[2])
-
-
-def _less_those_passed(validators: list[Any], scene: Scene) -> list[Any]:
-    """One that finds no fault in any sort of prim need not see every prim."""
-    samples = [scene.stage.GetPrimAtPath(path) for path in scene.twins.one_of_each() or ()]
-    if not samples or not all(samples):
-        return validators
-    return [
-        validator
-        for validator in validators
-        if _name(validator) not in _SAME_FOR_TWINS
-        or UsdValidation.ValidationContext([validator]).Validate(samples)
-    ]
 
 
 def _counts(error: Any) -> bool:

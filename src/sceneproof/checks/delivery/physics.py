@@ -23,10 +23,9 @@ _SCHEMAS = {"PhysicsRigidBodyAPI", "PhysicsMassAPI", "PhysicsMaterialAPI"}
 
 def check_physics(scene: Scene) -> Outcome:
     faults, inspected = Faults(), 0
-    has_schema = scene.twins.once(lambda prim: not _SCHEMAS.isdisjoint(prim.GetAppliedSchemas()))
     for entry in survey(scene):
         prim, names = entry.node.prim, _physical_among(entry.names)
-        inspected += bool(names) or has_schema(entry.node.path, prim)
+        inspected += bool(names) or not _SCHEMAS.isdisjoint(prim.GetAppliedSchemas())
         for name in names:
             if name in _BODIES:
                 found = _in_joint(prim.GetRelationship(name), scene)

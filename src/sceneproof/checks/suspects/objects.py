@@ -34,13 +34,12 @@ def _find(scene: Scene) -> Objects:
     layout = scene.layout
     owners: list[Node | None] = [None] * len(layout.parts)
     has_components, end = False, 0
-    sort_of = scene.twins.once(lambda prim: (_is_component(prim), prim.IsInstance()))
     for node in layout.nodes.values():
         if node.start < end or node.start == node.stop:
             continue
-        is_component, is_instance = sort_of(node.path, node.prim)
+        is_component = _is_component(node.prim)
         has_components |= is_component
-        if is_component or node.instances or is_instance:
+        if is_component or node.instances or node.prim.IsInstance():
             end = node.stop
             for each in node.instances or [node]:
                 owners[each.start : each.stop] = [each] * (each.stop - each.start)
