@@ -1,126 +1,103 @@
-"""Interpenetration, told from resting contact."""
+"""The wording of a clash, shared by the checks that look for interpenetration."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
-
-import numpy as np
 
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
-from sceneproof.checks.outcome import Curve, Observation, Point, as_point
+from sceneproof.checks.outcome import Observation, Point, as_point
 from sceneproof.checks.pairing import Pairing
-from sceneproof.checks.parameters import SLACK
-from sceneproof.checks.proof import concluded, curve_error, curve_of
-from sceneproof.checks.witness import Witness
-from sceneproof.collision.pairs import candidate_pairs
-from sceneproof.collision.searches import Deepest
-from sceneproof.geometry.arrays import Flags, Floats
-from sceneproof.geometry.overlap import penetration
+from sceneproof.checks.proof import concluded, curve_of
+from sceneproof.collision import clashes as collision
+from sceneproof.collision.query import PairQuery, PosedPair
 from sceneproof.geometry.search.goal import Goal, Worst
-from sceneproof.geometry.tolerances import FLOAT32_SHARE
+from sceneproof.scene.layout import Part
 
-_STEPS_FOR_A_CLASH = 60
-_STEPS_FOR_ALL_CLASHES = 3000
-"""Past these, a clash's depth is the greatest of a few samples."""
+
+def clash_observation(
+    clash: collision.Clash, subject: str, target: str, when: str = ""
+) -> Observation:
+    """The finding that one thing runs into another. `subject` and `target` are their names."""
+    parts = clash_parts(clash, subject, target)
+    message = f"runs {wording.length(clash.depth)} into {target}{when}{parts}"
+    if clash.is_duplicate:
+        message = f"lies in the very place of {target}{when}; one may be a stray copy"
+    seen = Observation(
+        subject,
+        Status.FAIL,
+        message,
+        "copy" if clash.is_duplicate else "overlap",
+        measured=clash.depth,
+        badness=clash.depth,
+        other=target,
+        mutual=clash.query.is_mutual(clash.subject, clash.target),
+        mend=as_point(clash.overlap.move) if clash.overlap else None,
+    )
+    return concluded_clash(clash, seen)
+
+
+def concluded_clash(clash: collision.Clash, seen: Observation) -> Observation:
+    """`seen` with the clash's time, place and curve; UNKNOWN if it was only not ruled out."""
+    seen = replace(seen, time=clash.worst.time)
+    if clash.overlap:
+        span = clash.query.span_of(clash.subject, clash.target)
+        curve = curve_of("depth", clash.depth_at, span, max=clash.tolerance)
+        seen = replace(seen, place=as_point(clash.overlap.point), curve=curve)
+    return concluded(seen, clash.worst, Goal(0.0))
+
+
+def clash_parts(clash: collision.Clash, subject: str, target: str) -> str:
+    """The `parts_note` for the two parts that are deepest in each other."""
+    if clash.overlap is None:
+        return ""
+    return parts_note(clash.posed, clash.overlap.piece_a, clash.overlap.piece_b, subject, target)
+
+
+def parts_note(posed: PosedPair, piece_a: int, piece_b: int, subject: str, target: str) -> str:
+    """` (its Leg against Top)`, where the subject or the target has several parts."""
+    words = []
+    if len(posed.mine) > 1 and (mine := _name_within(posed.mine[piece_a], subject)):
+        words.append(f"its {mine}")
+    if posed.target_has_many_parts and (theirs := _name_within(posed.theirs[piece_b], target)):
+        words.append(f"against {theirs}")
+    return f" ({' '.join(words)})" if words else ""
+
+
+def _name_within(part: Part, owner: str) -> str:
+    if part.name == owner:
+        return part.path.rpartition("/")[2] if part.instance else ""
+    return part.name.removeprefix(f"{owner}/")
 
 
 @dataclass(frozen=True)
 class Clash:
-    """A subject and a target that interpenetrate, or could not be proved not to."""
-
+    found: collision.Clash
     subject: int
     target: int
     worst: Worst
     depth: float
-    place: Point | None = None
-    move: Point | None = None
-    """Of the subject."""
-    parts: str = ""
-    coincide: bool = False
-    """They fill the same box, as a stray copy does."""
-    curve: Curve | None = None
+    place: Point | None
+    move: Point | None
+    parts: str
 
     def observation(self, seen: Observation) -> Observation:
-        return concluded(replace(seen, curve=seen.curve or self.curve), self.worst, Goal(0.0))
+        return concluded_clash(self.found, seen)
 
 
 def clashes(pairing: Pairing, tolerance: float, share: float = 0.0) -> Iterator[Clash]:
-    """Standing things may also be `share` of the smaller one's size in each other."""
-    error, steps = curve_error(tolerance), 0
-    crowds = pairing.crowds(error)
-    known: dict[Hashable, Worst] = {}
-    sifting = partial(_may_clash, tolerance + SLACK)
-    for encounter in candidate_pairs(*crowds, SLACK, pairing.once, sifting):
-        pair = encounter.subject, encounter.target
-        own = tolerance
-        if share:
-            boxes = (crowd.still.owner_boxes[n] for crowd, n in zip(crowds, pair, strict=True))
-            own = max(own, round(share * min(math.dist(*box) for box in boxes), 6))
-        found = []
-        for meeting in encounter.meetings(SLACK):
-            key = meeting.arrangement
-            if key is not None and (key, own) in known:
-                found.append(known[key, own])
-                continue
-            search = Deepest(
-                meeting, own, _STEPS_FOR_A_CLASH if steps < _STEPS_FOR_ALL_CLASHES else 4
-            )
-            found.append(search.run(meeting.narrowed(SLACK)))
-            steps += search.steps * (search.worst > 0)
-            known[key, own] = found[-1]
-        if (worst := Worst.of(found)).bound > 0:
-            yield _described(pairing, *pair, worst, own, error)
-
-
-def _may_clash(allowed: float, ones: Floats, others: Floats) -> Flags:
-    """Boxes that a nudge would part hold no clash, unless one thing is a copy of the other."""
-    depths = np.minimum(ones[:, 1] - others[:, 0], others[:, 1] - ones[:, 0]).min(axis=1)
-    copy_reach = 2 * (SLACK + FLOAT32_SHARE * (ones[:, 1] - ones[:, 0]).max(axis=1))
-    return np.asarray((depths > allowed) | (np.abs(ones - others).max(axis=(1, 2)) <= copy_reach))
-
-
-def _described(
-    pairing: Pairing, subject: int, target: int, worst: Worst, tolerance: float, error: float
-) -> Clash:
-    mine, theirs = pairing.subjects[subject], pairing.targets[target]
-    others = pairing.target_parts(subject, target)
-
-    def depth(time: float) -> float | None:
-        then = Witness(mine.parts, others, time, error, 0.0)
-        found = penetration(then.one, then.other, tolerance) if then.has_both else None
-        return found.depth if found else 0.0 if then.has_both else None
-
-    curve = curve_of("depth", depth, pairing.span_of(subject, target), max=tolerance)
-    at = Witness(mine.parts, others, worst.time, error, 0.0)
-    overlap = penetration(at.one, at.other, tolerance) if worst.value > 0 else None
-    if overlap is None:
-        return Clash(subject, target, worst, max(worst.value, 0.0))
-    parts = at.parts_note(overlap.piece_a, overlap.piece_b, mine.name, theirs.name)
-    where, move = as_point(overlap.point), as_point(overlap.move)
-    coincide = bool(np.abs(at.one.box - at.other.box).max() <= 10 * SLACK)
-    return Clash(subject, target, worst, overlap.depth, where, move, parts, coincide, curve)
+    subjects = [each.parts for each in pairing.subjects]
+    targets = [each.parts for each in pairing.targets]
+    is_same = pairing.targets is pairing.subjects
+    query = PairQuery(subjects, subjects if is_same else targets, pairing.span, pairing.homes)
+    for c in collision.find_clashes(query, tolerance, share):
+        parts = clash_parts(c, pairing.subjects[c.subject].name, pairing.targets[c.target].name)
+        place = as_point(c.overlap.point) if c.overlap else None
+        move = as_point(c.overlap.move) if c.overlap else None
+        yield Clash(c, c.subject, c.target, c.worst, c.depth, place, move, parts)
 
 
 def overlap_observation(clash: Clash, pairing: Pairing, when: str) -> Observation:
-    other = pairing.targets[clash.target].name
-    message = f"runs {wording.length(clash.depth)} into {other}{when}{clash.parts}"
-    if clash.coincide:
-        message = f"lies in the very place of {other}{when}; one may be a stray copy"
-    seen = Observation(
-        pairing.subjects[clash.subject].name,
-        Status.FAIL,
-        message,
-        "copy" if clash.coincide else "overlap",
-        clash.depth,
-        clash.depth,
-        other,
-        pairing.is_mutual(clash.subject, clash.target),
-        clash.worst.time,
-        clash.place,
-        clash.move,
-    )
-    return clash.observation(seen)
+    names = pairing.subjects[clash.subject].name, pairing.targets[clash.target].name
+    return clash_observation(clash.found, *names, when)

@@ -1,0 +1,107 @@
+"""The input of a pairwise query: which groups of parts are tested against which, and when."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from sceneproof.collision.broad_phase import NOBODY, BroadPhase
+from sceneproof.collision.snapshot import Snapshot
+from sceneproof.geometry.arrays import Flags, Ints
+from sceneproof.geometry.boxes import box_gaps, union
+from sceneproof.geometry.motion.timeline import Span
+from sceneproof.scene.layout import Part
+from sceneproof.scene.placement import boxes_of
+
+
+class PairQuery:
+    """Every subject against every target through a span. Both are known by their indices.
+
+    A subject is never tested against its own parts, even where a target contains them.
+    """
+
+    def __init__(
+        self,
+        subjects: Sequence[Sequence[Part]],
+        targets: Sequence[Sequence[Part]],
+        span: Span,
+        subject_of: Mapping[Part, int] | None = None,
+    ) -> None:
+        """`subject_of` says which parts count as a subject's own, if not those that it lists."""
+        self.subjects, self.targets, self.span = subjects, targets, span
+        if subject_of is None:
+            subject_of = {part: index for index, parts in enumerate(subjects) for part in parts}
+        self.subject_of = subject_of
+
+    def broad_phases(self, error: float) -> tuple[BroadPhase, BroadPhase]:
+        """Of the subjects and of the targets, with curved surfaces true to `error` metres."""
+        targets = BroadPhase(self.targets, self.span, error, self.subject_of)
+        if self.targets is self.subjects:
+            return targets, targets
+        return BroadPhase(self.subjects, self.span, error), targets
+
+    def target_parts(self, subject: int, target: int) -> list[Part]:
+        """The target's parts, without the subject's own."""
+        return [part for part in self.targets[target] if self.subject_of.get(part) != subject]
+
+    def span_of(self, subject: int, target: int) -> Span:
+        """The whole span if either changes, or else only its first moment."""
+        moves = any(part.changes for part in (*self.subjects[subject], *self.targets[target]))
+        return self.span if moves else Span(self.span.start, self.span.start)
+
+    def once(self, subjects: Ints, targets: Ints) -> Flags:
+        """A pair filter: false for the second time that a pair comes up, the other way round."""
+        same = self._as_subject[targets]
+        return np.asarray((same == NOBODY) | (same > subjects) | ~self._is_target[subjects])
+
+    def is_mutual(self, subject: int, target: int) -> bool:
+        """Whether each of the two is both a subject and a target."""
+        return bool(self._as_subject[target] != NOBODY and self._is_target[subject])
+
+    @cached_property
+    def _as_subject(self) -> Ints:
+        """For each target, the subject that has the same parts."""
+        subjects = []
+        for parts in self.targets:
+            subject = self.subject_of.get(parts[0], NOBODY) if parts else NOBODY
+            is_same = subject != NOBODY and self.subjects[subject] == parts
+            subjects.append(subject if is_same else NOBODY)
+        return np.array(subjects, np.int64)
+
+    @cached_property
+    def _is_target(self) -> Flags:
+        return np.isin(np.arange(len(self.subjects)), self._as_subject)
+
+
+class PosedPair:
+    """A subject (`one`) and a target (`other`) as bodies at one moment.
+
+    `mine` and `theirs` hold the part behind each piece of those bodies.
+    """
+
+    def __init__(
+        self, mine: Sequence[Part], theirs: Sequence[Part], time: float, error: float, reach: float
+    ) -> None:
+        """Of a large target it takes the parts that a move of the subject's size could reach."""
+        self.mine = [part for part in mine if part.shown.at(time)]
+        self.theirs = [part for part in theirs if part.shown.at(time)]
+        self.target_has_many_parts = len(self.theirs) > 1
+        if self.mine and self.target_has_many_parts:
+            box = union(boxes_of(self.mine, time))
+            gaps = box_gaps(boxes_of(self.theirs, time), box)
+            near = gaps <= gaps.min() + 2 * reach + np.linalg.norm(box[1] - box[0])
+            self.theirs = [part for part, kept in zip(self.theirs, near, strict=True) if kept]
+        snapshot = Snapshot([self.mine, self.theirs], time, error)
+        self.one = snapshot.body(snapshot.members(0))
+        self.other = snapshot.body(snapshot.members(1))
+
+    @property
+    def has_both(self) -> bool:
+        return bool(self.mine and self.theirs)
+
+
+def tessellation_error(tolerance: float) -> float:
+    """How near a curved shape's triangles must lie to its surface, for a query's tolerance."""
+    return min(max(tolerance / 10, 2e-5), 2e-4)
