@@ -1,9 +1,13 @@
+from pathlib import Path
+
 import numba.core.caching
 import numpy as np
 from geometry.solids import box
 
+from sceneproof.geometry import tolerances
 from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.distance import nearest
+from sceneproof.geometry.kernels import jit
 from sceneproof.geometry.kernels.jit import compiled
 from sceneproof.geometry.mesh import TriMesh
 
@@ -28,3 +32,15 @@ def test_takes_read_only_and_single_precision_arrays():
     triangles.flags.writeable = moved.flags.writeable = False
     mesh = TriMesh(points, triangles)
     assert nearest(Body([Piece(mesh, points)]), Body([Piece(mesh, moved)])).distance == 2
+
+
+def test_only_the_tolerances_that_kernels_use_rename_their_cache(monkeypatch):
+    def checksum():
+        return jit._checksum.__wrapped__(Path(jit.__file__).parent)
+
+    before = checksum()
+    monkeypatch.setattr(tolerances, "ON_FLOOR", 0.5)
+    monkeypatch.setattr(tolerances, "A_NEW_ONE", 0.5, raising=False)
+    assert checksum() == before
+    monkeypatch.setattr(tolerances, "TOUCH", 0.5)
+    assert checksum() != before

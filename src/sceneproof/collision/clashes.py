@@ -16,11 +16,9 @@ from sceneproof.geometry.arrays import Flags, Floats
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.overlap import Overlap, penetration
 from sceneproof.geometry.search.goal import Worst
-from sceneproof.geometry.tolerances import FLOAT32_SHARE, SLACK
+from sceneproof.geometry.tolerances import CONTACT_DEPTH, CONTACT_DEPTH_SHARE, FLOAT32_SHARE, SLACK
 from sceneproof.scene.layout import Part
 
-CONTACT_DEPTH = 0.001
-CONTACT_DEPTH_SHARE = 0.002
 _STEPS_FOR_A_CLASH = 60
 _STEPS_FOR_ALL_CLASHES = 3000
 _STEPS_PAST_THE_BUDGET = 4

@@ -20,10 +20,11 @@ from sceneproof.geometry.search.bisection import Bisection
 from sceneproof.geometry.search.goal import Goal
 from sceneproof.geometry.support import Drop, drop, stays_supported
 from sceneproof.geometry.sweep import Sweep, greatest_gap
-from sceneproof.geometry.tolerances import SLACK
+from sceneproof.geometry.tolerances import FAR, SLACK
 
 _STEPS_TO_SHARPEN = 200
-_GROWTH = 4
+_FIRST_REACH, _GROWTH = 0.001, 4
+"""The nearest target is sought within so many metres, then so many times farther each round."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class _Holding(Bisection):
     def _swept_box(self, start: float, end: float) -> Floats:
         subject = self._subject
         box = joined(subject.boxes(np.array([start])), subject.boxes(np.array([end]), True))
-        return np.asarray(box + min(subject.stray(start, end), 1e9) * np.array([[-1.0], [1.0]]))
+        return np.asarray(box + min(subject.stray(start, end), FAR) * np.array([[-1.0], [1.0]]))
 
     def keys(self, start: float, end: float) -> Floats:
         if not self._targets.movers:
@@ -78,7 +79,7 @@ class _Holding(Bisection):
         return merge([self._subject.keys, *edges, *(each.keys for each in around)])
 
     def _reach(self) -> float:
-        return max(self.goal.limit, min(self.worst, 1e9))
+        return max(self.goal.limit, min(self.worst, FAR))
 
 
 class Farthest(_Holding):
@@ -98,7 +99,7 @@ class Farthest(_Holding):
 
     def _find_touch(self, time: float, before: bool) -> Touch | None:
         body = self._subject.body(time, before)
-        reach = max(self.goal.limit, 1e-3)
+        reach = max(self.goal.limit, _FIRST_REACH)
         everything = float(np.linalg.norm(np.ptp(joined(body.box, self._targets.box), axis=0)))
         while True:
             if units := self._shown(body.boxes, reach, time, before):
@@ -149,7 +150,7 @@ class SupportGap(_Holding):
         body, tolerance = self._subject.body(time, before), self.goal.limit
         for depth in (tolerance, math.inf):
             column = body.box[None].copy()
-            column[0, 0, self._up] = max(column[0, 0, self._up] - depth, -1e9)
+            column[0, 0, self._up] = max(column[0, 0, self._up] - depth, -FAR)
             if not (units := self._shown(column, tolerance, time, before)):
                 continue
             others, owners = self._placed(units, time, before)
@@ -166,7 +167,7 @@ class SupportGap(_Holding):
         span, tolerance = Span(start, end, True), self.goal.limit
         box, failing = self._swept_box(start, end), self.worst > tolerance
         if failing:
-            box[0, 0, self._up] = -1e9
+            box[0, 0, self._up] = -FAR
         around = self._around(box, tolerance, span)
         if any(
             each.span.start > start + INSTANT or each.span.end < end - INSTANT for each in around
@@ -180,7 +181,7 @@ class SupportGap(_Holding):
             return math.inf
         sweeps = subject.sweep(start, end), others.sweep(start, end)
         for allowed in dict.fromkeys(
-            (min(enough, 1e9), tolerance if enough < tolerance else enough)
+            (min(enough, FAR), tolerance if enough < tolerance else enough)
         ):
             if allowed > 0 and stays_supported(*sweeps, self._up, stray, allowed - SLACK):
                 return allowed

@@ -12,6 +12,7 @@ from sceneproof.collision.snapshot import Snapshot
 from sceneproof.geometry.arrays import Flags, Ints
 from sceneproof.geometry.boxes import box_gaps, union
 from sceneproof.geometry.motion.timeline import Span
+from sceneproof.geometry.tolerances import COARSEST_TESSELLATION, FINEST_TESSELLATION
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_of
 
@@ -104,4 +105,4 @@ class PosedPair:
 
 def tessellation_error(tolerance: float) -> float:
     """How near a curved shape's triangles must lie to its surface, for a query's tolerance."""
-    return min(max(tolerance / 10, 2e-5), 2e-4)
+    return min(max(tolerance / 10, FINEST_TESSELLATION), COARSEST_TESSELLATION)

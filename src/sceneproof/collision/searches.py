@@ -16,6 +16,7 @@ from sceneproof.geometry.overlap import penetration
 from sceneproof.geometry.search.bisection import Bisection
 from sceneproof.geometry.search.goal import Goal
 from sceneproof.geometry.sweep import least_gap, stays_out
+from sceneproof.geometry.tolerances import DISTANCE_PRECISION, TOUCH
 
 
 class _OfMeeting(Bisection):
@@ -50,13 +51,13 @@ class Deepest(_OfMeeting):
     """The depth of interpenetration; 0 in mere contact."""
 
     def __init__(self, meeting: CollisionPair, tolerance: float, steps_to_sharpen: int) -> None:
-        super().__init__(meeting, Goal(0.0, precision=1e-4), steps_to_sharpen)
+        super().__init__(meeting, Goal(0.0, precision=DISTANCE_PRECISION), steps_to_sharpen)
         self._tolerance = tolerance
 
     def value(self, time: float, before: bool) -> float:
         one, other = self.meeting.one.body(time, before), self.meeting.other.body(time, before)
         overlap = penetration(one, other, self._tolerance)
-        return 0.0 if overlap is None else max(overlap.depth, self._tolerance, 1e-9)
+        return 0.0 if overlap is None else max(overlap.depth, self._tolerance, TOUCH)
 
     def bound(self, start: float, end: float, enough: float) -> float:
         views = self.meeting.views
@@ -69,7 +70,7 @@ class Deepest(_OfMeeting):
         # The depth changes no faster than the points move, which guides the search for the worst.
         moved = _greatest_slip(views, start, end) + 2 * sum(strays)
         ends = (max(self.look(*at), self._tolerance) for at in ((start, False), (end, True)))
-        return (sum(ends) + moved) / 2 + 1e-9
+        return (sum(ends) + moved) / 2 + TOUCH
 
 
 def _greatest_slip(views: Sequence[SweptBody], start: float, end: float) -> float:

@@ -13,13 +13,13 @@ import numpy as np
 
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.mesh import TriMesh
+from sceneproof.geometry.tolerances import ROUNDOFF, THIN_SHARE
 from sceneproof.geometry.topology import area_vectors
 from sceneproof.scene.shapes import Form, Mesh, Polygons
 
 _MOST_POINTS = 2000
 _STEPS = 100_000
 """Points are compared to this share of the mesh's box."""
-_THIN = 1e-4
 _KNOWN: WeakKeyDictionary[Polygons, dict[bytes, TriMesh]] = WeakKeyDictionary()
 
 
@@ -28,7 +28,7 @@ def tessellation(form: Form, error: float) -> tuple[TriMesh, Floats]:
     if not isinstance(form, Mesh) or len(form.points) > _MOST_POINTS:
         return form.tessellated(error)
     sides = form.box[1] - form.box[0]
-    is_thin = sides <= _THIN * sides.max()
+    is_thin = sides <= THIN_SHARE * sides.max()
     # A thin side is taken as it is, since how thin it is decides whether the mesh is a solid.
     steps = (form.points - form.box[0]) * (_STEPS / np.where(is_thin, 1.0, sides))
     key = (steps + 0.5).astype(np.int32).tobytes() + (sides * is_thin).tobytes()
@@ -46,5 +46,5 @@ def fills_its_box(mesh: TriMesh) -> bool:
     sides = np.sort(mesh.box[1] - mesh.box[0])
     points = mesh.points[mesh.triangles]
     on_corners = (points[:, :, None] == mesh.box).any(axis=2).all()
-    centred = np.allclose(points.mean(axis=(0, 1)), mesh.box.mean(axis=0), rtol=0, atol=1e-9)
+    centred = np.allclose(points.mean(axis=(0, 1)), mesh.box.mean(axis=0), rtol=0, atol=ROUNDOFF)
     return bool(sides[0] == 0 and on_corners and centred and area_vectors(points).any(axis=1).all())

@@ -12,6 +12,7 @@ from sceneproof.geometry.arrays import Flags, Floats, Ints
 from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.broadphase import BoxTree
+from sceneproof.geometry.tolerances import ROUNDOFF
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_under, form_of, matrices_of, own_error
 from sceneproof.scene.shapes import Form, Mesh
@@ -73,7 +74,7 @@ class Snapshot:
         """Which of these parts are exactly their boxes."""
         asked, places = np.unique(indices, return_inverse=True)
         sizes = np.abs(self._matrices[asked, :3, :3])
-        square = (sizes.sum(axis=2) <= sizes.max(axis=2) * (1 + 1e-9)).all(axis=1)
+        square = (sizes.sum(axis=2) <= sizes.max(axis=2) * (1 + ROUNDOFF)).all(axis=1)
         square[square] = [self._is_box(self._forms[index]) for index in asked[square].tolist()]
         return np.asarray(square[places])
 

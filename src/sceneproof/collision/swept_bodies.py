@@ -18,6 +18,7 @@ from sceneproof.geometry.motion.timeline import NO_KEYS, Span, grid, merge
 from sceneproof.geometry.motion.track import Track, batches, lengths
 from sceneproof.geometry.search.pieces import subdivided
 from sceneproof.geometry.sweep import Sweep
+from sceneproof.geometry.tolerances import FAR, SLACK
 from sceneproof.scene.layout import Part
 
 _BODIES_KEPT = 32
@@ -25,7 +26,6 @@ _POINTS_KEPT = 2000
 _MOST_EXTRA_CUTS = 2048
 _STRAY_SHARE = 0.005
 """Of a thing's size: how much its swept boxes may be padded for the curve of its path."""
-_FAR = 1e9
 
 
 class SweptBody(ABC):
@@ -116,7 +116,7 @@ class MovingBody(SweptBody):
     @cached_property
     def size(self) -> float:
         ends = self.boxes(np.array([self.span.start, self.span.end]), True)
-        return max(float(lengths(ends[:, 1] - ends[:, 0]).max()), 1e-6)
+        return max(float(lengths(ends[:, 1] - ends[:, 0]).max()), SLACK)
 
     @cached_property
     def cuts(self) -> Floats:
@@ -144,7 +144,7 @@ class MovingBody(SweptBody):
             np.minimum.reduceat(boxes[:, 0], firsts),
             np.maximum.reduceat(boxes[:, 1], firsts),
         )
-        return np.append(cuts[firsts], cuts[-1]), np.stack((low, high), axis=1).clip(-_FAR, _FAR)
+        return np.append(cuts[firsts], cuts[-1]), np.stack((low, high), axis=1).clip(-FAR, FAR)
 
 
 class CompoundBody(SweptBody):

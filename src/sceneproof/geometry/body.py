@@ -9,7 +9,7 @@ from sceneproof.geometry.arrays import Floats, Ints, packed
 from sceneproof.geometry.boxes import box_gaps, box_of, union
 from sceneproof.geometry.broadphase import BoxTree, tree_over
 from sceneproof.geometry.kernels.convex import common_directions, convex_sides, distinct_directions
-from sceneproof.geometry.kernels.trees import Surface
+from sceneproof.geometry.kernels.trees import MeshBvh
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.tolerances import SLIVER_SINE
 from sceneproof.geometry.topology import area_vectors
@@ -39,7 +39,7 @@ class Piece:
         return box_of(self.points[self.mesh.used])
 
     @cached_property
-    def surface(self) -> Surface:
+    def surface(self) -> MeshBvh:
         """What the compiled queries take: the mesh's tree, fitted to these points."""
         return self.points, self.mesh.leaves, tree_over(self.points, self.mesh.leaves)
 

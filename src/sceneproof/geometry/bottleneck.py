@@ -12,7 +12,7 @@ import numpy as np
 
 from sceneproof.geometry.arrays import Floats, Ints, packed
 from sceneproof.geometry.broadphase import leaf_order, tree_over
-from sceneproof.geometry.kernels.barriers import join_groups, link, shortest_links
+from sceneproof.geometry.kernels.spanning_tree import join_groups, link, shortest_links
 
 
 @dataclass(frozen=True)

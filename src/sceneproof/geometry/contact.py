@@ -9,7 +9,7 @@ from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.geometry.body import Piece
 from sceneproof.geometry.boxes import AXIS_DIRECTIONS
 from sceneproof.geometry.distance import common_point, near_leaves
-from sceneproof.geometry.kernels.convex import separating_pushes
+from sceneproof.geometry.kernels.convex import separating_axis_moves
 from sceneproof.geometry.kernels.deviation import nearest_points
 from sceneproof.geometry.tolerances import FLOAT32_SHARE, SAME_FACE_COSINE, SLACK, TOUCH
 from sceneproof.geometry.topology import area_vectors
@@ -58,7 +58,7 @@ def pushes(a: Piece, b: Piece) -> Floats:
     hull_a, hull_b = a.hull, b.hull
     axes = len(hull_a[1]) + len(hull_b[1]) + len(hull_a[2]) * len(hull_b[2])
     rows = np.empty((2 * axes, 4))
-    return rows[: separating_pushes(hull_a, hull_b, rows)]
+    return rows[: separating_axis_moves(hull_a, hull_b, rows)]
 
 
 def ways_out(a: Piece, b: Piece, reach: float, corners: bool = False) -> Floats:

@@ -3,11 +3,10 @@
 import numpy as np
 
 from sceneproof.geometry.arrays import Flags, Floats, Ints
-from sceneproof.geometry.tolerances import NEGLIGIBLE_SHARE
+from sceneproof.geometry.tolerances import CROSSING_SHARE, NEGLIGIBLE_SHARE
 
 _MOST_CORNERS = 2000
 """Every edge of a face is held against every other."""
-_CROSSING_SHARE = 1e-5
 
 
 def triangulate(points: Floats, counts: Ints, indices: Ints) -> tuple[Ints, Ints]:
@@ -46,7 +45,7 @@ def crossed_faces(points: Floats, counts: Ints, indices: Ints) -> Ints:
     for face in np.flatnonzero(folded & (counts > 4) & (counts <= _MOST_CORNERS)).tolist():
         ring = points[indices[first_corner[face] : first_corner[face] + counts[face]]]
         tails = (ring - ring.mean(axis=0)) @ np.linalg.eigh(np.cov(ring.T))[1][:, 1:]
-        heads, rounding = np.roll(tails, -1, axis=0), _CROSSING_SHARE * np.square(tails).max()
+        heads, rounding = np.roll(tails, -1, axis=0), CROSSING_SHARE * np.square(tails).max()
         before, after = (_turn(tails[:, None], heads[:, None], end) for end in (tails, heads))
         straddles = (np.minimum(before, after) < -rounding) & (np.maximum(before, after) > rounding)
         if (straddles & straddles.T).any():

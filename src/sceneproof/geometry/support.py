@@ -7,7 +7,7 @@ import numpy as np
 
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.body import Body, Piece, near_pieces
-from sceneproof.geometry.kernels.landing import Setting, highest_landing, keeps_landing
+from sceneproof.geometry.kernels.shape_cast import CastSettings, always_hits, cast_down
 from sceneproof.geometry.kernels.vectors import ZERO, Vector
 from sceneproof.geometry.overlap import overlaps, penetration, way_out
 from sceneproof.geometry.sweep import Sweep, joint_stray, moving, near_sweeps, stays_out
@@ -52,7 +52,7 @@ def stays_supported(a: Sweep, b: Sweep, up: int, stray: float, tolerance: float)
         for i, j, _ in near_sweeps(lifted, b, depth + lift):
             one, other = lifted.ends(i), b.ends(j)
             setting = _setting(one[0], other[0], up, contact)
-            if keeps_landing(moving(one), moving(other), setting, margin, depth + lift):
+            if always_hits(moving(one), moving(other), setting, margin, depth + lift):
                 return True
         return False
     return False
@@ -63,7 +63,7 @@ def _lifted(sweep: Sweep, shift: Floats) -> Sweep:
     return Sweep(start, start if sweep.start is sweep.end else sweep.end.moved(shift))
 
 
-def _setting(a: Piece, b: Piece, up: int, contact: float) -> Setting:
+def _setting(a: Piece, b: Piece, up: int, contact: float) -> CastSettings:
     bottom, top = a.bounds[up], a.bounds[up + 3]
     lid = top - LEDGE if top - bottom > 2 * LEDGE else math.inf
     return a.sides, b.sides, _UP[up], contact + SLACK, lid
@@ -83,7 +83,7 @@ def _fall(
             one, other = a.pieces[i], b.pieces[j]
             setting = _setting(one, other, up, contact)
             reach = window if best is None else max(best.height, 0.0)
-            height, point = highest_landing(one.surface, other.surface, shift, setting, reach)
+            height, point = cast_down(one.surface, other.surface, shift, setting, reach)
             if height < (math.inf if best is None else best.height):
                 best = Drop(height + 0.0, np.array(point))
         if best is not None or not window < depth:

@@ -10,7 +10,7 @@ from sceneproof.geometry.arrays import Floats, packed
 from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.fit import least_squares_fit
-from sceneproof.geometry.kernels.deviation import farthest_from, nearest_points
+from sceneproof.geometry.kernels.deviation import directed_hausdorff, nearest_points
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.tolerances import FIT_SHARE, LIKE_SHARE, SLACK
 from sceneproof.geometry.topology import area_vectors
@@ -36,7 +36,7 @@ def surface_deviation(a: Body, b: Body, precision: float) -> tuple[float, Floats
         if gaps.max() > distance:
             distance, point = float(gaps.max()), source.hull[0][gaps.argmax()]
     for source, target in ((one, other), (other, one)):
-        found, where = farthest_from(
+        found, where = directed_hausdorff(
             source.surface, target.surface, distance, max(precision, SLACK)
         )
         if math.isnan(found):

@@ -12,7 +12,7 @@ from sceneproof.geometry.broadphase import BoxTree
 from sceneproof.geometry.contact import duplicate_reach, pushes, shrinkings, ways_out
 from sceneproof.geometry.distance import ClosestPoints, enclosed_point, near_leaves
 from sceneproof.geometry.kernels.proximity import first_inside
-from sceneproof.geometry.kernels.sweeps import Moving, greatest_swept_gap, least_swept_gap
+from sceneproof.geometry.kernels.sweeps import SweptBvh, greatest_swept_gap, least_swept_gap
 from sceneproof.geometry.kernels.vectors import ZERO, Vector
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.tolerances import SLACK, TOUCH
@@ -121,7 +121,7 @@ def near_sweeps(a: Sweep, b: Sweep, reach: float) -> list[tuple[int, int, float]
     return list(zip(in_a[order].tolist(), in_b[order].tolist(), gaps[order].tolist(), strict=True))
 
 
-def moving(ends: Ends) -> Moving:
+def moving(ends: Ends) -> SweptBvh:
     return ends[0].surface, ends[1].surface
 
 

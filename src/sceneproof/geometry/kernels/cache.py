@@ -8,10 +8,10 @@ from numba.core.runtime import rtsys
 from sceneproof.basics.progress import compiling
 
 
-class QuickCache(FunctionCache):  # type: ignore[misc]
-    """Numba's own first imports all that it could compile, which takes longer than a small check.
+class KernelCache(FunctionCache):  # type: ignore[misc]
+    """Numba's own cache first imports its compiler, which takes longer than a small check.
 
-    The kernels need only its runtime. One that hashed, with a set or a dict, would need more.
+    The kernels need only Numba's runtime. A kernel that used a set or a dict would need more.
     """
 
     def load_overload(self, signature: Any, context: Any) -> Any:

@@ -28,17 +28,17 @@ def convex_sides(points: Table, triangles: IndexTable, sides: Signs) -> bool:
         first = second = third = 0  # How many triangles have each edge.
         for other_index in range(count):
             other = triangle_at(points, triangles, other_index, ZERO)
-            twins = 0
+            shared = 0
             for corner in range(3):
                 point = other[corner]
                 height = dot(minus(point, triangle[0]), normal)
                 low, high = min(low, height), max(high, height)
                 for own in range(3):
                     if minus(point, triangle[own]) == ZERO:
-                        twins |= 1 << own
-            first += twins & 0b011 == 0b011
-            second += twins & 0b110 == 0b110
-            third += twins & 0b101 == 0b101
+                        shared |= 1 << own
+            first += shared & 0b011 == 0b011
+            second += shared & 0b110 == 0b110
+            third += shared & 0b101 == 0b101
         if not first == second == third == 2 or (low < -SLACK) == (high > SLACK):
             return False
         sides[index] = 1 if low < -SLACK else -1
@@ -81,10 +81,10 @@ def _extent(points: Table, axis: Vector) -> tuple[float, float]:
 
 
 @compiled
-def separating_pushes(
-    a: tuple[Table, Table, Table], b: tuple[Table, Table, Table], pushes: Table
+def separating_axis_moves(
+    a: tuple[Table, Table, Table], b: tuple[Table, Table, Table], moves: Table
 ) -> int:
-    """Write rows of (direction, how far a must go that way to be past b), and count them.
+    """The separating axis test. Writes rows of (direction, move of a that clears b); counts them.
 
     Each shape is its points, its face normals and its edge directions.
     """
@@ -98,15 +98,15 @@ def separating_pushes(
             axis = row(b[1], index) if index < faces_b else row(a[1], index - faces_b)
         if dot(axis, axis) > 0:
             (a_low, a_high), (b_low, b_high) = _extent(a[0], axis), _extent(b[0], axis)
-            put(pushes, count, axis)
-            put(pushes, count + 1, minus(ZERO, axis))
-            pushes[count, 3], pushes[count + 1, 3] = b_high - a_low, a_high - b_low
+            put(moves, count, axis)
+            put(moves, count + 1, minus(ZERO, axis))
+            moves[count, 3], moves[count + 1, 3] = b_high - a_low, a_high - b_low
             count += 2
     return count
 
 
 @inner
-def hull_gap(points: Table, first: int, last: int, enough: float) -> tuple[float, Vector]:
+def gjk_distance(points: Table, first: int, last: int, enough: float) -> tuple[float, Vector]:
     """A lower bound on the distance from the origin to the hull of some rows, and its direction.
 
     This is GJK. The bound comes from a separating plane, so stopping early cannot overstate it.
@@ -128,9 +128,9 @@ def hull_gap(points: Table, first: int, last: int, enough: float) -> tuple[float
         before, corners, upper = upper, simplex, math.inf
         for side in range(3):
             face = (support, corners[side], corners[(side + 1) % 3])
-            foot = closest_on_triangle(ZERO, face)
-            if distance(foot, ZERO) < upper:
-                upper, nearest, simplex = distance(foot, ZERO), foot, face
+            closest = closest_on_triangle(ZERO, face)
+            if distance(closest, ZERO) < upper:
+                upper, nearest, simplex = distance(closest, ZERO), closest, face
         if upper > before * (1 + STALL_SHARE):
             break
     return lower, direction
@@ -138,8 +138,8 @@ def hull_gap(points: Table, first: int, last: int, enough: float) -> tuple[float
 
 @compiled
 def common_directions(normals: Table, starts: IndexColumn, directions: Table) -> None:
-    """For each run of normals, write the direction that agrees best with the worst of them."""
+    """For each run of normals, write the direction whose least product with them is greatest."""
     for run in range(len(starts) - 1):
-        lower, direction = hull_gap(normals, starts[run], starts[run + 1], np.inf)
+        lower, direction = gjk_distance(normals, starts[run], starts[run + 1], np.inf)
         if lower > 0:
             put(directions, run, direction)

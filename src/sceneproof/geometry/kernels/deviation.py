@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from sceneproof.geometry.kernels.jit import Table, compiled, inner
-from sceneproof.geometry.kernels.trees import STACK, Surface, next_leaves
+from sceneproof.geometry.kernels.trees import STACK, MeshBvh, next_leaves
 from sceneproof.geometry.kernels.triangles import (
     Triangle,
+    centroid,
     closest_on_triangle,
     normal_of,
     perpendicular,
@@ -20,34 +21,34 @@ _MOST_PENDING = 512
 
 @inner
 def _nearest(
-    point: Vector, surface: Surface, guess: int, stack: Table, origin: Table
+    point: Vector, surface: MeshBvh, guess: int, stack: Table, origin: Table
 ) -> tuple[float, int, Vector]:
-    """Distance, leaf and foot. `origin` is the tree of one point at 0; a good guess saves time."""
+    """Distance, leaf and closest point. `origin` is the tree of one point at 0."""
     points, triangles, tree = surface
-    least, best, foot = math.inf, guess, point
+    least, best, closest = math.inf, guess, point
     top, leaf = -1, guess
     while leaf >= 0:
         candidate = closest_on_triangle(point, triangle_at(points, triangles, leaf, ZERO))
         gap = distance(point, candidate)
         if gap < least:
-            least, best, foot = gap, leaf, candidate
+            least, best, closest = gap, leaf, candidate
         top, _, leaf = next_leaves(stack, top, (origin, origin, tree, tree), point, point, least)
-    return least, best, foot
+    return least, best, closest
 
 
 @compiled
-def nearest_points(points: Table, surface: Surface, limit: float, feet: Table) -> int:
-    """Write rows of (foot, normal there, distance). Stops at a point past the limit; counts."""
+def nearest_points(points: Table, surface: MeshBvh, limit: float, found: Table) -> int:
+    """Write rows of (closest point, normal, distance) until one is past the limit; count them."""
     stack, origin = np.empty(STACK), np.zeros((2, 6))
     leaf = 0
     for index in range(len(points)):
-        gap, leaf, foot = _nearest(row(points, index), surface, leaf, stack, origin)
+        gap, leaf, closest = _nearest(row(points, index), surface, leaf, stack, origin)
         if gap > limit:
             return index
-        put(feet, index, foot)
+        put(found, index, closest)
         normal = normal_of(triangle_at(surface[0], surface[1], leaf, ZERO))
-        feet[index, 3], feet[index, 4], feet[index, 5] = normal
-        feet[index, 6] = gap
+        found[index, 3], found[index, 4], found[index, 5] = normal
+        found[index, 6] = gap
     return len(points)
 
 
@@ -87,8 +88,10 @@ def _split(part: Triangle, facet: Triangle, margin: float, pending: Table, top: 
 
 
 @compiled
-def farthest_from(a: Surface, b: Surface, known: float, precision: float) -> tuple[float, Vector]:
-    """The point of a that is farthest from b, to `precision`, if it beats a known distance."""
+def directed_hausdorff(
+    a: MeshBvh, b: MeshBvh, known: float, precision: float
+) -> tuple[float, Vector]:
+    """The greatest distance from b of a point of a, and that point, if it is more than `known`."""
     stack, origin, pending = np.empty(STACK), np.zeros((2, 6)), np.empty((3 * _MOST_PENDING, 3))
     where, leaf = ZERO, 0
     for index in range(len(a[1])):
@@ -97,7 +100,7 @@ def farthest_from(a: Surface, b: Surface, known: float, precision: float) -> tup
         while top > 0:
             top -= 3
             part = row(pending, top), row(pending, top + 1), row(pending, top + 2)
-            centre = along(along(along(ZERO, part[0], 1 / 3), part[1], 1 / 3), part[2], 1 / 3)
+            centre = centroid(part)
             gap, leaf, _ = _nearest(centre, b, leaf, stack, origin)
             if gap > known:
                 known, where = gap, centre

@@ -1,9 +1,9 @@
-"""Outlines in plan. Here z is up, and a segment is a row (x, y, x, y, ...)."""
+"""Outlines in plan view. Here z is up, and a segment is a row (x, y, x, y, ...)."""
 
 import numpy as np
 
 from sceneproof.geometry.kernels.jit import IndexTable, Table, compiled, inner
-from sceneproof.geometry.kernels.trees import STACK, Surface, next_leaves
+from sceneproof.geometry.kernels.trees import STACK, MeshBvh, next_leaves
 from sceneproof.geometry.kernels.triangles import normal_of, triangle_at
 from sceneproof.geometry.kernels.vectors import (
     ZERO,
@@ -116,7 +116,9 @@ def outline(
 
 
 @inner
-def _narrow(first: float, last: float, at_start: float, at_end: float) -> tuple[float, float]:
+def _clip_interval(
+    first: float, last: float, at_start: float, at_end: float
+) -> tuple[float, float]:
     """The part of an interval of shares in which a linear function is not negative."""
     if at_start < 0 and at_end < 0:
         return 1.0, 0.0
@@ -125,7 +127,7 @@ def _narrow(first: float, last: float, at_start: float, at_end: float) -> tuple[
 
 
 @compiled
-def uncovered(edges: Table, floor: Surface, rise: float, ceiling: float, parts: Table) -> int:
+def uncovered(edges: Table, floor: MeshBvh, rise: float, ceiling: float, parts: Table) -> int:
     """Count the parts of edges (xyz, xyz) with no floor between `rise` above and the ceiling.
 
     Rows of (edge, first share, last share) are written as far as they fit.
@@ -153,12 +155,12 @@ def uncovered(edges: Table, floor: Surface, rise: float, ceiling: float, parts: 
             for side in range(3):
                 inwards = unit(cross((0.0, 0.0, 1.0), minus(face[(side + 1) % 3], face[side])))
                 ends = dot(minus(tail, face[side]), inwards), dot(minus(head, face[side]), inwards)
-                first, last = _narrow(first, last, ends[0] + SLACK, ends[1] + SLACK)
+                first, last = _clip_interval(first, last, ends[0] + SLACK, ends[1] + SLACK)
             normal = normal_of(face)
             above = dot(minus(face[0], tail), normal), dot(minus(face[0], head), normal)
-            first, last = _narrow(first, last, above[0], above[1])
+            first, last = _clip_interval(first, last, above[0], above[1])
             room = (ceiling - tail[2]) * normal[2], (ceiling - head[2]) * normal[2]
-            first, last = _narrow(first, last, room[0] - above[0], room[1] - above[1])
+            first, last = _clip_interval(first, last, room[0] - above[0], room[1] - above[1])
             if first < last:
                 slot = found
                 while slot > 0 and covers[slot - 1, 0] > first:

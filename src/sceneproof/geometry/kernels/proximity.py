@@ -1,16 +1,16 @@
-"""Distance and containment between surfaces that stand still."""
+"""Distance and containment between surfaces that do not move."""
 
 import math
 
 import numpy as np
 
 from sceneproof.geometry.kernels.jit import IndexTable, Signs, Table, compiled, inner
-from sceneproof.geometry.kernels.trees import STACK, Surface, next_leaves
+from sceneproof.geometry.kernels.trees import STACK, MeshBvh, next_leaves
 from sceneproof.geometry.kernels.triangles import (
     closest_between,
-    is_over,
+    has_separating_axis,
     normal_of,
-    plainly_apart,
+    projects_inside,
     triangle_at,
 )
 from sceneproof.geometry.kernels.vectors import ZERO, Vector, along, dot, minus, row
@@ -26,7 +26,7 @@ _RAYS = (
 
 @compiled
 def closest(
-    a: Surface, b: Surface, shift: Vector, limit: float, found: IndexTable
+    a: MeshBvh, b: MeshBvh, shift: Vector, limit: float, found: IndexTable
 ) -> tuple[float, int, int, Vector, Vector]:
     """The distance from a, shifted, to b, with the leaf (-1 past the limit) and point on each.
 
@@ -42,7 +42,7 @@ def closest(
         if i < 0:
             break
         one, other = triangle_at(a[0], a[1], i, shift), triangle_at(b[0], b[1], j, ZERO)
-        if plainly_apart(one, other, limit):
+        if has_separating_axis(one, other, limit):
             continue
         gap, on_a, on_b = closest_between(one, other)
         if not gap <= limit:
@@ -61,7 +61,8 @@ def closest(
 
 
 @inner
-def _ray_says_inside(origin: Vector, ray: Vector, surface: Surface, sides: Signs) -> bool:
+def _has_winding(origin: Vector, ray: Vector, surface: MeshBvh, sides: Signs) -> bool:
+    """Whether the ray's signed crossings of closed shells do not cancel."""
     points, triangles, tree = surface
     winding, node = 0, 1
     while node > 0:
@@ -79,7 +80,9 @@ def _ray_says_inside(origin: Vector, ray: Vector, surface: Surface, sides: Signs
             normal = normal_of(triangle)
             facing = dot(normal, ray)
             reach = dot(minus(triangle[0], origin), normal) / facing
-            if 0 < reach < math.inf and is_over(along(origin, ray, reach), triangle, normal):
+            if 0 < reach < math.inf and projects_inside(
+                along(origin, ray, reach), triangle, normal
+            ):
                 winding += sides[leaf] if facing > 0 else -sides[leaf]
         while node % 2:  # Climb to the next sibling that is still to be visited.
             node //= 2
@@ -88,7 +91,7 @@ def _ray_says_inside(origin: Vector, ray: Vector, surface: Surface, sides: Signs
 
 
 @compiled
-def first_inside(probes: Table, shift: Vector, surface: Surface, sides: Signs) -> int:
+def first_inside(probes: Table, shift: Vector, surface: MeshBvh, sides: Signs) -> int:
     """The first of the shifted probes that lies in the solid, or -1."""
     tree = surface[2]
     for index in range(len(probes)):
@@ -99,7 +102,7 @@ def first_inside(probes: Table, shift: Vector, surface: Surface, sides: Signs) -
         # A ray may slip through a crack or hit an edge twice, but not two rays of three.
         votes = 0
         for ray in range(3 if in_box else 0):
-            votes += _ray_says_inside(probe, _RAYS[ray], surface, sides)
+            votes += _has_winding(probe, _RAYS[ray], surface, sides)
         if votes >= 2:
             return index
     return -1

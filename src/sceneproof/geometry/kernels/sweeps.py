@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from sceneproof.geometry.kernels.convex import hull_gap
+from sceneproof.geometry.kernels.convex import gjk_distance
 from sceneproof.geometry.kernels.jit import IndexTable, compiled, inner
-from sceneproof.geometry.kernels.trees import STACK, Surface, next_leaves
+from sceneproof.geometry.kernels.trees import STACK, MeshBvh, next_leaves
 from sceneproof.geometry.kernels.triangles import (
     Triangle,
     closest_between,
@@ -27,12 +27,12 @@ from sceneproof.geometry.kernels.vectors import (
 )
 from sceneproof.geometry.tolerances import TOUCH
 
-Moving = tuple[Surface, Surface]
+SweptBvh = tuple[MeshBvh, MeshBvh]
 """A surface at the start and at the end."""
 
 
 @compiled
-def least_swept_gap(a: Moving, b: Moving, shift: Vector, limit: float, give_up: float) -> float:
+def least_swept_gap(a: SweptBvh, b: SweptBvh, shift: Vector, limit: float, give_up: float) -> float:
     """A lower bound, at most `limit`, on the distance; 0 once it is no more than `give_up`."""
     stack, differences = np.empty(STACK), np.empty((18, 3))
     trees = (a[0][2], a[1][2], b[0][2], b[1][2])
@@ -52,14 +52,14 @@ def least_swept_gap(a: Moving, b: Moving, shift: Vector, limit: float, give_up: 
             for slot in range(18):
                 end = slot // 9
                 put(differences, slot, minus(ones[end][slot % 3], others[end][slot // 3 % 3]))
-            limit = min(limit, max(gap, hull_gap(differences, 0, 18, limit)[0]))
+            limit = min(limit, max(gap, gjk_distance(differences, 0, 18, limit)[0]))
             if limit <= max(give_up, TOUCH):
                 return 0.0
 
 
 @inner
-def _same_place(point: Vector, here: Triangle, there: Triangle) -> Vector:
-    """The point of `there` that is where `point` is on `here`. It never leaves the triangle."""
+def _mapped(point: Vector, here: Triangle, there: Triangle) -> Vector:
+    """The point of `there` with the barycentric coordinates, clamped, of `point` on `here`."""
     u, v, offset = minus(here[1], here[0]), minus(here[2], here[0]), minus(point, here[0])
     normal = normal_of(here)
     area = dot(cross(u, v), normal)
@@ -76,21 +76,21 @@ def _same_place(point: Vector, here: Triangle, there: Triangle) -> Vector:
 
 @inner
 def _greatest_between(a: Triangle, a_end: Triangle, b: Triangle, b_end: Triangle) -> float:
-    # Let each witness glide from its best place at the start to its best place at the end. The
-    # vector between the two is then a quadratic Bézier curve, no longer than its control vectors.
+    # Let each witness point slide from where it is closest at the start to where it is at the end.
+    # The vector between them is a quadratic Bézier curve, no longer than its control vectors.
     _, p, q = closest_between(a, b)
     _, p_end, q_end = closest_between(a_end, b_end)
-    start = minus(_same_place(p, a, a), _same_place(q, b, b))
-    end = minus(_same_place(p_end, a_end, a_end), _same_place(q_end, b_end, b_end))
-    carried = minus(_same_place(p, a, a_end), _same_place(q, b, b_end))
-    traced = minus(_same_place(p_end, a_end, a), _same_place(q_end, b_end, b))
+    start = minus(_mapped(p, a, a), _mapped(q, b, b))
+    end = minus(_mapped(p_end, a_end, a_end), _mapped(q_end, b_end, b_end))
+    carried = minus(_mapped(p, a, a_end), _mapped(q, b, b_end))
+    traced = minus(_mapped(p_end, a_end, a), _mapped(q_end, b_end, b))
     control = distance(carried, minus(ZERO, traced)) / 2
     at_ends = max(distance(start, ZERO), distance(end, ZERO))
     return max(at_ends, (at_ends + control) / 2)
 
 
 @compiled
-def greatest_swept_gap(a: Moving, b: Moving, pairs: IndexTable) -> float:
+def greatest_swept_gap(a: SweptBvh, b: SweptBvh, pairs: IndexTable) -> float:
     """An upper bound on the distance at every moment, from the best of these pairs of leaves."""
     best = math.inf
     for index in range(len(pairs)):

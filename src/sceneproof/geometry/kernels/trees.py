@@ -12,7 +12,7 @@ import numpy as np
 from sceneproof.geometry.kernels.jit import Column, IndexColumn, IndexTable, Table, compiled, inner
 from sceneproof.geometry.kernels.vectors import ZERO, Vector
 
-Surface: TypeAlias = tuple[Table, IndexTable, Table]
+MeshBvh: TypeAlias = tuple[Table, IndexTable, Table]
 """Points, triangles in leaf order, and the tree over those triangles."""
 
 Trees: TypeAlias = tuple[Table, Table, Table, Table]

@@ -37,6 +37,11 @@ def normal_of(triangle: Triangle) -> Vector:
 
 
 @inner
+def centroid(triangle: Triangle) -> Vector:
+    return along(along(along(ZERO, triangle[0], 1 / 3), triangle[1], 1 / 3), triangle[2], 1 / 3)
+
+
+@inner
 def offsets(a: Triangle, b: Triangle, axis: Vector) -> tuple[float, float]:
     """The least and the greatest of (a point of b - a point of a) along the axis."""
     a0, a1, a2 = dot(a[0], axis), dot(a[1], axis), dot(a[2], axis)
@@ -64,8 +69,8 @@ def closest_on_segments(
 
 
 @inner
-def is_over(point: Vector, triangle: Triangle, normal: Vector) -> bool:
-    """Whether the point's foot on the triangle's plane lies in the triangle."""
+def projects_inside(point: Vector, triangle: Triangle, normal: Vector) -> bool:
+    """Whether the point, projected on the triangle's plane, lies in the triangle."""
     for side in range(3):
         tail = triangle[side]
         if dot(cross(minus(triangle[(side + 1) % 3], tail), minus(point, tail)), normal) < 0:
@@ -76,16 +81,16 @@ def is_over(point: Vector, triangle: Triangle, normal: Vector) -> bool:
 @inner
 def closest_on_triangle(point: Vector, triangle: Triangle) -> Vector:
     normal = normal_of(triangle)
-    if is_over(point, triangle, normal):
+    if projects_inside(point, triangle, normal):
         return along(point, normal, dot(minus(triangle[0], point), normal))
     best, least = triangle[0], math.inf
     for side in range(3):
         tail = triangle[side]
         span = minus(triangle[(side + 1) % 3], tail)
-        foot = along(tail, span, share_along(point, tail, span))
-        gap = distance(point, foot)
+        closest = along(tail, span, share_along(point, tail, span))
+        gap = distance(point, closest)
         if gap < least:
-            best, least = foot, gap
+            best, least = closest, gap
     return best
 
 
@@ -99,9 +104,9 @@ def _closest_to_face(a: Triangle, b: Triangle) -> tuple[float, Vector, Vector]:
         height, head_height = dot(minus(tail, b[0]), normal), dot(minus(head, b[0]), normal)
         if height * head_height < 0:
             pierced = along(tail, minus(head, tail), height / (height - head_height))
-            if is_over(pierced, b, normal):
+            if projects_inside(pierced, b, normal):
                 return 0.0, pierced, pierced
-        if abs(height) < least and is_over(tail, b, normal):
+        if abs(height) < least and projects_inside(tail, b, normal):
             least, on_a, on_b = abs(height), tail, along(tail, normal, -height)
     return least, on_a, on_b
 
@@ -123,12 +128,12 @@ def closest_between(a: Triangle, b: Triangle) -> tuple[float, Vector, Vector]:
 
 
 @inner
-def plainly_apart(a: Triangle, b: Triangle, reach: float) -> bool:
-    """A cheap test that never errs when it says that they are farther apart than `reach`."""
+def has_separating_axis(a: Triangle, b: Triangle, reach: float) -> bool:
+    """A quick rejection: true only if an axis shows that they are farther apart than `reach`."""
     for attempt in range(8):
         own = b if attempt % 2 else a
         axis = cross(minus(own[1], own[0]), minus(own[2], own[0]))
-        if attempt >= 2:  # Across each edge, which parts neighbours in one plane.
+        if attempt >= 2:  # Across each edge, which separates neighbours in one plane.
             axis = cross(axis, minus(own[attempt % 3], own[(attempt + 1) % 3]))
         low, high = offsets(a, b, axis)
         gap = max(low, -high)

@@ -3,14 +3,13 @@
 import numpy as np
 
 from sceneproof.geometry.arrays import Floats
-
-_NO_TURN = 1e-300
+from sceneproof.geometry.tolerances import TINY
 
 
 def from_quaternions(quaternions: Floats) -> Floats:
     """(..., 4) as x, y, z, w to (..., 3, 3). One of length 0 gives no rotation."""
     lengths = np.linalg.norm(quaternions, axis=-1, keepdims=True)
-    x, y, z, w = np.moveaxis(quaternions / np.maximum(lengths, _NO_TURN), -1, 0)
+    x, y, z, w = np.moveaxis(quaternions / np.maximum(lengths, TINY), -1, 0)
     entries = (
         1 - 2 * (y * y + z * z), 2 * (x * y + z * w), 2 * (x * z - y * w),
         2 * (x * y - z * w), 1 - 2 * (x * x + z * z), 2 * (y * z + x * w),
@@ -60,4 +59,4 @@ def _vectors_of(quaternions: Floats) -> Floats:
     shorter = np.where(quaternions[:, 3:] < 0, -quaternions, quaternions)
     sines = np.linalg.norm(shorter[:, :3], axis=1, keepdims=True)
     angles = 2 * np.arctan2(sines, shorter[:, 3:])
-    return np.asarray(shorter[:, :3] / np.maximum(sines, _NO_TURN) * angles)
+    return np.asarray(shorter[:, :3] / np.maximum(sines, TINY) * angles)

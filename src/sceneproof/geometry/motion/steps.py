@@ -12,11 +12,7 @@ import numpy as np
 from sceneproof.geometry.arrays import Flags, Floats, Ints
 from sceneproof.geometry.motion import rotations
 from sceneproof.geometry.motion.timeline import NO_KEYS, piece_at
-
-_SAME = 1e-12
-"""Relative difference below which a key lies on the line through its neighbours."""
-_SIMILAR = 1e-6
-"""Relative difference below which a matrix scales all directions alike: float32's rounding."""
+from sceneproof.geometry.tolerances import MATRIX_ROUNDING, NEGLIGIBLE_SHARE
 
 
 class Rates(NamedTuple):
@@ -282,7 +278,7 @@ def uniform_scale(linear: Floats) -> float | None:
     """The factor of a (3, 3) matrix that keeps shapes, or None."""
     gram = linear @ linear.T
     square = float(np.trace(gram)) / 3
-    if square > 0 and np.abs(gram - square * np.eye(3)).max() <= _SIMILAR * square:
+    if square > 0 and np.abs(gram - square * np.eye(3)).max() <= MATRIX_ROUNDING * square:
         return float(np.sqrt(square))
     return None
 
@@ -307,5 +303,5 @@ def _bends(keys: Floats, leaving: Floats, arriving: Floats) -> Flags:
     """The keys at which a (k, d) curve jumps or changes its slope. Baked motion has few."""
     slopes = np.zeros((len(keys) + 1, leaving.shape[1]))
     slopes[1:-1] = (arriving[1:] - leaving[:-1]) / np.diff(keys)[:, None]
-    kinks = ~(np.abs(np.diff(slopes, axis=0)) <= _SAME * np.abs(slopes[1:]))
+    kinks = ~(np.abs(np.diff(slopes, axis=0)) <= NEGLIGIBLE_SHARE * np.abs(slopes[1:]))
     return np.asarray((kinks | (leaving != arriving)).any(axis=1))

@@ -8,9 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sceneproof.geometry.arrays import Flags, Floats, Ints
-
-INSTANT = 1e-9
-"""Times nearer than this are one moment: 80 ms at 25 codes a second must land on code 2."""
+from sceneproof.geometry.tolerances import INSTANT as INSTANT
 
 NO_KEYS: Floats = np.empty(0)
 

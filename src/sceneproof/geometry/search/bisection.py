@@ -10,10 +10,10 @@ from collections.abc import Iterable
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion.timeline import INSTANT, Span, between
 from sceneproof.geometry.search.goal import JUST_BEFORE, Goal, Worst
+from sceneproof.geometry.tolerances import SHORTEST_INTERVAL
 
 STEPS_TO_DECIDE = 20_000
 """Besides those that split a stretch at a key."""
-_SHORTEST = 100 * INSTANT
 
 
 class Bisection(ABC):
@@ -61,7 +61,7 @@ class Bisection(ABC):
             inherited, _, start, end = heapq.heappop(heap)
             self.steps += 1
             bound = min(-inherited, self.bound(start, end, self._enough()))
-            if bound <= self._enough() or end - start <= _SHORTEST:
+            if bound <= self._enough() or end - start <= SHORTEST_INTERVAL:
                 settled = max(settled, bound)
                 continue
             keys = self.keys(start, end)

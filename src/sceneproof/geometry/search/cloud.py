@@ -9,9 +9,8 @@ import numpy as np
 
 from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.geometry.motion.track import Track, batches, lengths
+from sceneproof.geometry.tolerances import NEGLIGIBLE_SHARE, ROUNDOFF, TINY
 
-_ALIKE = 1e-9
-"""Corners whose vectors differ by less are shifted, not turned."""
 POSING = 5_000
 """What it costs to pose a deforming mesh once, in points placed."""
 _BINS = 12
@@ -83,7 +82,7 @@ class Cloud:
         if not self.is_affine:
             return np.asarray(longest)
         basis = _basis(vectors)
-        uneven = np.flatnonzero(np.abs(basis[:, 1:]).max(axis=(1, 2)) > _ALIKE)
+        uneven = np.flatnonzero(np.abs(basis[:, 1:]).max(axis=(1, 2)) > ROUNDOFF)
         for batch in batches(len(uneven), self.count) if len(uneven) else ():
             mixed = basis[uneven[batch]]
             squares = (mixed @ mixed.mT).reshape(-1, 16) @ self._weight_products.T
@@ -106,7 +105,7 @@ def boxes_around(points: Floats, matrices: Floats) -> Floats:
 
 def _reaches(points: Floats, directions: Floats) -> Floats:
     """The greatest product of each direction with a point."""
-    units = directions / np.maximum(lengths(directions), 1e-300)[:, None]
+    units = directions / np.maximum(lengths(directions), TINY)[:, None]
     cells = np.rint(units * _BINS) @ (4.0 * _BINS) ** np.arange(3)
     order = np.argsort(cells)
     groups = np.split(order, np.flatnonzero(np.diff(cells[order])) + 1)
@@ -127,6 +126,6 @@ def _rivals(points: Floats, units: Floats) -> Floats:
     top = int(heights.argmax())
     # From one direction to another, a point gains on the top one by at most this.
     gains = lengths(units - middle).max() * lengths(points - points[top])
-    is_rival = heights + gains > heights[top] + 1e-12
+    is_rival = heights + gains > heights[top] + NEGLIGIBLE_SHARE
     is_rival[top] = True
     return np.asarray(points[is_rival])

@@ -6,10 +6,11 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-_SHARE = 0.002
-"""A worst value is wanted to this share of itself, or to the goal's precision if that is more."""
-JUST_BEFORE = 1e-5
-"""Seconds. What is worst on the eve of a jump is reported this much before it."""
+from sceneproof.geometry.tolerances import (
+    DEFAULT_PRECISION,
+    PRECISION_SHARE,
+)
+from sceneproof.geometry.tolerances import JUST_BEFORE as JUST_BEFORE
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +32,7 @@ class Worst:
 class Goal:
     limit: float
     """Anything greater breaks the rule."""
-    precision: float = 5e-5
+    precision: float = DEFAULT_PRECISION
     floor: float = -math.inf
     """Values beneath it need not be told apart."""
 
@@ -40,7 +41,7 @@ class Goal:
         worst = max(worst, self.floor)
         if math.isinf(worst):
             return worst
-        sharp = worst + max(self.precision, _SHARE * abs(worst))
+        sharp = worst + max(self.precision, PRECISION_SHARE * abs(worst))
         return sharp if worst > self.limit else min(sharp, self.limit)
 
     def decisive(self, worst: float) -> float:

@@ -9,8 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from sceneproof.geometry.arrays import Flags, Floats, Ints
-from sceneproof.geometry.motion.timeline import INSTANT, Span, grid
+from sceneproof.geometry.motion.timeline import Span, grid
 from sceneproof.geometry.search.goal import JUST_BEFORE, Goal, Worst
+from sceneproof.geometry.tolerances import (
+    FINEST_PRECISION,
+    FIRST_MOMENT_PRECISION,
+    ROUNDOFF,
+    SHORTEST_INTERVAL,
+    SLACK,
+)
 
 _WORK_TO_DECIDE = 200_000_000
 _WORK_TO_SHARPEN = 4_000_000
@@ -20,10 +27,6 @@ _OVERHEAD = 200
 _LIKELIEST = 8
 """So many pieces are still sharpened once the work for that is spent."""
 _SAMPLES_WITHOUT_BOUND = 256
-_SHORTEST = 100 * INSTANT
-_REACHED = 1e-6
-_SOON = 2e-6
-"""Seconds to which a first moment is found."""
 
 
 class _Pieces(NamedTuple):
@@ -62,7 +65,7 @@ class Quantity:
             return Worst(value, span.start, value)
         pieces, cuts, at_cuts = self._between_keys(span)
         best, on_the_eve = _greatest(at_cuts, cuts), _greatest(pieces.last, _eves(pieces))
-        if on_the_eve[0] > best[0] + _REACHED / 10:
+        if on_the_eve[0] > best[0] + FINEST_PRECISION:
             best = on_the_eve
         settled, work = best[0], 0
         while True:
@@ -80,7 +83,7 @@ class Quantity:
                 return Worst(*best, max(settled, best[0]))
             pieces = self._cut(pieces.where(is_open), count)
             found = _greatest(pieces.first, pieces.starts)
-            best = found if found[0] > best[0] + 1e-9 else best
+            best = found if found[0] > best[0] + ROUNDOFF else best
 
     def first_reached(self, span: Span) -> tuple[float, float]:
         """Between which two times it first reaches 0. Both are infinite if it never does."""
@@ -91,11 +94,11 @@ class Quantity:
         latest = min(_first_hit(at_cuts, cuts), _first_hit(pieces.last, pieces.ends))
         doubtful, work = np.inf, 0
         while True:
-            pieces = pieces.where(pieces.starts < latest - _SOON)
+            pieces = pieces.where(pieces.starts < latest - FIRST_MOMENT_PRECISION)
             if not len(pieces.starts):
                 return min(doubtful, latest), latest
             bounds = self._bounds(pieces)
-            is_open = bounds > -_REACHED / 2
+            is_open = bounds > -SLACK / 2
             cost = self.cost() + _OVERHEAD
             count = _parts(int(is_open.sum()) * cost, 64)
             work += int(is_open.sum()) * (count - 1) * cost
@@ -154,8 +157,8 @@ def _parts(work: int, many: int) -> int:
 
 def _may_be_cut(pieces: _Pieces, bounds: Floats, span: Span) -> Flags:
     """A piece with no bound can never be settled, so it is only sampled."""
-    sampled = max((span.end - span.start) / _SAMPLES_WITHOUT_BOUND, _SHORTEST)
-    return pieces.ends - pieces.starts > np.where(np.isinf(bounds), sampled, _SHORTEST)
+    sampled = max((span.end - span.start) / _SAMPLES_WITHOUT_BOUND, SHORTEST_INTERVAL)
+    return pieces.ends - pieces.starts > np.where(np.isinf(bounds), sampled, SHORTEST_INTERVAL)
 
 
 def _likeliest(pieces: _Pieces, among: Flags) -> Flags:
@@ -172,9 +175,9 @@ def _eves(pieces: _Pieces) -> Floats:
 def _greatest(rows: Floats, times: Floats) -> tuple[float, float]:
     values = rows.min(axis=1)
     # Of values that differ only by rounding, the earliest is the one to show.
-    index = int((values >= values.max() - 1e-9).argmax())
+    index = int((values >= values.max() - ROUNDOFF).argmax())
     return float(values.max()), float(times[index])
 
 
 def _first_hit(rows: Floats, times: Floats) -> float:
-    return float(times[rows.min(axis=1) >= -_REACHED].min(initial=np.inf))
+    return float(times[rows.min(axis=1) >= -SLACK].min(initial=np.inf))

@@ -14,6 +14,7 @@ from sceneproof.geometry.motion.pose import Chain
 from sceneproof.geometry.motion.rotations import to_vectors
 from sceneproof.geometry.motion.timeline import Span, grid
 from sceneproof.geometry.search.pieces import subdivided
+from sceneproof.geometry.tolerances import COLLAPSED_SCALE, ROUNDOFF, TIME_ROUNDING
 
 Orientations = Callable[[Floats, bool], Floats]
 """(k, 3, 3) at the times, or just before them."""
@@ -21,9 +22,6 @@ Orientations = Callable[[Floats, bool], Floats]
 _MOST_STEPS = 1_000_000
 _ROUNDS = 8
 _AMBIGUOUS = math.radians(179)
-_NOTHING = 1e-13
-"""A matrix that stretches two directions by less has no orientation."""
-_NUDGE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -48,18 +46,20 @@ def orientations_of(linear: Callable[[Floats, bool], Floats], proper: bool) -> O
         matrices = linear(times, before)
         gram = matrices @ matrices.mT
         squares = gram[:, :1, :1]
-        is_similar = (np.abs(gram - squares * np.eye(3)) < 1e-9 * squares - _NOTHING**2).all()
+        is_similar = (
+            np.abs(gram - squares * np.eye(3)) < ROUNDOFF * squares - COLLAPSED_SCALE**2
+        ).all()
         if is_similar and not proper:
             return np.asarray(matrices / np.sqrt(squares))
         left, sizes, right = np.linalg.svd(matrices)
-        is_free = proper | (sizes[:, 2] < _NOTHING)
+        is_free = proper | (sizes[:, 2] < COLLAPSED_SCALE)
         left[is_free, :, 2] *= np.sign(np.linalg.det(left[is_free] @ right[is_free]))[:, None]
-        return np.where(sizes[:, 1, None, None] > _NOTHING, left @ right, np.nan)
+        return np.where(sizes[:, 1, None, None] > COLLAPSED_SCALE, left @ right, np.nan)
 
     def orientations(times: Floats, before: bool) -> Floats:
         found = nearest(times, before)
         # What grows from nothing, or shrinks to it, has the orientation of the moment beside.
-        for nudge in (-_NUDGE, _NUDGE) if before else (_NUDGE, -_NUDGE):
+        for nudge in (-TIME_ROUNDING, TIME_ROUNDING) if before else (TIME_ROUNDING, -TIME_ROUNDING):
             if (collapsed := np.isnan(found[:, 0, 0])).any():
                 found[collapsed] = nearest(times[collapsed] + nudge, before)
         if (collapsed := np.isnan(found[:, 0, 0])).any():
@@ -88,7 +88,7 @@ def spin_of(
         arriving = orientations(cuts[1:], True)
         steps = _between(leaving[: len(arriving)], arriving)
         counts = np.nan_to_num(np.linalg.norm(steps, axis=1) / (1.01 * step), nan=64)
-        counts[np.diff(cuts) < 10 * _NUDGE] = 1
+        counts[np.diff(cuts) < 10 * TIME_ROUNDING] = 1
         if counts.max() <= 1 or len(cuts) > _MOST_STEPS or not rounds_left:
             break
         cuts = subdivided(cuts, np.where(counts > 1, 1.5 * counts, 1), _MOST_STEPS)

@@ -15,6 +15,14 @@ from sceneproof.geometry.motion.track import batches, lengths
 from sceneproof.geometry.search.cloud import Cloud
 from sceneproof.geometry.search.goal import JUST_BEFORE
 from sceneproof.geometry.search.pieces import subdivided
+from sceneproof.geometry.tolerances import (
+    FINEST_PRECISION,
+    PRECISION_SHARE,
+    ROUNDOFF,
+    SLACK,
+    STRAIN_PRECISION,
+    TINY,
+)
 
 _WITNESSES = 32
 _FEW = 64
@@ -123,7 +131,7 @@ def strain_of(
     strain, bound = _climb(points, _among(points, picked, limit), limit), np.inf
     if len(clouds) == 1 and clouds[0].is_affine:
         bound = _stretch_bound(points, rest)
-        if strain.change > limit or bound <= min(limit, 1.2 * strain.change + 1e-6):
+        if strain.change > limit or bound <= min(limit, 1.2 * strain.change + SLACK):
             return replace(strain, bound=max(bound, strain.change))
     points.cut(subdivided(keys, np.full(len(keys) - 1, 2), len(keys)))
     for _ in range(_ROUNDS):
@@ -151,7 +159,11 @@ def _among(points: _Points, picked: Ints, limit: float) -> Strain:
         return Strain()
     for _ in range(_ROUNDS):
         strain = _of_pairs(points, picked)
-        precision = max(0.002 * strain.change, min(2e-5, abs(limit - strain.change) / 4), 1e-7)
+        precision = max(
+            PRECISION_SHARE * strain.change,
+            min(STRAIN_PRECISION, abs(limit - strain.change) / 4),
+            FINEST_PRECISION,
+        )
         if strain.bound <= strain.change + precision:
             break
         if not points.refine(8 * points.strays, precision, len(picked) ** 2):
@@ -193,10 +205,10 @@ def _of_pairs(points: _Points, picked: Ints) -> Strain:
         lowest, shares = _least_length(one, other)
         eves = np.maximum(ends - JUST_BEFORE, starts)
         for row, sign in enumerate((-1, 1)):
-            keep(row, np.where(both, sign * early, -np.inf), starts, 1e-9)
-            keep(row, np.where(both, sign * late, -np.inf), eves, 1e-7)
+            keep(row, np.where(both, sign * early, -np.inf), starts, ROUNDOFF)
+            keep(row, np.where(both, sign * late, -np.inf), eves, FINEST_PRECISION)
         dips = np.minimum(starts + shares * (ends - starts), eves)
-        keep(0, np.where(both, -lowest - strays, -np.inf), dips, 1e-7)
+        keep(0, np.where(both, -lowest - strays, -np.inf), dips, FINEST_PRECISION)
         for row, values in enumerate((-lowest, np.maximum(early, late))):
             padded = np.where(both, values + strays, -np.inf)
             bounds[row] = np.maximum(bounds[row], padded.max(axis=0))
@@ -213,7 +225,7 @@ def _of_pairs(points: _Points, picked: Ints) -> Strain:
 def _least_length(first: Floats, last: Floats) -> tuple[Floats, Floats]:
     """Of a vector that goes straight from one value to another, and how far along that is."""
     change = last - first
-    squares = np.maximum(np.einsum("...i,...i->...", change, change), 1e-300)
+    squares = np.maximum(np.einsum("...i,...i->...", change, change), TINY)
     shares = (-np.einsum("...i,...i->...", first, change) / squares).clip(0, 1)
     return lengths(first + shares[..., None] * change), shares
 
@@ -224,8 +236,8 @@ def _stretch_bound(points: _Points, rest: Floats) -> float:
     first, last = (corners[:, (4, 2, 1)] - corners[:, :1] for corners in ends)
     # Only directions in which the cloud extends count, so that a sheet is no special case.
     left, sizes, _ = np.linalg.svd(first[0])
-    spanned = sizes > 1e-9
-    if not spanned.any() or np.abs(left[:, ~spanned].T @ np.hstack((*first, *last))).sum() > 1e-6:
+    spanned = sizes > ROUNDOFF
+    if not spanned.any() or np.abs(left[:, ~spanned].T @ np.hstack((*first, *last))).sum() > SLACK:
         return np.inf
     undo = (left[:, spanned] / sizes[spanned]).T
     one, other = (np.linalg.svd(undo @ each, compute_uv=False) for each in (first, last))

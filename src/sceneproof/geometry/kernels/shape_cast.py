@@ -1,14 +1,15 @@
-"""Where a surface that falls straight down lands on another."""
+"""A shape cast straight down: where a falling mesh first hits another."""
 
 import math
 
 import numpy as np
 
 from sceneproof.geometry.kernels.jit import Signs, compiled, inner
-from sceneproof.geometry.kernels.sweeps import Moving
-from sceneproof.geometry.kernels.trees import STACK, Surface, next_leaves
+from sceneproof.geometry.kernels.sweeps import SweptBvh
+from sceneproof.geometry.kernels.trees import STACK, MeshBvh, next_leaves
 from sceneproof.geometry.kernels.triangles import (
     Triangle,
+    centroid,
     closest_between,
     normal_of,
     offsets,
@@ -18,13 +19,13 @@ from sceneproof.geometry.kernels.triangles import (
 from sceneproof.geometry.kernels.vectors import ZERO, Vector, along, cross, distance, dot, minus
 from sceneproof.geometry.tolerances import LEDGE, SLACK, SLIVER_SINE, UPRIGHT_SINE
 
-Setting = tuple[Signs, Signs, Vector, float, float]
-"""The sides of a and of b, up, how deep contact may be, and the height of a's lid."""
+CastSettings = tuple[Signs, Signs, Vector, float, float]
+"""The sides of a and of b, up, how deep contact may be, and the height where a's top begins."""
 
 
 @inner
-def _lifts(a: Triangle, b: Triangle, up: Vector) -> tuple[float, float]:
-    """The least and the greatest lift of a at which it meets b; none unless plans share a ledge."""
+def _lift_range(a: Triangle, b: Triangle, up: Vector) -> tuple[float, float]:
+    """The range of lifts of a at which it meets b; empty unless they overlap by a ledge in plan."""
     sides_in_plan = 0
     for side in range(6):
         own = a if side < 3 else b
@@ -55,28 +56,28 @@ def _lifts(a: Triangle, b: Triangle, up: Vector) -> tuple[float, float]:
 
 
 @inner
-def _landing_lift(a: Triangle, b: Triangle, i: int, j: int, setting: Setting) -> float:
-    """The lift at which leaf i of a lies on leaf j of b, or -infinity if it cannot land there."""
-    sides_a, sides_b, up, contact, lid = setting
+def _resting_lift(a: Triangle, b: Triangle, i: int, j: int, settings: CastSettings) -> float:
+    """The lift at which leaf i of a lies on leaf j of b, or -infinity if it cannot rest there."""
+    sides_a, sides_b, up, contact, top_of_a = settings
     if sides_a[i] != 0 and sides_a[i] * dot(normal_of(a), up) > -UPRIGHT_SINE:
         return -math.inf
     if sides_b[j] != 0 and sides_b[j] * dot(normal_of(b), up) < UPRIGHT_SINE:
         return -math.inf
     # Sheets do not say which side is out, but nothing rests on a sheet by its own top.
-    if sides_b[j] == 0 and min(dot(a[0], up), dot(a[1], up), dot(a[2], up)) >= lid:
+    if sides_b[j] == 0 and min(dot(a[0], up), dot(a[1], up), dot(a[2], up)) >= top_of_a:
         return -math.inf
-    least, most = _lifts(a, b, up)
+    least, most = _lift_range(a, b, up)
     if least > contact or (least > -contact and most > 2 * contact):  # It is overhead.
         return -math.inf
     return most
 
 
 @compiled
-def highest_landing(
-    a: Surface, b: Surface, shift: Vector, setting: Setting, depth: float
+def cast_down(
+    a: MeshBvh, b: MeshBvh, shift: Vector, settings: CastSettings, depth: float
 ) -> tuple[float, Vector]:
-    """How far a, shifted, falls before it lands, and on which point; infinity past `depth`."""
-    up, contact = setting[2], setting[3]
+    """How far a, shifted, falls before it hits b, and the point hit; infinity past `depth`."""
+    up, contact = settings[2], settings[3]
     stack, trees = np.empty(STACK), (a[2], a[2], b[2], b[2])
     fall, point, top = math.inf, ZERO, -1
     while True:
@@ -85,17 +86,17 @@ def highest_landing(
         if i < 0:
             return fall, point
         other = triangle_at(b[0], b[1], j, ZERO)
-        lift = _landing_lift(triangle_at(a[0], a[1], i, shift), other, i, j, setting)
+        lift = _resting_lift(triangle_at(a[0], a[1], i, shift), other, i, j, settings)
         if -lift < fall and -lift <= depth:
-            landed = triangle_at(a[0], a[1], i, along(shift, up, lift))
-            fall, point = -lift, closest_between(landed, other)[2]
+            resting = triangle_at(a[0], a[1], i, along(shift, up, lift))
+            fall, point = -lift, closest_between(resting, other)[2]
 
 
 @inner
-def _drift(start: Triangle, end: Triangle, up: Vector) -> tuple[Vector, float, float]:
+def _split_motion(start: Triangle, end: Triangle, up: Vector) -> tuple[Vector, float, float]:
     """The mean move of its corners, and how far they depart from it sideways and upright."""
     moves = minus(end[0], start[0]), minus(end[1], start[1]), minus(end[2], start[2])
-    mean = along(along(along(ZERO, moves[0], 1 / 3), moves[1], 1 / 3), moves[2], 1 / 3)
+    mean = centroid(moves)
     sideways = upright = 0.0
     for move in moves:
         own = minus(move, mean)
@@ -105,32 +106,41 @@ def _drift(start: Triangle, end: Triangle, up: Vector) -> tuple[Vector, float, f
 
 
 @compiled
-def keeps_landing(a: Moving, b: Moving, setting: Setting, stray: float, depth: float) -> bool:
+def always_hits(
+    a: SweptBvh, b: SweptBvh, settings: CastSettings, chord_error: float, depth: float
+) -> bool:
     """Whether one pair of triangles is sure to stop a within `depth` at every moment.
 
-    If the two only translated, the lift would be concave in time and so least at an end. What they
-    do besides is covered by shaking them sideways, and by asking for that much less depth.
+    If the two only translated, the lift would be concave in time and so least at an end. Any other
+    motion is covered by perturbing them sideways, and by asking for that much less depth.
     """
-    up = setting[2]
+    up = settings[2]
     east, north = (up[2], up[0], up[1]), (up[1], up[2], up[0])
     stack, trees = np.empty(STACK), (a[0][2], a[0][2], b[0][2], b[0][2])
-    lowest, highest = along(ZERO, up, -depth), along(ZERO, up, setting[3])
+    lowest, highest = along(ZERO, up, -depth), along(ZERO, up, settings[3])
     top = -1
     while True:
         top, i, j = next_leaves(stack, top, trees, lowest, highest, 0.0)
         if i < 0:
             return False
         one, other = triangle_at(a[0][0], a[0][1], i, ZERO), triangle_at(b[0][0], b[0][1], j, ZERO)
-        move_a, sideways_a, upright_a = _drift(one, triangle_at(a[1][0], a[1][1], i, ZERO), up)
-        move_b, sideways_b, upright_b = _drift(other, triangle_at(b[1][0], b[1][1], j, ZERO), up)
-        sideways, upright = stray + sideways_a + sideways_b, stray + upright_a + upright_b
+        move_a, sideways_a, upright_a = _split_motion(
+            one, triangle_at(a[1][0], a[1][1], i, ZERO), up
+        )
+        move_b, sideways_b, upright_b = _split_motion(
+            other, triangle_at(b[1][0], b[1][1], j, ZERO), up
+        )
+        sideways, upright = (
+            chord_error + sideways_a + sideways_b,
+            chord_error + upright_a + upright_b,
+        )
         holds = True
         for trial in range(8):
-            shake = minus(move_a, move_b) if trial & 1 else ZERO
-            shake = along(shake, east, sideways if trial & 2 else -sideways)
-            shake = along(shake, north, sideways if trial & 4 else -sideways)
-            shaken = triangle_at(a[0][0], a[0][1], i, shake)
-            if not _landing_lift(shaken, other, i, j, setting) >= upright - depth:
+            offset = minus(move_a, move_b) if trial & 1 else ZERO
+            offset = along(offset, east, sideways if trial & 2 else -sideways)
+            offset = along(offset, north, sideways if trial & 4 else -sideways)
+            perturbed = triangle_at(a[0][0], a[0][1], i, offset)
+            if not _resting_lift(perturbed, other, i, j, settings) >= upright - depth:
                 holds = False
                 break
         if holds:

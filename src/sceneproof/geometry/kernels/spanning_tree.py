@@ -1,7 +1,8 @@
-"""Links between segments in plan, where the journey runs along the x axis from 0 to `goal`.
+"""Borůvka's minimum spanning tree over 2D segments, for `geometry.bottleneck`.
 
-Each segment has a label: twice its group, plus the parity of the crossings of the journey on the
-way from the group's first point to its own.
+The route runs along the x axis from 0 to `length`. Segments are grouped by a union-find with
+parity: a segment's label is twice its group, plus 1 if the path to it from the group's root
+crosses the route an odd number of times. A cycle of odd parity separates the route's two ends.
 """
 
 import math
@@ -14,18 +15,18 @@ from sceneproof.geometry.kernels.vectors import Vector, distance, row
 
 
 @inner
-def _crosses(tail: Vector, head: Vector, goal: float) -> bool:
+def _crosses(tail: Vector, head: Vector, length: float) -> bool:
     if (tail[1] > 0) == (head[1] > 0):
         return False
-    return 0 < tail[0] + (head[0] - tail[0]) * tail[1] / (tail[1] - head[1]) < goal
+    return 0 < tail[0] + (head[0] - tail[0]) * tail[1] / (tail[1] - head[1]) < length
 
 
 @compiled
-def link(ends: Table, i: int, j: int, goal: float) -> tuple[float, bool, Vector, Vector]:
-    """The gap between two segments, its parity from start to start, and its two sides."""
+def link(ends: Table, i: int, j: int, length: float) -> tuple[float, bool, Vector, Vector]:
+    """The gap between two segments, its parity from start to start, and its two end points."""
     start, other_start = row(ends, 2 * i), row(ends, 2 * j)
     p, q = closest_on_segments(start, row(ends, 2 * i + 1), other_start, row(ends, 2 * j + 1))
-    odd = _crosses(start, p, goal) ^ _crosses(p, q, goal) ^ _crosses(q, other_start, goal)
+    odd = _crosses(start, p, length) ^ _crosses(p, q, length) ^ _crosses(q, other_start, length)
     return distance(p, q), odd, p, q
 
 
@@ -34,14 +35,14 @@ def shortest_links(
     ends: Table,
     tree: Table,
     labels: IndexColumn,
-    goal: float,
+    length: float,
     closing: bool,
     gaps: Column,
     links: IndexTable,
 ) -> None:
     """For each group, lower its gap to that of its shortest link (segment, segment, parity).
 
-    The link leads to another group or, with `closing`, closes a ring round one end of the journey.
+    The link leads to another group or, with `closing`, closes a cycle of odd parity.
     `labels` has a place for each node of the tree, with those of the leaves filled in.
     """
     count = len(tree) // 2
@@ -75,7 +76,7 @@ def shortest_links(
                 stack[top], stack[top + 1] = 2 * node, 2 * node + 1
                 top += 2
                 continue
-            gap, odd, _, _ = link(ends, i, node - count, goal)
+            gap, odd, _, _ = link(ends, i, node - count, length)
             if gap < gaps[group] and (not closing or labels[node] == label ^ odd ^ 1):
                 gaps[group] = gap
                 links[group, 0], links[group, 1], links[group, 2] = i, node - count, odd
@@ -92,7 +93,7 @@ def _root_label(labels: IndexColumn, segment: int) -> int:
 
 @compiled
 def join_groups(labels: IndexColumn, sizes: IndexColumn, links: IndexTable) -> None:
-    """Merge groups along links (segment, segment, parity), passing over any that close a ring."""
+    """Merge groups along links (segment, segment, parity), passing over any that close a cycle."""
     for index in range(len(links)):
         one, other = _root_label(labels, links[index, 0]), _root_label(labels, links[index, 1])
         if sizes[one >> 1] > sizes[other >> 1]:
