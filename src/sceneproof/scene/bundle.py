@@ -18,8 +18,9 @@ from sceneproof.scene.diagnostics import quiet
 from sceneproof.scene.locations import Location
 from sceneproof.scene.problems import Problem
 from sceneproof.scene.shader_files import MaterialXDocument
+from sceneproof.scene.unsaved import StageWalk
 
-__all__ = ["Bundle", "File", "Problem", "read_bundle"]
+__all__ = ["Bundle", "File", "Problem", "read_bundle", "read_stage"]
 
 
 class Bundle:
@@ -40,6 +41,7 @@ class Bundle:
     def revision(self) -> str:
         """A hash of every file, the same wherever the bundle lies and however wide its root."""
         listed = sorted((self._key(path), file.sha256) for path, file in self._walk.files.items())
+        listed += sorted(self._walk.unsaved.items())
         document = json.dumps([self.path.name, listed])
         return f"sha256:{hashlib.sha256(document.encode()).hexdigest()}"
 
@@ -52,14 +54,13 @@ class Bundle:
 
     def changed(self) -> list[str]:
         """The files that have been written, replaced or removed since they were hashed."""
-        files, seals = self._walk.files, self._walk.seals
-        return [x.path for path, x in files.items() if not seals[path].holds(path, x.sha256)]
+        return self._walk.changed()
 
     @property
     def fingerprint(self) -> list[object]:
         """All that a check's result can owe to the files, told without composing them."""
         faults = [(each.subject, each.message) for each in self._walk.problems]
-        return [self.revision, self.path.relative_to(self.root).as_posix(), faults]
+        return [self.revision, self._walk.name_of(self._walk.scene), faults]
 
     @property
     def stage(self) -> Usd.Stage | None:
@@ -85,7 +86,7 @@ class Bundle:
         """A layer's path from the bundle's root, for a message."""
         if self.conversion is not None:
             return Location(self.path).relative_to(self.root)
-        return Location.of(layer.realPath or layer.identifier).relative_to(self.root)
+        return self._walk.name_of(self._walk.place_of(layer.realPath or layer.identifier))
 
     @cached_property
     def _composed(self) -> tuple[Usd.Stage | None, list[Problem]]:
@@ -111,3 +112,16 @@ def read_bundle(
 
         walk = ConvertingWalk(path, root, convention or Convention(), libraries)
         return Bundle(walk, walk.account if walk.layers else None)
+
+
+def read_stage(
+    stage: Usd.Stage, root: Path | None = None, libraries: Sequence[Path] = ()
+) -> Bundle:
+    """The bundle of an open stage, with its unsaved edits, session layer and muted layers.
+
+    `root` defaults to the root layer's folder, or to the working directory if it has none. The
+    bundle composes a stage of its own, with every payload loaded and no mask, so `stage` is left
+    as it is. A stage that is just as its files say has their revision.
+    """
+    with quiet():
+        return Bundle(StageWalk(stage, root and root.resolve(), [x.resolve() for x in libraries]))

@@ -50,7 +50,8 @@ def read_clock(stage: Usd.Stage, animated: bool) -> Clock:
     has_start = (root.HasStartTimeCode() or start != 0) and math.isfinite(start)
     has_end = (root.HasEndTimeCode() or end != 0) and math.isfinite(end)
     if not (has_start and has_end):
-        codes = [code for code in _key_codes(stage) if math.isfinite(code)] if animated else []
+        roots = (stage.GetPseudoRoot(), *stage.GetPrototypes()) if animated else ()
+        codes = [code for prim in roots for code in _key_codes(prim) if math.isfinite(code)]
         if not has_start:
             start = min([*codes, end] if has_end and codes else codes, default=0.0)
         if not has_end:
@@ -70,7 +71,10 @@ def may_be_animated(layer: Sdf.Layer) -> bool:
         return True
     path = Path(layer.realPath)
     if layer.dirty or not path.is_file():
-        return True
+        paths: list[Sdf.Path] = []
+        layer.Traverse(Sdf.Path.absoluteRootPath, paths.append)
+        specs = (layer.GetAttributeAtPath(each) for each in paths if each.IsPrimPropertyPath())
+        return any(spec and spec.HasInfo("spline") for spec in specs)
     with path.open("rb") as file:
         head = file.read(10)
         if head.startswith(b"PXR-USDC"):
@@ -78,13 +82,24 @@ def may_be_animated(layer: Sdf.Layer) -> bool:
         return not head.startswith(b"#usda") or b"spline" in file.read()
 
 
-def _key_codes(stage: Usd.Stage) -> Iterator[float]:
-    """The first and last key of every attribute."""
-    for root in (stage.GetPseudoRoot(), *stage.GetPrototypes()):
-        for prim in Usd.PrimRange(root, Usd.PrimIsActive):
-            for attribute in prim.GetAttributes():
-                if attribute.GetResolveInfo().GetSource() == Usd.ResolveInfoSourceSpline:
-                    codes = sorted(attribute.GetSpline().GetKnots().keys())
-                else:
-                    codes = attribute.GetTimeSamples()
-                yield from codes[:1] + codes[-1:]
+def may_have_clips(stage: Usd.Stage) -> bool:
+    every = Usd.PrimRange.Stage(stage, Usd.TraverseInstanceProxies(Usd.PrimIsActive))
+    return any(prim.HasAuthoredMetadata("clips") for prim in every)
+
+
+def has_keys(prim: Usd.Prim) -> bool:
+    """Whether it has clips, or an attribute with a time sample or a spline."""
+    return prim.HasAuthoredMetadata("clips") or any(
+        each.GetNumTimeSamples() or each.HasSpline() for each in prim.GetAuthoredAttributes()
+    )
+
+
+def _key_codes(root: Usd.Prim) -> Iterator[float]:
+    """The first and last key of every attribute at or beneath the prim."""
+    for prim in Usd.PrimRange(root, Usd.PrimIsActive):
+        for attribute in prim.GetAttributes():
+            if attribute.GetResolveInfo().GetSource() == Usd.ResolveInfoSourceSpline:
+                codes = sorted(attribute.GetSpline().GetKnots().keys())
+            else:
+                codes = attribute.GetTimeSamples()
+            yield from codes[:1] + codes[-1:]

@@ -2,7 +2,9 @@
 
 import os
 import re
+import uuid
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from pxr import Ar, Pcp, Sdf, Tf, Usd
@@ -30,13 +32,15 @@ def compose(walk: Walk) -> tuple[Any | None, list[Problem]]:
     except (Tf.ErrorException, UnicodeError) as exc:
         reason = _local(cause(exc), walk)
         message = f"cannot be composed: {reason}. Mend it or export it again."
-        return None, [Problem(walk.scene.relative_to(walk.root), "composition", message)]
+        return None, [Problem(walk.name_of(walk.scene), "composition", message)]
     problems = [*_strays(stage, walk), *_errors(stage, walk)]
     return stage, list(dict.fromkeys(problems))
 
 
 def _open(root: Any, walk: Walk) -> Any:
     session = Sdf.Layer.CreateAnonymous("session.usda")
+    if walk.session in walk.layers:
+        session = _copy_of(walk.layers[walk.session])
     context = Ar.ResolverContext(Ar.DefaultResolverContext([str(walk.scene.file.parent)]))
     if not walk.withheld:
         return Usd.Stage.Open(root, session, context, Usd.Stage.LoadAll)
@@ -49,10 +53,23 @@ def _open(root: Any, walk: Walk) -> Any:
     return stage
 
 
+def _copy_of(layer: Sdf.Layer) -> Sdf.Layer:
+    """Selections write to the session layer, so a caller's own is not used."""
+    if layer.anonymous:
+        copy = Sdf.Layer.CreateAnonymous("session.usda")
+    else:  # Named as if beside the original, where its relative paths start. It is never saved.
+        name = Path(layer.realPath).with_name(f"session-{uuid.uuid4().hex}.usda")
+        copy = Sdf.Layer.New(Sdf.FileFormat.FindByExtension("usda"), str(name))
+    copy.TransferContent(layer)
+    return copy
+
+
 def _strays(stage: Any, walk: Walk) -> Iterator[Problem]:
     """Layers that USD found and the walk did not: the revision would not cover them."""
     known = {place.identifier for place in walk.layers}
-    known.add(Location.of(stage.GetRootLayer().realPath).identifier)  # A conversion has no file.
+    # Neither a conversion nor a session layer's copy has a file.
+    own = stage.GetRootLayer(), stage.GetSessionLayer()
+    known.update(Location.of(layer.realPath).identifier for layer in own)
     strays = [
         layer.identifier
         for layer in stage.GetUsedLayers(includeClipLayers=False)
@@ -88,7 +105,7 @@ def _errors(stage: Any, walk: Walk) -> Iterator[Problem]:
                 yield _missing_prim(*unresolved.groups())
             continue
         site = str(error.rootSite.path)
-        subject = site if site not in ("", "/") else walk.scene.relative_to(walk.root)
+        subject = site if site not in ("", "/") else walk.name_of(walk.scene)
         detail = one_line(text.replace("@", ""), longest=400)
         if isinstance(error, Pcp.ErrorArcCycle | Pcp.ErrorSublayerCycle):
             yield Problem(subject, "cycle", f"includes itself. {detail}. Remove one of the links.")

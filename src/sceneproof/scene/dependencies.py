@@ -55,7 +55,7 @@ class File:
 
 
 @dataclass(frozen=True, slots=True)
-class _Ask:
+class PendingRequest:
     """A request, and the file that makes it."""
 
     request: AssetRequest
@@ -86,12 +86,33 @@ class Walk:
         self._sound: dict[Location, bool] = {}
         self._reported: set[tuple[str, object]] = set()
         self._walked: set[tuple[Location, str]] = set()
-        self._pending: deque[_Ask] = deque()
-        self._take(self.scene, _Ask(AssetRequest(scene.name, Role.REFERENCE), self.scene, {}))
+        self._pending: deque[PendingRequest] = deque()
+        self.session: Location | None = None
+        self.unsaved: dict[str, str] = {}
+        """A hash of each layer that differs from its file or has none, by name."""
+        self._walk_from(self.scene, {})
+
+    def name_of(self, place: Location) -> str:
+        """Its path from the bundle's root, for a message."""
+        return place.relative_to(self.root)
+
+    def place_of(self, identifier: str) -> Location:
+        return Location.of(identifier)
+
+    def changed(self) -> list[str]:
+        """The files that have been written, replaced or removed since they were hashed."""
+        return [
+            x.path for path, x in self.files.items() if not self.seals[path].holds(path, x.sha256)
+        ]
+
+    def _walk_from(self, place: Location, variables: Variables) -> None:
+        self._take(
+            place, PendingRequest(AssetRequest(place.name, Role.REFERENCE), place, variables)
+        )
         while self._pending:
             self._follow(self._pending.popleft())
 
-    def _follow(self, ask: _Ask) -> None:
+    def _follow(self, ask: PendingRequest) -> None:
         request = ask.request
         path = evaluated(request.path, ask.variables)
         if path is None:
@@ -103,7 +124,7 @@ class Walk:
             ask = replace(ask, request=replace(request, path=path))
             self._follow_path(ask, Sdf.Layer.SplitIdentifier(path)[0] or path)
 
-    def _follow_path(self, ask: _Ask, path: str) -> None:
+    def _follow_path(self, ask: PendingRequest, path: str) -> None:
         if _WINDOWS_ROOT.match(path):
             self._withhold(ask, path)
             self._report(ask, "absolute-path", "is a path on one Windows machine", _COPY_IN)
@@ -127,9 +148,15 @@ class Walk:
             fact = "has backslashes, which work only on Windows"
             self._report(ask, "backslashes", fact, f"Write {portable}.")
         elif miscased:
-            fact = f"differs in letter case from {self._name(miscased[0])}, so Linux cannot find it"
+            fact = (
+                f"differs in letter case from {self.name_of(miscased[0])}, so Linux cannot find it"
+            )
             self._report(ask, "letter-case", fact, "Spell both alike.", places[0])
-        elif Path(path).is_absolute() and found[0].file.resolve().is_relative_to(self.root):
+        elif (
+            Path(path).is_absolute()
+            and self._must_be_portable(ask.asker)
+            and found[0].file.resolve().is_relative_to(self.root)
+        ):
             fix = f"Write {found[0].relative_to(ask.asker.file.parent)}."
             fact = "is an absolute path, which breaks when the bundle is moved"
             self._report(ask, "absolute-path", fact, fix)
@@ -142,7 +169,7 @@ class Walk:
             if not self._take(place, ask):
                 self._withhold(ask, path, place)
 
-    def _follow_template(self, ask: _Ask, clips: tuple[str, ...]) -> None:
+    def _follow_template(self, ask: PendingRequest, clips: tuple[str, ...]) -> None:
         template = ask.request.path
         if not clips:  # Its range may be authored in another layer.
             folder, pattern = template[: template.rfind("/") + 1], template_pattern(template)
@@ -160,7 +187,7 @@ class Walk:
             if clip not in absent:
                 self._follow_path(ask, clip)
 
-    def _missing(self, ask: _Ask, path: str, place: Location) -> None:
+    def _missing(self, ask: PendingRequest, path: str, place: Location) -> None:
         fact, fix = "is missing", "Deliver the file or correct the path."
         package = Location(place.file)
         if place.members and os.path.lexists(place.file) and not self._admit(package, ask):
@@ -171,11 +198,11 @@ class Walk:
             fact, fix = "is missing: no tile of the set exists", "Deliver the tiles."
         elif not self._is_inside(place):
             fact, fix = "is missing, and would lie outside the bundle", _COPY_IN
-        elif (name := self._name(place)) != path.removeprefix("./"):
+        elif (name := self.name_of(place)) != path.removeprefix("./"):
             fact = f"is missing: there is no {name}"
         self._report(ask, "missing", fact, fix, place)
 
-    def _take(self, place: Location, ask: _Ask) -> bool:
+    def _take(self, place: Location, ask: PendingRequest) -> bool:
         """Record a file and queue what it asks for. True when USD may compose it."""
         if not self._admit(place, ask):
             return False
@@ -197,13 +224,15 @@ class Walk:
             limits.require("layers", len(self._walked), self.scene.name)
             census = self.censuses[place] = Census()
             try:
-                self._pending.extend(_Ask(x, place, variables) for x in requests(layer, census))
+                self._pending.extend(
+                    PendingRequest(x, place, variables) for x in requests(layer, census)
+                )
             except (Tf.ErrorException, UnicodeError) as exc:
                 self._unparsable(place, ask, cause(exc))
                 return False
         return True
 
-    def _admit(self, place: Location, ask: _Ask) -> bool:
+    def _admit(self, place: Location, ask: PendingRequest) -> bool:
         """Whether the file lies in the bundle and is whole. Each file is judged once."""
         if place not in self._sound:
             if place.members:
@@ -213,7 +242,7 @@ class Walk:
                 self._sound[place] = self._is_delivered(place, ask) and self._is_whole(place, ask)
         return self._sound[place]
 
-    def _is_delivered(self, place: Location, ask: _Ask) -> bool:
+    def _is_delivered(self, place: Location, ask: PendingRequest) -> bool:
         real = Path(os.path.realpath(place.file))
         if not os.path.exists(real):  # noqa: PTH110 (Path.exists raises when access is denied)
             self._report(ask, "missing", "is a link to nothing", "Deliver the file itself.", place)
@@ -233,13 +262,13 @@ class Walk:
             return True
         return False
 
-    def _is_whole(self, place: Location, ask: _Ask) -> bool:
+    def _is_whole(self, place: Location, ask: PendingRequest) -> bool:
         try:
             if not place.members:
                 with place.file.open("rb") as stream:
                     self.seals[place.file] = FileStamp.of(stream)
                     digest = hashlib.file_digest(stream, "sha256").hexdigest()
-                    self.files[place.file] = File(self._name(place), stream.tell(), digest)
+                    self.files[place.file] = File(self.name_of(place), stream.tell(), digest)
             reason = self._damage(place)
         except PermissionError:
             fix = "Make it readable."
@@ -265,43 +294,45 @@ class Walk:
                     return "it is not a whole zip archive"
                 with zipfile.ZipFile(stream) as archive:
                     size = sum(info.file_size for info in archive.infolist())
-                    limits.require("unpacked", size, self._name(place))
+                    limits.require("unpacked", size, self.name_of(place))
                     if any(info.compress_type for info in archive.infolist()):
                         return "it is compressed, which USD cannot read (pack it with usdzip)"
         asked: list[str] = []
         if place.suffix in images.SUFFIXES:
-            return images.damage(place.read(), place.suffix, self._name(place))
+            return images.damage(place.read(), place.suffix, self.name_of(place))
         if place.suffix == ".mdl":
             asked = mdl_textures(place.read())
         elif place.suffix == ".mtlx":
             document = self.materialx[place] = MaterialXDocument(place.read())
             asked = [*document.includes, *(path for _, path in document.textures())]
-        self._pending.extend(_Ask(AssetRequest(path, Role.ASSET), place, {}) for path in asked)
+        self._pending.extend(
+            PendingRequest(AssetRequest(path, Role.ASSET), place, {}) for path in asked
+        )
         return None
 
-    def _open(self, place: Location, ask: _Ask) -> Any | None:
+    def _open(self, place: Location, ask: PendingRequest) -> Any | None:
         if place in self.layers:
             return self.layers[place]
         if not Sdf.FileFormat.FindByExtension(place.suffix[1:] or "none"):
             self._unparsable(place, ask, "its name does not end in .usd, .usda, .usdc or .usdz")
             return None
-        require_shallow(self.finder.anchor(place), self._name(place))
+        require_shallow(self.finder.anchor(place), self.name_of(place))
         if (layer := self._parse(place, ask)) is not None:
             self.layers[place] = layer
         return layer
 
-    def _parse(self, place: Location, ask: _Ask) -> Any | None:
+    def _parse(self, place: Location, ask: PendingRequest) -> Any | None:
         try:
+            is_current = True
             # USD keeps one copy of a layer for the whole process, however old that copy is.
             if layer := Sdf.Layer.Find(place.identifier):
                 if layer.dirty:
                     raise InputError(
-                        f"{self._name(place)} has unsaved edits in this process, and only saved "
+                        f"{self.name_of(place)} has unsaved edits in this process, and only saved "
                         "files are checked. Save or reload the layer first."
                     )
-                layer = layer if layer.Reload(force=True) else None
-            else:
-                layer = Sdf.Layer.FindOrOpen(place.identifier)
+                is_current = layer.Reload(force=True)
+            layer = Sdf.Layer.FindOrOpen(place.identifier) if is_current else None
         except (Tf.ErrorException, UnicodeError) as exc:
             self._unparsable(place, ask, cause(exc))
             return None
@@ -310,13 +341,13 @@ class Walk:
             return None
         return layer
 
-    def _unparsable(self, place: Location, ask: _Ask, reason: str) -> None:
+    def _unparsable(self, place: Location, ask: PendingRequest, reason: str) -> None:
         self._sound[place] = False
         self.layers.pop(place, None)
         fact = f"cannot be parsed: {reason.replace(f'{self.root}{os.sep}', '')}"
         self._report(ask, "unparsable", fact, "Mend it or export it again.", place, own_name=True)
 
-    def _withhold(self, ask: _Ask, path: str, found: Location | None = None) -> None:
+    def _withhold(self, ask: PendingRequest, path: str, found: Location | None = None) -> None:
         if ask.request.role is Role.ASSET:
             return
         places = self.finder.candidates(path, ask.asker)
@@ -329,7 +360,7 @@ class Walk:
 
     def _report(
         self,
-        ask: _Ask,
+        ask: PendingRequest,
         code: str,
         fact: str,
         fix: str,
@@ -343,14 +374,14 @@ class Walk:
             return
         self._reported.add(key)
         site = f" at {request.site}" if request.site else ""
-        asker = "" if place == ask.asker else f" {self._name(ask.asker)} asks for it{site}."
+        asker = "" if place == ask.asker else f" {self.name_of(ask.asker)} asks for it{site}."
         problem = Problem(request.path, code, f"{fact}.{asker} {fix}", undecided)
         if place and own_name:
-            problem = replace(problem, subject=self._name(place))
+            problem = replace(problem, subject=self.name_of(place))
         self.problems.append(problem)
 
-    def _name(self, place: Location) -> str:
-        return place.relative_to(self.root)
+    def _must_be_portable(self, asker: Location) -> bool:
+        return True
 
     def _is_inside(self, place: Location) -> bool:
         return lies_in(place, (self.root, *self.libraries))

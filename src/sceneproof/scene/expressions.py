@@ -17,7 +17,7 @@ from sceneproof.scene import diagnostics
 PREDICATES = (
     "abstract", "defined", "model", "group", "kind", "specifier", "isa", "hasAPI", "variant",
 )  # fmt: skip
-_SCRATCH = "/__SceneproofSelection"
+SCRATCH_PRIM = "/__SceneproofSelection"
 _Op = Sdf.PathExpression
 
 
@@ -159,13 +159,14 @@ def evaluate(expression: Expression, stage: Usd.Stage) -> Matches:
 
 
 def _search(pattern: str, stage: Usd.Stage) -> frozenset[str]:
-    """USD evaluates a pattern only as a collection, so one is kept in the session layer."""
+    """USD evaluates a pattern only as a collection, so the session layer briefly holds one."""
     with Usd.EditContext(stage, stage.GetSessionLayer()):
-        collection = Usd.CollectionAPI.Apply(stage.OverridePrim(_SCRATCH), "selection")
+        collection = Usd.CollectionAPI.Apply(stage.OverridePrim(SCRATCH_PRIM), "selection")
         collection.CreateExpansionRuleAttr(Usd.Tokens.expandPrims)
         collection.CreateMembershipExpressionAttr().Set(Sdf.PathExpression(pattern))
     every_prim = Usd.TraverseInstanceProxies(Usd.PrimIsActive)
     found = Usd.ComputeIncludedPathsFromCollection(
         collection.ComputeMembershipQuery(), stage, every_prim
     )
-    return frozenset(path.pathString for path in found) - {_SCRATCH, "/"}
+    del stage.GetSessionLayer().rootPrims[SCRATCH_PRIM[1:]]
+    return frozenset(path.pathString for path in found) - {SCRATCH_PRIM, "/"}

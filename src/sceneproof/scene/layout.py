@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 import numpy as np
@@ -17,8 +16,10 @@ from sceneproof.geometry.motion.pose import IDENTITY, Nested, Pose
 from sceneproof.geometry.motion.steps import scalings
 from sceneproof.geometry.motion.timeline import ALWAYS, Schedule
 from sceneproof.scene.clock import Clock
+from sceneproof.scene.edits import EditLog
+from sceneproof.scene.expressions import lineage
 from sceneproof.scene.instancers import InstancerError, read_instances
-from sceneproof.scene.local_attributes import Listed, LocalAttributeReader, LocalAttributes
+from sceneproof.scene.local_attributes import LocalAttributeReader, LocalAttributes
 from sceneproof.scene.shapes import Shape, Unmeasurable
 from sceneproof.scene.skinning import skin
 
@@ -76,6 +77,7 @@ class Node:
     """Of the prim's authored properties."""
     placing: Pose | None = None
     """Of an instance: from the coordinates of the prototype's layout to the world."""
+    local: LocalAttributes | None = None
 
 
 @dataclass
@@ -87,32 +89,81 @@ class Layout:
     parts: list[Part] = field(default_factory=list)
     prototypes: dict[str, Layout] = field(default_factory=dict)
     """Every PointInstancer prototype by path, each in its own coordinates and units."""
+    dependent: set[str] = field(default_factory=set)
+    """The prims that draw by way of prims elsewhere: a skinned mesh, some PointInstancers."""
 
 
-def read_layout(stage: Usd.Stage, clock: Clock, meters_per_unit: float) -> Layout:
-    reader = _Reader(clock, meters_per_unit)
+class Reuse:
+    """What an earlier layout of a stage can still supply after some edits."""
+
+    def __init__(self, earlier: Layout, edits: EditLog) -> None:
+        self._earlier, self._edits = earlier, edits
+        self._order = list(earlier.nodes.values())
+        self._positions = dict(zip(earlier.nodes, range(len(self._order)), strict=True))
+        self._changed = edits.moved | edits.edited
+        sources = self._changed | earlier.dependent
+        self._holding_changes = {above for path in sources for above in lineage(path)}
+        # A GeomSubset is part of the mesh above it.
+        self._read_again = edits.moved | {path.rpartition("/")[0] for path in edits.edited}
+
+    def has_subtree(self, path: str) -> bool:
+        """Whether nothing changed at, above or beneath the prim."""
+        is_whole = path in self._positions and path not in self._holding_changes
+        return is_whole and self._changed.isdisjoint(lineage(path))
+
+    def local_attributes(self, path: str) -> LocalAttributes | None:
+        node = self._earlier.nodes.get(path)
+        is_stale = path in self._read_again or self._edits.reaches(path)
+        return None if node is None or is_stale else node.local
+
+    def copy_subtree(self, path: str, layout: Layout) -> None:
+        """Append the prim and all beneath it to `layout`."""
+        position, prefix = self._positions[path], f"{path}/"
+        top = self._order[position]
+        shift = len(layout.parts) - top.start
+        layout.parts += self._earlier.parts[top.start : top.stop]
+        for index in range(position, len(self._order)):
+            node = self._order[index]
+            if node is not top and not node.path.startswith(prefix):
+                break
+            layout.nodes[node.path] = _shifted(node, shift) if shift else node
+            if node.instances:
+                prototypes, inside = self._earlier.prototypes.items(), f"{node.path}/"
+                layout.prototypes |= {at: each for at, each in prototypes if at.startswith(inside)}
+
+
+def _shifted(node: Node, by: int) -> Node:
+    instances = node.instances and [_shifted(each, by) for each in node.instances]
+    return replace(node, start=node.start + by, stop=node.stop + by, instances=instances)
+
+
+def read_layout(
+    stage: Usd.Stage, clock: Clock, meters_per_unit: float, reuse: Reuse | None = None
+) -> Layout:
+    layout = Layout()
     world = _IN_PLACE if meters_per_unit == 1 else Pose(scalings(np.full(3, meters_per_unit)))
-    layout = reader.read(Usd.PrimRange.Stage(stage, Usd.TraverseInstanceProxies()), world, False)
-    layout.prototypes = reader.prototypes
+    prims = Usd.PrimRange.Stage(stage, Usd.TraverseInstanceProxies())
+    _LayoutReader(layout, clock, meters_per_unit).read(layout, prims, world, reuse)
     _set_aside_bad_transforms(layout.parts)
     return layout
 
 
-class _Reader:
-    def __init__(self, clock: Clock, meters_per_unit: float) -> None:
-        self._clock, self._skeletons = clock, UsdSkel.Cache()
-        self._owns = LocalAttributeReader(clock, meters_per_unit)
+class _LayoutReader:
+    def __init__(self, whole: Layout, clock: Clock, meters_per_unit: float) -> None:
+        self._whole, self._clock, self._skeletons = whole, clock, UsdSkel.Cache()
+        self._locals = LocalAttributeReader(clock, meters_per_unit)
         self._reading: list[str] = []
         self._prims = self._instanced = 0
         self._most_prims, self._deepest = limits.most("prims"), limits.most("nesting")
-        self.prototypes: dict[str, Layout] = {}
 
-    def read(self, prims: Usd.PrimRange, world: Pose, is_prototype: bool) -> Layout:
-        layout = Layout()
+    def read(
+        self, layout: Layout, prims: Usd.PrimRange, world: Pose, reuse: Reuse | None = None
+    ) -> None:
+        """Fill `layout`, which is the whole stage's or a prototype's."""
         top = Node("", Usd.Prim(), "", world, ALWAYS, "default", 0)
         ancestors: list[tuple[int, Node, bool]] = [(-1, top, False)]
         skinned: list[tuple[Part, str]] = []
-        for prim, path, kind, own in self._listed(prims, is_prototype):
+        for prim, path, own in self._listed(_walk(prims, layout is not self._whole, reuse), reuse):
             depth = path.count("/")
             self._prims += 1
             if self._prims > self._most_prims or depth > self._deepest:
@@ -120,6 +171,11 @@ class _Reader:
                 limits.require("nesting", depth, "the scene")
             while ancestors[-1][0] >= depth:
                 ancestors.pop()[1].stop = len(layout.parts)
+            if own is None:
+                assert reuse is not None
+                reuse.copy_subtree(path, layout)
+                continue
+            kind = own.type
             _, parent, rigged = ancestors[-1]
             outer = world if own.resets else parent.pose
             if own.pose is None or outer is _IN_PLACE:
@@ -128,10 +184,12 @@ class _Reader:
                 pose = own.pose.then(outer)
             shown, purpose = parent.shown & own.shown, own.purpose or parent.purpose
             node = Node(path, prim, kind, pose, shown, purpose, len(layout.parts))
-            layout.nodes[node.path], node.names = node, own.names
+            layout.nodes[path], node.names, node.local = node, own.names, own
             if kind == "SkelRoot":
                 self._skeletons.Populate(UsdSkel.Root(prim), Usd.TraverseInstanceProxies())
             ancestors.append((depth, node, rigged or kind == "SkelRoot"))
+            if rigged:
+                layout.dependent.add(path)
             if kind == "PointInstancer":
                 self._place_instances(node, layout.parts)
             elif own.shape is not None and purpose in _DRAWN_PURPOSES:
@@ -150,30 +208,40 @@ class _Reader:
                 part.pose = layout.nodes[skeleton].pose
             else:
                 part.shape = Unmeasurable(f"is bound to {skeleton}, which is not in the scene")
-        return layout
 
     def _listed(
-        self, prims: Usd.PrimRange, is_prototype: bool
-    ) -> Iterator[tuple[Usd.Prim, str, str, LocalAttributes]]:
-        """Each prim with its path, its type and what it says."""
-        walk = _walk(prims, is_prototype)
-        while some := list(islice(walk, _PRIMS_AT_ONCE)):
-            for (prim, path, kind), own in zip(some, self._owns.read(some), strict=True):
-                yield prim, path, kind, own
+        self, walk: Iterator[tuple[Usd.Prim, str, bool]], reuse: Reuse | None
+    ) -> Iterator[tuple[Usd.Prim, str, LocalAttributes | None]]:
+        """Each prim with its path and local attributes: None for a subtree to be copied."""
+        while batch := list(islice(walk, _PRIMS_AT_ONCE)):
+            wanted = {path: prim for prim, path, is_copied in batch if not is_copied}
+            found = {path: reuse.local_attributes(path) for path in wanted} if reuse else {}
+            unread = {path: prim for path, prim in wanted.items() if not found.get(path)}
+            found.update(zip(unread, self._locals.read(list(unread.values())), strict=True))
+            for prim, path, _ in batch:
+                yield prim, path, found.get(path)
 
     def _place_instances(self, node: Node, parts: list[Part]) -> None:
         node.instances = []
         if node.purpose not in _DRAWN_PURPOSES:
             return
-        targets = UsdGeom.PointInstancer(node.prim).GetPrototypesRel().GetForwardedTargets()
+        relationship = UsdGeom.PointInstancer(node.prim).GetPrototypesRel()
+        targets, own_path = relationship.GetForwardedTargets(), node.prim.GetPath()
+        is_direct = targets == relationship.GetTargets()
+        if not (is_direct and all(target.HasPrefix(own_path) for target in targets)):
+            self._whole.dependent.add(node.path)
         try:
             instances = read_instances(node.prim, len(targets), self._clock)
             needed = {kind for instance in instances for kind, _ in instance.prototypes}
             prototypes = {kind: self._prototype(node, targets[kind]) for kind in sorted(needed)}
         except InstancerError as error:
+            self._whole.dependent.add(node.path)
             shape = Unmeasurable(str(error), broken=error.broken)
             parts.append(Part(node.path, node.prim, shape, node.pose, node.shown))
             return
+        dependent = self._whole.dependent
+        if any(x.dependent or not dependent.isdisjoint(x.nodes) for x in prototypes.values()):
+            dependent.add(node.path)
         sizes = {kind: len(prototype.parts) or 1 for kind, prototype in prototypes.items()}
         self._instanced += sum(sizes[kind] for each in instances for kind, _ in each.prototypes)
         limits.require("instances", self._instanced, f"the scene, up to {node.path},")
@@ -208,25 +276,31 @@ class _Reader:
             raise InstancerError(f"instances {path}, which holds the instancer itself")
         if not prim or not prim.IsActive() or prim.IsPseudoRoot():
             raise InstancerError(f"instances {path}, which is not in the scene")
-        if path not in self.prototypes:
+        if path not in self._whole.prototypes:
             self._reading.append(path)
             # Each level takes several frames of Python's stack.
             limits.require("nesting", len(self._reading) * 4, f"the chain of instancers to {path}")
             prims = Usd.PrimRange(prim, Usd.TraverseInstanceProxies(Usd.PrimIsActive))
-            self.prototypes[path] = self.read(prims, _IN_PLACE, True)
+            self.read(prototype := Layout(), prims, _IN_PLACE)
+            self._whole.prototypes[path] = prototype
             self._reading.pop()
-        return self.prototypes[path]
+        return self._whole.prototypes[path]
 
 
-def _walk(prims: Usd.PrimRange, is_prototype: bool) -> Iterator[Listed]:
+def _walk(
+    prims: Usd.PrimRange, is_prototype: bool, reuse: Reuse | None
+) -> Iterator[tuple[Usd.Prim, str, bool]]:
+    """Each prim, its path, and whether it stands for a whole subtree that `reuse` has."""
     iterator = iter(prims)
     for count, prim in enumerate(iterator):
         if is_prototype and count and prim.GetSpecifier() != Sdf.SpecifierDef:
             iterator.PruneChildren()
             continue
-        if (kind := prim.GetTypeName()) == "PointInstancer":
+        path = prim.GetPath().pathString
+        is_copied = reuse is not None and reuse.has_subtree(path)
+        if is_copied or prim.GetTypeName() == "PointInstancer":
             iterator.PruneChildren()
-        yield prim, prim.GetPath().pathString, sys.intern(kind)
+        yield prim, path, is_copied
 
 
 def _in_instance(inner: Pose, instance: Pose) -> Pose:

@@ -5,6 +5,7 @@ Many are read at a time, one property after another, which is much quicker than 
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -20,9 +21,6 @@ from sceneproof.scene.primitives import DIMENSIONS, read_primitive
 from sceneproof.scene.shapes import Shape, Unmeasurable
 from sceneproof.scene.signals import Signal
 from sceneproof.scene.transforms import read_poses
-
-Listed = tuple[Usd.Prim, str, str]
-"""A prim, its path and its type."""
 
 _NO_SURFACE = {
     "Points": "is a cloud of points",
@@ -42,7 +40,8 @@ def _is_a(type_name: str, schema: type) -> bool:
 class LocalAttributes:
     """The instances of one prototype share it."""
 
-    names: tuple[str, ...] = ()
+    type: str
+    names: tuple[str, ...]
     pose: Pose | None = None
     resets: bool = False
     shown: Schedule = ALWAYS
@@ -57,15 +56,16 @@ class LocalAttributeReader:
         self._shared: dict[Sdf.Path, LocalAttributes] = {}
         self._names: dict[tuple[str, ...], tuple[str, ...]] = {}
 
-    def read(self, prims: Sequence[Listed]) -> list[LocalAttributes]:
+    def read(self, prims: Sequence[Usd.Prim]) -> list[LocalAttributes]:
         sources = [
             prim.GetPrimInPrototype().GetPath() if prim.IsInstanceProxy() else None
-            for prim, _, _ in prims
+            for prim in prims
         ]
         owns, fresh = [], []
-        for (prim, path, kind), source in zip(prims, sources, strict=True):
+        for prim, source in zip(prims, sources, strict=True):
             if source is None or (own := self._shared.get(source)) is None:
-                fresh.append((prim, path, kind, own := LocalAttributes(self._read_names(prim))))
+                own = LocalAttributes(sys.intern(prim.GetTypeName()), self._read_names(prim))
+                fresh.append((prim, own))
                 if source is not None:
                     self._shared[source] = own
             owns.append(own)
@@ -76,9 +76,10 @@ class LocalAttributeReader:
         names = tuple(prim.GetAuthoredPropertyNames())
         return self._names.setdefault(names, names)
 
-    def _fill(self, fresh: list[tuple[Usd.Prim, str, str, LocalAttributes]]) -> None:
+    def _fill(self, fresh: list[tuple[Usd.Prim, LocalAttributes]]) -> None:
         placed, meshes = {}, {}
-        for prim, _, kind, own in fresh:
+        for prim, own in fresh:
+            kind = own.type
             if not _is_a(kind, UsdGeom.Imageable):
                 continue
             self._fill_showing(prim, own)

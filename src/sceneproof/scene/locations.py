@@ -36,6 +36,11 @@ class Location:
         outer, *members = _split(Sdf.Layer.SplitIdentifier(identifier)[0])
         return cls(Path(os.path.abspath(outer)), tuple(members))  # noqa: PTH100
 
+    @classmethod
+    def of_layer(cls, layer: Sdf.Layer) -> "Location":
+        """USD starts the relative paths of an anonymous layer at the working directory."""
+        return cls.of(layer.realPath or "anonymous")
+
     @property
     def identifier(self) -> str:
         return self._joined(str(self.file))

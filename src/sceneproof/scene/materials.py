@@ -22,7 +22,7 @@ class Materials:
     def __init__(self, stage: Usd.Stage, time_code: float | None = None) -> None:
         self._stage = stage
         self._time = Usd.TimeCode(stage.GetStartTimeCode() if time_code is None else time_code)
-        self._finder = Finder(Location.of(stage.GetRootLayer().realPath))
+        self._finder = Finder(Location.of_layer(stage.GetRootLayer()))
         self._external = ExternalMaterials(stage, self._finder)
         self._stand_ins: Any = None
         self._bound: dict[Any, Any] = {}

@@ -61,7 +61,7 @@ class ExternalMaterials:
             (place, source)
             for layer, path, source in arcs
             if ".mtlx" in path.lower()
-            for place in self._finder.find(path, Location.of(layer.realPath))
+            for place in self._finder.find(path, Location.of_layer(layer))
         ]
 
     def _defining(self, name: str, place: Location, seen: set[Location]) -> ExternalMaterial | None:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
+from hashlib import sha256
 from itertools import pairwise
 from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
 import numpy as np
 from pxr import Usd
@@ -23,14 +25,17 @@ from sceneproof.scene.velocities import Coasting
 _ATTRIBUTES = ("points", "faceVertexCounts", "faceVertexIndices", "holeIndices")
 _KEPT_MOMENTS = 4
 
+# Both are keyed by content, so they cannot be stale, and hold only what some scene still uses.
+_POLYGONS: WeakValueDictionary[tuple[bytes, ...], Polygons] = WeakValueDictionary()
+_MESHES: WeakValueDictionary[tuple[Polygons, bytes], Mesh] = WeakValueDictionary()
+
 
 class MeshReader:
-    """Reads meshes. Those with the same faces share them."""
+    """Equal faces are shared, and so are the points, triangles and trees of equal meshes."""
 
     def __init__(self, clock: Clock) -> None:
         self._clock, self._start = clock, Usd.TimeCode(clock.start)
         self._triangles, self._most_triangles = 0, limits.most("triangles")
-        self._faces: dict[tuple[bytes, bytes, bytes], Polygons | str] = {}
         self._latest: tuple[tuple[Any, ...], Polygons | str] | None = None
 
     def read(self, prim: Usd.Prim) -> Shape:
@@ -77,6 +82,9 @@ class MeshReader:
             else:
                 shape = _mesh(value, faces)
             if type(shape) is Mesh:
+                key = shape.faces, sha256(shape.points.data).digest()
+                if (first := _MESHES.setdefault(key, shape)) is not shape:
+                    shape = Mesh(first.faces, first.points, first)
                 shape.whole = len(shape.points) == len(value)
             shapes.append(shape)
         return shapes
@@ -100,15 +108,12 @@ class MeshReader:
         counts, indices, holes = (_integers(value) for value in values)
         if counts is None or indices is None or holes is None:
             return "has face counts or indices that are not arrays of integers"
-        key = (counts.tobytes(), indices.tobytes(), holes.tobytes())
-        if key not in self._faces:
-            adds_up = counts.sum(dtype=np.int64) == len(indices) and not (counts < 0).any()
-            self._faces[key] = (
-                Polygons(counts, indices, holes)
-                if adds_up
-                else "has face counts that do not add up"
-            )
-        return self._faces[key]
+        key = tuple(sha256(each.data).digest() for each in (counts, indices, holes))
+        if (faces := _POLYGONS.get(key)) is None:
+            if counts.sum(dtype=np.int64) != len(indices) or (counts < 0).any():
+                return "has face counts that do not add up"
+            faces = _POLYGONS[key] = Polygons(counts, indices, holes)
+        return faces
 
     def _changing(self, signals: list[Signal], coasting: Coasting | None) -> Shape:
         keys = merge((*(signal.keys for signal in signals), coasting.keys if coasting else NO_KEYS))

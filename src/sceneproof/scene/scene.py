@@ -3,39 +3,90 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
 
 from pxr import Usd, UsdGeom
 
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import union
-from sceneproof.scene.bundle import Bundle
-from sceneproof.scene.clock import Clock, may_be_animated, read_clock
-from sceneproof.scene.layout import Layout, Part, read_layout
+from sceneproof.scene.bundle import Bundle, read_stage
+from sceneproof.scene.clock import Clock, has_keys, may_be_animated, may_have_clips, read_clock
+from sceneproof.scene.edits import EditLog
+from sceneproof.scene.layout import Layout, Part, Reuse, read_layout
 from sceneproof.scene.placement import boxes_of
 from sceneproof.scene.shapes import Surface
 
+_FALLBACK_METERS_PER_UNIT = 0.01
+
+
+class _Reading(NamedTuple):
+    """What an earlier scene read from the same stage, and the stage's edits since."""
+
+    meters_per_unit: float
+    clock: Clock
+    layout: Layout
+    edits: EditLog
+
 
 class Scene:
-    """Everything is read when first asked for, and once."""
+    """Everything is read when first asked for, and once. After an edit, use `refreshed()`."""
 
-    def __init__(self, bundle: Bundle, stage: Usd.Stage) -> None:
-        self.bundle, self.stage = bundle, stage
+    def __init__(self, bundle: Bundle | None, stage: Usd.Stage) -> None:
+        self._bundle, self.stage = bundle, stage
+        self.roots: tuple[Path, ...] = bundle.roots if bundle else ()
+        """The folders from which textures may be read."""
         unit = UsdGeom.GetStageMetersPerUnit(stage)
-        self.meters_per_unit: float = unit if math.isfinite(unit) and unit > 0 else 0.01
+        is_usable = math.isfinite(unit) and unit > 0
+        self.meters_per_unit: float = unit if is_usable else _FALLBACK_METERS_PER_UNIT
         self.up: int = 2 if UsdGeom.GetStageUpAxis(stage) == "Z" else 1
         """The index of the up axis."""
         self.revealed: dict[Part, Part] = {}
         """Hidden parts as `hidden: include` sees them."""
+        self._edits = EditLog(stage)
+        self._earlier: _Reading | None = None
+
+    @classmethod
+    def of_stage(cls, stage: Usd.Stage, roots: Sequence[Path] = ()) -> Scene:
+        """An open stage as it is in memory. No file is walked or hashed."""
+        scene = cls(None, stage)
+        scene.roots = tuple(root.resolve() for root in roots)
+        return scene
+
+    def refreshed(self) -> Scene:
+        """The stage as it is after its edits: this very scene, if there were none.
+
+        Only what the edits reach is read again. Elsewhere the parts are the same objects.
+        """
+        if self._edits.is_empty:
+            return self
+        scene = Scene.of_stage(self.stage, self.roots)
+        scene._earlier = self._earlier
+        if "layout" in vars(self):
+            scene._earlier = _Reading(self.meters_per_unit, self.clock, self.layout, self._edits)
+        return scene
+
+    @cached_property
+    def bundle(self) -> Bundle:
+        """Its files. Those of an open stage are walked and hashed on first use."""
+        if self._bundle is not None:
+            return self._bundle
+        return read_stage(self.stage, next(iter(self.roots), None), self.roots[1:])
 
     @cached_property
     def clock(self) -> Clock:
-        animated = any(map(may_be_animated, self.bundle.layers))
-        return read_clock(self.stage, animated)
+        return read_clock(self.stage, self._may_have_keys())
 
     @cached_property
     def layout(self) -> Layout:
-        return read_layout(self.stage, self.clock, self.meters_per_unit)
+        clock, unit = self.clock, self.meters_per_unit
+        earlier, self._earlier = self._earlier, None
+        if earlier is None or (earlier.clock, earlier.meters_per_unit) != (clock, unit):
+            return read_layout(self.stage, clock, unit)
+        reuse = None if earlier.edits.is_total else Reuse(earlier.layout, earlier.edits)
+        return read_layout(self.stage, clock, unit, reuse)
 
     @cached_property
     def visible_parts(self) -> list[Part]:
@@ -47,3 +98,11 @@ class Scene:
         """The box around all that can be measured at time 0."""
         parts = [part for part in self.visible_parts if isinstance(part.shape, Surface)]
         return union(boxes_of(parts, 0.0)) if parts else None
+
+    def _may_have_keys(self) -> bool:
+        stage, earlier = self.stage, self._earlier
+        if earlier is not None and not earlier.edits.is_total:
+            return earlier.clock.keyed or any(map(has_keys, earlier.edits.prims(stage)))
+        layers = {*stage.GetUsedLayers(), *(self._bundle.layers if self._bundle else ())}
+        # A bundle lists the layers of clips. A stage opens them only when a value is asked for.
+        return any(map(may_be_animated, layers)) or (not self._bundle and may_have_clips(stage))

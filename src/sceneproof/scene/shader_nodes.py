@@ -132,7 +132,7 @@ def locate(asset: Any, attribute: Any, time: Any, finder: Finder) -> tuple[Locat
     """The files that an attribute's value names, from the layer that supplies the value."""
     for spec in attribute.GetPropertyStack(time):
         if spec.HasDefaultValue() or spec.layer.GetNumTimeSamplesForPath(spec.path):
-            return tuple(finder.find(asset.path, Location.of(spec.layer.realPath)))
+            return tuple(finder.find(asset.path, Location.of_layer(spec.layer)))
     return ()
 
 

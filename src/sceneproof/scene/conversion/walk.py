@@ -15,7 +15,7 @@ from sceneproof.scene.conversion.account import ConversionNotes, Damaged, Incomp
 from sceneproof.scene.conversion.gltf import convert_gltf
 from sceneproof.scene.conversion.obj import convert_obj
 from sceneproof.scene.conversion.stl import convert_stl
-from sceneproof.scene.dependencies import Walk, _Ask
+from sceneproof.scene.dependencies import PendingRequest, Walk
 from sceneproof.scene.diagnostics import cause
 from sceneproof.scene.locations import Embedded, Location
 from sceneproof.scene.problems import Problem
@@ -47,7 +47,7 @@ class ConvertingWalk(Walk):
         super().__init__(scene, root, libraries)
 
     def fetch(self, path: str, asker: Location, site: str) -> Location | None:
-        self._follow_path(_Ask(AssetRequest(path, Role.ASSET, site), asker, {}), path)
+        self._follow_path(PendingRequest(AssetRequest(path, Role.ASSET, site), asker, {}), path)
         found = self.finder.find(path.replace("\\", "/"), asker)
         return next((place for place in found if self._sound.get(place)), None)
 
@@ -55,16 +55,16 @@ class ConvertingWalk(Walk):
         member = f"image-{hashlib.sha256(data).hexdigest()[:16]}{suffix}"
         if reason := images.damage(data, suffix, f"{site} of {self.scene.name}"):
             message = f"is damaged: in its {site}, {reason}. Export it again."
-            self.problems.append(Problem(self._name(self.scene), "damaged", message))
+            self.problems.append(Problem(self.name_of(self.scene), "damaged", message))
         self._embedded.append(Embedded.at(self.scene.inside(member), data))
         return str(Ar.JoinPackageRelativePath(f"./{self.scene.name}", member))
 
     def doubt(self, message: str) -> None:
-        problem = Problem(self._name(self.scene), "not-converted", message, undecided=True)
+        problem = Problem(self.name_of(self.scene), "not-converted", message, undecided=True)
         if problem not in self.problems:
             self.problems.append(problem)
 
-    def _take(self, place: Location, ask: _Ask) -> bool:
+    def _take(self, place: Location, ask: PendingRequest) -> bool:
         if ask.request.role is Role.ASSET:
             return super()._take(place, ask)
         if not self._admit(place, ask):

@@ -1,0 +1,59 @@
+"""Which prims of a stage have been edited, as USD's own change notices report it."""
+
+from collections.abc import Iterator
+
+from pxr import Sdf, Tf, Usd
+
+from sceneproof.scene.expressions import SCRATCH_PRIM, lineage
+
+
+class EditLog:
+    """Collects the paths of a stage's edits from the moment that it is made.
+
+    USD reports every composed prim that an edit reaches, through any layer or arc.
+    """
+
+    def __init__(self, stage: Usd.Stage) -> None:
+        self.is_empty = True
+        self.is_total = False
+        """The whole stage was composed again."""
+        self.moved: set[str] = set()
+        """Prims of which a transform op changed."""
+        self.edited: set[str] = set()
+        """Prims of which anything else changed, or that were added or removed."""
+        self._listener = Tf.Notice.Register(Usd.Notice.ObjectsChanged, self._record, stage)
+
+    def reaches(self, path: str) -> bool:
+        """Whether the prim or an ancestor was edited, other than by being moved."""
+        return not self.edited.isdisjoint(lineage(path))
+
+    def prims(self, stage: Usd.Stage) -> Iterator[Usd.Prim]:
+        """The prims whose attributes may have new values."""
+        yield from filter(None, map(stage.GetPrimAtPath, self.moved))
+        for root in filter(None, map(stage.GetPrimAtPath, self.edited)):
+            yield from Usd.PrimRange(root, Usd.TraverseInstanceProxies(Usd.PrimIsActive))
+
+    def _record(self, notice: Usd.Notice.ObjectsChanged, stage: Usd.Stage) -> None:
+        resynced = notice.GetResyncedPaths()
+        self.is_total |= Sdf.Path.absoluteRootPath in resynced
+        # An empty `over` on the way down to an edit changes no field, and nothing that is read.
+        changed = [
+            path
+            for path in notice.GetChangedInfoOnlyPaths()
+            if path.IsPropertyPath() or path.IsAbsoluteRootPath() or notice.HasChangedFields(path)
+        ]
+        for path in (*resynced, *changed):
+            if path.pathString.startswith(SCRATCH_PRIM):
+                continue
+            self.is_empty = False
+            if not path.IsAbsoluteRootPath():  # Each scene reads the stage's metadata afresh.
+                is_move = path.IsPropertyPath() and path.name.startswith("xformOp")
+                self._add(path.GetPrimPath(), stage, self.moved if is_move else self.edited)
+
+    def _add(self, path: Sdf.Path, stage: Usd.Stage, paths: set[str]) -> None:
+        """An edit within a prototype counts as an edit of each of its instances."""
+        if not Usd.Prim.IsPathInPrototype(path):
+            paths.add(path.pathString)
+        elif prototype := stage.GetPrimAtPath(path.GetPrefixes()[0]):
+            for instance in prototype.GetInstances():
+                self._add(instance.GetPath(), stage, self.edited)
