@@ -61,7 +61,7 @@ def facts(scene):
     return scene.clock.duration, spans, parts, sorted(layout.prototypes)
 
 
-def edit_at_random(stage, chance, folder):
+def edit_at_random(stage, chance, folder, history):
     asset = Sdf.Layer.FindOrOpen(str(folder / "asset.usda"))
     prims = [each for each in stage.TraverseAll() if each.GetPath().pathElementCount > 1]
     prim = chance.choice(prims)
@@ -104,19 +104,22 @@ def edit_at_random(stage, chance, folder):
     ]
     rare = [
         mute,
+        lambda: root.ImportFromString(chance.choice(history)),
         lambda: move(chance.randrange(48)),
         lambda: UsdGeom.SetStageMetersPerUnit(stage, chance.choice([0.01, 1.0])),
         lambda: root.pseudoRoot.nameChildren.clear(),
     ]
-    chance.choice(edits * 6 + rare)()
+    history.append(root.ExportToString())
+    chance.choice(edits * 3 + rare)()
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_properties_a_refreshed_scene_equals_a_fresh_one(seed, tmp_path):
     stage, chance = open_world(tmp_path), random.Random(seed)
     scene = Scene.of_stage(stage)
+    history = []
     for _ in range(40):
-        edit_at_random(stage, chance, tmp_path)
+        edit_at_random(stage, chance, tmp_path, history)
         scene = scene.refreshed()
         if chance.random() < 0.8:
             assert facts(scene) == facts(Scene.of_stage(stage))

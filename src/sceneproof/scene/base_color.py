@@ -1,15 +1,14 @@
-"""Where a surface shader's base colour comes from."""
+"""Where a shader's input comes from: a constant, a texture or a primvar."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from sceneproof.scene.material import WHITE, Rgb
 from sceneproof.scene.shader_nodes import Connection, Files, ShaderNode
 
-Rgb = tuple[float, float, float]
 BLACK: Rgb = (0.0, 0.0, 0.0)
-WHITE: Rgb = (1.0, 1.0, 1.0)
 
 _SURFACES = {
     "UsdPreviewSurface": ("diffuseColor", 0.18),
@@ -27,6 +26,8 @@ _PRIMVARS = {
 _CHANNELS = {"r": (0, 0, 0), "g": (1, 1, 1), "b": (2, 2, 2), "a": (3, 3, 3)}
 _LINEAR_SPACES = ("raw", "lin", "acescg", "data", "none", "identity")
 _DEEPEST = 32
+_BASE_COLOR = "base colour"
+_MALFORMED = (TypeError, ValueError, IndexError)
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,29 +65,43 @@ BaseColor = Constant | Texture | Primvar | Unreadable
 
 
 def base_color(surface: ShaderNode) -> BaseColor:
+    if surface.kind in _SURFACES:
+        name, default = _SURFACES[surface.kind]
+        return input_source(surface.input(name), default, _BASE_COLOR)
+    if not surface.kind.startswith("OmniPBR"):
+        return Unreadable(f"shader, {surface.kind}, cannot be read here")
     try:
-        if surface.kind in _SURFACES:
-            name, default = _SURFACES[surface.kind]
-            return _follow(surface.input(name), default, _DEEPEST)
-        if surface.kind.startswith("OmniPBR"):
-            return _omni_pbr(surface)
-    except (TypeError, ValueError, IndexError):
-        return Unreadable("base colour depends on an input that is not a plain colour")
-    return Unreadable(f"shader, {surface.kind}, cannot be read here")
+        return _omni_pbr(surface)
+    except _MALFORMED:
+        return _not_plain(_BASE_COLOR)
+
+
+def input_source(value: Any, default: float, name: str) -> BaseColor:
+    """The source of what `ShaderNode.input` gave. `name` is what a reason calls the input."""
+    try:
+        return _follow(value, default, name)
+    except _MALFORMED:
+        return _not_plain(name)
+
+
+def _not_plain(name: str) -> Unreadable:
+    return Unreadable(f"{name} depends on an input that is not a plain colour")
 
 
 def _omni_pbr(node: ShaderNode) -> BaseColor:
     tint = _rgb(node.input("diffuse_tint"), 1.0)
     files = node.input("diffuse_texture")
     if not isinstance(files, Files):
-        return _scaled(_follow(node.input("diffuse_color_constant"), 0.2, _DEEPEST), tint)
+        constant = _follow(node.input("diffuse_color_constant"), 0.2, _BASE_COLOR)
+        return _scaled(constant, tint, _BASE_COLOR)
     if _rgb(node.input("albedo_desaturation"), 0.0) != BLACK:
         return Unreadable("texture is desaturated by the shader")
     scale, bias = _rgb(node.input("albedo_brightness"), 1.0), _rgb(node.input("albedo_add"), 0.0)
-    return _scaled(Texture(files, _is_srgb(files.color_space), scale=scale, bias=bias), tint)
+    texture = Texture(files, _is_srgb(files.color_space), scale=scale, bias=bias)
+    return _scaled(texture, tint, _BASE_COLOR)
 
 
-def _follow(value: Any, default: float, depth: int) -> BaseColor:
+def _follow(value: Any, default: float, name: str, depth: int = _DEEPEST) -> BaseColor:
     if not isinstance(value, Connection):
         return Constant(_rgb(value, default))
     node, kind = value.node, value.node.kind
@@ -95,17 +110,17 @@ def _follow(value: Any, default: float, depth: int) -> BaseColor:
     if kind == "UsdUVTexture" or kind in _IMAGES:
         return _texture(node, value.output)
     if kind in _PASSED_ON:
-        return _follow(node.input(_PASSED_ON[kind]), 0.0, depth - 1)
-    if kind in _PRIMVARS and isinstance(name := node.input(_PRIMVARS[kind]), str):
+        return _follow(node.input(_PASSED_ON[kind]), 0.0, name, depth - 1)
+    if kind in _PRIMVARS and isinstance(primvar := node.input(_PRIMVARS[kind]), str):
         fallback = node.input("default" if kind == "geompropvalue" else "fallback")
-        return Primvar(name, _rgb(fallback, 0.0))
+        return Primvar(primvar, _rgb(fallback, 0.0))
     if kind == "multiply":
         first, second = node.input("in1"), node.input("in2")
         if not isinstance(second, Connection):
-            return _scaled(_follow(first, 0.0, depth - 1), _rgb(second, 1.0))
+            return _scaled(_follow(first, 0.0, name, depth - 1), _rgb(second, 1.0), name)
         if not isinstance(first, Connection):
-            return _scaled(_follow(second, 1.0, depth - 1), _rgb(first, 0.0))
-    return Unreadable(f"base colour is computed by {kind}")
+            return _scaled(_follow(second, 1.0, name, depth - 1), _rgb(first, 0.0), name)
+    return Unreadable(f"{name} is computed by {kind}")
 
 
 def _texture(node: ShaderNode, output: str) -> BaseColor:
@@ -125,7 +140,7 @@ def _texture(node: ShaderNode, output: str) -> BaseColor:
     return Texture(files, srgb, channels, scale, bias)
 
 
-def _scaled(color: BaseColor, factor: Rgb) -> BaseColor:
+def _scaled(color: BaseColor, factor: Rgb, name: str) -> BaseColor:
     def times(rgb: Rgb) -> Rgb:
         return _rgb(np.multiply(rgb, factor), 0.0)
 
@@ -134,7 +149,7 @@ def _scaled(color: BaseColor, factor: Rgb) -> BaseColor:
     if isinstance(color, Texture):
         return replace(color, scale=times(color.scale), bias=times(color.bias))
     if isinstance(color, Primvar) and factor != WHITE:
-        return Unreadable("base colour is computed from a primvar")
+        return Unreadable(f"{name} is computed from a primvar")
     return color
 
 

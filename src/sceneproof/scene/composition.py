@@ -31,8 +31,8 @@ def compose(walk: Walk) -> tuple[Any | None, list[Problem]]:
         stage = _open(root, walk)
     except (Tf.ErrorException, UnicodeError) as exc:
         reason = _local(cause(exc), walk)
-        message = f"cannot be composed: {reason}. Mend it or export it again."
-        return None, [Problem(walk.name_of(walk.scene), "composition", message)]
+        fact, fix = f"cannot be composed: {reason}.", "Mend it or export it again."
+        return None, [Problem(walk.name_of(walk.scene), "composition", fact, fix)]
     problems = [*_strays(stage, walk), *_errors(stage, walk)]
     return stage, list(dict.fromkeys(problems))
 
@@ -78,11 +78,12 @@ def _strays(stage: Any, walk: Walk) -> Iterator[Problem]:
     if strays:
         stage.MuteAndUnmuteLayers(strays, [])
     for identifier in sorted(strays):
-        message = (
+        fact = (
             "is found by USD in the working directory or on a search path, not in the bundle, "
-            "and was left out. Name it by a path that starts with ./ or ../"
+            "and was left out."
         )
-        yield Problem(_local(identifier, walk), "outside-bundle", message, undecided=True)
+        fix = "Name it by a path that starts with ./ or ../"
+        yield Problem(_local(identifier, walk), "outside-bundle", fact, fix, undecided=True)
 
 
 def _errors(stage: Any, walk: Walk) -> Iterator[Problem]:
@@ -108,18 +109,22 @@ def _errors(stage: Any, walk: Walk) -> Iterator[Problem]:
         subject = site if site not in ("", "/") else walk.name_of(walk.scene)
         detail = one_line(text.replace("@", ""), longest=400)
         if isinstance(error, Pcp.ErrorArcCycle | Pcp.ErrorSublayerCycle):
-            yield Problem(subject, "cycle", f"includes itself. {detail}. Remove one of the links.")
+            yield Problem(
+                subject, "cycle", f"includes itself. {detail}.", "Remove one of the links."
+            )
         else:
-            yield Problem(subject, "composition", f"cannot be composed: {detail}. Mend the layer.")
+            yield Problem(
+                subject, "composition", f"cannot be composed: {detail}.", "Mend the layer."
+            )
 
 
 def _missing_prim(arc: str, layer: str, prim: str, asker: str, site: str) -> Problem:
     asked = f"{asker} has a {arc} to it at {site}"
     if prim == "defaultPrim":
         fix = f"Set its defaultPrim, or name a prim in the {arc}."
-        return Problem(layer, "missing-prim", f"has no default prim. {asked}. {fix}")
+        return Problem(layer, "missing-prim", f"has no default prim. {asked}.", fix)
     fix = f"Correct the {arc}'s prim path."
-    return Problem(f"{layer}<{prim}>", "missing-prim", f"is no prim of that layer. {asked}. {fix}")
+    return Problem(f"{layer}<{prim}>", "missing-prim", f"is no prim of that layer. {asked}.", fix)
 
 
 def _is_in_materialx(prim: str, walk: Walk) -> bool:

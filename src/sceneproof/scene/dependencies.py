@@ -251,13 +251,14 @@ class Walk:
             kind = "a folder" if real.is_dir() else "a pipe or a device"
             self._report(ask, "not-a-file", f"is {kind}, not a file", "Correct the path.", place)
         elif not self._is_inside(place):
-            wider = os.path.commonpath([self.root, real])
+            wider = Path(os.path.commonpath([self.root, real]))
             fact = "is a link that leads" if place.file.is_relative_to(self.root) else "lies"
             fix = (
                 f"Copy it into the bundle, allow a shared library with --allow-root {real.parent}, "
                 f"or check with --bundle-root {wider}"
             )
-            self._report(ask, "outside-bundle", f"{fact} outside the bundle", fix, place)
+            fact += " outside the bundle"
+            self._report(ask, "outside-bundle", fact, fix, place, wider_root=wider)
         else:
             return True
         return False
@@ -368,6 +369,7 @@ class Walk:
         *,
         own_name: bool = False,
         undecided: bool = False,
+        wider_root: Path | None = None,
     ) -> None:
         request = ask.request
         if (key := (code, place or (request.path, ask.asker))) in self._reported:
@@ -375,7 +377,7 @@ class Walk:
         self._reported.add(key)
         site = f" at {request.site}" if request.site else ""
         asker = "" if place == ask.asker else f" {self.name_of(ask.asker)} asks for it{site}."
-        problem = Problem(request.path, code, f"{fact}.{asker} {fix}", undecided)
+        problem = Problem(request.path, code, f"{fact}.{asker}", fix, undecided, wider_root)
         if place and own_name:
             problem = replace(problem, subject=self.name_of(place))
         self.problems.append(problem)

@@ -11,7 +11,7 @@ from sceneproof.geometry.arrays import Ints
 from sceneproof.scene.base_color import BaseColor, Unreadable, base_color
 from sceneproof.scene.locations import UNREADABLE, Finder, Location
 from sceneproof.scene.materialx import ExternalMaterial, ExternalMaterials
-from sceneproof.scene.shader_nodes import ShaderNode, UsdNode, locate, xml_surface
+from sceneproof.scene.shader_nodes import ShaderNode, UsdNode, XmlNode, locate, xml_surface
 
 _CONTEXTS = ("outputs:surface", "outputs:mtlx:surface", "outputs:mdl:surface")
 
@@ -80,6 +80,20 @@ class Materials:
             self._at[path] = prim
         return self._at[path]
 
+    def surfaces(self, material: Usd.Prim) -> list[ShaderNode]:
+        """Its surface shaders: the preview one, MaterialX, MDL, others, then a .mtlx file's."""
+        outputs = {x.GetFullName(): x for x in UsdShade.Material(material).GetSurfaceOutputs()}
+        names = [name for name in _CONTEXTS if name in outputs]
+        surfaces: list[ShaderNode] = [
+            UsdNode(source.GetPrim(), self._finder, self._time)
+            for name in names + sorted(outputs.keys() - set(_CONTEXTS))
+            for source in outputs[name].GetValueProducingAttributes(shaderOutputsOnly=True)
+        ]
+        external = self._external.at(material.GetPath())
+        if external and (surface := xml_surface(external, self._finder)):
+            surfaces.append(surface)
+        return surfaces
+
     def base_colors(self, material: Usd.Prim) -> list[BaseColor]:
         """One for each of its surface shaders that can be read, or else one `Unreadable`."""
         path = material.GetPath()
@@ -130,24 +144,15 @@ class Materials:
         self._stand_ins = self._stand_ins or Usd.Stage.CreateInMemory()
         return self._stand_ins.DefinePrim(path, "Material")
 
-    def _read_colors(self, material: Any) -> list[BaseColor]:
-        outputs = {
-            output.GetFullName(): output
-            for output in UsdShade.Material(material).GetSurfaceOutputs()
-        }
-        names = [name for name in _CONTEXTS if name in outputs]
-        names += sorted(outputs.keys() - set(_CONTEXTS))
-        surfaces: list[ShaderNode] = [
-            UsdNode(source.GetPrim(), self._finder, self._time)
-            for name in names
-            for source in outputs[name].GetValueProducingAttributes(shaderOutputsOnly=True)
+    def _read_colors(self, material: Usd.Prim) -> list[BaseColor]:
+        path = material.GetPath()
+        is_overridden = self._external.at(path) and self._overrides(path)
+        colors = [
+            Unreadable("MaterialX inputs are overridden in USD")
+            if is_overridden and isinstance(surface, XmlNode)
+            else base_color(surface)
+            for surface in self.surfaces(material)
         ]
-        colors = [base_color(surface) for surface in surfaces]
-        if external := self._external.at(material.GetPath()):
-            if self._overrides(material.GetPath()):
-                colors.append(Unreadable("MaterialX inputs are overridden in USD"))
-            elif surface := xml_surface(external, self._finder):
-                colors.append(base_color(surface))
         return colors or [Unreadable("surface output is connected to no shader")]
 
     def _overrides(self, path: Any) -> list[Any]:

@@ -1,6 +1,7 @@
 """What can be wrong with the files of a delivery."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 
 @dataclass(frozen=True, slots=True)
@@ -8,7 +9,15 @@ class Problem:
     subject: str
     """A file's path in the bundle, or an asset path as authored."""
     code: str
-    message: str
-    """Reads on from the subject: the fact, the layer that asks for it, and the fix."""
+    fact: str
+    """Reads on from the subject, and names the layer that asks for it. Whole sentences."""
+    fix: str = ""
+    """It may name options of `check`, so a caller that has none gives its own advice."""
     undecided: bool = False
     """The delivery may be sound, but part of it could not be read here."""
+    wider_root: Path | None = None
+    """For a file outside the bundle: the narrowest root that would hold it."""
+
+    @property
+    def message(self) -> str:
+        return f"{self.fact} {self.fix}".rstrip()

@@ -15,6 +15,7 @@ from sceneproof.scene.layout import Layout, Node, Part
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import Surface, Unmeasurable
 
+_OR_INCLUDE = "or add `hidden: include` to the requirement"
 _SHADING_TYPES = ("Material", "Shader", "NodeGraph", "GeomSubset")
 
 
@@ -46,8 +47,13 @@ class Selection:
     """Matches passed over because they draw nothing."""
 
 
-def select(scene: Scene, expression: str, span: Span, include_hidden: bool = False) -> Selection:
-    """The outermost matches that show geometry at some time of the span."""
+def select(
+    scene: Scene, expression: str, span: Span, include_hidden: bool = False, *, advise: bool = True
+) -> Selection:
+    """The outermost matches that show geometry at some time of the span.
+
+    Without `advise`, the reasons in `absent` do not suggest a key of the requirement.
+    """
     matches = expressions.evaluate(expressions.parse(expression), scene.stage)
     selection = Selection(expression)
     for node, parts in _outermost(scene.layout, matches):
@@ -66,7 +72,7 @@ def select(scene: Scene, expression: str, span: Span, include_hidden: bool = Fal
         selection.bare += not drawn
         if node.path in matches.named:
             selection.absent[node.path] = (
-                "is invisible; show it, or add `hidden: include` to the requirement"
+                "is invisible" + (f"; show it, {_OR_INCLUDE}" if advise else "")
                 if drawn
                 else "has no geometry of default or render purpose"
             )
@@ -87,11 +93,11 @@ def select_prims(scene: Scene, expression: str) -> Selection:
     return selection
 
 
-def why_empty(scene: Scene, selection: Selection) -> str:
+def why_empty(scene: Scene, selection: Selection, *, advise: bool = True) -> str:
     """Why a selection has no subject. Reads on from the expression."""
     if selection.hidden:
         hidden = wording.counted(selection.hidden, "invisible prim")
-        return f"matches only {hidden}; show them, or add `hidden: include` to the requirement"
+        return f"matches only {hidden}" + (f"; show them, {_OR_INCLUDE}" if advise else "")
     if selection.bare:
         return f"matches only {wording.counted(selection.bare, 'prim')} with no geometry"
     first = next(expressions.patterns(expressions.parse(selection.expression)))

@@ -54,8 +54,8 @@ class ConvertingWalk(Walk):
     def embed(self, data: bytes, suffix: str, site: str) -> str:
         member = f"image-{hashlib.sha256(data).hexdigest()[:16]}{suffix}"
         if reason := images.damage(data, suffix, f"{site} of {self.scene.name}"):
-            message = f"is damaged: in its {site}, {reason}. Export it again."
-            self.problems.append(Problem(self.name_of(self.scene), "damaged", message))
+            fact, fix = f"is damaged: in its {site}, {reason}.", "Export it again."
+            self.problems.append(Problem(self.name_of(self.scene), "damaged", fact, fix))
         self._embedded.append(Embedded.at(self.scene.inside(member), data))
         return str(Ar.JoinPackageRelativePath(f"./{self.scene.name}", member))
 
