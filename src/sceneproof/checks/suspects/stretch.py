@@ -13,6 +13,7 @@ from sceneproof.geometry.fit import fitted_rotations
 from sceneproof.geometry.motion.pose import Chain
 from sceneproof.geometry.motion.timeline import Span, grid, merge, piece_at
 from sceneproof.geometry.motion.track import lengths
+from sceneproof.geometry.tolerances import ROUNDOFF, SLACK
 from sceneproof.scene.layout import Part
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import Surface
@@ -25,6 +26,11 @@ _MOST_PLACES = 20_000_000
 
 
 def check_stretch(scene: Scene) -> Outcome:
+    """Reports an unskinned mesh that has a side whose length changes by over 2%.
+
+    It is sampled at the keys and halfway between them. Scaling to nothing, the thin side of a sheet
+    that ripples, and meshes whose faces change are not reported.
+    """
     span, seen, inspected = scene.clock.whole, [], 0
     frames: dict[Chain, tuple[Floats, Floats]] = {}
     for part in scene.layout.parts if not span.is_moment else ():
@@ -79,10 +85,10 @@ def _deformed_sides(part: Part, shape: Surface, span: Span) -> tuple[Floats, Flo
 
 def _change(part: Part, times: Floats, sides: Floats, deforms: bool) -> Observation | None:
     least, greatest = sides.min(axis=0), sides.max(axis=0)
-    counts = sides[0] > (_THIN if deforms else 1e-9) * sides[0].max()
+    counts = sides[0] > (_THIN if deforms else ROUNDOFF) * sides[0].max()
     shares = np.where(counts, (greatest - least) / np.where(counts, sides[0], 1), 0)
     axis = int(np.where(shares > _MOST_CHANGE, greatest - least, -1).argmax())
-    if shares[axis] <= _MOST_CHANGE + 1e-6:
+    if shares[axis] <= _MOST_CHANGE + SLACK:
         return None
     index = int(np.abs(sides[:, axis] - sides[0, axis]).argmax())
     was, now, time = sides[0, axis], sides[index, axis], float(times[index])
@@ -100,8 +106,8 @@ def _change(part: Part, times: Floats, sides: Floats, deforms: bool) -> Observat
         Status.FAIL,
         message,
         "stretches",
-        change,
-        change,
+        measured=change,
+        badness=change,
         time=time,
         place=as_point(middle),
     )
