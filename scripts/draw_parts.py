@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
-from sceneproof.builder.assets import build_parts, save_asset
+from sceneproof.builder.assets.parts.building import build_parts
 
 ROOT = Path(__file__).parent.parent
 SIDE, COLUMNS = 440, 4
@@ -17,11 +17,12 @@ SIDE, COLUMNS = 440, 4
 def picture_of(source: Path, folder: Path) -> Image.Image:
     asset = build_parts(json.loads(source.read_text()))
     scene, out = folder / f"{source.stem}.usdc", folder / f"{source.stem}.png"
-    save_asset(asset, scene)
+    asset.save(scene)
     options = ["--out", str(out), "--size", f"{SIDE}x{SIDE}", "--quality", "fine"]
     subprocess.run([sys.executable, "-m", "sceneproof", "render", str(scene), *options], check=True)
     picture = Image.open(out).convert("RGB")
-    caption = f"{source.stem}: {asset.triangle_count:,} triangles"
+    triangles = sum(len(mesh.triangles) for _, mesh in asset.meshes)
+    caption = f"{source.stem}: {triangles:,} triangles"
     ImageDraw.Draw(picture).text((8, 6), caption, "black", ImageFont.load_default(15))
     return picture
 

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from pxr import Gf, Sdf
 
+from sceneproof.geometry.arrays import Floats
 from sceneproof.scene.authoring import Types, add_attribute, apply_schemas, define_prim
 
 Rgb = tuple[float, float, float]
@@ -56,6 +58,15 @@ class Material:
     ior: float | None = None
     vertex_colors: bool = False
     """Whether the mesh's displayColor replaces a constant `color`, or tints a textured one."""
+
+
+def srgb_to_linear(colors: Floats) -> Floats:
+    return np.where(colors <= 0.04045, colors / 12.92, ((colors + 0.055) / 1.055) ** 2.4)
+
+
+def linear_to_srgb(colors: Floats) -> Floats:
+    colors = np.clip(colors, 0, 1)
+    return np.where(colors <= 0.0031308, colors * 12.92, 1.055 * colors ** (1 / 2.4) - 0.055)
 
 
 def write_material(parent: Sdf.PrimSpec, name: str, material: Material) -> Sdf.Path:

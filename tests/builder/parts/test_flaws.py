@@ -1,9 +1,11 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
-from sceneproof.builder.assets import Asset, build_parts, flaws_of
+from sceneproof.builder.assets.flaws import flaws_of
+from sceneproof.builder.assets.layer import AssetLayer
+from sceneproof.builder.assets.parts.building import build_parts
+from sceneproof.geometry.mesh import TriMesh
+from sceneproof.scene.material import Material
 
 
 def box(name, size, at, **more):
@@ -27,7 +29,7 @@ ROOM = [
 
 
 def test_nothing_is_refused():
-    assert [(flaw.kind, flaw.refuses) for flaw in flaws_of(Asset(()))] == [("empty", True)]
+    assert [(flaw.kind, flaw.refuses) for flaw in flaws_of(AssetLayer())] == [("empty", True)]
 
 
 def test_a_part_adrift_is_named_with_its_gap_and_the_move():
@@ -66,7 +68,7 @@ def test_a_furnished_room_is_refused(shell):
 
 
 def test_a_set_from_the_library_is_only_a_warning():
-    (flaw,) = flaws_of(replace(build_parts(FURNITURE), origin="library"))
+    (flaw,) = flaws_of(build_parts(FURNITURE, "library"))
     assert (flaw.kind, flaw.refuses) == ("several", False)
 
 
@@ -77,14 +79,12 @@ def test_an_empty_room_a_pair_and_a_pavilion_are_each_one_object():
     assert kinds(ROOM[0], pillars, box("roof", [4, 4, 0.2], [0, 0, 2.6])) == []
 
 
-def test_inside_out_even_when_no_triangles_share_points():
-    (mesh,) = build_parts([CRATE]).meshes
-    loose = replace(
-        mesh, points=mesh.points[mesh.triangles.ravel()], triangles=np.arange(36).reshape(-1, 3)
-    )
-    assert flaws_of(Asset((loose,))) == []
-    reversed_faces = replace(loose, triangles=loose.triangles[:, ::-1])
-    assert [flaw.kind for flaw in flaws_of(Asset((reversed_faces,)))] == ["inside_out"]
+@pytest.mark.parametrize(("winding", "expected"), [(1, []), (-1, ["inside_out"])])
+def test_inside_out_even_when_no_triangles_share_points(winding, expected):
+    ((_, mesh),), asset = build_parts([CRATE]).meshes, AssetLayer()
+    loose = TriMesh(mesh.points[mesh.triangles[:, ::winding].ravel()], np.arange(36))
+    asset.add_mesh("crate", loose, Material())
+    assert [flaw.kind for flaw in flaws_of(asset)] == expected
 
 
 def test_a_sealed_hollow_is_no_flaw():

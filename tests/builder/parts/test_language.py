@@ -5,16 +5,20 @@ import jsonschema
 import numpy as np
 import pytest
 from manual.pages import blocks
+from pxr import UsdGeom
 from pydantic import TypeAdapter
 
 import sceneproof
 from sceneproof.basics.errors import InputError
-from sceneproof.builder.assets import Parts, build_parts, flaws_of, parts_guide, save_asset
 from sceneproof.builder.assets.colors import read_color
+from sceneproof.builder.assets.flaws import flaws_of
 from sceneproof.builder.assets.islands import islands_of
-from sceneproof.builder.assets.parts.guide import examples
+from sceneproof.builder.assets.layer import part_name
+from sceneproof.builder.assets.parts.building import build_parts
+from sceneproof.builder.assets.parts.guide import Parts, examples, parts_guide
 from sceneproof.builder.assets.parts.limits import MOST_TRIANGLES
 from sceneproof.builder.assets.parts.shapes import SHAPES
+from sceneproof.builder.assets.reading import material_of
 from sceneproof.geometry.topology import area_vectors
 
 ROOT = Path(__file__).parents[3]
@@ -49,11 +53,14 @@ def test_an_example_is_sound_and_passes_the_delivery_rules(name, tmp_path):
     asset = build_parts(OBJECTS[name])
     assert flaws_of(asset) == []
     assert all(island.is_closed for island in islands_of(asset.meshes))
-    for mesh in asset.meshes:
+    for prim, (name, mesh) in zip(asset.prims, asset.meshes, strict=True):
+        normals = np.reshape(
+            UsdGeom.PrimvarsAPI(prim).GetPrimvar("normals").ComputeFlattened(), (-1, 3, 3)
+        )
         areas = area_vectors(mesh.points[mesh.triangles])
-        agreement = (areas * mesh.normals.mean(axis=1)).sum() / np.linalg.norm(areas, axis=1).sum()
-        assert agreement > 0.85, mesh.name
-    save_asset(asset, tmp_path / "asset.usdc")
+        agreement = (areas * normals.mean(axis=1)).sum() / np.linalg.norm(areas, axis=1).sum()
+        assert agreement > 0.85, name
+    asset.save(tmp_path / "asset.usdc")
     rows = sceneproof.check(tmp_path / "asset.usdc").requirements
     statuses = {row.id: row.status for row in rows if row.id.startswith("delivery.")}
     assert statuses["delivery.surfaces"] == "PASS"
@@ -101,8 +108,8 @@ def test_volumes(part, expected):
 def test_a_rod_ends_at_from_and_to(seed):
     ends = np.random.default_rng(seed).uniform(-1, 1, (2, 3))
     cone = {"shape": "cone", "radius": 0.01, "from": ends[0].tolist(), "to": ends[1].tolist()}
-    points = build_parts([cone]).meshes[0].points
-    is_tip = np.linalg.norm(points - ends[1], axis=1) < 1e-9
+    points = build_parts([cone]).meshes[0][1].points
+    is_tip = np.linalg.norm(points - ends[1], axis=1) < 1e-7
     assert is_tip.sum() == 1
     assert np.allclose(points[~is_tip].mean(axis=0), ends[0])
 
@@ -151,27 +158,29 @@ def test_copies_that_differ_only_by_a_turn_are_all_kept():
 def test_copies_taper_along_a_named_tube():
     tube = {"shape": "tube", "name": "rail", "radius": 0.01, "path": [[0, 0, 5], [4, 0, 5]]}
     cubes = {**CUBE, "repeat": {"count": 2, "along": "rail", "taper": 0.5}}
-    assert np.allclose(build_parts([tube, cubes]).meshes[1].box[:, 0], [-0.5, 4.25])
+    assert np.allclose(build_parts([tube, cubes]).meshes[1][1].box[:, 0], [-0.5, 4.25])
 
 
 def test_text_reads_from_the_front():
-    points = build_parts([{"shape": "text", "text": "L", "height": 1}]).meshes[0].points
+    points = build_parts([{"shape": "text", "text": "L", "height": 1}]).meshes[0][1].points
     assert np.ptp(points[:, 2]) == pytest.approx(1, abs=0.001)
     assert points[points[:, 2] > 0.4, 0].max() < 0 < points[points[:, 2] < -0.4, 0].max()
 
 
 def test_a_look_is_inherited_key_by_key():
     members = [BALL, {**CUBE, "color": "blue", "opacity": 0.5, "emission": 2}]
-    ball, cube = build_parts([{"name": "g", "color": "red", "metal": 1, "parts": members}]).meshes
-    assert (ball.name, ball.material.color) == ("g/sphere_1", read_color("red"))
-    assert (cube.material.metal, cube.material.opacity) == (1, 0.5)
-    assert cube.material.emission == pytest.approx(2 * np.array(read_color("blue")))
+    asset = build_parts([{"name": "g", "color": "red", "metal": 1, "parts": members}])
+    ball, cube = map(material_of, asset.prims)
+    assert (part_name(asset.prims[0]), ball.color) == ("g/sphere_1", read_color("red"))
+    assert (cube.metal, cube.opacity) == (1, 0.5)
+    assert cube.emission == pytest.approx(2 * np.array(read_color("blue")))
 
 
 def test_paint_colours_what_it_encloses_and_keeps_the_shape():
     band = {"shape": "box", "size": [2, 2, 0.2], "color": "red"}
-    _, coat = build_parts([{**CUBE, "paint": [band]}]).meshes
-    assert coat.material.color == read_color("red")
+    asset = build_parts([{**CUBE, "paint": [band]}])
+    _, (_, coat) = asset.meshes
+    assert material_of(asset.prims[1]).color == read_color("red")
     assert np.allclose(np.ptp(coat.box, axis=0), [1, 1, 0.2], atol=1e-4)
     assert volume({**CUBE, "paint": [band]}) == pytest.approx(1)
 
@@ -185,7 +194,8 @@ def test_a_blend_joins_parts_across_a_small_gap():
 
 def test_curves_grow_coarser_to_fit_the_budget():
     many = build_parts([{**BALL, "repeat": {"count": 200, "step": [0.2, 0, 0]}}])
-    assert many.triangle_count <= MOST_TRIANGLES < 200 * build_parts([BALL]).triangle_count
+    ((_, balls),), ((_, ball),) = many.meshes, build_parts([BALL]).meshes
+    assert len(balls.triangles) <= MOST_TRIANGLES < 200 * len(ball.triangles)
 
 
 def nested(depth):

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from pxr import UsdGeom
 
 from sceneproof.basics.errors import InputError
-from sceneproof.builder.assets import build_parts, flaws_of
+from sceneproof.builder.assets.flaws import flaws_of
+from sceneproof.builder.assets.parts.building import build_parts
 from sceneproof.builder.assets.parts.limits import MOST_TRIANGLES
 from sceneproof.builder.assets.parts.shapes import SHAPES
 from sceneproof.builder.assets.parts.vocabulary import KEY_SYNONYMS
@@ -73,12 +75,13 @@ def test_spoilt_parts_build_soundly_or_are_refused(seed):
             assert 20 < len(str(error).encode()) < 900
             continue
         built += 1
-        assert asset.triangle_count <= MOST_TRIANGLES
+        assert sum(len(mesh.triangles) for _, mesh in asset.meshes) <= MOST_TRIANGLES
         assert "empty" not in [flaw.kind for flaw in flaws_of(asset)]
-        for mesh in asset.meshes:
+        for prim, (_, mesh) in zip(asset.prims, asset.meshes, strict=True):
+            normals = UsdGeom.PrimvarsAPI(prim).GetPrimvar("normals").Get()
             edges, ways = edges_of(mesh.triangles)
-            corners = mesh.points.astype(np.float32).astype(float)[mesh.triangles]
+            corners = mesh.points[mesh.triangles]
             assert not np.bincount(edges.ravel(), ways.ravel()).any(), part
             assert area_vectors(corners).any(axis=1).all(), part
-            assert np.allclose(np.linalg.norm(mesh.normals, axis=2), 1), part
+            assert np.allclose(np.linalg.norm(normals, axis=1), 1, atol=1e-4), part
     assert 10 < built < 190

@@ -2,14 +2,17 @@ import numpy as np
 import pytest
 
 from sceneproof.basics.errors import InputError
-from sceneproof.builder.assets import build_parts, pictures, recolored
+from sceneproof.builder.assets import pictures
 from sceneproof.builder.assets.colors import read_color
+from sceneproof.builder.assets.parts.building import build_parts
+from sceneproof.builder.assets.reading import material_of
+from sceneproof.builder.assets.recoloring import named_parts, recolor_asset, recolored
 from sceneproof.builder.assets.textures import KINDS, kind_in, procedural
 from sceneproof.builder.assets.textures.canvas import TextureGrid
 
 
 def mean_color(image):
-    return pictures.to_light(pictures.opened(image)).mean(axis=(0, 1))
+    return pictures.to_linear(pictures.decode(image)).mean(axis=(0, 1))
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -31,10 +34,19 @@ def test_words_choose_a_texture_and_a_colour_tints_it():
 
 def test_one_part_is_recoloured_and_keeps_its_grain():
     top = {"shape": "box", "name": "top", "size": 1, "texture": "wood"}
-    before = build_parts([top, {"shape": "sphere", "radius": 1, "color": "red"}])
-    painted, other = recolored(before, "blue", "top").meshes
-    assert mean_color(painted.material.image).argmax() == 2
-    assert np.asarray(pictures.opened(painted.material.image))[..., 2].std() > 2
-    assert other is before.meshes[1]
+    asset = build_parts([top, {"shape": "sphere", "radius": 1, "color": "red"}])
+    ball = material_of(asset.prims[1])
+    recolor_asset(asset, "blue", named_parts(asset.prims, "top"))
+    ((path, image),) = asset.textures.items()
+    assert material_of(asset.prims[0]).color.path == path
+    assert mean_color(image).argmax() == 2
+    assert np.asarray(pictures.decode(image))[..., 2].std() > 2
+    assert material_of(asset.prims[1]) == ball
     with pytest.raises(InputError, match='Did you mean "top"'):
-        recolored(before, "blue", "tops")
+        named_parts(asset.prims, "tops")
+
+
+def test_without_its_asset_a_texture_gives_way_to_the_colour_and_a_glow_follows():
+    asset = build_parts([{"shape": "box", "size": 1, "texture": "brushed", "emission": 2}])
+    material = recolored(material_of(asset.prims[0]), [0, 0, 1])
+    assert (material.color, material.emission, material.metal) == ((0, 0, 1), (0, 0, 2), 1)

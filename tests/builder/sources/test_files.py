@@ -1,52 +1,63 @@
 """Assets and scenes in files, read back by USD and by trimesh."""
 
-import io
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 import trimesh
-from PIL import Image
 from pxr import Usd, UsdGeom, UsdValidation
 from support import box, group, ops, write_scene
 
 from sceneproof.basics.errors import InputError
-from sceneproof.builder.assets import Asset, Material, Mesh, export_scene, load_asset, save_asset
+from sceneproof.builder.assets.export import export_scene
+from sceneproof.builder.assets.importing import import_asset
+from sceneproof.builder.assets.layer import AssetLayer
+from sceneproof.builder.assets.parts.building import build_parts
+from sceneproof.builder.assets.reading import material_of
+from sceneproof.builder.assets.recoloring import recolor_asset
+from sceneproof.geometry.mesh import TriMesh
+from sceneproof.scene.material import Material, TextureMap
+
+FORMAT_1 = Path(__file__).parent / "format1"
 
 
 def picture():
     """Red above, blue below."""
-    image, file = Image.new("RGB", (8, 8), "blue"), io.BytesIO()
-    image.paste("red", (0, 0, 8, 4))
-    image.save(file, "PNG")
-    return file.getvalue()
+    return next(FORMAT_1.glob("textures/*.png")).read_bytes()
 
 
-def block(name, material, offset=0.0, painted=False):
+def add_block(asset, name, material, offset=0.0):
     shape = trimesh.creation.box([1, 2, 3])
-    points, faces = shape.vertices + np.array([offset, 0, 1.5]), shape.faces.astype("i4")
-    normals = np.repeat(shape.face_normals[:, None], 3, axis=1)
-    uvs = points[faces][..., [0, 2]] / 4 + (0.25, 0.125) if material.image else None
-    colors = points[faces][..., [2, 2, 2]] / 3 if painted else None
-    return Mesh(name, points, faces, normals, uvs, material, colors)
+    mesh = TriMesh(shape.vertices + np.array([offset, 0, 1.5]), shape.faces)
+    corners, primvars = mesh.points[mesh.triangles], {}
+    if isinstance(material.color, TextureMap):
+        primvars["st"] = corners[..., [0, 2]] / 4 + (0.25, 0.125)
+    if material.vertex_colors:
+        primvars["displayColor"] = corners[..., [2, 2, 2]] / 3
+    asset.add_mesh(name, mesh, material, primvars)
+
+
+def primvars_of(prim):
+    authored = UsdGeom.PrimvarsAPI(prim).GetPrimvarsWithAuthoredValues()
+    return {each.GetPrimvarName(): np.array(each.ComputeFlattened()) for each in authored}
 
 
 @pytest.fixture
 def asset():
-    return Asset(
-        (
-            block("sign/face", Material((1, 1, 1), image=picture())),
-            block("Looks", Material((0.2, 0.4, 0.6), 1.0, 0.25, 0.5, (2, 1, 0)), 2),
-            block("Looks", Material((1, 1, 1)), 4, painted=True),
-        ),
-        "generated",
+    asset = AssetLayer("generated")
+    add_block(
+        asset, "sign/face", Material(TextureMap(asset.add_texture(picture())), roughness=0.55)
     )
+    add_block(asset, "Looks", Material((0.2, 0.4, 0.6), 1.0, 0.25, 0.5, emission=(2, 1, 0)), 2)
+    add_block(asset, "Looks", Material(roughness=0.55, vertex_colors=True), 4)
+    return asset
 
 
 @pytest.fixture
 def scene(tmp_path, asset):
     """Two instances, the second turned and moved."""
-    save_asset(asset, tmp_path / "scene/assets/a.usdc")
+    asset.save(tmp_path / "scene/assets/a.usdc")
     meta = "instanceable = true\nprepend references = @./assets/a.usdc@"
     body = group("one", meta=meta) + group(
         "two", meta=meta, more=ops(translate=(0, 9, 0), rotateZ=90)
@@ -57,16 +68,40 @@ def scene(tmp_path, asset):
 SCENE_BOX = np.array([[-1, -1, 0], [4.5, 13.5, 3]])
 
 
-@pytest.mark.parametrize("suffix", [".usda", ".usdc"])
-def test_an_asset_comes_back_as_it_was_saved(tmp_path, asset, suffix):
-    save_asset(asset, tmp_path / f"a{suffix}")
-    loaded = load_asset(tmp_path / f"a{suffix}")
-    assert loaded.origin == "generated"
-    for old, new in zip(asset.meshes, loaded.meshes, strict=True):
-        assert (new.name, new.material) == (old.name, old.material)
+def assert_same(loaded, asset):
+    assert (loaded.origin, loaded.textures) == (asset.origin, asset.textures)
+    for (name, new), (old_name, old) in zip(loaded.meshes, asset.meshes, strict=True):
+        assert name == old_name
         assert new.points[new.triangles] == pytest.approx(old.points[old.triangles])
-        for field in ("normals", "uvs", "colors"):
-            assert getattr(new, field) == pytest.approx(getattr(old, field), abs=1e-4)
+    for new, old in zip(loaded.prims, asset.prims, strict=True):
+        assert material_of(new) == material_of(old)
+        assert primvars_of(new).keys() == primvars_of(old).keys()
+        for name, values in primvars_of(old).items():
+            assert primvars_of(new)[name] == pytest.approx(values, abs=1e-4)
+
+
+@pytest.mark.parametrize("load", [AssetLayer.open, import_asset])
+@pytest.mark.parametrize("suffix", [".usda", ".usdc"])
+def test_an_asset_comes_back_as_it_was_saved(tmp_path, asset, suffix, load):
+    asset.save(tmp_path / f"a{suffix}")
+    assert_same(load(tmp_path / f"a{suffix}"), asset)
+
+
+@pytest.mark.parametrize("load", [AssetLayer.open, import_asset])
+def test_an_asset_saved_by_format_1_opens_whole_and_can_be_recoloured(asset, load):
+    loaded = load(FORMAT_1 / "asset.usdc")
+    assert_same(loaded, asset)
+    recolor_asset(loaded, [0, 1, 0], loaded.prims[1:])
+    assert [material_of(prim).color for prim in loaded.prims[1:]] == [(0, 1, 0)] * 2
+    assert material_of(loaded.prims[0]) == material_of(asset.prims[0])
+
+
+def test_the_key_follows_the_content_alone(tmp_path):
+    def key(**changes):
+        return build_parts([{"shape": "sphere", "radius": 1, "texture": "oak", **changes}]).key
+
+    keys = [key(), key(radius=2), key(color="red"), key(roughness=0), key(name="ball")]
+    assert len({*keys}) == len(keys) and key() == keys[0]
 
 
 def test_a_usdz_stands_alone_and_passes_openusds_validators(tmp_path, scene):
@@ -94,18 +129,21 @@ def test_a_glb_is_y_up_shares_meshes_and_keeps_its_looks(tmp_path, scene):
     assert colors[sign.vertices[:, 2] > 2].tolist() == [[255, 0, 0]] * 12
     look = glass.visual.material
     assert (look.metallicFactor, look.roughnessFactor, look.alphaMode) == (1, 0.25, "BLEND")
-    again = load_asset(out)
+    again = import_asset(out)
     assert again.box == pytest.approx(SCENE_BOX)
-    assert sum(mesh.colors is not None for mesh in again.meshes) == 2
+    assert [*again.textures.values()] == [picture()]
+    assert {material_of(prim).emission for prim in again.prims} == {None, (2, 1, 0)}
+    assert (0.2, 0.4, 0.6) in [material_of(prim).color for prim in again.prims]
+    assert sum(material_of(prim).vertex_colors for prim in again.prims) == 2
     assert all(
-        trimesh.Trimesh(m.points, m.triangles, process=False).is_volume for m in again.meshes
+        trimesh.Trimesh(m.points, m.triangles, process=False).is_volume for _, m in again.meshes
     )
 
 
 def test_usd_in_centimetres_with_y_up_is_converted(tmp_path):
     header = 'metersPerUnit = 0.01\nupAxis = "Y"'
     path = write_scene(tmp_path / "a.usda", box("a", high=(100, 200, 50)), header=header)
-    assert load_asset(path).box == pytest.approx(np.array([[0, -0.5, 0], [1, 0, 2]]))
+    assert import_asset(path).box == pytest.approx(np.array([[0, -0.5, 0], [1, 0, 2]]))
 
 
 @pytest.mark.parametrize(("place", "is_used"), [("red.png", True), ("../red.png", False)])
@@ -117,17 +155,17 @@ def test_an_obj_takes_images_from_its_own_folder_only(tmp_path, place, is_used):
         "mtllib a.mtl\nusemtl m\nv 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nvt 1 0\nvt 0 1\nf 1/1 2/2 3/3\n"
     )
     if is_used:
-        assert load_asset(folder / "a.obj").meshes[0].material.image == picture()
+        assert [*import_asset(folder / "a.obj").textures.values()] == [picture()]
     else:
         with pytest.raises(InputError, match=r"red\.png lies outside.*into the bundle\.$"):
-            load_asset(folder / "a.obj")
+            import_asset(folder / "a.obj")
 
 
 @pytest.mark.parametrize("suffix", [".glb", ".gltf", ".usda", ".usdc", ".usdz", ".stl"])
 def test_a_damaged_file_is_named(tmp_path, suffix):
     (path := tmp_path / f"a{suffix}").write_bytes(b"junk")
     with pytest.raises(InputError, match=path.name):
-        load_asset(path)
+        import_asset(path)
 
 
 def test_a_failed_export_keeps_the_old_file(tmp_path, scene):
@@ -141,4 +179,4 @@ def test_a_failed_export_keeps_the_old_file(tmp_path, scene):
 def test_an_obj_whose_materials_are_missing_is_refused_by_their_name(tmp_path):
     (tmp_path / "a.obj").write_text("mtllib gone.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n")
     with pytest.raises(InputError, match=r"gone\.mtl"):
-        load_asset(tmp_path / "a.obj")
+        import_asset(tmp_path / "a.obj")

@@ -4,8 +4,9 @@ import pytest
 import trimesh
 
 from sceneproof.basics.errors import InputError
-from sceneproof.builder.assets import Sources, find_asset
+from sceneproof.builder.assets.sources.finding import find_asset
 from sceneproof.builder.assets.sources.folder import matches
+from sceneproof.builder.assets.sources.settings import Sources
 
 FILES = (
     "chair.glb SM_OfficeChair_02.usd table_lamp.obj soup-can.gltf toy_car.glb barrel_blue.glb "

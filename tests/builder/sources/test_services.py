@@ -10,14 +10,11 @@ import trimesh
 from PIL import Image
 
 from sceneproof.basics.errors import InputError
-from sceneproof.builder.assets import (
-    ImageService,
-    MeshService,
-    Sources,
-    SourceSettings,
-    find_asset,
-    floor_texture,
-)
+from sceneproof.builder.assets.reading import material_of
+from sceneproof.builder.assets.sources.finding import find_asset
+from sceneproof.builder.assets.sources.floors import floor_texture
+from sceneproof.builder.assets.sources.services import ImageService, MeshService
+from sceneproof.builder.assets.sources.settings import Sources, SourceSettings
 from sceneproof.cli.sources import SourceFlags
 
 KEY, DRAW = "sk-secret-0123456789", "/v1/images/generations"
@@ -59,7 +56,7 @@ def test_a_generated_mesh_is_upright_life_size_and_on_the_floor(serve):
     asset = find_asset("a red chair", sources_at(server, spend=spent.append), notes.append)
     assert asset.box == pytest.approx(np.array([[-0.225, -0.1125, 0], [0.225, 0.1125, 0.9]]))
     assert (asset.origin, spent) == ("generated", ["image", "mesh"])
-    red, green, _ = asset.meshes[0].material.color
+    red, green, _ = material_of(asset.prims[0]).color
     assert red > 5 * green
     assert "was generated" in notes[0]
     drawn, sent, *polls = server.heard
@@ -89,7 +86,8 @@ def test_the_size_comes_from_the_description(serve, description, height, guessed
 def test_an_address_that_ends_in_generate_is_asked_once(serve):
     server = serve({DRAW: [IMAGE], "/generate": [GLB]})
     sources = replace(sources_at(server), meshes=MeshService(f"{server.url}/generate"))
-    assert find_asset("a chair", sources).triangle_count == 12
+    ((_, mesh),) = find_asset("a chair", sources).meshes
+    assert len(mesh.triangles) == 12
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ import numpy as np
 from PIL import ImageColor
 
 from sceneproof.basics import wording
-from sceneproof.builder.assets.asset import Rgb
 from sceneproof.geometry.arrays import Floats
+from sceneproof.scene.material import Rgb, linear_to_srgb, srgb_to_linear
 
 # The colours of real things. The pure ones of CSS look like no paint or dye.
 _EVERYDAY = """
@@ -34,30 +34,24 @@ _FORMS = 'a name like "dark green", hex like "#2f6b3a", or [r, g, b] from 0 to 1
 def read_color(value: object) -> Rgb:
     """Linear, from sRGB as it is written. Raises ValueError, with the fix."""
     if isinstance(value, str):
-        return _rgb(linear(_from_text(value)))
+        return _rgb(srgb_to_linear(_from_text(value)))
     if isinstance(value, list | tuple) and len(value) == 3:
         numbers = [each for each in value if type(each) in (int, float) and 0 <= each <= 255]
         if len(numbers) == 3 and max(numbers) <= 1:
-            return _rgb(linear(np.array(numbers, float)))
+            return _rgb(srgb_to_linear(np.array(numbers, float)))
         if len(numbers) == 3 and all(each == int(each) for each in numbers):
-            return _rgb(linear(np.array(numbers) / 255))
+            return _rgb(srgb_to_linear(np.array(numbers) / 255))
     raise ValueError(f"must be {_FORMS}")
 
 
 def color_in(words: list[str], plain: Rgb) -> Rgb:
     """The colour that the words of a description name, or else `plain` in the shade they name."""
     named = [word for word in words if word in NAMES]
-    base = _from_text(named[0]) if named else srgb(np.array(plain))
-    return _rgb(linear(_shaded(base, words)))
+    base = _from_text(named[0]) if named else linear_to_srgb(np.array(plain))
+    return _rgb(srgb_to_linear(_shaded(base, words)))
 
 
-def linear(encoded: Floats) -> Floats:
-    return np.where(encoded <= 0.04045, encoded / 12.92, ((encoded + 0.055) / 1.055) ** 2.4)
-
-
-def srgb(light: Floats) -> Floats:
-    light = np.clip(light, 0, 1)
-    return np.where(light <= 0.0031308, light * 12.92, 1.055 * light ** (1 / 2.4) - 0.055)
+linear, srgb = srgb_to_linear, linear_to_srgb
 
 
 def _from_text(text: str) -> Floats:

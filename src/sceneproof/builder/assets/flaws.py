@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from sceneproof.basics import wording
-from sceneproof.builder.assets.asset import Asset, Mesh
 from sceneproof.builder.assets.islands import Island, clusters_of, islands_of
+from sceneproof.builder.assets.layer import AssetLayer
 from sceneproof.builder.assets.separateness import separate_objects
 from sceneproof.geometry.body import Body
+from sceneproof.geometry.boxes import union
 from sceneproof.geometry.distance import nearest
+from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.topology import area_vectors
 
 _SMALLEST, _LARGEST = 0.004, 60.0
@@ -25,11 +27,11 @@ class Flaw:
     refuses: bool = False
 
 
-def flaws_of(asset: Asset) -> list[Flaw]:
-    meshes = [mesh for mesh in asset.meshes if _has_surface(mesh)]
+def flaws_of(asset: AssetLayer) -> list[Flaw]:
+    meshes = [(name, mesh) for name, mesh in asset.meshes if _has_surface(mesh)]
     if not meshes:
         return [Flaw("empty", "It has no surface. Give it at least one part.", refuses=True)]
-    size = np.ptp(Asset(tuple(meshes)).box, axis=0)
+    size = np.ptp(union(np.array([mesh.box for _, mesh in meshes])), axis=0)
     islands = islands_of(meshes)
     flaws = [*_size(size.tolist()), *_inside_out(islands)]
     if things := separate_objects(islands):
@@ -44,7 +46,7 @@ def flaws_of(asset: Asset) -> list[Flaw]:
     return flaws + _adrift(clusters_of(islands, float(tolerance)))
 
 
-def _has_surface(mesh: Mesh) -> bool:
+def _has_surface(mesh: TriMesh) -> bool:
     return bool(np.isfinite(mesh.points).all() and area_vectors(mesh.points[mesh.triangles]).any())
 
 

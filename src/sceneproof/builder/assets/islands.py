@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from sceneproof.builder.assets.asset import Mesh
 from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.boxes import box_gaps, box_of
@@ -43,9 +42,9 @@ class Island:
         return has_volume and not np.bincount(edges.ravel(), ways.ravel()).any()
 
 
-def islands_of(meshes: Sequence[Mesh]) -> list[Island]:
+def islands_of(meshes: Sequence[tuple[str, TriMesh]]) -> list[Island]:
     islands: list[Island] = []
-    for mesh in meshes:
+    for name, mesh in meshes:
         triangles = mesh.triangles
         # Files part their points along seams.
         if (np.bincount(edges_of(triangles)[0].ravel()) == 1).any():
@@ -54,7 +53,7 @@ def islands_of(meshes: Sequence[Mesh]) -> list[Island]:
         order = np.argsort(owners, kind="stable")
         cuts = np.flatnonzero(np.diff(owners[order])) + 1
         groups = [order] if len(islands) + len(cuts) > _MOST_ISLANDS else np.split(order, cuts)
-        islands += [_island(mesh, triangles[rows]) for rows in groups]
+        islands += [_island(name, mesh, triangles[rows]) for rows in groups]
     return [island for island in islands if island.area > 0]
 
 
@@ -82,10 +81,10 @@ def _touch(a: Island, b: Island, tolerance: float) -> bool:
     return nearest(Body([a.piece]), Body([b.piece]), tolerance) is not None
 
 
-def _island(mesh: Mesh, triangles: Ints) -> Island:
+def _island(name: str, mesh: TriMesh, triangles: Ints) -> Island:
     used, own = np.unique(triangles.ravel(), return_inverse=True)
     points, own = mesh.points[used], own.reshape(-1, 3)
     corners = points[own] - points[0]
     areas = area_vectors(corners)
     area, volume = np.linalg.norm(areas, axis=1).sum(), (areas * corners[:, 0]).sum() / 3
-    return Island(mesh.name, points, own, box_of(points), float(area), float(volume))
+    return Island(name, points, own, box_of(points), float(area), float(volume))

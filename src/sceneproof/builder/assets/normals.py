@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from sceneproof.builder.assets.asset import unit
 from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.geometry.topology import area_vectors, components, edges_of
 
@@ -12,12 +11,18 @@ _CROWDED = 256
 """A point in more triangles than this is left flat, since the work grows as their square."""
 
 
+def normalized(vectors: Floats) -> Floats:
+    """Vectors of length 1. One of no length points up."""
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.where(lengths > 0, vectors / np.where(lengths > 0, lengths, 1), (0.0, 0.0, 1.0))
+
+
 def corner_normals(points: Floats, triangles: Ints, crease: float = CREASE) -> Floats:
     """(m, 3, 3). Faces that meet at more than `crease` degrees keep their edge."""
     corners = points[triangles]
     areas = area_vectors(corners)
-    faces = unit(areas)
-    sides = unit(corners[:, [1, 2, 0]] - corners)
+    faces = normalized(areas)
+    sides = normalized(corners[:, [1, 2, 0]] - corners)
     angles = np.arccos(np.clip(-(sides * sides[:, [2, 0, 1]]).sum(axis=2), -1, 1))
     # Weighing by the whole facet lets a table's top outvote its rounded edge.
     weights = (angles * _facet_areas(triangles, faces, areas)[:, None]).ravel()
@@ -35,7 +40,7 @@ def corner_normals(points: Floats, triangles: Ints, crease: float = CREASE) -> F
     totals = [np.bincount(own, votes * each, triangles.size) for each in theirs.T]
     sums = np.column_stack(totals).astype(np.float64)
     sums = np.where(sums.any(axis=1, keepdims=True), sums, faces.repeat(3, axis=0))
-    return unit(sums).reshape(-1, 3, 3)
+    return normalized(sums).reshape(-1, 3, 3)
 
 
 def _facet_areas(triangles: Ints, faces: Floats, areas: Floats) -> Floats:

@@ -1,32 +1,38 @@
-"""The images that materials carry, as bytes and as pixels."""
+"""Texture images, as file contents and as pixels."""
 
+import hashlib
 import io
 
 import numpy as np
 from PIL import Image
 
-from sceneproof.builder.assets.colors import linear, srgb
 from sceneproof.geometry.arrays import Floats
 from sceneproof.scene import images
+from sceneproof.scene.material import linear_to_srgb, srgb_to_linear
 
 _PNG, _JPEG = b"\x89PNG", b"\xff\xd8"
-_LINEAR = linear(np.arange(256) / 255)
+_LINEAR = srgb_to_linear(np.arange(256) / 255)
 
 
 def suffix_of(image: bytes) -> str:
     return ".png" if image.startswith(_PNG) else ".jpg"
 
 
-def portable(data: bytes) -> bytes:
-    """As PNG or JPEG, which USD, usdz and glTF all take. Raises `UnreadableImageError`."""
+def texture_path(image: bytes) -> str:
+    """An asset path named for the content, so that the assets in one folder share their images."""
+    return f"./textures/{hashlib.sha256(image).hexdigest()[:16]}{suffix_of(image)}"
+
+
+def as_png_or_jpeg(data: bytes) -> bytes:
+    """USD, usdz and glTF all take these two. Raises `UnreadableImageError`."""
     pixels = images.pixels(data)
     if data.startswith((_PNG, _JPEG)):
         return data
-    return encoded(Image.fromarray(np.rint(np.nan_to_num(pixels).clip(0, 1) * 255).astype("u1")))
+    return encode(Image.fromarray(np.rint(np.nan_to_num(pixels).clip(0, 1) * 255).astype("u1")))
 
 
-def encoded(image: Image.Image) -> bytes:
-    """JPEG, unless it has alpha to keep."""
+def encode(image: Image.Image) -> bytes:
+    """As JPEG, or as PNG if it has alpha to keep."""
     out = io.BytesIO()
     if image.has_transparency_data and image.convert("RGBA").getchannel("A").getextrema()[0] != 255:
         image.convert("RGBA").save(out, "PNG")
@@ -35,14 +41,14 @@ def encoded(image: Image.Image) -> bytes:
     return out.getvalue()
 
 
-def from_light(light: Floats) -> Image.Image:
-    """Linear (h, w, 3) as an sRGB image."""
-    return Image.fromarray(np.rint(srgb(light) * 255).astype(np.uint8))
-
-
-def to_light(image: Image.Image) -> Floats:
-    return np.asarray(_LINEAR[np.asarray(image.convert("RGB"))])
-
-
-def opened(image: bytes) -> Image.Image:
+def decode(image: bytes) -> Image.Image:
     return Image.open(io.BytesIO(image), formats=("PNG", "JPEG"))
+
+
+def from_linear(colors: Floats) -> Image.Image:
+    """Linear colours (h, w, 3) as an sRGB image."""
+    return Image.fromarray(np.rint(linear_to_srgb(colors) * 255).astype(np.uint8))
+
+
+def to_linear(image: Image.Image) -> Floats:
+    return np.asarray(_LINEAR[np.asarray(image.convert("RGB"))])

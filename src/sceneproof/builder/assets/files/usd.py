@@ -100,7 +100,7 @@ def _painted(
         return replace(mesh, colors=rows, material=replace(mesh.material, color=WHITE))
     place = source.files.places[0]
     if place not in images:
-        images[place] = pictures.portable(place.read())
+        images[place] = pictures.as_png_or_jpeg(place.read())
     matrix = np.reshape(color.mapping.matrix, (3, 2))
     material = replace(mesh.material, color=source.scale, image=images[place])
     alpha = coat.inputs[2].source

@@ -7,7 +7,7 @@ from manifold3d import ManifoldError
 
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
-from sceneproof.builder.assets.asset import Asset
+from sceneproof.builder.assets.layer import AssetLayer, Origin
 from sceneproof.builder.assets.parts import blending, repeats
 from sceneproof.builder.assets.parts.anchors import Built, Names
 from sceneproof.builder.assets.parts.cutting import cut, painted
@@ -24,7 +24,7 @@ from sceneproof.builder.assets.parts.limits import (
     TooFine,
 )
 from sceneproof.builder.assets.parts.looks import Look, read_look
-from sceneproof.builder.assets.parts.meshing import meshes_of
+from sceneproof.builder.assets.parts.meshing import asset_of
 from sceneproof.builder.assets.parts.pieces import BuiltPart, about, box_around, shifting
 from sceneproof.builder.assets.parts.placing import MOVING_KEYS, Placement
 from sceneproof.builder.assets.parts.shapes import SHAPES, made
@@ -44,7 +44,7 @@ class _Located(Exception):
         self.too_fine = isinstance(cause, TooFine)
 
 
-def build_parts(parts: object) -> Asset:
+def build_parts(parts: object, origin: Origin = "parts") -> AssetLayer:
     """Raises `InputError`, which names the part and the fix."""
     if isinstance(parts, dict):
         parts = [parts]
@@ -55,7 +55,7 @@ def build_parts(parts: object) -> Asset:
     for detail in DETAILS:
         try:
             pieces = _Builder(Budget(detail)).members(list(parts), Names(), Look(), [], "part")
-            return Asset(meshes_of(pieces))
+            return asset_of(pieces, origin)
         except _Located as error:
             complaint = str(error)
             if not error.too_fine:

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from sceneproof.builder.assets.asset import unit
+from sceneproof.builder.assets.normals import normalized
 from sceneproof.geometry.arrays import Floats
 
 _SAME = 1e-6
@@ -101,16 +101,16 @@ def filleted(points: Floats, radius: float | Floats, closed: bool, detail: float
 
 def frame_along(direction: Floats) -> Floats:
     """Rows X, Y, Z of a frame whose Z is the direction and whose X is level."""
-    z = unit(direction)
-    x = _X if math.hypot(z[0], z[1]) < 1e-6 else unit(np.cross(_Z, z))
+    z = normalized(direction)
+    x = _X if math.hypot(z[0], z[1]) < 1e-6 else normalized(np.cross(_Z, z))
     return np.array([x, np.cross(z, x), z])
 
 
 def frames_along(path: Floats, closed: bool = False) -> Floats:
     """(n, 3, 3): at each point, a frame whose Z follows the path without twisting."""
-    ways = unit(np.diff(np.vstack([path, path[:1]]) if closed else path, axis=0))
+    ways = normalized(np.diff(np.vstack([path, path[:1]]) if closed else path, axis=0))
     padded = np.vstack([ways[-1:], ways] if closed else [ways[:1], ways, ways[-1:]])
-    tangents = unit(padded[:-1] + padded[1:])
+    tangents = normalized(padded[:-1] + padded[1:])
     # A path that starts straight up takes its sideways direction from where it leans.
     leaning = np.flatnonzero(np.hypot(tangents[:, 0], tangents[:, 1]) > 1e-3)
     side = frame_along(tangents[leaning[0] if len(leaning) else 0])[0]

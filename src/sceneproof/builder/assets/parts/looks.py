@@ -4,13 +4,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from sceneproof.basics import wording
-from sceneproof.builder.assets.asset import WHITE, Material, Rgb
 from sceneproof.builder.assets.colors import NAMES, read_color
+from sceneproof.builder.assets.layer import AssetLayer
 from sceneproof.builder.assets.parts.fields import Fields, listed, shown
 from sceneproof.builder.assets.parts.limits import Mistake
 from sceneproof.builder.assets.parts.vocabulary import plain
 from sceneproof.builder.assets.textures import KINDS, kind_in, procedural
+from sceneproof.scene.material import GREY, WHITE, Material, Rgb, TextureMap
 
+PLAIN = Material(GREY, metal=0.0, roughness=0.55, opacity=1.0)
+"""The material of a part that is given no look."""
 _PIXELS = 256
 _METALS = "steel iron aluminium aluminum silver gold brass copper bronze"
 MATERIALS: dict[str, dict[str, Any]] = {
@@ -36,16 +39,17 @@ class Look:
     second: Rgb | None = None
     metres: float | None = None
 
-    def material(self) -> Material:
-        color = self.color or (WHITE if self.glow else Material.color)
+    def material(self, asset: AssetLayer) -> Material:
+        """Its texture, if it has one, is drawn and added to the asset."""
+        color = self.color or (WHITE if self.glow else GREY)
         red, green, blue = (self.glow * each for each in self.glow_color or color)
-        made = Material(color, opacity=self.opacity, emission=(red, green, blue))
+        emission = (red, green, blue) if self.glow else None
+        made = replace(PLAIN, color=color, opacity=self.opacity, emission=emission)
         if self.texture:
-            first = self.color or read_color(KINDS[self.texture].color)
-            drawn = procedural(self.texture, [first, *filter(None, [self.second])], _PIXELS)
-            made = replace(
-                made, color=WHITE, image=drawn.image, metal=drawn.metal, roughness=drawn.roughness
-            )
+            kind = KINDS[self.texture]
+            colors = [self.color or read_color(kind.color), *filter(None, [self.second])]
+            path = asset.add_texture(procedural(self.texture, colors, _PIXELS).image)
+            made = replace(made, color=TextureMap(path), metal=kind.metal, roughness=kind.roughness)
         return replace(
             made,
             metal=made.metal if self.metal is None else self.metal,

@@ -3,13 +3,15 @@
 import numpy as np
 
 from sceneproof.basics.errors import InputError
-from sceneproof.builder.assets.asset import Mesh, unit
-from sceneproof.builder.assets.normals import corner_normals
+from sceneproof.builder.assets.layer import AssetLayer, Origin
+from sceneproof.builder.assets.normals import corner_normals, normalized
 from sceneproof.builder.assets.parts.looks import Look
 from sceneproof.builder.assets.parts.pieces import BuiltPart
+from sceneproof.builder.assets.reading import Primvars
 from sceneproof.builder.assets.textures import KINDS
 from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.geometry.boxes import transform
+from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.topology import area_vectors
 
 _MOST_IMAGES = 32
@@ -19,17 +21,21 @@ _THINNEST = 4e-7
 """As a share of its length: four times the height under which a triangle has no area."""
 
 
-def meshes_of(pieces: list[BuiltPart]) -> tuple[Mesh, ...]:
+def asset_of(pieces: list[BuiltPart], origin: Origin) -> AssetLayer:
     alike: dict[tuple[str, Look], list[BuiltPart]] = {}
     for piece in pieces:
         alike.setdefault((piece.name, piece.look), []).append(piece)
     images = {(look.texture, look.color, look.second) for _, look in alike if look.texture}
     if len(images) > _MOST_IMAGES:
         raise InputError(f"the parts have over {_MOST_IMAGES} textures. Use fewer colours of them.")
-    return tuple(_mesh(name, look, members) for (name, look), members in alike.items())
+    asset = AssetLayer(origin)
+    for (name, look), members in alike.items():
+        mesh, primvars = _mesh(look, members)
+        asset.add_mesh(name, mesh, look.material(asset), primvars)
+    return asset
 
 
-def _mesh(name: str, look: Look, pieces: list[BuiltPart]) -> Mesh:
+def _mesh(look: Look, pieces: list[BuiltPart]) -> tuple[TriMesh, Primvars]:
     points, triangles, normals, uvs, count = [], [], [], [], 0
     for piece in pieces:
         own, faces = piece.form.arrays
@@ -42,7 +48,7 @@ def _mesh(name: str, look: Look, pieces: list[BuiltPart]) -> Mesh:
         count += len(own) * len(places)
         smooth = corner_normals(own, faces, piece.form.crease)
         smooth = np.where(flipped[..., None], smooth[:, ::-1], smooth).reshape(len(places), -1, 3)
-        normals.append(unit(smooth @ np.linalg.inv(linear).swapaxes(1, 2)).reshape(-1, 3, 3))
+        normals.append(normalized(smooth @ np.linalg.inv(linear).swapaxes(1, 2)).reshape(-1, 3, 3))
         if look.texture:
             flat = _uvs(piece, look.metres or KINDS[look.texture].metres)
             flat = np.where(flipped[..., None], flat[:, ::-1], flat)
@@ -50,9 +56,10 @@ def _mesh(name: str, look: Look, pieces: list[BuiltPart]) -> Mesh:
                 flat += np.arange(len(places))[:, None, None, None] * 0.37 % 1
             uvs.append(flat.reshape(-1, 3, 2))
     joined = np.vstack(triangles).astype(np.int32)
-    stored = _with_areas(np.vstack(points), joined)
-    mapping = np.vstack(uvs) if uvs else None
-    return Mesh(name, stored, joined, np.vstack(normals), mapping, look.material())
+    primvars = {"normals": np.vstack(normals)}
+    if uvs:
+        primvars["st"] = np.vstack(uvs)
+    return TriMesh(_with_areas(np.vstack(points), joined), joined), primvars
 
 
 def _distinct(points: Floats, places: Floats) -> Floats:
@@ -85,7 +92,7 @@ def _uvs(piece: BuiltPart, metres: float) -> Floats:
         girth = np.pi * size[:2].max() / metres
         around = np.stack([turns * (round(girth) or girth), corners[..., 2] / metres], axis=2)
         around = around[..., ::-1] if grained and size[2] > size[0] / 2 else around
-        is_side = abs(unit(area_vectors(corners))[:, 2]) < (0.8 if grained else 0.99)
+        is_side = abs(normalized(area_vectors(corners))[:, 2]) < (0.8 if grained else 0.99)
         uvs = np.where(is_side[:, None, None], around, uvs)
     return np.asarray(uvs)
 

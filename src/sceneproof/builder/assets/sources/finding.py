@@ -7,15 +7,18 @@ from pathlib import Path
 
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError, WriteError
-from sceneproof.builder.assets.asset import Asset, Material, Mesh
 from sceneproof.builder.assets.colors import color_in
-from sceneproof.builder.assets.files.loading import load_asset
+from sceneproof.builder.assets.importing import import_asset
+from sceneproof.builder.assets.layer import AssetLayer
 from sceneproof.builder.assets.parts.building import build_parts
+from sceneproof.builder.assets.parts.looks import PLAIN
+from sceneproof.builder.assets.reading import material_of
 from sceneproof.builder.assets.sources import folder
 from sceneproof.builder.assets.sources.settings import Sources
-from sceneproof.builder.assets.sources.sizes import sized
+from sceneproof.builder.assets.sources.sizes import fit_size
 from sceneproof.builder.assets.sources.web import ServiceError
 from sceneproof.builder.assets.sources.words import words_of
+from sceneproof.scene.material import GREY
 
 _PROMPT = (
     "One whole object alone in the middle of a plain white background, seen from the front and a "
@@ -27,13 +30,13 @@ _GIVE_PARTS = (
 )
 _MOST_FILES_TRIED = 3
 
-Found = tuple[Asset, str] | None
+Found = tuple[AssetLayer, str] | None
 """With where it came from. A source that fails adds the reason to `failures`, and gives None."""
 
 
 def find_asset(
     description: str, sources: Sources, tell: Callable[[str], None] = lambda note: None
-) -> Asset:
+) -> AssetLayer:
     """`tell` hears where it came from, and why the sources before that one failed."""
     failures: list[str] = []
     for source in (_from_library, _from_generators, _from_model):
@@ -62,12 +65,12 @@ def _from_library(description: str, sources: Sources, failures: list[str]) -> Fo
     for path in paths[:_MOST_FILES_TRIED]:
         name = path.relative_to(root).as_posix()
         try:
-            asset = load_asset(path, root)
+            asset = import_asset(path, root, "library")
         except InputError as error:
             failures.append(f"In the asset folder, {error}")
             continue
-        if asset.triangle_count:
-            return replace(asset, origin="library"), f"is the asset folder's {name}."
+        if asset.prims:
+            return asset, f"is the asset folder's {name}."
         failures.append(f"In the asset folder, {name} has no surface.")
     return None
 
@@ -85,7 +88,8 @@ def _from_generators(description: str, sources: Sources, failures: list[str]) ->
     except ServiceError as error:
         failures.append(f"The {service} service {error}.")
         return None
-    asset, known = sized(_colored(asset, description), description)
+    _color_if_grey(asset, description)
+    known = fit_size(asset, description)
     doubt = "Check its front" if known else "Its size is a guess: Scale it, and check its front"
     return asset, f"was generated. {doubt}."
 
@@ -95,34 +99,31 @@ def _from_model(description: str, sources: Sources, failures: list[str]) -> Foun
         return None
     sources.spend("model")
     try:
-        asset = build_parts(sources.write_parts(description))
+        asset = build_parts(sources.write_parts(description), "model")
     except WriteError:
         raise
     except InputError as error:
         failures.append(f"The model that writes parts failed: {error}")
         return None
-    return replace(asset, origin="model"), "was modelled by a separate call."
+    return asset, "was modelled by a separate call."
 
 
-def _generated(glb: bytes) -> Asset:
+def _generated(glb: bytes) -> AssetLayer:
     try:
         with tempfile.TemporaryDirectory(prefix="sceneproof-") as scratch:
             (path := Path(scratch, "mesh.glb")).write_bytes(glb)
-            asset = load_asset(path)
+            asset = import_asset(path, origin="generated")
     except InputError as error:
         raise ServiceError(f"failed: {str(error).rstrip('.')}") from None
-    if not asset.triangle_count:
+    if not asset.prims:
         raise ServiceError("sent an empty mesh")
-    return replace(asset, origin="generated")
+    return asset
 
 
-def _colored(asset: Asset, description: str) -> Asset:
-    """A server that paints nothing leaves it grey."""
-    if len(asset.meshes) > 1 or not _is_grey(asset.meshes[0]):
-        return asset
-    paint = Material(color_in(words_of(description), Material().color))
-    return replace(asset, meshes=tuple(replace(mesh, material=paint) for mesh in asset.meshes))
-
-
-def _is_grey(mesh: Mesh) -> bool:
-    return mesh.colors is None and mesh.material.image is None and len({*mesh.material.color}) == 1
+def _color_if_grey(asset: AssetLayer, description: str) -> None:
+    """A server that paints nothing leaves it grey. It then takes the description's colour."""
+    prim, *others = asset.prims
+    material = material_of(prim)
+    is_grey = isinstance(material.color, tuple) and len({*material.color}) == 1
+    if is_grey and not material.vertex_colors and not others:
+        asset.set_materials({prim: replace(PLAIN, color=color_in(words_of(description), GREY))})

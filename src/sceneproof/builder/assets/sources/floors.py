@@ -43,7 +43,7 @@ def floor_texture(description: str, sources: Sources) -> FloorTexture:
         sources.spend("image")
         try:
             image = _tileable(sources.images.draw(_PROMPT.format(description)))
-            return FloorTexture(pictures.encoded(image), _METRES, KINDS[kind or _PLAIN].roughness)
+            return FloorTexture(pictures.encode(image), _METRES, KINDS[kind or _PLAIN].roughness)
         except ServiceError as error:
             notes.append(f"The image service {error}, so the floor was drawn without it.")
     if kind is None:
@@ -74,9 +74,9 @@ def _kind_of(description: str) -> str | None:
 def _tileable(image: Image.Image) -> Image.Image:
     """Generators ignore "seamless", so each edge is faded into what lies past the other."""
     margin = _PIXELS // _OVERLAP
-    light = pictures.to_light(ImageOps.fit(image.convert("RGB"), (_PIXELS, _PIXELS)))
+    light = pictures.to_linear(ImageOps.fit(image.convert("RGB"), (_PIXELS, _PIXELS)))
     fade = np.linspace(0, 1, margin)[:, None, None]
     for _ in range(2):
         blended = light[:margin] * fade + light[-margin:] * (1 - fade)
         light = np.concatenate([blended, light[margin:-margin]]).swapaxes(0, 1)
-    return pictures.from_light(light)
+    return pictures.from_linear(light)

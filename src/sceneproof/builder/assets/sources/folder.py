@@ -8,7 +8,7 @@ from pathlib import Path
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets.colors import NAMES
-from sceneproof.builder.assets.files.loading import SUFFIXES
+from sceneproof.builder.assets.importing import SUFFIXES
 from sceneproof.builder.assets.sources.words import nouns_of, subject_of
 
 _IDLE = frozenset(

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from sceneproof.builder.assets.asset import Asset
+from sceneproof.builder.assets.layer import AssetLayer
 from sceneproof.builder.assets.sources.words import subject_of
 
 _LONGEST_SIDES = {
@@ -41,8 +41,8 @@ _STATED = re.compile(
 _AXES = {"wide": 0, "deep": 1, "tall": 2, "high": 2}
 
 
-def sized(asset: Asset, description: str) -> tuple[Asset, bool]:
-    """Standing on the origin, and whether its size is better than a guess."""
+def fit_size(asset: AssetLayer, description: str) -> bool:
+    """Scale it and stand it on the origin. Returns whether its size is better than a guess."""
     low, high = asset.box
     sides, subject = high - low, subject_of(description)
     usual = _LONGEST_SIDES.get(subject[-1]) if subject else None
@@ -52,6 +52,5 @@ def sized(asset: Asset, description: str) -> tuple[Asset, bool]:
     if stated and length:
         side = sides[_AXES[stated[3].lower()]] if stated[3] else 0
         factor = length / (side or sides.max())
-    matrix = np.diag([factor, factor, factor, 1.0])
-    matrix[3, :3] = -factor * np.array([*(low + high)[:2] / 2, low[2]])
-    return asset.moved(matrix), bool(usual or length)
+    asset.rescale(factor, -factor * np.array([*(low + high)[:2] / 2, low[2]]))
+    return bool(usual or length)

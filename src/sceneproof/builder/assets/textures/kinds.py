@@ -9,10 +9,10 @@ import numpy as np
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets import pictures
-from sceneproof.builder.assets.asset import Rgb
 from sceneproof.builder.assets.colors import read_color
 from sceneproof.builder.assets.textures import patterns
 from sceneproof.builder.assets.textures.canvas import TextureGrid
+from sceneproof.scene.material import Rgb
 
 
 @dataclass(frozen=True)
@@ -127,4 +127,4 @@ def _image(kind: str, colors: tuple[Rgb, ...], pixels: int, seed: int) -> bytes:
         if abs(second - first).max() < 0.05:
             second = np.array(read_color(chosen.color))
     brightness, share = (each[..., None] for each in chosen.draw(TextureGrid(pixels, seed)))
-    return pictures.encoded(pictures.from_light(first * brightness * (1 - share) + second * share))
+    return pictures.encode(pictures.from_linear(first * brightness * (1 - share) + second * share))

@@ -5,9 +5,8 @@ from pathlib import Path
 from pxr import Sdf, UsdUtils
 
 from sceneproof.basics.errors import InputError
-from sceneproof.builder.assets.files.glb import glb_of
-from sceneproof.builder.assets.files.saving import replacing
-from sceneproof.builder.assets.files.usd import open_usd
+from sceneproof.builder.assets.layer import replacing
+from sceneproof.builder.assets.reading import read_scene
 from sceneproof.scene.diagnostics import quiet
 from sceneproof.scene.locations import USD_SUFFIXES
 
@@ -19,11 +18,13 @@ def export_scene(scene_path: Path, out: Path) -> None:
         raise InputError(f"{out} cannot be exported to. End its name with .usdz or .glb.")
     if not scene_path.is_file() or scene_path.suffix.lower() not in USD_SUFFIXES:
         raise InputError(f"{scene_path} is not a USD file. Check the path.")
-    scene = open_usd(scene_path)
+    scene = read_scene(scene_path)
     if out.resolve() in {scene.bundle.root / file.path for file in scene.bundle.files}:
         raise InputError(f"{out} is a file of the scene. Export to another name.")
     with replacing(out) as partial, quiet():
         if suffix == ".glb":
+            from sceneproof.builder.assets.glb import glb_of  # trimesh is slow to import.
+
             partial.write_bytes(glb_of(scene))
         elif scene_path.suffix.lower() == ".usdz":
             partial.write_bytes(scene_path.read_bytes())

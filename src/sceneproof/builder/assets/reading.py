@@ -1,0 +1,157 @@
+"""Reads what a scene draws at its start, as the renderer does, for import and export.
+
+Of a material, this keeps the base colour with its texture, metal, roughness, opacity and emission.
+"""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from pxr import Usd
+
+from sceneproof.basics.errors import InputError
+from sceneproof.builder.assets import pictures
+from sceneproof.builder.assets.normals import corner_normals, normalized
+from sceneproof.geometry.arrays import Floats, Ints
+from sceneproof.geometry.boxes import transform
+from sceneproof.geometry.mesh import TriMesh
+from sceneproof.geometry.polygons import triangulate
+from sceneproof.render.material_table import MaterialTable
+from sceneproof.render.meshes import polygons_of
+from sceneproof.render.networks import Input, Networks
+from sceneproof.render.primvars import Gprim, Values
+from sceneproof.render.textures import Textures
+from sceneproof.scene.base_color import Constant, Primvar, Texture
+from sceneproof.scene.bundle import read_bundle
+from sceneproof.scene.diagnostics import quiet
+from sceneproof.scene.layout import Part
+from sceneproof.scene.locations import Location
+from sceneproof.scene.material import GREY, Material, Rgb, TextureMap
+from sceneproof.scene.materials import Materials
+from sceneproof.scene.placement import form_of
+from sceneproof.scene.scene import Scene
+from sceneproof.scene.shapes import Surface
+
+Y_TO_Z = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
+"""From Y up and front +Z to Z up and front -Y."""
+
+Primvars = dict[str, Floats]
+"""By name, a value for each corner of each triangle."""
+_FLAT_CREASE = 1.0
+"""Degrees. USD draws the faces of a mesh that has no normals flat."""
+
+
+def read_scene(path: Path, root: Path | None = None) -> Scene:
+    """Only files within `root`, by default its own folder, are read. All must be sound."""
+    bundle = read_bundle(path, root or path.resolve().parent)
+    if bundle.stage is None or bundle.problems:
+        why = next((f"{each.subject} {each.message}" for each in bundle.problems), "it is no USD")
+        raise InputError(f"{path.name} cannot be read: {why.rstrip('.')}.")
+    return Scene(bundle, bundle.stage)
+
+
+def material_of(gprim: Usd.Prim) -> Material:
+    """The material bound to a gprim. Its texture has the path that the shader gives."""
+    stage = gprim.GetStage()
+    bound = Materials(stage).of(gprim, 1)[0][0]
+    if bound is None:
+        return Material()
+    return _material(Networks(stage, stage.GetStartTimeCode()).of(bound))
+
+
+class SceneMeshes:
+    """The visible surfaces of a scene as triangle meshes with one material each."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._time_code = scene.clock.code(0.0)
+        self._texture_paths: dict[Location, str] = {}
+        self.textures: dict[str, bytes] = {}
+        """The images of the materials read so far, by the paths that those give them."""
+        with quiet():
+            self.parts = [part for part in scene.visible_parts if isinstance(part.shape, Surface)]
+            forms = [form_of(part, 0.0) for part in self.parts]
+            table = MaterialTable(scene, 0.0, self.parts, forms, Textures(scene.bundle.root))
+        self._bindings = dict(zip(self.parts, table.outfits, strict=True))
+
+    def instance_key(self, part: Part) -> Hashable:
+        """Equal for parts that differ only in their pose."""
+        return form_of(part, 0.0), self._bindings[part]
+
+    def of(self, part: Part, matrix: Floats) -> Iterator[tuple[TriMesh, Material, Primvars]]:
+        """A part's faces by material, under a row-vector matrix. Mirrored, they still face out."""
+        form, bindings = form_of(part, 0.0), self._bindings[part]
+        points, counts, indices = polygons_of(form)
+        corners, faces = triangulate(points[indices], counts, np.arange(len(indices)))
+        if not len(corners):
+            return
+        points, linear = transform(points.astype(np.float64), matrix), matrix[:3, :3]
+        is_left_handed = part.prim.GetAttribute("orientation").Get() == "leftHanded"
+        if is_left_handed != (np.linalg.det(linear) < 0):
+            corners = corners[:, ::-1]
+        triangles = indices[corners]
+        references = np.hstack((triangles, corners, faces[:, None]))
+        with quiet():
+            authored = Gprim(part.prim, part.shape, form, self._time_code).normals
+        if authored:
+            normals = normalized(_at(authored, references) @ np.linalg.pinv(linear).T)
+        else:
+            normals = corner_normals(points, triangles, _FLAT_CREASE)
+        slots = _at(bindings.slots, references)[:, 0, 0] if bindings.slots else np.zeros(len(faces))
+        for slot, bound in enumerate(bindings.coats):
+            if (own := slots == slot).any():
+                used, renumbered = np.unique(triangles[own], return_inverse=True)
+                colors = _at(bound.values[0], references[own]) if bound.values[0] else None
+                material, primvars = self._shading(bound.inputs, colors)
+                primvars["normals"] = normals[own]
+                yield TriMesh(points[used], renumbered), material, primvars
+
+    def _shading(self, inputs: Sequence[Input], values: Floats | None) -> tuple[Material, Primvars]:
+        """`values` are those of the primvar that the base colour reads, if the mesh has it."""
+        color = inputs[0]
+        if values is None:
+            plain = Input(Constant(_constant(color, GREY[0])))
+            return _material([plain, *inputs[1:]]), {}
+        if not isinstance(color.source, Texture):
+            return _material(inputs), {"displayColor": values}
+        place = color.source.files.places[0]
+        if place not in self._texture_paths:
+            image = pictures.as_png_or_jpeg(place.read())
+            self._texture_paths[place] = pictures.texture_path(image)
+            self.textures[self._texture_paths[place]] = image
+        mapping = np.reshape(color.mapping.matrix, (3, 2))
+        uvs = values[..., :2] @ mapping[:2] + mapping[2]
+        return _material(inputs, self._texture_paths[place]), {"st": uvs}
+
+
+def _material(inputs: Sequence[Input], texture_path: str | None = None) -> Material:
+    color, emission, opacity, roughness, metal = inputs
+    glow = _constant(emission, 0.0)
+    material = Material(
+        color=_constant(color, GREY[0]),
+        metal=_constant(metal, 0.0)[0],
+        roughness=_constant(roughness, 0.5)[0],
+        opacity=_constant(opacity, 1.0)[0],
+        emission=glow if any(glow) else None,
+        vertex_colors=isinstance(color.source, Primvar),
+    )
+    if not isinstance(image := color.source, Texture):
+        return material
+    texture = TextureMap(texture_path or image.files.authored, scale=(*image.scale, 1))
+    if (
+        isinstance(alpha := opacity.source, Texture)
+        and alpha.files.authored == image.files.authored
+    ):
+        cutout = TextureMap(texture.path, "a", (alpha.scale[0],) * 4)
+        return replace(material, color=texture, opacity=cutout)
+    return replace(material, color=texture)
+
+
+def _at(values: Values, references: Ints) -> Floats:
+    return np.array(values.at_corners(references), np.float64)
+
+
+def _constant(given: Input, default: float) -> Rgb:
+    color = given.source.color if isinstance(given.source, Constant) else (default,) * 3
+    red, green, blue = (round(float(each), 5) for each in color)
+    return red, green, blue
