@@ -1,4 +1,4 @@
-"""What the owner agreed to."""
+"""The contract: its format, and reading it together with the contracts that it includes."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from pydantic import BaseModel, BeforeValidator, Field, StrictBool
 from sceneproof.acceptance.declared import DeclaredItem, read_items
 from sceneproof.acceptance.documents import Document, Place, require_format
 from sceneproof.acceptance.policy import Policy, matches
-from sceneproof.acceptance.validation import validate
+from sceneproof.acceptance.documents import validate
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import digest
@@ -26,6 +26,8 @@ from sceneproof.checks.parameters import Length, Number, Selector, Text, Time, W
 from sceneproof.checks.registry import RULES
 from sceneproof.checks.viewpoints import Viewpoint
 from sceneproof.scene.conversion import Convention
+from collections.abc import Mapping
+from sceneproof.acceptance.documents import PythonDocument
 
 CAPTURE_BUDGET = 32
 _SIDES = range(64, 4097)
@@ -33,12 +35,12 @@ _STRICTEST_LAST = (Severity.SKIP, Severity.ADVISORY, Severity.REQUIRED)
 _RESERVED = ("delivery.", "suspect.", "declared.")
 
 
-def _listed(value: Any) -> Any:
+def _as_list(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
 
 def _one_or_more(item: Any) -> BeforeValidator:
-    return BeforeValidator(_listed, json_schema_input_type=item | list[item])
+    return BeforeValidator(_as_list, json_schema_input_type=item | list[item])
 
 
 def _pixels(value: Any) -> Any:
@@ -58,7 +60,7 @@ class View(Written):
     """front, rear, left, right, top, bottom, iso or a camera's path, or a list of them."""
 
 
-class Shot(NamedTuple):
+class ViewAtTime(NamedTuple):
     of: str | None
     view: str
     at: float
@@ -81,10 +83,10 @@ class Ask(Written):
     """The share of the target that a picture must show."""
 
     @property
-    def shots(self) -> list[Shot]:
+    def shots(self) -> list[ViewAtTime]:
         """Each view at each moment."""
         every = (
-            Shot(view.of, side, round(time, 9) + 0.0)
+            ViewAtTime(view.of, side, round(time, 9) + 0.0)
             for view in self.view or [View.model_validate({})]
             for side in view.from_
             for time in self.at or [0.0]
@@ -126,7 +128,7 @@ class ConversionOptions(Written):
     """The up axis."""
 
 
-class Front(Written):
+class ContractHeader(Written):
     """A contract's top level."""
 
     sceneproof: Literal[1]
@@ -166,7 +168,10 @@ class Clause:
 
     @property
     def meaning(self) -> dict[str, Any]:
-        """All that decides its outcome: not its wording, or the units that it is written in."""
+        """The parameters that decide its outcome, without its wording or its units.
+
+        Approvals and results hold hashes of this, so it must not change for a stored contract.
+        """
         parameters = self.body.model_dump(mode="json", exclude_defaults=True)
         if isinstance(self.body, Check):
             parameters |= {"check": self.body.kind, "check version": self.body.version}
@@ -191,7 +196,7 @@ class Contract:
 
     @property
     def files(self) -> list[Path]:
-        """Its documents, then all that their requirements name."""
+        """Its documents, then every file that their requirements name."""
         named = (file for clause in self.clauses for file in _paths_in(clause.body))
         return [*dict.fromkeys((*self.documents, *named))]
 
@@ -205,16 +210,21 @@ def _paths_in(value: object) -> Iterator[Path]:
 
 
 def fingerprint(meaning: Any) -> str:
+    """A hash of JSON data, whatever the order of its keys."""
     return digest(json.dumps(meaning, sort_keys=True).encode())
 
 
-def read_contract(path: Path) -> Contract:
-    """Raises InputError, with the line, for anything that is not exactly understood."""
-    return _read(path, (), {})
+def read_contract(source: Path | Mapping[str, Any] | Document) -> Contract:
+    """Raises InputError, with the line or the key, for anything that is not exactly understood."""
+    if isinstance(source, Path):
+        return _read(Document(source), (source,), {})
+    return _read(
+        source if isinstance(source, Document) else PythonDocument(source, "contract"), (), {}
+    )
 
 
-def _read(path: Path, includers: tuple[Path, ...], done: dict[Path, Contract]) -> Contract:
-    document = Document(path)
+def _read(document: Document, chain: tuple[Path, ...], done: dict[Path, Contract]) -> Contract:
+    """`chain` is the files that led here, ending in the document's own if it has one."""
     data = document.data
     if not isinstance(data, dict):
         raise document.error((), "a contract is a map that starts with `sceneproof: 1`")
@@ -224,40 +234,38 @@ def _read(path: Path, includers: tuple[Path, ...], done: dict[Path, Contract]) -
     ):
         raise document.error((), "the format version is missing. Start with `sceneproof: 1`")
     require_format(document, "contracts")
-    front = validate(Front, data, document, ())
-    for rule in (front.rules or {}).keys() - RULES.keys():
+    header = validate(ContractHeader, data, document, ())
+    for rule in (header.rules or {}).keys() - RULES.keys():
         hint = wording.suggestion(rule, RULES)
         raise document.error(("rules", rule), f'no rule named "{rule}". {hint}')
-    shared = [*_included(front, document, (*includers, path), done)]
-    clauses = _clauses(front, shared, document, path.parent)
-    policy = front.policy or Policy()
+    shared = [*_included(header, document, chain, done)]
+    clauses = _clauses(header, shared, document)
+    policy = header.policy or Policy()
     _require_closable(policy, clauses, document)
     return Contract(
-        path.name,
-        front.intended_use,
-        front.proposed or any(each.proposed for each in shared),
-        _rules(front, shared),
+        document.name,
+        header.intended_use,
+        header.proposed or any(each.proposed for each in shared),
+        _rules(header, shared),
         clauses,
-        front.capture_budget,
+        header.capture_budget,
         policy,
-        read_items(front.declared or [], document, ("declared",)),
-        (path, *dict.fromkeys(file for each in shared for file in each.documents)),
-        _convention(front, shared, document),
+        read_items(header.declared or [], document, ("declared",)),
+        (*chain[-1:], *dict.fromkeys(file for each in shared for file in each.documents)),
+        _convention(header, shared, document),
     )
 
 
-def _clauses(
-    front: Front, shared: list[Contract], document: Document, folder: Path
-) -> list[Clause]:
-    """Those that it includes, then its own."""
+def _clauses(header: ContractHeader, shared: list[Contract], document: Document) -> list[Clause]:
+    """The included contracts' requirements, then this one's own."""
     clauses: dict[str, Clause] = {}
     for clause in (clause for each in shared for clause in each.clauses):
         if clauses.setdefault(name := clause.heading.id, clause) is not clause:
             raise document.error(("include",), f'two included contracts have the id "{name}"')
     inherited = {*clauses}
-    for index, written in enumerate(front.requirements or ()):
+    for index, written in enumerate(header.requirements or ()):
         place = ("requirements", index)
-        clause = _read_clause(written, document, place, folder)
+        clause = _read_clause(written, document, place)
         name = clause.heading.id
         if name in clauses:
             who = "an included requirement has" if name in inherited else "two requirements have"
@@ -269,11 +277,11 @@ def _clauses(
     return list(clauses.values())
 
 
-def _rules(front: Front, shared: list[Contract]) -> dict[str, Severity]:
+def _rules(header: ContractHeader, shared: list[Contract]) -> dict[str, Severity]:
     """Its own settings, and for the other rules the strictest that it includes."""
     settings = [setting for each in shared for setting in each.rules.items()]
     rules = dict(sorted(settings, key=lambda setting: _STRICTEST_LAST.index(setting[1])))
-    return rules | {rule: Severity(severity) for rule, severity in (front.rules or {}).items()}
+    return rules | {rule: Severity(severity) for rule, severity in (header.rules or {}).items()}
 
 
 def _require_closable(policy: Policy, clauses: list[Clause], document: Document) -> None:
@@ -292,8 +300,10 @@ def _require_closable(policy: Policy, clauses: list[Clause], document: Document)
         require(patterns, "evidence", "an engine", ("engine_may_close", engine))
 
 
-def _convention(front: Front, shared: list[Contract], document: Document) -> Convention | None:
-    if own := front.conversion:
+def _convention(
+    header: ContractHeader, shared: list[Contract], document: Document
+) -> Convention | None:
+    if own := header.conversion:
         return Convention(own.unit, own.up and own.up.upper())
     inherited = {each.conversion for each in shared if each.conversion}
     if len(inherited) > 1:
@@ -302,17 +312,17 @@ def _convention(front: Front, shared: list[Contract], document: Document) -> Con
 
 
 def _included(
-    front: Front, document: Document, chain: tuple[Path, ...], done: dict[Path, Contract]
+    header: ContractHeader, document: Document, chain: tuple[Path, ...], done: dict[Path, Contract]
 ) -> Iterator[Contract]:
-    """One that is reached twice is read once, so its requirements are the very same."""
-    for index, written in enumerate(front.include or ()):
-        place, path = ("include", index), chain[-1].parent / written.replace("\\", "/")
+    """A contract that is included twice is read once, so that its ids do not clash."""
+    for index, written in enumerate(header.include or ()):
+        place, path = ("include", index), document.folder / written.replace("\\", "/")
         if "\0" in written or not os.path.isfile(path):  # noqa: PTH113 - it raises for no name.
             raise document.error(place, f'"{written}" is no file. It is relative to this contract')
         if any(path.samefile(each) for each in chain):
             raise document.error(place, f'"{written}" leads back to this contract. Remove one link')
         if (key := path.resolve()) not in done:
-            done[key] = _read(path, chain, done)
+            done[key] = _read(Document(path), (*chain, path), done)
         shared = done[key]
         if shared.declared or shared.policy != Policy():
             message = f'"{written}" has a policy or declared items, which belong to one job'
@@ -320,7 +330,7 @@ def _included(
         yield shared
 
 
-def _read_clause(written: Any, document: Document, place: Place, folder: Path) -> Clause:
+def _read_clause(written: Any, document: Document, place: Place) -> Clause:
     forms = ("check", *OPEN_KINDS)
     if not isinstance(written, dict):
         raise document.error(
@@ -344,6 +354,6 @@ def _read_clause(written: Any, document: Document, place: Place, folder: Path) -
             raise document.error((*place, "check"), str(error)) from error
     else:
         model = OPEN_KINDS[given[0]]
-    context = {"folder": folder, "id": shared.get("id")}
+    context = {"folder": document.folder, "id": shared.get("id")}
     body = validate(model, own, document, place, context, Heading.model_fields)
     return Clause(validate(Heading, shared, document, place, context), body)

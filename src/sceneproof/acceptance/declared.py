@@ -1,4 +1,4 @@
-"""The producer's account of its own choices. It says what was done, and never how it is judged."""
+"""Declared items: the producer's list of its own choices. Only the owner's policy judges them."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator
 from ruamel.yaml import YAML
 
 from sceneproof.acceptance.documents import Document, Place, require_format
-from sceneproof.acceptance.validation import validate
+from sceneproof.acceptance.documents import validate
 from sceneproof.basics.files import write_whole
 from sceneproof.checks.parameters import Selector, Text, Written, lowered
 
@@ -58,7 +58,7 @@ class DeclaredItem(Written):
 
     @property
     def meaning(self) -> dict[str, Any]:
-        """However its YAML was wrapped."""
+        """Its fields with whitespace normalised, so that rewrapping the YAML changes no hash."""
         written = self.model_dump(exclude_none=True)
         return {key: " ".join(value.split()) for key, value in written.items()}
 

@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field
 
 from sceneproof.acceptance.declared import Sentence
 from sceneproof.acceptance.documents import Document, require_format
-from sceneproof.acceptance.validation import validate
+from sceneproof.acceptance.documents import validate
 from sceneproof.basics.errors import InputError
 from sceneproof.checks.parameters import Number, Written
 

@@ -1,4 +1,7 @@
-"""This result against the previous one. Only a question asked again, and passed, is fixed."""
+"""Compares a result with the previous one.
+
+A finding counts as fixed only if the same requirement was checked on the same subject, and passed.
+"""
 
 from __future__ import annotations
 
@@ -9,11 +12,12 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from sceneproof.acceptance.result import EarlierFinding, Finding, Requirement, Result, Subjects
-from sceneproof.acceptance.runner import CHECKED_AS, Assessed
+from sceneproof.acceptance.runner import CHECKED_AS
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import read_text
 from sceneproof.basics.formats import refuse_newer
 from sceneproof.basics.statuses import NextAction, Status
+from sceneproof.acceptance.rows import Assessed
 
 Fate = Literal["fixed", "changed", "unassessed"]
 _DROPPED = (
@@ -24,7 +28,7 @@ _WITHDRAWN = "It is no longer declared. Declare it again, or have the owner appr
 
 
 def read_result(path: Path) -> Result:
-    """From a result.json, or the output folder that holds it."""
+    """Reads a result.json. `path` may be the output folder that holds it."""
     path = path / "result.json" if path.is_dir() else path
     try:
         data = json.loads(read_text(path))
@@ -50,7 +54,10 @@ def read_result(path: Path) -> Result:
 
 
 def compare(assessed: list[Assessed], previous: Result, approved: bool) -> list[Requirement]:
-    """`approved`: the owner has agreed to the present scope, and so to all that has left it."""
+    """The rows, marked with what changed since `previous`.
+
+    A requirement that was dropped stays as an open row, unless the present scope is `approved`.
+    """
     earlier = {row.id: row for row in previous.requirements}
     rows = [_compared(each, earlier.pop(each.row.id, None)) for each in assessed]
     dropped = [] if approved else [_dropped(row) for row in earlier.values()]

@@ -1,4 +1,4 @@
-"""From the paths that a user gives to bundles and scenes."""
+"""Opens the files that a user names as bundles and scenes, with errors that say what to fix."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -14,12 +14,12 @@ from sceneproof.scene.conversion import SUFFIXES, Convention
 from sceneproof.scene.locations import USD_SUFFIXES
 from sceneproof.scene.scene import Scene
 
-Read = TypeVar("Read")
+_T = TypeVar("_T")
 SCENE_SUFFIXES = (*USD_SUFFIXES, *SUFFIXES)
 
 
 def find_file(path: Path, bundle_root: Path | None, what: str) -> Path:
-    """With a bundle root, a relative path is inside it."""
+    """The existing file. A relative path starts at the bundle root, if there is one."""
     if bundle_root is not None and not bundle_root.is_dir():
         raise InputError(f"the bundle root {bundle_root} is not a folder.")
     found = path if bundle_root is None else bundle_root / path
@@ -38,7 +38,7 @@ def find_file(path: Path, bundle_root: Path | None, what: str) -> Path:
 
 def find_declared(path: Path, root: Path | None) -> Path:
     found = find_file(path, root, "list of declared items")
-    # It is the producer's file, and a result quotes it.
+    # The result quotes this file, so the producer must not be able to link it to any other.
     if root is not None and not found.resolve().is_relative_to(root.resolve()):
         steps = (step for step in (found, *found.parents) if step.is_symlink())
         if any(step.parent.resolve().is_relative_to(root.resolve()) for step in steps):
@@ -47,7 +47,7 @@ def find_declared(path: Path, root: Path | None) -> Path:
 
 
 def goes_through(path: Path, folder: Path) -> bool:
-    """A link that a delivery brings could lead anywhere that its producer likes."""
+    """Whether the path lies in the folder, or passes through it by a link that could lead out."""
     named = Path(os.path.abspath(path))  # noqa: PTH100 - links stay as named.
     return any(step.resolve().is_relative_to(folder) for step in (named, *named.parents))
 
@@ -69,7 +69,7 @@ def open_bundle(
     root = path.resolve().parent
     if bundle_root is not None and root.is_relative_to(bundle_root.resolve()):
         root = bundle_root
-    elif bundle_root is not None and what != "baseline":  # That is no part of the delivery.
+    elif bundle_root is not None and what != "baseline":  # A baseline may lie anywhere.
         raise InputError(
             f"the {what} {path} is outside the bundle root {bundle_root}. "
             "Give a root that holds it."
@@ -84,7 +84,7 @@ def require_folders(allow_roots: Sequence[Path]) -> None:
 
 
 def require_unchanged(*bundles: Bundle | None) -> None:
-    """After the measuring, so that no result names a revision that was not the one measured."""
+    """Call this after measuring, so that no result names a revision that was not measured."""
     for bundle in bundles:
         if bundle is not None and (changed := bundle.changed()):
             raise InputError(
@@ -93,7 +93,7 @@ def require_unchanged(*bundles: Bundle | None) -> None:
             )
 
 
-def _timed(step: str, work: Callable[[], Read]) -> Read:
+def _timed(step: str, work: Callable[[], _T]) -> _T:
     try:
         return in_time(step, work)
     except OvertimeError as error:
@@ -101,7 +101,7 @@ def _timed(step: str, work: Callable[[], Read]) -> Read:
 
 
 def scene_of(bundle: Bundle, what: str = "scene") -> Scene | None:
-    """None if it cannot be composed."""
+    """The bundle's scene, or None if its stage cannot be composed."""
     stage = _timed(f"composing the {what}", lambda: bundle.stage)
     return None if stage is None else Scene(bundle, stage)
 

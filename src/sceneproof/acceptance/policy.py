@@ -1,4 +1,4 @@
-"""The owner's word on declared items, and on what a model's opinion may close."""
+"""A contract's `policy`: how declared items are treated, and what may close without a person."""
 
 from __future__ import annotations
 
@@ -81,7 +81,7 @@ class Policy(Written):
 
     @property
     def meaning(self) -> dict[str, Any]:
-        """Whatever its order. Empty for the default policy."""
+        """The settings that differ from the default, in an order that is stable for hashing."""
         rules = (rule.model_dump(exclude_none=True) for rule in self.declared)
         risks = self.risk.model_dump(exclude_defaults=True)
         parts = {
@@ -102,7 +102,7 @@ class Policy(Written):
         return [engine for engine, rows in named if any(matches(row, each) for each in rows)]
 
     def treatment(self, *versions: DeclaredItem) -> Treatment:
-        """The strictest that any version of an item gets."""
+        """The strictest treatment that any of these versions of one item gets."""
         each = [[rule for rule in self.declared if rule.applies_to(item)] for item in versions]
         advisory = all({r.severity for r in rules} - {None} == {"advisory"} for rules in each)
         delegated = all({r.needs_person for r in rules} - {None} == {False} for rules in each)

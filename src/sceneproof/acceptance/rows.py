@@ -1,4 +1,4 @@
-"""From what a check observed to a row of the result."""
+"""Turns what a check observed into a row of the result."""
 
 from __future__ import annotations
 
@@ -11,8 +11,50 @@ from typing import Any
 from sceneproof.acceptance.result import Finding, Requirement, Subjects
 from sceneproof.basics.statuses import NextAction, Status
 from sceneproof.checks.outcome import Measured, Observation, Outcome, Point
+import traceback
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from sceneproof.basics.deadlines import OvertimeError
+from sceneproof.basics.errors import InputError
+from sceneproof.checks.outcome import Curve, undecided
+from sceneproof.scene import diagnostics
 
 _WORST_FIRST = (Status.FAIL, Status.ERROR, Status.UNKNOWN, Status.PASS)
+
+
+@dataclass(frozen=True)
+class Assessed:
+    """A finished row, with what the comparison with a previous result and the report need."""
+
+    row: Requirement
+    judged: frozenset[str] | None = frozenset()
+    """The subjects that were decided. None where a subject's absence is itself checked."""
+    curves: Mapping[str, Curve] = field(default_factory=dict)
+    """By the id of their finding."""
+
+
+def awaiting(row: str, code: str, message: str, action: NextAction) -> Outcome:
+    """The outcome of a row that stays UNKNOWN until someone takes that action."""
+    return Outcome([replace(undecided(row, code, message), action=action)], inspected=0)
+
+
+def errored(row: Requirement, error: Exception) -> Assessed:
+    """An ERROR row that says why it could not be checked."""
+    code = "limit"
+    if isinstance(error, OvertimeError):
+        message = str(error).removesuffix(".")
+    elif isinstance(error, MemoryError):
+        message = "ran out of memory; give the check more, or a part of the scene"
+    elif isinstance(error, InputError):
+        message = f"could not be checked: {error}"
+    else:
+        code, frame = "crash", traceback.extract_tb(error.__traceback__)[-1]
+        message = (
+            f"crashed in {Path(frame.filename).name}:{frame.lineno} with {type(error).__name__}: "
+            f"{diagnostics.cause(error)}; this is a fault of the checker, so please report it"
+        )
+    return fill(row, Outcome([Observation(row.id, Status.ERROR, message, code)], inspected=0))
 
 
 def finding_id(requirement: str, subject: str, other: str | None) -> str:
@@ -20,7 +62,9 @@ def finding_id(requirement: str, subject: str, other: str | None) -> str:
     return hashlib.sha256(json.dumps([requirement, *subjects]).encode()).hexdigest()[:16]
 
 
-def fill(row: Requirement, outcome: Outcome, on_failure: NextAction) -> Requirement:
+def fill(
+    row: Requirement, outcome: Outcome, on_failure: NextAction = NextAction.REPAIR_SCENE
+) -> Assessed:
     """`row` says what was asked; the outcome adds what was found."""
     seen = sorted(outcome.observations, key=lambda o: (_WORST_FIRST.index(o.status), -o.badness))
     usual = {
@@ -29,7 +73,7 @@ def fill(row: Requirement, outcome: Outcome, on_failure: NextAction) -> Requirem
         Status.ERROR: NextAction.FIX_ENVIRONMENT,
     }
     findings = [
-        _finding(row.id, each, each.action or usual[each.status]) for each in _open_points(seen)
+        _finding(row.id, each, each.action or usual[each.status]) for each in _one_per_subject(seen)
     ]
     nothing_found = Status.PASS if outcome.inspected else Status.NO_SUBJECTS
     status = seen[0].status if seen else nothing_found
@@ -48,11 +92,18 @@ def fill(row: Requirement, outcome: Outcome, on_failure: NextAction) -> Requirem
         "notes": [*row.notes, *outcome.notes],
         "findings": findings,
     }
-    return row.model_copy(update=found)
+    in_doubt = {each.subject for each in seen if each.status is Status.UNKNOWN}
+    judged = frozenset(each.subject for each in seen) - in_doubt
+    curves = {
+        finding_id(row.id, each.subject, each.other): each.curve
+        for each in sorted(outcome.observations, key=lambda each: each.badness)
+        if each.curve is not None and each.status is not Status.PASS
+    }
+    return Assessed(row.model_copy(update=found), None if outcome.complete else judged, curves)
 
 
-def _open_points(seen: list[Observation]) -> list[Observation]:
-    """One for each subject or pair, since that is all that a finding's id depends on."""
+def _one_per_subject(seen: list[Observation]) -> list[Observation]:
+    """Merges the faults of one subject or pair, since a finding's id depends on nothing else."""
     merged: dict[frozenset[str | None], Observation] = {}
     for each in seen:
         if each.status is Status.PASS:
@@ -119,7 +170,7 @@ def _writable(text: str) -> str:
 
 
 def _round(value: float) -> float:
-    """Without the noise of single precision, in which USD stores points."""
+    """Drops the noise of single precision, in which USD stores points."""
     return float(f"{round(value, 9):.7g}" if abs(value) < 10 else f"{value:.6f}") + 0.0
 
 

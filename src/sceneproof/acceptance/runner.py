@@ -28,19 +28,12 @@ from sceneproof.checks.rule import Rule
 from sceneproof.checks.unplayed import doubt_unplayed
 from sceneproof.scene import diagnostics
 from sceneproof.scene.bundle import Bundle
+from sceneproof.acceptance.rows import Assessed, awaiting, errored
+from sceneproof.scene.scene import Scene
 
 CHECKED_AS = "Checked as: "
 JUDGE_ONLY = "Not run, because --mode judge measures nothing."
 _UNOPENED = "Not run, because the scene cannot be opened."
-
-
-@dataclass(frozen=True)
-class Assessed:
-    row: Requirement
-    judged: frozenset[str] | None = frozenset()
-    """The subjects that were decided. None where a subject's absence is itself checked."""
-    curves: Mapping[str, Curve] = field(default_factory=dict)
-    """By the id of their finding."""
 
 
 def run(
@@ -52,55 +45,66 @@ def run(
 ) -> list[Assessed]:
     """The contract's rows, then the rules'. `context` is None if the scene cannot be opened.
 
-    Questions are left UNASSESSED, for `review` to answer.
+    `ask` and `evidence` rows are left UNASSESSED, for the review to answer.
     """
     clauses = contract.clauses if contract else []
     baseline = context.baseline.bundle.revision if context and context.baseline else None
-    asked = [clause_row(clause, baseline) for clause in clauses]
-    rules = [(rule, rule_row(rule, contract)) for rule in RULES.values()]
-    done = {row.id: _not_run(row, "The contract skips this rule.") for _, row in rules}
-    rules = [(rule, row) for rule, row in rules if row.severity is not Severity.SKIP]
+    rules = {rule.id: rule_row(rule, contract) for rule in RULES.values()}
+    wanted = [RULES[name] for name, row in rules.items() if row.severity is not Severity.SKIP]
+    done = {name: _not_run(row, "The contract skips this rule.") for name, row in rules.items()}
+    steps = len(wanted) + len(clauses)
+    if context is None or not measuring:
+        why = _UNOPENED if context is None else JUDGE_ONLY
+        done |= {rule.id: _not_run(rules[rule.id], why) for rule in wanted}
+    else:
+        done |= _run_rules(wanted, rules, context.scene, progress, steps)
     if context is None:
-        for _, row in rules:
-            done[row.id] = _not_run(row, _UNOPENED)
-        # A scene that cannot be opened is turned down, even by a contract that skips this rule.
+        # A scene that cannot be opened is rejected, even by a contract that skips this rule.
         files = rule_row(RULES["delivery.files"], None)
         done[files.id] = assess(files, partial(check_files, bundle))
-        return [*(_not_run(row, _UNOPENED) for row in asked), *done.values()]
-
-    if not measuring:
-        for _, row in rules:
-            done[row.id] = _not_run(row, JUDGE_ONLY)
-        left = [_unmeasured(*pair, context) for pair in zip(clauses, asked, strict=True)]
-        return [*left, *done.values()]
-
-    scene, steps = context.scene, len(rules) + len(clauses)
-    with ThreadPoolExecutor(1) as pool:
-        beside = {
-            row.id: pool.submit(
-                copy_context().run, assess, row, partial(rule.evaluate, scene), rule.on_failure
-            )
-            for rule, row in rules
-            if rule.background
-        }
-        for step, (rule, row) in enumerate(sorted(rules, key=lambda pair: pair[0].background)):
-            progress(f"checking {rule.id}", step, steps)
-            if rule.background:
-                done[row.id] = beside[row.id].result()
-            else:
-                done[row.id] = assess(row, partial(rule.evaluate, scene), rule.on_failure)
-    # Selections write to the session layer, so they wait until no other thread reads the stage.
+    # Selections write to the session layer, so they wait until no rule's thread reads the stage.
     answered = []
-    for step, (clause, row) in enumerate(zip(clauses, asked, strict=True), len(rules)):
+    for step, clause in enumerate(clauses, len(wanted)):
+        row = clause_row(clause, baseline)
         progress(f"checking {row.id}", step, steps)
-        if isinstance(clause.body, Ask | Evidence):
+        if context is None:
+            answered.append(_not_run(row, _UNOPENED))
+        elif isinstance(clause.body, Ask | Evidence):
             answered.append(Assessed(row))
+        elif isinstance(clause.body, Check) and not measuring:
+            answered.append(_not_run(row, JUDGE_ONLY))
         else:
             answered.append(assess(row, partial(_evaluate, clause, context)))
-    return [*answered, *(replace(each, judged=None) for each in done.values())]
+    return [*answered, *done.values()]
+
+
+def run_clause(clause: Clause, context: Context) -> Requirement:
+    """The row of one check, outside a whole run."""
+    return assess(clause_row(clause, None), partial(_evaluate, clause, context)).row
+
+
+def _run_rules(
+    rules: list[Rule], rows: Mapping[str, Requirement], scene: Scene, progress: Progress, steps: int
+) -> dict[str, Assessed]:
+    """Background rules run in a second thread while the others run in this one."""
+
+    def run_rule(rule: Rule) -> Assessed:
+        assessed = assess(rows[rule.id], partial(rule.evaluate, scene), rule.on_failure)
+        return replace(assessed, judged=None)  # A rule covers whatever the scene holds.
+
+    done = {}
+    with ThreadPoolExecutor(1) as pool:
+        started = {
+            r.id: pool.submit(copy_context().run, run_rule, r) for r in rules if r.background
+        }
+        for step, rule in enumerate(sorted(rules, key=lambda rule: rule.background)):
+            progress(f"checking {rule.id}", step, steps)
+            done[rule.id] = started[rule.id].result() if rule.background else run_rule(rule)
+    return done
 
 
 def rule_row(rule: Rule, contract: Contract | None) -> Requirement:
+    """A rule's row before it is run."""
     severity = contract.rules.get(rule.id, rule.severity) if contract else rule.severity
     return Requirement(
         id=rule.id,
@@ -114,6 +118,7 @@ def rule_row(rule: Rule, contract: Contract | None) -> Requirement:
 
 
 def clause_row(clause: Clause, baseline: str | None) -> Requirement:
+    """A requirement's row before it is run. `baseline` is the baseline's revision."""
     heading, body, meaning = clause.heading, clause.body, clause.meaning
     if isinstance(body, Check):
         meaning |= {"baseline": baseline} if body.needs_baseline else {}
@@ -148,65 +153,28 @@ def _not_run(row: Requirement, why: str) -> Assessed:
     return Assessed(row.model_copy(update={"notes": [*row.notes, why]}))
 
 
-def _unmeasured(clause: Clause, row: Requirement, context: Context) -> Assessed:
-    if isinstance(clause.body, Gap):
-        return assess(row, partial(_evaluate, clause, context))
-    return _not_run(row, JUDGE_ONLY) if isinstance(clause.body, Check) else Assessed(row)
-
-
 def assess(
     row: Requirement,
     evaluate: Callable[[], Outcome],
     on_failure: NextAction = NextAction.REPAIR_SCENE,
 ) -> Assessed:
+    """Fills the row within the time limit. A crash or a timeout makes it an ERROR row."""
     try:
-        outcome = in_time(f"checking {row.id}", evaluate)
-        filled = fill(row, outcome, on_failure)
+        return fill(row, in_time(f"checking {row.id}", evaluate), on_failure)
     except PastLimitError:
         raise
     except Exception as error:
-        outcome = Outcome([_crash(row.id, error)], inspected=0)
-        filled = fill(row, outcome, on_failure)
-    in_doubt = {each.subject for each in outcome.observations if each.status is Status.UNKNOWN}
-    judged = frozenset(each.subject for each in outcome.observations) - in_doubt
-    curves = {
-        finding_id(row.id, each.subject, each.other): each.curve
-        for each in sorted(outcome.observations, key=lambda each: each.badness)
-        if each.curve is not None and each.status is not Status.PASS
-    }
-    return Assessed(filled, None if outcome.complete else judged, curves)
-
-
-def _crash(name: str, error: Exception) -> Observation:
-    if isinstance(error, OvertimeError):
-        return Observation(name, Status.ERROR, str(error).removesuffix("."), "limit")
-    if isinstance(error, MemoryError):
-        message = "ran out of memory; give the check more, or a part of the scene"
-        return Observation(name, Status.ERROR, message, "limit")
-    if isinstance(error, InputError):
-        return Observation(name, Status.ERROR, f"could not be checked: {error}", "limit")
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    message = (
-        f"crashed in {Path(frame.filename).name}:{frame.lineno} with {type(error).__name__}: "
-        f"{diagnostics.cause(error)}; this is a fault of the checker, so please report it"
-    )
-    return Observation(name, Status.ERROR, message, "crash")
+        return errored(row, error)
 
 
 def _evaluate(clause: Clause, context: Context) -> Outcome:
     body, name = clause.body, clause.heading.id
     if isinstance(body, Check):
-        _words(body)
+        _words(body)  # A check that cannot state itself must not pass.
         if body.needs_baseline and context.baseline is None:
-            return _awaiting(
-                name, "has nothing to compare with; name the earlier scene with --baseline"
-            )
+            message = "has nothing to compare with; name the earlier scene with --baseline"
+            return awaiting(name, "no-evidence", message, NextAction.PROVIDE_EVIDENCE)
         return doubt_unplayed(body, body.evaluate(context), context.scene)
     assert isinstance(body, Gap)
     message = f"cannot be checked: {body.gap.rstrip('.')}; settle it outside Sceneproof"
     return Outcome([undecided(name, "gap", message)], inspected=0)
-
-
-def _awaiting(name: str, message: str) -> Outcome:
-    seen = replace(undecided(name, "no-evidence", message), action=NextAction.PROVIDE_EVIDENCE)
-    return Outcome([seen], inspected=0)

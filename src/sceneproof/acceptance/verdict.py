@@ -1,4 +1,4 @@
-"""From the rows to the verdict."""
+"""The verdict that follows from the rows and the state of the approval."""
 
 from typing import Literal
 

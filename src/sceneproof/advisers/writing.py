@@ -13,6 +13,7 @@ from typing import Any
 
 from sceneproof.acceptance.contract import Contract, read_contract
 from sceneproof.basics.errors import InputError
+from sceneproof.acceptance.documents import Document
 
 _WIDTH = 100
 _PLAIN = re.compile(r"[A-Za-z/][\w/*.-]*( [\w/*.()-]+)*\??|\d+(\.\d+)? [a-z/]+", re.ASCII)
@@ -67,16 +68,10 @@ def flow(value: Any) -> str:
     return "".join(each if each.isprintable() else json.dumps(each)[1:-1] for each in quoted)
 
 
-def parsed(*requirements: Mapping[str, Any]) -> Contract:
-    """As `check` would read them. Raises InputError, with no file or line in its text."""
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "contract.yaml")
-        entries = [CommentedRequirement(dict(each)) for each in requirements]
-        path.write_text(contract_text([], {}, {"": entries}), encoding="utf-8")
-        try:
-            return read_contract(path)
-        except InputError as error:
-            raise InputError(re.sub(r"^contract\.yaml(:\d+:)? ", "", str(error))) from error
+def parsed(requirement: Mapping[str, Any]) -> Contract:
+    """A contract of that requirement, read back from the YAML that would be written for it."""
+    text = flow({"sceneproof": 1, "requirements": [requirement]})
+    return read_contract(Document(Path("contract.yaml"), text))
 
 
 class RequirementIds:

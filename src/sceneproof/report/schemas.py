@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Union, get_args
 
 from pydantic import Field, create_model
 
-from sceneproof.acceptance.contract import OPEN_KINDS, Front, Heading
+from sceneproof.acceptance.contract import OPEN_KINDS, ContractHeader, Heading
 from sceneproof.acceptance.declared import Declarations, DeclaredItem
 from sceneproof.acceptance.engine_results import EngineResults
 from sceneproof.acceptance.result import Result
@@ -54,13 +54,13 @@ def _contract(checks: Mapping[str, type[Check]]) -> dict[str, Any]:
         create_model(name, __base__=body, __doc__=body.__doc__, **heading, **more)
         for name, body, more in bodies
     ]
-    severities = get_args(get_args(Front.model_fields["rules"].annotation)[0])[1]
+    severities = get_args(get_args(ContractHeader.model_fields["rules"].annotation)[0])[1]
     contract = create_model(
         "Contract",
-        __base__=Front,
+        __base__=ContractHeader,
         __doc__="A Sceneproof contract.",
-        rules=(_dict[_Literal[*RULES], severities] | None, Front.model_fields["rules"]),
-        declared=(list[DeclaredItem] | None, Front.model_fields["declared"]),
+        rules=(_dict[_Literal[*RULES], severities] | None, ContractHeader.model_fields["rules"]),
+        declared=(list[DeclaredItem] | None, ContractHeader.model_fields["declared"]),
         requirements=(_list[_Union[*forms]] | None, None),
     )
     return contract.model_json_schema()

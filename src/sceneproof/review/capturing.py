@@ -12,7 +12,7 @@ from typing import Any
 from sceneproof.acceptance.contract import Ask, Contract, fingerprint
 from sceneproof.acceptance.opening import goes_through
 from sceneproof.acceptance.result import Capture, Requirement
-from sceneproof.acceptance.runner import Assessed, assess
+from sceneproof.acceptance.runner import assess
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.progress import Progress
 from sceneproof.basics.statuses import Status
@@ -25,6 +25,7 @@ from sceneproof.review.opinions import JudgeInput, JudgeOutput, advice_on, apply
 from sceneproof.review.plan import Plan, PlannedCapture, make_plan
 from sceneproof.review.records import OpenQuestion, Ruling
 from sceneproof.scene.bundle import Bundle
+from sceneproof.acceptance.rows import Assessed
 
 Judge = Callable[[JudgeInput, Captures], JudgeOutput]
 _QUESTIONS = ("ask", "evidence")

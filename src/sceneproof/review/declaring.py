@@ -9,7 +9,7 @@ from sceneproof.acceptance.contract import Contract, fingerprint
 from sceneproof.acceptance.declared import DeclaredItem
 from sceneproof.acceptance.policy import Policy, Treatment
 from sceneproof.acceptance.result import Declared, Requirement
-from sceneproof.acceptance.runner import Assessed, assess
+from sceneproof.acceptance.runner import assess
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.statuses import NextAction, Status
@@ -23,6 +23,7 @@ from sceneproof.review.folder import ReviewFolder
 from sceneproof.review.records import OpenQuestion
 from sceneproof.scene.placement import boxes_of
 from sceneproof.scene.selection import select_prims
+from sceneproof.acceptance.rows import Assessed
 
 _MOST_DESCRIBED = 8
 _SAME_SCENE = "It is no longer listed, but was declared for this same revision of the scene."

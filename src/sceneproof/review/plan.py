@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from sceneproof.acceptance.contract import Ask, Contract, Evidence, Shot, fingerprint
+from sceneproof.acceptance.contract import Ask, Contract, Evidence, ViewAtTime, fingerprint
 from sceneproof.acceptance.result import CaptureRequest
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
@@ -89,13 +89,15 @@ def further_want(name: str, ask: Ask, context: Context) -> PlannedCapture:
     return plan.wants[name][0]
 
 
-def _key(shot: Shot, ask: Ask) -> str:
+def _key(shot: ViewAtTime, ask: Ask) -> str:
     # An authored camera is never re-aimed, so it takes the same picture whatever the target.
     of = None if is_camera(shot.view) else shot.of
     return fingerprint([of, shot.view, shot.at, ask.size])
 
 
-def _add(plan: Plan, row: str, words: list[str], shot: Shot, ask: Ask, context: Context) -> None:
+def _add(
+    plan: Plan, row: str, words: list[str], shot: ViewAtTime, ask: Ask, context: Context
+) -> None:
     scene, key = context.scene, _key(shot, ask)
     name, duration = plan.name(key, *words), scene.clock.duration
     time, size, subjects, faults = min(max(shot.at, 0.0), duration), ask.size, [], []

@@ -20,6 +20,7 @@ from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.checks.base import Check
 from sceneproof.checks.registry import CHECKS
+from sceneproof.acceptance.documents import DocumentError
 
 BINDING = re.compile(r"\b(must|shall|never|always|required?|has to|have to|keep|at (least|most))\b")
 _HEDGED = re.compile(r"\b(should|prefer\w*|ideally|nice|optional\w*|advisory|if possible|wish)\b")
@@ -78,8 +79,8 @@ def _read(vetted: Vetted, brief: Brief, folder: Path) -> None:
         written[key] = Path(os.path.relpath(located[key], folder.resolve())).as_posix()
     try:
         vetted.body = parsed({"id": "it", **written, **located}).clauses[0].body
-    except InputError as error:
-        raise ProposalError(str(error).removeprefix('"it": ').rstrip(".")) from error
+    except DocumentError as error:
+        raise ProposalError(error.problem.rstrip(".")) from error
 
 
 def _ground(vetted: Vetted, brief: Brief) -> None:

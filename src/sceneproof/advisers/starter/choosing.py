@@ -13,7 +13,7 @@ from sceneproof.advisers.groups import START, Group, grouped, groups_of
 from sceneproof.advisers.starter import measuring
 from sceneproof.advisers.starter.looks import looks
 from sceneproof.advisers.starter.measuring import Written
-from sceneproof.advisers.trying import row_of
+from sceneproof.acceptance.runner import run_clause
 from sceneproof.advisers.writing import CommentedRequirement, RequirementIds, parsed
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
@@ -145,5 +145,5 @@ class _Chooser:
 
     def _tried(self, written: Written) -> Requirement | None:
         with suppress(InputError):  # A size too large to write, say.
-            return row_of(parsed({"id": "trial", **written}).clauses[0], self._context)
+            return run_clause(parsed({"id": "trial", **written}).clauses[0], self._context)
         return None
