@@ -6,8 +6,8 @@ from pathlib import Path
 from sceneproof.acceptance.contract import Heading
 from sceneproof.checks.base import SubjectCheck
 from sceneproof.checks.registry import CHECKS, RULES
-from sceneproof.report import schemas
 from sceneproof.report.reference import mark, parameter_table, section, summary, table
+from sceneproof.workflows import schemas
 
 DOCS = Path(__file__).parent.parent / "docs"
 

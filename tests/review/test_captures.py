@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 from support import box, ops
 
-from sceneproof.review.studio import CaptureRenderer
+from sceneproof.review.capture_renderer import CaptureRenderer
 
 SIDES = ["front", "rear", "left", "right", "top", "bottom", "iso"]
 

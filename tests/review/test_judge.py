@@ -9,7 +9,7 @@ from review.advising import judged
 
 from sceneproof.models.messages import ModelError
 from sceneproof.models.recording import read_calls
-from sceneproof.review.studio import CaptureRenderer
+from sceneproof.review.capture_renderer import CaptureRenderer
 
 LENIENT = {"policy": {"judge_may_close": ["front"]}}
 WRONG = {"id": "wrong", "check": "size", "select": "//Handle", "size": [9, 9, 9]}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
@@ -13,9 +13,14 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import BaseModel, BeforeValidator, Field, StrictBool
 
 from sceneproof.acceptance.declared import DeclaredItem, read_items
-from sceneproof.acceptance.documents import Document, Place, require_format
+from sceneproof.acceptance.documents import (
+    Document,
+    Place,
+    PythonDocument,
+    require_format,
+    validate,
+)
 from sceneproof.acceptance.policy import Policy, matches
-from sceneproof.acceptance.documents import validate
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import digest
@@ -26,8 +31,6 @@ from sceneproof.checks.parameters import Length, Number, Selector, Text, Time, W
 from sceneproof.checks.registry import RULES
 from sceneproof.checks.viewpoints import Viewpoint
 from sceneproof.scene.conversion import Convention
-from collections.abc import Mapping
-from sceneproof.acceptance.documents import PythonDocument
 
 CAPTURE_BUDGET = 32
 _SIDES = range(64, 4097)

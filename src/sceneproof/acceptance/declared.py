@@ -10,8 +10,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator
 from ruamel.yaml import YAML
 
-from sceneproof.acceptance.documents import Document, Place, require_format
-from sceneproof.acceptance.documents import validate
+from sceneproof.acceptance.documents import Document, Place, require_format, validate
+from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import write_whole
 from sceneproof.checks.parameters import Selector, Text, Written, lowered
 
@@ -99,6 +99,17 @@ def read_items(listed: list[Any], document: Document, place: Place) -> list[Decl
             raise document.error((*here, "id"), f'two items have the id "{item.id}". Rename one')
         items[item.id] = item
     return list(items.values())
+
+
+def require_consistent(declared: list[DeclaredItem], agreed: list[DeclaredItem], name: str) -> None:
+    """Refuses a producer's list, named `name`, that rewords an item of the contract."""
+    meanings = {item.id: item.meaning for item in agreed}
+    for item in declared:
+        if meanings.get(item.id, item.meaning) != item.meaning:
+            raise InputError(
+                f'{name} declares "{item.id}" otherwise than the contract does, and cannot '
+                "replace it. Give it another id, or have the owner change the contract."
+            )
 
 
 def write_declared(path: Path, items: Iterable[DeclaredItem]) -> None:

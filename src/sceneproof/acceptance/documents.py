@@ -1,25 +1,25 @@
 """YAML or JSON, read into plain data and validated. Every error names the line or the key."""
 
 from __future__ import annotations
+
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping
+from numbers import Integral, Real
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, get_args
+
+import numpy as np
+from pydantic import BaseModel, ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
-from sceneproof.basics import limits
+
+from sceneproof.basics import limits, wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import read_text
 from sceneproof.basics.formats import FORMAT
 from sceneproof.checks.parameters import Padded
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, TypeVar, get_args
-from pydantic import BaseModel, ValidationError
-from sceneproof.basics import wording
-import os
-from numbers import Integral, Real
-import numpy as np
 
 Place = tuple[Any, ...]
 """The keys and indices that lead to a value."""

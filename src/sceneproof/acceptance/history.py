@@ -12,12 +12,12 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from sceneproof.acceptance.result import EarlierFinding, Finding, Requirement, Result, Subjects
+from sceneproof.acceptance.rows import Assessed
 from sceneproof.acceptance.runner import CHECKED_AS
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import read_text
 from sceneproof.basics.formats import refuse_newer
 from sceneproof.basics.statuses import NextAction, Status
-from sceneproof.acceptance.rows import Assessed
 
 Fate = Literal["fixed", "changed", "unassessed"]
 _DROPPED = (

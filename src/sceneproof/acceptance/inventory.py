@@ -1,6 +1,8 @@
 """The result's account of what was delivered."""
 
 from sceneproof.acceptance.result import Conversion, DeliveredFile, Inventory, Unmeasured
+from sceneproof.basics.deadlines import in_time
+from sceneproof.basics.limits import PastLimitError
 from sceneproof.scene.bundle import Bundle
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import Mesh, Surface, Unmeasurable
@@ -15,6 +17,15 @@ def take_inventory(bundle: Bundle, scene: Scene | None) -> Inventory:
     files = [DeliveredFile(path=f.path, bytes=f.bytes, sha256=f.sha256) for f in bundle.files]
     if scene is None:
         return Inventory(files=files)
+    try:
+        return in_time("taking the inventory", lambda: _inventory_of(scene, files))
+    except PastLimitError:
+        raise
+    except Exception:  # The rules met the same fault, and have reported it as ERROR rows.
+        return Inventory(files=files)
+
+
+def _inventory_of(scene: Scene, files: list[DeliveredFile]) -> Inventory:
     layout = scene.layout
     nodes = [node for each in (layout, *layout.prototypes.values()) for node in each.nodes.values()]
     shapes = [part.shape for part in scene.visible_parts]

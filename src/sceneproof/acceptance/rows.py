@@ -5,19 +5,18 @@ from __future__ import annotations
 import hashlib
 import json
 import math
-from dataclasses import replace
+import traceback
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from sceneproof.acceptance.result import Finding, Requirement, Subjects
-from sceneproof.basics.statuses import NextAction, Status
-from sceneproof.checks.outcome import Measured, Observation, Outcome, Point
-import traceback
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from pathlib import Path
 from sceneproof.basics.deadlines import OvertimeError
 from sceneproof.basics.errors import InputError
-from sceneproof.checks.outcome import Curve, undecided
+from sceneproof.basics.limits import PastLimitError
+from sceneproof.basics.statuses import NextAction, Status
+from sceneproof.checks.outcome import Curve, Measured, Observation, Outcome, Point, undecided
 from sceneproof.scene import diagnostics
 
 _WORST_FIRST = (Status.FAIL, Status.ERROR, Status.UNKNOWN, Status.PASS)
@@ -40,7 +39,9 @@ def awaiting(row: str, code: str, message: str, action: NextAction) -> Outcome:
 
 
 def errored(row: Requirement, error: Exception) -> Assessed:
-    """An ERROR row that says why it could not be checked."""
+    """An ERROR row that says why it could not be checked. Input past a limit ends the whole run."""
+    if isinstance(error, PastLimitError):
+        raise error
     code = "limit"
     if isinstance(error, OvertimeError):
         message = str(error).removesuffix(".")

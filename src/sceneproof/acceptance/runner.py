@@ -2,33 +2,27 @@
 
 from __future__ import annotations
 
-import traceback
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import copy_context
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from sceneproof.acceptance.contract import Ask, Clause, Contract, Evidence, Gap, fingerprint
 from sceneproof.acceptance.result import Requirement
-from sceneproof.acceptance.rows import fill, finding_id
-from sceneproof.basics.deadlines import OvertimeError, in_time
-from sceneproof.basics.errors import InputError
-from sceneproof.basics.limits import PastLimitError
+from sceneproof.acceptance.rows import Assessed, awaiting, errored, fill
+from sceneproof.basics.deadlines import in_time
 from sceneproof.basics.progress import Progress
 from sceneproof.basics.statuses import NextAction, Severity, Status
 from sceneproof.checks.base import Check
 from sceneproof.checks.context import Context
 from sceneproof.checks.delivery.files import check_files
-from sceneproof.checks.outcome import Curve, Observation, Outcome, undecided
+from sceneproof.checks.outcome import Outcome, undecided
 from sceneproof.checks.registry import RULES
 from sceneproof.checks.rule import Rule
 from sceneproof.checks.unplayed import doubt_unplayed
-from sceneproof.scene import diagnostics
 from sceneproof.scene.bundle import Bundle
-from sceneproof.acceptance.rows import Assessed, awaiting, errored
 from sceneproof.scene.scene import Scene
 
 CHECKED_AS = "Checked as: "
@@ -161,8 +155,6 @@ def assess(
     """Fills the row within the time limit. A crash or a timeout makes it an ERROR row."""
     try:
         return fill(row, in_time(f"checking {row.id}", evaluate), on_failure)
-    except PastLimitError:
-        raise
     except Exception as error:
         return errored(row, error)
 

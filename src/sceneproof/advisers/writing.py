@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import tempfile
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from sceneproof.acceptance.contract import Contract, read_contract
-from sceneproof.basics.errors import InputError
 from sceneproof.acceptance.documents import Document
 
 _WIDTH = 100

@@ -13,7 +13,7 @@ from sceneproof.cli.bounds import USUAL_BOUNDS, BoundFlags
 from sceneproof.cli.console import print_aside, print_line, printable
 
 if TYPE_CHECKING:
-    from sceneproof.review.deciding import Decided, OpenItem
+    from sceneproof.review.decisions import Decided
 
 _CHOICES: Final = ("accept", "reject", "more", "skip", "quit")
 
@@ -52,37 +52,26 @@ def approve(
     yes
         Approve without being asked.
     """
-    from rich.console import Console
-
-    from sceneproof.report import scope
     from sceneproof.report.printer import Printer
-    from sceneproof.review import approving
+    from sceneproof.review import approval, terminal
     from sceneproof.review.records import signature
 
     by = signature(by, "approves")
     with limits.applying(bounds.limits()):
-        proposal = approving.propose(
+        request = approval.propose(
             contract, review, scene, baseline, bundle_root, bounds.allow_root
         )
-    out, digest = Printer(Console()), wording.short_hash(proposal.scope.digest)
-    out.line((f"The scope of {proposal.contract}", "bold"), (f" ({digest})", "dim"))
-    scope.print_terms(proposal.scope.terms, out)
-    out.gap()
-    if seen := proposal.scene:
-        scope.print_reference(seen.name, seen.revision, seen.features, out)
-    else:
-        out.line("No scene yet: the first one checked sets the materials and animation agreed to.")
-    if proposal.earlier is not None:
-        scope.print_changes(proposal.earlier, proposal.changes, proposal.gained, out)
-    out.gap()
-    _print_notes(proposal.notes)
+    terminal.print_scope(request, Printer())
+    _print_notes(request.notes)
     if not yes:
         _require_terminal("nothing was approved", "Read the scope above, then add --yes")
         if _prompt(f"Approve this scope as {by}? [y/N] ").lower() not in ("y", "yes"):
             print("Nothing was approved.")
             return Verdict.NEEDS_REVIEW.exit_code
-    approving.approve(proposal, by)
-    print_line(f"Recorded the approval of scope {digest} by {by}.")
+    approval.approve(request, by)
+    print_line(
+        f"Recorded the approval of scope {wording.short_hash(request.scope.digest)} by {by}."
+    )
     return 0
 
 
@@ -113,9 +102,9 @@ def submit(
         State that a file which was handed in for an earlier revision holds for this one too. The
         reviewer is told.
     """
-    from sceneproof.review import submitting
+    from sceneproof.review import submissions
 
-    for each in submitting.submit(files, review, request, by, unchanged):
+    for each in submissions.submit(files, review, request, by, unchanged):
         receipt, line = each.receipt, "Kept" if each.new else "Already had"
         revision = wording.short_hash(receipt.revision)
         line += f" {receipt.supplied_as} for {receipt.name}, revision {revision}"
@@ -150,14 +139,13 @@ def import_results(
     row
         The evidence requirement that all the tests of a JUnit file are about.
     """
-    from sceneproof.review import importing
-    from sceneproof.review.imports import sentence
+    from sceneproof.review import imports
 
-    kept, notes = importing.import_results(file, review, engine, revision, row)
+    kept, notes = imports.import_results(file, review, engine, revision, row)
     for each in kept:
         worst = next((it for it in each.results if it.status != "PASS"), each.results[0])
         among = f" ({len(each.results):,} results)" * (len(each.results) > 1)
-        print_line(f"{each.id}{among}: {sentence(worst)}")
+        print_line(f"{each.id}{among}: {imports.sentence(worst)}")
     _print_notes(notes)
     revision = wording.short_hash(kept[0].revision)
     print(f"Kept for revision {revision}. Check the scene again to apply it.")
@@ -192,50 +180,35 @@ def decide(
     note
         Why, or what is still wanted. The producer sees it.
     """
-    from sceneproof.review import deciding
+    from sceneproof.report.printer import Printer
+    from sceneproof.review import decisions, terminal
     from sceneproof.review.records import signature
 
     by = signature(by, "decides")
     if row is not None and answer is not None:
-        _print_decided(deciding.decide(row, answer, review, by, note))
+        _print_decided(decisions.decide(row, answer, review, by, note))
     else:
-        last, waiting = deciding.open_items(review, row)
+        last, waiting = decisions.open_items(review, row)
         if not waiting:
             print("Nothing in the last check awaits a decision.")
             return 0
-        ids = wording.listing([each.question.id for each in waiting], 12)
+        ids = wording.listing([question.id for question, _ in waiting], 12)
         _require_terminal("nothing was decided", f"Give an id ({ids}) and accept, reject or more")
-        for number, each in enumerate(waiting, 1):
-            _show(each, f"{number} of {len(waiting)}", review)
+        for number, (question, answers) in enumerate(waiting, 1):
+            terminal.print_question(
+                question, answers, f"{number} of {len(waiting)}", review, Printer()
+            )
             if (chosen := _choose()) == "quit":
                 break
             if chosen != "skip":
                 why = note or _prompt("Note (optional): ")
-                _print_decided(deciding.decide(each.question.id, chosen, review, by, why, last))
+                _print_decided(decisions.decide(question.id, chosen, review, by, why, last))
     print("Check the scene again for its verdict.")
     return 0
 
 
-def _show(item: "OpenItem", position: str, review: Path) -> None:
-    from rich.console import Console
-
-    from sceneproof.report import advice, text
-    from sceneproof.report.printer import Printer
-
-    out, question = Printer(Console()), item.question
-    out.gap()
-    out.line((f"{position}  ", "dim"), (f"{question.id}  ", "bold"), text.prose(question.says))
-    facts = [f"Look at {review / file}" for file in question.files]
-    if question.item and question.item.basis:
-        facts.append(f"The producer's basis: {text.prose(question.item.basis)}")
-    for fact in (*facts, *question.facts, *question.caveats):
-        out.line("  ", fact, hang=4)
-    for line in advice.lines(item.opinion, item.policy, whole=True):
-        out.line("  ", *line, hang=4)
-
-
 def _choose() -> Literal["accept", "reject", "more", "skip", "quit"]:
-    """Return alone decides nothing."""
+    """An empty line skips, so that pressing Return decides nothing."""
     while True:
         typed = _prompt("[a]ccept, [r]eject, [m]ore evidence, [s]kip or [q]uit? ", at_end="q")
         for choice in _CHOICES:

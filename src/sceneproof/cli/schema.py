@@ -16,7 +16,7 @@ def schema(
         Which one; by default the contract's.
     """
     from sceneproof.checks.packs import installed
-    from sceneproof.report.schemas import schema_text
+    from sceneproof.workflows.schemas import schema_text
 
     packs = installed()
     for fault in packs.faults:

@@ -17,8 +17,8 @@ _PLAIN = str.maketrans({"×": "x", "°": " deg", "±": "+/-", "…": "...", "−
 class Printer:
     """Nothing given to it is read as markup, and no control character reaches the console."""
 
-    def __init__(self, console: Console) -> None:
-        self._console = console
+    def __init__(self, console: Console | None = None) -> None:
+        self._console = console or Console()
 
     def gap(self) -> None:
         self._console.print()

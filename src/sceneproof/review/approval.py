@@ -1,19 +1,32 @@
-"""Whether the owner's latest approval covers this contract and this scene."""
+"""The owner's approval of a scope: proposing it, recording it, and whether it still holds."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from sceneproof.acceptance.contract import Contract
+from sceneproof.acceptance.contract import Contract, read_contract
+from sceneproof.acceptance.opening import compose, find_file, open_bundle
 from sceneproof.acceptance.result import Approved
-from sceneproof.acceptance.scope import Scope, changes
+from sceneproof.acceptance.scope import Scope, ScopeChange, changes, scope_of
 from sceneproof.acceptance.verdict import ApprovalState
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
-from sceneproof.review.features import FeatureSurvey
-from sceneproof.review.folder import ReviewFolder
-from sceneproof.review.records import Approval, Features
+from sceneproof.checks.base import Check
+from sceneproof.checks.context import Context
+from sceneproof.review.features import SceneFeatures
+from sceneproof.review.folder import ReviewFolder, open_folder
+from sceneproof.review.measured import FeatureSurvey
+from sceneproof.review.records import (
+    Approval,
+    Baseline,
+    Features,
+    baseline_of,
+    signature,
+    storable,
+)
 from sceneproof.scene import diagnostics
 
 _MOST_NAMED = 6
@@ -26,18 +39,22 @@ class ApprovalStatus:
     notes: list[str] = field(default_factory=list)
     """Why it is stale."""
     scope_agreed: bool = False
+    """The scope is the approved one, even if the scene has gained something."""
 
 
 def standing_of(
     contract: Contract,
     scope: Scope,
-    folder: ReviewFolder | None,
+    folder: ReviewFolder,
     survey: FeatureSurvey | None,
     revision: str,
 ) -> ApprovalStatus:
-    """Whatever cannot be read or compared leaves the approval stale, and costs no measurement."""
+    """Whether the latest approval covers this scope and, given a survey, this scene.
+
+    Whatever cannot be read or compared leaves the approval stale.
+    """
     try:
-        if folder is None or not folder.approvals:
+        if not folder.approvals:
             return ApprovalStatus("pending" if contract.proposed else "implicit")
     except InputError as error:
         return ApprovalStatus("stale", notes=[str(error)])
@@ -46,40 +63,141 @@ def standing_of(
     approved = Approved(by=latest.by, time=time, scope=latest.scope)
     if latest.scope != scope.digest:
         return ApprovalStatus("stale", approved, [_what_changed(latest, scope)])
-    notes = []
-    try:
-        if survey is not None:
-            known = reference_of(latest, folder) or _adopt(latest, folder, survey, revision)
-            gains = survey.uncovered_gains(known, contract)
-            notes = [
-                f"The scene has gained {what} that no requirement covers: "
-                f"{wording.listing(names, _MOST_NAMED)}."
-                for what, names in (("materials", gains.materials), ("animation", gains.motion))
-                if names
-            ]
-    except Exception as error:
-        cause = diagnostics.cause(error).rstrip(".")
-        notes = [f"The scene could not be compared with the one approved: {cause}."]
+    notes = _gains(latest, survey, folder, revision) if survey else []
     return ApprovalStatus("stale" if notes else "recorded", approved, notes, scope_agreed=True)
 
 
-def reference_of(approval: Approval, folder: ReviewFolder) -> Features | None:
-    """Of the scene that it was given with or, failing that, of the first one checked under it."""
+def approved_features(approval: Approval, folder: ReviewFolder) -> Features | None:
+    """Those of the scene that was approved or, if none was, of the first one checked since."""
     firsts = (each.features for each in folder.first_scenes if each.approval == approval.time)
     return approval.features or next(firsts, None)
 
 
-def _adopt(
-    approval: Approval, folder: ReviewFolder, survey: FeatureSurvey, revision: str
-) -> Features:
-    features = survey.features
-    with suppress(InputError):
-        folder.add_first_scene(revision=revision, approval=approval.time, features=features)
-        return features
-    return Features()  # Else every revision would be the first.
+def _gains(
+    approval: Approval, survey: FeatureSurvey, folder: ReviewFolder, revision: str
+) -> list[str]:
+    """Notes on the materials and animation that are new, and that no requirement covers."""
+    try:
+        if survey.features is None:
+            raise InputError(survey.error)
+        known = approved_features(approval, folder)
+    except InputError as error:
+        return [f"The scene could not be compared with the one approved: {str(error).rstrip('.')}."]
+    if known is None:
+        # Unless it is recorded, nothing is agreed to, or every revision would be the first.
+        known = Features()
+        with suppress(InputError):
+            folder.first_scenes.add(
+                revision=revision, approval=approval.time, features=survey.features
+            )
+            known = survey.features
+    gained = survey.uncovered.beyond(known)
+    return [
+        f"The scene has gained {what} that no requirement covers: "
+        f"{wording.listing(names, _MOST_NAMED)}."
+        for what, names in (("materials", list(gained.materials)), ("animation", gained.motion))
+        if names
+    ]
 
 
 def _what_changed(approval: Approval, scope: Scope) -> str:
     found = [f"{each.term.id} was {each.what}" for each in changes(approval.terms, scope.terms)]
     since = f"Since {approval.by} approved it on {approval.time:%Y-%m-%d}"
     return f"{since}, {wording.listing(found, _MOST_NAMED) or 'the scope has changed'}."
+
+
+@dataclass(frozen=True)
+class ApprovedScene:
+    """The scene whose materials and motion are approved with the scope."""
+
+    name: str
+    revision: str
+    features: Features
+
+
+@dataclass(frozen=True)
+class ApprovalRequest:
+    """What the owner is shown. Exactly this is recorded if they approve."""
+
+    folder: ReviewFolder
+    contract: str
+    scope: Scope
+    baseline: Baseline | None
+    scene: ApprovedScene | None
+    earlier: Approval | None
+    changes: list[ScopeChange]
+    gained: Features
+    """The materials and animation that are new since the earlier approval."""
+    notes: list[str]
+
+
+def propose(
+    contract: Path,
+    review: Path,
+    scene: Path | None = None,
+    baseline: Path | None = None,
+    bundle_root: Path | None = None,
+    allow_roots: Sequence[Path] = (),
+) -> ApprovalRequest:
+    """What to show the owner. The scene and the baseline default to the last check's."""
+    agreed = read_contract(find_file(contract, bundle_root, "contract"))
+    folder, notes, reference = ReviewFolder(review), [], None
+    folder.require_usable()
+    last = folder.last_check() if folder.has_check else None
+    earlier = folder.approvals[-1] if folder.approvals else None
+    with diagnostics.quiet():
+        compared = last.baseline if last else (earlier.baseline if earlier else None)
+        if baseline is not None:
+            bundle = open_bundle(baseline, bundle_root, "baseline", allow_roots=allow_roots)
+            compose(bundle, "baseline")
+            compared = baseline_of(bundle)
+        if scene is not None:
+            bundle = open_bundle(scene, bundle_root, allow_roots=allow_roots)
+            open_folder(review, bundle.root)
+            features = SceneFeatures(Context(compose(bundle))).features
+            reference = ApprovedScene(storable(bundle.path.name), bundle.revision, features)
+        elif last and last.features:
+            reference = ApprovedScene(last.scene, last.revision, last.features)
+            if changed := folder.changed_file(last):
+                notes.append(f"{changed} has changed since that check. --scene takes it as it is.")
+    known = approved_features(earlier, folder) if earlier else None
+    if reference is None and earlier and known:
+        reference = ApprovedScene(earlier.scene or "the scene", earlier.revision, known)
+    scope = scope_of(agreed, compared)
+    return ApprovalRequest(
+        folder,
+        storable(agreed.name),
+        scope,
+        compared,
+        reference,
+        earlier,
+        changes(earlier.terms, scope.terms) if earlier else [],
+        reference.features.beyond(known) if reference and known else Features(),
+        notes + _warnings(agreed, compared),
+    )
+
+
+def approve(request: ApprovalRequest, by: str) -> Approval:
+    scene = request.scene
+    return request.folder.approvals.add(
+        by=signature(by, "approves"),
+        contract=request.contract,
+        scope=request.scope.digest,
+        terms=request.scope.terms,
+        baseline=request.baseline,
+        scene=scene.name if scene else None,
+        revision=scene.revision if scene else "",
+        features=scene.features if scene else None,
+    )
+
+
+def _warnings(contract: Contract, baseline: Baseline | None) -> list[str]:
+    required = [clause for clause in contract.clauses if clause.severity == "required"]
+    notes = [] if required else ["No requirement is required, so no scene can be accepted."]
+    comparing = (c for c in contract.clauses if isinstance(c.body, Check) and c.body.needs_baseline)
+    if baseline is None and (first := next(comparing, None)):
+        notes.append(
+            f"{first.heading.id} needs a baseline, which is part of the scope. Name it with "
+            "--baseline, or this will have to be approved again."
+        )
+    return notes

@@ -1,202 +1,224 @@
-"""The `ask` and `evidence` rows of one check."""
+"""Works out which pictures and files the questions need, and draws the missing pictures."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from functools import partial
-from pathlib import Path
-from typing import Any
+import re
+from datetime import UTC, datetime
+from functools import cached_property
+from importlib import metadata
+from typing import TYPE_CHECKING, Any
 
-from sceneproof.acceptance.contract import Ask, Contract, fingerprint
-from sceneproof.acceptance.opening import goes_through
-from sceneproof.acceptance.result import Capture, Requirement
-from sceneproof.acceptance.runner import assess
+from sceneproof.acceptance.contract import Ask, Contract, Evidence, ViewAtTime, fingerprint
+from sceneproof.acceptance.result import CaptureRequest
+from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
+from sceneproof.basics.files import digest
 from sceneproof.basics.progress import Progress
-from sceneproof.basics.statuses import Status
-from sceneproof.checks.context import Context
-from sceneproof.checks.outcome import Observation, Outcome
-from sceneproof.review import answers, imports
-from sceneproof.review.captures import Captures
+from sceneproof.checks.base import TIME_SLACK, missing_from, unmeasured_reason
+from sceneproof.checks.context import Context, Job
+from sceneproof.checks.outcome import Observation, failed
+from sceneproof.checks.viewpoints import is_camera, phrase_of
+from sceneproof.geometry.motion.timeline import Span
+from sceneproof.review.evidence import EvidenceFile, EvidenceIndex
 from sceneproof.review.folder import ReviewFolder
-from sceneproof.review.opinions import JudgeInput, JudgeOutput, advice_on, apply_policy, objected
-from sceneproof.review.plan import Plan, PlannedCapture, make_plan
-from sceneproof.review.records import OpenQuestion, Ruling
-from sceneproof.scene.bundle import Bundle
-from sceneproof.acceptance.rows import Assessed
+from sceneproof.review.measured import CapturePlan, PlannedCapture
+from sceneproof.review.records import Receipt, Sighting
+from sceneproof.scene import diagnostics
+from sceneproof.scene.selection import Subject
 
-Judge = Callable[[JudgeInput, Captures], JudgeOutput]
-_QUESTIONS = ("ask", "evidence")
-_MOST_FACTS = 8
+if TYPE_CHECKING:
+    from sceneproof.review.capture_renderer import CaptureRenderer
 
-
-@dataclass
-class Review:
-    """What became of the questions."""
-
-    rows: dict[str, Assessed] = field(default_factory=dict)
-    questions: list[OpenQuestion] = field(default_factory=list)
-    files: dict[str, bytes] = field(default_factory=dict)
-    """By their path in the output folder."""
+_MOST_TARGETS = 100
+_LONGEST_WORD = 60
 
 
-def open_folder(path: Path, bundle: Bundle, out: Path | None) -> ReviewFolder:
-    """Asked before the work, so that a long run is not lost at its end."""
-    place = path.resolve()
-    if goes_through(path, bundle.root):
-        beside = os.path.relpath(bundle.root.parent / (place.name or "review"))
-        raise InputError(
-            f"the review folder {path} is inside the delivery's folder, where the producer could "
-            f"write its decisions. Name one outside it, such as {beside}."
-        )
-    if out is not None and place.is_relative_to(out.resolve()):
-        raise InputError(
-            f"the review folder {path} outlasts this run, so it cannot be in the output folder "
-            f"{out}. Name one beside it."
-        )
-    folder = ReviewFolder(path)
-    folder.require_usable()
-    return folder
+def plan_captures(contract: Contract, context: Context, drawing: bool) -> CapturePlan:
+    plan, pictures = CapturePlan(contract.capture_budget, drawing), set()
+    names: dict[str, str] = {}
+    for clause in contract.clauses:
+        row, body = clause.heading.id, clause.body
+        if isinstance(body, Evidence):
+            key = fingerprint([row, body.evidence])
+            request = CaptureRequest(name=_name(key, [row], names), says=body.evidence)
+            plan.captures[row] = [PlannedCapture(key, request)]
+        elif isinstance(body, Ask):
+            shots, plan.captures[row], plan.faults[row] = body.shots, [], []
+            for shot in shots:
+                key, words = _key(shot, body), [row]
+                pictures.add(key)
+                if len({each.view for each in shots}) > 1:
+                    words.append(shot.view.rpartition("/")[2])
+                if len({each.at for each in shots}) > 1:
+                    words.append(f"{shot.at:g}s")
+                planned, faults = _plan_view(row, _name(key, words, names), shot, body, context)
+                plan.faults[row] += faults
+                if not faults:
+                    plan.captures[row].append(planned)
+    plan.pictures = len(pictures)
+    return plan
 
 
-def review(
-    rows: list[Requirement],
-    contract: Contract,
-    context: Context,
-    scope: str,
-    folder: ReviewFolder | None,
-    reporting: bool,
-    progress: Progress,
-    judge: Judge | None = None,
-) -> Review:
-    """Whatever goes wrong here costs the questions' rows, and no other."""
-    done, asked = Review(), [row for row in rows if row.kind in _QUESTIONS]
-    if not asked:
-        return done
-    try:
-        plan, captures = make_plan(contract, context), Captures(context, folder, reporting)
-        wants = [want for each in plan.wants.values() for want in each]
-        captures.gather([w for w in wants if not (plan.over_budget and w.request.view)], progress)
-        revision = context.scene.bundle.revision
-        sitting = _Sitting(contract, plan, captures, folder, revision, scope, judge)
-        for row in asked:
-            done.rows[row.id], question = sitting.answer(row)
-            done.questions.append(question)
-        done.files = captures.files
-    except Exception as error:
-        return errors(asked, error)
-    return done
+def plan_further_view(name: str, ask: Ask, context: Context) -> PlannedCapture:
+    """A picture that the judge asks for. Raises InputError if the scene cannot give it."""
+    planned, faults = _plan_view(name, _name("", [name], {}), ask.shots[0], ask, context)
+    if faults:
+        raise InputError(f"{faults[0].subject} {faults[0].message}.")
+    return planned
 
 
-def errors(rows: list[Requirement], error: Exception) -> Review:
-    return Review({row.id: assess(row, partial(_raise, error)) for row in rows})
+def subjects_of(request: CaptureRequest, context: Context) -> list[Subject]:
+    """Empty for a picture of the whole scene."""
+    if request.of is None:
+        return []
+    time = request.at or 0.0
+    return context.select(context.scene, request.of, Span(time, time), False).subjects
 
 
-def _raise(error: Exception) -> Outcome:
-    raise error
+def _key(shot: ViewAtTime, ask: Ask) -> str:
+    # An authored camera is never re-aimed, so it takes the same picture whatever the target.
+    of = None if is_camera(shot.view) else shot.of
+    return fingerprint([of, shot.view, shot.at, ask.size])
 
 
-@dataclass(frozen=True)
-class _Sitting:
-    """What the questions of one check share."""
+def _name(key: str, words: list[str], names: dict[str, str]) -> str:
+    """A request's name: safe for a shell and a file name, and unique in any letter case."""
+    if key not in names:
+        safe = (re.sub(r"[^\w.-]+", "-", word).strip("-.")[:_LONGEST_WORD] for word in words)
+        name = stem = ".".join(safe) or "request"
+        taken, count = {each.casefold() for each in names.values()}, 1
+        while name.casefold() in taken:
+            count += 1
+            name = f"{stem}-{count}"
+        names[key] = name
+    return names[key]
 
-    contract: Contract
-    plan: Plan
-    captures: Captures
-    folder: ReviewFolder | None
-    revision: str
-    scope: str
-    judge: Judge | None
 
-    def answer(self, row: Requirement) -> tuple[Assessed, OpenQuestion]:
-        plan, holdings = self.plan, self.captures.holdings
-        wants, blocks = plan.wants[row.id], list(plan.faults.get(row.id, ()))
-        keys, ruling, basis, found = [want.key for want in wants], None, None, dict[str, Any]()
-        if plan.over_budget and row.kind == "ask":
-            why = f"{plan.pictures:,} pictures are asked for, and {plan.budget:,} allowed."
-            listed = [Capture(request=want.request, state="over_budget", why=why) for want in wants]
-            blocks.append(answers.over_budget(row.id, plan.pictures, plan.budget))
-        else:
-            listed = [capture for want in wants for capture in self.captures.of(want)]
-        shown, heard = listed, imports.Heard()
-        if row.kind == "evidence":
-            heard = imports.heard(row.id, keys[0], self.folder, self.revision)
-            shown = [each for each in listed if each.state != "owed" or not heard.results]
-            blocks += heard.failures(row.id)
-        if blocks:
-            outcome = Outcome(blocks, inspected=0)
-        else:
-            ruling, lapsed = answers.ruling_on(
-                row.id, self._rulings, self.revision, self.scope, holdings, keys
-            )
-            if ruling is not None and heard.answers(ruling):
-                ruling = None
-            outcome = answers.outcome_of(row, shown, ruling)
-            if row.kind == "evidence" and ruling is None:
-                engines = self.contract.policy.engines_closing(row.id)
-                outcome = heard.weigh(row, outcome, engines, objected(row.id, self._rulings))
-            if row.kind == "ask":
-                hearing = self._hearing(row.id, wants, listed)
-                basis = hearing.basis
-                outcome, found = self._advised(row, hearing, outcome, ruling is not None)
-            outcome.notes += lapsed
-        outcome.notes += heard.notes
-        assessed = assess(row, lambda: outcome)
-        found |= {"captures": shown, "imported": heard.results}
-        found |= {"decision": ruling and answers.decision_of(ruling)}
-        by_name = {capture.request.name: capture.request for capture in listed}
-        question = OpenQuestion(
-            id=row.id,
-            says=row.says,
-            requests={want.key: by_name[want.request.name] for want in wants},
-            evidence=holdings.exhibits(keys),
-            caveats=answers.caveats(shown),
-            blocked=f"{blocks[0].subject} {blocks[0].message}" if blocks else None,
-            decided=ruling.time if ruling else None,
-            files=[capture.kept for capture in listed if capture.kept],
-            basis=basis,
-            delegated=row.kind == "ask" and self.contract.policy.lets_judge_close(row.id),
-            closed=any(each.closes for each in heard.results),
-            facts=[imports.sentence(each) for each in heard.results[:_MOST_FACTS]],
-        )
-        return replace(assessed, row=assessed.row.model_copy(update=found)), question
+def _plan_view(
+    row: str, name: str, shot: ViewAtTime, ask: Ask, context: Context
+) -> tuple[PlannedCapture, list[Observation]]:
+    """The request, and the reasons why the scene cannot give that picture."""
+    scene, duration = context.scene, context.scene.clock.duration
+    time, size, subjects, faults = min(max(shot.at, 0.0), duration), ask.size, [], []
+    job = Job(context, Span(time, time))
+    if abs(time - shot.at) > TIME_SLACK:
+        plays = f"plays for {wording.seconds(duration)}" if duration else "is still"
+        message = f"asks for a picture at {wording.seconds(shot.at)}, but the stage {plays}"
+        faults.append(failed(row, "time-outside-range", message))
+    elif shot.of is not None:
+        subjects = context.select(scene, shot.of, job.span, False).subjects
+        faults += _missing_targets(shot.of, job)
+    if is_camera(shot.view):
+        from sceneproof.render import views
 
-    @property
-    def _rulings(self) -> list[Ruling]:
-        return self.folder.rulings if self.folder else []
+        try:
+            size = views.authored(scene, shot.view, time, size).size
+        except views.CameraError as error:
+            faults.append(failed(error.path, "no-camera", error.fault))
+    says = f"{shot.of or 'the scene'} {phrase_of(shot.view)}{job.when(time)}, {size[0]} × {size[1]}"
+    request = CaptureRequest(
+        name=name,
+        says=says,
+        view=shot.view,
+        of=shot.of,
+        targets=[subject.name for subject in subjects[:_MOST_TARGETS]],
+        at=time,
+        size=size,
+        min_visible=ask.min_visible if shot.of else None,
+    )
+    return PlannedCapture(_key(shot, ask), request), faults
 
-    def _hearing(self, row: str, wants: list[PlannedCapture], listed: list[Capture]) -> JudgeInput:
-        ask = next(clause.body for clause in self.contract.clauses if clause.heading.id == row)
-        assert isinstance(ask, Ask)
-        views, holdings = list(zip(wants, listed, strict=True)), self.captures.holdings
-        ready = [(w, holdings.counting(w.key)[0]) for w, each in views if each.state == "ready"]
-        missing = [want.request.says for want, each in views if each.state != "ready"]
-        shown = sorted((want.key, held.receipt.sha256) for want, held in ready)
-        basis = [self.revision, ask.ask, self.contract.intended_use, shown, sorted(missing)]
-        return JudgeInput(row, ask, fingerprint(basis), ready, missing)
 
-    def _advised(
-        self, row: Requirement, hearing: JudgeInput, outcome: Outcome, decided: bool
-    ) -> tuple[Outcome, dict[str, Any]]:
-        """The outcome once the judge is heard, and the row's `opinion` and `policy`."""
-        if self.judge is None or decided:
-            kept = advice_on(hearing.basis, self.folder.advice if self.folder else [])
-            counsel = JudgeOutput([advice.opinion for advice in kept])
-        else:
-            counsel = self.judge(hearing, self.captures)
-        delegated = self.contract.policy.lets_judge_close(row.id)
-        disputed = objected(row.id, self._rulings)
-        applied = apply_policy(delegated, counsel.opinions, decided, disputed)
-        if counsel.unavailable is not None:
-            message = f"could not be put to the judge: {counsel.unavailable.rstrip('.')}"
-            outcome = Outcome([Observation(row.id, Status.ERROR, message, "no-judge")], inspected=0)
-        elif applied.closed:
-            outcome = answers.closed_by_policy(row, applied)
-        outcome.notes += counsel.notes
-        opinion = counsel.opinions[-1] if counsel.opinions else None
-        if opinion is not None:
-            views = [self.captures.recall(view) for view in opinion.views]
-            opinion = opinion.model_copy(update={"views": views})
-        return outcome, {"opinion": opinion, "policy": applied}
+def _missing_targets(expression: str, job: Job) -> list[Observation]:
+    """As a check reports them, less the advice to add `hidden: include`, which an `ask` lacks."""
+    selection, when = (
+        job.context.select(job.scene, expression, job.span, False),
+        job.when(job.span.start),
+    )
+    missing = missing_from(selection, job)
+    if not (missing and selection.hidden):
+        return missing
+    if not selection.absent:
+        hidden = wording.counted(selection.hidden, "invisible prim")
+        return [failed(missing[0].subject, missing[0].code, f"matches only {hidden}{when}")]
+    revealed = {s.name for s in job.context.select(job.scene, expression, job.span, True).subjects}
+    return [
+        failed(each.subject, each.code, f"is invisible{when}") if each.subject in revealed else each
+        for each in missing
+    ]
+
+
+class Capturer:
+    """Draws pictures and keeps them in the review folder or, failing that, in the plan."""
+
+    def __init__(self, plan: CapturePlan, context: Context, folder: ReviewFolder) -> None:
+        self._plan, self._context, self._folder = plan, context, folder
+        self._revision = context.scene.bundle.revision
+        self._sightings: dict[str, Sighting] = {}
+
+    def capture_all(self, progress: Progress) -> None:
+        """Fills in the plan. A picture that fails is noted there, and costs nothing else."""
+        plan = self._plan
+        if plan.over_budget or not (plan.drawing or self._folder.exists):
+            return
+        keys = (each.key for each in plan.all_captures)
+        evidence = EvidenceIndex.read(self._folder, self._revision, keys)
+        # In order of time, so that the scene is posed once for each moment.
+        views = [each for each in plan.all_captures if each.request.view]
+        views.sort(key=lambda each: each.request.at or 0.0)
+        for _ in range(2):  # What is drawn can show that a supplied picture is a copy.
+            for planned in views:
+                progress(f"capturing {planned.request.name}", 0, 1)
+                self._capture(planned, evidence)
+            evidence.void_copies()
+
+    def draw(self, planned: PlannedCapture) -> EvidenceFile:
+        request = planned.request
+        data, notes = self._renderer.draw(request, self._subjects(request))
+        fields: dict[str, Any] = request.model_dump(include={"name", "says", "view", "at"})
+        fields |= {"revision": self._revision, "request": planned.key, "origin": "rendered"}
+        if self._folder.exists:
+            try:
+                return EvidenceFile(
+                    self._folder.add_file(data, ".png", notes=notes, **fields), data
+                )
+            except InputError as error:
+                notes = [*notes, f"It was not kept: {error}"]
+        fields |= {"time": datetime.now(UTC), "file": "files/none.png", "sha256": digest(data)}
+        file = EvidenceFile(Receipt(sceneproof=1, notes=notes, **fields), data, kept=False)
+        self._plan.unkept.append(file)
+        return file
+
+    @cached_property
+    def _renderer(self) -> CaptureRenderer:
+        from sceneproof.review.capture_renderer import CaptureRenderer
+
+        return CaptureRenderer(self._context)
+
+    def _capture(self, planned: PlannedCapture, evidence: EvidenceIndex) -> None:
+        if self._plan.drawing and not (planned.drawing_error or evidence.counting(planned.key)):
+            try:
+                evidence.add(self.draw(planned))
+            except Exception as error:
+                planned.drawing_error = diagnostics.cause(error)
+        # Even if it could not be drawn, since a picture may be handed in for it later.
+        if not (planned.sighting or planned.sighting_error):
+            try:
+                planned.sighting = self._sighting(planned)
+            except Exception as error:
+                planned.sighting_error = diagnostics.cause(error)
+
+    def _sighting(self, planned: PlannedCapture) -> Sighting:
+        request, subjects = planned.request, self._subjects(planned.request)
+        key = fingerprint([self._revision, planned.key, request.of, metadata.version("sceneproof")])
+        sighting = self._sightings.get(key) or self._folder.sighting(key)
+        if sighting is None:
+            sighting = self._sightings[key] = self._renderer.survey(request, subjects)
+            self._folder.keep_sighting(key, sighting)
+        return sighting
+
+    def _subjects(self, request: CaptureRequest) -> list[Subject]:
+        subjects = subjects_of(request, self._context)
+        if subjects and not any(subject.parts for subject in subjects):
+            raise InputError(f"{unmeasured_reason(subjects[0])}, which is not drawn here")
+        return subjects

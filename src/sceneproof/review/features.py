@@ -1,9 +1,8 @@
-"""A scene's materials and motion, and which of them a contract says nothing about."""
+"""Lists a scene's materials and animation, and which of them no requirement covers."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import cached_property
 
 from pxr import Usd, UsdShade
@@ -15,26 +14,20 @@ from sceneproof.review.records import Features
 from sceneproof.scene.layout import Node, Part
 from sceneproof.scene.selection import select_prims
 
-_OF_LOOK = ("material", "texture", "texture_fit", "unchanged")
-_OF_ATTRIBUTES = ("attribute", "follows", "active")
-_BLIND_TO_MOTION = (*_OF_ATTRIBUTES, "material", "texture", "texture_fit", "count", "inventory")
+_LOOK_CHECKS = ("material", "texture", "texture_fit", "unchanged")
+_ATTRIBUTE_CHECKS = ("attribute", "follows", "active")
+_BLIND_TO_MOTION = (*_ATTRIBUTE_CHECKS, "material", "texture", "texture_fit", "count", "inventory")
 _GEOMETRIC = (
     "xformOp:", "visibility", "points", "normals", "primvars:normals", "extent", "faceVertex",
     "velocities", "accelerations", "angularVelocities", "positions", "orientations", "scales",
     "protoIndices", "ids", "invisibleIds", "radius", "height", "size",
 )  # fmt: skip
-"""The starts of attributes whose animation shows as a part that changes."""
+"""Prefixes of the attributes whose animation is already counted as a moving part."""
 
-_Key = tuple[str, str]
-
-
-@dataclass
-class Gains:
-    materials: list[str] = field(default_factory=list)
-    motion: list[str] = field(default_factory=list)
+_PartKey = tuple[str, str]
 
 
-class FeatureSurvey:
+class SceneFeatures:
     def __init__(self, context: Context) -> None:
         self._context, self._scene = context, context.scene
 
@@ -42,28 +35,31 @@ class FeatureSurvey:
     def features(self) -> Features:
         materials = self._context.materials(self._scene)
         defined = {node.path: node.prim for node in self._nodes if node.type == "Material"}
-        worn = {str(material.GetPath()): material for material in self._wearers}
+        bound = {str(material.GetPath()): material for material in self._bound_parts}
         return Features(
             materials={
                 path: materials.fingerprint(_shared(prim))[:16]
-                for path, prim in sorted((defined | worn).items())
+                for path, prim in sorted((defined | bound).items())
             },
-            motion=sorted({*self._movers, *self._signals}),
+            motion=sorted({*self._movers, *self._animated_attributes}),
         )
 
-    def uncovered_gains(self, since: Features, contract: Contract) -> Gains:
-        gained = self.features.beyond(since)
-        materials, motion = gained.materials, gained.motion
+    def uncovered(self, contract: Contract) -> Features:
+        """A material or a motion is covered when checks of it select every part that has it."""
+        materials, motion = self.features.materials, self.features.motion
         if not (materials or motion):
-            return Gains()
+            return Features()
         checks = [each.body for each in contract.clauses if isinstance(each.body, SubjectCheck)]
-        seen = self._selected([check for check in checks if check.kind in _OF_LOOK])
+        seen = self._selected([check for check in checks if check.kind in _LOOK_CHECKS])
         followed = self._selected([check for check in checks if _follows_motion(check)])
         read = {name for check in checks for name in self._attributes_read(check)}
-        wearers = {str(material.GetPath()): keys for material, keys in self._wearers.items()}
-        return Gains(
-            [path for path in materials if not (path in wearers and wearers[path] <= seen)],
-            [
+        bound_parts = {
+            str(material.GetPath()): keys for material, keys in self._bound_parts.items()
+        }
+        covered = {path for path, parts in bound_parts.items() if parts <= seen}
+        return Features(
+            materials={path: look for path, look in materials.items() if path not in covered},
+            motion=[
                 name
                 for name in motion
                 if name not in read
@@ -81,25 +77,25 @@ class FeatureSurvey:
         return [p for p in self._scene.layout.parts if p.shown.ever(self._scene.clock.whole)]
 
     @cached_property
-    def _wearers(self) -> dict[Usd.Prim, set[_Key]]:
+    def _bound_parts(self) -> dict[Usd.Prim, set[_PartKey]]:
         materials = self._context.materials(self._scene)
         prims = {part.path: part.prim for part in self._parts}
         materials.prepare(prims.values())
-        worn = {}
+        bound = {}
         for path, prim in prims.items():
             subsets = UsdShade.MaterialBindingAPI(prim).GetMaterialBindSubsets()
             holders = (prim, *(subset.GetPrim() for subset in subsets))
-            worn[path] = {found for each in holders for found, _ in materials.of(each, 1) if found}
-        wearers: dict[Usd.Prim, set[_Key]] = {}
+            bound[path] = {found for each in holders for found, _ in materials.of(each, 1) if found}
+        bound_parts: dict[Usd.Prim, set[_PartKey]] = {}
         for part in self._parts:
-            for material in worn[part.path]:
-                wearers.setdefault(material, set()).add(_key(part))
-        return wearers
+            for material in bound[part.path]:
+                bound_parts.setdefault(material, set()).add(_key(part))
+        return bound_parts
 
     @cached_property
-    def _movers(self) -> dict[str, set[_Key]]:
+    def _movers(self) -> dict[str, set[_PartKey]]:
         """Geometry that moves, deforms, appears or vanishes, by its gprim or its instancer."""
-        movers: dict[str, set[_Key]] = {}
+        movers: dict[str, set[_PartKey]] = {}
         for part in self._parts:
             if part.pose.moves or part.shape.deforms:
                 movers.setdefault(_holder(part), set()).add(_key(part))
@@ -108,7 +104,7 @@ class FeatureSurvey:
         return movers
 
     @cached_property
-    def _signals(self) -> list[str]:
+    def _animated_attributes(self) -> list[str]:
         """All else that is animated: colours, lights, cameras, states."""
         if not self._scene.clock.keyed:
             return []
@@ -122,7 +118,7 @@ class FeatureSurvey:
             and attribute.ValueMightBeTimeVarying()
         ]
 
-    def _selected(self, checks: list[SubjectCheck]) -> set[_Key]:
+    def _selected(self, checks: list[SubjectCheck]) -> set[_PartKey]:
         scene = self._scene
         return {
             _key(part)
@@ -134,7 +130,7 @@ class FeatureSurvey:
         }
 
     def _attributes_read(self, check: SubjectCheck) -> Iterator[str]:
-        if check.kind not in _OF_ATTRIBUTES or check.at is not None:
+        if check.kind not in _ATTRIBUTE_CHECKS or check.at is not None:
             return
         written = check.model_dump()
         pairs = [(check.select, written["name"])]
@@ -153,7 +149,7 @@ def _follows_motion(check: SubjectCheck) -> bool:
     return through_time and check.kind not in _BLIND_TO_MOTION
 
 
-def _key(part: Part) -> _Key:
+def _key(part: Part) -> _PartKey:
     return part.instance, part.path
 
 
@@ -162,5 +158,5 @@ def _holder(part: Part) -> str:
 
 
 def _shared(prim: Usd.Prim) -> Usd.Prim:
-    """So that a thousand instances cost one fingerprint."""
+    """The prim in its prototype, so that a thousand instances cost one fingerprint."""
     return prim.GetPrimInPrototype() if prim.IsInstanceProxy() else prim

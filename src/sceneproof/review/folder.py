@@ -1,11 +1,12 @@
-"""The owner's record of one job, on disk.
+"""The review folder: the owner's records of one job.
 
 Entries are only ever added, each under a name of its own, so two runs at once need no lock and
-two copies of the folder merge.
+two copies of the folder can be merged.
 """
 
 from __future__ import annotations
 
+import hashlib
 import os
 import re
 import secrets
@@ -15,6 +16,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+from sceneproof.acceptance.opening import goes_through
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import digest, write_whole
 from sceneproof.basics.formats import read_record
@@ -36,91 +38,71 @@ _Entry = TypeVar("_Entry", bound=Entry)
 _LAST_CHECK = "last-check.json"
 
 
+class Ledger(list[_Entry]):
+    """The entries of one kind, oldest first."""
+
+    def __init__(self, folder: ReviewFolder, name: str, model: type[_Entry]) -> None:
+        super().__init__(folder.read_entries(name, model))
+        self._folder, self._name, self._model = folder, name, model
+
+    def add(self, **fields: Any) -> _Entry:
+        return self.add_as(*self.stamp(), **fields)
+
+    def add_as(self, time: datetime, stem: str, /, **fields: Any) -> _Entry:
+        entry = self._model(sceneproof=1, time=time, **fields)
+        self._folder.write(f"{self._name}/{stem}.json", _encoded(entry))
+        self.append(entry)
+        return entry
+
+    def stamp(self) -> tuple[datetime, str]:
+        """A time after every entry's, whatever this machine's clock says, and a new file stem."""
+        after = [entry.time.astimezone(UTC) + timedelta(microseconds=1) for entry in self[-1:]]
+        time = max([datetime.now(UTC), *after])
+        return time, f"{time:%Y%m%d-%H%M%S}-{secrets.token_hex(4)}"
+
+
+def _ledger(name: str, model: type[_Entry]) -> cached_property[Ledger[_Entry]]:
+    return cached_property(lambda folder: Ledger(folder, name, model))
+
+
 class ReviewFolder:
-    """Reads each kind of entry once, so make one for each run."""
+    """Reads each kind of entry once, when first asked. Make a new one to see later entries."""
+
+    exists = True
+    approvals = _ledger("approvals", Approval)
+    first_scenes = _ledger("approvals/first-scenes", FirstScene)
+    receipts = _ledger("receipts", Receipt)
+    rulings = _ledger("decisions", Ruling)
+    imports = _ledger("imports", Import)
+    declarations = _ledger("declared", Declaration)
+    advice = _ledger("opinions", Advice)
 
     def __init__(self, path: Path) -> None:
         self.path = path
-
-    @cached_property
-    def receipts(self) -> list[Receipt]:
-        """Oldest first."""
-        return self._entries("receipts", Receipt)
-
-    @cached_property
-    def rulings(self) -> list[Ruling]:
-        """Oldest first."""
-        return self._entries("decisions", Ruling)
-
-    @cached_property
-    def approvals(self) -> list[Approval]:
-        """Oldest first."""
-        return self._entries("approvals", Approval)
-
-    @cached_property
-    def first_scenes(self) -> list[FirstScene]:
-        return self._entries("approvals/first-scenes", FirstScene)
-
-    @cached_property
-    def declarations(self) -> list[Declaration]:
-        """Oldest first."""
-        return self._entries("declared", Declaration)
-
-    @cached_property
-    def advice(self) -> list[Advice]:
-        """Oldest first."""
-        return self._entries("opinions", Advice)
-
-    @cached_property
-    def imports(self) -> list[Import]:
-        """Oldest first."""
-        return self._entries("imports", Import)
-
-    @property
-    def calls(self) -> Path:
+        self.calls = path / "calls.jsonl"
         """The recording of every call to a model."""
-        return self.path / "calls.jsonl"
 
     @property
     def has_check(self) -> bool:
         return (self.path / _LAST_CHECK).exists()
 
     def contents(self, receipt: Receipt) -> bytes | None:
-        """None unless the file is there, and as it was when the receipt was written."""
+        """The receipt's file, or None if it is gone or has been altered."""
         path = self.path / receipt.file
         with suppress(OSError):
             if path.is_file() and digest(data := path.read_bytes()) == receipt.sha256:
                 return data
         return None
 
-    def add_receipt(self, data: bytes, suffix: str, **facts: Any) -> Receipt:
-        time, name = _stamp(self.receipts)
-        file = f"files/{name}{safe_suffix(suffix)}"
-        receipt = Receipt(sceneproof=1, time=time, file=file, sha256=digest(data), **facts)
+    def add_file(self, data: bytes, suffix: str, **fields: Any) -> Receipt:
+        """Keeps a picture or a file of evidence. Only a plain suffix is taken from its name."""
+        time, stem = self.receipts.stamp()
+        suffix = suffix.lower() if re.fullmatch(r"\.[A-Za-z0-9]{1,8}", suffix) else ".bin"
+        file = f"files/{stem}{suffix}"
         # Git must not change the line endings of a file whose hash is on record.
         self._write_once("files/.gitattributes", b"* -text\n")
-        self._write(file, data)  # First, so that no receipt is ever without its file.
-        self._write(f"receipts/{name}.json", _encoded(receipt))
-        self.receipts.append(receipt)
-        return receipt
-
-    def add_ruling(self, **facts: Any) -> Ruling:
-        return self._add("decisions", self.rulings, Ruling, facts)
-
-    def add_approval(self, **facts: Any) -> Approval:
-        return self._add("approvals", self.approvals, Approval, facts)
-
-    def add_first_scene(self, **facts: Any) -> FirstScene:
-        return self._add("approvals/first-scenes", self.first_scenes, FirstScene, facts)
-
-    def add_declaration(self, **facts: Any) -> Declaration:
-        return self._add("declared", self.declarations, Declaration, facts)
-
-    def add_advice(self, **facts: Any) -> Advice:
-        return self._add("opinions", self.advice, Advice, facts)
-
-    def add_import(self, **facts: Any) -> Import:
-        return self._add("imports", self.imports, Import, facts)
+        self.write(file, data)  # First, so that no receipt is ever without its file.
+        return self.receipts.add_as(time, stem, file=file, sha256=digest(data), **fields)
 
     def last_check(self) -> LastCheck:
         if not self.has_check:
@@ -133,7 +115,7 @@ class ReviewFolder:
         )
 
     def require_usable(self) -> None:
-        """The one file that a check replaces must be our own."""
+        """Refuses a path that is no folder, or whose last-check.json is not ours to replace."""
         existing = next(p for p in (self.path, *self.path.absolute().parents) if os.path.lexists(p))
         if not existing.is_dir():
             raise InputError(
@@ -145,7 +127,21 @@ class ReviewFolder:
     def set_last_check(self, check: LastCheck) -> None:
         path, data = self.path / _LAST_CHECK, _encoded(check)
         if not (path.is_file() and path.read_bytes() == data):
-            self._write(_LAST_CHECK, data)
+            self.write(_LAST_CHECK, data)
+
+    def scene_files(self, last: LastCheck) -> dict[str, Path]:
+        """Those of the checked scene's files that can be reached from here, by name."""
+        paths = {name: self.path.resolve() / last.bundle / name for name in last.files}
+        # `Path.is_file` would raise for a folder that may not be read.
+        return {name: path for name, path in paths.items() if os.path.isfile(path)}  # noqa: PTH113
+
+    def changed_file(self, last: LastCheck) -> str | None:
+        """The name of a scene file that has changed since that check, if one can be seen."""
+        for name, path in self.scene_files(last).items():
+            with suppress(OSError), path.open("rb") as file:
+                if not last.files[name].endswith(hashlib.file_digest(file, "sha256").hexdigest()):
+                    return name
+        return None
 
     def sighting(self, key: str) -> Sighting | None:
         with suppress(InputError):
@@ -155,19 +151,10 @@ class ReviewFolder:
     def keep_sighting(self, key: str, sighting: Sighting) -> None:
         with suppress(InputError):  # It can be worked out again.
             self._write_once("cache/.gitignore", b"*\n")
-            self._write(_cached(key), _encoded(sighting))
+            self.write(_cached(key), _encoded(sighting))
 
-    def _add(
-        self, folder: str, earlier: list[_Entry], model: type[_Entry], facts: dict[str, Any]
-    ) -> _Entry:
-        time, name = _stamp(earlier)
-        entry = model(sceneproof=1, time=time, **facts)
-        self._write(f"{folder}/{name}.json", _encoded(entry))
-        earlier.append(entry)
-        return entry
-
-    def _entries(self, folder: str, model: type[_Entry]) -> list[_Entry]:
-        """A damaged one is never passed over: it may be the one that overrules the rest."""
+    def read_entries(self, folder: str, model: type[_Entry]) -> list[_Entry]:
+        """Raises InputError for a damaged entry, since it may overrule all the others."""
         try:
             paths = sorted((self.path / folder).iterdir())
         except FileNotFoundError:
@@ -181,24 +168,42 @@ class ReviewFolder:
         ]
         return sorted(entries, key=lambda entry: entry.time)
 
-    def _write_once(self, name: str, data: bytes) -> None:
-        if not (self.path / name).exists():
-            self._write(name, data)
-
-    def _write(self, name: str, data: bytes) -> None:
+    def write(self, name: str, data: bytes) -> None:
         write_whole(self.path / name, data)
 
+    def _write_once(self, name: str, data: bytes) -> None:
+        if not (self.path / name).exists():
+            self.write(name, data)
 
-def safe_suffix(suffix: str) -> str:
-    """All that a stored file's name takes from the name that it was given."""
-    return suffix.lower() if re.fullmatch(r"\.[A-Za-z0-9]{1,8}", suffix) else ".bin"
+
+class NoFolder(ReviewFolder):
+    """Stands in when a check is given no review folder. It is empty, and writes nothing."""
+
+    exists = False
+
+    def __init__(self) -> None:
+        super().__init__(Path(os.devnull))
+
+    def read_entries(self, folder: str, model: type[_Entry]) -> list[_Entry]:
+        return []
+
+    def write(self, name: str, data: bytes) -> None:
+        pass
 
 
-def _stamp(earlier: list[_Entry]) -> tuple[datetime, str]:
-    """Later than every earlier entry, whatever this machine's clock says."""
-    after = [entry.time.astimezone(UTC) + timedelta(microseconds=1) for entry in earlier[-1:]]
-    time = max([datetime.now(UTC), *after])
-    return time, f"{time:%Y%m%d-%H%M%S}-{secrets.token_hex(4)}"
+def open_folder(path: Path | None, bundle_root: Path) -> ReviewFolder:
+    """The review folder for a delivery. Raises InputError if its records cannot be trusted."""
+    if path is None:
+        return NoFolder()
+    if goes_through(path, bundle_root):
+        beside = os.path.relpath(bundle_root.parent / (path.resolve().name or "review"))
+        raise InputError(
+            f"the review folder {path} is inside the delivery's folder, where the producer could "
+            f"write its decisions. Name one outside it, such as {beside}."
+        )
+    folder = ReviewFolder(path)
+    folder.require_usable()
+    return folder
 
 
 def _cached(key: str) -> str:

@@ -1,24 +1,164 @@
-"""What imported results make of an `evidence` row."""
+"""Takes in an outside engine's results, and says what they make of an `evidence` row."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+import filecmp
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
 
+from sceneproof.acceptance.opening import find_file, goes_through
 from sceneproof.acceptance.policy import engine_key
-from sceneproof.acceptance.result import Imported, Requirement
+from sceneproof.acceptance.result import Imported
+from sceneproof.acceptance.rows import awaiting
 from sceneproof.basics import wording
+from sceneproof.basics.errors import InputError, LimitError
+from sceneproof.basics.files import digest
 from sceneproof.basics.statuses import NextAction, Status
-from sceneproof.checks.outcome import Observation, Outcome, failed, undecided
+from sceneproof.checks.outcome import Observation, Outcome, failed
+from sceneproof.review.engine_results import EngineResults, read_junit, read_results
 from sceneproof.review.folder import ReviewFolder
-from sceneproof.review.records import Import, Ruling
+from sceneproof.review.records import Import, LastCheck, Ruling, storable
 
+_MOST_BYTES, _LEAST_DIGITS = 20_000_000, 12
 _VERBS = {"PASS": "passed", "FAIL": "failed", "UNKNOWN": "was not decided", "ERROR": "did not run"}
 _MOST_NOTED = 5
 
 
+def import_results(
+    path: Path,
+    review: Path,
+    engine: str | None = None,
+    revision: str | None = None,
+    row: str | None = None,
+) -> tuple[list[Import], list[str]]:
+    """The records, one for each row, and notes on what was left out. All are kept, or none."""
+    folder = ReviewFolder(review)
+    last, data = folder.last_check(), _contents(path)
+    _require_outside(path, (review.resolve() / last.bundle).resolve())
+    requests = _requests(last)
+    ids = [*last.others, *(question.id for question in last.questions)]
+    is_junit = path.suffix.lower() == ".xml"
+    if row is not None and not is_junit:
+        raise InputError(f"--for is for JUnit XML. {path.name} names its own requirements.")
+    if row is not None and row not in ids:
+        raise InputError(f'no requirement is named "{row}". {wording.suggestion(row, requests)}')
+    read = read_junit(path, ids, row) if is_junit else read_results(path)
+    engine = _engine(read, engine, path)
+    _require_revision([each for each in (read.revision, revision) if each], last, path)
+    if changed := folder.changed_file(last):
+        raise InputError(
+            f"{changed} has changed since the last check. Check the scene again, and import "
+            "results that were made from it as it is now."
+        )
+    by_row: dict[str, list[Imported]] = defaultdict(list)
+    for each in read.results:
+        said = each.model_dump(exclude={"id"}) | {"message": " ".join((each.message or "").split())}
+        origin = {"engine": engine, "version": read.version, "file": storable(path.name)}
+        by_row[each.id].append(Imported.model_validate(said | origin))
+    notes = _left_out(by_row, ids, requests, is_junit, path)
+    kept = []
+    for name in filter(requests.__contains__, by_row):
+        fields = {"revision": last.revision, "id": name, "request": requests[name]}
+        fields |= {"sha256": digest(data)}
+        same = [each for each in folder.imports if each.id == name][-1:]
+        same = [each for each in same if each.model_dump(include={*fields}) == fields]
+        same = [each for each in same if each.results == by_row[name]]
+        kept.append(same[0] if same else folder.imports.add(results=by_row[name], **fields))
+    return kept, notes
+
+
+def _contents(path: Path) -> bytes:
+    try:
+        if find_file(path, None, "file of results").stat().st_size > _MOST_BYTES:
+            raise LimitError(f"{path} is over {_MOST_BYTES // 10**6} MB. Import a summary of it.")
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+
+
+def _requests(last: LastCheck) -> dict[str, str]:
+    """The hash of each `evidence` row's request."""
+    return {
+        question.id: key
+        for question in last.questions
+        for key, request in question.requests.items()
+        if request.view is None
+    }
+
+
+def _require_outside(path: Path, root: Path) -> None:
+    how = "is" * goes_through(path, root)
+    for delivered in () if how else root.rglob("*"):
+        with suppress(OSError):
+            if filecmp.cmp(delivered, path, shallow=False):
+                how = f"is a copy of {delivered.name}"
+                break
+    if how:
+        raise InputError(
+            f"{path} {how} inside the delivery's folder, where the producer could have written "
+            "it. Run the engine yourself, and have it write elsewhere."
+        )
+
+
+def _engine(read: EngineResults, given: str | None, path: Path) -> str:
+    given = storable(given or "").strip()
+    if read.engine and given and engine_key(read.engine) != engine_key(given):
+        raise InputError(f"{path} is from {read.engine}, not {given}. Leave --engine out.")
+    if not (read.engine or given):
+        raise InputError(f"{path} does not name its engine. Give --engine NAME.")
+    return read.engine or given
+
+
+def _require_revision(named: list[str], last: LastCheck, path: Path) -> None:
+    if not named:
+        raise InputError(
+            f"{path} does not say which revision the engine ran on. Give --revision, from the "
+            "result.json of that scene."
+        )
+    checked = last.revision.rpartition(":")[2]
+    for digits in (each.strip().lower().removeprefix("sha256:") for each in named):
+        if len(digits) < _LEAST_DIGITS:
+            raise InputError(f'the revision "{digits}" is too short. Give 12 digits or more.')
+        if not checked.startswith(digits):
+            raise InputError(
+                f"{path} is about revision {digits[:64]}, but the scene last checked is "
+                f"{checked[: len(digits)]}. Run the engine on the scene as it is now."
+            )
+
+
+def _left_out(
+    by_row: dict[str, list[Imported]],
+    ids: list[str],
+    requests: dict[str, str],
+    is_junit: bool,
+    path: Path,
+) -> list[str]:
+    """Notes on results that answer no `evidence` row. Raises rather than lose a misnamed FAIL."""
+    unknown = [name for name in by_row if name not in ids]
+    for name in unknown:
+        if not is_junit or any(each.status != "PASS" for each in by_row[name]):
+            fix = " Give --for ID, or name the test after it." * is_junit
+            hint = wording.suggestion(name, requests)
+            raise InputError(f'{path.name}: no requirement is named "{name}".{fix} {hint}'.strip())
+    notes = []
+    if measured := [name for name in by_row if name in ids and name not in requests]:
+        listed = [
+            name + " (a FAIL)" * any(each.status == "FAIL" for each in by_row[name])
+            for name in measured
+        ]
+        notes.append(f"An import answers only `evidence`. Left out: {wording.listing(listed, 8)}.")
+    if unknown:
+        notes.append(f"No requirement is named after {wording.listing(unknown)}. See --for.")
+    if not by_row.keys() & requests.keys():
+        raise InputError(f"{path.name} answers no `evidence` requirement. {' '.join(notes)}")
+    return notes
+
+
 @dataclass
-class Heard:
+class StandingResults:
     """The results that stand for one row at one revision."""
 
     results: list[Imported] = field(default_factory=list)
@@ -33,28 +173,30 @@ class Heard:
             for subject in each.subjects or [row]
         ]
 
-    def answers(self, ruling: Ruling) -> bool:
-        """Whether more was asked for, and has since come."""
+    def came_after(self, ruling: Ruling) -> bool:
+        """Whether the decision asked for more evidence, and results have been imported since."""
         return ruling.answer == "more" and self.latest is not None and self.latest > ruling.time
 
-    def weigh(
-        self, row: Requirement, waiting: Outcome, engines: list[str], disputed: bool
-    ) -> Outcome:
-        """Of a row with no failure and no decision. `engines` may close it."""
+    def outcome(self, row: str, waiting: Outcome, engines: list[str], disputed: bool) -> Outcome:
+        """For a row with no failure and no decision. The policy lets `engines` close it.
+
+        `waiting` is the row's outcome if nothing was imported.
+        """
         if unsure := [each for each in self.results if each.status != "PASS"]:
-            seen = undecided(row.id, "engine-undecided", _clause(unsure[0]))
-            return Outcome([replace(seen, action=NextAction.PROVIDE_EVIDENCE)], inspected=0)
+            return awaiting(
+                row, "engine-undecided", _clause(unsure[0]), NextAction.PROVIDE_EVIDENCE
+            )
         trusted = {engine_key(each) for each in engines}
         closing = [engine_key(each.engine) in trusted for each in self.results]
         if any(closing) and not disputed:
             pairs = zip(self.results, closing, strict=True)
             self.results = [each.model_copy(update={"closes": it}) for each, it in pairs]
             notes = ["It is closed on an engine's result, as the contract's policy allows."]
-            return Outcome([Observation(row.id, Status.PASS)], 0, complete=True, notes=notes)
+            return Outcome([Observation(row, Status.PASS)], 0, complete=True, notes=notes)
         if self.results:
             names = wording.listing([*dict.fromkeys(each.engine for each in self.results)])
-            seen = undecided(row.id, "undecided", f"passed in {names}, and awaits a decision")
-            waiting = Outcome([replace(seen, action=NextAction.REVIEW_FINDING)], inspected=0)
+            message = f"passed in {names}, and awaits a decision"
+            waiting = awaiting(row, "undecided", message, NextAction.REVIEW_FINDING)
         if engines and disputed:
             waiting.notes.append("A person has objected to it, so no engine closes it.")
         elif engines:
@@ -63,12 +205,12 @@ class Heard:
         return waiting
 
 
-def heard(row: str, request: str, folder: ReviewFolder | None, revision: str) -> Heard:
-    """A file replaces its engine's earlier one of that name, but undoes no failure."""
-    every = [each for each in (folder.imports if folder else ()) if each.id == row]
+def standing(row: str, request: str, folder: ReviewFolder, revision: str) -> StandingResults:
+    """A file replaces the same engine's earlier file of that name, but never undoes a FAIL."""
+    every = [each for each in folder.imports if each.id == row]
     current = [each for each in every if (each.revision, each.request) == (revision, request)]
     if not current:
-        return Heard(notes=[_lapsed(each, revision) for each in every[-1:]])
+        return StandingResults(notes=[_lapsed(each, revision) for each in every[-1:]])
     latest = {(engine_key(it.results[0].engine), it.results[0].file): it for it in current}.values()
     results = [
         result
@@ -85,7 +227,7 @@ def heard(row: str, request: str, folder: ReviewFolder | None, revision: str) ->
             "An imported failure stands for this revision. If the run was at fault, delete its "
             "record from imports/ in the review folder."
         )
-    return Heard(results, notes, current[-1].time)
+    return StandingResults(results, notes, current[-1].time)
 
 
 def sentence(result: Imported) -> str:

@@ -1,4 +1,4 @@
-"""The files of a review folder. Every later version has to read them."""
+"""The records of a review folder. Their fields are a stored format that every version reads."""
 
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -14,19 +14,19 @@ if TYPE_CHECKING:
 
 Answer = Literal["accept", "reject", "more"]
 Exhibit = tuple[str, str]
-"""The hash of a request, and of a file that answers it."""
+"""The hash of a request, and the hash of a file that answers it."""
 
 
-class _Part(BaseModel):
+class _Frozen(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class ReviewRecord(_Part):
+class ReviewRecord(_Frozen):
     sceneproof: Literal[1]
 
 
 class Entry(ReviewRecord):
-    """Written once and never changed. Of two about one thing, the later counts."""
+    """A record that is never changed. Where two are about the same thing, the later one counts."""
 
     time: AwareDatetime
     revision: str
@@ -50,7 +50,7 @@ class Receipt(Entry):
 
 
 class Ruling(Entry):
-    """A person's decision, with all that it was made on."""
+    """A person's decision, with the scope and the evidence that it was made on."""
 
     id: str
     says: str
@@ -60,11 +60,11 @@ class Ruling(Entry):
     scope: str | None
     evidence: list[Exhibit]
     wording: str | None = None
-    """Of a declared item: a hash of all that the producer said."""
+    """For a declared item, a hash of its fields."""
 
 
 class Import(Entry):
-    """What one file of an outside engine's said of one `evidence` row."""
+    """The results that one file from an outside engine gave for one `evidence` row."""
 
     id: str
     request: str
@@ -73,7 +73,7 @@ class Import(Entry):
     results: Annotated[list[Imported], Field(min_length=1)]
 
 
-class Term(_Part):
+class Term(_Frozen):
     """One sentence of a scope."""
 
     section: Literal["use", "requirement", "declared", "policy", "rule", "baseline"]
@@ -84,13 +84,13 @@ class Term(_Part):
     """A hash of each parameter."""
 
 
-class Baseline(_Part):
+class Baseline(_Frozen):
     name: str
     revision: str
 
 
-class Features(_Part):
-    """What a revision may not gain unseen."""
+class Features(_Frozen):
+    """A scene's materials and animation. A new one that no check covers needs approval."""
 
     materials: dict[str, str] = Field(default_factory=dict)
     """A hash of each one's look, by its path."""
@@ -98,7 +98,7 @@ class Features(_Part):
     """Prims that move, and attributes that are animated."""
 
     def beyond(self, earlier: "Features") -> "Features":
-        """A material that was only renamed or copied is not new."""
+        """What is new since `earlier`. A material that was only renamed or copied is not."""
         looks, moved = set(earlier.materials.values()), set(earlier.motion)
         materials = {
             path: look
@@ -124,7 +124,7 @@ class FirstScene(Entry):
     """The first revision checked under an approval that was given with no scene."""
 
     approval: AwareDatetime
-    """Its time."""
+    """The time of that approval, which identifies it."""
     features: Features
 
 
@@ -135,13 +135,13 @@ class Declaration(Entry):
 
 
 class Advice(Entry):
-    """A model's opinion, with all that it was given on."""
+    """A model's opinion, with hashes of what it was shown."""
 
     id: str
     basis: str
     """A hash of the question, the revision and the evidence."""
     inputs: str
-    """A hash of what else the model was told. The same again needs no call."""
+    """A hash of the model's name and its other inputs. The same inputs again need no call."""
     opinion: Opinion
 
 
@@ -157,8 +157,8 @@ class Sighting(ReviewRecord):
     camera: Lens
 
 
-class OpenQuestion(_Part):
-    """An `ask`, an `evidence` row or a declared item, as it stood."""
+class OpenQuestion(_Frozen):
+    """An `ask`, an `evidence` row or a declared item, as the last check left it."""
 
     id: str
     says: str
@@ -171,13 +171,13 @@ class OpenQuestion(_Part):
     decided: AwareDatetime | None = None
     """The time of the decision that was in force."""
     files: list[str] = Field(default_factory=list)
-    """What there is to look at, from the review folder."""
+    """The pictures and files to look at, relative to the review folder."""
     basis: str | None = None
-    """Of the opinions that bear on it."""
+    """The `Advice.basis` of the opinions that apply to it."""
     delegated: bool = False
     """The policy lets a model close it."""
     closed: bool = False
-    """By an engine's result."""
+    """An engine's result has closed it."""
     item: DeclaredItem | None = None
     facts: list[str] = Field(default_factory=list)
     """What the scene shows of the prims that the item is about."""
@@ -190,7 +190,7 @@ class LastCheck(ReviewRecord):
     scope: str | None
     scene: str
     bundle: str
-    """The bundle root, from the review folder."""
+    """The bundle root, relative to the review folder."""
     files: dict[str, str]
     """The hash of each file of the revision, by its path from the bundle root."""
     questions: list[OpenQuestion]
@@ -200,7 +200,7 @@ class LastCheck(ReviewRecord):
     features: Features | None = None
     intended_use: str | None = None
     requirements: list[str] = Field(default_factory=list)
-    """Each of the contract's, as a sentence."""
+    """The contract's requirements as sentences, for triage."""
     risks: Risks = Risks()
 
 
@@ -209,6 +209,7 @@ def baseline_of(bundle: "Bundle") -> Baseline:
 
 
 def signature(by: str, does: str) -> str:
+    """The name to record for `--by`."""
     if not by.strip():
         raise InputError(f"--by is empty. Give the name of the person who {does}.")
     return storable(by).strip()

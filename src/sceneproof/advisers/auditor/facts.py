@@ -16,8 +16,7 @@ from sceneproof.advisers.groups import grouped, groups_of
 from sceneproof.basics import wording
 from sceneproof.checks.context import Context
 from sceneproof.checks.suspects.objects import objects_of
-from sceneproof.review.features import FeatureSurvey
-from sceneproof.review.records import Features
+from sceneproof.review.features import SceneFeatures
 from sceneproof.scene.base_color import Constant
 from sceneproof.scene.expressions import lineage
 from sceneproof.scene.selection import select_prims
@@ -70,22 +69,22 @@ def untouched(
         if not each.parts and not any((p.instance, p.path) in touched for p in each.unmeasured):
             question = f"No requirement touches {each.name}. What does it stand for?"
             yield _asked("part", question, [each.name], [f"{each.name} cannot be measured"])
-    gains = FeatureSurvey(context).uncovered_gains(Features(), contract)
+    uncovered = SceneFeatures(context).uncovered(contract)
     spoken = {s.name for selection in about for s in select_prims(scene, selection).subjects}
     owners = {each.name.partition("[")[0] for each in found.objects}
 
-    def undeclared(names: list[str]) -> list[str]:
+    def undeclared(names: Iterable[str]) -> list[str]:
         return [name for name in names if spoken.isdisjoint(lineage(name.partition(".")[0]))]
 
     def owner(name: str) -> str:
         path = name.partition(".")[0]
         return next((each for each in lineage(path) if each in owners), path)
 
-    for names in _series((owner(name), name) for name in undeclared(gains.motion)):
+    for names in _series((owner(name), name) for name in undeclared(uncovered.motion)):
         which = wording.listing(list(dict.fromkeys(map(owner, names))))
         question = f"No requirement follows the animation of {which}. Where does it come from?"
         yield _asked("motion", question, names, [f"{name} is animated" for name in names])
-    if names := undeclared(gains.materials):
+    if names := undeclared(uncovered.materials):
         which = wording.listing(names)
         question = f"No requirement covers every use of {which}. Who chose the look?"
         yield _asked("material", question, names, [_look(name, context) for name in names])

@@ -7,8 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt, model_validator
 
-from sceneproof.acceptance.documents import Document, require_format
-from sceneproof.acceptance.documents import validate
+from sceneproof.acceptance.documents import Document, require_format, validate
 from sceneproof.advisers.briefs.pictures import SUFFIXES as PICTURES
 from sceneproof.basics.tables import WORKBOOKS
 from sceneproof.checks.parameters import NamedFile, Number, Text, lowered

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from sceneproof.acceptance.contract import Ask, Evidence, Gap
+from sceneproof.acceptance.documents import DocumentError
 from sceneproof.advisers.briefs.brief import Brief, Source, plain
 from sceneproof.advisers.interpreter.axes import Sides, require_named_axes
 from sceneproof.advisers.interpreter.citing import FoundQuote, ProposalError, Stated, cite
@@ -17,10 +18,8 @@ from sceneproof.advisers.interpreter.proposal import Proposed
 from sceneproof.advisers.interpreter.reference import file_parameters
 from sceneproof.advisers.writing import parsed
 from sceneproof.basics import wording
-from sceneproof.basics.errors import InputError
 from sceneproof.checks.base import Check
 from sceneproof.checks.registry import CHECKS
-from sceneproof.acceptance.documents import DocumentError
 
 BINDING = re.compile(r"\b(must|shall|never|always|required?|has to|have to|keep|at (least|most))\b")
 _HEDGED = re.compile(r"\b(should|prefer\w*|ideally|nice|optional\w*|advisory|if possible|wish)\b")

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sceneproof.acceptance.result import Requirement
+from sceneproof.acceptance.runner import run_clause
 from sceneproof.advisers.groups import START, Group, grouped, groups_of
 from sceneproof.advisers.starter import measuring
 from sceneproof.advisers.starter.looks import looks
 from sceneproof.advisers.starter.measuring import Written
-from sceneproof.acceptance.runner import run_clause
 from sceneproof.advisers.writing import CommentedRequirement, RequirementIds, parsed
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError

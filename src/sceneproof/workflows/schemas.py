@@ -8,10 +8,10 @@ from pydantic import Field, create_model
 
 from sceneproof.acceptance.contract import OPEN_KINDS, ContractHeader, Heading
 from sceneproof.acceptance.declared import Declarations, DeclaredItem
-from sceneproof.acceptance.engine_results import EngineResults
 from sceneproof.acceptance.result import Result
 from sceneproof.checks.base import Check
 from sceneproof.checks.registry import RULES
+from sceneproof.review.engine_results import EngineResults
 
 NAMES = ("contract", "declared", "engine-results", "result")
 _DIALECT = "https://json-schema.org/draft/2020-12/schema"

@@ -1,4 +1,4 @@
-"""What an outside engine reports: our own small format, or JUnit XML."""
+"""Reads an outside engine's results: Sceneproof's own format, or JUnit XML."""
 
 from __future__ import annotations
 
@@ -11,12 +11,11 @@ from xml.etree import ElementTree
 from pydantic import BeforeValidator, Field
 
 from sceneproof.acceptance.declared import Sentence
-from sceneproof.acceptance.documents import Document, require_format
-from sceneproof.acceptance.documents import validate
+from sceneproof.acceptance.documents import Document, require_format, validate
 from sceneproof.basics.errors import InputError
 from sceneproof.checks.parameters import Number, Written
 
-_OF_JUNIT = {"failure": "FAIL", "error": "ERROR", "skipped": "UNKNOWN"}
+_JUNIT_STATUSES = {"failure": "FAIL", "error": "ERROR", "skipped": "UNKNOWN"}
 _RETRIED = ("flakyFailure", "flakyError", "rerunFailure", "rerunError")
 _LONGEST_MESSAGE = 500
 
@@ -78,11 +77,11 @@ def read_junit(path: Path, rows: Collection[str], row: str | None) -> EngineResu
         root = ElementTree.parse(path).getroot()
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise InputError(f"{path} is not XML: {error}. Import the finished file.") from None
-    by_name = {_plain(each): each for each in rows}
+    by_name = {_normalised(each): each for each in rows}
     results = []
     for case in root.iter("testcase"):
         name = case.get("name", "").strip() or "a test"
-        named = by_name.get(_plain(name)) or by_name.get(_plain(name.partition("[")[0]))
+        named = by_name.get(_normalised(name)) or by_name.get(_normalised(name.partition("[")[0]))
         status, said = _outcome(case)
         about = row or _property(case, "requirement", path) or named or name
         message = f"{name}: {said[:_LONGEST_MESSAGE]}" if said else name
@@ -100,7 +99,7 @@ def read_junit(path: Path, rows: Collection[str], row: str | None) -> EngineResu
 
 
 def _outcome(case: ElementTree.Element) -> tuple[str, str]:
-    for tag, status in (*_OF_JUNIT.items(), *((tag, "UNKNOWN") for tag in _RETRIED)):
+    for tag, status in (*_JUNIT_STATUSES.items(), *((tag, "UNKNOWN") for tag in _RETRIED)):
         if (found := case.find(tag)) is not None:
             return status, " ".join((found.get("message") or found.text or "").split())
     # GoogleTest and CTest say so in an attribute.
@@ -119,5 +118,5 @@ def _property(element: ElementTree.Element, key: str, path: Path) -> str | None:
     return next(iter(values), None)
 
 
-def _plain(name: str) -> str:
+def _normalised(name: str) -> str:
     return re.sub(r"[\s_-]+", "-", name.strip().casefold()).removeprefix("test-")

@@ -1,4 +1,4 @@
-"""The built-in renderer at work on requests."""
+"""Draws the picture for a request, and measures how much of its target is in view."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import io
 
 import numpy as np
 
-from sceneproof.acceptance.result import Lens
+from sceneproof.acceptance.result import CaptureRequest, Lens
 from sceneproof.basics import wording
 from sceneproof.basics.wording import percent
 from sceneproof.checks.context import Context
@@ -16,8 +16,8 @@ from sceneproof.render import views
 from sceneproof.render.camera import Camera
 from sceneproof.render.frames import Frame, Quality, render
 from sceneproof.render.silhouettes import Sight, sight
-from sceneproof.review.plan import PlannedCapture
 from sceneproof.review.records import Sighting
+from sceneproof.scene.selection import Subject
 
 _SAMPLES = 8000
 
@@ -25,41 +25,43 @@ _SAMPLES = 8000
 class CaptureRenderer:
     def __init__(self, context: Context) -> None:
         self._renderer = renderer_of(context)
-        self._last: tuple[str, Frame] | None = None
+        self._last: tuple[CaptureRequest, Frame] | None = None
 
-    def draw(self, want: PlannedCapture) -> tuple[bytes, list[str]]:
-        """A PNG with nothing drawn over it, and what in it is not as the scene has it."""
-        frame, encoded = self._frame(want, "normal"), io.BytesIO()
+    def draw(self, request: CaptureRequest, subjects: list[Subject]) -> tuple[bytes, list[str]]:
+        """A PNG with no overlay, and notes on what the renderer could not show faithfully."""
+        frame, encoded = self._frame(request, subjects, "normal"), io.BytesIO()
         frame.image.save(encoded, "PNG")
         return encoded.getvalue(), frame.snapshot.notes
 
-    def survey(self, want: PlannedCapture) -> Sighting:
-        drawn = self._last is not None and self._last[0] == want.key
-        frame = self._last[1] if self._last and drawn else self._frame(want, "draft")
+    def survey(self, request: CaptureRequest, subjects: list[Subject]) -> Sighting:
+        if self._last and self._last[0].name == request.name:  # The picture that was just drawn.
+            frame = self._last[1]
+        else:
+            frame = self._frame(request, subjects, "draft")
         snapshot, camera = frame.snapshot, frame.camera
-        parts = [part for subject in want.subjects for part in subject.parts]
+        parts = [part for subject in subjects for part in subject.parts]
         shown = {snapshot.parts[n] for n in np.union1d(frame.ids, frame.solid_ids) if n >= 0}
         found = sight(snapshot, camera, parts, _SAMPLES) if parts else None
         return Sighting(
             sceneproof=1,
-            pixels=int((frame.pixels_of(parts) if want.subjects else frame.ids >= 0).sum()),
+            pixels=int((frame.pixels_of(parts) if subjects else frame.ids >= 0).sum()),
             seen=None if found is None else round(found.seen, 3),
             hindrance="" if found is None else _hindrance(found),
-            unseen=[each.name for each in want.subjects if shown.isdisjoint(each.parts)],
+            unseen=[each.name for each in subjects if shown.isdisjoint(each.parts)],
             camera=_lens(camera),
         )
 
-    def _frame(self, want: PlannedCapture, quality: Quality) -> Frame:
-        request = want.request
+    def _frame(self, request: CaptureRequest, subjects: list[Subject], quality: Quality) -> Frame:
         assert request.view is not None and request.size is not None
         snapshot = self._renderer.at(request.at or 0.0)
-        parts = [part for subject in want.subjects for part in subject.parts]
+        parts = [part for subject in subjects for part in subject.parts]
         camera = views.view(snapshot, request.view, parts, request.size)
-        self._last = want.key, render(snapshot, camera, quality=quality)
+        self._last = request, render(snapshot, camera, quality=quality)
         return self._last[1]
 
 
 def _hindrance(found: Sight) -> str:
+    """Why part of the target is not seen, as a clause."""
     if not found.samples:
         return "it is edge-on from there, or wholly transparent"
     shares = [

@@ -1,4 +1,4 @@
-"""Which files count, for one revision."""
+"""Which of the pictures and files on record count for one revision."""
 
 from __future__ import annotations
 
@@ -43,19 +43,27 @@ class EvidenceIndex:
     _compared: set[tuple[EvidenceFile, EvidenceFile]] = field(default_factory=set)
 
     @classmethod
-    def read(cls, folder: ReviewFolder, revision: str, requests: Iterable[str]) -> EvidenceIndex:
-        holdings, wanted = cls(), set(requests)
-        for receipt in standing(folder.receipts):
+    def read(
+        cls,
+        folder: ReviewFolder,
+        revision: str,
+        requests: Iterable[str],
+        unkept: Iterable[EvidenceFile] = (),
+    ) -> EvidenceIndex:
+        index, wanted = cls(), set(requests)
+        for receipt in latest_receipts(folder.receipts):
             if receipt.revision == revision and receipt.request in wanted:
-                holdings.add(held_in(folder, receipt))
-        holdings.void_copies()
-        return holdings
+                index.add(read_evidence(folder, receipt))
+        for file in unkept:
+            index.add(file)
+        index.void_copies()
+        return index
 
-    def add(self, held: EvidenceFile) -> None:
-        self.files.setdefault(held.receipt.request, {})[slot_of(held.receipt)] = held
+    def add(self, file: EvidenceFile) -> None:
+        self.files.setdefault(file.receipt.request, {})[slot_of(file.receipt)] = file
 
     def counting(self, request: str) -> list[EvidenceFile]:
-        """What was supplied comes before what was rendered here."""
+        """The files that answer a request: those supplied or, if there are none, those rendered."""
         sound = [each for each in self.files.get(request, {}).values() if not each.fault]
         return [each for each in sound if each.receipt.origin == "supplied"] or sound
 
@@ -64,33 +72,36 @@ class EvidenceIndex:
 
     def exhibits(self, requests: Iterable[str]) -> list[Exhibit]:
         return sorted(
-            {(key, held.receipt.sha256) for key in requests for held in self.counting(key)}
+            {(key, file.receipt.sha256) for key in requests for file in self.counting(key)}
         )
 
-    def bear_out(self, earlier: list[Exhibit], requests: Iterable[str]) -> bool:
-        """Whether the evidence is what it was. A picture that was only drawn since adds nothing."""
+    def matches(self, earlier: list[Exhibit], requests: Iterable[str]) -> bool:
+        """Whether the evidence is still `earlier`. A picture rendered since is no change."""
         now = {
-            (key, held.receipt.sha256): held.receipt.origin
+            (key, file.receipt.sha256): file.receipt.origin
             for key in requests
-            for held in self.counting(key)
+            for file in self.counting(key)
         }
         supplied = {exhibit for exhibit, origin in now.items() if origin == "supplied"}
         return supplied <= set(earlier) <= now.keys()
 
     def void_copies(self) -> None:
-        """`submit` refuses a copy, but cannot see another run, or what is rendered later."""
-        every = [held for files in self.files.values() for held in files.values()]
-        every.sort(key=lambda held: (held.receipt.origin == "supplied", held.receipt.time))
-        for index, held in enumerate(every):
-            for other in every[:index] if held.receipt.origin == "supplied" else ():
-                apart = other.receipt.request != held.receipt.request
-                if apart and not (held.fault or other.fault or (held, other) in self._compared):
-                    self._compared.add((held, other))
-                    if held.looks_like(other):
-                        held.fault = f"is the picture that answers {other.receipt.name}"
+        """Voids each supplied picture that also answers another request.
+
+        `submit` refuses such a copy, but cannot see a run beside it or what is rendered later.
+        """
+        every = [file for files in self.files.values() for file in files.values()]
+        every.sort(key=lambda file: (file.receipt.origin == "supplied", file.receipt.time))
+        for index, file in enumerate(every):
+            for other in every[:index] if file.receipt.origin == "supplied" else ():
+                apart = other.receipt.request != file.receipt.request
+                if apart and not (file.fault or other.fault or (file, other) in self._compared):
+                    self._compared.add((file, other))
+                    if file.looks_like(other):
+                        file.fault = f"is the picture that answers {other.receipt.name}"
 
 
-def held_in(folder: ReviewFolder, receipt: Receipt) -> EvidenceFile:
+def read_evidence(folder: ReviewFolder, receipt: Receipt) -> EvidenceFile:
     if (data := folder.contents(receipt)) is not None:
         return EvidenceFile(receipt, data)
     there = (folder.path / receipt.file).exists()
@@ -103,6 +114,6 @@ def slot_of(receipt: Receipt) -> str:
     return receipt.origin if receipt.view else receipt.supplied_as or ""
 
 
-def standing(receipts: Iterable[Receipt]) -> list[Receipt]:
-    """Those that no later one replaces."""
+def latest_receipts(receipts: Iterable[Receipt]) -> list[Receipt]:
+    """The receipts that no later one replaces."""
     return list({(r.revision, r.request, slot_of(r)): r for r in receipts}.values())

@@ -1,0 +1,125 @@
+"""The half of a check that needs the scene. `resolving` is the other."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+
+from sceneproof.acceptance import runner
+from sceneproof.acceptance.contract import Contract
+from sceneproof.acceptance.declared import DeclaredItem
+from sceneproof.acceptance.inventory import conversion_of, take_inventory
+from sceneproof.acceptance.opening import require_unchanged
+from sceneproof.acceptance.rows import errored
+from sceneproof.acceptance.scope import scope_of
+from sceneproof.basics import wording
+from sceneproof.basics.errors import InputError
+from sceneproof.basics.limits import PastLimitError
+from sceneproof.basics.progress import Progress
+from sceneproof.checks.context import Context
+from sceneproof.checks.outcome import Curve
+from sceneproof.geometry.boxes import union
+from sceneproof.review.capturing import Capturer, plan_captures
+from sceneproof.review.features import SceneFeatures
+from sceneproof.review.folder import ReviewFolder
+from sceneproof.review.measured import Description, FeatureSurvey, MeasuredScene, Mode
+from sceneproof.review.records import Features, baseline_of
+from sceneproof.scene import diagnostics
+from sceneproof.scene.bundle import Bundle
+from sceneproof.scene.placement import boxes_of
+from sceneproof.scene.selection import select_prims
+
+_MOST_DESCRIBED = 8
+
+
+def measure(
+    bundle: Bundle,
+    baseline: Bundle | None,
+    context: Context | None,
+    *,
+    contract: Contract | None,
+    declared: list[DeclaredItem],
+    folder: ReviewFolder,
+    mode: Mode,
+    drawing: bool,
+    progress: Progress,
+) -> tuple[MeasuredScene, dict[str, Curve]]:
+    """Runs the checks and rules, and draws what the questions need. It reads no decision.
+
+    `context` is None if the scene cannot be opened. The curves, by the id of their finding, are
+    given apart because they go on reading the scene.
+    """
+    rows = runner.run(bundle, context, contract, progress, measuring=mode != "judge")
+    require_unchanged(bundle, baseline)  # Before any picture is kept under this revision.
+    plan = None
+    if contract and context:
+        try:
+            plan = plan_captures(contract, context, drawing)
+            Capturer(plan, context, folder).capture_all(progress)
+        except Exception as error:  # It costs the questions' rows, and no other.
+            plan = None
+            rows = [errored(r.row, error) if r.row.kind in ("ask", "evidence") else r for r in rows]
+    items = [*(contract.declared if contract else ()), *declared]
+    with suppress(InputError):  # Resolving reports a record that cannot be read.
+        items += (item for record in folder.declarations for item in record.items)
+    selections = dict.fromkeys(item.about for item in items if item.about)
+    compared = baseline_of(baseline) if baseline else None
+    measured = MeasuredScene(
+        name=bundle.path.relative_to(bundle.root).as_posix(),
+        root=bundle.root,
+        revision=bundle.revision,
+        inventory=take_inventory(bundle, context.scene if context else None),
+        conversion=conversion_of(bundle),
+        mode=mode,
+        contract=contract,
+        scope=scope_of(contract, compared) if contract else None,
+        baseline=compared,
+        declared=declared,
+        rows=[replace(each, curves={}) for each in rows],
+        plan=plan,
+        survey=_survey(context, contract, folder) if context else None,
+        descriptions={each: _describe(each, context) for each in selections} if context else None,
+    )
+    return measured, {name: curve for each in rows for name, curve in each.curves.items()}
+
+
+def _survey(context: Context, contract: Contract | None, folder: ReviewFolder) -> FeatureSurvey:
+    if not folder.exists:  # There is no approval to compare with, so the work is saved.
+        return FeatureSurvey(error="it was measured without a review folder")
+    try:
+        found = SceneFeatures(context)
+        return FeatureSurvey(found.features, found.uncovered(contract) if contract else Features())
+    except Exception as error:
+        return FeatureSurvey(error=diagnostics.cause(error).rstrip("."))
+
+
+def _describe(about: str, context: Context) -> Description:
+    try:
+        return Description(_sizes(about, context), _absences(about, context))
+    except PastLimitError:
+        raise
+    except Exception as error:
+        cause = diagnostics.cause(error).rstrip(".")
+        return Description(caveats=[f"It is about {about}, which could not be measured: {cause}."])
+
+
+def _absences(about: str, context: Context) -> list[str]:
+    prims = select_prims(context.scene, about)
+    if not (prims.subjects or prims.absent):
+        return [f"It is about {about}, which matches nothing."]
+    return [f"It is about {path}, which {why}." for path, why in prims.absent.items()]
+
+
+def _sizes(about: str, context: Context) -> list[str]:
+    scene, facts = context.scene, []
+    subjects = context.select(scene, about, scene.clock.whole, False).subjects
+    for subject in subjects[:_MOST_DESCRIBED]:
+        if parts := subject.parts_at(0.0):
+            low, high = union(boxes_of(parts, 0.0))
+            size, centre = (high - low).round(3).tolist(), ((low + high) / 2).round(3).tolist()
+            facts.append(
+                f"{subject.name} measures {wording.size(size)}, at {wording.point(centre)}"
+            )
+    if len(subjects) > _MOST_DESCRIBED:
+        facts.append(f"{about} matches {len(subjects):,} subjects in all")
+    return facts
