@@ -41,20 +41,22 @@ def test_tree_agrees_with_comparing_all(count):
     reach = rng.uniform(0, 2, len(queries))
     tree, gaps = BoxTree(boxes), box_gaps(queries[:, None], boxes)
     assert np.array_equal(tree.near(queries, reach), np.nonzero(gaps <= reach[:, None]))
-    among = np.triu(box_gaps(boxes[:, None], boxes) <= 0.3, 1)
-    assert np.array_equal(tree.pairs(0.3), np.nonzero(among))
+    pairs = sorted(zip(*tree.pairs_with(BoxTree(queries), 0.3), strict=True))
+    assert pairs == sorted(zip(*np.nonzero(gaps.T <= 0.3), strict=True))
     assert np.allclose(tree.nearest(queries)[1], gaps.min(axis=1, initial=np.inf))
 
 
 def test_identical_boxes_all_pair_up():
-    assert len(BoxTree(np.tile(UNIT, (300, 1, 1))).pairs(0.0)[0]) == 300 * 299 // 2
+    tree = BoxTree(np.tile(UNIT, (300, 1, 1)))
+    assert len(tree.pairs_with(tree, 0.0)[0]) == 300 * 300
 
 
 def test_small_searches_do_not_load_numba():
     script = (
         "import sys, numpy\n"
-        "from sceneproof.geometry import broadphase, passage, support, surface\n"
-        "broadphase.BoxTree(numpy.zeros((50, 2, 3))).pairs(1.0)\n"
+        "from sceneproof.geometry import passage, support, surface\n"
+        "from sceneproof.geometry.broadphase import BoxTree\n"
+        "BoxTree(numpy.zeros((50, 2, 3))).near(numpy.zeros((50, 2, 3)), 1.0)\n"
         "print('numba' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"

@@ -15,7 +15,8 @@ from geometry.solids import (
     turn,
 )
 
-from sceneproof.geometry.bottleneck import distances_to, find_bottleneck
+from sceneproof.geometry.arrays import least_lengths
+from sceneproof.geometry.bottleneck import find_bottleneck
 from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.passage import widest_passage
@@ -94,7 +95,7 @@ def test_bottleneck_agrees_with_a_flooded_grid(seed):
     cells = np.arange(151**2).reshape(151, 151)
     points = np.stack(np.divmod(cells.ravel(), 151), axis=1) * 0.04
     room = np.min(
-        [distances_to(segment - points[:, None], np.zeros(2)) for segment in segments], axis=0
+        [least_lengths(segment[0] - points, segment[1] - points)[0] for segment in segments], axis=0
     )
     start, end = (half.ravel()[room[half].argmax()] for half in (cells[:50], cells[100:]))
     tails = np.concatenate([cells[1:].ravel(), cells[:, 1:].ravel()])

@@ -1,4 +1,4 @@
-"""Chains of touching things at one moment."""
+"""The contact graph at one moment: which things touch, directly or through others."""
 
 from __future__ import annotations
 
@@ -14,10 +14,11 @@ import numpy as np
 
 from sceneproof.collision.snapshot import Snapshot
 from sceneproof.geometry.arrays import Flags
-from sceneproof.geometry.boxes import box_batches, box_gaps, union
+from sceneproof.geometry.boxes import box_batches, box_gaps, diagonal, union
 from sceneproof.geometry.distance import ClosestPoints, nearest
 
 _GROWTH = 3
+_LEAST_RAISED_REACH = 0.005
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,13 +33,14 @@ class ContactEdge:
 
 @dataclass
 class Reach:
-    """The chains whose largest gap is least, from any of some sources."""
+    """The minimax paths from some sources: to each node, the path whose largest gap is least."""
 
     largest: dict[int, float] = field(default_factory=dict)
+    """For each node reached, the largest gap on its path."""
     links: dict[int, ContactEdge] = field(default_factory=dict)
 
     def chain(self, node: int) -> list[tuple[int, ContactEdge]]:
-        """Each node with its link, from this one to a source."""
+        """Each node with its edge, from this one to a source."""
         steps = []
         while node in self.links:
             steps.append((node, self.links[node]))
@@ -46,15 +48,15 @@ class Reach:
         return steps
 
 
-class _Pairs(NamedTuple):
-    """Parts of different nodes whose boxes are within reach, ordered by the node of `theres`."""
+class _Adjacency(NamedTuple):
+    """Edges: parts of different nodes whose boxes are within reach, by the node of `tails`."""
 
     firsts: Sequence[int]
-    """Where each node's pairs begin."""
-    heres: Sequence[int]
-    theres: Sequence[int]
+    """Where each node's edges begin."""
+    heads: Sequence[int]
+    tails: Sequence[int]
     nodes: Sequence[int]
-    """Of `heres`."""
+    """Of `heads`."""
     gaps: Sequence[float]
     are_exact: Sequence[int]
 
@@ -65,57 +67,60 @@ class ContactGraph:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self._gaps: dict[Hashable, float] = {}
-        self._neighbours: dict[float, _Pairs] = {}
+        self._adjacencies: dict[float, _Adjacency] = {}
 
     def spread(self, sources: Iterable[int], reach: float, ends: Collection[int] = ()) -> Reach:
-        """Over gaps up to `reach`. Chains may stop at `ends`, but not pass them."""
-        found, pairs = Reach(dict.fromkeys(sources, 0.0)), self._pairs(reach)
+        """Dijkstra's search over gaps up to `reach`. Paths may stop at `ends`, but not pass them.
+
+        An edge waits in the heap under the gap of its boxes, and is measured if it comes first.
+        """
+        found, edges = Reach(dict.fromkeys(sources, 0.0)), self._adjacency(reach)
         heap: list[tuple[float, bool, int, int, float, int]] = []
         order = count()
 
-        def offer(node: int) -> None:
-            for pair in range(pairs.firsts[node], pairs.firsts[node + 1]):
-                if pairs.nodes[pair] not in found.largest:
-                    gap, in_doubt = pairs.gaps[pair], not pairs.are_exact[pair]
+        def push_edges(node: int) -> None:
+            for edge in range(edges.firsts[node], edges.firsts[node + 1]):
+                if edges.nodes[edge] not in found.largest:
+                    gap, is_estimate = edges.gaps[edge], not edges.are_exact[edge]
                     largest = max(found.largest[node], gap)
-                    heapq.heappush(heap, (largest, in_doubt, next(order), pair, gap, node))
+                    heapq.heappush(heap, (largest, is_estimate, next(order), edge, gap, node))
 
         for source in list(found.largest):
-            offer(source)
+            push_edges(source)
         while heap:
-            largest, in_doubt, _, pair, gap, parent = heapq.heappop(heap)
-            here, there, node = pairs.heres[pair], pairs.theres[pair], pairs.nodes[pair]
+            largest, is_estimate, _, edge, gap, parent = heapq.heappop(heap)
+            here, there, node = edges.heads[edge], edges.tails[edge], edges.nodes[edge]
             if node in found.largest:
                 continue
-            if in_doubt and (gap := self._gap(here, there, reach)) > largest:
+            if is_estimate and (gap := self._gap(here, there, reach)) > largest:
                 if gap <= reach:
-                    heapq.heappush(heap, (gap, False, next(order), pair, gap, parent))
+                    heapq.heappush(heap, (gap, False, next(order), edge, gap, parent))
                 continue
             found.largest[node], found.links[node] = largest, ContactEdge(parent, here, there, gap)
             if node not in ends:
-                offer(node)
+                push_edges(node)
         return found
 
     def joined(self, sources: Sequence[int], reach: float) -> Flags:
-        """Which nodes `spread` would reach, without their chains."""
-        firsts, heres, theres, nodes, _, are_exact = self._pairs(reach)
+        """Which nodes `spread` would reach, without their paths. Exact edges go first."""
+        firsts, heads, tails, nodes, _, are_exact = self._adjacency(reach)
         flags, pending = np.zeros(len(firsts) - 1, bool), list(sources)
         flags[pending] = True
         found = flags.data
-        doubts: deque[int] = deque()
-        while pending or doubts:
+        unmeasured: deque[int] = deque()
+        while pending or unmeasured:
             if pending:
                 node = pending.pop()
-                for pair in range(firsts[node], firsts[node + 1]):
-                    if found[other := nodes[pair]]:
+                for edge in range(firsts[node], firsts[node + 1]):
+                    if found[other := nodes[edge]]:
                         continue
-                    if are_exact[pair]:
+                    if are_exact[edge]:
                         found[other] = True
                         pending.append(other)
                     else:
-                        doubts.append(pair)
-            elif not found[other := nodes[pair := doubts.popleft()]] and (
-                self._gap(heres[pair], theres[pair], reach) <= reach
+                        unmeasured.append(edge)
+            elif not found[other := nodes[edge := unmeasured.popleft()]] and (
+                self._gap(heads[edge], tails[edge], reach) <= reach
             ):
                 found[other] = True
                 pending.append(other)
@@ -128,34 +133,34 @@ class ContactGraph:
         reach: float,
         ends: Collection[int],
     ) -> Reach:
-        """The same, with as much more reach as it takes to get to all that are wanted."""
-        farthest = float(np.linalg.norm(np.ptp(union(self.snapshot.boxes), axis=0)))
+        """As `spread`, with the reach raised until all that are wanted are reached."""
+        farthest = diagonal(union(self.snapshot.boxes))
         while True:
             found = self.spread(sources, reach, ends)
             if not sources or not reach <= farthest or all(n in found.largest for n in wanted):
                 return found
-            reach = max(reach * _GROWTH, 0.005)
+            reach = max(reach * _GROWTH, _LEAST_RAISED_REACH)
 
-    def witness(self, link: ContactEdge) -> ClosestPoints:
-        gap = nearest(self.snapshot.body([link.here]), self.snapshot.body([link.there]))
+    def witness(self, edge: ContactEdge) -> ClosestPoints:
+        gap = nearest(self.snapshot.body([edge.here]), self.snapshot.body([edge.there]))
         assert gap is not None, "two parts are always some distance apart"
         return gap
 
-    def _pairs(self, reach: float) -> _Pairs:
-        if reach not in self._neighbours:
+    def _adjacency(self, reach: float) -> _Adjacency:
+        if reach not in self._adjacencies:
             snapshot, owners = self.snapshot, self.snapshot.owners
-            theres, heres = snapshot.tree.near(snapshot.boxes, reach)
-            apart = owners[theres] != owners[heres]
-            theres, heres = theres[apart], heres[apart]
-            gaps, are_exact = np.empty(len(heres)), np.empty(len(heres), bool)
-            for some in box_batches(len(heres)):
-                gaps[some] = box_gaps(snapshot.boxes[theres[some]], snapshot.boxes[heres[some]])
-                are_exact[some] = snapshot.gaps_are_exact(theres[some], heres[some])
-            firsts = np.searchsorted(owners[theres], np.arange(len(snapshot.owner_boxes) + 1))
+            tails, heads = snapshot.tree.near(snapshot.boxes, reach)
+            apart = owners[tails] != owners[heads]
+            tails, heads = tails[apart], heads[apart]
+            gaps, are_exact = np.empty(len(heads)), np.empty(len(heads), bool)
+            for some in box_batches(len(heads)):
+                gaps[some] = box_gaps(snapshot.boxes[tails[some]], snapshot.boxes[heads[some]])
+                are_exact[some] = snapshot.gaps_are_exact(tails[some], heads[some])
+            firsts = np.searchsorted(owners[tails], np.arange(len(snapshot.owner_boxes) + 1))
             # A memoryview gives plain numbers nearly as quickly as a list, in a fifth of the room.
-            columns = firsts, heres, theres, owners[heres], gaps, are_exact
-            self._neighbours[reach] = _Pairs._make(column.data for column in columns)
-        return self._neighbours[reach]
+            columns = firsts, heads, tails, owners[heads], gaps, are_exact
+            self._adjacencies[reach] = _Adjacency._make(column.data for column in columns)
+        return self._adjacencies[reach]
 
     def _gap(self, one: int, other: int, reach: float) -> float:
         snapshot = self.snapshot

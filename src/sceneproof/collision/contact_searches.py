@@ -1,4 +1,4 @@
-"""Searches for rules that some target must meet at every moment, though not always the same one."""
+"""Searches of one subject against whichever target is nearest, which may change with time."""
 
 from __future__ import annotations
 
@@ -8,160 +8,157 @@ from dataclasses import dataclass
 import numpy as np
 
 from sceneproof.collision.broad_phase import BroadPhase
-from sceneproof.collision.pairs import overlap_of
-from sceneproof.collision.rigid_groups import joined
 from sceneproof.collision.swept_bodies import CompoundBody, SweptBody, relative
 from sceneproof.geometry.arrays import Floats
-from sceneproof.geometry.body import Body, Piece
+from sceneproof.geometry.body import Body, point_piece
+from sceneproof.geometry.boxes import diagonal, joined, padded
 from sceneproof.geometry.distance import ClosestPoints, nearest
-from sceneproof.geometry.mesh import TriMesh
-from sceneproof.geometry.motion.timeline import INSTANT, Span, merge
+from sceneproof.geometry.motion.timeline import INSTANT, Span, merge, overlap_of
 from sceneproof.geometry.search.bisection import Bisection
 from sceneproof.geometry.search.goal import Goal
 from sceneproof.geometry.support import Drop, drop, stays_supported
-from sceneproof.geometry.sweep import Sweep, greatest_gap
+from sceneproof.geometry.sweep import greatest_gap
 from sceneproof.geometry.tolerances import FAR, SLACK
 
-_STEPS_TO_SHARPEN = 200
+_STEPS_TO_REFINE = 200
 _FIRST_REACH, _GROWTH = 0.001, 4
 """The nearest target is sought within so many metres, then so many times farther each round."""
 
 
 @dataclass(frozen=True)
 class Touch:
+    """A subject's closest points with the nearest target, and the bodies that they are on."""
+
     gap: ClosestPoints
     mine: SweptBody
     unit: int
-    """Of the targets' crowd."""
+    """In the targets' broad phase."""
 
 
-class _Holding(Bisection):
+class _AnyTargetSearch(Bisection):
     def __init__(
-        self, members: list[SweptBody], targets: BroadPhase, home: int, goal: Goal
+        self, members: list[SweptBody], targets: BroadPhase, subject_index: int, goal: Goal
     ) -> None:
-        """`members` are all that the subject numbered `home` shows through the spans searched."""
-        super().__init__(goal, _STEPS_TO_SHARPEN)
-        self._members, self._targets, self._home = members, targets, home
+        """`members` are all the bodies that the subject shows in the spans searched."""
+        super().__init__(goal, _STEPS_TO_REFINE)
+        self._members, self._targets, self._subject_index = members, targets, subject_index
         self._subject = CompoundBody(members, members[0].span)
 
     def _around(self, boxes: Floats, reach: float, span: Span) -> list[SweptBody]:
-        units = self._targets.near(boxes, reach, span.start, span.end, self._home)
-        return [each for each in self._targets.presences(units) if overlap_of(each.span, span)]
+        proxies = self._targets.near(boxes, reach, span.start, span.end, self._subject_index)
+        return [each for each in self._targets.presences(proxies) if overlap_of(each.span, span)]
 
     def _shown(self, boxes: Floats, reach: float, time: float, before: bool) -> list[int]:
-        """The target units near the boxes that are shown then."""
-        crowd, moment = self._targets, time - 2 * INSTANT * before
+        """The target proxies near the boxes that are shown at that time."""
+        targets, moment = self._targets, time - 2 * INSTANT * before
+        first = targets.first_mover
         return [
-            unit
-            for unit in crowd.near(boxes, reach, time, time, self._home)
-            if unit < crowd.first_mover or _covers(crowd.movers[unit - crowd.first_mover], moment)
+            proxy
+            for proxy in targets.near(boxes, reach, time, time, self._subject_index)
+            if proxy < first or _covers(targets.movers[proxy - first].span, moment)
         ]
 
-    def _placed(self, units: list[int], time: float, before: bool) -> tuple[Body, list[int]]:
-        """The units as one body, and the unit of each of its pieces."""
-        crowd = self._targets
-        presences = crowd.presences(units)
-        first = crowd.first_mover
-        sizes = [1 if u < first else len(crowd.movers[u - first].parts) for u in units]
-        owners = [unit for unit, size in zip(units, sizes, strict=True) for _ in range(size)]
-        return CompoundBody(presences, crowd.span).body(time, before), owners
+    def _posed(self, proxies: list[int], time: float, before: bool) -> tuple[Body, list[int]]:
+        """The proxies as one body, and the proxy of each of its pieces."""
+        targets, first = self._targets, self._targets.first_mover
+        sizes = [1 if p < first else len(targets.movers[p - first].parts) for p in proxies]
+        body = CompoundBody(targets.presences(proxies), targets.span).body(time, before)
+        return body, np.repeat(proxies, sizes).tolist()
 
     def _swept_box(self, start: float, end: float) -> Floats:
         subject = self._subject
         box = joined(subject.boxes(np.array([start])), subject.boxes(np.array([end]), True))
-        return np.asarray(box + min(subject.stray(start, end), FAR) * np.array([[-1.0], [1.0]]))
+        return padded(box, min(subject.stray(start, end), FAR))
 
     def keys(self, start: float, end: float) -> Floats:
         if not self._targets.movers:
             return self._subject.keys
-        around = self._around(self._swept_box(start, end), self._reach(), Span(start, end))
+        reach = max(self.goal.limit, min(self.worst, FAR))
+        around = self._around(self._swept_box(start, end), reach, Span(start, end))
         edges = (np.unique([each.span.start, each.span.end]) for each in around)
         return merge([self._subject.keys, *edges, *(each.keys for each in around)])
 
-    def _reach(self) -> float:
-        return max(self.goal.limit, min(self.worst, FAR))
 
-
-class Farthest(_Holding):
+class Farthest(_AnyTargetSearch):
     """The gap to the nearest target; infinite while none is shown."""
 
     def __init__(
-        self, members: list[SweptBody], targets: BroadPhase, home: int, goal: Goal
+        self, members: list[SweptBody], targets: BroadPhase, subject_index: int, goal: Goal
     ) -> None:
-        super().__init__(members, targets, home, goal)
-        self._touches: dict[tuple[float, bool], Touch | None] = {}
-        self._views: dict[tuple[SweptBody, int], tuple[SweptBody, SweptBody]] = {}
+        super().__init__(members, targets, subject_index, goal)
+        self._nearest: dict[tuple[float, bool], Touch | None] = {}
+        self._relative: dict[tuple[SweptBody, int], tuple[SweptBody, SweptBody]] = {}
 
     def touch(self, time: float, before: bool = False) -> Touch | None:
-        if (time, before) not in self._touches:
-            self._touches[time, before] = self._find_touch(time, before)
-        return self._touches[time, before]
+        if (time, before) not in self._nearest:
+            self._nearest[time, before] = self._find_nearest(time, before)
+        return self._nearest[time, before]
 
-    def _find_touch(self, time: float, before: bool) -> Touch | None:
+    def _find_nearest(self, time: float, before: bool) -> Touch | None:
         body = self._subject.body(time, before)
         reach = max(self.goal.limit, _FIRST_REACH)
-        everything = float(np.linalg.norm(np.ptp(joined(body.box, self._targets.box), axis=0)))
+        farthest = diagonal(joined(body.box, self._targets.box))
         while True:
-            if units := self._shown(body.boxes, reach, time, before):
-                others, owners = self._placed(units, time, before)
+            if proxies := self._shown(body.boxes, reach, time, before):
+                others, owners = self._posed(proxies, time, before)
                 if gap := nearest(body, others, reach):
                     mine = [each for each in self._members for _ in each.parts][gap.piece_a]
                     return Touch(gap, mine, owners[gap.piece_b])
-            if not reach <= everything:
+            if not reach <= farthest:
                 return None
             reach *= _GROWTH
 
     def value(self, time: float, before: bool) -> float:
-        touch = self.touch(time, before)
-        return math.inf if touch is None else touch.gap.distance
+        found = self.touch(time, before)
+        return math.inf if found is None else found.gap.distance
 
     def bound(self, start: float, end: float, enough: float) -> float:
         # Whichever is nearest at the start is the likeliest to be enough until the end.
-        touch = self.touch(start)
-        if touch is None:
+        found = self.touch(start)
+        if found is None:
             return math.inf
-        if (touch.mine, touch.unit) not in self._views:
-            (theirs,) = self._targets.presences([touch.unit])
-            self._views[touch.mine, touch.unit] = relative(touch.mine, theirs)
-        one, other = self._views[touch.mine, touch.unit]
+        if (found.mine, found.unit) not in self._relative:
+            (theirs,) = self._targets.presences([found.unit])
+            self._relative[found.mine, found.unit] = relative(found.mine, theirs)
+        one, other = self._relative[found.mine, found.unit]
         if other.span.end < end - INSTANT:
             return math.inf
         if not (one.moves or other.moves):
-            return touch.gap.distance
-        stray = one.stray(start, end) + other.stray(start, end)
-        if not math.isfinite(stray):
+            return found.gap.distance
+        chord_error = one.stray(start, end) + other.stray(start, end)
+        if not math.isfinite(chord_error):
             return math.inf
         sweeps = one.sweep(start, end), other.sweep(start, end)
-        gap = nearest(_halfway(sweeps[0]), _halfway(sweeps[1]))
-        return math.inf if gap is None else greatest_gap(*sweeps, gap) + stray
+        gap = nearest(sweeps[0].halfway(), sweeps[1].halfway())
+        return math.inf if gap is None else greatest_gap(*sweeps, gap) + chord_error
 
 
-class SupportGap(_Holding):
+class SupportGap(_AnyTargetSearch):
     """How far it would fall, or has sunk; infinite with no target beneath it."""
 
     def __init__(
-        self, members: list[SweptBody], targets: BroadPhase, home: int, goal: Goal, up: int
+        self, members: list[SweptBody], targets: BroadPhase, subject_index: int, goal: Goal, up: int
     ) -> None:
-        super().__init__(members, targets, home, goal)
+        super().__init__(members, targets, subject_index, goal)
         self._up = up
 
     def landing(self, time: float, before: bool = False) -> tuple[Drop, int] | None:
-        """The fall, and the target unit that it ends on."""
+        """The drop, and the target proxy that it hits."""
         body, tolerance = self._subject.body(time, before), self.goal.limit
         for depth in (tolerance, math.inf):
             column = body.box[None].copy()
             column[0, 0, self._up] = max(column[0, 0, self._up] - depth, -FAR)
-            if not (units := self._shown(column, tolerance, time, before)):
+            if not (proxies := self._shown(column, tolerance, time, before)):
                 continue
-            others, owners = self._placed(units, time, before)
-            fall = drop(body, others, self._up, tolerance)
-            if fall is not None and fall.height <= depth:
-                return fall, owners[_piece_at(others, fall.point)]
+            others, owners = self._posed(proxies, time, before)
+            hit = drop(body, others, self._up, tolerance)
+            if hit is not None and hit.height <= depth:
+                return hit, owners[_piece_at(others, hit.point)]
         return None
 
     def value(self, time: float, before: bool) -> float:
-        landing = self.landing(time, before)
-        return math.inf if landing is None else abs(landing[0].height)
+        support = self.landing(time, before)
+        return math.inf if support is None else abs(support[0].height)
 
     def bound(self, start: float, end: float, enough: float) -> float:
         span, tolerance = Span(start, end, True), self.goal.limit
@@ -169,40 +166,29 @@ class SupportGap(_Holding):
         if failing:
             box[0, 0, self._up] = -FAR
         around = self._around(box, tolerance, span)
-        if any(
-            each.span.start > start + INSTANT or each.span.end < end - INSTANT for each in around
-        ):
+        shown = (each.span for each in around)
+        if any(each.start > start + INSTANT or each.end < end - INSTANT for each in shown):
             return math.inf
         subject, others = self._subject, CompoundBody(around, span)
         if not (subject.moves or others.moves) and (failing or self.look(start) <= tolerance):
             return self.look(start)
-        stray = max(subject.stray(start, end), others.stray(start, end))
-        if not around or not math.isfinite(stray):
+        chord_error = max(subject.stray(start, end), others.stray(start, end))
+        if not around or not math.isfinite(chord_error):
             return math.inf
         sweeps = subject.sweep(start, end), others.sweep(start, end)
-        for allowed in dict.fromkeys(
-            (min(enough, FAR), tolerance if enough < tolerance else enough)
-        ):
-            if allowed > 0 and stays_supported(*sweeps, self._up, stray, allowed - SLACK):
+        # Try for the refined bound first, then settle for the verdict.
+        for allowed in dict.fromkeys((min(enough, FAR), max(enough, tolerance))):
+            if allowed > 0 and stays_supported(*sweeps, self._up, chord_error, allowed - SLACK):
                 return allowed
         return math.inf
 
 
-def _covers(presence: SweptBody, time: float) -> bool:
-    span = presence.span
+def _covers(span: Span, time: float) -> bool:
     return span.start - INSTANT <= time <= span.end + (-INSTANT if span.open else INSTANT)
-
-
-def _halfway(sweep: Sweep) -> Body:
-    if sweep.start is sweep.end:
-        return sweep.start
-    ends = zip(sweep.start.pieces, sweep.end.pieces, strict=True)
-    return Body(Piece(first.mesh, (first.points + last.points) / 2) for first, last in ends)
 
 
 def _piece_at(body: Body, point: Floats) -> int:
     if len(body.pieces) == 1:
         return 0
-    dot = TriMesh(point[None], np.zeros((1, 3), dtype=np.int32))
-    gap = nearest(Body([Piece(dot, dot.points)]), body)
+    gap = nearest(Body([point_piece(point)]), body)
     return 0 if gap is None else gap.piece_b

@@ -1,4 +1,4 @@
-"""Which subjects may come near which targets, and when."""
+"""Candidate pairs from the broad phase: which subjects may come near which targets, and when."""
 
 from __future__ import annotations
 
@@ -10,20 +10,21 @@ from typing import NamedTuple
 import numpy as np
 
 from sceneproof.collision.broad_phase import BINS, BroadPhase
-from sceneproof.collision.rigid_groups import joined
 from sceneproof.collision.swept_bodies import StaticBody, SweptBody, relative, shared_cuts
 from sceneproof.geometry.arrays import Flags, Floats, Ints
-from sceneproof.geometry.boxes import box_batches, box_gaps
+from sceneproof.geometry.boxes import box_batches, box_gaps, joined
 from sceneproof.geometry.broadphase import BoxTree
 from sceneproof.geometry.motion.timeline import INSTANT, Span, merge
+from sceneproof.geometry.motion.timeline import overlap_of as overlap_of
 
 _ORIGIN = np.zeros((2, 3))
-_MOST_PARTS_COMPARED = 64
+MOST_PARTS_COMPARED = 64
+"""Pairs with more parts are not checked for congruence with pairs already measured."""
 
 
 @dataclass
 class CollisionPair:
-    """Some of a subject and some of a target, with the spans in which they may be near."""
+    """A body of a subject and one of a target, with the spans in which they may be near."""
 
     one: SweptBody
     other: SweptBody
@@ -31,7 +32,7 @@ class CollisionPair:
 
     @cached_property
     def views(self) -> tuple[SweptBody, SweptBody]:
-        """The two in the frame that suits a proof best."""
+        """The two in the frame in which their chord error is least."""
         return relative(self.one, self.other)
 
     @cached_property
@@ -40,20 +41,19 @@ class CollisionPair:
 
     @property
     def arrangement(self) -> Hashable | None:
-        """Equal for standing parts that lie alike. None if there is no cheap way to tell."""
+        """Equal for static pairs that are translated copies. None if that is costly to tell."""
         one, other = self.one, self.other
         if not (isinstance(one, StaticBody) and isinstance(other, StaticBody)):
             return None
-        if len(one.indices) + len(other.indices) > _MOST_PARTS_COMPARED:
+        if len(one.indices) + len(other.indices) > MOST_PARTS_COMPARED:
             return None
         origin = one.snapshot.origin(one.indices[0])
         return tuple(each.snapshot.arrangement(each.indices, origin) for each in (one, other))
 
     def narrowed(self, reach: float) -> list[Span]:
-        """Its spans, less the times at which two moving things are plainly out of reach."""
-        if not (self.one.moves and self.other.moves):
-            moves = self.one.moves or self.other.moves
-            return self.spans if moves else [Span(self.spans[0].start, self.spans[0].start)]
+        """Its spans, less the times at which two moving things are out of reach by their boxes."""
+        if self.one.moves != self.other.moves:
+            return self.spans
         one, other = self.views
         if not (one.moves or other.moves):
             return [Span(self.spans[0].start, self.spans[0].start)]
@@ -73,8 +73,8 @@ class CollisionPair:
         return spans
 
 
-class _Rows(NamedTuple):
-    """Pairs of units, each with a stretch of time and the gap of their boxes in it."""
+class _ProxyPairs(NamedTuple):
+    """Pairs of proxies, each with an interval of time and the gap of their boxes in it."""
 
     mine: Ints
     theirs: Ints
@@ -82,23 +82,25 @@ class _Rows(NamedTuple):
     ends: Floats
     gaps: Floats
 
-    def picked(self, rows: Ints) -> _Rows:
-        return _Rows._make(column[rows] for column in self)
+    def picked(self, rows: Ints) -> _ProxyPairs:
+        return _ProxyPairs._make(column[rows] for column in self)
 
 
 @dataclass
 class CandidatePair:
+    """A subject and a target, by index, whose boxes come within reach of each other."""
+
     subject: int
     target: int
     gap: float
     """They are never nearer than this."""
-    _rows: _Rows
-    _crowds: tuple[BroadPhase, BroadPhase]
+    _proxy_pairs: _ProxyPairs
+    _broad_phases: tuple[BroadPhase, BroadPhase]
 
     def meetings(self, reach: float) -> Iterator[CollisionPair]:
-        """Those that may be within reach."""
-        subjects, targets = self._crowds
-        rows = zip(*(column.tolist() for column in self._rows), strict=True)
+        """Their pairs of bodies that may be within reach. All static parts make one body."""
+        subjects, targets = self._broad_phases
+        rows = zip(*(column.tolist() for column in self._proxy_pairs), strict=True)
         groups: dict[tuple[int, int], list[tuple[int, int, float, float]]] = {}
         for mine, theirs, start, end, gap in rows:
             if gap <= reach:
@@ -119,18 +121,19 @@ def candidate_pairs(
     subjects: BroadPhase,
     targets: BroadPhase,
     reach: float,
-    wanted: Callable[[Ints, Ints], Flags] | None = None,
-    sifting: Callable[[Floats, Floats], Flags] | None = None,
+    pair_filter: Callable[[Ints, Ints], Flags] | None = None,
+    box_filter: Callable[[Floats, Floats], Flags] | None = None,
 ) -> Iterator[CandidatePair]:
     """The pairs whose boxes come within reach, nearest first.
 
-    `wanted` picks among pairs of owners, and `sifting` among the boxes of parts that both stand.
+    `pair_filter` picks among pairs of a subject and a target, and `box_filter` among static boxes.
     """
-    found = _Rows(*map(np.concatenate, zip(*_rows(subjects, targets, reach, sifting), strict=True)))
+    columns = zip(*_proxy_pairs(subjects, targets, reach, box_filter), strict=True)
+    found = _ProxyPairs(*map(np.concatenate, columns))
     ones, others = subjects.owners[found.mine], targets.owners[found.theirs]
     kept = targets.homes[found.theirs] != ones
-    if wanted is not None:
-        kept &= wanted(ones, others)
+    if pair_filter is not None:
+        kept &= pair_filter(ones, others)
     pairs = ones << 32 | others
     order = np.flatnonzero(kept)[np.argsort(pairs[kept], kind="stable")]
     if not len(order):
@@ -144,61 +147,49 @@ def candidate_pairs(
         yield CandidatePair(*pair, float(gaps[index]), found.picked(picked), (subjects, targets))
 
 
-def overlap_of(one: Span, other: Span) -> Span | None:
-    """The time that two spans share."""
-    start, end = max(one.start, other.start), min(one.end, other.end)
-    is_open = any(span.open and span.end <= end + INSTANT for span in (one, other))
-    if end - start > INSTANT:
-        return Span(start, end, is_open)
-    return None if is_open or end < start - INSTANT else Span(start, start)
-
-
-def _rows(
+def _proxy_pairs(
     subjects: BroadPhase,
     targets: BroadPhase,
     reach: float,
-    sifting: Callable[[Floats, Floats], Flags] | None,
-) -> Iterator[_Rows]:
+    box_filter: Callable[[Floats, Floats], Flags] | None,
+) -> Iterator[_ProxyPairs]:
     span, ones, others = subjects.span, subjects.still, targets.still
-    if len(ones.parts) <= len(others.parts):
-        mine, theirs = others.tree.near(ones.boxes, reach)
-    else:
-        theirs, mine = ones.tree.near(others.boxes, reach)
-    if sifting is not None:
+    mine, theirs = ones.tree.pairs_with(others.tree, reach)
+    if box_filter is not None:
         kept = np.empty(len(mine), bool)
         for some in box_batches(len(mine)):
-            kept[some] = sifting(ones.boxes[mine[some]], others.boxes[theirs[some]])
+            kept[some] = box_filter(ones.boxes[mine[some]], others.boxes[theirs[some]])
         mine, theirs = mine[kept], theirs[kept]
     gaps = np.empty(len(mine))
     for some in box_batches(len(mine)):
         gaps[some] = box_gaps(ones.boxes[mine[some]], others.boxes[theirs[some]])
     whole = np.full(len(mine), span.start), np.full(len(mine), span.end)
-    yield _Rows(mine, theirs, *whole, gaps)
+    yield _ProxyPairs(mine, theirs, *whole, gaps)
     if subjects.movers:
-        yield _past_standing(subjects, targets, reach)
+        yield _moving_against_static(subjects, targets, reach)
     if targets.movers:
-        rows = _past_standing(targets, subjects, reach)
+        rows = _moving_against_static(targets, subjects, reach)
         yield rows._replace(mine=rows.theirs, theirs=rows.mine)
     if subjects.movers and targets.movers:
         edges = np.linspace(span.start, span.end, BINS + 1)
-        for index, (boxes, rivals) in enumerate(zip(subjects.binned, targets.binned, strict=True)):
-            mine, theirs = BoxTree(rivals).near(boxes, reach)
+        for index in range(BINS):
+            boxes, target_boxes = subjects.binned[index], targets.binned[index]
+            mine, theirs = BoxTree(target_boxes).near(boxes, reach)
             starts, ends = (np.full(len(mine), edge) for edge in edges[index : index + 2])
-            gaps = box_gaps(boxes[mine], rivals[theirs])
-            yield _Rows(
-                mine + subjects.first_mover, theirs + targets.first_mover, starts, ends, gaps
-            )
+            gaps = box_gaps(boxes[mine], target_boxes[theirs])
+            proxies = mine + subjects.first_mover, theirs + targets.first_mover
+            yield _ProxyPairs(*proxies, starts, ends, gaps)
 
 
-def _past_standing(moving: BroadPhase, standing: BroadPhase, reach: float) -> _Rows:
-    units, starts, ends, boxes = moving.legs
-    legs, parts = standing.still.tree.near(boxes, reach)
-    gaps = box_gaps(boxes[legs], standing.still.boxes[parts])
-    return _Rows(units[legs], parts, starts[legs], ends[legs], gaps)
+def _moving_against_static(moving: BroadPhase, static: BroadPhase, reach: float) -> _ProxyPairs:
+    proxies, starts, ends, boxes = moving.legs
+    swept, parts = static.still.tree.near(boxes, reach)
+    gaps = box_gaps(boxes[swept], static.still.boxes[parts])
+    return _ProxyPairs(proxies[swept], parts, starts[swept], ends[swept], gaps)
 
 
 def _runs(starts: Floats, ends: Floats, within: Span) -> list[Span]:
-    """Ordered stretches, joined where they abut, as far as they lie within a span."""
+    """Ordered intervals, joined where they abut, as far as they lie within a span."""
     runs: list[list[float]] = []
     for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
         if runs and start <= runs[-1][1] + INSTANT:

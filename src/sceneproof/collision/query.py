@@ -10,7 +10,7 @@ import numpy as np
 from sceneproof.collision.broad_phase import NOBODY, BroadPhase
 from sceneproof.collision.snapshot import Snapshot
 from sceneproof.geometry.arrays import Flags, Ints
-from sceneproof.geometry.boxes import box_gaps, union
+from sceneproof.geometry.boxes import box_gaps, diagonal, union
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.tolerances import COARSEST_TESSELLATION, FINEST_TESSELLATION
 from sceneproof.scene.layout import Part
@@ -92,7 +92,7 @@ class PosedPair:
         if self.mine and self.target_has_many_parts:
             box = union(boxes_of(self.mine, time))
             gaps = box_gaps(boxes_of(self.theirs, time), box)
-            near = gaps <= gaps.min() + 2 * reach + np.linalg.norm(box[1] - box[0])
+            near = gaps <= gaps.min() + 2 * reach + diagonal(box)
             self.theirs = [part for part, kept in zip(self.theirs, near, strict=True) if kept]
         snapshot = Snapshot([self.mine, self.theirs], time, error)
         self.one = snapshot.body(snapshot.members(0))

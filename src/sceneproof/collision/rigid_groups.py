@@ -1,27 +1,32 @@
-"""Parts that move as one, through a span in which all of them are shown."""
+"""Rigid groups: parts that move as one, through a span in which all of them are shown."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
 from sceneproof.collision.shared_meshes import tessellation
 from sceneproof.geometry.arrays import Floats
-from sceneproof.geometry.boxes import box_of, corners, transform, union
+from sceneproof.geometry.boxes import box_of, corners, joined, transform, union
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.motion.pose import IDENTITY, Pose
 from sceneproof.geometry.motion.steps import Rates
 from sceneproof.geometry.motion.timeline import Span, grid, merge
 from sceneproof.geometry.motion.track import Track, batches
+from sceneproof.geometry.search.cloud import POSING, boxes_around
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_under, form_of, own_error
 from sceneproof.scene.shapes import Mesh, Surface
 
+_FEW_PARTS = 8
+_FEW_POINTS = 400
+_MANY_POSITIONS = 100_000
+
 
 class RigidGroup:
-    """Unchanging parts on one chain of steps, or one part that deforms and keeps its faces."""
+    """Undeformed parts under one animated transform, or one deforming part with fixed faces."""
 
     def __init__(self, parts: Sequence[Part], span: Span, error: float) -> None:
         self.parts, self.span, self._error = parts, span, error
@@ -68,7 +73,7 @@ class RigidGroup:
         return Track(_shape(self.parts[0]), Pose(self._matrices[0]).then(frame), self.span)
 
     def hull(self, frame: Pose | None = None) -> Track:
-        """Of as few points as hold all of it between them."""
+        """Of a few points whose convex hull holds it: the corners of its box, unless it deforms."""
         if self.deforms:
             return self.track(frame)
         return Track(corners(self.box), frame or self.world, self.span)
@@ -77,7 +82,7 @@ class RigidGroup:
         """Of the centre of its own box; where it deforms, of the mean of its points."""
         if not self.deforms:
             return Track(self.box.mean(axis=0)[None], self.world, self.span)
-        return Track(_Mean(_shape(self.parts[0])), self.parts[0].pose, self.span)
+        return Track(_MeanPoint(_shape(self.parts[0])), self.parts[0].pose, self.span)
 
     def boxes(self, times: Floats, before: bool = False) -> Floats:
         """Its exact (k, 2, 3) boxes in the world."""
@@ -88,24 +93,56 @@ class RigidGroup:
         return np.array([form.boxes(m[None])[0] for form, m in zip(forms, matrices, strict=True)])
 
     def chord_boxes(self, starts: Floats, ends: Floats) -> Floats:
-        """The boxes that it would have halfway if its points went in straight lines."""
-        if not self.deforms:
-            ends_of = self.world.matrices(starts) + self.world.matrices(ends, True)
-            return self._boxes_under(ends_of / 2)
+        """(3, k, 2, 3): its boxes at the starts, at the ends, and halfway along the chords."""
+        if not (self.deforms or self.only_translates):
+            first, last = self.world.matrices(starts), self.world.matrices(ends, True)
+            frames = np.concatenate((first, last, (first + last) / 2))
+            return self._boxes_under(frames).reshape(3, -1, 2, 3)
+        first, last = self.boxes(starts), self.boxes(ends, True)
+        if self.only_translates:
+            return np.array((first, last, (first + last) / 2))
         track = self.track()
-        return np.concatenate([
+        halfway = [
             box_of((track.at(starts[batch]) + track.at(ends[batch], True)) / 2)
             for batch in batches(len(starts), track.count)
-        ])  # fmt: skip
+        ]
+        return np.array((first, last, np.concatenate(halfway)))
+
+    def box_cost(self) -> int:
+        """Of one box, in points transformed."""
+        if self.deforms:
+            return self._deformed_point_count + POSING
+        return min(self._mesh_point_count, _FEW_POINTS) + 8 * len(self.parts)
+
+    @cached_property
+    def only_translates(self) -> bool:
+        """Between its keys. It may still jump to another orientation at a key."""
+        chain = self.world.chain
+        if self.deforms or chain.rigid_tail < len(chain.steps):
+            return False
+        cuts = grid(chain.keys, self.span.start, self.span.end)
+        return not any(step.turning(cuts[:-1], cuts[1:]).any() for step in chain.steps)
+
+    @cached_property
+    def _deformed_point_count(self) -> int:
+        return self.track().count
+
+    @cached_property
+    def _mesh_point_count(self) -> int:
+        """0 unless all its parts are meshes, since the points of a curved shape are not exact."""
+        counts = [len(form.points) for form in self._forms if isinstance(form, Mesh)]
+        return sum(counts) if len(counts) == len(self._forms) else 0
 
     def _boxes_under(self, frames: Floats) -> Floats:
-        if (frames[:, :3, :3] == frames[0, :3, :3]).all():
-            box = union(boxes_under(self._forms, self._matrices @ frames[0]))
-            return np.asarray(box + (frames[:, 3:, :3] - frames[0, 3:, :3]))
-        boxes = self._forms[0].boxes(self._matrices[0] @ frames)
-        for form, matrix in zip(self._forms[1:], self._matrices[1:], strict=True):
-            boxes = joined(boxes, form.boxes(matrix @ frames))
-        return boxes
+        count = self._mesh_point_count
+        if self.only_translates:
+            if (frames[:, :3, :3] == frames[0, :3, :3]).all():
+                box = union(boxes_under(self._forms, self._matrices @ frames[0]))
+                return np.asarray(box + (frames[:, 3:, :3] - frames[0, 3:, :3]))
+        elif count * len(frames) > _MANY_POSITIONS or (count and len(self.parts) > _FEW_PARTS):
+            return boxes_around(self.points, frames)
+        placed = zip(self._forms, self._matrices, strict=True)
+        return reduce(joined, (form.boxes(matrix @ frames) for form, matrix in placed))
 
     @cached_property
     def _surfaces(self) -> list[tuple[TriMesh, Floats]]:
@@ -117,7 +154,9 @@ class RigidGroup:
         return [form.tessellated(own_error(m @ largest, self._error)) for form, m in placed]
 
 
-class _Mean:
+class _MeanPoint:
+    """The mean of a deforming surface's points, as a `Deformer` of one point."""
+
     def __init__(self, shape: Surface) -> None:
         self._shape, self.keys = shape, shape.keys
 
@@ -138,12 +177,12 @@ def alike(parts: Iterable[Part]) -> list[list[Part]]:
 
 
 def clumps_of(parts: Iterable[Part], span: Span, error: float) -> list[RigidGroup]:
-    """Curved surfaces lie within `error` metres."""
+    """A group for each span in which it is shown. `error` is that of the tessellation."""
     return [
-        RigidGroup(group, stretch, error)
+        RigidGroup(group, shown, error)
         for group in alike(parts)
-        for stretch in span.split(switches(group[:1]))
-        if group[0].shown.at(stretch.start)
+        for shown in span.split(switches(group[:1]))
+        if group[0].shown.at(shown.start)
     ]
 
 
@@ -158,12 +197,6 @@ def can_be_followed(part: Part) -> bool:
 def switches(parts: Iterable[Part]) -> Floats:
     """When any of the parts appears, vanishes or gets other faces."""
     return merge(keys for part in parts for keys in (part.shown.keys, _shape(part).breaks))
-
-
-def joined(boxes: Floats, others: Floats) -> Floats:
-    """The box around each pair of boxes."""
-    low = np.minimum(boxes[..., 0, :], others[..., 0, :])
-    return np.stack((low, np.maximum(boxes[..., 1, :], others[..., 1, :])), axis=-2)
 
 
 def _shape(part: Part) -> Surface:

@@ -1,4 +1,4 @@
-"""The searches through time that pair checks are made of. Greater values are worse."""
+"""The narrow phase: searches through time on the triangles. Greater values are worse."""
 
 from __future__ import annotations
 
@@ -19,70 +19,71 @@ from sceneproof.geometry.sweep import least_gap, stays_out
 from sceneproof.geometry.tolerances import DISTANCE_PRECISION, TOUCH
 
 
-class _OfMeeting(Bisection):
-    def __init__(self, meeting: CollisionPair, goal: Goal, steps_to_sharpen: int) -> None:
-        super().__init__(goal, steps_to_sharpen)
-        self.meeting = meeting
+class _PairSearch(Bisection):
+    def __init__(self, pair: CollisionPair, goal: Goal, steps_to_refine: int) -> None:
+        super().__init__(goal, steps_to_refine)
+        self.pair = pair
 
     def keys(self, start: float, end: float) -> Floats:
-        return self.meeting.keys
+        return self.pair.keys
 
 
-class Closest(_OfMeeting):
-    """The distance, negated."""
+class Closest(_PairSearch):
+    """The least distance between the two, negated."""
 
     def value(self, time: float, before: bool) -> float:
-        one, other = self.meeting.views
+        one, other = self.pair.views
         reach = -max(self.worst, self.goal.floor)
         gap = nearest(one.body(time, before), other.body(time, before), reach)
         return -math.inf if gap is None else -gap.distance
 
     def bound(self, start: float, end: float, enough: float) -> float:
-        one, other = self.meeting.views
-        stray = one.stray(start, end) + other.stray(start, end)
-        if not math.isfinite(stray):
+        one, other = self.pair.views
+        chord_error = one.stray(start, end) + other.stray(start, end)
+        if not math.isfinite(chord_error):
             return 0.0
-        reach = stray - min(enough, 0.0) + self.goal.precision
-        # This is the gap between surfaces. Neither began inside the other, or the worst were 0.
-        return min(0.0, stray - least_gap(one.sweep(start, end), other.sweep(start, end), reach))
+        reach = chord_error - min(enough, 0.0) + self.goal.precision
+        # A gap between surfaces suffices: one body inside the other was sampled as distance 0.
+        gap = least_gap(one.sweep(start, end), other.sweep(start, end), reach)
+        return min(0.0, chord_error - gap)
 
 
-class Deepest(_OfMeeting):
+class Deepest(_PairSearch):
     """The depth of interpenetration; 0 in mere contact."""
 
-    def __init__(self, meeting: CollisionPair, tolerance: float, steps_to_sharpen: int) -> None:
-        super().__init__(meeting, Goal(0.0, precision=DISTANCE_PRECISION), steps_to_sharpen)
+    def __init__(self, pair: CollisionPair, tolerance: float, steps_to_refine: int) -> None:
+        super().__init__(pair, Goal(0.0, precision=DISTANCE_PRECISION), steps_to_refine)
         self._tolerance = tolerance
 
     def value(self, time: float, before: bool) -> float:
-        one, other = self.meeting.one.body(time, before), self.meeting.other.body(time, before)
+        one, other = self.pair.one.body(time, before), self.pair.other.body(time, before)
         overlap = penetration(one, other, self._tolerance)
         return 0.0 if overlap is None else max(overlap.depth, self._tolerance, TOUCH)
 
     def bound(self, start: float, end: float, enough: float) -> float:
-        views = self.meeting.views
-        strays = [view.stray(start, end) for view in views]
-        if not math.isfinite(sum(strays)):
+        bodies = self.pair.views
+        chord_errors = [body.stray(start, end) for body in bodies]
+        if not math.isfinite(sum(chord_errors)):
             return math.inf
-        one, other = (view.sweep(start, end) for view in views)
-        if not self.look(start) and stays_out(one, other, max(strays), self._tolerance):
+        one, other = (body.sweep(start, end) for body in bodies)
+        if not self.look(start) and stays_out(one, other, max(chord_errors), self._tolerance):
             return 0.0
         # The depth changes no faster than the points move, which guides the search for the worst.
-        moved = _greatest_slip(views, start, end) + 2 * sum(strays)
+        moved = _greatest_relative_move(bodies, start, end) + 2 * sum(chord_errors)
         ends = (max(self.look(*at), self._tolerance) for at in ((start, False), (end, True)))
         return (sum(ends) + moved) / 2 + TOUCH
 
 
-def _greatest_slip(views: Sequence[SweptBody], start: float, end: float) -> float:
+def _greatest_relative_move(bodies: Sequence[SweptBody], start: float, end: float) -> float:
     """The most that a point of one moves past a point of the other, from end to end."""
     one, other = (
-        _points(view.body(end, True)) - _points(view.body(start))
-        if view.moves
+        _points(swept.body(end, True)) - _points(swept.body(start))
+        if swept.moves
         else np.zeros((1, 3))
-        for view in views
+        for swept in bodies
     )
-    slips = np.maximum(one.max(axis=0) - other.min(axis=0), other.max(axis=0) - one.min(axis=0))
-    return float(np.linalg.norm(slips))
+    moves = np.maximum(one.max(axis=0) - other.min(axis=0), other.max(axis=0) - one.min(axis=0))
+    return float(np.linalg.norm(moves))
 
 
 def _points(body: Body) -> Floats:

@@ -24,7 +24,7 @@ _KNOWN: WeakKeyDictionary[Polygons, dict[bytes, TriMesh]] = WeakKeyDictionary()
 
 
 def tessellation(form: Form, error: float) -> tuple[TriMesh, Floats]:
-    """As `form.tessellated`, but the triangles may be those of a like mesh."""
+    """As `form.tessellated`, but the triangles may be those of a scaled copy."""
     if not isinstance(form, Mesh) or len(form.points) > _MOST_POINTS:
         return form.tessellated(error)
     sides = form.box[1] - form.box[0]
@@ -40,7 +40,7 @@ def tessellation(form: Form, error: float) -> tuple[TriMesh, Floats]:
 
 @lru_cache(4096)
 def fills_its_box(mesh: TriMesh) -> bool:
-    """Whether it is a solid box or a flat rectangle, square to its axes."""
+    """Whether it is a solid box or a flat rectangle, aligned with its axes."""
     if len(mesh.triangles) != 2:
         return mesh.is_box
     sides = np.sort(mesh.box[1] - mesh.box[0])

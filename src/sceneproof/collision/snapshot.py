@@ -1,4 +1,4 @@
-"""Many parts at one moment."""
+"""Groups of parts posed at one moment."""
 
 from __future__ import annotations
 
@@ -19,16 +19,20 @@ from sceneproof.scene.shapes import Form, Mesh
 
 _MOST_POINTS_KEPT = 20_000_000
 _PIECE_OVERHEAD = 200
+"""The memory of a cached piece besides its points, counted in points."""
 _MOST_POINTS_OF_A_BOX = 36
 
 
 class Snapshot:
-    """The boxes of all its parts at once, and the triangles of each when they are first needed."""
+    """The boxes of all its parts at once, and the triangles of each when they are first needed.
+
+    Parts are numbered consecutively. `owners` gives the group of each, and `members` the reverse.
+    """
 
     def __init__(
         self, groups: Sequence[Sequence[Part]], time: float, error: float, before: bool = False
     ) -> None:
-        """Curved surfaces lie within `error` metres."""
+        """`error` is that of the tessellation of curved surfaces, in metres."""
         self.parts = [part for group in groups for part in group]
         self.error = error
         sizes = [len(group) for group in groups]
@@ -38,7 +42,7 @@ class Snapshot:
         self._matrices = matrices_of(self.parts, time, before)
         self.boxes: Floats = boxes_under(self._forms, self._matrices)
         self.tree = BoxTree(self.boxes)
-        self._alike: dict[Hashable, Form] = {}
+        self._by_content: dict[Hashable, Form] = {}
         self._shared: dict[Form, Form] = {}
         self._boxlike: dict[Form, bool] = {}
         self._pieces: dict[int, Piece] = {}
@@ -74,9 +78,11 @@ class Snapshot:
         """Which of these parts are exactly their boxes."""
         asked, places = np.unique(indices, return_inverse=True)
         sizes = np.abs(self._matrices[asked, :3, :3])
-        square = (sizes.sum(axis=2) <= sizes.max(axis=2) * (1 + ROUNDOFF)).all(axis=1)
-        square[square] = [self._is_box(self._forms[index]) for index in asked[square].tolist()]
-        return np.asarray(square[places])
+        is_aligned = (sizes.sum(axis=2) <= sizes.max(axis=2) * (1 + ROUNDOFF)).all(axis=1)
+        is_aligned[is_aligned] = [
+            self._is_box(self._forms[index]) for index in asked[is_aligned].tolist()
+        ]
+        return np.asarray(is_aligned[places])
 
     def _is_box(self, form: Form) -> bool:
         if form not in self._boxlike:
@@ -88,7 +94,7 @@ class Snapshot:
         return Body(self._piece(index) for index in indices)
 
     def arrangement(self, indices: Sequence[int], origin: Floats) -> Hashable:
-        """Equal for like parts that lie alike around their origins, as instanced ones often do."""
+        """Equal for the same shapes in the same poses about `origin`, as instances often are."""
         matrices = self._matrices[indices, :, :3]
         matrices[:, 3] -= origin
         return (matrices.round(8) + 0.0).tobytes(), *(self._form(index) for index in indices)
@@ -101,7 +107,7 @@ class Snapshot:
         form = self._forms[index]
         if form not in self._shared:
             key = (form.faces, form.points.tobytes()) if isinstance(form, Mesh) else form
-            self._shared[form] = self._alike.setdefault(key, form)
+            self._shared[form] = self._by_content.setdefault(key, form)
         return self._shared[form]
 
     def _piece(self, index: int) -> Piece:

@@ -1,18 +1,18 @@
-"""Solids through a span of time, as a search takes them: at moments, and swept between two."""
+"""Bodies through a span of time: posed at any moment, and swept from one moment to another."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
-from sceneproof.collision.rigid_groups import RigidGroup, joined
+from sceneproof.collision.rigid_groups import RigidGroup
 from sceneproof.collision.snapshot import Snapshot
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.body import Body, Piece
-from sceneproof.geometry.boxes import box_of, union
+from sceneproof.geometry.boxes import box_of, joined, padded, union
 from sceneproof.geometry.motion.pose import Pose, seen_from
 from sceneproof.geometry.motion.timeline import NO_KEYS, Span, grid, merge
 from sceneproof.geometry.motion.track import Track, batches, lengths
@@ -24,11 +24,13 @@ from sceneproof.scene.layout import Part
 _BODIES_KEPT = 32
 _POINTS_KEPT = 2000
 _MOST_EXTRA_CUTS = 2048
-_STRAY_SHARE = 0.005
-"""Of a thing's size: how much its swept boxes may be padded for the curve of its path."""
+_CHORD_ERROR_SHARE = 0.005
+"""Of a body's size: the chord error by which its swept boxes may be padded."""
 
 
 class SweptBody(ABC):
+    """Parts that keep their triangles and stay shown throughout `span`."""
+
     span: Span
     parts: Sequence[Part]
     """One for each piece of its bodies."""
@@ -43,15 +45,16 @@ class SweptBody(ABC):
         """(k, 2, 3) boxes that hold it."""
 
     def strays(self, starts: Floats, ends: Floats) -> Floats:
-        """How far its points can be from their chords, in pieces that span no key."""
+        """The chord error of its points in each interval. None may span a key."""
         return np.zeros(len(starts))
 
     def stray(self, start: float, end: float) -> float:
-        """The same for one stretch, which may."""
+        """The chord error in one interval, which may span keys."""
         return 0.0
 
     def sweep(self, start: float, end: float) -> Sweep:
-        return Sweep(self.body(start), self.body(end, True))
+        first = self.body(start)
+        return Sweep(first, self.body(end, True) if self.moves else first)
 
     @property
     def cuts(self) -> Floats:
@@ -78,40 +81,40 @@ class StaticBody(SweptBody):
 
 
 class MovingBody(SweptBody):
-    """A clump, in the world or in another frame that keeps distances."""
+    """A rigid group, in the world or in another frame that keeps distances."""
 
-    def __init__(self, clump: RigidGroup, frame: Pose | None = None) -> None:
-        self.clump, self.span, self.parts = clump, clump.span, clump.parts
-        self._frame = frame or clump.world
-        self.hull = clump.hull(self._frame)
-        self.keys, self.moves = self.hull.keys, self.hull.moves
+    def __init__(self, group: RigidGroup, frame: Pose | None = None) -> None:
+        self.group, self.span, self.parts = group, group.span, group.parts
+        self._frame = frame or group.world
+        self.bounding = group.hull(self._frame)
+        self.keys, self.moves = self.bounding.keys, self.bounding.moves
         self._bodies: dict[tuple[float, bool], Body] = {}
 
     @cached_property
     def _track(self) -> Track:
-        return self.clump.track(self._frame)
+        return self.group.track(self._frame)
 
     def body(self, time: float, before: bool = False) -> Body:
         key = (time, before) if self.moves else (self.span.start, False)
         if key not in self._bodies:
             if len(self._bodies) >= min(_BODIES_KEPT, 3 + _POINTS_KEPT // self._track.count):
                 del self._bodies[next(iter(self._bodies))]
-            points, starts = self._track.at(np.array(key[:1]), key[1])[0], self.clump.starts
+            points, starts = self._track.at(np.array(key[:1]), key[1])[0], self.group.starts
             self._bodies[key] = Body(
                 Piece(mesh, points[starts[index] : starts[index + 1]])
-                for index, mesh in enumerate(self.clump.meshes)
+                for index, mesh in enumerate(self.group.meshes)
             )
         return self._bodies[key]
 
     def boxes(self, times: Floats, before: bool = False) -> Floats:
-        parts = batches(len(times), self.hull.count)
-        return np.concatenate([box_of(self.hull.at(times[part], before)) for part in parts])
+        parts = batches(len(times), self.bounding.count)
+        return np.concatenate([box_of(self.bounding.at(times[part], before)) for part in parts])
 
     def strays(self, starts: Floats, ends: Floats) -> Floats:
-        return self.hull.stray(starts, ends)
+        return self.bounding.stray(starts, ends)
 
     def stray(self, start: float, end: float) -> float:
-        return self.hull.stray_over(start, end)
+        return self.bounding.stray_over(start, end)
 
     @cached_property
     def size(self) -> float:
@@ -120,10 +123,10 @@ class MovingBody(SweptBody):
 
     @cached_property
     def cuts(self) -> Floats:
-        keys, rates = self.hull.grid, self.hull.rates
+        keys, rates = self.bounding.grid, self.bounding.rates
         if not self.moves or self.span.is_moment:
             return keys
-        to_curve = np.sqrt(rates.acceleration / (8 * _STRAY_SHARE * self.size))
+        to_curve = np.sqrt(rates.acceleration / (8 * _CHORD_ERROR_SHARE * self.size))
         per_second = np.maximum(rates.speed / self.size, to_curve)
         return subdivided(keys, per_second * np.diff(keys), _MOST_EXTRA_CUTS)
 
@@ -136,19 +139,17 @@ class MovingBody(SweptBody):
         arriving = self.boxes(ends, not self.span.is_moment)
         boxes = joined(at_cuts[: len(starts)], arriving)
         boxes[-1] = joined(boxes[-1], at_cuts[-1])
-        boxes += self.strays(starts, ends)[:, None, None] * np.array([[-1.0], [1.0]])
+        boxes = padded(boxes, self.strays(starts, ends))
         moves = np.abs(arriving - at_cuts[: len(starts)]).max(axis=(1, 2))
-        legs = (np.cumsum(moves) - moves) // self.size
-        firsts = np.flatnonzero(np.diff(legs, prepend=-1))
-        low, high = (
-            np.minimum.reduceat(boxes[:, 0], firsts),
-            np.maximum.reduceat(boxes[:, 1], firsts),
-        )
+        sizes_travelled = (np.cumsum(moves) - moves) // self.size
+        firsts = np.flatnonzero(np.diff(sizes_travelled, prepend=-1))
+        low = np.minimum.reduceat(boxes[:, 0], firsts)
+        high = np.maximum.reduceat(boxes[:, 1], firsts)
         return np.append(cuts[firsts], cuts[-1]), np.stack((low, high), axis=1).clip(-FAR, FAR)
 
 
 class CompoundBody(SweptBody):
-    """Several presences in the world, taken as one body."""
+    """Several swept bodies in the world, taken as one body."""
 
     def __init__(self, members: Sequence[SweptBody], span: Span) -> None:
         self._members, self.span = members, span
@@ -161,41 +162,34 @@ class CompoundBody(SweptBody):
             return self._members[0].body(time, before)
         return Body(piece for each in self._members for piece in each.body(time, before).pieces)
 
-    def sweep(self, start: float, end: float) -> Sweep:
-        first = self.body(start)
-        return Sweep(first, self.body(end, True) if self.moves else first)
-
     def boxes(self, times: Floats, before: bool = False) -> Floats:
-        boxes = self._members[0].boxes(times, before)
-        for member in self._members[1:]:
-            boxes = joined(boxes, member.boxes(times, before))
-        return boxes
+        return reduce(joined, (member.boxes(times, before) for member in self._members))
 
     def stray(self, start: float, end: float) -> float:
         return max((member.stray(start, end) for member in self._members), default=0.0)
 
 
 def relative(one: SweptBody, other: SweptBody) -> tuple[SweptBody, SweptBody]:
-    """The two in the frame that rides with one of them: whichever bends the other's path less."""
+    """The two in the frame of one of them: whichever makes the other's path straighter."""
     if not (
         isinstance(one, MovingBody) and isinstance(other, MovingBody) and one.moves and other.moves
     ):
         return one, other
-    chains = one.clump.world.chain, other.clump.world.chain
+    chains = one.group.world.chain, other.group.world.chain
     mine, theirs = seen_from(*chains)
-    views = MovingBody(one.clump, mine), MovingBody(other.clump, theirs)
-    if not (bending := sum(map(_bending, views))):
-        return views
+    in_other_frame = MovingBody(one.group, mine), MovingBody(other.group, theirs)
+    if not (bending := sum(map(_bending, in_other_frame))):
+        return in_other_frame
     theirs, mine = seen_from(*reversed(chains))
-    others = MovingBody(one.clump, mine), MovingBody(other.clump, theirs)
-    return views if bending <= sum(map(_bending, others)) else others
+    in_own_frame = MovingBody(one.group, mine), MovingBody(other.group, theirs)
+    return in_other_frame if bending <= sum(map(_bending, in_own_frame)) else in_own_frame
 
 
-def _bending(view: MovingBody) -> float:
-    """Grows as the number of straight pieces that it takes to follow the path."""
-    if not view.moves:
+def _bending(body: MovingBody) -> float:
+    """Grows as the number of chords that it takes to follow the path."""
+    if not body.moves:
         return 0.0
-    return float(np.sqrt(view.hull.rates.acceleration) @ np.diff(view.hull.grid))
+    return float(np.sqrt(body.bounding.rates.acceleration) @ np.diff(body.bounding.grid))
 
 
 def shared_cuts(one: SweptBody, other: SweptBody, span: Span) -> Floats:

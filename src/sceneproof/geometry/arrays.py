@@ -1,16 +1,40 @@
-"""Names for the kinds of array that the kernel passes around."""
+"""Array types, and small operations on arrays of vectors."""
 
+from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sceneproof.geometry.tolerances import TINY
+
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Flags: TypeAlias = NDArray[np.bool_]
+
+_POINTS_AT_ONCE = 1_000_000
 
 
 def packed(values: NDArray[Any], dtype: type = np.float64) -> NDArray[Any]:
     """The values as compiled code takes them: contiguous and writable, copied only if need be."""
     array: NDArray[Any] = np.ascontiguousarray(values, dtype=dtype)
     return array if array.flags.writeable else array.copy()
+
+
+def lengths(vectors: Floats) -> Floats:
+    """The length of each vector along the last axis."""
+    return np.asarray(np.sqrt(np.einsum("...i,...i->...", vectors, vectors)))
+
+
+def least_lengths(first: Floats, last: Floats) -> tuple[Floats, Floats]:
+    """The distance from the origin to each segment, and how far along it (0 to 1) that is."""
+    change = last - first
+    squares = np.maximum(np.einsum("...i,...i->...", change, change), TINY)
+    shares = (-np.einsum("...i,...i->...", first, change) / squares).clip(0, 1)
+    return lengths(first + shares[..., None] * change), shares
+
+
+def batches(times: int, points: int) -> Iterator[slice]:
+    """Slices of `times` samples of `points` points each, small enough to bound the memory used."""
+    size = max(1, _POINTS_AT_ONCE // max(1, points))
+    return (slice(first, first + size) for first in range(0, times, size))

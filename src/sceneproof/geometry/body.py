@@ -17,22 +17,29 @@ from sceneproof.geometry.topology import area_vectors
 # Separating axes grow as the square of this, and their cost as the cube.
 _FEW_TRIANGLES = 32
 _MAIN_FACES = 12
+_POINT = TriMesh(np.zeros((1, 3)), np.zeros((1, 3), dtype=np.int32))
 
 
 class Piece:
     """A mesh with its points posed in some frame, perhaps deformed. The points may not change."""
 
-    def __init__(self, mesh: TriMesh, points: Floats) -> None:
+    def __init__(self, mesh: TriMesh, points: Floats | None = None) -> None:
+        """With no `points`, the mesh stays where it is."""
         self.mesh = mesh
-        self.points: Floats = packed(points)
+        self.points: Floats = mesh.points if points is None else packed(points)
         # Compiled code does not check its indices.
         if self.points.shape != mesh.points.shape:
             raise ValueError(
-                f"a mesh of {len(mesh.points)} points cannot be posed by {len(points)}"
+                f"a mesh of {len(mesh.points)} points cannot be posed by {len(self.points)}"
             )
+        self._shrunk: dict[float, Piece] = {}
 
     def moved(self, shift: Floats) -> "Piece":
         return Piece(self.mesh, self.points + shift)
+
+    @cached_property
+    def used_points(self) -> Floats:
+        return self.points[self.mesh.used]
 
     @cached_property
     def box(self) -> Floats:
@@ -40,7 +47,7 @@ class Piece:
 
     @cached_property
     def surface(self) -> MeshBvh:
-        """What the compiled queries take: the mesh's tree, fitted to these points."""
+        """What the compiled queries take: the mesh's BVH, refitted to these points."""
         return self.points, self.mesh.leaves, tree_over(self.points, self.mesh.leaves)
 
     @cached_property
@@ -52,7 +59,7 @@ class Piece:
 
     @cached_property
     def convex(self) -> bool:
-        """Whether it is a convex solid of few faces, a box above all."""
+        """Whether it is a convex solid of few faces, such as a box."""
         count = len(self.mesh.triangles)
         return count <= _FEW_TRIANGLES and convex_sides(
             self.points, self.mesh.triangles, np.empty(count, dtype=np.int8)
@@ -73,12 +80,15 @@ class Piece:
 
     @cached_property
     def probes(self) -> Floats:
-        """One point of each connected part. With no surfaces crossing, it speaks for that part."""
+        """One point of each component. If no surfaces cross, a solid holds both or neither."""
         return packed(self.points[self.mesh.leaves[self.mesh.islands, 0]])
 
     @cached_property
     def hull(self) -> tuple[Floats, Floats, Floats]:
-        """Its points, with the face normals and edge directions that are likely to separate it."""
+        """Its points, face normals and edge directions, for the separating axis test.
+
+        Of a large mesh only the normals of its largest faces are tried.
+        """
         triangles = self.mesh.triangles
         few = len(triangles) <= _FEW_TRIANGLES
         if not few:
@@ -86,7 +96,7 @@ class Piece:
             triangles = triangles[np.argpartition(-areas, _MAIN_FACES)[:_MAIN_FACES]]
         normals, edges = np.empty((len(triangles), 3)), np.empty((3 * len(triangles), 3))
         normal_count, edge_count = distinct_directions(self.points, triangles, normals, edges)
-        return self.points[self.mesh.used], normals[:normal_count], edges[: edge_count * few]
+        return self.used_points, normals[:normal_count], edges[: edge_count * few]
 
     def shrunk(self, amount: float) -> "Piece":
         """Its closed shells with every point moved inwards by `amount`. Sheets stay as they are."""
@@ -95,12 +105,8 @@ class Piece:
         return self._shrunk[amount]
 
     @cached_property
-    def _shrunk(self) -> dict[float, "Piece"]:
-        return {}
-
-    @cached_property
     def _outwards(self) -> Floats:
-        """At each point of a shell, the unit direction that leaves all the faces around it best."""
+        """At each point of a shell, the unit direction nearest to all the normals around it."""
         welded = self.mesh.shells.welded[self.mesh.leaf_order]
         vertices = self.points[welded]
         normals = area_vectors(vertices) * self.sides[:, None]
@@ -141,6 +147,11 @@ class Body:
     @cached_property
     def tree(self) -> BoxTree:
         return BoxTree(self.boxes)
+
+
+def point_piece(point: Floats) -> Piece:
+    """A single point, as a triangle of no size."""
+    return Piece(_POINT, point[None])
 
 
 def near_pieces(a: Body, b: Body, reach: float, shifts: Floats | None = None) -> tuple[Ints, Ints]:

@@ -1,38 +1,39 @@
-"""The widest disc that can travel between two points in a plane strewn with segments.
+"""The widest disc that can travel between two points in a plane, among segments.
 
-A disc is stopped exactly when segments, joined across gaps narrower than it, form a ring with one
+A disc is stopped exactly when segments, joined across gaps narrower than it, form a cycle with one
 of the two points inside and the other outside. So no grid is needed: join the segments by their
-minimum spanning tree, and find the shortest further link that closes such a ring.
+minimum spanning tree, and find the shortest further link that closes such a cycle.
 """
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from sceneproof.geometry.arrays import Floats, Ints, packed
+from sceneproof.geometry.arrays import Floats, Ints, least_lengths, packed
 from sceneproof.geometry.broadphase import leaf_order, tree_over
 from sceneproof.geometry.kernels.spanning_tree import join_groups, link, shortest_links
 
 
 @dataclass(frozen=True)
 class Bottleneck:
-    """The disc's width, its centre where it is held, and the segments that hold it."""
+    """The disc's width, its centre at the narrowest place, and the segments that limit it."""
 
     width: float
     centre: Floats
     segments: tuple[int, ...]
     across: Floats | None = None
-    """The two sides of the gap, unless the disc is held at an end of its journey."""
+    """The two sides of the gap, unless the narrowest place is an end of the route."""
 
 
 def find_bottleneck(segments: Floats, start: Floats, end: Floats) -> Bottleneck:
-    """The narrowest place on the widest way among segments (n, 2, 2), of which there are some."""
-    at_ends = min((_room_at(segments, point) for point in (start, end)), key=lambda at: at.width)
-    goal = float(np.linalg.norm(end - start))
-    if goal == 0 or at_ends.width == 0:
+    """The narrowest place on the widest route among at least one segment (n, 2, 2)."""
+    at_ends = min(
+        (_clearance_at(segments, point) for point in (start, end)), key=lambda at: at.width
+    )
+    length = float(np.linalg.norm(end - start))
+    if length == 0 or at_ends.width == 0:
         return at_ends
-    x, y = (end - start) / goal
+    x, y = (end - start) / length
     axes = np.array([[x, -y, 0], [y, x, 0]])
     turned = (segments - start).reshape(-1, 2) @ axes
     order = leaf_order(turned[::2] + turned[1::2])
@@ -44,7 +45,7 @@ def find_bottleneck(segments: Floats, start: Floats, end: Floats) -> Bottleneck:
 
     def search(closing: bool) -> tuple[Floats, Ints]:
         gaps, links = np.full(count, at_ends.width), np.zeros((count, 3), dtype=np.int32)
-        shortest_links(ends, tree, labels, goal, closing, gaps, links)
+        shortest_links(ends, tree, labels, length, closing, gaps, links)
         return gaps[gaps < at_ends.width], links[gaps < at_ends.width]
 
     join_groups(labels[count:], sizes, _chains(turned, order))
@@ -54,22 +55,13 @@ def find_bottleneck(segments: Floats, start: Floats, end: Floats) -> Bottleneck:
     if not len(gaps):
         return at_ends
     i, j, _ = links[gaps.argmin()].tolist()
-    width, _, one_side, other_side = link(ends, i, j, goal)
+    width, _, one_side, other_side = link(ends, i, j, length)
     across = start + np.array([one_side, other_side]) @ axes.T
     return Bottleneck(width, across.mean(axis=0), (int(order[i]), int(order[j])), across)
 
 
-def distances_to(segments: Floats, point: Floats) -> Floats:
-    """The distance from a point to each of the segments (n, 2, 2)."""
-    offsets, spans = point - segments[:, 0], segments[:, 1] - segments[:, 0]
-    squares = np.maximum(np.einsum("ij,ij->i", spans, spans), math.ulp(1.0) ** 2)
-    shares = np.clip(np.einsum("ij,ij->i", offsets, spans) / squares, 0, 1)
-    distances: Floats = np.linalg.norm(offsets - shares[:, None] * spans, axis=1)
-    return distances
-
-
-def nearest_to_journey(segments: Floats, start: Floats, end: Floats) -> Floats:
-    """Where the straight journey first crosses a segment, or else the corner nearest to it."""
+def nearest_to_route(segments: Floats, start: Floats, end: Floats) -> Floats:
+    """Where the straight route first crosses a segment, or else the corner nearest to it."""
     (dx, dy), corners = end - start, segments.reshape(-1, 2)
     sides = (segments - start) @ np.array([-dy, dx])
     astride = (sides[:, 0] > 0) != (sides[:, 1] > 0)
@@ -80,12 +72,11 @@ def nearest_to_journey(segments: Floats, start: Floats, end: Floats) -> Floats:
     met = (along >= 0) & (along <= dx * dx + dy * dy)
     if met.any():
         return np.asarray(crossings[met][along[met].argmin()])
-    journeys = np.array([start, end]) - corners[:, None]
-    return np.asarray(corners[distances_to(journeys, np.zeros(2)).argmin()])
+    return np.asarray(corners[least_lengths(start - corners, end - corners)[0].argmin()])
 
 
-def _room_at(segments: Floats, point: Floats) -> Bottleneck:
-    distances = distances_to(segments, point)
+def _clearance_at(segments: Floats, point: Floats) -> Bottleneck:
+    distances = least_lengths(segments[:, 0] - point, segments[:, 1] - point)[0]
     return Bottleneck(2 * float(distances.min()), point, (int(distances.argmin()),))
 
 

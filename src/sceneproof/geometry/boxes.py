@@ -10,11 +10,12 @@ AXIS_DIRECTIONS: Floats = np.concatenate([np.eye(3), -np.eye(3)])
 """+x, +y, +z, then their opposites."""
 _CORNER_SIDES = np.array([[x, y, z] for x in (0, 1) for y in (0, 1) for z in (0, 1)])
 _AXES = np.arange(3)
+_OUTWARDS = np.array([[-1.0], [1.0]])
 _BOXES_AT_ONCE = 16_384
 
 
 def box_batches(count: int) -> Iterator[slice]:
-    """Slices of so many boxes, small enough that work on one stays in the processor's cache."""
+    """Slices of `count` boxes, small enough that work on one stays in the processor's cache."""
     return (slice(first, first + _BOXES_AT_ONCE) for first in range(0, count, _BOXES_AT_ONCE))
 
 
@@ -43,6 +44,21 @@ def union(boxes: Floats) -> Floats:
     low = boxes[:, 0].min(axis=0, initial=np.inf)
     high = boxes[:, 1].max(axis=0, initial=-np.inf)
     return np.array([low, high])
+
+
+def joined(boxes: Floats, others: Floats) -> Floats:
+    """The box around each pair of boxes."""
+    low = np.minimum(boxes[..., 0, :], others[..., 0, :])
+    return np.stack((low, np.maximum(boxes[..., 1, :], others[..., 1, :])), axis=-2)
+
+
+def padded(boxes: Floats, by: float | Floats) -> Floats:
+    """The boxes grown on every side, by one amount or by one for each."""
+    return np.asarray(boxes + np.asarray(by)[..., None, None] * _OUTWARDS)
+
+
+def diagonal(box: Floats) -> float:
+    return float(np.linalg.norm(box[1] - box[0]))
 
 
 def box_gaps(a: Floats, b: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Which of many boxes are near which."""
+"""A bounding volume hierarchy over boxes, to find which of many are near which."""
 
 from functools import cached_property
 
@@ -38,26 +38,26 @@ class BoxTree:
         """(query, box) for all whose gap is at most `reach`, ordered by query and then by box."""
         queries = packed(query_boxes).reshape(-1, 2, 3)
         reaches = np.full(len(queries), reach, dtype=np.float64)
-        if self._is_tiny(queries):
+        if self._suits_brute_force(queries):
             gaps = box_gaps(queries[:, None], self.boxes)
             asked, boxes = np.nonzero((gaps <= reaches[:, None]) & (gaps < np.inf))
             return asked, boxes
         order, tree = self._tree
         reaches[(reaches < 0) | (queries[:, 0] > queries[:, 1]).any(axis=1)] = np.nan
         found = np.empty((16 * len(queries) + 1024, 2), dtype=np.int32)
-        while (count := find_boxes(tree, queries.reshape(-1, 6), reaches, False, found)) > len(
-            found
-        ):
+        rows = queries.reshape(-1, 6)
+        while (count := find_boxes(tree, rows, reaches, False, found)) > len(found):
             found = np.empty((count, 2), dtype=np.int32)
         keys = found[:count, 0].astype(np.int64) << 32 | order[found[:count, 1]]
         del found
         keys.sort()
         return keys >> 32, keys & 0xFFFFFFFF
 
-    def pairs(self, reach: float) -> tuple[Ints, Ints]:
-        """(i, j), with i < j, for all of its own boxes whose gap is at most `reach`."""
-        first, second = self.near(self.boxes, reach)
-        return first[first < second], second[first < second]
+    def pairs_with(self, other: "BoxTree", reach: float) -> tuple[Ints, Ints]:
+        """(own box, other's box) for all within reach. The larger tree is the one searched."""
+        if len(self.boxes) <= len(other.boxes):
+            return other.near(self.boxes, reach)
+        return self.near(other.boxes, reach)[::-1]
 
     def nearest(self, query_boxes: Floats) -> tuple[Ints, Floats]:
         """For each query, the nearest box and the gap; -1 and infinity if there is none."""
@@ -65,7 +65,7 @@ class BoxTree:
         nearest = np.zeros(len(queries), dtype=np.int64)
         if not len(self.boxes):
             return nearest - 1, np.full(len(queries), np.inf)
-        if self._is_tiny(queries):
+        if self._suits_brute_force(queries):
             nearest = box_gaps(queries[:, None], self.boxes).argmin(axis=1)
         elif len(self._tree[0]):
             order, tree = self._tree
@@ -75,7 +75,7 @@ class BoxTree:
         gaps = box_gaps(queries, self.boxes[nearest])
         return np.where(gaps < np.inf, nearest, -1), gaps
 
-    def _is_tiny(self, queries: Floats) -> bool:
+    def _suits_brute_force(self, queries: Floats) -> bool:
         """Whether to compare all with all. Many small searches add up to a reason for a tree."""
         pairs = len(queries) * len(self.boxes)
         self._compared += pairs

@@ -1,4 +1,8 @@
-"""Whether two pieces are merely in contact, or really run into each other."""
+"""Whether two pieces are merely in contact, or interpenetrate.
+
+They are in contact if a move of the tolerance, or shrinking each by half of it, separates them.
+So stacked boxes are in contact. A beam sunk along another's side is not, and nor is a duplicate.
+"""
 
 import itertools
 from collections.abc import Iterator
@@ -8,22 +12,21 @@ import numpy as np
 from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.geometry.body import Piece
 from sceneproof.geometry.boxes import AXIS_DIRECTIONS
-from sceneproof.geometry.distance import common_point, near_leaves
+from sceneproof.geometry.distance import closest_points, common_point, near_leaves
 from sceneproof.geometry.kernels.convex import separating_axis_moves
-from sceneproof.geometry.kernels.deviation import nearest_points
 from sceneproof.geometry.tolerances import FLOAT32_SHARE, SAME_FACE_COSINE, SLACK, TOUCH
 from sceneproof.geometry.topology import area_vectors
 
 _MOST_PAIRS = 2048
 _FACES_PER_PIECE = 4
 
-# Ways out of a corner: along one wall's normal and a little off the others, or between them.
+# Directions out of a corner: along one wall's normal and a little off the others, or between them.
 _BLENDS = np.array(list(itertools.product((0.0, 0.03, -0.03, 1.0, -1.0), repeat=3)))
 _BLENDS = _BLENDS[np.abs(_BLENDS).max(axis=1) == 1]
 
 
 def interpenetrate(a: Piece, b: Piece, tolerance: float) -> bool:
-    """Whether neither a nudge of `tolerance` nor shrinking each by half of it frees the pair."""
+    """Whether they are more than in contact. The cheapest tests come first."""
     if _are_duplicates(a, b):
         return True
     allowed = tolerance + SLACK
@@ -31,29 +34,29 @@ def interpenetrate(a: Piece, b: Piece, tolerance: float) -> bool:
     for axis in range(3):
         if box_a[axis + 3] - box_b[axis] <= allowed or box_b[axis + 3] - box_a[axis] <= allowed:
             return False
-    if pushes(a, b)[:, 3].min(initial=np.inf) <= allowed:
+    if separating_moves(a, b)[:, 3].min(initial=np.inf) <= allowed:
         return False
     if a.convex and b.convex:
         return True
     if common_point(a, b) is None:
         return False
-    if any(common_point(a.shrunk(by), b.shrunk(by)) is None for by in shrinkings(tolerance)):
+    if any(common_point(a.shrunk(by), b.shrunk(by)) is None for by in shrink_depths(tolerance)):
         return False
-    nudges = ways_out(a, b, TOUCH, corners=True) * allowed
+    nudges = exit_directions(a, b, TOUCH, corners=True) * allowed
     return all(common_point(a, b, (x, y, z)) is not None for x, y, z in nudges.tolist())
 
 
-def shrinkings(tolerance: float) -> Iterator[float]:
-    """The amounts to try. The whole allowance turns a very thin plate inside out."""
+def shrink_depths(tolerance: float) -> Iterator[float]:
+    """The depths to shrink by. The second is for thin plates, which the first turns inside out."""
     yield tolerance / 2 + SLACK
     if tolerance > 0:
         yield SLACK
 
 
-def pushes(a: Piece, b: Piece) -> Floats:
-    """Rows of (direction, length): moves that take all of a past all of b.
+def separating_moves(a: Piece, b: Piece) -> Floats:
+    """Rows of (direction, length): moves of a that leave a separating plane between them.
 
-    When both are `convex`, the shortest move that frees them is among these.
+    When both are `convex`, the minimum translation vector is among these.
     """
     hull_a, hull_b = a.hull, b.hull
     axes = len(hull_a[1]) + len(hull_b[1]) + len(hull_a[2]) * len(hull_b[2])
@@ -61,7 +64,7 @@ def pushes(a: Piece, b: Piece) -> Floats:
     return rows[: separating_axis_moves(hull_a, hull_b, rows)]
 
 
-def ways_out(a: Piece, b: Piece, reach: float, corners: bool = False) -> Floats:
+def exit_directions(a: Piece, b: Piece, reach: float, corners: bool = False) -> Floats:
     """Unit directions that may free a from b, judged from the faces within reach of each other."""
     pairs = near_leaves(a, b, reach, _MOST_PAIRS)
     outward_a, faces_a = _face_normals(a, np.unique(pairs[:, 0]))
@@ -121,6 +124,5 @@ def _are_duplicates(a: Piece, b: Piece) -> bool:
 
 
 def _lies_on(a: Piece, b: Piece, reach: float) -> bool:
-    samples = np.concatenate([a.hull[0], a.points[a.mesh.leaves].mean(axis=1)])
-    feet = np.empty((len(samples), 7))
-    return nearest_points(samples, b.surface, reach, feet) == len(samples)
+    samples = np.concatenate([a.used_points, a.points[a.mesh.leaves].mean(axis=1)])
+    return len(closest_points(b, samples, reach)) == len(samples)

@@ -1,16 +1,15 @@
-"""Whether a thing hangs together from one end to the other."""
+"""Whether a thing's connected components lead from one end to the other without a gap."""
 
 import numpy as np
 
 from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.distance import ClosestPoints, nearest
-from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.shells import weld_reach
 from sceneproof.geometry.topology import island_rows, weld
 
 
 def islands_of(body: Body) -> Body:
-    """The same triangles, with a piece for each connected part of each mesh."""
+    """The same triangles, with a piece for each connected component of each mesh."""
     return Body(island for piece in body.pieces for island in _islands(piece))
 
 
@@ -41,8 +40,7 @@ def _islands(piece: Piece) -> list[Piece]:
     if len(mesh.islands) == 1:
         return [piece]
     corners = weld(mesh.points, weld_reach(mesh.box))[mesh.triangles]
-    found = []
-    for rows in island_rows(len(mesh.points), corners):
-        used, renumbered = np.unique(mesh.triangles[rows], return_inverse=True)
-        found.append(Piece(TriMesh(mesh.points[used], renumbered), piece.points[used]))
-    return found
+    return [
+        Piece(mesh.subset(rows), piece.points[np.unique(mesh.triangles[rows])])
+        for rows in island_rows(len(mesh.points), corners)
+    ]

@@ -1,13 +1,14 @@
-"""The least distance between two bodies, with solids filled."""
+"""The least distance between two bodies, where a closed mesh is solid: what it holds is at 0."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from sceneproof.geometry.arrays import Floats, Ints
+from sceneproof.geometry.arrays import Floats, Ints, packed
 from sceneproof.geometry.body import Body, Piece, near_pieces
 from sceneproof.geometry.boxes import box_gaps
+from sceneproof.geometry.kernels.deviation import nearest_points
 from sceneproof.geometry.kernels.proximity import closest, first_inside
 from sceneproof.geometry.kernels.vectors import ZERO, Vector
 from sceneproof.geometry.tolerances import TOUCH
@@ -17,7 +18,7 @@ _NO_ROWS = np.empty((0, 2), dtype=np.int32)
 
 @dataclass(frozen=True)
 class ClosestPoints:
-    """The nearest points of two bodies. At distance 0 they are one point, which is in both."""
+    """The closest points of two bodies. At distance 0 they are one point, which is in both."""
 
     distance: float
     on_a: Floats
@@ -29,7 +30,7 @@ class ClosestPoints:
 
 
 def nearest(a: Body, b: Body, limit: float = math.inf) -> ClosestPoints | None:
-    """The gap, which is 0 when they touch, cross or one holds the other; None past the limit."""
+    """The distance is 0 when they touch, cross or one holds the other. None past the limit."""
     limit += TOUCH
     if len(a.pieces) == len(b.pieces) == 1:
         return _piece_gap(a, b, 0, 0, limit)
@@ -59,10 +60,10 @@ def _piece_gap(a: Body, b: Body, i: int, j: int, limit: float) -> ClosestPoints 
     gap, leaf_a, leaf_b, on_a, on_b = closest(one.surface, other.surface, ZERO, limit, _NO_ROWS)
     if gap <= TOUCH:
         gap, on_b = 0.0, on_a
-    elif (held := enclosed_point(one, other)) is not None:
+    elif (enclosed := enclosed_point(one, other)) is not None:
         if leaf_a < 0:
             _, leaf_a, leaf_b, _, _ = closest(one.surface, other.surface, ZERO, math.inf, _NO_ROWS)
-        gap, on_a, on_b = 0.0, held, held
+        gap, on_a, on_b = 0.0, enclosed, enclosed
     if leaf_a < 0:
         return None
     triangles = int(one.mesh.leaf_order[leaf_a]), int(other.mesh.leaf_order[leaf_b])
@@ -89,6 +90,15 @@ def common_point(a: Piece, b: Piece, shift: Vector = ZERO) -> Vector | None:
     """A point that is in both a, shifted, and b."""
     _, leaf, _, point, _ = closest(a.surface, b.surface, shift, TOUCH, _NO_ROWS)
     return point if leaf >= 0 else enclosed_point(a, b, shift)
+
+
+def closest_points(piece: Piece, points: Floats, limit: float = math.inf) -> Floats:
+    """Rows of (closest point on the surface, normal there, distance) for points (n, 3).
+
+    The rows stop short of the first point that is farther than `limit`.
+    """
+    found = np.empty((len(points), 7))
+    return found[: nearest_points(packed(points), piece.surface, limit, found)]
 
 
 def near_leaves(a: Piece, b: Piece, reach: float, most: int) -> Ints:

@@ -1,4 +1,4 @@
-"""A floor as one height over the plan: its rim, and the outlines of what stands in the way on it.
+"""A floor as a height field: its rim, and the outlines of the obstacles on it.
 
 Here z is up.
 """
@@ -47,8 +47,7 @@ class HeightField:
     def __init__(self, faces: Floats, ceiling: float) -> None:
         self.faces = faces[faces[..., 2].min(axis=1) < ceiling]
         self.ceiling = ceiling
-        mesh = TriMesh(self.faces, np.arange(self.faces.size // 3))
-        self._surface = Piece(mesh, mesh.points).surface
+        self._surface = Piece(TriMesh(self.faces, np.arange(self.faces.size // 3))).surface
 
     def rim(self) -> Floats:
         """Segments (n, 2, 2) beyond which the floor ends or drops by more than a step."""
@@ -65,7 +64,7 @@ class HeightField:
     def outlines(
         self, pieces: Sequence[Piece], boxes: Floats, axes: list[int], height: float
     ) -> tuple[Floats, Ints]:
-        """The outlines (n, 2, 2) of what is between a step and `height` up, and whose each is."""
+        """The outlines (n, 2, 2) of obstacles from a step to `height` up, and the piece of each."""
         tree = BoxTree(boxes[..., axes])
         flat = np.ptp(self.faces[..., 2]) <= SEAM
         found, owners = [np.empty((0, 2, 3))], [np.empty(0, dtype=np.int64)]
@@ -84,21 +83,21 @@ class HeightField:
     def _slabs(
         self, tree: BoxTree, height: float, flat: bool
     ) -> Iterator[tuple[Floats, Floats, Ints]]:
-        """For each stretch of floor: its slope, the planes round its headroom, and what is near."""
+        """For each region of floor: its slope, the planes round its headroom, and what is near."""
         boxes = box_of(self.faces.reshape(1, -1, 3) if flat else self.faces)
         slopes = np.array([[0, 0, boxes[0, :, 2].mean()]]) if flat else _slopes(self.faces)
         bottom, top = STEP + SLACK, height - SLACK
         boxes[..., 2] += bottom, top
-        stretches, pieces = tree.near(boxes, 0.0)
-        stretches, firsts = np.unique(stretches, return_index=True)
-        for stretch, nearby in zip(stretches, np.split(pieces, firsts[1:]), strict=False):
-            x, y, z = slopes[stretch]
+        regions, pieces = tree.near(boxes, 0.0)
+        regions, firsts = np.unique(regions, return_index=True)
+        for region, nearby in zip(regions, np.split(pieces, firsts[1:]), strict=False):
+            x, y, z = slopes[region]
             planes = [[-x, -y, 1, z + bottom], [x, y, -1, -z - top]]
             if not flat:
-                face = self.faces[stretch]
+                face = self.faces[region]
                 for corner, inwards in zip(face, _inwards(face[None])[0], strict=True):
                     planes.append([*inwards, 0, inwards @ corner[:2] - SLACK])
-            yield slopes[stretch], np.array(planes), nearby
+            yield slopes[region], np.array(planes), nearby
 
     def _uncovered(self, edges: Floats, rise: float) -> tuple[Ints, Floats]:
         rows, parts = packed(edges).reshape(-1, 6), np.empty((len(edges), 3))

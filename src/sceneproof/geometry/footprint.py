@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.arrays import Floats, least_lengths
 from sceneproof.geometry.body import Body
-from sceneproof.geometry.bottleneck import distances_to
 from sceneproof.geometry.tolerances import NEGLIGIBLE_SHARE, SLACK, TOUCH
 
 _SCAN_LINES = 256
@@ -26,12 +25,10 @@ def bearing_to(body: Body, origin: Floats, direction: Floats, up: int) -> tuple[
     heads = triangles[:, [1, 2, 0]]
     turns = triangles[..., 0] * heads[..., 1] - triangles[..., 1] * heads[..., 0]
     edges = np.stack([triangles, heads], axis=2).reshape(-1, 2, 2)
-    distance = float(distances_to(edges, np.zeros(2)).min())
+    distance = float(least_lengths(triangles, heads)[0].min())
     rounding = NEGLIGIBLE_SHARE * np.square(triangles).sum(axis=(1, 2))[:, None]
-    if (
-        distance <= TOUCH
-        or ((turns > rounding).all(axis=1) | (turns < -rounding).all(axis=1)).any()
-    ):
+    covers_origin = (turns > rounding).all(axis=1) | (turns < -rounding).all(axis=1)
+    if distance <= TOUCH or covers_origin.any():
         distance = 0.0
 
     x, y = np.asarray(direction, dtype=np.float64)[plan]

@@ -11,7 +11,7 @@ from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.mesh import TriMesh, box_mesh
 from sceneproof.geometry.topology import has_three_corners
 
-# Few rungs, so that like shapes share a mesh. A sphere's triangles grow as the square.
+# Few levels of detail, so that like shapes share a mesh. A sphere's triangles grow as the square.
 _SEGMENTS = (16, 32, 64, 128, 256, 512, 1024)
 _MOST_SPHERE_SEGMENTS = 256
 
@@ -83,9 +83,9 @@ class Implicit:
         return next(n for n in _SEGMENTS if n == most or self._deviation(n) <= error)
 
     def _deviation(self, segments: int) -> float:
-        # A sphere's facets sag both along and across its meridians.
-        sags = 2 if self.kind == "capsule" else 1
-        return max(self.radii) * (1 - math.cos(math.pi / segments) ** sags)
+        # A sphere's facets are chords both along and across its meridians.
+        curvatures = 2 if self.kind == "capsule" else 1
+        return max(self.radii) * (1 - math.cos(math.pi / segments) ** curvatures)
 
 
 @lru_cache(maxsize=1024)
@@ -137,5 +137,4 @@ def _revolve(profile: Floats, segments: int, axis: int) -> TriMesh:
     triangles = quads[..., [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
     if not has_three_corners(triangles).any():  # With no radius at all, a line or a point is left.
         return TriMesh(points[[0, -1]], np.array([[0, 1, 1]]))
-    used, slots = np.unique(triangles[has_three_corners(triangles)], return_inverse=True)
-    return TriMesh(points[used], slots)
+    return TriMesh(points, triangles).subset(np.flatnonzero(has_three_corners(triangles)))

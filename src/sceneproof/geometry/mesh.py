@@ -1,6 +1,8 @@
-"""A triangle mesh in its own coordinates, and the facts that hold wherever it is placed."""
+"""A triangle mesh in its own coordinates, with the properties that no placement changes."""
 
+from collections.abc import Sequence
 from functools import cached_property
+from typing import Final
 
 import numpy as np
 
@@ -17,19 +19,16 @@ _BOX_TRIANGLES = _BOX_FACES[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3).astype(np.int3
 
 
 class TriMesh:
-    """Points (n, 3) and triangles (m, 3). Neither may change: what is derived is kept."""
+    """Points (n, 3) and triangles (m, 3). Neither may change: derived values are cached."""
 
     def __init__(self, points: Floats, triangles: Ints) -> None:
-        self._points: Floats = packed(points).reshape(-1, 3)
-        self._triangles: Ints = packed(triangles, np.int32).reshape(-1, 3)
+        self.points: Final[Floats] = packed(points).reshape(-1, 3)
+        self.triangles: Final[Ints] = packed(triangles, np.int32).reshape(-1, 3)
 
-    @property
-    def points(self) -> Floats:
-        return self._points
-
-    @property
-    def triangles(self) -> Ints:
-        return self._triangles
+    def subset(self, rows: Ints) -> "TriMesh":
+        """Some of its triangles, with only the points that they use, in their present order."""
+        used, triangles = np.unique(self.triangles[rows], return_inverse=True)
+        return TriMesh(self.points[used], triangles)
 
     @cached_property
     def used(self) -> Ints | slice:
@@ -43,7 +42,7 @@ class TriMesh:
 
     @cached_property
     def leaf_order(self) -> Ints:
-        """The triangle at each leaf of its tree, which every placement of it shares."""
+        """The triangle at each leaf of its BVH, whose topology every placement of it shares."""
         return leaf_order(self.points[self.triangles].sum(axis=1))
 
     @cached_property
@@ -53,7 +52,7 @@ class TriMesh:
 
     @cached_property
     def islands(self) -> Ints:
-        """One leaf from each connected part."""
+        """One leaf from each connected component."""
         return np.unique(island_labels(len(self.points), self.leaves), return_index=True)[1]
 
     @cached_property
@@ -83,6 +82,13 @@ class TriMesh:
         reach = np.minimum(weld_reach(self.box), (self.box[1] - self.box[0]) / 1000)
         on_face = np.abs(self.points[:, None] - self.box) <= reach
         return bool(on_face[self.triangles].all(axis=1).any(axis=(1, 2)).all()) and self.closed
+
+
+def concatenate(meshes: Sequence[TriMesh]) -> TriMesh:
+    """One mesh with the points and triangles of all, in order. Nothing is welded."""
+    starts = np.cumsum([0, *(len(mesh.points) for mesh in meshes[:-1])])
+    triangles = [mesh.triangles + start for mesh, start in zip(meshes, starts, strict=True)]
+    return TriMesh(np.concatenate([mesh.points for mesh in meshes]), np.concatenate(triangles))
 
 
 def box_mesh(box: Floats) -> TriMesh:

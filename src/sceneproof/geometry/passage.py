@@ -8,7 +8,7 @@ import numpy as np
 
 from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.geometry.body import Body, Piece
-from sceneproof.geometry.bottleneck import find_bottleneck, nearest_to_journey
+from sceneproof.geometry.bottleneck import find_bottleneck, nearest_to_route
 from sceneproof.geometry.distance import nearest
 from sceneproof.geometry.floor import HeightField, heights_at, walkable_faces
 from sceneproof.geometry.mesh import TriMesh
@@ -20,7 +20,7 @@ _MOST_OUTLINES_TO_BLAME = 100_000
 
 @dataclass(frozen=True)
 class WidestPassage:
-    """`pinch` is where on the floor the cylinder is held, and `obstacles` the pieces that hold it.
+    """`pinch` is the narrowest place on the floor, and `obstacles` the pieces that make it so.
 
     The reason is "open" whenever the width is not 0, even if it is less than was asked for.
     """
@@ -42,9 +42,9 @@ def widest_passage(
     up: int,
     width: float,
 ) -> WidestPassage:
-    """The widest way, on which the whole disc is over floor, at the two ends as well.
+    """The widest route on which the whole disc is over floor, at the two ends as well.
 
-    The way keeps to floor no higher than its ends, unless that is narrower than `width`.
+    The route keeps to floor no higher than its ends, unless that is narrower than `width`.
     """
     axes = [(up + 1) % 3, (up + 2) % 3, up]
     faces = walkable_faces(floor, axes)
@@ -79,12 +79,12 @@ def _on_level(
         return np.roll(point, axes[2] + 1)
 
     for point in ends:
-        if floor_under(point)[2] > point[2] + STEP:  # This level runs over its head.
+        if floor_under(point)[2] > point[2] + STEP:  # This level passes above that end.
             return WidestPassage(0.0, in_world(point), (), "floor broken")
     rim = level.rim()
-    neck = find_bottleneck(rim, ends[0, :2], ends[1, :2])
-    if neck.width < NARROWEST_PASSAGE:
-        edge = nearest_to_journey(rim, *ends[:, :2])
+    bottleneck = find_bottleneck(rim, ends[0, :2], ends[1, :2])
+    if bottleneck.width < NARROWEST_PASSAGE:
+        edge = nearest_to_route(rim, *ends[:, :2])
         return WidestPassage(0.0, in_world(floor_under(edge)), (), "floor broken")
 
     # The storey above is in the way like anything else.
@@ -94,40 +94,42 @@ def _on_level(
     # Outlines do not show whether an end lies within one.
     for point in ends:
         axis = in_world(point) + np.outer([STEP + 2 * SLACK, height - SLACK], np.eye(3)[axes[2]])
-        pole = Body([Piece(TriMesh(axis, np.array([0, 1, 1])), axis)])
+        pole = Body([Piece(TriMesh(axis, np.array([0, 1, 1])))])
         if gap := nearest(pole, obstacles, 0.0):
             return WidestPassage(0.0, in_world(point), (gap.piece_b,), "blocked")
         if nearest(pole, Body(pieces[len(obstacles.pieces) :]), 0.0):
             return WidestPassage(0.0, in_world(point), (), "blocked")
 
     outlines, owners = level.outlines(pieces, boxes, axes, height)
-    neck = find_bottleneck(np.concatenate([outlines, rim]), ends[0, :2], ends[1, :2])
-    holders = [int(owners[segment]) for segment in neck.segments if segment < len(owners)]
-    centre, is_open = neck.centre, neck.width >= NARROWEST_PASSAGE
+    bottleneck = find_bottleneck(np.concatenate([outlines, rim]), ends[0, :2], ends[1, :2])
+    limiting = [int(owners[segment]) for segment in bottleneck.segments if segment < len(owners)]
+    centre, is_open = bottleneck.centre, bottleneck.width >= NARROWEST_PASSAGE
     if not is_open and len(outlines) <= _MOST_OUTLINES_TO_BLAME:
-        plug = _plug(outlines, owners, boxes[:, :, axes[:2]], rim, ends[:, :2])
-        centre, holders = nearest_to_journey(outlines[owners == plug], *ends[:, :2]), [plug]
-    held_by = tuple(piece for piece in dict.fromkeys(holders) if piece < len(obstacles.pieces))
+        blocker = _smallest_blocker(outlines, owners, boxes[:, :, axes[:2]], rim, ends[:, :2])
+        centre, limiting = nearest_to_route(outlines[owners == blocker], *ends[:, :2]), [blocker]
+    blockers = tuple(piece for piece in dict.fromkeys(limiting) if piece < len(obstacles.pieces))
     pinch = floor_under(centre)
     if not is_open:
-        return WidestPassage(0.0, in_world(pinch), held_by, "blocked")
+        return WidestPassage(0.0, in_world(pinch), blockers, "blocked")
     across = None
-    if neck.across is not None:
-        across = np.array([in_world(np.append(side, pinch[2])) for side in neck.across])
-    return WidestPassage(neck.width, in_world(pinch), held_by, "open", across)
+    if bottleneck.across is not None:
+        across = np.array([in_world(np.append(side, pinch[2])) for side in bottleneck.across])
+    return WidestPassage(bottleneck.width, in_world(pinch), blockers, "open", across)
 
 
-def _plug(outlines: Floats, owners: Ints, plans: Floats, rim: Floats, ends: Floats) -> int:
-    """The piece whose going opens a shut way, when pieces go from the smallest up.
+def _smallest_blocker(
+    outlines: Floats, owners: Ints, plans: Floats, rim: Floats, ends: Floats
+) -> int:
+    """The piece whose removal opens a blocked route, when pieces are removed smallest first.
 
-    Any piece of the barrier shuts it, but people mean the pallet in the door, not the wall.
+    Every piece of a barrier blocks it, but people mean the pallet in the doorway, not the wall.
     """
     present = np.unique(owners)
     sizes = np.linalg.norm(np.ptp(plans[present], axis=1), axis=1)
     by_size = present[np.argsort(sizes, kind="stable")]
 
-    def opens(last_gone: int) -> bool:
-        left = outlines[np.isin(owners, by_size[last_gone + 1 :])]
+    def opens(last_removed: int) -> bool:
+        left = outlines[np.isin(owners, by_size[last_removed + 1 :])]
         return find_bottleneck(np.concatenate([left, rim]), *ends).width >= NARROWEST_PASSAGE
 
     return int(by_size[bisect_left(range(len(by_size) - 1), True, key=opens)])

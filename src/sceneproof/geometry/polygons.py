@@ -1,12 +1,13 @@
 """Polygonal faces to triangles."""
 
+import manifold3d
 import numpy as np
 
 from sceneproof.geometry.arrays import Flags, Floats, Ints
 from sceneproof.geometry.tolerances import CROSSING_SHARE, NEGLIGIBLE_SHARE
 
 _MOST_CORNERS = 2000
-"""Every edge of a face is held against every other."""
+"""Larger faces are not tested for crossings, since the test compares all pairs of edges."""
 
 
 def triangulate(points: Floats, counts: Ints, indices: Ints) -> tuple[Ints, Ints]:
@@ -28,7 +29,7 @@ def triangulate(points: Floats, counts: Ints, indices: Ints) -> tuple[Ints, Ints
         triangles[first_triangle[quads] + row] = indices[first_corner[quads, None] + order]
     for face in np.flatnonzero(folded & (counts > 4)):
         ring = indices[first_corner[face] : first_corner[face] + counts[face]]
-        ears = _clip_ears(_flatten(points[ring], normals[face]))
+        ears = manifold3d.triangulate([_flatten(points[ring], normals[face])], allow_convex=False)
         triangles[first_triangle[face] : first_triangle[face] + len(ears)] = ring[ears]
     return triangles, faces
 
@@ -81,42 +82,10 @@ def _flatten(ring: Floats, normal: Floats) -> Floats:
     """The ring in two dimensions, running anticlockwise."""
     axis = int(np.abs(normal).argmax())
     kept = [(axis + 1) % 3, (axis + 2) % 3]
-    flat: Floats = (ring - ring[0])[:, kept if normal[axis] > 0 else kept[::-1]]
-    return flat
+    return np.ascontiguousarray((ring - ring[0])[:, kept if normal[axis] > 0 else kept[::-1]])
 
 
 def _turn(a: Floats, b: Floats, c: Floats) -> Floats:
     """Twice the area of abc, positive when it runs anticlockwise."""
     ab, ac = b - a, c - a
     return ab[..., 0] * ac[..., 1] - ab[..., 1] * ac[..., 0]
-
-
-def _clip_ears(flat: Floats) -> Ints:
-    rounding = NEGLIGIBLE_SHARE * float(np.abs(flat).max()) ** 2
-    left = list(range(len(flat)))
-    unclipped = np.ones(len(flat), dtype=bool)
-    ears = []
-    tip = refused = 0
-    while len(left) > 3:
-        tip %= len(left)
-        ear = [left[tip - 1], left[tip], left[(tip + 1) % len(left)]]
-        # A ring that crosses itself may have no ear, and must still come to an end.
-        if refused > len(left) or _is_ear(flat[ear], flat[unclipped], rounding):
-            ears.append(ear)
-            unclipped[left.pop(tip)] = False
-            refused = 0
-        else:
-            refused += 1
-        tip += 1
-    return np.array([*ears, left])
-
-
-def _is_ear(ear: Floats, others: Floats, rounding: float) -> bool:
-    before, tip, after = ear
-    turn = _turn(before, tip, after)
-    if turn <= rounding:
-        # A repeated corner or a spike covers nothing; a straight corner waits for its neighbours.
-        return bool(turn >= -rounding and (before - tip) @ (after - tip) >= 0)
-    covered = (_turn(ear[:, None], ear[[1, 2, 0], None], others) >= -rounding).all(axis=0)
-    # The bridge of a keyhole visits its ends twice, and those twins are not in the way.
-    return bool((others[covered, None] == ear).all(axis=2).any(axis=1).all())

@@ -31,7 +31,7 @@ class Shells:
     """What a mesh encloses.
 
     `sides` is +1 for a triangle that faces out of the solid, -1 for one that faces into it, and 0
-    for part of a sheet. `welded` is the triangles with each shell's twin points merged.
+    for part of a sheet. `welded` is the triangles with each shell's coincident points merged.
     """
 
     sides: Ints
@@ -59,15 +59,15 @@ def find_shells(points: Floats, triangles: Ints) -> Shells:
     for rough in (False, True):
         if len(loose):
             used, slots = np.unique(welded[loose], return_inverse=True)
-            twins = weld(points[used], weld_reach(box_of(points[used])) if rough else 0.0)
-            welded[loose] = used[twins][slots].reshape(-1, 3)
+            merged = weld(points[used], weld_reach(box_of(points[used])) if rough else 0.0)
+            welded[loose] = used[merged][slots].reshape(-1, 3)
             loose = take_shells(loose[has_three_corners(welded[loose])])
     open_edges = _open_edges(points, welded[loose]) if len(loose) else 0
     if len(loose) and np.bincount(edges_of(welded[loose])[0].ravel()).max() > 2:
         # Faces given twice, and walls shared by two cells, hide a shell from the count of edges.
         loose = loose[np.unique(np.sort(welded[loose], axis=1), axis=0, return_index=True)[1]]
-        skins, sides[loose] = _outer_skins(points, welded[loose])
-        shell_of[loose] = len(triangles) + skins
+        outer, sides[loose] = _outer_shells(points, welded[loose])
+        shell_of[loose] = len(triangles) + outer
     _face_outwards(points, welded, shell_of, sides)
     return Shells(sides, welded, open_edges)
 
@@ -102,8 +102,8 @@ def _closed_shells(triangles: Ints, points: Floats) -> tuple[Ints, Ints]:
         turns[np.bincount(patches, turns * areas)[patches] < 0] *= -1
 
     kept = np.ones(count, dtype=bool)
-    while (ragged := kept[owner] & (np.bincount(edge, kept[owner])[edge] == 1)).any():
-        kept &= ~np.isin(patches, patches[owner[ragged]])
+    while (boundary := kept[owner] & (np.bincount(edge, kept[owner])[edge] == 1)).any():
+        kept &= ~np.isin(patches, patches[owner[boundary]])
     edge, run, owner = edge[kept[owner]], run[kept[owner]], owner[kept[owner]]
 
     # Patches that are not closed by themselves join up across the edges where they end.
@@ -120,16 +120,16 @@ def _closed_shells(triangles: Ints, points: Floats) -> tuple[Ints, Ints]:
     return np.where(kept, shells, -1), turns
 
 
-def _outer_skins(points: Floats, triangles: Ints) -> tuple[Ints, Ints]:
-    """The skin that each triangle is part of, and its side, where faces branch at the edges."""
+def _outer_shells(points: Floats, triangles: Ints) -> tuple[Ints, Ints]:
+    """Each triangle's outer shell and its side, in a mesh with non-manifold edges."""
     count = len(triangles)
     edges, runs = (values.ravel() for values in edges_of(triangles))
     vertices = points[triangles]
-    wings = _wings(vertices)
+    inwards = _inward_directions(vertices)
     axes = (vertices[:, [1, 2, 0]] - vertices).reshape(-1, 3) * runs[:, None]
     axes /= np.linalg.norm(axes, axis=1, keepdims=True)
-    zero = wings[np.unique(edges, return_index=True)[1][edges]]
-    angles = np.arctan2((np.cross(zero, wings) * axes).sum(axis=1), (zero * wings).sum(axis=1))
+    zero = inwards[np.unique(edges, return_index=True)[1][edges]]
+    angles = np.arctan2((np.cross(zero, inwards) * axes).sum(axis=1), (zero * inwards).sum(axis=1))
 
     # Going round an edge, each face and the next look into the same space. Node t is the front
     # of triangle t and node t + count its back. Faces that coincide are put back to back.
@@ -156,11 +156,11 @@ def _volumes(vertices: Floats, shells: Ints, turns: Ints) -> Floats:
     return np.where(holds, volume, 0.0)[shells]
 
 
-def _wings(vertices: Floats) -> Floats:
+def _inward_directions(vertices: Floats) -> Floats:
     """For each side of each triangle, the unit direction from it into the triangle."""
-    wings = np.cross(area_vectors(vertices)[:, None], vertices[:, [1, 2, 0]] - vertices)
-    lengths = np.linalg.norm(wings, axis=2, keepdims=True)
-    units: Floats = wings / np.where(lengths > 0, lengths, 1)
+    inwards = np.cross(area_vectors(vertices)[:, None], vertices[:, [1, 2, 0]] - vertices)
+    lengths = np.linalg.norm(inwards, axis=2, keepdims=True)
+    units: Floats = inwards / np.where(lengths > 0, lengths, 1)
     return units.reshape(-1, 3)
 
 
@@ -173,8 +173,9 @@ def _open_edges(points: Floats, triangles: Ints) -> int:
     # At the rim of a doubled sheet, all the faces leave the edge the same way.
     edges = edges_of(triangles)[0].ravel()
     uses = np.bincount(edges)
-    pull = np.linalg.norm([np.bincount(edges, part) for part in _wings(vertices).T], axis=0)
-    return odd + int(((uses % 2 == 0) & (pull > FOLD_COSINE * uses)).sum())
+    sums = [np.bincount(edges, part) for part in _inward_directions(vertices).T]
+    alignment = np.linalg.norm(sums, axis=0)
+    return odd + int(((uses % 2 == 0) & (alignment > FOLD_COSINE * uses)).sum())
 
 
 def _face_outwards(points: Floats, triangles: Ints, shell_of: Ints, sides: Ints) -> None:
@@ -196,13 +197,13 @@ def _face_outwards(points: Floats, triangles: Ints, shell_of: Ints, sides: Ints)
             around = (low <= low[shell]).all(axis=1) & (high >= high[shell]).all(axis=1)
             around &= np.abs(volume) > abs(volume[shell]) * (1 + WELD_SHARE)
             for outer in largest_first[around[largest_first]]:
-                if _holds(vertices[spans[outer]], turns[spans[outer]], vertices[spans[shell]]):
+                if _encloses(vertices[spans[outer]], turns[spans[outer]], vertices[spans[shell]]):
                     signs[shell] = signs[outer]
                     break
     sides[rows] *= signs[shells]
 
 
-def _holds(shell: Floats, turns: Ints, inner: Floats) -> bool:
+def _encloses(shell: Floats, turns: Ints, inner: Floats) -> bool:
     """Whether the shell winds round the outermost points of `inner`, and a spread of others."""
     points = inner.reshape(-1, 3)
     spread = np.linspace(0, len(points) - 1, _CAVITY_PROBES).astype(int)

@@ -9,8 +9,8 @@ from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.body import Body, Piece, near_pieces
 from sceneproof.geometry.kernels.shape_cast import CastSettings, always_hits, cast_down
 from sceneproof.geometry.kernels.vectors import ZERO, Vector
-from sceneproof.geometry.overlap import overlaps, penetration, way_out
-from sceneproof.geometry.sweep import Sweep, joint_stray, moving, near_sweeps, stays_out
+from sceneproof.geometry.overlap import exit_distance, overlaps, penetration
+from sceneproof.geometry.sweep import Sweep, near_sweeps, relative_chord_error, stays_out, swept_bvh
 from sceneproof.geometry.tolerances import LEDGE, SLACK
 
 _UP: tuple[Vector, ...] = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
@@ -18,7 +18,7 @@ _UP: tuple[Vector, ...] = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 
 @dataclass(frozen=True)
 class Drop:
-    """How far a would fall onto b (negative: the lift that frees it), and where on b it bears."""
+    """How far a would fall onto b (negative: the lift that frees it), and the point hit."""
 
     height: float
     point: Floats
@@ -30,43 +30,38 @@ def drop(a: Body, b: Body, up: int, tolerance: float) -> Drop | None:
     if not overlaps(a, b, contact):
         return _fall(a, b, up, contact) or _fall_on_seam(a, b, up, contact)
     direction = np.array(_UP[up])
-    lift = way_out(a, b, direction, contact)
-    if landing := _fall(a.moved(direction * lift), b, up, contact, depth=contact + LEDGE):
-        return Drop(min(landing.height - lift, -contact), landing.point)
+    lift = exit_distance(a, b, direction, contact)
+    if hit := _fall(a.moved(direction * lift), b, up, contact, depth=contact + LEDGE):
+        return Drop(min(hit.height - lift, -contact), hit.point)
     overlap = penetration(a, b, contact)
     return Drop(-lift, overlap.point) if overlap else None
 
 
-def stays_supported(a: Sweep, b: Sweep, up: int, stray: float, tolerance: float) -> bool:
+def stays_supported(a: Sweep, b: Sweep, up: int, chord_error: float, tolerance: float) -> bool:
     """True only if the drop is proved to stay within the tolerance, up or down, throughout.
 
-    The points of each moving body may be up to `stray` off their straight lines.
+    The points of each moving body may be up to `chord_error` off their straight lines.
     """
-    contact, margin = min(tolerance, LEDGE), joint_stray(a, b, stray)
+    contact, margin = min(tolerance, LEDGE), relative_chord_error(a, b, chord_error)
     depth = tolerance + SLACK
     # If it is free when lifted by no more than the tolerance, it has sunk no deeper than that.
     for lift in (0.0, tolerance / 2, tolerance - contact):
-        lifted = _lifted(a, np.array(_UP[up]) * lift) if lift else a
-        if not stays_out(lifted, b, stray, min(contact, tolerance - lift)):
+        lifted = a.moved(np.array(_UP[up]) * lift) if lift else a
+        if not stays_out(lifted, b, chord_error, min(contact, tolerance - lift)):
             continue
         for i, j, _ in near_sweeps(lifted, b, depth + lift):
             one, other = lifted.ends(i), b.ends(j)
-            setting = _setting(one[0], other[0], up, contact)
-            if always_hits(moving(one), moving(other), setting, margin, depth + lift):
+            settings = _cast_settings(one[0], other[0], up, contact)
+            if always_hits(swept_bvh(one), swept_bvh(other), settings, margin, depth + lift):
                 return True
         return False
     return False
 
 
-def _lifted(sweep: Sweep, shift: Floats) -> Sweep:
-    start = sweep.start.moved(shift)
-    return Sweep(start, start if sweep.start is sweep.end else sweep.end.moved(shift))
-
-
-def _setting(a: Piece, b: Piece, up: int, contact: float) -> CastSettings:
+def _cast_settings(a: Piece, b: Piece, up: int, contact: float) -> CastSettings:
     bottom, top = a.bounds[up], a.bounds[up + 3]
-    lid = top - LEDGE if top - bottom > 2 * LEDGE else math.inf
-    return a.sides, b.sides, _UP[up], contact + SLACK, lid
+    top_begins = top - LEDGE if top - bottom > 2 * LEDGE else math.inf
+    return a.sides, b.sides, _UP[up], contact + SLACK, top_begins
 
 
 def _fall(
@@ -81,9 +76,9 @@ def _fall(
         best = None
         for i, j in zip(*(found.tolist() for found in near_pieces(a, b, 0.0, shifts)), strict=True):
             one, other = a.pieces[i], b.pieces[j]
-            setting = _setting(one, other, up, contact)
+            settings = _cast_settings(one, other, up, contact)
             reach = window if best is None else max(best.height, 0.0)
-            height, point = cast_down(one.surface, other.surface, shift, setting, reach)
+            height, point = cast_down(one.surface, other.surface, shift, settings, reach)
             if height < (math.inf if best is None else best.height):
                 best = Drop(height + 0.0, np.array(point))
         if best is not None or not window < depth:
@@ -97,4 +92,4 @@ def _fall_on_seam(a: Body, b: Body, up: int, contact: float) -> Drop | None:
         return None
     x, y, z = np.roll([0.0, 3.7 * LEDGE, 1.5 * LEDGE], up).tolist()
     one_way, other_way = (_fall(a, b, up, contact, shift) for shift in ((x, y, z), (-x, -y, -z)))
-    return one_way and other_way and max(one_way, other_way, key=lambda landing: landing.height)
+    return one_way and other_way and max(one_way, other_way, key=lambda hit: hit.height)

@@ -1,4 +1,4 @@
-"""Comparing two surfaces that need not share any points or triangles."""
+"""Hausdorff distance and rigid registration of surfaces that need not share any triangles."""
 
 import itertools
 import math
@@ -9,9 +9,10 @@ import numpy as np
 from sceneproof.geometry.arrays import Floats, packed
 from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.boxes import transform
+from sceneproof.geometry.distance import closest_points
 from sceneproof.geometry.fit import least_squares_fit
-from sceneproof.geometry.kernels.deviation import directed_hausdorff, nearest_points
-from sceneproof.geometry.mesh import TriMesh
+from sceneproof.geometry.kernels.deviation import directed_hausdorff
+from sceneproof.geometry.mesh import TriMesh, concatenate
 from sceneproof.geometry.tolerances import FIT_SHARE, LIKE_SHARE, SLACK
 from sceneproof.geometry.topology import area_vectors
 
@@ -19,8 +20,9 @@ _PROBES = 48
 _FIT_SAMPLES = 600
 _FIT_STEPS = 25
 _MOST_ANCHORS = 512
-_MOST_AUDITS = 12
-_REFINED = 4
+_MOST_VERIFIED = 12
+_MOST_POLES = 48
+_MOVES_REFINED = 4
 
 
 def surface_deviation(a: Body, b: Body, precision: float) -> tuple[float, Floats]:
@@ -29,12 +31,12 @@ def surface_deviation(a: Body, b: Body, precision: float) -> tuple[float, Floats
     The true distance is no less, and at most `precision` more.
     """
     one, other = _merged(a), _merged(b)
-    distance, point = 0.0, one.hull[0][0]
+    distance, point = 0.0, one.used_points[0]
     # The corners usually come close to the answer, which spares most of the splitting.
     for source, target in ((one, other), (other, one)):
-        gaps = _feet(source.hull[0], target)[:, 6]
+        gaps = closest_points(target, source.used_points)[:, 6]
         if gaps.max() > distance:
-            distance, point = float(gaps.max()), source.hull[0][gaps.argmax()]
+            distance, point = float(gaps.max()), source.used_points[gaps.argmax()]
     for source, target in ((one, other), (other, one)):
         found, where = directed_hausdorff(
             source.surface, target.surface, distance, max(precision, SLACK)
@@ -49,20 +51,21 @@ def surface_deviation(a: Body, b: Body, precision: float) -> tuple[float, Floats
 def align_surfaces(a: Body, b: Body) -> Floats:
     """The best rotation and translation (4, 4) found of a onto b. It is never a mirror."""
     one, other = _merged(a), _merged(b)
-    judge = _Judge(one, other)
-    moves = judge.best_first(np.array(list(_candidates(one, other))))[:_REFINED]
-    if judge.worst_miss(moves[0]) > SLACK:
+    ranking = _MoveRanking(one, other)
+    moves = ranking.best_first(np.array(list(_initial_moves(one, other))))[:_MOVES_REFINED]
+    if ranking.worst_residual(moves[0]) > SLACK:
         samples = _samples(one, _FIT_SAMPLES)
         refined = [_refine(samples, other, move) for move in moves]
-        moves = judge.best_first(np.array([*moves, *refined]))
+        moves = ranking.best_first(np.array([*moves, *refined]))
     best: Floats = moves[0]
     return best
 
 
-class _Judge:
-    """Ranks moves on a few probes, and adds the points where a favourite turns out to be wrong.
+class _MoveRanking:
+    """Ranks moves by their residuals at a few probes, and verifies the best on every point.
 
-    A shape that is symmetric but for one notch is thus soon judged by its notch.
+    The worst point of each verification becomes a probe. So a shape that is symmetric but for one
+    notch is soon ranked by its notch. `way` is 0 from a to b, and 1 from b to a.
     """
 
     def __init__(self, a: Piece, b: Piece) -> None:
@@ -70,28 +73,29 @@ class _Judge:
         self._probes = [_samples(a, _PROBES), _samples(b, _PROBES)]
 
     def best_first(self, moves: Floats) -> Floats:
-        misses = np.maximum(
-            *(self._misses(self._probes[way], way, moves).max(axis=1) for way in (0, 1))
+        residuals = np.maximum(
+            *(self._residuals(self._probes[way], way, moves).max(axis=1) for way in (0, 1))
         )
-        audited = np.zeros(len(moves), dtype=bool)
-        for _ in range(_MOST_AUDITS):
-            if audited[favourite := misses.argmin()]:
+        verified = np.zeros(len(moves), dtype=bool)
+        for _ in range(_MOST_VERIFIED):
+            if verified[best := residuals.argmin()]:
                 break
-            audited[favourite] = True
+            verified[best] = True
             for way in (0, 1):
-                points = self._pieces[way].hull[0]
-                worst = points[None, self._misses(points, way, moves[None, favourite]).argmax()]
+                points = self._pieces[way].used_points
+                worst = points[None, self._residuals(points, way, moves[None, best]).argmax()]
                 self._probes[way] = np.concatenate([self._probes[way], worst])
-                misses = np.maximum(misses, self._misses(worst, way, moves)[:, 0])
-        return moves[np.lexsort((misses, ~audited))]
+                residuals = np.maximum(residuals, self._residuals(worst, way, moves)[:, 0])
+        return moves[np.lexsort((residuals, ~verified))]
 
-    def worst_miss(self, move: Floats) -> float:
-        misses = [self._misses(self._probes[way], way, move[None]).max() for way in (0, 1)]
-        return float(max(misses))
+    def worst_residual(self, move: Floats) -> float:
+        residuals = [self._residuals(self._probes[way], way, move[None]).max() for way in (0, 1)]
+        return float(max(residuals))
 
-    def _misses(self, points: Floats, way: int, moves: Floats) -> Floats:
+    def _residuals(self, points: Floats, way: int, moves: Floats) -> Floats:
         moved = transform(points, packed(np.linalg.inv(moves)) if way else moves)
-        return _feet(moved.reshape(-1, 3), self._pieces[1 - way])[:, 6].reshape(len(moves), -1)
+        closest = closest_points(self._pieces[1 - way], moved.reshape(-1, 3))
+        return closest[:, 6].reshape(len(moves), -1)
 
 
 def _merged(body: Body) -> Piece:
@@ -99,18 +103,7 @@ def _merged(body: Body) -> Piece:
         raise ValueError("a body without triangles has no surface to compare")
     if len(body.pieces) == 1:
         return body.pieces[0]
-    starts = np.cumsum([0, *(len(piece.points) for piece in body.pieces[:-1])])
-    triangles = [piece.mesh.triangles + at for piece, at in zip(body.pieces, starts, strict=True)]
-    mesh = TriMesh(
-        np.concatenate([piece.points for piece in body.pieces]), np.concatenate(triangles)
-    )
-    return Piece(mesh, mesh.points)
-
-
-def _feet(points: Floats, piece: Piece) -> Floats:
-    feet = np.empty((len(points), 7))
-    nearest_points(packed(points), piece.surface, math.inf, feet)
-    return feet
+    return Piece(concatenate([TriMesh(each.points, each.mesh.triangles) for each in body.pieces]))
 
 
 def _weighted_faces(piece: Piece) -> tuple[Floats, Floats]:
@@ -140,22 +133,21 @@ def _principal_axes(piece: Piece) -> tuple[Floats, Floats, Floats]:
     return centre, variances, axes.T * np.sign(np.linalg.det(axes))
 
 
-def _candidates(a: Piece, b: Piece) -> Iterator[Floats]:
+def _initial_moves(a: Piece, b: Piece) -> Iterator[Floats]:
     (centre_a, variances, axes_a), (centre_b, _, axes_b) = _principal_axes(a), _principal_axes(b)
     rotations = [np.eye(3)]
     for order in itertools.permutations(range(3)):
         for signs in itertools.product((1, -1), repeat=3):
             if np.linalg.det(turn := np.diag(signs)[list(order)]) > 0:
                 rotations.append(axes_a.T @ turn @ axes_b)
-    # Where two variances are alike their axes are arbitrary, and the corners have to tell.
+    # Where two variances are alike their axes are arbitrary, and the vertices must decide.
     alike = np.diff(variances) <= LIKE_SHARE * variances[2]
     if alike.any():
-        points_a, points_b = a.hull[0] - centre_a, b.hull[0] - centre_b
+        points_a, points_b = a.used_points - centre_a, b.used_points - centre_b
         if alike.all():
             pole_a = points_a[np.linalg.norm(points_a, axis=1).argmax()]
-            poles_b = _most_like(
-                points_b, np.linalg.norm(points_b, axis=1), np.linalg.norm(pole_a), 48
-            )
+            radii_b = np.linalg.norm(points_b, axis=1)
+            poles_b = _most_like(points_b, radii_b, np.linalg.norm(pole_a), _MOST_POLES)
         else:
             lone = 2 if alike[0] else 0
             pole_a, poles_b = axes_a[lone], np.array([axes_b[lone], -axes_b[lone]])
@@ -171,9 +163,9 @@ def _candidates(a: Piece, b: Piece) -> Iterator[Floats]:
 
 def _most_like(points: Floats, values: Floats, wanted: float | np.floating, most: int) -> Floats:
     """The distinct points whose values are nearest to the one that is wanted."""
-    misses = np.abs(values - wanted)
-    best = np.argsort(misses, kind="stable")[: 8 * most]
-    best = best[misses[best] <= misses.min() + LIKE_SHARE * np.abs(points).max()]
+    residuals = np.abs(values - wanted)
+    best = np.argsort(residuals, kind="stable")[: 8 * most]
+    best = best[residuals[best] <= residuals.min() + LIKE_SHARE * np.abs(points).max()]
     distinct = np.sort(np.unique(points[best], axis=0, return_index=True)[1])
     like: Floats = points[best[distinct[:most]]]
     return like
@@ -188,8 +180,8 @@ def _turns_about(a: Floats, pole_a: Floats, b: Floats, pole_b: Floats, most: int
         np.linalg.norm(np.cross(*pair), axis=1) for pair in ((a, pole_a), (b, pole_b))
     )
     anchor = a[radii_a.argmax()]
-    misses = np.hypot(radii_b - radii_a.max(), b @ pole_b - anchor @ pole_a)
-    frames = [_frame(pole_b, match) for match in _most_like(b, misses, 0.0, most)]
+    residuals = np.hypot(radii_b - radii_a.max(), b @ pole_b - anchor @ pole_a)
+    frames = [_frame(pole_b, match) for match in _most_like(b, residuals, 0.0, most)]
     return [_frame(pole_a, anchor).T @ frame for frame in frames]
 
 
@@ -201,18 +193,18 @@ def _frame(pole: Floats, point: Floats) -> Floats:
 
 
 def _refine(samples: Floats, target: Piece, move: Floats) -> Floats:
-    """Iterative closest points, with each sample free to slide in the plane that it is nearest."""
+    """Point-to-plane ICP, reweighted so that outliers count less."""
     for _ in range(_FIT_STEPS):
         moved = transform(samples, move)
-        feet = _feet(moved, target)
+        closest = closest_points(target, moved)
         centre = moved.mean(axis=0)
-        offsets, gaps = feet[:, :3] - moved, feet[:, 6:]
+        offsets, gaps = closest[:, :3] - moved, closest[:, 6:]
         # Off the rim of a sheet, the way to the surface is not its normal.
-        normals = np.divide(offsets, gaps, out=feet[:, 3:6].copy(), where=gaps > SLACK)
+        normals = np.divide(offsets, gaps, out=closest[:, 3:6].copy(), where=gaps > SLACK)
         weights = 1 / np.sqrt(np.maximum(gaps, np.median(gaps) + SLACK))
-        rates = np.hstack([np.cross(moved - centre, normals), normals]) * weights
+        jacobian = np.hstack([np.cross(moved - centre, normals), normals]) * weights
         wanted = np.einsum("ij,ij->i", offsets, normals) * weights[:, 0]
-        step = np.linalg.lstsq(rates, wanted, rcond=FIT_SHARE)[0]
+        step = np.linalg.lstsq(jacobian, wanted, rcond=FIT_SHARE)[0]
         nudged = moved + np.cross(step[:3], moved - centre) + step[3:]
         move = least_squares_fit(samples, nudged, np.ones(len(samples)))
         if np.abs(nudged - moved).max() < SLACK:

@@ -131,7 +131,7 @@ SPEED_ROUNDING_SHARE = 2e-4
 ANGLE_ROUNDING = 1e-4
 """Degrees: float32 rounding, summed over many keys."""
 
-# How closely a search finds the worst value. No verdict depends on these.
+# How closely a search finds the worst value, once the verdict is certain
 
 PRECISION_SHARE = 0.002
 """Of the value itself. A search stops at this or at its absolute precision, whichever is more."""

@@ -1,4 +1,4 @@
-"""Which points are one point, and which triangles hang together."""
+"""Mesh topology: welding, connected components and edges."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from sceneproof.geometry.arrays import Flags, Floats, Ints
 
 def weld(points: Floats, reach: float) -> Ints:
     """For each point, the index of one that stands for all within `reach` of it on every axis."""
-    # Groups are cut only at gaps wider than the reach, so no grid line can part two twins.
+    # Groups are cut only at gaps wider than the reach, so no grid line splits a cluster.
     groups = np.zeros(len(points), dtype=np.int64)
     before = -1
     while len(points) and before != groups.max():
@@ -32,13 +32,13 @@ def components(count: int, first: Ints, second: Ints) -> Ints:
 
 
 def island_labels(count: int, triangles: Ints) -> Ints:
-    """For each triangle over `count` points, a number that it shares with all that it hangs on."""
+    """For each triangle over `count` points, the label of its connected component."""
     hubs = triangles[:, 0]
     return components(count, hubs.repeat(2), triangles[:, 1:].ravel())[hubs]
 
 
 def island_rows(count: int, triangles: Ints) -> list[Ints]:
-    """The triangles of each connected part, by number."""
+    """The triangles of each connected component, by number."""
     labels = island_labels(count, triangles)
     order = np.argsort(labels, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1) if len(order) else []

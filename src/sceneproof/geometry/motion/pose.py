@@ -1,4 +1,4 @@
-"""Where something is at every moment: a fixed matrix, then a chain of steps."""
+"""An animated transform: a fixed matrix, then a chain of steps."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ class Chain:
 
     @cached_property
     def rigid_tail(self) -> int:
-        """How many of the last steps keep shapes."""
+        """How many of the last steps are similarities: rigid, but for a fixed uniform scale."""
         for count, step in enumerate(reversed(self.steps)):
             if step.scale is None:
                 return count
@@ -120,7 +120,7 @@ class Nested(Pose):
 def seen_from(chain: Chain, other: Chain) -> tuple[Pose, Pose]:
     """Both chains in a frame that keeps distances and in which `other` moves as little as it can.
 
-    Steps that the two share cancel, so parts that move together stand still.
+    Steps that the two share cancel, so parts that move together are static in it.
     """
     if chain is STILL or not other.rigid_tail:
         return Pose(IDENTITY, chain), Pose(IDENTITY, other)

@@ -43,7 +43,7 @@ def to_vectors(rotations: Floats) -> Floats:
 
 
 def slerp_vectors(start: Floats, end: Floats) -> Floats:
-    """The turn that a spherical blend makes from each `start` quaternion to its `end`."""
+    """The rotation vector of the slerp from each `start` quaternion to its `end`."""
     sv, sw, ev, ew = start[:, :3], start[:, 3:], end[:, :3], end[:, 3:]
     imaginary = sw * ev - ew * sv - np.cross(ev, sv)
     return _vectors_of(np.concatenate((imaginary, (start * end).sum(1, keepdims=True)), axis=1))

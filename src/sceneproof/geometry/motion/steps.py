@@ -1,4 +1,4 @@
-"""The steps that a moving transform is made of, each with bounds on what it does to a point."""
+"""The factors of an animated transform. Each bounds the motion that it gives to a point."""
 
 from __future__ import annotations
 
@@ -16,16 +16,16 @@ from sceneproof.geometry.tolerances import MATRIX_ROUNDING, NEGLIGIBLE_SHARE
 
 
 class Rates(NamedTuple):
-    """Bounds, one for each piece of time, that hold for every point throughout it."""
+    """Motion bounds, one for each interval of time, that hold for every point throughout it."""
 
     reach: Floats
-    """Distance from where the point was when the piece began."""
+    """Distance from where the point was when the interval began."""
     speed: Floats
     acceleration: Floats
 
     @staticmethod
-    def filled(pieces: int, value: float) -> Rates:
-        return Rates(*np.full((3, pieces), value))
+    def filled(intervals: int, value: float) -> Rates:
+        return Rates(*np.full((3, intervals), value))
 
 
 class Step(ABC):
@@ -35,13 +35,13 @@ class Step(ABC):
 
     @abstractmethod
     def matrices(self, times: Floats, before: bool = False) -> Floats:
-        """(k, 4, 4) at the times, or just before them."""
+        """(k, 4, 4) at the times, or with `before` the left limits there."""
 
     @abstractmethod
     def carry(self, points: Floats, rates: Rates, starts: Floats, ends: Floats) -> Rates:
-        """The rates of points after this step, from their rates and (k, n, 3) places before it.
+        """Bounds on points after this step, from their bounds and (k, n, 3) positions before it.
 
-        No piece from `starts` to `ends` may span a key.
+        No interval from `starts` to `ends` may span a key.
         """
 
     @property
@@ -53,7 +53,7 @@ class Step(ABC):
         return Inverted(self)
 
     def turning(self, starts: Floats, ends: Floats) -> Floats:
-        """Radians turned in each piece, where that can be over half a turn."""
+        """Radians turned in each interval, where that can be over half a turn."""
         return np.zeros(len(starts))
 
 
@@ -82,7 +82,7 @@ class Fixed(Step):
 
 
 class _Keyed(Step):
-    """Piece `i` is in force once `i` keys have passed, so the first and last stand still."""
+    """Interval `i` applies once `i` keys have passed, so the first and last are constant."""
 
     def __init__(self, keys: Floats) -> None:
         self.keys = keys
@@ -90,13 +90,13 @@ class _Keyed(Step):
         self._lengths = np.concatenate(([np.inf], np.diff(keys), [np.inf]))
 
     def _locate(self, times: Floats, before: bool) -> tuple[Ints, Floats]:
-        pieces = piece_at(self.keys, times, before)
-        shares = (times - self._begins[pieces]) / self._lengths[pieces]
-        return pieces, np.minimum(np.maximum(shares, 0), 1)
+        intervals = piece_at(self.keys, times, before)
+        shares = (times - self._begins[intervals]) / self._lengths[intervals]
+        return intervals, np.minimum(np.maximum(shares, 0), 1)
 
 
 class Blend(_Keyed):
-    """Matrices blended entry by entry, as USD blends translations, scales and matrices."""
+    """Matrices interpolated entry by entry, as USD does translations, scales and matrices."""
 
     def __init__(self, keys: Floats, bases: Floats, changes: Floats) -> None:
         super().__init__(keys)
@@ -104,31 +104,31 @@ class Blend(_Keyed):
 
     @staticmethod
     def through(keys: Floats, leaving: Floats, arriving: Floats) -> Step:
-        """From the (k, 4, 4) matrices at each key and just before it."""
-        needed = _bends(keys, leaving.reshape(-1, 16), arriving.reshape(-1, 16))
+        """From the (k, 4, 4) matrices at each key, and their left limits there."""
+        needed = _needed_keys(keys, leaving.reshape(-1, 16), arriving.reshape(-1, 16))
         if not needed.any():
             return Fixed(leaving[0])
-        return Blend(keys[needed], *_pieces(leaving[needed], arriving[needed]))
+        return Blend(keys[needed], *_intervals(leaving[needed], arriving[needed]))
 
     def matrices(self, times: Floats, before: bool = False) -> Floats:
-        pieces, shares = self._locate(times, before)
-        return self._bases[pieces] + shares[:, None, None] * self._changes[pieces]
+        intervals, shares = self._locate(times, before)
+        return self._bases[intervals] + shares[:, None, None] * self._changes[intervals]
 
     def carry(self, points: Floats, rates: Rates, starts: Floats, ends: Floats) -> Rates:
-        pieces = piece_at(self.keys, starts)
-        slopes = self._changes[pieces] / self._lengths[pieces, None, None]
+        intervals = piece_at(self.keys, starts)
+        slopes = self._changes[intervals] / self._lengths[intervals, None, None]
         if self.scale is not None:
             gain = np.full(len(starts), _gains(self._bases[0, :3, :3]))
-            pace, strain = np.linalg.norm(slopes[:, 3, :3], axis=1), np.zeros(len(starts))
+            speed, gain_rate = np.linalg.norm(slopes[:, 3, :3], axis=1), np.zeros(len(starts))
         else:
             first, last = self.matrices(starts), self.matrices(ends, before=True)
             gain = np.maximum(_gains(first[:, :3, :3]), _gains(last[:, :3, :3]))
             velocities = points @ slopes[:, :3, :3] + slopes[:, 3:, :3]
-            pace, strain = np.linalg.norm(velocities, axis=2).max(1), _gains(slopes[:, :3, :3])
+            speed, gain_rate = np.linalg.norm(velocities, axis=2).max(1), _gains(slopes[:, :3, :3])
         return Rates(
-            rates.reach * gain + pace * (ends - starts),
-            rates.speed * gain + pace + rates.reach * strain,
-            rates.acceleration * gain + 2 * rates.speed * strain,
+            rates.reach * gain + speed * (ends - starts),
+            rates.speed * gain + speed + rates.reach * gain_rate,
+            rates.acceleration * gain + 2 * rates.speed * gain_rate,
         )
 
     @cached_property
@@ -148,7 +148,7 @@ class Blend(_Keyed):
 
 
 class Slerp(_Keyed):
-    """A rotation that runs at an even pace about one axis in each piece."""
+    """A rotation at constant angular speed about one axis in each interval."""
 
     def __init__(self, keys: Floats, bases: Floats, vectors: Floats) -> None:
         super().__init__(keys)
@@ -158,15 +158,15 @@ class Slerp(_Keyed):
     def about(axis: int, keys: Floats, leaving: Floats, arriving: Floats) -> Step:
         """From (k,) angles in radians, which may differ by many turns."""
         direction = np.eye(3)[axis]
-        needed = _bends(keys, leaving[:, None], arriving[:, None])
+        needed = _needed_keys(keys, leaving[:, None], arriving[:, None])
         if not needed.any():
             return Fixed(embedded(rotations.from_vectors(leaving[0] * direction)))
-        bases, changes = _pieces(leaving[needed, None], arriving[needed, None])
+        bases, changes = _intervals(leaving[needed, None], arriving[needed, None])
         return Slerp(keys[needed], rotations.from_vectors(bases * direction), changes * direction)
 
     @staticmethod
     def through(keys: Floats, leaving: Floats, arriving: Floats) -> Step:
-        """From (k, 4) quaternions, blended the shorter way."""
+        """From (k, 4) quaternions, interpolated along the shorter arc."""
         if (leaving == leaving[0]).all() and (arriving == leaving[0]).all():
             return Fixed(embedded(rotations.from_quaternions(leaving[0])))
         vectors = np.zeros((len(keys) + 1, 3))
@@ -174,18 +174,18 @@ class Slerp(_Keyed):
         return Slerp(keys, rotations.from_quaternions(np.vstack((arriving[:1], leaving))), vectors)
 
     def matrices(self, times: Floats, before: bool = False) -> Floats:
-        pieces, shares = self._locate(times, before)
-        turned = rotations.from_vectors(self._vectors[pieces] * shares[:, None])
-        return embedded(self._bases[pieces] @ turned)
+        intervals, shares = self._locate(times, before)
+        turned = rotations.from_vectors(self._vectors[intervals] * shares[:, None])
+        return embedded(self._bases[intervals] @ turned)
 
     def carry(self, points: Floats, rates: Rates, starts: Floats, ends: Floats) -> Rates:
-        pieces = piece_at(self.keys, starts)
-        own_axes = np.einsum("kij,kj->ki", self._bases[pieces], self._vectors[pieces])
+        intervals = piece_at(self.keys, starts)
+        own_axes = np.einsum("kij,kj->ki", self._bases[intervals], self._vectors[intervals])
         angles = np.linalg.norm(own_axes, axis=1)
         units = own_axes / np.where(angles > 0, angles, 1)[:, None]
         along = points @ units[:, :, None]
         radius = np.linalg.norm(points - along * units[:, None], axis=2).max(1)
-        spin, widest = angles / self._lengths[pieces], radius + rates.reach
+        spin, widest = angles / self._lengths[intervals], radius + rates.reach
         return Rates(
             rates.reach + radius * np.minimum(spin * (ends - starts), 2),
             rates.speed + spin * widest,
@@ -201,32 +201,33 @@ class Slerp(_Keyed):
         return Slerp(self.keys, self._bases.transpose(0, 2, 1), -own_axes)
 
     def turning(self, starts: Floats, ends: Floats) -> Floats:
-        pieces = piece_at(self.keys, starts)
-        angles = np.linalg.norm(self._vectors[pieces], axis=1)
-        return np.asarray(angles / self._lengths[pieces] * (ends - starts))
+        intervals = piece_at(self.keys, starts)
+        angles = np.linalg.norm(self._vectors[intervals], axis=1)
+        return np.asarray(angles / self._lengths[intervals] * (ends - starts))
 
 
 class Sag(_Keyed):
-    """What an even acceleration adds to a straight move from one key to the next."""
+    """The parabola that a constant acceleration adds to a straight move between two keys."""
 
     def __init__(self, keys: Floats, accelerations: Floats) -> None:
-        """One (3,) acceleration for each piece between two keys."""
+        """One (3,) acceleration for each interval between two keys."""
         super().__init__(keys)
-        self._accelerations = accelerations
-        self._pulls = np.pad(accelerations, ((1, 1), (0, 0)))
+        self._accelerations = np.pad(accelerations, ((1, 1), (0, 0)))
         self._spans = np.pad(np.diff(keys), 1)
 
     def matrices(self, times: Floats, before: bool = False) -> Floats:
-        pieces, shares = self._locate(times, before)
-        squares = shares * (shares - 1) * self._spans[pieces] ** 2
-        return translations(self._pulls[pieces] * squares[:, None] / 2)
+        intervals, shares = self._locate(times, before)
+        squares = shares * (shares - 1) * self._spans[intervals] ** 2
+        return translations(self._accelerations[intervals] * squares[:, None] / 2)
 
     def carry(self, points: Floats, rates: Rates, starts: Floats, ends: Floats) -> Rates:
-        pieces = piece_at(self.keys, starts)
-        pull = np.linalg.norm(self._pulls[pieces], axis=1)
-        pace = pull * self._spans[pieces] / 2
+        intervals = piece_at(self.keys, starts)
+        acceleration = np.linalg.norm(self._accelerations[intervals], axis=1)
+        speed = acceleration * self._spans[intervals] / 2
         return Rates(
-            rates.reach + pace * (ends - starts), rates.speed + pace, rates.acceleration + pull
+            rates.reach + speed * (ends - starts),
+            rates.speed + speed,
+            rates.acceleration + acceleration,
         )
 
     @property
@@ -234,7 +235,7 @@ class Sag(_Keyed):
         return 1.0
 
     def inverse(self) -> Step:
-        return Sag(self.keys, -self._accelerations)
+        return Sag(self.keys, -self._accelerations[1:-1])
 
 
 class Inverted(Step):
@@ -288,18 +289,18 @@ def _inv(matrices: Floats) -> Floats:
 
 
 def _gains(linear: Floats) -> Floats:
-    """At least the most that each matrix lengthens a vector; exact for a scale then a rotation."""
+    """A bound on the spectral norm of each matrix; exact for a scale then a rotation."""
     gram = linear @ np.swapaxes(linear, -1, -2)
     return np.asarray(np.sqrt(np.abs(gram).sum(-1).max(-1)))
 
 
-def _pieces(leaving: Floats, arriving: Floats) -> tuple[Floats, Floats]:
-    """The value that each piece starts from, and its change."""
+def _intervals(leaving: Floats, arriving: Floats) -> tuple[Floats, Floats]:
+    """The value that each interval starts from, and its change."""
     bases = np.concatenate((arriving[:1], leaving))
     return bases, np.concatenate((arriving, leaving[-1:])) - bases
 
 
-def _bends(keys: Floats, leaving: Floats, arriving: Floats) -> Flags:
+def _needed_keys(keys: Floats, leaving: Floats, arriving: Floats) -> Flags:
     """The keys at which a (k, d) curve jumps or changes its slope. Baked motion has few."""
     slopes = np.zeros((len(keys) + 1, leaving.shape[1]))
     slopes[1:-1] = (arriving[1:] - leaving[:-1]) / np.diff(keys)[:, None]

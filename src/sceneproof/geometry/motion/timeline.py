@@ -1,4 +1,7 @@
-"""Keys in time. Everything here is in seconds."""
+"""Keys, spans and visibility schedules, in seconds.
+
+A value may jump at a key. Throughout, `before=True` asks for its left limit at the time given.
+"""
 
 from __future__ import annotations
 
@@ -34,13 +37,13 @@ def between(keys: Floats, start: float, end: float) -> Floats:
 
 
 def grid(keys: Floats, start: float, end: float) -> Floats:
-    """The interval cut at the keys: the bounds of its pieces, of which there is at least one."""
+    """The interval cut at the keys: the bounds of its parts, of which there is at least one."""
     return np.concatenate(([start], between(keys, start, end), [end]))
 
 
 @dataclass(frozen=True, slots=True)
 class Span:
-    """A stretch of time. An open one stops just short of its end."""
+    """A range of time. An open one excludes its end."""
 
     start: float
     end: float
@@ -61,6 +64,15 @@ class Span:
         if np.abs(keys - self.end).min() <= INSTANT:
             return [*spans, Span(self.end, self.end)]
         return [*spans[:-1], Span(spans[-1].start, self.end)]
+
+
+def overlap_of(one: Span, other: Span) -> Span | None:
+    """The time that two spans share."""
+    start, end = max(one.start, other.start), min(one.end, other.end)
+    is_open = any(span.open and span.end <= end + INSTANT for span in (one, other))
+    if end - start > INSTANT:
+        return Span(start, end, is_open)
+    return None if is_open or end < start - INSTANT else Span(start, start)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,22 +1,26 @@
-"""How a set of points moves through an interval, and how far it strays from straight lines."""
+"""How a set of points moves through an interval, and how far it departs from straight lines.
+
+A point's *chord* is the straight line between its positions at the two ends of an interval. If its
+acceleration is at most a for t seconds, its *chord error* is at most a·t²/8.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
 from sceneproof.geometry.arrays import Floats, Ints
+from sceneproof.geometry.arrays import batches as batches
+from sceneproof.geometry.arrays import lengths as lengths
 from sceneproof.geometry.boxes import box_of, corners, transform
 from sceneproof.geometry.motion.pose import Chain, Pose
 from sceneproof.geometry.motion.steps import Fixed, Rates
 from sceneproof.geometry.motion.timeline import INSTANT, Span, grid, merge, piece_at
 
-_POINTS_AT_ONCE = 1_000_000
 _FEW_POINTS = 64
-"""Up to so many points bound their own motion more tightly than their box's corners would."""
+"""Up to this many points bound their own motion more tightly than their box's corners would."""
 
 
 class Deformer(Protocol):
@@ -42,7 +46,7 @@ class Track:
         self.moves = pose.moves or bool(own_keys)
 
     def at(self, times: Floats, before: bool = False) -> Floats:
-        """(k, n, 3) places."""
+        """(k, n, 3) positions at the times, or with `before` their left limits."""
         return transform(self._own_points(times, before), self._pose.matrices(times, before))
 
     @cached_property
@@ -51,7 +55,7 @@ class Track:
 
     @cached_property
     def rates(self) -> Rates:
-        """One bound for each piece of `grid`, which holds for any part of that piece too."""
+        """One bound for each interval of `grid`, which holds for any part of it too."""
         starts, ends = self.grid[:-1], self.grid[1:]
         if isinstance(self._source, np.ndarray):
             few = len(self._source) <= _FEW_POINTS
@@ -67,40 +71,29 @@ class Track:
         return piece_at(self.grid[1:-1], starts)
 
     def stray(self, starts: Floats, ends: Floats) -> Floats:
-        """How far a point can be from its chord, in pieces that span no key."""
-        lengths = ends - starts
-        acceleration = np.where(lengths > 0, self.rates.acceleration[self.pieces_of(starts)], 0)
-        return np.asarray(acceleration * lengths**2 / 8)
+        """The chord error in each interval. None may span a key."""
+        seconds = ends - starts
+        acceleration = np.where(seconds > 0, self.rates.acceleration[self.pieces_of(starts)], 0)
+        return np.asarray(acceleration * seconds**2 / 8)
 
     def stray_over(self, start: float, end: float) -> float:
-        """The same for one stretch that may span keys, and jumps at them."""
+        """The chord error in one interval, which may span keys and the jumps at them."""
         if not self.moves or end - start <= INSTANT:
             return 0.0
         cuts = grid(self.grid, start, end)
-        curving = float(self.stray(cuts[:-1], cuts[1:]).max())
+        between_keys = float(self.stray(cuts[:-1], cuts[1:]).max())
         if len(cuts) == 2:
-            return curving
+            return between_keys
         first, last = self.at(cuts[:1])[0], self.at(cuts[-1:], before=True)[0]
-        off_chord = 0.0
+        at_keys = 0.0
         for batch in batches(len(cuts) - 2, self.count):
             inner = cuts[1:-1][batch]
             chord = first + ((inner - start) / (end - start))[:, None, None] * (last - first)
             for before in (False, True):
-                off_chord = max(off_chord, float(lengths(self.at(inner, before) - chord).max()))
-        return curving + off_chord
+                at_keys = max(at_keys, float(lengths(self.at(inner, before) - chord).max()))
+        return between_keys + at_keys
 
     def _own_points(self, times: Floats, before: bool) -> Floats:
         if isinstance(self._source, np.ndarray):
             return self._source
         return np.array([self._source.points_at(time, before) for time in times.tolist()])
-
-
-def lengths(vectors: Floats) -> Floats:
-    """The length of each vector along the last axis."""
-    return np.asarray(np.sqrt(np.einsum("...i,...i->...", vectors, vectors)))
-
-
-def batches(times: int, points: int) -> Iterator[slice]:
-    """Slices of the times that keep the places of so many points within bounded memory."""
-    size = max(1, _POINTS_AT_ONCE // max(1, points))
-    return (slice(first, first + size) for first in range(0, times, size))

@@ -1,4 +1,4 @@
-"""Many points, at about the cost of a few."""
+"""The points of a moving mesh, bounded at about the cost of the eight corners of its box."""
 
 from __future__ import annotations
 
@@ -12,19 +12,20 @@ from sceneproof.geometry.motion.track import Track, batches, lengths
 from sceneproof.geometry.tolerances import NEGLIGIBLE_SHARE, ROUNDOFF, TINY
 
 POSING = 5_000
-"""What it costs to pose a deforming mesh once, in points placed."""
+"""What it costs to pose a deforming mesh once, in points transformed."""
 _BINS = 12
 _WORTH_PRUNING = 32
 
 
 class Cloud:
-    """Points that follow a track: its own, or fixed mixes of the corners of a box.
+    """The points of a track, or points with fixed affine coordinates in a box that is tracked.
 
-    Places, velocities and differences of either all mix alike, so only the corners are moved.
+    Positions, velocities and their differences are all affine in those of the box's corners, so
+    only the corners are moved.
     """
 
-    def __init__(self, track: Track, shares: Callable[[], Floats] | None = None) -> None:
-        self.track, self._shares = track, shares
+    def __init__(self, track: Track, coordinates: Callable[[], Floats] | None = None) -> None:
+        self.track, self._coordinates = track, coordinates
 
     @staticmethod
     def within(corners: Track, box: Floats, points: Callable[[], Floats]) -> Cloud:
@@ -34,13 +35,13 @@ class Cloud:
 
     @property
     def is_affine(self) -> bool:
-        return self._shares is not None
+        return self._coordinates is not None
 
     @cached_property
     def _weights(self) -> Floats:
-        assert self._shares is not None
-        shares = self._shares()
-        return np.column_stack((np.ones(len(shares)), shares))
+        assert self._coordinates is not None
+        coordinates = self._coordinates()
+        return np.column_stack((np.ones(len(coordinates)), coordinates))
 
     @cached_property
     def _weight_products(self) -> Floats:
@@ -51,7 +52,7 @@ class Cloud:
         return len(self._weights) if self.is_affine else self.track.count
 
     def cost(self) -> int:
-        """Of one sample, in points placed. One or two points are pins, not a mesh."""
+        """Of one sample, in points transformed. One or two points need no mesh posed."""
         if self.is_affine:
             return self.count // 20
         return self.count + POSING * (self.count > 2)
@@ -61,17 +62,17 @@ class Cloud:
         return self._weights[picked] @ _basis(vectors) if self.is_affine else vectors[:, picked]
 
     def at(self, time: float) -> Floats:
-        """(n, 3) places."""
+        """(n, 3) positions."""
         return np.asarray(self.spread(self.track.at(np.array([time])))[0])
 
-    def envelope(self, places: Floats) -> Floats:
-        """(2, n, 3): the box that each point of `spread(places)` stays in."""
+    def envelope(self, positions: Floats) -> Floats:
+        """(2, n, 3): the box that each point of `spread(positions)` stays in."""
         if not self.is_affine:
-            return np.stack((places.min(axis=0), places.max(axis=0)))
-        basis, boxes = _basis(places), np.empty((2, self.count, 3))
+            return np.stack((positions.min(axis=0), positions.max(axis=0)))
+        basis, boxes = _basis(positions), np.empty((2, self.count, 3))
         for axis in range(3):
             columns = np.ascontiguousarray(basis[:, :, axis].T)
-            for batch in batches(self.count, 8 * len(places)):
+            for batch in batches(self.count, 8 * len(positions)):
                 along = self._weights[batch] @ columns
                 boxes[:, batch, axis] = along.min(axis=1), along.max(axis=1)
         return boxes
@@ -99,33 +100,37 @@ def boxes_around(points: Floats, matrices: Floats) -> Floats:
     """The exact (k, 2, 3) boxes of many points under many matrices."""
     columns = matrices[:, :3, :3].mT
     directions = np.stack((-columns, columns), axis=1).reshape(-1, 3)
-    reaches = _reaches(points, directions).reshape(-1, 2, 3)
-    return np.asarray(reaches * [[-1], [1]] + matrices[:, 3:, :3])
+    extents = _support(points, directions).reshape(-1, 2, 3)
+    return np.asarray(extents * [[-1], [1]] + matrices[:, 3:, :3])
 
 
-def _reaches(points: Floats, directions: Floats) -> Floats:
-    """The greatest product of each direction with a point."""
+def _support(points: Floats, directions: Floats) -> Floats:
+    """The support function: the greatest product of each direction with a point."""
     units = directions / np.maximum(lengths(directions), TINY)[:, None]
     cells = np.rint(units * _BINS) @ (4.0 * _BINS) ** np.arange(3)
     order = np.argsort(cells)
     groups = np.split(order, np.flatnonzero(np.diff(cells[order])) + 1)
     few = [group for group in groups if len(group) < _WORTH_PRUNING]
     jobs = [(np.concatenate(few), points)] if few else []
-    jobs += [(each, _rivals(points, units[each])) for each in groups if len(each) >= _WORTH_PRUNING]
-    reaches = np.empty(len(directions))
-    for group, rivals in jobs:
-        for batch in batches(len(group), len(rivals)):
-            reaches[group[batch]] = (directions[group[batch]] @ rivals.T).max(axis=1)
-    return reaches
+    jobs += [
+        (each, _extreme_candidates(points, units[each]))
+        for each in groups
+        if len(each) >= _WORTH_PRUNING
+    ]
+    extents = np.empty(len(directions))
+    for group, candidates in jobs:
+        for batch in batches(len(group), len(candidates)):
+            extents[group[batch]] = (directions[group[batch]] @ candidates.T).max(axis=1)
+    return extents
 
 
-def _rivals(points: Floats, units: Floats) -> Floats:
-    """The only points that can lie furthest along any of these like directions."""
+def _extreme_candidates(points: Floats, units: Floats) -> Floats:
+    """The only points that can be extreme along any of these similar directions."""
     middle = units.mean(axis=0)
     heights = points @ middle
     top = int(heights.argmax())
     # From one direction to another, a point gains on the top one by at most this.
     gains = lengths(units - middle).max() * lengths(points - points[top])
-    is_rival = heights + gains > heights[top] + NEGLIGIBLE_SHARE
-    is_rival[top] = True
-    return np.asarray(points[is_rival])
+    is_candidate = heights + gains > heights[top] + NEGLIGIBLE_SHARE
+    is_candidate[top] = True
+    return np.asarray(points[is_candidate])

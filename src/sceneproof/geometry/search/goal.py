@@ -1,4 +1,4 @@
-"""What a search is after, and what it found. Greater values are worse."""
+"""The goal of a search through time, and its result. Greater values are worse."""
 
 from __future__ import annotations
 
@@ -15,11 +15,13 @@ from sceneproof.geometry.tolerances import JUST_BEFORE as JUST_BEFORE
 
 @dataclass(frozen=True, slots=True)
 class Worst:
+    """The true maximum lies between `value` and `bound`."""
+
     value: float = -math.inf
-    """Really reached, at `time`."""
+    """Sampled at `time`."""
     time: float = 0.0
     bound: float = -math.inf
-    """Proved never to be passed."""
+    """Proved never to be exceeded."""
 
     @staticmethod
     def of(found: Iterable[Worst]) -> Worst:
@@ -37,12 +39,12 @@ class Goal:
     """Values beneath it need not be told apart."""
 
     def enough(self, worst: float) -> float:
-        """The bound under which a stretch of time needs no closer look."""
+        """The bound under which an interval is pruned, given the worst value so far."""
         worst = max(worst, self.floor)
         if math.isinf(worst):
             return worst
-        sharp = worst + max(self.precision, PRECISION_SHARE * abs(worst))
-        return sharp if worst > self.limit else min(sharp, self.limit)
+        refined = worst + max(self.precision, PRECISION_SHARE * abs(worst))
+        return refined if worst > self.limit else min(refined, self.limit)
 
     def decisive(self, worst: float) -> float:
         """The same, once only the verdict is wanted."""

@@ -1,4 +1,4 @@
-"""The rotation of something through time, whole turns counted."""
+"""Rotation through time, unwrapped so that whole turns count."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from sceneproof.geometry.search.pieces import subdivided
 from sceneproof.geometry.tolerances import COLLAPSED_SCALE, ROUNDOFF, TIME_ROUNDING
 
 Orientations = Callable[[Floats, bool], Floats]
-"""(k, 3, 3) at the times, or just before them."""
+"""(k, 3, 3) at the times, or their left limits there."""
 
 _MOST_STEPS = 1_000_000
 _ROUNDS = 8
@@ -33,7 +33,7 @@ class Spin:
 
 
 class Lost(Exception):
-    """No one can say which way it turned."""
+    """The motion leaves it undetermined which way the thing turned."""
 
     def __init__(self, time: float, how: Literal["flips", "collapses", "whirls"]) -> None:
         self.time, self.how = float(time), how
@@ -58,7 +58,7 @@ def orientations_of(linear: Callable[[Floats, bool], Floats], proper: bool) -> O
 
     def orientations(times: Floats, before: bool) -> Floats:
         found = nearest(times, before)
-        # What grows from nothing, or shrinks to it, has the orientation of the moment beside.
+        # What grows from nothing, or shrinks to it, has the orientation of a moment just beside.
         for nudge in (-TIME_ROUNDING, TIME_ROUNDING) if before else (TIME_ROUNDING, -TIME_ROUNDING):
             if (collapsed := np.isnan(found[:, 0, 0])).any():
                 found[collapsed] = nearest(times[collapsed] + nudge, before)
@@ -81,7 +81,7 @@ def spin_of(
         turning += each.turning(cuts[:-1], cuts[1:])
     if turning.sum() > _MOST_STEPS:
         raise Lost(span.start, "whirls")
-    # Never fewer than two, since a blend of matrices or points may collapse halfway.
+    # Never fewer than two, since an interpolation of matrices or points may collapse halfway.
     cuts = subdivided(cuts, np.maximum(turning / step, 2), max(_MOST_STEPS, 2 * len(cuts)))
     for rounds_left in reversed(range(_ROUNDS)):
         leaving = orientations(cuts[:-1] if span.open else cuts, False)
