@@ -30,6 +30,7 @@ from sceneproof.scene.locations import Location
 from sceneproof.scene.material import GREY, Material, Rgb, TextureMap
 from sceneproof.scene.materials import Materials
 from sceneproof.scene.placement import form_of
+from sceneproof.scene.problems import Problem
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import Surface
 
@@ -46,8 +47,8 @@ def read_scene(path: Path, root: Path | None = None) -> Scene:
     """Only files within `root`, by default its own folder, are read. All must be sound."""
     bundle = read_bundle(path, root or path.resolve().parent)
     if bundle.stage is None or bundle.problems:
-        why = next((f"{each.subject} {each.message}" for each in bundle.problems), "it is no USD")
-        raise InputError(f"{path.name} cannot be read: {why.rstrip('.')}.")
+        why = next(map(_explained, bundle.problems), "it is no USD.")
+        raise InputError(f"{path.name} cannot be read: {why}")
     return Scene(bundle, bundle.stage)
 
 
@@ -122,6 +123,12 @@ class SceneMeshes:
         mapping = np.reshape(color.mapping.matrix, (3, 2))
         uvs = values[..., :2] @ mapping[:2] + mapping[2]
         return _material(inputs, self._texture_paths[place]), {"st": uvs}
+
+
+def _explained(problem: Problem) -> str:
+    # The fix for a file outside the root names options that only `check` has.
+    fix = "Copy it into the bundle." if problem.wider_root else problem.fix
+    return f"{problem.subject} {problem.fact} {fix}".rstrip()
 
 
 def _material(inputs: Sequence[Input], texture_path: str | None = None) -> Material:

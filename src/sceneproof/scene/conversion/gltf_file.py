@@ -3,48 +3,64 @@
 import base64
 import json
 import struct
+from functools import cache
 from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
 
-from sceneproof.basics import wording
+from sceneproof.basics import limits, wording
 from sceneproof.geometry.arrays import Floats
-from sceneproof.scene.conversion.account import Damaged, Incomplete, SourceFiles, Unsupported
+from sceneproof.scene.conversion.source import (
+    MalformedFileError,
+    MissingBufferError,
+    SourceFiles,
+    UnsupportedFileError,
+)
 
 Entry = dict[str, Any]
 
+TRIANGLES, STRIP, FAN = 4, 5, 6
+"""The modes of primitives that have surfaces."""
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 _MOST_ZEROS = 50_000_000
-"""An accessor with no data costs a file nothing, however long it claims to be."""
-_READ = {
+"""The longest accessor with no data. A tiny file could otherwise fill the memory."""
+_SUPPORTED = {
     "EXT_texture_webp", "KHR_animation_pointer", "KHR_materials_emissive_strength",
     "KHR_materials_pbrSpecularGlossiness", "KHR_mesh_quantization", "KHR_node_visibility",
     "KHR_texture_transform", "EXT_mesh_gpu_instancing",
 }  # fmt: skip
-_ONLY_LOOKS = ("KHR_materials_", "KHR_lights_", "EXT_lights_", "KHR_texture_", "EXT_texture_")
-_BEHAVIOUR = {"KHR_interactivity"}
+_APPEARANCE_PREFIXES = (
+    "KHR_materials_",
+    "KHR_lights_",
+    "EXT_lights_",
+    "KHR_texture_",
+    "EXT_texture_",
+)
+_MAY_ANIMATE = {"KHR_interactivity"}
 
 
 class GltfFile:
     def __init__(self, source: SourceFiles) -> None:
         self.source = source
-        text, self._chunk = _split(source.scene.read())
+        text, self._chunk = _split_glb(source.scene.read())
         try:
             self.json: Entry = json.loads(text)
         except json.JSONDecodeError as error:
-            raise Damaged(f"line {error.lineno}: it is not JSON ({error.msg})") from None
+            raise MalformedFileError(f"line {error.lineno}: it is not JSON ({error.msg})") from None
         except UnicodeError:
-            raise Damaged("it is neither JSON nor binary glTF") from None
+            raise MalformedFileError("it is neither JSON nor binary glTF") from None
         if not str(version := self.json["asset"]["version"]).startswith("2."):
-            raise Unsupported(f"is glTF {version}, which is not read. Export it as glTF 2.")
+            raise UnsupportedFileError(
+                f"is glTF {version}, which is not read. Export it as glTF 2."
+            )
         # Every side file is part of the revision, whether or not the scene shown uses it.
         self._buffers = [self._buffer(*each) for each in enumerate(self.all("buffers"))]
         for index, image in enumerate(self.all("images")):
             if not (uri := image.get("uri", "data:")).startswith("data:"):
                 source.fetch(unquote(uri), source.scene, f"images[{index}]")
-        self._weigh_extensions()
+        self._check_extensions()
         self.images = [self._image(*each) for each in enumerate(self.all("images"))]
         """Their asset paths."""
 
@@ -54,7 +70,7 @@ class GltfFile:
     def get(self, kind: str, index: int) -> Entry:
         entries = self.json.get(kind, ())
         if not 0 <= index < len(entries):
-            raise Damaged(f"it refers to {kind}[{index}], which is not there")
+            raise MalformedFileError(f"it refers to {kind}[{index}], which is not there")
         entry: Entry = entries[index]
         return entry
 
@@ -68,7 +84,7 @@ class GltfFile:
         elif count <= _MOST_ZEROS:
             values = np.zeros((count, width))
         else:
-            raise Damaged(f"accessors[{index}] has {count:,} values and no data")
+            raise MalformedFileError(f"accessors[{index}] has {count:,} values and no data")
         if sparse := accessor.get("sparse"):
             index_kind = np.dtype(_COMPONENTS[sparse["indices"]["componentType"]])
             rows = self._rows(sparse["indices"], index_kind, sparse["count"], 1).astype(int).ravel()
@@ -77,12 +93,42 @@ class GltfFile:
             return np.maximum(values / np.iinfo(kind).max, -1.0)
         return values
 
+    def require_within_limits(self, roots: list[int]) -> None:
+        """Judged from the JSON alone, before anything is built. Each use of a mesh is a copy."""
+
+        @cache
+        def triangles_of(mesh: int) -> int:
+            total = 0
+            for primitive in self.get("meshes", mesh)["primitives"]:
+                if (positions := primitive["attributes"].get("POSITION")) is not None:
+                    corners = length(primitive.get("indices", positions))
+                    total += corners // 3 if primitive.get("mode") in (None, TRIANGLES) else corners
+            return total
+
+        def length(accessor: int) -> int:
+            return max(int(self.get("accessors", accessor)["count"]), 0)
+
+        prims = triangles = 0
+        pending, seen = list(roots), set()
+        while pending:
+            if (index := pending.pop()) in seen:
+                continue
+            seen.add(index)
+            node = self.get("nodes", index)
+            pending += node.get("children", ())
+            repeats = node.get("extensions", {}).get("EXT_mesh_gpu_instancing")
+            copies = max(map(length, repeats["attributes"].values()), default=0) if repeats else 0
+            prims += 1 + 2 * copies
+            triangles += triangles_of(node["mesh"]) * max(copies, 1) if "mesh" in node else 0
+        limits.require("prims", prims, self.source.scene.name)
+        limits.require("triangles", triangles, self.source.scene.name)
+
     def _rows(self, entry: Entry, kind: np.dtype[Any], count: int, width: int) -> Floats:
         view, size = entry["bufferView"], width * kind.itemsize
         stride = self.get("bufferViews", view).get("byteStride") or size
         data, start = self._view(view), entry.get("byteOffset", 0)
         if start < 0 or stride < size or start + (count - 1) * stride + size > len(data):
-            raise Damaged(f"an accessor runs past the end of bufferViews[{view}]")
+            raise MalformedFileError(f"an accessor runs past the end of bufferViews[{view}]")
         rows = np.ndarray((count, width), kind, data, start, (stride, kind.itemsize))
         return rows.astype(np.float64)
 
@@ -91,11 +137,11 @@ class GltfFile:
         needed = self.get("buffers", view["buffer"])["byteLength"]
         if (data := self._buffers[view["buffer"]]) is None:
             if "uri" in self.get("buffers", view["buffer"]):
-                raise Incomplete
-            raise Damaged(f"buffers[{view['buffer']}] has no data")
+                raise MissingBufferError
+            raise MalformedFileError(f"buffers[{view['buffer']}] has no data")
         start, length = view.get("byteOffset", 0), view["byteLength"]
         if start < 0 or not 0 <= length <= needed - start:
-            raise Damaged(f"bufferViews[{index}] runs past the end of its buffer")
+            raise MalformedFileError(f"bufferViews[{index}] runs past the end of its buffer")
         return memoryview(data)[start : start + length]
 
     def _buffer(self, index: int, buffer: Entry) -> bytes | None:
@@ -108,7 +154,9 @@ class GltfFile:
             place = self.source.fetch(unquote(uri), self.source.scene, name)
             data, name = None if place is None else place.read(), unquote(uri)
         if data is not None and len(data) < buffer["byteLength"]:
-            raise Damaged(f"{name} is cut short: {len(data):,} of {buffer['byteLength']:,} bytes")
+            raise MalformedFileError(
+                f"{name} is cut short: {len(data):,} of {buffer['byteLength']:,} bytes"
+            )
         return data
 
     def _image(self, index: int, image: Entry) -> str:
@@ -122,27 +170,31 @@ class GltfFile:
         suffix = next((each for each in ("jpeg", "webp", "ktx2", "avif") if each in kind), "png")
         return self.source.embed(data, f".{suffix}", f"images[{index}]")
 
-    def _weigh_extensions(self) -> None:
+    def _check_extensions(self) -> None:
         required = set(self.json.get("extensionsRequired", ()))
-        unread = sorted((required | set(self.json.get("extensionsUsed", ()))) - _READ)
+        unread = sorted((required | set(self.json.get("extensionsUsed", ()))) - _SUPPORTED)
         if unread:
-            self.source.account.lose(f"What {wording.listing(unread, 8)} would add.")
-        if needed := [x for x in unread if x in required and not x.startswith(_ONLY_LOOKS)]:
+            self.source.notes.lose(f"What {wording.listing(unread, 8)} would add.")
+        if needed := [
+            x for x in unread if x in required and not x.startswith(_APPEARANCE_PREFIXES)
+        ]:
             names = wording.listing(needed)
-            raise Unsupported(f"needs {names}, which is not read. Export it without that.")
-        for name in _BEHAVIOUR.intersection(unread):
-            self.source.doubt(f"may move by {name}, which is not read. Bake it as an animation.")
+            raise UnsupportedFileError(f"needs {names}, which is not read. Export it without that.")
+        for name in _MAY_ANIMATE.intersection(unread):
+            self.source.report_unread(
+                f"may move by {name}, which is not read. Bake it as an animation."
+            )
 
 
-def _split(data: bytes) -> tuple[bytes, bytes | None]:
+def _split_glb(data: bytes) -> tuple[bytes, bytes | None]:
     """The JSON, and a binary file's own buffer."""
     if not data.startswith(b"glTF"):
         return data, None
     version, length = struct.unpack_from("<II", data.ljust(12, b"\xff"), 4)
     if length > len(data):
-        raise Damaged("it is cut short")
+        raise MalformedFileError("it is cut short")
     if version == 1:
-        raise Unsupported("is glTF 1, which is not read. Export it as glTF 2.")
+        raise UnsupportedFileError("is glTF 1, which is not read. Export it as glTF 2.")
     chunks: dict[bytes, bytes] = {}
     at = 12
     while at + 8 <= length:
@@ -150,5 +202,5 @@ def _split(data: bytes) -> tuple[bytes, bytes | None]:
         chunks.setdefault(kind, data[at + 8 : at + 8 + size])
         at += 8 + size
     if b"JSON" not in chunks or at > length:
-        raise Damaged("its chunks do not add up")
+        raise MalformedFileError("its chunks do not add up")
     return chunks[b"JSON"].rstrip(b"\0"), chunks.get(b"BIN\0")

@@ -4,63 +4,64 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
+from pxr import Sdf
 
 from sceneproof.geometry.arrays import Floats, Ints
-from sceneproof.scene.conversion.account import Damaged
-from sceneproof.scene.conversion.authoring import MeshData, Spec
-from sceneproof.scene.conversion.gltf_file import Entry, GltfFile
-from sceneproof.scene.conversion.gltf_looks import base_color, coordinates_name
+from sceneproof.geometry.mesh import TriMesh
+from sceneproof.scene.conversion.gltf_file import FAN, STRIP, TRIANGLES, Entry, GltfFile
+from sceneproof.scene.conversion.gltf_materials import base_color, coordinates_name
 from sceneproof.scene.conversion.gltf_motion import GltfAnimation
-
-_TRIANGLES, _STRIP, _FAN = 4, 5, 6
-Wardrobe = Callable[[int, bool], Spec]
-"""The material of an index, for a mesh with colours of its own or without."""
+from sceneproof.scene.conversion.source import MalformedFileError
+from sceneproof.scene.conversion.tree import FaceBindings
 
 
 @dataclass
 class GltfMesh:
-    polygons: MeshData | None
-    strays: Floats
+    """The primitives of a glTF mesh, joined."""
+
+    surface: TriMesh | None = None
+    primvars: dict[str, Floats] = field(default_factory=dict)
+    """A value for each point: `normals`, `displayColor` and sets of texture coordinates."""
+    bindings: FaceBindings = ()
+    double_sided: bool = False
+    loose_points: Floats = field(default_factory=lambda: np.zeros((0, 3)))
     """The points of lines and of point clouds."""
-    rows: list[tuple[Entry, Ints]] = field(default_factory=list)
-    """Each primitive of triangles, with those of its vertices that it uses."""
+    primitives: list[tuple[Entry, Ints]] = field(default_factory=list)
+    """Each primitive of triangles, with the indices of the vertices that it uses."""
 
 
-def read_mesh(file: GltfFile, index: int, wardrobe: Wardrobe) -> GltfMesh:
-    mesh = GltfMesh(None, np.zeros((0, 3)))
-    pieces: list[dict[str, Floats]] = []
+def read_mesh(
+    file: GltfFile, index: int, material_path: Callable[[int, bool], Sdf.Path]
+) -> GltfMesh:
+    """`material_path` takes a material's index, and whether the faces have vertex colours."""
+    mesh = GltfMesh()
+    columns: list[dict[str, Floats]] = []
     triangles: list[Ints] = []
-    coats: dict[tuple[int, bool], list[Ints]] = {}
-    double_sided, points, faces = False, 0, 0
+    faces_of: dict[tuple[int, bool], list[Ints]] = {}
+    point_count = face_count = 0
     for primitive in file.get("meshes", index)["primitives"]:
         if "POSITION" not in primitive["attributes"]:
             continue
-        places = file.read(primitive["attributes"]["POSITION"])
-        if places.shape[1] != 3:
-            raise Damaged(f"the positions of meshes[{index}] are not 3D")
-        if primitive.get("mode", _TRIANGLES) not in (_TRIANGLES, _STRIP, _FAN):
-            mesh.strays = np.vstack([mesh.strays, places])
+        points = file.read(primitive["attributes"]["POSITION"])
+        if points.shape[1] != 3:
+            raise MalformedFileError(f"the positions of meshes[{index}] are not 3D")
+        if primitive.get("mode", TRIANGLES) not in (TRIANGLES, STRIP, FAN):
+            mesh.loose_points = np.vstack([mesh.loose_points, points])
             continue
-        used, corners = np.unique(_corners(file, primitive, len(places)), return_inverse=True)
+        used, corners = np.unique(_corners(file, primitive, len(points)), return_inverse=True)
         material = file.get("materials", primitive["material"]) if "material" in primitive else {}
-        pieces.append({"points": places[used], **_primvars(file, primitive, used, material)})
-        triangles.append(corners.ravel() + points)
+        columns.append({"points": points[used], **_primvars(file, primitive, used, material)})
+        triangles.append(corners.ravel() + point_count)
         if "material" in primitive:
-            key = primitive["material"], "displayColor" in pieces[-1]
-            coats.setdefault(key, []).append(faces + np.arange(corners.size // 3))
-        double_sided |= bool(material.get("doubleSided"))
-        points, faces = points + len(used), faces + corners.size // 3
-        mesh.rows.append((primitive, used))
-    if faces:
-        joined = _joined(pieces)
-        mesh.polygons = MeshData(
-            joined.pop("points"),
-            np.full(faces, 3),
-            np.concatenate(triangles),
-            joined,
-            coats=[(wardrobe(*key), np.concatenate(each)) for key, each in coats.items()],
-            double_sided=double_sided,
-        )
+            key = primitive["material"], "displayColor" in columns[-1]
+            faces_of.setdefault(key, []).append(face_count + np.arange(corners.size // 3))
+        mesh.double_sided |= bool(material.get("doubleSided"))
+        point_count, face_count = point_count + len(used), face_count + corners.size // 3
+        mesh.primitives.append((primitive, used))
+    if face_count:
+        mesh.primvars = _joined(columns)
+        mesh.surface = TriMesh(mesh.primvars.pop("points"), np.concatenate(triangles))
+        mesh.bindings = [(material_path(*key), np.concatenate(x)) for key, x in faces_of.items()]
     return mesh
 
 
@@ -69,13 +70,13 @@ def _corners(file: GltfFile, primitive: Entry, count: int) -> Ints:
     if "indices" in primitive:
         order = file.read(primitive["indices"]).astype(np.int64).ravel()
     if len(order) and not 0 <= order.min() <= order.max() < count:
-        raise Damaged(f"a mesh has indices outside its {count:,} vertices")
-    if (mode := primitive.get("mode", _TRIANGLES)) == _TRIANGLES:
+        raise MalformedFileError(f"a mesh has indices outside its {count:,} vertices")
+    if (mode := primitive.get("mode", TRIANGLES)) == TRIANGLES:
         if len(order) % 3:
-            raise Damaged("a mesh's indices do not make whole triangles")
+            raise MalformedFileError("a mesh's indices do not make whole triangles")
         return order
     at = np.arange(len(order) - 2)
-    picks = (at, at + 1 + at % 2, at + 2 - at % 2) if mode == _STRIP else (at + 1, at + 2, at * 0)
+    picks = (at, at + 1 + at % 2, at + 2 - at % 2) if mode == STRIP else (at + 1, at + 2, at * 0)
     corners = order[np.stack(picks, axis=1)]
     # Strips are joined by triangles that repeat a vertex.
     return np.array(corners[(corners != np.roll(corners, 1, axis=1)).all(axis=1)])
@@ -94,12 +95,12 @@ def _primvars(file: GltfFile, primitive: Entry, used: Ints, material: Entry) -> 
     return primvars
 
 
-def _joined(pieces: list[dict[str, Floats]]) -> dict[str, Floats]:
-    widths = {name: values.shape[1] for piece in pieces for name, values in piece.items()}
-    if not all("normals" in piece for piece in pieces):
+def _joined(columns: list[dict[str, Floats]]) -> dict[str, Floats]:
+    widths = {name: values.shape[1] for column in columns for name, values in column.items()}
+    if not all("normals" in column for column in columns):
         widths.pop("normals", None)
     return {
-        name: np.vstack([each.get(name, np.ones((len(each["points"]), width))) for each in pieces])
+        name: np.vstack([each.get(name, np.ones((len(each["points"]), width))) for each in columns])
         for name, width in widths.items()
     }
 
@@ -107,13 +108,15 @@ def _joined(pieces: list[dict[str, Floats]]) -> dict[str, Floats]:
 class GltfDeformer:
     """The points of a node's mesh at any time: in world space if it is skinned."""
 
-    def __init__(self, file: GltfFile, motion: GltfAnimation, index: int, mesh: GltfMesh) -> None:
-        assert mesh.polygons is not None
-        node, self._motion = file.get("nodes", index), motion
-        self._rest = mesh.polygons.points
+    def __init__(
+        self, file: GltfFile, animation: GltfAnimation, index: int, mesh: GltfMesh
+    ) -> None:
+        assert mesh.surface is not None
+        node, self._animation = file.get("nodes", index), animation
+        self._rest = mesh.surface.points
 
         def gathered(accessor_of: Callable[[Entry], int | None], width: int) -> Floats:
-            found = ((accessor_of(primitive), used) for primitive, used in mesh.rows)
+            found = ((accessor_of(primitive), used) for primitive, used in mesh.primitives)
             return np.vstack([
                 np.zeros((len(used), width)) if each is None else file.read(each)[used]
                 for each, used in found
@@ -125,28 +128,31 @@ class GltfDeformer:
         def attribute(name: str) -> Floats:
             return gathered(lambda primitive: primitive["attributes"].get(name), 4)
 
-        self._weights = node.get("weights") or file.get("meshes", node["mesh"]).get("weights", ())
-        self._morphing = motion.channels.get(index, {}).get("weights")
-        count = len(mesh.rows[0][0].get("targets", ()))
-        self._targets = list(
-            map(target, range(count if self._morphing or any(self._weights) else 0))
+        self._morph_weights = node.get("weights") or file.get("meshes", node["mesh"]).get(
+            "weights", ()
         )
-        self.keys = list(self._morphing.keys) if self._morphing and count else []
+        self._morph_channel = animation.channels.get(index, {}).get("weights")
+        count = len(mesh.primitives[0][0].get("targets", ()))
+        is_morphed = self._morph_channel or any(self._morph_weights)
+        self._targets = [target(number) for number in range(count) if is_morphed]
+        self.keys = list(self._morph_channel.keys) if self._morph_channel and count else []
         self.joints: list[int] = []
-        names = {name for primitive, _ in mesh.rows for name in primitive["attributes"]}
+        names = {name for primitive, _ in mesh.primitives for name in primitive["attributes"]}
         sets = sorted(name[7:] for name in names if name.startswith("JOINTS_"))
         if "skin" in node and sets:
             skin = file.get("skins", node["skin"])
             self.joints = skin["joints"]
-            self._unbind = np.tile(np.eye(4), (len(self.joints), 1, 1))
+            self._inverse_binds = np.tile(np.eye(4), (len(self.joints), 1, 1))
             if "inverseBindMatrices" in skin:
                 matrices = file.read(skin["inverseBindMatrices"]).reshape(-1, 4, 4)
-                self._unbind = matrices[: len(self.joints)]
-            self._bones = np.hstack([attribute(f"JOINTS_{n}") for n in sets]).astype(int)
-            self._pulls = np.hstack([attribute(f"WEIGHTS_{n}") for n in sets])
-            self._pulls /= self._pulls.sum(axis=1, keepdims=True)
-            for driver in {each for joint in self.joints for each in motion.lineage(joint)}:
-                for channel in motion.channels.get(driver, {}).values():
+                self._inverse_binds = matrices[: len(self.joints)]
+            self._joint_indices = np.hstack([attribute(f"JOINTS_{n}") for n in sets]).astype(int)
+            self._joint_weights = np.hstack([attribute(f"WEIGHTS_{n}") for n in sets])
+            self._joint_weights /= self._joint_weights.sum(axis=1, keepdims=True)
+            for driver in {
+                each for joint in self.joints for each in animation.with_ancestors(joint)
+            }:
+                for channel in animation.channels.get(driver, {}).values():
                     self.keys += channel.keys
 
     @property
@@ -156,11 +162,15 @@ class GltfDeformer:
     def at(self, time: float) -> Floats:
         points = self._rest
         if self._targets:
-            weights = self._morphing.at(time) if self._morphing else self._weights
+            weights = self._morph_channel.at(time) if self._morph_channel else self._morph_weights
             points = points + sum(w * each for w, each in zip(weights, self._targets, strict=True))
         if not self.joints:
             return points
-        known: dict[int, Floats] = {}
-        poses = self._unbind @ [self._motion.world(joint, time, known) for joint in self.joints]
-        blended = np.einsum("pk,pkij->pij", self._pulls, poses[:, :, :3][self._bones])
+        cache: dict[int, Floats] = {}
+        poses = self._inverse_binds @ [
+            self._animation.world(joint, time, cache) for joint in self.joints
+        ]
+        blended = np.einsum(
+            "pk,pkij->pij", self._joint_weights, poses[:, :, :3][self._joint_indices]
+        )
         return np.array(np.einsum("pi,pij->pj", points, blended[:, :3]) + blended[:, 3])

@@ -9,34 +9,35 @@ import numpy as np
 from pxr import Gf
 
 from sceneproof.geometry.arrays import Floats
-from sceneproof.scene.conversion.account import Damaged
+from sceneproof.geometry.tolerances import JUST_BEFORE
 from sceneproof.scene.conversion.gltf_file import Entry, GltfFile
+from sceneproof.scene.conversion.source import MalformedFileError
 
-RATE = 24.0
-"""Time codes a second. glTF has no frames."""
-STEP = 1e-5
-"""The seconds that a jump takes, since USD blends all samples alike."""
+TIME_CODES_PER_SECOND = 24.0
+"""A convention, since glTF has no frames."""
+_STEP_SECONDS = JUST_BEFORE
+"""How long a jump takes, since USD interpolates between all samples."""
 AT_REST = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
 _POINTER = re.compile(r"/nodes/(\d+)/(translation|rotation|scale|weights)")
-_PROBES = (0.25, 0.5, 0.75)
+_TESTED_FRACTIONS = (0.25, 0.5, 0.75)
 
 
 @dataclass(frozen=True)
-class Channel:
+class AnimationChannel:
     times: Floats
     values: Floats
     """A row for each time; for a spline three, the value between its two tangents."""
     interpolation: str
-    turns: bool
+    is_rotation: bool
 
     @property
     def keys(self) -> list[float]:
-        jumps = (self.times[1:] - STEP).tolist() if self.interpolation == "STEP" else []
+        jumps = (self.times[1:] - _STEP_SECONDS).tolist() if self.interpolation == "STEP" else []
         return [*self.times.tolist(), *jumps]
 
     def at(self, time: float) -> Floats:
         value = self._blend(time)
-        return unit(value) if self.turns else value
+        return _normalized(value) if self.is_rotation else value
 
     def _blend(self, time: float) -> Floats:
         cubic = self.interpolation == "CUBICSPLINE"
@@ -47,23 +48,23 @@ class Channel:
         length = self.times[key + 1] - self.times[key]
         s, first, last = (time - self.times[key]) / length, values[key], values[key + 1]
         if cubic:
-            leaving, arriving = self.values[3 * key + 2 : 3 * key + 4] * length
+            out_tangent, in_tangent = self.values[3 * key + 2 : 3 * key + 4] * length
             eased = first + (3 - 2 * s) * s * s * (last - first)
-            return np.array(eased + s * (1 - s) * ((1 - s) * leaving - s * arriving))
-        if self.turns:
-            turn = Gf.Slerp(float(s), quaternion(first), quaternion(last))
-            return np.array([*turn.imaginary, turn.real])
+            return np.array(eased + s * (1 - s) * ((1 - s) * out_tangent - s * in_tangent))
+        if self.is_rotation:
+            rotation = Gf.Slerp(float(s), quaternion(first), quaternion(last))
+            return np.array([*rotation.imaginary, rotation.real])
         return np.array(first + s * (last - first))
 
 
-def unit(rotation: Floats) -> Floats:
+def _normalized(rotation: Floats) -> Floats:
     if not (size := float(np.linalg.norm(rotation))) > 0:
-        raise Damaged("a rotation is not a unit quaternion")
+        raise MalformedFileError("a rotation is not a unit quaternion")
     return rotation / size
 
 
 def quaternion(rotation: Floats) -> Gf.Quatd:
-    x, y, z, w = unit(rotation).tolist()
+    x, y, z, w = _normalized(rotation).tolist()
     return Gf.Quatd(w, x, y, z)
 
 
@@ -76,9 +77,9 @@ class GltfAnimation:
         for index, node in enumerate(file.all("nodes")):
             for child in node.get("children", ()):
                 if child in self.parents:
-                    raise Damaged(f"nodes[{child}] has two parents")
+                    raise MalformedFileError(f"nodes[{child}] has two parents")
                 self.parents[child] = index
-        self.channels: dict[int, dict[str, Channel]] = {}
+        self.channels: dict[int, dict[str, AnimationChannel]] = {}
         self.duration = 0.0
         for animation in file.all("animations"):
             for channel in animation["channels"]:
@@ -90,46 +91,46 @@ class GltfAnimation:
         if found := _POINTER.fullmatch(pointer):
             node, path = int(found[1]), found[2]
         if node is None or path not in (*AT_REST, "weights"):
-            self._file.source.account.lose("The animation of anything but poses and morphs.")
-            self._file.source.doubt(
+            self._file.source.notes.lose("The animation of anything but poses and morphs.")
+            self._file.source.report_unread(
                 f"animates {pointer or path}, which is not converted. Deliver it as USD."
             )
             return
         if "matrix" in self._file.get("nodes", node) and path != "weights":
-            raise Damaged(f"nodes[{node}] is animated, so it may not have a matrix")
-        times, values = (
-            self._file.read(sampler["input"]).ravel(),
-            self._file.read(sampler["output"]),
-        )
+            raise MalformedFileError(f"nodes[{node}] is animated, so it may not have a matrix")
+        times = self._file.read(sampler["input"]).ravel()
+        values = self._file.read(sampler["output"])
         kind = sampler.get("interpolation", "LINEAR")
         rows = len(times) * {"LINEAR": 1, "STEP": 1, "CUBICSPLINE": 3}[kind]
         values = values.reshape(rows, len(AT_REST[path]) if path in AT_REST else -1)
         if not (np.isfinite([*times, values.sum()]).all() and (np.diff(times) >= 0).all()):
-            raise Damaged(f"the animation of nodes[{node}] is out of order, or is not numbers")
+            raise MalformedFileError(
+                f"the animation of nodes[{node}] is out of order, or is not numbers"
+            )
         # To the microsecond, so that a key stored in 32 bits lies on the time that was meant.
         times = times.round(6)
         for key in np.flatnonzero(np.diff(times) == 0)[::-1]:
-            times[key] = times[key + 1] - STEP
-        channel = Channel(times, values, kind, path == "rotation")
+            times[key] = times[key + 1] - _STEP_SECONDS
+        channel = AnimationChannel(times, values, kind, path == "rotation")
         first = self.channels.setdefault(node, {}).setdefault(path, channel)
         if np.array_equal(first.times, times) and np.array_equal(first.values, values):
             self.duration = max(self.duration, float(times[-1]))
         else:
             name = self._file.get("nodes", node).get("name") or f"nodes[{node}]"
-            account = self._file.source.account
-            account.lose("Of several animations that drive one thing, all but the first.")
-            account.unplayed = (
+            notes = self._file.source.notes
+            notes.lose("Of several animations that drive one thing, all but the first.")
+            notes.unplayed = (
                 f"several animations drive {name} and only the first is played; "
                 "deliver one file for each"
             )
 
-    def lineage(self, node: int) -> list[int]:
-        """The node, and all above it."""
+    def with_ancestors(self, node: int) -> list[int]:
+        """The node, its parent, and so on to its root."""
         nodes = [node]
         while nodes[-1] in self.parents:
             nodes.append(self.parents[nodes[-1]])
             if len(nodes) > len(self.parents) + 1:
-                raise Damaged(f"nodes[{node}] lies beneath itself")
+                raise MalformedFileError(f"nodes[{node}] lies beneath itself")
         return nodes
 
     def value(self, node: int, path: str, time: float) -> Floats:
@@ -137,38 +138,42 @@ class GltfAnimation:
             return channel.at(time)
         return np.array(self._file.get("nodes", node).get(path, AT_REST[path]), np.float64)
 
-    def world(self, node: int, time: float, known: dict[int, Floats]) -> Floats:
-        """For row vectors. `known` keeps the matrices of this time."""
-        if node not in known:
+    def world(self, node: int, time: float, cache: dict[int, Floats]) -> Floats:
+        """A node's row-vector world matrix. `cache` keeps the matrices at this time."""
+        if node not in cache:
             if matrix := self._file.get("nodes", node).get("matrix"):
                 local = np.array(matrix, np.float64).reshape(4, 4)
             else:
-                turn = Gf.Matrix3d(quaternion(self.value(node, "rotation", time)))
+                rotation = Gf.Matrix3d(quaternion(self.value(node, "rotation", time)))
                 local = np.eye(4)
-                local[:3, :3] = self.value(node, "scale", time)[:, None] * np.array(turn)
+                local[:3, :3] = self.value(node, "scale", time)[:, None] * np.array(rotation)
                 local[3, :3] = self.value(node, "translation", time)
-            above = self.parents.get(node)
-            known[node] = local if above is None else local @ self.world(above, time, known)
-        return known[node]
+            parent = self.parents.get(node)
+            cache[node] = local if parent is None else local @ self.world(parent, time, cache)
+        return cache[node]
 
 
 def sample(
     value_at: Callable[[float], Floats], keys: Iterable[float], tolerance: float, most: int
 ) -> dict[float, Floats] | None:
-    """By time code, so close that straight lines stay within the tolerance. None if too many."""
+    """Samples by time code that interpolate linearly within the tolerance. None if too many."""
     times = sorted(set(keys))
     if len(times) > most:
         return None
     samples = {time: value_at(time) for time in times}
-    pieces = list(pairwise(times))
-    while pieces:
-        start, end = pieces.pop()
+    spans = list(pairwise(times))
+    while spans:
+        start, end = spans.pop()
         first, change = samples[start], samples[end] - samples[start]
-        misses = (value_at(start + s * (end - start)) - first - s * change for s in _PROBES)
-        if end - start > 2 * STEP and any(np.abs(miss).max() > tolerance for miss in misses):
+        errors = (
+            value_at(start + s * (end - start)) - first - s * change for s in _TESTED_FRACTIONS
+        )
+        if end - start > 2 * _STEP_SECONDS and any(
+            np.abs(error).max() > tolerance for error in errors
+        ):
             if len(samples) >= most:
                 return None
             middle = (start + end) / 2
             samples[middle] = value_at(middle)
-            pieces += [(start, middle), (middle, end)]
-    return {round(time * RATE, 9): value for time, value in samples.items()}
+            spans += [(start, middle), (middle, end)]
+    return {round(time * TIME_CODES_PER_SECOND, 9): value for time, value in samples.items()}

@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
+
+from pxr import Sdf
 
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import read_text
-from sceneproof.scene.conversion.account import Damaged, SourceFiles
-from sceneproof.scene.conversion.authoring import Spec, Tree
-from sceneproof.scene.conversion.shading import Image, Look, write_material
+from sceneproof.scene.conversion.source import MalformedFileError, SourceFiles
+from sceneproof.scene.conversion.tree import PrimTree
 from sceneproof.scene.locations import Location
+from sceneproof.scene.material import Material, TextureMap
 
-_COLORS = {"kd": "diffuseColor", "ke": "emissiveColor"}
-_NUMBERS = {"d": "opacity", "pr": "roughness", "pm": "metallic", "ni": "ior"}
-_MAPS = {"map_kd": "diffuseColor", "map_ke": "emissiveColor"}
-_GREY_MAPS = {"map_pr": "roughness", "map_pm": "metallic"}
+# The field of a Material that each statement sets.
+_COLORS = {"kd": "color", "ke": "emission"}
+_NUMBERS = {"d": "opacity", "pr": "roughness", "pm": "metal", "ni": "ior"}
+_MAPS = {"map_kd": "color", "map_ke": "emission", "map_pr": "roughness", "map_pm": "metal"}
 _OPTION = re.compile(r"-(\w+)((?:\s+(?:[-+]?[\d.]+(?:e[-+]?\d+)?|on|off|[rgbmlz]|sphere))+)\s+")
 
 
@@ -22,83 +25,94 @@ def statements(place: Location) -> Iterator[tuple[int, str, str]]:
     try:
         text = read_text(place.file)
     except InputError:
-        raise Damaged(f"{place.name} is not text") from None
-    held = ""
+        raise MalformedFileError(f"{place.name} is not text") from None
+    continued = ""
     for number, line in enumerate(re.split(r"\r\n?|\n", text.rstrip("\0\x1a")), 1):
-        line = f"{held}{line}".strip()
+        line = f"{continued}{line}".strip()
         if line.startswith("#") or not line:
             continue
-        held = f"{line[:-1]} " if line.endswith("\\") else ""
-        if not held:
+        continued = f"{line[:-1]} " if line.endswith("\\") else ""
+        if not continued:
             keyword, *rest = line.split(None, 1)
             yield number, keyword.lower(), "".join(rest)
 
 
-class Libraries:
+class MaterialLibraries:
     def __init__(self, source: SourceFiles) -> None:
         self._source = source
-        self._looks: dict[str, Look] = {}
-        self._written: dict[str, Spec] = {}
+        self._fields: dict[str, dict[str, Any]] = {}
+        """For each material's name, the arguments of its `Material`."""
+        self._written: dict[str, Sdf.Path] = {}
 
     def load(self, names: str) -> None:
-        # The format parts several names by spaces, and exporters write names that hold spaces.
+        # The format separates names by spaces, yet exporters write names that contain spaces.
         for name in re.split(r"(?<=\.mtl)\s+", names.replace('"', ""), flags=re.IGNORECASE):
             if name and (place := self._source.fetch(name, self._source.scene, "mtllib")):
                 self._read(place)
 
-    def material(self, name: str, tree: Tree) -> Spec | None:
-        if name in self._looks and name not in self._written:
-            self._source.account.assume("The colours in the material library are linear.")
-            self._written[name] = write_material(tree, self._looks[name])
-        elif name not in self._looks and name.lower() not in ("", "none", "(null)"):
-            self._source.account.lose("Materials that no library defines: their faces are bare.")
+    def material(self, name: str, tree: PrimTree) -> Sdf.Path | None:
+        """Written on first use. None if no library defines it."""
+        if name in self._fields and name not in self._written:
+            self._source.notes.assume("The colours in the material library are linear.")
+            self._written[name] = tree.add_material(name, Material(**self._fields[name]))
+        elif name not in self._fields and name.lower() not in ("", "none", "(null)"):
+            self._source.notes.lose("Materials that no library defines: their faces are bare.")
         return self._written.get(name)
 
     def _read(self, place: Location) -> None:
-        look = Look("")
+        name, fields = "", dict[str, Any]()
         for number, keyword, rest in statements(place):
             try:
                 if keyword == "newmtl":
-                    look = self._looks[rest] = Look(rest, {"diffuseColor": (0.8, 0.8, 0.8)})
+                    name, fields = rest, {"color": (0.8, 0.8, 0.8)}
+                    self._fields[name] = fields
                 elif keyword.startswith("map_") or keyword in ("bump", "norm", "disp", "refl"):
-                    self._map(look, keyword, rest, place)
+                    fields |= self._map(name, keyword, rest, place)
                 elif keyword in (*_COLORS, *_NUMBERS, "ns", "tr"):
-                    _value(look, keyword, [float(x) for x in rest.partition("#")[0].split()])
+                    _set_constant(
+                        fields, keyword, [float(x) for x in rest.partition("#")[0].split()]
+                    )
                 elif keyword in ("ka", "ks", "tf"):
-                    self._source.account.lose("Ambient, specular and transmitted colours.")
+                    self._source.notes.lose("Ambient, specular and transmitted colours.")
             except (ValueError, IndexError):
-                raise Damaged(f'{place.name}:{number}: "{rest[:60]}" is not valid there') from None
+                raise MalformedFileError(
+                    f'{place.name}:{number}: "{rest[:60]}" is not valid there'
+                ) from None
 
-    def _map(self, look: Look, keyword: str, rest: str, library: Location) -> None:
+    def _map(
+        self, material: str, keyword: str, rest: str, library: Location
+    ) -> dict[str, TextureMap]:
         options = {}
         while found := _OPTION.match(rest):
             options[found[1]], rest = found[2].split(), rest[found.end() :]
         if not (written := rest.strip('"')):
-            return
-        place = self._source.fetch(written, library, f"{look.name}'s {keyword}")
-        if keyword not in _MAPS | _GREY_MAPS:
-            self._source.account.lose("Maps other than colour, emission, roughness and metalness.")
-            return
+            return {}
+        place = self._source.fetch(written, library, f"{material}'s {keyword}")
+        if keyword not in _MAPS:
+            self._source.notes.lose("Maps other than colour, emission, roughness and metalness.")
+            return {}
         place = place or library.beside(written.replace("\\", "/"))
         scale, shift = (
             [float(each) for each in (*options.get(name, ()), default, default)[:2]]
             for name, default in (("s", 1), ("o", 0))
         )
         wrap = "clamp" if options.get("clamp") == ["on"] else "repeat"
-        look.inputs[(_MAPS | _GREY_MAPS)[keyword]] = Image(
+        texture = TextureMap(
             f"./{place.relative_to(self._source.scene.file.parent)}",
-            "rgb" if keyword in _MAPS else "r",
+            "rgb" if _MAPS[keyword] in _COLORS.values() else "r",
             wrap=(wrap, wrap),
-            placing=(scale, 0.0, shift) if {"s", "o"} & options.keys() else None,
+            transform=(scale, 0.0, shift) if {"s", "o"} & options.keys() else None,
         )
         if keyword == "map_kd":
-            self._source.account.assume("A colour map replaces Kd, and is not tinted by it.")
+            self._source.notes.assume("A colour map replaces Kd, and is not tinted by it.")
+        return {_MAPS[keyword]: texture}
 
 
-def _value(look: Look, keyword: str, numbers: list[float]) -> None:
+def _set_constant(fields: dict[str, Any], keyword: str, numbers: list[float]) -> None:
+    """Ns and Tr yield to the direct statements Pr and d, and every constant yields to a map."""
     if keyword == "ns":
-        look.inputs.setdefault("roughness", 1 - min(max(numbers[0] / 1000, 0), 1) ** 0.5)
+        fields.setdefault("roughness", 1 - min(max(numbers[0] / 1000, 0), 1) ** 0.5)
     elif keyword == "tr":
-        look.inputs.setdefault("opacity", 1 - numbers[0])
-    elif not isinstance(look.inputs.get(name := (_COLORS | _NUMBERS)[keyword]), Image):
-        look.inputs[name] = (numbers * 3)[:3] if keyword in _COLORS else numbers[0]
+        fields.setdefault("opacity", 1 - numbers[0])
+    elif not isinstance(fields.get(name := (_COLORS | _NUMBERS)[keyword]), TextureMap):
+        fields[name] = (numbers * 3)[:3] if keyword in _COLORS else numbers[0]

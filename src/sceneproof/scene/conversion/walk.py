@@ -1,4 +1,4 @@
-"""The walk over a delivery whose scene file is not USD."""
+"""The dependency walk for a delivery whose scene file is not USD."""
 
 import hashlib
 import struct
@@ -10,10 +10,14 @@ import numpy as np
 from pxr import Ar, Sdf, Tf
 
 from sceneproof.scene import images
-from sceneproof.scene.conversion import Convention
-from sceneproof.scene.conversion.account import ConversionNotes, Damaged, Incomplete, Unsupported
+from sceneproof.scene.conversion import Convention, ConversionNotes
 from sceneproof.scene.conversion.gltf import convert_gltf
 from sceneproof.scene.conversion.obj import convert_obj
+from sceneproof.scene.conversion.source import (
+    MalformedFileError,
+    MissingBufferError,
+    UnsupportedFileError,
+)
 from sceneproof.scene.conversion.stl import convert_stl
 from sceneproof.scene.dependencies import PendingRequest, Walk
 from sceneproof.scene.diagnostics import cause
@@ -27,7 +31,7 @@ _CONVERTERS = {
     ".obj": ("OBJ", convert_obj),
     ".stl": ("STL", convert_stl),
 }
-# What a value of the wrong type or size in a file provokes.
+# The errors that a value of the wrong type or size in a file can cause.
 _MALFORMED = (
     ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError,
     struct.error, Tf.ErrorException,
@@ -35,14 +39,14 @@ _MALFORMED = (
 
 
 class ConvertingWalk(Walk):
-    """Side files are found, hashed and faulted just as a layer's textures are."""
+    """Side files are found, hashed and checked just as a layer's textures are."""
 
     def __init__(
         self, scene: Path, root: Path, convention: Convention, libraries: Sequence[Path] = ()
     ) -> None:
         self.convention = convention
         name, self._convert = _CONVERTERS[scene.suffix.lower()]
-        self.account = ConversionNotes(name)
+        self.notes = self.account = ConversionNotes(name)
         self._embedded: list[Embedded] = []
         super().__init__(scene, root, libraries)
 
@@ -59,18 +63,18 @@ class ConvertingWalk(Walk):
         self._embedded.append(Embedded.at(self.scene.inside(member), data))
         return str(Ar.JoinPackageRelativePath(f"./{self.scene.name}", member))
 
-    def doubt(self, message: str) -> None:
+    def report_unread(self, message: str) -> None:
         problem = Problem(self.name_of(self.scene), "not-converted", message, undecided=True)
         if problem not in self.problems:
             self.problems.append(problem)
 
-    def _take(self, place: Location, ask: PendingRequest) -> bool:
-        if ask.request.role is Role.ASSET:
-            return super()._take(place, ask)
-        if not self._admit(place, ask):
+    def _take(self, place: Location, pending: PendingRequest) -> bool:
+        if pending.request.role is Role.ASSET:
+            return super()._take(place, pending)
+        if not self._admit(place, pending):
             return False
-        # Named as if beside the file, where its paths start, and apart from every other
-        # conversion that this process holds. It is never saved.
+        # The layer is never saved. It is named as if beside the file, so that relative paths
+        # resolve, and uniquely, so that two revisions of the file can be open at once.
         name = place.file.with_name(f"converted-{uuid.uuid4().hex}.usda")
         layer = Sdf.Layer.New(Sdf.FileFormat.FindByExtension("usda"), str(name))
         layer.SetPermissionToSave(False)
@@ -78,14 +82,14 @@ class ConvertingWalk(Walk):
             with np.errstate(all="ignore"):
                 self._convert(self, layer)
             self.layers[place] = layer
-        except Incomplete:
+        except MissingBufferError:
             pass
-        except Unsupported as error:
-            self.doubt(str(error))
-        except Damaged as error:
-            self._unparsable(place, ask, str(error))
+        except UnsupportedFileError as error:
+            self.report_unread(str(error))
+        except MalformedFileError as error:
+            self._unparsable(place, pending, str(error))
         except KeyError as error:
-            self._unparsable(place, ask, f"it lacks a required entry, {cause(error)}")
+            self._unparsable(place, pending, f"it lacks a required entry, {cause(error)}")
         except _MALFORMED as error:
-            self._unparsable(place, ask, f"a value has the wrong type or size ({cause(error)})")
+            self._unparsable(place, pending, f"a value has the wrong type or size ({cause(error)})")
         return place in self.layers
