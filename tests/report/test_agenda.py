@@ -1,7 +1,6 @@
 from report.samples import bolts, busy, earlier, finding, result, row
 
-from sceneproof.report.agenda import next_steps
-from sceneproof.report.folding import fold
+from sceneproof.report.agenda import fold, next_steps
 from sceneproof.report.history import history_of
 
 

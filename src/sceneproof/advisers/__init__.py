@@ -1,1 +1,1 @@
-"""Model roles that return proposals and opinions as data. None of them decides."""
+"""Help with writing a contract: from a good scene, from a brief, and by auditing what it omits."""

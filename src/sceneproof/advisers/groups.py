@@ -1,4 +1,4 @@
-"""A scene's things, those with like names taken together."""
+"""Groups a scene's objects into series with like names, such as /World/Chair_*."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class Group:
 
 
 def groups_of(context: Context) -> list[Group]:
-    """Of what can be measured at time 0."""
+    """The groups of all objects that can be measured at time 0."""
     found = objects_of(context.scene)
     return grouped((each.name for each in (*found.objects, *found.rest) if each.parts), context)
 
@@ -54,7 +54,7 @@ def grouped(names: Iterable[str], context: Context) -> list[Group]:
 
 
 def selections(names: Iterable[str], context: Context) -> list[str]:
-    """Few expressions that select those prims and no others. An instance brings its instancer."""
+    """A few expressions that select exactly those prims. An instance stands for its instancer."""
     series: dict[str, dict[str, None]] = {}
     for name in names:
         path = name.partition("[")[0]

@@ -1,8 +1,9 @@
-"""A contract as YAML with comments, for its owner to read and edit."""
+"""Writes a contract as YAML with comments, for its owner to read and edit."""
 
 from __future__ import annotations
 
 import json
+import os
 import re
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,6 +13,8 @@ from typing import Any
 
 from sceneproof.acceptance.contract import Contract, read_contract
 from sceneproof.acceptance.documents import Document
+from sceneproof.basics.errors import InputError
+from sceneproof.basics.files import write_new
 
 _WIDTH = 100
 _PLAIN = re.compile(r"[A-Za-z/][\w/*.-]*( [\w/*.()-]+)*\??|\d+(\.\d+)? [a-z/]+", re.ASCII)
@@ -51,7 +54,7 @@ def contract_text(
 
 
 def flow(value: Any) -> str:
-    """On one line. Text can never end its quotes or its line."""
+    """A value as YAML on one line, escaped so that no text can break out of it."""
     if isinstance(value, Mapping):
         return f"{{{', '.join(f'{flow(key)}: {flow(each)}' for key, each in value.items())}}}"
     if isinstance(value, list | tuple):
@@ -93,3 +96,19 @@ def _comment(text: str, indent: str) -> Iterator[str]:
     width = _WIDTH - len(indent) - 2
     for line in textwrap.wrap(safe, width, break_long_words=False, break_on_hyphens=False):
         yield f"{indent}# {line}"
+
+
+def require_new_contract(path: Path) -> None:
+    """The owner edits the file, so it is never overwritten."""
+    if os.path.lexists(path):
+        raise InputError(f"{path} exists, and is never overwritten. Give --out a new name.")
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        raise InputError(f"{path.name} will be YAML, for its comments. End its name in .yaml.")
+    folder = next(each for each in path.absolute().parents if each.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(f"{folder} is no folder that can be written to. Give another --out.")
+
+
+def write_contract(path: Path, text: str) -> None:
+    require_new_contract(path)  # Again, since minutes may have passed.
+    write_new(path, text)

@@ -57,7 +57,7 @@ def prepare(
         Where the calls are recorded; by default beside the contract, as NAME.calls.jsonl.
     """
     from sceneproof.advisers.briefs.reading import read_brief
-    from sceneproof.advisers.replaying import open_model
+    from sceneproof.advisers.calling import open_model
     from sceneproof.workflows.contracts import preparing
 
     if models.model is None:
@@ -180,7 +180,7 @@ def audit(
         Print a JSON document.
     """
     from sceneproof.advisers.briefs.reading import read_brief
-    from sceneproof.advisers.replaying import open_model
+    from sceneproof.advisers.calling import open_model
     from sceneproof.workflows.contracts import auditing
 
     model = author = None

@@ -1,15 +1,17 @@
-"""What is to be done next, and by whom."""
+"""What is to be done next and by whom, with like findings folded into one line."""
 
 import shlex
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from sceneproof.acceptance.result import Requirement, Result
+from sceneproof.acceptance.result import Finding, Requirement, Result
 from sceneproof.acceptance.runner import JUDGE_ONLY
 from sceneproof.acceptance.verdict import AWAITS_APPROVAL
 from sceneproof.basics.statuses import NextAction, Severity, Status
-from sceneproof.report.folding import Fold, fold, points_in
 
+MOST_APART = 3
+"""Up to this many like findings are each worth a line."""
 MOVES = {
     NextAction.REPAIR_SCENE: ("Producer", "repair the scene"),
     NextAction.FIX_ENVIRONMENT: ("Whoever runs the check", "get it to run"),
@@ -27,6 +29,50 @@ _AWAITED = {
 _OPEN = (Status.FAIL, Status.UNKNOWN, Status.ERROR, Status.UNASSESSED)
 
 
+@dataclass(frozen=True)
+class Fold:
+    """Like findings of one row, the worst first. With none, the row itself is the open point."""
+
+    row: Requirement
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def worst(self) -> Finding | None:
+        return self.findings[0] if self.findings else None
+
+    @property
+    def status(self) -> str:
+        return (self.worst or self.row).status
+
+    @property
+    def since(self) -> str:
+        """`new`, `persisting` or `2 new, 998 persisting`; empty without a previous result."""
+        marks = [finding.since for finding in self.findings]
+        counts = {mark: count for mark in ("new", "persisting") if (count := marks.count(mark))}
+        if len(counts) == 1:
+            return next(iter(counts))
+        return ", ".join(f"{count:,} {mark}" for mark, count in counts.items())
+
+
+def fold(row: Requirement) -> list[Fold]:
+    """The row's findings in their order, with the many that share a code as one."""
+    alike: dict[tuple[str, str, str], list[Finding]] = {}
+    for finding in row.findings:
+        alike.setdefault((finding.code, finding.status, finding.next_action), []).append(finding)
+    folds: list[Fold] = []
+    for findings in alike.values():
+        if len(findings) > MOST_APART:
+            folds.append(Fold(row, tuple(findings)))
+        else:
+            folds += [Fold(row, (finding,)) for finding in findings]
+    return folds
+
+
+def points_in(folds: Iterable[Fold]) -> int:
+    """How many open points the lines stand for."""
+    return sum(len(each.findings) or 1 for each in folds)
+
+
 @dataclass
 class NextStep:
     """The open points that share an action and a severity."""
@@ -37,9 +83,9 @@ class NextStep:
     remark: str = ""
     """An open point that belongs to no row."""
     label: str = ""
-    """Of the remark."""
+    """The status word shown beside the remark."""
     commands: list[str] = field(default_factory=list)
-    """How to make the move, where a command does it."""
+    """The commands that take this step, if there are any."""
 
     @property
     def who(self) -> str:
@@ -132,8 +178,8 @@ def _only(names: set[str], placeholder: str) -> str:
 
 
 @dataclass(frozen=True)
-class Rows:
-    """A result's rows, as a reader looks for them."""
+class SortedRows:
+    """A result's rows, in the sections that the report and the summary show."""
 
     contract: list[Requirement]
     rules: list[Requirement]
@@ -145,8 +191,8 @@ class Rows:
     declared: list[Requirement] = field(default_factory=list)
 
 
-def sort_rows(result: Result) -> Rows:
-    rows = Rows([], [], [], [])
+def sort_rows(result: Result) -> SortedRows:
+    rows = SortedRows([], [], [], [])
     for row in result.requirements:
         if row.kind == "declared":
             rows.declared.append(row)

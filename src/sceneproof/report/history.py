@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from sceneproof.acceptance.result import EarlierFinding, Requirement, Result
 from sceneproof.basics import wording
 from sceneproof.report import text
-from sceneproof.report.folding import MOST_APART
+from sceneproof.report.agenda import MOST_APART
 
 _CHANGES = {
     "changed": "The requirement was edited.",

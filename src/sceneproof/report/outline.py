@@ -4,11 +4,10 @@ from collections import Counter
 from dataclasses import dataclass
 
 from sceneproof.acceptance.result import Finding, Requirement, Result
-from sceneproof.report.agenda import NextStep, next_steps
-from sceneproof.report.folding import Fold
+from sceneproof.report.agenda import Fold, NextStep, next_steps
 
 MOST_LINES = 100
-"""Of one step, and of any list of files, changes or notes."""
+"""For one step, and for any list of files, changes or notes."""
 _MOST_OF_ROW = 20
 _MOST_UNFOLDED = 50
 _UNFOLDED_IN_ALL = 600

@@ -3,8 +3,7 @@
 from sceneproof.acceptance.result import Finding, Requirement, Result
 from sceneproof.basics.statuses import Severity
 from sceneproof.report import text
-from sceneproof.report.agenda import is_open, next_steps
-from sceneproof.report.folding import Fold
+from sceneproof.report.agenda import Fold, is_open, next_steps
 
 
 def sentence(row: Requirement, finding: Finding | None) -> str:

@@ -11,8 +11,7 @@ from sceneproof.acceptance.runner import CHECKED_AS
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
 from sceneproof.report import advice, text
-from sceneproof.report.agenda import NextStep, Rows, is_open, next_steps, sort_rows
-from sceneproof.report.folding import Fold
+from sceneproof.report.agenda import Fold, NextStep, SortedRows, is_open, next_steps, sort_rows
 from sceneproof.report.history import History, history_of
 from sceneproof.report.printer import Piece, Printer, column, padded
 
@@ -131,7 +130,7 @@ def _open_point(fold: Fold) -> list[Piece]:
         pieces.append((f"[{fold.since}] ", "bold" if "new" in fold.since else "dim"))
     if len(fold.findings) > 1:
         pieces.append(f"{len(fold.findings):,} alike, the worst: ")
-    return [*pieces, _sentence(worst, row), (_whereabouts(worst), "dim")]
+    return [*pieces, _sentence(worst, row), (_place_and_mend(worst), "dim")]
 
 
 def _sentence(finding: Finding | EarlierFinding, row: Requirement) -> str:
@@ -140,7 +139,7 @@ def _sentence(finding: Finding | EarlierFinding, row: Requirement) -> str:
     return f"{subject} {finding.message}".strip()
 
 
-def _whereabouts(finding: Finding) -> str:
+def _place_and_mend(finding: Finding) -> str:
     parts = []
     if finding.place and wording.point(finding.place) not in finding.message:
         place = wording.point(round(each, 3) for each in finding.place)
@@ -163,7 +162,7 @@ def _print_history(history: History, out: Printer) -> None:
 
 
 def _print_rest(result: Result, out: Printer) -> None:
-    """What asks nothing of anyone."""
+    """The rows that passed or did not run, and the geometry that was not measured."""
     rows = sort_rows(result)
     settled = [row for row in (*rows.contract, *rows.declared) if not is_open(row)]
     tally, unmeasured = _tally(rows), result.inventory.unmeasured if result.inventory else []
@@ -201,7 +200,7 @@ def _settled(row: Requirement) -> list[Piece]:
     return [says, (figures + notes, "dim")]
 
 
-def _tally(rows: Rows) -> str:
+def _tally(rows: SortedRows) -> str:
     passed = sum(row.status == Status.PASS for row in rows.rules)
     counts = {
         "passed": passed,

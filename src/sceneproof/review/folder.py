@@ -38,7 +38,7 @@ _Entry = TypeVar("_Entry", bound=Entry)
 _LAST_CHECK = "last-check.json"
 
 
-class Ledger(list[_Entry]):
+class EntryLog(list[_Entry]):
     """The entries of one kind, oldest first."""
 
     def __init__(self, folder: ReviewFolder, name: str, model: type[_Entry]) -> None:
@@ -61,21 +61,21 @@ class Ledger(list[_Entry]):
         return time, f"{time:%Y%m%d-%H%M%S}-{secrets.token_hex(4)}"
 
 
-def _ledger(name: str, model: type[_Entry]) -> cached_property[Ledger[_Entry]]:
-    return cached_property(lambda folder: Ledger(folder, name, model))
+def _log(name: str, model: type[_Entry]) -> cached_property[EntryLog[_Entry]]:
+    return cached_property(lambda folder: EntryLog(folder, name, model))
 
 
 class ReviewFolder:
     """Reads each kind of entry once, when first asked. Make a new one to see later entries."""
 
     exists = True
-    approvals = _ledger("approvals", Approval)
-    first_scenes = _ledger("approvals/first-scenes", FirstScene)
-    receipts = _ledger("receipts", Receipt)
-    rulings = _ledger("decisions", Ruling)
-    imports = _ledger("imports", Import)
-    declarations = _ledger("declared", Declaration)
-    advice = _ledger("opinions", Advice)
+    approvals = _log("approvals", Approval)
+    first_scenes = _log("approvals/first-scenes", FirstScene)
+    receipts = _log("receipts", Receipt)
+    rulings = _log("decisions", Ruling)
+    imports = _log("imports", Import)
+    declarations = _log("declared", Declaration)
+    advice = _log("opinions", Advice)
 
     def __init__(self, path: Path) -> None:
         self.path = path

@@ -25,12 +25,14 @@ class CiFiles:
 
     @contextmanager
     def guarding(self, inputs: Iterable[Path | None]) -> Iterator[None]:
-        """Around the check. An earlier run's green must not outlive one that dies."""
+        """Wraps the check, so that if it dies, no file still holds an earlier run's success."""
         places = [path.resolve() for path in self._paths]
         if len(set(places)) < len(places):
             raise InputError("--junit, --sarif and --markdown each need a file of their own.")
         folders = (Path(), self.bundle_root or Path())
-        self._spare({(at / path).resolve() for path in inputs if path for at in folders})
+        self._refuse_overwriting(
+            {(at / path).resolve() for path in inputs if path for at in folders}
+        )
         if any(path.is_file() and path.stat().st_size for path in self._paths):
             self.write(refusal("the check did not finish."), only_existing=True)
         try:
@@ -63,16 +65,20 @@ class CiFiles:
             if path is not None and (path.is_file() or not only_existing):
                 _write(path, render().encode())
 
-    def _spare(self, inputs: set[Path]) -> None:
+    def _refuse_overwriting(self, inputs: set[Path]) -> None:
         for path in self._paths:
             if path.is_dir():
                 raise InputError(f"{path} is a folder. Name the file to write.")
-            if path.resolve() in inputs or path.suffix.lower() in SCENE_SUFFIXES or _is_other(path):
+            if (
+                path.resolve() in inputs
+                or path.suffix.lower() in SCENE_SUFFIXES
+                or _is_foreign(path)
+            ):
                 raise InputError(f"{path} is not a report, and would be overwritten. Name another.")
 
 
-def _is_other(path: Path) -> bool:
-    """A file with something in it that no earlier run wrote, such as a part of the delivery."""
+def _is_foreign(path: Path) -> bool:
+    """Whether the file holds something that no earlier run wrote, such as a delivery's part."""
     if not path.is_file():
         return False
     try:

@@ -13,7 +13,7 @@ from sceneproof.scene.scene import Scene
 
 
 def require_usable(out: Path, bundle_root: Path | None) -> None:
-    """Asked before the work, so that a long run is not lost at its end."""
+    """Call this before the work, so that a long run is not lost at its end."""
     if bundle_root is not None and out.resolve().is_relative_to(bundle_root.resolve()):
         raise InputError(
             f"the output folder {out} is inside the bundle root {bundle_root}, where it would "
@@ -49,7 +49,7 @@ def write_result(
         with replacing(path, overwrite=False) as partial:
             partial.write_bytes(data)
     write_new(out / "result.json", result.model_dump_json(indent=2) + "\n")
-    # Only now, so that nothing that befalls the drawing can cost the result.
+    # After the result is written, so that a crash in the drawing cannot lose it.
     exhibits = Exhibits()
     if scene is not None:
         from sceneproof.workflows.reporting import LAYER, illustrate

@@ -1,1 +1,1 @@
-"""What an owner hands over in place of a contract."""
+"""Reads an owner's brief: text, tables, pictures and PDF files."""

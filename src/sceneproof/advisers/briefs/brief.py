@@ -1,4 +1,4 @@
-"""A brief as sources, and those as passages that can be quoted."""
+"""A brief: its source files, cut into passages that a model can quote."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-Role = Literal["authoritative", "illustrative", "question"]
-Form = Literal["sentence", "heading", "row", "picture"]
+PassageRole = Literal["authoritative", "illustrative", "question"]
+PassageForm = Literal["sentence", "heading", "row", "picture"]
 
 _LOOKALIKES = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\u2212", "''\"\"---", "*`")
 
@@ -21,46 +21,50 @@ class BriefPassage:
     source: str
     place: str
     """Like `brief.md:7`."""
-    role: Role
-    form: Form
+    role: PassageRole
+    form: PassageForm
     text: str
-    """Of a picture: its size and its file's hash."""
+    """For a picture, its number and its file's hash."""
+    row: tuple[str, int] | None = None
+    """For a row of a table, its sheet and its number."""
 
 
 @dataclass(frozen=True)
-class Source:
+class BriefSource:
     name: str
     path: Path
-    role: Role
+    role: PassageRole
     note: str | None = None
     columns: tuple[str, ...] = ()
-    """Of a table."""
+    """The headers, if it is a table."""
 
 
 @dataclass
 class Brief:
-    sources: list[Source] = field(default_factory=list)
+    sources: list[BriefSource] = field(default_factory=list)
     passages: list[BriefPassage] = field(default_factory=list)
     images: list[bytes] = field(default_factory=list)
     """One for each passage that is a picture, in their order."""
 
-    def add(self, source: str, place: str, role: Role, form: Form, text: str) -> None:
-        self.passages.append(
-            BriefPassage(f"P{len(self.passages) + 1}", source, place, role, form, text)
-        )
+    def add(
+        self,
+        source: str,
+        place: str,
+        role: PassageRole,
+        form: PassageForm,
+        text: str,
+        row: tuple[str, int] | None = None,
+    ) -> None:
+        name = f"P{len(self.passages) + 1}"
+        self.passages.append(BriefPassage(name, source, place, role, form, text, row))
 
     @cached_property
     def by_id(self) -> dict[str, BriefPassage]:
         return {passage.id: passage for passage in self.passages}
 
 
-def sheet_place(source: str, sheet: str) -> str:
-    """A row's place, less its number."""
-    return f"{source}, {sheet}" if sheet else source
-
-
 def plain(text: str) -> str:
-    """Without the differences of typography that a faithful quote may have."""
+    """The text without case, emphasis or typographic variants, which a fair quote may change."""
     return " ".join(unicodedata.normalize("NFC", text).translate(_LOOKALIKES).split()).lower()
 
 

@@ -1,4 +1,4 @@
-"""The numbers in a sentence, with their units and what the words around them make of them."""
+"""Finds the numbers in a sentence, with their units and whether each is a bound or a tolerance."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from sceneproof.advisers.briefs.brief import plain
 from sceneproof.basics.quantities import ANGLE, LENGTH, SPEED, TIME
+from sceneproof.geometry.tolerances import ROUNDOFF, SLACK
 
 _UNITS = {
     unit: (dimension.name, factor)
@@ -72,7 +73,7 @@ class WrittenNumber:
     """Such as width."""
 
     def gives(self, value: float, dimension: str | None, bare_length: float = 1.0) -> bool:
-        """`bare_length` is the metres that a length with no unit stands for."""
+        """Whether it states that value. `bare_length` is the metres in a length with no unit."""
         if dimension is None:
             measured = self.dimension not in (None, "other")
             return same(value, self.value) or (not measured and same(value, self.amount))
@@ -82,11 +83,11 @@ class WrittenNumber:
 
 
 def same(first: float, second: float) -> bool:
-    return math.isclose(first, second, rel_tol=1e-6, abs_tol=1e-9)
+    return math.isclose(first, second, rel_tol=SLACK, abs_tol=ROUNDOFF)
 
 
 def bare_length(texts: Iterable[str]) -> float:
-    """What a line like "All dimensions in mm" makes of a bare number."""
+    """The metres in a length with no unit, from a line like "All dimensions in mm"."""
     units = (found for text in texts for found in _DEFAULT_UNIT.findall(plain(text)))
     return next((LENGTH.units[unit] for unit in units if unit in LENGTH.units), 1.0)
 

@@ -1,4 +1,4 @@
-"""Images, and pages of PDF files, as a model is shown them."""
+"""Reads images and PDF pages as PNGs of a size that a model takes."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF")
 _LONGEST_SIDE = 1568
 
 
-class Page(NamedTuple):
+class PdfPage(NamedTuple):
     number: int
     text: str
     picture: bytes
@@ -41,7 +41,7 @@ def read_image(path: Path, region: Region) -> bytes:
     return _encoded(Image.alpha_composite(Image.new("RGBA", image.size, "white"), image))
 
 
-def read_pages(path: Path, numbers: Sequence[int] | None, region: Region) -> Iterator[Page]:
+def read_pages(path: Path, numbers: Sequence[int] | None, region: Region) -> Iterator[PdfPage]:
     try:
         import pypdfium2
     except ImportError as error:
@@ -58,7 +58,7 @@ def read_pages(path: Path, numbers: Sequence[int] | None, region: Region) -> Ite
             crop = (left * width, (1 - bottom) * height, (1 - right) * width, top * height)
             image = page.render(scale=scale, crop=crop).to_pil()
             bounds = _on_page(region, page.get_bbox(), page.get_rotation())
-            yield Page(number, page.get_textpage().get_text_bounded(*bounds), _encoded(image))
+            yield PdfPage(number, page.get_textpage().get_text_bounded(*bounds), _encoded(image))
     except pypdfium2.PdfiumError as error:
         raise InputError(
             f"{path.name} is not a readable PDF. Export it again, with no password."

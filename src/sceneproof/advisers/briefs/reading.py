@@ -1,47 +1,90 @@
-"""From the files that an owner names to a brief."""
+"""Reads the files that an owner names, or that a manifest lists, into a brief."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Annotated, Literal, Self
 from urllib.parse import unquote
 
-from sceneproof.advisers.briefs import manifest, pictures
-from sceneproof.advisers.briefs.brief import Brief, Source, sheet_place
-from sceneproof.advisers.briefs.manifest import ManifestEntry
+from pydantic import BeforeValidator, Field, StrictInt, model_validator
+
+from sceneproof.acceptance.documents import Document, require_format, validate
+from sceneproof.advisers.briefs import pictures
+from sceneproof.advisers.briefs.brief import Brief, BriefSource
 from sceneproof.advisers.briefs.sentences import row_text, sentences
 from sceneproof.basics.errors import InputError, LimitError
 from sceneproof.basics.files import digest, read_text
 from sceneproof.basics.tables import WORKBOOKS, read_grids
+from sceneproof.checks.parameters import NamedFile, Number, Text, Written, lowered
 
+_MANIFESTS = (".yaml", ".yml", ".json")
+_Share = Annotated[Number, Field(ge=0, le=1)]
 _TEXTS = (".md", ".markdown", ".txt", ".rst", "")
 _TABLES = (".csv", ".tsv", *WORKBOOKS)
 _MENTION = re.compile(r"\]\(<?([^)>\n]+?)>?(?:\s+\"[^\"]*\")?\)|`([^`\n]+)`|([\w./-]+\.\w{3,4})\b")
 _MOST_PICTURES, _MOST_CHARACTERS = 20, 200_000
 
 
+class BriefEntry(Written):
+    file: NamedFile
+    role: Annotated[Literal["authoritative", "illustrative"], BeforeValidator(lowered)]
+    pages: Annotated[list[Annotated[StrictInt, Field(ge=1)]], Field(min_length=1)] | None = None
+    region: tuple[_Share, _Share, _Share, _Share] | None = None
+    sheet: Text | None = None
+    note: Text | None = None
+
+    @model_validator(mode="after")
+    def _fits_its_file(self) -> Self:
+        for key, kinds in (
+            ("pages", (".pdf",)),
+            ("region", (".pdf", *pictures.SUFFIXES)),
+            ("sheet", WORKBOOKS),
+        ):
+            if getattr(self, key) and self.file.suffix.lower() not in kinds:
+                raise ValueError(f"has `{key}`, which {self.file.name} cannot have. Remove it")
+        box = self.region
+        if box and min(box[2] - box[0], box[3] - box[1]) < 0.01:
+            raise ValueError("needs `region` as [left, top, right, bottom], from the top left")
+        return self
+
+
+class BriefManifest(Written):
+    """A file that lists a brief's sources, and says which of them are authoritative."""
+
+    sceneproof: Literal[1]
+    sources: Annotated[list[BriefEntry], Field(min_length=1)]
+    questions: list[Text] | None = None
+
+
+def _read_manifest(path: Path) -> BriefManifest:
+    document = Document(path)
+    if not isinstance(document.data, dict) or "requirements" in document.data:
+        raise document.error((), "a brief's manifest is a map with `sceneproof: 1` and `sources`")
+    require_format(document, "manifests")
+    return validate(BriefManifest, document.data, document, (), {"folder": path.parent})
+
+
 def read_brief(
     files: Sequence[Path], illustrative: Sequence[Path] = (), questions: Sequence[str] = ()
 ) -> Brief:
-    """`files` are authoritative, or manifests. Raises InputError."""
-    entries: list[ManifestEntry] = []
-    mentioned: list[ManifestEntry] = []
+    """Each of `files` is an authoritative source or a manifest. Raises InputError."""
+    entries: list[BriefEntry] = []
+    mentioned: list[BriefEntry] = []
     asked = list(questions)
     for path in (*files, *illustrative):
         if not path.is_file():
             raise InputError(f"{path} is not a file. Check the path.")
     for path in files:
-        if path.suffix.lower() in manifest.SUFFIXES:
-            listed = manifest.read_manifest(path)
+        if path.suffix.lower() in _MANIFESTS:
+            listed = _read_manifest(path)
             entries += listed.sources
             asked += listed.questions or ()
         else:
-            entries.append(ManifestEntry.model_construct(file=path, role="authoritative"))
+            entries.append(BriefEntry.model_construct(file=path, role="authoritative"))
             mentioned += _mentioned(path)
-    entries += (
-        ManifestEntry.model_construct(file=path, role="illustrative") for path in illustrative
-    )
+    entries += (BriefEntry.model_construct(file=path, role="illustrative") for path in illustrative)
     for entry in mentioned:
         if not any(entry.file.samefile(each.file) for each in entries):
             entries.append(entry)
@@ -61,12 +104,12 @@ def read_brief(
     return brief
 
 
-def _same_part(entry: ManifestEntry, other: ManifestEntry) -> bool:
+def _same_part(entry: BriefEntry, other: BriefEntry) -> bool:
     parts = [(each.pages, each.region, each.sheet) for each in (entry, other)]
     return entry.file.samefile(other.file) and parts[0] == parts[1]
 
 
-def _mentioned(path: Path) -> Iterator[ManifestEntry]:
+def _mentioned(path: Path) -> Iterator[BriefEntry]:
     """Tables and pictures that a text names, if they lie in its folder."""
     if path.suffix.lower() not in _TEXTS:
         return
@@ -78,12 +121,12 @@ def _mentioned(path: Path) -> Iterator[ManifestEntry]:
         if suffix not in (*_TABLES, *pictures.SUFFIXES, ".pdf") or len(name) > 200:
             continue
         if file.is_file() and file.resolve().is_relative_to(folder):
-            yield ManifestEntry(
+            yield BriefEntry(
                 file=file, role="authoritative" if suffix in _TABLES else "illustrative"
             )
 
 
-def _read(entry: ManifestEntry, brief: Brief) -> None:
+def _read(entry: BriefEntry, brief: Brief) -> None:
     path, role, suffix = entry.file, entry.role, entry.file.suffix.lower()
     name, columns = path.name, list[str]()
     if any(source.name == name for source in brief.sources):
@@ -121,13 +164,13 @@ def _read(entry: ManifestEntry, brief: Brief) -> None:
             header = grid[start][1] if grid else []
             columns += filter(None, map(str.strip, header))
             for index, (number, cells) in enumerate(grid):
-                place = f"{sheet_place(name, sheet)}:{number}"
+                place = f"{name}, {sheet}:{number}" if sheet else f"{name}:{number}"
                 if index < start:
                     brief.add(name, place, role, "heading", row_text([], cells))
                 elif index > start:
-                    brief.add(name, place, role, "row", row_text(header, cells))
+                    brief.add(name, place, role, "row", row_text(header, cells), (sheet, number))
     else:
         raise InputError(
             f"{name} cannot be part of a brief. Save it as Markdown, text, PDF, PNG, CSV or xlsx."
         )
-    brief.sources.append(Source(name, path, role, entry.note, tuple(columns)))
+    brief.sources.append(BriefSource(name, path, role, entry.note, tuple(columns)))

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sceneproof.advisers.briefs.brief import Form
+from sceneproof.advisers.briefs.brief import PassageForm
 
 _HEADING = re.compile(r"\s{0,3}#{1,6}\s+(.*)")
 _UNDERLINE = re.compile(r"\s{0,3}(={3,}|-{3,})\s*")
@@ -16,7 +16,7 @@ _CELL_END = re.compile(r"(?<!\\)\|")
 _ITEM = re.compile(r"\s*(?:>\s*)*(?:[-*+•]|\d{1,3}[.)])\s+(?:\[[ xX]\]\s+)?")
 _RULE = re.compile(r"[\s|:=*_-]*|\s*(```|~~~)\w*\s*")
 _END = re.compile(r"(?<=[.!?])[\"')*\u201d]*\s+(?=[^a-z\s])|(?<=[。！？])")  # noqa: RUF001
-_SHORTENED = re.compile(
+_ABBREVIATION = re.compile(
     r"\b(e\.g|i\.e|approx|ca|fig|no|nr|dwg|rev|max|min|dia|vs|ref)\.$", re.IGNORECASE
 )
 _PICTURE = re.compile(r"!\[[^\]]*\]\([^)]*\)")
@@ -24,18 +24,18 @@ _UNIT = re.compile(r"(.*?)\s*[(\[]([^()\[\]]{1,8})[)\]]")
 _QUESTIONS = re.compile(r"(open|unanswered) (questions?|points|issues):?|questions:?", re.I)
 
 
-class Sentence(NamedTuple):
+class TextPassage(NamedTuple):
     line: int
-    form: Form
+    form: PassageForm
     text: str
     is_question: bool = False
     """It stands under a heading like "Open questions"."""
 
 
-def sentences(text: str) -> Iterator[Sentence]:
+def sentences(text: str) -> Iterator[TextPassage]:
     paragraph: list[tuple[int, str]] = []
     header: list[str] | None = None
-    asking, asked_at = False, 0
+    in_questions, questions_level = False, 0
     text = _COMMENT.sub(lambda it: "\n" * it[0].count("\n"), re.sub(r"\r\n?", "\n", text))
     lines = [*text.split("\n"), ""]
     for number, line in enumerate(lines, 1):
@@ -44,42 +44,46 @@ def sentences(text: str) -> Iterator[Sentence]:
         heads_table = "-" in below and _RULE.fullmatch(below)
         in_table = header is not None or (heads_table and "|" in below)
         is_row = line.lstrip().startswith("|") or ("|" in line and in_table)
-        heading = None if item or is_row else _heading(line, below, not paragraph, asking)
+        heading = None if item or is_row else _heading(line, below, not paragraph, in_questions)
         if heading or item or is_row or is_rule:
-            yield from _split(paragraph, asking)
+            yield from _split(paragraph, in_questions)
             paragraph = []
         header = header if is_row else None
         if is_rule:
             continue
         if heading:
             title = re.sub(r"^\d+(\.\d+)*[.)]\s+", "", heading)
-            if not (asking and _level(line, below) > asked_at):
-                asking = bool(_QUESTIONS.fullmatch(title.strip("*_")))
-                asked_at = _level(line, below)
-            yield Sentence(number, "heading", title)
+            if not (in_questions and _level(line, below) > questions_level):
+                in_questions = bool(_QUESTIONS.fullmatch(title.strip("*_")))
+                questions_level = _level(line, below)
+            yield TextPassage(number, "heading", title)
         elif is_row:
             cells = _CELL_END.split(line.strip().removeprefix("|").removesuffix("|"))
             cells = [cell.strip().replace("\\|", "|") for cell in cells]
             if header is None and heads_table:
                 header = cells
             else:
-                yield Sentence(number, "sentence", row_text(header or [], cells), asking)
+                yield TextPassage(number, "sentence", row_text(header or [], cells), in_questions)
         else:
             paragraph.append((number, line[item.end() if item else 0 :].lstrip("> \t").strip()))
 
 
-def _heading(line: str, below: str, alone: bool, asking: bool) -> str | None:
-    """Elsewhere a bold or underlined line stays a sentence, since it may well state a figure."""
+def _heading(line: str, below: str, alone: bool, in_questions: bool) -> str | None:
+    """The title, if the line is a heading.
+
+    A bold or underlined line may state a figure, so it is a heading only where it starts or ends
+    the open questions.
+    """
     if marked := _HEADING.fullmatch(line):
         return marked[1].strip().rstrip("# \t") or "#"
     bold = _BOLD.fullmatch(line)
     title = (bold[2] if bold else line).strip()
     stands_out = alone and (bold or _UNDERLINE.fullmatch(below)) and not title.endswith((".", "?"))
-    return title if _QUESTIONS.fullmatch(title) or (asking and stands_out) else None
+    return title if _QUESTIONS.fullmatch(title) or (in_questions and stands_out) else None
 
 
 def _level(heading: str, below: str) -> int:
-    """As Markdown counts it. One that is only bold or bare lies beneath all others."""
+    """A heading's level in Markdown. One that is only bold or plain gets the deepest."""
     if _HEADING.fullmatch(heading):
         return heading.split()[0].count("#")
     if _UNDERLINE.fullmatch(below):
@@ -99,13 +103,15 @@ def row_text(header: list[str], cells: list[str]) -> str:
     return "; ".join(pairs)
 
 
-def _split(paragraph: list[tuple[int, str]], asking: bool) -> Iterator[Sentence]:
+def _split(paragraph: list[tuple[int, str]], in_questions: bool) -> Iterator[TextPassage]:
     whole = "\n".join(line for _, line in paragraph)
     ends = [
         found.end()
         for found in _END.finditer(whole)
-        if not _SHORTENED.search(whole[max(0, found.start() - 8) : found.start()])
+        if not _ABBREVIATION.search(whole[max(0, found.start() - 8) : found.start()])
     ]
     for start, end in zip([0, *ends], [*ends, len(whole)], strict=True):
         if re.search(r"\w", text := " ".join(whole[start:end].split())):
-            yield Sentence(paragraph[whole.count("\n", 0, start)][0], "sentence", text, asking)
+            yield TextPassage(
+                paragraph[whole.count("\n", 0, start)][0], "sentence", text, in_questions
+            )

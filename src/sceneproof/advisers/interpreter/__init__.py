@@ -1,1 +1,1 @@
-"""From a brief to a proposed contract. The model proposes; this code decides what stands."""
+"""Turns a brief into a proposed contract. A model proposes, and this code verifies."""

@@ -1,4 +1,4 @@
-"""Targets that disagree, whether or not the model noticed."""
+"""Finds targets that contradict each other or the brief, whether or not the model noticed."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ from typing import Any
 
 from sceneproof.advisers.briefs.brief import Brief, BriefPassage, plain
 from sceneproof.advisers.briefs.figures import WrittenNumber, figures, same
-from sceneproof.advisers.interpreter.citing import FoundQuote, Stated, whole
-from sceneproof.advisers.interpreter.vetting import Vetted
+from sceneproof.advisers.interpreter.proposal import FoundQuote, StatedFigure, quote_whole
+from sceneproof.advisers.interpreter.vetting import VettedRequirement
 from sceneproof.checks.base import Check
 
 _TARGETS = ("size", "center", "equals", "seconds", "angle", "distance", "time", "material", "color")
@@ -22,19 +22,19 @@ _LIMITS = ("tolerance", "min", "max")
 class Dispute:
     about: str
     citations: list[FoundQuote]
-    withheld: list[Vetted]
+    withheld: list[VettedRequirement]
     """The checks that would have taken a side."""
 
 
 def find_disputes(
-    vetted: list[Vetted], reported: list[tuple[str, list[FoundQuote]]], brief: Brief
+    vetted: list[VettedRequirement], reported: list[tuple[str, list[FoundQuote]]], brief: Brief
 ) -> list[Dispute]:
     checks = [each for each in vetted if isinstance(each.body, Check)]
     found = [
         Dispute(about, citations, [each for each in checks if _takes_a_side(each, citations)])
         for about, citations in reported
     ]
-    for dispute in (*_between_checks(checks), *_with_the_text(checks, brief)):
+    for dispute in (*_between_checks(checks), *_against_the_brief(checks, brief)):
         earlier = next((e for e in found if any(c in e.withheld for c in dispute.withheld)), None)
         if earlier is None:
             found.append(dispute)
@@ -45,7 +45,7 @@ def find_disputes(
     return found
 
 
-def _takes_a_side(check: Vetted, citations: list[FoundQuote]) -> bool:
+def _takes_a_side(check: VettedRequirement, citations: list[FoundQuote]) -> bool:
     if disputed := [each for citation in citations for each in citation.stated]:
         return any(each in check.used for each in disputed if not each[1].may_be_tolerance)
     return any(
@@ -57,7 +57,7 @@ def _takes_a_side(check: Vetted, citations: list[FoundQuote]) -> bool:
     )
 
 
-def _between_checks(checks: list[Vetted]) -> Iterator[Dispute]:
+def _between_checks(checks: list[VettedRequirement]) -> Iterator[Dispute]:
     terms = [(each, dict(each.body)) for each in checks if each.body]
     for (first, a), (second, b) in combinations(terms, 2):
         if type(first.body) is not type(second.body):
@@ -85,8 +85,8 @@ def _below(a: dict[str, Any], b: dict[str, Any]) -> bool:
     return bool(highs and lows) and min(highs) < max(lows)
 
 
-def _with_the_text(checks: list[Vetted], brief: Brief) -> Iterator[Dispute]:
-    """A model that took one side and kept quiet about the other."""
+def _against_the_brief(checks: list[VettedRequirement], brief: Brief) -> Iterator[Dispute]:
+    """Checks that use one of two contradicting figures, where the model reported no conflict."""
     stated = [
         (passage, figure)
         for passage in brief.passages
@@ -102,10 +102,12 @@ def _with_the_text(checks: list[Vetted], brief: Brief) -> Iterator[Dispute]:
                 if rival not in taken and _rivals(mine, rival, select):
                     about = f"the {mine[1].aspect or check.written['check']} of {select}"
                     own = [each for each in check.citations if each.passage == mine[0]]
-                    yield Dispute(about.removesuffix(" of "), [*own, whole(rival[0])], [check])
+                    yield Dispute(
+                        about.removesuffix(" of "), [*own, quote_whole(rival[0])], [check]
+                    )
 
 
-def _rivals(mine: Stated, other: Stated, select: str) -> bool:
+def _rivals(mine: StatedFigure, other: StatedFigure, select: str) -> bool:
     (here, a), (there, b) = mine, other
     if a.dimension != b.dimension or same(a.value, b.value) or a.bound or b.bound:
         return False

@@ -1,4 +1,4 @@
-"""What the authoritative sources say that no requirement accounts for."""
+"""Finds what the authoritative sources say that no requirement covers."""
 
 from __future__ import annotations
 
@@ -7,17 +7,17 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sceneproof.advisers.briefs.brief import Brief, BriefPassage, Source, plain, sheet_place
+from sceneproof.advisers.briefs.brief import Brief, BriefPassage, BriefSource, plain
 from sceneproof.advisers.briefs.figures import figures
-from sceneproof.advisers.interpreter.citing import FoundQuote, Stated
-from sceneproof.advisers.interpreter.vetting import BINDING, Vetted
+from sceneproof.advisers.interpreter.proposal import FoundQuote, StatedFigure
+from sceneproof.advisers.interpreter.vetting import BINDING, VettedRequirement
 from sceneproof.basics import wording
 from sceneproof.basics.tables import read_table
 from sceneproof.checks.inventory import InventoryCheck
 from sceneproof.checks.motion.place import Path
 
 _LOOSE_WORDS = 4
-"""Fewer words between two quotes are taken to join them."""
+"""Fewer unquoted words than this between two quotes only join them, and are not reported."""
 _MOST_ROWS = 10
 _TOTAL = re.compile(r"(^|: )((grand |sub-?)?totals?|sum):?(;|$)")
 
@@ -34,7 +34,7 @@ class Uncovered:
 
 def uncovered(
     brief: Brief,
-    vetted: list[Vetted],
+    vetted: list[VettedRequirement],
     also: list[FoundQuote],
     use: FoundQuote | None,
     excuses: dict[str, str],
@@ -48,6 +48,7 @@ def uncovered(
     for source in brief.sources:
         readers = [each for each in sound if source in each.files]
         rows: list[Uncovered] = []
+        numbers: list[str] = []
         passages = [
             p for p in brief.passages if (p.source, p.role) == (source.name, "authoritative")
         ]
@@ -56,42 +57,44 @@ def uncovered(
             if passage in read:
                 continue
             quotes = [each for each in citations if each.passage == passage]
-            if use and use.passage == passage and not _binds(passage.text):
+            if use and use.passage == passage and not _sounds_binding(passage.text):
                 quotes.append(use)
-            # Only a page whose words are listed by themselves can be excused as a picture.
-            is_mute = passage.form == "picture" and places[passage.place] == 1
-            if left := _left(passage, quotes, used, None if is_mute else excuses.get(passage.id)):
-                if passage.form == "row":
+            # A picture can be called background only if its text is a passage of its own.
+            has_no_text = passage.form == "picture" and places[passage.place] == 1
+            if left := _uncovered_part(
+                passage, quotes, used, None if has_no_text else excuses.get(passage.id)
+            ):
+                if passage.row is not None:
                     rows.append(left)
+                    numbers.append(str(passage.row[1]))
                 else:
                     yield left
         if len(rows) > _MOST_ROWS:
-            numbers = wording.listing([row.place.rpartition(":")[2] for row in rows], 20)
-            rows = [Uncovered(source.name, f"{len(rows):,} rows of {source.name}: {numbers}")]
+            listed = wording.listing(numbers, 20)
+            rows = [Uncovered(source.name, f"{len(rows):,} rows of {source.name}: {listed}")]
         yield from rows
-        yield from _columns(source, readers, passages)
+        yield from _unread_columns(source, readers, passages)
 
 
 def _read_by(
-    readers: list[Vetted], source: Source, passages: list[BriefPassage]
+    readers: list[VettedRequirement], source: BriefSource, passages: list[BriefPassage]
 ) -> set[BriefPassage]:
-    """What is accounted for by checks that name the source's file."""
+    """The passages that are covered because a check reads the source's file."""
     read = {each for each in passages if readers and each.form == "picture"}
-    rows = [each for each in passages if each.form == "row"]
+    rows = {each: each.row for each in passages if each.row is not None}
     for body in (each.body for each in readers if rows):
         if isinstance(body, InventoryCheck):
             table = read_table(body.file, [body.column, *_further_columns(body)], body.sheet)
-            items = {str(row.number) for row in table.rows if row.cells[body.column]}
+            items = {row.number for row in table.rows if row.cells[body.column]}
         elif isinstance(body, Path):
             table = read_table(source.path, ("at", *wording.AXES))
-            items = {str(row.number) for row in table.rows}
+            items = {row.number for row in table.rows}
         else:
             continue
-        for row in rows:
-            sheet, _, number = row.place.rpartition(":")
+        for row, (sheet, number) in rows.items():
             # A title or a sum asks nothing further, but a note between the items may.
-            asks = number not in items and _binds(row.text) and not _is_total(row)
-            if sheet == sheet_place(source.name, table.sheet) and not asks:
+            asks = number not in items and _sounds_binding(row.text) and not _is_total(row)
+            if sheet == table.sheet and not asks:
                 read.add(row)
     return read
 
@@ -104,16 +107,16 @@ def _further_columns(check: InventoryCheck) -> list[str]:
     return [*filter(None, [check.quantity]), *check.compare]
 
 
-def _left(
-    passage: BriefPassage, quotes: list[FoundQuote], used: set[Stated], excuse: str | None
+def _uncovered_part(
+    passage: BriefPassage, quotes: list[FoundQuote], used: set[StatedFigure], excuse: str | None
 ) -> Uncovered | None:
     place, text = passage.place, passage.text
     if passage.form == "picture":
         return None if quotes else Uncovered(place, "the picture", not excuse, excuse, passage.id)
     if not quotes:
-        if passage.form == "heading" and not _binds(text):
+        if passage.form == "heading" and not _sounds_binding(text):
             return None
-        required = not excuse or _binds(text) or passage.form == "row"
+        required = not excuse or _sounds_binding(text) or passage.form == "row"
         return Uncovered(place, f'"{text}"', required, excuse, passage.id)
     if unused := [f.written for f in figures(text) if f.dimension and (passage, f) not in used]:
         return Uncovered(place, f'{wording.listing(unused, 8)} in "{text}"', passage=passage.id)
@@ -123,18 +126,18 @@ def _left(
     pieces = [piece.strip(" ,.;:") for piece in "".join(rest).split("\0")]
     if loose := [p for p in pieces if len(p.split()) >= _LOOSE_WORDS or BINDING.search(p)]:
         words = " … ".join(loose)
-        required = not excuse or _binds(words)
+        required = not excuse or _sounds_binding(words)
         return Uncovered(place, f'the words "{words}"', required, excuse, passage.id)
     return None
 
 
-def _binds(text: str) -> bool:
+def _sounds_binding(text: str) -> bool:
     """Whether it is too like a requirement for a model to call it background."""
     return bool(BINDING.search(plain(text))) or any(each.dimension for each in figures(text))
 
 
-def _columns(
-    source: Source, readers: list[Vetted], rows: list[BriefPassage]
+def _unread_columns(
+    source: BriefSource, readers: list[VettedRequirement], rows: list[BriefPassage]
 ) -> Iterator[Uncovered]:
     """An inventory accounts for a table's rows, but only in the columns that it reads."""
     lists = [each.body for each in readers if isinstance(each.body, InventoryCheck)]

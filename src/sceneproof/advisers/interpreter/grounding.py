@@ -1,14 +1,14 @@
-"""Whether what a requirement asks is what its quotes say."""
+"""Verifies that each number, word and axis in a proposed requirement is in its quotes."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 from sceneproof.advisers.briefs.brief import Brief, locate, plain
 from sceneproof.advisers.briefs.figures import bare_length, figures
-from sceneproof.advisers.interpreter.axes import Sides
-from sceneproof.advisers.interpreter.citing import FoundQuote, ProposalError, Stated
-from sceneproof.advisers.interpreter.reference import Number, numbers_of
+from sceneproof.advisers.interpreter.proposal import FoundQuote, ProposalError, StatedFigure
+from sceneproof.advisers.interpreter.reference import ParameterValue, numbers_of
 from sceneproof.basics import wording
 from sceneproof.basics.quantities import ANGLE, LENGTH, TIME
 from sceneproof.checks.base import Check, SubjectCheck
@@ -17,17 +17,22 @@ from sceneproof.checks.shape import Size
 _NO_TARGETS = ("axis", "pixels")
 _SPELLINGS = {LENGTH.name: wording.length, ANGLE.name: wording.degrees, TIME.name: wording.seconds}
 _AT_FIRST = re.compile(r"\b(start|begin|first|initial|at rest|0 ?s\b)")
+SizeFigures = dict[str, list[StatedFigure]]
+"""By axis, the quoted figures that give that side."""
+
+_ALONG = r" along (?:the )?[+-]?([xyz])\b(?!(?:,| and|/) ?[xyz]\b)"
+"""It does not match "along x and y", which is about several figures."""
 
 
-def ground_check(check: Check, citations: list[FoundQuote], brief: Brief) -> list[Stated]:
-    """The quoted figures that it uses. Raises Fault for a target that is not quoted."""
+def ground_check(check: Check, citations: list[FoundQuote], brief: Brief) -> list[StatedFigure]:
+    """The quoted figures that it uses. Raises ProposalError for a target that is not quoted."""
     if loose := next((each.passage for each in citations if not each.binds), None):
         raise ProposalError(
             f"it rests on {loose.id}, which is not authoritative and so sets no target"
         )
     stated = [each for citation in citations for each in citation.stated]
     units = _bare_lengths(stated, brief)
-    used: list[Stated] = []
+    used: list[StatedFigure] = []
     for number in numbers_of(check):
         found = _giving(number, stated, units)
         used += found
@@ -51,20 +56,21 @@ def ground_check(check: Check, citations: list[FoundQuote], brief: Brief) -> lis
     return used
 
 
-def sides_of(check: Check, used: list[Stated], brief: Brief) -> Sides:
-    """Empty but for a `size` along the world's axes."""
+def sides_of(check: Check, used: list[StatedFigure], brief: Brief) -> SizeFigures:
+    """The figures behind each side of a `size` along the world's axes. Empty for other checks."""
     if not isinstance(check, Size) or check.axes != "world":
         return {}
     stated, units = list(dict.fromkeys(used)), _bare_lengths(used, brief)
     return {
         axis: found
         for axis, side in zip(wording.AXES, check.size, strict=True)
-        if side and (found := _giving(Number("size", side, LENGTH.name, False), stated, units))
+        if side
+        and (found := _giving(ParameterValue("size", side, LENGTH.name, False), stated, units))
     }
 
 
-def ground_words(words: str, citations: list[FoundQuote]) -> list[Stated]:
-    """Of a question or a request, whose measures are targets too."""
+def ground_words(words: str, citations: list[FoundQuote]) -> list[StatedFigure]:
+    """The same for an `ask` or `evidence`: each measure in its words must be quoted too."""
     stated = [each for citation in citations if citation.binds for each in citation.stated]
     for figure in figures(words):
         dimension = None if figure.dimension == "other" else figure.dimension
@@ -79,18 +85,20 @@ def _only_at_first(check: Check) -> bool:
     return check.at == 0 or check.during == (0, 0)
 
 
-def _bare_lengths(stated: list[Stated], brief: Brief) -> dict[str, float]:
+def _bare_lengths(stated: list[StatedFigure], brief: Brief) -> dict[str, float]:
     return {
         source: bare_length(p.text for p in brief.passages if p.source == source)
         for source in {passage.source for passage, _ in stated}
     }
 
 
-def _giving(number: Number, stated: list[Stated], units: dict[str, float]) -> list[Stated]:
+def _giving(
+    number: ParameterValue, stated: list[StatedFigure], units: dict[str, float]
+) -> list[StatedFigure]:
     return [each for each in stated if _supports(each, number, units[each[0].source])]
 
 
-def _supports(stated: Stated, number: Number, unit: float) -> bool:
+def _supports(stated: StatedFigure, number: ParameterValue, unit: float) -> bool:
     figure, name = stated[1], number.parameter
     if "tolerance" in name:
         if not figure.may_be_tolerance:
@@ -100,3 +108,49 @@ def _supports(stated: Stated, number: Number, unit: float) -> bool:
     # Words such as "clockwise" and "below" carry these signs.
     signs = (1, -1) if name in ("angle", "offset") else (1,)
     return any(figure.gives(sign * number.value, number.dimension, unit) for sign in signs)
+
+
+def require_named_axes(sides: SizeFigures, citations: list[FoundQuote]) -> None:
+    """Raises ProposalError where the brief puts a side of a `size` along another axis."""
+    for axis, stated in sides.items():
+        named = [_named_axes(each, citations) for each in stated]
+        if all(axes and axis not in axes for axes in named):
+            raise ProposalError(
+                f"its quotes put {_called(stated[0])} along {named[0][0]}, not {axis}"
+            )
+
+
+def unlikely_axes(sides: SizeFigures, citations: list[FoundQuote], up: str) -> Iterator[str]:
+    """Questions for the owner about sides on an odd axis. The object may lie flat or be square."""
+    for axis, stated in sides.items():
+        if any(_named_axes(each, citations) for each in stated):
+            continue
+        aspects = {figure.aspect for _, figure in stated}
+        twins = [other for other in sides if sides[other] == stated]
+        if aspects == {"height"} and axis != up:
+            where = f"{axis}, but {up} is up"
+        elif aspects == {"width"} and axis == up:
+            where = f"{axis}, which is up"
+        elif aspects == {"width"} and len(stated) == 1 and twins[1:2] == [axis]:
+            where = f"both {twins[0]} and {axis}"
+        else:
+            continue
+        yield f"It holds {_called(stated[0])} along {where}. Is that the right axis?"
+
+
+def _named_axes(stated: StatedFigure, citations: list[FoundQuote]) -> list[str]:
+    """The axes that the brief gives a figure, as in "2 m along x" or "its width runs along x"."""
+    passage, figure = stated
+    if passage.form != "picture" and (
+        own := re.match(rf"(?: \w+)?{_ALONG}", plain(passage.text)[figure.span[1] :])
+    ):
+        return [own[1]]
+    if figure.aspect is None:
+        return []
+    statement = re.compile(rf"\b{figure.aspect}(?: runs| lies| is)?{_ALONG}")
+    return [axis for each in citations for axis in statement.findall(plain(each.text))]
+
+
+def _called(stated: StatedFigure) -> str:
+    figure = stated[1]
+    return f"the {figure.aspect}, {figure.written}," if figure.aspect else figure.written

@@ -1,4 +1,4 @@
-"""The checks as the interpreter is told of them, and the numbers that a check holds."""
+"""Describes the checks for the interpreter, and lists the numbers that a check holds."""
 
 from __future__ import annotations
 
@@ -12,25 +12,15 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from sceneproof.basics.quantities import ANGLE, LENGTH, SPEED, TIME
-from sceneproof.checks import parameters
 from sceneproof.checks.base import SubjectCheck
 from sceneproof.checks.registry import CHECKS
+from sceneproof.report.reference import MARKED
 
-# Each of these types is known by the validator that it starts with.
-_DIMENSIONS = [
-    (get_args(alias)[1], dimension.name)
-    for alias, dimension in (
-        (parameters.Coordinate, LENGTH),
-        (parameters.Angle, ANGLE),
-        (parameters.Time, TIME),
-        (parameters.Speed, SPEED),
-    )
-]
-_MARKS = [*_DIMENSIONS, (get_args(parameters.Selector)[1], "a selection")]
+_DIMENSIONS = {"length": LENGTH.name, "angle": ANGLE.name, "time": TIME.name, "speed": SPEED.name}
 _PLAIN = {str: "text", int: "whole number", float: "number", bool: "true|false", Path: "file"}
 
 
-class Number(NamedTuple):
+class ParameterValue(NamedTuple):
     parameter: str
     value: float
     dimension: str | None
@@ -50,16 +40,16 @@ def reference() -> str:
     return "\n".join(lines)
 
 
-def numbers_of(model: BaseModel) -> Iterator[Number]:
+def numbers_of(model: BaseModel) -> Iterator[ParameterValue]:
     """In metres, degrees and seconds."""
     for name, field in type(model).model_fields.items():
         value, parts = getattr(model, name), list(_parts(field.rebuild_annotation()))
-        dimension = next((each for mark, each in _DIMENSIONS if mark in parts), None)
+        dimension = next((_DIMENSIONS.get(kind) for mark, kind in MARKED if mark in parts), None)
         for leaf in _leaves(value):
             if isinstance(leaf, BaseModel):
                 yield from numbers_of(leaf)
             elif isinstance(leaf, int | float) and not isinstance(leaf, bool):
-                yield Number(field.alias or name, leaf, dimension, value == field.default)
+                yield ParameterValue(field.alias or name, leaf, dimension, value == field.default)
 
 
 def file_parameters(kind: str) -> list[str]:
@@ -92,7 +82,7 @@ def _parameters(fields: Mapping[str, FieldInfo]) -> Iterator[str]:
 def _type(annotation: Any) -> str:
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is Annotated:
-        marked = (name.split()[1] for mark, name in _MARKS if mark in arguments[1:])
+        marked = (kind for mark, kind in MARKED if mark in arguments[1:])
         return next(marked, None) or _type(arguments[0])
     if origin in (Union, UnionType):
         return " or ".join(_type(each) for each in arguments if each is not NoneType)

@@ -1,4 +1,4 @@
-"""One proposed requirement, tested against the brief."""
+"""Verifies one proposed requirement against the brief."""
 
 from __future__ import annotations
 
@@ -10,11 +10,21 @@ from typing import Any
 
 from sceneproof.acceptance.contract import Ask, Evidence, Gap
 from sceneproof.acceptance.documents import DocumentError
-from sceneproof.advisers.briefs.brief import Brief, Source, plain
-from sceneproof.advisers.interpreter.axes import Sides, require_named_axes
-from sceneproof.advisers.interpreter.citing import FoundQuote, ProposalError, Stated, cite
-from sceneproof.advisers.interpreter.grounding import ground_check, ground_words, sides_of
-from sceneproof.advisers.interpreter.proposal import Proposed
+from sceneproof.advisers.briefs.brief import Brief, BriefSource, plain
+from sceneproof.advisers.interpreter.grounding import (
+    SizeFigures,
+    ground_check,
+    ground_words,
+    require_named_axes,
+    sides_of,
+)
+from sceneproof.advisers.interpreter.proposal import (
+    FoundQuote,
+    ProposalError,
+    ProposedRequirement,
+    StatedFigure,
+    cite,
+)
 from sceneproof.advisers.interpreter.reference import file_parameters
 from sceneproof.advisers.writing import parsed
 from sceneproof.basics import wording
@@ -23,26 +33,26 @@ from sceneproof.checks.registry import CHECKS
 
 BINDING = re.compile(r"\b(must|shall|never|always|required?|has to|have to|keep|at (least|most))\b")
 _HEDGED = re.compile(r"\b(should|prefer\w*|ideally|nice|optional\w*|advisory|if possible|wish)\b")
-_NOT_THE_MODELS = ("id", "says", "source", "optional", "skip")
+_FORBIDDEN_KEYS = ("id", "says", "source", "optional", "skip")
 
 
 @dataclass
-class Vetted:
-    proposed: Proposed
+class VettedRequirement:
+    proposed: ProposedRequirement
     written: dict[str, Any]
     """As it goes into the contract, without id and source."""
     citations: list[FoundQuote] = field(default_factory=list)
     body: Check | Ask | Evidence | Gap | None = None
-    used: list[Stated] = field(default_factory=list)
-    sides: Sides = field(default_factory=dict)
-    files: list[Source] = field(default_factory=list)
+    used: list[StatedFigure] = field(default_factory=list)
+    sides: SizeFigures = field(default_factory=dict)
+    files: list[BriefSource] = field(default_factory=list)
     fault: str | None = None
-    """With one, it is a gap."""
+    """Why it is not adopted. It then becomes a gap."""
 
 
-def vet(proposed: Proposed, brief: Brief, folder: Path) -> Vetted:
-    """`folder` is the contract's."""
-    vetted = Vetted(proposed, dict(proposed.requirement))
+def vet(proposed: ProposedRequirement, brief: Brief, folder: Path) -> VettedRequirement:
+    """`folder` is where the contract will be written."""
+    vetted = VettedRequirement(proposed, dict(proposed.requirement))
     try:
         for quote in proposed.quotes:
             vetted.citations.append(cite(quote, brief))
@@ -55,9 +65,9 @@ def vet(proposed: Proposed, brief: Brief, folder: Path) -> Vetted:
     return vetted
 
 
-def _read(vetted: Vetted, brief: Brief, folder: Path) -> None:
+def _read(vetted: VettedRequirement, brief: Brief, folder: Path) -> None:
     written, located = vetted.written, {}
-    for key in _NOT_THE_MODELS:
+    for key in _FORBIDDEN_KEYS:
         if key in written:
             raise ProposalError(f"`{key}` is not the interpreter's to set")
     # A pack's check would load code, and could name files by parameters that are unknown here.
@@ -82,7 +92,7 @@ def _read(vetted: Vetted, brief: Brief, folder: Path) -> None:
         raise ProposalError(error.problem.rstrip(".")) from error
 
 
-def _ground(vetted: Vetted, brief: Brief) -> None:
+def _ground(vetted: VettedRequirement, brief: Brief) -> None:
     body, citations = vetted.body, vetted.citations
     binding = [each for each in citations if each.binds]
     if isinstance(body, Check):

@@ -1,4 +1,4 @@
-"""Which requirements a starter contract gets: those that the scene was measured to meet."""
+"""Chooses a starter contract's requirements: the candidates that the scene passes."""
 
 from __future__ import annotations
 
@@ -12,7 +12,6 @@ from sceneproof.acceptance.result import Requirement
 from sceneproof.acceptance.runner import run_clause
 from sceneproof.advisers.groups import START, Group, grouped, groups_of
 from sceneproof.advisers.starter import measuring
-from sceneproof.advisers.starter.looks import looks
 from sceneproof.advisers.starter.measuring import Written
 from sceneproof.advisers.writing import CommentedRequirement, RequirementIds, parsed
 from sceneproof.basics import wording
@@ -22,27 +21,27 @@ from sceneproof.basics.statuses import Status
 from sceneproof.checks.context import Context
 
 _FEW_GROUPS, _MOST_GROUPS, _MOST_PLACED = 8, 80, 200
-_MOST_MATERIALS, _MOST_WEARERS = 40, 40
+_MOST_MATERIALS, _MOST_SELECTIONS = 40, 40
 _SPEED_MARGIN, _NO_LIMIT = 1.1, 1e6
 
 
 @dataclass
-class Starter:
+class StarterContract:
     sections: dict[str, list[CommentedRequirement]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    """What it will not notice."""
+    """The changes that it will not notice."""
 
 
-def choose(context: Context, progress: Progress) -> Starter:
+def choose(context: Context, progress: Progress) -> StarterContract:
     scene, chooser = context.scene, _Chooser(context)
-    made, things = chooser.made, groups_of(context)
-    things.sort(key=lambda group: -np.ptp(group.boxes, axis=1).max() * len(group.members))
-    if left := things[_MOST_GROUPS:]:
+    starter, objects = chooser.starter, groups_of(context)
+    objects.sort(key=lambda group: -np.ptp(group.boxes, axis=1).max() * len(group.members))
+    if left := objects[_MOST_GROUPS:]:
         names = wording.listing([group.select for group in left])
-        made.notes.append(f"Only the largest {_MOST_GROUPS} groups are measured, not {names}.")
-    measured = sorted(things[:_MOST_GROUPS], key=lambda group: group.select)
+        starter.notes.append(f"Only the largest {_MOST_GROUPS} groups are measured, not {names}.")
+    measured = sorted(objects[:_MOST_GROUPS], key=lambda group: group.select)
     groups = _with_parts(measured, context)
-    chooser.keep("The stage", _stage(context, things))
+    chooser.keep("The stage", _stage(context, objects))
     placed, room = set(), _MOST_PLACED
     for group in sorted(groups, key=lambda group: len(group.members)):
         if len(group.members) <= room and not any("[" in each.name for each in group.members):
@@ -50,7 +49,7 @@ def choose(context: Context, progress: Progress) -> Starter:
             room -= len(group.members)
     if boxed := [group.select for group in groups if group not in placed]:
         names = wording.listing(boxed)
-        made.notes.append(f"A move within its group's box goes unnoticed for {names}.")
+        starter.notes.append(f"A move within its group's box goes unnoticed for {names}.")
     whole = Group("", [member for group in measured for member in group.members])
     for step, group in enumerate(groups):
         progress("measuring", step, len(groups))
@@ -64,32 +63,34 @@ def choose(context: Context, progress: Progress) -> Starter:
             chooser.keep(title, measuring.motion(group, scene))
             chooser.keep(title, chooser.speed(group) if moves else [])
     progress("measuring materials", 0, 1)
-    for index, (name, written) in enumerate(looks(context)):
+    for index, (name, written) in enumerate(measuring.materials_used(context)):
         if index == _MOST_MATERIALS:
-            made.notes.append(f"Only the {_MOST_MATERIALS} most used materials are held.")
+            starter.notes.append(f"Only the {_MOST_MATERIALS} most used materials are held.")
             break
-        if isinstance(written["select"], list) and written["select"][_MOST_WEARERS:]:
-            made.notes.append(f"The material {name} is held on {_MOST_WEARERS} selections only.")
-            written["select"] = written["select"][:_MOST_WEARERS]
+        if isinstance(written["select"], list) and written["select"][_MOST_SELECTIONS:]:
+            starter.notes.append(
+                f"The material {name} is held on {_MOST_SELECTIONS} selections only."
+            )
+            written["select"] = written["select"][:_MOST_SELECTIONS]
         chooser.keep("Materials", [written], name)
-    return made
+    return starter
 
 
-def _stage(context: Context, things: list[Group]) -> Iterable[Written]:
+def _stage(context: Context, objects: list[Group]) -> Iterable[Written]:
     scene = context.scene
     yield {"check": "stage", "units": scene.meters_per_unit, "up_axis": "XYZ"[scene.up]}
     if scene.clock.duration:
         yield {"check": "duration", "seconds": round(scene.clock.duration, 4)}
     # These notice what is added, under whatever name.
-    parents = dict.fromkeys(group.select.rpartition("/")[0] for group in things)
+    parents = dict.fromkeys(group.select.rpartition("/")[0] for group in objects)
     for select in [*(f"{each}/*" for each in list(parents)[:_FEW_GROUPS]), "//{isa:Gprim}"]:
         if count := len(context.select(scene, select, START, False).subjects):
             yield {"check": "count", "select": select, "equals": count}
 
 
-def _with_parts(things: list[Group], context: Context) -> list[Group]:
-    """The things, their parts that move by themselves, and in a small scene their other parts."""
-    nodes, groups = context.scene.layout.nodes, list(things)
+def _with_parts(objects: list[Group], context: Context) -> list[Group]:
+    """The objects, their parts that move by themselves, and in a small scene their other parts."""
+    nodes, groups = context.scene.layout.nodes, list(objects)
     for group in groups:
         if len(groups) >= _FEW_GROUPS and not any(part.changes for part in group.parts):
             continue
@@ -109,7 +110,7 @@ def _with_parts(things: list[Group], context: Context) -> list[Group]:
 
 
 def _moves_within(group: Group, whole: Group) -> bool:
-    """Whether it does more than ride along with the whole."""
+    """Whether the group has animation of its own, besides what it inherits from the whole."""
     tops = {member.prim for member in whole.members}
     for part in group.parts:
         prim = part.prim
@@ -123,27 +124,27 @@ def _moves_within(group: Group, whole: Group) -> bool:
 class _Chooser:
     def __init__(self, context: Context) -> None:
         self._context, self._names = context, RequirementIds()
-        self.made = Starter()
+        self.starter = StarterContract()
 
     def keep(self, title: str, candidates: Iterable[Written], name: str | None = None) -> None:
         for written in candidates:
-            row = self._tried(written)
+            row = self._try(written)
             if row is not None and row.status is Status.PASS:
                 steps = str(written.get("select", "")).replace("[0-9]", "").split("/")
                 subject = name or "-".join(steps[2:] or steps).replace("{isa:Gprim}", "gprim")
                 named = self._names.new(subject if subject != "*" else "top", written["check"])
-                self.made.sections.setdefault(title, []).append(
+                self.starter.sections.setdefault(title, []).append(
                     CommentedRequirement({"id": named, **written})
                 )
 
     def speed(self, group: Group) -> list[Written]:
         written: Written = {"check": "speed", "select": group.select}
-        row = self._tried(written | {"max": _NO_LIMIT})
+        row = self._try(written | {"max": _NO_LIMIT})
         if row is None or not isinstance(row.measured, float) or not 0 < row.measured < _NO_LIMIT:
             return []
         return [written | {"max": float(f"{row.measured * _SPEED_MARGIN:.3g}")}]
 
-    def _tried(self, written: Written) -> Requirement | None:
+    def _try(self, written: Written) -> Requirement | None:
         with suppress(InputError):  # A size too large to write, say.
             return run_clause(parsed({"id": "trial", **written}).clauses[0], self._context)
         return None

@@ -1,4 +1,4 @@
-"""The requirements that one group of things might be held to. Each is tried before it is kept."""
+"""Candidate requirements, read off a scene. The caller tries each before keeping it."""
 
 from __future__ import annotations
 
@@ -7,32 +7,43 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
+from pxr import Usd
 
-from sceneproof.advisers.groups import Group
+from sceneproof.advisers.groups import Group, selections
 from sceneproof.basics import wording
+from sceneproof.checks.context import Context
+from sceneproof.checks.parameters import MILLIMETRE
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import union
 from sceneproof.geometry.motion.rotations import nearest_rotations
 from sceneproof.geometry.motion.steps import embedded
-from sceneproof.scene.placement import boxes_of
+from sceneproof.geometry.tolerances import ROUNDOFF, SLACK
+from sceneproof.scene.base_color import Constant
+from sceneproof.scene.placement import boxes_of, form_of
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.selection import Subject
+from sceneproof.scene.shapes import Mesh, Surface
 
 Written = dict[str, Any]
 
 _MOMENTS = (0.0, 0.13, 0.29, 0.41, 0.53, 0.67, 0.83, 1.0)
 """Shares of the animation. Uneven, so that no cycle is always met at the same point."""
 _REACH = 0.01
+"""Metres within which one box may rest on another."""
+_FAR_SHARE = 1e-5
+"""The least tolerance, as a share of the distance from the origin."""
 _MOST_SUPPORTS, _MOST_PATHS, _MOST_SAMPLED = 4, 6, 200
 
 
 class Gauge:
-    """Tolerance and rounding to suit a group: 1 mm, less for the tiny, more for the far off."""
+    """Tolerance and rounding to suit a group: 1 mm, or less if tiny, or more if far away."""
 
     def __init__(self, group: Group) -> None:
         side = float(np.ptp(group.boxes, axis=1).max(axis=1).min())
-        wanted = max(min(0.001, side / 20), float(np.abs(group.boxes).max()) * 1e-5, 1e-6)
-        self._digits = -math.floor(math.log10(wanted) + 1e-9)
+        wanted = max(
+            min(MILLIMETRE, side / 20), float(np.abs(group.boxes).max()) * _FAR_SHARE, SLACK
+        )
+        self._digits = -math.floor(math.log10(wanted) + ROUNDOFF)
         self.tolerance = 10.0**-self._digits
 
     def round(self, values: Iterable[float]) -> list[float]:
@@ -69,9 +80,9 @@ def placing(group: Group, one_by_one: bool) -> Iterator[Written]:
 
 
 def support(group: Group, others: list[Group], up: int) -> Iterator[Written]:
-    """Boxes say what it might rest on. The check decides."""
+    """A `rests_on` for the groups whose boxes lie beneath this one's."""
     sampled = group.boxes[:_MOST_SAMPLED]
-    beneath = [o.select for o in others if o is not group and _bears(o.boxes, sampled, up)]
+    beneath = [o.select for o in others if o is not group and _may_support(o.boxes, sampled, up)]
     if 0 < len(beneath) <= _MOST_SUPPORTS:
         target = beneath if beneath[1:] else beneath[0]
         yield {"check": "rests_on", "select": group.select, "target": target}
@@ -103,10 +114,55 @@ def _own_size(subject: Subject) -> Floats:
     return np.asarray(np.ptp(union(boxes_of(subject.parts, 0.0, frame)), axis=0))
 
 
-def _bears(below: Floats, above: Floats, up: int) -> bool:
+def _may_support(below: Floats, above: Floats, up: int) -> bool:
     low, high = below[:, None, 0], below[:, None, 1]
     feet, plan = above[None, :, 0, up], [axis for axis in range(3) if axis != up]
     under = ((low < above[None, :, 1]) & (high > above[None, :, 0]))[..., plan].all(axis=-1)
     is_sheet = high[..., up] - low[..., up] < _REACH
     starts_lower = low[..., up] < feet + np.where(is_sheet, _REACH, -_REACH / 10)
     return bool((under & starts_lower & (high[..., up] > feet - _REACH)).any())
+
+
+def materials_used(context: Context) -> Iterator[tuple[str, Written]]:
+    """For each material, most used first: its name, and a requirement on the prims bound to it."""
+    scene = context.scene
+    materials = context.materials(scene)
+    parts = {part.path: part for part in scene.visible_parts if isinstance(part.shape, Surface)}
+    materials.prepare(part.prim for part in parts.values())
+    bound_to: dict[tuple[str, object], list[str]] = {}
+    for path, part in parts.items():
+        form = form_of(part, 0.0)
+        faces = form.faces.total if isinstance(form, Mesh) else 1
+        bound = [material for material, _ in materials.of(part.prim, faces)]
+        if len(bound) == 1 and bound[0]:
+            bound_to.setdefault(_material_key(bound[0], context), []).append(path)
+        elif bound and all(bound):
+            bound_to.setdefault(("", None), []).append(path)
+    for (material, color), paths in sorted(bound_to.items(), key=lambda item: -len(item[1])):
+        select = selections(_common_ancestors(paths, list(parts)), context)
+        written: Written = {"check": "material", "select": select if select[1:] else select[0]}
+        written |= {"material": material} if material.startswith("/") else {}
+        written |= {"color": color} if color else {}
+        yield material.rpartition("/")[2] or "mixed", written
+
+
+def _material_key(material: Usd.Prim, context: Context) -> tuple[str, object]:
+    """Each instance has a material path of its own, so those go by name and colour."""
+    base = context.materials(context.scene).base_color(material)
+    color = tuple(round(float(c), 3) for c in base.color) if isinstance(base, Constant) else ()
+    name = material.GetName() if material.IsInstanceProxy() else material.GetPath().pathString
+    return name, color if all(0 <= channel <= 1 for channel in color) else ()
+
+
+def _common_ancestors(paths: list[str], every: list[str]) -> list[str]:
+    """The highest prims that hold those gprims and no others."""
+    mixed, mine = set[str](), set(paths)
+    for path in every:
+        while path not in mine and (path := path.rpartition("/")[0]) and path not in mixed:
+            mixed.add(path)
+    found: dict[str, None] = {}
+    for path in paths:
+        while (parent := path.rpartition("/")[0]).count("/") > 1 and parent not in mixed:
+            path = parent
+        found[path] = None
+    return list(found)

@@ -1,4 +1,4 @@
-"""Ask about what nobody declared."""
+"""Audits a scene: asks about what neither the contract nor the producer mentions."""
 
 from __future__ import annotations
 
@@ -10,9 +10,13 @@ from sceneproof.acceptance import runner
 from sceneproof.acceptance.contract import Contract, read_contract
 from sceneproof.acceptance.declared import DeclaredItem, read_declared
 from sceneproof.acceptance.opening import compose, find_declared, find_file, open_bundle
-from sceneproof.advisers.auditor import facts
-from sceneproof.advisers.auditor.asking import further_questions
-from sceneproof.advisers.auditor.questions import Audit, Citation
+from sceneproof.advisers.auditor import (
+    Audit,
+    Citation,
+    further_questions,
+    suspect_questions,
+    untouched_questions,
+)
 from sceneproof.advisers.briefs.brief import Brief
 from sceneproof.basics.progress import Progress, silent
 from sceneproof.checks.context import Context
@@ -38,7 +42,7 @@ def audit(
     author: str | None = None,
     progress: Progress = silent,
 ) -> Audit:
-    """Raises InputError. A model's failure loses nothing, and is given in `error`."""
+    """Raises InputError. If the model fails, the other questions stand and `error` says why."""
     agreed = Contract("", None, False, {}, [])
     if contract is not None:
         agreed = read_contract(find_file(contract, bundle_root, "contract"))
@@ -55,7 +59,7 @@ def audit(
             for rule in RULES.values()
             if rule.id.startswith("suspect.")
         ]
-        questions = [*facts.suspects(rows), *facts.untouched(Context(opened), agreed, items)]
+        questions = [*suspect_questions(rows), *untouched_questions(Context(opened), agreed, items)]
         found = Audit(
             scene=scene.name, revision=opened.bundle.revision, questions=questions, model=author
         )
@@ -78,6 +82,7 @@ def audit(
 def _records(
     scene: Scene, contract: Contract, items: list[DeclaredItem], brief: Brief | None
 ) -> Iterator[Citation]:
+    """The statements that the model may cite."""
     for key, value in overview(scene).items():
         for line in value if isinstance(value, list) else [f"{key}: {value}"]:
             yield Citation(source="scene", text=line)

@@ -9,13 +9,12 @@ from pathlib import Path
 from sceneproof.acceptance import runner
 from sceneproof.acceptance.opening import open_scene
 from sceneproof.advisers.starter.choosing import choose
-from sceneproof.advisers.writing import contract_text
+from sceneproof.advisers.writing import contract_text, require_new_contract, write_contract
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.progress import Progress, silent
 from sceneproof.basics.statuses import Severity, Status
 from sceneproof.checks.context import Context
 from sceneproof.scene import diagnostics
-from sceneproof.workflows.contracts.new_file import require_new_contract, write_contract
 
 _SOUND = (Status.PASS, Status.NO_SUBJECTS)
 

@@ -8,16 +8,19 @@ from pathlib import Path
 from sceneproof.acceptance.contract import CAPTURE_BUDGET, Ask
 from sceneproof.acceptance.opening import open_scene
 from sceneproof.advisers.briefs.brief import Brief
-from sceneproof.advisers.interpreter.assembly import Interpretation
-from sceneproof.advisers.interpreter.interpreting import interpret
-from sceneproof.advisers.writing import CommentedRequirement, contract_text
+from sceneproof.advisers.interpreter.interpreting import Interpretation, interpret
+from sceneproof.advisers.writing import (
+    CommentedRequirement,
+    contract_text,
+    require_new_contract,
+    write_contract,
+)
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.progress import Progress, silent
 from sceneproof.models.door import Model
 from sceneproof.scene import diagnostics
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.selection import select_prims
-from sceneproof.workflows.contracts.new_file import require_new_contract, write_contract
 from sceneproof.workflows.inspecting.overview import overview
 
 _SELECTIONS = ("select", "target", "via", "unless")
@@ -69,7 +72,7 @@ def prepare(
 
 
 def _unmatched(entry: CommentedRequirement, scene: Scene) -> Iterator[str]:
-    """A path that is not there is a missing part, or the model's slip. Only the owner knows."""
+    """Comments on selections that match nothing. The part may be missing, or the path wrong."""
     written = entry.written
     named = [written.get(key) for key in _SELECTIONS]
     if "ask" in written:

@@ -1,7 +1,9 @@
-"""A model for `prepare` and `audit`, whose recordings outlive a new check or another machine."""
+"""Calling the model for `prepare` and `audit`."""
 
 from collections.abc import Callable
 from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict
 
 from sceneproof.models.door import Model
 from sceneproof.models.messages import Question, Reply
@@ -9,7 +11,13 @@ from sceneproof.models.recording import Inputs, Playback
 from sceneproof.models.settings import REPLAY, ModelSettings
 
 
-class _ByText(Playback):
+class StrictReply(BaseModel):
+    """Part of a model's reply. An unknown key is an error, which the model is asked to mend."""
+
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+
+class _PlaybackByText(Playback):
     """Matches on the text alone, which holds the brief, the scene and each picture's file's hash.
 
     The instructions change with every check that is added, and a PDF's pixels with the machine.
@@ -32,10 +40,10 @@ class _ByText(Playback):
 def open_model(
     settings: ModelSettings, recording: Path | None, notify: Callable[[str], None]
 ) -> tuple[Model, str]:
-    """The model, and what to call it. A replay is not recorded again."""
+    """The model, and the name to credit it by. A replay is not recorded again."""
     provider, name = settings.route
     if provider == REPLAY:
-        playback = _ByText(Path(name))
+        playback = _PlaybackByText(Path(name))
         recorded = ", ".join(dict.fromkeys(call.model for call in playback.calls))
         return Model(settings, backend=playback), f"{recorded} (replayed)"
     model = Model(settings, notify=notify)

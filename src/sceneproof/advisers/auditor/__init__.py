@@ -1,1 +1,0 @@
-"""What nobody declared. It asks questions, and decides nothing."""
