@@ -200,6 +200,7 @@ def test_the_revision_of_a_stage_covers_what_is_in_memory(tmp_path):
         revisions.append(bundle.revision)
     stage.DefinePrim("/World/F", "Cube")
     assert bundle.changed() == ["a.usda"]
+    assert not bundle.is_saved and read_bundle(tmp_path / "more.usda", tmp_path).is_saved
 
 
 def test_a_stage_in_memory_is_held_to_the_file_rules(tmp_path):

@@ -1,7 +1,7 @@
-"""Tells what stands from what is only balanced, which may take any time to fall.
+"""Tells a stable body from one in unstable balance, which may take any time to fall.
 
-After a nudge, what stands comes to rest or sways, a ball keeps its speed, and what is on a slope
-gains speed evenly. Only what is balanced gains it ever faster.
+After a nudge, a stable body comes to rest or sways, a ball keeps its speed, and a body on a slope
+accelerates evenly. Only a balanced body accelerates more and more.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sceneproof.geometry.arrays import Flags, Floats
-from sceneproof.physics.running import quiet_engine
+from sceneproof.physics.trajectory import quiet_engine
 
 if TYPE_CHECKING:
     from sceneproof.physics.engine import Engine
@@ -25,42 +25,44 @@ _WINDOWS_A_ROUND = 10
 _DIED_AWAY = 0.01
 """The share of a nudge's speed beneath which a body is at rest."""
 _GAINING = 1.005
-"""A body is watched while its speed late in a round is so many times what the last two foretold."""
+"""A body is watched while its speed is this many times what the last two rounds predict."""
 _FALLING = 2.0
-"""A fall reaches so many times the speed that its first acceleration would give."""
+"""A fall reaches this many times the speed that its first acceleration would give."""
 
 
 @dataclass(frozen=True)
 class Fall:
-    """The poses of a balanced body while it was watched, in the form that `Motion` has them."""
+    """The poses of a balanced body while it was watched, laid out as in `Trajectory`."""
 
-    places: Floats
-    turns: Floats
+    positions: Floats
+    orientations: Floats
     drift: float
     """How far the nudge alone could have carried a point by then."""
     finished: bool
 
 
 def falls(engine: Engine, among: Flags) -> dict[int, Fall]:
-    """Run on from the end of a settling. By number, those bodies that turn out to be balanced."""
+    """Continue a finished settling. Gives the bodies that turn out to be balanced, by number."""
     if not among.any():
         return {}
     with quiet_engine():
         engine.model.sharpen_contacts()
-        return _Watch(engine).falls(among)
+        return _BalanceWatch(engine).falls(among)
 
 
-class _Watch:
+class _BalanceWatch:
     def __init__(self, engine: Engine) -> None:
         self._engine, self._start = engine, engine.data.time
-        self._spins = np.array([body.spin for body in engine.model.world.bodies])
-        self._nudges = np.linalg.norm(self._spins, axis=1) * engine.sizes
+        self._angular_velocities = np.array(
+            [body.angular_velocity for body in engine.model.world.bodies]
+        )
+        self._nudges = np.linalg.norm(self._angular_velocities, axis=1) * engine.sizes
         self._poses = [engine.poses()]
 
     def falls(self, among: Flags) -> dict[int, Fall]:
         gravity, at_rest = self._engine.model.world.gravity, _DIED_AWAY * self._nudges
         # The first nudge cannot tip anything over an edge that lies across its axis.
-        across = np.cross(self._spins, gravity / np.linalg.norm(gravity))
+        across = np.cross(self._angular_velocities, gravity / np.linalg.norm(gravity))
         self._engine.spin_up(across * (among & (self._speeds(_JOLT) < at_rest))[:, None])
         self._speeds(_JOLT)
         first = self._speeds(_WINDOW)
@@ -80,27 +82,29 @@ class _Watch:
             # A median, since contacts give a jolt now and then, above all in a stack.
             before, speed = speed, np.median(speeds[_WINDOWS_A_ROUND // 2 :], axis=0)
             gaining, rise = speed > _GAINING * (before + rise), np.maximum(speed - before, 0)
-            found |= self._so_far(watched & falling & ~gaining, finished=True)
+            found |= self._falls_of(watched & falling & ~gaining, finished=True)
             watched &= gaining
             if not watched.any():
                 break
-        return found | self._so_far(watched, finished=False)
+        return found | self._falls_of(watched, finished=False)
 
     def _speeds(self, seconds: float) -> Floats:
         """Run on, and give about the mean speed of each body's fastest point."""
         engine = self._engine
         for _ in range(steps := max(round(seconds / engine.model.step), 1)):
             engine.advance()
-            engine.look()
-        engine.require_sound()
+            engine.update()
+        engine.require_stable()
         self._poses.append(engine.poses())
-        (places, turns), (later_places, later_turns) = self._poses[-2:]
-        shifts = np.linalg.norm(later_places - places, axis=1)
-        swings = 2 * np.linalg.norm(later_turns - turns, axis=1) * engine.sizes
+        (positions, orientations), (later_positions, later_orientations) = self._poses[-2:]
+        shifts = np.linalg.norm(later_positions - positions, axis=1)
+        swings = 2 * np.linalg.norm(later_orientations - orientations, axis=1) * engine.sizes
         return np.asarray(np.hypot(shifts, swings) / (steps * engine.model.step))
 
-    def _so_far(self, which: Flags, finished: bool) -> dict[int, Fall]:
-        places, turns = (np.stack(each, axis=1) for each in zip(*self._poses, strict=True))
+    def _falls_of(self, which: Flags, finished: bool) -> dict[int, Fall]:
+        positions, orientations = (
+            np.stack(each, axis=1) for each in zip(*self._poses, strict=True)
+        )
         drifts = (self._nudges * (self._engine.data.time - self._start)).tolist()
         numbers = np.flatnonzero(which).tolist()
-        return {n: Fall(places[n], turns[n], drifts[n], finished) for n in numbers}
+        return {n: Fall(positions[n], orientations[n], drifts[n], finished) for n in numbers}

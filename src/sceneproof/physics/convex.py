@@ -10,6 +10,7 @@ from manifold3d import Manifold, Mesh64
 
 from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.geometry.boxes import box_gaps, box_of
+from sceneproof.geometry.tolerances import NEGLIGIBLE_SHARE, TINY
 from sceneproof.geometry.topology import area_vectors
 
 MOST_PATCHES = 2500
@@ -17,8 +18,10 @@ THICKEST_SKIN = 1e-5
 _MOST_CUT_TRIANGLES = 600
 _MOST_CUT_PIECES = 64
 _MANY_IN_PLANE = 4
-_FLAT_SHARE = 2e-6
+_PLANAR_SHARE = 2e-6
+"""Of a piece's size: how far a point may lie from a plane that it is in."""
 _SAME_SHARE = 1e-5
+"""Areas or volumes that differ by less than this share are equal."""
 _SKIN_SHARE = 1e-5
 """Of a flat piece's size: the thickness that lets the engine take it for a solid."""
 
@@ -51,7 +54,7 @@ def cuts(points: Floats, triangles: Ints) -> list[Hull] | None:
     solid = Manifold(Mesh64(np.array(points), np.array(triangles, dtype=np.uint64)))
     if solid.is_empty():
         return None
-    reach = _FLAT_SHARE * float(np.ptp(points, axis=0).max())
+    reach = _PLANAR_SHARE * float(np.ptp(points, axis=0).max())
     pending, done = [solid], list[Hull]()
     for _ in range(4 * _MOST_CUT_PIECES):
         if not pending or len(pending) + len(done) > _MOST_CUT_PIECES:
@@ -61,7 +64,7 @@ def cuts(points: Floats, triangles: Ints) -> list[Hull] | None:
         vertices = corners[np.array(piece.to_mesh64().tri_verts)]
         normals = area_vectors(vertices)
         areas = np.linalg.norm(normals, axis=1)
-        normals /= np.maximum(areas, 1e-300)[:, None]
+        normals /= np.maximum(areas, TINY)[:, None]
         offsets = np.einsum("ij,ij->i", normals, vertices[:, 0])
         beyond = (corners @ normals.T).max(axis=0) - offsets
         scores = areas * (beyond > reach) * (areas > _SAME_SHARE * areas.max())
@@ -80,7 +83,7 @@ def patches(points: Floats, triangles: Ints, closed: bool, near: Floats) -> list
     everything = points[triangles]
     areas = np.linalg.norm(area_vectors(everything), axis=1)
     depth = volume_of(everything) / areas.sum() if closed else 0.0
-    pending, done = _by_plane(everything[areas > 1e-12 * areas.max()]), list[Hull]()
+    pending, done = _by_plane(everything[areas > NEGLIGIBLE_SHARE * areas.max()]), list[Hull]()
     while pending:
         if len(done) + len(pending) > MOST_PATCHES:
             return None
@@ -124,7 +127,7 @@ def _flat_normal(vertices: Floats) -> Floats | None:
     normal = normals[np.square(normals).sum(axis=1).argmax()]
     normal = normal / np.linalg.norm(normal)
     corners = vertices.reshape(-1, 3)
-    flat = np.ptp(corners @ normal) <= _FLAT_SHARE * np.ptp(corners, axis=0).max()
+    flat = np.ptp(corners @ normal) <= _PLANAR_SHARE * np.ptp(corners, axis=0).max()
     return normal if flat else None
 
 

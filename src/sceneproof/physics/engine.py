@@ -11,16 +11,19 @@ import numpy as np
 from sceneproof.basics import wording
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import transform
+from sceneproof.physics.components import MeshComponent
 from sceneproof.physics.contacts import ContactSolver
 from sceneproof.physics.convex import THICKEST_SKIN
-from sceneproof.physics.lumps import Faceted
 from sceneproof.physics.model import EngineModel
-from sceneproof.physics.world import Untranslatable
+from sceneproof.physics.world import EARTH_GRAVITY
+from sceneproof.scene.kinematics import Untranslatable
 
 _MOST_EASING_STEPS = 150
+_FIRMEST_DRIVE = 1e6
+"""In multiples of the inertia that it moves."""
 _RETRIES = 3
-_BESIDE = np.array([1.0, 0.6, 0.3]) * 1e-7
-_TROUBLES = ("CONTACTFULL", "CNSTRFULL", "BADQPOS", "BADQVEL", "BADQACC")
+_RETRY_OFFSET = np.array([1.0, 0.6, 0.3]) * 1e-7
+_FATAL_WARNINGS = ("CONTACTFULL", "CNSTRFULL", "BADQPOS", "BADQVEL", "BADQACC")
 
 
 class Engine:
@@ -28,7 +31,9 @@ class Engine:
         self.model, self._compiled = model, model.compiled
         self.data: Any = mujoco.MjData(model.compiled)
         # Undoing an overlap at this speed throws nothing higher than the accuracy.
-        self._contacts = ContactSolver(model, self.data, math.sqrt(2 * 9.81 * model.accuracy))
+        self._contacts = ContactSolver(
+            model, self.data, math.sqrt(2 * EARTH_GRAVITY * model.accuracy)
+        )
         self.sizes: Floats = np.array([body.size for body in model.world.bodies])
         self._radii = np.zeros(model.compiled.nbody)
         self._radii[model.ids] = self.sizes
@@ -40,7 +45,7 @@ class Engine:
             for body, number in zip(model.world.bodies, model.ids, strict=True)
             if body.animation is not None
         ]
-        self.look()
+        self.update()
 
     @property
     def name(self) -> str:
@@ -51,11 +56,11 @@ class Engine:
         """Each body's centre of mass, and its turn since the start as x, y, z, w."""
         return self.data.xpos[self.model.ids], self.data.xquat[self.model.ids][:, [1, 2, 3, 0]]
 
-    def look(self) -> None:
-        """Bring places and contacts up to date, with those that the next step could make."""
+    def update(self) -> None:
+        """Bring positions and contacts up to date, with those that the next step could make."""
         model, data, step = self._compiled, self.data, self.model.step
-        spins, speeds = np.sqrt(np.square(data.cvel).reshape(-1, 2, 3).sum(axis=2)).T
-        reach = 1.5 * step * (speeds + spins * self._radii) + self.model.accuracy
+        angular_velocities, speeds = np.sqrt(np.square(data.cvel).reshape(-1, 2, 3).sum(axis=2)).T
+        reach = 1.5 * step * (speeds + angular_velocities * self._radii) + self.model.accuracy
         reach[0] = 0
         model.body_margin[:], model.geom_margin[:] = reach, reach[model.geom_bodyid]
         mujoco.mj_step1(model, data)
@@ -69,16 +74,16 @@ class Engine:
             count = int(self._ellipsoids[data.contact.geom].sum())
             if count >= self._ellipsoid_contacts or not retries_left:
                 break
-            places = model.geom_pos.copy()
-            model.geom_pos[self._ellipsoids] += _BESIDE / retries_left
+            positions = model.geom_pos.copy()
+            model.geom_pos[self._ellipsoids] += _RETRY_OFFSET / retries_left
             mujoco.mj_step1(model, data)
-            model.geom_pos[:] = places
+            model.geom_pos[:] = positions
         self._ellipsoid_contacts = count
 
     def advance(self, first: bool = False) -> None:
-        """One step. Places and contacts, with their forces, are still those from before it."""
+        """One step. Positions and contacts, with their forces, are still those from before it."""
         data = self.data
-        self._contacts.shape()
+        self._contacts.prepare()
         self._animate()
         self._drive()
         if first:
@@ -88,8 +93,8 @@ class Engine:
             data.qvel[unheld] -= data.qacc[unheld] * self.model.step / 2
         mujoco.mj_step2(self._compiled, data)
 
-    def require_sound(self) -> None:
-        for name in _TROUBLES:
+    def require_stable(self) -> None:
+        for name in _FATAL_WARNINGS:
             if self.data.warning[int(getattr(mujoco.mjtWarning, f"mjWARN_{name}"))].number:
                 cause = "has too many contacts" if "FULL" in name else "is numerically unstable"
                 raise Untranslatable(
@@ -105,10 +110,10 @@ class Engine:
         for _ in range(_MOST_EASING_STEPS):
             if not data.ncon or data.contact.dist.min() > -within:
                 break
-            easing.shape(frictionless=True)
+            easing.prepare(frictionless=True)
             mujoco.mj_step2(self._compiled, data)
             data.qvel[:], data.qacc_warmstart[:], data.time = 0, 0, 0
-            self.look()
+            self.update()
         self._compiled.opt.gravity[:] = self.model.world.gravity
 
     def _lift_sheets(self) -> None:
@@ -118,31 +123,37 @@ class Engine:
         sheets = {
             collider.body
             for collider in world.colliders
-            if any(isinstance(lump, Faceted) and not lump.volume for lump in collider.lumps)
+            if any(
+                isinstance(component, MeshComponent) and not component.volume
+                for component in collider.components
+            )
         }
         for body, number in zip(world.bodies, self.model.ids, strict=True):
             if body in sheets:
                 at = model.jnt_qposadr[model.body_jntadr[number]]
                 self.data.qpos[at : at + 3] += up * 1.5 * THICKEST_SKIN
-        self.look()
+        self.update()
 
     def launch(self) -> None:
         """Give the bodies their first velocities, as far as their joints allow."""
         model, data = self._compiled, self.data
         momentum, velocities = np.zeros(model.nv), np.zeros((1, model.nv))
         for body, number in zip(self.model.world.bodies, self.model.ids, strict=True):
-            push, twist = body.inertia.mass * body.velocity, body.inertia.tensor @ body.spin
+            push, twist = (
+                body.inertia.mass * body.velocity,
+                body.inertia.tensor @ body.angular_velocity,
+            )
             mujoco.mj_applyFT(model, data, push, twist, data.xipos[number], number, momentum)
         mujoco.mj_solveM(model, data, velocities, momentum[None])
         data.qvel[:] = velocities[0]
         mujoco.mj_comVel(model, data)
-        self.look()
+        self.update()
 
-    def spin_up(self, spins: Floats) -> None:
+    def spin_up(self, angular_velocities: Floats) -> None:
         """Add to each body's spin, about its own axes. No body may have a joint."""
         firsts = self._compiled.body_dofadr[self.model.ids]
-        self.data.qvel[firsts[:, None] + [3, 4, 5]] += spins
-        self.look()
+        self.data.qvel[firsts[:, None] + [3, 4, 5]] += angular_velocities
+        self.update()
 
     def _animate(self) -> None:
         """Push each kinematic body to its next pose, so that what it carries feels the push."""
@@ -169,11 +180,11 @@ class Engine:
             assert drive is not None
             frictions = data.efc_type == int(mujoco.mjtConstraint.mjCNSTR_FRICTION_DOF)
             row = np.flatnonzero(frictions & (data.efc_id == dof))
-            place, speed = drive.target(data.time)
-            lag = place - data.qpos[model.jnt_qposadr[number]] - step * data.qvel[dof]
+            position, speed = drive.target(data.time)
+            lag = position - data.qpos[model.jnt_qposadr[number]] - step * data.qvel[dof]
             force = drive.stiffness * lag + drive.damping * (speed - data.qvel[dof])
             firmness = (drive.stiffness * step + drive.damping) * step
             data.efc_aref[row] = force / firmness
             firmness /= model.dof_invweight0[dof] if drive.per_inertia else 1.0
-            firmness = min(firmness, 1e6 * model.dof_M0[dof])
+            firmness = min(firmness, _FIRMEST_DRIVE * model.dof_M0[dof])
             data.efc_D[row], data.efc_R[row] = firmness, 1 / firmness

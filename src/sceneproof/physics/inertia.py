@@ -11,7 +11,7 @@ from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.topology import area_vectors
 
-SHEET = 1e-3
+SHEET_THICKNESS = 1e-3
 """Metres: the thickness that gives an open mesh its mass."""
 
 
@@ -22,15 +22,15 @@ class Inertia:
     tensor: Floats
     """About the centre, along the world's axes."""
 
-    def weighing(self, mass: float) -> Inertia:
+    def with_mass(self, mass: float) -> Inertia:
         return Inertia(mass, self.centre, self.tensor * (mass / self.mass))
 
 
-def combined(shares: Sequence[Inertia]) -> Inertia:
-    mass = sum(each.mass for each in shares)
-    centre = np.sum([each.mass * each.centre for each in shares], axis=0) / mass
+def combined(pieces: Sequence[Inertia]) -> Inertia:
+    mass = sum(each.mass for each in pieces)
+    centre = np.sum([each.mass * each.centre for each in pieces], axis=0) / mass
     tensor = np.zeros((3, 3))
-    for each in shares:
+    for each in pieces:
         arm = each.centre - centre
         tensor += each.tensor + each.mass * _tensor(np.outer(arm, arm))
     return Inertia(mass, centre, tensor)
@@ -46,7 +46,7 @@ def of_mesh(mesh: TriMesh, points: Floats) -> Inertia | None:
     vertices, sides = (points - origin)[mesh.triangles], mesh.shells.sides
     volumes = np.linalg.det(vertices) / 6 * sides
     volumes *= np.sign(volumes.sum())  # A mirror turns every face over.
-    sheets = np.linalg.norm(area_vectors(vertices), axis=1) * SHEET * (sides == 0)
+    sheets = np.linalg.norm(area_vectors(vertices), axis=1) * SHEET_THICKNESS * (sides == 0)
     mass = float(volumes.sum() + sheets.sum())
     if not mass > 0:
         return None

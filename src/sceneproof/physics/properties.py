@@ -8,66 +8,36 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from pxr import Usd, UsdGeom, UsdPhysics, UsdShade
+from pxr import Usd, UsdGeom, UsdShade
 
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.motion import rotations
 from sceneproof.physics import inertia
+from sceneproof.physics.components import triangles_of
 from sceneproof.physics.inertia import Inertia
-from sceneproof.physics.lumps import triangles_of
-from sceneproof.physics.world import Assumptions, PhysicsMaterial, Untranslatable
+from sceneproof.physics.world import EARTH_GRAVITY, Assumptions, PhysicsMaterial
+from sceneproof.scene.kinematics import PhysicsAttributes, Untranslatable, rotation_of
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import form_of
 from sceneproof.scene.scene import Scene
 
-EARTH = 9.81
-DENSITY = 1000.0
+DEFAULT_DENSITY = 1000.0
 
 
-def rotation_of(quaternion: Any) -> Floats:
-    return rotations.from_quaternions(np.array([*quaternion.imaginary, quaternion.real]))
-
-
-class Properties:
+class PhysicalProperties(PhysicsAttributes):
     def __init__(self, scene: Scene, time: float = 0.0) -> None:
-        self.scene, self.assumed, self._time = scene, Assumptions(), time
-        self.metres = scene.meters_per_unit
-        self.kilograms: float = UsdPhysics.GetStageKilogramsPerUnit(scene.stage)
-        self._code = scene.clock.code(time)
-        self._transforms = UsdGeom.XformCache(self._code)
-
-    def value(self, prim: Usd.Prim, name: str) -> Any:
-        """The authored value of `physics:name`, or None."""
-        attribute = prim.GetAttribute(f"physics:{name}")
-        return attribute.Get(self._code) if attribute and attribute.HasAuthoredValue() else None
-
-    def amount(self, prim: Usd.Prim, name: str) -> float | None:
-        value = self.value(prim, name)
-        if value is None or (isinstance(value, int | float) and 0 <= value < math.inf):
-            return value
-        raise Untranslatable(
-            f"{prim.GetPath()} has {value} as physics:{name}; give a finite number, 0 or more"
-        )
-
-    def vector(self, prim: Usd.Prim, name: str) -> Floats | None:
-        """None also where it is infinite, which is how UsdPhysics says unset."""
-        value = self.value(prim, name)
-        if value is None or np.isinf(value).all():
-            return None
-        if np.shape(value) != (3,) or not np.isfinite(value).all():
-            raise Untranslatable(
-                f"{prim.GetPath()} has {value} as physics:{name}; give three finite numbers"
-            )
-        return np.array(value, dtype=np.float64)
+        super().__init__(scene, time)
+        self.assumed, self._time = Assumptions(), time
+        self._transforms = UsdGeom.XformCache(self.time_code)
 
     def gravity(self) -> Floats:
         nodes = self.scene.layout.nodes.values()
         prims = [node.prim for node in nodes if node.type == "PhysicsScene"]
-        pulls = [self._gravity(prim) for prim in prims or [self.scene.stage.GetPseudoRoot()]]
-        if not np.allclose(pulls, pulls[0]):
+        gravities = [self._gravity(prim) for prim in prims or [self.scene.stage.GetPseudoRoot()]]
+        if not np.allclose(gravities, gravities[0]):
             raise Untranslatable("the stage's PhysicsScenes differ in gravity; keep one of them")
-        return pulls[0]
+        return gravities[0]
 
     def _gravity(self, prim: Usd.Prim) -> Floats:
         direction = self.vector(prim, "gravityDirection")
@@ -77,21 +47,21 @@ class Properties:
             guessed.append(f"along -{'xyz'[self.scene.up]}")
         size = self.value(prim, "gravityMagnitude")
         if size is None or not 0 <= size < math.inf:
-            size = EARTH / self.metres
-            guessed.insert(0, f"of {EARTH} m/s²")
+            size = EARTH_GRAVITY / self.metres
+            guessed.insert(0, f"of {EARTH_GRAVITY} m/s²")
         if guessed:
             self.assumed.add(f"gravity {' '.join(guessed)}")
         return np.asarray(direction / np.linalg.norm(direction) * size * self.metres)
 
-    def finish(self, prim: Usd.Prim) -> PhysicsMaterial:
-        static, dynamic, bounce = (
+    def material(self, prim: Usd.Prim) -> PhysicsMaterial:
+        static, dynamic, restitution = (
             self._of_material(prim, name)
             for name in ("staticFriction", "dynamicFriction", "restitution")
         )
         if static is None and dynamic is None:
-            return PhysicsMaterial(restitution=bounce)
-        holding = max(static or 0.0, dynamic or 0.0)
-        return PhysicsMaterial(holding, holding if dynamic is None else dynamic, bounce)
+            return PhysicsMaterial(restitution=restitution)
+        larger = max(static or 0.0, dynamic or 0.0)
+        return PhysicsMaterial(larger, larger if dynamic is None else dynamic, restitution)
 
     def _of_material(self, prim: Usd.Prim, name: str) -> float | None:
         material = UsdShade.MaterialBindingAPI(prim).ComputeBoundMaterial("physics")[0]
@@ -100,24 +70,24 @@ class Properties:
 
     def inertia(self, top: Usd.Prim, parts: Sequence[Part], name: str) -> Inertia | None:
         """Of the parts at and beneath a prim. What a prim authors overrides what is beneath it."""
-        return self._gathered(top, parts, name, False)
+        return self._of_subtree(top, parts, name, False)
 
-    def _gathered(
-        self, prim: Usd.Prim, parts: Sequence[Part], name: str, weighed: bool
+    def _of_subtree(
+        self, prim: Usd.Prim, parts: Sequence[Part], name: str, has_mass: bool
     ) -> Inertia | None:
         mass, path = self.amount(prim, "mass"), prim.GetPath()
-        weighed = weighed or bool(mass)
-        shares, beneath = [], dict[Any, list[Part]]()
+        has_mass = has_mass or bool(mass)
+        pieces, beneath = [], dict[Any, list[Part]]()
         for part in parts:
             own = part.prim.GetPath()
             if own == path or not own.HasPrefix(path):
-                shares.append(self._of_part(part, name, weighed))
+                pieces.append(self._of_part(part, name, has_mass))
             else:
                 beneath.setdefault(own.GetPrefixes()[path.pathElementCount], []).append(part)
         for child, members in beneath.items():
             below = self.scene.stage.GetPrimAtPath(child)
-            shares.append(self._gathered(below, members, name, weighed))
-        if not (found := [each for each in shares if each]):
+            pieces.append(self._of_subtree(below, members, name, has_mass))
+        if not (found := [each for each in pieces if each]):
             return None
         within = self._transforms.ComputeRelativeTransform(parts[0].prim, prim)[0]
         matrix = np.linalg.pinv(np.array(within)) @ parts[0].pose.at(self._time)
@@ -125,7 +95,7 @@ class Properties:
 
     def overridden(self, whole: Inertia, prim: Usd.Prim, matrix: Floats) -> Inertia:
         if mass := self.amount(prim, "mass"):
-            whole = whole.weighing(mass * self.kilograms)
+            whole = whole.with_mass(mass * self.kilograms)
         if (centre := self.vector(prim, "centerOfMass")) is not None:
             whole = replace(whole, centre=transform(centre[None], matrix)[0])
         moments = self.vector(prim, "diagonalInertia")
@@ -142,10 +112,10 @@ class Properties:
             whole = replace(whole, tensor=axes.T @ np.diag(moments) @ axes)
         return whole
 
-    def _of_part(self, part: Part, name: str, weighed: bool) -> Inertia | None:
+    def _of_part(self, part: Part, name: str, has_mass: bool) -> Inertia | None:
         mesh, points = triangles_of(form_of(part, self._time))
-        share = inertia.of_mesh(mesh, transform(points, part.pose.at(self._time)))
-        if share is None:
+        piece = inertia.of_mesh(mesh, transform(points, part.pose.at(self._time)))
+        if piece is None:
             return None
         if not mesh.closed:
             self.assumed.add("open meshes weigh as sheets 1 mm thick", name)
@@ -153,7 +123,7 @@ class Properties:
         while prim and not (density := self.amount(prim, "density")):
             prim = prim.GetParent()
         if density := density or self._of_material(part.prim, "density"):
-            return share.weighing(share.mass * density * self.kilograms / self.metres**3)
+            return piece.with_mass(piece.mass * density * self.kilograms / self.metres**3)
         even = "the mass is spread evenly, unless a centre of mass is authored"
-        self.assumed.add(even if weighed else f"a density of {DENSITY:g} kg/m³", name)
-        return share.weighing(share.mass * DENSITY)
+        self.assumed.add(even if has_mass else f"a density of {DEFAULT_DENSITY:g} kg/m³", name)
+        return piece.with_mass(piece.mass * DEFAULT_DENSITY)

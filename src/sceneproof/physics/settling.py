@@ -12,14 +12,15 @@ from pxr import Usd
 from sceneproof.basics.errors import LimitError
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_gaps, transform, union
+from sceneproof.geometry.tolerances import ROUNDOFF
 from sceneproof.physics.balance import falls
-from sceneproof.physics.joints import holding_joints
-from sceneproof.physics.lumps import faceted, lumps_of, triangles_of
-from sceneproof.physics.moves import Displacement, Reader
-from sceneproof.physics.properties import EARTH, Properties
-from sceneproof.physics.rounding import rounded
-from sceneproof.physics.running import run
-from sceneproof.physics.world import Collider, PhysicsWorld, RigidBody, Untranslatable
+from sceneproof.physics.components import components_of, mesh_components, rounded, triangles_of
+from sceneproof.physics.displacement import Displacement, DisplacementReader
+from sceneproof.physics.properties import PhysicalProperties
+from sceneproof.physics.trajectory import run
+from sceneproof.physics.world import EARTH_GRAVITY, Collider, PhysicsWorld, RigidBody
+from sceneproof.scene.expressions import lineage
+from sceneproof.scene.kinematics import JOINT_BODIES, KinematicTree, Untranslatable, joint_targets
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_of, form_of
 from sceneproof.scene.scene import Scene
@@ -28,10 +29,13 @@ from sceneproof.scene.shapes import Surface, Unmeasurable
 
 MOST_SUBJECTS = 2000
 _STEP = 0.002
-_ROAMING = 2.0
+_FINEST_ACCURACY, _COARSEST_ACCURACY = 1e-6, 2e-4
+"""Metres: the range of the contacts' accuracy, otherwise a twentieth of the tolerance."""
+_SIDEWAYS_REACH = 2.0
 """Metres. Fixed things farther than this to the side of every subject are left out."""
 _NUDGE = np.array([0.6, 0.64, 0.48]) / 10
 """A spin that moves a point by this share of the tolerance, so that no knife-edge balance lasts."""
+_LONGEST_FALL = 1e4
 _FLUSH = 1e-3
 """Metres by which a subject may stick out of a room's box."""
 
@@ -61,32 +65,51 @@ def settle(
             f"{len(subjects):,} subjects are more than the {MOST_SUBJECTS:,} that can be let go "
             "together. Divide the selection among several requirements."
         )
-    properties = Properties(scene, at)
+    properties = PhysicalProperties(scene, at)
     world = PhysicsWorld(properties.gravity(), properties.assumed)
     if not world.gravity.any():
-        world.gravity = -EARTH * np.eye(3)[scene.up]
-        world.assumed.add(f"gravity of {EARTH} m/s², where the scene authors 0")
+        world.gravity = -EARTH_GRAVITY * np.eye(3)[scene.up]
+        world.assumed.add(f"gravity of {EARTH_GRAVITY} m/s², where the scene authors 0")
     for subject in subjects:
         parts = subject.parts_at(at)
-        top = _weighed_prim(scene, subject)
+        top = _mass_prim(scene, subject)
         if not parts or not (inertia := properties.inertia(top, parts, subject.name)):
             raise Untranslatable(f"{subject.name} has no surface; leave it out of the selection")
         body = RigidBody(subject.name, inertia, union(boxes_of(parts, at)))
-        body.spin = _NUDGE * tolerance / seconds / body.size
+        body.angular_velocity = _NUDGE * tolerance / seconds / body.size
         world.bodies.append(body)
         world.colliders += [_collider(part, body, properties, at) for part in parts]
     _round_off(world)
     world.colliders += _surroundings(scene, subjects, world, properties, at)
-    motion = run(world, seconds, _STEP, min(max(tolerance / 20, 1e-6), 2e-4), settling=True)
-    reader = Reader(world, motion, tolerance, [_points(each, at) for each in subjects])
-    holders = holding_joints(scene, [subject.name for subject in subjects])
-    found = falls(motion.engine, reader.stayed)
+    accuracy = min(max(tolerance / 20, _FINEST_ACCURACY), _COARSEST_ACCURACY)
+    trajectory = run(world, seconds, _STEP, accuracy, settling=True)
+    reader = DisplacementReader(
+        world, trajectory, tolerance, [_points(each, at) for each in subjects]
+    )
+    holders = _holding_joints(scene, [subject.name for subject in subjects])
+    found = falls(trajectory.engine, reader.stayed)
     moves = [reader.move(number, found.get(number), joint) for number, joint in enumerate(holders)]
-    simulated = f"Simulated by {motion.engine.name}; all but the subjects is fixed."
+    simulated = f"Simulated by {trajectory.engine.name}; all but the subjects is fixed."
     return Settling(moves, [simulated, *world.assumed.sentences()])
 
 
-def _weighed_prim(scene: Scene, subject: Subject) -> Usd.Prim:
+def _holding_joints(scene: Scene, paths: Sequence[str]) -> list[str | None]:
+    """For each path, a joint that holds it, something beneath it, or the rigid body it is in."""
+    tree = KinematicTree(scene)
+    held = {
+        str(target): joint.path
+        for joint in tree.joints
+        for name in JOINT_BODIES
+        for target in joint_targets(joint.prim, name)
+    }
+    if not held:
+        return [None] * len(paths)
+    above = {path: joint for target, joint in held.items() for path in lineage(target)}
+    bodies = {tree.body_at(target) or target: joint for target, joint in held.items()}
+    return [above.get(path) or bodies.get(tree.body_at(path) or path) for path in paths]
+
+
+def _mass_prim(scene: Scene, subject: Subject) -> Usd.Prim:
     """The outermost prim that draws the subject and nothing else, whose mass is the subject's."""
     nodes = scene.layout.nodes
     if (node := nodes.get(subject.name)) is None:
@@ -98,18 +121,20 @@ def _weighed_prim(scene: Scene, subject: Subject) -> Usd.Prim:
     return node.prim
 
 
-def _collider(part: Part, body: RigidBody | None, properties: Properties, at: float) -> Collider:
-    lumps = lumps_of(form_of(part, at), part.pose.at(at))
-    finish = properties.finish(part.prim)
+def _collider(
+    part: Part, body: RigidBody | None, properties: PhysicalProperties, at: float
+) -> Collider:
+    components = components_of(form_of(part, at), part.pose.at(at))
+    material = properties.material(part.prim)
     # Whether it stays is a matter of static friction, which the nudge must not break.
-    return Collider(part.name, body, lumps, replace(finish, dynamic=finish.static))
+    return Collider(part.name, body, components, replace(material, dynamic=material.static))
 
 
 def _round_off(world: PhysicsWorld) -> None:
     down = world.gravity / np.linalg.norm(world.gravity)
     for collider in world.colliders:
-        if len(collider.lumps) == 1 and (smooth := rounded(collider.lumps[0], down)):
-            collider.lumps = [smooth]
+        if len(collider.components) == 1 and (smooth := rounded(collider.components[0], down)):
+            collider.components = [smooth]
             world.assumed.add("a faceted ball or roller on a corner is round", collider.name)
 
 
@@ -117,7 +142,7 @@ def _surroundings(
     scene: Scene,
     subjects: Sequence[Subject],
     world: PhysicsWorld,
-    properties: Properties,
+    properties: PhysicalProperties,
     at: float,
 ) -> list[Collider]:
     taken = {(part.path, part.instance) for subject in subjects for part in subject.parts}
@@ -134,37 +159,44 @@ def _surroundings(
     boxes, own = boxes_of(parts, at), np.array([body.box for body in world.bodies])
     near = np.zeros(len(parts), dtype=bool)
     for box in own:
-        fall = world.gravity / np.linalg.norm(world.gravity) * 1e4
-        reach = _ROAMING + np.ptp(box, axis=0).max()
+        fall = world.gravity / np.linalg.norm(world.gravity) * _LONGEST_FALL
+        reach = _SIDEWAYS_REACH + np.ptp(box, axis=0).max()
         near |= box_gaps(union(np.array([box, box + fall])), boxes) <= reach
     everything = union(np.concatenate((boxes, own)))
     found = []
     for index in np.flatnonzero(near).tolist():
         part, box = parts[index], boxes[index]
-        found.append(_collider(part, None, properties, at))
-        if not ((own[:, 0] >= box[0] - _FLUSH) & (own[:, 1] <= box[1] + _FLUSH)).all(axis=1).any():
-            continue
-        mesh, points = triangles_of(form_of(part, at))
-        shells = faceted(mesh, points, part.pose.at(at))
-        left_handed = part.prim.GetAttribute("orientation").Get() == "leftHanded"
-        faces_in = (mesh.shells.sides == (1 if left_handed else -1)).all()
-        encloses = faces_in or np.allclose(box, everything, atol=_FLUSH)
-        if not (mesh.closed and encloses and len(shells) == 1 and shells[0].hulls[0].exact):
-            continue
-        if any(shells[0].holds(body.inertia.centre, 1e-9) for body in world.bodies):
-            shells[0].hollow()
-            found[-1].lumps = [*shells]
-            world.assumed.add("a closed shape around the subjects is a hollow room", part.name)
-            if not faces_in:
-                found[-1].doubt = (
-                    f"is inside {part.name}, which may be a room or a solid; "
-                    "turn a room's faces inwards, or give it a floor of its own"
-                )
+        found.append(collider := _collider(part, None, properties, at))
+        if ((own[:, 0] >= box[0] - _FLUSH) & (own[:, 1] <= box[1] + _FLUSH)).all(axis=1).any():
+            is_outermost = np.allclose(box, everything, atol=_FLUSH)
+            _hollow_if_room(collider, part, at, world, is_outermost)
     return found
 
 
+def _hollow_if_room(
+    collider: Collider, part: Part, at: float, world: PhysicsWorld, is_outermost: bool
+) -> None:
+    """A convex shell around a subject is a room if it faces inwards or holds the whole scene."""
+    mesh, points = triangles_of(form_of(part, at))
+    shells = mesh_components(mesh, points, part.pose.at(at))
+    left_handed = part.prim.GetAttribute("orientation").Get() == "leftHanded"
+    faces_in = (mesh.shells.sides == (1 if left_handed else -1)).all()
+    is_convex_shell = mesh.closed and len(shells) == 1 and shells[0].hulls[0].exact
+    if not (is_convex_shell and (faces_in or is_outermost)):
+        return
+    if any(shells[0].contains(body.inertia.centre, ROUNDOFF) for body in world.bodies):
+        shells[0].hollow()
+        collider.components = [*shells]
+        world.assumed.add("a closed shape around the subjects is a hollow room", part.name)
+        if not faces_in:
+            collider.doubt = (
+                f"is inside {part.name}, which may be a room or a solid; "
+                "turn a room's faces inwards, or give it a floor of its own"
+            )
+
+
 def _points(subject: Subject, at: float) -> Floats:
-    """Those that can move farthest: the corners of its hull."""
+    """The corners of its convex hull, among which is the point that moves farthest."""
     parts = subject.parts_at(at)
     clouds = [form_of(p, at).tessellated(np.ptp(form_of(p, at).box) / 200)[1] for p in parts]
     points = np.vstack([transform(c, p.pose.at(at)) for c, p in zip(clouds, parts, strict=True)])

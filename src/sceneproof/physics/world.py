@@ -1,26 +1,22 @@
-"""What is simulated, in terms that know neither USD nor the engine."""
+"""What is simulated, as plain records."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
 
 import numpy as np
 
 from sceneproof.basics import wording
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion.pose import Pose
+from sceneproof.physics.components import ConnectedComponent
 from sceneproof.physics.inertia import Inertia
-from sceneproof.physics.lumps import Lump
+from sceneproof.scene.kinematics import Joint
+from sceneproof.scene.kinematics import Untranslatable as Untranslatable
 
-FRICTION = 0.5
+EARTH_GRAVITY = 9.81
+DEFAULT_FRICTION = 0.5
 """Between two surfaces of which neither authors any."""
-
-
-class Untranslatable(Exception):
-    """The simulation would not be of this scene. The text is a clause that gives cause and fix."""
 
 
 class MissingEngine(Exception):
@@ -30,7 +26,7 @@ class MissingEngine(Exception):
 
 @dataclass(frozen=True)
 class PhysicsMaterial:
-    """How a surface meets others. None is unauthored."""
+    """Coefficients of friction and restitution. None where they are not authored."""
 
     static: float | None = None
     dynamic: float | None = None
@@ -42,11 +38,11 @@ class RigidBody:
     name: str
     inertia: Inertia
     box: Floats
-    """Around it at the start."""
+    """Its bounding box at the start."""
     animation: Pose | None = None
     """Of a kinematic body: from where it starts to where it is."""
     velocity: Floats = field(default_factory=lambda: np.zeros(3))
-    spin: Floats = field(default_factory=lambda: np.zeros(3))
+    angular_velocity: Floats = field(default_factory=lambda: np.zeros(3))
 
     @property
     def size(self) -> float:
@@ -58,39 +54,11 @@ class RigidBody:
 class Collider:
     name: str
     body: RigidBody | None
-    """None is fixed."""
-    lumps: list[Lump]
-    finish: PhysicsMaterial
+    """None for a fixed collider."""
+    components: list[ConnectedComponent]
+    material: PhysicsMaterial
     doubt: str | None = None
     """Why nothing that touches it can be judged. Reads on from what touches it."""
-
-
-@dataclass(frozen=True)
-class Drive:
-    stiffness: float
-    damping: float
-    most: float
-    target: Callable[[float], tuple[float, float]]
-    """The position and the velocity wanted at a time."""
-    per_inertia: bool = False
-
-
-@dataclass(eq=False)
-class Joint:
-    """Its position is that of the second body against the first. None is the world."""
-
-    name: str
-    kind: Literal["fixed", "hinge", "slide", "ball"]
-    bodies: tuple[RigidBody | None, RigidBody | None]
-    anchor: Floats
-    axis: Floats
-    start: float = 0.0
-    limits: tuple[float, float] = (-math.inf, math.inf)
-    drive: Drive | None = None
-
-    @property
-    def limited(self) -> bool:
-        return any(map(math.isfinite, self.limits))
 
 
 class Assumptions:
@@ -116,6 +84,8 @@ class PhysicsWorld:
     bodies: list[RigidBody] = field(default_factory=list)
     colliders: list[Collider] = field(default_factory=list)
     joints: list[Joint] = field(default_factory=list)
+    bodies_by_path: dict[str, RigidBody] = field(default_factory=dict)
+    """Those that are authored as rigid bodies, which joints may name."""
     filtered: set[tuple[int, int]] = field(default_factory=set)
     """Pairs of colliders, by number, that pass through each other."""
 

@@ -52,13 +52,18 @@ class Bundle:
                     return f"//{real.relative_to(library).as_posix()}"
         return Location(path).relative_to(self.path.parent)
 
+    @property
+    def is_saved(self) -> bool:
+        """Whether opening `path` gives this very scene. That of an open stage may differ."""
+        return not self._walk.unsaved
+
     def changed(self) -> list[str]:
         """The files that have been written, replaced or removed since they were hashed."""
         return self._walk.changed()
 
     @property
     def fingerprint(self) -> list[object]:
-        """All that a check's result can owe to the files, told without composing them."""
+        """Everything about the files that can affect a result. It needs no composing."""
         faults = [(each.subject, each.message) for each in self._walk.problems]
         return [self.revision, self._walk.name_of(self._walk.scene), faults]
 
@@ -69,7 +74,7 @@ class Bundle:
 
     @property
     def problems(self) -> list[Problem]:
-        """Those of the files, then those of composing them."""
+        """The problems of the files, then those found by composing them."""
         return [*self._walk.problems, *self._composed[1]]
 
     @property
@@ -77,7 +82,7 @@ class Bundle:
         notes = []
         if built_ins := sorted(self._walk.built_ins):
             notes.append(f"The renderer is expected to supply {wording.listing(built_ins)}.")
-        if documents := sorted({place.name for place in self.materialx}):
+        if documents := sorted({location.name for location in self.materialx}):
             names = wording.listing(documents)
             notes.append(f"MaterialX is read as XML, and not composed into the stage: {names}.")
         return notes
@@ -86,7 +91,7 @@ class Bundle:
         """A layer's path from the bundle's root, for a message."""
         if self.conversion is not None:
             return Location(self.path).relative_to(self.root)
-        return self._walk.name_of(self._walk.place_of(layer.realPath or layer.identifier))
+        return self._walk.name_of(self._walk.location_of(layer.realPath or layer.identifier))
 
     @cached_property
     def _composed(self) -> tuple[Usd.Stage | None, list[Problem]]:

@@ -36,7 +36,7 @@ class Clock:
         return Span(0.0, self.duration)
 
     def code(self, seconds: float) -> float:
-        # Rounded, so that a time that means a key is not a hair before it.
+        # Rounded, so that a time computed from a key does not fall just before that key.
         return round(self.start + seconds * self.rate, 9)
 
     def seconds(self, code: float) -> float:
@@ -66,7 +66,7 @@ def _positive(value: float, fallback: float) -> float:
 
 
 def may_be_animated(layer: Sdf.Layer) -> bool:
-    """Spares a still scene the visit to every attribute that finding splines takes."""
+    """False only if it has no time sample or spline. For a saved layer no attribute is visited."""
     if layer.ListAllTimeSamples():
         return True
     path = Path(layer.realPath)

@@ -1,4 +1,4 @@
-"""Composing the layers that the walk admitted, and wording what goes wrong."""
+"""Composes a stage from the layers that the walk admitted, and reports composition errors."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from pxr import Ar, Pcp, Sdf, Tf, Usd
 
 from sceneproof.scene.dependencies import Walk
 from sceneproof.scene.diagnostics import cause, one_line
-from sceneproof.scene.expansion import require_modest
+from sceneproof.scene.expansion import require_few_prims
 from sceneproof.scene.locations import Location
 from sceneproof.scene.problems import Problem
 
@@ -26,21 +26,20 @@ def compose(walk: Walk) -> tuple[Any | None, list[Problem]]:
     root = walk.layers.get(walk.scene)
     if root is None or walk.is_unsafe:
         return None, []
-    require_modest(walk)
+    require_few_prims(walk)
     try:
         stage = _open(root, walk)
     except (Tf.ErrorException, UnicodeError) as exc:
         reason = _local(cause(exc), walk)
         fact, fix = f"cannot be composed: {reason}.", "Mend it or export it again."
         return None, [Problem(walk.name_of(walk.scene), "composition", fact, fix)]
-    problems = [*_strays(stage, walk), *_errors(stage, walk)]
+    problems = [*_foreign_layers(stage, walk), *_errors(stage, walk)]
     return stage, list(dict.fromkeys(problems))
 
 
 def _open(root: Any, walk: Walk) -> Any:
-    session = Sdf.Layer.CreateAnonymous("session.usda")
-    if walk.session in walk.layers:
-        session = _copy_of(walk.layers[walk.session])
+    given = walk.layers.get(walk.session) if walk.session else None
+    session = _copy_of(given) if given else Sdf.Layer.CreateAnonymous("session.usda")
     context = Ar.ResolverContext(Ar.DefaultResolverContext([str(walk.scene.file.parent)]))
     if not walk.withheld:
         return Usd.Stage.Open(root, session, context, Usd.Stage.LoadAll)
@@ -64,20 +63,20 @@ def _copy_of(layer: Sdf.Layer) -> Sdf.Layer:
     return copy
 
 
-def _strays(stage: Any, walk: Walk) -> Iterator[Problem]:
+def _foreign_layers(stage: Any, walk: Walk) -> Iterator[Problem]:
     """Layers that USD found and the walk did not: the revision would not cover them."""
-    known = {place.identifier for place in walk.layers}
+    known = {location.identifier for location in walk.layers}
     # Neither a conversion nor a session layer's copy has a file.
     own = stage.GetRootLayer(), stage.GetSessionLayer()
     known.update(Location.of(layer.realPath).identifier for layer in own)
-    strays = [
+    foreign = [
         layer.identifier
         for layer in stage.GetUsedLayers(includeClipLayers=False)
         if not layer.anonymous and Location.of(layer.realPath).identifier not in known
     ]
-    if strays:
-        stage.MuteAndUnmuteLayers(strays, [])
-    for identifier in sorted(strays):
+    if foreign:
+        stage.MuteAndUnmuteLayers(foreign, [])
+    for identifier in sorted(foreign):
         fact = (
             "is found by USD in the working directory or on a search path, not in the bundle, "
             "and was left out."
@@ -118,8 +117,8 @@ def _errors(stage: Any, walk: Walk) -> Iterator[Problem]:
             )
 
 
-def _missing_prim(arc: str, layer: str, prim: str, asker: str, site: str) -> Problem:
-    asked = f"{asker} has a {arc} to it at {site}"
+def _missing_prim(arc: str, layer: str, prim: str, requester: str, site: str) -> Problem:
+    asked = f"{requester} has a {arc} to it at {site}"
     if prim == "defaultPrim":
         fix = f"Set its defaultPrim, or name a prim in the {arc}."
         return Problem(layer, "missing-prim", f"has no default prim. {asked}.", fix)
@@ -135,6 +134,7 @@ def _is_in_materialx(prim: str, walk: Walk) -> bool:
 
 
 def _is_explained(asset: str, walk: Walk) -> bool:
+    """Whether the walk has already reported why this layer cannot be opened."""
     names = {asset, os.path.normpath(asset)}
     return bool(names & walk.withheld) or any(each.subject in names for each in walk.problems)
 

@@ -1,64 +1,34 @@
-"""How large a scene will be, told from its layers before USD spends the memory to compose it."""
+"""Counts the prims that a scene will have, before USD spends the memory to compose it."""
 
 from __future__ import annotations
 
 import math
-import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
 from pxr import Sdf
 
 from sceneproof.basics import limits
+from sceneproof.scene.dependencies import Walk
 from sceneproof.scene.locations import Location
 from sceneproof.scene.requests import evaluated
-
-if TYPE_CHECKING:
-    from sceneproof.scene.dependencies import Walk
 
 Target = tuple[Location, Any]
 """A layer with its sublayers, and the path of a prim in them. None stands for all of them."""
 
-_STEPS = bytes(1 if each in b"([{" else 255 for each in range(256))
-_NO_BRACKETS = bytes(each for each in range(256) if each not in b"()[]{}")
-_QUOTED = re.compile(
-    rb'""".*?"""|\'\'\'.*?\'\'\'|@@@.*?@@@|"(?:[^"\\\n]|\\.)*+"|\'(?:[^\'\\\n]|\\.)*+\'|'
-    rb"@[^@\n]*+@|#[^\n]*+",
-    re.DOTALL,
-)
-_CHUNK = 2**22
 
-
-def require_shallow(place: Location, name: str) -> None:
-    """USD's text parser recurses for each bracket, until it overflows its stack."""
-    with place.open() as stream:
-        if stream.read(5) != b"#usda":
-            return
-        depth = _deepest(iter(lambda: stream.read(_CHUNK), b""))
-    if depth > limits.most("nesting"):  # Only now is it worth telling brackets from text.
-        limits.require("nesting", _deepest(iter([_QUOTED.sub(b"", place.read())])), name)
-
-
-def _deepest(chunks: Iterator[bytes]) -> int:
-    depth = deepest = 0
-    for chunk in chunks:
-        if steps := chunk.translate(_STEPS, _NO_BRACKETS):
-            depths = np.frombuffer(steps, np.int8).cumsum(dtype=np.int32)
-            depth, deepest = depth + int(depths[-1]), max(deepest, depth + int(depths.max()))
-    return deepest
-
-
-def require_modest(walk: Walk) -> None:
-    """A few references to references can stand for billions of prims."""
-    if walk.scene in walk.censuses and _Count(walk, roughly=True).total() > limits.most("prims"):
+def require_few_prims(walk: Walk) -> None:
+    """Enforce the limit on prims: a few nested references can stand for billions of them."""
+    if walk.scene in walk.contents and _PrimCounter(walk, roughly=True).total() > limits.most(
+        "prims"
+    ):
         subject = f"{walk.scene.name}, with its references followed,"
-        limits.require("prims", _Count(walk, roughly=False).total(), subject)
+        limits.require("prims", _PrimCounter(walk, roughly=False).total(), subject)
 
 
-class _Count:
-    """Roughly, each file counts whole, which is too much but needs no second look at its prims."""
+class _PrimCounter:
+    """With `roughly`, each referenced file counts whole: an overestimate, but a quick one."""
 
     def __init__(self, walk: Walk, roughly: bool) -> None:
         self._walk, self._roughly = walk, roughly
@@ -71,7 +41,7 @@ class _Count:
         chain: dict[Target, tuple[int, Counter[Target], Iterator[Target]]] = {}
 
         def enter(target: Target) -> None:
-            own, arcs = self._contents(*target)
+            own, arcs = self._prims_and_arcs(*target)
             chain[target] = own, arcs, iter(arcs)
 
         enter(start)
@@ -90,27 +60,27 @@ class _Count:
             del chain[target]
         return sizes[start] - 1  # The pseudo-root is no prim.
 
-    def _contents(self, top: Location, path: Any) -> tuple[int, Counter[Target]]:
+    def _prims_and_arcs(self, top: Location, path: Any) -> tuple[int, Counter[Target]]:
         """The number of prims, and how often they bring in each target."""
         count, paths, arcs = 0, set[Any](), set[Any]()
-        for place in self._stack(top):
+        for location in self._stack(top):
             if path is None:
-                count += self._walk.censuses[place].prims
-                specs = self._walk.censuses[place].linked
+                count += self._walk.contents[location].prims
+                specs = self._walk.contents[location].specs_with_arcs
             else:
-                specs = list(_beneath(self._walk.layers[place].GetPrimAtPath(path)))
+                specs = list(_beneath(self._walk.layers[location].GetPrimAtPath(path)))
                 paths.update(spec.path.StripAllVariantSelections() for spec in specs)
-            arcs.update((x.path, each) for x in specs for each in self._targets(x, place, top))
+            arcs.update((x.path, each) for x in specs for each in self._targets(x, location, top))
         return count + len(paths), Counter(target for _, target in arcs)
 
-    def _targets(self, spec: Any, place: Location, top: Location) -> Iterator[Target]:
+    def _targets(self, spec: Any, location: Location, top: Location) -> Iterator[Target]:
         for key in ("inheritPaths", "specializes"):
             if spec.HasInfo(key):
                 yield from ((top, path) for path in spec.GetInfo(key).GetAppliedItems())
         for key in ("references", "payload"):
             for arc in spec.GetInfo(key).GetAppliedItems() if spec.HasInfo(key) else ():
                 asset = arc.assetPath
-                if (found := self._found(asset, place) if asset else top) is None:
+                if (found := self._found(asset, location) if asset else top) is None:
                     continue
                 if self._roughly and asset:
                     yield found, None
@@ -121,18 +91,18 @@ class _Count:
         if top not in self._stacks:
             depths, pending = {top: 1}, [top]
             while pending:
-                place = pending.pop()
-                limits.require("nesting", depths[place], f"a chain of sublayers in {top.name}")
-                for path in self._walk.layers[place].subLayerPaths:
-                    if (found := self._found(path, place)) and found not in depths:
-                        depths[found] = depths[place] + 1
+                location = pending.pop()
+                limits.require("nesting", depths[location], f"a chain of sublayers in {top.name}")
+                for path in self._walk.layers[location].subLayerPaths:
+                    if (found := self._found(path, location)) and found not in depths:
+                        depths[found] = depths[location] + 1
                         pending.append(found)
             self._stacks[top] = list(depths)
         return self._stacks[top]
 
-    def _found(self, path: str, asker: Location) -> Location | None:
-        place = self._walk.links.get((asker, evaluated(path, self._variables) or ""))
-        return place if place in self._walk.layers else None
+    def _found(self, path: str, requester: Location) -> Location | None:
+        location = self._walk.links.get((requester, evaluated(path, self._variables) or ""))
+        return location if location in self._walk.layers else None
 
 
 def _beneath(top: Any) -> Iterator[Any]:

@@ -1,4 +1,7 @@
-"""Reading a PointInstancer: which prototype stands where, and when."""
+"""Reading a PointInstancer: which prototype stands where, and when.
+
+An instance is followed by its id. Half-precision values are blended without USD's rounding.
+"""
 
 from __future__ import annotations
 
@@ -26,25 +29,23 @@ from sceneproof.geometry.motion.steps import (
 from sceneproof.geometry.motion.timeline import ALWAYS, NEVER, Schedule, merge
 from sceneproof.scene.clock import Clock
 from sceneproof.scene.orientations import distorts, instance_matrices
-from sceneproof.scene.signals import Signal, rows
-from sceneproof.scene.velocities import Coasting
+from sceneproof.scene.signals import Signal, integers, rows
+from sceneproof.scene.velocities import Extrapolation
 
-_SCALE, _TURN, _PLACE = slice(0, 3), slice(3, 7), slice(7, 10)
-_SPIN, _PULL = slice(10, 13), slice(13, 16)
+_SCALE, _ORIENTATION, _POSITION = slice(0, 3), slice(3, 7), slice(7, 10)
+_SPIN, _ACCELERATION = slice(10, 13), slice(13, 16)
 _NEUTRAL = np.array([1.0, 1, 1, 0, 0, 0, 1, *[0] * 9])
-"""One instance's row: scale, quaternion, position, then a turn on top and an acceleration."""
+"""One instance's row: scale, quaternion, position, a rotation vector from its angular velocity,
+and its acceleration."""
 
 
 class InstancerError(Exception):
     """The instancer's arrays do not fit each other. The text reads on from its path."""
 
-    broken = True
-
-
-class _Unsettled(InstancerError):
-    """USD draws the instancer, but its motion cannot be followed."""
-
-    broken = False
+    def __init__(self, reason: str, broken: bool = True) -> None:
+        """Without `broken`, USD draws the instancer, but its motion cannot be followed."""
+        super().__init__(reason)
+        self.broken = broken
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,14 +55,14 @@ class Instance:
     pose: Pose
     """Within the instancer."""
     prototypes: tuple[tuple[int, Schedule], ...]
-    """Each prototype that it is at some time, and when it exists as that."""
+    """The index of each prototype that it ever uses, and when."""
     visible: Schedule
     coasts: bool = False
     """Whether authored velocities move it between its samples."""
 
 
 @dataclass(frozen=True)
-class _Moment:
+class _InstancerSample:
     ids: Ints
     prototypes: Ints
     visible: Flags
@@ -76,23 +77,27 @@ def read_instances(prim: Usd.Prim, prototype_count: int, clock: Clock) -> list[I
     turns = "orientationsf" if precise and precise.HasAuthoredValue() else "orientations"
     names = ("protoIndices", "ids", "invisibleIds", "scales", turns, "positions")
     signals = [Signal(prim.GetAttribute(name), clock) for name in names]
-    flying = Coasting(prim, clock, "positions", "velocities", "accelerations")
-    spinning = Coasting(prim, clock, turns, "angularVelocities")
-    keys = merge((*(signal.keys for signal in signals), flying.keys, spinning.keys))
+    linear_motion = Extrapolation(prim, clock, "positions", "velocities", "accelerations")
+    angular_motion = Extrapolation(prim, clock, turns, "angularVelocities")
+    keys = merge((*(signal.keys for signal in signals), linear_motion.keys, angular_motion.keys))
     times = keys.tolist() or [0.0]
-    moments = []
+    samples = []
     for time, later in zip(times, [*times[1:], None], strict=True):
-        moment = _read_moment(signals, time, later, prototype_count)
-        moments.append(_coasted(moment, signals[3:], flying, spinning, time, later))
+        sample = _read_sample(signals, time, later, prototype_count)
+        samples.append(
+            _extrapolated(sample, signals[3:], linear_motion, angular_motion, time, later)
+        )
     switched_off = prim.GetMetadata("inactiveIds")
     inactive = set(switched_off.ApplyOperations([])) if switched_off else set()
-    instances = _still(moments[0]) if len(moments) == 1 else _moving(keys, moments)
-    if len(flying.keys) or len(spinning.keys):
+    instances = _still(samples[0]) if len(samples) == 1 else _moving(keys, samples)
+    if len(linear_motion.keys) or len(angular_motion.keys):
         instances = [replace(instance, coasts=True) for instance in instances]
     return [instance for instance in instances if instance.id not in inactive]
 
 
-def _read_moment(signals: list[Signal], time: float, later: float | None, kinds: int) -> _Moment:
+def _read_sample(
+    signals: list[Signal], time: float, later: float | None, kinds: int
+) -> _InstancerSample:
     prototypes, ids, invisible = (_integers(signal.at(time)) for signal in signals[:3])
     count = len(prototypes)
     limits.require("instances", count, "a PointInstancer")
@@ -106,45 +111,45 @@ def _read_moment(signals: list[Signal], time: float, later: float | None, kinds:
         ids = np.arange(count)
     leaving = _table(signals[3:], time, False, count)
     arriving = leaving if later is None else _table(signals[3:], later, True, count)
-    return _Moment(ids, prototypes, visible, leaving, arriving)
+    return _InstancerSample(ids, prototypes, visible, leaving, arriving)
 
 
-def _coasted(
-    moment: _Moment,
+def _extrapolated(
+    sample: _InstancerSample,
     signals: list[Signal],
-    flying: Coasting,
-    spinning: Coasting,
+    linear_motion: Extrapolation,
+    angular_motion: Extrapolation,
     time: float,
     later: float | None,
-) -> _Moment:
+) -> _InstancerSample:
     """Where a velocity of either kind applies, UsdGeom interpolates nothing."""
     end = time if later is None else later
-    flight, spin = flying.flight(time, end), spinning.state(time, 4)
-    if flight is None and spin is None:
-        return moment
-    leaving = moment.leaving.copy()
-    for signal, columns in zip(signals, (_SCALE, _TURN, _PLACE), strict=True):
+    segment, spin = linear_motion.segment(time, end), angular_motion.state(time, 4)
+    if segment is None and spin is None:
+        return sample
+    leaving = sample.leaving.copy()
+    for signal, columns in zip(signals, (_SCALE, _ORIENTATION, _POSITION), strict=True):
         held = rows(signal.held(time), columns.stop - columns.start)
         if held is not None and len(held) == len(leaving):
             leaving[:, columns] = held
     arriving = leaving.copy()
-    if flight is not None:
-        leaving[:, _PLACE], arriving[:, _PLACE], leaving[:, _PULL] = flight
+    if segment is not None:
+        leaving[:, _POSITION], arriving[:, _POSITION], leaving[:, _ACCELERATION] = segment
     if spin is not None:
         age, _, (degrees,) = spin
         leaving[:, _SPIN] = np.radians(degrees) * age
         arriving[:, _SPIN] = np.radians(degrees) * (age + end - time)
     if not np.isfinite((leaving, arriving)).all():
         raise InstancerError("has velocities that are not finite")
-    return replace(moment, leaving=leaving, arriving=arriving)
+    return replace(sample, leaving=leaving, arriving=arriving)
 
 
 def _table(signals: list[Signal], time: float, before: bool, count: int) -> Floats:
     table = np.tile(_NEUTRAL, (count, 1))
-    for signal, columns in zip(signals, (_SCALE, _TURN, _PLACE), strict=True):
+    for signal, columns in zip(signals, (_SCALE, _ORIENTATION, _POSITION), strict=True):
         values = rows(signal.at(time, before), columns.stop - columns.start)
         found, name = 0 if values is None else len(values), signal.attribute.GetName()
-        if found != count and (found or columns is _PLACE):
+        if found != count and (found or columns is _POSITION):
             raise InstancerError(f"has {found:,} {name} for {count:,} instances")
         if values is not None and found:
             if not np.isfinite(values).all():
@@ -156,33 +161,33 @@ def _table(signals: list[Signal], time: float, before: bool, count: int) -> Floa
 def _matrices(table: Floats) -> Floats:
     matrices = np.empty((len(table), 4, 4))
     for some in box_batches(len(table)):
-        linear = table[some, _SCALE, None] * instance_matrices(table[some, _TURN])
+        linear = table[some, _SCALE, None] * instance_matrices(table[some, _ORIENTATION])
         matrices[some] = embedded(linear @ rotations.from_vectors(table[some, _SPIN]))
-    matrices[:, 3, :3] = table[:, _PLACE]
+    matrices[:, 3, :3] = table[:, _POSITION]
     return matrices
 
 
-def _still(moment: _Moment) -> list[Instance]:
-    columns = (moment.ids.tolist(), moment.prototypes.tolist(), moment.visible.tolist())
+def _still(sample: _InstancerSample) -> list[Instance]:
+    columns = (sample.ids.tolist(), sample.prototypes.tolist(), sample.visible.tolist())
     kinds = {kind: ((kind, ALWAYS),) for kind in set(columns[1])}
     return [
         Instance(number, Pose(matrix), kinds[prototype], ALWAYS if visible else NEVER)
         for matrix, number, prototype, visible in zip(
-            _matrices(moment.leaving), *columns, strict=True
+            _matrices(sample.leaving), *columns, strict=True
         )
     ]
 
 
-def _moving(keys: Floats, moments: list[_Moment]) -> list[Instance]:
-    ids = np.unique(np.concatenate([moment.ids for moment in moments]))
+def _moving(keys: Floats, samples: list[_InstancerSample]) -> list[Instance]:
+    ids = np.unique(np.concatenate([sample.ids for sample in samples]))
     prototypes = np.full((len(ids), len(keys)), -1)
     visible = np.ones((len(ids), len(keys)), bool)
     leaving = np.full((len(ids), len(keys), len(_NEUTRAL)), np.nan)
     ending = leaving.copy()
-    for key, moment in enumerate(moments):
-        present = np.searchsorted(ids, moment.ids)
-        prototypes[present, key], visible[present, key] = moment.prototypes, moment.visible
-        leaving[present, key], ending[present, key] = moment.leaving, moment.arriving
+    for key, sample in enumerate(samples):
+        present = np.searchsorted(ids, sample.ids)
+        prototypes[present, key], visible[present, key] = sample.prototypes, sample.visible
+        leaving[present, key], ending[present, key] = sample.leaving, sample.arriving
     return [
         Instance(
             number,
@@ -204,36 +209,37 @@ def _pose(keys: Floats, leaving: Floats, ending: Floats) -> Pose:
     if absent.any():
         exists = np.flatnonzero(~absent)
         waits = np.vstack((leaving[exists], ending[exists[-1:]]))
-        waits[:, _PULL] = 0
+        waits[:, _ACCELERATION] = 0
         leaving[absent] = ending[absent] = waits[np.searchsorted(exists, np.flatnonzero(absent))]
     if (leaving == leaving[0]).all() and (ending == leaving[0]).all():
         return Pose(_matrices(leaving[:1])[0])
     arriving = np.vstack((leaving[:1], ending[:-1]))
     steps = [
         Blend.through(keys, scalings(leaving[:, _SCALE]), scalings(arriving[:, _SCALE])),
-        _turn(keys, leaving[:, _TURN], arriving[:, _TURN]),
+        _orientation_step(keys, leaving[:, _ORIENTATION], arriving[:, _ORIENTATION]),
     ]
     if leaving[:, _SPIN].any() or ending[:, _SPIN].any():
         begun = np.vstack((leaving[:1], leaving))[:, _SPIN]
         ended = np.vstack((leaving[:1], ending))[:, _SPIN]
         steps.append(Slerp(keys, rotations.from_vectors(begun), ended - begun))
-    places = translations(leaving[:, _PLACE]), translations(arriving[:, _PLACE])
-    steps.append(Blend.through(keys, *places))
-    if leaving[:-1, _PULL].any():
-        steps.append(Sag(keys, leaving[:-1, _PULL]))
+    positions = translations(leaving[:, _POSITION]), translations(arriving[:, _POSITION])
+    steps.append(Blend.through(keys, *positions))
+    if leaving[:-1, _ACCELERATION].any():
+        steps.append(Sag(keys, leaving[:-1, _ACCELERATION]))
     return Pose.of(steps)
 
 
-def _turn(keys: Floats, leaving: Floats, arriving: Floats) -> Step:
+def _orientation_step(keys: Floats, leaving: Floats, arriving: Floats) -> Step:
     if not distorts(np.array((leaving, arriving))).any():
         return Slerp.through(keys, leaving, arriving)
     if (np.array((leaving, arriving)) != leaving[0]).any():
-        raise _Unsettled("has animated orientations that are not unit quaternions")
+        raise InstancerError(
+            "has animated orientations that are not unit quaternions", broken=False
+        )
     return Fixed(embedded(instance_matrices(leaving[:1])[0]))
 
 
 def _integers(value: Any) -> Ints:
-    array = np.asarray(() if value is None else value)
-    if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
+    if (array := integers(value)) is None:
         raise InstancerError("has protoIndices or ids that are not arrays of integers")
-    return array.astype(np.int64)
+    return array

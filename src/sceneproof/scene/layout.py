@@ -15,6 +15,7 @@ from sceneproof.geometry.boxes import box_batches
 from sceneproof.geometry.motion.pose import IDENTITY, Nested, Pose
 from sceneproof.geometry.motion.steps import scalings
 from sceneproof.geometry.motion.timeline import ALWAYS, Schedule
+from sceneproof.geometry.tolerances import MATRIX_ROUNDING
 from sceneproof.scene.clock import Clock
 from sceneproof.scene.edits import EditLog
 from sceneproof.scene.expressions import lineage
@@ -25,7 +26,7 @@ from sceneproof.scene.skinning import skin
 
 _DRAWN_PURPOSES = ("default", "render")
 _PRIMS_AT_ONCE = 256
-_IN_PLACE = Pose(IDENTITY)
+_IDENTITY_POSE = Pose(IDENTITY)
 
 
 @dataclass(slots=True, eq=False)
@@ -51,6 +52,11 @@ class Part:
     @property
     def name(self) -> str:
         return self.instance or self.path
+
+    @property
+    def instancer(self) -> str:
+        """The path of the outermost PointInstancer that draws it, or empty."""
+        return self.instance.partition("[")[0]
 
     @property
     def changes(self) -> bool:
@@ -79,6 +85,16 @@ class Node:
     """Of an instance: from the coordinates of the prototype's layout to the world."""
     local: LocalAttributes | None = None
 
+    def as_part(self) -> Part | None:
+        """The gprim as it would be drawn, whatever its purpose. None for any other prim."""
+        local = self.local
+        if local is None or local.shape is None:
+            return None
+        pose = local.sizing.then(self.pose) if local.sizing else self.pose
+        part = Part(self.path, self.prim, local.shape, pose, self.shown & local.shape.present)
+        part.coasts = local.shape.coasts
+        return part
+
 
 @dataclass
 class Layout:
@@ -91,6 +107,11 @@ class Layout:
     """Every PointInstancer prototype by path, each in its own coordinates and units."""
     dependent: set[str] = field(default_factory=set)
     """The prims that draw by way of prims elsewhere: a skinned mesh, some PointInstancers."""
+
+    def part_of(self, node: Node) -> Part | None:
+        """What the node's own prim draws, without what is beneath it."""
+        first = self.parts[node.start] if node.start < node.stop else None
+        return first if first and first.path == node.path and not first.instance else None
 
 
 class Reuse:
@@ -141,10 +162,10 @@ def read_layout(
     stage: Usd.Stage, clock: Clock, meters_per_unit: float, reuse: Reuse | None = None
 ) -> Layout:
     layout = Layout()
-    world = _IN_PLACE if meters_per_unit == 1 else Pose(scalings(np.full(3, meters_per_unit)))
+    world = _IDENTITY_POSE if meters_per_unit == 1 else Pose(scalings(np.full(3, meters_per_unit)))
     prims = Usd.PrimRange.Stage(stage, Usd.TraverseInstanceProxies())
     _LayoutReader(layout, clock, meters_per_unit).read(layout, prims, world, reuse)
-    _set_aside_bad_transforms(layout.parts)
+    _mark_bad_transforms(layout.parts)
     return layout
 
 
@@ -163,7 +184,9 @@ class _LayoutReader:
         top = Node("", Usd.Prim(), "", world, ALWAYS, "default", 0)
         ancestors: list[tuple[int, Node, bool]] = [(-1, top, False)]
         skinned: list[tuple[Part, str]] = []
-        for prim, path, own in self._listed(_walk(prims, layout is not self._whole, reuse), reuse):
+        for prim, path, local in self._listed(
+            _walk(prims, layout is not self._whole, reuse), reuse
+        ):
             depth = path.count("/")
             self._prims += 1
             if self._prims > self._most_prims or depth > self._deepest:
@@ -171,34 +194,31 @@ class _LayoutReader:
                 limits.require("nesting", depth, "the scene")
             while ancestors[-1][0] >= depth:
                 ancestors.pop()[1].stop = len(layout.parts)
-            if own is None:
+            if local is None:
                 assert reuse is not None
                 reuse.copy_subtree(path, layout)
                 continue
-            kind = own.type
-            _, parent, rigged = ancestors[-1]
-            outer = world if own.resets else parent.pose
-            if own.pose is None or outer is _IN_PLACE:
-                pose = own.pose or outer
+            kind = local.type
+            _, parent, in_skel_root = ancestors[-1]
+            outer = world if local.resets else parent.pose
+            if local.pose is None or outer is _IDENTITY_POSE:
+                pose = local.pose or outer
             else:
-                pose = own.pose.then(outer)
-            shown, purpose = parent.shown & own.shown, own.purpose or parent.purpose
+                pose = local.pose.then(outer)
+            shown, purpose = parent.shown & local.shown, local.purpose or parent.purpose
             node = Node(path, prim, kind, pose, shown, purpose, len(layout.parts))
-            layout.nodes[path], node.names, node.local = node, own.names, own
+            layout.nodes[path], node.names, node.local = node, local.names, local
             if kind == "SkelRoot":
                 self._skeletons.Populate(UsdSkel.Root(prim), Usd.TraverseInstanceProxies())
-            ancestors.append((depth, node, rigged or kind == "SkelRoot"))
-            if rigged:
+            ancestors.append((depth, node, in_skel_root or kind == "SkelRoot"))
+            if in_skel_root:
                 layout.dependent.add(path)
             if kind == "PointInstancer":
                 self._place_instances(node, layout.parts)
-            elif own.shape is not None and purpose in _DRAWN_PURPOSES:
-                pose = own.sizing.then(pose) if own.sizing else pose
-                part = Part(node.path, prim, own.shape, pose, shown & own.shape.present)
-                part.coasts = own.shape.coasts
+            elif purpose in _DRAWN_PURPOSES and (part := node.as_part()):
                 layout.parts.append(part)
-                if rigged:
-                    part.shape, skeleton = skin(prim, own.shape, self._skeletons, self._clock)
+                if in_skel_root:
+                    part.shape, skeleton = skin(prim, part.shape, self._skeletons, self._clock)
                     part.coasts = part.shape.coasts
                     skinned += [(part, skeleton)] if skeleton else []
         for _, node, _ in ancestors:
@@ -226,9 +246,9 @@ class _LayoutReader:
         if node.purpose not in _DRAWN_PURPOSES:
             return
         relationship = UsdGeom.PointInstancer(node.prim).GetPrototypesRel()
-        targets, own_path = relationship.GetForwardedTargets(), node.prim.GetPath()
+        targets, instancer_path = relationship.GetForwardedTargets(), node.prim.GetPath()
         is_direct = targets == relationship.GetTargets()
-        if not (is_direct and all(target.HasPrefix(own_path) for target in targets)):
+        if not (is_direct and all(target.HasPrefix(instancer_path) for target in targets)):
             self._whole.dependent.add(node.path)
         try:
             instances = read_instances(node.prim, len(targets), self._clock)
@@ -247,7 +267,7 @@ class _LayoutReader:
         limits.require("instances", self._instanced, f"the scene, up to {node.path},")
         roots = {kind: next(iter(each.nodes.values())) for kind, each in prototypes.items()}
         stop = len(parts)
-        instances.reverse()  # Each is let go as it is placed, which lowers the peak of memory.
+        instances.reverse()  # Each is freed once it is placed, which lowers peak memory.
         while instances:
             instance = instances.pop()
             name, pose = f"{node.path}[{instance.id}]", instance.pose.then(node.pose)
@@ -264,9 +284,9 @@ class _LayoutReader:
             root = roots[instance.prototypes[0][0]]
             if len(instance.prototypes) == 1:
                 shown = shown & instance.prototypes[0][1]
-            own = _in_instance(root.pose, pose)
+            root_pose = _in_instance(root.pose, pose)
             stop = len(parts)
-            each = Node(name, root.prim, root.type, own, shown, node.purpose, start, stop)
+            each = Node(name, root.prim, root.type, root_pose, shown, node.purpose, start, stop)
             each.placing = pose
             node.instances.append(each)
 
@@ -281,7 +301,7 @@ class _LayoutReader:
             # Each level takes several frames of Python's stack.
             limits.require("nesting", len(self._reading) * 4, f"the chain of instancers to {path}")
             prims = Usd.PrimRange(prim, Usd.TraverseInstanceProxies(Usd.PrimIsActive))
-            self.read(prototype := Layout(), prims, _IN_PLACE)
+            self.read(prototype := Layout(), prims, _IDENTITY_POSE)
             self._whole.prototypes[path] = prototype
             self._reading.pop()
         return self._whole.prototypes[path]
@@ -307,19 +327,19 @@ def _in_instance(inner: Pose, instance: Pose) -> Pose:
     return inner.then(instance) if inner.moves else Nested(inner, instance)
 
 
-def _is_sound(matrices: Floats) -> Flags:
-    affine = np.abs(matrices[:, :, 3] - (0, 0, 0, 1)).max(axis=1) < 1e-6
+def _is_affine(matrices: Floats) -> Flags:
+    affine = np.abs(matrices[:, :, 3] - (0, 0, 0, 1)).max(axis=1) < MATRIX_ROUNDING
     return np.asarray(affine & np.isfinite(matrices).all(axis=(1, 2)))
 
 
-def _set_aside_bad_transforms(parts: list[Part]) -> None:
-    """A part that is nowhere must not pass for one that is far from everything."""
+def _mark_bad_transforms(parts: list[Part]) -> None:
+    """A part with a NaN in its pose would otherwise seem far from everything, and pass."""
     if not parts:
         return
     batches = ([part.pose.matrix for part in parts[some]] for some in box_batches(len(parts)))
-    sound = np.concatenate([_is_sound(np.array(matrices)) for matrices in batches])
+    sound = np.concatenate([_is_affine(np.array(matrices)) for matrices in batches])
     chains = {part.pose.chain for part in parts if part.pose.moves}
-    lost = {chain for chain in chains if not _is_sound(chain.matrices(chain.keys)).all()}
+    lost = {chain for chain in chains if not _is_affine(chain.matrices(chain.keys)).all()}
     for part, is_sound in zip(parts, sound.tolist(), strict=True):
         if not is_sound or part.pose.chain in lost:
             part.shape = Unmeasurable("has a transform that is not finite and affine", broken=True)

@@ -1,4 +1,4 @@
-"""What prims say for themselves, whatever their ancestors say.
+"""A prim's local attributes, without inheritance.
 
 Many are read at a time, one property after another, which is much quicker than prim by prim.
 """
@@ -38,16 +38,18 @@ def _is_a(type_name: str, schema: type) -> bool:
 
 @dataclass(slots=True, eq=False)
 class LocalAttributes:
-    """The instances of one prototype share it."""
+    """The instances of one prototype share one of these."""
 
     type: str
     names: tuple[str, ...]
     pose: Pose | None = None
     resets: bool = False
+    """Whether it disregards its parent's transform."""
     shown: Schedule = ALWAYS
     purpose: str | None = None
     shape: Shape | None = None
     sizing: Pose | None = None
+    """For a primitive whose dimensions are animated: the scaling that has the same effect."""
 
 
 class LocalAttributeReader:
@@ -61,51 +63,54 @@ class LocalAttributeReader:
             prim.GetPrimInPrototype().GetPath() if prim.IsInstanceProxy() else None
             for prim in prims
         ]
-        owns, fresh = [], []
+        found, unread = [], []
         for prim, source in zip(prims, sources, strict=True):
-            if source is None or (own := self._shared.get(source)) is None:
-                own = LocalAttributes(sys.intern(prim.GetTypeName()), self._read_names(prim))
-                fresh.append((prim, own))
+            if source is None or (local := self._shared.get(source)) is None:
+                local = LocalAttributes(sys.intern(prim.GetTypeName()), self._read_names(prim))
+                unread.append((prim, local))
                 if source is not None:
-                    self._shared[source] = own
-            owns.append(own)
-        self._fill(fresh)
-        return owns
+                    self._shared[source] = local
+            found.append(local)
+        self._fill(unread)
+        return found
 
     def _read_names(self, prim: Usd.Prim) -> tuple[str, ...]:
         names = tuple(prim.GetAuthoredPropertyNames())
         return self._names.setdefault(names, names)
 
-    def _fill(self, fresh: list[tuple[Usd.Prim, LocalAttributes]]) -> None:
+    def _fill(self, unread: list[tuple[Usd.Prim, LocalAttributes]]) -> None:
         placed, meshes = {}, {}
-        for prim, own in fresh:
-            kind = own.type
+        for prim, local in unread:
+            kind = local.type
             if not _is_a(kind, UsdGeom.Imageable):
                 continue
-            self._fill_showing(prim, own)
-            if "xformOpOrder" in own.names and _is_a(kind, UsdGeom.Xformable):
-                placed[own] = prim
+            self._read_visibility(prim, local)
+            if "xformOpOrder" in local.names and _is_a(kind, UsdGeom.Xformable):
+                placed[local] = prim
             if kind == "Mesh":
-                meshes[own] = prim
+                meshes[local] = prim
             elif kind in DIMENSIONS:
-                own.shape, own.sizing = read_primitive(prim, kind, self._clock)
+                local.shape, local.sizing = read_primitive(prim, kind, self._clock)
             elif _is_a(kind, UsdGeom.Gprim):
-                own.shape = Unmeasurable(_NO_SURFACE.get(kind, f"is a {kind}"))
+                local.shape = Unmeasurable(_NO_SURFACE.get(kind, f"is a {kind}"))
         poses = read_poses(list(placed.values()), self._clock, self._unit)
-        for own, (pose, resets) in zip(placed, poses, strict=True):
-            own.pose, own.resets = pose, resets
-        has_holes = any("holeIndices" in own.names for own in meshes)
+        for local, (pose, resets) in zip(placed, poses, strict=True):
+            local.pose, local.resets = pose, resets
+        has_holes = any("holeIndices" in local.names for local in meshes)
         shapes = self._meshes.read_all(list(meshes.values()), has_holes)
-        for own, shape in zip(meshes, shapes, strict=True):
-            own.shape = shape
+        for local, shape in zip(meshes, shapes, strict=True):
+            local.shape = shape
 
-    def _fill_showing(self, prim: Usd.Prim, own: LocalAttributes) -> None:
+    def _read_visibility(self, prim: Usd.Prim, local: LocalAttributes) -> None:
         # A value clip can animate an attribute that no layer of the prim names.
-        may_hide = self._clock.keyed or "visibility" in own.names
+        may_hide = self._clock.keyed or "visibility" in local.names
         if may_hide and (visibility := prim.GetAttribute("visibility")).HasAuthoredValue():
             signal = Signal(visibility, self._clock)
             times = signal.keys.tolist() or [0.0]
             states = (signal.at(time) != "invisible" for time in times)
-            own.shown = Schedule.of(np.array(times), states)
-        if "purpose" in own.names and (purpose := prim.GetAttribute("purpose")).HasAuthoredValue():
-            own.purpose = str(purpose.Get())
+            local.shown = Schedule.of(np.array(times), states)
+        if (
+            "purpose" in local.names
+            and (purpose := prim.GetAttribute("purpose")).HasAuthoredValue()
+        ):
+            local.purpose = str(purpose.Get())

@@ -32,7 +32,7 @@ class Location:
 
     @classmethod
     def of(cls, identifier: str) -> "Location":
-        """The place named by a layer's identifier or a resolved path."""
+        """The location named by a layer's identifier or a resolved path."""
         outer, *members = _split(Sdf.Layer.SplitIdentifier(identifier)[0])
         return cls(Path(os.path.abspath(outer)), tuple(members))  # noqa: PTH100
 
@@ -98,9 +98,9 @@ class Embedded:
     data: bytes
 
     @classmethod
-    def at(cls, place: Location, data: bytes) -> "Embedded":
-        """The place's name must depend on the data, since two revisions may be open at once."""
-        return _EMBEDDED.setdefault(place, cls(data))
+    def at(cls, location: Location, data: bytes) -> "Embedded":
+        """The location's name must depend on the data, since two revisions may be open at once."""
+        return _EMBEDDED.setdefault(location, cls(data))
 
 
 _EMBEDDED: WeakValueDictionary[Location, Embedded] = WeakValueDictionary()
@@ -114,44 +114,46 @@ class Finder:
         self._folders: dict[Path, dict[str, list[str]]] = {}
         self._packages: dict[Location, list[str]] = {}
 
-    def candidates(self, path: str, asker: Location) -> list[Location]:
-        """The places to try for `path` as written in `asker`, in order."""
-        anchor = self.anchor(asker)
-        places = [anchor.beside(path)]
+    def candidates(self, path: str, requester: Location) -> list[Location]:
+        """The locations to try for `path` as written in `requester`, in order."""
+        anchor = self.anchor(requester)
+        locations = [anchor.beside(path)]
         if is_search_path(path):
             if anchor.members:
                 package = Location(anchor.file, anchor.members[:-1])
-                places.append(self.anchor(package).beside(path))
-            places.append(Location(self._scene.file).beside(path))
-        return list(dict.fromkeys(places))
+                locations.append(self.anchor(package).beside(path))
+            locations.append(Location(self._scene.file).beside(path))
+        return list(dict.fromkeys(locations))
 
-    def find(self, path: str, asker: Location) -> list[Location]:
+    def find(self, path: str, requester: Location) -> list[Location]:
         """The file that `path` names, or the tiles of its set; empty when there is none."""
-        for place in self.candidates(path, asker):
-            if found := [actual for wanted, actual in self.matches(place) if wanted == actual]:
+        for location in self.candidates(path, requester):
+            if found := [actual for wanted, actual in self.matches(location) if wanted == actual]:
                 return found
         return []
 
-    def matches(self, place: Location) -> list[tuple[Location, Location]]:
-        """What is at `place` in any letter case: each file as asked for, and as it is spelt."""
-        pattern = re.escape(place.name)
-        tile = next((token for token in _TILES if token in place.name), None)
+    def matches(self, location: Location) -> list[tuple[Location, Location]]:
+        """What is at `location` in any letter case: each file as asked for, and as it is spelt."""
+        pattern = re.escape(location.name)
+        tile = next((token for token in _TILES if token in location.name), None)
         if tile is None:
-            actual = self._spelling(place)
-            return [(place, actual)] if actual else []
+            actual = self._spelling(location)
+            return [(location, actual)] if actual else []
         tiles = re.compile(pattern.replace(re.escape(tile), f"({_TILES[tile]})"), re.IGNORECASE)
-        numbers = {found[1] for name in self.siblings(place) if (found := tiles.fullmatch(name))}
-        wanted = [place.beside(place.name.replace(tile, number)) for number in sorted(numbers)]
+        numbers = {found[1] for name in self.siblings(location) if (found := tiles.fullmatch(name))}
+        wanted = [
+            location.beside(location.name.replace(tile, number)) for number in sorted(numbers)
+        ]
         return [(each, actual) for each in wanted if (actual := self._spelling(each))]
 
-    def siblings(self, place: Location) -> list[str]:
-        """The names in the folder that would hold `place`."""
-        if place.members:
-            folder = posixpath.dirname(place.members[-1]).lower()
-            members = self.members(Location(place.file, place.members[:-1]))
+    def siblings(self, location: Location) -> list[str]:
+        """The names in the folder that would hold `location`."""
+        if location.members:
+            folder = posixpath.dirname(location.members[-1]).lower()
+            members = self.members(Location(location.file, location.members[:-1]))
             split = map(posixpath.split, members)
             return [name for parent, name in split if parent.lower() == folder]
-        parent = self._spelling(Location(place.file.parent))
+        parent = self._spelling(Location(location.file.parent))
         listing = self._listing(parent.file) if parent else {}
         return [name for names in listing.values() for name in names]
 
@@ -166,23 +168,23 @@ class Finder:
         return self._packages[package]
 
     def anchor(self, layer: Location) -> Location:
-        """A package stands for its first file."""
+        """The layer from which relative paths start: for a package, its first file."""
         while layer.suffix == ".usdz" and (members := self.members(layer)):
             layer = layer.inside(members[0])
         return layer
 
-    def _spelling(self, place: Location) -> Location | None:
+    def _spelling(self, location: Location) -> Location | None:
         # Listings, not exists(), so that a Mac or Windows machine gives the answer Linux gives.
-        if place in _EMBEDDED:
-            return place
-        path = Path(place.file.anchor)
-        for part in place.file.parts[1:]:
+        if location in _EMBEDDED:
+            return location
+        path = Path(location.file.anchor)
+        for part in location.file.parts[1:]:
             names = self._listing(path).get(part.lower(), [])
             if not names and not os.path.lexists(path / part):
                 return None
             path /= part if part in names or not names else names[0]
         actual = Location(path)
-        for member in place.members:
+        for member in location.members:
             names = [name for name in self.members(actual) if name.lower() == member.lower()]
             if not names:
                 return None
@@ -201,9 +203,9 @@ class Finder:
         return self._folders[folder]
 
 
-def lies_in(place: Location, roots: Iterable[Path]) -> bool:
-    """With every link followed."""
-    real = Path(os.path.realpath(place.file))
+def lies_in(location: Location, roots: Iterable[Path]) -> bool:
+    """Whether it is inside one of the roots, with every symbolic link followed."""
+    real = Path(os.path.realpath(location.file))
     return any(real.is_relative_to(root) for root in roots)
 
 

@@ -1,4 +1,4 @@
-"""Which material each face has, as a renderer resolves it, and what that material looks like."""
+"""Which material each face is bound to, and that material's shaders, colour and hash."""
 
 import hashlib
 from collections.abc import Iterable
@@ -104,7 +104,7 @@ class Materials:
         return self._colors[path]
 
     def base_color(self, material: Usd.Prim) -> BaseColor:
-        """That of its preview surface, else of its MaterialX or MDL one."""
+        """The base colour of its preview surface, else of its MaterialX or MDL shader."""
         return self.base_colors(material)[0]
 
     def fingerprint(self, material: Usd.Prim | None) -> str:

@@ -13,17 +13,18 @@ import numpy as np
 from pxr import Usd
 
 from sceneproof.basics import limits, wording
-from sceneproof.geometry.arrays import Floats, Ints
+from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion.steps import Rates
 from sceneproof.geometry.motion.timeline import NO_KEYS, Schedule, merge, piece_at
 from sceneproof.geometry.motion.track import lengths
 from sceneproof.scene.clock import Clock
 from sceneproof.scene.shapes import EMPTY, Mesh, Polygons, Shape, Surface, Unmeasurable
-from sceneproof.scene.signals import Signal, finite_rows, rows
-from sceneproof.scene.velocities import Coasting
+from sceneproof.scene.signals import Signal, finite_rows, integers, rows
+from sceneproof.scene.velocities import Extrapolation
 
 _ATTRIBUTES = ("points", "faceVertexCounts", "faceVertexIndices", "holeIndices")
-_KEPT_MOMENTS = 4
+CACHED_MOMENTS = 4
+"""How many posed copies a deforming mesh keeps."""
 
 # Both are keyed by content, so they cannot be stale, and hold only what some scene still uses.
 _POLYGONS: WeakValueDictionary[tuple[bytes, ...], Polygons] = WeakValueDictionary()
@@ -38,9 +39,6 @@ class MeshReader:
         self._triangles, self._most_triangles = 0, limits.most("triangles")
         self._latest: tuple[tuple[Any, ...], Polygons | str] | None = None
 
-    def read(self, prim: Usd.Prim) -> Shape:
-        return self.read_all([prim])[0]
-
     def read_all(self, prims: Sequence[Usd.Prim], may_have_holes: bool = True) -> list[Shape]:
         changing = [self._read_changing(prim) if self._clock.keyed else None for prim in prims]
         still = [each for each, shape in zip(prims, changing, strict=True) if shape is None]
@@ -53,11 +51,11 @@ class MeshReader:
 
     def _read_changing(self, prim: Usd.Prim) -> Shape | None:
         attributes = [prim.GetAttribute(name) for name in _ATTRIBUTES]
-        clock, coasting = self._clock, None
+        clock, extrapolation = self._clock, None
         if attributes[0].GetNumTimeSamples():
-            coasting = Coasting(prim, clock, "points", "velocities", "accelerations")
-        if coasting or any(each.ValueMightBeTimeVarying() for each in attributes):
-            shape = self._changing([Signal(each, clock) for each in attributes], coasting)
+            extrapolation = Extrapolation(prim, clock, "points", "velocities", "accelerations")
+        if extrapolation or any(each.ValueMightBeTimeVarying() for each in attributes):
+            shape = self._changing([Signal(each, clock) for each in attributes], extrapolation)
             if isinstance(shape, Surface) and isinstance(form := shape.at(0.0), Mesh):
                 self._count(form.faces)
             return shape
@@ -76,9 +74,13 @@ class MeshReader:
                 self._count(faces)
         points = [prim.GetAttribute("points").Get(self._start) for prim in prims]
         shapes = []
-        for value, places, faces in zip(points, finite_rows(points), all_faces, strict=True):
-            if places is not None and isinstance(faces, Polygons) and faces.use_all(len(places)):
-                shape: Shape = Mesh(faces, places)
+        for value, positions, faces in zip(points, finite_rows(points), all_faces, strict=True):
+            if (
+                positions is not None
+                and isinstance(faces, Polygons)
+                and faces.use_all(len(positions))
+            ):
+                shape: Shape = Mesh(faces, positions)
             else:
                 shape = _mesh(value, faces)
             if type(shape) is Mesh:
@@ -97,7 +99,7 @@ class MeshReader:
 
     def _faces_of(self, *values: Any) -> Polygons | str:
         """The faces, or what is wrong with them."""
-        # Neighbours often have the same faces, and USD's arrays compare quickly.
+        # Consecutive prims often have the same faces, and USD's arrays compare quickly.
         latest = self._latest
         key = *map(type, values), *values
         if latest is None or key != latest[0]:
@@ -105,21 +107,23 @@ class MeshReader:
         return latest[1]
 
     def _find_faces(self, values: tuple[Any, ...]) -> Polygons | str:
-        counts, indices, holes = (_integers(value) for value in values)
+        counts, indices, holes = (integers(value) for value in values)
         if counts is None or indices is None or holes is None:
             return "has face counts or indices that are not arrays of integers"
         key = tuple(sha256(each.data).digest() for each in (counts, indices, holes))
         if (faces := _POLYGONS.get(key)) is None:
             if counts.sum(dtype=np.int64) != len(indices) or (counts < 0).any():
                 return "has face counts that do not add up"
-            faces = _POLYGONS[key] = Polygons(counts, indices, holes)
+            faces = _POLYGONS[key] = Polygons(counts.astype(np.int32), indices, holes)
         return faces
 
-    def _changing(self, signals: list[Signal], coasting: Coasting | None) -> Shape:
-        keys = merge((*(signal.keys for signal in signals), coasting.keys if coasting else NO_KEYS))
+    def _changing(self, signals: list[Signal], extrapolation: Extrapolation | None) -> Shape:
+        keys = merge(
+            (*(signal.keys for signal in signals), extrapolation.keys if extrapolation else NO_KEYS)
+        )
         rests: list[Mesh | None] = []
         for time in keys.tolist() or [0.0]:
-            state = coasting.state(time) if coasting else None
+            state = extrapolation.state(time) if extrapolation else None
             points = signals[0].at(time) if state is None else state[1]
             mesh = _mesh(points, self._faces_of(*[signal.at(time) for signal in signals[1:]]))
             if state is not None and not np.isfinite(state[2]).all():
@@ -131,7 +135,7 @@ class MeshReader:
             rests.append(earlier if rest and earlier and rest.faces is earlier.faces else rest)
         if not len(keys) or not any(rests):
             return rests[0] or EMPTY
-        shape = DeformingMesh(keys, rests, signals[0], coasting)
+        shape = DeformingMesh(keys, rests, signals[0], extrapolation)
         return shape if shape.changes() else rests[0] or EMPTY
 
 
@@ -140,31 +144,31 @@ def _is_subdivided(prim: Usd.Prim) -> bool:
 
 
 def _mesh(points: Any, faces: Polygons | str) -> Shape:
-    places = rows(points, 3)
+    positions = rows(points, 3)
     if isinstance(faces, str):
         return Unmeasurable(faces, broken=True)
-    if points is not None and places is None:
+    if points is not None and positions is None:
         return Unmeasurable("has points that are not an array of 3D vectors", broken=True)
-    if places is None or not len(places) or not len(faces.used):
+    if positions is None or not len(positions) or not len(faces.used):
         return EMPTY
-    if faces.used[0] < 0 or faces.used[-1] >= len(places):
+    if faces.used[0] < 0 or faces.used[-1] >= len(positions):
         return Unmeasurable("has face indices outside its points", broken=True)
-    if len(faces.used) < len(places):
-        places = places[faces.used]
-    if not np.isfinite(places).all():
+    if len(faces.used) < len(positions):
+        positions = positions[faces.used]
+    if not np.isfinite(positions).all():
         return Unmeasurable("has points that are not finite", broken=True)
-    return Mesh(faces, places)
+    return Mesh(faces, positions)
 
 
-class _Run(NamedTuple):
-    """The used points through one piece of time."""
+class _MeshSegment(NamedTuple):
+    """The used points from one key to the next."""
 
     rest: Mesh
     start: float
     length: float
     first: Floats
     last: Floats
-    pull: Floats | None = None
+    acceleration: Floats | None = None
 
 
 class DeformingMesh(Surface):
@@ -175,23 +179,24 @@ class DeformingMesh(Surface):
         keys: Floats,
         rests: list[Mesh | None],
         points: Signal,
-        coasting: Coasting | None = None,
+        extrapolation: Extrapolation | None = None,
     ) -> None:
         """`rests` holds, for each key, the first mesh of its run of keys with the same faces."""
-        self.keys, self._points, self._coasting = keys, points, coasting
+        self.keys, self._points, self._extrapolation = keys, points, extrapolation
         self.breaks = keys[1:][[a is not b for a, b in pairwise(rests)]]
         self.present = Schedule.of(keys, (rest is not None for rest in rests))
-        self.coasts = coasting is not None and len(coasting.keys) > 0
+        self.coasts = extrapolation is not None and len(extrapolation.keys) > 0
         self._rests = [rests[0], *rests]
         self._any_rest = next(rest for rest in rests if rest is not None)
-        self._mesh_at = lru_cache(_KEPT_MOMENTS)(self._pose)
-        self._run = lru_cache(_KEPT_MOMENTS)(self._read)
+        self._mesh_at = lru_cache(CACHED_MOMENTS)(self._pose)
+        self._segment = lru_cache(CACHED_MOMENTS)(self._read_segment)
 
     def changes(self) -> bool:
-        runs = map(self._run, range(len(self._rests)))
+        segments = map(self._segment, range(len(self._rests)))
         return len(self.breaks) > 0 or any(
-            run.pull is not None or (np.array((run.first, run.last)) != run.rest.points).any()
-            for run in runs
+            segment.acceleration is not None
+            or (np.array((segment.first, segment.last)) != segment.rest.points).any()
+            for segment in segments
         )
 
     def at(self, time: float, before: bool = False) -> Mesh:
@@ -199,46 +204,57 @@ class DeformingMesh(Surface):
 
     def points_at(self, time: float, before: bool = False) -> Floats:
         # Blended here and not by USD, whose float32 steps would pass for bursts of speed.
-        run = self._run(int(piece_at(self.keys, time, before)))
-        share = min(max((time - run.start) / run.length, 0.0), 1.0) if run.length else 0.0
-        if share in (0, 1):
-            return run.last if share else run.first
-        places = run.first + share * (run.last - run.first)
-        if run.pull is not None:
-            places += run.pull * (share * (share - 1) * run.length**2 / 2)
-        return places
+        segment = self._segment(int(piece_at(self.keys, time, before)))
+        fraction = (
+            min(max((time - segment.start) / segment.length, 0.0), 1.0) if segment.length else 0.0
+        )
+        if fraction in (0, 1):
+            return segment.last if fraction else segment.first
+        positions = segment.first + fraction * (segment.last - segment.first)
+        if segment.acceleration is not None:
+            positions += segment.acceleration * (fraction * (fraction - 1) * segment.length**2 / 2)
+        return positions
 
     def rates(self, starts: Floats, ends: Floats) -> Rates:
-        speed, acceleration = np.zeros((2, len(starts)))
+        speeds, accelerations = np.zeros((2, len(starts)))
         for index, piece in enumerate(piece_at(self.keys, starts).tolist()):
-            run = self._run(piece)
-            if run.length:
-                pull = 0.0 if run.pull is None else float(lengths(run.pull).max())
-                chord = float(lengths(run.last - run.first).max())
-                speed[index], acceleration[index] = chord / run.length + pull * run.length / 2, pull
-        return Rates(speed * (ends - starts), speed, acceleration)
+            segment = self._segment(piece)
+            if segment.length:
+                acceleration = (
+                    0.0
+                    if segment.acceleration is None
+                    else float(lengths(segment.acceleration).max())
+                )
+                chord = float(lengths(segment.last - segment.first).max())
+                speeds[index] = chord / segment.length + acceleration * segment.length / 2
+                accelerations[index] = acceleration
+        return Rates(speeds * (ends - starts), speeds, accelerations)
 
     def _pose(self, time: float, before: bool) -> Mesh:
-        rest = self._run(int(piece_at(self.keys, time, before))).rest
+        rest = self._segment(int(piece_at(self.keys, time, before))).rest
         return Mesh(rest.faces, self.points_at(time, before), rest)
 
-    def _read(self, piece: int) -> _Run:
+    def _read_segment(self, piece: int) -> _MeshSegment:
         rest = self._rests[piece]
         if rest is None:
-            return _Run(self._any_rest, 0.0, 0.0, self._any_rest.points, self._any_rest.points)
+            return _MeshSegment(
+                self._any_rest, 0.0, 0.0, self._any_rest.points, self._any_rest.points
+            )
         start, end = self.keys[[max(piece - 1, 0), min(piece, len(self.keys) - 1)]].tolist()
         used = rest.faces.used
-        if self._coasting and (flight := self._coasting.flight(start, end)):
-            first, last, pull = (each[used] for each in flight)
-            return _Run(rest, start, end - start, first, last, pull if pull.any() else None)
+        if self._extrapolation and (ends := self._extrapolation.segment(start, end)):
+            first, last, acceleration = (each[used] for each in ends)
+            return _MeshSegment(
+                rest, start, end - start, first, last, acceleration if acceleration.any() else None
+            )
 
-        def places(time: float, before: bool, fallback: Floats) -> Floats:
+        def positions(time: float, before: bool, fallback: Floats) -> Floats:
             found = rows(self._points.at(time, before), 3)
             return fallback if found is None or len(found) <= used[-1] else found[used]
 
-        first = places(start, piece == 0, rest.points)
-        last = places(end, True, first) if end > start else first
-        return _Run(rest, start, end - start, first, last)
+        first = positions(start, piece == 0, rest.points)
+        last = positions(end, True, first) if end > start else first
+        return _MeshSegment(rest, start, end - start, first, last)
 
 
 def straight_rates(surface: Surface, starts: Floats, ends: Floats) -> Rates:
@@ -248,10 +264,3 @@ def straight_rates(surface: Surface, starts: Floats, ends: Floats) -> Rates:
         first, last = surface.points_at(starts[piece]), surface.points_at(ends[piece], before=True)
         reach[piece] = lengths(last - first).max() if first.shape == last.shape else np.inf
     return Rates(reach, reach / np.where(ends > starts, ends - starts, 1), np.zeros(len(starts)))
-
-
-def _integers(value: Any) -> Ints | None:
-    if value is None:
-        return np.empty(0, np.int32)
-    array = np.asarray(value)
-    return array.astype(np.int32) if array.ndim == 1 and array.dtype.kind in "iu" else None

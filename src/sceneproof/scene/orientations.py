@@ -5,11 +5,12 @@ import numpy as np
 from sceneproof.geometry.arrays import Flags, Floats
 from sceneproof.geometry.motion import rotations
 from sceneproof.geometry.motion.steps import Slerp, Step
+from sceneproof.geometry.tolerances import MATRIX_ROUNDING
 
-_UNIT = 1e-6
 _NEARLY_UNIT = 2e-3
 """The rounding of half precision."""
 _RADIANS = 2e-5
+"""How closely even turns follow an orient op between its samples."""
 _FIRST_CUTS, _MOST_CUTS = 2, 12
 
 
@@ -28,7 +29,7 @@ def instance_matrices(quaternions: Floats) -> Floats:
 
 def orient_step(keys: Floats, leaving: Floats, arriving: Floats) -> Step:
     """An orient op takes its angle from the real part alone, after blending the raw values."""
-    if not np.abs(np.linalg.norm((leaving, arriving), axis=2) - 1).max() > _UNIT:
+    if not np.abs(np.linalg.norm((leaving, arriving), axis=2) - 1).max() > MATRIX_ROUNDING:
         return Slerp.through(keys, leaving, arriving)
     pieces = np.arange(len(keys) - 1)
     shares, width = np.zeros(len(pieces)), 1.0
@@ -39,7 +40,7 @@ def orient_step(keys: Floats, leaving: Floats, arriving: Floats) -> Step:
             for part in (0, 0.5, 1)
         )
         off = rotations.slerp_vectors(first, middle) - rotations.slerp_vectors(first, last) / 2
-        # An S-bend is true at its middle, so the first cuts are always made.
+        # An S-bend has no error at its middle, so the first cuts are always made.
         bent = (np.linalg.norm(off, axis=1) > _RADIANS) | (cut < _FIRST_CUTS)
         pieces, shares, width = pieces[bent], shares[bent], width / 2
         times.append(keys[pieces] + (shares + width) * np.diff(keys)[pieces])

@@ -11,6 +11,7 @@ from sceneproof.geometry.boxes import box_batches, box_of, corners, transform
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.motion.pose import STILL, Chain
 from sceneproof.geometry.motion.track import batches
+from sceneproof.geometry.tolerances import NEGLIGIBLE_SHARE
 from sceneproof.scene.layout import Part
 from sceneproof.scene.shapes import Form, Mesh, Surface, own_boxes
 
@@ -52,10 +53,11 @@ def boxes_under(forms: Sequence[Form], matrices: Floats) -> Floats:
 
 def _boxes_under(forms: Sequence[Form], matrices: Floats) -> Floats:
     boxes = box_of(transform(corners(own_boxes(forms)), matrices))
-    # A form's own box gives the exact answer unless the form is turned off the axes.
+    # A form's own box gives the exact answer unless the form is rotated off the axes.
     sizes = np.abs(matrices[:, :3, :3])
     turned: dict[Form, list[int]] = {}
-    for index in np.flatnonzero((sizes.sum(1) > sizes.max(1) * (1 + 1e-12)).any(1)).tolist():
+    is_turned = (sizes.sum(1) > sizes.max(1) * (1 + NEGLIGIBLE_SHARE)).any(1)
+    for index in np.flatnonzero(is_turned).tolist():
         turned.setdefault(forms[index], []).append(index)
     singles: dict[int, list[tuple[int, Floats]]] = {}
     for form, members in turned.items():
@@ -72,13 +74,13 @@ def _boxes_under(forms: Sequence[Form], matrices: Floats) -> Floats:
 
 
 def own_error(matrix: Floats, error: float) -> float:
-    """An error in metres as one in the coordinates that `matrix` takes to the world."""
+    """An error in metres, in the local coordinates that `matrix` takes to the world."""
     gain = float(np.sqrt(np.abs(matrix[:3, :3] @ matrix[:3, :3].T).sum(axis=1).max()))
     return error / gain if gain > 0 else np.inf
 
 
 def surface_of(part: Part, time: float, error: float) -> tuple[TriMesh, Floats]:
-    """The part's triangles, within `error` of its surface, and the places of their points."""
+    """The part's triangles, within `error` of its surface, and the world positions of their points."""
     matrix = part.pose.at(time)
     mesh, points = form_of(part, time).tessellated(own_error(matrix, error))
     return mesh, transform(points, matrix)

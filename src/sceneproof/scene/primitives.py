@@ -1,4 +1,4 @@
-"""Reading the gprims that have dimensions in place of points."""
+"""Reading the gprims that have dimensions instead of points: Cube, Sphere, Cylinder and so on."""
 
 from __future__ import annotations
 
@@ -56,7 +56,9 @@ def read_primitive(prim: Usd.Prim, kind: str, clock: Clock) -> tuple[Shape, Pose
     if not all(np.isfinite(values).all() for curve in curves for values in curve):
         return _primitive(kind, (np.nan,), axis), None
     if kind in ("Capsule", "Capsule_1", "Cylinder_1"):
-        return _Resizing(kind, signals, axis, [np.array(sides) for _, *sides in curves]), None
+        return _ResizingPrimitive(
+            kind, signals, axis, [np.array(sides) for _, *sides in curves]
+        ), None
     steps: list[Step] = []
     for name, (keys, *sides) in zip(DIMENSIONS[kind], curves, strict=True):
         scaled = np.isin(range(3), _axes_of(kind, name, axis))
@@ -85,10 +87,10 @@ def _sizes(signals: Sequence[Signal], time: float, before: bool) -> tuple[float,
 def _primitive(kind: str, sizes: tuple[float, ...], axis: int) -> Shape:
     if not np.isfinite(sizes).all():
         return Unmeasurable("has dimensions that are not finite numbers", broken=True)
-    return Primitive(*_built(kind, sizes, axis))
+    return Primitive(*_implicit(kind, sizes, axis))
 
 
-def _built(kind: str, sizes: tuple[float, ...], axis: int) -> tuple[Implicit, float]:
+def _implicit(kind: str, sizes: tuple[float, ...], axis: int) -> tuple[Implicit, float]:
     """The shape, and how far along the axis its centre lies."""
     if kind != "Capsule_1" or not sizes[2]:
         return _BUILDERS[kind](*sizes, axis), 0.0
@@ -100,8 +102,8 @@ def _built(kind: str, sizes: tuple[float, ...], axis: int) -> tuple[Implicit, fl
     return capsule, -slope * (bottom + top) / 2
 
 
-class _Resizing(Surface):
-    """A shape whose animated dimensions are no scaling."""
+class _ResizingPrimitive(Surface):
+    """A primitive whose animated dimensions cannot be expressed as a scaling."""
 
     def __init__(
         self, kind: str, signals: Sequence[Signal], axis: int, values: Sequence[Floats]
@@ -115,7 +117,7 @@ class _Resizing(Surface):
 
     def at(self, time: float, before: bool = False) -> Form:
         sizes = _sizes(self._signals, time, before)
-        return _Resized(*_built(self._kind, sizes, self._axis))
+        return _ResizedPrimitive(*_implicit(self._kind, sizes, self._axis))
 
     def rates(self, starts: Floats, ends: Floats) -> Rates:
         if self._straight:
@@ -126,16 +128,16 @@ class _Resizing(Surface):
         return all(len(set(_sizes(self._signals[:2], time, side))) == 1 for side in (False, True))
 
 
-class _Resized(Primitive):
+class _ResizedPrimitive(Primitive):
     """One moment of a changing cylinder or capsule. Its points match those of every other."""
 
     def __init__(self, implicit: Implicit, shift: float) -> None:
         super().__init__(implicit, shift)
         self._unit = replace(implicit, radii=(1.0, 1.0), height=2.0)
-        self._share = _TEMPLATE_ERRORS[implicit.kind]
+        self._relative_error = _TEMPLATE_ERRORS[implicit.kind]
 
     def tessellated(self, error: float) -> tuple[TriMesh, Floats]:
-        shape, mesh = self.implicit, self._unit.mesh(self._share)
+        shape, mesh = self.implicit, self._unit.mesh(self._relative_error)
         ends = np.sign(mesh.points[:, shape.axis])
         rays = mesh.points.copy()
         rays[:, shape.axis] -= ends
@@ -151,7 +153,7 @@ class _Resized(Primitive):
     def error(self, asked: float) -> float:
         # A sphere's rings lie up to twice as far apart once the seam has slid.
         spread = 4 if self._seam() else 1
-        return self._unit.error(self._share) * max(self.implicit.radii) * spread
+        return self._unit.error(self._relative_error) * max(self.implicit.radii) * spread
 
     def _seam(self) -> float:
         """The latitude at which a capsule's side leaves one sphere for the other."""

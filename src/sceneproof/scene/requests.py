@@ -42,15 +42,14 @@ class AssetRequest:
 
 
 @dataclass
-class Census:
-    """What a layer holds, in every variant."""
+class LayerContents:
+    """How many prims a layer has in all its variants, and which of them bring in others."""
 
     prims: int = 0
-    linked: list[Any] = field(default_factory=list)
-    """The prim specs that bring in others."""
+    specs_with_arcs: list[Any] = field(default_factory=list)
 
 
-def requests(layer: Any, census: Census) -> list[AssetRequest]:
+def requests(layer: Any, contents: LayerContents) -> list[AssetRequest]:
     """Each distinct request once. Assets in metadata are labels, and are left out."""
     # UsdUtils.ExtractExternalReferences cannot tell those apart, nor say which prim asks.
     found = {
@@ -64,9 +63,9 @@ def requests(layer: Any, census: Census) -> list[AssetRequest]:
                 attribute = layer.GetAttributeAtPath(prim.path.AppendProperty(name))
                 if attribute and attribute.typeName in asset_types:
                     asked += _of_attribute(layer, attribute)
-        census.prims += 1
+        contents.prims += 1
         if not _LINKS.isdisjoint(prim.ListInfoKeys()):
-            census.linked.append(prim)
+            contents.specs_with_arcs.append(prim)
             asked += _of_prim(prim)
         for request in asked:
             if request.path:

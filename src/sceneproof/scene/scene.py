@@ -23,7 +23,7 @@ _FALLBACK_METERS_PER_UNIT = 0.01
 
 
 class _Reading(NamedTuple):
-    """What an earlier scene read from the same stage, and the stage's edits since."""
+    """What a scene read from the stage, and the stage's edits since."""
 
     meters_per_unit: float
     clock: Clock
@@ -46,7 +46,7 @@ class Scene:
         self.revealed: dict[Part, Part] = {}
         """Hidden parts as `hidden: include` sees them."""
         self._edits = EditLog(stage)
-        self._earlier: _Reading | None = None
+        self._last_reading: _Reading | None = None
 
     @classmethod
     def of_stage(cls, stage: Usd.Stage, roots: Sequence[Path] = ()) -> Scene:
@@ -63,9 +63,13 @@ class Scene:
         if self._edits.is_empty:
             return self
         scene = Scene.of_stage(self.stage, self.roots)
-        scene._earlier = self._earlier
-        if "layout" in vars(self):
-            scene._earlier = _Reading(self.meters_per_unit, self.clock, self.layout, self._edits)
+        scene._last_reading = self._last_reading
+        return scene
+
+    def with_motion(self, clock: Clock, layout: Layout) -> Scene:
+        """The same stage, moving in another way than it is authored to."""
+        scene = Scene(self._bundle, self.stage)
+        scene.roots, scene.clock, scene.layout = self.roots, clock, layout
         return scene
 
     @cached_property
@@ -81,12 +85,14 @@ class Scene:
 
     @cached_property
     def layout(self) -> Layout:
-        clock, unit = self.clock, self.meters_per_unit
-        earlier, self._earlier = self._earlier, None
-        if earlier is None or (earlier.clock, earlier.meters_per_unit) != (clock, unit):
-            return read_layout(self.stage, clock, unit)
-        reuse = None if earlier.edits.is_total else Reuse(earlier.layout, earlier.edits)
-        return read_layout(self.stage, clock, unit, reuse)
+        clock, unit, earlier = self.clock, self.meters_per_unit, self._last_reading
+        reuse = None
+        if earlier and not earlier.edits.is_total:
+            is_comparable = earlier.clock == clock and earlier.meters_per_unit == unit
+            reuse = Reuse(earlier.layout, earlier.edits) if is_comparable else None
+        layout = read_layout(self.stage, clock, unit, reuse)
+        self._last_reading = _Reading(unit, clock, layout, self._edits)
+        return layout
 
     @cached_property
     def visible_parts(self) -> list[Part]:
@@ -100,7 +106,7 @@ class Scene:
         return union(boxes_of(parts, 0.0)) if parts else None
 
     def _may_have_keys(self) -> bool:
-        stage, earlier = self.stage, self._earlier
+        stage, earlier = self.stage, self._last_reading
         if earlier is not None and not earlier.edits.is_total:
             return earlier.clock.keyed or any(map(has_keys, earlier.edits.prims(stage)))
         layers = {*stage.GetUsedLayers(), *(self._bundle.layers if self._bundle else ())}

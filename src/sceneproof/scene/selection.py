@@ -139,7 +139,7 @@ def _is_outermost(path: str, matches: Matches) -> bool:
 
 
 def _is_subtracted(part: Part, top: Node, matches: Matches) -> bool:
-    owner = part.instance.partition("[")[0] or part.path
+    owner = part.instancer or part.path
     for path in (*(lineage(part.path) if part.instance else ()), *lineage(owner)):
         if path == top.path and not part.instance:
             return False
@@ -152,7 +152,7 @@ def _copies(layout: Layout, paths: set[str], matches: Matches) -> list[tuple[Nod
     """A match in a PointInstancer's prototype is a subject in each instance that draws it."""
     copies: dict[tuple[str, str], list[Part]] = {}
     for part in layout.parts:
-        instancer = part.instance.partition("[")[0]
+        instancer = part.instancer
         if not instancer or matches.cover(instancer) or instancer in matches.subtracted:
             continue
         root = next((path for path in lineage(part.path) if path in paths), None)

@@ -1,4 +1,4 @@
-"""What one gprim draws, in its own coordinates."""
+"""What one gprim draws, in its local coordinates."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from sceneproof.geometry.motion.track import batches
 from sceneproof.geometry.polygons import triangulate
 
 _SMALL = 1000
-"""Up to so many points, NumPy's overhead costs more than its work."""
+"""Up to this many points, NumPy's overhead costs more than its work."""
 
 
 class Shape:
@@ -27,6 +27,7 @@ class Shape:
     present: Schedule = ALWAYS
     """When it has faces."""
     subdivided = False
+    """Whether its subdivision scheme, stated or not, is other than "none"."""
     skinned = False
     coasts = False
     """Whether authored velocities move it between its samples."""
@@ -47,13 +48,14 @@ class Unmeasurable(Shape):
         self.reason = reason
         """Reads on from the prim's path."""
         self.broken = broken
+        """Its data is invalid, as opposed to valid but of a kind that is not measured."""
 
 
 class Surface(Shape):
     """A shape that can be measured. It is no `ABC`, since `isinstance` is slow with those."""
 
     keys: Floats = NO_KEYS
-    """Where its change through time is not smooth. Empty if it never changes."""
+    """The times at which its change is not smooth. Empty if it never changes."""
     breaks: Floats = NO_KEYS
     """The keys at which its faces change."""
 
@@ -83,7 +85,7 @@ class Form(Surface):
 
     @abstractmethod
     def tessellated(self, error: float) -> tuple[TriMesh, Floats]:
-        """Triangles within `error` of the surface, and the places of their points."""
+        """Triangles within `error` of the surface, and the positions of their points."""
 
     def error(self, asked: float) -> float:
         """How far `tessellated(asked)` really lies from the surface."""
@@ -119,11 +121,13 @@ class Polygons:
 
 
 class Mesh(Form):
+    """A Mesh prim's polygons at one moment. It wraps the `TriMesh` that is measured."""
+
     whole = False
     """Whether `points` are known to be all that the prim ever has, with none unused."""
 
     def __init__(self, faces: Polygons, points: Floats, rest: Mesh | None = None) -> None:
-        """`points` are the used ones. A deformed mesh borrows the triangles of its `rest`."""
+        """`points` are the used ones. A deformed or equal mesh shares the `TriMesh` of `rest`."""
         self.faces, self.points, self._rest = faces, points, rest
 
     @cached_property
@@ -146,8 +150,8 @@ class Mesh(Form):
     def boxes(self, matrices: Floats) -> Floats:
         boxes = np.empty((len(matrices), 2, 3))
         for batch in batches(len(matrices), len(self.points)):
-            places = transform(self.points, matrices[batch])
-            boxes[batch, 0], boxes[batch, 1] = places.min(axis=1), places.max(axis=1)
+            positions = transform(self.points, matrices[batch])
+            boxes[batch, 0], boxes[batch, 1] = positions.min(axis=1), positions.max(axis=1)
         return boxes
 
 

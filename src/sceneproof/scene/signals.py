@@ -11,16 +11,18 @@ from typing import Any
 import numpy as np
 from pxr import Gf, Usd, Vt
 
-from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.geometry.motion.timeline import INSTANT, NO_KEYS, piece_at
+from sceneproof.geometry.tolerances import TIME_ROUNDING
 from sceneproof.scene.clock import Clock
 
-_SHORT = 1000
+_SHORT_ARRAY = 1000
 _PROBES = 16
 """Even steps through a spline's segment from which its curvature is first judged."""
-_SHORTEST_PIECE = 1e-6
-"""Seconds. A spline is not cut finer, even at an upright tangent."""
-_HAIR = 1e-8
+_SPLINE_PRECISION = 1e-6
+_VALUE_ROUNDING = {"double": 1e-15, "float": 1.2e-7, "half": 1e-3}
+"""As a share of a spline's value, by its type."""
+_SAFE_STEP = 1e-8
 """Time codes. A little over `Usd.TimeCode.SafeStep`."""
 _QUATERNIONS = (Gf.Quatd, Gf.Quatf, Gf.Quath)
 
@@ -31,11 +33,14 @@ class Signal:
     A spline is cut into straight pieces that lie within `precision` of it, in its own units.
     """
 
-    def __init__(self, attribute: Usd.Attribute, clock: Clock, precision: float = 1e-6) -> None:
+    def __init__(
+        self, attribute: Usd.Attribute, clock: Clock, precision: float = _SPLINE_PRECISION
+    ) -> None:
         self.attribute, self._clock, self._precision = attribute, clock, precision
         # Without its stage an attribute expires, and would read as unauthored.
         self._stage: Any = attribute.GetStage() if attribute else None
-        self._twins: dict[float, float] = {}
+        self._jump_starts: dict[float, float] = {}
+        """For a key that is written as two samples, the code of the earlier one."""
 
     @cached_property
     def _codes(self) -> list[float]:
@@ -48,9 +53,9 @@ class Signal:
             authored = sorted({*authored, *self._unlisted_codes(authored)})
         codes: list[float] = []
         for code in filter(math.isfinite, authored):
-            # USD writes a jump as two samples a hair apart. They are one key here.
-            if codes and code - codes[-1] <= max(_HAIR, 2 * INSTANT * self._clock.rate):
-                self._twins[code] = codes.pop()
+            # USD writes a jump as two samples a tiny step apart. They are one key here.
+            if codes and code - codes[-1] <= max(_SAFE_STEP, 2 * INSTANT * self._clock.rate):
+                self._jump_starts[code] = codes.pop()
             codes.append(code)
         return codes
 
@@ -68,7 +73,9 @@ class Signal:
         passed = int(piece_at(self.keys, time)) if self._codes else 0
         if not passed or abs(self.keys[passed - 1] - time) > INSTANT:
             return self.attribute.Get(self._clock.code(time))
-        return self._arriving(passed - 1) if before else self.attribute.Get(self._codes[passed - 1])
+        return (
+            self._left_limit(passed - 1) if before else self.attribute.Get(self._codes[passed - 1])
+        )
 
     def held(self, time: float) -> Any:
         """The value at the last key that has passed, with no interpolation."""
@@ -85,30 +92,31 @@ class Signal:
         leaving = np.array([convert(value) for value in values])
         sampled = self.attribute.GetResolveInfo().GetSource() == Usd.ResolveInfoSourceTimeSamples
         sampled &= self._stage.GetInterpolationType() == Usd.InterpolationTypeLinear
-        if sampled and not self._twins and all(value is not None for value in values):
+        if sampled and not self._jump_starts and all(value is not None for value in values):
             return self.keys, leaving, leaving
-        arriving = [convert(self._arriving(index)) for index in range(len(values))]
+        arriving = [convert(self._left_limit(index)) for index in range(len(values))]
         return self.keys, leaving, np.array(arriving)
 
-    def _arriving(self, index: int) -> Any:
+    def _left_limit(self, index: int) -> Any:
         code, get = self._codes[index], self.attribute.Get
-        twin = self._twins.get(code)
-        if twin is not None:
-            return get(twin)
+        jump_start = self._jump_starts.get(code)
+        if jump_start is not None:
+            return get(jump_start)
         value = get(Usd.TimeCode.PreTime(code))
         if index == 0:
             return value
         earlier = get(self._codes[index - 1])
-        is_held = earlier is None or value is None or _count(earlier) != _count(value)
+        # USD holds an array when the next has another length.
+        is_held = earlier is None or value is None or array_length(earlier) != array_length(value)
         return earlier if is_held else value
 
     def _unlisted_codes(self, listed: list[float]) -> Iterator[float]:
         """Across a clip with no value, USD may switch to other samples at a time it never lists."""
         bracket = self.attribute.GetBracketingTimeSamples
         for start, end in pairwise(listed):
-            low, high = start + _HAIR, end - _HAIR
+            low, high = start + _SAFE_STEP, end - _SAFE_STEP
             if low < high and (first := bracket(low)) != bracket(high):
-                while high - low > _HAIR / 2 and low < (middle := (low + high) / 2) < high:
+                while high - low > _SAFE_STEP / 2 and low < (middle := (low + high) / 2) < high:
                     low, high = (middle, high) if bracket(middle) == first else (low, middle)
                 yield from (low, high)
 
@@ -120,14 +128,14 @@ class Signal:
         first, last = min(knots[0], clock.start), max(knots[-1], clock.end)
         baked = spline.GetKnotsWithLoopsBaked(Gf.Interval(first, last)).keys()
         bounds = sorted({first, last, *(code for code in baked if first < code < last)})
-        shortest = _SHORTEST_PIECE * clock.rate
+        shortest = TIME_ROUNDING * clock.rate  # Even at a vertical tangent.
         codes: list[float] = []
         for start, end in pairwise(bounds):
-            codes += _straightened(spline, start, end, self._precision, shortest)
+            codes += _flattened(spline, start, end, self._precision, shortest)
         return [*codes, last]
 
 
-def _straightened(
+def _flattened(
     spline: Any, start: float, end: float, precision: float, shortest: float
 ) -> list[float]:
     """Codes from `start` up to `end` between which the segment is straight within `precision`."""
@@ -137,7 +145,7 @@ def _straightened(
     codes = np.linspace(start, end, _PROBES + 1)
     values = np.array([*map(spline.Eval, codes[:-1].tolist()), final], np.float64)
     # Values stored as floats are rounded, and no cut can make them straighter than that.
-    rounding = {"double": 1e-15, "half": 1e-3}.get(spline.GetValueTypeName(), 1.2e-7)
+    rounding = _VALUE_ROUNDING.get(spline.GetValueTypeName(), _VALUE_ROUNDING["float"])
     allowed = max(precision, 2 * rounding * float(np.abs(values).max()))
     if not np.abs(values - np.linspace(values[0], values[-1], len(values))).max() > allowed / 2:
         return [start]
@@ -155,8 +163,8 @@ def _straightened(
     return list(codes[:-1].tolist())
 
 
-def _count(value: Any) -> int | None:
-    """The length of an array. USD holds an array when the next has another length."""
+def array_length(value: Any) -> int | None:
+    """None for a value that is no array."""
     return len(value) if type(value).__name__.endswith("Array") else None
 
 
@@ -187,10 +195,18 @@ def rows(value: Any, width: int) -> Floats | None:
     return array.astype(np.float64)
 
 
+def integers(value: Any) -> Ints | None:
+    """An array of integers, empty for no value. None if it is anything else."""
+    array = np.asarray(() if value is None else value)
+    if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
+        return None
+    return array.astype(np.int64)
+
+
 def finite_rows(values: Sequence[Any]) -> list[Floats | None]:
-    """The `rows` of many short arrays of finite 3D floats at once. None leaves one to `rows`."""
+    """`rows` for many short arrays of finite 3D floats at once. None where `rows` is needed."""
     counts = [
-        len(value) if type(value) is Vt.Vec3fArray and len(value) <= _SHORT else 0
+        len(value) if type(value) is Vt.Vec3fArray and len(value) <= _SHORT_ARRAY else 0
         for value in values
     ]
     joined = np.frombuffer(b"".join(compress(values, counts)), np.float32).reshape(-1, 3)

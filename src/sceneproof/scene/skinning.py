@@ -1,4 +1,8 @@
-"""Meshes posed by a skeleton and by blend shapes."""
+"""Meshes posed by a skeleton and by blend shapes, as `UsdSkel.BakeSkinning` poses them.
+
+Velocities are ignored, as UsdSkel ignores them. Motion between two moments has no bound under
+dual-quaternion skinning, animated influences or bind transforms, or non-unit joint rotations.
+"""
 
 from __future__ import annotations
 
@@ -14,14 +18,12 @@ from sceneproof.geometry.boxes import box_of, corners
 from sceneproof.geometry.motion.pose import Chain
 from sceneproof.geometry.motion.steps import Fixed, Rates
 from sceneproof.geometry.motion.timeline import NO_KEYS, merge
+from sceneproof.geometry.tolerances import MATRIX_ROUNDING
 from sceneproof.scene.clock import Clock
-from sceneproof.scene.joints import Joints
-from sceneproof.scene.meshes import straight_rates
+from sceneproof.scene.meshes import CACHED_MOMENTS, straight_rates
 from sceneproof.scene.shapes import Mesh, Shape, Surface, Unmeasurable
 from sceneproof.scene.signals import Signal, rows
-
-_KEPT_MOMENTS = 4
-_AFFINE = 1e-6
+from sceneproof.scene.skeleton import SkeletonAnimation
 
 
 class SkinningError(Exception):
@@ -42,10 +44,8 @@ def skin(
     if not isinstance(rest, Mesh) or len(base.breaks):
         return Unmeasurable("is skinned, but is not a mesh with fixed faces"), None
     try:
-        surface: Surface = _Morphing(prim, rest, query, cache.GetSkelQuery(skeleton), clock)
-        if query.HasJointInfluences():
-            assert isinstance(surface, _Morphing)
-            surface = _Skinned(surface)
+        morphing = _MorphedMesh(prim, rest, query, cache.GetSkelQuery(skeleton), clock)
+        surface = _SkinnedMesh(morphing) if query.HasJointInfluences() else morphing
         for time in surface.keys.tolist():
             surface.at(time)
         shape = surface if len(surface.keys) else surface.at(0.0)
@@ -55,7 +55,7 @@ def skin(
     return shape, str(skeleton.GetPath()) if query.HasJointInfluences() else None
 
 
-class _Morphing(Surface):
+class _MorphedMesh(Surface):
     """The points before the joints move them: as authored, plus blend shapes."""
 
     def __init__(self, prim: Usd.Prim, rest: Mesh, query: Any, skeleton: Any, clock: Clock) -> None:
@@ -76,10 +76,10 @@ class _Morphing(Surface):
         return Signal(self.animation.GetPrim().GetAttribute(name), self.clock)
 
     def all_points(self, time: float, before: bool) -> Vt.Vec3fArray:
-        places = rows(self._points.at(time, before), 3)
-        if places is None:
+        positions = rows(self._points.at(time, before), 3)
+        if positions is None:
             raise SkinningError("it has no points")
-        points = Vt.Vec3fArray.FromNumpy(places)
+        points = Vt.Vec3fArray.FromNumpy(positions)
         if self._targets is not None:
             mix = self._targets.ComputeSubShapeWeights(self._weights_at(time, before))
             if not self._targets.ComputeDeformedPoints(*mix, self._indices, self._offsets, points):
@@ -87,10 +87,10 @@ class _Morphing(Surface):
         return points
 
     def mesh_of(self, points: Vt.Vec3fArray) -> Mesh:
-        places = np.asarray(points, np.float64)[self.rest.faces.used]
-        if not np.isfinite(places).all():
+        positions = np.asarray(points, np.float64)[self.rest.faces.used]
+        if not np.isfinite(positions).all():
             raise SkinningError("its posed points are not finite")
-        return Mesh(self.rest.faces, places, self.rest)
+        return Mesh(self.rest.faces, positions, self.rest)
 
     def at(self, time: float, before: bool = False) -> Mesh:
         return self.mesh_of(self.all_points(time, before))
@@ -114,15 +114,15 @@ class _Morphing(Surface):
             first, last = np.array(self._weights_at(start)), np.array(self._weights_at(end, True))
             for level in (*levels, 0.0, 1.0):
                 passing = (first - level) * (last - level) < 0
-                shares = (level - first[passing]) / (last - first)[passing]
-                keys.append(np.unique(start + (end - start) * shares.astype(np.float64)))
+                fractions = (level - first[passing]) / (last - first)[passing]
+                keys.append(np.unique(start + (end - start) * fractions.astype(np.float64)))
         return merge(keys)
 
 
-class _Skinned(Surface):
+class _SkinnedMesh(Surface):
     """Posed by UsdSkel. A point is a weighted mean over joints, whose motion bounds its own."""
 
-    def __init__(self, morphing: _Morphing) -> None:
+    def __init__(self, morphing: _MorphedMesh) -> None:
         self._morphing, self._query = morphing, morphing.query
         self._skeleton, self._clock = morphing.skeleton, morphing.clock
         names = ("scales", "rotations", "translations") if morphing.animation else ()
@@ -135,10 +135,10 @@ class _Skinned(Surface):
         )
         self._rebinds = merge(Signal(each, self._clock).keys for each in binding)
         self.keys = merge((morphing.keys, self._rebinds, *(signal.keys for signal in signals)))
-        self._mesh_at = lru_cache(_KEPT_MOMENTS)(self._pose)
-        self._joints: Joints | None = None
+        self._mesh_at = lru_cache(CACHED_MOMENTS)(self._pose)
+        self._joints: SkeletonAnimation | None = None
         self._pose(0.0, False)  # UsdSkel goes first, to say whether the skeleton is whole.
-        self._joints = Joints.read(self._skeleton, self._clock, signals)
+        self._joints = SkeletonAnimation.read(self._skeleton, self._clock, signals)
 
     def at(self, time: float, before: bool = False) -> Mesh:
         return self._mesh_at(time, before)
@@ -180,7 +180,8 @@ class _Skinned(Surface):
         if joints is None or len(self._rebinds) or query.GetSkinningMethod() == "dualQuaternion":
             return None
         bound = np.array(query.GetGeomBindTransform(self._clock.start))
-        if np.abs(np.vstack((joints.binds[:, :, 3], bound[:, 3])) - (0, 0, 0, 1)).max() > _AFFINE:
+        last_columns = np.vstack((joints.binds[:, :, 3], bound[:, 3]))
+        if np.abs(last_columns - (0, 0, 0, 1)).max() > MATRIX_ROUNDING:
             return None
         count, used = len(self._morphing.all_points(0.0, False)), self._morphing.rest.faces.used
         indices, weights = (
@@ -193,7 +194,7 @@ class _Skinned(Surface):
         for index in np.unique(indices[weights != 0]).tolist():
             if order[index] in names:
                 joint = names.index(order[index])
-                steps = (Fixed(bound @ joints.unbinds[joint]), *joints.steps[joint])
+                steps = (Fixed(bound @ joints.inverse_binds[joint]), *joints.steps[joint])
             else:
                 steps = (Fixed(bound),)
             influences.append((Chain(steps), ((indices == index) & (weights != 0)).any(axis=1)))

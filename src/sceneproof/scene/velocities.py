@@ -1,4 +1,8 @@
-"""Authored velocities, which take the place of interpolation where UsdGeom says that they do."""
+"""Authored velocities, which replace interpolation where UsdGeom uses them.
+
+That is where they are sampled at the same times as the points, positions or orientations. A value
+then runs on from its last sample, and jumps at the next one by whatever it has missed it by.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +16,7 @@ from sceneproof.scene.clock import Clock
 from sceneproof.scene.signals import rows
 
 
-class Coasting:
+class Extrapolation:
     """Values that run on from their last sample, at a rate that is sampled at the same times."""
 
     def __init__(self, prim: Usd.Prim, clock: Clock, values: str, *rates: str) -> None:
@@ -20,7 +24,7 @@ class Coasting:
         self._clock, self._values = clock, prim.GetAttribute(values)
         self._rates = [prim.GetAttribute(name) for name in rates]
         self.keys = NO_KEYS
-        """Empty where no rate can apply. The range's ends are keys, since coasting never stops."""
+        """Empty where no rate can apply. The range's ends are keys, since motion goes on there."""
         if self._rates[0].GetNumTimeSamples() and self._values.GetNumTimeSamples():
             codes = [each.GetTimeSamples() for each in (self._values, *self._rates)]
             times = [(np.array(each) - clock.start) / clock.rate for each in codes]
@@ -44,16 +48,18 @@ class Coasting:
             rates.append(rate)
         return (time - self._clock.seconds(bracket[0]), values, rates) if rates else None
 
-    def flight(self, start: float, end: float) -> tuple[Floats, Floats, Floats] | None:
+    def segment(self, start: float, end: float) -> tuple[Floats, Floats, Floats] | None:
         """Positions at both ends of a piece that spans no key, and their acceleration."""
         if (state := self.state(start)) is None:
             return None
-        age, places, (velocity, *rest) = state
-        pull = rest[0] if rest else np.zeros_like(velocity)
-        first, last = (places + t * (velocity + t / 2 * pull) for t in (age, age + end - start))
+        age, positions, (velocity, *rest) = state
+        acceleration = rest[0] if rest else np.zeros_like(velocity)
+        first, last = (
+            positions + t * (velocity + t / 2 * acceleration) for t in (age, age + end - start)
+        )
         # Velocities that miss the next sample only by rounding make no jump.
-        landing = rows(self._values.Get(self._clock.code(end)), 3)
-        if end > start and landing is not None and landing.shape == last.shape:
-            near = np.abs(last - landing) <= FLOAT32_SHARE * np.abs((first, landing)).max()
-            last = np.where(near, landing, last)
-        return first, last, pull
+        next_sample = rows(self._values.Get(self._clock.code(end)), 3)
+        if end > start and next_sample is not None and next_sample.shape == last.shape:
+            near = np.abs(last - next_sample) <= FLOAT32_SHARE * np.abs((first, next_sample)).max()
+            last = np.where(near, next_sample, last)
+        return first, last, acceleration

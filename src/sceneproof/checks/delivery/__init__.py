@@ -5,7 +5,7 @@ from sceneproof.checks.delivery.bindings import check_bindings
 from sceneproof.checks.delivery.colliders import check_colliders
 from sceneproof.checks.delivery.content import check_content
 from sceneproof.checks.delivery.extents import check_extents
-from sceneproof.checks.delivery.files import check_files
+from sceneproof.checks.delivery.files import check_scene_files
 from sceneproof.checks.delivery.meshes import check_meshes
 from sceneproof.checks.delivery.openusd import check_openusd
 from sceneproof.checks.delivery.physics import check_physics
@@ -19,7 +19,7 @@ RULES: tuple[Rule, ...] = (
         "delivery.files",
         "Every file that the scene needs is in the bundle, whole and portable",
         Severity.REQUIRED,
-        lambda scene: check_files(scene.bundle),
+        check_scene_files,
     ),
     Rule("delivery.content", "The scene has visible geometry", Severity.REQUIRED, check_content),
     Rule(

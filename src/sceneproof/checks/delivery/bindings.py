@@ -19,11 +19,17 @@ _MOST_SUGGESTIONS = 200
 
 
 def check_bindings(scene: Scene) -> Outcome:
-    faults, judge, inspected = Faults(), _Judge(scene), 0
+    """Fails on a binding whose target is missing, deactivated or not a Material.
+
+    It also fails on several targets, a missing collection, and a target that USD drops because it
+    lies outside the referenced prim. Every purpose and subset is tested. An empty binding passes,
+    and so does a material that a delivered `.mtlx` file defines.
+    """
+    faults, checker, inspected = Faults(), _BindingChecker(scene), 0
     for entry in survey(scene):
         if names := _bindings_among(entry.names):
             inspected += 1
-            for code, message in judge.faults_of(entry.node.prim, names):
+            for code, message in checker.faults_of(entry.node.prim, names):
                 faults.add(entry.node.path, code, message)
     return faults.outcome(inspected)
 
@@ -33,7 +39,7 @@ def _bindings_among(names: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(name for name in names if f"{name}:".startswith(f"{_BINDING}:"))
 
 
-class _Judge:
+class _BindingChecker:
     def __init__(self, scene: Scene) -> None:
         self._scene, self._materials = scene, Materials(scene.stage)
         self._suggestions: dict[str, str] = {}

@@ -9,6 +9,10 @@ from sceneproof.scene.shapes import EMPTY, Surface
 
 
 def check_content(scene: Scene) -> Outcome:
+    """Fails if nothing of default or render purpose is visible at any time.
+
+    Curves, points and volumes count as geometry. Lights, empty meshes and untyped prims do not.
+    """
     drawn = (part for part in scene.layout.parts if _draws(part, scene))
     if any(part.shown.ever(scene.clock.whole) for part in drawn):
         return Outcome(inspected=1)

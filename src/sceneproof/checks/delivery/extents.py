@@ -26,7 +26,12 @@ _FIX = "Compute the extent again, or remove it"
 
 
 def check_extents(scene: Scene) -> Outcome:
-    stating = [
+    """Fails on a stored extent with a side that is off by over 1% of the geometry's longest side.
+
+    A gprim with no extent passes. So does the box of all points or of the used ones, the rest or
+    the posed box, and one box around a whole animation.
+    """
+    with_extent = [
         entry
         for entry in survey(scene)
         if "extent" in entry.names
@@ -34,29 +39,29 @@ def check_extents(scene: Scene) -> Outcome:
         and not (isinstance(entry.shape, Unmeasurable) and entry.shape.broken)
     ]
     faults, inspected = Faults(), 0
-    for first in range(0, len(stating), _AT_ONCE):
+    for first in range(0, len(with_extent), _AT_ONCE):
         some = [
             (entry, extent)
-            for entry in stating[first : first + _AT_ONCE]
+            for entry in with_extent[first : first + _AT_ONCE]
             if (extent := entry.node.prim.GetAttribute("extent")).HasAuthoredValue()
         ]
-        inspected, settled = inspected + len(some), _plainly_agreeing(some, scene)
+        inspected, settled = inspected + len(some), _matching_still_extents(some, scene)
         for index, (entry, extent) in enumerate(some):
             if index not in settled and (fact := _fault(entry, extent, scene)):
                 faults.add(entry.node.path, "stale", f"{fact}. {_FIX}")
     return faults.outcome(inspected)
 
 
-def _plainly_agreeing(stating: list[tuple[AuthoredPrim, Any]], scene: Scene) -> set[int]:
+def _matching_still_extents(with_extent: list[tuple[AuthoredPrim, Any]], scene: Scene) -> set[int]:
     """The usual case, settled for all at once by the boxes that the layout already has."""
     keyed, start = scene.clock.keyed, Usd.TimeCode(scene.clock.start)
     values = [
         None if keyed and extent.ValueMightBeTimeVarying() else extent.Get(start)
-        for _, extent in stating
+        for _, extent in with_extent
     ]
     indices, forms, stored = [], [], []
     for index, value in enumerate(finite_rows(values)):
-        if isinstance(shape := stating[index][0].shape, Form):
+        if isinstance(shape := with_extent[index][0].shape, Form):
             value = rows(values[index], 3) if value is None else value
             if value is not None and len(value) == 2:
                 indices.append(index)

@@ -10,7 +10,7 @@ from sceneproof.checks.delivery.survey import AuthoredPrim, source_path, survey,
 from sceneproof.checks.outcome import Outcome
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import EMPTY, Mesh, Shape, Unmeasurable
-from sceneproof.scene.signals import rows
+from sceneproof.scene.signals import integers, rows
 
 _TOPOLOGY = {
     "Mesh": ("faceVertexCounts", "faceVertexIndices"),
@@ -23,33 +23,41 @@ _FIX = "Mend it or export it again"
 
 
 def check_meshes(scene: Scene) -> Outcome:
+    """Fails on indices out of range, counts that do not add up, or points that are not finite.
+
+    Every time sample is tested. It also fails on PointInstancer arrays that do not fit each other,
+    a transform or dimension that is not finite, and a skeleton that cannot pose its mesh. A mesh
+    with no faces passes, and so do points that are emptied for some frames.
+    """
     faults, faulty, inspected = Faults(), set(), 0
     for entry in survey(scene):
         node = entry.node
         inspected += node.type in _TOPOLOGY or node.type == "PointInstancer"
-        fault = _in_arrays(entry, scene) if node.type in _TOPOLOGY else None
-        if fault := fault or _as_read(entry.shape):
+        fault = _array_fault(entry, scene) if node.type in _TOPOLOGY else None
+        if fault := fault or _layout_fault(entry.shape):
             faults.add(node.path, fault[0], f"{fault[1]}. {_FIX}")
             faulty.add(source_path(node.prim))
     # A transform belongs to one placement, which need not be the one that the survey kept.
     for part in scene.layout.parts:
-        if (fault := _as_read(part.shape)) and (source := source_path(part.prim)) not in faulty:
+        if (fault := _layout_fault(part.shape)) and (
+            source := source_path(part.prim)
+        ) not in faulty:
             faults.add(part.name, fault[0], f"{fault[1]}. {_FIX}")
             faulty.add(source)
     return faults.outcome(inspected)
 
 
-def _as_read(shape: Shape) -> Fault | None:
+def _layout_fault(shape: Shape) -> Fault | None:
     return ("broken", shape.reason) if isinstance(shape, Unmeasurable) and shape.broken else None
 
 
-def _in_arrays(entry: AuthoredPrim, scene: Scene) -> Fault | None:
+def _array_fault(entry: AuthoredPrim, scene: Scene) -> Fault | None:
     if type(entry.shape) is Mesh and entry.shape.whole:
         return None
     prim = entry.node.prim
     # Where the layout made a surface, the faces fit; only points that none uses are unproved.
-    unproved = entry.shape is EMPTY or isinstance(entry.shape, Unmeasurable)
-    names = ("points", *(_TOPOLOGY[entry.node.type] if unproved else ()))
+    is_unchecked = entry.shape is EMPTY or isinstance(entry.shape, Unmeasurable)
+    names = ("points", *(_TOPOLOGY[entry.node.type] if is_unchecked else ()))
     attributes = [prim.GetAttribute(name) for name in names]
     codes = time_codes(scene, *attributes)
     for code in codes:
@@ -57,13 +65,13 @@ def _in_arrays(entry: AuthoredPrim, scene: Scene) -> Fault | None:
         # Animation may empty the points to make a mesh vanish, and leave its faces alone.
         if codes[1:] and entry.shape is not EMPTY and (points is None or not np.size(points)):
             continue
-        if fault := _in_sample(points, topology):
+        if fault := _sample_fault(points, topology):
             when = f" at {wording.seconds(scene.clock.seconds(code))}" if codes[1:] else ""
             return fault[0], fault[1] + when
     return None
 
 
-def _in_sample(value: Any, topology: list[Any]) -> Fault | None:
+def _sample_fault(value: Any, topology: list[Any]) -> Fault | None:
     points = np.empty((0, 3)) if value is None else rows(value, 3)
     if points is None:
         return "points-type", "has points that are not an array of 3D vectors"
@@ -71,8 +79,8 @@ def _in_sample(value: Any, topology: list[Any]) -> Fault | None:
         bad = np.flatnonzero(~np.isfinite(points).all(axis=1))
         more = f" (and {len(bad) - 1:,} more)" if bad[1:].size else ""
         return "not-finite", f"has a coordinate that is not finite in point {bad[0]}{more}"
-    arrays = [np.asarray(() if each is None else each) for each in topology]
-    if any(each.ndim != 1 or (each.size and each.dtype.kind not in "iu") for each in arrays):
+    arrays = [array for each in topology if (array := integers(each)) is not None]
+    if len(arrays) < len(topology):
         return "counts", "has counts or indices that are not arrays of integers"
     if not arrays:
         return None

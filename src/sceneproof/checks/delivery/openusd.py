@@ -19,7 +19,12 @@ _MOST_QUOTED = 2
 
 
 def check_openusd(scene: Scene) -> Outcome:
-    """May run in a thread of its own, so it does not read the layout."""
+    """Fails on an error from the validators that ship with OpenUSD.
+
+    Their warnings pass, as do unknown shaders and empty or `.mtlx` bindings. Missing files and
+    composition errors are left to `delivery.files`.
+    """
+    # It may run in a thread of its own, so it must not read the layout.
     stage, bundle = scene.stage, scene.bundle
     # That validator opens every dependency itself, wherever it lies, and walks each layer again.
     has_package = any(file.path.lower().endswith(".usdz") for file in bundle.files)
@@ -31,11 +36,11 @@ def check_openusd(scene: Scene) -> Outcome:
     ]
     with quiet():
         reported = UsdValidation.ValidationContext(validators).Validate(stage)
-        errors = [error for error in reported if _counts(error)]
+        errors = [error for error in reported if _is_reported(error)]
     found: dict[str, dict[str, str]] = {}
     first_instance: dict[str, str] = {}
     # The validators run in parallel, so their order differs from run to run.
-    for subject, source, name, message in sorted(_placed(error, scene) for error in errors):
+    for subject, source, name, message in sorted(_located(error, scene) for error in errors):
         if first_instance.setdefault(source, subject) == subject:
             found.setdefault(subject, {}).setdefault(message, name)
     observations = []
@@ -52,7 +57,7 @@ def _name(validator: Any) -> str:
     return str(validator.GetMetadata().name.rpartition(":")[2])
 
 
-def _counts(error: Any) -> bool:
+def _is_reported(error: Any) -> bool:
     name = error.GetName()
     if error.GetType() != UsdValidation.ValidationErrorType.Error or name in _UNKNOWN_SHADER:
         return False
@@ -65,7 +70,7 @@ def _counts(error: Any) -> bool:
     return True
 
 
-def _placed(error: Any, scene: Scene) -> tuple[str, str, str, str]:
+def _located(error: Any, scene: Scene) -> tuple[str, str, str, str]:
     """Its subject, the subject's path in any instance, its name and its message."""
     message = one_line(error.GetMessage().replace(f"{scene.bundle.root}{os.sep}", ""))
     subject = source = scene.bundle.path.name

@@ -1,6 +1,5 @@
 """delivery.physics: values and joints that no engine can simulate."""
 
-import math
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
@@ -9,6 +8,7 @@ from sceneproof.basics import wording
 from sceneproof.checks.delivery.faults import Fault, Faults
 from sceneproof.checks.delivery.survey import lost_targets, survey, time_codes
 from sceneproof.checks.outcome import Outcome
+from sceneproof.scene.kinematics import JOINT_BODIES, is_amount
 from sceneproof.scene.scene import Scene
 
 _QUANTITIES = {
@@ -17,20 +17,24 @@ _QUANTITIES = {
     "physics:staticFriction": "static friction",
     "physics:dynamicFriction": "dynamic friction",
 }
-_BODIES = ("physics:body0", "physics:body1")
 _SCHEMAS = {"PhysicsRigidBodyAPI", "PhysicsMassAPI", "PhysicsMaterialAPI"}
 
 
 def check_physics(scene: Scene) -> Outcome:
+    """Fails on a negative or non-finite mass, density or friction.
+
+    It also fails on a joint whose body is missing, deactivated or dropped by composition. A mass
+    of 0 passes, and so does a joint with an empty body, which means the world.
+    """
     faults, inspected = Faults(), 0
     for entry in survey(scene):
         prim, names = entry.node.prim, _physical_among(entry.names)
         inspected += bool(names) or not _SCHEMAS.isdisjoint(prim.GetAppliedSchemas())
         for name in names:
-            if name in _BODIES:
-                found = _in_joint(prim.GetRelationship(name), scene)
+            if name in JOINT_BODIES:
+                found = _joint_faults(prim.GetRelationship(name), scene)
             else:
-                found = _in_quantity(prim.GetAttribute(name), _QUANTITIES[name], scene)
+                found = _quantity_faults(prim.GetAttribute(name), _QUANTITIES[name], scene)
             for code, message in found:
                 faults.add(entry.node.path, code, message)
     return faults.outcome(inspected)
@@ -38,22 +42,22 @@ def check_physics(scene: Scene) -> Outcome:
 
 @lru_cache(1024)
 def _physical_among(names: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(name for name in names if name in _QUANTITIES or name in _BODIES)
+    return tuple(name for name in names if name in _QUANTITIES or name in JOINT_BODIES)
 
 
-def _in_quantity(attribute: Any, noun: str, scene: Scene) -> Iterator[Fault]:
+def _quantity_faults(attribute: Any, noun: str, scene: Scene) -> Iterator[Fault]:
     if not attribute:
         return
     # Engines read the default value even where there are samples.
     for value in [attribute.Get(), *map(attribute.Get, time_codes(scene, attribute))]:
-        is_number = isinstance(value, int | float)
-        if value is not None and not (is_number and math.isfinite(value) and value >= 0):
+        if value is not None and not is_amount(value):
+            is_number = isinstance(value, int | float)
             shown = wording.number(value) if is_number else f"type {attribute.GetTypeName()}"
             yield "value", f"has a {noun} of {shown}. Give a finite number, 0 or more"
             return
 
 
-def _in_joint(relationship: Any, scene: Scene) -> Iterator[Fault]:
+def _joint_faults(relationship: Any, scene: Scene) -> Iterator[Fault]:
     if not relationship:
         return
     end = relationship.GetBaseName()

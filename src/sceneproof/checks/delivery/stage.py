@@ -11,13 +11,18 @@ from sceneproof.scene.scene import Scene
 
 
 def check_stage(scene: Scene) -> Outcome:
+    """Fails if the root layer has no valid `metersPerUnit`, `upAxis` or `defaultPrim`.
+
+    An animated stage also needs a rate and a range. `framesPerSecond` may be the only rate, and a
+    still that is written as one sample needs neither.
+    """
     faults, root = Faults(), scene.stage.GetRootLayer()
-    for code, message in (*_in_frame(root, scene), *_in_clock(root, scene)):
+    for code, message in (*_frame_faults(root, scene), *_clock_faults(root, scene)):
         faults.add(scene.bundle.path.name, code, message)
     return faults.outcome(1)
 
 
-def _in_frame(root: Any, scene: Scene) -> Iterator[Fault]:
+def _frame_faults(root: Any, scene: Scene) -> Iterator[Fault]:
     unit, up = _authored(root, "metersPerUnit"), _authored(root, "upAxis")
     if unit is None:
         yield "units", "states no units, so USD reads it as centimetres. Set metersPerUnit"
@@ -36,7 +41,7 @@ def _in_frame(root: Any, scene: Scene) -> Iterator[Fault]:
         )
 
 
-def _in_clock(root: Any, scene: Scene) -> Iterator[Fault]:
+def _clock_faults(root: Any, scene: Scene) -> Iterator[Fault]:
     clock = scene.clock
     used = scene.stage.GetUsedLayers() if clock.keyed else ()
     # A single sample is how many exporters write a still.

@@ -13,12 +13,11 @@ from sceneproof.checks.delivery.survey import AuthoredPrim, survey, time_codes
 from sceneproof.checks.outcome import Outcome
 from sceneproof.geometry.arrays import Ints
 from sceneproof.geometry.polygons import crossed_faces
-from sceneproof.geometry.tolerances import FOLD_COSINE
+from sceneproof.geometry.tolerances import FLAT_SHARE, FOLD_COSINE
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import Mesh, Polygons, Surface
+from sceneproof.scene.signals import array_length
 
-_THINNEST = 1e-7
-"""A triangle lower than this share of its length has no area that float32 can hold."""
 _TRIANGLES_AT_ONCE = 20_000
 _PER_ELEMENT = {"primvars:displayColor", "primvars:displayOpacity", "primvars:st"}
 _ELEMENTS = {
@@ -30,6 +29,13 @@ _ELEMENTS = {
 
 
 def check_surfaces(scene: Scene) -> Outcome:
+    """Fails on meshes that tools would draw in different ways.
+
+    These are primvars or normals whose counts or indices do not fit, faces of zero area, a face of
+    five or more corners that crosses itself, two faces wound opposite ways across an edge, and no
+    `subdivisionScheme`. Edges with three or more faces pass, as do faces that share no indices and
+    faces that open during the animation.
+    """
     faults, inspected = Faults(), 0
     alike: dict[Polygons, list[tuple[AuthoredPrim, Mesh]]] = {}
     for entry in survey(scene):
@@ -40,9 +46,9 @@ def check_surfaces(scene: Scene) -> Outcome:
         if isinstance(mesh, Mesh):
             alike.setdefault(mesh.faces, []).append((entry, mesh))
         if entry.shape.subdivided or _primvars_among(entry.names):
-            for code, message in (*_in_primvars(entry, scene), *_in_scheme(entry)):
+            for code, message in (*_primvar_faults(entry, scene), *_scheme_faults(entry)):
                 faults.add(entry.node.path, code, message)
-    # Meshes that share their faces are judged together, which spares most of NumPy's overhead.
+    # Meshes that share their faces are tested together, which spares most of NumPy's overhead.
     for faces, members in alike.items():
         pairs = _same_way_pairs(faces)
         flat = _flat_faces(faces, [mesh for _, mesh in members])
@@ -52,17 +58,17 @@ def check_surfaces(scene: Scene) -> Outcome:
                 fact = f"has {wording.counted(crossed, 'face')} with an outline that crosses itself"
                 message = f"{fact}, which each tool fills in its own way. Split it at the crossing"
                 faults.add(entry.node.path, "crossed", message)
-            if count := _lasting(count, entry) + _short_faces(entry, faces, scene):
+            if count := _always_flat(count, entry) + _short_faces(entry, faces, scene):
                 message = f"has {wording.counted(count, 'face')} of zero area. Remove such faces"
                 faults.add(entry.node.path, "zero-area", message)
-            if len(pairs) and (clashes := _opposed(pairs, mesh)):
+            if len(pairs) and (clashes := _opposed_edges(pairs, mesh)):
                 edges = wording.counted(clashes, "edge")
                 message = f"has faces wound opposite ways across {edges}. Unify its normals"
                 faults.add(entry.node.path, "winding", message)
     return faults.outcome(inspected)
 
 
-def _in_scheme(entry: AuthoredPrim) -> Iterator[Fault]:
+def _scheme_faults(entry: AuthoredPrim) -> Iterator[Fault]:
     if entry.shape.subdivided:
         scheme = entry.node.prim.GetAttribute("subdivisionScheme")
         if not scheme.HasAuthoredValue():
@@ -70,10 +76,10 @@ def _in_scheme(entry: AuthoredPrim) -> Iterator[Fault]:
             yield "subdivision", f'{fact}. Set it, to "none" for plain polygons'
 
 
-def _in_primvars(entry: AuthoredPrim, scene: Scene) -> Iterator[Fault]:
+def _primvar_faults(entry: AuthoredPrim, scene: Scene) -> Iterator[Fault]:
     for name in _primvars_among(entry.names):
         attribute = entry.node.prim.GetAttribute(name)
-        if attribute and (fact := _misfit(attribute, name, entry, scene)):
+        if attribute and (fact := _primvar_mismatch(attribute, name, entry, scene)):
             yield "primvar", f"has {fact}. Correct its values or its interpolation"
 
 
@@ -88,7 +94,7 @@ def _primvars_among(names: tuple[str, ...]) -> tuple[str, ...]:
     )
 
 
-def _misfit(attribute: Any, name: str, entry: AuthoredPrim, scene: Scene) -> str | None:
+def _primvar_mismatch(attribute: Any, name: str, entry: AuthoredPrim, scene: Scene) -> str | None:
     prim = entry.node.prim
     interpolation = attribute.GetMetadata("interpolation")
     interpolation = interpolation or ("vertex" if name == "normals" else "constant")
@@ -124,7 +130,8 @@ def _misfit(attribute: Any, name: str, entry: AuthoredPrim, scene: Scene) -> str
 
 def _count(value: Any) -> int:
     """The length of an array; 1 for any other value."""
-    return 0 if value is None else len(value) if type(value).__name__.endswith("Array") else 1
+    length = array_length(value)
+    return int(value is not None) if length is None else length
 
 
 def _next_corners(faces: Polygons) -> Ints:
@@ -146,7 +153,7 @@ def _same_way_pairs(faces: Polygons) -> Ints:
     return owners[corners[np.argsort(edges[corners], kind="stable")]].reshape(-1, 2)
 
 
-def _opposed(pairs: Ints, mesh: Mesh) -> int:
+def _opposed_edges(pairs: Ints, mesh: Mesh) -> int:
     """Leaves out faces that lie on top of each other: they run one way and face one way."""
     faces = mesh.faces
     tails = mesh.points[faces.indices] - mesh.box[0]
@@ -160,15 +167,15 @@ def _flat_faces(faces: Polygons, meshes: list[Mesh]) -> Iterator[int]:
     """For each mesh, how many of its faces have no triangle with an area."""
     fans = faces.counts - 2
     firsts = np.cumsum(fans) - fans
-    hubs = np.repeat(np.cumsum(faces.counts) - faces.counts, fans)
-    spokes = hubs + np.arange(len(hubs)) - np.repeat(firsts, fans)
-    a, b, c = faces.indices[hubs], faces.indices[spokes + 1], faces.indices[spokes + 2]
-    step = max(1, _TRIANGLES_AT_ONCE // len(hubs))
+    apexes = np.repeat(np.cumsum(faces.counts) - faces.counts, fans)
+    spokes = apexes + np.arange(len(apexes)) - np.repeat(firsts, fans)
+    a, b, c = faces.indices[apexes], faces.indices[spokes + 1], faces.indices[spokes + 2]
+    step = max(1, _TRIANGLES_AT_ONCE // len(apexes))
     for start in range(0, len(meshes), step):
         points = np.array([mesh.points for mesh in meshes[start : start + step]])
         u, v = points[:, b] - points[:, a], points[:, c] - points[:, a]
         longest = np.maximum((u * u).sum(axis=2), (v * v).sum(axis=2))
-        flat = np.linalg.norm(np.cross(u, v), axis=2) <= _THINNEST * longest
+        flat = np.linalg.norm(np.cross(u, v), axis=2) <= FLAT_SHARE * longest
         yield from np.logical_and.reduceat(flat, firsts, axis=1).sum(axis=1).tolist()
 
 
@@ -187,7 +194,7 @@ def _crossed_faces(faces: Polygons, meshes: list[Mesh]) -> Iterator[int]:
         yield from np.bincount(crossed // len(counts), minlength=len(batch)).tolist()
 
 
-def _lasting(count: int, entry: AuthoredPrim) -> int:
+def _always_flat(count: int, entry: AuthoredPrim) -> int:
     """A mesh that starts collapsed and unfolds is at fault only for what never opens."""
     shape = entry.shape
     if count and isinstance(shape, Surface) and len(shape.keys):

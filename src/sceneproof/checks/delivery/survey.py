@@ -1,4 +1,8 @@
-"""Each authored prim once, however many instances draw it."""
+"""What the delivery rules inspect: each authored prim once, however many instances draw it.
+
+That includes invisible prims, proxies, guides and the prototypes that a PointInstancer uses, but
+no inactive prim or class.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,8 +11,7 @@ from weakref import WeakKeyDictionary
 from pxr import Usd
 
 from sceneproof.scene.layout import Node, Part
-from sceneproof.scene.meshes import MeshReader
-from sceneproof.scene.primitives import DIMENSIONS, read_primitive
+from sceneproof.scene.primitives import DIMENSIONS
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import EMPTY, Shape
 
@@ -42,13 +45,10 @@ def source_path(prim: Usd.Prim) -> str:
     return str(source.GetPath().pathString)
 
 
-def own_shape(node: Node, scene: Scene, meshes: MeshReader) -> Shape:
-    """The shape of a gprim that the layout does not draw."""
-    if node.type == "Mesh":
-        return meshes.read(node.prim)
-    if node.type in DIMENSIONS:
-        return read_primitive(node.prim, node.type, scene.clock)[0]
-    return EMPTY
+def undrawn_shape(node: Node) -> Shape:
+    """The shape of a mesh or primitive of proxy or guide purpose. `EMPTY` for any other prim."""
+    part = node.as_part() if node.type == "Mesh" or node.type in DIMENSIONS else None
+    return part.shape if part else EMPTY
 
 
 def time_codes(scene: Scene, *attributes: Any) -> list[float]:
@@ -81,14 +81,12 @@ def lost_targets(relationship: Any) -> list[str]:
 
 def _read(scene: Scene) -> list[AuthoredPrim]:
     entries: dict[str, AuthoredPrim] = {}
-    meshes = MeshReader(scene.clock)
     instanced = bool(scene.stage.GetPrototypes())
     for layout in (scene.layout, *scene.layout.prototypes.values()):
-        parts = {part.path: part for part in layout.parts if not part.instance}
         for path, node in layout.nodes.items():
             source = source_path(node.prim) if instanced else path
             if source not in entries:
-                part = parts.get(path)
-                shape = part.shape if part else own_shape(node, scene, meshes)
+                part = layout.part_of(node)
+                shape = part.shape if part else undrawn_shape(node)
                 entries[source] = AuthoredPrim(node, part, node.names, shape)
     return list(entries.values())

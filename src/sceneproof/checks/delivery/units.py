@@ -17,37 +17,43 @@ from sceneproof.scene.scene import Scene
 
 _SAME_UNIT = 0.01
 _UNTILTED = 0.999
-_PARTS_ASKED = 50
+_PARTS_SAMPLED = 50
 _ARCS = (Pcp.ArcTypeReference, Pcp.ArcTypePayload)
 _UNIT_NAMES = {1.0: "metres", 0.01: "centimetres", 0.001: "millimetres", 0.0254: "inches"}
 
 
 @dataclass(frozen=True, slots=True)
-class _Frame:
+class _Metrics:
     unit: float
     up: int
 
-    def has_unit_of(self, other: "_Frame") -> bool:
+    def has_unit_of(self, other: "_Metrics") -> bool:
         return math.isclose(self.unit, other.unit, rel_tol=_SAME_UNIT)
 
 
 @dataclass(frozen=True, slots=True)
-class _Asset:
+class _ReferencedAsset:
     """A layer that a prim references, and that states units or an up axis."""
 
     layer: Any
-    frame: _Frame
-    host: _Frame
-    """That of the layers which reference it."""
+    metrics: _Metrics
+    host: _Metrics
+    """The metrics of the layers that reference it."""
     layers: frozenset[Any]
-    """All that it brings in; left empty where the two frames agree."""
+    """All that it brings in; left empty where its metrics are the host's."""
 
 
 def check_units(scene: Scene) -> Outcome:
-    stage = _Frame(scene.meters_per_unit, scene.up)
+    """Fails on a referenced asset whose other units or up axis are left uncorrected.
+
+    That is, its composed scale is nearer the referring layer's unit than its own, or it is left
+    unturned or upside down. Each asset gives one finding. Sublayers, assets with no geometry,
+    metadata that an asset does not author, and any other tilt all pass.
+    """
+    stage = _Metrics(scene.meters_per_unit, scene.up)
     seen: set[Any] = set()
     wrong: dict[tuple[Any, Fault], list[str]] = {}
-    shared: dict[Any, list[_Asset]] = {}
+    shared: dict[Any, list[_ReferencedAsset]] = {}
     for node, layout, outer in _referrers(scene):
         # Instances of one prototype have the same arcs.
         key = node.prim.GetPrototype() if node.prim.IsInstance() else node.path
@@ -77,7 +83,7 @@ def _referrers(scene: Scene) -> Iterator[tuple[Node, Layout, Floats]]:
                 prim.HasAuthoredReferences() or prim.HasAuthoredPayloads()
             ):
                 yield node, layout, outer
-            # The first instance of each prototype speaks for the rest.
+            # The first instance of each prototype stands for the rest.
             firsts = {instance.prim: instance for instance in reversed(node.instances or [])}
             for root, first in firsts.items():
                 prototype = scene.layout.prototypes.get(root.GetPath().pathString)
@@ -85,25 +91,27 @@ def _referrers(scene: Scene) -> Iterator[tuple[Node, Layout, Floats]]:
                     layouts.append((prototype, first.placing.at(0.0) @ outer))
 
 
-def _assets(arc: Any, host: _Frame) -> Iterator[_Asset]:
+def _assets(arc: Any, host: _Metrics) -> Iterator[_ReferencedAsset]:
     for child in arc.children:
-        layer, frame = child.layerStack.identifier.rootLayer, host
+        layer, metrics = child.layerStack.identifier.rootLayer, host
         if child.arcType in _ARCS and layer != arc.layerStack.identifier.rootLayer:
             stated = _stated(layer, host)
-            frame = stated or host
+            metrics = stated or host
             if stated and not child.IsDueToAncestor():
-                agrees = frame.has_unit_of(host) and frame.up == host.up
-                yield _Asset(layer, frame, host, frozenset(() if agrees else _layers(child)))
-        yield from _assets(child, frame)
+                agrees = metrics.has_unit_of(host) and metrics.up == host.up
+                yield _ReferencedAsset(
+                    layer, metrics, host, frozenset(() if agrees else _layers(child))
+                )
+        yield from _assets(child, metrics)
 
 
-def _stated(layer: Any, host: _Frame) -> _Frame | None:
+def _stated(layer: Any, host: _Metrics) -> _Metrics | None:
     """What the layer authors. What it leaves unsaid is taken to be the host's."""
     top = layer.pseudoRoot
     unit = top.GetInfo("metersPerUnit") if top.HasInfo("metersPerUnit") else math.nan
     up = {"Y": 1, "Z": 2}.get(top.GetInfo("upAxis")) if top.HasInfo("upAxis") else None
     has_unit = math.isfinite(unit) and unit > 0
-    return _Frame(unit if has_unit else host.unit, up or host.up) if has_unit or up else None
+    return _Metrics(unit if has_unit else host.unit, up or host.up) if has_unit or up else None
 
 
 def _layers(arc: Any) -> Iterator[Any]:
@@ -112,9 +120,9 @@ def _layers(arc: Any) -> Iterator[Any]:
         yield from _layers(child)
 
 
-def _supplies_geometry(asset: _Asset, node: Node, layout: Layout) -> bool:
+def _supplies_geometry(asset: _ReferencedAsset, node: Node, layout: Layout) -> bool:
     """Units mean nothing to a layer that holds only materials or overrides."""
-    for part in layout.parts[node.start : min(node.stop, node.start + _PARTS_ASKED)]:
+    for part in layout.parts[node.start : min(node.stop, node.start + _PARTS_SAMPLED)]:
         # The asset may get the gprim through an arc of its own, further down.
         index = part.prim.GetPrimIndex()
         layers = set(_layers_through(index.rootNode, asset.layer))
@@ -131,7 +139,7 @@ def _layers_through(arc: Any, layer: Any) -> Iterator[Any]:
             yield from _layers_through(child, layer)
 
 
-def _faults(asset: _Asset, node: Node, world: Floats, scene: Scene) -> Iterator[Fault]:
+def _faults(asset: _ReferencedAsset, node: Node, world: Floats, scene: Scene) -> Iterator[Fault]:
     """Messages with {} where the referring prims go."""
     # A transform that the asset brings with it may be the correction, or part of its design.
     own = _own_transform(asset, node, scene)
@@ -140,26 +148,26 @@ def _faults(asset: _Asset, node: Node, world: Floats, scene: Scene) -> Iterator[
         views.append(np.linalg.inv(own) @ world[:3, :3])
     if not all(np.isfinite(view).all() and abs(np.linalg.det(view)) > 0 for view in views):
         return
-    frame, host = asset.frame, asset.host
-    if not frame.has_unit_of(host) and all(_is_unscaled(view, asset) for view in views):
-        factor = frame.unit / host.unit
+    metrics, host = asset.metrics, asset.host
+    if not metrics.has_unit_of(host) and all(_is_unscaled(view, asset) for view in views):
+        factor = metrics.unit / host.unit
         times = wording.number(max(factor, 1 / factor))
         yield (
             "units",
-            f"is in {_unit_name(frame.unit)} but is read as {_unit_name(host.unit)} at {{}}, so it "
+            f"is in {_unit_name(metrics.unit)} but is read as {_unit_name(host.unit)} at {{}}, so it "
             f"is {times} times too {'large' if factor < 1 else 'small'}. "
             f"Scale it by {wording.number(factor)} where it is referenced",
         )
-    if frame.up != host.up and all(_is_unturned(view, asset, scene.up) for view in views):
+    if metrics.up != host.up and all(_is_unturned(view, asset, scene.up) for view in views):
         yield (
             "up-axis",
-            f"is {'XYZ'[frame.up]}-up in a {'XYZ'[host.up]}-up layer, and is not stood upright "
-            f"at {{}}. Rotate it by {90 if host.up == 2 else -90}° about X "
+            f"is {'XYZ'[metrics.up]}-up in a {'XYZ'[host.up]}-up layer, and is not stood "
+            f"upright at {{}}. Rotate it by {90 if host.up == 2 else -90}° about X "
             "where it is referenced",
         )
 
 
-def _own_transform(asset: _Asset, node: Node, scene: Scene) -> Floats:
+def _own_transform(asset: _ReferencedAsset, node: Node, scene: Scene) -> Floats:
     matrix, xformable = Gf.Matrix4d(1), UsdGeom.Xformable(node.prim)
     for op in xformable.GetOrderedXformOps() if xformable else []:
         stack = op.GetAttr().GetPropertyStack()
@@ -168,19 +176,19 @@ def _own_transform(asset: _Asset, node: Node, scene: Scene) -> Floats:
     return np.array(matrix)[:3, :3]
 
 
-def _is_unscaled(linear: Floats, asset: _Asset) -> bool:
+def _is_unscaled(linear: Floats, asset: _ReferencedAsset) -> bool:
     """Nearer the host's unit than its own, since a corrected asset may also be resized."""
     log_metres = math.log(abs(np.linalg.det(linear))) / 3
     off_host, off_own = (
-        abs(log_metres - math.log(each.unit)) for each in (asset.host, asset.frame)
+        abs(log_metres - math.log(each.unit)) for each in (asset.host, asset.metrics)
     )
     return off_host < off_own
 
 
-def _is_unturned(linear: Floats, asset: _Asset, up: int) -> bool:
+def _is_unturned(linear: Floats, asset: _ReferencedAsset, up: int) -> bool:
     """Left as it came, or turned the wrong way. Any other tilt is taken to be meant."""
     rises = linear[:, up] / np.linalg.norm(linear, axis=1)
-    return bool(rises[asset.host.up] > _UNTILTED or rises[asset.frame.up] < -_UNTILTED)
+    return bool(rises[asset.host.up] > _UNTILTED or rises[asset.metrics.up] < -_UNTILTED)
 
 
 def _unit_name(unit: float) -> str:

@@ -18,8 +18,9 @@ from sceneproof.checks.parameters import MILLIMETRE, Length, SimulatedSeconds
 from sceneproof.scene.selection import Subject
 
 if TYPE_CHECKING:
-    from sceneproof.physics.moves import Displacement
+    from sceneproof.physics.displacement import Displacement
 
+_FINEST_TOLERANCE = 5e-5
 _TIPPED = 10.0
 """Degrees."""
 
@@ -28,7 +29,23 @@ class Stable(SubjectCheck):
     """Under gravity it stays put, with all else fixed.
 
     The subjects are let go together, each as one rigid body. Authored mass and friction are used,
-    and no physics schema is needed. It needs the `physics` extra: see [Physics](physics.md).
+    and no physics schema is needed. It needs the `physics` extra.
+
+    A subject fails when any point of it moves more than `tolerance` within `seconds`. The finding
+    says whether it drops, falls, slides, rocks, topples or starts sunk. To test a stack, select
+    every item in it. One requirement takes up to 2,000 subjects.
+
+    - A subject that hovers or is sunk drops or is eased out, and that counts as its move.
+    - A faceted ball or cylinder that stands on a corner of a facet is taken as round.
+    - Inside a closed shape whose faces point inwards, a subject is in a room. Inside any other it
+      fails, or is UNKNOWN if that shape holds the whole scene.
+    - It is UNKNOWN if it stays but is wedged over 1 mm deep, or if it moves but has a joint. For
+      jointed things, use `still` with `simulate`.
+
+    A subject that only balances on a point or an edge fails, even if it falls after `seconds`. Each
+    gets a nudge worth a tenth of the tolerance, and the run goes on for up to 30 s more while one
+    accelerates more and more. If it has not fallen by then, it is UNKNOWN. A balance so nearly
+    level that the speed grows by under about 1% a second is missed.
     """
 
     kind, unit, measures = "stable", "m", "the largest move of a point"
@@ -43,7 +60,7 @@ class Stable(SubjectCheck):
     def _starts_at_one_moment(self) -> Self:
         if self.during is not None:
             raise ValueError("give `at`, the moment of letting go, and `seconds`, not `during`")
-        if self.tolerance < 5e-5:
+        if self.tolerance < _FINEST_TOLERANCE:
             raise ValueError("give a `tolerance` of 0.05 mm or more: no simulation is finer")
         return self
 

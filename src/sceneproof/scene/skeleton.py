@@ -28,7 +28,7 @@ Curve = tuple[Floats, Floats, Floats]
 _WIDTHS = (3, 4, 3)
 
 
-class Joints:
+class SkeletonAnimation:
     """UsdSkel blends scales in half precision, whose steps no bound covers. This is smooth."""
 
     def __init__(self, skeleton: Any, clock: Clock, curves: list[Curve]) -> None:
@@ -38,67 +38,77 @@ class Joints:
         self.names = list(skeleton.GetJointOrder())
         self._columns = {at: columns[name] for at, name in enumerate(self.names) if name in columns}
         self._parents = list(skeleton.GetTopology().GetParentIndices())
-        self._still = np.array(skeleton.ComputeJointLocalTransforms(clock.start))
+        self._rest = np.array(skeleton.ComputeJointLocalTransforms(clock.start))
         self.binds = np.array(skeleton.GetSkeleton().GetBindTransformsAttr().Get())
-        self.unbinds = np.linalg.pinv(self.binds)
+        self.inverse_binds = np.linalg.pinv(self.binds)
 
     @staticmethod
-    def read(skeleton: Any, clock: Clock, signals: Sequence[Signal]) -> Joints | None:
+    def read(skeleton: Any, clock: Clock, signals: Sequence[Signal]) -> SkeletonAnimation | None:
         """From scales, rotations and translations. None where only UsdSkel can pose the joints."""
         count = len(skeleton.GetAnimQuery().GetJointOrder()) if signals else 0
         if not count:
-            return Joints(skeleton, clock, [])
+            return SkeletonAnimation(skeleton, clock, [])
         for signal in signals:
             if any(len(signal.at(time) or ()) != count for time in signal.keys.tolist() or [0.0]):
                 return None
         curves = [each.curve(_table(width)) for each, width in zip(signals, _WIDTHS, strict=True)]
-        return None if distorts(np.array(curves[1][1:])).any() else Joints(skeleton, clock, curves)
+        return (
+            None
+            if distorts(np.array(curves[1][1:])).any()
+            else SkeletonAnimation(skeleton, clock, curves)
+        )
 
     def skinning_matrices(self, time: float, before: bool) -> Floats:
         """(joints, 4, 4) from where the mesh was bound to the skeleton's frame."""
-        matrices = self._still.copy()
+        matrices = self._rest.copy()
         if self._columns:
-            scale, turn, shift = (_around(curve, time, before) for curve in self._curves)
-            turned = rotations.from_vectors(rotations.slerp_vectors(turn[0], turn[1]) * turn[2])
-            linear = _mixed(*scale)[..., None] * (rotations.from_quaternions(turn[0]) @ turned)
-            own = embedded(linear)
-            own[:, 3, :3] = _mixed(*shift)
-            matrices[list(self._columns)] = own[list(self._columns.values())]
+            scale, rotation, translation = (_bracket(curve, time, before) for curve in self._curves)
+            turned = rotations.from_vectors(
+                rotations.slerp_vectors(rotation[0], rotation[1]) * rotation[2]
+            )
+            linear = _lerp(*scale)[..., None] * (rotations.from_quaternions(rotation[0]) @ turned)
+            local = embedded(linear)
+            local[:, 3, :3] = _lerp(*translation)
+            matrices[list(self._columns)] = local[list(self._columns.values())]
         for joint, parent in enumerate(self._parents):
             if parent >= 0:
                 matrices[joint] = matrices[joint] @ matrices[parent]
-        return np.asarray(self.unbinds @ matrices)
+        return np.asarray(self.inverse_binds @ matrices)
 
     @cached_property
     def steps(self) -> list[tuple[Step, ...]]:
         """For each joint, the steps from its own frame to the skeleton's."""
         chains: list[tuple[Step, ...]] = []
         for joint, parent in enumerate(self._parents):
-            own: tuple[Step, ...] = (Fixed(self._still[joint]),)
+            local: tuple[Step, ...] = (Fixed(self._rest[joint]),)
             if (column := self._columns.get(joint)) is not None:
-                scale, turn, shift = ((k, a[:, column], b[:, column]) for k, a, b in self._curves)
-                own = (
-                    Blend.through(scale[0], scalings(scale[1]), scalings(scale[2])),
-                    Slerp.through(*turn),
-                    Blend.through(shift[0], translations(shift[1]), translations(shift[2])),
+                scale, rotation, translation = (
+                    (k, a[:, column], b[:, column]) for k, a, b in self._curves
                 )
-            chains.append(own + (chains[parent] if parent >= 0 else ()))
+                local = (
+                    Blend.through(scale[0], scalings(scale[1]), scalings(scale[2])),
+                    Slerp.through(*rotation),
+                    Blend.through(
+                        translation[0], translations(translation[1]), translations(translation[2])
+                    ),
+                )
+            chains.append(local + (chains[parent] if parent >= 0 else ()))
         return chains
 
 
-def _around(curve: Curve, time: float, before: bool) -> tuple[Floats, Floats, float]:
+def _bracket(curve: Curve, time: float, before: bool) -> tuple[Floats, Floats, float]:
     """The values at both ends of the piece in force, and the share of it that has passed."""
     keys, leaving, arriving = curve
     passed = int(piece_at(keys, time, before))
     if passed in (0, len(keys)):
         held = leaving[-1] if passed else arriving[0]
         return held, held, 0.0
-    share = (time - keys[passed - 1]) / (keys[passed] - keys[passed - 1])
-    return leaving[passed - 1], arriving[passed], min(max(float(share), 0.0), 1.0)
+    fraction = (time - keys[passed - 1]) / (keys[passed] - keys[passed - 1])
+    return leaving[passed - 1], arriving[passed], min(max(float(fraction), 0.0), 1.0)
 
 
-def _mixed(first: Floats, last: Floats, share: float) -> Floats:
-    return first + share * (last - first)
+def _lerp(first: Floats, last: Floats, fraction: float) -> Floats:
+    return first + fraction * (last - first)
 
 
 def _table(width: int) -> Callable[[Any], Floats]:

@@ -1,4 +1,4 @@
-"""What became of each subject of a settling, read from the simulated motion."""
+"""How far each subject of a settling moved, read from the trajectory."""
 
 from __future__ import annotations
 
@@ -10,9 +10,10 @@ from sceneproof.basics import wording
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion import rotations
 from sceneproof.geometry.motion.track import batches
+from sceneproof.geometry.tolerances import SLACK
 from sceneproof.geometry.topology import components
 from sceneproof.physics.balance import LONGEST_WATCH, Fall
-from sceneproof.physics.running import Overlaps, Trajectory
+from sceneproof.physics.trajectory import Overlaps, Trajectory
 from sceneproof.physics.world import PhysicsWorld, too_intricate
 
 _WEDGED = 1e-3
@@ -21,7 +22,7 @@ _WEDGED = 1e-3
 
 @dataclass(frozen=True)
 class Displacement:
-    """What became of one subject. Metres, degrees and seconds, along the world's axes."""
+    """How one subject moved. Metres, degrees and seconds, along the world's axes."""
 
     subject: str
     distance: float
@@ -29,7 +30,7 @@ class Displacement:
     time: float | None
     """When it first passed the tolerance. None if it stayed until the time was up."""
     balanced: bool
-    """It passed the tolerance after that, in falling from a balance."""
+    """It left the tolerance only after the time was up, by falling out of a balance."""
     start: Floats
     """Its centre of mass."""
     shift: Floats
@@ -40,45 +41,52 @@ class Displacement:
     sunk: tuple[str, float] | None
     """What it started deepest in, and how deep."""
     doubt: str | None
-    """Why neither its staying nor its moving can be trusted. Reads on from the subject."""
+    """Why the outcome cannot be trusted either way. Reads on from the subject."""
 
     @property
     def moved(self) -> bool:
         return self.balanced or self.time is not None
 
 
-class Reader:
+class DisplacementReader:
+    """Reads each body's displacement from a trajectory."""
+
     def __init__(
-        self, world: PhysicsWorld, motion: Trajectory, tolerance: float, points: list[Floats]
+        self, world: PhysicsWorld, trajectory: Trajectory, tolerance: float, points: list[Floats]
     ) -> None:
         """`points` holds, for each body, those of its points that can move farthest."""
-        self._world, self._motion, self._tolerance = world, motion, tolerance
+        self._world, self._trajectory, self._tolerance = world, trajectory, tolerance
         self._points = points
         numbers = {body: number for number, body in enumerate(world.bodies)}
         self._owners = [-1 if c.body is None else numbers[c.body] for c in world.colliders]
         self._reaches = [
-            self._reach(number, motion.places[:, number], motion.turns[:, number])
+            self._reach(number, trajectory.positions[:, number], trajectory.orientations[:, number])
             for number in range(len(points))
         ]
-        self._left = [
-            float(motion.times[over.argmax()]) if (over := reach > tolerance + 1e-6).any() else None
+        self._left_at = [
+            float(trajectory.times[over.argmax()])
+            if (over := reach > tolerance + SLACK).any()
+            else None
             for reach in self._reaches
         ]
-        self.stayed = np.array([left is None for left in self._left])
-        self._partners: list[list[int]] = [[] for _ in world.bodies]
+        self.stayed = np.array([left is None for left in self._left_at])
+        self._touched: list[list[int]] = [[] for _ in world.bodies]
         links = []
-        for first, second in motion.touches:
+        for first, second in trajectory.touches:
             for own, other in ((first, second), (second, first)):
                 if self._owners[own] >= 0:
-                    self._partners[self._owners[own]].append(other)
+                    self._touched[self._owners[own]].append(other)
             if min(pair := (self._owners[first], self._owners[second])) >= 0:
                 links.append(pair)
-        self._heaps = components(len(world.bodies), *np.array(links, dtype=int).reshape(-1, 2).T)
+        self._islands = components(len(world.bodies), *np.array(links, dtype=int).reshape(-1, 2).T)
 
-    def _reach(self, number: int, places: Floats, turns: Floats) -> Floats:
+    def _reach(self, number: int, positions: Floats, orientations: Floats) -> Floats:
         """In each of these poses, how far its farthest point is from where it began."""
         points, centre = self._points[number], self._world.bodies[number].inertia.centre
-        changes, shifts = rotations.from_quaternions(turns) - np.eye(3), places[:, None] - centre
+        changes, shifts = (
+            rotations.from_quaternions(orientations) - np.eye(3),
+            positions[:, None] - centre,
+        )
         return np.concatenate([
             np.linalg.norm((points - centre) @ changes[batch] + shifts[batch], axis=2).max(axis=1)
             for batch in batches(len(changes), len(points))
@@ -86,14 +94,14 @@ class Reader:
 
     def move(self, number: int, fall: Fall | None, joint: str | None) -> Displacement:
         """`joint` is the path of one that holds the body in the scene."""
-        body, motion = self._world.bodies[number], self._motion
-        doubt, left, balanced = self._doubt(number), self._left[number], False
-        place, turn = motion.places[-1, number], motion.turns[-1, number]
+        body, trajectory = self._world.bodies[number], self._trajectory
+        doubt, left, balanced = self._doubt(number), self._left_at[number], False
+        position, turn = trajectory.positions[-1, number], trajectory.orientations[-1, number]
         distance = float(self._reaches[number].max())
         if fall:
-            fallen = float(self._reach(number, fall.places, fall.turns).max())
+            fallen = float(self._reach(number, fall.positions, fall.orientations).max())
             if balanced := fallen > self._tolerance + fall.drift:
-                distance, place, turn = fallen, fall.places[-1], fall.turns[-1]
+                distance, position, turn = fallen, fall.positions[-1], fall.orientations[-1]
             elif not fall.finished:
                 doubt = doubt or (
                     f"is still gathering speed {wording.seconds(LONGEST_WATCH)} after the time is "
@@ -110,10 +118,10 @@ class Reader:
             time=left,
             balanced=balanced,
             start=body.inertia.centre,
-            shift=place - body.inertia.centre,
+            shift=position - body.inertia.centre,
             turn=float(np.degrees(2 * np.arccos(min(abs(turn[3]), 1.0)))),
-            supports=list(dict.fromkeys(map(self._name, self._partners[number]))),
-            sunk=self._deepest(number, motion.sunk),
+            supports=list(dict.fromkeys(map(self._name, self._touched[number]))),
+            sunk=self._deepest(number, trajectory.sunk),
             doubt=doubt,
         )
 
@@ -131,15 +139,17 @@ class Reader:
         return max(found, key=lambda each: each[1], default=None)
 
     def _doubt(self, number: int) -> str | None:
-        left = self._left[number]
-        for each in self._motion.phantoms:
+        left = self._left_at[number]
+        for each in self._trajectory.spurious:
             owners = [self._owners[c] for c in (each.collider, each.other) if self._owners[c] >= 0]
-            if self._heaps[number] in self._heaps[owners] and (left is None or each.time <= left):
+            if self._islands[number] in self._islands[owners] and (
+                left is None or each.time <= left
+            ):
                 return f"cannot be judged: {too_intricate(self._world, each.collider)}"
-        doubts = (self._world.colliders[other].doubt for other in self._partners[number])
+        doubts = (self._world.colliders[other].doubt for other in self._touched[number])
         if left is None and (doubt := next(filter(None, doubts), None)):
             return doubt
-        jam = self._deepest(number, self._motion.jammed)
+        jam = self._deepest(number, self._trajectory.jammed)
         if left is None and jam and jam[1] > min(self._tolerance, _WEDGED):
             return (
                 f"is wedged {wording.length(jam[1])} deep in {jam[0]}, which may be all that "

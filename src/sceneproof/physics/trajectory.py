@@ -1,4 +1,4 @@
-"""A world's motion, simulated again with finer colliders until every contact is a true one."""
+"""Simulates a world, and repeats the run with finer colliders until no contact is spurious."""
 
 from __future__ import annotations
 
@@ -11,14 +11,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sceneproof.geometry.arrays import Floats
-from sceneproof.physics.lumps import Faceted
-from sceneproof.physics.world import FRICTION, MissingEngine, PhysicsWorld
+from sceneproof.geometry.tolerances import ROUNDOFF
+from sceneproof.physics.components import MeshComponent
+from sceneproof.physics.world import DEFAULT_FRICTION, MissingEngine, PhysicsWorld
 
 if TYPE_CHECKING:
     from sceneproof.physics.audit import SpuriousContact
     from sceneproof.physics.engine import Engine
 
-SAMPLE = 0.004
+SAMPLE_INTERVAL = 0.004
 """Seconds from one sample of the motion to the next."""
 _MOST_ROUNDS = 6
 _USUAL_SIZE = 0.05
@@ -27,22 +28,24 @@ _AT_REST = 4e-4
 """Settling ends once a window of samples shows far less motion than a surviving nudge would."""
 
 Overlaps = dict[tuple[int, int], float]
-"""The depth of each pair of colliders in each other."""
+"""The penetration depth of each pair of colliders."""
 
 
 @dataclass
 class Trajectory:
     times: Floats
-    places: Floats
+    positions: Floats
     """(times, bodies, 3): each centre of mass."""
-    turns: Floats
+    orientations: Floats
     """(times, bodies, 4): each body's turn since the start, as x, y, z, w."""
-    phantoms: list[SpuriousContact]
+    spurious: list[SpuriousContact]
     """The contacts that no finer collider could set right."""
     touches: dict[tuple[int, int], float]
+    """When each pair of colliders first pressed on each other."""
     sunk: Overlaps
+    """The overlaps at the start."""
     jammed: Overlaps
-    """What easing apart could not undo."""
+    """The overlaps that remain after the bodies were eased apart."""
     engine: Engine
     """As the run left it."""
 
@@ -50,7 +53,7 @@ class Trajectory:
 def run(
     world: PhysicsWorld, seconds: float, step: float, accuracy: float, settling: bool
 ) -> Trajectory:
-    """`step` suits things 50 mm and up.
+    """`step` is the time step for bodies of 50 mm and up, and is shortened for smaller ones.
 
     A settling undoes overlaps before time starts, and ends once all is at rest.
     """
@@ -60,14 +63,14 @@ def run(
     accuracy = min(accuracy, smallest / 200)
     with quiet_engine():
         for _ in range(2 * _MOST_ROUNDS):
-            if not _refine(_attempt(world, 0.0, step, accuracy, False).phantoms):
+            if not _refine(_run_once(world, 0.0, step, accuracy, False).spurious):
                 break
         for remaining in reversed(range(_MOST_ROUNDS)):
-            motion = _attempt(world, seconds, step, accuracy, settling)
-            if not (remaining and _refine(motion.phantoms)):
+            trajectory = _run_once(world, seconds, step, accuracy, settling)
+            if not (remaining and _refine(trajectory.spurious)):
                 break
-    _note_finishes(world, motion)
-    return motion
+    _note_materials(world, trajectory)
+    return trajectory
 
 
 @contextmanager
@@ -87,23 +90,23 @@ def quiet_engine() -> Iterator[None]:
         raise MissingEngine(error) from error
 
 
-def _refine(phantoms: list[SpuriousContact]) -> bool:
-    boxes: dict[Faceted, list[Floats]] = {}
-    for each in phantoms:
-        boxes.setdefault(each.lump, []).append(each.near)
-    return sum(lump.refine(np.array(near)) for lump, near in boxes.items()) > 0
+def _refine(spurious: list[SpuriousContact]) -> bool:
+    boxes: dict[MeshComponent, list[Floats]] = {}
+    for each in spurious:
+        boxes.setdefault(each.component, []).append(each.near)
+    return sum(component.refine(np.array(near)) for component, near in boxes.items()) > 0
 
 
-def _attempt(
+def _run_once(
     world: PhysicsWorld, seconds: float, step: float, accuracy: float, settling: bool
 ) -> Trajectory:
     from sceneproof.physics.audit import ContactAudit
     from sceneproof.physics.engine import Engine
     from sceneproof.physics.model import EngineModel
 
-    times = np.linspace(0, seconds, math.ceil(seconds / SAMPLE - 1e-9) + 1)
-    interval = float(times[1]) if len(times) > 1 else SAMPLE
-    steps = math.ceil(interval / step - 1e-9)
+    times = np.linspace(0, seconds, math.ceil(seconds / SAMPLE_INTERVAL - ROUNDOFF) + 1)
+    interval = float(times[1]) if len(times) > 1 else SAMPLE_INTERVAL
+    steps = math.ceil(interval / step - ROUNDOFF)
     model = EngineModel(world, interval / steps, accuracy)
     engine = Engine(model)
     data, audit = engine.data, ContactAudit(engine, accuracy)
@@ -119,30 +122,38 @@ def _attempt(
         engine.ease_apart(accuracy / 10)
     jammed = overlaps()
     engine.launch()
-    places, turns = (np.empty((len(times), len(model.ids), width)) for width in (3, 4))
+    positions, orientations = (np.empty((len(times), len(model.ids), width)) for width in (3, 4))
     for sample in range(len(times)):
-        places[sample], turns[sample] = engine.poses()
+        positions[sample], orientations[sample] = engine.poses()
         if settling and sample >= 3 * _WINDOW and sample % _WINDOW == 0:
             recent = slice(sample - _WINDOW, sample + 1)
-            shifts, swings = (np.ptp(each[recent], axis=0).max(1) for each in (places, turns))
+            shifts, swings = (
+                np.ptp(each[recent], axis=0).max(1) for each in (positions, orientations)
+            )
             if (shifts + engine.sizes * swings).max() < _AT_REST * accuracy / seconds:
-                places[sample:], turns[sample:] = places[sample], turns[sample]
+                positions[sample:], orientations[sample:] = positions[sample], orientations[sample]
                 break
         for substep in range(steps if sample < len(times) - 1 else 0):
             engine.advance(first=not (sample or substep))
             audit.inspect()
-            engine.look()
-        engine.require_sound()
-    return Trajectory(times, places, turns, audit.phantoms, audit.touches, sunk, jammed, engine)
+            engine.update()
+        engine.require_stable()
+    return Trajectory(
+        times, positions, orientations, audit.spurious, audit.touches, sunk, jammed, engine
+    )
 
 
-def _note_finishes(world: PhysicsWorld, motion: Trajectory) -> None:
-    """Only of surfaces that met: the friction of the others decided nothing."""
-    for pair in motion.touches:
+def _note_materials(world: PhysicsWorld, trajectory: Trajectory) -> None:
+    """Note the assumed friction and restitution, but only of surfaces that touched."""
+    for pair in trajectory.touches:
         sides = [world.colliders[number] for number in pair]
         for noun, usual, values in (
-            ("friction", FRICTION, [(c.finish.static, c.finish.dynamic) for c in sides]),
-            ("restitution", 0, [(c.finish.restitution,) for c in sides]),
+            (
+                "friction",
+                DEFAULT_FRICTION,
+                [(c.material.static, c.material.dynamic) for c in sides],
+            ),
+            ("restitution", 0, [(c.material.restitution,) for c in sides]),
         ):
             authored = [value for value in values if value[0] is not None]
             for side, value in zip(sides, values, strict=True):
@@ -153,5 +164,8 @@ def _note_finishes(world: PhysicsWorld, motion: Trajectory) -> None:
                 elif len(set(authored)) > 1:
                     world.assumed.add(f"the mean {noun} where unlike surfaces meet", side.name)
         for side in sides:
-            if any(isinstance(lump, Faceted) and lump.decomposed for lump in side.lumps):
+            if any(
+                isinstance(component, MeshComponent) and component.decomposed
+                for component in side.components
+            ):
                 world.assumed.add("CoACD's convex pieces stand for the mesh", side.name)

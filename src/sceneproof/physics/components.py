@@ -1,7 +1,13 @@
-"""The connected solids and sheets of a part. Each starts as one hull, and is split if it must."""
+"""The connected solids and sheets of a part. Each starts as one hull, and is split if it must.
+
+MuJoCo collides convex shapes only. Where a contact with an inexact hull proves spurious, the mesh
+gets the first of these that fits: exact cuts along its own planes, its own faces as flat patches
+near the contact, or CoACD's approximate pieces.
+"""
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -13,19 +19,22 @@ from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.distance import nearest
 from sceneproof.geometry.mesh import TriMesh
+from sceneproof.geometry.tolerances import MATRIX_ROUNDING, TESSELLATION_SHARE
 from sceneproof.geometry.topology import area_vectors, has_three_corners, island_rows
 from sceneproof.physics import convex
 from sceneproof.physics.convex import Hull
 from sceneproof.physics.decomposition import decomposed
 from sceneproof.scene.shapes import Form, Primitive
 
-CURVE_SHARE = 2e-4
-"""Of a curved shape's size: how near its triangles lie to it."""
 _ONE_TRIANGLE = np.array([[0, 1, 2]])
+_ALIKE = 2e-3
+_FEWEST_SIDES = 12
+_FULL = 0.8
+"""The share of a sphere's volume that a mesh of it fills at the least."""
 
 
 @dataclass(frozen=True)
-class Analytic:
+class AnalyticShape:
     """A shape that the engine collides exactly. Its axis is the last row of `axes`."""
 
     kind: Literal["box", "sphere", "ellipsoid", "cylinder", "capsule", "plane"]
@@ -34,8 +43,8 @@ class Analytic:
     axes: Floats
 
 
-class Faceted:
-    """A connected mesh, and the convex pieces that now stand for it."""
+class MeshComponent:
+    """A connected mesh, and the convex pieces that stand for it in the engine."""
 
     def __init__(self, own: Floats, triangles: Ints, matrix: Floats, closed: bool) -> None:
         self._own, self._own_triangles, self._matrix, self._closed = own, triangles, matrix, closed
@@ -69,10 +78,10 @@ class Faceted:
         self.hulls = hulls or self.hulls
         return True
 
-    def holds(self, point: Floats, reach: float) -> bool:
+    def contains(self, point: Floats, reach: float) -> bool:
         """Whether the point is in the true solid, or within reach of the true surface."""
-        speck = point + np.eye(3) * reach / 100
-        gap = nearest(Body([Piece(TriMesh(speck, _ONE_TRIANGLE), speck)]), self._body, reach)
+        probe = point + np.eye(3) * reach / 100
+        gap = nearest(Body([Piece(TriMesh(probe, _ONE_TRIANGLE), probe)]), self._body, reach)
         if gap is None or self._closed or not self._body.pieces[0].mesh.has_solid:
             return gap is not None
         return False  # The inside of a hollow shell, or its wall: splitting it tells which.
@@ -82,23 +91,23 @@ class Faceted:
         return Body([Piece(TriMesh(self.points, self._triangles), self.points)])
 
 
-Lump = Analytic | Faceted
+ConnectedComponent = AnalyticShape | MeshComponent
 
 
 def triangles_of(form: Form) -> tuple[TriMesh, Floats]:
-    return form.tessellated(CURVE_SHARE * float(np.ptp(form.box, axis=0).max()))
+    return form.tessellated(TESSELLATION_SHARE * float(np.ptp(form.box, axis=0).max()))
 
 
-def lumps_of(form: Form, matrix: Floats) -> list[Lump]:
+def components_of(form: Form, matrix: Floats) -> list[ConnectedComponent]:
     if isinstance(form, Primitive) and (exact := _analytic(form, matrix)):
         return [exact]
     mesh, points = triangles_of(form)
-    if mesh.is_box and (exact := box_lump(form.box, matrix)):
+    if mesh.is_box and (exact := analytic_box(form.box, matrix)):
         return [exact]
-    return [*faceted(mesh, points, matrix)]
+    return [*mesh_components(mesh, points, matrix)]
 
 
-def faceted(mesh: TriMesh, points: Floats, matrix: Floats) -> list[Faceted]:
+def mesh_components(mesh: TriMesh, points: Floats, matrix: Floats) -> list[MeshComponent]:
     kept = has_three_corners(mesh.shells.welded)
     sides, triangles = mesh.shells.sides[kept], mesh.shells.welded[kept]
     triangles = np.where(sides[:, None] < 0, triangles[:, ::-1], triangles)
@@ -111,20 +120,52 @@ def faceted(mesh: TriMesh, points: Floats, matrix: Floats) -> list[Faceted]:
         used, corners = np.unique(triangles[rows], return_inverse=True)
         if area_vectors(transform(points[triangles[rows]], matrix)).any():
             closed = bool(sides[rows].all()) and not flattened
-            found.append(Faceted(points[used], corners.reshape(-1, 3), matrix, closed))
+            found.append(MeshComponent(points[used], corners.reshape(-1, 3), matrix, closed))
     return found
 
 
-def box_lump(box: Floats, matrix: Floats) -> Analytic | None:
+def analytic_box(box: Floats, matrix: Floats) -> AnalyticShape | None:
     if (frame := _frame(matrix, 2)) is None or not np.ptp(box, axis=0).all():
         return None
     half = frame[0] * np.ptp(box, axis=0) / 2
-    return Analytic("box", tuple(half), transform(box, matrix).mean(axis=0), frame[1])
+    return AnalyticShape("box", tuple(half), transform(box, matrix).mean(axis=0), frame[1])
 
 
-def endless_plane(form: Primitive, matrix: Floats) -> Analytic | None:
+def endless_plane(form: Primitive, matrix: Floats) -> AnalyticShape | None:
     frame = _frame(matrix, form.implicit.axis)
-    return frame and Analytic("plane", (0, 0, 1), matrix[3, :3], frame[1])
+    return frame and AnalyticShape("plane", (0, 0, 1), matrix[3, :3], frame[1])
+
+
+def rounded(component: ConnectedComponent, down: Floats) -> AnalyticShape | None:
+    """The round shape through a convex mesh's corners, if it stands on one of them.
+
+    A mesh that stands for a ball or a roller would otherwise topple onto a facet.
+    """
+    if not isinstance(component, MeshComponent) or not component.hulls[0].exact:
+        return None
+    points = component.hulls[0].points
+    if len(points) < 2 * _FEWEST_SIDES:
+        return None
+    centre = points.mean(axis=0)
+    arms = points - centre
+    radius, axes = float((arms @ down).max()), np.linalg.eigh(arms.T @ arms)[1].T
+    for axis in axes:
+        along = arms @ axis
+        half = float(np.abs(along).max())
+        if np.abs(along).min() < half * (1 - _ALIKE):
+            continue
+        across = np.linalg.norm(arms - np.outer(along, axis), axis=1)
+        rim = across[across > _ALIKE * radius]
+        if abs(axis @ down) < _ALIKE and np.allclose(rim, radius, rtol=_ALIKE / 10, atol=0):
+            side = np.cross(down, axis)
+            side /= np.linalg.norm(side)
+            frame = np.array([side, np.cross(axis, side), axis])
+            return AnalyticShape("cylinder", (radius, half), centre, frame)
+        return None
+    on_sphere = np.allclose(np.linalg.norm(arms, axis=1), radius, rtol=_ALIKE / 10, atol=0)
+    if on_sphere and component.volume > _FULL * 4 / 3 * math.pi * radius**3:
+        return AnalyticShape("sphere", (radius, 0), centre, np.eye(3))
+    return None
 
 
 def _frame(matrix: Floats, axis: int) -> tuple[Floats, Floats] | None:
@@ -134,22 +175,24 @@ def _frame(matrix: Floats, axis: int) -> tuple[Floats, Floats] | None:
     if not scales.all():
         return None
     axes = rows / scales[:, None]
-    if np.abs(axes @ axes.T - np.eye(3)).max() > 1e-6:
+    if np.abs(axes @ axes.T - np.eye(3)).max() > MATRIX_ROUNDING:
         return None
     axes[0] *= np.sign(np.linalg.det(axes))
     return scales, axes
 
 
-def _analytic(form: Primitive, matrix: Floats) -> Analytic | None:
+def _analytic(form: Primitive, matrix: Floats) -> AnalyticShape | None:
     shape = form.implicit
     radius, frame = shape.radii[0], _frame(matrix, shape.axis)
     if frame is None or not shape.curved or radius != shape.radii[1] or not radius:
         return None
     (scales, axes), centre = frame, transform(form.centre[None], matrix)[0]
-    is_round, is_even = np.isclose(scales[0], scales[1:], rtol=1e-6, atol=0)
+    is_round, is_even = np.isclose(scales[0], scales[1:], rtol=MATRIX_ROUNDING, atol=0)
     size = radius * scales[0], shape.height / 2 * scales[2]
     if shape.kind == "cylinder":
-        return Analytic("cylinder", size, centre, axes) if is_round and shape.height else None
+        return AnalyticShape("cylinder", size, centre, axes) if is_round and shape.height else None
     if is_round and is_even:
-        return Analytic("capsule" if shape.height else "sphere", size, centre, axes)
-    return None if shape.height else Analytic("ellipsoid", tuple(radius * scales), centre, axes)
+        return AnalyticShape("capsule" if shape.height else "sphere", size, centre, axes)
+    return (
+        None if shape.height else AnalyticShape("ellipsoid", tuple(radius * scales), centre, axes)
+    )
