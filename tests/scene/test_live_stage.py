@@ -9,6 +9,7 @@ from pxr import Gf, Sdf, Ts, Usd, UsdGeom
 from scene.reading import places
 from support import box, group, ops, write_scene
 
+from sceneproof.basics.errors import InputError
 from sceneproof.scene.bundle import read_bundle, read_stage
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.selection import select
@@ -219,3 +220,12 @@ def test_a_stage_in_memory_is_held_to_the_file_rules(tmp_path):
     faulty = bundle_of(inside, outside, tmp_path / "in" / "lost.usda")
     assert sorted(each.code for each in faulty.problems) == ["missing", "outside-bundle"]
     assert len(Scene(faulty, faulty.stage).layout.parts) == 1
+
+
+def test_without_reload_an_open_layer_is_left_alone(tmp_path):
+    stage = Usd.Stage.Open(str(path := write_scene(tmp_path / "a.usda", box("A"))))
+    assert not read_bundle(path, tmp_path, reload=False).problems
+    write_scene(path, box("B"))
+    with pytest.raises(InputError, match="unsaved edits"):
+        read_bundle(path, tmp_path, reload=False)
+    assert stage.GetPrimAtPath("/World/A")

@@ -100,11 +100,17 @@ class Bundle:
 
 
 def read_bundle(
-    scene: Path, root: Path, convention: Convention | None = None, libraries: Sequence[Path] = ()
+    scene: Path,
+    root: Path,
+    convention: Convention | None = None,
+    libraries: Sequence[Path] = (),
+    *,
+    reload: bool = True,
 ) -> Bundle:
     """Walk the dependencies of `scene`, a file in the folder `root`. Nothing is composed yet.
 
-    Raises `InputError` when one of its layers has unsaved edits in this process.
+    Raises `InputError` when one of its layers has unsaved edits in this process. A layer that is
+    already open is reloaded. Without `reload` it is left alone, and must agree with its file.
     """
     root, libraries = root.resolve(), [library.resolve() for library in libraries]
     # A scene that is a link keeps its own folder, as it does for USD.
@@ -112,7 +118,7 @@ def read_bundle(
     path = path if path.is_relative_to(root) else scene.resolve()
     with quiet():
         if path.suffix.lower() not in SUFFIXES:
-            return Bundle(Walk(path, root, libraries))
+            return Bundle(Walk(path, root, libraries, reload))
         from sceneproof.scene.conversion.walk import ConvertingWalk
 
         walk = ConvertingWalk(path, root, convention or Convention(), libraries)

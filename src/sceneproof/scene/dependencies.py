@@ -14,7 +14,13 @@ from pxr import Ar, Sdf, Tf
 from sceneproof.basics import limits, wording
 from sceneproof.basics.errors import InputError
 from sceneproof.scene.diagnostics import cause
-from sceneproof.scene.integrity import LFS_POINTER, FileStamp, damage, require_shallow
+from sceneproof.scene.integrity import (
+    LFS_POINTER,
+    FileStamp,
+    damage,
+    differs_from_its_file,
+    require_shallow,
+)
 from sceneproof.scene.locations import (
     UNREADABLE,
     Finder,
@@ -64,7 +70,10 @@ class Walk:
     It opens nothing outside `root` and `libraries`.
     """
 
-    def __init__(self, scene: Path, root: Path, libraries: Sequence[Path] = ()) -> None:
+    def __init__(
+        self, scene: Path, root: Path, libraries: Sequence[Path] = (), reload: bool = True
+    ) -> None:
+        self._reload = reload
         self.root, self.libraries = root, tuple(libraries)
         self.scene = Location(scene)
         self.finder = Finder(self.scene)
@@ -324,7 +333,7 @@ class Walk:
             return None
         require_shallow(self.finder.anchor(location), self.name_of(location))
         try:
-            layer = _read_from_disk(location, self.name_of(location))
+            layer = _read_from_disk(location, self.name_of(location), self._reload)
         except (Tf.ErrorException, UnicodeError) as exc:
             self._unparsable(location, pending, cause(exc))
             return None
@@ -395,14 +404,14 @@ class Walk:
         return bool(resolved) and not self._is_inside(Location.of(resolved))
 
 
-def _read_from_disk(location: Location, name: str) -> Sdf.Layer | None:
+def _read_from_disk(location: Location, name: str, reload: bool) -> Sdf.Layer | None:
     """USD keeps one copy of a layer for the whole process, however old, so that is reloaded."""
     if held := Sdf.Layer.Find(location.identifier):
-        if held.dirty:
+        if held.dirty if reload else differs_from_its_file(held):
             raise InputError(
                 f"{name} has unsaved edits in this process, and only saved "
                 "files are checked. Save or reload the layer first."
             )
-        if not held.Reload(force=True):
+        if reload and not held.Reload(force=True):
             return None
     return Sdf.Layer.FindOrOpen(location.identifier)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
+from pxr import Sdf, Tf
 
 from sceneproof.basics import limits
 from sceneproof.scene import images
@@ -104,3 +105,14 @@ def _deepest(chunks: Iterator[bytes]) -> int:
             depths = np.frombuffer(steps, np.int8).cumsum(dtype=np.int32)
             depth, deepest = depth + int(depths[-1]), max(deepest, depth + int(depths.max()))
     return deepest
+
+
+def differs_from_its_file(layer: Sdf.Layer) -> bool:
+    """The layer may have been edited, or the file written, since the layer was opened."""
+    if layer.dirty:
+        return True
+    try:
+        saved = Sdf.Layer.OpenAsAnonymous(layer.identifier)
+    except Tf.ErrorException:
+        return True
+    return not saved or saved.ExportToString() != layer.ExportToString()

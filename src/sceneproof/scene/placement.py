@@ -80,7 +80,7 @@ def own_error(matrix: Floats, error: float) -> float:
 
 
 def surface_of(part: Part, time: float, error: float) -> tuple[TriMesh, Floats]:
-    """The part's triangles, within `error` of its surface, and the world positions of their points."""
+    """The part's triangles, within `error` of its surface, and their points in the world."""
     matrix = part.pose.at(time)
     mesh, points = form_of(part, time).tessellated(own_error(matrix, error))
     return mesh, transform(points, matrix)

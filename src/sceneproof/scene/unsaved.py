@@ -4,9 +4,10 @@ import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from pxr import Sdf, Tf, Usd
+from pxr import Sdf, Usd
 
 from sceneproof.scene.dependencies import PendingRequest, Walk
+from sceneproof.scene.integrity import differs_from_its_file
 from sceneproof.scene.locations import Location
 
 
@@ -32,7 +33,7 @@ class StageWalk(Walk):
         self.unsaved = {
             self.name_of(location): self._digest(layer)
             for location, layer in self._held.items()
-            if location in self._fileless or layer.dirty or _differs_from_its_file(layer)
+            if location in self._fileless or differs_from_its_file(layer)
         }
         self.unsaved |= {f"muted:{self.name_of(self.location_of(each))}": "" for each in muted}
 
@@ -86,12 +87,3 @@ class StageWalk(Walk):
         for identifier, location in self._anonymous.items():  # An identifier holds an address.
             text = text.replace(identifier, location.name)
         return hashlib.sha256(text.encode()).hexdigest()
-
-
-def _differs_from_its_file(layer: Sdf.Layer) -> bool:
-    """The file may have been written since the layer was opened."""
-    try:
-        saved = Sdf.Layer.OpenAsAnonymous(layer.identifier)
-    except Tf.ErrorException:
-        return True
-    return not saved or saved.ExportToString() != layer.ExportToString()
