@@ -9,20 +9,26 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from sceneproof.acceptance.result import Capture, Finding, Requirement, Result
     from sceneproof.basics.statuses import NextAction, Severity, Status, Verdict
-    from sceneproof.checks.authoring import Check, Measurement, Subject
+    from sceneproof.checks.base import Check
+    from sceneproof.checks.outcome import Measurement
+    from sceneproof.checks.pairing import PairCheck
     from sceneproof.checks.parameters import Angle, Length, Time
+    from sceneproof.scene.selection import Subject
     from sceneproof.workflows.checking import check
 
 __all__ = [
-    "Angle", "Capture", "Check", "Finding", "Length", "Measurement", "NextAction", "Requirement",
-    "Result", "Severity", "Status", "Subject", "Time", "Verdict", "check",
+    "Angle", "Capture", "Check", "Finding", "Length", "Measurement", "NextAction", "PairCheck",
+    "Requirement", "Result", "Severity", "Status", "Subject", "Time", "Verdict", "check",
 ]  # fmt: skip
 
 _HOMES = {
     "check": "workflows.checking",
     **dict.fromkeys(("Capture", "Finding", "Requirement", "Result"), "acceptance.result"),
     **dict.fromkeys(("NextAction", "Severity", "Status", "Verdict"), "basics.statuses"),
-    **dict.fromkeys(("Check", "Measurement", "Subject"), "checks.authoring"),
+    "Check": "checks.base",
+    "PairCheck": "checks.pairing",
+    "Measurement": "checks.outcome",
+    "Subject": "scene.selection",
     **dict.fromkeys(("Angle", "Length", "Time"), "checks.parameters"),
 }
 

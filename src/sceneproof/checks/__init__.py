@@ -1,5 +1,5 @@
 """What can be asked of a scene: the checks of a contract and the rules that need none.
 
-Each folder is one pack, of checks or of rules, and `registry` lists them. The files beside them
-are what packs share; `base` is the place to start.
+Start with `base`, which holds `Check`, and `shape`, which holds the simplest checks. `registry`
+lists every family of checks and rules; the other modules are what those families share.
 """

@@ -1,35 +1,43 @@
-"""What every check shares: selection, time, and the refusal to pass on nothing."""
+"""`Check`: the base of every check, built in or from a pack."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import pairwise
-from typing import ClassVar, Literal, Self
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, StrictBool, model_validator
 
 from sceneproof.basics import wording
-from sceneproof.basics.statuses import Status
 from sceneproof.checks.context import Context, Job, covered
-from sceneproof.checks.outcome import Observation, Outcome, failed, undecided
+from sceneproof.checks.outcome import Measurement, Outcome, Settled, errored, failed, undecided
 from sceneproof.checks.parameters import Interval, Selector, SimulatedSeconds, Time
-from sceneproof.geometry.motion.timeline import Span, grid, merge
-from sceneproof.geometry.search.goal import JUST_BEFORE
-from sceneproof.scene.layout import Part
+from sceneproof.checks.sampling import sample_times, worst_sample
+from sceneproof.geometry.motion.timeline import Span
+from sceneproof.geometry.tolerances import TIME_SLACK
 from sceneproof.scene.selection import Selection, Subject, select_prims, why_empty
-from sceneproof.scene.shapes import Surface, Unmeasurable
-
-TIME_SLACK = 5e-4
-"""Seconds. A range's end written to the millisecond still lies in the range."""
-_MOST_MOMENTS = 24
+from sceneproof.scene.shapes import Unmeasurable
 
 
 class Check(BaseModel, ABC):
-    """Parameters, a sentence and a measurement. The runner does the counting and reporting."""
+    """A requirement on each subject of a selection: parameters, a sentence and a measurement.
+
+    Set `kind` and `example`, declare the parameters as fields with docstrings, and write
+    `sentence` and `measure`. Selection, units, time and reporting are done for you.
+
+    Over an interval, `measure` is called at sample moments. Samples can FAIL the check. They PASS
+    it only if each gives a `margin`, and the margins cover all the motion between them.
+    """
+
+    # Each of these calls the next, and a built-in check overrides the narrowest that will do:
+    #   evaluate           the row: simulation, time span and notes
+    #   measure_selection  the selection: what is missing from it, or cannot be measured
+    #   measure_all        all subjects together
+    #   measure_over       one subject over the span
+    #   measure            one subject at one moment
 
     model_config = ConfigDict(
         extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True
@@ -40,57 +48,20 @@ class Check(BaseModel, ABC):
     example: ClassVar[str] = ""
     """Its parameters as a contract might give them, in YAML on one line."""
     version: ClassVar[int] = 1
-    """Raised when its meaning changes; it is part of a result's `scope`."""
+    """Raise it when the meaning changes. It is part of a result's `scope`, so approvals lapse."""
     unit: ClassVar[str | None] = None
-    """Of `measured`."""
+    """The unit of `measured`."""
     measures: ClassVar[str | None] = None
     """What `measured` is, for the reference."""
-    needs_baseline: ClassVar[bool] = False
-
-    @abstractmethod
-    def sentence(self) -> str:
-        """What holds when it passes."""
-
-    def says(self) -> str:
-        return self.sentence()
-
-    def wanted(self) -> str | None:
-        """What `measured` is held against."""
-        return None
-
-    @abstractmethod
-    def evaluate(self, context: Context) -> Outcome: ...
-
-
-class Settled(Exception):
-    """The row is decided before any subject is measured."""
-
-    def __init__(self, *observations: Observation) -> None:
-        self.observations = list(observations)
-
-
-@contextmanager
-def simulating(name: str) -> Iterator[None]:
-    """Settles the row where the simulation cannot be run."""
-    from sceneproof.physics.world import MissingEngine, Untranslatable
-
-    try:
-        yield
-    except MissingEngine as error:
-        raise Settled(Observation(name, Status.ERROR, str(error), "missing-extra")) from None
-    except Untranslatable as error:
-        raise Settled(undecided(name, "not-simulated", f"cannot be simulated: {error}")) from None
-
-
-class SubjectCheck(Check):
-    """A check of each subject of a selection."""
-
     continuous: ClassVar[bool] = False
-    """Covers the whole range unless told otherwise, between the samples too."""
+    """Without `at` or `during`, it covers the stage's whole range and not only its start."""
+    geometry_only: ClassVar[bool] = False
+    """Only geometry decides `measure`, so one sample settles a subject that does not change."""
+    simulates: ClassVar[bool] = False
+    """It accepts `simulate`."""
+    needs_baseline: ClassVar[bool] = False
     reads: ClassVar[Literal["surfaces", "gprims", "prims"]] = "surfaces"
     """`gprims` needs geometry but measures none; `prims` needs no geometry."""
-    simulates: ClassVar[bool] = False
-    """Whether it can be asked of simulated motion."""
 
     select: Selector
     """The subjects, as a USD path expression."""
@@ -117,21 +88,30 @@ class SubjectCheck(Check):
             raise ValueError(f"asks about {wording.seconds(latest)}; `simulate` at least that long")
         return self
 
-    def says(self) -> str:
-        if self.simulate is None:
-            return self._timed_sentence()
-        covers = self.continuous or self.at is not None or self.during is not None
-        run = f"{'in' if covers else 'after'} {wording.seconds(self.simulate)} of simulation"
-        return f"{self._timed_sentence()}, {run}"
-
-    def _timed_sentence(self) -> str:
-        if self.during is not None:
-            return f"{self.sentence()}, from {covered(Span(*self.during))}"
-        return self.sentence() + ("" if self.at is None else f", at {wording.seconds(self.at)}")
-
     @abstractmethod
-    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Observation]:
-        """At least one observation for each subject. All of them have something to measure."""
+    def sentence(self) -> str:
+        """What holds when it passes."""
+
+    def wanted(self) -> str | None:
+        """The limit on `measured`, in words."""
+        return None
+
+    def measure(self, subject: Subject) -> Measurement:
+        """Measures a subject at `subject.time`. It always has some geometry to measure."""
+        raise NotImplementedError(f"{type(self).__name__} has no measure()")
+
+    def says(self) -> str:
+        """The sentence, with the time that it is about."""
+        words = self.sentence()
+        if self.during is not None:
+            words += f", from {covered(Span(*self.during))}"
+        elif self.at is not None:
+            words += f", at {wording.seconds(self.at)}"
+        if self.simulate is not None:
+            covers = self.continuous or self.at is not None or self.during is not None
+            words += f", {'in' if covers else 'after'} {wording.seconds(self.simulate)}"
+            words += " of simulation"
+        return words
 
     def evaluate(self, context: Context) -> Outcome:
         outcome = Outcome()
@@ -142,40 +122,86 @@ class SubjectCheck(Check):
                 outcome.notes += notes
             job = Job(context, self.span(context), outcome.notes)
         except Settled as settled:
-            return Outcome([*settled.observations, *self._lost(context)], inspected=0)
+            outcome = Outcome(settled.measurements, inspected=0)
+            if self.simulate is not None:  # A missing subject may be why nothing was simulated.
+                job = Job(context, Span(0.0, self.simulate))
+                outcome.measurements += self.shortfall(self.choose(self.select, job), job)
+            return outcome
         try:
-            self.observe(job, outcome)
+            self.measure_selection(job, outcome)
         except Settled as settled:
-            outcome.observations += settled.observations
+            outcome.measurements += settled.measurements
             outcome.inspected = 0
         if self.simulate is None:
             job.note_uncovered_motion()
-        else:  # No move of a simulated pose mends the delivery.
-            outcome.observations = [replace(each, mend=None) for each in outcome.observations]
+        else:  # Moving a simulated pose would not mend the delivery.
+            outcome.measurements = [replace(each, mend=None) for each in outcome.measurements]
         outcome.interval, outcome.hidden = (job.span.start, job.span.end), job.hidden
         return outcome
 
-    def _lost(self, context: Context) -> list[Observation]:
-        """A subject that is missing fails, even if that leaves nothing to simulate."""
-        if self.simulate is None:
-            return []
-        job = Job(context, Span(0.0, self.simulate))
-        return self.shortfall(self.choose(self.select, job), job)
-
-    def observe(self, job: Job, outcome: Outcome) -> None:
+    def measure_selection(self, job: Job, outcome: Outcome) -> None:
         selection = self.choose(self.select, job)
-        outcome.observations += self.shortfall(selection, job)
+        outcome.measurements += self.shortfall(selection, job)
         if not selection.subjects:
             outcome.inspected = 0
-            return
-        if self.reads != "surfaces":
-            outcome.observations += self.measure_all(selection.subjects, job)
-            return
-        measurable = [subject for subject in selection.subjects if subject.parts]
-        seen = list(self.measure_all(measurable, job)) if measurable else []
-        outcome.observations += _doubting_the_unmeasured(seen, selection.subjects)
+        elif self.reads != "surfaces":
+            outcome.measurements += self.measure_all(selection.subjects, job)
+        else:
+            measurable = [subject for subject in selection.subjects if subject.parts]
+            found = list(self.measure_all(measurable, job)) if measurable else []
+            outcome.measurements += _doubt_unmeasured(found, selection.subjects)
+
+    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
+        """At least one measurement for each subject."""
+        return [replace(self.measure_over(each, job), subject=each.path) for each in subjects]
+
+    def measure_over(self, subject: Subject, job: Job) -> Measurement:
+        return self.over_time(lambda time: self.measure_at(subject, time), subject, [], job)
+
+    def measure_at(self, subject: Subject, time: float) -> Measurement | None:
+        """None while the subject is not shown."""
+        posed = subject.at(time)
+        return self.completed(self.measure(posed), posed) if posed.parts else None
+
+    def over_time(
+        self,
+        measure_at: Callable[[float], Measurement | None],
+        subject: Subject,
+        targets: Sequence[Subject],
+        job: Job,
+    ) -> Measurement:
+        """The worst sample. If all hold and have margins, a proof of what lies between them."""
+        target_parts = [part for target in targets for part in target.parts]
+        times = sample_times([*subject.parts, *target_parts], job.span)
+        samples = [sample for time in times if (sample := measure_at(time))]
+        # A check may read an animated attribute even where no geometry moves.
+        may_change = len(times) > 1 or not (job.span.is_moment or self.geometry_only)
+        has_margins = all(each.holds and each.margin is not None for each in samples)
+        if not (may_change and samples and has_margins):
+            return worst_sample(samples, subject.path, may_change)
+        from sceneproof.checks.proof import prove_by_margins, unfollowable
+
+        sides = [subject.parts, target_parts] if targets else [subject.parts]
+        return unfollowable(subject, job.span) or prove_by_margins(measure_at, sides, job.span)
+
+    def completed(self, found: Measurement, subject: Subject) -> Measurement:
+        """Validates what `measure` returned, and adds the subject, the time and the defaults."""
+        if not isinstance(found, Measurement):
+            raise TypeError("measure() must return a Measurement that holds True, False or None")
+        if found.holds and found.measured is not None and np.isnan(found.measured).any():
+            return undecided(subject.path, self.kind, "measures as not a number")
+        usual = "cannot be decided" if found.holds is None else "does not comply"
+        message, when = found.message or usual, subject.when
+        return replace(
+            found,
+            message=message if when in message else message + when,
+            code=found.code or self.kind,
+            subject=subject.path,
+            time=subject.time,
+        )
 
     def span(self, context: Context) -> Span:
+        """The time that the row covers."""
         clock = context.scene.clock
         if self.during is not None:
             return self.in_range(Span(*self.during), context)
@@ -185,6 +211,7 @@ class SubjectCheck(Check):
         return clock.whole if self.continuous else Span(moment, moment)
 
     def in_range(self, span: Span, context: Context) -> Span:
+        """Fails the row if the stage does not play throughout the span."""
         duration = context.scene.clock.duration
         if span.start < -TIME_SLACK or span.end > duration + TIME_SLACK:
             plays = f"plays for {wording.seconds(duration)}" if duration else "is still"
@@ -193,86 +220,70 @@ class SubjectCheck(Check):
         return Span(*np.clip((span.start, span.end), 0.0, duration).tolist())
 
     def choose(self, expression: str, job: Job, geometry: bool | None = None) -> Selection:
+        """Selects, and records in the job what qualifies the row: hidden matches, and motion."""
         if not (self.reads != "prims" if geometry is None else geometry):
             return select_prims(job.scene, expression)
-        selection = job.context.select(job.scene, expression, job.span, self.hidden == "include")
+        selection = job.select(expression, self.hidden == "include")
         job.hidden += selection.hidden
         if self.reads == "surfaces":
             job.saw_parts(part for subject in selection.subjects for part in subject.parts)
         return selection
 
-    def shortfall(self, selection: Selection, job: Job) -> list[Observation]:
-        """What the selection names and the scene does not supply."""
+    def choose_targets(
+        self, expression: str, job: Job, geometry: bool | None = None
+    ) -> tuple[list[Subject], list[Measurement]]:
+        """The targets, and failures for any that are missing. With none, the row is settled."""
+        selection = self.choose(expression, job, geometry)
+        missing = self.shortfall(selection, job)
+        if not selection.subjects:
+            raise Settled(*missing)
+        return selection.subjects, missing
+
+    def shortfall(self, selection: Selection, job: Job) -> list[Measurement]:
+        """Failures for what the selection names and the scene lacks, unless it is optional."""
         return [] if self.optional else missing_from(selection, job)
 
 
-class EachCheck(SubjectCheck):
-    """Measures each subject by itself, over the whole span."""
+if TYPE_CHECKING:
+    SubjectCheck = Check
+else:
 
-    @abstractmethod
-    def measure(self, subject: Subject, job: Job) -> Observation: ...
+    class _Selects(type):
+        def __subclasscheck__(cls, other):
+            return issubclass(other, Check) and not issubclass(other, StageCheck)
 
-    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Observation]:
-        return [self.measure(subject, job) for subject in subjects]
+        def __instancecheck__(cls, other):
+            return issubclass(type(other), cls)
 
-
-class MomentCheck(EachCheck):
-    """Measures a moment. Over an interval in which things change it can fail, but not pass."""
-
-    @abstractmethod
-    def measure_at(self, subject: Subject, time: float, job: Job) -> Observation:
-        """`subject` holds only the parts shown at that time, and has some."""
-
-    def measure(self, subject: Subject, job: Job) -> Observation:
-        times = moments(subject.parts, job.span)
-        seen = [
-            self.measure_at(replace(subject, parts=parts), time, job)
-            for time in times
-            if (parts := subject.parts_at(time))
-        ]
-        return worst_of_samples(seen, subject.name, sampled=len(times) > 1)
+    SubjectCheck = _Selects("SubjectCheck", (), {"model_fields": Check.model_fields})
 
 
-def moments(parts: Iterable[Part], span: Span) -> list[float]:
-    """The span's start, and if any part changes within it, a spread of other times."""
-    if span.is_moment:
-        return [span.start]
-    changing = [part for part in parts if part.changes]
-    switches = merge(part.shown.keys for part in changing)
-    shapes = (part.shape.keys for part in changing if isinstance(part.shape, Surface))
-    keys = merge([switches, *shapes, *(part.pose.chain.keys for part in changing)])
-    if not len(keys) or keys[0] > span.end or keys[-1] < span.start:
-        return [span.start]
-    cuts = grid(keys, span.start, span.end)
-    cuts = np.unique(np.concatenate((cuts, (cuts[:-1] + cuts[1:]) / 2)))
-    spread = cuts[np.linspace(0, len(cuts) - 1, _MOST_MOMENTS).astype(int)]
-    return list(np.union1d(spread, grid(switches, span.start, span.end)).tolist())
+class StageCheck(Check):
+    """A check of the stage or the delivery as a whole. It overrides `evaluate`."""
+
+    # As class variables, these are no longer parameters: a contract that gives one is in error.
+    select: ClassVar[str] = "/"  # type: ignore[misc]
+    optional: ClassVar[bool] = False  # type: ignore[misc]
+    hidden: ClassVar[Literal["exclude"]] = "exclude"  # type: ignore[misc]
+    at: ClassVar[None] = None  # type: ignore[misc]
+    during: ClassVar[None] = None  # type: ignore[misc]
+    simulate: ClassVar[None] = None  # type: ignore[misc]
 
 
-def eves(times: Sequence[float]) -> list[float]:
-    """Just before each time but the first, where a value stands that then jumps or is hidden."""
-    return [max(time - JUST_BEFORE, (last + time) / 2) for last, time in pairwise(times)]
+@contextmanager
+def simulating(name: str) -> Iterator[None]:
+    """Settles the row if the simulation cannot be run."""
+    from sceneproof.physics.world import MissingEngine, Untranslatable
+
+    try:
+        yield
+    except MissingEngine as error:
+        raise Settled(errored(name, "missing-extra", str(error))) from None
+    except Untranslatable as error:
+        raise Settled(undecided(name, "not-simulated", f"cannot be simulated: {error}")) from None
 
 
-def worst_of(observations: Iterable[Observation]) -> Observation:
-    order = (Status.PASS, Status.UNKNOWN, Status.FAIL)
-    return max(observations, key=lambda seen: (order.index(seen.status), seen.badness))
-
-
-def worst_of_samples(seen: list[Observation], subject: str, sampled: bool) -> Observation:
-    if not seen:
-        return undecided(subject, "not-shown", "is not shown at any moment that was measured")
-    worst = worst_of(seen)
-    if worst.status is not Status.PASS or not sampled:
-        return worst
-    message = (
-        f"complies at the {len(seen)} moments sampled, but things move and this check proves "
-        "nothing between them; ask for single moments with `at`"
-    )
-    return replace(worst, status=Status.UNKNOWN, code="sampled-only", message=message)
-
-
-def missing_from(selection: Selection, job: Job) -> list[Observation]:
+def missing_from(selection: Selection, job: Job) -> list[Measurement]:
     if selection.absent:
         return [failed(path, "absent", why) for path, why in selection.absent.items()]
     if selection.subjects:
@@ -280,15 +291,19 @@ def missing_from(selection: Selection, job: Job) -> list[Observation]:
     return [failed(selection.expression, "empty-selection", why_empty(job.scene, selection))]
 
 
-def only_target(selection: Selection, job: Job) -> Subject:
-    """The one match of a selection that must name one prim."""
+def all_of(selection: Selection, job: Job) -> list[Subject]:
+    """Its subjects. If any is missing, the row fails at once."""
     if missing := missing_from(selection, job):
         raise Settled(*missing)
-    if len(selection.subjects) > 1:
-        names = wording.listing([subject.name for subject in selection.subjects])
-        message = f"must name one prim, but matches {names}"
+    return selection.subjects
+
+
+def only_target(selection: Selection, job: Job) -> Subject:
+    """The one match of a selection that must name one prim."""
+    if len(subjects := all_of(selection, job)) > 1:
+        message = f"must name one prim, but matches {wording.listing([s.path for s in subjects])}"
         raise Settled(undecided(selection.expression, "many-targets", message))
-    return selection.subjects[0]
+    return subjects[0]
 
 
 def unmeasured_reason(subject: Subject) -> str:
@@ -299,25 +314,22 @@ def unmeasured_reason(subject: Subject) -> str:
     return f"{part.path} {part.shape.reason}" + (f" (and {more:,} more)" if more else "")
 
 
-def unmeasured_doubt(subject: Subject) -> str:
-    """Why it cannot pass, and the fix. It reads on from the subject."""
+def unmeasured_doubt(subject: Subject, verb: str = "holds") -> str:
+    """The message for geometry of the subject's that cannot be measured."""
     return (
-        f"holds geometry that cannot be measured: {unmeasured_reason(subject)}; "
+        f"{verb} geometry that cannot be measured: {unmeasured_reason(subject)}; "
         "deliver it as a sound mesh, or subtract it from the selection"
     )
 
 
-def _doubting_the_unmeasured(
-    seen: list[Observation], subjects: list[Subject]
-) -> Iterator[Observation]:
-    partial = {subject.name: subject for subject in subjects if subject.unmeasured}
-
-    for each in seen:
-        if each.status is Status.PASS and each.subject in partial:
-            message = unmeasured_doubt(partial[each.subject])
-            yield replace(each, status=Status.UNKNOWN, code="unmeasurable", message=message)
+def _doubt_unmeasured(found: list[Measurement], subjects: list[Subject]) -> Iterator[Measurement]:
+    """A subject that could be measured only in part, or not at all, does not pass."""
+    partial = {subject.path: subject for subject in subjects if subject.unmeasured}
+    for each in found:
+        if each.holds and each.subject in partial:
+            yield each.doubted("unmeasurable", unmeasured_doubt(partial[each.subject]))
         else:
             yield each
     for subject in partial.values():
         if not subject.parts:
-            yield undecided(subject.name, "unmeasurable", unmeasured_doubt(subject))
+            yield undecided(subject.path, "unmeasurable", unmeasured_doubt(subject))

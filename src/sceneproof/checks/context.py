@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 
 from sceneproof.basics import wording
 from sceneproof.geometry.arrays import Floats
-from sceneproof.geometry.motion.timeline import INSTANT, Span
+from sceneproof.geometry.motion.timeline import Span
+from sceneproof.geometry.tolerances import INSTANT
 from sceneproof.scene.layout import Part
 from sceneproof.scene.materials import Materials
 from sceneproof.scene.scene import Scene
@@ -16,6 +17,8 @@ from sceneproof.scene.shapes import Surface
 
 
 class Context:
+    """The scene and its baseline, with the caches that all checks of a run share."""
+
     def __init__(self, scene: Scene, baseline: Scene | None = None) -> None:
         self.scene, self.baseline = scene, baseline
         self._selections: dict[tuple[Scene, str, Span, bool], Selection] = {}
@@ -51,18 +54,27 @@ class Context:
 
 @dataclass
 class Job:
-    """One check at work."""
+    """One evaluation of one check: its time span, and the notes that it collects."""
 
     context: Context
     span: Span
     notes: list[str] = field(default_factory=list)
     hidden: int = 0
-    """Matches passed over as invisible."""
-    _motion: list[float] = field(default_factory=list)
+    """Matches skipped as invisible."""
+    _key_times: list[float] = field(default_factory=list)
+    """The first and last key of everything animated that the check has read."""
 
     @property
     def scene(self) -> Scene:
         return self.context.scene
+
+    @property
+    def baseline(self) -> Scene:
+        assert self.context.baseline is not None, "only for a check with `needs_baseline`"
+        return self.context.baseline
+
+    def select(self, expression: str, include_hidden: bool) -> Selection:
+        return self.context.select(self.scene, expression, self.span, include_hidden)
 
     def note(self, sentence: str) -> None:
         if sentence not in self.notes:
@@ -74,10 +86,10 @@ class Job:
 
     def saw_keys(self, keys: Floats) -> None:
         if len(keys):
-            self._motion += (float(keys[0]), float(keys[-1]))
+            self._key_times += (float(keys[0]), float(keys[-1]))
 
     def saw_parts(self, parts: Iterable[Part]) -> None:
-        """Take note of what qualifies any measurement of these parts."""
+        """Notes what qualifies any measurement of these parts."""
         for part in parts:
             if part.shape.subdivided:
                 self.note("Subdivision surfaces are measured on their control mesh.")
@@ -90,7 +102,7 @@ class Job:
                     self.saw_keys(part.shape.keys)
 
     def note_uncovered_motion(self) -> None:
-        first, last = min(self._motion, default=None), max(self._motion, default=None)
+        first, last = min(self._key_times, default=None), max(self._key_times, default=None)
         if first is None or last is None:
             return
         if first < self.span.start - INSTANT or last > self.span.end + INSTANT:
@@ -99,6 +111,7 @@ class Job:
 
 
 def covered(span: Span) -> str:
+    """`1 s to 3 s`, or `the moment 1 s`."""
     if span.is_moment:
         return f"the moment {wording.seconds(span.start)}"
     return f"{wording.seconds(span.start)} to {wording.seconds(span.end)}"

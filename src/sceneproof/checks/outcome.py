@@ -1,17 +1,25 @@
 """What a check or a rule hands to the runner."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any
+
+import numpy as np
 
 from sceneproof.basics.statuses import NextAction, Status
+from sceneproof.geometry.arrays import Floats
 
 Measured = float | int | list[float] | None
-Point = tuple[float, float, float]
+Point = tuple[float, float, float] | Floats
+
+_BEST_FIRST = (Status.PASS, Status.UNKNOWN, Status.FAIL)
 
 
 @dataclass(frozen=True, slots=True)
 class Curve:
-    """How a measurement runs through time. It is worked out only if a report plots it."""
+    """A measured value as a function of time. It is evaluated only if a report plots it."""
 
     label: str
     unit: str
@@ -23,73 +31,141 @@ class Curve:
     """The limits."""
 
 
-@dataclass(frozen=True, slots=True)
-class Observation:
-    """What was seen of one subject. All but a PASS become findings.
+class _OldArguments(type):
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        if len(args) > 1 and isinstance(args[1], Status):
+            names = "message code measured badness other mutual time place mend action".split()  # noqa: SIM905
+            kwargs = {"badness": 0.0, **dict(zip(names, args[2:], strict=False)), **kwargs}
+            kwargs |= {"subject": args[0], "error": args[1] is Status.ERROR}
+            args = ({Status.PASS: True, Status.FAIL: False}.get(args[1]),)
+        return super().__call__(*args, **kwargs)
 
-    Metres, degrees and seconds; places and moves are along the stage's world axes.
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Measurement(metaclass=_OldArguments):
+    """What a check found for one subject. Each one that does not hold becomes a finding.
+
+    Values are in metres, degrees and seconds. Points and moves are along the stage's world axes.
     """
 
-    subject: str
-    status: Status
+    holds: bool | None
+    """None where it cannot be decided, which makes the row UNKNOWN."""
+    measured: Measured = None
     message: str = ""
-    """Reads on from the subject: "is 60 mm too narrow along x". Gives the fact, then the fix."""
+    """The fact, then the fix. It follows the subject's path: "is 60 mm too narrow along x"."""
+    badness: float = None  # type: ignore[assignment]
+    """The subject where it is highest gives the row's `measured`. By default `measured` itself."""
+    _: KW_ONLY
+    margin: float | None = None
+    """How far every point may move, in any direction, with the check still holding.
+
+    A check that gives it is proved between its samples, so give it only where nothing but the
+    geometry decides. For a pair it bounds the sum of the subject's move and the target's.
+    """
     code: str = ""
     """The kind of fault. Findings of a row that share a code fold into one line."""
-    measured: Measured = None
-    badness: float = 0.0
-    """Orders the subjects of a row: the highest supplies the row's `measured`."""
-    other: str | None = None
-    """The second prim of a pair."""
-    mutual: bool = False
-    """`other` is a subject too, and shares the fault."""
-    time: float | None = None
     place: Point | None = None
+    """Where the report puts its marker."""
     mend: Point | None = None
     """The move of the subject that would mend the fault."""
-    action: NextAction | None = None
-    """Only where it is not the usual one for the status."""
     segment: tuple[Point, Point] | None = None
-    """The length that was measured."""
+    """The ends of the length that was measured."""
     box: tuple[Point, Point] | None = None
     """The least and greatest corner of a box that the requirement is about."""
     curve: Curve | None = None
+    subject: str = ""
+    """Its path. `Check` fills it in, as it does `other` and `time`."""
+    other: str | None = None
+    """The second prim of a pair."""
+    time: float | None = None
+    mutual: bool = False
+    """`other` is a subject too, and shares the fault."""
     one_way: bool = False
-    """A like fault of `other` against the subject is a second fault, and no repeat."""
+    """A fault of `other` against the subject is a separate fault, not a duplicate."""
+    action: NextAction | None = None
+    """Only where it is not the usual one for the status."""
+    error: bool = False
+    """The checker or its environment is at fault, not the scene."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.holds, bool | np.bool | None):
+            raise TypeError("measure() must return a Measurement that holds True, False or None")
+        if isinstance(self.measured, np.generic | np.ndarray):
+            object.__setattr__(self, "measured", self.measured.tolist())
+        if self.badness is None:
+            is_number = isinstance(self.measured, int | float)
+            object.__setattr__(self, "badness", self.measured if is_number else 0.0)
+
+    @property
+    def status(self) -> Status:
+        if self.holds is None:
+            return Status.ERROR if self.error else Status.UNKNOWN
+        return Status.PASS if self.holds else Status.FAIL
+
+    def doubted(self, code: str, message: str, **changes: Any) -> Measurement:
+        """The same values, but UNKNOWN."""
+        return replace(self, holds=None, code=code, message=message, **changes)
+
+
+Observation = Measurement
 
 
 @dataclass(slots=True)
 class Outcome:
-    """Everything seen for one row. With no subjects at all, the row is NO_SUBJECTS."""
+    """All the measurements of one row. With no subjects at all, the row is NO_SUBJECTS."""
 
-    observations: list[Observation] = field(default_factory=list)
+    measurements: list[Measurement] = field(default_factory=list)
     inspected: int | None = None
-    """How many subjects were looked at, where those that passed have no observation."""
+    """How many subjects were looked at, where those that passed have no measurement."""
     complete: bool = False
     """A subject's absence is itself checked, so an earlier finding that is gone has been mended."""
     together: bool = False
     """The subjects pass or fail as one, as in a count."""
     measured: Measured = None
-    """Only where it is not the worst observation's."""
+    """Only where it is not the worst measurement's."""
     notes: list[str] = field(default_factory=list)
     """Whole sentences that qualify the result without changing it."""
     interval: tuple[float, float] | None = None
     hidden: int = 0
-    """Matches that were passed over as invisible."""
+    """Matches that were skipped as invisible."""
+
+    @property
+    def observations(self) -> list[Measurement]:
+        return self.measurements
+
+    @observations.setter
+    def observations(self, value: list[Measurement]) -> None:
+        self.measurements = value
 
 
-def failed(subject: str, code: str, message: str) -> Observation:
-    return Observation(subject, Status.FAIL, message, code)
+class Settled(Exception):
+    """Ends a check early: these measurements decide the row, and no subject is inspected."""
+
+    def __init__(self, *measurements: Measurement) -> None:
+        self.measurements = list(measurements)
 
 
-def undecided(subject: str, code: str, message: str) -> Observation:
-    return Observation(subject, Status.UNKNOWN, message, code)
+def failed(subject: str, code: str, message: str, **details: Any) -> Measurement:
+    return Measurement(False, subject=subject, code=code, message=message, **details)
 
 
-def status_of(holds: bool) -> Status:
-    return Status.PASS if holds else Status.FAIL
+def undecided(subject: str, code: str, message: str, **details: Any) -> Measurement:
+    return Measurement(None, subject=subject, code=code, message=message, **details)
 
 
-def as_point(vector: Iterable[float]) -> Point:
+def errored(subject: str, code: str, message: str, **details: Any) -> Measurement:
+    return undecided(subject, code, message, error=True, **details)
+
+
+def severity_of(measurement: Measurement) -> tuple[int, float]:
+    """A sort key: passes first, failures last."""
+    return _BEST_FIRST.index(measurement.status), measurement.badness
+
+
+def worst_of(measurements: Iterable[Measurement]) -> Measurement:
+    return max(measurements, key=severity_of)
+
+
+def as_point(vector: Iterable[float]) -> tuple[float, float, float]:
     x, y, z = map(float, vector)
     return x, y, z

@@ -20,10 +20,12 @@ _RESERVED_FIELDS = ("id", "check", "source", "severity", "ask", "evidence", "gap
 
 @dataclass
 class Installed:
+    """Every check that a contract can name."""
+
     checks: dict[str, type[Check]] = field(default_factory=lambda: dict(CHECKS))
     """Those that are built in, then those of packs."""
     origins: dict[str, str] = field(default_factory=dict)
-    """Of a pack's check, its package and version."""
+    """The package and version that each check of a pack comes from."""
     faults: list[str] = field(default_factory=list)
     """Why an entry point gave no check. It harms only the contracts that need it."""
 
@@ -34,7 +36,7 @@ def installed() -> Installed:
     for entry in sorted(metadata.entry_points(group=ENTRY_POINTS), key=lambda each: each.value):
         origin = f"{entry.dist.name} {entry.dist.version}" if entry.dist else entry.module
         try:
-            check = _admitted(entry.load())
+            check = _validated(entry.load())
         except (Exception, SystemExit) as error:
             cause = one_line(f"{type(error).__name__}: {error}").rstrip(".")
             found.faults.append(f"{entry.name} of {origin} cannot be loaded: {cause}.")
@@ -61,10 +63,19 @@ def find_check(kind: str) -> type[Check]:
     return packs.checks[kind]
 
 
-def _admitted(loaded: object) -> type[Check]:
+def _validated(loaded: object) -> type[Check]:
+    """Raises TypeError unless an entry point gave a usable check."""
+    from sceneproof.checks.pairing import PairCheck
+
     if not (inspect.isclass(loaded) and issubclass(loaded, Check)):
         raise TypeError("it is no subclass of sceneproof.Check")
-    if missing := sorted(loaded.__abstractmethods__):
+    missing = sorted(loaded.__abstractmethods__)
+    base, method = (
+        (PairCheck, "measure_pair") if issubclass(loaded, PairCheck) else (Check, "measure")
+    )
+    if getattr(loaded, method) is getattr(base, method):
+        missing.insert(0, method)
+    if missing:
         raise TypeError(f"it lacks {wording.listing(missing)}")
     if not re.fullmatch(r"[a-z][a-z0-9_.]*", str(getattr(loaded, "kind", ""))):
         raise TypeError("its `kind` must be a name in lower case, like polygon_budget")

@@ -6,62 +6,42 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar
 
 import numpy as np
 
 from sceneproof.basics.statuses import Status
-from sceneproof.checks.base import Settled, SubjectCheck, unmeasured_reason
+from sceneproof.checks.base import Check, unmeasured_doubt
 from sceneproof.checks.context import Job
-from sceneproof.checks.outcome import Observation, undecided
+from sceneproof.checks.outcome import Measurement, failed, severity_of, undecided
 from sceneproof.checks.parameters import Selector
 from sceneproof.checks.proof import require_followable
-from sceneproof.collision.broad_phase import NOBODY, BroadPhase
-from sceneproof.geometry.arrays import Flags, Ints
+from sceneproof.checks.sampling import sample_times, worst_sample
+from sceneproof.collision.query import PairQuery
 from sceneproof.geometry.motion.timeline import ALWAYS, Schedule, Span
-from sceneproof.scene.layout import Part
 from sceneproof.scene.selection import Subject
 
 
 class Pairing:
-    """Subjects and targets by number. A subject leaves the geometry of any target above it."""
+    """The subjects and targets of a row, and the collision query that knows them by index."""
 
     def __init__(self, subjects: list[Subject], targets: list[Subject], span: Span) -> None:
         self.subjects, self.targets, self.span = subjects, targets, span
-        self.homes: dict[Part, int] = {
-            part: index for index, each in enumerate(subjects) for part in each.parts
-        }
+        parts = [each.parts for each in subjects]
+        target_parts = parts if targets is subjects else [each.parts for each in targets]
+        self.query = PairQuery(parts, target_parts, span)
+        self.homes = self.query.subject_of
 
-    def crowds(self, error: float) -> tuple[BroadPhase, BroadPhase]:
-        """Of the subjects and of the targets."""
-        others = BroadPhase([each.parts for each in self.targets], self.span, error, self.homes)
-        if self.targets is self.subjects:
-            return others, others
-        return BroadPhase([each.parts for each in self.subjects], self.span, error), others
+    def target_for(self, subject: int, target: int) -> Subject:
+        """The target without any of the subject's geometry that it contains."""
+        return replace(self.targets[target], parts=self.query.target_parts(subject, target))
 
-    def target_parts(self, subject: int, target: int) -> list[Part]:
-        return [part for part in self.targets[target].parts if self.homes.get(part) != subject]
-
-    def span_of(self, subject: int, target: int) -> Span:
-        """Its span if either changes, or else only the first moment."""
-        parts = (*self.subjects[subject].parts, *self.targets[target].parts)
-        moves = any(part.changes for part in parts)
-        return self.span if moves else Span(self.span.start, self.span.start)
-
-    def once(self, subjects: Ints, targets: Ints) -> Flags:
-        """False for the second time that a pair comes up, the other way round."""
-        twins = self._twins[targets]
-        return np.asarray((twins == NOBODY) | (twins > subjects) | ~self._is_target[subjects])
-
-    def is_mutual(self, subject: int, target: int) -> bool:
-        return bool(self._twins[target] != NOBODY and self._is_target[subject])
-
-    def has_partner(self, subject: int, at_one_time: bool) -> bool:
+    def has_partner(self, subject: int, at_same_time: bool) -> bool:
         """Whether any target has geometry besides the subject's own."""
         own = self._own_schedules.get(subject, Counter())
         others = (shown for shown, count in self._schedules.items() if count > own[shown])
-        if not at_one_time:
+        if not at_same_time:
             return any(True for _ in others)
         mine = {part.shown for part in self.subjects[subject].parts}
         return any(
@@ -70,96 +50,137 @@ class Pairing:
         )
 
     @cached_property
-    def _twins(self) -> Ints:
-        """For each target, the subject that is the very same."""
-        twins = []
-        for target in self.targets:
-            home = self.homes.get(target.parts[0], NOBODY) if target.parts else NOBODY
-            is_same = home != NOBODY and self.subjects[home].parts == target.parts
-            twins.append(home if is_same else NOBODY)
-        return np.array(twins, np.int64)
-
-    @cached_property
-    def _is_target(self) -> Flags:
-        return np.isin(np.arange(len(self.subjects)), self._twins)
-
-    @cached_property
     def _schedules(self) -> Counter[Schedule]:
+        """How many of the targets' parts are shown by each schedule."""
         return Counter(part.shown for target in self.targets for part in target.parts)
 
     @cached_property
     def _own_schedules(self) -> dict[int, Counter[Schedule]]:
+        """The same, of the targets' parts that belong to each subject."""
         found: dict[int, Counter[Schedule]] = {}
         for target in self.targets:
             for part in target.parts:
-                if (home := self.homes.get(part)) is not None:
-                    found.setdefault(home, Counter())[part.shown] += 1
+                if (owner := self.query.subject_of.get(part)) is not None:
+                    found.setdefault(owner, Counter())[part.shown] += 1
         return found
 
 
-class PairCheck(SubjectCheck):
+class PairCheck(Check):
+    """A requirement on each subject against each target. Write `measure_pair`, not `measure`.
+
+    A subject is never paired with itself, and one with no target to be paired with is UNKNOWN.
+    """
+
     simulates = True
     needs_some: ClassVar[bool] = False
-    """Some target must meet the rule, where otherwise all must."""
+    """At each moment it need hold for only one target, and not for all."""
 
     target: Selector
     """What the subjects are held against."""
 
-    @abstractmethod
-    def compare(self, pairing: Pairing, job: Job) -> Iterable[Observation]:
-        """A subject that gets no observation has passed."""
+    def measure_pair(self, subject: Subject, target: Subject) -> Measurement:
+        """Measures the two at `subject.time`. Both always have some geometry to measure."""
+        raise NotImplementedError(f"{type(self).__name__} has no measure_pair()")
 
-    def targets(self, subjects: list[Subject], job: Job) -> tuple[list[Subject], list[Observation]]:
-        """The targets, and what their selection names that the scene does not supply."""
-        selection = self.choose(self.target, job)
-        missing = self.shortfall(selection, job)
-        if not selection.subjects:
-            raise Settled(*missing)
-        return selection.subjects, missing
-
-    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Observation]:
+    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
         targets, missing = self.targets(subjects, job)
         require_followable((*subjects, *targets), job)
         pairing = Pairing(subjects, targets, job.span)
-        lonely = {
-            each.name
+        unpaired = {
+            each.path
             for index, each in enumerate(subjects)
             if not pairing.has_partner(index, not self.needs_some)
         }
-        seen = list(self.compare(pairing, job)) if len(lonely) < len(subjects) else []
-        seen = [each for each in seen if each.subject not in lonely]
-        named = {each.subject for each in seen} | {each.other for each in seen if each.mutual}
+        found = list(self.compare(pairing, job)) if len(unpaired) < len(subjects) else []
+        found = [each for each in found if each.subject not in unpaired]
+        named = {each.subject for each in found} | {each.other for each in found if each.mutual}
         for subject in subjects:
-            if subject.name in lonely:
+            if subject.path in unpaired:
                 message = (
                     "has nothing to be compared with: no other measurable target is shown while "
                     "it is; widen the selection"
                 )
-                seen.append(undecided(subject.name, "no-pair", message))
-            elif subject.name not in named:
-                seen.append(Observation(subject.name, Status.PASS, badness=-np.inf))
-        return [*missing, *self._doubting(seen, subjects, targets)]
+                found.append(undecided(subject.path, "no-pair", message))
+            elif subject.path not in named:
+                found.append(Measurement(True, badness=-np.inf, subject=subject.path))
+        return [*missing, *self._doubt_unmeasured(found, subjects, targets)]
 
-    def _doubting(
-        self, seen: list[Observation], subjects: list[Subject], targets: list[Subject]
-    ) -> Iterator[Observation]:
+    def targets(self, subjects: list[Subject], job: Job) -> tuple[list[Subject], list[Measurement]]:
+        return self.choose_targets(self.target, job)
+
+    def compare(self, pairing: Pairing, job: Job) -> Iterable[Measurement]:
+        """Measures every pair. In an override, a subject that gets no measurement has passed."""
+        for index, subject in enumerate(pairing.subjects):
+            targets = [pairing.target_for(index, target) for target in range(len(pairing.targets))]
+            targets = [each for each in targets if each.parts]
+            groups = [targets]
+            if not self.needs_some:
+                groups = [[each] for each in targets if _shown_together(subject, each, job.span)]
+            for group in groups:
+                yield self.over_time(partial(self._best_pair, subject, group), subject, group, job)
+
+    def measure_pairs(
+        self, subject: Subject, targets: list[Subject], time: float
+    ) -> Iterator[Measurement]:
+        """The subject against each of the targets that is shown together with it."""
+        subject = subject.at(time)
+        for target in (each.at(time) for each in targets):
+            if subject.parts and target.parts:
+                found = self.completed(self.measure_pair(subject, target), subject)
+                yield replace(found, other=target.path)
+
+    def _best_pair(
+        self, subject: Subject, targets: list[Subject], time: float
+    ) -> Measurement | None:
+        best = min(self.measure_pairs(subject, targets, time), key=severity_of, default=None)
+        if best is None and self.needs_some and (subject := subject.at(time)).parts:
+            message = f"has no target that is shown{subject.when}"
+            return failed(subject.path, "no-target", message, time=time)
+        return best
+
+    def _doubt_unmeasured(
+        self, found: list[Measurement], subjects: list[Subject], targets: list[Subject]
+    ) -> Iterator[Measurement]:
         """Geometry that cannot be measured may be what breaks the rule, or what meets it."""
-        partial = [target for target in targets if target.unmeasured]
-        own = {each.name: each for each in subjects if each.unmeasured}
-        for each in seen:
-            suspect = next((target for target in partial if target.name != each.subject), None)
+        partial_targets = [target for target in targets if target.unmeasured]
+        partial_subjects = {each.path: each for each in subjects if each.unmeasured}
+        for each in found:
+            cause = next((one for one in partial_targets if one.path != each.subject), None)
             if each.status is Status.FAIL and self.needs_some:
-                suspect = suspect or own.get(each.subject)
-            elif each.status is not Status.PASS:
-                suspect = None
-            if suspect is None:
+                cause = cause or partial_subjects.get(each.subject)
+            elif not each.holds:
+                cause = None
+            if cause is None:
                 yield each
                 continue
-            doubt = (
-                f"is compared with geometry that cannot be measured: {unmeasured_reason(suspect)}; "
-                "deliver it as a sound mesh, or subtract it from the selection"
-            )
-            message = f"{each.message}; but it {doubt}" if each.status is Status.FAIL else doubt
-            yield replace(
-                each, status=Status.UNKNOWN, code="unmeasurable", message=message, mend=None
-            )
+            doubt = unmeasured_doubt(cause, "is compared with")
+            message = doubt if each.holds else f"{each.message}; but it {doubt}"
+            yield each.doubted("unmeasurable", message, mend=None)
+
+
+class SampledPairCheck(PairCheck):
+    """Measures all subjects at once, a moment at a time, to share the search among targets."""
+
+    needs_some = True
+
+    @abstractmethod
+    def compare_at(self, pairing: Pairing, time: float, job: Job) -> Iterable[Measurement]:
+        """At least one measurement for each subject that is shown then."""
+
+    def involved(self, pairing: Pairing, job: Job) -> list[Subject]:
+        """Everything whose motion can change the result."""
+        return [*pairing.subjects, *pairing.targets]
+
+    def compare(self, pairing: Pairing, job: Job) -> Iterable[Measurement]:
+        parts = (part for each in self.involved(pairing, job) for part in each.parts)
+        times = sample_times(parts, job.span)
+        samples: dict[str, list[Measurement]] = {each.path: [] for each in pairing.subjects}
+        for time in times:
+            for each in self.compare_at(pairing, time, job):
+                samples[each.subject].append(each)
+        return [worst_sample(found, path, len(times) > 1) for path, found in samples.items()]
+
+
+def _shown_together(one: Subject, other: Subject, span: Span) -> bool:
+    mine, theirs = ({part.shown for part in each.parts} for each in (one, other))
+    return any((first & second).ever(span) for first in mine for second in theirs)

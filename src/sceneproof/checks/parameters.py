@@ -20,17 +20,16 @@ from pydantic import (
 from sceneproof.basics import quantities
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import digest
+from sceneproof.geometry.tolerances import SLACK
 from sceneproof.scene import expressions
 
 MILLIMETRE = 0.001
-SLACK = 1e-6
-"""What rounding may add to a measurement, in its own unit, without breaking its limit."""
 
 _QUANTITY = WithJsonSchema({"type": ["number", "string"]})
 
 
 class Written(BaseModel):
-    """A map that someone writes: an unknown key is an error, and docstrings describe the rest."""
+    """A map in a hand-written file. An unknown key is an error; docstrings describe the fields."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
@@ -93,7 +92,7 @@ def _signed(value: Any) -> Any:
 
 
 class Padded(int):
-    """A whole number written like `007`. Where text may stand, it is that text."""
+    """A whole number with leading zeros, like `007`. Read as text, it keeps them."""
 
     def __init__(self, spelling: str) -> None:
         self._spelling = spelling
@@ -139,4 +138,5 @@ NamedFile = Annotated[
 
 
 def within(value: float, limit: float) -> bool:
+    """Whether the value meets the limit, allowing for rounding."""
     return value <= limit + SLACK

@@ -1,44 +1,51 @@
-"""What the checks that hold between the samples share: from a search's end to an observation."""
+"""Proofs that a check holds between the samples too, and the measurement that each ends in.
 
-from __future__ import annotations
+Between two keys, a transform's ops bound how fast any point moves and how hard it accelerates. A
+search measures at the keys, adds what those bounds allow in between, and bisects only where that
+leaves a doubt. It ends with the worst value that it saw and a bound that is never passed.
+"""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import cache
+
+import numpy as np
 
 from sceneproof.basics import wording
-from sceneproof.basics.statuses import Status
-from sceneproof.checks.base import Settled
 from sceneproof.checks.context import Job
-from sceneproof.checks.outcome import Curve, Observation, undecided
-from sceneproof.checks.parameters import SLACK
-from sceneproof.collision.rigid_groups import can_be_followed
-from sceneproof.geometry.motion.timeline import Span
+from sceneproof.checks.outcome import Curve, Measurement, Settled, undecided, worst_of
+from sceneproof.collision.rigid_groups import can_be_followed, clumps_of, switches
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.motion.timeline import Span, merge
 from sceneproof.geometry.search.goal import Goal, Worst
+from sceneproof.geometry.search.pieces import Quantity
+from sceneproof.geometry.tolerances import JUST_BEFORE, SLACK
+from sceneproof.scene.layout import Part
 from sceneproof.scene.selection import Subject
 
-
-def curve_error(tolerance: float) -> float:
-    """How near a curved shape's triangles must lie to its surface, for a tolerance."""
-    return min(max(tolerance / 10, 2e-5), 2e-4)
+_MARGIN_COST = 20_000
+"""The work that a search counts for one call of `measure`. It allows about 10,000 calls."""
+_MARGIN_GOAL = Goal(0.0, precision=math.inf)
+"""The negated margin must not be positive. Only the verdict is wanted."""
 
 
 def at_most(limit: float, floor: float = -math.inf) -> Goal:
     return Goal(limit + SLACK, floor=floor)
 
 
-def concluded(seen: Observation, worst: Worst, goal: Goal) -> Observation:
-    """`seen` describes the worst moment found as a failure. It stands only if it is one."""
+def concluded(failure: Measurement, worst: Worst, goal: Goal) -> Measurement:
+    """FAIL, PASS or UNKNOWN, from a search's result and the description of its worst moment."""
     if worst.value > goal.limit:
-        return replace(seen, status=Status.FAIL)
+        return replace(failure, holds=False)
     if worst.bound <= goal.limit:
-        return replace(seen, status=Status.PASS, message="", mend=None)
+        return replace(failure, holds=True, message="", mend=None)
     message = (
         f"complies at every moment sampled, {wording.seconds(worst.time)} being the worst, but "
         "its motion between them could not be bounded closely enough to prove it; "
         "allow more tolerance, or ask about a shorter interval"
     )
-    return replace(seen, status=Status.UNKNOWN, code="unproved", message=message, mend=None)
+    return failure.doubted("unproved", message, mend=None)
 
 
 def curve_of(
@@ -48,18 +55,72 @@ def curve_of(
     min: float | None = None,
     max: float | None = None,
 ) -> Curve | None:
-    """Of a length. A single moment has none."""
+    """The curve of a length. A single moment has none."""
     return None if span.is_moment else Curve(label, "m", at, (span.start, span.end), min, max)
 
 
+def unfollowable(subject: Subject, span: Span) -> Measurement | None:
+    """Why the subject's points cannot be tracked through the span, if they cannot."""
+    for part in [] if span.is_moment else subject.parts:
+        if part.changes and not can_be_followed(part):
+            message = (
+                f"cannot be followed through time, since the dimensions of {part.path} are "
+                "animated; animate its scale instead, or ask for single moments with `at`"
+            )
+            return undecided(subject.path, "unproved", message)
+    return None
+
+
 def require_followable(subjects: Iterable[Subject], job: Job) -> None:
-    if job.span.is_moment:
-        return
     for subject in subjects:
-        for part in subject.parts:
-            if part.changes and not can_be_followed(part):
-                message = (
-                    f"cannot be followed through time, since the dimensions of {part.path} are "
-                    "animated; animate its scale instead, or ask for single moments with `at`"
-                )
-                raise Settled(undecided(subject.name, "unproved", message))
+        if doubt := unfollowable(subject, job.span):
+            raise Settled(doubt)
+
+
+def prove_by_margins(
+    measure_at: Callable[[float], Measurement | None], sides: Sequence[list[Part]], span: Span
+) -> Measurement:
+    """Measures until the margins cover all the motion between the samples, or one fails.
+
+    `sides` are the subject's parts and, for a pair, the targets'. `measure_at` gives None while
+    there is nothing to measure.
+    """
+    measure_once = cache(measure_at)
+    found = []
+    for stretch in span.split(switches([part for parts in sides for part in parts])):
+        if measure_once(stretch.start):
+            found.append(_prove_stretch(measure_once, sides, stretch))
+    return worst_of(found)
+
+
+def _prove_stretch(
+    measure_at: Callable[[float], Measurement | None], sides: Sequence[list[Part]], span: Span
+) -> Measurement:
+    """Nothing appears, vanishes or changes its faces within `span`."""
+    hulls = [[group.hull() for group in clumps_of(parts, span, SLACK)] for parts in sides]
+    samples: list[Measurement] = []
+
+    def negated_margin(time: float) -> float:
+        sample = measure_at(time)
+        assert sample is not None
+        samples.append(sample)
+        if not sample.holds:
+            return math.inf
+        return -sample.margin if sample.margin and sample.margin > 0 else 0.0
+
+    def values(times: Floats, before: bool) -> Floats:
+        moments = np.maximum(times - JUST_BEFORE * before, span.start)
+        return np.array([negated_margin(time) for time in moments.tolist()])
+
+    def reach(starts: Floats, ends: Floats) -> Floats:
+        """How far points can be from where they are at the nearer end of each piece."""
+        speeds = (
+            np.max([hull.rates.speed[hull.pieces_of(starts)] for hull in side], axis=0)
+            for side in hulls
+        )
+        return np.asarray(sum(speeds) * ((ends - starts) / 2 + JUST_BEFORE))
+
+    keys = merge(hull.keys for side in hulls for hull in side)
+    worst = Quantity(keys, values, reach, lambda: _MARGIN_COST).worst(span, _MARGIN_GOAL)
+    sample = worst_of(samples)
+    return concluded(sample, worst, _MARGIN_GOAL) if sample.holds else sample

@@ -7,7 +7,7 @@ from sceneproof.checks import delivery, suspects
 from sceneproof.checks.base import Check
 from sceneproof.checks.rule import Rule
 
-_PACKS = (
+_FAMILIES = (
     "shape",
     "baseline",
     "space",
@@ -21,11 +21,11 @@ _PACKS = (
     "inventory",
     "outside",
 )
-"""The built-in ones. Each lists its `CHECKS`."""
+"""The modules of built-in checks. Each lists its `CHECKS`."""
 
 
 class _Checks(Mapping[str, type[Check]]):
-    """Imports no more packs than it must: defining them all takes longer than a small check."""
+    """Imports families only as needed: defining them all takes longer than a small check."""
 
     def __getitem__(self, kind: str) -> type[Check]:
         for check in self._each():
@@ -40,8 +40,8 @@ class _Checks(Mapping[str, type[Check]]):
         return sum(1 for _ in self._each())
 
     def _each(self) -> Iterator[type[Check]]:
-        for pack in _PACKS:
-            yield from import_module(f"sceneproof.checks.{pack}").CHECKS
+        for family in _FAMILIES:
+            yield from import_module(f"sceneproof.checks.{family}").CHECKS
 
 
 CHECKS: Mapping[str, type[Check]] = _Checks()

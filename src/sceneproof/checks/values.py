@@ -12,21 +12,25 @@ from pxr import Gf, Sdf
 from pydantic import BeforeValidator, WithJsonSchema
 
 from sceneproof.basics import wording
-from sceneproof.checks.base import SubjectCheck
+from sceneproof.checks.base import Check
 from sceneproof.checks.context import Job
+from sceneproof.checks.outcome import Measurement, failed
 from sceneproof.checks.parameters import Padded, Text
 from sceneproof.geometry.motion.timeline import Span
+from sceneproof.geometry.tolerances import NEGLIGIBLE_SHARE
 from sceneproof.scene.selection import Subject
 from sceneproof.scene.signals import Signal
 
 Plain: TypeAlias = "bool | int | float | str | tuple[Plain, ...] | None"
-_FLOAT32 = 2.5e-7
+_FLOAT_ROUNDING = 2.5e-7
 """Relative. A float attribute does not hold 0.9 exactly."""
-_INSIDE = (0.381966, 0.707107)
-"""Shares of a piece at which a value that is being blended is no round number."""
+_INNER_SHARES = (0.381966, 0.707107)
+"""Where to sample between two keys so that an interpolated value is no round number."""
 
 
-class PrimCheck(SubjectCheck):
+class PrimCheck(Check):
+    """A check of one attribute of each subject, which needs no geometry."""
+
     continuous, reads = True, "prims"
 
     name: Text
@@ -34,6 +38,7 @@ class PrimCheck(SubjectCheck):
 
 
 def plain(value: Any) -> Plain:
+    """A USD value as plain Python."""
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if isinstance(value, Sdf.AssetPath):
@@ -75,7 +80,7 @@ def same(value: Plain, wanted: Plain) -> bool:
         return text_of(value) == text_of(wanted)
     if float(value).is_integer() and float(wanted).is_integer():
         return value == wanted
-    return math.isclose(value, wanted, rel_tol=_FLOAT32, abs_tol=1e-12)
+    return math.isclose(value, wanted, rel_tol=_FLOAT_ROUNDING, abs_tol=NEGLIGIBLE_SHARE)
 
 
 def text_of(value: Plain) -> str:
@@ -91,7 +96,7 @@ def text_of(value: Plain) -> str:
 
 
 def shown(value: Plain) -> str:
-    """For a message."""
+    """The value as a message quotes it."""
     if value is None:
         return "no value"
     text = text_of(value)
@@ -114,13 +119,17 @@ def signal_of(subject: Subject, name: str, job: Job) -> Signal | None:
 
 
 def inner_times(span: Span) -> list[float]:
-    return [span.start + share * (span.end - span.start) for share in _INSIDE]
+    return [span.start + share * (span.end - span.start) for share in _INNER_SHARES]
 
 
 def lacks(subject: Subject, name: str) -> str:
-    """Reads on from the subject."""
+    """The message for a subject that lacks the attribute."""
     if subject.prim.GetAttribute(name):
         return f"has no value for {name}"
     authored = subject.prim.GetAuthoredPropertyNames()
     near = wording.closest(name, authored) or [n for n in authored if n.endswith(f":{name}")]
     return f"has no attribute {name}" + (f"; the nearest is {near[0]}" if near else "")
+
+
+def no_attribute(subject: Subject, name: str) -> Measurement:
+    return failed(subject.path, "no-attribute", lacks(subject, name))

@@ -33,8 +33,8 @@ def children_of(subject: Subject, scene: Scene) -> list[Subject]:
         below = drawn[0].prim.GetFilteredChildrenNames(Usd.TraverseInstanceProxies())
         inner = (nodes.get(f"{drawn[0].path}/{name}") for name in below)
         drawn = [each for each in inner if each and parts_of(each, scene)]
-    found = (Subject(each.path, each.prim, each.pose, parts_of(each, scene)) for each in drawn)
-    shown = (Subject(it.name, it.prim, it.pose, it.parts_at(START.start)) for it in found)
+    found = (Subject(it.path, it.prim, it.pose, parts_of(it, scene), scene=scene) for it in drawn)
+    shown = (each.at(START.start) for each in found)
     return [each for each in shown if each.parts]
 
 

@@ -2,37 +2,114 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+import math
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import TYPE_CHECKING, Literal
 
+import numpy as np
 from pxr import Usd
 
 from sceneproof.basics import wording
+from sceneproof.geometry.arrays import Floats, Ints
+from sceneproof.geometry.boxes import union
 from sceneproof.geometry.motion.pose import Pose
+from sceneproof.geometry.motion.rotations import nearest_rotations
+from sceneproof.geometry.motion.steps import embedded
 from sceneproof.geometry.motion.timeline import ALWAYS, Span
 from sceneproof.scene import expressions
 from sceneproof.scene.expressions import Matches, lineage
 from sceneproof.scene.layout import Layout, Node, Part
+from sceneproof.scene.placement import boxes_of, surface_of
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import Surface, Unmeasurable
 
+if TYPE_CHECKING:
+    from sceneproof.geometry.body import Body
+
+_COARSE, _FINE = 1e-3, 1e-4
+"""Metres: the default tessellation errors of a subject's meshes and of its distances."""
 _OR_INCLUDE = "or add `hidden: include` to the requirement"
 _SHADING_TYPES = ("Material", "Shader", "NodeGraph", "GeomSubset")
 
 
 @dataclass(slots=True, eq=False)
 class Subject:
-    """One match, with the geometry at and beneath it."""
+    """One match of a selection, with the geometry at and beneath it.
+
+    Its geometry is posed at `time`, along the world's axes and in metres. A `tolerance` says how
+    near to their true surface spheres, cylinders and the like are tessellated.
+    """
 
     name: str
     prim: Usd.Prim
+    """Read it, and change nothing."""
     pose: Pose
     """From the prim's own coordinates to the world, in metres."""
     parts: list[Part] = field(default_factory=list)
     """Those that can be measured, and are shown at some time of the selection's span."""
     unmeasured: list[Part] = field(default_factory=list)
+    _: KW_ONLY
+    scene: Scene
+    time: float = 0.0
+    """In seconds."""
+
+    @property
+    def path(self) -> str:
+        return self.name
+
+    @property
+    def time_code(self) -> float:
+        """`time` as USD counts it, for reading the prim's attributes."""
+        return self.scene.clock.code(self.time)
+
+    @property
+    def when(self) -> str:
+        """` at 2.4 s`, to place in a message. It is empty on a stage with no animation."""
+        return f" at {wording.seconds(self.time)}" if self.scene.clock.duration > 0 else ""
+
+    @property
+    def up_axis(self) -> int:
+        """1 for Y, 2 for Z."""
+        return self.scene.up
 
     def parts_at(self, time: float) -> list[Part]:
         return [part for part in self.parts if part.shown.at(time)]
+
+    def at(self, time: float) -> Subject:
+        """The subject at one moment, with only the parts that are shown then."""
+        return replace(self, parts=self.parts_at(time), time=time)
+
+    def box(self, axes: Literal["world", "own"] = "world") -> Floats:
+        """(2, 3): the least corner, then the greatest. `own` removes the prim's rotation."""
+        frame = None
+        if axes == "own":
+            frame = embedded(nearest_rotations(self.pose.at(self.time)[:3, :3]).T)
+        return union(boxes_of(self.parts, self.time, frame))
+
+    def meshes(self, tolerance: float = _COARSE) -> list[tuple[Floats, Ints]]:
+        """Each gprim's points (n, 3) and triangles (m, 3)."""
+        surfaces = (surface_of(part, self.time, tolerance) for part in self.parts)
+        return [(np.array(points), np.array(mesh.triangles)) for mesh, points in surfaces]
+
+    def distance_to(self, other: Subject, tolerance: float = _FINE) -> float:
+        """The least distance. It is 0 if the two touch or cross, or one encloses the other."""
+        from sceneproof.geometry.distance import nearest
+
+        gap = nearest(self.body(tolerance), other.body(tolerance))
+        return math.nan if gap is None else gap.distance
+
+    def overlap_with(self, other: Subject, tolerance: float = _FINE) -> float:
+        """The penetration depth. It is 0 if the two are apart or only in contact."""
+        from sceneproof.geometry.overlap import penetration
+
+        overlap = penetration(self.body(tolerance), other.body(tolerance), tolerance)
+        return 0.0 if overlap is None else overlap.depth
+
+    def body(self, tolerance: float) -> Body:
+        """The solid that the geometry kernel measures. The kernel is slow to import."""
+        from sceneproof.scene.bodies import body_of
+
+        return body_of(self.parts, self.time, tolerance)
 
 
 @dataclass
@@ -57,7 +134,7 @@ def select(
     matches = expressions.evaluate(expressions.parse(expression), scene.stage)
     selection = Selection(expression)
     for node, parts in _outermost(scene.layout, matches):
-        subject = Subject(node.path, node.prim, node.pose)
+        subject = Subject(node.path, node.prim, node.pose, scene=scene)
         drawn = [part for part in parts if isinstance(part.shape, Surface | Unmeasurable)]
         for part in drawn:
             if include_hidden and part.shown is not part.shape.present:
@@ -88,7 +165,7 @@ def select_prims(scene: Scene, expression: str) -> Selection:
         if node.path not in matches.named and _only_holds_materials(node):
             selection.bare += 1
         else:
-            selection.subjects.append(Subject(node.path, node.prim, node.pose))
+            selection.subjects.append(Subject(node.path, node.prim, node.pose, scene=scene))
     _name_missing(scene, matches, selection)
     return selection
 

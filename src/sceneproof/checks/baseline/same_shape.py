@@ -7,10 +7,9 @@ from typing import Literal
 import numpy as np
 
 from sceneproof.basics import wording
-from sceneproof.checks.baseline.base import BaselineCheck
-from sceneproof.checks.baseline.versions import Versions, largest
+from sceneproof.checks.baseline.base import BaselineCheck, Versions, largest_offset
 from sceneproof.checks.context import Job
-from sceneproof.checks.outcome import Observation, as_point, failed, status_of
+from sceneproof.checks.outcome import Measurement, failed
 from sceneproof.checks.parameters import within
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import transform, union
@@ -40,18 +39,18 @@ class SameShape(BaselineCheck):
             f"{wording.length(self.tolerance)}, however it is {moved}"
         )
 
-    def judge(self, versions: Versions, job: Job) -> Observation:
+    def compare_versions(self, versions: Versions, job: Job) -> Measurement:
         points, hint = versions.points(), ""
         if self.compare == "surface":
             deviation, place = self._surfaces(versions, None if isinstance(points, str) else points)
         elif isinstance(points, str):
             message = f"{points}; restore them, or allow a remesh with `compare: surface`"
-            return failed(versions.name, "other-topology", message)
+            return failed(versions.path, "other-topology", message)
         else:
             now, then = points
-            deviation, place = largest(now - then - np.median(now - then, axis=0), now)
+            deviation, place = largest_offset(now - then - np.median(now - then, axis=0), now)
             if not within(deviation, 0.0):
-                turned = largest(now - transform(then, rigid_fit(then, now)), now)
+                turned = largest_offset(now - transform(then, rigid_fit(then, now)), now)
                 if self.allow == "rigid" and turned[0] < deviation:
                     deviation, place = turned
                 elif within(turned[0], self.tolerance):
@@ -60,10 +59,8 @@ class SameShape(BaselineCheck):
             f"departs from its shape in the baseline by {wording.length(deviation)} near "
             f"{wording.point(place)} (allowed: {wording.length(self.tolerance)}){hint}"
         )
-        status = status_of(within(deviation, self.tolerance))
-        return Observation(
-            versions.name, status, message, "reshaped", deviation, deviation, place=as_point(place)
-        )
+        holds = within(deviation, self.tolerance)
+        return Measurement(holds, deviation, message, code="reshaped", place=place)
 
     def _surfaces(
         self, versions: Versions, points: tuple[Floats, Floats] | None

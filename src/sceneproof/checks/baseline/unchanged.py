@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from pxr import UsdGeom
 
 from sceneproof.basics import wording
-from sceneproof.basics.statuses import Status
-from sceneproof.checks.base import eves
-from sceneproof.checks.baseline.base import BaselineCheck
-from sceneproof.checks.baseline.versions import FINEST, Versions, corresponding, largest
+from sceneproof.checks.baseline.base import BaselineCheck, Versions, corresponding, largest_offset
 from sceneproof.checks.context import Job
-from sceneproof.checks.outcome import Observation, as_point, failed, status_of
+from sceneproof.checks.outcome import Measurement, failed
 from sceneproof.checks.parameters import within
+from sceneproof.checks.sampling import left_limits
 from sceneproof.geometry.motion.timeline import grid, merge
 from sceneproof.geometry.motion.track import lengths
+from sceneproof.geometry.tolerances import FINEST_COMPARISON
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_of, form_of
 from sceneproof.scene.scene import Scene
@@ -38,57 +36,49 @@ class Unchanged(BaselineCheck):
             f"{self.select} keeps the place, shape and material of the baseline within {tolerance}"
         )
 
-    def judge(self, versions: Versions, job: Job) -> Observation:
-        assert job.context.baseline is not None
-        if job.scene.up != job.context.baseline.up:
-            now, then = (
-                wording.AXES[each.up].upper() for each in (job.scene, job.context.baseline)
-            )
+    def compare_versions(self, versions: Versions, job: Job) -> Measurement:
+        if job.scene.up != job.baseline.up:
+            now, then = (wording.AXES[each.up].upper() for each in (job.scene, job.baseline))
             message = f"is in a stage with {now} up, where the baseline has {then} up"
-            return failed(versions.name, "other-up-axis", message)
+            return failed(versions.path, "other-up-axis", message)
         points, mend = versions.points(), None
         if isinstance(points, str):
             move, place = self.surface_deviation(*versions.bodies(self.precision))
             fault = f"{points}, and its surface is {wording.length(move)} from where it was"
         else:
             offsets = points[0] - points[1]
-            move, place = largest(offsets, points[0])
+            move, place = largest_offset(offsets, points[0])
             fault = f"has been turned or reshaped: a point has moved {wording.length(move)}"
             if within(float(lengths(offsets - offsets[0]).max()), self.tolerance):
-                fault, mend = f"has moved {wording.length(move)}", as_point(-offsets[0])
+                fault, mend = f"has moved {wording.length(move)}", -offsets[0]
         message = f"{fault} (allowed: {wording.length(self.tolerance)})"
-        status = status_of(within(move, self.tolerance))
-        worst = None if mend else as_point(place)  # When all of it has moved, no point stands out.
-        seen = Observation(
-            versions.name, status, message, "moved", move, move, place=worst, mend=mend
-        )
-        if status is Status.PASS and (repainted := _repainted(versions, self.tolerance, job)):
-            return replace(seen, status=Status.FAIL, code="repainted", message=repainted, mend=None)
-        return seen
+        holds = within(move, self.tolerance)
+        marker = place if mend is None else None  # When all of it has moved, no point stands out.
+        if holds and (repainted := _repainted(versions, self.tolerance, job)):
+            return Measurement(False, move, repainted, code="repainted", place=marker)
+        return Measurement(holds, move, message, code="moved", place=marker, mend=mend)
 
     def further_times(self, subject: Subject, earlier: Subject, job: Job) -> list[float]:
         """A material's fingerprint holds all its keys, but a display colour's only one moment."""
-        assert job.context.baseline is not None
         if job.span.is_moment:
             return []
         keys = merge(
             Signal(primvar.GetAttr(), scene.clock).keys
-            for each, scene in ((subject, job.scene), (earlier, job.context.baseline))
+            for each, scene in ((subject, job.scene), (earlier, job.baseline))
             for part in each.parts
-            if (primvar := _display_colour(part))
+            if (primvar := _display_color(part))
         )
         times = grid(keys, job.span.start, job.span.end).tolist()
-        return [*times, *eves(times)] if len(keys) else []
+        return [*times, *left_limits(times)] if len(keys) else []
 
 
 def _repainted(versions: Versions, tolerance: float, job: Job) -> str | None:
     """How the materials differ from the baseline's, if they do."""
-    assert job.context.baseline is not None
     for now_parts, then_parts in _counterparts(versions, tolerance):
         now = _looks(now_parts, job.scene, versions.time, job)
-        then = _looks(then_parts, job.context.baseline, versions.time, job)
+        then = _looks(then_parts, job.baseline, versions.time, job)
         first = now_parts[0]
-        where = "" if now_parts[1:] or first.path == versions.name else f" on {first.path}"
+        where = "" if now_parts[1:] or first.path == versions.path else f" on {first.path}"
         if now.keys() != then.keys():
             has, had = (wording.listing(sorted(looks)) for looks in (now, then))
             return f"has {has}{where} where the baseline has {had}"
@@ -103,13 +93,13 @@ def _repainted(versions: Versions, tolerance: float, job: Job) -> str | None:
 
 
 def _counterparts(versions: Versions, tolerance: float) -> list[tuple[list[Part], list[Part]]]:
-    """Parts with their earlier selves: by path, or else by their boxes, or else all as one."""
+    """Parts matched with their earlier versions: by path, or else by box, or else all as one."""
     if not isinstance(pairs := versions.paired(), str):
         return [([part], [earlier]) for part, earlier in pairs]
 
     def by_box(parts: list[Part]) -> dict[bytes, list[Part]]:
         found: dict[bytes, list[Part]] = {}
-        cells = np.rint(boxes_of(parts, versions.time) / max(tolerance, FINEST)) + 0.0
+        cells = np.rint(boxes_of(parts, versions.time) / max(tolerance, FINEST_COMPARISON)) + 0.0
         for part, cell in zip(parts, cells, strict=True):
             found.setdefault(cell.tobytes(), []).append(part)
         return found
@@ -120,7 +110,7 @@ def _counterparts(versions: Versions, tolerance: float) -> list[tuple[list[Part]
     return [(parts, then[box]) for box, parts in now.items()]
 
 
-def _display_colour(part: Part) -> Any:
+def _display_color(part: Part) -> Any:
     return UsdGeom.PrimvarsAPI(part.prim).FindPrimvarWithInheritance("displayColor")
 
 
@@ -137,9 +127,9 @@ def _looks(parts: list[Part], scene: Scene, time: float, job: Job) -> dict[str, 
             if material is not None:
                 looks[str(material.GetPath())] = (materials.fingerprint(material), faces.tobytes())
                 continue
-            primvar = _display_colour(part)
-            colours = primvar.ComputeFlattened(scene.clock.code(time)) if primvar else None
-            spread = np.asarray(colours or []).round(4)
+            primvar = _display_color(part)
+            colors = primvar.ComputeFlattened(scene.clock.code(time)) if primvar else None
+            spread = np.asarray(colors or []).round(4)
             distinct = np.unique(spread, axis=0).tolist()
             palette.update(map(str, distinct or [None]))
             layout = faces.tobytes() + (spread.tobytes() if len(distinct) > 1 else b"")

@@ -11,27 +11,23 @@ from pxr import Sdf
 from pydantic import AfterValidator
 
 from sceneproof.basics import wording
-from sceneproof.basics.statuses import Status
 from sceneproof.checks.context import Job
 from sceneproof.checks.look import pictures
-from sceneproof.checks.look.coats import (
-    Comparer,
-    Comparison,
-    LookCheck,
-    MaterialFaces,
-    agreed,
-    primvar_of,
-)
-from sceneproof.checks.look.colors import (
+from sceneproof.checks.look.base import (
     ASK_INSTEAD,
     PASSED,
     Channel,
-    ColorJudge,
+    Comparer,
+    Comparison,
+    LookCheck,
+    MaterialRegion,
+    combined,
+    primvar_of,
     unbound,
     unreadable,
 )
-from sceneproof.checks.parameters import SLACK
 from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.tolerances import SLACK
 from sceneproof.scene.base_color import BaseColor, Constant, Primvar, Texture, Unreadable
 from sceneproof.scene.images import Pixels
 from sceneproof.scene.signals import rows
@@ -64,60 +60,60 @@ class MaterialCheck(LookCheck):
     def wanted(self) -> str | None:
         return f"at most {self.tolerance:g}" if self.color else None
 
-    def judge(self, job: Job) -> Comparer:
-        return _MaterialJudge(self, job)
+    def comparer(self, job: Job) -> Comparer:
+        return _MaterialComparer(self, job)
 
 
-class _MaterialJudge(ColorJudge):
+class _MaterialComparer(Comparer):
     def __init__(self, check: MaterialCheck, job: Job) -> None:
         super().__init__(job, check.tolerance)
         self._material, self._color = check.material, check.color
 
-    def judge(self, coats: list[MaterialFaces]) -> Iterable[tuple[MaterialFaces, Comparison]]:
-        return [(coat, self._of_coat(coat)) for coat in coats]
+    def compare(self, regions: list[MaterialRegion]) -> Iterable[tuple[MaterialRegion, Comparison]]:
+        return [(region, self._compare_region(region)) for region in regions]
 
-    def _of_coat(self, coat: MaterialFaces) -> Comparison:
-        if coat.material is None:
-            return unbound(coat, f"Bind {self._material or 'one'}")
-        if self._material and coat.path != self._material:
-            exists = coat.materials.at(Sdf.Path(self._material))
+    def _compare_region(self, region: MaterialRegion) -> Comparison:
+        if region.material is None:
+            return unbound(region, f"Bind {self._material or 'one'}")
+        if self._material and region.path != self._material:
+            exists = region.materials.at(Sdf.Path(self._material))
             fix = f"Bind {self._material}" + ("" if exists else ", which the scene does not have")
-            return Comparison(Status.FAIL, "wrong-material", f"the material {coat.path}", fix)
+            return Comparison(False, "wrong-material", f"the material {region.path}", fix)
         if self._color is None:
             return PASSED
-        return agreed([self._of_color(color, coat) for color in coat.colors], coat)
+        return combined([self._compare_color(color, region) for color in region.colors], region)
 
-    def _of_color(self, color: BaseColor, coat: MaterialFaces) -> Comparison:
+    def _compare_color(self, color: BaseColor, region: MaterialRegion) -> Comparison:
         match color:
             case Constant():
-                return self._of_values(np.array([color.color]), f"the material {coat.path}")
+                return self._compare_values(np.array([color.color]), f"the material {region.path}")
             case Primvar():
-                return self._of_primvar(color, coat)
+                return self._compare_primvar(color, region)
             case Texture():
-                return self.of_texture(color, coat)
-        return unreadable(color, coat)
+                return self.compare_texture(color, region)
+        return unreadable(color, region)
 
-    def _of_primvar(self, color: Primvar, coat: MaterialFaces) -> Comparison:
-        primvar, code = primvar_of(coat, color), self._job.scene.clock.code(coat.time)
+    def _compare_primvar(self, color: Primvar, region: MaterialRegion) -> Comparison:
+        primvar, code = primvar_of(region, color), self._job.scene.clock.code(region.time)
         value = primvar.ComputeFlattened(code) if primvar else None
         values = rows([color.fallback] if value is None else np.atleast_2d(value), 3)
         if values is None or not len(values):
-            return unreadable(Unreadable(f"primvar {color.name} holds no colours"), coat)
-        if primvar and primvar.GetInterpolation() == "uniform" and len(values) == coat.total:
-            values = values[coat.faces]
-        return self._of_values(values, f"the primvar {color.name}")
+            return unreadable(Unreadable(f"primvar {color.name} holds no colours"), region)
+        if primvar and primvar.GetInterpolation() == "uniform" and len(values) == region.total:
+            values = values[region.faces]
+        return self._compare_values(values, f"the primvar {color.name}")
 
-    def of_pixels(self, stored: Pixels, texture: Texture, name: str) -> Comparison:
+    def compare_pixels(self, stored: Pixels, texture: Texture, name: str) -> Comparison:
         source = f"the texture {name}"
-        shown = self._of_values(pictures.linear_colors(stored, texture).reshape(-1, 3), source)
-        if shown.status is Status.FAIL and texture.srgb:
+        shown = self._compare_values(pictures.linear_colors(stored, texture).reshape(-1, 3), source)
+        if shown.holds is False and texture.srgb:
             raw = pictures.linear_colors(stored, replace(texture, srgb=False))
-            if self._of_values(raw.reshape(-1, 3), source).status is Status.PASS:
+            if self._compare_values(raw.reshape(-1, 3), source).holds:
                 fix = "Its stored sRGB values do match; if those were meant, give them as linear"
-                return replace(shown, status=Status.UNKNOWN, code="color-space", fix=fix)
+                return replace(shown, holds=None, code="color-space", fix=fix)
         return shown
 
-    def _of_values(self, colors: Pixels | Floats, source: str) -> Comparison:
+    def _compare_values(self, colors: Pixels | Floats, source: str) -> Comparison:
         assert self._color is not None
         # A colour that is not a number is as wrong as can be.
         differences = np.nan_to_num(np.abs(colors - self._color).mean(axis=1), nan=1, posinf=1)
@@ -127,10 +123,10 @@ class _MaterialJudge(ColorJudge):
         if matching.any():
             share = wording.number(100 * matching.mean(), 3)
             fact = f"varying colours from {source}, of which {share}% match"
-            return Comparison(Status.UNKNOWN, "varied-color", fact, ASK_INSTEAD, worst)
+            return Comparison(None, "varied-color", fact, ASK_INSTEAD, worst)
         varies = "mean " if np.ptp(colors, axis=0).max() > self._tolerance else ""
         fact = f"the {varies}colour {_rgb(colors.mean(axis=0, dtype=np.float64))}, from {source}"
-        return Comparison(Status.FAIL, "wrong-color", fact, f"Make it {_rgb(self._color)}", worst)
+        return Comparison(False, "wrong-color", fact, f"Make it {_rgb(self._color)}", worst)
 
 
 def _rgb(color: Iterable[float]) -> str:

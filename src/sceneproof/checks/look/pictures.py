@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from sceneproof.scene.base_color import BLACK, WHITE, Texture
+from sceneproof.scene.base_color import BLACK, Texture
 from sceneproof.scene.images import Pixels
+from sceneproof.scene.material import WHITE
 
 _PATCHES = 16
 """Along each side."""

@@ -5,13 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
-from sceneproof.basics.statuses import Status
-from sceneproof.checks.base import Settled
 from sceneproof.checks.context import Job
 from sceneproof.checks.look import pictures
-from sceneproof.checks.look.coats import Comparer, Comparison, LookCheck, MaterialFaces, agreed
-from sceneproof.checks.look.colors import PASSED, Channel, ColorJudge, unbound, unreadable
-from sceneproof.checks.outcome import undecided
+from sceneproof.checks.look.base import (
+    PASSED,
+    Channel,
+    Comparer,
+    Comparison,
+    LookCheck,
+    MaterialRegion,
+    combined,
+    unbound,
+    unreadable,
+)
+from sceneproof.checks.outcome import Settled, undecided
 from sceneproof.checks.parameters import NamedFile, within
 from sceneproof.scene import images
 from sceneproof.scene.base_color import BaseColor, Texture, Unreadable
@@ -37,41 +44,41 @@ class TextureCheck(LookCheck):
     def wanted(self) -> str:
         return f"at most {self.tolerance:g}"
 
-    def judge(self, job: Job) -> Comparer:
+    def comparer(self, job: Job) -> Comparer:
         try:
-            return _TextureJudge(self, images.pixels(self.image.read_bytes()), job)
+            return _TextureComparer(self, images.pixels(self.image.read_bytes()), job)
         except UnreadableImageError as error:
             message = f"cannot be read: {error}. Give the contract a PNG or a JPEG"
             raise Settled(undecided(self.image.name, "unreadable-image", message)) from None
 
 
-class _TextureJudge(ColorJudge):
+class _TextureComparer(Comparer):
     def __init__(self, check: TextureCheck, reference: Pixels, job: Job) -> None:
         super().__init__(job, check.tolerance)
         self._reference, self._name = reference, check.image.name
 
-    def judge(self, coats: list[MaterialFaces]) -> Iterable[tuple[MaterialFaces, Comparison]]:
-        judged = [(coat, self._of_coat(coat)) for coat in coats]
-        textured = [each for each in judged if each[1].code not in ("no-texture", "unbound")]
+    def compare(self, regions: list[MaterialRegion]) -> Iterable[tuple[MaterialRegion, Comparison]]:
+        compared = [(region, self._compare_region(region)) for region in regions]
+        textured = [each for each in compared if each[1].code not in ("no-texture", "unbound")]
         # A label on one side of a plain box is that box's texture.
-        if textured and len(textured) < len(judged):
+        if textured and len(textured) < len(compared):
             self._job.note("Faces with no texture are passed over where their mesh has one.")
-        return textured or judged
+        return textured or compared
 
-    def _of_coat(self, coat: MaterialFaces) -> Comparison:
-        if coat.material is None:
-            return unbound(coat, f"Bind one that shows {self._name}")
-        return agreed([self._of_color(color, coat) for color in coat.colors], coat)
+    def _compare_region(self, region: MaterialRegion) -> Comparison:
+        if region.material is None:
+            return unbound(region, f"Bind one that shows {self._name}")
+        return combined([self._compare_color(color, region) for color in region.colors], region)
 
-    def _of_color(self, color: BaseColor, coat: MaterialFaces) -> Comparison:
+    def _compare_color(self, color: BaseColor, region: MaterialRegion) -> Comparison:
         if isinstance(color, Texture):
-            return self.of_texture(color, coat)
+            return self.compare_texture(color, region)
         if isinstance(color, Unreadable):
-            return unreadable(color, coat)
-        fact = f"no base-colour texture in its material, {coat.path}"
-        return Comparison(Status.FAIL, "no-texture", fact, f"Connect {self._name} to it")
+            return unreadable(color, region)
+        fact = f"no base-colour texture in its material, {region.path}"
+        return Comparison(False, "no-texture", fact, f"Connect {self._name} to it")
 
-    def of_pixels(self, stored: Pixels, texture: Texture, name: str) -> Comparison:
+    def compare_pixels(self, stored: Pixels, texture: Texture, name: str) -> Comparison:
         shown = pictures.as_shown(stored, texture)
         found = pictures.difference(shown, self._reference)
         if within(found.mean, self._tolerance):
@@ -89,4 +96,4 @@ class _TextureJudge(ColorJudge):
             pictures.difference(stored, self._reference).mean, self._tolerance
         ):
             fix = "The file is right, but its shader tints it; reset the scale, bias or channel"
-        return Comparison(Status.FAIL, "wrong-texture", fact, fix, found.mean)
+        return Comparison(False, "wrong-texture", fact, fix, found.mean)

@@ -9,12 +9,11 @@ import numpy as np
 from pydantic import BeforeValidator
 
 from sceneproof.basics import wording
-from sceneproof.basics.statuses import Status
-from sceneproof.checks.base import SubjectCheck
+from sceneproof.checks.base import Check
 from sceneproof.checks.context import Job
-from sceneproof.checks.motion.base import concluded, gap_curve, separation
-from sceneproof.checks.motion.frames import Partners, alone, frames_of, instances_of
-from sceneproof.checks.outcome import Observation, as_point, undecided
+from sceneproof.checks.motion.base import conclude_motion, gap_curve, separation
+from sceneproof.checks.motion.frames import NearestFrames, frames_of, instances_of, own_target
+from sceneproof.checks.outcome import Measurement, undecided
 from sceneproof.checks.parameters import MILLIMETRE, Length, Number, Selector
 from sceneproof.checks.proof import at_most
 from sceneproof.geometry.arrays import Floats
@@ -34,7 +33,7 @@ def _without_units(value: Any) -> Any:
 OwnPoint = Annotated[tuple[Number, Number, Number], BeforeValidator(_without_units)]
 
 
-class Attached(SubjectCheck):
+class Attached(Check):
     """A point of each subject and a point of the target coincide.
 
     Of several targets, the one whose point is nearest at the start counts.
@@ -69,47 +68,43 @@ class Attached(SubjectCheck):
     def wanted(self) -> str:
         return f"at most {wording.length(self.tolerance)}"
 
-    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Observation]:
+    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
         def box(point: OwnPoint, prim: Subject) -> Floats:
             return transform(np.array([point, point]), prim.pose.at(job.span.start))
 
         frames, missing = frames_of(self, self.target, job)
         yield from missing
-        partners = Partners(frames, np.array([box(self.target_point, each) for each in frames]))
+        nearest = NearestFrames(frames, np.array([box(self.target_point, each) for each in frames]))
         for subject in (one for each in subjects for one in instances_of(each, job)):
             job.saw_keys(subject.pose.chain.keys)
-            target = partners.of(subject.name, box(self.point, subject))
-            yield self._measure(subject, target, job) if target else alone(subject.name)
+            target = nearest.of(subject.path, box(self.point, subject))
+            yield self._measure_gap(subject, target, job) if target else own_target(subject.path)
 
-    def _measure(self, subject: Subject, target: Subject, job: Job) -> Observation:
+    def _measure_gap(self, subject: Subject, target: Subject, job: Job) -> Measurement:
         ends = (np.array([self.point]), subject.pose), (np.array([self.target_point]), target.pose)
         for _, pose in ends:
             moments = np.append(pose.chain.keys, job.span.start)
             if not np.isfinite(pose.matrices(moments)).all():
-                message = f"or {target.name} has a transform that is not finite; mend that first"
-                return undecided(subject.name, "unmeasurable", message)
+                message = f"or {target.path} has a transform that is not finite; mend that first"
+                return undecided(subject.path, "unmeasurable", message)
         views = zip(ends, seen_from(subject.pose.chain, target.pose.chain), strict=True)
         one, other = (Track(p, Pose(pose.matrix).then(view), job.span) for (p, pose), view in views)
         goal = at_most(self.tolerance)
         gap = separation(Cloud(one), other)
         worst = gap.worst(job.span, goal)
         here, there = (transform(point, pose.at(worst.time))[0] for point, pose in ends)
-        message = (
-            f"is {wording.length(worst.value)} off its point on {target.name}"
-            f"{job.when(worst.time)}; wanted: {self.wanted()}"
-        )
-        seen = Observation(
-            subject.name,
-            Status.FAIL,
-            message,
-            "detached",
+        failure = Measurement(
+            False,
             worst.value,
-            worst.value,
-            target.name,
-            time=worst.time,
-            place=as_point(here),
-            mend=as_point(there - here),
-            segment=(as_point(here), as_point(there)),
+            f"is {wording.length(worst.value)} off its point on {target.path}"
+            f"{job.when(worst.time)}; wanted: {self.wanted()}",
+            code="detached",
+            place=here,
+            mend=there - here,
+            segment=(here, there),
             curve=gap_curve("distance between the points", gap, job.span, self.tolerance),
+            subject=subject.path,
+            other=target.path,
+            time=worst.time,
         )
-        return concluded(seen, worst, goal)
+        return conclude_motion(failure, worst, goal)

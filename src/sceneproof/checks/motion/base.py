@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 from typing import ClassVar
@@ -10,35 +10,35 @@ from typing import ClassVar
 import numpy as np
 
 from sceneproof.basics import wording
-from sceneproof.basics.statuses import Status
-from sceneproof.checks import proof
-from sceneproof.checks.base import EachCheck, Settled
+from sceneproof.checks.base import Check
 from sceneproof.checks.context import Context, Job
-from sceneproof.checks.outcome import Curve, Observation, undecided
+from sceneproof.checks.outcome import Curve, Measurement, Settled, undecided
 from sceneproof.checks.parameters import MILLIMETRE
+from sceneproof.checks.proof import concluded, curve_of, unfollowable
 from sceneproof.collision.rigid_groups import RigidGroup, clumps_of
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion.timeline import Span, merge
 from sceneproof.geometry.motion.track import Track, batches
 from sceneproof.geometry.search.cloud import Cloud
-from sceneproof.geometry.search.goal import JUST_BEFORE, Goal, Worst
+from sceneproof.geometry.search.goal import Goal, Worst
 from sceneproof.geometry.search.pieces import Quantity
+from sceneproof.geometry.tolerances import JUST_BEFORE, TESSELLATION_SHARE
 from sceneproof.scene.layout import Part
 from sceneproof.scene.selection import Subject
 from sceneproof.scene.shapes import Mesh, Surface
 
-_CURVE_SHARE = 2e-4
-"""Of a shape's size: how near its points lie to its curved surface, where motion grows with it."""
 UNBOUNDED = (
     "its kind of motion (such as dual-quaternion skinning) allows no proof between two moments; "
     "bake it to points or transforms"
 )
 
 
-class MotionCheck(EachCheck):
+class MotionCheck(Check):
+    """Tracks each subject's points through time, in `measure_over`."""
+
     continuous, simulates, unit = True, True, "m"
     compares_moments: ClassVar[bool] = False
-    """It would hold of anything at a single moment."""
+    """It compares one moment with another, so a single moment would pass anything."""
 
     def span(self, context: Context) -> Span:
         span = super().span(context)
@@ -47,23 +47,28 @@ class MotionCheck(EachCheck):
             raise Settled(undecided(self.select, "one-moment", f"{message} with `during`"))
         return span
 
-    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Observation]:
-        return [unfollowable(each, job) or self.measure(each, job) for each in subjects]
+    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
+        return measure_each(subjects, job, lambda subject: self.measure_over(subject, job))
 
 
-def unfollowable(subject: Subject, job: Job) -> Observation | None:
-    """Why the subject cannot be followed through the span. The other subjects still can."""
+def measure_each(
+    subjects: list[Subject], job: Job, measure: Callable[[Subject], Measurement]
+) -> list[Measurement]:
+    """A subject that cannot be tracked is UNKNOWN, and the others are still measured."""
+    return [
+        tracking_doubt(each, job) or replace(measure(each), subject=each.path) for each in subjects
+    ]
+
+
+def tracking_doubt(subject: Subject, job: Job) -> Measurement | None:
+    """Why the subject cannot be tracked, if it cannot. Notes if it is not shown throughout."""
     if any(len(part.shown.keys) for part in subject.parts) and not job.span.is_moment:
         job.note("What appears or vanishes counts only while it is shown.")
-    try:
-        proof.require_followable([subject], job)
-    except Settled as settled:
-        return settled.observations[0]
-    return None
+    return unfollowable(subject, job.span)
 
 
-def new_points(subject: Subject, span: Span) -> Observation | None:
-    """The doubt that a mesh raises when it comes back with other faces."""
+def topology_doubt(subject: Subject, span: Span) -> Measurement | None:
+    """UNKNOWN if a mesh is shown with different faces at two times of the span."""
     for part in subject.parts:
         assert isinstance(part.shape, Surface)
         if not len(part.shape.breaks):
@@ -73,10 +78,10 @@ def new_points(subject: Subject, span: Span) -> Observation | None:
             if isinstance(one, Mesh) and isinstance(other, Mesh) and one.faces.same_as(other.faces):
                 continue
             message = (
-                f"has other faces from {wording.seconds(time)} on{in_part(part, subject.name)}, so "
+                f"has other faces from {wording.seconds(time)} on{in_part(part, subject.path)}, so "
                 "its points cannot be followed; ask `during` an interval that stops short of that"
             )
-            return replace(undecided(subject.name, "new-points", message), time=time)
+            return undecided(subject.path, "new-points", message, time=time)
     return None
 
 
@@ -85,27 +90,27 @@ def in_part(part: Part, subject: str) -> str:
     return "" if part.name == subject else f" (in {part.name})"
 
 
-def fine_clumps(parts: Iterable[Part], span: Span) -> Iterator[RigidGroup]:
-    return map(finely, clumps_of(parts, span, MILLIMETRE))
+def fine_groups(parts: Iterable[Part], span: Span) -> Iterator[RigidGroup]:
+    return map(refined, clumps_of(parts, span, MILLIMETRE))
 
 
-def finely(clump: RigidGroup) -> RigidGroup:
-    """The clump with curved surfaces as fine for a bead as for a tank."""
-    fine = RigidGroup(clump.parts, clump.span, _CURVE_SHARE * clump.size or MILLIMETRE)
-    fine.box = clump.box
+def refined(group: RigidGroup) -> RigidGroup:
+    """The group with its curved surfaces tessellated in proportion to its size."""
+    fine = RigidGroup(group.parts, group.span, TESSELLATION_SHARE * group.size or MILLIMETRE)
+    fine.box = group.box
     return fine
 
 
-def concluded(seen: Observation, worst: Worst, goal: Goal) -> Observation:
-    """As `proof.concluded`, and where no tolerance would help, it says so."""
-    seen = proof.concluded(seen, worst, goal)
-    if seen.status is Status.UNKNOWN and np.isinf(worst.bound):
-        return replace(seen, message=f"complies at every moment sampled, but {UNBOUNDED}")
-    return seen
+def conclude_motion(failure: Measurement, worst: Worst, goal: Goal) -> Measurement:
+    """As `concluded`, but where no tolerance would give a proof, the message says so."""
+    found = concluded(failure, worst, goal)
+    if found.holds is None and np.isinf(worst.bound):
+        return replace(found, message=f"complies at every moment sampled, but {UNBOUNDED}")
+    return found
 
 
 def separation(one: Cloud, other: Track) -> Quantity:
-    """The greatest distance between a point of the cloud and its like on another track."""
+    """The greatest distance between a point of the cloud and the same point on another track."""
     track = one.track
 
     def values(times: Floats, before: bool) -> Floats:
@@ -121,14 +126,14 @@ def separation(one: Cloud, other: Track) -> Quantity:
 
 
 def gap_curve(label: str, gap: Quantity, span: Span, limit: float) -> Curve | None:
-    return proof.curve_of(label, gap.at, plotted(span), max=limit)
+    return curve_of(label, gap.at, plot_span(span), max=limit)
 
 
-def plotted(span: Span) -> Span:
-    """Closed, since a plot asks about both its ends."""
+def plot_span(span: Span) -> Span:
+    """The span made closed, since a plot evaluates both its ends."""
     return Span(span.start, max(span.start, span.end - JUST_BEFORE * span.open))
 
 
-def at(track: Track, time: float) -> Floats:
-    """(n, 3) places."""
+def points_at(track: Track, time: float) -> Floats:
+    """(n, 3)."""
     return np.asarray(track.at(np.array([time]))[0])

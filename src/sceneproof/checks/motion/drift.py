@@ -8,22 +8,20 @@ from dataclasses import replace
 import numpy as np
 
 from sceneproof.basics import wording
-from sceneproof.basics.statuses import Status
-from sceneproof.checks.base import worst_of
 from sceneproof.checks.context import Job
 from sceneproof.checks.motion.base import (
     MotionCheck,
-    at,
-    concluded,
-    fine_clumps,
+    conclude_motion,
+    fine_groups,
     gap_curve,
     in_part,
-    new_points,
+    points_at,
     separation,
-    unfollowable,
+    topology_doubt,
+    tracking_doubt,
 )
-from sceneproof.checks.motion.frames import Partners, alone, frames_of, undoing
-from sceneproof.checks.outcome import Observation, as_point, undecided
+from sceneproof.checks.motion.frames import NearestFrames, frames_of, inverse_at, own_target
+from sceneproof.checks.outcome import Measurement, undecided, worst_of
 from sceneproof.checks.parameters import MILLIMETRE, Length, Selector
 from sceneproof.checks.proof import at_most
 from sceneproof.collision.rigid_groups import RigidGroup
@@ -39,7 +37,7 @@ from sceneproof.scene.selection import Subject
 from sceneproof.scene.shapes import Surface
 
 
-class _Drifting(MotionCheck):
+class _DriftCheck(MotionCheck):
     measures, compares_moments = "largest drift of a point since the interval began", True
 
     tolerance: Length = MILLIMETRE
@@ -48,81 +46,80 @@ class _Drifting(MotionCheck):
     def wanted(self) -> str:
         return f"at most {wording.length(self.tolerance)}"
 
-    def measure(self, subject: Subject, job: Job, target: Subject | None = None) -> Observation:
-        other = target.name if target else None
+    def measure_drift(self, subject: Subject, target: Subject | None, job: Job) -> Measurement:
+        """In the target's frame, or with no target in the world's."""
+        other = target.path if target else None
         drifts = self._drifts(subject, target.pose.chain if target else STILL, other, job)
-        return replace(worst_of(drifts), other=other)
+        return replace(worst_of(drifts), subject=subject.path, other=other)
 
     def _drifts(
         self, subject: Subject, frame: Chain, other: str | None, job: Job
-    ) -> Iterator[Observation]:
-        if doubt := new_points(subject, job.span):
+    ) -> Iterator[Measurement]:
+        if doubt := topology_doubt(subject, job.span):
             yield doubt
-        firsts: dict[Part, float] = {}
-        for clump in fine_clumps(subject.parts, job.span):
-            part, start = clump.parts[0], clump.span.start
-            since = firsts.setdefault(part, start)
-            if doubt and new_points(
-                replace(subject, parts=[part]), replace(clump.span, start=since)
+        first_shown: dict[Part, float] = {}
+        for group in fine_groups(subject.parts, job.span):
+            part, start = group.parts[0], group.span.start
+            since = first_shown.setdefault(part, start)
+            if doubt and topology_doubt(
+                replace(subject, parts=[part]), replace(group.span, start=since)
             ):
-                since = firsts[part] = start
-            if clump.world.chain is frame and not part.shape.deforms:
-                yield Observation(subject.name, Status.PASS, measured=0.0)
-            elif (undo := undoing(frame, since)) is None:
+                since = first_shown[part] = start
+            if group.world.chain is frame and not part.shape.deforms:
+                yield Measurement(True, 0.0)
+            elif (inverse := inverse_at(frame, since)) is None:
                 message = (
                     f"has nothing to ride on at {wording.seconds(since)}, when {other} is scaled "
                     "to 0; ask `during` an interval that starts later"
                 )
-                yield undecided(subject.name, "no-frame", message)
+                yield undecided(subject.path, "no-frame", message)
             else:
-                yield self._drift(subject.name, clump, Pose(undo, frame), since, other)
+                yield self._drift(subject.path, group, Pose(inverse, frame), since, other)
 
     def _drift(
-        self, name: str, clump: RigidGroup, riding: Pose, since: float, other: str | None
-    ) -> Observation:
+        self, name: str, group: RigidGroup, riding: Pose, since: float, other: str | None
+    ) -> Measurement:
         """Each point is held against where it would be, had it gone along with the frame."""
-        part, goal = clump.parts[0], at_most(self.tolerance)
+        part, goal = group.parts[0], at_most(self.tolerance)
 
         def pair(mine: Pose, theirs: Pose) -> tuple[Cloud, Track]:
-            along = Pose(clump.world.at(since) @ riding.matrix).then(theirs)
+            along = Pose(group.world.at(since) @ riding.matrix).then(theirs)
             if not part.shape.deforms:
-                return cloud_of(clump, mine), clump.hull(along)
+                return cloud_of(group, mine), group.hull(along)
             points = transform(form_of(part, since).points_at(since), part.pose.matrix)
-            return Cloud(clump.track(mine)), Track(points, along, clump.span)
+            return Cloud(group.track(mine)), Track(points, along, group.span)
 
-        views = seen_from(clump.world.chain, riding.chain)
+        views = seen_from(group.world.chain, riding.chain)
         gap = separation(*pair(*views))
-        worst = gap.worst(clump.span, goal)
+        worst = gap.worst(group.span, goal)
         if worst.bound <= goal.limit:
-            return Observation(name, Status.PASS, measured=worst.value, badness=worst.value)
-        cloud, carried = pair(clump.world, Pose(IDENTITY, riding.chain))
+            return Measurement(True, worst.value)
+        cloud, carried = pair(group.world, Pose(IDENTITY, riding.chain))
         here = cloud.at(worst.time)
-        mends = cloud.spread(at(carried, worst.time)[None])[0] - here
+        mends = cloud.spread(points_at(carried, worst.time)[None])[0] - here
         index = int(lengths(mends).argmax())
         is_shift = lengths(mends - mends[index]).max() <= goal.limit
         far = wording.length(worst.value)
         message = (
             f"{f'slips {far} on {other}' if other else f'moves {far}'} between "
             f"{wording.seconds(since)} and {wording.seconds(round(worst.time, 4))}"
-            f"{in_part(clump.part_of(index), name)}; wanted: {self.wanted()}"
+            f"{in_part(group.part_of(index), name)}; wanted: {self.wanted()}"
         )
-        seen = Observation(
-            name,
-            Status.FAIL,
+        failure = Measurement(
+            False,
+            worst.value,
             message,
-            "drifts",
-            worst.value,
-            worst.value,
+            code="drifts",
+            place=here[index],
+            mend=mends[index] if is_shift else None,
+            segment=(here[index], here[index] + mends[index]),
+            curve=gap_curve("drift", gap, group.span, self.tolerance),
             time=worst.time,
-            place=as_point(here[index]),
-            mend=as_point(mends[index]) if is_shift else None,
-            segment=(as_point(here[index]), as_point(here[index] + mends[index])),
-            curve=gap_curve("drift", gap, clump.span, self.tolerance),
         )
-        return concluded(seen, worst, goal)
+        return conclude_motion(failure, worst, goal)
 
 
-class Carried(_Drifting):
+class Carried(_DriftCheck):
     """No subject moves in the target prim's frame.
 
     Of several targets, the one whose box is nearest at the start counts.
@@ -137,16 +134,16 @@ class Carried(_Drifting):
     def sentence(self) -> str:
         return f"{self.select} rides on {self.target} within {wording.length(self.tolerance)}"
 
-    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Observation]:
+    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
         frames, missing = frames_of(self, self.target, job)
         yield from missing
         start = job.span.start
-        partners = Partners(frames, np.array([_box_or_origin(each, start) for each in frames]))
+        nearest = NearestFrames(frames, np.array([_box_or_origin(each, start) for each in frames]))
         for subject in subjects:
-            if (target := partners.of(subject.name, _box_or_origin(subject, start))) is None:
-                yield alone(subject.name)
+            if (target := nearest.of(subject.path, _box_or_origin(subject, start))) is None:
+                yield own_target(subject.path)
             else:
-                yield unfollowable(subject, job) or self.measure(subject, job, target)
+                yield tracking_doubt(subject, job) or self.measure_drift(subject, target, job)
 
 
 def _box_or_origin(prim: Subject, time: float) -> Floats:
@@ -155,7 +152,7 @@ def _box_or_origin(prim: Subject, time: float) -> Floats:
     return np.nan_to_num(prim.pose.at(time)[[3, 3], :3])
 
 
-class Still(_Drifting):
+class Still(_DriftCheck):
     """Each subject holds still, wherever it is."""
 
     kind = "still"
@@ -163,3 +160,6 @@ class Still(_Drifting):
 
     def sentence(self) -> str:
         return f"{self.select} holds still within {wording.length(self.tolerance)}"
+
+    def measure_over(self, subject: Subject, job: Job) -> Measurement:
+        return self.measure_drift(subject, None, job)

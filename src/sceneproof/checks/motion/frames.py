@@ -4,70 +4,67 @@ from __future__ import annotations
 
 import numpy as np
 
-from sceneproof.checks.base import Settled, SubjectCheck
+from sceneproof.checks.base import Check
 from sceneproof.checks.context import Job
-from sceneproof.checks.outcome import Observation, undecided
+from sceneproof.checks.outcome import Measurement, undecided
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_gaps
 from sceneproof.geometry.motion.pose import Chain
 from sceneproof.geometry.motion.track import lengths
+from sceneproof.geometry.tolerances import SINGULAR_CONDITION
 from sceneproof.scene.selection import Subject
 
-_SINGULAR = 1e12
 _NOWHERE = 1e300
 _CENTRE_WEIGHT = 1e-3
 """Among boxes that are as near as each other, the nearest centre decides."""
 
 
-def frames_of(
-    check: SubjectCheck, target: str, job: Job
-) -> tuple[list[Subject], list[Observation]]:
+def frames_of(check: Check, target: str, job: Job) -> tuple[list[Subject], list[Measurement]]:
     """The prims that a target names, a PointInstancer as its instances, and what is missing."""
-    selection = check.choose(target, job, geometry=False)
-    missing = check.shortfall(selection, job)
-    frames = [frame for each in selection.subjects for frame in instances_of(each, job)]
-    if not frames:
-        raise Settled(*missing)
+    targets, missing = check.choose_targets(target, job, geometry=False)
+    frames = [frame for each in targets for frame in instances_of(each, job)]
     for frame in frames:
         job.saw_keys(frame.pose.chain.keys)
     return frames, missing
 
 
 def instances_of(subject: Subject, job: Job) -> list[Subject]:
-    """With the parts at and beneath each, shown or not."""
+    """A PointInstancer's instances, or else the prim. Each has all its parts, shown or not."""
     layout = job.scene.layout
-    if (node := layout.nodes.get(subject.name)) is None:
+    if (node := layout.nodes.get(subject.path)) is None:
         return [subject]
     return [
-        Subject(each.path, each.prim, each.pose, layout.parts[each.start : each.stop])
+        Subject(
+            each.path, each.prim, each.pose, layout.parts[each.start : each.stop], scene=job.scene
+        )
         for each in node.instances or [node]
     ]
 
 
-def undoing(chain: Chain, time: float) -> Floats | None:
-    """From the world to the chain's frame, unless that is scaled to nothing."""
+def inverse_at(chain: Chain, time: float) -> Floats | None:
+    """The matrix from the world to the chain's frame. None if that is scaled to nothing."""
     matrix = chain.at(time)
-    if not np.linalg.cond(matrix[:3, :3]) < _SINGULAR:
+    if not np.linalg.cond(matrix[:3, :3]) < SINGULAR_CONDITION:
         return None
     return np.asarray(np.linalg.inv(matrix), np.float64)
 
 
-class Partners:
-    """Of several targets, each with a (2, 3) box, a subject is held against the nearest."""
+class NearestFrames:
+    """Finds the target nearest to a subject, by their (2, 3) boxes. It is never the subject."""
 
     def __init__(self, frames: list[Subject], boxes: Floats) -> None:
         self._frames, self._boxes, self._centres = frames, boxes, boxes.mean(axis=1)
-        self._numbers = {frame.name: index for index, frame in enumerate(frames)}
+        self._indices = {frame.path: index for index, frame in enumerate(frames)}
 
-    def of(self, name: str, box: Floats) -> Subject | None:
+    def of(self, path: str, box: Floats) -> Subject | None:
         distances = box_gaps(self._boxes, box)
         distances += _CENTRE_WEIGHT * lengths(self._centres - box.mean(axis=0))
         distances = np.nan_to_num(distances, nan=_NOWHERE, posinf=_NOWHERE)
-        if name in self._numbers:
-            distances[self._numbers[name]] = np.inf
+        if path in self._indices:
+            distances[self._indices[path]] = np.inf
         return self._frames[int(distances.argmin())] if distances.min() < np.inf else None
 
 
-def alone(name: str) -> Observation:
+def own_target(path: str) -> Measurement:
     message = "is its own only target, so nothing is compared; name another prim in `target`"
-    return undecided(name, "no-pair", message)
+    return undecided(path, "no-pair", message)

@@ -11,20 +11,20 @@ from pydantic import BeforeValidator, WithJsonSchema, model_validator
 
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
-from sceneproof.checks.base import Settled, only_target
+from sceneproof.checks.base import only_target
 from sceneproof.checks.context import Job
 from sceneproof.checks.motion.base import (
     MotionCheck,
-    at,
-    concluded,
+    conclude_motion,
     gap_curve,
+    measure_each,
+    points_at,
     separation,
-    unfollowable,
 )
-from sceneproof.checks.motion.frames import alone, frames_of, undoing
-from sceneproof.checks.motion.movers import Mover, judged
-from sceneproof.checks.motion.turns import ROUNDING, lost, spin_against
-from sceneproof.checks.outcome import Curve, Observation, as_point, undecided
+from sceneproof.checks.motion.frames import frames_of, inverse_at, own_target
+from sceneproof.checks.motion.movers import Mover, measure_main_mover
+from sceneproof.checks.motion.turns import lost_rotation, spin_against
+from sceneproof.checks.outcome import Curve, Measurement, Settled
 from sceneproof.checks.parameters import (
     MILLIMETRE,
     AngleRange,
@@ -42,7 +42,11 @@ from sceneproof.geometry.motion.pose import STILL, Chain, seen_from
 from sceneproof.geometry.motion.track import Track
 from sceneproof.geometry.search.cloud import Cloud
 from sceneproof.geometry.search.spin import Lost
+from sceneproof.geometry.tolerances import ANGLE_ROUNDING
 from sceneproof.scene.selection import Selection, Subject
+
+_NO_TURN, _CLEAR_TURN, _STRETCH = 1e-5, 1e-2, 1e-3
+"""Singular values of a move less the identity, by which a message tells what kind it is."""
 
 
 def _direction(value: Any) -> Any:
@@ -112,59 +116,67 @@ class Hinge(MotionCheck):
         ]
         return " and ".join(asked) or "any angle"
 
-    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Observation]:
+    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
         target = None
         if self.target:
             frames, missing = frames_of(self, self.target, job)
             if missing:
                 raise Settled(*missing)
             target = only_target(Selection(self.target, frames), job)
-        return [unfollowable(each, job) or self.measure(each, job, target) for each in subjects]
+        return measure_each(subjects, job, lambda each: self._measure_swing(each, target, job))
 
-    def measure(self, subject: Subject, job: Job, target: Subject | None = None) -> Observation:
-        if target and target.name == subject.name:
-            return alone(subject.name)
+    def _measure_swing(self, subject: Subject, target: Subject | None, job: Job) -> Measurement:
+        if target and target.path == subject.path:
+            return own_target(subject.path)
         frame = target.pose.chain if target else STILL
-        return judged(subject, job, lambda mover: self._judge(subject.name, mover, frame, job))
+        return measure_main_mover(subject, job, lambda each: self._measure_mover(each, frame, job))
 
-    def _judge(self, name: str, mover: Mover, frame: Chain, job: Job) -> Observation:
-        clump, start = mover[0], mover[0].span.start
-        mine, theirs = undoing(clump.world.chain, start), undoing(frame, start)
-        if clump.deforms:
+    def _measure_mover(self, mover: Mover, frame: Chain, job: Job) -> Measurement:
+        group, start = mover[0], mover[0].span.start
+        mine, theirs = inverse_at(group.world.chain, start), inverse_at(frame, start)
+        if group.deforms:
             message = "deforms, so it has no one hinge; select a part that a transform moves"
-            return undecided(name, "no-frame", message)
+            return Measurement(None, None, message, code="no-frame")
         if len(mover) > 1 or mine is None or theirs is None:
-            when = wording.seconds(clump.span.end if len(mover) > 1 else start)
+            when = wording.seconds(group.span.end if len(mover) > 1 else start)
             message = (
                 f"is hidden or scaled to nothing at {when}, so its swing cannot be followed; "
                 "ask `during` an interval in which it is there throughout"
             )
-            return undecided(name, "no-frame", message)
+            return Measurement(None, None, message, code="no-frame")
         axis = np.array(self.axis) / np.linalg.norm(self.axis)
-        line = self._on_its_line(name, clump, (mine, theirs), frame, axis, job)
+        line = self._measure_line(group, (mine, theirs), frame, axis, job)
         try:
-            spin = spin_against(clump, frame)
+            spin = spin_against(group, frame)
         except Lost as why:
-            return line if line.status is Status.FAIL else lost(name, why)
+            return line if line.status is Status.FAIL else lost_rotation(why)
         angles = np.degrees(np.append(0.0, np.cumsum(spin.steps @ axis)))
         reached = [float(angles.min()), float(angles.max())]
         off, end = self._furthest_off(reached)
-        never_turns = np.ptp(angles) <= self.angle_tolerance + ROUNDING
+        never_turns = np.ptp(angles) <= self.angle_tolerance + ANGLE_ROUNDING
         if line.status is Status.FAIL:
             return replace(line, measured=reached)
-        if off <= self.angle_tolerance + ROUNDING and not never_turns:
+        if off <= self.angle_tolerance + ANGLE_ROUNDING and not never_turns:
             return replace(line, measured=reached, badness=off)
         times = np.append(start, spin.times)
-        time = float(times[(np.abs(angles - reached[end]) <= ROUNDING).argmax()])
+        time = float(times[(np.abs(angles - reached[end]) <= ANGLE_ROUNDING).argmax()])
         message = "never turns, so it shows no hinge" if never_turns else self._swing(reached)
-        seen = Observation(name, Status.FAIL, message, "wrong-range", reached, off, time=time)
 
         def angle(time: float) -> float:
             return float(np.interp(time, times, angles))
 
         limits = self.range or self.limits or (None, None)
-        curve = Curve("angle", "°", angle, (start, clump.span.end), *limits)
-        return replace(seen, place=self.point, curve=curve)
+        curve = Curve("angle", "°", angle, (start, group.span.end), *limits)
+        return Measurement(
+            False,
+            reached,
+            message,
+            off,
+            code="wrong-range",
+            place=self.point,
+            curve=curve,
+            time=time,
+        )
 
     def _furthest_off(self, reached: list[float]) -> tuple[float, int]:
         """By how many degrees it misses what is asked, and at which end."""
@@ -183,52 +195,58 @@ class Hinge(MotionCheck):
             return f"{message}; it swings the other way"
         return message
 
-    def _on_its_line(
+    def _measure_line(
         self,
-        name: str,
-        clump: RigidGroup,
-        undos: tuple[Floats, Floats],
+        group: RigidGroup,
+        inverses: tuple[Floats, Floats],
         frame: Chain,
         axis: Floats,
         job: Job,
-    ) -> Observation:
+    ) -> Measurement:
         """Two points of the line, as far apart as the subject is large, must stay put."""
-        span, chain = clump.span, clump.world.chain
-        along = (at(clump.hull(), span.start) - self.point) @ axis
-        middle, half = (along.min() + along.max()) / 2, max(np.ptp(along), clump.size / 2) / 2
+        span, chain = group.span, group.world.chain
+        along = (points_at(group.hull(), span.start) - self.point) @ axis
+        middle, half = (along.min() + along.max()) / 2, max(np.ptp(along), group.size / 2) / 2
         pins = self.point + np.outer((middle - half, middle + half), axis)
         mine, theirs = (
-            Track(transform(pins, undo), view, span)
-            for undo, view in zip(undos, seen_from(chain, frame), strict=True)
+            Track(transform(pins, inverse), view, span)
+            for inverse, view in zip(inverses, seen_from(chain, frame), strict=True)
         )
         goal = at_most(self.tolerance)
         gap = separation(Cloud(mine), theirs)
         worst = gap.worst(span, goal)
         if worst.bound <= goal.limit:
-            return Observation(name, Status.PASS)
-        move = undos[0] @ chain.at(worst.time)
-        place = as_point(transform(pins, move).mean(axis=0))
-        move = move @ np.linalg.pinv(undos[1] @ frame.at(worst.time))
+            return Measurement(True)
+        move = inverses[0] @ chain.at(worst.time)
+        place = transform(pins, move).mean(axis=0)
+        move = move @ np.linalg.pinv(inverses[1] @ frame.at(worst.time))
         message = f"leaves its hinge line by {wording.length(worst.value)}{job.when(worst.time)}"
         message += _true_motion(move, np.array(self.point), goal.limit)
-        seen = Observation(
-            name, Status.FAIL, message, "off-hinge", None, worst.value, time=worst.time, place=place
-        )
         curve = gap_curve("distance from its hinge line", gap, span, self.tolerance)
-        return concluded(replace(seen, curve=curve), worst, goal)
+        failure = Measurement(
+            False,
+            None,
+            message,
+            worst.value,
+            code="off-hinge",
+            place=place,
+            curve=curve,
+            time=worst.time,
+        )
+        return conclude_motion(failure, worst, goal)
 
 
 def _true_motion(move: Floats, near: Floats, tolerance: float) -> str:
     """`: it turns about ...`, where a (4, 4) move is a slide or a rotation."""
     change = move[:3, :3] - np.eye(3)
     left, sizes, _ = np.linalg.svd(change)
-    if sizes[0] < 1e-5:
+    if sizes[0] < _NO_TURN:
         return ": it slides without turning"
-    if sizes[1] < 1e-2 or sizes[2] > 1e-3:
+    if sizes[1] < _CLEAR_TURN or sizes[2] > _STRETCH:
         return ""
     axis = left[:, 2] * np.sign(left[np.abs(left[:, 2]).argmax(), 2])
     shift = near @ change + move[3, :3]
-    point = near - shift @ np.linalg.pinv(change, rcond=1e-1)
+    point = near - shift @ np.linalg.pinv(change, rcond=0.1)
     direction = ", ".join(wording.number(round(x, 3)) for x in axis)
     slide = abs(float(shift @ axis))
     slides = f", and slides {wording.length(slide)} along it" if slide > tolerance else ""

@@ -7,48 +7,53 @@ from dataclasses import replace
 
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
-from sceneproof.checks.base import worst_of
 from sceneproof.checks.context import Job
-from sceneproof.checks.motion.base import new_points
-from sceneproof.checks.outcome import Observation
+from sceneproof.checks.motion.base import topology_doubt
+from sceneproof.checks.outcome import Measurement, worst_of
 from sceneproof.checks.parameters import MILLIMETRE
 from sceneproof.collision.rigid_groups import RigidGroup, clumps_of
-from sceneproof.geometry.motion.timeline import INSTANT, Span
+from sceneproof.geometry.motion.timeline import Span
+from sceneproof.geometry.tolerances import INSTANT
 from sceneproof.scene.selection import Subject
 
 Mover = list[RigidGroup]
 """Something that moves as one, in each stretch of time in which any of it is shown."""
 
 
-def judged(subject: Subject, job: Job, judge: Callable[[Mover], Observation]) -> Observation:
+def measure_main_mover(
+    subject: Subject, job: Job, measure: Callable[[Mover], Measurement]
+) -> Measurement:
     """The geometry that goes with the subject's own prim counts. Failing that, all must agree."""
-    lead, *others = movers = _movers(subject, job.span)
+    largest, *others = movers = _movers(subject, job.span)
     if not others:
-        return _judged(subject, lead, judge)
-    # A label on a prim that stands still does not speak for the machine that moves beneath it.
-    candidates = movers if subject.pose.moves else [lead]
+        return _measure_mover(subject, largest, measure)
+    # If the prim is static, its own geometry counts only where it is the largest: a static label
+    # must not stand for the machine that moves beneath the prim.
+    candidates = movers if subject.pose.moves else [largest]
     own = next((each for each in candidates if each[0].world.chain is subject.pose.chain), None)
     if own is not None:
         job.note("Where a subject's parts move differently, what goes with its own prim counts.")
-        seen = _judged(subject, own, judge)
+        main = _measure_mover(subject, own, measure)
         rest = _names([each for each in movers if each is not own])
-        return replace(seen, message=f"{seen.message}; if {rest} is meant, select that")
-    all_seen = [_judged(subject, each, judge) for each in movers]
-    passing = [m for m, seen in zip(movers, all_seen, strict=True) if seen.status is Status.PASS]
-    worst = worst_of(all_seen)
+        return replace(main, message=f"{main.message}; if {rest} is meant, select that")
+    found = [_measure_mover(subject, each, measure) for each in movers]
+    passing = [mover for mover, each in zip(movers, found, strict=True) if each.holds]
+    worst = worst_of(found)
     if worst.status is not Status.FAIL or not passing:
         return worst
-    failing = _names([movers[all_seen.index(worst)]])
+    failing = _names([movers[found.index(worst)]])
     message = (
         f"has parts that move differently: {_names(passing)} would pass, "
         f"but {failing} {worst.message}; select the part that is meant, or each of them"
     )
-    return replace(worst, status=Status.UNKNOWN, code="many-motions", message=message)
+    return worst.doubted("many-motions", message)
 
 
-def _judged(subject: Subject, mover: Mover, judge: Callable[[Mover], Observation]) -> Observation:
+def _measure_mover(
+    subject: Subject, mover: Mover, measure: Callable[[Mover], Measurement]
+) -> Measurement:
     whole = Span(mover[0].span.start, mover[-1].span.end, mover[-1].span.open)
-    return new_points(replace(subject, parts=list(mover[0].parts)), whole) or judge(mover)
+    return topology_doubt(replace(subject, parts=list(mover[0].parts)), whole) or measure(mover)
 
 
 def _names(movers: list[Mover]) -> str:
@@ -57,29 +62,29 @@ def _names(movers: list[Mover]) -> str:
 
 def _movers(subject: Subject, span: Span) -> list[Mover]:
     """The largest first."""
-    groups: dict[object, list[RigidGroup]] = {}
-    for clump in clumps_of(subject.parts, span, MILLIMETRE):
-        part = clump.parts[0]
-        groups.setdefault(part if part.shape.deforms else clump.world.chain, []).append(clump)
-    movers = [_joined(clumps) for clumps in groups.values()]
+    by_motion: dict[object, list[RigidGroup]] = {}
+    for group in clumps_of(subject.parts, span, MILLIMETRE):
+        part = group.parts[0]
+        by_motion.setdefault(part if part.shape.deforms else group.world.chain, []).append(group)
+    movers = [_joined(groups) for groups in by_motion.values()]
     if len(movers) > 1:
-        movers.sort(key=lambda mover: -max(clump.size for clump in mover))
+        movers.sort(key=lambda mover: -max(group.size for group in mover))
     return movers
 
 
-def _joined(clumps: list[RigidGroup]) -> Mover:
-    """A lamp that blinks on a door does not cut the door's motion in two."""
+def _joined(groups: list[RigidGroup]) -> Mover:
+    """Joins spans that overlap, so that a lamp blinking on a door does not split its motion."""
     runs: list[list[RigidGroup]] = []
     end = -1.0
-    for clump in sorted(clumps, key=lambda clump: clump.span.start):
-        if clump.span.start > end + INSTANT:
+    for group in sorted(groups, key=lambda group: group.span.start):
+        if group.span.start > end + INSTANT:
             runs.append([])
-        runs[-1].append(clump)
-        end = max(end, clump.span.end)
+        runs[-1].append(group)
+        end = max(end, group.span.end)
     return [run[0] if len(run) == 1 else _whole(run) for run in runs]
 
 
 def _whole(run: list[RigidGroup]) -> RigidGroup:
-    last = max((clump.span for clump in run), key=lambda span: (span.end, not span.open))
-    largest = max(run, key=lambda clump: clump.size)
+    last = max((group.span for group in run), key=lambda span: (span.end, not span.open))
+    largest = max(run, key=lambda group: group.size)
     return RigidGroup(largest.parts, Span(run[0].span.start, last.end, last.open), MILLIMETRE)

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from sceneproof.basics import wording
-from sceneproof.basics.statuses import Status
-from sceneproof.checks.base import worst_of
 from sceneproof.checks.context import Job
-from sceneproof.checks.motion.base import MotionCheck, concluded, finely, new_points, plotted
-from sceneproof.checks.outcome import Observation, as_point
+from sceneproof.checks.motion.base import (
+    MotionCheck,
+    conclude_motion,
+    plot_span,
+    refined,
+    topology_doubt,
+)
+from sceneproof.checks.outcome import Measurement, worst_of
 from sceneproof.checks.parameters import MILLIMETRE, Length
 from sceneproof.checks.proof import at_most, curve_of
 from sceneproof.collision.rigid_groups import RigidGroup, alike
@@ -22,14 +25,13 @@ from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion.pose import seen_from
 from sceneproof.geometry.motion.timeline import Span, merge
 from sceneproof.geometry.search.cloud import Cloud
-from sceneproof.geometry.search.goal import JUST_BEFORE, Worst
+from sceneproof.geometry.search.goal import Worst
 from sceneproof.geometry.search.strain import Strain, strain_of
+from sceneproof.geometry.tolerances import JUST_BEFORE, PRECISION_SHARE
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import form_of
 from sceneproof.scene.selection import Subject
 from sceneproof.scene.shapes import Surface
-
-_SAME_SHARE = 0.002
 
 
 class Rigid(MotionCheck):
@@ -51,38 +53,40 @@ class Rigid(MotionCheck):
     def wanted(self) -> str:
         return f"at most {wording.length(self.tolerance)}"
 
-    def measure(self, subject: Subject, job: Job) -> Observation:
-        return worst_of(self._observe(subject, job))
+    def measure_over(self, subject: Subject, job: Job) -> Measurement:
+        return worst_of(self._measure_spans(subject, job))
 
-    def _observe(self, subject: Subject, job: Job) -> Iterator[Observation]:
+    def _measure_spans(self, subject: Subject, job: Job) -> Iterator[Measurement]:
         shapes = (part.shape for part in subject.parts if isinstance(part.shape, Surface))
         spans = job.span.split(merge(shape.breaks for shape in shapes))
-        if doubt := new_points(subject, job.span):
+        if doubt := topology_doubt(subject, job.span):
             yield doubt
         # A mesh that only vanishes and comes back is still held against its earlier self.
         for span in spans if doubt or not _same_points(subject.parts, spans) else [job.span]:
             if parts := [part for part in subject.parts if part.shown.ever(span)]:
-                yield self._through(subject.name, parts, span)
+                yield self._measure_span(subject.path, parts, span)
 
-    def _through(self, name: str, parts: list[Part], span: Span) -> Observation:
-        clumps = [RigidGroup(group, span, MILLIMETRE) for group in alike(parts)]
-        frames = [clump.world for clump in clumps]
+    def _measure_span(self, name: str, parts: list[Part], span: Span) -> Measurement:
+        groups = [RigidGroup(group, span, MILLIMETRE) for group in alike(parts)]
+        frames = [group.world for group in groups]
         if all(frame.moves for frame in frames):
-            main = clumps[0] if len(clumps) == 1 else max(clumps, key=lambda clump: clump.size)
+            main = groups[0] if len(groups) == 1 else max(groups, key=lambda group: group.size)
             frames = [seen_from(frame.chain, main.world.chain)[0] for frame in frames]
-        deforms = any(clump.deforms for clump in clumps)
+        deforms = any(group.deforms for group in groups)
         if span.is_moment or not (deforms or any(frame.moves for frame in frames)):
-            return Observation(name, Status.PASS, measured=0.0)
-        clumps, goal = [finely(clump) for clump in clumps], at_most(self.tolerance)
-        clouds = [cloud_of(clump, frame) for clump, frame in zip(clumps, frames, strict=True)]
-        strain = strain_of(clouds, [clump.parts[0].shown for clump in clumps], span, goal.limit)
+            return Measurement(True, 0.0)
+        groups, goal = [refined(group) for group in groups], at_most(self.tolerance)
+        clouds = [cloud_of(group, frame) for group, frame in zip(groups, frames, strict=True)]
+        strain = strain_of(clouds, [group.parts[0].shown for group in groups], span, goal.limit)
         if strain.bound <= goal.limit:
-            return Observation(name, Status.PASS, measured=strain.change, badness=strain.change)
-        seen = self._failure(name, clumps, strain)
-        return concluded(seen, Worst(strain.change, seen.time or 0.0, strain.bound), goal)
+            return Measurement(True, strain.change)
+        failure = self._failure(name, groups, strain)
+        return conclude_motion(
+            failure, Worst(strain.change, failure.time or 0.0, strain.bound), goal
+        )
 
-    def _failure(self, name: str, clumps: list[RigidGroup], strain: Strain) -> Observation:
-        clouds, span = [cloud_of(clump) for clump in clumps], clumps[0].span
+    def _failure(self, name: str, groups: list[RigidGroup], strain: Strain) -> Measurement:
+        clouds, span = [cloud_of(group) for group in groups], groups[0].span
         firsts = np.cumsum([0, *(cloud.count for cloud in clouds)])
         indices = np.searchsorted(firsts, strain.points, side="right") - 1
         pair = list(zip(indices.tolist(), (strain.points - firsts[indices]).tolist(), strict=True))
@@ -91,11 +95,12 @@ class Rigid(MotionCheck):
             return [clouds[index].at(time)[point] for index, point in pair]
 
         def distance(time: float) -> float | None:
-            is_shown = all(clumps[index].parts[0].shown.at(time) for index, _ in pair)
+            is_shown = all(groups[index].parts[0].shown.at(time) for index, _ in pair)
             return math.dist(*ends(time)) if is_shown else None
 
-        # What is back to its first length later on has shortened, not lengthened.
-        first, tie = distance(span.start), _SAME_SHARE * strain.change
+        # An extreme that equals the starting length is dated to the start, so that a link that
+        # shrinks and recovers is said to shorten.
+        first, tie = distance(span.start), PRECISION_SHARE * strain.change
         (then, was), (time, now) = sorted(
             (span.start if first is not None and abs(size - first) < tie else when, size)
             for size, when in (
@@ -103,7 +108,7 @@ class Rigid(MotionCheck):
                 (strain.least, strain.least_at),
             )
         )
-        owners = {clumps[index].part_of(point).name for index, point in pair}
+        owners = {groups[index].part_of(point).name for index, point in pair}
         owned = wording.listing(sorted(owners))
         where = "of its points" if owners == {name} else f"points of {owned}"
         message = (
@@ -113,19 +118,22 @@ class Rigid(MotionCheck):
         )
         if now < was and _lies_between_keys(time, clouds):
             message += "; that is between its keys, so key it more often, or turn it by a rotate op"
-        change, (one, other) = strain.change, ends(time)
+        one, other = ends(time)
         limits = max(was - self.tolerance, 0.0), was + self.tolerance
-        seen = Observation(name, Status.FAIL, message, "deforms", change, change, time=time)
-        return replace(
-            seen,
-            place=as_point((one + other) / 2),
-            segment=(as_point(one), as_point(other)),
-            curve=curve_of("distance between the two points", distance, plotted(span), *limits),
+        return Measurement(
+            False,
+            strain.change,
+            message,
+            code="deforms",
+            place=(one + other) / 2,
+            segment=(one, other),
+            curve=curve_of("distance between the two points", distance, plot_span(span), *limits),
+            time=time,
         )
 
 
 def _lies_between_keys(time: float, clouds: list[Cloud]) -> bool:
-    """Of one thing that is blended straight, which is how a baked turn shrinks."""
+    """Whether one linearly interpolated thing is between keys, where a baked turn shrinks."""
     track = clouds[0].track
     is_straight = len(clouds) == 1 and not track.rates.acceleration.any()
     return is_straight and bool(np.abs(track.grid - time).min() > 2 * JUST_BEFORE)

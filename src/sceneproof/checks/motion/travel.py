@@ -10,26 +10,27 @@ import numpy as np
 from pydantic import model_validator
 
 from sceneproof.basics import wording
-from sceneproof.basics.statuses import Status
 from sceneproof.checks.context import Job
 from sceneproof.checks.motion.base import UNBOUNDED, MotionCheck
-from sceneproof.checks.motion.movers import Mover, judged
+from sceneproof.checks.motion.movers import Mover, measure_main_mover
 from sceneproof.checks.motion.speed import jumps_of
-from sceneproof.checks.outcome import Observation
-from sceneproof.checks.parameters import MILLIMETRE, SLACK, Length
+from sceneproof.checks.outcome import Measurement
+from sceneproof.checks.parameters import MILLIMETRE, Length
 from sceneproof.collision.rigid_groups import RigidGroup
 from sceneproof.geometry.boxes import transform, union
 from sceneproof.geometry.motion.track import Track, lengths
 from sceneproof.geometry.search.pieces import subdivided
+from sceneproof.geometry.tolerances import FINEST_PRECISION, SLACK
 from sceneproof.scene.placement import boxes_under, form_of
 from sceneproof.scene.selection import Subject
 
 _MOST_PIECES = {False: 1_000_000, True: 5_000}
-"""By whether it deforms."""
+"""Into how many pieces a path may be cut, by whether the subject deforms."""
 _SAMPLES_WITHOUT_BOUND = 256
 _FLATTENED = 1e9
+"""A prim's matrix with a larger condition number gives no usable axes."""
 _SHARES = (1e-4, 1e-6, 1e-8)
-"""Of a path's length: how closely it is worked out, until that decides."""
+"""The precisions tried in turn until one decides, as shares of the path's length."""
 
 
 class Travel(MotionCheck):
@@ -80,11 +81,11 @@ class Travel(MotionCheck):
             return f"at least {least}"
         return f"{f'{least} to' if self.min else 'at most'} {wording.length(self.max)}"
 
-    def measure(self, subject: Subject, job: Job) -> Observation:
-        return judged(subject, job, lambda mover: self._judge(subject, mover))
+    def measure_over(self, subject: Subject, job: Job) -> Measurement:
+        return measure_main_mover(subject, job, lambda mover: self._measure_mover(subject, mover))
 
-    def _judge(self, subject: Subject, mover: Mover) -> Observation:
-        name, tracks = subject.name, [_middle(run, subject) for run in mover]
+    def _measure_mover(self, subject: Subject, mover: Mover) -> Measurement:
+        tracks = [_middle(run, subject) for run in mover]
         budget = _MOST_PIECES[mover[0].deforms]
         low, high = self._range[0] - self.tolerance - SLACK, self._range[1] + self.tolerance + SLACK
         jumped = sum(float(jumps_of(track)[1].sum()) for track in tracks)
@@ -99,23 +100,22 @@ class Travel(MotionCheck):
         message += f"; wanted: {self.wanted()}"
         off = max(self._range[0] - least, least + jumped - self._range[1])
         if passes or fails:
-            status = Status.PASS if passes else Status.FAIL
-            return Observation(name, status, message, "wrong-distance", least, off)
+            return Measurement(passes, least, message, off, code="wrong-distance")
         doubt = UNBOUNDED if math.isinf(most) else "allow more tolerance"
         message += f"; it may travel more between the moments sampled: {doubt}"
-        return Observation(name, Status.UNKNOWN, message, "unproved", least, off)
+        return Measurement(None, least, message, off, code="unproved")
 
 
-def _middle(clump: RigidGroup, subject: Subject) -> Track:
+def _middle(group: RigidGroup, subject: Subject) -> Track:
     """The box is taken along a prim's own axes, so that it does not matter which ops are keyed."""
-    owner = subject if clump.world.chain is subject.pose.chain else clump.parts[0]
+    owner = subject if group.world.chain is subject.pose.chain else group.parts[0]
     axes = owner.pose.matrix
-    if clump.deforms or not np.linalg.cond(axes[:3, :3]) < _FLATTENED:
-        return clump.middle()
-    forms = [form_of(part, clump.span.start) for part in clump.parts]
-    matrices = np.array([part.pose.matrix for part in clump.parts]) @ np.linalg.inv(axes)
+    if group.deforms or not np.linalg.cond(axes[:3, :3]) < _FLATTENED:
+        return group.middle()
+    forms = [form_of(part, group.span.start) for part in group.parts]
+    matrices = np.array([part.pose.matrix for part in group.parts]) @ np.linalg.inv(axes)
     centre = union(boxes_under(forms, matrices)).mean(axis=0, keepdims=True)
-    return Track(transform(centre, axes), clump.world, clump.span)
+    return Track(transform(centre, axes), group.world, group.span)
 
 
 def _path_lengths(track: Track, most: int) -> Iterator[tuple[float, float]]:
@@ -132,7 +132,10 @@ def _path_lengths(track: Track, most: int) -> Iterator[tuple[float, float]]:
             # The mean of a speed is at most the root of the mean of its square.
             curved = np.hypot(chords, track.rates.acceleration[pieces] * times**2 / math.sqrt(12))
             longest = np.maximum(np.minimum(curved, track.rates.speed[pieces] * times), chords)
-            doubt, precision = float((longest - chords).sum()), max(share * chords.sum(), 1e-7)
+            doubt, precision = (
+                float((longest - chords).sum()),
+                max(share * chords.sum(), FINEST_PRECISION),
+            )
             if doubt <= precision or len(cuts) > most / 2:
                 break
             counts = np.where(longest > chords, min(16, 1.5 * math.sqrt(doubt / precision)), 1.0)

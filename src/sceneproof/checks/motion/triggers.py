@@ -11,20 +11,20 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from sceneproof.basics import wording
 from sceneproof.checks.context import Job
-from sceneproof.checks.parameters import MILLIMETRE, SLACK, Axis, Box, Coordinate, Text
+from sceneproof.checks.parameters import MILLIMETRE, Axis, Box, Coordinate, Text
 from sceneproof.checks.values import Plain, Value, any_of, plain, same, shown, signal_of
 from sceneproof.collision.visible_geometry import VisibleGeometry, figures_of
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.search.goal import Goal, Worst
 from sceneproof.geometry.search.pieces import Quantity
+from sceneproof.geometry.tolerances import EVENT_ROUNDING, SLACK
 from sceneproof.scene.selection import Subject
 
-NEVER = math.inf, math.inf
+NO_TIMES = math.inf, math.inf
+"""The earliest and latest time of something that never happens."""
 _KINDS = ("crosses", "enters", "leaves", "becomes")
-ROUNDING = 1e-4
-"""Seconds. A moment is found from places, which are stored in single precision."""
-_CLEARLY = 10 * SLACK
+_CLEARLY_OUT = 10 * SLACK
 
 
 def _plane(value: Any) -> Any:
@@ -100,7 +100,7 @@ class Trigger(BaseModel):
             return earliest, latest
         left = self._first(subject, job, Span(latest, job.span.end), undone=False)
         # It may have been in and out again before it was first seen in.
-        return (earliest, left[1]) if latest - earliest > ROUNDING else left
+        return (earliest, left[1]) if latest - earliest > EVENT_ROUNDING else left
 
     def why_never(self, subject: Subject, job: Job) -> str:
         """`it gets no nearer than 20 mm, at 2 s`."""
@@ -110,12 +110,14 @@ class Trigger(BaseModel):
             values = (plain(signal.at(each.start)) for each in job.span.split(signal.keys))
             return f"it is {any_of(dict.fromkeys([*values, plain(signal.at(job.span.end))]))}"
         if self.leaves:
-            was_in = self.first_undone(subject, job, job.span) != NEVER
+            was_in = self.first_undone(subject, job, job.span) != NO_TIMES
             whole = " wholly" if self.by == "any" else ""
             return "it stays in" if was_in else f"it is never{whole} in it"
-        figures = list(figures_of(subject.parts, job.span, MILLIMETRE))
-        past, goal = self._past(figures[0]), Goal(-math.inf)
-        worst = Worst.of(self._quantity(f, past, False).worst(f.span, goal) for f in figures)
+        geometries = list(figures_of(subject.parts, job.span, MILLIMETRE))
+        margins_of, goal = self._margins(geometries[0]), Goal(-math.inf)
+        worst = Worst.of(
+            self._quantity(f, margins_of, False).worst(f.span, goal) for f in geometries
+        )
         return f"at its nearest it is {wording.length(-worst.value)} short{job.when(worst.time)}"
 
     def first_undone(self, subject: Subject, job: Job, span: Span) -> tuple[float, float]:
@@ -126,13 +128,15 @@ class Trigger(BaseModel):
         if self.becomes:
             time = self._first_with_value(subject, job, span, undone)
             return time, time
-        past = self._past(next(figures_of(subject.parts, job.span, MILLIMETRE)))
-        for figure in figures_of(subject.parts, span, MILLIMETRE):
-            if (found := self._quantity(figure, past, undone).first_reached(figure.span)) != NEVER:
+        margins_of = self._margins(next(figures_of(subject.parts, job.span, MILLIMETRE)))
+        for geometry in figures_of(subject.parts, span, MILLIMETRE):
+            if (
+                found := self._quantity(geometry, margins_of, undone).first_reached(geometry.span)
+            ) != NO_TIMES:
                 return found
-        return NEVER
+        return NO_TIMES
 
-    def _past(self, first: VisibleGeometry) -> Callable[[Floats], Floats]:
+    def _margins(self, first: VisibleGeometry) -> Callable[[Floats], Floats]:
         """From (k, 2, 3) boxes to rows of margins, all positive when it holds (`leaves`: any)."""
         if self.crosses:
             ((name, place),) = self.crosses.items()
@@ -150,19 +154,19 @@ class Trigger(BaseModel):
         return boxes.mean(axis=1, keepdims=True).repeat(2, axis=1) if self.by == "center" else boxes
 
     def _quantity(
-        self, figure: VisibleGeometry, past: Callable[[Floats], Floats], undone: bool
+        self, geometry: VisibleGeometry, margins_of: Callable[[Floats], Floats], undone: bool
     ) -> Quantity:
         # Lying on a box's side is being in it, not out of it.
         is_any = bool(self.leaves) != undone
 
         def values(times: Floats, before: bool) -> Floats:
-            margins = past(figure.boxes(times, before)) * (-1 if undone else 1)
-            return margins.max(axis=1) - _CLEARLY if is_any else margins
+            margins = margins_of(geometry.boxes(times, before)) * (-1 if undone else 1)
+            return margins.max(axis=1) - _CLEARLY_OUT if is_any else margins
 
         def excess(starts: Floats, ends: Floats) -> Floats:
-            return np.asarray(figure.sag(starts, ends).max(axis=(1, 2)))
+            return np.asarray(geometry.sag(starts, ends).max(axis=(1, 2)))
 
-        return Quantity(figure.keys, values, excess, figure.cost)
+        return Quantity(geometry.keys, values, excess, geometry.cost)
 
     def _first_with_value(self, subject: Subject, job: Job, span: Span, undone: bool) -> float:
         ((name, wanted),) = (self.becomes or {}).items()

@@ -8,9 +8,9 @@ import numpy as np
 
 from sceneproof.basics import wording
 from sceneproof.checks.context import Job
-from sceneproof.checks.motion.base import MotionCheck, at
-from sceneproof.checks.motion.movers import Mover, judged
-from sceneproof.checks.outcome import Observation, as_point, status_of, undecided
+from sceneproof.checks.motion.base import MotionCheck, points_at
+from sceneproof.checks.motion.movers import Mover, measure_main_mover
+from sceneproof.checks.outcome import Measurement
 from sceneproof.checks.parameters import Angle, AngleSize, Axis
 from sceneproof.collision.rigid_groups import RigidGroup
 from sceneproof.geometry.arrays import Floats
@@ -18,11 +18,10 @@ from sceneproof.geometry.motion.pose import STILL, Chain
 from sceneproof.geometry.motion.timeline import merge
 from sceneproof.geometry.motion.track import Track, batches
 from sceneproof.geometry.search.spin import Lost, Orientations, Spin, orientations_of, spin_of
+from sceneproof.geometry.tolerances import ANGLE_ROUNDING, TINY
 from sceneproof.scene.selection import Subject
 
 _STEP = math.radians(2)
-ROUNDING = 1e-4
-"""Degrees: single precision, over many keys."""
 _WHY_LOST = {
     "flips": "flips over at {}, so no one can say which way it turned; "
     "give it keys less than half a turn apart, and a scale that keeps its sign",
@@ -32,18 +31,18 @@ _WHY_LOST = {
 }
 
 
-def spin_against(clump: RigidGroup, frame: Chain = STILL) -> Spin:
-    """How a clump turns, along the axes that `frame` had at the start. Raises `Lost`."""
-    chain, track = clump.world.chain, clump.hull()
-    own = _fitted(track) if clump.deforms else _of_chain(chain)
+def spin_against(group: RigidGroup, frame: Chain = STILL) -> Spin:
+    """How a group turns, along the axes that `frame` had at the start. Raises `Lost`."""
+    chain, track = group.world.chain, group.hull()
+    own = _fitted(track) if group.deforms else _of_chain(chain)
     theirs = _of_chain(frame)
-    start = theirs(np.array([clump.span.start]), False)
+    start = theirs(np.array([group.span.start]), False)
 
     def relative(times: Floats, before: bool) -> Floats:
         return own(times, before) @ theirs(times, before).mT @ start
 
     keys = merge((track.keys, frame.keys))
-    return spin_of(own if frame is STILL else relative, keys, (chain, frame), clump.span, _STEP)
+    return spin_of(own if frame is STILL else relative, keys, (chain, frame), group.span, _STEP)
 
 
 def _of_chain(chain: Chain) -> Orientations:
@@ -56,7 +55,7 @@ def _fitted(track: Track) -> Orientations:
     poses = track.at(moments)
     poses -= poses.mean(axis=1, keepdims=True)
     sizes = np.linalg.norm(poses, axis=(1, 2))
-    rest = poses[int((sizes >= sizes.max() / 2).argmax())] / max(sizes.max(), 1e-300)
+    rest = poses[int((sizes >= sizes.max() / 2).argmax())] / max(sizes.max(), TINY)
 
     def covariances(times: Floats, before: bool) -> Floats:
         places = (track.at(times[part], before) for part in batches(len(times), track.count))
@@ -65,8 +64,9 @@ def _fitted(track: Track) -> Orientations:
     return orientations_of(covariances, proper=True)
 
 
-def lost(name: str, why: Lost) -> Observation:
-    return undecided(name, why.how, _WHY_LOST[why.how].format(wording.seconds(round(why.time, 4))))
+def lost_rotation(why: Lost) -> Measurement:
+    message = _WHY_LOST[why.how].format(wording.seconds(round(why.time, 4)))
+    return Measurement(None, None, message, code=why.how)
 
 
 class Turns(MotionCheck):
@@ -92,28 +92,22 @@ class Turns(MotionCheck):
     def wanted(self) -> str:
         return f"{wording.degrees(self.angle)} ± {wording.degrees(self.tolerance)}"
 
-    def measure(self, subject: Subject, job: Job) -> Observation:
-        return judged(subject, job, lambda mover: self._judge(subject.name, mover))
+    def measure_over(self, subject: Subject, job: Job) -> Measurement:
+        return measure_main_mover(subject, job, self._measure_mover)
 
-    def _judge(self, name: str, mover: Mover) -> Observation:
+    def _measure_mover(self, mover: Mover) -> Measurement:
         try:
             total = np.degrees(np.sum([spin_against(run).steps.sum(axis=0) for run in mover], 0))
         except Lost as why:
-            return lost(name, why)
+            return lost_rotation(why)
         angle = float(total[wording.AXES.index(self.axis)])
         off, last = abs(angle - self.angle), mover[-1]
         message = f"turns {wording.degrees(angle)} about {self.axis}; wanted: {self.wanted()}"
-        return Observation(
-            name,
-            status_of(off <= self.tolerance + ROUNDING),
-            message + self._likely_cause(angle, total),
-            "wrong-turn",
-            angle,
-            off,
-            time=last.span.end,
-            place=as_point(
-                at(last.middle(), last.span.start if last.span.open else last.span.end)[0]
-            ),
+        message += self._likely_cause(angle, total)
+        place = points_at(last.middle(), last.span.start if last.span.open else last.span.end)[0]
+        holds = off <= self.tolerance + ANGLE_ROUNDING
+        return Measurement(
+            holds, angle, message, off, code="wrong-turn", place=place, time=last.span.end
         )
 
     def _likely_cause(self, angle: float, total: Floats) -> str:

@@ -17,9 +17,9 @@ from pydantic import Field, StrictBool
 
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import NextAction, Status
-from sceneproof.checks.base import Check
+from sceneproof.checks.base import StageCheck
 from sceneproof.checks.context import Context
-from sceneproof.checks.outcome import Observation, Outcome, failed, undecided
+from sceneproof.checks.outcome import Measurement, Outcome, errored, failed, undecided
 from sceneproof.checks.parameters import Seconds, Text
 from sceneproof.scene.bundle import Bundle
 from sceneproof.scene.diagnostics import one_line
@@ -30,7 +30,7 @@ _NOT_EVALUATED = re.compile(r"\bnot (evaluated|run)\b", re.IGNORECASE)
 _MOST_FOR_A_SUBJECT = 3
 
 
-class _Validator(Check):
+class _Validator(StageCheck):
     """The whole delivery, as an outside validator judges it."""
 
     measures = "failures that the validator reports"
@@ -50,25 +50,30 @@ class _Validator(Check):
         bundle = context.scene.bundle
         name = bundle.path.name
         if bundle.path.suffix.lower() not in USD_SUFFIXES:
-            return _one(undecided(name, "not-usd", "is not USD, which alone this validator reads"))
+            return _not_validated(
+                undecided(name, "not-usd", "is not USD, which alone this validator reads")
+            )
         if bundle.problems:
             # The validator would follow each path itself, wherever it leads.
             message = "was not given to the validator; first mend what delivery.files reports"
-            doubt = undecided(name, "unsound-files", message)
-            return _one(replace(doubt, action=NextAction.REPAIR_SCENE))
+            return _not_validated(
+                undecided(name, "unsound-files", message, action=NextAction.REPAIR_SCENE)
+            )
         answer = self._ask(bundle.path)
         if "issues" in answer:
             return self._outcome(answer, bundle)
         if "unknown" in answer:
             hint = wording.suggestion(answer["unknown"], answer["known"])
             message = f"is no name that the installed validator knows. {hint}"
-            wrong = Observation(answer["unknown"], Status.ERROR, message, "unknown-name")
-            return _one(replace(wrong, action=NextAction.REVIEW_SPECIFICATION))
+            action = NextAction.REVIEW_SPECIFICATION
+            return _not_validated(
+                errored(answer["unknown"], "unknown-name", message, action=action)
+            )
         if "missing" in answer:
             message = wording.without_extra("validated", self.kind, answer["missing"])
-            return _one(Observation(name, Status.ERROR, message, "missing-extra"))
+            return _not_validated(errored(name, "missing-extra", message))
         message = f"could not be validated: {_local(answer['crashed'], bundle)}"
-        return _one(Observation(name, Status.ERROR, message, "validator-crash"))
+        return _not_validated(errored(name, "validator-crash", message))
 
     def _ask(self, scene: Path) -> Any:
         with tempfile.TemporaryDirectory(prefix="sceneproof-") as folder:
@@ -92,17 +97,17 @@ class _Validator(Check):
     def _outcome(self, answer: dict[str, Any], bundle: Bundle) -> Outcome:
         name, notes = bundle.path.name, [f"Validated by {answer['ran']}."]
         if not answer["rules"]:
-            return _one(undecided(name, "no-rules", "was held against no rule at all"))
+            return _not_validated(undecided(name, "no-rules", "was held against no rule at all"))
         counted = {"ERROR", "FAILURE", *["WARNING"] * self.warnings}
         issues = sorted(answer["issues"], key=lambda issue: json.dumps(issue))
-        seen = [_observation(it, bundle) for it in issues if it["severity"] in counted]
+        found = [_measurement(it, bundle) for it in issues if it["severity"] in counted]
         if warned := [it["rule"] for it in issues if it["severity"] in {"WARNING"} - counted]:
             rules = wording.listing(sorted({*warned}), most=6)
             notes.append(f"It also gives {wording.counted(len(warned), 'warning')}, from {rules}.")
-        if not seen and not answer.get("passed", True):
-            seen = [failed(name, "profile", "does not meet the profile, which names no cause")]
-        failures = sum(each.status is Status.FAIL for each in seen)
-        folded = _folded(seen)
+        if not found and not answer.get("passed", True):
+            found = [failed(name, "profile", "does not meet the profile, which names no cause")]
+        failures = sum(each.status is Status.FAIL for each in found)
+        folded = _folded(found)
         return Outcome(folded, max(1, len(folded)), complete=True, measured=failures, notes=notes)
 
 
@@ -152,8 +157,8 @@ class SimReady(_Validator):
         return {"profile": self.profile, "version": self.profile_version}
 
 
-def _one(observation: Observation) -> Outcome:
-    return Outcome([observation], inspected=0)
+def _not_validated(measurement: Measurement) -> Outcome:
+    return Outcome([measurement], inspected=0)
 
 
 def _local(text: str, bundle: Bundle) -> str:
@@ -161,21 +166,21 @@ def _local(text: str, bundle: Bundle) -> str:
     return one_line(text, longest=400).rstrip(".")
 
 
-def _observation(issue: dict[str, str], bundle: Bundle) -> Observation:
+def _measurement(issue: dict[str, str], bundle: Bundle) -> Measurement:
     subject = issue["prim"] if issue["prim"] not in ("", "/") else bundle.path.name
     rule = issue["code"].removeprefix("com.nvidia.") or issue["rule"]
     said = _local(issue["message"], bundle)
     if issue["severity"] == "ERROR" or _NOT_EVALUATED.search(said):
-        return Observation(subject, Status.ERROR, f"could not be held to {rule}: {said}", rule)
+        return errored(subject, rule, f"could not be held to {rule}: {said}")
     fix = f" ({_local(issue['fix'], bundle)})" if issue["fix"] else ""
     named = f"{issue['rule']} {rule}" if rule != issue["rule"] else rule
     return failed(subject, issue["rule"], f"fails {named}: {said}{fix}")
 
 
-def _folded(seen: list[Observation]) -> list[Observation]:
+def _folded(found: list[Measurement]) -> list[Measurement]:
     """One for each subject, which quotes its first few faults and names the rules of the rest."""
-    alike: dict[str, dict[str, Observation]] = {}
-    for each in sorted(seen, key=lambda each: each.status is not Status.FAIL):
+    alike: dict[str, dict[str, Measurement]] = {}
+    for each in sorted(found, key=lambda each: each.status is not Status.FAIL):
         alike.setdefault(each.subject, {}).setdefault(each.message, each)
     folded = []
     for faults in alike.values():

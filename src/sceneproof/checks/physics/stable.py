@@ -10,10 +10,9 @@ import numpy as np
 from pydantic import model_validator
 
 from sceneproof.basics import wording
-from sceneproof.basics.statuses import Status
-from sceneproof.checks.base import SubjectCheck, simulating
+from sceneproof.checks.base import Check, simulating
 from sceneproof.checks.context import Job
-from sceneproof.checks.outcome import Observation, as_point, undecided
+from sceneproof.checks.outcome import Measurement, as_point, undecided
 from sceneproof.checks.parameters import MILLIMETRE, Length, SimulatedSeconds
 from sceneproof.scene.selection import Subject
 
@@ -25,7 +24,7 @@ _TIPPED = 10.0
 """Degrees."""
 
 
-class Stable(SubjectCheck):
+class Stable(Check):
     """Under gravity it stays put, with all else fixed.
 
     The subjects are let go together, each as one rigid body. Authored mass and friction are used,
@@ -71,7 +70,7 @@ class Stable(SubjectCheck):
     def wanted(self) -> str:
         return f"at most {wording.length(self.tolerance)}"
 
-    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Observation]:
+    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
         from sceneproof.physics.settling import settle
 
         with simulating(self.select):
@@ -80,15 +79,15 @@ class Stable(SubjectCheck):
             job.note(note)
         return [self._judged(move, job) for move in settling.moves]
 
-    def _judged(self, move: Displacement, job: Job) -> Observation:
+    def _judged(self, move: Displacement, job: Job) -> Measurement:
         if move.doubt:
             return undecided(move.subject, "not-simulated", move.doubt)
-        seen = Observation(move.subject, Status.PASS, measured=move.distance, badness=move.distance)
+        seen = Measurement(True, move.distance, subject=move.subject)
         if not move.moved:
             return seen
         code, message = self._fault(move, job.scene.up)
         start = as_point(move.start)
-        seen = replace(seen, status=Status.FAIL, code=code, message=message, place=start)
+        seen = replace(seen, holds=False, code=code, message=message, place=start)
         mend = (
             as_point(move.shift.round(5)) if code in ("drops", "sunk") and move.turn < 1 else None
         )

@@ -1,4 +1,4 @@
-"""The least distance between subjects and targets."""
+"""How near subjects come to targets, and whether they run into them."""
 
 from __future__ import annotations
 
@@ -11,24 +11,26 @@ import numpy as np
 from pydantic import model_validator
 
 from sceneproof.basics import wording
-from sceneproof.basics.statuses import Status
+from sceneproof.checks.clashes import clash_observation, parts_note
 from sceneproof.checks.context import Job
-from sceneproof.checks.outcome import Observation, Point, as_point
+from sceneproof.checks.outcome import Measurement, Point
 from sceneproof.checks.pairing import PairCheck, Pairing
-from sceneproof.checks.parameters import SLACK, Length
-from sceneproof.checks.proof import concluded, curve_error, curve_of
-from sceneproof.checks.witness import Witness
+from sceneproof.checks.parameters import MILLIMETRE, Length, Selector
+from sceneproof.checks.proof import concluded, curve_of
 from sceneproof.collision.broad_phase import BroadPhase
+from sceneproof.collision.clashes import find_clashes
 from sceneproof.collision.pairs import CandidatePair, candidate_pairs
+from sceneproof.collision.query import PosedPair, tessellation_error
 from sceneproof.collision.searches import Closest
 from sceneproof.geometry.distance import ClosestPoints, nearest
 from sceneproof.geometry.overlap import penetration
 from sceneproof.geometry.search.goal import Goal, Worst
+from sceneproof.geometry.tolerances import DISTANCE_PRECISION, SLACK
+from sceneproof.scene.selection import Subject
 
-_PRECISION = 1e-4
 _STEPS_FOR_A_FAILURE = 400
 _STEPS_FOR_THE_LEAST = 300
-"""Once the row has passed, for telling by how much."""
+"""Search steps spent on the least distance, once the row has passed."""
 _MENDING_MOVES = 4
 
 
@@ -56,83 +58,90 @@ class Clearance(PairCheck):
 
     @property
     def _error(self) -> float:
-        return curve_error(self.min / 20)
+        return tessellation_error(self.min / 20)
 
-    def compare(self, pairing: Pairing, job: Job) -> Iterable[Observation]:
-        crowds, limit = pairing.crowds(self._error), SLACK - self.min
-        goal, search = Goal(limit, _PRECISION, floor=limit), _Search()
-        seen = []
-        for encounter in candidate_pairs(*crowds, -limit, pairing.once):
-            worst = search.closest(encounter, goal, _STEPS_FOR_A_FAILURE)
+    def compare(self, pairing: Pairing, job: Job) -> Iterable[Measurement]:
+        broad_phases, limit = pairing.query.broad_phases(self._error), SLACK - self.min
+        goal, search = Goal(limit, DISTANCE_PRECISION, floor=limit), _ClosestSearch()
+        failures = []
+        for candidate in candidate_pairs(*broad_phases, -limit, pairing.query.once):
+            worst = search.closest(candidate, goal, _STEPS_FOR_A_FAILURE)
             if worst.bound > limit:
-                seen.append(concluded(self._describe(encounter, worst, pairing, job), worst, goal))
-        return seen or self._least(crowds, pairing, job)
+                failure = self._describe(candidate, worst, pairing, job)
+                failures.append(concluded(failure, worst, goal))
+        return failures or self._least(broad_phases, pairing, job)
 
     def _least(
-        self, crowds: tuple[BroadPhase, BroadPhase], pairing: Pairing, job: Job
-    ) -> list[Observation]:
-        """The nearest pair of a row that has passed."""
-        corners = np.concatenate([crowd.box for crowd in crowds])
+        self, broad_phases: tuple[BroadPhase, BroadPhase], pairing: Pairing, job: Job
+    ) -> list[Measurement]:
+        """The least distance in a row that has passed, sought within an ever wider reach."""
+        corners = np.concatenate([each.box for each in broad_phases])
         farthest = float(np.linalg.norm(np.ptp(corners, axis=0)))
-        search, reach, least, bound = _Search(), self.min, math.inf, math.inf
+        search, reach, least, bound = _ClosestSearch(), self.min, math.inf, math.inf
         best: tuple[CandidatePair, float] | None = None
         while best is None and reach <= farthest and search.steps < _STEPS_FOR_THE_LEAST:
             reach = bound = 2.5 * reach
-            for encounter in candidate_pairs(*crowds, reach, pairing.once):
-                goal = Goal(SLACK - self.min, _PRECISION, floor=-min(least, reach))
+            for candidate in candidate_pairs(*broad_phases, reach, pairing.query.once):
+                goal = Goal(SLACK - self.min, DISTANCE_PRECISION, floor=-min(least, reach))
                 steps = _STEPS_FOR_THE_LEAST - search.steps
-                if -encounter.gap <= goal.enough(-math.inf) or steps <= 0:
-                    bound = min(bound, encounter.gap)
+                if -candidate.gap <= goal.enough(-math.inf) or steps <= 0:
+                    bound = min(bound, candidate.gap)
                     break
-                worst = search.closest(encounter, goal, steps)
+                worst = search.closest(candidate, goal, steps)
                 bound = min(bound, -worst.bound)
                 if -worst.value < min(least, reach):
-                    least, best = -worst.value, (encounter, worst.time)
+                    least, best = -worst.value, (candidate, worst.time)
         bound = max(min(bound, least), self.min)
-        if bound < least * 0.99 - 2 * _PRECISION:
+        if bound < least * 0.99 - 2 * DISTANCE_PRECISION:
             found = f" The least found is {wording.length(least)}." if best else ""
             job.note(f"The distance given is a proved lower bound.{found}")
             least = bound
-        subject = pairing.subjects[best[0].subject if best else 0].name
-        return [Observation(subject, Status.PASS, measured=least, badness=-least)]
+        subject = pairing.subjects[best[0].subject if best else 0].path
+        return [Measurement(True, least, badness=-least, subject=subject)]
 
     def _describe(
-        self, encounter: CandidatePair, worst: Worst, pairing: Pairing, job: Job
-    ) -> Observation:
-        pair = encounter.subject, encounter.target
+        self, candidate: CandidatePair, worst: Worst, pairing: Pairing, job: Job
+    ) -> Measurement:
+        pair = candidate.subject, candidate.target
         subject, target = pairing.subjects[pair[0]], pairing.targets[pair[1]]
-        seen = Observation(
-            subject.name,
-            Status.FAIL,
-            code="too-near",
-            measured=-worst.value if math.isfinite(worst.value) else None,
-            badness=worst.value,
-            other=target.name,
-            mutual=pairing.is_mutual(*pair),
-            time=worst.time,
-        )
-        theirs = pairing.target_parts(*pair)
+        theirs = pairing.query.target_parts(*pair)
+
+        def posed(time: float) -> PosedPair:
+            return PosedPair(subject.parts, theirs, time, self._error, self.min)
 
         def distance(time: float) -> float | None:
-            then = Witness(subject.parts, theirs, time, self._error, self.min)
+            then = posed(time)
             gap = nearest(then.one, then.other) if then.has_both else None
             return None if gap is None else gap.distance
 
-        seen = replace(seen, curve=curve_of("distance", distance, pairing.span_of(*pair), self.min))
-        at = Witness(subject.parts, theirs, worst.time, self._error, self.min)
+        failure = Measurement(
+            False,
+            -worst.value if math.isfinite(worst.value) else None,
+            badness=worst.value,
+            code="too-near",
+            curve=curve_of("distance", distance, pairing.query.span_of(*pair), self.min),
+            subject=subject.path,
+            other=target.path,
+            time=worst.time,
+            mutual=pairing.query.is_mutual(*pair),
+        )
+        at = posed(worst.time)
         if (gap := nearest(at.one, at.other)) is None:
-            return seen
+            return failure
         fault = f"comes within {wording.length(gap.distance)} of"
         if gap.distance == 0:
             fault = "touches or runs into"
-        parts = at.parts_note(gap.piece_a, gap.piece_b, subject.name, target.name)
-        message = f"{fault} {target.name}{job.when(worst.time)}{parts}; wanted: {self.wanted()}"
-        place = as_point((gap.on_a + gap.on_b) / 2)
-        ends = (as_point(gap.on_a), as_point(gap.on_b)) if gap.distance else None
-        return replace(seen, message=message, place=place, mend=self._mend(at, gap), segment=ends)
+        parts = parts_note(at, gap.piece_a, gap.piece_b, subject.path, target.path)
+        return replace(
+            failure,
+            message=f"{fault} {target.path}{job.when(worst.time)}{parts}; wanted: {self.wanted()}",
+            place=(gap.on_a + gap.on_b) / 2,
+            mend=self._mend(at, gap),
+            segment=(gap.on_a, gap.on_b) if gap.distance else None,
+        )
 
-    def _mend(self, at: Witness, gap: ClosestPoints) -> Point | None:
-        """A move that was tried, and gives the clearance from this target at this moment."""
+    def _mend(self, at: PosedPair, gap: ClosestPoints) -> Point | None:
+        """A move that is verified to give the clearance from this target at this moment."""
         move = np.zeros(3)
         if gap.distance == 0:
             if (overlap := penetration(at.one, at.other, 0.0)) is None:
@@ -141,32 +150,63 @@ class Clearance(PairCheck):
         for _ in range(_MENDING_MOVES):
             left = nearest(at.one.moved(move), at.other, self.min - SLACK)
             if left is None:
-                return as_point(move)
+                return move
             if left.distance == 0:
                 return None
             move = move + (left.on_a - left.on_b) * (self.min / left.distance - 1)
         return None
 
 
-class _Search:
-    """Searches encounters, and standing parts that lie alike only once."""
+class _ClosestSearch:
+    """Finds the least distance of candidate pairs. Static parts that lie alike are done once."""
 
     def __init__(self) -> None:
         self.steps = 0
         self._known: dict[Hashable, tuple[float, Worst]] = {}
 
-    def closest(self, encounter: CandidatePair, goal: Goal, steps: int) -> Worst:
+    def closest(self, candidate: CandidatePair, goal: Goal, steps: int) -> Worst:
         found: list[Worst] = []
         reach = -goal.floor
-        for meeting in encounter.meetings(reach):
-            key = meeting.arrangement
+        for pair in candidate.meetings(reach):
+            key = pair.arrangement
             if key in self._known and self._known[key][0] >= reach:
                 found.append(self._known[key][1])
                 continue
             floor = max([goal.floor, *(each.value for each in found)])
-            search = Closest(meeting, replace(goal, floor=floor), steps)
-            found.append(search.run(meeting.narrowed(reach)))
+            search = Closest(pair, replace(goal, floor=floor), steps)
+            found.append(search.run(pair.narrowed(reach)))
             self.steps += search.steps + 1
             if key is not None:
                 self._known[key] = -floor, found[-1]
         return Worst.of(found)
+
+
+class NoOverlap(PairCheck):
+    """No subject runs into a target. Resting contact is fine."""
+
+    kind, unit, continuous = "no_overlap", "m", True
+    example = "select: /World/*"
+    measures = "depth: the shortest move found that separates them"
+
+    target: Selector | None = None  # type: ignore[assignment]
+    """By default the other subjects."""
+    tolerance: Length = MILLIMETRE
+    """How deep contact may be."""
+
+    def sentence(self) -> str:
+        if self.target is None:
+            return f"No two of {self.select} run into each other"
+        return f"{self.select} does not run into {self.target}"
+
+    def wanted(self) -> str:
+        return f"at most {wording.length(self.tolerance)}"
+
+    def targets(self, subjects: list[Subject], job: Job) -> tuple[list[Subject], list[Measurement]]:
+        return (subjects, []) if self.target is None else super().targets(subjects, job)
+
+    def compare(self, pairing: Pairing, job: Job) -> Iterable[Measurement]:
+        found = []
+        for clash in find_clashes(pairing.query, self.tolerance):
+            paths = pairing.subjects[clash.subject].path, pairing.targets[clash.target].path
+            found.append(clash_observation(clash, *paths, job.when(clash.worst.time)))
+        return found or [Measurement(True, 0.0, subject=each.path) for each in pairing.subjects]

@@ -5,32 +5,54 @@ from __future__ import annotations
 import math
 from abc import abstractmethod
 from collections.abc import Hashable, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sceneproof.basics import wording
-from sceneproof.basics.statuses import Status
-from sceneproof.checks.base import worst_of
 from sceneproof.checks.context import Job
-from sceneproof.checks.outcome import Curve, Observation, as_point
+from sceneproof.checks.outcome import Curve, Measurement, worst_of
 from sceneproof.checks.pairing import PairCheck, Pairing
-from sceneproof.checks.parameters import MILLIMETRE, SLACK, Length
-from sceneproof.checks.proof import concluded, curve_error, curve_of
+from sceneproof.checks.parameters import MILLIMETRE, Length
+from sceneproof.checks.proof import concluded, curve_of
 from sceneproof.collision.broad_phase import BroadPhase
 from sceneproof.collision.contact_searches import Farthest, SupportGap
 from sceneproof.collision.pairs import overlap_of
+from sceneproof.collision.query import tessellation_error
 from sceneproof.collision.rigid_groups import switches
 from sceneproof.collision.swept_bodies import CompoundBody, SweptBody
 from sceneproof.geometry.boxes import union
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.search.bisection import Bisection
 from sceneproof.geometry.search.goal import Goal
+from sceneproof.geometry.tolerances import DISTANCE_PRECISION, DROP_PRECISION, SLACK
 
 _MOST_PARTS_COMPARED = 64
 
 
-class _Against(PairCheck):
+@dataclass(frozen=True)
+class _Stretch:
+    """All that one subject shows through a span in which none of it appears or vanishes."""
+
+    bodies: list[SweptBody]
+    span: Span
+    subject: int
+    targets: BroadPhase
+    pairing: Pairing
+
+    def target_path(self, proxy: int) -> str:
+        return str(self.pairing.targets[self.targets.owners[proxy]].path)
+
+    def curve(self, label: str, search: Bisection, limit: float) -> Curve | None:
+        def at(time: float) -> float | None:
+            value = search.value(time, self.span.open and time >= self.span.end)
+            return value if math.isfinite(value) else None
+
+        moves = self.targets.movers or any(each.moves for each in self.bodies)
+        return curve_of(label, at, self.span, max=limit) if moves else None
+
+
+class _ContactCheck(PairCheck):
     needs_some, unit = True, "m"
 
     tolerance: Length = MILLIMETRE
@@ -40,68 +62,44 @@ class _Against(PairCheck):
         return f"at most {wording.length(self.tolerance)}"
 
     @abstractmethod
-    def hold(
-        self,
-        members: list[SweptBody],
-        span: Span,
-        home: int,
-        targets: BroadPhase,
-        of: Pairing,
-        job: Job,
-    ) -> Observation:
-        """`members` are all that subject number `home` shows through the span."""
+    def measure_stretch(self, stretch: _Stretch, job: Job) -> Measurement: ...
 
-    def compare(self, pairing: Pairing, job: Job) -> Iterable[Observation]:
-        subjects, targets = pairing.crowds(curve_error(self.tolerance))
-        units: list[list[int]] = [[] for _ in pairing.subjects]
-        for unit, owner in enumerate(subjects.owners.tolist()):
-            units[owner].append(unit)
-        passed: dict[Hashable, Observation] = {}
-        for home, subject in enumerate(pairing.subjects):
-            key = self._arrangement(units[home], subjects, targets, home)
+    def compare(self, pairing: Pairing, job: Job) -> Iterable[Measurement]:
+        subjects, targets = pairing.query.broad_phases(tessellation_error(self.tolerance))
+        proxies: list[list[int]] = [[] for _ in pairing.subjects]
+        for proxy, owner in enumerate(subjects.owners.tolist()):
+            proxies[owner].append(proxy)
+        passed: dict[Hashable, Measurement] = {}
+        for index, subject in enumerate(pairing.subjects):
+            key = self._arrangement(proxies[index], subjects, targets, index)
             if key in passed:
-                yield replace(passed[key], subject=subject.name, other=None, place=None)
+                yield replace(passed[key], subject=subject.path, other=None, place=None)
                 continue
-            presences = subjects.presences(units[home])
-            seen = [
-                self.hold(members, span, home, targets, pairing, job)
+            bodies = subjects.presences(proxies[index])
+            worst = worst_of(
+                self.measure_stretch(_Stretch(shown, span, index, targets, pairing), job)
                 for span in job.span.split(switches(subject.parts))
-                if (members := [each for each in presences if overlap_of(each.span, span)])
-            ]
-            yield (worst := worst_of(seen))
-            if key is not None and worst.status is Status.PASS:
+                if (shown := [each for each in bodies if overlap_of(each.span, span)])
+            )
+            yield replace(worst, subject=subject.path)
+            if key is not None and worst.holds:
                 passed[key] = worst
 
-    def _curve(
-        self,
-        label: str,
-        search: Bisection,
-        members: list[SweptBody],
-        span: Span,
-        targets: BroadPhase,
-    ) -> Curve | None:
-        def at(time: float) -> float | None:
-            value = search.value(time, span.open and time >= span.end)
-            return value if math.isfinite(value) else None
-
-        moves = targets.movers or any(each.moves for each in members)
-        return curve_of(label, at, span, max=self.tolerance) if moves else None
-
     def _arrangement(
-        self, mine: list[int], subjects: BroadPhase, targets: BroadPhase, home: int
+        self, mine: list[int], subjects: BroadPhase, targets: BroadPhase, subject: int
     ) -> Hashable | None:
-        """Equal for standing subjects that lie alike against standing targets."""
+        """A key that is equal for static subjects that lie alike against static targets."""
         if len(mine) > _MOST_PARTS_COMPARED or mine[-1] >= subjects.first_mover:
             return None
         box, span = union(subjects.still.boxes[mine])[None], subjects.span
-        near = targets.near(box, 2 * self.tolerance + SLACK, span.start, span.end, home)
+        near = targets.near(box, 2 * self.tolerance + SLACK, span.start, span.end, subject)
         if not near or len(near) > _MOST_PARTS_COMPARED or near[-1] >= targets.first_mover:
             return None
         origin = subjects.still.origin(mine[0])
         return subjects.still.arrangement(mine, origin), targets.still.arrangement(near, origin)
 
 
-class Touches(_Against):
+class Touches(_ContactCheck):
     """Each subject is always within `tolerance` of some target."""
 
     kind, measures, continuous = "touches", "largest gap", True
@@ -110,41 +108,34 @@ class Touches(_Against):
     def sentence(self) -> str:
         return f"{self.select} touches {self.target} within {wording.length(self.tolerance)}"
 
-    def hold(
-        self,
-        members: list[SweptBody],
-        span: Span,
-        home: int,
-        targets: BroadPhase,
-        of: Pairing,
-        job: Job,
-    ) -> Observation:
-        goal = Goal(self.tolerance + SLACK, precision=max(1e-4, self.tolerance / 10))
-        search = Farthest(members, targets, home, goal)
-        worst = search.run([span])
+    def measure_stretch(self, stretch: _Stretch, job: Job) -> Measurement:
+        goal = Goal(self.tolerance + SLACK, max(DISTANCE_PRECISION, self.tolerance / 10))
+        search = Farthest(stretch.bodies, stretch.targets, stretch.subject, goal)
+        worst = search.run([stretch.span])
         when = job.when(worst.time)
-        seen = Observation(
-            of.subjects[home].name, Status.FAIL, badness=worst.value, time=worst.time
-        )
         if (touch := search.touch(worst.time)) is None:
             message = f"touches nothing{when}: no target is shown then"
-            return concluded(replace(seen, message=message, code="no-target"), worst, goal)
-        gap, other = touch.gap, of.targets[targets.owners[touch.unit]].name
-        seen = replace(
-            seen,
-            message=f"is {wording.length(worst.value)} from {other}{when}; wanted: {self.wanted()}",
+            alone = Measurement(
+                False, None, message, worst.value, code="no-target", time=worst.time
+            )
+            return concluded(alone, worst, goal)
+        gap, other = touch.gap, stretch.target_path(touch.unit)
+        failure = Measurement(
+            False,
+            worst.value,
+            f"is {wording.length(worst.value)} from {other}{when}; wanted: {self.wanted()}",
             code="apart",
-            measured=worst.value,
+            place=(gap.on_a + gap.on_b) / 2,
+            mend=gap.on_b - gap.on_a,
+            segment=(gap.on_a, gap.on_b),
+            curve=stretch.curve("gap", search, self.tolerance),
             other=other,
-            place=as_point((gap.on_a + gap.on_b) / 2),
-            mend=as_point(gap.on_b - gap.on_a),
-            segment=(as_point(gap.on_a), as_point(gap.on_b)),
-            curve=self._curve("gap", search, members, span, targets),
+            time=worst.time,
         )
-        return concluded(seen, worst, goal)
+        return concluded(failure, worst, goal)
 
 
-class RestsOn(_Against):
+class RestsOn(_ContactCheck):
     """A target is directly beneath each subject and touches it, and it has not sunk in."""
 
     kind, measures = "rests_on", "vertical gap or depth"
@@ -156,40 +147,32 @@ class RestsOn(_Against):
     def sentence(self) -> str:
         return f"{self.select} rests on {self.target} within {wording.length(self.tolerance)}"
 
-    def hold(
-        self,
-        members: list[SweptBody],
-        span: Span,
-        home: int,
-        targets: BroadPhase,
-        of: Pairing,
-        job: Job,
-    ) -> Observation:
-        goal, up = Goal(self.tolerance + SLACK, max(5e-4, self.tolerance / 10)), job.scene.up
-        search = SupportGap(members, targets, home, goal, up)
-        worst = search.run([span])
-        when = job.when(worst.time)
-        seen = Observation(
-            of.subjects[home].name, Status.FAIL, badness=worst.value, time=worst.time
-        )
-        if worst.value <= goal.limit:
-            return concluded(replace(seen, measured=worst.value), worst, goal)
-        landing = search.landing(worst.time) if math.isfinite(worst.value) else None
+    def measure_stretch(self, stretch: _Stretch, job: Job) -> Measurement:
+        goal = Goal(self.tolerance + SLACK, max(DROP_PRECISION, self.tolerance / 10))
+        search = SupportGap(stretch.bodies, stretch.targets, stretch.subject, goal, job.scene.up)
+        worst = search.run([stretch.span])
+        gap, time = worst.value, worst.time
+        if gap <= goal.limit:
+            return concluded(Measurement(False, gap, time=time), worst, goal)
+        landing = search.landing(time) if math.isfinite(gap) else None
         if landing is None:
-            box = CompoundBody(members, span).boxes(np.array([worst.time]))[0]
-            message = f"has nothing of {self.target} beneath it{when}"
-            return replace(seen, message=message, code="unsupported", place=as_point(box.mean(0)))
-        fall, other = landing[0], of.targets[targets.owners[landing[1]]].name
-        amount = wording.length(worst.value)
+            centre = CompoundBody(stretch.bodies, stretch.span).boxes(np.array([time]))[0].mean(0)
+            message = f"has nothing of {self.target} beneath it{job.when(time)}"
+            return Measurement(
+                False, None, message, gap, code="unsupported", place=centre, time=time
+            )
+        fall, other = landing[0], stretch.target_path(landing[1])
+        amount, rise = wording.length(gap), fall.height * np.eye(3)[job.scene.up]
         fault = f"floats {amount} above" if fall.height > 0 else f"is sunk {amount} into"
-        return replace(
-            seen,
-            message=f"{fault} {other}{when}; wanted: {self.wanted()}",
+        return Measurement(
+            False,
+            gap,
+            f"{fault} {other}{job.when(time)}; wanted: {self.wanted()}",
             code="floats" if fall.height > 0 else "sunk",
-            measured=worst.value,
+            place=fall.point,
+            mend=-rise,
+            segment=(fall.point, fall.point + rise),
+            curve=stretch.curve("gap or depth", search, self.tolerance),
             other=other,
-            place=as_point(fall.point),
-            mend=as_point(-fall.height * np.eye(3)[up]),
-            segment=(as_point(fall.point), as_point(fall.point + fall.height * np.eye(3)[up])),
-            curve=self._curve("gap or depth", search, members, span, targets),
+            time=time,
         )

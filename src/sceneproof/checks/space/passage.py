@@ -2,39 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import replace
 from typing import Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from sceneproof.basics import wording
-from sceneproof.basics.statuses import Status
-from sceneproof.checks.base import (
-    Settled,
-    SubjectCheck,
-    moments,
-    unmeasured_doubt,
-    worst_of_samples,
-)
+from sceneproof.checks.base import Check, unmeasured_doubt
 from sceneproof.checks.context import Job
-from sceneproof.checks.outcome import Observation, Outcome, as_point, status_of, undecided
+from sceneproof.checks.outcome import Measurement, Outcome, Settled, undecided
 from sceneproof.checks.parameters import MILLIMETRE, Length, Selector, Vector
+from sceneproof.checks.sampling import sample_times, worst_sample
 from sceneproof.collision.snapshot import Snapshot
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.boxes import box_gaps, box_of, union
 from sceneproof.geometry.mesh import TriMesh, box_mesh
 from sceneproof.geometry.passage import WidestPassage, widest_passage
-from sceneproof.geometry.tolerances import NARROWEST_PASSAGE, STEP
+from sceneproof.geometry.tolerances import NARROWEST_PASSAGE, STEP, WIDTH_ROUNDING
 from sceneproof.scene.layout import Part
 from sceneproof.scene.selection import Subject
 
-_ROUNDING = 1e-5
 
-
-class Passage(SubjectCheck):
+class Passage(Check):
     """An upright cylinder can travel over the floor between two points, past the subjects."""
 
     kind, unit, measures = "passage", "m", "the widest that passes; 0 when blocked"
@@ -72,44 +62,42 @@ class Passage(SubjectCheck):
     def wanted(self) -> str:
         return f"at least {wording.length(self.width)}"
 
-    def observe(self, job: Job, outcome: Outcome) -> None:
+    def measure_selection(self, job: Job, outcome: Outcome) -> None:
         selection, floors = self.choose(self.select, job), self.choose(self.target, job)
         missing = self.shortfall(selection, job) + self.shortfall(floors, job)
         if not (selection.subjects and floors.subjects):
             raise Settled(*missing)
-        (seen,) = self.measure_all(selection.subjects, job)
+        found = self._measure_way(selection.subjects, floors.subjects, job)
         partial = [each for each in (*selection.subjects, *floors.subjects) if each.unmeasured]
-        if partial and seen.status is Status.PASS:
-            message = unmeasured_doubt(partial[0])
-            seen = replace(seen, status=Status.UNKNOWN, code="unmeasurable", message=message)
-        outcome.observations += [*missing, seen]
+        if partial and found.holds:
+            found = found.doubted("unmeasurable", unmeasured_doubt(partial[0]))
+        outcome.measurements += [*missing, found]
         outcome.inspected, outcome.together = len(selection.subjects), True
-        outcome.complete = seen.status is not Status.UNKNOWN
+        outcome.complete = found.holds is not None
 
-    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Observation]:
-        floors = job.context.select(job.scene, self.target, job.span, self.hidden == "include")
-        floor = {part: each.name for each in floors.subjects for part in each.parts}
+    def _measure_way(self, subjects: list[Subject], floors: list[Subject], job: Job) -> Measurement:
+        floor = {part: each.path for each in floors for part in each.parts}
         obstacles: dict[Part, str] = {}
         for subject in subjects:
             for part in subject.parts:
-                # The inner of the two keeps the part, and the floor is no obstacle to itself.
-                if part not in floor or subject.name.startswith(f"{floor[part]}/"):
-                    obstacles[part] = subject.name
+                # A part that is in both selections belongs to the more deeply nested match.
+                if part not in floor or subject.path.startswith(f"{floor[part]}/"):
+                    obstacles[part] = subject.path
                     floor.pop(part, None)
         if not obstacles or not floor:
             lacking = "no measurable floor" if obstacles else "no obstacle besides the floor"
-            return [undecided(self.select, "no-pair", f"leaves {lacking}; widen the selection")]
-        times = moments([*floor, *obstacles], job.span)
-        seen = [self._measure(list(floor), obstacles, time, job) for time in times]
-        return [worst_of_samples(seen, self.select, len(times) > 1)]
+            return undecided(self.select, "no-pair", f"leaves {lacking}; widen the selection")
+        times = sample_times([*floor, *obstacles], job.span)
+        samples = [self._measure(list(floor), obstacles, time, job) for time in times]
+        return worst_sample(samples, self.select, len(times) > 1)
 
     def _measure(
         self, floor: list[Part], obstacles: dict[Part, str], time: float, job: Job
-    ) -> Observation:
+    ) -> Measurement:
         shown = [[part for part in parts if part.shown.at(time)] for parts in (floor, obstacles)]
         snapshot, up = Snapshot(shown, time, MILLIMETRE / 2), job.scene.up
-        way, holders = self._widest(snapshot, up)
-        sides = [snapshot.parts[index] for index in holders]
+        way, limiting = self._widest(snapshot, up)
+        sides = [snapshot.parts[index] for index in limiting]
         if len({obstacles[part] for part in sides}) > 1:  # A crate is to blame, not the wall.
             sides.sort(key=lambda part: _plan_size(obstacles[part], obstacles, snapshot, up))
         culprit, names = obstacles[sides[0]] if sides else None, [part.name for part in sides]
@@ -127,26 +115,24 @@ class Passage(SubjectCheck):
             "start off floor": f"is not under `from`, {wording.point(self.from_)}",
             "end off floor": f"is not under `to`, {wording.point(self.to)}",
         }
-        return Observation(
-            culprit or self.target,
-            status_of(way.width >= self.width - _ROUNDING),
-            f"{faults[way.reason]}; wanted: a way {self._size}",
-            "too-narrow" if way.reason == "open" else way.reason.replace(" ", "-"),
+        return Measurement(
+            way.width >= self.width - WIDTH_ROUNDING,
             way.width,
-            -way.width,
-            self.target if culprit else None,
+            f"{faults[way.reason]}; wanted: a way {self._size}",
+            badness=-way.width,
+            code="too-narrow" if way.reason == "open" else way.reason.replace(" ", "-"),
+            place=way.pinch,
+            segment=None if way.across is None else (way.across[0], way.across[1]),
+            subject=culprit or self.target,
+            other=self.target if culprit else None,
             time=time,
-            place=None if way.pinch is None else as_point(way.pinch),
-            segment=None
-            if way.across is None
-            else (as_point(way.across[0]), as_point(way.across[1])),
         )
 
     def _widest(self, snapshot: Snapshot, up: int) -> tuple[WidestPassage, list[int]]:
-        """The way, and the parts that hold it.
+        """The widest way, and the parts that limit it.
 
-        The obstacles around the two points give the most that it can be, and the same within a
-        fence the least. Where the two agree, the rest of a large hall does not matter.
+        The obstacles in a region around the two points give an upper bound on its width. Fencing
+        that region in gives a lower bound. Where the two agree, the rest of a hall is skipped.
         """
         floor, members = snapshot.body(snapshot.members(0)), np.array(snapshot.members(1), np.int64)
         room = snapshot.owner_boxes[0].copy()
@@ -155,17 +141,17 @@ class Passage(SubjectCheck):
         start, end = np.array(self.from_), np.array(self.to)
         margin = 2 * self.width + 1
         while True:
-            yard = box_of(np.array([start, end])) + np.array([[-margin], [margin]])
-            yard[:, up] = room[:, up]
-            near = members[box_gaps(snapshot.boxes[members], yard) == 0].tolist()
+            region = box_of(np.array([start, end])) + np.array([[-margin], [margin]])
+            region[:, up] = room[:, up]
+            near = members[box_gaps(snapshot.boxes[members], region) == 0].tolist()
             if len(near) > len(members) / 8:
                 near = members.tolist()
             body = snapshot.body(near)
             way = widest_passage(body, floor, start, end, self.height, up, self.width)
             if len(near) < len(members) and way.width > 0:
-                fenced = Body([*body.pieces, _fence(yard, up)])
+                fenced = Body([*body.pieces, _fence(region, up)])
                 least = widest_passage(fenced, floor, start, end, self.height, up, self.width)
-                if least.width < way.width - _ROUNDING:
+                if least.width < way.width - WIDTH_ROUNDING:
                     margin *= 4
                     continue
             return way, [near[piece] for piece in way.obstacles]

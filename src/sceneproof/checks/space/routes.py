@@ -9,65 +9,71 @@ from dataclasses import replace
 from itertools import pairwise
 
 from sceneproof.basics import wording
-from sceneproof.basics.statuses import Status
-from sceneproof.checks.base import Settled, missing_from, unmeasured_reason
+from sceneproof.checks.base import all_of, unmeasured_reason
 from sceneproof.checks.context import Job
-from sceneproof.checks.outcome import Observation, as_point, failed, status_of
-from sceneproof.checks.pairing import Pairing
-from sceneproof.checks.parameters import MILLIMETRE, SLACK, Length, Selector, within
-from sceneproof.checks.proof import curve_error
-from sceneproof.checks.space.sampled import SampledPairCheck
+from sceneproof.checks.outcome import Measurement
+from sceneproof.checks.pairing import Pairing, SampledPairCheck
+from sceneproof.checks.parameters import MILLIMETRE, Length, Selector, within
 from sceneproof.collision.contact_graph import ContactEdge, ContactGraph, Reach
+from sceneproof.collision.query import tessellation_error
 from sceneproof.collision.snapshot import Snapshot
 from sceneproof.geometry.continuity import break_between, islands_of
 from sceneproof.geometry.distance import ClosestPoints
+from sceneproof.geometry.tolerances import SLACK
 from sceneproof.scene.layout import Part
 from sceneproof.scene.selection import Subject
 
 
-class _Network:
-    """Each part is in one node. Subjects claim theirs first, then targets, then links."""
+class _RouteGraph:
+    """The contacts among subjects, targets and links at one moment, each of them a node.
+
+    A part that several of them hold goes to a subject first, then to a target, then to a link.
+    """
 
     def __init__(
         self,
         pairing: Pairing,
         links: list[Subject],
-        shut: set[Part],
+        barred: set[Part],
         time: float,
         error: float,
-        generous: bool,
+        partial_counts: bool,
     ) -> None:
-        """If `generous`, a subject that is only in part a target or a link counts as one."""
+        """If `partial_counts`, a subject that is only in part a target or a link counts as one."""
         taken: set[Part] = set()
         groups: list[list[Part]] = []
         everyone = (*pairing.subjects, *pairing.targets, *links)
         for index, each in enumerate(everyone):
-            barred = shut if index >= len(everyone) - len(links) else ()
-            groups.append([p for p in each.parts_at(time) if p not in taken and p not in barred])
+            left_out = barred if index >= len(everyone) - len(links) else ()
+            groups.append([p for p in each.parts_at(time) if p not in taken and p not in left_out])
             taken.update(groups[-1])
-        self.names = [each.name for each in everyone]
+        self.names = [each.path for each in everyone]
         self.contacts = ContactGraph(Snapshot(groups, time, error))
         subjects = range(len(pairing.subjects))
         self.subjects = [node for node in subjects if groups[node]]
         targets = range(len(subjects), len(subjects) + len(pairing.targets))
         self._targets = [node for node in targets if groups[node]]
-        aimed_at = {part for each in pairing.targets for part in each.parts}
-        linking = {part for each in links for part in each.parts} - shut
-        counts = any if generous else all
-        self._both = [n for n in self.subjects if counts(part in aimed_at for part in groups[n])]
-        self._ends = {n for n in self.subjects if not counts(p in linking for p in groups[n])}
+        target_parts = {part for each in pairing.targets for part in each.parts}
+        link_parts = {part for each in links for part in each.parts} - barred
+        counts = any if partial_counts else all
+        self._also_targets = [
+            n for n in self.subjects if counts(part in target_parts for part in groups[n])
+        ]
+        self._not_links = {
+            n for n in self.subjects if not counts(p in link_parts for p in groups[n])
+        }
         self._breaks: dict[tuple[int, int, int], ClosestPoints | None] = {}
 
     def reaches(self, reach: float) -> Iterator[tuple[int, Reach]]:
         """Each subject with the best chains from the targets other than itself."""
-        plain = sorted(set(self.subjects).difference(self._both))
-        sources = self._targets + self._both
+        plain = sorted(set(self.subjects).difference(self._also_targets))
+        sources = self._targets + self._also_targets
         if plain:
-            found = self.contacts.spread_to(plain, sources, reach, self._ends)
+            found = self.contacts.spread_to(plain, sources, reach, self._not_links)
             yield from ((node, found) for node in plain)
-        for node in self._both:
+        for node in self._also_targets:
             others = [source for source in sources if source != node]
-            yield node, self.contacts.spread_to([node], others, reach, self._ends)
+            yield node, self.contacts.spread_to([node], others, reach, self._not_links)
 
     def inner_break(
         self, chain: list[tuple[int, ContactEdge]], reach: float
@@ -91,7 +97,7 @@ class _Network:
         return wording.listing([self.names[node] for node, _ in chain[1:]], most=6)
 
 
-class _Route(SampledPairCheck):
+class _RouteCheck(SampledPairCheck):
     unit, measures = "m", "the largest gap of the chain whose largest gap is least"
 
     via: Selector
@@ -100,42 +106,41 @@ class _Route(SampledPairCheck):
     """The widest gap that counts as touching."""
 
     @abstractmethod
-    def judge(self, node: int, found: Reach, network: _Network, when: str) -> Observation: ...
+    def measure_chain(self, node: int, found: Reach, graph: _RouteGraph, when: str) -> Measurement:
+        """Judges the best chain that was found from the subject `node`."""
 
-    def shut(self, job: Job) -> list[Subject]:
+    def barred(self, job: Job) -> list[Subject]:
+        """What a chain may not pass through."""
         return []
 
-    def _chosen(self, expression: str, job: Job) -> list[Subject]:
-        selection = job.context.select(job.scene, expression, job.span, self.hidden == "include")
-        return selection.subjects
+    def _links(self, job: Job) -> list[Subject]:
+        return job.select(self.via, self.hidden == "include").subjects
 
-    def involved(self, pairing: Pairing, job: Job) -> list[Part]:
-        links = self._chosen(self.via, job)
-        return super().involved(pairing, job) + [part for each in links for part in each.parts]
+    def involved(self, pairing: Pairing, job: Job) -> list[Subject]:
+        return super().involved(pairing, job) + self._links(job)
 
-    def compare(self, pairing: Pairing, job: Job) -> Iterable[Observation]:
-        links = self.choose(self.via, job)
-        if missing := missing_from(links, job):
-            raise Settled(*missing)
-        partial = next((each for each in links.subjects if each.unmeasured), None)
-        for seen in super().compare(pairing, job):
-            if partial and (seen.status is Status.PASS or self.needs_some):
+    def compare(self, pairing: Pairing, job: Job) -> Iterable[Measurement]:
+        links = all_of(self.choose(self.via, job), job)
+        partial = next((each for each in links if each.unmeasured), None)
+        for found in super().compare(pairing, job):
+            if partial and (found.holds or self.needs_some):
                 message = (
                     f"may have a chain through geometry that cannot be measured: "
                     f"{unmeasured_reason(partial)}; deliver it as a sound mesh, or subtract it"
                 )
-                seen = replace(seen, status=Status.UNKNOWN, code="unmeasurable", message=message)
-            yield seen
+                found = found.doubted("unmeasurable", message)
+            yield found
 
-    def compare_at(self, pairing: Pairing, time: float, job: Job) -> Iterable[Observation]:
-        shut = {part for each in self.shut(job) for part in each.parts}
-        links, error = self._chosen(self.via, job), curve_error(self.tolerance)
-        network = _Network(pairing, links, shut, time, error, generous=not self.needs_some)
-        for node, found in network.reaches(self.tolerance + SLACK):
-            yield replace(self.judge(node, found, network, job.when(time)), time=time)
+    def compare_at(self, pairing: Pairing, time: float, job: Job) -> Iterable[Measurement]:
+        barred = {part for each in self.barred(job) for part in each.parts}
+        error = tessellation_error(self.tolerance)
+        graph = _RouteGraph(pairing, self._links(job), barred, time, error, not self.needs_some)
+        for node, reach in graph.reaches(self.tolerance + SLACK):
+            found = self.measure_chain(node, reach, graph, job.when(time))
+            yield replace(found, subject=graph.names[node], time=time)
 
 
-class Connected(_Route):
+class Connected(_RouteCheck):
     """A chain of touching `via` subjects leads from each subject to a target.
 
     A link that falls apart in itself, like a pipe with a length missing, makes the chain UNKNOWN.
@@ -151,43 +156,36 @@ class Connected(_Route):
     def wanted(self) -> str:
         return f"at most {wording.length(self.tolerance)}"
 
-    def judge(self, node: int, found: Reach, network: _Network, when: str) -> Observation:
-        name = network.names[node]
+    def measure_chain(self, node: int, found: Reach, graph: _RouteGraph, when: str) -> Measurement:
         if not (chain := found.chain(node)):
-            return failed(name, "no-target", f"is connected to nothing{when}: no target is shown")
-        largest, target = found.largest[node], network.names[chain[-1][1].node]
+            message = f"is connected to nothing{when}: no target is shown"
+            return Measurement(False, None, message, code="no-target")
+        largest, target = found.largest[node], graph.names[chain[-1][1].node]
         if not within(largest, self.tolerance):
             here, link = max(chain, key=lambda step: step[1].gap)
-            status, code, gap = Status.FAIL, "cut-off", network.contacts.witness(link)
+            holds, code, gap = False, "cut-off", graph.contacts.witness(link)
             breaks = sum(not within(each.gap, self.tolerance) for _, each in chain)
             message = (
                 f"is cut off from {target}{when}: {wording.length(largest)} lie between "
-                f"{network.names[here]} and {network.names[link.node]}"
+                f"{graph.names[here]} and {graph.names[link.node]}"
             ) + (f", the widest of {breaks} gaps" if breaks > 1 else "")
-        elif broken := network.inner_break(chain, self.tolerance + SLACK):
+        elif broken := graph.inner_break(chain, self.tolerance + SLACK):
             # The subjects do touch, as was asked, but nobody would call that connected.
-            (here, gap), status, code = broken, Status.UNKNOWN, "broken-link"
+            (here, gap), holds, code = broken, None, "broken-link"
             message = (
-                f"reaches {target}{when} only if {network.names[here]} counts as one link, and "
+                f"reaches {target}{when} only if {graph.names[here]} counts as one link, and "
                 f"that has a gap of {wording.length(gap.distance)} in it; close the gap, or name "
                 "its parts in `via` to have it judged"
             )
         else:
-            return Observation(name, Status.PASS, measured=largest, badness=largest)
-        return Observation(
-            name,
-            status,
-            message,
-            code,
-            largest,
-            largest,
-            target,
-            place=as_point((gap.on_a + gap.on_b) / 2),
-            segment=(as_point(gap.on_a), as_point(gap.on_b)),
+            return Measurement(True, largest)
+        place, ends = (gap.on_a + gap.on_b) / 2, (gap.on_a, gap.on_b)
+        return Measurement(
+            holds, largest, message, code=code, place=place, segment=ends, other=target
         )
 
 
-class NoRoute(_Route):
+class NoRoute(_RouteCheck):
     """No chain of touching `via` subjects leads from a subject to a target, but past `unless`."""
 
     kind, needs_some = "no_route", False
@@ -203,29 +201,24 @@ class NoRoute(_Route):
     def wanted(self) -> str:
         return f"more than {wording.length(self.tolerance)}"
 
-    def shut(self, job: Job) -> list[Subject]:
+    def barred(self, job: Job) -> list[Subject]:
         if self.unless is None:
             return []
-        selection = job.context.select(job.scene, self.unless, job.span, self.hidden == "include")
-        if missing := missing_from(selection, job):
-            raise Settled(*missing)
-        return selection.subjects
+        return all_of(job.select(self.unless, self.hidden == "include"), job)
 
-    def judge(self, node: int, found: Reach, network: _Network, when: str) -> Observation:
-        name, chain = network.names[node], found.chain(node)
-        if not chain:
-            return Observation(name, Status.PASS, badness=-math.inf)
-        largest, target = found.largest[node], network.names[chain[-1][1].node]
-        way = f"through {network.route(chain)}" if chain[1:] else "directly"
+    def measure_chain(self, node: int, found: Reach, graph: _RouteGraph, when: str) -> Measurement:
+        if not (chain := found.chain(node)):
+            return Measurement(True, badness=-math.inf)
+        largest, target = found.largest[node], graph.names[chain[-1][1].node]
+        way = f"through {graph.route(chain)}" if chain[1:] else "directly"
         unless = f" without passing {self.unless}" if self.unless else ""
-        gap = network.contacts.witness(chain[len(chain) // 2][1])
-        return Observation(
-            name,
-            status_of(not within(largest, self.tolerance)),
-            f"reaches {target}{unless}{when}, {way}; break that route",
-            "forbidden-route",
+        gap = graph.contacts.witness(chain[len(chain) // 2][1])
+        return Measurement(
+            not within(largest, self.tolerance),
             largest,
-            -largest,
-            target,
-            place=as_point(gap.on_a),
+            f"reaches {target}{unless}{when}, {way}; break that route",
+            badness=-largest,
+            code="forbidden-route",
+            place=gap.on_a,
+            other=target,
         )

@@ -10,15 +10,15 @@ import numpy as np
 from pydantic import model_validator
 
 from sceneproof.basics import wording
-from sceneproof.basics.statuses import Status
-from sceneproof.checks.base import SubjectCheck
-from sceneproof.checks.clashes import Clash, clashes
+from sceneproof.checks.base import Check
+from sceneproof.checks.clashes import clash_parts, concluded_clash
 from sceneproof.checks.context import Job
-from sceneproof.checks.outcome import Observation, Outcome, as_point, undecided
+from sceneproof.checks.outcome import Measurement, Outcome, failed, undecided
 from sceneproof.checks.pairing import PairCheck, Pairing
-from sceneproof.checks.parameters import MILLIMETRE, SLACK, Box, Direction, Length
-from sceneproof.checks.proof import curve_error, require_followable
-from sceneproof.checks.witness import Witness
+from sceneproof.checks.parameters import MILLIMETRE, Box, Direction, Length
+from sceneproof.checks.proof import require_followable
+from sceneproof.collision.clashes import Clash, find_clashes
+from sceneproof.collision.query import PairQuery, PosedPair, tessellation_error
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import union
 from sceneproof.geometry.implicit import Implicit
@@ -27,23 +27,23 @@ from sceneproof.geometry.motion.rotations import nearest_rotations
 from sceneproof.geometry.motion.steps import embedded, scalings, translations
 from sceneproof.geometry.motion.timeline import ALWAYS
 from sceneproof.geometry.overlap import overlaps
+from sceneproof.geometry.tolerances import FREE_DEPTH_PRECISION, SINGULAR_CONDITION, SLACK
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_of
 from sceneproof.scene.selection import Subject
 from sceneproof.scene.shapes import Primitive
 
 _UNIT_CUBE = Primitive(Implicit.cube(1.0))
-_DEPTH_PRECISION = 2e-4
 
 
-def _zone(name: str, like: Subject, box: Floats, frame: Pose | None = None) -> Subject:
+def _zone(owner: Subject, box: Floats, frame: Pose | None = None) -> list[Part]:
     """A box as a solid, given in the world or within `frame`."""
     pose = Pose(scalings(box[1] - box[0]) @ translations(box.mean(axis=0)))
     pose = pose.then(frame) if frame else pose
-    return Subject(name, like.prim, pose, [Part(name, like.prim, _UNIT_CUBE, pose, ALWAYS)])
+    return [Part(owner.path, owner.prim, _UNIT_CUBE, pose, ALWAYS)]
 
 
-class KeepClear(SubjectCheck):
+class KeepClear(Check):
     """No subject's geometry enters the box. Touching is not entering."""
 
     kind, measures, continuous = "keep_clear", "how many intrude", True
@@ -68,32 +68,28 @@ class KeepClear(SubjectCheck):
     def wanted(self) -> str:
         return "0"
 
-    def observe(self, job: Job, outcome: Outcome) -> None:
-        super().observe(job, outcome)
+    def measure_selection(self, job: Job, outcome: Outcome) -> None:
+        super().measure_selection(job, outcome)
         if outcome.inspected != 0:
-            outcome.measured = sum(each.code == "intrudes" for each in outcome.observations)
+            outcome.measured = sum(each.code == "intrudes" for each in outcome.measurements)
 
-    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Observation]:
+    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
         require_followable(subjects, job)
-        seen = [Observation(each.name, Status.PASS) for each in subjects]
-        pairing = Pairing(subjects, [_zone("the box", subjects[0], np.array(self.box))], job.span)
-        for clash in clashes(pairing, self.tolerance):
-            time, name = clash.worst.time, subjects[clash.subject].name
-            message = f"is {wording.length(clash.depth)} into the box that must stay clear"
-            seen[clash.subject] = clash.observation(
-                Observation(
-                    name,
-                    Status.FAIL,
-                    message + job.when(time) + clash.parts,
-                    "intrudes",
-                    badness=clash.depth,
-                    time=time,
-                    place=clash.place,
-                    mend=clash.move,
-                    box=self.box,
-                )
+        found = [Measurement(True, subject=each.path) for each in subjects]
+        zone = _zone(subjects[0], np.array(self.box))
+        query = PairQuery([each.parts for each in subjects], [zone], job.span)
+        for clash in find_clashes(query, self.tolerance):
+            path = subjects[clash.subject].path
+            message = (
+                f"is {wording.length(clash.depth)} into the box that must stay clear"
+                f"{job.when(clash.worst.time)}{clash_parts(clash, path, 'the box')}"
             )
-        return seen
+            mend = clash.overlap.move if clash.overlap else None
+            failure = failed(
+                path, "intrudes", message, badness=clash.depth, mend=mend, box=self.box
+            )
+            found[clash.subject] = concluded_clash(clash, failure)
+        return found
 
 
 class ServiceSpace(PairCheck):
@@ -119,9 +115,8 @@ class ServiceSpace(PairCheck):
 
     @model_validator(mode="after")
     def _has_room(self) -> Self:
-        if min(side for side in (self.depth, self.width, self.height) if side is not None) <= (
-            self.tolerance
-        ):
+        sides = (side for side in (self.depth, self.width, self.height) if side is not None)
+        if min(sides) <= self.tolerance:
             raise ValueError("`depth`, `width` and `height` must be more than `tolerance`")
         return self
 
@@ -132,33 +127,30 @@ class ServiceSpace(PairCheck):
     def wanted(self) -> str:
         return f"at least {wording.length(self.depth)}"
 
-    def compare(self, pairing: Pairing, job: Job) -> Iterable[Observation]:
+    def compare(self, pairing: Pairing, job: Job) -> Iterable[Measurement]:
         spaces = [self._space(subject, job, self.depth) for subject in pairing.subjects]
-        for subject, space in zip(pairing.subjects, spaces, strict=True):
-            if not space.parts:
-                yield undecided(
-                    subject.name, "no-frame", "is scaled to nothing, so it has no faces"
-                )
-        around = Pairing(spaces, pairing.targets, job.span)
-        around.homes = pairing.homes
+        query = PairQuery(spaces, pairing.query.targets, job.span, pairing.query.subject_of)
         blocked = set()
-        for clash in clashes(around, self.tolerance):
+        for clash in find_clashes(query, self.tolerance):
             blocked.add(clash.subject)
             yield self._describe(clash, pairing, job)
-        for index, space in enumerate(spaces):
-            if space.parts and index not in blocked:
-                yield Observation(space.name, Status.PASS, measured=self.depth, badness=-self.depth)
+        for index, subject in enumerate(pairing.subjects):
+            if not spaces[index]:
+                message = "is scaled to nothing, so it has no faces"
+                yield undecided(subject.path, "no-frame", message)
+            elif index not in blocked:
+                yield Measurement(True, self.depth, badness=-self.depth, subject=subject.path)
 
-    def _space(self, subject: Subject, job: Job, depth: float) -> Subject:
-        """It goes where the subject's prim goes, from where the subject is first shown."""
+    def _space(self, subject: Subject, job: Job, depth: float) -> list[Part]:
+        """The space as a solid, laid out when the subject is first shown. It moves with it."""
         switches = np.concatenate([part.shown.keys for part in subject.parts])
         starts = (span.start for span in job.span.split(np.unique(switches)))
         time = next(start for start in starts if subject.parts_at(start))
         parts = subject.parts_at(time)
         chains = {part.pose.chain for part in parts}
         chain = chains.pop() if len(chains) == 1 else subject.pose.chain
-        if np.linalg.cond(chain.at(time)) > 1e12:
-            return Subject(subject.name, subject.prim, subject.pose)
+        if np.linalg.cond(chain.at(time)) > SINGULAR_CONDITION:
+            return []
         turn = embedded(nearest_rotations(subject.pose.at(time)[:3, :3]))
         box = union(boxes_of(parts, time, turn.T))
         axis, outwards = wording.AXES.index(self.face[1]), self.face[0] == "+"
@@ -171,24 +163,24 @@ class ServiceSpace(PairCheck):
         if self.height is not None:
             foot = int(turn[tall, job.scene.up] < 0)
             box[1 - foot, tall] = box[foot, tall] + self.height * (1 - 2 * foot)
-        return _zone(subject.name, subject, box, Pose(turn @ np.linalg.inv(chain.at(time)), chain))
+        return _zone(subject, box, Pose(turn @ np.linalg.inv(chain.at(time)), chain))
 
-    def _describe(self, clash: Clash, pairing: Pairing, job: Job) -> Observation:
+    def _describe(self, clash: Clash, pairing: Pairing, job: Job) -> Measurement:
         subject, target = pairing.subjects[clash.subject], pairing.targets[clash.target]
-        time, error = clash.worst.time, curve_error(self.tolerance)
-        theirs = pairing.target_parts(clash.subject, clash.target)
+        time, error = clash.worst.time, tessellation_error(self.tolerance)
+        theirs = pairing.query.target_parts(clash.subject, clash.target)
         free, taken = 0.0, self.depth
-        while taken - free > _DEPTH_PRECISION:
+        while taken - free > FREE_DEPTH_PRECISION:
             depth = (free + taken) / 2
-            at = Witness(self._space(subject, job, depth).parts, theirs, time, error, 0.0)
+            at = PosedPair(self._space(subject, job, depth), theirs, time, error, 0.0)
             is_taken = overlaps(at.one, at.other, self.tolerance)
             free, taken = (free, depth) if is_taken else (depth, taken)
         free = max(0.0, round(free - self.tolerance, 4))
         message = (
             f"has only {wording.length(free)} free at its {self.face} face{job.when(time)}: "
-            f"{target.name} is in the way; wanted: {self.wanted()}"
+            f"{target.path} is in the way; wanted: {self.wanted()}"
         )
-        seen = Observation(subject.name, Status.FAIL, message, "no-space", free, -free, target.name)
-        space = union(boxes_of(self._space(subject, job, self.depth).parts, time))
-        box = as_point(space[0]), as_point(space[1])
-        return clash.observation(replace(seen, time=time, place=clash.place, box=box, one_way=True))
+        low, high = union(boxes_of(self._space(subject, job, self.depth), time))
+        failure = Measurement(False, free, message, -free, code="no-space", box=(low, high))
+        failure = replace(failure, subject=subject.path, other=target.path, one_way=True)
+        return concluded_clash(clash, failure)

@@ -53,10 +53,10 @@ def _find(scene: Scene) -> Objects:
         if not (isinstance(part.shape, Surface | Unmeasurable) and part.shown.at(0.0)):
             continue
         if owner is None:
-            rest.append(_with(Subject(part.name, part.prim, part.pose), part))
+            rest.append(_with(Subject(part.name, part.prim, part.pose, scene=scene), part))
         else:
             if owner not in objects:
-                objects[owner] = Subject(owner.path, owner.prim, owner.pose)
+                objects[owner] = Subject(owner.path, owner.prim, owner.pose, scene=scene)
             _with(objects[owner], part)
     return Objects(list(objects.values()), rest)
 

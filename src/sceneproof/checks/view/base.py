@@ -11,10 +11,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from pydantic import Field
 
-from sceneproof.checks.base import Settled, SubjectCheck, missing_from, moments, worst_of_samples
+from sceneproof.checks.base import Check, all_of
 from sceneproof.checks.context import Context, Job
-from sceneproof.checks.outcome import Observation, failed
+from sceneproof.checks.outcome import Measurement, Settled, failed
 from sceneproof.checks.parameters import Selector, Written
+from sceneproof.checks.sampling import sample_times, worst_sample
 from sceneproof.checks.viewpoints import Viewpoint, is_camera, phrase_of
 from sceneproof.scene.layout import Part
 from sceneproof.scene.selection import Subject
@@ -23,7 +24,8 @@ if TYPE_CHECKING:
     from sceneproof.render.camera import Camera
     from sceneproof.render.renderer import Renderer, RenderScene
 
-_SPREAD = 13
+_EVEN_SAMPLES = 13
+"""How many moments are looked at where something changes whose keys are not known."""
 _renderers: WeakKeyDictionary[Context, Renderer] = WeakKeyDictionary()
 
 
@@ -52,18 +54,14 @@ def renderer_of(context: Context) -> Renderer:
 
 
 @dataclass(frozen=True)
-class Sitting:
-    """One subject before the renderer, at one moment."""
+class ViewedSubject:
+    """One subject in the scene as the renderer has it at one moment."""
 
     subject: Subject
-    """With only the parts that are shown then."""
     snapshot: RenderScene
     framed: list[Part]
+    """What a view from a direction is fitted to."""
     job: Job
-
-    @property
-    def when(self) -> str:
-        return self.job.when(self.snapshot.time)
 
     def camera(self, view: ViewParameter, side: int = 1280) -> Camera:
         """A direction looks along parallel lines from outside the scene, so nothing is skipped."""
@@ -76,7 +74,7 @@ class Sitting:
             raise Settled(failed(error.path, "no-camera", error.fault)) from None
 
 
-class ViewCheck(SubjectCheck):
+class ViewCheck(Check):
     """Looks at a moment. Over an interval in which anything changes it can fail, but not pass."""
 
     @property
@@ -84,35 +82,36 @@ class ViewCheck(SubjectCheck):
     def seen_in(self) -> ViewParameter | None: ...
 
     @abstractmethod
-    def look(self, sitting: Sitting) -> Observation: ...
+    def measure_view(self, viewed: ViewedSubject) -> Measurement: ...
 
     def involved(self, subjects: list[Subject], job: Job) -> list[Part]:
         """The parts whose changes matter. Anything may come into the way."""
         return job.scene.layout.parts
 
-    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Observation]:
+    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
         view, framed = self.seen_in, []
         if view and view.of:
-            selection = self.choose(view.of, job)
-            if missing := missing_from(selection, job):
-                raise Settled(*missing)
-            framed = [part for subject in selection.subjects for part in subject.parts]
+            framed = [
+                part for each in all_of(self.choose(view.of, job), job) for part in each.parts
+            ]
         own = [part for subject in subjects for part in subject.parts]
         revealed = own if self.hidden == "include" else []
-        seen: dict[str, list[Observation]] = {subject.name: [] for subject in subjects}
+        samples: dict[str, list[Measurement]] = {subject.path: [] for subject in subjects}
         times = self._times(subjects, revealed, job)
         for time in times:
             shown = [part for part in revealed if part.shown.at(time)]
             snapshot = renderer_of(job.context).at(time, also=shown)
             for subject in subjects:
-                if parts := subject.parts_at(time):
-                    sitting = Sitting(replace(subject, parts=parts), snapshot, framed or parts, job)
-                    observation = self.look(sitting)
+                if (posed := subject.at(time)).parts:
+                    found = self.measure_view(
+                        ViewedSubject(posed, snapshot, framed or posed.parts, job)
+                    )
                 else:
-                    message = f"is not shown{job.when(time)}"
-                    observation = replace(failed(subject.name, "not-shown", message), badness=1)
-                seen[subject.name].append(replace(observation, time=time))
-        return [worst_of_samples(each, name, len(times) > 1) for name, each in seen.items()]
+                    found = failed(
+                        subject.path, "not-shown", f"is not shown{posed.when}", badness=1
+                    )
+                samples[subject.path].append(replace(found, subject=subject.path, time=time))
+        return [worst_sample(each, path, len(times) > 1) for path, each in samples.items()]
 
     def _times(self, subjects: list[Subject], revealed: list[Part], job: Job) -> list[float]:
         involved, span = self.involved(subjects, job), job.span
@@ -120,16 +119,16 @@ class ViewCheck(SubjectCheck):
             if part.changes:
                 job.saw_keys(part.pose.chain.keys)
                 job.saw_keys(part.shown.keys)
-        times = moments(involved, span)
+        times = sample_times(involved, span)
         if span.is_moment:
             return times
         snapshot = renderer_of(job.context).at(span.start, also=revealed)
         if snapshot.wardrobe.varies or any(self._other_changes(snapshot, job)):
-            times = np.union1d(times, np.linspace(span.start, span.end, _SPREAD)).tolist()
+            times = np.union1d(times, np.linspace(span.start, span.end, _EVEN_SAMPLES)).tolist()
         return times
 
     def _other_changes(self, snapshot: RenderScene, job: Job) -> Iterator[bool]:
-        """Of the camera, and of curves and the like, whose points the layout does not follow."""
+        """Whether the camera changes, or curves and the like, which the layout does not track."""
         for part in snapshot.undrawn:
             yield from (each.ValueMightBeTimeVarying() for each in part.prim.GetAttributes())
         if (view := self.seen_in) and (node := job.scene.layout.nodes.get(view.from_)):

@@ -13,13 +13,12 @@ from pydantic import AfterValidator, Field, StrictInt
 
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import NextAction, Status
-from sceneproof.checks.base import Settled
 from sceneproof.checks.context import Job
-from sceneproof.checks.outcome import Observation, as_point, failed, undecided
+from sceneproof.checks.outcome import Measurement, Settled, errored, failed, undecided
 from sceneproof.checks.parameters import Text
 from sceneproof.checks.view import reading
-from sceneproof.checks.view.base import Sitting, ViewCheck, ViewParameter
-from sceneproof.checks.view.reading import Match, TextLine, Way
+from sceneproof.checks.view.base import ViewCheck, ViewedSubject, ViewParameter
+from sceneproof.checks.view.reading import TextLine, TextMatch, Way
 from sceneproof.checks.view.visible import names_of, obstruction
 from sceneproof.geometry.arrays import Floats
 from sceneproof.scene.selection import Subject
@@ -71,31 +70,29 @@ class Legible(ViewCheck):
     def sentence(self) -> str:
         return f'"{self.text}" can be read on {self.select} {self.view.phrase}'
 
-    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Observation]:
+    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
         try:
             reading.engine()
         except ImportError as error:
             message = wording.without_extra("read", "ocr", error)
-            raise Settled(
-                Observation(self.select, Status.ERROR, message, "missing-extra")
-            ) from None
+            raise Settled(errored(self.select, "missing-extra", message)) from None
         if unknown := reading.unknown_letters(self.text):
             letters = wording.listing([f'"{letter}"' for letter in unknown])
             message = f"cannot be read here: the text reader does not know {letters}. Use an `ask`"
             raise Settled(undecided(self.select, "unknown-letters", message))
         return super().measure_all(subjects, job)
 
-    def look(self, sitting: Sitting) -> Observation:
+    def measure_view(self, viewed: ViewedSubject) -> Measurement:
         from sceneproof.render.frames import render
         from sceneproof.render.silhouettes import sight
 
-        snapshot, parts = sitting.snapshot, sitting.subject.parts
-        camera = sitting.camera(self.view, self.pixels)
+        snapshot, parts = viewed.snapshot, viewed.subject.parts
+        camera = viewed.camera(self.view, self.pixels)
         found = sight(snapshot, camera, parts, samples=10_000)
         if not found.seen:
             code, why = obstruction(found, camera, self.view)
-            message = f"cannot be seen {self.view.phrase}{sitting.when}: {why}"
-            return _qualified(failed(sitting.subject.name, code, message), found, sitting)
+            message = f"cannot be seen {self.view.phrase}{viewed.subject.when}: {why}"
+            return _qualified(failed(viewed.subject.path, code, message), found, viewed)
         pixels = camera.project(snapshot.corners[snapshot.mask(parts)].reshape(-1, 3))[:, :2]
         low, high = np.zeros(2), np.array(camera.size)
         if np.isfinite(pixels).all():
@@ -105,15 +102,15 @@ class Legible(ViewCheck):
             *low.astype(int).tolist(), *np.ceil(high - low).astype(int).tolist()
         )
         frame = render(snapshot, cropped, ground=False)
-        verdict = self._read(frame, sitting)
-        if verdict.code == "illegible" and found.seen < 0.98:
+        result = self._read(frame, viewed)
+        if result.code == "illegible" and found.seen < 0.98:
             why = obstruction(found, camera, self.view)[1]
-            verdict = replace(verdict, message=f"{verdict.message}; {why}")
+            result = replace(result, message=f"{result.message}; {why}")
         centre = snapshot.corners[snapshot.mask(parts)].mean(axis=(0, 1))
-        return _qualified(replace(verdict, place=as_point(centre)), found, sitting)
+        return _qualified(replace(result, place=centre), found, viewed)
 
-    def _read(self, frame: Frame, sitting: Sitting) -> Observation:
-        name, where = sitting.subject.name, f"{self.view.phrase}{sitting.when}"
+    def _read(self, frame: Frame, viewed: ViewedSubject) -> Measurement:
+        name, where = viewed.subject.path, f"{self.view.phrase}{viewed.subject.when}"
         picture, letters = frame.image, len(self.text.replace(" ", ""))
         upright: list[list[TextLine]] = []
         doubt = None
@@ -128,26 +125,26 @@ class Legible(ViewCheck):
             elif way in _WRONG_WAYS:
                 code, how, fix = _WRONG_WAYS[way]
                 return failed(name, code, f'shows "{self.text}" {how} {where}. {fix}')
-            elif bearer := self._other_bearer(frame, sitting, way, found):
+            elif carrier := self._other_carrier(frame, viewed, way, found):
                 message = (
-                    f'does not itself show "{self.text}" {where}: the text is on {bearer}. '
+                    f'does not itself show "{self.text}" {where}: the text is on {carrier}. '
                     "If that belongs to it, select a prim that holds both"
                 )
                 return failed(name, "text-elsewhere", message)
             else:
                 if way != reading.UPRIGHT:
-                    sitting.job.note(f"The text of {name} runs up or down the picture.")
-                return Observation(name, Status.PASS)
+                    viewed.job.note(f"The text of {name} runs up or down the picture.")
+                return Measurement(True)
         lines = max(upright, key=lambda each: sum(len(e.text) * e.score**4 for e in each))
         said = " ".join(line.text for line in lines if line.score > 0.5)
         said = said if len(said) <= 80 else f"{said[:80]}…"
         if not doubt and reading.match(self.text, lines, loosely=True):
             doubt = f'reads "{said}" {where}, which differs from "{self.text}" only in look-alikes'
         if doubt:
-            return replace(undecided(name, "unclear", doubt), action=NextAction.REVIEW_FINDING)
+            return undecided(name, "unclear", doubt, action=NextAction.REVIEW_FINDING)
         if said:
             return failed(name, "illegible", f'reads "{said}" {where}, not "{self.text}"')
-        rows, columns = np.nonzero(frame.pixels_of(sitting.subject.parts))
+        rows, columns = np.nonzero(frame.pixels_of(viewed.subject.parts))
         width, height = (int(np.ptp(each)) + 1 if len(each) else 0 for each in (columns, rows))
         fix = "Make the text larger or clearer, and check that it faces that way"
         if min(width, height) < _FEW_PIXELS:
@@ -156,7 +153,7 @@ class Legible(ViewCheck):
 
     def _best_way(
         self, picture: Image.Image, boxes: list[Floats], upright: list[TextLine]
-    ) -> tuple[Way, Match] | None:
+    ) -> tuple[Way, TextMatch] | None:
         """The reader often makes out mirrored or inverted words, though with less confidence."""
         letters, best = len(self.text.replace(" ", "")), None
         if found := reading.match(self.text, upright):
@@ -171,13 +168,15 @@ class Legible(ViewCheck):
                 best = way, found
         return best
 
-    def _other_bearer(self, frame: Frame, sitting: Sitting, way: Way, found: Match) -> str:
+    def _other_carrier(
+        self, frame: Frame, viewed: ViewedSubject, way: Way, found: TextMatch
+    ) -> str:
         """What the text is on, if it is gone once all but the subject is painted over."""
         boxes = [line.corners for line in found.lines]
         low = np.maximum(np.vstack(boxes).min(axis=0), 0).astype(int)
         high = np.ceil(np.vstack(boxes).max(axis=0)).astype(int)
         region = np.s_[low[1] : high[1], low[0] : high[0]]
-        foreign = ~frame.pixels_of(sitting.subject.parts)[region]
+        foreign = ~frame.pixels_of(viewed.subject.parts)[region]
         others = frame.solid_ids[region][foreign]
         if not (others >= 0).any():
             return ""
@@ -190,35 +189,33 @@ class Legible(ViewCheck):
         return wording.listing([frame.snapshot.parts[number].name for number, _ in common], 2, "or")
 
 
-def _qualified(seen: Observation, found: Sight, sitting: Sitting) -> Observation:
+def _qualified(result: Measurement, found: Sight, viewed: ViewedSubject) -> Measurement:
     """A verdict holds only as far as the picture is what another renderer would draw."""
     from sceneproof.render.kernels.surfaces import OPACITY
 
-    snapshot, why = sitting.snapshot, ""
-    fallbacks = [each for part in sitting.subject.parts for each in snapshot.outfit(part).fallbacks]
+    snapshot, why = viewed.snapshot, ""
+    fallbacks = [each for part in viewed.subject.parts for each in snapshot.outfit(part).fallbacks]
     fallbacks = [each for each in fallbacks if each.channel <= OPACITY]  # Gloss hides no text.
-    if seen.status is Status.FAIL:
+    if result.status is Status.FAIL:
         if doubts := [each for each in fallbacks if not each.certain]:
             why = f"it has {doubts[0].what}"
         elif found.perhaps_through:
             why = f"the opacity of {names_of(found.perhaps_through)} cannot be read here"
         elif fallbacks:
-            return replace(seen, message=f"{seen.message} (it has {fallbacks[0].what})")
-    elif seen.status is Status.PASS:
+            return replace(result, message=f"{result.message} (it has {fallbacks[0].what})")
+    elif result.holds:
         if sum(found.coincident.values()) > 0.5:
             message = (
                 f"can be read, but lies in one plane with {names_of(found.coincident)}, and a "
                 "renderer may draw either; move it forward by 1 mm"
             )
-            doubt = undecided(seen.subject, "coincident", message)
-            return replace(doubt, action=NextAction.REPAIR_SCENE, place=seen.place)
+            return result.doubted("coincident", message, action=NextAction.REPAIR_SCENE)
         if found.perhaps_behind:
             why = f"{names_of(found.perhaps_behind)} may be in the way, and is not drawn"
         elif misplaced := [each for each in fallbacks if each.misplaces]:
             why = f"it has {misplaced[0].what}"
     if not why:
-        return seen
-    outcome = "can be read" if seen.status is Status.PASS else "cannot be read"
+        return result
+    outcome = "can be read" if result.holds else "cannot be read"
     message = f"{outcome} in the built-in render, but {why}; judge it in another renderer"
-    doubt = undecided(seen.subject, "not-as-authored", message)
-    return replace(doubt, action=NextAction.REVIEW_FINDING, place=seen.place)
+    return result.doubted("not-as-authored", message, action=NextAction.REVIEW_FINDING)

@@ -9,14 +9,13 @@ import numpy as np
 from pydantic import Field
 
 from sceneproof.basics import wording
-from sceneproof.basics.statuses import Status
 from sceneproof.basics.wording import percent
-from sceneproof.checks.base import worst_of
 from sceneproof.checks.context import Job
-from sceneproof.checks.outcome import Observation, as_point, failed, undecided
+from sceneproof.checks.outcome import Measurement, failed, undecided, worst_of
 from sceneproof.checks.parameters import AngleSize, Direction, Number, within
-from sceneproof.checks.view.base import Sitting, ViewCheck, ViewParameter
+from sceneproof.checks.view.base import ViewCheck, ViewedSubject, ViewParameter
 from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.tolerances import EDGE_ON, NO_UV_AREA, SLACK
 from sceneproof.scene.layout import Part
 from sceneproof.scene.selection import Subject
 
@@ -25,6 +24,9 @@ if TYPE_CHECKING:
 
 Share = Annotated[Number, Field(ge=0, lt=1)]
 Fault = tuple[str, str]
+"""A code, and its part of the message."""
+_UV_ANGLE_ROUNDING = 1e-3
+"""Degrees."""
 _LEVEL = 0.05
 """A face that is nearer than this (in radians) to level has no uphill."""
 
@@ -63,49 +65,43 @@ class TextureFit(ViewCheck):
     def involved(self, subjects: list[Subject], job: Job) -> list[Part]:
         return [part for subject in subjects for part in subject.parts]
 
-    def look(self, sitting: Sitting) -> Observation:
+    def measure_view(self, viewed: ViewedSubject) -> Measurement:
         from sceneproof.render.kernels.surfaces import COLOR
         from sceneproof.render.prints import prints_on
 
-        snapshot, name = sitting.snapshot, sitting.subject.name
-        seen = [
+        snapshot, name = viewed.snapshot, viewed.subject.path
+        unmapped = [
             failed(name, "no-mapping", f"has {each.what}. Supply it")
             if each.certain
             else undecided(name, "unreadable-shader", f"has {each.what}. Judge it with an `ask`")
-            for part in sitting.subject.parts
+            for part in viewed.subject.parts
             for each in snapshot.outfit(part).fallbacks
             if each.channel == COLOR and not each.wraps
         ]
-        if seen:
-            return worst_of(seen)
-        camera = sitting.camera(self.view) if self.view else None
-        prints = prints_on(snapshot, sitting.subject.parts, camera)
+        if unmapped:
+            return worst_of(unmapped)
+        camera = viewed.camera(self.view) if self.view else None
+        prints = prints_on(snapshot, viewed.subject.parts, camera)
         if not prints:
             faces = f"the faces seen {self.view.phrase}" if self.view else "any face"
             return failed(name, "no-texture", f"has no base-colour texture on {faces}. Bind one")
-        return worst_of(self._judge(each, sitting) for each in prints)
+        return worst_of(self._measure_print(each, viewed) for each in prints)
 
-    def _judge(self, found: Print, sitting: Sitting) -> Observation:
-        name, where = sitting.subject.name, f" {self.view.phrase}" if self.view else ""
+    def _measure_print(self, found: Print, viewed: ViewedSubject) -> Measurement:
+        name, where = viewed.subject.path, f" {self.view.phrase}" if self.view else ""
         if found.tiled:
             message = f"has a set of tiles, {found.name}, not one picture. Judge it with an `ask`"
             return undecided(name, "tiles", message)
         times, faults = found.times, [*self._coverage(found)]
-        if times > 1e-6:
-            faults += self._orientation(found, sitting.job.scene.up)
-        seen = Observation(
-            name,
-            Status.PASS,
-            measured=round(times, 3),
-            badness=abs(times - 1),
-            place=as_point(np.average(found.corners.mean(axis=1), axis=0, weights=found.areas)),
-        )
+        if times > SLACK:
+            faults += self._orientation(found, viewed.job.scene.up)
+        place = np.average(found.corners.mean(axis=1), axis=0, weights=found.areas)
+        passed = Measurement(True, round(times, 3), badness=abs(times - 1), place=place)
         if not faults:
-            return seen
-        message = f"has {found.name}{where}{sitting.when} " + ", and ".join(
-            why for _, why in faults
-        )
-        return replace(seen, status=Status.FAIL, code=faults[0][0], message=message)
+            return passed
+        reasons = ", and ".join(why for _, why in faults)
+        message = f"has {found.name}{where}{viewed.subject.when} {reasons}"
+        return replace(passed, holds=False, code=faults[0][0], message=message)
 
     def _coverage(self, found: Print) -> list[Fault]:
         low, high = found.uvs.min(axis=(0, 1)), found.uvs.max(axis=(0, 1))
@@ -126,14 +122,14 @@ class TextureFit(ViewCheck):
             return [("repeated", f"repeated {times} times (its faces share UVs{hint})")]
         if (shown := found.share_shown()) < 1 - self.tolerance:
             return [("cropped", f"cropped to {percent(shown)} of the picture {spans}")]
-        flat = found.areas[np.abs(found.uv_areas) < 1e-12].sum() / found.areas.sum()
+        flat = found.areas[np.abs(found.uv_areas) < NO_UV_AREA].sum() / found.areas.sum()
         if flat > self.tolerance:
             hint = "give them a plain material" + ("" if self.view else ", or give a `view`")
             return [("smeared", f"smeared over {percent(flat)} of its faces ({hint})")]
         return []
 
     def _orientation(self, found: Print, up_axis: int) -> list[Fault]:
-        weights = np.where(np.abs(found.uv_areas) < 1e-12, 0, found.areas)
+        weights = np.where(np.abs(found.uv_areas) < NO_UV_AREA, 0, found.areas)
         weights = weights / (weights.sum() or 1)
         across, rising = found.gradients()
         normals, faults = found.normals, []
@@ -148,13 +144,15 @@ class TextureFit(ViewCheck):
             np.arctan2(np.einsum("ij,ij->i", np.cross(uphill, rising), normals), cosines)
         )
         turns[~uphill.any(axis=1)] = 90
-        astray = weights * (np.abs(turns) > self.angle + 1e-3)
-        if astray.sum() > self.tolerance:
-            turn = float(turns[astray.argmax()])
+        turned_share = weights * (np.abs(turns) > self.angle + _UV_ANGLE_ROUNDING)
+        if turned_share.sum() > self.tolerance:
+            turn = float(turns[turned_share.argmax()])
             sense = "anticlockwise" if turn > 0 else "clockwise"
             how = f"turned {wording.degrees(round(abs(turn), 1))} {sense}"
             how = "upside down" if abs(turn) > 175 else how
-            some = f" on {percent(astray.sum())} of its faces" * bool(astray.sum() < 0.98)
+            some = f" on {percent(turned_share.sum())} of its faces" * bool(
+                turned_share.sum() < 0.98
+            )
             faults.append(("turned", f"{how}{some} (turn its UVs, or say which way is `up`)"))
         if self.stretch is not None:
             wide, tall = (weights @ np.linalg.norm(each, axis=1) for each in (across, rising))
@@ -167,7 +165,10 @@ class TextureFit(ViewCheck):
         return faults
 
     def _uphill(self, normals: Floats, up_axis: int) -> Floats:
-        """Along each face. Zero where a face is square to the axis that was asked for."""
+        """The direction along each face that the picture's top should take.
+
+        It is zero where a face is square to the axis that was asked for.
+        """
         if self.up:
             wanted = np.eye(3)["xyz".index(self.up[1])] * (1 if self.up[0] == "+" else -1)
             directions = np.broadcast_to(wanted, normals.shape)
@@ -177,5 +178,5 @@ class TextureFit(ViewCheck):
             rises = normals[:, up_axis, None]
             directions = np.where(np.abs(rises) > np.cos(_LEVEL), rear * rises, np.eye(3)[up_axis])
         along: Floats = directions - normals * np.einsum("ij,ij->i", directions, normals)[:, None]
-        along[np.linalg.norm(along, axis=1) < 1e-3] = 0
+        along[np.linalg.norm(along, axis=1) < EDGE_ON] = 0
         return along

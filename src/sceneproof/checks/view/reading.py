@@ -12,6 +12,7 @@ import numpy as np
 from PIL import Image
 
 from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.tolerances import ROUNDOFF
 
 Way = tuple[tuple[int, int], tuple[int, int]]
 """The direction in which a line runs in the picture, and the one from its top to its foot."""
@@ -35,7 +36,7 @@ class TextLine(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Match:
+class TextMatch:
     score: float
     """The reader's confidence in the least clear of its lines."""
     lines: list[TextLine]
@@ -96,7 +97,7 @@ def read(picture: Image.Image, boxes: list[Floats], way: Way, letters: int) -> l
     return _in_reading_order(lines)
 
 
-def match(wanted: str, lines: list[TextLine], loosely: bool = False) -> Match | None:
+def match(wanted: str, lines: list[TextLine], loosely: bool = False) -> TextMatch | None:
     """As whole words, whatever the case and the spacing. `loosely` takes O for 0 and I for 1."""
     texts = [_plain(line.text, loosely) for line in lines]
     ends = np.cumsum([len(text) + 1 for text in texts])
@@ -108,7 +109,7 @@ def match(wanted: str, lines: list[TextLine], loosely: bool = False) -> Match | 
         if not _joined(whole, start) and not _joined(whole, end):
             first, last = np.searchsorted(ends, (start, end - 1), side="right")
             used = lines[first : last + 1]
-            matches.append(Match(min(line.score for line in used), used))
+            matches.append(TextMatch(min(line.score for line in used), used))
     return max(matches, key=lambda each: each.score, default=None)
 
 
@@ -136,7 +137,9 @@ def _ordered(box: Floats, way: Way) -> Floats:
 
     def fit(corners: Floats) -> float:
         sides = corners[[1, 3]] - corners[0]
-        return float((sides / (np.linalg.norm(sides, axis=1, keepdims=True) + 1e-9) * way).sum())
+        return float(
+            (sides / (np.linalg.norm(sides, axis=1, keepdims=True) + ROUNDOFF) * way).sum()
+        )
 
     return max(orders, key=fit)
 

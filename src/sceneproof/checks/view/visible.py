@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 from sceneproof.basics import wording
-from sceneproof.basics.statuses import NextAction, Status
+from sceneproof.basics.statuses import NextAction
 from sceneproof.basics.wording import percent
-from sceneproof.checks.outcome import Observation, as_point
+from sceneproof.checks.outcome import Measurement
 from sceneproof.checks.parameters import Number
-from sceneproof.checks.view.base import Sitting, ViewCheck, ViewParameter
+from sceneproof.checks.view.base import ViewCheck, ViewedSubject, ViewParameter
 from sceneproof.scene.layout import Part
 from sceneproof.scene.shapes import Unmeasurable
 
@@ -43,32 +43,26 @@ class Visible(ViewCheck):
     def wanted(self) -> str:
         return f"at least {self.min:g}"
 
-    def look(self, sitting: Sitting) -> Observation:
+    def measure_view(self, viewed: ViewedSubject) -> Measurement:
         from sceneproof.render.silhouettes import sight
 
-        camera = sitting.camera(self.view)
-        found = sight(sitting.snapshot, camera, sitting.subject.parts)
+        camera = viewed.camera(self.view)
+        found = sight(viewed.snapshot, camera, viewed.subject.parts)
         if found.through:
-            sitting.job.note(f"Seen through {names_of(found.through)}, which lets light pass.")
-        seen = Observation(
-            sitting.subject.name,
-            Status.PASS,
-            measured=round(found.seen, 3),
-            badness=1 - found.seen,
-            place=None if found.place is None else as_point(found.place),
-        )
-        fact = f"is {percent(found.seen)} visible {self.view.phrase}{sitting.when}"
+            viewed.job.note(f"Seen through {names_of(found.through)}, which lets light pass.")
+        passed = Measurement(True, round(found.seen, 3), badness=1 - found.seen, place=found.place)
+        fact = f"is {percent(found.seen)} visible {self.view.phrase}{viewed.subject.when}"
         fact += f" (wanted: at least {percent(self.min)})"
         if found.seen + found.error + sum(found.perhaps_through.values()) < self.min:
             code, why = obstruction(found, camera, self.view)
-            return replace(seen, status=Status.FAIL, code=code, message=f"{fact}: {why}")
+            return replace(passed, holds=False, code=code, message=f"{fact}: {why}")
         if doubt := self._doubt(found):
             code, why, action = doubt
-            message = f"{fact}, but {why}"
-            return replace(seen, status=Status.UNKNOWN, code=code, message=message, action=action)
-        return seen
+            return passed.doubted(code, f"{fact}, but {why}", action=action)
+        return passed
 
     def _doubt(self, found: Sight) -> tuple[str, str, NextAction] | None:
+        """The code, reason and next action, if the share that is seen may be too small."""
         sure, tied = found.seen - found.error, sum(found.coincident.values())
         if found.seen + found.error < self.min:
             why = f"the opacity of {names_of(found.perhaps_through)} cannot be read here"

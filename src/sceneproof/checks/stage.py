@@ -1,4 +1,4 @@
-"""What the stage states of itself, and what it holds."""
+"""What a contract asks of the stage as a whole."""
 
 from __future__ import annotations
 
@@ -10,19 +10,61 @@ from pxr import UsdGeom
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from sceneproof.basics import quantities, wording
-from sceneproof.checks.base import Check
+from sceneproof.checks.base import StageCheck
 from sceneproof.checks.context import Context
-from sceneproof.checks.outcome import Observation, Outcome, status_of
-from sceneproof.checks.parameters import Length, Number, Text, Whole
-from sceneproof.checks.stage.duration import has_rate
+from sceneproof.checks.outcome import Measurement, Outcome
+from sceneproof.checks.parameters import Length, Number, Seconds, Text, Whole, within
+from sceneproof.geometry.tolerances import SLACK
 from sceneproof.scene.scene import Scene
+
+
+class Duration(StageCheck):
+    """The stage plays that long."""
+
+    kind, unit, measures = "duration", "s", "(end − start) / rate"
+    example = "seconds: 4"
+
+    seconds: Seconds
+    """From the start time code to the end time code."""
+    tolerance: Seconds | None = None
+    """By default one frame."""
+
+    def sentence(self) -> str:
+        return f"The stage plays for {self.wanted()}"
+
+    def wanted(self) -> str:
+        tolerance = "one frame" if self.tolerance is None else wording.seconds(self.tolerance)
+        return f"{wording.seconds(self.seconds)} ± {tolerance}"
+
+    def evaluate(self, context: Context) -> Outcome:
+        clock = context.scene.clock
+        tolerance = clock.frame if self.tolerance is None else self.tolerance
+        start, end, rate = (
+            wording.number(each, 9) for each in (clock.start, clock.end, clock.rate)
+        )
+        message = (
+            f"plays for {wording.seconds(clock.duration)}, not {wording.seconds(self.seconds)}: "
+            f"time codes {start} to {end} at {rate} a second"
+        )
+        if not _has_rate(context.scene):
+            message += ", which is USD's fallback; author timeCodesPerSecond"
+        holds = within(abs(clock.duration - self.seconds), tolerance)
+        found = Measurement(
+            holds, clock.duration, message, 0, code="wrong-duration", subject="stage"
+        )
+        return Outcome([found])
+
+
+def _has_rate(scene: Scene) -> bool:
+    root = scene.stage.GetRootLayer()
+    return bool(root.HasTimeCodesPerSecond() or root.HasFramesPerSecond())
 
 
 def _one_unit(value: Any) -> Any:
     return f"1 {value}" if isinstance(value, str) and value in quantities.LENGTH.units else value
 
 
-class Stage(Check):
+class Stage(StageCheck):
     """The stage states its units, axis and clock as agreed. A fallback does not count."""
 
     kind = "stage"
@@ -78,7 +120,7 @@ class Stage(Check):
     def evaluate(self, context: Context) -> Outcome:
         return Outcome([*self._settings(context.scene), *self._contents(context.scene)])
 
-    def _settings(self, scene: Scene) -> Iterator[Observation]:
+    def _settings(self, scene: Scene) -> Iterator[Measurement]:
         stage, root = scene.stage, scene.stage.GetRootLayer()
         if self.units is not None:
             stated = UsdGeom.StageHasAuthoredMetersPerUnit(stage)
@@ -90,7 +132,7 @@ class Stage(Check):
             yield _setting("upAxis", stated, UsdGeom.GetStageUpAxis(stage), self.up_axis)
         if self.rate:
             rate = stage.GetTimeCodesPerSecond()
-            yield _setting("timeCodesPerSecond", has_rate(scene), rate, self.rate)
+            yield _setting("timeCodesPerSecond", _has_rate(scene), rate, self.rate)
         if self.range:
             start, end = self.range
             yield _setting("startTimeCode", root.HasStartTimeCode(), root.startTimeCode, start)
@@ -101,13 +143,13 @@ class Stage(Check):
             wanted = "/" + self.default_prim.lstrip("/")
             yield _setting("defaultPrim", root.HasDefaultPrim(), found, wanted)
 
-    def _contents(self, scene: Scene) -> Iterator[Observation]:
+    def _contents(self, scene: Scene) -> Iterator[Measurement]:
         cameras = [node.path for node in scene.layout.nodes.values() if node.type == "Camera"]
         others = f"its cameras are {wording.listing(cameras)}" if cameras else "it has none"
         for camera in self.cameras:
             found = any(path == camera or path.endswith(f"/{camera}") for path in cameras)
             message = f"is not a camera of the stage; {others}"
-            yield Observation(camera, status_of(found), message, "no-camera")
+            yield Measurement(found, None, message, code="no-camera", subject=camera)
         if self.min_prims is not None or self.max_prims is not None:
             count = len(scene.layout.nodes)
             too_few = count < (self.min_prims or 0)
@@ -116,18 +158,20 @@ class Stage(Check):
                 f"at least {self.min_prims:,}" if too_few else f"at most {self.max_prims or 0:,}"
             )
             message = f"has {wording.counted(count, 'prim')} (wanted: {limit})"
-            yield Observation(
-                "stage", status_of(not too_few and not too_many), message, "prim-count"
-            )
+            holds = not (too_few or too_many)
+            yield Measurement(holds, None, message, code="prim-count", subject="stage")
 
 
-def _setting(name: str, stated: bool, found: float | str, wanted: float | str) -> Observation:
+def _setting(name: str, stated: bool, found: float | str, wanted: float | str) -> Measurement:
     if isinstance(found, str) or isinstance(wanted, str):
         agrees = found == wanted
     else:
-        agrees = math.isclose(found, wanted, rel_tol=1e-6)
+        agrees = math.isclose(found, wanted, rel_tol=SLACK)
         found, wanted = wording.number(found, 7), wording.number(wanted, 7)
     message = f"is {found}, not {wanted}"
     if not stated:
         message = f"is not authored; set it to {wanted} in the root layer"
-    return Observation(name, status_of(stated and agrees), message, name)
+    return Measurement(stated and agrees, None, message, code=name, subject=name)
+
+
+CHECKS = (Duration, Stage)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -14,11 +14,20 @@ from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.statuses import Status
 from sceneproof.basics.tables import Row, Table, read_table
-from sceneproof.checks.base import SubjectCheck
+from sceneproof.checks.base import Check
 from sceneproof.checks.context import Job
-from sceneproof.checks.outcome import Observation, Outcome, failed
+from sceneproof.checks.outcome import Measurement, Outcome, failed
 from sceneproof.checks.parameters import NamedFile, Text
-from sceneproof.checks.values import Plain, lacks, plain, same, shown, signal_of, text_of
+from sceneproof.checks.values import (
+    Plain,
+    lacks,
+    no_attribute,
+    plain,
+    same,
+    shown,
+    signal_of,
+    text_of,
+)
 from sceneproof.scene.selection import Subject
 
 _TOTALS = ("total", "totals", "grand total", "sum")
@@ -29,13 +38,15 @@ _TRUTHS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(
 
 
 @dataclass(frozen=True)
-class _Item:
+class _ListedItem:
+    """One entry of the equipment list, with the quantities of its rows added up."""
+
     label: str
     quantity: int
     row: Row
 
 
-class InventoryCheck(SubjectCheck):
+class InventoryCheck(Check):
     """The subjects agree with an equipment list: nothing missing, nothing extra."""
 
     kind, measures, reads = "inventory", "how many items are missing, extra or wrong", "gprims"
@@ -68,8 +79,8 @@ class InventoryCheck(SubjectCheck):
         return read_table(self.file, columns, self.sheet)
 
     @cached_property
-    def _items(self) -> dict[str, _Item]:
-        items: dict[str, _Item] = {}
+    def _items(self) -> dict[str, _ListedItem]:
+        items: dict[str, _ListedItem] = {}
         for row in self._table.rows:
             label, where = row.cells[self.column], f"{self.file.name}:{row.number}"
             if self._is_no_item(row):
@@ -86,17 +97,17 @@ class InventoryCheck(SubjectCheck):
                     "Make them agree, or give each kind its own name."
                 )
             total = self._amount(row) + (earlier.quantity if earlier else 0)
-            items[self._key(label)] = _Item(label, total, row)
+            items[self._key(label)] = _ListedItem(label, total, row)
         return items
 
     def _is_no_item(self, row: Row) -> bool:
-        label = _bare(row.cells[self.column])
+        label = _normalized(row.cells[self.column])
         return not label or label in _SUBTOTALS or row.number > self._last_item
 
     @cached_property
     def _last_item(self) -> int:
-        """A row named Total is one only where no item follows it."""
-        labels = ((row.number, _bare(row.cells[self.column])) for row in self._table.rows)
+        """The last row with an item. A row named Total is a total only if it comes after that."""
+        labels = ((row.number, _normalized(row.cells[self.column])) for row in self._table.rows)
         return max(
             (n for n, label in labels if label not in ("", *_TOTALS, *_SUBTOTALS)), default=0
         )
@@ -125,24 +136,24 @@ class InventoryCheck(SubjectCheck):
     def wanted(self) -> str:
         return "0"
 
-    def observe(self, job: Job, outcome: Outcome) -> None:
-        super().observe(job, outcome)
+    def measure_selection(self, job: Job, outcome: Outcome) -> None:
+        super().measure_selection(job, outcome)
         if blank := [str(row.number) for row in self._table.rows if self._is_no_item(row)]:
             rows = f"row{'s' * (len(blank) > 1)} {wording.listing(blank, 6)}"
             job.note(f"Not checked, as naming no item: {rows} of {self.file.name}.")
         outcome.complete = outcome.inspected != 0
         if outcome.complete:
-            outcome.measured = sum(each.status is Status.FAIL for each in outcome.observations)
+            outcome.measured = sum(each.status is Status.FAIL for each in outcome.measurements)
 
-    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Observation]:
+    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
         found: dict[str, list[Subject]] = {}
         for subject in subjects:
             if (label := self._label(subject, job)) is None:
-                yield failed(subject.name, "no-attribute", lacks(subject, self.attribute or ""))
+                yield no_attribute(subject, self.attribute or "")
             else:
                 found.setdefault(self._key(label), []).append(subject)
         for key, holders in found.items():
-            yield from self._judge(key, holders, job)
+            yield from self._measure_holders(key, holders, job)
         unlisted = [key for key in found if key not in self._items]
         for key, item in self._items.items():
             count, listed = len(found.get(key, ())), f"{self.file.name}:{item.row.number}"
@@ -150,43 +161,43 @@ class InventoryCheck(SubjectCheck):
                 continue
             has = f"{count} of the {item.quantity}" if item.quantity > 1 else "none"
             near = wording.closest(key, unlisted[:200], cutoff=0.75)
-            hint = f"; is it {found[near[0]][0].name}?" if near else ""
+            hint = f"; is it {found[near[0]][0].path}?" if near else ""
             yield failed(
                 item.label, "missing", f"is listed at {listed}, but the scene has {has}{hint}"
             )
 
     def _label(self, subject: Subject, job: Job) -> str | None:
         if self.attribute is None:
-            return subject.name if subject.name in self._items else str(subject.prim.GetName())
+            return subject.path if subject.path in self._items else str(subject.prim.GetName())
         value = _value(subject, self.attribute, job)
         return None if value is None else text_of(value)
 
-    def _judge(self, key: str, holders: list[Subject], job: Job) -> Iterator[Observation]:
+    def _measure_holders(self, key: str, holders: list[Subject], job: Job) -> Iterator[Measurement]:
         item = self._items.get(key)
         for subject in holders:
             if item is None:
                 tagged = f' as "{key}"' if self.attribute else ""
-                yield failed(subject.name, "extra", f"is not listed{tagged} in {self.file.name}")
+                yield failed(subject.path, "extra", f"is not listed{tagged} in {self.file.name}")
             elif len(holders) > item.quantity:
                 message = (
                     f'is one of {len(holders)} "{item.label}", but the list has {item.quantity}'
                 )
-                yield failed(subject.name, "too-many", message)
+                yield failed(subject.path, "too-many", message)
             else:
                 faults = list(self._disagreements(subject, item.row, job))
-                seen = failed(subject.name, "disagrees", "; ".join(faults))
-                yield seen if faults else replace(seen, status=Status.PASS)
+                message = "; ".join(faults)
+                yield Measurement(not faults, None, message, code="disagrees", subject=subject.path)
 
     def _disagreements(self, subject: Subject, row: Row, job: Job) -> Iterator[str]:
         for column, attribute in self.compare.items():
             value, listed = _value(subject, attribute, job), row.cells[column]
             if listed and value is None:
                 yield lacks(subject, attribute)
-            elif listed and not same(value, self._like(value, row, column)):
+            elif listed and not same(value, self._cell_like(value, row, column)):
                 where = f"{self.file.name}:{row.number}"
                 yield f'has {attribute} = {shown(value)}, but {where} says "{listed}"'
 
-    def _like(self, value: Plain, row: Row, column: str) -> Plain:
+    def _cell_like(self, value: Plain, row: Row, column: str) -> Plain:
         """The cell as the kind of value that it is compared with."""
         cell = row.cells[column]
         if isinstance(value, bool):
@@ -196,10 +207,13 @@ class InventoryCheck(SubjectCheck):
         return found[0] if found and not found[1] else cell
 
 
-def _bare(label: str) -> str:
+def _normalized(label: str) -> str:
     return label.rstrip(":").lower()
 
 
 def _value(subject: Subject, attribute: str, job: Job) -> Plain:
     signal = signal_of(subject, attribute, job)
     return plain(signal.at(job.span.start)) if signal else None
+
+
+CHECKS = (InventoryCheck,)

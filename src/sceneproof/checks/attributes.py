@@ -12,9 +12,8 @@ from pydantic import Field, StrictBool, field_validator, model_validator
 
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
-from sceneproof.checks.base import worst_of
 from sceneproof.checks.context import Job
-from sceneproof.checks.outcome import Curve, Observation, failed, status_of, undecided
+from sceneproof.checks.outcome import Curve, Measurement, failed, undecided, worst_of
 from sceneproof.checks.parameters import Number
 from sceneproof.checks.values import (
     Plain,
@@ -22,7 +21,7 @@ from sceneproof.checks.values import (
     Value,
     any_of,
     inner_times,
-    lacks,
+    no_attribute,
     plain,
     same,
     shown,
@@ -35,7 +34,7 @@ from sceneproof.scene.signals import Signal
 
 
 def _values(signal: Signal, whole: Span) -> Iterator[tuple[float, Plain]]:
-    """Every value that matters: at each key, on the way to it, and between."""
+    """Every value that matters: at each key, just before it, and between."""
     for span in whole.split(signal.keys):
         yield span.start, plain(signal.at(span.start))
         if len(signal.keys) and not span.is_moment:
@@ -45,7 +44,7 @@ def _values(signal: Signal, whole: Span) -> Iterator[tuple[float, Plain]]:
 
 
 def _identity(value: Plain) -> Plain:
-    """The tag 101 is the tag "101", as it is to `equals`."""
+    """A key under which the number 101 and the text "101" are equal, as they are to `equals`."""
     if isinstance(value, int) or (isinstance(value, float) and value.is_integer()):
         return str(int(value))
     return text_of(value) if isinstance(value, str) else value
@@ -99,20 +98,22 @@ class Attribute(PrimCheck):
         )
         return " and ".join(term for term in terms if term) or None
 
-    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Observation]:
-        signals = {subject.name: signal_of(subject, self.name, job) for subject in subjects}
+    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
+        signals = {subject.path: signal_of(subject, self.name, job) for subject in subjects}
         present = {name: signal for name, signal in signals.items() if signal}
         repeats = self._repeats(present, job) if self.unique else {}
         for subject in subjects:
-            if subject.name not in present:
-                yield failed(subject.name, "no-attribute", lacks(subject, self.name))
+            if subject.path not in present:
+                yield no_attribute(subject, self.name)
                 continue
-            values = _values(present[subject.name], job.span)
-            seen = worst_of(self._judge(subject.name, time, value, job) for time, value in values)
-            if seen.status is Status.PASS:
-                yield repeats.get(subject.name, seen)
+            values = _values(present[subject.path], job.span)
+            worst = worst_of(
+                self._measure_value(subject.path, time, value, job) for time, value in values
+            )
+            if worst.holds:
+                yield repeats.get(subject.path, worst)
             else:
-                yield replace(seen, curve=self._curve(present[subject.name], job))
+                yield replace(worst, curve=self._curve(present[subject.path], job))
 
     def _curve(self, signal: Signal, job: Job) -> Curve | None:
         if not len(signal.keys) or (self.min is None and self.max is None):
@@ -123,7 +124,7 @@ class Attribute(PrimCheck):
 
         return Curve(self.name, "", value, (job.span.start, job.span.end), self.min, self.max)
 
-    def _judge(self, subject: str, time: float, value: Plain, job: Job) -> Observation:
+    def _measure_value(self, subject: str, time: float, value: Plain, job: Job) -> Measurement:
         complies = value is not None and all((
             self.equals is None or same(value, self.equals),
             self.one_of is None or any(same(value, option) for option in self.one_of),
@@ -135,8 +136,9 @@ class Attribute(PrimCheck):
             complies = complies and excess <= 0
         wanted = self.wanted() or "a value"
         message = f"has {self.name} = {shown(value)}{job.when(time)} (wanted: {wanted})"
-        status = status_of(complies)
-        return Observation(subject, status, message, "wrong-value", measured, excess, time=time)
+        return Measurement(
+            complies, measured, message, excess, code="wrong-value", subject=subject, time=time
+        )
 
     def _excess(self, value: Plain) -> tuple[float, float | None]:
         """How far past `min` or `max` the value is, or its worst element; and that number."""
@@ -147,18 +149,15 @@ class Attribute(PrimCheck):
         limits = [(sign, b) for sign, b in ((-1, self.min), (1, self.max)) if b is not None]
         return max(0.0 if same(value, b) else sign * (value - b) for sign, b in limits), value
 
-    def _repeats(self, signals: dict[str, Signal], job: Job) -> dict[str, Observation]:
-        found: dict[str, Observation] = {}
+    def _repeats(self, signals: dict[str, Signal], job: Job) -> dict[str, Measurement]:
+        found: dict[str, Measurement] = {}
         for span in job.span.split(merge(signal.keys for signal in signals.values())):
             owners: dict[Plain, list[str]] = {}
             for name, signal in signals.items():
                 value = plain(signal.at(span.start))
                 owners.setdefault(_identity(value), []).append(name)
-                if (
-                    len(signal.keys)
-                    and plain(signal.at(span.end, before=True)) != value
-                    and not span.is_moment
-                ):
+                may_blend = len(signal.keys) and not span.is_moment
+                if may_blend and plain(signal.at(span.end, before=True)) != value:
                     message = (
                         f"has a {self.name} that is blended through time, so it may meet another"
                     )
@@ -171,5 +170,8 @@ class Attribute(PrimCheck):
                         f"shares {self.name} = {shown(value)} with {others}{job.when(span.start)}"
                     )
                     if name not in found or found[name].status is not Status.FAIL:
-                        found[name] = replace(failed(name, "repeated", message), time=span.start)
+                        found[name] = failed(name, "repeated", message, time=span.start)
         return found
+
+
+CHECKS = (Attribute,)

@@ -1,0 +1,236 @@
+"""What the checks of materials share: each gprim's faces, split by their material."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
+
+import numpy as np
+from pxr import UsdGeom
+from pydantic import Field
+
+from sceneproof.basics import wording
+from sceneproof.checks.base import Check
+from sceneproof.checks.context import Job
+from sceneproof.checks.outcome import Measurement
+from sceneproof.checks.parameters import Number
+from sceneproof.checks.sampling import left_limits, worst_sample
+from sceneproof.geometry.arrays import Floats, Ints
+from sceneproof.geometry.motion.timeline import grid, merge
+from sceneproof.scene import images
+from sceneproof.scene.base_color import BaseColor, Primvar, Texture, Unreadable
+from sceneproof.scene.diagnostics import cause
+from sceneproof.scene.images import Pixels, UnreadableImageError
+from sceneproof.scene.layout import Part
+from sceneproof.scene.locations import UNREADABLE, Location, lies_in
+from sceneproof.scene.materials import Materials
+from sceneproof.scene.selection import Subject
+from sceneproof.scene.shapes import Mesh, Surface
+from sceneproof.scene.signals import Signal
+
+_MOST_KEYS = 200
+
+
+@dataclass(frozen=True, slots=True)
+class MaterialRegion:
+    """The faces of one gprim that have one material, at one time."""
+
+    part: Part
+    material: Any | None
+    faces: Ints
+    total: int
+    """How many faces the whole gprim has."""
+    time: float
+    materials: Materials
+
+    @property
+    def colors(self) -> list[BaseColor]:
+        return self.materials.base_colors(self.material) if self.material else []
+
+    @property
+    def path(self) -> str:
+        return str(self.material.GetPath()) if self.material else ""
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """How one region compares with the wanted material, colour or picture."""
+
+    holds: bool | None
+    code: str = ""
+    fact: str = ""
+    """It follows "has": "no material"."""
+    fix: str = ""
+    difference: float | None = None
+
+
+PASSED = Comparison(True)
+ASK_INSTEAD = "Judge it in a render, with an `ask`"
+Channel = Annotated[Number, Field(ge=0, le=1)]
+
+
+class Comparer(ABC):
+    """Compares regions with what is wanted, and reads each texture only once."""
+
+    def __init__(self, job: Job, tolerance: float) -> None:
+        self._job, self._tolerance = job, tolerance
+        self._textures: dict[tuple[Texture, str], Comparison] = {}
+
+    @abstractmethod
+    def compare(self, regions: list[MaterialRegion]) -> Iterable[tuple[MaterialRegion, Comparison]]:
+        """At least one comparison, given all the regions of one gprim."""
+
+    @abstractmethod
+    def compare_pixels(self, stored: Pixels, texture: Texture, name: str) -> Comparison: ...
+
+    def compare_texture(self, texture: Texture, region: MaterialRegion) -> Comparison:
+        # Materials that share a picture share its comparison, unless its tiles disagree.
+        key = texture, region.path if texture.files.places[1:] else ""
+        if key not in self._textures:
+            tiles = [self._compare_file(place, texture) for place in texture.files.places]
+            fact = f"a texture that is missing, {texture.files.authored}"
+            missing = Comparison(False, "missing-texture", fact, "Deliver it")
+            self._textures[key] = combined(tiles, region) if tiles else missing
+        return self._textures[key]
+
+    def _compare_file(self, place: Location, texture: Texture) -> Comparison:
+        root = self._job.scene.bundle.root
+        name = place.relative_to(root)
+        try:
+            if not lies_in(place, self._job.scene.roots):
+                raise UnreadableImageError("it lies outside the bundle")
+            stored = images.pixels(place.read())
+        except (UnreadableImageError, *UNREADABLE) as error:
+            fact = f"a texture, {name}, that cannot be read: {cause(error)}"
+            fix = "Deliver it in the bundle as a PNG or a JPEG"
+            return Comparison(None, "unreadable-image", fact, fix)
+        return self.compare_pixels(stored, texture, name)
+
+
+class LookCheck(Check):
+    """Judges every gprim of a subject, at every key of its look within the span."""
+
+    reads = "gprims"
+
+    @abstractmethod
+    def comparer(self, job: Job) -> Comparer: ...
+
+    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
+        comparer = self.comparer(job)
+        prims = {part.path: part.prim for each in subjects for part in each.parts + each.unmeasured}
+        job.context.materials(job.scene, job.span.start).prepare(prims.values())
+        # The instances of a PointInstancer share their prototype's gprims, and so their look.
+        compared: dict[str, list[tuple[MaterialRegion, Comparison]]] = {}
+        sampled = set()
+        for subject in subjects:
+            parts = {part.path: part for part in subject.parts + subject.unmeasured}
+            for path in parts.keys() - compared.keys():
+                times, is_all = _times(parts[path], job)
+                if not is_all:
+                    sampled.add(path)
+                compared[path] = [
+                    each
+                    for time in times
+                    for each in comparer.compare(_regions(parts[path], time, job))
+                ]
+            found = [_measurement(subject, *each, job) for path in parts for each in compared[path]]
+            worst = worst_sample(found, subject.path, not sampled.isdisjoint(parts))
+            faulty = sum(any(c.holds is False for _, c in compared[path]) for path in parts)
+            if faulty > 1:
+                more = wording.counted(faulty - 1, "more gprim")
+                worst = replace(worst, message=f"{worst.message} (and on {more})")
+            yield worst
+
+
+def combined(comparisons: list[Comparison], region: MaterialRegion) -> Comparison:
+    """One comparison from those of a material's shaders, or of a texture's tiles."""
+    worst = max(comparisons, key=lambda each: (not each.holds, each.difference or 0))
+    if len({each.holds for each in comparisons}) == 1:
+        return worst
+    fact = f"{region.path}, whose shaders or tiles disagree: with one of them it has {worst.fact}"
+    return Comparison(None, "mixed", fact, "Judge it in a render", worst.difference)
+
+
+def primvar_of(region: MaterialRegion, color: Primvar) -> Any:
+    return UsdGeom.PrimvarsAPI(region.part.prim).FindPrimvarWithInheritance(color.name)
+
+
+def _regions(part: Part, time: float, job: Job) -> list[MaterialRegion]:
+    materials = job.context.materials(job.scene, time)
+    form = part.shape.at(time) if isinstance(part.shape, Surface) else None
+    total = form.faces.total if isinstance(form, Mesh) else 1
+    found = materials.of(part.prim, total)
+    if found[1:] and isinstance(form, Mesh) and len(form.faces.counts) < total:
+        holes = part.prim.GetAttribute("holeIndices").Get(job.scene.clock.code(time)) or []
+        found = [(material, np.setdiff1d(faces, holes)) for material, faces in found]
+    return [
+        MaterialRegion(part, each, faces, total, time, materials)
+        for each, faces in found
+        if len(faces)
+    ]
+
+
+def _times(part: Part, job: Job) -> tuple[list[float], bool]:
+    """The moments to judge, and whether they are all that matter.
+
+    Between keys a colour runs straight, so it is furthest off at a key or just before one.
+    """
+    span = job.span
+    if job.scene.clock.duration == 0:
+        return [span.start], True
+    keys = merge(_keys(part, job))
+    job.saw_keys(keys)
+    if span.is_moment or not len(keys):
+        return [span.start], True
+    cuts = grid(merge([keys, part.shown.keys]), span.start, span.end).tolist()
+    times = [time for time in cuts if part.shown.at(time)] or [span.start]
+    if len(times) > _MOST_KEYS:
+        return times[:: len(times) // _MOST_KEYS + 1], False
+    return times + [time for time in left_limits(cuts) if part.shown.at(time)], True
+
+
+def _keys(part: Part, job: Job) -> Iterator[Floats]:
+    subsets = UsdGeom.Subset.GetAllGeomSubsets(UsdGeom.Imageable(part.prim))
+    attributes = [subset.GetIndicesAttr() for subset in subsets]
+    for region in _regions(part, job.span.start, job):
+        attributes += region.materials.animated(region.material) if region.material else []
+        primvars = (primvar_of(region, each) for each in region.colors if isinstance(each, Primvar))
+        attributes += [primvar.GetAttr() for primvar in primvars if primvar]
+    yield from (Signal(attribute, job.scene.clock).keys for attribute in attributes)
+    if isinstance(part.shape, Surface):
+        yield part.shape.breaks
+
+
+def _measurement(
+    subject: Subject, region: MaterialRegion, comparison: Comparison, job: Job
+) -> Measurement:
+    places = [f"{len(region.faces):,} of {region.total:,} faces"] * (
+        len(region.faces) < region.total
+    )
+    places += [region.part.path] * (region.part.path != subject.path)
+    where = f"on {' of '.join(places)} " if places else ""
+    when = "" if job.span.is_moment else job.when(region.time)
+    return Measurement(
+        comparison.holds,
+        comparison.difference,
+        f"{where}has {comparison.fact}{when}. {comparison.fix}" if comparison.fact else "",
+        code=comparison.code,
+        subject=subject.path,
+        time=region.time,
+    )
+
+
+def unbound(region: MaterialRegion, fix: str) -> Comparison:
+    binding = region.part.prim.GetRelationship("material:binding")
+    if binding and (targets := binding.GetTargets()):
+        return Comparison(False, "unbound", f"a dead binding to {targets[-1]}", fix)
+    display = region.part.prim.GetAttribute("primvars:displayColor")
+    only = ", only a display colour" if display and display.HasAuthoredValue() else ""
+    return Comparison(False, "unbound", f"no material{only}", fix)
+
+
+def unreadable(color: Unreadable, region: MaterialRegion) -> Comparison:
+    fact = f"the material {region.path}, whose {color.reason}"
+    return Comparison(None, "unreadable-shader", fact, ASK_INSTEAD)
