@@ -2,13 +2,23 @@ from dataclasses import replace
 
 import pytest
 
-from sceneproof.builder.observe import scenery
+from sceneproof.builder.observe import new_objects, scenery, staged_scene
 from sceneproof.render.exposure import Exposure, expose
+from sceneproof.render.frames import Frame, render
 
 _COARSENESS = 3
 
 
-def _coarsely(tracer, camera, roles, studio):
+def _coarsely(snapshot, camera, **options):
+    width, height = camera.size
+    small = replace(camera, size=(-(-width // _COARSENESS), -(-height // _COARSENESS)))
+    frame = render(snapshot, small, quality="draft", **options)
+    buffers = frame.color, frame.ids, frame.depth, frame.solid_ids
+    blown_up = (each.repeat(_COARSENESS, 0).repeat(_COARSENESS, 1) for each in buffers)
+    return Frame(snapshot, camera, *(each[:height, :width].copy() for each in blown_up))
+
+
+def _expose_coarsely(tracer, camera, roles, studio):
     width, height = camera.size
     small = replace(camera, size=(-(-width // _COARSENESS), -(-height // _COARSENESS)))
     buffers = expose(tracer, small, roles, studio, "draft")
@@ -23,5 +33,7 @@ def coarse_steps(request):
     """
     with pytest.MonkeyPatch.context() as patch:
         if not getattr(request.module, "FULL_PICTURES", False):
-            patch.setattr(scenery, "expose", _coarsely)
+            patch.setattr(staged_scene, "render", _coarsely)
+            patch.setattr(new_objects, "render", _coarsely)
+            patch.setattr(scenery, "expose", _expose_coarsely)
         yield

@@ -6,6 +6,7 @@ from render.studio import camera, name_at, parts, renderer, sheet, shot
 from support import box, group
 
 from sceneproof.render.frames import render
+from sceneproof.render.labels import ObjectMap
 from sceneproof.render.objects import objects, short_names
 from sceneproof.render.overlays import Canvas
 from sceneproof.render.silhouettes import sight
@@ -26,7 +27,7 @@ def test_names_of_a_crowd_stay_apart_and_those_left_out_are_reported(tmp_path):
     frame = shot(tmp_path, body + box("Buried", (0.1, 0.1, 0.1), (0.2, 0.2, 0.2)), "iso", SIZE)
     canvas = Canvas(frame)
     left_out = canvas.labels({part.prim.GetName(): [part] for part in frame.snapshot.parts})
-    written = canvas.sheet.written
+    written = canvas.placer.named
     assert len(written) >= 12
     assert sorted([*written, *left_out]) == sorted(f"Crate_{x}_{y}" for x, y in spots)
     for a, b in combinations(written.values(), 2):
@@ -75,7 +76,7 @@ def test_the_grid_lies_on_the_floor_at_its_stated_spacing_and_under_objects(tmp_
     probes = [(-1, -0.5, 0), (-1.5, -0.5, 0), (1, 1.2, 0)]
     on_a_line = [tuple(frame.camera.project(p)[:2].astype(int)) in drawn for p in probes]
     assert on_a_line == [True, False, False]
-    assert list(canvas.sheet.written) == ["grid 1 m"]
+    assert [text for _, text, _ in canvas.placer.tags] == ["grid 1 m"]
 
 
 def test_objects_are_components_or_the_first_level_with_several_things(tmp_path):
@@ -124,7 +125,7 @@ def test_a_long_thin_thing_is_named_from_beside_it(tmp_path):
     frame = shot(tmp_path, group("Fence", rails), size=(640, 360))
     canvas = Canvas(frame)
     assert canvas.labels({"Fence": frame.snapshot.parts}) == []
-    dot, tag = canvas.sheet.taken[0], canvas.sheet.written["Fence"]
-    x, y = (dot[:2] + dot[2:]) / 2
+    x, y = ObjectMap(frame, {"Fence": frame.snapshot.parts}).anchor("Fence")
+    tag = canvas.placer.named["Fence"]
     assert frame.ids[int(y), int(x)] >= 0
     assert not (tag[0] <= x <= tag[2] and tag[1] <= y <= tag[3])

@@ -23,7 +23,7 @@ def test_draws_all_of_it_in_frame_and_reads_every_material(scene):
     snapshot = Renderer(open_scene(CORPUS / scene["root"], CORPUS)).at(0.0)
     broken = 8 if scene["root"].endswith("pointsTypes.usda") else 0
     assert len(snapshot.parts) == int(scene["gprims"]) - broken
-    assert not [each.what for outfit in snapshot.wardrobe.outfits for each in outfit.fallbacks]
+    assert not [each.what for bound in snapshot.materials.bindings for each in bound.fallbacks]
     drawn = render(snapshot, view(snapshot, size=(160, 120)), quality="draft").ids >= 0
     assert drawn[1:-1, 1:-1].sum() == drawn.sum()
     rows, columns = np.nonzero(drawn)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_of, corners
+from sceneproof.geometry.tolerances import TOUCH
 
 Size = tuple[int, int]
 """Width and height in pixels."""
@@ -57,6 +58,21 @@ class Camera:
         left, right, bottom, top = self.window
         x, y = (x - left) / (right - left), (top - y) / (top - bottom)
         return np.stack([x * self.size[0], y * self.size[1], depth], axis=-1)
+
+    def project_segment(self, start: ArrayLike, end: ArrayLike) -> Floats | None:
+        """(2, 2): the pixels at the ends of the part of a segment that is in the picture."""
+        points = np.array([start, end], dtype=np.float64)
+        x, y, depth = self.local(points).T
+        scale = np.ones(2) if self.orthographic else depth
+        left, right, bottom, top = (side * scale for side in self.window)
+        first, last = 0.0, 1.0
+        for a, b in (x - left, right - x, y - bottom, top - y, scale - TOUCH):
+            if not (a >= 0 or b >= 0):
+                return None
+            first = max(first, a / (a - b)) if a < 0 else first
+            last = min(last, a / (a - b)) if b < 0 else last
+        ends = self.project(points[0] + np.outer((first, last), points[1] - points[0]))[:, :2]
+        return ends if first <= last and np.isfinite(ends).all() else None
 
     def rays(self, pixels: ArrayLike) -> tuple[Floats, Floats]:
         """Origins and directions through (..., 2) places. A distance along one is a depth."""

@@ -46,10 +46,10 @@ def expose(
 ) -> Exposure:
     sky_rays, edge_rays, everywhere = _QUALITIES[quality]
     sky_rays *= studio.shadows
-    sheer = bool((roles == tracing.SHEER).any())
+    translucent = bool((roles == tracing.TRANSLUCENT).any())
     rig = _rig(camera, studio)
     rig[shading.BACKDROP] = studio.backdrop
-    rig[shading.STAGING] = _OCCLUSION_REACH * min(camera.size), sky_rays, 0
+    rig[shading.OCCLUSION] = _OCCLUSION_REACH * min(camera.size), sky_rays, 0
     width, height = camera.size
     color, depth = np.empty((height, width, 3), np.uint8), np.empty((height, width))
     nearest, solid = np.empty((2, height, width), np.int32)
@@ -62,12 +62,12 @@ def expose(
         ids, depths = np.empty((*shape, 3), np.int32), np.empty((*shape, 2))
         lights, guides, shade, blurred = (np.empty((*shape, n), np.float32) for n in (9, 6, 2, 2))
         buffers, corner = (ids, depths, lights, guides), (left - margin, top - margin)
-        inputs = tracer.trees(roles), tracer.looks, rig, buffers, shade
-        passes.survey(*inputs, sheer, corner)
+        inputs = tracer.trees(roles), tracer.shading_tables, rig, buffers, shade
+        passes.first_pass(*inputs, translucent, corner)
         if sky_rays:
             passes.blur(buffers, shade, blurred, (1, 0))
             passes.blur(buffers, blurred, shade, (0, 1))
-        passes.develop(*inputs, (edge_rays, everywhere), corner, color)
+        passes.final_pass(*inputs, (edge_rays, everywhere), corner, color)
         inside = np.s_[margin:-margin, margin:-margin]
         nearest[own], solid[own] = ids[inside][..., 0], ids[inside][..., 1]
         depth[own] = depths[inside][..., 0]
@@ -77,7 +77,7 @@ def expose(
 
 
 def _rig(camera: Camera, studio: Lighting) -> Floats:
-    rig = np.zeros((shading.RIG_ROWS, 3))
+    rig = np.zeros((shading.SETUP_ROWS, 3))
     rays = camera.rays([(0, 0), (camera.size[0], 0), (0, camera.size[1])])
     for first, (corner, across, down) in zip(
         (shading.ORIGIN, shading.DIRECTION), rays, strict=True

@@ -43,7 +43,7 @@ class Gprim:
         self._own: dict[str, Values | None] = {}
         self.varies = False
         """Whether anything that was read is animated."""
-        self.asked_above = 0
+        self.inherited_lookups = 0
         """How often a primvar was sought in ancestors, which differ from instance to instance."""
 
     def primvar(self, name: str, placed: Usd.Prim) -> Values | None:
@@ -52,7 +52,7 @@ class Gprim:
             self._own[name] = self._read(UsdGeom.PrimvarsAPI(self._prim).GetPrimvar(name))
         if self._own[name] is not None:
             return self._own[name]
-        self.asked_above += 1
+        self.inherited_lookups += 1
         return self._read(UsdGeom.PrimvarsAPI(placed).FindPrimvarWithInheritance(name))
 
     @cached_property

@@ -1,4 +1,4 @@
-"""A scene at one moment, ready for any number of cameras."""
+"""A scene at one moment, prepared for tracing from any number of cameras."""
 
 from __future__ import annotations
 
@@ -10,71 +10,86 @@ import numpy as np
 from sceneproof.basics import wording
 from sceneproof.geometry.arrays import Flags, Floats
 from sceneproof.geometry.boxes import box_of, corners, transform, union
-from sceneproof.render.kernels.surfaces import Looks
+from sceneproof.render.kernels.surfaces import ShadingTables
 from sceneproof.render.material_table import Bindings, Fallback, MaterialTable
 from sceneproof.render.meshes import MeshPool
 from sceneproof.render.textures import Textures
 from sceneproof.render.tracer import Tracer
 from sceneproof.scene.diagnostics import quiet
 from sceneproof.scene.layout import Part
-from sceneproof.scene.placement import form_of, matrices_of
+from sceneproof.scene.placement import boxes_under, form_of, matrices_of
 from sceneproof.scene.scene import Scene
-from sceneproof.scene.shapes import Form, Surface, Unmeasurable
+from sceneproof.scene.shapes import Form, Surface, Unmeasurable, own_boxes
+
+_MOST_TESTED_FOR_GROUND = 200
 
 
 class Renderer:
-    """Keeps a scene's trees and textures from one moment to the next."""
+    """Keeps a scene's BVHs, materials and textures from one moment to the next."""
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: Scene, earlier: Renderer | None = None) -> None:
+        """`earlier` drew the same stage before an edit. What did not change is taken from it."""
         self.scene = scene
-        self.textures = Textures(*scene.bundle.roots)
-        self._last: RenderScene | None = None
+        self.textures: Textures = earlier.textures if earlier else Textures(*scene.roots)
+        self._last: RenderScene | None = earlier._last if earlier else None
 
     def at(self, time: float = 0.0, also: Iterable[Part] = ()) -> RenderScene:
-        """`also` names parts to draw though the scene hides them."""
-        revealed = self.scene.revealed
-        wanted, last = set(also), self._last
+        """What is visible at that time. `also` names parts to draw though the scene hides them."""
+        revealed, wanted = self.scene.revealed, set(also)
         parts = [
             revealed[part] if revealed.get(part) in wanted else part
             for part in self.scene.layout.parts
         ]
-        shown = [part for part in parts if part in wanted or part.shown.at(time)]
-        if last is None or last.time != time or last.shown != shown:
+        return self.of([part for part in parts if part in wanted or part.shown.at(time)], time)
+
+    def of(
+        self, parts: list[Part], time: float = 0.0, to_z_up: Floats | None = None
+    ) -> RenderScene:
+        """Just these parts. `to_z_up` is a (4, 4) matrix into another frame to work in."""
+        last = self._last
+        wanted = self.scene, time, parts
+        if last is None or to_z_up is not None or (last.scene, last.time, last.shown) != wanted:
             with quiet():
-                self._last = last = RenderScene(self, time, shown, last)
+                self._last = last = RenderScene(self, time, parts, last, to_z_up)
         return last
 
 
 class RenderScene(Tracer):
-    """Get one from `Renderer.at`. World frame, metres."""
+    """Get one from a `Renderer`. World frame, metres."""
 
     def __init__(
-        self, renderer: Renderer, time: float, shown: list[Part], earlier: RenderScene | None
+        self,
+        renderer: Renderer,
+        time: float,
+        shown: list[Part],
+        earlier: RenderScene | None,
+        to_z_up: Floats | None,
     ) -> None:
         self.scene, self.textures = renderer.scene, renderer.textures
         self.time, self.shown = time, shown
         self.parts: list[Part] = [part for part in shown if isinstance(part.shape, Surface)]
         """What is drawn. An id buffer holds indices into this."""
+        self.numbers = {part: number for number, part in enumerate(self.parts)}
         self.undrawn: list[Part] = [p for p in shown if isinstance(p.shape, Unmeasurable)]
         """Curves, points, volumes and broken meshes."""
         self.forms: list[Form] = [form_of(part, time) for part in self.parts]
-        self.matrices: Floats = matrices_of(self.parts, time)
-        own = np.array([form.box for form in self.forms]).reshape(-1, 2, 3)
-        self.corners: Floats = transform(corners(own), self.matrices)
+        self.up, self.matrices = self.scene.up, matrices_of(self.parts, time)
+        if to_z_up is not None:
+            self.up, self.matrices = 2, self.matrices @ to_z_up
+        self.corners: Floats = transform(corners(own_boxes(self.forms)), self.matrices)
         """(n, 8, 3): each part's own box, placed."""
-        self.wardrobe: MaterialTable
-        same = earlier is not None and (earlier.parts, earlier.forms) == (self.parts, self.forms)
-        if earlier and same:
-            self.pool = earlier.pool
-        else:
-            self.pool = MeshPool(dict.fromkeys(self.forms), earlier.pool if earlier else None)
-        if earlier and same and not earlier.wardrobe.varies:
-            self.wardrobe = earlier.wardrobe
-        else:
-            self.wardrobe = MaterialTable(self.scene, time, self.parts, self.forms, self.textures)
-        sheer = [any(coat.sheer for coat in each.coats) for each in self.wardrobe.outfits]
-        numbers = [self.pool.numbers[form] for form in self.forms]
-        super().__init__(self.pool, numbers, self.matrices, box_of(self.corners), sheer)
+        table, drawn = earlier.materials if earlier else None, (self.scene, self.parts, self.forms)
+        is_same = earlier is not None and (earlier.scene, earlier.parts, earlier.forms) == drawn
+        if table is None or table.varies or not is_same:
+            table = MaterialTable(self.scene, time, self.parts, self.forms, self.textures, table)
+        self.materials: MaterialTable = table
+        self._tables = table.tables
+        forms, pool = dict.fromkeys(self.forms), earlier.pool if earlier else None
+        if pool is None or pool.numbers.keys() != forms.keys():
+            pool = MeshPool(forms, pool)
+        translucent = [each.translucent for each in self.materials.bindings]
+        numbers = [pool.numbers[form] for form in self.forms]
+        super().__init__(pool, numbers, self.matrices, box_of(self.corners), translucent)
 
     @cached_property
     def bounds(self) -> Floats:
@@ -84,56 +99,56 @@ class RenderScene(Tracer):
     @cached_property
     def ground(self) -> float:
         """The height of the lowest point."""
-        up, lowest = self.scene.up, np.inf
-        bounds = self.corners[:, :, up].min(axis=1)
-        for index in np.argsort(bounds)[:200].tolist():
-            if bounds[index] < lowest:
-                box = self.forms[index].boxes(self.matrices[index][None])[0]
-                lowest = min(lowest, float(box[0, up]))
-        return lowest if self.parts else 0.0
+        lowest = np.argsort(self.corners[:, :, self.up].min(axis=1))[:_MOST_TESTED_FOR_GROUND]
+        boxes = boxes_under([self.forms[index] for index in lowest], self.matrices[lowest])
+        return float(boxes[:, 0, self.up].min()) if self.parts else 0.0
 
     @cached_property
     def notes(self) -> list[str]:
         """Sentences on all that is left out, or drawn otherwise than it was authored."""
-        groups: dict[str, dict[str, None]] = {}
+        paths: dict[tuple[str, str], list[str]] = {}
         for part in self.undrawn:
             assert isinstance(part.shape, Unmeasurable)
-            groups.setdefault(f"Not drawn: \0 {part.shape.reason}.", {})[part.path] = None
-        for part, outfit in zip(self.parts, self.wardrobe.outfits, strict=True):
+            paths.setdefault(("Not drawn", part.shape.reason), []).append(part.path)
+        for part, bindings in zip(self.parts, self.materials.bindings, strict=True):
             first: dict[str, Fallback] = {}
-            for each in outfit.fallbacks:
+            for each in bindings.fallbacks:
                 first.setdefault(each.what, each)
             for each in first.values():
-                groups.setdefault(f"Drawn {each.instead}: \0 has {each.what}.", {})[part.path] = (
-                    None
+                paths.setdefault((f"Drawn {each.instead}", f"has {each.what}"), []).append(
+                    part.path
                 )
-        notes = [text.replace("\0", _one_of(list(paths))) for text, paths in groups.items()]
-        if relief := self.wardrobe.with_relief:
+        notes = [f"{how}: {_one_of(which)} {why}." for (how, why), which in paths.items()]
+        if relief := self.materials.with_relief:
             notes.append(f"Drawn without its normal map or displacement: {_one_of(relief)}.")
         if any(part.shape.subdivided for part in self.parts):
             notes.append("Subdivision surfaces are drawn as their control mesh.")
         return notes
 
+    def ids_of(self, parts: Iterable[Part]) -> list[int]:
+        """Of those among the parts that are drawn."""
+        return [self.numbers[part] for part in parts if part in self.numbers]
+
     def mask(self, parts: Iterable[Part]) -> Flags:
         """For each part that is drawn, whether it is one of these."""
         mask = np.zeros(len(self.parts), dtype=bool)
-        mask[[self.numbers[part] for part in parts if part in self.numbers]] = True
+        mask[self.ids_of(parts)] = True
         return mask
 
-    def outfit(self, part: Part) -> Bindings:
-        return self.wardrobe.outfits[self.numbers[part]]
+    def bindings_of(self, part: Part) -> Bindings:
+        return self.materials.bindings[self.numbers[part]]
+
+    outfit = bindings_of
 
     @property
-    def looks(self) -> Looks:
-        values, outfits, coats, inputs, levels, texels = self.wardrobe.tables
-        return self.pool.references, values, outfits, coats, inputs, levels, texels
+    def wardrobe(self) -> MaterialTable:
+        return self.materials
 
-    @cached_property
-    def numbers(self) -> dict[Part, int]:
-        """Each part's id."""
-        return {part: number for number, part in enumerate(self.parts)}
+    @property
+    def shading_tables(self) -> ShadingTables:
+        return self.pool.references, *self._tables
 
 
 def _one_of(paths: Sequence[str]) -> str:
-    more = f" (like {wording.counted(len(paths) - 1, 'other')})" if paths[1:] else ""
-    return paths[0] + more
+    others = len(set(paths)) - 1
+    return paths[0] + (f" (like {wording.counted(others, 'other')})" if others else "")

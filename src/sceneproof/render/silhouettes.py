@@ -49,6 +49,8 @@ class Sight:
     """Of `seen`: what lies behind the box of something that is not drawn."""
     perhaps_through: dict[Part, float] = field(default_factory=dict)
     """Of `hidden_by`: those whose opacity could not be read."""
+    pixels: float = 0.0
+    """The area of the whole silhouette, in or out of frame."""
     samples: int = 0
     """Rays that met the silhouette. None did if it is edge-on or wholly transparent."""
     place: Floats | None = None
@@ -61,13 +63,21 @@ class Sight:
 
 
 def sight(
-    snapshot: RenderScene, camera: Camera, parts: Iterable[Part], samples: int = 40_000
+    snapshot: RenderScene,
+    camera: Camera,
+    parts: Iterable[Part],
+    samples: int = 40_000,
+    ignore: Iterable[Part] = (),
 ) -> Sight:
-    """Glass and cut-outs hide what is behind them only if they stop half of its light."""
+    """Glass and cut-outs hide what is behind them only if they stop half of its light.
+
+    The parts in `ignore` hide nothing.
+    """
     own = snapshot.mask(parts)
+    others = ~own & ~snapshot.mask(ignore)
     if not own.any():
         return Sight()
-    origins, directions, distances, met = _silhouette(snapshot, camera, own, samples)
+    origins, directions, distances, met, area = _silhouette(snapshot, camera, own, samples)
     if not len(distances):
         return Sight()
     points = origins + directions * distances[:, None]
@@ -83,13 +93,13 @@ def sight(
         axis=1, initial=0
     )
     reach = distances + margin + snapshot.placements[:, BIAS].max()
-    blocked = snapshot.cast(*rays, near, reach, among=~own)
+    blocked = snapshot.cast(*rays, near, reach, among=others)
     hidden = unclipped & (blocked.distances < distances - margin)
     seen = unclipped & ~hidden
     tied = seen & (blocked.distances <= distances + margin)
     veiled = np.flatnonzero(seen & ~tied & (blocked.light < _FAINTEST))
     some = rays[0][veiled], rays[1][veiled], near[veiled], distances[veiled]
-    veils = snapshot.cast(*some, among=~own, least=_FAINTEST).parts
+    veils = snapshot.cast(*some, among=others, least=_FAINTEST).parts
 
     def shares(numbers: Ints) -> dict[Part, float]:
         counts = Counter(numbers[numbers >= 0].tolist()).most_common()
@@ -111,8 +121,9 @@ def sight(
         perhaps_through={
             part: share
             for part, share in hidden_by.items()
-            if any(each.channel == OPACITY for each in snapshot.outfit(part).fallbacks)
+            if any(each.channel == OPACITY for each in snapshot.bindings_of(part).fallbacks)
         },
+        pixels=area / camera.pixel_at(1.0) ** 2,
         samples=total,
         place=None if middle is None else unseen[middle],
     )
@@ -120,8 +131,11 @@ def sight(
 
 def _silhouette(
     snapshot: RenderScene, camera: Camera, own: Flags, samples: int
-) -> tuple[Floats, Floats, Floats, Ints]:
-    """Rays spread evenly over it: their origins, directions, distances and the parts met."""
+) -> tuple[Floats, Floats, Floats, Ints, float]:
+    """Rays spread evenly over it: their origins, directions, distances and the parts met.
+
+    The last value is its area, in the units of the camera's window.
+    """
     numbers = np.flatnonzero(own)
     local = camera.local(snapshot.corners[numbers])
     flat = camera.orthographic or bool((np.abs(local[..., :2]) < _STEEPEST * local[..., 2:]).all())
@@ -156,7 +170,8 @@ def _silhouette(
             break
     empty = np.empty((0, 3)), np.empty((0, 3)), np.empty(0), np.empty(0, np.int32)
     origins, directions, distances, met = map(np.concatenate, zip(empty, *found, strict=True))
-    return origins, directions, distances, met
+    area = float(areas.sum()) * len(met) / (samples * len(found) or 1)
+    return origins, directions, distances, met, area
 
 
 def _patches(local: Floats) -> tuple[Floats, Floats]:

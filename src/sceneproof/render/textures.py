@@ -1,4 +1,4 @@
-"""Every texture of a scene in one array of bytes, each at all its halved sizes."""
+"""Every texture of a scene in one array of bytes, with their mip levels."""
 
 from __future__ import annotations
 
@@ -11,7 +11,9 @@ import numpy as np
 from PIL import Image
 
 from sceneproof.render.kernels.jit import Array
+from sceneproof.render.kernels.surfaces import DECODED
 from sceneproof.scene import images
+from sceneproof.scene.base_color import Texture
 from sceneproof.scene.diagnostics import cause
 from sceneproof.scene.images import UnreadableImageError
 from sceneproof.scene.locations import UNREADABLE, Location, lies_in
@@ -33,6 +35,8 @@ class Stored:
 
 
 class Textures:
+    """Reads only files under `roots`, each once."""
+
     def __init__(self, *roots: Path) -> None:
         self._roots = roots
         self._stored: dict[tuple[Location, ...], Stored | str] = {}
@@ -48,6 +52,25 @@ class Textures:
             except (UnreadableImageError, *UNREADABLE) as error:
                 self._stored[files.places] = cause(error)
         return self._stored[files.places]
+
+    def stored(self, texture: Texture) -> Stored:
+        """Of a texture that is known to load, as a `BoundMaterial`'s is."""
+        stored = self.load(texture.files)
+        assert isinstance(stored, Stored)
+        return stored
+
+    def texels(self, texture: Texture, longest: int) -> Array:
+        """(rows, columns, 4) bytes of its largest level within `longest`; alpha comes last."""
+        stored, (levels, texels) = self.stored(texture), self.arrays()
+        sizes = levels[stored.first : stored.end, 1:4].tolist()
+        start, width, height = next(size for size in sizes if max(size[1:]) <= longest)
+        level = texels[start : start + 4 * width * height].reshape(height, width, 4)
+        return np.ascontiguousarray(level[..., [*texture.channels, 3]])
+
+    def mean(self, texture: Texture) -> Array:
+        """Its mean linear colour, before scale and bias."""
+        mean: Array = DECODED[256 * texture.srgb + self.texels(texture, 1)[0, 0, :3].astype(int)]
+        return mean
 
     def add(self, image: bytes) -> Stored:
         """An image file that is already in memory."""
@@ -91,6 +114,11 @@ class Textures:
             self._levels.append((tile, self._bytes, *image.size, len(sizes) - index))
             self._texels.append(np.asarray(image).ravel())
             self._bytes += len(self._texels[-1])
+
+
+def is_tiled(texture: Texture) -> bool:
+    """Whether it is a set of UDIM tiles."""
+    return "<" in texture.files.authored
 
 
 def _tile(authored: str, name: str) -> int:

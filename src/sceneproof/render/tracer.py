@@ -12,7 +12,7 @@ from sceneproof.geometry.arrays import Flags, Floats, Ints
 from sceneproof.render.kernels import passes, tracing
 from sceneproof.render.kernels.building import STACK, build_tree
 from sceneproof.render.kernels.jit import Array, on_all_cores
-from sceneproof.render.kernels.surfaces import Looks
+from sceneproof.render.kernels.surfaces import ShadingTables
 from sceneproof.render.meshes import MeshPool
 
 _RAYS_AT_ONCE = 8192
@@ -24,7 +24,7 @@ class Hits:
     """Where rays were stopped."""
 
     parts: Ints
-    """Indices into the snapshot's parts; -1 where nothing stopped it."""
+    """Indices into the scene's parts; -1 where nothing stopped it."""
     distances: Floats
     light: Floats
     """The share that got through all that it met."""
@@ -37,16 +37,18 @@ class Tracer(ABC):
         numbers: Sequence[int],
         matrices: Floats,
         boxes: Floats,
-        sheer: Sequence[bool],
+        translucent: Sequence[bool],
     ) -> None:
         """For each part: its mesh in the pool, its place, its box, and whether light passes."""
         self.pool = pool
-        self.roles: Array = np.where(sheer, tracing.SHEER, tracing.OPAQUE).astype(np.uint8)
+        self.roles: Array = np.where(translucent, tracing.TRANSLUCENT, tracing.OPAQUE).astype(
+            np.uint8
+        )
         self._nodes, self.placements = self._place(list(numbers), matrices, boxes)
 
     @property
     @abstractmethod
-    def looks(self) -> Looks: ...
+    def shading_tables(self) -> ShadingTables: ...
 
     def cast(
         self,
@@ -66,7 +68,7 @@ class Tracer(ABC):
 
         def work(first: int) -> None:
             rows = first, min(first + _RAYS_AT_ONCE, len(rays))
-            passes.cast(self.trees(roles), self.looks, rays, least, parts, found, rows)
+            passes.cast(self.trees(roles), self.shading_tables, rays, least, parts, found, rows)
 
         on_all_cores(work, range(0, len(rays), _RAYS_AT_ONCE))
         return Hits(parts, found[:, 0], found[:, 1])
@@ -92,7 +94,9 @@ class Tracer(ABC):
         placements[:, tracing.FIRST_TRIANGLE] = self.pool.first_triangles[numbers]
         # Of two faces in one plane, the decal is the smaller, or the one with cut-outs.
         sizes = np.linalg.norm(bounds[:, 1] - bounds[:, 0], axis=1)
-        sizes *= np.where(self.roles == tracing.SHEER, 0.5, 1) * np.linspace(1, 1.01, len(sizes))
+        sizes *= np.where(self.roles == tracing.TRANSLUCENT, 0.5, 1) * np.linspace(
+            1, 1.01, len(sizes)
+        )
         placements[:, tracing.BIAS] = 1e-6 * sizes / (1 + sizes / 10)
         return (boxes, children), placements
 

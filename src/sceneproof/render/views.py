@@ -14,6 +14,7 @@ from sceneproof.basics.errors import InputError
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import corners, transform
 from sceneproof.render.camera import DEFAULT_SIZE, Camera, Size, axes_along, framed
+from sceneproof.render.meshes import polygons_of
 from sceneproof.render.renderer import RenderScene
 from sceneproof.scene.layout import Part
 from sceneproof.scene.scene import Scene
@@ -30,7 +31,7 @@ DIRECTIONS = {
 }
 """Where the viewer stands, in a Z-up stage."""
 _FILL = 0.86
-_MOST_POINTS = 2_000_000
+_MOST_FORMS, _MOST_POINTS = 500, 2_000_000
 
 
 class CameraError(InputError):
@@ -60,7 +61,7 @@ def view(
     require_view(snapshot.scene, name)
     flat = name != "iso" if orthographic is None else orthographic
     side = in_stage_axes(snapshot.scene, DIRECTIONS[name])
-    return framing(snapshot, outline(snapshot, parts), side, size, flat)
+    return framing(snapshot, outline(snapshot, parts or ()), side, size, flat)
 
 
 def require_view(scene: Scene, name: str) -> None:
@@ -77,20 +78,21 @@ def require_view(scene: Scene, name: str) -> None:
         raise InputError(f'a view is from a direction or a camera\'s path, not "{name}". {hint}')
 
 
-def outline(snapshot: RenderScene, parts: Iterable[Part] | None = None) -> Floats:
-    """Points that span the parts, or all that is drawn if none of them is."""
-    chosen = np.flatnonzero(snapshot.mask(parts or ()))
-    chosen = chosen if len(chosen) else np.arange(len(snapshot.parts))
-    if not len(chosen):
+def outline(snapshot: RenderScene, parts: Iterable[Part] = ()) -> Floats:
+    """Points that span the parts, or all that is drawn if none of them is.
+
+    They are the surfaces' own points, or the corners of the parts' boxes if those are too many.
+    """
+    ids = snapshot.ids_of(parts) or list(range(len(snapshot.parts)))
+    if not ids:
         return corners(snapshot.bounds)
-    forms = [snapshot.forms[index] for index in chosen]
-    if len(forms) > 500 or sum(len(f.points) for f in forms if isinstance(f, Mesh)) > _MOST_POINTS:
-        return snapshot.corners[chosen].reshape(-1, 3)
+    forms = [snapshot.forms[index] for index in ids]
+    count = sum(len(form.points) for form in forms if isinstance(form, Mesh))
+    if len(forms) > _MOST_FORMS or count > _MOST_POINTS:
+        return snapshot.corners[ids].reshape(-1, 3)
     return np.vstack([
-        transform(form.tessellated(0.002 * float(np.ptp(form.box, axis=0).min()))[1], matrix)
-        if not isinstance(form, Mesh)
-        else transform(form.points, matrix)
-        for form, matrix in zip(forms, snapshot.matrices[chosen], strict=True)
+        transform(polygons_of(form)[0], matrix)
+        for form, matrix in zip(forms, snapshot.matrices[ids], strict=True)
     ])  # fmt: skip
 
 
@@ -106,7 +108,7 @@ def framing(
 
     An orthographic camera stands outside the whole scene. One in perspective comes close.
     """
-    axes = axes_along(-np.asarray(side, dtype=np.float64), np.eye(3)[snapshot.scene.up])
+    axes = axes_along(-np.asarray(side, dtype=np.float64), np.eye(3)[snapshot.up])
     return framed(points, axes, snapshot.bounds, size, orthographic, fill)
 
 

@@ -19,7 +19,7 @@ from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.polygons import triangulate
 from sceneproof.render.material_table import MaterialTable
 from sceneproof.render.meshes import polygons_of
-from sceneproof.render.networks import Input, Networks
+from sceneproof.render.networks import Input, read_network
 from sceneproof.render.primvars import Gprim, Values
 from sceneproof.render.textures import Textures
 from sceneproof.scene.base_color import Constant, Primvar, Texture
@@ -54,11 +54,11 @@ def read_scene(path: Path, root: Path | None = None) -> Scene:
 
 def material_of(gprim: Usd.Prim) -> Material:
     """The material bound to a gprim. Its texture has the path that the shader gives."""
-    stage = gprim.GetStage()
-    bound = Materials(stage).of(gprim, 1)[0][0]
+    materials = Materials(gprim.GetStage())
+    bound = materials.of(gprim, 1)[0][0]
     if bound is None:
         return Material()
-    return _material(Networks(stage, stage.GetStartTimeCode()).of(bound))
+    return _material(read_network(materials.surfaces(bound)))
 
 
 class SceneMeshes:

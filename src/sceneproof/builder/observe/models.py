@@ -20,8 +20,8 @@ _CHANNELS = 5
 class Model:
     """Meshes merged under one tree, each with a coat of its own."""
 
-    def __init__(self, meshes: Sequence[Mesh], sheer: bool, coats: list[Array]) -> None:
-        self.sheer = sheer
+    def __init__(self, meshes: Sequence[Mesh], translucent: bool, coats: list[Array]) -> None:
+        self.translucent = translucent
         counts = [len(mesh.triangles) for mesh in meshes]
         starts = np.cumsum([0, *(len(mesh.points) for mesh in meshes)])
         indices = np.vstack([mesh.triangles + at for mesh, at in zip(meshes, starts, strict=False)])
@@ -53,10 +53,11 @@ class Workshop:
             groups: dict[bool, list[Mesh]] = {}
             for mesh in meshes:
                 if len(mesh.triangles):
-                    sheer = mesh.material.opacity < 1 or mesh.material.cutout
-                    groups.setdefault(sheer, []).append(mesh)
+                    translucent = mesh.material.opacity < 1 or mesh.material.cutout
+                    groups.setdefault(translucent, []).append(mesh)
             self._models[key] = [
-                Model(group, sheer, [*map(self._coat, group)]) for sheer, group in groups.items()
+                Model(group, translucent, [*map(self._coat, group)])
+                for translucent, group in groups.items()
             ]
         return self._models[key]
 
@@ -114,7 +115,7 @@ class Kit:
         self._coats = np.array(coats, np.int32).reshape(-1, 3 * _CHANNELS)
         self._rest = np.vstack([model.inputs for model in models]), *textures.arrays()
 
-    def looks(self, parts: Sequence[Model]) -> k.Looks:
+    def looks(self, parts: Sequence[Model]) -> k.ShadingTables:
         outfits = np.array([self.outfits[model] for model in parts], np.int32).reshape(-1, 4)
         return self.pool.references, self._values, outfits, self._coats, *self._rest
 

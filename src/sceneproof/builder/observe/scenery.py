@@ -14,7 +14,7 @@ from sceneproof.geometry.arrays import Flags, Floats, Ints
 from sceneproof.geometry.boxes import box_of, corners, transform
 from sceneproof.render.camera import Camera
 from sceneproof.render.exposure import Lighting, expose
-from sceneproof.render.kernels.surfaces import Looks
+from sceneproof.render.kernels.surfaces import ShadingTables
 from sceneproof.render.tracer import Tracer
 
 Placed = tuple[Sequence[Model], Floats]
@@ -59,11 +59,14 @@ class Scenery(Tracer):
         own = np.array([model.form.box for model in parts]).reshape(-1, 2, 3)
         self._corners = transform(corners(own), matrices)
         self._looks = kit.looks(parts)
-        numbers, sheer = [kit.pool.numbers[m.form] for m in parts], [m.sheer for m in parts]
-        super().__init__(kit.pool, numbers, matrices, box_of(self._corners), sheer)
+        numbers, translucent = (
+            [kit.pool.numbers[m.form] for m in parts],
+            [m.translucent for m in parts],
+        )
+        super().__init__(kit.pool, numbers, matrices, box_of(self._corners), translucent)
 
     @property
-    def looks(self) -> Looks:
+    def shading_tables(self) -> ShadingTables:
         return self._looks
 
     def shoot(self, camera: Camera, studio: Lighting, cut: Collection[str] = ()) -> Shot:

@@ -1,4 +1,4 @@
-"""Building a wide tree over boxes, by the surface area heuristic.
+"""Building a wide BVH over boxes, by the surface area heuristic.
 
 A child that is 0 or more is a node. A negative one is a leaf: `~(first item * 4 + count - 1)`.
 """
@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
-from sceneproof.geometry.kernels.jit import IndexColumn, IndexTable, Table
-from sceneproof.render.kernels.jit import Array, Singles, SingleTable, compiled, inner
+from sceneproof.geometry.kernels.jit import IndexColumn, IndexTable, Table, compiled, inner
+from sceneproof.render.kernels.jit import Array, Singles, SingleTable
 from sceneproof.render.kernels.lanes import WIDTH
 
 _BINS = 12
@@ -16,7 +16,7 @@ _OUTWARDS = np.array([-1, -1, -1, 1, 1, 1], np.float32)
 _DEEPEST = 24
 """From here on ranges are halved, which bounds the stack that a ray needs."""
 STACK = 2 * WIDTH * 2 * (_DEEPEST + 32)
-"""Numbers enough for a ray to descend two trees."""
+"""The size of a stack that lets a ray descend both levels of the BVH."""
 
 _FIRST, _LAST, _AREA, _AXIS, _LOW, _SPREAD = range(6, 12)
 """Columns of a range of items, after its box."""
@@ -25,7 +25,7 @@ _FIRST, _LAST, _AREA, _AXIS, _LOW, _SPREAD = range(6, 12)
 def build_tree(boxes: Array, leaf_size: int) -> tuple[Array, Array, Array]:
     """The nodes' boxes and children, and the order of the items, for (n, 6) boxes."""
     count = len(boxes)
-    # Single precision must never cut a corner off.
+    # Boxes grow a little, so that rounding to single precision never shrinks one.
     slack = np.abs(boxes).max(axis=1, keepdims=True, initial=1e-30) * 3e-7
     items = np.ascontiguousarray(boxes + slack * _OUTWARDS, np.float32)
     order = np.arange(count, dtype=np.int32)

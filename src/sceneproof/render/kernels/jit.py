@@ -1,17 +1,12 @@
-"""Compilation and threads for the renderer's kernels."""
+"""Array types and threads for the renderer's kernels."""
 
-import zlib
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
-from pathlib import Path
 from typing import Annotated, Any, TypeAlias, TypeVar
 
 from numpy.typing import NDArray
 
 from sceneproof.basics.machine import cores
-from sceneproof.geometry.kernels import jit
-from sceneproof.geometry.kernels.jit import Function
 
 Array: TypeAlias = NDArray[Any]
 Singles: TypeAlias = Annotated[Array, "float32", 1]
@@ -27,14 +22,6 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def compiled(function: Function) -> Function:
-    return jit.compiled(_stamped(function))
-
-
-def inner(function: Function) -> Function:
-    return jit.inner(_stamped(function))
-
-
 def on_all_cores(
     work: Callable[[Item], Result], items: Iterable[Item], most: int = 256
 ) -> list[Result]:
@@ -44,15 +31,3 @@ def on_all_cores(
         return [work(item) for item in items]
     with ThreadPoolExecutor(min(cores(), most)) as pool:
         return list(pool.map(work, items))
-
-
-def _stamped(function: Function) -> Function:
-    """Numba's cache misses edits to a callee in another file, so name it for all of them."""
-    function.__name__ += f"_{_checksum():08x}"
-    return function
-
-
-@cache
-def _checksum() -> int:
-    sources = sorted(Path(__file__).parent.glob("*.py"))
-    return zlib.crc32(b"".join(source.read_bytes() for source in sources))

@@ -15,7 +15,7 @@ WIDTH = 8
 _INDEX = ir.IntType(32)
 
 
-def _entered(typing: Any, boxes: Any, at: Any, ray: Any, low: Any, high: Any, out: Any) -> Any:
+def _slab_test(typing: Any, boxes: Any, at: Any, ray: Any, low: Any, high: Any, out: Any) -> Any:
     """A bit for each box that the ray meets between `low` and `high`; `out` gets where.
 
     `at` is where the node begins in `boxes`. `ray` is its origin and its direction's reciprocal.
@@ -65,5 +65,5 @@ def _lowest_bit(typing: Any, bits: Any) -> Any:
     return types.int64(types.int64), generate
 
 
-entered: Any = intrinsic(_entered)
+slab_test: Any = intrinsic(_slab_test)
 lowest_bit: Any = intrinsic(_lowest_bit)

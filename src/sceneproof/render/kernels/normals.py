@@ -1,11 +1,10 @@
-"""Normals for a mesh that authors none: smooth, but for its creases."""
+"""Normals for a mesh that authors none: smooth except at its creases."""
 
 import numpy as np
 
 from sceneproof.geometry.arrays import Floats, Ints, packed
-from sceneproof.geometry.kernels.jit import IndexColumn, Table
+from sceneproof.geometry.kernels.jit import IndexColumn, Table, compiled
 from sceneproof.geometry.kernels.vectors import ZERO, along, dot, put, row, unit
-from sceneproof.render.kernels.jit import compiled
 
 _MOST_NEIGHBOURS = 256
 

@@ -1,8 +1,8 @@
-"""The three passes over one tile of a picture, and plain rays for measuring.
+"""The three passes over one tile of a picture (first, blur, final), and rays for measuring.
 
 Each pixel sends one ray, and from where it lands a few to the sun and the sky. Every 4 × 4 block
 covers those directions evenly, so a blur along the surface leaves no noise. Pixels on an edge
-then send more rays, which borrow their shade from the neighbour that they resemble.
+then send more rays, which reuse the shadow and occlusion of the most similar neighbour.
 """
 
 import math
@@ -10,36 +10,29 @@ from typing import TypeAlias
 
 import numpy as np
 
-from sceneproof.geometry.kernels.jit import IndexColumn, Table
+from sceneproof.geometry.kernels.jit import IndexColumn, Table, compiled, inner
 from sceneproof.geometry.kernels.vectors import ZERO, Vector, along, cross, dot, row, unit
-from sceneproof.render.kernels.jit import (
-    ByteImage,
-    DoubleImage,
-    IndexImage,
-    SingleImage,
-    compiled,
-    inner,
-)
+from sceneproof.render.kernels.jit import ByteImage, DoubleImage, IndexImage, SingleImage
 from sceneproof.render.kernels.shading import (
     LIMITS,
-    STAGING,
+    OCCLUSION,
     SUN,
     UP,
     pixel_steps,
     radiance,
     ray_at,
 )
-from sceneproof.render.kernels.surfaces import Looks, pierce
-from sceneproof.render.kernels.tracing import OPAQUE, SHEER, Trees, trace
+from sceneproof.render.kernels.surfaces import ShadingTables, transmit
+from sceneproof.render.kernels.tracing import OPAQUE, TRANSLUCENT, Trees, trace
 
 Buffers: TypeAlias = tuple[IndexImage, DoubleImage, SingleImage, SingleImage]
-"""For each pixel: the three integers and the two depths of a `Seen`, a `Light`, and a guide.
+"""For each pixel: the three integers and the two depths of a `Surfaces`, a `Light`, and a guide.
 
-The guide is the normal, the depth's slopes across and down, and how far off it a neighbour may be.
+The guide is the normal, the depth's slopes across and down, and a tolerance for the depth.
 """
 
 MARGIN = 4
-"""Pixels around a tile that are surveyed only for the sake of their neighbours."""
+"""Pixels around a tile that are traced only so that the blur has neighbours."""
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _ORDER = np.array([0, 8, 2, 10, 12, 4, 14, 6, 3, 11, 1, 9, 15, 7, 13, 5])
 _BLUR = np.array([1.0, 4, 7, 8, 7, 4, 1])
@@ -54,30 +47,33 @@ _COSINES, _SINES = np.cos(_TURNS), np.sin(_TURNS)
 
 @inner
 def _around(axis: Vector, sine: float, turn: int) -> Vector:
-    """The direction at that angle from `axis`, so many golden angles round it."""
+    """The direction at that angle from `axis`, rotated about it by `turn` golden angles."""
     side = unit(cross(axis, (0.3, 0.5, 0.81) if abs(axis[2]) < 0.6 else (0.9, 0.43, 0.0)))
     tilted = along(along(ZERO, axis, math.sqrt(1 - sine * sine)), side, sine * _COSINES[turn])
     return along(tilted, cross(axis, side), sine * _SINES[turn])
 
 
 @compiled
-def survey(
+def first_pass(
     trees: Trees,
-    looks: Looks,
-    rig: Table,
+    tables: ShadingTables,
+    setup: Table,
     buffers: Buffers,
     shade: SingleImage,
-    sheer: bool,
+    translucent: bool,
     corner: tuple[int, int],
 ) -> None:
-    """`corner` is where the tile lies in the picture, at a multiple of 4."""
+    """Fill the buffers and `shade`: how much of the sun and of the sky reaches each pixel.
+
+    `corner` is where the tile lies in the picture, at a multiple of 4.
+    """
     ids, depths, lights, guides = buffers
-    up, ground = row(rig, UP), rig[LIMITS, 2]
-    reach, rays = rig[STAGING, 0], int(rig[STAGING, 1])
+    up, ground = row(setup, UP), setup[LIMITS, 2]
+    reach, rays = setup[OCCLUSION, 0], int(setup[OCCLUSION, 1])
     for y in range(ids.shape[0]):
         for x in range(ids.shape[1]):
             column, line = corner[0] + x + 0.5, corner[1] + y + 0.5
-            light, seen, flat, smooth = radiance(trees, looks, rig, column, line)
+            light, seen, flat, smooth = radiance(trees, tables, setup, column, line)
             ids[y, x, 0], ids[y, x, 1], ids[y, x, 2], depths[y, x, 0], depths[y, x, 1] = seen
             for band in range(3):
                 lights[y, x, band], lights[y, x, 3 + band] = light[0][band], light[1][band]
@@ -86,8 +82,8 @@ def survey(
             guides[y, x, 3] = guides[y, x, 4] = guides[y, x, 5] = 0
             if seen[4] == math.inf:
                 continue
-            origin, direction = ray_at(rig, column, line)
-            across, down = pixel_steps(rig, seen[4])
+            origin, direction = ray_at(setup, column, line)
+            across, down = pixel_steps(setup, seen[4])
             pixel, slant = math.sqrt(dot(down, down)), 1 / dot(flat, direction)
             guides[y, x, 3], guides[y, x, 4] = -dot(flat, across) * slant, -dot(flat, down) * slant
             guides[y, x, 5] = 0.6 * pixel * abs(slant)
@@ -100,7 +96,7 @@ def survey(
             for ray in range(rays + 1):
                 if ray == rays:
                     heading = _around(
-                        row(rig, SUN), _SUN_RADIUS * math.sqrt((turn + 0.5) / 16), turn
+                        row(setup, SUN), _SUN_RADIUS * math.sqrt((turn + 0.5) / 16), turn
                     )
                     length = math.inf if dot(heading, smooth) > 0 else 0.0
                 else:
@@ -113,8 +109,10 @@ def survey(
                 if length > 0 and not dot(along(start, heading, min(length, 1e30)), up) < ground:
                     span = (0.0, -math.inf, length)
                     free = 1.0 if trace(trees, start, heading, span, OPAQUE, True)[0] < 0 else 0.0
-                if free and sheer:
-                    free = pierce(trees, looks, (start, heading), (0.0, length), SHEER, 0.05)[2]
+                if free and translucent:
+                    free = transmit(
+                        trees, tables, (start, heading), (0.0, length), TRANSLUCENT, 0.05
+                    )[2]
                 if ray < rays:
                     sky += free / rays
                 elif length:
@@ -123,8 +121,10 @@ def survey(
 
 
 @inner
-def _continues(depths: DoubleImage, guides: SingleImage, x: int, y: int, dx: int, dy: int) -> bool:
-    """Whether the pixel so far from (x, y) shows more of the same surface."""
+def _is_same_surface(
+    depths: DoubleImage, guides: SingleImage, x: int, y: int, dx: int, dy: int
+) -> bool:
+    """Whether the pixels (x, y) and (x + dx, y + dy) show one smooth surface."""
     here, there = depths[y, x, 1], depths[y + dy, x + dx, 1]
     if here == math.inf or there == math.inf:
         return bool(here == there)
@@ -145,7 +145,7 @@ def blur(buffers: Buffers, source: SingleImage, target: SingleImage, step: tuple
             for tap in range(len(_BLUR)):
                 dx, dy = (tap - 3) * step[0], (tap - 3) * step[1]
                 inside = 0 <= x + dx < width and 0 <= y + dy < height
-                if tap == 3 or (inside and _continues(depths, guides, x, y, dx, dy)):
+                if tap == 3 or (inside and _is_same_surface(depths, guides, x, y, dx, dy)):
                     sun += _BLUR[tap] * source[y + dy, x + dx, 0]
                     sky += _BLUR[tap] * source[y + dy, x + dx, 1]
                     total += _BLUR[tap]
@@ -153,7 +153,7 @@ def blur(buffers: Buffers, source: SingleImage, target: SingleImage, step: tuple
 
 
 @inner
-def _exposed(color: Vector) -> Vector:
+def _tone_mapped(color: Vector) -> Vector:
     """Bright colours ease into white and keep their hue. Those under 0.8 are left alone."""
     peak = max(color[0], color[1], color[2])
     if not peak > 0.8:
@@ -164,17 +164,20 @@ def _exposed(color: Vector) -> Vector:
 
 
 @compiled
-def develop(
+def final_pass(
     trees: Trees,
-    looks: Looks,
-    rig: Table,
+    tables: ShadingTables,
+    setup: Table,
     buffers: Buffers,
     shade: SingleImage,
     sampling: tuple[int, bool],
     corner: tuple[int, int],
     picture: ByteImage,
 ) -> None:
-    """`sampling` is the number of rays for a pixel on an edge, and whether all count as such."""
+    """Combine light and shade, anti-alias the edges, and write sRGB into `picture`.
+
+    `sampling` is the number of rays for a pixel on an edge, and whether all pixels count as such.
+    """
     ids, depths, lights, guides = buffers
     height, width, _ = shade.shape
     for y in range(MARGIN, height - MARGIN):
@@ -184,15 +187,15 @@ def develop(
                 dx, dy = (side & 1) * (side - 2), (1 - (side & 1)) * (side - 1)
                 if not on_edge:
                     on_edge = ids[y, x, 2] != ids[y + dy, x + dx, 2]
-                    on_edge = on_edge or not _continues(depths, guides, x, y, dx, dy)
+                    on_edge = on_edge or not _is_same_surface(depths, guides, x, y, dx, dy)
             at, sun, sky = lights[y, x], shade[y, x, 0], shade[y, x, 1]
             color = along((at[0], at[1], at[2]), (at[3], at[4], at[5]), sun)
-            color = _exposed(along(color, (at[6], at[7], at[8]), sky))
+            color = _tone_mapped(along(color, (at[6], at[7], at[8]), sky))
             count = sampling[0] if on_edge else 0
             for sample in range(count):
                 across = corner[0] + x + (sample + 0.5) / count
                 down = corner[1] + y + (sample * _GOLDEN + 0.2) % 1
-                light, seen, _, normal = radiance(trees, looks, rig, across, down)
+                light, seen, _, normal = radiance(trees, tables, setup, across, down)
                 best = -math.inf
                 for line in range(y - 1, y + 2):
                     for column in range(x - 1, x + 2):
@@ -203,7 +206,7 @@ def develop(
                         if match > best:
                             best, sun, sky = match, shade[line, column, 0], shade[line, column, 1]
                 color = along(
-                    color, _exposed(along(along(light[0], light[1], sun), light[2], sky)), 1.0
+                    color, _tone_mapped(along(along(light[0], light[1], sun), light[2], sky)), 1.0
                 )
             for band in range(3):
                 value = color[band] / (count + 1)
@@ -215,7 +218,7 @@ def develop(
 @compiled
 def cast(
     trees: Trees,
-    looks: Looks,
+    tables: ShadingTables,
     rays: Table,
     least: float,
     parts: IndexColumn,
@@ -226,6 +229,6 @@ def cast(
     for at in range(rows[0], rows[1]):
         ray = row(rays, at), (rays[at, 3], rays[at, 4], rays[at, 5])
         reach = rays[at, 6], rays[at, 7]
-        parts[at], found[at, 0], found[at, 1] = pierce(
-            trees, looks, ray, reach, OPAQUE | SHEER, least
+        parts[at], found[at, 0], found[at, 1] = transmit(
+            trees, tables, ray, reach, OPAQUE | TRANSLUCENT, least
         )

@@ -5,19 +5,21 @@ from typing import TypeAlias
 
 import numpy as np
 
-from sceneproof.geometry.kernels.jit import IndexTable, Table
+from sceneproof.geometry.kernels.jit import IndexTable, Table, inner
 from sceneproof.geometry.kernels.vectors import ZERO, Vector, along
-from sceneproof.render.kernels.jit import Bytes, LongTable, SingleTable, inner
-from sceneproof.render.kernels.tracing import BIAS, SHEER, Hit, Trees, trace
+from sceneproof.render.kernels.jit import Bytes, LongTable, SingleTable
+from sceneproof.render.kernels.tracing import BIAS, TRANSLUCENT, Hit, Trees, trace
 
-Looks: TypeAlias = tuple[IndexTable, SingleTable, IndexTable, IndexTable, Table, LongTable, Bytes]
-"""References, values, outfits, coats, inputs, levels and texels.
+ShadingTables: TypeAlias = tuple[
+    IndexTable, SingleTable, IndexTable, IndexTable, Table, LongTable, Bytes
+]
+"""References, values, bindings, materials, inputs, levels and texels.
 
 - references: for each triangle its three points, its three face corners and its face.
 - values: every primvar's rows. A primvar is its first row and its interpolation.
-- outfits: for each part its first coat, the first value of its faces' coats, and its normals.
-- coats: for each channel its row of `inputs`, and the primvar that the input reads.
-- levels: for each image's every size its UDIM tile, first byte, width, height and sizes left.
+- bindings: for each part its first material, the first value of its faces' slots, and its normals.
+- materials: for each channel its row of `inputs`, and the primvar that the input reads.
+- levels: for each mip level its UDIM tile, first byte, width, height and the levels left.
 """
 CONSTANT, UNIFORM, VERTEX, FACE_VARYING = range(4)
 COLOR, EMISSION, OPACITY, ROUGHNESS, METAL = range(5)
@@ -35,10 +37,11 @@ POINT: Footprint = (0.0, 0.0, 0.0, 0.0)
 MOST_LAYERS = 64
 _MOST_TAPS = 8
 _STORED = np.arange(256) / 255
-_DECODED = np.concatenate((
+DECODED = np.concatenate((
     _STORED,
     np.where(_STORED <= 0.04045, _STORED / 12.92, ((_STORED + 0.055) / 1.055) ** 2.4),
 ))  # fmt: skip
+"""The linear value of each byte, then that of each byte of sRGB."""
 
 
 @inner
@@ -71,7 +74,7 @@ def _wrapped(texel: int, size: int, wrap: int) -> int:
 def _sample(
     inputs: Table, row: int, levels: LongTable, texels: Bytes, s: float, t: float, reach: Footprint
 ) -> Vector:
-    """Several taps along the long side of the pixel's footprint, at the size of its short side."""
+    """Anisotropic filtering: taps along the footprint's long side, at its short side's level."""
     level, wrap_s, wrap_t = int(inputs[row, LEVEL]), inputs[row, WRAP_S], inputs[row, WRAP_T]
     if not abs(s) + abs(t) < 1e9:
         return ZERO
@@ -115,28 +118,30 @@ def _sample(
             at = first + 4 * (line * width + column)
             weight = abs(left + 1 - (corner & 1) - x) * abs(top + 1 - (corner >> 1) - y)
             texel = (
-                _DECODED[curve + texels[at + red]],
-                _DECODED[curve + texels[at + green]],
-                _DECODED[curve + texels[at + blue]],
+                DECODED[curve + texels[at + red]],
+                DECODED[curve + texels[at + green]],
+                DECODED[curve + texels[at + blue]],
             )
             total = along(total, texel, weight / taps)
     return total
 
 
 @inner
-def coat_of(looks: Looks, hit: Hit) -> int:
-    references, values, outfits = looks[0], looks[1], looks[2]
-    first, slots = outfits[hit[0], 0], outfits[hit[0], 1]
+def material_of(tables: ShadingTables, hit: Hit) -> int:
+    references, values, bindings = tables[0], tables[1], tables[2]
+    first, slots = bindings[hit[0], 0], bindings[hit[0], 1]
     return int(first + (int(values[slots + references[hit[1], 6], 0]) if slots >= 0 else 0))
 
 
 @inner
-def _varying(looks: Looks, coat: int, which: int, hit: Hit, footprint: Footprint) -> Vector:
-    references, values, _, coats, inputs, levels, texels = looks
+def _varying(
+    tables: ShadingTables, material: int, which: int, hit: Hit, footprint: Footprint
+) -> Vector:
+    references, values, _, materials, inputs, levels, texels = tables
     row, first, mode = (
-        coats[coat, 3 * which],
-        coats[coat, 3 * which + 1],
-        coats[coat, 3 * which + 2],
+        materials[material, 3 * which],
+        materials[material, 3 * which + 1],
+        materials[material, 3 * which + 2],
     )
     _, triangle, _, u, v = hit
     value = primvar(references, values, first, mode, triangle, u, v)
@@ -157,9 +162,13 @@ def _varying(looks: Looks, coat: int, which: int, hit: Hit, footprint: Footprint
 
 
 @inner
-def channel(looks: Looks, coat: int, which: int, hit: Hit, footprint: Footprint) -> Vector:
-    inputs, row = looks[4], looks[3][coat, 3 * which]
-    x, y, z = ZERO if inputs[row, KIND] == PLAIN else _varying(looks, coat, which, hit, footprint)
+def channel(
+    tables: ShadingTables, material: int, which: int, hit: Hit, footprint: Footprint
+) -> Vector:
+    inputs, row = tables[4], tables[3][material, 3 * which]
+    x, y, z = (
+        ZERO if inputs[row, KIND] == PLAIN else _varying(tables, material, which, hit, footprint)
+    )
     x = x * inputs[row, SCALE] + inputs[row, OFFSET]
     if inputs[row, THRESHOLD] > 0:
         x = 1.0 if x >= inputs[row, THRESHOLD] else 0.0
@@ -175,9 +184,9 @@ def beyond(hit: Hit) -> float:
 
 
 @inner
-def pierce(
+def transmit(
     trees: Trees,
-    looks: Looks,
+    tables: ShadingTables,
     ray: tuple[Vector, Vector],
     reach: tuple[float, float],
     roles: int,
@@ -194,9 +203,9 @@ def pierce(
         if hit[0] < 0:
             return -1, math.inf, light
         part, distance, after = hit[0], hit[2] - trees[3][hit[0], BIAS], beyond(hit)
-        if not trees[4][part] & SHEER:
+        if not trees[4][part] & TRANSLUCENT:
             return part, distance, 0.0
-        light *= 1 - min(1.0, channel(looks, coat_of(looks, hit), OPACITY, hit, POINT)[0])
+        light *= 1 - min(1.0, channel(tables, material_of(tables, hit), OPACITY, hit, POINT)[0])
         if light <= least:
             break
     return part, distance, light

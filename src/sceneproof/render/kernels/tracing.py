@@ -1,13 +1,13 @@
-"""One ray through the tree of parts and the trees of their meshes."""
+"""Traversal of the two-level BVH: the tree of parts, then the trees of their meshes."""
 
 from typing import TypeAlias
 
 import numpy as np
 
-from sceneproof.geometry.kernels.jit import Column, IndexColumn, Table
+from sceneproof.geometry.kernels.jit import Column, IndexColumn, Table, inner
 from sceneproof.geometry.kernels.vectors import Vector, along, cross, dot, minus
-from sceneproof.render.kernels.jit import Bytes, Singles, SingleTable, inner
-from sceneproof.render.kernels.lanes import WIDTH, entered, lowest_bit
+from sceneproof.render.kernels.jit import Bytes, Singles, SingleTable
+from sceneproof.render.kernels.lanes import WIDTH, lowest_bit, slab_test
 
 Nodes: TypeAlias = tuple[Singles, IndexColumn]
 """Boxes and children."""
@@ -19,7 +19,7 @@ A placement is the (4, 3) matrix from the world to the mesh, then:
 FIRST_NODE, FIRST_TRIANGLE, BIAS = 12, 13, 14
 """The bias is added to a part's distances, so that of two faces in one plane one always wins."""
 
-OPAQUE, SHEER, GHOST = 1, 2, 4
+OPAQUE, TRANSLUCENT, GHOST = 1, 2, 4
 """Roles. A part with none is left out."""
 
 Hit: TypeAlias = tuple[int, int, float, float, float]
@@ -32,7 +32,7 @@ _unsigned = np.uint64
 
 
 @inner
-def turned(placements: Table, part: int, v: Vector) -> Vector:
+def to_local(placements: Table, part: int, v: Vector) -> Vector:
     """A direction of the world, in the part's coordinates."""
     m, at = placements, _unsigned(part)
     return (
@@ -43,7 +43,7 @@ def turned(placements: Table, part: int, v: Vector) -> Vector:
 
 
 @inner
-def sides(triangles: SingleTable, triangle: int) -> tuple[Vector, Vector, Vector]:
+def triangle_edges(triangles: SingleTable, triangle: int) -> tuple[Vector, Vector, Vector]:
     """Corner 0, and the edges from it to corners 1 and 2."""
     t, at = triangles, _unsigned(triangle)
     hub = np.float64(t[at, 0]), np.float64(t[at, 1]), np.float64(t[at, 2])
@@ -66,7 +66,7 @@ def trace(
     direction: Vector,
     span: Vector,
     roles: int,
-    any_will_do: bool,
+    any_hit: bool,
 ) -> Hit:
     """The nearest hit on a part with one of `roles`.
 
@@ -78,13 +78,13 @@ def trace(
     outside = _line(origin, direction)
     line, start, heading = outside, origin, direction
     part, first_node, first_triangle, bias = -1, 0, 0, 0.0
-    # The stack holds pairs of child and distance, above the room that `entered` writes to.
+    # The stack holds pairs of child and distance, above the room that `slab_test` writes to.
     child, top, floor = 0, WIDTH, 0
     while True:
         if child >= 0:
             boxes, children = of_parts if part < 0 else of_meshes
             node = (first_node + child) * WIDTH
-            bits, base = entered(boxes, node * 6, line, near, far, stack), top
+            bits, base = slab_test(boxes, node * 6, line, near, far, stack), top
             if bits and not bits & (bits - 1):
                 child = children[_unsigned(node + lowest_bit(bits))]
                 continue
@@ -92,7 +92,7 @@ def trace(
                 lane = lowest_bit(bits)
                 bits &= bits - 1
                 distance, at = stack[_unsigned(lane)], top
-                while not any_will_do and at > base and stack[_unsigned(at - 1)] < distance:
+                while not any_hit and at > base and stack[_unsigned(at - 1)] < distance:
                     stack[_unsigned(at)] = stack[_unsigned(at - 2)]
                     stack[_unsigned(at + 1)] = stack[_unsigned(at - 1)]
                     at -= 2
@@ -104,8 +104,8 @@ def trace(
                 part, floor, child = ~child >> 2, top, 0
                 row = _unsigned(part)
                 shift = placements[row, 9], placements[row, 10], placements[row, 11]
-                start = along(turned(placements, part, origin), shift, 1.0)
-                heading = turned(placements, part, direction)
+                start = along(to_local(placements, part, origin), shift, 1.0)
+                heading = to_local(placements, part, direction)
                 line, bias = _line(start, heading), placements[row, BIAS]
                 first_node = int(placements[row, FIRST_NODE])
                 first_triangle = int(placements[row, FIRST_TRIANGLE])
@@ -113,7 +113,7 @@ def trace(
         else:
             first = first_triangle + (~child >> 2)
             for triangle in range(first, first + (~child & 3) + 1):
-                hub, edge, other = sides(triangles, triangle)
+                hub, edge, other = triangle_edges(triangles, triangle)
                 across, offset = cross(heading, other), minus(start, hub)
                 scale, swept = 1 / dot(edge, across), cross(offset, edge)
                 u, v = dot(offset, across) * scale, dot(heading, swept) * scale
@@ -127,7 +127,7 @@ def trace(
                 ):
                     far = distance + bias
                     found = (part, triangle, far, u, v)
-                    if any_will_do:
+                    if any_hit:
                         return found
         while True:
             if top == floor:

@@ -26,7 +26,7 @@ from sceneproof.scene.layout import Part
 
 MOST_PARTS = 3000
 """Of a larger scene, a picture has so many around the finding."""
-_LETTERS = 21.0
+_LETTERS = 21
 """Pixels. The page shows the picture smaller than it is."""
 _INSET = (320, 240)
 _LEGIBLE = 22
@@ -41,7 +41,6 @@ class FindingRenderer:
 
     def __init__(self, site: SurfaceIndex, renderer: Renderer) -> None:
         self._site, self._renderer = site, renderer
-        self._last: RenderScene | None = None
 
     def picture(self, spot: Spot) -> FindingImage:
         """Also gives the spot the camera that it found."""
@@ -74,14 +73,12 @@ class FindingRenderer:
         return encoded(image, tuple(notes))
 
     def _snapshot(self, spot: Spot, notes: list[str]) -> RenderScene:
-        site, culprits, last = self._site, set(spot.parts), self._last
+        site, culprits = self._site, set(spot.parts)
         shown = [part for part in site.parts if part in culprits or part.shown.at(spot.time)]
         if len(shown) > MOST_PARTS:
             notes.append(f"Only the nearest {MOST_PARTS:,} of {len(shown):,} gprims are drawn.")
             shown = self._nearest(shown, spot)
-        if last is None or (last.time, last.shown) != (spot.time, shown):
-            self._last = last = RenderScene(self._renderer, spot.time, shown, last)
-        return last
+        return self._renderer.of(shown, spot.time)
 
     def _nearest(self, parts: list[Part], spot: Spot) -> list[Part]:
         centre = box_of(spot.frame.mean(axis=0)[None])
@@ -120,8 +117,7 @@ def _backed(camera: Camera, points: Floats) -> Camera:
 
 def _highlighted(spot: Spot, frame: Frame, whole: Frame) -> Canvas:
     """In the tints that suit the `whole` picture, so that a close-up has the same."""
-    canvas = Canvas(frame)
-    canvas.sheet.em = _LETTERS
+    canvas = Canvas(frame, _LETTERS)
     for culprit in reversed(spot.culprits):
         # A tint over a whole floor would drown the rest.
         wide = whole.pixels_of(culprit.parts).mean() > 0.3
@@ -136,10 +132,8 @@ def _mark(canvas: Canvas, mark: Mark) -> None:
         canvas.segment(mark.points[0], mark.points[1], mark.label, mark.color)
     elif mark.kind == "box":
         canvas.box(mark.points, mark.label, mark.color)
-    elif _pixels(canvas.camera, mark) > _LETTERS / 2:
-        start, end = canvas.camera.project(mark.points)[:, :2]
-        canvas.sheet.arrow(start, end, mark.color)
-        canvas.sheet.tag((start + end) / 2, mark.label, mark.color, _LETTERS / 2)
+    else:
+        canvas.arrow(mark.points[0], mark.points[1], mark.label, mark.color)
 
 
 def _pixels(camera: Camera, mark: Mark) -> float:
@@ -165,7 +159,7 @@ def _close_up(
         frame = render(snapshot, _zoomed(camera, centre, zoom), ghost=[*spot.ghost, *veiled])
         notes += [f"See-through in the close-up: {part.name}." for part in veiled]
     inset = _highlighted(spot, frame, canvas.frame)
-    inset.sheet.caption(f"{zoom:.0f}x", (1, 1))
+    inset.caption(f"{zoom:.0f}x", (1, 1))
     for mark in lengths:
         _mark(inset, mark)
     busy = canvas.frame.pixels_of(spot.culprits[0].parts if spot.culprits else ())
@@ -176,8 +170,8 @@ def _close_up(
         return float(covers) + float(busy[y : y + _INSET[1], x:].mean())
 
     corner = np.array([x, min(tops, key=cost)])
-    canvas.sheet.line([centre, np.clip(centre, corner, corner + size)], marks.MEASURE, 0.4)
-    canvas.sheet.taken.append(np.concatenate((corner - 6, corner + size + 10)))
+    canvas.pen.lines([[centre, np.clip(centre, corner, corner + size)]], marks.MEASURE, 1.2)
+    canvas.pen.reserve([corner, corner + size + 4], margin=6)
     return ImageOps.expand(inset.image, 2, marks.MEASURE), (x, int(corner[1]))
 
 

@@ -33,17 +33,12 @@ class Looks:
         self.averaged = False
         """Whether some texture is shown as its mean colour."""
 
-    def of(self, wardrobe: MaterialTable) -> list[list[Look]]:
+    def of(self, table: MaterialTable) -> list[list[Look]]:
         """For each of its parts, one for each material."""
-        values = wardrobe.tables[0]
-        # An outfit has its normals only as a place in the table of values, and a mode.
-        places = {outfit.row[2:] for outfit in wardrobe.outfits}
-        normals = {(at, mode): Values(values[at:], mode) for at, mode in places if at >= 0}
         looks = {
-            outfit: list(self._looks(outfit, normals.get(outfit.row[2:])))
-            for outfit in dict.fromkeys(wardrobe.outfits)
+            each: list(self._looks(each, each.normals)) for each in dict.fromkeys(table.bindings)
         }
-        return [looks[outfit] for outfit in wardrobe.outfits]
+        return [looks[each] for each in table.bindings]
 
     def _looks(self, outfit: Bindings, normals: Values | None) -> Iterator[Look]:
         for slot, coat in enumerate(outfit.coats):
