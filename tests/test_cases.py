@@ -1,4 +1,9 @@
-"""Inputs with known answers: each folder under cases/ holds a scene and what it must give."""
+"""Inputs with known answers: each folder under cases/ holds a scene and what it must give.
+
+In expected.json, a requirement that does not pass lists all its `findings`. Each has a `subject`,
+and for a pair the `other` prim; a list of names means any one of them. Where the row covers a time
+other than 0, each also has `at` (seconds) or `during` (intervals, in one of which it must lie).
+"""
 
 import json
 from pathlib import Path
@@ -9,6 +14,7 @@ from sceneproof.cli.main import main
 
 CASES = sorted(path.parent for path in (Path(__file__).parent / "cases").rglob("expected.json"))
 EXIT_CODES = {"ACCEPT": 0, "UNSCOPED": 0, "REJECT": 2, "NEEDS_REVIEW": 3, "ERROR": 4}
+TIME_TOLERANCE = 1e-3
 
 
 def near(found, wanted, within):
@@ -19,6 +25,50 @@ def near(found, wanted, within):
         same_length = isinstance(found, list) and len(found) == len(wanted)
         return same_length and all(near(*pair, within) for pair in zip(found, wanted, strict=True))
     return isinstance(found, int | float) and abs(found - wanted) <= within
+
+
+def matches(finding, wanted):
+    for key in ("subject", "other"):
+        names = wanted.get(key)
+        if finding[key] not in (names if isinstance(names, list) else [names]):
+            return False
+    if "at" in wanted:
+        return near(finding["time"], wanted["at"], TIME_TOLERANCE)
+    if "during" in wanted:
+        return any(start <= finding["time"] <= end for start, end in wanted["during"])
+    return True
+
+
+def assert_findings(row, wanted):
+    """The row has exactly the wanted findings, and no prim or time of them is left unsaid."""
+    left = list(row["findings"])
+    for each in wanted:
+        finding = next((one for one in left if matches(one, each)), None)
+        assert finding, f"{row['id']} has no finding like {each} among {left}"
+        assert finding["subject"] != finding["other"]
+        if finding["time"] is not None and any(row["interval"] or ()):
+            assert each.keys() & {"at", "during"}, f"{row['id']} needs the time of {finding}"
+        left.remove(finding)
+    assert not left, f"{row['id']} has findings that the case does not list: {left}"
+
+
+@pytest.mark.parametrize(
+    "wanted",
+    [
+        [],
+        [{"subject": "/B", "other": "/A", "at": 2}],
+        [{"subject": "/A", "at": 2}],
+        [{"subject": "/A", "other": "/B"}],
+        [{"subject": "/A", "other": "/B", "at": 2.1}],
+        [{"subject": "/A", "other": "/B", "during": [[0, 1], [3, 4]]}],
+        [{"subject": "/A", "other": "/B", "at": 2}] * 2,
+    ],
+)
+def test_a_case_must_give_the_right_prims_and_time(wanted):
+    row = {"id": "r", "interval": [0, 4], "findings": [{"subject": "/A", "other": "/B", "time": 2}]}
+    assert_findings(row, [{"subject": "/A", "other": "/B", "at": 2}])
+    with pytest.raises(AssertionError):
+        assert_findings(row, wanted)
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.parent.name}/{case.name}")
@@ -43,3 +93,8 @@ def test_case(case, capsys):
         assert near(row["measured"], wanted.get("measured"), wanted.get("within", 1e-6)), row
         for key, count in wanted.get("subjects", {}).items():
             assert row["subjects"][key] == count, row
+        assert_findings(row, wanted.get("findings", []))
+    deciding = {
+        name for name, row in rows.items() if row["findings"] and row["severity"] == "required"
+    }
+    assert deciding <= expected.get("requirements", {}).keys()
