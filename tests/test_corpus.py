@@ -10,8 +10,8 @@ from rich.console import Console
 from support import CORPUS
 
 import sceneproof
-from sceneproof.report.inspection import print_inspection
-from sceneproof.workflows.inspecting.inspection import inspect_scene
+from sceneproof.inspection.inspect import inspect_scene
+from sceneproof.inspection.terminal import print_inspection
 
 TABLE = CORPUS / "corpus.tsv"
 LINES = TABLE.read_text(encoding="utf-8").splitlines() if TABLE.is_file() else []

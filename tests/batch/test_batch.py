@@ -16,12 +16,11 @@ from support import box, group, write_contract, write_scene
 
 import sceneproof
 from sceneproof.basics.errors import InputError
-from sceneproof.batch import tasks
-from sceneproof.batch.finding import parts
-from sceneproof.batch.manifest import read_manifest
-from sceneproof.batch.tasks import SceneJob, SceneTask
-from sceneproof.batch.workers import Workers
+from sceneproof.batch.discovery import find_parts
+from sceneproof.batch.manifest import SceneJob, read_manifest
+from sceneproof.batch.tasks import SceneTask
 from sceneproof.cli.main import main
+from sceneproof.workflows.checking import CheckOptions
 
 SIZE = {"id": "size", "check": "size", "select": "//Box", "size": [1, 1, 1]}
 # Loaded by every process that a test starts. It strikes as a scene is opened, by its name.
@@ -38,7 +37,7 @@ def strike(event, arguments):
     if name == "hang.usda":
         time.sleep(600)
     frame = sys._getframe()
-    while frame and frame.f_code.co_name != "checked":
+    while frame and frame.f_code.co_name != "check":
         frame = frame.f_back
     if frame and name == "s3.usda" and not os.path.exists(gate):
         with open(gate + ".new", "w") as file:
@@ -60,7 +59,7 @@ def here(tmp_path, monkeypatch):
 
 @pytest.fixture
 def gate(tmp_path, monkeypatch):
-    """Appears, with the id of the cell's parent, while s3.usda is being checked and held."""
+    """Appears, with the id of the worker's parent, while s3.usda is being checked and held."""
     (tmp_path / "sitecustomize.py").write_text(FAULTS)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     monkeypatch.setenv("GATE", str(tmp_path / "gate"))
@@ -122,23 +121,14 @@ def test_every_file_is_checked_or_accounted_for(capsys):
 
 
 def test_files_that_need_each_other_stay_scenes():
-    assert dict(parts({"a": ("b", "c"), "b": ("a", "c")})) == {"c": "a"}
-    assert dict(parts({"a": ("b",), "b": ("c",), "c": ("a",)})) == {}
+    assert dict(find_parts({"a": ("b", "c"), "b": ("a", "c")})) == {"c": "a"}
+    assert dict(find_parts({"a": ("b",), "b": ("c",), "c": ("a",)})) == {}
 
 
 def test_a_hang_is_an_error(gate):
     scene("hang.usda")
     assert main(command("out", "--timeout", "0.5")) == 4
     assert "stopped after 0.5 s" in results("out")["hang.usda"]["error"]
-
-
-def test_the_task_after_a_hang_gets_a_new_process():
-    cells = Workers()
-    try:
-        assert "stopped after" in cells.run(time.sleep, 600, 0.2).cause
-        assert cells.run(abs, -2, 240) == 2
-    finally:
-        cells.stop()
 
 
 def test_a_killed_batch_resumes_and_redoes_only_what_changed(gate):
@@ -161,10 +151,10 @@ def test_a_killed_batch_resumes_and_redoes_only_what_changed(gate):
 def test_the_stamp_follows_all_that_a_result_depends_on():
     whole = write_scene(Path("in/whole.usda"), group("Held", meta="references = @./part.usda@"))
     paths = whole, Path("contract.json"), scene("before.usda")
-    order = SceneTask(SceneJob(*(path.absolute() for path in paths)), "1", "text")
+    task = SceneTask(CheckOptions(*(path.absolute() for path in paths)), "1", "text", Path())
     Path("path.csv").write_text("at,x,y,z\n0,0,0,0\n")
-    stamps = [tasks.survey(order).stamp]
-    assert tasks.survey(order).stamp == stamps[0]
+    stamps = [task.survey().stamp]
+    assert task.survey().stamp == stamps[0]
     for change in (
         lambda: scene("part.usda"),
         lambda: scene("part.usda", 2),
@@ -176,8 +166,8 @@ def test_the_stamp_follows_all_that_a_result_depends_on():
         lambda: Path("path.csv").write_text("at,x,y,z\n0,1,0,0\n"),
     ):
         change()
-        stamps.append(tasks.survey(order).stamp)
-    stamps.append(tasks.survey(replace(order, version="2")).stamp)
+        stamps.append(task.survey().stamp)
+    stamps.append(replace(task, version="2").survey().stamp)
     assert None not in stamps and len(set(stamps)) == 8
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from support import box, write_contract, write_scene
 
+from sceneproof.basics.worker import Worker
 from sceneproof.cli import console
 from sceneproof.cli.main import main
 from sceneproof.models import door
@@ -86,11 +87,14 @@ class Job:
 
 
 @pytest.fixture
-def job(tmp_path, monkeypatch, capsys):
+def job(tmp_path, monkeypatch, capsys, request):
+    """Checks run in this process, where stand-ins apply, unless the module sets `REAL_WORKER`."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(console, "_PATIENCE", None)
     # The report's own pictures are slow, and are tested with the report.
     monkeypatch.setattr(reporting, "illustrate", lambda *_: (Exhibits(), None))
+    if not getattr(request.module, "REAL_WORKER", False):
+        monkeypatch.setattr(Worker, "run", lambda _, task, *limits, **options: task())
     return Job(capsys)
 
 

@@ -9,7 +9,7 @@ import pytest
 from sceneproof.acceptance.declared import read_declared
 from sceneproof.builder import look
 from sceneproof.builder.agent.loop import masked
-from sceneproof.make import keeping
+from sceneproof.make import folder as job_folder
 from sceneproof.models.messages import Reply
 from sceneproof.models.recording import read_calls
 
@@ -50,7 +50,7 @@ def script(job, serve, monkeypatch):
         serve(model := Script(monkeypatch, *batches))
         return model
 
-    monkeypatch.setattr(keeping, "draw", lambda *_: None)
+    monkeypatch.setattr(job_folder, "draw", lambda *_: None)
     job.contract(policy=MILD)
     job.approve()
     return scripted

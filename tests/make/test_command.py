@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from support import box, write_scene
 
-from sceneproof.make import keeping
+from sceneproof.make import folder
 from sceneproof.models.messages import Reply
 
 ASK = {"id": "tidy", "ask": "Is it tidy?", "size": [160, 120]}
@@ -26,7 +26,7 @@ main("approve contract.json --review review --by owner --yes".split())
 
 @pytest.fixture(autouse=True)
 def no_pictures(monkeypatch):
-    monkeypatch.setattr(keeping, "draw", lambda *_: None)
+    monkeypatch.setattr(folder, "draw", lambda *_: None)
 
 
 def files_in(*names):

@@ -16,9 +16,9 @@ from sceneproof.acceptance.opening import compose, open_bundle
 from sceneproof.basics.progress import silent
 from sceneproof.checks.context import Context
 from sceneproof.cli.main import main
+from sceneproof.probe.detection import Watch
 from sceneproof.probe.faults import KINDS
-from sceneproof.probe.noticing import Watch
-from sceneproof.probe.running import probe, trials
+from sceneproof.probe.runner import probe, trials
 
 BOUND = 'prepend apiSchemas = ["MaterialBindingAPI"]'
 CENTIMETRES = 'metersPerUnit = 0.01\nupAxis = "Y"'

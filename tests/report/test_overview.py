@@ -3,14 +3,14 @@
 import csv
 import io
 
-from sceneproof.report.overview import Overview, SceneSummary, render_csv, render_page
+from sceneproof.batch.overview import Overview, SceneSummary, render_csv, render_page
 
 
 def overview(*entries):
     made = Overview(
         version="0", scenes=[SceneSummary(folder="scenes/a", **each) for each in entries]
     )
-    made.settle()
+    made.conclude()
     return made
 
 

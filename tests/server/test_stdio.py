@@ -9,7 +9,8 @@ import sys
 from batches import CREATE, FINISH, PLACE, look_code
 from mcp import ClientSession, StdioServerParameters
 from mcp.client.stdio import stdio_client
-from support import write_contract
+from support import write_contract, write_scene
+from untrusted.hostile import CRASHING, CUBE, plant_faults
 
 from sceneproof.cli.main import main
 
@@ -65,6 +66,30 @@ def test_a_client_builds_and_checks_a_scene(tmp_path):
 
     asyncio.run(session())
     assert "an MCP client" in (tmp_path / "w/run.html").read_text("utf-8")
+
+
+def test_the_server_outlives_a_crash_and_a_hang(tmp_path, monkeypatch):
+    plant_faults(tmp_path, monkeypatch)
+    for name, body in (("bad", CRASHING), ("hanging", CUBE), ("good", CUBE)):
+        write_scene(tmp_path / name / "s.usda", body)
+    environment = os.environ | {"SCENEPROOF_LIMITS": "seconds=5"}
+    arguments = ["-m", "sceneproof", "mcp", str(tmp_path)]
+    server = StdioServerParameters(command=sys.executable, args=arguments, env=environment)
+    calls = [
+        ("check", {"scene": "bad/s.usda"}, "crashed with SIGSEGV"),
+        ("world_new", {"folder": "a", "prompt": "tidy", "scene": "bad/s.usda"}, "SIGSEGV"),
+        ("inspect", {"scene": "hanging/s.usda"}, "goes in SCENEPROOF_LIMITS"),
+        ("inspect", {"scene": "good/s.usda"}, "Box"),
+        ("world_guide", {}, "PutOn"),
+    ]
+
+    async def session():
+        async with stdio_client(server) as streams, ClientSession(*streams) as client:
+            await client.initialize()
+            for tool, given, said in calls:
+                assert said in (await client.call_tool(tool, given)).content[0].text
+
+    asyncio.run(session())
 
 
 def test_the_owners_mistakes_are_told_at_the_start(tmp_path, capsys):

@@ -9,15 +9,15 @@ from pathlib import Path
 from batches import CREATE, PLACE
 from support import box, write_contract, write_scene
 
-from sceneproof.acceptance.journal import read_journal
 from sceneproof.acceptance.result import refusal
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import writing
-from sceneproof.batch.folder import Folder, open_folder
-from sceneproof.batch.tasks import Checked
+from sceneproof.batch.folder import BatchFolder, open_folder
+from sceneproof.batch.tasks import CheckedScene
 from sceneproof.builder.allowance import Ledger
 from sceneproof.builder.assets import SourceSettings
 from sceneproof.cli.main import main
+from sceneproof.make.journal import read_journal
 from sceneproof.models.door import Model
 from sceneproof.models.messages import Question, Reply
 from sceneproof.models.recording import read_calls
@@ -146,11 +146,11 @@ class BatchEntry:
 
     def work(self, stamp="new"):
         with open_folder(Path("out")) as folder, writing(Path("out")):
-            folder.keep("scene", Checked(refusal(stamp), 1.0), stamp)
+            folder.save("scene", CheckedScene(refusal(stamp), 1.0), stamp)
 
     def state(self):
         """An entry that is gone is checked again."""
-        if entry := Folder(Path("out")).finished("scene", "new"):
+        if entry := BatchFolder(Path("out")).current_entry("scene", "new"):
             return json.loads(Path("out", entry.folder, "result.json").read_bytes())["error"]
         return None
 

@@ -16,8 +16,9 @@ from sturdiness import jobs
 
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import PARTIAL
+from sceneproof.basics.worker import Worker
 from sceneproof.builder.observe.painter import Painter
-from sceneproof.make import keeping
+from sceneproof.make import folder
 from sceneproof.report.exhibits import Exhibits
 from sceneproof.workflows import reporting
 
@@ -30,7 +31,8 @@ def draw_once():
     real, drawn = Painter.draw, []
     Painter.draw = lambda *given: (drawn or drawn.append(real(*given)) or drawn)[0]
     reporting.illustrate = lambda *_: (Exhibits(), None)
-    keeping.draw = lambda *_: None
+    folder.draw = lambda *_: None
+    Worker.run = lambda _, task, **options: task()  # So that the mishaps befall its writes too.
 
 
 def at_change(number, deed, removals):

@@ -12,8 +12,7 @@ from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import read_text
 from sceneproof.basics.quantities import LENGTH
 from sceneproof.basics.tables import read_table
-from sceneproof.batch.manifest import read_manifest
-from sceneproof.batch.tasks import SceneJob
+from sceneproof.batch.manifest import SceneJob, read_manifest
 from sceneproof.builder.batch import read_batch
 
 

@@ -10,6 +10,29 @@ COMMAND = [sys.executable, "-m", "sceneproof"]
 CUBE = 'def Cube "Box" {}\n'
 CRASHING = f'def "A" (references = @`{"not(" * 100_000}true{")" * 100_000}`@) {{}}'
 """USD's parser of expressions overflows its stack."""
+_FAULTS = """
+import ctypes, os, sys
+
+def strike(event, arguments):
+    if event == "open" and "hanging" in str(arguments[0]) and str(arguments[0]).endswith(".usda"):
+        print(os.getpid(), file=open(os.environ["HUNG"], "w"), flush=True)
+        ctypes.PyDLL(None).sleep(1000)  # It keeps the interpreter's lock, as USD's code can.
+    if event == "open" and str(arguments[0]).endswith("crashing/world.json"):
+        ctypes.string_at(0)
+
+sys.addaudithook(strike)
+"""
+
+
+def plant_faults(folder, monkeypatch):
+    """Every process started from now on hangs on a scene with `hanging` in its path, and crashes
+    on a world named `crashing`. Gives the file in which one that hangs leaves its id.
+    """
+    (site := folder / "site").mkdir()
+    (site / "sitecustomize.py").write_text(_FAULTS)
+    monkeypatch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
+    monkeypatch.setenv("HUNG", str(folder / "hung"))
+    return folder / "hung"
 
 
 def _cap():

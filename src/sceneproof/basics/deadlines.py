@@ -1,4 +1,4 @@
-"""The limit on time. Python code is interrupted here; compiled code only by a supervisor."""
+"""The time limit on a step. Python code is interrupted here; compiled code only by a `Worker`."""
 
 import ctypes
 import threading
@@ -7,51 +7,51 @@ from typing import TypeVar
 
 from sceneproof.basics import limits
 
-Answer = TypeVar("Answer")
+Value = TypeVar("Value")
 
-given_up: set[str] = set()
-"""Steps that an earlier process had to be killed in."""
+skipped: set[str] = set()
+"""Steps in which an earlier worker process hung. They time out at once."""
 listeners: list[Callable[[str, float | None], None]] = []
-"""Told of each step with its seconds when it starts, and with None when it ends."""
+"""Called with a step and its time limit when it starts, and with None when it ends."""
 
 
 class OvertimeError(Exception):
-    """The text reads on from what was stopped."""
+    """A step ran out of time. The text continues a sentence that starts with the step."""
 
 
 class _Interruption(BaseException):
-    """No `Exception`, so that the work cannot take it for a fault of its own and go on."""
+    """Not an `Exception`, so that the work cannot catch it by accident."""
 
 
-def in_time(step: str, work: Callable[[], Answer]) -> Answer:
-    """Raises `OvertimeError`. It works in any thread, which an alarm signal would not."""
-    if step in given_up:
-        raise OvertimeError(limits.overtime())
+def in_time(step: str, work: Callable[[], Value]) -> Value:
+    """Run `work`, or raise `OvertimeError`. Unlike an alarm signal, it works in any thread."""
     seconds = min(limits.most("seconds"), threading.TIMEOUT_MAX / 2)
-    thread, turn = ctypes.c_ulong(threading.get_ident()), threading.Lock()
+    if step in skipped:
+        raise OvertimeError(limits.overtime(seconds))
+    thread, first_to_end = ctypes.c_ulong(threading.get_ident()), threading.Lock()
 
     def interrupt() -> None:
-        if turn.acquire(blocking=False):
+        if first_to_end.acquire(blocking=False):
             ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(_Interruption))
 
     timer = threading.Timer(seconds, interrupt)
     timer.daemon = True
-    _tell(step, seconds)
+    _notify(step, seconds)
     try:
         try:
             timer.start()
             return work()
         finally:
             timer.cancel()
-            if not turn.acquire(blocking=False):
+            if not first_to_end.acquire(blocking=False):
                 timer.join()  # So that the interruption lands here, and not in what follows.
                 raise _Interruption
     except _Interruption:
-        raise OvertimeError(limits.overtime()) from None
+        raise OvertimeError(limits.overtime(seconds)) from None
     finally:
-        _tell(step, None)
+        _notify(step, None)
 
 
-def _tell(step: str, seconds: float | None) -> None:
+def _notify(step: str, seconds: float | None) -> None:
     for listener in listeners:
         listener(step, seconds)

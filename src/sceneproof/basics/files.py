@@ -1,4 +1,4 @@
-"""Reading what users wrote, and writing without loss."""
+"""Reading text files, and writing files atomically."""
 
 import errno
 import hashlib
@@ -10,7 +10,7 @@ from pathlib import Path
 from sceneproof.basics.errors import InputError, WriteError
 
 PARTIAL = ".partial-"
-"""How the name of a file starts while it is written. Only a kill leaves one behind."""
+"""The prefix of a file's name while it is being written. Only a kill leaves one behind."""
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -37,25 +37,30 @@ def decoded(data: bytes, name: str) -> str:
     return str(best)
 
 
+def utf8(text: str) -> bytes:
+    """A lone surrogate, as from a file name that is not UTF-8, is written as an escape."""
+    return text.encode(errors="backslashreplace")
+
+
 def digest(data: bytes) -> str:
     return f"sha256:{hashlib.sha256(data).hexdigest()}"
 
 
 def write_new(path: Path, text: str) -> None:
-    """The file appears whole or not at all, and never in place of another."""
+    """Write a file atomically, but never over another."""
     with replacing(path, overwrite=False) as partial:
-        partial.write_bytes(text.encode(errors="backslashreplace"))
+        partial.write_bytes(utf8(text))
 
 
 def write_whole(path: Path, data: bytes) -> None:
-    """The file is the old one or the new one, whenever the process or the machine stops."""
+    """Write a file atomically: after a kill or a power cut it is the old one or the new one."""
     with replacing(path) as partial:
         partial.write_bytes(data)
 
 
 @contextmanager
 def replacing(path: Path, suffix: str = "", overwrite: bool = True) -> Iterator[Path]:
-    """A file to write, which then takes the place of `path` whole. Raises `WriteError`."""
+    """Give a temporary file to write, then rename it to `path`. Raises `WriteError`."""
     partial = path.parent / f"{PARTIAL}{os.urandom(8).hex()}{suffix}"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -75,7 +80,7 @@ def replacing(path: Path, suffix: str = "", overwrite: bool = True) -> Iterator[
 
 @contextmanager
 def writing(place: Path) -> Iterator[None]:
-    """Around other work on a folder, so that what the disk refuses is named."""
+    """Turn an `OSError` within the block into a `WriteError` that names the file."""
     try:
         yield
     except BrokenPipeError:
@@ -85,7 +90,7 @@ def writing(place: Path) -> Iterator[None]:
 
 
 def write_error(place: object, error: OSError) -> WriteError:
-    if error.args and isinstance(error.args[0], list):  # A folder's copy lists all that failed.
+    if error.args and isinstance(error.args[0], list):  # As `shutil.copytree` raises it.
         _, place, cause = error.args[0][0]
         return WriteError(f"{place} cannot be written: {cause}.")
     fix = " Make room, and run it again." if error.errno in _NO_ROOM else ""
@@ -93,7 +98,7 @@ def write_error(place: object, error: OSError) -> WriteError:
 
 
 def sweep(folder: Path) -> None:
-    """Removes what a kill left unfinished. Nobody else may be writing there."""
+    """Remove the partial files that a kill left. Nobody else may be writing there."""
     for partial in folder.rglob(f"{PARTIAL}*"):
         with suppress(OSError):
             partial.unlink()

@@ -13,14 +13,14 @@ _Record = TypeVar("_Record", bound=BaseModel)
 
 
 def refuse_newer(data: object, name: object) -> None:
-    """Before its fields are read, so that a later format is not called damaged."""
+    """Call it before validating a record, so that a later format is not called damaged."""
     version = data.get("sceneproof") if isinstance(data, dict) else None
     if isinstance(version, int) and version > FORMAT:
         raise InputError(f"{name} is of format {version}. Upgrade Sceneproof.")
 
 
 def read_record(path: Path, model: type[_Record], fix: str) -> _Record:
-    """`fix` says what to do about one that is missing or damaged."""
+    """Read a JSON record. `fix` tells the user what to do if it is missing or damaged."""
     try:
         data = json.loads(path.read_bytes())  # JSON is Unicode, so its encoding is never guessed.
         refuse_newer(data, path)

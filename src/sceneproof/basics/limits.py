@@ -17,7 +17,7 @@ VARIABLE = "SCENEPROOF_LIMITS"
 class Limit(NamedTuple):
     default: int
     counts: str
-    """Reads on from a number."""
+    """What is counted, as it follows a number in a message."""
 
 
 LIMITS = {
@@ -39,12 +39,13 @@ class PastLimitError(LimitError):
 
 
 def most(name: str) -> float:
-    return (_in_force.get() or _standing(os.environ.get(VARIABLE, "")))[name]
+    """The limit in force: the caller's, else the environment's, else the default."""
+    return (_in_force.get() or _from_environment(os.environ.get(VARIABLE, "")))[name]
 
 
 def require(name: str, count: float, subject: str) -> None:
     if count > most(name):
-        raise PastLimitError(f"{subject} has over {_stated(name)}. {advice(name)}")
+        raise PastLimitError(f"{subject} has over {_described(name)}. {advice(name)}")
 
 
 def advice(name: str) -> str:
@@ -52,20 +53,21 @@ def advice(name: str) -> str:
     return f"That is the limit `{name}`; to go on, raise it, as with --limit {name}={more}."
 
 
-def overtime() -> str:
-    """Reads on from what was stopped."""
-    return f"was stopped after {_stated('seconds')}. {advice('seconds')}"
+def overtime(seconds: float) -> str:
+    """Continues a sentence that starts with what was stopped."""
+    with applying({"seconds": seconds}):
+        return f"was stopped after {_described('seconds')}. {advice('seconds')}"
 
 
 def parse(settings: Iterable[str]) -> dict[str, float]:
     """From `prims=5000000` and the like."""
     pairs = (setting.partition("=") for setting in settings)
-    return _checked({name.strip().lower(): value for name, _, value in pairs})
+    return _validated({name.strip().lower(): value for name, _, value in pairs})
 
 
 @contextmanager
 def applying(changes: Mapping[str, float]) -> Iterator[None]:
-    token = _in_force.set({**{name: most(name) for name in LIMITS}, **_checked(changes)})
+    token = _in_force.set({**{name: most(name) for name in LIMITS}, **_validated(changes)})
     try:
         yield
     finally:
@@ -73,7 +75,7 @@ def applying(changes: Mapping[str, float]) -> Iterator[None]:
 
 
 @lru_cache(1)
-def _standing(variable: str) -> Mapping[str, float]:
+def _from_environment(variable: str) -> Mapping[str, float]:
     try:
         changes = parse(variable.split())
     except InputError as error:
@@ -81,7 +83,7 @@ def _standing(variable: str) -> Mapping[str, float]:
     return {name: changes.get(name, limit.default) for name, limit in LIMITS.items()}
 
 
-def _checked(changes: Mapping[str, float | str]) -> dict[str, float]:
+def _validated(changes: Mapping[str, float | str]) -> dict[str, float]:
     checked = {}
     for name, given in changes.items():
         if name not in LIMITS:
@@ -97,5 +99,5 @@ def _checked(changes: Mapping[str, float | str]) -> dict[str, float]:
     return checked
 
 
-def _stated(name: str) -> str:
+def _described(name: str) -> str:
     return f"{most(name):,.15g} {LIMITS[name].counts}"

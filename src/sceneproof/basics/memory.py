@@ -1,4 +1,4 @@
-"""Python's cycle collector, which walks every object many times while a large scene is read."""
+"""This process's cores and memory."""
 
 import gc
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ _SELDOM = (200_000, 50, 100)
 
 @contextmanager
 def collecting_seldom() -> Iterator[None]:
+    """Python's cycle collector would walk every object many times while a large scene is read."""
     usual = gc.get_threshold()
     if usual == _SELDOM or not usual[0]:
         yield
@@ -21,7 +22,7 @@ def collecting_seldom() -> Iterator[None]:
 
 
 def abandon(thing: object) -> None:
-    """Never free it. The system takes a process's memory back far sooner than Python would."""
+    """Never free it. At exit, the system reclaims memory far faster than Python would."""
     cycle: list[object] = [thing]
     cycle.append(cycle)
     gc.freeze()

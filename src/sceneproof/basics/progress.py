@@ -1,4 +1,4 @@
-"""How a long run says where it is."""
+"""Progress reports from a long run."""
 
 import threading
 from collections.abc import Callable

@@ -42,8 +42,8 @@ class Dimension:
         return float(f"{amount * self.units.get(unit, 1.0):.15g}")
 
 
-def _named(*groups: tuple[float, str]) -> dict[str, float]:
-    """The first name of each unit comes first, for messages."""
+def _units(*groups: tuple[float, str]) -> dict[str, float]:
+    """Every spelling with its factor. Each unit's short name comes first, for messages."""
     spellings = [(names.split(), factor) for factor, names in groups]
     return {names[0]: factor for names, factor in spellings} | {
         name: factor for names, factor in spellings for name in names
@@ -53,7 +53,7 @@ def _named(*groups: tuple[float, str]) -> dict[str, float]:
 LENGTH = Dimension(
     "a length",
     "0.3 or 300 mm",
-    _named(
+    _units(
         (1.0, "m metre metres meter meters"),
         (0.01, "cm centimetre centimetres centimeter centimeters"),
         (0.001, "mm millimetre millimetres millimeter millimeters"),
@@ -67,7 +67,7 @@ LENGTH = Dimension(
 ANGLE = Dimension(
     "an angle",
     "30 or 0.5 rad",
-    _named(
+    _units(
         (1.0, "deg ° degree degrees"),
         (180 / math.pi, "rad radian radians"),
         (360.0, "turn turns rev"),
@@ -76,12 +76,12 @@ ANGLE = Dimension(
 TIME = Dimension(
     "a time",
     "2.5 or 250 ms",
-    _named((1.0, "s sec second seconds"), (0.001, "ms"), (60.0, "min minutes"), (3600.0, "h")),
+    _units((1.0, "s sec second seconds"), (0.001, "ms"), (60.0, "min minutes"), (3600.0, "h")),
 )
 SPEED = Dimension(
     "a speed",
     "1.5 or 250 mm/s",
-    _named(
+    _units(
         (1.0, "m/s"),
         (0.001, "mm/s"),
         (1 / 60, "m/min"),

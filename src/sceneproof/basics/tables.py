@@ -6,10 +6,12 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from itertools import dropwhile
 from pathlib import Path
+from typing import Any
 
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
@@ -25,8 +27,13 @@ _NUMBERS = {
     for mark, other in (".,", ",.")
 }
 """By decimal mark: the whole part, the fraction, the exponent and the unit."""
-_END, _UNCOMPUTED = "\0end", "\0"
+_END = "\0end"
+_UNCOMPUTED = "\0"
+"""Stands in the cell of a formula that has no stored value."""
 WORKBOOKS = (".xlsx", ".xlsm")
+_UNREADABLE = (".xls", ".ods", ".numbers")
+TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOKS, *_UNREADABLE)
+_MAX_TITLE_ROWS = 30
 _UNIT_IN_HEADER = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
 
 Grid = list[tuple[int, list[str]]]
@@ -46,10 +53,10 @@ class Table:
     units: dict[str, str]
     """What a header such as `x (mm)` gives in brackets."""
     sheet: str = ""
-    """Of a workbook."""
+    """The sheet that it was found on, if the file is a workbook."""
 
     @cached_property
-    def _marks(self) -> set[str]:
+    def _decimal_marks(self) -> set[str]:
         """The decimal marks that some cell proves to be in use."""
         found = (_readings(cell) for row in self.rows for cell in row.cells.values())
         return {mark for readings in found if len(readings) == 1 for mark in readings}
@@ -60,9 +67,9 @@ class Table:
         readings = _readings(cell)
         if len(set(readings.values())) < 2:
             return next(iter(readings.values()), None)
-        if len(self._marks) == 1:
-            return readings[next(iter(self._marks))]
-        if not self._marks and "." in cell:
+        if len(self._decimal_marks) == 1:
+            return readings[next(iter(self._decimal_marks))]
+        if not self._decimal_marks and "." in cell:
             return readings["."]
         either = " or ".join(wording.number(value, 9) for value, _ in readings.values())
         raise InputError(
@@ -94,33 +101,48 @@ def _readings(cell: str) -> dict[str, tuple[float, str]]:
     return readings
 
 
-def read_table(path: Path, columns: Sequence[str], sheet: str | None = None) -> Table:
-    """The rows beneath the first row that has all the columns. Empty rows are left out."""
+def read_table(
+    path: Path, columns: Sequence[str], sheet: str | None = None, optional: Sequence[str] = ()
+) -> Table:
+    """The rows beneath the first row that has all the `columns`. Empty rows are left out.
+
+    An `optional` column may be absent, but a header that looks like a misspelling of it is refused.
+    """
     is_workbook = path.suffix.lower() in WORKBOOKS
-    if path.suffix.lower() in (".xls", ".ods", ".numbers"):
-        raise InputError(f"{path.name} cannot be read. Save it as .xlsx or .csv.")
-    grids = _sheets(path, sheet) if is_workbook else _splittings(read_text(path), path.name)
-    tables = {name: table for name, grid in grids.items() if (table := _table(path, grid, columns))}
-    if is_workbook and len(tables) > 1:
+    grids = _read_sheets(path, sheet) if is_workbook else _read_csv(path)
+    # Each grid that has the columns, from its header down.
+    found = {name: rest for name, grid in grids.items() if (rest := _from_header(grid, columns))}
+    if is_workbook and len(found) > 1:
         raise InputError(
-            f"{path.name} has those columns on the sheets {wording.listing(list(tables))}. "
+            f"{path.name} has those columns on the sheets {wording.listing(list(found))}. "
             "Name one with `sheet`."
         )
-    if not tables:
-        raise InputError(_missing_column(path, list(grids.values()), columns))
+    if not found:
+        raise _missing_column(path, _likeliest_header(grids.values(), columns), columns)
     # A wrong delimiter can leave a lone column's name whole, but splits the header less.
-    best = max(tables, key=lambda name: tables[name][0])
-    _require_closed(path, *grids[best][-1])
-    return replace(tables[best][1], sheet=best if is_workbook else "")
+    best = max(found, key=lambda name: len(found[name][0][1]))
+    (number, header), *body = found[best]
+    _require_closed(path, *found[best][-1])
+    present = [*columns, *(column for column in optional if _find_column(header, column))]
+    unused = [cell for cell in header if not any(_find_column([cell], each) for each in present)]
+    for column in optional:
+        if column not in present and wording.closest(column, unused):
+            raise _missing_column(path, unused, [column])
+    indices, units = {}, {}
+    for column in present:
+        (indices[column], units[column]), *others = _find_column(header, column)
+        if others:
+            raise InputError(f'{path.name}:{number}: two columns are named "{column}". Rename one.')
+    rows = list(_rows(path, header, body, indices))
+    return Table(path.name, rows, units, sheet=best if is_workbook else "")
 
 
 def read_grids(path: Path, sheet: str | None = None) -> dict[str, Grid]:
     """Every filled row, whatever its columns, by sheet. A CSV file's sheet has no name."""
     if path.suffix.lower() in WORKBOOKS:
-        grids = _sheets(path, sheet)
+        grids = _read_sheets(path, sheet)
     else:
-        splittings = _splittings(read_text(path), path.name).values()
-        grids = {"": max(splittings, key=_regularity)}
+        grids = {"": max(_read_csv(path).values(), key=_regularity)}
     for number, cells in (row for grid in grids.values() for row in grid):
         _require_closed(path, number, cells)
         _require_computed(path, number, cells)
@@ -146,10 +168,13 @@ def _regularity(grid: Grid) -> tuple[int, int]:
     return max(((widths.count(width), width) for width in set(widths)), default=(0, 0))
 
 
-def _splittings(text: str, name: str) -> dict[str, Grid]:
-    grids = {}
+def _read_csv(path: Path) -> dict[str, Grid]:
+    """The file as split by each delimiter. `csv.Sniffer` is misled by titles and decimal commas."""
+    if path.suffix.lower() in _UNREADABLE:
+        raise InputError(f"{path.name} cannot be read. Save it as .xlsx or .csv.")
+    text, grids = read_text(path), {}
     for delimiter in _DELIMITERS:
-        # An open quote swallows all later rows without complaint, and so this last one.
+        # An unclosed quote silently swallows all later rows. It shows by swallowing this one.
         lines = io.StringIO(f"{text}\n{_END}", newline="")
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         grid: Grid = []
@@ -160,11 +185,11 @@ def _splittings(text: str, name: str) -> dict[str, Grid]:
                 start = reader.line_num + 1
             grids[delimiter] = grid[:-1] if grid[-1][1] == [_END] else grid
         except csv.Error as error:
-            raise InputError(f"{name}:{reader.line_num}: {error}.") from error
+            raise InputError(f"{path.name}:{reader.line_num}: {error}.") from error
     return grids
 
 
-def _sheets(path: Path, wanted: str | None) -> dict[str, Grid]:
+def _read_sheets(path: Path, wanted: str | None) -> dict[str, Grid]:
     import openpyxl
 
     try:
@@ -182,19 +207,16 @@ def _sheets(path: Path, wanted: str | None) -> dict[str, Grid]:
         if sheet.title == wanted or (wanted is None and sheet.sheet_state == "visible"):
             rows = zip(sheet.iter_rows(), formulas[sheet.title].iter_rows(), strict=True)
             grids[sheet.title] = [
-                (number, [_text(cell, source) for cell, source in zip(*pair, strict=True)])
+                (number, [_cell_text(*both) for both in zip(*pair, strict=True)])
                 for number, pair in enumerate(rows, 1)
             ]
     return grids
 
 
-def _text(cell: object, source: object) -> str:
-    value, shown_as = getattr(cell, "value", None), getattr(cell, "number_format", "")
+def _cell_text(cell: Any, formula: Any) -> str:
+    value, shown_as = cell.value, cell.number_format
     if value is None:
-        never_saved = (
-            getattr(source, "data_type", "") == "f" and getattr(cell, "data_type", "") == "n"
-        )
-        return _UNCOMPUTED if never_saved else ""
+        return _UNCOMPUTED if (formula.data_type, cell.data_type) == ("f", "n") else ""
     if isinstance(value, int | float) and not isinstance(value, bool) and float(value).is_integer():
         # A tag such as 0042 is stored as a number, and its zeros only in the format.
         return str(int(value)).zfill(len(shown_as) if set(shown_as) == {"0"} else 0)
@@ -207,51 +229,42 @@ def _key(header: str) -> str:
     return " ".join(header.replace("_", " ").split()).casefold()
 
 
-def _places(cells: list[str], column: str) -> Iterator[tuple[int, str]]:
-    """Where the header has the column, and the unit that it gives it."""
-    for index, cell in enumerate(cells):
+def _find_column(header: list[str], column: str) -> list[tuple[int, str]]:
+    """Each index at which the header has the column, with the unit that it gives there."""
+    found = []
+    for index, cell in enumerate(header):
         if _key(cell) == _key(column):
-            yield index, ""
-        elif (found := _UNIT_IN_HEADER.fullmatch(cell.strip())) and _key(found[1]) == _key(column):
-            yield index, found[2]
+            found.append((index, ""))
+        elif (parts := _UNIT_IN_HEADER.fullmatch(cell.strip())) and _key(parts[1]) == _key(column):
+            found.append((index, parts[2]))
+    return found
 
 
-def _table(path: Path, grid: Grid, columns: Sequence[str]) -> tuple[int, Table] | None:
-    """The table with the width of its header, if the grid has one."""
-    for start, (number, header) in enumerate(grid):
-        places = {column: list(_places(header, column)) for column in columns}
-        if not all(places.values()):
-            continue
-        for column, found in places.items():
-            if len(found) > 1:
-                raise InputError(
-                    f'{path.name}:{number}: two columns are named "{column}". Rename one.'
-                )
-        rows = []
-        for number, cells in grid[start + 1 :]:
-            filled = [cell for cell in cells if cell.strip()]
-            is_comment = len(filled) == 1 and cells[0].startswith("# ")
-            if cells == header or not filled or is_comment:
-                continue
-            picked = {
-                column: "".join(cells[found[0][0] : found[0][0] + 1]).strip()
-                for column, found in places.items()
-            }
+def _from_header(grid: Grid, columns: Sequence[str]) -> Grid:
+    return list(dropwhile(lambda row: not all(_find_column(row[1], c) for c in columns), grid))
+
+
+def _rows(path: Path, header: list[str], body: Grid, indices: dict[str, int]) -> Iterator[Row]:
+    for number, cells in body:
+        filled = [cell for cell in cells if cell.strip()]
+        is_comment = len(filled) == 1 and cells[0].startswith("# ")
+        if filled and cells != header and not is_comment:
+            padded = cells + [""] * len(header)
+            picked = {column: padded[index].strip() for column, index in indices.items()}
             _require_computed(path, number, picked.values())
-            rows.append(Row(number, picked))
-        units = {column: found[0][1] for column, found in places.items()}
-        return len(header), Table(path.name, rows, units)
-    return None
+            yield Row(number, picked)
 
 
-def _missing_column(path: Path, grids: list[Grid], columns: Sequence[str]) -> str:
-    candidates = [cells for grid in grids for _, cells in grid[:30]]
-
+def _likeliest_header(grids: Iterable[Grid], columns: Sequence[str]) -> list[str]:
     def likeness(cells: list[str]) -> tuple[int, int]:
         near = sum(bool(wording.closest(column, cells)) for column in columns)
         return near, sum(bool(cell.strip()) for cell in cells)
 
-    header = [cell.strip() for cell in max(candidates, key=likeness, default=[]) if cell.strip()]
-    absent = next((column for column in columns if not any(_places(header, column))), columns[0])
-    hint = wording.suggestion(absent, header) or "The file is empty."
-    return f'{path.name} has no column named "{absent}". {hint}'
+    candidates = (cells for grid in grids for _, cells in grid[:_MAX_TITLE_ROWS])
+    return max(candidates, key=likeness, default=[])
+
+
+def _missing_column(path: Path, header: list[str], columns: Sequence[str]) -> InputError:
+    absent = next((column for column in columns if not _find_column(header, column)), columns[0])
+    hint = wording.suggestion(absent, filter(None, map(str.strip, header))) or "The file is empty."
+    return InputError(f'{path.name} has no column named "{absent}". {hint}')

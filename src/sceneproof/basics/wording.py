@@ -67,6 +67,11 @@ def listing(names: Sequence[str], most: int = 3, joiner: str = "and") -> str:
     return f"{', '.join(names[:-1])} {joiner} {names[-1]}"
 
 
+def storable(text: str) -> str:
+    """Escape lone surrogates, which stand for bytes that were not text, and which JSON refuses."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def short_hash(digest: str) -> str:
     return digest.rpartition(":")[2][:12]
 
@@ -76,7 +81,7 @@ def needs_extra(what: str, extra: str) -> str:
 
 
 def without_extra(done: str, extra: str, cause: object) -> str:
-    """For a finding, so it reads on from the subject."""
+    """For a finding: it continues a sentence that starts with the subject."""
     return f"cannot be {done} without the {extra} extra ({cause}); in {_INSTALL.format(extra)}"
 
 

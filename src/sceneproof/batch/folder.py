@@ -11,52 +11,54 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from sceneproof.basics.errors import InputError
-from sceneproof.basics.files import PARTIAL, write_whole
+from sceneproof.basics.files import PARTIAL, utf8, write_whole
 from sceneproof.basics.locks import locked
-from sceneproof.batch.tasks import Checked
-from sceneproof.report.overview import SUMMARIES, Overview, SceneSummary, entry_of
+from sceneproof.batch.overview import SUMMARIES, Overview, SceneSummary, summarise
+from sceneproof.batch.tasks import CheckedScene
 
 _MARK, _ENTRY = ".sceneproof-batch", "entry.json"
 
 
-class Folder:
+class BatchFolder:
     def __init__(self, path: Path) -> None:
         self.path, self.scenes = path, path / "scenes"
 
-    def finished(self, name: str, stamp: str | None) -> SceneSummary | None:
+    def current_entry(self, name: str, stamp: str | None) -> SceneSummary | None:
         """The entry of an earlier run, if nothing that it depends on has changed."""
-        place = self.path / _place(name)
+        folder = self.path / _subfolder(name)
         try:
-            entry = SceneSummary.model_validate_json((place / _ENTRY).read_bytes())
+            entry = SceneSummary.model_validate_json((folder / _ENTRY).read_bytes())
         except (OSError, ValidationError):
             return None
-        owed = ["result.json", *(["report.html"] if entry.report else [])]
-        whole = all((place / file).is_file() and (place / file).stat().st_size for file in owed)
-        return entry if stamp is not None and entry.stamp == stamp and whole else None
+        expected = ["result.json", *(["report.html"] if entry.report else [])]
+        is_whole = all(
+            (folder / file).is_file() and (folder / file).stat().st_size for file in expected
+        )
+        return entry if stamp is not None and entry.stamp == stamp and is_whole else None
 
-    def keep(self, name: str, checked: Checked, stamp: str | None) -> SceneSummary:
-        """The entry is removed first and written last, so a kill leaves no half that counts."""
-        place = self.path / _place(name)
-        if place.exists():
-            (place / _ENTRY).unlink(missing_ok=True)
-            shutil.rmtree(place)
+    def save(self, name: str, checked: CheckedScene, stamp: str | None) -> SceneSummary:
+        """The entry is removed first and written last, so that a half-saved scene is redone."""
+        folder = self.path / _subfolder(name)
+        if folder.exists():
+            (folder / _ENTRY).unlink(missing_ok=True)
+            shutil.rmtree(folder)
         if checked.folder:
-            checked.folder.rename(place)
+            checked.folder.rename(folder)
         result = f"{checked.result.model_dump_json(indent=2)}\n".encode()
         for file, data in {"result.json": result, **checked.files}.items():
-            write_whole(place / file, data)
-        entry = entry_of(checked.result, name, _place(name), checked.seconds)
-        entry.stamp, entry.report = stamp, (place / "report.html").is_file()
-        write_whole(place / _ENTRY, entry.model_dump_json().encode())
+            write_whole(folder / file, data)
+        entry = summarise(checked.result, name, _subfolder(name), checked.seconds)
+        entry.stamp, entry.report = stamp, (folder / "report.html").is_file()
+        write_whole(folder / _ENTRY, entry.model_dump_json().encode())
         return entry
 
-    def summarise(self, overview: Overview) -> None:
+    def write_summaries(self, overview: Overview) -> None:
         for name, render in SUMMARIES.items():
-            write_whole(self.path / name, render(overview).encode(errors="backslashreplace"))
+            write_whole(self.path / name, utf8(render(overview)))
 
 
-def _place(name: str) -> str:
-    """Short and legal everywhere, and apart from names that differ only in letter case."""
+def _subfolder(name: str) -> str:
+    """Short, legal on every system, and distinct for names that differ only in letter case."""
     readable = re.sub(r"[^A-Za-z0-9]+", "-", name)[-60:].strip("-")
     return f"scenes/{readable}-{hashlib.sha256(name.encode()).hexdigest()[:10]}"
 
@@ -72,9 +74,9 @@ def require_ours(path: Path) -> None:
 
 
 @contextmanager
-def open_folder(path: Path) -> Iterator[Folder]:
+def open_folder(path: Path) -> Iterator[BatchFolder]:
     with locked(path / _MARK, busy=f"another batch is writing to {path}. Wait for it."):
-        folder = Folder(path)
+        folder = BatchFolder(path)
         folder.scenes.mkdir(exist_ok=True)
         # If this run dies, the last one's verdict must not be taken for its own.
         for name in SUMMARIES:

@@ -3,38 +3,46 @@
 import os
 import sys
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sceneproof.acceptance.documents import Document, require_format
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import read_text
-from sceneproof.basics.tables import read_table
-from sceneproof.batch.tasks import SceneJob
+from sceneproof.basics.tables import TABLE_SUFFIXES, read_table
 
 _KEYS = ("scene", "contract", "baseline", "bundle_root")
-_TABLES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 _DOCUMENTS = (".yaml", ".yml", ".json")
 _LISTS = (".txt", ".lst", "")
-Row = dict[str, str]
+Entry = dict[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class SceneJob:
+    """One scene of a batch. Its paths are absolute."""
+
+    scene: Path
+    contract: Path | None = None
+    baseline: Path | None = None
+    bundle_root: Path | None = None
 
 
 def read_manifest(path: Path, defaults: SceneJob) -> list[SceneJob]:
-    """Its paths start at its own folder."""
+    """Relative paths start at the manifest's folder."""
     suffix = path.suffix.lower()
-    if suffix not in (*_TABLES, *_DOCUMENTS, *_LISTS):
+    if suffix not in (*TABLE_SUFFIXES, *_DOCUMENTS, *_LISTS):
         raise InputError(
             f"{path} is not a folder, a scene or a manifest (.csv, .xlsx, .yaml, .json or .txt)."
         )
-    read = _table if suffix in _TABLES else _document if suffix in _DOCUMENTS else _lines
+    read = _table if suffix in TABLE_SUFFIXES else _document if suffix in _DOCUMENTS else _lines
     return [
-        replace(defaults, **{key: _place(path, value) for key, value in row.items() if value})
+        replace(defaults, **{key: _resolve(path, value) for key, value in row.items() if value})
         for row in read(path)
     ]
 
 
-def _place(manifest: Path, written: str) -> Path:
+def _resolve(manifest: Path, written: str) -> Path:
     if sys.getfilesystemencoding() == "ascii":  # Such a locale can still open UTF-8 names.
         written = os.fsdecode(written.encode())
     path = manifest.parent / written
@@ -43,25 +51,14 @@ def _place(manifest: Path, written: str) -> Path:
     return Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps its own name)
 
 
-def _lines(path: Path) -> Iterator[Row]:
+def _lines(path: Path) -> Iterator[Entry]:
     for line in map(str.strip, read_text(path).splitlines()):
         if line and not line.startswith(("#", "```")):
             yield {"scene": line.strip('"')}
 
 
-def _table(path: Path) -> Iterator[Row]:
-    columns = ["scene"]
-    table = read_table(path, columns)
-    for key in _KEYS[1:]:
-        try:
-            table = read_table(path, [*columns, key])
-            columns.append(key)
-        except InputError as error:
-            # A column may be left out. One that is misspelt would quietly drop the contracts.
-            hint = str(error).partition("Did you mean ")[2].strip('"?').lower().replace(" ", "_")
-            if f'no column named "{key}"' not in str(error) or hint not in ("", *_KEYS):
-                raise
-    for row in table.rows:
+def _table(path: Path) -> Iterator[Entry]:
+    for row in read_table(path, _KEYS[:1], optional=_KEYS[1:]).rows:
         if row.cells["scene"] == "```":
             continue
         if row.cells["scene"]:
@@ -70,7 +67,7 @@ def _table(path: Path) -> Iterator[Row]:
             raise InputError(f"{path.name}:{row.number}: the scene is empty. Fill it in.")
 
 
-def _document(path: Path) -> Iterator[Row]:
+def _document(path: Path) -> Iterator[Entry]:
     document = Document(path)
     entries, at = document.data, tuple[str, ...]()
     if isinstance(entries, dict) and "scenes" in entries:

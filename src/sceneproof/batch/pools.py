@@ -1,4 +1,7 @@
-"""Where the tasks run: on this machine, or on a Dask cluster."""
+"""Where a batch's tasks run: on this machine, or on a Dask cluster.
+
+Either way each runs in a `Worker`, so that no scene can kill the batch or a Dask worker.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -8,56 +11,89 @@ from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from sceneproof.basics import wording
-from sceneproof.basics.errors import InputError
-from sceneproof.batch.workers import WorkerFailure, Workers
+from sceneproof.basics.errors import InputError, unusable
+from sceneproof.basics.worker import Worker, WorkerFailure
 
-Item = TypeVar("Item")
-Answer = TypeVar("Answer")
-_CONNECT_SECONDS, _WORKER_SECONDS = 20, 120
-_TASKS_A_THREAD = 4
-_ON_THIS_WORKER = Workers()
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+_CONNECT_SECONDS = 20
+_FIRST_WORKER_SECONDS = 120
+_QUEUED_PER_THREAD = 4
+_TASKS_BETWEEN_COUNTS = 20
+"""Asking a scheduler for its number of threads costs a round trip."""
 
 
 @dataclass(frozen=True)
 class Pool:
-    submit: Callable[[Any, Any], Any]
+    submit: Callable[[Callable[[], Any]], Any]
     """Gives a future."""
-    width: Callable[[], int]
-    """How many tasks can run at once now."""
-    answer: Callable[[Any], Any]
+    threads: Callable[[], int]
+    result: Callable[[Any], Any]
+    """Of a finished future."""
 
     def map(
-        self, function: Callable[[Item], Answer], items: Iterable[Item]
-    ) -> Iterator[tuple[Item, Answer | WorkerFailure]]:
-        """As they finish. Few are under way at a time, so answers cannot pile up."""
+        self, tasks: Iterable[tuple[Key, Callable[[], Value]]]
+    ) -> Iterator[tuple[Key, Value | InputError]]:
+        """Each task's value or error, as it finishes. Few are queued, so results cannot pile up."""
         finished: SimpleQueue[Any] = SimpleQueue()
-        waiting, running = iter(items), dict[Any, Item]()
-        while True:
-            room = _TASKS_A_THREAD * self.width() - len(running)
-            for _, item in zip(range(room), waiting, strict=False):
-                running[future := self.submit(function, item)] = item
-                future.add_done_callback(finished.put)
-            if not running:
-                return
-            try:
-                future = finished.get(timeout=5)
-            except Empty:
-                continue
-            yield running.pop(future), self.answer(future)
+        running: dict[Any, Key] = {}
+
+        def next_finished() -> tuple[Key, Value | InputError]:
+            while True:
+                with suppress(Empty):
+                    future = finished.get(timeout=5)
+                    return running.pop(future), self.result(future)
+                self.threads()  # It raises if the scheduler is lost.
+
+        for index, (key, task) in enumerate(tasks):
+            if index % _TASKS_BETWEEN_COUNTS == 0:
+                room = _QUEUED_PER_THREAD * self.threads()
+            while len(running) >= room:
+                yield next_finished()
+            running[future := self.submit(task)] = key
+            future.add_done_callback(finished.put)
+        while running:
+            yield next_finished()
+
+
+_idle_on_dask_worker: list[Worker] = []
+
+
+def _run(task: Callable[[], Value], seconds: float, idle: list[Worker]) -> Value | InputError:
+    try:
+        worker = idle.pop()
+    except IndexError:
+        worker = Worker()
+    try:
+        return worker.run(task, seconds)
+    except WorkerFailure as failure:
+        if failure.kind == "timeout":
+            return InputError(f"{failure} If it needs longer, raise --timeout.")
+        return InputError(f"{failure} Fewer --jobs may help.") if failure.was_killed else failure
+    except InputError as error:
+        return error
+    except OSError as error:
+        return InputError(unusable(error))
+    finally:
+        idle.append(worker)
 
 
 @contextmanager
 def local_pool(jobs: int, seconds: float) -> Iterator[Pool]:
-    cells, threads = Workers(), ThreadPoolExecutor(jobs)
+    workers, threads = [Worker() for _ in range(jobs)], ThreadPoolExecutor(jobs)
+    idle = workers.copy()
     try:
         yield Pool(
-            lambda function, item: threads.submit(cells.run, function, item, seconds),
-            lambda: jobs,
-            lambda future: future.result(),
+            submit=lambda task: threads.submit(_run, task, seconds, idle),
+            threads=lambda: jobs,
+            result=lambda future: future.result(),
         )
     finally:
-        cells.stop()
-        threads.shutdown(cancel_futures=True)
+        threads.shutdown(wait=False, cancel_futures=True)
+        for worker in workers:
+            worker.cancel()
+        threads.shutdown()
+        _close(idle)
 
 
 @contextmanager
@@ -74,21 +110,16 @@ def cluster_pool(address: str, seconds: float) -> Iterator[Pool]:
         ) from error
     lost = f"the scheduler at {address} was lost. Run the same command again to resume."
 
-    def submit(function: Any, item: Any) -> Any:
+    def connected() -> Any:
         if client.status != "running":
             raise InputError(lost)
-        return client.submit(_run_on_worker, function, item, seconds, pure=False)
+        return client
 
-    def width() -> int:
-        if client.status != "running":
-            raise InputError(lost)
-        return max(1, sum(client.nthreads().values()))
-
-    def answer(future: Any) -> Any:
+    def result(future: Any) -> Any:
         try:
             return future.result()
         except KilledWorker:
-            return WorkerFailure("every Dask worker that took it died. See the workers' logs.")
+            return InputError("every Dask worker that took it died. See the workers' logs.")
         except Exception as error:
             if future.status != "error":
                 raise InputError(lost) from error
@@ -99,32 +130,24 @@ def cluster_pool(address: str, seconds: float) -> Iterator[Pool]:
 
     with client:
         try:
-            client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+            client.wait_for_workers(1, timeout=_FIRST_WORKER_SECONDS)
         except TimeoutError as error:
             raise InputError(f"the scheduler at {address} has no workers. Start some.") from error
         try:
-            yield Pool(submit, _seldom(width), answer)
+            yield Pool(
+                submit=lambda task: connected().submit(_run_on_dask, task, seconds, pure=False),
+                threads=lambda: max(1, sum(connected().nthreads().values())),
+                result=result,
+            )
         finally:
             with suppress(Exception):
-                client.run(_release_on_worker, on_error="ignore")
+                client.run(_close, on_error="ignore")
 
 
-def _seldom(ask: Callable[[], int], every: int = 20) -> Callable[[], int]:
-    """Asking the scheduler for each task would cost a round trip."""
-    calls, latest = -1, 1
-
-    def known() -> int:
-        nonlocal calls, latest
-        if (calls := calls + 1) % every == 0:
-            latest = ask()
-        return latest
-
-    return known
+def _run_on_dask(task: Callable[[], Value], seconds: float) -> Value | InputError:
+    return _run(task, seconds, _idle_on_dask_worker)
 
 
-def _run_on_worker(function: Any, item: Any, seconds: float) -> Any:
-    return _ON_THIS_WORKER.run(function, item, seconds)
-
-
-def _release_on_worker() -> None:
-    _ON_THIS_WORKER.release()
+def _close(idle: list[Worker] = _idle_on_dask_worker) -> None:
+    while idle:
+        idle.pop().close()

@@ -10,7 +10,7 @@ from sceneproof.cli.bounds import USUAL_BOUNDS, BoundFlags
 from sceneproof.cli.console import print_document, print_line, showing_progress
 
 if TYPE_CHECKING:
-    from sceneproof.report.overview import Overview
+    from sceneproof.batch.overview import Overview
 
 _MOST_SCENES, _MOST_PASSED_OVER = 10, 3
 
@@ -53,9 +53,9 @@ def batch(
     as_json
         Print batch.json in place of the summary.
     """
-    from sceneproof.batch.running import BatchOptions, run_batch
+    from sceneproof.batch.runner import BatchOptions, run_batch
 
-    request = BatchOptions(
+    options = BatchOptions(
         sources,
         out,
         contract,
@@ -68,8 +68,8 @@ def batch(
         bounds.allow_root,
         bounds.limits(),
     )
-    with limits.applying(request.limits), showing_progress() as progress:
-        overview = run_batch(request, progress)
+    with limits.applying(options.limits), showing_progress() as progress:
+        overview = run_batch(options, progress)
     if as_json:
         print_document(overview.model_dump_json(indent=1))
     else:
@@ -90,11 +90,11 @@ def _print_overview(overview: "Overview", out: Path) -> None:
         printer.line((f"{overview.reused:,} unchanged since an earlier run, and kept.", "dim"))
     if causes := [f"{name} ({count:,})" for name, count in overview.causes]:
         printer.line(f"Most often failed: {wording.listing(causes, 5)}.")
-    if held := [entry for entry in overview.scenes if entry.verdict.exit_code]:
+    if not_accepted := [entry for entry in overview.scenes if entry.verdict.exit_code]:
         printer.gap()
-    for entry in held[:_MOST_SCENES]:
+    for entry in not_accepted[:_MOST_SCENES]:
         printer.line(f"{entry.verdict}  ", (entry.scene, "bold"), "  ", *entry.points[:1], hang=4)
-    if left := len(held[_MOST_SCENES:]):
+    if left := len(not_accepted[_MOST_SCENES:]):
         printer.line((f"and {left:,} more", "dim"))
     if others := [f"{each.path} ({each.reason})" for each in overview.passed_over]:
         printer.gap()

@@ -3,23 +3,24 @@
 import os
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
 from sceneproof.basics.memory import collecting_seldom
+from sceneproof.basics.worker import WorkerFailure, in_worker
 from sceneproof.cli.bounds import USUAL_BOUNDS, BoundFlags
 from sceneproof.cli.console import print_document, print_error, print_line, showing_progress
+from sceneproof.cli.isolation import run_isolated
 from sceneproof.cli.models import NO_MODEL, ModelFlags
-from sceneproof.cli.supervision import DiedError, owns_process, supervised
 
 if TYPE_CHECKING:
     from sceneproof.acceptance.result import Result
     from sceneproof.workflows.checking import CheckOptions
 
 
-@collecting_seldom()
 def check(
     scene: Path,
     /,
@@ -83,19 +84,28 @@ def check(
     as_json
         Print the result document in place of the summary.
     """
+    options = {
+        "scene": scene,
+        "contract": contract,
+        "baseline": baseline,
+        "bundle_root": bundle_root,
+        "out": out,
+        "previous": previous,
+        "review": review,
+        "require_approval": require_approval,
+        "declared": declared,
+        "mode": mode,
+        "show_measurements": show_measurements,
+        "further_views": further_views,
+    }
+    run = partial(_check_and_report, options, bounds, models, as_json, (junit, sarif, markdown))
+    is_ours = out is not None and _is_unused(out)
+    try:
+        return run_isolated(partial(run, _measure), repeatable=True)
+    except WorkerFailure as failure:
+        return run(partial(_salvage, failure, out if is_ours else None))
 
-    def request() -> "CheckOptions":
-        from sceneproof.workflows.checking import CheckOptions
 
-        return CheckOptions(
-            scene, contract, baseline, bundle_root, out, previous, require_approval, review,
-            declared, mode, None, show_measurements, further_views,
-        )  # fmt: skip
-
-    return _run(request, out, bounds, models, as_json, (junit, sarif, markdown))
-
-
-@collecting_seldom()
 def check_candidate(
     *,
     bundle_root: Path,
@@ -120,46 +130,39 @@ def check_candidate(
     out
         A new or empty folder, outside the bundle root, for result.json and report.html.
     """
+    return check(
+        candidate,
+        contract=contract,
+        baseline=baseline,
+        bundle_root=bundle_root,
+        out=out,
+        bounds=bounds,
+    )
 
-    def request() -> "CheckOptions":
-        from sceneproof.workflows.checking import CheckOptions
 
-        return CheckOptions(candidate, contract, baseline, bundle_root, out)
-
-    return _run(request, out, bounds)
-
-
-def _run(
-    asking: Callable[[], "CheckOptions"],
-    out: Path | None,
+@collecting_seldom()
+def _check_and_report(
+    arguments: dict[str, Any],
     bounds: BoundFlags,
-    models: ModelFlags = NO_MODEL,
-    as_json: bool = False,
-    ci_paths: tuple[Path | None, ...] = (),
+    models: ModelFlags,
+    as_json: bool,
+    ci_paths: tuple[Path | None, ...],
+    get_result: Callable[["CheckOptions"], "Result"],
 ) -> int:
-    """The request is made late, since the heavy imports are for the supervised process."""
+    """`arguments` are those of `CheckOptions`, whose import is left to the worker."""
+    from sceneproof.workflows.checking import CheckOptions
+    from sceneproof.workflows.ci import CiFiles
 
-    def conclude(reach: Callable[["CheckOptions"], "Result"]) -> int:
-        from sceneproof.workflows.ci import CiFiles
-
-        asked = asking()
-        ci = CiFiles(asked.scene, asked.bundle_root, *ci_paths)
-        inputs = asked.scene, asked.contract, asked.baseline, asked.previous, asked.declared
-        with ci.guarding(inputs):
-            # In here, so that a wrong flag does not leave an earlier run's files standing.
-            model = None if models.model is None else models.settings()
-            asked = replace(asked, allow_roots=bounds.allow_root, limits=bounds.limits())
-            result = reach(replace(asked, model=model))
-            ci.write(result)
-            _print(result, out, as_json)
-        return result.exit_code
-
-    is_ours = out is not None and _is_unused(out)
-    try:
-        return supervised(lambda: conclude(_checked))
-    except DiedError as error:
-        cause = str(error)
-    return conclude(lambda _: _after_death(cause, out if is_ours else None))
+    options = CheckOptions(**arguments, allow_roots=bounds.allow_root)
+    ci = CiFiles(options.scene, options.bundle_root, *ci_paths)
+    inputs = options.scene, options.contract, options.baseline, options.previous, options.declared
+    with ci.guarding(inputs):
+        # In here, so that a wrong flag does not leave an earlier run's files standing.
+        model = None if models.model is None else models.settings()
+        result = get_result(replace(options, model=model, limits=bounds.limits()))
+        ci.write(result)
+        _print(result, options.out, as_json)
+    return result.exit_code
 
 
 def _is_unused(out: Path) -> bool:
@@ -169,20 +172,23 @@ def _is_unused(out: Path) -> bool:
         return not os.path.lexists(out)
 
 
-def _checked(request: "CheckOptions") -> "Result":
+def _measure(options: "CheckOptions") -> "Result":
     from sceneproof.workflows.checking import run
 
     with showing_progress() as progress:
-        return run(request, progress, is_last=owns_process())
+        return run(options, progress, is_last=in_worker())
 
 
-def _after_death(cause: str, out: Path | None) -> "Result":
+def _salvage(failure: WorkerFailure, out: Path | None, _: "CheckOptions") -> "Result":
+    """The result that the worker had saved before it died, or else an ERROR."""
     from sceneproof.acceptance.result import refusal
     from sceneproof.workflows.output import salvage
 
-    result = refusal(cause) if out is None else salvage(refusal(cause), out)
+    result = refusal(str(failure))
+    if out is not None:
+        result = salvage(result, out)
     if result.error is None:
-        print_error(f"the result stands, but its report has no pictures: {cause}")
+        print_error(f"the result stands, but its report has no pictures: {failure}")
     return result
 
 

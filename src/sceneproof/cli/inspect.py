@@ -8,7 +8,6 @@ from cyclopts import Parameter
 from sceneproof.basics import limits
 from sceneproof.cli.bounds import USUAL_BOUNDS, BoundFlags
 from sceneproof.cli.console import print_document, showing_progress
-from sceneproof.cli.supervision import supervised
 
 
 def inspect(
@@ -33,20 +32,16 @@ def inspect(
     as_json
         Print a JSON document.
     """
+    from rich.console import Console
 
-    def work() -> int:
-        from rich.console import Console
+    from sceneproof.inspection.inspect import inspect_scene
+    from sceneproof.inspection.terminal import print_inspection
 
-        from sceneproof.report.inspection import print_inspection
-        from sceneproof.workflows.inspecting.inspection import inspect_scene
-
-        with limits.applying(bounds.limits()), showing_progress() as progress:
-            progress("reading the scene", 0, 1)
-            inspection = inspect_scene(scene, bundle_root, select, bounds.allow_root)
-        if as_json:
-            print_document(inspection.model_dump_json(indent=2))
-        else:
-            print_inspection(inspection, Console())
-        return 0
-
-    return supervised(work)
+    with limits.applying(bounds.limits()), showing_progress() as progress:
+        progress("reading the scene", 0, 1)
+        inspection = inspect_scene(scene, bundle_root, select, bounds.allow_root)
+    if as_json:
+        print_document(inspection.model_dump_json(indent=2))
+    else:
+        print_inspection(inspection, Console())
+    return 0

@@ -16,7 +16,7 @@ from sceneproof.cli.run import step_line
 from sceneproof.cli.sources import NO_SOURCES, SourceFlags
 
 if TYPE_CHECKING:
-    from sceneproof.acceptance.journal import Journal
+    from sceneproof.make.journal import Journal
 
 
 def make(
@@ -86,7 +86,7 @@ def make(
     from sceneproof.make import loop
     from sceneproof.make.job import MakeOptions
 
-    request = MakeOptions(
+    options = MakeOptions(
         contract,
         review,
         out,
@@ -107,9 +107,9 @@ def make(
         rounds=rounds,
         seconds=time_budget,
     )
-    with _ending_cleanly(), showing_progress() as progress:
+    with _sigterm_as_interrupt(), showing_progress() as progress:
         journal = loop.make(
-            request, print_aside, lambda step: print_aside(f"  {step_line(step)}"), progress
+            options, print_aside, lambda step: print_aside(f"  {step_line(step)}"), progress
         )
     if as_json:
         print_document(journal.model_dump_json(indent=2))
@@ -120,7 +120,7 @@ def make(
 
 
 @contextmanager
-def _ending_cleanly() -> Iterator[None]:
+def _sigterm_as_interrupt() -> Iterator[None]:
     """A job that is cancelled ends its producer too, as on Ctrl-C."""
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
@@ -130,7 +130,7 @@ def _ending_cleanly() -> Iterator[None]:
 
 
 def _summary(journal: "Journal", out: Path) -> list[str]:
-    from sceneproof.report.make_page import costs
+    from sceneproof.make.page import costs
 
     rounds = wording.counted(len(journal.rounds), "round")
     lines = [f"{journal.verdict} after {rounds}: {', '.join(costs(journal))}."]

@@ -53,10 +53,10 @@ def probe(
     as_json
         Print a JSON document.
     """
-    from sceneproof.probe import running
+    from sceneproof.probe import runner
 
     with limits.applying(bounds.limits()), showing_progress() as progress:
-        found = running.probe(
+        found = runner.probe(
             scene,
             contract,
             bundle_root=bundle_root,

@@ -20,40 +20,42 @@ from sceneproof.make import findings
 from sceneproof.make.job import DECLARED, Halt, MakeOptions, Places, ProducerOutput, ProducerTask
 from sceneproof.models.addresses import without_any_key
 
-_NAMES = ("out", "brief", "findings", "round")
+_PLACEHOLDERS = ("out", "brief", "findings", "round")
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
-_OF_A_SHELL = ("|", "||", "&&", ";", ">", ">>", "<", "2>&1", "&")
+_SHELL_OPERATORS = ("|", "||", "&&", ";", ">", ">>", "<", "2>&1", "&")
 _TAIL_BYTES, _TAIL_LINES = 2000, 3
 
 
 class Command:
-    """Raises `InputError` when made, if it could not be started."""
+    """Raises `InputError` at once if the command could not be started."""
 
     tokens = 0
 
-    def __init__(self, request: MakeOptions, written: str) -> None:
-        self._request, self._places, self._words = request, Places(request.out), _words(written)
-        # Its other words may hold a key.
+    def __init__(self, options: MakeOptions, command: str) -> None:
+        self._options, self._paths, self._words = options, Places(options.out), _words(command)
+        # The name is stored, so it leaves out the arguments, which may hold a key.
         script = [word for word in self._words[1:2] if os.path.isfile(word)]  # noqa: PTH113
         self.name = " ".join(Path(word).name for word in (self._words[0], *script))
 
-    def produce(self, order: ProducerTask, token_budget: int) -> ProducerOutput:
-        places, brief = self._places, self._request.brief
-        places.work.mkdir(exist_ok=True)
-        write_whole(places.findings, findings.as_file(order))
+    def produce(self, task: ProducerTask, token_budget: int) -> ProducerOutput:
+        paths, brief = self._paths, self._options.brief
+        paths.work.mkdir(exist_ok=True)
+        write_whole(paths.findings, findings.as_file(task))
         if brief is None:
-            write_whole(places.prompt, f"{self._request.prompt}\n".encode(errors="replace"))
-        given = (places.work, brief.absolute() if brief else places.prompt, places.findings)
-        self._run(dict(zip(_NAMES, map(str, (*given, order.number)), strict=True)), order.seconds)
-        declared = places.work / DECLARED
-        return ProducerOutput(places.work, self._scene(), declared if declared.is_file() else None)
+            write_whole(paths.prompt, f"{self._options.prompt}\n".encode(errors="replace"))
+        given = (paths.work, brief.absolute() if brief else paths.prompt, paths.findings)
+        self._run(
+            dict(zip(_PLACEHOLDERS, map(str, (*given, task.number)), strict=True)), task.seconds
+        )
+        declared = paths.work / DECLARED
+        return ProducerOutput(paths.work, self._scene(), declared if declared.is_file() else None)
 
     def _run(self, values: dict[str, str], seconds: float | None) -> None:
         words = [_PLACEHOLDER.sub(lambda it: values.get(it[1], it[0]), w) for w in self._words]
         variables = {f"SCENEPROOF_{name.upper()}": value for name, value in values.items()}
-        timeout = self._request.command_timeout
-        self._places.log.unlink(missing_ok=True)
-        with self._places.log.open("xb") as log:
+        timeout = self._options.command_timeout
+        self._paths.log.unlink(missing_ok=True)
+        with self._paths.log.open("xb") as log:
             try:
                 process = subprocess.Popen(
                     words,
@@ -74,14 +76,14 @@ class Command:
                 waited = f"was still running after {wording.seconds(timeout)}, and was ended."
                 raise self._failure(f"{waited} Raise --producer-timeout if it is slow.") from None
             finally:
-                _end(process)
-                _strike_keys(self._places.log)
+                _kill_process_group(process)
+                _redact_keys(self._paths.log)
         if code:
             how = f"exited with code {code}." if code > 0 else f"was killed by signal {-code}."
             raise self._failure(how)
 
     def _scene(self) -> str:
-        work, named = self._places.work, self._request.scene
+        work, named = self._paths.work, self._options.scene
         if named is not None:
             if not (work / named).is_file():
                 raise self._failure(f"wrote no {named} in {work}.")
@@ -95,37 +97,39 @@ class Command:
         return found[0]
 
     def _failure(self, what: str) -> Halt:
-        log, tail = self._places.log, ""
+        log, tail = self._paths.log, ""
         with suppress(OSError), log.open("rb") as file:
             file.seek(max(0, log.stat().st_size - _TAIL_BYTES))
             lines = file.read().decode(errors="replace").splitlines()
             tail = " | ".join([line.strip() for line in lines if line.strip()][-_TAIL_LINES:])
-        said = f" The end of {log.name}: {tail}" if tail else ""
-        return Halt("producer_failed", f"The producer, {self.name}, {what}{said}")
+        output = f" The end of {log.name}: {tail}" if tail else ""
+        return Halt("producer_failed", f"The producer, {self.name}, {what}{output}")
 
 
-def _strike_keys(log: Path) -> None:
+def _redact_keys(log: Path) -> None:
     """The log is kept with the round, and its end is quoted on the job's page."""
     if log.is_file():
-        said = log.read_bytes().decode("latin-1")
-        if (clean := without_any_key(said)) != said:
+        output = log.read_bytes().decode("latin-1")
+        if (clean := without_any_key(output)) != output:
             write_whole(log, clean.encode("latin-1"))
 
 
-def _words(written: str) -> list[str]:
+def _words(command: str) -> list[str]:
     try:
-        words = shlex.split(written.replace("\\", "\\\\") if os.name == "nt" else written)
+        words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
     except ValueError as error:
         raise InputError(f"--producer cannot be read: {str(error).lower()}.") from None
     if not words:
         raise InputError("--producer is empty. Give a command, like 'python make.py {out}'.")
-    if operator := next((word for word in words if word in _OF_A_SHELL), None):
+    if operator := next((word for word in words if word in _SHELL_OPERATORS), None):
         raise InputError(
             f'--producer is run with no shell, so "{operator}" would mean nothing. '
             "Put the commands in a script, and name that."
         )
-    for name in _PLACEHOLDER.findall(written):
-        if name not in _NAMES and (near := wording.closest(name, _NAMES, cutoff=0.75)):
+    for name in _PLACEHOLDER.findall(command):
+        if name not in _PLACEHOLDERS and (
+            near := wording.closest(name, _PLACEHOLDERS, cutoff=0.75)
+        ):
             raise InputError(f"--producer has no placeholder {{{name}}}. Use {{{near[0]}}}.")
     if shutil.which(words[0]) is None:
         raise InputError(
@@ -135,8 +139,8 @@ def _words(written: str) -> list[str]:
     return words
 
 
-def _end(process: subprocess.Popen[bytes]) -> None:
-    """With all that it started, which could otherwise go on writing during the check."""
+def _kill_process_group(process: subprocess.Popen[bytes]) -> None:
+    """What the producer started could otherwise go on writing during the check."""
     with suppress(OSError):
         if sys.platform == "win32":
             process.kill()

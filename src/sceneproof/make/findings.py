@@ -1,20 +1,95 @@
-"""The `repair_scene` findings of a result, as a file for a command and as words for the builder."""
+"""A result's findings as the loop uses them: whose move it is, progress, and what to repair."""
 
 from __future__ import annotations
 
 import json
 from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
 
-from sceneproof.acceptance.rounds import repairs
+from sceneproof.acceptance.result import Finding, Requirement, Result
 from sceneproof.basics import wording
-from sceneproof.basics.statuses import Severity
+from sceneproof.basics.statuses import NextAction, Severity, Status, Verdict
 from sceneproof.make.job import ProducerTask
+
+_BEST_FIRST = (Verdict.ACCEPT, Verdict.NEEDS_REVIEW, Verdict.ERROR, Verdict.REJECT)
+_BEFORE_REPAIRS = (NextAction.FIX_ENVIRONMENT, NextAction.REVIEW_SPECIFICATION)
+_BADNESS_NOISE = 1e-6
+
+
+class RowFinding(NamedTuple):
+    row: Requirement
+    finding: Finding
+
+
+def points(
+    result: Result, action: NextAction, severity: Severity = Severity.REQUIRED
+) -> list[RowFinding]:
+    return [
+        RowFinding(row, finding)
+        for row in result.requirements
+        if row.severity is severity
+        for finding in row.findings
+        if finding.next_action is action
+    ]
+
+
+def repairs(result: Result, severity: Severity = Severity.REQUIRED) -> list[RowFinding]:
+    """The findings that the scene must be repaired for. A producer is told of no others."""
+    return points(result, NextAction.REPAIR_SCENE, severity)
+
+
+def whose_move(result: Result) -> NextAction:
+    """Decisions and evidence wait until nothing is left to repair, since a repair voids them."""
+    if result.verdict is Verdict.ACCEPT:
+        return NextAction.NONE
+    # In a broken delivery, what cannot be checked may be only the effect of the breakage.
+    if any(point.row.kind == "rule" for point in repairs(result)):
+        return NextAction.REPAIR_SCENE
+    later = (NextAction.REPAIR_SCENE, NextAction.PROVIDE_EVIDENCE, NextAction.REVIEW_FINDING)
+    pressing = (action for action in (*_BEFORE_REPAIRS, *later) if points(result, action))
+    return next(pressing, NextAction.REVIEW_SPECIFICATION)
+
+
+def has_progressed(result: Result, earlier: Iterable[Result]) -> bool:
+    """Whether it improves on every earlier round, so that going in a circle is no progress."""
+    now = {point.finding.id: point.finding for point in repairs(result)}
+    for before in earlier:
+        was = [point.finding for point in repairs(before)]
+        if (
+            was
+            and before.scope == result.scope
+            and not any(_has_improved(f, now.get(f.id)) for f in was)
+        ):
+            return False
+    return True
+
+
+def shortfall(result: Result) -> tuple[int, int, int]:
+    """A key that sorts the best result first."""
+    met = (Status.PASS, Status.NO_SUBJECTS)
+    unmet = [
+        row
+        for row in result.requirements
+        if row.severity is Severity.REQUIRED and row.kind != "declared" and row.status not in met
+    ]
+    return _BEST_FIRST.index(result.verdict), len(unmet), len(repairs(result))
+
+
+def _has_improved(was: Finding, now: Finding | None) -> bool:
+    if now is None or now.code != was.code:
+        return True
+    if was.badness is None or now.badness is None:
+        return now.measured != was.measured  # The check does not say which way is better.
+    return now.badness < was.badness - _BADNESS_NOISE
+
 
 _MOST_OF_ROW, _LONGEST_LINE, _MOST_CHARACTERS = 6, 600, 8000
 
 
-def as_file(order: ProducerTask) -> bytes:
-    last, severities = order.last, (Severity.REQUIRED, Severity.ADVISORY)
+def as_file(task: ProducerTask) -> bytes:
+    """The contents of findings.json."""
+    last, severities = task.last, (Severity.REQUIRED, Severity.ADVISORY)
     listed = [
         {"requirement": row.id}
         | row.model_dump(mode="json", include={"says", "severity", "check", "wanted", "unit"})
@@ -22,31 +97,31 @@ def as_file(order: ProducerTask) -> bytes:
         for severity in severities
         for row, finding in (repairs(last, severity) if last else ())
     ]
-    whole = {"sceneproof": 1, "round": order.number, "revision": last and last.revision}
+    whole = {"sceneproof": 1, "round": task.number, "revision": last and last.revision}
     return f"{json.dumps(whole | {'findings': listed}, indent=2)}\n".encode()
 
 
-def heading(order: ProducerTask) -> str:
-    return f"Repairs for round {order.number}."
+def heading(task: ProducerTask) -> str:
+    return f"Repairs for round {task.number}."
 
 
-def as_instruction(order: ProducerTask, step: int) -> str:
-    """It stays in every later observation, of a model that remembers nothing."""
-    assert order.last is not None
+def as_instruction(task: ProducerTask, step: int) -> str:
+    """The builder's model has no memory, so this text stays in every later observation."""
+    assert task.last is not None
     lines = [
-        f"{heading(order)} The scene of step {step} was checked and rejected. This list replaces "
+        f"{heading(task)} The scene of step {step} was checked and rejected. This list replaces "
         "any earlier one, and is not updated as you work: compare it with the objects as they are "
         "now, mend what is still wrong, and Finish. /World/NAME is the object NAME."
     ]
-    found, told, length = repairs(order.last), Counter[str](), 0
+    found, listed, length = repairs(task.last), Counter[str](), 0
     for row, finding in found:
-        if told[row.id] < _MOST_OF_ROW and length < _MOST_CHARACTERS:
+        if listed[row.id] < _MOST_OF_ROW and length < _MOST_CHARACTERS:
             mend = f" A move of {wording.point(finding.mend)} mends it." if finding.mend else ""
             fault = f"- {finding.subject} {finding.message.rstrip('.')}.{mend}"
-            asked = [] if told[row.id] else [f'Required, "{row.id}": {row.says.rstrip(".")}.']
+            asked = [] if listed[row.id] else [f'Required, "{row.id}": {row.says.rstrip(".")}.']
             added = [line[:_LONGEST_LINE] for line in (*asked, fault)]
             lines, length = lines + added, length + sum(map(len, added))
-            told[row.id] += 1
-    if more := len(found) - told.total():
+            listed[row.id] += 1
+    if more := len(found) - listed.total():
         lines.append(f"And {wording.counted(more, 'more finding')}.")
     return "\n".join(lines)

@@ -1,4 +1,4 @@
-"""What a job is given, and where it keeps things."""
+"""A job's options and paths, and what it exchanges with a producer."""
 
 from __future__ import annotations
 
@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from sceneproof.acceptance.journal import Cause
 from sceneproof.acceptance.result import Result
 from sceneproof.builder.assets import SourceSettings
+from sceneproof.make.journal import Cause
 from sceneproof.models.settings import ModelSettings
 
-DECLARED = "declared.yaml"
+DECLARED, LOCK = "declared.yaml", ".lock"
+SCENE, CHECK = "scene", "check"
+"""The folders of a round."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class MakeOptions:
 
 
 class Places:
+    """The files and folders within a job's folder."""
+
     def __init__(self, out: Path) -> None:
         self.root = out.resolve()
         self.journal, self.page = self.root / "make.json", self.root / "make.html"
@@ -45,7 +49,7 @@ class Places:
         self.world, self.work = self.root / "world", self.root / "work"
         self.findings, self.log = self.root / "findings.json", self.root / "producer.log"
         self.prompt = self.root / "brief.md"
-        self.seal, self.set_aside = self.root / ".seal", self.root / "set-aside"
+        self.guard, self.set_aside = self.root / ".seal", self.root / "set-aside"
 
     def round(self, number: int) -> Path:
         return self.rounds / str(number)
@@ -57,6 +61,7 @@ class ProducerTask:
 
     number: int
     last: Result | None
+    """The result of the round before."""
     seconds: float | None
     """What is left of the job's time."""
 
@@ -65,13 +70,13 @@ class ProducerTask:
 class ProducerOutput:
     folder: Path
     scene: str
-    """Within it."""
+    """Relative to `folder`."""
     declared: Path | None
     notes: list[str] = field(default_factory=list)
 
 
 class Halt(Exception):
-    """The loop cannot go on, and a later run may."""
+    """Ends the loop. A later run may resume the job."""
 
     def __init__(self, cause: Cause, says: str) -> None:
         super().__init__(says)
@@ -85,5 +90,5 @@ class Producer(Protocol):
     def tokens(self) -> int:
         """All that it is known to have spent on this job."""
 
-    def produce(self, order: ProducerTask, token_budget: int) -> ProducerOutput:
+    def produce(self, task: ProducerTask, token_budget: int, /) -> ProducerOutput:
         """Raises `Halt`."""

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import cast
 
-from sceneproof.acceptance import rounds
-from sceneproof.acceptance.journal import Breach, Cause
 from sceneproof.acceptance.result import Result
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import NextAction
+from sceneproof.make import findings
 from sceneproof.make.job import Halt, MakeOptions
-from sceneproof.make.scope import approving
+from sceneproof.make.journal import Breach, Cause
+from sceneproof.make.preconditions import approval_command
 from sceneproof.report.agenda import next_steps
 
 WHO: dict[Cause, str] = {
@@ -26,27 +26,30 @@ WHO: dict[Cause, str] = {
     "provide_evidence": "Whoever has the evidence",
     "review_finding": "Reviewer",
 }
-_LEADS = {
+_HEADLINES = {
     NextAction.FIX_ENVIRONMENT: "A check could not run.",
     NextAction.REVIEW_SPECIFICATION: "The contract needs its owner.",
     NextAction.PROVIDE_EVIDENCE: "Nothing is left to repair, and evidence is owed.",
     NextAction.REVIEW_FINDING: "Nothing is left to repair, and a person must decide.",
 }
-_MOST_TOLD = 3
+_MOST_LISTED = 3
 
 
-def for_result(result: Result, request: MakeOptions) -> Halt:
-    """Of a result that is not the producer's to mend."""
-    action = rounds.whose_move(result)
+def for_result(result: Result, options: MakeOptions) -> Halt:
+    """The stop for a result that leaves the producer nothing to repair."""
+    action = findings.whose_move(result)
     if action is NextAction.NONE:
         return Halt("accepted", result.reason)
-    found = [point.finding for point in rounds.points(result, action)]
-    told = [f"{each.subject} {each.message.rstrip('.')}." for each in found[:_MOST_TOLD]]
-    told += [f"And {len(found) - _MOST_TOLD:,} more."] * (len(found) > _MOST_TOLD)
+    found = [point.finding for point in findings.points(result, action)]
+    listed = [f"{each.subject} {each.message.rstrip('.')}." for each in found[:_MOST_LISTED]]
+    listed += [f"And {len(found) - _MOST_LISTED:,} more."] * (len(found) > _MOST_LISTED)
     steps = (step for step in next_steps(result) if step.action is action and not step.advisory)
-    lines = [_LEADS[action], *(told or [result.reason])]
+    lines = [_HEADLINES[action], *(listed or [result.reason])]
     if result.approval != "recorded":
-        lines += [*result.approval_notes, f"The owner approves it with: {approving(request)}"]
+        lines += [
+            *result.approval_notes,
+            f"The owner approves it with: {approval_command(options)}",
+        ]
     lines += [line for step in steps for line in step.commands if "sceneproof approve" not in line]
     return Halt(cast("Cause", action.value), "\n".join(lines))
 
@@ -68,9 +71,9 @@ def altered(breaches: list[Breach]) -> Halt:
     )
 
 
-def scope_changed(request: MakeOptions) -> Halt:
+def scope_changed(options: MakeOptions) -> Halt:
     return Halt(
         "scope_altered",
         "The scope changed during the round, so its check does not count. Put the contract back, "
-        f"or approve it with: {approving(request)}",
+        f"or approve it with: {approval_command(options)}",
     )

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from sceneproof.basics.wording import storable
 from sceneproof.models.messages import (
     Backend,
     OutOfTokens,
@@ -72,7 +73,7 @@ class Model:
                 role=question.role,
                 model=settings.name,
                 inputs=Inputs.of(question),
-                reply=mask(reply.text).encode(errors="backslashreplace").decode(),
+                reply=storable(mask(reply.text)),
                 ending=reply.ending,
                 input_tokens=reply.input_tokens,
                 output_tokens=reply.output_tokens,

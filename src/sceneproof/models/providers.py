@@ -13,6 +13,7 @@ from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings as RequestSettings
 from pydantic_ai.tools import ToolDefinition
 
+from sceneproof.basics.wording import storable
 from sceneproof.models.messages import Ending, Question, Reply
 from sceneproof.models.settings import ModelSettings, OutputMode
 
@@ -64,10 +65,10 @@ async def _request(
 ) -> Reply:
     content: list[messages.UserContent] = [
         *map(_picture, question.images),
-        _sendable(question.text),
+        storable(question.text),
     ]
     request = messages.ModelRequest(
-        [messages.UserPromptPart(content)], instructions=_sendable(question.instructions)
+        [messages.UserPromptPart(content)], instructions=storable(question.instructions)
     )
     options = RequestSettings(
         max_tokens=most_tokens,
@@ -130,8 +131,3 @@ def _without_lengths(schema: Any) -> Any:
 def _picture(data: bytes) -> messages.BinaryContent:
     kind = "image/jpeg" if data.startswith(b"\xff\xd8") else "image/png"
     return messages.BinaryContent(data, media_type=kind)
-
-
-def _sendable(text: str) -> str:
-    """A lone surrogate, as from a file's name, cannot be encoded."""
-    return text.encode(errors="backslashreplace").decode()

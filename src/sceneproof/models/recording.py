@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, NonNegativeInt, ValidationError
 
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
-from sceneproof.basics.files import digest
+from sceneproof.basics.files import digest, utf8
 from sceneproof.basics.formats import refuse_newer
 from sceneproof.basics.locks import locked
 from sceneproof.models.messages import Ending, ModelError, Question, Reply
@@ -131,4 +131,4 @@ def _is_torn(line: bytes) -> bool:
 
 
 def _hash(text: str) -> str:
-    return digest(text.encode(errors="backslashreplace"))
+    return digest(utf8(text))

@@ -16,7 +16,7 @@ from sceneproof.geometry.boxes import union
 from sceneproof.geometry.motion import rotations
 from sceneproof.geometry.motion.steps import embedded
 from sceneproof.probe.overrides import PrimOverride
-from sceneproof.probe.victims import children_of
+from sceneproof.probe.targets import children_of
 from sceneproof.scene.placement import boxes_of
 from sceneproof.scene.selection import Subject
 

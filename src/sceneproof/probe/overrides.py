@@ -11,7 +11,7 @@ from pxr import Gf, Sdf, Usd, UsdGeom, UsdShade
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion.rotations import nearest_rotations
 from sceneproof.geometry.motion.steps import embedded, translations
-from sceneproof.probe.victims import node_of
+from sceneproof.probe.targets import node_of
 from sceneproof.scene.scene import Scene
 
 _OP, _RESET = "xformOp:transform:sceneproofFault", "!resetXformStack!"

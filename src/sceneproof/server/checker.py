@@ -4,6 +4,7 @@ import io
 import re
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -13,12 +14,11 @@ from rich.console import Console
 
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.limits import VARIABLE
-from sceneproof.report.inspection import print_inspection
+from sceneproof.inspection.inspect import inspect_scene
+from sceneproof.inspection.terminal import print_inspection
 from sceneproof.report.terminal import print_summary
-from sceneproof.server.apart import Apart
 from sceneproof.server.root import Root
 from sceneproof.workflows import checking, rendering
-from sceneproof.workflows.inspecting.inspection import inspect_scene
 
 Scene = Annotated[str, Field(description="A .usd, .usda, .usdc or .usdz file.")]
 BundleRoot = Annotated[
@@ -32,18 +32,22 @@ _ARGUMENTS = {"from": "view", "json": "as_json", "bundle-root": "bundle_root"}
 _FLAG = re.compile(
     r"(?<![\w-])--(from|json|bundle-root|of|at|size|ghost|highlight|baseline|out|prompt)\b"
 )
+_COMMAND_ONLY_FLAGS = {
+    "--limit": f"No tool takes --limit: its value goes in {VARIABLE}, in the server's environment.",
+    "--allow-root": "No tool takes --allow-root.",
+}
 
 
 def as_arguments(text: str) -> str:
-    """The workflows' messages name the command's flags."""
-    text = re.sub(r"--limit (\S+)(?=\.)", rf"{VARIABLE}=\1 in the server's environment", text)
-    text = re.sub(r"allow a shared library with --allow-root .*?, (?=or check)", "", text)
-    return _FLAG.sub(lambda flag: f"`{_ARGUMENTS.get(flag[1], flag[1])}`", text)
+    """Messages name the command's flags. Give a tool's argument for each, or say there is none."""
+    notes = [note for flag, note in _COMMAND_ONLY_FLAGS.items() if flag in text]
+    renamed = _FLAG.sub(lambda flag: f"`{_ARGUMENTS.get(flag[1], flag[1])}`", text)
+    return "\n".join([renamed, *notes])
 
 
 class CheckerTools:
     def __init__(self, root: Root) -> None:
-        self._root, self._apart = root, Apart()
+        self._root = root
 
     def check(
         self,
@@ -62,22 +66,20 @@ class CheckerTools:
         (UNSCOPED with no contract), and for each open point what is wrong and whose move it is.
         Only a person can approve a contract or settle a question for review."""
         root = self._root
-        request = checking.CheckOptions(
+        options = checking.CheckOptions(
             root.path(scene, "scene"),
             contract=None if contract is None else root.contract(contract),
             baseline=self._optional(baseline, "baseline"),
             bundle_root=self._optional(bundle_root, "bundle root"),
             out=None if out is None else root.new_folder(out, "output folder"),
         )
-        result = self._apart.call(checking.run, request)
+        result = checking.run(options)
         if result.error is not None:
             raise InputError(result.error)
         if as_json:
             return result.model_dump_json()
-        report = f"\nReport: {request.out / 'report.html'}" if request.out else ""
-        return self._printed(lambda console: print_summary(result, console)) + root.shortened(
-            report
-        )
+        report = f"\nReport: {options.out / 'report.html'}" if options.out else ""
+        return self._printed(partial(print_summary, result)) + root.shortened(report)
 
     def inspect(
         self,
@@ -91,12 +93,10 @@ class CheckerTools:
         """List a USD scene's paths, sizes in metres, materials and motion, or show what a
         selection matches."""
         path = self._root.path(scene, "scene")
-        inspection = self._apart.call(
-            inspect_scene, path, self._optional(bundle_root, "bundle root"), select
-        )
+        inspection = inspect_scene(path, self._optional(bundle_root, "bundle root"), select)
         if as_json:
             return inspection.model_dump_json()
-        return self._printed(lambda console: print_inspection(inspection, console))
+        return self._printed(partial(print_inspection, inspection))
 
     def render(
         self,
@@ -120,12 +120,12 @@ class CheckerTools:
             raise InputError(f"`size` may be {_LONGEST_SIDE} pixels a side at most.")
         path, bundle = self._root.path(scene, "scene"), self._optional(bundle_root, "bundle root")
         with tempfile.TemporaryDirectory(prefix="sceneproof-") as folder:
-            request = rendering.RenderOptions(
+            options = rendering.RenderOptions(
                 path, Path(folder, "view.png"), bundle, of, view, f"{at:f}",
                 size=size, labels=labels, highlight=highlight, ghost=ghost,
             )  # fmt: skip
-            notes = self._apart.call(rendering.run, request).notes
-            image = Image(data=request.out.read_bytes(), format="png")
+            notes = rendering.run(options).notes
+            image = Image(data=options.out.read_bytes(), format="png")
         return [image, *(self._root.shortened(as_arguments(note)) for note in notes)]
 
     def _optional(self, written: str | None, what: str) -> Path | None:

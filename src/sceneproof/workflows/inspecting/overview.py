@@ -7,9 +7,9 @@ from collections import Counter
 from typing import Any
 
 from sceneproof.basics import wording
+from sceneproof.inspection.prims import SHADING_TYPES, Describer
 from sceneproof.scene.layout import Node
 from sceneproof.scene.scene import Scene
-from sceneproof.workflows.inspecting.items import SHADING_TYPES, Describer
 
 _MOST_PRIMS, _MOST_ALIKE, _MOST_NAMES = 400, 6, 8
 

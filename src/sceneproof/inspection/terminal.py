@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from rich.console import Console
 
 from sceneproof.basics import wording
-from sceneproof.report import text
-from sceneproof.report.inspection_model import (
+from sceneproof.inspection.records import (
     Branch,
     InspectedPrim,
     Inspection,
@@ -15,9 +14,8 @@ from sceneproof.report.inspection_model import (
     Remark,
     Selected,
 )
+from sceneproof.report import text
 from sceneproof.report.printer import Piece, Printer, column, padded
-
-__all__ = ["Inspection", "print_inspection"]
 
 _MOST_LINES = 12
 _MOST_SUBJECTS = 40

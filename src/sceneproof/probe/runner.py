@@ -18,12 +18,12 @@ from sceneproof.basics.errors import InputError
 from sceneproof.basics.progress import Progress, silent
 from sceneproof.checks.context import Context
 from sceneproof.probe.changes import SceneChange, change_of
+from sceneproof.probe.detection import Watch
 from sceneproof.probe.faults import KINDS, Fault, Maker
-from sceneproof.probe.noticing import Watch
 from sceneproof.probe.overrides import override_of
 from sceneproof.probe.record import Planted, Probe
 from sceneproof.probe.remedies import Remedies
-from sceneproof.probe.victims import victims
+from sceneproof.probe.targets import victims
 from sceneproof.scene import diagnostics
 from sceneproof.scene.bundle import Bundle
 from sceneproof.scene.scene import Scene

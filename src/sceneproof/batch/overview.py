@@ -4,13 +4,15 @@ import csv
 import io
 from collections import Counter
 from collections.abc import Callable
+from importlib import resources
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from sceneproof.acceptance.result import Result
+from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status, Verdict
-from sceneproof.report import text
+from sceneproof.report import pages, text
 from sceneproof.report.agenda import is_open
 from sceneproof.report.junit import OUTCOMES, JUnitCase, render_cases
 from sceneproof.report.points import holds_back, required_points
@@ -29,7 +31,7 @@ class SceneSummary(BaseModel):
     scene: str
     verdict: Verdict
     folder: str
-    """Of its result.json, from the output folder."""
+    """The folder of its result.json, relative to the output folder."""
     report: bool = False
     contract: str | None = None
     revision: str | None = None
@@ -57,7 +59,8 @@ class Overview(BaseModel):
     scenes: list[SceneSummary] = Field(default_factory=list)
     passed_over: list[PassedOver] = Field(default_factory=list)
 
-    def settle(self) -> None:
+    def conclude(self) -> None:
+        """Put the worst scene first, and take its verdict."""
         self.scenes.sort(key=lambda entry: (_WORST_FIRST.index(entry.verdict), entry.scene))
         self.verdict = self.scenes[0].verdict if self.scenes else Verdict.ERROR
 
@@ -71,8 +74,8 @@ class Overview(BaseModel):
         return Counter(name for entry in self.scenes for name in entry.failed).most_common(8)
 
 
-def entry_of(result: Result, scene: str, folder: str, seconds: float) -> SceneSummary:
-    held = [row for row in result.requirements if holds_back(row)]
+def summarise(result: Result, scene: str, folder: str, seconds: float) -> SceneSummary:
+    blocking = [row for row in result.requirements if holds_back(row)]
     points = required_points(result, _MOST_POINTS) or [result.reason] * bool(result.exit_code)
     return SceneSummary(
         scene=scene,
@@ -81,8 +84,8 @@ def entry_of(result: Result, scene: str, folder: str, seconds: float) -> SceneSu
         contract=result.contract,
         revision=result.revision,
         converted_from=result.conversion.format if result.conversion else None,
-        failed=[row.id for row in held if row.status is Status.FAIL],
-        open=[row.id for row in held if row.status is not Status.FAIL],
+        failed=[row.id for row in blocking if row.status is Status.FAIL],
+        open=[row.id for row in blocking if row.status is not Status.FAIL],
         advisories=sum(
             bool(row.findings) and is_open(row) and not holds_back(row)
             for row in result.requirements
@@ -106,13 +109,15 @@ def render_csv(overview: Overview) -> str:
             each.contract or "", each.converted_from or "", each.revision or "", each.seconds,
             f"{each.folder}/result.json",
         )  # fmt: skip
-        writer.writerow(_inert(cell) if isinstance(cell, str) else cell for cell in cells)
-    # By the mark, Excel knows it for UTF-8.
+        writer.writerow(
+            _without_formulas(cell) if isinstance(cell, str) else cell for cell in cells
+        )
+    # Excel reads a CSV file as UTF-8 only if it starts with a byte-order mark.
     return f"\ufeff{table.getvalue()}"
 
 
-def _inert(cell: str) -> str:
-    """No formula, even for a spreadsheet that splits the line at semicolons."""
+def _without_formulas(cell: str) -> str:
+    """Quote what would start a formula, even if a spreadsheet splits the line at semicolons."""
     pieces = text.visible(cell).split(";")
     return ";".join(f"'{x}" if x.lstrip(' "').startswith(_FORMULA_MARKS) else x for x in pieces)
 
@@ -128,11 +133,18 @@ def render_junit(overview: Overview) -> str:
 
 
 def render_page(overview: Overview) -> str:
-    from sceneproof.report.html import render_alike
+    def own(name: str) -> str:
+        return resources.files(__package__).joinpath("templates", name).read_text("utf-8")
 
-    styles = ("templates/report.css", "templates/overview.css")
-    script = "templates/overview.js"
-    return render_alike("overview.html", styles, script, overview=overview, order=_WORST_FIRST)
+    environment = pages.new_environment()
+    environment.filters["grouped"] = "{:,}".format
+    style = pages.source("templates/report.css") + own("overview.css")
+    return environment.from_string(own("overview.html")).render(
+        overview=overview,
+        order=_WORST_FIRST,
+        wording=wording,
+        **pages.inlined(style, own("overview.js")),
+    )
 
 
 SUMMARIES: dict[str, Callable[[Overview], str]] = {

@@ -3,22 +3,21 @@
 import json
 import os
 import signal
+import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from support import write_contract, write_scene
-from untrusted.hostile import CRASHING, CUBE, capped_check, finish, start
+from untrusted.hostile import CRASHING, CUBE, capped_check, finish, plant_faults, start
 
 import sceneproof
 from sceneproof.acceptance import runner
 from sceneproof.basics import limits
 from sceneproof.basics.deadlines import in_time
-from sceneproof.basics.errors import InputError
 from sceneproof.checks.registry import RULES
-from sceneproof.server.checker import CheckerTools
-from sceneproof.server.root import Root
+from sceneproof.cli.main import main
 
 SIZE = {"check": "size", "select": "/World/Box", "size": [2, 2, 2]}
 
@@ -143,13 +142,100 @@ def test_the_work_ends_with_a_killed_command(job):
     assert finish(process)[0] == -signal.SIGKILL  # Its pipes close only when the child is gone.
 
 
-def test_the_server_outlives_a_crash(tmp_path):
-    write_scene(tmp_path / "bad.usda", CRASHING)
-    write_scene(tmp_path / "good.usda", CUBE)
-    tools = CheckerTools(Root(tmp_path))
-    with pytest.raises(InputError, match="crashed with SIGSEGV"):
-        tools.check("bad.usda")
-    assert tools.check("good.usda").startswith("UNSCOPED")
+@pytest.mark.parametrize("send", [os.killpg, os.kill])
+def test_a_terminated_command_ends_by_that_signal(job, send):
+    waiting = doing("print(flush=True); time.sleep(1000)")
+    process = start("check", *job, command=waiting, start_new_session=True)
+    process.stdout.readline()
+    send(process.pid, signal.SIGTERM)
+    assert finish(process) == (-signal.SIGTERM, "", "")
+
+
+def test_without_fork_a_hang_still_costs_one_row(tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text(hanging_in("checking r0"))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    contract = write_contract(tmp_path / "c.json", SIZE, SIZE)
+    scene = write_scene(tmp_path / "in" / "s.usda", CUBE)
+    code, result = capped_check(scene, "--contract", contract, command=command_with("del os.fork"))
+    assert (code, [row["status"] for row in result["requirements"][:2]]) == (4, ["ERROR", "PASS"])
+
+
+def hanging_in(step):
+    return f"""
+import ctypes
+from sceneproof.basics import deadlines, limits
+real = deadlines.in_time
+def in_time(step, work):
+    if step != "{step}":
+        return real(step, work)
+    with limits.applying({{"seconds": 0.1}}):
+        return real(step, lambda: ctypes.PyDLL(None).sleep(1000))
+deadlines.in_time = in_time
+"""
+
+
+READERS = [
+    "inspect SCENE",
+    "render SCENE --out picture.png",
+    "probe SCENE --contract c.json",
+    "draft SCENE --out new.yaml",
+    "prepare brief.md --scene SCENE --out new.yaml --model replay:calls.jsonl",
+    "audit SCENE",
+    "approve c.json --scene SCENE --review review --by owner --yes",
+    "world new world --prompt Tidy --from SCENE",
+    "make --prompt Tidy --contract c.json --review r --out job --producer true --baseline SCENE",
+]
+
+
+@pytest.fixture
+def read(tmp_path):
+    write_contract(tmp_path / "c.json", SIZE)
+    (tmp_path / "brief.md").write_text("The box is 2 m wide.")
+    (tmp_path / "calls.jsonl").touch()
+    return lambda line, scene="": finish(start(*line.replace("SCENE", scene).split(), cwd=tmp_path))
+
+
+@pytest.mark.parametrize("line", READERS, ids=lambda line: line.split()[0])
+def test_every_command_names_a_crash_in_usd(tmp_path, read, line):
+    write_scene(tmp_path / "in" / "s.usda", CRASHING)
+    code, _, errors = read(line, "in/s.usda")
+    assert code == 4
+    assert errors.splitlines()[-1].startswith("error: the process that read the scene crashed")
+
+
+@pytest.mark.parametrize("line", READERS, ids=lambda line: line.split()[0])
+def test_every_command_stops_a_hang(tmp_path, monkeypatch, read, line):
+    hung = plant_faults(tmp_path, monkeypatch)
+    monkeypatch.setenv("SCENEPROOF_LIMITS", "seconds=2")
+    write_scene(tmp_path / "in" / "hanging.usda", CUBE)
+    code, _, errors = read(line, "in/hanging.usda")
+    assert (code, "was stopped after 2 seconds" in errors) == (4, True)
+    assert not Path("/proc", hung.read_text().strip()).exists()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "world show crashing",
+        "shots list crashing",
+        "build Tidy --out crashing --model replay:calls.jsonl",
+    ],
+)
+def test_a_crash_in_a_world_is_named(tmp_path, monkeypatch, read, line):
+    plant_faults(tmp_path, monkeypatch)
+    (tmp_path / "crashing").mkdir()
+    (tmp_path / "crashing" / "world.json").touch()
+    code, _, errors = read(line)
+    assert (code, "crashed with SIGSEGV" in errors) == (4, True)
+
+
+@pytest.mark.parametrize("change", ["", "del os.fork"])
+def test_a_command_keeps_its_input_output_and_exit_code(tmp_path, change):
+    assert main(["world", "new", str(tmp_path / "w"), "--prompt", "A crate"]) == 0
+    options = {"command": command_with(change), "stdin": subprocess.PIPE}
+    process = start("world", "act", tmp_path / "w", "-", **options)
+    printed, _ = process.communicate('[{"type": "Levitate", "args": {}}]', timeout=120)
+    assert (process.returncode, "refused" in json.loads(printed)) == (2, True)
 
 
 def test_reading_that_takes_too_long_is_refused(job, monkeypatch):

@@ -5,8 +5,9 @@ import pytest
 from rich.console import Console
 
 from sceneproof.basics.errors import InputError
-from sceneproof.report.inspection import Inspection, print_inspection
-from sceneproof.workflows.inspecting.inspection import inspect_scene
+from sceneproof.inspection.inspect import inspect_scene
+from sceneproof.inspection.records import Inspection
+from sceneproof.inspection.terminal import print_inspection
 
 CELL = """
 def Cube "Table" (kind = "component"; prepend apiSchemas = ["MaterialBindingAPI"]) {

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from sceneproof.acceptance.result import Approved
 from sceneproof.basics.formats import read_record
@@ -17,11 +17,7 @@ Cause = Literal[
 ]  # fmt: skip
 
 
-class _Record(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
-
-class Cost(_Record):
+class Cost(BaseModel):
     seconds: float = Field(default=0, ge=0)
     tokens: int = Field(default=0, ge=0)
     """Of the builder and the judge. A command's are not known."""
@@ -33,17 +29,17 @@ class Round(Cost):
     number: int = Field(ge=1)
     producer: str
     scene: str
-    """Within its `scene/`."""
+    """Relative to the round's `scene/`."""
     revision: str | None = None
     verdict: Verdict | None = None
     """Null until it is checked."""
     decisions: int = 0
-    """That people made on this revision."""
+    """The decisions that people made on this revision."""
     progress: bool = True
     notes: list[str] = Field(default_factory=list)
 
 
-class Breach(_Record):
+class Breach(BaseModel):
     """A file of the owner's that changed while the producer ran. It was put back."""
 
     round: int
@@ -53,22 +49,22 @@ class Breach(_Record):
     """Where the other version is, within the job's folder."""
 
 
-class Stop(_Record):
+class Stop(BaseModel):
     cause: Cause
     who: str
     """Who must act."""
     says: str
 
 
-class Journal(_Record):
+class Journal(BaseModel):
     sceneproof: Literal[1]
     brief: str
-    """Its hash."""
+    """A hash of the brief or the prompt."""
     title: str
     built_by: Literal["builder", "command"]
     blind: bool = False
     approvals: list[Approved] = Field(default_factory=list)
-    """Each that a round was checked under."""
+    """Every approval that a round was checked under."""
     rounds: list[Round] = Field(default_factory=list)
     unfinished: Cost = Field(default_factory=Cost)
     """Spent on a round that has no revision yet."""
@@ -83,7 +79,7 @@ class Journal(_Record):
 
     @property
     def verdict(self) -> Verdict:
-        """The best round's, unless the job ended in a way that its owner must hear of."""
+        """The best round's, but never ACCEPT for a job that stopped for another reason."""
         best = next((each.verdict for each in self.rounds if each.number == self.best), None)
         cause = self.stop and self.stop.cause
         if best is None or cause in ("producer_failed", "fix_environment"):

@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from importlib import resources
 
-from jinja2 import Environment
-
-from sceneproof.acceptance.journal import Journal, Round
 from sceneproof.acceptance.result import Requirement, Result
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import NextAction, Severity
+from sceneproof.make.journal import Journal, Round
 from sceneproof.report import pages
 from sceneproof.report.agenda import MOVES
 
@@ -25,7 +23,9 @@ class RoundLine:
 
 
 @dataclass(frozen=True)
-class Shown:
+class RoundView:
+    """A round's findings, sorted by what became of them since the round before."""
+
     round: Round
     result: Result
     picture: bytes | None
@@ -37,7 +37,7 @@ class Shown:
 
     @property
     def unassessed(self) -> list[RoundLine]:
-        """Gone from the result, and not because they passed."""
+        """Findings that are gone, but were not shown to be fixed."""
         return self._gone("changed", "unassessed")
 
     @property
@@ -77,9 +77,21 @@ class Shown:
         ]
 
 
-def render_make(journal: Journal, shown: Sequence[Shown]) -> str:
-    template = _environment().get_template("make.html")
-    return template.render(journal=journal, shown=shown, costs=costs(journal), most=_MOST_LISTED)
+def render_make(journal: Journal, shown: Sequence[RoundView]) -> str:
+    def own(name: str) -> str:
+        return resources.files(__package__).joinpath("templates", name).read_text("utf-8")
+
+    environment = pages.new_environment(pages.on_one_line)
+    environment.filters["duration"] = _duration
+    return environment.from_string(own("make.html")).render(
+        journal=journal,
+        shown=shown,
+        costs=costs(journal),
+        most=_MOST_LISTED,
+        counted=wording.counted,
+        tones=_TONES,
+        **pages.inlined(pages.source("run_templates/run.css") + own("make.css")),
+    )
 
 
 def costs(journal: Journal) -> list[str]:
@@ -112,13 +124,3 @@ def _standing(row: Requirement) -> str:
     if row.policy and row.policy.closed:
         return "closed by policy"
     return _tag(row, NextAction.REVIEW_FINDING)
-
-
-@cache
-def _environment() -> Environment:
-    environment = pages.new_environment(pages.on_one_line)
-    style = pages.source("run_templates/run.css", "run_templates/make.css")
-    environment.globals |= pages.inlined(style)
-    environment.globals |= {"counted": wording.counted, "tones": _TONES}
-    environment.filters["duration"] = _duration
-    return environment

@@ -8,19 +8,14 @@ from pxr import Usd
 from sceneproof.acceptance.inventory import conversion_of
 from sceneproof.acceptance.opening import open_scene
 from sceneproof.geometry.motion.timeline import Span
-from sceneproof.report.inspection_model import AttributeUse, Inspection, Remark, Selected
+from sceneproof.inspection.prims import SHADING_TYPES, Describer, custom_attributes, triple
+from sceneproof.inspection.records import AttributeUse, Inspection, Remark, Selected
+from sceneproof.inspection.tree import tree_of
 from sceneproof.scene import selection as selections
 from sceneproof.scene.diagnostics import quiet
 from sceneproof.scene.layout import Layout, Node, Part
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import EMPTY, Unmeasurable
-from sceneproof.workflows.inspecting.items import (
-    SHADING_TYPES,
-    Describer,
-    custom_attributes,
-    triple,
-)
-from sceneproof.workflows.inspecting.tree import tree_of
 
 _STAGE_METADATA = ("metersPerUnit", "upAxis", "timeCodesPerSecond", "startTimeCode", "endTimeCode")
 _MOST_VALUES = 8

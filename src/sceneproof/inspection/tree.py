@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from sceneproof.report.inspection_model import Branch
+from sceneproof.inspection.prims import SHADING_TYPES, Describer, traits
+from sceneproof.inspection.records import Branch
 from sceneproof.scene.layout import Layout, Node
-from sceneproof.workflows.inspecting.items import SHADING_TYPES, Describer, traits
 
 MOST_BRANCHES = 50
 _MOST_CHILDREN = 30

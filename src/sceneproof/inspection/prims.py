@@ -10,7 +10,7 @@ from pxr import Sdf, Usd
 from sceneproof.basics import wording
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import union
-from sceneproof.report.inspection_model import InspectedPrim, MaterialUse, Triple
+from sceneproof.inspection.records import InspectedPrim, MaterialUse, Triple
 from sceneproof.scene.base_color import Constant, Primvar, Texture
 from sceneproof.scene.layout import Node, Part
 from sceneproof.scene.materials import Materials

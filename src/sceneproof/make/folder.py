@@ -1,0 +1,121 @@
+"""A job's folder: each round's revision and result, the best of them, and the page."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from sceneproof.acceptance.history import read_result
+from sceneproof.acceptance.result import Result
+from sceneproof.basics import limits
+from sceneproof.basics.errors import InputError
+from sceneproof.basics.files import PARTIAL, digest, read_text, utf8, write_whole
+from sceneproof.basics.wording import storable
+from sceneproof.basics.worker import Worker
+from sceneproof.make.findings import shortfall
+from sceneproof.make.job import CHECK, SCENE, MakeOptions, Places, ProducerOutput
+from sceneproof.make.journal import Journal, Round, read_journal
+from sceneproof.make.page import RoundView, render_make
+from sceneproof.workflows import rendering
+
+_PICTURE = "picture.jpg"
+_LONGEST_TITLE = 200
+
+
+def open_journal(options: MakeOptions, paths: Places) -> Journal:
+    """The folder's journal, or a new one. Raises `InputError` if it is that of another job."""
+    brief, prompt = options.brief, storable(options.prompt or "").strip()
+    wanted = Journal(
+        sceneproof=1,
+        brief=digest(brief.read_bytes() if brief else prompt.encode()),
+        title=(_title_of(brief) if brief else prompt)[:_LONGEST_TITLE],
+        built_by="builder" if options.command is None else "command",
+        blind=options.blind,
+    )
+    if not paths.journal.exists():
+        return wanted
+    journal = read_journal(paths.journal)
+    for field, name in (("brief", "brief"), ("built_by", "kind of producer"), ("blind", "--blind")):
+        if getattr(journal, field) != getattr(wanted, field):
+            raise InputError(f"{options.out} holds a job that differs in its {name}. Name another.")
+    return journal
+
+
+def store_round(delivery: ProducerOutput, paths: Places, number: int) -> None:
+    """Copy a delivery. The copy is checked, so that the producer cannot change it afterwards."""
+    folder = paths.round(number)
+    shutil.rmtree(folder, ignore_errors=True)  # What a kill left of an earlier try.
+    shutil.copytree(delivery.folder, folder / SCENE, symlinks=True, ignore=_special_files)
+    for file in (delivery.declared, paths.findings, paths.log):
+        if file is not None and file.is_file():
+            shutil.copyfile(file, folder / file.name)
+
+
+def result_of(paths: Places, each: Round) -> Result:
+    return read_result(paths.round(each.number) / CHECK)
+
+
+def draw(paths: Places, each: Round, worker: Worker) -> None:
+    folder = paths.round(each.number)
+    options = rendering.RenderOptions(
+        Path(each.scene), folder / _PICTURE, folder / SCENE, size="800x560", labels=True
+    )
+    if not options.out.exists():
+        with suppress(InputError, OSError):  # The check says why a scene cannot be drawn.
+            worker.run(partial(rendering.run, options), limits.most("seconds"))
+
+
+def save_journal(journal: Journal, paths: Places) -> None:
+    write_whole(paths.journal, f"{journal.model_dump_json(indent=2)}\n".encode())
+
+
+def publish(journal: Journal, paths: Places, scope: str) -> None:
+    """Write the journal, `best/` and the page. The best round is one of the present scope."""
+    checked = [(each, result_of(paths, each)) for each in journal.rounds if each.verdict]
+    ranked = [
+        (shortfall(result), not each.progress, -each.number)
+        for each, result in checked
+        if result.scope == scope
+    ]
+    journal.best = -min(ranked)[-1] if ranked else None
+    save_journal(journal, paths)
+    _set_best(paths, journal.best)
+    pictures = (paths.round(each.number) / _PICTURE for each, _ in checked)
+    views = [
+        RoundView(each, result, picture.read_bytes() if picture.is_file() else None)
+        for (each, result), picture in zip(checked, pictures, strict=True)
+    ]
+    write_whole(paths.page, utf8(render_make(journal, views)))
+
+
+def _set_best(paths: Places, number: int | None) -> None:
+    """By renaming, so that neither a kill nor a full disk leaves half of a scene there."""
+    fresh, stale = (paths.best.with_name(f"{PARTIAL}{name}") for name in ("best", "stale"))
+    _remove(fresh, stale)
+    try:
+        if number is not None:
+            shutil.copytree(paths.round(number), fresh, symlinks=True)
+        for source, target in ((paths.best, stale), (fresh, paths.best)):
+            if os.path.lexists(source):
+                source.rename(target)
+    finally:
+        _remove(fresh, stale)
+
+
+def _remove(*folders: Path) -> None:
+    for folder in folders:
+        folder.unlink() if folder.is_symlink() else shutil.rmtree(folder, ignore_errors=True)
+
+
+def _title_of(brief: Path) -> str:
+    lines = read_text(brief).splitlines() if brief.suffix.lower() in (".md", ".txt") else []
+    return next(filter(None, (line.strip("# \t") for line in lines)), storable(brief.name))
+
+
+def _special_files(folder: str, names: list[str]) -> list[str]:
+    """Pipes and devices are not copied, since reading them may never end."""
+    entries = (Path(folder, name) for name in names)
+    return [p.name for p in entries if not (p.is_symlink() or p.is_file() or p.is_dir())]
