@@ -270,6 +270,7 @@ def _serve(handle: int, foreground: bool, ends_with_caller: bool) -> None:
         os.set_inheritable(handle, False)  # Or a program that a task starts would hide a crash.
         if ends_with_caller and sys.platform == "linux":
             ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)  # A fork inherits the caller's handler.
         if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
             signal.signal(signal.SIGINT, _interrupt_once if foreground else signal.SIG_IGN)
         deadlines.listeners.append(lambda step, seconds: _send("step", step, seconds))

@@ -11,6 +11,7 @@ from pxr import Gf, Sdf, Usd, UsdGeom, UsdShade
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion.rotations import nearest_rotations
 from sceneproof.geometry.motion.steps import embedded, translations
+from sceneproof.geometry.tolerances import SLACK
 from sceneproof.probe.targets import node_of
 from sceneproof.scene.scene import Scene
 
@@ -52,7 +53,7 @@ class PrimOverride:
 
     def delay(self, seconds: float) -> None:
         clock = self._original.clock
-        frames = np.arange(clock.start, clock.end + 1e-6, clock.frame * clock.rate).tolist()
+        frames = np.arange(clock.start, clock.end + SLACK, clock.frame * clock.rate).tolist()
         for prim in Usd.PrimRange(self._prim, Usd.TraverseInstanceProxies()):
             for source in filter(Usd.Attribute.ValueMightBeTimeVarying, prim.GetAttributes()):
                 attribute = self._editable(prim).GetAttribute(source.GetName())
