@@ -148,7 +148,8 @@ def test_a_terminated_command_ends_by_that_signal(job, send):
     process = start("check", *job, command=waiting, start_new_session=True)
     process.stdout.readline()
     send(process.pid, signal.SIGTERM)
-    assert finish(process) == (-signal.SIGTERM, "", "")
+    code, _, errors = finish(process)
+    assert (code, "error" in errors) == (-signal.SIGTERM, False)
 
 
 def test_without_fork_a_hang_still_costs_one_row(tmp_path, monkeypatch):

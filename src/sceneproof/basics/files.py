@@ -11,6 +11,7 @@ from sceneproof.basics.errors import InputError, WriteError
 
 PARTIAL = ".partial-"
 """The prefix of a file's name while it is being written. Only a kill leaves one behind."""
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -25,16 +26,14 @@ def read_text(path: Path) -> str:
 
 
 def decoded(data: bytes, name: str) -> str:
-    if b"\0" not in data:  # A guess may prefer another reading even of sound UTF-8.
-        with suppress(UnicodeDecodeError):
-            return data.decode("utf-8-sig")
-    import charset_normalizer
+    """Text saved as UTF-8 or UTF-16, or in the Windows code page of a spreadsheet's CSV."""
+    import chardet
 
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    best = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=1).best()
-    if best is None:
-        raise InputError(f"{name} is not text. Save it as UTF-8.")
-    return str(best)
+    found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)
+    try:
+        return data.decode(found["encoding"] or "utf-8")
+    except UnicodeDecodeError:
+        raise InputError(f"{name} is not text. Save it as UTF-8.") from None
 
 
 def utf8(text: str) -> bytes:

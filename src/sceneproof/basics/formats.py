@@ -12,18 +12,18 @@ FORMAT = 1
 _Record = TypeVar("_Record", bound=BaseModel)
 
 
-def refuse_newer(data: object, name: object) -> None:
+def refuse_newer(data: object, name: object, newest: int = FORMAT) -> None:
     """Call it before validating a record, so that a later format is not called damaged."""
     version = data.get("sceneproof") if isinstance(data, dict) else None
-    if isinstance(version, int) and version > FORMAT:
+    if isinstance(version, int) and version > newest:
         raise InputError(f"{name} is of format {version}. Upgrade Sceneproof.")
 
 
-def read_record(path: Path, model: type[_Record], fix: str) -> _Record:
+def read_record(path: Path, model: type[_Record], fix: str, newest: int = FORMAT) -> _Record:
     """Read a JSON record. `fix` tells the user what to do if it is missing or damaged."""
     try:
         data = json.loads(path.read_bytes())  # JSON is Unicode, so its encoding is never guessed.
-        refuse_newer(data, path)
+        refuse_newer(data, path, newest)
         return model.model_validate(data)
     except FileNotFoundError as error:
         raise InputError(f"{path} is missing. {fix}.") from error

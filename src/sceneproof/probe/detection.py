@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from sceneproof.acceptance import runner
 from sceneproof.acceptance.contract import Ask, Clause, Contract, Evidence
 from sceneproof.acceptance.result import Requirement
-from sceneproof.advisers.trying import row_of
+from sceneproof.acceptance.runner import run_clause
 from sceneproof.basics import wording
 from sceneproof.basics.progress import Progress
 from sceneproof.basics.statuses import Severity, Status
@@ -46,7 +46,7 @@ class Watch:
         self._before: dict[str, Requirement] = {}
         for step, clause in enumerate(self._clauses):
             progress("checking the scene as delivered", step, len(self._clauses))
-            self._before[clause.heading.id] = row_of(clause, original)
+            self._before[clause.heading.id] = run_clause(clause, original)
         for severity in (Severity.REQUIRED, Severity.ADVISORY):
             self._before |= {row.id: row for row in self._rule_rows(severity, original, set())}
 
@@ -96,7 +96,7 @@ class Watch:
         path = subject.partition("[")[0]
         confined = faulty.scene.clock == self._original.scene.clock and self._is_confined(path)
         rows = [
-            row_of(clause, faulty)
+            run_clause(clause, faulty)
             for clause in self._clauses
             if clause.severity is severity and (not confined or self._can_change(clause, path))
         ]

@@ -7,10 +7,10 @@ from itertools import chain
 
 import numpy as np
 
+from sceneproof.acceptance.runner import run_clause
 from sceneproof.advisers.groups import Group, groups_of
 from sceneproof.advisers.starter import measuring
 from sceneproof.advisers.starter.measuring import Gauge, Written
-from sceneproof.advisers.trying import row_of
 from sceneproof.advisers.writing import RequirementIds, flow, parsed
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.statuses import Status
@@ -57,8 +57,8 @@ class Remedies:
                 continue
             key = flow(written)
             if key not in self._holds:
-                self._holds[key] = row_of(clause, self._original).status is Status.PASS
-            if self._holds[key] and row_of(clause, against_original).status is Status.FAIL:
+                self._holds[key] = run_clause(clause, self._original).status is Status.PASS
+            if self._holds[key] and run_clause(clause, against_original).status is Status.FAIL:
                 if key not in self._given:
                     self._given[key] = self._named(written)
                 return self._given[key]
