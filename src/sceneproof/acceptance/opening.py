@@ -5,11 +5,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
+from pxr import Usd
+
 from sceneproof.basics import wording
 from sceneproof.basics.deadlines import OvertimeError, in_time
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.limits import PastLimitError
-from sceneproof.scene.bundle import Bundle, read_bundle
+from sceneproof.scene.bundle import Bundle, read_bundle, read_stage
 from sceneproof.scene.conversion import SUFFIXES, Convention
 from sceneproof.scene.locations import USD_SUFFIXES
 from sceneproof.scene.scene import Scene
@@ -20,8 +22,7 @@ SCENE_SUFFIXES = (*USD_SUFFIXES, *SUFFIXES)
 
 def find_file(path: Path, bundle_root: Path | None, what: str) -> Path:
     """The existing file. A relative path starts at the bundle root, if there is one."""
-    if bundle_root is not None and not bundle_root.is_dir():
-        raise InputError(f"the bundle root {bundle_root} is not a folder.")
+    _require_root(bundle_root)
     found = path if bundle_root is None else bundle_root / path
     if found.is_file():
         return found
@@ -53,28 +54,76 @@ def goes_through(path: Path, folder: Path) -> bool:
 
 
 def open_bundle(
-    scene: Path,
+    scene: Path | Usd.Stage,
     bundle_root: Path | None,
     what: str = "scene",
     convention: Convention | None = None,
     allow_roots: Sequence[Path] = (),
+    reload: bool = True,
 ) -> Bundle:
+    """Without `reload`, a layer that is open in this process is never read again from its file."""
     require_folders(allow_roots)
+    if isinstance(scene, Usd.Stage):
+        _require_root(bundle_root)
+        file = scene.GetRootLayer().realPath
+        folder = _root_for(Path(file), bundle_root, what) if file else bundle_root
+        return _timed(f"reading the {what}", lambda: read_stage(scene, folder, allow_roots))
     path = find_file(scene, bundle_root, what)
     if path.suffix.lower() not in SCENE_SUFFIXES:
         kinds = wording.listing(SCENE_SUFFIXES, most=8, joiner="or")
         raise InputError(
             f"the {what} {path} is not a USD file, or one that is converted. Give a {kinds} file."
         )
-    root = path.resolve().parent
-    if bundle_root is not None and root.is_relative_to(bundle_root.resolve()):
-        root = bundle_root
-    elif bundle_root is not None and what != "baseline":  # A baseline may lie anywhere.
+    root = _root_for(path, bundle_root, what)
+    return _timed(
+        f"reading the {what}",
+        lambda: read_bundle(path, root, convention, allow_roots, reload=reload),
+    )
+
+
+def _root_for(path: Path, bundle_root: Path | None, what: str) -> Path:
+    folder = path.resolve().parent
+    if bundle_root is not None and folder.is_relative_to(bundle_root.resolve()):
+        return bundle_root
+    if bundle_root is not None and what != "baseline":  # A baseline may lie anywhere.
         raise InputError(
             f"the {what} {path} is outside the bundle root {bundle_root}. "
             "Give a root that holds it."
         )
-    return _timed(f"reading the {what}", lambda: read_bundle(path, root, convention, allow_roots))
+    return folder
+
+
+def open_with_baseline(
+    scene: Path | Usd.Stage,
+    baseline: Path | Usd.Stage | None,
+    bundle_root: Path | None,
+    convention: Convention | None,
+    allow_roots: Sequence[Path],
+) -> tuple[Bundle, Bundle | None]:
+    """Both are walked before either is composed, since walking reloads the layers they share."""
+    reload = not any(isinstance(each, Usd.Stage) for each in (scene, baseline))
+    bundle = open_bundle(scene, bundle_root, "scene", convention, allow_roots, reload)
+    if baseline is None:
+        return bundle, None
+    earlier = open_bundle(baseline, bundle_root, "baseline", convention, allow_roots, reload)
+    if bundle.is_saved and earlier.is_saved and earlier.path.samefile(bundle.path):
+        raise InputError(
+            f"the baseline {baseline if reload else earlier.path} is the scene itself, so nothing "
+            "could differ. Name the scene as it was before the edit."
+        )
+    # Stages share their layers, so an edit to one is in the other, where no check could see it.
+    for layer in earlier.layers if not reload else ():
+        if layer.dirty and layer in bundle.layers:
+            raise InputError(
+                f"the baseline and the scene share {earlier.name_of(layer)}, so its unsaved edits "
+                "are in both. Give a copy that was made before the edits as the baseline."
+            )
+    return bundle, earlier
+
+
+def _require_root(bundle_root: Path | None) -> None:
+    if bundle_root is not None and not bundle_root.is_dir():
+        raise InputError(f"the bundle root {bundle_root} is not a folder.")
 
 
 def require_folders(allow_roots: Sequence[Path]) -> None:

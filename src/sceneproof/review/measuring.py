@@ -63,9 +63,11 @@ def measure(
     with suppress(InputError):  # Resolving reports a record that cannot be read.
         items += (item for record in folder.declarations for item in record.items)
     selections = dict.fromkeys(item.about for item in items if item.about)
+    on_disk = bundle.path.is_relative_to(bundle.root)  # A stage in memory may lie nowhere.
+    name = bundle.path.relative_to(bundle.root).as_posix() if on_disk else bundle.path.name
     compared = baseline_of(baseline) if baseline else None
     measured = MeasuredScene(
-        name=bundle.path.relative_to(bundle.root).as_posix(),
+        name=name,
         root=bundle.root,
         revision=bundle.revision,
         inventory=take_inventory(bundle, context.scene if context else None),

@@ -6,16 +6,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
+
+from pxr import Usd
 
 from sceneproof.acceptance import history
-from sceneproof.acceptance.contract import Contract, read_contract
+from sceneproof.acceptance.contract import read_contract
 from sceneproof.acceptance.declared import read_declared, require_consistent
 from sceneproof.acceptance.opening import (
     compose,
     find_declared,
     find_file,
-    open_bundle,
+    open_with_baseline,
     require_unchanged,
     scene_of,
 )
@@ -32,7 +34,6 @@ from sceneproof.review.folder import open_folder
 from sceneproof.review.measured import MeasuredScene, Mode
 from sceneproof.review.resolving import resolve
 from sceneproof.scene import diagnostics
-from sceneproof.scene.bundle import Bundle
 from sceneproof.scene.scene import Scene
 from sceneproof.workflows import output
 
@@ -42,9 +43,9 @@ FURTHER_VIEWS, _MOST_FURTHER_VIEWS = 2, 8
 
 @dataclass(frozen=True)
 class CheckOptions:
-    scene: Path
-    contract: Path | None = None
-    baseline: Path | None = None
+    scene: Path | Usd.Stage
+    contract: Path | Mapping[str, Any] | None = None
+    baseline: Path | Usd.Stage | None = None
     bundle_root: Path | None = None
     out: Path | None = None
     previous: Path | None = None
@@ -60,10 +61,10 @@ class CheckOptions:
 
 
 def check(
-    scene: AnyPath,
+    scene: AnyPath | Usd.Stage,
     *,
-    contract: AnyPath | None = None,
-    baseline: AnyPath | None = None,
+    contract: AnyPath | Mapping[str, Any] | None = None,
+    baseline: AnyPath | Usd.Stage | None = None,
     bundle_root: AnyPath | None = None,
     out: AnyPath | None = None,
     previous: AnyPath | None = None,
@@ -78,38 +79,54 @@ def check(
     allow_roots: AnyPath | Iterable[AnyPath] = (),
     limits: Mapping[str, float] | None = None,
 ) -> Result:
-    """Hold a saved USD scene against a contract, or against the delivery rules alone.
+    """Hold a USD scene against a contract, or against the delivery rules alone.
 
     The arguments are those of `sceneproof check`. Bad input raises nothing: the verdict is ERROR,
     and `Result.error` gives the cause and the fix.
+
+    `scene` and `baseline` are paths or open stages. A stage is checked as it is in memory, with
+    its unsaved edits, session layer and muted layers, and is not changed. Every payload is loaded
+    and a population mask is ignored. While the scene has unsaved edits, `review` is refused,
+    outside validators give UNKNOWN, and `out` gets no findings.usda.
+
+    `contract` is a path, or a dict with the keys of a contract file. Relative paths in a dict
+    start at the working directory, even with a `bundle_root`, so that a delivery cannot supply the
+    files that it is judged by.
     """
+    roots = [allow_roots] if isinstance(allow_roots, str | PathLike) else allow_roots
     try:
-        settings = None if model is None else ModelSettings(model, base_url)
+        options = CheckOptions(
+            _scene("scene", scene),
+            contract=Path(contract) if isinstance(contract, str | PathLike) else contract,
+            baseline=None if baseline is None else _scene("baseline", baseline),
+            bundle_root=_path("bundle_root", bundle_root),
+            out=_path("out", out),
+            previous=_path("previous", previous),
+            require_approval=require_approval,
+            review=_path("review", review),
+            declared=_path("declared", declared),
+            mode=mode,
+            model=None if model is None else ModelSettings(model, base_url),
+            show_measurements=show_measurements,
+            further_views=further_views,
+            allow_roots=tuple(map(Path, roots)),
+            limits=limits or {},
+        )
     except InputError as error:
         return refusal(str(error))
-    roots = [allow_roots] if isinstance(allow_roots, str | PathLike) else allow_roots
-    options = CheckOptions(
-        Path(scene),
-        contract=_path(contract),
-        baseline=_path(baseline),
-        bundle_root=_path(bundle_root),
-        out=_path(out),
-        previous=_path(previous),
-        require_approval=require_approval,
-        review=_path(review),
-        declared=_path(declared),
-        mode=mode,
-        model=settings,
-        show_measurements=show_measurements,
-        further_views=further_views,
-        allow_roots=tuple(map(Path, roots)),
-        limits=limits or {},
-    )
     return run(options)
 
 
-def _path(path: AnyPath | None) -> Path | None:
-    return None if path is None else Path(path)
+def _scene(name: str, value: object) -> Path | Usd.Stage:
+    if not isinstance(value, str | PathLike | Usd.Stage):
+        raise InputError(f"`{name}` must be a path or a Usd.Stage, not {type(value).__name__}.")
+    return value if isinstance(value, Usd.Stage) else Path(value)
+
+
+def _path(name: str, value: object) -> Path | None:
+    if value is not None and not isinstance(value, str | PathLike):
+        raise InputError(f"`{name}` must be a path, not {type(value).__name__}.")
+    return None if value is None else Path(value)
 
 
 def run(options: CheckOptions, progress: Progress = silent, is_last: bool = False) -> Result:
@@ -143,12 +160,23 @@ def measure(
     """What `resolve` needs, then what the report is drawn from. Raises InputError."""
     root, contract, declared = options.bundle_root, None, []
     if options.contract is not None:
-        contract = read_contract(find_file(options.contract, root, "contract"))
+        source = options.contract
+        contract = read_contract(
+            find_file(source, root, "contract") if isinstance(source, Path) else source
+        )
     if options.declared is not None:
         declared = read_declared(find_declared(options.declared, root))
         require_consistent(declared, contract.declared if contract else [], options.declared.name)
     progress("reading the files", 0, 1)
-    bundle, earlier = _open_bundles(options, contract)
+    convention = contract.conversion if contract else None
+    bundle, earlier = open_with_baseline(
+        options.scene, options.baseline, root, convention, options.allow_roots
+    )
+    if options.review is not None and not bundle.is_saved:
+        raise InputError(
+            "the stage has unsaved edits, and a review folder records decisions on saved files. "
+            "Save the stage, or leave `review` out."
+        )
     folder = open_folder(options.review, bundle.root)
     baseline = None if earlier is None else compose(earlier, "baseline")
     scene = scene_of(bundle)
@@ -174,21 +202,6 @@ def measure(
     if contract or measured.descriptions:  # Pictures and descriptions read the files too.
         require_unchanged(bundle, earlier)
     return measured, scene, curves
-
-
-def _open_bundles(options: CheckOptions, contract: Contract | None) -> tuple[Bundle, Bundle | None]:
-    """Both are walked before either is composed, since walking reloads the layers they share."""
-    root, convention = options.bundle_root, contract.conversion if contract else None
-    bundle = open_bundle(options.scene, root, "scene", convention, options.allow_roots)
-    if options.baseline is None:
-        return bundle, None
-    baseline = open_bundle(options.baseline, root, "baseline", convention, options.allow_roots)
-    if baseline.path.samefile(bundle.path):
-        raise InputError(
-            f"the baseline {options.baseline} is the scene itself, so nothing could differ. "
-            "Name the scene as it was before the edit."
-        )
-    return bundle, baseline
 
 
 def _require_coherent(options: CheckOptions) -> None:
