@@ -1,4 +1,4 @@
-"""Turns what a check observed into a row of the result."""
+"""Turns a check's measurements into a row of the result."""
 
 from __future__ import annotations
 
@@ -16,7 +16,15 @@ from sceneproof.basics.deadlines import OvertimeError
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.limits import PastLimitError
 from sceneproof.basics.statuses import NextAction, Status
-from sceneproof.checks.outcome import Curve, Measured, Observation, Outcome, Point, undecided
+from sceneproof.checks.outcome import (
+    Curve,
+    Measured,
+    Measurement,
+    Outcome,
+    Point,
+    errored,
+    undecided,
+)
 from sceneproof.scene import diagnostics
 
 _WORST_FIRST = (Status.FAIL, Status.ERROR, Status.UNKNOWN, Status.PASS)
@@ -35,10 +43,10 @@ class Assessed:
 
 def awaiting(row: str, code: str, message: str, action: NextAction) -> Outcome:
     """The outcome of a row that stays UNKNOWN until someone takes that action."""
-    return Outcome([replace(undecided(row, code, message), action=action)], inspected=0)
+    return Outcome([undecided(row, code, message, action=action)], inspected=0)
 
 
-def errored(row: Requirement, error: Exception) -> Assessed:
+def error_row(row: Requirement, error: Exception) -> Assessed:
     """An ERROR row that says why it could not be checked. Input past a limit ends the whole run."""
     if isinstance(error, PastLimitError):
         raise error
@@ -55,7 +63,7 @@ def errored(row: Requirement, error: Exception) -> Assessed:
             f"crashed in {Path(frame.filename).name}:{frame.lineno} with {type(error).__name__}: "
             f"{diagnostics.cause(error)}; this is a fault of the checker, so please report it"
         )
-    return fill(row, Outcome([Observation(row.id, Status.ERROR, message, code)], inspected=0))
+    return fill(row, Outcome([errored(row.id, code, message)], inspected=0))
 
 
 def finding_id(requirement: str, subject: str, other: str | None) -> str:
@@ -67,7 +75,7 @@ def fill(
     row: Requirement, outcome: Outcome, on_failure: NextAction = NextAction.REPAIR_SCENE
 ) -> Assessed:
     """`row` says what was asked; the outcome adds what was found."""
-    seen = sorted(outcome.observations, key=lambda o: (_WORST_FIRST.index(o.status), -o.badness))
+    seen = sorted(outcome.measurements, key=lambda o: (_WORST_FIRST.index(o.status), -o.badness))
     usual = {
         Status.FAIL: on_failure,
         Status.UNKNOWN: NextAction.REVIEW_SPECIFICATION,
@@ -97,15 +105,15 @@ def fill(
     judged = frozenset(each.subject for each in seen) - in_doubt
     curves = {
         finding_id(row.id, each.subject, each.other): each.curve
-        for each in sorted(outcome.observations, key=lambda each: each.badness)
+        for each in sorted(outcome.measurements, key=lambda each: each.badness)
         if each.curve is not None and each.status is not Status.PASS
     }
     return Assessed(row.model_copy(update=found), None if outcome.complete else judged, curves)
 
 
-def _one_per_subject(seen: list[Observation]) -> list[Observation]:
+def _one_per_subject(seen: list[Measurement]) -> list[Measurement]:
     """Merges the faults of one subject or pair, since a finding's id depends on nothing else."""
-    merged: dict[frozenset[str | None], Observation] = {}
+    merged: dict[frozenset[str | None], Measurement] = {}
     for each in seen:
         if each.status is Status.PASS:
             continue
@@ -119,7 +127,7 @@ def _one_per_subject(seen: list[Observation]) -> list[Observation]:
     return list(merged.values())
 
 
-def _finding(requirement: str, seen: Observation, action: NextAction) -> Finding:
+def _finding(requirement: str, seen: Measurement, action: NextAction) -> Finding:
     return Finding.model_validate({
         "id": finding_id(requirement, seen.subject, seen.other),
         "subject": _writable(seen.subject),
@@ -149,7 +157,7 @@ def _ends(points: tuple[Point, Point] | None) -> list[Measured] | None:
 
 def _count(outcome: Outcome, status: Status) -> Subjects:
     names: dict[Status, set[str]] = {each: set() for each in _WORST_FIRST}
-    for seen in outcome.observations:
+    for seen in outcome.measurements:
         names[seen.status].add(seen.subject)
         if seen.mutual and seen.other:
             names[seen.status].add(seen.other)

@@ -11,7 +11,7 @@ from functools import partial
 
 from sceneproof.acceptance.contract import Ask, Clause, Contract, Evidence, Gap, fingerprint
 from sceneproof.acceptance.result import Requirement
-from sceneproof.acceptance.rows import Assessed, awaiting, errored, fill
+from sceneproof.acceptance.rows import Assessed, awaiting, error_row, fill
 from sceneproof.basics.deadlines import in_time
 from sceneproof.basics.progress import Progress
 from sceneproof.basics.statuses import NextAction, Severity, Status
@@ -156,7 +156,7 @@ def assess(
     try:
         return fill(row, in_time(f"checking {row.id}", evaluate), on_failure)
     except Exception as error:
-        return errored(row, error)
+        return error_row(row, error)
 
 
 def _evaluate(clause: Clause, context: Context) -> Outcome:

@@ -87,13 +87,13 @@ def untouched_questions(
         for part in (*subject.parts, *subject.unmeasured)
     }
     untouched = [
-        member.name
+        member.path
         for group in groups_of(context)
         for member in group.members
         if not any((part.instance, part.path) in touched for part in member.parts)
     ]
     for group in grouped(untouched, context):
-        names = [member.name for member in group.members]
+        names = [member.path for member in group.members]
         size, centre = np.ptp(group.boxes[0], axis=0), group.boxes[0].mean(axis=0)
         fact = f"{names[0]} measures {wording.size(size)}, centred at {wording.point(centre)}"
         which = group.select + f" ({len(names):,} of them)" * (len(names) > 1)
@@ -102,13 +102,13 @@ def untouched_questions(
     found = objects_of(scene)
     for each in (*found.objects, *found.rest):
         if not each.parts and not any((p.instance, p.path) in touched for p in each.unmeasured):
-            question = f"No requirement touches {each.name}. What does it stand for?"
-            yield _question("part", question, [each.name], [f"{each.name} cannot be measured"])
+            question = f"No requirement touches {each.path}. What does it stand for?"
+            yield _question("part", question, [each.path], [f"{each.path} cannot be measured"])
     uncovered = SceneFeatures(context).uncovered(contract)
     declared_prims = {
-        s.name for selection in about for s in select_prims(scene, selection).subjects
+        s.path for selection in about for s in select_prims(scene, selection).subjects
     }
-    owners = {each.name.partition("[")[0] for each in found.objects}
+    owners = {each.path.partition("[")[0] for each in found.objects}
 
     def undeclared(names: Iterable[str]) -> list[str]:
         return [

@@ -41,7 +41,7 @@ class Group:
 def groups_of(context: Context) -> list[Group]:
     """The groups of all objects that can be measured at time 0."""
     found = objects_of(context.scene)
-    return grouped((each.name for each in (*found.objects, *found.rest) if each.parts), context)
+    return grouped((each.path for each in (*found.objects, *found.rest) if each.parts), context)
 
 
 def grouped(names: Iterable[str], context: Context) -> list[Group]:
@@ -69,4 +69,4 @@ def selections(names: Iterable[str], context: Context) -> list[str]:
 
 def _matched(pattern: str, context: Context) -> set[str]:
     subjects = context.select(context.scene, pattern, START, False).subjects
-    return {each.name.partition("[")[0] for each in subjects}
+    return {each.path.partition("[")[0] for each in subjects}

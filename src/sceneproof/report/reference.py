@@ -12,7 +12,7 @@ from pydantic.fields import FieldInfo
 
 from sceneproof.basics import wording
 from sceneproof.checks import parameters
-from sceneproof.checks.base import Check, SubjectCheck
+from sceneproof.checks.base import Check, StageCheck
 
 # Each of these types is known by the validator that it starts with.
 MARKED = [
@@ -76,15 +76,15 @@ def parameter_table(fields: Mapping[str, FieldInfo]) -> str:
 
 
 def mark(check: type[Check]) -> str:
-    return " ⏱" if issubclass(check, SubjectCheck) and check.continuous else ""
+    return " ⏱" if check.continuous else ""
 
 
 def section(check: type[Check]) -> Iterator[str]:
     yield f"## {check.kind}\n"
     first, gap, details = (inspect.getdoc(check) or "").partition("\n\n")
     yield f"{first}{mark(check)}{gap}{details}\n"
-    selects = issubclass(check, SubjectCheck)
-    shared = SubjectCheck.model_fields if selects else {}
+    selects = not issubclass(check, StageCheck)
+    shared = Check.model_fields if selects else {}
     own = {
         name: field
         for name, field in check.model_fields.items()

@@ -47,7 +47,7 @@ class CaptureRenderer:
             pixels=int((frame.pixels_of(parts) if subjects else frame.ids >= 0).sum()),
             seen=None if found is None else round(found.seen, 3),
             hindrance="" if found is None else _hindrance(found),
-            unseen=[each.name for each in subjects if shown.isdisjoint(each.parts)],
+            unseen=[each.path for each in subjects if shown.isdisjoint(each.parts)],
             camera=_lens(camera),
         )
 

@@ -14,11 +14,12 @@ from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import digest
 from sceneproof.basics.progress import Progress
-from sceneproof.checks.base import TIME_SLACK, missing_from, unmeasured_reason
+from sceneproof.checks.base import missing_from, unmeasured_reason
 from sceneproof.checks.context import Context, Job
-from sceneproof.checks.outcome import Observation, failed
+from sceneproof.checks.outcome import Measurement, failed
 from sceneproof.checks.viewpoints import is_camera, phrase_of
 from sceneproof.geometry.motion.timeline import Span
+from sceneproof.geometry.tolerances import TIME_SLACK
 from sceneproof.review.evidence import EvidenceFile, EvidenceIndex
 from sceneproof.review.folder import ReviewFolder
 from sceneproof.review.measured import CapturePlan, PlannedCapture
@@ -96,7 +97,7 @@ def _name(key: str, words: list[str], names: dict[str, str]) -> str:
 
 def _plan_view(
     row: str, name: str, shot: ViewAtTime, ask: Ask, context: Context
-) -> tuple[PlannedCapture, list[Observation]]:
+) -> tuple[PlannedCapture, list[Measurement]]:
     """The request, and the reasons why the scene cannot give that picture."""
     scene, duration = context.scene, context.scene.clock.duration
     time, size, subjects, faults = min(max(shot.at, 0.0), duration), ask.size, [], []
@@ -121,7 +122,7 @@ def _plan_view(
         says=says,
         view=shot.view,
         of=shot.of,
-        targets=[subject.name for subject in subjects[:_MOST_TARGETS]],
+        targets=[subject.path for subject in subjects[:_MOST_TARGETS]],
         at=time,
         size=size,
         min_visible=ask.min_visible if shot.of else None,
@@ -129,7 +130,7 @@ def _plan_view(
     return PlannedCapture(_key(shot, ask), request), faults
 
 
-def _missing_targets(expression: str, job: Job) -> list[Observation]:
+def _missing_targets(expression: str, job: Job) -> list[Measurement]:
     """As a check reports them, less the advice to add `hidden: include`, which an `ask` lacks."""
     selection, when = (
         job.context.select(job.scene, expression, job.span, False),
@@ -141,7 +142,7 @@ def _missing_targets(expression: str, job: Job) -> list[Observation]:
     if not selection.absent:
         hidden = wording.counted(selection.hidden, "invisible prim")
         return [failed(missing[0].subject, missing[0].code, f"matches only {hidden}{when}")]
-    revealed = {s.name for s in job.context.select(job.scene, expression, job.span, True).subjects}
+    revealed = {s.path for s in job.context.select(job.scene, expression, job.span, True).subjects}
     return [
         failed(each.subject, each.code, f"is invisible{when}") if each.subject in revealed else each
         for each in missing

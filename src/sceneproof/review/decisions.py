@@ -12,8 +12,8 @@ from sceneproof.acceptance.result import AppliedPolicy, Decision, Opinion
 from sceneproof.acceptance.rows import awaiting
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
-from sceneproof.basics.statuses import NextAction, Status
-from sceneproof.checks.outcome import Observation, Outcome, failed
+from sceneproof.basics.statuses import NextAction
+from sceneproof.checks.outcome import Measurement, Outcome, failed
 from sceneproof.review.evidence import EvidenceIndex
 from sceneproof.review.folder import ReviewFolder
 from sceneproof.review.records import Answer, LastCheck, OpenQuestion, Ruling, signature, storable
@@ -67,7 +67,7 @@ class Answers:
 
     def outcome(self, caveats: list[str]) -> Outcome | None:
         """None while nobody has answered. `caveats` are noted beside a person's acceptance."""
-        ruling, passed = self.ruling, [Observation(self.row, Status.PASS)]
+        ruling, passed = self.ruling, [Measurement(True, subject=self.row)]
         if ruling is None:
             closed = Outcome(passed, inspected=0, complete=True, notes=[self.policy.says])
             return closed if self.policy.closed else None

@@ -14,7 +14,7 @@ from sceneproof.acceptance.contract import fingerprint
 from sceneproof.acceptance.declared import DeclaredItem
 from sceneproof.acceptance.policy import Policy, Treatment
 from sceneproof.acceptance.result import Declared, Requirement
-from sceneproof.acceptance.rows import Assessed, awaiting, errored, fill
+from sceneproof.acceptance.rows import Assessed, awaiting, error_row, fill
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.statuses import NextAction, Status
@@ -52,7 +52,7 @@ def resolve_declared(
         # With none listed, the record that cannot be read may hold one that was withdrawn.
         unread = DeclaredItem(id="earlier", says="Items that were declared earlier")
         items = listed.values() or [_ListedItem(unread, "producer")]
-        return [errored(_row(each, policy.treatment(each.item)), error) for each in items], []
+        return [error_row(_row(each, policy.treatment(each.item)), error) for each in items], []
     return [row for row, _ in resolved], [question for _, question in resolved]
 
 

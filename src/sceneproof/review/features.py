@@ -8,7 +8,7 @@ from functools import cached_property
 from pxr import Usd, UsdShade
 
 from sceneproof.acceptance.contract import Contract
-from sceneproof.checks.base import SubjectCheck
+from sceneproof.checks.base import Check, StageCheck
 from sceneproof.checks.context import Context
 from sceneproof.review.records import Features
 from sceneproof.scene.layout import Node, Part
@@ -49,7 +49,8 @@ class SceneFeatures:
         materials, motion = self.features.materials, self.features.motion
         if not (materials or motion):
             return Features()
-        checks = [each.body for each in contract.clauses if isinstance(each.body, SubjectCheck)]
+        checks = [each.body for each in contract.clauses if isinstance(each.body, Check)]
+        checks = [check for check in checks if not isinstance(check, StageCheck)]
         seen = self._selected([check for check in checks if check.kind in _LOOK_CHECKS])
         followed = self._selected([check for check in checks if _follows_motion(check)])
         read = {name for check in checks for name in self._attributes_read(check)}
@@ -118,7 +119,7 @@ class SceneFeatures:
             and attribute.ValueMightBeTimeVarying()
         ]
 
-    def _selected(self, checks: list[SubjectCheck]) -> set[_PartKey]:
+    def _selected(self, checks: list[Check]) -> set[_PartKey]:
         scene = self._scene
         return {
             _key(part)
@@ -129,7 +130,7 @@ class SceneFeatures:
             for part in subject.parts
         }
 
-    def _attributes_read(self, check: SubjectCheck) -> Iterator[str]:
+    def _attributes_read(self, check: Check) -> Iterator[str]:
         if check.kind not in _ATTRIBUTE_CHECKS or check.at is not None:
             return
         written = check.model_dump()
@@ -138,13 +139,13 @@ class SceneFeatures:
             pairs.append((written["target"], written.get("target_name") or written["name"]))
         for selection, name in pairs:
             for subject in select_prims(self._scene, selection).subjects:
-                yield f"{subject.name}.{name}"
+                yield f"{subject.path}.{name}"
                 if name == "visibility":  # It is inherited.
-                    beneath = (each for each in self._movers if each.startswith(f"{subject.name}/"))
+                    beneath = (each for each in self._movers if each.startswith(f"{subject.path}/"))
                     yield from (each for each in beneath if each.endswith(".visibility"))
 
 
-def _follows_motion(check: SubjectCheck) -> bool:
+def _follows_motion(check: Check) -> bool:
     through_time = check.during is not None or (check.continuous and check.at is None)
     return through_time and check.kind not in _BLIND_TO_MOTION
 

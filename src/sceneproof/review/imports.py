@@ -16,8 +16,8 @@ from sceneproof.acceptance.rows import awaiting
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError, LimitError
 from sceneproof.basics.files import digest
-from sceneproof.basics.statuses import NextAction, Status
-from sceneproof.checks.outcome import Observation, Outcome, failed
+from sceneproof.basics.statuses import NextAction
+from sceneproof.checks.outcome import Measurement, Outcome, failed
 from sceneproof.review.engine_results import EngineResults, read_junit, read_results
 from sceneproof.review.folder import ReviewFolder
 from sceneproof.review.records import Import, LastCheck, Ruling, storable
@@ -165,7 +165,7 @@ class StandingResults:
     notes: list[str] = field(default_factory=list)
     latest: datetime | None = None
 
-    def failures(self, row: str) -> list[Observation]:
+    def failures(self, row: str) -> list[Measurement]:
         return [
             failed(subject, "engine-failed", _clause(each))
             for each in self.results
@@ -192,7 +192,7 @@ class StandingResults:
             pairs = zip(self.results, closing, strict=True)
             self.results = [each.model_copy(update={"closes": it}) for each, it in pairs]
             notes = ["It is closed on an engine's result, as the contract's policy allows."]
-            return Outcome([Observation(row, Status.PASS)], 0, complete=True, notes=notes)
+            return Outcome([Measurement(True, subject=row)], 0, complete=True, notes=notes)
         if self.results:
             names = wording.listing([*dict.fromkeys(each.engine for each in self.results)])
             message = f"passed in {names}, and awaits a decision"

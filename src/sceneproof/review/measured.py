@@ -11,7 +11,7 @@ from sceneproof.acceptance.declared import DeclaredItem
 from sceneproof.acceptance.result import CaptureRequest, Conversion, Inventory, Opinion
 from sceneproof.acceptance.rows import Assessed
 from sceneproof.acceptance.scope import Scope
-from sceneproof.checks.outcome import Observation
+from sceneproof.checks.outcome import Measurement
 from sceneproof.review.evidence import EvidenceFile
 from sceneproof.review.records import Baseline, Features, Sighting
 
@@ -41,7 +41,7 @@ class CapturePlan:
     """How many distinct ones the contract asks for, whatever the scene holds."""
     captures: dict[str, list[PlannedCapture]] = field(default_factory=dict)
     """By the id of their row."""
-    faults: dict[str, list[Observation]] = field(default_factory=dict)
+    faults: dict[str, list[Measurement]] = field(default_factory=dict)
     """For rows that ask about a prim, a camera or a moment that the scene does not have."""
     unkept: list[EvidenceFile] = field(default_factory=list)
     """Pictures that were drawn, and that no review folder holds."""

@@ -10,7 +10,7 @@ from sceneproof.acceptance.contract import Contract
 from sceneproof.acceptance.declared import DeclaredItem
 from sceneproof.acceptance.inventory import conversion_of, take_inventory
 from sceneproof.acceptance.opening import require_unchanged
-from sceneproof.acceptance.rows import errored
+from sceneproof.acceptance.rows import error_row
 from sceneproof.acceptance.scope import scope_of
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
@@ -58,7 +58,9 @@ def measure(
             Capturer(plan, context, folder).capture_all(progress)
         except Exception as error:  # It costs the questions' rows, and no other.
             plan = None
-            rows = [errored(r.row, error) if r.row.kind in ("ask", "evidence") else r for r in rows]
+            rows = [
+                error_row(r.row, error) if r.row.kind in ("ask", "evidence") else r for r in rows
+            ]
     items = [*(contract.declared if contract else ()), *declared]
     with suppress(InputError):  # Resolving reports a record that cannot be read.
         items += (item for record in folder.declarations for item in record.items)
@@ -120,7 +122,7 @@ def _sizes(about: str, context: Context) -> list[str]:
             low, high = union(boxes_of(parts, 0.0))
             size, centre = (high - low).round(3).tolist(), ((low + high) / 2).round(3).tolist()
             facts.append(
-                f"{subject.name} measures {wording.size(size)}, at {wording.point(centre)}"
+                f"{subject.path} measures {wording.size(size)}, at {wording.point(centre)}"
             )
     if len(subjects) > _MOST_DESCRIBED:
         facts.append(f"{about} matches {len(subjects):,} subjects in all")

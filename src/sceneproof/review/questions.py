@@ -9,8 +9,8 @@ from sceneproof.acceptance.contract import Ask, fingerprint
 from sceneproof.acceptance.result import Capture, Requirement
 from sceneproof.acceptance.rows import Assessed, awaiting, fill
 from sceneproof.basics import wording
-from sceneproof.basics.statuses import NextAction, Status
-from sceneproof.checks.outcome import Observation, Outcome, undecided
+from sceneproof.basics.statuses import NextAction
+from sceneproof.checks.outcome import Measurement, Outcome, errored, undecided
 from sceneproof.review import imports
 from sceneproof.review.captures import Captures
 from sceneproof.review.decisions import answers_to, ruling_on
@@ -101,7 +101,7 @@ class QuestionResolver:
         asked = [self._measured.revision, self.ask(row).ask, self._contract.intended_use]
         return fingerprint([*asked, shown, sorted(missing)])
 
-    def _blocks(self, row: Requirement) -> list[Observation]:
+    def _blocks(self, row: Requirement) -> list[Measurement]:
         """What keeps the row from being answered at all."""
         plan, blocks = self._plan, list(self._plan.faults.get(row.id, ()))
         if plan.over_budget and row.kind == "ask":
@@ -131,7 +131,7 @@ class QuestionResolver:
         outcome = answers.outcome(_caveats(captures)) or _unanswered(row, captures)
         if judged.unavailable is not None:
             message = f"could not be put to the judge: {judged.unavailable.rstrip('.')}"
-            outcome = Outcome([Observation(row.id, Status.ERROR, message, "no-judge")], inspected=0)
+            outcome = Outcome([errored(row.id, "no-judge", message)], inspected=0)
         outcome.notes += judged.notes
         fields = answers.row_fields
         if opinion := answers.opinion:

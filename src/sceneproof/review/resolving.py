@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sceneproof.acceptance import history
 from sceneproof.acceptance.policy import Risks
 from sceneproof.acceptance.result import Result
-from sceneproof.acceptance.rows import Assessed, errored
+from sceneproof.acceptance.rows import Assessed, error_row
 from sceneproof.acceptance.verdict import decide
 from sceneproof.basics.errors import InputError
 from sceneproof.review.approval import ApprovalStatus, standing_of
@@ -91,7 +91,7 @@ def _resolve_questions(
         resolver = QuestionResolver(measured, folder)
         resolved = [resolver.resolve(row) for row in rows]
     except Exception as error:
-        return {row.id: errored(row, error) for row in rows}, [], {}
+        return {row.id: error_row(row, error) for row in rows}, [], {}
     answered = {question.id: row for row, question in resolved}
     return answered, [question for _, question in resolved], resolver.captures.files
 

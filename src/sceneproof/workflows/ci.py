@@ -24,7 +24,7 @@ class CiFiles:
         return [path for path in (self.junit, self.sarif, self.markdown) if path is not None]
 
     @contextmanager
-    def guarding(self, inputs: Iterable[Path | None]) -> Iterator[None]:
+    def guarding(self, inputs: Iterable[object]) -> Iterator[None]:
         """Wraps the check, so that if it dies, no file still holds an earlier run's success."""
         places = [path.resolve() for path in self._paths]
         if len(set(places)) < len(places):

@@ -11,7 +11,7 @@ from sceneproof.advisers.interpreter.proposal import FoundQuote, ProposalError, 
 from sceneproof.advisers.interpreter.reference import ParameterValue, numbers_of
 from sceneproof.basics import wording
 from sceneproof.basics.quantities import ANGLE, LENGTH, TIME
-from sceneproof.checks.base import Check, SubjectCheck
+from sceneproof.checks.base import Check
 from sceneproof.checks.shape import Size
 
 _NO_TARGETS = ("axis", "pixels")
@@ -80,9 +80,7 @@ def ground_words(words: str, citations: list[FoundQuote]) -> list[StatedFigure]:
 
 
 def _only_at_first(check: Check) -> bool:
-    if not (isinstance(check, SubjectCheck) and check.continuous):
-        return False
-    return check.at == 0 or check.during == (0, 0)
+    return check.continuous and (check.at == 0 or check.during == (0, 0))
 
 
 def _bare_lengths(stated: list[StatedFigure], brief: Brief) -> dict[str, float]:

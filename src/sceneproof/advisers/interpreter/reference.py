@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from sceneproof.basics.quantities import ANGLE, LENGTH, SPEED, TIME
-from sceneproof.checks.base import SubjectCheck
+from sceneproof.checks.base import Check, StageCheck
 from sceneproof.checks.registry import CHECKS
 from sceneproof.report.reference import MARKED
 
@@ -28,14 +28,14 @@ class ParameterValue(NamedTuple):
 
 
 def reference() -> str:
-    shared = {name: f for name, f in SubjectCheck.model_fields.items() if name != "optional"}
+    shared = {name: f for name, f in Check.model_fields.items() if name != "optional"}
     lines = ["All but those marked (no select) take:", *_parameters(shared)]
     for kind, check in CHECKS.items():
-        selects = issubclass(check, SubjectCheck)
+        selects = not issubclass(check, StageCheck)
         marks = " (no select)" * (not selects) + " (needs a baseline scene)" * check.needs_baseline
-        marks += " (holds over the whole animation)" * getattr(check, "continuous", False)
+        marks += " (holds over the whole animation)" * check.continuous
         lines += ["", f"## {kind}{marks}", " ".join((inspect.getdoc(check) or "").split())]
-        inherited = SubjectCheck.model_fields if selects else {}
+        inherited = Check.model_fields if selects else {}
         lines += _parameters({n: f for n, f in check.model_fields.items() if n not in inherited})
     return "\n".join(lines)
 

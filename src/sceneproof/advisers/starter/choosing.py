@@ -44,7 +44,7 @@ def choose(context: Context, progress: Progress) -> StarterContract:
     chooser.keep("The stage", _stage(context, objects))
     placed, room = set(), _MOST_PLACED
     for group in sorted(groups, key=lambda group: len(group.members)):
-        if len(group.members) <= room and not any("[" in each.name for each in group.members):
+        if len(group.members) <= room and not any("[" in each.path for each in group.members):
             placed.add(group)
             room -= len(group.members)
     if boxed := [group.select for group in groups if group not in placed]:
@@ -95,7 +95,7 @@ def _with_parts(objects: list[Group], context: Context) -> list[Group]:
         if len(groups) >= _FEW_GROUPS and not any(part.changes for part in group.parts):
             continue
         children = []
-        for node in filter(None, (nodes.get(member.name) for member in group.members)):
+        for node in filter(None, (nodes.get(member.path) for member in group.members)):
             drawn = [node]
             while len(drawn) == 1:
                 below = drawn[0].prim.GetChildren()

@@ -15,13 +15,10 @@ from sceneproof.checks.context import Context
 from sceneproof.checks.parameters import MILLIMETRE
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import union
-from sceneproof.geometry.motion.rotations import nearest_rotations
-from sceneproof.geometry.motion.steps import embedded
 from sceneproof.geometry.tolerances import ROUNDOFF, SLACK
 from sceneproof.scene.base_color import Constant
 from sceneproof.scene.placement import boxes_of, form_of
 from sceneproof.scene.scene import Scene
-from sceneproof.scene.selection import Subject
 from sceneproof.scene.shapes import Mesh, Surface
 
 Written = dict[str, Any]
@@ -58,14 +55,16 @@ class Gauge:
 def placing(group: Group, one_by_one: bool) -> Iterator[Written]:
     """How many there are, how large, and where."""
     gauge, select, boxes = Gauge(group), group.select, group.boxes
-    if len(group.members) > 1 or group.members[0].name != select:
+    if len(group.members) > 1 or group.members[0].path != select:
         yield {"check": "count", "select": select, "equals": len(group.members)}
     sizes = np.ptp(boxes, axis=1)
     alike = bool(np.ptp(sizes, axis=0).max() < gauge.tolerance / 2)
     if alike:
         yield gauge.check("size", select, size=gauge.round(sizes[0]))
     elif not one_by_one:
-        own = np.array([_own_size(member) for member in group.members[:_MOST_SAMPLED]])
+        own = np.array(
+            [np.ptp(member.box("own"), axis=0) for member in group.members[:_MOST_SAMPLED]]
+        )
         shared = np.ptp(own, axis=0) < gauge.tolerance / 2
         sides = [side if ok else None for side, ok in zip(gauge.round(own[0]), shared, strict=True)]
         if shared.any():
@@ -75,8 +74,8 @@ def placing(group: Group, one_by_one: bool) -> Iterator[Written]:
         return
     for member, box, size in zip(group.members, boxes, sizes, strict=True):
         if not alike:
-            yield gauge.check("size", member.name, size=gauge.round(size))
-        yield gauge.check("position", member.name, center=gauge.round(box.mean(axis=0)))
+            yield gauge.check("size", member.path, size=gauge.round(size))
+        yield gauge.check("position", member.path, center=gauge.round(box.mean(axis=0)))
 
 
 def support(group: Group, others: list[Group], up: int) -> Iterator[Written]:
@@ -96,22 +95,17 @@ def motion(group: Group, scene: Scene) -> Iterator[Written]:
     if all(len(member.parts) == 1 for member in group.members):
         yield gauge.check("rigid", group.select)
     times = [math.floor(share * scene.clock.duration * 1000) / 1000 for share in _MOMENTS]
-    for member in [each for each in group.members if "[" not in each.name][:_MOST_PATHS]:
+    for member in [each for each in group.members if "[" not in each.path][:_MOST_PATHS]:
         boxes = {t: union(boxes_of(parts, t)) for t in times if (parts := member.parts_at(t))}
         points = [{"at": t, "center": gauge.round(box.mean(axis=0))} for t, box in boxes.items()]
         if all(point["center"] == points[0]["center"] for point in points):
             points = [points[len(points) // 2], points[-1]]
-        yield gauge.check("path", member.name, points=points)
+        yield gauge.check("path", member.path, points=points)
         # What spins in place keeps its centre, but not its box.
         sizes = {time: box[1] - box[0] for time, box in boxes.items()}
         time = max(sizes, key=lambda time: np.abs(sizes[time] - sizes[0.0]).max())
         if np.abs(sizes[time] - sizes[0.0]).max() > 2 * gauge.tolerance:
-            yield gauge.check("size", member.name, size=gauge.round(sizes[time]), at=time)
-
-
-def _own_size(subject: Subject) -> Floats:
-    frame = embedded(nearest_rotations(subject.pose.at(0.0)[:3, :3]).T)
-    return np.asarray(np.ptp(union(boxes_of(subject.parts, 0.0, frame)), axis=0))
+            yield gauge.check("size", member.path, size=gauge.round(sizes[time]), at=time)
 
 
 def _may_support(below: Floats, above: Floats, up: int) -> bool:
