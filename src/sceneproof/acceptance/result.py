@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from sceneproof.basics.statuses import NextAction, Severity, Status, Verdict
+from sceneproof.basics.wording import storable
 
 Measured = int | float | list[float] | None
 Point = tuple[float, float, float]
@@ -358,6 +359,6 @@ def refusal(cause: str) -> Result:
     return Result(
         verdict=Verdict.ERROR,
         reason="Nothing was checked.",
-        error=cause.encode(errors="backslashreplace").decode(),
+        error=storable(cause),
         version=metadata.version("sceneproof"),
     )

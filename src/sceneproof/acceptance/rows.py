@@ -16,6 +16,7 @@ from sceneproof.basics.deadlines import OvertimeError
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.limits import PastLimitError
 from sceneproof.basics.statuses import NextAction, Status
+from sceneproof.basics.wording import storable
 from sceneproof.checks.outcome import (
     Curve,
     Measured,
@@ -130,11 +131,11 @@ def _one_per_subject(seen: list[Measurement]) -> list[Measurement]:
 def _finding(requirement: str, seen: Measurement, action: NextAction) -> Finding:
     return Finding.model_validate({
         "id": finding_id(requirement, seen.subject, seen.other),
-        "subject": _writable(seen.subject),
+        "subject": storable(seen.subject),
         "other": seen.other,
         "status": seen.status,
         "code": seen.code,
-        "message": _writable(seen.message),
+        "message": storable(seen.message),
         "measured": _rounded(seen.measured),
         "badness": _rounded(float(seen.badness)) or None,
         "time": None if seen.time is None else _round(seen.time),
@@ -171,11 +172,6 @@ def _count(outcome: Outcome, status: Status) -> Subjects:
     return Subjects(
         total=total, passed=passed, failed=failed, unknown=unknown, hidden=outcome.hidden
     )
-
-
-def _writable(text: str) -> str:
-    """File names that are not valid text reach Python as lone surrogates, which JSON refuses."""
-    return text.encode(errors="backslashreplace").decode()
 
 
 def _round(value: float) -> float:

@@ -51,12 +51,6 @@ def render_report(result: Result, exhibits: Exhibits | None = None) -> str:
     )
 
 
-def render_alike(template: str, styles: tuple[str, ...], script: str, **values: object) -> str:
-    """Another page, with the report's look and its care over text."""
-    inlined = pages.inlined(pages.source(*styles), pages.source(script))
-    return _environment().get_template(template).render(**inlined, **values)
-
-
 def _script() -> str:
     own = "\n".join(pages.source(f"viewer/scripts/{name}.js") for name in _SCRIPTS)
     return f'{pages.source("viewer/vendor/three.js")}\n(() => {{\n"use strict";\n{own}}})();\n'

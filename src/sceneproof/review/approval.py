@@ -14,6 +14,7 @@ from sceneproof.acceptance.scope import Scope, ScopeChange, changes, scope_of
 from sceneproof.acceptance.verdict import ApprovalState
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
+from sceneproof.basics.wording import storable
 from sceneproof.checks.base import Check
 from sceneproof.checks.context import Context
 from sceneproof.review.features import SceneFeatures
@@ -25,7 +26,6 @@ from sceneproof.review.records import (
     Features,
     baseline_of,
     signature,
-    storable,
 )
 from sceneproof.scene import diagnostics
 

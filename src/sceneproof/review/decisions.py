@@ -13,10 +13,11 @@ from sceneproof.acceptance.rows import awaiting
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.statuses import NextAction
+from sceneproof.basics.wording import storable
 from sceneproof.checks.outcome import Measurement, Outcome, failed
 from sceneproof.review.evidence import EvidenceIndex
 from sceneproof.review.folder import ReviewFolder
-from sceneproof.review.records import Answer, LastCheck, OpenQuestion, Ruling, signature, storable
+from sceneproof.review.records import Answer, LastCheck, OpenQuestion, Ruling, signature
 
 _DONE = {"accept": "accepted", "reject": "rejected", "more": "sent back for more evidence"}
 _FAVOURABLE = ("consistent", "routine")

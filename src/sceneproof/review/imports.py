@@ -17,10 +17,11 @@ from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError, LimitError
 from sceneproof.basics.files import digest
 from sceneproof.basics.statuses import NextAction
+from sceneproof.basics.wording import storable
 from sceneproof.checks.outcome import Measurement, Outcome, failed
 from sceneproof.review.engine_results import EngineResults, read_junit, read_results
 from sceneproof.review.folder import ReviewFolder
-from sceneproof.review.records import Import, LastCheck, Ruling, storable
+from sceneproof.review.records import Import, LastCheck, Ruling
 
 _MOST_BYTES, _LEAST_DIGITS = 20_000_000, 12
 _VERBS = {"PASS": "passed", "FAIL": "failed", "UNKNOWN": "was not decided", "ERROR": "did not run"}

@@ -17,6 +17,7 @@ from sceneproof.acceptance.contract import Ask, fingerprint
 from sceneproof.acceptance.result import Capture, Opinion, Requirement
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.progress import Progress
+from sceneproof.basics.wording import storable
 from sceneproof.checks.context import Context
 from sceneproof.models.messages import Question
 from sceneproof.report import text
@@ -27,7 +28,6 @@ from sceneproof.review.evidence import EvidenceFile
 from sceneproof.review.folder import ReviewFolder
 from sceneproof.review.measured import JudgeOutput, MeasuredScene, PlannedCapture
 from sceneproof.review.questions import QuestionResolver
-from sceneproof.review.records import storable
 from sceneproof.scene import diagnostics
 
 _MOST_NAMED = 30

@@ -8,6 +8,7 @@ from sceneproof.acceptance.declared import DeclaredItem
 from sceneproof.acceptance.policy import Risks
 from sceneproof.acceptance.result import CaptureRequest, Imported, Lens, Opinion
 from sceneproof.basics.errors import InputError
+from sceneproof.basics.wording import storable
 
 if TYPE_CHECKING:
     from sceneproof.scene.bundle import Bundle
@@ -213,8 +214,3 @@ def signature(by: str, does: str) -> str:
     if not by.strip():
         raise InputError(f"--by is empty. Give the name of the person who {does}.")
     return storable(by).strip()
-
-
-def storable(text: str) -> str:
-    """Arguments that are not valid text reach Python as lone surrogates, which JSON refuses."""
-    return text.encode(errors="backslashreplace").decode()

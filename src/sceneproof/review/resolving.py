@@ -13,12 +13,13 @@ from sceneproof.acceptance.result import Result
 from sceneproof.acceptance.rows import Assessed, error_row
 from sceneproof.acceptance.verdict import decide
 from sceneproof.basics.errors import InputError
+from sceneproof.basics.wording import storable
 from sceneproof.review.approval import ApprovalStatus, standing_of
 from sceneproof.review.declared import resolve_declared
 from sceneproof.review.folder import ReviewFolder, open_folder
 from sceneproof.review.measured import MeasuredScene
 from sceneproof.review.questions import QuestionResolver
-from sceneproof.review.records import LastCheck, OpenQuestion, storable
+from sceneproof.review.records import LastCheck, OpenQuestion
 
 
 class Resolution(NamedTuple):

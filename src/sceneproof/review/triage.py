@@ -19,12 +19,13 @@ from sceneproof.acceptance.result import Opinion, Quote
 from sceneproof.basics.errors import InputError, LimitError
 from sceneproof.basics.files import read_text
 from sceneproof.basics.progress import Progress, silent
+from sceneproof.basics.wording import storable
 from sceneproof.models.messages import ModelError, Question
 from sceneproof.models.settings import ModelSettings
 from sceneproof.review.adviser import Adviser
 from sceneproof.review.decisions import Answers, answers_since
 from sceneproof.review.folder import ReviewFolder
-from sceneproof.review.records import LastCheck, OpenQuestion, storable
+from sceneproof.review.records import LastCheck, OpenQuestion
 
 _PRODUCERS_SOURCES = ("item", "scene")
 """The sources that the producer wrote."""

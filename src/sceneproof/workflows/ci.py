@@ -30,9 +30,8 @@ class CiFiles:
         if len(set(places)) < len(places):
             raise InputError("--junit, --sarif and --markdown each need a file of their own.")
         folders = (Path(), self.bundle_root or Path())
-        self._refuse_overwriting(
-            {(at / path).resolve() for path in inputs if path for at in folders}
-        )
+        files = [each for each in inputs if isinstance(each, Path)]
+        self._refuse_overwriting({(at / path).resolve() for path in files for at in folders})
         if any(path.is_file() and path.stat().st_size for path in self._paths):
             self.write(refusal("the check did not finish."), only_existing=True)
         try:

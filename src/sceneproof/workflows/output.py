@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sceneproof.acceptance.result import Result
 from sceneproof.basics.errors import InputError
-from sceneproof.basics.files import replacing, sweep, write_new, write_whole
+from sceneproof.basics.files import replacing, sweep, utf8, write_new, write_whole
 from sceneproof.basics.progress import Progress, silent
 from sceneproof.checks.outcome import Curve
 from sceneproof.scene.scene import Scene
@@ -70,7 +70,7 @@ def salvage(failure: Result, out: Path) -> Result:
     result = Result.model_validate_json(saved.read_bytes()) if saved.is_file() else failure
     if result is failure:
         write_whole(saved, f"{result.model_dump_json(indent=2)}\n".encode())
-    write_whole(out / "report.html", render_report(result).encode(errors="backslashreplace"))
+    write_whole(out / "report.html", utf8(render_report(result)))
     return result
 
 
