@@ -1,12 +1,18 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import Image
+from pxr import Usd
 from render.studio import camera, material, quarters, sheet
 from support import box, group, ops, write_scene
 
+from sceneproof.basics.errors import InputError
 from sceneproof.cli.main import main
+from sceneproof.render.encoding import indexed
+from sceneproof.render.images import render_image
 from sceneproof.render.overlays import Canvas
-from sceneproof.render.palette import indexed
+from sceneproof.scene.scene import Scene
 
 
 @pytest.fixture
@@ -129,3 +135,20 @@ def test_bad_input_gets_one_line_and_no_file(command, tmp_path, options, cause):
     assert (code, said.count("\n")) == (4, 1)
     assert cause in said
     assert sorted(path.name for path in tmp_path.iterdir()) == ["q.png", "scene.usda"]
+
+
+def test_an_open_scene_is_rendered_as_the_command_renders_it(command):
+    options = "--of /World/Cart --from front --at 250ms --labels"
+    assert command(f"--out x.png {options}")[0] == 0
+    scene = Scene.of_stage(Usd.Stage.Open("scene.usda"), [Path()])
+    image = render_image(scene, view="front", of="/World/Cart", at=0.25, size=(96, 64), labels=True)
+    assert np.array_equal(image, Image.open("x.png"))
+    assert image.info["notes"][-1].endswith("/World/Wall. Add `ghost` to see through.")
+    for bad, cause in (
+        ({"size": "big"}, "`size` must be a width and a height"),
+        ({"quality": "best"}, "`quality` must be draft"),
+        ({"at": 9}, "`at` asks for 9 s"),
+        ({"of": "//Nothing*"}, "`of` //Nothing. matches nothing"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            render_image(scene, **bad)

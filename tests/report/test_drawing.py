@@ -14,11 +14,11 @@ from sceneproof.checks.outcome import Curve
 from sceneproof.geometry.motion.timeline import NO_KEYS
 from sceneproof.render.renderer import Renderer
 from sceneproof.report.drawing import layer, plots
+from sceneproof.report.drawing.locating import locate
 from sceneproof.report.drawing.pictures import FindingRenderer
-from sceneproof.report.drawing.site import SurfaceIndex
-from sceneproof.report.drawing.spots import locate
+from sceneproof.report.drawing.surface_index import SurfaceIndex
 from sceneproof.report.viewer import document
-from sceneproof.report.viewer.cast import DetailBudget, choose
+from sceneproof.report.viewer.detail import DetailBudget, plan_detail
 from sceneproof.scene.scene import Scene
 from sceneproof.workflows.reporting import BUDGET, illustrate
 
@@ -28,11 +28,11 @@ def opened(path):
     return Scene(bundle, bundle.stage)
 
 
-def spot_of(example, name):
+def located_in(example, name):
     folder = ROOT / "examples" / example
     row = sceneproof.check(folder / "scene.usda", contract=folder / "contract.yaml")[name]
-    site = SurfaceIndex(opened(folder / "scene.usda"))
-    return site, locate(site, row, row.findings[0])
+    surfaces = SurfaceIndex(opened(folder / "scene.usda"))
+    return surfaces, locate(surfaces, row, row.findings[0])
 
 
 def rough(name, x, side=60):
@@ -106,21 +106,21 @@ def test_a_view_that_cannot_fit_is_left_out_of_a_whole_page(tmp_path, monkeypatc
 
 
 def test_culprits_are_the_last_to_be_left_out():
-    site, spot = spot_of("press_line", "gripper-on-arm")
-    cast = choose(site, [spot], 3, DetailBudget(parts=len(spot.parts)))
-    assert set(cast.parts) == set(spot.parts)
-    assert f"{len(site.parts) - len(spot.parts)} left out" in cast.notes[0]
+    surfaces, located = located_in("press_line", "gripper-on-arm")
+    plan = plan_detail(surfaces, [located], 3, DetailBudget(parts=len(located.parts)))
+    assert set(plan.parts) == set(located.parts)
+    assert f"{len(surfaces.parts) - len(located.parts)} left out" in plan.notes[0]
 
 
 def test_what_a_route_avoids_is_not_highlighted_with_it():
-    _, spot = spot_of("dairy", "no-raw-milk")
-    labels = {each.label for each in spot.culprits}
+    _, located = located_in("dairy", "no-raw-milk")
+    labels = {each.label for each in located.highlights}
     assert labels == {"RawTank", "Filler", "Suction", "Pump", "Feed", "Bypass", "Supply"}
 
 
 def test_a_close_up_looks_into_the_part_that_would_fill_it():
-    site, spot = spot_of("crank_slider", "small-end")
-    picture = FindingRenderer(site, Renderer(site.scene)).picture(spot)
+    surfaces, located = located_in("crank_slider", "small-end")
+    picture = FindingRenderer(surfaces, Renderer(surfaces.scene)).picture(located)
     assert picture.notes[0].startswith("See-through in the close-up: /World/Slider/")
 
 
@@ -138,8 +138,10 @@ def test_a_plot_holds_a_spike_narrower_than_its_samples(sign):
 
 
 def test_far_copies_go_before_the_near_ones_lose_their_shape():
-    site, spot = spot_of("distribution_centre", "pallets-seated")
-    whole = choose(site, [spot], 3, DetailBudget())
-    cast = choose(site, [spot], 3, DetailBudget(drawn_triangles=20 * len(site.parts)))
-    assert set(spot.parts) < set(cast.parts) < set(whole.parts)
-    assert all(part.shape in cast.triangles for part in cast.parts)
+    surfaces, located = located_in("distribution_centre", "pallets-seated")
+    whole = plan_detail(surfaces, [located], 3, DetailBudget())
+    plan = plan_detail(
+        surfaces, [located], 3, DetailBudget(drawn_triangles=20 * len(surfaces.parts))
+    )
+    assert set(located.parts) < set(plan.parts) < set(whole.parts)
+    assert all(part.shape in plan.triangles for part in plan.parts)

@@ -9,12 +9,13 @@ from numpy.typing import ArrayLike
 
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_of, corners
-from sceneproof.geometry.tolerances import TOUCH
+from sceneproof.geometry.tolerances import ROUNDOFF
 
 Size = tuple[int, int]
 """Width and height in pixels."""
 DEFAULT_SIZE: Size = (1280, 720)
-_FIELD = 30.0
+FIELD_OF_VIEW = 30.0
+"""Degrees across the shorter side of a picture that is framed automatically."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +67,7 @@ class Camera:
         scale = np.ones(2) if self.orthographic else depth
         left, right, bottom, top = (side * scale for side in self.window)
         first, last = 0.0, 1.0
-        for a, b in (x - left, right - x, y - bottom, top - y, scale - TOUCH):
+        for a, b in (x - left, right - x, y - bottom, top - y, scale - ROUNDOFF):
             if not (a >= 0 or b >= 0):
                 return None
             first = max(first, a / (a - b)) if a < 0 else first
@@ -100,10 +101,10 @@ class Camera:
 
 
 def axes_along(forward: Floats, up: Floats) -> Floats:
-    """Looking straight up or down, the scene's front is at the picture's top or bottom."""
+    """A camera's right, up and forward. Looking along `up`, its right is along X if it can be."""
     forward = forward / np.linalg.norm(forward)
     right = np.cross(forward, up)
-    if np.linalg.norm(right) < 1e-9:
+    if np.linalg.norm(right) < ROUNDOFF:
         right = np.eye(3)[1 if abs(forward[0]) > 0.9 else 0]
     right = right / np.linalg.norm(right)
     return np.array([right, np.cross(right, forward), forward])
@@ -123,13 +124,13 @@ def framed(
         start = min(((corners(bounds) - centre) @ axes[2]).min(), low[2]) - reach
         position = centre + np.append((low + high)[:2] / 2, start) @ axes
         return Camera(position, axes, (-x, x, -y, y), size, orthographic=True)
-    x, y = slopes = shape * np.tan(np.radians(_FIELD / 2))
+    x, y = slopes = shape * np.tan(np.radians(FIELD_OF_VIEW / 2))
     # Each pair of the frustum's sides is slid in until both touch a point.
     allowed = local[:, 2:] * slopes * fill
     upper, lower = (local[:, :2] - allowed).max(axis=0), (local[:, :2] + allowed).min(axis=0)
     back = max(((upper - lower) / (2 * slopes * fill)).max(), 0.25 * reach - low[2])
     middle, depths = (upper + lower) / 2, local[:, 2:] + back
-    for _ in range(3):  # The pair that has room to spare shares it evenly.
+    for _ in range(3):  # Centre the points between the pair that has room to spare.
         seen = (local[:, :2] - middle) / depths
         nearest = np.minimum(depths[seen.argmin(axis=0), 0], depths[seen.argmax(axis=0), 0])
         middle = middle + (seen.min(axis=0) + seen.max(axis=0)) / 2 * nearest

@@ -1,4 +1,4 @@
-"""Meshes as the tracer takes them: each once, with its triangles in the order of its tree."""
+"""Meshes as the tracer takes them: each once, with its triangles in the order of its BVH."""
 
 from __future__ import annotations
 
@@ -15,9 +15,9 @@ from sceneproof.scene.shapes import Form, Mesh, Primitive
 
 _LEAF_SIZE = 4
 _WORTH_A_THREAD = 2000
-_MOST_BUILDERS = 4
+_MOST_THREADS = 4
 """Each holds several times its mesh in scratch memory."""
-_ROUNDNESS = 4e-4
+_CHORD_ERROR = 4e-4
 """How far a sphere's or a cylinder's facets may lie from it, as a share of its radius."""
 
 
@@ -34,14 +34,14 @@ class MeshPool:
         """Each triangle's three points, three face corners and face, among those drawn."""
 
         def fill(form: Form) -> tuple[Array, Array]:
-            mesh = earlier.mesh(form) if earlier and form in earlier.numbers else _built(form)
+            mesh = earlier.mesh(form) if earlier and form in earlier.numbers else _build_mesh(form)
             own = self.rows(form)
             self.triangles[own], self.references[own] = mesh[2:]
             return mesh[:2]
 
         # Threads pay only where the compiled part of the work outweighs the rest.
         large = [form for form, count in counts.items() if count > _WORTH_A_THREAD]
-        done = dict(zip(large, on_all_cores(fill, large, _MOST_BUILDERS), strict=True))
+        done = dict(zip(large, on_all_cores(fill, large, _MOST_THREADS), strict=True))
         trees = [done.get(form) or fill(form) for form in self.numbers]
         self.first_nodes = np.cumsum([0, *(len(children) // WIDTH for _, children in trees)])
         self.nodes = (
@@ -66,21 +66,25 @@ def polygons_of(form: Form) -> tuple[Floats, Ints, Ints]:
     if isinstance(form, Mesh):
         return form.points, form.faces.counts, form.faces.indices
     assert isinstance(form, Primitive)
-    mesh, points = form.tessellated(_ROUNDNESS * max(form.implicit.radii))
+    mesh, points = form.tessellated(_CHORD_ERROR * max(form.implicit.radii))
     return points, np.full(len(mesh.triangles), 3), mesh.triangles.ravel()
+
+
+def triangles_of(form: Form) -> tuple[Floats, Ints]:
+    """Points, and for each triangle its references: three points, three face corners, its face."""
+    points, counts, indices = polygons_of(form)
+    corners, faces = triangulate(points[indices], counts, np.arange(len(indices)))
+    return points, np.hstack((indices[corners], corners, faces[:, None]), dtype=np.int32)
 
 
 def triangle_count(form: Form) -> int:
     return form.faces.triangle_count if isinstance(form, Mesh) else len(polygons_of(form)[1])
 
 
-def _built(form: Form) -> tuple[Array, Array, Array, Array]:
-    points, counts, indices = polygons_of(form)
-    corners, faces = triangulate(points[indices], counts, np.arange(len(indices)))
-    used = indices.astype(np.int32)[corners]
-    places = points.astype(np.float32)[used]
+def _build_mesh(form: Form) -> tuple[Array, Array, Array, Array]:
+    points, references = triangles_of(form)
+    places = points.astype(np.float32)[references[:, :3]]
     a, b, c = places[:, 0], places[:, 1], places[:, 2]
     bounds = np.hstack((np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)))
     boxes, children, order = build_tree(bounds, _LEAF_SIZE)
-    references = np.hstack((used, corners, faces[:, None]), dtype=np.int32)
     return boxes, children, places.reshape(-1, 9)[order], references[order]

@@ -8,11 +8,11 @@ from pxr import Kind, Usd
 from sceneproof.scene.layout import Node, Part
 from sceneproof.scene.scene import Scene
 
-Named = dict[str, list[Part]]
+NamedParts = dict[str, list[Part]]
 
 
-def objects(scene: Scene, most: int = 30, within: str = "") -> Named:
-    """By path: components and instances, and of the rest the first level with several things.
+def objects(scene: Scene, most: int = 30, within: str = "") -> NamedParts:
+    """By path: components and instances, and elsewhere the first level that has several prims.
 
     A group stays whole if its members would make more than `most`. `within` is a prim's path.
     """
@@ -26,7 +26,7 @@ def objects(scene: Scene, most: int = 30, within: str = "") -> Named:
         level = children[level[0].path]
     models = {node.path for nodes in children.values() for node in nodes if _is_model(node)}
     holders = {path[:end] for path in models for end, letter in enumerate(path) if letter == "/"}
-    found, waiting = Named(), deque(level)
+    found, waiting = NamedParts(), deque(level)
     while waiting:
         node = waiting.popleft()
         is_group = (node.type == "Scope" or node.path in holders) and node.path not in models
@@ -39,7 +39,7 @@ def objects(scene: Scene, most: int = 30, within: str = "") -> Named:
 
 
 def short_names(paths: Iterable[str]) -> dict[str, str]:
-    """For each path, the least of its end that tells it from the others."""
+    """For each path, the shortest ending that tells it from the others."""
     steps = {path: path.strip("/").split("/") for path in paths}
     names: dict[str, str] = {}
     for length in range(1, max(map(len, steps.values()), default=0) + 1):

@@ -1,6 +1,6 @@
 """How much of some parts' silhouette a camera sees, and what hides the rest.
 
-The silhouette is what the parts would cover by themselves, in a picture without edges. Each part's
+The silhouette is what the parts would cover by themselves, if the picture had no edges. Each part's
 own rectangle is sampled, so that a small or thin part is measured as well as a large one.
 """
 
@@ -15,6 +15,7 @@ from pxr import UsdGeom
 
 from sceneproof.geometry.arrays import Flags, Floats, Ints
 from sceneproof.geometry.boxes import box_of, corners, transform
+from sceneproof.geometry.tolerances import TINY
 from sceneproof.render.camera import Camera
 from sceneproof.render.kernels.surfaces import OPACITY
 from sceneproof.render.kernels.tracing import BIAS
@@ -23,11 +24,13 @@ from sceneproof.scene.layout import Part
 from sceneproof.scene.signals import rows
 
 _STEPS = 1.2207440846057596 ** -np.arange(1.0, 4.0)
-"""Multiples of these, less their whole parts, fill a cube evenly."""
+"""The R3 low-discrepancy sequence: the fractions of their multiples fill a cube evenly."""
 _MOST_ROUNDS = 30
+_POSITION_ROUNDING = 1e-7
+"""Of a single-precision vertex, as a share of its distance from the origin."""
 _STEEPEST = 10.0
 """Further off the axis than this slope, areas in the picture's plane grow without bound."""
-_FAINTEST = 0.98
+CLEAREST = 0.98
 """A surface that lets more light through is no part of a silhouette."""
 
 
@@ -58,7 +61,7 @@ class Sight:
 
     @property
     def error(self) -> float:
-        """How far `seen` may be off for being sampled."""
+        """The standard error of `seen`."""
         return float(np.sqrt(self.seen * (1 - self.seen) / max(self.samples, 1)))
 
 
@@ -89,17 +92,16 @@ def sight(
     distances, met = distances[framed], met[framed]
     unclipped = (distances >= near) & (distances <= far)
     # Far enough to meet a face in the same plane, whose distance has a bias of its own.
-    margin = 2 * snapshot.placements[met, BIAS] + 1e-7 * np.abs(points[framed]).max(
-        axis=1, initial=0
-    )
+    rounding = _POSITION_ROUNDING * np.abs(points[framed]).max(axis=1, initial=0)
+    margin = 2 * snapshot.placements[met, BIAS] + rounding
     reach = distances + margin + snapshot.placements[:, BIAS].max()
     blocked = snapshot.cast(*rays, near, reach, among=others)
     hidden = unclipped & (blocked.distances < distances - margin)
     seen = unclipped & ~hidden
     tied = seen & (blocked.distances <= distances + margin)
-    veiled = np.flatnonzero(seen & ~tied & (blocked.light < _FAINTEST))
-    some = rays[0][veiled], rays[1][veiled], near[veiled], distances[veiled]
-    veils = snapshot.cast(*some, among=others, least=_FAINTEST).parts
+    behind_glass = np.flatnonzero(seen & ~tied & (blocked.light < CLEAREST))
+    some = rays[0][behind_glass], rays[1][behind_glass], near[behind_glass], distances[behind_glass]
+    glass = snapshot.cast(*some, among=others, least=CLEAREST).parts
 
     def shares(numbers: Ints) -> dict[Part, float]:
         counts = Counter(numbers[numbers >= 0].tolist()).most_common()
@@ -115,7 +117,7 @@ def sight(
         out_of_frame=int((~framed).sum()) / total,
         clipped=int((~unclipped).sum()) / total,
         hidden_by=hidden_by,
-        through=shares(veils),
+        through=shares(glass),
         coincident=shares(blocked.parts[tied]),
         perhaps_behind={part: share for part, share in behind.items() if share},
         perhaps_through={
@@ -143,7 +145,7 @@ def _silhouette(
         rectangles = local[..., :2] / (1 if camera.orthographic else local[..., 2:])
         low, high = rectangles.min(axis=1), rectangles.max(axis=1)
     else:
-        low, high = _patches(local)
+        low, high = _angular_bounds(local)
     areas = (high - low).prod(axis=1)
     found: list[tuple[Floats, Floats, Floats, Ints]] = []
     for round_ in range(_MOST_ROUNDS if areas.sum() > 0 else 0):
@@ -162,7 +164,7 @@ def _silhouette(
             else (camera.position, offsets)
         )
         near = -np.inf if camera.orthographic else 0.0
-        hits = snapshot.cast(origins, directions, near, among=own, least=_FAINTEST)
+        hits = snapshot.cast(origins, directions, near, among=own, least=CLEAREST)
         # Rectangles overlap, so a ray counts only for the part that it was aimed at.
         kept = hits.parts == numbers[chosen]
         found.append((origins[kept], directions[kept], hits.distances[kept], hits.parts[kept]))
@@ -174,11 +176,11 @@ def _silhouette(
     return origins, directions, distances, met, area
 
 
-def _patches(local: Floats) -> tuple[Floats, Floats]:
+def _angular_bounds(local: Floats) -> tuple[Floats, Floats]:
     """Around each box, a range of bearing and of the sine of elevation. Areas are solid angles."""
     centres = local.mean(axis=1)
     radii = np.linalg.norm(local - centres[:, None], axis=2).max(axis=1)
-    distances = np.maximum(np.linalg.norm(centres, axis=1), 1e-300)
+    distances = np.maximum(np.linalg.norm(centres, axis=1), TINY)
     cone = np.where(radii < distances, np.arcsin(np.minimum(radii, distances) / distances), np.pi)
     rise, bearing = np.arcsin(centres[:, 1] / distances), np.arctan2(centres[:, 0], centres[:, 2])
     spans_a_pole = np.abs(rise) + cone >= np.pi / 2

@@ -1,4 +1,4 @@
-"""Meshes in their places, ready for rays. It knows nothing of where they came from."""
+"""The top level of the BVH: meshes in their places, ready for rays."""
 
 from __future__ import annotations
 
@@ -16,7 +16,11 @@ from sceneproof.render.kernels.surfaces import ShadingTables
 from sceneproof.render.meshes import MeshPool
 
 _RAYS_AT_ONCE = 8192
-_FARTHEST = 1e30
+LARGEST_FLOAT32 = 1e30
+"""Coordinates are clipped to this, which leaves room for arithmetic in single precision."""
+_BIAS_SHARE = 1e-6
+"""A part's depth bias, as a share of its size."""
+_LEAST_THICKNESS_SHARE = 1e-8
 
 
 @dataclass(frozen=True)
@@ -74,14 +78,14 @@ class Tracer(ABC):
         return Hits(parts, found[:, 0], found[:, 1])
 
     def trees(self, roles: Array) -> tracing.Trees:
-        """For one thread."""
+        """The kernels' view of the BVH. It holds a stack, so each thread needs its own."""
         stack = np.empty(STACK)
         return self._nodes, self.pool.nodes, self.pool.triangles, self.placements, roles, stack
 
     def _place(
         self, numbers: list[int], matrices: Floats, bounds: Floats
     ) -> tuple[tracing.Nodes, Array]:
-        bounds = bounds.clip(-_FARTHEST, _FARTHEST)
+        bounds = bounds.clip(-LARGEST_FLOAT32, LARGEST_FLOAT32)
         boxes, children, order = build_tree(bounds.reshape(-1, 6), 1)
         if len(numbers):
             leaves = children < 0
@@ -92,18 +96,20 @@ class Tracer(ABC):
         placements[:, 9:12] = -(matrices[:, 3:, :3] @ inverses)[:, 0]
         placements[:, tracing.FIRST_NODE] = self.pool.first_nodes[numbers]
         placements[:, tracing.FIRST_TRIANGLE] = self.pool.first_triangles[numbers]
-        # Of two faces in one plane, the decal is the smaller, or the one with cut-outs.
+        # Of two faces in one plane the decal must win: the smaller, or the one with cut-outs.
         sizes = np.linalg.norm(bounds[:, 1] - bounds[:, 0], axis=1)
         sizes *= np.where(self.roles == tracing.TRANSLUCENT, 0.5, 1) * np.linspace(
             1, 1.01, len(sizes)
         )
-        placements[:, tracing.BIAS] = 1e-6 * sizes / (1 + sizes / 10)
+        placements[:, tracing.BIAS] = _BIAS_SHARE * sizes / (1 + sizes / 10)
         return (boxes, children), placements
 
 
 def _inverses(linear: Floats) -> Floats:
     """A part that is scaled flat is still a sheet, so it is given the least thickness."""
     left, gains, right = np.linalg.svd(linear)
-    gains = np.maximum(gains, np.maximum(gains[:, :1] * 1e-8, 1e-30))
+    gains = np.maximum(
+        gains, np.maximum(gains[:, :1] * _LEAST_THICKNESS_SHARE, 1 / LARGEST_FLOAT32)
+    )
     inverses: Floats = (right.swapaxes(1, 2) / gains[:, None]) @ left.swapaxes(1, 2)
     return inverses

@@ -10,15 +10,17 @@ from numpy.typing import ArrayLike
 
 from sceneproof.geometry.arrays import Flags, Floats
 from sceneproof.geometry.boxes import box_of, corners
+from sceneproof.geometry.tolerances import ROUNDOFF
 from sceneproof.render.camera import DEFAULT_SIZE, Camera, Size
 from sceneproof.render.renderer import RenderScene
+from sceneproof.render.silhouettes import CLEAREST
 from sceneproof.render.views import framing, in_stage_axes, outline
 from sceneproof.scene.layout import Part
 
 _BEARINGS = (35, -35, 8, 80, -80, 125, -125, 170)
 """Degrees from the front towards the right, the most familiar first."""
 _ELEVATIONS = {28: 1.0, 8: 0.9, 60: 0.85, -25: 0.6}
-"""Each with how much it is liked."""
+"""Degrees, each with how much it is preferred."""
 _PROBES = 40
 """Rays along each side of a trial picture."""
 _FILL = 0.6
@@ -32,7 +34,7 @@ _LARGEST_NEIGHBOUR = 3.0
 class Viewpoint:
     camera: Camera
     ghost: list[Part]
-    """What is in the way, if something is from every side. Pass it to `render`."""
+    """What is in the way, if no side gives a clear view. Pass it to `render`."""
     seen: float
     """The share of the subject that is seen before anything is ghosted."""
 
@@ -50,26 +52,26 @@ def viewpoint(
     With `reach`, only so many metres around the places are framed.
     """
     marks = np.asarray(places, dtype=np.float64).reshape(-1, 3)
-    points = _framed(snapshot, subject, other, marks, reach)
+    points = _points_to_frame(snapshot, subject, other, marks, reach)
     own, beside = snapshot.mask(subject), snapshot.mask(other)
-    slack = 0.01 * _extent(points)
+    slack = 0.01 * _diagonal(points)
     trials = []
-    for elevation, liking in _ELEVATIONS.items():
+    for elevation, preference in _ELEVATIONS.items():
         for rank, bearing in enumerate(_BEARINGS):
             up, around = np.radians((elevation, bearing))
             side = (np.sin(around) * np.cos(up), -np.cos(around) * np.cos(up), np.sin(up))
             side_in_stage = in_stage_axes(snapshot.scene, side)
             camera = framing(snapshot, points, side_in_stage, size, fill=_FILL)
-            trial = _Trial(snapshot, camera, own, beside & ~own, marks, slack)
-            trials.append((trial, liking * (1 - 0.015 * rank)))
+            trial = _TrialView(snapshot, camera, own, beside & ~own, marks, slack)
+            trials.append((trial, preference * (1 - 0.015 * rank)))
     largest = max(trial.area for trial, _ in trials) or 1
 
-    def merit(entry: tuple[_Trial, float]) -> float:
-        trial, liking = entry
+    def score(entry: tuple[_TrialView, float]) -> float:
+        trial, preference = entry
         shown = (0.15 + trial.seen) * (0.5 + trial.other_seen) * (0.3 + trial.marks_seen)
-        return float(liking * shown * trial.broadside * (0.1 + trial.area / largest) ** 0.3)
+        return float(preference * shown * trial.broadside * (0.1 + trial.area / largest) ** 0.3)
 
-    best, _ = max(trials, key=merit)
+    best, _ = max(trials, key=score)
     clear = best.seen >= _ENOUGH and not best.marks_blocked
     ghost = [] if clear else [snapshot.parts[number] for number in best.obstacles()]
     return Viewpoint(best.camera, ghost, best.seen)
@@ -78,15 +80,15 @@ def viewpoint(
 def obstacles(snapshot: RenderScene, camera: Camera, subject: Sequence[Part]) -> list[Part]:
     """The parts that stand between a camera and the subject."""
     own = snapshot.mask(subject)
-    trial = _Trial(snapshot, camera, own, np.zeros_like(own), np.empty((0, 3)), 0.0)
+    trial = _TrialView(snapshot, camera, own, np.zeros_like(own), np.empty((0, 3)), 0.0)
     return [snapshot.parts[number] for number in trial.obstacles()]
 
 
-def _extent(points: Floats) -> float:
+def _diagonal(points: Floats) -> float:
     return float(np.linalg.norm(np.ptp(points, axis=0)))
 
 
-def _framed(
+def _points_to_frame(
     snapshot: RenderScene,
     subject: Sequence[Part],
     other: Sequence[Part],
@@ -98,13 +100,13 @@ def _framed(
     points = np.vstack((corners(box_of(outline(snapshot, subject))), marks))
     if snapshot.mask(other).any():
         both = np.vstack((points, corners(box_of(outline(snapshot, other)))))
-        if _extent(both) < _LARGEST_NEIGHBOUR * _extent(points):
+        if _diagonal(both) < _LARGEST_NEIGHBOUR * _diagonal(points):
             return both
     return points
 
 
-class _Trial:
-    """A small id buffer from one camera, held against that of the subject alone."""
+class _TrialView:
+    """A coarse id buffer from one camera, compared with that of the subject alone."""
 
     def __init__(
         self,
@@ -119,12 +121,12 @@ class _Trial:
         origins, directions = camera.rays(self._pixels())
         whole, alone, neighbour = (
             snapshot.cast(origins, directions, camera.near, camera.far, among, least)
-            for among, least in ((None, 0.5), (own, 0.98), (beside, 0.98))
+            for among, least in ((None, 0.5), (own, CLEAREST), (beside, CLEAREST))
         )
         covered, next_to = alone.parts >= 0, (neighbour.parts >= 0) & (alone.parts < 0)
         self.area = float(covered.mean()) * self._window
-        self.seen = _share((whole.distances >= alone.distances - 1e-9)[covered], 0.0)
-        self.other_seen = _share((whole.distances >= neighbour.distances - 1e-9)[next_to], 0.0)
+        self.seen = _share((whole.distances >= alone.distances - ROUNDOFF)[covered], 0.0)
+        self.other_seen = _share((whole.distances >= neighbour.distances - ROUNDOFF)[next_to], 0.0)
         self._to_subject = origins[covered], directions[covered], alone.distances[covered]
         projected = camera.project(marks)
         self._to_marks = *camera.rays(projected[:, :2]), projected[:, 2] - slack
@@ -136,7 +138,7 @@ class _Trial:
             self.broadside = 1.05 - float((marks[-1] - marks[0]) @ camera.axes[2] / length) ** 2
 
     def obstacles(self) -> list[int]:
-        """Layer by layer. The subject's neighbour is one only if it hides much of the subject."""
+        """Found by depth peeling. The neighbour counts only if it hides much of the subject."""
         found = np.zeros_like(self._own)
         for (origins, directions, far), kept in (
             (self._to_subject, self._own),

@@ -43,7 +43,7 @@ class CameraError(InputError):
 
 
 def in_stage_axes(scene: Scene, direction: ArrayLike) -> Floats:
-    """A direction of a Z-up stage, as the same side of this one."""
+    """A direction that is given for Z up, in this stage's axes."""
     x, y, z = np.asarray(direction, dtype=np.float64)
     return np.array([x, y, z] if scene.up == 2 else [x, z, -y])
 
@@ -117,7 +117,7 @@ def cameras(scene: Scene) -> list[str]:
 
 
 def authored(scene: Scene, path: str, time: float, size: Size = DEFAULT_SIZE) -> Camera:
-    """As authored, never re-aimed. Its picture is the largest of its own shape within `size`."""
+    """Never re-aimed. Its picture keeps its aspect ratio and fits in `size`."""
     node = scene.layout.nodes.get(path)
     if node is None or node.type != "Camera":
         others = wording.closest(path, cameras(scene), most=3, cutoff=0)

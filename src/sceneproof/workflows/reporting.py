@@ -16,26 +16,26 @@ from sceneproof.checks.outcome import Curve
 from sceneproof.geometry.motion.timeline import NO_KEYS
 from sceneproof.render.renderer import Renderer
 from sceneproof.report.drawing import layer, plots
+from sceneproof.report.drawing.locating import LocatedFinding, keys_of, locate
 from sceneproof.report.drawing.pictures import FindingRenderer
-from sceneproof.report.drawing.site import SurfaceIndex
-from sceneproof.report.drawing.spots import Spot, keys_of, locate
+from sceneproof.report.drawing.surface_index import SurfaceIndex
 from sceneproof.report.exhibits import Exhibits
 from sceneproof.report.outline import outline
 from sceneproof.report.viewer import document
-from sceneproof.report.viewer.cast import DetailBudget
+from sceneproof.report.viewer.detail import DetailBudget
 from sceneproof.scene import diagnostics
 from sceneproof.scene.scene import Scene
 
 LAYER = "findings.usda"
-Line = tuple[Requirement, Finding]
+_Entry = tuple[Requirement, Finding]
 
 
 @dataclass(frozen=True)
 class ReportBudget:
     pictures: int = 16
     plots: int = 16
-    spots: int = 200
-    """Findings in the 3D view and the layer."""
+    findings: int = 200
+    """Those in the 3D view and the layer."""
     moments: int = 40
     """Distinct times among those, since all motion is stored at each."""
     picture_seconds: float = 15.0
@@ -56,21 +56,22 @@ def illustrate(
     budget: ReportBudget = BUDGET,
 ) -> tuple[Exhibits, str | None]:
     """Also gives the text of the USD layer, if any finding has a place."""
-    artist = _Artist(result, scene, progress, budget)
-    with diagnostics.quiet(), _attempt("The scene", artist.exhibits.omissions):
-        artist.draw(curves, out)
-    return artist.exhibits, artist.layer
+    illustrator = _Illustrator(result, scene, progress, budget)
+    with diagnostics.quiet(), _attempt("The scene", illustrator.exhibits.omissions):
+        illustrator.draw(curves, out)
+    return illustrator.exhibits, illustrator.layer
 
 
 @contextmanager
-def _attempt(what: str, excuses: list[str]) -> Iterator[None]:
+def _attempt(what: str, reasons: list[str]) -> Iterator[None]:
+    """A failure to draw adds a sentence to `reasons`, and never costs the result."""
     try:
         yield
     except Exception as error:
         cause = diagnostics.cause(error)
         if not isinstance(error, InputError):
             cause = f"{type(error).__name__}: {cause}; this is a fault of ours, so please report it"
-        excuses.append(f"{what} could not be drawn: {cause}. The result is not affected.")
+        reasons.append(f"{what} could not be drawn: {cause}. The result is not affected.")
 
 
 def _timer(seconds: float) -> Callable[[], bool]:
@@ -78,85 +79,91 @@ def _timer(seconds: float) -> Callable[[], bool]:
     return lambda: time.monotonic() < end
 
 
-class _Artist:
+class _Illustrator:
     def __init__(
         self, result: Result, scene: Scene, progress: Progress, budget: ReportBudget
     ) -> None:
         self._scene, self._progress, self._budget = scene, progress, budget
         self._outline = outline(result)
-        self._spots: dict[str, Spot] = {}
+        self._findings: dict[str, LocatedFinding] = {}
         self.exhibits = Exhibits()
         self.layer: str | None = None
 
     def draw(self, curves: Mapping[str, Curve], out: Path) -> None:
         exhibits, leads = self.exhibits, self._outline.leads()
-        site, renderer = SurfaceIndex(self._scene), Renderer(self._scene)
-        self._locate(site, leads)
-        self._plot([line for line in leads if line[1].id in curves], curves)
+        surfaces, renderer = SurfaceIndex(self._scene), Renderer(self._scene)
+        self._locate(surfaces, leads)
+        self._plot([entry for entry in leads if entry[1].id in curves], curves)
         self._picture(
-            FindingRenderer(site, renderer), [line for line in leads if line[1].id in self._spots]
+            FindingRenderer(surfaces, renderer),
+            [entry for entry in leads if entry[1].id in self._findings],
         )
-        spots = list(self._spots.values())
-        if spots and self._scene.bundle.conversion is None:  # USD could not open its sublayer.
+        findings = list(self._findings.values())
+        bundle = self._scene.bundle
+        # The layer lies over the scene's file, so that must be USD, and be what was measured.
+        if findings and bundle.conversion is None and bundle.is_saved:
             with _attempt(LAYER, exhibits.omissions):
-                self.layer = layer.write_layer(self._scene, spots, out)
+                self.layer = layer.write_layer(self._scene, findings, out)
                 exhibits.layer = LAYER
         self._progress("preparing the 3D view", 0, 1)
         with _attempt("The 3D view", exhibits.omissions):
-            built = document.build(site, renderer.textures, spots, self._budget.view)
+            built = document.build(surfaces, renderer.textures, findings, self._budget.view)
             exhibits.view, exhibits.view_notes = built
 
-    def _excuses(self, finding: Finding) -> list[str]:
+    def _reasons(self, finding: Finding) -> list[str]:
         return self.exhibits.excuses.setdefault(finding.id, [])
 
-    def _locate(self, site: SurfaceIndex, leads: list[Line]) -> None:
-        found, moments, left_out = dict[str, Spot](), set[float](), 0
+    def _locate(self, surfaces: SurfaceIndex, leads: list[_Entry]) -> None:
+        found, moments, left_out = dict[str, LocatedFinding](), set[float](), 0
         for row, finding in (*leads, *self._outline.followers()):
             moment = finding.time or 0.0
-            if len(found) >= self._budget.spots or len(moments | {moment}) > self._budget.moments:
+            if (
+                len(found) >= self._budget.findings
+                or len(moments | {moment}) > self._budget.moments
+            ):
                 left_out += 1
                 continue
-            with _attempt("Its picture", self._excuses(finding)):
-                if spot := locate(site, row, finding):
-                    found[finding.id] = spot
+            with _attempt("Its picture", self._reasons(finding)):
+                if located := locate(surfaces, row, finding):
+                    found[finding.id] = located
                     moments.add(moment)
         # Numbered as the page lists them.
         order = [fold.worst.id for fold in self._outline.folds if fold.worst]
-        self._spots = {name: found[name] for name in (*order, *found) if name in found}
-        self.exhibits.numbers = {name: number for number, name in enumerate(self._spots, 1)}
-        self._say_left_out(left_out, "no place in the 3D view or the layer")
+        self._findings = {name: found[name] for name in (*order, *found) if name in found}
+        self.exhibits.numbers = {name: number for number, name in enumerate(self._findings, 1)}
+        self._note_left_out(left_out, "no place in the 3D view or the layer")
 
-    def _plot(self, lines: list[Line], curves: Mapping[str, Curve]) -> None:
-        chosen, seconds = lines[: self._budget.plots], self._budget.plot_seconds
+    def _plot(self, entries: list[_Entry], curves: Mapping[str, Curve]) -> None:
+        chosen, seconds = entries[: self._budget.plots], self._budget.plot_seconds
         in_time, done = _timer(2 * seconds), 0
         for _, finding in chosen:
             if done and not in_time():
                 break
             self._progress("plotting", done, len(chosen))
             done += 1
-            curve, spot = curves[finding.id], self._spots.get(finding.id)
-            with _attempt("Its plot", self._excuses(finding)):
-                moment = spot.time if spot and finding.time is not None else finding.time
-                keys = keys_of(spot.parts[:200]) if spot else NO_KEYS
+            curve, located = curves[finding.id], self._findings.get(finding.id)
+            with _attempt("Its plot", self._reasons(finding)):
+                moment = located.time if located and finding.time is not None else finding.time
+                keys = keys_of(located.parts[:200]) if located else NO_KEYS
                 samples = plots.sample(curve, moment, keys, _timer(seconds / len(chosen)))
                 if plot := plots.plot(curve, samples, moment):
                     self.exhibits.plots[finding.id] = plot
-        self._say_left_out(len(lines) - done, "no plot")
+        self._note_left_out(len(entries) - done, "no plot")
 
-    def _picture(self, studio: FindingRenderer, lines: list[Line]) -> None:
-        chosen, done = lines[: self._budget.pictures], 0
+    def _picture(self, renderer: FindingRenderer, entries: list[_Entry]) -> None:
+        chosen, done = entries[: self._budget.pictures], 0
         in_time = None
         for _, finding in chosen:
             if in_time and not in_time():
                 break
             self._progress("drawing the findings", done, len(chosen))
             done += 1
-            with _attempt("Its picture", self._excuses(finding)):
-                self.exhibits.pictures[finding.id] = studio.picture(self._spots[finding.id])
+            with _attempt("Its picture", self._reasons(finding)):
+                self.exhibits.pictures[finding.id] = renderer.picture(self._findings[finding.id])
             in_time = in_time or _timer(self._budget.picture_seconds)
-        self._say_left_out(len(lines) - done, "no picture")
+        self._note_left_out(len(entries) - done, "no picture")
 
-    def _say_left_out(self, count: int, what: str) -> None:
+    def _note_left_out(self, count: int, what: str) -> None:
         if count:
             findings = wording.counted(count, "listed finding has", "listed findings have")
             self.exhibits.omissions.append(f"To keep this report quick, {findings} {what}.")

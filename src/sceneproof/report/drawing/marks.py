@@ -10,14 +10,11 @@ import numpy as np
 from sceneproof.acceptance.result import Finding, Requirement
 from sceneproof.basics import wording
 from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.tolerances import SLACK
+from sceneproof.render.pen import AMBER, BLUE, GREEN, INK, RED, Color
 from sceneproof.report import text
 
-Color = tuple[int, int, int]
-SUBJECT: Color = (214, 40, 40)
-OTHER: Color = (25, 105, 220)
-NAMED: Color = (200, 110, 0)
-MEASURE: Color = (24, 28, 36)
-MEND: Color = (16, 128, 64)
+SUBJECT, OTHER, NAMED, MEASURE, MEND = RED, BLUE, AMBER, INK, GREEN
 ZONE: Color = (116, 64, 168)
 
 
@@ -35,7 +32,7 @@ class Mark:
 
 
 def marks_of(row: Requirement, finding: Finding, subject_box: Floats | None) -> list[Mark]:
-    """The most telling first."""
+    """The most informative first."""
     marks, measured = [], _measured(row, finding)
     if finding.segment and finding.segment[0] != finding.segment[1]:
         ends = np.array(finding.segment)
@@ -63,7 +60,7 @@ def headline(row: Requirement, finding: Finding) -> str:
 
 
 def _measured(row: Requirement, finding: Finding) -> str:
-    """A bare number beside a ring says nothing."""
+    """Empty without a unit, since a bare number beside a ring would say nothing."""
     return text.quantity(finding.measured, row.unit) if row.unit else ""
 
 
@@ -72,7 +69,7 @@ def _rounded_length(vector: Floats) -> float:
 
 
 def _runs_along(mark: Mark, move: Floats) -> bool:
-    """An arrow would then only cover the segment."""
+    """Whether the move is much the same as the segment, so that its arrow would only cover it."""
     run = mark.points[-1] - mark.points[0]
     apart = min(np.linalg.norm(run - move), np.linalg.norm(run + move))
     return mark.kind == "segment" and bool(apart < 0.25 * mark.length)
@@ -80,12 +77,12 @@ def _runs_along(mark: Mark, move: Floats) -> bool:
 
 def _dimensions(box: Floats, sides: list[float]) -> list[Mark]:
     """Three edges of the box, if that is the box that was measured."""
-    if len(sides) != 3 or not np.allclose(box[1] - box[0], sides, rtol=1e-4, atol=1e-6):
+    if len(sides) != 3 or not np.allclose(box[1] - box[0], sides, rtol=1e-4, atol=SLACK):
         return []
     marks = []
     for axis, side in enumerate(sides):
         ends = np.array([(box[1, 0], box[0, 1], box[0, 2])] * 2)
         ends[:, axis] = box[:, axis]
-        if side > 1e-6:
+        if side > SLACK:
             marks.append(Mark("segment", ends, f"{wording.AXES[axis]} {wording.length(side)}"))
     return marks

@@ -18,18 +18,18 @@ from sceneproof.render.viewpoints import viewpoint
 from sceneproof.report import text
 from sceneproof.report.attachments import encoded
 from sceneproof.report.drawing import marks
+from sceneproof.report.drawing.locating import SIZE, LocatedFinding
 from sceneproof.report.drawing.marks import Mark
-from sceneproof.report.drawing.site import SurfaceIndex
-from sceneproof.report.drawing.spots import SIZE, Spot
+from sceneproof.report.drawing.surface_index import SurfaceIndex
 from sceneproof.report.exhibits import FindingImage
 from sceneproof.scene.layout import Part
 
-MOST_PARTS = 3000
-"""Of a larger scene, a picture has so many around the finding."""
-_LETTERS = 21
+_MOST_PARTS = 3000
+"""Of a larger scene, a picture shows only so many parts, the nearest to the finding."""
+_TEXT_SIZE = 21
 """Pixels. The page shows the picture smaller than it is."""
 _INSET = (320, 240)
-_LEGIBLE = 22
+_LEGIBLE_LENGTH = 22
 """A length of fewer pixels gets a close-up."""
 _MOST_ZOOM = 40
 _BLANK = 0.9
@@ -39,75 +39,77 @@ _BLANK = 0.9
 class FindingRenderer:
     """Keeps meshes and textures from one picture to the next."""
 
-    def __init__(self, site: SurfaceIndex, renderer: Renderer) -> None:
-        self._site, self._renderer = site, renderer
+    def __init__(self, surfaces: SurfaceIndex, renderer: Renderer) -> None:
+        self._surfaces, self._renderer = surfaces, renderer
 
-    def picture(self, spot: Spot) -> FindingImage:
-        """Also gives the spot the camera that it found."""
+    def picture(self, located: LocatedFinding) -> FindingImage:
+        """Also sets the finding's `camera` and `ghost` to those of the picture."""
         notes: list[str] = []
-        snapshot = self._snapshot(spot, notes)
-        _aim(spot, snapshot)
-        frame = render(snapshot, spot.camera, ghost=spot.ghost)
-        canvas = _highlighted(spot, frame, frame)
-        close_up = _close_up(spot, snapshot, canvas, notes)
-        if self._site.scene.clock.duration:
-            canvas.caption(wording.seconds(spot.time))
-        if headline := marks.headline(spot.row, spot.finding):
+        snapshot = self._snapshot(located, notes)
+        _aim(located, snapshot)
+        frame = render(snapshot, located.camera, ghost=located.ghost)
+        canvas = _highlighted(located, frame, frame)
+        close_up = _close_up(located, snapshot, canvas, notes)
+        if self._surfaces.scene.clock.duration:
+            canvas.caption(wording.seconds(located.time))
+        if headline := marks.headline(located.row, located.finding):
             canvas.caption(text.visible(headline)[:80])
         canvas.axes()
-        for mark in spot.marks:
-            _mark(canvas, mark)
-        for culprit in spot.culprits:
-            canvas.labels({culprit.label: culprit.parts}, culprit.color)
+        for mark in located.marks:
+            _draw_mark(canvas, mark)
+        for highlight in located.highlights:
+            canvas.labels({highlight.label: highlight.parts}, highlight.color)
         image = canvas.image
         if close_up:
             image.paste(*close_up)
-        if spot.ghost:
-            names = list(dict.fromkeys(part.name for part in spot.ghost))
+        if located.ghost:
+            names = list(dict.fromkeys(part.name for part in located.ghost))
             notes.append(f"Drawn see-through: {wording.listing(names, 2)}.")
         notes += [
             f"{each.name} is invisible in the scene, and drawn all the same."
-            for each in spot.culprits
+            for each in located.highlights
             if each.invisible
         ]
         return encoded(image, tuple(notes))
 
-    def _snapshot(self, spot: Spot, notes: list[str]) -> RenderScene:
-        site, culprits = self._site, set(spot.parts)
-        shown = [part for part in site.parts if part in culprits or part.shown.at(spot.time)]
-        if len(shown) > MOST_PARTS:
-            notes.append(f"Only the nearest {MOST_PARTS:,} of {len(shown):,} gprims are drawn.")
-            shown = self._nearest(shown, spot)
-        return self._renderer.of(shown, spot.time)
+    def _snapshot(self, located: LocatedFinding, notes: list[str]) -> RenderScene:
+        surfaces, highlights = self._surfaces, set(located.parts)
+        shown = [
+            part for part in surfaces.parts if part in highlights or part.shown.at(located.time)
+        ]
+        if len(shown) > _MOST_PARTS:
+            notes.append(f"Only the nearest {_MOST_PARTS:,} of {len(shown):,} gprims are drawn.")
+            shown = self._nearest(shown, located)
+        return self._renderer.of(shown, located.time)
 
-    def _nearest(self, parts: list[Part], spot: Spot) -> list[Part]:
-        centre = box_of(spot.frame.mean(axis=0)[None])
-        gaps = box_gaps(self._site.boxes(parts, spot.time), centre)
-        few = {part for each in spot.culprits for part in each.parts[: MOST_PARTS // 10]}
+    def _nearest(self, parts: list[Part], located: LocatedFinding) -> list[Part]:
+        centre = box_of(located.frame.mean(axis=0)[None])
+        gaps = box_gaps(self._surfaces.boxes(parts, located.time), centre)
+        few = {part for each in located.highlights for part in each.parts[: _MOST_PARTS // 10]}
         gaps[[part in few for part in parts]] = -1
-        return [parts[index] for index in np.sort(np.argsort(gaps, kind="stable")[:MOST_PARTS])]
+        return [parts[index] for index in np.sort(np.argsort(gaps, kind="stable")[:_MOST_PARTS])]
 
 
-def _aim(spot: Spot, snapshot: RenderScene) -> None:
-    subject = [p for each in spot.culprits if each.color == marks.SUBJECT for p in each.parts]
-    others = [p for each in spot.culprits if each.color != marks.SUBJECT for p in each.parts]
-    lines = [mark.points for mark in spot.marks if mark.kind != "box"]
+def _aim(located: LocatedFinding, snapshot: RenderScene) -> None:
+    subject = [p for each in located.highlights if each.color == marks.SUBJECT for p in each.parts]
+    others = [p for each in located.highlights if each.color != marks.SUBJECT for p in each.parts]
+    lines = [mark.points for mark in located.marks if mark.kind != "box"]
     # The viewpoint looks across the line from the first place to the last.
     places = np.vstack([lines[0][:1], *lines[1:], lines[0][-1:]]) if lines else np.empty((0, 3))
     reach = None
-    if spot.close:
-        places = places if lines else spot.frame.mean(axis=0)[None]
-        reach = float((spot.frame[1] - box_of(places)[1]).max())
+    if located.close:
+        places = places if lines else located.frame.mean(axis=0)[None]
+        reach = float((located.frame[1] - box_of(places)[1]).max())
     found = viewpoint(snapshot, subject, others, places, SIZE, reach)
     camera = found.camera
-    for mark in spot.marks:
-        if mark.kind == "box" and not spot.close:
-            camera = _backed(camera, corners(mark.points))
+    for mark in located.marks:
+        if mark.kind == "box" and not located.close:
+            camera = _pulled_back(camera, corners(mark.points))
     kept = set(subject)
-    spot.camera, spot.ghost = camera, [part for part in found.ghost if part not in kept]
+    located.camera, located.ghost = camera, [part for part in found.ghost if part not in kept]
 
 
-def _backed(camera: Camera, points: Floats) -> Camera:
+def _pulled_back(camera: Camera, points: Floats) -> Camera:
     """Moved back until it sees the points too."""
     local = camera.local(points)
     slopes = 0.94 * np.array([camera.window[1], camera.window[3]])
@@ -115,17 +117,17 @@ def _backed(camera: Camera, points: Floats) -> Camera:
     return replace(camera, position=camera.position - max(back, 0.0) * camera.axes[2])
 
 
-def _highlighted(spot: Spot, frame: Frame, whole: Frame) -> Canvas:
-    """In the tints that suit the `whole` picture, so that a close-up has the same."""
-    canvas = Canvas(frame, _LETTERS)
-    for culprit in reversed(spot.culprits):
-        # A tint over a whole floor would drown the rest.
-        wide = whole.pixels_of(culprit.parts).mean() > 0.3
-        canvas.highlight(culprit.parts, culprit.color, 0.2 if wide else 0.75)
+def _highlighted(located: LocatedFinding, frame: Frame, whole: Frame) -> Canvas:
+    """The tints are chosen for the `whole` picture, so that its close-up has the same."""
+    canvas = Canvas(frame, _TEXT_SIZE)
+    for highlight in reversed(located.highlights):
+        # A tint over a whole floor would overwhelm the picture.
+        wide = whole.pixels_of(highlight.parts).mean() > 0.3
+        canvas.highlight(highlight.parts, highlight.color, 0.2 if wide else 0.75)
     return canvas
 
 
-def _mark(canvas: Canvas, mark: Mark) -> None:
+def _draw_mark(canvas: Canvas, mark: Mark) -> None:
     if mark.kind == "point":
         canvas.marker(mark.points[0], mark.label, mark.color)
     elif mark.kind == "segment":
@@ -136,33 +138,33 @@ def _mark(canvas: Canvas, mark: Mark) -> None:
         canvas.arrow(mark.points[0], mark.points[1], mark.label, mark.color)
 
 
-def _pixels(camera: Camera, mark: Mark) -> float:
+def _length_in_pixels(camera: Camera, mark: Mark) -> float:
     ends = camera.project(mark.points)[:, :2]
     return float(np.linalg.norm(ends[-1] - ends[0]))
 
 
 def _close_up(
-    spot: Spot, snapshot: RenderScene, canvas: Canvas, notes: list[str]
+    located: LocatedFinding, snapshot: RenderScene, canvas: Canvas, notes: list[str]
 ) -> tuple[Image.Image, tuple[int, int]] | None:
-    """Of a length too short to see, through the same camera; and the corner to put it in."""
-    camera, lengths = spot.camera, [mark for mark in spot.marks if mark.kind != "box"]
-    longest = max((_pixels(camera, mark) for mark in lengths), default=0.0)
-    if not 0 < longest < _LEGIBLE:
+    """An inset that magnifies a length too short to see, and where to paste it."""
+    camera, lengths = located.camera, [mark for mark in located.marks if mark.kind != "box"]
+    longest = max((_length_in_pixels(camera, mark) for mark in lengths), default=0.0)
+    if not 0 < longest < _LEGIBLE_LENGTH:
         return None
-    zoom, size = min(3 * _LEGIBLE / longest, _MOST_ZOOM), np.array(_INSET)
+    zoom, size = min(3 * _LEGIBLE_LENGTH / longest, _MOST_ZOOM), np.array(_INSET)
     centre = camera.project(lengths[0].points.mean(axis=0))[:2]
-    frame = render(snapshot, _zoomed(camera, centre, zoom), ghost=spot.ghost)
-    if spot.culprits and (cover := _filling(frame)):
+    frame = render(snapshot, _zoomed(camera, centre, zoom), ghost=located.ghost)
+    if located.highlights and (cover := _part_filling(frame)):
         # The length lies on or in one part, as a pin does in its housing. Show more around it.
         zoom = max(zoom / 3, 2.0)
-        veiled = [] if cover in spot.culprits[0].parts else [cover]
-        frame = render(snapshot, _zoomed(camera, centre, zoom), ghost=[*spot.ghost, *veiled])
-        notes += [f"See-through in the close-up: {part.name}." for part in veiled]
-    inset = _highlighted(spot, frame, canvas.frame)
+        ghosted = [] if cover in located.highlights[0].parts else [cover]
+        frame = render(snapshot, _zoomed(camera, centre, zoom), ghost=[*located.ghost, *ghosted])
+        notes += [f"See-through in the close-up: {part.name}." for part in ghosted]
+    inset = _highlighted(located, frame, canvas.frame)
     inset.caption(f"{zoom:.0f}x", (1, 1))
     for mark in lengths:
-        _mark(inset, mark)
-    busy = canvas.frame.pixels_of(spot.culprits[0].parts if spot.culprits else ())
+        _draw_mark(inset, mark)
+    busy = canvas.frame.pixels_of(located.highlights[0].parts if located.highlights else ())
     x, tops = SIZE[0] - _INSET[0] - 16, (SIZE[1] - _INSET[1] - 16, 60)
 
     def cost(y: int) -> float:
@@ -181,7 +183,7 @@ def _zoomed(camera: Camera, centre: Floats, zoom: float) -> Camera:
     return larger.cropped(left, top, *_INSET)
 
 
-def _filling(frame: Frame) -> Part | None:
+def _part_filling(frame: Frame) -> Part | None:
     numbers, counts = np.unique(frame.ids, return_counts=True)
     number = int(numbers[counts.argmax()])
     fills = number >= 0 and counts.max() > _BLANK * frame.ids.size

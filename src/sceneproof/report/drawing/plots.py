@@ -11,6 +11,8 @@ import numpy as np
 from sceneproof.basics import wording
 from sceneproof.checks.outcome import Curve
 from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.tolerances import ROUNDOFF
+from sceneproof.render.overlays import round_step
 from sceneproof.report import text
 from sceneproof.report.exhibits import Plot, Tick
 
@@ -23,7 +25,7 @@ _LINE_HEIGHT = 14
 
 
 def sample(curve: Curve, moment: float | None, keys: Floats, go_on: Callable[[], bool]) -> Samples:
-    """The moments that tell most come first, so that a costly curve can be cut short."""
+    """The most informative times come first, so that a costly curve can be cut short."""
     samples: Samples = {}
     for time in _times(curve.interval, moment, keys):
         if len(samples) >= _FEWEST and not go_on():
@@ -53,11 +55,11 @@ def plot(curve: Curve, samples: Samples, moment: float | None) -> Plot | None:
     def down(value: float) -> float:
         return round(100 * (high - value) / (high - low), 3)
 
-    path, pen = [], "M"
+    path, command = [], "M"
     for time, value in samples.items():
         if value is not None:  # The `h0` makes a lone sample a dot.
-            path.append(f"{pen}{across(time)} {down(value)}{'h0' if pen == 'M' else ''}")
-        pen = "M" if value is None else "L"
+            path.append(f"{command}{across(time)} {down(value)}{'h0' if command == 'M' else ''}")
+        command = "M" if value is None else "L"
     worst = None
     if moment is not None and at_worst is not None:
         words = f"{text.quantity(at_worst, curve.unit)} at {wording.seconds(moment)}"
@@ -72,7 +74,7 @@ def plot(curve: Curve, samples: Samples, moment: float | None) -> Plot | None:
         values=[
             Tick(down(each), wording.number(each * factor, 6)) for each in _ticks(low, high, 5)
         ],
-        limits=_named(limits, curve.unit, down),
+        limits=_limit_ticks(limits, curve.unit, down),
         forbidden=[
             (0.0, down(limit)) if words == "at most" else (down(limit), 100 - down(limit))
             for words, limit in limits.items()
@@ -82,7 +84,7 @@ def plot(curve: Curve, samples: Samples, moment: float | None) -> Plot | None:
     )
 
 
-def _named(limits: dict[str, float], unit: str, down: Callable[[float], float]) -> list[Tick]:
+def _limit_ticks(limits: dict[str, float], unit: str, down: Callable[[float], float]) -> list[Tick]:
     """Two limits too close for a label each share one."""
     amounts = [text.quantity(float(limit), unit) for limit in limits.values()]
     places = [down(limit) for limit in limits.values()]
@@ -129,7 +131,6 @@ def _range(values: list[float], dips: bool) -> tuple[float, float]:
 
 
 def _ticks(low: float, high: float, most: int) -> list[float]:
-    decade = 10.0 ** math.floor(math.log10((high - low) / most))
-    step = next(each * decade for each in (1, 2, 5, 10) if (high - low) / (each * decade) <= most)
-    first, last = math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9)
+    step = round_step((high - low) / most)
+    first, last = math.ceil(low / step - ROUNDOFF), math.floor(high / step + ROUNDOFF)
     return [count * step for count in range(first, last + 1)]

@@ -1,4 +1,4 @@
-"""All that the 3D view is given: the model, and a stop for each finding."""
+"""All that the 3D view is given: the model, and a camera stop for each finding."""
 
 from __future__ import annotations
 
@@ -14,56 +14,61 @@ from sceneproof.geometry.boxes import box_of, corners, union
 from sceneproof.render.textures import Textures
 from sceneproof.render.views import in_stage_axes
 from sceneproof.report import text
-from sceneproof.report.drawing.site import SurfaceIndex
-from sceneproof.report.drawing.spots import Spot
-from sceneproof.report.viewer.cast import Cast, DetailBudget, choose
+from sceneproof.report.drawing.locating import DEFAULT_SIDE, LocatedFinding
+from sceneproof.report.drawing.surface_index import SurfaceIndex
+from sceneproof.report.viewer.detail import DetailBudget, DetailPlan, plan_detail
 from sceneproof.report.viewer.model import ViewerModel
-from sceneproof.report.viewer.packing import pack
 from sceneproof.scene.layout import Part
 from sceneproof.scene.shapes import Unmeasurable
 
-MOST_BYTES = 12_000_000
-"""A third more in the page, which leaves room for its pictures within 25 MB."""
+_MOST_BYTES = 12_000_000
+"""Base64 adds a third, which leaves room for the pictures in a page of 25 MB."""
 _TRIES = 4
 
 
 def build(
-    site: SurfaceIndex,
+    surfaces: SurfaceIndex,
     textures: Textures,
-    spots: Sequence[Spot],
-    allowance: DetailBudget,
-    most_bytes: int = MOST_BYTES,
+    findings: Sequence[LocatedFinding],
+    budget: DetailBudget,
+    most_bytes: int = _MOST_BYTES,
 ) -> tuple[bytes | None, list[str]]:
     """The packed document, if anything is drawn, and sentences on where it falls short."""
-    if not site.parts:
+    if not surfaces.parts:
         return None, []
-    moments = np.unique([0.0, site.scene.clock.duration, *(spot.time for spot in spots)])
+    moments = np.unique(
+        [0.0, surfaces.scene.clock.duration, *(located.time for located in findings)]
+    )
     for _ in range(_TRIES):
-        cast = choose(site, spots, len(moments), allowance)
-        if not cast.parts:
-            return None, cast.notes
-        boxes = _boxes(site, cast)
+        plan = plan_detail(surfaces, findings, len(moments), budget)
+        if not plan.parts:
+            return None, plan.notes
+        boxes = _boxes(surfaces, plan)
         origin = np.median(boxes.mean(axis=1), axis=0)
-        model = ViewerModel(site.scene, textures, cast, moments, origin, allowance)
-        packed = pack(_document(site, model, spots, boxes - origin, origin), model.tables.arrays())
+        model = ViewerModel(surfaces.scene, textures, plan, moments, origin, budget)
+        packed = model.buffers.pack(_document(surfaces, model, findings, boxes - origin, origin))
         if len(packed) <= most_bytes:
-            return packed, [*cast.notes, *_notes(site, model)]
-        allowance = allowance.halved()
+            return packed, [*plan.notes, *_notes(surfaces, model)]
+        budget = budget.halved()
     raise LimitError("the scene is too large for the page, even when simplified")
 
 
-def _boxes(site: SurfaceIndex, cast: Cast) -> Floats:
+def _boxes(surfaces: SurfaceIndex, plan: DetailPlan) -> Floats:
     """Of all parts at the start, and of a few that move at later times."""
-    duration = site.scene.clock.duration
-    moving = [part for part in cast.parts if part.changes][:100] if duration else []
-    later = [site.boxes(moving, time) for time in np.linspace(0, duration, 5)[1:] if moving]
-    return np.concatenate([site.boxes(cast.parts, 0.0), *later])
+    duration = surfaces.scene.clock.duration
+    moving = [part for part in plan.parts if part.changes][:100] if duration else []
+    later = [surfaces.boxes(moving, time) for time in np.linspace(0, duration, 5)[1:] if moving]
+    return np.concatenate([surfaces.boxes(plan.parts, 0.0), *later])
 
 
 def _document(
-    site: SurfaceIndex, model: ViewerModel, spots: Sequence[Spot], boxes: Floats, origin: Floats
+    surfaces: SurfaceIndex,
+    model: ViewerModel,
+    findings: Sequence[LocatedFinding],
+    boxes: Floats,
+    origin: Floats,
 ) -> dict[str, Any]:
-    scene, tables = site.scene, model.tables
+    scene = surfaces.scene
     return {
         "up": scene.up,
         "origin": origin.tolist(),
@@ -71,13 +76,10 @@ def _document(
         "clock": {"start": scene.clock.start, "rate": scene.clock.rate, "frame": scene.clock.frame},
         "bounds": union(boxes).tolist(),
         "home": corners(_home(boxes)).tolist(),
-        "side": in_stage_axes(scene, (0.5, -0.72, 0.48)).tolist(),
-        "pieces": tables.pieces,
-        "tracks": tables.tracks,
-        "schedules": tables.schedules,
-        "textures": model.looks.textures,
+        "side": in_stage_axes(scene, DEFAULT_SIDE).tolist(),
+        "textures": model.materials.textures,
         "names": [text.visible(name) for name in model.names],
-        "stops": [_stop(spot, model, origin) for spot in spots],
+        "stops": [_stop(located, model, origin) for located in findings],
     }
 
 
@@ -92,17 +94,23 @@ def _home(boxes: Floats) -> Floats:
     return union(boxes)
 
 
-def _stop(spot: Spot, model: ViewerModel, origin: Floats) -> dict[str, Any]:
-    camera = spot.camera
-    lines = [mark.points for mark in spot.marks if mark.kind != "box"]
-    place = box_of(lines[0]) if lines else spot.culprits[0].box if spot.culprits else spot.frame
+def _stop(located: LocatedFinding, model: ViewerModel, origin: Floats) -> dict[str, Any]:
+    camera = located.camera
+    lines = [mark.points for mark in located.marks if mark.kind != "box"]
+    place = (
+        box_of(lines[0])
+        if lines
+        else located.highlights[0].box
+        if located.highlights
+        else located.frame
+    )
     return {
-        "title": text.visible(spot.row.id),
-        "time": spot.time,
+        "title": text.visible(located.row.id),
+        "time": located.time,
         "eye": (camera.position - origin).tolist(),
-        "target": (camera.position + spot.distance * camera.axes[2] - origin).tolist(),
+        "target": (camera.position + located.distance * camera.axes[2] - origin).tolist(),
         "place": (place.mean(axis=0) - origin).tolist(),
-        "ghost": _runs(model, spot.ghost),
+        "ghost": _runs(model, located.ghost),
         "culprits": [
             {
                 "label": each.label,
@@ -110,7 +118,7 @@ def _stop(spot: Spot, model: ViewerModel, origin: Floats) -> dict[str, Any]:
                 "rows": _runs(model, each.parts),
                 "invisible": each.invisible,
             }
-            for each in spot.culprits
+            for each in located.highlights
         ],
         "marks": [
             {
@@ -119,7 +127,7 @@ def _stop(spot: Spot, model: ViewerModel, origin: Floats) -> dict[str, Any]:
                 "label": text.visible(mark.label),
                 "color": mark.color,
             }
-            for mark in spot.marks
+            for mark in located.marks
         ],
     }
 
@@ -135,17 +143,17 @@ def _runs(model: ViewerModel, parts: Iterable[Part]) -> list[list[int]]:
     return runs
 
 
-def _notes(site: SurfaceIndex, model: ViewerModel) -> list[str]:
-    notes, whole = [], site.scene.clock.whole
+def _notes(surfaces: SurfaceIndex, model: ViewerModel) -> list[str]:
+    notes, whole = [], surfaces.scene.clock.whole
     if model.coarse:
         notes.append("Motion is exact at each finding's moment, and only approximate between.")
-    if model.looks_vary:
+    if model.materials_vary:
         notes.append("Colours stay as they are at 0 s.")
-    if model.looks.averaged:
+    if model.materials.averaged:
         notes.append("Some textures are shown as their mean colour.")
     undrawn = {
         part.path: part.shape.reason
-        for part in site.scene.layout.parts
+        for part in surfaces.scene.layout.parts
         if isinstance(part.shape, Unmeasurable) and part.shown.ever(whole)
     }
     if undrawn:

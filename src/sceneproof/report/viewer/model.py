@@ -1,7 +1,8 @@
-"""A cast of parts as placements of pieces, with their motion through time."""
+"""The 3D view's model: placements of mesh pieces, with their motion through time."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,15 +13,18 @@ from sceneproof.geometry.boxes import box_of, corners, transform
 from sceneproof.geometry.mesh import box_mesh
 from sceneproof.geometry.motion.pose import STILL, Chain
 from sceneproof.geometry.motion.timeline import ALWAYS, INSTANT, Schedule, between, piece_at
-from sceneproof.render.material_table import MaterialTable
+from sceneproof.render.material_table import GREY, Bindings, MaterialTable
 from sceneproof.render.meshes import triangle_count
 from sceneproof.render.textures import Textures
-from sceneproof.report.viewer.cast import Cast, DetailBudget
-from sceneproof.report.viewer.looks import GREY, Look, Looks, Rgba
-from sceneproof.report.viewer.pieces import Cut, ViewerMesh, as_bytes, cut_piece
-from sceneproof.report.viewer.tables import Tables
-from sceneproof.report.viewer.tracks import SampledMotion, follow
+from sceneproof.render.tracer import LARGEST_FLOAT32
+from sceneproof.report.viewer.buffers import ViewerBuffers
+from sceneproof.report.viewer.detail import DetailBudget, DetailPlan
+from sceneproof.report.viewer.materials import ViewerMaterials
+from sceneproof.report.viewer.pieces import Submesh, ViewerMesh, as_bytes, extract_piece
+from sceneproof.report.viewer.tracks import SampledMotion, sample_motion
 from sceneproof.scene.layout import Part
+from sceneproof.scene.material import Material
+from sceneproof.scene.placement import form_of
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import Form, Surface, own_boxes
 
@@ -28,13 +32,13 @@ _TOLERANCE = 5e-4
 """How far a moving thing may be drawn from its place, as a share of its size."""
 _MOST_SAMPLES = 4000
 _MOST_SHAPES_READ = 6000
-_FOLLOWED_CLOSELY = 1500
-"""Movers. With more, each gets even steps, which cost less to find."""
-_MOST_REELS = 48
-_FARTHEST = 1e30
+_MOST_SAMPLED_ADAPTIVELY = 1500
+"""With more moving chains, each is sampled at even steps, which costs less."""
+_MOST_SPANS = 48
+_PLAIN = Material(GREY, opacity=1.0)
 
 
-class _Reel(NamedTuple):
+class _TopologySpan(NamedTuple):
     """A stretch of time in which a shape keeps its faces."""
 
     form: Form
@@ -50,41 +54,44 @@ class ViewerModel:
         self,
         scene: Scene,
         textures: Textures,
-        cast: Cast,
+        plan: DetailPlan,
         moments: Floats,
         origin: Floats,
-        allowance: DetailBudget,
+        budget: DetailBudget,
     ) -> None:
         """Poses are exact at `moments`, which include the start and the end."""
-        self._scene, self._textures, self._cast = scene, textures, cast
-        self._moments, self._origin, self._allowance = moments, origin, allowance
-        self.tables, self.looks = Tables(), Looks(textures)
+        self._scene, self._textures, self._plan = scene, textures, plan
+        self._moments, self._origin, self._budget = moments, origin, budget
+        self.buffers, self.materials = ViewerBuffers(), ViewerMaterials(textures)
         self.rows: dict[Part, range] = {}
         """Each part's placements."""
         self.names: dict[str, int] = {}
-        self.coarse = self.looks_vary = False
-        self._pieces: dict[tuple[Surface, float, Cut], int] = {}
-        self._reels: dict[Surface, list[_Reel]] = {}
+        self.coarse = self.materials_vary = False
+        self._pieces: dict[tuple[Surface, float, Submesh], int] = {}
+        self._submeshes: dict[Bindings | None, list[tuple[Submesh, Material]]] = {
+            None: [(Submesh(), _PLAIN)]
+        }
+        self._spans: dict[Surface, list[_TopologySpan]] = {}
         self._morph_samples = self._samples_of_morphs()
         unit = box_mesh(np.array([[-0.5] * 3, [0.5] * 3]))
-        self._box = self.tables.piece(ViewerMesh(np.arange(8), unit.points, unit.triangles))
+        self._box = self.buffers.piece(ViewerMesh(np.arange(8), unit.points, unit.triangles))
         self._place()
 
     def _place(self) -> None:
-        cast, tables = self._cast, self.tables
-        outfits = self._outfits(cast.dressed, 0.0)
-        owners, links, colors = list[Part](), list[tuple[int, int, int, int]](), list[Rgba]()
-        for part in cast.parts:
+        plan, buffers = self._plan, self.buffers
+        bindings = self._bindings(plan.shaded, 0.0)
+        owners, links, materials = list[Part](), list[tuple[int, int, int, int]](), list[Material]()
+        for part in plan.parts:
             name, first = self.names.setdefault(part.name, len(self.names)), len(owners)
-            for piece, shown, color in self._drawn(part, outfits.get(part)):
+            for piece, shown, material in self._drawn(part, bindings.get(part)):
                 owners.append(part)
-                links.append((piece, -1, tables.schedule(shown), name))
-                colors.append(color)
+                links.append((piece, -1, buffers.schedule(shown), name))
+                materials.append(material)
             self.rows[part] = range(first, len(owners))
         table = np.array(links).reshape(-1, 4)
-        own = own_boxes([_surface(part).at(0.0) for part in owners])
+        own = own_boxes([form_of(part, 0.0) for part in owners])
         local, boxed = np.tile(np.eye(4), (len(owners), 1, 1)), table[:, 0] == self._box
-        local[:, 3, :3] = np.array(tables.centres)[table[:, 0]]
+        local[:, 3, :3] = np.array(buffers.centres)[table[:, 0]]
         local[boxed, 3, :3] = own[boxed].mean(axis=1)
         local[boxed, :3, :3] *= (own[boxed, 1] - own[boxed, 0])[:, None]
         fixed = np.array([part.pose.matrix for part in owners]).reshape(-1, 4, 4)
@@ -97,54 +104,59 @@ class ViewerModel:
             held = box_of(transform(corners(own[rows]), fixed[rows]).reshape(-1, 3))
             table[rows, 1], pivots[rows] = self._track(chain, held, len(chains)), held.mean(axis=0)
         matrices[:, 3, :3] -= pivots
-        tables.add("matrices", matrices[:, :, :3].clip(-_FARTHEST, _FARTHEST))
-        tables.add("links", table)
-        tints = np.array(colors).reshape(-1, 4)
-        tables.add("colors", np.hstack((as_bytes(tints[:, :3]), np.rint(tints[:, 3:] * 255))))
+        buffers.add("matrices", matrices[:, :, :3].clip(-LARGEST_FLOAT32, LARGEST_FLOAT32))
+        buffers.add("links", table)
+        colors = as_bytes(np.array([each.color for each in materials]).reshape(-1, 3))
+        alphas = np.rint(np.array([each.opacity for each in materials]) * 255)
+        buffers.add("colors", np.column_stack((colors, alphas)))
 
-    def _outfits(self, parts: list[Part], time: float) -> dict[Part, list[Look]]:
-        forms = [_surface(part).at(time) for part in parts]
-        wardrobe = MaterialTable(self._scene, time, parts, forms, self._textures)
-        self.looks_vary |= wardrobe.varies and any(not part.shape.deforms for part in parts)
-        return dict(zip(parts, self.looks.of(wardrobe), strict=True))
+    def _bindings(self, parts: list[Part], time: float) -> dict[Part, Bindings]:
+        forms = [form_of(part, time) for part in parts]
+        table = MaterialTable(self._scene, time, parts, forms, self._textures)
+        self.materials_vary |= table.varies and any(not part.shape.deforms for part in parts)
+        return dict(zip(parts, table.bindings, strict=True))
 
-    def _drawn(self, part: Part, outfit: list[Look] | None) -> list[tuple[int, Schedule, Rgba]]:
-        shape = _surface(part)
-        if shape not in self._cast.triangles:
-            return [(self._box, part.shown, GREY)]
-        drawn = []
-        for reel in self._reels_of(shape):
-            if outfit and reel.start:  # Primvars fit the faces of their own time.
-                outfit = self._outfits([part], reel.start)[part]
-            for cut, color in outfit or [(Cut(), GREY)]:
-                drawn.append((self._piece(shape, reel, cut), part.shown & reel.shown, color))
-        return drawn
+    def _drawn(
+        self, part: Part, bindings: Bindings | None
+    ) -> Iterator[tuple[int, Schedule, Material]]:
+        """Each piece that draws the part, with when it is shown and its material."""
+        shape = part.shape
+        if shape not in self._plan.triangles or not isinstance(shape, Surface):
+            yield self._box, part.shown, _PLAIN
+            return
+        for span in self._spans_of(shape):
+            if bindings and span.start:  # Primvars fit the faces of their own time.
+                bindings = self._bindings([part], span.start)[part]
+            if bindings not in self._submeshes and bindings is not None:
+                self._submeshes[bindings] = list(self.materials.submeshes(bindings))
+            for submesh, material in self._submeshes[bindings]:
+                yield self._piece(shape, span, submesh), part.shown & span.shown, material
 
-    def _piece(self, shape: Surface, reel: _Reel, cut: Cut) -> int:
-        cut = replace(cut, normals=None) if shape.deforms else cut
-        key = shape, reel.start, cut
+    def _piece(self, shape: Surface, span: _TopologySpan, submesh: Submesh) -> int:
+        submesh = replace(submesh, normals=None) if shape.deforms else submesh
+        key = shape, span.start, submesh
         if key not in self._pieces:
-            piece = cut_piece(
-                reel.form, cut, max(int(self._cast.triangles[shape] * reel.share), 12)
+            piece = extract_piece(
+                span.form, submesh, max(int(self._plan.triangles[shape] * span.share), 12)
             )
             moves = shape.deforms and len(piece.points) > 0
-            morph = self._morph(shape, reel, piece) if moves else None
-            self._pieces[key] = self.tables.piece(piece, morph)
+            morph = self._morph(shape, span, piece) if moves else None
+            self._pieces[key] = self.buffers.piece(piece, morph)
         return self._pieces[key]
 
-    def _reels_of(self, shape: Surface) -> list[_Reel]:
+    def _spans_of(self, shape: Surface) -> list[_TopologySpan]:
         end = float(self._moments[-1])
         if not len(shape.breaks):
-            return [_Reel(shape.at(0.0), 0.0, end, ALWAYS, 1.0)]
-        if shape not in self._reels:
+            return [_TopologySpan(shape.at(0.0), 0.0, end, ALWAYS, 1.0)]
+        if shape not in self._spans:
             starts = np.append(0.0, between(shape.breaks, 0.0, end + 3 * INSTANT))
             ends = np.append(starts[1:] - 3 * INSTANT, end)
-            evenly = np.linspace(0, len(starts) - 1, _MOST_REELS).astype(int)
+            evenly = np.linspace(0, len(starts) - 1, _MOST_SPANS).astype(int)
             kept = np.union1d(evenly, piece_at(starts[1:], self._moments))
             self.coarse |= len(kept) < len(starts)
             share = min(1.0, (len(self._moments) + 8) / (3 * len(kept)))
-            self._reels[shape] = [
-                _Reel(
+            self._spans[shape] = [
+                _TopologySpan(
                     shape.at(float(starts[run])),
                     float(starts[run]),
                     float(max(ends[run], starts[run])),
@@ -153,27 +165,27 @@ class ViewerModel:
                 )
                 for run in kept.tolist()
             ]
-        return self._reels[shape]
+        return self._spans[shape]
 
     def _samples_of_morphs(self) -> int:
         sizes = [
             min(most, triangle_count(shape.at(0.0)))
-            for shape, most in self._cast.triangles.items()
+            for shape, most in self._plan.triangles.items()
             if isinstance(shape, Surface) and shape.deforms
         ]
-        by_size = self._allowance.deformed_points // max(sum(sizes), 1)
+        by_size = self._budget.deformed_points // max(sum(sizes), 1)
         return min(by_size, _MOST_SHAPES_READ // max(len(sizes), 1), _MOST_SAMPLES // 8)
 
-    def _morph(self, shape: Surface, reel: _Reel, piece: ViewerMesh) -> SampledMotion:
+    def _morph(self, shape: Surface, span: _TopologySpan, piece: ViewerMesh) -> SampledMotion:
         def points(times: Floats, before: bool) -> Floats:
             each = (shape.points_at(time, before)[piece.sources] for time in times.tolist())
             return np.array([places.reshape(-1) for places in each])
 
-        moments = np.union1d(between(self._moments, reel.start, reel.end), (reel.start, reel.end))
-        size = float(np.ptp(reel.form.box, axis=0).max()) or 1.0
-        most = int(self._morph_samples / len(self._reels_of(shape))) + 2
-        keys = shape.keys[shape.keys <= reel.end]
-        track = follow(points, keys, moments, 4 * _TOLERANCE * size, most)
+        moments = np.union1d(between(self._moments, span.start, span.end), (span.start, span.end))
+        size = float(np.ptp(span.form.box, axis=0).max()) or 1.0
+        most = int(self._morph_samples / len(self._spans_of(shape))) + 2
+        keys = shape.keys[shape.keys <= span.end]
+        track = sample_motion(points, keys, moments, 4 * _TOLERANCE * size, most)
         self.coarse |= track.coarse
         return track
 
@@ -184,21 +196,16 @@ class ViewerModel:
         def poses(times: Floats, before: bool) -> Floats:
             matrices = chain.matrices(times, before)[:, :, :3].copy()
             matrices[:, 3] = pivot @ matrices - self._origin
-            return np.nan_to_num(matrices.reshape(-1, 12)).clip(-_FARTHEST, _FARTHEST)
+            return np.nan_to_num(matrices.reshape(-1, 12)).clip(-LARGEST_FLOAT32, LARGEST_FLOAT32)
 
-        most = min(self._allowance.poses // movers, _MOST_SAMPLES)
-        if movers > _FOLLOWED_CLOSELY:
+        most = min(self._budget.poses // movers, _MOST_SAMPLES)
+        if movers > _MOST_SAMPLED_ADAPTIVELY:
             even = np.linspace(0, self._moments[-1], max(most - len(self._moments), 2))
             times, self.coarse = np.union1d(self._moments, even), True
-            return self.tables.track(SampledMotion(times, poses(times, False), True))
+            return self.buffers.track(SampledMotion(times, poses(times, False), True))
         gain = float(np.abs(chain.matrices(self._moments)[:, :3, :3]).max()) or 1.0
         size = float(np.ptp(held, axis=0).max()) or 1.0
         tolerance = _TOLERANCE * gain * np.repeat([1.0, size], [9, 3])
-        track = follow(poses, chain.keys, self._moments, tolerance, most)
+        track = sample_motion(poses, chain.keys, self._moments, tolerance, most)
         self.coarse |= track.coarse
-        return self.tables.track(track)
-
-
-def _surface(part: Part) -> Surface:
-    assert isinstance(part.shape, Surface), "a cast holds only surfaces"
-    return part.shape
+        return self.buffers.track(track)

@@ -9,11 +9,12 @@ import numpy as np
 
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion.timeline import between
+from sceneproof.geometry.tolerances import TIME_ROUNDING
 
-Values = Callable[[Floats, bool], Floats]
-"""A row of numbers for each time; with the flag, just before it."""
+Sampler = Callable[[Floats, bool], Floats]
+"""A row of numbers for each time; with the flag set, the left limit there."""
 _OFF_CENTRE = 0.4619
-"""Where a piece is tested. At its middle, two whole turns would pass for none."""
+"""Where an interval is tested. At its middle, two whole turns would pass for none."""
 _MOST_ROUNDS = 12
 
 
@@ -26,11 +27,11 @@ class SampledMotion:
     """It had too few samples to stay within the tolerance."""
 
 
-def follow(
-    values_at: Values, keys: Floats, moments: Floats, tolerance: Floats | float, most: int
+def sample_motion(
+    values_at: Sampler, keys: Floats, moments: Floats, tolerance: Floats | float, most: int
 ) -> SampledMotion:
     """Exact at `moments`, which are in order and include both ends; elsewhere within tolerance."""
-    keys = between(keys, moments[0], moments[-1] + 1e-6)
+    keys = between(keys, moments[0], moments[-1] + TIME_ROUNDING)
     room = max(most - len(moments), 0)
     if len(keys) > room:
         times = np.union1d(moments, np.linspace(moments[0], moments[-1], room))
@@ -40,24 +41,24 @@ def follow(
     before = after.copy()
     if len(keys):
         before[np.searchsorted(times, keys)] = values_at(keys, True)
-    open_, coarse = np.arange(len(times) - 1), False
+    untested, coarse = np.arange(len(times) - 1), False
     for _ in range(_MOST_ROUNDS):
-        if not len(open_):
+        if not len(untested):
             break
-        probes = times[open_] + _OFF_CENTRE * (times[open_ + 1] - times[open_])
+        probes = times[untested] + _OFF_CENTRE * (times[untested + 1] - times[untested])
         found = values_at(probes, False)
-        straight = after[open_] + _OFF_CENTRE * (before[open_ + 1] - after[open_])
+        straight = after[untested] + _OFF_CENTRE * (before[untested + 1] - after[untested])
         errors = (np.abs(found - straight) / tolerance).max(axis=1)
         wrong = np.flatnonzero(errors > 1)
         if coarse := len(wrong) > (room := max(most - len(times), 0)):
             wrong = np.sort(np.argsort(-errors)[:room])
-        places = open_[wrong] + 1
+        places = untested[wrong] + 1
         times = np.insert(times, places, probes[wrong])
         after, before = (np.insert(each, places, found[wrong], 0) for each in (after, before))
         if coarse:
             break
         added = places + np.arange(len(places))
-        open_ = np.column_stack((added - 1, added)).ravel()
+        untested = np.column_stack((added - 1, added)).ravel()
     jumps = np.flatnonzero((np.abs(after - before) / tolerance).max(axis=1) > 1e-2)
     return SampledMotion(
         np.insert(times, jumps, times[jumps]), np.insert(after, jumps, before[jumps], 0), coarse

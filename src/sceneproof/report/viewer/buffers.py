@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import zlib
 from typing import Any
 
 import numpy as np
@@ -29,7 +31,7 @@ _TYPES = {
 schedule and name."""
 
 
-class Tables:
+class ViewerBuffers:
     def __init__(self) -> None:
         self._blocks: dict[str, list[NDArray[Any]]] = {name: [] for name in _TYPES}
         self._lengths = dict.fromkeys(_TYPES, 0)
@@ -41,7 +43,7 @@ class Tables:
         self.schedules: list[dict[str, object]] = []
 
     def add(self, name: str, values: ArrayLike) -> int:
-        """Gives the place of the first value."""
+        """Returns the index of the first value."""
         start, block = self._lengths[name], np.asarray(values, dtype=_TYPES[name]).reshape(-1)
         self._blocks[name].append(block)
         self._lengths[name] += len(block)
@@ -57,11 +59,11 @@ class Tables:
             "steps": self.add("steps", np.diff(piece.triangles.reshape(-1), prepend=0)),
             "texture": piece.texture,
         }
-        for name, rows in {
-            "normals": piece.normals,
-            "paints": piece.colors,
-            "uvs": piece.uvs,
-        }.items():
+        for name, rows in (
+            ("normals", piece.normals),
+            ("paints", piece.colors),
+            ("uvs", piece.uvs),
+        ):
             if rows is not None:
                 entry[name] = self.add(name, rows)
         if morph is not None:
@@ -85,8 +87,17 @@ class Tables:
             self.schedules.append({"times": times, "samples": len(schedule.keys), "first": first})
         return self._schedules[key]
 
-    def arrays(self) -> dict[str, NDArray[Any]]:
-        return {
-            name: np.concatenate([np.empty(0, _TYPES[name]), *blocks])
-            for name, blocks in self._blocks.items()
-        }
+    def pack(self, document: dict[str, Any]) -> bytes:
+        """One compressed block, which `scripts/unpack.js` reads.
+
+        It holds the length of the JSON, the JSON, then each array's bytes sorted by significance.
+        """
+        index = [(name, np.dtype(_TYPES[name]).name, size) for name, size in self._lengths.items()]
+        tables = {"pieces": self.pieces, "tracks": self.tracks, "schedules": self.schedules}
+        head = json.dumps({**document, **tables, "arrays": index}, allow_nan=False).encode()
+        blocks = [len(head).to_bytes(4, "little"), head]
+        for name, kind in _TYPES.items():
+            little_endian = np.dtype(kind).newbyteorder("<")
+            array = np.concatenate([np.empty(0, kind), *self._blocks[name]], dtype=little_endian)
+            blocks.append(array.view(np.uint8).reshape(-1, array.itemsize).T.tobytes())
+        return zlib.compress(b"".join(blocks), 4)

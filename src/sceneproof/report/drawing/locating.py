@@ -11,30 +11,30 @@ from sceneproof.acceptance.result import Finding, Requirement
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_gaps, box_of, union
 from sceneproof.geometry.motion.timeline import NO_KEYS, merge
-from sceneproof.render.camera import Camera, Size
+from sceneproof.geometry.tolerances import DISTANCE_PRECISION, SHORTEST_INTERVAL, TIME_ROUNDING
+from sceneproof.render.camera import FIELD_OF_VIEW, Camera, Size
 from sceneproof.render.objects import short_names
+from sceneproof.render.pen import Color
 from sceneproof.render.views import in_stage_axes
 from sceneproof.report import text
 from sceneproof.report.drawing import marks
-from sceneproof.report.drawing.marks import Color, Mark
-from sceneproof.report.drawing.site import SurfaceIndex
+from sceneproof.report.drawing.marks import Mark
+from sceneproof.report.drawing.surface_index import SurfaceIndex
 from sceneproof.scene.layout import Part
 from sceneproof.scene.shapes import Surface
 
 SIZE: Size = (960, 600)
-_FIELD = 30.0
+DEFAULT_SIDE = (0.5, -0.72, 0.48)
+"""Where a viewer stands if no side is better, for Z up."""
 _PATH = re.compile(r"(?<![\w.])(?<!without passing )(?:/\w+(?:\[-?\d+\])*)+")
 """A prim that a message blames. What a route avoids is no part of it."""
 _MOST_NAMED = 8
-_CROWD = 40
+_MANY_PARTS = 40
 """A subject of more parts than this is a region, in which the fault is one place."""
-_ROUNDING = 1e-6
-"""How far the time in a result may lie from the one that was measured."""
-_JUST_BEFORE = 1e-7
 
 
 @dataclass(frozen=True, eq=False)
-class Culprit:
+class HighlightedPrim:
     name: str
     label: str
     color: Color
@@ -45,55 +45,57 @@ class Culprit:
 
 
 @dataclass(eq=False)
-class Spot:
+class LocatedFinding:
     row: Requirement
     finding: Finding
     time: float
-    culprits: list[Culprit]
+    highlights: list[HighlightedPrim]
     """The subject first, where it has a surface."""
     marks: list[Mark]
     frame: Floats
-    """The box that a view of it has to hold."""
+    """The box that a view of it has to show."""
     close: bool
-    """That box is a small part of the subject."""
+    """Whether that box is a small part of the subject."""
     camera: Camera
-    """A plain view, until a picture has found a better one."""
+    """A default one, until drawing its picture has found a better one."""
     ghost: list[Part] = field(default_factory=list)
     """What stands in that camera's way."""
 
     @property
     def parts(self) -> list[Part]:
-        return [part for culprit in self.culprits for part in culprit.parts]
+        return [part for highlight in self.highlights for part in highlight.parts]
 
     @property
     def distance(self) -> float:
         return float(self.camera.local(self.frame.mean(axis=0))[2])
 
 
-def locate(site: SurfaceIndex, row: Requirement, finding: Finding) -> Spot | None:
+def locate(surfaces: SurfaceIndex, row: Requirement, finding: Finding) -> LocatedFinding | None:
     """None for what has no place: a file, a missing prim, a setting of the stage."""
-    subject = [] if finding.subject == row.id else site.find(finding.subject)
-    if not (subject or finding.place or finding.segment or finding.box) or not site.parts:
+    subject = [] if finding.subject == row.id else surfaces.find(finding.subject)
+    if not (subject or finding.place or finding.segment or finding.box) or not surfaces.parts:
         return None
-    time = _moment(site, finding, subject)
-    culprits = _culprits(site, finding, subject, time)
-    own = next((each.box for each in culprits if each.color == marks.SUBJECT), None)
+    time = _moment(surfaces, finding, subject)
+    highlights = _highlights(surfaces, finding, subject, time)
+    own = next((each.box for each in highlights if each.color == marks.SUBJECT), None)
     drawn = marks.marks_of(row, finding, own)
-    frame, close = _frame(site, row, finding, culprits, drawn)
+    frame, close = _frame(surfaces, row, finding, highlights, drawn)
     if not np.isfinite(frame).all():
         return None
-    return Spot(row, finding, time, culprits, drawn, frame, close, plain_view(site, frame))
+    return LocatedFinding(
+        row, finding, time, highlights, drawn, frame, close, _default_camera(surfaces, frame)
+    )
 
 
-def plain_view(site: SurfaceIndex, box: Floats) -> Camera:
-    centre, radius = box.mean(axis=0), _extent(box) / 2 or 1.0
-    side = in_stage_axes(site.scene, (0.5, -0.72, 0.48))
-    position = centre + side * radius / np.sin(np.radians(_FIELD / 2))
-    return Camera.looking(position, centre, np.eye(3)[site.scene.up], SIZE, _FIELD)
+def _default_camera(surfaces: SurfaceIndex, box: Floats) -> Camera:
+    centre, radius = box.mean(axis=0), _diagonal(box) / 2 or 1.0
+    side = in_stage_axes(surfaces.scene, DEFAULT_SIDE)
+    position = centre + side * radius / np.sin(np.radians(FIELD_OF_VIEW / 2))
+    return Camera.looking(position, centre, np.eye(3)[surfaces.scene.up], SIZE, FIELD_OF_VIEW)
 
 
 def keys_of(parts: list[Part]) -> Floats:
-    """The moments at which the parts' motion, shape or visibility turns a corner."""
+    """The moments at which the parts' motion, shape or visibility is not smooth."""
     chains = {part.pose.chain for part in parts}
     shapes = {part.shape for part in parts}
     return merge([
@@ -103,51 +105,53 @@ def keys_of(parts: list[Part]) -> Floats:
     ])  # fmt: skip
 
 
-def _moment(site: SurfaceIndex, finding: Finding, subject: list[Part]) -> float:
-    """A result's times are rounded, which may put one on the wrong side of a jump."""
-    time = min(max(finding.time or 0.0, 0.0), site.scene.clock.duration)
+def _moment(surfaces: SurfaceIndex, finding: Finding, subject: list[Part]) -> float:
+    """The finding's time, moved to the right side of a jump if rounding has crossed one."""
+    time = min(max(finding.time or 0.0, 0.0), surfaces.scene.clock.duration)
     if not time:
         return 0.0
-    groups = [parts[:_CROWD] for parts in (subject, site.find(finding.other)) if parts]
+    groups = [parts[:_MANY_PARTS] for parts in (subject, surfaces.find(finding.other)) if parts]
     keys = keys_of([part for parts in groups for part in parts])
-    if not len(near := keys[np.abs(keys - time) <= _ROUNDING]):
+    if not len(near := keys[np.abs(keys - time) <= TIME_ROUNDING]):
         return time
     key, ends = float(near[0]), finding.segment or (finding.place and [finding.place])
     if not ends:
         return key
 
     def distance(moment: float) -> float:
-        """From the finding's place to its culprits. The side of a jump that it means is nearer."""
+        """From the finding's place to its prims, which is less on the right side of a jump."""
         shown = [[part for part in parts if part.shown.at(moment)] for parts in groups]
         place = box_of(np.array(ends))
         return sum(
-            float(box_gaps(site.boxes(parts, moment), place).min()) if parts else np.inf
+            float(box_gaps(surfaces.boxes(parts, moment), place).min()) if parts else np.inf
             for parts in shown
         )
 
-    before = key - _JUST_BEFORE
-    return before if distance(before) < distance(key) - 1e-4 else key
+    before = key - SHORTEST_INTERVAL
+    return before if distance(before) < distance(key) - DISTANCE_PRECISION else key
 
 
-def _culprits(
-    site: SurfaceIndex, finding: Finding, subject: list[Part], time: float
-) -> list[Culprit]:
+def _highlights(
+    surfaces: SurfaceIndex, finding: Finding, subject: list[Part], time: float
+) -> list[HighlightedPrim]:
     """The subject, the other of a pair, and what else the message names."""
     name, other = finding.subject, finding.other or ""
     named = [
         path
         for path in dict.fromkeys(_PATH.findall(finding.message[: text.LONGEST]))
-        if site.find(path) and not _within(name, path) and not _within(other, path)
+        if surfaces.find(path) and not _within(name, path) and not _within(other, path)
     ]
     inner = [path for path in named if _within(path, name)]
-    roles = {name: (subject, marks.SUBJECT), other: (site.find(other), marks.OTHER)}
-    if len(subject) > _CROWD and inner:
-        roles = {path: (site.find(path), marks.SUBJECT) for path in inner} | {other: roles[other]}
+    roles = {name: (subject, marks.SUBJECT), other: (surfaces.find(other), marks.OTHER)}
+    if len(subject) > _MANY_PARTS and inner:
+        roles = {path: (surfaces.find(path), marks.SUBJECT) for path in inner} | {
+            other: roles[other]
+        }
     for path in named[:_MOST_NAMED]:
         if not _within(path, name) and not (other and _within(path, other)):
-            roles[path] = site.find(path), marks.NAMED
+            roles[path] = surfaces.find(path), marks.NAMED
     labels = short_names(path for path, (parts, _) in roles.items() if parts)
-    culprits, taken = [], set[Part]()
+    highlights, taken = [], set[Part]()
     # Where one holds another, the inner keeps its own colour.
     for path in sorted(labels, key=lambda path: len(roles[path][0])):
         parts = [part for part in roles[path][0] if part not in taken]
@@ -155,9 +159,9 @@ def _culprits(
         shown = [part for part in parts if part.shown.at(time)]
         if parts := shown or [p for p in parts if (p.exists & p.shape.present).at(time)]:
             label = text.visible(labels[path]) + ("" if shown else " (invisible)")
-            box = union(site.boxes(parts, time))
-            culprits.append(Culprit(path, label, roles[path][1], parts, box, not shown))
-    return sorted(culprits, key=lambda each: list(roles).index(each.name))
+            box = union(surfaces.boxes(parts, time))
+            highlights.append(HighlightedPrim(path, label, roles[path][1], parts, box, not shown))
+    return sorted(highlights, key=lambda each: list(roles).index(each.name))
 
 
 def _within(path: str, holder: str) -> bool:
@@ -165,30 +169,31 @@ def _within(path: str, holder: str) -> bool:
 
 
 def _frame(
-    site: SurfaceIndex,
+    surfaces: SurfaceIndex,
     row: Requirement,
     finding: Finding,
-    culprits: list[Culprit],
+    highlights: list[HighlightedPrim],
     drawn: list[Mark],
 ) -> tuple[Floats, bool]:
-    own = [each for each in culprits if each.color == marks.SUBJECT]
+    """The box to show, and whether it is a close-up."""
+    own = [each for each in highlights if each.color == marks.SUBJECT]
     marked = [box_of(mark.points) for mark in drawn]
     frame = union(np.array([*(each.box for each in own), *marked]).reshape(-1, 2, 3))
-    size = _extent(frame)
+    size = _diagonal(frame)
     scale = finding.measured if row.unit == "m" and isinstance(finding.measured, float) else 0.0
-    if drawn and drawn[0].kind != "box" and sum(len(each.parts) for each in own) > _CROWD:
+    if drawn and drawn[0].kind != "box" and sum(len(each.parts) for each in own) > _MANY_PARTS:
         reach = max(1.5 * drawn[0].length, 1.5 * abs(scale), size / 16)
         if reach < size / 6:
             return marked[0] + np.array([[-reach], [reach]]), True
-    for each in culprits:
+    for each in highlights:
         # What is far larger, like a floor, need not be seen whole.
-        if _extent(both := union(np.array([frame, each.box]))) < 3 * size:
+        if _diagonal(both := union(np.array([frame, each.box]))) < 3 * size:
             frame = both
-    if not _extent(frame) > 0:
-        reach = max(2 * abs(scale), _extent(union(site.first_boxes)) / 20)
+    if not _diagonal(frame) > 0:
+        reach = max(2 * abs(scale), _diagonal(union(surfaces.start_boxes)) / 20)
         return frame + np.array([[-reach], [reach]]), True
     return frame, not own
 
 
-def _extent(box: Floats) -> float:
+def _diagonal(box: Floats) -> float:
     return float(np.linalg.norm(box[1] - box[0]))

@@ -14,6 +14,7 @@ from sceneproof.scene.placement import boxes_of
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import Surface
 
+_MANY_PARTS = 200
 _INSTANCE = re.compile(r"(/[^\[]*(?:\[-?\d+\])+)(/.*)?")
 
 
@@ -33,15 +34,16 @@ class SurfaceIndex:
         return self._found[name]
 
     def boxes(self, parts: Sequence[Part], time: float) -> Floats:
-        if len(parts) < 200:
+        """For many parts, only those that change are measured again."""
+        if len(parts) < _MANY_PARTS:
             return boxes_of(parts, time)
-        boxes = self.first_boxes[[self.numbers[part] for part in parts]]
+        boxes = self.start_boxes[[self.numbers[part] for part in parts]]
         if time and (moved := [index for index, part in enumerate(parts) if part.changes]):
             boxes[moved] = boxes_of([parts[index] for index in moved], time)
         return boxes
 
     @cached_property
-    def first_boxes(self) -> Floats:
+    def start_boxes(self) -> Floats:
         """Of every surface, at time 0."""
         return boxes_of(self.parts, 0.0) if self.parts else np.empty((0, 2, 3))
 
