@@ -8,7 +8,6 @@ from cyclopts import Parameter
 from sceneproof.basics import limits
 from sceneproof.cli.bounds import USUAL_BOUNDS, BoundFlags
 from sceneproof.cli.console import print_aside, print_line, showing_progress
-from sceneproof.cli.supervision import supervised
 
 
 def render(
@@ -63,20 +62,16 @@ def render(
     overwrite
         Replace --out if it exists. A file of the scene is never replaced.
     """
+    from sceneproof.workflows.rendering import RenderOptions, run
 
-    def work() -> int:
-        from sceneproof.workflows.rendering import RenderOptions, run
-
-        request = RenderOptions(
-            scene, out, bundle_root, of, from_, at, during, fps,
-            size, labels, highlight, ghost, quality, overwrite, bounds.allow_root,
-        )  # fmt: skip
-        with limits.applying(bounds.limits()), showing_progress() as progress:
-            rendered = run(request, progress)
-        for note in rendered.notes:
-            print_aside(f"note: {note}")
-        frames = f", {rendered.frames:,} frames" if rendered.frames > 1 else ""
-        print_line(f"Wrote {out} ({rendered.size[0]}x{rendered.size[1]}{frames})")
-        return 0
-
-    return supervised(work)
+    request = RenderOptions(
+        scene, out, bundle_root, of, from_, at, during, fps,
+        size, labels, highlight, ghost, quality, overwrite, bounds.allow_root,
+    )  # fmt: skip
+    with limits.applying(bounds.limits()), showing_progress() as progress:
+        rendered = run(request, progress)
+    for note in rendered.notes:
+        print_aside(f"note: {note}")
+    frames = f", {rendered.frames:,} frames" if rendered.frames > 1 else ""
+    print_line(f"Wrote {out} ({rendered.size[0]}x{rendered.size[1]}{frames})")
+    return 0
