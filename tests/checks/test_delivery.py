@@ -50,10 +50,10 @@ def judge(folder: Path, rule: str, body: str, header: str = HEADER) -> Outcome:
 def expect(outcome: Outcome, words: str | None) -> None:
     """One failure whose message has these words; with None, a pass that inspected something."""
     if words is None:
-        assert outcome.observations == []
+        assert outcome.measurements == []
         assert outcome.inspected
     else:
-        (observation,) = outcome.observations
+        (observation,) = outcome.measurements
         assert observation.status is Status.FAIL
         assert words in observation.message
 
@@ -69,7 +69,7 @@ def test_files_speaks_without_a_stage(tmp_path):
 def test_geometry_in_a_format_that_needs_a_plugin_is_undecided(tmp_path, rule):
     (tmp_path / "a.abc").write_text("Ogawa")
     outcome = judge(tmp_path, rule, 'def "A" (references = @./a.abc@) {}')
-    assert [each.status for each in outcome.observations] == [Status.UNKNOWN]
+    assert [each.status for each in outcome.measurements] == [Status.UNKNOWN]
 
 
 @pytest.mark.parametrize(
@@ -251,7 +251,7 @@ def test_units_are_not_guessed_nor_asked_of_a_layer_without_geometry(tmp_path):
     (tmp_path / "geo.usda").write_text(layer(mesh(), 'defaultPrim = "W"'))
     (tmp_path / "looks.usda").write_text(layer('def Material "R" {}', HEADER.replace("1", "0.01")))
     outcome = judge(tmp_path, "units", 'def "A" (references = [@./geo.usda@, @./looks.usda@]) {}')
-    assert (outcome.observations, outcome.inspected) == ([], 1)
+    assert (outcome.measurements, outcome.inspected) == ([], 1)
 
 
 GROWS = f".timeSamples = {{0: {POINTS}, 24: {DOUBLED}}}"
@@ -347,7 +347,7 @@ def test_openusd_reports_errors_but_not_what_this_install_lacks(tmp_path):
 @pytest.mark.parametrize("rule", ["meshes", "bindings", "physics", "units", "extents", "colliders"])
 def test_a_rule_with_nothing_to_inspect_does_not_pass(tmp_path, rule):
     outcome = judge(tmp_path, rule, 'def Cube "C" {}')
-    assert (outcome.observations, outcome.inspected) == ([], 0)
+    assert (outcome.measurements, outcome.inspected) == ([], 0)
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,7 @@ def room(tmp_path_factory):
 
 def counts(selection):
     """How many parts each subject has."""
-    return {each.name.removeprefix("/World/"): len(each.parts) for each in selection.subjects}
+    return {each.path.removeprefix("/World/"): len(each.parts) for each in selection.subjects}
 
 
 @pytest.mark.parametrize(

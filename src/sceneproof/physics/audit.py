@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sceneproof.geometry.arrays import Floats
-from sceneproof.geometry.boxes import box_of, corners
+from sceneproof.geometry.boxes import box_of, corners, padded
 from sceneproof.physics.components import MeshComponent
 from sceneproof.physics.engine import Engine
 
@@ -90,7 +90,7 @@ class ContactAudit:
         own = corners(np.array([middle - half, middle + half]))
         positions = own @ data.geom_xmat[geom].reshape(3, 3).T + data.geom_xpos[geom]
         box = box_of(self._at_start(positions[None], np.array([seen_from]))[0])
-        return np.asarray(box + np.array([[-1], [1]]) * _GRID * self._accuracy)
+        return padded(box, _GRID * self._accuracy)
 
     def _at_start(self, positions: Floats, geoms: Floats) -> Floats:
         """Points (k, n, 3) on k geoms, moved back to where the geoms were at the start."""

@@ -11,6 +11,7 @@ from pxr import Usd, UsdPhysics
 
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import transform, union
+from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.motion.pose import Pose
 from sceneproof.geometry.motion.rotations import nearest_rotations
 from sceneproof.physics import inertia
@@ -212,7 +213,7 @@ class _WorldReader:
             radius = float(np.linalg.norm(transform(points, matrix) - centre, axis=1).max())
             return [AnalyticShape("sphere", (radius, 0), centre, np.eye(3))]
         if kind == "convexHull" and not mesh.is_box:
-            whole = MeshComponent(points, mesh.triangles, matrix, closed=False)
+            whole = MeshComponent(TriMesh(points, mesh.triangles), matrix, closed=False)
             whole.hulls = [replace(whole.hulls[0], exact=True)]
             return [whole]
         if kind not in ("none", "convexHull"):

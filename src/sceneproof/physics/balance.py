@@ -31,7 +31,7 @@ _FALLING = 2.0
 
 
 @dataclass(frozen=True)
-class Fall:
+class LostBalance:
     """The poses of a balanced body while it was watched, laid out as in `Trajectory`."""
 
     positions: Floats
@@ -41,7 +41,7 @@ class Fall:
     finished: bool
 
 
-def falls(engine: Engine, among: Flags) -> dict[int, Fall]:
+def falls(engine: Engine, among: Flags) -> dict[int, LostBalance]:
     """Continue a finished settling. Gives the bodies that turn out to be balanced, by number."""
     if not among.any():
         return {}
@@ -59,7 +59,7 @@ class _BalanceWatch:
         self._nudges = np.linalg.norm(self._angular_velocities, axis=1) * engine.sizes
         self._poses = [engine.poses()]
 
-    def falls(self, among: Flags) -> dict[int, Fall]:
+    def falls(self, among: Flags) -> dict[int, LostBalance]:
         gravity, at_rest = self._engine.model.world.gravity, _DIED_AWAY * self._nudges
         # The first nudge cannot tip anything over an edge that lies across its axis.
         across = np.cross(self._angular_velocities, gravity / np.linalg.norm(gravity))
@@ -72,7 +72,11 @@ class _BalanceWatch:
         speed = self._speeds(_WINDOW)
         even, gain = np.maximum(first, speed), np.maximum(speed - first, 0)
         speed = np.minimum(first, speed)
-        rise, falling, found = np.zeros_like(speed), np.zeros_like(watched), dict[int, Fall]()
+        rise, falling, found = (
+            np.zeros_like(speed),
+            np.zeros_like(watched),
+            dict[int, LostBalance](),
+        )
         for _ in range(round(LONGEST_WATCH / _WINDOW / _WINDOWS_A_ROUND)):
             speeds = []
             for _ in range(_WINDOWS_A_ROUND):
@@ -101,10 +105,10 @@ class _BalanceWatch:
         swings = 2 * np.linalg.norm(later_orientations - orientations, axis=1) * engine.sizes
         return np.asarray(np.hypot(shifts, swings) / (steps * engine.model.step))
 
-    def _falls_of(self, which: Flags, finished: bool) -> dict[int, Fall]:
+    def _falls_of(self, which: Flags, finished: bool) -> dict[int, LostBalance]:
         positions, orientations = (
             np.stack(each, axis=1) for each in zip(*self._poses, strict=True)
         )
         drifts = (self._nudges * (self._engine.data.time - self._start)).tolist()
         numbers = np.flatnonzero(which).tolist()
-        return {n: Fall(positions[n], orientations[n], drifts[n], finished) for n in numbers}
+        return {n: LostBalance(positions[n], orientations[n], drifts[n], finished) for n in numbers}

@@ -14,7 +14,7 @@ from typing import Literal
 
 import numpy as np
 
-from sceneproof.geometry.arrays import Floats, Ints
+from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.distance import nearest
@@ -46,18 +46,19 @@ class AnalyticShape:
 class MeshComponent:
     """A connected mesh, and the convex pieces that stand for it in the engine."""
 
-    def __init__(self, own: Floats, triangles: Ints, matrix: Floats, closed: bool) -> None:
-        self._own, self._own_triangles, self._matrix, self._closed = own, triangles, matrix, closed
-        self.points = transform(own, matrix)
-        self._triangles = triangles[:, ::-1] if np.linalg.det(matrix) < 0 else triangles
-        self.hulls = [convex.hull_of(self.points, self._triangles, closed)]
+    def __init__(self, local: TriMesh, matrix: Floats, closed: bool) -> None:
+        self._local, self._matrix, self._closed = local, matrix, closed
+        is_mirrored = np.linalg.det(matrix) < 0
+        triangles = local.triangles[:, ::-1] if is_mirrored else local.triangles
+        self._mesh = TriMesh(transform(local.points, matrix), triangles)
+        self.hulls = [convex.hull_of(self._mesh, closed)]
         self.decomposed = False
         self._near = np.empty((0, 2, 3))
 
     @property
     def volume(self) -> float:
         """0 for a sheet."""
-        return convex.volume_of(self.points[self._triangles]) if self._closed else 0.0
+        return convex.volume_of(self._mesh.points[self._mesh.triangles]) if self._closed else 0.0
 
     def hollow(self) -> None:
         """Make it a shell, with room inside."""
@@ -69,11 +70,11 @@ class MeshComponent:
         if self.decomposed:
             return False
         first, self._near = not len(self._near), np.concatenate((self._near, near))
-        hulls = convex.cuts(self.points, self._triangles) if first and self._closed else None
-        hulls = hulls or convex.patches(self.points, self._triangles, self._closed, self._near)
+        hulls = convex.cuts(self._mesh) if first and self._closed else None
+        hulls = hulls or convex.patches(self._mesh, self._closed, self._near)
         if hulls is None:
             self.decomposed = True
-            pieces = decomposed(self._own, self._own_triangles)
+            pieces = decomposed(self._local)
             hulls = [Hull(transform(each, self._matrix), False) for each in pieces]
         self.hulls = hulls or self.hulls
         return True
@@ -81,14 +82,14 @@ class MeshComponent:
     def contains(self, point: Floats, reach: float) -> bool:
         """Whether the point is in the true solid, or within reach of the true surface."""
         probe = point + np.eye(3) * reach / 100
-        gap = nearest(Body([Piece(TriMesh(probe, _ONE_TRIANGLE), probe)]), self._body, reach)
-        if gap is None or self._closed or not self._body.pieces[0].mesh.has_solid:
+        gap = nearest(Body([Piece(TriMesh(probe, _ONE_TRIANGLE))]), self._body, reach)
+        if gap is None or self._closed or not self._mesh.has_solid:
             return gap is not None
         return False  # The inside of a hollow shell, or its wall: splitting it tells which.
 
     @cached_property
     def _body(self) -> Body:
-        return Body([Piece(TriMesh(self.points, self._triangles), self.points)])
+        return Body([Piece(self._mesh)])
 
 
 ConnectedComponent = AnalyticShape | MeshComponent
@@ -115,12 +116,11 @@ def mesh_components(mesh: TriMesh, points: Floats, matrix: Floats) -> list[MeshC
     if any(sides[rows].all() and convex.volume_of(points[triangles[rows]]) < 0 for rows in groups):
         groups = [np.concatenate(groups)]  # A cavity belongs to the solid around it.
     flattened = np.linalg.matrix_rank(matrix[:3, :3]) < 3
-    found = []
+    welded, found = TriMesh(points, triangles), []
     for rows in groups:
-        used, corners = np.unique(triangles[rows], return_inverse=True)
         if area_vectors(transform(points[triangles[rows]], matrix)).any():
             closed = bool(sides[rows].all()) and not flattened
-            found.append(MeshComponent(points[used], corners.reshape(-1, 3), matrix, closed))
+            found.append(MeshComponent(welded.subset(rows), matrix, closed))
     return found
 
 

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from manifold3d import Manifold, Mesh64
 
-from sceneproof.geometry.arrays import Floats, Ints
+from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_gaps, box_of
+from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.tolerances import NEGLIGIBLE_SHARE, TINY
 from sceneproof.geometry.topology import area_vectors
 
@@ -33,9 +34,9 @@ class Hull:
     """Whether all of its outside that can be touched is the mesh's own surface."""
 
 
-def hull_of(points: Floats, triangles: Ints, closed: bool) -> Hull:
-    """One piece around it all."""
-    vertices = points[triangles]
+def hull_of(mesh: TriMesh, closed: bool) -> Hull:
+    """One piece around the whole mesh."""
+    points, vertices = mesh.points, mesh.points[mesh.triangles]
     if _flat_normal(vertices) is not None:
         return Hull(_thickened(points), _fills_outline(vertices))
     hull = Manifold.hull_points(points)
@@ -47,14 +48,14 @@ def volume_of(vertices: Floats) -> float:
     return float(np.linalg.det(vertices - vertices[0, 0]).sum() / 6)
 
 
-def cuts(points: Floats, triangles: Ints) -> list[Hull] | None:
+def cuts(mesh: TriMesh) -> list[Hull] | None:
     """A solid of few faces, cut exactly along its own planes. None if that takes many pieces."""
-    if len(triangles) > _MOST_CUT_TRIANGLES:
+    if len(mesh.triangles) > _MOST_CUT_TRIANGLES:
         return None
-    solid = Manifold(Mesh64(np.array(points), np.array(triangles, dtype=np.uint64)))
+    solid = Manifold(Mesh64(np.array(mesh.points), np.array(mesh.triangles, dtype=np.uint64)))
     if solid.is_empty():
         return None
-    reach = _PLANAR_SHARE * float(np.ptp(points, axis=0).max())
+    reach = _PLANAR_SHARE * float(np.ptp(mesh.points, axis=0).max())
     pending, done = [solid], list[Hull]()
     for _ in range(4 * _MOST_CUT_PIECES):
         if not pending or len(pending) + len(done) > _MOST_CUT_PIECES:
@@ -78,9 +79,9 @@ def cuts(points: Floats, triangles: Ints) -> list[Hull] | None:
     return None if pending else done
 
 
-def patches(points: Floats, triangles: Ints, closed: bool, near: Floats) -> list[Hull] | None:
+def patches(mesh: TriMesh, closed: bool, near: Floats) -> list[Hull] | None:
     """The surface itself in flat pieces within the boxes `near`, and coarse hulls elsewhere."""
-    everything = points[triangles]
+    everything = mesh.points[mesh.triangles]
     areas = np.linalg.norm(area_vectors(everything), axis=1)
     depth = volume_of(everything) / areas.sum() if closed else 0.0
     pending, done = _by_plane(everything[areas > NEGLIGIBLE_SHARE * areas.max()]), list[Hull]()

@@ -14,7 +14,8 @@ import numpy as np
 
 from sceneproof.basics.errors import WriteError
 from sceneproof.basics.files import write_whole
-from sceneproof.geometry.arrays import Floats, Ints
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.mesh import TriMesh
 
 _SETTINGS = {"threshold": 0.03, "mcts_iterations": 40, "mcts_nodes": 10, "seed": 0}
 
@@ -26,12 +27,13 @@ def cache_folder() -> Path:
     return Path.home() / usual / "sceneproof" / "convex"
 
 
-def decomposed(points: Floats, triangles: Ints) -> list[Floats]:
+def decomposed(mesh: TriMesh) -> list[Floats]:
     """The corners of each piece. Give the mesh's own coordinates, so that copies share a file."""
     import coacd
 
+    points, triangles = mesh.points, mesh.triangles.astype(np.int64)
     recipe = json.dumps([_SETTINGS, metadata.version("coacd"), len(points)]).encode()
-    key = hashlib.sha256(recipe + points.tobytes() + triangles.astype(np.int64).tobytes())
+    key = hashlib.sha256(recipe + points.tobytes() + triangles.tobytes())
     path = cache_folder() / f"{key.hexdigest()}.json"
     with suppress(OSError, ValueError, KeyError, TypeError):
         stored = json.loads(path.read_bytes())

@@ -12,7 +12,7 @@ from sceneproof.geometry.motion import rotations
 from sceneproof.geometry.motion.track import batches
 from sceneproof.geometry.tolerances import SLACK
 from sceneproof.geometry.topology import components
-from sceneproof.physics.balance import LONGEST_WATCH, Fall
+from sceneproof.physics.balance import LONGEST_WATCH, LostBalance
 from sceneproof.physics.trajectory import Overlaps, Trajectory
 from sceneproof.physics.world import PhysicsWorld, too_intricate
 
@@ -92,7 +92,7 @@ class DisplacementReader:
             for batch in batches(len(changes), len(points))
         ])  # fmt: skip
 
-    def move(self, number: int, fall: Fall | None, joint: str | None) -> Displacement:
+    def move(self, number: int, fall: LostBalance | None, joint: str | None) -> Displacement:
         """`joint` is the path of one that holds the body in the scene."""
         body, trajectory = self._world.bodies[number], self._trajectory
         doubt, left, balanced = self._doubt(number), self._left_at[number], False

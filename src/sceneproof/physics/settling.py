@@ -73,9 +73,9 @@ def settle(
     for subject in subjects:
         parts = subject.parts_at(at)
         top = _mass_prim(scene, subject)
-        if not parts or not (inertia := properties.inertia(top, parts, subject.name)):
-            raise Untranslatable(f"{subject.name} has no surface; leave it out of the selection")
-        body = RigidBody(subject.name, inertia, union(boxes_of(parts, at)))
+        if not parts or not (inertia := properties.inertia(top, parts, subject.path)):
+            raise Untranslatable(f"{subject.path} has no surface; leave it out of the selection")
+        body = RigidBody(subject.path, inertia, union(boxes_of(parts, at)))
         body.angular_velocity = _NUDGE * tolerance / seconds / body.size
         world.bodies.append(body)
         world.colliders += [_collider(part, body, properties, at) for part in parts]
@@ -86,7 +86,7 @@ def settle(
     reader = DisplacementReader(
         world, trajectory, tolerance, [_points(each, at) for each in subjects]
     )
-    holders = _holding_joints(scene, [subject.name for subject in subjects])
+    holders = _holding_joints(scene, [subject.path for subject in subjects])
     found = falls(trajectory.engine, reader.stayed)
     moves = [reader.move(number, found.get(number), joint) for number, joint in enumerate(holders)]
     simulated = f"Simulated by {trajectory.engine.name}; all but the subjects is fixed."
@@ -112,7 +112,7 @@ def _holding_joints(scene: Scene, paths: Sequence[str]) -> list[str | None]:
 def _mass_prim(scene: Scene, subject: Subject) -> Usd.Prim:
     """The outermost prim that draws the subject and nothing else, whose mass is the subject's."""
     nodes = scene.layout.nodes
-    if (node := nodes.get(subject.name)) is None:
+    if (node := nodes.get(subject.path)) is None:
         return subject.prim
     while (above := nodes.get(node.path.rpartition("/")[0])) is not None:
         if (above.start, above.stop) != (node.start, node.stop):

@@ -8,6 +8,7 @@ import numpy as np
 
 from sceneproof.basics import wording
 from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.boxes import diagonal
 from sceneproof.geometry.motion.pose import Pose
 from sceneproof.physics.components import ConnectedComponent
 from sceneproof.physics.inertia import Inertia
@@ -47,7 +48,7 @@ class RigidBody:
     @property
     def size(self) -> float:
         """The diagonal of its box."""
-        return float(np.linalg.norm(np.ptp(self.box, axis=0)))
+        return diagonal(self.box)
 
 
 @dataclass(eq=False)

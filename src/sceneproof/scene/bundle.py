@@ -11,8 +11,7 @@ from pxr import Usd
 
 from sceneproof.basics import wording
 from sceneproof.scene.composition import compose
-from sceneproof.scene.conversion import SUFFIXES, Convention
-from sceneproof.scene.conversion.account import ConversionNotes
+from sceneproof.scene.conversion import SUFFIXES, Convention, ConversionNotes
 from sceneproof.scene.dependencies import File, Walk
 from sceneproof.scene.diagnostics import quiet
 from sceneproof.scene.locations import Location
@@ -122,7 +121,7 @@ def read_bundle(
         from sceneproof.scene.conversion.walk import ConvertingWalk
 
         walk = ConvertingWalk(path, root, convention or Convention(), libraries)
-        return Bundle(walk, walk.account if walk.layers else None)
+        return Bundle(walk, walk.notes if walk.layers else None)
 
 
 def read_stage(

@@ -21,6 +21,7 @@ class EditLog:
         """Prims of which a transform op changed."""
         self.edited: set[str] = set()
         """Prims of which anything else changed, or that were added or removed."""
+        # USD sends notices for as long as the listener is held.
         self._listener = Tf.Notice.Register(Usd.Notice.ObjectsChanged, self._record, stage)
 
     def reaches(self, path: str) -> bool:

@@ -106,7 +106,7 @@ class Layout:
     prototypes: dict[str, Layout] = field(default_factory=dict)
     """Every PointInstancer prototype by path, each in its own coordinates and units."""
     dependent: set[str] = field(default_factory=set)
-    """The prims that draw by way of prims elsewhere: a skinned mesh, some PointInstancers."""
+    """Prims that depend on others outside their subtree: skinned meshes, some PointInstancers."""
 
     def part_of(self, node: Node) -> Part | None:
         """What the node's own prim draws, without what is beneath it."""
@@ -184,9 +184,8 @@ class _LayoutReader:
         top = Node("", Usd.Prim(), "", world, ALWAYS, "default", 0)
         ancestors: list[tuple[int, Node, bool]] = [(-1, top, False)]
         skinned: list[tuple[Part, str]] = []
-        for prim, path, local in self._listed(
-            _walk(prims, layout is not self._whole, reuse), reuse
-        ):
+        walk = _walk(prims, layout is not self._whole, reuse)
+        for prim, path, local in self._listed(walk, reuse):
             depth = path.count("/")
             self._prims += 1
             if self._prims > self._most_prims or depth > self._deepest:

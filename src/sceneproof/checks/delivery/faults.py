@@ -1,4 +1,4 @@
-"""Gathers a rule's faults into one observation for each subject."""
+"""Gathers a rule's faults into one measurement for each subject."""
 
 from sceneproof.basics import wording
 from sceneproof.checks.outcome import Outcome, failed
@@ -17,12 +17,12 @@ class Faults:
         self._by_subject.setdefault(subject, {}).setdefault(message.rstrip("."), code)
 
     def outcome(self, inspected: int) -> Outcome:
-        observations = []
+        measurements = []
         for subject, faults in self._by_subject.items():
             messages = list(faults)
             text = ". It also ".join(messages[:_MOST_IN_A_MESSAGE])
             if rest := len(messages[_MOST_IN_A_MESSAGE:]):
                 text += f". It has {wording.counted(rest, 'more fault')}"
             # Subjects fold into one line only when they have the same kinds of fault.
-            observations.append(failed(subject, "+".join(sorted(set(faults.values()))), text))
-        return Outcome(observations, inspected=max(inspected, len(observations)))
+            measurements.append(failed(subject, "+".join(sorted(set(faults.values()))), text))
+        return Outcome(measurements, inspected=max(inspected, len(measurements)))

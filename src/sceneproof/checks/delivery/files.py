@@ -39,11 +39,11 @@ def check_files(bundle: Bundle) -> Outcome:
         if not problem.undecided:
             faults.add(problem.subject, problem.code, problem.message)
     outcome = faults.outcome(0)
-    faulty = {observation.subject for observation in outcome.observations}
+    faulty = {measurement.subject for measurement in outcome.measurements}
     for problem in problems:
         if problem.subject not in faulty:
             faulty.add(problem.subject)
-            outcome.observations.append(undecided(problem.subject, problem.code, problem.message))
+            outcome.measurements.append(undecided(problem.subject, problem.code, problem.message))
     delivered = {file.path for file in bundle.files}
     outcome.inspected = len(delivered | {subject.removeprefix("./") for subject in faulty})
     outcome.inspected = max(outcome.inspected, len(faulty))

@@ -43,14 +43,14 @@ def check_openusd(scene: Scene) -> Outcome:
     for subject, source, name, message in sorted(_located(error, scene) for error in errors):
         if first_instance.setdefault(source, subject) == subject:
             found.setdefault(subject, {}).setdefault(message, name)
-    observations = []
+    measurements = []
     for subject, messages in found.items():
         text = "; ".join(list(messages)[:_MOST_QUOTED])
         if rest := len(messages) - min(len(messages), _MOST_QUOTED):
             text += f"; and {wording.counted(rest, 'more error')}"
         code = "+".join(sorted(set(messages.values())))
-        observations.append(failed(subject, code, f"fails OpenUSD's validation: {text}"))
-    return Outcome(observations, inspected=max(1, len(observations)))
+        measurements.append(failed(subject, code, f"fails OpenUSD's validation: {text}"))
+    return Outcome(measurements, inspected=max(1, len(measurements)))
 
 
 def _name(validator: Any) -> str:

@@ -154,8 +154,8 @@ def _faults(asset: _ReferencedAsset, node: Node, world: Floats, scene: Scene) ->
         times = wording.number(max(factor, 1 / factor))
         yield (
             "units",
-            f"is in {_unit_name(metrics.unit)} but is read as {_unit_name(host.unit)} at {{}}, so it "
-            f"is {times} times too {'large' if factor < 1 else 'small'}. "
+            f"is in {_unit_name(metrics.unit)} but is read as {_unit_name(host.unit)} at {{}}, "
+            f"so it is {times} times too {'large' if factor < 1 else 'small'}. "
             f"Scale it by {wording.number(factor)} where it is referenced",
         )
     if metrics.up != host.up and all(_is_unturned(view, asset, scene.up) for view in views):

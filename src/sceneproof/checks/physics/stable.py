@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -12,7 +11,7 @@ from pydantic import model_validator
 from sceneproof.basics import wording
 from sceneproof.checks.base import Check, simulating
 from sceneproof.checks.context import Job
-from sceneproof.checks.outcome import Measurement, as_point, undecided
+from sceneproof.checks.outcome import Measurement, undecided
 from sceneproof.checks.parameters import MILLIMETRE, Length, SimulatedSeconds
 from sceneproof.scene.selection import Subject
 
@@ -82,16 +81,20 @@ class Stable(Check):
     def _judged(self, move: Displacement, job: Job) -> Measurement:
         if move.doubt:
             return undecided(move.subject, "not-simulated", move.doubt)
-        seen = Measurement(True, move.distance, subject=move.subject)
         if not move.moved:
-            return seen
+            return Measurement(True, move.distance, subject=move.subject)
         code, message = self._fault(move, job.scene.up)
-        start = as_point(move.start)
-        seen = replace(seen, holds=False, code=code, message=message, place=start)
-        mend = (
-            as_point(move.shift.round(5)) if code in ("drops", "sunk") and move.turn < 1 else None
+        is_straight = code in ("drops", "sunk") and move.turn < 1
+        return Measurement(
+            False,
+            move.distance,
+            message,
+            subject=move.subject,
+            code=code,
+            place=move.start,
+            time=job.span.start,
+            mend=move.shift.round(5) if is_straight else None,
         )
-        return replace(seen, time=job.span.start, mend=mend)
 
     def _fault(self, move: Displacement, up: int) -> tuple[str, str]:
         far = wording.length(float(f"{move.distance:.3g}"))

@@ -46,7 +46,7 @@ class ConvertingWalk(Walk):
     ) -> None:
         self.convention = convention
         name, self._convert = _CONVERTERS[scene.suffix.lower()]
-        self.notes = self.account = ConversionNotes(name)
+        self.notes = ConversionNotes(name)
         self._embedded: list[Embedded] = []
         super().__init__(scene, root, libraries)
 

@@ -1,3 +1,0 @@
-from sceneproof.scene.conversion import ConversionNotes
-
-__all__ = ["ConversionNotes"]
