@@ -44,7 +44,7 @@ def volume(*parts):
 
 def middles(*parts):
     islands = islands_of(build_parts(list(parts)).meshes[-1:])
-    return np.array(sorted(island.box.mean(axis=0).round(6).tolist() for island in islands))
+    return np.array(sorted(island.mesh.box.mean(axis=0).round(6).tolist() for island in islands))
 
 
 @pytest.mark.parametrize("name", sorted(OBJECTS))

@@ -5,10 +5,10 @@ from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets import pictures
 from sceneproof.builder.assets.colors import read_color
 from sceneproof.builder.assets.parts.building import build_parts
+from sceneproof.builder.assets.patterns import TextureGrid
 from sceneproof.builder.assets.reading import material_of
 from sceneproof.builder.assets.recoloring import named_parts, recolor_asset, recolored
-from sceneproof.builder.assets.textures import KINDS, kind_in, procedural
-from sceneproof.builder.assets.textures.canvas import TextureGrid
+from sceneproof.builder.assets.textures import KINDS, draw_texture, kind_in
 
 
 def mean_color(image):
@@ -17,8 +17,8 @@ def mean_color(image):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_pattern_repeats_without_a_seam_and_is_always_the_same(kind):
-    layers = np.array(KINDS[kind].draw(TextureGrid(256, 0)))
-    assert np.array_equal(layers, KINDS[kind].draw(TextureGrid(256, 0)))
+    layers = np.array(KINDS[kind].draw(TextureGrid(256)))
+    assert np.array_equal(layers, KINDS[kind].draw(TextureGrid(256)))
     assert layers.std(axis=(1, 2)).max() > 0.01
     for axis in (1, 2):
         steps = abs(layers - np.roll(layers, 1, axis)).mean(axis=(0, 3 - axis))
@@ -27,9 +27,9 @@ def test_a_pattern_repeats_without_a_seam_and_is_always_the_same(kind):
 
 def test_words_choose_a_texture_and_a_colour_tints_it():
     assert (kind_in(["oak", "planks"]), kind_in(["lava"])) == ("planks", None)
-    assert mean_color(procedural("carpet", [read_color("green")], 64).image).argmax() == 1
+    assert mean_color(draw_texture("carpet", (read_color("green"),), 64)).argmax() == 1
     with pytest.raises(InputError, match='Did you mean "marble"'):
-        procedural("marbel")
+        draw_texture("marbel")
 
 
 def test_one_part_is_recoloured_and_keeps_its_grain():

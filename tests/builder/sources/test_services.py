@@ -13,7 +13,7 @@ from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets.reading import material_of
 from sceneproof.builder.assets.sources.finding import find_asset
 from sceneproof.builder.assets.sources.floors import floor_texture
-from sceneproof.builder.assets.sources.services import ImageService, MeshService
+from sceneproof.builder.assets.sources.generators import ImageService, MeshService
 from sceneproof.builder.assets.sources.settings import Sources, SourceSettings
 from sceneproof.cli.sources import SourceFlags
 

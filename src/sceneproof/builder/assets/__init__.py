@@ -8,7 +8,7 @@ from sceneproof.builder.assets.files.saving import save_asset
 from sceneproof.builder.assets.flaws import Flaw
 from sceneproof.builder.assets.parts.guide import Parts, parts_guide
 from sceneproof.builder.assets.sources.floors import FloorTexture, floor_texture
-from sceneproof.builder.assets.sources.services import ImageService, MeshService
+from sceneproof.builder.assets.sources.generators import ImageService, MeshService
 from sceneproof.builder.assets.sources.settings import Sources, SourceSettings
 
 __all__ = [

@@ -9,8 +9,8 @@ from sceneproof.basics import wording
 from sceneproof.geometry.arrays import Floats
 from sceneproof.scene.material import Rgb, linear_to_srgb, srgb_to_linear
 
-# The colours of real things. The pure ones of CSS look like no paint or dye.
-_EVERYDAY = """
+# The colours of real things. They override CSS's, which are purer than any paint or dye.
+_NATURAL = """
 white f2f0eb  black 1c1c1e  grey 8a8c8f  gray 8a8c8f  red c42b26  green 3f8a3d  blue 2b5cb8
 yellow f0c52e  orange e8792a  purple 74449c  pink ec9db4  brown 6f4a2f  teal 1f7f80  navy 1f2f57
 beige d9c8a9  cream f1e7cf  offwhite ece8de  charcoal 36393d  slate 5b6672  silver c4c7cb
@@ -25,14 +25,14 @@ lilac b9a0d0  amber e39b25  taupe 8d7e70  ochre c48a2c  scarlet d9281c  graphite
 _CSS = {
     name: "#{:02x}{:02x}{:02x}".format(*ImageColor.getrgb(name)) for name in ImageColor.colormap
 }
-NAMES = _CSS | {name: f"#{code}" for name, code in zip(*[iter(_EVERYDAY)] * 2, strict=True)}
+NAMES = _CSS | {name: f"#{code}" for name, code in zip(*[iter(_NATURAL)] * 2, strict=True)}
 _SHADES = {"light": 0.4, "pale": 0.55, "pastel": 0.5, "dark": -0.42, "deep": -0.3}
-_IDLE = {"bright", "warm", "cool", "matte", "glossy", "medium", "soft", "natural"}
+_IGNORED_WORDS = {"bright", "warm", "cool", "matte", "glossy", "medium", "soft", "natural"}
 _FORMS = 'a name like "dark green", hex like "#2f6b3a", or [r, g, b] from 0 to 1'
 
 
 def read_color(value: object) -> Rgb:
-    """Linear, from sRGB as it is written. Raises ValueError, with the fix."""
+    """The linear colour for one written in sRGB. Raises ValueError, which names the fix."""
     if isinstance(value, str):
         return _rgb(srgb_to_linear(_from_text(value)))
     if isinstance(value, list | tuple) and len(value) == 3:
@@ -44,10 +44,10 @@ def read_color(value: object) -> Rgb:
     raise ValueError(f"must be {_FORMS}")
 
 
-def color_in(words: list[str], plain: Rgb) -> Rgb:
-    """The colour that the words of a description name, or else `plain` in the shade they name."""
+def color_in(words: list[str], default: Rgb) -> Rgb:
+    """The colour that the words of a description name, or else `default` in the shade they name."""
     named = [word for word in words if word in NAMES]
-    base = _from_text(named[0]) if named else linear_to_srgb(np.array(plain))
+    base = _from_text(named[0]) if named else linear_to_srgb(np.array(default))
     return _rgb(srgb_to_linear(_shaded(base, words)))
 
 
@@ -62,9 +62,9 @@ def _from_text(text: str) -> Floats:
         return np.asarray(np.minimum(np.array(found.groups(), float) / 255, 1))
     words = re.split(r"[\s_-]+", text)
     # CSS's "dark grey" is lighter than its grey, so shades are worked out here.
-    if glued := re.fullmatch(r"(light|dark)(\w+)", text):
-        words = list(glued.groups())
-    hues = [word for word in words if word not in _SHADES and word not in _IDLE]
+    if compound := re.fullmatch(r"(light|dark)(\w+)", text):
+        words = list(compound.groups())
+    hues = [word for word in words if word not in _SHADES and word not in _IGNORED_WORDS]
     for names in (["".join(hues)], hues):
         if names and all(name in NAMES for name in names):
             mixed = np.mean([ImageColor.getrgb(NAMES[name]) for name in names], axis=0) / 255

@@ -1,14 +1,25 @@
-"""A scene as one file that other tools open."""
+"""Exports a scene as one file that other tools open: .usdz or .glb."""
 
+from collections.abc import Hashable
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from pxr import Sdf, UsdUtils
 
 from sceneproof.basics.errors import InputError
-from sceneproof.builder.assets.layer import replacing
-from sceneproof.builder.assets.reading import read_scene
+from sceneproof.builder.assets.layer import replacing, unique_name
+from sceneproof.builder.assets.reading import Y_TO_Z, Primvars, SceneMeshes, read_scene
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.mesh import TriMesh
+from sceneproof.geometry.tolerances import MATRIX_ROUNDING
 from sceneproof.scene.diagnostics import quiet
+from sceneproof.scene.layout import Part
 from sceneproof.scene.locations import USD_SUFFIXES
+from sceneproof.scene.material import WHITE, Material, TextureMap
+from sceneproof.scene.scene import Scene
+
+_EMISSIVE_STRENGTH = "KHR_materials_emissive_strength"
 
 
 def export_scene(scene_path: Path, out: Path) -> None:
@@ -23,10 +34,139 @@ def export_scene(scene_path: Path, out: Path) -> None:
         raise InputError(f"{out} is a file of the scene. Export to another name.")
     with replacing(out) as partial, quiet():
         if suffix == ".glb":
-            from sceneproof.builder.assets.glb import glb_of  # trimesh is slow to import.
-
-            partial.write_bytes(glb_of(scene))
+            partial.write_bytes(_GlbWriter(scene).write())
         elif scene_path.suffix.lower() == ".usdz":
             partial.write_bytes(scene_path.read_bytes())
         elif not UsdUtils.CreateNewUsdzPackage(Sdf.AssetPath(str(scene.bundle.path)), str(partial)):
             raise InputError(f"{scene_path} cannot be packaged. Run `sceneproof check` on it.")
+
+
+class _GlbWriter:
+    """A scene at its start as binary glTF: Y up, metres, each mesh and image stored once."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._scene, self._source = scene, SceneMeshes(scene)
+        self._nodes: list[dict[str, Any]] = []
+        """trimesh's edges. The key of each node ends in its prim's path."""
+        self._frames = {"/": np.eye(4)}
+        """The world matrix of each group's node."""
+        self._geometries: dict[Hashable, list[str]] = {}
+        self._arrays: dict[str, dict[str, Any]] = {}
+        self._materials: dict[str, Material] = {}
+        self._taken: set[str] = set()
+
+    def write(self) -> bytes:
+        import trimesh  # It is slow to import.
+
+        self._node("/", "world", Y_TO_Z.T if self._scene.up == 2 else np.eye(4))
+        for part in self._source.parts:
+            self._add(part)
+        out = trimesh.Scene(base_frame="world")
+        for name, arrays in self._arrays.items():
+            out.geometry[name] = trimesh.Trimesh(**arrays, process=False)
+        for node in self._nodes:
+            out.graph.update(**node)
+        data: bytes = out.export(  # type: ignore[no-untyped-call]
+            file_type="glb",
+            buffer_postprocessor=self._write_materials,
+            tree_postprocessor=self._finish,
+        )
+        return data
+
+    def _add(self, part: Part) -> None:
+        parent = self._group(part.name.rpartition("/")[0] or "/")
+        local = part.pose.at(0.0) @ np.linalg.inv(self._frames[parent])
+        key, baked = self._source.instance_key(part), np.eye(4)
+        if not _is_orthogonal(local):  # glTF forbids a sheared node.
+            key, baked, local = part, local, np.eye(4)
+        if key not in self._geometries:
+            meshes = self._source.of(part, baked)
+            self._geometries[key] = [self._geometry(part.prim.GetName(), *each) for each in meshes]
+        for geometry in self._geometries[key]:
+            self._node(f"{geometry}{part.name}", parent, local, geometry=geometry)
+
+    def _write_materials(self, buffers: dict[Any, bytes], tree: dict[str, Any]) -> None:
+        """trimesh's own materials have 8-bit colours, and compress every JPEG again for each."""
+        paths = list(self._source.textures)
+        for path, image in self._source.textures.items():
+            mime_type = "image/png" if path.endswith(".png") else "image/jpeg"
+            tree["textures"].append({"source": len(tree["images"])})
+            tree["images"].append({"bufferView": len(buffers), "mimeType": mime_type})
+            buffers[path] = image + bytes(-len(image) % 4)
+        numbers = {each: n for n, each in enumerate(dict.fromkeys(self._materials.values()))}
+        tree["materials"] = [_material_entry(material, paths) for material in numbers]
+        if any("extensions" in entry for entry in tree["materials"]):
+            tree["extensionsUsed"] = [_EMISSIVE_STRENGTH]
+        for mesh in tree["meshes"]:
+            (primitive,) = mesh["primitives"]
+            primitive["material"] = numbers[self._materials[mesh["name"]]]
+            # trimesh marks the attributes that it was handed as custom ones.
+            attributes = primitive["attributes"].items()
+            primitive["attributes"] = {name.lstrip("_"): index for name, index in attributes}
+
+    def _finish(self, tree: dict[str, Any]) -> None:
+        """Name the nodes, and leave each image's padding out of its buffer view."""
+        for entry, image in zip(
+            tree.get("images", ()), self._source.textures.values(), strict=True
+        ):
+            tree["bufferViews"][entry["bufferView"]]["byteLength"] = len(image)
+        for node in tree["nodes"]:
+            node["name"] = node["name"].rpartition("/")[2] or self._scene.bundle.path.stem
+
+    def _group(self, path: str) -> str:
+        if path not in self._frames:
+            parent = self._group(path.rpartition("/")[0] or "/")
+            node, outer = self._scene.layout.nodes.get(path), self._frames[parent]
+            own = node.pose.at(0.0) if node else outer
+            # Beneath an uneven scale, a turned child would be sheared.
+            self._frames[path] = own if _is_orthogonal(own, uniform=True) else outer
+            self._node(path, parent, self._frames[path] @ np.linalg.inv(outer))
+        return path
+
+    def _node(self, path: str, parent: str, matrix: Floats, **more: str) -> None:
+        self._nodes.append({"frame_to": path, "frame_from": parent, "matrix": matrix.T, **more})
+
+    def _geometry(self, name: str, mesh: TriMesh, material: Material, primvars: Primvars) -> str:
+        columns = {"POSITION": mesh.points[mesh.triangles], "NORMAL": primvars["normals"]}
+        if "st" in primvars:
+            columns["TEXCOORD_0"] = primvars["st"] * (1, -1) + (0, 1)
+        if "displayColor" in primvars:
+            columns["COLOR_0"] = primvars["displayColor"].clip(0, 1)
+        # glTF has one index for all attributes, so a vertex is a distinct row of them all.
+        rows = np.dstack(list(columns.values())).reshape(mesh.triangles.size, -1).astype("<f4")
+        keys = rows.view(f"V{rows[0].nbytes}").ravel()
+        _, first, indices = np.unique(keys, return_index=True, return_inverse=True)
+        values = {key: each.reshape(len(rows), -1)[first] for key, each in columns.items()}
+        points, name = values.pop("POSITION"), unique_name(name, self._taken)
+        faces = indices.reshape(-1, 3)
+        self._arrays[name] = {"vertices": points, "faces": faces, "vertex_attributes": values}
+        self._materials[name] = material
+        return name
+
+
+def _is_orthogonal(matrix: Floats, uniform: bool = False) -> bool:
+    """Whether its axes are at right angles and, if `uniform`, of one length."""
+    products = matrix[:3, :3] @ matrix[:3, :3].T
+    lengths = np.diag(products)
+    error = np.abs(products - np.eye(3) * (lengths.mean() if uniform else lengths)).max()
+    return bool(lengths.min() > 0 and error <= MATRIX_ROUNDING * lengths.min())
+
+
+def _material_entry(material: Material, texture_paths: list[str]) -> dict[str, Any]:
+    color, opacity = WHITE if material.vertex_colors else material.color, material.opacity
+    factor = color.scale[:3] if isinstance(color, TextureMap) else color
+    alpha = opacity.scale[3] if isinstance(opacity, TextureMap) else opacity
+    factors = np.array([*factor, alpha, material.metal, material.roughness])
+    *base, metal, roughness = factors.clip(0, 1).tolist()
+    surface = {"baseColorFactor": base, "metallicFactor": metal, "roughnessFactor": roughness}
+    entry: dict[str, Any] = {"pbrMetallicRoughness": surface, "doubleSided": True}
+    if isinstance(color, TextureMap):
+        surface["baseColorTexture"] = {"index": texture_paths.index(color.path)}
+    if base[3] < 1 or isinstance(opacity, TextureMap):
+        entry["alphaMode"] = "BLEND"
+    if isinstance(material.emission, tuple):
+        strength = max(*material.emission, 1)
+        entry["emissiveFactor"] = [max(each, 0) / strength for each in material.emission]
+        if strength > 1:
+            entry["extensions"] = {_EMISSIVE_STRENGTH: {"emissiveStrength": strength}}
+    return entry

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from sceneproof.basics import wording
-from sceneproof.builder.assets.islands import Island, clusters_of, islands_of
+from sceneproof.builder.assets.islands import Island, clusters_of, islands_of, separate_objects
 from sceneproof.builder.assets.layer import AssetLayer
-from sceneproof.builder.assets.separateness import separate_objects
 from sceneproof.geometry.body import Body
 from sceneproof.geometry.boxes import union
 from sceneproof.geometry.distance import nearest
@@ -15,7 +14,9 @@ from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.topology import area_vectors
 
 _SMALLEST, _LARGEST = 0.004, 60.0
+"""Metres. An object whose longest side is outside this range probably has the wrong unit."""
 _LEAST_GAP, _GAP_SHARE, _MOST_GAP = 0.001, 0.005, 0.03
+"""A part is adrift beyond this share of the object's diagonal, clamped to these metres."""
 _MOST_NAMED = 4
 
 
@@ -25,6 +26,7 @@ class Flaw:
     """empty, size, inside_out, adrift or several."""
     message: str
     refuses: bool = False
+    """Whether the asset is refused for it. Otherwise it is a warning."""
 
 
 def flaws_of(asset: AssetLayer) -> list[Flaw]:
@@ -59,15 +61,15 @@ def _size(size: list[float]) -> list[Flaw]:
 
 
 def _inside_out(islands: list[Island]) -> list[Flaw]:
-    """A closed surface that faces inwards is a fault, unless it is a hollow in another."""
+    """A closed surface that faces inwards is a fault, unless it is a cavity in another."""
     inward = [island for island in islands if island.volume < 0]
-    outward = np.array([each.box for each in islands if each.volume > 0]).reshape(-1, 2, 3)
-    names = {
-        f'"{island.name}"': None
-        for island in inward
-        if not ((outward[:, 0] < island.box[0]) & (outward[:, 1] > island.box[1])).all(1).any()
-        and island.is_closed
-    }
+    outward = np.array([each.mesh.box for each in islands if each.volume > 0]).reshape(-1, 2, 3)
+
+    def is_cavity(island: Island) -> bool:
+        low, high = island.mesh.box
+        return bool(((outward[:, 0] < low) & (outward[:, 1] > high)).all(axis=1).any())
+
+    names = {f'"{each.name}"': None for each in inward if not is_cavity(each) and each.is_closed}
     if not names:
         return []
     fact = f"{wording.listing(list(names))} {'is' if len(names) == 1 else 'are'} inside out"

@@ -1,4 +1,8 @@
-"""Normals that are smooth over curves, sharp at creases and level across flat faces."""
+"""Normals that are smooth over curves, sharp at creases and level across flat faces.
+
+Manifold's and the renderer's normals ignore the size of faces, so they make a table's top look
+domed beside its rounded edge.
+"""
 
 import numpy as np
 
@@ -7,7 +11,7 @@ from sceneproof.geometry.topology import area_vectors, components, edges_of
 
 CREASE = 40.0
 _COPLANAR_COSINE = 1 - 1e-8
-_CROWDED = 256
+_MOST_VALENCE = 256
 """A point in more triangles than this is left flat, since the work grows as their square."""
 
 
@@ -24,20 +28,21 @@ def corner_normals(points: Floats, triangles: Ints, crease: float = CREASE) -> F
     faces = normalized(areas)
     sides = normalized(corners[:, [1, 2, 0]] - corners)
     angles = np.arccos(np.clip(-(sides * sides[:, [2, 0, 1]]).sum(axis=2), -1, 1))
-    # Weighing by the whole facet lets a table's top outvote its rounded edge.
+    # Each corner is weighted by its angle, and by the area of the whole flat patch around it.
     weights = (angles * _facet_areas(triangles, faces, areas)[:, None]).ravel()
 
+    # Pair each corner with every corner at the same point.
     order = np.argsort(triangles.ravel(), kind="stable")
     uses = np.bincount(triangles.ravel())
     point = triangles.ravel()[order]
-    counts = np.where(uses[point] > _CROWDED, 0, uses[point])
+    counts = np.where(uses[point] > _MOST_VALENCE, 0, uses[point])
     own = np.repeat(order, counts)
     starts = (np.cumsum(uses) - uses)[point] - (np.cumsum(counts) - counts)
     other = order[np.repeat(starts, counts) + np.arange(len(own))]
-    theirs = faces[other // 3]
-    alike = np.einsum("ij,ij->i", faces[own // 3], theirs) > np.cos(np.radians(crease))
-    votes = weights[other] * alike
-    totals = [np.bincount(own, votes * each, triangles.size) for each in theirs.T]
+    neighbors = faces[other // 3]
+    is_smooth = np.einsum("ij,ij->i", faces[own // 3], neighbors) > np.cos(np.radians(crease))
+    contributions = weights[other] * is_smooth
+    totals = [np.bincount(own, contributions * each, triangles.size) for each in neighbors.T]
     sums = np.column_stack(totals).astype(np.float64)
     sums = np.where(sums.any(axis=1, keepdims=True), sums, faces.repeat(3, axis=0))
     return normalized(sums).reshape(-1, 3, 3)

@@ -1,4 +1,4 @@
-"""Parts to an asset."""
+"""Builds an asset from a list of parts."""
 
 from dataclasses import replace
 
@@ -9,188 +9,219 @@ from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets.layer import AssetLayer, Origin
 from sceneproof.builder.assets.parts import blending, repeats
-from sceneproof.builder.assets.parts.anchors import Built, Names
+from sceneproof.builder.assets.parts.context import NamedPart, PartContext, PartScope
 from sceneproof.builder.assets.parts.cutting import cut, painted
-from sceneproof.builder.assets.parts.draft import PartContext
-from sceneproof.builder.assets.parts.fields import Fields, listed, shown
+from sceneproof.builder.assets.parts.fields import (
+    SHAPE_SYNONYMS,
+    PartFields,
+    preview,
+    read_list,
+    snake_case,
+)
 from sceneproof.builder.assets.parts.limits import (
-    DEEPEST,
     DETAILS,
     LONGEST,
+    MOST_NESTING,
     MOST_PARTS,
     SHORTEST,
-    Budget,
-    Mistake,
-    TooFine,
+    BuildBudget,
+    PartError,
+    TooDetailedError,
 )
-from sceneproof.builder.assets.parts.looks import Look, read_look
+from sceneproof.builder.assets.parts.looks import PartStyle, read_style
 from sceneproof.builder.assets.parts.meshing import asset_of
-from sceneproof.builder.assets.parts.pieces import BuiltPart, about, box_around, shifting
-from sceneproof.builder.assets.parts.placing import MOVING_KEYS, Placement
-from sceneproof.builder.assets.parts.shapes import SHAPES, made
-from sceneproof.builder.assets.parts.vocabulary import SHAPE_SYNONYMS, plain
+from sceneproof.builder.assets.parts.placing import MOVING_KEYS, PartPlacement
+from sceneproof.builder.assets.parts.shapes import SHAPES, make_solid
+from sceneproof.builder.assets.parts.solids import BuiltPart, about_pivot, box_around
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import transform
+from sceneproof.geometry.motion.steps import translations
 
 GROUPS = ("group", "hull")
+_THINNEST_SHARE = 4e-6
+"""Of a part's distance from the origin. Single precision cannot store one thinner."""
 
 
-class _Located(Exception):
-    """A mistake, with the part that it is in."""
+class _LocatedError(Exception):
+    """An error, with the path to the part that caused it."""
 
-    def __init__(self, trail: list[str], cause: Exception) -> None:
-        text = str(cause) if isinstance(cause, Mistake) else "it is no solid. Check its sizes"
-        super().__init__(f"{', '.join(trail)}: {text}{'.' * (text[-1] != '?')}")
-        self.too_fine = isinstance(cause, TooFine)
+    def __init__(self, location: list[str], cause: Exception) -> None:
+        text = str(cause) if isinstance(cause, PartError) else "it is no solid. Check its sizes"
+        super().__init__(f"{', '.join(location)}: {text}{'.' * (text[-1] != '?')}")
+        self.too_detailed = isinstance(cause, TooDetailedError)
 
 
-def build_parts(parts: object, origin: Origin = "parts") -> AssetLayer:
+def build_parts(entries: object, origin: Origin = "parts") -> AssetLayer:
     """Raises `InputError`, which names the part and the fix."""
-    if isinstance(parts, dict):
-        parts = [parts]
-    if not isinstance(parts, list | tuple) or not parts:
+    if isinstance(entries, dict):
+        entries = [entries]
+    if not isinstance(entries, list | tuple) or not entries:
         example = '[{"shape": "box", "size": [0.6, 0.4, 0.3], "at": [0, 0, 0.15]}]'
-        raise InputError(f"parts must be a list of shapes like {example}, not {shown(parts)}.")
-    complaint = ""
+        raise InputError(f"parts must be a list of shapes like {example}, not {preview(entries)}.")
+    message = ""
     for detail in DETAILS:
         try:
-            pieces = _Builder(Budget(detail)).members(list(parts), Names(), Look(), [], "part")
-            return asset_of(pieces, origin)
-        except _Located as error:
-            complaint = str(error)
-            if not error.too_fine:
+            parts = _PartsBuilder(BuildBudget(detail)).members(
+                list(entries), PartScope(), PartStyle(), [], "part"
+            )
+            return asset_of(parts, origin)
+        except _LocatedError as error:
+            message = str(error)
+            if not error.too_detailed:
                 break
-    raise InputError(complaint)
+    raise InputError(message)
 
 
-class _Builder:
-    def __init__(self, budget: Budget) -> None:
+class _PartsBuilder:
+    def __init__(self, budget: BuildBudget) -> None:
         self._budget = budget
 
     def members(
-        self, parts: list[object], names: Names, look: Look, trail: list[str], noun: str
+        self,
+        entries: list[object],
+        scope: PartScope,
+        style: PartStyle,
+        location: list[str],
+        noun: str,
     ) -> list[BuiltPart]:
-        pieces: list[BuiltPart] = []
-        for number, written in enumerate(parts, 1):
-            here = [*trail, f"{noun} {number}{_called(written)}"]
+        parts: list[BuiltPart] = []
+        for number, written in enumerate(entries, 1):
+            here = [*location, f"{noun} {number}{_label(written)}"]
             try:
-                if len(here) > DEEPEST:
-                    raise Mistake(f"it is nested over {DEEPEST} deep. Use fewer groups")
+                if len(here) > MOST_NESTING:
+                    raise PartError(f"it is nested over {MOST_NESTING} deep. Use fewer groups")
                 self._budget.spend("parts", 1)
-                fields = Fields(written, "it")
+                fields = PartFields(written, "it")
                 subtracts = fields.peek("cut") is True and fields.flag("cut")
-                if subtracts and not pieces:
-                    raise Mistake("there is nothing before it to cut. List it after what it cuts")
-                new = self._part(fields, number, names, look, here)
-                pieces = cut(pieces, new, self._budget) if subtracts else pieces + new
-                repeats.check_triangles(pieces)
-            except (Mistake, ManifoldError) as error:
-                raise _Located(here, error) from None
-        return pieces
+                if subtracts and not parts:
+                    raise PartError("there is nothing before it to cut. List it after what it cuts")
+                new = self._part(fields, number, scope, style, here)
+                parts = cut(parts, new, self._budget) if subtracts else parts + new
+                repeats.check_triangles(parts)
+            except (PartError, ManifoldError) as error:
+                raise _LocatedError(here, error) from None
+        return parts
 
     def _part(
-        self, fields: Fields, number: int, names: Names, look: Look, trail: list[str]
+        self,
+        fields: PartFields,
+        number: int,
+        scope: PartScope,
+        style: PartStyle,
+        location: list[str],
     ) -> list[BuiltPart]:
         """Made, placed, cut, painted, repeated and mirrored, in that order."""
         shape, budget = _shape(fields), self._budget
         name = _name(fields) or f"{shape}_{number}"
         fields.take("note")
-        look = read_look(fields, look)
-        draft = PartContext(fields, budget, names.point)
-        placement = Placement(draft, names, shape)
-        inner = Names(names, moved=any(key in fields for key in MOVING_KEYS))
+        style = read_style(fields, style)
+        context = PartContext(fields, budget, scope)
+        placement = PartPlacement(context, shape)
+        inner = PartScope(scope, moved=any(key in fields for key in MOVING_KEYS))
         if shape in GROUPS:
-            pieces, fit = self._group(draft, shape, inner, look, trail)
-            pieces = [replace(each, name=f"{name}/{each.name}".rstrip("/")) for each in pieces]
-            drawn = False
+            parts, fit = self._group(context, shape, inner, style, location)
+            parts = [replace(each, name=f"{name}/{each.name}".rstrip("/")) for each in parts]
+            has_own_coordinates = False
         else:
-            pieces, fit = [BuiltPart(name, made(SHAPES[shape], draft), look)], np.eye(4)
-            drawn = SHAPES[shape].drawn
-        matrices = placement.matrices([piece.moved(fit) for piece in pieces], drawn)
+            parts, fit = [BuiltPart(name, make_solid(SHAPES[shape], context), style)], np.eye(4)
+            has_own_coordinates = SHAPES[shape].has_own_coordinates
+        matrices = placement.matrices([part.moved(fit) for part in parts], has_own_coordinates)
         matrices = fit @ matrices
-        first = [piece.moved(matrices[0]) for piece in pieces]
-        pieces = repeats.copied(pieces, matrices, budget)
-        _check_extent(pieces)
-        names.own |= {key: built.moved(matrices[0]) for key, built in inner.own.items()}
-        path = placement.ends if draft.path is None else transform(draft.path, matrices[0])
-        names.own[name] = Built(pieces, first, path)
+        first = [part.moved(matrices[0]) for part in parts]
+        parts = repeats.copied(parts, matrices, budget)
+        _check_extent(parts)
+        scope.own |= {key: built.moved(matrices[0]) for key, built in inner.own.items()}
+        path = placement.ends if context.path is None else transform(context.path, matrices[0])
+        scope.own[name] = NamedPart(parts, first, path)
         if shape not in GROUPS:
-            pieces = self._worked(fields, pieces, names, look, trail)
+            parts = self._cut_and_painted(fields, parts, scope, style, location)
         if "repeat" in fields:
-            pieces = repeats.repeated(pieces, fields.take("repeat"), names, budget)
+            parts = repeats.repeated(parts, fields.take("repeat"), scope, budget)
         if "mirror" in fields:
-            pieces = repeats.mirrored(pieces, fields.take("mirror"), budget)
-        fields.finish(f"this {shape}")
-        _check_extent(pieces)
-        names.own[name] = Built(pieces, first, path)
-        return pieces
+            parts = repeats.mirrored(parts, fields.take("mirror"), budget)
+        fields.require_all_read(f"this {shape}")
+        _check_extent(parts)
+        scope.own[name] = NamedPart(parts, first, path)
+        return parts
 
     def _group(
-        self, draft: PartContext, shape: str, names: Names, look: Look, trail: list[str]
+        self,
+        context: PartContext,
+        shape: str,
+        scope: PartScope,
+        style: PartStyle,
+        location: list[str],
     ) -> tuple[list[BuiltPart], Floats]:
         """Its members in its own coordinates, and the matrix that fits them to its size."""
-        fields = draft.fields
-        parts = listed(fields.take("parts"), fields.said("parts"), 1, MOST_PARTS)
-        pieces = self.members(parts, names, look, trail, "part")
+        fields = context.fields
+        entries = read_list(fields.take("parts"), fields.quoted("parts"), 1, MOST_PARTS)
+        parts = self.members(entries, scope, style, location, "part")
         if shape == "hull":
-            pieces = [BuiltPart("", blending.hull(pieces), look)]
+            parts = [BuiltPart("", blending.hull(parts), style)]
         elif radius := fields.length("blend", 0, least=0):
-            pieces = blending.blended(pieces, max(radius, SHORTEST), self._budget)
-        pieces = self._worked(fields, pieces, names, look, trail)
-        if draft.size is None:
-            return pieces, np.eye(4)
-        box = box_around(pieces)
-        stretch = about(np.zeros(3), np.diag(draft.size / np.ptp(box, axis=0)))
-        return pieces, shifting(-box.mean(axis=0)) @ stretch
+            parts = blending.blended(parts, max(radius, SHORTEST), self._budget)
+        parts = self._cut_and_painted(fields, parts, scope, style, location)
+        if context.size is None:
+            return parts, np.eye(4)
+        box = box_around(parts)
+        stretch = about_pivot(np.zeros(3), np.diag(context.size / np.ptp(box, axis=0)))
+        return parts, translations(-box.mean(axis=0)) @ stretch
 
-    def _worked(
-        self, fields: Fields, pieces: list[BuiltPart], names: Names, look: Look, trail: list[str]
+    def _cut_and_painted(
+        self,
+        fields: PartFields,
+        parts: list[BuiltPart],
+        scope: PartScope,
+        style: PartStyle,
+        location: list[str],
     ) -> list[BuiltPart]:
-        for key, work in (("cut", cut), ("paint", painted)):
+        for key, operation in (("cut", cut), ("paint", painted)):
             written = fields.take(key, [])
             if written == [] or (key == "cut" and isinstance(written, bool)):
                 continue
-            parts = listed([written] if isinstance(written, dict) else written, fields.said(key))
-            tools = self.members(parts, Names(names), look, trail, key)
-            pieces = work(pieces, tools, self._budget)
-        return pieces
+            entries = read_list(
+                [written] if isinstance(written, dict) else written, fields.quoted(key)
+            )
+            tools = self.members(entries, PartScope(scope), style, location, key)
+            parts = operation(parts, tools, self._budget)
+        return parts
 
 
-def _shape(fields: Fields) -> str:
+def _shape(fields: PartFields) -> str:
     valid = [*SHAPES, *GROUPS]
     written = fields.take("shape", "group" if fields.peek("parts") is not None else None)
     if not isinstance(written, str):
-        raise Mistake(f'it needs "shape": {wording.listing(valid, 20, "or")}')
-    shape = SHAPE_SYNONYMS.get(plain(written), plain(written))
+        raise PartError(f'it needs "shape": {wording.listing(valid, 20, "or")}')
+    shape = SHAPE_SYNONYMS.get(snake_case(written), snake_case(written))
     if shape not in valid:
         hint = wording.suggestion(shape, valid).rstrip(".")
-        raise Mistake(f"there is no shape {shown(written)}. {hint}")
+        raise PartError(f"there is no shape {preview(written)}. {hint}")
     if shape == "tube" and fields.peek("points") is None:
         if all(fields.peek(key) is None for key in ("from", "size", "height", "length")):
-            raise Mistake('it needs "path": [[x, y, z], …], or "from" and "to"')
+            raise PartError('it needs "path": [[x, y, z], …], or "from" and "to"')
         return "cylinder"
     return shape
 
 
-def _name(fields: Fields) -> str:
+def _name(fields: PartFields) -> str:
     name = fields.take("name", "")
     if not isinstance(name, str) or len(name) > 60 or not name.isprintable() or {*name} & {*"./"}:
-        raise Mistake('"name" must be up to 60 characters, with no dot or slash')
+        raise PartError('"name" must be up to 60 characters, with no dot or slash')
     return name
 
 
-def _called(written: object) -> str:
-    """What helps to find it: its name, or else its shape."""
+def _label(written: object) -> str:
+    """How an error names a part: by its name, or else by its shape."""
     keys = written if isinstance(written, dict) else {}
     word = keys.get("name") or keys.get("shape")
-    return f" ({shown(word)})" if isinstance(word, str) else ""
+    return f" ({preview(word)})" if isinstance(word, str) else ""
 
 
-def _check_extent(pieces: list[BuiltPart]) -> None:
-    reach = abs(box_around(pieces)).max()
+def _check_extent(parts: list[BuiltPart]) -> None:
+    reach = abs(box_around(parts)).max()
     if not reach <= 2 * LONGEST:
-        raise Mistake(f"it reaches {wording.length(reach)} from the origin. Sizes are in metres")
-    for piece in pieces:
-        sides = np.linalg.norm(piece.places[:, :3, :3], axis=2) * np.ptp(piece.form.box, axis=0)
-        if sides.min() < max(SHORTEST / 100, abs(piece.boxes).max() * 4e-6):
-            raise Mistake("it is too thin to store, for its size and position. Make it thicker")
+        raise PartError(f"it reaches {wording.length(reach)} from the origin. Sizes are in metres")
+    for part in parts:
+        sides = np.linalg.norm(part.matrices[:, :3, :3], axis=2) * np.ptp(part.solid.box, axis=0)
+        if sides.min() < max(SHORTEST / 100, abs(part.boxes).max() * _THINNEST_SHARE):
+            raise PartError("it is too thin to store, for its size and position. Make it thicker")

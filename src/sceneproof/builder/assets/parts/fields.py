@@ -1,40 +1,106 @@
-"""A JSON object read key by key. A key that nothing reads is a mistake."""
+"""Reads the JSON object of a part key by key, with the synonyms that models tend to write."""
 
 import json
+import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 
 from sceneproof.basics import wording
-from sceneproof.builder.assets.parts.limits import LONGEST, MOST_POINTS, SHORTEST, Mistake
-from sceneproof.builder.assets.parts.vocabulary import KEY_SYNONYMS, plain
+from sceneproof.builder.assets.parts.limits import LONGEST, MOST_POINTS, SHORTEST, PartError
 from sceneproof.geometry.arrays import Floats
 
 
-class Fields:
+def _synonyms(meanings: dict[str, str]) -> dict[str, str]:
+    return {word: meant for meant, words in meanings.items() for word in words.split()}
+
+
+SHAPE_SYNONYMS = _synonyms(
+    {
+        "box": "cube cuboid block slab plank beam rounded_box roundedbox round_box",
+        "cylinder": "rod disc disk",
+        "cone": "frustum",
+        "sphere": "ball ellipsoid",
+        "dome": "hemisphere",
+        "capsule": "pill",
+        "torus": "ring donut doughnut",
+        "wedge": "ramp",
+        "lathe": "revolve revolution",
+        "extrude": "extrusion prism polygon",
+        "tube": "pipe sweep curve wire",
+        "text": "label letters",
+        "group": "union",
+    }
+)
+KEY_SYNONYMS = _synonyms(
+    {
+        "shape": "type primitive",
+        "name": "id",
+        "at": "position pos center centre location translate translation",
+        "size": "dimensions dims",
+        "rotate": "rotation rot",
+        "from": "start",
+        "to": "end",
+        "radius": "r radii bottom_radius radius_bottom base_radius radius1 r1 outer_radius "
+        "major_radius",
+        "top_radius": "radius_top radius2 r2 end_radius",
+        "inner_radius": "hole_radius",
+        "tube_radius": "minor_radius tube",
+        "height": "h",
+        "round": "rounded rounding bevel fillet corner_radius chamfer",
+        "sides": "segments",
+        "wall": "hollow wall_thickness shell",
+        "points": "profile outline path polygon vertices",
+        "text": "string content",
+        "parts": "children group",
+        "cut": "subtract minus holes cuts cutouts difference",
+        "repeat": "array",
+        "color": "colour",
+        "colors": "colours",
+        "metal": "metallic metalness",
+        "roughness": "rough",
+        "opacity": "alpha",
+        "emission": "emissive glow emit",
+        "texture": "pattern",
+        "note": "comment description",
+    }
+)
+
+
+def snake_case(word: str) -> str:
+    """`radiusTop` and `Radius top` as `radius_top`."""
+    parted = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", word[:60].strip())
+    return re.sub(r"[\s-]+", "_", parted).lower()
+
+
+class PartFields:
+    """The keys of one object. It records which were read, so that any other can be refused."""
+
     def __init__(self, written: object, what: str, synonyms: Mapping[str, str] = KEY_SYNONYMS):
         if not isinstance(written, dict):
-            raise Mistake(f"{what} must be an object like {{…}}, not {shown(written)}")
+            raise PartError(f"{what} must be an object like {{…}}, not {preview(written)}")
         self._values: dict[str, Any] = {}
         self._spelling: dict[str, str] = {}
         self._synonyms = synonyms
         self._known: set[str] = set()
         self._read: set[str] = set()
         for word, value in written.items():
-            key = synonyms.get(plain(str(word)), plain(str(word)))
+            key = synonyms.get(snake_case(str(word)), snake_case(str(word)))
             if value is not None:
                 if key in self._values:
-                    raise Mistake(f"{self.said(key)} and {shown(word)} mean the same. Keep one")
+                    raise PartError(
+                        f"{self.quoted(key)} and {preview(word)} mean the same. Keep one"
+                    )
                 self._values[key], self._spelling[key] = value, str(word)
 
     def __contains__(self, key: str) -> bool:
         self._known.add(key)
         return key in self._values
 
-    def said(self, key: str) -> str:
+    def quoted(self, key: str) -> str:
         """The key as it was written, in quotes."""
-        return shown(self._spelling.get(key, key))
+        return preview(self._spelling.get(key, key))
 
     def peek(self, key: str) -> Any:
         return self._values.get(key)
@@ -44,23 +110,23 @@ class Fields:
         return self._values[key] if key in self else default
 
     def alias(self, key: str, *others: str) -> None:
-        """Take other keys to mean this one, where it is absent."""
+        """If this key is absent, take the first of the others that is present to mean it."""
         for other in others:
             if other in self._values and key not in self._values:
                 self._values[key] = self._values.pop(other)
                 self._spelling[key] = self._spelling.pop(other)
 
-    def apart(self, key: str, *others: str) -> None:
+    def require_exclusive(self, key: str, *others: str) -> None:
         for other in others:
             if key in self._values and other in self._values:
-                raise Mistake(f"{self.said(key)} and {self.said(other)} conflict. Keep one")
+                raise PartError(f"{self.quoted(key)} and {self.quoted(other)} conflict. Keep one")
 
     def number(self, key: str, default: float | None, low: float, high: float) -> float:
         """Required if there is no default."""
         if key in self:
-            return number(self.take(key), self.said(key), low, high)
+            return number(self.take(key), self.quoted(key), low, high)
         if default is None:
-            raise Mistake(f'it needs "{key}"')
+            raise PartError(f'it needs "{key}"')
         return default
 
     def length(self, key: str, default: float | None = None, least: float = SHORTEST) -> float:
@@ -69,13 +135,13 @@ class Fields:
     def count(self, key: str, default: int | None, low: int, high: int) -> int:
         value = self.number(key, default, low, high)
         if value != int(value):
-            raise Mistake(f"{self.said(key)} must be a whole number, not {value}")
+            raise PartError(f"{self.quoted(key)} must be a whole number, not {value}")
         return int(value)
 
     def flag(self, key: str, default: bool = False) -> bool:
         value = self.take(key, default)
         if not isinstance(value, int) or value not in (0, 1):
-            raise Mistake(f"{self.said(key)} must be true or false, not {shown(value)}")
+            raise PartError(f"{self.quoted(key)} must be true or false, not {preview(value)}")
         return bool(value)
 
     def choice(self, key: str, options: Collection[str], default: str) -> str:
@@ -83,20 +149,20 @@ class Fields:
         word = value.strip().lower().lstrip("+") if isinstance(value, str) else None
         if word is None or word not in options:
             valid = wording.listing(list(options), 40, "or")
-            raise Mistake(f"{self.said(key)} must be {valid}, not {shown(value)}")
+            raise PartError(f"{self.quoted(key)} must be {valid}, not {preview(value)}")
         return word
 
     def vector(self, key: str, width: int = 3) -> Floats:
         """Zero if it is absent."""
-        return vector(self.take(key, [0] * width), self.said(key), width)
+        return vector(self.take(key, [0] * width), self.quoted(key), width)
 
     def sizes(self, key: str, width: int = 3, least: float = SHORTEST) -> Floats:
-        """One number stands for all."""
+        """A vector of lengths. A single number stands for all of them."""
         value = self.take(key)
         values = value if isinstance(value, list | tuple | dict) else [value] * width
-        return vector(values, self.said(key), width, least)
+        return vector(values, self.quoted(key), width, least)
 
-    def finish(self, what: str) -> None:
+    def require_all_read(self, what: str) -> None:
         for key in self._values:
             if key in self._read:
                 continue
@@ -104,16 +170,16 @@ class Fields:
             words = [*valid, *(word for word, meant in self._synonyms.items() if meant in valid)]
             near = wording.closest(key, sorted(words), cutoff=0.75)
             hint = f'Did you mean "{near[0]}"? ' if near else ""
-            raise Mistake(
-                f"{self.said(key)} means nothing on {what}. {hint}"
+            raise PartError(
+                f"{self.quoted(key)} means nothing on {what}. {hint}"
                 f"It takes {', '.join(sorted(valid))}"
             )
 
 
-def shown(value: object) -> str:
-    """Briefly, and with no control characters."""
+def preview(value: object) -> str:
+    """A value for an error message: brief, and with no control characters."""
     if isinstance(value, list | tuple):
-        items = ("[…]" if isinstance(each, list | tuple) else shown(each) for each in value[:4])
+        items = ("[…]" if isinstance(each, list | tuple) else preview(each) for each in value[:4])
         return f"[{', '.join(items)}{', …' * (len(value) > 4)}]"
     if isinstance(value, str):
         text = "".join(each if each.isprintable() else "?" for each in value[:40])
@@ -130,18 +196,18 @@ def number(value: Any, what: str, low: float = -LONGEST, high: float = LONGEST) 
     except (TypeError, ValueError, OverflowError):
         pass
     span = f"{wording.number(low)} to {wording.number(high)}"
-    raise Mistake(f"{what} must be a number from {span}, not {shown(value)}")
+    raise PartError(f"{what} must be a number from {span}, not {preview(value)}")
 
 
 def vector(value: object, what: str, width: int = 3, least: float = -LONGEST) -> Floats:
     if isinstance(value, dict) and set(value) == set("xyz"[:width]):
         value = [value[axis] for axis in "xyz"[:width]]
     if not isinstance(value, list | tuple) or len(value) != width:
-        raise Mistake(f"{what} must be a list of {width} numbers, not {shown(value)}")
+        raise PartError(f"{what} must be a list of {width} numbers, not {preview(value)}")
     return np.array([number(each, f"each of {what}", least) for each in value])
 
 
-def listed(value: object, what: str, least: int = 1, most: int = MOST_POINTS) -> list[Any]:
+def read_list(value: object, what: str, least: int = 1, most: int = MOST_POINTS) -> list[Any]:
     if not isinstance(value, list | tuple) or not least <= len(value) <= most:
-        raise Mistake(f"{what} must be a list of {least} to {most} items, not {shown(value)}")
+        raise PartError(f"{what} must be a list of {least} to {most} items, not {preview(value)}")
     return list(value)

@@ -1,12 +1,12 @@
-"""The language, as a model is told it."""
+"""The guide and JSON Schema of the parts language, which a model is given."""
 
 import json
 from typing import Annotated, Any
 
 from pydantic import WithJsonSchema
 
-from sceneproof.builder.assets.parts.anchors import SIDES
 from sceneproof.builder.assets.parts.building import GROUPS
+from sceneproof.builder.assets.parts.context import SIDES
 from sceneproof.builder.assets.parts.limits import MOST_PARTS, MOST_TRIANGLES
 from sceneproof.builder.assets.parts.looks import MATERIALS
 from sceneproof.builder.assets.parts.shapes import SHAPES
@@ -48,8 +48,8 @@ def examples() -> dict[str, Any]:
 
 def parts_guide() -> str:
     shapes = "\n".join(f"- {name}: {shape.keys}" for name, shape in SHAPES.items())
-    drawn = ", ".join(name for name, shape in SHAPES.items() if shape.drawn)
-    shown = "\n".join(f"{title}: {text}" for title, text in _EXAMPLES.items())
+    drawn = ", ".join(name for name, shape in SHAPES.items() if shape.has_own_coordinates)
+    samples = "\n".join(f"{title}: {text}" for title, text in _EXAMPLES.items())
     return f"""\
 `parts` is a list of shapes that make ONE object, at its real size. Metres and degrees; Z is up, \
 the front is -Y, and it stands on z = 0. Parts may overlap, and each must touch another. \
@@ -98,4 +98,4 @@ emission: 0.5 makes it glow, and over 1 washes it out \
 - material: {", ".join(MATERIALS)}
 - texture, tinted by color: {", ".join(KINDS)}, none; or {{kind, colors:[a,b], size}}
 
-{shown}"""
+{samples}"""

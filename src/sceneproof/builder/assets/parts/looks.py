@@ -1,4 +1,4 @@
-"""What a part is made of. Members of a group inherit it, key by key."""
+"""Reads the keys that say how a part looks: colour, material, texture and the rest."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -6,10 +6,9 @@ from typing import Any
 from sceneproof.basics import wording
 from sceneproof.builder.assets.colors import NAMES, read_color
 from sceneproof.builder.assets.layer import AssetLayer
-from sceneproof.builder.assets.parts.fields import Fields, listed, shown
-from sceneproof.builder.assets.parts.limits import Mistake
-from sceneproof.builder.assets.parts.vocabulary import plain
-from sceneproof.builder.assets.textures import KINDS, kind_in, procedural
+from sceneproof.builder.assets.parts.fields import PartFields, preview, read_list, snake_case
+from sceneproof.builder.assets.parts.limits import PartError
+from sceneproof.builder.assets.textures import KINDS, draw_texture, kind_in
 from sceneproof.scene.material import GREY, WHITE, Material, Rgb, TextureMap
 
 PLAIN = Material(GREY, metal=0.0, roughness=0.55, opacity=1.0)
@@ -28,100 +27,106 @@ MATERIALS: dict[str, dict[str, Any]] = {
 
 
 @dataclass(frozen=True)
-class Look:
+class PartStyle:
+    """Those keys as they were given, so that the members of a group can inherit them one by one."""
+
     color: Rgb | None = None
     metal: float | None = None
     roughness: float | None = None
     opacity: float = 1.0
-    glow: float = 0.0
-    glow_color: Rgb | None = None
+    emission_strength: float = 0.0
+    emission_color: Rgb | None = None
     texture: str | None = None
-    second: Rgb | None = None
-    metres: float | None = None
+    second_color: Rgb | None = None
+    texture_size: float | None = None
 
     def material(self, asset: AssetLayer) -> Material:
         """Its texture, if it has one, is drawn and added to the asset."""
-        color = self.color or (WHITE if self.glow else GREY)
-        red, green, blue = (self.glow * each for each in self.glow_color or color)
-        emission = (red, green, blue) if self.glow else None
-        made = replace(PLAIN, color=color, opacity=self.opacity, emission=emission)
+        color = self.color or (WHITE if self.emission_strength else GREY)
+        red, green, blue = (self.emission_strength * each for each in self.emission_color or color)
+        emission = (red, green, blue) if self.emission_strength else None
+        material = replace(PLAIN, color=color, opacity=self.opacity, emission=emission)
         if self.texture:
             kind = KINDS[self.texture]
-            colors = [self.color or read_color(kind.color), *filter(None, [self.second])]
-            path = asset.add_texture(procedural(self.texture, colors, _PIXELS).image)
-            made = replace(made, color=TextureMap(path), metal=kind.metal, roughness=kind.roughness)
+            colors = self.color or read_color(kind.color), *filter(None, [self.second_color])
+            path = asset.add_texture(draw_texture(self.texture, colors, _PIXELS))
+            material = replace(
+                material, color=TextureMap(path), metal=kind.metal, roughness=kind.roughness
+            )
         return replace(
-            made,
-            metal=made.metal if self.metal is None else self.metal,
-            roughness=made.roughness if self.roughness is None else self.roughness,
+            material,
+            metal=material.metal if self.metal is None else self.metal,
+            roughness=material.roughness if self.roughness is None else self.roughness,
         )
 
 
-def read_look(fields: Fields, look: Look) -> Look:
+def read_style(fields: PartFields, style: PartStyle) -> PartStyle:
     if "material" in fields:
-        look = _with_material(fields.take("material"), look)
+        style = _with_material(fields.take("material"), style)
     if "texture" in fields:
-        look = _with_texture(fields.take("texture"), look)
+        style = _with_texture(fields.take("texture"), style)
     if "color" in fields:
-        look = replace(look, color=color_of(fields.take("color"), fields.said("color")))
+        style = replace(style, color=color_of(fields.take("color"), fields.quoted("color")))
     if "metal" in fields:
         is_flag = isinstance(fields.peek("metal"), bool)
         metal = float(fields.flag("metal")) if is_flag else fields.number("metal", None, 0, 1)
-        look = replace(look, metal=metal)
+        style = replace(style, metal=metal)
     if "roughness" in fields:
-        look = replace(look, roughness=fields.number("roughness", None, 0, 1))
-    look = replace(look, opacity=fields.number("opacity", look.opacity, 0.01, 1))
+        style = replace(style, roughness=fields.number("roughness", None, 0, 1))
+    style = replace(style, opacity=fields.number("opacity", style.opacity, 0.01, 1))
     if "emission" not in fields:
-        return look
+        return style
     if isinstance(fields.peek("emission"), str | list):
-        color = color_of(fields.take("emission"), fields.said("emission"))
-        return replace(look, glow=1.0, glow_color=color)
+        color = color_of(fields.take("emission"), fields.quoted("emission"))
+        return replace(style, emission_strength=1.0, emission_color=color)
     is_flag = isinstance(fields.peek("emission"), bool)
-    glow = float(fields.flag("emission")) if is_flag else fields.number("emission", None, 0, 100)
-    return replace(look, glow=glow, glow_color=None)
+    emission_strength = (
+        float(fields.flag("emission")) if is_flag else fields.number("emission", None, 0, 100)
+    )
+    return replace(style, emission_strength=emission_strength, emission_color=None)
 
 
 def color_of(value: object, what: str) -> Rgb:
     try:
         return read_color(value)
     except ValueError as error:
-        raise Mistake(f"{what} {error}") from None
+        raise PartError(f"{what} {error}") from None
 
 
-def _with_material(value: object, look: Look) -> Look:
+def _with_material(value: object, style: PartStyle) -> PartStyle:
     if isinstance(value, dict):
-        fields = Fields(value, '"material"')
+        fields = PartFields(value, '"material"')
         if "material" in fields:
-            raise Mistake('"material" cannot hold another. Give its keys directly')
-        look = read_look(fields, look)
-        fields.finish("a material")
-        return look
-    name = plain(value) if isinstance(value, str) else ""
+            raise PartError('"material" cannot hold another. Give its keys directly')
+        style = read_style(fields, style)
+        fields.require_all_read("a material")
+        return style
+    name = snake_case(value) if isinstance(value, str) else ""
     if name in MATERIALS:
-        return read_look(Fields(MATERIALS[name], name), Look(color=look.color))
+        return read_style(PartFields(MATERIALS[name], name), PartStyle(color=style.color))
     if kind_in(name.split("_")):
-        return _with_texture(name, Look())
+        return _with_texture(name, PartStyle())
     hint = wording.suggestion(name, [*MATERIALS, *KINDS]).rstrip(".")
-    raise Mistake(f"there is no material {shown(value)}. {hint}")
+    raise PartError(f"there is no material {preview(value)}. {hint}")
 
 
-def _with_texture(value: object, look: Look) -> Look:
+def _with_texture(value: object, style: PartStyle) -> PartStyle:
     synonyms = {"type": "kind", "name": "kind", "colours": "colors", "scale": "size"}
-    fields = Fields(value if isinstance(value, dict) else {"kind": value}, "texture", synonyms)
+    fields = PartFields(value if isinstance(value, dict) else {"kind": value}, "texture", synonyms)
     written = fields.take("kind")
-    words = plain(written).split("_") if isinstance(written, str) else []
+    words = snake_case(written).split("_") if isinstance(written, str) else []
     kind = kind_in(words[:1] if words[:1] == ["brushed"] else words)
     if kind is None and words != ["none"]:
         hint = wording.suggestion("_".join(words), KINDS).rstrip(".")
-        raise Mistake(f"there is no texture {shown(written)}. {hint}")
-    look = replace(look, texture=kind, second=None, metres=None)
+        raise PartError(f"there is no texture {preview(written)}. {hint}")
+    style = replace(style, texture=kind, second_color=None, texture_size=None)
     if hues := [word for word in words if word in NAMES and word not in KINDS]:
-        look = replace(look, color=read_color(hues[0]))
+        style = replace(style, color=read_color(hues[0]))
     if "colors" in fields:
-        colors = listed(fields.take("colors"), '"colors"', 1, 2)
+        colors = read_list(fields.take("colors"), '"colors"', 1, 2)
         first, *second = (color_of(each, 'one of "colors"') for each in colors)
-        look = replace(look, color=first, second=second[0] if second else None)
+        style = replace(style, color=first, second_color=second[0] if second else None)
     if "size" in fields:
-        look = replace(look, metres=fields.length("size"))
-    fields.finish("a texture")
-    return look
+        style = replace(style, texture_size=fields.length("size"))
+    fields.require_all_read("a texture")
+    return style

@@ -1,4 +1,4 @@
-"""An asset from a description."""
+"""Finds or makes an asset from a description: in the folder, by generators, or by a model."""
 
 import tempfile
 from collections.abc import Callable
@@ -14,10 +14,9 @@ from sceneproof.builder.assets.parts.building import build_parts
 from sceneproof.builder.assets.parts.looks import PLAIN
 from sceneproof.builder.assets.reading import material_of
 from sceneproof.builder.assets.sources import folder
+from sceneproof.builder.assets.sources.descriptions import fit_size, words_of
+from sceneproof.builder.assets.sources.generators import ServiceError
 from sceneproof.builder.assets.sources.settings import Sources
-from sceneproof.builder.assets.sources.sizes import fit_size
-from sceneproof.builder.assets.sources.web import ServiceError
-from sceneproof.builder.assets.sources.words import words_of
 from sceneproof.scene.material import GREY
 
 _PROMPT = (
@@ -31,19 +30,19 @@ _GIVE_PARTS = (
 _MOST_FILES_TRIED = 3
 
 Found = tuple[AssetLayer, str] | None
-"""With where it came from. A source that fails adds the reason to `failures`, and gives None."""
+"""The asset and where it came from. A source that fails adds why to `failures`, and gives None."""
 
 
 def find_asset(
-    description: str, sources: Sources, tell: Callable[[str], None] = lambda note: None
+    description: str, sources: Sources, report: Callable[[str], None] = lambda note: None
 ) -> AssetLayer:
-    """`tell` hears where it came from, and why the sources before that one failed."""
+    """`report` is told where it came from, and why the sources before that one failed."""
     failures: list[str] = []
     for source in (_from_library, _from_generators, _from_model):
         if found := source(description, sources, failures):
-            asset, whence = found
+            asset, provenance = found
             size = wording.size(round(side, 3) for side in asset.box[1] - asset.box[0])
-            tell(" ".join([*failures, f'"{description[:60]}" ({size}) {whence}']))
+            report(" ".join([*failures, f'"{description[:60]}" ({size}) {provenance}']))
             return asset
     if not failures:
         raise InputError(
@@ -89,9 +88,11 @@ def _from_generators(description: str, sources: Sources, failures: list[str]) ->
         failures.append(f"The {service} service {error}.")
         return None
     _color_if_grey(asset, description)
-    known = fit_size(asset, description)
-    doubt = "Check its front" if known else "Its size is a guess: Scale it, and check its front"
-    return asset, f"was generated. {doubt}."
+    is_size_known = fit_size(asset, description)
+    advice = (
+        "Check its front" if is_size_known else "Its size is a guess: Scale it, and check its front"
+    )
+    return asset, f"was generated. {advice}."
 
 
 def _from_model(description: str, sources: Sources, failures: list[str]) -> Found:

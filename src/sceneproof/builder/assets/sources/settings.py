@@ -1,4 +1,4 @@
-"""Where an owner lets `Create` look."""
+"""The sources of assets that an owner configures for `Create`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, Field
 
 from sceneproof.basics.errors import InputError
-from sceneproof.builder.assets.sources.services import (
+from sceneproof.builder.assets.sources.generators import (
     IMAGE_KEY,
     MESH_KEY,
     ImageService,
@@ -16,23 +16,19 @@ from sceneproof.builder.assets.sources.services import (
 from sceneproof.models.addresses import key_in, require_plain
 
 
-def _free(what: str) -> None:
-    """No limit on spending."""
-
-
 @dataclass(frozen=True)
 class Sources:
     library: Path | None = None
     images: ImageService | None = None
     meshes: MeshService | None = None
     write_parts: Callable[[str], object] | None = None
-    """The call of a model, from a description to parts."""
-    spend: Callable[[str], None] = _free
-    """Called with `image`, `mesh` or `model` before each paid call. What it raises stops that."""
+    """Asks a model for the parts of a description."""
+    spend: Callable[[str], None] = lambda service: None
+    """Called with `image`, `mesh` or `model` before each paid call, and raises to prevent it."""
 
 
 class SourceSettings(BaseModel):
-    """It holds no key, so it may be saved."""
+    """The sources as a world saves them. API keys come from the environment, and are not saved."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -41,9 +37,9 @@ class SourceSettings(BaseModel):
     image_model: str | None = None
     mesh_url: str | None = None
     allowance: int | None = None
-    """The paid calls that may be made, where it is not the usual number."""
+    """How many paid calls may be made. None means the default."""
     shared_from: int = Field(default=0, ge=0)
-    """How many folders above the world they are counted, together with other worlds'."""
+    """How many folders above the world its paid calls are counted, with those of other worlds."""
 
     def require_sound(self) -> None:
         if self.allowance is not None and self.allowance < 0:

@@ -1,12 +1,26 @@
-"""How large a generated thing should be. Generators make everything about two units across."""
+"""Reads the description of an object: its words, what it is, and how large it is."""
 
 import re
+import unicodedata
 
 import numpy as np
 
 from sceneproof.builder.assets.layer import AssetLayer
-from sceneproof.builder.assets.sources.words import subject_of
 
+_PREPOSITIONS = (
+    "with|without|of|for|on|in|at|from|to|by|under|over|near|beside|that|which|having|holding|"
+    "made|full|filled|containing|standing|like|about"
+)
+_CLAUSE = re.compile(rf"\s(?:{_PREPOSITIONS})\s|[;:(]|\.\s|,\s*\d|\s[-–—]\s", re.IGNORECASE)
+_WORD = re.compile(r"[^\W\d_]+")
+_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_MEASURES = frozenset({"m", "cm", "mm", "metre", "meter", "tall", "high", "long", "wide", "across"})
+_PLURALS = (
+    ("shelves", "shelf"), ("knives", "knife"), ("sses", "ss"), ("ches", "ch"), ("shes", "sh"),
+    ("xes", "x"), ("ies", "y"), ("ss", "ss"), ("us", "us"), ("s", ""),
+)  # fmt: skip
+
+# Generators make everything about two units across, so the size comes from the description.
 _LONGEST_SIDES = {
     word: metres
     for metres, words in {
@@ -31,9 +45,9 @@ _LONGEST_SIDES = {
     }.items()
     for word in words.split()
 }
-_UNKNOWN = 1.0
+_DEFAULT_SIDE = 1.0
 _UNITS = {"mm": 0.001, "cm": 0.01, "ft": 0.3048, "feet": 0.3048, "foot": 0.3048, "inch": 0.0254}
-_STATED = re.compile(
+_STATED_LENGTH = re.compile(
     r"(?<![\d.,])(\d{1,6}(?:[.,]\d{1,2}|\.\d{1,6})?)[ -]?(mm|cm|m|met(?:re|er)|ft|feet|foot|inch)"
     r"(?:e?s)?\b[ -]?(tall|high|wide|deep)?",
     re.IGNORECASE,
@@ -41,13 +55,36 @@ _STATED = re.compile(
 _AXES = {"wide": 0, "deep": 1, "tall": 2, "high": 2}
 
 
+def words_of(text: str) -> list[str]:
+    """In lower case. `OfficeChair_02` is office and chair."""
+    return _WORD.findall(_CAMEL_CASE.sub(" ", unicodedata.normalize("NFC", text)).lower())
+
+
+def nouns_of(text: str) -> list[str]:
+    """Its words, in the singular."""
+    return [_singular(word) for word in words_of(text)]
+
+
+def subject_of(description: str) -> list[str]:
+    """Of "an oak table with a lamp": an, oak, table. The last is what the thing is."""
+    clauses = ([w for w in nouns_of(it) if w not in _MEASURES] for it in _CLAUSE.split(description))
+    return next(filter(None, clauses), [])
+
+
+def _singular(word: str) -> str:
+    for plural, single in _PLURALS:
+        if len(word) > 3 and word.endswith(plural):
+            return word.removesuffix(plural) + single
+    return word
+
+
 def fit_size(asset: AssetLayer, description: str) -> bool:
     """Scale it and stand it on the origin. Returns whether its size is better than a guess."""
     low, high = asset.box
     sides, subject = high - low, subject_of(description)
     usual = _LONGEST_SIDES.get(subject[-1]) if subject else None
-    factor = (usual or _UNKNOWN) / sides.max()
-    stated = _STATED.search(description)
+    factor = (usual or _DEFAULT_SIDE) / sides.max()
+    stated = _STATED_LENGTH.search(description)
     length = float(stated[1].replace(",", ".")) * _UNITS.get(stated[2].lower(), 1) if stated else 0
     if stated and length:
         side = sides[_AXES[stated[3].lower()]] if stated[3] else 0

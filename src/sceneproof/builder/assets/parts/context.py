@@ -1,0 +1,144 @@
+"""What a shape is built from: its keys, the budget, and the earlier parts that it may name."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sceneproof.basics import wording
+from sceneproof.builder.assets.parts import curves
+from sceneproof.builder.assets.parts.fields import PartFields, preview, read_list, vector
+from sceneproof.builder.assets.parts.limits import BuildBudget, PartError
+from sceneproof.builder.assets.parts.solids import BuiltPart, box_around
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.boxes import transform
+
+SIDES = {
+    "left": (0, 0),
+    "right": (0, 1),
+    "front": (1, 0),
+    "back": (1, 1),
+    "bottom": (2, 0),
+    "top": (2, 1),
+}
+_ENDS = {"from": 0, "start": 0, "to": -1, "end": -1}
+
+
+@dataclass(frozen=True)
+class NamedPart:
+    """An earlier part, which later ones may be placed by."""
+
+    parts: list[BuiltPart]
+    first: list[BuiltPart]
+    """The part before it was repeated or mirrored. Anchors are points on its box."""
+    path: Floats | None
+
+    def moved(self, matrix: Floats) -> NamedPart:
+        return NamedPart(
+            [part.moved(matrix) for part in self.parts],
+            [part.moved(matrix) for part in self.first],
+            None if self.path is None else transform(self.path, matrix),
+        )
+
+
+class PartScope:
+    """The named parts of one list, in that list's coordinates."""
+
+    def __init__(self, outer: PartScope | None = None, moved: bool = False) -> None:
+        self.own: dict[str, NamedPart] = {}
+        self._outer, self._moved = outer, moved
+
+    def find(self, name: object) -> NamedPart:
+        scope: PartScope | None = self
+        known: list[str] = []
+        out_of_reach = False
+        while scope is not None:
+            if isinstance(name, str) and name in scope.own:
+                if out_of_reach:
+                    raise PartError(
+                        f"{preview(name)} is outside this group, which has coordinates of its own. "
+                        "Use the name on the group itself"
+                    )
+                return scope.own[name]
+            known += scope.own
+            out_of_reach, scope = out_of_reach or scope._moved, scope._outer
+        hint = wording.suggestion(name[:60] if isinstance(name, str) else "", known).rstrip(".")
+        hint = hint or 'Give that part a "name", and list it first'
+        raise PartError(f"no earlier part is named {preview(name)}. {hint}")
+
+    def point(self, value: object, what: str) -> Floats:
+        """[x, y, z], or an anchor like `seat.top.front`."""
+        if not isinstance(value, str):
+            return vector(value, what)
+        name, _, sides = value.partition(".")
+        built = self.find(name)
+        if sides not in _ENDS:
+            return point_on(box_around(built.first), sides or "center")
+        if built.path is None:
+            raise PartError(f'{preview(name)} has no path, "from" or "to". Name a side, like .top')
+        return np.array(built.path[_ENDS[sides]])
+
+
+def point_on(box: Floats, sides: object) -> Floats:
+    """The point of a box that words like `top.front` name."""
+    point: Floats = box.mean(axis=0)
+    words = sides[:60].lower().replace("_", ".").split(".") if isinstance(sides, str) else [""]
+    for word in words:
+        if word in SIDES:
+            axis, end = SIDES[word]
+            point[axis] = box[end, axis]
+        elif word not in ("center", "centre"):
+            valid = ", ".join(SIDES)
+            raise PartError(
+                f"{preview(sides)} is no side. Use center, {valid}, or some like top.front"
+            )
+    return point
+
+
+@dataclass
+class PartContext:
+    fields: PartFields
+    budget: BuildBudget
+    scope: PartScope
+    size: Floats | None = None
+    """The box that the shape will be stretched to."""
+    span: float | None = None
+    """The distance between `from` and `to`."""
+    path: Floats | None = None
+    """Set by a tube to its centre line."""
+
+    def radius(self) -> float:
+        self.fields.require_exclusive("size", "radius", "diameter")
+        self.fields.require_exclusive("radius", "diameter")
+        if self.size is not None:
+            return float(self.size[:2].max() / 2)
+        if "diameter" in self.fields:
+            return self.fields.length("diameter") / 2
+        if "radius" not in self.fields:
+            raise PartError('it needs "radius", or "size": [x, y, z]')
+        return self.fields.length("radius")
+
+    def height(self) -> float:
+        self.fields.alias("height", "length", "depth", "thickness")
+        self.fields.require_exclusive("height", "size", "from")
+        if self.size is not None:
+            return float(self.size[2])
+        if self.span is None and "height" not in self.fields:
+            raise PartError('it needs "height", or "from" and "to", or "size": [x, y, z]')
+        return self.span or self.fields.length("height")
+
+    def flat_points(self, key: str, example: str, least: int) -> Floats:
+        if "points" not in self.fields:
+            raise PartError(f'it needs "{key}": [{example}, …]')
+        label = self.fields.quoted("points")
+        points = read_list(self.fields.take("points"), label, least)
+        return np.array([vector(each, f"a point {example} of {label}", 2) for each in points])
+
+    def softened(self, points: Floats, closed: bool) -> Floats:
+        """The line made a spline by `smooth`, or with its corners filleted by `round`."""
+        if self.fields.flag("smooth"):
+            self.fields.require_exclusive("smooth", "round")
+            return curves.smoothed(points, closed, self.budget.detail)
+        radius = self.fields.length("round", 0, least=0)
+        return curves.filleted(curves.distinct(points, closed), radius, closed, self.budget.detail)
