@@ -140,6 +140,11 @@ def test_a_glb_is_y_up_shares_meshes_and_keeps_its_looks(tmp_path, scene):
     )
 
 
+def test_a_scene_with_nothing_to_draw_is_an_empty_glb(tmp_path):
+    export_scene(write_scene(tmp_path / "a.usda", group("a")), out := tmp_path / "a.glb")
+    assert import_asset(out).prims == []
+
+
 def test_usd_in_centimetres_with_y_up_is_converted(tmp_path):
     header = 'metersPerUnit = 0.01\nupAxis = "Y"'
     path = write_scene(tmp_path / "a.usda", box("a", high=(100, 200, 50)), header=header)

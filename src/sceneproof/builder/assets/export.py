@@ -66,12 +66,9 @@ class _GlbWriter:
             out.geometry[name] = trimesh.Trimesh(**arrays, process=False)
         for node in self._nodes:
             out.graph.update(**node)
-        data: bytes = out.export(  # type: ignore[no-untyped-call]
-            file_type="glb",
-            buffer_postprocessor=self._write_materials,
-            tree_postprocessor=self._finish,
+        return trimesh.exchange.gltf.export_glb(  # type: ignore[no-untyped-call, no-any-return]
+            out, buffer_postprocessor=self._write_materials, tree_postprocessor=self._finish
         )
-        return data
 
     def _add(self, part: Part) -> None:
         parent = self._group(part.name.rpartition("/")[0] or "/")

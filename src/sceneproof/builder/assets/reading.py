@@ -20,7 +20,7 @@ from sceneproof.geometry.polygons import triangulate
 from sceneproof.render.material_table import MaterialTable
 from sceneproof.render.meshes import polygons_of
 from sceneproof.render.networks import Input, read_network
-from sceneproof.render.primvars import Gprim, Values
+from sceneproof.render.primvars import Values
 from sceneproof.render.textures import Textures
 from sceneproof.scene.base_color import Constant, Primvar, Texture
 from sceneproof.scene.bundle import read_bundle
@@ -65,15 +65,14 @@ class SceneMeshes:
     """The visible surfaces of a scene as triangle meshes with one material each."""
 
     def __init__(self, scene: Scene) -> None:
-        self._time_code = scene.clock.code(0.0)
         self._texture_paths: dict[Location, str] = {}
         self.textures: dict[str, bytes] = {}
         """The images of the materials read so far, by the paths that those give them."""
         with quiet():
             self.parts = [part for part in scene.visible_parts if isinstance(part.shape, Surface)]
             forms = [form_of(part, 0.0) for part in self.parts]
-            table = MaterialTable(scene, 0.0, self.parts, forms, Textures(scene.bundle.root))
-        self._bindings = dict(zip(self.parts, table.outfits, strict=True))
+            table = MaterialTable(scene, 0.0, self.parts, forms, Textures(*scene.roots))
+        self._bindings = dict(zip(self.parts, table.bindings, strict=True))
 
     def instance_key(self, part: Part) -> Hashable:
         """Equal for parts that differ only in their pose."""
@@ -92,14 +91,12 @@ class SceneMeshes:
             corners = corners[:, ::-1]
         triangles = indices[corners]
         references = np.hstack((triangles, corners, faces[:, None]))
-        with quiet():
-            authored = Gprim(part.prim, part.shape, form, self._time_code).normals
-        if authored:
-            normals = normalized(_at(authored, references) @ np.linalg.pinv(linear).T)
+        if bindings.normals:
+            normals = normalized(_at(bindings.normals, references) @ np.linalg.pinv(linear).T)
         else:
             normals = corner_normals(points, triangles, _FLAT_CREASE)
         slots = _at(bindings.slots, references)[:, 0, 0] if bindings.slots else np.zeros(len(faces))
-        for slot, bound in enumerate(bindings.coats):
+        for slot, bound in enumerate(bindings.materials):
             if (own := slots == slot).any():
                 used, renumbered = np.unique(triangles[own], return_inverse=True)
                 colors = _at(bound.values[0], references[own]) if bound.values[0] else None
@@ -120,9 +117,7 @@ class SceneMeshes:
             image = pictures.as_png_or_jpeg(place.read())
             self._texture_paths[place] = pictures.texture_path(image)
             self.textures[self._texture_paths[place]] = image
-        mapping = np.reshape(color.mapping.matrix, (3, 2))
-        uvs = values[..., :2] @ mapping[:2] + mapping[2]
-        return _material(inputs, self._texture_paths[place]), {"st": uvs}
+        return _material(inputs, self._texture_paths[place]), {"st": color.mapping.apply(values)}
 
 
 def _explained(problem: Problem) -> str:

@@ -13,6 +13,7 @@ from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.distance import closest_points
 
 _CELLS = 90_000
+"""In the grid of a blend, at full detail."""
 _COARSE_STRIDE = 3
 _THINNEST_CELLS = 3
 """Cells. A thinner part would break up, so it is left as it is."""
@@ -64,9 +65,8 @@ def _smooth_union(
             budget.spend("blend", int((last - first).prod()) + 5000)
             window = tuple(map(slice, first, last))
             copy = replace(part, matrices=matrix[None])
-            distance = _signed_distances(copy, low + first * cell, last - first, cell).clip(
-                max=reach
-            )
+            distance = _signed_distances(copy, low + first * cell, last - first, cell)
+            distance = distance.clip(max=reach)
             overlap = np.maximum(radius - abs(field[window] - distance), 0)
             field[window] = np.minimum(field[window], distance) - overlap**2 / (4 * radius)
     field = np.pad(field[1:-1, 1:-1, 1:-1], 1, constant_values=cell)
@@ -89,10 +89,8 @@ def _signed_distances(part: BuiltPart, low: Floats, shape: Ints, cell: float) ->
     for count in shape:
         before, past = np.divmod(np.arange(count), _COARSE_STRIDE)
         distance = np.moveaxis(distance, 0, 2)
-        distance = (
-            distance[..., before]
-            + (distance[..., before + 1] - distance[..., before]) * past / _COARSE_STRIDE
-        )
+        start, end = distance[..., before], distance[..., before + 1]
+        distance = start + (end - start) * past / _COARSE_STRIDE
     near = abs(distance) < 2.5 * cell
     distance[near] = exact(np.argwhere(near))
     return distance

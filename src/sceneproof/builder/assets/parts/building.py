@@ -60,10 +60,9 @@ def build_parts(entries: object, origin: Origin = "parts") -> AssetLayer:
         raise InputError(f"parts must be a list of shapes like {example}, not {preview(entries)}.")
     message = ""
     for detail in DETAILS:
+        builder = _PartsBuilder(BuildBudget(detail))
         try:
-            parts = _PartsBuilder(BuildBudget(detail)).members(
-                list(entries), PartScope(), PartStyle(), [], "part"
-            )
+            parts = builder.members(list(entries), PartScope(), PartStyle(), [], "part")
             return asset_of(parts, origin)
         except _LocatedError as error:
             message = str(error)
@@ -84,6 +83,7 @@ class _PartsBuilder:
         location: list[str],
         noun: str,
     ) -> list[BuiltPart]:
+        """Build a list in order. `noun` is what an error calls each entry: part, cut or paint."""
         parts: list[BuiltPart] = []
         for number, written in enumerate(entries, 1):
             here = [*location, f"{noun} {number}{_label(written)}"]
@@ -115,11 +115,11 @@ class _PartsBuilder:
         name = _name(fields) or f"{shape}_{number}"
         fields.take("note")
         style = read_style(fields, style)
-        context = PartContext(fields, budget, scope)
+        context = PartContext(fields, budget, scope, style, location)
         placement = PartPlacement(context, shape)
         inner = PartScope(scope, moved=any(key in fields for key in MOVING_KEYS))
         if shape in GROUPS:
-            parts, fit = self._group(context, shape, inner, style, location)
+            parts, fit = self._group(context, shape, inner)
             parts = [replace(each, name=f"{name}/{each.name}".rstrip("/")) for each in parts]
             has_own_coordinates = False
         else:
@@ -134,7 +134,7 @@ class _PartsBuilder:
         path = placement.ends if context.path is None else transform(context.path, matrices[0])
         scope.own[name] = NamedPart(parts, first, path)
         if shape not in GROUPS:
-            parts = self._cut_and_painted(fields, parts, scope, style, location)
+            parts = self._cut_and_painted(context, parts, scope)
         if "repeat" in fields:
             parts = repeats.repeated(parts, fields.take("repeat"), scope, budget)
         if "mirror" in fields:
@@ -145,22 +145,17 @@ class _PartsBuilder:
         return parts
 
     def _group(
-        self,
-        context: PartContext,
-        shape: str,
-        scope: PartScope,
-        style: PartStyle,
-        location: list[str],
+        self, context: PartContext, shape: str, scope: PartScope
     ) -> tuple[list[BuiltPart], Floats]:
         """Its members in its own coordinates, and the matrix that fits them to its size."""
         fields = context.fields
         entries = read_list(fields.take("parts"), fields.quoted("parts"), 1, MOST_PARTS)
-        parts = self.members(entries, scope, style, location, "part")
+        parts = self.members(entries, scope, context.style, context.location, "part")
         if shape == "hull":
-            parts = [BuiltPart("", blending.hull(parts), style)]
+            parts = [BuiltPart("", blending.hull(parts), context.style)]
         elif radius := fields.length("blend", 0, least=0):
             parts = blending.blended(parts, max(radius, SHORTEST), self._budget)
-        parts = self._cut_and_painted(fields, parts, scope, style, location)
+        parts = self._cut_and_painted(context, parts, scope)
         if context.size is None:
             return parts, np.eye(4)
         box = box_around(parts)
@@ -168,21 +163,16 @@ class _PartsBuilder:
         return parts, translations(-box.mean(axis=0)) @ stretch
 
     def _cut_and_painted(
-        self,
-        fields: PartFields,
-        parts: list[BuiltPart],
-        scope: PartScope,
-        style: PartStyle,
-        location: list[str],
+        self, context: PartContext, parts: list[BuiltPart], scope: PartScope
     ) -> list[BuiltPart]:
+        fields = context.fields
         for key, operation in (("cut", cut), ("paint", painted)):
             written = fields.take(key, [])
             if written == [] or (key == "cut" and isinstance(written, bool)):
                 continue
-            entries = read_list(
-                [written] if isinstance(written, dict) else written, fields.quoted(key)
-            )
-            tools = self.members(entries, PartScope(scope), style, location, key)
+            written = [written] if isinstance(written, dict) else written
+            entries = read_list(written, fields.quoted(key))
+            tools = self.members(entries, PartScope(scope), context.style, context.location, key)
             parts = operation(parts, tools, self._budget)
         return parts
 

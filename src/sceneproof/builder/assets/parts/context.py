@@ -10,6 +10,7 @@ from sceneproof.basics import wording
 from sceneproof.builder.assets.parts import curves
 from sceneproof.builder.assets.parts.fields import PartFields, preview, read_list, vector
 from sceneproof.builder.assets.parts.limits import BuildBudget, PartError
+from sceneproof.builder.assets.parts.looks import PartStyle
 from sceneproof.builder.assets.parts.solids import BuiltPart, box_around
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import transform
@@ -46,6 +47,7 @@ class PartScope:
     """The named parts of one list, in that list's coordinates."""
 
     def __init__(self, outer: PartScope | None = None, moved: bool = False) -> None:
+        """`moved` says that its group has a transform, which puts outer names out of reach."""
         self.own: dict[str, NamedPart] = {}
         self._outer, self._moved = outer, moved
 
@@ -101,6 +103,9 @@ class PartContext:
     fields: PartFields
     budget: BuildBudget
     scope: PartScope
+    style: PartStyle
+    location: list[str]
+    """How an error names this part and those that it is in."""
     size: Floats | None = None
     """The box that the shape will be stretched to."""
     span: float | None = None

@@ -8,7 +8,7 @@ from sceneproof.builder.assets.colors import NAMES, read_color
 from sceneproof.builder.assets.layer import AssetLayer
 from sceneproof.builder.assets.parts.fields import PartFields, preview, read_list, snake_case
 from sceneproof.builder.assets.parts.limits import PartError
-from sceneproof.builder.assets.textures import KINDS, draw_texture, kind_in
+from sceneproof.builder.assets.textures import KINDS, TextureKind, draw_texture, kind_in
 from sceneproof.scene.material import GREY, WHITE, Material, Rgb, TextureMap
 
 PLAIN = Material(GREY, metal=0.0, roughness=0.55, opacity=1.0)
@@ -45,19 +45,15 @@ class PartStyle:
         color = self.color or (WHITE if self.emission_strength else GREY)
         red, green, blue = (self.emission_strength * each for each in self.emission_color or color)
         emission = (red, green, blue) if self.emission_strength else None
-        material = replace(PLAIN, color=color, opacity=self.opacity, emission=emission)
+        finish: Material | TextureKind = PLAIN
+        texture = None
         if self.texture:
-            kind = KINDS[self.texture]
-            colors = self.color or read_color(kind.color), *filter(None, [self.second_color])
-            path = asset.add_texture(draw_texture(self.texture, colors, _PIXELS))
-            material = replace(
-                material, color=TextureMap(path), metal=kind.metal, roughness=kind.roughness
-            )
-        return replace(
-            material,
-            metal=material.metal if self.metal is None else self.metal,
-            roughness=material.roughness if self.roughness is None else self.roughness,
-        )
+            finish = KINDS[self.texture]
+            colors = self.color or read_color(finish.color), *filter(None, [self.second_color])
+            texture = TextureMap(asset.add_texture(draw_texture(self.texture, colors, _PIXELS)))
+        metal = finish.metal if self.metal is None else self.metal
+        roughness = finish.roughness if self.roughness is None else self.roughness
+        return Material(texture or color, metal, roughness, self.opacity, emission=emission)
 
 
 def read_style(fields: PartFields, style: PartStyle) -> PartStyle:
@@ -68,9 +64,7 @@ def read_style(fields: PartFields, style: PartStyle) -> PartStyle:
     if "color" in fields:
         style = replace(style, color=color_of(fields.take("color"), fields.quoted("color")))
     if "metal" in fields:
-        is_flag = isinstance(fields.peek("metal"), bool)
-        metal = float(fields.flag("metal")) if is_flag else fields.number("metal", None, 0, 1)
-        style = replace(style, metal=metal)
+        style = replace(style, metal=_amount(fields, "metal", 1))
     if "roughness" in fields:
         style = replace(style, roughness=fields.number("roughness", None, 0, 1))
     style = replace(style, opacity=fields.number("opacity", style.opacity, 0.01, 1))
@@ -79,11 +73,13 @@ def read_style(fields: PartFields, style: PartStyle) -> PartStyle:
     if isinstance(fields.peek("emission"), str | list):
         color = color_of(fields.take("emission"), fields.quoted("emission"))
         return replace(style, emission_strength=1.0, emission_color=color)
-    is_flag = isinstance(fields.peek("emission"), bool)
-    emission_strength = (
-        float(fields.flag("emission")) if is_flag else fields.number("emission", None, 0, 100)
-    )
-    return replace(style, emission_strength=emission_strength, emission_color=None)
+    return replace(style, emission_strength=_amount(fields, "emission", 100), emission_color=None)
+
+
+def _amount(fields: PartFields, key: str, most: float) -> float:
+    """A number from 0, which may be written as true or false."""
+    is_flag = isinstance(fields.peek(key), bool)
+    return float(fields.flag(key)) if is_flag else fields.number(key, None, 0, most)
 
 
 def color_of(value: object, what: str) -> Rgb:

@@ -31,7 +31,7 @@ class PartPlacement:
     """Read before the shape is made, since `from` and `to` set its length."""
 
     def __init__(self, context: PartContext, shape: str) -> None:
-        self._fields, self._names, self._budget = context.fields, context.scope, context.budget
+        self._fields, self._scope, self._budget = context.fields, context.scope, context.budget
         self.ends: Floats | None = None
         self._frame = np.eye(3)
         self._positions: list[Floats] = []
@@ -40,9 +40,8 @@ class PartPlacement:
             self._between(context, shape)
             return
         if "at" in fields:
-            self._positions = [
-                context.scope.point(each, fields.quoted("at")) for each in _positions(fields)
-            ]
+            label = fields.quoted("at")
+            self._positions = [self._scope.point(each, label) for each in _positions(fields)]
         if shape == "text" and not isinstance(fields.peek("size"), list | tuple | dict):
             fields.alias("height", "size")
         self._frame = curves.frame_along(_AXES[fields.choice("axis", _AXES, "z")])
@@ -59,9 +58,8 @@ class PartPlacement:
         if shape in ("group", "hull", "text", "torus") or (shape == "tube" and "points" in fields):
             raise PartError(f'this {shape} takes no "from" and "to". Use "at", "axis" or "rotate"')
         fields.require_exclusive("from", "at", "axis", "on", "anchor")
-        ends = np.array(
-            [context.scope.point(fields.take(key), fields.quoted(key)) for key in ("from", "to")]
-        )
+        points = [self._scope.point(fields.take(key), fields.quoted(key)) for key in ("from", "to")]
+        ends = np.array(points)
         self._positions, self.ends = [ends.mean(axis=0)], ends
         if shape == "box" and "size" not in fields and "width" not in fields:
             context.size = np.ptp(ends, axis=0)
@@ -95,7 +93,7 @@ class PartPlacement:
         fields.require_exclusive("on", "anchor")
         if "on" in fields:
             box = box_around([part.moved(rotation) for part in parts])
-            target = point_on(box_around(self._names.find(fields.take("on")).parts), "top")
+            target = point_on(box_around(self._scope.find(fields.take("on")).parts), "top")
             rest = target - point_on(box, "bottom")
             shift = rest if position is None else np.append(position[:2], rest[2])
         elif "anchor" in fields:
@@ -106,7 +104,7 @@ class PartPlacement:
         for key, move in (("snap", _to_touch), ("embed", _to_surface)):
             if key in fields:
                 own = [part.moved(matrix) for part in parts]
-                others = self._names.find(fields.take(key)).parts
+                others = self._scope.find(fields.take(key)).parts
                 matrix = matrix @ translations(move(own, others, self._budget))
         return matrix
 

@@ -40,15 +40,13 @@ def cylinder(context: PartContext, taper: float = 1.0) -> PartSolid:
     fields.require_exclusive("wall", "inner_radius")
     inner = np.array([low, high]) * bore / max(low, high)
     profile = np.array([[inner[0], -half], [low, -half], [high, half], [inner[1], half]])
+    rounding = fields.length("round", 0, least=0)
     if "wall" in fields:
-        return _revolved(
-            context, _hollowed(context, profile[1:3], fields.length("round", 0, least=0))
-        )
+        return _revolved(context, _hollowed(context, profile[1:3], rounding))
     profile = curves.distinct(profile, closed=True)
-    radii = np.where(profile[:, 0] > 0, fields.length("round", 0, least=0), 0.0)
-    return _revolved(
-        context, section_of(curves.filleted(profile, radii, True, context.budget.detail))
-    )
+    radii = np.where(profile[:, 0] > 0, rounding, 0.0)
+    profile = curves.filleted(profile, radii, True, context.budget.detail)
+    return _revolved(context, section_of(profile))
 
 
 def cone(context: PartContext) -> PartSolid:
@@ -111,23 +109,24 @@ def lathe(context: PartContext) -> PartSolid:
 
 
 def _ellipsoid(context: PartContext, start: float) -> PartSolid:
+    """From the latitude `start`, in degrees, to the top."""
     fields = context.fields
     radii = np.ones(3)
     if isinstance(fields.peek("radius"), list | tuple) and context.size is None:
         radii = fields.sizes("radius")
     elif context.size is not None:
         radii = context.size / (2, 2, 2 if start else 1)
-        context.radius()
+        context.radius()  # It refuses a radius beside the size.
     else:
         radii *= context.radius()
         if context.span or "height" in fields:
             radii[2] = context.height() / (2 if start else 1)
     radius = float(np.median(radii))
     profile = _arc(context, radius, start, 90)
-    hollow = start == 0 and "wall" in fields
-    section = (
-        _hollowed(context, profile, usual="bottom") if hollow else section_of(_to_axis(profile))
-    )
+    if start == 0 and "wall" in fields:
+        section = _hollowed(context, profile, usual="bottom")
+    else:
+        section = section_of(_to_axis(profile))
     solid = _revolved(context, section, CURVED_CREASE, most=32)
     manifold = solid.manifold.translate((0, 0, 0 if start else -radius / 2))
     return replace(solid, manifold=manifold.scale(tuple(radii / radius)))
@@ -140,6 +139,7 @@ def _arc(context: PartContext, radius: float, start: float, end: float) -> Float
 
 
 def _to_axis(profile: Floats) -> Floats:
+    """The profile, with both ends joined to the axis."""
     return np.vstack([[0, profile[0, 1]], profile, [0, profile[-1, 1]]])
 
 

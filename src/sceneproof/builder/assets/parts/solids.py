@@ -44,7 +44,7 @@ class PartSolid:
 
 @dataclass(frozen=True, eq=False)
 class BuiltPart:
-    """A solid with a name, a look, and one or more copies."""
+    """A solid with a name, a style, and one or more copies."""
 
     name: str
     solid: PartSolid
@@ -62,9 +62,8 @@ class BuiltPart:
 
     def moved(self, matrices: Floats) -> BuiltPart:
         """Transformed by one matrix, or copied once for each of several."""
-        return replace(
-            self, matrices=(self.matrices @ matrices.reshape(-1, 1, 4, 4)).reshape(-1, 4, 4)
-        )
+        products = self.matrices @ matrices.reshape(-1, 1, 4, 4)
+        return replace(self, matrices=products.reshape(-1, 4, 4))
 
     def mesh(self) -> TriMesh:
         """All its copies as one mesh."""
@@ -75,7 +74,7 @@ class BuiltPart:
     def per_copy(self, corners: NDArray[Any]) -> NDArray[Any]:
         """Values (m, 3, ...) at the triangles' corners, for each copy: reversed if mirrored."""
         is_mirrored = np.linalg.det(self.matrices) < 0
-        return np.take([corners, corners[:, ::-1]], is_mirrored.astype(int), axis=0)
+        return np.asarray(np.stack([corners, corners[:, ::-1]])[is_mirrored.astype(int)])
 
     def manifolds(self) -> list[Any]:
         return [transformed(self.solid.manifold, matrix) for matrix in self.matrices]
