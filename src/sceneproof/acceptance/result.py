@@ -355,7 +355,7 @@ class Result(_Record):
 
 
 def refusal(cause: str) -> Result:
-    """The result of a call that was wrong."""
+    """The ERROR result for a call or a contract that is wrong, so that nothing was checked."""
     return Result(
         verdict=Verdict.ERROR,
         reason="Nothing was checked.",

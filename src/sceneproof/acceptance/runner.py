@@ -8,6 +8,7 @@ from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from sceneproof.acceptance.contract import Ask, Clause, Contract, Evidence, Gap, fingerprint
 from sceneproof.acceptance.result import Requirement
@@ -114,17 +115,9 @@ def rule_row(rule: Rule, contract: Contract | None) -> Requirement:
 def clause_row(clause: Clause, baseline: str | None) -> Requirement:
     """A requirement's row before it is run. `baseline` is the baseline's revision."""
     heading, body, meaning = clause.heading, clause.body, clause.meaning
-    if isinstance(body, Check):
-        meaning |= {"baseline": baseline} if body.needs_baseline else {}
-        about = {"says": f"A {body.kind} check", "check": body.kind, "unit": body.unit}
-        with suppress(Exception):  # `_evaluate` meets the same fault, and makes it an ERROR row.
-            about |= _words(body)
-    elif isinstance(body, Ask):
-        about = {"says": body.ask, "kind": "ask"}
-    elif isinstance(body, Evidence):
-        about = {"says": body.evidence, "kind": "evidence"}
-    else:
-        about = {"says": body.gap, "kind": "gap"}
+    if isinstance(body, Check) and body.needs_baseline:
+        meaning |= {"baseline": baseline}
+    about = describe(body)
     return Requirement.model_validate({
         **about,
         "id": heading.id,
@@ -137,6 +130,20 @@ def clause_row(clause: Clause, baseline: str | None) -> Requirement:
         # The owner's sentence must not hide what is really measured.
         "notes": [f"{CHECKED_AS}{about['says']}"] if heading.says else [],
     })  # fmt: skip
+
+
+def describe(body: Check | Ask | Evidence | Gap) -> dict[str, Any]:
+    """The fields of a row that say what is required, whatever the owner's own sentence."""
+    if isinstance(body, Ask):
+        return {"says": body.ask, "kind": "ask"}
+    if isinstance(body, Evidence):
+        return {"says": body.evidence, "kind": "evidence"}
+    if isinstance(body, Gap):
+        return {"says": body.gap, "kind": "gap"}
+    about = {"says": f"A {body.kind} check", "check": body.kind, "unit": body.unit}
+    with suppress(Exception):  # `_evaluate` meets the same fault, and makes it an ERROR row.
+        about |= _words(body)
+    return about
 
 
 def _words(check: Check) -> dict[str, str | None]:

@@ -1,4 +1,9 @@
-"""What an approval is about: a contract's meaning, as one hash and as sentences."""
+"""The scope that an owner approves: a contract's meaning, as one hash and as sentences.
+
+Approvals and decisions are stored with the hash, so it must stay the same for the same contract.
+Comments, order, `says`, `source`, `proposed` and the units of a quantity are no part of it. The
+contents of the files that it names, the baseline and each check's version are.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +11,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from sceneproof.acceptance.contract import CAPTURE_BUDGET, Ask, Clause, Contract, fingerprint
-from sceneproof.acceptance.runner import CHECKED_AS, clause_row, rule_row
+from sceneproof.acceptance.runner import clause_row, describe, rule_row
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Severity
 from sceneproof.checks.registry import RULES
@@ -36,7 +41,7 @@ class ScopeChange:
 
 
 def scope_of(contract: Contract, baseline: Baseline | None) -> Scope:
-    """Of the rules, only those that the contract sets or that decide the verdict take part."""
+    """A rule is part of it only if it is required, or the contract sets its severity."""
     revision = baseline.revision if baseline else None
     rules = [
         row
@@ -99,10 +104,10 @@ def _term(section: str, name: str, says: str, meaning: dict[str, Any], *notes: s
 
 
 def _requirement(clause: Clause, baseline: str | None) -> Term:
-    """It says what is really checked. The owner's own sentence is no part of the scope."""
+    """The term says what is really checked. The owner's own sentence is only a note."""
     row, body = clause_row(clause, baseline), clause.body
-    says = row.notes[0].removeprefix(CHECKED_AS) if row.notes else row.says
-    notes = [f"In the contract's words: {row.says}"] if row.notes else []
+    says = describe(body)["says"]
+    notes = [f"In the contract's words: {row.says}"] if clause.heading.says else []
     if isinstance(body, Ask):
         views = [
             f"{shot.of or 'the scene'} from {shot.view}"

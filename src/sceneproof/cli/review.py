@@ -1,4 +1,4 @@
-"""`sceneproof approve`, `submit`, `import` and `decide`."""
+"""`sceneproof approve`, `submit`, `import`, `triage` and `decide`."""
 
 import sys
 from pathlib import Path
@@ -10,7 +10,8 @@ from sceneproof.basics import limits, wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.statuses import Verdict
 from sceneproof.cli.bounds import USUAL_BOUNDS, BoundFlags
-from sceneproof.cli.console import print_aside, print_line, printable
+from sceneproof.cli.console import print_aside, print_error, print_line, printable, showing_progress
+from sceneproof.cli.models import NO_MODEL, ModelFlags
 
 if TYPE_CHECKING:
     from sceneproof.review.decisions import Decided
@@ -149,6 +150,32 @@ def import_results(
     _print_notes(notes)
     revision = wording.short_hash(kept[0].revision)
     print(f"Kept for revision {revision}. Check the scene again to apply it.")
+    return 0
+
+
+def triage(*, review: Path, context: tuple[Path, ...] = (), models: ModelFlags = NO_MODEL) -> int:
+    """Have a model sort the declared items of the last check, and say what could go wrong.
+
+    It advises. An item is closed only where the contract's policy says that it needs no person.
+    Exits 4 if the model gave no opinion on some item; the others are kept.
+
+    Parameters
+    ----------
+    review
+        The review folder that `sceneproof check` was given.
+    context
+        A text, Markdown or CSV file of the owner's for the model to read, such as the brief. Repeat
+        it for several.
+    """
+    from sceneproof.report.printer import Printer
+    from sceneproof.review import terminal, triage
+
+    with showing_progress() as progress:
+        items = triage.triage(review, models.settings(), context, progress)
+    terminal.print_triage(items, Printer())
+    if failed := [each for each in items if each.error]:
+        print_error(f"{wording.counted(len(failed), 'item')} not sorted: {failed[0].error}")
+        return Verdict.ERROR.exit_code
     return 0
 
 

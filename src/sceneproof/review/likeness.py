@@ -1,8 +1,8 @@
-"""Whether a picture shows anything, and whether two are the same one.
+"""Whether a picture is blank, and whether two files hold the same picture.
 
-Encoding again disturbs every edge of a picture a little. Another view of a scene differs a lot,
-if only in one place. So two pictures are one when no block differs by more than the disturbance
-of a typical edge explains.
+Saving a picture again disturbs each of its edges a little, while another view of a scene differs a
+lot, if only in one place. So two pictures are the same when no block of pixels differs by more than
+the noise at a typical edge explains.
 """
 
 from __future__ import annotations
@@ -19,13 +19,13 @@ from PIL import Image, ImageOps
 SUFFIXES = {"PNG": ".png", "JPEG": ".jpg", "MPO": ".jpg", "WEBP": ".webp"}
 """The formats that any browser shows. Some cameras' JPEGs are read as MPO."""
 _FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF")
-_LONGEST = 2048
+_LONGEST_SIDE = 2048
 _BLOCK = 8
 _LEAST_EDGE = 3.0
 """Levels of 255 between neighbouring blocks. Less is noise, or a gradient of sky."""
-_LEAST, _GAIN, _MOST = 2.5, 3.0, 24.0
-"""A block may differ by the least, plus the gain times the disturbance, up to the most."""
-_COARSE = 32
+_LEAST_ALLOWED, _NOISE_GAIN, _MOST_ALLOWED = 2.5, 3.0, 24.0
+"""A block may differ by the least, plus the gain times the noise, up to the most."""
+_THUMBNAIL_SIDE = 32
 _TO_LUMA_CHROMA = np.array(
     [[0.299, -0.0844, 0.25], [0.587, -0.1656, -0.2093], [0.114, 0.25, -0.0407]], np.float32
 )
@@ -49,14 +49,19 @@ class DecodedImage:
         return bool(max(steps) < _LEAST_EDGE)
 
     @cached_property
-    def coarse(self) -> _Levels:
-        grey = self.image.convert("L").resize((_COARSE, _COARSE), Image.Resampling.BOX)
+    def thumbnail_levels(self) -> _Levels:
+        grey = self.image.convert("L").resize(
+            (_THUMBNAIL_SIDE, _THUMBNAIL_SIDE), Image.Resampling.BOX
+        )
         return np.asarray(grey, np.float32)
 
     def same_as(self, other: DecodedImage) -> bool:
         """Whatever the format, the quality or the size that each was saved in."""
         opaque = self.image.mode == other.image.mode == "RGB"
-        if opaque and np.abs(self.coarse - other.coarse).max() > 2 * _MOST:
+        if (
+            opaque
+            and np.abs(self.thumbnail_levels - other.thumbnail_levels).max() > 2 * _MOST_ALLOWED
+        ):
             return False
         # A palette drops rare colours, which changes a few small things a lot.
         return self._near(other) or any(
@@ -88,8 +93,10 @@ class DecodedImage:
         colour = first[..., :3]
         busy = (_blocks(colour**2) - _blocks(colour) ** 2).sum(axis=-1) > _LEAST_EDGE**2
         noise = np.sqrt(_blocks(difference**2).sum(axis=-1))[busy]
-        allowed = _LEAST + _GAIN * (float(np.percentile(noise, 60)) if noise.size else 0.0)
-        return bool(np.abs(_blocks(difference)).max() <= min(allowed, _MOST))
+        allowed = _LEAST_ALLOWED + _NOISE_GAIN * (
+            float(np.percentile(noise, 60)) if noise.size else 0.0
+        )
+        return bool(np.abs(_blocks(difference)).max() <= min(allowed, _MOST_ALLOWED))
 
     def _levels(self, size: tuple[int, int]) -> _Levels:
         """Luma, two chromas and alpha."""
@@ -112,7 +119,7 @@ def read_picture(data: bytes) -> DecodedImage | None:
         return None
     if image.getchannel("A").getextrema() == (255, 255):
         image = image.convert("RGB")
-    image.thumbnail((_LONGEST, _LONGEST), Image.Resampling.LANCZOS)
+    image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE), Image.Resampling.LANCZOS)
     return DecodedImage(str(opened.format), size, image, paletted=opened.mode == "P")
 
 

@@ -73,15 +73,12 @@ def submit(
             f"{changed} has changed since the last check, so these files would be tied to the "
             "wrong revision. Check the scene again, and hand in files made from it as it is now."
         )
-    batch, saved = (
-        [],
-        {name: path.stat().st_mtime for name, path in folder.scene_files(last).items()},
-    )
+    saved = {name: path.stat().st_mtime for name, path in folder.scene_files(last).items()}
+    batch = []
     for path in dict.fromkeys(files):
         data, name = _read(path), storable(path.name)
-        key, asked = _find_request(
-            storable(path.stem if request is None else request), last, request
-        )
+        wanted = storable(path.stem if request is None else request)
+        key, asked = _find_request(wanted, last, request)
         batch.append(_Submission(name, path.suffix, data, key, asked, _age_notes(path, saved)))
     return _admit(batch, folder, last, storable(by or "").strip() or None, unchanged)
 
