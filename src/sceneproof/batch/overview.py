@@ -13,9 +13,8 @@ from sceneproof.acceptance.result import Result
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status, Verdict
 from sceneproof.report import pages, text
-from sceneproof.report.agenda import is_open
+from sceneproof.report.agenda import holds_back, is_open, required_points
 from sceneproof.report.junit import OUTCOMES, JUnitCase, render_cases
-from sceneproof.report.points import holds_back, required_points
 
 _MOST_POINTS, _LONGEST_POINT, _MOST_IDS = 3, 400, 50
 _FORMULA_MARKS = ("=", "+", "-", "@")

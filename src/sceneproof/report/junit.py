@@ -8,8 +8,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from sceneproof.acceptance.result import Requirement, Result
 from sceneproof.basics.statuses import Status, Verdict
 from sceneproof.report import text
-from sceneproof.report.agenda import is_open
-from sceneproof.report.points import holds_back, sentence
+from sceneproof.report.agenda import holds_back, is_open, sentence
 
 _MOST_FINDINGS = 50
 _NOT_XML = {0xFFFE: "\\ufffe", 0xFFFF: "\\uffff"}

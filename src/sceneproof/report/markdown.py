@@ -8,9 +8,8 @@ from sceneproof.acceptance.result import Result
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
 from sceneproof.report import text
-from sceneproof.report.agenda import next_steps
+from sceneproof.report.agenda import folded, next_steps
 from sceneproof.report.history import history_of
-from sceneproof.report.points import folded
 
 LONGEST = 30_000
 """Bytes, well within the 65,536 characters of a comment on GitHub."""

@@ -10,8 +10,7 @@ from urllib.parse import quote
 from sceneproof.acceptance.result import Finding, Requirement, Result
 from sceneproof.basics.statuses import Severity, Verdict
 from sceneproof.report import text
-from sceneproof.report.agenda import is_open
-from sceneproof.report.points import holds_back, sentence
+from sceneproof.report.agenda import holds_back, is_open, sentence
 
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
