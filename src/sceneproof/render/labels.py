@@ -45,10 +45,13 @@ class ObjectMap:
         self.pixels: dict[str, int] = dict(zip(objects, self._counts[1:].tolist(), strict=True))
         self._is_foreground = np.ones(len(objects) + 1, dtype=bool)
         self._is_foreground[[0, *map(self.numbers.__getitem__, background)]] = False
+        self._anchors: dict[str, Floats] = {}
         self._cell = max(2, min(frame.camera.size) // 360)
 
     def anchor(self, name: str) -> Floats:
         """A pixel well inside what is seen of the object, and near its middle."""
+        if name in self._anchors:
+            return self._anchors[name]
         own = self.mask(name)
         rows, columns = np.divmod(np.flatnonzero(own), own.shape[1])
         sparse = np.s_[:: 1 + len(rows) // 2000]
@@ -58,7 +61,8 @@ class ObjectMap:
             for down, across in ((step, 0), (-step, 0), (0, step), (0, -step)):
                 cost -= own.size * own[(rows + down) % len(own), (columns + across) % own.shape[1]]
         best = cost.argmin()
-        return np.array([columns[best] + 0.5, rows[best] + 0.5])
+        self._anchors[name] = np.array([columns[best] + 0.5, rows[best] + 0.5])
+        return self._anchors[name]
 
     def mask(self, name: str, window: tuple[slice, slice] = np.s_[:, :]) -> Flags:
         number = self.numbers[name]

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import Any
 
 import numpy as np
 from pxr import Sdf, Usd
@@ -26,6 +25,9 @@ from sceneproof.render.networks import (
 from sceneproof.render.primvars import Gprim, Values
 from sceneproof.render.textures import Textures, is_tiled
 from sceneproof.scene.base_color import Constant, Primvar, Texture, Unreadable
+from sceneproof.scene.diagnostics import quiet
+from sceneproof.scene.edits import EditLog
+from sceneproof.scene.expressions import lineage
 from sceneproof.scene.layout import Part
 from sceneproof.scene.materials import Materials
 from sceneproof.scene.scene import Scene
@@ -102,14 +104,12 @@ class MaterialTable:
         textures: Textures,
         earlier: MaterialTable | None = None,
     ) -> None:
-        """The primvars of meshes that `earlier` has read are not read again."""
-        binder = _Binder(scene, time, textures, earlier.gprims if earlier else {})
-        self.bindings = self.outfits = binder.bind(parts, forms)
-        self.gprims: dict[Any, Gprim] = binder.gprims
-        self.varies = any(gprim.varies for gprim in binder.gprims.values()) or any(
-            binder.materials.animated(material) for material in binder.networks
-        )
-        self.with_relief = sorted(binder.with_relief)
+        """`earlier` is a table of the same stage. What it read is reused, unless edited since."""
+        self._binder: _Binder = _Binder(scene, time, textures)
+        if earlier is not None:
+            self._binder.reuse(earlier._binder)
+        self.bindings = self.outfits = self._binder.bind(parts, forms)
+        self.with_relief = sorted(self._binder.with_relief)
         """Materials whose normal map or displacement is left out."""
         self._textures = textures
         self._values: dict[Values, int] = {}
@@ -117,6 +117,14 @@ class MaterialTable:
         self._inputs: dict[tuple[Input, int], int] = {}
         self._first_rows: dict[tuple[BoundMaterial, ...], int] = {}
         self._material_rows: list[list[int]] = []
+
+    @cached_property
+    def varies(self) -> bool:
+        """Whether any material or primvar in it is animated."""
+        binder = self._binder
+        with quiet():
+            is_animated = any(map(binder.materials.animated, binder.networks))
+        return is_animated or any(gprim.varies for gprim in binder.gprims.values())
 
     @cached_property
     def tables(self) -> tuple[Array, Array, Array, Array, Array, Array]:
@@ -178,16 +186,36 @@ class MaterialTable:
 class _Binder:
     """Resolves each gprim's materials, and fits their inputs to its primvars."""
 
-    def __init__(
-        self, scene: Scene, time: float, textures: Textures, earlier: dict[Any, Gprim]
-    ) -> None:
-        self._code, self._textures, self._earlier = scene.clock.code(time), textures, earlier
+    def __init__(self, scene: Scene, time: float, textures: Textures) -> None:
+        self._stage, self._code, self._textures = scene.stage, scene.clock.code(time), textures
+        self._edits = EditLog(scene.stage)
+        self._earlier_gprims: dict[tuple[Sdf.Path, Form], Gprim] = {}
+        self._earlier_networks: dict[Usd.Prim, tuple[Network, bool]] = {}
+        self._paths: dict[str, Usd.Prim] = {}
+        """Each material that is used, with its key in `networks`."""
         self.materials = Materials(scene.stage, self._code)
         self.gprims: dict[tuple[Sdf.Path, Form], Gprim] = {}
         self.networks: dict[Usd.Prim, tuple[Network, bool]] = {}
         """Of each material or its prototype, with whether it has relief."""
         self.with_relief: set[str] = set()
         self._shared: dict[tuple[Usd.Prim | None, Gprim], BoundMaterial] = {}
+
+    def reuse(self, earlier: _Binder) -> None:
+        """Take over the primvars and the shader networks that no edit or animation has changed."""
+        # An edit gives a mesh a new form. A cube's form is shared, and so tells nothing.
+        self._earlier_gprims = {
+            (path, form): gprim
+            for (path, form), gprim in earlier.gprims.items()
+            if isinstance(form, Mesh) and not gprim.varies
+        }
+        edits = earlier._edits
+        if (earlier._stage, earlier._code) == (self._stage, self._code) and not edits.is_total:
+            holding_edits = {above for path in edits.edited for above in lineage(path)}
+            self._earlier_networks = {
+                source: earlier.networks[source]
+                for path, source in earlier._paths.items()
+                if path not in holding_edits and not edits.reaches(path)
+            }
 
     def bind(self, parts: Sequence[Part], forms: Sequence[Form]) -> list[Bindings]:
         distinct = {part.path: (part, form) for part, form in zip(parts, forms, strict=True)}
@@ -202,25 +230,28 @@ class _Binder:
             materials = (self.materials.of(owner, 1)[0][0] for owner in owners[path])
             bound = tuple(self._bind(each, owners[path][0], gprim) for each in materials)
             bindings[path] = Bindings(bound, gprim.subsets[1], gprim.normals)
+        self._earlier_gprims.clear()
+        self._shared.clear()
         return [bindings[part.path] for part in parts]
 
     def _gprim(self, part: Part, form: Form) -> Gprim:
         prim = _in_prototype(part.prim)
         if (key := (prim.GetPath(), form)) not in self.gprims:
-            # An edit gives a mesh a new form. A cube's form is shared, and tells nothing.
-            known = self._earlier.get(key) if isinstance(form, Mesh) else None
-            if known is None or known.varies:
-                known = Gprim(prim, part.shape, form, self._code)
-            self.gprims[key] = known
+            known = self._earlier_gprims.pop(key, None)
+            self.gprims[key] = known or Gprim(prim, part.shape, form, self._code)
         return self.gprims[key]
 
     def _network(self, material: Usd.Prim) -> Network:
-        if (source := _in_prototype(material)) not in self.networks:
+        path = material.GetPath().pathString
+        source = self._paths[path] = _in_prototype(material)
+        if source in self._earlier_networks:
+            self.networks[source] = self._earlier_networks[source]
+        elif source not in self.networks:
             surfaces = self.materials.surfaces(material)
             self.networks[source] = read_network(surfaces), has_relief(surfaces)
         network, relief = self.networks[source]
         if relief:
-            self.with_relief.add(str(material.GetPath()))
+            self.with_relief.add(path)
         return network
 
     def _bind(self, material: Usd.Prim | None, prim: Usd.Prim, gprim: Gprim) -> BoundMaterial:

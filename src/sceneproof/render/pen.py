@@ -113,7 +113,7 @@ class Pen:
             if polygon is not None:
                 rim = scaled(np.vstack((polygon, polygon[:2])))
                 draw.polygon(rim, 255)
-                draw.line(rim, 255, round(extra * scale), joint="curve")
+                draw.line(rim, 255, round(extra * scale))
             self.image.paste(ink, tuple(corner.tolist()), mask.reduce(scale))
 
 
@@ -165,5 +165,5 @@ def _text_mask(text: str, size: int, outline: int) -> Image.Image:
 
 
 def _circle(center: Floats, radius: float) -> Floats:
-    angles = np.linspace(0, 2 * np.pi, 33)
+    angles = np.linspace(0, 2 * np.pi, 9 + int(2 * radius))
     return np.asarray(center + radius * np.column_stack((np.cos(angles), np.sin(angles))))

@@ -80,7 +80,7 @@ class RenderScene(Tracer):
         """(n, 8, 3): each part's own box, placed."""
         table, drawn = earlier.materials if earlier else None, (self.scene, self.parts, self.forms)
         is_same = earlier is not None and (earlier.scene, earlier.parts, earlier.forms) == drawn
-        if table is None or table.varies or not is_same:
+        if table is None or not is_same or table.varies:
             table = MaterialTable(self.scene, time, self.parts, self.forms, self.textures, table)
         self.materials: MaterialTable = table
         self._tables = table.tables

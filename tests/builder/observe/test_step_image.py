@@ -11,7 +11,7 @@ from sceneproof.builder.observe.cameras import VIEWS
 from sceneproof.builder.observe.inputs import AgentView, Cutaway
 from sceneproof.builder.observe.step_image import StepPainter
 from sceneproof.builder.observe.visibility import Hidden
-from sceneproof.render import meshes
+from sceneproof.render import material_table, meshes
 from sceneproof.scene.material import Material, TextureMap, bind_material, write_material
 
 FULL_PICTURES = True
@@ -148,8 +148,8 @@ def test_textures_are_drawn_and_a_painter_that_lives_on_draws_what_a_new_one_wou
     assert where(portrait, 0)[60, 80] and where(portrait, 1)[115, 5]
 
 
-def test_an_edit_in_place_is_drawn_and_a_move_builds_no_mesh_again(blocks, monkeypatch):
-    painter, built, build = StepPainter(), [], meshes.build_tree
+def test_an_edit_in_place_is_drawn_and_a_move_reads_no_mesh_or_material_again(blocks, monkeypatch):
+    painter = StepPainter()
     blocks.add("crate", (1, 1, 1), (0, 0, 0.5))
     blocks.add("bin", (1, 1, 1), (2, 0, 0.5))
     cube = UsdGeom.Cube.Define(blocks.stage, "/cube")
@@ -166,10 +166,11 @@ def test_an_edit_in_place_is_drawn_and_a_move_builds_no_mesh_again(blocks, monke
         attribute = blocks.stage.GetPrimAtPath(path).GetAttribute(name)
         attribute.Set([RED] if attribute.GetTypeName().isArray else RED)
         assert where(pixels(blocks.draw(BARE, painter)), 0).sum() > before + 5000
-    monkeypatch.setattr(meshes, "build_tree", lambda *given: built.append(1) or build(*given))
+    monkeypatch.setattr(meshes, "build_tree", None)
+    monkeypatch.setattr(material_table, "read_network", None)
     blocks.stage.GetAttributeAtPath("/cube.xformOp:translate").Set((0, -1, 0.25))
     moved = blocks.draw(BARE, painter)
-    assert not built
+    monkeypatch.undo()
     assert moved == blocks.draw(BARE)
 
 

@@ -111,7 +111,7 @@ def _stop(located: LocatedFinding, model: ViewerModel, origin: Floats) -> dict[s
         "target": (camera.position + located.distance * camera.axes[2] - origin).tolist(),
         "place": (place.mean(axis=0) - origin).tolist(),
         "ghost": _runs(model, located.ghost),
-        "culprits": [
+        "highlights": [
             {
                 "label": each.label,
                 "color": each.color,

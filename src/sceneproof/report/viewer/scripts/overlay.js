@@ -26,7 +26,7 @@ class Overlay {
     const tags = marks.map((mark) => [this.mark(mark), mark]);
     for (const [at, { label, color }] of tags) if (at && label) this.tag(at, label, color);
     let left = 8;
-    for (const { label, color } of stage.stop.culprits) {
+    for (const { label, color } of stage.stop.highlights) {
       const wide = this.widthOf(label);
       if (left + wide < width - 80) this.plate(width - left - wide, height - TAG_HEIGHT - 8, label, color);
       left += wide + 5;

@@ -1,4 +1,4 @@
-// The scene at one moment, with a finding's culprits marked. Metres from the model's origin.
+// The scene at one moment, with a finding's prims highlighted. Metres from the model's origin.
 
 const PIECE = 0, TRACK = 1, SCHEDULE = 2, NAME = 3;
 
@@ -10,24 +10,24 @@ class Stage {
     this.stop = null;
     const height = Math.ceil(this.count / ROWS_ACROSS), cells = height * ROWS_ACROSS;
     this.poses = new THREE.DataTexture(new Float32Array(12 * cells), 3 * ROWS_ACROSS, height, THREE.RGBAFormat, THREE.FloatType);
-    this.looks = new THREE.DataTexture(new Uint8Array(8 * cells), 2 * ROWS_ACROSS, height);
+    this.appearances = new THREE.DataTexture(new Uint8Array(8 * cells), 2 * ROWS_ACROSS, height);
     this.roles = new Uint8Array(this.count);
     this.revealed = new Uint8Array(this.count);
     this.xray = { value: false };
     this.movers = [];
-    this.glazed = false;
+    this.hasTranslucent = false;
     const still = [1, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0];
     for (let row = 0; row < this.count; row++) {
-      this.looks.image.data.set(model.colors.subarray(4 * row, 4 * row + 4), 8 * row);
-      this.glazed ||= model.colors[4 * row + 3] < 255;
+      this.appearances.image.data.set(model.colors.subarray(4 * row, 4 * row + 4), 8 * row);
+      this.hasTranslucent ||= model.colors[4 * row + 3] < 255;
       if (this.link(row, TRACK) < 0) this.pose(row, still);
       else this.movers.push(row);
     }
     this.poses.needsUpdate = true;
-    this.carried = model.tracks.map(() => new Float64Array(12));
+    this.trackPoses = model.tracks.map(() => new Float64Array(12));
     this.batches = batchesOf(model);
     this.scene = new THREE.Scene();
-    this.naming = new THREE.Scene();
+    this.picking = new THREE.Scene();
     const textures = model.textures.map((_, number) => textureOf(model, number));
     this.passes = Object.values(PASS).map((pass) => this.addPass(pass, textures));
     this.mark(null);
@@ -35,12 +35,12 @@ class Stage {
   }
 
   addPass(pass, textures) {
-    const blended = pass === PASS.behind || pass === PASS.sheer, group = new THREE.Group();
+    const blended = pass === PASS.behind || pass === PASS.translucent, group = new THREE.Group();
     const materials = [null, ...textures].map((texture) => new THREE.ShaderMaterial({
       vertexShader: VERTEX_SHADER,
       fragmentShader: FRAGMENT_SHADER,
       uniforms: {
-        poses: { value: this.poses }, looks: { value: this.looks }, xray: this.xray, pass: { value: pass },
+        poses: { value: this.poses }, appearances: { value: this.appearances }, xray: this.xray, pass: { value: pass },
         image: { value: texture }, textured: { value: texture !== null },
         up: { value: new THREE.Vector3().setComponent(this.model.up, 1) },
       },
@@ -53,7 +53,7 @@ class Stage {
     for (const { geometry, texture } of this.batches) {
       group.add(Object.assign(new THREE.Mesh(geometry, materials[texture + 1]), { frustumCulled: false }));
     }
-    (pass === PASS.naming ? this.naming : this.scene).add(group);
+    (pass === PASS.picking ? this.picking : this.scene).add(group);
     return group;
   }
 
@@ -76,8 +76,8 @@ class Stage {
   setTime(time) {
     const { times, tracks, poses, points } = this.model;
     this.time = time;
-    tracks.forEach((track, number) => blend(times, track, time, poses, track.poses, this.carried[number]));
-    for (const row of this.movers) this.pose(row, this.carried[this.link(row, TRACK)]);
+    tracks.forEach((track, number) => blend(times, track, time, poses, track.poses, this.trackPoses[number]));
+    for (const row of this.movers) this.pose(row, this.trackPoses[this.link(row, TRACK)]);
     if (this.movers.length) this.poses.needsUpdate = true;
     for (const { geometry, piece } of this.batches) {
       if (!piece) continue;
@@ -96,13 +96,13 @@ class Stage {
     this.roles.fill(ROLE.plain);
     this.revealed.fill(0);
     for (const [start, end] of stop?.ghost ?? []) this.roles.fill(ROLE.ghost, start, end);
-    for (const { rows, color, invisible } of stop?.culprits ?? []) {
+    for (const { rows, color, invisible } of stop?.highlights ?? []) {
       for (const [start, end] of rows) {
         for (let row = start; row < end; row++) {
           if (this.roles[row] === ROLE.ghost) continue;
-          this.roles[row] = ROLE.culprit;
+          this.roles[row] = ROLE.highlight;
           this.revealed[row] = invisible;
-          this.looks.image.data.set(color, 8 * row + 4);
+          this.appearances.image.data.set(color, 8 * row + 4);
         }
       }
     }
@@ -120,15 +120,15 @@ class Stage {
     for (let row = 0; row < this.count; row++) {
       const schedule = this.link(row, SCHEDULE);
       const drawn = schedule < 0 || shown[schedule] || (atStop && this.revealed[row]);
-      this.looks.image.data[8 * row + 7] = drawn ? this.roles[row] : ROLE.hidden;
+      this.appearances.image.data[8 * row + 7] = drawn ? this.roles[row] : ROLE.hidden;
     }
-    this.looks.needsUpdate = true;
+    this.appearances.needsUpdate = true;
     this.passes[PASS.behind].visible = this.stop !== null;
-    this.passes[PASS.sheer].visible = this.glazed || this.xray.value || this.stop?.ghost.length > 0;
+    this.passes[PASS.translucent].visible = this.hasTranslucent || this.xray.value || this.stop?.ghost.length > 0;
   }
 
   isDrawn(row) {
-    return this.looks.image.data[8 * row + 7] !== ROLE.hidden;
+    return this.appearances.image.data[8 * row + 7] !== ROLE.hidden;
   }
 
   nameOf(row) {

@@ -18,7 +18,7 @@ class View {
     this.controls.addEventListener("change", () => this.redraw());
     this.controls.addEventListener("start", () => { this.flight = null; });
     this.overlay = new Overlay(lines, this.camera);
-    this.spot = new THREE.WebGLRenderTarget(1, 1);
+    this.pickTarget = new THREE.WebGLRenderTarget(1, 1);
     renderer.sortObjects = false;
     renderer.setClearColor(BACKDROP);
     renderer.domElement.addEventListener("webglcontextrestored", () => {
@@ -26,7 +26,7 @@ class View {
       this.redraw();
     });
     this.resize();
-    this.stand(...this.home());
+    this.moveTo(...this.home());
     new ResizeObserver(() => this.resize()).observe(renderer.domElement);
   }
 
@@ -57,7 +57,7 @@ class View {
     return [target.clone().addScaledVector(back, distance || 1), target];
   }
 
-  stand(eye, target) {
+  moveTo(eye, target) {
     this.camera.position.copy(eye);
     this.controls.target.copy(target);
     this.controls.update();
@@ -66,7 +66,7 @@ class View {
 
   // Round the target and not through it, and by ratios of distance, so that any change of scale is even.
   fly(eye, target) {
-    if (matchMedia("(prefers-reduced-motion: reduce)").matches) return this.stand(eye, target);
+    if (matchMedia("(prefers-reduced-motion: reduce)").matches) return this.moveTo(eye, target);
     const origin = this.controls.target.clone(), from = this.camera.position.clone().sub(origin), to = eye.clone().sub(target);
     const turn = new THREE.Quaternion().setFromUnitVectors(from.clone().normalize(), to.clone().normalize());
     const growth = to.length() / from.length(), start = performance.now();
@@ -76,7 +76,7 @@ class View {
       const aim = origin.clone().lerp(target, along);
       const offset = from.clone().applyQuaternion(new THREE.Quaternion().slerp(turn, share)).multiplyScalar(growth ** share);
       if (gone === 1) this.flight = null;
-      this.stand(offset.add(aim), aim);
+      this.moveTo(offset.add(aim), aim);
     };
     this.redraw();
   }
@@ -104,11 +104,11 @@ class View {
 
   // The placement at a pixel, or -1.
   rowAt(x, y) {
-    const { renderer, camera, spot } = this, bytes = new Uint8Array(4);
+    const { renderer, camera, pickTarget } = this, bytes = new Uint8Array(4);
     camera.setViewOffset(this.width, this.height, x, y, 1, 1);
-    renderer.setRenderTarget(spot);
-    renderer.render(this.stage.naming, camera);
-    renderer.readRenderTargetPixels(spot, 0, 0, 1, 1, bytes);
+    renderer.setRenderTarget(pickTarget);
+    renderer.render(this.stage.picking, camera);
+    renderer.readRenderTargetPixels(pickTarget, 0, 0, 1, 1, bytes);
     renderer.setRenderTarget(null);
     camera.clearViewOffset();
     return bytes[3] ? -1 : bytes[0] + (bytes[1] << 8) + (bytes[2] << 16);
