@@ -15,7 +15,7 @@ from sceneproof.scene.placement import boxes_of
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import Surface
 
-FAR = 0.25
+_FAR_SHARE = 0.25
 """How far a side of the colliders' box may be off, as a share of the drawn box's longest."""
 
 
@@ -72,7 +72,7 @@ def _surfaces(nodes: list[Node], layout: Layout) -> list[Part]:
 
 def _far(seen: Floats, solid: Floats) -> Fault | None:
     off = np.abs(solid - seen).max(axis=0)
-    if not off.max() > FAR * (seen[1] - seen[0]).max():
+    if not off.max() > _FAR_SHARE * (seen[1] - seen[0]).max():
         return None
     return "far", (
         f"has a collider that is {wording.length(off.max())} off along {wording.AXES[off.argmax()]}"
