@@ -333,6 +333,13 @@ def test_obj_keeps_objects_groups_and_materials(tmp_path):
     assert (result.verdict, result.inventory.triangles) == ("ACCEPT", 3)
 
 
+def test_a_negative_obj_index_counts_back_from_its_own_line(tmp_path):
+    objects = (f"o At{x}\nv {x} 0 0\nv {x + 2} 0 0\nv {x} 2 0\nf -3 -2 -1\n" for x in (0, 5))
+    (scene := tmp_path / "a.obj").write_text("".join(objects))
+    result = check(scene, at("//At0", 0, [1, 1, 0]), at("//At5", 0, [6, 1, 0]))
+    assert statuses(result) == ["PASS", "PASS"]
+
+
 def test_the_contract_can_give_the_units_that_stl_lacks(tmp_path):
     (scene := tmp_path / "a.stl").write_text(trimesh.exchange.stl.export_stl_ascii(CUBE))
     metre = {"check": "size", "select": "/World/Mesh", "size": [1, 1, 1]}
@@ -351,6 +358,7 @@ def test_the_contract_can_give_the_units_that_stl_lacks(tmp_path):
         ("cut.glb", CUBE.export(file_type="glb")[:-20]),
         ("cut.stl", CUBE.export(file_type="stl")[:-20]),
         ("cut-text.stl", CUBE.export(file_type="stl_ascii").encode()[:-200]),
+        ("cut-second.stl", (CUBE.export(file_type="stl_ascii") * 2).encode()[:-200]),
         ("index.obj", f"{SQUARE}f 1 2 9\n".encode()),
         ("cut.obj", f"{SQUARE}f 1 2 3\nf 1 3".encode()),
         ("page.obj", b"<html>404</html>"),

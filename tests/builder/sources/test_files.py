@@ -96,6 +96,13 @@ def test_an_asset_saved_by_format_1_opens_whole_and_can_be_recoloured(asset, loa
     assert material_of(loaded.prims[0]) == material_of(asset.prims[0])
 
 
+def test_a_saved_asset_whose_faces_are_damaged_is_refused(tmp_path, asset):
+    asset.prims[0].GetAttribute("faceVertexIndices").Set([99] * 36)
+    asset.save(tmp_path / "a.usdc")
+    with pytest.raises(InputError, match=r"a\.usdc is damaged"):
+        AssetLayer.open(tmp_path / "a.usdc")
+
+
 def test_the_key_follows_the_content_alone(tmp_path):
     def key(**changes):
         return build_parts([{"shape": "sphere", "radius": 1, "texture": "oak", **changes}]).key

@@ -62,8 +62,9 @@ class AssetLayer:
         """An editable copy of a file that `save` wrote. For any other, use `import_asset`."""
         scene, asset = read_scene(path), cls()
         asset.layer.TransferContent(scene.stage.GetRootLayer())
-        if not asset.layer.GetPrimAtPath("/Asset/Looks"):
-            raise InputError(f"{path} is not an asset of this world. Restore it.")
+        has_root = asset.layer.defaultPrim == "Asset" and asset.layer.GetPrimAtPath("/Asset/Looks")
+        if not (has_root and all(map(_is_triangle_mesh, asset.prims))):
+            raise InputError(f"{path} is damaged, or is not an asset of a world. Restore it.")
         for name in {file.path for file in scene.bundle.files} - {path.name}:
             asset.textures[f"./{name}"] = (scene.bundle.root / name).read_bytes()
         return asset
@@ -226,6 +227,13 @@ def _geometry(mesh: UsdGeom.Mesh) -> TriMesh:
     return TriMesh(
         np.array(mesh.GetPointsAttr().Get()), np.array(mesh.GetFaceVertexIndicesAttr().Get())
     )
+
+
+def _is_triangle_mesh(prim: Usd.Prim) -> bool:
+    names = "faceVertexIndices", "faceVertexCounts", "points"
+    indices, counts, points = (prim.GetAttribute(name).Get() or [] for name in names)
+    is_valid, _ = UsdGeom.Mesh.ValidateTopology(indices, counts, len(points))
+    return bool(is_valid and len(indices) == 3 * len(counts) > 0)
 
 
 def _identifier(name: str) -> str:
