@@ -103,9 +103,8 @@ class _GlbWriter:
 
     def _finish(self, tree: dict[str, Any]) -> None:
         """Name the nodes, and leave each image's padding out of its buffer view."""
-        for entry, image in zip(
-            tree.get("images", ()), self._source.textures.values(), strict=True
-        ):
+        images = self._source.textures.values()
+        for entry, image in zip(tree.get("images", ()), images, strict=True):
             tree["bufferViews"][entry["bufferView"]]["byteLength"] = len(image)
         for node in tree["nodes"]:
             node["name"] = node["name"].rpartition("/")[2] or self._scene.bundle.path.stem

@@ -49,6 +49,7 @@ class AssetLayer:
         self.textures: dict[str, bytes] = {}
         """PNG and JPEG files, by the asset paths that the materials give them."""
         self._materials: dict[Material, Sdf.Path] = {}
+        self._names = {"Looks"}
         self.layer.pseudoRoot.SetInfo("upAxis", "Z")
         self.layer.pseudoRoot.SetInfo("metersPerUnit", 1.0)
         self.layer.defaultPrim = "Asset"
@@ -65,6 +66,7 @@ class AssetLayer:
         has_root = asset.layer.defaultPrim == "Asset" and asset.layer.GetPrimAtPath("/Asset/Looks")
         if not (has_root and all(map(_is_triangle_mesh, asset.prims))):
             raise InputError(f"{path} is damaged, or is not an asset of a world. Restore it.")
+        asset._names |= {prim.GetName() for prim in asset.prims}
         for name in {file.path for file in scene.bundle.files} - {path.name}:
             asset.textures[f"./{name}"] = (scene.bundle.root / name).read_bytes()
         return asset
@@ -89,9 +91,8 @@ class AssetLayer:
     @property
     def prims(self) -> list[Usd.Prim]:
         """The mesh prims."""
-        return [
-            each for each in self.stage.GetDefaultPrim().GetChildren() if each.IsA(UsdGeom.Mesh)
-        ]
+        children = self.stage.GetDefaultPrim().GetChildren()
+        return [prim for prim in children if prim.IsA(UsdGeom.Mesh)]
 
     @property
     def meshes(self) -> list[tuple[str, TriMesh]]:
@@ -140,9 +141,7 @@ class AssetLayer:
         `st` and `displayColor`.
         """
         root = self.layer.GetPrimAtPath("/Asset")
-        prim = define_prim(
-            root, unique_name(_identifier(name), {*root.nameChildren.keys()}), "Mesh"
-        )
+        prim = define_prim(root, unique_name(_identifier(name), self._names), "Mesh")
         prim.customData["sceneproof"] = {"part": name}
         write_polygons(prim, mesh.points, np.full(len(mesh.triangles), 3), mesh.triangles)
         add_attribute(prim, "extent", Types.Float3Array, vector_array(box_of(mesh.points)))
@@ -160,9 +159,8 @@ class AssetLayer:
     def set_materials(self, changes: Mapping[Usd.Prim, Material]) -> None:
         """Give some of `prims` new materials. Materials and textures left unused are dropped."""
         materials = {prim: changes.get(prim) or material_of(prim) for prim in self.prims}
-        used = {
-            each.color.path for each in materials.values() if isinstance(each.color, TextureMap)
-        }
+        colors = [material.color for material in materials.values()]
+        used = {color.path for color in colors if isinstance(color, TextureMap)}
         self.textures = {path: image for path, image in self.textures.items() if path in used}
         self._materials.clear()
         with Sdf.ChangeBlock():
@@ -224,9 +222,8 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def _geometry(mesh: UsdGeom.Mesh) -> TriMesh:
-    return TriMesh(
-        np.array(mesh.GetPointsAttr().Get()), np.array(mesh.GetFaceVertexIndicesAttr().Get())
-    )
+    points, indices = mesh.GetPointsAttr().Get(), mesh.GetFaceVertexIndicesAttr().Get()
+    return TriMesh(np.array(points), np.array(indices))
 
 
 def _is_triangle_mesh(prim: Usd.Prim) -> bool:

@@ -98,11 +98,10 @@ class SceneMeshes:
         slots = _at(bindings.slots, references)[:, 0, 0] if bindings.slots else np.zeros(len(faces))
         for slot, bound in enumerate(bindings.materials):
             if (own := slots == slot).any():
-                used, renumbered = np.unique(triangles[own], return_inverse=True)
                 colors = _at(bound.values[0], references[own]) if bound.values[0] else None
                 material, primvars = self._shading(bound.inputs, colors)
                 primvars["normals"] = normals[own]
-                yield TriMesh(points[used], renumbered), material, primvars
+                yield TriMesh(points, triangles).subset(np.flatnonzero(own)), material, primvars
 
     def _shading(self, inputs: Sequence[Input], values: Floats | None) -> tuple[Material, Primvars]:
         """`values` are those of the primvar that the base colour reads, if the mesh has it."""
@@ -140,10 +139,8 @@ def _material(inputs: Sequence[Input], texture_path: str | None = None) -> Mater
     if not isinstance(image := color.source, Texture):
         return material
     texture = TextureMap(texture_path or image.files.authored, scale=(*image.scale, 1))
-    if (
-        isinstance(alpha := opacity.source, Texture)
-        and alpha.files.authored == image.files.authored
-    ):
+    alpha = opacity.source
+    if isinstance(alpha, Texture) and alpha.files.authored == image.files.authored:
         cutout = TextureMap(texture.path, "a", (alpha.scale[0],) * 4)
         return replace(material, color=texture, opacity=cutout)
     return replace(material, color=texture)
