@@ -22,6 +22,8 @@ _PRIMITIVE_CREASE, _MESH_CREASE = 30.0, 65.0
 
 @dataclass(eq=False)
 class Values:
+    """A primvar's values, and its interpolation as the kernels number it."""
+
     rows: Array
     """(n, 3) in single precision. One number fills all three; two are followed by a zero."""
     mode: int
@@ -36,7 +38,7 @@ class Values:
 
 
 class Gprim:
-    """What one gprim authors at one time. The instances of a prototype share it."""
+    """The primvars of one gprim at one time. The instances of a prototype share it."""
 
     def __init__(self, prim: Usd.Prim, shape: Shape, form: Form, code: float) -> None:
         self._prim, self._shape, self._form, self._code = prim, shape, form, code
@@ -44,7 +46,7 @@ class Gprim:
         self.varies = False
         """Whether anything that was read is animated."""
         self.inherited_lookups = 0
-        """How often a primvar was sought in ancestors, which differ from instance to instance."""
+        """How often a primvar was looked up in ancestors, which differ among instances."""
 
     def primvar(self, name: str, placed: Usd.Prim) -> Values | None:
         """None if it is absent or does not fit. `placed` is the prim that may inherit one."""
@@ -72,7 +74,7 @@ class Gprim:
 
     @cached_property
     def subsets(self) -> tuple[list[str], Values | None]:
-        """The names of its material subsets, and each face's: 0 for none, else from 1."""
+        """The names of its material subsets, and each face's subset from 1, or 0 for none."""
         if not isinstance(self._form, Mesh) or not self._prim.GetAllChildrenNames():
             return [], None
         names, slots = [], np.zeros(self._form.faces.total)
@@ -102,6 +104,7 @@ class Gprim:
         return self._fitted(value, primvar.GetInterpolation())
 
     def _fitted(self, value: Any, interpolation: str) -> Values | None:
+        """The values for the faces and points that are drawn; None if their number is wrong."""
         rows = _as_rows(value)
         if rows is None:
             return None

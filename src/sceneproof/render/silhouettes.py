@@ -14,7 +14,7 @@ import numpy as np
 from pxr import UsdGeom
 
 from sceneproof.geometry.arrays import Flags, Floats, Ints
-from sceneproof.geometry.boxes import box_of, corners, transform
+from sceneproof.geometry.boxes import box_of, corners, padded, transform
 from sceneproof.geometry.tolerances import TINY
 from sceneproof.render.camera import Camera
 from sceneproof.render.kernels.surfaces import OPACITY
@@ -218,6 +218,6 @@ def _box_of_undrawn(snapshot: RenderScene, part: Part) -> Floats | None:
     widths = np.asarray(value("primvars:widths") or value("widths") or 0.0)
     pad = float(widths.max()) / 2 if widths.dtype.kind == "f" else 0.0
     with np.errstate(invalid="ignore"):
-        own = box_of(points) + np.array([[-pad], [pad]])
+        own = padded(box_of(points), pad)
         box = box_of(transform(corners(own), part.pose.at(snapshot.time)))
     return box if np.isfinite(box).all() else None

@@ -45,9 +45,8 @@ class Tracer(ABC):
     ) -> None:
         """For each part: its mesh in the pool, its place, its box, and whether light passes."""
         self.pool = pool
-        self.roles: Array = np.where(translucent, tracing.TRANSLUCENT, tracing.OPAQUE).astype(
-            np.uint8
-        )
+        roles = np.where(translucent, tracing.TRANSLUCENT, tracing.OPAQUE)
+        self.roles: Array = roles.astype(np.uint8)
         self._nodes, self.placements = self._place(list(numbers), matrices, boxes)
 
     @property
@@ -98,9 +97,8 @@ class Tracer(ABC):
         placements[:, tracing.FIRST_TRIANGLE] = self.pool.first_triangles[numbers]
         # Of two faces in one plane the decal must win: the smaller, or the one with cut-outs.
         sizes = np.linalg.norm(bounds[:, 1] - bounds[:, 0], axis=1)
-        sizes *= np.where(self.roles == tracing.TRANSLUCENT, 0.5, 1) * np.linspace(
-            1, 1.01, len(sizes)
-        )
+        sizes *= np.where(self.roles == tracing.TRANSLUCENT, 0.5, 1)
+        sizes *= np.linspace(1, 1.01, len(sizes))  # Breaks ties.
         placements[:, tracing.BIAS] = _BIAS_SHARE * sizes / (1 + sizes / 10)
         return (boxes, children), placements
 
@@ -108,8 +106,6 @@ class Tracer(ABC):
 def _inverses(linear: Floats) -> Floats:
     """A part that is scaled flat is still a sheet, so it is given the least thickness."""
     left, gains, right = np.linalg.svd(linear)
-    gains = np.maximum(
-        gains, np.maximum(gains[:, :1] * _LEAST_THICKNESS_SHARE, 1 / LARGEST_FLOAT32)
-    )
+    gains = np.maximum(gains, gains[:, :1] * _LEAST_THICKNESS_SHARE).clip(min=1 / LARGEST_FLOAT32)
     inverses: Floats = (right.swapaxes(1, 2) / gains[:, None]) @ left.swapaxes(1, 2)
     return inverses

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sceneproof.geometry.arrays import Flags, Floats
-from sceneproof.geometry.boxes import box_of, corners
+from sceneproof.geometry.boxes import box_of, corners, diagonal, padded
 from sceneproof.geometry.tolerances import ROUNDOFF
 from sceneproof.render.camera import DEFAULT_SIZE, Camera, Size
 from sceneproof.render.renderer import RenderScene
@@ -54,14 +54,15 @@ def viewpoint(
     marks = np.asarray(places, dtype=np.float64).reshape(-1, 3)
     points = _points_to_frame(snapshot, subject, other, marks, reach)
     own, beside = snapshot.mask(subject), snapshot.mask(other)
-    slack = 0.01 * _diagonal(points)
+    slack = 0.01 * diagonal(box_of(points))
     trials = []
     for elevation, preference in _ELEVATIONS.items():
         for rank, bearing in enumerate(_BEARINGS):
             up, around = np.radians((elevation, bearing))
             side = (np.sin(around) * np.cos(up), -np.cos(around) * np.cos(up), np.sin(up))
-            side_in_stage = in_stage_axes(snapshot.scene, side)
-            camera = framing(snapshot, points, side_in_stage, size, fill=_FILL)
+            camera = framing(
+                snapshot, points, in_stage_axes(snapshot.scene, side), size, fill=_FILL
+            )
             trial = _TrialView(snapshot, camera, own, beside & ~own, marks, slack)
             trials.append((trial, preference * (1 - 0.015 * rank)))
     largest = max(trial.area for trial, _ in trials) or 1
@@ -84,10 +85,6 @@ def obstacles(snapshot: RenderScene, camera: Camera, subject: Sequence[Part]) ->
     return [snapshot.parts[number] for number in trial.obstacles()]
 
 
-def _diagonal(points: Floats) -> float:
-    return float(np.linalg.norm(np.ptp(points, axis=0)))
-
-
 def _points_to_frame(
     snapshot: RenderScene,
     subject: Sequence[Part],
@@ -96,11 +93,11 @@ def _points_to_frame(
     reach: float | None,
 ) -> Floats:
     if reach is not None and len(marks):
-        return corners(box_of(marks) + np.array([[-reach], [reach]]))
+        return corners(padded(box_of(marks), reach))
     points = np.vstack((corners(box_of(outline(snapshot, subject))), marks))
     if snapshot.mask(other).any():
         both = np.vstack((points, corners(box_of(outline(snapshot, other)))))
-        if _diagonal(both) < _LARGEST_NEIGHBOUR * _diagonal(points):
+        if diagonal(box_of(both)) < _LARGEST_NEIGHBOUR * diagonal(box_of(points)):
             return both
     return points
 

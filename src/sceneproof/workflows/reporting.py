@@ -27,7 +27,7 @@ from sceneproof.scene import diagnostics
 from sceneproof.scene.scene import Scene
 
 LAYER = "findings.usda"
-_Entry = tuple[Requirement, Finding]
+_MOST_PARTS_FOR_KEYS = 200
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,6 @@ class ReportBudget:
     moments: int = 40
     """Distinct times among those, since all motion is stored at each."""
     picture_seconds: float = 15.0
-    """After the first, which may have had to wait for the renderer to compile."""
     plot_seconds: float = 5.0
     view: DetailBudget = field(default_factory=DetailBudget)
 
@@ -93,11 +92,9 @@ class _Illustrator:
         exhibits, leads = self.exhibits, self._outline.leads()
         surfaces, renderer = SurfaceIndex(self._scene), Renderer(self._scene)
         self._locate(surfaces, leads)
-        self._plot([entry for entry in leads if entry[1].id in curves], curves)
-        self._picture(
-            FindingRenderer(surfaces, renderer),
-            [entry for entry in leads if entry[1].id in self._findings],
-        )
+        self._plot([finding for _, finding in leads if finding.id in curves], curves)
+        placed = [finding for _, finding in leads if finding.id in self._findings]
+        self._picture(FindingRenderer(surfaces, renderer), placed)
         findings = list(self._findings.values())
         bundle = self._scene.bundle
         # The layer lies over the scene's file, so that must be USD, and be what was measured.
@@ -113,14 +110,12 @@ class _Illustrator:
     def _reasons(self, finding: Finding) -> list[str]:
         return self.exhibits.excuses.setdefault(finding.id, [])
 
-    def _locate(self, surfaces: SurfaceIndex, leads: list[_Entry]) -> None:
+    def _locate(self, surfaces: SurfaceIndex, leads: list[tuple[Requirement, Finding]]) -> None:
+        budget = self._budget
         found, moments, left_out = dict[str, LocatedFinding](), set[float](), 0
         for row, finding in (*leads, *self._outline.followers()):
             moment = finding.time or 0.0
-            if (
-                len(found) >= self._budget.findings
-                or len(moments | {moment}) > self._budget.moments
-            ):
+            if len(found) >= budget.findings or len(moments | {moment}) > budget.moments:
                 left_out += 1
                 continue
             with _attempt("Its picture", self._reasons(finding)):
@@ -133,35 +128,34 @@ class _Illustrator:
         self.exhibits.numbers = {name: number for number, name in enumerate(self._findings, 1)}
         self._note_left_out(left_out, "no place in the 3D view or the layer")
 
-    def _plot(self, entries: list[_Entry], curves: Mapping[str, Curve]) -> None:
-        chosen, seconds = entries[: self._budget.plots], self._budget.plot_seconds
-        in_time, done = _timer(2 * seconds), 0
-        for _, finding in chosen:
-            if done and not in_time():
-                break
-            self._progress("plotting", done, len(chosen))
-            done += 1
+    def _plot(self, findings: list[Finding], curves: Mapping[str, Curve]) -> None:
+        most, seconds = self._budget.plots, self._budget.plot_seconds
+        for finding in self._within_budget(findings, most, 2 * seconds, "plotting", "no plot"):
             curve, located = curves[finding.id], self._findings.get(finding.id)
             with _attempt("Its plot", self._reasons(finding)):
                 moment = located.time if located and finding.time is not None else finding.time
-                keys = keys_of(located.parts[:200]) if located else NO_KEYS
-                samples = plots.sample(curve, moment, keys, _timer(seconds / len(chosen)))
-                if plot := plots.plot(curve, samples, moment):
+                keys = keys_of(located.parts[:_MOST_PARTS_FOR_KEYS]) if located else NO_KEYS
+                in_time = _timer(seconds / min(len(findings), most))
+                if plot := plots.plot(curve, plots.sample(curve, moment, keys, in_time), moment):
                     self.exhibits.plots[finding.id] = plot
-        self._note_left_out(len(entries) - done, "no plot")
 
-    def _picture(self, renderer: FindingRenderer, entries: list[_Entry]) -> None:
-        chosen, done = entries[: self._budget.pictures], 0
-        in_time = None
-        for _, finding in chosen:
-            if in_time and not in_time():
-                break
-            self._progress("drawing the findings", done, len(chosen))
-            done += 1
+    def _picture(self, renderer: FindingRenderer, findings: list[Finding]) -> None:
+        most, seconds = self._budget.pictures, self._budget.picture_seconds
+        activity = "drawing the findings"
+        for finding in self._within_budget(findings, most, seconds, activity, "no picture"):
             with _attempt("Its picture", self._reasons(finding)):
                 self.exhibits.pictures[finding.id] = renderer.picture(self._findings[finding.id])
-            in_time = in_time or _timer(self._budget.picture_seconds)
-        self._note_left_out(len(entries) - done, "no picture")
+
+    def _within_budget(
+        self, findings: list[Finding], most: int, seconds: float, activity: str, lack: str
+    ) -> Iterator[Finding]:
+        """The clock starts after the first, which may have to wait for kernels to compile."""
+        chosen, done, in_time = findings[:most], 0, None
+        while done < len(chosen) and (in_time is None or in_time()):
+            self._progress(activity, done, len(chosen))
+            yield chosen[done]
+            done, in_time = done + 1, in_time or _timer(seconds)
+        self._note_left_out(len(findings) - done, lack)
 
     def _note_left_out(self, count: int, what: str) -> None:
         if count:

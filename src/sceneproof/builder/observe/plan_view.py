@@ -12,6 +12,7 @@ from sceneproof.builder.observe.staged_scene import StagedScene, Viewport
 from sceneproof.builder.observe.visibility import LEAST_PIXELS
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import union
+from sceneproof.geometry.tolerances import FAR
 from sceneproof.render.camera import Camera, Size
 from sceneproof.render.overlays import Canvas, round_step
 from sceneproof.render.pen import GREY, INK, WHITE, Color
@@ -27,6 +28,7 @@ _RULERS = 50, 22
 _MARGINS = np.array([26, 30])
 _COLORS: dict[str, Color] = {"wall": (70, 76, 88), "door": (214, 120, 20), "window": (40, 150, 230)}
 _LEAST_TICK_PIXELS, _LEAST_PIXELS_FOR_ARROW = 56, 14
+_LEAST_SPAN = 1e-4
 _GROUND_SHOWN = 0.5
 """How much of a delivery's ground is shown, against the span of its objects."""
 
@@ -43,7 +45,7 @@ def render_plan(staged: StagedScene, size: Size) -> Viewport:
     """The scene fills what the rulers and the walls' names leave."""
     box, rulers = plan_bounds(staged), np.array(_RULERS)
     sides = box[1] - box[0]
-    spans = np.maximum(sides[:2], max(0.5 * sides[2], 1e-4))
+    spans = np.maximum(sides[:2], max(0.5 * sides[2], _LEAST_SPAN))
     pixel = (spans / (size - rulers - 2 * _MARGINS)).max()
     x, y = np.array(size) * pixel / 2
     position = np.append(box.mean(axis=0)[:2] - rulers * pixel / 2, max(box[1, 2], 0) + 1)
@@ -137,7 +139,7 @@ def _is_round(points: Floats, tolerance: float) -> bool:
 
 def _draw_edges(plan: Viewport) -> None:
     """Lines where the height jumps: from above, a chair's back has the colour of its seat."""
-    depth = np.minimum(plan.canvas.frame.depth, 1e9, dtype=np.float32)
+    depth = np.minimum(plan.canvas.frame.depth, FAR, dtype=np.float32)
     owners, least = plan.objects.nearest, 3 * plan.canvas.camera.pixel_at(0)
     edges = np.zeros(depth.shape, dtype=bool)
     for a, b in ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])):

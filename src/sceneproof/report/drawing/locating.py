@@ -9,7 +9,7 @@ import numpy as np
 
 from sceneproof.acceptance.result import Finding, Requirement
 from sceneproof.geometry.arrays import Floats
-from sceneproof.geometry.boxes import box_gaps, box_of, union
+from sceneproof.geometry.boxes import box_gaps, box_of, diagonal, joined, padded, union
 from sceneproof.geometry.motion.timeline import NO_KEYS, merge
 from sceneproof.geometry.tolerances import DISTANCE_PRECISION, SHORTEST_INTERVAL, TIME_ROUNDING
 from sceneproof.render.camera import FIELD_OF_VIEW, Camera, Size
@@ -66,6 +66,11 @@ class LocatedFinding:
         return [part for highlight in self.highlights for part in highlight.parts]
 
     @property
+    def lines(self) -> list[Mark]:
+        """The marks that are not boxes."""
+        return [mark for mark in self.marks if mark.kind != "box"]
+
+    @property
     def distance(self) -> float:
         return float(self.camera.local(self.frame.mean(axis=0))[2])
 
@@ -82,13 +87,12 @@ def locate(surfaces: SurfaceIndex, row: Requirement, finding: Finding) -> Locate
     frame, close = _frame(surfaces, row, finding, highlights, drawn)
     if not np.isfinite(frame).all():
         return None
-    return LocatedFinding(
-        row, finding, time, highlights, drawn, frame, close, _default_camera(surfaces, frame)
-    )
+    camera = _default_camera(surfaces, frame)
+    return LocatedFinding(row, finding, time, highlights, drawn, frame, close, camera)
 
 
 def _default_camera(surfaces: SurfaceIndex, box: Floats) -> Camera:
-    centre, radius = box.mean(axis=0), _diagonal(box) / 2 or 1.0
+    centre, radius = box.mean(axis=0), diagonal(box) / 2 or 1.0
     side = in_stage_axes(surfaces.scene, DEFAULT_SIDE)
     position = centre + side * radius / np.sin(np.radians(FIELD_OF_VIEW / 2))
     return Camera.looking(position, centre, np.eye(3)[surfaces.scene.up], SIZE, FIELD_OF_VIEW)
@@ -106,7 +110,7 @@ def keys_of(parts: list[Part]) -> Floats:
 
 
 def _moment(surfaces: SurfaceIndex, finding: Finding, subject: list[Part]) -> float:
-    """The finding's time, moved to the right side of a jump if rounding has crossed one."""
+    """The finding's time, moved to the correct side of a jump if rounding has crossed one."""
     time = min(max(finding.time or 0.0, 0.0), surfaces.scene.clock.duration)
     if not time:
         return 0.0
@@ -119,7 +123,7 @@ def _moment(surfaces: SurfaceIndex, finding: Finding, subject: list[Part]) -> fl
         return key
 
     def distance(moment: float) -> float:
-        """From the finding's place to its prims, which is less on the right side of a jump."""
+        """From the finding's place to its prims, which is less on the correct side of a jump."""
         shown = [[part for part in parts if part.shown.at(moment)] for parts in groups]
         place = box_of(np.array(ends))
         return sum(
@@ -144,9 +148,8 @@ def _highlights(
     inner = [path for path in named if _within(path, name)]
     roles = {name: (subject, marks.SUBJECT), other: (surfaces.find(other), marks.OTHER)}
     if len(subject) > _MANY_PARTS and inner:
-        roles = {path: (surfaces.find(path), marks.SUBJECT) for path in inner} | {
-            other: roles[other]
-        }
+        subjects = {path: (surfaces.find(path), marks.SUBJECT) for path in inner}
+        roles = subjects | {other: roles[other]}
     for path in named[:_MOST_NAMED]:
         if not _within(path, name) and not (other and _within(path, other)):
             roles[path] = surfaces.find(path), marks.NAMED
@@ -179,21 +182,17 @@ def _frame(
     own = [each for each in highlights if each.color == marks.SUBJECT]
     marked = [box_of(mark.points) for mark in drawn]
     frame = union(np.array([*(each.box for each in own), *marked]).reshape(-1, 2, 3))
-    size = _diagonal(frame)
+    size = diagonal(frame)
     scale = finding.measured if row.unit == "m" and isinstance(finding.measured, float) else 0.0
     if drawn and drawn[0].kind != "box" and sum(len(each.parts) for each in own) > _MANY_PARTS:
         reach = max(1.5 * drawn[0].length, 1.5 * abs(scale), size / 16)
         if reach < size / 6:
-            return marked[0] + np.array([[-reach], [reach]]), True
+            return padded(marked[0], reach), True
     for each in highlights:
         # What is far larger, like a floor, need not be seen whole.
-        if _diagonal(both := union(np.array([frame, each.box]))) < 3 * size:
+        if diagonal(both := joined(frame, each.box)) < 3 * size:
             frame = both
-    if not _diagonal(frame) > 0:
-        reach = max(2 * abs(scale), _diagonal(union(surfaces.start_boxes)) / 20)
-        return frame + np.array([[-reach], [reach]]), True
+    if not diagonal(frame) > 0:
+        reach = max(2 * abs(scale), diagonal(union(surfaces.start_boxes)) / 20)
+        return padded(frame, reach), True
     return frame, not own
-
-
-def _diagonal(box: Floats) -> float:
-    return float(np.linalg.norm(box[1] - box[0]))

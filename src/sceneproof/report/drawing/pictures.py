@@ -73,14 +73,12 @@ class FindingRenderer:
         return encoded(image, tuple(notes))
 
     def _snapshot(self, located: LocatedFinding, notes: list[str]) -> RenderScene:
-        surfaces, highlights = self._surfaces, set(located.parts)
-        shown = [
-            part for part in surfaces.parts if part in highlights or part.shown.at(located.time)
-        ]
+        own, time = set(located.parts), located.time
+        shown = [part for part in self._surfaces.parts if part in own or part.shown.at(time)]
         if len(shown) > _MOST_PARTS:
             notes.append(f"Only the nearest {_MOST_PARTS:,} of {len(shown):,} gprims are drawn.")
             shown = self._nearest(shown, located)
-        return self._renderer.of(shown, located.time)
+        return self._renderer.of(shown, time)
 
     def _nearest(self, parts: list[Part], located: LocatedFinding) -> list[Part]:
         centre = box_of(located.frame.mean(axis=0)[None])
@@ -93,7 +91,7 @@ class FindingRenderer:
 def _aim(located: LocatedFinding, snapshot: RenderScene) -> None:
     subject = [p for each in located.highlights if each.color == marks.SUBJECT for p in each.parts]
     others = [p for each in located.highlights if each.color != marks.SUBJECT for p in each.parts]
-    lines = [mark.points for mark in located.marks if mark.kind != "box"]
+    lines = [mark.points for mark in located.lines]
     # The viewpoint looks across the line from the first place to the last.
     places = np.vstack([lines[0][:1], *lines[1:], lines[0][-1:]]) if lines else np.empty((0, 3))
     reach = None
@@ -147,7 +145,7 @@ def _close_up(
     located: LocatedFinding, snapshot: RenderScene, canvas: Canvas, notes: list[str]
 ) -> tuple[Image.Image, tuple[int, int]] | None:
     """An inset that magnifies a length too short to see, and where to paste it."""
-    camera, lengths = located.camera, [mark for mark in located.marks if mark.kind != "box"]
+    camera, lengths = located.camera, located.lines
     longest = max((_length_in_pixels(camera, mark) for mark in lengths), default=0.0)
     if not 0 < longest < _LEGIBLE_LENGTH:
         return None

@@ -96,7 +96,7 @@ def _home(boxes: Floats) -> Floats:
 
 def _stop(located: LocatedFinding, model: ViewerModel, origin: Floats) -> dict[str, Any]:
     camera = located.camera
-    lines = [mark.points for mark in located.marks if mark.kind != "box"]
+    lines = [mark.points for mark in located.lines]
     place = (
         box_of(lines[0])
         if lines
