@@ -13,6 +13,7 @@ from sceneproof.checks.registry import CHECKS
 
 PACK = Path(__file__).parent / "pack"
 CLASSES = "Headroom FireGap KeepsAway InReach Embedded SampledHeadroom Unfinished"
+FIRE_GAP = {"check": "fire_gap", "select": "/World/Stack*", "target": "/World/Heater*"}
 
 
 @pytest.fixture(autouse=True)
@@ -57,19 +58,17 @@ def test_a_pair_check_without_measure_pair_is_not_loaded():
 
 
 class TestPairs:
-    ASKED = {"check": "fire_gap", "select": "/World/Stack*", "target": "/World/Heater*"}  # noqa: RUF012
-
     def test_each_pair_that_is_too_near_is_a_finding(self, tmp_path):
         body = cube("Stack1") + cube("Stack2", 10) + cube("Heater1", 1.4) + cube("Heater2", 20)
-        result = row(tmp_path, body, self.ASKED)
+        result = row(tmp_path, body, FIRE_GAP)
         assert (result.status, result.subjects.failed, result.subjects.passed) == ("FAIL", 1, 1)
         assert result.measured == approx(0.4)
         assert found(result) == [("/World/Stack1", "/World/Heater1", "fire_gap")]
         assert result.findings[0].message == "is 0.40 m from /World/Heater1; move it 0.60 m away"
-        assert row(tmp_path, cube("Stack") + cube("Heater", 2.1), self.ASKED).status == "PASS"
+        assert row(tmp_path, cube("Stack") + cube("Heater", 2.1), FIRE_GAP).status == "PASS"
 
     def test_a_target_that_holds_the_subject_is_measured_without_it(self, tmp_path):
-        asked = self.ASKED | {"select": "/World/Stack", "target": "/World"}
+        asked = FIRE_GAP | {"select": "/World/Stack", "target": "/World"}
         result = row(tmp_path, cube("Stack") + cube("Heater", 3), asked)
         assert (result.status, result.measured) == ("PASS", approx(2))
 
@@ -88,12 +87,12 @@ class TestPairs:
         ],
     )
     def test_it_cannot_pass_against_nothing(self, tmp_path, others, target, status, code):
-        result = row(tmp_path, cube("Stack") + others, self.ASKED | {"target": target})
+        result = row(tmp_path, cube("Stack") + others, FIRE_GAP | {"target": target})
         assert (result.status, result.findings[0].code) == (status, code)
 
     def test_it_cannot_pass_on_samples(self, tmp_path):
         body = cube("Stack") + cube("Heater", 5, ops(translate={0: (0, 0, 0), 2: (1, 0, 0)}))
-        result = row(tmp_path, body, self.ASKED | {"during": [0, 2]}, seconds=2)
+        result = row(tmp_path, body, FIRE_GAP | {"during": [0, 2]}, seconds=2)
         assert (result.status, result.findings[0].code) == ("UNKNOWN", "sampled-only")
 
     @pytest.mark.parametrize(("x", "status"), [(0.7, "PASS"), (0.9, "FAIL"), (1, "FAIL")])
@@ -130,6 +129,11 @@ class TestProofs:
         slides = cube("A", more=ops(translate={0: (0, 0, 0), 2: (5, 0, 0)}))
         result = self.headroom(tmp_path, slides, 1)
         assert (result.status, result.findings[0].code) == ("UNKNOWN", "unproved")
+
+    def test_margins_prove_nothing_about_an_animated_attribute(self, tmp_path):
+        body = cube("A", more=attribute("double", "limit", {0: 2, 1: 0, 2: 2}))
+        result = self.headroom(tmp_path, body, 2)
+        assert (result.status, result.findings[0].code) == ("UNKNOWN", "sampled-only")
 
     def test_a_fault_counts_only_while_the_subject_is_shown(self, tmp_path):
         rises = ops(translate={0: (0, 0, 0), 2: (0, 0, 2)})

@@ -15,7 +15,7 @@ from sceneproof.basics import wording
 from sceneproof.checks.context import Context, Job, covered
 from sceneproof.checks.outcome import Measurement, Outcome, Settled, errored, failed, undecided
 from sceneproof.checks.parameters import Interval, Selector, SimulatedSeconds, Time
-from sceneproof.checks.sampling import sample_times, worst_sample
+from sceneproof.checks.sampling import has_animated_data, sample_times, worst_sample
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.tolerances import TIME_SLACK
 from sceneproof.scene.selection import Selection, Subject, select_prims, why_empty
@@ -177,7 +177,7 @@ class Check(BaseModel, ABC):
         # A check may read an animated attribute even where no geometry moves.
         may_change = len(times) > 1 or not (job.span.is_moment or self.geometry_only)
         has_margins = all(each.holds and each.margin is not None for each in samples)
-        if not (may_change and samples and has_margins):
+        if not (may_change and samples and has_margins) or has_animated_data([subject, *targets]):
             return worst_sample(samples, subject.path, may_change)
         from sceneproof.checks.proof import prove_by_margins, unfollowable
 

@@ -38,7 +38,7 @@ _TRUTHS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(
 
 
 @dataclass(frozen=True)
-class _ListedItem:
+class _EquipmentItem:
     """One entry of the equipment list, with the quantities of its rows added up."""
 
     label: str
@@ -79,8 +79,8 @@ class InventoryCheck(Check):
         return read_table(self.file, columns, self.sheet)
 
     @cached_property
-    def _items(self) -> dict[str, _ListedItem]:
-        items: dict[str, _ListedItem] = {}
+    def _items(self) -> dict[str, _EquipmentItem]:
+        items: dict[str, _EquipmentItem] = {}
         for row in self._table.rows:
             label, where = row.cells[self.column], f"{self.file.name}:{row.number}"
             if self._is_no_item(row):
@@ -97,7 +97,7 @@ class InventoryCheck(Check):
                     "Make them agree, or give each kind its own name."
                 )
             total = self._amount(row) + (earlier.quantity if earlier else 0)
-            items[self._key(label)] = _ListedItem(label, total, row)
+            items[self._key(label)] = _EquipmentItem(label, total, row)
         return items
 
     def _is_no_item(self, row: Row) -> bool:

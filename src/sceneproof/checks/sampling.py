@@ -9,6 +9,7 @@ from sceneproof.checks.outcome import Measurement, undecided, worst_of
 from sceneproof.geometry.motion.timeline import Span, grid, merge
 from sceneproof.geometry.tolerances import JUST_BEFORE
 from sceneproof.scene.layout import Part
+from sceneproof.scene.selection import Subject
 from sceneproof.scene.shapes import Surface
 
 _MOST_SAMPLES = 24
@@ -30,6 +31,20 @@ def sample_times(parts: Iterable[Part], span: Span) -> list[float]:
     cuts = np.unique(np.concatenate((cuts, (cuts[:-1] + cuts[1:]) / 2)))
     spread = cuts[np.linspace(0, len(cuts) - 1, _MOST_SAMPLES).astype(int)]
     return list(np.union1d(spread, grid(switches, span.start, span.end)).tolist())
+
+
+def has_animated_data(subjects: Iterable[Subject]) -> bool:
+    """Whether a prim has an animated attribute of its own, such as a fill level.
+
+    A check may have read it, and a margin says nothing about how it changes.
+    """
+    return any(
+        attribute.ValueMightBeTimeVarying()
+        and not attribute.GetName().startswith("xformOp:")
+        and attribute.GetName() not in subject.prim.GetPrimDefinition().GetPropertyNames()
+        for subject in subjects
+        for attribute in subject.prim.GetAuthoredAttributes()
+    )
 
 
 def left_limits(times: Sequence[float]) -> list[float]:

@@ -16,7 +16,7 @@ from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Measurement, Outcome, undecided, worst_of
 from sceneproof.checks.parameters import MILLIMETRE, Length, Whole, within
 from sceneproof.checks.sampling import sample_times, worst_sample
-from sceneproof.geometry.mesh import TriMesh
+from sceneproof.geometry.mesh import TriMesh, concatenate
 from sceneproof.geometry.motion.timeline import grid, merge
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import surface_of
@@ -222,9 +222,9 @@ def _joined(parts: list[Part], time: float) -> TriMesh:
     if len(meshes) == 1:
         only: TriMesh = meshes[0]
         return only
-    starts = np.cumsum([0, *map(len, points[:-1])])
-    triangles = [mesh.triangles + start for mesh, start in zip(meshes, starts, strict=True)]
-    return TriMesh(np.vstack(points), np.vstack(triangles))
+    return concatenate(
+        [TriMesh(at, mesh.triangles) for mesh, at in zip(meshes, points, strict=True)]
+    )
 
 
 CHECKS = (Size, Count, Closed)

@@ -8,7 +8,7 @@ from PIL import Image
 
 from sceneproof.scene.base_color import BLACK, Texture
 from sceneproof.scene.images import Pixels
-from sceneproof.scene.material import WHITE
+from sceneproof.scene.material import WHITE, linear_to_srgb, srgb_to_linear
 
 _PATCHES = 16
 """Along each side."""
@@ -39,7 +39,7 @@ def linear_colors(stored: Pixels, texture: Texture) -> Pixels:
     """(rows, columns, 3): the base colour that a renderer computes from each pixel."""
     colors = stored[..., list(texture.channels)]
     if texture.srgb:
-        colors = np.where(colors <= 0.04045, colors / 12.92, ((colors + 0.055) / 1.055) ** 2.4)
+        colors = srgb_to_linear(colors)
     scale, bias = np.array([texture.scale, texture.bias], np.float32)
     return np.asarray(colors * scale + bias, np.float32)
 
@@ -50,7 +50,7 @@ def as_shown(stored: Pixels, texture: Texture) -> Pixels:
         return stored
     colors = linear_colors(stored, texture).clip(0, 1)
     if texture.srgb:
-        colors = np.where(colors <= 0.0031308, colors * 12.92, 1.055 * colors ** (1 / 2.4) - 0.055)
+        colors = linear_to_srgb(colors)
     return np.concatenate([colors, stored[..., 3:]], axis=-1, dtype=np.float32)
 
 

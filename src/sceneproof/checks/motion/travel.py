@@ -19,14 +19,13 @@ from sceneproof.checks.parameters import MILLIMETRE, Length
 from sceneproof.collision.rigid_groups import RigidGroup
 from sceneproof.geometry.boxes import transform, union
 from sceneproof.geometry.motion.track import Track, lengths
-from sceneproof.geometry.search.pieces import subdivided
+from sceneproof.geometry.search.pieces import SAMPLES_WITHOUT_BOUND, subdivided
 from sceneproof.geometry.tolerances import FINEST_PRECISION, SLACK
 from sceneproof.scene.placement import boxes_under, form_of
 from sceneproof.scene.selection import Subject
 
 _MOST_PIECES = {False: 1_000_000, True: 5_000}
 """Into how many pieces a path may be cut, by whether the subject deforms."""
-_SAMPLES_WITHOUT_BOUND = 256
 _FLATTENED = 1e9
 """A prim's matrix with a larger condition number gives no usable axes."""
 _SHARES = (1e-4, 1e-6, 1e-8)
@@ -140,7 +139,7 @@ def _path_lengths(track: Track, most: int) -> Iterator[tuple[float, float]]:
                 break
             counts = np.where(longest > chords, min(16, 1.5 * math.sqrt(doubt / precision)), 1.0)
             if math.isinf(doubt):
-                counts = np.floor(times / times.sum() * _SAMPLES_WITHOUT_BOUND)
+                counts = np.floor(times / times.sum() * SAMPLES_WITHOUT_BOUND)
             if len(finer := subdivided(cuts, counts, most - len(cuts))) == len(cuts):
                 break
             cuts = finer

@@ -53,6 +53,9 @@ class _Validator(StageCheck):
             return _not_validated(
                 undecided(name, "not-usd", "is not USD, which alone this validator reads")
             )
+        if not bundle.is_saved:
+            message = "has unsaved edits, and the validator reads only files; save the stage"
+            return _not_validated(undecided(name, "unsaved", message))
         if bundle.problems:
             # The validator would follow each path itself, wherever it leads.
             message = "was not given to the validator; first mend what delivery.files reports"

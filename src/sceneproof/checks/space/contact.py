@@ -17,7 +17,7 @@ from sceneproof.checks.parameters import MILLIMETRE, Length
 from sceneproof.checks.proof import concluded, curve_of
 from sceneproof.collision.broad_phase import BroadPhase
 from sceneproof.collision.contact_searches import Farthest, SupportGap
-from sceneproof.collision.pairs import overlap_of
+from sceneproof.collision.pairs import MOST_PARTS_COMPARED, overlap_of
 from sceneproof.collision.query import tessellation_error
 from sceneproof.collision.rigid_groups import switches
 from sceneproof.collision.swept_bodies import CompoundBody, SweptBody
@@ -26,8 +26,6 @@ from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.search.bisection import Bisection
 from sceneproof.geometry.search.goal import Goal
 from sceneproof.geometry.tolerances import DISTANCE_PRECISION, DROP_PRECISION, SLACK
-
-_MOST_PARTS_COMPARED = 64
 
 
 @dataclass(frozen=True)
@@ -89,11 +87,11 @@ class _ContactCheck(PairCheck):
         self, mine: list[int], subjects: BroadPhase, targets: BroadPhase, subject: int
     ) -> Hashable | None:
         """A key that is equal for static subjects that lie alike against static targets."""
-        if len(mine) > _MOST_PARTS_COMPARED or mine[-1] >= subjects.first_mover:
+        if len(mine) > MOST_PARTS_COMPARED or mine[-1] >= subjects.first_mover:
             return None
         box, span = union(subjects.still.boxes[mine])[None], subjects.span
         near = targets.near(box, 2 * self.tolerance + SLACK, span.start, span.end, subject)
-        if not near or len(near) > _MOST_PARTS_COMPARED or near[-1] >= targets.first_mover:
+        if not near or len(near) > MOST_PARTS_COMPARED or near[-1] >= targets.first_mover:
             return None
         origin = subjects.still.origin(mine[0])
         return subjects.still.arrangement(mine, origin), targets.still.arrangement(near, origin)

@@ -123,7 +123,7 @@ class ViewCheck(Check):
         if span.is_moment:
             return times
         snapshot = renderer_of(job.context).at(span.start, also=revealed)
-        if snapshot.wardrobe.varies or any(self._other_changes(snapshot, job)):
+        if snapshot.materials.varies or any(self._other_changes(snapshot, job)):
             times = np.union1d(times, np.linspace(span.start, span.end, _EVEN_SAMPLES)).tolist()
         return times
 

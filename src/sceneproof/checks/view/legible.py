@@ -194,7 +194,9 @@ def _qualified(result: Measurement, found: Sight, viewed: ViewedSubject) -> Meas
     from sceneproof.render.kernels.surfaces import OPACITY
 
     snapshot, why = viewed.snapshot, ""
-    fallbacks = [each for part in viewed.subject.parts for each in snapshot.outfit(part).fallbacks]
+    fallbacks = [
+        each for part in viewed.subject.parts for each in snapshot.bindings_of(part).fallbacks
+    ]
     fallbacks = [each for each in fallbacks if each.channel <= OPACITY]  # Gloss hides no text.
     if result.status is Status.FAIL:
         if doubts := [each for each in fallbacks if not each.certain]:

@@ -75,7 +75,7 @@ class TextureFit(ViewCheck):
             if each.certain
             else undecided(name, "unreadable-shader", f"has {each.what}. Judge it with an `ask`")
             for part in viewed.subject.parts
-            for each in snapshot.outfit(part).fallbacks
+            for each in snapshot.bindings_of(part).fallbacks
             if each.channel == COLOR and not each.wraps
         ]
         if unmapped:
