@@ -51,7 +51,11 @@ def _identity(value: Plain) -> Plain:
 
 
 class Attribute(PrimCheck):
-    """Every subject has the attribute, and its value complies at all times."""
+    """Every subject has the attribute, and its value complies at all times.
+
+    Values are in the attribute's own units. Whole numbers are compared exactly and others to single
+    precision, so give a `half` a `min` and a `max`. Put text like `"1.10"` in quotes.
+    """
 
     kind, measures = "attribute", "with `min` or `max`, the value nearest to or furthest past them"
     example = "select: /World/Pump_*, name: tag, unique: true"

@@ -47,7 +47,21 @@ class _EquipmentItem:
 
 
 class InventoryCheck(Check):
-    """The subjects agree with an equipment list: nothing missing, nothing extra."""
+    """The subjects agree with an equipment list: nothing missing, nothing extra.
+
+    - Without `attribute`, an item is a prim's path or name, and `P-101` matches the prim `P_101`.
+    - The header is the first row that has all the named columns, in any letter case. `Power (kW)`
+      counts as `Power`; values are not converted.
+    - Commas, semicolons, tabs or bars may separate cells. Text may be UTF-8, UTF-16 or
+      Windows-1252.
+    - Decimal commas and thousands marks are read. `1,200` is refused unless another number in the
+      named columns shows which it is.
+    - An empty `compare` cell asks nothing. Dates are compared as text, like `2024-03-15`.
+    - A row that names no item, a `Subtotal`, or a `Total` after the last item is left out, and the
+      result says so.
+    - A formula counts by its stored value, and a workbook with none is refused. `.xls` and `.ods`
+      are not read.
+    """
 
     kind, measures, reads = "inventory", "how many items are missing, extra or wrong", "gprims"
     example = "select: /World/Equipment/*, file: equipment.csv"

@@ -29,7 +29,11 @@ _UNIT_RATIOS = (10, 100, 1000, 25.4, 2.54, 1 / 0.0254, 1 / 0.3048)
 
 
 class Size(Check):
-    """The box around each subject has the given size."""
+    """The box around each subject has the given size.
+
+    Over an interval in which things move, it samples moments: it can FAIL, and is otherwise
+    UNKNOWN.
+    """
 
     kind, unit, measures = "size", "m", "[x, y, z] of the subject that is furthest off"
     geometry_only, simulates = True, True
@@ -88,7 +92,10 @@ class Size(Check):
 
 
 class Count(Check):
-    """There are that many subjects. 0 is a count, not an empty selection."""
+    """There are that many subjects. 0 is a count, not an empty selection.
+
+    It counts only what has geometry, so a limit on lights or cameras alone is UNKNOWN.
+    """
 
     kind, measures, reads = "count", "the count", "gprims"
     example = "select: /World/Chair_*, equals: 8"
@@ -178,7 +185,10 @@ class Count(Check):
 
 
 class Closed(Check):
-    """Each subject is watertight, after welding coincident points."""
+    """Each subject is watertight, after welding coincident points.
+
+    It counts open edges, and does not look for faces that cross.
+    """
 
     kind, measures = "closed", "open edges"
     example = "select: /World/Tank"

@@ -19,7 +19,10 @@ from sceneproof.scene.placement import boxes_of
 
 
 class SameShape(BaselineCheck):
-    """Each subject has the shape that it has in the baseline, wherever it now is."""
+    """Each subject has the shape that it has in the baseline, wherever it now is.
+
+    Subjects are matched with the baseline's as for `unchanged`, and the same limits apply.
+    """
 
     kind = "same_shape"
     example = "select: /World/Tray, compare: surface"

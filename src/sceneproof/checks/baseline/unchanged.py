@@ -25,7 +25,18 @@ from sceneproof.scene.signals import Signal
 
 
 class Unchanged(BaselineCheck):
-    """Each subject has the place, shape and material that it has in the baseline."""
+    """Each subject has the place, shape and material that it has in the baseline.
+
+    It compares geometry, bound materials and display colours. It does not compare texture
+    coordinates, lights, cameras or other attributes.
+
+    Subjects are matched by path, and one that only the scene or only the baseline has FAILs.
+    Without a baseline, or with one that lacks a layer, the row is UNKNOWN. Over an interval in
+    which things move, it samples moments: it can FAIL, and is otherwise UNKNOWN.
+
+    Keep a copy of the whole earlier delivery. If both scenes read the same asset, an edit to it
+    cannot be seen; the row names such files.
+    """
 
     kind, measures = "unchanged", "the largest move"
     example = "select: /World/* - /World/Tray"

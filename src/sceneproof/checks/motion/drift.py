@@ -123,6 +123,8 @@ class Carried(_DriftCheck):
     """No subject moves in the target prim's frame.
 
     Of several targets, the one whose box is nearest at the start counts.
+
+    It compares one moment with another, so with `at` it is UNKNOWN.
     """
 
     kind = "carried"
@@ -153,7 +155,10 @@ def _box_or_origin(prim: Subject, time: float) -> Floats:
 
 
 class Still(_DriftCheck):
-    """Each subject holds still, wherever it is."""
+    """Each subject holds still, wherever it is.
+
+    It compares one moment with another, so with `at` it is UNKNOWN.
+    """
 
     kind = "still"
     example = "select: /World/Gate, during: [1, 2]"

@@ -78,7 +78,10 @@ class _TriggerCheck(Trigger, Check):
 
 
 class Event(_TriggerCheck):
-    """Something first happens to each subject at the given time."""
+    """Something first happens to each subject at the given time.
+
+    A subject's place is that of its box along the world's axes. Only the first occurrence counts.
+    """
 
     kind, measures = "event", "when it first happens"
     example = "select: /World/Parcel, crosses: {x: 6}, time: 4, tolerance: 0.25"
@@ -133,7 +136,10 @@ class Later(Trigger):
 
 
 class Order(_TriggerCheck):
-    """Something first happens to each subject before something first happens to others."""
+    """Something first happens to each subject before something first happens to others.
+
+    A subject's place is that of its box along the world's axes. Only the first occurrence counts.
+    """
 
     kind, measures = "order", "the least lead; negative when it comes after"
     example = "select: /Gate, crosses: {z: 1}, before: {select: /Cart, crosses: {x: 2}}"

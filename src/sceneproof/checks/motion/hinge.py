@@ -71,6 +71,9 @@ class Hinge(MotionCheck):
     Angles are right-handed about `axis`, and 0 is the pose at the start of the interval.
     A subject that never turns shows no hinge, and fails. Where a subject's parts move
     differently, what goes with its own prim counts; failing that, they must all agree.
+
+    It measures the motion, and reads no physics joint. Use `rigid` to find stretching across the
+    line.
     """
 
     kind, unit, compares_moments = "hinge", "°", True

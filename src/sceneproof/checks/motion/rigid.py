@@ -39,6 +39,9 @@ class Rigid(MotionCheck):
 
     USD blends matrices and points in straight lines, so a part that is baked to either shrinks
     a little between its keys as it turns. That counts.
+
+    On a mesh of over 64 points, a change just under the tolerance may be UNKNOWN. It compares one
+    moment with another, so with `at` it is UNKNOWN.
     """
 
     kind, measures, compares_moments = "rigid", "a distance's largest minus its least", True

@@ -140,7 +140,10 @@ class _PeakSpeed:
 
 
 class Speed(MotionCheck):
-    """No point of a subject moves faster than `max`. A jump breaks any limit."""
+    """No point of a subject moves faster than `max`. A jump breaks any limit.
+
+    It allows 0.02% over the limit for rounding.
+    """
 
     kind, unit, measures = "speed", "m/s", "peak speed"
     example = "select: /World/Cart, max: 1.5"

@@ -39,6 +39,8 @@ class Travel(MotionCheck):
     A jump counts against the most that it may travel, but not towards the least. Where a
     subject's parts move differently, what goes with its own prim counts; failing that, they
     must all agree.
+
+    Motion while the subject is hidden is not counted.
     """
 
     kind, measures, compares_moments = "travel", "the length of the path", True

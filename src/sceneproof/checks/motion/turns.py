@@ -74,6 +74,9 @@ class Turns(MotionCheck):
 
     A jump counts the shorter way round. Where a subject's parts move differently, what goes
     with its own prim counts; failing that, they must all agree.
+
+    A jump of 180°, or into a mirror image, is UNKNOWN. Rotation while the subject is hidden is not
+    counted.
     """
 
     kind, unit, measures, compares_moments = "turns", "°", "the angle", True

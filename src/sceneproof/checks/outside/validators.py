@@ -118,6 +118,11 @@ class Nvidia(_Validator):
     """NVIDIA's USD validation rules report no failure.
 
     It needs the `nvidia` extra. Only that package's own rules run, whatever else is installed.
+
+    The validator runs in a process of its own. The row notes its version, which is not part of
+    `scope`. A failure is one finding for each prim, and a warning is a note. A crash or an unknown
+    rule is an ERROR, and a run of no rules is UNKNOWN. A delivery that fails `delivery.files` is
+    not handed over, since the validator follows paths wherever they lead.
     """
 
     kind = "nvidia"
@@ -143,6 +148,9 @@ class SimReady(_Validator):
 
     It needs the `simready` extra. A rule that needs a runtime which is not installed is an ERROR
     of the environment, not a failure of the asset.
+
+    It runs and reports as `nvidia` does, and an optional requirement counts as a warning. Some
+    rules read files beside the asset, such as thumbnails, which `revision` does not cover.
     """
 
     kind = "simready"

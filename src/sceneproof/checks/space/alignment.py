@@ -45,6 +45,9 @@ class Faces(SampledPairCheck):
 
     From inside the footprint, it must aim at the footprint's centroid. A front within 10° of
     the vertical has no bearing, and fails.
+
+    Over an interval in which things move, it samples moments: it can FAIL, and is otherwise
+    UNKNOWN.
     """
 
     kind, unit = "faces", "°"
@@ -123,6 +126,9 @@ class Level(SampledPairCheck):
 
     A top is the highest point, and all of the flat face that it lies on, so a tilt fails too.
     Select the deck itself where a rail or a post stands higher.
+
+    Over an interval in which things move, it samples moments: it can FAIL, and is otherwise
+    UNKNOWN.
     """
 
     kind, unit, measures = "level", "m", "largest difference in height between the two surfaces"

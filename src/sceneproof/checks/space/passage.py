@@ -25,7 +25,13 @@ from sceneproof.scene.selection import Subject
 
 
 class Passage(Check):
-    """An upright cylinder can travel over the floor between two points, past the subjects."""
+    """An upright cylinder can travel over the floor between two points, past the subjects.
+
+    The width is exact in plan, and the cylinder climbs slopes of up to 45°. If the route is
+    blocked, the finding names the smallest obstacle that blocks it; in a hall of over 100,000
+    outline segments, it may name any part of the barrier. Over an interval in which things move, it
+    samples moments: it can FAIL, and is otherwise UNKNOWN.
+    """
 
     kind, unit, measures = "passage", "m", "the widest that passes; 0 when blocked"
     simulates = True

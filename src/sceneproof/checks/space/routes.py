@@ -144,6 +144,9 @@ class Connected(_RouteCheck):
     """A chain of touching `via` subjects leads from each subject to a target.
 
     A link that falls apart in itself, like a pipe with a length missing, makes the chain UNKNOWN.
+
+    It follows contact, not bores: pipes that touch side by side are joined. Over an interval in
+    which things move, it samples moments: it can FAIL, and is otherwise UNKNOWN.
     """
 
     kind = "connected"
@@ -186,7 +189,11 @@ class Connected(_RouteCheck):
 
 
 class NoRoute(_RouteCheck):
-    """No chain of touching `via` subjects leads from a subject to a target, but past `unless`."""
+    """No chain of touching `via` subjects leads from a subject to a target, but past `unless`.
+
+    It follows contact, not bores: pipes that touch side by side are joined. Over an interval in
+    which things move, it samples moments: it can FAIL, and is otherwise UNKNOWN.
+    """
 
     kind, needs_some = "no_route", False
     example = "select: /World/Raw, target: /World/Filler, via: /World/Pipe_*"

@@ -51,7 +51,18 @@ def _has_letters(text: str) -> str:
 
 
 class Legible(ViewCheck):
-    """The text can be read off a render of each subject, neither mirrored nor upside down."""
+    """The text can be read off a render of each subject, neither mirrored nor upside down.
+
+    It reads the render with offline OCR, and needs the `ocr` extra. The text must appear as whole
+    words: `SAFE` is not found in `UNSAFE`, nor `5` in `1.5`. It may run up or down the picture. A
+    PASS does not show that a person can read it at that distance.
+
+    It FAILs if the text is hidden, absent, different, mirrored, upside down or on another part. It
+    is UNKNOWN if the reader's confidence is under 0.9, the reading differs only in look-alikes (`O`
+    and `0`), the reader does not know a letter, the label lies in another part's plane, or
+    something that the renderer cannot draw may have changed the result. Views and intervals work as
+    for `visible`.
+    """
 
     kind = "legible"
     example = "select: /World/Label, view: {from: front}, text: PUMP 12"

@@ -32,7 +32,20 @@ _LEVEL = 0.05
 
 
 class TextureFit(ViewCheck):
-    """Each subject's base-colour texture fills its faces once, whole, upright and unmirrored."""
+    """Each subject's base-colour texture fills its faces once, whole, upright and unmirrored.
+
+    It reads the UVs after their transforms, not the image: a picture that is mirrored in its file
+    passes. It suits labels, signs and screens, and fails an atlas or a tiling pattern. Give a
+    `view` for a box or a two-sided sign. UDIM sets and unreadable materials are UNKNOWN. A
+    failure's code says that the picture is:
+
+    - `repeated`, `shifted`: on the faces more than once, or wrapped round their edge.
+    - `cropped`, `margin`: partly cut off, or short of the faces' edges.
+    - `smeared`: on faces whose UVs have no area.
+    - `mirrored`, `turned`: mirrored, or turned from `up` by more than `angle`.
+    - `stretched`: out of proportion by more than `stretch`.
+    - `no-texture`, `no-mapping`: not bound; or missing, or without UVs.
+    """
 
     kind, measures = "texture_fit", "how many times the picture lands"
     example = "select: /World/Label, view: {from: front}"

@@ -22,7 +22,18 @@ if TYPE_CHECKING:
 
 
 class Visible(ViewCheck):
-    """That share of each subject's silhouette is unobstructed and in frame."""
+    """That share of each subject's silhouette is unobstructed and in frame.
+
+    Rays are spread over the subject itself, so no picture size matters. Glass and cut-outs hide
+    what is behind them only if they stop half of its light. A failure names what is in the way. It
+    does not judge apparent size, contrast or lighting.
+
+    It is UNKNOWN when the verdict depends on sampling error, on an opacity that cannot be read, on
+    a face in the same plane as another part's, or on something that is not drawn, such as a cable.
+
+    Every direction is orthographic, so name a camera for a viewer inside the scene. Over an
+    interval in which anything in the scene changes, it can FAIL but not PASS; ask with `at`.
+    """
 
     kind, measures = "visible", "the share, from 0 to 1"
     example = "select: /World/Sign, view: {from: /World/Camera}, min: 0.9"
