@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -188,7 +189,8 @@ class Check(BaseModel, ABC):
         """Validates what `measure` returned, and adds the subject, the time and the defaults."""
         if not isinstance(found, Measurement):
             raise TypeError("measure() must return a Measurement that holds True, False or None")
-        if found.holds and found.measured is not None and np.isnan(found.measured).any():
+        values = found.measured if isinstance(found.measured, list) else [found.measured or 0]
+        if found.holds and any(map(math.isnan, values)):
             return undecided(subject.path, self.kind, "measures as not a number")
         usual = "cannot be decided" if found.holds is None else "does not comply"
         message, when = found.message or usual, subject.when

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -37,7 +38,7 @@ class Difference:
 
 def linear_colors(stored: Pixels, texture: Texture) -> Pixels:
     """(rows, columns, 3): the base colour that a renderer computes from each pixel."""
-    colors = stored[..., list(texture.channels)]
+    colors: Any = stored[..., list(texture.channels)]
     if texture.srgb:
         colors = srgb_to_linear(colors)
     scale, bias = np.array([texture.scale, texture.bias], np.float32)
@@ -48,7 +49,7 @@ def as_shown(stored: Pixels, texture: Texture) -> Pixels:
     """The picture that would look the same with no scale, bias or choice of channel."""
     if (texture.channels, texture.scale, texture.bias) == ((0, 1, 2), WHITE, BLACK):
         return stored
-    colors = linear_colors(stored, texture).clip(0, 1)
+    colors: Any = linear_colors(stored, texture).clip(0, 1)
     if texture.srgb:
         colors = linear_to_srgb(colors)
     return np.concatenate([colors, stored[..., 3:]], axis=-1, dtype=np.float32)

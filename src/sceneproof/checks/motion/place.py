@@ -48,8 +48,12 @@ class _BoxCheck(MotionCheck):
         tolerance: float
 
     @abstractmethod
+    def length(self, box: Floats) -> float:
+        """The value that `measure` reports, without the cost of describing it."""
+
+    @abstractmethod
     def quantity(self, geometry: VisibleGeometry) -> Quantity:
-        """What `measure` gives, for many moments at once and with bounds between them."""
+        """The same for many moments at once, with bounds between them."""
 
     def wanted(self) -> str:
         return f"at most {wording.length(self.tolerance)}"
@@ -57,8 +61,8 @@ class _BoxCheck(MotionCheck):
     def measure_over(self, subject: Subject, job: Job) -> Measurement:
         span, goal = job.span, at_most(self.tolerance, floor=0.0)
         if span.is_moment or not any(part.changes for part in subject.parts):
-            found = self.measure(subject.at(span.start))
-            worst = Worst(found.badness, span.start, found.badness)
+            length = self.length(subject.at(span.start).box())
+            worst = Worst(length, span.start, length)
         else:
             stretches = figures_of(subject.parts, span, tessellation_error(self.tolerance))
             worst = Worst.of(self.quantity(each).worst(each.span, goal) for each in stretches)
@@ -66,8 +70,8 @@ class _BoxCheck(MotionCheck):
             return Measurement(True, max(worst.value, 0.0))
 
         def value(time: float) -> float | None:
-            found = self.measure_at(subject, time)
-            return None if found is None else found.badness
+            posed = subject.at(time)
+            return self.length(posed.box()) if posed.parts else None
 
         curve = curve_of(self.curve_label, value, span, max=self.tolerance)
         failure = replace(self.measure(subject.at(worst.time)), time=worst.time, curve=curve)
@@ -108,6 +112,9 @@ class Position(_BoxCheck):
         centre = subject.box().mean(axis=0)
         return _offset_from(np.array(self.center), centre, self.tolerance, subject.when)
 
+    def length(self, box: Floats) -> float:
+        return float(lengths(box.mean(axis=0) - self.center))
+
     def quantity(self, geometry: VisibleGeometry) -> Quantity:
         return Quantity(
             geometry.keys,
@@ -141,7 +148,7 @@ class Inside(_BoxCheck):
         box = subject.box()
         beyond = self._beyond(box)
         side, axis = np.unravel_index(beyond.argmax(), beyond.shape)
-        out, place = max(float(beyond.max()), 0.0), box.mean(axis=0)
+        out, place = self.length(box), box.mean(axis=0)
         place[axis] = box[side, axis]
         fits = (beyond.sum(axis=0) <= self.tolerance).all()
         return Measurement(
@@ -154,6 +161,9 @@ class Inside(_BoxCheck):
             mend=beyond[0].clip(0) - beyond[1].clip(0) if fits else None,
             box=self.box,
         )
+
+    def length(self, box: Floats) -> float:
+        return max(float(self._beyond(box).max()), 0.0)
 
     def quantity(self, geometry: VisibleGeometry) -> Quantity:
         def values(times: Floats, before: bool) -> Floats:

@@ -76,7 +76,7 @@ def find_lines(picture: Image.Image, side: int) -> list[Floats]:
 
 
 def read(picture: Image.Image, boxes: list[Floats], way: Way, letters: int) -> list[TextLine]:
-    """In reading order. Tall boxes are passed over, unless the text sought has few `letters`."""
+    """In reading order. Tall boxes are skipped, unless the text sought has few `letters`."""
     lines = []
     for box in boxes:
         corners = _ordered(box, way)
