@@ -16,7 +16,7 @@ from sceneproof.acceptance.opening import compose, open_bundle
 from sceneproof.basics.progress import silent
 from sceneproof.checks.context import Context
 from sceneproof.cli.main import main
-from sceneproof.probe.detection import Watch
+from sceneproof.probe.detection import Detector
 from sceneproof.probe.faults import KINDS
 from sceneproof.probe.runner import probe, trials
 
@@ -217,8 +217,8 @@ def test_a_row_that_becomes_undecided_is_counted_apart(tmp_path):
         trial = next(each for each in planted if each.kind == "retime")
         if trial.fault.says.endswith("early"):
             break
-    watch = Watch(contract, original, silent)
-    assert watch.outcome("/World/Cart", trial.faulty) == ("unknown", ["r0"])
+    detector = Detector(contract, original, silent)
+    assert detector.outcome("/World/Cart", trial.faulty) == ("unknown", ["r0"])
 
 
 def test_the_scene_may_be_its_own_baseline(tmp_path):

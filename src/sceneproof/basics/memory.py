@@ -1,4 +1,4 @@
-"""This process's cores and memory."""
+"""This process's memory and cores."""
 
 import gc
 from collections.abc import Iterator

@@ -1,12 +1,10 @@
 """`sceneproof batch`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
-
-from cyclopts import Parameter
+from typing import TYPE_CHECKING, Literal
 
 from sceneproof.basics import limits, wording
-from sceneproof.cli.bounds import USUAL_BOUNDS, BoundFlags
+from sceneproof.cli.bounds import USUAL_BOUNDS, BoundFlags, JsonFlag
 from sceneproof.cli.console import print_document, print_line, showing_progress
 
 if TYPE_CHECKING:
@@ -25,7 +23,7 @@ def batch(
     timeout: float = 600,
     reports: Literal["none", "text", "full"] = "text",
     require_approval: bool = False,
-    as_json: Annotated[bool, Parameter(name="--json")] = False,
+    as_json: JsonFlag = False,
     bounds: BoundFlags = USUAL_BOUNDS,
 ) -> int:
     """Check many scenes, and exit with the worst verdict. Run it again to resume.

@@ -1,11 +1,14 @@
-"""The flags that say how far a delivery may reach, the same in every command that reads one."""
+"""Groups of flags that several commands share."""
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 from cyclopts import Parameter
 
 from sceneproof.basics import limits
+
+JsonFlag = Annotated[bool, Parameter(name="--json")]
 
 
 @Parameter(name="*", group="Limits")

@@ -5,13 +5,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
-
-from cyclopts import Parameter
+from typing import TYPE_CHECKING, Any, Literal
 
 from sceneproof.basics.memory import collecting_seldom
 from sceneproof.basics.worker import WorkerFailure, in_worker
-from sceneproof.cli.bounds import USUAL_BOUNDS, BoundFlags
+from sceneproof.cli.bounds import USUAL_BOUNDS, BoundFlags, JsonFlag
 from sceneproof.cli.console import print_document, print_error, print_line, showing_progress
 from sceneproof.cli.isolation import run_isolated
 from sceneproof.cli.models import NO_MODEL, ModelFlags
@@ -39,7 +37,7 @@ def check(
     junit: Path | None = None,
     sarif: Path | None = None,
     markdown: Path | None = None,
-    as_json: Annotated[bool, Parameter(name="--json")] = False,
+    as_json: JsonFlag = False,
     bounds: BoundFlags = USUAL_BOUNDS,
     models: ModelFlags = NO_MODEL,
 ) -> int:

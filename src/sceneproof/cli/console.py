@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 
 _PATIENCE = 5.0
 """Seconds between lines of progress in a log. A shorter run prints none."""
-_ACTIVE = re.compile("[\\x7f-\\x9f\\u061c\\u200e\\u200f\\u2028-\\u202e\\u2066-\\u2069]")
-"""What JSON may hold unescaped, and a terminal would obey or reorder a line for."""
+_CONTROLS = re.compile("[\\x7f-\\x9f\\u061c\\u200e\\u200f\\u2028-\\u202e\\u2066-\\u2069]")
+"""Control and direction characters, which JSON leaves unescaped and a terminal acts on."""
 _COMPILING = "compiling its code, which happens only on first use"
 
 
@@ -25,7 +25,7 @@ def printable(text: str) -> str:
 
 
 def print_line(line: str) -> None:
-    """What the terminal's encoding lacks is escaped, since by now the work is done."""
+    """Escapes what the terminal cannot encode, so that finished work does not end in an error."""
     encoding = sys.stdout.encoding or "utf-8"
     print(printable(line).encode(encoding, "backslashreplace").decode(encoding))
 
@@ -40,7 +40,7 @@ def print_error(cause: str) -> None:
 
 def print_document(text: str) -> None:
     """JSON is UTF-8, whatever the terminal's encoding."""
-    text = _ACTIVE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+    text = _CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
     sys.stdout.flush()
     if hasattr(sys.stdout, "buffer"):
         sys.stdout.buffer.write(f"{text}\n".encode())
@@ -51,7 +51,7 @@ def print_document(text: str) -> None:
 @contextmanager
 def showing_progress() -> Iterator[Progress]:
     """On standard error: a status line in a terminal, an occasional line in a log."""
-    step, finished = _Step(), threading.Event()
+    step, finished = _CurrentStep(), threading.Event()
     if sys.stderr.isatty():
         from rich.console import Console
 
@@ -76,8 +76,8 @@ def showing_progress() -> Iterator[Progress]:
         logger.join()
 
 
-class _Step:
-    """What is being done at the moment that it is shown."""
+class _CurrentStep:
+    """The current step, as text."""
 
     _doing = "starting"
 

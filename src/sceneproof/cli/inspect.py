@@ -1,12 +1,9 @@
 """`sceneproof inspect`."""
 
 from pathlib import Path
-from typing import Annotated
-
-from cyclopts import Parameter
 
 from sceneproof.basics import limits
-from sceneproof.cli.bounds import USUAL_BOUNDS, BoundFlags
+from sceneproof.cli.bounds import USUAL_BOUNDS, BoundFlags, JsonFlag
 from sceneproof.cli.console import print_document, showing_progress
 
 
@@ -16,7 +13,7 @@ def inspect(
     *,
     bundle_root: Path | None = None,
     select: str | None = None,
-    as_json: Annotated[bool, Parameter(name="--json")] = False,
+    as_json: JsonFlag = False,
     bounds: BoundFlags = USUAL_BOUNDS,
 ) -> int:
     """Show a scene's paths, sizes, materials and motion, or try a selection on it.

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-from cyclopts import Parameter
+from typing import TYPE_CHECKING
 
 from sceneproof.basics import wording
+from sceneproof.cli.bounds import JsonFlag
 from sceneproof.cli.console import print_aside, print_document, print_line, showing_progress
 from sceneproof.cli.models import NO_MODEL, ModelFlags
 from sceneproof.cli.run import step_line
@@ -37,7 +36,7 @@ def make(
     judge_url: str | None = None,
     rounds: int = 5,
     time_budget: float | None = None,
-    as_json: Annotated[bool, Parameter(name="--json")] = False,
+    as_json: JsonFlag = False,
     models: ModelFlags = NO_MODEL,
     sources: SourceFlags = NO_SOURCES,
 ) -> int:

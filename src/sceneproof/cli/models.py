@@ -1,6 +1,6 @@
 """The flags that choose a model, the same in every command that calls one."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from cyclopts import Parameter
 
@@ -44,15 +44,8 @@ class ModelFlags:
         """Raises `InputError` without --model. Where that may be left out, test `model` first."""
         if self.model is None:
             raise InputError("this needs a model. Give --model PROVIDER:NAME.")
-        return ModelSettings(
-            self.model,
-            base_url=self.base_url,
-            output=self.output,
-            timeout=self.timeout,
-            retries=self.retries,
-            reply_tokens=self.reply_tokens,
-            token_budget=self.token_budget,
-        )
+        settings = asdict(self)
+        return ModelSettings(settings.pop("model"), **settings)
 
 
 NO_MODEL = ModelFlags()

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-from cyclopts import Parameter
+from typing import TYPE_CHECKING
 
 from sceneproof.basics import limits, wording
-from sceneproof.cli.bounds import USUAL_BOUNDS, BoundFlags
+from sceneproof.cli.bounds import USUAL_BOUNDS, BoundFlags, JsonFlag
 from sceneproof.cli.console import print_document, print_line, showing_progress
 
 if TYPE_CHECKING:
-    from sceneproof.probe.record import Probe
+    from sceneproof.probe.runner import ProbeResult
 
-_SURVIVORS = {
+_UNCAUGHT_TITLES = {
     "unknown": "Not caught, but left for review",
     "flagged": "Flagged only by advice, which does not count in the verdict",
     "missed": "Not noticed at all",
@@ -31,7 +29,7 @@ def probe(
     baseline: Path | None = None,
     faults: int = 40,
     seed: int = 0,
-    as_json: Annotated[bool, Parameter(name="--json")] = False,
+    as_json: JsonFlag = False,
     bounds: BoundFlags = USUAL_BOUNDS,
 ) -> int:
     """Plant faults in a good scene, and see how many its contract notices. No file is written.
@@ -56,7 +54,7 @@ def probe(
     from sceneproof.probe import runner
 
     with limits.applying(bounds.limits()), showing_progress() as progress:
-        found = runner.probe(
+        result = runner.probe(
             scene,
             contract,
             bundle_root=bundle_root,
@@ -67,35 +65,35 @@ def probe(
             progress=progress,
         )
     if as_json:
-        print_document(found.model_dump_json(indent=2))
+        print_document(result.model_dump_json(indent=2))
         return 0
-    for line in _lines(found):
+    for line in _lines(result):
         print_line(line)
     return 0
 
 
-def _lines(found: Probe) -> Iterator[str]:
+def _lines(result: ProbeResult) -> Iterator[str]:
     from sceneproof.advisers.writing import flow
 
-    planted = wording.counted(found.planted, "fault")
-    yield f"{found.contract} caught {found.caught} of {planted} planted in {found.scene}."
+    planted = wording.counted(result.planted, "fault")
+    yield f"{result.contract} caught {result.caught} of {planted} planted in {result.scene}."
     kinds: dict[str, list[bool]] = {}
-    for fault in found.faults:
+    for fault in result.faults:
         kinds.setdefault(fault.kind, []).append(fault.outcome == "caught")
     yield "  " + ", ".join(f"{kind} {sum(each)}/{len(each)}" for kind, each in kinds.items())
-    yield from found.notes
-    for outcome, title in _SURVIVORS.items():
-        if some := [fault for fault in found.faults if fault.outcome == outcome]:
+    yield from result.notes
+    for outcome, title in _UNCAUGHT_TITLES.items():
+        if some := [fault for fault in result.faults if fault.outcome == outcome]:
             yield from ("", f"{title} ({len(some)}):")
         for fault in sorted(some, key=lambda fault: fault.subject):
             by = f" ({wording.listing(fault.by)})" if fault.by else ""
-            cure = (
+            advice = (
                 f"Add {fault.remedy.requirement['id']}" if fault.remedy else "No remedy was found"
             )
-            yield f"  {fault.subject} {fault.says}{by}. {cure}."
-    remedies = {it.remedy.requirement["id"]: it.remedy for it in found.faults if it.remedy}
+            yield f"  {fault.subject} {fault.says}{by}. {advice}."
+    remedies = {it.remedy.requirement["id"]: it.remedy for it in result.faults if it.remedy}
     if remedies:
         yield from ("", "The scene meets each of these. Paste what matters under `requirements`:")
     for _, remedy in sorted(remedies.items()):
-        hint = f"  # needs --baseline, a copy of {found.scene}" * remedy.needs_baseline
+        hint = f"  # needs --baseline, a copy of {result.scene}" * remedy.needs_baseline
         yield f"  - {flow(remedy.requirement)}{hint}"

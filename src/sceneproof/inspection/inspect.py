@@ -1,4 +1,4 @@
-"""`sceneproof inspect`: what a contract could say about a scene."""
+"""Measures a scene for `sceneproof inspect`."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -41,7 +41,7 @@ def _inspect(scene: Scene, expression: str | None) -> Inspection:
         selected, parts = _select(scene, expression, describer)
         paths = [each.path for each in selected.subjects or selected.absent]
         node = layout.nodes.get(paths[0]) if len(paths) == 1 else None
-        # A subject with something subtracted is not its prim, so the prim's tree would mislead.
+        # If the expression subtracts part of the prim, the prim's whole tree would mislead.
         is_whole = node is not None and len(parts) == _count_drawn(node, layout)
         tree = tree_of(layout, describer, paths[0]) if is_whole else []
     bounds = describer.bounds(parts)

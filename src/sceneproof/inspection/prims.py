@@ -1,4 +1,4 @@
-"""One prim or subject described: its box, materials, attributes and traits at time 0."""
+"""Describes a prim or a subject: its box, materials, attributes and traits at time 0."""
 
 from collections.abc import Sequence
 from functools import cached_property

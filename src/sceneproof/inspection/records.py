@@ -2,18 +2,14 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from sceneproof.acceptance.result import Conversion
 
 Triple = tuple[float, float, float]
 
 
-class _Record(BaseModel):
-    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
-
-
-class InspectedPrim(_Record):
+class InspectedPrim(BaseModel):
     """A prim or an instance, with all that it draws."""
 
     path: str
@@ -44,21 +40,21 @@ class Branch(InspectedPrim):
     """Children that are not listed, though others are."""
 
 
-class Remark(_Record):
+class Remark(BaseModel):
     path: str
     """A prim or a file."""
     message: str
-    """Reads on from the path."""
+    """Continues a sentence that starts with the path."""
 
 
-class MaterialUse(_Record):
+class MaterialUse(BaseModel):
     path: str
     look: str
     """Its base colour or texture, in words."""
     gprims: int
 
 
-class AttributeUse(_Record):
+class AttributeUse(BaseModel):
     name: str
     type: str
     prims: int
@@ -69,22 +65,22 @@ class AttributeUse(_Record):
     animated: bool
 
 
-class Selected(_Record):
+class Selected(BaseModel):
     """What a requirement with this `select` would measure at time 0."""
 
     expression: str
     subjects: list[InspectedPrim]
     hidden: int
-    """Matches passed over as invisible."""
+    """Matches left out as invisible."""
     bare: int
-    """Matches passed over because they draw nothing."""
+    """Matches left out because they draw nothing."""
     absent: list[Remark]
     """Paths that are spelt out but gave no subject."""
     why_empty: str | None
-    """Reads on from the expression."""
+    """Continues a sentence that starts with the expression."""
 
 
-class Inspection(_Record):
+class Inspection(BaseModel):
     """A scene as a contract's author needs to know it.
 
     With a selection, `gprims`, `bounds`, `materials`, `bare_gprims` and `unmeasured` describe
@@ -108,14 +104,14 @@ class Inspection(_Record):
     time_codes: tuple[float, float]
     duration: float
     unauthored: list[str]
-    """The stage metadata above for which a fallback stands in."""
+    """The stage metadata above for which a default is used."""
     default_prim: str | None
     cameras: list[str]
     tree: list[Branch]
     """Folded when large. With a selection of one prim, what is beneath it; of more, empty."""
     materials: list[MaterialUse]
     bare_gprims: int
-    """Those with faces that have no material."""
+    """Gprims with faces that have no material."""
     attributes: list[AttributeUse]
     """Custom attributes."""
     changing: list[Remark]
@@ -124,6 +120,6 @@ class Inspection(_Record):
     """The outermost prims and instances that are invisible at time 0."""
     unmeasured: list[Remark]
     problems: list[Remark]
-    """With the delivery's files."""
+    """Problems with the delivery's files."""
     selection: Selected | None = None
     conversion: Conversion | None = None

@@ -39,32 +39,39 @@ def print_inspection(inspection: Inspection, console: Console) -> None:
     _print_section("File problems", _folded(inspection.problems), out)
 
 
-def _print_stage(seen: Inspection, out: Printer) -> None:
+def _print_stage(inspection: Inspection, out: Printer) -> None:
     def fallback(key: str) -> str:
-        return " (unauthored)" if key in seen.unauthored else ""
+        return " (unauthored)" if key in inspection.unauthored else ""
 
-    counts = f"{wording.counted(seen.files, 'file')}, {wording.counted(seen.prims, 'prim')}"
+    counts = (
+        f"{wording.counted(inspection.files, 'file')}, {wording.counted(inspection.prims, 'prim')}"
+    )
     out.line(
-        (seen.scene, "bold"), (f"  {counts}, revision {wording.short_hash(seen.revision)}", "dim")
+        (inspection.scene, "bold"),
+        (f"  {counts}, revision {wording.short_hash(inspection.revision)}", "dim"),
     )
-    start, end = (wording.number(code, 8) for code in seen.time_codes)
+    start, end = (wording.number(code, 8) for code in inspection.time_codes)
     clock = (
-        f"{wording.seconds(seen.duration)}: time codes {start} to {end}{fallback('endTimeCode')}, "
-        f"{wording.number(seen.rate, 6)} a second{fallback('timeCodesPerSecond')}"
+        f"{wording.seconds(inspection.duration)}: "
+        f"time codes {start} to {end}{fallback('endTimeCode')}, "
+        f"{wording.number(inspection.rate, 6)} a second{fallback('timeCodesPerSecond')}"
     )
+    unit = wording.length(inspection.meters_per_unit)
     facts = {
-        "Units": f"1 unit is {wording.length(seen.meters_per_unit)}{fallback('metersPerUnit')}, "
-        f"{seen.up_axis} is up{fallback('upAxis')}",
-        "Clock": clock if seen.duration else "still",
-        "Default prim": seen.default_prim or "none",
-        "Cameras": wording.listing(seen.cameras, 6) or "none",
-        "Selected" if seen.selection else "Visible": wording.counted(seen.gprims, "gprim"),
+        "Units": f"1 unit is {unit}{fallback('metersPerUnit')}, "
+        f"{inspection.up_axis} is up{fallback('upAxis')}",
+        "Clock": clock if inspection.duration else "still",
+        "Default prim": inspection.default_prim or "none",
+        "Cameras": wording.listing(inspection.cameras, 6) or "none",
+        "Selected" if inspection.selection else "Visible": wording.counted(
+            inspection.gprims, "gprim"
+        ),
     }
-    if seen.conversion:
-        facts["Conversion"] = text.conversion(seen.conversion)
-    if seen.bounds:
-        size = wording.size(high - low for low, high in zip(*seen.bounds, strict=True))
-        low, high = (wording.point(corner) for corner in seen.bounds)
+    if inspection.conversion:
+        facts["Conversion"] = text.conversion(inspection.conversion)
+    if inspection.bounds:
+        size = wording.size(high - low for low, high in zip(*inspection.bounds, strict=True))
+        low, high = (wording.point(corner) for corner in inspection.bounds)
         facts |= {"Size": size, "Bounds": f"{low} to {high}"}
     for name, fact in facts.items():
         out.line((padded(name, 12), "dim"), fact, hang=14)
@@ -167,7 +174,7 @@ def _print_item(name: str, kind: str, box: str, details: str, out: Printer) -> N
 
 
 def _details(item: InspectedPrim, is_leaf: bool) -> str:
-    """What a prim has from its gprims is said at the lowest line that shows them."""
+    """Traits and materials come from gprims, so they are given only on the tree's leaves."""
     details = [trait for trait in item.traits if is_leaf or trait == "instance"]
     if is_leaf and item.gprims > 1:
         details.append(wording.counted(item.gprims, "gprim"))
@@ -186,12 +193,16 @@ def _type(item: InspectedPrim) -> str:
     return f"{item.type or 'untyped'} {item.kind or ''}".rstrip()
 
 
-def _materials(seen: Inspection) -> list[str]:
+def _materials(inspection: Inspection) -> list[str]:
     # Each reference to an asset brings its own copy of the asset's materials.
     copies: dict[tuple[str, str], list[MaterialUse]] = {}
-    for use in seen.materials:
+    for use in inspection.materials:
         copies.setdefault((use.path.rpartition("/")[2], use.look), []).append(use)
-    lines = [f"none on {wording.counted(seen.bare_gprims, 'gprim')}"] if seen.bare_gprims else []
+    lines = (
+        [f"none on {wording.counted(inspection.bare_gprims, 'gprim')}"]
+        if inspection.bare_gprims
+        else []
+    )
     for first, *rest in copies.values():
         gprims = wording.counted(sum(use.gprims for use in (first, *rest)), "gprim")
         more = f" and {len(rest):,} of that name" if rest else ""
@@ -199,17 +210,17 @@ def _materials(seen: Inspection) -> list[str]:
     return lines
 
 
-def _attributes(seen: Inspection) -> list[str]:
+def _attributes(inspection: Inspection) -> list[str]:
     return [
         f"{use.name} ({use.type}{', animated' if use.animated else ''}) on {use.first}"
         + (f" and {use.prims - 1:,} more" if use.prims > 1 else "")
         + f": {', '.join(use.values[:3])}{', …' if use.values[3:] else ''}"
-        for use in seen.attributes
+        for use in inspection.attributes
     ]
 
 
 def _folded(remarks: Sequence[Remark]) -> list[str]:
-    """A line each while they are few; else one for each thing said."""
+    """A line for each remark if they are few, or else for each distinct message."""
     if len(remarks) <= _MOST_LINES:
         return [f"{remark.path} {remark.message}" for remark in remarks]
     alike: dict[str, list[str]] = {}

@@ -1,1 +1,1 @@
-"""The one door to a model. Nothing else in Sceneproof talks to one."""
+"""The client for language and vision models. Nothing else in Sceneproof calls one."""

@@ -1,4 +1,4 @@
-"""A server's address and its key, as an owner gives them."""
+"""Validates a server's address and key, and keeps keys out of what is shown or stored."""
 
 import os
 import re
@@ -9,17 +9,17 @@ from sceneproof.basics.errors import InputError
 
 _HOLDS_KEY = re.compile(r"_(KEY|TOKEN|SECRET)$")
 _SHORTEST_KEY = 8
-"""Local servers take stand-ins like "x", which are no secret and occur in every reply."""
+"""Local servers take dummy keys like "x", which are no secret and occur in every reply."""
 
 
 def require_plain(url: str, flag: str, key_variable: str) -> None:
     """The messages do not repeat the address, which may hold a key."""
     try:
         parts = urlsplit(url)
-        sound = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+        is_valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
     except ValueError:
-        sound = False
-    if not sound or not url.isprintable():
+        is_valid = False
+    if not is_valid or not url.isprintable():
         raise InputError(f"{flag} must be an address like http://localhost:8080/v1.")
     if "@" in parts.netloc or parts.query or parts.fragment:
         raise InputError(f"{flag} must hold no password or query. Put the key in {key_variable}.")
@@ -33,7 +33,7 @@ def key_in(variable: str) -> str | None:
 
 
 def without_key(text: str, key: str | None) -> str:
-    """As it is, and as an address or JSON would spell it."""
+    """Redact the key, also where it is escaped for a URL or for JSON."""
     if key and len(key) >= _SHORTEST_KEY:
         for spelling in (key, quote(key, safe=""), quote(key), key.replace("/", "\\/")):
             text = text.replace(spelling, "[key]")
@@ -41,6 +41,6 @@ def without_key(text: str, key: str | None) -> str:
 
 
 def without_any_key(text: str) -> str:
-    """For what another program wrote, which had all of the environment."""
+    """Redact every key in the environment, from the output of a program that inherited it."""
     keys = (value.strip() for name, value in os.environ.items() if _HOLDS_KEY.search(name))
     return reduce(without_key, sorted(keys, key=len, reverse=True), text)

@@ -1,4 +1,4 @@
-"""Every call goes through here, so every call is counted and can be recorded."""
+"""The model client. Every call goes through it, to be counted against the budget and recorded."""
 
 import time
 from collections.abc import Callable
@@ -24,7 +24,7 @@ _SHORTEST_REPLY = 200
 
 
 class Model:
-    """Raises `InputError` when made, if the key or the extra is missing."""
+    """Raises `InputError` at once if the key or the `models` extra is missing."""
 
     def __init__(
         self,
@@ -61,7 +61,7 @@ class Model:
             raise self._out_of_tokens()
         started = time.monotonic()
         reply = self._backend(question, allowed)
-        # A server that counts nothing must not be free to run for ever.
+        # Estimate the usage of a server that reports none, or the budget would never run out.
         reply = replace(
             reply,
             input_tokens=max(reply.input_tokens, 0) or needed,

@@ -32,7 +32,7 @@ class Question:
     role: str
     """What the call is for, such as `builder`. It names the call in a recording."""
     instructions: str
-    """Ours. What users and scenes wrote belongs in `text`."""
+    """Written by Sceneproof. What users and scenes wrote belongs in `text`."""
     text: str
     images: Sequence[bytes] = ()
     """PNG or JPEG files' contents."""

@@ -56,11 +56,11 @@ class Call(BaseModel):
 
 
 def append_call(path: Path, call: Call) -> None:
-    """Locked, or another writer's unfinished line would be taken for what a kill left."""
+    """It takes the lock, or it would drop another writer's unfinished line as a truncated one."""
     with locked(path) as file:
         file.seek(0)
         whole, newline, last = file.read().rpartition(b"\n")
-        if _is_torn(last):
+        if _is_truncated(last):
             file.truncate(len(whole + newline))
         elif last:
             file.write(b"\n")
@@ -70,14 +70,14 @@ def append_call(path: Path, call: Call) -> None:
 
 
 def read_calls(path: Path) -> list[Call]:
-    """A last line that a kill left unfinished is passed over."""
+    """A last line that was truncated by a kill is ignored."""
     try:
         lines = path.read_bytes().split(b"\n")
     except OSError as error:
         raise InputError(f"the recording {path} cannot be read: {error.strerror}.") from error
-    if _is_torn(lines[-1]):
+    if _is_truncated(lines[-1]):
         lines.pop()
-    return [_call(line, f"{path}:{n}") for n, line in enumerate(lines, 1) if line.strip()]
+    return [_parse_call(line, f"{path}:{n}") for n, line in enumerate(lines, 1) if line.strip()]
 
 
 class Playback:
@@ -113,7 +113,7 @@ class Playback:
         return f": the nearest differs in its {wording.listing(nearest, 4)}" if nearest else ""
 
 
-def _call(line: bytes, place: str) -> Call:
+def _parse_call(line: bytes, place: str) -> Call:
     try:
         data = json.loads(line)
         refuse_newer(data, place)
@@ -122,7 +122,7 @@ def _call(line: bytes, place: str) -> Call:
         raise InputError(f"{place} is not a recorded call. Record it again.") from error
 
 
-def _is_torn(line: bytes) -> bool:
+def _is_truncated(line: bytes) -> bool:
     try:
         json.loads(line)
     except (ValueError, RecursionError):

@@ -1,4 +1,4 @@
-"""A model behind an API: what is tried again, and what a failure is called."""
+"""A model behind an API, with retries and a plain message for each kind of failure."""
 
 import time
 from collections.abc import Callable
@@ -18,7 +18,7 @@ _LONGEST_QUOTE = 300
 class _Failure:
     cause: str
     fix: str
-    may_pass: bool = False
+    retryable: bool = False
     pause: float | None = None
     """What the server asked for, in seconds."""
 
@@ -44,10 +44,10 @@ class Remote:
                 reply = attempt(self._model, settings, question, most_tokens)
                 return replace(reply, text=without_key(reply.text, self._key))
             except Exception as error:  # Three clients, each with errors of its own.
-                failure = self._understand(error)
-            # Out here the client's error, which holds the request's headers, is not chained.
+                failure = self._classify(error)
+            # Raised outside `except`, since the client's error holds the request's headers.
             pause = _FIRST_PAUSE * 2 ** (tries - 1) if failure.pause is None else failure.pause
-            if not failure.may_pass or tries > settings.retries:
+            if not failure.retryable or tries > settings.retries:
                 tried = f" ({tries} attempts)" if tries > 1 else ""
                 raise ModelError(f"{settings.name} {failure.cause}{tried}. {failure.fix}")
             pause = min(max(pause, 0.0), _LONGEST_PAUSE)
@@ -56,42 +56,42 @@ class Remote:
             )
             time.sleep(pause)
 
-    def _understand(self, error: Exception) -> _Failure:
-        from pydantic_ai import exceptions as known
+    def _classify(self, error: Exception) -> _Failure:
+        from pydantic_ai import exceptions as errors
 
-        settings, said = self._settings, self._quote(error)
+        settings, detail = self._settings, self._server_message(error)
         status = getattr(error, "status_code", None)
         pause = getattr(error, "retry_after", None)
-        said = f"HTTP {status}: {said}" if status else said
-        if isinstance(error, known.ModelRequestTimeout | known.ModelTimeoutError) and not status:
+        detail = f"HTTP {status}: {detail}" if status else detail
+        if isinstance(error, errors.ModelRequestTimeout | errors.ModelTimeoutError) and not status:
             waited = wording.seconds(settings.timeout)
             return _Failure(f"did not reply within {waited}", "Raise --timeout.", True)
-        if isinstance(error, known.ModelConnectionError) and not status:
+        if isinstance(error, errors.ModelConnectionError) and not status:
             where = f" at {settings.base_url}" if settings.base_url else ""
             fix = "Check --base-url, and that the server runs." if where else "Check the network."
             return _Failure(f"cannot be reached{where}", fix, True)
-        if isinstance(error, known.ModelAuthenticationError) or status in (401, 403):
-            return _Failure(f"refused the key ({said})", f"Check {settings.key_variables[0]}.")
-        if isinstance(error, known.ModelQuotaExceededError):
-            return _Failure(f"has no quota left ({said})", "See the account's billing.")
-        if isinstance(error, known.ModelContextWindowExceededError):
+        if isinstance(error, errors.ModelAuthenticationError) or status in (401, 403):
+            return _Failure(f"refused the key ({detail})", f"Check {settings.key_variables[0]}.")
+        if isinstance(error, errors.ModelQuotaExceededError):
+            return _Failure(f"has no quota left ({detail})", "See the account's billing.")
+        if isinstance(error, errors.ModelContextWindowExceededError):
             fix = "Give the model a larger context, or use --output text, which sends less."
-            return _Failure(f"cannot take a request this long ({said})", fix)
+            return _Failure(f"cannot take a request this long ({detail})", fix)
         if status == 404:
-            return _Failure(f"was not found ({said})", "Check --model and --base-url.")
+            return _Failure(f"was not found ({detail})", "Check --model and --base-url.")
         if status and (status in (408, 409, 429) or status >= 500):
-            return _Failure(f"is busy or failing ({said})", "Try again later.", True, pause)
-        if status or isinstance(error, known.UserError):
+            return _Failure(f"is busy or failing ({detail})", "Try again later.", True, pause)
+        if status or isinstance(error, errors.UserError):
             fix = "Check that it takes images, or try another --output or fewer --reply-tokens."
-            return _Failure(f"refused the request ({said})", fix)
+            return _Failure(f"refused the request ({detail})", fix)
         fix = "Check that the address is that of the API."
-        return _Failure(f"sent something that is not a reply ({said})", fix, True)
+        return _Failure(f"sent something that is not a reply ({detail})", fix, True)
 
-    def _quote(self, error: Exception) -> str:
+    def _server_message(self, error: Exception) -> str:
         """The server's own words, on one line."""
-        said = getattr(error, "body", None) if hasattr(error, "status_code") else None
+        detail = getattr(error, "body", None) if hasattr(error, "status_code") else None
         for field in ("error", "message"):
-            if isinstance(said, dict):
-                said = said.get(field, said)
-        words = " ".join(without_key(str(said or error), self._key).split()).rstrip(".")
+            if isinstance(detail, dict):
+                detail = detail.get(field, detail)
+        words = " ".join(without_key(str(detail or error), self._key).split()).rstrip(".")
         return words if len(words) <= _LONGEST_QUOTE else f"{words[:_LONGEST_QUOTE]}…"

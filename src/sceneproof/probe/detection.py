@@ -1,9 +1,10 @@
-"""What a contract makes of a fault, held against what it made of the scene as delivered."""
+"""Whether a contract detects a fault: its rows, before and after the fault is planted."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property, partial
+from typing import Literal
 
 from sceneproof.acceptance import runner
 from sceneproof.acceptance.contract import Ask, Clause, Contract, Evidence
@@ -16,32 +17,35 @@ from sceneproof.checks import attributes, baseline, look, motion, outside, shape
 from sceneproof.checks.base import Check
 from sceneproof.checks.context import Context
 from sceneproof.checks.registry import RULES
-from sceneproof.probe.record import Outcome
 from sceneproof.scene import expressions
 from sceneproof.scene.expressions import lineage
 
-_LOCAL = {
+Detection = Literal["caught", "unknown", "flagged", "missed"]
+
+_LOCAL_CHECKS = {
     check
     for module in (shape, baseline, space, motion, look, attributes, states)
     for check in module.CHECKS
 }
 """Checks that read only what they select."""
-_UNMOVED = {f"delivery.{name}" for name in ("files", "stage", "meshes", "surfaces", "extents")}
+_UNAFFECTED_RULES = {
+    f"delivery.{name}" for name in ("files", "stage", "meshes", "surfaces", "extents")
+}
 """Rules about files and mesh data, which no fault alters."""
-_REACHING = {"Material", "Skeleton", "SkelAnimation", "PointInstancer"}
+_SHARED_TYPES = {"Material", "Skeleton", "SkelAnimation", "PointInstancer"}
 """Prims on which others, elsewhere in the scene, depend."""
-_OPEN = (Status.UNKNOWN, Status.ERROR)
+_UNDECIDED = (Status.UNKNOWN, Status.ERROR)
 
 
-class Watch:
+class Detector:
     def __init__(self, contract: Contract, original: Context, progress: Progress) -> None:
         self._contract, self._original = contract, original
         checks = [(it, it.body) for it in contract.clauses if isinstance(it.body, Check)]
-        self._on_files = [it.heading.id for it, body in checks if type(body) in outside.CHECKS]
-        self._alone = [
+        self._needing_files = [it.heading.id for it, body in checks if type(body) in outside.CHECKS]
+        self._lacking_baseline = [
             it.heading.id for it, body in checks if body.needs_baseline and not original.baseline
         ]
-        left_out = {*self._on_files, *self._alone}
+        left_out = {*self._needing_files, *self._lacking_baseline}
         self._clauses = [it for it, _ in checks if it.heading.id not in left_out]
         self._before: dict[str, Requirement] = {}
         for step, clause in enumerate(self._clauses):
@@ -50,12 +54,12 @@ class Watch:
         for severity in (Severity.REQUIRED, Severity.ADVISORY):
             self._before |= {row.id: row for row in self._rule_rows(severity, original, set())}
 
-    def outcome(self, subject: str, faulty: Context) -> tuple[Outcome, list[str]]:
-        """Advisory rows are run only for a fault that no required row is upset by."""
+    def outcome(self, subject: str, faulty: Context) -> tuple[Detection, list[str]]:
+        """With the ids of the rows that changed. Advisory rows run only if no required one did."""
         rows = self._rows(Severity.REQUIRED, subject, faulty)
         if by := [row.id for row in rows if self._is_new(row, Status.FAIL)]:
             return "caught", by
-        if by := [row.id for row in rows if self._is_new(row, *_OPEN)]:
+        if by := [row.id for row in rows if self._is_new(row, *_UNDECIDED)]:
             return "unknown", by
         rows = self._rows(Severity.ADVISORY, subject, faulty)
         by = [row.id for row in rows if self._is_new(row, Status.FAIL)]
@@ -72,11 +76,14 @@ class Watch:
                 "The scene already fails {}. There, only a subject that newly fails is a catch.",
             ),
             (
-                [row.id for row in required if row.status in _OPEN],
+                [row.id for row in required if row.status in _UNDECIDED],
                 "Even without a fault, {} cannot be decided. `sceneproof check` says why.",
             ),
-            (self._alone, "Without --baseline, {} can catch nothing."),
-            (self._on_files, "Left out, because outside validators read only saved files: {}."),
+            (self._lacking_baseline, "Without --baseline, {} can catch nothing."),
+            (
+                self._needing_files,
+                "Left out, because outside validators read only saved files: {}.",
+            ),
             (asks, "A reviewer might notice more through {}, which the probe cannot answer."),
         ):
             if names:
@@ -88,7 +95,7 @@ class Watch:
             return True
         known = (*statuses, Status.FAIL)
         old = {it.subject for it in before.findings if it.status in known}
-        # Of a pair, either may be the subject, so the count of subjects is asked too.
+        # A finding on a pair may name either one, so the number of failed subjects counts too.
         more = Status.FAIL in statuses and row.subjects.failed > before.subjects.failed
         return more or any(it.status in statuses and it.subject not in old for it in row.findings)
 
@@ -100,29 +107,29 @@ class Watch:
             for clause in self._clauses
             if clause.severity is severity and (not confined or self._can_change(clause, path))
         ]
-        return [*rows, *self._rule_rows(severity, faulty, _UNMOVED)]
+        return [*rows, *self._rule_rows(severity, faulty, _UNAFFECTED_RULES)]
 
     def _rule_rows(
-        self, severity: Severity, context: Context, unmoved: set[str]
+        self, severity: Severity, context: Context, skipped: set[str]
     ) -> Iterator[Requirement]:
         for rule in RULES.values():
             row = runner.rule_row(rule, self._contract)
-            if row.severity is severity and rule.id not in unmoved:
+            if row.severity is severity and rule.id not in skipped:
                 yield runner.assess(row, partial(rule.evaluate, context.scene)).row
 
     def _is_confined(self, path: str) -> bool:
-        """Whether a fault there changes nothing elsewhere."""
+        """Whether a fault at `path` can affect nothing outside it."""
         layout = self._original.scene.layout
         beneath = f"{path}/"
         return not any(
             f"{each}/".startswith(beneath) or path.startswith(f"{each}/")
-            for each in (*layout.prototypes, *self._reaching)
+            for each in (*layout.prototypes, *self._shared_prims)
         )
 
     @cached_property
-    def _reaching(self) -> list[str]:
+    def _shared_prims(self) -> list[str]:
         nodes = self._original.scene.layout.nodes.values()
-        return [node.path for node in nodes if node.type in _REACHING]
+        return [node.path for node in nodes if node.type in _SHARED_TYPES]
 
     def _can_change(self, clause: Clause, path: str) -> bool:
         if clause.heading.id not in self._selected:
@@ -136,7 +143,7 @@ class Watch:
         found = {}
         for clause in self._clauses:
             body = clause.body
-            if type(body) not in _LOCAL or getattr(body, "simulate", None) is not None:
+            if type(body) not in _LOCAL_CHECKS or getattr(body, "simulate", None) is not None:
                 continue
             texts = [getattr(body, name, None) for name in ("select", "target", "via", "unless")]
             texts.append(getattr(getattr(body, "before", None), "select", None))

@@ -1,4 +1,4 @@
-"""Edits to one thing, written to the stage's edit target. World axes, metres and seconds."""
+"""Edits to one subject, written to the stage's edit target. World axes, metres and seconds."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from sceneproof.probe.targets import node_of
 from sceneproof.scene.scene import Scene
 
 _OP, _RESET = "xformOp:transform:sceneproofFault", "!resetXformStack!"
-_WRONG_LOOK, _MAGENTA = "/SceneproofFault", (1.0, 0.0, 1.0)
+_MATERIAL_PATH, _MAGENTA = "/SceneproofFault", (1.0, 0.0, 1.0)
 
 
 class PrimOverride:
@@ -33,15 +33,15 @@ class PrimOverride:
             order = _order_of(prim)
             at = len(order) - order[::-1].index(_RESET) if _RESET in order else 0
             frame = np.eye(4) if at else np.array(self._poses.GetParentToWorldTransform(prim))
-            self._add_op(prim, _within(frame, change), [*order[:at], _OP, *order[at:]])
+            self._add_op(prim, _in_frame(frame, change), [*order[:at], _OP, *order[at:]])
 
     def reshape(self, linear: Floats, pivot: Floats) -> None:
-        """As seen at time 0. The change goes with the thing as it moves."""
+        """As seen at time 0. The change follows the prim as it moves."""
         there = translations(pivot[None] / self._original.meters_per_unit)[0]
         change = np.linalg.inv(there) @ embedded(linear) @ there
         for prim in _outermost_xformables(self._prim):
             frame = np.array(self._poses.GetLocalToWorldTransform(prim))
-            self._add_op(prim, _within(frame, change), [*_order_of(prim), _OP])
+            self._add_op(prim, _in_frame(frame, change), [*_order_of(prim), _OP])
 
     def pin(self) -> None:
         """It stays where it is at time 0."""
@@ -64,14 +64,14 @@ class PrimOverride:
 
     def bind(self, material: str | None) -> None:
         """With no path, a magenta material is made."""
-        look = UsdShade.Material.Get(self._stage, material) if material else self._magenta()
+        bound = UsdShade.Material.Get(self._stage, material) if material else self._magenta()
         binding = UsdShade.MaterialBindingAPI.Apply(self._editable(self._prim))
         for purpose in (UsdShade.Tokens.allPurpose, UsdShade.Tokens.full):
-            binding.Bind(look, UsdShade.Tokens.strongerThanDescendants, purpose)
+            binding.Bind(bound, UsdShade.Tokens.strongerThanDescendants, purpose)
 
     def _magenta(self) -> UsdShade.Material:
-        material = UsdShade.Material.Define(self._stage, _WRONG_LOOK)
-        shader = UsdShade.Shader.Define(self._stage, f"{_WRONG_LOOK}/Surface")
+        material = UsdShade.Material.Define(self._stage, _MATERIAL_PATH)
+        shader = UsdShade.Shader.Define(self._stage, f"{_MATERIAL_PATH}/Surface")
         shader.CreateIdAttr("UsdPreviewSurface")
         shader.CreateInput("diffuseColor", Sdf.ValueTypeNames.Color3f).Set(_MAGENTA)
         surface = shader.CreateOutput("surface", Sdf.ValueTypeNames.Token)
@@ -106,15 +106,15 @@ class InstanceOverride(PrimOverride):
         before, after = frame[:3, :3], frame[:3, :3] @ linear
         if np.linalg.matrix_rank(before) < 3:
             return
-        gains = np.linalg.norm(after, axis=1) / np.linalg.norm(before, axis=1)
-        turn = nearest_rotations(_units(after) @ _units(before).T)
+        factors = np.linalg.norm(after, axis=1) / np.linalg.norm(before, axis=1)
+        turn = nearest_rotations(_normalised(after) @ _normalised(before).T)
         spin = Gf.Matrix3d(turn.tolist()).ExtractRotation().GetQuat()
-        self._edit("scales", Gf.Vec3f(1), lambda scale, _: Gf.CompMult(scale, Gf.Vec3f(*gains)))
-        self._edit(self._turns, Gf.Quath(1), lambda old, _: type(old)(Gf.Quatd(old) * spin))
+        self._edit("scales", Gf.Vec3f(1), lambda scale, _: Gf.CompMult(scale, Gf.Vec3f(*factors)))
+        self._edit(self._orientations, Gf.Quath(1), lambda old, _: type(old)(Gf.Quatd(old) * spin))
         self.move((frame[3, :3] - pivot) @ (linear - np.eye(3)))
 
     def pin(self) -> None:
-        self._replay(lambda _: self._original.clock.start)
+        self._retime(lambda _: self._original.clock.start)
 
     def remove(self) -> None:
         hidden = self._prim.GetMetadata("inactiveIds")
@@ -122,7 +122,7 @@ class InstanceOverride(PrimOverride):
         self._editable(self._prim).SetMetadata("inactiveIds", Sdf.Int64ListOp.CreateExplicit(ids))
 
     def delay(self, seconds: float) -> None:
-        self._replay(lambda code: code - seconds * self._original.clock.rate)
+        self._retime(lambda code: code - seconds * self._original.clock.rate)
 
     def bind(self, material: str | None) -> None:
         """An instance has no binding of its own."""
@@ -132,7 +132,7 @@ class InstanceOverride(PrimOverride):
         return int(self._name.partition("[")[2].rstrip("]"))
 
     @property
-    def _turns(self) -> str:
+    def _orientations(self) -> str:
         precise = self._prim.GetAttribute("orientationsf")
         return "orientationsf" if precise and precise.HasAuthoredValue() else "orientations"
 
@@ -143,12 +143,12 @@ class InstanceOverride(PrimOverride):
     def _count(self, code: Any) -> int:
         return len(self._prim.GetAttribute("protoIndices").Get(code) or ())
 
-    def _replay(self, earlier: Callable[[float], float]) -> None:
-        for name in ("positions", self._turns, "scales"):
+    def _retime(self, source_time: Callable[[float], float]) -> None:
+        for name in ("positions", self._orientations, "scales"):
             source = self._prim.GetAttribute(name)
 
             def then(value: Any, code: float, source: Usd.Attribute = source) -> Any:
-                row, values = self._row(earlier(code)), source.Get(earlier(code)) or ()
+                row, values = self._row(source_time(code)), source.Get(source_time(code)) or ()
                 return values[row] if row is not None and row < len(values) else value
 
             if source.GetNumTimeSamples() > 1:
@@ -183,8 +183,8 @@ def _order_of(prim: Usd.Prim) -> list[str]:
     return list(UsdGeom.Xformable(prim).GetXformOpOrderAttr().Get() or ())
 
 
-def _within(frame: Floats, change: Floats) -> Floats:
-    """A change in the world, in a frame's coordinates. None in a frame that is flattened."""
+def _in_frame(frame: Floats, change: Floats) -> Floats:
+    """A world-space change in a frame's coordinates; the identity if the frame is singular."""
     if np.linalg.matrix_rank(frame[:3, :3]) < 3:
         return np.eye(4)
     matrix = frame @ change @ np.linalg.inv(frame)
@@ -192,5 +192,5 @@ def _within(frame: Floats, change: Floats) -> Floats:
     return np.asarray(matrix)
 
 
-def _units(rows: Floats) -> Floats:
+def _normalised(rows: Floats) -> Floats:
     return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True))

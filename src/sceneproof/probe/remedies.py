@@ -1,11 +1,13 @@
-"""For a fault that survived, a requirement that would catch it. Each is tried on both scenes."""
+"""Proposes a requirement that would catch a missed fault. Each is tried on both scenes."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import Any
 
 import numpy as np
+from pydantic import BaseModel
 
 from sceneproof.acceptance.runner import run_clause
 from sceneproof.advisers.groups import Group, groups_of
@@ -17,11 +19,10 @@ from sceneproof.basics.statuses import Status
 from sceneproof.checks.context import Context
 from sceneproof.geometry.boxes import box_gaps
 from sceneproof.probe.changes import SceneChange
-from sceneproof.probe.record import Remedy
 from sceneproof.scene.placement import boxes_of
 from sceneproof.scene.selection import Subject
 
-_APT = {
+_CHECKS_BY_FAULT = {
     "resize": ("size",),
     "stretch": ("size",),
     "shift": ("position", "inside"),
@@ -33,18 +34,28 @@ _APT = {
     "retime": ("path", "size", "position", "count"),
     "rebind": ("material",),
 }
-"""The checks that say what is wrong with each kind of fault, the aptest first."""
-_MOST_FACED = 2
+"""For each kind of fault, the checks that describe it, the most direct first."""
+_MAX_FACING_TARGETS = 2
 
 
-class Remedies:
+class Remedy(BaseModel):
+    """A requirement that the delivered scene passes and the faulty one fails."""
+
+    requirement: dict[str, Any]
+    needs_baseline: bool
+    """It compares with the scene as delivered, which `--baseline` must then name."""
+
+
+class RemedyFinder:
+    """`taken` are the ids that the contract already uses."""
+
     def __init__(self, original: Context, taken: Iterable[str]) -> None:
         self._original = Context(original.scene, original.scene)
-        self._things, self._names = groups_of(original), RequirementIds()
-        self._holds: dict[str, bool] = {}
-        self._given: dict[str, Remedy] = {}
+        self._groups, self._ids = groups_of(original), RequirementIds()
+        self._passes_original: dict[str, bool] = {}
+        self._remedies: dict[str, Remedy] = {}
         for name in taken:
-            self._names.new(name)
+            self._ids.new(name)
 
     def find(
         self, kind: str, subject: Subject, group: Group, change: SceneChange, faulty: Context
@@ -56,58 +67,65 @@ class Remedies:
             except InputError:  # A size too large to write, say.
                 continue
             key = flow(written)
-            if key not in self._holds:
-                self._holds[key] = run_clause(clause, self._original).status is Status.PASS
-            if self._holds[key] and run_clause(clause, against_original).status is Status.FAIL:
-                if key not in self._given:
-                    self._given[key] = self._named(written)
-                return self._given[key]
+            if key not in self._passes_original:
+                self._passes_original[key] = (
+                    run_clause(clause, self._original).status is Status.PASS
+                )
+            if (
+                self._passes_original[key]
+                and run_clause(clause, against_original).status is Status.FAIL
+            ):
+                if key not in self._remedies:
+                    self._remedies[key] = self._named(written)
+                return self._remedies[key]
         return None
 
     def _named(self, written: Written) -> Remedy:
         steps = written["select"].replace("[0-9]", "").split("/")
-        name = self._names.new(*(steps[2:] or steps)[-2:], written["check"])
+        name = self._ids.new(*(steps[2:] or steps)[-2:], written["check"])
         needs_baseline = written["check"] == "unchanged"
         return Remedy(requirement={"id": name, **written}, needs_baseline=needs_baseline)
 
     def _candidates(
         self, kind: str, subject: Subject, group: Group, change: SceneChange
     ) -> Iterator[Written]:
-        """Of each check, one for the whole series comes before one for the thing or its part."""
-        path, own = subject.name.partition("[")[0], Group(subject.name, [subject])
+        """For each check, a requirement on the whole group comes before one on the subject."""
+        path, alone = subject.name.partition("[")[0], Group(subject.name, [subject])
         found: list[Written] = []
         if subject in group.members and (group.members[1:] or path != subject.name):
             found += chain(measuring.placing(group, False), self._support(group))
         if path == subject.name:
-            found += chain(measuring.placing(own, True), self._support(own), self._facing(own))
-            found += measuring.motion(own, self._original.scene) if change.time else ()
-            found += self._wearing(subject, change)
+            found += chain(
+                measuring.placing(alone, True), self._support(alone), self._facing(alone)
+            )
+            found += measuring.motion(alone, self._original.scene) if change.time else ()
+            found += self._material(subject, change)
             found.append({"check": "count", "select": path, "equals": 1})
-            found += _of_part(own, change)
-        for check in _APT[kind]:
+            found += _for_part(alone, change)
+        for check in _CHECKS_BY_FAULT[kind]:
             yield from (written for written in found if written["check"] == check)
-        yield Gauge(own).check("unchanged", path, **({"at": change.time} if change.time else {}))
+        yield Gauge(alone).check("unchanged", path, **({"at": change.time} if change.time else {}))
 
     def _support(self, group: Group) -> Iterator[Written]:
         return measuring.support(group, self._others(group), self._original.scene.up)
 
     def _others(self, group: Group) -> list[Group]:
         mine = set(group.parts)
-        return [each for each in self._things if mine.isdisjoint(each.parts)]
+        return [each for each in self._groups if mine.isdisjoint(each.parts)]
 
-    def _facing(self, own: Group) -> Iterator[Written]:
-        others = self._others(own)
-        others.sort(key=lambda other: float(np.min(box_gaps(other.boxes, own.boxes[0]))))
-        for other in others[:_MOST_FACED]:
+    def _facing(self, alone: Group) -> Iterator[Written]:
+        others = self._others(alone)
+        others.sort(key=lambda other: float(np.min(box_gaps(other.boxes, alone.boxes[0]))))
+        for other in others[:_MAX_FACING_TARGETS]:
             for front in ("-y", "+y", "+x", "-x", "+z", "-z"):
                 yield {
                     "check": "faces",
-                    "select": own.select,
+                    "select": alone.select,
                     "target": other.select,
                     "front": front,
                 }
 
-    def _wearing(self, subject: Subject, change: SceneChange) -> Iterator[Written]:
+    def _material(self, subject: Subject, change: SceneChange) -> Iterator[Written]:
         materials = self._original.materials(self._original.scene)
         for select in dict.fromkeys((subject.name, change.part.path)):
             for material, _ in materials.of(change.part.prim, 1):
@@ -119,9 +137,9 @@ class Remedies:
                     }
 
 
-def _of_part(own: Group, change: SceneChange) -> Iterator[Written]:
-    """About the gprim and the moment in which the fault shows most."""
-    part, gauge, when = change.part, Gauge(own), {"at": change.time} if change.time else {}
+def _for_part(alone: Group, change: SceneChange) -> Iterator[Written]:
+    """Requirements on the gprim, and at the time, where the fault shows most."""
+    part, gauge, when = change.part, Gauge(alone), {"at": change.time} if change.time else {}
     if part.instance:
         return
     shown = part.shown.at(change.time)

@@ -1,4 +1,4 @@
-"""What faults are planted in. The contract has no say, so two contracts meet the same faults."""
+"""Where faults are planted. It ignores the contract, so two contracts meet the same faults."""
 
 from __future__ import annotations
 
@@ -14,19 +14,19 @@ from sceneproof.scene.shapes import Surface
 _FEW_GROUPS = 8
 
 
-def victims(context: Context) -> tuple[list[Group], list[Group]]:
-    """The things with their parts that move by themselves; and in a small scene, other parts."""
-    things = groups_of(context)
-    is_small, movers, details = len(things) < _FEW_GROUPS, list[str](), list[str]()
-    for member in (member for group in things for member in group.members):
+def fault_targets(context: Context) -> tuple[list[Group], list[Group]]:
+    """The objects and their independently moving parts; then, in a small scene, other parts."""
+    objects = groups_of(context)
+    is_small, moving, static = len(objects) < _FEW_GROUPS, list[str](), list[str]()
+    for member in (member for group in objects for member in group.members):
         if is_small or any(part.changes for part in member.parts):
             for child in children_of(member, context.scene):
-                (movers if _moves_within(child, member) else details).append(child.name)
-    return [*things, *grouped(movers, context)], grouped(details if is_small else [], context)
+                (moving if _moves_within(child, member) else static).append(child.name)
+    return [*objects, *grouped(moving, context)], grouped(static if is_small else [], context)
 
 
 def children_of(subject: Subject, scene: Scene) -> list[Subject]:
-    """The first level beneath it that has several things to show."""
+    """The visible prims at the first level beneath the subject that has more than one."""
     nodes = scene.layout.nodes
     drawn = [nodes[subject.name]] if subject.name in nodes else []
     while len(drawn) == 1:
@@ -47,7 +47,7 @@ def node_of(name: str, scene: Scene) -> Node | None:
 
 
 def parts_of(node: Node | None, scene: Scene) -> list[Part]:
-    """Those that can be measured, whenever they are shown."""
+    """The node's parts that can be measured, whether they are visible or not."""
     parts = scene.layout.parts[node.start : node.stop] if node else []
     return [part for part in parts if isinstance(part.shape, Surface)]
 

@@ -24,7 +24,7 @@ class Root:
         self.folder = folder.resolve()
 
     def path(self, written: str, what: str, start: Path | None = None) -> Path:
-        """Links are refused wherever they lead, so that no answer tells what lies outside."""
+        """A client's path within the root. Any link is refused, so no answer reveals its target."""
         # Windows' rules are the wider ones: both kinds of slash, drives and shares.
         given, path = PureWindowsPath(written), start or self.folder
         if not written.strip() or not written.isprintable():
@@ -56,19 +56,19 @@ class Root:
         requirements = data.get("requirements")
         for requirement in requirements if isinstance(requirements, list) else ():
             if isinstance(requirement, dict):
-                for named in _texts_under(_file_keys(str(requirement.get("check"))), requirement):
-                    self._named(named, folder)
-        included = _texts_under(frozenset(), data.get("include"), is_under=True)
-        return [self._named(named, folder) for named in included]
+                for named in _strings_under(_file_keys(str(requirement.get("check"))), requirement):
+                    self._contract_file(named, folder)
+        included = _strings_under(frozenset(), data.get("include"), is_under=True)
+        return [self._contract_file(named, folder) for named in included]
 
-    def _named(self, written: str, folder: Path) -> Path:
+    def _contract_file(self, written: str, folder: Path) -> Path:
         """A contract may begin a path by going up, as to a shared one, but not out of the root."""
         while written.startswith(("../", "..\\")) and folder != self.folder:
             written, folder = written[3:], folder.parent
         return self.path(written, "contract's file", folder)
 
     def new_folder(self, written: str, what: str) -> Path:
-        """Not within a world, whose files only its actions may change."""
+        """A folder to write. It may not be within a world, which only its actions may change."""
         path = self.path(written, what)
         for parent in path.parents:
             if parent.is_relative_to(self.folder) and (parent / WORLD_FILE).exists():
@@ -86,7 +86,7 @@ class Root:
         return path
 
     def shortened(self, text: str) -> str:
-        """With paths as a client would write them."""
+        """The text with its paths made relative to the root."""
         if self.folder == self.folder.parent:
             return text
         return re.sub(rf"(?<![\w.-]){re.escape(f'{self.folder}{os.sep}')}", "", text)
@@ -102,7 +102,7 @@ class Root:
 
 @cache
 def _file_keys(kind: str) -> frozenset[str]:
-    """From the check's own schema, so that a new check's files are confined too."""
+    """The keys of a check that name files. Its schema says, so a pack's are confined too."""
     try:
         schema = find_check(kind).model_json_schema()
     except InputError:  # Reading the contract will say so, with the line.
@@ -111,16 +111,16 @@ def _file_keys(kind: str) -> frozenset[str]:
         key
         for model in (schema, *schema.get("$defs", {}).values())
         for key, field in model.get("properties", {}).items()
-        if "path" in _texts_under(frozenset({"format"}), field)
+        if "path" in _strings_under(frozenset({"format"}), field)
     )
 
 
-def _texts_under(keys: frozenset[str], data: Any, is_under: bool = False) -> Iterator[str]:
+def _strings_under(keys: frozenset[str], data: Any, is_under: bool = False) -> Iterator[str]:
     if isinstance(data, dict):
         for key, value in data.items():
-            yield from _texts_under(keys, value, key in keys)
+            yield from _strings_under(keys, value, key in keys)
     elif isinstance(data, list):
         for value in data:
-            yield from _texts_under(keys, value, is_under)
+            yield from _strings_under(keys, value, is_under)
     elif is_under and isinstance(data, str):
         yield data
