@@ -13,6 +13,7 @@ from xml.etree import ElementTree
 
 import pytest
 from support import box, group, write_contract, write_scene
+from untrusted.hostile import plant_faults
 
 import sceneproof
 from sceneproof.basics.errors import InputError
@@ -129,6 +130,17 @@ def test_a_hang_is_an_error(gate):
     scene("hang.usda")
     assert main(command("out", "--timeout", "0.5")) == 4
     assert "stopped after 0.5 s" in results("out")["hang.usda"]["error"]
+
+
+def test_a_hung_worker_ends_with_a_killed_batch(tmp_path, monkeypatch):
+    hung = plant_faults(tmp_path, monkeypatch)
+    scene("hanging.usda")
+    line = [sys.executable, "-m", "sceneproof", *command("out")]
+    with subprocess.Popen(line, stderr=subprocess.PIPE) as batch:
+        until(hung.exists)
+        batch.kill()
+        batch.communicate(timeout=30)  # The pipe closes only when the worker is gone too.
+    assert batch.returncode == -signal.SIGKILL
 
 
 def test_a_killed_batch_resumes_and_redoes_only_what_changed(gate):

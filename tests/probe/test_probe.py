@@ -130,7 +130,7 @@ def test_a_fault_is_what_it_says(tmp_path, seed, header, unit, up):
     scene = write_scene(tmp_path / "scene.usda", YARD + scope, seconds=2, header=header)
     (original, planted), seen = planting(scene, seed), set()
     for trial in planted:
-        name, says = trial.fault.subject.name, trial.fault.says
+        name, says = trial.fault.subject.path, trial.fault.says
         if trial.kind not in ("lift", "sink", "shift", "resize", "turn"):
             continue
         old, new = (world_box(it.scene.stage, name) * unit for it in (original, trial.faulty))
@@ -166,7 +166,7 @@ def test_a_moving_instance_is_retimed_and_left_behind_alone(tmp_path):
     for trial in (each for each in planted if each.kind in ("retime", "detach")):
         bricks = trial.faulty.scene.stage.GetPrimAtPath("/World/Bricks")
         halfway = np.array(bricks.GetAttribute("positions").Get(24))[:, 1]
-        moved[trial.kind, trial.fault.subject.name[-2]] = (halfway != 1.5).tolist()
+        moved[trial.kind, trial.fault.subject.path[-2]] = (halfway != 1.5).tolist()
     assert moved == {(k, n): [n == "7", n == "9"] for k in ("retime", "detach") for n in "79"}
 
 

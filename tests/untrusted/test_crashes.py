@@ -28,10 +28,10 @@ def command_with(change, entry="main"):
     return [sys.executable, "-c", f"{program}sys.exit(go())"]
 
 
-def doing(act, seconds=600):
-    """A command that does `act` in place of its first check, which alone is given `seconds`."""
-    return command_with(f"""
-import ctypes, signal, time
+def instead_of_r0(act, seconds):
+    """Code that does `act` in place of the first check, which alone is given `seconds`."""
+    return f"""
+import ctypes, os, signal, time
 from sceneproof.basics import deadlines, limits
 real = deadlines.in_time
 def act():
@@ -42,7 +42,11 @@ def in_time(step, work):
     with limits.applying({{"seconds": {seconds}}}):
         return real(step, act)
 deadlines.in_time = in_time
-""")
+"""
+
+
+def doing(act, seconds=600):
+    return command_with(instead_of_r0(act, seconds))
 
 
 @pytest.fixture
@@ -153,26 +157,12 @@ def test_a_terminated_command_ends_by_that_signal(job, send):
 
 
 def test_without_fork_a_hang_still_costs_one_row(tmp_path, monkeypatch):
-    (tmp_path / "sitecustomize.py").write_text(hanging_in("checking r0"))
+    (tmp_path / "sitecustomize.py").write_text(instead_of_r0("ctypes.PyDLL(None).sleep(1000)", 0.1))
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     contract = write_contract(tmp_path / "c.json", SIZE, SIZE)
     scene = write_scene(tmp_path / "in" / "s.usda", CUBE)
     code, result = capped_check(scene, "--contract", contract, command=command_with("del os.fork"))
     assert (code, [row["status"] for row in result["requirements"][:2]]) == (4, ["ERROR", "PASS"])
-
-
-def hanging_in(step):
-    return f"""
-import ctypes
-from sceneproof.basics import deadlines, limits
-real = deadlines.in_time
-def in_time(step, work):
-    if step != "{step}":
-        return real(step, work)
-    with limits.applying({{"seconds": 0.1}}):
-        return real(step, lambda: ctypes.PyDLL(None).sleep(1000))
-deadlines.in_time = in_time
-"""
 
 
 READERS = [

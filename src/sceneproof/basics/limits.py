@@ -12,6 +12,8 @@ from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError, LimitError
 
 VARIABLE = "SCENEPROOF_LIMITS"
+IMAGE_FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF")
+"""The only decoders that Pillow may try on a user's file."""
 
 
 class Limit(NamedTuple):

@@ -17,6 +17,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from typing import Any, Literal, TypeVar
@@ -34,11 +35,13 @@ _LONGEST_POLL_SECONDS = 3600.0
 _MAX_TASKS = 2000
 """A process is then replaced, so that nothing that USD caches can pile up."""
 _PR_SET_PDEATHSIG = 1
-_SERVE = "from sceneproof.basics.worker import _serve; _serve({}, {}, {})"
+_SERVE = "from sceneproof.basics.worker import _serve; _serve({}, {})"
 
 _caller: Connection | None = None
 """In a worker's process, the connection to the process that started it."""
 _sending = threading.Lock()
+_launcher = ThreadPoolExecutor(1)
+"""On Linux a worker is killed when the thread that started it ends, so one that lasts does it."""
 
 
 class WorkerFailure(InputError):
@@ -211,9 +214,7 @@ class Worker:
 
     def _start(self) -> None:
         self._connection, theirs = Pipe()
-        # Linux can end a process with the thread that started it, and only this thread lasts.
-        ends_with_caller = threading.current_thread() is threading.main_thread()
-        arguments = theirs.fileno(), self._foreground, ends_with_caller
+        arguments = theirs.fileno(), self._foreground
         sys.stdout.flush()
         with theirs:
             if self._foreground and _can_fork():
@@ -224,12 +225,13 @@ class Worker:
                 self._process = _ForkedProcess(pid)
             else:
                 # Without -P, Python would import from the working folder, which may be a delivery.
-                self._process = subprocess.Popen(
+                self._process = _launcher.submit(
+                    subprocess.Popen,
                     [sys.executable, "-P", "-c", _SERVE.format(*arguments)],
                     stdin=None if self._foreground else subprocess.DEVNULL,
                     stdout=None if self._foreground else 2,
                     pass_fds=[theirs.fileno()],
-                )
+                ).result()
 
 
 def report_progress(doing: str, done: int, total: int) -> None:
@@ -262,13 +264,13 @@ class _ForkedProcess:
         return os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
 
 
-def _serve(handle: int, foreground: bool, ends_with_caller: bool) -> None:
+def _serve(handle: int, foreground: bool) -> None:
     """The main loop of a worker's process. It ends when the caller's end of the pipe closes."""
     global _caller
     try:
         _caller = Connection(handle)
         os.set_inheritable(handle, False)  # Or a program that a task starts would hide a crash.
-        if ends_with_caller and sys.platform == "linux":
+        if sys.platform == "linux":
             ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)  # A fork inherits the caller's handler.
         if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
@@ -286,7 +288,7 @@ def _answer(request: bytes) -> None:
         task, seconds, deadlines.skipped = pickle.loads(request)
         if seconds is not None:
             _send("timed", seconds)
-            # For a hang that outlives the caller. This watchdog needs no interpreter lock.
+            # Except on Linux, a hang could outlive the caller. This watchdog needs no GIL.
             nowhere = open(os.devnull, "w")  # noqa: PTH123, SIM115 (the watchdog holds it)
             faulthandler.dump_traceback_later(seconds + _GRACE_SECONDS, exit=True, file=nowhere)
         try:

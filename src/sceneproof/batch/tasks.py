@@ -55,7 +55,7 @@ class SceneTask:
 
     def survey(self) -> SceneSurvey:
         options, needs = self.options, tuple[str, ...]()
-        root, allowed = options.bundle_root, options.allow_roots
+        contract, root, allowed = options.contract, options.bundle_root, options.allow_roots
         try:
             with limits.applying(options.limits):
                 bundle = open_bundle(options.scene, root, allow_roots=allowed)
@@ -70,7 +70,7 @@ class SceneTask:
                     [*settings, *sorted(options.limits.items())],
                     [(rule.id, rule.version) for rule in RULES.values()],
                     [each and each.fingerprint for each in (bundle, baseline)],
-                    options.contract and _contract_inputs(options.contract),
+                    _contract_inputs(contract) if isinstance(contract, Path) else None,
                 ]
         except (InputError, OSError):  # The check meets the same fault, and reports it.
             return SceneSurvey(None, needs)

@@ -95,7 +95,7 @@ def _select(scene: Scene, expression: str, describer: Describer) -> tuple[Select
     selected = Selected(
         expression=expression,
         subjects=[
-            describer.item(subject.name, subject.prim, each)
+            describer.item(subject.path, subject.prim, each)
             for subject, each in zip(found.subjects, drawn, strict=True)
         ],
         hidden=found.hidden,

@@ -105,13 +105,13 @@ class FaultFactory:
         if not (self._scene.clock.duration and any(part.changes for part in self._subject.parts)):
             return None
         delay = _rounded(self._scene.clock.duration * self._fraction / 2)
-        says = f"runs {wording.seconds(delay)} {'delay' if self._sign > 0 else 'early'}"
+        says = f"runs {wording.seconds(delay)} {'late' if self._sign > 0 else 'early'}"
         return Fault(self._subject, says, lambda override: override.delay(self._sign * delay))
 
     def rebind(self) -> Fault | None:
         materials = self._context.materials(self._scene)
         bound = {each for part in self._subject.parts for each, _ in materials.of(part.prim, 1)}
-        if "[" in self._subject.name or not any(bound):
+        if "[" in self._subject.path or not any(bound):
             return None
         fingerprints = {materials.fingerprint(each) for each in bound}
         known = [node.prim for node in self._scene.layout.nodes.values() if node.type == "Material"]

@@ -90,11 +90,11 @@ class RemedyFinder:
         self, kind: str, subject: Subject, group: Group, change: SceneChange
     ) -> Iterator[Written]:
         """For each check, a requirement on the whole group comes before one on the subject."""
-        path, alone = subject.name.partition("[")[0], Group(subject.name, [subject])
+        path, alone = subject.path.partition("[")[0], Group(subject.path, [subject])
         found: list[Written] = []
-        if subject in group.members and (group.members[1:] or path != subject.name):
+        if subject in group.members and (group.members[1:] or path != subject.path):
             found += chain(measuring.placing(group, False), self._support(group))
-        if path == subject.name:
+        if path == subject.path:
             found += chain(
                 measuring.placing(alone, True), self._support(alone), self._facing(alone)
             )
@@ -127,7 +127,7 @@ class RemedyFinder:
 
     def _material(self, subject: Subject, change: SceneChange) -> Iterator[Written]:
         materials = self._original.materials(self._original.scene)
-        for select in dict.fromkeys((subject.name, change.part.path)):
+        for select in dict.fromkeys((subject.path, change.part.path)):
             for material, _ in materials.of(change.part.prim, 1):
                 if material:
                     yield {

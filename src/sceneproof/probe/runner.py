@@ -135,13 +135,13 @@ def probe(
 
 def _assess(trial: Trial, detector: Detector, remedies: RemedyFinder) -> PlantedFault:
     kind, subject = trial.kind, trial.fault.subject
-    outcome, by = detector.outcome(subject.name, trial.faulty)
+    outcome, by = detector.outcome(subject.path, trial.faulty)
     remedy = None
     if outcome != "caught":
         remedy = remedies.find(kind, subject, trial.group, trial.change, trial.faulty)
     says = trial.fault.says
     return PlantedFault(
-        kind=kind, subject=subject.name, says=says, outcome=outcome, by=by, remedy=remedy
+        kind=kind, subject=subject.path, says=says, outcome=outcome, by=by, remedy=remedy
     )
 
 
@@ -164,7 +164,7 @@ def trials(original: Context, copy: Bundle, seed: int) -> Iterator[Trial]:
             fault = getattr(FaultFactory(subject, original, rng), kind)() if subject else None
             if fault is None:
                 del left[group]
-            elif (kind, name := fault.subject.name) not in seen:
+            elif (kind, name := fault.subject.path) not in seen:
                 seen.add((kind, name))
                 faulty = _plant(fault, original, copy, stage)
                 change = change_of(kind, name, original, faulty)
@@ -184,5 +184,5 @@ def _plant(fault: Fault, original: Context, copy: Bundle, stage: Usd.Stage) -> C
     stage.GetSessionLayer().Clear()
     # This target allows for the session layer's own rate of time codes.
     with Usd.EditContext(stage, stage.GetEditTargetForLocalLayer(stage.GetSessionLayer())):
-        fault.plant(override_of(fault.subject.name, original.scene, stage))
+        fault.plant(override_of(fault.subject.path, original.scene, stage))
     return Context(Scene(copy, stage), original.baseline)

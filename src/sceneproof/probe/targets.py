@@ -21,14 +21,14 @@ def fault_targets(context: Context) -> tuple[list[Group], list[Group]]:
     for member in (member for group in objects for member in group.members):
         if is_small or any(part.changes for part in member.parts):
             for child in children_of(member, context.scene):
-                (moving if _moves_within(child, member) else static).append(child.name)
+                (moving if _moves_within(child, member) else static).append(child.path)
     return [*objects, *grouped(moving, context)], grouped(static if is_small else [], context)
 
 
 def children_of(subject: Subject, scene: Scene) -> list[Subject]:
     """The visible prims at the first level beneath the subject that has more than one."""
     nodes = scene.layout.nodes
-    drawn = [nodes[subject.name]] if subject.name in nodes else []
+    drawn = [nodes[subject.path]] if subject.path in nodes else []
     while len(drawn) == 1:
         below = drawn[0].prim.GetFilteredChildrenNames(Usd.TraverseInstanceProxies())
         inner = (nodes.get(f"{drawn[0].path}/{name}") for name in below)
