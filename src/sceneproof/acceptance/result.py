@@ -12,12 +12,12 @@ Measured = int | float | list[float] | None
 Point = tuple[float, float, float]
 
 
-class _Record(BaseModel):
+class _ResultPart(BaseModel):
     # Unknown keys are ignored, so that a result with fields added later still opens.
     model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
 
 
-class Finding(_Record):
+class Finding(_ResultPart):
     """One open point about one subject, or one pair. Metres, degrees and seconds."""
 
     id: str
@@ -48,7 +48,7 @@ class Finding(_Record):
     """Set when the run was given a previous result."""
 
 
-class EarlierFinding(_Record):
+class EarlierFinding(_ResultPart):
     """A finding of the previous result that this one does not repeat."""
 
     id: str
@@ -60,7 +60,7 @@ class EarlierFinding(_Record):
     requirement is not what it was. `unassessed`: it was dropped, or its subject was not judged."""
 
 
-class Subjects(_Record):
+class Subjects(_ResultPart):
     """Counts of subjects, not of pairs."""
 
     total: int = 0
@@ -71,7 +71,7 @@ class Subjects(_Record):
     """Matches passed over as invisible. They are not in `total`."""
 
 
-class Lens(_Record):
+class Lens(_ResultPart):
     """A camera, for a renderer elsewhere. Metres, along the stage's world axes."""
 
     position: Point
@@ -82,7 +82,7 @@ class Lens(_Record):
     """The picture's left, right, bottom and top: in metres if orthographic, else 1 m ahead."""
 
 
-class CaptureRequest(_Record):
+class CaptureRequest(_ResultPart):
     """A picture that an `ask` needs. For `evidence`, only `name` and `says` are set."""
 
     name: str
@@ -104,7 +104,7 @@ class CaptureRequest(_Record):
     """Worked out when the run has an output folder or a review folder."""
 
 
-class Capture(_Record):
+class Capture(_ResultPart):
     """A request, and the picture or file that answers it."""
 
     request: CaptureRequest
@@ -129,7 +129,7 @@ class Capture(_Record):
     """The share of the targets' silhouette that is unobstructed and in frame."""
 
 
-class Decision(_Record):
+class Decision(_ResultPart):
     """A person's answer to a question."""
 
     answer: Literal["accept", "reject", "more"]
@@ -139,14 +139,14 @@ class Decision(_Record):
     """ISO 8601, in UTC."""
 
 
-class Quote(_Record):
+class Quote(_ResultPart):
     """Words that a model cited, and that were found where it said."""
 
     source: str
     text: str
 
 
-class Opinion(_Record):
+class Opinion(_ResultPart):
     """A model's advice. It is no measurement and no decision."""
 
     role: Literal["judge", "triage"]
@@ -171,7 +171,7 @@ class Opinion(_Record):
     """Why the judge gave no answer. `answer` is then `unknown`."""
 
 
-class AppliedPolicy(_Record):
+class AppliedPolicy(_ResultPart):
     """What the owner's policy makes of an `ask` or a declared item."""
 
     needs_person: bool
@@ -180,7 +180,7 @@ class AppliedPolicy(_Record):
     says: str
 
 
-class Imported(_Record):
+class Imported(_ResultPart):
     """What an outside engine reported of an `evidence` row. Sceneproof measured none of it."""
 
     engine: str
@@ -197,7 +197,7 @@ class Imported(_Record):
     """The row PASSes on this, as the owner's policy allows."""
 
 
-class Declared(_Record):
+class Declared(_ResultPart):
     """What the producer said of a choice, besides the row's `says`."""
 
     kind: str
@@ -207,7 +207,7 @@ class Declared(_Record):
     """`withdrawn`: it is no longer listed, and is kept from the review folder."""
 
 
-class Approved(_Record):
+class Approved(_ResultPart):
     """The latest approval on record."""
 
     by: str
@@ -216,7 +216,7 @@ class Approved(_Record):
     scope: str
 
 
-class Requirement(_Record):
+class Requirement(_ResultPart):
     """One row: a requirement of the contract, a declared item, or a rule that needs no contract."""
 
     id: str
@@ -257,21 +257,21 @@ class Requirement(_Record):
     earlier_findings: list[EarlierFinding] = Field(default_factory=list)
 
 
-class DeliveredFile(_Record):
+class DeliveredFile(_ResultPart):
     path: str
     """Relative to the bundle root."""
     bytes: int
     sha256: str
 
 
-class Unmeasured(_Record):
+class Unmeasured(_ResultPart):
     """Visible geometry that no check can measure."""
 
     path: str
     reason: str
 
 
-class Inventory(_Record):
+class Inventory(_ResultPart):
     """What was delivered."""
 
     files: list[DeliveredFile] = Field(default_factory=list)
@@ -294,7 +294,7 @@ class Inventory(_Record):
     unmeasured: list[Unmeasured] = Field(default_factory=list)
 
 
-class Conversion(_Record):
+class Conversion(_ResultPart):
     """How a scene that is not USD was read. The checks measured what it became."""
 
     format: str
@@ -304,7 +304,7 @@ class Conversion(_Record):
     """What it says and the checks did not see."""
 
 
-class Result(_Record):
+class Result(_ResultPart):
     """The verdict on one revision of a scene, with all that it rests on."""
 
     sceneproof: Literal[1] = 1

@@ -34,7 +34,7 @@ _COMMANDS = {
     ),
     "submit": ("review:submit", "Hand in pictures rendered elsewhere, or files of evidence."),
     "import": ("review:import_results", "Import an outside engine's results as evidence."),
-    "triage": ("triage:triage", "Have a model sort the producer's declared choices by risk."),
+    "triage": ("review:triage", "Have a model sort the producer's declared choices by risk."),
     "decide": ("review:decide", "Record a person's answer to a question."),
     "batch": ("batch:batch", "Check many scenes, here or on a cluster."),
     "probe": ("probe:probe", "Plant faults to see what a contract notices."),

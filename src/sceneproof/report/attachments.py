@@ -6,13 +6,13 @@ from contextlib import suppress
 
 from PIL import Image, ImageOps
 
+from sceneproof.basics.limits import IMAGE_FORMATS
 from sceneproof.report.exhibits import Attachment, FindingImage
 
 _PREVIEW = (1280, 960)
 _MOST_BYTES = 3_000_000
 """Of all previews. Later files are only linked."""
 _MOST_PIXELS = 64_000_000
-_FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF")
 _LINES, _CHARACTERS = 12, 1200
 
 
@@ -33,7 +33,7 @@ def encoded(image: Image.Image, notes: tuple[str, ...] = ()) -> FindingImage:
 
 def _preview(data: bytes) -> FindingImage | None:
     """Drawn afresh, so that the page holds none of the file's own bytes."""
-    with suppress(Exception), Image.open(io.BytesIO(data), formats=_FORMATS) as image:
+    with suppress(Exception), Image.open(io.BytesIO(data), formats=IMAGE_FORMATS) as image:
         if image.width * image.height <= _MOST_PIXELS:
             small = ImageOps.exif_transpose(image).convert("RGBA")
             small.thumbnail(_PREVIEW)

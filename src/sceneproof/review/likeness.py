@@ -16,9 +16,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
+from sceneproof.basics.limits import IMAGE_FORMATS
+
 SUFFIXES = {"PNG": ".png", "JPEG": ".jpg", "MPO": ".jpg", "WEBP": ".webp"}
 """The formats that any browser shows. Some cameras' JPEGs are read as MPO."""
-_FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF")
 _LONGEST_SIDE = 2048
 _BLOCK = 8
 _LEAST_EDGE = 3.0
@@ -110,7 +111,7 @@ def read_picture(data: bytes) -> DecodedImage | None:
     """None for whatever is not a whole image in a common format."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            opened = Image.open(io.BytesIO(data), formats=_FORMATS)
+            opened = Image.open(io.BytesIO(data), formats=IMAGE_FORMATS)
             image = ImageOps.exif_transpose(opened)
             if image.mode.startswith("I"):  # convert() would clip 16 bits instead of scaling them.
                 image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))

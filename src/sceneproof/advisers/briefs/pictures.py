@@ -11,13 +11,13 @@ from PIL import Image, ImageOps
 
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
+from sceneproof.basics.limits import IMAGE_FORMATS
 
 Region = tuple[float, float, float, float]
 """Left, top, right and bottom, as shares of the picture from its top left corner."""
 
 WHOLE: Region = (0.0, 0.0, 1.0, 1.0)
 SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".gif", ".bmp", ".tif", ".tiff")
-_FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF")
 _LONGEST_SIDE = 1568
 
 
@@ -29,7 +29,7 @@ class PdfPage(NamedTuple):
 
 def read_image(path: Path, region: Region) -> bytes:
     try:
-        with Image.open(path, formats=_FORMATS) as stored:
+        with Image.open(path, formats=IMAGE_FORMATS) as stored:
             image = ImageOps.exif_transpose(stored).convert("RGBA")
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise InputError(f"{path.name} is not a readable picture. Save it as PNG.") from error
