@@ -28,7 +28,7 @@ def test_a_curve_can_be_plotted_across_changes_of_faces(tmp_path, kind, paramete
     body = mesh(GROWS, more=shown(on=[0], off=[3.5]))
     context = Context(read(tmp_path, body, seconds=4))
     check = next(each for each in CHECKS if each.kind == kind)(select="/World/A", **parameters)
-    (seen,) = check.evaluate(context).observations
+    (seen,) = check.evaluate(context).measurements
     values = [seen.curve.at(time) for time in np.linspace(*seen.curve.interval, 49).tolist()]
     assert max(value for value in values if value is not None) == approx(peak, abs=1e-3)
 
@@ -49,5 +49,5 @@ def Xform "A" {
     ],
 )
 def test_a_state_that_goes_wrong_has_a_curve(tmp_path, check, values):
-    (seen,) = check.evaluate(Context(read(tmp_path, STATES, seconds=4))).observations
+    (seen,) = check.evaluate(Context(read(tmp_path, STATES, seconds=4))).measurements
     assert [seen.curve.at(time) for time in range(5)] == approx(values)
