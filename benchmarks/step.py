@@ -108,9 +108,9 @@ def measured(turn: int) -> dict[str, list[dict[str, Any]]]:
 
 def batch_for(world: Any, actions: list[dict[str, Any]]) -> str:
     """A benchmark has no eyes, so it tries every look code against the stored hash."""
-    from sceneproof.builder import look
+    from sceneproof.builder.session import look
 
-    lock = world.history()[-1].lock
+    lock = world.latest().lock
     code = next(code for code in map(str, range(100, 1000)) if look.opens(lock, code))
     return json.dumps({"seen": code, "actions": actions})
 
@@ -167,9 +167,10 @@ def main() -> int:
     world = new_world(out / "world", "a dining table laid for eight", steps=1000)
     for actions in building():
         step(world, actions)
-    items = world.history()[-1].state.present.values()
-    assert len(items) == OBJECTS
-    triangles = sum(world.library.asset(item.asset).triangle_count for item in items)
+    with world.reading() as editor:
+        shapes = [solid.shape for solid in editor.solids().values()]
+    assert len(shapes) == OBJECTS
+    triangles = sum(len(piece.mesh.triangles) for shape in shapes for piece in shape.pieces)
     steps: dict[str, list[list[float]]] = {}
     cycles, alone, picture = [], [], out / "cycles.png"
     for turn in range(options.rounds):

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from sceneproof.workflows.worlds.replaying import replay
-from sceneproof.workflows.worlds.world import open_world
+from sceneproof.workflows.worlds.world import open_world, replay
 
 ROOT = Path(__file__).parent.parent
 NAMES = ("dining", "living-room", "workshop", "cans", "robot-cell", "campsite")

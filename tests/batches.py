@@ -2,8 +2,8 @@
 
 import json
 
-from sceneproof.builder import look
-from sceneproof.builder.store import Store
+from sceneproof.builder.session import look
+from sceneproof.builder.session.store import Store
 
 BOX = [{"shape": "box", "size": [0.6, 0.4, 0.3], "at": [0, 0, 0.15], "color": "oak"}]
 CREATE = {"type": "Create", "args": {"name": "crate", "description": "a crate", "parts": BOX}}

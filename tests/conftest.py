@@ -2,8 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from sceneproof.builder.observe import new_objects, scenery, staged_scene
-from sceneproof.render.exposure import Exposure, expose
+from sceneproof.builder.observe import new_objects, staged_scene
 from sceneproof.render.frames import Frame, render
 
 _COARSENESS = 3
@@ -18,14 +17,6 @@ def _coarsely(snapshot, camera, **options):
     return Frame(snapshot, camera, *(each[:height, :width].copy() for each in blown_up))
 
 
-def _expose_coarsely(tracer, camera, roles, studio):
-    width, height = camera.size
-    small = replace(camera, size=(-(-width // _COARSENESS), -(-height // _COARSENESS)))
-    buffers = expose(tracer, small, roles, studio, "draft")
-    blown_up = (each.repeat(_COARSENESS, 0).repeat(_COARSENESS, 1) for each in buffers)
-    return Exposure(*(each[:height, :width].copy() for each in blown_up))
-
-
 @pytest.fixture(scope="module", autouse=True)
 def coarse_steps(request):
     """Tracing its image is most of what a world's step costs, so it is traced with few rays,
@@ -35,5 +26,4 @@ def coarse_steps(request):
         if not getattr(request.module, "FULL_PICTURES", False):
             patch.setattr(staged_scene, "render", _coarsely)
             patch.setattr(new_objects, "render", _coarsely)
-            patch.setattr(scenery, "expose", _expose_coarsely)
         yield

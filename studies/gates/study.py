@@ -18,9 +18,8 @@ from pathlib import Path
 
 import sceneproof
 from sceneproof.acceptance.contract import read_contract
-from sceneproof.workflows.worlds.replaying import replay
-from sceneproof.workflows.worlds.run_export import export
-from sceneproof.workflows.worlds.world import World, new_world, open_world
+from sceneproof.builder.session.world import World
+from sceneproof.workflows.worlds.world import export, new_world, open_world, replay
 
 HERE = Path(__file__).parent
 CONDITIONS = {

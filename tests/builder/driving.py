@@ -1,14 +1,12 @@
 """Worlds for tests, and batches to send them."""
 
-import json
-
-from sceneproof.builder import look
+from sceneproof.builder.session import look
 from sceneproof.workflows.worlds.world import new_world
 
 
 def code_of(world):
     """A test has no eyes, so it tries every code against the stored hash."""
-    lock = world.history()[-1].lock
+    lock = world.latest().lock
     return next((code for code in map(str, range(100, 1000)) if look.opens(lock, code)), None)
 
 
@@ -22,7 +20,7 @@ def crate(name="crate", size=(0.6, 0.4, 0.3), **part):
 
 
 def attempt(world, *actions):
-    return world.act(json.dumps({"seen": code_of(world), "actions": actions}))
+    return world.act(actions, code_of(world))
 
 
 def send(world, *actions):
@@ -37,6 +35,11 @@ def start(tmp_path, **options):
 
 def row(seen, name):
     return next(each for each in seen.objects if each.name == name)
+
+
+def asset_of(world, name):
+    with world.reading() as editor:
+        return world.library.asset(editor.asset(name))
 
 
 def warned(seen, kind):

@@ -5,7 +5,7 @@ from builder.driving import action, attempt, code_of, crate, row, send, start, w
 from support import write_contract
 
 from sceneproof.basics.errors import InputError
-from sceneproof.workflows.worlds.run_file import run_of
+from sceneproof.builder.runs.run_file import run_of
 
 NUDGE = action("Translate", "crate", "x", 1)
 

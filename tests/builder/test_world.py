@@ -6,18 +6,17 @@ import sys
 
 import numpy as np
 import pytest
-from builder.driving import action, attempt, code_of, crate, row, send, start, warned
+from builder.driving import action, asset_of, attempt, code_of, crate, row, send, start, warned
 from PIL import Image
 from support import write_contract
 
 import sceneproof
 from sceneproof.basics.errors import InputError
-from sceneproof.builder.batch import read_batch
-from sceneproof.builder.guide import batch_schema
-from sceneproof.builder.store import Store
-from sceneproof.builder.verbs.registry import verbs
-from sceneproof.workflows.worlds.replaying import replay
-from sceneproof.workflows.worlds.world import guide, new_world, open_world
+from sceneproof.builder.assets.reading import material_of
+from sceneproof.builder.session.batch import read_batch, verbs
+from sceneproof.builder.session.guide import batch_schema, guide
+from sceneproof.builder.session.store import Store
+from sceneproof.workflows.worlds.world import new_world, open_world, replay
 
 
 def test_a_new_object_waits_outside_the_scene(stocked):
@@ -141,8 +140,7 @@ def test_edit_keeps_poses_and_reaches_copies(stocked):
     send(stocked, action("Edit", name="crate#1", color="red", only=True))
     knob = {"shape": "box", "size": [0.1] * 3, "at": [0, 0, 1.05]}
     assert row(send(stocked, action("Edit", name="crate", add=[knob])), "crate").size[2] == 1.1
-    items = stocked.history()[-1].state.items
-    plain, red = (stocked.library.asset(item.asset).meshes[0].material for item in items.values())
+    plain, red = (material_of(asset_of(stocked, it).prims[0]) for it in ("crate", "crate_copy_1"))
     assert red.color[0] > 4 * red.color[1] and plain.color[0] < 2 * plain.color[1]
 
 
@@ -158,8 +156,8 @@ def test_added_parts_keep_their_own_colour_and_undo_no_earlier_one(world):
         action("Edit", name="post", add=[block(0.2, color="green"), block(0.3)]),
         action("Edit", name="post", add=[block(0.4, name="cap", color="blue")]),
     )
-    meshes = world.library.asset(world.history()[-1].state.items["post"].asset).meshes
-    assert "".join("rgb"[np.argmax(mesh.material.color)] for mesh in meshes) == "rbgrb"
+    colors = [material_of(prim).color for prim in asset_of(world, "post").prims]
+    assert "".join("rgb"[np.argmax(color)] for color in colors) == "rbgrb"
 
 
 def test_undo_goes_back_one_change_at_a_time(stocked):
@@ -223,7 +221,7 @@ def test_no_folder_of_the_users_is_overwritten(stocked, tmp_path):
 
 def test_the_guide_and_schema_cover_every_verb():
     for name, verb in verbs().items():
-        assert f"**{name}(" in guide() and f"{name}Action" in batch_schema()["$defs"]
+        assert f"**{name}(" in guide() and f"{name}Action" in batch_schema(verbs(), ())["$defs"]
         for args in verb.examples:
             assert not read_batch(json.dumps([{"type": name, "args": args}])).faults
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from sceneproof.acceptance.declared import read_declared
-from sceneproof.builder import look
 from sceneproof.builder.agent.loop import masked
+from sceneproof.builder.session import look
 from sceneproof.make import folder as job_folder
 from sceneproof.models.messages import Reply
 from sceneproof.models.recording import read_calls

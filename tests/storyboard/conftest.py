@@ -1,8 +1,7 @@
 import pytest
 from builder.conftest import world  # noqa: F401 - a fixture.
 
-from sceneproof.builder.observe import painter
-from sceneproof.builder.observe.layout import Pane
+from sceneproof.builder.observe import step_image
 from sceneproof.storyboard import framing
 
 
@@ -10,4 +9,4 @@ from sceneproof.storyboard import framing
 def small_pictures(monkeypatch):
     """These tests take many steps, and drawing is most of a step's cost."""
     monkeypatch.setattr(framing, "SIZE", (320, 180))
-    monkeypatch.setattr(painter, "panes_for", lambda *arguments: [Pane((0, 48), (400, 300))])
+    monkeypatch.setattr(step_image, "_panes", lambda *_: [((0, 48), (400, 300))])

@@ -9,12 +9,12 @@ from builder.sources.conftest import serve  # noqa: F401
 from builder.sources.test_services import DONE, DRAW, routes
 
 from sceneproof.basics.errors import InputError
-from sceneproof.builder.assets import ImageService, SourceSettings
+from sceneproof.builder.assets.sources.generators import ImageService
+from sceneproof.builder.assets.sources.settings import SourceSettings
 from sceneproof.cli.main import main
 from sceneproof.server.builder import BuilderTools, Terms
 from sceneproof.server.root import Root
-from sceneproof.workflows.worlds.replaying import replay
-from sceneproof.workflows.worlds.world import open_world
+from sceneproof.workflows.worlds.world import open_world, replay
 
 PLAIN = ("plan", "overlays", "staging")
 

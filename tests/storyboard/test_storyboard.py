@@ -5,21 +5,25 @@ import re
 
 import numpy as np
 import pytest
+from builder.delivery.test_override import LOOKS, thing
 from builder.driving import action, attempt, crate, send, start
 from builder.runs.test_build import Script
 from PIL import Image
 from pxr import Usd, UsdRender
 from support import box, group, ops, write_scene
 
-from sceneproof.builder.guide import batch_schema, guide
-from sceneproof.builder.state import Item, State
+from sceneproof.builder.assets.reading import material_of
+from sceneproof.builder.edit.editor import SceneEditor
+from sceneproof.builder.session.guide import batch_schema, guide
 from sceneproof.cli.main import main
 from sceneproof.server.builder import BuilderTools, Terms
 from sceneproof.server.root import Root
-from sceneproof.storyboard.continuity import carry
-from sceneproof.workflows.worlds.replaying import replay
-from sceneproof.workflows.worlds.world import guide_of, open_world
+from sceneproof.storyboard.board import Bulletin
+from sceneproof.storyboard.carrying import carry, differing
+from sceneproof.storyboard.extension import board_of
+from sceneproof.workflows.worlds.world import open_world, replay
 
+FREE = ["kinds", "sight", "mixing"]
 WORDS = "Two boxes on a <b>plain</b> floor."
 
 
@@ -29,7 +33,7 @@ def staged(tmp_path):
     world = start(tmp_path, without=["plan", "overlays"], steps=2)
     send(world, crate("hero", color="red"), crate("rival", color="blue"))
     send(world, action("Place", "hero", [0, 0, 0.15]), action("Place", "rival", [4, 0, 0.15]))
-    assert guide_of(world) == guide(world.settings.without)
+    assert world.guide() == guide(world.settings.without)
     assert direct(world, "next", "Open on the hero") == 0
     return world
 
@@ -46,12 +50,16 @@ def describe(world, *names):
     return send(world, *(action("Describe", name, WORDS) for name in names))
 
 
+def bulletin(seen):
+    return Bulletin.model_validate(seen.storyboard)
+
+
 def gate(world, *actions):
     return attempt(world, *actions).refused.gate
 
 
 def test_a_turn_has_one_shot_and_ends_when_it_is_read_back(staged):
-    assert "**Shot(" in guide_of(staged)
+    assert "**Shot(" in staged.guide()
     assert gate(staged, shot("a"), shot("b")) == "consent"
     assert gate(staged, action("Consent", 2), shot("a")) == "invalid"
     assert gate(staged, shot("a"), action("Translate", "hero", "x", 1)) == "readback"
@@ -59,7 +67,7 @@ def test_a_turn_has_one_shot_and_ends_when_it_is_read_back(staged):
     behind = attempt(staged, shot("a", side="right", size="wide", lens=300, hide="hero"))
     assert "hero is" in behind.refused.message and not [*staged.folder.glob("shots/*")]
     seen = send(staged, action("Translate", "hero", "y", 0.1), shot("a"))
-    assert seen.storyboard.drawn[0].in_frame == {"hero": "centre"} and not seen.finished
+    assert bulletin(seen).drawn[0].in_frame == {"hero": "centre"} and not seen.finished
     assert gate(staged, shot("b")) == "turn"
     assert gate(staged, action("Undo")) == "redraw"
     assert gate(staged, action("Finish")) == "readback"
@@ -71,7 +79,7 @@ def test_a_turn_has_one_shot_and_ends_when_it_is_read_back(staged):
     direct(staged, "next", "Now the rival")
     for disguise in (shot("A"), action("Undo"), action("Delete", "a")):
         assert gate(staged, disguise) == "redraw"
-    assert [(panel.name, panel.take) for panel in staged.board.panels] == [("a", 1)]
+    assert [(panel.name, panel.take) for panel in board_of(staged).panels] == [("a", 1)]
 
 
 def test_a_batch_needs_a_warning_and_then_consent_which_is_used_up(staged, capsys):
@@ -83,7 +91,7 @@ def test_a_batch_needs_a_warning_and_then_consent_which_is_used_up(staged, capsy
     assert direct(staged, "consent", 2, "Both") == 0
     assert gate(staged, shot("a"), shot("b"), shot("c")) == "consent"
     between = action("Translate", "hero", "y", -0.5), action("Edit", name="rival", color="green")
-    first, second = send(staged, shot("a"), *between, shot("b", "rival")).storyboard.drawn
+    first, second = bulletin(send(staged, shot("a"), *between, shot("b", "rival"))).drawn
     assert first.changes.since is None
     assert second.changes.model_dump() == {
         "since": "a",
@@ -110,12 +118,12 @@ def test_a_redraw_leaves_later_panels_and_the_run_replays(staged, tmp_path, caps
     assert gate(staged, shot("b")) == "redraw"
     send(staged, action("Edit", name="hero", color="green"), shot("a"))
     describe(staged, "a")
-    a, b = staged.board.panels
+    a, b = board_of(staged).panels
     assert (a.take, a.outdated, b.take, b.outdated) == (2, [], 1, ["hero"])
     assert b.changes.changed_color == {"hero": "green #3f8a3d to red #c42b26"}
     assert (staged.folder / b.folder / "panel.png").read_bytes() == later
     direct(staged, "next", "Go on")
-    changes = send(staged, shot("c")).storyboard.drawn[0].changes
+    changes = bulletin(send(staged, shot("c"))).drawn[0].changes
     assert (changes.moved, changes.changed_color) == ({}, {"hero": "red #c42b26 to green #3f8a3d"})
 
     for ending in ("png", "pdf", "html"):
@@ -132,7 +140,7 @@ def test_a_redraw_leaves_later_panels_and_the_run_replays(staged, tmp_path, caps
     assert main(["world", "export", str(staged.folder), str(tmp_path / "run.json")]) == 0
     assert replay(tmp_path / "run.json", tmp_path / "again") == []
     again = open_world(tmp_path / "again")
-    assert (again.board, again.settings.steps) == (staged.board, staged.settings.steps)
+    assert (board_of(again), again.settings.steps) == (board_of(staged), staged.settings.steps)
 
 
 def test_a_delivery_is_drawn_at_a_time_and_each_shot_opens_by_itself(tmp_path):
@@ -148,13 +156,13 @@ def test_a_delivery_is_drawn_at_a_time_and_each_shot_opens_by_itself(tmp_path):
     world = open_world(folder)
     direct(world, "batch", 2)
     direct(world, "consent", 2, "It drives off")
-    told = world.show().storyboard
+    told = bulletin(world.show())
     assert (told.seconds, told.cameras) == (2, ("/World/Main",))
     shots = action("Shot", name="a", camera="Main"), shot("b", "cart", time=1, angle="high")
-    first, second = send(world, *shots).storyboard.drawn
+    first, second = bulletin(send(world, *shots)).drawn
     assert {*first.in_frame} == {"cart", "post"}
     assert (second.changes.moved, second.changes.left) == ({"cart": "1.5 m"}, ["post"])
-    for panel in world.board.panels:
+    for panel in board_of(world).panels:
         take = (world.folder / panel.folder).rename(tmp_path / panel.name)
         stage = Usd.Stage.Open(str(take / "shot.usda"))
         (camera,) = UsdRender.Settings.GetStageRenderSettings(stage).GetCameraRel().GetTargets()
@@ -171,32 +179,51 @@ def test_a_model_is_asked_no_more_once_it_has_described_even_past_the_last_step(
     script = Script(staged, *waste, [shot("a")], [action("Describe", "a", WORDS)], [shot("b")])
     assert script.run() is None
     assert len(script.replies) == 1 and "**Shot(" in script.asked[0].instructions
-    assert staged.board.panels[0].description == WORDS
+    assert board_of(staged).panels[0].description == WORDS
 
 
 def test_other_worlds_know_nothing_of_shots(world):
-    assert not re.search(r"Shot|Describe|[Ss]toryboard", guide() + json.dumps(batch_schema()))
+    assert not re.search(
+        r"Shot|Describe|[Ss]toryboard", guide() + json.dumps(batch_schema(world.verbs(), ()))
+    )
     assert "no verb is named" in attempt(world, shot("a")).refused.message
     assert "storyboard" not in world.show().document()
 
 
-def test_a_redraw_carries_what_a_later_shot_did_not_change_itself():
-    def state(**places):
-        return State(
-            items={n: Item(kind=n, asset="0", center=(x, 0, 0)) for n, x in places.items()}
-        )
-
-    old = state(kept=0, own=0, gone=0, struck=0)
-    new = state(kept=1, own=1, struck=1, added=1)
-    assert carry(old, new, state(kept=0, own=2, gone=0, late=2)) == state(
-        kept=1, own=2, late=2, added=1
-    )
+def stagings(world, *batches):
+    """An editor for the world as it is, and one for what each batch alone makes of it."""
+    states = [world.latest().state]
+    for batch in batches:
+        send(world, *batch)
+        states.append(world.latest().state)
+        send(world, action("Undo"))
+    return [SceneEditor(world.library, world.base).load(state) for state in states]
 
 
-def test_a_delivered_material_is_carried_as_a_look_and_not_as_a_pose():
-    def state(**fields):
-        return State(items={"tray": Item(**{"kind": "tray", "asset": "0"} | fields)})
+def test_a_redraw_carries_what_a_later_shot_did_not_change_itself(tmp_path):
+    def place(**places):
+        return [action("Place", name, [x, 0, 0.15]) for name, x in places.items()]
 
-    steel, moved = {"asset": "1", "bound": ((".", "/Looks/Steel"),)}, {"center": (1, 0, 0)}
-    assert carry(state(), state(**steel), state(**moved)) == state(**steel, **moved)
-    assert carry(state(), state(**moved), state(**steel)) == state(**steel, **moved)
+    world = start(tmp_path, without=FREE)
+    first = {"kept": 0, "own": 0, "gone": 0, "struck": 0}
+    send(world, *map(crate, first), *place(**first))
+    redraw = [action("Delete", "gone"), crate("added"), *place(kept=1, own=1, struck=1, added=1)]
+    redraw += [action("Room", [9, 9]), action("GenerateFloorTexture", "sand")]
+    own = [action("Delete", "struck"), crate("late"), *place(own=2, late=2)]
+    old, new, later = stagings(world, redraw, own)
+    later.load(carry(old, new, later))
+    places = {name: later.solid(name).center[0] for name in later.objects}
+    assert places == {"kept": 1, "own": 2, "late": 2, "added": 1}
+    assert differing(new, later) == ["own", "struck", "late"]
+
+
+@pytest.mark.parametrize("color", ["/World/Looks/Steel", "red"])
+def test_a_delivered_material_is_carried_as_a_look_and_not_as_a_pose(tmp_path, color):
+    scene = write_scene(tmp_path / "in/scene.usda", LOOKS + thing("tray", (0, 0, 0)))
+    world = start(tmp_path, delivery=scene, without=FREE)
+    paint, move = action("Edit", name="tray", color=color), action("Translate", "tray", "x", 1)
+    for one, other in ((paint, move), (move, paint)):
+        old, new, later, both = stagings(world, [one], [other], [one, other])
+        assert differing(later.load(carry(old, new, later)), both) == []
+        body = later.scene.stage.GetPrimAtPath("/World/tray/Body")
+        assert material_of(body).color[0] > 0.45

@@ -4,8 +4,7 @@ import runpy
 
 from support import ROOT
 
-from sceneproof.workflows.worlds.replaying import replay
-from sceneproof.workflows.worlds.world import open_world
+from sceneproof.workflows.worlds.world import open_world, replay
 
 STUDY = ROOT / "studies" / "gates"
 

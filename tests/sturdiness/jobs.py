@@ -14,8 +14,8 @@ from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import writing
 from sceneproof.batch.folder import BatchFolder, open_folder
 from sceneproof.batch.tasks import CheckedScene
-from sceneproof.builder.allowance import Ledger
-from sceneproof.builder.assets import SourceSettings
+from sceneproof.builder.assets.allowance import Ledger
+from sceneproof.builder.assets.sources.settings import SourceSettings
 from sceneproof.cli.main import main
 from sceneproof.make.journal import read_journal
 from sceneproof.models.door import Model

@@ -17,7 +17,7 @@ from sturdiness import jobs
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import PARTIAL
 from sceneproof.basics.worker import Worker
-from sceneproof.builder.observe.painter import Painter
+from sceneproof.builder.observe.step_image import StepPainter
 from sceneproof.make import folder
 from sceneproof.report.exhibits import Exhibits
 from sceneproof.workflows import reporting
@@ -28,8 +28,8 @@ CAUSES = ("No space left on device", "File too large")
 
 def draw_once():
     """Pictures take most of the time, and are tested elsewhere."""
-    real, drawn = Painter.draw, []
-    Painter.draw = lambda *given: (drawn or drawn.append(real(*given)) or drawn)[0]
+    real, drawn = StepPainter.draw, []
+    StepPainter.draw = lambda *given: (drawn or drawn.append(real(*given)) or drawn)[0]
     reporting.illustrate = lambda *_: (Exhibits(), None)
     folder.draw = lambda *_: None
     Worker.run = lambda _, task, **options: task()  # So that the mishaps befall its writes too.

@@ -18,8 +18,7 @@ from sceneproof.basics.quantities import ANGLE, LENGTH, SPEED, TIME
 from sceneproof.basics.tables import read_table
 from sceneproof.batch.manifest import read_manifest
 from sceneproof.batch.tasks import SceneJob
-from sceneproof.builder.batch import read_batch
-from sceneproof.builder.verbs.registry import verbs
+from sceneproof.builder.session.batch import read_batch, verbs
 
 pytestmark = pytest.mark.parametrize("seed", range(int(os.environ.get("SCENEPROOF_SEEDS", 1))))
 

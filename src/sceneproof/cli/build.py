@@ -9,7 +9,7 @@ from sceneproof.cli.run import print_places, step_line
 from sceneproof.cli.sources import NO_SOURCES, SourceFlags
 
 if TYPE_CHECKING:
-    from sceneproof.builder.observation import StepRecord
+    from sceneproof.builder.session.observation import StepRecord
 
 _UNFINISHED = 2
 

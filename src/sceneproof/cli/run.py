@@ -7,7 +7,7 @@ from sceneproof.basics import wording
 from sceneproof.cli.console import print_aside, print_line
 
 if TYPE_CHECKING:
-    from sceneproof.builder.observation import StepRecord
+    from sceneproof.builder.session.observation import StepRecord
 
 _DIFFERS = 2
 
@@ -24,12 +24,12 @@ def replay(run: Path, folder: Path, /) -> int:
     folder
         A new or empty folder for the new world.
     """
-    from sceneproof.workflows.worlds import replaying
+    from sceneproof.workflows.worlds import world
 
     def on_step(record: "StepRecord") -> None:
         print_aside(step_line(record))
 
-    differences = replaying.replay(run, folder, on_step)
+    differences = world.replay(run, folder, on_step)
     print("The replay differs from the run:" if differences else "The replay matches the run.")
     for difference in differences:
         print_line(f"  {difference}")
@@ -51,10 +51,9 @@ def export(folder: Path, out: Path, /, *, driven_by: str | None = None) -> int:
     driven_by
         Who or what drove the run, to be kept with it and shown on its page.
     """
-    from sceneproof.workflows.worlds import run_export
-    from sceneproof.workflows.worlds.world import open_world
+    from sceneproof.workflows.worlds import world
 
-    run_export.export(open_world(folder), out, driven_by)
+    world.export(world.open_world(folder), out, driven_by)
     print_line(str(out))
     return 0
 

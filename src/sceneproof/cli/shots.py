@@ -114,7 +114,7 @@ def sheet(folder: Path, out: Path, /) -> int:
     from sceneproof.workflows.worlds import storyboard
     from sceneproof.workflows.worlds.world import open_world
 
-    storyboard.export(open_world(folder), out)
+    storyboard.export_sheet(open_world(folder), out)
     print_line(str(out))
     return 0
 

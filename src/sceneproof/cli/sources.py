@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from cyclopts import Parameter
 
 if TYPE_CHECKING:
-    from sceneproof.builder.assets import SourceSettings
+    from sceneproof.builder.assets.sources.settings import SourceSettings
 
 
 @Parameter(name="*", group="Sources of assets")
@@ -37,7 +37,7 @@ class SourceFlags:
     allowance: int | None = None
 
     def settings(self) -> "SourceSettings":
-        from sceneproof.builder.assets import SourceSettings
+        from sceneproof.builder.assets.sources.settings import SourceSettings
 
         settings = SourceSettings(
             library=self.library and self.library.resolve(),

@@ -11,8 +11,8 @@ from sceneproof.cli.console import print_aside, print_document
 from sceneproof.cli.sources import NO_SOURCES, SourceFlags
 
 if TYPE_CHECKING:
-    from sceneproof.builder.observation import StepObservation
-    from sceneproof.builder.world import World
+    from sceneproof.builder.session.observation import StepObservation
+    from sceneproof.builder.session.world import World
 
 app = App(name="world", help="Build a scene by acting and looking.")
 
@@ -115,9 +115,10 @@ def guide(folder: Path | None = None, /) -> int:
     folder
         A world, to leave out the gates and aids that it does without.
     """
-    from sceneproof.workflows.worlds import world
+    from sceneproof.builder.session.guide import guide
+    from sceneproof.workflows.worlds.world import open_world
 
-    print_document(world.guide() if folder is None else world.guide_of(world.open_world(folder)))
+    print_document(guide() if folder is None else open_world(folder).guide())
     return 0
 
 
@@ -176,7 +177,7 @@ app.command(
 
 
 def _report(world: "World", seen: "StepObservation") -> int:
-    from sceneproof.workflows.worlds.runs import page_after_step
+    from sceneproof.workflows.worlds.world import page_after_step
 
     print_document(seen.text())
     if note := page_after_step(world):

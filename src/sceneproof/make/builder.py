@@ -12,21 +12,18 @@ from sceneproof.acceptance.contract import read_contract
 from sceneproof.acceptance.declared import write_declared
 from sceneproof.advisers.briefs.reading import read_brief
 from sceneproof.basics.files import read_text
-from sceneproof.builder.observation import StepRecord
+from sceneproof.builder.runs.log import CALLS
+from sceneproof.builder.session.declaring import choices_of
+from sceneproof.builder.session.observation import StepRecord
+from sceneproof.builder.session.world import World
 from sceneproof.make import findings
 from sceneproof.make.job import DECLARED, Halt, MakeOptions, Places, ProducerOutput, ProducerTask
 from sceneproof.models.door import Model
 from sceneproof.models.messages import ModelError, OutOfTokens, Question, Reply
 from sceneproof.models.recording import Call, read_calls
 from sceneproof.models.settings import REPLAY, ModelSettings
-from sceneproof.workflows.worlds import building, runs
-from sceneproof.workflows.worlds.world import (
-    World,
-    choices_of,
-    new_world,
-    open_world,
-    renew_contract,
-)
+from sceneproof.workflows.worlds import building
+from sceneproof.workflows.worlds.world import new_world, open_world
 
 
 class Builder:
@@ -87,7 +84,7 @@ class Builder:
             )
         world = open_world(self._folder)
         if contract is not None:
-            renew_contract(world, contract)
+            world.renew_contract(contract)
         return world
 
     def _model(self, settings: ModelSettings) -> Model:
@@ -96,7 +93,7 @@ class Builder:
         return Model(settings, backend=backend, notify=self._tell)
 
     def _calls(self) -> list[Call]:
-        path = self._folder / runs.CALLS
+        path = self._folder / CALLS
         return read_calls(path) if path.exists() else []
 
     def _text_of(self, path: Path | None) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from sceneproof.acceptance.result import Result
-from sceneproof.builder.assets import SourceSettings
+from sceneproof.builder.assets.sources.settings import SourceSettings
 from sceneproof.make.journal import Cause
 from sceneproof.models.settings import ModelSettings
 

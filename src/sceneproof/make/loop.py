@@ -16,7 +16,7 @@ from sceneproof.basics.progress import Progress, silent
 from sceneproof.basics.statuses import NextAction
 from sceneproof.basics.wording import storable
 from sceneproof.basics.worker import Worker, WorkerFailure, report_progress
-from sceneproof.builder.observation import StepRecord
+from sceneproof.builder.session.observation import StepRecord
 from sceneproof.make import findings, folder, stops
 from sceneproof.make.builder import Builder
 from sceneproof.make.command import Command

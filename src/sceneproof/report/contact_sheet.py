@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageOps
 
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
-from sceneproof.render.lettering import INK, WHITE, Color, lettered
+from sceneproof.render.pen import GREY, INK, WHITE, Color, font_for
 from sceneproof.report import pages
 from sceneproof.storyboard.board import Panel
 
@@ -19,8 +19,7 @@ _ACROSS, _GAP, _HEAD, _LEADING = 3, 32, 84, 1.35
 _PAGE_HEIGHT = 1448
 """With three panels across, the shape of A4."""
 _MOST_LINES = 12
-_GREY: Color = (92, 100, 114)
-_INKS: dict[str, Color] = {"said": INK, "measured": _GREY, "warned": (180, 70, 0)}
+_INKS: dict[str, Color] = {"said": INK, "measured": GREY, "warned": (180, 70, 0)}
 
 
 def heading(panel: Panel) -> str:
@@ -97,7 +96,7 @@ def _rows(cells: Sequence[Cell], across: int) -> Iterator[Image.Image]:
 
 
 def _lines(panel: Panel) -> list[_Line]:
-    lines = _wrapped(heading(panel), INK, 23) + _wrapped(panel.framing, _GREY, 17)
+    lines = _wrapped(heading(panel), INK, 23) + _wrapped(panel.framing, GREY, 17)
     for tone, text in captions(panel):
         lines += _wrapped(text, _INKS[tone], 17)
     return lines
@@ -107,7 +106,7 @@ def _wrapped(
     text: str, color: Color, size: int, width: int = _WIDTH, most: int = _MOST_LINES
 ) -> list[_Line]:
     lines, rest = list[str](), " ".join(text.split())
-    font, _ = lettered(rest, size)
+    font, _ = font_for(rest, size)
     while rest and len(lines) < most:
         end = min(len(rest), 4 * width // size)
         while end > 1 and font.getlength(rest[:end]) > width - size:
@@ -123,7 +122,7 @@ def _wrapped(
 
 def _write(image: Image.Image, left: int, top: int, lines: Sequence[_Line]) -> None:
     for text, color, size in lines:
-        font, shown = lettered(text, size)
+        font, shown = font_for(text, size)
         ImageDraw.Draw(image).text((left, top), shown, color, font)
         top += round(size * _LEADING)
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from sceneproof.basics import wording
-from sceneproof.builder import look
-from sceneproof.builder.observation import StepObservation, StepRecord
+from sceneproof.builder.session import look
+from sceneproof.builder.session.observation import StepObservation, StepRecord
+from sceneproof.storyboard.board import DirectorCommand
 
 _MOST_LINES = 200
 
@@ -33,7 +34,8 @@ class StepSummary:
         sent = look.blanked(record.batch or "")
         actions = _actions(sent)
         unread = [] if actions else sent.splitlines()[:_MOST_LINES]
-        if order := record.order:
+        if record.order:
+            order = DirectorCommand.model_validate(record.order)
             said = [*record.instructions, *filter(None, [order.direction])]
             return cls(record.observation, said, [], [], order.summary)
         return cls(record.observation, record.instructions, actions, unread)

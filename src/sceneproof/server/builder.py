@@ -1,6 +1,5 @@
 """The tools that build a scene. Their docstrings are what a client's model is told."""
 
-import json
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -12,18 +11,14 @@ from pydantic import Field
 from sceneproof.acceptance.contract import read_contract
 from sceneproof.acceptance.opening import find_file
 from sceneproof.basics.errors import InputError
-from sceneproof.builder.assets import SourceSettings
-from sceneproof.builder.observation import StepObservation
+from sceneproof.builder.assets.sources.settings import SourceSettings
+from sceneproof.builder.session.guide import guide
+from sceneproof.builder.session.observation import StepObservation
+from sceneproof.builder.session.store import switches
+from sceneproof.builder.session.world import World
 from sceneproof.server.root import Root
-from sceneproof.workflows.worlds import runs, storyboard
-from sceneproof.workflows.worlds.world import (
-    World,
-    guide,
-    guide_of,
-    new_world,
-    open_world,
-    switches,
-)
+from sceneproof.workflows.worlds import storyboard
+from sceneproof.workflows.worlds.world import new_world, open_world, page_after_step, write_page
 
 Folder = Annotated[str, Field(description="The world's folder.")]
 
@@ -59,7 +54,7 @@ class BuilderTools:
         it once before the first world_act, and again with `folder` if an observation has
         `storyboard`."""
         if folder is not None:
-            return guide_of(self._world(folder))
+            return self._world(folder).guide()
         return guide(switches(self._terms.without))
 
     def world_new(
@@ -89,7 +84,7 @@ class BuilderTools:
             if bundle_root is None
             else self._root.path(bundle_root, "bundle root"),
         )
-        runs.write_page(world)
+        write_page(world)
         return self._shown(world.show())
 
     def world_act(
@@ -106,8 +101,8 @@ class BuilderTools:
         """Send one batch of actions, which costs a step. Gives the next observation and image. If
         `refused` is not null, nothing changed, and its message says what to send instead."""
         world = self._world(folder)
-        observation = world.act(json.dumps({"seen": seen, "actions": actions}))
-        note = runs.page_after_step(world, "an MCP client")
+        observation = world.act(actions, seen)
+        note = page_after_step(world, "an MCP client")
         return [*self._shown(observation), *([self._root.shortened(note)] if note else [])]
 
     def world_show(self, folder: Folder) -> list[str | Image]:
@@ -127,5 +122,5 @@ class BuilderTools:
 
     def _shown(self, seen: StepObservation) -> list[str | Image]:
         image = Image(data=seen.image.read_bytes(), format="png")
-        named = seen.model_copy(update={"image": seen.image.relative_to(self._root.folder)})
+        named = seen.but(image=seen.image.relative_to(self._root.folder))
         return [named.text(), image]

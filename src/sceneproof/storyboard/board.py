@@ -6,14 +6,15 @@ from typing import Literal
 from pydantic import Field
 
 from sceneproof.basics import wording
-from sceneproof.builder.state import Record, State
+from sceneproof.builder.edit.state import WorldRecord, WorldState
+from sceneproof.builder.session.turn import BoardUpdate
 
 FOLDER = "shots"
 MOST_CONSENTED = 24
 SHOT_NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,39}$"
 
 
-class DirectorCommand(Record):
+class DirectorCommand(WorldRecord):
     """A command of the director's. Each is a step of its own, and no batch can hold one."""
 
     what: Literal["next", "redraw", "warn", "consent"]
@@ -34,7 +35,7 @@ class DirectorCommand(Record):
         return f"the director {said[self.what]}"
 
 
-class Changes(Record):
+class PanelChanges(WorldRecord):
     """What differs from the panel before, measured."""
 
     since: str | None = None
@@ -56,7 +57,7 @@ class Changes(Record):
         return lines or [f"No object entered, left, moved or changed colour since {self.since}."]
 
 
-class Panel(Record):
+class Panel(WorldRecord):
     name: str = Field(pattern=SHOT_NAME)
     take: int
     direction: str
@@ -64,12 +65,12 @@ class Panel(Record):
     time: float
     in_frame: dict[str, str]
     """Where in the picture each object is, the largest first."""
-    changes: Changes = Changes()
+    changes: PanelChanges = PanelChanges()
     description: str = ""
     """The assistant's own words."""
     outdated: list[str] = Field(default_factory=list)
     """What a redraw of an earlier shot has changed since this one was drawn."""
-    carried: State | None = None
+    carried: WorldState | None = None
     """Its staging with those changes."""
 
     @property
@@ -78,15 +79,15 @@ class Panel(Record):
         return PurePosixPath(FOLDER, self.name, f"take-{self.take}")
 
 
-class Reading(Record):
+class UnreadPanel(WorldRecord):
     """A panel that the assistant has yet to describe."""
 
     name: str
     in_frame: dict[str, str]
-    changes: Changes
+    changes: PanelChanges
 
 
-class Bulletin(Record):
+class Bulletin(WorldRecord):
     """The storyboard, as an observation tells it."""
 
     direction: str
@@ -95,10 +96,10 @@ class Bulletin(Record):
     seconds: float = 0.0
     cameras: tuple[str, ...] = ()
     panels: list[str]
-    drawn: list[Reading] = Field(default_factory=list)
+    drawn: list[UnreadPanel] = Field(default_factory=list)
 
 
-class Board(Record):
+class Board(WorldRecord):
     panels: tuple[Panel, ...] = ()
     direction: str = ""
     left: int = 0
@@ -121,7 +122,12 @@ class Board(Record):
         """Whatever its case, as on some file systems."""
         return next((each for each in self.panels if each.name.lower() == name.lower()), None)
 
-    def bulletin(self) -> Bulletin:
+    def update(self) -> BoardUpdate:
+        """As a step stores it and tells it."""
+        record = self.model_dump(mode="json", exclude_defaults=True)
+        return BoardUpdate(record, self._bulletin().model_dump(mode="json"), self.closed)
+
+    def _bulletin(self) -> Bulletin:
         return Bulletin(
             direction=self.direction,
             to_do=self._to_do(),
@@ -133,7 +139,7 @@ class Board(Record):
                 for each in self.panels
             ],
             drawn=[
-                Reading(name=each.name, in_frame=each.in_frame, changes=each.changes)
+                UnreadPanel(name=each.name, in_frame=each.in_frame, changes=each.changes)
                 for each in self.panels
                 if each.name in self.unread
             ],

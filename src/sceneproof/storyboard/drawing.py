@@ -9,18 +9,18 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from pxr import Sdf
 
+from sceneproof.acceptance.opening import open_scene
 from sceneproof.basics import wording
 from sceneproof.basics.files import write_whole
-from sceneproof.builder import names
-from sceneproof.builder.library import Library
-from sceneproof.builder.names import ActionError
-from sceneproof.builder.observe.viewpoints import cut_away, screens_of
-from sceneproof.builder.space.solids import heading, yaw_of
-from sceneproof.builder.stage import prim_paths, write_scene
-from sceneproof.builder.state import ROOM, State
+from sceneproof.builder.edit import names
+from sceneproof.builder.edit.editor import SceneEditor
+from sceneproof.builder.edit.names import ActionError
+from sceneproof.builder.edit.publishing import write_scene
+from sceneproof.builder.edit.solids import heading, nodes_by_path, yaw_of
+from sceneproof.builder.session.observer import staging_of
 from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.tolerances import TIME_SLACK
 from sceneproof.render import views
 from sceneproof.render.camera import Camera
 from sceneproof.render.frames import Frame, render
@@ -32,11 +32,9 @@ from sceneproof.storyboard import continuity, framing, takes
 from sceneproof.storyboard.layer import shot_layer
 from sceneproof.storyboard.verbs import Shot
 
-_TIME_SLACK = 5e-4
-
 
 @dataclass(frozen=True)
-class Drawn:
+class DrawnShot:
     take: takes.Take
     framing: str
     frame: Frame
@@ -57,28 +55,28 @@ class Drawn:
         return canvas.image
 
 
-def draw(shot: Shot, time: float, state: State, library: Library, folder: Path) -> Drawn:
+def draw(shot: Shot, time: float, editor: SceneEditor, folder: Path) -> DrawnShot:
     """Raises `ActionError` rather than spend a turn on a panel that misses its subject."""
-    write_scene(state, library, folder / takes.SCENE)
-    set_ = _Set(state, library, Renderer(takes.open_scene(folder / takes.SCENE)), time)
-    subjects = set_.chosen(shot.subject or ())
-    camera, words = set_.camera(shot, subjects)
-    hidden = set_.chosen([*(shot.hide or ()), *set_.walls_before(camera, shot, subjects)])
+    write_scene(editor, folder / takes.SCENE)
+    staged = _ShotScene(editor, Renderer(open_scene(folder / takes.SCENE, None)), time)
+    subjects = staged.chosen(shot.subject or ())
+    camera, words = staged.camera(shot, subjects)
+    hidden = staged.chosen([*(shot.hide or ()), *staged.walls_before(camera, shot, subjects)])
     if instances := [name for name, node in hidden.items() if "[" in node.path]:
         raise ActionError(f"{instances[0]} is one of a PointInstancer's, and cannot be hidden.")
-    hide = [part for node in hidden.values() for part in set_.parts(node)]
-    frame = render(set_.snapshot, camera, hide=hide)
+    hide = [part for node in hidden.values() for part in staged.parts(node)]
+    frame = render(staged.snapshot, camera, hide=hide)
     for name, node in subjects.items():
-        if not frame.pixels_of(set_.parts(node)).any():
-            raise ActionError(set_.why_unseen(name, node, camera, hide))
-    cast = set_.cast
-    take = takes.Take(staging=state, figures=continuity.figures_in(frame, cast))
+        if not frame.pixels_of(staged.parts(node)).any():
+            raise ActionError(staged.why_unseen(name, node, camera, hide))
+    cast = staged.cast
+    take = takes.Take(staging=editor.save(), figures=continuity.figures_in(frame, cast))
     shown = continuity.in_frame(take.figures)
-    labelled = {names.label(name): set_.parts(cast[name]) for name in shown}
-    drawn = Drawn(take, words, frame, labelled, set_.snapshot.notes)
+    labelled = {names.label(name): staged.parts(cast[name]) for name in shown}
+    drawn = DrawnShot(take, words, frame, labelled, staged.snapshot.notes)
     paths = [node.path for node in hidden.values()]
     write_whole(
-        folder / takes.SHOT, shot_layer(shot.name, set_.scene, camera, time, paths).encode()
+        folder / takes.SHOT, shot_layer(shot.name, staged.scene, camera, time, paths).encode()
     )
     write_whole(folder / takes.PANEL, png(frame.image))
     write_whole(folder / takes.LABELLED, png(drawn.with_labels()))
@@ -92,22 +90,19 @@ def png(image: Image.Image) -> bytes:
     return file.getvalue()
 
 
-class _Set:
+class _ShotScene:
     """The saved scene at the shot's time, by the builder's names."""
 
-    def __init__(self, state: State, library: Library, renderer: Renderer, time: float) -> None:
-        self.state, self.scene, self._library = state, renderer.scene, library
+    def __init__(self, editor: SceneEditor, renderer: Renderer, time: float) -> None:
+        self._editor, self.scene = editor, renderer.scene
         duration = self.scene.clock.duration
-        if time > duration + _TIME_SLACK:
+        if time > duration + TIME_SLACK:
             plays = f"plays from 0 s to {wording.seconds(duration)}" if duration else "is still"
             raise ActionError(f"`time` is {wording.seconds(time)}, but the scene {plays}.")
         self.snapshot: RenderScene = renderer.at(time)
-        nodes = {**self.scene.layout.nodes}
-        nodes |= {it.path: it for node in nodes.values() for it in node.instances or ()}
-        paths = {name: it.prim or f"/World/{ROOM}/{name}" for name, it in state.fixed.items()}
-        paths |= prim_paths(state, library)
-        self.nodes = {name: nodes[path] for name, path in paths.items() if path in nodes}
-        objects = {name for name, item in state.items.items() if not item.backdrop}
+        nodes = nodes_by_path(self.scene)
+        self.nodes = {name: nodes[entry.path] for name, entry in editor.present.items()}
+        objects = {name for name, entry in editor.objects.items() if not entry.backdrop}
         self.cast = {name: node for name, node in self.nodes.items() if name in objects}
 
     def parts(self, node: Node) -> list[Part]:
@@ -125,27 +120,22 @@ class _Set:
                 )
                 raise ActionError(f"the scene has no prim {names.quoted(each)}.{hint}")
             else:
-                for name in names.matching([each], [*self.state.items, *self.state.fixed]):
+                for name in names.matching([each], self._editor.objects | self._editor.fixed):
                     if name not in self.nodes:
                         raise ActionError(f"{name} is unplaced, so no panel shows it. Place it.")
                     found[name] = self.nodes[name]
         return found
 
     def walls_before(self, camera: Camera, shot: Shot, subjects: dict[str, Node]) -> list[str]:
-        """Names and paths. A delivery's own camera sees the delivery whole."""
-        cut = cut_away(self.state, self._z_up(camera.position))
-        walls = [name for name in cut if name in self.state.walls and name not in subjects]
-        for name, screens in screens_of(self.state).items():
-            if not shot.camera and name not in subjects and (node := self.nodes.get(name)):
-                meshes = self._library.asset(self.state.present[name].asset).meshes
-                inner = [
-                    meshes[it.mesh].name for n, it in enumerate(screens) if f"{name}/{n}" in cut
-                ]
-                paths = (
-                    str(Sdf.Path(each).MakeAbsolutePath(node.prim.GetPath())) for each in inner
-                )
-                walls += [path for path in paths if path in self.scene.layout.nodes]
-        return walls
+        """The paths of what to cut away. A delivery's own camera sees the delivery whole."""
+        cut = staging_of(self._editor).cut_away(self._z_up(camera.position))
+        walls = self._editor.session.walls
+        return [
+            path
+            for path, name in cut.items()
+            if name not in subjects and path in self.scene.layout.nodes
+            if name in walls or not shot.camera
+        ]
 
     def camera(self, shot: Shot, subjects: dict[str, Node]) -> tuple[Camera, str]:
         """With its framing in words."""
@@ -170,14 +160,14 @@ class _Set:
 
     def _yaw(self, name: str) -> float:
         """As staged, and then as its animation has turned it."""
-        if (item := self.state.items.get(name)) is None:
+        if name not in self._editor.objects:
             return 0.0
         start, now = (self.nodes[name].pose.at(it)[:3, :3] for it in (0.0, self.snapshot.time))
-        front = views.in_stage_axes(self.scene, heading(item.rotation[2]))
+        front = views.in_stage_axes(self.scene, heading(self._editor.solid(name).rotation[2]))
         return yaw_of(self._z_up(front @ np.linalg.pinv(start) @ now))
 
     def _z_up(self, vector: Floats) -> Floats:
-        return vector if self.scene.up == 2 else vector[[0, 2, 1]] * (1, -1, 1)
+        return vector @ self._editor.to_agent[:3, :3]
 
     def why_unseen(self, name: str, node: Node, camera: Camera, hide: list[Part]) -> str:
         covers = [*sight(self.snapshot, camera, self.parts(node), samples=4000).hidden_by]

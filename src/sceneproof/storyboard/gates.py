@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
-
 from sceneproof.basics import wording
-from sceneproof.builder.batch import Batch
-from sceneproof.builder.observation import StepRecord
+from sceneproof.builder.session.gates import GateInput
 from sceneproof.builder.verbs.course import Undo
 from sceneproof.builder.verbs.objects import Delete
 from sceneproof.storyboard.board import Board, batch_warning
@@ -18,24 +14,12 @@ MOST_AT_ONCE = 4
 _DIRECTORS = "A redraw is the director's call: say what is wrong, and wait."
 
 
-@dataclass(frozen=True)
-class _Case:
-    batch: Batch
-    last: StepRecord
-    board: Board
-
-    @property
-    def shots(self) -> list[str]:
-        return [each.name for each in self.batch.actions.values() if isinstance(each, Shot)]
-
-
-def redraw(case: _Case) -> str | None:
+def redraw(case: GateInput, board: Board) -> str | None:
     """A panel stays unless the director orders its redraw. Its name is not used again, and neither
     Delete nor Undo takes it back.
     """
-    board = case.board
     ordered = board.redraw if board.left else None
-    for name in case.shots:
+    for name in _shots(case):
         if ordered and name.lower() != ordered.lower():
             return f'This turn is for the redraw of "{ordered}". Give the Shot that name.'
         if not ordered and (panel := board.panel(name)):
@@ -44,23 +28,23 @@ def redraw(case: _Case) -> str | None:
         return f"Undo does not reach back past a panel, or out of your turn. {_DIRECTORS}"
     for action in case.batch.actions.values():
         for name in action.name if isinstance(action, Delete) else ():
-            if name not in case.last.state.items and (panel := board.panel(name)):
+            if name not in case.last.state.session.objects and (panel := board.panel(name)):
                 return f'"{panel.name}" is a panel, which cannot be deleted. {_DIRECTORS}'
     return None
 
 
-def turn(case: _Case) -> str | None:
+def turn(case: GateInput, board: Board) -> str | None:
     """A turn has one Shot, and ends when that is described. Only the director opens the next."""
-    if case.board.closed:
+    if board.closed:
         return "Your turn is over. Report to the director, who alone opens the next."
-    if case.shots and not case.board.left:
+    if _shots(case) and not board.left:
         return "This turn has no shot left. Only the director opens the next."
     return None
 
 
-def consent(case: _Case) -> str | None:
+def consent(case: GateInput, board: Board) -> str | None:
     """A turn has more shots only if the director was warned, and then consented to that many."""
-    count, left = len(case.shots), case.board.left
+    count, left = len(_shots(case)), board.left
     if not 0 < left < count:
         return None
     return (
@@ -69,10 +53,10 @@ def consent(case: _Case) -> str | None:
     )
 
 
-def readback(case: _Case) -> str | None:
+def readback(case: GateInput, board: Board) -> str | None:
     """Shot ends its batch. The next batch describes each panel that was drawn, and does no more."""
-    actions, unread, shots = [*case.batch.actions.values()], case.board.unread, case.shots
-    if case.batch.faults or case.board.closed:
+    actions, unread, shots = [*case.batch.actions.values()], board.unread, _shots(case)
+    if case.batch.faults or board.closed:
         return None
     described = [each.name.lower() for each in actions if isinstance(each, Describe)]
     if unread:
@@ -91,11 +75,8 @@ def readback(case: _Case) -> str | None:
     return None
 
 
-GATES: tuple[Callable[[_Case], str | None], ...] = (redraw, turn, consent, readback)
+GATES = (redraw, turn, consent, readback)
 
 
-def objections(batch: Batch, last: StepRecord) -> dict[str, str]:
-    if last.board is None:
-        return {}
-    case = _Case(batch, last, last.board)
-    return {gate.__name__: said for gate in GATES if (said := gate(case))}
+def _shots(case: GateInput) -> list[str]:
+    return [each.name for each in case.batch.actions.values() if isinstance(each, Shot)]

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
-from sceneproof.builder.state import State
-from sceneproof.builder.store import Store
+from sceneproof.builder.edit.editor import SceneEditor
+from sceneproof.builder.edit.state import WorldState
 from sceneproof.render.views import cameras
 from sceneproof.storyboard.board import MOST_CONSENTED, Board, DirectorCommand
-from sceneproof.storyboard.takes import open_scene, staging_of
+from sceneproof.storyboard.takes import panel_state
 
 _STEPS_A_SHOT, _MOST_CAMERAS = 8, 40
 _LONGEST_DIRECTION = 10_000
@@ -23,31 +23,29 @@ def steps_for(order: DirectorCommand) -> int:
 
 
 def obey(
-    order: DirectorCommand, board: Board | None, state: State, folder: Path
-) -> tuple[Board, State]:
-    """The first order makes a world a storyboard. A turn takes the place of the one before."""
-    board = board or _first_board(state, folder)
+    order: DirectorCommand, board: Board, state: WorldState, folder: Path
+) -> tuple[Board, WorldState]:
+    """A turn takes the place of the one before. `folder` is the world's."""
     _require_sound(order, board)
     if order.what == "warn":
-        return board.model_copy(update={"warned": order.shots}), state
+        return board.but(warned=order.shots), state
     turn = {"direction": order.direction, "left": order.shots, "redraw": None, "warned": 0}
-    opened = board.model_copy(update=turn)
+    opened = board.but(**turn)
     if order.what == "redraw":
         if (panel := board.panel(order.shot)) is None:
             hint = wording.suggestion(order.shot, [each.name for each in board.panels])
             raise InputError(f'no shot is named "{order.shot}". {hint or "None is drawn yet."}')
         direction = f"{panel.direction} Redraw: {order.direction}"
-        opened = opened.model_copy(update={"redraw": panel.name, "direction": direction})
-        state = staging_of(panel, folder)
+        opened = opened.but(redraw=panel.name, direction=direction)
+        state = panel_state(panel, folder)
     elif board.redraw and board.panels:
-        state = staging_of(board.panels[-1], folder)
-    return opened, state.model_copy(update={"finished": False})
+        state = panel_state(board.panels[-1], folder)
+    return opened, state.but(session=state.session.but(finished=False))
 
 
-def _first_board(state: State, folder: Path) -> Board:
-    if state.site is None:
-        return Board()
-    scene = open_scene(Store(folder).scene)
+def first_board(editor: SceneEditor) -> Board:
+    """The first order makes a world a storyboard."""
+    scene = editor.scene
     return Board(seconds=round(scene.clock.duration, 4), cameras=(*cameras(scene)[:_MOST_CAMERAS],))
 
 

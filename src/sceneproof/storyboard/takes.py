@@ -6,18 +6,16 @@ import itertools
 from pathlib import Path
 from typing import Literal
 
-from sceneproof.basics.errors import InputError
 from sceneproof.basics.formats import read_record
-from sceneproof.builder.state import Point, Record, State
-from sceneproof.scene.bundle import read_bundle
-from sceneproof.scene.scene import Scene
+from sceneproof.builder.edit.state import RESTORE, WORLD_FORMAT, WorldRecord, WorldState
+from sceneproof.builder.observe.inputs import Point
 from sceneproof.storyboard.board import FOLDER, Panel
 
 SHOT, SCENE, PANEL, LABELLED = "shot.usda", "scene.usda", "panel.png", "labelled.png"
 FACTS = "take.json"
 
 
-class ShotObject(Record):
+class ShotObject(WorldRecord):
     """One object, as measured at the shot's time. The stage's axes, in metres."""
 
     place: str | None
@@ -31,24 +29,17 @@ class ShotObject(Record):
     """Of its materials, from the largest part to the smallest."""
 
 
-class Take(Record):
-    sceneproof: Literal[1] = 1
-    staging: State
+class Take(WorldRecord):
+    sceneproof: Literal[2] = 2
+    staging: WorldState
     figures: dict[str, ShotObject]
 
 
 def read_take(panel: Panel, world: Path) -> Take:
-    return read_record(world / panel.folder / FACTS, Take, "Restore it from a copy of the world")
+    return read_record(world / panel.folder / FACTS, Take, RESTORE, WORLD_FORMAT)
 
 
-def open_scene(path: Path) -> Scene:
-    bundle = read_bundle(path, path.parent)
-    if bundle.stage is None:
-        raise InputError(f"{path} cannot be opened. Restore the world from a copy.")
-    return Scene(bundle, bundle.stage)
-
-
-def staging_of(panel: Panel, world: Path) -> State:
+def panel_state(panel: Panel, world: Path) -> WorldState:
     """With what redraws of earlier shots have changed since."""
     return panel.carried or read_take(panel, world).staging
 

@@ -6,11 +6,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, BeforeValidator, Field, StringConstraints
 
-from sceneproof.builder import names
-from sceneproof.builder.names import ActionError
-from sceneproof.builder.outline import BatchPreview
-from sceneproof.builder.verbs.base import Action, Names, Number
-from sceneproof.builder.working_state import WorkingState
+from sceneproof.builder.edit import names
+from sceneproof.builder.edit.names import ActionError
+from sceneproof.builder.verbs.base import Action, BatchPreview, Names, Number, Workspace
 from sceneproof.storyboard.board import SHOT_NAME
 
 _SYNONYMS = {
@@ -60,15 +58,15 @@ class Shot(Action):
 
     examples = ({"name": "2", "subject": "anna", "size": "medium", "side": "front_left"},)
 
-    def sketch(self, outline: BatchPreview) -> None:
+    def declare(self, preview: BatchPreview) -> None:
         if self.camera and (given := sorted({"size", "angle", "side", "lens"} & self._given)):
             raise ActionError(f"a `camera` is used as it stands. Leave out it or `{given[0]}`.")
         named = [*(self.subject or ()), *(self.hide or ())]
-        names.matching([it for it in named if it[:1] != "/"], [*outline.kinds, *outline.walls])
+        names.matching([it for it in named if it[:1] != "/"], [*preview.kinds, *preview.fixed])
 
-    def run(self, bench: WorkingState) -> None:
-        bench.lift_sunken()
-        bench.moments.append(bench.state)
+    def run(self, work: Workspace) -> None:
+        work.lift_sunken()
+        work.checkpoints.append(work.editor.save())
 
     @property
     def _given(self) -> set[str]:
@@ -85,8 +83,5 @@ class Describe(Action):
 
     examples = ({"name": "2", "text": "Anna from the waist up, facing left. The cup is cut off."},)
 
-    def run(self, bench: WorkingState) -> None:
+    def run(self, work: Workspace) -> None:
         """It changes the storyboard, and nothing in the scene."""
-
-
-VERBS: tuple[type[Action], ...] = (Shot, Describe)

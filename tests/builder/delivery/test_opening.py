@@ -11,13 +11,11 @@ from support import ROOT, box, group, ops, write_contract, write_scene
 
 import sceneproof
 from sceneproof.basics.errors import InputError
-from sceneproof.builder.delivery.naming import names_of
-from sceneproof.builder.names import require_new
+from sceneproof.builder.edit.names import names_of, require_new
+from sceneproof.builder.session.declaring import choices_of
 from sceneproof.server.builder import BuilderTools, Terms
 from sceneproof.server.root import Root
-from sceneproof.workflows.worlds.replaying import replay
-from sceneproof.workflows.worlds.run_export import export
-from sceneproof.workflows.worlds.world import choices_of, new_world
+from sceneproof.workflows.worlds.world import export, new_world, replay
 
 
 def contents(folder):

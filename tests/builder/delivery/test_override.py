@@ -7,7 +7,6 @@ from pxr import Usd, UsdGeom, UsdShade
 from support import attribute, box, group, ops, write_contract, write_scene
 
 import sceneproof
-from sceneproof.builder.stage import prim_paths
 from sceneproof.workflows.worlds.world import new_world
 
 COMPONENT = 'kind = "component"'
@@ -62,9 +61,9 @@ def box_in(stage, path, time=0):
 
 
 def assert_saved_as_seen(world, seen):
-    stage, paths = saved(world), prim_paths(world.history()[-1].state, world.library)
+    stage, entries = saved(world), world.latest().state.session.objects
     for each in seen.objects:
-        low, high = box_in(stage, paths[each.name])
+        low, high = box_in(stage, entries[each.name].path)
         assert (low + high) / 2 == pytest.approx(each.center, abs=2e-4), each.name
         assert high - low == pytest.approx(each.size, abs=2e-4), each.name
 
@@ -203,12 +202,12 @@ def test_instances_stay_instances_unless_one_part_is_painted(tmp_path):
     )
 
 
-def test_instances_of_any_size_share_one_asset(tmp_path):
+def test_instances_of_any_size_are_one_kind(tmp_path):
     meta = "instanceable = true\nreferences = </World/Bin>"
     poses = [ops(translate=(5 * n, 0, 0), rotateZ=17.3 * n, scale=(1 + n, 2, 1)) for n in range(3)]
     bins = "".join(group(f"Bin{n}", meta=meta, more=pose) for n, pose in enumerate(poses))
     world = opened(tmp_path, f'class Xform "Bin" {{\n{box("Body")}}}\n{bins}')
-    assert len({each.asset for each in world.history()[0].state.items.values()}) == 1
+    assert len({each.kind for each in world.latest().state.session.objects.values()}) == 1
     assert row(world.show(), "Bin2").scale == (3, 1, 1)
     assert_saved_as_seen(world, send(world, action("Scale", "Bin2", 1)))
 

@@ -1,16 +1,19 @@
-"""Furniture of known sizes, and a bench that checks itself after every verb."""
+"""Furniture of known sizes, and a workspace that checks itself after every verb."""
 
 from itertools import combinations
 
 import numpy as np
 from manifold3d import Manifold, Mesh64, OpType
 
-from sceneproof.builder.assets import Asset, Material, Mesh
-from sceneproof.builder.assets.normals import corner_normals
-from sceneproof.builder.space.contact import Meetings
-from sceneproof.builder.state import Item, State
-from sceneproof.builder.working_state import WorkingState
-from sceneproof.geometry.boxes import transform
+from sceneproof.builder.assets.layer import AssetLayer
+from sceneproof.builder.assets.supply import Supply
+from sceneproof.builder.edit.editor import SceneEditor
+from sceneproof.builder.edit.names import matching
+from sceneproof.builder.session.notices import PlacementMonitor
+from sceneproof.builder.verbs.base import Workspace
+from sceneproof.collision.sweeping import collides, touches
+from sceneproof.geometry.mesh import TriMesh
+from sceneproof.scene.material import Material
 
 
 def box(x, y, z, at=(0, 0, 0)):
@@ -59,73 +62,78 @@ SHAPES = {
 
 
 def asset_of(solids):
-    meshes = []
+    asset = AssetLayer()
     for solid in solids:
         raw = solid.to_mesh64()
-        points, triangles = np.array(raw.vert_properties), np.array(raw.tri_verts, np.int32)
-        normals = corner_normals(points, triangles)
-        meshes.append(Mesh("part", points, triangles, normals, None, Material()))
-    return Asset(tuple(meshes))
+        asset.add_mesh(
+            "part", TriMesh(np.array(raw.vert_properties), np.array(raw.tri_verts)), Material()
+        )
+    return asset
 
 
 class Stage:
-    def __init__(self, library, keys):
-        self.bench, self.keys, self.meetings = WorkingState(State(), library), keys, Meetings()
+    def __init__(self, library, base, keys):
+        self.editor, self.keys, self.monitor = SceneEditor(library, base), keys, PlacementMonitor()
 
     def add(self, kind, count=1, at=None, yaw=0):
         """Unplaced, unless `at` gives the middle of its base."""
         for number in range(count):
             name = f"{kind}_copy_{number}" if number else kind
-            self.bench.set(name, Item(kind=kind, asset=self.keys[kind], rotation=(0, 0, yaw)))
-            solid = self.bench.solid(name).standing(at or (0, 0), (*(at or (0, 0)), 0)[2])
-            self.bench.put(name, solid) if at else self.bench.set(name, solid.item)
+            self.editor.create(name, self.keys[kind])
+            self.editor.update(name, kind=kind)
+            solid = self[name].posed(rotation=(0, 0, yaw))
+            solid = solid.standing(at or (0, 0), (*(at or (0, 0)), 0)[2])
+            self.editor.put(name, solid) if at else self.editor.pose(name, solid)
         return self
 
     def __getitem__(self, name):
-        return self.bench.solid(name)
+        return self.editor.solid(name)
 
     def all(self, pattern):
-        return [self[name] for name in self.bench.named([pattern])]
+        return [self[name] for name in matching([pattern], self.editor.objects)]
 
     def do(self, verb, *args, **named):
         """Gives its notes. A refusal changes nothing, as in a batch."""
-        before, self.bench.notes = self.bench.state, []
+        before, work = self.editor.save(), Workspace(self.editor, Supply(self.editor.library))
         try:
-            verb(**dict(zip(verb.model_fields, args, strict=False)), **named).run(self.bench)
+            verb(**dict(zip(verb.model_fields, args, strict=False)), **named).run(work)
         except Exception:
-            self.bench.state = before
+            self.editor.load(before)
             raise
+        self.editor.save()
         assert not (faults := self.faults()), (verb.__name__, args, named, faults)
-        return " ".join(self.bench.notes)
+        return " ".join(work.notes)
 
     def faults(self):
-        solids, walls = self.bench.others(), self.bench.state.walls
+        """By the verbs' own tolerances, which are stricter than those of the warnings."""
+        solids, walls = self.editor.solids(), self.editor.session.walls
         pairs = [(a, b) for a, b in combinations(solids, 2) if a not in walls]
-        met = {(a, b): it for a, b in pairs if (it := self.meetings.of(solids[a], solids[b]))}
+        met = [(a, b) for a, b in pairs if touches(solids[a], solids[b])]
         held = {*walls, *(name for name, solid in solids.items() if abs(solid.bottom) < 1e-4)}
         for _ in solids:
             held |= {name for pair in met if held & {*pair} for name in pair}
         return [
-            *(f"{a} is in {b}" for (a, b), meeting in met.items() if meeting.overlap),
+            *(f"{a} is in {b}" for a, b in met if collides(solids[a], solids[b])),
             *(f"{name} floats" for name in solids if name not in held),
             *(f"{name} is sunk" for name, solid in solids.items() if solid.bottom < -1e-4),
+            *(each.notice.message for each in self.monitor.warnings(self.editor)),
         ]
 
     def shared_volume(self):
         """The most that any two share, by booleans that owe nothing to the builder's geometry."""
-        solids = self.bench.others()
+        solids = self.editor.solids()
         volumes = [0.0]
         for (one, a), (other, b) in combinations(solids.items(), 2):
             near = (a.box[0] < b.box[1]).all() and (b.box[0] < a.box[1]).all()
-            if near and not {one, other} <= self.bench.state.walls.keys():
+            if near and not {one, other} <= self.editor.session.walls.keys():
                 volumes.append((_filled(a) ^ _filled(b)).volume())
         return max(volumes)
 
 
 def _filled(solid):
     pieces = [
-        Manifold(Mesh64(transform(mesh.points, solid.matrix), mesh.triangles.astype(np.uint64)))
-        for mesh in solid.meshes
+        Manifold(Mesh64(piece.points, piece.mesh.triangles.astype(np.uint64)))
+        for piece in solid.body.pieces
     ]
     assert all(piece.volume() > 0 for piece in pieces)
     return Manifold.batch_boolean(pieces, OpType.Add)

@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 from builder.placing.stage import looks_at
 
-from sceneproof.builder.names import ActionError
-from sceneproof.builder.verbs.placing import Arrange, PutOn, Room
+from sceneproof.builder.edit.names import ActionError
+from sceneproof.builder.verbs.placing.arrange import Arrange
+from sceneproof.builder.verbs.placing.put_on import PutOn
+from sceneproof.builder.verbs.placing.room import Room
 
 near = partial(pytest.approx, abs=3e-4)
 

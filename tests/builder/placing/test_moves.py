@@ -5,8 +5,13 @@ from functools import partial
 import pytest
 from builder.placing.stage import looks_at
 
-from sceneproof.builder.names import ActionError
-from sceneproof.builder.verbs.placing import Beside, Face, Mount, PutOn, Room, Slide
+from sceneproof.builder.edit.names import ActionError
+from sceneproof.builder.verbs.placing.beside import Beside
+from sceneproof.builder.verbs.placing.face import Face
+from sceneproof.builder.verbs.placing.mount import Mount
+from sceneproof.builder.verbs.placing.put_on import PutOn
+from sceneproof.builder.verbs.placing.room import Room
+from sceneproof.builder.verbs.placing.slide import Slide
 
 near = partial(pytest.approx, abs=3e-4)
 
@@ -119,4 +124,4 @@ def test_what_hangs_slides_along_its_wall(stage):
     stage.add("picture").do(Mount, "picture", "wall_north")
     stage.do(Slide, "picture", "east", gap=0.5)
     assert stage["picture"].center == near((1.7, 1.985, 1.5))
-    assert stage["picture"].item.holder == "wall_north"
+    assert stage["picture"].entry.holder == "wall_north"

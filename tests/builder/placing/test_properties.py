@@ -5,9 +5,16 @@ import random
 import pytest
 from builder.placing.stage import SHAPES, Stage
 
-from sceneproof.builder.names import ActionError
-from sceneproof.builder.state import INWARDS
-from sceneproof.builder.verbs import placing
+from sceneproof.builder.edit.names import ActionError
+from sceneproof.builder.observe.inputs import INWARDS
+from sceneproof.builder.verbs.placing.arrange import Arrange
+from sceneproof.builder.verbs.placing.beside import Beside
+from sceneproof.builder.verbs.placing.face import Face
+from sceneproof.builder.verbs.placing.lean import Lean
+from sceneproof.builder.verbs.placing.mount import Mount
+from sceneproof.builder.verbs.placing.put_on import PutOn
+from sceneproof.builder.verbs.placing.room import Room
+from sceneproof.builder.verbs.placing.slide import Slide
 
 SIDES = ["left", "right", "front", "back", "north", "west"]
 
@@ -20,22 +27,22 @@ def draw(rng):
     layout, side = rng.choice(["row", "grid", "ring", "stack", "pyramid"]), rng.choice(SIDES)
     return rng.choice(
         [
-            (placing.PutOn, name, other),
-            (placing.PutOn, name, other, [each / 20 for each in place]),
-            (placing.PutOn, name, "floor", rng.choice([None, place])),
-            (placing.Face, name, rng.choice([other, wall, place])),
-            (placing.Beside, name, rng.choice([other, wall]), side, rng.uniform(-0.2, 0.2), along),
-            (placing.Slide, name, rng.choice([other, wall, place, "down"])),
-            (placing.Arrange, name, layout, rng.choice([other, "floor"])),
-            (placing.Mount, name, rng.choice([other, wall, "ceiling"])),
-            (placing.Lean, rng.choice(["board", "plank", "picture"]), rng.choice([other, wall])),
+            (PutOn, name, other),
+            (PutOn, name, other, [each / 20 for each in place]),
+            (PutOn, name, "floor", rng.choice([None, place])),
+            (Face, name, rng.choice([other, wall, place])),
+            (Beside, name, rng.choice([other, wall]), side, rng.uniform(-0.2, 0.2), along),
+            (Slide, name, rng.choice([other, wall, place, "down"])),
+            (Arrange, name, layout, rng.choice([other, "floor"])),
+            (Mount, name, rng.choice([other, wall, "ceiling"])),
+            (Lean, rng.choice(["board", "plank", "picture"]), rng.choice([other, wall])),
         ]
     )
 
 
 def play(stock, seed, moves=25):
     stage, rng, done = Stage(*stock), random.Random(seed), 0
-    stage.do(placing.Room, [7, 6], "west", "north")
+    stage.do(Room, [7, 6], "west", "north")
     for kind in SHAPES:
         stage.add(kind, 3 if kind in ("chair", "can", "crate", "book", "plate") else 1)
     for _ in range(moves):
@@ -55,10 +62,10 @@ def test_nothing_collides_or_floats(stock, seed):
 
 
 def test_the_same_actions_give_the_same_scene(stock):
-    assert play(stock, 99)[0].bench.state == play(stock, 99)[0].bench.state
+    assert play(stock, 99)[0].editor.save() == play(stock, 99)[0].editor.save()
 
 
-@pytest.mark.parametrize("verb", placing.VERBS)
+@pytest.mark.parametrize("verb", [PutOn, Face, Beside, Slide, Arrange, Mount, Lean, Room])
 def test_the_guides_examples_are_valid(verb):
     assert verb.computed
     assert [verb.model_validate(args) for args in verb.examples]

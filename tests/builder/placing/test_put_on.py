@@ -4,15 +4,17 @@ import numpy as np
 import pytest
 from builder.placing.stage import looks_at
 
-from sceneproof.builder.names import ActionError
-from sceneproof.builder.space.surfaces import Surfaces
-from sceneproof.builder.verbs.placing import Mount, PutOn, Room
+from sceneproof.builder.edit.names import ActionError
+from sceneproof.builder.edit.surfaces import SupportSurfaces
+from sceneproof.builder.verbs.placing.mount import Mount
+from sceneproof.builder.verbs.placing.put_on import PutOn
+from sceneproof.builder.verbs.placing.room import Room
 
 near = partial(pytest.approx, abs=2e-4)
 
 
 def test_the_levels_of_a_bookcase_are_its_shelves(stage):
-    levels = Surfaces(stage.add("bookcase", at=(1, 2), yaw=30)["bookcase"]).levels
+    levels = SupportSurfaces(stage.add("bookcase", at=(1, 2), yaw=30)["bookcase"]).levels
     assert [level.height for level in levels] == near([0.02, 0.42, 0.82, 1.22])
 
 
@@ -32,7 +34,7 @@ def test_a_canopy_over_the_target_does_not_push_it_off_centre(stage):
 
 def test_an_unplaced_target_is_stood_on_the_floor(stage):
     notes = stage.add("table").add("can").do(PutOn, "can", "table")
-    assert stage["table"].item.placed
+    assert stage["table"].entry.placed
     assert stage["can"].center == near((0, 0, 0.81))
     assert "table was unplaced" in notes
 
@@ -94,7 +96,7 @@ def test_it_carries_what_rests_lies_and_hangs_on_it(stage):
     stage.do(PutOn, "bookcase", "floor", [2, 1], facing="east")
     for name, (x, y, z) in before.items():
         assert stage[name].center == near((2 - y, 1 + x, z))
-    assert stage["picture"].item.hold == near((0, 1, 0))
+    assert stage["picture"].entry.mount.direction == near((0, 1, 0))
 
 
 def test_what_spans_two_is_not_carried_by_one(stage):

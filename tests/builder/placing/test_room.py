@@ -6,9 +6,11 @@ from functools import partial
 import numpy as np
 import pytest
 
-from sceneproof.builder.names import ActionError
-from sceneproof.builder.state import INWARDS
-from sceneproof.builder.verbs.placing import Lean, Mount, Room
+from sceneproof.builder.edit.names import ActionError
+from sceneproof.builder.observe.inputs import INWARDS
+from sceneproof.builder.verbs.placing.lean import Lean
+from sceneproof.builder.verbs.placing.mount import Mount
+from sceneproof.builder.verbs.placing.room import Room
 
 near = partial(pytest.approx, abs=3e-4)
 
@@ -25,8 +27,8 @@ def test_openings_are_where_they_were_asked_for(stage, wall):
         Room, [5, 4], [{"wall": wall, "along": -1}], {"wall": wall, "along": 0.8}, colour="sky"
     )
     solid, axis = stage[wall], 0 if INWARDS[wall][1] else 1
-    meshes = stage.bench.library.asset(solid.item.asset).meshes
-    boxes = {mesh.name: mesh.moved(solid.matrix).box for mesh in meshes}
+    meshes = dict(stage.editor.library.asset(stage.editor.asset(solid.entry.kind)).meshes)
+    boxes = dict(zip(meshes, solid.body.boxes, strict=True))
     assert boxes["door"].mean(axis=0)[axis] == near(-1)
     assert boxes["glass"].mean(axis=0)[[axis, 2]] == near((0.8, 1.5))
     assert np.abs(boxes["wall"][:, 1 - axis]).min() == near((2, 2.5)[axis])
@@ -54,7 +56,7 @@ def test_mount_puts_its_back_on_the_wall(room, wall, place):
     room.add("picture").do(Mount, "picture", wall, 1.7, 1)
     assert room["picture"].center == near((*place, 1.7))
     assert room["picture"].front == near(INWARDS[f"wall_{wall}"])
-    assert room["picture"].item.holder == f"wall_{wall}"
+    assert room["picture"].entry.holder == f"wall_{wall}"
 
 
 def test_pictures_keep_off_a_window(stage):

@@ -8,7 +8,7 @@ from batches import BOX, CREATE, DESCRIBE, FINISH, PLACE, batch, look_code
 from models.loopback import Says, failure, serving
 
 from sceneproof.builder.agent.loop import masked
-from sceneproof.builder.look import blanked, lock_of
+from sceneproof.builder.session.look import blanked, lock_of
 from sceneproof.cli.main import main
 from sceneproof.models.door import Model
 from sceneproof.models.messages import ModelError, OutOfTokens, Reply

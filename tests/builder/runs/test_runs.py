@@ -12,10 +12,9 @@ from pxr import Usd
 from report.conftest import browser, visit  # noqa: F401
 from support import write_contract
 
-from sceneproof.builder.assets import SourceSettings
+from sceneproof.builder.assets.sources.settings import SourceSettings
 from sceneproof.cli.main import main
-from sceneproof.workflows.worlds.runs import write_page
-from sceneproof.workflows.worlds.world import new_world, open_world
+from sceneproof.workflows.worlds.world import new_world, open_world, write_page
 
 MARKUP = "<img src=x onerror=alert(1)></script>"
 

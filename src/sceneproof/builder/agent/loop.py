@@ -1,4 +1,4 @@
-"""A model at the controls: look, ask, act."""
+"""The loop in which a model builds: observe, ask, act."""
 
 import json
 import re
@@ -6,13 +6,11 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from sceneproof.builder import look
-from sceneproof.builder.agent.modeller import NoModeller, write_parts
-from sceneproof.builder.agent.prompts import instructions
-from sceneproof.builder.guide import batch_schema, guide
-from sceneproof.builder.observation import StepObservation
-from sceneproof.builder.store import Store
-from sceneproof.builder.world import World
+from sceneproof.builder.agent.modeller import ModellerCallFailed, instructions, write_parts
+from sceneproof.builder.session import look
+from sceneproof.builder.session.guide import batch_schema
+from sceneproof.builder.session.observation import StepObservation
+from sceneproof.builder.session.world import World
 from sceneproof.models.door import Model
 from sceneproof.models.messages import Question, Reply, UnreadableReply
 from sceneproof.models.replies import json_in
@@ -23,14 +21,14 @@ _CODE = re.compile(r"(?<!\d)(?<!\d\.)\d{3}(?!\.?\d)")
 
 def drive(world: World, model: Model) -> Iterator[StepObservation]:
     """Each step, until Finish or one call past the last step. Raises `ModelError`."""
-    without, storyboard = world.settings.without, world.board is not None
-    rules = instructions("builder", guide(without, storyboard, world.show().floor is not None))
+    rules = instructions("builder", world.guide())
     # In the prompt the schema would only repeat the guide, at twice its length.
-    schema = None if model.settings.output == "prompted" else batch_schema(without, storyboard)
+    is_prompted = model.settings.output == "prompted"
+    schema = None if is_prompted else batch_schema(world.verbs(), world.settings.without)
     seen, remark, recorded = world.show(), "", model.settings.route[0] == REPLAY
     while not seen.finished and seen.step <= world.settings.steps:
         # Whether the batch will be refused, which keeps its code in force, is not yet known.
-        mask = partial(masked, lock=Store(world.folder).record(seen.step).lock)
+        mask = partial(masked, lock=world.store.record(seen.step).lock)
         question = Question(
             "builder", rules, _text(seen) + remark, [seen.image.read_bytes()], schema
         )
@@ -38,11 +36,11 @@ def drive(world: World, model: Model) -> Iterator[StepObservation]:
         try:
             batch, remark = _batch_in(reply), ""
         except UnreadableReply as error:
-            batch = _spoilt(mask(reply.text), error)
+            batch = _unusable(mask(reply.text), error)
             remark = f"\n\nYour last reply could not be used: {error}"
         try:
-            seen = world.act(batch, partial(write_parts, model), recorded=recorded)
-        except NoModeller as error:
+            seen = world.act(batch, modeller=partial(write_parts, model), recorded=recorded)
+        except ModellerCallFailed as error:
             raise error.cause from None
         yield seen
 
@@ -64,7 +62,7 @@ def _json(reply: str) -> object:
 
 def _text(seen: StepObservation) -> str:
     """Where the world lies on this machine is none of the provider's business."""
-    return seen.model_copy(update={"image": Path(seen.image.name)}).text()
+    return seen.but(image=Path(seen.image.name)).text()
 
 
 def _batch_in(reply: Reply) -> str:
@@ -76,6 +74,6 @@ def _batch_in(reply: Reply) -> str:
     return reply.text  # The world reads more strictly: a key given twice is a fault.
 
 
-def _spoilt(text: str, error: UnreadableReply) -> str:
+def _unusable(text: str, error: UnreadableReply) -> str:
     """For the record, in a form that the world is sure to refuse."""
     return f"({error})\n{text.replace('```', '')}"

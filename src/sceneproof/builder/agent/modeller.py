@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from importlib import resources
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
 from sceneproof.basics.errors import InputError
-from sceneproof.builder.agent.prompts import instructions
-from sceneproof.builder.assets import Parts, build_parts, parts_guide
+from sceneproof.builder.assets.parts.building import build_parts
+from sceneproof.builder.assets.parts.guide import Parts, parts_guide
 from sceneproof.models.door import Model
 from sceneproof.models.messages import ModelError, Question
 from sceneproof.models.replies import json_in
@@ -20,12 +21,18 @@ class _Object(BaseModel):
     parts: Parts
 
 
-class NoModeller(Exception):
+class ModellerCallFailed(Exception):
     """The call itself failed. It is no `InputError`, for which the agent would lose a step."""
 
     def __init__(self, cause: ModelError) -> None:
         super().__init__(str(cause))
         self.cause = cause
+
+
+def instructions(role: Literal["builder", "modeller"], guide: str) -> str:
+    """The role's prompt, which is the .md file of that name."""
+    prompt = resources.files(__package__).joinpath(f"{role}.md").read_text("utf-8")
+    return prompt.replace("{guide}", guide.strip())
 
 
 def write_parts(model: Model, description: str, pay_again: Callable[[], None]) -> Any:
@@ -39,7 +46,7 @@ def write_parts(model: Model, description: str, pay_again: Callable[[], None]) -
         try:
             reply = model.ask(question)
         except ModelError as error:
-            raise NoModeller(error) from error
+            raise ModellerCallFailed(error) from error
         faulty = ""
         try:
             written = json_in(reply)

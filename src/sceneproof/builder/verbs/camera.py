@@ -7,13 +7,11 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
 from sceneproof.basics import wording
-from sceneproof.builder import names
-from sceneproof.builder.observe.viewpoints import VIEWS, axes_of
-from sceneproof.builder.outline import BatchPreview
-from sceneproof.builder.space.solids import point
-from sceneproof.builder.state import FLOOR, AgentView
-from sceneproof.builder.verbs.base import Action, Names, Number
-from sceneproof.builder.working_state import WorkingState
+from sceneproof.builder.edit import names
+from sceneproof.builder.edit.solids import point
+from sceneproof.builder.observe.cameras import VIEWS, axes_of
+from sceneproof.builder.observe.inputs import FLOOR, AgentView
+from sceneproof.builder.verbs.base import Action, BatchPreview, Names, Number, Workspace
 from sceneproof.checks.parameters import lowered
 
 _ALIASES = {"side": "right", "rear": "back", "isometric": "iso", "above": "top", "plan": "top"}
@@ -37,8 +35,8 @@ def _view(name: str, zoom: float, labels: bool, focus: tuple[str, ...] = ()) -> 
     return AgentView(azimuth=azimuth, elevation=elevation, zoom=zoom, focus=focus, labels=labels)
 
 
-def _adjust(bench: WorkingState, **changes: Any) -> None:
-    bench.change(view=bench.state.view.model_copy(update=changes))
+def _adjust(work: Workspace, **changes: Any) -> None:
+    work.editor.change(view=work.editor.session.view.model_copy(update=changes))
 
 
 class ViewScene(Action):
@@ -50,8 +48,8 @@ class ViewScene(Action):
     labels: bool = True
     """false shows the scene bare, to judge its look."""
 
-    def run(self, bench: WorkingState) -> None:
-        bench.change(view=_view(self.view, self.zoom, self.labels))
+    def run(self, work: Workspace) -> None:
+        work.editor.change(view=_view(self.view, self.zoom, self.labels))
 
 
 class FocusOn(Action):
@@ -62,12 +60,12 @@ class FocusOn(Action):
     zoom: _Zoom = 1
     labels: bool = True
 
-    def sketch(self, outline: BatchPreview) -> None:
-        self._focus([*outline.kinds], [*outline.walls])
+    def declare(self, preview: BatchPreview) -> None:
+        self._focus([*preview.kinds], [*preview.fixed])
 
-    def run(self, bench: WorkingState) -> None:
-        focus = self._focus([*bench.state.items], [*bench.state.fixed])
-        bench.change(view=_view(self.view, self.zoom, self.labels, focus))
+    def run(self, work: Workspace) -> None:
+        focus = self._focus([*work.editor.objects], [*work.editor.fixed])
+        work.editor.change(view=_view(self.view, self.zoom, self.labels, focus))
 
     def _focus(self, objects: list[str], walls: list[str]) -> tuple[str, ...]:
         wanted = [each if each in objects else names.wall_name(each) for each in self.target]
@@ -81,10 +79,10 @@ class RotateCamera(Action):
     horizontal: Number = 0
     vertical: Number = 0
 
-    def run(self, bench: WorkingState) -> None:
-        view = bench.state.view
+    def run(self, work: Workspace) -> None:
+        view = work.editor.session.view
         _adjust(
-            bench,
+            work,
             azimuth=(view.azimuth + self.horizontal + 180) % 360 - 180,
             elevation=min(max(view.elevation + self.vertical, 0.0), 90.0),
         )
@@ -98,8 +96,8 @@ class MoveCamera(Action):
     ]
     distance: Number
 
-    def run(self, bench: WorkingState) -> None:
-        view = bench.state.view
+    def run(self, work: Workspace) -> None:
+        view = work.editor.session.view
         right, up, forward = axes_of(view.azimuth, view.elevation)
         ways = {"forward": forward, "backward": -forward, "right": right, "left": -right, "up": up}
-        _adjust(bench, shift=point(view.shift + ways.get(self.direction, -up) * self.distance))
+        _adjust(work, shift=point(view.shift + ways.get(self.direction, -up) * self.distance))

@@ -7,21 +7,19 @@ from typing import Annotated, Any
 
 from pydantic import AliasChoices, BeforeValidator, Field, StringConstraints
 
-from sceneproof.builder import names
-from sceneproof.builder.outline import BatchPreview
-from sceneproof.builder.state import Allowance, Licence
-from sceneproof.builder.verbs.base import Action, Names
-from sceneproof.builder.working_state import WorkingState
+from sceneproof.builder.edit import names
+from sceneproof.builder.edit.state import Allowance, Exemption
+from sceneproof.builder.verbs.base import Action, BatchPreview, Names, Workspace
 from sceneproof.checks.parameters import lowered
 
-_LICENCES = {
+_EXEMPTIONS = {
     "float": "floating", "floats": "floating", "overlaps": "overlap", "collision": "overlap",
     "sink": "sunk", "sunken": "sunk",
 }  # fmt: skip
 
 
-def _licence(value: Any) -> Any:
-    return _LICENCES.get(lowered(value), lowered(value)) if isinstance(value, str) else value
+def _exemption(value: Any) -> Any:
+    return _EXEMPTIONS.get(lowered(value), lowered(value)) if isinstance(value, str) else value
 
 
 class Allow(Action):
@@ -32,7 +30,7 @@ class Allow(Action):
     computed = True
 
     name: Names
-    what: Annotated[Licence, BeforeValidator(_licence)] = Field(
+    what: Annotated[Exemption, BeforeValidator(_exemption)] = Field(
         validation_alias=AliasChoices("what", "kind")
     )
     reason: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]
@@ -41,19 +39,19 @@ class Allow(Action):
 
     examples = ({"name": "balloon", "what": "floating", "reason": "it is full of helium"},)
 
-    def sketch(self, outline: BatchPreview) -> None:
-        names.matching(self.name, outline.kinds)
-        self._others([*outline.kinds, *outline.walls])
+    def declare(self, preview: BatchPreview) -> None:
+        names.matching(self.name, preview.kinds)
+        self._others([*preview.kinds, *preview.fixed])
 
-    def run(self, bench: WorkingState) -> None:
+    def run(self, work: Workspace) -> None:
         added = [
             Allowance(what=self.what, name=name, other=other, reason=self.reason)
-            for name in bench.named(self.name)
-            for other in self._others([*bench.state.items, *bench.state.fixed])
+            for name in work.named(self.name)
+            for other in self._others([*work.editor.objects, *work.editor.fixed])
             if other != name
         ]
-        latest = {(it.what, it.name, it.other): it for it in (*bench.state.allowed, *added)}
-        bench.change(allowed=tuple(latest.values()))
+        latest = {(it.what, it.name, it.other): it for it in (*work.editor.session.allowed, *added)}
+        work.editor.change(allowed=tuple(latest.values()))
 
     def _others(self, present: list[str]) -> Sequence[str | None]:
         if self.other is None or self.what != "overlap":
@@ -66,12 +64,12 @@ class Undo(Action):
 
     computed = True
 
-    def run(self, bench: WorkingState) -> None:
-        """The bench is already laid out with the earlier state."""
+    def run(self, work: Workspace) -> None:
+        """The turn has already loaded the earlier state."""
 
 
 class Finish(Action):
     """Ends the run. Send it alone, once the image shows what was asked for."""
 
-    def run(self, bench: WorkingState) -> None:
-        bench.change(finished=True)
+    def run(self, work: Workspace) -> None:
+        work.editor.change(finished=True)

@@ -8,16 +8,14 @@ from typing import Annotated
 from pydantic import Field, SkipValidation
 
 from sceneproof.basics import wording
-from sceneproof.builder import names
-from sceneproof.builder.assets import Asset, Parts, build_parts, flaws_of
-from sceneproof.builder.assets.flaws import Flaw
-from sceneproof.builder.names import ActionError
-from sceneproof.builder.outline import BatchPreview
-from sceneproof.builder.state import Item
-from sceneproof.builder.verbs.base import Action, Description, Names
-from sceneproof.builder.working_state import WorkingState
-
-MOST_OBJECTS = 2000
+from sceneproof.builder.assets.flaws import Flaw, flaws_of
+from sceneproof.builder.assets.layer import AssetLayer
+from sceneproof.builder.assets.parts.building import build_parts
+from sceneproof.builder.assets.parts.guide import Parts
+from sceneproof.builder.edit import names
+from sceneproof.builder.edit.names import ActionError
+from sceneproof.builder.edit.state import MOST_OBJECTS
+from sceneproof.builder.verbs.base import Action, BatchPreview, Description, Names, Workspace
 
 
 def require_sound(flaws: list[Flaw]) -> None:
@@ -25,15 +23,8 @@ def require_sound(flaws: list[Flaw]) -> None:
         raise ActionError(" ".join(refusing))
 
 
-def staged(bench: WorkingState, item: Item) -> Item:
-    """Unplaced, standing on the floor at the centre."""
-    item = bench.library.solid(item).standing((0, 0), 0.0).item
-    new = dict.fromkeys(("placed", "delivered", "untouched", "backdrop"), False)
-    return item.model_copy(update={**new, "holder": None, "hold": None})
-
-
-def _require_room(outline: BatchPreview, count: int) -> None:
-    if len(outline.kinds) + count > MOST_OBJECTS:
+def _require_room(preview: BatchPreview, count: int) -> None:
+    if len(preview.kinds) + count > MOST_OBJECTS:
         raise ActionError(f"a world holds {MOST_OBJECTS:,} objects at most. Delete some first.")
 
 
@@ -55,27 +46,26 @@ class Create(Action):
     )
 
     @cached_property
-    def _modelled(self) -> Asset:
+    def _modelled(self) -> AssetLayer:
         return build_parts(self.parts)
 
-    def sketch(self, outline: BatchPreview) -> None:
-        names.require_new(self.name, outline.kinds, outline.walls)
-        _require_room(outline, 1)
-        outline.add(self.name, self.name, seen=False)
+    def declare(self, preview: BatchPreview) -> None:
+        names.require_new(self.name, preview.kinds, preview.fixed)
+        _require_room(preview, 1)
+        preview.add(self.name, self.name, seen=False)
         if self.parts is not None:
             require_sound(flaws_of(self._modelled))
         elif not self.description.strip():
             raise ActionError("it needs `parts` or a `description`.")
 
-    def run(self, bench: WorkingState) -> None:
+    def run(self, work: Workspace) -> None:
         if self.parts is None:
-            key = bench.supply.asset(self.description)
-            require_sound(bench.library.flaws(key))
+            key = work.supply.asset(self.description)
+            require_sound(work.editor.library.flaws(key))
         else:
-            key = bench.library.add(self._modelled, {"parts": self.parts})
-        item = Item(kind=self.name, asset=key, description=self.description)
-        bench.set(self.name, staged(bench, item))
-        bench.fresh.append(self.name)
+            key = work.editor.library.add(self._modelled, {"parts": self.parts})
+        work.editor.create(self.name, key, self.description)
+        work.fresh.append(self.name)
 
 
 class Duplicate(Action):
@@ -87,17 +77,17 @@ class Duplicate(Action):
 
     examples = ({"name": "chair", "count": 7},)
 
-    def sketch(self, outline: BatchPreview) -> None:
-        original = outline.one(self.name)
-        _require_room(outline, self.count)
-        for name in names.copy_names(original, self.count, {*outline.kinds, *outline.walls}):
-            outline.add(name, outline.kinds[original], original in outline.seen)
+    def declare(self, preview: BatchPreview) -> None:
+        original = names.single(self.name, preview.kinds)
+        _require_room(preview, self.count)
+        for name in names.copy_names(original, self.count, {*preview.kinds, *preview.fixed}):
+            preview.add(name, preview.kinds[original], original in preview.seen)
 
-    def run(self, bench: WorkingState) -> None:
-        original = names.single(self.name, bench.state.items)
-        copy = staged(bench, bench.state.items[original])
-        copies = names.copy_names(original, self.count, bench.state.items | bench.state.fixed)
-        bench.change(items=bench.state.items | dict.fromkeys(copies, copy))
+    def run(self, work: Workspace) -> None:
+        editor = work.editor
+        original = names.single(self.name, editor.objects)
+        taken = editor.objects | editor.fixed
+        editor.duplicate(original, names.copy_names(original, self.count, taken))
 
 
 class Delete(Action):
@@ -105,31 +95,31 @@ class Delete(Action):
 
     name: Names
 
-    def sketch(self, outline: BatchPreview) -> None:
-        for name in outline.matching(self.name):
-            del outline.kinds[name]
-        outline.kinds = _rehomed(outline.kinds)
+    def declare(self, preview: BatchPreview) -> None:
+        for name in preview.matching(self.name):
+            del preview.kinds[name]
+        preview.kinds = _with_originals(preview.kinds)
 
-    def run(self, bench: WorkingState) -> None:
-        gone, state = bench.named(self.name), bench.state
-        kinds = _rehomed({name: it.kind for name, it in state.items.items() if name not in gone})
-        items = {}
-        for name, kind in kinds.items():
-            loose = {"holder": None, "hold": None} if state.items[name].holder in gone else {}
-            items[name] = state.items[name].model_copy(update={"kind": kind, **loose})
-        bench.change(
-            items=items,
-            allowed=tuple(it for it in state.allowed if not {it.name, it.other} & {*gone}),
-            view=state.view.model_copy(
-                update={"focus": tuple(name for name in state.view.focus if name in items)}
-            ),
+    def run(self, work: Workspace) -> None:
+        editor, gone = work.editor, work.named(self.name)
+        editor.delete(gone)
+        kinds = _with_originals({name: entry.kind for name, entry in editor.objects.items()})
+        objects = {
+            name: entry.but(kind=kinds[name], mount=None if entry.holder in gone else entry.mount)
+            for name, entry in editor.objects.items()
+        }
+        allowed, view = editor.session.allowed, editor.session.view
+        editor.change(
+            objects=objects,
+            allowed=tuple(each for each in allowed if not {each.name, each.other} & {*gone}),
+            view=view.model_copy(update={"focus": tuple(it for it in view.focus if it in objects)}),
         )
         if len(gone) > 1:
-            bench.notes.append(f"Deleted {wording.listing(gone, most=6)}.")
+            work.notes.append(f"Deleted {wording.listing(gone, most=6)}.")
 
 
-def _rehomed(kinds: dict[str, str]) -> dict[str, str]:
-    """Copies whose original is gone take after the first of them, which frees its name."""
+def _with_originals(kinds: dict[str, str]) -> dict[str, str]:
+    """Where an original is gone, its first copy becomes the original. That frees its name."""
     heirs: dict[str, str] = {}
     return {
         name: kind if kind in kinds else heirs.setdefault(kind, name)

@@ -8,11 +8,10 @@ import numpy as np
 from pydantic import AliasChoices, BeforeValidator, Field
 
 from sceneproof.basics import wording
-from sceneproof.builder.names import ActionError
-from sceneproof.builder.space.solids import Solid
-from sceneproof.builder.verbs.base import Move, Number
-from sceneproof.builder.verbs.objects import staged
-from sceneproof.builder.working_state import WorkingState
+from sceneproof.builder.edit.editor import SceneEditor
+from sceneproof.builder.edit.names import ActionError
+from sceneproof.builder.edit.solids import Solid, point
+from sceneproof.builder.verbs.base import Move, Number, Workspace
 from sceneproof.checks.parameters import lowered
 
 Axis = Annotated[Literal["x", "y", "z"], BeforeValidator(lowered)]
@@ -23,12 +22,13 @@ def _thrice(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else (value,) * 3
 
 
-def _reshape(bench: WorkingState, name: str, solid: Solid) -> None:
+def _reshape(editor: SceneEditor, name: str, solid: Solid) -> None:
     """A turn or a new size does not bring an unplaced object into the scene."""
-    if solid.item.placed:
-        bench.put(name, solid)
+    if solid.entry.placed:
+        editor.put(name, solid)
     else:
-        bench.set(name, staged(bench, solid.item).model_copy(update={"seen": False}))
+        editor.pose(name, solid.standing((0, 0), 0.0))
+        editor.update(name, seen=False)
 
 
 class Translate(Move):
@@ -37,10 +37,10 @@ class Translate(Move):
     axis: Axis
     distance: Number
 
-    def run(self, bench: WorkingState) -> None:
+    def run(self, work: Workspace) -> None:
         shift = np.eye(3)[wording.AXES.index(self.axis)] * self.distance
-        for name in bench.named(self.name):
-            bench.put(name, bench.solid(name).moved(shift))
+        for name in work.named(self.name):
+            work.editor.put(name, work.editor.solid(name).moved(shift))
 
 
 class Place(Move):
@@ -50,14 +50,14 @@ class Place(Move):
 
     examples = ({"name": "crate", "position": [1, -0.5, 0.15]},)
 
-    def run(self, bench: WorkingState) -> None:
-        first, *rest = named = bench.named(self.name)
+    def run(self, work: Workspace) -> None:
+        first, *rest = named = work.named(self.name)
         if rest:
             raise ActionError(
                 f"{wording.listing(named)} would all be in one place. Send a Place for each."
             )
         x, y, z = self.position
-        bench.put(first, bench.solid(first).posed((x, y, z - bench.state.level)))
+        work.editor.put(first, work.editor.solid(first).posed((x, y, z - work.editor.base.level)))
 
 
 class Rotate(Move):
@@ -68,12 +68,12 @@ class Rotate(Move):
     axis: Axis
     degrees: Number = Field(validation_alias=AliasChoices("degrees", "angle", "angle_degrees"))
 
-    def run(self, bench: WorkingState) -> None:
-        for name in bench.named(self.name):
-            solid = bench.solid(name)
-            rotation = list(solid.item.rotation)
+    def run(self, work: Workspace) -> None:
+        for name in work.named(self.name):
+            solid = work.editor.solid(name)
+            rotation = list(solid.rotation)
             rotation[wording.AXES.index(self.axis)] = self.degrees
-            _reshape(bench, name, solid.posed(rotation=tuple(rotation)))
+            _reshape(work.editor, name, solid.posed(rotation=point(rotation, 12)))
 
 
 class Scale(Move):
@@ -85,6 +85,6 @@ class Scale(Move):
     ] = Field(validation_alias=AliasChoices("factor", "value", "scale"))
     """One number, or three for its own axes."""
 
-    def run(self, bench: WorkingState) -> None:
-        for name in bench.named(self.name):
-            _reshape(bench, name, bench.solid(name).posed(scale=self.factor))
+    def run(self, work: Workspace) -> None:
+        for name in work.named(self.name):
+            _reshape(work.editor, name, work.editor.solid(name).posed(scale=self.factor))

@@ -5,9 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from sceneproof.basics import wording
-from sceneproof.basics.statuses import Status
 from sceneproof.checks.clashes import clash_observation
-from sceneproof.checks.outcome import Observation, Outcome, as_point
+from sceneproof.checks.outcome import Measurement, Outcome, as_point
 from sceneproof.checks.suspects.objects import Objects, objects_of
 from sceneproof.collision.clashes import object_clashes
 from sceneproof.collision.floating import SupportGraph
@@ -32,7 +31,7 @@ def check_overlap(scene: Scene) -> Outcome:
         return _outcome(found, [], 0)
     parts = [each.parts for each in objects]
     seen = [
-        clash_observation(clash, objects[clash.subject].name, objects[clash.target].name)
+        clash_observation(clash, objects[clash.subject].path, objects[clash.target].path)
         for clash in object_clashes(parts, parts)
     ]
     return _outcome(found, seen, len(objects))
@@ -57,21 +56,20 @@ def check_floating(scene: Scene) -> Outcome:
     seen, feet = [], support.feet
     floating = [thing for thing in support.floating() if thing < count]
     for number, group in enumerate(support.groups(floating)):
-        first, *others = (things[thing].name for thing in group if thing < count)
+        first, *others = (things[thing].path for thing in group if thing < count)
         fall = support.fall(group) if number < _FALLS_MEASURED else None
         height = fall.distance if fall else float(feet[group].min() - feet.min())
-        over = things[fall.onto].name if fall else "the lowest geometry"
+        over = things[fall.onto].path if fall else "the lowest geometry"
         message = f"floats {wording.length(height)} above {over}, touching nothing that is held up"
         if others:
             message += f"; {wording.listing(others)} {'go' if others[1:] else 'goes'} with it"
         seen.append(
-            Observation(
-                first,
-                Status.FAIL,
+            Measurement(
+                False,
+                height,
                 message,
-                "floats",
-                measured=height,
-                badness=height,
+                subject=first,
+                code="floats",
                 place=as_point(support.snapshot.owner_boxes[group[0]].mean(axis=0)),
                 mend=as_point(-height * np.eye(3)[scene.up]) if fall else None,
             )
@@ -79,7 +77,7 @@ def check_floating(scene: Scene) -> Outcome:
     return _outcome(found, seen, count)
 
 
-def _outcome(found: Objects, seen: list[Observation], inspected: int) -> Outcome:
-    partial = [each.name for each in found.objects if each.unmeasured]
+def _outcome(found: Objects, seen: list[Measurement], inspected: int) -> Outcome:
+    partial = [each.path for each in found.objects if each.unmeasured]
     notes = [f"Only the meshes and shapes of {wording.listing(partial)} count."] if partial else []
     return Outcome(seen, inspected, notes=notes, interval=(0.0, 0.0))

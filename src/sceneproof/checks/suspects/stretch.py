@@ -5,8 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from sceneproof.basics import wording
-from sceneproof.basics.statuses import Status
-from sceneproof.checks.outcome import Observation, Outcome, as_point
+from sceneproof.checks.outcome import Measurement, Outcome, as_point
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.fit import fitted_rotations
@@ -83,7 +82,7 @@ def _deformed_sides(part: Part, shape: Surface, span: Span) -> tuple[Floats, Flo
     return times, sides
 
 
-def _change(part: Part, times: Floats, sides: Floats, deforms: bool) -> Observation | None:
+def _change(part: Part, times: Floats, sides: Floats, deforms: bool) -> Measurement | None:
     least, greatest = sides.min(axis=0), sides.max(axis=0)
     counts = sides[0] > (_THIN if deforms else ROUNDOFF) * sides[0].max()
     shares = np.where(counts, (greatest - least) / np.where(counts, sides[0], 1), 0)
@@ -101,13 +100,12 @@ def _change(part: Part, times: Floats, sides: Floats, deforms: bool) -> Observat
     assert isinstance(part.shape, Surface)
     middle = transform(part.shape.at(time).box, part.pose.at(time)).mean(axis=0)
     change = float(greatest[axis] - least[axis])
-    return Observation(
-        part.name,
-        Status.FAIL,
+    return Measurement(
+        False,
+        change,
         message,
-        "stretches",
-        measured=change,
-        badness=change,
+        subject=part.name,
+        code="stretches",
         time=time,
         place=as_point(middle),
     )

@@ -8,13 +8,14 @@ from pathlib import Path
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.agent.loop import drive
-from sceneproof.builder.assets import SourceSettings
-from sceneproof.builder.observation import StepRecord
-from sceneproof.builder.store import Store
+from sceneproof.builder.assets.sources.settings import SourceSettings
+from sceneproof.builder.runs.log import CALLS, note_driver
+from sceneproof.builder.session.observation import StepRecord
+from sceneproof.builder.session.store import Store, switches
+from sceneproof.builder.session.world import World
 from sceneproof.models.door import Model
 from sceneproof.models.messages import ModelError
-from sceneproof.workflows.worlds import runs
-from sceneproof.workflows.worlds.world import World, new_world, open_world, switches
+from sceneproof.workflows.worlds.world import new_world, open_world, write_page
 
 _STEPS = 20
 _WORDS_IN_NAME = 6
@@ -35,52 +36,53 @@ def folder_for(prompt: str) -> Path:
     return Path("-".join(re.findall(r"[^\W_]+", prompt.lower())[:_WORDS_IN_NAME])[:60] or "world")
 
 
-def world_for(request: BuildOptions) -> World:
-    """A new one, or the one in the folder if the request contradicts none of its terms."""
-    store = Store(request.folder)
+def world_for(options: BuildOptions) -> World:
+    """A new one, or the one in the folder if the options contradict none of its terms."""
+    store = Store(options.folder)
     if not store.head_file.exists():
         return new_world(
-            request.folder,
-            request.prompt,
-            contract=request.contract,
-            steps=_STEPS if request.steps is None else request.steps,
-            without=request.without,
-            sources=request.sources,
+            options.folder,
+            options.prompt,
+            contract=options.contract,
+            steps=_STEPS if options.steps is None else options.steps,
+            without=options.without,
+            sources=options.sources,
         )
+    world = open_world(options.folder)
     head = store.head()
     # `world tell` may have allowed more steps since the command was first given.
     terms, at_first = head.settings, store.record(0).observation.steps_left
     differs = {
-        "prompt": request.prompt.strip() != terms.prompt,
-        "--steps": request.steps not in (None, at_first, terms.steps),
-        "--without": switches(request.without) not in ((), terms.without),
-        "sources": request.sources not in (SourceSettings(), head.sources),
-        "--contract": request.contract is not None
-        and not (terms.contract and _same(request.contract, store.folder / terms.contract)),
+        "prompt": options.prompt.strip() != terms.prompt,
+        "--steps": options.steps not in (None, at_first, terms.steps),
+        "--without": switches(options.without) not in ((), terms.without),
+        "sources": options.sources not in (SourceSettings(), head.sources),
+        "--contract": options.contract is not None
+        and not (terms.contract and _same(options.contract, store.folder / terms.contract)),
     }
     if other := [name for name, is_other in differs.items() if is_other]:
         raise InputError(
-            f"{request.folder} holds a world that differs in its {wording.listing(other, 5)}. "
+            f"{options.folder} holds a world that differs in its {wording.listing(other, 5)}. "
             "Name a new folder with --out, or add to that world with `sceneproof world tell`."
         )
-    return open_world(request.folder)
+    return world
 
 
 def build(world: World, model: Model, on_step: Callable[[StepRecord], None]) -> str | None:
     """Gives why it stopped unfinished. Raises `ModelError`; the steps so far are kept."""
     if world.show().finished:
         return None
-    model.record_to(world.folder / runs.CALLS)
+    model.record_to(world.folder / CALLS)
 
     def note(stop: str | None = None) -> None:
-        runs.note_driver(world, f"the model {model.settings.name}", model.spent, stop)
-        runs.write_page(world)
+        note_driver(world, f"the model {model.settings.name}", model.spent, stop)
+        write_page(world)
 
     note()
     try:
         for seen in drive(world, model):
             note()
-            on_step(Store(world.folder).record(seen.step))
+            on_step(world.store.record(seen.step))
     except ModelError as error:
         note(str(error))
         raise

@@ -6,26 +6,27 @@ from typing import Any
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import write_whole
+from sceneproof.builder.session.store import savable
+from sceneproof.builder.session.world import World
 from sceneproof.report import contact_sheet
 from sceneproof.storyboard import takes
 from sceneproof.storyboard.board import Board, DirectorCommand
-from sceneproof.workflows.worlds import runs
-from sceneproof.workflows.worlds.world import World, open_world
+from sceneproof.storyboard.extension import board_of
+from sceneproof.workflows.worlds.world import PAGE, open_world, write_page
 
 _WRITERS = {".png": contact_sheet.png, ".pdf": contact_sheet.pdf, ".html": contact_sheet.html}
 
 
 def direct(folder: Path, direction: str = "", **order: Any) -> Board:
     world = open_world(folder)
-    world.direct(
-        DirectorCommand(direction=direction.encode(errors="replace").decode().strip(), **order)
-    )
-    runs.write_page(world)
-    return _board_of(world)
+    command = DirectorCommand(direction=savable(direction).strip(), **order)
+    world.direct(command.model_dump(exclude_defaults=True))
+    write_page(world)
+    return board_of(world)
 
 
 def listing(world: World, shown_as: str) -> list[str]:
-    board, lines = _board_of(world), []
+    board, lines = board_of(world), []
     for panel in board.panels:
         lines.append(f"{contact_sheet.heading(panel)}: {panel.framing}")
         lines += [f"  {text}" for _, text in contact_sheet.captions(panel)]
@@ -38,25 +39,17 @@ def listing(world: World, shown_as: str) -> list[str]:
 
 
 def sheet(world: World, suffix: str) -> bytes:
-    if not (panels := _board_of(world).panels):
+    if not (panels := board_of(world).panels):
         raise InputError("no panel is drawn yet, so there is no contact sheet.")
     cells = [(panel, world.folder / panel.folder / takes.PANEL) for panel in panels]
     return _WRITERS[suffix](world.settings.prompt, cells)
 
 
-def export(world: World, out: Path) -> None:
+def export_sheet(world: World, out: Path) -> None:
     if out.suffix.lower() not in _WRITERS or out.is_dir():
         raise InputError(f"the sheet is a {wording.listing([*_WRITERS], 3, 'or')} file, not {out}.")
     place = out.resolve()
     is_nested = place.is_relative_to(world.folder) and place.parent != world.folder
-    if is_nested or place == world.folder / runs.PAGE:
+    if is_nested or place == world.folder / PAGE:
         raise InputError(f"{out} is among the world's own files. Export to another name.")
     write_whole(out, sheet(world, out.suffix.lower()))
-
-
-def _board_of(world: World) -> Board:
-    if (board := world.board) is None:
-        raise InputError(
-            "this world is no storyboard yet. Its director begins with `sceneproof shots next`."
-        )
-    return board

@@ -8,13 +8,15 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from sceneproof.builder.names import ActionError
-from sceneproof.builder.space.solids import DOWN, UP, heading, yaw_of
-from sceneproof.builder.state import CEILING, FLOOR, INWARDS
+from sceneproof.builder.edit.names import ActionError
+from sceneproof.builder.edit.solids import heading, yaw_of
+from sceneproof.builder.observe.inputs import CEILING, FLOOR, INWARDS
 from sceneproof.builder.verbs.base import Number
 from sceneproof.builder.verbs.placing.context import PlacementContext
 from sceneproof.builder.verbs.placing.ground import bring_in
+from sceneproof.collision.sweeping import DOWN, UP
 from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.tolerances import ROUNDOFF, SLACK
 
 COMPASS = {
     "south": 0, "southeast": 45, "east": 90, "northeast": 135,
@@ -31,7 +33,7 @@ def _in_plan(value: Any) -> Any:
     return value[:2] if isinstance(value, list | tuple) and len(value) == 3 else value
 
 
-Place = Annotated[tuple[Number, Number], BeforeValidator(_in_plan)]
+PlanPoint = Annotated[tuple[Number, Number], BeforeValidator(_in_plan)]
 """[x, y]. A height after them is ignored."""
 Aim = str | Annotated[list[Number], Field(min_length=2, max_length=3)]
 
@@ -47,23 +49,23 @@ def named_in(aim: Aim | None, *own: str) -> list[str]:
     return [aim]
 
 
-def resolved(yard: PlacementContext, aim: Aim) -> Floats | float:
+def resolved(context: PlacementContext, aim: Aim) -> Floats | float:
     """A yaw, or a place in plan to look at."""
     if not isinstance(aim, str):
         return np.array(aim[:2], dtype=float)
-    if aim not in yard.bench.state.items:
+    if aim not in context.editor.objects:
         if word(aim) in _WORDS:
             return float(_WORDS[word(aim)])
         if word(aim) in ("center", "centre"):
             return np.zeros(2)
-    if word(aim) in _UPRIGHT or (name := bring_in(yard, aim)) in (FLOOR, CEILING):
+    if word(aim) in _UPRIGHT or (name := bring_in(context, aim)) in (FLOOR, CEILING):
         raise ActionError(
             f"things turn about Z to face something, so nothing can face {aim}. Name an object, a "
             "wall or a compass direction, or send Rotate to tilt it."
         )
-    if name in yard.bench.state.walls:
+    if name in context.walls:
         return yaw_of(-np.array(INWARDS[name]))
-    return yard.solids[name].center[:2]
+    return context.solids[name].center[:2]
 
 
 def yaw_to(aim: Floats | float, origin: Floats) -> float | None:
@@ -71,17 +73,17 @@ def yaw_to(aim: Floats | float, origin: Floats) -> float | None:
     if isinstance(aim, float):
         return aim
     way = aim - origin[:2]
-    return yaw_of(way) if np.linalg.norm(way) > 1e-6 else None
+    return yaw_of(way) if np.linalg.norm(way) > SLACK else None
 
 
-def direction_of(yard: PlacementContext, aim: Aim) -> Floats | None:
+def direction_of(context: PlacementContext, aim: Aim) -> Floats | None:
     """The unit vector that numbers or a word give; None for a name."""
     if not isinstance(aim, str):
         vector = np.array([*aim, 0][:3], dtype=float)
-        if (length := float(np.linalg.norm(vector))) < 1e-9:
+        if (length := float(np.linalg.norm(vector))) < ROUNDOFF:
             raise ActionError('the direction has no length. Send one like [1, 0] or "east".')
         return np.asarray(vector / length)
-    if aim in yard.bench.state.items:
+    if aim in context.editor.objects:
         return None
     return heading(_WORDS[word(aim)]) if word(aim) in _WORDS else _UPRIGHT.get(word(aim))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
@@ -10,26 +11,26 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from sceneproof.basics import wording
-from sceneproof.builder.names import ActionError
-from sceneproof.builder.space.contact import HAIR, blocker
-from sceneproof.builder.space.loads import Load
-from sceneproof.builder.space.solids import UP, heading
-from sceneproof.builder.state import FLOOR
-from sceneproof.builder.verbs.base import Move, Number
+from sceneproof.builder.edit.names import ActionError
+from sceneproof.builder.edit.solids import heading
+from sceneproof.builder.observe.inputs import FLOOR
+from sceneproof.builder.verbs.base import Move, Number, Workspace
 from sceneproof.builder.verbs.placing import aims, layouts
 from sceneproof.builder.verbs.placing.context import (
     Landing,
     PlacementContext,
     metres,
-    plan,
-    working,
+    placement,
+    xy_text,
 )
-from sceneproof.builder.verbs.placing.ground import bulk, cast
+from sceneproof.builder.verbs.placing.ground import size_text, subjects_and_target
+from sceneproof.builder.verbs.placing.loads import Load
 from sceneproof.builder.verbs.placing.put_on import Shelf
-from sceneproof.builder.verbs.placing.rings import Ring
-from sceneproof.builder.verbs.placing.spots import Spots
-from sceneproof.builder.working_state import WorkingState
+from sceneproof.builder.verbs.placing.rings import RingLayout
+from sceneproof.builder.verbs.placing.spots import SpotFinder
 from sceneproof.checks.parameters import lowered
+from sceneproof.collision.sweeping import UP, collides
+from sceneproof.geometry.tolerances import START_CLEARANCE
 
 _SAME = {"line": "row", "circle": "ring", "pile": "stack", "tower": "stack"}
 _TURNS = {"in": 180, "inward": 180, "inwards": 180, "target": 180, "center": 180, "centre": 180}
@@ -53,7 +54,7 @@ class Arrange(Move):
     layout: Annotated[Literal["row", "grid", "ring", "stack", "pyramid"], BeforeValidator(_layout)]
     target: str = FLOOR
     """What they stand on. A ring stands around it instead, unless on_top."""
-    offset: aims.Place | None = None
+    offset: aims.PlanPoint | None = None
     """The pattern's middle, as in PutOn."""
     gap: Number | None = None
     """Between neighbours; in a ring, from the target's edge (below 0 tucks them under)."""
@@ -74,51 +75,55 @@ class Arrange(Move):
     def targets(self) -> Sequence[str]:
         return [self.target, *aims.named_in(self.facing, *_TURNS)]
 
-    def run(self, bench: WorkingState) -> None:
-        with working(bench) as yard:
-            names, target = cast(yard, self.name, self.target)
-            if target in bench.state.walls:
+    def run(self, work: Workspace) -> None:
+        with placement(work) as context:
+            names, target = subjects_and_target(context, self.name, self.target)
+            if target in context.walls:
                 raise ActionError(
                     f"nothing can be arranged on {target}. Beside lines several objects up along a "
                     "wall, and Mount hangs them in a row."
                 )
-            (self._ring if self.layout == "ring" else self._block)(yard, names, target)
+            (self._ring if self.layout == "ring" else self._block)(context, names, target)
 
-    def _ring(self, yard: PlacementContext, names: list[str], target: str) -> None:
+    def _ring(self, context: PlacementContext, names: list[str], target: str) -> None:
         word = aims.word(self.facing) if isinstance(self.facing, str) else None
         inwards = self.facing in (None, self.target)
         turn = 180 if inwards else _TURNS.get(word or "")
-        aim = aims.resolved(yard, self.facing) if turn is None and self.facing else 0.0
-        solid = yard.solids.get(target)
+        aim = aims.resolved(context, self.facing) if turn is None and self.facing else 0.0
+        solid = context.solids.get(target)
         middle = (solid.center[:2] if solid else np.zeros(2)) + (self.offset or 0)
         bearings = [(solid.yaw if solid else 0) + 360 * n / len(names) for n in range(len(names))]
         loads = [
             load.facing(bearing + turn if turn is not None else aims.yaw_to(aim, middle) or 0)
-            for load, bearing in zip(yard.pick_all(names, target), bearings, strict=True)
+            for load, bearing in zip(context.pick_all(names, target), bearings, strict=True)
         ]
         size = max(float(load.lead.size[:2].min()) for load in loads)
         gap = min(0.05, size / 5) if self.gap is None else self.gap
-        top = Spots(yard, target, None, self.shelf).top if self.on_top or self.shelf else None
+        top = (
+            SpotFinder(context, target, None, self.shelf).top if self.on_top or self.shelf else None
+        )
         if top and top.levels:
-            ring = Ring(yard, loads, bearings, middle, float(np.nanmax(top.levels[0].heights)))
+            ring = RingLayout(
+                context, loads, bearings, middle, float(np.nanmax(top.levels[0].heights))
+            )
             radius = ring.within(top.surfaces.extent(top.levels[0]), gap)
         else:
-            height = solid.bottom if solid and not solid.item.holder else 0
-            ring = Ring(yard, loads, bearings, middle, height)
+            height = solid.bottom if solid and not solid.entry.holder else 0
+            ring = RingLayout(context, loads, bearings, middle, height)
             radius = ring.around(solid, gap) if solid else ring.tightest(max(gap, 0))
         radius = ring.put(self.radius or radius, exact=self.radius is not None)
-        yard.note(
+        context.note(
             f"{len(names)} in a ring of radius {metres(radius)} "
-            f"{'on' if top else 'around'} {target if solid else plan(middle)}"
+            f"{'on' if top else 'around'} {target if solid else xy_text(middle)}"
             f"{'' if turn is None else ', facing in' if turn else ', facing out'}."
         )
 
-    def _block(self, yard: PlacementContext, names: list[str], target: str) -> None:
+    def _block(self, context: PlacementContext, names: list[str], target: str) -> None:
         if aims.word(str(self.facing)) in _TURNS.keys() - {"center", "centre"}:
             raise ActionError(f'only a ring can face "{self.facing}". Name a direction.')
-        aim = None if self.facing is None else aims.resolved(yard, self.facing)
-        loads = yard.pick_all(names, target)
-        spots = Spots(yard, target, self.offset, self.shelf)
+        aim = None if self.facing is None else aims.resolved(context, self.facing)
+        loads = context.pick_all(names, target)
+        spots = SpotFinder(context, target, self.offset, self.shelf)
         yaw = spots.top.solid.yaw if spots.top else loads[0].lead.yaw
         if aim is not None:
             yaw = aims.yaw_to(aim, spots.origin if spots.place is None else spots.place) or 0
@@ -128,16 +133,16 @@ class Arrange(Move):
         # Pieces of a pattern cannot overhang or heap up as a single object may.
         found = spots.find(whole, turns=aim is None and self.axis is None)
         what = f"a {self.layout} of {len(names)}"
-        if found is None or not self._put(yard, loads, found):
+        if found is None or not self._put(context, loads, found):
             if spots.top is None:
                 raise ActionError(
-                    f"{what} needs {bulk(whole)} of level floor. Give another offset."
+                    f"{what} needs {size_text(whole)} of level floor. Give another offset."
                 )
             raise spots.top.full(whole, what)
         rows = "-".join(map(str, layouts.tiers(len(names))))
-        yard.note(
+        context.note(
             f"{what.capitalize()}{f' ({rows})' if self.layout == 'pyramid' else ''} stands on "
-            f"{found.on} at {plan(found.load.middle)} and takes {bulk(found.load)}."
+            f"{found.on} at {xy_text(found.load.middle)} and takes {size_text(found.load)}."
         )
 
     def _set_out(self, loads: list[Load], yaw: float) -> list[Load]:
@@ -158,23 +163,25 @@ class Arrange(Move):
         gap = min(width / 6, 0.2) if self.gap is None else self.gap
         return layouts.grid(loads, run, columns, gap)
 
-    def _put(self, yard: PlacementContext, loads: list[Load], whole: Landing) -> bool:
+    def _put(self, context: PlacementContext, loads: list[Load], whole: Landing) -> bool:
         """One by one from the bottom, each coming to rest on what is really under it."""
         for each in loads:
             load = Load({name: whole.load.members[name] for name in each.members})
-            found = yard.rest(load.moved(UP * HAIR) if load.bottom > HAIR else load)
+            found = context.rest(
+                load.moved(UP * START_CLEARANCE) if load.bottom > START_CLEARANCE else load
+            )
             if isinstance(found, str) or load.bottom - found.load.bottom > 0.05:
                 return False
-            if not yard.steady(found):
+            if not context.steady(found):
                 return False
-            yard.put(found.load)
+            context.put(found.load)
         return True
 
 
 def _require_apart(loads: list[Load], layout: str) -> None:
     for number, load in enumerate(loads[1:], 1):
         before = layouts.joined(loads[:number]).members
-        for name, solid in load.members.items():
-            if other := blocker(solid, before):
+        for (name, solid), other in itertools.product(load.members.items(), before):
+            if collides(solid, before[other]):
                 pair = wording.listing([other, name])
                 raise ActionError(f"in that {layout}, {pair} overlap. Send a larger gap.")

@@ -7,15 +7,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from sceneproof.basics import wording
-from sceneproof.builder.space.contact import HAIR
-from sceneproof.builder.space.loads import Load
-from sceneproof.builder.verbs.base import Move, Number
+from sceneproof.builder.verbs.base import Move, Number, Workspace
 from sceneproof.builder.verbs.placing import aims
-from sceneproof.builder.verbs.placing.context import PlacementContext, metres, working
-from sceneproof.builder.verbs.placing.ground import cast
-from sceneproof.builder.verbs.placing.sides import Side, SideName, loose, runs_into
-from sceneproof.builder.working_state import WorkingState
+from sceneproof.builder.verbs.placing.context import PlacementContext, metres, placement
+from sceneproof.builder.verbs.placing.ground import subjects_and_target
+from sceneproof.builder.verbs.placing.loads import Load
+from sceneproof.builder.verbs.placing.sides import SideName, TargetSide, runs_into, unmounted
 from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.tolerances import START_CLEARANCE
 
 _TURNS = {"target": 180, "toward": 180, "towards": 180, "in": 180, "away": 0, "out": 0}
 
@@ -48,16 +47,16 @@ class Beside(Move):
     def targets(self) -> Sequence[str]:
         return [self.target, *aims.named_in(self.facing, *_TURNS, "same")]
 
-    def run(self, bench: WorkingState) -> None:
-        with working(bench) as yard:
-            names, target = cast(yard, self.name, self.target)
-            side = Side(yard, target, self.side)
-            aim = self._aim(yard, side)
+    def run(self, work: Workspace) -> None:
+        with placement(work) as context:
+            names, target = subjects_and_target(context, self.name, self.target)
+            side = TargetSide(context, target, self.side)
+            aim = self._aim(context, side)
             gap = (0.01 if side.room else 0.05) if self.gap is None else self.gap
-            height = _footing(yard, side)
+            height = _footing(context, side)
             loads = [
-                self._turned(loose(load), side, aim, gap).standing((0, 0), height)
-                for load in yard.pick_all(names, target)
+                self._turned(unmounted(load), side, aim, gap).standing((0, 0), height)
+                for load in context.pick_all(names, target)
             ]
             spare = side.length - sum(load.lead.width(side.run) for load in loads)
             spacing = 0.01 if side.room else max(spare / len(loads), 0.02)
@@ -65,13 +64,13 @@ class Beside(Move):
             apart = done[0].lead.span(side.out)[0] - side.solid.span(side.out)[1]
             how = f", {metres(abs(apart))} {'under it' if apart < -1e-4 else 'from it'}"
             fell = height - done[0].bottom > 0.05
-            yard.note(
+            context.note(
                 f"{wording.listing(names)}: at {side.where(done)}{'' if side.room else how}, "
                 f"facing {aims.compass(done[0].lead.yaw)}"
                 f"{f', but down at height {metres(done[0].bottom)}' if fell else ''}."
             )
 
-    def _aim(self, yard: PlacementContext, side: Side) -> Floats | float | None:
+    def _aim(self, context: PlacementContext, side: TargetSide) -> Floats | float | None:
         if self.facing is None:
             return float(side.yaw) if side.room else None
         if isinstance(self.facing, str):
@@ -80,11 +79,11 @@ class Beside(Move):
                 return float(side.yaw + _TURNS[word])
             if word == "same":
                 return side.solid.yaw
-        return aims.resolved(yard, self.facing)
+        return aims.resolved(context, self.facing)
 
-    def _turned(self, load: Load, side: Side, aim: Floats | float | None, gap: float) -> Load:
+    def _turned(self, load: Load, side: TargetSide, aim: Floats | float | None, gap: float) -> Load:
         if aim is None:
-            return load if load.lead.item.placed else load.facing(side.solid.yaw)
+            return load if load.lead.entry.placed else load.facing(side.solid.yaw)
         # Where it will stand depends a little on how it is turned.
         for _ in range(1 if isinstance(aim, float) else 3):
             out = side.solid.span(side.out)[1] + gap + load.lead.width(side.out) / 2
@@ -93,25 +92,25 @@ class Beside(Move):
         return load
 
 
-def _footing(yard: PlacementContext, side: Side) -> float:
+def _footing(context: PlacementContext, side: TargetSide) -> float:
     """The height of what the target stands on. Beside something that hangs, that is the floor."""
     bottom = side.solid.bottom
-    return 0.0 if side.solid.item.holder or bottom < HAIR else bottom + HAIR
+    return 0.0 if side.solid.entry.holder or bottom < START_CLEARANCE else bottom + START_CLEARANCE
 
 
-def _stand(side: Side, load: Load, gap: float) -> Load | str:
-    yard = side.yard
+def _stand(side: TargetSide, load: Load, gap: float) -> Load | str:
+    context = side.context
     if side.room:
         load = (side.approach(load) or load).moved(side.out * max(gap, 0))
     elif gap < 0:
         load = side.approach(load, -gap) or load
     else:
         load = load.moved(side.out * gap)
-    found = yard.rest(load)
+    found = context.rest(load)
     if found == side.name:
         # A rug has raised it into what it was tucked under.
-        backs = (yard.rest(load.moved(side.out * by)) for by in np.arange(1, 21) * 0.02)
+        backs = (context.rest(load.moved(side.out * by)) for by in np.arange(1, 21) * 0.02)
         found = next((each for each in backs if each != side.name), found)
     if isinstance(found, str):
-        return runs_into(yard, found)
-    return found.load if yard.steady(found) else f"would tip off the edge of {found.on}"
+        return runs_into(context, found)
+    return found.load if context.steady(found) else f"would tip off the edge of {found.on}"

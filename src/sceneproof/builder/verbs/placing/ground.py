@@ -2,54 +2,60 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
 from sceneproof.basics import wording
-from sceneproof.builder.names import ActionError
-from sceneproof.builder.space.contact import OVERLAP
-from sceneproof.builder.space.loads import Load
-from sceneproof.builder.space.solids import Solid, heading, turning
-from sceneproof.builder.state import FLOOR, INWARDS, Opening, RoomLayout, Site
-from sceneproof.builder.verbs.placing.context import Landing, PlacementContext, metres, plan
+from sceneproof.builder.edit.names import ActionError
+from sceneproof.builder.edit.solids import Solid, heading, turning
+from sceneproof.builder.edit.state import Delivery
+from sceneproof.builder.observe.inputs import FLOOR, INWARDS, Opening, RoomPlan
+from sceneproof.builder.verbs.placing.context import Landing, PlacementContext, metres, xy_text
+from sceneproof.builder.verbs.placing.loads import Load
 from sceneproof.builder.verbs.placing.walls import SKIRTING_DEPTH, THICKNESS
 from sceneproof.geometry.arrays import Flags, Floats
 from sceneproof.geometry.boxes import box_of
+from sceneproof.geometry.tolerances import CONTACT_DEPTH
 
 _ELBOW_ROOM = (0.15, 0.005)
 _STEPS = 81
 _DOORWAY = 0.6
 
 
-def bring_in(yard: PlacementContext, text: str) -> str:
+def bring_in(context: PlacementContext, text: str) -> str:
     """The target that the text names. One that is unplaced is stood on the floor first."""
-    name = yard.bench.target(text)
-    if name != FLOOR and name not in yard.solids:
-        load = on_floor(yard, yard.pick(name)).load
-        yard.put(load)
-        yard.note(f"{name} was unplaced, and now stands on the floor at {plan(load.lead.center)}.")
+    name = context.work.target(text)
+    if name != FLOOR and name not in context.solids:
+        load = on_floor(context, context.pick(name)).load
+        context.put(load)
+        context.note(
+            f"{name} was unplaced, and now stands on the floor at {xy_text(load.lead.center)}."
+        )
     return name
 
 
-def cast(yard: PlacementContext, patterns: Sequence[str], text: str) -> tuple[list[str], str]:
+def subjects_and_target(
+    context: PlacementContext, patterns: Sequence[str], text: str
+) -> tuple[list[str], str]:
     """The subjects and the target. `book*` leaves out a target named bookcase."""
-    target = yard.bench.target(text)
-    if not (names := [name for name in yard.bench.named(patterns) if name != target]):
+    target = context.work.target(text)
+    if not (names := [name for name in context.work.named(patterns) if name != target]):
         raise ActionError(f"{target} cannot be its own target. Name another.")
-    return names, bring_in(yard, target)
+    return names, bring_in(context, target)
 
 
-def on_floor(yard: PlacementContext, load: Load) -> Landing:
+def on_floor(context: PlacementContext, load: Load) -> Landing:
     """At the free spot nearest to the centre."""
     load = load.standing((0, 0), 0)
-    if (site := yard.bench.state.site) and not yard.bench.state.room:
-        return _on_site(yard, load, site)
-    if not (room := yard.bench.state.room) and not yard.obstacles(load):
-        return _landed(yard.rest(load), load)
+    if (delivery := context.editor.base.delivery) and not context.room:
+        return _on_delivered_floor(context, load, delivery)
+    if not (room := context.room) and not context.obstacles(load):
+        return _landed(context.rest(load), load)
     outline = load.box[:, :2]
-    boxes = [each.box for each in yard.obstacles(load).values()]
-    taken = [box[:, :2] for box in boxes if box[0, 2] < load.height - 1e-3]
+    boxes = [each.box for each in context.obstacles(load).values()]
+    taken = [box[:, :2] for box in boxes if box[0, 2] < load.height - CONTACT_DEPTH]
     if room:
         half = np.array(room.size[:2]) / 2 - SKIRTING_DEPTH
         low, high = -half - outline[0], half - outline[1]
@@ -62,49 +68,53 @@ def on_floor(yard: PlacementContext, load: Load) -> Landing:
         places = nearest_first(np.vstack([np.clip([0, 0], low, high), grid]), np.zeros(2))
         for margin in _ELBOW_ROOM:
             for place in places[clear_of(places, outline, taken + doorways, margin)][:4]:
-                if isinstance(landing := yard.rest(load.standing(place, 0)), Landing):
+                if isinstance(landing := context.rest(load.standing(place, 0)), Landing):
                     return landing
-    return _landed(yard.rest(load), load, room)
+    return _landed(context.rest(load), load, room)
 
 
-def _on_site(yard: PlacementContext, load: Load, site: Site) -> Landing:
+def _on_delivered_floor(context: PlacementContext, load: Load, delivery: Delivery) -> Landing:
     """On a delivery's floor, or among its objects if it has none, wherever they lie."""
-    outline, (low, high) = load.box[:, :2], np.array(site.plan)[:, :2]
+    outline, (low, high) = load.box[:, :2], np.array(delivery.plan)[:, :2]
     broad, taken = (high - low).prod() / 4, []
-    for solid in yard.obstacles(load).values():
+    for solid in context.obstacles(load).values():
         # The box of a hall holds all its floor, so what is large counts mesh by mesh.
-        is_large = solid.item.backdrop or solid.size[:2].prod() > broad
-        for box in map(box_of, solid.pieces) if is_large else [solid.box]:
-            is_hall = site.has_floor and np.ptp(box[:, :2], axis=0).prod() > 3 * broad
-            if box[0, 2] < load.height - 1e-3 and box[1, 2] > OVERLAP and not is_hall:
+        is_large = solid.entry.backdrop or solid.size[:2].prod() > broad
+        for box in solid.body.boxes if is_large else [solid.box]:
+            is_hall = bool(delivery.floors) and np.ptp(box[:, :2], axis=0).prod() > 3 * broad
+            if (
+                box[0, 2] < load.height - CONTACT_DEPTH
+                and box[1, 2] > CONTACT_DEPTH
+                and not is_hall
+            ):
                 taken.append(box[:, :2])
-    spare = 0 if site.has_floor else np.ptp(outline, axis=0) + 0.2
+    spare = 0 if delivery.floors else np.ptp(outline, axis=0) + 0.2
     ends = low - outline[0] - spare, high - outline[1] + spare
     grid = np.stack(np.meshgrid(*np.linspace(*ends, _STEPS).T), axis=-1).reshape(-1, 2)
-    places = nearest_first(grid, np.array(site.middle[:2]))
+    places = nearest_first(grid, np.array(delivery.middle[:2]))
     for margin in _ELBOW_ROOM:
         clear = places[clear_of(places, outline, taken, margin)]
         for place in (*clear[:4], *clear[4 :: max(len(clear) // 20, 1)]):
-            if isinstance(landing := yard.rest(load.standing(place, 0)), Landing):
+            if isinstance(landing := context.rest(load.standing(place, 0)), Landing):
                 return landing
-    return _landed(yard.rest(load.standing(site.middle, 0)), load)
+    return _landed(context.rest(load.standing(delivery.middle, 0)), load)
 
 
-def _landed(found: Landing | str, load: Load, room: RoomLayout | None = None) -> Landing:
+def _landed(found: Landing | str, load: Load, room: RoomPlan | None = None) -> Landing:
     if isinstance(found, Landing):
         return found
     within = f" in a room of {wording.size(room.size)}" if room else ""
     raise ActionError(
-        f"the floor has no free spot for {load.name}, which needs {bulk(load)}{within}. Scale it "
-        "down, move something away, or send a larger Room."
+        f"the floor has no free spot for {load.name}, which needs {size_text(load)}{within}. "
+        "Scale it down, move something away, or send a larger Room."
     )
 
 
-def bulk(load: Load, yaw: float = 0) -> str:
+def size_text(load: Load, yaw: float = 0) -> str:
     return wording.size(np.round([*np.ptp(load.outline(yaw), axis=0), load.height], 3))
 
 
-def doorway(room: RoomLayout, door: Opening) -> Floats:
+def doorway(room: RoomPlan, door: Opening) -> Floats:
     """(2, 2): the floor in front of it."""
     inward = np.array(INWARDS[door.wall][:2])
     run = np.abs(inward[::-1])
@@ -130,28 +140,28 @@ def clear_of(places: Floats, outline: Floats, taken: list[Floats], margin: float
 
 
 def taken_along(
-    yard: PlacementContext, yaw: float, low: float, high: float, but: str
+    context: PlacementContext, yaw: float, low: float, high: float, but: str
 ) -> list[Floats]:
     """The outlines, along turned axes, of what reaches between two heights."""
     axes = turning((0, 0, yaw)).T
     return [
         box_of(solid.points @ axes)[:, :2]
-        for name, solid in yard.solids.items()
-        if name != but and solid.top > low + 1e-3 and solid.bottom < high
-        if not _encloses(solid, yard.solids.get(but))
+        for name, solid in context.solids.items()
+        if name != but and solid.top > low + CONTACT_DEPTH and solid.bottom < high
+        if not _encloses(solid, context.solids.get(but))
     ]
 
 
 def _encloses(outer: Solid, inner: Solid | None) -> bool:
     """As delivered walls do, whose outline says nothing of the room within them."""
-    if inner is None or outer.item.prim is None:
+    if inner is None or outer.entry.source is None:
         return False
     return bool(((outer.box - inner.box)[:, :2] * [[-1], [1]] > 0).all())
 
 
-def indoors(yard: PlacementContext, load: Load) -> Load:
+def indoors(context: PlacementContext, load: Load) -> Load:
     """Out of the walls, if it is meant to be in the room."""
-    if (room := yard.bench.state.room) is None:
+    if (room := context.room) is None:
         return load
     half = np.array(room.size[:2]) / 2
     if (np.abs(load.middle) > half + THICKNESS).any():
@@ -162,17 +172,17 @@ def indoors(yard: PlacementContext, load: Load) -> Load:
 
 
 def nudged(
-    yard: PlacementContext, load: Load, reach: float, yaw: float = 0, but: Collection[str] = ()
+    context: PlacementContext, load: Load, reach: float, yaw: float = 0, but: Collection[str] = ()
 ) -> Landing | str:
     """At rest at about its height, where it is or within reach. `yaw` is the way tried first."""
-    first = yard.rest(load, but)
+    first = context.rest(load, but)
     if isinstance(first, Landing):
         return first
-    load = indoors(yard, load)
+    load = indoors(context, load)
     for shift in _shifts(reach, yaw):
-        found = yard.rest(load.moved(shift), but)
+        found = context.rest(load.moved(shift), but)
         level = isinstance(found, Landing) and found.load.bottom > load.bottom - 0.05
-        if isinstance(found, Landing) and level and yard.steady(found):
+        if isinstance(found, Landing) and level and context.steady(found):
             return found
     return first
 
@@ -184,10 +194,6 @@ def _shifts(reach: float, yaw: float) -> Iterator[Floats]:
             yield heading(yaw + turn) * share * reach
 
 
-def moved_by(before: Load, after: Load) -> float:
-    return float(np.linalg.norm(after.middle - before.middle))
-
-
-def told_of_shift(yard: PlacementContext, before: Load, after: Load, cause: str | None) -> None:
-    if cause and (distance := moved_by(before, after)) > 1e-3:
-        yard.note(f"{after.name} was shifted {metres(distance)} to clear {cause}.")
+def note_shift(context: PlacementContext, before: Load, after: Load, cause: str | None) -> None:
+    if cause and (distance := math.dist(before.middle, after.middle)) > CONTACT_DEPTH:
+        context.note(f"{after.name} was shifted {metres(distance)} to clear {cause}.")

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from sceneproof.builder.space.contact import HAIR, Solids
-from sceneproof.builder.space.loads import Load
-from sceneproof.builder.space.solids import DOWN, UP, heading
+from sceneproof.builder.edit.solids import Solid, heading
+from sceneproof.builder.verbs.placing.loads import Load
+from sceneproof.collision.sweeping import DOWN, UP
 from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.tolerances import START_CLEARANCE
 
 
 def grid(loads: Sequence[Load], run: Floats, columns: int, gap: float) -> list[Load]:
@@ -79,7 +80,9 @@ def _at(load: Load, run: Floats, across: float, behind: float) -> Load:
 def _set_down(load: Load, below: Sequence[Load]) -> Load:
     if not below:
         return load
-    others: Solids = joined(below).members
-    load = load.moved(UP * (max(each.top for each in others.values()) + HAIR - load.bottom))
+    others: Mapping[str, Solid] = joined(below).members
+    load = load.moved(
+        UP * (max(each.top for each in others.values()) + START_CLEARANCE - load.bottom)
+    )
     stop = load.travel(DOWN, others)
     return load.moved(DOWN * stop.distance) if stop else load

@@ -10,15 +10,15 @@ import numpy as np
 from pydantic import Field
 
 from sceneproof.basics import wording
-from sceneproof.builder.space.contact import HAIR, TOUCHING, touches
-from sceneproof.builder.space.loads import Load
-from sceneproof.builder.space.solids import UP, angles_of, turning
-from sceneproof.builder.verbs.base import Move, Number
-from sceneproof.builder.verbs.placing.context import metres, working
-from sceneproof.builder.verbs.placing.ground import cast
-from sceneproof.builder.verbs.placing.sides import Side, SideName, loose, runs_into
-from sceneproof.builder.working_state import WorkingState
+from sceneproof.builder.edit.solids import angles_of, turning
+from sceneproof.builder.verbs.base import Move, Number, Workspace
+from sceneproof.builder.verbs.placing.context import metres, placement
+from sceneproof.builder.verbs.placing.ground import subjects_and_target
+from sceneproof.builder.verbs.placing.loads import Load
+from sceneproof.builder.verbs.placing.sides import SideName, TargetSide, runs_into, unmounted
+from sceneproof.collision.sweeping import UP, touches
 from sceneproof.geometry.distance import nearest
+from sceneproof.geometry.tolerances import RESTING_GAP, START_CLEARANCE
 
 _USUAL, _STEEPEST = 15.0, 45.0
 _FLAT = 0.25
@@ -46,17 +46,19 @@ class Lean(Move):
     def targets(self) -> Sequence[str]:
         return [self.target]
 
-    def run(self, bench: WorkingState) -> None:
-        with working(bench) as yard:
-            names, target = cast(yard, self.name, self.target)
-            side = Side(yard, target, self.side)
-            tilted = [self._tilted(loose(load), side) for load in yard.pick_all(names, target)]
+    def run(self, work: Workspace) -> None:
+        with placement(work) as context:
+            names, target = subjects_and_target(context, self.name, self.target)
+            side = TargetSide(context, target, self.side)
+            tilted = [
+                self._tilted(unmounted(load), side) for load in context.pick_all(names, target)
+            ]
             loads = [load for load, _ in tilted]
             done = side.line_up(loads, self.along, 0.05, lambda load: _prop(side, load))
             angle = wording.degrees(round(tilted[0][1], 1))
-            yard.note(f"{wording.listing(names)}: leaning {angle} against {side.where(done)}.")
+            context.note(f"{wording.listing(names)}: leaning {angle} against {side.where(done)}.")
 
-    def _tilted(self, load: Load, side: Side) -> tuple[Load, float]:
+    def _tilted(self, load: Load, side: TargetSide) -> tuple[Load, float]:
         x, y, z = load.lead.posed(rotation=(0, 0, 0)).size
         upright = np.eye(3)
         if z < _FLAT * max(x, y) and z <= min(x, y):
@@ -66,28 +68,30 @@ class Lean(Move):
         tipping = math.degrees(math.atan2(depth, height)) + 3
         angle = self.angle or min(max(_USUAL, tipping), _STEEPEST)
         rotation = angles_of(upright @ turning((-angle, 0, side.yaw)))
-        ground = 0 if side.solid.item.holder else side.solid.bottom
-        return load.led(load.lead.posed(rotation=rotation)).standing((0, 0), ground + HAIR), angle
+        ground = 0 if side.solid.entry.holder else side.solid.bottom
+        return load.led(load.lead.posed(rotation=rotation)).standing(
+            (0, 0), ground + START_CLEARANCE
+        ), angle
 
 
-def _prop(side: Side, load: Load) -> Load | str:
-    yard = side.yard
+def _prop(side: TargetSide, load: Load) -> Load | str:
+    context = side.context
     for _ in range(3):
         if (near := side.approach(load)) is None:
             return "meets nothing to rest against"
-        held = yard.solids.pop(side.name)
-        found = yard.rest(near)
-        yard.solids[side.name] = held
+        held = context.solids.pop(side.name)
+        found = context.rest(near)
+        context.solids[side.name] = held
         if isinstance(found, str):
-            return runs_into(yard, found)
+            return runs_into(context, found)
         stood = found.load
-        if abs(rise := stood.bottom - load.bottom) < 2 * HAIR:
+        if abs(rise := stood.bottom - load.bottom) < 2 * START_CLEARANCE:
             break
         load = load.moved(UP * rise)  # Its foot is on a rug, or past an edge.
     lead = stood.lead
-    if yard.blocker(stood) or not touches(lead, side.solid):
+    if context.blocker(stood) or not touches(lead, side.solid):
         return "finds no footing"
-    gap = nearest(lead.body, side.solid.body, TOUCHING)
+    gap = nearest(lead.body, side.solid.body, RESTING_GAP)
     if gap and not side.room and gap.on_b[2] < lead.bottom + 0.4 * lead.size[2]:
         return f"would topple over it: they touch at height {metres(gap.on_b[2])}, below its middle"
     return stood

@@ -9,17 +9,18 @@ import numpy as np
 from pydantic import BeforeValidator
 
 from sceneproof.basics import wording
-from sceneproof.builder.names import ActionError
-from sceneproof.builder.space.contact import HAIR, OVERLAP, travel
-from sceneproof.builder.space.loads import Load
-from sceneproof.builder.space.solids import UP, point
-from sceneproof.builder.state import CEILING, FLOOR
-from sceneproof.builder.verbs.base import Move, Number
+from sceneproof.builder.edit.names import ActionError
+from sceneproof.builder.edit.solids import point
+from sceneproof.builder.edit.state import Attachment
+from sceneproof.builder.observe.inputs import CEILING, FLOOR
+from sceneproof.builder.verbs.base import Move, Number, Workspace
 from sceneproof.builder.verbs.placing import aims
-from sceneproof.builder.verbs.placing.context import PlacementContext, metres, plan, working
-from sceneproof.builder.verbs.placing.ground import cast
-from sceneproof.builder.verbs.placing.sides import Side, Upright, runs_into, side_word
-from sceneproof.builder.working_state import WorkingState
+from sceneproof.builder.verbs.placing.context import PlacementContext, metres, placement, xy_text
+from sceneproof.builder.verbs.placing.ground import subjects_and_target
+from sceneproof.builder.verbs.placing.loads import Load
+from sceneproof.builder.verbs.placing.sides import TargetSide, Upright, runs_into, side_word
+from sceneproof.collision.sweeping import UP
+from sceneproof.geometry.tolerances import CONTACT_DEPTH, START_CLEARANCE
 
 _EYE_LEVEL = 1.5
 
@@ -43,41 +44,41 @@ class Mount(Move):
     """As in Beside."""
     side: Annotated[Literal[Upright, "under"], BeforeValidator(side_word)] = "front"
     """Of an object, as in Beside."""
-    offset: aims.Place | None = None
+    offset: aims.PlanPoint | None = None
     """Only for hanging: [x, y] from the target's centre."""
 
     @property
     def targets(self) -> Sequence[str]:
         return [self.target]
 
-    def run(self, bench: WorkingState) -> None:
-        with working(bench) as yard:
-            names, target = cast(yard, self.name, self.target)
+    def run(self, work: Workspace) -> None:
+        with placement(work) as context:
+            names, target = subjects_and_target(context, self.name, self.target)
             if target == CEILING or (
-                self.side == "under" and target not in (FLOOR, *bench.state.walls)
+                self.side == "under" and target not in (FLOOR, *context.walls)
             ):
-                return self._hang(yard, yard.pick_all(names, target, whole=True), target)
+                return self._hang(context, context.pick_all(names, target, whole=True), target)
             if self.offset is not None:
                 raise ActionError(
                     "offset is for hanging from above. On a wall or a side, send height and along."
                 )
-            side = Side(yard, target, self.side)
+            side = TargetSide(context, target, self.side)
             loads = [
                 self._raised(load.facing(side.yaw), side)
-                for load in yard.pick_all(names, target, whole=True)
+                for load in context.pick_all(names, target, whole=True)
             ]
             spacing = min(0.15, 0.4 * min(load.lead.width(side.run) for load in loads))
             done = side.line_up(loads, self.along, spacing, lambda load: _fix(side, load))
             height = metres(done[0].lead.center[2])
-            return yard.note(f"{wording.listing(names)}: on {side.where(done)}, {height} up.")
+            return context.note(f"{wording.listing(names)}: on {side.where(done)}, {height} up.")
 
-    def _raised(self, load: Load, side: Side) -> Load:
+    def _raised(self, load: Load, side: TargetSide) -> Load:
         middle = float(load.lead.center[2])
         least = middle - load.bottom
         most = side.room.size[2] - (load.box[1, 2] - middle) if side.room else np.inf
         if self.height is None:
             height = max(min(_EYE_LEVEL if side.room else side.solid.center[2], most), least)
-        elif least - OVERLAP <= self.height <= most + OVERLAP:
+        elif least - CONTACT_DEPTH <= self.height <= most + CONTACT_DEPTH:
             height = self.height
         else:
             limit = (
@@ -92,42 +93,42 @@ class Mount(Move):
             )
         return load.moved(UP * (height - middle))
 
-    def _hang(self, yard: PlacementContext, loads: list[Load], target: str) -> None:
-        above = yard.solids[target]
+    def _hang(self, context: PlacementContext, loads: list[Load], target: str) -> None:
+        above = context.solids[target]
         axis = np.eye(2)[above.size[:2].argmax()]
         pitch = above.size[:2].max() / len(loads)
         for number, load in enumerate(loads):
             shift = axis * pitch * (number - (len(loads) - 1) / 2)
             place = above.center[:2] + (self.offset or 0) + shift
-            load = load.standing(place, above.bottom - load.height - HAIR)
-            if (stop := travel(load.lead, UP, {target: above})) is None:
+            load = load.standing(place, above.bottom - load.height - START_CLEARANCE)
+            if (stop := load.lead.travel(UP, {target: above})) is None:
                 raise ActionError(
-                    f"{target} is not above {plan(place)}: it covers {plan(above.box[0])} to "
-                    f"{plan(above.box[1])}. The offset counts from its centre."
+                    f"{target} is not above {xy_text(place)}: it covers {xy_text(above.box[0])} to "
+                    f"{xy_text(above.box[1])}. The offset counts from its centre."
                 )
             load = load.moved(UP * stop.distance)
-            other = yard.blocker(load)
-            if other or load.bottom < -OVERLAP or yard.above_rugs(load) is not load:
-                trouble = runs_into(yard, other) if other else "is in the floor"
+            other = context.blocker(load)
+            if other or load.bottom < -CONTACT_DEPTH or context.above_rugs(load) is not load:
+                trouble = runs_into(context, other) if other else "is in the floor"
                 raise ActionError(
-                    f"hanging from {target} at {plan(place)}, {load.name} reaches down to "
+                    f"hanging from {target} at {xy_text(place)}, {load.name} reaches down to "
                     f"{metres(load.bottom)} and {trouble}. Send another offset, or Scale it."
                 )
-            yard.put(load, target, point(UP))
+            context.put(load, Attachment(holder=target, direction=point(UP)))
             unused = "" if self.height is None else " Only a longer cord would bring it lower."
-            yard.note(
-                f"{load.name} hangs from {target} at {plan(place)}, down to "
+            context.note(
+                f"{load.name} hangs from {target} at {xy_text(place)}, down to "
                 f"{metres(load.bottom)}.{unused}"
             )
 
 
-def _fix(side: Side, load: Load) -> Load | str:
+def _fix(side: TargetSide, load: Load) -> Load | str:
     if (fixed := side.approach(load)) is None:
         low, high = metres(side.solid.bottom), metres(side.solid.top)
         return f"meets nothing at that height (it spans {low} to {high})"
-    if (raised := side.yard.above_rugs(fixed)) is not fixed:
+    if (raised := side.context.above_rugs(fixed)) is not fixed:
         return _fix(side, load.moved(UP * (raised.bottom - fixed.bottom)))
-    if other := side.yard.blocker(fixed):
-        return runs_into(side.yard, other)
-    held = fixed.lead.posed(holder=side.name, hold=point(-side.out))
+    if other := side.context.blocker(fixed):
+        return runs_into(side.context, other)
+    held = fixed.lead.mounted(Attachment(holder=side.name, direction=point(-side.out)))
     return Load(fixed.members | {fixed.name: held})

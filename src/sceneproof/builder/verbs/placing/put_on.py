@@ -7,14 +7,13 @@ from typing import Annotated
 
 from pydantic import Field
 
-from sceneproof.builder.space.loads import Load
-from sceneproof.builder.state import FLOOR
-from sceneproof.builder.verbs.base import Move
+from sceneproof.builder.observe.inputs import FLOOR
+from sceneproof.builder.verbs.base import Move, Workspace
 from sceneproof.builder.verbs.placing import aims
-from sceneproof.builder.verbs.placing.context import Landing, PlacementContext, working
-from sceneproof.builder.verbs.placing.ground import cast
-from sceneproof.builder.verbs.placing.spots import Spots, told
-from sceneproof.builder.working_state import WorkingState
+from sceneproof.builder.verbs.placing.context import Landing, PlacementContext, placement
+from sceneproof.builder.verbs.placing.ground import subjects_and_target
+from sceneproof.builder.verbs.placing.loads import Load
+from sceneproof.builder.verbs.placing.spots import SpotFinder, note_landings
 from sceneproof.geometry.arrays import Floats
 
 Shelf = Annotated[int, Field(ge=1, le=99)]
@@ -35,7 +34,7 @@ class PutOn(Move):
 
     target: str
     """An object, or "floor"."""
-    offset: aims.Place | None = None
+    offset: aims.PlanPoint | None = None
     """[x, y] from the target's centre, along the world's axes; on the floor, the position itself.
     If that is taken, it stacks or moves aside. Default: a free spot."""
     shelf: Shelf | None = None
@@ -47,31 +46,31 @@ class PutOn(Move):
     def targets(self) -> Sequence[str]:
         return [self.target, *aims.named_in(self.facing)]
 
-    def run(self, bench: WorkingState) -> None:
-        with working(bench) as yard:
-            names, target = cast(yard, self.name, self.target)
-            aim = None if self.facing is None else aims.resolved(yard, self.facing)
-            loads = yard.pick_all(names, target, whole=target != FLOOR)
-            spots = Spots(yard, target, self.offset, self.shelf)
-            state, solids, notes = bench.state, dict(yard.solids), len(bench.notes)
+    def run(self, work: Workspace) -> None:
+        with placement(work) as context:
+            names, target = subjects_and_target(context, self.name, self.target)
+            aim = None if self.facing is None else aims.resolved(context, self.facing)
+            loads = context.pick_all(names, target, whole=target != FLOOR)
+            spots = SpotFinder(context, target, self.offset, self.shelf)
+            moved, solids, notes = dict(context.moved), dict(context.solids), len(work.notes)
             # Filling from the middle looks best, but filling from a corner holds more.
             for packed in (False, True):
-                bench.state, yard.solids, bench.notes[notes:] = state, dict(solids), []
+                context.moved, context.solids, work.notes[notes:] = dict(moved), dict(solids), []
                 landings = []
                 for load in loads:
-                    if (found := self._land(yard, spots, load, aim, packed)) is None:
+                    if (found := self._land(context, spots, load, aim, packed)) is None:
                         break
-                    yard.put(found.load)
+                    context.put(found.load)
                     landings.append(found)
                 else:
-                    return told(yard, landings)
+                    return note_landings(context, landings)
             assert spots.top is not None, "the floor refuses for itself"
             raise spots.top.full(load)
 
     def _land(
         self,
-        yard: PlacementContext,
-        spots: Spots,
+        context: PlacementContext,
+        spots: SpotFinder,
         load: Load,
         aim: Floats | float | None,
         packed: bool,
@@ -79,14 +78,14 @@ class PutOn(Move):
         yaw = None
         if aim is not None:
             yaw = aims.yaw_to(aim, spots.origin if spots.place is None else spots.place)
-        elif spots.top and not load.lead.item.placed:
+        elif spots.top and not load.lead.entry.placed:
             yaw = spots.top.solid.yaw
         load = load if yaw is None else load.facing(yaw)
         found = spots.find(load, aim is None, packed) or (spots.piled(load) if packed else None)
         if found and aim is not None and not isinstance(aim, float):
             # Only now is it known from where it looks.
             yaw = aims.yaw_to(aim, found.load.lead.center)
-            turned = yard.rest(found.load.facing(yaw)) if yaw is not None else found
+            turned = context.rest(found.load.facing(yaw)) if yaw is not None else found
             if isinstance(turned, Landing) and turned.on == found.on:
                 return turned
         return found

@@ -8,21 +8,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sceneproof.builder.names import ActionError
-from sceneproof.builder.space.contact import HAIR
-from sceneproof.builder.space.loads import Load
-from sceneproof.builder.space.solids import UP, Solid, heading
+from sceneproof.builder.edit.names import ActionError
+from sceneproof.builder.edit.solids import Solid, heading
 from sceneproof.builder.verbs.placing import layouts
-from sceneproof.builder.verbs.placing.context import PlacementContext, metres, plan
+from sceneproof.builder.verbs.placing.context import PlacementContext, metres, xy_text
+from sceneproof.builder.verbs.placing.loads import Load
 from sceneproof.builder.verbs.placing.sides import runs_into
+from sceneproof.collision.sweeping import UP
 from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.tolerances import START_CLEARANCE
 
 _STEPS = 12
 
 
 @dataclass(frozen=True)
-class Ring:
-    yard: PlacementContext
+class RingLayout:
+    context: PlacementContext
     loads: Sequence[Load]
     """Each turned as it will stand."""
     bearings: Sequence[float]
@@ -59,7 +60,7 @@ class Ring:
         else:
             fix = "No radius near that fits. Make room, move the ring, or use fewer objects."
         raise ActionError(
-            f"in a ring of radius {metres(radius)} about {plan(self.middle)}, {trouble}. {fix}"
+            f"in a ring of radius {metres(radius)} about {xy_text(self.middle)}, {trouble}. {fix}"
         )
 
     @property
@@ -71,20 +72,20 @@ class Ring:
         return max(load.lead.width(way) for load, way in self._ways)
 
     def _tried(self, radius: float, keep: bool) -> str | None:
-        yard, before, done, trouble = self.yard, self.yard.solids, [], None
-        yard.solids = dict(before)
-        start = self.height + HAIR if self.height > HAIR else 0
+        context, before, done, trouble = self.context, self.context.solids, [], None
+        context.solids = dict(before)
+        start = self.height + START_CLEARANCE if self.height > START_CLEARANCE else 0
         for load in layouts.ring(self.loads, radius, self.bearings, self.middle, start):
-            if isinstance(found := yard.rest(load), str):
-                trouble = f"{load.name} {runs_into(yard, found)}"
-            elif found.load.bottom < self.height - 0.05 or not yard.steady(found):
+            if isinstance(found := context.rest(load), str):
+                trouble = f"{load.name} {runs_into(context, found)}"
+            elif found.load.bottom < self.height - 0.05 or not context.steady(found):
                 trouble = f"{load.name} falls off the edge"
             else:
                 done.append(found.load)
-                yard.solids |= found.load.members
+                context.solids |= found.load.members
                 continue
             break
-        yard.solids = before
+        context.solids = before
         for load in done if keep and trouble is None else ():
-            yard.put(load)
+            context.put(load)
         return trouble

@@ -9,24 +9,23 @@ import numpy as np
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from sceneproof.basics import wording
-from sceneproof.builder import state
-from sceneproof.builder.assets import Asset
 from sceneproof.builder.assets.colors import read_color
-from sceneproof.builder.names import ActionError, wall_name
-from sceneproof.builder.outline import BatchPreview
-from sceneproof.builder.space.solids import UP, point, turning, yaw_of
-from sceneproof.builder.state import CEILING, INWARDS, Item, Opening
-from sceneproof.builder.verbs.base import Action, Number
+from sceneproof.builder.assets.library import Library
+from sceneproof.builder.edit.names import ActionError, wall_name
+from sceneproof.builder.edit.solids import point, turning, yaw_of
+from sceneproof.builder.edit.state import ORIGIN
+from sceneproof.builder.observe.inputs import CEILING, INWARDS, Opening, Point, RoomPlan
+from sceneproof.builder.verbs.base import Action, BatchPreview, Number, Workspace
 from sceneproof.builder.verbs.placing.context import PlacementContext, metres
 from sceneproof.builder.verbs.placing.walls import FRAME, THICKNESS, ceiling_asset, wall_asset
-from sceneproof.builder.working_state import WorkingState
 from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.tolerances import ROUNDOFF
 
 _USUAL_HEIGHT = 2.7
 _MARGIN = FRAME + 0.02
 
 
-def _wall(value: Any) -> Any:
+def _wall_side(value: Any) -> Any:
     return wall_name(value).removeprefix("wall_") if isinstance(value, str) else value
 
 
@@ -51,7 +50,7 @@ Measure = Annotated[Number, Field(ge=0.2)]
 class Door(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    wall: Annotated[Literal["north", "south", "east", "west"], BeforeValidator(_wall)]
+    wall: Annotated[Literal["north", "south", "east", "west"], BeforeValidator(_wall_side)]
     along: Number = 0
     width: Measure = 0.9
     height: Measure = 2.05
@@ -102,22 +101,21 @@ class Room(Action):
             return {key.replace("colour", "color"): each for key, each in value.items()}
         return value
 
-    def sketch(self, outline: BatchPreview) -> None:
-        outline.walls |= {*INWARDS, CEILING}
+    def declare(self, preview: BatchPreview) -> None:
+        preview.fixed |= {*INWARDS, CEILING}
 
-    def run(self, bench: WorkingState) -> None:
-        if taken := [name for name in (*INWARDS, CEILING) if name in bench.state.items]:
+    def run(self, work: Workspace) -> None:
+        if taken := [name for name in (*INWARDS, CEILING) if name in work.editor.objects]:
             raise ActionError(f"the room needs the name {taken[0]}. Delete that object first.")
-        openings = self._openings()
-        walls = {name: self._wall(bench, name, openings) for name in INWARDS}
-        slab = ceiling_asset(*self.size[:2], read_color("white"))
-        walls[CEILING] = _item(bench, CEILING, slab, UP * (self.size[2] + THICKNESS / 2), 0)
-        room = state.RoomLayout(size=self.size, openings=openings, walls=walls)
-        if bench.state.room:
-            _move_mounted(bench, (np.array(self.size) - bench.state.room.size) * (0.5, 0.5, 1))
-        bench.change(room=room)
+        editor, openings = work.editor, self._openings()
+        walls = {name: self._wall(editor.library, name, openings) for name in INWARDS}
+        slab = editor.library.add(ceiling_asset(*self.size[:2], read_color("white")))
+        walls[CEILING] = slab, (0, 0, self.size[2] + THICKNESS / 2), ORIGIN
+        if earlier := editor.session.room:
+            _move_mounted(work, (np.array(self.size) - earlier.size) * (0.5, 0.5, 1))
+        editor.set_room(RoomPlan(self.size, openings), walls)
         x, y = (wording.number(each / 2) for each in self.size[:2])
-        bench.notes.append(f"The room spans x -{x} to {x} and y -{y} to {y}.")
+        work.notes.append(f"The room spans x -{x} to {x} and y -{y} to {y}.")
 
     def _openings(self) -> tuple[Opening, ...]:
         openings = []
@@ -125,13 +123,13 @@ class Room(Action):
             wall, bottom = f"wall_{each.wall}", each.sill if isinstance(each, Window) else 0
             what: Literal["door", "window"] = "window" if isinstance(each, Window) else "door"
             length, top = self._length(wall), bottom + each.height
-            if abs(each.along) > (most := (length - each.width) / 2 - _MARGIN) + 1e-9:
+            if abs(each.along) > (most := (length - each.width) / 2 - _MARGIN) + ROUNDOFF:
                 fix = f"`along` up to {metres(most)} either way" if most >= 0 else "less width"
                 raise ActionError(
                     f"a {what} {metres(each.width)} wide at {wording.number(each.along)} passes "
                     f"the end of {wall}, which is {metres(length)} long. Send {fix}."
                 )
-            if top > self.size[2] - FRAME + 1e-9:
+            if top > self.size[2] - FRAME + ROUNDOFF:
                 raise ActionError(
                     f"the {what} in {wall} reaches up to {metres(top)}, but there is room only up "
                     f"to {metres(self.size[2] - FRAME)}. Give it less height, or the room more."
@@ -143,7 +141,7 @@ class Room(Action):
         for a, b in combinations(openings, 2):
             least = (a.width + b.width) / 2 + 2 * FRAME
             level = a.bottom < b.top + FRAME and b.bottom < a.top + FRAME
-            if a.wall == b.wall and level and abs(a.along - b.along) < least - 1e-9:
+            if a.wall == b.wall and level and abs(a.along - b.along) < least - ROUNDOFF:
                 raise ActionError(
                     f"a {a.what} and a {b.what} overlap in {a.wall}. Give them values of `along` "
                     f"at least {metres(least)} apart."
@@ -153,7 +151,10 @@ class Room(Action):
     def _length(self, wall: str) -> float:
         return self.size[0 if INWARDS[wall][1] else 1]
 
-    def _wall(self, bench: WorkingState, name: str, openings: tuple[Opening, ...]) -> Item:
+    def _wall(
+        self, library: Library, name: str, openings: tuple[Opening, ...]
+    ) -> tuple[str, Point, Point]:
+        """Its asset, translation and rotation."""
         inward = np.array(INWARDS[name], dtype=float)
         yaw = yaw_of(inward)
         sense = round(float(turning((0, 0, yaw))[0].sum()))
@@ -165,24 +166,14 @@ class Room(Action):
         colors = read_color(self.color), read_color(self.trim), read_color(self.door_color)
         overrun = THICKNESS if inward[1] else 0
         asset = wall_asset(self._length(name), self.size[2], overrun, own, colors)
-        return _item(bench, name, asset, -inward * self.size / 2, yaw)
+        return library.add(asset), point(-inward * self.size / 2), point((0, 0, yaw))
 
 
-def _item(bench: WorkingState, name: str, asset: Asset, origin: Floats, yaw: float) -> Item:
-    return Item(
-        kind=name,
-        asset=bench.library.add(asset),
-        center=point(origin + asset.box.mean(axis=0) @ turning((0, 0, yaw))),
-        rotation=point((0, 0, yaw)),
-        placed=True,
-        seen=True,
-    )
-
-
-def _move_mounted(bench: WorkingState, growth: Floats) -> None:
+def _move_mounted(work: Workspace, growth: Floats) -> None:
     """What hangs on a wall or the ceiling goes with it."""
-    yard = PlacementContext(bench)
-    for name, item in bench.state.items.items():
-        shift = growth * (item.hold or 0)
-        if item.placed and item.holder in bench.state.walls and shift.any():
-            yard.put(yard.pick(name, whole=True).moved(shift), item.holder, item.hold)
+    context = PlacementContext(work)
+    for name, entry in work.editor.objects.items():
+        shift = growth * (entry.mount.direction if entry.mount else 0)
+        if entry.placed and entry.holder in context.walls and shift.any():
+            context.put(context.pick(name, whole=True).moved(shift), entry.mount)
+    context.author()

@@ -9,14 +9,16 @@ import numpy as np
 from pydantic import BeforeValidator
 
 from sceneproof.basics import wording
-from sceneproof.builder.names import ActionError
-from sceneproof.builder.space.loads import Load
-from sceneproof.builder.space.solids import UP, heading, yaw_of
-from sceneproof.builder.state import CEILING, FLOOR, INWARDS
+from sceneproof.builder.edit.names import ActionError
+from sceneproof.builder.edit.solids import heading, yaw_of
+from sceneproof.builder.observe.inputs import CEILING, FLOOR, INWARDS
 from sceneproof.builder.verbs.placing import aims
 from sceneproof.builder.verbs.placing.context import PlacementContext, metres
+from sceneproof.builder.verbs.placing.loads import Load
 from sceneproof.builder.verbs.placing.walls import SKIRTING_DEPTH
+from sceneproof.collision.sweeping import UP
 from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.tolerances import SLACK
 
 _SAME = {
     "behind": "back", "rear": "back", "infront": "front", "below": "under", "beneath": "under",
@@ -31,19 +33,19 @@ def side_word(value: Any) -> Any:
 
 Upright = Literal["left", "right", "front", "back", "north", "south", "east", "west"]
 SideName = Annotated[Upright, BeforeValidator(side_word)]
-Attempt = Callable[[Load], Load | str]
+_SideAttempt = Callable[[Load], Load | str]
 """Takes a load from just clear of the side to its last pose, or says what prevents that."""
 
 
-class Side:
-    def __init__(self, yard: PlacementContext, target: str, side: str) -> None:
-        if target in (FLOOR, CEILING) and target not in yard.bench.state.items:
+class TargetSide:
+    def __init__(self, context: PlacementContext, target: str, side: str) -> None:
+        if target in (FLOOR, CEILING) and target not in context.editor.objects:
             raise ActionError(
                 f"the {target} has no sides. Name an object or a wall, or send "
                 f"{'PutOn' if target == FLOOR else 'Mount'}."
             )
-        self.yard, self.name, self.solid = yard, target, yard.solids[target]
-        self.room = yard.bench.state.room if target in yard.bench.state.walls else None
+        self.context, self.name, self.solid = context, target, context.solids[target]
+        self.room = context.room if target in context.walls else None
         if self.room:
             self.yaw = yaw_of(np.array(INWARDS[target]))
         else:
@@ -66,13 +68,13 @@ class Side:
         return load.moved(-self.out * distance) if np.isfinite(distance) else None
 
     def line_up(
-        self, loads: Sequence[Load], along: float | None, spacing: float, attempt: Attempt
+        self, loads: Sequence[Load], along: float | None, spacing: float, attempt: _SideAttempt
     ) -> list[Load]:
-        """Side by side about `along`, or about the free place nearest to the middle."""
+        """TargetSide by side about `along`, or about the free place nearest to the middle."""
         widths = np.array([load.lead.width(self.run) for load in loads])
         total = float(widths.sum() + spacing * (len(loads) - 1))
         offsets = np.cumsum(widths + spacing) - spacing - widths / 2 - total / 2
-        if self.room and total > self.length + 1e-6:
+        if self.room and total > self.length + SLACK:
             raise ActionError(
                 f"{self.name} is {metres(self.length)} long, and that needs {metres(total)}. Use "
                 "a longer wall or fewer objects, or Scale."
@@ -129,14 +131,14 @@ class Side:
         loads: Sequence[Load],
         offsets: Floats,
         places: list[float],
-        attempt: Attempt,
+        attempt: _SideAttempt,
         choosy: bool,
     ) -> list[Load] | str:
         """Puts them down, or says why not. If `choosy`, doors and windows are kept clear."""
-        trouble, before = "", self.yard.solids
+        trouble, before = "", self.context.solids
         for place in places:
             done: list[Load] = []
-            self.yard.solids = dict(before)
+            self.context.solids = dict(before)
             for load, offset in zip(loads, offsets, strict=True):
                 start = self._before(load, place + offset)
                 if choosy and self.covered(start):
@@ -145,13 +147,13 @@ class Side:
                     trouble = trouble or f"at {self.words}, {load.name} {found}"
                     break
                 done.append(found)
-                self.yard.solids |= found.members
+                self.context.solids |= found.members
             else:
-                self.yard.solids = before
+                self.context.solids = before
                 for load in done:
-                    self.yard.put(load, load.lead.item.holder, load.lead.item.hold)
+                    self.context.put(load, load.lead.entry.mount)
                 return done
-        self.yard.solids = before
+        self.context.solids = before
         return trouble
 
     def _before(self, load: Load, along: float) -> Load:
@@ -160,13 +162,15 @@ class Side:
         return load.moved(shift)
 
 
-def loose(load: Load) -> Load:
+def unmounted(load: Load) -> Load:
     """No longer mounted."""
-    return Load(load.members | {load.name: load.lead.posed(holder=None, hold=None)})
+    return Load(load.members | {load.name: load.lead.mounted(None)})
 
 
-def runs_into(yard: PlacementContext, name: str) -> str:
-    if name in yard.bench.state.walls:
+def runs_into(context: PlacementContext, name: str) -> str:
+    if name in context.walls:
         return f"runs into {name}"
-    (x0, y0, _), (x1, y1, _) = (map(wording.number, row) for row in yard.solids[name].box.round(2))
+    (x0, y0, _), (x1, y1, _) = (
+        map(wording.number, row) for row in context.solids[name].box.round(2)
+    )
     return f"runs into {name} (x {x0} to {x1}, y {y0} to {y1})"

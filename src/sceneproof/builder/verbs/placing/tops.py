@@ -7,38 +7,33 @@ from collections.abc import Hashable, Iterator
 import numpy as np
 
 from sceneproof.basics import wording
-from sceneproof.builder.names import ActionError
-from sceneproof.builder.space.contact import HAIR, OVERLAP, TOUCHING, over
-from sceneproof.builder.space.loads import Load
-from sceneproof.builder.space.solids import UP
-from sceneproof.builder.space.surfaces import SupportSurface, Surfaces
+from sceneproof.builder.edit.names import ActionError
+from sceneproof.builder.edit.surfaces import SupportSurface, SupportSurfaces
 from sceneproof.builder.verbs.placing.context import Landing, PlacementContext, metres
-from sceneproof.builder.verbs.placing.ground import (
-    bulk,
-    clear_of,
-    nearest_first,
-    taken_along,
-)
+from sceneproof.builder.verbs.placing.ground import clear_of, nearest_first, size_text, taken_along
+from sceneproof.builder.verbs.placing.loads import Load
+from sceneproof.collision.sweeping import UP
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_gaps, box_of
+from sceneproof.geometry.tolerances import CONTACT_DEPTH, RESTING_GAP, START_CLEARANCE
 
 _TRIES = 8
 _GIVE = 0.03
 """How far from a level's height a cushion or a dish may hold something."""
 
 
-class Top:
+class TargetSurfaces:
     """The surfaces of one target, or only the shelf that was asked for."""
 
-    def __init__(self, yard: PlacementContext, name: str, shelf: int | None = None) -> None:
-        if name in yard.bench.state.walls:
+    def __init__(self, context: PlacementContext, name: str, shelf: int | None = None) -> None:
+        if name in context.walls:
             raise ActionError(
                 f"nothing can stand on {name}. Send Mount to hang something there, or Beside to "
                 "stand it against a wall."
             )
-        self.yard, self.name, self.solid = yard, name, yard.solids[name]
-        self.surfaces = Surfaces(self.solid)
-        self.yaw = self.solid.item.rotation[2]
+        self.context, self.name, self.solid = context, name, context.solids[name]
+        self.surfaces = SupportSurfaces(self.solid)
+        self.yaw = self.solid.rotation[2]
         levels, main = self.surfaces.levels, self.surfaces.main
         if shelf is not None and shelf > len(levels):
             heights = ", ".join(metres(level.height) for level in levels)
@@ -56,7 +51,7 @@ class Top:
     def free(self, load: Load, near: Floats | None = None, packed: bool = False) -> Landing | None:
         """On a surface itself: near its middle, near a place, or `packed` from one corner."""
         whole, foot = load.outline(self.yaw), load.outline(self.yaw, min(0.02, load.height / 4))
-        shapes = tuple((key[0], *key[2:]) for key in (it.key for it in load.members.values()))
+        shapes = tuple((it.shape, it.rotation, it.scale) for it in load.members.values())
         inner = foot.mean(axis=0) + (foot - foot.mean(axis=0)) * 0.6
         for level in self.levels if near is None and not self.surfaces.hollow else self.levels[:1]:
             if (search := (level, shapes, packed)) in self._filled:
@@ -87,7 +82,7 @@ class Top:
         spiral = np.sqrt(turns / 24)[:, None] * np.c_[np.cos(turns * 2.4), np.sin(turns * 2.4)]
         shifts = middle + 0.9 * spare * spiral - load.middle
         found = filter(None, (self._dropped(load.moved(np.append(each, 0))) for each in shifts))
-        inside = [each for each in found if each.load.bottom < self.solid.top - OVERLAP]
+        inside = [each for each in found if each.load.bottom < self.solid.top - CONTACT_DEPTH]
         return min(inside, key=lambda each: round(each.load.bottom, 3), default=None)
 
     def full(self, load: Load, what: str | None = None) -> ActionError:
@@ -99,13 +94,13 @@ class Top:
             facts.append(f"{extent} at height {metres(level.height)}{above}")
         there = [
             name
-            for name, solid in self.yard.solids.items()
-            if solid.bottom > self.solid.bottom + OVERLAP and over(solid.center, self.solid)
+            for name, solid in self.context.solids.items()
+            if solid.bottom > self.solid.bottom + CONTACT_DEPTH and self.solid.covers(solid.center)
         ]
-        there = [name for name in there if name not in self.yard.bench.state.fixed]
+        there = [name for name in there if name not in self.context.editor.fixed]
         return ActionError(
-            f"{self.name} has no room for {what or load.name}, which needs {bulk(load, self.yaw)}. "
-            f"It offers {'; '.join(facts) or 'no level surface'}"
+            f"{self.name} has no room for {what or load.name}, which needs "
+            f"{size_text(load, self.yaw)}. It offers {'; '.join(facts) or 'no level surface'}"
             f"{f', and holds {wording.listing(there)}' if there else ''}. Choose another target or "
             "shelf, move something off it, or Scale."
         )
@@ -121,7 +116,7 @@ class Top:
     ) -> Iterator[Floats]:
         """Moves in plan that put the base on the level, the most likely first."""
         axes = self.surfaces.axes[:2, :2]
-        roomy = self.surfaces.roomy(level, base[1] - base[0], load.height - OVERLAP)
+        roomy = self.surfaces.roomy(level, base[1] - base[0], load.height - CONTACT_DEPTH)
         if not roomy.any():
             return
         places = self.surfaces.places(roomy) @ axes.T
@@ -136,7 +131,7 @@ class Top:
         outline = load.outline(self.yaw)
         floor = float(np.nanmax(level.heights))
         reach = box_of(self.solid.points @ self.surfaces.axes.T)[:, :2]
-        taken = taken_along(self.yard, self.yaw, floor, floor + load.height, self.name)
+        taken = taken_along(self.context, self.yaw, floor, floor + load.height, self.name)
         # The box of a canopy or a frame around the whole surface tells no place from another.
         taken = [box for box in taken if not ((box[0] <= reach[0]) & (reach[1] <= box[1])).all()]
         elbow = 0.002 if packed or near is not None else min(0.08, np.ptp(outline, axis=0).max())
@@ -151,7 +146,7 @@ class Top:
 
     def _on(self, level: SupportSurface, load: Load) -> Landing | None:
         for height in dict.fromkeys((level.height, float(np.nanmax(level.heights)))):
-            found = self.yard.rest(load.moved(UP * (height + HAIR - load.bottom)))
+            found = self.context.rest(load.moved(UP * (height + START_CLEARANCE - load.bottom)))
             if isinstance(found, Landing):
                 held = found.on == self.name and found.load.bottom > level.height - _GIVE
                 return found if held else None
@@ -164,36 +159,38 @@ class Top:
         if not self._open:
             return None
         height = self.solid.top
-        for solid in sorted(self.yard.objects.values(), key=lambda solid: solid.bottom):
+        for solid in sorted(self.context.objects.values(), key=lambda solid: solid.bottom):
             beside = box_gaps(solid.box[:, :2], load.box[:, :2]) > 0
             if not beside and self.solid.bottom < solid.bottom < height + load.height:
                 height = max(height, solid.top)
-        found = self.yard.rest(load.moved(UP * (height + HAIR - load.bottom)))
-        if isinstance(found, str) or found.load.bottom <= self.solid.bottom + HAIR:
+        found = self.context.rest(load.moved(UP * (height + START_CLEARANCE - load.bottom)))
+        if isinstance(found, str) or found.load.bottom <= self.solid.bottom + START_CLEARANCE:
             return None
         return found
 
 
-def stacked(yard: PlacementContext, load: Load, under: str, alike: bool = False) -> Landing | None:
+def stacked(
+    context: PlacementContext, load: Load, under: str, alike: bool = False
+) -> Landing | None:
     """On the pile that begins with `under`, if its top has a surface that is broad enough.
 
     With `alike`, only on something flat of about its own size: a chair does not go on a table.
     """
-    if under in yard.bench.state.walls:
+    if under in context.walls:
         return None
-    for name, solid in sorted(yard.objects.items(), key=lambda each: each[1].bottom):
-        below = yard.solids[under]
-        if below.bottom < solid.bottom <= below.top + TOUCHING and over(load.middle, solid):
+    for name, solid in sorted(context.objects.items(), key=lambda each: each[1].bottom):
+        below = context.solids[under]
+        if below.bottom < solid.bottom <= below.top + RESTING_GAP and solid.covers(load.middle):
             under = name
-    solid = yard.solids[under]
-    if (level := (tops := Surfaces(solid)).main) is None:
+    solid = context.solids[under]
+    if (level := (tops := SupportSurfaces(solid)).main) is None:
         return None
-    area, same = float(load.lead.size[:2].prod()), solid.item.kind == load.lead.item.kind
+    area, same = float(load.lead.size[:2].prod()), solid.entry.kind == load.lead.entry.kind
     broad = same or level.open_area * tops.cell.prod() >= 0.4 * area
     unlike = alike and (solid.size[:2].prod() > 4 * area or solid.top - level.height > _GIVE)
-    if unlike or not broad or not over(load.middle, solid, 0.2 * solid.size[:2].min()):
+    if unlike or not broad or not solid.covers(load.middle, 0.2 * solid.size[:2].min()):
         return None
-    found = yard.rest(load.moved(UP * (solid.top + HAIR - load.bottom)))
+    found = context.rest(load.moved(UP * (solid.top + START_CLEARANCE - load.bottom)))
     if isinstance(found, str) or found.on != under:
         return None
     nests = same and tops.hollow is not None

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from manifold3d import Manifold, OpType
 
-from sceneproof.builder.assets import Asset, Material, Mesh
-from sceneproof.builder.assets.asset import Rgb
 from sceneproof.builder.assets.colors import read_color
-from sceneproof.builder.assets.normals import corner_normals
-from sceneproof.builder.state import Opening
+from sceneproof.builder.assets.layer import AssetLayer
+from sceneproof.builder.observe.inputs import Opening
+from sceneproof.geometry.mesh import TriMesh
+from sceneproof.scene.material import Material, Rgb
 
 THICKNESS = 0.12
 SKIRTING_DEPTH = 0.012
@@ -21,8 +21,8 @@ _PANE_WIDTH = 0.7
 _GLASS = Material(read_color("#cfe6f2"), roughness=0.05, opacity=0.3)
 _HANDLE = Material(read_color("steel"), metal=1.0, roughness=0.3)
 
-Span = tuple[float, float]
-Part = tuple[str, Manifold]
+_Range = tuple[float, float]
+_WallPart = tuple[str, Manifold]
 
 
 def wall_asset(
@@ -31,13 +31,13 @@ def wall_asset(
     overrun: float,
     openings: Sequence[Opening],
     colors: tuple[Rgb, Rgb, Rgb],
-) -> Asset:
+) -> AssetLayer:
     """`overrun` closes the corners. The colours are of the paint, the trim and the doors."""
     half = length / 2
     slab = _box((-half - overrun, half + overrun), (0, THICKNESS), (0, height))
     end = half if overrun else half - SKIRTING_DEPTH
     skirting = _box((-end, end), (-SKIRTING_DEPTH, 0), (0, min(_SKIRTING_HEIGHT, height / 8)))
-    parts: list[Part] = []
+    parts: list[_WallPart] = []
     for each in openings:
         across = each.along - each.width / 2, each.along + each.width / 2
         slab -= _box(across, (-1, 1), (each.bottom, each.top))
@@ -52,22 +52,21 @@ def wall_asset(
         "glass": _GLASS,
     }
     parts += [("wall", slab), ("trim", skirting)]
-    groups = {name: [solid for each, solid in parts if each == name] for name in materials}
-    return Asset(
-        tuple(
-            _mesh(name, Manifold.batch_boolean(solids, OpType.Add), materials[name])
-            for name, solids in groups.items()
-            if solids
-        )
-    )
+    asset = AssetLayer()
+    for name, material in materials.items():
+        if solids := [solid for each, solid in parts if each == name]:
+            asset.add_mesh(name, _mesh(Manifold.batch_boolean(solids, OpType.Add)), material)
+    return asset
 
 
-def ceiling_asset(width: float, depth: float, color: Rgb) -> Asset:
+def ceiling_asset(width: float, depth: float, color: Rgb) -> AssetLayer:
     slab = Manifold.cube((width + 2 * THICKNESS, depth + 2 * THICKNESS, THICKNESS), True)
-    return Asset((_mesh("ceiling", slab, Material(color, roughness=0.9)),))
+    asset = AssetLayer()
+    asset.add_mesh("ceiling", _mesh(slab), Material(color, roughness=0.9))
+    return asset
 
 
-def _door(across: Span, top: float) -> Iterator[Part]:
+def _door(across: _Range, top: float) -> Iterator[_WallPart]:
     left, right = inner = _wider(across, -0.015)
     yield "trim", _frame(across, (0, top), (0, THICKNESS), 0.015, foot=False)
     for face in ((-SKIRTING_DEPTH, 0), (THICKNESS, THICKNESS + SKIRTING_DEPTH)):
@@ -83,7 +82,7 @@ def _door(across: Span, top: float) -> Iterator[Part]:
     yield "handle", _box((x - 0.11, x + 0.008), (-0.012, 0.0), (z - 0.008, z + 0.008))
 
 
-def _window(across: Span, window: Opening) -> Iterator[Part]:
+def _window(across: _Range, window: Opening) -> Iterator[_WallPart]:
     heights = window.bottom, window.top
     casing = max(window.bottom - FRAME, 0), window.top + FRAME
     yield "trim", _frame(_wider(across, FRAME), casing, (-SKIRTING_DEPTH, 0), FRAME)
@@ -95,21 +94,22 @@ def _window(across: Span, window: Opening) -> Iterator[Part]:
     yield "glass", _box(_wider(across, -0.04), (0.067, 0.073), _wider(heights, -0.04))
 
 
-def _frame(across: Span, heights: Span, depths: Span, width: float, foot: bool = True) -> Manifold:
+def _frame(
+    across: _Range, heights: _Range, depths: _Range, width: float, foot: bool = True
+) -> Manifold:
     inside = heights[0] + (width if foot else -1), heights[1] - width
     return _box(across, depths, heights) - _box(_wider(across, -width), (-1, 1), inside)
 
 
-def _wider(span: Span, by: float) -> Span:
+def _wider(span: _Range, by: float) -> _Range:
     return span[0] - by, span[1] + by
 
 
-def _box(*spans: Span) -> Manifold:
+def _box(*spans: _Range) -> Manifold:
     low, high = np.array(spans, dtype=float).T
     return Manifold.cube(tuple(high - low)).translate(tuple(low))
 
 
-def _mesh(name: str, solid: Manifold, material: Material) -> Mesh:
+def _mesh(solid: Manifold) -> TriMesh:
     raw = solid.to_mesh64()
-    points, triangles = np.array(raw.vert_properties), np.array(raw.tri_verts, np.int32)
-    return Mesh(name, points, triangles, corner_normals(points, triangles), None, material)
+    return TriMesh(np.array(raw.vert_properties), np.array(raw.tri_verts))

@@ -1,1 +1,0 @@
-"""Someone else's scene, opened as a world."""

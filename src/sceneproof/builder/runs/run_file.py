@@ -1,0 +1,206 @@
+"""A run as one small file: its terms and its batches, from which all else can be made again."""
+
+import base64
+import json
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from sceneproof.basics.errors import InputError
+from sceneproof.basics.files import read_text, write_whole
+from sceneproof.basics.formats import refuse_newer
+from sceneproof.builder.edit.state import LibraryKey
+from sceneproof.builder.runs.log import read_log
+from sceneproof.builder.session.observation import JsonObject, ObjectRow, StepRecord
+from sceneproof.builder.session.world import World
+
+LIBRARY, DELIVERY = "library", "delivery"
+
+
+def _inside(name: str) -> str:
+    parts = name.split("/")
+    is_plain = name.isprintable() and PureWindowsPath(name).parts == PurePosixPath(name).parts
+    if (
+        not is_plain
+        or ":" in name
+        or ".." in parts
+        or parts[0] not in ("contract", LIBRARY, DELIVERY)
+    ):
+        raise ValueError("a file must lie under contract/ or library/, or delivery/")
+    return name
+
+
+_FileName = Annotated[str, AfterValidator(_inside)]
+
+
+class _RunRecord(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class OwnerInput(_RunRecord):
+    """What the owner said between two steps."""
+
+    instructions: list[str] = []
+    more_steps: int = Field(default=0, ge=0)
+
+
+class RunStep(OwnerInput):
+    looked: bool = True
+    refused: str | None = None
+    """The gate."""
+    made: list[LibraryKey | None] = []
+    """Where a source supplied what cannot be made again: its files under library/."""
+    text: str = ""
+    """What was sent, where that is no list of actions."""
+    actions: list[Any] | None = None
+    order: JsonObject | None = None
+    """A director's, in place of a batch."""
+
+    @property
+    def batch(self) -> str:
+        return self.text if self.actions is None else json.dumps({"actions": self.actions})
+
+
+class RunFile(_RunRecord):
+    """The owner's terms at the start, each step's batch, and the files that cannot be made again.
+
+    It names no service, so replaying a stranger's file calls none.
+    """
+
+    sceneproof: Literal[1]
+    driven_by: str = ""
+    prompt: str
+    steps: int = Field(ge=1)
+    without: tuple[str, ...] = ()
+    stable: bool = False
+    contract: _FileName | None = None
+    delivery: _FileName | None = None
+    """The scene that it started from."""
+    batches: list[RunStep]
+    afterwards: OwnerInput = OwnerInput()
+    objects: list[ObjectRow] | None = None
+    """At the end, to compare a replay with."""
+    files: dict[_FileName, str] = {}
+    """In base64: the contract, the delivery, and the assets that a source supplied."""
+
+    def text(self) -> str:
+        """With a line for each batch and object."""
+        data = self.model_dump(exclude_defaults=True)
+
+        def shown(key: str, value: Any) -> str:
+            if key not in ("batches", "objects") or not value:
+                return json.dumps(value, ensure_ascii=False)
+            return "[\n  " + ",\n  ".join(json.dumps(it, ensure_ascii=False) for it in value) + "]"
+
+        return "{" + ",\n ".join(f'"{key}": {shown(key, it)}' for key, it in data.items()) + "}\n"
+
+    def unpack(self, folder: Path) -> None:
+        for name, text in self.files.items():
+            try:
+                data = base64.b64decode(text, validate=True)
+            except ValueError:
+                raise InputError(f"the run's {name} is damaged. Export the run again.") from None
+            write_whole(folder / name, data)
+
+
+def read_run(path: Path) -> RunFile:
+    try:
+        data = json.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not JSON ({error}). Export the run again.") from None
+    refuse_newer(data, path)
+    try:
+        return RunFile.model_validate(data)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"])) or "the whole"
+        raise InputError(
+            f"{path} is not a run ({place}: {fault['msg'].removeprefix('Value error, ')}). "
+            "Write one with `sceneproof world export DIR run.json`."
+        ) from None
+
+
+def run_of(world: World) -> RunFile:
+    (first, *records), head = world.history(), world.store.head()
+    allowed, batches = first.observation.steps_left, []
+    for record in records:
+        seen = record.observation
+        spent = seen.refused is not None and seen.refused.gate == "budget" and not seen.steps_left
+        now = allowed if spent else max(allowed, seen.step + seen.steps_left)
+        more = now - max(allowed, seen.step - 1) if now > allowed else 0
+        if not (record.instructions or seen.steps_left):
+            now, more = allowed, 0  # A Finish after the last step.
+        allowed = now
+        # A floor drawn from noise is drawn again, which keeps the file small.
+        is_bought = head.sources.image_url or any(
+            key is None or world.library.path(key).exists() for key in record.made
+        )
+        batches.append(_step(record, more, record.made if is_bought else []))
+    more = max(head.settings.steps - max(allowed, head.step), 0)
+    files, delivery = dict(_files(world, batches)), None
+    if (base := world.base).delivery:
+        delivered = base.copies(world.library.folder).items()
+        files |= {f"{DELIVERY}/{name}": path.read_bytes() for name, path in delivered}
+        delivery = f"{DELIVERY}/{base.root_layer}"
+    return RunFile(
+        sceneproof=1,
+        driven_by="; ".join(read_log(world).drivers),
+        prompt=head.settings.prompt,
+        steps=first.observation.steps_left,
+        without=head.settings.without,
+        stable=head.settings.stable,
+        contract=head.settings.contract,
+        delivery=delivery,
+        batches=batches,
+        afterwards=OwnerInput(instructions=head.instructions, more_steps=more),
+        objects=[first, *records][-1].observation.objects,
+        files={name: base64.b64encode(data).decode() for name, data in files.items()},
+    )
+
+
+def actions_in(batch: str) -> list[Any] | None:
+    """None for what could not be read, or holds what JSON cannot."""
+    try:
+        actions = json.loads(batch)["actions"]
+        is_whole = json.dumps({"actions": actions}, allow_nan=False) == batch
+        json.dumps(actions, ensure_ascii=False).encode()
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return None
+    return actions if is_whole and isinstance(actions, list) else None
+
+
+def _step(record: StepRecord, more_steps: int, made: list[str | None]) -> RunStep:
+    refused, actions = record.observation.refused, actions_in(record.batch or "")
+    return RunStep(
+        instructions=record.instructions,
+        more_steps=more_steps,
+        looked=record.looked,
+        refused=refused.gate if refused else None,
+        made=made,
+        text=(record.batch or "") if actions is None else "",
+        actions=actions,
+        order=record.order,
+    )
+
+
+def _files(world: World, batches: list[RunStep]) -> Iterator[tuple[str, bytes]]:
+    library = world.library
+    yield from _under(world.folder, "contract")
+    with tempfile.TemporaryDirectory(prefix="sceneproof-") as scratch:
+        for key in dict.fromkeys(key for batch in batches for key in batch.made if key):
+            path = library.path(key)
+            if path.exists():  # Saved afresh, it brings its own images and no others.
+                library.asset(key).save(Path(scratch, LIBRARY, path.name))
+            else:
+                for file in sorted(library.folder.glob(f"{key}.*")):
+                    yield f"{LIBRARY}/{file.name}", file.read_bytes()
+        yield from _under(Path(scratch), LIBRARY)
+
+
+def _under(root: Path, name: str) -> Iterator[tuple[str, bytes]]:
+    for file in sorted((root / name).rglob("*")):
+        if file.is_file():
+            yield file.relative_to(root).as_posix(), file.read_bytes()

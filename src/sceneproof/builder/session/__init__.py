@@ -1,0 +1,1 @@
+"""A world and its steps: batches, gates, observations, and the folder that holds them."""
