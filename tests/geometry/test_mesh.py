@@ -11,7 +11,7 @@ from geometry.solids import (
     unwelded,
 )
 
-from sceneproof.geometry.mesh import TriMesh
+from sceneproof.geometry.mesh import TriMesh, concatenate
 from sceneproof.geometry.topology import weld
 
 CUBE = box((0, 0, 0), (1, 1, 1))
@@ -64,3 +64,12 @@ def test_twins_are_welded_wherever_they_lie():
 def test_is_box():
     assert all(mesh.is_box for mesh in (CUBE, unwelded(CUBE), subdivided(CUBE), inside_out(CUBE)))
     assert not any(mesh.is_box for mesh in (QUAD, subdivided(LIDLESS), channel(), ball()))
+
+
+def test_a_subset_of_concatenated_meshes_gives_one_of_them_back():
+    first, second = box((0, 0, 0), (1, 1, 1)), box((2, 0, 0), (3, 1, 2))
+    both = concatenate([first, second])
+    assert both.closed and len(both.islands) == 2
+    back = both.subset(np.arange(12, 24))
+    assert np.array_equal(back.points, second.points)
+    assert np.array_equal(back.triangles, second.triangles)

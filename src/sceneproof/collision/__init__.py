@@ -13,5 +13,7 @@ Through a span of time:
    points move along straight chords, padded by their *chord error*, and an interval in which that
    leaves a doubt is bisected.
 
-`clashes` runs all three to find what interpenetrates. The queries on triangles are in `geometry`.
+The checker and the builder ask the same questions here: `clashes` finds what interpenetrates, and
+`floating` what nothing holds up. `sweeping` tests trial poses. Queries on triangles are in
+`geometry`.
 """
