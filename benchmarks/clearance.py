@@ -45,7 +45,7 @@ def read(path: Path) -> Scene:
 def ours(scene: Scene, check: Clearance = CHECK) -> dict[str, float]:
     """The carts that come too near, and how near."""
     least: dict[str, float] = {}
-    for seen in check.evaluate(Context(scene)).observations:
+    for seen in check.evaluate(Context(scene)).measurements:
         assert seen.status in ("PASS", "FAIL"), seen
         if seen.status == "FAIL":
             least[seen.subject] = min(least.get(seen.subject, np.inf), seen.measured)

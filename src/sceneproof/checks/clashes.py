@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from sceneproof.basics import wording
-from sceneproof.checks.outcome import Measurement, as_point
+from sceneproof.checks.outcome import Measurement
 from sceneproof.checks.proof import concluded, curve_of
 from sceneproof.collision.clashes import Clash
 from sceneproof.collision.query import PosedPair
@@ -27,7 +27,7 @@ def clash_observation(clash: Clash, subject: str, target: str, when: str = "") -
         code="copy" if clash.is_duplicate else "overlap",
         other=target,
         mutual=clash.query.is_mutual(clash.subject, clash.target),
-        mend=as_point(clash.overlap.move) if clash.overlap else None,
+        mend=clash.overlap.move if clash.overlap else None,
     )
     return concluded_clash(clash, found)
 
@@ -38,7 +38,7 @@ def concluded_clash(clash: Clash, found: Measurement) -> Measurement:
     if clash.overlap:
         span = clash.query.span_of(clash.subject, clash.target)
         curve = curve_of("depth", clash.depth_at, span, max=clash.tolerance)
-        found = replace(found, place=as_point(clash.overlap.point), curve=curve)
+        found = replace(found, place=clash.overlap.point, curve=curve)
     return concluded(found, clash.worst, Goal(0.0))
 
 

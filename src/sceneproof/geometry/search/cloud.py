@@ -112,11 +112,8 @@ def _support(points: Floats, directions: Floats) -> Floats:
     groups = np.split(order, np.flatnonzero(np.diff(cells[order])) + 1)
     few = [group for group in groups if len(group) < _WORTH_PRUNING]
     jobs = [(np.concatenate(few), points)] if few else []
-    jobs += [
-        (each, _extreme_candidates(points, units[each]))
-        for each in groups
-        if len(each) >= _WORTH_PRUNING
-    ]
+    many = [group for group in groups if len(group) >= _WORTH_PRUNING]
+    jobs += [(group, _extreme_candidates(points, units[group])) for group in many]
     extents = np.empty(len(directions))
     for group, candidates in jobs:
         for batch in batches(len(group), len(candidates)):
