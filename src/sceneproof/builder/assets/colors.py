@@ -51,9 +51,6 @@ def color_in(words: list[str], default: Rgb) -> Rgb:
     return _rgb(srgb_to_linear(_shaded(base, words)))
 
 
-linear, srgb = srgb_to_linear, linear_to_srgb
-
-
 def _from_text(text: str) -> Floats:
     text = "".join(each if each.isprintable() else "?" for each in text.strip().lower()[:60])
     if re.fullmatch(r"#[0-9a-f]{3}|#?[0-9a-f]{6}", text):

@@ -11,7 +11,6 @@ from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets import pictures
 from sceneproof.builder.assets.colors import read_color
-from sceneproof.builder.assets.files.legacy import named_meshes  # noqa: F401
 from sceneproof.builder.assets.layer import AssetLayer, part_name
 from sceneproof.builder.assets.reading import material_of
 from sceneproof.scene.material import Material, Rgb, TextureMap
@@ -30,7 +29,6 @@ def named_parts(gprims: Sequence[Usd.Prim], pattern: str | None) -> list[Usd.Pri
 
 
 def is_named(name: str, pattern: str | None) -> bool:
-    name = getattr(name, "name", name)
     return pattern is None or any(fnmatchcase(each, pattern) for each in (name, *name.split("/")))
 
 

@@ -1,1 +1,0 @@
-"""Assets and scenes, to and from files."""
