@@ -1,5 +1,6 @@
 """What a pack can do with the public names alone: pairs, and proofs between the samples."""
 
+import gc
 import math
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from support import attribute, box, group, ops, row
 import sceneproof
 from sceneproof.checks import packs
 from sceneproof.checks.registry import CHECKS
+from sceneproof.scene.scene import Scene
 
 PACK = Path(__file__).parent / "pack"
 CLASSES = "Headroom FireGap KeepsAway InReach Embedded SampledHeadroom Unfinished"
@@ -50,6 +52,16 @@ def test_every_built_in_check_is_a_public_check():
 
 def test_a_check_of_the_stage_takes_no_selection():
     assert list(CHECKS["duration"].model_fields) == ["seconds", "tolerance"]
+
+
+def test_cached_subjects_do_not_keep_their_scene_alive(tmp_path):
+    def scenes():
+        gc.collect()
+        return sum(type(each) is Scene for each in gc.get_objects())
+
+    before = scenes()
+    row(tmp_path, cube("Stack") + cube("Heater", 3), FIRE_GAP)
+    assert scenes() <= before
 
 
 def test_a_pair_check_without_measure_pair_is_not_loaded():

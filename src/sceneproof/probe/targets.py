@@ -33,7 +33,7 @@ def children_of(subject: Subject, scene: Scene) -> list[Subject]:
         below = drawn[0].prim.GetFilteredChildrenNames(Usd.TraverseInstanceProxies())
         inner = (nodes.get(f"{drawn[0].path}/{name}") for name in below)
         drawn = [each for each in inner if each and parts_of(each, scene)]
-    found = (Subject(it.path, it.prim, it.pose, parts_of(it, scene), scene=scene) for it in drawn)
+    found = (Subject.of(it, scene, parts_of(it, scene)) for it in drawn)
     shown = (each.at(START.start) for each in found)
     return [each for each in shown if each.parts]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
@@ -17,6 +18,7 @@ from sceneproof.geometry.motion.rotations import nearest_rotations
 from sceneproof.geometry.motion.steps import embedded
 from sceneproof.geometry.motion.timeline import ALWAYS, Span
 from sceneproof.scene import expressions
+from sceneproof.scene.clock import Clock
 from sceneproof.scene.expressions import Matches, lineage
 from sceneproof.scene.layout import Layout, Node, Part
 from sceneproof.scene.placement import boxes_of, surface_of
@@ -49,9 +51,18 @@ class Subject:
     """Those that can be measured, and are shown at some time of the selection's span."""
     unmeasured: list[Part] = field(default_factory=list)
     _: KW_ONLY
-    scene: Scene
+    clock: Clock
+    up_axis: int
+    """1 for Y, 2 for Z."""
     time: float = 0.0
     """In seconds."""
+
+    @staticmethod
+    def of(node: Node, scene: Scene, parts: Iterable[Part] = ()) -> Subject:
+        """It keeps no reference to the scene, so a cache of subjects cannot keep that alive."""
+        return Subject(
+            node.path, node.prim, node.pose, list(parts), clock=scene.clock, up_axis=scene.up
+        )
 
     @property
     def path(self) -> str:
@@ -60,17 +71,12 @@ class Subject:
     @property
     def time_code(self) -> float:
         """`time` as USD counts it, for reading the prim's attributes."""
-        return self.scene.clock.code(self.time)
+        return self.clock.code(self.time)
 
     @property
     def when(self) -> str:
         """` at 2.4 s`, to place in a message. It is empty on a stage with no animation."""
-        return f" at {wording.seconds(self.time)}" if self.scene.clock.duration > 0 else ""
-
-    @property
-    def up_axis(self) -> int:
-        """1 for Y, 2 for Z."""
-        return self.scene.up
+        return f" at {wording.seconds(self.time)}" if self.clock.duration > 0 else ""
 
     def parts_at(self, time: float) -> list[Part]:
         return [part for part in self.parts if part.shown.at(time)]
@@ -134,7 +140,7 @@ def select(
     matches = expressions.evaluate(expressions.parse(expression), scene.stage)
     selection = Selection(expression)
     for node, parts in _outermost(scene.layout, matches):
-        subject = Subject(node.path, node.prim, node.pose, scene=scene)
+        subject = Subject.of(node, scene)
         drawn = [part for part in parts if isinstance(part.shape, Surface | Unmeasurable)]
         for part in drawn:
             if include_hidden and part.shown is not part.shape.present:
@@ -165,7 +171,7 @@ def select_prims(scene: Scene, expression: str) -> Selection:
         if node.path not in matches.named and _only_holds_materials(node):
             selection.bare += 1
         else:
-            selection.subjects.append(Subject(node.path, node.prim, node.pose, scene=scene))
+            selection.subjects.append(Subject.of(node, scene))
     _name_missing(scene, matches, selection)
     return selection
 

@@ -34,9 +34,7 @@ def instances_of(subject: Subject, job: Job) -> list[Subject]:
     if (node := layout.nodes.get(subject.path)) is None:
         return [subject]
     return [
-        Subject(
-            each.path, each.prim, each.pose, layout.parts[each.start : each.stop], scene=job.scene
-        )
+        Subject.of(each, job.scene, layout.parts[each.start : each.stop])
         for each in node.instances or [node]
     ]
 

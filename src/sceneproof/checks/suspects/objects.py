@@ -53,10 +53,11 @@ def _find(scene: Scene) -> Objects:
         if not (isinstance(part.shape, Surface | Unmeasurable) and part.shown.at(0.0)):
             continue
         if owner is None:
-            rest.append(_with(Subject(part.name, part.prim, part.pose, scene=scene), part))
+            alone = Subject(part.name, part.prim, part.pose, clock=scene.clock, up_axis=scene.up)
+            rest.append(_with(alone, part))
         else:
             if owner not in objects:
-                objects[owner] = Subject(owner.path, owner.prim, owner.pose, scene=scene)
+                objects[owner] = Subject.of(owner, scene)
             _with(objects[owner], part)
     return Objects(list(objects.values()), rest)
 
