@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sceneproof.acceptance.contract import Heading
-from sceneproof.checks.base import SubjectCheck
+from sceneproof.checks.base import Check
 from sceneproof.checks.registry import CHECKS, RULES
 from sceneproof.report.reference import mark, parameter_table, section, summary, table
 from sceneproof.workflows import schemas
@@ -31,7 +31,7 @@ def reference() -> Iterator[str]:
     yield "## Shared parameters\n\nOf every requirement:\n"
     yield parameter_table(Heading.model_fields)
     yield "Of every check that has subjects:\n"
-    yield parameter_table(SubjectCheck.model_fields)
+    yield parameter_table(Check.model_fields)
     for check in CHECKS.values():
         yield from section(check)
     yield "## Rules that need no contract\n"

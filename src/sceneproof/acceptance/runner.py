@@ -22,7 +22,6 @@ from sceneproof.checks.delivery.files import check_files
 from sceneproof.checks.outcome import Outcome, undecided
 from sceneproof.checks.registry import RULES
 from sceneproof.checks.rule import Rule
-from sceneproof.checks.unplayed import doubt_unplayed
 from sceneproof.scene.bundle import Bundle
 from sceneproof.scene.scene import Scene
 
@@ -173,7 +172,7 @@ def _evaluate(clause: Clause, context: Context) -> Outcome:
         if body.needs_baseline and context.baseline is None:
             message = "has nothing to compare with; name the earlier scene with --baseline"
             return awaiting(name, "no-evidence", message, NextAction.PROVIDE_EVIDENCE)
-        return doubt_unplayed(body, body.evaluate(context), context.scene)
+        return body.evaluate(context)
     assert isinstance(body, Gap)
     message = f"cannot be checked: {body.gap.rstrip('.')}; settle it outside Sceneproof"
     return Outcome([undecided(name, "gap", message)], inspected=0)

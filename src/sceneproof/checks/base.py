@@ -7,20 +7,20 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, ClassVar, Literal, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, StrictBool, model_validator
 
 from sceneproof.basics import wording
 from sceneproof.checks.context import Context, Job, covered
+from sceneproof.checks.doubts import doubt_unconverted, doubt_unmeasured
 from sceneproof.checks.outcome import Measurement, Outcome, Settled, errored, failed, undecided
 from sceneproof.checks.parameters import Interval, Selector, SimulatedSeconds, Time
 from sceneproof.checks.sampling import has_animated_data, sample_times, worst_sample
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.tolerances import TIME_SLACK
 from sceneproof.scene.selection import Selection, Subject, select_prims, why_empty
-from sceneproof.scene.shapes import Unmeasurable
 
 
 class Check(BaseModel, ABC):
@@ -34,7 +34,7 @@ class Check(BaseModel, ABC):
     """
 
     # Each of these calls the next, and a built-in check overrides the narrowest that will do:
-    #   evaluate           the row: simulation, time span and notes
+    #   measure_row        the row: simulation, time span and notes
     #   measure_selection  the selection: what is missing from it, or cannot be measured
     #   measure_all        all subjects together
     #   measure_over       one subject over the span
@@ -115,6 +115,16 @@ class Check(BaseModel, ABC):
         return words
 
     def evaluate(self, context: Context) -> Outcome:
+        """The row's outcome. Motion that a conversion left out must not let it pass."""
+        outcome = self.measure_row(context)
+        if self.covers_motion(outcome):
+            doubt_unconverted(outcome, context.scene)
+        return outcome
+
+    def covers_motion(self, outcome: Outcome) -> bool:
+        return (self.continuous and self.at is None) or outcome.interval not in (None, (0, 0))
+
+    def measure_row(self, context: Context) -> Outcome:
         outcome = Outcome()
         try:
             if self.simulate is not None:
@@ -150,7 +160,7 @@ class Check(BaseModel, ABC):
         else:
             measurable = [subject for subject in selection.subjects if subject.parts]
             found = list(self.measure_all(measurable, job)) if measurable else []
-            outcome.measurements += _doubt_unmeasured(found, selection.subjects)
+            outcome.measurements += doubt_unmeasured(found, selection.subjects)
 
     def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
         """At least one measurement for each subject."""
@@ -246,22 +256,8 @@ class Check(BaseModel, ABC):
         return [] if self.optional else missing_from(selection, job)
 
 
-if TYPE_CHECKING:
-    SubjectCheck = Check
-else:
-
-    class _Selects(type):
-        def __subclasscheck__(cls, other):
-            return issubclass(other, Check) and not issubclass(other, StageCheck)
-
-        def __instancecheck__(cls, other):
-            return issubclass(type(other), cls)
-
-    SubjectCheck = _Selects("SubjectCheck", (), {"model_fields": Check.model_fields})
-
-
 class StageCheck(Check):
-    """A check of the stage or the delivery as a whole. It overrides `evaluate`."""
+    """A check of the stage or the delivery as a whole. It overrides `measure_row`."""
 
     # As class variables, these are no longer parameters: a contract that gives one is in error.
     select: ClassVar[str] = "/"  # type: ignore[misc]
@@ -306,32 +302,3 @@ def only_target(selection: Selection, job: Job) -> Subject:
         message = f"must name one prim, but matches {wording.listing([s.path for s in subjects])}"
         raise Settled(undecided(selection.expression, "many-targets", message))
     return subjects[0]
-
-
-def unmeasured_reason(subject: Subject) -> str:
-    """`/World/Cable is a set of curves`."""
-    part = subject.unmeasured[0]
-    assert isinstance(part.shape, Unmeasurable)
-    more = len(subject.unmeasured) - 1
-    return f"{part.path} {part.shape.reason}" + (f" (and {more:,} more)" if more else "")
-
-
-def unmeasured_doubt(subject: Subject, verb: str = "holds") -> str:
-    """The message for geometry of the subject's that cannot be measured."""
-    return (
-        f"{verb} geometry that cannot be measured: {unmeasured_reason(subject)}; "
-        "deliver it as a sound mesh, or subtract it from the selection"
-    )
-
-
-def _doubt_unmeasured(found: list[Measurement], subjects: list[Subject]) -> Iterator[Measurement]:
-    """A subject that could be measured only in part, or not at all, does not pass."""
-    partial = {subject.path: subject for subject in subjects if subject.unmeasured}
-    for each in found:
-        if each.holds and each.subject in partial:
-            yield each.doubted("unmeasurable", unmeasured_doubt(partial[each.subject]))
-        else:
-            yield each
-    for subject in partial.values():
-        if not subject.parts:
-            yield undecided(subject.path, "unmeasurable", unmeasured_doubt(subject))

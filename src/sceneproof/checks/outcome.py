@@ -31,18 +31,8 @@ class Curve:
     """The limits."""
 
 
-class _OldArguments(type):
-    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
-        if len(args) > 1 and isinstance(args[1], Status):
-            names = "message code measured badness other mutual time place mend action".split()  # noqa: SIM905
-            kwargs = {"badness": 0.0, **dict(zip(names, args[2:], strict=False)), **kwargs}
-            kwargs |= {"subject": args[0], "error": args[1] is Status.ERROR}
-            args = ({Status.PASS: True, Status.FAIL: False}.get(args[1]),)
-        return super().__call__(*args, **kwargs)
-
-
 @dataclass(frozen=True, slots=True, eq=False)
-class Measurement(metaclass=_OldArguments):
+class Measurement:
     """What a check found for one subject. Each one that does not hold becomes a finding.
 
     Values are in metres, degrees and seconds. Points and moves are along the stage's world axes.
@@ -107,9 +97,6 @@ class Measurement(metaclass=_OldArguments):
         return replace(self, holds=None, code=code, message=message, **changes)
 
 
-Observation = Measurement
-
-
 @dataclass(slots=True)
 class Outcome:
     """All the measurements of one row. With no subjects at all, the row is NO_SUBJECTS."""
@@ -128,14 +115,6 @@ class Outcome:
     interval: tuple[float, float] | None = None
     hidden: int = 0
     """Matches that were skipped as invisible."""
-
-    @property
-    def observations(self) -> list[Measurement]:
-        return self.measurements
-
-    @observations.setter
-    def observations(self, value: list[Measurement]) -> None:
-        self.measurements = value
 
 
 class Settled(Exception):
@@ -164,8 +143,3 @@ def severity_of(measurement: Measurement) -> tuple[int, float]:
 
 def worst_of(measurements: Iterable[Measurement]) -> Measurement:
     return max(measurements, key=severity_of)
-
-
-def as_point(vector: Iterable[float]) -> tuple[float, float, float]:
-    x, y, z = map(float, vector)
-    return x, y, z

@@ -12,8 +12,9 @@ from typing import ClassVar
 import numpy as np
 
 from sceneproof.basics.statuses import Status
-from sceneproof.checks.base import Check, unmeasured_doubt
+from sceneproof.checks.base import Check
 from sceneproof.checks.context import Job
+from sceneproof.checks.doubts import unmeasured_doubt
 from sceneproof.checks.outcome import Measurement, failed, severity_of, undecided
 from sceneproof.checks.parameters import Selector
 from sceneproof.checks.proof import require_followable
@@ -31,7 +32,6 @@ class Pairing:
         parts = [each.parts for each in subjects]
         target_parts = parts if targets is subjects else [each.parts for each in targets]
         self.query = PairQuery(parts, target_parts, span)
-        self.homes = self.query.subject_of
 
     def target_for(self, subject: int, target: int) -> Subject:
         """The target without any of the subject's geometry that it contains."""

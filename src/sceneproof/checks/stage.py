@@ -36,7 +36,10 @@ class Duration(StageCheck):
         tolerance = "one frame" if self.tolerance is None else wording.seconds(self.tolerance)
         return f"{wording.seconds(self.seconds)} ± {tolerance}"
 
-    def evaluate(self, context: Context) -> Outcome:
+    def covers_motion(self, outcome: Outcome) -> bool:
+        return True
+
+    def measure_row(self, context: Context) -> Outcome:
         clock = context.scene.clock
         tolerance = clock.frame if self.tolerance is None else self.tolerance
         start, end, rate = (
@@ -117,7 +120,7 @@ class Stage(StageCheck):
     def sentence(self) -> str:
         return f"The stage has {wording.listing(self._terms(), most=9)}"
 
-    def evaluate(self, context: Context) -> Outcome:
+    def measure_row(self, context: Context) -> Outcome:
         return Outcome([*self._settings(context.scene), *self._contents(context.scene)])
 
     def _settings(self, scene: Scene) -> Iterator[Measurement]:

@@ -14,8 +14,9 @@ from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import digest
 from sceneproof.basics.progress import Progress
-from sceneproof.checks.base import missing_from, unmeasured_reason
+from sceneproof.checks.base import missing_from
 from sceneproof.checks.context import Context, Job
+from sceneproof.checks.doubts import unmeasured_reason
 from sceneproof.checks.outcome import Measurement, failed
 from sceneproof.checks.viewpoints import is_camera, phrase_of
 from sceneproof.geometry.motion.timeline import Span

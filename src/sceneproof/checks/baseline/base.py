@@ -11,8 +11,9 @@ import numpy as np
 
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import NextAction
-from sceneproof.checks.base import Check, unmeasured_reason
+from sceneproof.checks.base import Check
 from sceneproof.checks.context import Job
+from sceneproof.checks.doubts import unmeasured_reason
 from sceneproof.checks.outcome import Measurement, Outcome, failed, undecided
 from sceneproof.checks.parameters import MILLIMETRE, Length
 from sceneproof.checks.sampling import sample_times, worst_sample

@@ -11,8 +11,9 @@ from pydantic import StrictBool, model_validator
 
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
-from sceneproof.checks.base import Check, unmeasured_doubt
+from sceneproof.checks.base import Check
 from sceneproof.checks.context import Context, Job, covered
+from sceneproof.checks.doubts import unmeasured_doubt
 from sceneproof.checks.motion.base import tracking_doubt
 from sceneproof.checks.motion.triggers import NO_TIMES, Trigger
 from sceneproof.checks.outcome import Measurement, Outcome, Point, failed, undecided

@@ -46,7 +46,7 @@ class _Validator(StageCheck):
     def wanted(self) -> str:
         return "0 failures"
 
-    def evaluate(self, context: Context) -> Outcome:
+    def measure_row(self, context: Context) -> Outcome:
         bundle = context.scene.bundle
         name = bundle.path.name
         if bundle.path.suffix.lower() not in USD_SUFFIXES:

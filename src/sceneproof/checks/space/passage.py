@@ -8,8 +8,9 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from sceneproof.basics import wording
-from sceneproof.checks.base import Check, unmeasured_doubt
+from sceneproof.checks.base import Check
 from sceneproof.checks.context import Job
+from sceneproof.checks.doubts import unmeasured_doubt
 from sceneproof.checks.outcome import Measurement, Outcome, Settled, undecided
 from sceneproof.checks.parameters import MILLIMETRE, Length, Selector, Vector
 from sceneproof.checks.sampling import sample_times, worst_sample

@@ -9,8 +9,9 @@ from dataclasses import replace
 from itertools import pairwise
 
 from sceneproof.basics import wording
-from sceneproof.checks.base import all_of, unmeasured_reason
+from sceneproof.checks.base import all_of
 from sceneproof.checks.context import Job
+from sceneproof.checks.doubts import unmeasured_reason
 from sceneproof.checks.outcome import Measurement
 from sceneproof.checks.pairing import Pairing, SampledPairCheck
 from sceneproof.checks.parameters import MILLIMETRE, Length, Selector, within

@@ -6,7 +6,7 @@ import numpy as np
 
 from sceneproof.basics import wording
 from sceneproof.checks.clashes import clash_observation
-from sceneproof.checks.outcome import Measurement, Outcome, as_point
+from sceneproof.checks.outcome import Measurement, Outcome
 from sceneproof.checks.suspects.objects import Objects, objects_of
 from sceneproof.collision.clashes import object_clashes
 from sceneproof.collision.floating import SupportGraph
@@ -70,8 +70,8 @@ def check_floating(scene: Scene) -> Outcome:
                 message,
                 subject=first,
                 code="floats",
-                place=as_point(support.snapshot.owner_boxes[group[0]].mean(axis=0)),
-                mend=as_point(-height * np.eye(3)[scene.up]) if fall else None,
+                place=support.snapshot.owner_boxes[group[0]].mean(axis=0),
+                mend=-height * np.eye(3)[scene.up] if fall else None,
             )
         )
     return _outcome(found, seen, count)

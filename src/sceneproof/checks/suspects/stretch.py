@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from sceneproof.basics import wording
-from sceneproof.checks.outcome import Measurement, Outcome, as_point
+from sceneproof.checks.outcome import Measurement, Outcome
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.fit import fitted_rotations
@@ -107,5 +107,5 @@ def _change(part: Part, times: Floats, sides: Floats, deforms: bool) -> Measurem
         subject=part.name,
         code="stretches",
         time=time,
-        place=as_point(middle),
+        place=middle,
     )
