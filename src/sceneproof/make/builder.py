@@ -31,14 +31,14 @@ class Builder:
 
     def __init__(
         self,
-        request: MakeOptions,
+        options: MakeOptions,
         settings: ModelSettings,
         tell: Callable[[str], None],
         on_step: Callable[[StepRecord], None],
     ) -> None:
-        self._request, self._settings, self._tell, self._on_step = request, settings, tell, on_step
-        self._folder = Places(request.out).world
-        self._prompt = request.prompt or self._text_of(request.brief)
+        self._options, self._settings, self._tell, self._on_step = options, settings, tell, on_step
+        self._folder = Places(options.out).world
+        self._prompt = options.prompt or self._text_of(options.brief)
         self.name = f"the builder, with {settings.name}"
         self._model(settings)
         if settings.route[0] == REPLAY:
@@ -49,16 +49,16 @@ class Builder:
     def tokens(self) -> int:
         return sum(call.tokens for call in self._calls())
 
-    def produce(self, order: ProducerTask, token_budget: int) -> ProducerOutput:
+    def produce(self, task: ProducerTask, token_budget: int) -> ProducerOutput:
         started, world = time.monotonic(), self._world()
         seen = world.show()
-        told = any(each.startswith(findings.heading(order)) for each in seen.instructions)
-        if order.last is not None and not told:
-            world.tell(findings.as_instruction(order, seen.step), self._request.repair_steps)
+        told = any(each.startswith(findings.heading(task)) for each in seen.instructions)
+        if task.last is not None and not told:
+            world.tell(findings.as_instruction(task, seen.step), self._options.repair_steps)
 
         def on_step(record: StepRecord) -> None:
             self._on_step(record)
-            late = order.seconds is not None and time.monotonic() - started > order.seconds
+            late = task.seconds is not None and time.monotonic() - started > task.seconds
             if late and not record.observation.finished:
                 raise Halt("time", f"The time ran out at step {record.step}. Raise --time-budget.")
 
@@ -70,15 +70,15 @@ class Builder:
         except ModelError as error:
             raise Halt("producer_failed", f"The builder's model failed: {error}") from None
         declared = world.folder / DECLARED
-        write_declared(declared, choices_of(world, read_contract(self._request.contract)))
+        write_declared(declared, choices_of(world, read_contract(self._options.contract)))
         notes = [stop or f"The builder finished at step {world.show().step}."]
         return ProducerOutput(world.scene.parent, world.scene.name, declared, notes)
 
     def _world(self) -> World:
-        request = self._request
-        contract = None if request.blind else request.contract
+        options = self._options
+        contract = None if options.blind else options.contract
         if not (self._folder / "world.json").exists():
-            steps, sources = request.steps, request.sources
+            steps, sources = options.steps, options.sources
             return new_world(
                 self._folder, self._prompt, contract=contract, steps=steps, sources=sources
             )
@@ -89,7 +89,7 @@ class Builder:
 
     def _model(self, settings: ModelSettings) -> Model:
         provider, name = settings.route
-        backend = _InOrder(Path(name), self._calls()) if provider == REPLAY else None
+        backend = _RecordedReplies(Path(name), self._calls()) if provider == REPLAY else None
         return Model(settings, backend=backend, notify=self._tell)
 
     def _calls(self) -> list[Call]:
@@ -111,7 +111,7 @@ class Builder:
         return "\n".join([*([read_text(path).strip()] if is_text else []), *others])
 
 
-class _InOrder:
+class _RecordedReplies:
     """Replies in the order recorded. No image is ever the same twice, as its look code is random.
 
     Nothing rests on a reply's fitting its question: the gates and the check judge what it builds.
@@ -120,9 +120,9 @@ class _InOrder:
     def __init__(self, path: Path, played: list[Call]) -> None:
         self._path = path
         self._waiting: dict[str, deque[Call]] = defaultdict(deque)
-        for call in _taken(read_calls(path)):
+        for call in _completed(read_calls(path)):
             self._waiting[call.role].append(call)
-        for role, count in Counter(call.role for call in _taken(played)).items():
+        for role, count in Counter(call.role for call in _completed(played)).items():
             self._waiting[role] = deque([*self._waiting[role]][count:])
 
     def __call__(self, question: Question, most_tokens: int, /) -> Reply:
@@ -135,7 +135,7 @@ class _InOrder:
         return Reply(call.reply, call.input_tokens, call.output_tokens, call.ending)
 
 
-def _taken(calls: list[Call]) -> list[Call]:
+def _completed(calls: list[Call]) -> list[Call]:
     """Without those of a step that was cut short, and then asked for again."""
     kept: list[Call] = []
     for call in calls:

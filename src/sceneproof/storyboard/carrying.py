@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sceneproof.builder.edit.editor import SceneEditor
 from sceneproof.builder.edit.solids import point
-from sceneproof.builder.edit.state import Attachment, WorldState
+from sceneproof.builder.edit.state import Mounting, WorldState
 from sceneproof.builder.observe.inputs import Point
 
 _POSE_DIGITS = 6
@@ -63,7 +63,7 @@ class _Placement(NamedTuple):
     scale: Point
     placed: bool
     untouched: bool
-    mount: Attachment | None
+    mount: Mounting | None
 
 
 class _ObjectState(NamedTuple):

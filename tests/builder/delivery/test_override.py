@@ -1,5 +1,7 @@
 """What a world made with --from writes. Poses are read back with USD's own box cache."""
 
+import shutil
+
 import numpy as np
 import pytest
 from builder.driving import action, attempt, crate, row, send, warned
@@ -7,7 +9,7 @@ from pxr import Usd, UsdGeom, UsdShade
 from support import attribute, box, group, ops, write_contract, write_scene
 
 import sceneproof
-from sceneproof.workflows.worlds.world import new_world
+from sceneproof.workflows.worlds.world import new_world, open_world
 
 COMPONENT = 'kind = "component"'
 BOUND = 'prepend apiSchemas = ["MaterialBindingAPI"]'
@@ -241,6 +243,50 @@ def test_point_instances_are_edited_in_their_arrays(tmp_path):
         start, end = (box_in(stage, f"/World/{name}", time) for time in (0, 24))
         assert start.mean(axis=0) == pytest.approx(row(seen, name).center, abs=1e-3)
         assert end - start == pytest.approx(np.array([(0, 1, 0)] * 2), abs=1e-6)
+
+
+def test_an_edit_to_a_point_instance_does_not_reach_an_instancer_that_references_it(tmp_path):
+    cans = f"""def PointInstancer "Cans" {{
+        rel prototypes = </World/Cans/Can>
+        int[] protoIndices = [0, 0]
+        point3f[] positions = [(0, 0, 0), (2, 0, 0)]
+        {group("Can", box("Body", (-0.1, -0.2, 0), (0.1, 0.2, 0.3)))}}}
+        def "More" (references = </World/Cans>) {{
+        {ops(translate=(0, 5, 0))}
+        }}"""
+    world = opened(tmp_path, cans)
+    edits = action("Rotate", "Cans_0", "z", 90), action("Translate", "Cans_0", "x", -1)
+    send(world, *edits, action("Delete", "Cans_1"), action("Translate", "More_1", "x", 1))
+    again = new_world(tmp_path / "again", "More", delivery=world.scene).show()
+    assert {each.name: (*each.center[:2], round(each.size[0], 2)) for each in again.objects} == {
+        "Cans_0": (-1, 0, 0.4),
+        "More_0": (0, 5, 0.2),
+        "More_1": (3, 5, 0.2),
+    }
+
+
+def test_edits_in_later_steps_add_up_to_one_op_and_one_binding(tmp_path):
+    parts = box("Body", (0, 0, 0), (1, 1, 1)) + box("Lid", (0, 0, 1), (1, 1, 1.1))
+    bin_ = group("Bin", meta="instanceable = true\nreferences = </World/Model>")
+    world = opened(tmp_path, f'class Xform "Model" {{\n{parts}}}\n{bin_}')
+    send(world, action("Edit", name="Bin", color="#00ff00"), action("Translate", "Bin", "x", 1))
+    paint = action("Edit", name="Bin", color="#0000ff", part="Lid")
+    seen = send(open_world(world.folder), paint, action("Rotate", "Bin", "z", 120))
+    assert_saved_as_seen(world, seen)
+    stage = saved(world)
+    assert [colour_of(stage, f"/World/Bin/{it}") for it in ("Body", "Lid")] == [
+        (0, 1, 0),
+        (0, 0, 1),
+    ]
+    order = stage.GetAttributeAtPath("/World/Bin.xformOpOrder").Get()
+    assert [*order] == ["xformOp:transform:edit"]
+
+
+def test_an_open_world_follows_its_folder_when_that_is_made_anew(tmp_path):
+    world = opened(tmp_path, thing("A", (0, 0, 0)))
+    shutil.rmtree(world.folder)
+    opened(tmp_path, thing("B", (0, 0, 0)))
+    assert row(send(world, action("Translate", "B", "x", 1)), "B").center[0] == 1
 
 
 def test_an_instance_within_an_object_is_an_object_of_its_own(tmp_path):

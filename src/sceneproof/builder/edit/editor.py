@@ -11,7 +11,7 @@ from pxr import Sdf, Usd, UsdGeom
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets.library import Library
 from sceneproof.builder.edit.instancers import PointInstance, is_point_instance
-from sceneproof.builder.edit.layer import EditLayer, is_identity, remove_prim
+from sceneproof.builder.edit.layer import EDITED_LOOKS, EditLayer, is_identity, remove_prim
 from sceneproof.builder.edit.overrides import (
     bindings_of,
     contain_edits,
@@ -26,10 +26,10 @@ from sceneproof.builder.edit.state import (
     ORIGIN,
     RESTORE,
     UNSCALED,
-    Attachment,
     BasePrim,
     BaseScene,
-    Entry,
+    Mounting,
+    ObjectEntry,
     Session,
     WorldState,
 )
@@ -59,6 +59,7 @@ class SceneEditor:
         self._solids: dict[str, Solid] = {}
         """As measured, or as last posed, so that a batch of moves reads the scene only once."""
         self._overridden = False
+        """Whether prims of the base were edited since `contain_edits` last ran."""
 
     def load(self, state: WorldState) -> SceneEditor:
         self.edits.load(state.layer)
@@ -74,27 +75,24 @@ class SceneEditor:
 
     @property
     def scene(self) -> Scene:
-        if self._overridden:
-            sources = {each.path: each.source.path for each in self.objects.values() if each.source}
-            contain_edits(self.edits, {path: it for path, it in sources.items() if path != it})
-            self._overridden = False
+        self._contain_edits()
         return self.edits.scene
 
     @property
-    def objects(self) -> dict[str, Entry]:
+    def objects(self) -> dict[str, ObjectEntry]:
         return self.session.objects
 
     @property
-    def fixed(self) -> dict[str, Entry]:
+    def fixed(self) -> dict[str, ObjectEntry]:
         """The targets that no verb moves: the room's walls and ceiling, and the surroundings."""
         return self.session.walls | self.base.surroundings
 
     @property
-    def present(self) -> dict[str, Entry]:
+    def present(self) -> dict[str, ObjectEntry]:
         """All that is in the saved scene and has a name."""
         return {name: entry for name, entry in self.objects.items() if entry.placed} | self.fixed
 
-    def entry(self, name: str) -> Entry:
+    def entry(self, name: str) -> ObjectEntry:
         return self.objects.get(name) or self.fixed[name]
 
     def solid(self, name: str) -> Solid:
@@ -148,7 +146,7 @@ class SceneEditor:
         spec.instanceable = True
         if printable := "".join(each if each.isprintable() else " " for each in description):
             spec.documentation = printable
-        entry = Entry(path=str(spec.path), kind=name, description=description, placed=False)
+        entry = ObjectEntry(path=str(spec.path), kind=name, description=description, placed=False)
         self.change(objects=self.objects | {name: entry})
 
     def set_room(self, room: RoomPlan, walls: Mapping[str, tuple[str, Point, Point]]) -> None:
@@ -164,7 +162,7 @@ class SceneEditor:
             spec = self._define(parent, name, asset, translation, rotation)
             if parent != self.base.parent:
                 spec.kind = "subcomponent"
-            entries[name] = Entry(path=str(spec.path), kind=name, seen=True)
+            entries[name] = ObjectEntry(path=str(spec.path), kind=name, seen=True)
         self.change(room=room, walls=entries)
 
     def duplicate(self, name: str, copies: Sequence[str]) -> None:
@@ -199,7 +197,7 @@ class SceneEditor:
         for name, entry in gone.items():
             self._solids.pop(name, None)
             if is_point_instance(entry.path):
-                PointInstance(self.edits, entry.path).deactivate()
+                self._point_instance(entry.path).deactivate()
             elif entry.source and entry.source.path == entry.path:
                 gprims[entry.path] = [*inner_paths(parts[name], entry.path)]
             else:
@@ -226,7 +224,7 @@ class SceneEditor:
                     self._move(inner, np.linalg.inv(change))
         self._solids[name] = solid
 
-    def put(self, name: str, solid: Solid, mount: Attachment | None = None) -> None:
+    def put(self, name: str, solid: Solid, mount: Mounting | None = None) -> None:
         """Poses an object and brings it into the scene."""
         self.pose(name, solid)
         self.update(name, placed=True, seen=False, untouched=False, mount=mount)
@@ -267,7 +265,22 @@ class SceneEditor:
                 self.edits.copy_prim(other.edits, str(material), str(material))
         return self.bind(name, other.bindings(name))
 
+    def _contain_edits(self) -> None:
+        if self._overridden:
+            sources = {each.path: each.source.path for each in self.objects.values() if each.source}
+            contain_edits(self.edits, {path: it for path, it in sources.items() if path != it})
+            self._overridden = False
+
+    def _point_instance(self, path: str) -> PointInstance:
+        """For an edit. Its arrays must not show the edits to an instancer that it references."""
+        instance = PointInstance(self.edits, path)
+        if instance.inherits_edits:
+            self._contain_edits()
+        self._overridden = True
+        return instance
+
     def _measure(self) -> None:
+        """Reads all solids from the scene. A part that no edit has reached is the same object."""
         measured = {}
         for name, parts in self.parts().items():
             entry, (earlier, solid) = self.entry(name), self._measured.get(name, ([], None))
@@ -277,12 +290,9 @@ class SceneEditor:
                     f"damaged. {RESTORE}."
                 )
             if source := entry.source:
-                if not solid or (parts, source.rotation, source.scale) != (
-                    earlier,
-                    solid.rotation,
-                    solid.scale,
-                ):
-                    solid = self._reader.read(parts, entry, source.rotation, source.scale)
+                pose = source.rotation, source.scale
+                if not solid or parts != earlier or pose != (solid.rotation, solid.scale):
+                    solid = self._reader.read(parts, entry, *pose)
             elif not solid or parts != earlier:
                 translation, rotation, scale = self.edits.pose_of(entry.path)
                 solid = self._reader.read(parts, entry, rotation, scale, translation)
@@ -301,15 +311,15 @@ class SceneEditor:
         self._solids.pop(name, None)
         return spec
 
-    def _copy(self, entry: Entry, name: str) -> tuple[str, BasePrim | None]:
+    def _copy(self, entry: ObjectEntry, name: str) -> tuple[str, BasePrim | None]:
         source = entry.source.but(is_copy=True) if entry.source else None
-        self._overridden |= source is not None
         if source and is_point_instance(entry.path):
-            instance = PointInstance(self.edits, entry.path)
+            instance = self._point_instance(entry.path)
             return instance.as_prim(name), source.but(path=instance.prototype)
         path = self.edits.free_path(Sdf.Path(entry.path).GetParentPath(), name)
         self.edits.copy_prim(self.edits, entry.path, path)
         if source:
+            self._overridden = True
             reference_prim(self.edits, path, source.path)
             for inner in self._objects_within(entry.path):
                 relative = self.objects[inner].path.removeprefix(entry.path).partition("[")[0]
@@ -318,7 +328,7 @@ class SceneEditor:
 
     def _move(self, name: str, change: Floats) -> None:
         if is_point_instance(path := self.objects[name].path):
-            if PointInstance(self.edits, path).move(change):
+            if self._point_instance(path).move(change):
                 return
             self._make_prim(name)
         entry = self.objects[name]
@@ -330,7 +340,7 @@ class SceneEditor:
         """Replaces a point instance with a prim, which can be stretched or given a material."""
         entry = self.objects[name]
         assert entry.source is not None
-        instance = PointInstance(self.edits, entry.path)
+        instance = self._point_instance(entry.path)
         self.update(name, path=instance.as_prim(), source=entry.source.but(path=instance.prototype))
         instance.deactivate()
 
@@ -343,7 +353,7 @@ class SceneEditor:
         default, parent = self.edits.stage.GetDefaultPrim(), Sdf.Path(self.base.parent)
         if default and default.IsActive() and holds_prims(default):
             parent = default.GetPath()
-        looks = self.edits.define(parent.AppendChild("EditedLooks"), "Scope")
+        looks = self.edits.define(parent.AppendChild(EDITED_LOOKS), "Scope")
         name = f"Colour_{hashlib.sha256(repr(material).encode()).hexdigest()[:8]}"
         if name not in looks.nameChildren:
             write_material(looks, name, material)

@@ -33,6 +33,12 @@ class PointInstance:
         kind = self._instancer.GetProtoIndicesAttr().Get(start)[self._index(start)]
         return str(self._instancer.GetPrototypesRel().GetForwardedTargets()[kind])
 
+    @property
+    def inherits_edits(self) -> bool:
+        """Whether its instancer references another, which has been edited."""
+        layer, path = self._edits.layer, self._prim.GetPath()
+        return any(it.layer == layer and it.path != path for it in self._prim.GetPrimStack())
+
     def deactivate(self) -> None:
         earlier = self._prim.GetMetadata("inactiveIds")
         ids = [*(earlier.ApplyOperations([]) if earlier else ()), self._id]

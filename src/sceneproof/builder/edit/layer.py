@@ -23,6 +23,8 @@ from sceneproof.scene.authoring import Types, add_attribute
 from sceneproof.scene.scene import Scene
 
 RESET_XFORM_STACK = UsdGeom.XformOpTypes.resetXformStack
+EDITED_LOOKS = "EditedLooks"
+"""The scope that holds the materials which edits bind to prims of the base."""
 
 _POSE_OPS = ("xformOp:translate", "xformOp:rotateXYZ", "xformOp:scale")
 _FRAME_OP = "xformOp:transform:frame"
@@ -98,9 +100,9 @@ class EditLayer:
         own.default = [*order]
 
     def free_path(self, parent: Sdf.Path | str, name: str) -> str:
-        """The path of a child of that name, numbered if the stage has such a prim."""
+        """The path of a child of that name, numbered if that is taken."""
         numbered = itertools.chain([name], (f"{name}_{number}" for number in itertools.count(2)))
-        paths = map(Sdf.Path(parent).AppendChild, numbered)
+        paths = (Sdf.Path(parent).AppendChild(each) for each in numbered if each != EDITED_LOOKS)
         return next(str(path) for path in paths if not self.stage.GetPrimAtPath(path))
 
     def copy_prim(self, source: EditLayer, path: str, to: str) -> None:

@@ -177,8 +177,10 @@ def _counter(edits: EditLayer, edit: Sdf.PrimSpec, top: Sdf.Path, path: str, sou
         if edit.specifier == Sdf.SpecifierDef:
             _inner_spec(edits, path, source, inner).active = False
         return
-    if edit.HasInfo("active") or edit.properties:
+    if edit.HasInfo("active") or edit.HasInfo("inactiveIds") or edit.properties:
         own = _inner_spec(edits, path, source, inner)
+        if original.IsA(UsdGeom.PointInstancer):
+            _counter_instances(edit, own, original)
         if edit.HasInfo("active") and not own.HasInfo("active"):
             own.active = original.IsActive()
         if "xformOpOrder" in edit.attributes and "xformOpOrder" not in own.attributes:
@@ -194,6 +196,20 @@ def _counter(edits: EditLayer, edit: Sdf.PrimSpec, top: Sdf.Path, path: str, sou
             )
     for child in [*edit.nameChildren]:
         _counter(edits, child, top, path, source)
+
+
+def _counter_instances(edit: Sdf.PrimSpec, own: Sdf.PrimSpec, instancer: Usd.Prim) -> None:
+    if edit.HasInfo("inactiveIds") and not own.HasInfo("inactiveIds"):
+        inactive = instancer.GetMetadata("inactiveIds")
+        ids = inactive.ApplyOperations([]) if inactive else []
+        own.SetInfo("inactiveIds", Sdf.Int64ListOp.CreateExplicit(ids))
+    for array in edit.attributes:
+        if not (array.name.startswith("xformOp") or array.name in own.attributes):
+            original = instancer.GetAttribute(array.name)
+            default = original.Get() or Sdf.ValueBlock()
+            kept = add_attribute(own, array.name, array.typeName, default)
+            for time in original.GetTimeSamples():
+                own.layer.SetTimeSample(kept.path, time, original.Get(time))
 
 
 def _inner_spec(edits: EditLayer, path: str, source: str, inner: str) -> Sdf.PrimSpec:

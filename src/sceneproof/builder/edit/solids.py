@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from sceneproof.builder.assets.reading import Y_TO_Z
-from sceneproof.builder.edit.state import Attachment, Entry
+from sceneproof.builder.edit.state import Mounting, ObjectEntry
 from sceneproof.builder.observe.inputs import FLOOR, Point
 from sceneproof.collision.sweeping import (
     NEARLY_VERTICAL,
@@ -79,7 +79,7 @@ class Solid(PosedShape):
     def __init__(
         self,
         shape: RigidShape,
-        entry: Entry,
+        entry: ObjectEntry,
         center: Iterable[float],
         rotation: Point,
         scale: Point,
@@ -111,12 +111,12 @@ class Solid(PosedShape):
         floor = SweepHit(max(self.bottom, 0.0) / descent, FLOOR) if descent > ROUNDOFF else None
         return first_hit(self, direction, others, floor)
 
-    def with_entry(self, entry: Entry) -> Solid:
+    def with_entry(self, entry: ObjectEntry) -> Solid:
         solid = copy.copy(self)
         solid.entry = entry
         return solid
 
-    def mounted(self, mount: Attachment | None) -> Solid:
+    def mounted(self, mount: Mounting | None) -> Solid:
         return self.with_entry(self.entry.but(mount=mount))
 
     def posed(
@@ -161,7 +161,7 @@ class SolidReader:
     def read(
         self,
         parts: Sequence[Part],
-        entry: Entry,
+        entry: ObjectEntry,
         rotation: Point,
         scale: Point,
         origin: Point | None = None,

@@ -83,14 +83,14 @@ class BasePrim(WorldRecord):
     is_copy: bool = False
 
 
-class Attachment(WorldRecord):
+class Mounting(WorldRecord):
     holder: str
     """The object, wall or ceiling that it is mounted on."""
     direction: Point
     """From the object to its holder."""
 
 
-class Entry(WorldRecord):
+class ObjectEntry(WorldRecord):
     """What the session knows of a named prim. Its pose, shape and materials are in the stage."""
 
     path: str
@@ -102,7 +102,7 @@ class Entry(WorldRecord):
     """An unplaced object stands at the centre, and is left out of the saved scene."""
     seen: bool = False
     """Whether an image has shown it since it last changed."""
-    mount: Attachment | None = None
+    mount: Mounting | None = None
     source: BasePrim | None = None
     """None for an object that references an asset of the library."""
     untouched: bool = False
@@ -120,10 +120,10 @@ class Entry(WorldRecord):
 
 
 class Session(WorldRecord):
-    objects: dict[str, Entry] = Field(default_factory=dict)
+    objects: dict[str, ObjectEntry] = Field(default_factory=dict)
     """By name, in the order of their creation."""
     room: RoomPlan | None = None
-    walls: dict[str, Entry] = Field(default_factory=dict)
+    walls: dict[str, ObjectEntry] = Field(default_factory=dict)
     """The room's, and its ceiling."""
     floor_texture: LibraryKey | None = None
     allowed: tuple[Allowance, ...] = ()
@@ -191,7 +191,7 @@ class BaseScene(WorldRecord):
     parent: str
     """The path of the prim under which new objects go."""
     has_components: bool = True
-    surroundings: dict[str, Entry] = Field(default_factory=dict)
+    surroundings: dict[str, ObjectEntry] = Field(default_factory=dict)
     """What is solid and is no object."""
     delivery: Delivery | None = None
     """None for the empty base, whose floor grows with the scene."""

@@ -13,7 +13,7 @@ from sceneproof.basics import wording
 from sceneproof.basics.statuses import Severity
 from sceneproof.builder.assets.layer import AssetLayer
 from sceneproof.builder.edit.editor import ROOM, SceneEditor
-from sceneproof.builder.edit.state import Entry, Session
+from sceneproof.builder.edit.state import ObjectEntry, Session
 from sceneproof.builder.session.observation import StepRecord
 from sceneproof.builder.session.world import World
 from sceneproof.checks.shape import Size
@@ -101,7 +101,7 @@ def _assumed(sides: list[float], fixed: set[int]) -> str:
 
 
 def _stand_ins(
-    objects: Mapping[str, Entry], made: Mapping[str, AssetLayer], paths: Mapping[str, str]
+    objects: Mapping[str, ObjectEntry], made: Mapping[str, AssetLayer], paths: Mapping[str, str]
 ) -> Iterator[DeclaredItem]:
     shaped, supplied = [], defaultdict[AssetLayer, list[str]](list)
     for name, asset in made.items():

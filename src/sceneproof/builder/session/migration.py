@@ -26,8 +26,8 @@ from sceneproof.builder.edit.state import (
     UNSCALED,
     WORLD_FORMAT,
     Allowance,
-    Attachment,
     LibraryKey,
+    Mounting,
     WorldRecord,
     WorldState,
 )
@@ -157,9 +157,7 @@ class _Converter:
             }
             changed.update(item.bound)
             editor.bind(name, changed, is_whole=changed.keys() == after.keys())
-        mount = (
-            Attachment(holder=item.holder, direction=item.hold or ORIGIN) if item.holder else None
-        )
+        mount = Mounting(holder=item.holder, direction=item.hold or ORIGIN) if item.holder else None
         flags = item.model_dump(include={"kind", "placed", "seen", "untouched"})
         editor.update(name, mount=mount, **flags)
 

@@ -7,7 +7,7 @@ from sceneproof.basics import wording
 from sceneproof.builder.edit.editor import SceneEditor
 from sceneproof.builder.edit.setting import FLOOR_PATH
 from sceneproof.builder.edit.solids import Solid, parts_by_name
-from sceneproof.builder.edit.state import Entry, Notice, WarningKind
+from sceneproof.builder.edit.state import Notice, ObjectEntry, WarningKind
 from sceneproof.builder.observe.inputs import FLOOR
 from sceneproof.builder.observe.step_image import Picture
 from sceneproof.builder.session.observation import ActiveWarning
@@ -197,7 +197,7 @@ def blocked_doors(editor: SceneEditor) -> Iterator[str]:
             yield f"In front of the door in {door.wall}: {wording.listing(blocking)}."
 
 
-def hidden(picture: Picture, objects: Mapping[str, Entry]) -> Iterator[ActiveWarning]:
+def hidden(picture: Picture, objects: Mapping[str, ObjectEntry]) -> Iterator[ActiveWarning]:
     """Copies that may be moved anyway, as at the back of a stack, share one warning."""
     alike: dict[tuple[str, bool], list[str]] = {}
     for name in picture.hidden:

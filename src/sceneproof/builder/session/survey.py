@@ -27,7 +27,7 @@ from sceneproof.builder.edit.state import (
     BasePrim,
     BaseScene,
     Delivery,
-    Entry,
+    ObjectEntry,
 )
 from sceneproof.builder.observe.inputs import Point
 from sceneproof.builder.session import notices
@@ -148,7 +148,7 @@ class DeliverySurvey:
         linear = upright.T @ subject.pose.at(0.0)[:3, :3] @ upright
         rotation = _rotation_of(linear)
         source = BasePrim(path=subject.path, rotation=rotation)
-        entry = Entry(path=subject.path, kind=name, source=source, untouched=True)
+        entry = ObjectEntry(path=subject.path, kind=name, source=source, untouched=True)
         solid = self._reader.read(subject.parts, entry, rotation, UNSCALED)
         if not np.isfinite(solid.box).all():
             raise InputError(f"some points of {subject.path} are not numbers. Export it again.")

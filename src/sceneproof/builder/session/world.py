@@ -99,7 +99,7 @@ class World:
     def settings(self) -> Settings:
         return self.store.head().settings
 
-    @cached_property
+    @property
     def base(self) -> BaseScene:
         return BaseScene.read(self.library.folder)
 
@@ -236,6 +236,10 @@ class World:
         """Also restores the scene, if a step was cut short."""
         with self.store.locked(), quiet():
             head = self.store.head()
+            if "_editor" in vars(self) and self._editor.base != self.base:
+                # The folder holds another world than when it was opened.
+                del self._editor
+                vars(self).pop("_observer", None)
             if self.store.unsettled.exists() or not self.scene.exists():
                 write_scene(self._editor.load(self.store.record(head.step).state), self.scene)
                 self.store.settle()

@@ -17,6 +17,8 @@ from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.tolerances import START_CLEARANCE
 
 _TURNS = {"target": 180, "toward": 180, "towards": 180, "in": 180, "away": 0, "out": 0}
+_TUCKED = 1e-4
+"""Metres by which two outlines overlap before one is said to be under the other."""
 
 
 class Beside(Move):
@@ -62,7 +64,7 @@ class Beside(Move):
             spacing = 0.01 if side.room else max(spare / len(loads), 0.02)
             done = side.line_up(loads, self.along, spacing, lambda it: _stand(side, it, gap))
             apart = done[0].lead.span(side.out)[0] - side.solid.span(side.out)[1]
-            how = f", {metres(abs(apart))} {'under it' if apart < -1e-4 else 'from it'}"
+            how = f", {metres(abs(apart))} {'under it' if apart < -_TUCKED else 'from it'}"
             fell = height - done[0].bottom > 0.05
             context.note(
                 f"{wording.listing(names)}: at {side.where(done)}{'' if side.room else how}, "

@@ -12,7 +12,7 @@ import numpy as np
 from sceneproof.basics import wording
 from sceneproof.builder.edit.names import ActionError
 from sceneproof.builder.edit.solids import Solid
-from sceneproof.builder.edit.state import Attachment
+from sceneproof.builder.edit.state import Mounting
 from sceneproof.builder.observe.inputs import FLOOR
 from sceneproof.builder.verbs.base import Workspace
 from sceneproof.builder.verbs.placing.loads import Load, carried
@@ -141,7 +141,7 @@ class PlacementContext:
         ways = np.reshape(places, (-1, 2)) - lead.center[:2]
         return bool((ways @ ways.T < 0).any())
 
-    def put(self, load: Load, mount: Attachment | None = None) -> None:
+    def put(self, load: Load, mount: Mounting | None = None) -> None:
         if len(load.members) == 1 and is_rug(load.lead):
             self._lift_onto(load)
         for name, solid in load.members.items():

@@ -8,7 +8,7 @@ import numpy as np
 
 from sceneproof.basics import wording
 from sceneproof.builder.edit.names import ActionError
-from sceneproof.builder.edit.state import Attachment
+from sceneproof.builder.edit.state import Mounting
 from sceneproof.builder.verbs.base import Move, Workspace
 from sceneproof.builder.verbs.placing import aims, ground
 from sceneproof.builder.verbs.placing.context import PlacementContext, metres, placement, xy_text
@@ -85,7 +85,7 @@ class Face(Move):
         return load.facing(yaw + 180 * self.away)
 
 
-def _rehung(context: PlacementContext, load: Load, mount: Attachment) -> Load:
+def _rehung(context: PlacementContext, load: Load, mount: Mounting) -> Load:
     holder, hold = mount.holder, np.array(mount.direction)
     load = load.moved(-hold * float(np.linalg.norm(load.lead.size)) / 2)
     stop = load.travel(hold, {holder: context.solids[holder]})

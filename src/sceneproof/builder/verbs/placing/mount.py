@@ -11,7 +11,7 @@ from pydantic import BeforeValidator
 from sceneproof.basics import wording
 from sceneproof.builder.edit.names import ActionError
 from sceneproof.builder.edit.solids import point
-from sceneproof.builder.edit.state import Attachment
+from sceneproof.builder.edit.state import Mounting
 from sceneproof.builder.observe.inputs import CEILING, FLOOR
 from sceneproof.builder.verbs.base import Move, Number, Workspace
 from sceneproof.builder.verbs.placing import aims
@@ -114,7 +114,7 @@ class Mount(Move):
                     f"hanging from {target} at {xy_text(place)}, {load.name} reaches down to "
                     f"{metres(load.bottom)} and {trouble}. Send another offset, or Scale it."
                 )
-            context.put(load, Attachment(holder=target, direction=point(UP)))
+            context.put(load, Mounting(holder=target, direction=point(UP)))
             unused = "" if self.height is None else " Only a longer cord would bring it lower."
             context.note(
                 f"{load.name} hangs from {target} at {xy_text(place)}, down to "
@@ -130,5 +130,5 @@ def _fix(side: TargetSide, load: Load) -> Load | str:
         return _fix(side, load.moved(UP * (raised.bottom - fixed.bottom)))
     if other := side.context.blocker(fixed):
         return runs_into(side.context, other)
-    held = fixed.lead.mounted(Attachment(holder=side.name, direction=point(-side.out)))
+    held = fixed.lead.mounted(Mounting(holder=side.name, direction=point(-side.out)))
     return Load(fixed.members | {fixed.name: held})

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from sceneproof.builder.edit.names import ActionError
 from sceneproof.builder.edit.solids import point
-from sceneproof.builder.edit.state import Attachment
+from sceneproof.builder.edit.state import Mounting
 from sceneproof.builder.observe.inputs import CEILING, FLOOR, INWARDS
 from sceneproof.builder.verbs.base import Move, Number, Workspace
 from sceneproof.builder.verbs.placing import aims, ground
@@ -104,7 +104,7 @@ class Slide(Move):
         elif context.editor.session.allows("floating", load.name):
             context.put(moved)
         elif way[2] > 0 and stop and not self.gap:
-            context.put(moved, Attachment(holder=stop.by, direction=point(way)))
+            context.put(moved, Mounting(holder=stop.by, direction=point(way)))
         elif isinstance(found := context.rest(moved), Landing):
             context.put(found.load)
             if moved.bottom - found.load.bottom > 0.05:
