@@ -18,7 +18,7 @@ from sceneproof.scene.locations import USD_SUFFIXES
 from sceneproof.scene.placement import form_of
 
 SUFFIXES = (*USD_SUFFIXES, ".glb", ".gltf", ".obj")
-MOST_TRIANGLES = 2_000_000
+_TRIANGLE_LIMIT = 2_000_000
 
 
 def import_asset(path: Path, root: Path | None = None, origin: Origin | None = None) -> AssetLayer:
@@ -31,8 +31,8 @@ def import_asset(path: Path, root: Path | None = None, origin: Origin | None = N
         raise InputError(f"{path} is not a file. Check the path.")
     scene = read_scene(path, root)
     source = SceneMeshes(scene)
-    if sum(triangle_count(form_of(part, 0.0)) for part in source.parts) > MOST_TRIANGLES:
-        raise LimitError(f"{path.name} has over {MOST_TRIANGLES:,} triangles. Simplify it.")
+    if sum(triangle_count(form_of(part, 0.0)) for part in source.parts) > _TRIANGLE_LIMIT:
+        raise LimitError(f"{path.name} has over {_TRIANGLE_LIMIT:,} triangles. Simplify it.")
     asset = AssetLayer(origin or origin_of(scene.stage))
     upright = np.eye(4) if scene.up == 2 else Y_TO_Z
     for part in source.parts:

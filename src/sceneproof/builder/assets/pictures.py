@@ -14,13 +14,10 @@ _PNG, _JPEG = b"\x89PNG", b"\xff\xd8"
 _LINEAR = srgb_to_linear(np.arange(256) / 255)
 
 
-def suffix_of(image: bytes) -> str:
-    return ".png" if image.startswith(_PNG) else ".jpg"
-
-
 def texture_path(image: bytes) -> str:
     """An asset path named for the content, so that the assets in one folder share their images."""
-    return f"./textures/{hashlib.sha256(image).hexdigest()[:16]}{suffix_of(image)}"
+    suffix = ".png" if image.startswith(_PNG) else ".jpg"
+    return f"./textures/{hashlib.sha256(image).hexdigest()[:16]}{suffix}"
 
 
 def as_png_or_jpeg(data: bytes) -> bytes:
