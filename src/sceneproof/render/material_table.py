@@ -80,10 +80,6 @@ class Bindings:
     normals: Values | None
 
     @property
-    def coats(self) -> tuple[BoundMaterial, ...]:
-        return self.materials
-
-    @property
     def translucent(self) -> bool:
         return any(bound.translucent for bound in self.materials)
 
@@ -108,7 +104,7 @@ class MaterialTable:
         self._binder: _Binder = _Binder(scene, time, textures)
         if earlier is not None:
             self._binder.reuse(earlier._binder)
-        self.bindings = self.outfits = self._binder.bind(parts, forms)
+        self.bindings = self._binder.bind(parts, forms)
         self.with_relief = sorted(self._binder.with_relief)
         """Materials whose normal map or displacement is left out."""
         self._textures = textures

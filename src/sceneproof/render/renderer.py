@@ -10,7 +10,6 @@ import numpy as np
 from sceneproof.basics import wording
 from sceneproof.geometry.arrays import Flags, Floats
 from sceneproof.geometry.boxes import box_of, corners, transform, union
-from sceneproof.render.kernels.surfaces import ShadingTables
 from sceneproof.render.material_table import Bindings, Fallback, MaterialTable
 from sceneproof.render.meshes import MeshPool
 from sceneproof.render.textures import Textures
@@ -82,14 +81,11 @@ class RenderScene(Tracer):
         is_same = earlier is not None and (earlier.scene, earlier.parts, earlier.forms) == drawn
         if table is None or not is_same or table.varies:
             table = MaterialTable(self.scene, time, self.parts, self.forms, self.textures, table)
-        self.materials: MaterialTable = table
-        self._tables = table.tables
         forms, pool = dict.fromkeys(self.forms), earlier.pool if earlier else None
         if pool is None or pool.numbers.keys() != forms.keys():
             pool = MeshPool(forms, pool)
-        translucent = [each.translucent for each in self.materials.bindings]
         numbers = [pool.numbers[form] for form in self.forms]
-        super().__init__(pool, numbers, self.matrices, box_of(self.corners), translucent)
+        super().__init__(pool, table, numbers, self.matrices, box_of(self.corners))
 
     @cached_property
     def bounds(self) -> Floats:
@@ -137,16 +133,6 @@ class RenderScene(Tracer):
 
     def bindings_of(self, part: Part) -> Bindings:
         return self.materials.bindings[self.numbers[part]]
-
-    outfit = bindings_of
-
-    @property
-    def wardrobe(self) -> MaterialTable:
-        return self.materials
-
-    @property
-    def shading_tables(self) -> ShadingTables:
-        return self.pool.references, *self._tables
 
 
 def _one_of(paths: Sequence[str]) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -71,15 +70,6 @@ class Textures:
         """Its mean linear colour, before scale and bias."""
         mean: Array = DECODED[256 * texture.srgb + self.texels(texture, 1)[0, 0, :3].astype(int)]
         return mean
-
-    def add(self, image: bytes) -> Stored:
-        """An image file that is already in memory."""
-        first = len(self._levels)
-        with Image.open(io.BytesIO(image)) as opened:
-            texels = np.asarray(opened.convert("RGBA"))
-        self._keep(texels, 0)
-        size, opaque = (texels.shape[1], texels.shape[0]), bool(texels[..., 3].min() == 255)
-        return Stored(first, len(self._levels), size, False, opaque)
 
     def arrays(self) -> tuple[Array, Array]:
         """The table of levels, and the texels."""

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +11,7 @@ from sceneproof.render.kernels import passes, tracing
 from sceneproof.render.kernels.building import STACK, build_tree
 from sceneproof.render.kernels.jit import Array, on_all_cores
 from sceneproof.render.kernels.surfaces import ShadingTables
+from sceneproof.render.material_table import MaterialTable
 from sceneproof.render.meshes import MeshPool
 
 _RAYS_AT_ONCE = 8192
@@ -34,24 +33,22 @@ class Hits:
     """The share that got through all that it met."""
 
 
-class Tracer(ABC):
+class Tracer:
     def __init__(
         self,
         pool: MeshPool,
-        numbers: Sequence[int],
+        materials: MaterialTable,
+        numbers: list[int],
         matrices: Floats,
         boxes: Floats,
-        translucent: Sequence[bool],
     ) -> None:
-        """For each part: its mesh in the pool, its place, its box, and whether light passes."""
-        self.pool = pool
+        """The last three give each part's mesh in the pool, its transform and its box."""
+        self.pool, self.materials = pool, materials
+        self.shading_tables: ShadingTables = pool.references, *materials.tables
+        translucent = [each.translucent for each in materials.bindings]
         roles = np.where(translucent, tracing.TRANSLUCENT, tracing.OPAQUE)
         self.roles: Array = roles.astype(np.uint8)
-        self._nodes, self.placements = self._place(list(numbers), matrices, boxes)
-
-    @property
-    @abstractmethod
-    def shading_tables(self) -> ShadingTables: ...
+        self._nodes, self.placements = self._place(numbers, matrices, boxes)
 
     def cast(
         self,
