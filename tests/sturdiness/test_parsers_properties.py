@@ -18,6 +18,7 @@ from sceneproof.basics.quantities import ANGLE, LENGTH, SPEED, TIME
 from sceneproof.basics.tables import read_table
 from sceneproof.batch.manifest import SceneJob, read_manifest
 from sceneproof.builder.session.batch import read_batch, verbs
+from sceneproof.storyboard.verbs import Describe, Shot
 
 pytestmark = pytest.mark.parametrize("seed", range(int(os.environ.get("SCENEPROOF_SEEDS", 1))))
 
@@ -114,12 +115,12 @@ def test_quantities(seed):
 
 def test_batches(seed):
     chance, refused = random.Random(seed), 0
-    offered = verbs((), True) | verbs()
+    offered = verbs((), (Shot, Describe))
     actions = [{"type": name, "args": it} for name in offered for it in offered[name].examples]
     for _ in range(1000):
         data, donor = ({"seen": "123", "actions": chance.sample(actions, 2)} for _ in range(2))
         texts = spoilt_data(data, donor, chance), spoilt_text(json.dumps(data), chance)
-        batch = read_batch(chance.choice(texts), (), chance.random() < 0.5)
+        batch = read_batch(chance.choice(texts), (), chance.choice([(), (Shot, Describe)]))
         assert batch.actions or batch.faults
         assert len(" ".join(batch.faults).encode()) < 3000
         assert batch.text.encode() or not batch.readable
