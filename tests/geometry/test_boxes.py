@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from geometry.solids import shift, turn
 
+from sceneproof.geometry.box_tree import BoxTree
 from sceneproof.geometry.boxes import box_gaps, box_of, corners, transform, union
-from sceneproof.geometry.broadphase import BoxTree
 
 UNIT = np.array([[0.0, 0, 0], [1, 1, 1]])
 
@@ -54,8 +54,8 @@ def test_identical_boxes_all_pair_up():
 def test_small_searches_do_not_load_numba():
     script = (
         "import sys, numpy\n"
-        "from sceneproof.geometry import passage, support, surface\n"
-        "from sceneproof.geometry.broadphase import BoxTree\n"
+        "from sceneproof.geometry import passage, registration, support\n"
+        "from sceneproof.geometry.box_tree import BoxTree\n"
         "BoxTree(numpy.zeros((50, 2, 3))).near(numpy.zeros((50, 2, 3)), 1.0)\n"
         "print('numba' in sys.modules)"
     )

@@ -4,7 +4,7 @@ from geometry.solids import body, dot_at, fcl_distance, random_move
 
 from sceneproof.geometry.boxes import box_of, transform
 from sceneproof.geometry.implicit import Implicit
-from sceneproof.geometry.surface import surface_deviation
+from sceneproof.geometry.registration import surface_deviation
 
 SOLIDS = [
     Implicit.cube(2),

@@ -6,11 +6,11 @@ from scene.soundness import assert_sound
 
 from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.motion import rotations
-from sceneproof.geometry.motion.pose import IDENTITY, Chain, Pose, seen_from
+from sceneproof.geometry.motion.pose import IDENTITY, Chain, Pose, relative_poses
 from sceneproof.geometry.motion.steps import (
-    Blend,
+    ConstantAcceleration,
     Fixed,
-    Sag,
+    Lerp,
     Slerp,
     embedded,
     scalings,
@@ -46,11 +46,11 @@ def random_step(rng, kind):
     if kind == "slerp":
         return Slerp.through(keys, *sides(4))
     if kind == "sag":
-        return Sag(keys, rng.normal(0, 5, (len(keys) - 1, 3)))
+        return ConstantAcceleration(keys, rng.normal(0, 5, (len(keys) - 1, 3)))
     build, shape = {"shift": (translations, (3,)), "scale": (scalings, (3,))}.get(
         kind, (affine, (4, 3))
     )
-    return Blend.through(keys, *map(build, sides(*shape)))
+    return Lerp.through(keys, *map(build, sides(*shape)))
 
 
 def random_steps(rng, kinds, most):
@@ -76,7 +76,7 @@ def test_another_frame_keeps_distances_and_bounds(seed):
         a, b = (transform(p, m.matrices(times)) for p, m in zip(points, movers, strict=True))
         return np.linalg.norm(a - b, axis=2)
 
-    poses = seen_from(*chains)
+    poses = relative_poses(*chains)
     assert distances(poses) == pytest.approx(distances(chains), rel=1e-9)
     assert_sound(Track(points[0], poses[0], Span(0.0, 2.0)))
 
@@ -92,14 +92,14 @@ def test_the_inverse_of_a_changing_scale_claims_no_bound():
     step = random_step(np.random.default_rng(0), "scale").inverse()
     track = Track(np.ones((1, 3)), Pose.of([step]), Span(0.0, 2.0))
     assert np.isinf(track.rates.speed).all()
-    assert track.stray_over(0.0, 2.0) == np.inf
+    assert track.chord_error_over(0.0, 2.0) == np.inf
 
 
 def test_parts_that_move_together_stand_still_under_a_float32_rotation():
     rng = np.random.default_rng(0)
     rounded = rotations.from_vectors(rng.normal(size=3)).astype(np.float32)
     shared = (random_step(rng, "spin"), Fixed(embedded(rounded.astype(np.float64))))
-    assert not any(pose.moves for pose in seen_from(Chain(shared), Chain(shared)))
+    assert not any(pose.moves for pose in relative_poses(Chain(shared), Chain(shared)))
 
 
 def test_a_wheel_is_bounded_by_its_true_speed():

@@ -20,7 +20,7 @@ from geometry.solids import (
 )
 
 from sceneproof.geometry.mesh import TriMesh
-from sceneproof.geometry.surface import align_surfaces, surface_deviation
+from sceneproof.geometry.registration import align_surfaces, surface_deviation
 
 CUBE = box((-1, -1, -1), (1, 1, 1))
 SHAPES = {

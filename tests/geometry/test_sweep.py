@@ -22,7 +22,7 @@ from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.distance import nearest
 from sceneproof.geometry.overlap import overlaps
 from sceneproof.geometry.support import drop, stays_supported
-from sceneproof.geometry.sweep import Sweep, greatest_gap, least_gap, stays_out
+from sceneproof.geometry.sweep import Sweep, greatest_gap, least_gap, never_overlaps
 
 CUBE = box((0, 0, 0), (1, 1, 1))
 BELT = box((-5, -1, -1), (5, 2, 0))
@@ -77,43 +77,43 @@ def test_translation_is_exact(frame):
 def test_tunnelling_is_seen():
     shot, wall = sweep(ball(0.01), shift(z=-9), shift(z=9)), sweep(level_sheet((-1, -1), (1, 1)))
     assert least_gap(shot, wall, 1) == 0
-    assert not stays_out(shot, wall, 0, MM)
+    assert not never_overlaps(shot, wall, 0, MM)
 
 
 @pytest.mark.parametrize("frame", FRAMES)
 def test_sliding_contact_stays_contact(frame):
     parcel, belt = sweep(CUBE, shift(-4), shift(-1), frame), sweep(BELT, frame=frame)
     assert greatest(parcel, belt) < 1e-8
-    assert stays_out(parcel, belt, 0, 0)
-    assert stays_out(parcel, belt, 0.9 * MM, MM)
-    assert not stays_out(parcel, belt, 1.1 * MM, MM)
+    assert never_overlaps(parcel, belt, 0, 0)
+    assert never_overlaps(parcel, belt, 0.9 * MM, MM)
+    assert not never_overlaps(parcel, belt, 1.1 * MM, MM)
 
 
 @pytest.mark.parametrize("frame", FRAMES)
 @pytest.mark.parametrize("tolerance", [0, MM])
 def test_exact_fits_are_proved_in_one_call(frame, tolerance):
     piston = sweep(prism(circle(0.5, 32), 0, 0.3), None, shift(z=0.7), frame)
-    assert stays_out(piston, sweep(tube(0.5, 1, 0, 1), frame=frame), 0, tolerance)
+    assert never_overlaps(piston, sweep(tube(0.5, 1, 0, 1), frame=frame), 0, tolerance)
     drawer = sweep(CUBE, None, shift(z=0.6), frame)
-    assert stays_out(drawer, sweep(channel(), frame=frame), 0, tolerance)
+    assert never_overlaps(drawer, sweep(channel(), frame=frame), 0, tolerance)
 
 
 def test_a_spinning_wheel_is_proved_in_steps_of_degrees():
     wheel, stray = spinning_wheel(6)
-    assert stays_out(wheel, sweep(BELT), stray, MM)
+    assert never_overlaps(wheel, sweep(BELT), stray, MM)
     assert stays_supported(wheel, sweep(BELT), 2, stray, 0.01)
 
 
 def test_enclosure_persists():
     grain, block = sweep(ball(0.1), shift(-3, 0, -0.5), shift(3, 0, -0.5)), sweep(BELT)
     assert greatest(grain, block) == 0
-    assert not stays_out(grain, block, 0, MM)
+    assert not never_overlaps(grain, block, 0, MM)
 
 
 def test_a_sheet_that_passes_over_its_duplicate_is_not_proved():
     rug = level_sheet((0, 0), (1, 1))
-    assert not stays_out(sweep(rug, shift(-0.5), shift(0.5)), sweep(rug), 0, MM)
-    assert stays_out(sweep(rug, shift(0.2), shift(0.5)), sweep(rug), 0, MM)
+    assert not never_overlaps(sweep(rug, shift(-0.5), shift(0.5)), sweep(rug), 0, MM)
+    assert never_overlaps(sweep(rug, shift(0.2), shift(0.5)), sweep(rug), 0, MM)
 
 
 def test_a_proof_of_staying_out_is_never_contradicted():
@@ -124,7 +124,7 @@ def test_a_proof_of_staying_out_is_never_contradicted():
             turn(2, rng.normal(0, 0.02)) @ shift(*rng.normal(0, 0.4 * MM, 2), z) for z in (0, 0.5)
         ]
         drawer = sweep(box((0, 0, 0), (0.9995, 0.5, 1)), *ends)
-        if stays_out(drawer, slot, 0, MM):
+        if never_overlaps(drawer, slot, 0, MM):
             proved += 1
             assert not any(overlaps(at(drawer, moment), slot.start, MM) for moment in MOMENTS[::5])
     assert 15 < proved < 60

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from sceneproof.geometry.motion.track import Track, lengths
+from sceneproof.geometry.arrays import lengths
+from sceneproof.geometry.motion.track import Track
 
 
 def assert_sound(track: Track, noise=1e-9, samples=41):
@@ -20,16 +21,16 @@ def assert_sound(track: Track, noise=1e-9, samples=41):
             bends = lengths(np.diff(places, 2, axis=0))
             assert bends.max() <= rates.acceleration[piece] * step**2 + slack
             ends = np.array([first]), np.array([last])
-            assert _off_chord(places) <= track.stray(*ends)[0] + slack
+            assert _off_chord(places) <= track.chord_errors(*ends)[0] + slack
             tips = np.concatenate((track.at(ends[0]), track.at(ends[1], True)), axis=1)[0]
-            stray = track.stray(*ends)[0]
+            stray = track.chord_errors(*ends)[0]
             low, high = tips.min(axis=0) - stray, tips.max(axis=0) + stray
             assert (low - slack <= places).all()
             assert (places <= high + slack).all()
     for first, last in np.sort(rng.uniform(track.span.start, track.span.end, (3, 2))):
         _, places = _sampled(track, first, last, samples)
         slack = noise * (1 + np.abs(places).max())
-        assert _off_chord(places) <= track.stray_over(first, last) + slack
+        assert _off_chord(places) <= track.chord_error_over(first, last) + slack
 
 
 def _sampled(track, first, last, samples):

@@ -46,5 +46,5 @@ def test_properties_of_what_is_joined(tmp_path, seed):
     groups = [[part] for part in read(tmp_path, body).layout.parts]
     contacts = ContactGraph(Snapshot(groups, 0.0, 1e-3))
     for source in range(len(groups)):
-        joined = np.flatnonzero(contacts.joined([source], 0.01)).tolist()
-        assert joined == sorted(contacts.spread([source], 0.01).largest)
+        joined = np.flatnonzero(contacts.reachable([source], 0.01)).tolist()
+        assert joined == sorted(contacts.minimax_tree([source], 0.01).largest_gaps)

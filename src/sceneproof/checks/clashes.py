@@ -9,11 +9,11 @@ from sceneproof.checks.outcome import Measurement
 from sceneproof.checks.proof import concluded, curve_of
 from sceneproof.collision.clashes import Clash
 from sceneproof.collision.query import PosedPair
-from sceneproof.geometry.search.goal import Goal
+from sceneproof.geometry.search.goal import SearchGoal
 from sceneproof.scene.layout import Part
 
 
-def clash_observation(clash: Clash, subject: str, target: str, when: str = "") -> Measurement:
+def clash_measurement(clash: Clash, subject: str, target: str, when: str = "") -> Measurement:
     """The finding that one thing runs into another. `subject` and `target` are their paths."""
     parts = clash_parts(clash, subject, target)
     message = f"runs {wording.length(clash.depth)} into {target}{when}{parts}"
@@ -39,7 +39,7 @@ def concluded_clash(clash: Clash, found: Measurement) -> Measurement:
         span = clash.query.span_of(clash.subject, clash.target)
         curve = curve_of("depth", clash.depth_at, span, max=clash.tolerance)
         found = replace(found, place=clash.overlap.point, curve=curve)
-    return concluded(found, clash.worst, Goal(0.0))
+    return concluded(found, clash.worst, SearchGoal(0.0))
 
 
 def clash_parts(clash: Clash, subject: str, target: str) -> str:

@@ -15,26 +15,26 @@ import numpy as np
 from sceneproof.basics import wording
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Curve, Measurement, Settled, undecided, worst_of
-from sceneproof.collision.rigid_groups import can_be_followed, clumps_of, switches
+from sceneproof.collision.rigid_groups import has_fixed_points, rigid_groups_of, topology_changes
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion.timeline import Span, merge
-from sceneproof.geometry.search.goal import Goal, Worst
-from sceneproof.geometry.search.pieces import Quantity
+from sceneproof.geometry.search.goal import SearchGoal, WorstCase
+from sceneproof.geometry.search.time_function import TimeFunction
 from sceneproof.geometry.tolerances import JUST_BEFORE, SLACK
 from sceneproof.scene.layout import Part
 from sceneproof.scene.selection import Subject
 
 _MARGIN_COST = 20_000
 """The work that a search counts for one call of `measure`. It allows about 10,000 calls."""
-_MARGIN_GOAL = Goal(0.0, precision=math.inf)
+_MARGIN_GOAL = SearchGoal(0.0, precision=math.inf)
 """The negated margin must not be positive. Only the verdict is wanted."""
 
 
-def at_most(limit: float, floor: float = -math.inf) -> Goal:
-    return Goal(limit + SLACK, floor=floor)
+def at_most(limit: float, floor: float = -math.inf) -> SearchGoal:
+    return SearchGoal(limit + SLACK, floor=floor)
 
 
-def concluded(failure: Measurement, worst: Worst, goal: Goal) -> Measurement:
+def concluded(failure: Measurement, worst: WorstCase, goal: SearchGoal) -> Measurement:
     """FAIL, PASS or UNKNOWN, from a search's result and the description of its worst moment."""
     if worst.value > goal.limit:
         return replace(failure, holds=False)
@@ -62,7 +62,7 @@ def curve_of(
 def unfollowable(subject: Subject, span: Span) -> Measurement | None:
     """Why the subject's points cannot be tracked through the span, if they cannot."""
     for part in [] if span.is_moment else subject.parts:
-        if part.changes and not can_be_followed(part):
+        if part.changes and not has_fixed_points(part):
             message = (
                 f"cannot be followed through time, since the dimensions of {part.path} are "
                 "animated; animate its scale instead, or ask for single moments with `at`"
@@ -87,7 +87,7 @@ def prove_by_margins(
     """
     measure_once = cache(measure_at)
     found = []
-    for stretch in span.split(switches([part for parts in sides for part in parts])):
+    for stretch in span.split(topology_changes([part for parts in sides for part in parts])):
         if measure_once(stretch.start):
             found.append(_prove_stretch(measure_once, sides, stretch))
     return worst_of(found)
@@ -97,7 +97,9 @@ def _prove_stretch(
     measure_at: Callable[[float], Measurement | None], sides: Sequence[list[Part]], span: Span
 ) -> Measurement:
     """Nothing appears, vanishes or changes its faces within `span`."""
-    hulls = [[group.hull() for group in clumps_of(parts, span, SLACK)] for parts in sides]
+    hulls = [
+        [group.bounding_track() for group in rigid_groups_of(parts, span, SLACK)] for parts in sides
+    ]
     samples: list[Measurement] = []
 
     def negated_margin(time: float) -> float:
@@ -115,12 +117,12 @@ def _prove_stretch(
     def reach(starts: Floats, ends: Floats) -> Floats:
         """How far points can be from where they are at the nearer end of each piece."""
         speeds = (
-            np.max([hull.rates.speed[hull.pieces_of(starts)] for hull in side], axis=0)
+            np.max([hull.rates.speed[hull.intervals_of(starts)] for hull in side], axis=0)
             for side in hulls
         )
         return np.asarray(sum(speeds) * ((ends - starts) / 2 + JUST_BEFORE))
 
     keys = merge(hull.keys for side in hulls for hull in side)
-    worst = Quantity(keys, values, reach, lambda: _MARGIN_COST).worst(span, _MARGIN_GOAL)
+    worst = TimeFunction(keys, values, reach, lambda: _MARGIN_COST).worst(span, _MARGIN_GOAL)
     sample = worst_of(samples)
     return concluded(sample, worst, _MARGIN_GOAL) if sample.holds else sample

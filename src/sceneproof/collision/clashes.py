@@ -9,13 +9,13 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from sceneproof.collision.narrow_phase import PenetrationSearch
 from sceneproof.collision.pairs import candidate_pairs
 from sceneproof.collision.query import PairQuery, PosedPair, tessellation_error
-from sceneproof.collision.searches import Deepest
 from sceneproof.geometry.arrays import Flags, Floats
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.overlap import Overlap, penetration
-from sceneproof.geometry.search.goal import Worst
+from sceneproof.geometry.search.goal import WorstCase
 from sceneproof.geometry.tolerances import CONTACT_DEPTH, CONTACT_DEPTH_SHARE, FLOAT32_SHARE, SLACK
 from sceneproof.scene.layout import Part
 
@@ -35,7 +35,7 @@ class Clash:
     query: PairQuery
     subject: int
     target: int
-    worst: Worst
+    worst: WorstCase
     """Of the depth. Its value is 0 if no clash was seen but none could be ruled out."""
     tolerance: float
     error: float
@@ -83,24 +83,24 @@ def find_clashes(query: PairQuery, tolerance: float, share: float = 0.0) -> Iter
     """
     error, steps = tessellation_error(tolerance), 0
     subjects, targets = query.broad_phases(error)
-    known: dict[Hashable, Worst] = {}
+    known: dict[Hashable, WorstCase] = {}
     box_filter = partial(_may_clash, tolerance + SLACK)
     for candidate in candidate_pairs(subjects, targets, SLACK, query.once, box_filter):
         subject, target, allowed = candidate.subject, candidate.target, tolerance
         if share:
-            boxes = subjects.still.owner_boxes[subject], targets.still.owner_boxes[target]
+            boxes = subjects.static.owner_boxes[subject], targets.static.owner_boxes[target]
             allowed = max(allowed, round(share * min(math.dist(*box) for box in boxes), 6))
         found = []
-        for pair in candidate.meetings(SLACK):
-            key = pair.arrangement
+        for pair in candidate.collision_pairs(SLACK):
+            key = pair.congruence_key
             if key is None or (key, allowed) not in known:
                 has_steps = steps < _STEPS_FOR_ALL_CLASHES
                 budget = _STEPS_FOR_A_CLASH if has_steps else _STEPS_PAST_THE_BUDGET
-                search = Deepest(pair, allowed, budget)
-                known[key, allowed] = search.run(pair.narrowed(SLACK))
+                search = PenetrationSearch(pair, allowed, budget)
+                known[key, allowed] = search.run(pair.near_spans(SLACK))
                 steps += search.steps * (search.worst > 0)
             found.append(known[key, allowed])
-        if (worst := Worst.of(found)).bound > 0:
+        if (worst := WorstCase.of(found)).bound > 0:
             yield Clash(query, subject, target, worst, allowed, error)
 
 

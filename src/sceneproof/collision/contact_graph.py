@@ -23,28 +23,28 @@ _LEAST_RAISED_REACH = 0.005
 
 @dataclass(frozen=True, slots=True)
 class ContactEdge:
-    """How a node was reached: from `node`, whose part `there` is `gap` from its part `here`."""
+    """How a node was reached: its `part` is `gap` from the `parent_part` of node `parent`."""
 
-    node: int
-    here: int
-    there: int
+    parent: int
+    part: int
+    parent_part: int
     gap: float
 
 
 @dataclass
-class Reach:
+class MinimaxTree:
     """The minimax paths from some sources: to each node, the path whose largest gap is least."""
 
-    largest: dict[int, float] = field(default_factory=dict)
+    largest_gaps: dict[int, float] = field(default_factory=dict)
     """For each node reached, the largest gap on its path."""
-    links: dict[int, ContactEdge] = field(default_factory=dict)
+    edges: dict[int, ContactEdge] = field(default_factory=dict)
 
-    def chain(self, node: int) -> list[tuple[int, ContactEdge]]:
+    def path(self, node: int) -> list[tuple[int, ContactEdge]]:
         """Each node with its edge, from this one to a source."""
         steps = []
-        while node in self.links:
-            steps.append((node, self.links[node]))
-            node = steps[-1][1].node
+        while node in self.edges:
+            steps.append((node, self.edges[node]))
+            node = steps[-1][1].parent
         return steps
 
 
@@ -69,40 +69,45 @@ class ContactGraph:
         self._gaps: dict[Hashable, float] = {}
         self._adjacencies: dict[float, _Adjacency] = {}
 
-    def spread(self, sources: Iterable[int], reach: float, ends: Collection[int] = ()) -> Reach:
+    def minimax_tree(
+        self, sources: Iterable[int], reach: float, ends: Collection[int] = ()
+    ) -> MinimaxTree:
         """Dijkstra's search over gaps up to `reach`. Paths may stop at `ends`, but not pass them.
 
         An edge waits in the heap under the gap of its boxes, and is measured if it comes first.
         """
-        found, edges = Reach(dict.fromkeys(sources, 0.0)), self._adjacency(reach)
+        found, edges = MinimaxTree(dict.fromkeys(sources, 0.0)), self._adjacency(reach)
         heap: list[tuple[float, bool, int, int, float, int]] = []
         order = count()
 
         def push_edges(node: int) -> None:
             for edge in range(edges.firsts[node], edges.firsts[node + 1]):
-                if edges.nodes[edge] not in found.largest:
+                if edges.nodes[edge] not in found.largest_gaps:
                     gap, is_estimate = edges.gaps[edge], not edges.are_exact[edge]
-                    largest = max(found.largest[node], gap)
+                    largest = max(found.largest_gaps[node], gap)
                     heapq.heappush(heap, (largest, is_estimate, next(order), edge, gap, node))
 
-        for source in list(found.largest):
+        for source in list(found.largest_gaps):
             push_edges(source)
         while heap:
             largest, is_estimate, _, edge, gap, parent = heapq.heappop(heap)
             here, there, node = edges.heads[edge], edges.tails[edge], edges.nodes[edge]
-            if node in found.largest:
+            if node in found.largest_gaps:
                 continue
             if is_estimate and (gap := self._gap(here, there, reach)) > largest:
                 if gap <= reach:
                     heapq.heappush(heap, (gap, False, next(order), edge, gap, parent))
                 continue
-            found.largest[node], found.links[node] = largest, ContactEdge(parent, here, there, gap)
+            found.largest_gaps[node], found.edges[node] = (
+                largest,
+                ContactEdge(parent, here, there, gap),
+            )
             if node not in ends:
                 push_edges(node)
         return found
 
-    def joined(self, sources: Sequence[int], reach: float) -> Flags:
-        """Which nodes `spread` would reach, without their paths. Exact edges go first."""
+    def reachable(self, sources: Sequence[int], reach: float) -> Flags:
+        """Which nodes `minimax_tree` would reach, without their paths. Exact edges go first."""
         firsts, heads, tails, nodes, _, are_exact = self._adjacency(reach)
         flags, pending = np.zeros(len(firsts) - 1, bool), list(sources)
         flags[pending] = True
@@ -126,23 +131,23 @@ class ContactGraph:
                 pending.append(other)
         return flags
 
-    def spread_to(
+    def minimax_tree_to(
         self,
         wanted: Collection[int],
         sources: Collection[int],
         reach: float,
         ends: Collection[int],
-    ) -> Reach:
-        """As `spread`, with the reach raised until all that are wanted are reached."""
+    ) -> MinimaxTree:
+        """As `minimax_tree`, with the reach raised until all that are wanted are reached."""
         farthest = diagonal(union(self.snapshot.boxes))
         while True:
-            found = self.spread(sources, reach, ends)
-            if not sources or not reach <= farthest or all(n in found.largest for n in wanted):
+            found = self.minimax_tree(sources, reach, ends)
+            if not sources or not reach <= farthest or all(n in found.largest_gaps for n in wanted):
                 return found
             reach = max(reach * _GROWTH, _LEAST_RAISED_REACH)
 
-    def witness(self, edge: ContactEdge) -> ClosestPoints:
-        gap = nearest(self.snapshot.body([edge.here]), self.snapshot.body([edge.there]))
+    def closest_points(self, edge: ContactEdge) -> ClosestPoints:
+        gap = nearest(self.snapshot.body([edge.part]), self.snapshot.body([edge.parent_part]))
         assert gap is not None, "two parts are always some distance apart"
         return gap
 
@@ -164,7 +169,7 @@ class ContactGraph:
 
     def _gap(self, one: int, other: int, reach: float) -> float:
         snapshot = self.snapshot
-        key = snapshot.arrangement([one, other], snapshot.origin(one)), reach
+        key = snapshot.congruence_key([one, other], snapshot.origin(one)), reach
         if key not in self._gaps:
             gap = nearest(snapshot.body([one]), snapshot.body([other]), reach)
             self._gaps[key] = math.inf if gap is None else gap.distance

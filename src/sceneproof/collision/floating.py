@@ -38,7 +38,7 @@ class SupportGraph:
         """
         ground = float(self.feet.min()) if ground is None else ground
         grounded = np.flatnonzero(self.feet <= ground + _REACH).tolist()
-        held = self._contacts.joined([*{*grounded, *anchors}], _REACH)
+        held = self._contacts.reachable([*{*grounded, *anchors}], _REACH)
         return [int(index) for index in np.flatnonzero(~held)]
 
     def groups(self, things: Iterable[int]) -> Iterator[list[int]]:
@@ -46,7 +46,7 @@ class SupportGraph:
         grouped: set[int] = set()
         for thing in sorted(things, key=self.feet.data.__getitem__):
             if thing not in grouped:
-                group = list(self._contacts.spread([thing], _REACH).largest)
+                group = list(self._contacts.minimax_tree([thing], _REACH).largest_gaps)
                 grouped.update(group)
                 yield group
 

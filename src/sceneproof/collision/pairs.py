@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sceneproof.collision.broad_phase import BINS, BroadPhase
-from sceneproof.collision.swept_bodies import StaticBody, SweptBody, relative, shared_cuts
+from sceneproof.collision.broad_phase import TIME_BINS, BroadPhase
+from sceneproof.collision.swept_bodies import StaticBody, SweptBody, in_relative_frame, shared_cuts
 from sceneproof.geometry.arrays import Flags, Floats, Ints
+from sceneproof.geometry.box_tree import BoxTree
 from sceneproof.geometry.boxes import box_batches, box_gaps, joined
-from sceneproof.geometry.broadphase import BoxTree
-from sceneproof.geometry.motion.timeline import INSTANT, Span, merge
-from sceneproof.geometry.motion.timeline import overlap_of as overlap_of
+from sceneproof.geometry.motion.timeline import Span, common_span, merge
+from sceneproof.geometry.tolerances import INSTANT
 
 _ORIGIN = np.zeros((2, 3))
 MOST_PARTS_COMPARED = 64
@@ -31,16 +31,16 @@ class CollisionPair:
     spans: list[Span]
 
     @cached_property
-    def views(self) -> tuple[SweptBody, SweptBody]:
+    def relative_bodies(self) -> tuple[SweptBody, SweptBody]:
         """The two in the frame in which their chord error is least."""
-        return relative(self.one, self.other)
+        return in_relative_frame(self.one, self.other)
 
     @cached_property
     def keys(self) -> Floats:
-        return merge(view.keys for view in self.views)
+        return merge(view.keys for view in self.relative_bodies)
 
     @property
-    def arrangement(self) -> Hashable | None:
+    def congruence_key(self) -> Hashable | None:
         """Equal for static pairs that are translated copies. None if that is costly to tell."""
         one, other = self.one, self.other
         if not (isinstance(one, StaticBody) and isinstance(other, StaticBody)):
@@ -48,13 +48,13 @@ class CollisionPair:
         if len(one.indices) + len(other.indices) > MOST_PARTS_COMPARED:
             return None
         origin = one.snapshot.origin(one.indices[0])
-        return tuple(each.snapshot.arrangement(each.indices, origin) for each in (one, other))
+        return tuple(each.snapshot.congruence_key(each.indices, origin) for each in (one, other))
 
-    def narrowed(self, reach: float) -> list[Span]:
+    def near_spans(self, reach: float) -> list[Span]:
         """Its spans, less the times at which two moving things are out of reach by their boxes."""
         if self.one.moves != self.other.moves:
             return self.spans
-        one, other = self.views
+        one, other = self.relative_bodies
         if not (one.moves or other.moves):
             return [Span(self.spans[0].start, self.spans[0].start)]
         spans = []
@@ -67,7 +67,9 @@ class CollisionPair:
             first = one.boxes(cuts) - other.boxes(cuts)[:, ::-1]
             last = one.boxes(ends, True) - other.boxes(ends, True)[:, ::-1]
             gaps = box_gaps(joined(first[:-1], last), _ORIGIN)
-            near = ~(gaps - one.strays(starts, ends) - other.strays(starts, ends) > reach)
+            near = ~(
+                gaps - one.chord_errors(starts, ends) - other.chord_errors(starts, ends) > reach
+            )
             near[-1] |= not span.open and box_gaps(first[-1], _ORIGIN) <= reach
             spans += _runs(starts[near], ends[near], span)
         return spans
@@ -97,21 +99,21 @@ class CandidatePair:
     _proxy_pairs: _ProxyPairs
     _broad_phases: tuple[BroadPhase, BroadPhase]
 
-    def meetings(self, reach: float) -> Iterator[CollisionPair]:
+    def collision_pairs(self, reach: float) -> Iterator[CollisionPair]:
         """Their pairs of bodies that may be within reach. All static parts make one body."""
         subjects, targets = self._broad_phases
         rows = zip(*(column.tolist() for column in self._proxy_pairs), strict=True)
         groups: dict[tuple[int, int], list[tuple[int, int, float, float]]] = {}
         for mine, theirs, start, end, gap in rows:
             if gap <= reach:
-                key = max(mine, subjects.first_mover - 1), max(theirs, targets.first_mover - 1)
+                key = max(mine, subjects.static_count - 1), max(theirs, targets.static_count - 1)
                 groups.setdefault(key, []).append((mine, theirs, start, end))
         for group in groups.values():
-            (one,) = subjects.presences(sorted({row[0] for row in group}))
-            (other,) = targets.presences(sorted({row[1] for row in group}))
+            (one,) = subjects.swept_bodies(sorted({row[0] for row in group}))
+            (other,) = targets.swept_bodies(sorted({row[1] for row in group}))
             if isinstance(one, StaticBody) and isinstance(other, StaticBody):
                 yield CollisionPair(one, other, [subjects.span])
-            elif (common := overlap_of(one.span, other.span)) is not None:
+            elif (common := common_span(one.span, other.span)) is not None:
                 starts, ends = np.array(sorted({row[2:] for row in group})).T
                 if spans := _runs(starts, ends, common):
                     yield CollisionPair(one, other, spans)
@@ -131,7 +133,7 @@ def candidate_pairs(
     columns = zip(*_proxy_pairs(subjects, targets, reach, box_filter), strict=True)
     found = _ProxyPairs(*map(np.concatenate, columns))
     ones, others = subjects.owners[found.mine], targets.owners[found.theirs]
-    kept = targets.homes[found.theirs] != ones
+    kept = targets.subject_indices[found.theirs] != ones
     if pair_filter is not None:
         kept &= pair_filter(ones, others)
     pairs = ones << 32 | others
@@ -153,7 +155,7 @@ def _proxy_pairs(
     reach: float,
     box_filter: Callable[[Floats, Floats], Flags] | None,
 ) -> Iterator[_ProxyPairs]:
-    span, ones, others = subjects.span, subjects.still, targets.still
+    span, ones, others = subjects.span, subjects.static, targets.static
     mine, theirs = ones.tree.pairs_with(others.tree, reach)
     if box_filter is not None:
         kept = np.empty(len(mine), bool)
@@ -165,26 +167,26 @@ def _proxy_pairs(
         gaps[some] = box_gaps(ones.boxes[mine[some]], others.boxes[theirs[some]])
     whole = np.full(len(mine), span.start), np.full(len(mine), span.end)
     yield _ProxyPairs(mine, theirs, *whole, gaps)
-    if subjects.movers:
+    if subjects.moving:
         yield _moving_against_static(subjects, targets, reach)
-    if targets.movers:
+    if targets.moving:
         rows = _moving_against_static(targets, subjects, reach)
         yield rows._replace(mine=rows.theirs, theirs=rows.mine)
-    if subjects.movers and targets.movers:
-        edges = np.linspace(span.start, span.end, BINS + 1)
-        for index in range(BINS):
-            boxes, target_boxes = subjects.binned[index], targets.binned[index]
+    if subjects.moving and targets.moving:
+        edges = np.linspace(span.start, span.end, TIME_BINS + 1)
+        for index in range(TIME_BINS):
+            boxes, target_boxes = subjects.binned_boxes[index], targets.binned_boxes[index]
             mine, theirs = BoxTree(target_boxes).near(boxes, reach)
             starts, ends = (np.full(len(mine), edge) for edge in edges[index : index + 2])
             gaps = box_gaps(boxes[mine], target_boxes[theirs])
-            proxies = mine + subjects.first_mover, theirs + targets.first_mover
+            proxies = mine + subjects.static_count, theirs + targets.static_count
             yield _ProxyPairs(*proxies, starts, ends, gaps)
 
 
 def _moving_against_static(moving: BroadPhase, static: BroadPhase, reach: float) -> _ProxyPairs:
-    proxies, starts, ends, boxes = moving.legs
-    swept, parts = static.still.tree.near(boxes, reach)
-    gaps = box_gaps(boxes[swept], static.still.boxes[parts])
+    proxies, starts, ends, boxes = moving.swept_boxes
+    swept, parts = static.static.tree.near(boxes, reach)
+    gaps = box_gaps(boxes[swept], static.static.boxes[parts])
     return _ProxyPairs(proxies[swept], parts, starts[swept], ends[swept], gaps)
 
 
@@ -196,5 +198,5 @@ def _runs(starts: Floats, ends: Floats, within: Span) -> list[Span]:
             runs[-1][1] = max(runs[-1][1], end)
         else:
             runs.append([start, end])
-    spans = (overlap_of(Span(start, end), within) for start, end in runs)
+    spans = (common_span(Span(start, end), within) for start, end in runs)
     return [span for span in spans if span is not None]

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sceneproof.collision.broad_phase import NOBODY, BroadPhase
+from sceneproof.collision.broad_phase import NO_SUBJECT, BroadPhase
 from sceneproof.collision.snapshot import Snapshot
 from sceneproof.geometry.arrays import Flags, Ints
 from sceneproof.geometry.boxes import box_gaps, diagonal, union
@@ -55,20 +55,20 @@ class PairQuery:
     def once(self, subjects: Ints, targets: Ints) -> Flags:
         """A pair filter: false for the second time that a pair comes up, the other way round."""
         same = self._as_subject[targets]
-        return np.asarray((same == NOBODY) | (same > subjects) | ~self._is_target[subjects])
+        return np.asarray((same == NO_SUBJECT) | (same > subjects) | ~self._is_target[subjects])
 
     def is_mutual(self, subject: int, target: int) -> bool:
         """Whether each of the two is both a subject and a target."""
-        return bool(self._as_subject[target] != NOBODY and self._is_target[subject])
+        return bool(self._as_subject[target] != NO_SUBJECT and self._is_target[subject])
 
     @cached_property
     def _as_subject(self) -> Ints:
         """For each target, the subject that has the same parts."""
         subjects = []
         for parts in self.targets:
-            subject = self.subject_of.get(parts[0], NOBODY) if parts else NOBODY
-            is_same = subject != NOBODY and self.subjects[subject] == parts
-            subjects.append(subject if is_same else NOBODY)
+            subject = self.subject_of.get(parts[0], NO_SUBJECT) if parts else NO_SUBJECT
+            is_same = subject != NO_SUBJECT and self.subjects[subject] == parts
+            subjects.append(subject if is_same else NO_SUBJECT)
         return np.array(subjects, np.int64)
 
     @cached_property

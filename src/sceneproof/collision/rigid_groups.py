@@ -8,14 +8,14 @@ from functools import cached_property, reduce
 import numpy as np
 
 from sceneproof.collision.shared_meshes import tessellation
-from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.arrays import Floats, batches
 from sceneproof.geometry.boxes import box_of, corners, joined, transform, union
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.motion.pose import IDENTITY, Pose
-from sceneproof.geometry.motion.steps import Rates
+from sceneproof.geometry.motion.steps import MotionBounds
 from sceneproof.geometry.motion.timeline import Span, grid, merge
-from sceneproof.geometry.motion.track import Track, batches
-from sceneproof.geometry.search.cloud import POSING, boxes_around
+from sceneproof.geometry.motion.track import Track
+from sceneproof.geometry.search.moving_points import POSING_COST, boxes_around
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_under, form_of, own_error
 from sceneproof.scene.shapes import Mesh, Surface
@@ -72,13 +72,13 @@ class RigidGroup:
             return Track(self.points, frame, self.span)
         return Track(_shape(self.parts[0]), Pose(self._matrices[0]).then(frame), self.span)
 
-    def hull(self, frame: Pose | None = None) -> Track:
+    def bounding_track(self, frame: Pose | None = None) -> Track:
         """Of a few points whose convex hull holds it: the corners of its box, unless it deforms."""
         if self.deforms:
             return self.track(frame)
         return Track(corners(self.box), frame or self.world, self.span)
 
-    def middle(self) -> Track:
+    def centre_track(self) -> Track:
         """Of the centre of its own box; where it deforms, of the mean of its points."""
         if not self.deforms:
             return Track(self.box.mean(axis=0)[None], self.world, self.span)
@@ -111,7 +111,7 @@ class RigidGroup:
     def box_cost(self) -> int:
         """Of one box, in points transformed."""
         if self.deforms:
-            return self._deformed_point_count + POSING
+            return self._deformed_point_count + POSING_COST
         return min(self._mesh_point_count, _FEW_POINTS) + 8 * len(self.parts)
 
     @cached_property
@@ -163,11 +163,11 @@ class _MeanPoint:
     def points_at(self, time: float, before: bool = False) -> Floats:
         return np.asarray(self._shape.points_at(time, before).mean(axis=0, keepdims=True))
 
-    def rates(self, starts: Floats, ends: Floats) -> Rates:
+    def rates(self, starts: Floats, ends: Floats) -> MotionBounds:
         return self._shape.rates(starts, ends)
 
 
-def alike(parts: Iterable[Part]) -> list[list[Part]]:
+def grouped_by_motion(parts: Iterable[Part]) -> list[list[Part]]:
     """The parts that move, appear and vanish as one."""
     groups: dict[object, list[Part]] = {}
     for part in parts:
@@ -176,17 +176,17 @@ def alike(parts: Iterable[Part]) -> list[list[Part]]:
     return list(groups.values())
 
 
-def clumps_of(parts: Iterable[Part], span: Span, error: float) -> list[RigidGroup]:
+def rigid_groups_of(parts: Iterable[Part], span: Span, error: float) -> list[RigidGroup]:
     """A group for each span in which it is shown. `error` is that of the tessellation."""
     return [
         RigidGroup(group, shown, error)
-        for group in alike(parts)
-        for shown in span.split(switches(group[:1]))
+        for group in grouped_by_motion(parts)
+        for shown in span.split(topology_changes(group[:1]))
         if group[0].shown.at(shown.start)
     ]
 
 
-def can_be_followed(part: Part) -> bool:
+def has_fixed_points(part: Part) -> bool:
     """False for a capsule or a tapered cylinder whose dimensions change: it has no fixed points."""
     shape = _shape(part)
     return (
@@ -194,7 +194,7 @@ def can_be_followed(part: Part) -> bool:
     )
 
 
-def switches(parts: Iterable[Part]) -> Floats:
+def topology_changes(parts: Iterable[Part]) -> Floats:
     """When any of the parts appears, vanishes or gets other faces."""
     return merge(keys for part in parts for keys in (part.shown.keys, _shape(part).breaks))
 

@@ -10,8 +10,8 @@ import numpy as np
 from sceneproof.collision.shared_meshes import fills_its_box, tessellation
 from sceneproof.geometry.arrays import Flags, Floats, Ints
 from sceneproof.geometry.body import Body, Piece
+from sceneproof.geometry.box_tree import BoxTree
 from sceneproof.geometry.boxes import transform
-from sceneproof.geometry.broadphase import BoxTree
 from sceneproof.geometry.tolerances import ROUNDOFF
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_under, form_of, matrices_of, own_error
@@ -93,7 +93,7 @@ class Snapshot:
     def body(self, indices: Iterable[int]) -> Body:
         return Body(self._piece(index) for index in indices)
 
-    def arrangement(self, indices: Sequence[int], origin: Floats) -> Hashable:
+    def congruence_key(self, indices: Sequence[int], origin: Floats) -> Hashable:
         """Equal for the same shapes in the same poses about `origin`, as instances often are."""
         matrices = self._matrices[indices, :, :3]
         matrices[:, 3] -= origin

@@ -10,13 +10,13 @@ import numpy as np
 
 from sceneproof.collision.rigid_groups import RigidGroup
 from sceneproof.collision.snapshot import Snapshot
-from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.arrays import Floats, batches, lengths
 from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.boxes import box_of, joined, padded, union
-from sceneproof.geometry.motion.pose import Pose, seen_from
+from sceneproof.geometry.motion.pose import Pose, relative_poses
 from sceneproof.geometry.motion.timeline import NO_KEYS, Span, grid, merge
-from sceneproof.geometry.motion.track import Track, batches, lengths
-from sceneproof.geometry.search.pieces import subdivided
+from sceneproof.geometry.motion.track import Track
+from sceneproof.geometry.search.time_function import subdivided
 from sceneproof.geometry.sweep import Sweep
 from sceneproof.geometry.tolerances import FAR, SLACK
 from sceneproof.scene.layout import Part
@@ -44,11 +44,11 @@ class SweptBody(ABC):
     def boxes(self, times: Floats, before: bool = False) -> Floats:
         """(k, 2, 3) boxes that hold it."""
 
-    def strays(self, starts: Floats, ends: Floats) -> Floats:
+    def chord_errors(self, starts: Floats, ends: Floats) -> Floats:
         """The chord error of its points in each interval. None may span a key."""
         return np.zeros(len(starts))
 
-    def stray(self, start: float, end: float) -> float:
+    def chord_error_over(self, start: float, end: float) -> float:
         """The chord error in one interval, which may span keys."""
         return 0.0
 
@@ -86,7 +86,7 @@ class MovingBody(SweptBody):
     def __init__(self, group: RigidGroup, frame: Pose | None = None) -> None:
         self.group, self.span, self.parts = group, group.span, group.parts
         self._frame = frame or group.world
-        self.bounding = group.hull(self._frame)
+        self.bounding = group.bounding_track(self._frame)
         self.keys, self.moves = self.bounding.keys, self.bounding.moves
         self._bodies: dict[tuple[float, bool], Body] = {}
 
@@ -110,11 +110,11 @@ class MovingBody(SweptBody):
         parts = batches(len(times), self.bounding.count)
         return np.concatenate([box_of(self.bounding.at(times[part], before)) for part in parts])
 
-    def strays(self, starts: Floats, ends: Floats) -> Floats:
-        return self.bounding.stray(starts, ends)
+    def chord_errors(self, starts: Floats, ends: Floats) -> Floats:
+        return self.bounding.chord_errors(starts, ends)
 
-    def stray(self, start: float, end: float) -> float:
-        return self.bounding.stray_over(start, end)
+    def chord_error_over(self, start: float, end: float) -> float:
+        return self.bounding.chord_error_over(start, end)
 
     @cached_property
     def size(self) -> float:
@@ -131,7 +131,7 @@ class MovingBody(SweptBody):
         return subdivided(keys, per_second * np.diff(keys), _MOST_EXTRA_CUTS)
 
     @cached_property
-    def course(self) -> tuple[Floats, Floats]:
+    def swept_boxes(self) -> tuple[Floats, Floats]:
         """k + 1 times, and the k boxes that hold it between them, each about twice its size."""
         cuts = self.cuts
         starts, ends = cuts[:-1], cuts[1:]
@@ -139,7 +139,7 @@ class MovingBody(SweptBody):
         arriving = self.boxes(ends, not self.span.is_moment)
         boxes = joined(at_cuts[: len(starts)], arriving)
         boxes[-1] = joined(boxes[-1], at_cuts[-1])
-        boxes = padded(boxes, self.strays(starts, ends))
+        boxes = padded(boxes, self.chord_errors(starts, ends))
         moves = np.abs(arriving - at_cuts[: len(starts)]).max(axis=(1, 2))
         sizes_travelled = (np.cumsum(moves) - moves) // self.size
         firsts = np.flatnonzero(np.diff(sizes_travelled, prepend=-1))
@@ -165,22 +165,22 @@ class CompoundBody(SweptBody):
     def boxes(self, times: Floats, before: bool = False) -> Floats:
         return reduce(joined, (member.boxes(times, before) for member in self._members))
 
-    def stray(self, start: float, end: float) -> float:
-        return max((member.stray(start, end) for member in self._members), default=0.0)
+    def chord_error_over(self, start: float, end: float) -> float:
+        return max((member.chord_error_over(start, end) for member in self._members), default=0.0)
 
 
-def relative(one: SweptBody, other: SweptBody) -> tuple[SweptBody, SweptBody]:
+def in_relative_frame(one: SweptBody, other: SweptBody) -> tuple[SweptBody, SweptBody]:
     """The two in the frame of one of them: whichever makes the other's path straighter."""
     if not (
         isinstance(one, MovingBody) and isinstance(other, MovingBody) and one.moves and other.moves
     ):
         return one, other
     chains = one.group.world.chain, other.group.world.chain
-    mine, theirs = seen_from(*chains)
+    mine, theirs = relative_poses(*chains)
     in_other_frame = MovingBody(one.group, mine), MovingBody(other.group, theirs)
     if not (bending := sum(map(_bending, in_other_frame))):
         return in_other_frame
-    theirs, mine = seen_from(*reversed(chains))
+    theirs, mine = relative_poses(*reversed(chains))
     in_own_frame = MovingBody(one.group, mine), MovingBody(other.group, theirs)
     return in_other_frame if bending <= sum(map(_bending, in_own_frame)) else in_own_frame
 

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from sceneproof.geometry.arrays import Floats, Ints, packed
+from sceneproof.geometry.box_tree import BoxTree, tree_over
 from sceneproof.geometry.boxes import box_gaps, box_of, union
-from sceneproof.geometry.broadphase import BoxTree, tree_over
 from sceneproof.geometry.kernels.convex import common_directions, convex_sides, distinct_directions
 from sceneproof.geometry.kernels.trees import MeshBvh
 from sceneproof.geometry.mesh import TriMesh
@@ -46,14 +46,14 @@ class Piece:
         return box_of(self.points[self.mesh.used])
 
     @cached_property
-    def surface(self) -> MeshBvh:
+    def bvh(self) -> MeshBvh:
         """What the compiled queries take: the mesh's BVH, refitted to these points."""
         return self.points, self.mesh.leaves, tree_over(self.points, self.mesh.leaves)
 
     @cached_property
     def bounds(self) -> list[float]:
         """The box as six plain numbers, which are quicker to compare one pair at a time."""
-        tree = self.surface[2]
+        tree = self.bvh[2]
         bounds: list[float] = (tree[1] if len(tree) else self.box.ravel()).tolist()
         return bounds
 
@@ -79,12 +79,12 @@ class Piece:
         return -sides if cones @ sides[sided] < 0 else sides
 
     @cached_property
-    def probes(self) -> Floats:
+    def island_points(self) -> Floats:
         """One point of each component. If no surfaces cross, a solid holds both or neither."""
         return packed(self.points[self.mesh.leaves[self.mesh.islands, 0]])
 
     @cached_property
-    def hull(self) -> tuple[Floats, Floats, Floats]:
+    def sat_features(self) -> tuple[Floats, Floats, Floats]:
         """Its points, face normals and edge directions, for the separating axis test.
 
         Of a large mesh only the normals of its largest faces are tried.

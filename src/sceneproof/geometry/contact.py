@@ -58,7 +58,7 @@ def separating_moves(a: Piece, b: Piece) -> Floats:
 
     When both are `convex`, the minimum translation vector is among these.
     """
-    hull_a, hull_b = a.hull, b.hull
+    hull_a, hull_b = a.sat_features, b.sat_features
     axes = len(hull_a[1]) + len(hull_b[1]) + len(hull_a[2]) * len(hull_b[2])
     rows = np.empty((2 * axes, 4))
     return rows[: separating_axis_moves(hull_a, hull_b, rows)]

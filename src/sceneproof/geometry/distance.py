@@ -57,12 +57,12 @@ def nearest(a: Body, b: Body, limit: float = math.inf) -> ClosestPoints | None:
 
 def _piece_gap(a: Body, b: Body, i: int, j: int, limit: float) -> ClosestPoints | None:
     one, other = a.pieces[i], b.pieces[j]
-    gap, leaf_a, leaf_b, on_a, on_b = closest(one.surface, other.surface, ZERO, limit, _NO_ROWS)
+    gap, leaf_a, leaf_b, on_a, on_b = closest(one.bvh, other.bvh, ZERO, limit, _NO_ROWS)
     if gap <= TOUCH:
         gap, on_b = 0.0, on_a
     elif (enclosed := enclosed_point(one, other)) is not None:
         if leaf_a < 0:
-            _, leaf_a, leaf_b, _, _ = closest(one.surface, other.surface, ZERO, math.inf, _NO_ROWS)
+            _, leaf_a, leaf_b, _, _ = closest(one.bvh, other.bvh, ZERO, math.inf, _NO_ROWS)
         gap, on_a, on_b = 0.0, enclosed, enclosed
     if leaf_a < 0:
         return None
@@ -77,18 +77,18 @@ def enclosed_point(a: Piece, b: Piece, shift: Vector = ZERO) -> Vector | None:
         if box_a[axis] + move > box_b[axis + 3] or box_a[axis + 3] + move < box_b[axis]:
             return None
     x, y, z = shift
-    if (index := first_inside(a.probes, shift, b.surface, b.sides)) >= 0:
-        probe = a.probes[index].tolist()
+    if (index := first_inside(a.island_points, shift, b.bvh, b.sides)) >= 0:
+        probe = a.island_points[index].tolist()
         return probe[0] + x, probe[1] + y, probe[2] + z
-    if (index := first_inside(b.probes, (-x, -y, -z), a.surface, a.sides)) >= 0:
-        probe = b.probes[index].tolist()
+    if (index := first_inside(b.island_points, (-x, -y, -z), a.bvh, a.sides)) >= 0:
+        probe = b.island_points[index].tolist()
         return probe[0], probe[1], probe[2]
     return None
 
 
 def common_point(a: Piece, b: Piece, shift: Vector = ZERO) -> Vector | None:
     """A point that is in both a, shifted, and b."""
-    _, leaf, _, point, _ = closest(a.surface, b.surface, shift, TOUCH, _NO_ROWS)
+    _, leaf, _, point, _ = closest(a.bvh, b.bvh, shift, TOUCH, _NO_ROWS)
     return point if leaf >= 0 else enclosed_point(a, b, shift)
 
 
@@ -98,10 +98,10 @@ def closest_points(piece: Piece, points: Floats, limit: float = math.inf) -> Flo
     The rows stop short of the first point that is farther than `limit`.
     """
     found = np.empty((len(points), 7))
-    return found[: nearest_points(packed(points), piece.surface, limit, found)]
+    return found[: nearest_points(packed(points), piece.bvh, limit, found)]
 
 
 def near_leaves(a: Piece, b: Piece, reach: float, most: int) -> Ints:
     """Up to `most` rows of (leaf of a, leaf of b) whose triangles are within reach."""
     found = np.empty((most, 2), dtype=np.int32)
-    return found[: closest(a.surface, b.surface, ZERO, reach, found)[1]]
+    return found[: closest(a.bvh, b.bvh, ZERO, reach, found)[1]]

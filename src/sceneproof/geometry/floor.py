@@ -9,11 +9,11 @@ import numpy as np
 
 from sceneproof.geometry.arrays import Floats, Ints, packed
 from sceneproof.geometry.body import Body, Piece
+from sceneproof.geometry.box_tree import BoxTree
 from sceneproof.geometry.boxes import box_of
-from sceneproof.geometry.broadphase import BoxTree
 from sceneproof.geometry.kernels.outlines import MOST_CORNERS, outline, uncovered
 from sceneproof.geometry.mesh import TriMesh
-from sceneproof.geometry.tolerances import SEAM, SLACK, STEEPEST_FLOOR_COSINE, STEP
+from sceneproof.geometry.tolerances import SEAM, SLACK, STEEPEST_FLOOR_COSINE, STEP_HEIGHT
 from sceneproof.geometry.topology import area_vectors
 
 # Below this, sorting a piece's edges costs more than keeping those that are not on its outline.
@@ -47,7 +47,7 @@ class HeightField:
     def __init__(self, faces: Floats, ceiling: float) -> None:
         self.faces = faces[faces[..., 2].min(axis=1) < ceiling]
         self.ceiling = ceiling
-        self._surface = Piece(TriMesh(self.faces, np.arange(self.faces.size // 3))).surface
+        self._surface = Piece(TriMesh(self.faces, np.arange(self.faces.size // 3))).bvh
 
     def rim(self) -> Floats:
         """Segments (n, 2, 2) beyond which the floor ends or drops by more than a step."""
@@ -55,10 +55,10 @@ class HeightField:
         edges = np.stack([faces, faces[:, [1, 2, 0]]], axis=2).reshape(-1, 2, 3)
         beyond = edges.copy()
         beyond[..., :2] -= SEAM * _inwards(faces).reshape(-1, 1, 2)
-        rows, shares = self._uncovered(beyond, -STEP - SLACK)
+        rows, shares = self._uncovered(beyond, -STEP_HEIGHT - SLACK)
         rim = _between(edges[rows], shares)
         # Beside something higher there is no rim, but nor is there one underneath it.
-        rows, shares = self._uncovered(rim, STEP + SEAM)
+        rows, shares = self._uncovered(rim, STEP_HEIGHT + SEAM)
         return _between(rim[rows], shares)[..., :2]
 
     def outlines(
@@ -77,7 +77,7 @@ class HeightField:
         if flat:
             return edges[..., :2], owner
         # What stands on a face that a higher one hides is not in the way.
-        rows, shares = self._uncovered(edges, STEP)
+        rows, shares = self._uncovered(edges, STEP_HEIGHT)
         return _between(edges[rows], shares)[..., :2], owner[rows]
 
     def _slabs(
@@ -86,7 +86,7 @@ class HeightField:
         """For each region of floor: its slope, the planes round its headroom, and what is near."""
         boxes = box_of(self.faces.reshape(1, -1, 3) if flat else self.faces)
         slopes = np.array([[0, 0, boxes[0, :, 2].mean()]]) if flat else _slopes(self.faces)
-        bottom, top = STEP + SLACK, height - SLACK
+        bottom, top = STEP_HEIGHT + SLACK, height - SLACK
         boxes[..., 2] += bottom, top
         regions, pieces = tree.near(boxes, 0.0)
         regions, firsts = np.unique(regions, return_index=True)

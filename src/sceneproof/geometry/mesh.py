@@ -7,8 +7,8 @@ from typing import Final
 import numpy as np
 
 from sceneproof.geometry.arrays import Floats, Ints, packed
+from sceneproof.geometry.box_tree import leaf_order
 from sceneproof.geometry.boxes import box_of, corners
-from sceneproof.geometry.broadphase import leaf_order
 from sceneproof.geometry.shells import Shells, find_shells, weld_reach
 from sceneproof.geometry.topology import island_labels
 

@@ -63,7 +63,7 @@ def penetration(a: Body, b: Body, tolerance: float) -> Overlap | None:
     move = moves[deepest]
     if len(a.pieces) > 1 or len(b.pieces) > 1:
         move = _shortest_body_move(a, b, moves, tolerance)
-    point = common_point(a.pieces[i], b.pieces[j]) or a.pieces[i].probes[0]
+    point = common_point(a.pieces[i], b.pieces[j]) or a.pieces[i].island_points[0]
     return Overlap(float(np.linalg.norm(move)), move, np.array(point), i, j)
 
 

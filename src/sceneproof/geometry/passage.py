@@ -12,7 +12,7 @@ from sceneproof.geometry.bottleneck import find_bottleneck, nearest_to_route
 from sceneproof.geometry.distance import nearest
 from sceneproof.geometry.floor import HeightField, heights_at, walkable_faces
 from sceneproof.geometry.mesh import TriMesh
-from sceneproof.geometry.tolerances import NARROWEST_PASSAGE, ON_FLOOR, SEAM, SLACK, STEP
+from sceneproof.geometry.tolerances import NARROWEST_PASSAGE, ON_FLOOR, SEAM, SLACK, STEP_HEIGHT
 
 Reason = Literal["open", "start off floor", "end off floor", "floor broken", "blocked"]
 _MOST_OUTLINES_TO_BLAME = 100_000
@@ -59,8 +59,8 @@ def widest_passage(
 
     obstacles = obstacles or Body([])
     tried = []
-    for climb in (STEP + SEAM, height / 2, height, np.inf):
-        ceiling = min(ends[:, 2].max() + climb, faces[..., 2].max() + STEP)
+    for climb in (STEP_HEIGHT + SEAM, height / 2, height, np.inf):
+        ceiling = min(ends[:, 2].max() + climb, faces[..., 2].max() + STEP_HEIGHT)
         tried.append(_on_level(obstacles, floor, HeightField(faces, ceiling), ends, height, axes))
         if tried[-1].width >= max(width, NARROWEST_PASSAGE) or ceiling > faces[..., 2].max():
             break
@@ -79,7 +79,7 @@ def _on_level(
         return np.roll(point, axes[2] + 1)
 
     for point in ends:
-        if floor_under(point)[2] > point[2] + STEP:  # This level passes above that end.
+        if floor_under(point)[2] > point[2] + STEP_HEIGHT:  # This level passes above that end.
             return WidestPassage(0.0, in_world(point), (), "floor broken")
     rim = level.rim()
     bottleneck = find_bottleneck(rim, ends[0, :2], ends[1, :2])
@@ -93,7 +93,9 @@ def _on_level(
     boxes = np.concatenate([obstacles.boxes, floor.boxes[overhead]])
     # Outlines do not show whether an end lies within one.
     for point in ends:
-        axis = in_world(point) + np.outer([STEP + 2 * SLACK, height - SLACK], np.eye(3)[axes[2]])
+        axis = in_world(point) + np.outer(
+            [STEP_HEIGHT + 2 * SLACK, height - SLACK], np.eye(3)[axes[2]]
+        )
         pole = Body([Piece(TriMesh(axis, np.array([0, 1, 1])))])
         if gap := nearest(pole, obstacles, 0.0):
             return WidestPassage(0.0, in_world(point), (gap.piece_b,), "blocked")

@@ -10,21 +10,27 @@ from sceneproof.geometry.body import Body, Piece, near_pieces
 from sceneproof.geometry.kernels.shape_cast import CastSettings, always_hits, cast_down
 from sceneproof.geometry.kernels.vectors import ZERO, Vector
 from sceneproof.geometry.overlap import exit_distance, overlaps, penetration
-from sceneproof.geometry.sweep import Sweep, near_sweeps, relative_chord_error, stays_out, swept_bvh
+from sceneproof.geometry.sweep import (
+    Sweep,
+    near_sweeps,
+    never_overlaps,
+    relative_chord_error,
+    swept_bvh,
+)
 from sceneproof.geometry.tolerances import LEDGE, SLACK
 
 _UP: tuple[Vector, ...] = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 
 
 @dataclass(frozen=True)
-class Drop:
+class DropHit:
     """How far a would fall onto b (negative: the lift that frees it), and the point hit."""
 
     height: float
     point: Floats
 
 
-def drop(a: Body, b: Body, up: int, tolerance: float) -> Drop | None:
+def drop(a: Body, b: Body, up: int, tolerance: float) -> DropHit | None:
     """The fall of a along -`up` onto b, 0 if it rests there; None if nothing of b is beneath it."""
     contact = min(tolerance, LEDGE)
     if not overlaps(a, b, contact):
@@ -32,9 +38,9 @@ def drop(a: Body, b: Body, up: int, tolerance: float) -> Drop | None:
     direction = np.array(_UP[up])
     lift = exit_distance(a, b, direction, contact)
     if hit := _fall(a.moved(direction * lift), b, up, contact, depth=contact + LEDGE):
-        return Drop(min(hit.height - lift, -contact), hit.point)
+        return DropHit(min(hit.height - lift, -contact), hit.point)
     overlap = penetration(a, b, contact)
-    return Drop(-lift, overlap.point) if overlap else None
+    return DropHit(-lift, overlap.point) if overlap else None
 
 
 def stays_supported(a: Sweep, b: Sweep, up: int, chord_error: float, tolerance: float) -> bool:
@@ -47,7 +53,7 @@ def stays_supported(a: Sweep, b: Sweep, up: int, chord_error: float, tolerance: 
     # If it is free when lifted by no more than the tolerance, it has sunk no deeper than that.
     for lift in (0.0, tolerance / 2, tolerance - contact):
         lifted = a.moved(np.array(_UP[up]) * lift) if lift else a
-        if not stays_out(lifted, b, chord_error, min(contact, tolerance - lift)):
+        if not never_overlaps(lifted, b, chord_error, min(contact, tolerance - lift)):
             continue
         for i, j, _ in near_sweeps(lifted, b, depth + lift):
             one, other = lifted.ends(i), b.ends(j)
@@ -66,7 +72,7 @@ def _cast_settings(a: Piece, b: Piece, up: int, contact: float) -> CastSettings:
 
 def _fall(
     a: Body, b: Body, up: int, contact: float, shift: Vector = ZERO, depth: float = math.inf
-) -> Drop | None:
+) -> DropHit | None:
     depth = min(depth, float(a.box[1, up] - b.box[0, up]) + SLACK)
     # Looking a short way down first spares fine meshes most of their pairs.
     window = 2 * LEDGE
@@ -78,15 +84,15 @@ def _fall(
             one, other = a.pieces[i], b.pieces[j]
             settings = _cast_settings(one, other, up, contact)
             reach = window if best is None else max(best.height, 0.0)
-            height, point = cast_down(one.surface, other.surface, shift, settings, reach)
+            height, point = cast_down(one.bvh, other.bvh, shift, settings, reach)
             if height < (math.inf if best is None else best.height):
-                best = Drop(height + 0.0, np.array(point))
+                best = DropHit(height + 0.0, np.array(point))
         if best is not None or not window < depth:
             return best
         window = min(window * 8, depth)
 
 
-def _fall_on_seam(a: Body, b: Body, up: int, contact: float) -> Drop | None:
+def _fall_on_seam(a: Body, b: Body, up: int, contact: float) -> DropHit | None:
     """An upright sheet exactly over an edge between two faces overlaps the plan of neither."""
     if any(piece.sides.any() for piece in a.pieces):
         return None

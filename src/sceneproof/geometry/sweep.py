@@ -10,8 +10,8 @@ import numpy as np
 
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.body import Body, Piece, point_piece
+from sceneproof.geometry.box_tree import BoxTree
 from sceneproof.geometry.boxes import AXIS_DIRECTIONS, box_gaps, joined
-from sceneproof.geometry.broadphase import BoxTree
 from sceneproof.geometry.contact import (
     duplicate_reach,
     exit_directions,
@@ -101,7 +101,7 @@ def greatest_gap(a: Sweep, b: Sweep, gap: ClosestPoints) -> float:
     return bound
 
 
-def stays_out(a: Sweep, b: Sweep, chord_error: float, tolerance: float) -> bool:
+def never_overlaps(a: Sweep, b: Sweep, chord_error: float, tolerance: float) -> bool:
     """True only if the bodies are proved never to overlap.
 
     The points of each moving body may be up to `chord_error` off their straight lines.
@@ -131,7 +131,7 @@ def near_sweeps(a: Sweep, b: Sweep, reach: float) -> list[tuple[int, int, float]
 
 
 def swept_bvh(ends: Ends) -> SweptBvh:
-    return ends[0].surface, ends[1].surface
+    return ends[0].bvh, ends[1].bvh
 
 
 def _least_gap(a: Ends, b: Ends, limit: float) -> float:
@@ -149,7 +149,7 @@ def _stays_in(a: Ends, b: Ends) -> bool:
     boxes = np.array([b[0].box, b[1].box])
     paths = paths[((paths > boxes[:, 0]) & (paths < boxes[:, 1])).all(axis=(1, 2))]
     for first, last in paths[:: len(paths) // _MOST_PROBES + 1]:
-        starts_inside = first_inside(first[None], ZERO, b[0].surface, b[0].sides) == 0
+        starts_inside = first_inside(first[None], ZERO, b[0].bvh, b[0].sides) == 0
         if starts_inside and _least_gap((point_piece(first), point_piece(last)), b, SLACK):
             return True
     return False

@@ -85,7 +85,7 @@ UPRIGHT_SINE = 1e-6
 
 # Passages
 
-STEP = 0.01
+STEP_HEIGHT = 0.01
 """The height that a vehicle rolls over: paint, a rug, a lip between two tiles."""
 SEAM = 0.003
 """Floor tiles this near to each other abut."""

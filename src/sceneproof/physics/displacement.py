@@ -7,9 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from sceneproof.basics import wording
-from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.arrays import Floats, batches
 from sceneproof.geometry.motion import rotations
-from sceneproof.geometry.motion.track import batches
 from sceneproof.geometry.tolerances import SLACK
 from sceneproof.geometry.topology import components
 from sceneproof.physics.balance import LONGEST_WATCH, LostBalance

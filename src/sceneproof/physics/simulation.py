@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from sceneproof.basics import wording
 from sceneproof.geometry.motion.pose import Pose
-from sceneproof.geometry.motion.steps import Blend, Fixed, Slerp, translations
+from sceneproof.geometry.motion.steps import Fixed, Lerp, Slerp, translations
 from sceneproof.physics.authored import read_world
 from sceneproof.physics.trajectory import Trajectory, run
 from sceneproof.physics.world import PhysicsWorld, RigidBody, too_intricate
@@ -67,7 +67,7 @@ def _body_motion(body: RigidBody, number: int, trajectory: Trajectory) -> Pose:
     return Pose.of((
         Fixed(translations(-body.inertia.centre[None])[0]),
         Slerp.through(trajectory.times, orientations, orientations),
-        Blend.through(trajectory.times, positions, positions),
+        Lerp.through(trajectory.times, positions, positions),
     ))  # fmt: skip
 
 

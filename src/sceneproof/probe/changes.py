@@ -8,7 +8,7 @@ import numpy as np
 
 from sceneproof.checks.context import Context
 from sceneproof.geometry.boxes import union
-from sceneproof.geometry.surface import surface_deviation
+from sceneproof.geometry.registration import surface_deviation
 from sceneproof.probe.targets import node_of, parts_of
 from sceneproof.scene.bodies import body_of
 from sceneproof.scene.layout import Part

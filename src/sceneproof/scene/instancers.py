@@ -17,9 +17,9 @@ from sceneproof.geometry.boxes import box_batches
 from sceneproof.geometry.motion import rotations
 from sceneproof.geometry.motion.pose import Pose
 from sceneproof.geometry.motion.steps import (
-    Blend,
+    ConstantAcceleration,
     Fixed,
-    Sag,
+    Lerp,
     Slerp,
     Step,
     embedded,
@@ -215,7 +215,7 @@ def _pose(keys: Floats, leaving: Floats, ending: Floats) -> Pose:
         return Pose(_matrices(leaving[:1])[0])
     arriving = np.vstack((leaving[:1], ending[:-1]))
     steps = [
-        Blend.through(keys, scalings(leaving[:, _SCALE]), scalings(arriving[:, _SCALE])),
+        Lerp.through(keys, scalings(leaving[:, _SCALE]), scalings(arriving[:, _SCALE])),
         _orientation_step(keys, leaving[:, _ORIENTATION], arriving[:, _ORIENTATION]),
     ]
     if leaving[:, _SPIN].any() or ending[:, _SPIN].any():
@@ -223,9 +223,9 @@ def _pose(keys: Floats, leaving: Floats, ending: Floats) -> Pose:
         ended = np.vstack((leaving[:1], ending))[:, _SPIN]
         steps.append(Slerp(keys, rotations.from_vectors(begun), ended - begun))
     positions = translations(leaving[:, _POSITION]), translations(arriving[:, _POSITION])
-    steps.append(Blend.through(keys, *positions))
+    steps.append(Lerp.through(keys, *positions))
     if leaving[:-1, _ACCELERATION].any():
-        steps.append(Sag(keys, leaving[:-1, _ACCELERATION]))
+        steps.append(ConstantAcceleration(keys, leaving[:-1, _ACCELERATION]))
     return Pose.of(steps)
 
 

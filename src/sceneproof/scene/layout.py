@@ -12,7 +12,7 @@ from pxr import Sdf, Usd, UsdGeom, UsdSkel
 from sceneproof.basics import limits
 from sceneproof.geometry.arrays import Flags, Floats
 from sceneproof.geometry.boxes import box_batches
-from sceneproof.geometry.motion.pose import IDENTITY, Nested, Pose
+from sceneproof.geometry.motion.pose import IDENTITY, NestedPose, Pose
 from sceneproof.geometry.motion.steps import scalings
 from sceneproof.geometry.motion.timeline import ALWAYS, Schedule
 from sceneproof.geometry.tolerances import MATRIX_ROUNDING
@@ -323,7 +323,7 @@ def _walk(
 
 
 def _in_instance(inner: Pose, instance: Pose) -> Pose:
-    return inner.then(instance) if inner.moves else Nested(inner, instance)
+    return inner.then(instance) if inner.moves else NestedPose(inner, instance)
 
 
 def _is_affine(matrices: Floats) -> Flags:

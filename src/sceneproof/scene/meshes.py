@@ -13,10 +13,9 @@ import numpy as np
 from pxr import Usd
 
 from sceneproof.basics import limits, wording
-from sceneproof.geometry.arrays import Floats
-from sceneproof.geometry.motion.steps import Rates
-from sceneproof.geometry.motion.timeline import NO_KEYS, Schedule, merge, piece_at
-from sceneproof.geometry.motion.track import lengths
+from sceneproof.geometry.arrays import Floats, lengths
+from sceneproof.geometry.motion.steps import MotionBounds
+from sceneproof.geometry.motion.timeline import NO_KEYS, Schedule, interval_at, merge
 from sceneproof.scene.clock import Clock
 from sceneproof.scene.shapes import EMPTY, Mesh, Polygons, Shape, Surface, Unmeasurable
 from sceneproof.scene.signals import Signal, finite_rows, integers, rows
@@ -204,7 +203,7 @@ class DeformingMesh(Surface):
 
     def points_at(self, time: float, before: bool = False) -> Floats:
         # Blended here and not by USD, whose float32 steps would pass for bursts of speed.
-        segment = self._segment(int(piece_at(self.keys, time, before)))
+        segment = self._segment(int(interval_at(self.keys, time, before)))
         fraction = (
             min(max((time - segment.start) / segment.length, 0.0), 1.0) if segment.length else 0.0
         )
@@ -215,9 +214,9 @@ class DeformingMesh(Surface):
             positions += segment.acceleration * (fraction * (fraction - 1) * segment.length**2 / 2)
         return positions
 
-    def rates(self, starts: Floats, ends: Floats) -> Rates:
+    def rates(self, starts: Floats, ends: Floats) -> MotionBounds:
         speeds, accelerations = np.zeros((2, len(starts)))
-        for index, piece in enumerate(piece_at(self.keys, starts).tolist()):
+        for index, piece in enumerate(interval_at(self.keys, starts).tolist()):
             segment = self._segment(piece)
             if segment.length:
                 acceleration = (
@@ -228,10 +227,10 @@ class DeformingMesh(Surface):
                 chord = float(lengths(segment.last - segment.first).max())
                 speeds[index] = chord / segment.length + acceleration * segment.length / 2
                 accelerations[index] = acceleration
-        return Rates(speeds * (ends - starts), speeds, accelerations)
+        return MotionBounds(speeds * (ends - starts), speeds, accelerations)
 
     def _pose(self, time: float, before: bool) -> Mesh:
-        rest = self._segment(int(piece_at(self.keys, time, before))).rest
+        rest = self._segment(int(interval_at(self.keys, time, before))).rest
         return Mesh(rest.faces, self.points_at(time, before), rest)
 
     def _read_segment(self, piece: int) -> _MeshSegment:
@@ -257,10 +256,12 @@ class DeformingMesh(Surface):
         return _MeshSegment(rest, start, end - start, first, last)
 
 
-def straight_rates(surface: Surface, starts: Floats, ends: Floats) -> Rates:
+def straight_rates(surface: Surface, starts: Floats, ends: Floats) -> MotionBounds:
     """The rates of points that run straight and evenly through each piece."""
     reach = np.zeros(len(starts))
     for piece in np.flatnonzero(ends > starts):
         first, last = surface.points_at(starts[piece]), surface.points_at(ends[piece], before=True)
         reach[piece] = lengths(last - first).max() if first.shape == last.shape else np.inf
-    return Rates(reach, reach / np.where(ends > starts, ends - starts, 1), np.zeros(len(starts)))
+    return MotionBounds(
+        reach, reach / np.where(ends > starts, ends - starts, 1), np.zeros(len(starts))
+    )

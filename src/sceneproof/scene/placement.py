@@ -6,11 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.arrays import Floats, batches
 from sceneproof.geometry.boxes import box_batches, box_of, corners, transform
 from sceneproof.geometry.mesh import TriMesh
-from sceneproof.geometry.motion.pose import STILL, Chain
-from sceneproof.geometry.motion.track import batches
+from sceneproof.geometry.motion.pose import STATIC, Chain
 from sceneproof.geometry.tolerances import NEGLIGIBLE_SHARE
 from sceneproof.scene.layout import Part
 from sceneproof.scene.shapes import Form, Mesh, Surface, own_boxes
@@ -30,7 +29,7 @@ def matrices_of(parts: Sequence[Part], time: float, before: bool = False) -> Flo
         matrices[some] = [part.pose.matrix for part in parts[some]]
     moving: dict[Chain, list[int]] = {}
     for index, part in enumerate(parts):
-        if part.pose.chain is not STILL:
+        if part.pose.chain is not STATIC:
             moving.setdefault(part.pose.chain, []).append(index)
     for chain, members in moving.items():
         matrices[members] = matrices[members] @ chain.at(time, before)

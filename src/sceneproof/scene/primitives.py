@@ -13,7 +13,7 @@ from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.implicit import Implicit
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.motion.pose import Pose
-from sceneproof.geometry.motion.steps import Blend, Rates, Step, scalings
+from sceneproof.geometry.motion.steps import Lerp, MotionBounds, Step, scalings
 from sceneproof.geometry.motion.timeline import merge
 from sceneproof.scene.clock import Clock
 from sceneproof.scene.meshes import straight_rates
@@ -63,7 +63,7 @@ def read_primitive(prim: Usd.Prim, kind: str, clock: Clock) -> tuple[Shape, Pose
     for name, (keys, *sides) in zip(DIMENSIONS[kind], curves, strict=True):
         scaled = np.isin(range(3), _axes_of(kind, name, axis))
         leaving, arriving = (scalings(np.where(scaled, side[:, None], 1.0)) for side in sides)
-        steps.append(Blend.through(keys, leaving, arriving))
+        steps.append(Lerp.through(keys, leaving, arriving))
     return _primitive(kind, (1.0,) * len(signals), axis), Pose.of(steps)
 
 
@@ -119,10 +119,10 @@ class _ResizingPrimitive(Surface):
         sizes = _sizes(self._signals, time, before)
         return _ResizedPrimitive(*_implicit(self._kind, sizes, self._axis))
 
-    def rates(self, starts: Floats, ends: Floats) -> Rates:
+    def rates(self, starts: Floats, ends: Floats) -> MotionBounds:
         if self._straight:
             return straight_rates(self, starts, ends)
-        return Rates.filled(len(starts), np.inf)
+        return MotionBounds.filled(len(starts), np.inf)
 
     def _has_one_radius(self, time: float) -> bool:
         return all(len(set(_sizes(self._signals[:2], time, side))) == 1 for side in (False, True))

@@ -8,13 +8,12 @@ from functools import cached_property
 
 import numpy as np
 
-from sceneproof.geometry.arrays import Floats, Ints
+from sceneproof.geometry.arrays import Floats, Ints, batches
 from sceneproof.geometry.boxes import box_of, transform
 from sceneproof.geometry.implicit import Implicit
 from sceneproof.geometry.mesh import TriMesh
-from sceneproof.geometry.motion.steps import Rates
+from sceneproof.geometry.motion.steps import MotionBounds
 from sceneproof.geometry.motion.timeline import ALWAYS, NO_KEYS, Schedule
-from sceneproof.geometry.motion.track import batches
 from sceneproof.geometry.polygons import triangulate
 
 _SMALL = 1000
@@ -63,9 +62,9 @@ class Surface(Shape):
     def at(self, time: float, before: bool = False) -> Form:
         """The shape at one moment."""
 
-    def rates(self, starts: Floats, ends: Floats) -> Rates:
+    def rates(self, starts: Floats, ends: Floats) -> MotionBounds:
         """Bounds on its points' own motion in pieces that span no key."""
-        return Rates.filled(len(starts), 0)
+        return MotionBounds.filled(len(starts), 0)
 
     def points_at(self, time: float, before: bool = False) -> Floats:
         return self.at(time, before).tessellated(0)[1]

@@ -12,8 +12,8 @@ import numpy as np
 from pxr import Gf, Usd, Vt
 
 from sceneproof.geometry.arrays import Floats, Ints
-from sceneproof.geometry.motion.timeline import INSTANT, NO_KEYS, piece_at
-from sceneproof.geometry.tolerances import TIME_ROUNDING
+from sceneproof.geometry.motion.timeline import NO_KEYS, interval_at
+from sceneproof.geometry.tolerances import INSTANT, TIME_ROUNDING
 from sceneproof.scene.clock import Clock
 
 _SHORT_ARRAY = 1000
@@ -70,7 +70,7 @@ class Signal:
         """The value as USD resolves it, or None. With `before`, its limit from earlier times."""
         if not self.attribute:
             return None
-        passed = int(piece_at(self.keys, time)) if self._codes else 0
+        passed = int(interval_at(self.keys, time)) if self._codes else 0
         if not passed or abs(self.keys[passed - 1] - time) > INSTANT:
             return self.attribute.Get(self._clock.code(time))
         return (
@@ -79,7 +79,7 @@ class Signal:
 
     def held(self, time: float) -> Any:
         """The value at the last key that has passed, with no interpolation."""
-        passed = int(piece_at(self.keys, time))
+        passed = int(interval_at(self.keys, time))
         return self.at(float(self.keys[passed - 1]) if passed else time)
 
     def curve(self, convert: Callable[[Any], Floats]) -> tuple[Floats, Floats, Floats]:

@@ -11,15 +11,15 @@ import numpy as np
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion import rotations
 from sceneproof.geometry.motion.steps import (
-    Blend,
     Fixed,
+    Lerp,
     Slerp,
     Step,
     embedded,
     scalings,
     translations,
 )
-from sceneproof.geometry.motion.timeline import piece_at
+from sceneproof.geometry.motion.timeline import interval_at
 from sceneproof.scene.clock import Clock
 from sceneproof.scene.orientations import distorts
 from sceneproof.scene.signals import Signal
@@ -86,9 +86,9 @@ class SkeletonAnimation:
                     (k, a[:, column], b[:, column]) for k, a, b in self._curves
                 )
                 local = (
-                    Blend.through(scale[0], scalings(scale[1]), scalings(scale[2])),
+                    Lerp.through(scale[0], scalings(scale[1]), scalings(scale[2])),
                     Slerp.through(*rotation),
-                    Blend.through(
+                    Lerp.through(
                         translation[0], translations(translation[1]), translations(translation[2])
                     ),
                 )
@@ -99,7 +99,7 @@ class SkeletonAnimation:
 def _bracket(curve: Curve, time: float, before: bool) -> tuple[Floats, Floats, float]:
     """The values at both ends of the piece in force, and the share of it that has passed."""
     keys, leaving, arriving = curve
-    passed = int(piece_at(keys, time, before))
+    passed = int(interval_at(keys, time, before))
     if passed in (0, len(keys)):
         held = leaving[-1] if passed else arriving[0]
         return held, held, 0.0

@@ -16,7 +16,7 @@ from pxr import Usd, UsdSkel, Vt
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_of, corners
 from sceneproof.geometry.motion.pose import Chain
-from sceneproof.geometry.motion.steps import Fixed, Rates
+from sceneproof.geometry.motion.steps import Fixed, MotionBounds
 from sceneproof.geometry.motion.timeline import NO_KEYS, merge
 from sceneproof.geometry.tolerances import MATRIX_ROUNDING
 from sceneproof.scene.clock import Clock
@@ -95,7 +95,7 @@ class _MorphedMesh(Surface):
     def at(self, time: float, before: bool = False) -> Mesh:
         return self.mesh_of(self.all_points(time, before))
 
-    def rates(self, starts: Floats, ends: Floats) -> Rates:
+    def rates(self, starts: Floats, ends: Floats) -> MotionBounds:
         return straight_rates(self, starts, ends) if len(self.keys) else super().rates(starts, ends)
 
     def _weights_at(self, time: float, before: bool = False) -> Vt.FloatArray:
@@ -157,11 +157,11 @@ class _SkinnedMesh(Surface):
             raise SkinningError("its joint indices or weights do not fit its points and skeleton")
         return self._morphing.mesh_of(points)
 
-    def rates(self, starts: Floats, ends: Floats) -> Rates:
+    def rates(self, starts: Floats, ends: Floats) -> MotionBounds:
         if self._influences is None:
-            return Rates.filled(len(starts), np.inf)
+            return MotionBounds.filled(len(starts), np.inf)
         influences, weight = self._influences
-        morphing, worst = self._morphing, Rates.filled(len(starts), 0)
+        morphing, worst = self._morphing, MotionBounds.filled(len(starts), 0)
         entering = morphing.rates(starts, ends)
         moments = starts.tolist() if len(morphing.keys) else [0.0]
         boxes = np.array([
@@ -169,9 +169,9 @@ class _SkinnedMesh(Surface):
             for points in map(morphing.points_at, moments)
         ])  # fmt: skip
         for joint, (chain, _) in enumerate(influences):
-            carried = chain.carry(corners(boxes[:, joint]), entering, starts, ends)
-            worst = Rates(*np.maximum(worst, carried))
-        return Rates(*(np.array(worst) * weight))
+            carried = chain.propagate(corners(boxes[:, joint]), entering, starts, ends)
+            worst = MotionBounds(*np.maximum(worst, carried))
+        return MotionBounds(*(np.array(worst) * weight))
 
     @cached_property
     def _influences(self) -> tuple[list[tuple[Chain, Any]], float] | None:

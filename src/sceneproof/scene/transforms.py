@@ -9,7 +9,7 @@ from pxr import Usd, UsdGeom
 
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion.pose import IDENTITY, Pose
-from sceneproof.geometry.motion.steps import Blend, Fixed, Slerp, Step, scalings, translations
+from sceneproof.geometry.motion.steps import Fixed, Lerp, Slerp, Step, scalings, translations
 from sceneproof.scene.clock import Clock
 from sceneproof.scene.orientations import orient_step
 from sceneproof.scene.signals import Signal, numbers
@@ -74,10 +74,10 @@ def _animated_steps(attribute: Usd.Attribute, clock: Clock, unit: float) -> Iter
 
     if kind == "translate":
         keys, leaving, arriving = vectors(0.0, _SPLINE_METRES / unit)
-        yield Blend.through(keys, translations(leaving), translations(arriving))
+        yield Lerp.through(keys, translations(leaving), translations(arriving))
     elif kind == "scale":
         keys, leaving, arriving = vectors(1.0, _SPLINE_METRES)
-        yield Blend.through(keys, scalings(leaving), scalings(arriving))
+        yield Lerp.through(keys, scalings(leaving), scalings(arriving))
     elif kind == "rotate":
         keys, leaving, arriving = vectors(0.0, _SPLINE_DEGREES)
         for axis in axes:
@@ -87,4 +87,4 @@ def _animated_steps(attribute: Usd.Attribute, clock: Clock, unit: float) -> Iter
     elif kind == "orient":
         yield orient_step(*Signal(attribute, clock).curve(lambda value: numbers(value, _NO_TURN)))
     else:
-        yield Blend.through(*Signal(attribute, clock).curve(lambda value: numbers(value, IDENTITY)))
+        yield Lerp.through(*Signal(attribute, clock).curve(lambda value: numbers(value, IDENTITY)))

@@ -10,8 +10,8 @@ import numpy as np
 from pxr import Usd
 
 from sceneproof.geometry.arrays import Floats
-from sceneproof.geometry.motion.timeline import INSTANT, NO_KEYS, merge
-from sceneproof.geometry.tolerances import FLOAT32_SHARE
+from sceneproof.geometry.motion.timeline import NO_KEYS, merge
+from sceneproof.geometry.tolerances import FLOAT32_SHARE, INSTANT
 from sceneproof.scene.clock import Clock
 from sceneproof.scene.signals import rows
 

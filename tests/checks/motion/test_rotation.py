@@ -91,7 +91,7 @@ def test_turns_at_the_limit_and_during_an_interval(tmp_path):
         ({"rotateZ": jump(2, 0, 180)}, "flips"),
         ({"scale": {0: (1, 1, 1), 4: (-2, 1, 1)}}, "flips"),
         ({"scale": {0: (0, 0, 0), 1: (0, 0, 0), 2: (1, 1, 1)}}, "collapses"),
-        ({"rotateZ": {0: 0, 4: 1e9}}, "whirls"),
+        ({"rotateZ": {0: 0, 4: 1e9}}, "too fast"),
     ],
 )
 def test_a_turn_that_has_no_direction_is_unknown(tmp_path, moves, code):

@@ -17,9 +17,8 @@ from sceneproof.checks.doubts import unmeasured_reason
 from sceneproof.checks.outcome import Measurement, Outcome, failed, undecided
 from sceneproof.checks.parameters import MILLIMETRE, Length
 from sceneproof.checks.sampling import sample_times, worst_sample
-from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.arrays import Floats, lengths
 from sceneproof.geometry.boxes import transform
-from sceneproof.geometry.motion.track import lengths
 from sceneproof.geometry.tolerances import FINEST_COMPARISON
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import form_of
@@ -116,7 +115,7 @@ class BaselineCheck(Check):
         return []
 
     def surface_deviation(self, now: Body, then: Body) -> tuple[float, Floats]:
-        from sceneproof.geometry.surface import surface_deviation
+        from sceneproof.geometry.registration import surface_deviation
 
         return surface_deviation(now, then, self.precision)
 

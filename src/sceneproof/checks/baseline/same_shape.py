@@ -69,7 +69,7 @@ class SameShape(BaselineCheck):
         self, versions: Versions, points: tuple[Floats, Floats] | None
     ) -> tuple[float, Floats]:
         from sceneproof.geometry.body import Body, Piece
-        from sceneproof.geometry.surface import align_surfaces
+        from sceneproof.geometry.registration import align_surfaces
 
         now, then = versions.bodies(self.precision)
         centres = [union(boxes_of(p, versions.time)).mean(0) for p in (versions.now, versions.then)]

@@ -13,8 +13,8 @@ from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Measurement, failed
 from sceneproof.checks.parameters import within
 from sceneproof.checks.sampling import left_limits
+from sceneproof.geometry.arrays import lengths
 from sceneproof.geometry.motion.timeline import grid, merge
-from sceneproof.geometry.motion.track import lengths
 from sceneproof.geometry.tolerances import FINEST_COMPARISON
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_of, form_of

@@ -18,9 +18,9 @@ from sceneproof.checks.parameters import MILLIMETRE, Length, Number, Selector
 from sceneproof.checks.proof import at_most
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import transform
-from sceneproof.geometry.motion.pose import Pose, seen_from
+from sceneproof.geometry.motion.pose import Pose, relative_poses
 from sceneproof.geometry.motion.track import Track
-from sceneproof.geometry.search.cloud import Cloud
+from sceneproof.geometry.search.moving_points import MovingPoints
 from sceneproof.scene.selection import Subject
 
 
@@ -87,10 +87,10 @@ class Attached(Check):
             if not np.isfinite(pose.matrices(moments)).all():
                 message = f"or {target.path} has a transform that is not finite; mend that first"
                 return undecided(subject.path, "unmeasurable", message)
-        views = zip(ends, seen_from(subject.pose.chain, target.pose.chain), strict=True)
+        views = zip(ends, relative_poses(subject.pose.chain, target.pose.chain), strict=True)
         one, other = (Track(p, Pose(pose.matrix).then(view), job.span) for (p, pose), view in views)
         goal = at_most(self.tolerance)
-        gap = separation(Cloud(one), other)
+        gap = separation(MovingPoints(one), other)
         worst = gap.worst(job.span, goal)
         here, there = (transform(point, pose.at(worst.time))[0] for point, pose in ends)
         failure = Measurement(

@@ -15,13 +15,13 @@ from sceneproof.checks.context import Context, Job
 from sceneproof.checks.outcome import Curve, Measurement, Settled, undecided
 from sceneproof.checks.parameters import MILLIMETRE
 from sceneproof.checks.proof import concluded, curve_of, unfollowable
-from sceneproof.collision.rigid_groups import RigidGroup, clumps_of
-from sceneproof.geometry.arrays import Floats
+from sceneproof.collision.rigid_groups import RigidGroup, rigid_groups_of
+from sceneproof.geometry.arrays import Floats, batches
 from sceneproof.geometry.motion.timeline import Span, merge
-from sceneproof.geometry.motion.track import Track, batches
-from sceneproof.geometry.search.cloud import Cloud
-from sceneproof.geometry.search.goal import Goal, Worst
-from sceneproof.geometry.search.pieces import Quantity
+from sceneproof.geometry.motion.track import Track
+from sceneproof.geometry.search.goal import SearchGoal, WorstCase
+from sceneproof.geometry.search.moving_points import MovingPoints
+from sceneproof.geometry.search.time_function import TimeFunction
 from sceneproof.geometry.tolerances import JUST_BEFORE, TESSELLATION_SHARE
 from sceneproof.scene.layout import Part
 from sceneproof.scene.selection import Subject
@@ -91,7 +91,7 @@ def in_part(part: Part, subject: str) -> str:
 
 
 def fine_groups(parts: Iterable[Part], span: Span) -> Iterator[RigidGroup]:
-    return map(refined, clumps_of(parts, span, MILLIMETRE))
+    return map(refined, rigid_groups_of(parts, span, MILLIMETRE))
 
 
 def refined(group: RigidGroup) -> RigidGroup:
@@ -101,7 +101,7 @@ def refined(group: RigidGroup) -> RigidGroup:
     return fine
 
 
-def conclude_motion(failure: Measurement, worst: Worst, goal: Goal) -> Measurement:
+def conclude_motion(failure: Measurement, worst: WorstCase, goal: SearchGoal) -> Measurement:
     """As `concluded`, but where no tolerance would give a proof, the message says so."""
     found = concluded(failure, worst, goal)
     if found.holds is None and np.isinf(worst.bound):
@@ -109,23 +109,23 @@ def conclude_motion(failure: Measurement, worst: Worst, goal: Goal) -> Measureme
     return found
 
 
-def separation(one: Cloud, other: Track) -> Quantity:
+def separation(one: MovingPoints, other: Track) -> TimeFunction:
     """The greatest distance between a point of the cloud and the same point on another track."""
     track = one.track
 
     def values(times: Floats, before: bool) -> Floats:
         return np.concatenate([
-            one.longest(track.at(times[batch], before) - other.at(times[batch], before))
+            one.max_lengths(track.at(times[batch], before) - other.at(times[batch], before))
             for batch in batches(len(times), track.count)
         ])  # fmt: skip
 
     def excess(starts: Floats, ends: Floats) -> Floats:
-        return track.stray(starts, ends) + other.stray(starts, ends)
+        return track.chord_errors(starts, ends) + other.chord_errors(starts, ends)
 
-    return Quantity(merge((track.keys, other.keys)), values, excess, one.cost)
+    return TimeFunction(merge((track.keys, other.keys)), values, excess, one.cost)
 
 
-def gap_curve(label: str, gap: Quantity, span: Span, limit: float) -> Curve | None:
+def gap_curve(label: str, gap: TimeFunction, span: Span, limit: float) -> Curve | None:
     return curve_of(label, gap.at, plot_span(span), max=limit)
 
 

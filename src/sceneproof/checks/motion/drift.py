@@ -25,12 +25,12 @@ from sceneproof.checks.outcome import Measurement, undecided, worst_of
 from sceneproof.checks.parameters import MILLIMETRE, Length, Selector
 from sceneproof.checks.proof import at_most
 from sceneproof.collision.rigid_groups import RigidGroup
-from sceneproof.collision.visible_geometry import cloud_of
-from sceneproof.geometry.arrays import Floats
+from sceneproof.collision.visible_geometry import moving_points_of
+from sceneproof.geometry.arrays import Floats, lengths
 from sceneproof.geometry.boxes import transform, union
-from sceneproof.geometry.motion.pose import IDENTITY, STILL, Chain, Pose, seen_from
-from sceneproof.geometry.motion.track import Track, lengths
-from sceneproof.geometry.search.cloud import Cloud
+from sceneproof.geometry.motion.pose import IDENTITY, STATIC, Chain, Pose, relative_poses
+from sceneproof.geometry.motion.track import Track
+from sceneproof.geometry.search.moving_points import MovingPoints
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_of, form_of
 from sceneproof.scene.selection import Subject
@@ -49,7 +49,7 @@ class _DriftCheck(MotionCheck):
     def measure_drift(self, subject: Subject, target: Subject | None, job: Job) -> Measurement:
         """In the target's frame, or with no target in the world's."""
         other = target.path if target else None
-        drifts = self._drifts(subject, target.pose.chain if target else STILL, other, job)
+        drifts = self._drifts(subject, target.pose.chain if target else STATIC, other, job)
         return replace(worst_of(drifts), subject=subject.path, other=other)
 
     def _drifts(
@@ -82,21 +82,21 @@ class _DriftCheck(MotionCheck):
         """Each point is held against where it would be, had it gone along with the frame."""
         part, goal = group.parts[0], at_most(self.tolerance)
 
-        def pair(mine: Pose, theirs: Pose) -> tuple[Cloud, Track]:
+        def pair(mine: Pose, theirs: Pose) -> tuple[MovingPoints, Track]:
             along = Pose(group.world.at(since) @ riding.matrix).then(theirs)
             if not part.shape.deforms:
-                return cloud_of(group, mine), group.hull(along)
+                return moving_points_of(group, mine), group.bounding_track(along)
             points = transform(form_of(part, since).points_at(since), part.pose.matrix)
-            return Cloud(group.track(mine)), Track(points, along, group.span)
+            return MovingPoints(group.track(mine)), Track(points, along, group.span)
 
-        views = seen_from(group.world.chain, riding.chain)
+        views = relative_poses(group.world.chain, riding.chain)
         gap = separation(*pair(*views))
         worst = gap.worst(group.span, goal)
         if worst.bound <= goal.limit:
             return Measurement(True, worst.value)
         cloud, carried = pair(group.world, Pose(IDENTITY, riding.chain))
         here = cloud.at(worst.time)
-        mends = cloud.spread(points_at(carried, worst.time)[None])[0] - here
+        mends = cloud.interpolate(points_at(carried, worst.time)[None])[0] - here
         index = int(lengths(mends).argmax())
         is_shift = lengths(mends - mends[index]).max() <= goal.limit
         far = wording.length(worst.value)

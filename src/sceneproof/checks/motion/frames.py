@@ -7,10 +7,9 @@ import numpy as np
 from sceneproof.checks.base import Check
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Measurement, undecided
-from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.arrays import Floats, lengths
 from sceneproof.geometry.boxes import box_gaps
 from sceneproof.geometry.motion.pose import Chain
-from sceneproof.geometry.motion.track import lengths
 from sceneproof.geometry.tolerances import SINGULAR_CONDITION
 from sceneproof.scene.selection import Subject
 

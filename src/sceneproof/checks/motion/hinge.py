@@ -38,10 +38,10 @@ from sceneproof.checks.proof import at_most
 from sceneproof.collision.rigid_groups import RigidGroup
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import transform
-from sceneproof.geometry.motion.pose import STILL, Chain, seen_from
+from sceneproof.geometry.motion.pose import STATIC, Chain, relative_poses
 from sceneproof.geometry.motion.track import Track
-from sceneproof.geometry.search.cloud import Cloud
-from sceneproof.geometry.search.spin import Lost
+from sceneproof.geometry.search.moving_points import MovingPoints
+from sceneproof.geometry.search.unwrapping import AmbiguousRotation
 from sceneproof.geometry.tolerances import ANGLE_ROUNDING
 from sceneproof.scene.selection import Selection, Subject
 
@@ -131,7 +131,7 @@ class Hinge(MotionCheck):
     def _measure_swing(self, subject: Subject, target: Subject | None, job: Job) -> Measurement:
         if target and target.path == subject.path:
             return own_target(subject.path)
-        frame = target.pose.chain if target else STILL
+        frame = target.pose.chain if target else STATIC
         return measure_main_mover(subject, job, lambda each: self._measure_mover(each, frame, job))
 
     def _measure_mover(self, mover: Mover, frame: Chain, job: Job) -> Measurement:
@@ -151,7 +151,7 @@ class Hinge(MotionCheck):
         line = self._measure_line(group, (mine, theirs), frame, axis, job)
         try:
             spin = spin_against(group, frame)
-        except Lost as why:
+        except AmbiguousRotation as why:
             return line if line.status is Status.FAIL else lost_rotation(why)
         angles = np.degrees(np.append(0.0, np.cumsum(spin.steps @ axis)))
         reached = [float(angles.min()), float(angles.max())]
@@ -208,15 +208,15 @@ class Hinge(MotionCheck):
     ) -> Measurement:
         """Two points of the line, as far apart as the subject is large, must stay put."""
         span, chain = group.span, group.world.chain
-        along = (points_at(group.hull(), span.start) - self.point) @ axis
+        along = (points_at(group.bounding_track(), span.start) - self.point) @ axis
         middle, half = (along.min() + along.max()) / 2, max(np.ptp(along), group.size / 2) / 2
         pins = self.point + np.outer((middle - half, middle + half), axis)
         mine, theirs = (
             Track(transform(pins, inverse), view, span)
-            for inverse, view in zip(inverses, seen_from(chain, frame), strict=True)
+            for inverse, view in zip(inverses, relative_poses(chain, frame), strict=True)
         )
         goal = at_most(self.tolerance)
-        gap = separation(Cloud(mine), theirs)
+        gap = separation(MovingPoints(mine), theirs)
         worst = gap.worst(span, goal)
         if worst.bound <= goal.limit:
             return Measurement(True)

@@ -11,7 +11,7 @@ from sceneproof.checks.context import Job
 from sceneproof.checks.motion.base import topology_doubt
 from sceneproof.checks.outcome import Measurement, worst_of
 from sceneproof.checks.parameters import MILLIMETRE
-from sceneproof.collision.rigid_groups import RigidGroup, clumps_of
+from sceneproof.collision.rigid_groups import RigidGroup, rigid_groups_of
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.tolerances import INSTANT
 from sceneproof.scene.selection import Subject
@@ -63,7 +63,7 @@ def _names(movers: list[Mover]) -> str:
 def _movers(subject: Subject, span: Span) -> list[Mover]:
     """The largest first."""
     by_motion: dict[object, list[RigidGroup]] = {}
-    for group in clumps_of(subject.parts, span, MILLIMETRE):
+    for group in rigid_groups_of(subject.parts, span, MILLIMETRE):
         part = group.parts[0]
         by_motion.setdefault(part if part.shape.deforms else group.world.chain, []).append(group)
     movers = [_joined(groups) for groups in by_motion.values()]

@@ -29,13 +29,12 @@ from sceneproof.checks.parameters import (
 )
 from sceneproof.checks.proof import at_most, curve_of
 from sceneproof.collision.query import tessellation_error
-from sceneproof.collision.rigid_groups import switches
-from sceneproof.collision.visible_geometry import VisibleGeometry, figures_of
-from sceneproof.geometry.arrays import Floats
-from sceneproof.geometry.motion.timeline import Span, piece_at
-from sceneproof.geometry.motion.track import lengths
-from sceneproof.geometry.search.goal import Worst
-from sceneproof.geometry.search.pieces import Quantity
+from sceneproof.collision.rigid_groups import topology_changes
+from sceneproof.collision.visible_geometry import VisibleGeometry, visible_geometry_of
+from sceneproof.geometry.arrays import Floats, lengths
+from sceneproof.geometry.motion.timeline import Span, interval_at
+from sceneproof.geometry.search.goal import WorstCase
+from sceneproof.geometry.search.time_function import TimeFunction
 from sceneproof.scene.selection import Subject
 
 
@@ -52,7 +51,7 @@ class _BoxCheck(MotionCheck):
         """The value that `measure` reports, without the cost of describing it."""
 
     @abstractmethod
-    def quantity(self, geometry: VisibleGeometry) -> Quantity:
+    def quantity(self, geometry: VisibleGeometry) -> TimeFunction:
         """The same for many moments at once, with bounds between them."""
 
     def wanted(self) -> str:
@@ -62,10 +61,10 @@ class _BoxCheck(MotionCheck):
         span, goal = job.span, at_most(self.tolerance, floor=0.0)
         if span.is_moment or not any(part.changes for part in subject.parts):
             length = self.length(subject.at(span.start).box())
-            worst = Worst(length, span.start, length)
+            worst = WorstCase(length, span.start, length)
         else:
-            stretches = figures_of(subject.parts, span, tessellation_error(self.tolerance))
-            worst = Worst.of(self.quantity(each).worst(each.span, goal) for each in stretches)
+            stretches = visible_geometry_of(subject.parts, span, tessellation_error(self.tolerance))
+            worst = WorstCase.of(self.quantity(each).worst(each.span, goal) for each in stretches)
         if worst.bound <= goal.limit:
             return Measurement(True, max(worst.value, 0.0))
 
@@ -115,11 +114,11 @@ class Position(_BoxCheck):
     def length(self, box: Floats) -> float:
         return float(lengths(box.mean(axis=0) - self.center))
 
-    def quantity(self, geometry: VisibleGeometry) -> Quantity:
-        return Quantity(
+    def quantity(self, geometry: VisibleGeometry) -> TimeFunction:
+        return TimeFunction(
             geometry.keys,
             lambda times, before: lengths(geometry.centres(times, before) - self.center),
-            lambda starts, ends: lengths(geometry.centre_stray(starts, ends)),
+            lambda starts, ends: lengths(geometry.centre_errors(starts, ends)),
             geometry.cost,
         )
 
@@ -165,11 +164,11 @@ class Inside(_BoxCheck):
     def length(self, box: Floats) -> float:
         return max(float(self._beyond(box).max()), 0.0)
 
-    def quantity(self, geometry: VisibleGeometry) -> Quantity:
+    def quantity(self, geometry: VisibleGeometry) -> TimeFunction:
         def values(times: Floats, before: bool) -> Floats:
             return np.asarray(self._beyond(geometry.boxes(times, before)).max(axis=(1, 2)))
 
-        return Quantity(geometry.keys, values, geometry.stray, geometry.cost)
+        return TimeFunction(geometry.keys, values, geometry.chord_errors, geometry.cost)
 
 
 class Waypoint(Written):
@@ -240,10 +239,10 @@ class Path(MotionCheck):
         times, wanted = self._schedule
         times = times.clip(job.span.start, job.span.end)
         centres = np.full_like(wanted, np.nan)
-        keys = switches(subject.parts)
-        stretches = piece_at(keys, times)
-        for geometry in figures_of(subject.parts, job.span, MILLIMETRE):
-            if (here := stretches == piece_at(keys, geometry.span.start)).any():
+        keys = topology_changes(subject.parts)
+        stretches = interval_at(keys, times)
+        for geometry in visible_geometry_of(subject.parts, job.span, MILLIMETRE):
+            if (here := stretches == interval_at(keys, geometry.span.start)).any():
                 centres[here] = geometry.centres(times[here])
         offs, found = lengths(centres - wanted), []
         if (absent := np.isnan(offs)).any():

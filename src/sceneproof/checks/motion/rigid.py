@@ -19,13 +19,13 @@ from sceneproof.checks.motion.base import (
 from sceneproof.checks.outcome import Measurement, worst_of
 from sceneproof.checks.parameters import MILLIMETRE, Length
 from sceneproof.checks.proof import at_most, curve_of
-from sceneproof.collision.rigid_groups import RigidGroup, alike
-from sceneproof.collision.visible_geometry import cloud_of
+from sceneproof.collision.rigid_groups import RigidGroup, grouped_by_motion
+from sceneproof.collision.visible_geometry import moving_points_of
 from sceneproof.geometry.arrays import Floats
-from sceneproof.geometry.motion.pose import seen_from
+from sceneproof.geometry.motion.pose import relative_poses
 from sceneproof.geometry.motion.timeline import Span, merge
-from sceneproof.geometry.search.cloud import Cloud
-from sceneproof.geometry.search.goal import Worst
+from sceneproof.geometry.search.goal import WorstCase
+from sceneproof.geometry.search.moving_points import MovingPoints
 from sceneproof.geometry.search.strain import Strain, strain_of
 from sceneproof.geometry.tolerances import JUST_BEFORE, PRECISION_SHARE
 from sceneproof.scene.layout import Part
@@ -70,26 +70,28 @@ class Rigid(MotionCheck):
                 yield self._measure_span(subject.path, parts, span)
 
     def _measure_span(self, name: str, parts: list[Part], span: Span) -> Measurement:
-        groups = [RigidGroup(group, span, MILLIMETRE) for group in alike(parts)]
+        groups = [RigidGroup(group, span, MILLIMETRE) for group in grouped_by_motion(parts)]
         frames = [group.world for group in groups]
         if all(frame.moves for frame in frames):
             main = groups[0] if len(groups) == 1 else max(groups, key=lambda group: group.size)
-            frames = [seen_from(frame.chain, main.world.chain)[0] for frame in frames]
+            frames = [relative_poses(frame.chain, main.world.chain)[0] for frame in frames]
         deforms = any(group.deforms for group in groups)
         if span.is_moment or not (deforms or any(frame.moves for frame in frames)):
             return Measurement(True, 0.0)
         groups, goal = [refined(group) for group in groups], at_most(self.tolerance)
-        clouds = [cloud_of(group, frame) for group, frame in zip(groups, frames, strict=True)]
+        clouds = [
+            moving_points_of(group, frame) for group, frame in zip(groups, frames, strict=True)
+        ]
         strain = strain_of(clouds, [group.parts[0].shown for group in groups], span, goal.limit)
         if strain.bound <= goal.limit:
             return Measurement(True, strain.change)
         failure = self._failure(name, groups, strain)
         return conclude_motion(
-            failure, Worst(strain.change, failure.time or 0.0, strain.bound), goal
+            failure, WorstCase(strain.change, failure.time or 0.0, strain.bound), goal
         )
 
     def _failure(self, name: str, groups: list[RigidGroup], strain: Strain) -> Measurement:
-        clouds, span = [cloud_of(group) for group in groups], groups[0].span
+        clouds, span = [moving_points_of(group) for group in groups], groups[0].span
         firsts = np.cumsum([0, *(cloud.count for cloud in clouds)])
         indices = np.searchsorted(firsts, strain.points, side="right") - 1
         pair = list(zip(indices.tolist(), (strain.points - firsts[indices]).tolist(), strict=True))
@@ -135,7 +137,7 @@ class Rigid(MotionCheck):
         )
 
 
-def _lies_between_keys(time: float, clouds: list[Cloud]) -> bool:
+def _lies_between_keys(time: float, clouds: list[MovingPoints]) -> bool:
     """Whether one linearly interpolated thing is between keys, where a baked turn shrinks."""
     track = clouds[0].track
     is_straight = len(clouds) == 1 and not track.rates.acceleration.any()

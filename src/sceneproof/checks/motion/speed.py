@@ -21,13 +21,13 @@ from sceneproof.checks.motion.base import (
 )
 from sceneproof.checks.outcome import Curve, Measurement, worst_of
 from sceneproof.collision.rigid_groups import RigidGroup
-from sceneproof.collision.visible_geometry import cloud_of
-from sceneproof.geometry.arrays import Floats, Ints
-from sceneproof.geometry.motion.steps import Rates
-from sceneproof.geometry.motion.timeline import Span, between, piece_at
-from sceneproof.geometry.motion.track import Track, batches, lengths
-from sceneproof.geometry.search.goal import Goal
-from sceneproof.geometry.search.pieces import Quantity
+from sceneproof.collision.visible_geometry import moving_points_of
+from sceneproof.geometry.arrays import Floats, Ints, batches, lengths
+from sceneproof.geometry.motion.steps import MotionBounds
+from sceneproof.geometry.motion.timeline import Span, between, interval_at
+from sceneproof.geometry.motion.track import Track
+from sceneproof.geometry.search.goal import SearchGoal
+from sceneproof.geometry.search.time_function import TimeFunction
 from sceneproof.geometry.tolerances import (
     DISTANCE_PRECISION,
     FLOAT32_SHARE,
@@ -66,7 +66,7 @@ class _PeakSpeed:
     """The speed of a rigid group's fastest point, by finite differences."""
 
     def __init__(self, group: RigidGroup) -> None:
-        self._group, self.cloud = group, cloud_of(group)
+        self._group, self.cloud = group, moving_points_of(group)
         self.track = track = self.cloud.track
         self._ceilings, self._is_tight = track.rates.speed.copy(), np.zeros(len(track.grid), bool)
         # The time step balances rounding noise, which grows as it shortens, against curvature.
@@ -86,8 +86,8 @@ class _PeakSpeed:
             return FLOAT64_SHARE * max(1.0, float(np.abs(places).max()))
         return FLOAT32_SHARE * float(lengths(places - part.pose.matrices(times)[:, 3:, :3]).max())
 
-    def quantity(self) -> Quantity:
-        return Quantity(
+    def quantity(self) -> TimeFunction:
+        return TimeFunction(
             self.track.keys,
             self._fastest,
             self._excess,
@@ -97,8 +97,8 @@ class _PeakSpeed:
 
     def fastest_point(self, time: float) -> int:
         times = np.array([time])
-        velocities = self._velocities(times, self.track.pieces_of(times))
-        return int(lengths(self.cloud.spread(velocities)).argmax())
+        velocities = self._velocities(times, self.track.intervals_of(times))
+        return int(lengths(self.cloud.interpolate(velocities)).argmax())
 
     def _velocities(self, times: Floats, pieces: Ints) -> Floats:
         """Each difference is taken within one piece, so that it spans no key."""
@@ -108,15 +108,15 @@ class _PeakSpeed:
         return (track.at(late, True) - track.at(early)) / (late - early)[:, None, None]
 
     def _fastest(self, times: Floats, before: bool) -> Floats:
-        pieces = piece_at(self.track.grid[1:-1], times, before)
+        pieces = interval_at(self.track.grid[1:-1], times, before)
         speeds = np.concatenate([
-            self.cloud.longest(self._velocities(times[batch], pieces[batch]))
+            self.cloud.max_lengths(self._velocities(times[batch], pieces[batch]))
             for batch in batches(len(times), self.track.count)
         ])  # fmt: skip
         return np.asarray((speeds - self._noise / self._steps[pieces]).clip(0))
 
     def _excess(self, starts: Floats, ends: Floats) -> Floats:
-        pieces = self.track.pieces_of(starts)
+        pieces = self.track.intervals_of(starts)
         accelerations, steps = self.track.rates.acceleration[pieces], self._steps[pieces]
         # Motion in a straight line is read exactly: its rounding is in the data itself.
         blur = np.where(accelerations > 0, accelerations * steps / 2 + 2 * self._noise / steps, 0)
@@ -127,14 +127,16 @@ class _PeakSpeed:
 
         A wheel's box has corners faster than its rim, and bisection never settles a steady speed.
         """
-        pieces, grid = self.track.pieces_of(starts), self.track.grid
+        pieces, grid = self.track.intervals_of(starts), self.track.grid
         is_slow = np.bincount(pieces, minlength=len(grid)) >= _SPLITS_TO_TIGHTEN
         due = np.flatnonzero(is_slow & ~self._is_tight)
         if len(due) and self.cloud.is_affine:
             points, chain = self._group.points, self._group.world.chain
             for batch in batches(len(due), len(points)):
                 some = due[batch]
-                rates = chain.carry(points, Rates.filled(len(some), 0), grid[some], grid[some + 1])
+                rates = chain.propagate(
+                    points, MotionBounds.filled(len(some), 0), grid[some], grid[some + 1]
+                )
                 self._ceilings[some], self._is_tight[some] = rates.speed, True
         return self._ceilings[pieces]
 
@@ -173,7 +175,7 @@ class Speed(MotionCheck):
 
     def _measure_group(self, name: str, group: RigidGroup, job: Job) -> Iterator[Measurement]:
         peak = _PeakSpeed(group)
-        goal = Goal(self.max * (1 + SPEED_ROUNDING_SHARE) + SLACK, DISTANCE_PRECISION)
+        goal = SearchGoal(self.max * (1 + SPEED_ROUNDING_SHARE) + SLACK, DISTANCE_PRECISION)
         quantity = peak.quantity()
         worst = quantity.worst(group.span, goal)
         speed, time = worst.value, worst.time
@@ -201,7 +203,7 @@ class Speed(MotionCheck):
     ) -> Measurement:
         track = peak.track
         sizes = np.concatenate([
-            peak.cloud.longest(track.at(keys[batch]) - track.at(keys[batch], True))
+            peak.cloud.max_lengths(track.at(keys[batch]) - track.at(keys[batch], True))
             for batch in batches(len(keys), track.count)
         ])  # fmt: skip
         time, size = float(keys[(sizes > sizes.max() - SLACK).argmax()]), float(sizes.max())

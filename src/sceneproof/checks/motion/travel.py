@@ -17,9 +17,10 @@ from sceneproof.checks.motion.speed import jumps_of
 from sceneproof.checks.outcome import Measurement
 from sceneproof.checks.parameters import MILLIMETRE, Length
 from sceneproof.collision.rigid_groups import RigidGroup
+from sceneproof.geometry.arrays import lengths
 from sceneproof.geometry.boxes import transform, union
-from sceneproof.geometry.motion.track import Track, lengths
-from sceneproof.geometry.search.pieces import SAMPLES_WITHOUT_BOUND, subdivided
+from sceneproof.geometry.motion.track import Track
+from sceneproof.geometry.search.time_function import SAMPLES_WITHOUT_BOUND, subdivided
 from sceneproof.geometry.tolerances import FINEST_PRECISION, SLACK
 from sceneproof.scene.placement import boxes_under, form_of
 from sceneproof.scene.selection import Subject
@@ -112,7 +113,7 @@ def _middle(group: RigidGroup, subject: Subject) -> Track:
     owner = subject if group.world.chain is subject.pose.chain else group.parts[0]
     axes = owner.pose.matrix
     if group.deforms or not np.linalg.cond(axes[:3, :3]) < _FLATTENED:
-        return group.middle()
+        return group.centre_track()
     forms = [form_of(part, group.span.start) for part in group.parts]
     matrices = np.array([part.pose.matrix for part in group.parts]) @ np.linalg.inv(axes)
     centre = union(boxes_under(forms, matrices)).mean(axis=0, keepdims=True)
@@ -129,7 +130,7 @@ def _path_lengths(track: Track, most: int) -> Iterator[tuple[float, float]]:
         while True:
             starts, ends = cuts[:-1], cuts[1:]
             chords = lengths(track.at(ends, True) - track.at(starts))[:, 0]
-            pieces, times = track.pieces_of(starts), ends - starts
+            pieces, times = track.intervals_of(starts), ends - starts
             # The mean of a speed is at most the root of the mean of its square.
             curved = np.hypot(chords, track.rates.acceleration[pieces] * times**2 / math.sqrt(12))
             longest = np.maximum(np.minimum(curved, track.rates.speed[pieces] * times), chords)

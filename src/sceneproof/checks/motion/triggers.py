@@ -13,11 +13,11 @@ from sceneproof.basics import wording
 from sceneproof.checks.context import Job
 from sceneproof.checks.parameters import MILLIMETRE, Axis, Box, Coordinate, Text
 from sceneproof.checks.values import Plain, Value, any_of, plain, same, shown, signal_of
-from sceneproof.collision.visible_geometry import VisibleGeometry, figures_of
+from sceneproof.collision.visible_geometry import VisibleGeometry, visible_geometry_of
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion.timeline import Span
-from sceneproof.geometry.search.goal import Goal, Worst
-from sceneproof.geometry.search.pieces import Quantity
+from sceneproof.geometry.search.goal import SearchGoal, WorstCase
+from sceneproof.geometry.search.time_function import TimeFunction
 from sceneproof.geometry.tolerances import EVENT_ROUNDING, SLACK
 from sceneproof.scene.selection import Subject
 
@@ -113,9 +113,9 @@ class Trigger(BaseModel):
             was_in = self.first_undone(subject, job, job.span) != NO_TIMES
             whole = " wholly" if self.by == "any" else ""
             return "it stays in" if was_in else f"it is never{whole} in it"
-        geometries = list(figures_of(subject.parts, job.span, MILLIMETRE))
-        margins_of, goal = self._margins(geometries[0]), Goal(-math.inf)
-        worst = Worst.of(
+        geometries = list(visible_geometry_of(subject.parts, job.span, MILLIMETRE))
+        margins_of, goal = self._margins(geometries[0]), SearchGoal(-math.inf)
+        worst = WorstCase.of(
             self._quantity(f, margins_of, False).worst(f.span, goal) for f in geometries
         )
         return f"at its nearest it is {wording.length(-worst.value)} short{job.when(worst.time)}"
@@ -128,8 +128,8 @@ class Trigger(BaseModel):
         if self.becomes:
             time = self._first_with_value(subject, job, span, undone)
             return time, time
-        margins_of = self._margins(next(figures_of(subject.parts, job.span, MILLIMETRE)))
-        for geometry in figures_of(subject.parts, span, MILLIMETRE):
+        margins_of = self._margins(next(visible_geometry_of(subject.parts, job.span, MILLIMETRE)))
+        for geometry in visible_geometry_of(subject.parts, span, MILLIMETRE):
             if (
                 found := self._quantity(geometry, margins_of, undone).first_reached(geometry.span)
             ) != NO_TIMES:
@@ -155,7 +155,7 @@ class Trigger(BaseModel):
 
     def _quantity(
         self, geometry: VisibleGeometry, margins_of: Callable[[Floats], Floats], undone: bool
-    ) -> Quantity:
+    ) -> TimeFunction:
         # Lying on a box's side is being in it, not out of it.
         is_any = bool(self.leaves) != undone
 
@@ -164,9 +164,9 @@ class Trigger(BaseModel):
             return margins.max(axis=1) - _CLEARLY_OUT if is_any else margins
 
         def excess(starts: Floats, ends: Floats) -> Floats:
-            return np.asarray(geometry.sag(starts, ends).max(axis=(1, 2)))
+            return np.asarray(geometry.inward_errors(starts, ends).max(axis=(1, 2)))
 
-        return Quantity(geometry.keys, values, excess, geometry.cost)
+        return TimeFunction(geometry.keys, values, excess, geometry.cost)
 
     def _first_with_value(self, subject: Subject, job: Job, span: Span, undone: bool) -> float:
         ((name, wanted),) = (self.becomes or {}).items()

@@ -13,11 +13,17 @@ from sceneproof.checks.motion.movers import Mover, measure_main_mover
 from sceneproof.checks.outcome import Measurement
 from sceneproof.checks.parameters import Angle, AngleSize, Axis
 from sceneproof.collision.rigid_groups import RigidGroup
-from sceneproof.geometry.arrays import Floats
-from sceneproof.geometry.motion.pose import STILL, Chain
+from sceneproof.geometry.arrays import Floats, batches
+from sceneproof.geometry.motion.pose import STATIC, Chain
 from sceneproof.geometry.motion.timeline import merge
-from sceneproof.geometry.motion.track import Track, batches
-from sceneproof.geometry.search.spin import Lost, Orientations, Spin, orientations_of, spin_of
+from sceneproof.geometry.motion.track import Track
+from sceneproof.geometry.search.unwrapping import (
+    AmbiguousRotation,
+    Orientations,
+    UnwrappedRotation,
+    orientations_of,
+    unwrap_rotation,
+)
 from sceneproof.geometry.tolerances import ANGLE_ROUNDING, TINY
 from sceneproof.scene.selection import Subject
 
@@ -27,13 +33,13 @@ _WHY_LOST = {
     "give it keys less than half a turn apart, and a scale that keeps its sign",
     "collapses": "is scaled to nothing at {}, so no one can say how it turns; "
     "ask `during` an interval in which it has a size",
-    "whirls": "makes too many turns from {} on to count them; ask `during` a shorter interval",
+    "too fast": "makes too many turns from {} on to count them; ask `during` a shorter interval",
 }
 
 
-def spin_against(group: RigidGroup, frame: Chain = STILL) -> Spin:
-    """How a group turns, along the axes that `frame` had at the start. Raises `Lost`."""
-    chain, track = group.world.chain, group.hull()
+def spin_against(group: RigidGroup, frame: Chain = STATIC) -> UnwrappedRotation:
+    """How a group turns, along the axes that `frame` had at first. Raises `AmbiguousRotation`."""
+    chain, track = group.world.chain, group.bounding_track()
     own = _fitted(track) if group.deforms else _of_chain(chain)
     theirs = _of_chain(frame)
     start = theirs(np.array([group.span.start]), False)
@@ -42,7 +48,9 @@ def spin_against(group: RigidGroup, frame: Chain = STILL) -> Spin:
         return own(times, before) @ theirs(times, before).mT @ start
 
     keys = merge((track.keys, frame.keys))
-    return spin_of(own if frame is STILL else relative, keys, (chain, frame), group.span, _STEP)
+    return unwrap_rotation(
+        own if frame is STATIC else relative, keys, (chain, frame), group.span, _STEP
+    )
 
 
 def _of_chain(chain: Chain) -> Orientations:
@@ -64,7 +72,7 @@ def _fitted(track: Track) -> Orientations:
     return orientations_of(covariances, proper=True)
 
 
-def lost_rotation(why: Lost) -> Measurement:
+def lost_rotation(why: AmbiguousRotation) -> Measurement:
     message = _WHY_LOST[why.how].format(wording.seconds(round(why.time, 4)))
     return Measurement(None, None, message, code=why.how)
 
@@ -101,13 +109,15 @@ class Turns(MotionCheck):
     def _measure_mover(self, mover: Mover) -> Measurement:
         try:
             total = np.degrees(np.sum([spin_against(run).steps.sum(axis=0) for run in mover], 0))
-        except Lost as why:
+        except AmbiguousRotation as why:
             return lost_rotation(why)
         angle = float(total[wording.AXES.index(self.axis)])
         off, last = abs(angle - self.angle), mover[-1]
         message = f"turns {wording.degrees(angle)} about {self.axis}; wanted: {self.wanted()}"
         message += self._likely_cause(angle, total)
-        place = points_at(last.middle(), last.span.start if last.span.open else last.span.end)[0]
+        place = points_at(
+            last.centre_track(), last.span.start if last.span.open else last.span.end
+        )[0]
         holds = off <= self.tolerance + ANGLE_ROUNDING
         return Measurement(
             holds, angle, message, off, code="wrong-turn", place=place, time=last.span.end

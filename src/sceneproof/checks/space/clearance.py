@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import model_validator
 
 from sceneproof.basics import wording
-from sceneproof.checks.clashes import clash_observation, parts_note
+from sceneproof.checks.clashes import clash_measurement, parts_note
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Measurement, Point
 from sceneproof.checks.pairing import PairCheck, Pairing
@@ -19,12 +19,12 @@ from sceneproof.checks.parameters import MILLIMETRE, Length, Selector
 from sceneproof.checks.proof import concluded, curve_of
 from sceneproof.collision.broad_phase import BroadPhase
 from sceneproof.collision.clashes import find_clashes
+from sceneproof.collision.narrow_phase import DistanceSearch
 from sceneproof.collision.pairs import CandidatePair, candidate_pairs
 from sceneproof.collision.query import PosedPair, tessellation_error
-from sceneproof.collision.searches import Closest
 from sceneproof.geometry.distance import ClosestPoints, nearest
 from sceneproof.geometry.overlap import penetration
-from sceneproof.geometry.search.goal import Goal, Worst
+from sceneproof.geometry.search.goal import SearchGoal, WorstCase
 from sceneproof.geometry.tolerances import DISTANCE_PRECISION, SLACK
 from sceneproof.scene.selection import Subject
 
@@ -62,7 +62,7 @@ class Clearance(PairCheck):
 
     def compare(self, pairing: Pairing, job: Job) -> Iterable[Measurement]:
         broad_phases, limit = pairing.query.broad_phases(self._error), SLACK - self.min
-        goal, search = Goal(limit, DISTANCE_PRECISION, floor=limit), _ClosestSearch()
+        goal, search = SearchGoal(limit, DISTANCE_PRECISION, floor=limit), _ClosestSearch()
         failures = []
         for candidate in candidate_pairs(*broad_phases, -limit, pairing.query.once):
             worst = search.closest(candidate, goal, _STEPS_FOR_A_FAILURE)
@@ -82,9 +82,9 @@ class Clearance(PairCheck):
         while best is None and reach <= farthest and search.steps < _STEPS_FOR_THE_LEAST:
             reach = bound = 2.5 * reach
             for candidate in candidate_pairs(*broad_phases, reach, pairing.query.once):
-                goal = Goal(SLACK - self.min, DISTANCE_PRECISION, floor=-min(least, reach))
+                goal = SearchGoal(SLACK - self.min, DISTANCE_PRECISION, floor=-min(least, reach))
                 steps = _STEPS_FOR_THE_LEAST - search.steps
-                if -candidate.gap <= goal.enough(-math.inf) or steps <= 0:
+                if -candidate.gap <= goal.cutoff(-math.inf) or steps <= 0:
                     bound = min(bound, candidate.gap)
                     break
                 worst = search.closest(candidate, goal, steps)
@@ -100,7 +100,7 @@ class Clearance(PairCheck):
         return [Measurement(True, least, badness=-least, subject=subject)]
 
     def _describe(
-        self, candidate: CandidatePair, worst: Worst, pairing: Pairing, job: Job
+        self, candidate: CandidatePair, worst: WorstCase, pairing: Pairing, job: Job
     ) -> Measurement:
         pair = candidate.subject, candidate.target
         subject, target = pairing.subjects[pair[0]], pairing.targets[pair[1]]
@@ -162,23 +162,23 @@ class _ClosestSearch:
 
     def __init__(self) -> None:
         self.steps = 0
-        self._known: dict[Hashable, tuple[float, Worst]] = {}
+        self._known: dict[Hashable, tuple[float, WorstCase]] = {}
 
-    def closest(self, candidate: CandidatePair, goal: Goal, steps: int) -> Worst:
-        found: list[Worst] = []
+    def closest(self, candidate: CandidatePair, goal: SearchGoal, steps: int) -> WorstCase:
+        found: list[WorstCase] = []
         reach = -goal.floor
-        for pair in candidate.meetings(reach):
-            key = pair.arrangement
+        for pair in candidate.collision_pairs(reach):
+            key = pair.congruence_key
             if key in self._known and self._known[key][0] >= reach:
                 found.append(self._known[key][1])
                 continue
             floor = max([goal.floor, *(each.value for each in found)])
-            search = Closest(pair, replace(goal, floor=floor), steps)
-            found.append(search.run(pair.narrowed(reach)))
+            search = DistanceSearch(pair, replace(goal, floor=floor), steps)
+            found.append(search.run(pair.near_spans(reach)))
             self.steps += search.steps + 1
             if key is not None:
                 self._known[key] = -floor, found[-1]
-        return Worst.of(found)
+        return WorstCase.of(found)
 
 
 class NoOverlap(PairCheck):
@@ -208,5 +208,5 @@ class NoOverlap(PairCheck):
         found = []
         for clash in find_clashes(pairing.query, self.tolerance):
             paths = pairing.subjects[clash.subject].path, pairing.targets[clash.target].path
-            found.append(clash_observation(clash, *paths, job.when(clash.worst.time)))
+            found.append(clash_measurement(clash, *paths, job.when(clash.worst.time)))
         return found or [Measurement(True, 0.0, subject=each.path) for each in pairing.subjects]

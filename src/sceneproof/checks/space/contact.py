@@ -16,15 +16,15 @@ from sceneproof.checks.pairing import PairCheck, Pairing
 from sceneproof.checks.parameters import MILLIMETRE, Length
 from sceneproof.checks.proof import concluded, curve_of
 from sceneproof.collision.broad_phase import BroadPhase
-from sceneproof.collision.contact_searches import Farthest, SupportGap
-from sceneproof.collision.pairs import MOST_PARTS_COMPARED, overlap_of
+from sceneproof.collision.nearest_target import GapSearch, SupportSearch
+from sceneproof.collision.pairs import MOST_PARTS_COMPARED
 from sceneproof.collision.query import tessellation_error
-from sceneproof.collision.rigid_groups import switches
+from sceneproof.collision.rigid_groups import topology_changes
 from sceneproof.collision.swept_bodies import CompoundBody, SweptBody
 from sceneproof.geometry.boxes import union
-from sceneproof.geometry.motion.timeline import Span
+from sceneproof.geometry.motion.timeline import Span, common_span
 from sceneproof.geometry.search.bisection import Bisection
-from sceneproof.geometry.search.goal import Goal
+from sceneproof.geometry.search.goal import SearchGoal
 from sceneproof.geometry.tolerances import DISTANCE_PRECISION, DROP_PRECISION, SLACK
 
 
@@ -46,7 +46,7 @@ class _Stretch:
             value = search.value(time, self.span.open and time >= self.span.end)
             return value if math.isfinite(value) else None
 
-        moves = self.targets.movers or any(each.moves for each in self.bodies)
+        moves = self.targets.moving or any(each.moves for each in self.bodies)
         return curve_of(label, at, self.span, max=limit) if moves else None
 
 
@@ -73,11 +73,11 @@ class _ContactCheck(PairCheck):
             if key in passed:
                 yield replace(passed[key], subject=subject.path, other=None, place=None)
                 continue
-            bodies = subjects.presences(proxies[index])
+            bodies = subjects.swept_bodies(proxies[index])
             worst = worst_of(
                 self.measure_stretch(_Stretch(shown, span, index, targets, pairing), job)
-                for span in job.span.split(switches(subject.parts))
-                if (shown := [each for each in bodies if overlap_of(each.span, span)])
+                for span in job.span.split(topology_changes(subject.parts))
+                if (shown := [each for each in bodies if common_span(each.span, span)])
             )
             yield replace(worst, subject=subject.path)
             if key is not None and worst.holds:
@@ -87,14 +87,16 @@ class _ContactCheck(PairCheck):
         self, mine: list[int], subjects: BroadPhase, targets: BroadPhase, subject: int
     ) -> Hashable | None:
         """A key that is equal for static subjects that lie alike against static targets."""
-        if len(mine) > MOST_PARTS_COMPARED or mine[-1] >= subjects.first_mover:
+        if len(mine) > MOST_PARTS_COMPARED or mine[-1] >= subjects.static_count:
             return None
-        box, span = union(subjects.still.boxes[mine])[None], subjects.span
+        box, span = union(subjects.static.boxes[mine])[None], subjects.span
         near = targets.near(box, 2 * self.tolerance + SLACK, span.start, span.end, subject)
-        if not near or len(near) > MOST_PARTS_COMPARED or near[-1] >= targets.first_mover:
+        if not near or len(near) > MOST_PARTS_COMPARED or near[-1] >= targets.static_count:
             return None
-        origin = subjects.still.origin(mine[0])
-        return subjects.still.arrangement(mine, origin), targets.still.arrangement(near, origin)
+        origin = subjects.static.origin(mine[0])
+        return subjects.static.congruence_key(mine, origin), targets.static.congruence_key(
+            near, origin
+        )
 
 
 class Touches(_ContactCheck):
@@ -107,17 +109,17 @@ class Touches(_ContactCheck):
         return f"{self.select} touches {self.target} within {wording.length(self.tolerance)}"
 
     def measure_stretch(self, stretch: _Stretch, job: Job) -> Measurement:
-        goal = Goal(self.tolerance + SLACK, max(DISTANCE_PRECISION, self.tolerance / 10))
-        search = Farthest(stretch.bodies, stretch.targets, stretch.subject, goal)
+        goal = SearchGoal(self.tolerance + SLACK, max(DISTANCE_PRECISION, self.tolerance / 10))
+        search = GapSearch(stretch.bodies, stretch.targets, stretch.subject, goal)
         worst = search.run([stretch.span])
         when = job.when(worst.time)
-        if (touch := search.touch(worst.time)) is None:
+        if (touch := search.nearest_target(worst.time)) is None:
             message = f"touches nothing{when}: no target is shown then"
             alone = Measurement(
                 False, None, message, worst.value, code="no-target", time=worst.time
             )
             return concluded(alone, worst, goal)
-        gap, other = touch.gap, stretch.target_path(touch.unit)
+        gap, other = touch.gap, stretch.target_path(touch.proxy)
         failure = Measurement(
             False,
             worst.value,
@@ -146,13 +148,13 @@ class RestsOn(_ContactCheck):
         return f"{self.select} rests on {self.target} within {wording.length(self.tolerance)}"
 
     def measure_stretch(self, stretch: _Stretch, job: Job) -> Measurement:
-        goal = Goal(self.tolerance + SLACK, max(DROP_PRECISION, self.tolerance / 10))
-        search = SupportGap(stretch.bodies, stretch.targets, stretch.subject, goal, job.scene.up)
+        goal = SearchGoal(self.tolerance + SLACK, max(DROP_PRECISION, self.tolerance / 10))
+        search = SupportSearch(stretch.bodies, stretch.targets, stretch.subject, goal, job.scene.up)
         worst = search.run([stretch.span])
         gap, time = worst.value, worst.time
         if gap <= goal.limit:
             return concluded(Measurement(False, gap, time=time), worst, goal)
-        landing = search.landing(time) if math.isfinite(gap) else None
+        landing = search.support(time) if math.isfinite(gap) else None
         if landing is None:
             centre = CompoundBody(stretch.bodies, stretch.span).boxes(np.array([time]))[0].mean(0)
             message = f"has nothing of {self.target} beneath it{job.when(time)}"

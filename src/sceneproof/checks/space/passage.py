@@ -20,7 +20,7 @@ from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.boxes import box_gaps, box_of, union
 from sceneproof.geometry.mesh import TriMesh, box_mesh
 from sceneproof.geometry.passage import WidestPassage, widest_passage
-from sceneproof.geometry.tolerances import NARROWEST_PASSAGE, STEP, WIDTH_ROUNDING
+from sceneproof.geometry.tolerances import NARROWEST_PASSAGE, STEP_HEIGHT, WIDTH_ROUNDING
 from sceneproof.scene.layout import Part
 from sceneproof.scene.selection import Subject
 
@@ -51,7 +51,7 @@ class Passage(Check):
 
     @model_validator(mode="after")
     def _has_size(self) -> Self:
-        if self.width < NARROWEST_PASSAGE or self.height <= 2 * STEP:
+        if self.width < NARROWEST_PASSAGE or self.height <= 2 * STEP_HEIGHT:
             raise ValueError("`width` must be at least 10 mm, and `height` more than 20 mm")
         return self
 

@@ -15,7 +15,7 @@ from sceneproof.checks.doubts import unmeasured_reason
 from sceneproof.checks.outcome import Measurement
 from sceneproof.checks.pairing import Pairing, SampledPairCheck
 from sceneproof.checks.parameters import MILLIMETRE, Length, Selector, within
-from sceneproof.collision.contact_graph import ContactEdge, ContactGraph, Reach
+from sceneproof.collision.contact_graph import ContactEdge, ContactGraph, MinimaxTree
 from sceneproof.collision.query import tessellation_error
 from sceneproof.collision.snapshot import Snapshot
 from sceneproof.geometry.continuity import break_between, islands_of
@@ -65,16 +65,16 @@ class _RouteGraph:
         }
         self._breaks: dict[tuple[int, int, int], ClosestPoints | None] = {}
 
-    def reaches(self, reach: float) -> Iterator[tuple[int, Reach]]:
+    def reaches(self, reach: float) -> Iterator[tuple[int, MinimaxTree]]:
         """Each subject with the best chains from the targets other than itself."""
         plain = sorted(set(self.subjects).difference(self._also_targets))
         sources = self._targets + self._also_targets
         if plain:
-            found = self.contacts.spread_to(plain, sources, reach, self._not_links)
+            found = self.contacts.minimax_tree_to(plain, sources, reach, self._not_links)
             yield from ((node, found) for node in plain)
         for node in self._also_targets:
             others = [source for source in sources if source != node]
-            yield node, self.contacts.spread_to([node], others, reach, self._not_links)
+            yield node, self.contacts.minimax_tree_to([node], others, reach, self._not_links)
 
     def inner_break(
         self, chain: list[tuple[int, ContactEdge]], reach: float
@@ -82,7 +82,7 @@ class _RouteGraph:
         """The first link of a chain that falls apart between its neighbours, and the gap in it."""
         snapshot = self.contacts.snapshot
         for (before, _), (node, leaving) in pairwise(chain):
-            key = before, node, leaving.node
+            key = before, node, leaving.parent
             if key not in self._breaks:
                 islands = islands_of(snapshot.body(snapshot.members(node)))
                 self._breaks[key] = None
@@ -107,7 +107,9 @@ class _RouteCheck(SampledPairCheck):
     """The widest gap that counts as touching."""
 
     @abstractmethod
-    def measure_chain(self, node: int, found: Reach, graph: _RouteGraph, when: str) -> Measurement:
+    def measure_chain(
+        self, node: int, found: MinimaxTree, graph: _RouteGraph, when: str
+    ) -> Measurement:
         """Judges the best chain that was found from the subject `node`."""
 
     def barred(self, job: Job) -> list[Subject]:
@@ -160,18 +162,20 @@ class Connected(_RouteCheck):
     def wanted(self) -> str:
         return f"at most {wording.length(self.tolerance)}"
 
-    def measure_chain(self, node: int, found: Reach, graph: _RouteGraph, when: str) -> Measurement:
-        if not (chain := found.chain(node)):
+    def measure_chain(
+        self, node: int, found: MinimaxTree, graph: _RouteGraph, when: str
+    ) -> Measurement:
+        if not (chain := found.path(node)):
             message = f"is connected to nothing{when}: no target is shown"
             return Measurement(False, None, message, code="no-target")
-        largest, target = found.largest[node], graph.names[chain[-1][1].node]
+        largest, target = found.largest_gaps[node], graph.names[chain[-1][1].parent]
         if not within(largest, self.tolerance):
             here, link = max(chain, key=lambda step: step[1].gap)
-            holds, code, gap = False, "cut-off", graph.contacts.witness(link)
+            holds, code, gap = False, "cut-off", graph.contacts.closest_points(link)
             breaks = sum(not within(each.gap, self.tolerance) for _, each in chain)
             message = (
                 f"is cut off from {target}{when}: {wording.length(largest)} lie between "
-                f"{graph.names[here]} and {graph.names[link.node]}"
+                f"{graph.names[here]} and {graph.names[link.parent]}"
             ) + (f", the widest of {breaks} gaps" if breaks > 1 else "")
         elif broken := graph.inner_break(chain, self.tolerance + SLACK):
             # The subjects do touch, as was asked, but nobody would call that connected.
@@ -214,13 +218,15 @@ class NoRoute(_RouteCheck):
             return []
         return all_of(job.select(self.unless, self.hidden == "include"), job)
 
-    def measure_chain(self, node: int, found: Reach, graph: _RouteGraph, when: str) -> Measurement:
-        if not (chain := found.chain(node)):
+    def measure_chain(
+        self, node: int, found: MinimaxTree, graph: _RouteGraph, when: str
+    ) -> Measurement:
+        if not (chain := found.path(node)):
             return Measurement(True, badness=-math.inf)
-        largest, target = found.largest[node], graph.names[chain[-1][1].node]
+        largest, target = found.largest_gaps[node], graph.names[chain[-1][1].parent]
         way = f"through {graph.route(chain)}" if chain[1:] else "directly"
         unless = f" without passing {self.unless}" if self.unless else ""
-        gap = graph.contacts.witness(chain[len(chain) // 2][1])
+        gap = graph.contacts.closest_points(chain[len(chain) // 2][1])
         return Measurement(
             not within(largest, self.tolerance),
             largest,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from sceneproof.basics import wording
-from sceneproof.checks.clashes import clash_observation
+from sceneproof.checks.clashes import clash_measurement
 from sceneproof.checks.outcome import Measurement, Outcome
 from sceneproof.checks.suspects.objects import Objects, objects_of
 from sceneproof.collision.clashes import object_clashes
@@ -31,7 +31,7 @@ def check_overlap(scene: Scene) -> Outcome:
         return _outcome(found, [], 0)
     parts = [each.parts for each in objects]
     seen = [
-        clash_observation(clash, objects[clash.subject].path, objects[clash.target].path)
+        clash_measurement(clash, objects[clash.subject].path, objects[clash.target].path)
         for clash in object_clashes(parts, parts)
     ]
     return _outcome(found, seen, len(objects))

@@ -6,12 +6,11 @@ import numpy as np
 
 from sceneproof.basics import wording
 from sceneproof.checks.outcome import Measurement, Outcome
-from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.arrays import Floats, lengths
 from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.fit import fitted_rotations
 from sceneproof.geometry.motion.pose import Chain
-from sceneproof.geometry.motion.timeline import Span, grid, merge, piece_at
-from sceneproof.geometry.motion.track import lengths
+from sceneproof.geometry.motion.timeline import Span, grid, interval_at, merge
 from sceneproof.geometry.tolerances import ROUNDOFF, SLACK
 from sceneproof.scene.layout import Part
 from sceneproof.scene.scene import Scene
@@ -51,7 +50,7 @@ def check_stretch(scene: Scene) -> Outcome:
         else:
             continue
         # Scaling to nothing is how many tools hide a thing, and it grows back the same way.
-        shown = part.shown.states[piece_at(part.shown.keys, times)] & sides.any(axis=1)
+        shown = part.shown.states[interval_at(part.shown.keys, times)] & sides.any(axis=1)
         if shown.any() and (
             found := _change(part, times[shown], sides[shown], bool(len(shape.keys)))
         ):

@@ -10,7 +10,7 @@ import numpy as np
 
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import transform
-from sceneproof.geometry.motion.steps import Fixed, Rates, Step, scalings
+from sceneproof.geometry.motion.steps import Fixed, MotionBounds, Step, scalings
 from sceneproof.geometry.motion.timeline import merge
 
 IDENTITY: Floats = np.eye(4)
@@ -38,15 +38,17 @@ class Chain:
     def at(self, time: float, before: bool = False) -> Floats:
         return self.matrices(np.array([time]), before)[0] if self.steps else IDENTITY
 
-    def carry(self, points: Floats, rates: Rates, starts: Floats, ends: Floats) -> Rates:
+    def propagate(
+        self, points: Floats, rates: MotionBounds, starts: Floats, ends: Floats
+    ) -> MotionBounds:
         """Bounds for anything within the hull of `points`, which enters the chain with `rates`."""
         points = np.broadcast_to(points, (len(starts), *points.shape[-2:]))
         with np.errstate(invalid="ignore"):
             for count, step in enumerate(self.steps, 1):
-                rates = step.carry(points, rates, starts, ends)
+                rates = step.propagate(points, rates, starts, ends)
                 if count < len(self.steps):
                     points = transform(points, step.matrices(starts))
-        return Rates(*np.where(np.isnan(rates), np.inf, rates))
+        return MotionBounds(*np.where(np.isnan(rates), np.inf, rates))
 
     @cached_property
     def rigid_tail(self) -> int:
@@ -57,13 +59,13 @@ class Chain:
         return len(self.steps)
 
 
-STILL = Chain(())
+STATIC = Chain(())
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Pose:
     matrix: Floats
-    chain: Chain = STILL
+    chain: Chain = STATIC
 
     @staticmethod
     def of(steps: Iterable[Step]) -> Pose:
@@ -79,11 +81,11 @@ class Pose:
                 kept[-1] = Fixed(kept[-1].matrix @ step.matrix)
             elif not np.array_equal(step.matrix, IDENTITY):
                 kept.append(step)
-        return Pose(matrix, Chain(tuple(kept)) if kept else STILL)
+        return Pose(matrix, Chain(tuple(kept)) if kept else STATIC)
 
     @property
     def moves(self) -> bool:
-        return self.chain is not STILL
+        return self.chain is not STATIC
 
     def then(self, outer: Pose) -> Pose:
         """This pose, given within `outer`. Its steps stay the same objects, so they can cancel."""
@@ -99,7 +101,7 @@ class Pose:
         return self.matrix @ self.chain.matrices(times, before)
 
 
-class Nested(Pose):
+class NestedPose(Pose):
     """`inner.then(outer)`, multiplied out only when asked: a fifth of the memory, for instances."""
 
     __slots__ = ("_inner", "_outer")
@@ -117,12 +119,12 @@ class Nested(Pose):
         return self._inner @ self._outer
 
 
-def seen_from(chain: Chain, other: Chain) -> tuple[Pose, Pose]:
+def relative_poses(chain: Chain, other: Chain) -> tuple[Pose, Pose]:
     """Both chains in a frame that keeps distances and in which `other` moves as little as it can.
 
     Steps that the two share cancel, so parts that move together are static in it.
     """
-    if chain is STILL or not other.rigid_tail:
+    if chain is STATIC or not other.rigid_tail:
         return Pose(IDENTITY, chain), Pose(IDENTITY, other)
     cut = len(other.steps) - other.rigid_tail
     own, tail = list(chain.steps), list(other.steps[cut:])

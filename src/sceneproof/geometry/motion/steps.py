@@ -11,11 +11,11 @@ import numpy as np
 
 from sceneproof.geometry.arrays import Flags, Floats, Ints
 from sceneproof.geometry.motion import rotations
-from sceneproof.geometry.motion.timeline import NO_KEYS, piece_at
+from sceneproof.geometry.motion.timeline import NO_KEYS, interval_at
 from sceneproof.geometry.tolerances import MATRIX_ROUNDING, NEGLIGIBLE_SHARE
 
 
-class Rates(NamedTuple):
+class MotionBounds(NamedTuple):
     """Motion bounds, one for each interval of time, that hold for every point throughout it."""
 
     reach: Floats
@@ -24,8 +24,8 @@ class Rates(NamedTuple):
     acceleration: Floats
 
     @staticmethod
-    def filled(intervals: int, value: float) -> Rates:
-        return Rates(*np.full((3, intervals), value))
+    def filled(intervals: int, value: float) -> MotionBounds:
+        return MotionBounds(*np.full((3, intervals), value))
 
 
 class Step(ABC):
@@ -38,7 +38,9 @@ class Step(ABC):
         """(k, 4, 4) at the times, or with `before` the left limits there."""
 
     @abstractmethod
-    def carry(self, points: Floats, rates: Rates, starts: Floats, ends: Floats) -> Rates:
+    def propagate(
+        self, points: Floats, rates: MotionBounds, starts: Floats, ends: Floats
+    ) -> MotionBounds:
         """Bounds on points after this step, from their bounds and (k, n, 3) positions before it.
 
         No interval from `starts` to `ends` may span a key.
@@ -65,9 +67,11 @@ class Fixed(Step):
     def matrices(self, times: Floats, before: bool = False) -> Floats:
         return np.broadcast_to(self.matrix, (len(times), 4, 4))
 
-    def carry(self, points: Floats, rates: Rates, starts: Floats, ends: Floats) -> Rates:
+    def propagate(
+        self, points: Floats, rates: MotionBounds, starts: Floats, ends: Floats
+    ) -> MotionBounds:
         gain = self._gain
-        return Rates(rates.reach * gain, rates.speed * gain, rates.acceleration * gain)
+        return MotionBounds(rates.reach * gain, rates.speed * gain, rates.acceleration * gain)
 
     @cached_property
     def _gain(self) -> float:
@@ -90,12 +94,12 @@ class _Keyed(Step):
         self._lengths = np.concatenate(([np.inf], np.diff(keys), [np.inf]))
 
     def _locate(self, times: Floats, before: bool) -> tuple[Ints, Floats]:
-        intervals = piece_at(self.keys, times, before)
+        intervals = interval_at(self.keys, times, before)
         shares = (times - self._begins[intervals]) / self._lengths[intervals]
         return intervals, np.minimum(np.maximum(shares, 0), 1)
 
 
-class Blend(_Keyed):
+class Lerp(_Keyed):
     """Matrices interpolated entry by entry, as USD does translations, scales and matrices."""
 
     def __init__(self, keys: Floats, bases: Floats, changes: Floats) -> None:
@@ -108,14 +112,16 @@ class Blend(_Keyed):
         needed = _needed_keys(keys, leaving.reshape(-1, 16), arriving.reshape(-1, 16))
         if not needed.any():
             return Fixed(leaving[0])
-        return Blend(keys[needed], *_intervals(leaving[needed], arriving[needed]))
+        return Lerp(keys[needed], *_intervals(leaving[needed], arriving[needed]))
 
     def matrices(self, times: Floats, before: bool = False) -> Floats:
         intervals, shares = self._locate(times, before)
         return self._bases[intervals] + shares[:, None, None] * self._changes[intervals]
 
-    def carry(self, points: Floats, rates: Rates, starts: Floats, ends: Floats) -> Rates:
-        intervals = piece_at(self.keys, starts)
+    def propagate(
+        self, points: Floats, rates: MotionBounds, starts: Floats, ends: Floats
+    ) -> MotionBounds:
+        intervals = interval_at(self.keys, starts)
         slopes = self._changes[intervals] / self._lengths[intervals, None, None]
         if self.scale is not None:
             gain = np.full(len(starts), _gains(self._bases[0, :3, :3]))
@@ -125,7 +131,7 @@ class Blend(_Keyed):
             gain = np.maximum(_gains(first[:, :3, :3]), _gains(last[:, :3, :3]))
             velocities = points @ slopes[:, :3, :3] + slopes[:, 3:, :3]
             speed, gain_rate = np.linalg.norm(velocities, axis=2).max(1), _gains(slopes[:, :3, :3])
-        return Rates(
+        return MotionBounds(
             rates.reach * gain + speed * (ends - starts),
             rates.speed * gain + speed + rates.reach * gain_rate,
             rates.acceleration * gain + 2 * rates.speed * gain_rate,
@@ -144,7 +150,7 @@ class Blend(_Keyed):
         bases = _inv(self._bases)
         changes = np.zeros_like(bases)
         changes[:, 3, :3] = -self._changes[:, 3, :3] @ bases[0, :3, :3]
-        return Blend(self.keys, bases, changes)
+        return Lerp(self.keys, bases, changes)
 
 
 class Slerp(_Keyed):
@@ -178,15 +184,17 @@ class Slerp(_Keyed):
         turned = rotations.from_vectors(self._vectors[intervals] * shares[:, None])
         return embedded(self._bases[intervals] @ turned)
 
-    def carry(self, points: Floats, rates: Rates, starts: Floats, ends: Floats) -> Rates:
-        intervals = piece_at(self.keys, starts)
+    def propagate(
+        self, points: Floats, rates: MotionBounds, starts: Floats, ends: Floats
+    ) -> MotionBounds:
+        intervals = interval_at(self.keys, starts)
         own_axes = np.einsum("kij,kj->ki", self._bases[intervals], self._vectors[intervals])
         angles = np.linalg.norm(own_axes, axis=1)
         units = own_axes / np.where(angles > 0, angles, 1)[:, None]
         along = points @ units[:, :, None]
         radius = np.linalg.norm(points - along * units[:, None], axis=2).max(1)
         spin, widest = angles / self._lengths[intervals], radius + rates.reach
-        return Rates(
+        return MotionBounds(
             rates.reach + radius * np.minimum(spin * (ends - starts), 2),
             rates.speed + spin * widest,
             rates.acceleration + 2 * spin * rates.speed + spin**2 * widest,
@@ -201,12 +209,12 @@ class Slerp(_Keyed):
         return Slerp(self.keys, self._bases.transpose(0, 2, 1), -own_axes)
 
     def turning(self, starts: Floats, ends: Floats) -> Floats:
-        intervals = piece_at(self.keys, starts)
+        intervals = interval_at(self.keys, starts)
         angles = np.linalg.norm(self._vectors[intervals], axis=1)
         return np.asarray(angles / self._lengths[intervals] * (ends - starts))
 
 
-class Sag(_Keyed):
+class ConstantAcceleration(_Keyed):
     """The parabola that a constant acceleration adds to a straight move between two keys."""
 
     def __init__(self, keys: Floats, accelerations: Floats) -> None:
@@ -220,11 +228,13 @@ class Sag(_Keyed):
         squares = shares * (shares - 1) * self._spans[intervals] ** 2
         return translations(self._accelerations[intervals] * squares[:, None] / 2)
 
-    def carry(self, points: Floats, rates: Rates, starts: Floats, ends: Floats) -> Rates:
-        intervals = piece_at(self.keys, starts)
+    def propagate(
+        self, points: Floats, rates: MotionBounds, starts: Floats, ends: Floats
+    ) -> MotionBounds:
+        intervals = interval_at(self.keys, starts)
         acceleration = np.linalg.norm(self._accelerations[intervals], axis=1)
         speed = acceleration * self._spans[intervals] / 2
-        return Rates(
+        return MotionBounds(
             rates.reach + speed * (ends - starts),
             rates.speed + speed,
             rates.acceleration + acceleration,
@@ -235,7 +245,7 @@ class Sag(_Keyed):
         return 1.0
 
     def inverse(self) -> Step:
-        return Sag(self.keys, -self._accelerations[1:-1])
+        return ConstantAcceleration(self.keys, -self._accelerations[1:-1])
 
 
 class Inverted(Step):
@@ -247,8 +257,10 @@ class Inverted(Step):
     def matrices(self, times: Floats, before: bool = False) -> Floats:
         return np.asarray(np.linalg.pinv(self._step.matrices(times, before)), np.float64)
 
-    def carry(self, points: Floats, rates: Rates, starts: Floats, ends: Floats) -> Rates:
-        return Rates.filled(len(starts), np.inf)
+    def propagate(
+        self, points: Floats, rates: MotionBounds, starts: Floats, ends: Floats
+    ) -> MotionBounds:
+        return MotionBounds.filled(len(starts), np.inf)
 
     @property
     def scale(self) -> None:

@@ -11,12 +11,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from sceneproof.geometry.arrays import Flags, Floats, Ints
-from sceneproof.geometry.tolerances import INSTANT as INSTANT
+from sceneproof.geometry.tolerances import INSTANT
 
 NO_KEYS: Floats = np.empty(0)
 
 
-def piece_at(keys: Floats, times: Floats | float, before: bool = False) -> Ints:
+def interval_at(keys: Floats, times: Floats | float, before: bool = False) -> Ints:
     """How many keys have passed. With `before`, a key at that very moment has not."""
     return np.asarray(np.searchsorted(keys, times + (-INSTANT if before else INSTANT)))
 
@@ -66,7 +66,7 @@ class Span:
         return [*spans[:-1], Span(spans[-1].start, self.end)]
 
 
-def overlap_of(one: Span, other: Span) -> Span | None:
+def common_span(one: Span, other: Span) -> Span | None:
     """The time that two spans share."""
     start, end = max(one.start, other.start), min(one.end, other.end)
     is_open = any(span.open and span.end <= end + INSTANT for span in (one, other))
@@ -91,7 +91,7 @@ class Schedule:
     def at(self, time: float) -> bool:
         if not len(self.keys):
             return self is ALWAYS
-        return bool(self.states[piece_at(self.keys, time)])
+        return bool(self.states[interval_at(self.keys, time)])
 
     def ever(self, span: Span) -> bool:
         if not len(self.keys):
@@ -105,7 +105,7 @@ class Schedule:
             return self
         keys = merge((self.keys, other.keys))
         probes = np.concatenate(([-np.inf], keys))
-        mine, theirs = piece_at(self.keys, probes), piece_at(other.keys, probes)
+        mine, theirs = interval_at(self.keys, probes), interval_at(other.keys, probes)
         return _simplified(keys, self.states[mine] & other.states[theirs])
 
 

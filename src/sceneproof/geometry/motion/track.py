@@ -11,13 +11,12 @@ from typing import Protocol
 
 import numpy as np
 
-from sceneproof.geometry.arrays import Floats, Ints
-from sceneproof.geometry.arrays import batches as batches
-from sceneproof.geometry.arrays import lengths as lengths
+from sceneproof.geometry.arrays import Floats, Ints, batches, lengths
 from sceneproof.geometry.boxes import box_of, corners, transform
 from sceneproof.geometry.motion.pose import Chain, Pose
-from sceneproof.geometry.motion.steps import Fixed, Rates
-from sceneproof.geometry.motion.timeline import INSTANT, Span, grid, merge, piece_at
+from sceneproof.geometry.motion.steps import Fixed, MotionBounds
+from sceneproof.geometry.motion.timeline import Span, grid, interval_at, merge
+from sceneproof.geometry.tolerances import INSTANT
 
 _FEW_POINTS = 64
 """Up to this many points bound their own motion more tightly than their box's corners would."""
@@ -31,7 +30,7 @@ class Deformer(Protocol):
 
     def points_at(self, time: float, before: bool = False) -> Floats: ...
 
-    def rates(self, starts: Floats, ends: Floats) -> Rates: ...
+    def rates(self, starts: Floats, ends: Floats) -> MotionBounds: ...
 
 
 class Track:
@@ -54,34 +53,37 @@ class Track:
         return int(self._own_points(self.grid[:1], False).shape[-2])
 
     @cached_property
-    def rates(self) -> Rates:
+    def rates(self) -> MotionBounds:
         """One bound for each interval of `grid`, which holds for any part of it too."""
         starts, ends = self.grid[:-1], self.grid[1:]
         if isinstance(self._source, np.ndarray):
             few = len(self._source) <= _FEW_POINTS
             hull = self._source if few else corners(box_of(self._source))
-            return self._pose.chain.carry(
-                transform(hull, self._pose.matrix), Rates.filled(len(starts), 0), starts, ends
+            return self._pose.chain.propagate(
+                transform(hull, self._pose.matrix),
+                MotionBounds.filled(len(starts), 0),
+                starts,
+                ends,
             )
         hull = corners(np.array([box_of(self._source.points_at(time)) for time in starts]))
         whole = Chain((Fixed(self._pose.matrix), *self._pose.chain.steps))
-        return whole.carry(hull, self._source.rates(starts, ends), starts, ends)
+        return whole.propagate(hull, self._source.rates(starts, ends), starts, ends)
 
-    def pieces_of(self, starts: Floats) -> Ints:
-        return piece_at(self.grid[1:-1], starts)
+    def intervals_of(self, starts: Floats) -> Ints:
+        return interval_at(self.grid[1:-1], starts)
 
-    def stray(self, starts: Floats, ends: Floats) -> Floats:
+    def chord_errors(self, starts: Floats, ends: Floats) -> Floats:
         """The chord error in each interval. None may span a key."""
         seconds = ends - starts
-        acceleration = np.where(seconds > 0, self.rates.acceleration[self.pieces_of(starts)], 0)
+        acceleration = np.where(seconds > 0, self.rates.acceleration[self.intervals_of(starts)], 0)
         return np.asarray(acceleration * seconds**2 / 8)
 
-    def stray_over(self, start: float, end: float) -> float:
+    def chord_error_over(self, start: float, end: float) -> float:
         """The chord error in one interval, which may span keys and the jumps at them."""
         if not self.moves or end - start <= INSTANT:
             return 0.0
         cuts = grid(self.grid, start, end)
-        between_keys = float(self.stray(cuts[:-1], cuts[1:]).max())
+        between_keys = float(self.chord_errors(cuts[:-1], cuts[1:]).max())
         if len(cuts) == 2:
             return between_keys
         first, last = self.at(cuts[:1])[0], self.at(cuts[-1:], before=True)[0]

@@ -10,11 +10,10 @@ from sceneproof.geometry.tolerances import (
     DEFAULT_PRECISION,
     PRECISION_SHARE,
 )
-from sceneproof.geometry.tolerances import JUST_BEFORE as JUST_BEFORE
 
 
 @dataclass(frozen=True, slots=True)
-class Worst:
+class WorstCase:
     """The true maximum lies between `value` and `bound`."""
 
     value: float = -math.inf
@@ -24,21 +23,21 @@ class Worst:
     """Proved never to be exceeded."""
 
     @staticmethod
-    def of(found: Iterable[Worst]) -> Worst:
-        each = [Worst(), *found]
+    def of(found: Iterable[WorstCase]) -> WorstCase:
+        each = [WorstCase(), *found]
         worst = max(each[1:] or each, key=lambda one: one.value)
-        return Worst(worst.value, worst.time, max(one.bound for one in each))
+        return WorstCase(worst.value, worst.time, max(one.bound for one in each))
 
 
 @dataclass(frozen=True, slots=True)
-class Goal:
+class SearchGoal:
     limit: float
     """Anything greater breaks the rule."""
     precision: float = DEFAULT_PRECISION
     floor: float = -math.inf
     """Values beneath it need not be told apart."""
 
-    def enough(self, worst: float) -> float:
+    def cutoff(self, worst: float) -> float:
         """The bound under which an interval is pruned, given the worst value so far."""
         worst = max(worst, self.floor)
         if math.isinf(worst):
@@ -46,6 +45,6 @@ class Goal:
         refined = worst + max(self.precision, PRECISION_SHARE * abs(worst))
         return refined if worst > self.limit else min(refined, self.limit)
 
-    def decisive(self, worst: float) -> float:
+    def verdict_cutoff(self, worst: float) -> float:
         """The same, once only the verdict is wanted."""
         return math.inf if worst > self.limit else self.limit

@@ -7,16 +7,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sceneproof.geometry.arrays import Flags, Floats, Ints, least_lengths
+from sceneproof.geometry.arrays import Flags, Floats, Ints, batches, least_lengths, lengths
 from sceneproof.geometry.boxes import box_of
 from sceneproof.geometry.fit import fitted_rotations
-from sceneproof.geometry.motion.timeline import Schedule, Span, grid, merge, piece_at
-from sceneproof.geometry.motion.track import batches, lengths
-from sceneproof.geometry.search.cloud import Cloud
-from sceneproof.geometry.search.goal import JUST_BEFORE
-from sceneproof.geometry.search.pieces import subdivided
+from sceneproof.geometry.motion.timeline import Schedule, Span, grid, interval_at, merge
+from sceneproof.geometry.search.moving_points import MovingPoints
+from sceneproof.geometry.search.time_function import subdivided
 from sceneproof.geometry.tolerances import (
     FINEST_PRECISION,
+    JUST_BEFORE,
     PRECISION_SHARE,
     ROUNDOFF,
     SLACK,
@@ -53,7 +52,9 @@ class _SampledPoints:
     The last moment of a closed span is one more interval.
     """
 
-    def __init__(self, groups: Sequence[Cloud], shown: Sequence[Schedule], span: Span) -> None:
+    def __init__(
+        self, groups: Sequence[MovingPoints], shown: Sequence[Schedule], span: Span
+    ) -> None:
         self.groups, self._shown, self._span = groups, shown, span
         counts = [group.count for group in groups]
         self.owners = np.repeat(np.arange(len(groups)), counts)
@@ -65,10 +66,10 @@ class _SampledPoints:
         self.cuts, self.starts, self.ends = cuts, cuts, np.append(cuts[1:], cuts[-1])
         if self._span.open:
             self.starts, self.ends = cuts[:-1], cuts[1:]
-        states = [each.states[piece_at(each.keys, self.starts)] for each in self._shown]
+        states = [each.states[interval_at(each.keys, self.starts)] for each in self._shown]
         self.shown = np.array(states).T
         """(intervals, groups)."""
-        errors = [group.track.stray(self.starts, self.ends) for group in self.groups]
+        errors = [group.track.chord_errors(self.starts, self.ends) for group in self.groups]
         self.chord_errors = np.where(self.shown, np.transpose(errors), 0).max(axis=1)
 
     def refine(self, errors: Floats, precision: float, load: int) -> bool:
@@ -96,7 +97,7 @@ class _SampledPoints:
             first, last = (self._picking([each[side] for each in ends], picked) for side in (0, 1))
             yield some, first, last, self.shown[some][:, self.owners[picked]]
 
-    def ends_of(self, group: Cloud, numbers: Ints) -> tuple[Floats, Floats]:
+    def ends_of(self, group: MovingPoints, numbers: Ints) -> tuple[Floats, Floats]:
         """Its track at the starts of these intervals, and the left limits at their ends."""
         starts, ends = self.starts[numbers], self.ends[numbers]
         first, is_moment = group.track.at(starts), starts == ends
@@ -112,11 +113,11 @@ class _SampledPoints:
         """From the positions of each group's track. `picked` is in order."""
         shares = np.split(picked, np.searchsorted(picked, self._firsts[1:-1]))
         each = zip(self.groups, tracked, shares, self._firsts[:-1], strict=True)
-        return np.hstack([group.spread(at, own - first) for group, at, own, first in each])
+        return np.hstack([group.interpolate(at, own - first) for group, at, own, first in each])
 
 
 def strain_of(
-    groups: Sequence[Cloud], shown: Sequence[Schedule], span: Span, limit: float
+    groups: Sequence[MovingPoints], shown: Sequence[Schedule], span: Span, limit: float
 ) -> Strain:
     """A group of points counts only while it is shown. The search is most precise near `limit`."""
     points = _SampledPoints(groups, shown, span)
@@ -177,7 +178,7 @@ def _climb(points: _SampledPoints, strain: Strain, limit: float) -> Strain:
     every_point = np.arange(len(points.owners))
     moments = np.array([strain.least_at, strain.greatest_at])
     positions = points.at(moments, every_point)
-    shown = points.shown[piece_at(points.starts[1:], moments)][:, points.owners].all(axis=0)
+    shown = points.shown[interval_at(points.starts[1:], moments)][:, points.owners].all(axis=0)
     ends = list(strain.points)
     for end in (*strain.points, -1, -1):
         least, greatest = lengths(positions - positions[:, ends[-1] if end < 0 else end, None])

@@ -11,7 +11,7 @@ import numpy as np
 from sceneproof.basics import wording
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_gaps
-from sceneproof.geometry.motion.pose import STILL, Chain
+from sceneproof.geometry.motion.pose import STATIC, Chain
 from sceneproof.geometry.tolerances import TINY
 from sceneproof.render.meshes import triangle_count
 from sceneproof.report.drawing.locating import LocatedFinding
@@ -120,7 +120,7 @@ def _within_motion_budget(ranked: list[Part], moments: int, budget: DetailBudget
     movers, deformers, kept = set[Chain](), set[Shape](), list[Part]()
     for part in ranked:
         chain, shape = part.pose.chain, part.shape
-        if chain is not STILL:
+        if chain is not STATIC:
             if chain not in movers and len(movers) >= most_movers:
                 continue
             movers.add(chain)

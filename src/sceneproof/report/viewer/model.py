@@ -11,8 +11,9 @@ import numpy as np
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_of, corners, transform
 from sceneproof.geometry.mesh import box_mesh
-from sceneproof.geometry.motion.pose import STILL, Chain
-from sceneproof.geometry.motion.timeline import ALWAYS, INSTANT, Schedule, between, piece_at
+from sceneproof.geometry.motion.pose import STATIC, Chain
+from sceneproof.geometry.motion.timeline import ALWAYS, Schedule, between, interval_at
+from sceneproof.geometry.tolerances import INSTANT
 from sceneproof.render.material_table import GREY, Bindings, MaterialTable
 from sceneproof.render.meshes import triangle_count
 from sceneproof.render.textures import Textures
@@ -98,7 +99,7 @@ class ViewerModel:
         matrices, pivots = local @ fixed, np.tile(self._origin, (len(owners), 1))
         chains: dict[Chain, list[int]] = {}
         for row, part in enumerate(owners):
-            if part.pose.chain is not STILL:
+            if part.pose.chain is not STATIC:
                 chains.setdefault(part.pose.chain, []).append(row)
         for chain, rows in chains.items():
             held = box_of(transform(corners(own[rows]), fixed[rows]).reshape(-1, 3))
@@ -152,7 +153,7 @@ class ViewerModel:
             starts = np.append(0.0, between(shape.breaks, 0.0, end + 3 * INSTANT))
             ends = np.append(starts[1:] - 3 * INSTANT, end)
             evenly = np.linspace(0, len(starts) - 1, _MOST_SPANS).astype(int)
-            kept = np.union1d(evenly, piece_at(starts[1:], self._moments))
+            kept = np.union1d(evenly, interval_at(starts[1:], self._moments))
             self.coarse |= len(kept) < len(starts)
             share = min(1.0, (len(self._moments) + 8) / (3 * len(kept)))
             self._spans[shape] = [

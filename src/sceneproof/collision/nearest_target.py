@@ -8,17 +8,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from sceneproof.collision.broad_phase import BroadPhase
-from sceneproof.collision.swept_bodies import CompoundBody, SweptBody, relative
+from sceneproof.collision.swept_bodies import CompoundBody, SweptBody, in_relative_frame
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.body import Body, point_piece
 from sceneproof.geometry.boxes import diagonal, joined, padded
 from sceneproof.geometry.distance import ClosestPoints, nearest
-from sceneproof.geometry.motion.timeline import INSTANT, Span, merge, overlap_of
+from sceneproof.geometry.motion.timeline import Span, common_span, merge
 from sceneproof.geometry.search.bisection import Bisection
-from sceneproof.geometry.search.goal import Goal
-from sceneproof.geometry.support import Drop, drop, stays_supported
+from sceneproof.geometry.search.goal import SearchGoal
+from sceneproof.geometry.support import DropHit, drop, stays_supported
 from sceneproof.geometry.sweep import greatest_gap
-from sceneproof.geometry.tolerances import FAR, SLACK
+from sceneproof.geometry.tolerances import FAR, INSTANT, SLACK
 
 _STEPS_TO_REFINE = 200
 _FIRST_REACH, _GROWTH = 0.001, 4
@@ -26,18 +26,18 @@ _FIRST_REACH, _GROWTH = 0.001, 4
 
 
 @dataclass(frozen=True)
-class Touch:
+class NearestTarget:
     """A subject's closest points with the nearest target, and the bodies that they are on."""
 
     gap: ClosestPoints
-    mine: SweptBody
-    unit: int
+    body: SweptBody
+    proxy: int
     """In the targets' broad phase."""
 
 
 class _AnyTargetSearch(Bisection):
     def __init__(
-        self, members: list[SweptBody], targets: BroadPhase, subject_index: int, goal: Goal
+        self, members: list[SweptBody], targets: BroadPhase, subject_index: int, goal: SearchGoal
     ) -> None:
         """`members` are all the bodies that the subject shows in the spans searched."""
         super().__init__(goal, _STEPS_TO_REFINE)
@@ -46,32 +46,34 @@ class _AnyTargetSearch(Bisection):
 
     def _around(self, boxes: Floats, reach: float, span: Span) -> list[SweptBody]:
         proxies = self._targets.near(boxes, reach, span.start, span.end, self._subject_index)
-        return [each for each in self._targets.presences(proxies) if overlap_of(each.span, span)]
+        return [
+            each for each in self._targets.swept_bodies(proxies) if common_span(each.span, span)
+        ]
 
     def _shown(self, boxes: Floats, reach: float, time: float, before: bool) -> list[int]:
         """The target proxies near the boxes that are shown at that time."""
         targets, moment = self._targets, time - 2 * INSTANT * before
-        first = targets.first_mover
+        first = targets.static_count
         return [
             proxy
             for proxy in targets.near(boxes, reach, time, time, self._subject_index)
-            if proxy < first or _covers(targets.movers[proxy - first].span, moment)
+            if proxy < first or _covers(targets.moving[proxy - first].span, moment)
         ]
 
     def _posed(self, proxies: list[int], time: float, before: bool) -> tuple[Body, list[int]]:
         """The proxies as one body, and the proxy of each of its pieces."""
-        targets, first = self._targets, self._targets.first_mover
-        sizes = [1 if p < first else len(targets.movers[p - first].parts) for p in proxies]
-        body = CompoundBody(targets.presences(proxies), targets.span).body(time, before)
+        targets, first = self._targets, self._targets.static_count
+        sizes = [1 if p < first else len(targets.moving[p - first].parts) for p in proxies]
+        body = CompoundBody(targets.swept_bodies(proxies), targets.span).body(time, before)
         return body, np.repeat(proxies, sizes).tolist()
 
     def _swept_box(self, start: float, end: float) -> Floats:
         subject = self._subject
         box = joined(subject.boxes(np.array([start])), subject.boxes(np.array([end]), True))
-        return padded(box, min(subject.stray(start, end), FAR))
+        return padded(box, min(subject.chord_error_over(start, end), FAR))
 
     def keys(self, start: float, end: float) -> Floats:
-        if not self._targets.movers:
+        if not self._targets.moving:
             return self._subject.keys
         reach = max(self.goal.limit, min(self.worst, FAR))
         around = self._around(self._swept_box(start, end), reach, Span(start, end))
@@ -79,22 +81,22 @@ class _AnyTargetSearch(Bisection):
         return merge([self._subject.keys, *edges, *(each.keys for each in around)])
 
 
-class Farthest(_AnyTargetSearch):
+class GapSearch(_AnyTargetSearch):
     """The gap to the nearest target; infinite while none is shown."""
 
     def __init__(
-        self, members: list[SweptBody], targets: BroadPhase, subject_index: int, goal: Goal
+        self, members: list[SweptBody], targets: BroadPhase, subject_index: int, goal: SearchGoal
     ) -> None:
         super().__init__(members, targets, subject_index, goal)
-        self._nearest: dict[tuple[float, bool], Touch | None] = {}
+        self._nearest: dict[tuple[float, bool], NearestTarget | None] = {}
         self._relative: dict[tuple[SweptBody, int], tuple[SweptBody, SweptBody]] = {}
 
-    def touch(self, time: float, before: bool = False) -> Touch | None:
+    def nearest_target(self, time: float, before: bool = False) -> NearestTarget | None:
         if (time, before) not in self._nearest:
             self._nearest[time, before] = self._find_nearest(time, before)
         return self._nearest[time, before]
 
-    def _find_nearest(self, time: float, before: bool) -> Touch | None:
+    def _find_nearest(self, time: float, before: bool) -> NearestTarget | None:
         body = self._subject.body(time, before)
         reach = max(self.goal.limit, _FIRST_REACH)
         farthest = diagonal(joined(body.box, self._targets.box))
@@ -103,29 +105,29 @@ class Farthest(_AnyTargetSearch):
                 others, owners = self._posed(proxies, time, before)
                 if gap := nearest(body, others, reach):
                     mine = [each for each in self._members for _ in each.parts][gap.piece_a]
-                    return Touch(gap, mine, owners[gap.piece_b])
+                    return NearestTarget(gap, mine, owners[gap.piece_b])
             if not reach <= farthest:
                 return None
             reach *= _GROWTH
 
     def value(self, time: float, before: bool) -> float:
-        found = self.touch(time, before)
+        found = self.nearest_target(time, before)
         return math.inf if found is None else found.gap.distance
 
-    def bound(self, start: float, end: float, enough: float) -> float:
+    def bound(self, start: float, end: float, cutoff: float) -> float:
         # Whichever is nearest at the start is the likeliest to be enough until the end.
-        found = self.touch(start)
+        found = self.nearest_target(start)
         if found is None:
             return math.inf
-        if (found.mine, found.unit) not in self._relative:
-            (theirs,) = self._targets.presences([found.unit])
-            self._relative[found.mine, found.unit] = relative(found.mine, theirs)
-        one, other = self._relative[found.mine, found.unit]
+        if (found.body, found.proxy) not in self._relative:
+            (theirs,) = self._targets.swept_bodies([found.proxy])
+            self._relative[found.body, found.proxy] = in_relative_frame(found.body, theirs)
+        one, other = self._relative[found.body, found.proxy]
         if other.span.end < end - INSTANT:
             return math.inf
         if not (one.moves or other.moves):
             return found.gap.distance
-        chord_error = one.stray(start, end) + other.stray(start, end)
+        chord_error = one.chord_error_over(start, end) + other.chord_error_over(start, end)
         if not math.isfinite(chord_error):
             return math.inf
         sweeps = one.sweep(start, end), other.sweep(start, end)
@@ -133,16 +135,21 @@ class Farthest(_AnyTargetSearch):
         return math.inf if gap is None else greatest_gap(*sweeps, gap) + chord_error
 
 
-class SupportGap(_AnyTargetSearch):
+class SupportSearch(_AnyTargetSearch):
     """How far it would fall, or has sunk; infinite with no target beneath it."""
 
     def __init__(
-        self, members: list[SweptBody], targets: BroadPhase, subject_index: int, goal: Goal, up: int
+        self,
+        members: list[SweptBody],
+        targets: BroadPhase,
+        subject_index: int,
+        goal: SearchGoal,
+        up: int,
     ) -> None:
         super().__init__(members, targets, subject_index, goal)
         self._up = up
 
-    def landing(self, time: float, before: bool = False) -> tuple[Drop, int] | None:
+    def support(self, time: float, before: bool = False) -> tuple[DropHit, int] | None:
         """The drop, and the target proxy that it hits."""
         body, tolerance = self._subject.body(time, before), self.goal.limit
         for depth in (tolerance, math.inf):
@@ -157,10 +164,10 @@ class SupportGap(_AnyTargetSearch):
         return None
 
     def value(self, time: float, before: bool) -> float:
-        support = self.landing(time, before)
+        support = self.support(time, before)
         return math.inf if support is None else abs(support[0].height)
 
-    def bound(self, start: float, end: float, enough: float) -> float:
+    def bound(self, start: float, end: float, cutoff: float) -> float:
         span, tolerance = Span(start, end, True), self.goal.limit
         box, failing = self._swept_box(start, end), self.worst > tolerance
         if failing:
@@ -170,14 +177,14 @@ class SupportGap(_AnyTargetSearch):
         if any(each.start > start + INSTANT or each.end < end - INSTANT for each in shown):
             return math.inf
         subject, others = self._subject, CompoundBody(around, span)
-        if not (subject.moves or others.moves) and (failing or self.look(start) <= tolerance):
-            return self.look(start)
-        chord_error = max(subject.stray(start, end), others.stray(start, end))
+        if not (subject.moves or others.moves) and (failing or self.sample(start) <= tolerance):
+            return self.sample(start)
+        chord_error = max(subject.chord_error_over(start, end), others.chord_error_over(start, end))
         if not around or not math.isfinite(chord_error):
             return math.inf
         sweeps = subject.sweep(start, end), others.sweep(start, end)
         # Try for the refined bound first, then settle for the verdict.
-        for allowed in dict.fromkeys((min(enough, FAR), max(enough, tolerance))):
+        for allowed in dict.fromkeys((min(cutoff, FAR), max(cutoff, tolerance))):
             if allowed > 0 and stays_supported(*sweeps, self._up, chord_error, allowed - SLACK):
                 return allowed
         return math.inf

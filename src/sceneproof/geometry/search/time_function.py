@@ -10,10 +10,11 @@ import numpy as np
 
 from sceneproof.geometry.arrays import Flags, Floats, Ints
 from sceneproof.geometry.motion.timeline import Span, grid
-from sceneproof.geometry.search.goal import JUST_BEFORE, Goal, Worst
+from sceneproof.geometry.search.goal import SearchGoal, WorstCase
 from sceneproof.geometry.tolerances import (
     FINEST_PRECISION,
     FIRST_MOMENT_PRECISION,
+    JUST_BEFORE,
     ROUNDOFF,
     SHORTEST_INTERVAL,
     SLACK,
@@ -43,7 +44,7 @@ class _Intervals(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Quantity:
+class TimeFunction:
     """A function of time that is smooth between its keys, with bounds on it there."""
 
     keys: Floats
@@ -59,11 +60,11 @@ class Quantity:
     def at(self, time: float) -> float:
         return float(self._rows(np.array([time])).min())
 
-    def worst(self, span: Span, goal: Goal) -> Worst:
+    def worst(self, span: Span, goal: SearchGoal) -> WorstCase:
         """The greatest value in the span."""
         if span.is_moment:
             value = self.at(span.start)
-            return Worst(value, span.start, value)
+            return WorstCase(value, span.start, value)
         intervals, cuts, at_cuts = self._between_keys(span)
         best = _greatest(at_cuts, cuts)
         left_limit = _greatest(intervals.last, _left_limit_times(intervals))
@@ -72,17 +73,19 @@ class Quantity:
         pruned, work = best[0], 0
         while True:
             bounds = self._bounds(intervals)
-            is_open = (bounds > goal.enough(best[0])) & _may_be_cut(intervals, bounds, span)
+            is_open = (bounds > goal.cutoff(best[0])) & _may_be_cut(intervals, bounds, span)
             if is_open.any():
                 cost = self.cost() + _OVERHEAD
                 if work + is_open.sum() * cost > _WORK_TO_REFINE:
-                    is_open &= (bounds > goal.decisive(best[0])) | _likeliest(intervals, is_open)
+                    is_open &= (bounds > goal.verdict_cutoff(best[0])) | _likeliest(
+                        intervals, is_open
+                    )
                 count = _parts(int(is_open.sum()) * cost, 8)
                 work += int(is_open.sum()) * (count - 1) * cost
                 is_open &= work <= _WORK_TO_DECIDE
             pruned = max(pruned, float(bounds[~is_open].max(initial=-np.inf)))
             if not is_open.any():
-                return Worst(*best, max(pruned, best[0]))
+                return WorstCase(*best, max(pruned, best[0]))
             intervals = self._cut(intervals.where(is_open), count)
             found = _greatest(intervals.first, intervals.starts)
             best = found if found[0] > best[0] + ROUNDOFF else best

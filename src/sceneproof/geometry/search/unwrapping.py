@@ -13,7 +13,7 @@ from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion.pose import Chain
 from sceneproof.geometry.motion.rotations import to_vectors
 from sceneproof.geometry.motion.timeline import Span, grid
-from sceneproof.geometry.search.pieces import subdivided
+from sceneproof.geometry.search.time_function import subdivided
 from sceneproof.geometry.tolerances import COLLAPSED_SCALE, ROUNDOFF, TIME_ROUNDING
 
 Orientations = Callable[[Floats, bool], Floats]
@@ -25,17 +25,17 @@ _AMBIGUOUS = math.radians(179)
 
 
 @dataclass(frozen=True)
-class Spin:
+class UnwrappedRotation:
     times: Floats
     """When each step ends."""
     steps: Floats
     """(k, 3) small rotations, as vectors in radians, that add up to the motion."""
 
 
-class Lost(Exception):
+class AmbiguousRotation(Exception):
     """The motion leaves it undetermined which way the thing turned."""
 
-    def __init__(self, time: float, how: Literal["flips", "collapses", "whirls"]) -> None:
+    def __init__(self, time: float, how: Literal["flips", "collapses", "too fast"]) -> None:
         self.time, self.how = float(time), how
 
 
@@ -63,24 +63,24 @@ def orientations_of(linear: Callable[[Floats, bool], Floats], proper: bool) -> O
             if (collapsed := np.isnan(found[:, 0, 0])).any():
                 found[collapsed] = nearest(times[collapsed] + nudge, before)
         if (collapsed := np.isnan(found[:, 0, 0])).any():
-            raise Lost(times[collapsed][0], "collapses")
+            raise AmbiguousRotation(times[collapsed][0], "collapses")
         return found
 
     return orientations
 
 
-def spin_of(
+def unwrap_rotation(
     orientations: Orientations, keys: Floats, chains: tuple[Chain, ...], span: Span, step: float
-) -> Spin:
+) -> UnwrappedRotation:
     """In steps of at most `step` radians. `chains` hold all the turns behind the orientations."""
     if span.is_moment:
-        return Spin(np.empty(0), np.empty((0, 3)))
+        return UnwrappedRotation(np.empty(0), np.empty((0, 3)))
     cuts = grid(keys, span.start, span.end)
     turning = np.zeros(len(cuts) - 1)
     for each in (each for chain in chains for each in chain.steps):
         turning += each.turning(cuts[:-1], cuts[1:])
     if turning.sum() > _MOST_STEPS:
-        raise Lost(span.start, "whirls")
+        raise AmbiguousRotation(span.start, "too fast")
     # Never fewer than two, since an interpolation of matrices or points may collapse halfway.
     cuts = subdivided(cuts, np.maximum(turning / step, 2), max(_MOST_STEPS, 2 * len(cuts)))
     for rounds_left in reversed(range(_ROUNDS)):
@@ -96,8 +96,8 @@ def spin_of(
     jumps[: len(leaving) - 1] = _between(arriving[: len(leaving) - 1], leaving[1:])
     both, times = np.stack((steps, jumps), axis=1).reshape(-1, 3), cuts[1:].repeat(2)
     if (flips := ~(np.linalg.norm(both, axis=1) < _AMBIGUOUS)).any():
-        raise Lost(times[flips][0], "flips")
-    return Spin(times, both)
+        raise AmbiguousRotation(times[flips][0], "flips")
+    return UnwrappedRotation(times, both)
 
 
 def _between(first: Floats, last: Floats) -> Floats:

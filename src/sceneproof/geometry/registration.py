@@ -38,9 +38,7 @@ def surface_deviation(a: Body, b: Body, precision: float) -> tuple[float, Floats
         if gaps.max() > distance:
             distance, point = float(gaps.max()), source.used_points[gaps.argmax()]
     for source, target in ((one, other), (other, one)):
-        found, where = directed_hausdorff(
-            source.surface, target.surface, distance, max(precision, SLACK)
-        )
+        found, where = directed_hausdorff(source.bvh, target.bvh, distance, max(precision, SLACK))
         if math.isnan(found):
             raise ArithmeticError("the surfaces could not be compared to that precision")
         if found > distance:

@@ -7,17 +7,17 @@ from functools import cached_property
 
 import numpy as np
 
-from sceneproof.geometry.arrays import Floats, Ints
-from sceneproof.geometry.motion.track import Track, batches, lengths
+from sceneproof.geometry.arrays import Floats, Ints, batches, lengths
+from sceneproof.geometry.motion.track import Track
 from sceneproof.geometry.tolerances import NEGLIGIBLE_SHARE, ROUNDOFF, TINY
 
-POSING = 5_000
+POSING_COST = 5_000
 """What it costs to pose a deforming mesh once, in points transformed."""
 _BINS = 12
 _WORTH_PRUNING = 32
 
 
-class Cloud:
+class MovingPoints:
     """The points of a track, or points with fixed affine coordinates in a box that is tracked.
 
     Positions, velocities and their differences are all affine in those of the box's corners, so
@@ -28,10 +28,10 @@ class Cloud:
         self.track, self._coordinates = track, coordinates
 
     @staticmethod
-    def within(corners: Track, box: Floats, points: Callable[[], Floats]) -> Cloud:
+    def within(corners: Track, box: Floats, points: Callable[[], Floats]) -> MovingPoints:
         """`corners` follows those of `box`. The points are fetched only if they are needed."""
         sides = box[1] - box[0]
-        return Cloud(corners, lambda: (points() - box[0]) / np.where(sides > 0, sides, 1))
+        return MovingPoints(corners, lambda: (points() - box[0]) / np.where(sides > 0, sides, 1))
 
     @property
     def is_affine(self) -> bool:
@@ -55,18 +55,18 @@ class Cloud:
         """Of one sample, in points transformed. One or two points need no mesh posed."""
         if self.is_affine:
             return self.count // 20
-        return self.count + POSING * (self.count > 2)
+        return self.count + POSING_COST * (self.count > 2)
 
-    def spread(self, vectors: Floats, picked: Ints | slice = slice(None)) -> Floats:
+    def interpolate(self, vectors: Floats, picked: Ints | slice = slice(None)) -> Floats:
         """From (k, m, 3) vectors of the track's points to (k, n, 3) of its own."""
         return self._weights[picked] @ _basis(vectors) if self.is_affine else vectors[:, picked]
 
     def at(self, time: float) -> Floats:
         """(n, 3) positions."""
-        return np.asarray(self.spread(self.track.at(np.array([time])))[0])
+        return np.asarray(self.interpolate(self.track.at(np.array([time])))[0])
 
     def envelope(self, positions: Floats) -> Floats:
-        """(2, n, 3): the box that each point of `spread(positions)` stays in."""
+        """(2, n, 3): the box that each point of `interpolate(positions)` stays in."""
         if not self.is_affine:
             return np.stack((positions.min(axis=0), positions.max(axis=0)))
         basis, boxes = _basis(positions), np.empty((2, self.count, 3))
@@ -77,8 +77,8 @@ class Cloud:
                 boxes[:, batch, axis] = along.min(axis=1), along.max(axis=1)
         return boxes
 
-    def longest(self, vectors: Floats) -> Floats:
-        """(k,): the greatest length in `spread(vectors)`."""
+    def max_lengths(self, vectors: Floats) -> Floats:
+        """(k,): the greatest length in `interpolate(vectors)`."""
         longest = lengths(vectors).max(axis=1)
         if not self.is_affine:
             return np.asarray(longest)
