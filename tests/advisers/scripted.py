@@ -9,7 +9,7 @@ from support import ROOT
 import sceneproof
 from sceneproof.acceptance.contract import read_contract
 from sceneproof.advisers.briefs.reading import read_brief
-from sceneproof.models.door import Model
+from sceneproof.models.client import Model
 from sceneproof.models.messages import Reply
 from sceneproof.models.settings import ModelSettings
 from sceneproof.workflows.contracts.preparing import prepare

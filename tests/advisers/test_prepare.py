@@ -307,7 +307,7 @@ def test_a_recording_replays_in_another_folder_but_not_for_another_brief(
         scene, out = (str(brief.with_name(name)) for name in ("scene.usda", "contract.yaml"))
         return main(["prepare", str(brief), "--scene", scene, "--out", out, "--model", model])
 
-    monkeypatch.setattr("sceneproof.models.door.Remote", lambda *_: Script(GOOD))
+    monkeypatch.setattr("sceneproof.models.client.Remote", lambda *_: Script(GOOD))
     assert run("here", WIDE, "openai:scripted") == 0
     monkeypatch.setattr("sceneproof.advisers.interpreter.interpreting.reference", lambda: "newer")
     replay = f"replay:{tmp_path / 'here' / 'contract.calls.jsonl'}"

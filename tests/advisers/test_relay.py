@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 from support import ROOT
 
-from sceneproof.models.door import Model
+from sceneproof.models.client import Model
 from sceneproof.models.messages import Question
 from sceneproof.models.settings import ModelSettings
 

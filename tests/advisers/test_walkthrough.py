@@ -70,7 +70,7 @@ def test_a_scripted_model_takes_the_panel_to_accept(capsys, monkeypatch):
         ),
         {"answer": "consistent", "reasons": "Both views show a plain rectangle."},
     )
-    monkeypatch.setattr("sceneproof.models.door.Remote", lambda *_: script)
+    monkeypatch.setattr("sceneproof.models.client.Remote", lambda *_: script)
     live = [[re.sub("^replay:.*", "openai:scripted", word) for word in each] for each in COMMANDS]
     walk(live, capsys)
     assert [question.role for question in script.questions] == ["interpreter", "judge"]

@@ -13,7 +13,7 @@ import pytest
 
 from sceneproof.basics import limits
 from sceneproof.basics.errors import InputError
-from sceneproof.basics.locks import locked
+from sceneproof.basics.files import locked
 from sceneproof.basics.worker import Worker, WorkerFailure, report_progress
 
 

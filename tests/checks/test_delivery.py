@@ -9,8 +9,8 @@ from sceneproof.basics.statuses import Status
 from sceneproof.checks.delivery import RULES
 from sceneproof.checks.delivery.files import check_files
 from sceneproof.checks.outcome import Outcome
-from sceneproof.scene.bundle import read_bundle
 from sceneproof.scene.diagnostics import quiet
+from sceneproof.scene.files.bundle import read_bundle
 from sceneproof.scene.scene import Scene
 
 HEADER = 'defaultPrim = "W"\nmetersPerUnit = 1\nupAxis = "Z"'

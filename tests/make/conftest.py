@@ -11,9 +11,9 @@ from support import box, write_contract, write_scene
 from sceneproof.basics.worker import Worker
 from sceneproof.cli import console
 from sceneproof.cli.main import main
-from sceneproof.models import door
+from sceneproof.models import client
+from sceneproof.report import illustration
 from sceneproof.report.exhibits import Exhibits
-from sceneproof.workflows import reporting
 
 _PRODUCER = """
 import json, os, pathlib, shutil, sys
@@ -92,7 +92,7 @@ def job(tmp_path, monkeypatch, capsys, request):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(console, "_PATIENCE", None)
     # The report's own pictures are slow, and are tested with the report.
-    monkeypatch.setattr(reporting, "illustrate", lambda *_: (Exhibits(), None))
+    monkeypatch.setattr(illustration, "illustrate", lambda *_: (Exhibits(), None))
     if not getattr(request.module, "REAL_WORKER", False):
         monkeypatch.setattr(Worker, "run", lambda _, task, *limits, **options: task())
     return Job(capsys)
@@ -101,4 +101,4 @@ def job(tmp_path, monkeypatch, capsys, request):
 @pytest.fixture
 def serve(monkeypatch):
     """Stands a function in for a live model."""
-    return lambda backend: monkeypatch.setattr(door, "Remote", lambda *_: backend)
+    return lambda backend: monkeypatch.setattr(client, "Remote", lambda *_: backend)

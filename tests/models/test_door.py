@@ -7,10 +7,16 @@ import pytest
 from pydantic import BaseModel
 
 from sceneproof.basics.errors import InputError
-from sceneproof.models.door import Model
-from sceneproof.models.messages import ModelError, OutOfTokens, Question, Reply, UnreadableReply
+from sceneproof.models.client import Model
+from sceneproof.models.messages import (
+    ModelError,
+    OutOfTokens,
+    Question,
+    Reply,
+    UnreadableReply,
+    json_in,
+)
 from sceneproof.models.recording import read_calls
-from sceneproof.models.replies import json_in
 from sceneproof.models.settings import ModelSettings
 
 QUESTION = Question("judge", "Count.", "A private brief")

@@ -14,7 +14,7 @@ from models.loopback import DROP, HANG, Raw, Says, failure, serving
 
 from sceneproof.basics.errors import InputError
 from sceneproof.models import remote
-from sceneproof.models.door import Model
+from sceneproof.models.client import Model
 from sceneproof.models.messages import ModelError, Question, Reply
 from sceneproof.models.settings import ModelSettings
 

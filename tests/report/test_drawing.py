@@ -17,10 +17,10 @@ from sceneproof.report.drawing import layer, plots
 from sceneproof.report.drawing.locating import locate
 from sceneproof.report.drawing.pictures import FindingRenderer
 from sceneproof.report.drawing.surface_index import SurfaceIndex
+from sceneproof.report.illustration import BUDGET, illustrate
 from sceneproof.report.viewer import document
 from sceneproof.report.viewer.detail import DetailBudget, plan_detail
 from sceneproof.scene.scene import Scene
-from sceneproof.workflows.reporting import BUDGET, illustrate
 
 
 def opened(path):

@@ -13,9 +13,9 @@ from support import box, group, write_contract, write_scene
 import sceneproof
 from sceneproof.cli import console
 from sceneproof.cli.main import main
-from sceneproof.models import door
+from sceneproof.models import client
+from sceneproof.report import illustration
 from sceneproof.report.exhibits import Exhibits
-from sceneproof.workflows import reporting
 
 RED = "color3f[] primvars:displayColor = [(1, 0, 0)]"
 
@@ -85,14 +85,14 @@ def job(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(console, "_PATIENCE", None)
     # The report's own pictures are slow, and are tested with the report.
-    monkeypatch.setattr(reporting, "illustrate", lambda *_: (Exhibits(), None))
+    monkeypatch.setattr(illustration, "illustrate", lambda *_: (Exhibits(), None))
     return Job(capsys)
 
 
 @pytest.fixture
 def model(monkeypatch):
     script = Script()
-    monkeypatch.setattr(door, "Remote", lambda *_: script)
+    monkeypatch.setattr(client, "Remote", lambda *_: script)
     return script
 
 

@@ -10,7 +10,7 @@ from PIL import Image
 from pxr import Sdf
 
 from sceneproof.basics.errors import InputError
-from sceneproof.scene.bundle import Bundle, read_bundle
+from sceneproof.scene.files.bundle import Bundle, read_bundle
 
 PART = '#usda 1.0\n(defaultPrim = "Part")\ndef Xform "Part" {\ndef Cube "Box" {}\n}\n'
 

@@ -76,7 +76,7 @@ def test_animated_instances(tmp_path, counts, rates):
     body = kinds + arrays(rng, counts, *POSED, *rates) + ops(rotateZ={0: 0, 2: 90})
     scene = read(tmp_path, instancer(body))
     assert_as_usd(scene)
-    assert scene.layout.parts[0].coasts == (rates not in ((), ("accelerations",)))
+    assert scene.layout.parts[0].has_velocities == (rates not in ((), ("accelerations",)))
 
 
 @pytest.mark.parametrize("velocity_codes", [(0, 20, 48), (0, 20), (0, 7, 20, 48), (3, 9)])

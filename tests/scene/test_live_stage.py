@@ -10,7 +10,7 @@ from scene.reading import places
 from support import box, group, ops, write_scene
 
 from sceneproof.basics.errors import InputError
-from sceneproof.scene.bundle import read_bundle, read_stage
+from sceneproof.scene.files.bundle import read_bundle, read_stage
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.selection import select
 from sceneproof.scene.shapes import Surface

@@ -4,9 +4,9 @@ import pytest
 from PIL import Image
 from pxr import Usd
 
-from sceneproof.scene.base_color import Constant, Primvar, Texture, Unreadable
 from sceneproof.scene.diagnostics import quiet
-from sceneproof.scene.materials import Materials
+from sceneproof.scene.shading.base_color import Constant, Primvar, Texture, Unreadable
+from sceneproof.scene.shading.materials import Materials
 
 BINDS = '(prepend apiSchemas = ["MaterialBindingAPI"])'
 LOOKS = 'def Material "Red" {}\ndef Material "Blue" {}\n'

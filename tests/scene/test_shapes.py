@@ -9,7 +9,7 @@ from support import attribute, box, group, row, run
 
 from sceneproof.geometry.boxes import box_of
 from sceneproof.scene.placement import boxes_of
-from sceneproof.scene.primitives import DIMENSIONS
+from sceneproof.scene.reading.primitives import DIMENSIONS
 
 FLAT = "[(0, 0, 0), (1, 0, 0), (0, 1, 0)]"
 
@@ -70,7 +70,7 @@ def test_deforming_points_are_those_that_usd_computes(tmp_path, codes, rates):
         code = scene.clock.code(time)
         expected = np.array(UsdGeom.Mesh(part.prim).ComputePointsAtTime(code, code))[:3]
         assert places(part, time) == pytest.approx(expected, abs=5e-6), time
-    assert part.coasts == ("velocities" in rates)
+    assert part.has_velocities == ("velocities" in rates)
     assert_sound(track_of(part, scene))
 
 

@@ -5,7 +5,7 @@ from batches import CREATE
 from support import box, write_contract, write_scene
 
 from sceneproof.basics.errors import InputError
-from sceneproof.server.builder import BuilderTools, Terms
+from sceneproof.server.builder import BuilderTools, OwnerTerms
 from sceneproof.server.checker import CheckerTools
 from sceneproof.server.root import Root
 
@@ -19,7 +19,7 @@ def root(tmp_path):
 
 
 def test_no_tool_takes_a_path_that_leads_out(root, tmp_path):
-    checker, builder = CheckerTools(root), BuilderTools(root, Terms())
+    checker, builder = CheckerTools(root), BuilderTools(root, OwnerTerms())
     for way in ("../outside", "..\\outside", str(tmp_path / "outside"), "link"):
         for tool, arguments in [
             (checker.check, {"scene": f"{way}/scene.usda"}),
@@ -57,7 +57,7 @@ def test_a_scene_cannot_draw_in_a_layer_from_outside(root):
 
 
 def test_nothing_else_is_written_inside_a_world(root):
-    builder = BuilderTools(root, Terms())
+    builder = BuilderTools(root, OwnerTerms())
     builder.world_new("w", "a crate")
     with pytest.raises(InputError, match="inside a world"):
         CheckerTools(root).check("scene.usda", out="w/steps/x")
@@ -66,7 +66,7 @@ def test_nothing_else_is_written_inside_a_world(root):
 
 
 def test_a_step_that_ran_is_no_error_for_want_of_its_page(root):
-    builder = BuilderTools(root, Terms(without=("look",)))
+    builder = BuilderTools(root, OwnerTerms(without=("look",)))
     builder.world_new("w", "a crate")
     (page := root.folder / "w/run.html").unlink()
     page.mkdir()

@@ -12,9 +12,9 @@ import pytest
 
 import sceneproof
 from sceneproof.acceptance.contract import read_contract
-from sceneproof.acceptance.scope import scope_of
 from sceneproof.cli.main import main
 from sceneproof.review.folder import ReviewFolder
+from sceneproof.review.scope import scope_of
 
 STORED = Path(__file__).parent / "format1"
 

@@ -12,7 +12,7 @@ from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets.sources.generators import ImageService
 from sceneproof.builder.assets.sources.settings import SourceSettings
 from sceneproof.cli.main import main
-from sceneproof.server.builder import BuilderTools, Terms
+from sceneproof.server.builder import BuilderTools, OwnerTerms
 from sceneproof.server.root import Root
 from sceneproof.workflows.worlds.world import open_world, replay
 
@@ -86,7 +86,7 @@ def test_the_modeller_pays_for_each_try(tmp_path):
 
 
 def test_a_new_world_is_no_new_allowance_for_an_mcp_client(server, tmp_path):
-    tools = BuilderTools(Root(tmp_path), Terms(without=PLAIN, sources=sources(server, 2)))
+    tools = BuilderTools(Root(tmp_path), OwnerTerms(without=PLAIN, sources=sources(server, 2)))
     refusals = []
     for folder in ("one", "deeper/two"):
         tools.world_new(folder, "a chair")

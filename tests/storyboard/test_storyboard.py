@@ -16,7 +16,7 @@ from sceneproof.builder.assets.reading import material_of
 from sceneproof.builder.edit.editor import SceneEditor
 from sceneproof.builder.session.guide import batch_schema, guide
 from sceneproof.cli.main import main
-from sceneproof.server.builder import BuilderTools, Terms
+from sceneproof.server.builder import BuilderTools, OwnerTerms
 from sceneproof.server.root import Root
 from sceneproof.storyboard.board import Bulletin
 from sceneproof.storyboard.carrying import carry, differing
@@ -134,7 +134,7 @@ def test_a_redraw_leaves_later_panels_and_the_run_replays(staged, tmp_path, caps
     page = (tmp_path / "sheet.html").read_text("utf-8")
     assert "&lt;b&gt;plain" in page and "Out of date" in page
     assert direct(staged, "list") == 0 and "yet to describe c" in capsys.readouterr().out
-    words, _ = BuilderTools(Root(tmp_path), Terms()).shots_show("world")
+    words, _ = BuilderTools(Root(tmp_path), OwnerTerms()).shots_show("world")
     assert "Shot a, take 2" in words
 
     assert main(["world", "export", str(staged.folder), str(tmp_path / "run.json")]) == 0

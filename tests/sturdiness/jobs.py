@@ -18,7 +18,7 @@ from sceneproof.builder.assets.allowance import Ledger
 from sceneproof.builder.assets.sources.settings import SourceSettings
 from sceneproof.cli.main import main
 from sceneproof.make.journal import read_journal
-from sceneproof.models.door import Model
+from sceneproof.models.client import Model
 from sceneproof.models.messages import Question, Reply
 from sceneproof.models.recording import read_calls
 from sceneproof.models.settings import ModelSettings

@@ -19,8 +19,8 @@ from sceneproof.basics.files import PARTIAL
 from sceneproof.basics.worker import Worker
 from sceneproof.builder.observe.step_image import StepPainter
 from sceneproof.make import folder
+from sceneproof.report import illustration
 from sceneproof.report.exhibits import Exhibits
-from sceneproof.workflows import reporting
 
 UNTOUCHED, ENDED, REFUSED, CRASHED = range(4)
 CAUSES = ("No space left on device", "File too large")
@@ -30,7 +30,7 @@ def draw_once():
     """Pictures take most of the time, and are tested elsewhere."""
     real, drawn = StepPainter.draw, []
     StepPainter.draw = lambda *given: (drawn or drawn.append(real(*given)) or drawn)[0]
-    reporting.illustrate = lambda *_: (Exhibits(), None)
+    illustration.illustrate = lambda *_: (Exhibits(), None)
     folder.draw = lambda *_: None
     Worker.run = lambda _, task, **options: task()  # So that the mishaps befall its writes too.
 

@@ -10,8 +10,7 @@ from builder.driving import start
 from support import ROOT
 
 from sceneproof.basics.errors import InputError
-from sceneproof.basics.files import write_new
-from sceneproof.basics.locks import locked
+from sceneproof.basics.files import locked, write_new
 from sceneproof.cli.main import main
 
 

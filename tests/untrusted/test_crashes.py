@@ -86,7 +86,7 @@ def test_a_crash_while_drawing_does_not_cost_the_result(job, tmp_path):
     write_contract(job[2], SIZE | {"size": [1, 1, 1]})
     change = """
 def dying(event, arguments):
-    if event == "import" and arguments[0] == "sceneproof.workflows.reporting":
+    if event == "import" and arguments[0] == "sceneproof.report.illustration":
         os.abort()
 sys.addaudithook(dying)
 """

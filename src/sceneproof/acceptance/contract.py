@@ -27,9 +27,17 @@ from sceneproof.basics.files import digest
 from sceneproof.basics.statuses import Severity
 from sceneproof.checks.base import Check
 from sceneproof.checks.packs import find_check
-from sceneproof.checks.parameters import Length, Number, Selector, Text, Time, Whole, Written
+from sceneproof.checks.parameters import (
+    Length,
+    Number,
+    Selector,
+    Text,
+    Time,
+    Viewpoint,
+    Whole,
+    Written,
+)
 from sceneproof.checks.registry import RULES
-from sceneproof.checks.viewpoints import Viewpoint
 from sceneproof.scene.conversion import Convention
 
 CAPTURE_BUDGET = 32

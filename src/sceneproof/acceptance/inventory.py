@@ -3,9 +3,9 @@
 from sceneproof.acceptance.result import Conversion, DeliveredFile, Inventory, Unmeasured
 from sceneproof.basics.deadlines import in_time
 from sceneproof.basics.limits import PastLimitError
-from sceneproof.scene.bundle import Bundle
+from sceneproof.scene.files.bundle import Bundle
 from sceneproof.scene.scene import Scene
-from sceneproof.scene.shapes import Mesh, Surface, Unmeasurable
+from sceneproof.scene.shapes import PolygonMesh, Surface, Unmeasurable
 
 
 def conversion_of(bundle: Bundle) -> Conversion | None:
@@ -40,7 +40,7 @@ def _inventory_of(scene: Scene, files: list[DeliveredFile]) -> Inventory:
         files=files,
         prims=len(layout.nodes),
         gprims=len(shapes),
-        triangles=sum(form.faces.triangle_count for form in forms if isinstance(form, Mesh)),
+        triangles=sum(form.faces.triangle_count for form in forms if isinstance(form, PolygonMesh)),
         materials=len({node.path for node in nodes if node.type == "Material"}),
         cameras=[node.path for node in layout.nodes.values() if node.type == "Camera"],
         moving=sum(part.changes for part in layout.parts),

@@ -11,9 +11,9 @@ from sceneproof.basics import wording
 from sceneproof.basics.deadlines import OvertimeError, in_time
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.limits import PastLimitError
-from sceneproof.scene.bundle import Bundle, read_bundle, read_stage
 from sceneproof.scene.conversion import SUFFIXES, Convention
-from sceneproof.scene.locations import USD_SUFFIXES
+from sceneproof.scene.files.bundle import Bundle, read_bundle, read_stage
+from sceneproof.scene.files.locations import USD_SUFFIXES
 from sceneproof.scene.scene import Scene
 
 _T = TypeVar("_T")

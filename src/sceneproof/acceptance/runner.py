@@ -19,10 +19,9 @@ from sceneproof.basics.statuses import NextAction, Severity, Status
 from sceneproof.checks.base import Check
 from sceneproof.checks.context import Context
 from sceneproof.checks.delivery.files import check_files
-from sceneproof.checks.outcome import Outcome, undecided
+from sceneproof.checks.outcome import Outcome, Rule, undecided
 from sceneproof.checks.registry import RULES
-from sceneproof.checks.rule import Rule
-from sceneproof.scene.bundle import Bundle
+from sceneproof.scene.files.bundle import Bundle
 from sceneproof.scene.scene import Scene
 
 CHECKED_AS = "Checked as: "

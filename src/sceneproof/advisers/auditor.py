@@ -20,12 +20,12 @@ from sceneproof.advisers.groups import grouped, groups_of
 from sceneproof.basics import wording
 from sceneproof.checks.context import Context
 from sceneproof.checks.suspects.objects import objects_of
-from sceneproof.models.door import Model
+from sceneproof.models.client import Model
 from sceneproof.models.messages import Question
 from sceneproof.review.features import SceneFeatures
-from sceneproof.scene.base_color import Constant
 from sceneproof.scene.expressions import lineage
 from sceneproof.scene.selection import select_prims
+from sceneproof.scene.shading.base_color import Constant
 
 Topic = Literal["suspect", "part", "motion", "material", "other"]
 _T = TypeVar("_T")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
-from sceneproof.models.door import Model
+from sceneproof.models.client import Model
 from sceneproof.models.messages import Question, Reply
 from sceneproof.models.recording import Inputs, Playback
 from sceneproof.models.settings import REPLAY, ModelSettings

@@ -69,7 +69,7 @@ def flow(value: Any) -> str:
     return "".join(each if each.isprintable() else json.dumps(each)[1:-1] for each in quoted)
 
 
-def parsed(requirement: Mapping[str, Any]) -> Contract:
+def read_back(requirement: Mapping[str, Any]) -> Contract:
     """A contract of that requirement, read back from the YAML that would be written for it."""
     text = flow({"sceneproof": 1, "requirements": [requirement]})
     return read_contract(Document(Path("contract.yaml"), text))

@@ -11,8 +11,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from sceneproof.basics.errors import InputError
-from sceneproof.basics.files import PARTIAL, utf8, write_whole
-from sceneproof.basics.locks import locked
+from sceneproof.basics.files import PARTIAL, locked, utf8, write_whole
 from sceneproof.batch.overview import SUMMARIES, Overview, SceneSummary, summarise
 from sceneproof.batch.tasks import CheckedScene
 

@@ -9,9 +9,9 @@ from sceneproof.acceptance.contract import read_contract
 from sceneproof.acceptance.opening import find_file, require_folders
 from sceneproof.acceptance.result import Result, refusal
 from sceneproof.basics.errors import InputError
-from sceneproof.basics.machine import cores
 from sceneproof.basics.progress import Progress, silent
 from sceneproof.basics.statuses import NextAction, Status
+from sceneproof.basics.system import cores
 from sceneproof.batch.discovery import Discovery, find_parts
 from sceneproof.batch.folder import BatchFolder, open_folder, require_ours
 from sceneproof.batch.manifest import SceneJob

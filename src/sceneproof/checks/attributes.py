@@ -29,8 +29,8 @@ from sceneproof.checks.values import (
     text_of,
 )
 from sceneproof.geometry.motion.timeline import Span, merge
+from sceneproof.scene.reading.signals import Signal
 from sceneproof.scene.selection import Subject
-from sceneproof.scene.signals import Signal
 
 
 def _values(signal: Signal, whole: Span) -> Iterator[tuple[float, Plain]]:

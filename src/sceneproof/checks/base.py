@@ -271,7 +271,8 @@ class StageCheck(Check):
 @contextmanager
 def simulating(name: str) -> Iterator[None]:
     """Settles the row if the simulation cannot be run."""
-    from sceneproof.physics.world import MissingEngine, Untranslatable
+    from sceneproof.physics.world import MissingEngine
+    from sceneproof.scene.kinematics import Untranslatable
 
     try:
         yield

@@ -10,9 +10,9 @@ from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.tolerances import INSTANT
 from sceneproof.scene.layout import Part
-from sceneproof.scene.materials import Materials
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.selection import Selection, select
+from sceneproof.scene.shading.materials import Materials
 from sceneproof.scene.shapes import Surface
 
 
@@ -28,7 +28,7 @@ class Context:
     def simulated(self, seconds: float) -> tuple[Context, list[str]]:
         """The scene as its authored physics moves it, and the notes that qualify that."""
         from sceneproof.physics.simulation import simulate
-        from sceneproof.physics.world import Untranslatable
+        from sceneproof.scene.kinematics import Untranslatable
 
         if seconds not in self._simulations:
             try:
@@ -93,7 +93,7 @@ class Job:
         for part in parts:
             if part.shape.subdivided:
                 self.note("Subdivision surfaces are measured on their control mesh.")
-            if part.coasts:
+            if part.has_velocities:
                 self.note("Between samples, points follow their authored velocities.")
             if part.changes:
                 self.saw_keys(part.pose.chain.keys)

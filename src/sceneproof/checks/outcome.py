@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from sceneproof.basics.statuses import NextAction, Status
+from sceneproof.basics.statuses import NextAction, Severity, Status
 from sceneproof.geometry.arrays import Floats
+from sceneproof.scene.scene import Scene
 
 Measured = float | int | list[float] | None
 Point = tuple[float, float, float] | Floats
@@ -143,3 +144,17 @@ def severity_of(measurement: Measurement) -> tuple[int, float]:
 
 def worst_of(measurements: Iterable[Measurement]) -> Measurement:
     return max(measurements, key=severity_of)
+
+
+@dataclass(frozen=True)
+class Rule:
+    id: str
+    says: str
+    """What holds when it passes."""
+    severity: Severity
+    evaluate: Callable[[Scene], Outcome]
+    on_failure: NextAction = NextAction.REPAIR_SCENE
+    background: bool = False
+    """Releases the interpreter and reads only the stage, so it may run beside the other rules."""
+    version: int = 1
+    """Raised when the rule's meaning changes; it is part of a result's `scope`."""

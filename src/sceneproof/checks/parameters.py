@@ -17,7 +17,7 @@ from pydantic import (
     WithJsonSchema,
 )
 
-from sceneproof.basics import quantities
+from sceneproof.basics import quantities, wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import digest
 from sceneproof.geometry.tolerances import SLACK
@@ -140,3 +140,27 @@ NamedFile = Annotated[
 def within(value: float, limit: float) -> bool:
     """Whether the value meets the limit, allowing for rounding."""
     return value <= limit + SLACK
+
+
+_DIRECTIONS = ("front", "rear", "left", "right", "top", "bottom", "iso")
+
+
+def is_camera(viewpoint: str) -> bool:
+    return viewpoint.startswith("/")
+
+
+def phrase_of(viewpoint: str) -> str:
+    """`from the front`, `from /World/Camera`."""
+    if viewpoint == "iso":
+        return "in the iso view"
+    return f"from {viewpoint}" if is_camera(viewpoint) else f"from the {viewpoint}"
+
+
+def _known(value: str) -> str:
+    if value not in _DIRECTIONS and not is_camera(value):
+        hint = wording.suggestion(value, _DIRECTIONS)
+        raise ValueError(f'must be a direction or a camera\'s path, not "{value}". {hint}')
+    return value
+
+
+Viewpoint = Annotated[str, AfterValidator(_known)]

@@ -5,7 +5,7 @@ from importlib import import_module
 
 from sceneproof.checks import delivery, suspects
 from sceneproof.checks.base import Check
-from sceneproof.checks.rule import Rule
+from sceneproof.checks.outcome import Rule
 
 _FAMILIES = (
     "shape",

@@ -26,8 +26,8 @@ from sceneproof.checks.values import (
 )
 from sceneproof.geometry.motion.timeline import Span, merge
 from sceneproof.geometry.tolerances import SLACK
+from sceneproof.scene.reading.signals import Signal
 from sceneproof.scene.selection import Subject
-from sceneproof.scene.signals import Signal
 
 _WHEN = "\0"
 """A placeholder in a fault's message for its time span, which is known only later."""

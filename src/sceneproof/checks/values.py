@@ -18,8 +18,8 @@ from sceneproof.checks.outcome import Measurement, failed
 from sceneproof.checks.parameters import Padded, Text
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.tolerances import NEGLIGIBLE_SHARE
+from sceneproof.scene.reading.signals import Signal
 from sceneproof.scene.selection import Subject
-from sceneproof.scene.signals import Signal
 
 Plain: TypeAlias = "bool | int | float | str | tuple[Plain, ...] | None"
 _FLOAT_ROUNDING = 2.5e-7

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sceneproof.cli.console import print_aside, showing_progress
-from sceneproof.cli.models import NO_MODEL, ModelFlags
+from sceneproof.cli.flags import NO_MODEL, ModelFlags
 from sceneproof.cli.run import print_places, step_line
 from sceneproof.cli.sources import NO_SOURCES, SourceFlags
 
@@ -44,7 +44,7 @@ def build(
     """
     settings = models.settings()
 
-    from sceneproof.models.door import Model
+    from sceneproof.models.client import Model
     from sceneproof.models.messages import ModelError
     from sceneproof.workflows.worlds import building
 

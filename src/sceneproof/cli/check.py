@@ -7,12 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from sceneproof.basics.memory import collecting_seldom
+from sceneproof.basics.system import collecting_seldom
 from sceneproof.basics.worker import WorkerFailure, in_worker
-from sceneproof.cli.bounds import USUAL_BOUNDS, BoundFlags, JsonFlag
 from sceneproof.cli.console import print_document, print_error, print_line, showing_progress
+from sceneproof.cli.flags import NO_MODEL, USUAL_BOUNDS, BoundFlags, JsonFlag, ModelFlags
 from sceneproof.cli.isolation import run_isolated
-from sceneproof.cli.models import NO_MODEL, ModelFlags
 
 if TYPE_CHECKING:
     from sceneproof.acceptance.result import Result

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from sceneproof.basics import limits
-from sceneproof.cli.bounds import USUAL_BOUNDS, BoundFlags, JsonFlag
 from sceneproof.cli.console import print_document, showing_progress
+from sceneproof.cli.flags import USUAL_BOUNDS, BoundFlags, JsonFlag
 
 
 def inspect(

@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sceneproof.basics import wording
-from sceneproof.cli.bounds import JsonFlag
 from sceneproof.cli.console import print_aside, print_document, print_line, showing_progress
-from sceneproof.cli.models import NO_MODEL, ModelFlags
+from sceneproof.cli.flags import NO_MODEL, JsonFlag, ModelFlags
 from sceneproof.cli.run import step_line
 from sceneproof.cli.sources import NO_SOURCES, SourceFlags
 

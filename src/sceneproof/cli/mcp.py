@@ -34,7 +34,7 @@ def mcp(
     if find_spec("mcp") is None:
         raise InputError(wording.needs_extra("the MCP server", "mcp"))
     from sceneproof.server.app import new_server
-    from sceneproof.server.builder import Terms
+    from sceneproof.server.builder import OwnerTerms
 
-    new_server(root, Terms(contract, steps, without, sources.settings())).run()
+    new_server(root, OwnerTerms(contract, steps, without, sources.settings())).run()
     return 0

@@ -10,7 +10,6 @@ from cyclopts import Parameter
 from sceneproof.basics import limits, wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.statuses import Verdict
-from sceneproof.cli.bounds import USUAL_BOUNDS, BoundFlags
 from sceneproof.cli.console import (
     print_aside,
     print_document,
@@ -18,7 +17,7 @@ from sceneproof.cli.console import (
     print_line,
     showing_progress,
 )
-from sceneproof.cli.models import NO_MODEL, ModelFlags
+from sceneproof.cli.flags import NO_MODEL, USUAL_BOUNDS, BoundFlags, ModelFlags
 
 
 def prepare(

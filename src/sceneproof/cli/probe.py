@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sceneproof.basics import limits, wording
-from sceneproof.cli.bounds import USUAL_BOUNDS, BoundFlags, JsonFlag
 from sceneproof.cli.console import print_document, print_line, showing_progress
+from sceneproof.cli.flags import USUAL_BOUNDS, BoundFlags, JsonFlag
 
 if TYPE_CHECKING:
     from sceneproof.probe.runner import ProbeResult

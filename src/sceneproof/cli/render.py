@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from sceneproof.basics import limits
-from sceneproof.cli.bounds import USUAL_BOUNDS, BoundFlags
 from sceneproof.cli.console import print_aside, print_line, showing_progress
+from sceneproof.cli.flags import USUAL_BOUNDS, BoundFlags
 
 
 def render(

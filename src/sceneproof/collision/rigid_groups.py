@@ -18,7 +18,7 @@ from sceneproof.geometry.motion.track import Track
 from sceneproof.geometry.search.moving_points import POSING_COST, boxes_around
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_under, form_of, own_error
-from sceneproof.scene.shapes import Mesh, Surface
+from sceneproof.scene.shapes import PolygonMesh, Surface
 
 _FEW_PARTS = 8
 _FEW_POINTS = 400
@@ -130,7 +130,7 @@ class RigidGroup:
     @cached_property
     def _mesh_point_count(self) -> int:
         """0 unless all its parts are meshes, since the points of a curved shape are not exact."""
-        counts = [len(form.points) for form in self._forms if isinstance(form, Mesh)]
+        counts = [len(form.points) for form in self._forms if isinstance(form, PolygonMesh)]
         return sum(counts) if len(counts) == len(self._forms) else 0
 
     def _boxes_under(self, frames: Floats) -> Floats:
@@ -146,7 +146,7 @@ class RigidGroup:
 
     @cached_property
     def _surfaces(self) -> list[tuple[TriMesh, Floats]]:
-        if all(isinstance(form, Mesh) for form in self._forms):
+        if all(isinstance(form, PolygonMesh) for form in self._forms):
             return [tessellation(form, 0) for form in self._forms]
         frames = self.world.matrices(grid(self.world.chain.keys, self.span.start, self.span.end))
         largest = frames[np.square(frames[:, :3, :3]).sum(axis=(1, 2)).argmax()]
@@ -190,7 +190,9 @@ def has_fixed_points(part: Part) -> bool:
     """False for a capsule or a tapered cylinder whose dimensions change: it has no fixed points."""
     shape = _shape(part)
     return (
-        not len(shape.keys) or isinstance(shape.at(shape.keys[0]), Mesh) or bool(len(shape.breaks))
+        not len(shape.keys)
+        or isinstance(shape.at(shape.keys[0]), PolygonMesh)
+        or bool(len(shape.breaks))
     )
 
 

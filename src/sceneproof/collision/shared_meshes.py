@@ -15,7 +15,7 @@ from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.tolerances import ROUNDOFF, THIN_SHARE
 from sceneproof.geometry.topology import area_vectors
-from sceneproof.scene.shapes import Form, Mesh, Polygons
+from sceneproof.scene.shapes import Form, PolygonMesh, Polygons
 
 _MOST_POINTS = 2000
 _STEPS = 100_000
@@ -25,7 +25,7 @@ _KNOWN: WeakKeyDictionary[Polygons, dict[bytes, TriMesh]] = WeakKeyDictionary()
 
 def tessellation(form: Form, error: float) -> tuple[TriMesh, Floats]:
     """As `form.tessellated`, but the triangles may be those of a scaled copy."""
-    if not isinstance(form, Mesh) or len(form.points) > _MOST_POINTS:
+    if not isinstance(form, PolygonMesh) or len(form.points) > _MOST_POINTS:
         return form.tessellated(error)
     sides = form.box[1] - form.box[0]
     is_thin = sides <= THIN_SHARE * sides.max()

@@ -15,7 +15,7 @@ from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.tolerances import ROUNDOFF
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_under, form_of, matrices_of, own_error
-from sceneproof.scene.shapes import Form, Mesh
+from sceneproof.scene.shapes import Form, PolygonMesh
 
 _MOST_POINTS_KEPT = 20_000_000
 _PIECE_OVERHEAD = 200
@@ -86,7 +86,9 @@ class Snapshot:
 
     def _is_box(self, form: Form) -> bool:
         if form not in self._boxlike:
-            is_plain = not isinstance(form, Mesh) or len(form.points) <= _MOST_POINTS_OF_A_BOX
+            is_plain = (
+                not isinstance(form, PolygonMesh) or len(form.points) <= _MOST_POINTS_OF_A_BOX
+            )
             self._boxlike[form] = is_plain and fills_its_box(tessellation(form, np.inf)[0])
         return self._boxlike[form]
 
@@ -106,7 +108,7 @@ class Snapshot:
         """Copies of a mesh share one form, and so the work of triangulating and welding it."""
         form = self._forms[index]
         if form not in self._shared:
-            key = (form.faces, form.points.tobytes()) if isinstance(form, Mesh) else form
+            key = (form.faces, form.points.tobytes()) if isinstance(form, PolygonMesh) else form
             self._shared[form] = self._by_content.setdefault(key, form)
         return self._shared[form]
 
@@ -115,7 +117,7 @@ class Snapshot:
             if self._points_kept > _MOST_POINTS_KEPT:
                 self._pieces, self._points_kept = {}, 0
             form, matrix = self._form(index), self._matrices[index]
-            error = 0.0 if isinstance(form, Mesh) else own_error(matrix, self.error)
+            error = 0.0 if isinstance(form, PolygonMesh) else own_error(matrix, self.error)
             mesh, points = tessellation(form, error)
             self._pieces[index] = Piece(mesh, transform(points, matrix))
             self._points_kept += len(points) + _PIECE_OVERHEAD

@@ -11,12 +11,12 @@ from sceneproof.basics import wording
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import union
 from sceneproof.inspection.records import InspectedPrim, MaterialUse, Triple
-from sceneproof.scene.base_color import Constant, Primvar, Texture
 from sceneproof.scene.layout import Node, Part
-from sceneproof.scene.materials import Materials
 from sceneproof.scene.placement import boxes_of, form_of
 from sceneproof.scene.scene import Scene
-from sceneproof.scene.shapes import Mesh, Surface, Unmeasurable
+from sceneproof.scene.shading.base_color import Constant, Primvar, Texture
+from sceneproof.scene.shading.materials import Materials
+from sceneproof.scene.shapes import PolygonMesh, Surface, Unmeasurable
 
 SHADING_TYPES = ("Material", "Shader", "NodeGraph", "GeomSubset")
 _NOT_DATA = ("xformOp:", "inputs:", "outputs:", "extentsHint")
@@ -91,7 +91,7 @@ class Describer:
         self._materials.prepare(part.prim for part in fresh.values())
         for path, part in fresh.items():
             form = form_of(part, 0.0) if part in self._index else None
-            faces = form.faces.total if isinstance(form, Mesh) else 1
+            faces = form.faces.total if isinstance(form, PolygonMesh) else 1
             self._bound[path] = [material for material, _ in self._materials.of(part.prim, faces)]
         return [self._bound[part.path] for part in parts]
 

@@ -17,8 +17,8 @@ from sceneproof.builder.session.declaring import choices_of
 from sceneproof.builder.session.observation import StepRecord
 from sceneproof.builder.session.world import World
 from sceneproof.make import findings
-from sceneproof.make.job import DECLARED, Halt, MakeOptions, Places, ProducerOutput, ProducerTask
-from sceneproof.models.door import Model
+from sceneproof.make.job import DECLARED, Halt, JobPaths, MakeOptions, ProducerOutput, ProducerTask
+from sceneproof.models.client import Model
 from sceneproof.models.messages import ModelError, OutOfTokens, Question, Reply
 from sceneproof.models.recording import Call, read_calls
 from sceneproof.models.settings import REPLAY, ModelSettings
@@ -26,7 +26,7 @@ from sceneproof.workflows.worlds import building
 from sceneproof.workflows.worlds.world import new_world, open_world
 
 
-class Builder:
+class BuilderProducer:
     """Raises `InputError` when made, if the key, the recording or the brief is at fault."""
 
     def __init__(
@@ -37,7 +37,7 @@ class Builder:
         on_step: Callable[[StepRecord], None],
     ) -> None:
         self._options, self._settings, self._tell, self._on_step = options, settings, tell, on_step
-        self._folder = Places(options.out).world
+        self._folder = JobPaths(options.out).world
         self._prompt = options.prompt or self._text_of(options.brief)
         self.name = f"the builder, with {settings.name}"
         self._model(settings)

@@ -17,8 +17,8 @@ from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import write_whole
 from sceneproof.make import findings
-from sceneproof.make.job import DECLARED, Halt, MakeOptions, Places, ProducerOutput, ProducerTask
-from sceneproof.models.addresses import without_any_key
+from sceneproof.make.job import DECLARED, Halt, JobPaths, MakeOptions, ProducerOutput, ProducerTask
+from sceneproof.models.keys import without_any_key
 
 _PLACEHOLDERS = ("out", "brief", "findings", "round")
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
@@ -32,7 +32,7 @@ class Command:
     tokens = 0
 
     def __init__(self, options: MakeOptions, command: str) -> None:
-        self._options, self._paths, self._words = options, Places(options.out), _words(command)
+        self._options, self._paths, self._words = options, JobPaths(options.out), _words(command)
         # The name is stored, so it leaves out the arguments, which may hold a key.
         script = [word for word in self._words[1:2] if os.path.isfile(word)]  # noqa: PTH113
         self.name = " ".join(Path(word).name for word in (self._words[0], *script))

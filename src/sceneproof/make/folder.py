@@ -16,7 +16,7 @@ from sceneproof.basics.files import PARTIAL, digest, read_text, utf8, write_whol
 from sceneproof.basics.wording import storable
 from sceneproof.basics.worker import Worker
 from sceneproof.make.findings import shortfall
-from sceneproof.make.job import CHECK, SCENE, MakeOptions, Places, ProducerOutput
+from sceneproof.make.job import CHECK, SCENE, JobPaths, MakeOptions, ProducerOutput
 from sceneproof.make.journal import Journal, Round, read_journal
 from sceneproof.make.page import RoundView, render_make
 from sceneproof.workflows import rendering
@@ -25,7 +25,7 @@ _PICTURE = "picture.jpg"
 _LONGEST_TITLE = 200
 
 
-def open_journal(options: MakeOptions, paths: Places) -> Journal:
+def open_journal(options: MakeOptions, paths: JobPaths) -> Journal:
     """The folder's journal, or a new one. Raises `InputError` if it is that of another job."""
     brief, prompt = options.brief, storable(options.prompt or "").strip()
     wanted = Journal(
@@ -44,7 +44,7 @@ def open_journal(options: MakeOptions, paths: Places) -> Journal:
     return journal
 
 
-def store_round(delivery: ProducerOutput, paths: Places, number: int) -> None:
+def store_round(delivery: ProducerOutput, paths: JobPaths, number: int) -> None:
     """Copy a delivery. The copy is checked, so that the producer cannot change it afterwards."""
     folder = paths.round(number)
     shutil.rmtree(folder, ignore_errors=True)  # What a kill left of an earlier try.
@@ -54,11 +54,11 @@ def store_round(delivery: ProducerOutput, paths: Places, number: int) -> None:
             shutil.copyfile(file, folder / file.name)
 
 
-def result_of(paths: Places, each: Round) -> Result:
+def result_of(paths: JobPaths, each: Round) -> Result:
     return read_result(paths.round(each.number) / CHECK)
 
 
-def draw(paths: Places, each: Round, worker: Worker) -> None:
+def draw(paths: JobPaths, each: Round, worker: Worker) -> None:
     folder = paths.round(each.number)
     options = rendering.RenderOptions(
         Path(each.scene), folder / _PICTURE, folder / SCENE, size="800x560", labels=True
@@ -68,11 +68,11 @@ def draw(paths: Places, each: Round, worker: Worker) -> None:
             worker.run(partial(rendering.run, options), limits.most("seconds"))
 
 
-def save_journal(journal: Journal, paths: Places) -> None:
+def save_journal(journal: Journal, paths: JobPaths) -> None:
     write_whole(paths.journal, f"{journal.model_dump_json(indent=2)}\n".encode())
 
 
-def publish(journal: Journal, paths: Places, scope: str) -> None:
+def publish(journal: Journal, paths: JobPaths, scope: str) -> None:
     """Write the journal, `best/` and the page. The best round is one of the present scope."""
     checked = [(each, result_of(paths, each)) for each in journal.rounds if each.verdict]
     ranked = [
@@ -91,7 +91,7 @@ def publish(journal: Journal, paths: Places, scope: str) -> None:
     write_whole(paths.page, utf8(render_make(journal, views)))
 
 
-def _set_best(paths: Places, number: int | None) -> None:
+def _set_best(paths: JobPaths, number: int | None) -> None:
     """By renaming, so that neither a kill nor a full disk leaves half of a scene there."""
     fresh, stale = (paths.best.with_name(f"{PARTIAL}{name}") for name in ("best", "stale"))
     _remove(fresh, stale)

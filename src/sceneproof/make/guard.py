@@ -15,7 +15,7 @@ from pydantic import BaseModel
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import replacing, write_whole
 from sceneproof.basics.wording import storable
-from sceneproof.make.job import Places
+from sceneproof.make.job import JobPaths
 from sceneproof.make.journal import Breach
 
 _INDEX = "seal.json"
@@ -32,7 +32,7 @@ class OwnerFileGuard(BaseModel):
     states: dict[Path, State]
 
     @classmethod
-    def snapshot(cls, files: Iterable[Path], paths: Places, number: int) -> OwnerFileGuard:
+    def snapshot(cls, files: Iterable[Path], paths: JobPaths, number: int) -> OwnerFileGuard:
         # Both a link and what it leads to.
         named = ((path.parent.resolve() / path.name, path.resolve()) for path in files)
         roots = sorted({root for pair in named for root in pair if root.name != ".."})
@@ -46,7 +46,7 @@ class OwnerFileGuard(BaseModel):
         return guard
 
     @classmethod
-    def left_in(cls, paths: Places) -> OwnerFileGuard | None:
+    def left_in(cls, paths: JobPaths) -> OwnerFileGuard | None:
         """The snapshot of a run that was killed, if there is one."""
         try:
             guard = cls.model_validate_json((paths.guard / _INDEX).read_bytes())
@@ -58,7 +58,7 @@ class OwnerFileGuard(BaseModel):
             raise _broken("the job was moved while its producer ran", paths)
         return guard
 
-    def restore(self, paths: Places) -> list[Breach]:
+    def restore(self, paths: JobPaths) -> list[Breach]:
         """Undo every change. The changed version is kept, since it may have been the owner's."""
         breaches: list[Breach] = []
         for path in sorted({*self.states, *dict(_states(self.roots))}):
@@ -106,7 +106,7 @@ def _state(path: Path) -> State | None:
     return "folder" if stat.S_ISDIR(mode) else "other", ""
 
 
-def _set_aside(path: Path, paths: Places) -> str:
+def _set_aside(path: Path, paths: JobPaths) -> str:
     paths.set_aside.mkdir(exist_ok=True)
     names = (paths.set_aside / f"{number}-{path.name}" for number in range(1, 10**9))
     kept = next(name for name in names if not os.path.lexists(name))
@@ -114,7 +114,7 @@ def _set_aside(path: Path, paths: Places) -> str:
     return storable(kept.relative_to(paths.root).as_posix())
 
 
-def _put_back(path: Path, before: State, paths: Places) -> None:
+def _put_back(path: Path, before: State, paths: JobPaths) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     if before[0] == "folder":
         path.mkdir()
@@ -129,7 +129,7 @@ def _copy(source: Path, target: Path) -> None:
         shutil.copy2(source, partial)
 
 
-def _broken(what: str, paths: Places) -> InputError:
+def _broken(what: str, paths: JobPaths) -> InputError:
     return InputError(
         f"{what}. Trust neither the contract nor the review folder until the owner has restored "
         f"them. Then delete {paths.guard}."

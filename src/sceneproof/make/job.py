@@ -39,7 +39,7 @@ class MakeOptions:
     seconds: float | None = None
 
 
-class Places:
+class JobPaths:
     """The files and folders within a job's folder."""
 
     def __init__(self, out: Path) -> None:

@@ -11,14 +11,14 @@ from functools import partial
 
 from sceneproof.acceptance.result import Result, refusal
 from sceneproof.basics import wording
-from sceneproof.basics.locks import locked
+from sceneproof.basics.files import locked
 from sceneproof.basics.progress import Progress, silent
 from sceneproof.basics.statuses import NextAction
 from sceneproof.basics.wording import storable
 from sceneproof.basics.worker import Worker, WorkerFailure, report_progress
 from sceneproof.builder.session.observation import StepRecord
 from sceneproof.make import findings, folder, stops
-from sceneproof.make.builder import Builder
+from sceneproof.make.builder import BuilderProducer
 from sceneproof.make.command import Command
 from sceneproof.make.guard import OwnerFileGuard
 from sceneproof.make.job import (
@@ -27,8 +27,8 @@ from sceneproof.make.job import (
     LOCK,
     SCENE,
     Halt,
+    JobPaths,
     MakeOptions,
-    Places,
     Producer,
     ProducerTask,
 )
@@ -53,12 +53,12 @@ def make(
 ) -> Journal:
     """Start the job in `options.out`, or resume it. Raises `InputError`."""
     require_coherent(options)
-    paths = Places(options.out)
+    paths = JobPaths(options.out)
     if not (paths.journal.exists() or paths.guard.exists()):
         require_approved(options)
         require_empty(options.out)
     producer: Producer = (
-        Builder(options, options.model, tell, on_step)
+        BuilderProducer(options, options.model, tell, on_step)
         if options.model
         else Command(options, options.command or "")
     )
@@ -86,7 +86,7 @@ def make(
 @dataclass
 class _Job:
     options: MakeOptions
-    paths: Places
+    paths: JobPaths
     journal: Journal
     scope: ApprovedScope
     producer: Producer

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from sceneproof.acceptance.contract import read_contract
 from sceneproof.acceptance.opening import find_file, open_bundle
-from sceneproof.acceptance.scope import scope_of
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import PARTIAL
 from sceneproof.make.job import LOCK, MakeOptions
-from sceneproof.review.approval import standing_of
+from sceneproof.review.approval import approval_status
 from sceneproof.review.folder import ReviewFolder
 from sceneproof.review.records import baseline_of
+from sceneproof.review.scope import scope_of
 from sceneproof.scene import diagnostics
 
 
@@ -43,7 +43,7 @@ def require_approved(options: MakeOptions) -> ApprovedScope:
             )
     folder, scope = ReviewFolder(options.review), scope_of(contract, baseline)
     folder.require_usable()
-    standing = standing_of(contract, scope, folder, None, "")
+    standing = approval_status(contract, scope, folder, None, "")
     if standing.state != "recorded":
         why = " ".join(standing.notes) or f"No approval is on record in {options.review}."
         raise InputError(

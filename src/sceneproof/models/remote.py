@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
-from sceneproof.models.addresses import without_key
+from sceneproof.models.keys import without_key
 from sceneproof.models.messages import ModelError, Question, Reply
 from sceneproof.models.settings import ModelSettings
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
-from sceneproof.models.addresses import key_in, require_plain
+from sceneproof.models.keys import key_in, require_plain
 
 OutputMode = Literal["prompted", "native", "tool", "text"]
 """The schema goes into the instructions, to the server's decoder, into a tool, or nowhere."""

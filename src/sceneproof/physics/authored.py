@@ -29,7 +29,7 @@ from sceneproof.physics.world import Collider, PhysicsWorld, RigidBody
 from sceneproof.scene.kinematics import KinematicTree, Untranslatable
 from sceneproof.scene.layout import Node, Part
 from sceneproof.scene.placement import boxes_of
-from sceneproof.scene.primitives import DIMENSIONS
+from sceneproof.scene.reading.primitives import DIMENSIONS
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import Form, Primitive, Unmeasurable
 

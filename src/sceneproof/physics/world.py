@@ -13,7 +13,6 @@ from sceneproof.geometry.motion.pose import Pose
 from sceneproof.physics.components import ConnectedComponent
 from sceneproof.physics.inertia import Inertia
 from sceneproof.scene.kinematics import Joint
-from sceneproof.scene.kinematics import Untranslatable as Untranslatable
 
 EARTH_GRAVITY = 9.81
 DEFAULT_FRICTION = 0.5

@@ -12,8 +12,8 @@ from pydantic import BaseModel
 from sceneproof.acceptance.runner import run_clause
 from sceneproof.advisers.groups import Group, groups_of
 from sceneproof.advisers.starter import measuring
-from sceneproof.advisers.starter.measuring import Gauge, Written
-from sceneproof.advisers.writing import RequirementIds, flow, parsed
+from sceneproof.advisers.starter.measuring import Candidate, Gauge
+from sceneproof.advisers.writing import RequirementIds, flow, read_back
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.statuses import Status
 from sceneproof.checks.context import Context
@@ -63,7 +63,7 @@ class RemedyFinder:
         against_original = Context(faulty.scene, self._original.scene)
         for written in self._candidates(kind, subject, group, change):
             try:
-                clause = parsed({"id": "trial", **written}).clauses[0]
+                clause = read_back({"id": "trial", **written}).clauses[0]
             except InputError:  # A size too large to write, say.
                 continue
             key = flow(written)
@@ -80,7 +80,7 @@ class RemedyFinder:
                 return self._remedies[key]
         return None
 
-    def _named(self, written: Written) -> Remedy:
+    def _named(self, written: Candidate) -> Remedy:
         steps = written["select"].replace("[0-9]", "").split("/")
         name = self._ids.new(*(steps[2:] or steps)[-2:], written["check"])
         needs_baseline = written["check"] == "unchanged"
@@ -88,10 +88,10 @@ class RemedyFinder:
 
     def _candidates(
         self, kind: str, subject: Subject, group: Group, change: SceneChange
-    ) -> Iterator[Written]:
+    ) -> Iterator[Candidate]:
         """For each check, a requirement on the whole group comes before one on the subject."""
         path, alone = subject.path.partition("[")[0], Group(subject.path, [subject])
-        found: list[Written] = []
+        found: list[Candidate] = []
         if subject in group.members and (group.members[1:] or path != subject.path):
             found += chain(measuring.placing(group, False), self._support(group))
         if path == subject.path:
@@ -106,14 +106,14 @@ class RemedyFinder:
             yield from (written for written in found if written["check"] == check)
         yield Gauge(alone).check("unchanged", path, **({"at": change.time} if change.time else {}))
 
-    def _support(self, group: Group) -> Iterator[Written]:
+    def _support(self, group: Group) -> Iterator[Candidate]:
         return measuring.support(group, self._others(group), self._original.scene.up)
 
     def _others(self, group: Group) -> list[Group]:
         mine = set(group.parts)
         return [each for each in self._groups if mine.isdisjoint(each.parts)]
 
-    def _facing(self, alone: Group) -> Iterator[Written]:
+    def _facing(self, alone: Group) -> Iterator[Candidate]:
         others = self._others(alone)
         others.sort(key=lambda other: float(np.min(box_gaps(other.boxes, alone.boxes[0]))))
         for other in others[:_MAX_FACING_TARGETS]:
@@ -125,7 +125,7 @@ class RemedyFinder:
                     "front": front,
                 }
 
-    def _material(self, subject: Subject, change: SceneChange) -> Iterator[Written]:
+    def _material(self, subject: Subject, change: SceneChange) -> Iterator[Candidate]:
         materials = self._original.materials(self._original.scene)
         for select in dict.fromkeys((subject.path, change.part.path)):
             for material, _ in materials.of(change.part.prim, 1):
@@ -137,7 +137,7 @@ class RemedyFinder:
                     }
 
 
-def _for_part(alone: Group, change: SceneChange) -> Iterator[Written]:
+def _for_part(alone: Group, change: SceneChange) -> Iterator[Candidate]:
     """Requirements on the gprim, and at the time, where the fault shows most."""
     part, gauge, when = change.part, Gauge(alone), {"at": change.time} if change.time else {}
     if part.instance:

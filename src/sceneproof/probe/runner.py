@@ -26,7 +26,7 @@ from sceneproof.probe.overrides import override_of
 from sceneproof.probe.remedies import Remedy, RemedyFinder
 from sceneproof.probe.targets import fault_targets
 from sceneproof.scene import diagnostics
-from sceneproof.scene.bundle import Bundle
+from sceneproof.scene.files.bundle import Bundle
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.selection import Subject
 

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 from PIL import Image
 
-from sceneproof.basics.machine import cores
+from sceneproof.basics.system import cores
 from sceneproof.geometry.arrays import Flags, Floats, Ints
 from sceneproof.render.camera import Camera
 from sceneproof.render.kernels import passes, shading, tracing

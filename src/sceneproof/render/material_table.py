@@ -17,26 +17,26 @@ from sceneproof.render.networks import (
     HALF,
     ONE,
     ZERO,
-    Input,
+    MaterialInput,
     Network,
     has_relief,
     read_network,
 )
-from sceneproof.render.primvars import Gprim, Values
+from sceneproof.render.primvars import GprimPrimvars, PrimvarValues
 from sceneproof.render.textures import Textures, is_tiled
-from sceneproof.scene.base_color import Constant, Primvar, Texture, Unreadable
 from sceneproof.scene.diagnostics import quiet
 from sceneproof.scene.edits import EditLog
 from sceneproof.scene.expressions import lineage
 from sceneproof.scene.layout import Part
-from sceneproof.scene.materials import Materials
 from sceneproof.scene.scene import Scene
-from sceneproof.scene.shapes import Form, Mesh
+from sceneproof.scene.shading.base_color import Constant, Primvar, Texture, Unreadable
+from sceneproof.scene.shading.materials import Materials
+from sceneproof.scene.shapes import Form, PolygonMesh
 
 GREY = (0.42, 0.42, 0.42)
-_MAGENTA = Input(Constant((0.8, 0.0, 0.8)))
-_DISPLAY_COLOR = Input(Primvar("displayColor", GREY))
-_NO_MATERIAL = _DISPLAY_COLOR, ZERO, Input(Primvar("displayOpacity", (1, 1, 1))), HALF, ZERO
+_MAGENTA = MaterialInput(Constant((0.8, 0.0, 0.8)))
+_DISPLAY_COLOR = MaterialInput(Primvar("displayColor", GREY))
+_NO_MATERIAL = _DISPLAY_COLOR, ZERO, MaterialInput(Primvar("displayOpacity", (1, 1, 1))), HALF, ZERO
 _SUBSTITUTES = _DISPLAY_COLOR, ZERO, ONE, HALF, ZERO
 _INSTEAD = ("in its display colour or grey", "unlit", "opaque", "half rough", "as no metal")
 _WRAPS = {"clamp": k.CLAMP, "repeat": k.REPEAT, "mirror": k.MIRROR}
@@ -63,8 +63,8 @@ class Fallback:
 class BoundMaterial:
     """One material on one gprim, as it is drawn."""
 
-    inputs: tuple[Input, ...]
-    values: tuple[Values | None, ...]
+    inputs: tuple[MaterialInput, ...]
+    values: tuple[PrimvarValues | None, ...]
     """The primvar that each input reads."""
     fallbacks: tuple[Fallback, ...]
     translucent: bool
@@ -75,9 +75,9 @@ class Bindings:
     """A gprim's own material, then those of its face subsets."""
 
     materials: tuple[BoundMaterial, ...]
-    slots: Values | None
+    slots: PrimvarValues | None
     """Each face's index into `materials`, where there are several."""
-    normals: Values | None
+    normals: PrimvarValues | None
 
     @property
     def translucent(self) -> bool:
@@ -108,9 +108,9 @@ class MaterialTable:
         self.with_relief = sorted(self._binder.with_relief)
         """Materials whose normal map or displacement is left out."""
         self._textures = textures
-        self._values: dict[Values, int] = {}
+        self._values: dict[PrimvarValues, int] = {}
         self._value_count = 1
-        self._inputs: dict[tuple[Input, int], int] = {}
+        self._inputs: dict[tuple[MaterialInput, int], int] = {}
         self._first_rows: dict[tuple[BoundMaterial, ...], int] = {}
         self._material_rows: list[list[int]] = []
 
@@ -152,7 +152,7 @@ class MaterialTable:
             row += [number, *(self._place(values) if values else (0, k.CONSTANT))]
         return row
 
-    def _place(self, values: Values | None) -> tuple[int, int]:
+    def _place(self, values: PrimvarValues | None) -> tuple[int, int]:
         if values is None:
             return -1, k.CONSTANT
         if values not in self._values:
@@ -160,7 +160,7 @@ class MaterialTable:
             self._value_count += len(values.rows)
         return self._values[values], values.mode
 
-    def _input_row(self, drawn: Input, channel: int) -> Array:
+    def _input_row(self, drawn: MaterialInput, channel: int) -> Array:
         row, source = np.zeros(k.INPUT_COLUMNS), drawn.source
         row[k.THRESHOLD] = drawn.threshold
         if isinstance(source, Constant):
@@ -185,16 +185,16 @@ class _Binder:
     def __init__(self, scene: Scene, time: float, textures: Textures) -> None:
         self._stage, self._code, self._textures = scene.stage, scene.clock.code(time), textures
         self._edits = EditLog(scene.stage)
-        self._earlier_gprims: dict[tuple[Sdf.Path, Form], Gprim] = {}
+        self._earlier_gprims: dict[tuple[Sdf.Path, Form], GprimPrimvars] = {}
         self._earlier_networks: dict[Usd.Prim, tuple[Network, bool]] = {}
         self._paths: dict[str, Usd.Prim] = {}
         """Each material that is used, with its key in `networks`."""
         self.materials = Materials(scene.stage, self._code)
-        self.gprims: dict[tuple[Sdf.Path, Form], Gprim] = {}
+        self.gprims: dict[tuple[Sdf.Path, Form], GprimPrimvars] = {}
         self.networks: dict[Usd.Prim, tuple[Network, bool]] = {}
         """Of each material or its prototype, with whether it has relief."""
         self.with_relief: set[str] = set()
-        self._shared: dict[tuple[Usd.Prim | None, Gprim], BoundMaterial] = {}
+        self._shared: dict[tuple[Usd.Prim | None, GprimPrimvars], BoundMaterial] = {}
 
     def reuse(self, earlier: _Binder) -> None:
         """Take over the primvars and the shader networks that no edit or animation has changed."""
@@ -202,7 +202,7 @@ class _Binder:
         self._earlier_gprims = {
             (path, form): gprim
             for (path, form), gprim in earlier.gprims.items()
-            if isinstance(form, Mesh) and not gprim.varies
+            if isinstance(form, PolygonMesh) and not gprim.varies
         }
         edits = earlier._edits
         if (earlier._stage, earlier._code) == (self._stage, self._code) and not edits.is_total:
@@ -230,11 +230,11 @@ class _Binder:
         self._shared.clear()
         return [bindings[part.path] for part in parts]
 
-    def _gprim(self, part: Part, form: Form) -> Gprim:
+    def _gprim(self, part: Part, form: Form) -> GprimPrimvars:
         prim = _in_prototype(part.prim)
         if (key := (prim.GetPath(), form)) not in self.gprims:
             known = self._earlier_gprims.pop(key, None)
-            self.gprims[key] = known or Gprim(prim, part.shape, form, self._code)
+            self.gprims[key] = known or GprimPrimvars(prim, part.shape, form, self._code)
         return self.gprims[key]
 
     def _network(self, material: Usd.Prim) -> Network:
@@ -250,7 +250,9 @@ class _Binder:
             self.with_relief.add(path)
         return network
 
-    def _bind(self, material: Usd.Prim | None, prim: Usd.Prim, gprim: Gprim) -> BoundMaterial:
+    def _bind(
+        self, material: Usd.Prim | None, prim: Usd.Prim, gprim: GprimPrimvars
+    ) -> BoundMaterial:
         if (material, gprim) in self._shared:
             return self._shared[material, gprim]
         network = _NO_MATERIAL if material is None else self._network(material)
@@ -262,7 +264,7 @@ class _Binder:
                 values = gprim.primvar(drawn.source.name, prim)
                 if values is None or values.mode == k.CONSTANT:
                     color = tuple(values.rows[0].tolist()) if values else drawn.source.fallback
-                    drawn, values = Input(Constant(color), threshold=drawn.threshold), None
+                    drawn, values = MaterialInput(Constant(color), threshold=drawn.threshold), None
             elif isinstance(drawn.source, Texture):
                 values = self._coordinates(drawn, channel, name, prim, gprim, fallbacks)
             inputs.append(drawn)
@@ -277,7 +279,9 @@ class _Binder:
             self._shared[material, gprim] = bound
         return bound
 
-    def _readable(self, wanted: Input, channel: int, name: str, notes: list[Fallback]) -> Input:
+    def _readable(
+        self, wanted: MaterialInput, channel: int, name: str, notes: list[Fallback]
+    ) -> MaterialInput:
         """The input, or a substitute for it with a note."""
         source = wanted.source
         if isinstance(source, Unreadable):
@@ -300,13 +304,13 @@ class _Binder:
 
     def _coordinates(
         self,
-        drawn: Input,
+        drawn: MaterialInput,
         channel: int,
         name: str,
         prim: Usd.Prim,
-        gprim: Gprim,
+        gprim: GprimPrimvars,
         notes: list[Fallback],
-    ) -> Values | None:
+    ) -> PrimvarValues | None:
         """The UVs of a textured input, if the gprim has them."""
         mapping = drawn.mapping
         if mapping.doubt:
@@ -324,7 +328,7 @@ class _Binder:
         notes.append(Fallback(what, "in the colour of the texture's corner", channel, certain))
         return None
 
-    def _is_translucent(self, opacity: Input) -> bool:
+    def _is_translucent(self, opacity: MaterialInput) -> bool:
         source = opacity.source
         if isinstance(source, Constant):
             return source.color[0] < (opacity.threshold or 1)
@@ -342,7 +346,7 @@ def _in_prototype(prim: Usd.Prim) -> Usd.Prim:
     return prim.GetPrimInPrototype() if prim.IsInstanceProxy() else prim
 
 
-def _leaves_unwrapped(drawn: Input, values: Values) -> bool:
+def _leaves_unwrapped(drawn: MaterialInput, values: PrimvarValues) -> bool:
     """Whether UVs leave a texture along an axis for which it has no wrap mode."""
     unset = [wrap == "useMetadata" for wrap in drawn.mapping.wrap]
     if not any(unset) or not isinstance(drawn.source, Texture) or is_tiled(drawn.source):

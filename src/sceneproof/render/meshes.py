@@ -11,7 +11,7 @@ from sceneproof.geometry.polygons import triangulate
 from sceneproof.render.kernels.building import build_tree
 from sceneproof.render.kernels.jit import Array, on_all_cores
 from sceneproof.render.kernels.lanes import WIDTH
-from sceneproof.scene.shapes import Form, Mesh, Primitive
+from sceneproof.scene.shapes import Form, PolygonMesh, Primitive
 
 _LEAF_SIZE = 4
 _WORTH_A_THREAD = 2000
@@ -63,7 +63,7 @@ class MeshPool:
 
 def polygons_of(form: Form) -> tuple[Floats, Ints, Ints]:
     """Points, the number of corners of each face, and the point at each corner."""
-    if isinstance(form, Mesh):
+    if isinstance(form, PolygonMesh):
         return form.points, form.faces.counts, form.faces.indices
     assert isinstance(form, Primitive)
     mesh, points = form.tessellated(_CHORD_ERROR * max(form.implicit.radii))
@@ -78,7 +78,7 @@ def triangles_of(form: Form) -> tuple[Floats, Ints]:
 
 
 def triangle_count(form: Form) -> int:
-    return form.faces.triangle_count if isinstance(form, Mesh) else len(polygons_of(form)[1])
+    return form.faces.triangle_count if isinstance(form, PolygonMesh) else len(polygons_of(form)[1])
 
 
 def _build_mesh(form: Form) -> tuple[Array, Array, Array, Array]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from sceneproof.geometry.arrays import Floats
-from sceneproof.scene.base_color import (
+from sceneproof.scene.shading.base_color import (
     BaseColor,
     Constant,
     Texture,
@@ -18,7 +18,7 @@ from sceneproof.scene.base_color import (
     base_color,
     input_source,
 )
-from sceneproof.scene.shader_nodes import Connection, Files, ShaderNode
+from sceneproof.scene.shading.shader_nodes import Connection, Files, ShaderNode
 
 CHANNELS = ("base colour", "emission", "opacity", "roughness", "metal")
 # For each shader, its inputs for the last four channels, with their defaults.
@@ -75,7 +75,7 @@ class UvMapping:
 
 
 @dataclass(frozen=True, slots=True)
-class Input:
+class MaterialInput:
     """One channel of a material. With a `threshold`, its value is either 0 or 1."""
 
     source: BaseColor
@@ -83,11 +83,11 @@ class Input:
     threshold: float = 0.0
 
 
-def _constant(value: float) -> Input:
-    return Input(Constant((value, value, value)))
+def _constant(value: float) -> MaterialInput:
+    return MaterialInput(Constant((value, value, value)))
 
 
-Network = tuple[Input, ...]
+Network = tuple[MaterialInput, ...]
 """One input for each of `CHANNELS`."""
 ZERO, HALF, ONE = _constant(0.0), _constant(0.5), _constant(1.0)
 
@@ -106,7 +106,7 @@ def has_relief(surfaces: Sequence[ShaderNode]) -> bool:
 
 
 def _unreadable(reason: str) -> Network:
-    unknown = Input(Unreadable(reason))
+    unknown = MaterialInput(Unreadable(reason))
     return unknown, ZERO, unknown, HALF, ZERO
 
 
@@ -131,12 +131,16 @@ def _network(surface: ShaderNode) -> Network:
     if clear > 0 and opacity == ONE:
         opacity = _constant(1 - min(clear, 1) * (1 - _GLASS))
     opacity = replace(opacity, threshold=_number(surface.input("opacityThreshold"), 0))
-    return Input(base_color(surface), mapping), emission, opacity, roughness, metal
+    return MaterialInput(base_color(surface), mapping), emission, opacity, roughness, metal
 
 
-def _input(value: Any, default: float, channel: str) -> Input:
+def _input(value: Any, default: float, channel: str) -> MaterialInput:
     source = input_source(value, default, channel)
-    return Input(source, _mapping(value)) if isinstance(source, Texture) else Input(source)
+    return (
+        MaterialInput(source, _mapping(value))
+        if isinstance(source, Texture)
+        else MaterialInput(source)
+    )
 
 
 def _mapping(value: Any) -> UvMapping:

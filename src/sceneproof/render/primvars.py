@@ -14,14 +14,14 @@ from sceneproof.render.kernels.jit import Array
 from sceneproof.render.kernels.normals import corner_normals
 from sceneproof.render.kernels.surfaces import CONSTANT, FACE_VARYING, UNIFORM, VERTEX
 from sceneproof.render.meshes import polygons_of
-from sceneproof.scene.shapes import Form, Mesh, Primitive, Shape
+from sceneproof.scene.shapes import Form, PolygonMesh, Primitive, Shape
 
 _MODES = {"uniform": UNIFORM, "vertex": VERTEX, "varying": VERTEX, "faceVarying": FACE_VARYING}
 _PRIMITIVE_CREASE, _MESH_CREASE = 30.0, 65.0
 
 
 @dataclass(eq=False)
-class Values:
+class PrimvarValues:
     """A primvar's values, and its interpolation as the kernels number it."""
 
     rows: Array
@@ -37,18 +37,18 @@ class Values:
         return corners
 
 
-class Gprim:
+class GprimPrimvars:
     """The primvars of one gprim at one time. The instances of a prototype share it."""
 
     def __init__(self, prim: Usd.Prim, shape: Shape, form: Form, code: float) -> None:
         self._prim, self._shape, self._form, self._code = prim, shape, form, code
-        self._own: dict[str, Values | None] = {}
+        self._own: dict[str, PrimvarValues | None] = {}
         self.varies = False
         """Whether anything that was read is animated."""
         self.inherited_lookups = 0
         """How often a primvar was looked up in ancestors, which differ among instances."""
 
-    def primvar(self, name: str, placed: Usd.Prim) -> Values | None:
+    def primvar(self, name: str, placed: Usd.Prim) -> PrimvarValues | None:
         """None if it is absent or does not fit. `placed` is the prim that may inherit one."""
         if name not in self._own:
             self._own[name] = self._read(UsdGeom.PrimvarsAPI(self._prim).GetPrimvar(name))
@@ -58,7 +58,7 @@ class Gprim:
         return self._read(UsdGeom.PrimvarsAPI(placed).FindPrimvarWithInheritance(name))
 
     @cached_property
-    def normals(self) -> Values | None:
+    def normals(self) -> PrimvarValues | None:
         """None for flat faces, which is what USD gives a polygonal mesh without normals."""
         form = self._form
         if isinstance(form, Primitive):
@@ -73,9 +73,9 @@ class Gprim:
         return self._smoothed(_MESH_CREASE) if authored or self._shape.subdivided else None
 
     @cached_property
-    def subsets(self) -> tuple[list[str], Values | None]:
+    def subsets(self) -> tuple[list[str], PrimvarValues | None]:
         """The names of its material subsets, and each face's subset from 1, or 0 for none."""
-        if not isinstance(self._form, Mesh) or not self._prim.GetAllChildrenNames():
+        if not isinstance(self._form, PolygonMesh) or not self._prim.GetAllChildrenNames():
             return [], None
         names, slots = [], np.zeros(self._form.faces.total)
         for subset in UsdShade.MaterialBindingAPI(self._prim).GetMaterialBindSubsets():
@@ -87,11 +87,11 @@ class Gprim:
                 slots[faces[(faces >= 0) & (faces < len(slots))]] = len(names)
         return names, self._fitted(slots, "uniform") if names else None
 
-    def _smoothed(self, crease: float) -> Values:
+    def _smoothed(self, crease: float) -> PrimvarValues:
         normals = corner_normals(*polygons_of(self._form), crease)
-        return Values(normals.astype(np.float32), FACE_VARYING)
+        return PrimvarValues(normals.astype(np.float32), FACE_VARYING)
 
-    def _read(self, primvar: Any) -> Values | None:
+    def _read(self, primvar: Any) -> PrimvarValues | None:
         if not primvar or not primvar.HasAuthoredValue():
             return None
         self.varies |= primvar.ValueMightBeTimeVarying()
@@ -103,26 +103,26 @@ class Gprim:
             value = [value]
         return self._fitted(value, primvar.GetInterpolation())
 
-    def _fitted(self, value: Any, interpolation: str) -> Values | None:
+    def _fitted(self, value: Any, interpolation: str) -> PrimvarValues | None:
         """The values for the faces and points that are drawn; None if their number is wrong."""
         rows = _as_rows(value)
         if rows is None:
             return None
         mode = _MODES.get(interpolation, CONSTANT)
         if mode == CONSTANT or len(rows) == 1:
-            return Values(rows[:1], CONSTANT)
-        if not isinstance(self._form, Mesh):
+            return PrimvarValues(rows[:1], CONSTANT)
+        if not isinstance(self._form, PolygonMesh):
             return None
         faces = self._form.faces
         if mode == VERTEX:
-            return Values(rows[faces.used], mode) if faces.used[-1] < len(rows) else None
+            return PrimvarValues(rows[faces.used], mode) if faces.used[-1] < len(rows) else None
         if len(faces.counts) == faces.total:
             wanted = faces.total if mode == UNIFORM else len(faces.indices)
-            return Values(rows, mode) if len(rows) == wanted else None
+            return PrimvarValues(rows, mode) if len(rows) == wanted else None
         counts, drawn = self._drawn
         kept = drawn if mode == UNIFORM else np.repeat(drawn, counts)
         fits = len(rows) == len(kept) and drawn.sum() == len(faces.counts)
-        return Values(rows[kept], mode) if fits else None
+        return PrimvarValues(rows[kept], mode) if fits else None
 
     @cached_property
     def _drawn(self) -> tuple[Ints, Flags]:

@@ -21,7 +21,7 @@ from sceneproof.render.kernels.surfaces import OPACITY
 from sceneproof.render.kernels.tracing import BIAS
 from sceneproof.render.renderer import RenderScene
 from sceneproof.scene.layout import Part
-from sceneproof.scene.signals import rows
+from sceneproof.scene.reading.signals import rows
 
 _STEPS = 1.2207440846057596 ** -np.arange(1.0, 4.0)
 """The R3 low-discrepancy sequence: the fractions of their multiples fill a cube evenly."""

@@ -11,12 +11,12 @@ from PIL import Image
 
 from sceneproof.render.kernels.jit import Array
 from sceneproof.render.kernels.surfaces import DECODED
-from sceneproof.scene import images
-from sceneproof.scene.base_color import Texture
 from sceneproof.scene.diagnostics import cause
-from sceneproof.scene.images import UnreadableImageError
-from sceneproof.scene.locations import UNREADABLE, Location, lies_in
-from sceneproof.scene.shader_nodes import Files
+from sceneproof.scene.files import images
+from sceneproof.scene.files.images import UnreadableImageError
+from sceneproof.scene.files.locations import UNREADABLE, Location, lies_in
+from sceneproof.scene.shading.base_color import Texture
+from sceneproof.scene.shading.shader_nodes import Files
 
 _LARGEST_SIDE, _CROWDED_SIDE = 4096, 512
 _CROWDED = 2**30
@@ -24,7 +24,7 @@ _CROWDED = 2**30
 
 
 @dataclass(frozen=True, slots=True)
-class Stored:
+class StoredTexture:
     first: int
     end: int
     """Its rows in the table of levels."""
@@ -38,12 +38,12 @@ class Textures:
 
     def __init__(self, *roots: Path) -> None:
         self._roots = roots
-        self._stored: dict[tuple[Location, ...], Stored | str] = {}
+        self._stored: dict[tuple[Location, ...], StoredTexture | str] = {}
         self._levels: list[tuple[int, int, int, int, int]] = []
         self._texels: list[Array] = [np.zeros(4, np.uint8)]
         self._bytes = 4
 
-    def load(self, files: Files) -> Stored | str:
+    def load(self, files: Files) -> StoredTexture | str:
         """Where it is kept, or why it cannot be read."""
         if files.places not in self._stored:
             try:
@@ -52,10 +52,10 @@ class Textures:
                 self._stored[files.places] = cause(error)
         return self._stored[files.places]
 
-    def stored(self, texture: Texture) -> Stored:
+    def stored(self, texture: Texture) -> StoredTexture:
         """Of a texture that is known to load, as a `BoundMaterial`'s is."""
         stored = self.load(texture.files)
-        assert isinstance(stored, Stored)
+        assert isinstance(stored, StoredTexture)
         return stored
 
     def texels(self, texture: Texture, longest: int) -> Array:
@@ -77,7 +77,7 @@ class Textures:
             self._texels = [np.concatenate(self._texels)]
         return np.array(self._levels, np.int64).reshape(-1, 5), self._texels[0]
 
-    def _load(self, files: Files) -> Stored:
+    def _load(self, files: Files) -> StoredTexture:
         first, size, grey, opaque = len(self._levels), (1, 1), True, True
         for place in files.places:
             if not lies_in(place, self._roots):
@@ -90,7 +90,7 @@ class Textures:
             grey = grey and bool((texels[..., 1:3] == texels[..., :1]).all())
             opaque = opaque and bool(texels[..., 3].min() == 255)
             self._keep(texels, _tile(files.authored, place.name))
-        return Stored(first, len(self._levels), size, grey, opaque)
+        return StoredTexture(first, len(self._levels), size, grey, opaque)
 
     def _keep(self, texels: Array, tile: int) -> None:
         # As CMYK, so that Pillow treats the four channels alike and does not weigh them by alpha.

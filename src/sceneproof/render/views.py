@@ -18,7 +18,7 @@ from sceneproof.render.meshes import polygons_of
 from sceneproof.render.renderer import RenderScene
 from sceneproof.scene.layout import Part
 from sceneproof.scene.scene import Scene
-from sceneproof.scene.shapes import Mesh
+from sceneproof.scene.shapes import PolygonMesh
 
 DIRECTIONS = {
     "front": (0, -1, 0),
@@ -87,7 +87,7 @@ def outline(snapshot: RenderScene, parts: Iterable[Part] = ()) -> Floats:
     if not ids:
         return corners(snapshot.bounds)
     forms = [snapshot.forms[index] for index in ids]
-    count = sum(len(form.points) for form in forms if isinstance(form, Mesh))
+    count = sum(len(form.points) for form in forms if isinstance(form, PolygonMesh))
     if len(forms) > _MOST_FORMS or count > _MOST_POINTS:
         return snapshot.corners[ids].reshape(-1, 3)
     return np.vstack([

@@ -8,9 +8,8 @@ from sceneproof.acceptance.result import Opinion
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.progress import Progress
 from sceneproof.basics.wording import storable
-from sceneproof.models.door import Model
-from sceneproof.models.messages import ModelError, Question, UnreadableReply
-from sceneproof.models.replies import Shape
+from sceneproof.models.client import Model
+from sceneproof.models.messages import ModelError, Question, Shape, UnreadableReply
 from sceneproof.models.settings import REPLAY, ModelSettings
 from sceneproof.review.folder import ReviewFolder
 

@@ -10,7 +10,6 @@ from pathlib import Path
 from sceneproof.acceptance.contract import Contract, read_contract
 from sceneproof.acceptance.opening import compose, find_file, open_bundle
 from sceneproof.acceptance.result import Approved
-from sceneproof.acceptance.scope import Scope, ScopeChange, changes, scope_of
 from sceneproof.acceptance.verdict import ApprovalState
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
@@ -27,6 +26,7 @@ from sceneproof.review.records import (
     baseline_of,
     signature,
 )
+from sceneproof.review.scope import Scope, ScopeChange, changes, scope_of
 from sceneproof.scene import diagnostics
 
 _MOST_NAMED = 6
@@ -42,7 +42,7 @@ class ApprovalStatus:
     """The scope is the approved one, even if the scene has gained something."""
 
 
-def standing_of(
+def approval_status(
     contract: Contract,
     scope: Scope,
     folder: ReviewFolder,

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from sceneproof.acceptance.result import Capture, CaptureRequest
 from sceneproof.basics import wording
 from sceneproof.basics.wording import percent
-from sceneproof.checks.viewpoints import is_camera
+from sceneproof.checks.parameters import is_camera
 from sceneproof.review.evidence import EvidenceFile, EvidenceIndex, read_evidence
 from sceneproof.review.folder import ReviewFolder
 from sceneproof.review.measured import CapturePlan, PlannedCapture

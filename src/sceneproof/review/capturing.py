@@ -18,7 +18,7 @@ from sceneproof.checks.base import missing_from
 from sceneproof.checks.context import Context, Job
 from sceneproof.checks.doubts import unmeasured_reason
 from sceneproof.checks.outcome import Measurement, failed
-from sceneproof.checks.viewpoints import is_camera, phrase_of
+from sceneproof.checks.parameters import is_camera, phrase_of
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.tolerances import TIME_SLACK
 from sceneproof.review.evidence import EvidenceFile, EvidenceIndex

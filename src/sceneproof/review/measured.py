@@ -10,10 +10,10 @@ from sceneproof.acceptance.contract import Contract
 from sceneproof.acceptance.declared import DeclaredItem
 from sceneproof.acceptance.result import CaptureRequest, Conversion, Inventory, Opinion
 from sceneproof.acceptance.rows import Assessed
-from sceneproof.acceptance.scope import Scope
 from sceneproof.checks.outcome import Measurement
 from sceneproof.review.evidence import EvidenceFile
 from sceneproof.review.records import Baseline, Features, Sighting
+from sceneproof.review.scope import Scope
 
 Mode = Literal["checks", "judge", "both"]
 

@@ -11,7 +11,6 @@ from sceneproof.acceptance.declared import DeclaredItem
 from sceneproof.acceptance.inventory import conversion_of, take_inventory
 from sceneproof.acceptance.opening import require_unchanged
 from sceneproof.acceptance.rows import error_row
-from sceneproof.acceptance.scope import scope_of
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.limits import PastLimitError
@@ -24,8 +23,9 @@ from sceneproof.review.features import SceneFeatures
 from sceneproof.review.folder import ReviewFolder
 from sceneproof.review.measured import Description, FeatureSurvey, MeasuredScene, Mode
 from sceneproof.review.records import Features, baseline_of
+from sceneproof.review.scope import scope_of
 from sceneproof.scene import diagnostics
-from sceneproof.scene.bundle import Bundle
+from sceneproof.scene.files.bundle import Bundle
 from sceneproof.scene.placement import boxes_of
 from sceneproof.scene.selection import select_prims
 

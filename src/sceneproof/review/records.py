@@ -11,7 +11,7 @@ from sceneproof.basics.errors import InputError
 from sceneproof.basics.wording import storable
 
 if TYPE_CHECKING:
-    from sceneproof.scene.bundle import Bundle
+    from sceneproof.scene.files.bundle import Bundle
 
 Answer = Literal["accept", "reject", "more"]
 Exhibit = tuple[str, str]

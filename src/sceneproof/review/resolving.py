@@ -14,7 +14,7 @@ from sceneproof.acceptance.rows import Assessed, error_row
 from sceneproof.acceptance.verdict import decide
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.wording import storable
-from sceneproof.review.approval import ApprovalStatus, standing_of
+from sceneproof.review.approval import ApprovalStatus, approval_status
 from sceneproof.review.declared import resolve_declared
 from sceneproof.review.folder import ReviewFolder, open_folder
 from sceneproof.review.measured import MeasuredScene
@@ -43,7 +43,9 @@ def resolve(
     folder, contract = open_folder(review, measured.root), measured.contract
     approval = ApprovalStatus()
     if contract and measured.scope:
-        approval = standing_of(contract, measured.scope, folder, measured.survey, measured.revision)
+        approval = approval_status(
+            contract, measured.scope, folder, measured.survey, measured.revision
+        )
     answered, questions, files = _resolve_questions(measured, folder)
     declared, items = resolve_declared(measured, folder)
     assessed = [*(answered.get(each.row.id, each) for each in measured.rows), *declared]

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from sceneproof.acceptance.scope import ScopeChange
 from sceneproof.basics import wording
 from sceneproof.report import advice, text
 from sceneproof.report.printer import Printer, column, padded
 from sceneproof.review.approval import ApprovalRequest
 from sceneproof.review.decisions import Answers
 from sceneproof.review.records import Approval, Features, OpenQuestion, Term
+from sceneproof.review.scope import ScopeChange
 from sceneproof.review.triage import TriagedItem
 
 _TITLES = {

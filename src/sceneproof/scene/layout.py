@@ -19,10 +19,10 @@ from sceneproof.geometry.tolerances import MATRIX_ROUNDING
 from sceneproof.scene.clock import Clock
 from sceneproof.scene.edits import EditLog
 from sceneproof.scene.expressions import lineage
-from sceneproof.scene.instancers import InstancerError, read_instances
-from sceneproof.scene.local_attributes import LocalAttributeReader, LocalAttributes
+from sceneproof.scene.reading.instancers import InstancerError, read_instances
+from sceneproof.scene.reading.local_attributes import LocalAttributeReader, LocalAttributes
+from sceneproof.scene.reading.skinning import skin
 from sceneproof.scene.shapes import Shape, Unmeasurable
-from sceneproof.scene.skinning import skin
 
 _DRAWN_PURPOSES = ("default", "render")
 _PRIMS_AT_ONCE = 256
@@ -46,7 +46,7 @@ class Part:
     """Within a PointInstancer: from the coordinates of the prototype's layout to the world."""
     exists: Schedule = ALWAYS
     """When its PointInstancer lists it, visible or not."""
-    coasts: bool = False
+    has_velocities: bool = False
     """Whether authored velocities move it. Where they miss the next sample, it jumps there."""
 
     @property
@@ -92,7 +92,7 @@ class Node:
             return None
         pose = local.sizing.then(self.pose) if local.sizing else self.pose
         part = Part(self.path, self.prim, local.shape, pose, self.shown & local.shape.present)
-        part.coasts = local.shape.coasts
+        part.has_velocities = local.shape.has_velocities
         return part
 
 
@@ -218,7 +218,7 @@ class _LayoutReader:
                 layout.parts.append(part)
                 if in_skel_root:
                     part.shape, skeleton = skin(prim, part.shape, self._skeletons, self._clock)
-                    part.coasts = part.shape.coasts
+                    part.has_velocities = part.shape.has_velocities
                     skinned += [(part, skeleton)] if skeleton else []
         for _, node, _ in ancestors:
             node.stop = len(layout.parts)
@@ -278,7 +278,10 @@ class _LayoutReader:
                     at = _in_instance(part.pose, pose)
                     placing = _in_instance(part.placing, pose) if part.placing else pose
                     copy = Part(part.path, part.prim, part.shape, at, when, label, placing)
-                    copy.exists, copy.coasts = exists & part.exists, instance.coasts or part.coasts
+                    copy.exists, copy.has_velocities = (
+                        exists & part.exists,
+                        instance.has_velocities or part.has_velocities,
+                    )
                     parts.append(copy)
             root = roots[instance.prototypes[0][0]]
             if len(instance.prototypes) == 1:

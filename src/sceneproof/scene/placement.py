@@ -12,7 +12,7 @@ from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.motion.pose import STATIC, Chain
 from sceneproof.geometry.tolerances import NEGLIGIBLE_SHARE
 from sceneproof.scene.layout import Part
-from sceneproof.scene.shapes import Form, Mesh, Surface, own_boxes
+from sceneproof.scene.shapes import Form, PolygonMesh, Surface, own_boxes
 
 _FEW_POINTS = 200
 
@@ -60,7 +60,7 @@ def _boxes_under(forms: Sequence[Form], matrices: Floats) -> Floats:
         turned.setdefault(forms[index], []).append(index)
     singles: dict[int, list[tuple[int, Floats]]] = {}
     for form, members in turned.items():
-        if len(members) == 1 and isinstance(form, Mesh) and len(form.points) <= _FEW_POINTS:
+        if len(members) == 1 and isinstance(form, PolygonMesh) and len(form.points) <= _FEW_POINTS:
             singles.setdefault(len(form.points), []).append((members[0], form.points))
         else:
             boxes[members] = form.boxes(matrices[members])

@@ -12,9 +12,9 @@ from pxr import Usd, UsdGeom
 
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import union
-from sceneproof.scene.bundle import Bundle, read_stage
 from sceneproof.scene.clock import Clock, has_keys, may_be_animated, may_have_clips, read_clock
 from sceneproof.scene.edits import EditLog
+from sceneproof.scene.files.bundle import Bundle, read_stage
 from sceneproof.scene.layout import Layout, Part, Reuse, read_layout
 from sceneproof.scene.placement import boxes_of
 from sceneproof.scene.shapes import Surface

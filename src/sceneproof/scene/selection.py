@@ -42,7 +42,7 @@ class Subject:
     near to their true surface spheres, cylinders and the like are tessellated.
     """
 
-    name: str
+    path: str
     prim: Usd.Prim
     """Read it, and change nothing."""
     pose: Pose
@@ -63,10 +63,6 @@ class Subject:
         return Subject(
             node.path, node.prim, node.pose, list(parts), clock=scene.clock, up_axis=scene.up
         )
-
-    @property
-    def path(self) -> str:
-        return self.name
 
     @property
     def time_code(self) -> float:

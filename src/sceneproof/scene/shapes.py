@@ -28,7 +28,7 @@ class Shape:
     subdivided = False
     """Whether its subdivision scheme, stated or not, is other than "none"."""
     skinned = False
-    coasts = False
+    has_velocities = False
     """Whether authored velocities move it between its samples."""
 
     @property
@@ -119,13 +119,13 @@ class Polygons:
         )
 
 
-class Mesh(Form):
+class PolygonMesh(Form):
     """A Mesh prim's polygons at one moment. It wraps the `TriMesh` that is measured."""
 
     whole = False
     """Whether `points` are known to be all that the prim ever has, with none unused."""
 
-    def __init__(self, faces: Polygons, points: Floats, rest: Mesh | None = None) -> None:
+    def __init__(self, faces: Polygons, points: Floats, rest: PolygonMesh | None = None) -> None:
         """`points` are the used ones. A deformed or equal mesh shares the `TriMesh` of `rest`."""
         self.faces, self.points, self._rest = faces, points, rest
 
@@ -156,9 +156,9 @@ class Mesh(Form):
 
 def own_boxes(forms: Sequence[Form]) -> Floats:
     """(n, 2, 3): each form's `box`. Small meshes of one size are measured together."""
-    alike: dict[int, list[Mesh]] = {}
+    alike: dict[int, list[PolygonMesh]] = {}
     for form in dict.fromkeys(forms):
-        if type(form) is Mesh and "box" not in vars(form) and len(form.points) <= _SMALL:
+        if type(form) is PolygonMesh and "box" not in vars(form) and len(form.points) <= _SMALL:
             alike.setdefault(len(form.points), []).append(form)
     for count, meshes in alike.items():
         for batch in batches(len(meshes), count):

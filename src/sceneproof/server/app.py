@@ -14,7 +14,7 @@ from mcp.types import ToolAnnotations
 
 from sceneproof.basics.errors import InputError, unusable
 from sceneproof.basics.worker import Worker
-from sceneproof.server.builder import BuilderTools, Terms
+from sceneproof.server.builder import BuilderTools, OwnerTerms
 from sceneproof.server.checker import CheckerTools, as_arguments
 from sceneproof.server.root import Root
 
@@ -32,7 +32,7 @@ _tools_in_worker: dict[object, object] = {}
 """Kept between calls, so that open worlds stay in memory."""
 
 
-def new_server(folder: Path, terms: Terms) -> MCPServer:
+def new_server(folder: Path, terms: OwnerTerms) -> MCPServer:
     root = Root(folder)
     server = MCPServer(
         "sceneproof",

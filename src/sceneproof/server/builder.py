@@ -26,7 +26,7 @@ _WARM_WORLDS = 4
 
 
 @dataclass(frozen=True)
-class Terms:
+class OwnerTerms:
     """The owner's, for every new world. No tool takes any of them."""
 
     contract: Path | None = None
@@ -44,7 +44,7 @@ class Terms:
 
 
 class BuilderTools:
-    def __init__(self, root: Root, terms: Terms) -> None:
+    def __init__(self, root: Root, terms: OwnerTerms) -> None:
         self._root, self._terms = root, terms
         # An open world keeps its meshes and their trees, which is what makes a step quick.
         self._open = lru_cache(_WARM_WORLDS)(open_world)

@@ -16,11 +16,11 @@ from sceneproof.geometry.arrays import Flags, Floats
 from sceneproof.geometry.boxes import union
 from sceneproof.render.frames import Frame
 from sceneproof.render.material_table import BoundMaterial
-from sceneproof.render.textures import Stored, Textures
-from sceneproof.scene.base_color import Constant, Texture
+from sceneproof.render.textures import StoredTexture, Textures
 from sceneproof.scene.layout import Node
-from sceneproof.scene.material import linear_to_srgb
 from sceneproof.scene.placement import boxes_of
+from sceneproof.scene.shading.base_color import Constant, Texture
+from sceneproof.scene.shading.material import linear_to_srgb
 from sceneproof.storyboard.board import PanelChanges
 from sceneproof.storyboard.takes import ShotObject
 
@@ -125,7 +125,7 @@ def _repaint(before: ShotObject, now: ShotObject) -> str:
 def _color(material: BoundMaterial, textures: Textures) -> str:
     """The material's own, so that light and shadow change nothing; of an image, its mean."""
     source, values = material.inputs[0].source, material.values[0]
-    if isinstance(source, Texture) and isinstance(textures.load(source.files), Stored):
+    if isinstance(source, Texture) and isinstance(textures.load(source.files), StoredTexture):
         mean = textures.mean(source)
         return _named(mean * source.scale + source.bias)
     if isinstance(source, Constant):

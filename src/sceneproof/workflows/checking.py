@@ -24,8 +24,8 @@ from sceneproof.acceptance.opening import (
 from sceneproof.acceptance.result import Result, refusal
 from sceneproof.basics import limits, wording
 from sceneproof.basics.errors import InputError, unusable
-from sceneproof.basics.memory import abandon, collecting_seldom
 from sceneproof.basics.progress import Progress, silent
+from sceneproof.basics.system import abandon, collecting_seldom
 from sceneproof.checks.context import Context
 from sceneproof.checks.outcome import Curve
 from sceneproof.models.settings import ModelSettings

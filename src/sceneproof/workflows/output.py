@@ -52,7 +52,7 @@ def write_result(
     # After the result is written, so that a crash in the drawing cannot lose it.
     exhibits = Exhibits()
     if scene is not None:
-        from sceneproof.workflows.reporting import LAYER, illustrate
+        from sceneproof.report.illustration import LAYER, illustrate
 
         exhibits, layer = illustrate(result, scene, curves or {}, out, progress)
         if layer is not None:

@@ -13,7 +13,7 @@ import sceneproof
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.edit.names import names_of, require_new
 from sceneproof.builder.session.declaring import choices_of
-from sceneproof.server.builder import BuilderTools, Terms
+from sceneproof.server.builder import BuilderTools, OwnerTerms
 from sceneproof.server.root import Root
 from sceneproof.workflows.worlds.world import export, new_world, replay
 
@@ -120,7 +120,7 @@ def test_the_dairy_loses_the_faults_that_whole_objects_can_mend(tmp_path):
 
 
 def test_an_mcp_client_may_open_a_scene_within_the_root_and_no_other(bundle, tmp_path):
-    tools = BuilderTools(Root(tmp_path), Terms())
+    tools = BuilderTools(Root(tmp_path), OwnerTerms())
     text, _ = tools.world_new("w", "Stack", "bundle/scenes/yard.usda", "bundle")
     assert [each["name"] for each in json.loads(text)["objects"]] == ["Bin0", "Bin1"]
     assert "## A delivery" in tools.world_guide("w")

@@ -12,7 +12,7 @@ from sceneproof.builder.observe.inputs import AgentView, Cutaway
 from sceneproof.builder.observe.step_image import StepPainter
 from sceneproof.builder.observe.visibility import Hidden
 from sceneproof.render import material_table, meshes
-from sceneproof.scene.material import Material, TextureMap, bind_material, write_material
+from sceneproof.scene.shading.material import Material, TextureMap, bind_material, write_material
 
 FULL_PICTURES = True
 BARE = ("overlays", "plan")

@@ -5,7 +5,7 @@ from sceneproof.builder.assets.flaws import flaws_of
 from sceneproof.builder.assets.layer import AssetLayer
 from sceneproof.builder.assets.parts.building import build_parts
 from sceneproof.geometry.mesh import TriMesh
-from sceneproof.scene.material import Material
+from sceneproof.scene.shading.material import Material
 
 
 def box(name, size, at, **more):

@@ -13,7 +13,7 @@ from sceneproof.builder.session.notices import PlacementMonitor
 from sceneproof.builder.verbs.base import Workspace
 from sceneproof.collision.sweeping import collides, touches
 from sceneproof.geometry.mesh import TriMesh
-from sceneproof.scene.material import Material
+from sceneproof.scene.shading.material import Material
 
 
 def box(x, y, z, at=(0, 0, 0)):

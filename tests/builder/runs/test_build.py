@@ -10,7 +10,7 @@ from models.loopback import Says, failure, serving
 from sceneproof.builder.agent.loop import masked
 from sceneproof.builder.session.look import blanked, lock_of
 from sceneproof.cli.main import main
-from sceneproof.models.door import Model
+from sceneproof.models.client import Model
 from sceneproof.models.messages import ModelError, OutOfTokens, Reply
 from sceneproof.models.settings import ModelSettings
 from sceneproof.workflows.worlds.building import BuildOptions, build, world_for

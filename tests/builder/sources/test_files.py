@@ -17,7 +17,7 @@ from sceneproof.builder.assets.parts.building import build_parts
 from sceneproof.builder.assets.reading import material_of
 from sceneproof.builder.assets.recoloring import recolor_asset
 from sceneproof.geometry.mesh import TriMesh
-from sceneproof.scene.material import Material, TextureMap
+from sceneproof.scene.shading.material import Material, TextureMap
 
 FORMAT_1 = Path(__file__).parent / "format1"
 

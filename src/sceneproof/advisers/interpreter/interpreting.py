@@ -25,7 +25,7 @@ from sceneproof.advisers.interpreter.reference import reference
 from sceneproof.advisers.interpreter.vetting import VettedRequirement, vet
 from sceneproof.advisers.writing import CommentedRequirement, RequirementIds, flow
 from sceneproof.basics import wording
-from sceneproof.models.door import Model
+from sceneproof.models.client import Model
 from sceneproof.models.messages import ModelError, Question
 
 _ROLE = "interpreter"

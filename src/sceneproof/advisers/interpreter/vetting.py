@@ -26,7 +26,7 @@ from sceneproof.advisers.interpreter.proposal import (
     cite,
 )
 from sceneproof.advisers.interpreter.reference import file_parameters
-from sceneproof.advisers.writing import parsed
+from sceneproof.advisers.writing import read_back
 from sceneproof.basics import wording
 from sceneproof.checks.base import Check
 from sceneproof.checks.registry import CHECKS
@@ -87,7 +87,7 @@ def _read(vetted: VettedRequirement, brief: Brief, folder: Path) -> None:
         located[key] = str(source.path.resolve())
         written[key] = Path(os.path.relpath(located[key], folder.resolve())).as_posix()
     try:
-        vetted.body = parsed({"id": "it", **written, **located}).clauses[0].body
+        vetted.body = read_back({"id": "it", **written, **located}).clauses[0].body
     except DocumentError as error:
         raise ProposalError(error.problem.rstrip(".")) from error
 

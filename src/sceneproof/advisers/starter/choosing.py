@@ -12,8 +12,8 @@ from sceneproof.acceptance.result import Requirement
 from sceneproof.acceptance.runner import run_clause
 from sceneproof.advisers.groups import START, Group, grouped, groups_of
 from sceneproof.advisers.starter import measuring
-from sceneproof.advisers.starter.measuring import Written
-from sceneproof.advisers.writing import CommentedRequirement, RequirementIds, parsed
+from sceneproof.advisers.starter.measuring import Candidate
+from sceneproof.advisers.writing import CommentedRequirement, RequirementIds, read_back
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.progress import Progress
@@ -76,7 +76,7 @@ def choose(context: Context, progress: Progress) -> StarterContract:
     return starter
 
 
-def _stage(context: Context, objects: list[Group]) -> Iterable[Written]:
+def _stage(context: Context, objects: list[Group]) -> Iterable[Candidate]:
     scene = context.scene
     yield {"check": "stage", "units": scene.meters_per_unit, "up_axis": "XYZ"[scene.up]}
     if scene.clock.duration:
@@ -126,7 +126,7 @@ class _Chooser:
         self._context, self._names = context, RequirementIds()
         self.starter = StarterContract()
 
-    def keep(self, title: str, candidates: Iterable[Written], name: str | None = None) -> None:
+    def keep(self, title: str, candidates: Iterable[Candidate], name: str | None = None) -> None:
         for written in candidates:
             row = self._try(written)
             if row is not None and row.status is Status.PASS:
@@ -137,14 +137,14 @@ class _Chooser:
                     CommentedRequirement({"id": named, **written})
                 )
 
-    def speed(self, group: Group) -> list[Written]:
-        written: Written = {"check": "speed", "select": group.select}
+    def speed(self, group: Group) -> list[Candidate]:
+        written: Candidate = {"check": "speed", "select": group.select}
         row = self._try(written | {"max": _NO_LIMIT})
         if row is None or not isinstance(row.measured, float) or not 0 < row.measured < _NO_LIMIT:
             return []
         return [written | {"max": float(f"{row.measured * _SPEED_MARGIN:.3g}")}]
 
-    def _try(self, written: Written) -> Requirement | None:
+    def _try(self, written: Candidate) -> Requirement | None:
         with suppress(InputError):  # A size too large to write, say.
-            return run_clause(parsed({"id": "trial", **written}).clauses[0], self._context)
+            return run_clause(read_back({"id": "trial", **written}).clauses[0], self._context)
         return None

@@ -16,12 +16,12 @@ from sceneproof.checks.parameters import MILLIMETRE
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import union
 from sceneproof.geometry.tolerances import ROUNDOFF, SLACK
-from sceneproof.scene.base_color import Constant
 from sceneproof.scene.placement import boxes_of, form_of
 from sceneproof.scene.scene import Scene
-from sceneproof.scene.shapes import Mesh, Surface
+from sceneproof.scene.shading.base_color import Constant
+from sceneproof.scene.shapes import PolygonMesh, Surface
 
-Written = dict[str, Any]
+Candidate = dict[str, Any]
 
 _MOMENTS = (0.0, 0.13, 0.29, 0.41, 0.53, 0.67, 0.83, 1.0)
 """Shares of the animation. Uneven, so that no cycle is always met at the same point."""
@@ -46,13 +46,13 @@ class Gauge:
     def round(self, values: Iterable[float]) -> list[float]:
         return [round(float(value), self._digits + 1) + 0.0 for value in values]
 
-    def check(self, kind: str, select: str, **parameters: Any) -> Written:
+    def check(self, kind: str, select: str, **parameters: Any) -> Candidate:
         usual = self._digits == 3
         tolerance = {} if usual else {"tolerance": wording.length(self.tolerance)}
         return {"check": kind, "select": select, **parameters, **tolerance}
 
 
-def placing(group: Group, one_by_one: bool) -> Iterator[Written]:
+def placing(group: Group, one_by_one: bool) -> Iterator[Candidate]:
     """How many there are, how large, and where."""
     gauge, select, boxes = Gauge(group), group.select, group.boxes
     if len(group.members) > 1 or group.members[0].path != select:
@@ -78,7 +78,7 @@ def placing(group: Group, one_by_one: bool) -> Iterator[Written]:
         yield gauge.check("position", member.path, center=gauge.round(box.mean(axis=0)))
 
 
-def support(group: Group, others: list[Group], up: int) -> Iterator[Written]:
+def support(group: Group, others: list[Group], up: int) -> Iterator[Candidate]:
     """A `rests_on` for the groups whose boxes lie beneath this one's."""
     sampled = group.boxes[:_MOST_SAMPLED]
     beneath = [o.select for o in others if o is not group and _may_support(o.boxes, sampled, up)]
@@ -87,7 +87,7 @@ def support(group: Group, others: list[Group], up: int) -> Iterator[Written]:
         yield {"check": "rests_on", "select": group.select, "target": target}
 
 
-def motion(group: Group, scene: Scene) -> Iterator[Written]:
+def motion(group: Group, scene: Scene) -> Iterator[Candidate]:
     gauge = Gauge(group)
     if not any(part.pose.moves or part.shape.deforms for part in group.parts):
         yield gauge.check("still", group.select)
@@ -117,7 +117,7 @@ def _may_support(below: Floats, above: Floats, up: int) -> bool:
     return bool((under & starts_lower & (high[..., up] > feet - _REACH)).any())
 
 
-def materials_used(context: Context) -> Iterator[tuple[str, Written]]:
+def materials_used(context: Context) -> Iterator[tuple[str, Candidate]]:
     """For each material, most used first: its name, and a requirement on the prims bound to it."""
     scene = context.scene
     materials = context.materials(scene)
@@ -126,7 +126,7 @@ def materials_used(context: Context) -> Iterator[tuple[str, Written]]:
     bound_to: dict[tuple[str, object], list[str]] = {}
     for path, part in parts.items():
         form = form_of(part, 0.0)
-        faces = form.faces.total if isinstance(form, Mesh) else 1
+        faces = form.faces.total if isinstance(form, PolygonMesh) else 1
         bound = [material for material, _ in materials.of(part.prim, faces)]
         if len(bound) == 1 and bound[0]:
             bound_to.setdefault(_material_key(bound[0], context), []).append(path)
@@ -134,7 +134,7 @@ def materials_used(context: Context) -> Iterator[tuple[str, Written]]:
             bound_to.setdefault(("", None), []).append(path)
     for (material, color), paths in sorted(bound_to.items(), key=lambda item: -len(item[1])):
         select = selections(_common_ancestors(paths, list(parts)), context)
-        written: Written = {"check": "material", "select": select if select[1:] else select[0]}
+        written: Candidate = {"check": "material", "select": select if select[1:] else select[0]}
         written |= {"material": material} if material.startswith("/") else {}
         written |= {"color": color} if color else {}
         yield material.rpartition("/")[2] or "mixed", written

@@ -11,9 +11,8 @@ from sceneproof.builder.session import look
 from sceneproof.builder.session.guide import batch_schema
 from sceneproof.builder.session.observation import StepObservation
 from sceneproof.builder.session.world import World
-from sceneproof.models.door import Model
-from sceneproof.models.messages import Question, Reply, UnreadableReply
-from sceneproof.models.replies import json_in
+from sceneproof.models.client import Model
+from sceneproof.models.messages import Question, Reply, UnreadableReply, json_in
 from sceneproof.models.settings import REPLAY
 
 _CODE = re.compile(r"(?<!\d)(?<!\d\.)\d{3}(?!\.?\d)")

@@ -10,9 +10,8 @@ from pydantic import BaseModel
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets.parts.building import build_parts
 from sceneproof.builder.assets.parts.guide import Parts, parts_guide
-from sceneproof.models.door import Model
-from sceneproof.models.messages import ModelError, Question
-from sceneproof.models.replies import json_in
+from sceneproof.models.client import Model
+from sceneproof.models.messages import ModelError, Question, json_in
 
 _TRIES = 2
 

@@ -11,9 +11,8 @@ from pydantic import BaseModel
 
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
-from sceneproof.basics.files import write_whole
+from sceneproof.basics.files import locked, write_whole
 from sceneproof.basics.formats import read_record
-from sceneproof.basics.locks import locked
 from sceneproof.builder.assets.sources.settings import SourceSettings
 
 FOLDER = ".spending"

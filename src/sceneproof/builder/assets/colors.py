@@ -7,7 +7,7 @@ from PIL import ImageColor
 
 from sceneproof.basics import wording
 from sceneproof.geometry.arrays import Floats
-from sceneproof.scene.material import Rgb, linear_to_srgb, srgb_to_linear
+from sceneproof.scene.shading.material import Rgb, linear_to_srgb, srgb_to_linear
 
 # The colours of real things. They override CSS's, which are purer than any paint or dye.
 _NATURAL = """

@@ -14,10 +14,10 @@ from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.tolerances import MATRIX_ROUNDING
 from sceneproof.scene.diagnostics import quiet
+from sceneproof.scene.files.locations import USD_SUFFIXES
 from sceneproof.scene.layout import Part
-from sceneproof.scene.locations import USD_SUFFIXES
-from sceneproof.scene.material import WHITE, Material, TextureMap
 from sceneproof.scene.scene import Scene
+from sceneproof.scene.shading.material import WHITE, Material, TextureMap
 
 _EMISSIVE_STRENGTH = "KHR_materials_emissive_strength"
 

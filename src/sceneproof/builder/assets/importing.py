@@ -14,7 +14,7 @@ from sceneproof.builder.assets.layer import AssetLayer, Origin, origin_of, part_
 from sceneproof.builder.assets.reading import Y_TO_Z, SceneMeshes, read_scene
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.render.meshes import triangle_count
-from sceneproof.scene.locations import USD_SUFFIXES
+from sceneproof.scene.files.locations import USD_SUFFIXES
 from sceneproof.scene.placement import form_of
 
 SUFFIXES = (*USD_SUFFIXES, ".glb", ".gltf", ".obj")

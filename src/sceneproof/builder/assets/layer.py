@@ -36,7 +36,7 @@ from sceneproof.scene.authoring import (
     write_primvar,
 )
 from sceneproof.scene.diagnostics import cause
-from sceneproof.scene.material import Material, TextureMap, bind_material, write_material
+from sceneproof.scene.shading.material import Material, TextureMap, bind_material, write_material
 
 Origin = Literal["parts", "library", "generated", "model"]
 _PRIMVAR_DECIMALS = 4

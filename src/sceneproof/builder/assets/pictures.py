@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image
 
 from sceneproof.geometry.arrays import Floats
-from sceneproof.scene import images
-from sceneproof.scene.material import linear_to_srgb, srgb_to_linear
+from sceneproof.scene.files import images
+from sceneproof.scene.shading.material import linear_to_srgb, srgb_to_linear
 
 _PNG, _JPEG = b"\x89PNG", b"\xff\xd8"
 _LINEAR = srgb_to_linear(np.arange(256) / 255)

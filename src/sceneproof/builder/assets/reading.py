@@ -19,19 +19,19 @@ from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.polygons import triangulate
 from sceneproof.render.material_table import MaterialTable
 from sceneproof.render.meshes import polygons_of
-from sceneproof.render.networks import Input, read_network
-from sceneproof.render.primvars import Values
+from sceneproof.render.networks import MaterialInput, read_network
+from sceneproof.render.primvars import PrimvarValues
 from sceneproof.render.textures import Textures
-from sceneproof.scene.base_color import Constant, Primvar, Texture
-from sceneproof.scene.bundle import read_bundle
 from sceneproof.scene.diagnostics import quiet
+from sceneproof.scene.files.bundle import read_bundle
+from sceneproof.scene.files.locations import Location
+from sceneproof.scene.files.problems import Problem
 from sceneproof.scene.layout import Part
-from sceneproof.scene.locations import Location
-from sceneproof.scene.material import GREY, Material, Rgb, TextureMap
-from sceneproof.scene.materials import Materials
 from sceneproof.scene.placement import form_of
-from sceneproof.scene.problems import Problem
 from sceneproof.scene.scene import Scene
+from sceneproof.scene.shading.base_color import Constant, Primvar, Texture
+from sceneproof.scene.shading.material import GREY, Material, Rgb, TextureMap
+from sceneproof.scene.shading.materials import Materials
 from sceneproof.scene.shapes import Surface
 
 Y_TO_Z = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
@@ -103,11 +103,13 @@ class SceneMeshes:
                 primvars["normals"] = normals[own]
                 yield TriMesh(points, triangles).subset(np.flatnonzero(own)), material, primvars
 
-    def _shading(self, inputs: Sequence[Input], values: Floats | None) -> tuple[Material, Primvars]:
+    def _shading(
+        self, inputs: Sequence[MaterialInput], values: Floats | None
+    ) -> tuple[Material, Primvars]:
         """`values` are those of the primvar that the base colour reads, if the mesh has it."""
         color = inputs[0]
         if values is None:
-            plain = Input(Constant(_constant(color, GREY[0])))
+            plain = MaterialInput(Constant(_constant(color, GREY[0])))
             return _material([plain, *inputs[1:]]), {}
         if not isinstance(color.source, Texture):
             return _material(inputs), {"displayColor": values}
@@ -125,7 +127,7 @@ def _explained(problem: Problem) -> str:
     return f"{problem.subject} {problem.fact} {fix}".rstrip()
 
 
-def _material(inputs: Sequence[Input], texture_path: str | None = None) -> Material:
+def _material(inputs: Sequence[MaterialInput], texture_path: str | None = None) -> Material:
     color, emission, opacity, roughness, metal = inputs
     glow = _constant(emission, 0.0)
     material = Material(
@@ -146,11 +148,11 @@ def _material(inputs: Sequence[Input], texture_path: str | None = None) -> Mater
     return replace(material, color=texture)
 
 
-def _at(values: Values, references: Ints) -> Floats:
+def _at(values: PrimvarValues, references: Ints) -> Floats:
     return np.array(values.at_corners(references), np.float64)
 
 
-def _constant(given: Input, default: float) -> Rgb:
+def _constant(given: MaterialInput, default: float) -> Rgb:
     color = given.source.color if isinstance(given.source, Constant) else (default,) * 3
     red, green, blue = (round(float(each), 5) for each in color)
     return red, green, blue

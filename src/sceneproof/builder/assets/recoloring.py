@@ -13,7 +13,7 @@ from sceneproof.builder.assets import pictures
 from sceneproof.builder.assets.colors import read_color
 from sceneproof.builder.assets.layer import AssetLayer, part_name
 from sceneproof.builder.assets.reading import material_of
-from sceneproof.scene.material import Material, Rgb, TextureMap
+from sceneproof.scene.shading.material import Material, Rgb, TextureMap
 
 _DARKEST = 1e-3
 """Added to each texel's lightness, so that a black texture can take a colour too."""

@@ -11,7 +11,7 @@ from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets import patterns, pictures
 from sceneproof.builder.assets.colors import read_color
 from sceneproof.builder.assets.patterns import TextureGrid
-from sceneproof.scene.material import Rgb
+from sceneproof.scene.shading.material import Rgb
 
 _LEAST_CONTRAST = 0.05
 """A pattern in two colours more alike than this would not show."""

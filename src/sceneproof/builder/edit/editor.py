@@ -36,8 +36,8 @@ from sceneproof.builder.edit.state import (
 from sceneproof.builder.observe.inputs import Point, RoomPlan
 from sceneproof.geometry.arrays import Floats
 from sceneproof.scene.layout import Part
-from sceneproof.scene.material import Material, write_material
 from sceneproof.scene.scene import Scene
+from sceneproof.scene.shading.material import Material, write_material
 
 ROOM = "Room"
 

@@ -14,7 +14,7 @@ from sceneproof.basics.files import write_whole, writing
 from sceneproof.builder.edit.editor import SceneEditor
 from sceneproof.builder.edit.layer import EditLayer, remove_prim, scratch_layer
 from sceneproof.builder.edit.setting import add_camera_and_lamps
-from sceneproof.scene.locations import Location
+from sceneproof.scene.files.locations import Location
 
 _ASSETS, _ORIGINAL = "assets", "original"
 _OURS = re.compile(r"\w+-[0-9a-f]{8}\.usdc|textures/(floor-)?[0-9a-f]{16}\.(png|jpg)")

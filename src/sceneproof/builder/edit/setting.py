@@ -26,7 +26,7 @@ from sceneproof.scene.authoring import (
     write_polygons,
     write_primvar,
 )
-from sceneproof.scene.material import Material, TextureMap, bind_material, write_material
+from sceneproof.scene.shading.material import Material, TextureMap, bind_material, write_material
 
 FLOOR_PATH = "/World/Floor"
 

@@ -6,9 +6,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from sceneproof.builder.observe.cameras import VIEWS
 from sceneproof.builder.observe.inputs import AgentView
 from sceneproof.builder.observe.staged_scene import StagedScene, Viewport
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.boxes import corners
+from sceneproof.render.camera import Camera
 from sceneproof.render.silhouettes import Sight, sight
 
 LEAST_PIXELS = 20
@@ -38,9 +43,11 @@ def shown_and_hidden(
     """Of the placed objects. The agent's own viewport comes first."""
     view, shown, hidden = staged.staging.view, set[str](), dict[str, Hidden]()
     close_up = any(name in staged.boxes for name in view.focus) or view.zoom > 1 or any(view.shift)
-    for name in staged.movable:
+    boxes = corners(np.array([staged.boxes[name] for name in staged.movable]).reshape(-1, 2, 3))
+    sure = np.transpose([_surely_enough(each.canvas.camera, boxes) for each in viewports])
+    for name, enough in zip(staged.movable, sure, strict=True):
         pixels = [viewport.objects.pixels[name] for viewport in viewports]
-        if max(pixels) >= _PLENTY_OF_PIXELS:
+        if (enough <= pixels).any():
             shown.add(name)
             continue
         sights = []
@@ -57,6 +64,16 @@ def shown_and_hidden(
             if name in view.focus or not (left_out or too_many):
                 hidden[name] = Hidden(_occluders(staged, sights), _advice(staged, name))
     return shown, hidden
+
+
+def _surely_enough(camera: Camera, boxes: Floats) -> Floats:
+    """For each box's corners, the pixels that show an object even if it fills their rectangle.
+
+    An object that has so many needs no rays, which in a large world would be most of a step's cost.
+    """
+    places = camera.project(boxes.reshape(-1, 3))[:, :2].reshape(-1, 8, 2)
+    needed = np.maximum(LEAST_PIXELS, _LEAST_SHARE * np.ptp(places, axis=1).prod(axis=1))
+    return np.asarray(np.fmin(needed, _PLENTY_OF_PIXELS))  # A corner behind the camera gives NaN.
 
 
 def _pixels_seen(found: Sight) -> float:

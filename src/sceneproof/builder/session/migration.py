@@ -35,7 +35,7 @@ from sceneproof.builder.observe.inputs import AgentView, Opening, Point, RoomPla
 from sceneproof.builder.session.observation import JsonObject
 from sceneproof.builder.session.store import Store
 from sceneproof.builder.session.survey import DeliverySurvey, start_editing
-from sceneproof.scene.material import Material
+from sceneproof.scene.shading.material import Material
 
 
 class _Item(WorldRecord):

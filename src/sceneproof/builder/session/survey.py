@@ -37,10 +37,10 @@ from sceneproof.collision.sweeping import DOWN, RigidShape
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_of, union
 from sceneproof.render.meshes import triangle_count
-from sceneproof.scene.bundle import Bundle
+from sceneproof.scene.files.bundle import Bundle
+from sceneproof.scene.files.problems import Problem
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import form_of, matrices_of
-from sceneproof.scene.problems import Problem
 from sceneproof.scene.selection import Subject
 
 _MOST_TRIANGLES = 10_000_000
@@ -193,7 +193,7 @@ def _grouped(rest: list[Subject]) -> list[Subject]:
         groups: dict[str, Subject] = {}
         for each in rest:
             path = "/".join(each.path.split("/")[: depth + 1])
-            groups.setdefault(path, replace(each, name=path, parts=[])).parts += each.parts
+            groups.setdefault(path, replace(each, path=path, parts=[])).parts += each.parts
         rest = [*groups.values()]
     return rest
 

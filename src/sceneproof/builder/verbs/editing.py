@@ -25,7 +25,7 @@ from sceneproof.builder.edit.overrides import overruling_binding
 from sceneproof.builder.verbs.base import Action, Description, Names, Workspace
 from sceneproof.builder.verbs.objects import require_sound
 from sceneproof.collision.sweeping import DOWN
-from sceneproof.scene.material import Material
+from sceneproof.scene.shading.material import Material
 
 
 class GenerateFloorTexture(Action):

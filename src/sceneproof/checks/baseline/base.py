@@ -20,12 +20,12 @@ from sceneproof.checks.sampling import sample_times, worst_sample
 from sceneproof.geometry.arrays import Floats, lengths
 from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.tolerances import FINEST_COMPARISON
+from sceneproof.scene.files.problems import Problem
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import form_of
-from sceneproof.scene.problems import Problem
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.selection import Selection, Subject
-from sceneproof.scene.shapes import Mesh
+from sceneproof.scene.shapes import PolygonMesh
 
 if TYPE_CHECKING:
     from sceneproof.geometry.body import Body
@@ -170,7 +170,7 @@ class Versions:
 def corresponding(part: Part, earlier: Part, time: float) -> tuple[Floats, Floats] | None:
     """The points of both in their own coordinates, if they have the same topology."""
     now, then = form_of(part, time), form_of(earlier, time)
-    if isinstance(now, Mesh) and isinstance(then, Mesh):
+    if isinstance(now, PolygonMesh) and isinstance(then, PolygonMesh):
         return (now.points, then.points) if now.faces.same_as(then.faces) else None
     for share in (_PRIMITIVE_SHARE, np.inf):
         first, second = (

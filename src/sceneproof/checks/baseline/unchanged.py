@@ -18,10 +18,10 @@ from sceneproof.geometry.motion.timeline import grid, merge
 from sceneproof.geometry.tolerances import FINEST_COMPARISON
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_of, form_of
+from sceneproof.scene.reading.signals import Signal
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.selection import Subject
-from sceneproof.scene.shapes import Mesh
-from sceneproof.scene.signals import Signal
+from sceneproof.scene.shapes import PolygonMesh
 
 
 class Unchanged(BaselineCheck):
@@ -133,7 +133,7 @@ def _looks(parts: list[Part], scene: Scene, time: float, job: Job) -> dict[str, 
     for part in parts:
         form = form_of(part, time)
         for material, faces in materials.of(
-            part.prim, form.faces.total if isinstance(form, Mesh) else 1
+            part.prim, form.faces.total if isinstance(form, PolygonMesh) else 1
         ):
             if material is not None:
                 looks[str(material.GetPath())] = (materials.fingerprint(material), faces.tobytes())

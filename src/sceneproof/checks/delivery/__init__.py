@@ -12,7 +12,7 @@ from sceneproof.checks.delivery.physics import check_physics
 from sceneproof.checks.delivery.stage import check_stage
 from sceneproof.checks.delivery.surfaces import check_surfaces
 from sceneproof.checks.delivery.units import check_units
-from sceneproof.checks.rule import Rule
+from sceneproof.checks.outcome import Rule
 
 RULES: tuple[Rule, ...] = (
     Rule(

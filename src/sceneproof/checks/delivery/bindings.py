@@ -10,8 +10,8 @@ from sceneproof.basics import wording
 from sceneproof.checks.delivery.faults import Fault, Faults
 from sceneproof.checks.delivery.survey import lost_targets, survey
 from sceneproof.checks.outcome import Outcome
-from sceneproof.scene.materials import Materials
 from sceneproof.scene.scene import Scene
+from sceneproof.scene.shading.materials import Materials
 
 _BINDING = "material:binding"
 _MOST_SUGGESTIONS = 200

@@ -13,10 +13,10 @@ from sceneproof.checks.outcome import Outcome
 from sceneproof.geometry.arrays import Flags, Floats
 from sceneproof.geometry.boxes import box_of, transform, union
 from sceneproof.geometry.tolerances import FLOAT32_SHARE
-from sceneproof.scene.primitives import DIMENSIONS
+from sceneproof.scene.reading.primitives import DIMENSIONS
+from sceneproof.scene.reading.signals import finite_rows, rows
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import EMPTY, Form, Surface, Unmeasurable, own_boxes
-from sceneproof.scene.signals import finite_rows, rows
 
 TOLERANCE = 0.01
 """As a share of the geometry's longest side."""

@@ -2,7 +2,7 @@
 
 from sceneproof.checks.delivery.faults import Faults
 from sceneproof.checks.outcome import Outcome, undecided
-from sceneproof.scene.bundle import Bundle
+from sceneproof.scene.files.bundle import Bundle
 from sceneproof.scene.scene import Scene
 
 

@@ -8,9 +8,9 @@ from sceneproof.basics import wording
 from sceneproof.checks.delivery.faults import Fault, Faults
 from sceneproof.checks.delivery.survey import AuthoredPrim, source_path, survey, time_codes
 from sceneproof.checks.outcome import Outcome
+from sceneproof.scene.reading.signals import integers, rows
 from sceneproof.scene.scene import Scene
-from sceneproof.scene.shapes import EMPTY, Mesh, Shape, Unmeasurable
-from sceneproof.scene.signals import integers, rows
+from sceneproof.scene.shapes import EMPTY, PolygonMesh, Shape, Unmeasurable
 
 _TOPOLOGY = {
     "Mesh": ("faceVertexCounts", "faceVertexIndices"),
@@ -52,7 +52,7 @@ def _layout_fault(shape: Shape) -> Fault | None:
 
 
 def _array_fault(entry: AuthoredPrim, scene: Scene) -> Fault | None:
-    if type(entry.shape) is Mesh and entry.shape.whole:
+    if type(entry.shape) is PolygonMesh and entry.shape.whole:
         return None
     prim = entry.node.prim
     # Where the layout made a surface, the faces fit; only points that none uses are unproved.

@@ -14,9 +14,9 @@ from sceneproof.checks.outcome import Outcome
 from sceneproof.geometry.arrays import Ints
 from sceneproof.geometry.polygons import crossed_faces
 from sceneproof.geometry.tolerances import FLAT_SHARE, FOLD_COSINE
+from sceneproof.scene.reading.signals import array_length
 from sceneproof.scene.scene import Scene
-from sceneproof.scene.shapes import Mesh, Polygons, Surface
-from sceneproof.scene.signals import array_length
+from sceneproof.scene.shapes import PolygonMesh, Polygons, Surface
 
 _TRIANGLES_AT_ONCE = 20_000
 _PER_ELEMENT = {"primvars:displayColor", "primvars:displayOpacity", "primvars:st"}
@@ -37,13 +37,13 @@ def check_surfaces(scene: Scene) -> Outcome:
     faces that open during the animation.
     """
     faults, inspected = Faults(), 0
-    alike: dict[Polygons, list[tuple[AuthoredPrim, Mesh]]] = {}
+    alike: dict[Polygons, list[tuple[AuthoredPrim, PolygonMesh]]] = {}
     for entry in survey(scene):
         if entry.node.type != "Mesh" or not isinstance(entry.shape, Surface):
             continue
         inspected += 1
         mesh = entry.shape.at(0.0)
-        if isinstance(mesh, Mesh):
+        if isinstance(mesh, PolygonMesh):
             alike.setdefault(mesh.faces, []).append((entry, mesh))
         if entry.shape.subdivided or _primvars_among(entry.names):
             for code, message in (*_primvar_faults(entry, scene), *_scheme_faults(entry)):
@@ -153,7 +153,7 @@ def _same_way_pairs(faces: Polygons) -> Ints:
     return owners[corners[np.argsort(edges[corners], kind="stable")]].reshape(-1, 2)
 
 
-def _opposed_edges(pairs: Ints, mesh: Mesh) -> int:
+def _opposed_edges(pairs: Ints, mesh: PolygonMesh) -> int:
     """Leaves out faces that lie on top of each other: they run one way and face one way."""
     faces = mesh.faces
     tails = mesh.points[faces.indices] - mesh.box[0]
@@ -163,7 +163,7 @@ def _opposed_edges(pairs: Ints, mesh: Mesh) -> int:
     return int(((first * second).sum(axis=1) < FOLD_COSINE * lengths).sum())
 
 
-def _flat_faces(faces: Polygons, meshes: list[Mesh]) -> Iterator[int]:
+def _flat_faces(faces: Polygons, meshes: list[PolygonMesh]) -> Iterator[int]:
     """For each mesh, how many of its faces have no triangle with an area."""
     fans = faces.counts - 2
     firsts = np.cumsum(fans) - fans
@@ -179,7 +179,7 @@ def _flat_faces(faces: Polygons, meshes: list[Mesh]) -> Iterator[int]:
         yield from np.logical_and.reduceat(flat, firsts, axis=1).sum(axis=1).tolist()
 
 
-def _crossed_faces(faces: Polygons, meshes: list[Mesh]) -> Iterator[int]:
+def _crossed_faces(faces: Polygons, meshes: list[PolygonMesh]) -> Iterator[int]:
     """For each mesh, how many of its faces cross themselves."""
     is_large = faces.counts > 4
     counts, indices = faces.counts[is_large], faces.indices[is_large.repeat(faces.counts)]
@@ -199,7 +199,7 @@ def _always_flat(count: int, entry: AuthoredPrim) -> int:
     shape = entry.shape
     if count and isinstance(shape, Surface) and len(shape.keys):
         for time in (shape.keys[len(shape.keys) // 2], shape.keys[-1]):
-            if isinstance(mesh := shape.at(float(time)), Mesh):
+            if isinstance(mesh := shape.at(float(time)), PolygonMesh):
                 count = min(count, *_flat_faces(mesh.faces, [mesh]))
     return count
 

@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 from pxr import Usd
 
 from sceneproof.scene.layout import Node, Part
-from sceneproof.scene.primitives import DIMENSIONS
+from sceneproof.scene.reading.primitives import DIMENSIONS
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import EMPTY, Shape
 

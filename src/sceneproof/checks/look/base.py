@@ -19,16 +19,16 @@ from sceneproof.checks.parameters import Number
 from sceneproof.checks.sampling import left_limits, worst_sample
 from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.geometry.motion.timeline import grid, merge
-from sceneproof.scene import images
-from sceneproof.scene.base_color import BaseColor, Primvar, Texture, Unreadable
 from sceneproof.scene.diagnostics import cause
-from sceneproof.scene.images import Pixels, UnreadableImageError
+from sceneproof.scene.files import images
+from sceneproof.scene.files.images import Pixels, UnreadableImageError
+from sceneproof.scene.files.locations import UNREADABLE, Location, lies_in
 from sceneproof.scene.layout import Part
-from sceneproof.scene.locations import UNREADABLE, Location, lies_in
-from sceneproof.scene.materials import Materials
+from sceneproof.scene.reading.signals import Signal
 from sceneproof.scene.selection import Subject
-from sceneproof.scene.shapes import Mesh, Surface
-from sceneproof.scene.signals import Signal
+from sceneproof.scene.shading.base_color import BaseColor, Primvar, Texture, Unreadable
+from sceneproof.scene.shading.materials import Materials
+from sceneproof.scene.shapes import PolygonMesh, Surface
 
 _MOST_KEYS = 200
 
@@ -160,9 +160,9 @@ def primvar_of(region: MaterialRegion, color: Primvar) -> Any:
 def _regions(part: Part, time: float, job: Job) -> list[MaterialRegion]:
     materials = job.context.materials(job.scene, time)
     form = part.shape.at(time) if isinstance(part.shape, Surface) else None
-    total = form.faces.total if isinstance(form, Mesh) else 1
+    total = form.faces.total if isinstance(form, PolygonMesh) else 1
     found = materials.of(part.prim, total)
-    if found[1:] and isinstance(form, Mesh) and len(form.faces.counts) < total:
+    if found[1:] and isinstance(form, PolygonMesh) and len(form.faces.counts) < total:
         holes = part.prim.GetAttribute("holeIndices").Get(job.scene.clock.code(time)) or []
         found = [(material, np.setdiff1d(faces, holes)) for material, faces in found]
     return [

@@ -28,9 +28,9 @@ from sceneproof.checks.look.base import (
 )
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.tolerances import SLACK
-from sceneproof.scene.base_color import BaseColor, Constant, Primvar, Texture, Unreadable
-from sceneproof.scene.images import Pixels
-from sceneproof.scene.signals import rows
+from sceneproof.scene.files.images import Pixels
+from sceneproof.scene.reading.signals import rows
+from sceneproof.scene.shading.base_color import BaseColor, Constant, Primvar, Texture, Unreadable
 
 
 def _prim_path(value: str) -> str:

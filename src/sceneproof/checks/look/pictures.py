@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from sceneproof.scene.base_color import BLACK, Texture
-from sceneproof.scene.images import Pixels
-from sceneproof.scene.material import WHITE, linear_to_srgb, srgb_to_linear
+from sceneproof.scene.files.images import Pixels
+from sceneproof.scene.shading.base_color import BLACK, Texture
+from sceneproof.scene.shading.material import WHITE, linear_to_srgb, srgb_to_linear
 
 _PATCHES = 16
 """Along each side."""

@@ -20,9 +20,9 @@ from sceneproof.checks.look.base import (
 )
 from sceneproof.checks.outcome import Settled, undecided
 from sceneproof.checks.parameters import NamedFile, within
-from sceneproof.scene import images
-from sceneproof.scene.base_color import BaseColor, Texture, Unreadable
-from sceneproof.scene.images import Pixels, UnreadableImageError
+from sceneproof.scene.files import images
+from sceneproof.scene.files.images import Pixels, UnreadableImageError
+from sceneproof.scene.shading.base_color import BaseColor, Texture, Unreadable
 
 _STRIKING_PATCH = 0.2
 """A patch this different is pointed out even when the mean passes."""

@@ -25,7 +25,7 @@ from sceneproof.geometry.search.time_function import TimeFunction
 from sceneproof.geometry.tolerances import JUST_BEFORE, TESSELLATION_SHARE
 from sceneproof.scene.layout import Part
 from sceneproof.scene.selection import Subject
-from sceneproof.scene.shapes import Mesh, Surface
+from sceneproof.scene.shapes import PolygonMesh, Surface
 
 UNBOUNDED = (
     "its kind of motion (such as dual-quaternion skinning) allows no proof between two moments; "
@@ -75,7 +75,11 @@ def topology_doubt(subject: Subject, span: Span) -> Measurement | None:
             continue
         times = [each.start for each in span.split(part.shape.breaks) if part.shown.ever(each)]
         for (one, _), (other, time) in pairwise((part.shape.at(time), time) for time in times):
-            if isinstance(one, Mesh) and isinstance(other, Mesh) and one.faces.same_as(other.faces):
+            if (
+                isinstance(one, PolygonMesh)
+                and isinstance(other, PolygonMesh)
+                and one.faces.same_as(other.faces)
+            ):
                 continue
             message = (
                 f"has other faces from {wording.seconds(time)} on{in_part(part, subject.path)}, so "

@@ -210,7 +210,7 @@ class Speed(MotionCheck):
         in_a_frame = size / job.scene.clock.frame
         more = f", the largest of {len(keys):,} jumps" if len(keys) > 1 else ""
         fix = "blend between its keys, or hide it while it jumps"
-        if any(part.coasts for part in group.parts):
+        if any(part.has_velocities for part in group.parts):
             fix = "its authored velocities do not lead to its next sample, so mend or remove them"
         was, now = (track.at(np.array([time]), before)[0].mean(axis=0) for before in (True, False))
         return Measurement(

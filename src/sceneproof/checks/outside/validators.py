@@ -21,9 +21,9 @@ from sceneproof.checks.base import StageCheck
 from sceneproof.checks.context import Context
 from sceneproof.checks.outcome import Measurement, Outcome, errored, failed, undecided
 from sceneproof.checks.parameters import Seconds, Text
-from sceneproof.scene.bundle import Bundle
 from sceneproof.scene.diagnostics import one_line
-from sceneproof.scene.locations import USD_SUFFIXES
+from sceneproof.scene.files.bundle import Bundle
+from sceneproof.scene.files.locations import USD_SUFFIXES
 
 _NOT_EVALUATED = re.compile(r"\bnot (evaluated|run)\b", re.IGNORECASE)
 """SimReady reports a rule that needs a runtime which is absent as a failure of the asset."""

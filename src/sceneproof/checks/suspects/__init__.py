@@ -1,7 +1,7 @@
 """Rules that point at likely trouble with no contract at all."""
 
 from sceneproof.basics.statuses import NextAction, Severity
-from sceneproof.checks.rule import Rule
+from sceneproof.checks.outcome import Rule
 from sceneproof.checks.suspects.placement import check_floating, check_overlap
 from sceneproof.checks.suspects.stretch import check_stretch
 

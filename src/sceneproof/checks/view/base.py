@@ -14,9 +14,8 @@ from pydantic import Field
 from sceneproof.checks.base import Check, all_of
 from sceneproof.checks.context import Context, Job
 from sceneproof.checks.outcome import Measurement, Settled, failed
-from sceneproof.checks.parameters import Selector, Written
+from sceneproof.checks.parameters import Selector, Viewpoint, Written, is_camera, phrase_of
 from sceneproof.checks.sampling import sample_times, worst_sample
-from sceneproof.checks.viewpoints import Viewpoint, is_camera, phrase_of
 from sceneproof.scene.layout import Part
 from sceneproof.scene.selection import Subject
 

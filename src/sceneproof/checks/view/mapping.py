@@ -20,7 +20,7 @@ from sceneproof.scene.layout import Part
 from sceneproof.scene.selection import Subject
 
 if TYPE_CHECKING:
-    from sceneproof.render.prints import Print
+    from sceneproof.render.texture_mapping import TexturedFaces
 
 Share = Annotated[Number, Field(ge=0, lt=1)]
 Fault = tuple[str, str]
@@ -80,7 +80,7 @@ class TextureFit(ViewCheck):
 
     def measure_view(self, viewed: ViewedSubject) -> Measurement:
         from sceneproof.render.kernels.surfaces import COLOR
-        from sceneproof.render.prints import prints_on
+        from sceneproof.render.texture_mapping import textured_faces
 
         snapshot, name = viewed.snapshot, viewed.subject.path
         unmapped = [
@@ -94,13 +94,13 @@ class TextureFit(ViewCheck):
         if unmapped:
             return worst_of(unmapped)
         camera = viewed.camera(self.view) if self.view else None
-        prints = prints_on(snapshot, viewed.subject.parts, camera)
+        prints = textured_faces(snapshot, viewed.subject.parts, camera)
         if not prints:
             faces = f"the faces seen {self.view.phrase}" if self.view else "any face"
             return failed(name, "no-texture", f"has no base-colour texture on {faces}. Bind one")
         return worst_of(self._measure_print(each, viewed) for each in prints)
 
-    def _measure_print(self, found: Print, viewed: ViewedSubject) -> Measurement:
+    def _measure_print(self, found: TexturedFaces, viewed: ViewedSubject) -> Measurement:
         name, where = viewed.subject.path, f" {self.view.phrase}" if self.view else ""
         if found.tiled:
             message = f"has a set of tiles, {found.name}, not one picture. Judge it with an `ask`"
@@ -116,7 +116,7 @@ class TextureFit(ViewCheck):
         message = f"has {found.name}{where}{viewed.subject.when} {reasons}"
         return replace(passed, holds=False, code=faults[0][0], message=message)
 
-    def _coverage(self, found: Print) -> list[Fault]:
+    def _coverage(self, found: TexturedFaces) -> list[Fault]:
         low, high = found.uvs.min(axis=(0, 1)), found.uvs.max(axis=(0, 1))
         spans = " and ".join(
             f"{axis} from {wording.number(a, 3)} to {wording.number(b, 3)}"
@@ -141,7 +141,7 @@ class TextureFit(ViewCheck):
             return [("smeared", f"smeared over {percent(flat)} of its faces ({hint})")]
         return []
 
-    def _orientation(self, found: Print, up_axis: int) -> list[Fault]:
+    def _orientation(self, found: TexturedFaces, up_axis: int) -> list[Fault]:
         weights = np.where(np.abs(found.uv_areas) < NO_UV_AREA, 0, found.areas)
         weights = weights / (weights.sum() or 1)
         across, rising = found.gradients()

@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypeAlias, TypeVar
 
 from numpy.typing import NDArray
 
-from sceneproof.basics.machine import cores
+from sceneproof.basics.system import cores
 
 Array: TypeAlias = NDArray[Any]
 Singles: TypeAlias = Annotated[Array, "float32", 1]

@@ -14,8 +14,8 @@ from sceneproof.render.kernels.surfaces import COLOR, EMISSION, OPACITY
 from sceneproof.render.material_table import Bindings, BoundMaterial
 from sceneproof.render.textures import Textures, is_tiled
 from sceneproof.report.viewer.pieces import Submesh, as_bytes
-from sceneproof.scene.base_color import Constant, Texture
-from sceneproof.scene.material import Material
+from sceneproof.scene.shading.base_color import Constant, Texture
+from sceneproof.scene.shading.material import Material
 
 _LARGE_SIDE, _SMALL_SIDE = 1024, 256
 _MOST_BYTES = 2_000_000

@@ -24,9 +24,9 @@ from sceneproof.report.viewer.materials import ViewerMaterials
 from sceneproof.report.viewer.pieces import Submesh, ViewerMesh, as_bytes, extract_piece
 from sceneproof.report.viewer.tracks import SampledMotion, sample_motion
 from sceneproof.scene.layout import Part
-from sceneproof.scene.material import Material
 from sceneproof.scene.placement import form_of
 from sceneproof.scene.scene import Scene
+from sceneproof.scene.shading.material import Material
 from sceneproof.scene.shapes import Form, Surface, own_boxes
 
 _TOLERANCE = 5e-4

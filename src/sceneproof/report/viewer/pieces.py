@@ -13,7 +13,7 @@ from sceneproof.geometry.boxes import box_of
 from sceneproof.geometry.tolerances import TINY
 from sceneproof.render.meshes import triangles_of
 from sceneproof.render.networks import UvMapping
-from sceneproof.render.primvars import Values
+from sceneproof.render.primvars import PrimvarValues
 from sceneproof.scene.shapes import Form
 
 
@@ -21,11 +21,11 @@ from sceneproof.scene.shapes import Form
 class Submesh:
     """Which faces of a form make a piece, and what is painted on them."""
 
-    slots: Values | None = None
+    slots: PrimvarValues | None = None
     slot: int = 0
-    normals: Values | None = None
-    colors: Values | None = None
-    uvs: Values | None = None
+    normals: PrimvarValues | None = None
+    colors: PrimvarValues | None = None
+    uvs: PrimvarValues | None = None
     mapping: UvMapping = field(default_factory=UvMapping)
     texture: int = -1
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from sceneproof.scene.conversion.gltf_file import Entry, GltfFile
-from sceneproof.scene.material import Material, TextureMap
+from sceneproof.scene.shading.material import Material, TextureMap
 
 _WRAPS = {33071: "clamp", 33648: "mirror"}
 

@@ -10,8 +10,8 @@ from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import read_text
 from sceneproof.scene.conversion.source import MalformedFileError, SourceFiles
 from sceneproof.scene.conversion.tree import PrimTree
-from sceneproof.scene.locations import Location
-from sceneproof.scene.material import Material, TextureMap
+from sceneproof.scene.files.locations import Location
+from sceneproof.scene.shading.material import Material, TextureMap
 
 # The field of a Material that each statement sets.
 _COLORS = {"kd": "color", "ke": "emission"}

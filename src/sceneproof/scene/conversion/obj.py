@@ -13,7 +13,7 @@ from sceneproof.scene.authoring import write_primvar
 from sceneproof.scene.conversion.mtl import MaterialLibraries, statements
 from sceneproof.scene.conversion.source import MalformedFileError, SourceFiles
 from sceneproof.scene.conversion.tree import PrimTree, unitless_tree
-from sceneproof.scene.material import srgb_to_linear
+from sceneproof.scene.shading.material import srgb_to_linear
 
 _WIDTHS = {"v": 3, "vt": 2, "vn": 3}
 _IGNORED = {"s", "mg", "vp", "lod", "bevel", "usemap", "maplib", "c_interp", "d_interp"}

@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from sceneproof.scene.conversion import Convention, ConversionNotes
-from sceneproof.scene.locations import Location
+from sceneproof.scene.files.locations import Location
 
 
 class MalformedFileError(Exception):

@@ -17,7 +17,7 @@ from sceneproof.scene.authoring import (
 )
 from sceneproof.scene.conversion import ConversionNotes
 from sceneproof.scene.conversion.source import SourceFiles
-from sceneproof.scene.material import Material, bind_material, write_material
+from sceneproof.scene.shading.material import Material, bind_material, write_material
 
 FaceBindings = Sequence[tuple[Sdf.Path, Ints]]
 """Each material of a mesh, with the indices of its faces."""

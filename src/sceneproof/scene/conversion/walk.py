@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 from pxr import Ar, Sdf, Tf
 
-from sceneproof.scene import images
 from sceneproof.scene.conversion import Convention, ConversionNotes
 from sceneproof.scene.conversion.gltf import convert_gltf
 from sceneproof.scene.conversion.obj import convert_obj
@@ -19,11 +18,12 @@ from sceneproof.scene.conversion.source import (
     UnsupportedFileError,
 )
 from sceneproof.scene.conversion.stl import convert_stl
-from sceneproof.scene.dependencies import PendingRequest, Walk
 from sceneproof.scene.diagnostics import cause
-from sceneproof.scene.locations import Embedded, Location
-from sceneproof.scene.problems import Problem
-from sceneproof.scene.requests import AssetRequest, Role
+from sceneproof.scene.files import images
+from sceneproof.scene.files.dependencies import DependencyWalk, PendingRequest
+from sceneproof.scene.files.locations import Embedded, Location
+from sceneproof.scene.files.problems import Problem
+from sceneproof.scene.files.requests import AssetRequest, Role
 
 _CONVERTERS = {
     ".gltf": ("glTF", convert_gltf),
@@ -38,7 +38,7 @@ _MALFORMED = (
 )  # fmt: skip
 
 
-class ConvertingWalk(Walk):
+class ConvertingWalk(DependencyWalk):
     """Side files are found, hashed and checked just as a layer's textures are."""
 
     def __init__(

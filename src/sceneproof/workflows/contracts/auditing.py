@@ -21,11 +21,11 @@ from sceneproof.advisers.briefs.brief import Brief
 from sceneproof.basics.progress import Progress, silent
 from sceneproof.checks.context import Context
 from sceneproof.checks.registry import RULES
-from sceneproof.models.door import Model
+from sceneproof.inspection.summary import summary_for_model
+from sceneproof.models.client import Model
 from sceneproof.models.messages import ModelError
 from sceneproof.scene import diagnostics
 from sceneproof.scene.scene import Scene
-from sceneproof.workflows.inspecting.overview import overview
 
 _MOST_PASSAGES = 1000
 
@@ -83,7 +83,7 @@ def _records(
     scene: Scene, contract: Contract, items: list[DeclaredItem], brief: Brief | None
 ) -> Iterator[Citation]:
     """The statements that the model may cite."""
-    for key, value in overview(scene).items():
+    for key, value in summary_for_model(scene).items():
         for line in value if isinstance(value, list) else [f"{key}: {value}"]:
             yield Citation(source="scene", text=line)
     for clause in contract.clauses:

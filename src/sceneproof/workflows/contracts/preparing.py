@@ -17,11 +17,11 @@ from sceneproof.advisers.writing import (
 )
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.progress import Progress, silent
-from sceneproof.models.door import Model
+from sceneproof.inspection.summary import summary_for_model
+from sceneproof.models.client import Model
 from sceneproof.scene import diagnostics
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.selection import select_prims
-from sceneproof.workflows.inspecting.overview import overview
 
 _SELECTIONS = ("select", "target", "via", "unless")
 
@@ -45,7 +45,7 @@ def prepare(
     with diagnostics.quiet():
         progress("reading the scene", 0, 1)
         opened = open_scene(scene, bundle_root, allow_roots)
-        inventory = overview(opened)
+        inventory = summary_for_model(opened)
         progress("waiting for the interpreter", 0, 1)
         made = interpret(brief, inventory, model, out.parent, capture_budget)
         for entry in made.agreed:

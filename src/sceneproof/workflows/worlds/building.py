@@ -13,7 +13,7 @@ from sceneproof.builder.runs.log import CALLS, note_driver
 from sceneproof.builder.session.observation import StepRecord
 from sceneproof.builder.session.store import Store, switches
 from sceneproof.builder.session.world import World
-from sceneproof.models.door import Model
+from sceneproof.models.client import Model
 from sceneproof.models.messages import ModelError
 from sceneproof.workflows.worlds.world import new_world, open_world, write_page
 

@@ -9,7 +9,7 @@ from sceneproof.builder.assets.layer import AssetLayer
 from sceneproof.builder.assets.parts.fields import PartFields, preview, read_list, snake_case
 from sceneproof.builder.assets.parts.limits import PartError
 from sceneproof.builder.assets.textures import KINDS, TextureKind, draw_texture, kind_in
-from sceneproof.scene.material import GREY, WHITE, Material, Rgb, TextureMap
+from sceneproof.scene.shading.material import GREY, WHITE, Material, Rgb, TextureMap
 
 PLAIN = Material(GREY, metal=0.0, roughness=0.55, opacity=1.0)
 """The material of a part that is given no look."""

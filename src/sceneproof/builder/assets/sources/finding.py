@@ -17,7 +17,7 @@ from sceneproof.builder.assets.sources import folder
 from sceneproof.builder.assets.sources.descriptions import fit_size, words_of
 from sceneproof.builder.assets.sources.generators import ServiceError
 from sceneproof.builder.assets.sources.settings import Sources
-from sceneproof.scene.material import GREY
+from sceneproof.scene.shading.material import GREY
 
 _PROMPT = (
     "One whole object alone in the middle of a plain white background, seen from the front and a "

@@ -17,7 +17,7 @@ from PIL import Image
 
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
-from sceneproof.models.addresses import without_key
+from sceneproof.models.keys import without_key
 
 IMAGE_KEY, MESH_KEY = "SCENEPROOF_IMAGE_KEY", "SCENEPROOF_MESH_KEY"
 _GENERATIONS = "/images/generations"

@@ -13,7 +13,7 @@ from sceneproof.builder.assets.sources.generators import (
     ImageService,
     MeshService,
 )
-from sceneproof.models.addresses import key_in, require_plain
+from sceneproof.models.keys import key_in, require_plain
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from sceneproof.builder.assets.colors import read_color
 from sceneproof.builder.assets.layer import AssetLayer
 from sceneproof.builder.observe.inputs import Opening
 from sceneproof.geometry.mesh import TriMesh
-from sceneproof.scene.material import Material, Rgb
+from sceneproof.scene.shading.material import Material, Rgb
 
 THICKNESS = 0.12
 SKIRTING_DEPTH = 0.012

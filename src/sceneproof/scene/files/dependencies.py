@@ -1,0 +1,417 @@
+"""Finds, checks and hashes every file that a scene depends on, before USD composes any of it."""
+
+import hashlib
+import os
+import re
+from collections import deque
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pxr import Ar, Sdf, Tf
+
+from sceneproof.basics import limits, wording
+from sceneproof.basics.errors import InputError
+from sceneproof.scene.diagnostics import cause
+from sceneproof.scene.files.integrity import (
+    LFS_POINTER,
+    FileStamp,
+    damage,
+    differs_from_its_file,
+    require_shallow,
+)
+from sceneproof.scene.files.locations import (
+    UNREADABLE,
+    AssetResolver,
+    Location,
+    is_tile_set,
+    lies_in,
+)
+from sceneproof.scene.files.problems import Problem
+from sceneproof.scene.files.requests import (
+    AssetRequest,
+    LayerContents,
+    Role,
+    evaluated,
+    requests,
+    template_pattern,
+)
+from sceneproof.scene.files.shader_files import MaterialXDocument, is_built_in, mdl_textures
+
+_PLUGIN_LAYERS = {".abc", ".drc", ".fbx", ".glb", ".gltf", ".obj", ".ply", ".stl", ".sbsar"}
+_URL = re.compile(r"[A-Za-z][\w+.-]+:/")
+_WINDOWS_ROOT = re.compile(r"[A-Za-z]:[/\\]|\\\\")
+_COPY_IN = "Copy it into the bundle and name it by a relative path."
+
+Variables = Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    path: str
+    """From the bundle's root, with forward slashes."""
+    bytes: int
+    sha256: str
+
+
+@dataclass(frozen=True, slots=True)
+class PendingRequest:
+    """A request, and the file that makes it."""
+
+    request: AssetRequest
+    requester: Location
+    variables: Variables
+
+
+class DependencyWalk:
+    """Follows a scene's dependencies, and records each file and what is wrong with it.
+
+    It opens nothing outside `root` and `libraries`.
+    """
+
+    def __init__(
+        self, scene: Path, root: Path, libraries: Sequence[Path] = (), reload: bool = True
+    ) -> None:
+        self._reload = reload
+        self.root, self.libraries = root, tuple(libraries)
+        self.scene = Location(scene)
+        self.finder = AssetResolver(self.scene)
+        self.files: dict[Path, File] = {}
+        self.layers: dict[Location, Any] = {}
+        self.stamps: dict[Path, FileStamp] = {}
+        self.contents: dict[Location, LayerContents] = {}
+        self.links: dict[tuple[Location, str], Location] = {}
+        """The layer that a path leads to, by the layer that it is written in."""
+        self.problems: list[Problem] = []
+        self.built_ins: set[str] = set()
+        self.materialx: dict[Location, MaterialXDocument] = {}
+        self.withheld: set[str] = set()
+        """Layers that must stay out of the stage. Each has a problem, or is MaterialX."""
+        self.is_unsafe = False
+        """USD would wait on a pipe or a device, or read a clip from outside the bundle."""
+        self._sound: dict[Location, bool] = {}
+        self._reported: set[tuple[str, object]] = set()
+        self._walked: set[tuple[Location, str]] = set()
+        self._queue: deque[PendingRequest] = deque()
+        self.session: Location | None = None
+        self.unsaved: dict[str, str] = {}
+        """A hash of each layer that differs from its file or has none, by name."""
+        self._walk_from(self.scene, {})
+
+    def name_of(self, location: Location) -> str:
+        """Its path from the bundle's root, for a message."""
+        return location.relative_to(self.root)
+
+    def location_of(self, identifier: str) -> Location:
+        return Location.of(identifier)
+
+    def changed(self) -> list[str]:
+        """The files that have been written, replaced or removed since they were hashed."""
+        return [
+            x.path
+            for path, x in self.files.items()
+            if not self.stamps[path].matches(path, x.sha256)
+        ]
+
+    def _walk_from(self, location: Location, variables: Variables) -> None:
+        self._take(
+            location,
+            PendingRequest(AssetRequest(location.name, Role.REFERENCE), location, variables),
+        )
+        while self._queue:
+            self._follow(self._queue.popleft())
+
+    def _follow(self, pending: PendingRequest) -> None:
+        request = pending.request
+        path = evaluated(request.path, pending.variables)
+        if path is None:
+            fix = "Define its variables in the scene's expressionVariables."
+            self._report(
+                pending, "bad-expression", "is an expression that cannot be evaluated", fix
+            )
+        elif request.clips is not None:
+            self._follow_template(pending, request.clips)
+        elif path:
+            pending = replace(pending, request=replace(request, path=path))
+            self._follow_path(pending, Sdf.Layer.SplitIdentifier(path)[0] or path)
+
+    def _follow_path(self, pending: PendingRequest, path: str) -> None:
+        if (is_windows := _WINDOWS_ROOT.match(path)) or _URL.match(path):
+            self._withhold(pending, path)
+            if is_windows:
+                self._report(pending, "absolute-path", "is a path on one Windows machine", _COPY_IN)
+            else:
+                self._report(pending, "url", "is a URL, not a file of the bundle", _COPY_IN)
+            return
+        portable = path.replace("\\", "/")
+        locations = self.finder.candidates(portable, pending.requester)
+        found = self.finder.find(portable, pending.requester)
+        miscased = [] if found else [a for p in locations for _, a in self.finder.matches(p)]
+        if not found and is_built_in(path):
+            self.built_ins.add(path)
+            return
+        if portable != path or not found:
+            self._withhold(pending, path)
+        if not found and not miscased:
+            self._missing(pending, portable, locations[0])
+        elif portable != path:
+            fact = "has backslashes, which work only on Windows"
+            self._report(pending, "backslashes", fact, f"Write {portable}.")
+        elif miscased:
+            fact = (
+                f"differs in letter case from {self.name_of(miscased[0])}, so Linux cannot find it"
+            )
+            self._report(pending, "letter-case", fact, "Spell both alike.", locations[0])
+        elif (
+            Path(path).is_absolute()
+            and self._must_be_portable(pending.requester)
+            and found[0].file.resolve().is_relative_to(self.root)
+        ):
+            fix = f"Write {found[0].relative_to(pending.requester.file.parent)}."
+            fact = "is an absolute path, which breaks when the bundle is moved"
+            self._report(pending, "absolute-path", fact, fix)
+        is_searched_clip = pending.request.role is Role.CLIP and found and found[0] != locations[0]
+        if is_searched_clip and self._is_foreign(path):
+            self.is_unsafe = True
+            fact = "is found by USD in the working directory or on a search path"
+            self._report(pending, "outside-bundle", fact, "Start its path with ./ or ../")
+        for location in found or miscased:
+            if not self._take(location, pending):
+                self._withhold(pending, path, location)
+
+    def _follow_template(self, pending: PendingRequest, clips: tuple[str, ...]) -> None:
+        template = pending.request.path
+        if not clips:  # Its range may be authored in another layer.
+            folder, pattern = template[: template.rfind("/") + 1], template_pattern(template)
+            names = self.finder.siblings(self.finder.candidates(template, pending.requester)[0])
+            clips = tuple(folder + name for name in names if pattern.fullmatch(name))
+        absent = dict.fromkeys(
+            clip for clip in clips if not self.finder.find(clip, pending.requester)
+        )
+        if len(absent) == len(clips):
+            fix = "Deliver the clips or correct the template."
+            self._report(pending, "missing", "is a clip template that matches no file", fix)
+        elif absent:
+            names = [clip.rpartition("/")[2] for clip in absent]
+            fact = f"lacks {len(absent):,} of its {len(clips):,} clips: {wording.listing(names)}"
+            self._report(pending, "missing", fact, "Deliver them or correct the template's range.")
+        for clip in clips:
+            if clip not in absent:
+                self._follow_path(pending, clip)
+
+    def _missing(self, pending: PendingRequest, path: str, location: Location) -> None:
+        fact, fix = "is missing", "Deliver the file or correct the path."
+        package = Location(location.file)
+        if (
+            location.members
+            and os.path.lexists(location.file)
+            and not self._admit(package, pending)
+        ):
+            return
+        if Path(path).is_absolute():
+            fact, fix = "is an absolute path that leads to no file", _COPY_IN
+        elif is_tile_set(path):
+            fact, fix = "is missing: no tile of the set exists", "Deliver the tiles."
+        elif not self._is_inside(location):
+            fact, fix = "is missing, and would lie outside the bundle", _COPY_IN
+        elif (name := self.name_of(location)) != path.removeprefix("./"):
+            fact = f"is missing: there is no {name}"
+        self._report(pending, "missing", fact, fix, location)
+
+    def _take(self, location: Location, pending: PendingRequest) -> bool:
+        """Record a file and queue what it asks for. True when USD may compose it."""
+        if not self._admit(location, pending):
+            return False
+        if pending.request.role is Role.ASSET or location.suffix == ".mtlx":
+            return pending.request.role is Role.ASSET
+        if location.suffix in _PLUGIN_LAYERS and not Sdf.FileFormat.FindByExtension(
+            location.suffix[1:]
+        ):
+            fact = "needs a USD plug-in that is not installed, so nothing in it was checked"
+            self._report(
+                pending, "needs-plugin", fact, "Deliver it as USD.", location, undecided=True
+            )
+            return False
+        layer = self._open(location, pending)
+        if layer is None:
+            return False
+        self.links[pending.requester, pending.request.path] = location
+        # A sublayer's own variables are ignored; a referenced layer's yield to the referrer's.
+        own = layer.expressionVariables if pending.request.role is Role.REFERENCE else {}
+        variables = {**own, **pending.variables}
+        if (visit := (location, repr(sorted(variables.items())))) not in self._walked:
+            self._walked.add(visit)
+            limits.require("layers", len(self._walked), self.scene.name)
+            contents = self.contents[location] = LayerContents()
+            try:
+                self._queue.extend(
+                    PendingRequest(x, location, variables) for x in requests(layer, contents)
+                )
+            except (Tf.ErrorException, UnicodeError) as exc:
+                self._unparsable(location, pending, cause(exc))
+                return False
+        return True
+
+    def _admit(self, location: Location, pending: PendingRequest) -> bool:
+        """Whether the file lies in the bundle and is whole. Each file is tested once."""
+        if location not in self._sound:
+            if location.members:
+                holder = Location(location.file, location.members[:-1])
+                self._sound[location] = self._admit(holder, pending) and self._is_whole(
+                    location, pending
+                )
+            else:
+                self._sound[location] = self._is_delivered(location, pending) and self._is_whole(
+                    location, pending
+                )
+        return self._sound[location]
+
+    def _is_delivered(self, location: Location, pending: PendingRequest) -> bool:
+        real = Path(os.path.realpath(location.file))
+        if not os.path.exists(real):  # noqa: PTH110 (Path.exists raises when access is denied)
+            self._report(
+                pending, "missing", "is a link to nothing", "Deliver the file itself.", location
+            )
+        elif not real.is_file():
+            self.is_unsafe |= not real.is_dir() and pending.request.role is not Role.ASSET
+            kind = "a folder" if real.is_dir() else "a pipe or a device"
+            self._report(
+                pending, "not-a-file", f"is {kind}, not a file", "Correct the path.", location
+            )
+        elif not self._is_inside(location):
+            wider = Path(os.path.commonpath([self.root, real]))
+            fact = "is a link that leads" if location.file.is_relative_to(self.root) else "lies"
+            fix = (
+                f"Copy it into the bundle, allow a shared library with --allow-root {real.parent}, "
+                f"or check with --bundle-root {wider}"
+            )
+            fact += " outside the bundle"
+            self._report(pending, "outside-bundle", fact, fix, location, wider_root=wider)
+        else:
+            return True
+        return False
+
+    def _is_whole(self, location: Location, pending: PendingRequest) -> bool:
+        try:
+            if not location.members:
+                with location.file.open("rb") as stream:
+                    self.stamps[location.file] = FileStamp.of(stream)
+                    digest = hashlib.file_digest(stream, "sha256").hexdigest()
+                    self.files[location.file] = File(self.name_of(location), stream.tell(), digest)
+            if not (reason := damage(location, self.name_of(location))):
+                self._queue_shader_requests(location)
+        except PermissionError:
+            fix = "Make it readable."
+            self._report(pending, "unreadable", "may not be read", fix, location, own_name=True)
+            return False
+        except UNREADABLE as exc:
+            reason = cause(exc)
+        if reason:
+            fix = "Fetch it with git lfs pull." if reason == LFS_POINTER else "Deliver it again."
+            self._report(pending, "damaged", f"is damaged: {reason}", fix, location, own_name=True)
+        return not reason
+
+    def _queue_shader_requests(self, location: Location) -> None:
+        asked: list[str] = []
+        if location.suffix == ".mdl":
+            asked = mdl_textures(location.read())
+        elif location.suffix == ".mtlx":
+            document = self.materialx[location] = MaterialXDocument(location.read())
+            asked = [*document.includes, *(path for _, path in document.textures())]
+        self._queue.extend(
+            PendingRequest(AssetRequest(path, Role.ASSET), location, {}) for path in asked
+        )
+
+    def _open(self, location: Location, pending: PendingRequest) -> Any | None:
+        if location in self.layers:
+            return self.layers[location]
+        if not Sdf.FileFormat.FindByExtension(location.suffix[1:] or "none"):
+            self._unparsable(
+                location, pending, "its name does not end in .usd, .usda, .usdc or .usdz"
+            )
+            return None
+        require_shallow(self.finder.anchor(location), self.name_of(location))
+        try:
+            layer = _read_from_disk(location, self.name_of(location), self._reload)
+        except (Tf.ErrorException, UnicodeError) as exc:
+            self._unparsable(location, pending, cause(exc))
+            return None
+        if not layer:
+            self._unparsable(location, pending, "USD does not recognise it")
+            return None
+        self.layers[location] = layer
+        return layer
+
+    def _unparsable(self, location: Location, pending: PendingRequest, reason: str) -> None:
+        self._sound[location] = False
+        self.layers.pop(location, None)
+        fact = f"cannot be parsed: {reason.replace(f'{self.root}{os.sep}', '')}"
+        self._report(
+            pending, "unparsable", fact, "Mend it or export it again.", location, own_name=True
+        )
+
+    def _withhold(self, pending: PendingRequest, path: str, found: Location | None = None) -> None:
+        """Have a layer muted, so that USD does not open what the walk has refused."""
+        if pending.request.role is Role.ASSET:
+            return
+        locations = self.finder.candidates(path, pending.requester)
+        self.withheld.add((found or locations[0]).identifier)
+        if pending.request.role is Role.CLIP:  # USD opens a clip even if it is muted.
+            self.is_unsafe |= any(
+                self._is_foreign(each) for each in (locations[0].identifier, path)
+            )
+        # USD knows a search path that is not beside its layer by the path as written.
+        if found != locations[0] and not path.startswith("."):
+            self.withheld.add(path)
+
+    def _report(
+        self,
+        pending: PendingRequest,
+        code: str,
+        fact: str,
+        fix: str,
+        location: Location | None = None,
+        *,
+        own_name: bool = False,
+        undecided: bool = False,
+        wider_root: Path | None = None,
+    ) -> None:
+        request = pending.request
+        if (key := (code, location or (request.path, pending.requester))) in self._reported:
+            return
+        self._reported.add(key)
+        site = f" at {request.site}" if request.site else ""
+        requester = (
+            ""
+            if location == pending.requester
+            else f" {self.name_of(pending.requester)} asks for it{site}."
+        )
+        problem = Problem(request.path, code, f"{fact}.{requester}", fix, undecided, wider_root)
+        if location and own_name:
+            problem = replace(problem, subject=self.name_of(location))
+        self.problems.append(problem)
+
+    def _must_be_portable(self, requester: Location) -> bool:
+        return True
+
+    def _is_inside(self, location: Location) -> bool:
+        return lies_in(location, (self.root, *self.libraries))
+
+    def _is_foreign(self, path: str) -> bool:
+        """Whether USD, which also looks in the working directory, finds it outside the bundle."""
+        resolved = Ar.GetResolver().Resolve(path).GetPathString()
+        return bool(resolved) and not self._is_inside(Location.of(resolved))
+
+
+def _read_from_disk(location: Location, name: str, reload: bool) -> Sdf.Layer | None:
+    """USD keeps one copy of a layer for the whole process, however old, so that is reloaded."""
+    if held := Sdf.Layer.Find(location.identifier):
+        if held.dirty if reload else differs_from_its_file(held):
+            raise InputError(
+                f"{name} has unsaved edits in this process, and only saved "
+                "files are checked. Save or reload the layer first."
+            )
+        if reload and not held.Reload(force=True):
+            return None
+    return Sdf.Layer.FindOrOpen(location.identifier)

@@ -1,0 +1,1 @@
+"""Readers that turn USD attributes into shapes and poses through time."""

@@ -1,0 +1,267 @@
+"""Reading a UsdGeom Mesh, still or deforming."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+from hashlib import sha256
+from itertools import pairwise
+from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
+
+import numpy as np
+from pxr import Usd
+
+from sceneproof.basics import limits, wording
+from sceneproof.geometry.arrays import Floats, lengths
+from sceneproof.geometry.motion.steps import MotionBounds
+from sceneproof.geometry.motion.timeline import NO_KEYS, Schedule, interval_at, merge
+from sceneproof.scene.clock import Clock
+from sceneproof.scene.reading.signals import Signal, finite_rows, integers, rows
+from sceneproof.scene.reading.velocities import Extrapolation
+from sceneproof.scene.shapes import EMPTY, PolygonMesh, Polygons, Shape, Surface, Unmeasurable
+
+_ATTRIBUTES = ("points", "faceVertexCounts", "faceVertexIndices", "holeIndices")
+CACHED_MOMENTS = 4
+"""How many posed copies a deforming mesh keeps."""
+
+# Both are keyed by content, so they cannot be stale, and hold only what some scene still uses.
+_POLYGONS: WeakValueDictionary[tuple[bytes, ...], Polygons] = WeakValueDictionary()
+_MESHES: WeakValueDictionary[tuple[Polygons, bytes], PolygonMesh] = WeakValueDictionary()
+
+
+class MeshReader:
+    """Equal faces are shared, and so are the points, triangles and trees of equal meshes."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock, self._start = clock, Usd.TimeCode(clock.start)
+        self._triangles, self._most_triangles = 0, limits.most("triangles")
+        self._latest: tuple[tuple[Any, ...], Polygons | str] | None = None
+
+    def read_all(self, prims: Sequence[Usd.Prim], may_have_holes: bool = True) -> list[Shape]:
+        changing = [self._read_changing(prim) if self._clock.keyed else None for prim in prims]
+        still = [each for each, shape in zip(prims, changing, strict=True) if shape is None]
+        others = iter(self._read_still(still, may_have_holes or self._clock.keyed))
+        shapes = [shape or next(others) for shape in changing]
+        for shape, prim in zip(shapes, prims, strict=True):
+            if shape is not EMPTY:
+                shape.subdivided = _is_subdivided(prim)
+        return shapes
+
+    def _read_changing(self, prim: Usd.Prim) -> Shape | None:
+        attributes = [prim.GetAttribute(name) for name in _ATTRIBUTES]
+        clock, extrapolation = self._clock, None
+        if attributes[0].GetNumTimeSamples():
+            extrapolation = Extrapolation(prim, clock, "points", "velocities", "accelerations")
+        if extrapolation or any(each.ValueMightBeTimeVarying() for each in attributes):
+            shape = self._changing([Signal(each, clock) for each in attributes], extrapolation)
+            if isinstance(shape, Surface) and isinstance(form := shape.at(0.0), PolygonMesh):
+                self._count(form.faces)
+            return shape
+        return None
+
+    def _count(self, faces: Polygons) -> None:
+        self._triangles += faces.triangle_count
+        if self._triangles > self._most_triangles:
+            limits.require("triangles", self._triangles, "the scene")
+
+    def _read_still(self, prims: Sequence[Usd.Prim], may_have_holes: bool) -> list[Shape]:
+        all_faces = []
+        for prim in prims:
+            all_faces.append(faces := self._read_faces(prim, may_have_holes))
+            if isinstance(faces, Polygons):
+                self._count(faces)
+        points = [prim.GetAttribute("points").Get(self._start) for prim in prims]
+        shapes = []
+        for value, positions, faces in zip(points, finite_rows(points), all_faces, strict=True):
+            if (
+                positions is not None
+                and isinstance(faces, Polygons)
+                and faces.use_all(len(positions))
+            ):
+                shape: Shape = PolygonMesh(faces, positions)
+            else:
+                shape = _mesh(value, faces)
+            if type(shape) is PolygonMesh:
+                key = shape.faces, sha256(shape.points.data).digest()
+                if (first := _MESHES.setdefault(key, shape)) is not shape:
+                    shape = PolygonMesh(first.faces, first.points, first)
+                shape.whole = len(shape.points) == len(value)
+            shapes.append(shape)
+        return shapes
+
+    def _read_faces(self, prim: Usd.Prim, may_have_holes: bool) -> Polygons | str:
+        counts = prim.GetAttribute("faceVertexCounts").Get(self._start)
+        indices = prim.GetAttribute("faceVertexIndices").Get(self._start)
+        holes = prim.GetAttribute("holeIndices").Get(self._start) if may_have_holes else None
+        return self._faces_of(counts, indices, holes)
+
+    def _faces_of(self, *values: Any) -> Polygons | str:
+        """The faces, or what is wrong with them."""
+        # Consecutive prims often have the same faces, and USD's arrays compare quickly.
+        latest = self._latest
+        key = *map(type, values), *values
+        if latest is None or key != latest[0]:
+            latest = self._latest = key, self._find_faces(values)
+        return latest[1]
+
+    def _find_faces(self, values: tuple[Any, ...]) -> Polygons | str:
+        counts, indices, holes = (integers(value) for value in values)
+        if counts is None or indices is None or holes is None:
+            return "has face counts or indices that are not arrays of integers"
+        key = tuple(sha256(each.data).digest() for each in (counts, indices, holes))
+        if (faces := _POLYGONS.get(key)) is None:
+            if counts.sum(dtype=np.int64) != len(indices) or (counts < 0).any():
+                return "has face counts that do not add up"
+            faces = _POLYGONS[key] = Polygons(counts.astype(np.int32), indices, holes)
+        return faces
+
+    def _changing(self, signals: list[Signal], extrapolation: Extrapolation | None) -> Shape:
+        keys = merge(
+            (*(signal.keys for signal in signals), extrapolation.keys if extrapolation else NO_KEYS)
+        )
+        rests: list[PolygonMesh | None] = []
+        for time in keys.tolist() or [0.0]:
+            state = extrapolation.state(time) if extrapolation else None
+            points = signals[0].at(time) if state is None else state[1]
+            mesh = _mesh(points, self._faces_of(*[signal.at(time) for signal in signals[1:]]))
+            if state is not None and not np.isfinite(state[2]).all():
+                mesh = Unmeasurable("has velocities that are not finite")
+            if isinstance(mesh, Unmeasurable):
+                return Unmeasurable(f"{mesh.reason} at {wording.seconds(time)}", broken=True)
+            rest = mesh if isinstance(mesh, PolygonMesh) else None
+            earlier = rests[-1] if rests else rest
+            rests.append(earlier if rest and earlier and rest.faces is earlier.faces else rest)
+        if not len(keys) or not any(rests):
+            return rests[0] or EMPTY
+        shape = DeformingMesh(keys, rests, signals[0], extrapolation)
+        return shape if shape.changes() else rests[0] or EMPTY
+
+
+def _is_subdivided(prim: Usd.Prim) -> bool:
+    return bool(prim.GetAttribute("subdivisionScheme").Get() != "none")
+
+
+def _mesh(points: Any, faces: Polygons | str) -> Shape:
+    positions = rows(points, 3)
+    if isinstance(faces, str):
+        return Unmeasurable(faces, broken=True)
+    if points is not None and positions is None:
+        return Unmeasurable("has points that are not an array of 3D vectors", broken=True)
+    if positions is None or not len(positions) or not len(faces.used):
+        return EMPTY
+    if faces.used[0] < 0 or faces.used[-1] >= len(positions):
+        return Unmeasurable("has face indices outside its points", broken=True)
+    if len(faces.used) < len(positions):
+        positions = positions[faces.used]
+    if not np.isfinite(positions).all():
+        return Unmeasurable("has points that are not finite", broken=True)
+    return PolygonMesh(faces, positions)
+
+
+class _MeshSegment(NamedTuple):
+    """The used points from one key to the next."""
+
+    rest: PolygonMesh
+    start: float
+    length: float
+    first: Floats
+    last: Floats
+    acceleration: Floats | None = None
+
+
+class DeformingMesh(Surface):
+    """A mesh whose points, or faces too, are animated."""
+
+    def __init__(
+        self,
+        keys: Floats,
+        rests: list[PolygonMesh | None],
+        points: Signal,
+        extrapolation: Extrapolation | None = None,
+    ) -> None:
+        """`rests` holds, for each key, the first mesh of its run of keys with the same faces."""
+        self.keys, self._points, self._extrapolation = keys, points, extrapolation
+        self.breaks = keys[1:][[a is not b for a, b in pairwise(rests)]]
+        self.present = Schedule.of(keys, (rest is not None for rest in rests))
+        self.has_velocities = extrapolation is not None and len(extrapolation.keys) > 0
+        self._rests = [rests[0], *rests]
+        self._any_rest = next(rest for rest in rests if rest is not None)
+        self._mesh_at = lru_cache(CACHED_MOMENTS)(self._pose)
+        self._segment = lru_cache(CACHED_MOMENTS)(self._read_segment)
+
+    def changes(self) -> bool:
+        segments = map(self._segment, range(len(self._rests)))
+        return len(self.breaks) > 0 or any(
+            segment.acceleration is not None
+            or (np.array((segment.first, segment.last)) != segment.rest.points).any()
+            for segment in segments
+        )
+
+    def at(self, time: float, before: bool = False) -> PolygonMesh:
+        return self._mesh_at(time, before)
+
+    def points_at(self, time: float, before: bool = False) -> Floats:
+        # Blended here and not by USD, whose float32 steps would pass for bursts of speed.
+        segment = self._segment(int(interval_at(self.keys, time, before)))
+        fraction = (
+            min(max((time - segment.start) / segment.length, 0.0), 1.0) if segment.length else 0.0
+        )
+        if fraction in (0, 1):
+            return segment.last if fraction else segment.first
+        positions = segment.first + fraction * (segment.last - segment.first)
+        if segment.acceleration is not None:
+            positions += segment.acceleration * (fraction * (fraction - 1) * segment.length**2 / 2)
+        return positions
+
+    def rates(self, starts: Floats, ends: Floats) -> MotionBounds:
+        speeds, accelerations = np.zeros((2, len(starts)))
+        for index, piece in enumerate(interval_at(self.keys, starts).tolist()):
+            segment = self._segment(piece)
+            if segment.length:
+                acceleration = (
+                    0.0
+                    if segment.acceleration is None
+                    else float(lengths(segment.acceleration).max())
+                )
+                chord = float(lengths(segment.last - segment.first).max())
+                speeds[index] = chord / segment.length + acceleration * segment.length / 2
+                accelerations[index] = acceleration
+        return MotionBounds(speeds * (ends - starts), speeds, accelerations)
+
+    def _pose(self, time: float, before: bool) -> PolygonMesh:
+        rest = self._segment(int(interval_at(self.keys, time, before))).rest
+        return PolygonMesh(rest.faces, self.points_at(time, before), rest)
+
+    def _read_segment(self, piece: int) -> _MeshSegment:
+        rest = self._rests[piece]
+        if rest is None:
+            return _MeshSegment(
+                self._any_rest, 0.0, 0.0, self._any_rest.points, self._any_rest.points
+            )
+        start, end = self.keys[[max(piece - 1, 0), min(piece, len(self.keys) - 1)]].tolist()
+        used = rest.faces.used
+        if self._extrapolation and (ends := self._extrapolation.segment(start, end)):
+            first, last, acceleration = (each[used] for each in ends)
+            return _MeshSegment(
+                rest, start, end - start, first, last, acceleration if acceleration.any() else None
+            )
+
+        def positions(time: float, before: bool, fallback: Floats) -> Floats:
+            found = rows(self._points.at(time, before), 3)
+            return fallback if found is None or len(found) <= used[-1] else found[used]
+
+        first = positions(start, piece == 0, rest.points)
+        last = positions(end, True, first) if end > start else first
+        return _MeshSegment(rest, start, end - start, first, last)
+
+
+def straight_rates(surface: Surface, starts: Floats, ends: Floats) -> MotionBounds:
+    """The rates of points that run straight and evenly through each piece."""
+    reach = np.zeros(len(starts))
+    for piece in np.flatnonzero(ends > starts):
+        first, last = surface.points_at(starts[piece]), surface.points_at(ends[piece], before=True)
+        reach[piece] = lengths(last - first).max() if first.shape == last.shape else np.inf
+    return MotionBounds(
+        reach, reach / np.where(ends > starts, ends - starts, 1), np.zeros(len(starts))
+    )

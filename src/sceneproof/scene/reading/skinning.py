@@ -1,0 +1,203 @@
+"""Meshes posed by a skeleton and by blend shapes, as `UsdSkel.BakeSkinning` poses them.
+
+Velocities are ignored, as UsdSkel ignores them. Motion between two moments has no bound under
+dual-quaternion skinning, animated influences or bind transforms, or non-unit joint rotations.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property, lru_cache
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from pxr import Usd, UsdSkel, Vt
+
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.boxes import box_of, corners
+from sceneproof.geometry.motion.pose import Chain
+from sceneproof.geometry.motion.steps import Fixed, MotionBounds
+from sceneproof.geometry.motion.timeline import NO_KEYS, merge
+from sceneproof.geometry.tolerances import MATRIX_ROUNDING
+from sceneproof.scene.clock import Clock
+from sceneproof.scene.reading.meshes import CACHED_MOMENTS, straight_rates
+from sceneproof.scene.reading.signals import Signal, rows
+from sceneproof.scene.reading.skeleton import SkeletonAnimation
+from sceneproof.scene.shapes import PolygonMesh, Shape, Surface, Unmeasurable
+
+
+class SkinningError(Exception):
+    """UsdSkel cannot pose the mesh."""
+
+
+def skin(
+    prim: Usd.Prim, base: Shape, cache: UsdSkel.Cache, clock: Clock
+) -> tuple[Shape, str | None]:
+    """The posed shape, and the path of the skeleton if its points are in the skeleton's frame."""
+    query = cache.GetSkinningQuery(prim)
+    skeleton = UsdSkel.BindingAPI(prim).GetInheritedSkeleton()
+    if not query or not skeleton or not isinstance(base, Surface):
+        return base, None
+    if not (query.HasJointInfluences() or query.HasBlendShapes()):
+        return base, None
+    rest = base.at(0.0)
+    if not isinstance(rest, PolygonMesh) or len(base.breaks):
+        return Unmeasurable("is skinned, but is not a mesh with fixed faces"), None
+    try:
+        morphing = _MorphedMesh(prim, rest, query, cache.GetSkelQuery(skeleton), clock)
+        surface = _SkinnedMesh(morphing) if query.HasJointInfluences() else morphing
+        for time in surface.keys.tolist():
+            surface.at(time)
+        shape = surface if len(surface.keys) else surface.at(0.0)
+    except SkinningError as error:
+        return Unmeasurable(f"cannot be posed: {error}", broken=True), None
+    shape.skinned, shape.subdivided = True, base.subdivided
+    return shape, str(skeleton.GetPath()) if query.HasJointInfluences() else None
+
+
+class _MorphedMesh(Surface):
+    """The points before the joints move them: as authored, plus blend shapes."""
+
+    def __init__(
+        self, prim: Usd.Prim, rest: PolygonMesh, query: Any, skeleton: Any, clock: Clock
+    ) -> None:
+        if not skeleton:
+            raise SkinningError("its skeleton's joints are not in a valid order")
+        self.rest, self.query, self.skeleton, self.clock = rest, query, skeleton, clock
+        self.animation = skeleton.GetAnimQuery()
+        self._points = Signal(prim.GetAttribute("points"), clock)
+        self._targets = None
+        if query.HasBlendShapes() and self.animation:
+            self._targets = UsdSkel.BlendShapeQuery(UsdSkel.BindingAPI(prim))
+            self._indices = self._targets.ComputeBlendShapePointIndices()
+            self._offsets = self._targets.ComputeSubShapePointOffsets()
+            self._weights = self.signal("blendShapeWeights")
+        self.keys = merge((self._points.keys, self._weight_keys()))
+
+    def signal(self, name: str) -> Signal:
+        return Signal(self.animation.GetPrim().GetAttribute(name), self.clock)
+
+    def all_points(self, time: float, before: bool) -> Vt.Vec3fArray:
+        positions = rows(self._points.at(time, before), 3)
+        if positions is None:
+            raise SkinningError("it has no points")
+        points = Vt.Vec3fArray.FromNumpy(positions)
+        if self._targets is not None:
+            mix = self._targets.ComputeSubShapeWeights(self._weights_at(time, before))
+            if not self._targets.ComputeDeformedPoints(*mix, self._indices, self._offsets, points):
+                raise SkinningError("its blend shapes do not fit its points")
+        return points
+
+    def mesh_of(self, points: Vt.Vec3fArray) -> PolygonMesh:
+        positions = np.asarray(points, np.float64)[self.rest.faces.used]
+        if not np.isfinite(positions).all():
+            raise SkinningError("its posed points are not finite")
+        return PolygonMesh(self.rest.faces, positions, self.rest)
+
+    def at(self, time: float, before: bool = False) -> PolygonMesh:
+        return self.mesh_of(self.all_points(time, before))
+
+    def rates(self, starts: Floats, ends: Floats) -> MotionBounds:
+        return straight_rates(self, starts, ends) if len(self.keys) else super().rates(starts, ends)
+
+    def _weights_at(self, time: float, before: bool = False) -> Vt.FloatArray:
+        names, values = self.animation.GetBlendShapeOrder(), self._weights.at(time, before)
+        weights = dict(zip(names, values or (), strict=False))
+        return Vt.FloatArray([weights.get(name, 0.0) for name in self.query.GetBlendShapeOrder()])
+
+    def _weight_keys(self) -> Floats:
+        """The weights' keys, and the moments when one passes an in-between shape."""
+        if self._targets is None:
+            return NO_KEYS
+        inbetweens = map(self._targets.GetInbetween, range(self._targets.GetNumSubShapes()))
+        levels = {inbetween.GetWeight() for inbetween in inbetweens if inbetween}
+        keys = [self._weights.keys]
+        for start, end in pairwise(self._weights.keys.tolist() if levels else ()):
+            first, last = np.array(self._weights_at(start)), np.array(self._weights_at(end, True))
+            for level in (*levels, 0.0, 1.0):
+                passing = (first - level) * (last - level) < 0
+                fractions = (level - first[passing]) / (last - first)[passing]
+                keys.append(np.unique(start + (end - start) * fractions.astype(np.float64)))
+        return merge(keys)
+
+
+class _SkinnedMesh(Surface):
+    """Posed by UsdSkel. A point is a weighted mean over joints, whose motion bounds its own."""
+
+    def __init__(self, morphing: _MorphedMesh) -> None:
+        self._morphing, self._query = morphing, morphing.query
+        self._skeleton, self._clock = morphing.skeleton, morphing.clock
+        names = ("scales", "rotations", "translations") if morphing.animation else ()
+        signals = [morphing.signal(name) for name in names]
+        # The query's own GetTimeSamples raises where there is no geomBindTransform.
+        binding = (
+            self._query.GetJointIndicesPrimvar().GetAttr(),
+            self._query.GetJointWeightsPrimvar().GetAttr(),
+            self._query.GetGeomBindTransformAttr(),
+        )
+        self._rebinds = merge(Signal(each, self._clock).keys for each in binding)
+        self.keys = merge((morphing.keys, self._rebinds, *(signal.keys for signal in signals)))
+        self._mesh_at = lru_cache(CACHED_MOMENTS)(self._pose)
+        self._joints: SkeletonAnimation | None = None
+        self._pose(0.0, False)  # UsdSkel goes first, to say whether the skeleton is whole.
+        self._joints = SkeletonAnimation.read(self._skeleton, self._clock, signals)
+
+    def at(self, time: float, before: bool = False) -> PolygonMesh:
+        return self._mesh_at(time, before)
+
+    def _pose(self, time: float, before: bool) -> PolygonMesh:
+        code = self._clock.code(time)
+        moment = Usd.TimeCode.PreTime(code) if before else Usd.TimeCode(code)
+        if self._joints is None:
+            joints = self._skeleton.ComputeSkinningTransforms(moment)
+        else:
+            joints = Vt.Matrix4dArray.FromNumpy(self._joints.skinning_matrices(time, before))
+        if not joints:
+            raise SkinningError("its skeleton lacks a bind or rest transform for some joint")
+        points = self._morphing.all_points(time, before)
+        if not self._query.ComputeSkinnedPoints(joints, points, moment):
+            raise SkinningError("its joint indices or weights do not fit its points and skeleton")
+        return self._morphing.mesh_of(points)
+
+    def rates(self, starts: Floats, ends: Floats) -> MotionBounds:
+        if self._influences is None:
+            return MotionBounds.filled(len(starts), np.inf)
+        influences, weight = self._influences
+        morphing, worst = self._morphing, MotionBounds.filled(len(starts), 0)
+        entering = morphing.rates(starts, ends)
+        moments = starts.tolist() if len(morphing.keys) else [0.0]
+        boxes = np.array([
+            [box_of(points[moved]) for _, moved in influences]
+            for points in map(morphing.points_at, moments)
+        ])  # fmt: skip
+        for joint, (chain, _) in enumerate(influences):
+            carried = chain.propagate(corners(boxes[:, joint]), entering, starts, ends)
+            worst = MotionBounds(*np.maximum(worst, carried))
+        return MotionBounds(*(np.array(worst) * weight))
+
+    @cached_property
+    def _influences(self) -> tuple[list[tuple[Chain, Any]], float] | None:
+        """Each joint's chain with the points that it moves, and the largest sum of weights."""
+        query, joints = self._query, self._joints
+        if joints is None or len(self._rebinds) or query.GetSkinningMethod() == "dualQuaternion":
+            return None
+        bound = np.array(query.GetGeomBindTransform(self._clock.start))
+        last_columns = np.vstack((joints.binds[:, :, 3], bound[:, 3]))
+        if np.abs(last_columns - (0, 0, 0, 1)).max() > MATRIX_ROUNDING:
+            return None
+        count, used = len(self._morphing.all_points(0.0, False)), self._morphing.rest.faces.used
+        indices, weights = (
+            np.array(values).reshape(count, -1)[used]
+            for values in query.ComputeVaryingJointInfluences(count, self._clock.start)
+        )
+        names = joints.names
+        order = list(query.GetJointOrder() or names)
+        influences = []
+        for index in np.unique(indices[weights != 0]).tolist():
+            if order[index] in names:
+                joint = names.index(order[index])
+                steps = (Fixed(bound @ joints.inverse_binds[joint]), *joints.steps[joint])
+            else:
+                steps = (Fixed(bound),)
+            influences.append((Chain(steps), ((indices == index) & (weights != 0)).any(axis=1)))
+        return (influences, float(np.abs(weights).sum(axis=1).max())) if influences else None

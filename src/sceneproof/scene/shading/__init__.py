@@ -1,0 +1,1 @@
+"""Materials: the record, their bindings and their shader networks."""

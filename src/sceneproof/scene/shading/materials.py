@@ -1,0 +1,242 @@
+"""Which material each face is bound to, and that material's shaders, colour and hash."""
+
+import hashlib
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from pxr import Sdf, Usd, UsdShade
+
+from sceneproof.geometry.arrays import Ints
+from sceneproof.scene.files.locations import UNREADABLE, AssetResolver, Location
+from sceneproof.scene.shading.base_color import BaseColor, Unreadable, base_color
+from sceneproof.scene.shading.materialx import ExternalMaterial, ExternalMaterials
+from sceneproof.scene.shading.shader_nodes import ShaderNode, UsdNode, XmlNode, locate, xml_surface
+
+_CONTEXTS = ("outputs:surface", "outputs:mtlx:surface", "outputs:mdl:surface")
+
+
+class Materials:
+    """The materials of a stage at one time code (by default, its start)."""
+
+    def __init__(self, stage: Usd.Stage, time_code: float | None = None) -> None:
+        self._stage = stage
+        self._time = Usd.TimeCode(stage.GetStartTimeCode() if time_code is None else time_code)
+        self._finder = AssetResolver(Location.of_layer(stage.GetRootLayer()))
+        self._external = ExternalMaterials(stage, self._finder)
+        self._stand_ins: Any = None
+        self._bound: dict[Any, Any] = {}
+        self._at: dict[Any, Any] = {}
+        self._colors: dict[Any, list[BaseColor]] = {}
+        self._digests: dict[Any, str] = {}
+        self._animated: dict[Any, list[Any]] = {}
+
+    def prepare(self, prims: Iterable[Usd.Prim]) -> None:
+        """Resolve many prims at once. One by one, each would expand every collection again."""
+        fresh = {path: prim for prim in prims if (path := prim.GetPath()) not in self._bound}
+        if not fresh:
+            return
+        api = UsdShade.MaterialBindingAPI
+        _, winners = api.ComputeBoundMaterials(list(fresh.values()), UsdShade.Tokens.full)
+        for path, winner in zip(fresh, winners, strict=True):
+            target = api.GetResolvedTargetPathFromBindingRel(winner) if winner else None
+            self._bound[path] = self.at(target) if target else None
+
+    def of(self, prim: Usd.Prim, face_count: int) -> list[tuple[Usd.Prim | None, Ints]]:
+        """Each material on a gprim, with the numbers of its faces; None for faces with none.
+
+        Give a `face_count` of 1 for a shape without faces. A face in two subsets is in both.
+        """
+        subsets = [
+            subset
+            for subset in UsdShade.MaterialBindingAPI(prim).GetMaterialBindSubsets()
+            if subset.GetElementTypeAttr().Get() == "face"
+        ]
+        self.prepare([prim, *(subset.GetPrim() for subset in subsets)])
+        if not subsets:
+            return [(self._bound[prim.GetPath()], np.arange(face_count))]
+        rest = np.ones(face_count, dtype=bool)
+        claims = []
+        for subset in subsets:
+            listed = subset.GetIndicesAttr().Get(self._time)
+            faces = np.asarray([] if listed is None else listed, dtype=np.int64).ravel()
+            faces = faces[(faces >= 0) & (faces < face_count)]
+            rest[faces] = False
+            claims.append((self._bound[subset.GetPath()], faces))
+        merged: dict[Any, list[Ints]] = {}
+        for material, faces in [(self._bound[prim.GetPath()], np.flatnonzero(rest)), *claims]:
+            if len(faces):
+                merged.setdefault(material, []).append(faces)
+        return [(material, np.unique(np.concatenate(each))) for material, each in merged.items()]
+
+    def at(self, path: Sdf.Path) -> Usd.Prim | None:
+        """The material at a path. One from a .mtlx file gets an empty stand-in with that path."""
+        if path not in self._at:
+            prim = self._stage.GetPrimAtPath(path) if path.IsPrimPath() else None
+            if prim and not prim.IsActive():
+                prim = None
+            elif not (prim and prim.IsA(UsdShade.Material)):
+                prim = self._stand_in(path) if self._external.at(path) else None
+            self._at[path] = prim
+        return self._at[path]
+
+    def surfaces(self, material: Usd.Prim) -> list[ShaderNode]:
+        """Its surface shaders: the preview one, MaterialX, MDL, others, then a .mtlx file's."""
+        outputs = {x.GetFullName(): x for x in UsdShade.Material(material).GetSurfaceOutputs()}
+        names = [name for name in _CONTEXTS if name in outputs]
+        surfaces: list[ShaderNode] = [
+            UsdNode(source.GetPrim(), self._finder, self._time)
+            for name in names + sorted(outputs.keys() - set(_CONTEXTS))
+            for source in outputs[name].GetValueProducingAttributes(shaderOutputsOnly=True)
+        ]
+        external = self._external.at(material.GetPath())
+        if external and (surface := xml_surface(external, self._finder)):
+            surfaces.append(surface)
+        return surfaces
+
+    def base_colors(self, material: Usd.Prim) -> list[BaseColor]:
+        """One for each of its surface shaders that can be read, or else one `Unreadable`."""
+        path = material.GetPath()
+        if path not in self._colors:
+            colors = self._read_colors(material)
+            readable = [color for color in colors if not isinstance(color, Unreadable)]
+            self._colors[path] = list(dict.fromkeys(readable)) or [colors[0]]
+        return self._colors[path]
+
+    def base_color(self, material: Usd.Prim) -> BaseColor:
+        """The base colour of its preview surface, else of its MaterialX or MDL shader."""
+        return self.base_colors(material)[0]
+
+    def fingerprint(self, material: Usd.Prim | None) -> str:
+        """A hash of its shaders, values, connections and textures' contents, but not of names."""
+        if material is None:
+            return ""
+        path = material.GetPath()
+        if path not in self._digests:
+            outputs = UsdShade.Material(material).GetOutputs()
+            parts: list[Any] = [
+                (output.GetBaseName(), sources)
+                for output in outputs
+                if (sources := self._sources(output))
+            ]
+            if external := self._external.at(path):
+                parts.append(self._external_parts(external, path))
+            self._digests[path] = _digest(parts)
+        return self._digests[path]
+
+    def animated(self, material: Usd.Prim) -> list[Usd.Attribute]:
+        """The attributes that feed a material and change with time."""
+        path = material.GetPath()
+        if path not in self._animated:
+            found, seen = [], {material}
+            ports = list(UsdShade.Material(material).GetOutputs())
+            for port in ports:
+                for source in port.GetValueProducingAttributes():
+                    if not UsdShade.Output.IsOutput(source):
+                        found += [source] if source.ValueMightBeTimeVarying() else []
+                    elif (shader := source.GetPrim()) not in seen:
+                        seen.add(shader)
+                        ports += UsdShade.Shader(shader).GetInputs()
+            self._animated[path] = found
+        return self._animated[path]
+
+    def _stand_in(self, path: Any) -> Any:
+        self._stand_ins = self._stand_ins or Usd.Stage.CreateInMemory()
+        return self._stand_ins.DefinePrim(path, "Material")
+
+    def _read_colors(self, material: Usd.Prim) -> list[BaseColor]:
+        path = material.GetPath()
+        is_overridden = self._external.at(path) and self._overrides(path)
+        colors = [
+            Unreadable("MaterialX inputs are overridden in USD")
+            if is_overridden and isinstance(surface, XmlNode)
+            else base_color(surface)
+            for surface in self.surfaces(material)
+        ]
+        return colors or [Unreadable("surface output is connected to no shader")]
+
+    def _overrides(self, path: Any) -> list[Any]:
+        """The inputs that the stage authors over a material from a .mtlx file."""
+        prim = self._stage.GetPrimAtPath(path)
+        every = Usd.TraverseInstanceProxies(Usd.PrimAllPrimsPredicate)
+        return [
+            attribute
+            for each in (Usd.PrimRange(prim, every) if prim else [])
+            for attribute in each.GetAuthoredPropertiesInNamespace("inputs")
+            if isinstance(attribute, Usd.Attribute)
+        ]
+
+    def _external_parts(self, external: ExternalMaterial, path: Any) -> list[Any]:
+        document = external.document
+        named = [*document.includes, *(name for _, name in document.textures())]
+        places = [each for name in named for each in self._finder.find(name, external.place)]
+        overrides = [(each.GetName(), self._values(each)) for each in self._overrides(path)]
+        return [
+            external.name,
+            [self._contents(each) for each in (external.place, *places)],
+            overrides,
+        ]
+
+    def _sources(self, port: Any) -> list[Any]:
+        return [
+            (source.GetBaseName(), self._shader(source.GetPrim()))
+            if UsdShade.Output.IsOutput(source)
+            else self._values(source)
+            for source in port.GetValueProducingAttributes()
+        ]
+
+    def _shader(self, prim: Any) -> str:
+        path = prim.GetPath()
+        if path not in self._digests:
+            self._digests[path] = "loop"  # What a connection back to this shader will find.
+            info = [
+                (each.GetName(), self._values(each))
+                for each in prim.GetAuthoredPropertiesInNamespace("info")
+                if isinstance(each, Usd.Attribute) and each.GetBaseName() != "implementationSource"
+            ]
+            inputs = [
+                (port.GetBaseName(), sources)
+                for port in UsdShade.Shader(prim).GetInputs()
+                if (sources := self._sources(port))
+            ]
+            self._digests[path] = _digest([sorted(info), sorted(inputs)])
+        return self._digests[path]
+
+    def _values(self, attribute: Any) -> list[Any]:
+        times = [(time, Usd.TimeCode(time)) for time in attribute.GetTimeSamples()]
+        values = [
+            (label, self._plain(attribute.Get(time), attribute, time))
+            for label, time in times or [(None, self._time)]
+        ]
+        spline = str(attribute.GetSpline()) if attribute.HasSpline() else ""
+        return [values, spline, attribute.GetColorSpace()]
+
+    def _plain(self, value: Any, attribute: Any, time: Any) -> Any:
+        if isinstance(value, Sdf.AssetPathArray):
+            return [self._plain(each, attribute, time) for each in value]
+        if isinstance(value, Sdf.AssetPath):
+            places = locate(value, attribute, time, self._finder) if value.path else ()
+            if len(places) == 1 and "<" not in value.path:
+                return self._contents(places[0])
+            # A tile's number says where it lies, so it is part of the look.
+            tiles = [
+                (place.name.rpartition(".")[0][-4:], self._contents(place)) for place in places
+            ]
+            return tiles or value.path
+        try:
+            # Single precision, so that a float and a double of one number agree.
+            return str(value) if isinstance(value, str) else np.float32(value).tolist()
+        except (TypeError, ValueError):
+            return str(value)
+
+    def _contents(self, place: Location) -> str:
+        if place not in self._digests:
+            try:
+                self._digests[place] = hashlib.sha256(place.read()).hexdigest()
+            except UNREADABLE:
+                self._digests[place] = "unreadable"
+        return self._digests[place]
+
+
+def _digest(parts: list[Any]) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
