@@ -1,4 +1,4 @@
-"""Rewrite the sheet in docs/assets.md from the objects in examples/parts."""
+"""Rewrite the sheet in docs/building.md from the objects in examples/parts."""
 
 import json
 import subprocess

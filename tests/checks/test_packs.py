@@ -45,7 +45,7 @@ def test_it_is_listed_documented_and_in_the_schema(capsys):
 
 def test_the_docs_show_the_example_pack_as_it_is():
     source = (ROOT / "examples/polygon_budget/sceneproof_polygon_budget.py").read_text()
-    assert source.partition("\n\n")[2] in (ROOT / "docs/packs.md").read_text()
+    assert source.partition("\n\n")[2] in (ROOT / "docs/python.md").read_text()
 
 
 @pytest.mark.parametrize("check", packs.installed().checks.values(), ids=lambda check: check.kind)

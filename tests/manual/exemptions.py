@@ -6,12 +6,10 @@ import re
 RUN_ELSEWHERE = [
     ("docs/walkthrough.md", None, 7,
      "advisers/test_walkthrough.py::test_the_recordings_take_the_panel_to_accept"),
-    ("docs/review.md", "The dairy, through triage", 6,
+    ("docs/review.md", "An example of triage", 6,
      "review/test_walkthrough.py::test_the_dairy_goes_through_triage_to_accept"),
     ("docs/make.md", None, 3,
-     "making/test_example.py::test_from_the_brief_through_a_rejection_to_accept"),
-    ("docs/drafting.md", "Probe", 1,
-     "probing/test_probe.py::test_the_page_shows_what_is_printed_and_pasting_it_catches_all"),
+     "make/test_example.py::test_from_the_brief_through_a_rejection_to_accept"),
 ]  # fmt: skip
 
 # These are only parsed: the files, flags and extras that they name must exist.

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from manual.exemptions import NOT_RUN, RUN_ELSEWHERE, is_exempt
-from manual.pages import PAGES, PROGRAM, Command, blocks, commands, spans, steps
+from manual.pages import PAGES, PROGRAM, Command, blocks, commands, spans, steps, text_of
 from manual.reader import Reader
 from storyboard.conftest import small_pictures  # noqa: F401 - a fixture.
 from support import ROOT
@@ -89,7 +89,7 @@ def test_the_mcp_set_up_starts_a_server_with_the_tools_that_are_listed(tmp_path)
     from mcp import ClientSession, StdioServerParameters
     from mcp.client.stdio import stdio_client
 
-    (shown,) = blocks("docs/mcp.md", "The MCP server", "json")
+    (shown,) = blocks("docs/building.md", "Connect an assistant", "json")
     entry = json.loads(shown)["mcpServers"]["sceneproof"]
     server = StdioServerParameters(
         command=shutil.which(entry["command"], path=sysconfig.get_path("scripts")),
@@ -101,5 +101,6 @@ def test_the_mcp_set_up_starts_a_server_with_the_tools_that_are_listed(tmp_path)
             await client.initialize()
             return {tool.name for tool in (await client.list_tools()).tools}
 
-    listed = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/mcp.md").read_text("utf-8"), re.MULTILINE)
+    section = text_of("docs/building.md").partition("## Connect an assistant")[2].split("\n## ")[0]
+    listed = re.findall(r"^\| `(\w+)` \|", section, re.MULTILINE)
     assert asyncio.run(tools()) == set(listed)

@@ -231,7 +231,7 @@ def test_the_scene_may_be_its_own_baseline(tmp_path):
 
 
 def test_the_page_shows_what_is_printed_and_pasting_it_catches_all(tmp_path, monkeypatch, capsys):
-    page = (ROOT / "docs/drafting.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/contracts.md").read_text(encoding="utf-8")
     command = shlex.split(re.search(r"^sceneproof (probe .*)$", page, re.MULTILINE)[1])
     folder = shutil.copytree(ROOT / "examples/panel", tmp_path / "examples/panel")
     monkeypatch.chdir(tmp_path)

@@ -15,7 +15,7 @@ EXITS = {"": 0, "ACCEPT": 0, "NEEDS_REVIEW": 3}
 
 def test_the_dairy_goes_through_triage_to_accept(job, capsys):
     shutil.copytree(ROOT / "examples/dairy", "examples/dairy")
-    page = (ROOT / "docs/review.md").read_text("utf-8")
+    page = (ROOT / "docs/review.md").read_text("utf-8").partition("An example of triage")[2]
     setting, *lines = re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1].splitlines()
     for line in lines:
         command, _, verdict = line.replace("$D", setting.removeprefix("D=")).partition("  # ")

@@ -75,7 +75,7 @@ class Check(BaseModel, ABC):
     during: Interval | None = None
     """An interval."""
     simulate: SimulatedSeconds | None = None
-    """Ask it of so long a [run of the authored physics](physics.md): motion and space checks only.
+    """Simulate the authored physics for this long, and measure that. For motion and space checks.
     A check of one moment then defaults to the run's end."""
 
     @model_validator(mode="after")

@@ -278,10 +278,8 @@ class _LayoutReader:
                     at = _in_instance(part.pose, pose)
                     placing = _in_instance(part.placing, pose) if part.placing else pose
                     copy = Part(part.path, part.prim, part.shape, at, when, label, placing)
-                    copy.exists, copy.has_velocities = (
-                        exists & part.exists,
-                        instance.has_velocities or part.has_velocities,
-                    )
+                    copy.exists = exists & part.exists
+                    copy.has_velocities = instance.has_velocities or part.has_velocities
                     parts.append(copy)
             root = roots[instance.prototypes[0][0]]
             if len(instance.prototypes) == 1:

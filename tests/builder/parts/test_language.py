@@ -25,7 +25,7 @@ ROOT = Path(__file__).parents[3]
 OBJECTS = {
     **examples(),
     **{path.stem: json.loads(path.read_text()) for path in ROOT.glob("examples/parts/*.json")},
-    "manual": json.loads(blocks("docs/assets.md", "Parts", "json")[0]),
+    "manual": json.loads(blocks("docs/building.md", "Parts", "json")[0]),
 }
 CUBE = {"shape": "box", "size": [1, 1, 1]}
 BASE = {**CUBE, "name": "base"}

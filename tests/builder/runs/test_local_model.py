@@ -1,4 +1,4 @@
-"""`build` against a real server, which SCENEPROOF_TEST_URL names. See docs/models.md."""
+"""`build` against a real server, which SCENEPROOF_TEST_URL names. See docs/development.md."""
 
 import json
 import os
