@@ -1,7 +1,6 @@
 from report.samples import bolts, busy, earlier, finding, result, row
 
-from sceneproof.report.agenda import fold, next_steps
-from sceneproof.report.history import history_of
+from sceneproof.report.agenda import fold, history_of, next_steps
 
 
 def test_many_like_findings_fold_and_a_few_stay_apart():

@@ -6,8 +6,7 @@ from report.samples import HOSTILE, busy, hostile
 from sceneproof.checks.outcome import Curve
 from sceneproof.report.drawing.plots import plot
 from sceneproof.report.exhibits import Exhibits
-from sceneproof.report.html import render_report
-from sceneproof.report.outline import outline
+from sceneproof.report.html import outline, render_report
 from sceneproof.report.text import visible
 
 

@@ -16,7 +16,7 @@ from ruamel.yaml import YAML
 from support import ROOT, box, group, write_contract, write_scene
 
 from sceneproof.cli.main import main
-from sceneproof.report import markdown
+from sceneproof.report import ci
 from sceneproof.testing import assert_accepted, assert_rejected
 
 FILES = ["--junit", "ci/junit.xml", "--sarif", "ci/scene.sarif", "--markdown", "ci/summary.md"]
@@ -106,7 +106,7 @@ def test_sarif_gives_the_line_of_a_prim_a_reference_and_a_missing_file():
 
 
 def test_markdown_is_bounded(monkeypatch):
-    monkeypatch.setattr(markdown, "LONGEST", 1500)
+    monkeypatch.setattr(ci, "LONGEST_COMMENT", 1500)
     check(*[WRONG] * 30)
     summary = Path("ci/summary.md").read_bytes()
     assert len(summary) <= 1500 and b"Cut short" in summary
@@ -114,7 +114,7 @@ def test_markdown_is_bounded(monkeypatch):
 
 def test_markdown_keeps_a_note_on_the_approval_as_text():
     stale = result(verdict="NEEDS_REVIEW", approval="stale", approval_notes=["<b>@owner</b>"])
-    page = MarkdownIt().render(markdown.render_markdown(stale, "scene.usda"))
+    page = MarkdownIt().render(ci.render_markdown(stale, "scene.usda"))
     assert "@owner" in page and "@owner" not in re.sub("<code>.*?</code>", "", page)
 
 

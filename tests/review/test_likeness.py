@@ -9,7 +9,7 @@ from PIL import Image
 from support import box, ops, write_contract, write_scene
 
 import sceneproof
-from sceneproof.review.likeness import read_picture
+from sceneproof.review.evidence import read_picture
 
 COPIES = {
     "png": (lambda image: image, "PNG", {"compress_level": 1}),

@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, Field, StrictBool
 
-from sceneproof.acceptance.declared import DeclaredItem, read_items
+from sceneproof.acceptance.declared import DeclaredItem, Policy, matches, read_items
 from sceneproof.acceptance.documents import (
     Document,
     Place,
@@ -20,7 +20,6 @@ from sceneproof.acceptance.documents import (
     require_format,
     validate,
 )
-from sceneproof.acceptance.policy import Policy, matches
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import digest

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from pxr import Usd
 
+from sceneproof.acceptance.result import Conversion
 from sceneproof.basics import wording
 from sceneproof.basics.deadlines import OvertimeError, in_time
 from sceneproof.basics.errors import InputError
@@ -164,3 +165,8 @@ def compose(bundle: Bundle, what: str = "scene") -> Scene:
 
 def open_scene(scene: Path, bundle_root: Path | None, allow_roots: Sequence[Path] = ()) -> Scene:
     return compose(open_bundle(scene, bundle_root, allow_roots=allow_roots))
+
+
+def conversion_of(bundle: Bundle) -> Conversion | None:
+    account = bundle.conversion
+    return None if account is None else Conversion.model_validate(account, from_attributes=True)

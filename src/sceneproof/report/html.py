@@ -1,22 +1,34 @@
-"""A result as one page that needs no network. Only its 3D view needs a script."""
+"""A result as one page that needs no network, and stays small however many findings there are."""
 
 from collections import Counter
+from dataclasses import dataclass
 from functools import cache
 
 from jinja2 import Environment
 from markupsafe import escape
 
-from sceneproof.acceptance.result import Result
+from sceneproof.acceptance.result import Finding, Requirement, Result
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
-from sceneproof.report import advice, pages, text
-from sceneproof.report.agenda import MOVES, is_open, sort_rows
+from sceneproof.report import pages, text
+from sceneproof.report.agenda import (
+    MOVES,
+    Fold,
+    NextStep,
+    history_of,
+    is_open,
+    next_steps,
+    sort_rows,
+)
 from sceneproof.report.exhibits import Exhibits
-from sceneproof.report.history import history_of
-from sceneproof.report.outline import MOST_LINES, outline
 
 _SCRIPTS = ("unpack", "timing", "shaders", "geometry", "stage", "overlay", "view", "page")
 """The 3D view's own, which share one scope."""
+MOST_LINES = 100
+"""For one step, and for any list of files, changes or notes."""
+_MOST_OF_ROW = 20
+_MOST_UNFOLDED = 50
+_UNFOLDED_IN_ALL = 600
 
 
 def render_report(result: Result, exhibits: Exhibits | None = None) -> str:
@@ -63,11 +75,46 @@ def _status_order(tally: tuple[Status, int]) -> int:
 @cache
 def _environment() -> Environment:
     environment = pages.new_environment()
-    environment.globals.update(
-        text=text, advice=advice, wording=wording, moves=MOVES, is_open=is_open
-    )
+    environment.globals.update(text=text, wording=wording, moves=MOVES, is_open=is_open)
     environment.filters["grouped"] = "{:,}".format
     environment.filters["visible"] = text.visible
     # For what is known to be printable, and must not be shortened as a name would be.
     environment.filters["whole"] = escape
     return environment
+
+
+@dataclass(frozen=True)
+class ListedFindings:
+    steps: list[tuple[NextStep, list[Fold], int]]
+    """Each with its lines, and how many points those leave out."""
+
+    @property
+    def folds(self) -> list[Fold]:
+        return [fold for _, folds, _ in self.steps for fold in folds]
+
+    @property
+    def unfolded(self) -> int:
+        """How many findings of a fold are listed."""
+        folded = sum(len(fold.findings) > 1 for fold in self.folds)
+        return max(2, min(_MOST_UNFOLDED, _UNFOLDED_IN_ALL // max(folded, 1)))
+
+    def leads(self) -> list[tuple[Requirement, Finding]]:
+        """The worst of each line: every row's first before any row's second."""
+        seen: Counter[str] = Counter()
+        ranked = []
+        for fold in self.folds:
+            if fold.worst:
+                seen[fold.row.id] += 1
+                ranked.append((seen[fold.row.id], fold.row, fold.worst))
+        return [(row, finding) for _, row, finding in sorted(ranked, key=lambda each: each[0])]
+
+    def followers(self) -> list[tuple[Requirement, Finding]]:
+        """Those that a fold lists beneath its worst."""
+        most = self.unfolded
+        return [(fold.row, finding) for fold in self.folds for finding in fold.findings[1:most]]
+
+
+def outline(result: Result) -> ListedFindings:
+    return ListedFindings(
+        [(step, *step.shown(MOST_LINES, _MOST_OF_ROW)) for step in next_steps(result)]
+    )

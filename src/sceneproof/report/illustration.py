@@ -20,7 +20,7 @@ from sceneproof.report.drawing.locating import LocatedFinding, keys_of, locate
 from sceneproof.report.drawing.pictures import FindingRenderer
 from sceneproof.report.drawing.surface_index import SurfaceIndex
 from sceneproof.report.exhibits import Exhibits
-from sceneproof.report.outline import outline
+from sceneproof.report.html import outline
 from sceneproof.report.viewer import document
 from sceneproof.report.viewer.detail import DetailBudget
 from sceneproof.scene import diagnostics

@@ -6,7 +6,8 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from sceneproof.report.text import visible
+from sceneproof.acceptance.result import AppliedPolicy, Opinion
+from sceneproof.report.text import opinion_details, opinion_headline, prose, visible
 
 Piece = str | tuple[str, str]
 """Text, or text and its style."""
@@ -71,3 +72,17 @@ def column(cells: Sequence[str], widest: int) -> int:
 def padded(cell: str, width: int) -> str:
     """The cell, filled to the width, and the gap after it."""
     return cell + " " * (max(0, width - cell_len(cell)) + 2)
+
+
+def opinion_lines(
+    opinion: Opinion | None, policy: AppliedPolicy | None, whole: bool
+) -> list[list[Piece]]:
+    """Unless `whole`, without the quotes."""
+    if opinion is None:
+        return []
+    lead = (f"{opinion.role.capitalize()}: {opinion_headline(opinion)}. ", "bold")
+    found: list[list[Piece]] = [[lead, prose(opinion.error or opinion.reasons)]]
+    for label, words in opinion_details(opinion):
+        if whole or label in ("Missing", "Not relied on"):
+            found.append([(f"{label}: ", "dim"), prose(words)])
+    return found + ([[("Policy: ", "dim"), policy.says]] if policy else [])

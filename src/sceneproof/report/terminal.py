@@ -10,10 +10,18 @@ from sceneproof.acceptance.result import Capture, EarlierFinding, Finding, Requi
 from sceneproof.acceptance.runner import CHECKED_AS
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
-from sceneproof.report import advice, text
-from sceneproof.report.agenda import Fold, NextStep, SortedRows, is_open, next_steps, sort_rows
-from sceneproof.report.history import History, history_of
-from sceneproof.report.printer import Piece, Printer, column, padded
+from sceneproof.report import text
+from sceneproof.report.agenda import (
+    Fold,
+    History,
+    NextStep,
+    SortedRows,
+    history_of,
+    is_open,
+    next_steps,
+    sort_rows,
+)
+from sceneproof.report.printer import Piece, Printer, column, opinion_lines, padded
 
 _MOST_LINES = 25
 _MOST_OF_ROW = 6
@@ -86,7 +94,7 @@ def _print_step(step: NextStep, out: Printer, folder: Path | None, review: str |
         lines.append(_Line(each.status, each.row.id, _open_point(each)))
         row = each.row
         if (row.captures or row.declared) and row.findings[:1] == list(each.findings[:1]):
-            more = _captures(row, folder, review) + advice.lines(row.opinion, row.policy, False)
+            more = _captures(row, folder, review) + opinion_lines(row.opinion, row.policy, False)
             lines += [_Line("", "", body) for body in more]
     _print_lines(lines, out, quiet=step.advisory)
     if left:

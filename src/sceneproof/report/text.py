@@ -2,7 +2,13 @@
 
 import unicodedata
 
-from sceneproof.acceptance.result import Conversion, Measured, Result, Subjects
+from sceneproof.acceptance.result import (
+    Conversion,
+    Measured,
+    Opinion,
+    Result,
+    Subjects,
+)
 from sceneproof.basics import wording
 
 LONGEST = 2000
@@ -10,6 +16,8 @@ LONGEST = 2000
 
 # Controls, bidi and other invisible marks, lone surrogates, line and paragraph separators.
 _UNSEEN = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
+_ANSWERS = {"needs_person": "needs a person", "needs_context": "needs context"}
+DECIDED = {"accept": "Accepted", "reject": "Rejected", "more": "More asked for"}
 
 
 def visible(text: str) -> str:
@@ -92,3 +100,21 @@ def what_was_checked(result: Result) -> str:
     """`scene.usda against contract.yaml`."""
     against = f" against {result.contract}" if result.contract else ""
     return f"{result.scene}{against}" if result.scene else ""
+
+
+def opinion_headline(opinion: Opinion) -> str:
+    """`needs a person, high risk`."""
+    if opinion.error is not None:
+        return "no answer"
+    risk = f", {opinion.risk} risk" if opinion.risk else ""
+    return _ANSWERS.get(opinion.answer, opinion.answer) + risk
+
+
+def opinion_details(opinion: Opinion) -> list[tuple[str, str]]:
+    """Each with its label."""
+    return [
+        *([("Could go wrong", opinion.could_go_wrong)] if opinion.could_go_wrong else []),
+        *((f"Quotes {quote.source}", f'"{quote.text}"') for quote in opinion.quotes),
+        *([("Missing", "; ".join(opinion.missing))] if opinion.missing else []),
+        *(("Not relied on", doubt) for doubt in opinion.doubts),
+    ]

@@ -1,17 +1,35 @@
-"""Which of the pictures and files on record count for one revision."""
+"""Which of the pictures and files on record count for one revision, and which are copies."""
 
 from __future__ import annotations
 
+import io
+import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from sceneproof.basics.limits import IMAGE_FORMATS
 from sceneproof.review.folder import ReviewFolder
 from sceneproof.review.records import Exhibit, Receipt
 
-if TYPE_CHECKING:
-    from sceneproof.review.likeness import DecodedImage
+SUFFIXES = {"PNG": ".png", "JPEG": ".jpg", "MPO": ".jpg", "WEBP": ".webp"}
+"""The formats that any browser shows. Some cameras' JPEGs are read as MPO."""
+_LONGEST_SIDE = 2048
+_BLOCK = 8
+_LEAST_EDGE = 3.0
+"""Levels of 255 between neighbouring blocks. Less is noise, or a gradient of sky."""
+_LEAST_ALLOWED, _NOISE_GAIN, _MOST_ALLOWED = 2.5, 3.0, 24.0
+"""A block may differ by the least, plus the gain times the noise, up to the most."""
+_THUMBNAIL_SIDE = 32
+_TO_LUMA_CHROMA = np.array(
+    [[0.299, -0.0844, 0.25], [0.587, -0.1656, -0.2093], [0.114, 0.25, -0.0407]], np.float32
+)
+"""With chroma at half its usual weight, since encoders keep less of it."""
+_Levels = NDArray[np.float32]
 
 
 @dataclass(eq=False)
@@ -27,8 +45,6 @@ class EvidenceFile:
 
     @cached_property
     def picture(self) -> DecodedImage | None:
-        from sceneproof.review.likeness import read_picture
-
         return read_picture(self.data)
 
     def looks_like(self, other: EvidenceFile) -> bool:
@@ -117,3 +133,105 @@ def slot_of(receipt: Receipt) -> str:
 def latest_receipts(receipts: Iterable[Receipt]) -> list[Receipt]:
     """The receipts that no later one replaces."""
     return list({(r.revision, r.request, slot_of(r)): r for r in receipts}.values())
+
+
+@dataclass(frozen=True, eq=False)
+class DecodedImage:
+    """Two pictures are the same when no block of pixels differs by more than edge noise explains.
+
+    Saving a picture again disturbs each of its edges a little, while another view of a scene
+    differs a lot, if only in one place.
+    """
+
+    format: str
+    size: tuple[int, int]
+    image: Image.Image
+    """RGB, or RGBA if any of it is transparent. Reduced if it is very large."""
+    paletted: bool
+
+    @property
+    def blank(self) -> bool:
+        image = self.image if self.image.mode == "RGB" else self.image.convert("RGBa")
+        means = _blocks(np.asarray(image, np.float32))
+        steps = (np.abs(np.diff(means, axis=axis)).max(initial=0) for axis in (0, 1))
+        return bool(max(steps) < _LEAST_EDGE)
+
+    @cached_property
+    def thumbnail_levels(self) -> _Levels:
+        grey = self.image.convert("L").resize(
+            (_THUMBNAIL_SIDE, _THUMBNAIL_SIDE), Image.Resampling.BOX
+        )
+        return np.asarray(grey, np.float32)
+
+    def same_as(self, other: DecodedImage) -> bool:
+        """Whatever the format, the quality or the size that each was saved in."""
+        opaque = self.image.mode == other.image.mode == "RGB"
+        if (
+            opaque
+            and np.abs(self.thumbnail_levels - other.thumbnail_levels).max() > 2 * _MOST_ALLOWED
+        ):
+            return False
+        # A palette drops rare colours, which changes a few small things a lot.
+        return self._near(other) or any(
+            first._near(second._in_palette_of(first))
+            for first, second in ((self, other), (other, self))
+            if first.paletted and opaque
+        )
+
+    def _in_palette_of(self, other: DecodedImage) -> DecodedImage:
+        palette = other.image.quantize()
+        image = self.image.quantize(palette=palette, dither=Image.Dither.NONE)
+        return replace(self, image=image.convert("RGB"))
+
+    def _near(self, other: DecodedImage) -> bool:
+        opaque = self.image.mode == other.image.mode == "RGB"
+        size = min(self.image.size, other.image.size, key=lambda size: size[0] * size[1])
+        first, second = (each._levels(size) for each in (self, other))
+        difference = first - second
+        if not opaque:
+            # Flattening fills the transparent parts with anything.
+            solid = np.minimum(first[..., 3:], second[..., 3:]) > 254
+            difference[..., :3] *= solid
+            if self.image.mode != other.image.mode:
+                difference[..., 3] = 0
+            if self.image.mode != other.image.mode and not solid.any():
+                return False
+        if any(np.abs(each[..., 1:3]).max() < 1 for each in (first, second)):
+            difference[..., 1:3] = 0  # One was saved as grey.
+        colour = first[..., :3]
+        busy = (_blocks(colour**2) - _blocks(colour) ** 2).sum(axis=-1) > _LEAST_EDGE**2
+        noise = np.sqrt(_blocks(difference**2).sum(axis=-1))[busy]
+        allowed = _LEAST_ALLOWED + _NOISE_GAIN * (
+            float(np.percentile(noise, 60)) if noise.size else 0.0
+        )
+        return bool(np.abs(_blocks(difference)).max() <= min(allowed, _MOST_ALLOWED))
+
+    def _levels(self, size: tuple[int, int]) -> _Levels:
+        """Luma, two chromas and alpha."""
+        image = self.image.resize(size, Image.Resampling.LANCZOS)
+        levels = np.array(image.convert("RGBA"), np.float32)
+        levels[..., :3] = levels[..., :3] @ _TO_LUMA_CHROMA
+        return levels
+
+
+def read_picture(data: bytes) -> DecodedImage | None:
+    """None for whatever is not a whole image in a common format."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            opened = Image.open(io.BytesIO(data), formats=IMAGE_FORMATS)
+            image = ImageOps.exif_transpose(opened)
+            if image.mode.startswith("I"):  # convert() would clip 16 bits instead of scaling them.
+                image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+            size, image = image.size, image.convert("RGBA")
+    except Exception:  # Pillow's decoders raise a dozen types.
+        return None
+    if image.getchannel("A").getextrema() == (255, 255):
+        image = image.convert("RGB")
+    image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE), Image.Resampling.LANCZOS)
+    return DecodedImage(str(opened.format), size, image, paletted=opened.mode == "P")
+
+
+def _blocks(levels: _Levels) -> _Levels:
+    """The mean of each block, channel by channel."""
+    channels = (Image.fromarray(np.ascontiguousarray(each)) for each in np.moveaxis(levels, -1, 0))
+    return np.stack([np.asarray(each.reduce(_BLOCK)) for each in channels], axis=-1)

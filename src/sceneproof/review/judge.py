@@ -22,12 +22,11 @@ from sceneproof.checks.context import Context
 from sceneproof.models.messages import Question
 from sceneproof.report import text
 from sceneproof.review.adviser import Adviser
-from sceneproof.review.captures import ready_capture
 from sceneproof.review.capturing import Capturer, plan_further_view, subjects_of
 from sceneproof.review.evidence import EvidenceFile
 from sceneproof.review.folder import ReviewFolder
 from sceneproof.review.measured import JudgeOutput, MeasuredScene, PlannedCapture
-from sceneproof.review.questions import QuestionResolver
+from sceneproof.review.questions import QuestionResolver, ready_capture
 from sceneproof.scene import diagnostics
 
 _MOST_NAMED = 30

@@ -8,10 +8,11 @@ from dataclasses import replace
 from sceneproof.acceptance import runner
 from sceneproof.acceptance.contract import Contract
 from sceneproof.acceptance.declared import DeclaredItem
-from sceneproof.acceptance.inventory import conversion_of, take_inventory
-from sceneproof.acceptance.opening import require_unchanged
+from sceneproof.acceptance.opening import conversion_of, require_unchanged
+from sceneproof.acceptance.result import DeliveredFile, Inventory, Unmeasured
 from sceneproof.acceptance.rows import error_row
 from sceneproof.basics import wording
+from sceneproof.basics.deadlines import in_time
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.limits import PastLimitError
 from sceneproof.basics.progress import Progress
@@ -27,7 +28,9 @@ from sceneproof.review.scope import scope_of
 from sceneproof.scene import diagnostics
 from sceneproof.scene.files.bundle import Bundle
 from sceneproof.scene.placement import boxes_of
+from sceneproof.scene.scene import Scene
 from sceneproof.scene.selection import select_prims
+from sceneproof.scene.shapes import PolygonMesh, Surface, Unmeasurable
 
 _MOST_DESCRIBED = 8
 
@@ -72,7 +75,7 @@ def measure(
         name=name,
         root=bundle.root,
         revision=bundle.revision,
-        inventory=take_inventory(bundle, context.scene if context else None),
+        inventory=_take_inventory(bundle, context.scene if context else None),
         conversion=conversion_of(bundle),
         mode=mode,
         contract=contract,
@@ -127,3 +130,43 @@ def _sizes(about: str, context: Context) -> list[str]:
     if len(subjects) > _MOST_DESCRIBED:
         facts.append(f"{about} matches {len(subjects):,} subjects in all")
     return facts
+
+
+def _take_inventory(bundle: Bundle, scene: Scene | None) -> Inventory:
+    files = [DeliveredFile(path=f.path, bytes=f.bytes, sha256=f.sha256) for f in bundle.files]
+    if scene is None:
+        return Inventory(files=files)
+    try:
+        return in_time("taking the inventory", lambda: _inventory_of(scene, files))
+    except PastLimitError:
+        raise
+    except Exception:  # The rules met the same fault, and have reported it as ERROR rows.
+        return Inventory(files=files)
+
+
+def _inventory_of(scene: Scene, files: list[DeliveredFile]) -> Inventory:
+    layout = scene.layout
+    nodes = [node for each in (layout, *layout.prototypes.values()) for node in each.nodes.values()]
+    shapes = [part.shape for part in scene.visible_parts]
+    forms = [shape.at(0.0) for shape in shapes if isinstance(shape, Surface)]
+    unmeasured = {
+        part.path: part.shape.reason
+        for part in layout.parts
+        if isinstance(part.shape, Unmeasurable) and part.shown.ever(scene.clock.whole)
+    }
+    bounds = None if scene.bounds is None else scene.bounds.round(9).tolist()
+    return Inventory(
+        files=files,
+        prims=len(layout.nodes),
+        gprims=len(shapes),
+        triangles=sum(form.faces.triangle_count for form in forms if isinstance(form, PolygonMesh)),
+        materials=len({node.path for node in nodes if node.type == "Material"}),
+        cameras=[node.path for node in layout.nodes.values() if node.type == "Camera"],
+        moving=sum(part.changes for part in layout.parts),
+        bounds=bounds,
+        meters_per_unit=scene.meters_per_unit,
+        up_axis="XYZ"[scene.up],
+        rate=scene.clock.rate,
+        duration=scene.clock.duration,
+        unmeasured=[Unmeasured(path=path, reason=reason) for path, reason in unmeasured.items()],
+    )

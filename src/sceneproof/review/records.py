@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
-from sceneproof.acceptance.declared import DeclaredItem
-from sceneproof.acceptance.policy import Risks
+from sceneproof.acceptance.declared import DeclaredItem, Risks
 from sceneproof.acceptance.result import CaptureRequest, Imported, Lens, Opinion
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.wording import storable

@@ -12,9 +12,15 @@ from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError, LimitError
 from sceneproof.basics.files import digest
 from sceneproof.basics.wording import storable
-from sceneproof.review.evidence import latest_receipts, read_evidence, slot_of
+from sceneproof.review.evidence import (
+    SUFFIXES,
+    DecodedImage,
+    latest_receipts,
+    read_evidence,
+    read_picture,
+    slot_of,
+)
 from sceneproof.review.folder import ReviewFolder
-from sceneproof.review.likeness import SUFFIXES, DecodedImage, read_picture
 from sceneproof.review.records import LastCheck, Receipt
 
 _MOST_BYTES = 250_000_000

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sceneproof.basics import wording
-from sceneproof.report import advice, text
-from sceneproof.report.printer import Printer, column, padded
+from sceneproof.report import text
+from sceneproof.report.printer import Printer, column, opinion_lines, padded
 from sceneproof.review.approval import ApprovalRequest
 from sceneproof.review.decisions import Answers
 from sceneproof.review.records import Approval, Features, OpenQuestion, Term
@@ -92,7 +92,7 @@ def print_question(
         facts.append(f"The producer's basis: {text.prose(question.item.basis)}")
     for fact in (*facts, *question.facts, *question.caveats):
         out.line("  ", fact, hang=4)
-    for line in advice.lines(answers.opinion, answers.policy, whole=True):
+    for line in opinion_lines(answers.opinion, answers.policy, whole=True):
         out.line("  ", *line, hang=4)
 
 
@@ -103,7 +103,7 @@ def print_triage(items: Sequence[TriagedItem], out: Printer) -> None:
 
     for each in sorted(items, key=urgency):
         out.line((f"{each.question.id}  ", "bold"), text.prose(each.question.says))
-        lines = advice.lines(each.answers.opinion, each.answers.policy, whole=True)
+        lines = opinion_lines(each.answers.opinion, each.answers.policy, whole=True)
         if each.error or not lines:
             lines.append([f"Not sorted: {each.error or 'a person has decided it.'}"])
         for line in lines:

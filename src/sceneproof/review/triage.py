@@ -14,7 +14,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from sceneproof.acceptance.contract import fingerprint
-from sceneproof.acceptance.policy import Risks
+from sceneproof.acceptance.declared import Risks
 from sceneproof.acceptance.result import Opinion, Quote
 from sceneproof.basics.errors import InputError, LimitError
 from sceneproof.basics.files import read_text

@@ -16,8 +16,7 @@ from sceneproof.geometry.boxes import corners
 from sceneproof.render.overlays import BOX_EDGES
 from sceneproof.render.pen import Color
 from sceneproof.report import text
-from sceneproof.report.drawing.locating import LocatedFinding
-from sceneproof.report.drawing.marks import Mark
+from sceneproof.report.drawing.locating import LocatedFinding, Mark
 from sceneproof.scene.scene import Scene
 
 _ROOT = "SceneproofFindings"

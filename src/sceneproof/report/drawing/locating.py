@@ -1,24 +1,29 @@
-"""Where and when a finding is in the scene, and what it is about."""
+"""Where and when a finding is in the scene, what it is about, and the marks that show it."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
 from sceneproof.acceptance.result import Finding, Requirement
+from sceneproof.basics import wording
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_gaps, box_of, diagonal, joined, padded, union
 from sceneproof.geometry.motion.timeline import NO_KEYS, merge
-from sceneproof.geometry.tolerances import DISTANCE_PRECISION, SHORTEST_INTERVAL, TIME_ROUNDING
+from sceneproof.geometry.tolerances import (
+    DISTANCE_PRECISION,
+    SHORTEST_INTERVAL,
+    SLACK,
+    TIME_ROUNDING,
+)
 from sceneproof.render.camera import FIELD_OF_VIEW, Camera, Size
 from sceneproof.render.objects import short_names
-from sceneproof.render.pen import Color
+from sceneproof.render.pen import AMBER, BLUE, GREEN, INK, RED, Color
 from sceneproof.render.views import in_stage_axes
 from sceneproof.report import text
-from sceneproof.report.drawing import marks
-from sceneproof.report.drawing.marks import Mark
 from sceneproof.report.drawing.surface_index import SurfaceIndex
 from sceneproof.scene.layout import Part
 from sceneproof.scene.shapes import Surface
@@ -31,6 +36,23 @@ _PATH = re.compile(r"(?<![\w.])(?<!without passing )(?:/\w+(?:\[-?\d+\])*)+")
 _MOST_NAMED = 8
 _MANY_PARTS = 40
 """A subject of more parts than this is a region, in which the fault is one place."""
+SUBJECT, OTHER, NAMED, MEASURE, MEND = RED, BLUE, AMBER, INK, GREEN
+ZONE: Color = (116, 64, 168)
+
+
+@dataclass(frozen=True, eq=False)
+class Mark:
+    """A measurement as lines. The picture, the 3D view and the layer all draw these."""
+
+    kind: Literal["point", "segment", "arrow", "box"]
+    points: Floats
+    """One, two ends, or a least and a greatest corner."""
+    label: str
+    color: Color = MEASURE
+
+    @property
+    def length(self) -> float:
+        return float(np.linalg.norm(self.points[-1] - self.points[0]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,8 +104,8 @@ def locate(surfaces: SurfaceIndex, row: Requirement, finding: Finding) -> Locate
         return None
     time = _moment(surfaces, finding, subject)
     highlights = _highlights(surfaces, finding, subject, time)
-    own = next((each.box for each in highlights if each.color == marks.SUBJECT), None)
-    drawn = marks.marks_of(row, finding, own)
+    own = next((each.box for each in highlights if each.color == SUBJECT), None)
+    drawn = _marks_of(row, finding, own)
     frame, close = _frame(surfaces, row, finding, highlights, drawn)
     if not np.isfinite(frame).all():
         return None
@@ -146,13 +168,13 @@ def _highlights(
         if surfaces.find(path) and not _within(name, path) and not _within(other, path)
     ]
     inner = [path for path in named if _within(path, name)]
-    roles = {name: (subject, marks.SUBJECT), other: (surfaces.find(other), marks.OTHER)}
+    roles = {name: (subject, SUBJECT), other: (surfaces.find(other), OTHER)}
     if len(subject) > _MANY_PARTS and inner:
-        subjects = {path: (surfaces.find(path), marks.SUBJECT) for path in inner}
+        subjects = {path: (surfaces.find(path), SUBJECT) for path in inner}
         roles = subjects | {other: roles[other]}
     for path in named[:_MOST_NAMED]:
         if not _within(path, name) and not (other and _within(path, other)):
-            roles[path] = surfaces.find(path), marks.NAMED
+            roles[path] = surfaces.find(path), NAMED
     labels = short_names(path for path, (parts, _) in roles.items() if parts)
     highlights, taken = [], set[Part]()
     # Where one holds another, the inner keeps its own colour.
@@ -179,7 +201,7 @@ def _frame(
     drawn: list[Mark],
 ) -> tuple[Floats, bool]:
     """The box to show, and whether it is a close-up."""
-    own = [each for each in highlights if each.color == marks.SUBJECT]
+    own = [each for each in highlights if each.color == SUBJECT]
     marked = [box_of(mark.points) for mark in drawn]
     frame = union(np.array([*(each.box for each in own), *marked]).reshape(-1, 2, 3))
     size = diagonal(frame)
@@ -196,3 +218,60 @@ def _frame(
         reach = max(2 * abs(scale), diagonal(union(surfaces.start_boxes)) / 20)
         return padded(frame, reach), True
     return frame, not own
+
+
+def _marks_of(row: Requirement, finding: Finding, subject_box: Floats | None) -> list[Mark]:
+    """The most informative first."""
+    marks, measured = [], _measured(row, finding)
+    if finding.segment and finding.segment[0] != finding.segment[1]:
+        ends = np.array(finding.segment)
+        marks.append(Mark("segment", ends, wording.length(_rounded_length(ends[1] - ends[0]))))
+    elif isinstance(finding.measured, list) and row.unit == "m" and subject_box is not None:
+        marks += _dimensions(subject_box, finding.measured)
+    place = finding.place or (finding.segment[0] if finding.segment else None)
+    if place and not marks:
+        marks.append(Mark("point", np.array([place]), measured))
+    if finding.mend and any(finding.mend):
+        move = np.array(finding.mend)
+        start = place or (None if subject_box is None else subject_box.mean(axis=0))
+        if start is not None and not (marks and _runs_along(marks[0], move)):
+            label = f"move {wording.length(_rounded_length(move))}"
+            marks.append(Mark("arrow", np.array([start, start + move]), label, MEND))
+    if finding.box:
+        marks.append(Mark("box", np.array(finding.box), "", ZONE))
+    return marks
+
+
+def headline(row: Requirement, finding: Finding) -> str:
+    """`measured 4 mm, wanted at least 50 mm`; empty where there is no such pair."""
+    measured = _measured(row, finding)
+    return f"measured {measured}, wanted {row.wanted}" if measured and row.wanted else ""
+
+
+def _measured(row: Requirement, finding: Finding) -> str:
+    """Empty without a unit, since a bare number beside a ring would say nothing."""
+    return text.quantity(finding.measured, row.unit) if row.unit else ""
+
+
+def _rounded_length(vector: Floats) -> float:
+    return float(f"{np.linalg.norm(vector):.4g}")
+
+
+def _runs_along(mark: Mark, move: Floats) -> bool:
+    """Whether the move is much the same as the segment, so that its arrow would only cover it."""
+    run = mark.points[-1] - mark.points[0]
+    apart = min(np.linalg.norm(run - move), np.linalg.norm(run + move))
+    return mark.kind == "segment" and bool(apart < 0.25 * mark.length)
+
+
+def _dimensions(box: Floats, sides: list[float]) -> list[Mark]:
+    """Three edges of the box, if that is the box that was measured."""
+    if len(sides) != 3 or not np.allclose(box[1] - box[0], sides, rtol=1e-4, atol=SLACK):
+        return []
+    marks = []
+    for axis, side in enumerate(sides):
+        ends = np.array([(box[1, 0], box[0, 1], box[0, 2])] * 2)
+        ends[:, axis] = box[:, axis]
+        if side > SLACK:
+            marks.append(Mark("segment", ends, f"{wording.AXES[axis]} {wording.length(side)}"))
+    return marks

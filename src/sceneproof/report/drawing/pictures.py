@@ -16,12 +16,16 @@ from sceneproof.render.overlays import Canvas
 from sceneproof.render.renderer import Renderer, RenderScene
 from sceneproof.render.viewpoints import viewpoint
 from sceneproof.report import text
-from sceneproof.report.attachments import encoded
-from sceneproof.report.drawing import marks
-from sceneproof.report.drawing.locating import SIZE, LocatedFinding
-from sceneproof.report.drawing.marks import Mark
+from sceneproof.report.drawing.locating import (
+    MEASURE,
+    SIZE,
+    SUBJECT,
+    LocatedFinding,
+    Mark,
+    headline,
+)
 from sceneproof.report.drawing.surface_index import SurfaceIndex
-from sceneproof.report.exhibits import FindingImage
+from sceneproof.report.exhibits import FindingImage, encoded
 from sceneproof.scene.layout import Part
 
 _MOST_PARTS = 3000
@@ -52,8 +56,8 @@ class FindingRenderer:
         close_up = _close_up(located, snapshot, canvas, notes)
         if self._surfaces.scene.clock.duration:
             canvas.caption(wording.seconds(located.time))
-        if headline := marks.headline(located.row, located.finding):
-            canvas.caption(text.visible(headline)[:80])
+        if caption := headline(located.row, located.finding):
+            canvas.caption(text.visible(caption)[:80])
         canvas.axes()
         for mark in located.marks:
             _draw_mark(canvas, mark)
@@ -89,8 +93,8 @@ class FindingRenderer:
 
 
 def _aim(located: LocatedFinding, snapshot: RenderScene) -> None:
-    subject = [p for each in located.highlights if each.color == marks.SUBJECT for p in each.parts]
-    others = [p for each in located.highlights if each.color != marks.SUBJECT for p in each.parts]
+    subject = [p for each in located.highlights if each.color == SUBJECT for p in each.parts]
+    others = [p for each in located.highlights if each.color != SUBJECT for p in each.parts]
     lines = [mark.points for mark in located.lines]
     # The viewpoint looks across the line from the first place to the last.
     places = np.vstack([lines[0][:1], *lines[1:], lines[0][-1:]]) if lines else np.empty((0, 3))
@@ -170,9 +174,9 @@ def _close_up(
         return float(covers) + float(busy[y : y + _INSET[1], x:].mean())
 
     corner = np.array([x, min(tops, key=cost)])
-    canvas.pen.lines([[centre, np.clip(centre, corner, corner + size)]], marks.MEASURE, 1.2)
+    canvas.pen.lines([[centre, np.clip(centre, corner, corner + size)]], MEASURE, 1.2)
     canvas.pen.reserve([corner, corner + size + 4], margin=6)
-    return ImageOps.expand(inset.image, 2, marks.MEASURE), (x, int(corner[1]))
+    return ImageOps.expand(inset.image, 2, MEASURE), (x, int(corner[1]))
 
 
 def _zoomed(camera: Camera, centre: Floats, zoom: float) -> Camera:

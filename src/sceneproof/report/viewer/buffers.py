@@ -1,20 +1,39 @@
-"""The arrays that the page draws from. Places are in metres from an origin near the scene."""
+"""What the page draws from: meshes of one material each, their textures, and the packed arrays.
+
+Places are in metres from an origin near the scene.
+"""
 
 from __future__ import annotations
 
+import base64
+import io
 import json
 import zlib
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from PIL import Image
 
-from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.arrays import Floats, Ints, lengths
 from sceneproof.geometry.boxes import box_of
 from sceneproof.geometry.motion.timeline import ALWAYS, Schedule
-from sceneproof.report.viewer.pieces import ViewerMesh
-from sceneproof.report.viewer.tracks import SampledMotion
+from sceneproof.geometry.tolerances import TINY
+from sceneproof.render.kernels.surfaces import COLOR, EMISSION, OPACITY
+from sceneproof.render.material_table import Bindings, BoundMaterial
+from sceneproof.render.meshes import triangles_of
+from sceneproof.render.networks import UvMapping
+from sceneproof.render.primvars import PrimvarValues
+from sceneproof.render.textures import Textures, is_tiled
+from sceneproof.scene.shading.base_color import Constant, Texture
+from sceneproof.scene.shading.material import Material
+from sceneproof.scene.shapes import Form
 
+_LARGE_SIDE, _SMALL_SIDE = 1024, 256
+_MOST_TEXTURE_BYTES = 2_000_000
+_LEAST_OPACITY = 0.15
 _TYPES = {
     "points": np.float32,
     "steps": np.int32,
@@ -29,6 +48,153 @@ _TYPES = {
 }
 """`steps` lead from one vertex index to the next. `links` give each placement's piece, track,
 schedule and name."""
+
+
+@dataclass(frozen=True)
+class Submesh:
+    """Which faces of a form make a piece, and what is painted on them."""
+
+    slots: PrimvarValues | None = None
+    slot: int = 0
+    normals: PrimvarValues | None = None
+    colors: PrimvarValues | None = None
+    uvs: PrimvarValues | None = None
+    mapping: UvMapping = field(default_factory=UvMapping)
+    texture: int = -1
+
+
+@dataclass(frozen=True, eq=False)
+class ViewerMesh:
+    sources: Ints
+    """The form's point for each vertex."""
+    points: Floats
+    triangles: Ints
+    normals: NDArray[Any] | None = None
+    colors: NDArray[Any] | None = None
+    uvs: NDArray[Any] | None = None
+    texture: int = -1
+
+
+def extract_piece(form: Form, submesh: Submesh, most: int) -> ViewerMesh:
+    """`most` is the number of triangles that the whole form may have."""
+    points, references = triangles_of(form)
+    sources, simplified = references[:, :3], len(references) > most
+    if simplified:
+        sources, kept = _clustered(points, sources, most)
+        references = references[kept]
+    if submesh.slots is not None:
+        own = submesh.slots.at_corners(references)[:, 0, 0] == submesh.slot
+        sources, references = sources[own], references[own]
+    normals: NDArray[Any] | None = None
+    colors: NDArray[Any] | None = None
+    uvs: NDArray[Any] | None = None
+    if submesh.normals is not None:
+        found = submesh.normals.at_corners(references).reshape(-1, 3).astype(np.float64)
+        normals = np.rint(found / np.maximum(lengths(found), TINY)[:, None] * 127).astype(np.int8)
+    if submesh.colors is not None:
+        colors = as_bytes(submesh.colors.at_corners(references).reshape(-1, 3))
+    if submesh.uvs is not None:
+        uvs = submesh.mapping.apply(submesh.uvs.at_corners(references).reshape(-1, 3))
+    # Corners that are alike become one vertex; in a simplified mesh, those that are nearly so.
+    key = sources.reshape(-1).astype(np.int64)
+    grains = (100, 64, 1 / 8) if simplified else (1, 1, 1e-5)
+    for rows, grain in zip((normals, colors, uvs), grains, strict=True):
+        for column in () if rows is None else np.rint(rows / grain).astype(np.int64).T:
+            key = key * 1_000_003 + column * 7919
+    _, first, inverse = np.unique(key, return_index=True, return_inverse=True)
+    order = np.argsort(first)  # In the order of use, which compresses best.
+    first, used = first[order], sources.reshape(-1)[first[order]]
+    normals, colors, uvs = (None if it is None else it[first] for it in (normals, colors, uvs))
+    triangles = np.argsort(order)[inverse].reshape(-1, 3)
+    return ViewerMesh(used, points[used], triangles, normals, colors, uvs, submesh.texture)
+
+
+def as_bytes(linear: Floats) -> NDArray[np.uint8]:
+    """With a gamma of 2.2, which the page's shader undoes."""
+    stored: NDArray[np.uint8] = np.rint(np.clip(linear, 0, 1) ** (1 / 2.2) * 255).astype(np.uint8)
+    return stored
+
+
+def _clustered(points: Floats, triangles: Ints, most: int) -> tuple[Ints, Ints]:
+    """Simplify by vertex clustering. Returns the new triangles, and which of the old they are."""
+    low, high = box_of(points)
+    # A long thin part needs cells across it too, or nothing would be left.
+    sides = np.maximum(np.sqrt((high - low) * (high - low).max()), TINY)
+    cells = np.sqrt(most)
+    while True:
+        places = ((points - low) / sides * cells).astype(np.int64)
+        keys = places @ np.array([1, 1 << 20, 1 << 40])
+        _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+        merged = first[inverse][triangles]
+        kept = np.flatnonzero((merged != np.roll(merged, 1, axis=1)).all(axis=1))
+        if len(kept) <= most:
+            return merged[kept], kept
+        cells *= 0.93 * np.sqrt(most / len(kept))
+
+
+class ViewerMaterials:
+    """Collects the page's textures, within a budget of bytes."""
+
+    def __init__(self, textures: Textures) -> None:
+        self._source, self._bytes = textures, 0
+        self._numbers: dict[Hashable, int] = {}
+        self.textures: list[dict[str, object]] = []
+        self.averaged = False
+        """Whether some texture is shown as its mean colour."""
+
+    def submeshes(self, bindings: Bindings) -> Iterator[tuple[Submesh, Material]]:
+        """A gprim's faces by material. The colour multiplies the submesh's texture or colours."""
+        for slot, bound in enumerate(bindings.materials):
+            base, values = bound.inputs[COLOR], bound.values[COLOR]
+            color, submesh = np.ones(3), Submesh(bindings.slots, slot, bindings.normals)
+            if isinstance(base.source, Constant):
+                color = np.array(base.source.color)
+            elif not isinstance(base.source, Texture):
+                submesh = replace(submesh, colors=values)
+            elif values and (number := self._texture(bound, base.source)) >= 0:
+                submesh = replace(submesh, uvs=values, mapping=base.mapping, texture=number)
+                color = np.array(base.source.scale)
+            else:
+                color = self._source.mean(base.source) * base.source.scale
+            if isinstance(emission := bound.inputs[EMISSION].source, Constant):
+                color = color + emission.color
+            opacity = bound.inputs[OPACITY].source
+            alpha = max(opacity.color[0], _LEAST_OPACITY) if isinstance(opacity, Constant) else 1.0
+            red, green, blue = color.tolist()
+            yield submesh, Material((red, green, blue), opacity=min(alpha, 1.0))
+
+    def _texture(self, bound: BoundMaterial, texture: Texture) -> int:
+        """Its number in the page; -1 for a set of tiles, or if there is no room."""
+        mask, wrap = bound.inputs[OPACITY].source, bound.inputs[COLOR].mapping.wrap
+        cutout = isinstance(mask, Texture) and mask.files == texture.files and mask.channels[0] == 3
+        key = texture.files.places, texture.channels, wrap, cutout
+        if key not in self._numbers:
+            if self._bytes > _MOST_TEXTURE_BYTES or is_tiled(texture):
+                self.averaged = True
+                return -1
+            side = _LARGE_SIDE if self._bytes < _MOST_TEXTURE_BYTES / 2 else _SMALL_SIDE
+            texels, file = self._source.texels(texture, side), io.BytesIO()
+            if not texture.srgb:
+                texels[..., :3] = as_bytes(texels[..., :3] / 255)
+            image = Image.fromarray(texels if cutout else texels[..., :3])
+            image.save(file, "WEBP", quality=80, method=0)
+            self._bytes += file.tell()
+            self._numbers[key] = len(self.textures)
+            self.textures.append(
+                {"image": base64.b64encode(file.getvalue()).decode(), "wrap": wrap}
+            )
+        return self._numbers[key]
+
+
+@dataclass(frozen=True)
+class SampledMotion:
+    """Samples that the page joins with straight lines."""
+
+    times: Floats
+    """In order. A jump is a time given twice."""
+    values: Floats
+    coarse: bool
+    """It had too few samples to stay within the tolerance."""
 
 
 class ViewerBuffers:

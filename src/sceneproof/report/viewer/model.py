@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,16 +13,21 @@ from sceneproof.geometry.boxes import box_of, corners, transform
 from sceneproof.geometry.mesh import box_mesh
 from sceneproof.geometry.motion.pose import STATIC, Chain
 from sceneproof.geometry.motion.timeline import ALWAYS, Schedule, between, interval_at
-from sceneproof.geometry.tolerances import INSTANT
+from sceneproof.geometry.tolerances import INSTANT, TIME_ROUNDING
 from sceneproof.render.material_table import GREY, Bindings, MaterialTable
 from sceneproof.render.meshes import triangle_count
 from sceneproof.render.textures import Textures
 from sceneproof.render.tracer import LARGEST_FLOAT32
-from sceneproof.report.viewer.buffers import ViewerBuffers
+from sceneproof.report.viewer.buffers import (
+    SampledMotion,
+    Submesh,
+    ViewerBuffers,
+    ViewerMaterials,
+    ViewerMesh,
+    as_bytes,
+    extract_piece,
+)
 from sceneproof.report.viewer.detail import DetailBudget, DetailPlan
-from sceneproof.report.viewer.materials import ViewerMaterials
-from sceneproof.report.viewer.pieces import Submesh, ViewerMesh, as_bytes, extract_piece
-from sceneproof.report.viewer.tracks import SampledMotion, sample_motion
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import form_of
 from sceneproof.scene.scene import Scene
@@ -37,6 +42,11 @@ _MOST_SAMPLED_ADAPTIVELY = 1500
 """With more moving chains, each is sampled at even steps, which costs less."""
 _MOST_SPANS = 48
 _PLAIN = Material(GREY, opacity=1.0)
+Sampler = Callable[[Floats, bool], Floats]
+"""A row of numbers for each time; with the flag set, the left limit there."""
+_OFF_CENTRE = 0.4619
+"""Where an interval is tested. At its middle, two whole turns would pass for none."""
+_MOST_ROUNDS = 12
 
 
 class _TopologySpan(NamedTuple):
@@ -186,7 +196,7 @@ class ViewerModel:
         size = float(np.ptp(span.form.box, axis=0).max()) or 1.0
         most = int(self._morph_samples / len(self._spans_of(shape))) + 2
         keys = shape.keys[shape.keys <= span.end]
-        track = sample_motion(points, keys, moments, 4 * _TOLERANCE * size, most)
+        track = _sample_motion(points, keys, moments, 4 * _TOLERANCE * size, most)
         self.coarse |= track.coarse
         return track
 
@@ -207,6 +217,44 @@ class ViewerModel:
         gain = float(np.abs(chain.matrices(self._moments)[:, :3, :3]).max()) or 1.0
         size = float(np.ptp(held, axis=0).max()) or 1.0
         tolerance = _TOLERANCE * gain * np.repeat([1.0, size], [9, 3])
-        track = sample_motion(poses, chain.keys, self._moments, tolerance, most)
+        track = _sample_motion(poses, chain.keys, self._moments, tolerance, most)
         self.coarse |= track.coarse
         return self.buffers.track(track)
+
+
+def _sample_motion(
+    values_at: Sampler, keys: Floats, moments: Floats, tolerance: Floats | float, most: int
+) -> SampledMotion:
+    """Exact at `moments`, which are in order and include both ends; elsewhere within tolerance."""
+    keys = between(keys, moments[0], moments[-1] + TIME_ROUNDING)
+    room = max(most - len(moments), 0)
+    if len(keys) > room:
+        times = np.union1d(moments, np.linspace(moments[0], moments[-1], room))
+        return SampledMotion(times, values_at(times, False), True)
+    times = np.union1d(moments, keys)
+    after = values_at(times, False)
+    before = after.copy()
+    if len(keys):
+        before[np.searchsorted(times, keys)] = values_at(keys, True)
+    untested, coarse = np.arange(len(times) - 1), False
+    for _ in range(_MOST_ROUNDS):
+        if not len(untested):
+            break
+        probes = times[untested] + _OFF_CENTRE * (times[untested + 1] - times[untested])
+        found = values_at(probes, False)
+        straight = after[untested] + _OFF_CENTRE * (before[untested + 1] - after[untested])
+        errors = (np.abs(found - straight) / tolerance).max(axis=1)
+        wrong = np.flatnonzero(errors > 1)
+        if coarse := len(wrong) > (room := max(most - len(times), 0)):
+            wrong = np.sort(np.argsort(-errors)[:room])
+        places = untested[wrong] + 1
+        times = np.insert(times, places, probes[wrong])
+        after, before = (np.insert(each, places, found[wrong], 0) for each in (after, before))
+        if coarse:
+            break
+        added = places + np.arange(len(places))
+        untested = np.column_stack((added - 1, added)).ravel()
+    jumps = np.flatnonzero((np.abs(after - before) / tolerance).max(axis=1) > 1e-2)
+    return SampledMotion(
+        np.insert(times, jumps, times[jumps]), np.insert(after, jumps, before[jumps], 0), coarse
+    )
