@@ -302,3 +302,27 @@ def test_unsaved_edits_are_refused_and_kept(tmp_path):
     with pytest.raises(InputError, match="unsaved edits"):
         read_bundle(tmp_path / "scene.usda", tmp_path)
     assert layer.comment == "work in progress"
+
+
+@pytest.mark.parametrize(
+    ("scene", "files", "loses"),
+    [
+        (textured("./wood.usd.png"), {}, False),
+        (textured("./broken.usdz[t.png]"), {"broken.usdz": "no zip"}, False),
+        (referring("@FOLDER/part.usda@"), {"part.usda": PART}, False),
+        (referring("@./gone.geo@"), {}, True),
+        (referring("@./part.usda@"), {"part.usda": "#usda 1.0\ndef {"}, True),
+        (referring("@./part.fbx@"), {"part.fbx": "Kaydara"}, True),
+        (referring("@./Part.usda@"), {"part.usda": PART}, True),
+        (referring("@./part.usda@</Other>"), {"part.usda": PART}, True),
+        (referring("</A>"), {}, True),
+        (
+            textured("./broken.usdz[t.png]") + 'def "B" (references = @./a.usda@) {}',
+            {"broken.usdz": "no zip", "a.usda": referring("@./broken.usdz@")},
+            True,
+        ),
+    ],
+)
+def test_a_problem_says_whether_prims_are_lost(tmp_path, scene, files, loses):
+    bundle = deliver(tmp_path, scene.replace("FOLDER", str(tmp_path)), files)
+    assert {problem.loses_prims for problem in bundle.problems} == {loses}

@@ -4,6 +4,7 @@ import os
 import re
 import uuid
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -32,9 +33,9 @@ def compose(walk: DependencyWalk) -> tuple[Any | None, list[Problem]]:
     except (Tf.ErrorException, UnicodeError) as exc:
         reason = _local(cause(exc), walk)
         fact, fix = f"cannot be composed: {reason}.", "Mend it or export it again."
-        return None, [Problem(walk.name_of(walk.scene), "composition", fact, fix)]
+        return None, [Problem(walk.name_of(walk.scene), "composition", fact, fix, of_layer=True)]
     problems = [*_foreign_layers(stage, walk), *_errors(stage, walk)]
-    return stage, list(dict.fromkeys(problems))
+    return stage, [replace(each, of_layer=True) for each in dict.fromkeys(problems)]
 
 
 def _open(root: Any, walk: DependencyWalk) -> Any:

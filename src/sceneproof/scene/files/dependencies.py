@@ -91,7 +91,8 @@ class DependencyWalk:
         self.is_unsafe = False
         """USD would wait on a pipe or a device, or read a clip from outside the bundle."""
         self._sound: dict[Location, bool] = {}
-        self._reported: set[tuple[str, object]] = set()
+        self._reported: dict[object, dict[str, int]] = {}
+        """For each file or path, its problems' indices by their codes."""
         self._walked: set[tuple[Location, str]] = set()
         self._queue: deque[PendingRequest] = deque()
         self.session: Location | None = None
@@ -170,7 +171,7 @@ class DependencyWalk:
         ):
             fix = f"Write {found[0].relative_to(pending.requester.file.parent)}."
             fact = "is an absolute path, which breaks when the bundle is moved"
-            self._report(pending, "absolute-path", fact, fix)
+            self._report(pending, "absolute-path", fact, fix, is_read=True)
         is_searched_clip = pending.request.role is Role.CLIP and found and found[0] != locations[0]
         if is_searched_clip and self._is_foreign(path):
             self.is_unsafe = True
@@ -265,6 +266,9 @@ class DependencyWalk:
                 self._sound[location] = self._is_delivered(location, pending) and self._is_whole(
                     location, pending
                 )
+        if not self._sound[location]:
+            self._mark_lost(location, pending)
+            self._mark_lost(Location(location.file), pending)
         return self._sound[location]
 
     def _is_delivered(self, location: Location, pending: PendingRequest) -> bool:
@@ -374,23 +378,28 @@ class DependencyWalk:
         location: Location | None = None,
         *,
         own_name: bool = False,
+        is_read: bool = False,
         undecided: bool = False,
         wider_root: Path | None = None,
     ) -> None:
+        """Record a problem once. With `is_read`, the file is used in spite of it."""
         request = pending.request
-        if (key := (code, location or (request.path, pending.requester))) in self._reported:
-            return
-        self._reported.add(key)
-        site = f" at {request.site}" if request.site else ""
-        requester = (
-            ""
-            if location == pending.requester
-            else f" {self.name_of(pending.requester)} asks for it{site}."
-        )
-        problem = Problem(request.path, code, f"{fact}.{requester}", fix, undecided, wider_root)
-        if location and own_name:
-            problem = replace(problem, subject=self.name_of(location))
-        self.problems.append(problem)
+        key = location or (request.path, pending.requester)
+        if code not in (reported := self._reported.setdefault(key, {})):
+            reported[code], fact = len(self.problems), f"{fact}."
+            if location != pending.requester:
+                site = f" at {request.site}" if request.site else ""
+                fact += f" {self.name_of(pending.requester)} asks for it{site}."
+            subject = self.name_of(location) if location and own_name else request.path
+            self.problems.append(Problem(subject, code, fact, fix, undecided, wider_root))
+        if not is_read:
+            self._mark_lost(key, pending)
+
+    def _mark_lost(self, key: object, pending: PendingRequest) -> None:
+        """A file that is wanted as a layer may have been reported first as an asset."""
+        if pending.request.role is not Role.ASSET:
+            for index in self._reported.get(key, {}).values():
+                self.problems[index] = replace(self.problems[index], of_layer=True)
 
     def _must_be_portable(self, requester: Location) -> bool:
         return True

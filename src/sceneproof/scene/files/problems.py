@@ -17,6 +17,13 @@ class Problem:
     """The delivery may be sound, but part of it could not be read here."""
     wider_root: Path | None = None
     """For a file outside the bundle: the narrowest root that would hold it."""
+    of_layer: bool = False
+    """A layer or an arc was left out of the stage for it."""
+
+    @property
+    def loses_prims(self) -> bool:
+        """Whether part of the stage may be absent. A faulty texture loses none."""
+        return self.of_layer or self.undecided
 
     @property
     def message(self) -> str:
