@@ -7,7 +7,7 @@ from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.implicit import Implicit
 from sceneproof.geometry.mesh import TriMesh, box_mesh
-from sceneproof.geometry.polygons import triangulate
+from sceneproof.geometry.topology import triangulate
 
 MM = 1e-3
 

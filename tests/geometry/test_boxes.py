@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 from geometry.solids import shift, turn
 
-from sceneproof.geometry.box_tree import BoxTree
-from sceneproof.geometry.boxes import box_gaps, box_of, corners, transform, union
+from sceneproof.geometry.boxes import BoxTree, box_gaps, box_of, corners, transform, union
 
 UNIT = np.array([[0.0, 0, 0], [1, 1, 1]])
 
@@ -55,7 +54,7 @@ def test_small_searches_do_not_load_numba():
     script = (
         "import sys, numpy\n"
         "from sceneproof.geometry import passage, registration, support\n"
-        "from sceneproof.geometry.box_tree import BoxTree\n"
+        "from sceneproof.geometry.boxes import BoxTree\n"
         "BoxTree(numpy.zeros((50, 2, 3))).near(numpy.zeros((50, 2, 3)), 1.0)\n"
         "print('numba' in sys.modules)"
     )

@@ -3,7 +3,7 @@ import pytest
 from geometry.solids import MIRROR, random_move
 
 from sceneproof.geometry.boxes import transform
-from sceneproof.geometry.fit import rigid_fit
+from sceneproof.geometry.registration import rigid_fit
 
 
 @pytest.mark.parametrize("spread", [(1, 2, 3), (1, 2, 0), (1, 0, 0), (0, 0, 0)])

@@ -3,8 +3,7 @@ import pytest
 from geometry.solids import FRAMES, circle
 
 from sceneproof.geometry.boxes import transform
-from sceneproof.geometry.polygons import triangulate
-from sceneproof.geometry.topology import area_vectors
+from sceneproof.geometry.topology import area_vectors, triangulate
 
 RINGS = {
     "dart": [(0, 0), (2, 1), (4, 0), (2, 3)],

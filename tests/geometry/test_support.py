@@ -20,7 +20,7 @@ from geometry.solids import (
 from sceneproof.geometry.distance import nearest
 from sceneproof.geometry.implicit import Implicit
 from sceneproof.geometry.mesh import TriMesh
-from sceneproof.geometry.support import drop
+from sceneproof.geometry.sweep import drop
 
 CUBE = box((0, 0, 0), (1, 1, 1))
 BENCH = box((-2, -2, -1), (2, 2, 0))

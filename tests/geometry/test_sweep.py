@@ -21,8 +21,14 @@ from geometry.solids import (
 from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.distance import nearest
 from sceneproof.geometry.overlap import overlaps
-from sceneproof.geometry.support import drop, stays_supported
-from sceneproof.geometry.sweep import Sweep, greatest_gap, least_gap, never_overlaps
+from sceneproof.geometry.sweep import (
+    Sweep,
+    drop,
+    greatest_gap,
+    least_gap,
+    never_overlaps,
+    stays_supported,
+)
 
 CUBE = box((0, 0, 0), (1, 1, 1))
 BELT = box((-5, -1, -1), (5, 2, 0))

@@ -6,13 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from sceneproof.geometry.arrays import Floats, Ints, packed
-from sceneproof.geometry.box_tree import BoxTree, tree_over
-from sceneproof.geometry.boxes import box_gaps, box_of, union
+from sceneproof.geometry.boxes import BoxTree, box_gaps, box_of, tree_over, union
 from sceneproof.geometry.kernels.convex import common_directions, convex_sides, distinct_directions
 from sceneproof.geometry.kernels.trees import MeshBvh
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.tolerances import SLIVER_SINE
 from sceneproof.geometry.topology import area_vectors
+
+NearPairs = list[tuple[int, int, float]]
+"""A piece of a, a piece of b, and a lower bound on their gap; nearest first."""
 
 # Separating axes grow as the square of this, and their cost as the cube.
 _FEW_TRIANGLES = 32
@@ -154,18 +156,22 @@ def point_piece(point: Floats) -> Piece:
     return Piece(_POINT, point[None])
 
 
-def near_pieces(a: Body, b: Body, reach: float, shifts: Floats | None = None) -> tuple[Ints, Ints]:
-    """The pieces of a and of b whose boxes are within reach, nearest first.
+def near_pieces(a: Body, b: Body, reach: float, shifts: Floats | None = None) -> NearPairs:
+    """The pieces of a and of b whose boxes may be within reach.
 
     `shifts` is a box of translations of a, any of which may bring a pair within reach.
     """
     if shifts is None:
+        if len(a.pieces) == len(b.pieces) == 1:
+            return [(0, 0, 0.0)]
         shifts = np.zeros((2, 3))
     if len(a.pieces) <= len(b.pieces):
         in_a, in_b = b.tree.near(a.boxes + shifts, reach)
     else:
         in_b, in_a = a.tree.near(b.boxes - shifts[::-1], reach)
-    if len(in_a) < 2:
-        return in_a, in_b
-    order = np.argsort(box_gaps(a.boxes[in_a], b.boxes[in_b]), kind="stable")
-    return in_a[order], in_b[order]
+    return nearest_first(in_a, in_b, box_gaps(a.boxes[in_a], b.boxes[in_b]))
+
+
+def nearest_first(in_a: Ints, in_b: Ints, gaps: Floats) -> NearPairs:
+    order = np.argsort(gaps, kind="stable")
+    return list(zip(in_a[order].tolist(), in_b[order].tolist(), gaps[order].tolist(), strict=True))

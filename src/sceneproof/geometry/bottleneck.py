@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sceneproof.geometry.arrays import Floats, Ints, least_lengths, packed
-from sceneproof.geometry.box_tree import leaf_order, tree_over
+from sceneproof.geometry.boxes import leaf_order, tree_over
 from sceneproof.geometry.kernels.spanning_tree import join_groups, link, shortest_links
 
 

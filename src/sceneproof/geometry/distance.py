@@ -1,4 +1,4 @@
-"""The least distance between two bodies, where a closed mesh is solid: what it holds is at 0."""
+"""Distances and gaps between bodies, where a closed mesh is solid: what it holds is at 0."""
 
 import math
 from dataclasses import dataclass
@@ -7,11 +7,12 @@ import numpy as np
 
 from sceneproof.geometry.arrays import Floats, Ints, packed
 from sceneproof.geometry.body import Body, Piece, near_pieces
-from sceneproof.geometry.boxes import box_gaps
 from sceneproof.geometry.kernels.deviation import nearest_points
 from sceneproof.geometry.kernels.proximity import closest, first_inside
 from sceneproof.geometry.kernels.vectors import ZERO, Vector
+from sceneproof.geometry.mesh import weld_reach
 from sceneproof.geometry.tolerances import TOUCH
+from sceneproof.geometry.topology import island_rows, weld
 
 _NO_ROWS = np.empty((0, 2), dtype=np.int32)
 
@@ -45,9 +46,7 @@ def nearest(a: Body, b: Body, limit: float = math.inf) -> ClosestPoints | None:
         if best.distance == 0:
             return best
         limit = best.distance - TOUCH / 2
-    in_a, in_b = near_pieces(a, b, limit)
-    gaps = box_gaps(a.boxes[in_a], b.boxes[in_b])
-    for i, j, box_gap in zip(in_a.tolist(), in_b.tolist(), gaps.tolist(), strict=True):
+    for i, j, box_gap in near_pieces(a, b, limit):
         if box_gap > limit:
             break
         if gap := _piece_gap(a, b, i, j, limit):
@@ -105,3 +104,41 @@ def near_leaves(a: Piece, b: Piece, reach: float, most: int) -> Ints:
     """Up to `most` rows of (leaf of a, leaf of b) whose triangles are within reach."""
     found = np.empty((most, 2), dtype=np.int32)
     return found[: closest(a.bvh, b.bvh, ZERO, reach, found)[1]]
+
+
+def islands_of(body: Body) -> Body:
+    """The same triangles, with a piece for each connected component of each mesh."""
+    return Body(island for piece in body.pieces for island in _islands(piece))
+
+
+def break_between(islands: Body, start: Body, end: Body, reach: float) -> ClosestPoints | None:
+    """The nearest gap past the islands that `start` leads to, if none of them leads to `end`."""
+    alone = [Body([piece]) for piece in islands.pieces]
+
+    def touching(body: Body, known: set[int]) -> list[int]:
+        near = set(islands.tree.near(body.boxes, reach)[1].tolist()) - known
+        return [index for index in sorted(near) if nearest(alone[index], body, reach)]
+
+    goals = set(touching(end, set()))
+    waiting = touching(start, set())
+    reached = set(waiting)
+    while waiting and goals.isdisjoint(reached):
+        found = touching(alone[waiting.pop()], reached)
+        reached.update(found)
+        waiting += found
+    if not goals.isdisjoint(reached):
+        return None
+    near_side = Body(islands.pieces[index] for index in sorted(reached))
+    far_side = Body(piece for index, piece in enumerate(islands.pieces) if index not in reached)
+    return nearest(near_side, far_side)
+
+
+def _islands(piece: Piece) -> list[Piece]:
+    mesh = piece.mesh
+    if len(mesh.islands) == 1:
+        return [piece]
+    corners = weld(mesh.points, weld_reach(mesh.box))[mesh.triangles]
+    return [
+        Piece(mesh.subset(rows), piece.points[np.unique(mesh.triangles[rows])])
+        for rows in island_rows(len(mesh.points), corners)
+    ]

@@ -1,21 +1,38 @@
-"""The widest upright cylinder that can travel over a floor between two points."""
+"""The widest upright cylinder that can travel over a floor between two points.
+
+The floor is a height field, whose rim and obstacles' outlines bound the route. Within it z is up.
+"""
+
+from __future__ import annotations
 
 from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from sceneproof.geometry.arrays import Floats, Ints
+from sceneproof.geometry.arrays import Floats, Ints, packed
 from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.bottleneck import find_bottleneck, nearest_to_route
+from sceneproof.geometry.boxes import BoxTree, box_of
 from sceneproof.geometry.distance import nearest
-from sceneproof.geometry.floor import HeightField, heights_at, walkable_faces
+from sceneproof.geometry.kernels.outlines import MOST_CORNERS, outline, uncovered
 from sceneproof.geometry.mesh import TriMesh
-from sceneproof.geometry.tolerances import NARROWEST_PASSAGE, ON_FLOOR, SEAM, SLACK, STEP_HEIGHT
+from sceneproof.geometry.tolerances import (
+    NARROWEST_PASSAGE,
+    ON_FLOOR,
+    SEAM,
+    SLACK,
+    STEEPEST_FLOOR_COSINE,
+    STEP_HEIGHT,
+)
+from sceneproof.geometry.topology import area_vectors
 
 Reason = Literal["open", "start off floor", "end off floor", "floor broken", "blocked"]
 _MOST_OUTLINES_TO_BLAME = 100_000
+# Below this, sorting a piece's edges costs more than keeping those that are not on its outline.
+_WORTH_MERGING = 16
 
 
 @dataclass(frozen=True)
@@ -47,11 +64,11 @@ def widest_passage(
     The route keeps to floor no higher than its ends, unless that is narrower than `width`.
     """
     axes = [(up + 1) % 3, (up + 2) % 3, up]
-    faces = walkable_faces(floor, axes)
+    faces = _walkable_faces(floor, axes)
     ends = np.array([start, end], dtype=np.float64)[:, axes]
     reasons: tuple[Reason, Reason] = "start off floor", "end off floor"
     for point, reason in zip(ends, reasons, strict=True):
-        heights = heights_at(faces, point)
+        heights = _heights_at(faces, point)
         heights = heights[np.abs(heights - point[2]) <= ON_FLOOR]
         if not len(heights):
             return WidestPassage(0.0, np.roll(point, up + 1), (), reason)
@@ -61,17 +78,17 @@ def widest_passage(
     tried = []
     for climb in (STEP_HEIGHT + SEAM, height / 2, height, np.inf):
         ceiling = min(ends[:, 2].max() + climb, faces[..., 2].max() + STEP_HEIGHT)
-        tried.append(_on_level(obstacles, floor, HeightField(faces, ceiling), ends, height, axes))
+        tried.append(_on_level(obstacles, floor, _HeightField(faces, ceiling), ends, height, axes))
         if tried[-1].width >= max(width, NARROWEST_PASSAGE) or ceiling > faces[..., 2].max():
             break
     return max(tried, key=lambda passage: (passage.width, passage.reason == "blocked"))
 
 
 def _on_level(
-    obstacles: Body, floor: Body, level: HeightField, ends: Floats, height: float, axes: list[int]
+    obstacles: Body, floor: Body, level: _HeightField, ends: Floats, height: float, axes: list[int]
 ) -> WidestPassage:
     def floor_under(point: Floats) -> Floats:
-        heights = heights_at(level.faces, point)
+        heights = _heights_at(level.faces, point)
         heights = heights[heights <= level.ceiling]
         return np.append(point[:2], heights.max() if len(heights) else ends[0, 2])
 
@@ -93,10 +110,8 @@ def _on_level(
     boxes = np.concatenate([obstacles.boxes, floor.boxes[overhead]])
     # Outlines do not show whether an end lies within one.
     for point in ends:
-        axis = in_world(point) + np.outer(
-            [STEP_HEIGHT + 2 * SLACK, height - SLACK], np.eye(3)[axes[2]]
-        )
-        pole = Body([Piece(TriMesh(axis, np.array([0, 1, 1])))])
+        rises = np.outer([STEP_HEIGHT + 2 * SLACK, height - SLACK], np.eye(3)[axes[2]])
+        pole = Body([Piece(TriMesh(in_world(point) + rises, np.array([0, 1, 1])))])
         if gap := nearest(pole, obstacles, 0.0):
             return WidestPassage(0.0, in_world(point), (gap.piece_b,), "blocked")
         if nearest(pole, Body(pieces[len(obstacles.pieces) :]), 0.0):
@@ -135,3 +150,136 @@ def _smallest_blocker(
         return find_bottleneck(np.concatenate([left, rim]), *ends).width >= NARROWEST_PASSAGE
 
     return int(by_size[bisect_left(range(len(by_size) - 1), True, key=opens)])
+
+
+def _walkable_faces(floor: Body, axes: list[int]) -> Floats:
+    """The triangles (m, 3, 3) that face up or are level sheets, anticlockwise from above."""
+    posed = [piece.points[piece.mesh.leaves] for piece in floor.pieces]
+    vertices = np.concatenate([np.empty((0, 3, 3)), *posed])[..., axes]
+    sides = np.concatenate([np.empty(0), *(piece.sides for piece in floor.pieces)])
+    normals = area_vectors(vertices)
+    rising = np.where(sides != 0, sides * normals[:, 2], np.abs(normals[:, 2]))
+    vertices[normals[:, 2] < 0] = vertices[normals[:, 2] < 0, ::-1]
+    faces: Floats = vertices[rising > STEEPEST_FLOOR_COSINE * np.linalg.norm(normals, axis=1)]
+    return faces
+
+
+def _heights_at(faces: Floats, point: Floats) -> Floats:
+    """The heights of the faces that lie over or under a point in plan."""
+    low, high = faces[..., :2].min(axis=1), faces[..., :2].max(axis=1)
+    faces = faces[((low - SEAM <= point[:2]) & (point[:2] <= high + SEAM)).all(axis=1)]
+    inside = np.einsum("ijk,ijk->ij", _inwards(faces), point[:2] - faces[..., :2]) >= -SEAM / 2
+    slopes = _slopes(faces[inside.all(axis=1)])
+    return slopes[:, 2] + slopes[:, :2] @ point[:2]
+
+
+class _HeightField:
+    """The highest of the faces at each place, leaving out whatever is above `ceiling`."""
+
+    def __init__(self, faces: Floats, ceiling: float) -> None:
+        self.faces = faces[faces[..., 2].min(axis=1) < ceiling]
+        self.ceiling = ceiling
+        self._surface = Piece(TriMesh(self.faces, np.arange(self.faces.size // 3))).bvh
+
+    def rim(self) -> Floats:
+        """Segments (n, 2, 2) beyond which the floor ends or drops by more than a step."""
+        faces = _cut_below(self.faces, self.ceiling)
+        edges = np.stack([faces, faces[:, [1, 2, 0]]], axis=2).reshape(-1, 2, 3)
+        beyond = edges.copy()
+        beyond[..., :2] -= SEAM * _inwards(faces).reshape(-1, 1, 2)
+        rows, shares = self._uncovered(beyond, -STEP_HEIGHT - SLACK)
+        rim = _between(edges[rows], shares)
+        # Beside something higher there is no rim, but nor is there one underneath it.
+        rows, shares = self._uncovered(rim, STEP_HEIGHT + SEAM)
+        return _between(rim[rows], shares)[..., :2]
+
+    def outlines(
+        self, pieces: Sequence[Piece], boxes: Floats, axes: list[int], height: float
+    ) -> tuple[Floats, Ints]:
+        """The outlines (n, 2, 2) of obstacles from a step to `height` up, and the piece of each."""
+        tree = BoxTree(boxes[..., axes])
+        flat = np.ptp(self.faces[..., 2]) <= SEAM
+        found, owners = [np.empty((0, 2, 3))], [np.empty(0, dtype=np.int64)]
+        for slope, planes, nearby in self._slabs(tree, height, flat):
+            plans = [_outline(pieces[index], axes[2], planes) for index in nearby.tolist()]
+            segments = np.concatenate([np.empty((0, 4)), *plans]).reshape(-1, 2, 2)
+            found.append(np.dstack([segments, segments @ slope[:2] + slope[2]]))
+            owners.append(np.repeat(nearby, [len(plan) for plan in plans]))
+        edges, owner = np.concatenate(found), np.concatenate(owners)
+        if flat:
+            return edges[..., :2], owner
+        # What stands on a face that a higher one hides is not in the way.
+        rows, shares = self._uncovered(edges, STEP_HEIGHT)
+        return _between(edges[rows], shares)[..., :2], owner[rows]
+
+    def _slabs(
+        self, tree: BoxTree, height: float, flat: bool
+    ) -> Iterator[tuple[Floats, Floats, Ints]]:
+        """For each region of floor: its slope, the planes round its headroom, and what is near."""
+        boxes = box_of(self.faces.reshape(1, -1, 3) if flat else self.faces)
+        slopes = np.array([[0, 0, boxes[0, :, 2].mean()]]) if flat else _slopes(self.faces)
+        bottom, top = STEP_HEIGHT + SLACK, height - SLACK
+        boxes[..., 2] += bottom, top
+        regions, pieces = tree.near(boxes, 0.0)
+        regions, firsts = np.unique(regions, return_index=True)
+        for region, nearby in zip(regions, np.split(pieces, firsts[1:]), strict=False):
+            x, y, z = slopes[region]
+            planes = [[-x, -y, 1, z + bottom], [x, y, -1, -z - top]]
+            if not flat:
+                face = self.faces[region]
+                for corner, inwards in zip(face, _inwards(face[None])[0], strict=True):
+                    planes.append([*inwards, 0, inwards @ corner[:2] - SLACK])
+            yield slopes[region], np.array(planes), nearby
+
+    def _uncovered(self, edges: Floats, rise: float) -> tuple[Ints, Floats]:
+        rows, parts = packed(edges).reshape(-1, 6), np.empty((len(edges), 3))
+        while (count := uncovered(rows, self._surface, rise, self.ceiling, parts)) > len(parts):
+            parts = np.empty((count, 3))
+        return parts[:count, 0].astype(np.int64), parts[:count, 1:]
+
+
+def _outline(piece: Piece, up: int, planes: Floats) -> Floats:
+    triangles = piece.mesh.triangles
+    segments = np.empty((MOST_CORNERS * len(triangles), 5))
+    count = outline(piece.points, triangles, piece.convex, up, planes, segments)
+    if piece.convex or count < _WORTH_MERGING:
+        return segments[:count, :4].copy()
+    # An edge with the shape on both sides of it is not on the outline.
+    segments = segments[np.lexsort(segments[:count, :4].T)]
+    firsts = np.flatnonzero(np.append(True, np.diff(segments[:, :4], axis=0).any(axis=1)))
+    return segments[firsts[np.add.reduceat(segments[:, 4], firsts) != 0], :4]
+
+
+def _inwards(faces: Floats) -> Floats:
+    """In plan, the unit normal (m, 3, 2) of each side, pointing into its face."""
+    spans = faces[:, [1, 2, 0], :2] - faces[..., :2]
+    lengths = np.linalg.norm(spans, axis=2, keepdims=True)
+    inwards: Floats = spans[..., ::-1] * [-1, 1] / np.where(lengths > 0, lengths, 1)
+    return inwards
+
+
+def _slopes(faces: Floats) -> Floats:
+    """Rows (p, q, r) such that each face lies in z = p x + q y + r."""
+    normals = area_vectors(faces)
+    slopes = -normals / normals[:, 2:]
+    slopes[:, 2] = -np.einsum("ij,ij->i", slopes, faces[:, 0])
+    return slopes
+
+
+def _between(edges: Floats, shares: Floats) -> Floats:
+    return edges[:, :1] + shares[..., None] * (edges[:, 1:] - edges[:, :1])
+
+
+def _cut_below(faces: Floats, ceiling: float) -> Floats:
+    """The parts of the faces that are below the ceiling, as triangles."""
+    whole = faces[..., 2].max(axis=1) <= ceiling
+    parts = []
+    for face in faces[~whole]:
+        ring = []
+        for tail, head in zip(face, face[[1, 2, 0]], strict=True):
+            if tail[2] < ceiling:
+                ring.append(tail)
+            if (tail[2] < ceiling) != (head[2] < ceiling):
+                ring.append(tail + (head - tail) * (ceiling - tail[2]) / (head[2] - tail[2]))
+        parts += [[ring[0], *ring[corner : corner + 2]] for corner in range(1, len(ring) - 1)]
+    return np.concatenate([faces[whole], np.reshape(parts, (-1, 3, 3))])

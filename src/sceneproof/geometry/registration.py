@@ -1,4 +1,4 @@
-"""Hausdorff distance and rigid registration of surfaces that need not share any triangles."""
+"""Rigid registration of paired points or of surfaces, and the Hausdorff distance that is left."""
 
 import itertools
 import math
@@ -10,12 +10,12 @@ from sceneproof.geometry.arrays import Floats, packed
 from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.distance import closest_points
-from sceneproof.geometry.fit import least_squares_fit
 from sceneproof.geometry.kernels.deviation import directed_hausdorff
 from sceneproof.geometry.mesh import TriMesh, concatenate
-from sceneproof.geometry.tolerances import FIT_SHARE, LIKE_SHARE, SLACK
+from sceneproof.geometry.tolerances import FIT_SHARE, LIKE_SHARE, NEGLIGIBLE_SHARE, SLACK
 from sceneproof.geometry.topology import area_vectors
 
+_REWEIGHTINGS = 60
 _PROBES = 48
 _FIT_SAMPLES = 600
 _FIT_STEPS = 25
@@ -23,6 +23,47 @@ _MOST_ANCHORS = 512
 _MOST_VERIFIED = 12
 _MOST_POLES = 48
 _MOVES_REFINED = 4
+
+
+def rigid_fit(source: Floats, target: Floats) -> Floats:
+    """The rotation and translation (4, 4), never a mirror, from source points to their targets.
+
+    It minimises the sum of distances, not of their squares, so a few outliers do not bias it.
+    """
+    if not len(source):
+        return np.eye(4)
+    rounding = NEGLIGIBLE_SHARE * float(np.ptp(source, axis=0).max()) or NEGLIGIBLE_SHARE
+    weights = np.ones(len(source))
+    residuals = np.zeros(len(source))
+    for _ in range(_REWEIGHTINGS):
+        move = _least_squares_fit(source, target, weights)
+        before, residuals = residuals, np.linalg.norm(transform(source, move) - target, axis=1)
+        if np.abs(residuals - before).max() <= max(rounding, residuals.max() * FIT_SHARE):
+            break
+        weights = 1 / np.maximum(residuals, rounding)
+    return move
+
+
+def _least_squares_fit(source: Floats, target: Floats, weights: Floats) -> Floats:
+    """The proper rigid move with the least weighted sum of squared residuals (Kabsch)."""
+    weights = weights / weights.sum()
+    source_centre, target_centre = weights @ source, weights @ target
+    covariance = ((source - source_centre) * weights[:, None]).T @ (target - target_centre)
+    move = np.eye(4)
+    move[:3, :3] = _best_rotations(covariance)
+    move[3, :3] = target_centre - source_centre @ move[:3, :3]
+    return move
+
+
+def fitted_rotations(source: Floats, targets: Floats) -> Floats:
+    """The (k, 3, 3) proper rotations that best turn points (n, 3) into each of (k, n, 3)."""
+    return _best_rotations((source - source.mean(axis=0)).T @ targets)
+
+
+def _best_rotations(covariances: Floats) -> Floats:
+    left, _, right = np.linalg.svd(covariances)
+    left[..., 2] *= np.sign(np.linalg.det(left @ right))[..., None]
+    return np.asarray(left @ right)
 
 
 def surface_deviation(a: Body, b: Body, precision: float) -> tuple[float, Floats]:
@@ -149,10 +190,9 @@ def _initial_moves(a: Piece, b: Piece) -> Iterator[Floats]:
         else:
             lone = 2 if alike[0] else 0
             pole_a, poles_b = axes_a[lone], np.array([axes_b[lone], -axes_b[lone]])
+        most = _MOST_ANCHORS // len(poles_b)
         for pole_b in poles_b:
-            rotations += _turns_about(
-                points_a, pole_a, points_b, pole_b, _MOST_ANCHORS // len(poles_b)
-            )
+            rotations += _turns_about(points_a, pole_a, points_b, pole_b, most)
     for rotation in rotations:
         move = np.eye(4)
         move[:3, :3], move[3, :3] = rotation, centre_b - centre_a @ rotation
@@ -174,9 +214,8 @@ def _turns_about(a: Floats, pole_a: Floats, b: Floats, pole_b: Floats, most: int
     if not (pole_a.any() and pole_b.any()):
         return []
     pole_a, pole_b = pole_a / np.linalg.norm(pole_a), pole_b / np.linalg.norm(pole_b)
-    radii_a, radii_b = (
-        np.linalg.norm(np.cross(*pair), axis=1) for pair in ((a, pole_a), (b, pole_b))
-    )
+    radii_a = np.linalg.norm(np.cross(a, pole_a), axis=1)
+    radii_b = np.linalg.norm(np.cross(b, pole_b), axis=1)
     anchor = a[radii_a.argmax()]
     residuals = np.hypot(radii_b - radii_a.max(), b @ pole_b - anchor @ pole_a)
     frames = [_frame(pole_b, match) for match in _most_like(b, residuals, 0.0, most)]
@@ -204,7 +243,7 @@ def _refine(samples: Floats, target: Piece, move: Floats) -> Floats:
         wanted = np.einsum("ij,ij->i", offsets, normals) * weights[:, 0]
         step = np.linalg.lstsq(jacobian, wanted, rcond=FIT_SHARE)[0]
         nudged = moved + np.cross(step[:3], moved - centre) + step[3:]
-        move = least_squares_fit(samples, nudged, np.ones(len(samples)))
+        move = _least_squares_fit(samples, nudged, np.ones(len(samples)))
         if np.abs(nudged - moved).max() < SLACK:
             break
     return move

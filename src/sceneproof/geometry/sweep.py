@@ -1,34 +1,39 @@
-"""Continuous collision detection for bodies whose points move in straight lines.
+"""Bodies whose points move in straight lines: continuous collision detection, and falls.
 
-Every result is conservative: a bound, or a proof that may fail where the claim is true.
+Every result about a `Sweep` is conservative: a bound, or a proof that may fail though it is true.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from sceneproof.geometry.arrays import Floats
-from sceneproof.geometry.body import Body, Piece, point_piece
-from sceneproof.geometry.box_tree import BoxTree
-from sceneproof.geometry.boxes import AXIS_DIRECTIONS, box_gaps, joined
-from sceneproof.geometry.contact import (
+from sceneproof.geometry.body import Body, NearPairs, Piece, near_pieces, nearest_first, point_piece
+from sceneproof.geometry.boxes import AXIS_DIRECTIONS, BoxTree, box_gaps, joined
+from sceneproof.geometry.distance import ClosestPoints, enclosed_point, near_leaves
+from sceneproof.geometry.kernels.proximity import first_inside
+from sceneproof.geometry.kernels.shape_cast import CastSettings, always_hits, cast_down
+from sceneproof.geometry.kernels.sweeps import SweptBvh, greatest_swept_gap, least_swept_gap
+from sceneproof.geometry.kernels.vectors import ZERO, Vector
+from sceneproof.geometry.overlap import (
     duplicate_reach,
     exit_directions,
+    exit_distance,
+    overlaps,
+    penetration,
     separating_moves,
     shrink_depths,
 )
-from sceneproof.geometry.distance import ClosestPoints, enclosed_point, near_leaves
-from sceneproof.geometry.kernels.proximity import first_inside
-from sceneproof.geometry.kernels.sweeps import SweptBvh, greatest_swept_gap, least_swept_gap
-from sceneproof.geometry.kernels.vectors import ZERO, Vector
-from sceneproof.geometry.tolerances import SLACK, TOUCH
+from sceneproof.geometry.tolerances import LEDGE, SLACK, TOUCH
 
 Ends = tuple[Piece, Piece]
 """One piece at the start and at the end."""
 
 _MOST_WITNESSES = 128
 _MOST_PROBES = 24
+_UP: tuple[Vector, ...] = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
 
 
 @dataclass(frozen=True)
@@ -42,9 +47,8 @@ class Sweep:
         if self.start is self.end:
             return
         for first, last in zip(self.start.pieces, self.end.pieces, strict=True):
-            if first.mesh is not last.mesh and not np.array_equal(
-                first.mesh.triangles, last.mesh.triangles
-            ):
+            ours, theirs = first.mesh.triangles, last.mesh.triangles
+            if ours is not theirs and not np.array_equal(ours, theirs):
                 raise ValueError("the ends of a sweep must have the same triangles")
 
     @cached_property
@@ -77,7 +81,7 @@ def least_gap(a: Sweep, b: Sweep, limit: float) -> float:
         if len(gaps) and gaps.min() < np.inf:
             i = int(gaps.argmin())
             limit = _least_gap(a.ends(i), b.ends(int(partners[i])), limit)
-    for i, j, box_gap in near_sweeps(a, b, limit):
+    for i, j, box_gap in _near_sweeps(a, b, limit):
         if box_gap >= limit:
             break
         limit = _least_gap(a.ends(i), b.ends(j), limit)
@@ -90,12 +94,12 @@ def greatest_gap(a: Sweep, b: Sweep, gap: ClosestPoints) -> float:
     leaf_a = (one[0].mesh.leaf_order == gap.triangle_a).argmax()
     leaf_b = (other[0].mesh.leaf_order == gap.triangle_b).argmax()
     witness = np.array([[leaf_a, leaf_b]], dtype=np.int32)
-    bound = greatest_swept_gap(swept_bvh(one), swept_bvh(other), witness)
+    bound = greatest_swept_gap(_swept_bvh(one), _swept_bvh(other), witness)
     if bound > gap.distance + TOUCH:
         # Where faces meet, the witness is one of many, and may be the first to slide off.
         middles = _halfway(one), _halfway(other)
         others = near_leaves(*middles, gap.distance + SLACK, _MOST_WITNESSES)
-        bound = min(bound, greatest_swept_gap(swept_bvh(one), swept_bvh(other), others))
+        bound = min(bound, greatest_swept_gap(_swept_bvh(one), _swept_bvh(other), others))
     if gap.distance == 0 and bound > TOUCH and (_stays_in(one, other) or _stays_in(other, one)):
         return 0.0
     return bound
@@ -106,36 +110,35 @@ def never_overlaps(a: Sweep, b: Sweep, chord_error: float, tolerance: float) -> 
 
     The points of each moving body may be up to `chord_error` off their straight lines.
     """
-    margin = relative_chord_error(a, b, chord_error)
+    margin = _relative_chord_error(a, b, chord_error)
     return all(
         _pieces_stay_out(a.ends(i), b.ends(j), margin, tolerance)
-        for i, j, _ in near_sweeps(a, b, margin + SLACK)
+        for i, j, _ in _near_sweeps(a, b, margin + SLACK)
     )
 
 
-def relative_chord_error(a: Sweep, b: Sweep, chord_error: float) -> float:
+def _relative_chord_error(a: Sweep, b: Sweep, chord_error: float) -> float:
     """The chord error of one relative to the other, given that of each one that moves."""
     return chord_error if a.start is a.end or b.start is b.end else 2 * chord_error
 
 
-def near_sweeps(a: Sweep, b: Sweep, reach: float) -> list[tuple[int, int, float]]:
-    """(piece of a, piece of b, a lower bound on their gap) within reach, nearest first."""
+def _near_sweeps(a: Sweep, b: Sweep, reach: float) -> NearPairs:
     if len(a.start.pieces) == len(b.start.pieces) == 1:
         return [(0, 0, 0.0)]
     in_a, in_b = a.tree.pairs_with(b.tree, reach)
     first = a.start.boxes[in_a] - b.start.boxes[in_b, ::-1]
     last = a.end.boxes[in_a] - b.end.boxes[in_b, ::-1]
     gaps = box_gaps(joined(first, last), np.zeros((2, 3)))
-    order = np.argsort(gaps)[: np.count_nonzero(gaps <= reach)]
-    return list(zip(in_a[order].tolist(), in_b[order].tolist(), gaps[order].tolist(), strict=True))
+    near = gaps <= reach
+    return nearest_first(in_a[near], in_b[near], gaps[near])
 
 
-def swept_bvh(ends: Ends) -> SweptBvh:
+def _swept_bvh(ends: Ends) -> SweptBvh:
     return ends[0].bvh, ends[1].bvh
 
 
 def _least_gap(a: Ends, b: Ends, limit: float) -> float:
-    return least_swept_gap(swept_bvh(a), swept_bvh(b), ZERO, limit, 0.0)
+    return least_swept_gap(_swept_bvh(a), _swept_bvh(b), ZERO, limit, 0.0)
 
 
 def _halfway(ends: Ends) -> Piece:
@@ -162,19 +165,16 @@ def _pieces_stay_out(a: Ends, b: Ends, margin: float, tolerance: float) -> bool:
     heights_a = [directions @ piece.used_points.T for piece in a]
     heights_b = [directions @ piece.used_points.T for piece in b]
     copy_reach = margin + 2 * max(duplicate_reach(a[0]), duplicate_reach(a[1]))
-    if not (
-        _always_protrudes(heights_a, heights_b, copy_reach)
-        or _always_protrudes(heights_b, heights_a, copy_reach)
-    ):
+    both_ways = (heights_a, heights_b), (heights_b, heights_a)
+    if not any(_always_protrudes(*heights, copy_reach) for heights in both_ways):
         return False  # At some moment one may be a duplicate of the other.
     allowed = tolerance + SLACK
     depths = [heights_b[end].max(axis=1) - heights_a[end].min(axis=1) for end in (0, 1)]
     if np.maximum(*depths).min() + margin <= allowed:
         return True
     for by in shrink_depths(tolerance):
-        if _stay_apart(
-            (a[0].shrunk(by), a[1].shrunk(by)), (b[0].shrunk(by), b[1].shrunk(by)), margin
-        ):
+        shrunk_a, shrunk_b = ((first.shrunk(by), last.shrunk(by)) for first, last in (a, b))
+        if _stay_apart(shrunk_a, shrunk_b, margin):
             return True
     nudges = exit_directions(_halfway(a), _halfway(b), margin + allowed, corners=True) * allowed
     return any(_stay_apart(a, b, margin, (x, y, z)) for x, y, z in nudges.tolist())
@@ -197,6 +197,85 @@ def _always_protrudes(heights: list[Floats], others: list[Floats], by: float) ->
 
 def _stay_apart(a: Ends, b: Ends, margin: float, shift: Vector = ZERO) -> bool:
     return (
-        least_swept_gap(swept_bvh(a), swept_bvh(b), shift, margin + 2 * TOUCH, margin) > 0
+        least_swept_gap(_swept_bvh(a), _swept_bvh(b), shift, margin + 2 * TOUCH, margin) > 0
         and enclosed_point(a[0], b[0], shift) is None
     )
+
+
+@dataclass(frozen=True)
+class DropHit:
+    """How far a would fall onto b (negative: the lift that frees it), and the point hit."""
+
+    height: float
+    point: Floats
+
+
+def drop(a: Body, b: Body, up: int, tolerance: float) -> DropHit | None:
+    """The fall of a along -`up` onto b, 0 if it rests there; None if nothing of b is beneath it."""
+    contact = min(tolerance, LEDGE)
+    if not overlaps(a, b, contact):
+        return _fall(a, b, up, contact) or _fall_on_seam(a, b, up, contact)
+    direction = np.array(_UP[up])
+    lift = exit_distance(a, b, direction, contact)
+    if hit := _fall(a.moved(direction * lift), b, up, contact, depth=contact + LEDGE):
+        return DropHit(min(hit.height - lift, -contact), hit.point)
+    overlap = penetration(a, b, contact)
+    return DropHit(-lift, overlap.point) if overlap else None
+
+
+def stays_supported(a: Sweep, b: Sweep, up: int, chord_error: float, tolerance: float) -> bool:
+    """True only if the drop is proved to stay within the tolerance, up or down, throughout.
+
+    The points of each moving body may be up to `chord_error` off their straight lines.
+    """
+    contact, margin = min(tolerance, LEDGE), _relative_chord_error(a, b, chord_error)
+    depth = tolerance + SLACK
+    # If it is free when lifted by no more than the tolerance, it has sunk no deeper than that.
+    for lift in (0.0, tolerance / 2, tolerance - contact):
+        lifted = a.moved(np.array(_UP[up]) * lift) if lift else a
+        if not never_overlaps(lifted, b, chord_error, min(contact, tolerance - lift)):
+            continue
+        for i, j, _ in _near_sweeps(lifted, b, depth + lift):
+            one, other = lifted.ends(i), b.ends(j)
+            settings = _cast_settings(one[0], other[0], up, contact)
+            if always_hits(_swept_bvh(one), _swept_bvh(other), settings, margin, depth + lift):
+                return True
+        return False
+    return False
+
+
+def _cast_settings(a: Piece, b: Piece, up: int, contact: float) -> CastSettings:
+    bottom, top = a.bounds[up], a.bounds[up + 3]
+    top_begins = top - LEDGE if top - bottom > 2 * LEDGE else math.inf
+    return a.sides, b.sides, _UP[up], contact + SLACK, top_begins
+
+
+def _fall(
+    a: Body, b: Body, up: int, contact: float, shift: Vector = ZERO, depth: float = math.inf
+) -> DropHit | None:
+    depth = min(depth, float(a.box[1, up] - b.box[0, up]) + SLACK)
+    # Looking a short way down first spares fine meshes most of their pairs.
+    window = 2 * LEDGE
+    while True:
+        shifts = np.array([shift, shift])
+        shifts[:, up] += -window, contact + SLACK
+        best = None
+        for i, j, _ in near_pieces(a, b, 0.0, shifts):
+            one, other = a.pieces[i], b.pieces[j]
+            settings = _cast_settings(one, other, up, contact)
+            reach = window if best is None else max(best.height, 0.0)
+            height, point = cast_down(one.bvh, other.bvh, shift, settings, reach)
+            if height < (math.inf if best is None else best.height):
+                best = DropHit(height + 0.0, np.array(point))
+        if best is not None or not window < depth:
+            return best
+        window = min(window * 8, depth)
+
+
+def _fall_on_seam(a: Body, b: Body, up: int, contact: float) -> DropHit | None:
+    """An upright sheet exactly over an edge between two faces overlaps the plan of neither."""
+    if any(piece.sides.any() for piece in a.pieces):
+        return None
+    x, y, z = np.roll([0.0, 3.7 * LEDGE, 1.5 * LEDGE], up).tolist()
+    one_way, other_way = (_fall(a, b, up, contact, shift) for shift in ((x, y, z), (-x, -y, -z)))
+    return one_way and other_way and max(one_way, other_way, key=lambda hit: hit.height)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from sceneproof.geometry.arrays import Floats, Ints
-from sceneproof.geometry.polygons import triangulate
+from sceneproof.geometry.topology import triangulate
 from sceneproof.render.kernels.building import build_tree
 from sceneproof.render.kernels.jit import Array, on_all_cores
 from sceneproof.render.kernels.lanes import WIDTH

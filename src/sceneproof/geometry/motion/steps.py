@@ -47,9 +47,9 @@ class Step(ABC):
         """
 
     @property
-    @abstractmethod
     def scale(self) -> float | None:
         """The one factor by which it always scales every length, if there is one."""
+        return None
 
     def inverse(self) -> Step:
         return Inverted(self)
@@ -82,7 +82,9 @@ class Fixed(Step):
         return uniform_scale(self.matrix[:3, :3])
 
     def inverse(self) -> Step:
-        return Inverted(self) if self.scale is None else Fixed(_inv(self.matrix))
+        if self.scale is None:
+            return Inverted(self)
+        return Fixed(np.linalg.inv(self.matrix).astype(np.float64))
 
 
 class _Keyed(Step):
@@ -147,7 +149,7 @@ class Lerp(_Keyed):
     def inverse(self) -> Step:
         if self.scale is None:
             return Inverted(self)
-        bases = _inv(self._bases)
+        bases = np.linalg.inv(self._bases).astype(np.float64)
         changes = np.zeros_like(bases)
         changes[:, 3, :3] = -self._changes[:, 3, :3] @ bases[0, :3, :3]
         return Lerp(self.keys, bases, changes)
@@ -155,6 +157,8 @@ class Lerp(_Keyed):
 
 class Slerp(_Keyed):
     """A rotation at constant angular speed about one axis in each interval."""
+
+    scale = 1.0
 
     def __init__(self, keys: Floats, bases: Floats, vectors: Floats) -> None:
         super().__init__(keys)
@@ -200,10 +204,6 @@ class Slerp(_Keyed):
             rates.acceleration + 2 * spin * rates.speed + spin**2 * widest,
         )
 
-    @property
-    def scale(self) -> float:
-        return 1.0
-
     def inverse(self) -> Step:
         own_axes = np.einsum("kij,kj->ki", self._bases, self._vectors)
         return Slerp(self.keys, self._bases.transpose(0, 2, 1), -own_axes)
@@ -216,6 +216,8 @@ class Slerp(_Keyed):
 
 class ConstantAcceleration(_Keyed):
     """The parabola that a constant acceleration adds to a straight move between two keys."""
+
+    scale = 1.0
 
     def __init__(self, keys: Floats, accelerations: Floats) -> None:
         """One (3,) acceleration for each interval between two keys."""
@@ -234,15 +236,8 @@ class ConstantAcceleration(_Keyed):
         intervals = interval_at(self.keys, starts)
         acceleration = np.linalg.norm(self._accelerations[intervals], axis=1)
         speed = acceleration * self._spans[intervals] / 2
-        return MotionBounds(
-            rates.reach + speed * (ends - starts),
-            rates.speed + speed,
-            rates.acceleration + acceleration,
-        )
-
-    @property
-    def scale(self) -> float:
-        return 1.0
+        reach = rates.reach + speed * (ends - starts)
+        return MotionBounds(reach, rates.speed + speed, rates.acceleration + acceleration)
 
     def inverse(self) -> Step:
         return ConstantAcceleration(self.keys, -self._accelerations[1:-1])
@@ -261,10 +256,6 @@ class Inverted(Step):
         self, points: Floats, rates: MotionBounds, starts: Floats, ends: Floats
     ) -> MotionBounds:
         return MotionBounds.filled(len(starts), np.inf)
-
-    @property
-    def scale(self) -> None:
-        return None
 
 
 def embedded(linear: Floats) -> Floats:
@@ -294,10 +285,6 @@ def uniform_scale(linear: Floats) -> float | None:
     if square > 0 and np.abs(gram - square * np.eye(3)).max() <= MATRIX_ROUNDING * square:
         return float(np.sqrt(square))
     return None
-
-
-def _inv(matrices: Floats) -> Floats:
-    return np.asarray(np.linalg.inv(matrices), np.float64)
 
 
 def _gains(linear: Floats) -> Floats:

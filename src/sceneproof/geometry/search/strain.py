@@ -9,10 +9,10 @@ import numpy as np
 
 from sceneproof.geometry.arrays import Flags, Floats, Ints, batches, least_lengths, lengths
 from sceneproof.geometry.boxes import box_of
-from sceneproof.geometry.fit import fitted_rotations
 from sceneproof.geometry.motion.timeline import Schedule, Span, grid, interval_at, merge
-from sceneproof.geometry.search.moving_points import MovingPoints
-from sceneproof.geometry.search.time_function import subdivided
+from sceneproof.geometry.motion.track import MovingPoints
+from sceneproof.geometry.registration import fitted_rotations
+from sceneproof.geometry.search.worst_case import subdivided
 from sceneproof.geometry.tolerances import (
     FINEST_PRECISION,
     JUST_BEFORE,

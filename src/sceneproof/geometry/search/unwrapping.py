@@ -13,7 +13,7 @@ from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion.pose import Chain
 from sceneproof.geometry.motion.rotations import to_vectors
 from sceneproof.geometry.motion.timeline import Span, grid
-from sceneproof.geometry.search.time_function import subdivided
+from sceneproof.geometry.search.worst_case import subdivided
 from sceneproof.geometry.tolerances import COLLAPSED_SCALE, ROUNDOFF, TIME_ROUNDING
 
 Orientations = Callable[[Floats, bool], Floats]
@@ -46,9 +46,8 @@ def orientations_of(linear: Callable[[Floats, bool], Floats], proper: bool) -> O
         matrices = linear(times, before)
         gram = matrices @ matrices.mT
         squares = gram[:, :1, :1]
-        is_similar = (
-            np.abs(gram - squares * np.eye(3)) < ROUNDOFF * squares - COLLAPSED_SCALE**2
-        ).all()
+        rounding = ROUNDOFF * squares - COLLAPSED_SCALE**2
+        is_similar = (np.abs(gram - squares * np.eye(3)) < rounding).all()
         if is_similar and not proper:
             return np.asarray(matrices / np.sqrt(squares))
         left, sizes, right = np.linalg.svd(matrices)
