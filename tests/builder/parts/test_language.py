@@ -11,19 +11,17 @@ from pydantic import TypeAdapter
 import sceneproof
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets.colors import read_color
-from sceneproof.builder.assets.flaws import flaws_of
-from sceneproof.builder.assets.islands import islands_of
+from sceneproof.builder.assets.flaws import flaws_of, islands_of
 from sceneproof.builder.assets.layer import part_name
-from sceneproof.builder.assets.parts.building import build_parts
-from sceneproof.builder.assets.parts.guide import Parts, examples, parts_guide
-from sceneproof.builder.assets.parts.limits import MOST_TRIANGLES
-from sceneproof.builder.assets.parts.shapes import SHAPES
+from sceneproof.builder.assets.parts.building import SHAPES, build_parts
+from sceneproof.builder.assets.parts.fields import MOST_TRIANGLES
+from sceneproof.builder.assets.parts.guide import EXAMPLES, Parts, parts_guide
 from sceneproof.builder.assets.reading import material_of
 from sceneproof.geometry.topology import area_vectors
 
 ROOT = Path(__file__).parents[3]
 OBJECTS = {
-    **examples(),
+    **{title: json.loads(text) for title, text in EXAMPLES.items()},
     **{path.stem: json.loads(path.read_text()) for path in ROOT.glob("examples/parts/*.json")},
     "manual": json.loads(blocks("docs/building.md", "Parts", "json")[0]),
 }

@@ -12,10 +12,8 @@ from pxr import UsdGeom
 
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets.flaws import flaws_of
-from sceneproof.builder.assets.parts.building import build_parts
-from sceneproof.builder.assets.parts.fields import KEY_SYNONYMS
-from sceneproof.builder.assets.parts.limits import MOST_TRIANGLES
-from sceneproof.builder.assets.parts.shapes import SHAPES
+from sceneproof.builder.assets.parts.building import SHAPES, build_parts
+from sceneproof.builder.assets.parts.fields import KEY_SYNONYMS, MOST_TRIANGLES
 from sceneproof.geometry.topology import area_vectors, edges_of
 
 SEEDS = range(int(os.environ.get("SCENEPROOF_SEEDS", 4)))

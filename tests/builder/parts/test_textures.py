@@ -2,17 +2,16 @@ import numpy as np
 import pytest
 
 from sceneproof.basics.errors import InputError
-from sceneproof.builder.assets import pictures
+from sceneproof.builder.assets import textures
 from sceneproof.builder.assets.colors import read_color
 from sceneproof.builder.assets.parts.building import build_parts
-from sceneproof.builder.assets.patterns import TextureGrid
 from sceneproof.builder.assets.reading import material_of
 from sceneproof.builder.assets.recoloring import named_parts, recolor_asset, recolored
-from sceneproof.builder.assets.textures import KINDS, draw_texture, kind_in
+from sceneproof.builder.assets.textures import KINDS, TextureGrid, draw_texture, kind_in
 
 
 def mean_color(image):
-    return pictures.to_linear(pictures.decode(image)).mean(axis=(0, 1))
+    return textures.linear_pixels(textures.decode_image(image)).mean(axis=(0, 1))
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -40,7 +39,7 @@ def test_one_part_is_recoloured_and_keeps_its_grain():
     ((path, image),) = asset.textures.items()
     assert material_of(asset.prims[0]).color.path == path
     assert mean_color(image).argmax() == 2
-    assert np.asarray(pictures.decode(image))[..., 2].std() > 2
+    assert np.asarray(textures.decode_image(image))[..., 2].std() > 2
     assert material_of(asset.prims[1]) == ball
     with pytest.raises(InputError, match='Did you mean "top"'):
         named_parts(asset.prims, "tops")

@@ -4,9 +4,9 @@ import pytest
 import trimesh
 
 from sceneproof.basics.errors import InputError
-from sceneproof.builder.assets.sources.finding import find_asset
-from sceneproof.builder.assets.sources.folder import matches
+from sceneproof.builder.assets.descriptions import matching_files
 from sceneproof.builder.assets.sources.settings import Sources
+from sceneproof.builder.assets.supply import find_asset
 
 FILES = (
     "chair.glb SM_OfficeChair_02.usd table_lamp.obj soup-can.gltf toy_car.glb barrel_blue.glb "
@@ -43,10 +43,10 @@ def test_matching(tmp_path, description, expected):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     if expected:
-        assert matches(description, tmp_path)[0] == tmp_path / expected
+        assert matching_files(description, tmp_path)[0] == tmp_path / expected
     else:
         with pytest.raises(InputError, match="has nothing of that name"):
-            matches(description, tmp_path)
+            matching_files(description, tmp_path)
 
 
 def test_a_damaged_file_is_told_and_the_next_used(tmp_path):

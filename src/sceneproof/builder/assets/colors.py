@@ -1,6 +1,7 @@
 """Colours as people and models write them."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 from PIL import ImageColor
@@ -21,11 +22,9 @@ cherry 94502f  teak a06e3c  ebony 2b2320  bamboo d3b876  sand d9c391  stone 9b97
 mustard d0a12e  burgundy 6e1f2e  wine 6e1f2e  mint a5dbc0  sage 98a98a  emerald 1f8a5b  moss 5f7339
 forest 2a5a31  leaf 4a8f36  grass 55883a  sky 8dc1e8  cobalt 1f4aa8  rose d9798a  peach f2b896
 lilac b9a0d0  amber e39b25  taupe 8d7e70  ochre c48a2c  scarlet d9281c  graphite 45474b  soil 3d2b1f
-""".split()  # noqa: SIM905
-_CSS = {
-    name: "#{:02x}{:02x}{:02x}".format(*ImageColor.getrgb(name)) for name in ImageColor.colormap
-}
-NAMES = _CSS | {name: f"#{code}" for name, code in zip(*[iter(_NATURAL)] * 2, strict=True)}
+"""
+_CSS = {name: f"#{bytes(ImageColor.getrgb(name)).hex()}" for name in ImageColor.colormap}
+NAMES = _CSS | {name: f"#{code}" for name, code in re.findall(r"(\w+) (\w+)", _NATURAL)}
 _SHADES = {"light": 0.4, "pale": 0.55, "pastel": 0.5, "dark": -0.42, "deep": -0.3}
 _IGNORED_WORDS = {"bright", "warm", "cool", "matte", "glossy", "medium", "soft", "natural"}
 _FORMS = 'a name like "dark green", hex like "#2f6b3a", or [r, g, b] from 0 to 1'
@@ -34,13 +33,13 @@ _FORMS = 'a name like "dark green", hex like "#2f6b3a", or [r, g, b] from 0 to 1
 def read_color(value: object) -> Rgb:
     """The linear colour for one written in sRGB. Raises ValueError, which names the fix."""
     if isinstance(value, str):
-        return _rgb(srgb_to_linear(_from_text(value)))
+        return rounded_rgb(srgb_to_linear(_from_text(value)))
     if isinstance(value, list | tuple) and len(value) == 3:
         numbers = [each for each in value if type(each) in (int, float) and 0 <= each <= 255]
         if len(numbers) == 3 and max(numbers) <= 1:
-            return _rgb(srgb_to_linear(np.array(numbers, float)))
+            return rounded_rgb(srgb_to_linear(np.array(numbers, float)))
         if len(numbers) == 3 and all(each == int(each) for each in numbers):
-            return _rgb(srgb_to_linear(np.array(numbers) / 255))
+            return rounded_rgb(srgb_to_linear(np.array(numbers) / 255))
     raise ValueError(f"must be {_FORMS}")
 
 
@@ -48,13 +47,13 @@ def color_in(words: list[str], default: Rgb) -> Rgb:
     """The colour that the words of a description name, or else `default` in the shade they name."""
     named = [word for word in words if word in NAMES]
     base = _from_text(named[0]) if named else linear_to_srgb(np.array(default))
-    return _rgb(srgb_to_linear(_shaded(base, words)))
+    return rounded_rgb(srgb_to_linear(_shaded(base, words)))
 
 
 def _from_text(text: str) -> Floats:
     text = "".join(each if each.isprintable() else "?" for each in text.strip().lower()[:60])
     if re.fullmatch(r"#[0-9a-f]{3}|#?[0-9a-f]{6}", text):
-        return _from_hex("#" + text.lstrip("#"))
+        return _mixed(["#" + text.lstrip("#")])
     if found := re.fullmatch(r"rgb\( *(\d+) *, *(\d+) *, *(\d+) *\)", text, re.ASCII):
         return np.asarray(np.minimum(np.array(found.groups(), float) / 255, 1))
     words = re.split(r"[\s_-]+", text)
@@ -64,17 +63,16 @@ def _from_text(text: str) -> Floats:
     hues = [word for word in words if word not in _SHADES and word not in _IGNORED_WORDS]
     for names in (["".join(hues)], hues):
         if names and all(name in NAMES for name in names):
-            mixed = np.mean([ImageColor.getrgb(NAMES[name]) for name in names], axis=0) / 255
-            return _shaded(mixed, words)
+            return _shaded(_mixed([NAMES[name] for name in names]), words)
     if "".join(words) in NAMES:
-        return _from_hex(NAMES["".join(words)])
+        return _mixed([NAMES["".join(words)]])
     near = wording.closest("".join(hues), NAMES, cutoff=0.7)
     hint = f'Did you mean "{near[0]}"? ' if near else ""
     raise ValueError(f'is "{text}", which is no colour. {hint}Give {_FORMS}')
 
 
-def _from_hex(code: str) -> Floats:
-    return np.asarray(np.array(ImageColor.getrgb(code)) / 255)
+def _mixed(codes: list[str]) -> Floats:
+    return np.asarray(np.mean([ImageColor.getrgb(code) for code in codes], axis=0) / 255)
 
 
 def _shaded(color: Floats, words: list[str]) -> Floats:
@@ -82,6 +80,6 @@ def _shaded(color: Floats, words: list[str]) -> Floats:
     return color + (1 - color) * shade if shade > 0 else color * (1 + shade)
 
 
-def _rgb(color: Floats) -> Rgb:
+def rounded_rgb(color: Iterable[float]) -> Rgb:
     red, green, blue = (round(float(each), 5) for each in color)
     return red, green, blue

@@ -19,9 +19,9 @@ from pxr import Sdf, Tf, Usd, UsdGeom
 
 from sceneproof.basics import files
 from sceneproof.basics.errors import InputError, WriteError
-from sceneproof.builder.assets import pictures
 from sceneproof.builder.assets.normals import corner_normals
 from sceneproof.builder.assets.reading import material_of, read_scene
+from sceneproof.builder.assets.textures import texture_path
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_of, union
 from sceneproof.geometry.mesh import TriMesh
@@ -40,7 +40,7 @@ from sceneproof.scene.shading.material import Material, TextureMap, bind_materia
 
 Origin = Literal["parts", "library", "generated", "model"]
 _PRIMVAR_DECIMALS = 4
-_KEY_LENGTH = 16
+KEY_LENGTH = 16
 
 
 class AssetLayer:
@@ -119,11 +119,11 @@ class AssetLayer:
                 digest.update(np.asarray(value).tobytes() if is_array else str(value).encode())
 
         self.layer.Traverse("/Asset", add)
-        return digest.hexdigest()[:_KEY_LENGTH]
+        return digest.hexdigest()[:KEY_LENGTH]
 
     def add_texture(self, image: bytes) -> str:
         """Keep a PNG or JPEG file, and return the path to give a `TextureMap`."""
-        path = pictures.texture_path(image)
+        path = texture_path(image)
         self.textures[path] = image
         return path
 

@@ -2,16 +2,25 @@
 
 import hashlib
 import json
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import write_whole
 from sceneproof.builder.assets.flaws import Flaw, flaws_of
-from sceneproof.builder.assets.layer import AssetLayer
-from sceneproof.builder.assets.sources.floors import FloorTexture
+from sceneproof.builder.assets.layer import KEY_LENGTH, AssetLayer
 
-_KEY_LENGTH = 16
+
+@dataclass(frozen=True)
+class FloorTexture:
+    image: bytes = field(repr=False)
+    """A JPEG file in sRGB, which repeats."""
+    size: float
+    """The metres that its side covers."""
+    roughness: float = 0.7
+    note: str = ""
+    """Why it is not what was asked for, if it is not. The agent is told."""
 
 
 class Library:
@@ -53,7 +62,7 @@ class Library:
 
     def add_floor(self, floor: FloorTexture) -> str:
         facts = json.dumps({"size": floor.size, "roughness": floor.roughness}).encode()
-        key = hashlib.sha256(floor.image + facts).hexdigest()[:_KEY_LENGTH]
+        key = hashlib.sha256(floor.image + facts).hexdigest()[:KEY_LENGTH]
         write_whole(self.folder / f"{key}.jpg", floor.image)
         write_whole(self._json(key), facts)
         return key

@@ -11,8 +11,9 @@ import numpy as np
 from pxr import Usd
 
 from sceneproof.basics.errors import InputError
-from sceneproof.builder.assets import pictures
+from sceneproof.builder.assets.colors import rounded_rgb
 from sceneproof.builder.assets.normals import corner_normals, normalized
+from sceneproof.builder.assets.textures import as_png_or_jpeg, texture_path
 from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.mesh import TriMesh
@@ -25,7 +26,6 @@ from sceneproof.render.textures import Textures
 from sceneproof.scene.diagnostics import quiet
 from sceneproof.scene.files.bundle import read_bundle
 from sceneproof.scene.files.locations import Location
-from sceneproof.scene.files.problems import Problem
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import form_of
 from sceneproof.scene.scene import Scene
@@ -46,9 +46,13 @@ _FLAT_CREASE = 1.0
 def read_scene(path: Path, root: Path | None = None) -> Scene:
     """Only files within `root`, by default its own folder, are read. All must be sound."""
     bundle = read_bundle(path, root or path.resolve().parent)
-    if bundle.stage is None or bundle.problems:
-        why = next(map(_explained, bundle.problems), "it is no USD.")
+    for problem in bundle.problems:
+        # The fix for a file outside the root names options that only `check` has.
+        fix = "Copy it into the bundle." if problem.wider_root else problem.fix
+        why = f"{problem.subject} {problem.fact} {fix}".rstrip()
         raise InputError(f"{path.name} cannot be read: {why}")
+    if bundle.stage is None:
+        raise InputError(f"{path.name} cannot be read: it is no USD.")
     return Scene(bundle, bundle.stage)
 
 
@@ -56,9 +60,7 @@ def material_of(gprim: Usd.Prim) -> Material:
     """The material bound to a gprim. Its texture has the path that the shader gives."""
     materials = Materials(gprim.GetStage())
     bound = materials.of(gprim, 1)[0][0]
-    if bound is None:
-        return Material()
-    return _material(read_network(materials.surfaces(bound)))
+    return Material() if bound is None else _material(read_network(materials.surfaces(bound)))
 
 
 class SceneMeshes:
@@ -115,19 +117,13 @@ class SceneMeshes:
             return _material(inputs), {"displayColor": values}
         place = color.source.files.places[0]
         if place not in self._texture_paths:
-            image = pictures.as_png_or_jpeg(place.read())
-            self._texture_paths[place] = pictures.texture_path(image)
+            image = as_png_or_jpeg(place.read())
+            self._texture_paths[place] = texture_path(image)
             self.textures[self._texture_paths[place]] = image
         return _material(inputs, self._texture_paths[place]), {"st": color.mapping.apply(values)}
 
 
-def _explained(problem: Problem) -> str:
-    # The fix for a file outside the root names options that only `check` has.
-    fix = "Copy it into the bundle." if problem.wider_root else problem.fix
-    return f"{problem.subject} {problem.fact} {fix}".rstrip()
-
-
-def _material(inputs: Sequence[MaterialInput], texture_path: str | None = None) -> Material:
+def _material(inputs: Sequence[MaterialInput], image_path: str | None = None) -> Material:
     color, emission, opacity, roughness, metal = inputs
     glow = _constant(emission, 0.0)
     material = Material(
@@ -140,7 +136,7 @@ def _material(inputs: Sequence[MaterialInput], texture_path: str | None = None) 
     )
     if not isinstance(image := color.source, Texture):
         return material
-    texture = TextureMap(texture_path or image.files.authored, scale=(*image.scale, 1))
+    texture = TextureMap(image_path or image.files.authored, scale=(*image.scale, 1))
     alpha = opacity.source
     if isinstance(alpha, Texture) and alpha.files.authored == image.files.authored:
         cutout = TextureMap(texture.path, "a", (alpha.scale[0],) * 4)
@@ -153,6 +149,4 @@ def _at(values: PrimvarValues, references: Ints) -> Floats:
 
 
 def _constant(given: MaterialInput, default: float) -> Rgb:
-    color = given.source.color if isinstance(given.source, Constant) else (default,) * 3
-    red, green, blue = (round(float(each), 5) for each in color)
-    return red, green, blue
+    return rounded_rgb(given.source.color if isinstance(given.source, Constant) else [default] * 3)

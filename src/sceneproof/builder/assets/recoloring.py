@@ -9,7 +9,7 @@ from pxr import Usd
 
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
-from sceneproof.builder.assets import pictures
+from sceneproof.builder.assets import textures
 from sceneproof.builder.assets.colors import read_color
 from sceneproof.builder.assets.layer import AssetLayer, part_name
 from sceneproof.builder.assets.reading import material_of
@@ -64,9 +64,9 @@ def recolored(material: Material, color: object, asset: AssetLayer | None = None
 
 def _tinted(image: bytes, color: Rgb, keep_alpha: bool) -> bytes:
     """The image's lightness in one colour, which its median texel has exactly."""
-    before = pictures.decode(image)
-    lightness = pictures.to_linear(before).mean(axis=2, keepdims=True) + _DARKEST
-    after = pictures.from_linear(lightness / np.median(lightness) * np.array(color))
+    before = textures.decode_image(image)
+    lightness = textures.linear_pixels(before).mean(axis=2, keepdims=True) + _DARKEST
+    after = textures.srgb_image(lightness / np.median(lightness) * np.array(color))
     if keep_alpha:
         after.putalpha(before.convert("RGBA").getchannel("A"))
-    return pictures.encode(after)
+    return textures.encode_image(after)

@@ -1,7 +1,9 @@
 """glTF 2: the nodes of its default scene as prims."""
 
 import math
+from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import numpy as np
 from pxr import Gf, Sdf
@@ -10,18 +12,31 @@ from sceneproof.basics import limits
 from sceneproof.geometry.arrays import Floats
 from sceneproof.scene.authoring import Types, add_attribute, vector_array, write_primvar
 from sceneproof.scene.conversion.gltf_file import Entry, GltfFile
-from sceneproof.scene.conversion.gltf_materials import read_material
-from sceneproof.scene.conversion.gltf_meshes import GltfDeformer, GltfMesh, read_mesh
+from sceneproof.scene.conversion.gltf_meshes import GltfDeformer, GltfMesh, read_material, read_mesh
 from sceneproof.scene.conversion.gltf_motion import (
     TIME_CODES_PER_SECOND,
+    AnimationChannel,
     GltfAnimation,
     quaternion,
     sample,
+    time_code,
 )
-from sceneproof.scene.conversion.source import MalformedFileError, SourceFiles, UnsupportedFileError
-from sceneproof.scene.conversion.tree import PrimTree, identifier
+from sceneproof.scene.conversion.source import (
+    MalformedFileError,
+    PrimTree,
+    SourceFiles,
+    UnsupportedFileError,
+    identifier,
+)
 
-_OPS = {"translation": "xformOp:translate", "rotation": "xformOp:orient", "scale": "xformOp:scale"}
+_TRS = ("translation", "rotation", "scale")
+_OPS: dict[str, tuple[str, Any, Callable[[Floats], Any]]] = {
+    "matrix": ("xformOp:transform", Types.Matrix4d, lambda it: Gf.Matrix4d(it.reshape(4, 4))),
+    "translation": ("xformOp:translate", Types.Double3, lambda it: Gf.Vec3d(*it.reshape(3))),
+    "rotation": ("xformOp:orient", Types.Quatd, quaternion),
+    "scale": ("xformOp:scale", Types.Double3, lambda it: Gf.Vec3d(*it.reshape(3))),
+}
+"""For each key of a node's pose: its op, the op's type, and the cast to that."""
 _SPLINE_TOLERANCE, _MOST_SPLINE_SAMPLES = 1e-5, 100_000
 _SKIN_TOLERANCE, _MOST_BAKED_POINTS = 1e-4, 20_000_000
 _MOST_INSTANCES = 100_000
@@ -38,7 +53,7 @@ def convert_gltf(source: SourceFiles, layer: Sdf.Layer) -> None:
 class _GltfConverter:
     def __init__(self, file: GltfFile, layer: Sdf.Layer) -> None:
         self._file, self._notes, self._animation = file, file.source.notes, GltfAnimation(file)
-        self._tree = PrimTree(layer, self._notes, 1.0, "Y")
+        self._tree = PrimTree(file.source, layer, 1.0, "Y")
         self._bakeable_points, self._name = _MOST_BAKED_POINTS, file.source.scene.name
 
         @cache
@@ -62,10 +77,7 @@ class _GltfConverter:
             self._add_node(root, self._tree.world)
         if animation.channels:
             layer.timeCodesPerSecond = layer.framesPerSecond = TIME_CODES_PER_SECOND
-            layer.startTimeCode, layer.endTimeCode = (
-                0,
-                round(animation.duration * TIME_CODES_PER_SECOND, 9),
-            )
+            layer.startTimeCode, layer.endTimeCode = 0, time_code(animation.duration)
             self._notes.assume("All animations play once, together, from 0 s; a frame is 1/24 s.")
 
     def _add_node(self, index: int, parent: Sdf.PrimSpec) -> None:
@@ -73,12 +85,11 @@ class _GltfConverter:
         limits.require("nesting", parent.path.pathElementCount + 1, self._name)
         mesh = self._mesh(node["mesh"]) if "mesh" in node else GltfMesh()
         mesh_name = self._file.get("meshes", node["mesh"]).get("name") if "mesh" in node else None
-        # USD allows no geometry beneath a mesh, and a skinned mesh does not follow its node.
-        needs_xform = (
-            node.get("children") or len(mesh.loose_points) or {"camera", "skin"} & node.keys()
-        )
         instancing = node.get("extensions", {}).get("EXT_mesh_gpu_instancing")
-        kind = "Mesh" if mesh.surface and not (needs_xform or instancing) else "Xform"
+        # USD allows no geometry beneath a mesh, and a skinned mesh does not follow its node.
+        holds_more = node.get("children") or len(mesh.loose_points) or instancing
+        needs_xform = holds_more or "camera" in node or "skin" in node
+        kind = "Mesh" if mesh.surface and not needs_xform else "Xform"
         if "camera" in node and "mesh" not in node and not node.get("children"):
             kind = "Camera"
         prim = tree.add(parent, node.get("name") or mesh_name or f"Node_{index}", kind)
@@ -103,40 +114,28 @@ class _GltfConverter:
             self._tree.add_loose_points(parent, mesh.loose_points)
 
     def _write_pose(self, index: int, node: Entry, prim: Sdf.PrimSpec) -> None:
-        order, channels = [], self._animation.channels.get(index, {})
-        if not np.isfinite([x for key in ("matrix", *_OPS) for x in node.get(key, ())]).all():
+        if not np.isfinite([x for key in ("matrix", *_TRS) for x in node.get(key, ())]).all():
             raise MalformedFileError(f"the pose of nodes[{index}] is not finite")
         if "matrix" in node:
-            order.append("xformOp:transform")
-            matrix = np.array(node["matrix"], np.float64).reshape(4, 4)
-            add_attribute(prim, order[0], Types.Matrix4d, Gf.Matrix4d(matrix.tolist()))
-        for path, name in _OPS.items():
-            if "matrix" in node or not (path in node or path in channels):
-                continue
-            order.append(name)
-            kind, cast = _OP_TYPES[path]
-            op = add_attribute(prim, name, kind, cast(self._animation.value(index, path, 0.0)))
-            if channel := channels.get(path):
-                for code, value in self._samples(index, path).items():
-                    prim.layer.SetTimeSample(op.path, code, cast(value))
-                if channel.interpolation == "STEP":
-                    self._notes.assume("A step takes 0.01 ms.")
-        if order:
-            add_attribute(prim, "xformOpOrder", Types.TokenArray, order, uniform=True)
+            _write_ops(prim, {"matrix": np.array(node["matrix"], np.float64)})
+            return
+        channels = self._animation.channels.get(index, {})
+        paths = [path for path in _TRS if path in node or path in channels]
+        _write_ops(prim, {path: self._animation.value(index, path, 0.0) for path in paths})
+        for path in filter(channels.get, paths):
+            name, _, cast = _OPS[path]
+            for code, value in self._samples(channels[path]).items():
+                prim.layer.SetTimeSample(prim.path.AppendProperty(name), code, cast(value))
 
-    def _samples(self, index: int, path: str) -> dict[float, Floats]:
-        channel = self._animation.channels[index][path]
+    def _samples(self, channel: AnimationChannel) -> dict[float, Floats]:
+        if channel.interpolation == "STEP":
+            self._notes.assume("A step takes 0.01 ms.")
         if channel.interpolation != "CUBICSPLINE":  # USD blends these as glTF does.
-            return {
-                round(time * TIME_CODES_PER_SECOND, 9): channel.at(time) for time in channel.keys
-            }
+            return {time_code(time): channel.at(time) for time in channel.keys}
         self._notes.assume("Splines are cut into straight pieces, within about 0.01 mm.")
-        samples = sample(channel.at, channel.keys, _SPLINE_TOLERANCE, _MOST_SPLINE_SAMPLES)
-        if samples is None:
-            raise UnsupportedFileError(
-                "has a spline too long to convert. Export it with linear keys."
-            )
-        return samples
+        if samples := sample(channel.at, channel.keys, _SPLINE_TOLERANCE, _MOST_SPLINE_SAMPLES):
+            return samples
+        raise UnsupportedFileError("has a spline too long to convert. Export it with linear keys.")
 
     def _write_mesh(self, index: int, mesh: GltfMesh, prim: Sdf.PrimSpec) -> None:
         assert mesh.surface is not None
@@ -151,51 +150,40 @@ class _GltfConverter:
             if name != "normals" or not deformer.deforms:
                 write_primvar(prim, name, values, "vertex")
         if deformer.joints:
-            add_attribute(
-                prim, "xformOpOrder", Types.TokenArray, ["!resetXformStack!"], uniform=True
-            )
+            _write_op_order(prim, ["!resetXformStack!"])
         if not deformer.keys:
             return
-        count = len(points)
-        if baked := sample(
-            deformer.at, deformer.keys, _SKIN_TOLERANCE, self._bakeable_points // count
-        ):
-            self._bakeable_points -= len(baked) * count
+        most = self._bakeable_points // len(points)
+        if baked := sample(deformer.at, deformer.keys, _SKIN_TOLERANCE, most):
+            self._bakeable_points -= len(baked) * len(points)
             for code, moved in baked.items():
                 prim.layer.SetTimeSample(prim.attributes["points"].path, code, vector_array(moved))
         else:
             self._notes.lose(f"The deformation of {prim.path}, which is too large to bake.")
             self._notes.unplayed = f"{prim.path} is held still; deliver its animation as USD"
 
-    def _add_instances(
-        self, index: int, mesh: GltfMesh, parent: Sdf.PrimSpec, accessors: Entry
-    ) -> None:
-        given = {path: accessors[path.upper()] for path in _OPS if path.upper() in accessors}
-        columns = [self._file.read(accessor).tolist() for accessor in given.values()]
+    def _add_instances(self, index: int, mesh: GltfMesh, node: Sdf.PrimSpec, poses: Entry) -> None:
+        paths = [path for path in _TRS if path.upper() in poses]
+        columns = [self._file.read(poses[path.upper()]) for path in paths]
         if not columns or len(columns[0]) > _MOST_INSTANCES:
-            raise UnsupportedFileError(
-                f"has over {_MOST_INSTANCES:,} instances, or none. Deliver it as USD."
-            )
+            fact = f"has over {_MOST_INSTANCES:,} instances, or none"
+            raise UnsupportedFileError(f"{fact}. Deliver it as USD.")
         for number, values in enumerate(zip(*columns, strict=True)):
-            prim = self._tree.add(parent, f"Instance_{number}", "Xform")
-            for path, value in zip(given, values, strict=True):
-                kind, cast = _OP_TYPES[path]
-                add_attribute(prim, _OPS[path], kind, cast(np.array(value)))
-            add_attribute(
-                prim, "xformOpOrder", Types.TokenArray, [_OPS[x] for x in given], uniform=True
-            )
+            prim = self._tree.add(node, f"Instance_{number}", "Xform")
+            _write_ops(prim, dict(zip(paths, values, strict=True)))
             self._add_geometry(index, mesh, prim)
 
 
-def _vector(value: Floats) -> Gf.Vec3d:
-    return Gf.Vec3d(*value.reshape(3).tolist())
+def _write_ops(prim: Sdf.PrimSpec, pose: dict[str, Floats]) -> None:
+    for path, value in pose.items():
+        name, value_type, cast = _OPS[path]
+        add_attribute(prim, name, value_type, cast(value))
+    if pose:
+        _write_op_order(prim, [_OPS[path][0] for path in pose])
 
 
-_OP_TYPES = {
-    "translation": (Types.Double3, _vector),
-    "rotation": (Types.Quatd, quaternion),
-    "scale": (Types.Double3, _vector),
-}
+def _write_op_order(prim: Sdf.PrimSpec, names: list[str]) -> None:
+    add_attribute(prim, "xformOpOrder", Types.TokenArray, names, uniform=True)
 
 
 def _write_visibility_and_extras(node: Entry, prim: Sdf.PrimSpec) -> None:
@@ -222,6 +210,5 @@ def _write_camera(camera: Entry, prim: Sdf.PrimSpec) -> None:
         width = height * lens.get("aspectRatio", 16 / 9)
     add_attribute(prim, "horizontalAperture", Types.Float, float(width))
     add_attribute(prim, "verticalAperture", Types.Float, float(height))
-    add_attribute(
-        prim, "clippingRange", Types.Float2, Gf.Vec2f(lens["znear"], lens.get("zfar", _FARTHEST))
-    )
+    clipping = Gf.Vec2f(lens["znear"], lens.get("zfar", _FARTHEST))
+    add_attribute(prim, "clippingRange", Types.Float2, clipping)

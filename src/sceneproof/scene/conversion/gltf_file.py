@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import struct
 from functools import cache
 from typing import Any
@@ -31,14 +32,9 @@ _SUPPORTED = {
     "KHR_materials_pbrSpecularGlossiness", "KHR_mesh_quantization", "KHR_node_visibility",
     "KHR_texture_transform", "EXT_mesh_gpu_instancing",
 }  # fmt: skip
-_APPEARANCE_PREFIXES = (
-    "KHR_materials_",
-    "KHR_lights_",
-    "EXT_lights_",
-    "KHR_texture_",
-    "EXT_texture_",
-)
-_MAY_ANIMATE = {"KHR_interactivity"}
+_OTHER_VERSION = "is glTF {}, which is not read. Export it as glTF 2."
+_APPEARANCE = re.compile("KHR_materials_|(KHR|EXT)_(lights|texture)_")
+"""How the names begin of extensions that change only the look."""
 
 
 class GltfFile:
@@ -52,9 +48,7 @@ class GltfFile:
         except UnicodeError:
             raise MalformedFileError("it is neither JSON nor binary glTF") from None
         if not str(version := self.json["asset"]["version"]).startswith("2."):
-            raise UnsupportedFileError(
-                f"is glTF {version}, which is not read. Export it as glTF 2."
-            )
+            raise UnsupportedFileError(_OTHER_VERSION.format(version))
         # Every side file is part of the revision, whether or not the scene shown uses it.
         self._buffers = [self._buffer(*each) for each in enumerate(self.all("buffers"))]
         for index, image in enumerate(self.all("images")):
@@ -153,10 +147,8 @@ class GltfFile:
         else:
             place = self.source.fetch(unquote(uri), self.source.scene, name)
             data, name = None if place is None else place.read(), unquote(uri)
-        if data is not None and len(data) < buffer["byteLength"]:
-            raise MalformedFileError(
-                f"{name} is cut short: {len(data):,} of {buffer['byteLength']:,} bytes"
-            )
+        if data is not None and len(data) < (needed := buffer["byteLength"]):
+            raise MalformedFileError(f"{name} is cut short: {len(data):,} of {needed:,} bytes")
         return data
 
     def _image(self, index: int, image: Entry) -> str:
@@ -175,15 +167,12 @@ class GltfFile:
         unread = sorted((required | set(self.json.get("extensionsUsed", ()))) - _SUPPORTED)
         if unread:
             self.source.notes.lose(f"What {wording.listing(unread, 8)} would add.")
-        if needed := [
-            x for x in unread if x in required and not x.startswith(_APPEARANCE_PREFIXES)
-        ]:
+        if needed := [name for name in unread if name in required and not _APPEARANCE.match(name)]:
             names = wording.listing(needed)
             raise UnsupportedFileError(f"needs {names}, which is not read. Export it without that.")
-        for name in _MAY_ANIMATE.intersection(unread):
-            self.source.report_unread(
-                f"may move by {name}, which is not read. Bake it as an animation."
-            )
+        if "KHR_interactivity" in unread:
+            fact = "may move by KHR_interactivity, which is not read"
+            self.source.report_unread(f"{fact}. Bake it as an animation.")
 
 
 def _split_glb(data: bytes) -> tuple[bytes, bytes | None]:
@@ -194,7 +183,7 @@ def _split_glb(data: bytes) -> tuple[bytes, bytes | None]:
     if length > len(data):
         raise MalformedFileError("it is cut short")
     if version == 1:
-        raise UnsupportedFileError("is glTF 1, which is not read. Export it as glTF 2.")
+        raise UnsupportedFileError(_OTHER_VERSION.format(version))
     chunks: dict[bytes, bytes] = {}
     at = 12
     while at + 8 <= length:

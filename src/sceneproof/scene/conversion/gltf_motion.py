@@ -17,9 +17,9 @@ TIME_CODES_PER_SECOND = 24.0
 """A convention, since glTF has no frames."""
 _STEP_SECONDS = JUST_BEFORE
 """How long a jump takes, since USD interpolates between all samples."""
-AT_REST = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
+_AT_REST = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
 _POINTER = re.compile(r"/nodes/(\d+)/(translation|rotation|scale|weights)")
-_TESTED_FRACTIONS = (0.25, 0.5, 0.75)
+_TESTED_SHARES = (0.25, 0.5, 0.75)
 
 
 @dataclass(frozen=True)
@@ -86,15 +86,14 @@ class GltfAnimation:
                 self._add(channel["target"], animation["samplers"][channel["sampler"]])
 
     def _add(self, target: Entry, sampler: Entry) -> None:
-        node, path = target.get("node"), target["path"]
+        source, node, path = self._file.source, target.get("node"), target["path"]
         pointer = target.get("extensions", {}).get("KHR_animation_pointer", {}).get("pointer", "")
         if found := _POINTER.fullmatch(pointer):
             node, path = int(found[1]), found[2]
-        if node is None or path not in (*AT_REST, "weights"):
-            self._file.source.notes.lose("The animation of anything but poses and morphs.")
-            self._file.source.report_unread(
-                f"animates {pointer or path}, which is not converted. Deliver it as USD."
-            )
+        if node is None or path not in (*_AT_REST, "weights"):
+            source.notes.lose("The animation of anything but poses and morphs.")
+            fact = f"animates {pointer or path}, which is not converted"
+            source.report_unread(f"{fact}. Deliver it as USD.")
             return
         if "matrix" in self._file.get("nodes", node) and path != "weights":
             raise MalformedFileError(f"nodes[{node}] is animated, so it may not have a matrix")
@@ -102,11 +101,10 @@ class GltfAnimation:
         values = self._file.read(sampler["output"])
         kind = sampler.get("interpolation", "LINEAR")
         rows = len(times) * {"LINEAR": 1, "STEP": 1, "CUBICSPLINE": 3}[kind]
-        values = values.reshape(rows, len(AT_REST[path]) if path in AT_REST else -1)
+        values = values.reshape(rows, len(_AT_REST[path]) if path in _AT_REST else -1)
         if not (np.isfinite([*times, values.sum()]).all() and (np.diff(times) >= 0).all()):
-            raise MalformedFileError(
-                f"the animation of nodes[{node}] is out of order, or is not numbers"
-            )
+            fact = "is out of order, or is not numbers"
+            raise MalformedFileError(f"the animation of nodes[{node}] {fact}")
         # To the microsecond, so that a key stored in 32 bits lies on the time that was meant.
         times = times.round(6)
         for key in np.flatnonzero(np.diff(times) == 0)[::-1]:
@@ -117,12 +115,9 @@ class GltfAnimation:
             self.duration = max(self.duration, float(times[-1]))
         else:
             name = self._file.get("nodes", node).get("name") or f"nodes[{node}]"
-            notes = self._file.source.notes
-            notes.lose("Of several animations that drive one thing, all but the first.")
-            notes.unplayed = (
-                f"several animations drive {name} and only the first is played; "
-                "deliver one file for each"
-            )
+            source.notes.lose("Of several animations that drive one thing, all but the first.")
+            fact = f"several animations drive {name} and only the first is played"
+            source.notes.unplayed = f"{fact}; deliver one file for each"
 
     def with_ancestors(self, node: int) -> list[int]:
         """The node, its parent, and so on to its root."""
@@ -136,7 +131,7 @@ class GltfAnimation:
     def value(self, node: int, path: str, time: float) -> Floats:
         if channel := self.channels.get(node, {}).get(path):
             return channel.at(time)
-        return np.array(self._file.get("nodes", node).get(path, AT_REST[path]), np.float64)
+        return np.array(self._file.get("nodes", node).get(path, _AT_REST[path]), np.float64)
 
     def world(self, node: int, time: float, cache: dict[int, Floats]) -> Floats:
         """A node's row-vector world matrix. `cache` keeps the matrices at this time."""
@@ -165,15 +160,15 @@ def sample(
     while spans:
         start, end = spans.pop()
         first, change = samples[start], samples[end] - samples[start]
-        errors = (
-            value_at(start + s * (end - start)) - first - s * change for s in _TESTED_FRACTIONS
-        )
-        if end - start > 2 * _STEP_SECONDS and any(
-            np.abs(error).max() > tolerance for error in errors
-        ):
+        errors = (value_at(start + s * (end - start)) - first - s * change for s in _TESTED_SHARES)
+        if end - start > 2 * _STEP_SECONDS and any(abs(it).max() > tolerance for it in errors):
             if len(samples) >= most:
                 return None
             middle = (start + end) / 2
             samples[middle] = value_at(middle)
             spans += [(start, middle), (middle, end)]
-    return {round(time * TIME_CODES_PER_SECOND, 9): value for time, value in samples.items()}
+    return {time_code(time): value for time, value in samples.items()}
+
+
+def time_code(seconds: float) -> float:
+    return round(seconds * TIME_CODES_PER_SECOND, 9)

@@ -1,9 +1,27 @@
-"""How a converter reads its files, and the ways in which it can give up."""
+"""What the converters share: how they read their files, write prims and give up."""
 
+import re
+from collections.abc import Sequence
 from typing import Protocol
 
+from pxr import Sdf
+
+from sceneproof.basics import wording
+from sceneproof.geometry.arrays import Floats, Ints
+from sceneproof.scene.authoring import (
+    Types,
+    add_attribute,
+    define_prim,
+    int_array,
+    vector_array,
+    write_polygons,
+)
 from sceneproof.scene.conversion import Convention, ConversionNotes
 from sceneproof.scene.files.locations import Location
+from sceneproof.scene.shading.material import Material, bind_material, write_material
+
+FaceBindings = Sequence[tuple[Sdf.Path, Ints]]
+"""Each material of a mesh, with the indices of its faces."""
 
 
 class MalformedFileError(Exception):
@@ -33,3 +51,82 @@ class SourceFiles(Protocol):
 
     def report_unread(self, message: str) -> None:
         """Keep the delivery from being accepted, since part of it was not read."""
+
+
+class PrimTree:
+    """Adds prims beneath /World, each under the nearest free name that USD allows."""
+
+    def __init__(self, source: SourceFiles, layer: Sdf.Layer, unit: float, up: str) -> None:
+        self.layer, self._notes = layer, source.notes
+        self._counts: dict[tuple[Sdf.Path, str], int] = {}
+        self._has_renamed = False
+        layer.pseudoRoot.SetInfo("metersPerUnit", unit)
+        layer.pseudoRoot.SetInfo("upAxis", up)
+        layer.defaultPrim = "World"
+        self.world = define_prim(layer.pseudoRoot, "World", "Xform")
+        self._looks: Sdf.PrimSpec | None = None
+
+    def add(self, parent: Sdf.PrimSpec, name: str, type_name: str) -> Sdf.PrimSpec:
+        return define_prim(parent, self._free_name(parent, name), type_name)
+
+    def add_material(self, name: str, material: Material) -> Sdf.Path:
+        self._looks = self._looks or self.add(self.world, "Looks", "Scope")
+        return write_material(self._looks, self._free_name(self._looks, name), material)
+
+    def add_loose_points(self, parent: Sdf.PrimSpec, points: Floats) -> None:
+        """Lines and points become a Points prim, so that checks report them as unmeasured."""
+        prim = self.add(parent, "LinesAndPoints", "Points")
+        add_attribute(prim, "points", Types.Point3fArray, vector_array(points))
+
+    def write_mesh(
+        self,
+        prim: Sdf.PrimSpec,
+        points: Floats,
+        counts: Ints,
+        indices: Ints,
+        bindings: FaceBindings = (),
+        double_sided: bool = False,
+    ) -> None:
+        write_polygons(prim, points, counts, indices)
+        add_attribute(prim, "doubleSided", Types.Bool, double_sided, uniform=True)
+        if len(bindings) == 1 and len(bindings[0][1]) == len(counts):
+            bind_material(prim, bindings[0][0])
+        elif bindings:
+            family_type = "subsetFamily:materialBind:familyType"
+            add_attribute(prim, family_type, Types.Token, "nonOverlapping", uniform=True)
+            for material, faces in bindings:
+                subset = self.add(prim, material.name, "GeomSubset")
+                add_attribute(subset, "elementType", Types.Token, "face", uniform=True)
+                add_attribute(subset, "familyName", Types.Token, "materialBind", uniform=True)
+                add_attribute(subset, "indices", Types.IntArray, int_array(faces))
+                bind_material(subset, material)
+
+    def _free_name(self, parent: Sdf.PrimSpec, name: str) -> str:
+        stem = free = identifier(name)
+        while free in parent.nameChildren:
+            count = self._counts[parent.path, stem] = self._counts.get((parent.path, stem), 1) + 1
+            free = f"{stem}_{count}"
+        if free != name and not self._has_renamed:
+            self._has_renamed = True
+            example = f'"{name[:60]}" is {free[:60]}'
+            self._notes.assume(f"Names are made valid and unique for USD: {example}.")
+        return free
+
+
+def unitless_tree(source: SourceFiles, layer: Sdf.Layer, unit: float, up: str) -> PrimTree:
+    """For a format that states no unit or up axis. The contract's override those given here."""
+    agreed, notes = source.convention, source.notes
+    unit, up = agreed.meters_per_unit or unit, (agreed.up or up).upper()
+    why = "the contract says that" if agreed.meters_per_unit and agreed.up else "it is assumed that"
+    hint = "" if agreed.meters_per_unit else " A contract's `conversion` can say otherwise."
+    taken = f"1 unit is {wording.length(unit)} and {up} is up"
+    notes.assume(f"{notes.format} states no units or up axis: {why} {taken}.{hint}")
+    return PrimTree(source, layer, unit, up)
+
+
+def identifier(name: str) -> str:
+    """The nearest valid prim name. Unlike `Tf.MakeValidIdentifier`, it keeps Unicode letters."""
+    if Sdf.Path.IsValidIdentifier(name := re.sub(r"\W", "_", name)):
+        return name
+    name = "".join(each if Sdf.Path.IsValidIdentifier(f"_{each}") else "_" for each in name)
+    return name if Sdf.Path.IsValidIdentifier(name) else f"_{name}"

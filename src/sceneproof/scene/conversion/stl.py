@@ -11,8 +11,7 @@ import numpy as np
 from pxr import Sdf
 
 from sceneproof.geometry.arrays import Floats
-from sceneproof.scene.conversion.source import MalformedFileError, SourceFiles
-from sceneproof.scene.conversion.tree import unitless_tree
+from sceneproof.scene.conversion.source import MalformedFileError, SourceFiles, unitless_tree
 
 _HEADER = 84
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("color", "<u2")])
@@ -44,9 +43,8 @@ def _solids(source: SourceFiles) -> Iterator[tuple[str, Floats]]:
     if len(data) < needed:
         raise MalformedFileError("it is cut short, or is not STL")
     if len(data) - needed >= _FACET.itemsize and data[needed:].strip(b"\0"):
-        raise MalformedFileError(
-            f"it holds more than the {count:,} triangles that its header counts"
-        )
+        counted = f"the {count:,} triangles that its header counts"
+        raise MalformedFileError(f"it holds more than {counted}")
     facets = np.frombuffer(data, _FACET, count, _HEADER)
     if facets["color"].any():
         source.notes.lose("The colours of facets.")

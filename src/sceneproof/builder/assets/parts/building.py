@@ -1,6 +1,8 @@
 """Builds an asset from a list of parts."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from manifold3d import ManifoldError
@@ -8,47 +10,55 @@ from manifold3d import ManifoldError
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets.layer import AssetLayer, Origin
-from sceneproof.builder.assets.parts import blending, repeats
+from sceneproof.builder.assets.parts import blocks, combining, placing, swept
 from sceneproof.builder.assets.parts.context import NamedPart, PartContext, PartScope
-from sceneproof.builder.assets.parts.cutting import cut, painted
 from sceneproof.builder.assets.parts.fields import (
-    SHAPE_SYNONYMS,
-    PartFields,
-    preview,
-    read_list,
-    snake_case,
-)
-from sceneproof.builder.assets.parts.limits import (
     DETAILS,
     LONGEST,
     MOST_NESTING,
     MOST_PARTS,
+    SHAPE_SYNONYMS,
     SHORTEST,
     BuildBudget,
     PartError,
+    PartFields,
     TooDetailedError,
+    preview,
+    snake_case,
+    unknown,
 )
 from sceneproof.builder.assets.parts.looks import PartStyle, read_style
-from sceneproof.builder.assets.parts.meshing import asset_of
-from sceneproof.builder.assets.parts.placing import MOVING_KEYS, PartPlacement
-from sceneproof.builder.assets.parts.shapes import SHAPES, make_solid
-from sceneproof.builder.assets.parts.solids import BuiltPart, about_pivot, box_around
+from sceneproof.builder.assets.parts.solids import (
+    BuiltPart,
+    PartSolid,
+    about_pivot,
+    asset_of,
+    box_around,
+)
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.motion.steps import translations
 
+SHAPES: dict[str, Callable[[PartContext], PartSolid]] = {
+    "box": blocks.box,
+    "cylinder": swept.cylinder,
+    "cone": partial(swept.cylinder, taper=0.0),
+    "sphere": swept.sphere,
+    "dome": partial(swept.sphere, start=0),
+    "capsule": swept.capsule,
+    "torus": swept.torus,
+    "wedge": blocks.wedge,
+    "pyramid": partial(blocks.box, taper=0.0),
+    "lathe": swept.lathe,
+    "extrude": blocks.extrude,
+    "tube": swept.tube,
+    "text": blocks.text,
+}
+OWN_COORDINATES = ("lathe", "extrude", "tube")
+"""The shapes that their points place, rather than `at` giving their centre."""
 GROUPS = ("group", "hull")
 _THINNEST_SHARE = 4e-6
 """Of a part's distance from the origin. Single precision cannot store one thinner."""
-
-
-class _LocatedError(Exception):
-    """An error, with the path to the part that caused it."""
-
-    def __init__(self, location: list[str], cause: Exception) -> None:
-        text = str(cause) if isinstance(cause, PartError) else "it is no solid. Check its sizes"
-        super().__init__(f"{', '.join(location)}: {text}{'.' * (text[-1] != '?')}")
-        self.too_detailed = isinstance(cause, TooDetailedError)
 
 
 def build_parts(entries: object, origin: Origin = "parts") -> AssetLayer:
@@ -58,123 +68,131 @@ def build_parts(entries: object, origin: Origin = "parts") -> AssetLayer:
     if not isinstance(entries, list | tuple) or not entries:
         example = '[{"shape": "box", "size": [0.6, 0.4, 0.3], "at": [0, 0, 0.15]}]'
         raise InputError(f"parts must be a list of shapes like {example}, not {preview(entries)}.")
-    message = ""
     for detail in DETAILS:
-        builder = _PartsBuilder(BuildBudget(detail))
+        top = PartContext(PartFields({}, "it"), BuildBudget(detail), PartScope(), PartStyle(), [])
         try:
-            parts = builder.members(list(entries), PartScope(), PartStyle(), [], "part")
-            return asset_of(parts, origin)
-        except _LocatedError as error:
-            message = str(error)
-            if not error.too_detailed:
+            return asset_of(_members(list(entries), top, top.scope), origin)
+        except (PartError, ManifoldError) as error:
+            text = str(error) if isinstance(error, PartError) else "it is no solid. Check its sizes"
+            if not isinstance(error, TooDetailedError):
                 break
-    raise InputError(message)
+    raise InputError(f"{', '.join(top.location)}: {text}{'.' * (text[-1] != '?')}")
 
 
-class _PartsBuilder:
-    def __init__(self, budget: BuildBudget) -> None:
-        self._budget = budget
+def _members(
+    entries: list[object], outer: PartContext, scope: PartScope, noun: str = "part"
+) -> list[BuiltPart]:
+    """Build a list in order. `noun` is what an error calls each entry: part, cut or paint."""
+    parts: list[BuiltPart] = []
+    for number, written in enumerate(entries, 1):
+        outer.location.append(f"{noun} {number}{_label(written)}")
+        if len(outer.location) > MOST_NESTING:
+            raise PartError(f"it is nested over {MOST_NESTING} deep. Use fewer groups")
+        outer.budget.spend("parts", 1)
+        fields = PartFields(written, "it")
+        subtracts = fields.peek("cut") is True and fields.flag("cut")
+        if subtracts and not parts:
+            raise PartError("there is nothing before it to cut. List it after what it cuts")
+        new = _part(PartContext(fields, outer.budget, scope, outer.style, outer.location), number)
+        parts = combining.cut(parts, new, outer.budget) if subtracts else parts + new
+        placing.check_triangles(parts)
+        outer.location.pop()
+    return parts
 
-    def members(
-        self,
-        entries: list[object],
-        scope: PartScope,
-        style: PartStyle,
-        location: list[str],
-        noun: str,
-    ) -> list[BuiltPart]:
-        """Build a list in order. `noun` is what an error calls each entry: part, cut or paint."""
-        parts: list[BuiltPart] = []
-        for number, written in enumerate(entries, 1):
-            here = [*location, f"{noun} {number}{_label(written)}"]
-            try:
-                if len(here) > MOST_NESTING:
-                    raise PartError(f"it is nested over {MOST_NESTING} deep. Use fewer groups")
-                self._budget.spend("parts", 1)
-                fields = PartFields(written, "it")
-                subtracts = fields.peek("cut") is True and fields.flag("cut")
-                if subtracts and not parts:
-                    raise PartError("there is nothing before it to cut. List it after what it cuts")
-                new = self._part(fields, number, scope, style, here)
-                parts = cut(parts, new, self._budget) if subtracts else parts + new
-                repeats.check_triangles(parts)
-            except (PartError, ManifoldError) as error:
-                raise _LocatedError(here, error) from None
-        return parts
 
-    def _part(
-        self,
-        fields: PartFields,
-        number: int,
-        scope: PartScope,
-        style: PartStyle,
-        location: list[str],
-    ) -> list[BuiltPart]:
-        """Made, placed, cut, painted, repeated and mirrored, in that order."""
-        shape, budget = _shape(fields), self._budget
-        name = _name(fields) or f"{shape}_{number}"
-        fields.take("note")
-        style = read_style(fields, style)
-        context = PartContext(fields, budget, scope, style, location)
-        placement = PartPlacement(context, shape)
-        inner = PartScope(scope, moved=any(key in fields for key in MOVING_KEYS))
-        if shape in GROUPS:
-            parts, fit = self._group(context, shape, inner)
-            parts = [replace(each, name=f"{name}/{each.name}".rstrip("/")) for each in parts]
-            has_own_coordinates = False
-        else:
-            parts, fit = [BuiltPart(name, make_solid(SHAPES[shape], context), style)], np.eye(4)
-            has_own_coordinates = SHAPES[shape].has_own_coordinates
-        matrices = placement.matrices([part.moved(fit) for part in parts], has_own_coordinates)
-        matrices = fit @ matrices
-        first = [part.moved(matrices[0]) for part in parts]
-        parts = repeats.copied(parts, matrices, budget)
-        _check_extent(parts)
-        scope.own |= {key: built.moved(matrices[0]) for key, built in inner.own.items()}
-        path = placement.ends if context.path is None else transform(context.path, matrices[0])
-        scope.own[name] = NamedPart(parts, first, path)
-        if shape not in GROUPS:
-            parts = self._cut_and_painted(context, parts, scope)
-        if "repeat" in fields:
-            parts = repeats.repeated(parts, fields.take("repeat"), scope, budget)
-        if "mirror" in fields:
-            parts = repeats.mirrored(parts, fields.take("mirror"), budget)
-        fields.require_all_read(f"this {shape}")
-        _check_extent(parts)
-        scope.own[name] = NamedPart(parts, first, path)
-        return parts
+def _part(context: PartContext, number: int) -> list[BuiltPart]:
+    """Made, placed, cut, painted, repeated and mirrored, in that order."""
+    fields, scope = context.fields, context.scope
+    shape = _shape(fields)
+    name = _name(fields) or f"{shape}_{number}"
+    fields.take("note")
+    context.style = read_style(fields, context.style)
+    placement = placing.PartPlacement(context, shape)
+    inner = PartScope(scope, moved=any(key in fields for key in placing.MOVING_KEYS))
+    if shape in GROUPS:
+        parts, fit = _group(context, shape, inner)
+        parts = [replace(each, name=f"{name}/{each.name}".rstrip("/")) for each in parts]
+    else:
+        parts, fit = [BuiltPart(name, _solid(context, shape), context.style)], np.eye(4)
+    matrices = fit @ placement.matrices([it.moved(fit) for it in parts], shape in OWN_COORDINATES)
+    first = [part.moved(matrices[0]) for part in parts]
+    parts = placing.copied(parts, matrices, context.budget)
+    _check_extent(parts)
+    scope.own |= {key: built.moved(matrices[0]) for key, built in inner.own.items()}
+    path = placement.ends if context.path is None else transform(context.path, matrices[0])
+    scope.own[name] = NamedPart(parts, first, path)
+    if shape not in GROUPS:
+        parts = _cut_and_painted(context, parts, scope)
+    if "repeat" in fields:
+        parts = placing.repeated(parts, fields.take("repeat"), context)
+    if "mirror" in fields:
+        parts = placing.mirrored(parts, fields.take("mirror"), context.budget)
+    fields.require_all_read(f"this {shape}")
+    _check_extent(parts)
+    scope.own[name] = NamedPart(parts, first, path)
+    return parts
 
-    def _group(
-        self, context: PartContext, shape: str, scope: PartScope
-    ) -> tuple[list[BuiltPart], Floats]:
-        """Its members in its own coordinates, and the matrix that fits them to its size."""
-        fields = context.fields
-        entries = read_list(fields.take("parts"), fields.quoted("parts"), 1, MOST_PARTS)
-        parts = self.members(entries, scope, context.style, context.location, "part")
-        if shape == "hull":
-            parts = [BuiltPart("", blending.hull(parts), context.style)]
-        elif radius := fields.length("blend", 0, least=0):
-            parts = blending.blended(parts, max(radius, SHORTEST), self._budget)
-        parts = self._cut_and_painted(context, parts, scope)
-        if context.size is None:
-            return parts, np.eye(4)
-        box = box_around(parts)
-        stretch = about_pivot(np.zeros(3), np.diag(context.size / np.ptp(box, axis=0)))
-        return parts, translations(-box.mean(axis=0)) @ stretch
 
-    def _cut_and_painted(
-        self, context: PartContext, parts: list[BuiltPart], scope: PartScope
-    ) -> list[BuiltPart]:
-        fields = context.fields
-        for key, operation in (("cut", cut), ("paint", painted)):
-            written = fields.take(key, [])
-            if written == [] or (key == "cut" and isinstance(written, bool)):
-                continue
-            written = [written] if isinstance(written, dict) else written
-            entries = read_list(written, fields.quoted(key))
-            tools = self.members(entries, PartScope(scope), context.style, context.location, key)
-            parts = operation(parts, tools, self._budget)
-        return parts
+def _solid(context: PartContext, shape: str) -> PartSolid:
+    """If the context has a size, the shape is centred and stretched to that."""
+    solid = SHAPES[shape](context)
+    context.budget.spend("made", solid.manifold.num_tri())
+    if solid.manifold.is_empty():
+        raise PartError("it has no volume. Check its sizes")
+    if context.size is not None:
+        middle, stretch = solid.box.mean(axis=0), context.size / np.ptp(solid.box, axis=0)
+        fitted = solid.manifold.translate(tuple(-middle)).scale(tuple(stretch))
+        solid = replace(solid, manifold=fitted)
+        context.path = None if context.path is None else (context.path - middle) * stretch
+    return _bent(solid, context) if "bend" in context.fields else solid
+
+
+def _bent(solid: PartSolid, context: PartContext) -> PartSolid:
+    """Wrapped round an upright cylinder behind it, or in front for a negative radius."""
+    radius = context.fields.number("bend", None, -1e4, 1e4)
+    (x, y, _), (width, depth, _) = solid.box.mean(axis=0), np.ptp(solid.box, axis=0)
+    if abs(radius) <= max(width / (2 * np.pi), depth / 2):
+        raise PartError('"bend" is the radius of a curve, and too tight for this part. Raise it')
+
+    def wrapped(points: Floats) -> Floats:
+        angle, reach = (points[:, 0] - x) / radius, radius - (points[:, 1] - y)
+        flat = x + reach * np.sin(angle), y + radius - reach * np.cos(angle)
+        return np.column_stack([*flat, points[:, 2]])
+
+    # Only edges across the bend need dividing, so the other axes are squashed meanwhile.
+    step = abs(radius) * 0.12 / context.budget.detail
+    squash = np.minimum([1, 1, 1], [1, *(step / 2 / np.ptp(solid.box, axis=0)[1:])])
+    points, triangles = solid.mesh.points, solid.mesh.triangles
+    context.budget.spend("made", int(((np.ptp(points[triangles, 0], axis=1) / step) ** 2).sum()))
+    manifold = solid.manifold.scale(tuple(squash)).refine_to_length(step).scale(tuple(1 / squash))
+    return replace(solid, manifold=manifold.warp_batch(wrapped), is_revolved=False)
+
+
+def _group(context: PartContext, shape: str, scope: PartScope) -> tuple[list[BuiltPart], Floats]:
+    """Its members in its own coordinates, and the matrix that fits them to its size."""
+    parts = _members(context.fields.items("parts", 1, MOST_PARTS), context, scope)
+    if shape == "hull":
+        parts = [BuiltPart("", combining.hull(parts), context.style)]
+    elif radius := context.fields.length("blend", 0, least=0):
+        parts = combining.blended(parts, max(radius, SHORTEST), context.budget)
+    parts = _cut_and_painted(context, parts, scope)
+    if context.size is None:
+        return parts, np.eye(4)
+    box = box_around(parts)
+    stretch = about_pivot(np.zeros(3), np.diag(context.size / np.ptp(box, axis=0)))
+    return parts, translations(-box.mean(axis=0)) @ stretch
+
+
+def _cut_and_painted(
+    context: PartContext, parts: list[BuiltPart], scope: PartScope
+) -> list[BuiltPart]:
+    for key, operation in (("cut", combining.cut), ("paint", combining.painted)):
+        written = context.fields.take(key, [])
+        if written == [] or (key == "cut" and isinstance(written, bool)):
+            continue
+        entries = [written] if isinstance(written, dict) else context.fields.items(key)
+        parts = operation(parts, _members(entries, context, PartScope(scope), key), context.budget)
+    return parts
 
 
 def _shape(fields: PartFields) -> str:
@@ -184,8 +202,7 @@ def _shape(fields: PartFields) -> str:
         raise PartError(f'it needs "shape": {wording.listing(valid, 20, "or")}')
     shape = SHAPE_SYNONYMS.get(snake_case(written), snake_case(written))
     if shape not in valid:
-        hint = wording.suggestion(shape, valid).rstrip(".")
-        raise PartError(f"there is no shape {preview(written)}. {hint}")
+        raise unknown("shape", written, shape, valid)
     if shape == "tube" and fields.peek("points") is None:
         if all(fields.peek(key) is None for key in ("from", "size", "height", "length")):
             raise PartError('it needs "path": [[x, y, z], …], or "from" and "to"')

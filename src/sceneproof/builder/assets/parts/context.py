@@ -8,21 +8,20 @@ import numpy as np
 
 from sceneproof.basics import wording
 from sceneproof.builder.assets.parts import curves
-from sceneproof.builder.assets.parts.fields import PartFields, preview, read_list, vector
-from sceneproof.builder.assets.parts.limits import BuildBudget, PartError
+from sceneproof.builder.assets.parts.fields import (
+    BuildBudget,
+    PartError,
+    PartFields,
+    preview,
+    vector,
+)
 from sceneproof.builder.assets.parts.looks import PartStyle
 from sceneproof.builder.assets.parts.solids import BuiltPart, box_around
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import transform
 
-SIDES = {
-    "left": (0, 0),
-    "right": (0, 1),
-    "front": (1, 0),
-    "back": (1, 1),
-    "bottom": (2, 0),
-    "top": (2, 1),
-}
+SIDES = ("left", "right", "front", "back", "bottom", "top")
+"""The low side and the high side along X, then Y, then Z."""
 _ENDS = {"from": 0, "start": 0, "to": -1, "end": -1}
 
 
@@ -49,23 +48,21 @@ class PartScope:
     def __init__(self, outer: PartScope | None = None, moved: bool = False) -> None:
         """`moved` says that its group has a transform, which puts outer names out of reach."""
         self.own: dict[str, NamedPart] = {}
-        self._outer, self._moved = outer, moved
+        self._known: list[dict[str, NamedPart]] = [self.own, *(outer._known if outer else ())]
+        """The names of this list, then of each list that it is in."""
+        self._reach: int = 1 + (outer._reach if outer and not moved else 0)
+        """How many of those lists have its coordinates."""
 
     def find(self, name: object) -> NamedPart:
-        scope: PartScope | None = self
-        known: list[str] = []
-        out_of_reach = False
-        while scope is not None:
-            if isinstance(name, str) and name in scope.own:
-                if out_of_reach:
-                    raise PartError(
-                        f"{preview(name)} is outside this group, which has coordinates of its own. "
-                        "Use the name on the group itself"
-                    )
-                return scope.own[name]
-            known += scope.own
-            out_of_reach, scope = out_of_reach or scope._moved, scope._outer
-        hint = wording.suggestion(name[:60] if isinstance(name, str) else "", known).rstrip(".")
+        word = name if isinstance(name, str) else ""
+        for named in self._known[: self._reach]:
+            if word in named:
+                return named[word]
+        known = [each for named in self._known for each in named]
+        if word in known:
+            fact = f"{preview(name)} is outside this group, which has coordinates of its own"
+            raise PartError(f"{fact}. Use the name on the group itself")
+        hint = wording.suggestion(word[:60], known).rstrip(".")
         hint = hint or 'Give that part a "name", and list it first'
         raise PartError(f"no earlier part is named {preview(name)}. {hint}")
 
@@ -81,6 +78,10 @@ class PartScope:
             raise PartError(f'{preview(name)} has no path, "from" or "to". Name a side, like .top')
         return np.array(built.path[_ENDS[sides]])
 
+    def path(self, fields: PartFields, key: str) -> Floats:
+        what = f"a point of {fields.quoted(key)}"
+        return np.array([self.point(each, what) for each in fields.items(key, 2)])
+
 
 def point_on(box: Floats, sides: object) -> Floats:
     """The point of a box that words like `top.front` name."""
@@ -88,13 +89,11 @@ def point_on(box: Floats, sides: object) -> Floats:
     words = sides[:60].lower().replace("_", ".").split(".") if isinstance(sides, str) else [""]
     for word in words:
         if word in SIDES:
-            axis, end = SIDES[word]
+            axis, end = divmod(SIDES.index(word), 2)
             point[axis] = box[end, axis]
         elif word not in ("center", "centre"):
-            valid = ", ".join(SIDES)
-            raise PartError(
-                f"{preview(sides)} is no side. Use center, {valid}, or some like top.front"
-            )
+            fix = f"Use center, {', '.join(SIDES)}, or some like top.front"
+            raise PartError(f"{preview(sides)} is no side. {fix}")
     return point
 
 
@@ -105,7 +104,7 @@ class PartContext:
     scope: PartScope
     style: PartStyle
     location: list[str]
-    """How an error names this part and those that it is in."""
+    """How an error names the part being built and those that it is in. All parts share it."""
     size: Floats | None = None
     """The box that the shape will be stretched to."""
     span: float | None = None
@@ -136,9 +135,8 @@ class PartContext:
     def flat_points(self, key: str, example: str, least: int) -> Floats:
         if "points" not in self.fields:
             raise PartError(f'it needs "{key}": [{example}, …]')
-        label = self.fields.quoted("points")
-        points = read_list(self.fields.take("points"), label, least)
-        return np.array([vector(each, f"a point {example} of {label}", 2) for each in points])
+        what = f"a point {example} of {self.fields.quoted('points')}"
+        return np.array([vector(each, what, 2) for each in self.fields.items("points", least)])
 
     def softened(self, points: Floats, closed: bool) -> Floats:
         """The line made a spline by `smooth`, or with its corners filleted by `round`."""

@@ -63,9 +63,8 @@ def _spline(points: Floats, detail: float) -> Floats:
     chords = np.diff(points, axis=0)
     lengths = np.maximum(np.linalg.norm(chords, axis=1, keepdims=True), SLACK)
     directions = chords / lengths
-    tangents = (directions[:-1] * lengths[1:] + directions[1:] * lengths[:-1]) / (
-        lengths[:-1] + lengths[1:]
-    )
+    tangents = directions[:-1] * lengths[1:] + directions[1:] * lengths[:-1]
+    tangents /= lengths[:-1] + lengths[1:]
     tangents = (tangents + (directions[:-1] + directions[1:]) / 2) / 2
     tangents /= np.maximum(np.linalg.norm(tangents, axis=1, keepdims=True), 0.7)
     spans = []
@@ -96,9 +95,8 @@ def filleted(points: Floats, radius: float | Floats, closed: bool, detail: float
         room_back = back * (0.49 if radii[index - 1] else 0.98)
         room_forth = forth * (0.49 if radii[(index + 1) % count] else 0.98)
         reach = min(radii[index] * math.tan(turn / 2), room_back, room_forth)
-        t = np.linspace(0, 1, 1 + math.ceil(turn / min(2 * _STEP_ANGLE / detail, 0.55) - 0.1))[
-            :, None
-        ]
+        steps = math.ceil(turn / min(2 * _STEP_ANGLE / detail, 0.55) - 0.1)
+        t = np.linspace(0, 1, steps + 1)[:, None]
         # A rational quadratic with this middle weight is a circular arc.
         weight = (1 - t) ** 2 + 2 * t * (1 - t) * math.cos(turn / 2) + t**2
         out.append(corner + reach * ((1 - t) ** 2 * before / back + t**2 * after / forth) / weight)
@@ -115,9 +113,7 @@ def frame_along(direction: Floats) -> Floats:
 def frames_along(path: Floats, closed: bool = False) -> Floats:
     """(n, 3, 3): rotation-minimising frames, whose Z follows the path."""
     directions = normalized(np.diff(np.vstack([path, path[:1]]) if closed else path, axis=0))
-    padded = np.vstack(
-        [directions[-1:], directions] if closed else [directions[:1], directions, directions[-1:]]
-    )
+    padded = np.pad(directions, ((1, int(not closed)), (0, 0)), "wrap" if closed else "edge")
     tangents = normalized(padded[:-1] + padded[1:])
     # A path that starts straight up takes its sideways direction from where it leans.
     leaning = np.flatnonzero(np.hypot(tangents[:, 0], tangents[:, 1]) > EDGE_ON)

@@ -1,18 +1,42 @@
-"""Reads the JSON object of a part key by key, with the synonyms that models tend to write."""
+"""Reads the JSON object of a part key by key, within limits that bound time and memory."""
 
 import json
 import re
+from collections import Counter
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from sceneproof.basics import wording
-from sceneproof.builder.assets.parts.limits import LONGEST, MOST_POINTS, SHORTEST, PartError
 from sceneproof.geometry.arrays import Floats
+
+SHORTEST, LONGEST = 1e-4, 1e4
+"""Metres."""
+MOST_TRIANGLES = 60_000
+MOST_PARTS = 400
+MOST_COPIES = 4000
+MOST_POINTS = 200
+MOST_LETTERS = 200
+MOST_NESTING = 8
+DETAILS = (1.0, 0.6, 0.35)
+"""Curves are made coarser, in these steps, until the object fits the budget."""
+
+_LIMITS = {
+    "parts": (MOST_PARTS, f"there are over {MOST_PARTS} parts. Use repeat and mirror"),
+    "copies": (10 * MOST_COPIES, "there are too many copies. Lower the counts"),
+    "made": (3 * MOST_TRIANGLES, "the shapes have too many triangles. Use fewer, or simpler ones"),
+    "cut": (3 * MOST_TRIANGLES, "the cuts are too intricate. Use fewer, or cut before repeating"),
+    "crossings": (800, "too many cutters overlap each other. Use fewer"),
+    "close_pairs": (1_000_000, "the part and its cutters cross too often. Use simpler shapes"),
+    "blend": (1_500_000, "too much is blended. Blend fewer parts"),
+    "snap": (10 * MOST_TRIANGLES, "too much is snapped. Give positions instead"),
+}
 
 
 def _synonyms(meanings: dict[str, str]) -> dict[str, str]:
+    """For each word that models tend to write, the one that it stands for."""
     return {word: meant for meant, words in meanings.items() for word in words.split()}
 
 
@@ -68,10 +92,30 @@ KEY_SYNONYMS = _synonyms(
 )
 
 
-def snake_case(word: str) -> str:
-    """`radiusTop` and `Radius top` as `radius_top`."""
-    parted = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", word[:60].strip())
-    return re.sub(r"[\s-]+", "_", parted).lower()
+class PartError(Exception):
+    """What is wrong with the part being read, and the fix."""
+
+
+class TooDetailedError(PartError):
+    """There are too many triangles. The object may fit with coarser curves."""
+
+
+class BuildBudget:
+    """Counts the work of one attempt to build an object, at one level of detail."""
+
+    def __init__(self, detail: float) -> None:
+        self.detail = detail
+        self._spent: Counter[str] = Counter()
+
+    def spend(self, what: str, amount: int) -> None:
+        most, message = _LIMITS[what]
+        self._spent[what] += amount
+        if self._spent[what] > most:
+            raise (TooDetailedError if what in ("made", "cut") else PartError)(message)
+
+    def sides(self, radius: float, least: int = 12, most: int = 48) -> int:
+        """The segments of a circle. A multiple of four, so that its box is exact."""
+        return 4 * round(max(least, min(110 * radius**0.4, most) * self.detail) / 4)
 
 
 class PartFields:
@@ -87,12 +131,11 @@ class PartFields:
         self._read: set[str] = set()
         for word, value in written.items():
             key = synonyms.get(snake_case(str(word)), snake_case(str(word)))
-            if value is not None:
-                if key in self._values:
-                    raise PartError(
-                        f"{self.quoted(key)} and {preview(word)} mean the same. Keep one"
-                    )
-                self._values[key], self._spelling[key] = value, str(word)
+            if value is None:
+                continue
+            if key in self._values:
+                raise PartError(f"{self.quoted(key)} and {preview(word)} mean the same. Keep one")
+            self._values[key], self._spelling[key] = value, str(word)
 
     def __contains__(self, key: str) -> bool:
         self._known.add(key)
@@ -156,11 +199,14 @@ class PartFields:
         """Zero if it is absent."""
         return vector(self.take(key, [0] * width), self.quoted(key), width)
 
-    def sizes(self, key: str, width: int = 3, least: float = SHORTEST) -> Floats:
+    def sizes(self, key: str, width: int = 3, least: float = SHORTEST, usual: float = 1) -> Floats:
         """A vector of lengths. A single number stands for all of them."""
-        value = self.take(key)
+        value = self.take(key, usual)
         values = value if isinstance(value, list | tuple | dict) else [value] * width
         return vector(values, self.quoted(key), width, least)
+
+    def items(self, key: str, least: int = 1, most: int = MOST_POINTS) -> list[Any]:
+        return read_list(self.take(key), self.quoted(key), least, most)
 
     def require_all_read(self, what: str) -> None:
         for key in self._values:
@@ -176,6 +222,12 @@ class PartFields:
             )
 
 
+def snake_case(word: str) -> str:
+    """`radiusTop` and `Radius top` as `radius_top`."""
+    parted = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", word[:60].strip())
+    return re.sub(r"[\s-]+", "_", parted).lower()
+
+
 def preview(value: object) -> str:
     """A value for an error message: brief, and with no control characters."""
     if isinstance(value, list | tuple):
@@ -189,12 +241,15 @@ def preview(value: object) -> str:
     return json.dumps(value) if isinstance(value, int | float | None) else "{…}"
 
 
+def unknown(what: str, written: object, word: str, valid: Collection[str]) -> PartError:
+    hint = wording.suggestion(word, valid).rstrip(".")
+    return PartError(f"there is no {what} {preview(written)}. {hint}")
+
+
 def number(value: Any, what: str, low: float = -LONGEST, high: float = LONGEST) -> float:
-    try:
+    with suppress(TypeError, ValueError, OverflowError):
         if not isinstance(value, bool) and low <= float(value) <= high:
             return float(value)
-    except (TypeError, ValueError, OverflowError):
-        pass
     span = f"{wording.number(low)} to {wording.number(high)}"
     raise PartError(f"{what} must be a number from {span}, not {preview(value)}")
 

@@ -3,11 +3,14 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sceneproof.basics import wording
 from sceneproof.builder.assets.colors import NAMES, read_color
 from sceneproof.builder.assets.layer import AssetLayer
-from sceneproof.builder.assets.parts.fields import PartFields, preview, read_list, snake_case
-from sceneproof.builder.assets.parts.limits import PartError
+from sceneproof.builder.assets.parts.fields import (
+    PartError,
+    PartFields,
+    snake_case,
+    unknown,
+)
 from sceneproof.builder.assets.textures import KINDS, TextureKind, draw_texture, kind_in
 from sceneproof.scene.shading.material import GREY, WHITE, Material, Rgb, TextureMap
 
@@ -102,8 +105,7 @@ def _with_material(value: object, style: PartStyle) -> PartStyle:
         return read_style(PartFields(MATERIALS[name], name), PartStyle(color=style.color))
     if kind_in(name.split("_")):
         return _with_texture(name, PartStyle())
-    hint = wording.suggestion(name, [*MATERIALS, *KINDS]).rstrip(".")
-    raise PartError(f"there is no material {preview(value)}. {hint}")
+    raise unknown("material", value, name, [*MATERIALS, *KINDS])
 
 
 def _with_texture(value: object, style: PartStyle) -> PartStyle:
@@ -113,14 +115,14 @@ def _with_texture(value: object, style: PartStyle) -> PartStyle:
     words = snake_case(written).split("_") if isinstance(written, str) else []
     kind = kind_in(words[:1] if words[:1] == ["brushed"] else words)
     if kind is None and words != ["none"]:
-        hint = wording.suggestion("_".join(words), KINDS).rstrip(".")
-        raise PartError(f"there is no texture {preview(written)}. {hint}")
+        raise unknown("texture", written, "_".join(words), KINDS)
     style = replace(style, texture=kind, second_color=None, texture_size=None)
     if hues := [word for word in words if word in NAMES and word not in KINDS]:
         style = replace(style, color=read_color(hues[0]))
     if "colors" in fields:
-        colors = read_list(fields.take("colors"), '"colors"', 1, 2)
-        first, *second = (color_of(each, 'one of "colors"') for each in colors)
+        first, *second = (
+            color_of(each, 'one of "colors"') for each in fields.items("colors", 1, 2)
+        )
         style = replace(style, color=first, second_color=second[0] if second else None)
     if "size" in fields:
         style = replace(style, texture_size=fields.length("size"))

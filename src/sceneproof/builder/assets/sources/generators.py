@@ -7,8 +7,8 @@ import ipaddress
 import json
 import socket
 import time
-import urllib.error
 import urllib.request
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote, urljoin, urlsplit
@@ -29,16 +29,14 @@ _LONGEST_EXCERPT = 200
 class ServiceError(InputError):
     """A generator gave nothing usable. The text follows its name, and never holds a key."""
 
-    def __init__(self, message: str, status: int | None = None) -> None:
-        super().__init__(message)
-        self.status = status
 
+class _PlainReplies(urllib.request.HTTPErrorProcessor):
+    """Passes on every reply. To follow a redirect would carry the API key to another address."""
 
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    """A redirect would carry the API key to another address."""
+    def http_response(self, request: Any, response: Any) -> Any:
+        return response
 
-    def redirect_request(self, *arguments: Any) -> None:
-        return None
+    https_response = http_response
 
 
 @dataclass(frozen=True)
@@ -68,13 +66,11 @@ class ServiceSession:
             raise self.timeout_error
         try:
             request = urllib.request.Request(url, data, headers)
-            try:
-                with urllib.request.build_opener(_NoRedirects).open(request, None, left) as reply:
-                    return self._read(reply)
-            except urllib.error.HTTPError as error:
-                with error:
-                    text = self.excerpt(self._read(error))
-                failure = ServiceError(f"answered HTTP {error.code} ({text})", error.code)
+            with urllib.request.build_opener(_PlainReplies).open(request, None, left) as reply:
+                content = self._read(reply)
+            if 200 <= reply.status < 300:
+                return content
+            failure = ServiceError(f"answered HTTP {reply.status} ({self.excerpt(content)})")
         except (OSError, http.client.HTTPException, ValueError) as error:
             reason = getattr(error, "reason", error)
             if isinstance(reason, TimeoutError):
@@ -180,7 +176,7 @@ class MeshService:
 
 def _permitted_link(link: str, service: str) -> str:
     """A link in a reply may lead to the service itself, or by HTTPS to a public host."""
-    try:
+    with suppress(OSError, ValueError):
         whole = urljoin(service, link)
         parts, own = urlsplit(whole), urlsplit(service)
         if (parts.scheme, parts.netloc) == (own.scheme, own.netloc):
@@ -189,8 +185,6 @@ def _permitted_link(link: str, service: str) -> str:
             found = socket.getaddrinfo(parts.hostname, parts.port or 443)
             if all(ipaddress.ip_address(each[4][0]).is_global for each in found):
                 return whole
-    except (OSError, ValueError):
-        pass
     raise ServiceError("gave a link that is neither to itself nor to a public HTTPS host")
 
 

@@ -1,10 +1,17 @@
-"""Reads the description of an object: its words, what it is, and how large it is."""
+"""Reads the description of an object: what it is, how large, and which files are of it."""
 
+import os
 import re
 import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
+from sceneproof.basics import wording
+from sceneproof.basics.errors import InputError
+from sceneproof.builder.assets.colors import NAMES
+from sceneproof.builder.assets.export import SUFFIXES
 from sceneproof.builder.assets.layer import AssetLayer
 
 _PREPOSITIONS = (
@@ -53,6 +60,12 @@ _STATED_LENGTH = re.compile(
     re.IGNORECASE,
 )
 _AXES = {"wide": 0, "deep": 1, "tall": 2, "high": 2}
+_IGNORED_WORDS = frozenset(
+    "sm lod low high poly lowpoly hi lo final new copy the scene model asset mesh main untitled "  # noqa: SIM905
+    "source export geo geom geometry payload usd usda usdc usdz gltf glb obj".split()
+)
+"""Words that tools put into file names."""
+_MOST_NAMED = 6
 
 
 def words_of(text: str) -> list[str]:
@@ -60,14 +73,16 @@ def words_of(text: str) -> list[str]:
     return _WORD.findall(_CAMEL_CASE.sub(" ", unicodedata.normalize("NFC", text)).lower())
 
 
-def nouns_of(text: str) -> list[str]:
+def _nouns_of(text: str) -> list[str]:
     """Its words, in the singular."""
     return [_singular(word) for word in words_of(text)]
 
 
 def subject_of(description: str) -> list[str]:
     """Of "an oak table with a lamp": an, oak, table. The last is what the thing is."""
-    clauses = ([w for w in nouns_of(it) if w not in _MEASURES] for it in _CLAUSE.split(description))
+    clauses = (
+        [w for w in _nouns_of(it) if w not in _MEASURES] for it in _CLAUSE.split(description)
+    )
     return next(filter(None, clauses), [])
 
 
@@ -91,3 +106,46 @@ def fit_size(asset: AssetLayer, description: str) -> bool:
         factor = length / (side or sides.max())
     asset.rescale(factor, -factor * np.array([*(low + high)[:2] / 2, low[2]]))
     return bool(usual or length)
+
+
+def matching_files(description: str, folder: Path) -> list[Path]:
+    """The files that match, best first. Raises `InputError` if none does: a near miss is wrong."""
+    if not folder.is_dir():
+        raise InputError("is gone")
+    subject, nouns, files = subject_of(description), _nouns_of(description), dict(_files(folder))
+    near = {path: words for path, words in files.items() if subject and subject[-1] in words}
+    scores = {path: _score(words, subject, nouns) for path, words in near.items()}
+    if matching := [path for path in near if scores[path]]:
+        return sorted(matching, key=lambda path: (-scores[path], len(path.parts), path))
+    names = sorted({f'"{" ".join(words)}"' for words in (near or files).values()})
+    held = wording.listing(names, _MOST_NAMED) or "no USD, glTF or OBJ file"
+    raise InputError(f"has nothing of that name (it holds {held})")
+
+
+def _score(name: list[str], subject: list[str], nouns: list[str]) -> float:
+    """How many words of the name are in the description, or 0 if it is of something else."""
+    # A colour that nobody asked about does no harm; a colour that differs does.
+    asks_color = any(word in NAMES for word in subject[:-1])
+    extra_colors = [word for word in name if word in NAMES and word not in nouns and not asks_color]
+    words = [word for word in name if word not in extra_colors]
+    # A soup_can is "a can of soup", but a table_lamp is not "a table with a lamp".
+    allowed = nouns if words[-1] == subject[-1] else subject
+    return len(words) - len(extra_colors) / (len(extra_colors) + 1) if {*words} <= {*allowed} else 0
+
+
+def _files(folder: Path) -> Iterator[tuple[Path, list[str]]]:
+    root = folder.resolve()
+    for directory, folders, names in os.walk(root):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        for path in (Path(directory, name) for name in names if not name.startswith(".")):
+            if path.suffix.lower() in SUFFIXES and (words := _name_of(path.relative_to(root))):
+                yield path, words
+
+
+def _name_of(path: Path) -> list[str]:
+    """The words of a file's name. One with a name like `scene.gltf` takes those of its folder."""
+    for name in (path.stem, *reversed(path.parent.parts)):
+        words = [word for word in _nouns_of(name) if len(word) > 1 or not word.isascii()]
+        if words := [word for word in words if word not in _IGNORED_WORDS]:
+            return words
+    return []
