@@ -19,8 +19,8 @@ from sceneproof.cli.main import main
 from sceneproof.server.builder import BuilderTools, OwnerTerms
 from sceneproof.server.root import Root
 from sceneproof.storyboard.board import Bulletin
-from sceneproof.storyboard.carrying import carry, differing
 from sceneproof.storyboard.extension import board_of
+from sceneproof.storyboard.shooting import carry, differing
 from sceneproof.workflows.worlds.world import open_world, replay
 
 FREE = ["kinds", "sight", "mixing"]

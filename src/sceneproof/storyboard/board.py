@@ -1,15 +1,22 @@
-"""What a storyboard is at one step. It lies outside the scene's state, so no Undo reaches it."""
+"""What is stored of a storyboard: the board at each step, and a folder for each take.
 
-from pathlib import PurePosixPath
+The board lies outside the scene's state, so no Undo reaches it. A take is never changed.
+"""
+
+from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from pydantic import Field
 
 from sceneproof.basics import wording
-from sceneproof.builder.edit.state import WorldRecord, WorldState
+from sceneproof.basics.formats import read_record
+from sceneproof.builder.edit.state import RESTORE, WORLD_FORMAT, WorldRecord, WorldState
+from sceneproof.builder.observe.inputs import Point
 from sceneproof.builder.session.turn import BoardUpdate
 
-FOLDER = "shots"
+SHOT, SCENE, PANEL, LABELLED = "shot.usda", "scene.usda", "panel.png", "labelled.png"
+FACTS = "take.json"
+TURN_IS_OVER = "Your turn is over. Report to the director, who alone opens the next."
 MOST_CONSENTED = 24
 SHOT_NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,39}$"
 
@@ -57,15 +64,40 @@ class PanelChanges(WorldRecord):
         return lines or [f"No object entered, left, moved or changed colour since {self.since}."]
 
 
-class Panel(WorldRecord):
+class ShotObject(WorldRecord):
+    """One object, as measured at the shot's time. The stage's axes, in metres."""
+
+    place: str | None
+    """Where in the picture it is; None out of frame."""
+    pixels: int
+    center: Point
+    axes: tuple[Point, Point, Point]
+    shape: str
+    """A digest of where its parts are."""
+    colors: list[str]
+    """Of its materials, from the largest part to the smallest."""
+
+
+class Take(WorldRecord):
+    """One drawing of a shot."""
+
+    sceneproof: Literal[2] = 2
+    staging: WorldState
+    figures: dict[str, ShotObject]
+
+
+class PanelContents(WorldRecord):
     name: str = Field(pattern=SHOT_NAME)
+    in_frame: dict[str, str]
+    """Where in the picture each object is, the largest first."""
+    changes: PanelChanges = PanelChanges()
+
+
+class Panel(PanelContents):
     take: int
     direction: str
     framing: str
     time: float
-    in_frame: dict[str, str]
-    """Where in the picture each object is, the largest first."""
-    changes: PanelChanges = PanelChanges()
     description: str = ""
     """The assistant's own words."""
     outdated: list[str] = Field(default_factory=list)
@@ -76,15 +108,14 @@ class Panel(WorldRecord):
     @property
     def folder(self) -> PurePosixPath:
         """Within the world's."""
-        return PurePosixPath(FOLDER, self.name, f"take-{self.take}")
+        return take_folder(self.name, self.take)
 
+    def read_take(self, world: Path) -> Take:
+        return read_record(world / self.folder / FACTS, Take, RESTORE, WORLD_FORMAT)
 
-class UnreadPanel(WorldRecord):
-    """A panel that the assistant has yet to describe."""
-
-    name: str
-    in_frame: dict[str, str]
-    changes: PanelChanges
+    def state(self, world: Path) -> WorldState:
+        """With what redraws of earlier shots have changed since."""
+        return self.carried or self.read_take(world).staging
 
 
 class Bulletin(WorldRecord):
@@ -93,10 +124,11 @@ class Bulletin(WorldRecord):
     direction: str
     to_do: str
     shots_left: int
-    seconds: float = 0.0
-    cameras: tuple[str, ...] = ()
+    seconds: float
+    cameras: tuple[str, ...]
     panels: list[str]
-    drawn: list[UnreadPanel] = Field(default_factory=list)
+    drawn: list[PanelContents]
+    """Those that the assistant has yet to describe."""
 
 
 class Board(WorldRecord):
@@ -124,11 +156,7 @@ class Board(WorldRecord):
 
     def update(self) -> BoardUpdate:
         """As a step stores it and tells it."""
-        record = self.model_dump(mode="json", exclude_defaults=True)
-        return BoardUpdate(record, self._bulletin().model_dump(mode="json"), self.closed)
-
-    def _bulletin(self) -> Bulletin:
-        return Bulletin(
+        bulletin = Bulletin(
             direction=self.direction,
             to_do=self._to_do(),
             shots_left=self.left,
@@ -138,23 +166,25 @@ class Board(WorldRecord):
                 f"{each.name}, at {wording.seconds(each.time)}: {each.framing}"
                 for each in self.panels
             ],
-            drawn=[
-                UnreadPanel(name=each.name, in_frame=each.in_frame, changes=each.changes)
-                for each in self.panels
-                if each.name in self.unread
-            ],
+            drawn=[each for each in self.panels if each.name in self.unread],
         )
+        record = self.model_dump(mode="json", exclude_defaults=True)
+        return BoardUpdate(record, bulletin.model_dump(mode="json"), self.closed)
 
     def _to_do(self) -> str:
         if self.unread:
             which = wording.listing(self.unread, MOST_CONSENTED)
             return f"Look at the image, and send Describe(name, text) for {which}."
         if self.closed:
-            return "Your turn is over. Report to the director, who alone opens the next."
+            return TURN_IS_OVER
         shots = wording.counted(self.left, "Shot")
         if self.redraw:
             shots = f'Shot "{self.redraw}" again'
         return f'Stage the direction, and draw {shots}. See "Storyboard" in this world\'s guide.'
+
+
+def take_folder(name: str, take: int) -> PurePosixPath:
+    return PurePosixPath("shots", name, f"take-{take}")
 
 
 def batch_warning(shots: int) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 from PIL import ImageColor
@@ -14,15 +14,16 @@ from sceneproof.builder.edit.solids import point
 from sceneproof.builder.observe.visibility import LEAST_PIXELS
 from sceneproof.geometry.arrays import Flags, Floats
 from sceneproof.geometry.boxes import union
+from sceneproof.geometry.tolerances import TINY
 from sceneproof.render.frames import Frame
 from sceneproof.render.material_table import BoundMaterial
+from sceneproof.render.renderer import RenderScene
 from sceneproof.render.textures import StoredTexture, Textures
-from sceneproof.scene.layout import Node
+from sceneproof.scene.layout import Node, Part
 from sceneproof.scene.placement import boxes_of
 from sceneproof.scene.shading.base_color import Constant, Texture
 from sceneproof.scene.shading.material import linear_to_srgb
-from sceneproof.storyboard.board import PanelChanges
-from sceneproof.storyboard.takes import ShotObject
+from sceneproof.storyboard.board import PanelChanges, ShotObject
 
 Figures = Mapping[str, ShotObject]
 _METRES, _DEGREES = 0.002, 0.5
@@ -35,6 +36,11 @@ _HUE_NAMES = (
 _HUES = {name: np.array(ImageColor.getrgb(NAMES[name])) for name in _HUE_NAMES.split()}
 
 
+def drawn_parts(snapshot: RenderScene, node: Node) -> list[Part]:
+    parts = snapshot.scene.layout.parts[node.start : node.stop]
+    return [part for part in parts if part in snapshot.numbers]
+
+
 def figures_in(frame: Frame, cast: Mapping[str, Node]) -> dict[str, ShotObject]:
     """Of those that the scene shows at that time, in frame or not."""
     snapshot, found = frame.snapshot, {}
@@ -43,12 +49,11 @@ def figures_in(frame: Frame, cast: Mapping[str, Node]) -> dict[str, ShotObject]:
         minlength=len(snapshot.parts) + 1,
     )[1:]
     for name, node in cast.items():
-        parts = snapshot.scene.layout.parts[node.start : node.stop]
-        if not (parts := [part for part in parts if part in snapshot.numbers]):
+        if not (parts := drawn_parts(snapshot, node)):
             continue
         numbers, boxes = [snapshot.numbers[part] for part in parts], boxes_of(parts, snapshot.time)
         pixels, axes = int(counts[numbers].sum()), node.pose.at(snapshot.time)[:3, :3]
-        x, y, z = map(point, axes / np.linalg.norm(axes, axis=1, keepdims=True).clip(1e-12))
+        x, y, z = map(point, axes / np.linalg.norm(axes, axis=1, keepdims=True).clip(TINY))
         own = [(snapshot.forms[number].box, snapshot.parts[number]) for number in numbers]
         own.sort(key=lambda each: -round(float(np.sort(np.ptp(each[0], axis=0))[1:].prod()), 6))
         colors = [
@@ -76,20 +81,20 @@ def in_frame(figures: Figures) -> dict[str, str]:
 def changes(since: str, before: Figures, now: Figures) -> PanelChanges:
     """What changes out of frame is told too, since a later shot will show it."""
     was, shown = in_frame(before), in_frame(now)
-    both = [name for name in now if name in before]
 
-    def told(differences: dict[str, str]) -> dict[str, str]:
-        unseen = ", out of frame"
+    def told(compare: Callable[[ShotObject, ShotObject], str]) -> dict[str, str]:
         return {
-            name: how + unseen * (name not in shown) for name, how in differences.items() if how
+            name: how if name in shown else f"{how}, out of frame"
+            for name in now
+            if name in before and (how := compare(before[name], now[name]))
         }
 
     return PanelChanges(
         since=since,
         entered=[name for name in shown if name not in was],
         left=[name for name in was if name not in shown],
-        moved=told({name: _move(before[name], now[name]) for name in both}),
-        changed_color=told({name: _repaint(before[name], now[name]) for name in both}),
+        moved=told(_move),
+        changed_color=told(_repaint),
     )
 
 

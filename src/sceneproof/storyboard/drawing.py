@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from pxr import Gf, Sdf
 
 from sceneproof.acceptance.opening import open_scene
 from sceneproof.basics import wording
@@ -17,29 +19,32 @@ from sceneproof.builder.edit import names
 from sceneproof.builder.edit.editor import SceneEditor
 from sceneproof.builder.edit.names import ActionError
 from sceneproof.builder.edit.publishing import write_scene
+from sceneproof.builder.edit.setting import write_camera
 from sceneproof.builder.edit.solids import heading, nodes_by_path, yaw_of
 from sceneproof.builder.session.observer import staging_of
-from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.tolerances import TIME_SLACK
 from sceneproof.render import views
 from sceneproof.render.camera import Camera
 from sceneproof.render.frames import Frame, render
 from sceneproof.render.overlays import Canvas
-from sceneproof.render.renderer import Renderer, RenderScene
+from sceneproof.render.renderer import Renderer
 from sceneproof.render.silhouettes import sight
+from sceneproof.scene.authoring import Types, add_attribute, define_prim
 from sceneproof.scene.layout import Node, Part
-from sceneproof.storyboard import continuity, framing, takes
-from sceneproof.storyboard.layer import shot_layer
+from sceneproof.scene.scene import Scene
+from sceneproof.storyboard import continuity, framing
+from sceneproof.storyboard.board import FACTS, LABELLED, PANEL, SCENE, SHOT, Take
 from sceneproof.storyboard.verbs import Shot
+
+_CAMERA = "/Shot/Camera"
 
 
 @dataclass(frozen=True)
 class DrawnShot:
-    take: takes.Take
+    take: Take
     framing: str
     frame: Frame
     labelled: dict[str, list[Part]]
-    notes: list[str]
 
     def with_labels(self, halved: bool = False) -> Image.Image:
         """Halved first, so that the names stay legible."""
@@ -57,8 +62,8 @@ class DrawnShot:
 
 def draw(shot: Shot, time: float, editor: SceneEditor, folder: Path) -> DrawnShot:
     """Raises `ActionError` rather than spend a turn on a panel that misses its subject."""
-    write_scene(editor, folder / takes.SCENE)
-    staged = _ShotScene(editor, Renderer(open_scene(folder / takes.SCENE, None)), time)
+    write_scene(editor, folder / SCENE)
+    staged = _ShotScene(editor, open_scene(folder / SCENE, None), time)
     subjects = staged.chosen(shot.subject or ())
     camera, words = staged.camera(shot, subjects)
     hidden = staged.chosen([*(shot.hide or ()), *staged.walls_before(camera, shot, subjects)])
@@ -69,19 +74,41 @@ def draw(shot: Shot, time: float, editor: SceneEditor, folder: Path) -> DrawnSho
     for name, node in subjects.items():
         if not frame.pixels_of(staged.parts(node)).any():
             raise ActionError(staged.why_unseen(name, node, camera, hide))
-    cast = staged.cast
-    take = takes.Take(staging=editor.save(), figures=continuity.figures_in(frame, cast))
+    take = Take(staging=editor.save(), figures=continuity.figures_in(frame, staged.cast))
     shown = continuity.in_frame(take.figures)
-    labelled = {names.label(name): staged.parts(cast[name]) for name in shown}
-    drawn = DrawnShot(take, words, frame, labelled, staged.snapshot.notes)
-    paths = [node.path for node in hidden.values()]
-    write_whole(
-        folder / takes.SHOT, shot_layer(shot.name, staged.scene, camera, time, paths).encode()
-    )
-    write_whole(folder / takes.PANEL, png(frame.image))
-    write_whole(folder / takes.LABELLED, png(drawn.with_labels()))
-    write_whole(folder / takes.FACTS, take.model_dump_json().encode())
+    labelled = {names.label(name): staged.parts(staged.cast[name]) for name in shown}
+    drawn = DrawnShot(take, words, frame, labelled)
+    write_whole(folder / SHOT, _shot_layer(shot.name, frame, hidden.values()).encode())
+    write_whole(folder / PANEL, png(frame.image))
+    write_whole(folder / LABELLED, png(drawn.with_labels()))
+    write_whole(folder / FACTS, take.model_dump_json().encode())
     return drawn
+
+
+def _shot_layer(name: str, frame: Frame, hidden: Iterable[Node]) -> str:
+    """A USD layer over the staging, with one camera and one moment."""
+    scene, layer = frame.snapshot.scene, Sdf.Layer.CreateAnonymous(".usda")
+    layer.subLayerPaths = [f"./{SCENE}"]
+    layer.startTimeCode = layer.endTimeCode = scene.clock.code(frame.snapshot.time)
+    layer.timeCodesPerSecond = scene.clock.rate
+    layer.pseudoRoot.SetInfo("upAxis", "XYZ"[scene.up])
+    layer.pseudoRoot.SetInfo("metersPerUnit", scene.meters_per_unit)
+    if default := scene.stage.GetRootLayer().defaultPrim:
+        layer.defaultPrim = default
+    define_prim(layer.pseudoRoot, "Shot", "Scope").SetInfo("displayName", name)
+    write_camera(layer, _CAMERA, frame.camera, scene.meters_per_unit)
+    scope = define_prim(layer.pseudoRoot, "Render", "Scope")
+    settings = define_prim(scope, "Shot", "RenderSettings")
+    Sdf.RelationshipSpec(settings, "camera", False).targetPathList.explicitItems = [_CAMERA]
+    add_attribute(settings, "resolution", Types.Int2, Gf.Vec2i(*frame.camera.size), uniform=True)
+    layer.pseudoRoot.SetInfo("renderSettingsPrimPath", str(settings.path))
+    for path in sorted({node.path for node in hidden}):
+        # USD ignores opinions inside an instance.
+        for above in Sdf.Path(path).GetPrefixes()[:-1]:
+            if scene.stage.GetPrimAtPath(above).IsInstance():
+                Sdf.CreatePrimInLayer(layer, above).instanceable = False
+        add_attribute(Sdf.CreatePrimInLayer(layer, path), "visibility", Types.Token, "invisible")
+    return str(layer.ExportToString())
 
 
 def png(image: Image.Image) -> bytes:
@@ -93,21 +120,18 @@ def png(image: Image.Image) -> bytes:
 class _ShotScene:
     """The saved scene at the shot's time, by the builder's names."""
 
-    def __init__(self, editor: SceneEditor, renderer: Renderer, time: float) -> None:
-        self._editor, self.scene = editor, renderer.scene
+    def __init__(self, editor: SceneEditor, scene: Scene, time: float) -> None:
+        self._editor, self.scene = editor, scene
         duration = self.scene.clock.duration
         if time > duration + TIME_SLACK:
             plays = f"plays from 0 s to {wording.seconds(duration)}" if duration else "is still"
             raise ActionError(f"`time` is {wording.seconds(time)}, but the scene {plays}.")
-        self.snapshot: RenderScene = renderer.at(time)
+        self.snapshot = Renderer(scene).at(time)
+        self.parts = partial(continuity.drawn_parts, self.snapshot)
         nodes = nodes_by_path(self.scene)
         self.nodes = {name: nodes[entry.path] for name, entry in editor.present.items()}
-        objects = {name for name, entry in editor.objects.items() if not entry.backdrop}
-        self.cast = {name: node for name, node in self.nodes.items() if name in objects}
-
-    def parts(self, node: Node) -> list[Part]:
-        own = self.scene.layout.parts[node.start : node.stop]
-        return [part for part in own if part in self.snapshot.numbers]
+        cast = (name for name, it in editor.objects.items() if it.placed and not it.backdrop)
+        self.cast = {name: self.nodes[name] for name in cast}
 
     def chosen(self, written: Sequence[str]) -> dict[str, Node]:
         found, nodes = {}, self.scene.layout.nodes
@@ -115,9 +139,8 @@ class _ShotScene:
             if each in nodes:
                 found[each] = nodes[each]
             elif each.startswith("/"):
-                hint = "".join(
-                    f' Did you mean "{it}"?' for it in wording.closest(each[:200], nodes)
-                )
+                near = wording.closest(each[:200], nodes)
+                hint = f' Did you mean "{near[0]}"?' if near else ""
                 raise ActionError(f"the scene has no prim {names.quoted(each)}.{hint}")
             else:
                 for name in names.matching([each], self._editor.objects | self._editor.fixed):
@@ -128,7 +151,7 @@ class _ShotScene:
 
     def walls_before(self, camera: Camera, shot: Shot, subjects: dict[str, Node]) -> list[str]:
         """The paths of what to cut away. A delivery's own camera sees the delivery whole."""
-        cut = staging_of(self._editor).cut_away(self._z_up(camera.position))
+        cut = staging_of(self._editor).cut_away(camera.position @ self._editor.to_agent[:3, :3])
         walls = self._editor.session.walls
         return [
             path
@@ -164,10 +187,7 @@ class _ShotScene:
             return 0.0
         start, now = (self.nodes[name].pose.at(it)[:3, :3] for it in (0.0, self.snapshot.time))
         front = views.in_stage_axes(self.scene, heading(self._editor.solid(name).rotation[2]))
-        return yaw_of(self._z_up(front @ np.linalg.pinv(start) @ now))
-
-    def _z_up(self, vector: Floats) -> Floats:
-        return vector @ self._editor.to_agent[:3, :3]
+        return yaw_of(front @ np.linalg.pinv(start) @ now @ self._editor.to_agent[:3, :3])
 
     def why_unseen(self, name: str, node: Node, camera: Camera, hide: list[Part]) -> str:
         covers = [*sight(self.snapshot, camera, self.parts(node), samples=4000).hidden_by]

@@ -3,60 +3,95 @@
 from __future__ import annotations
 
 from importlib import resources
-from pathlib import Path
 
 from pydantic import ValidationError
 
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
-from sceneproof.builder.assets.library import Library
 from sceneproof.builder.edit.editor import SceneEditor
 from sceneproof.builder.edit.names import quoted
-from sceneproof.builder.edit.state import WorldState
-from sceneproof.builder.session.gates import GateInput
 from sceneproof.builder.session.guide import gate_list, verb_list
 from sceneproof.builder.session.observation import JsonObject, Refusal, StepRecord
-from sceneproof.builder.session.turn import TurnResult
+from sceneproof.builder.session.turn import Turn, TurnResult
 from sceneproof.builder.session.world import World
+from sceneproof.builder.verbs.course import Undo
+from sceneproof.builder.verbs.objects import Delete
 from sceneproof.render.views import cameras
-from sceneproof.storyboard import gates
-from sceneproof.storyboard.board import MOST_CONSENTED, Board, DirectorCommand
+from sceneproof.storyboard.board import (
+    MOST_CONSENTED,
+    TURN_IS_OVER,
+    Board,
+    DirectorCommand,
+    batch_warning,
+)
 from sceneproof.storyboard.shooting import shoot
-from sceneproof.storyboard.takes import panel_state
 from sceneproof.storyboard.verbs import Describe, Shot
 
-
-def _steps_for(order: DirectorCommand) -> int:
-    if order.what == "warn":
-        return 0
-    return _STEPS_A_SHOT * order.shots if order.steps is None else order.steps
-
-
-def _obeyed(
-    order: DirectorCommand, board: Board, state: WorldState, folder: Path
-) -> tuple[Board, WorldState]:
-    """A turn takes the place of the one before. `folder` is the world's."""
-    _require_sound(order, board)
-    if order.what == "warn":
-        return board.but(warned=order.shots), state
-    turn = {"direction": order.direction, "left": order.shots, "redraw": None, "warned": 0}
-    opened = board.but(**turn)
-    if order.what == "redraw":
-        if (panel := board.panel(order.shot)) is None:
-            hint = wording.suggestion(order.shot, [each.name for each in board.panels])
-            raise InputError(f'no shot is named "{order.shot}". {hint or "None is drawn yet."}')
-        direction = f"{panel.direction} Redraw: {order.direction}"
-        opened = opened.but(redraw=panel.name, direction=direction)
-        state = panel_state(panel, folder)
-    elif board.redraw and board.panels:
-        state = panel_state(board.panels[-1], folder)
-    return opened, state.but(session=state.session.but(finished=False))
+_STEPS_A_SHOT, _MOST_CAMERAS = 8, 40
+_LONGEST_DIRECTION = 10_000
+_MOST_AT_ONCE = 4
+"""More panels in one image could not be read."""
+_DIRECTORS = "A redraw is the director's call: say what is wrong, and wait."
 
 
-def _first_board(editor: SceneEditor) -> Board:
-    """The first order makes a world a storyboard."""
-    scene = editor.scene
-    return Board(seconds=round(scene.clock.duration, 4), cameras=(*cameras(scene)[:_MOST_CAMERAS],))
+class Storyboard:
+    """The `Extension` that a world is handed."""
+
+    verbs = (Shot, Describe)
+
+    def guide(self) -> str:
+        template = resources.files(__package__).joinpath("guide.md").read_text("utf-8")
+        return template.format(gates=gate_list(_GATES), verbs=verb_list(self.verbs))
+
+    def objections(self, case: Turn, usual: dict[str, str]) -> dict[str, str]:
+        board = Board.model_validate(case.last.board)
+        own = {gate.__name__: said for gate in _GATES if (said := gate(case, board))}
+        if board.unread:  # A panel can be described even after the last step.
+            usual = {gate: said for gate, said in usual.items() if gate != "budget"}
+        return own | usual
+
+    def conclude(self, result: TurnResult, case: Turn, editor: SceneEditor) -> TurnResult | Refusal:
+        return shoot(result, case.batch, Board.model_validate(case.last.board), editor)
+
+    def obey(
+        self, order: JsonObject, last: StepRecord, editor: SceneEditor
+    ) -> tuple[TurnResult, int]:
+        """The first order makes a world a storyboard. A turn takes the place of the one before."""
+        try:
+            command = DirectorCommand.model_validate(order)
+        except ValidationError:
+            raise InputError(f"{quoted(order)} is no order that a director can give.") from None
+        if last.board is None:
+            seconds = round(editor.scene.clock.duration, 4)
+            board = Board(seconds=seconds, cameras=(*cameras(editor.scene)[:_MOST_CAMERAS],))
+        else:
+            board = Board.model_validate(last.board)
+        _require_sound(command, board)
+        state, world = last.state, editor.library.folder.parent
+        if command.what == "warn":
+            return TurnResult(state, board=board.but(warned=command.shots).update()), 0
+        opened = board.but(direction=command.direction, left=command.shots, redraw=None, warned=0)
+        if command.what == "redraw":
+            if (panel := board.panel(command.shot)) is None:
+                hint = wording.suggestion(command.shot, [each.name for each in board.panels])
+                raise InputError(
+                    f'no shot is named "{command.shot}". {hint or "None is drawn yet."}'
+                )
+            direction = f"{panel.direction} Redraw: {command.direction}"
+            opened, state = opened.but(redraw=panel.name, direction=direction), panel.state(world)
+        elif board.redraw and board.panels:
+            state = board.panels[-1].state(world)
+        state = state.but(session=state.session.but(finished=False))
+        steps = command.steps or _STEPS_A_SHOT * command.shots
+        return TurnResult(state, board=opened.update()), steps
+
+
+def board_of(world: World) -> Board:
+    if (board := world.latest().board) is None:
+        raise InputError(
+            "this world is no storyboard yet. Its director begins with `sceneproof shots next`."
+        )
+    return Board.model_validate(board)
 
 
 def _require_sound(order: DirectorCommand, board: Board) -> None:
@@ -82,46 +117,70 @@ def _require_sound(order: DirectorCommand, board: Board) -> None:
         )
 
 
-_STEPS_A_SHOT, _MOST_CAMERAS = 8, 40
-_LONGEST_DIRECTION = 10_000
+def redraw(case: Turn, board: Board) -> str | None:
+    """A panel stays unless the director orders its redraw. Its name is not used again, and neither
+    Delete nor Undo takes it back.
+    """
+    ordered = board.redraw if board.left else None
+    for name in _shots(case):
+        if ordered and name.lower() != ordered.lower():
+            return f'This turn is for the redraw of "{ordered}". Give the Shot that name.'
+        if not ordered and (panel := board.panel(name)):
+            return f'"{panel.name}" is drawn already. {_DIRECTORS} A new shot needs a new name.'
+    if board.panels and case.batch.holding(Undo) and case.last.undo_to is None:
+        return f"Undo does not reach back past a panel, or out of your turn. {_DIRECTORS}"
+    for action in case.batch.holding(Delete):
+        for name in action.name:
+            if name not in case.last.state.session.objects and (panel := board.panel(name)):
+                return f'"{panel.name}" is a panel, which cannot be deleted. {_DIRECTORS}'
+    return None
 
 
-class Storyboard:
-    """The `Extension` that a world is handed."""
-
-    verbs = (Shot, Describe)
-
-    def guide(self) -> str:
-        template = resources.files(__package__).joinpath("guide.md").read_text("utf-8")
-        return template.format(gates=gate_list(gates.GATES), verbs=verb_list(self.verbs))
-
-    def objections(self, case: GateInput, usual: dict[str, str]) -> dict[str, str]:
-        board = Board.model_validate(case.last.board)
-        own = {gate.__name__: said for gate in gates.GATES if (said := gate(case, board))}
-        if board.unread:  # A panel can be described even after the last step.
-            usual = {gate: said for gate, said in usual.items() if gate != "budget"}
-        return own | usual
-
-    def conclude(
-        self, result: TurnResult, case: GateInput, library: Library
-    ) -> TurnResult | Refusal:
-        return shoot(result, case.batch, Board.model_validate(case.last.board), library)
-
-    def obey(
-        self, order: JsonObject, last: StepRecord, editor: SceneEditor
-    ) -> tuple[TurnResult, int]:
-        try:
-            command = DirectorCommand.model_validate(order)
-        except ValidationError:
-            raise InputError(f"{quoted(order)} is no order that a director can give.") from None
-        board = _first_board(editor) if last.board is None else Board.model_validate(last.board)
-        board, state = _obeyed(command, board, last.state, editor.library.folder.parent)
-        return TurnResult(state, board=board.update()), _steps_for(command)
+def turn(case: Turn, board: Board) -> str | None:
+    """A turn has one Shot, and ends when that is described. Only the director opens the next."""
+    if board.closed:
+        return TURN_IS_OVER
+    if _shots(case) and not board.left:
+        return "This turn has no shot left. Only the director opens the next."
+    return None
 
 
-def board_of(world: World) -> Board:
-    if (board := world.latest().board) is None:
-        raise InputError(
-            "this world is no storyboard yet. Its director begins with `sceneproof shots next`."
-        )
-    return Board.model_validate(board)
+def consent(case: Turn, board: Board) -> str | None:
+    """A turn has more shots only if the director was warned, and then consented to that many."""
+    count, left = len(_shots(case)), board.left
+    if not 0 < left < count:
+        return None
+    return (
+        f"The batch holds {count} shots, and this turn has {left} left. More need the director's "
+        f"consent, which you cannot give. {batch_warning(count)}"
+    )
+
+
+def readback(case: Turn, board: Board) -> str | None:
+    """Shot ends its batch. The next batch describes each panel that was drawn, and does no more."""
+    actions, unread, shots = [*case.batch.actions.values()], board.unread, _shots(case)
+    if case.batch.faults or board.closed:
+        return None
+    described = [each.name.lower() for each in case.batch.holding(Describe)]
+    if unread:
+        if len(described) == len(actions) and sorted(described) == sorted(map(str.lower, unread)):
+            return None
+        which = wording.listing(unread, _MOST_AT_ONCE)
+        return f"Look at the image, and send one Describe for {which}, with nothing else."
+    if described:
+        return "No panel is waiting. Send Shot, look at the image, and then send Describe."
+    if len(shots) > _MOST_AT_ONCE:
+        return f"One image shows {_MOST_AT_ONCE} panels. Draw and describe those, then the rest."
+    if len({*map(str.lower, shots)}) < len(shots):
+        return "Each Shot needs a name of its own."
+    if shots and not isinstance(actions[-1], Shot):
+        return "Shot comes last in its batch, so that the panel shows all that was staged."
+    return None
+
+
+_GATES = (redraw, turn, consent, readback)
+"""None can be switched off, and they object before the builder's own."""
+
+
+def _shots(case: Turn) -> list[str]:
+    return [each.name for each in case.batch.holding(Shot)]

@@ -7,6 +7,8 @@ from typing import get_args
 
 import numpy as np
 
+from sceneproof.builder.edit.setting import FILM
+from sceneproof.builder.edit.solids import heading
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_of
 from sceneproof.render.camera import Camera, Size, axes_along
@@ -16,8 +18,6 @@ from sceneproof.scene.layout import Part
 from sceneproof.storyboard.verbs import Angle, Shot, ShotSize, Side
 
 SIZE: Size = (1280, 720)
-FILM = 36.0
-"""Millimetres across."""
 _SIZES: dict[ShotSize, tuple[float, float, float]] = {
     "extreme_wide": (0.16, 1.0, 0.16),
     "wide": (0.45, 1.0, 0.45),
@@ -47,15 +47,14 @@ def camera_for(
     elif shot.subject or shot.size != "full":
         fill = other_fill
     points = np.vstack(outlines)
-    bearing = np.radians(yaw + 45 * get_args(Side).index(shot.side))
+    outwards = in_stage_axes(snapshot.scene, heading(yaw + 45 * get_args(Side).index(shot.side)))
     slopes = FILM / 2 / shot.lens * np.array([1, SIZE[1] / SIZE[0]])
-    level = in_stage_axes(snapshot.scene, (-np.sin(bearing), np.cos(bearing), 0))
+    upwards = np.eye(3)[up]
     # From above a figure is small, and a camera that came in until it filled the frame is too near.
-    least = _stand(points, axes_along(level, np.eye(3)[up]), slopes * fill)[1] if figures else 0.0
+    least = _stand(points, axes_along(-outwards, upwards), slopes * fill)[1] if figures else 0.0
     # A low angle is flattened until the camera is above the ground.
     for rise in np.radians(np.arange(_RISES[shot.angle], 90, 2)):
-        way = np.sin(bearing) * np.cos(rise), -np.cos(bearing) * np.cos(rise), np.sin(rise)
-        axes = axes_along(-in_stage_axes(snapshot.scene, way), np.eye(3)[up])
+        axes = axes_along(-np.cos(rise) * outwards - np.sin(rise) * upwards, upwards)
         position, distance = _stand(points, axes, slopes * fill)
         position -= max(least - distance, 0) * axes[2]
         if position[up] >= foot + _LOWEST * distance:

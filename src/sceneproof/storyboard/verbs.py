@@ -59,18 +59,15 @@ class Shot(Action):
     examples = ({"name": "2", "subject": "anna", "size": "medium", "side": "front_left"},)
 
     def declare(self, preview: BatchPreview) -> None:
-        if self.camera and (given := sorted({"size", "angle", "side", "lens"} & self._given)):
-            raise ActionError(f"a `camera` is used as it stands. Leave out it or `{given[0]}`.")
+        given = {"size", "angle", "side", "lens"} & self.model_dump(exclude_defaults=True).keys()
+        if self.camera and given:
+            raise ActionError(f"a `camera` is used as it stands. Leave out it or `{min(given)}`.")
         named = [*(self.subject or ()), *(self.hide or ())]
         names.matching([it for it in named if it[:1] != "/"], [*preview.kinds, *preview.fixed])
 
     def run(self, work: Workspace) -> None:
         work.lift_sunken()
         work.checkpoints.append(work.editor.save())
-
-    @property
-    def _given(self) -> set[str]:
-        return {*self.model_dump(exclude_defaults=True)}
 
 
 class Describe(Action):

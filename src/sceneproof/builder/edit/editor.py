@@ -66,6 +66,10 @@ class SceneEditor:
         self.session, self._solids, self._overridden = state.session, {}, False
         return self
 
+    def at(self, state: WorldState) -> SceneEditor:
+        """A second editor of the same world."""
+        return SceneEditor(self.library, self.base).load(state)
+
     def save(self) -> WorldState:
         """Also fits the empty base's floor to what stands on it."""
         self._measure()
@@ -174,10 +178,11 @@ class SceneEditor:
         self._solids[first] = original
         self.pose(first, original.standing((0, 0), 0.0))
         parent, entries = Sdf.Path(path).GetParentPath(), {}
-        for other in others:
-            entries[other] = self.objects[first].but(path=self.edits.free_path(parent, other))
-            self.edits.copy_prim(self.edits, path, entries[other].path)
-            self._solids[other] = self._solids[first]
+        with Sdf.ChangeBlock():  # So that the stage is composed once for all of them.
+            for other in others:
+                entries[other] = self.objects[first].but(path=self.edits.free_path(parent, other))
+                self.edits.copy_prim(self.edits, path, entries[other].path)
+                self._solids[other] = self._solids[first]
         self.change(objects=self.objects | entries)
 
     def adopt(self, name: str, other: SceneEditor) -> None:
@@ -282,6 +287,7 @@ class SceneEditor:
     def _measure(self) -> None:
         """Reads all solids from the scene. A part that no edit has reached is the same object."""
         measured = {}
+        twins: dict[Solid | None, Solid] = {}
         for name, parts in self.parts().items():
             entry, (earlier, solid) = self.entry(name), self._measured.get(name, ([], None))
             if not parts:
@@ -294,8 +300,12 @@ class SceneEditor:
                 if not solid or parts != earlier or pose != (solid.rotation, solid.scale):
                     solid = self._reader.read(parts, entry, *pose)
             elif not solid or parts != earlier:
-                translation, rotation, scale = self.edits.pose_of(entry.path)
-                solid = self._reader.read(parts, entry, rotation, scale, translation)
+                # Fresh copies share one solid until they are moved, and are read only once.
+                posed = self._solids.get(name)
+                if posed is None or (solid := twins.get(posed)) is None:
+                    translation, rotation, scale = self.edits.pose_of(entry.path)
+                    solid = self._reader.read(parts, entry, rotation, scale, translation)
+                twins[posed] = solid
             measured[name] = parts, solid
         self._measured = measured
         self._solids = {name: solid for name, (_, solid) in measured.items()}

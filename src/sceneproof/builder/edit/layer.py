@@ -103,7 +103,9 @@ class EditLayer:
         """The path of a child of that name, numbered if that is taken."""
         numbered = itertools.chain([name], (f"{name}_{number}" for number in itertools.count(2)))
         paths = (Sdf.Path(parent).AppendChild(each) for each in numbered if each != EDITED_LOOKS)
-        return next(str(path) for path in paths if not self.stage.GetPrimAtPath(path))
+        # Within a change block, only the layer knows of a new prim.
+        taken = self.stage.GetPrimAtPath, self.layer.GetPrimAtPath
+        return next(str(path) for path in paths if not any(prim_at(path) for prim_at in taken))
 
     def copy_prim(self, source: EditLayer, path: str, to: str) -> None:
         """Copies all that `source` says of a prim and its descendants."""

@@ -1,8 +1,9 @@
 """Which names an object may have, and which objects a name or a pattern means."""
 
+import itertools
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 
 from sceneproof.basics import wording
@@ -43,13 +44,8 @@ def require_new(name: str, taken: Collection[str], fixed: Collection[str] = ()) 
 
 
 def copy_names(kind: str, count: int, taken: Collection[str]) -> list[str]:
-    names: list[str] = []
-    number = 0
-    while len(names) < count:
-        number += 1
-        if (name := f"{kind}_copy_{number}") not in taken:
-            names.append(name)
-    return names
+    numbered = (f"{kind}_copy_{number}" for number in itertools.count(1))
+    return [*itertools.islice((name for name in numbered if name not in taken), count)]
 
 
 def label(name: str) -> str:
@@ -75,11 +71,9 @@ def matching(patterns: Sequence[str], names: Collection[str]) -> list[str]:
     return list(found)
 
 
-def single(pattern: str, names: Collection[str]) -> str:
+def single(pattern: str, names: Collection[str], rule: str = "it takes one object") -> str:
     if len(found := matching([pattern], names)) > 1:
-        raise ActionError(
-            f"it takes one object, but {quoted(pattern)} means {wording.listing(found)}."
-        )
+        raise ActionError(f"{rule}, but {quoted(pattern)} means {wording.listing(found)}.")
     return found[0]
 
 
@@ -90,15 +84,10 @@ def target_of(text: str, names: Collection[str], fixed: Collection[str]) -> str:
             return FLOOR
         if wall_name(text) in fixed:
             return wall_name(text)
-    if len(found := matching([text], [*names, *fixed])) > 1:
-        raise ActionError(
-            f"the target is one object, but {quoted(text)} means {wording.listing(found)}."
-        )
-    return found[0]
+    return single(text, [*names, *fixed], "the target is one object")
 
 
-def _absent(written: str, names: Iterable[str]) -> str:
-    names = list(names)
+def _absent(written: str, names: Collection[str]) -> str:
     if wall_name(written) in (*INWARDS, CEILING):
         return (
             f"there is no object {quoted(written)}. Walls and a ceiling come from Room; they can "
@@ -121,9 +110,8 @@ def names_of(paths: Sequence[str]) -> list[str]:
             if (uses[name] > 1 or name.lower() in _OURS) and depths[index] < len(steps[index])
         ]
         if not unfit:
-            return _numbered(
-                [re.sub(r"^(?=\d)", "_", name[-_LONGEST_PRIM_NAME:]) for name in names]
-            )
+            short = (name[-_LONGEST_PRIM_NAME:] for name in names)
+            return _numbered([re.sub(r"^(?=\d)", "_", name) for name in short])
         for index in unfit:
             depths[index] += 1
 

@@ -152,11 +152,8 @@ def contain_edits(edits: EditLayer, copies: Mapping[str, str]) -> None:
     """
     heirs = dict(copies)
     for prim in edits.base.Traverse():
-        if (
-            prim.HasAuthoredReferences()
-            or prim.HasAuthoredInherits()
-            or prim.HasAuthoredSpecializes()
-        ):
+        arcs = prim.HasAuthoredReferences, prim.HasAuthoredInherits, prim.HasAuthoredSpecializes
+        if any(has_arc() for has_arc in arcs):
             heir = str(prim.GetPath())
             heirs[heir] = heir
             for path, source in copies.items():
@@ -185,15 +182,11 @@ def _counter(edits: EditLayer, edit: Sdf.PrimSpec, top: Sdf.Path, path: str, sou
             own.active = original.IsActive()
         if "xformOpOrder" in edit.attributes and "xformOpOrder" not in own.attributes:
             edits.set_op_order(own.path, _op_order(original))
-        for name in [
-            each.name for each in edit.relationships if each.name not in own.relationships
-        ]:
+        for name in sorted({*edit.relationships.keys()} - {*own.relationships.keys()}):
             binding = original.GetRelationship(name)
             targets = binding.GetTargets() if binding else []
-            strength = binding.GetMetadata("bindMaterialAs") if binding else None
-            _bind(
-                own, name, [each.ReplacePrefix(source, path) for each in targets], strength or _WEAK
-            )
+            strength = (binding and binding.GetMetadata("bindMaterialAs")) or _WEAK
+            _bind(own, name, [each.ReplacePrefix(source, path) for each in targets], strength)
     for child in [*edit.nameChildren]:
         _counter(edits, child, top, path, source)
 

@@ -1,16 +1,17 @@
 """The empty base, and the parts of it that follow the scene: the floor, a camera and lamps."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from pxr import Gf, Sdf
+from pxr import Gf, Sdf, Usd, UsdGeom
 
 from sceneproof.basics.files import write_whole
 from sceneproof.builder.assets.library import Library
 from sceneproof.builder.edit.layer import EditLayer
-from sceneproof.builder.edit.solids import Solid, angles_of, heading, point
+from sceneproof.builder.edit.solids import Solid, heading, point
 from sceneproof.builder.edit.state import BaseScene, Session
 from sceneproof.builder.observe.cameras import EMPTY_BOX, camera_for
 from sceneproof.builder.observe.inputs import AgentView
@@ -29,6 +30,8 @@ from sceneproof.scene.authoring import (
 from sceneproof.scene.shading.material import Material, TextureMap, bind_material, write_material
 
 FLOOR_PATH = "/World/Floor"
+FILM = 36.0
+"""Millimetres across 35 mm film."""
 
 _ROOT_LAYER = "empty.usda"
 _LOOKS = "/World/Looks"
@@ -42,8 +45,6 @@ _FLOOR_THICKNESS, _FLOOR_MARGIN = 0.05, 0.6
 _SLAB_DROP = 1e-4
 """Of the scene's size. A slab that is drawn under a delivery must not show through a sheet."""
 _FRAME = (1280, 960)
-_APERTURE = 0.36
-"""In tenths of a metre: the width of 35 mm film."""
 _INDOOR_FIELD = 62.0
 _LAMP_PITCH, _MOST_LAMPS = 3.0, 6
 _EMPTY = """#usda 1.0
@@ -125,18 +126,31 @@ def fit_floor(edits: EditLayer, box: Floats, library: Library, texture: str | No
 
 def add_camera_and_lamps(layer: Sdf.Layer, session: Session, solids: Mapping[str, Solid]) -> None:
     """For other programs: the agent's camera, and lamps under a room's ceiling."""
-    looks = Sdf.CreatePrimInLayer(layer, _LOOKS)
     camera = camera_for(session.view, {name: it.points for name, it in solids.items()}, (), _FRAME)
     if session.room is not None:
         camera = _indoors(camera, session.view, np.array(session.room.size), solids)
-        _add_lamps(looks, np.array(session.room.size))
-    prim = define_prim(looks, "Camera", "Camera")
+        _add_lamps(Sdf.CreatePrimInLayer(layer, _LOOKS), np.array(session.room.size))
     far = round(10 * float(np.linalg.norm(camera.position)) + 1000)
-    add_attribute(prim, "clippingRange", Types.Float2, Gf.Vec2f(0.01, far))
-    add_attribute(prim, "focalLength", Types.Float, _APERTURE / (2 * float(camera.window[1])))
-    add_attribute(prim, "horizontalAperture", Types.Float, _APERTURE)
-    add_attribute(prim, "verticalAperture", Types.Float, _APERTURE * _FRAME[1] / _FRAME[0])
-    _add_ops(prim, translate=camera.position, rotateXYZ=angles_of(camera.axes * [[1], [1], [-1]]))
+    write_camera(layer, f"{_LOOKS}/Camera", replace(camera, near=0.01, far=far), unit=1.0)
+
+
+def write_camera(layer: Sdf.Layer, path: str, camera: Camera, unit: float) -> None:
+    """`unit` is the stage's, in metres. USD measures a lens in tenths of it."""
+    left, right, bottom, top = camera.window
+    matrix, lens = np.eye(4), Gf.Camera()
+    matrix[:3, :3], matrix[3, :3] = camera.axes * [[1], [1], [-1]], camera.position / unit
+    lens.transform = Gf.Matrix4d(matrix.round(12) + 0.0)
+    if camera.orthographic:
+        lens.projection, scale = Gf.Camera.Orthographic, 10 / unit
+    else:
+        lens.focalLength = scale = FILM / 100 / unit / (right - left)
+    lens.horizontalAperture, lens.verticalAperture = (right - left) * scale, (top - bottom) * scale
+    lens.horizontalApertureOffset = (right + left) / 2 * scale
+    lens.verticalApertureOffset = (top + bottom) / 2 * scale
+    lens.clippingRange = Gf.Range1f((camera.near or 0.001) / unit, min(camera.far, 1e5) / unit)
+    stage = Usd.Stage.CreateInMemory()  # One on the layer itself would compose the whole scene.
+    UsdGeom.Camera.Define(stage, path).SetFromCamera(lens)
+    Sdf.CopySpec(stage.GetRootLayer(), path, layer, Sdf.CreatePrimInLayer(layer, path).path)
 
 
 def _indoors(camera: Camera, view: AgentView, size: Floats, solids: Mapping[str, Solid]) -> Camera:
@@ -157,17 +171,12 @@ def _add_lamps(parent: Sdf.PrimSpec, size: Floats) -> None:
     counts = [min(math.ceil(side / _LAMP_PITCH), _MOST_LAMPS) for side in size[:2]]
     cell = size[:2] / counts
     half = np.append(cell / 8, 0)
-    for number, place in enumerate(np.ndindex(*counts), 1):
+    for number, index in enumerate(np.ndindex(*counts), 1):
         lamp = define_prim(parent, f"Lamp_{number}", "RectLight")
         add_attribute(lamp, "extent", Types.Float3Array, vector_array(np.array([-half, half])))
         for name, value in (("width", 2 * half[0]), ("height", 2 * half[1]), ("intensity", 24)):
             add_attribute(lamp, f"inputs:{name}", Types.Float, float(value))
-        middle = (np.array(place) + 0.5) * cell - size[:2] / 2
-        _add_ops(lamp, translate=(*middle, size[2] - 0.005))
-
-
-def _add_ops(prim: Sdf.PrimSpec, **ops: Iterable[float]) -> None:
-    for name, value in ops.items():
-        add_attribute(prim, f"xformOp:{name}", Types.Double3, Gf.Vec3d(*point(value, 6)))
-    order = [f"xformOp:{name}" for name in ops]
-    add_attribute(prim, "xformOpOrder", Types.TokenArray, order, uniform=True)
+        middle = (np.array(index) + 0.5) * cell - size[:2] / 2
+        place = Gf.Vec3d(*point((*middle, size[2] - 0.005), 6))
+        op = add_attribute(lamp, "xformOp:translate", Types.Double3, place)
+        add_attribute(lamp, "xformOpOrder", Types.TokenArray, [op.name], uniform=True)

@@ -23,17 +23,8 @@ PAGE_SUFFIX = ".html"
 
 _SCENES, _CHOICES = (".usdz", ".glb"), (".yaml", ".yml")
 _SUFFIXES = (*_SCENES, ".usda", ".png", PAGE_SUFFIX, ".json", ".jsonl", *_CHOICES)
-_OWN_FILES = (
-    "world.json",
-    LOG,
-    CALLS,
-    "scene",
-    "steps",
-    "library",
-    "contract",
-    "shots",
-    ".spending",
-)
+_OWN_FILES = ("world.json", LOG, CALLS, ".spending")
+_OWN_FOLDERS = ("scene", "steps", "library", "contract", "shots")
 _PICTURE = (1600, 1000)
 
 
@@ -45,7 +36,7 @@ def require_exportable(world: World, out: Path) -> None:
     if out.is_dir():
         raise InputError(f"{out} is a folder. Name a file.")
     place, delivery = out.resolve(), world.base.delivery
-    if any(place.is_relative_to(world.folder / name) for name in _OWN_FILES):
+    if any(place.is_relative_to(world.folder / name) for name in _OWN_FILES + _OWN_FOLDERS):
         raise InputError(f"{out} is among the world's own files. Export to another name.")
     if delivery and place in {Path(delivery.root, name).resolve() for name in world.base.files}:
         raise InputError(f"{out} is a file of the delivery. Export to another name.")

@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
+from sceneproof.basics import wording
 from sceneproof.basics.files import write_whole
-from sceneproof.builder.session.store import savable
 from sceneproof.builder.session.world import World
 
 CALLS, LOG = "calls.jsonl", "driver.json"
@@ -35,9 +35,9 @@ def note_driver(
     with world.store.locked():
         log = read_log(world)
         log = RunLog(
-            drivers=[*dict.fromkeys([*log.drivers, savable(driver)])],
+            drivers=[*dict.fromkeys([*log.drivers, wording.storable(driver)])],
             tokens=log.tokens if tokens is None else tokens,
-            stop=stop and savable(stop),
+            stop=stop and wording.storable(stop),
             stopped_at=world.store.head().step if stop else None,
         )
         write_whole(world.folder / LOG, log.model_dump_json(indent=1).encode())

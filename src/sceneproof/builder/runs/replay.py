@@ -27,11 +27,10 @@ def replay_run(
     with tempfile.TemporaryDirectory(prefix="sceneproof-") as name:
         files = Path(name)
         run.unpack(files)
-        contract = _contract_of(run, files)
         world = World.create(
             folder,
             run.prompt,
-            contract=contract,
+            contract=_contract_of(run, files),
             steps=run.steps,
             without=run.without,
             stable=run.stable,
@@ -44,8 +43,10 @@ def replay_run(
         note_driver(world, run.driven_by)
     if run.objects is None:
         differences.append("The run lists no objects, so no pose was compared. Export it again.")
-    elif moved := _differing(run.objects, world.show().objects):
-        differences.append(f"These end otherwise: {wording.listing(moved, 8)}.")
+    else:
+        old, new = ({row.name: row for row in rows} for rows in (run.objects, world.show().objects))
+        if moved := [name for name in old | new if not _same(old.get(name), new.get(name))]:
+            differences.append(f"These end otherwise: {wording.listing(moved, 8)}.")
     return world, differences
 
 
@@ -78,9 +79,8 @@ def _play(
             seen = world.replay(step.batch, step.looked, supply)
         on_step(world.store.record(seen.step))
         # A replay pays for nothing, so what was beyond the allowance is just not supplied.
-        if ("invalid" if step.refused == "allowance" else step.refused) != (
-            seen.refused and seen.refused.gate
-        ):
+        expected = "invalid" if step.refused == "allowance" else step.refused
+        if expected != (seen.refused and seen.refused.gate):
             was = f"was refused by {step.refused}" if step.refused else "ran"
             now = f"is refused: {seen.refused.message}" if seen.refused else "runs."
             differences.append(f"Step {seen.step} {was}, and now {now}")
@@ -93,11 +93,6 @@ def _tell(world: World, said: OwnerInput) -> None:
         world.extend(said.more_steps)
     for instruction in said.instructions:
         world.tell(instruction)
-
-
-def _differing(recorded: list[ObjectRow], now: list[ObjectRow]) -> list[str]:
-    old, new = ({row.name: row for row in rows} for rows in (recorded, now))
-    return [name for name in old | new if not _same(old.get(name), new.get(name))]
 
 
 def _same(old: ObjectRow | None, new: ObjectRow | None) -> bool:

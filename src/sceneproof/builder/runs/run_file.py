@@ -14,21 +14,17 @@ from sceneproof.basics.files import read_text, write_whole
 from sceneproof.basics.formats import refuse_newer
 from sceneproof.builder.edit.state import LibraryKey
 from sceneproof.builder.runs.log import read_log
-from sceneproof.builder.session.observation import JsonObject, ObjectRow, StepRecord
+from sceneproof.builder.session.observation import JsonObject, ObjectRow, json_by_rows
 from sceneproof.builder.session.world import World
 
 LIBRARY, DELIVERY = "library", "delivery"
+_FOLDERS = ("contract", LIBRARY, DELIVERY)
 
 
 def _inside(name: str) -> str:
     parts = name.split("/")
     is_plain = name.isprintable() and PureWindowsPath(name).parts == PurePosixPath(name).parts
-    if (
-        not is_plain
-        or ":" in name
-        or ".." in parts
-        or parts[0] not in ("contract", LIBRARY, DELIVERY)
-    ):
+    if not is_plain or ":" in name or ".." in parts or parts[0] not in _FOLDERS:
         raise ValueError("a file must lie under contract/ or library/, or delivery/")
     return name
 
@@ -87,15 +83,7 @@ class RunFile(_RunRecord):
     """In base64: the contract, the delivery, and the assets that a source supplied."""
 
     def text(self) -> str:
-        """With a line for each batch and object."""
-        data = self.model_dump(exclude_defaults=True)
-
-        def shown(key: str, value: Any) -> str:
-            if key not in ("batches", "objects") or not value:
-                return json.dumps(value, ensure_ascii=False)
-            return "[\n  " + ",\n  ".join(json.dumps(it, ensure_ascii=False) for it in value) + "]"
-
-        return "{" + ",\n ".join(f'"{key}": {shown(key, it)}' for key, it in data.items()) + "}\n"
+        return json_by_rows(self.model_dump(exclude_defaults=True)) + "\n"
 
     def unpack(self, folder: Path) -> None:
         for name, text in self.files.items():
@@ -138,26 +126,29 @@ def run_of(world: World) -> RunFile:
         is_bought = head.sources.image_url or any(
             key is None or world.library.path(key).exists() for key in record.made
         )
-        batches.append(_step(record, more, record.made if is_bought else []))
+        actions = actions_in(record.batch or "")
+        step = RunStep(
+            instructions=record.instructions,
+            more_steps=more,
+            looked=record.looked,
+            refused=seen.refused.gate if seen.refused else None,
+            made=record.made if is_bought else [],
+            text=(record.batch or "") if actions is None else "",
+            actions=actions,
+            order=record.order,
+        )
+        batches.append(step)
     more = max(head.settings.steps - max(allowed, head.step), 0)
-    files, delivery = dict(_files(world, batches)), None
-    if (base := world.base).delivery:
-        delivered = base.copies(world.library.folder).items()
-        files |= {f"{DELIVERY}/{name}": path.read_bytes() for name, path in delivered}
-        delivery = f"{DELIVERY}/{base.root_layer}"
+    base, files = world.base, _files(world, batches)
     return RunFile(
         sceneproof=1,
         driven_by="; ".join(read_log(world).drivers),
-        prompt=head.settings.prompt,
-        steps=first.observation.steps_left,
-        without=head.settings.without,
-        stable=head.settings.stable,
-        contract=head.settings.contract,
-        delivery=delivery,
+        **head.settings.but(steps=first.observation.steps_left).model_dump(),
+        delivery=f"{DELIVERY}/{base.root_layer}" if base.delivery else None,
         batches=batches,
         afterwards=OwnerInput(instructions=head.instructions, more_steps=more),
         objects=[first, *records][-1].observation.objects,
-        files={name: base64.b64encode(data).decode() for name, data in files.items()},
+        files={name: base64.b64encode(data).decode() for name, data in files},
     )
 
 
@@ -172,20 +163,6 @@ def actions_in(batch: str) -> list[Any] | None:
     return actions if is_whole and isinstance(actions, list) else None
 
 
-def _step(record: StepRecord, more_steps: int, made: list[str | None]) -> RunStep:
-    refused, actions = record.observation.refused, actions_in(record.batch or "")
-    return RunStep(
-        instructions=record.instructions,
-        more_steps=more_steps,
-        looked=record.looked,
-        refused=refused.gate if refused else None,
-        made=made,
-        text=(record.batch or "") if actions is None else "",
-        actions=actions,
-        order=record.order,
-    )
-
-
 def _files(world: World, batches: list[RunStep]) -> Iterator[tuple[str, bytes]]:
     library = world.library
     yield from _under(world.folder, "contract")
@@ -198,6 +175,9 @@ def _files(world: World, batches: list[RunStep]) -> Iterator[tuple[str, bytes]]:
                 for file in sorted(library.folder.glob(f"{key}.*")):
                     yield f"{LIBRARY}/{file.name}", file.read_bytes()
         yield from _under(Path(scratch), LIBRARY)
+    if world.base.delivery:
+        for name, path in world.base.copies(library.folder).items():
+            yield f"{DELIVERY}/{name}", path.read_bytes()
 
 
 def _under(root: Path, name: str) -> Iterator[tuple[str, bytes]]:

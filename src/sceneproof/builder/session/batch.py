@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
@@ -34,8 +34,8 @@ _FORM = '{"seen": "CODE", "actions": [{"type": "VERB", "args": {…}}]}'
 _FENCED = re.compile(r"```(?:json)?\s*\n(.*?)```", re.DOTALL | re.IGNORECASE)
 _KEPT_OF_JUNK = 20_000
 
-
 Verbs = Sequence[type[Action]]
+_Verb = TypeVar("_Verb", bound=Action)
 
 _VERBS: Verbs = (
     Create, Duplicate, Delete, Edit,
@@ -63,8 +63,8 @@ class Batch:
     readable: bool = False
     """Whether it is a list of actions at all."""
 
-    def holding(self, *kinds: type[Action]) -> list[Action]:
-        return [action for action in self.actions.values() if isinstance(action, kinds)]
+    def holding(self, verb: type[_Verb]) -> list[_Verb]:
+        return [action for action in self.actions.values() if isinstance(action, verb)]
 
     def blame(self, number: int, verb: str, error: Exception) -> None:
         self.faults.append(f"Action {number} ({verb}): {error}")
@@ -137,15 +137,13 @@ def _verb_of(written: Any, without: Collection[str], more: Verbs) -> type[Action
     given = _lower_keys(written).get("type") if isinstance(written, dict) else None
     if not isinstance(given, str):
         raise ActionError('an action is an object with a `type`, like {"type": "Finish"}.')
-    offered = verbs(without, more)
-    for name, verb in verbs((), more).items():
-        if name.lower() == re.sub(r"[ _-]", "", given).lower():
-            if name not in offered:
-                raise ActionError(f"this world has no {name}. Use {', '.join(offered)}.")
-            return verb
-    raise ActionError(
-        f"no verb is named {quoted(given)}. {wording.suggestion(given[:60], offered)}"
-    )
+    offered, known = verbs(without, more), {it.__name__.lower(): it for it in (*_VERBS, *more)}
+    if (verb := known.get(re.sub(r"[ _-]", "", given).lower())) is None:
+        hint = wording.suggestion(given[:60], offered)
+        raise ActionError(f"no verb is named {quoted(given)}. {hint}")
+    if verb.__name__ not in offered:
+        raise ActionError(f"this world has no {verb.__name__}. Use {', '.join(offered)}.")
+    return verb
 
 
 def _action(verb: type[Action], written: dict[str, Any]) -> Action:

@@ -42,11 +42,9 @@ def choices_of(world: World, contract: Contract | None = None) -> list[DeclaredI
         assets = {name: editor.asset(name) for name, it in editor.objects.items() if it.placed}
         made = {name: editor.library.asset(key) for name, key in assets.items() if key}
         paths = {name: entry.path for name, entry in editor.present.items()}
-        paths[ROOM] = (
-            _paths([*editor.session.walls], paths)
-            if editor.base.delivery
-            else f"{editor.base.parent}/{ROOM}"
-        )
+        # Over a delivery the walls have no prim of their own above them.
+        walls = _paths([*editor.session.walls], paths)
+        paths[ROOM] = walls if editor.base.delivery else f"{editor.base.parent}/{ROOM}"
         return [
             *_sizes(editor, made, _fixed_sides(editor.scene, contract), paths),
             *_stand_ins(editor.objects, made, paths),

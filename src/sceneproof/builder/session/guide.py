@@ -12,7 +12,7 @@ from pydantic import Field, create_model
 
 from sceneproof.builder.assets.parts.guide import parts_guide
 from sceneproof.builder.session.batch import parameters, verbs
-from sceneproof.builder.session.gates import GATES
+from sceneproof.builder.session.turn import GATES
 from sceneproof.builder.verbs.base import Action
 from sceneproof.builder.verbs.objects import Create
 

@@ -19,6 +19,7 @@ from sceneproof.builder.assets.layer import part_name
 from sceneproof.builder.assets.library import Library
 from sceneproof.builder.assets.reading import material_of
 from sceneproof.builder.edit.editor import SceneEditor
+from sceneproof.builder.edit.setting import write_empty_base
 from sceneproof.builder.edit.solids import point, turning
 from sceneproof.builder.edit.state import (
     ORIGIN,
@@ -34,7 +35,7 @@ from sceneproof.builder.edit.state import (
 from sceneproof.builder.observe.inputs import AgentView, Opening, Point, RoomPlan
 from sceneproof.builder.session.observation import JsonObject
 from sceneproof.builder.session.store import Store
-from sceneproof.builder.session.survey import DeliverySurvey, start_editing
+from sceneproof.builder.session.survey import DeliverySurvey
 from sceneproof.scene.shading.material import Material
 
 
@@ -83,7 +84,7 @@ def migrate(store: Store, library: Library) -> None:
     if (head := store.head()).sceneproof == WORLD_FORMAT:
         return
     converter = _Converter(library)
-    steps = (store.image(step).with_suffix(".json") for step in range(head.step + 1))
+    steps = map(store.record_file, range(head.step + 1))
     for path in (*steps, *store.folder.glob("shots/*/take-*/take.json")):
         data = read_record(path, RootModel[JsonObject], RESTORE, WORLD_FORMAT).root
         if data.get("sceneproof") == WORLD_FORMAT:
@@ -135,16 +136,15 @@ class _Converter:
 
     def _open(self, site: JsonObject | None) -> tuple[SceneEditor, WorldState]:
         """Writes the base. A delivery is surveyed again, from the library's copy of it."""
+        library = self._library
         if site is None:
-            editor = start_editing(self._library, None)
-            return editor, editor.save()
-        folder = self._library.folder / TypeAdapter(LibraryKey).validate_python(site["delivery"])
-        stored = read_record(folder.with_suffix(".json"), _DeliveryFile, RESTORE)
-        self._assets = {path: _Item(**it["item"]).asset for path, it in stored.origins.items()}
-        editor = DeliverySurvey(Path(stored.scene), folder).editor(self._library)
-        assert editor.base.delivery is not None
-        editor.base = editor.base.but(delivery=editor.base.delivery.but(root=stored.source))
-        editor.base.write(self._library.folder)
+            editor = SceneEditor(library, write_empty_base(library.folder))
+        else:
+            folder = library.folder / TypeAdapter(LibraryKey).validate_python(site["delivery"])
+            stored = read_record(folder.with_suffix(".json"), _DeliveryFile, RESTORE)
+            self._assets = {path: _Item(**it["item"]).asset for path, it in stored.origins.items()}
+            editor = DeliverySurvey(Path(stored.scene), folder).editor(library, stored.source)
+        editor.base.write(library.folder)
         return editor, editor.save()
 
     def _restore(self, editor: SceneEditor, name: str, item: _Item) -> None:

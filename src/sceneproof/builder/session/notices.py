@@ -91,12 +91,8 @@ def faults_as_delivered(editor: SceneEditor) -> list[Notice]:
 
 def floating(editor: SceneEditor, afloat: Collection[str] = ()) -> Iterator[ActiveWarning]:
     """The floor holds things up, and so does what may float or was delivered `afloat`."""
-    scene, delivery, parts, solids = (
-        editor.scene,
-        editor.base.delivery,
-        editor.parts(),
-        editor.solids(),
-    )
+    scene, delivery = editor.scene, editor.base.delivery
+    parts, solids = editor.parts(), editor.solids()
     things = {name: parts[name] for name in solids}
     if delivery is None:
         things |= parts_by_name(scene, {FLOOR: FLOOR_PATH})

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,6 +14,18 @@ from sceneproof.builder.edit.state import Allowance, Notice, WorldRecord, WorldS
 from sceneproof.builder.observe.inputs import Opening, Point
 
 JsonObject = dict[str, Any]
+
+
+def json_by_rows(data: JsonObject) -> str:
+    """With a line for each key, and for each item of a list."""
+    dumps = partial(json.dumps, ensure_ascii=False)
+
+    def shown(value: Any) -> str:
+        if value and isinstance(value, list):
+            return "[\n  " + ",\n  ".join(map(dumps, value)) + "]"
+        return dumps(value)
+
+    return "{" + ",\n ".join(f'"{key}": {shown(value)}' for key, value in data.items()) + "}"
 
 
 class Refusal(WorldRecord):
@@ -59,7 +72,7 @@ class ObjectRow(WorldRecord):
 class RoomRow(WorldRecord):
     size: Point
     walls: list[str]
-    openings: list[Opening]
+    openings: tuple[Opening, ...]
 
 
 class StepObservation(WorldRecord):
@@ -101,16 +114,7 @@ class StepObservation(WorldRecord):
         return {key: value for key, value in data.items() if value or key not in optional}
 
     def text(self) -> str:
-        """As JSON, with one line for each object and warning."""
-
-        def shown(value: Any) -> str:
-            if not (value and isinstance(value, list)):
-                return json.dumps(value, ensure_ascii=False)
-            rows = ",\n  ".join(json.dumps(each, ensure_ascii=False) for each in value)
-            return f"[\n  {rows}]"
-
-        fields = (f'"{key}": {shown(value)}' for key, value in self.document().items())
-        return "{" + ",\n ".join(fields) + "}"
+        return json_by_rows(self.document())
 
 
 class StepRecord(WorldRecord):

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from sceneproof.builder.edit import names
 from sceneproof.builder.edit.editor import SceneEditor
+from sceneproof.builder.edit.publishing import write_scene
 from sceneproof.builder.edit.setting import FLOOR_PATH
 from sceneproof.builder.edit.solids import Solid, point
-from sceneproof.builder.edit.state import UNSCALED, Session
-from sceneproof.builder.edit.surfaces import SupportSurface, SupportSurfaces
+from sceneproof.builder.edit.state import UNSCALED
+from sceneproof.builder.edit.surfaces import SupportSurfaces
 from sceneproof.builder.observe.inputs import NamedPrim, Staging
 from sceneproof.builder.observe.step_image import StepPainter
 from sceneproof.builder.session import look, notices
@@ -19,7 +20,7 @@ from sceneproof.builder.session.observation import (
     StepObservation,
     StepRecord,
 )
-from sceneproof.builder.session.store import Settings, Store
+from sceneproof.builder.session.store import Head, Settings, Store
 from sceneproof.builder.session.turn import TurnResult
 from sceneproof.collision.sweeping import UP
 
@@ -41,28 +42,25 @@ class Observer:
         self._shelves: dict[Hashable, list[float]] = {}
 
     def observe(
-        self,
-        result: TurnResult,
-        settings: Settings,
-        last: StepRecord | None,
-        instructions: list[str],
-        proposals: list[str],
+        self, result: TurnResult, head: Head, last: StepRecord | None
     ) -> tuple[StepRecord, bytes]:
-        """The step after `last`, and its image. The editor must hold the result's state."""
-        editor, session, board = self._editor, result.state.session, result.board
-        step = 0 if last is None else last.step + 1
+        """Saves the result's scene. Gives the step after `last`, and its image."""
+        editor, session, board = self._editor.load(result.state), result.state.session, result.board
+        write_scene(editor, self._store.scene)
+        settings, said = head.settings, last.observation.instructions if last else []
+        step, room = last.step + 1 if last else 0, session.room
         standing, lifts = self._warnings(settings), [*notices.lifts(editor, result.lifted)]
         seen = StepObservation(
             prompt=settings.prompt,
-            instructions=instructions,
+            instructions=[*said, *head.instructions],
             step=step,
             steps_left=max(settings.steps - step, 0),
             finished=board.closed if board else session.finished,
             storyboard=board.bulletin if board else None,
-            proposals=proposals,
+            proposals=self._store.proposals(head),
             image=self._store.image(step),
             notes=[*result.notes, *notices.blocked_doors(editor)],
-            room=_room_row(session),
+            room=room and RoomRow(size=room.size, walls=[*session.walls], openings=room.openings),
             floor=round(editor.base.level, _DIGITS) if editor.base.delivery else None,
             surroundings=[self._row(name, False) for name in editor.base.surroundings],
             objects=[self._row(it, "computed" not in settings.without) for it in session.objects],
@@ -76,9 +74,8 @@ class Observer:
             picture = result.picture(code)
         else:
             without = settings.without + (() if session.view.labels else ("overlays",))
-            picture = self.painter.draw(
-                editor.scene, staging_of(editor, result.fresh), code, without
-            )
+            staging = staging_of(editor, result.fresh)
+            picture = self.painter.draw(editor.scene, staging, code, without)
         objects = {
             name: entry.but(seen=True) if name in picture.shown else entry
             for name, entry in session.objects.items()
@@ -86,6 +83,7 @@ class Observer:
         standing += notices.hidden(picture, objects)
         reported = notices.to_report(standing, last.standing if last else [], settings.without)
         record = StepRecord(
+            instructions=head.instructions,
             observation=seen.but(warnings=[*lifts, *reported]),
             state=result.state.but(session=session.but(objects=objects)),
             standing=standing,
@@ -115,6 +113,7 @@ class Observer:
         origin = solid.matrix[3, :3]
         is_lopsided = abs(origin - solid.center)[:2].max() > _OFF_CENTRE
         asset = editor.asset(name) if is_lopsided else None
+        has_parts = asset and editor.library.recipe(asset)
         return ObjectRow(
             name=name,
             placed=solid.entry.placed,
@@ -122,9 +121,7 @@ class Observer:
             size=point(solid.size, _DIGITS),
             rotation=point(solid.rotation, 2),
             scale=None if solid.scale == UNSCALED else solid.scale,
-            origin=point(origin + floor, _DIGITS)
-            if asset and editor.library.recipe(asset)
-            else None,
+            origin=point(origin + floor, _DIGITS) if has_parts else None,
             shelves=self._shelves_of(solid) if with_shelves else None,
         )
 
@@ -135,8 +132,9 @@ class Observer:
         if key not in self._shelves:
             surfaces = SupportSurfaces(solid)
             # Leaves and lampshades have levels too, but no flat ones.
-            flat = sum(_flat_area(level, surfaces) >= _LEAST_BOARD for level in surfaces.levels)
-            levels = surfaces.levels if flat > 1 else []
+            flat = [(abs(it.heights - it.height) < _FLAT).sum() for it in surfaces.levels]
+            boards = sum(cells * surfaces.cell.prod() >= _LEAST_BOARD for cells in flat)
+            levels = surfaces.levels if boards > 1 else []
             self._shelves[key] = [level.height - solid.bottom for level in levels]
         bottom = self._editor.base.level + solid.bottom
         return [round(bottom + height, 3) for height in self._shelves[key]] or None
@@ -164,22 +162,8 @@ def staging_of(editor: SceneEditor, fresh: Collection[str] = ()) -> Staging:
     staging = Staging(prims, session.view, session.room, ruled=session.floor_texture is None)
     if delivery is None:
         return replace(staging, floor=FLOOR_PATH)
-    return replace(
-        staging,
-        cutaways=[
-            it for it in delivery.cutaways if it.name in entries and entries[it.name].delivered
-        ],
-        middle=delivery.middle,
-        level=delivery.level,
-        slab=None if delivery.floors else editor.floor_box(),
-    )
-
-
-def _flat_area(level: SupportSurface, surfaces: SupportSurfaces) -> float:
-    return float((abs(level.heights - level.height) < _FLAT).sum() * surfaces.cell.prod())
-
-
-def _room_row(session: Session) -> RoomRow | None:
-    if (room := session.room) is None:
-        return None
-    return RoomRow(size=room.size, walls=[*session.walls], openings=[*room.openings])
+    kept = {name for name, entry in entries.items() if entry.delivered}
+    cutaways = [each for each in delivery.cutaways if each.name in kept]
+    middle, level = delivery.middle, delivery.level
+    slab = None if delivery.floors else editor.floor_box()
+    return replace(staging, cutaways=cutaways, middle=middle, level=level, slab=slab)

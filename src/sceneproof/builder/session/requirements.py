@@ -43,9 +43,8 @@ def failed_requirements(
         measured.append(Clause(Heading(id=_STABLE, says="Objects stay put under gravity"), stays))
     rules = dict.fromkeys(RULES, Severity.SKIP) | contract.rules
     scene, baseline = open_scene(scene_path, None), None
-    if base.delivery and any(
-        isinstance(it.body, Check) and it.body.needs_baseline for it in measured
-    ):
+    compares = any(isinstance(it.body, Check) and it.body.needs_baseline for it in measured)
+    if base.delivery and compares:
         baseline = open_scene(base.copies(library)[base.root_layer], library)
     contract = replace(contract, clauses=measured, rules=rules)
     rows = (it.row for it in runner.run(scene.bundle, Context(scene, baseline), contract, silent))

@@ -15,6 +15,7 @@ from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import locked, sweep, write_whole
 from sceneproof.basics.formats import read_record
+from sceneproof.builder.assets.allowance import Ledger
 from sceneproof.builder.assets.sources.settings import SourceSettings
 from sceneproof.builder.edit.state import RESTORE, WORLD_FORMAT, WorldRecord, write_record
 from sceneproof.builder.session.observation import StepRecord
@@ -25,6 +26,7 @@ Switch = Literal[
 ]  # fmt: skip
 SWITCHES: tuple[Switch, ...] = get_args(Switch)
 """The gates and aids that the owner may switch off."""
+DEFAULT_STEPS = 20
 
 
 def switches(written: Iterable[str]) -> tuple[Switch, ...]:
@@ -38,16 +40,11 @@ def switches(written: Iterable[str]) -> tuple[Switch, ...]:
     return tuple(name for name in SWITCHES if name in wanted)
 
 
-def savable(text: str) -> str:
-    """Without the lone surrogates that a command line may hold, and UTF-8 cannot."""
-    return text.encode(errors="replace").decode()
-
-
 class Settings(WorldRecord):
     """What the owner chose. No batch can change it."""
 
     prompt: str
-    steps: int = 20
+    steps: int = DEFAULT_STEPS
     without: tuple[Switch, ...] = ()
     contract: str | None = None
     """The world's own copy, relative to its folder."""
@@ -56,7 +53,7 @@ class Settings(WorldRecord):
 
     @classmethod
     def checked(cls, prompt: str, steps: int, without: Iterable[str], stable: bool) -> Settings:
-        prompt, off = savable(prompt).strip(), switches(without)
+        prompt, off = wording.storable(prompt).strip(), switches(without)
         if not prompt:
             raise InputError("--prompt is empty. Say what to build.")
         if steps < 1:
@@ -76,8 +73,8 @@ class Head(WorldRecord):
     instructions: list[str] = Field(default_factory=list)
     """What the owner has said since that step."""
 
-    def with_steps(self, steps: int) -> Head:
-        return self.but(settings=self.settings.but(steps=steps))
+    def with_settings(self, **changes: object) -> Head:
+        return self.but(settings=self.settings.but(**changes))
 
 
 class Store:
@@ -121,59 +118,44 @@ class Store:
     def set_head(self, head: Head) -> None:
         write_whole(self.head_file, head.model_dump_json(indent=1).encode())
 
+    def proposals(self, head: Head) -> list[str]:
+        return [each.line() for each in Ledger(self.folder, head.sources).read().proposals]
+
     def image(self, step: int) -> Path:
         return self.folder / "steps" / f"step-{step:03}.png"
 
-    def record(self, step: int) -> StepRecord:
-        record = read_record(
-            self.image(step).with_suffix(".json"), StepRecord, RESTORE, WORLD_FORMAT
-        )
-        return _with_image(record, self.image(step))
+    def record_file(self, step: int) -> Path:
+        return self.image(step).with_suffix(".json")
 
-    def add(self, record: StepRecord, image: bytes | None) -> None:
-        """With no image, the step shares that of the one before."""
-        path = self.image(record.step)
-        if image is not None:
-            write_whole(path, image)
-        elif (before := self.image(record.step - 1)).exists():
-            _share(before, path)
-        else:
+    def record(self, step: int) -> StepRecord:
+        record = read_record(self.record_file(step), StepRecord, RESTORE, WORLD_FORMAT)
+        return record.but(observation=record.observation.but(image=self.image(step)))
+
+    def commit(self, head: Head, record: StepRecord, image: bytes | None) -> None:
+        """Makes it the latest step. With no image, it has that of the one before."""
+        path, before = self.image(record.step), self.image(record.step - 1)
+        if image is None and not before.exists():
             raise InputError(f"{before} is missing. {RESTORE}, or rewind to an earlier step.")
-        _write_step(path, record)
+        write_whole(path, image or before.read_bytes())
+        observation = record.observation.but(image=Path(path.name))
+        write_record(self.record_file(record.step), record.but(observation=observation))
+        self.set_head(head.but(step=record.step, instructions=[]))
+        self.unsettled.unlink()
 
     def drop(self, steps: range, head: Head) -> None:
         """They are under dropped/ before the head moves, since the next step overwrites one."""
         dropped = self.folder / "dropped"
         taken = [int(each.name) for each in dropped.glob("*") if each.name.isdecimal()]
         place = dropped / str(1 + max(taken, default=0))
-        for step in steps:
-            copy = place / self.image(step).name
-            _write_step(copy, self.record(step))
-            if self.image(step).exists():
-                _share(self.image(step), copy)
+        files = [*filter(Path.exists, [*map(self.image, steps), *map(self.record_file, steps)])]
+        for file in files:
+            write_whole(place / file.name, file.read_bytes())
         self.set_head(head)
-        for image in map(self.image, steps):
-            image.unlink(missing_ok=True)
-            image.with_suffix(".json").unlink()
+        for file in files:
+            file.unlink()
 
     def settle(self) -> None:
         """After a step that was cut short, once the scene is the head's again."""
         for name in ("scene", "steps", "library"):
             sweep(self.folder / name)
         self.unsettled.unlink(missing_ok=True)
-
-
-def _share(image: Path, path: Path) -> None:
-    path.unlink(missing_ok=True)
-    try:
-        os.link(image, path)
-    except OSError:  # Not every file system has links.
-        write_whole(path, image.read_bytes())
-
-
-def _with_image(record: StepRecord, image: Path) -> StepRecord:
-    return record.but(observation=record.observation.but(image=image))
-
-
-def _write_step(image: Path, record: StepRecord) -> None:
-    write_record(image.with_suffix(".json"), _with_image(record, Path(image.name)))

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Hashable
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,7 +20,6 @@ from sceneproof.builder.assets.reading import material_of
 from sceneproof.builder.edit.editor import SceneEditor, holds_prims, inner_paths
 from sceneproof.builder.edit.instancers import is_point_instance
 from sceneproof.builder.edit.names import names_of
-from sceneproof.builder.edit.setting import write_empty_base
 from sceneproof.builder.edit.solids import Solid, SolidReader, agent_frame, angles_of, point
 from sceneproof.builder.edit.state import (
     MOST_OBJECTS,
@@ -29,13 +29,14 @@ from sceneproof.builder.edit.state import (
     Delivery,
     ObjectEntry,
 )
-from sceneproof.builder.observe.inputs import Point
+from sceneproof.builder.observe.inputs import Cutaway, Point
 from sceneproof.builder.session import notices
-from sceneproof.builder.session.ground import cutaways_of, floor_of
 from sceneproof.checks.suspects.objects import objects_of
 from sceneproof.collision.sweeping import DOWN, RigidShape
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_of, union
+from sceneproof.geometry.motion.rotations import nearest_rotations
+from sceneproof.geometry.tolerances import RESTING_GAP
 from sceneproof.render.meshes import triangle_count
 from sceneproof.scene.files.bundle import Bundle
 from sceneproof.scene.files.problems import Problem
@@ -48,20 +49,20 @@ _MOST_SURROUNDINGS = 40
 _MOST_PROBLEMS = 3
 _SKEW = 5e-4
 """Metres by which an instance may differ from a like one. Its turn is often in half precision."""
+_FLOOR_SHARE = 0.25
+"""Of the scene's plan."""
+_THIN = 0.15
+"""A slab's thickness against its breadth."""
+_LEVEL = 1e-5
+"""Metres by which the heights of a level face may differ."""
+_WALL_SHARE = 0.3
+"""Of the plan's sides, which a wall or a ceiling spans."""
+_HEAD_HEIGHT = 1.8
 _OPENED = (
     "This is a delivered scene: change only what is asked for. The guide for this world says how "
     "such a world differs."
 )
 _IN_PART = "Open a part of it, through a layer that deactivates the rest."
-
-
-def start_editing(library: Library, survey: DeliverySurvey | None) -> SceneEditor:
-    """Writes a world's base into its library. Gives an editor that holds its first state."""
-    editor = (
-        survey.editor(library) if survey else SceneEditor(library, write_empty_base(library.folder))
-    )
-    editor.base.write(library.folder)
-    return editor
 
 
 class DeliverySurvey:
@@ -81,39 +82,36 @@ class DeliverySurvey:
         if triangles > _MOST_TRIANGLES:
             fact = f"draws {triangles:,} triangles, and a world holds {_MOST_TRIANGLES:,}"
             raise InputError(f"{file} {fact}. {_IN_PART}")
-        self._subjects = dict(
-            zip(names_of([each.path for each in subjects]), subjects, strict=True)
-        )
-        self._objects = [*self._subjects][: len(objects)]
+        names = names_of([each.path for each in subjects])
+        self._subjects = dict(zip(names, subjects, strict=True))
+        self._objects = names[: len(objects)]
         self._to_agent = agent_frame(scene, 0.0)
         self._reader = SolidReader(self._to_agent)
         self._kinds: dict[Hashable, str] = {}
         self._instances: dict[Hashable, tuple[str, Floats]] = {}
         self._solids = {name: self._solid(name, each) for name, each in self._subjects.items()}
-        self.notes = [_OPENED]
-        if left := [each.path for each in (*found.objects, *found.rest) if each.unmeasured]:
-            which = wording.listing(left)
-            self.notes.insert(
-                0, f"Only surfaces are drawn and measured, so all or part of {which} is not."
-            )
+        left = wording.listing([it.path for it in (*found.objects, *found.rest) if it.unmeasured])
+        unmeasured = f"Only surfaces are drawn and measured, so all or part of {left} is not."
+        self.notes = [unmeasured, _OPENED] if left else [_OPENED]
 
-    def editor(self, library: Library) -> SceneEditor:
-        """Copies the delivery into the library."""
-        bundle, stage, delivery = self._scene.bundle, self._scene.stage, self._delivery()
+    def editor(self, library: Library, root: str | None = None) -> SceneEditor:
+        """Copies the delivery into the library. The editor holds the world's first state.
+
+        `root` is where its bundle first lay, if this is a copy.
+        """
+        bundle, stage, delivery = self._scene.bundle, self._scene.stage, self._delivery(root)
         entries = {name: solid.entry for name, solid in self._solids.items()}
         objects = {
             name: entries.pop(name).but(backdrop=name in delivery.floors) for name in self._objects
         }
-        parent = stage.GetDefaultPrim()
-        is_object = parent and str(parent.GetPath()) in {each.path for each in objects.values()}
+        default, paths = stage.GetDefaultPrim(), {each.path for each in objects.values()}
+        is_group = default and holds_prims(default) and str(default.GetPath()) not in paths
         kinds = (self._subjects[name].prim.GetMetadata("kind") for name in objects)
         base = BaseScene(
             folder=bundle.revision.removeprefix("sha256:")[:16],
             files=[file.path for file in bundle.files],
             root_layer=bundle.path.relative_to(bundle.root).as_posix(),
-            parent=str(parent.GetPath())
-            if parent and holds_prims(parent) and not is_object
-            else "/",
+            parent=str(default.GetPath()) if is_group else "/",
             has_components=any(kind and Kind.Registry.IsA(kind, "component") for kind in kinds),
             surroundings={name: entry.but(backdrop=True) for name, entry in entries.items()},
             delivery=delivery,
@@ -125,12 +123,12 @@ class DeliverySurvey:
         editor.base = base.but(delivery=delivery.but(faults=notices.faults_as_delivered(editor)))
         return editor
 
-    def _delivery(self) -> Delivery:
-        level, floors = floor_of(self._solids)
+    def _delivery(self, root: str | None) -> Delivery:
+        level, floors = _floor_of(self._solids)
         solids = {name: solid.moved(DOWN * level) for name, solid in self._solids.items()}
         plan = union(np.array([solids[name].box for name in floors or solids]))[:, :2]
         return Delivery(
-            root=str(self._scene.bundle.root),
+            root=root or str(self._scene.bundle.root),
             level=level,
             floors=(*floors,),
             plan=(point((*plan[0], 0)), point((*plan[1], 0))),
@@ -138,7 +136,7 @@ class DeliverySurvey:
             cutaways=tuple(
                 cutaway
                 for name, solid in solids.items()
-                for cutaway in cutaways_of(name, solid, self._subjects[name].parts, plan)
+                for cutaway in _cutaways_of(name, solid, self._subjects[name].parts, plan)
             ),
         )
 
@@ -200,8 +198,7 @@ def _grouped(rest: list[Subject]) -> list[Subject]:
 
 def _rotation_of(linear: Floats) -> Point:
     """The turn that is nearest to it. A mirror image is taken as one along its own X."""
-    left, _, right = np.linalg.svd(linear)
-    turn = left @ right
+    turn = nearest_rotations(linear)
     turn[0] *= np.sign(np.linalg.det(turn))
     return point(angles_of(turn), 4)
 
@@ -229,3 +226,50 @@ def _look_of(part: Part) -> Hashable:
 
 def _digest(values: Floats) -> bytes:
     return hashlib.sha256((values.round(6) + 0.0).tobytes()).digest()
+
+
+def _floor_of(solids: Mapping[str, Solid]) -> tuple[float, list[str]]:
+    """The lowest broad surface that faces up, and whose it is; or else the lowest point."""
+    low, high = union(np.array([solid.box for solid in solids.values()]))
+    areas: dict[float, Counter[str]] = {}
+    heights: dict[float, float] = {}
+    for name, solid in solids.items():
+        for height, area in _upward(solid, low[2] + _THIN * (high - low)[:2].max()):
+            areas.setdefault(round(height, 3), Counter())[name] += area  # type: ignore[assignment]
+            heights.setdefault(round(height, 3), height)
+    for level, owners in sorted(areas.items()):
+        area = owners.total()
+        others = [solid for name, solid in solids.items() if name not in owners]
+        beneath = sum(solid.bottom < level - RESTING_GAP for solid in others)
+        is_broad = area >= _FLOOR_SHARE * (high - low)[:2].prod()
+        is_thin = level - min(solids[name].bottom for name in owners) <= _THIN * area**0.5
+        bears = others and 2 * beneath <= len(others) and all(it.top > level for it in others)
+        if is_broad and is_thin and bears:
+            return round(heights[level], 6) + 0.0, [*owners]
+    return round(float(low[2]), 6) + 0.0, []
+
+
+def _upward(solid: Solid, highest: float) -> Iterator[tuple[float, float]]:
+    """The height and area of its level faces. A sheet counts whichever way it faces."""
+    if solid.bottom > highest:
+        return
+    for piece in solid.body.pieces:
+        corners = piece.points[piece.mesh.triangles]
+        corners = corners[np.ptp(corners[..., 2], axis=1) < _LEVEL]
+        areas = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])[:, 2] / 2
+        areas = np.abs(areas) if np.ptp(piece.box[:, 2]) < _LEVEL else areas
+        heights, areas = corners[areas > 0, 0, 2], areas[areas > 0]
+        _, first, groups = np.unique(heights.round(3), return_index=True, return_inverse=True)
+        yield from zip(heights[first].tolist(), np.bincount(groups, areas).tolist(), strict=True)
+
+
+def _cutaways_of(name: str, solid: Solid, parts: list[Part], plan: Floats) -> Iterator[Cutaway]:
+    """Its gprims that are walls or ceilings of the whole. The floor is at z = 0."""
+    sides = plan[1] - plan[0]
+    for part, (low, high) in zip(parts, solid.body.boxes, strict=True):
+        size = high - low
+        axis = int(size.argmin())
+        spans = np.delete(size[:2] >= _WALL_SHARE * sides, [axis] * (axis < 2))
+        is_thin = size[axis] <= _THIN * np.median(size)
+        if is_thin and spans.all() and high[2] >= _HEAD_HEIGHT:
+            yield Cutaway(name, part.path, axis, round(float(low[axis] + high[axis]) / 2, 4))

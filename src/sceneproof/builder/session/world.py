@@ -13,6 +13,7 @@ from typing import Any
 from PIL import Image
 
 from sceneproof.acceptance.opening import find_file
+from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets.allowance import Ledger
 from sceneproof.builder.assets.library import Library
@@ -20,6 +21,7 @@ from sceneproof.builder.assets.sources.settings import SourceSettings
 from sceneproof.builder.assets.supply import Modeller, Supply
 from sceneproof.builder.edit.editor import SceneEditor
 from sceneproof.builder.edit.publishing import write_scene
+from sceneproof.builder.edit.setting import write_empty_base
 from sceneproof.builder.edit.state import WORLD_FORMAT, BaseScene
 from sceneproof.builder.session import look, notices
 from sceneproof.builder.session.batch import Batch, read_batch, verbs
@@ -27,8 +29,8 @@ from sceneproof.builder.session.guide import guide
 from sceneproof.builder.session.migration import migrate
 from sceneproof.builder.session.observation import JsonObject, Refusal, StepObservation, StepRecord
 from sceneproof.builder.session.observer import Observer, staging_of
-from sceneproof.builder.session.store import Head, Settings, Store, savable
-from sceneproof.builder.session.survey import DeliverySurvey, start_editing
+from sceneproof.builder.session.store import DEFAULT_STEPS, Head, Settings, Store
+from sceneproof.builder.session.survey import DeliverySurvey
 from sceneproof.builder.session.turn import Extension, Turn, TurnResult
 from sceneproof.builder.verbs.base import Action, Workspace
 from sceneproof.scene.diagnostics import quiet
@@ -54,7 +56,7 @@ class World:
         prompt: str,
         *,
         contract: Path | None = None,
-        steps: int = 20,
+        steps: int = DEFAULT_STEPS,
         without: Iterable[str] = (),
         sources: SourceSettings | None = None,
         stable: bool = False,
@@ -66,7 +68,7 @@ class World:
         settings = Settings.checked(prompt, steps, without, stable)
         files = [] if contract is None else _contract_files(find_file(contract, None, "contract"))
         world = cls(folder, extension)
-        store = world.store
+        store, library = world.store, world.library
         if store.head_file.exists():
             raise InputError(f"{folder} is a world already. Go on with it, or name a new folder.")
         if delivery is None and bundle_root is not None:
@@ -79,9 +81,13 @@ class World:
                     raise InputError(f"{folder} was made a world meanwhile. Name a new folder.")
                 settings = settings.but(contract=store.copy_contract(files) if files else None)
                 head = Head(settings=settings, sources=sources or SourceSettings())
-                world._editor = start_editing(world.library, survey)
-                first = TurnResult(world._editor.save(), notes=survey.notes if survey else ())
-                world._commit(head, *world._observe(first, head, None))
+                if survey:
+                    world._editor = editor = survey.editor(library)
+                else:
+                    world._editor = editor = SceneEditor(library, write_empty_base(library.folder))
+                editor.base.write(library.folder)
+                first = TurnResult(editor.save(), notes=survey.notes if survey else ())
+                store.commit(head, *world._observer.observe(first, head, None))
         return world
 
     @classmethod
@@ -173,7 +179,7 @@ class World:
 
     def tell(self, instruction: str, more_steps: int = 0) -> StepObservation:
         """The owner's word between two steps. It reopens a finished world."""
-        instruction = savable(instruction).strip()
+        instruction = wording.storable(instruction).strip()
         if not 0 < len(instruction) <= _LONGEST_INSTRUCTION:
             raise InputError(f"an instruction has 1 to {_LONGEST_INSTRUCTION:,} characters.")
         return self.extend(more_steps, [instruction])
@@ -184,7 +190,7 @@ class World:
             raise InputError(f"--steps must be 0 or more, not {more_steps}.")
         with self._locked() as head:
             if more_steps:
-                head = head.with_steps(max(head.settings.steps, head.step) + more_steps)
+                head = head.with_settings(steps=max(head.settings.steps, head.step) + more_steps)
             head = head.but(instructions=[*head.instructions, *instructions])
             self.store.set_head(head)
             return self._current(head, self.store.record(head.step))
@@ -193,20 +199,18 @@ class World:
         """Its owner has changed it. The warnings follow at the next step."""
         with self._locked() as head:
             copied = self.store.copy_contract(_contract_files(contract))
-            self.store.set_head(head.but(settings=head.settings.but(contract=copied)))
+            self.store.set_head(head.with_settings(contract=copied))
 
     def direct(self, order: JsonObject) -> StepObservation:
         """An order of the director's, which is a step of its own."""
         with self._locked() as head:
             last = self.store.record(head.step)
-            result, steps = self._require_extension().obey(
-                order, last, self._editor.load(last.state)
-            )
-            head = head.with_steps(max(head.settings.steps, head.step + 1 + steps))
+            editor = self._editor.load(last.state)
+            result, steps = self._require_extension().obey(order, last, editor)
+            head = head.with_settings(steps=max(head.settings.steps, head.step + 1 + steps))
             self.store.unsettled.touch()
-            record, image = self._observe(result, head, last)
-            record = record.but(order=order, spare=last.spare, instructions=head.instructions)
-            self._commit(head, record, image)
+            record, image = self._observer.observe(result, head, last)
+            self.store.commit(head, record.but(order=order, spare=last.spare), image)
             return record.observation
 
     def rewind(self, step: int) -> StepObservation:
@@ -262,54 +266,35 @@ class World:
         return seen.but(
             instructions=[*seen.instructions, *head.instructions],
             finished=seen.finished and bool(last.board or not head.instructions),
-            proposals=self._proposals(head),
+            proposals=self.store.proposals(head),
             steps_left=max(head.settings.steps - head.step, 0),
         )
-
-    def _proposals(self, head: Head) -> list[str]:
-        return [each.line() for each in Ledger(self.folder, head.sources).read().proposals]
 
     def _step(
         self, head: Head, last: StepRecord, batch: Batch, looked: bool, supply: Supply
     ) -> StepObservation:
-        extension, current = self._extension_after(last), self._current(head, last)
-        finished = current.finished and extension is None
-        turn = Turn(batch, looked, last, finished, head.settings, extension, self.store.record)
-        result, spare = turn.play(Workspace(self._editor, supply)), supply.spare
+        extension = self._extension_after(last)
+        finished = last.observation.finished and not (head.instructions or extension)
+        turn = Turn(batch, looked, last, finished, head.settings, extension)
+        result, spare = turn.play(Workspace(self._editor, supply), self.store), supply.spare
         self.store.unsettled.touch()
         if isinstance(result, Refusal):
-            seen = current.but(
-                step=last.step + 1,
-                steps_left=max(current.steps_left - 1, 0),
-                image=self.store.image(last.step + 1),
+            step = head.step + 1
+            seen = self._current(head.but(step=step), last).but(
+                step=step,
+                image=self.store.image(step),
                 refused=result,
-                proposals=self._proposals(head),
                 notes=[],
                 warnings=notices.to_report(last.standing, last.standing, head.settings.without),
             )
-            record, image, spare = (
-                last.but(observation=seen, order=None),
-                None,
-                spare | supply.given,
-            )
+            record = last.but(observation=seen, order=None, instructions=head.instructions)
+            image, spare = None, spare | supply.given
         else:
             result = replace(result, notes=[*result.notes, *supply.notes])
-            record, image = self._observe(result, head, last)
-        record = record.but(batch=batch.text, looked=looked, instructions=head.instructions)
-        self._commit(head, record.but(made=supply.made, spare=spare), image)
+            record, image = self._observer.observe(result, head, last)
+        record = record.but(batch=batch.text, looked=looked, made=supply.made, spare=spare)
+        self.store.commit(head, record, image)
         return record.observation
-
-    def _observe(
-        self, result: TurnResult, head: Head, last: StepRecord | None
-    ) -> tuple[StepRecord, bytes]:
-        write_scene(self._editor.load(result.state), self.scene)
-        said = [] if last is None else [*last.observation.instructions, *head.instructions]
-        return self._observer.observe(result, head.settings, last, said, self._proposals(head))
-
-    def _commit(self, head: Head, record: StepRecord, image: bytes | None) -> None:
-        self.store.add(record, image)
-        self.store.set_head(head.but(step=record.step, instructions=[]))
-        self.store.unsettled.unlink()
 
 
 def _batch_text(actions: Sequence[Mapping[str, Any]], seen: str | int | None) -> str:

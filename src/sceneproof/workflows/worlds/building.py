@@ -11,13 +11,12 @@ from sceneproof.builder.agent.loop import drive
 from sceneproof.builder.assets.sources.settings import SourceSettings
 from sceneproof.builder.runs.log import CALLS, note_driver
 from sceneproof.builder.session.observation import StepRecord
-from sceneproof.builder.session.store import Store, switches
+from sceneproof.builder.session.store import DEFAULT_STEPS, Store, switches
 from sceneproof.builder.session.world import World
 from sceneproof.models.client import Model
 from sceneproof.models.messages import ModelError
 from sceneproof.workflows.worlds.world import new_world, open_world, write_page
 
-_STEPS = 20
 _WORDS_IN_NAME = 6
 
 
@@ -44,7 +43,7 @@ def world_for(options: BuildOptions) -> World:
             options.folder,
             options.prompt,
             contract=options.contract,
-            steps=_STEPS if options.steps is None else options.steps,
+            steps=DEFAULT_STEPS if options.steps is None else options.steps,
             without=options.without,
             sources=options.sources,
         )

@@ -6,11 +6,9 @@ from typing import Any
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import write_whole
-from sceneproof.builder.session.store import savable
 from sceneproof.builder.session.world import World
 from sceneproof.report import contact_sheet
-from sceneproof.storyboard import takes
-from sceneproof.storyboard.board import Board, DirectorCommand
+from sceneproof.storyboard.board import PANEL, Board, DirectorCommand
 from sceneproof.storyboard.extension import board_of
 from sceneproof.workflows.worlds.world import PAGE, open_world, write_page
 
@@ -19,7 +17,7 @@ _WRITERS = {".png": contact_sheet.png, ".pdf": contact_sheet.pdf, ".html": conta
 
 def direct(folder: Path, direction: str = "", **order: Any) -> Board:
     world = open_world(folder)
-    command = DirectorCommand(direction=savable(direction).strip(), **order)
+    command = DirectorCommand(direction=wording.storable(direction).strip(), **order)
     world.direct(command.model_dump(exclude_defaults=True))
     write_page(world)
     return board_of(world)
@@ -41,7 +39,7 @@ def listing(world: World, shown_as: str) -> list[str]:
 def sheet(world: World, suffix: str) -> bytes:
     if not (panels := board_of(world).panels):
         raise InputError("no panel is drawn yet, so there is no contact sheet.")
-    cells = [(panel, world.folder / panel.folder / takes.PANEL) for panel in panels]
+    cells = [(panel, world.folder / panel.folder / PANEL) for panel in panels]
     return _WRITERS[suffix](world.settings.prompt, cells)
 
 
