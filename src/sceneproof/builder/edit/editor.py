@@ -286,8 +286,7 @@ class SceneEditor:
 
     def _measure(self) -> None:
         """Reads all solids from the scene. A part that no edit has reached is the same object."""
-        measured = {}
-        twins: dict[Solid | None, Solid] = {}
+        measured, twins = {}, dict[Solid | None, Solid]()
         for name, parts in self.parts().items():
             entry, (earlier, solid) = self.entry(name), self._measured.get(name, ([], None))
             if not parts:
@@ -295,20 +294,20 @@ class SceneEditor:
                     f"{name} has no surface, so a file in {self.library.folder} is missing or "
                     f"damaged. {RESTORE}."
                 )
-            if source := entry.source:
-                pose = source.rotation, source.scale
-                if not solid or parts != earlier or pose != (solid.rotation, solid.scale):
-                    solid = self._reader.read(parts, entry, *pose)
-            elif not solid or parts != earlier:
-                # Fresh copies share one solid until they are moved, and are read only once.
+            pose = (entry.source.rotation, entry.source.scale) if entry.source else None
+            if not solid or parts != earlier or pose not in (None, (solid.rotation, solid.scale)):
+                # Copies share one solid until they are moved, so only the first of them is read.
                 posed = self._solids.get(name)
-                if posed is None or (solid := twins.get(posed)) is None:
-                    translation, rotation, scale = self.edits.pose_of(entry.path)
-                    solid = self._reader.read(parts, entry, rotation, scale, translation)
-                twins[posed] = solid
+                solid = twins[posed] = (posed and twins.get(posed)) or self._read(parts, entry)
             measured[name] = parts, solid
         self._measured = measured
         self._solids = {name: solid for name, (_, solid) in measured.items()}
+
+    def _read(self, parts: list[Part], entry: ObjectEntry) -> Solid:
+        if entry.source:
+            return self._reader.read(parts, entry, entry.source.rotation, entry.source.scale)
+        translation, rotation, scale = self.edits.pose_of(entry.path)
+        return self._reader.read(parts, entry, rotation, scale, translation)
 
     def _define(
         self, parent: str, name: str, asset: str, translation: Point, rotation: Point

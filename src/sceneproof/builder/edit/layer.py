@@ -147,7 +147,8 @@ class EditLayer:
 
     def asset_of(self, path: str) -> str:
         """The library's key."""
-        return Path(self.spec(path).referenceList.prependedItems[0].assetPath).stem
+        (reference,) = self.layer.GetPrimAtPath(path).GetInfo("references").prependedItems
+        return str(reference.assetPath).removeprefix("./").removesuffix(".usdc")
 
     def set_asset(self, path: str, key: str) -> None:
         self.spec(path).referenceList.prependedItems = [Sdf.Reference(f"./{key}.usdc")]

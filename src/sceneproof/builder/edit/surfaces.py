@@ -93,7 +93,8 @@ class SupportSurfaces:
 
     def middle(self, level: SupportSurface) -> Floats:
         local = self.places(level.cells) @ self.axes[:2, :2].T
-        own, whole = box_of(local).mean(axis=0), self._corner + self.cell * CELLS / 2
+        own = (local.min(axis=0) + local.max(axis=0)) / 2
+        whole = self._corner + self.cell * CELLS / 2
         # The grid cannot tell a smaller departure from the object's own middle.
         middle: Floats = np.where(abs(own - whole) < self.cell, whole, own) @ self.axes[:2, :2]
         return middle

@@ -176,7 +176,8 @@ def look(case: Turn) -> str | None:
 def mixing(case: Turn) -> str | None:
     """Create and Duplicate share no batch with an action that moves, turns or scales anything."""
     moves = dict.fromkeys(type(it).__name__ for it in case.batch.actions.values() if it.moves)
-    if not (moves and (case.batch.holding(Create) or case.batch.holding(Duplicate))):
+    creates = any(isinstance(it, Create | Duplicate) for it in case.batch.actions.values())
+    if not (moves and creates):
         return None
     return (
         "A new object is seen before it is placed. Send Create and Duplicate now, and "
