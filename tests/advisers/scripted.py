@@ -8,11 +8,11 @@ from support import ROOT
 
 import sceneproof
 from sceneproof.acceptance.contract import read_contract
-from sceneproof.advisers.briefs.reading import read_brief
 from sceneproof.models.client import Model
 from sceneproof.models.messages import Reply
 from sceneproof.models.settings import ModelSettings
-from sceneproof.workflows.contracts.preparing import prepare
+from sceneproof.workflows.advising import prepare
+from sceneproof.workflows.options import PrepareOptions
 
 PANEL = ROOT / "examples" / "panel"
 
@@ -69,7 +69,13 @@ class Prepared:
 
 def prepared(folder, text, *replies, more=(), illustrative=(), questions=(), **options):
     (folder / "brief.md").write_text(text, encoding="utf-8")
-    brief = read_brief([folder / "brief.md", *more], illustrative, questions)
     script, out = Script(*replies), folder / "job" / "contract.yaml"
-    prepare(brief, PANEL / "scene.usda", out, script.model, author="scripted", **options)
+    given = PrepareOptions(
+        scene=PANEL / "scene.usda",
+        out=out,
+        illustrative=illustrative,
+        question=questions,
+        **options,
+    )
+    prepare([folder / "brief.md", *more], given, script.model)
     return Prepared(out, script)

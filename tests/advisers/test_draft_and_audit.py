@@ -10,8 +10,8 @@ from support import box, group, ops, write_contract, write_scene
 import sceneproof
 from sceneproof.acceptance.contract import read_contract
 from sceneproof.cli.main import main
-from sceneproof.workflows.contracts.auditing import audit
-from sceneproof.workflows.contracts.drafting import draft
+from sceneproof.workflows.advising import audit, draft
+from sceneproof.workflows.options import AuditOptions, DraftOptions
 
 PAINT = """def Material "Paint" {
 token outputs:surface.connect = </World/Paint/S.outputs:surface>
@@ -37,7 +37,7 @@ def room(path, crates=3, shift=0, tall=1, lift=0, red=1, reach=2, extra="", face
 @pytest.fixture(scope="module")
 def drafted(tmp_path_factory):
     folder = tmp_path_factory.mktemp("draft")
-    draft(room(folder / "good.usda"), folder / "contract.yaml")
+    draft(room(folder / "good.usda"), DraftOptions(out=folder / "contract.yaml"))
     return folder / "contract.yaml"
 
 
@@ -66,7 +66,7 @@ def test_a_draft_notices_damage(tmp_path, drafted, damage, noticed):
 
 def test_a_long_series_is_one_group_and_says_what_it_misses(tmp_path):
     body = "".join(box(f"Tile_{n}", (n, 0, 0), (n + 0.5, 1, 1)) for n in range(250))
-    made = draft(write_scene(tmp_path / "a.usda", body), tmp_path / "a.yaml")
+    made = draft(write_scene(tmp_path / "a.usda", body), DraftOptions(out=tmp_path / "a.yaml"))
     assert len(made.kinds) < 10
     assert "unnoticed for /World/Tile_*" in made.notes[0]
 
@@ -81,7 +81,7 @@ def test_draft_never_overwrites_and_can_await_approval(tmp_path, capsys):
 
 def test_a_draft_does_not_excuse_a_broken_delivery(tmp_path):
     scene = room(tmp_path / "a.usda", extra=group("Lost", meta="references = @gone.usda@"))
-    assert "delivery.files is FAIL" in draft(scene, tmp_path / "a.yaml").notes[0]
+    assert "delivery.files is FAIL" in draft(scene, DraftOptions(out=tmp_path / "a.yaml")).notes[0]
     assert sceneproof.check(scene, contract=tmp_path / "a.yaml").verdict == "REJECT"
 
 
@@ -93,7 +93,7 @@ def test_an_audit_starts_from_what_nothing_touches(tmp_path, capsys):
     scene = room(tmp_path / "a.usda", extra=box("Lamp", (0, 0, 5), (1, 1, 6)))
     closed = {"check": "closed", "select": "/World/Crate_* + /World/Floor"}
     contract = write_contract(tmp_path / "a.json", closed, rules={"suspect.floating": "skip"})
-    assert topics(audit(scene, contract=contract)) == [
+    assert topics(audit(scene, AuditOptions(contract=contract))) == [
         ("suspect", "/World/Lamp"),
         ("part", "/World/Lamp"),
         ("part", "/World/Cart"),
@@ -114,12 +114,14 @@ def test_an_audit_reads_an_obj_file_in_the_contracts_unit(tmp_path):
     scene.write_text("v 0 0 0\nv 200 0 0\nv 0 100 0\nf 1 2 3\n")
     unit = {"unit": "1 mm", "up": "z"}
     contract = write_contract(tmp_path / "a.json", {"gap": "Fatigue"}, conversion=unit)
-    cited = [each.citations[0].text for each in audit(scene, contract=contract).questions]
+    cited = [
+        each.citations[0].text for each in audit(scene, AuditOptions(contract=contract)).questions
+    ]
     assert any("measures 0.2 × 0.1 × 0 m" in text for text in cited)
 
 
 def test_a_draft_leaves_an_audit_nothing_to_ask(drafted):
-    assert audit(drafted.with_name("good.usda"), contract=drafted).questions == []
+    assert audit(drafted.with_name("good.usda"), AuditOptions(contract=drafted)).questions == []
 
 
 def test_a_model_adds_only_questions_with_real_citations():
@@ -129,14 +131,14 @@ def test_a_model_adds_only_questions_with_real_citations():
     real = ("R1", "measures 0.24 × 0.16 × 0 m")
     invented = [asking("A?", ("R1", "is steel")), asking("B?", real, ("R99", "x")), asking("C?")]
     script = Script({"questions": [asking("Why no thickness?", real), *invented]})
-    found = audit(PANEL / "scene.usda", model=script.model)
+    found = audit(PANEL / "scene.usda", AuditOptions(), script.model)
     assert [each.by for each in found.questions] == ["measurement", "model"]
     assert [note[-2:] for note in found.notes] == ["A?", "B?", "C?"]
     assert "/World/Panel" not in script.questions[0].instructions
 
 
 def test_a_models_junk_loses_nothing():
-    found = audit(PANEL / "scene.usda", model=Script("junk").model)
+    found = audit(PANEL / "scene.usda", AuditOptions(), Script("junk").model)
     assert topics(found) == [("part", "/World/Panel")]
     assert "no JSON" in found.error
 
@@ -144,5 +146,5 @@ def test_a_models_junk_loses_nothing():
 def test_a_draft_leaves_out_motion_that_was_not_converted(tmp_path, monkeypatch):
     monkeypatch.setattr("sceneproof.scene.conversion.gltf._MOST_BAKED_POINTS", 40)
     scene = skinned().save(tmp_path / "a.glb")
-    draft(scene, tmp_path / "contract.yaml")
+    draft(scene, DraftOptions(out=tmp_path / "contract.yaml"))
     assert sceneproof.check(scene, contract=tmp_path / "contract.yaml").verdict == "ACCEPT"

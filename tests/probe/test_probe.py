@@ -19,6 +19,7 @@ from sceneproof.cli.main import main
 from sceneproof.probe.detection import Detector
 from sceneproof.probe.faults import KINDS
 from sceneproof.probe.runner import probe, trials
+from sceneproof.workflows.options import ProbeOptions
 
 BOUND = 'prepend apiSchemas = ["MaterialBindingAPI"]'
 CENTIMETRES = 'metersPerUnit = 0.01\nupAxis = "Y"'
@@ -71,7 +72,7 @@ YARD_CONTRACT = (
 def probed(tmp_path, body, *requirements, most=100, seed=0, baseline=None, **stage):
     scene = write_scene(tmp_path / "scene.usda", body, **stage)
     contract = write_contract(tmp_path / "contract.json", *requirements)
-    return probe(scene, contract, most=most, seed=seed, baseline=baseline)
+    return probe(scene, ProbeOptions(contract=contract, faults=most, seed=seed, baseline=baseline))
 
 
 def planting(scene, seed=0):

@@ -5,25 +5,27 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from importlib import resources
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, Field
 
+from sceneproof.acceptance import runner
 from sceneproof.acceptance.contract import Ask, Contract
 from sceneproof.acceptance.declared import DeclaredItem
-from sceneproof.acceptance.result import Requirement
-from sceneproof.advisers.briefs.brief import locate
-from sceneproof.advisers.calling import StrictReply
+from sceneproof.advisers.briefs.brief import Brief, locate
 from sceneproof.advisers.groups import grouped, groups_of
 from sceneproof.basics import wording
 from sceneproof.checks.context import Context
+from sceneproof.checks.registry import RULES
 from sceneproof.checks.suspects.objects import objects_of
 from sceneproof.models.client import Model
-from sceneproof.models.messages import Question
+from sceneproof.models.messages import Question, StrictReply
 from sceneproof.review.features import SceneFeatures
 from sceneproof.scene.expressions import lineage
+from sceneproof.scene.scene import Scene
 from sceneproof.scene.selection import select_prims
 from sceneproof.scene.shading.base_color import Constant
 
@@ -31,7 +33,7 @@ Topic = Literal["suspect", "part", "motion", "material", "other"]
 _T = TypeVar("_T")
 _MOST_CITED = 3
 _ROLE = "auditor"
-_MOST_ASKED = 200
+_MOST_ASKED, _MOST_PASSAGES = 200, 1000
 
 
 class Citation(BaseModel):
@@ -58,9 +60,10 @@ class Audit(BaseModel):
     """Why the model added nothing."""
 
 
-def suspect_questions(rules: Iterable[Requirement]) -> Iterator[AuditQuestion]:
-    """One for each series of like findings of the `suspect.*` rules."""
-    for row in (each for each in rules if each.id.startswith("suspect.")):
+def suspect_questions(scene: Scene) -> Iterator[AuditQuestion]:
+    """One for each series of like findings of the `suspect.*` rules, even of skipped ones."""
+    for rule in (each for each in RULES.values() if each.id.startswith("suspect.")):
+        row = runner.assess(runner.rule_row(rule, None), partial(rule.evaluate, scene)).row
         for findings in _by_series((f"{f.subject} {f.other} {f.code}", f) for f in row.findings):
             subjects = list(dict.fromkeys(each.subject for each in findings))
             yield AuditQuestion(
@@ -158,6 +161,22 @@ def _by_series(named: Iterable[tuple[str, _T]]) -> list[list[_T]]:
 def _question(topic: Topic, question: str, subjects: list[str], facts: list[str]) -> AuditQuestion:
     citations = [Citation(source="scene", text=fact) for fact in facts[:_MOST_CITED]]
     return AuditQuestion(question=question, topic=topic, subjects=subjects, citations=citations)
+
+
+def citable_records(
+    summary: dict[str, Any], contract: Contract, items: list[DeclaredItem], brief: Brief
+) -> Iterator[Citation]:
+    """The statements that the model may cite."""
+    for key, value in summary.items():
+        for line in value if isinstance(value, list) else [f"{key}: {value}"]:
+            yield Citation(source="scene", text=line)
+    for clause in contract.clauses:
+        row = runner.clause_row(clause, None)
+        yield Citation(source=f"requirement {row.id}", text=" ".join([row.says, *row.notes]))
+    for item in items:
+        yield Citation(source=item.row_id, text=item.says)
+    for passage in brief.passages[:_MOST_PASSAGES]:
+        yield Citation(source=f"{passage.place}, {passage.role}", text=passage.text)
 
 
 class RecordQuote(StrictReply):

@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from sceneproof.basics.errors import InputError
 from sceneproof.checks.context import Context
 from sceneproof.checks.suspects.objects import objects_of
 from sceneproof.geometry.arrays import Floats
@@ -16,6 +17,7 @@ from sceneproof.geometry.boxes import union
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_of
+from sceneproof.scene.scene import Scene
 from sceneproof.scene.selection import Subject
 
 START = Span(0.0, 0.0)
@@ -36,6 +38,13 @@ class Group:
         boxes = boxes_of(self.parts, 0.0)
         ends = np.cumsum([len(member.parts) for member in self.members])
         return np.array([union(each) for each in np.split(boxes, ends[:-1])])
+
+
+def require_measurable(scene: Scene, complaint: str, verb: str) -> None:
+    """The error gives the first fault of the scene's files, or else asks to `verb` another."""
+    if scene.bounds is None:
+        causes = (f": {each.subject} {each.message}." for each in scene.bundle.problems)
+        raise InputError(complaint + next(causes, f". {verb} a scene that does."))
 
 
 def groups_of(context: Context) -> list[Group]:

@@ -6,7 +6,6 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import Literal
 
 from sceneproof.acceptance.contract import fingerprint, read_contract
 from sceneproof.acceptance.opening import SCENE_SUFFIXES, open_bundle
@@ -17,8 +16,7 @@ from sceneproof.basics.files import PARTIAL, digest, utf8
 from sceneproof.checks.registry import RULES
 from sceneproof.report.html import render_report
 from sceneproof.workflows import checking
-
-Reports = Literal["none", "text", "full"]
+from sceneproof.workflows.options import Reports
 
 
 @dataclass(frozen=True, slots=True)

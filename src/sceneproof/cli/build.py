@@ -1,15 +1,23 @@
-"""`sceneproof build`."""
+"""`sceneproof build`, `make` and `mcp`, in which a model or a program makes the scene."""
 
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sceneproof.cli.console import print_aside, showing_progress
-from sceneproof.cli.flags import NO_MODEL, ModelFlags
-from sceneproof.cli.run import print_places, step_line
+from sceneproof.basics import wording
+from sceneproof.basics.errors import InputError
+from sceneproof.cli.console import print_aside, print_document, print_line, showing_progress
+from sceneproof.cli.flags import NO_MODEL, Flags, JsonFlag, ModelFlags
 from sceneproof.cli.sources import NO_SOURCES, SourceFlags
+from sceneproof.cli.world import print_places, step_line
+from sceneproof.workflows.options import MakeFlags
 
 if TYPE_CHECKING:
     from sceneproof.builder.session.observation import StepRecord
+    from sceneproof.make.journal import Journal
 
 _UNFINISHED = 2
 
@@ -75,3 +83,103 @@ def build(
         print(f"Finished at step {world.show().step}.")
     print_places(folder)
     return _UNFINISHED if stop else 0
+
+
+def make(
+    *,
+    flags: Flags[MakeFlags],
+    as_json: JsonFlag = False,
+    models: ModelFlags = NO_MODEL,
+    sources: SourceFlags = NO_SOURCES,
+) -> int:
+    """Have a scene made, check it, and hand back what needs repair, until it is accepted.
+
+    The same command resumes. Exits 0 for ACCEPT, 2 for REJECT, 3 for NEEDS_REVIEW and 4 for ERROR.
+
+    Parameters
+    ----------
+    as_json
+        Print make.json in place of the summary.
+    """
+    from sceneproof.make import loop
+    from sceneproof.make.job import MakeOptions
+
+    judge = replace(models, model=flags.judge, base_url=flags.judge_url)
+    options = MakeOptions(
+        **vars(flags),
+        model=models.settings_if_given(),
+        sources=sources.settings(),
+        judge_model=judge.settings_if_given(),
+    )
+    with _sigterm_as_interrupt(), showing_progress() as progress:
+        journal = loop.make(
+            options, print_aside, lambda step: print_aside(f"  {step_line(step)}"), progress
+        )
+    if as_json:
+        print_document(journal.model_dump_json(indent=2))
+    else:
+        for line in _summary(journal, flags.out):
+            print_line(line)
+    return journal.verdict.exit_code
+
+
+@contextmanager
+def _sigterm_as_interrupt() -> Iterator[None]:
+    """A job that is cancelled ends its producer too, as on Ctrl-C."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def _summary(journal: "Journal", out: Path) -> list[str]:
+    from sceneproof.make.page import costs
+
+    rounds = wording.counted(len(journal.rounds), "round")
+    lines = [f"{journal.verdict} after {rounds}: {', '.join(costs(journal))}."]
+    if stop := journal.stop:
+        lines += stop.says.splitlines()
+        if stop.cause != "accepted":
+            lines.append(f"To act: {stop.who}. The same command then resumes.")
+    if journal.breaches and not (stop and stop.cause == "scope_altered"):
+        lines.append(
+            "The owner's files were altered in an earlier run, and put back: see the page."
+        )
+    lines.append("")
+    for each in journal.rounds:
+        if each.number == journal.best:
+            lines.append(f"Best (round {each.number}): {out / 'best' / 'scene' / each.scene}")
+    return [*lines, f"Rounds: {out / 'make.html'}"]
+
+
+def mcp(
+    root: Path,
+    /,
+    *,
+    contract: Path | None = None,
+    steps: int = 20,
+    without: tuple[str, ...] = (),
+    sources: SourceFlags = NO_SOURCES,
+) -> None:
+    """Offer building, checking, inspecting and rendering to an assistant, over stdio.
+
+    Parameters
+    ----------
+    root
+        The only folder that the tools may read and write.
+    contract
+        Requirements that every new world must meet before it can be finished.
+    steps
+        The batches that each world allows; by default 20.
+    without
+        A gate or an aid to switch off in every world. It may be repeated.
+    """
+    from importlib.util import find_spec
+
+    if find_spec("mcp") is None:
+        raise InputError(wording.needs_extra("the MCP server", "mcp"))
+    from sceneproof.server.app import new_server
+    from sceneproof.server.builder import OwnerTerms
+
+    new_server(root, OwnerTerms(contract, steps, without, sources.settings())).run()

@@ -1,38 +1,44 @@
-"""`sceneproof check` and `check-3d`."""
+"""`sceneproof check`, `check-3d` and `sceneproof batch`."""
 
 import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
+from sceneproof.basics import limits, wording
 from sceneproof.basics.system import collecting_seldom
 from sceneproof.basics.worker import WorkerFailure, in_worker
 from sceneproof.cli.console import print_document, print_error, print_line, showing_progress
-from sceneproof.cli.flags import NO_MODEL, USUAL_BOUNDS, BoundFlags, JsonFlag, ModelFlags
+from sceneproof.cli.flags import (
+    NO_MODEL,
+    USUAL_BOUNDS,
+    BoundFlags,
+    Flags,
+    JsonFlag,
+    ModelFlags,
+    SceneFile,
+)
 from sceneproof.cli.isolation import run_isolated
+from sceneproof.workflows.options import BatchOptions, CheckFlags
 
 if TYPE_CHECKING:
     from sceneproof.acceptance.result import Result
+    from sceneproof.batch.overview import Overview
     from sceneproof.workflows.checking import CheckOptions
+
+_NO_FLAGS = CheckFlags()
+_MOST_SCENES, _MOST_PASSED_OVER = 10, 3
 
 
 def check(
-    scene: Path,
+    scene: SceneFile,
     /,
     *,
     contract: Path | None = None,
     baseline: Path | None = None,
-    bundle_root: Path | None = None,
-    out: Path | None = None,
-    previous: Path | None = None,
-    review: Path | None = None,
-    require_approval: bool = False,
-    declared: Path | None = None,
-    mode: Literal["checks", "judge", "both"] = "checks",
-    show_measurements: bool = False,
-    further_views: int = 2,
+    flags: Flags[CheckFlags] = _NO_FLAGS,
     junit: Path | None = None,
     sarif: Path | None = None,
     markdown: Path | None = None,
@@ -46,32 +52,10 @@ def check(
 
     Parameters
     ----------
-    scene
-        A USD file, or a glTF, OBJ or STL one.
     contract
         The requirements, as YAML or JSON. Without it only the delivery rules run.
     baseline
         The scene before it was edited, for same_shape and unchanged.
-    bundle_root
-        The folder that must hold every file of the delivery; by default the scene's. Relative
-        scene, baseline, contract and declared paths start here.
-    out
-        A new or empty folder for result.json, report.html and the pictures that questions ask for.
-    previous
-        The result.json of an earlier run, to see what is new, persisting or fixed.
-    review
-        A folder outside the delivery that keeps pictures, evidence and decisions between runs.
-    require_approval
-        Never accept under a contract whose approval is not on record.
-    declared
-        The producer's list of its own choices, as YAML or JSON. Each becomes a row to sign off.
-    mode
-        checks (the default) measures. judge has --model give its opinion on each ask, from the
-        pictures, and measures nothing. both does both.
-    show_measurements
-        Let the judge read the measurements. By default it sees only the pictures.
-    further_views
-        How many more pictures the judge may ask for, for each question; by default 2.
     junit
         Write JUnit XML to this file, whatever the verdict.
     sarif
@@ -81,26 +65,13 @@ def check(
     as_json
         Print the result document in place of the summary.
     """
-    options = {
-        "scene": scene,
-        "contract": contract,
-        "baseline": baseline,
-        "bundle_root": bundle_root,
-        "out": out,
-        "previous": previous,
-        "review": review,
-        "require_approval": require_approval,
-        "declared": declared,
-        "mode": mode,
-        "show_measurements": show_measurements,
-        "further_views": further_views,
-    }
+    options = {"scene": scene, "contract": contract, "baseline": baseline, **vars(flags)}
     run = partial(_check_and_report, options, bounds, models, as_json, (junit, sarif, markdown))
-    is_ours = out is not None and _is_unused(out)
+    is_ours = flags.out is not None and _is_unused(flags.out)
     try:
         return run_isolated(partial(run, _measure), repeatable=True)
     except WorkerFailure as failure:
-        return run(partial(_salvage, failure, out if is_ours else None))
+        return run(partial(_salvage, failure, flags.out if is_ours else None))
 
 
 def check_candidate(
@@ -127,14 +98,8 @@ def check_candidate(
     out
         A new or empty folder, outside the bundle root, for result.json and report.html.
     """
-    return check(
-        candidate,
-        contract=contract,
-        baseline=baseline,
-        bundle_root=bundle_root,
-        out=out,
-        bounds=bounds,
-    )
+    flags = CheckFlags(bundle_root=bundle_root, out=out)
+    return check(candidate, contract=contract, baseline=baseline, flags=flags, bounds=bounds)
 
 
 @collecting_seldom()
@@ -155,7 +120,7 @@ def _check_and_report(
     inputs = options.scene, options.contract, options.baseline, options.previous, options.declared
     with ci.guarding(inputs):
         # In here, so that a wrong flag does not leave an earlier run's files standing.
-        model = None if models.model is None else models.settings()
+        model = models.settings_if_given()
         result = get_result(replace(options, model=model, limits=bounds.limits()))
         ci.write(result)
         _print(result, options.out, as_json)
@@ -203,3 +168,53 @@ def _print(result: "Result", out: Path | None, as_json: bool) -> None:
         if out is not None:
             print()
             print_line(f"Report: {out / 'report.html'}")
+
+
+def batch(
+    *sources: Path,
+    options: Flags[BatchOptions],
+    as_json: JsonFlag = False,
+    bounds: BoundFlags = USUAL_BOUNDS,
+) -> int:
+    """Check many scenes, and exit with the worst verdict. Run it again to resume.
+
+    Parameters
+    ----------
+    sources
+        Folders to search, scenes, or manifests (.csv, .xlsx, .yaml, .json or .txt).
+    as_json
+        Print batch.json in place of the summary.
+    """
+    from sceneproof.batch.runner import run_batch
+
+    with limits.applying(bounds.limits()), showing_progress() as progress:
+        overview = run_batch(sources, options, bounds.allow_root, bounds.limits(), progress)
+    if as_json:
+        print_document(overview.model_dump_json(indent=1))
+    else:
+        _print_overview(overview, options.out)
+    return overview.verdict.exit_code
+
+
+def _print_overview(overview: "Overview", out: Path) -> None:
+    from sceneproof.report.printer import Printer
+
+    printer = Printer()
+    tally = ", ".join(f"{count:,} {verdict}" for verdict, count in overview.tally.items())
+    scenes = wording.counted(len(overview.scenes), "scene")
+    printer.line((overview.verdict.value, "bold"), f"  {scenes}: {tally}.")
+    if overview.reused:
+        printer.line((f"{overview.reused:,} unchanged since an earlier run, and kept.", "dim"))
+    if causes := [f"{name} ({count:,})" for name, count in overview.causes]:
+        printer.line(f"Most often failed: {wording.listing(causes, 5)}.")
+    if not_accepted := [entry for entry in overview.scenes if entry.verdict.exit_code]:
+        printer.gap()
+    for entry in not_accepted[:_MOST_SCENES]:
+        printer.line(f"{entry.verdict}  ", (entry.scene, "bold"), "  ", *entry.points[:1], hang=4)
+    if left := len(not_accepted[_MOST_SCENES:]):
+        printer.line((f"and {left:,} more", "dim"))
+    if others := [f"{each.path} ({each.reason})" for each in overview.passed_over]:
+        printer.gap()
+        printer.line(f"Not checked as scenes: {wording.listing(others, _MOST_PASSED_OVER)}.")
+    print()
+    print_line(f"Overview: {out / 'index.html'}")

@@ -34,6 +34,11 @@ def print_aside(line: str) -> None:
     print(printable(line), file=sys.stderr, flush=True)
 
 
+def print_notes(notes: list[str]) -> None:
+    for note in notes:
+        print_aside(f"note: {note}")
+
+
 def print_error(cause: str) -> None:
     print_aside(f"error: {cause}")
 

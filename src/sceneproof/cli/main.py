@@ -17,17 +17,17 @@ from sceneproof.cli.console import print_document, print_error
 
 _INTERRUPTED = 130
 _COMMANDS = {
-    "inspect": ("inspect:inspect", "Show a scene's paths, sizes, materials and motion."),
+    "inspect": ("show:inspect", "Show a scene's paths, sizes, materials and motion."),
     "world": ("world:app", "Build a scene by acting and looking."),
     "shots": ("shots:app", "Direct a storyboard over a world."),
-    "checks": ("checks:checks", "List the installed checks."),
+    "checks": ("show:checks", "List the installed checks."),
     "build": ("build:build", "Have a vision model build a scene."),
-    "make": ("make:make", "Build, check and repair until it is accepted."),
-    "mcp": ("mcp:mcp", "Offer building and checking to an assistant."),
-    "render": ("render:render", "Draw a scene, with no GPU or display."),
-    "draft": ("prepare:draft", "Write a starter contract from a good scene."),
-    "prepare": ("prepare:prepare", "Have a model propose a contract from a brief."),
-    "audit": ("prepare:audit", "Ask about what nobody declared."),
+    "make": ("build:make", "Build, check and repair until it is accepted."),
+    "mcp": ("build:mcp", "Offer building and checking to an assistant."),
+    "render": ("show:render", "Draw a scene, with no GPU or display."),
+    "draft": ("contracts:draft", "Write a starter contract from a good scene."),
+    "prepare": ("contracts:prepare", "Have a model propose a contract from a brief."),
+    "audit": ("contracts:audit", "Ask about what nobody declared."),
     "approve": (
         "review:approve",
         "Show a contract's scope, and record that its owner approves it.",
@@ -36,12 +36,12 @@ _COMMANDS = {
     "import": ("review:import_results", "Import an outside engine's results as evidence."),
     "triage": ("review:triage", "Have a model sort the producer's declared choices by risk."),
     "decide": ("review:decide", "Record a person's answer to a question."),
-    "batch": ("batch:batch", "Check many scenes, here or on a cluster."),
-    "probe": ("probe:probe", "Plant faults to see what a contract notices."),
-    "schema": ("schema:schema", "Print a JSON Schema for editors."),
+    "batch": ("check:batch", "Check many scenes, here or on a cluster."),
+    "probe": ("contracts:probe", "Plant faults to see what a contract notices."),
+    "schema": ("show:schema", "Print a JSON Schema for editors."),
 }
 """Where each command is in this package, and its line in --help. It is imported when used."""
-_START_THEIR_OWN_WORKERS = {"check", "check_candidate", "batch", "mcp"}
+_START_THEIR_OWN_WORKERS = {"check.check", "check.check_candidate", "check.batch", "build.mcp"}
 
 
 def _version() -> str:
@@ -113,7 +113,7 @@ def _dispatch(program: App, arguments: Sequence[str] | None) -> int:
 def _run(program: App, tokens: list[str]) -> int:
     command, given, _ = program.parse_args(tokens, exit_on_error=False, print_error=False)
     call = partial(command, *given.args, **given.kwargs)
-    is_builtin = command.__module__.startswith("cyclopts")  # --help or --version.
-    if is_builtin or command.__name__ in _START_THEIR_OWN_WORKERS:
+    name = f"{command.__module__}.{command.__name__}".removeprefix("sceneproof.cli.")
+    if name in _START_THEIR_OWN_WORKERS or name.startswith("cyclopts"):  # --help or --version.
         return int(call() or 0)
     return isolation.run_isolated(call)

@@ -9,12 +9,21 @@ from cyclopts import Parameter
 from sceneproof.basics import limits, wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.statuses import Verdict
-from sceneproof.cli.console import print_aside, print_error, print_line, printable, showing_progress
+from sceneproof.cli.console import (
+    print_error,
+    print_line,
+    print_notes,
+    printable,
+    showing_progress,
+)
 from sceneproof.cli.flags import NO_MODEL, USUAL_BOUNDS, BoundFlags, ModelFlags
 
 if TYPE_CHECKING:
     from sceneproof.review.decisions import Decided
 
+_CheckedWith = Annotated[
+    Path, Parameter(help="The review folder that `sceneproof check` was given.")
+]
 _CHOICES: Final = ("accept", "reject", "more", "skip", "quit")
 
 
@@ -62,7 +71,7 @@ def approve(
             contract, review, scene, baseline, bundle_root, bounds.allow_root
         )
     terminal.print_scope(request, Printer())
-    _print_notes(request.notes)
+    print_notes(request.notes)
     if not yes:
         _require_terminal("nothing was approved", "Read the scope above, then add --yes")
         if _prompt(f"Approve this scope as {by}? [y/N] ").lower() not in ("y", "yes"):
@@ -77,11 +86,11 @@ def approve(
 
 def submit(
     *files: Path,
-    review: Path,
+    review: _CheckedWith,
     request: Annotated[str | None, Parameter(name="--for")] = None,
     by: str | None = None,
     unchanged: bool = False,
-) -> int:
+) -> None:
     """Hand in pictures rendered elsewhere, or files of evidence.
 
     They are tied to the revision last checked with the review folder. If one is refused, none is
@@ -91,8 +100,6 @@ def submit(
     ----------
     files
         For a view, a PNG, JPEG or WebP image of the size that was asked. For evidence, any files.
-    review
-        The review folder that `sceneproof check` was given.
     request
         The request that they answer, as the check named it. Without it, each file is named after
         its request, like label.front.png.
@@ -110,28 +117,25 @@ def submit(
         line += f" {receipt.supplied_as} for {receipt.name}, revision {revision}"
         line += f", in place of the earlier {each.replaces.supplied_as}." if each.replaces else "."
         print_line(line)
-        _print_notes(receipt.notes)
+        print_notes(receipt.notes)
     print("Check the scene again to put this before the reviewer.")
-    return 0
 
 
 def import_results(
     file: Path,
     /,
     *,
-    review: Path,
+    review: _CheckedWith,
     engine: str | None = None,
     revision: str | None = None,
     row: Annotated[str | None, Parameter(name="--for")] = None,
-) -> int:
+) -> None:
     """Import an outside engine's results as evidence for the revision last checked.
 
     Parameters
     ----------
     file
         The results, as YAML, JSON or JUnit XML. It must lie outside the delivery.
-    review
-        The review folder that `sceneproof check` was given.
     engine
         What ran, if the file does not say.
     revision
@@ -146,13 +150,14 @@ def import_results(
         worst = next((it for it in each.results if it.status != "PASS"), each.results[0])
         among = f" ({len(each.results):,} results)" * (len(each.results) > 1)
         print_line(f"{each.id}{among}: {imports.sentence(worst)}")
-    _print_notes(notes)
+    print_notes(notes)
     revision = wording.short_hash(kept[0].revision)
     print(f"Kept for revision {revision}. Check the scene again to apply it.")
-    return 0
 
 
-def triage(*, review: Path, context: tuple[Path, ...] = (), models: ModelFlags = NO_MODEL) -> int:
+def triage(
+    *, review: _CheckedWith, context: tuple[Path, ...] = (), models: ModelFlags = NO_MODEL
+) -> int:
     """Have a model sort the declared items of the last check, and say what could go wrong.
 
     It advises. An item is closed only where the contract's policy says that it needs no person.
@@ -160,8 +165,6 @@ def triage(*, review: Path, context: tuple[Path, ...] = (), models: ModelFlags =
 
     Parameters
     ----------
-    review
-        The review folder that `sceneproof check` was given.
     context
         A text, Markdown or CSV file of the owner's for the model to read, such as the brief. Repeat
         it for several.
@@ -183,10 +186,10 @@ def decide(
     answer: Literal["accept", "reject", "more"] | None = None,
     /,
     *,
-    review: Path,
+    review: _CheckedWith,
     by: str,
     note: str | None = None,
-) -> int:
+) -> None:
     """Record a person's answer to an ask, an evidence requirement or a declared item.
 
     It applies to the revision last checked with the review folder, and lapses when the scene, the
@@ -199,8 +202,6 @@ def decide(
         The row's id.
     answer
         accept makes it PASS, reject makes it FAIL, and more asks for other evidence.
-    review
-        The review folder that `sceneproof check` was given.
     by
         The name of the person who decides.
     note
@@ -217,7 +218,7 @@ def decide(
         last, waiting = decisions.open_items(review, row)
         if not waiting:
             print("Nothing in the last check awaits a decision.")
-            return 0
+            return
         ids = wording.listing([question.id for question, _ in waiting], 12)
         _require_terminal("nothing was decided", f"Give an id ({ids}) and accept, reject or more")
         for number, (question, answers) in enumerate(waiting, 1):
@@ -230,7 +231,6 @@ def decide(
                 why = note or _prompt("Note (optional): ")
                 _print_decided(decisions.decide(question.id, chosen, review, by, why, last))
     print("Check the scene again for its verdict.")
-    return 0
 
 
 def _choose() -> Literal["accept", "reject", "more", "skip", "quit"]:
@@ -246,7 +246,7 @@ def _print_decided(decided: "Decided") -> None:
     ruling = decided.ruling
     about = f"{decided.scene}, revision {wording.short_hash(ruling.revision)}"
     print_line(f"Recorded {ruling.answer} for {ruling.id} by {ruling.by}, on {about}.")
-    _print_notes(decided.notes)
+    print_notes(decided.notes)
 
 
 def _require_terminal(outcome: str, fix: str) -> None:
@@ -260,8 +260,3 @@ def _prompt(words: str, at_end: str = "") -> str:
     except EOFError:
         print()
         return at_end
-
-
-def _print_notes(notes: list[str]) -> None:
-    for note in notes:
-        print_aside(f"note: {note}")

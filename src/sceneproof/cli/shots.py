@@ -7,34 +7,31 @@ from cyclopts import App
 
 from sceneproof.basics import wording
 from sceneproof.cli.console import print_line
+from sceneproof.cli.flags import WorldFolder
 
 app = App(name="shots", help="Direct a storyboard over a world.")
 
 
 @app.command(name="next")
-def next_shot(folder: Path, direction: str, /, *, steps: int | None = None) -> int:
+def next_shot(folder: WorldFolder, direction: str, /, *, steps: int | None = None) -> None:
     """Open a turn for one shot. The first makes the world a storyboard.
 
     Parameters
     ----------
-    folder
-        The world.
     direction
         What the shot is to show.
     steps
         The batches that the assistant has for it; by default 8.
     """
-    return _order(folder, what="next", direction=direction, steps=steps)
+    _order(folder, what="next", direction=direction, steps=steps)
 
 
 @app.command
-def redraw(folder: Path, shot: str, direction: str, /, *, steps: int | None = None) -> int:
+def redraw(folder: WorldFolder, shot: str, direction: str, /, *, steps: int | None = None) -> None:
     """Open a turn to draw a shot again, from its own staging. Later panels stay as they are.
 
     Parameters
     ----------
-    folder
-        The world.
     shot
         Its name.
     direction
@@ -42,17 +39,15 @@ def redraw(folder: Path, shot: str, direction: str, /, *, steps: int | None = No
     steps
         The batches that the assistant has for it; by default 8.
     """
-    return _order(folder, what="redraw", shot=shot, direction=direction, steps=steps)
+    _order(folder, what="redraw", shot=shot, direction=direction, steps=steps)
 
 
 @app.command
-def batch(folder: Path, shots: int, /) -> int:
+def batch(folder: WorldFolder, shots: int, /) -> None:
     """Read what several shots in one turn cost in quality. It allows nothing yet.
 
     Parameters
     ----------
-    folder
-        The world.
     shots
         How many.
     """
@@ -62,17 +57,16 @@ def batch(folder: Path, shots: int, /) -> int:
     storyboard.direct(folder, what="warn", shots=shots)
     print(f"Warning: {batch_warning(shots)}")
     print_line(f'To go ahead: sceneproof shots consent {folder} {shots} "DIRECTION"')
-    return 0
 
 
 @app.command
-def consent(folder: Path, shots: int, direction: str, /, *, steps: int | None = None) -> int:
+def consent(
+    folder: WorldFolder, shots: int, direction: str, /, *, steps: int | None = None
+) -> None:
     """After the warning of `shots batch`, open one turn for several shots.
 
     Parameters
     ----------
-    folder
-        The world.
     shots
         How many: no more than the warning was for.
     direction
@@ -80,46 +74,34 @@ def consent(folder: Path, shots: int, direction: str, /, *, steps: int | None = 
     steps
         The batches that the assistant has for them; by default 8 a shot.
     """
-    return _order(folder, what="consent", shots=shots, direction=direction, steps=steps)
+    _order(folder, what="consent", shots=shots, direction=direction, steps=steps)
 
 
 @app.command(name="list")
-def list_shots(folder: Path, /) -> int:
-    """Print each panel's framing, description, measured changes and files, and whose turn it is.
+def list_shots(folder: WorldFolder, /) -> None:
+    """Print each panel's framing, description, measured changes and files, and whose turn it is."""
+    from sceneproof.workflows.worlds import storyboard, world
 
-    Parameters
-    ----------
-    folder
-        The world.
-    """
-    from sceneproof.workflows.worlds import storyboard
-    from sceneproof.workflows.worlds.world import open_world
-
-    for line in storyboard.listing(open_world(folder), str(folder)):
+    for line in storyboard.listing(world.open_world(folder), str(folder)):
         print_line(line)
-    return 0
 
 
 @app.command
-def sheet(folder: Path, out: Path, /) -> int:
+def sheet(folder: WorldFolder, out: Path, /) -> None:
     """Write the contact sheet.
 
     Parameters
     ----------
-    folder
-        The world.
     out
         A .png, .pdf or .html file.
     """
-    from sceneproof.workflows.worlds import storyboard
-    from sceneproof.workflows.worlds.world import open_world
+    from sceneproof.workflows.worlds import storyboard, world
 
-    storyboard.export_sheet(open_world(folder), out)
+    storyboard.export_sheet(world.open_world(folder), out)
     print_line(str(out))
-    return 0
 
 
-def _order(folder: Path, **order: Any) -> int:
+def _order(folder: Path, **order: Any) -> None:
     from sceneproof.workflows.worlds import storyboard
 
     board = storyboard.direct(folder, **order)
@@ -128,4 +110,3 @@ def _order(folder: Path, **order: Any) -> int:
     )
     print(f"The assistant may now {task}.")
     print_line(f"Have it read `sceneproof world guide {folder}` and `world show`.")
-    return 0

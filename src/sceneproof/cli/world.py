@@ -1,20 +1,24 @@
 """`sceneproof world`: the builder for any agent with a shell."""
 
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import App, Parameter
 
+from sceneproof.basics import wording
 from sceneproof.basics.statuses import Verdict
-from sceneproof.cli.console import print_aside, print_document
+from sceneproof.cli.console import print_aside, print_document, print_line
+from sceneproof.cli.flags import WorldFolder
 from sceneproof.cli.sources import NO_SOURCES, SourceFlags
 
 if TYPE_CHECKING:
-    from sceneproof.builder.session.observation import StepObservation
+    from sceneproof.builder.session.observation import StepObservation, StepRecord
     from sceneproof.builder.session.world import World
 
 app = App(name="world", help="Build a scene by acting and looking.")
+_DIFFERS = 2
 
 
 @app.command
@@ -30,7 +34,7 @@ def new(
     delivery: Annotated[Path | None, Parameter(name="--from")] = None,
     bundle_root: Path | None = None,
     sources: SourceFlags = NO_SOURCES,
-) -> int:
+) -> None:
     """Start a world, on the owner's terms, and print its first observation.
 
     Parameters
@@ -55,36 +59,34 @@ def new(
     """
     from sceneproof.workflows.worlds.world import new_world
 
-    found_in = sources.settings()
     world = new_world(
         folder,
         prompt,
         contract=contract,
         steps=steps,
         without=without,
-        sources=found_in,
+        sources=sources.settings(),
         stable=stable,
         delivery=delivery,
         bundle_root=bundle_root,
     )
-    return _report(world, world.show())
+    _report(world, world.show())
 
 
 @app.command
-def act(folder: Path, batch: Annotated[Path, Parameter(allow_leading_hyphen=True)], /) -> int:
+def act(
+    folder: WorldFolder, batch: Annotated[Path, Parameter(allow_leading_hyphen=True)], /
+) -> int:
     """Send one batch of actions, and print what is then seen. Exits 2 if it was refused.
 
     Parameters
     ----------
-    folder
-        The world.
     batch
         A JSON file, or - for standard input.
     """
     from sceneproof.basics.files import decoded, read_text
-    from sceneproof.workflows.worlds.world import open_world
 
-    world = open_world(folder)
+    world = _open_world(folder)
     piped = str(batch) == "-"
     seen = world.act(decoded(sys.stdin.buffer.read(), "the input") if piped else read_text(batch))
     _report(world, seen)
@@ -92,22 +94,13 @@ def act(folder: Path, batch: Annotated[Path, Parameter(allow_leading_hyphen=True
 
 
 @app.command
-def show(folder: Path, /) -> int:
-    """Print the latest observation again. It costs no step.
-
-    Parameters
-    ----------
-    folder
-        The world.
-    """
-    from sceneproof.workflows.worlds.world import open_world
-
-    print_document(open_world(folder).show().text())
-    return 0
+def show(folder: WorldFolder, /) -> None:
+    """Print the latest observation again. It costs no step."""
+    print_document(_open_world(folder).show().text())
 
 
 @app.command
-def guide(folder: Path | None = None, /) -> int:
+def guide(folder: Path | None = None, /) -> None:
     """Print all that an agent needs to know.
 
     Parameters
@@ -116,70 +109,141 @@ def guide(folder: Path | None = None, /) -> int:
         A world, to leave out the gates and aids that it does without.
     """
     from sceneproof.builder.session.guide import guide
-    from sceneproof.workflows.worlds.world import open_world
 
-    print_document(guide() if folder is None else open_world(folder).guide())
-    return 0
+    print_document(guide() if folder is None else _open_world(folder).guide())
 
 
 @app.command
-def tell(folder: Path, instruction: str, /, *, steps: int = 0) -> int:
+def tell(folder: WorldFolder, instruction: str, /, *, steps: int = 0) -> None:
     """For the owner: give the agent an instruction. It reopens a finished world.
 
     Parameters
     ----------
-    folder
-        The world.
     instruction
         It appears in every later observation.
     steps
         How many more batches to allow.
     """
-    from sceneproof.workflows.worlds.world import open_world
-
-    world = open_world(folder)
-    return _report(world, world.tell(instruction, steps))
+    world = _open_world(folder)
+    _report(world, world.tell(instruction, steps))
 
 
 @app.command
-def rewind(folder: Path, step: int, /) -> int:
+def rewind(folder: WorldFolder, step: int, /) -> None:
     """For the owner: go on from an earlier step. The later ones are kept in dropped/.
 
     Parameters
     ----------
-    folder
-        The world.
     step
         The last step to keep.
     """
+    world = _open_world(folder)
+    _report(world, world.rewind(step))
+
+
+@app.command
+def allowance(folder: WorldFolder, /, *, calls: int | None = None) -> None:
+    """For the owner: show the paid calls and proposals, or set how many calls may be made.
+
+    Parameters
+    ----------
+    calls
+        The new allowance, counting the calls that were made already.
+    """
+    ledger = _open_world(folder).ledger
+    if calls is not None:
+        ledger.allow(calls)
+    account = ledger.read()
+    print(f"Spent {account.spent} of {wording.counted(ledger.allowance(account), 'call')}.")
+    if granted := len(account.calls) - account.spent:
+        print(f"Grants paid for {granted} more.")
+    if services := Counter(call.service for call in account.calls):
+        print(f"By service: {', '.join(f'{name} {count}' for name, count in services.items())}.")
+    for each in account.proposals:
+        cost = f"up to {wording.counted(each.calls, 'call')}" + ", granted" * each.granted
+        print_line(f'Proposal {each.number} ({cost}): {each.what} "{each.description}"')
+    if waiting := [each.number for each in account.proposals if not each.granted]:
+        print_line(f"To pay for one: sceneproof world grant {folder} {waiting[0]}")
+
+
+@app.command
+def grant(folder: WorldFolder, proposal: int, /) -> None:
+    """For the owner: pay for a proposal. The grant buys that request and no other.
+
+    Parameters
+    ----------
+    proposal
+        Its number, as `world allowance` lists it.
+    """
+    _open_world(folder).ledger.grant(proposal)
+    allowance(folder)
+
+
+@app.command
+def replay(run: Path, folder: Path, /) -> int:
+    """Build a recorded run again, with no model.
+
+    Exits 0 when it comes out as it was recorded, and 2 when it does not.
+
+    Parameters
+    ----------
+    run
+        A world's folder, or a run file that export wrote.
+    folder
+        A new or empty folder for the new world.
+    """
+    from sceneproof.workflows.worlds import world
+
+    differences = world.replay(run, folder, lambda record: print_aside(step_line(record)))
+    print("The replay differs from the run:" if differences else "The replay matches the run.")
+    for difference in differences:
+        print_line(f"  {difference}")
+    print_places(folder)
+    return _DIFFERS if differences else 0
+
+
+@app.command
+def export(folder: WorldFolder, out: Path, /, *, driven_by: str | None = None) -> None:
+    """Write a world's scene, picture or run as one file.
+
+    Parameters
+    ----------
+    out
+        Its ending says what to write: .usdz or .glb the scene, .png a picture of it, .html the
+        run's page, .json the run for replay, .jsonl its action-and-scene pairs, .yaml the
+        builder's choices for check --declared, .usda the edits alone of a world made with --from.
+    driven_by
+        Who or what drove the run, to be kept with it and shown on its page.
+    """
+    from sceneproof.workflows.worlds import world
+
+    world.export(world.open_world(folder), out, driven_by)
+    print_line(str(out))
+
+
+def step_line(record: "StepRecord") -> str:
+    from sceneproof.report.run_steps import StepSummary
+
+    seen, line = record.observation, f"step {record.step}: {StepSummary.of(record).summary}"
+    if seen.refused:
+        return f"{line}; refused: {seen.refused.message[:200]}"
+    return f"{line}; {wording.counted(len(seen.warnings), 'warning')}" if seen.warnings else line
+
+
+def print_places(folder: Path) -> None:
+    print_line(f"Scene: {folder / 'scene' / 'scene.usda'}")
+    print_line(f"Steps: {folder / 'run.html'}")
+
+
+def _open_world(folder: Path) -> "World":
     from sceneproof.workflows.worlds.world import open_world
 
-    world = open_world(folder)
-    return _report(world, world.rewind(step))
+    return open_world(folder)
 
 
-app.command(
-    "sceneproof.cli.allowance:allowance",
-    name="allowance",
-    help="For the owner: show the paid calls and proposals, or set how many may be made.",
-)
-app.command(
-    "sceneproof.cli.allowance:grant", name="grant", help="For the owner: pay for a proposal."
-)
-app.command(
-    "sceneproof.cli.run:replay", name="replay", help="Build a recorded run again, with no model."
-)
-app.command(
-    "sceneproof.cli.run:export",
-    name="export",
-    help="Write a world's scene, picture or run as one file.",
-)
-
-
-def _report(world: "World", seen: "StepObservation") -> int:
+def _report(world: "World", seen: "StepObservation") -> None:
     from sceneproof.workflows.worlds.world import page_after_step
 
     print_document(seen.text())
     if note := page_after_step(world):
         print_aside(note)
-    return 0

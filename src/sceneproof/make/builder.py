@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-from collections import Counter, defaultdict, deque
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -19,8 +18,8 @@ from sceneproof.builder.session.world import World
 from sceneproof.make import findings
 from sceneproof.make.job import DECLARED, Halt, JobPaths, MakeOptions, ProducerOutput, ProducerTask
 from sceneproof.models.client import Model
-from sceneproof.models.messages import ModelError, OutOfTokens, Question, Reply
-from sceneproof.models.recording import Call, read_calls
+from sceneproof.models.messages import ModelError, OutOfTokens
+from sceneproof.models.recording import Call, Inputs, Playback, read_calls
 from sceneproof.models.settings import REPLAY, ModelSettings
 from sceneproof.workflows.worlds import building
 from sceneproof.workflows.worlds.world import new_world, open_world
@@ -42,8 +41,7 @@ class BuilderProducer:
         self.name = f"the builder, with {settings.name}"
         self._model(settings)
         if settings.route[0] == REPLAY:
-            models = dict.fromkeys(call.model for call in read_calls(Path(settings.route[1])))
-            self.name = f"the builder, replaying {', '.join(models)}"
+            self.name = f"the builder, replaying {Playback(Path(settings.route[1])).models}"
 
     @property
     def tokens(self) -> int:
@@ -89,7 +87,7 @@ class BuilderProducer:
 
     def _model(self, settings: ModelSettings) -> Model:
         provider, name = settings.route
-        backend = _RecordedReplies(Path(name), self._calls()) if provider == REPLAY else None
+        backend = _PlaybackInOrder(Path(name), self._calls()) if provider == REPLAY else None
         return Model(settings, backend=backend, notify=self._tell)
 
     def _calls(self) -> list[Call]:
@@ -111,28 +109,27 @@ class BuilderProducer:
         return "\n".join([*([read_text(path).strip()] if is_text else []), *others])
 
 
-class _RecordedReplies:
+class _PlaybackInOrder(Playback):
     """Replies in the order recorded. No image is ever the same twice, as its look code is random.
 
     Nothing rests on a reply's fitting its question: the gates and the check judge what it builds.
     """
 
     def __init__(self, path: Path, played: list[Call]) -> None:
-        self._path = path
-        self._waiting: dict[str, deque[Call]] = defaultdict(deque)
-        for call in _completed(read_calls(path)):
-            self._waiting[call.role].append(call)
-        for role, count in Counter(call.role for call in _completed(played)).items():
-            self._waiting[role] = deque([*self._waiting[role]][count:])
+        super().__init__(path)
+        self._waiting = _completed(self._calls)
+        for call in _completed(played):
+            if first := next((each for each in self._waiting if each.role == call.role), None):
+                self._waiting.remove(first)
 
-    def __call__(self, question: Question, most_tokens: int, /) -> Reply:
-        if not self._waiting[question.role]:
-            raise ModelError(
-                f"{self._path} has no {question.role} reply left, so this run has gone otherwise "
-                "than the recorded one. Go on with a live model."
-            )
-        call = self._waiting[question.role].popleft()
-        return Reply(call.reply, call.input_tokens, call.output_tokens, call.ending)
+    def _fits(self, recorded: Inputs, asked: Inputs) -> bool:
+        return True
+
+    def _why_none(self, role: str, inputs: Inputs) -> str:
+        return (
+            f"has no {role} reply left, so this run has gone otherwise than the recorded one. "
+            "Go on with a live model."
+        )
 
 
 def _completed(calls: list[Call]) -> list[Call]:

@@ -53,7 +53,7 @@ class Command:
     def _run(self, values: dict[str, str], seconds: float | None) -> None:
         words = [_PLACEHOLDER.sub(lambda it: values.get(it[1], it[0]), w) for w in self._words]
         variables = {f"SCENEPROOF_{name.upper()}": value for name, value in values.items()}
-        timeout = self._options.command_timeout
+        timeout = self._options.producer_timeout
         self._paths.log.unlink(missing_ok=True)
         with self._paths.log.open("xb") as log:
             try:

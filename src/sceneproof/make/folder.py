@@ -20,6 +20,7 @@ from sceneproof.make.job import CHECK, SCENE, JobPaths, MakeOptions, ProducerOut
 from sceneproof.make.journal import Journal, Round, read_journal
 from sceneproof.make.page import RoundView, render_make
 from sceneproof.workflows import rendering
+from sceneproof.workflows.options import RenderOptions
 
 _PICTURE = "picture.jpg"
 _LONGEST_TITLE = 200
@@ -32,7 +33,7 @@ def open_journal(options: MakeOptions, paths: JobPaths) -> Journal:
         sceneproof=1,
         brief=digest(brief.read_bytes() if brief else prompt.encode()),
         title=(_title_of(brief) if brief else prompt)[:_LONGEST_TITLE],
-        built_by="builder" if options.command is None else "command",
+        built_by="builder" if options.producer is None else "command",
         blind=options.blind,
     )
     if not paths.journal.exists():
@@ -60,12 +61,12 @@ def result_of(paths: JobPaths, each: Round) -> Result:
 
 def draw(paths: JobPaths, each: Round, worker: Worker) -> None:
     folder = paths.round(each.number)
-    options = rendering.RenderOptions(
-        Path(each.scene), folder / _PICTURE, folder / SCENE, size="800x560", labels=True
+    options = RenderOptions(
+        out=folder / _PICTURE, bundle_root=folder / SCENE, size="800x560", labels=True
     )
     if not options.out.exists():
         with suppress(InputError, OSError):  # The check says why a scene cannot be drawn.
-            worker.run(partial(rendering.run, options), limits.most("seconds"))
+            worker.run(partial(rendering.run, Path(each.scene), options), limits.most("seconds"))
 
 
 def save_journal(journal: Journal, paths: JobPaths) -> None:

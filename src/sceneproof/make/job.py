@@ -10,33 +10,18 @@ from sceneproof.acceptance.result import Result
 from sceneproof.builder.assets.sources.settings import SourceSettings
 from sceneproof.make.journal import Cause
 from sceneproof.models.settings import ModelSettings
+from sceneproof.workflows.options import MakeFlags
 
 DECLARED, LOCK = "declared.yaml", ".lock"
 SCENE, CHECK = "scene", "check"
 """The folders of a round."""
 
 
-@dataclass(frozen=True)
-class MakeOptions:
-    """The options of `sceneproof make`."""
-
-    contract: Path
-    review: Path
-    out: Path
-    brief: Path | None = None
-    prompt: str | None = None
-    baseline: Path | None = None
-    command: str | None = None
-    scene: Path | None = None
-    command_timeout: float = 3600.0
-    model: ModelSettings | None = None
-    blind: bool = False
-    steps: int = 20
-    repair_steps: int = 8
-    sources: SourceSettings = field(default_factory=SourceSettings)
-    judge: ModelSettings | None = None
-    rounds: int = 5
-    seconds: float | None = None
+@dataclass(frozen=True, kw_only=True)
+class MakeOptions(MakeFlags):
+    model: ModelSettings | None
+    judge_model: ModelSettings | None
+    sources: SourceSettings
 
 
 class JobPaths:

@@ -60,7 +60,7 @@ def make(
     producer: Producer = (
         BuilderProducer(options, options.model, tell, on_step)
         if options.model
-        else Command(options, options.command or "")
+        else Command(options, options.producer or "")
     )
     busy = f"another job is running in {options.out}. Wait for it."
     with locked(paths.root / LOCK, busy), Worker() as worker:
@@ -97,7 +97,7 @@ class _Job:
 
     @property
     def token_budget(self) -> int:
-        return (self.options.model or self.options.judge or ModelSettings).token_budget
+        return (self.options.model or self.options.judge_model or ModelSettings).token_budget
 
     def run(self) -> None:
         """Ends by raising `Halt`. The last round is checked again, as people may have acted."""
@@ -118,7 +118,7 @@ class _Job:
         raise stops.for_result(result, self.options)
 
     def _next_task(self, last: Result | None) -> ProducerTask:
-        done, allowed = len(self.journal.rounds), self.options.seconds
+        done, allowed = len(self.journal.rounds), self.options.time_budget
         if done >= self.options.rounds:
             used = wording.counted(done, "round")
             raise Halt("rounds", f"Repairs are still needed after {used}. Raise --rounds.")
@@ -150,7 +150,7 @@ class _Job:
     @contextmanager
     def _guarding(self, task: ProducerTask) -> Iterator[None]:
         """The builder runs no code of its model's, so its rounds need no guard."""
-        if self.options.command is None:
+        if self.options.producer is None:
             yield
             return
         ours = [self.paths.journal, self.paths.rounds, *filter(None, [self.options.brief])]
@@ -176,7 +176,7 @@ class _Job:
                 p for p in findings.points(result, NextAction.REVIEW_FINDING) if p.row.kind == "ask"
             )
             # An opinion on a revision that is about to be repaired would be wasted.
-            if (judge := self.options.judge) and not findings.repairs(result) and any(asks):
+            if (judge := self.options.judge_model) and not findings.repairs(result) and any(asks):
                 left = self.token_budget - self.journal.spent.tokens
                 budget = max(self._judge_tokens() + left, 1)
                 result = self._assess(current, replace(judge, token_budget=budget))

@@ -61,13 +61,13 @@ def approval_command(options: MakeOptions) -> str:
 
 
 def require_coherent(options: MakeOptions) -> None:
-    if (options.model is None) == (options.command is None):
+    if (options.model is None) == (options.producer is None):
         raise InputError("name one producer: --model for the builder, or --producer COMMAND.")
     if (options.brief is None) == (not (options.prompt or "").strip()):
         raise InputError("say what to make: give either --brief FILE or --prompt TEXT.")
     if options.brief is not None:
         find_file(options.brief, None, "brief")
-    if options.command is not None and options.blind:
+    if options.producer is not None and options.blind:
         raise InputError("--blind is for the builder. A command is told only the findings anyway.")
     if (scene := options.scene) and (options.model or scene.is_absolute() or ".." in scene.parts):
         raise InputError("--scene is the name of the file that --producer writes, within {out}.")
@@ -75,8 +75,8 @@ def require_coherent(options: MakeOptions) -> None:
         "--rounds": options.rounds,
         "--steps": options.steps,
         "--repair-steps": options.repair_steps,
-        "--producer-timeout": options.command_timeout,
-        "--time-budget": 1 if options.seconds is None else options.seconds,
+        "--producer-timeout": options.producer_timeout,
+        "--time-budget": 1 if options.time_budget is None else options.time_budget,
     }
     for flag, amount in amounts.items():
         if not (math.isfinite(amount) and amount > 0):

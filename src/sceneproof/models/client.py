@@ -42,6 +42,10 @@ class Model:
         if backend is None:
             backend = Playback(Path(name)) if provider == REPLAY else Remote(settings, notify)
         self._backend = backend
+        self.author = settings.name
+        """The name to credit its replies to."""
+        if isinstance(backend, Playback):
+            self.author = f"{backend.models} (replayed)"
         self._recording: Path | None = None
 
     def record_to(self, path: Path) -> None:

@@ -2,11 +2,11 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from sceneproof.basics.errors import InputError
 
@@ -54,10 +54,14 @@ class Reply:
     ending: Ending = "complete"
 
 
-class Backend(Protocol):
-    """A provider, a recording, or a test's script."""
+Backend = Callable[[Question, int], Reply]
+"""A provider, a recording, or a test's script. The number is the most tokens for the reply."""
 
-    def __call__(self, question: Question, most_tokens: int, /) -> Reply: ...
+
+class StrictReply(BaseModel):
+    """Part of a model's reply. An unknown key is an error, which the model is asked to mend."""
+
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
 
 def estimate_tokens(text: str, images: int = 0, schema: Mapping[str, Any] | None = None) -> int:

@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections import defaultdict, deque
 from pathlib import Path
 from typing import Literal
 
@@ -83,33 +82,33 @@ class Playback:
     """Answers a question only with a reply that was given to exactly that question."""
 
     def __init__(self, path: Path) -> None:
-        self._path, self.calls = path, read_calls(path)
-        self._waiting: dict[tuple[str, Inputs], deque[Call]] = defaultdict(deque)
-        for call in self.calls:
-            self._waiting[call.role, call.inputs].append(call)
+        self._path, self._calls = path, read_calls(path)
+        self._waiting = list(self._calls)
+
+    @property
+    def models(self) -> str:
+        """The names of those that were recorded."""
+        return ", ".join(dict.fromkeys(call.model for call in self._calls))
 
     def __call__(self, question: Question, most_tokens: int, /) -> Reply:
         inputs = Inputs.of(question)
-        if not (waiting := self._waiting[question.role, inputs]):
-            raise ModelError(
-                f"{self._path} has no reply left for this {question.role} call"
-                f"{self._difference(question.role, inputs)}. Record it again with a model."
-            )
-        call = waiting.popleft()
-        return Reply(call.reply, call.input_tokens, call.output_tokens, call.ending)
+        for call in self._waiting:
+            if call.role == question.role and self._fits(call.inputs, inputs):
+                self._waiting.remove(call)
+                return Reply(call.reply, call.input_tokens, call.output_tokens, call.ending)
+        raise ModelError(f"{self._path} {self._why_none(question.role, inputs)}")
 
-    def _difference(self, role: str, inputs: Inputs) -> str:
-        differences = [
-            [
-                name.replace("_", " ")
-                for name, value in inputs
-                if value != getattr(call.inputs, name)
-            ]
-            for call in self.calls
-            if call.role == role
-        ]
+    def _fits(self, recorded: Inputs, asked: Inputs) -> bool:
+        return recorded == asked
+
+    def _why_none(self, role: str, inputs: Inputs) -> str:
+        differences = (
+            [name.replace("_", " ") for name, value in inputs if value != getattr(other, name)]
+            for other in (call.inputs for call in self._calls if call.role == role)
+        )
         nearest = min(differences, key=len, default=[])
-        return f": the nearest differs in its {wording.listing(nearest, 4)}" if nearest else ""
+        hint = f": the nearest differs in its {wording.listing(nearest, 4)}" if nearest else ""
+        return f"has no reply left for this {role} call{hint}. Record it again with a model."
 
 
 def _parse_call(line: bytes, place: str) -> Call:

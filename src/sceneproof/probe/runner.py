@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from sceneproof.acceptance.contract import read_contract
 from sceneproof.acceptance.opening import compose, find_file, open_bundle
-from sceneproof.advisers.groups import Group
+from sceneproof.advisers.groups import Group, require_measurable
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.progress import Progress, silent
@@ -29,6 +29,7 @@ from sceneproof.scene import diagnostics
 from sceneproof.scene.files.bundle import Bundle
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.selection import Subject
+from sceneproof.workflows.options import ProbeOptions
 
 _HEAD_START = 3
 """How many faults each group of objects gets before any of their parts gets one."""
@@ -77,40 +78,30 @@ class Trial:
 
 def probe(
     scene: Path,
-    contract: Path,
-    *,
-    bundle_root: Path | None = None,
+    options: ProbeOptions,
     allow_roots: Sequence[Path] = (),
-    baseline: Path | None = None,
-    most: int = 40,
-    seed: int = 0,
     progress: Progress = silent,
 ) -> ProbeResult:
-    """Plant up to `most` faults, and check each against the contract. Raises `InputError`."""
+    """Plant faults, and check each against the contract. Raises `InputError`."""
+    most = options.faults
     if most < 1:
         raise InputError(f"--faults must be at least 1, not {most}.")
-    requirements = read_contract(find_file(contract, bundle_root, "contract"))
+    contract = read_contract(find_file(options.contract, options.bundle_root, "contract"))
+
+    def opened(path: Path, what: str = "scene") -> Bundle:
+        return open_bundle(path, options.bundle_root, what, contract.conversion, allow_roots)
+
     with diagnostics.quiet():
         progress("reading the scene", 0, 1)
         # All are walked before any is composed, since walking reloads the layers that they share.
-        delivered, copy = (
-            open_bundle(scene, bundle_root, "scene", requirements.conversion, allow_roots)
-            for _ in "ab"
-        )
-        baseline_bundle = baseline and open_bundle(
-            baseline, bundle_root, "baseline", requirements.conversion, allow_roots
-        )
-        original = Context(
-            compose(delivered), compose(baseline_bundle, "baseline") if baseline_bundle else None
-        )
-        if original.scene.bounds is None:
-            causes = (f": {each.subject} {each.message}." for each in delivered.problems)
-            cause = next(causes, ". Probe a scene that does.")
-            raise InputError(f"{scene} shows nothing to plant a fault in{cause}")
-        detector = Detector(requirements, original, progress)
-        remedies = RemedyFinder(original, (clause.heading.id for clause in requirements.clauses))
+        delivered, copy = opened(scene), opened(scene)
+        earlier = opened(options.baseline, "baseline") if options.baseline else None
+        original = Context(compose(delivered), compose(earlier, "baseline") if earlier else None)
+        require_measurable(original.scene, f"{scene} shows nothing to plant a fault in", "Probe")
+        detector = Detector(contract, original, progress)
+        remedies = RemedyFinder(original, (clause.heading.id for clause in contract.clauses))
         planted: list[PlantedFault] = []
-        for trial in trials(original, copy, seed):
+        for trial in trials(original, copy, options.seed):
             progress("checking faults", len(planted), most)
             planted.append(_assess(trial, detector, remedies))
             if len(planted) == most:
@@ -120,9 +111,9 @@ def probe(
         notes.append(f"Nothing was found to {wording.listing(absent, len(KINDS), 'or')}.")
     return ProbeResult(
         scene=delivered.path.relative_to(delivered.root).as_posix(),
-        contract=requirements.name,
+        contract=contract.name,
         revision=delivered.revision,
-        seed=seed,
+        seed=options.seed,
         planted=len(planted),
         caught=outcomes["caught"],
         unknown=outcomes["unknown"],

@@ -19,6 +19,7 @@ from sceneproof.inspection.terminal import print_inspection
 from sceneproof.report.terminal import print_summary
 from sceneproof.server.root import Root
 from sceneproof.workflows import checking, rendering
+from sceneproof.workflows.options import RenderOptions
 
 Scene = Annotated[str, Field(description="A .usd, .usda, .usdc or .usdz file.")]
 BundleRoot = Annotated[
@@ -120,11 +121,11 @@ class CheckerTools:
             raise InputError(f"`size` may be {_LONGEST_SIDE} pixels a side at most.")
         path, bundle = self._root.path(scene, "scene"), self._optional(bundle_root, "bundle root")
         with tempfile.TemporaryDirectory(prefix="sceneproof-") as folder:
-            options = rendering.RenderOptions(
-                path, Path(folder, "view.png"), bundle, of, view, f"{at:f}",
+            options = RenderOptions(
+                out=Path(folder, "view.png"), bundle_root=bundle, of=of, from_=view, at=f"{at:f}",
                 size=size, labels=labels, highlight=highlight, ghost=ghost,
             )  # fmt: skip
-            notes = rendering.run(options).notes
+            notes = rendering.run(path, options).notes
             image = Image(data=options.out.read_bytes(), format="png")
         return [image, *(self._root.shortened(as_arguments(note)) for note in notes)]
 

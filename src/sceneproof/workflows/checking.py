@@ -36,26 +36,18 @@ from sceneproof.review.resolving import resolve
 from sceneproof.scene import diagnostics
 from sceneproof.scene.scene import Scene
 from sceneproof.workflows import output
+from sceneproof.workflows.options import CheckFlags
 
 AnyPath = str | PathLike[str]
-FURTHER_VIEWS, _MOST_FURTHER_VIEWS = 2, 8
+_MOST_FURTHER_VIEWS = 8
 
 
 @dataclass(frozen=True)
-class CheckOptions:
+class CheckOptions(CheckFlags):
     scene: Path | Usd.Stage
     contract: Path | Mapping[str, Any] | None = None
     baseline: Path | Usd.Stage | None = None
-    bundle_root: Path | None = None
-    out: Path | None = None
-    previous: Path | None = None
-    require_approval: bool = False
-    review: Path | None = None
-    declared: Path | None = None
-    mode: Mode = "checks"
     model: ModelSettings | None = None
-    show_measurements: bool = False
-    further_views: int = FURTHER_VIEWS
     allow_roots: Sequence[Path] = ()
     limits: Mapping[str, float] = field(default_factory=dict)
 
@@ -75,7 +67,7 @@ def check(
     model: str | None = None,
     base_url: str | None = None,
     show_measurements: bool = False,
-    further_views: int = FURTHER_VIEWS,
+    further_views: int = CheckFlags.further_views,
     allow_roots: AnyPath | Iterable[AnyPath] = (),
     limits: Mapping[str, float] | None = None,
 ) -> Result:

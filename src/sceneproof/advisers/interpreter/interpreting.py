@@ -38,6 +38,8 @@ them mended. What is still at fault then becomes a gap for the owner.
 
 @dataclass
 class Interpretation:
+    sources: str = ""
+    """The brief's files and their roles, in words."""
     intended_use: str | None = None
     agreed: list[CommentedRequirement] = field(default_factory=list)
     unsettled: list[CommentedRequirement] = field(default_factory=list)

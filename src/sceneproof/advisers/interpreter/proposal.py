@@ -13,7 +13,7 @@ from pydantic import Field
 
 from sceneproof.advisers.briefs.brief import Brief, BriefPassage, locate, plain
 from sceneproof.advisers.briefs.figures import WrittenNumber, figures
-from sceneproof.advisers.calling import StrictReply
+from sceneproof.models.messages import StrictReply
 
 _UNVERIFIABLE = "read from the picture by a model; no quote can verify it"
 

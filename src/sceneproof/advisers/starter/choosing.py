@@ -31,6 +31,10 @@ class StarterContract:
     notes: list[str] = field(default_factory=list)
     """The changes that it will not notice."""
 
+    @property
+    def kinds(self) -> list[str]:
+        return [entry.written["check"] for section in self.sections.values() for entry in section]
+
 
 def choose(context: Context, progress: Progress) -> StarterContract:
     scene, chooser = context.scene, _Chooser(context)

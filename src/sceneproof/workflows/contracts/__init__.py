@@ -1,1 +1,0 @@
-"""Help with writing a contract: from a scene, from a brief, and what it leaves out."""
