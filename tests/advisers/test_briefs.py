@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 from ruamel.yaml import YAML
 
-from sceneproof.advisers.briefs.figures import figures
+from sceneproof.advisers.briefs.brief import figures
 from sceneproof.advisers.briefs.reading import read_brief
 from sceneproof.advisers.briefs.sentences import sentences
 from sceneproof.advisers.writing import flow

@@ -17,9 +17,8 @@ from untrusted.hostile import plant_faults
 
 import sceneproof
 from sceneproof.basics.errors import InputError
-from sceneproof.batch.discovery import find_parts
-from sceneproof.batch.manifest import SceneJob, read_manifest
-from sceneproof.batch.tasks import SceneTask
+from sceneproof.batch.discovery import SceneJob, find_parts, read_manifest
+from sceneproof.batch.runner import SceneTask
 from sceneproof.cli.main import main
 from sceneproof.workflows.checking import CheckOptions
 

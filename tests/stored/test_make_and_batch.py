@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from sceneproof.batch.folder import BatchFolder
+from sceneproof.batch.runner import BatchFolder
 from sceneproof.cli.main import main
 
 STORED = Path(__file__).parent / "format1"

@@ -12,12 +12,11 @@ from support import box, write_contract, write_scene
 from sceneproof.acceptance.result import refusal
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import writing
-from sceneproof.batch.folder import BatchFolder, open_folder
-from sceneproof.batch.tasks import CheckedScene
+from sceneproof.batch.runner import BatchFolder, CheckedScene, open_folder
 from sceneproof.builder.assets.allowance import Ledger
 from sceneproof.builder.assets.sources.settings import SourceSettings
 from sceneproof.cli.main import main
-from sceneproof.make.journal import read_journal
+from sceneproof.make.job import read_journal
 from sceneproof.models.client import Model
 from sceneproof.models.messages import Question, Reply
 from sceneproof.models.recording import read_calls

@@ -16,7 +16,7 @@ from sceneproof.advisers.briefs.reading import read_brief
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.quantities import ANGLE, LENGTH, SPEED, TIME
 from sceneproof.basics.tables import read_table
-from sceneproof.batch.manifest import SceneJob, read_manifest
+from sceneproof.batch.discovery import SceneJob, read_manifest
 from sceneproof.builder.session.batch import read_batch, verbs
 from sceneproof.storyboard.verbs import Describe, Shot
 

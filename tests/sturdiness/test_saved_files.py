@@ -12,7 +12,7 @@ from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import read_text
 from sceneproof.basics.quantities import LENGTH
 from sceneproof.basics.tables import read_table
-from sceneproof.batch.manifest import SceneJob, read_manifest
+from sceneproof.batch.discovery import SceneJob, read_manifest
 from sceneproof.builder.session.batch import read_batch
 
 

@@ -16,7 +16,7 @@ from sceneproof.acceptance import runner
 from sceneproof.acceptance.contract import Ask, Contract
 from sceneproof.acceptance.declared import DeclaredItem
 from sceneproof.advisers.briefs.brief import Brief, locate
-from sceneproof.advisers.groups import grouped, groups_of
+from sceneproof.advisers.candidates import grouped, groups_of
 from sceneproof.basics import wording
 from sceneproof.checks.context import Context
 from sceneproof.checks.registry import RULES

@@ -17,7 +17,7 @@ from sceneproof.workflows.options import MakeFlags
 
 if TYPE_CHECKING:
     from sceneproof.builder.session.observation import StepRecord
-    from sceneproof.make.journal import Journal
+    from sceneproof.make.job import Journal
 
 _UNFINISHED = 2
 
@@ -134,7 +134,7 @@ def _sigterm_as_interrupt() -> Iterator[None]:
 
 
 def _summary(journal: "Journal", out: Path) -> list[str]:
-    from sceneproof.make.page import costs
+    from sceneproof.make.folder import costs
 
     rounds = wording.counted(len(journal.rounds), "round")
     lines = [f"{journal.verdict} after {rounds}: {', '.join(costs(journal))}."]

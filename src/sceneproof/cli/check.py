@@ -10,7 +10,13 @@ from typing import TYPE_CHECKING, Any
 from sceneproof.basics import limits, wording
 from sceneproof.basics.system import collecting_seldom
 from sceneproof.basics.worker import WorkerFailure, in_worker
-from sceneproof.cli.console import print_document, print_error, print_line, showing_progress
+from sceneproof.cli.console import (
+    print_document,
+    print_error,
+    print_line,
+    run_isolated,
+    showing_progress,
+)
 from sceneproof.cli.flags import (
     NO_MODEL,
     USUAL_BOUNDS,
@@ -20,7 +26,6 @@ from sceneproof.cli.flags import (
     ModelFlags,
     SceneFile,
 )
-from sceneproof.cli.isolation import run_isolated
 from sceneproof.workflows.options import BatchOptions, CheckFlags
 
 if TYPE_CHECKING:
@@ -113,7 +118,7 @@ def _check_and_report(
 ) -> int:
     """`arguments` are those of `CheckOptions`, whose import is left to the worker."""
     from sceneproof.workflows.checking import CheckOptions
-    from sceneproof.workflows.ci import CiFiles
+    from sceneproof.workflows.output import CiFiles
 
     options = CheckOptions(**arguments, allow_roots=bounds.allow_root)
     ci = CiFiles(options.scene, options.bundle_root, *ci_paths)

@@ -1,13 +1,15 @@
-"""What the commands print besides a result: lines, errors and progress."""
+"""A command and its terminal: lines, errors, progress, and the worker that stands in for it."""
 
 import re
+import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from sceneproof.basics.progress import Progress, compiling
+from sceneproof.basics.worker import Worker, WorkerFailure
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -17,6 +19,8 @@ _PATIENCE = 5.0
 _CONTROLS = re.compile("[\\x7f-\\x9f\\u061c\\u200e\\u200f\\u2028-\\u202e\\u2066-\\u2069]")
 """Control and direction characters, which JSON leaves unescaped and a terminal acts on."""
 _COMPILING = "compiling its code, which happens only on first use"
+is_program = False
+"""Whether this process is the program. A caller of `main` keeps its own streams and signals."""
 
 
 def printable(text: str) -> str:
@@ -96,3 +100,25 @@ class _CurrentStep:
         from rich.text import Text
 
         return Text(str(self))
+
+
+def run_isolated(command: Callable[[], int | None], repeatable: bool = False) -> int:
+    """Run a command in a worker, so that a crash or a hang in USD ends in a clear error.
+
+    It should do its heavy imports itself, so that it can be forked.
+    """
+    if not is_program:
+        return command() or 0
+    with Worker(foreground=True) as worker:
+        earlier = signal.signal(signal.SIGTERM, lambda number, _: worker.send_signal(number))
+        try:
+            return (worker.run(command) if repeatable else worker.run_once(command)) or 0
+        except WorkerFailure as failure:
+            if sys.stderr.isatty():  # Clear the worker's status line, which hid the cursor.
+                print("\r\x1b[2K\x1b[?25h", end="", file=sys.stderr, flush=True)
+            if failure.exit_code == -signal.SIGTERM:  # No crash: end as the worker was told to.
+                signal.signal(signal.SIGTERM, signal.SIG_DFL)
+                signal.raise_signal(signal.SIGTERM)
+            raise
+        finally:
+            signal.signal(signal.SIGTERM, earlier)

@@ -11,7 +11,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from sceneproof.basics.errors import InputError, internal_error, unusable
 from sceneproof.basics.statuses import Verdict
-from sceneproof.cli import isolation
+from sceneproof.cli import console
 from sceneproof.cli.check import check, check_candidate
 from sceneproof.cli.console import print_document, print_error
 
@@ -80,7 +80,7 @@ def _dispatch(program: App, arguments: Sequence[str] | None) -> int:
     """Run a command, and turn every error into one line and an exit code."""
     tokens = list(sys.argv[1:] if arguments is None else arguments)
     if arguments is None:
-        isolation.enabled = True
+        console.is_program = True
         atexit.register(gc.freeze)  # Or Python spends a third of a second on what is about to go.
     try:
         # With no arguments the help is shown, but a script must not take that for an ACCEPT.
@@ -116,4 +116,4 @@ def _run(program: App, tokens: list[str]) -> int:
     name = f"{command.__module__}.{command.__name__}".removeprefix("sceneproof.cli.")
     if name in _START_THEIR_OWN_WORKERS or name.startswith("cyclopts"):  # --help or --version.
         return int(call() or 0)
-    return isolation.run_isolated(call)
+    return console.run_isolated(call)

@@ -1,5 +1,9 @@
-"""Describes a prim or a subject: its box, materials, attributes and traits at time 0."""
+"""Describes prims at time 0, to a person or a model: boxes, materials, attributes and traits."""
 
+from __future__ import annotations
+
+import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -21,6 +25,7 @@ from sceneproof.scene.shapes import PolygonMesh, Surface, Unmeasurable
 SHADING_TYPES = ("Material", "Shader", "NodeGraph", "GeomSubset")
 _NOT_DATA = ("xformOp:", "inputs:", "outputs:", "extentsHint")
 _LONGEST_VALUE = 48
+_MOST_PRIMS, _MOST_ALIKE, _MOST_NAMES = 400, 6, 8
 
 
 class Describer:
@@ -148,3 +153,41 @@ def traits(node: Node | None, parts: Sequence[Part]) -> list[str]:
             share = "" if count == len(parts) else f" ({count:,} of {len(parts):,} gprims)"
             found.append(words + share)
     return found
+
+
+def summary_for_model(scene: Scene) -> dict[str, Any]:
+    """A scene's inventory as a model is shown it: bounded, and the same on every machine."""
+    nodes = [node for node in scene.layout.nodes.values() if node.type not in SHADING_TYPES]
+    alike: Counter[str] = Counter()
+    shown: dict[str, str] = {}
+    for node in sorted(nodes, key=lambda node: node.path.count("/")):
+        parent, pattern = node.path.rpartition("/")[0], re.sub(r"\d+", "*", node.path)
+        alike[pattern] += 1
+        is_reached = not parent or parent in shown
+        if is_reached and alike[pattern] <= _MOST_ALIKE and len(shown) < _MOST_PRIMS:
+            shown[node.path] = pattern
+    describer = Describer(scene)
+    materials, _ = describer.material_uses(scene.visible_parts)
+    return {
+        "up_axis": "XYZ"[scene.up],
+        "plays_for": wording.seconds(scene.clock.duration),
+        "prims": [_line(node, scene, describer) for node in nodes if node.path in shown],
+        "prims_not_listed": len(nodes) - len(shown),
+        "series": [
+            f"{pattern}: {alike[pattern]} prims"
+            for pattern in dict.fromkeys(shown.values())
+            if alike[pattern] > _MOST_ALIKE
+        ],
+        "materials": [f"{use.path}: {use.look}" for use in materials[:_MOST_PRIMS]],
+    }
+
+
+def _line(node: Node, scene: Scene, describer: Describer) -> str:
+    item = describer.item(node.path, node.prim, scene.layout.parts[node.start : node.stop])
+    facts = [item.type or "prim"]
+    if item.size and item.center:
+        facts.append(f"{wording.size(item.size)} centred at {wording.point(item.center)}")
+    if len(item.materials) == 1:
+        facts.append(f"material {item.materials[0]}")
+    facts += [f"{name} = {value}" for name, value in item.attributes.items()][:_MOST_NAMES]
+    return f"{node.path}: {'; '.join([*facts, *item.traits])}"

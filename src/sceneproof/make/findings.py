@@ -1,32 +1,50 @@
-"""A result's findings as the loop uses them: whose move it is, progress, and what to repair."""
+"""What the loop makes of a result: whose move it is, progress, what to repair, why to stop."""
 
 from __future__ import annotations
 
 import json
 from collections import Counter
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import cast
 
 from sceneproof.acceptance.result import Finding, Requirement, Result
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import NextAction, Severity, Status, Verdict
-from sceneproof.make.job import ProducerTask
+from sceneproof.make.job import Cause, Halt, MakeOptions, ProducerTask, approval_command
+from sceneproof.report.agenda import next_steps
 
 _BEST_FIRST = (Verdict.ACCEPT, Verdict.NEEDS_REVIEW, Verdict.ERROR, Verdict.REJECT)
 _BEFORE_REPAIRS = (NextAction.FIX_ENVIRONMENT, NextAction.REVIEW_SPECIFICATION)
 _BADNESS_NOISE = 1e-6
-
-
-class RowFinding(NamedTuple):
-    row: Requirement
-    finding: Finding
+RowFinding = tuple[Requirement, Finding]
+_MOST_OF_ROW, _LONGEST_LINE, _MOST_CHARACTERS = 6, 600, 8000
+WHO: dict[Cause, str] = {
+    "accepted": "Nobody",
+    "rounds": "Owner",
+    "tokens": "Owner",
+    "time": "Owner",
+    "no_progress": "Owner",
+    "scope_altered": "Owner",
+    "producer_failed": "Whoever runs the job",
+    "fix_environment": "Whoever runs the job",
+    "review_specification": "Owner",
+    "provide_evidence": "Whoever has the evidence",
+    "review_finding": "Reviewer",
+}
+_HEADLINES = {
+    NextAction.FIX_ENVIRONMENT: "A check could not run.",
+    NextAction.REVIEW_SPECIFICATION: "The contract needs its owner.",
+    NextAction.PROVIDE_EVIDENCE: "Nothing is left to repair, and evidence is owed.",
+    NextAction.REVIEW_FINDING: "Nothing is left to repair, and a person must decide.",
+}
+_MOST_LISTED = 3
 
 
 def points(
     result: Result, action: NextAction, severity: Severity = Severity.REQUIRED
 ) -> list[RowFinding]:
     return [
-        RowFinding(row, finding)
+        (row, finding)
         for row in result.requirements
         if row.severity is severity
         for finding in row.findings
@@ -44,7 +62,7 @@ def whose_move(result: Result) -> NextAction:
     if result.verdict is Verdict.ACCEPT:
         return NextAction.NONE
     # In a broken delivery, what cannot be checked may be only the effect of the breakage.
-    if any(point.row.kind == "rule" for point in repairs(result)):
+    if any(row.kind == "rule" for row, _ in repairs(result)):
         return NextAction.REPAIR_SCENE
     later = (NextAction.REPAIR_SCENE, NextAction.PROVIDE_EVIDENCE, NextAction.REVIEW_FINDING)
     pressing = (action for action in (*_BEFORE_REPAIRS, *later) if points(result, action))
@@ -53,16 +71,12 @@ def whose_move(result: Result) -> NextAction:
 
 def has_progressed(result: Result, earlier: Iterable[Result]) -> bool:
     """Whether it improves on every earlier round, so that going in a circle is no progress."""
-    now = {point.finding.id: point.finding for point in repairs(result)}
-    for before in earlier:
-        was = [point.finding for point in repairs(before)]
-        if (
-            was
-            and before.scope == result.scope
-            and not any(_has_improved(f, now.get(f.id)) for f in was)
-        ):
-            return False
-    return True
+    now = {finding.id: finding for _, finding in repairs(result)}
+    return all(
+        any(_has_improved(finding, now.get(finding.id)) for _, finding in repairs(before))
+        for before in earlier
+        if before.scope == result.scope and repairs(before)
+    )
 
 
 def shortfall(result: Result) -> tuple[int, int, int]:
@@ -82,9 +96,6 @@ def _has_improved(was: Finding, now: Finding | None) -> bool:
     if was.badness is None or now.badness is None:
         return now.measured != was.measured  # The check does not say which way is better.
     return now.badness < was.badness - _BADNESS_NOISE
-
-
-_MOST_OF_ROW, _LONGEST_LINE, _MOST_CHARACTERS = 6, 600, 8000
 
 
 def as_file(task: ProducerTask) -> bytes:
@@ -125,3 +136,22 @@ def as_instruction(task: ProducerTask, step: int) -> str:
     if more := len(found) - listed.total():
         lines.append(f"And {wording.counted(more, 'more finding')}.")
     return "\n".join(lines)
+
+
+def stop_for(result: Result, options: MakeOptions) -> Halt:
+    """The stop for a result that leaves the producer nothing to repair."""
+    action = whose_move(result)
+    if action is NextAction.NONE:
+        return Halt("accepted", result.reason)
+    found = [finding for _, finding in points(result, action)]
+    listed = [f"{each.subject} {each.message.rstrip('.')}." for each in found[:_MOST_LISTED]]
+    listed += [f"And {len(found) - _MOST_LISTED:,} more."] * (len(found) > _MOST_LISTED)
+    steps = (step for step in next_steps(result) if step.action is action and not step.advisory)
+    lines = [_HEADLINES[action], *(listed or [result.reason])]
+    if result.approval != "recorded":
+        lines += [
+            *result.approval_notes,
+            f"The owner approves it with: {approval_command(options)}",
+        ]
+    lines += [line for step in steps for line in step.commands if "sceneproof approve" not in line]
+    return Halt(cast("Cause", action.value), "\n".join(lines))

@@ -1,29 +1,45 @@
-"""A job's folder: each round's revision and result, the best of them, and the page."""
+"""A job's folder: each round's revision and result, the best of them, and their page."""
 
 from __future__ import annotations
 
 import os
 import shutil
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
+from importlib import resources
 from pathlib import Path
+from typing import NamedTuple
 
 from sceneproof.acceptance.history import read_result
-from sceneproof.acceptance.result import Result
-from sceneproof.basics import limits
+from sceneproof.acceptance.result import Requirement, Result
+from sceneproof.basics import limits, wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import PARTIAL, digest, read_text, utf8, write_whole
+from sceneproof.basics.statuses import NextAction, Severity
 from sceneproof.basics.wording import storable
 from sceneproof.basics.worker import Worker
 from sceneproof.make.findings import shortfall
-from sceneproof.make.job import CHECK, SCENE, JobPaths, MakeOptions, ProducerOutput
-from sceneproof.make.journal import Journal, Round, read_journal
-from sceneproof.make.page import RoundView, render_make
+from sceneproof.make.job import (
+    CHECK,
+    SCENE,
+    JobPaths,
+    Journal,
+    MakeOptions,
+    ProducerOutput,
+    Round,
+    read_journal,
+)
+from sceneproof.report import pages
+from sceneproof.report.agenda import MOVES
 from sceneproof.workflows import rendering
 from sceneproof.workflows.options import RenderOptions
 
 _PICTURE = "picture.jpg"
 _LONGEST_TITLE = 200
+_MOST_LISTED = 25
+_TONES = {"ACCEPT": "good", "REJECT": "refused", "ERROR": "refused", "NEEDS_REVIEW": "warned"}
 
 
 def open_journal(options: MakeOptions, paths: JobPaths) -> Journal:
@@ -89,7 +105,7 @@ def publish(journal: Journal, paths: JobPaths, scope: str) -> None:
         RoundView(each, result, picture.read_bytes() if picture.is_file() else None)
         for (each, result), picture in zip(checked, pictures, strict=True)
     ]
-    write_whole(paths.page, utf8(render_make(journal, views)))
+    write_whole(paths.page, utf8(_render_page(journal, views)))
 
 
 def _set_best(paths: JobPaths, number: int | None) -> None:
@@ -120,3 +136,113 @@ def _special_files(folder: str, names: list[str]) -> list[str]:
     """Pipes and devices are not copied, since reading them may never end."""
     entries = (Path(folder, name) for name in names)
     return [p.name for p in entries if not (p.is_symlink() or p.is_file() or p.is_dir())]
+
+
+class RoundLine(NamedTuple):
+    requirement: str
+    says: str
+    tag: str
+
+
+@dataclass(frozen=True)
+class RoundView:
+    """A round's findings, sorted by what became of them since the round before."""
+
+    round: Round
+    result: Result
+    picture: bytes | None
+    """A JPEG file."""
+
+    @property
+    def fixed(self) -> list[RoundLine]:
+        return self._gone("fixed")
+
+    @property
+    def unassessed(self) -> list[RoundLine]:
+        """Findings that are gone, but were not shown to be fixed."""
+        return self._gone("changed", "unassessed")
+
+    @property
+    def new(self) -> list[RoundLine]:
+        return self._open(None, "new")
+
+    @property
+    def persisting(self) -> list[RoundLine]:
+        return self._open("persisting")
+
+    @property
+    def declared(self) -> list[RoundLine]:
+        return [
+            RoundLine(row.id, row.says, _standing(row))
+            for row in self.result.requirements
+            if row.kind == "declared"
+        ]
+
+    def _rows(self) -> list[Requirement]:
+        rows = (row for row in self.result.requirements if row.kind != "declared")
+        return sorted(rows, key=lambda row: row.severity is not Severity.REQUIRED)
+
+    def _open(self, *since: str | None) -> list[RoundLine]:
+        return [
+            RoundLine(row.id, f"{each.subject} {each.message}", _tag(row, each.next_action))
+            for row in self._rows()
+            for each in row.findings
+            if each.since in since
+        ]
+
+    def _gone(self, *fates: str) -> list[RoundLine]:
+        return [
+            RoundLine(row.id, f"was: {each.subject} {each.message}", _tag(row))
+            for row in self._rows()
+            for each in row.earlier_findings
+            if each.fate in fates
+        ]
+
+
+def _render_page(journal: Journal, shown: Sequence[RoundView]) -> str:
+    def own(name: str) -> str:
+        return resources.files(__package__).joinpath("templates", name).read_text("utf-8")
+
+    environment = pages.new_environment(pages.on_one_line)
+    environment.filters["duration"] = _duration
+    return environment.from_string(own("make.html")).render(
+        journal=journal,
+        shown=shown,
+        costs=costs(journal),
+        most=_MOST_LISTED,
+        counted=wording.counted,
+        tones=_TONES,
+        **pages.inlined(pages.source("run_templates/run.css") + own("make.css")),
+    )
+
+
+def costs(journal: Journal) -> list[str]:
+    spent, decisions = journal.spent, sum(each.decisions for each in journal.rounds)
+    counted = spent.tokens or journal.built_by == "builder"
+    return [
+        _duration(spent.seconds),
+        *([wording.counted(spent.tokens, "token")] if counted else []),
+        wording.counted(max(len(journal.approvals), 1), "approval"),
+        wording.counted(decisions, "human decision"),
+    ]
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.1f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes < 100 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def _tag(row: Requirement, action: NextAction = NextAction.REPAIR_SCENE) -> str:
+    if row.severity is not Severity.REQUIRED:
+        return "advisory"
+    return "" if action is NextAction.REPAIR_SCENE else MOVES[action][1]
+
+
+def _standing(row: Requirement) -> str:
+    if row.decision:
+        return f"{row.decision.by}: {row.decision.answer}"
+    if row.policy and row.policy.closed:
+        return "closed by policy"
+    return _tag(row, NextAction.REVIEW_FINDING)

@@ -12,11 +12,11 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import replacing, write_whole
 from sceneproof.basics.wording import storable
-from sceneproof.make.job import JobPaths
-from sceneproof.make.journal import Breach
+from sceneproof.make.job import Breach, Change, Halt, JobPaths
 
 _INDEX = "seal.json"
 State = tuple[Literal["file", "folder", "link", "other"], str]
@@ -71,16 +71,20 @@ class OwnerFileGuard(BaseModel):
             kept = _set_aside(path, paths) if now else None
             if before:
                 _put_back(path, before, paths)
-            what = "changed" if before and now else "removed" if before else "added"
-            facts = {
-                "round": self.round,
-                "path": storable(path.as_posix()),
-                "what": what,
-                "kept": kept,
-            }
-            breaches.append(Breach.model_validate(facts))
+            what: Change = "changed" if before and now else "removed" if before else "added"
+            name = storable(path.as_posix())
+            breaches.append(Breach(round=self.round, path=name, what=what, kept=kept))
         shutil.rmtree(paths.guard, ignore_errors=True)
         return breaches
+
+
+def altered(breaches: list[Breach]) -> Halt:
+    paths = wording.listing([f"{each.path} was {each.what}" for each in breaches], 6)
+    return Halt(
+        "scope_altered",
+        f"While the producer ran, {paths}. All is as it was again, and the change counted for "
+        "nothing. If it was your own, take it from set-aside/.",
+    )
 
 
 def _states(roots: Iterable[Path]) -> Iterator[tuple[Path, State]]:

@@ -12,44 +12,53 @@ from functools import partial
 from sceneproof.acceptance.result import Result, refusal
 from sceneproof.basics import wording
 from sceneproof.basics.files import locked
-from sceneproof.basics.progress import Progress, silent
+from sceneproof.basics.progress import Progress
 from sceneproof.basics.statuses import NextAction
 from sceneproof.basics.wording import storable
 from sceneproof.basics.worker import Worker, WorkerFailure, report_progress
 from sceneproof.builder.session.observation import StepRecord
-from sceneproof.make import findings, folder, stops
-from sceneproof.make.builder import BuilderProducer
-from sceneproof.make.command import Command
-from sceneproof.make.guard import OwnerFileGuard
+from sceneproof.make import findings, folder
+from sceneproof.make.guard import OwnerFileGuard, altered
 from sceneproof.make.job import (
     CHECK,
     DECLARED,
     LOCK,
     SCENE,
+    ApprovedScope,
+    Cost,
     Halt,
     JobPaths,
+    Journal,
     MakeOptions,
-    Producer,
     ProducerTask,
-)
-from sceneproof.make.journal import Cost, Journal, Round, Stop
-from sceneproof.make.preconditions import (
-    ApprovedScope,
+    Round,
+    Stop,
+    approval_command,
     require_approved,
     require_coherent,
     require_empty,
 )
+from sceneproof.make.producers import BuilderProducer, CommandProducer
 from sceneproof.models.recording import read_calls
 from sceneproof.models.settings import ModelSettings
 from sceneproof.review.folder import ReviewFolder
 from sceneproof.workflows import checking, output
 
+_NO_PROGRESS = (
+    "Round {} made no progress: all that an earlier round had to repair is still there, and no "
+    "nearer. Look at the findings, then change the producer or the contract."
+)
+_SCOPE_CHANGED = (
+    "The scope changed during the round, so its check does not count. Put the contract back, "
+    "or approve it with: {}"
+)
+
 
 def make(
     options: MakeOptions,
-    tell: Callable[[str], None] = lambda line: None,
-    on_step: Callable[[StepRecord], None] = lambda record: None,
-    progress: Progress = silent,
+    tell: Callable[[str], None],
+    on_step: Callable[[StepRecord], None],
+    progress: Progress,
 ) -> Journal:
     """Start the job in `options.out`, or resume it. Raises `InputError`."""
     require_coherent(options)
@@ -57,10 +66,10 @@ def make(
     if not (paths.journal.exists() or paths.guard.exists()):
         require_approved(options)
         require_empty(options.out)
-    producer: Producer = (
+    producer = (
         BuilderProducer(options, options.model, tell, on_step)
         if options.model
-        else Command(options, options.producer or "")
+        else CommandProducer(options, options.producer or "")
     )
     busy = f"another job is running in {options.out}. Wait for it."
     with locked(paths.root / LOCK, busy), Worker() as worker:
@@ -72,10 +81,10 @@ def make(
         journal.stop = None
         try:
             if breaches:
-                raise stops.altered(breaches)
+                raise altered(breaches)
             _Job(options, paths, journal, scope, producer, worker, tell, progress).run()
         except Halt as halt:
-            who = stops.WHO[halt.cause]
+            who = findings.WHO[halt.cause]
             journal.stop = Stop(cause=halt.cause, who=who, says=storable(halt.says))
         finally:
             if not paths.guard.exists():
@@ -89,7 +98,7 @@ class _Job:
     paths: JobPaths
     journal: Journal
     scope: ApprovedScope
-    producer: Producer
+    producer: BuilderProducer | CommandProducer
     worker: Worker
     """Opens the deliveries, so that none can end the job by crashing USD."""
     tell: Callable[[str], None]
@@ -111,11 +120,11 @@ class _Job:
                 if not journal.breaches[known:]:
                     raise
             if breaches := journal.breaches[known:]:
-                raise stops.altered(breaches)
+                raise altered(breaches)
             if not journal.rounds[-1].progress:
-                raise stops.no_progress(journal.rounds[-1].number)
+                raise Halt("no_progress", _NO_PROGRESS.format(journal.rounds[-1].number))
             folder.publish(journal, self.paths, self.scope.digest)
-        raise stops.for_result(result, self.options)
+        raise findings.stop_for(result, self.options)
 
     def _next_task(self, last: Result | None) -> ProducerTask:
         done, allowed = len(self.journal.rounds), self.options.time_budget
@@ -172,11 +181,10 @@ class _Job:
     def _check(self, current: Round) -> Result:
         with self._costing(current, self._judge_tokens):
             result = self._assess(current, None)
-            asks = (
-                p for p in findings.points(result, NextAction.REVIEW_FINDING) if p.row.kind == "ask"
-            )
+            to_decide = findings.points(result, NextAction.REVIEW_FINDING)
+            asks = any(row.kind == "ask" for row, _ in to_decide)
             # An opinion on a revision that is about to be repaired would be wasted.
-            if (judge := self.options.judge_model) and not findings.repairs(result) and any(asks):
+            if (judge := self.options.judge_model) and not findings.repairs(result) and asks:
                 left = self.token_budget - self.journal.spent.tokens
                 budget = max(self._judge_tokens() + left, 1)
                 result = self._assess(current, replace(judge, token_budget=budget))
@@ -220,7 +228,7 @@ class _Job:
                 self.journal.unfinished = Cost(seconds=current.seconds, tokens=current.tokens)
             raise Halt("producer_failed", f"The delivery could not be checked: {result.error}")
         if result.scope != self.scope.digest:
-            raise stops.scope_changed(options)
+            raise Halt("scope_altered", _SCOPE_CHANGED.format(approval_command(options)))
         shutil.rmtree(place / CHECK, ignore_errors=True)
         fresh.rename(place / CHECK)
         return result

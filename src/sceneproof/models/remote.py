@@ -24,6 +24,8 @@ class _Failure:
 
 
 class Remote:
+    """A model behind an API, with retries and a plain message for each kind of failure."""
+
     def __init__(self, settings: ModelSettings, notify: Callable[[str], None]) -> None:
         self._settings, self._notify = settings, notify
         try:

@@ -1,4 +1,4 @@
-"""The ten kinds of fault, each sized to the subject that it is planted in."""
+"""Where faults are planted, and the ten kinds, each sized to its subject."""
 
 from __future__ import annotations
 
@@ -8,23 +8,64 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from pxr import Usd
 
+from sceneproof.advisers.candidates import START, Group, grouped, groups_of
 from sceneproof.basics import wording
 from sceneproof.checks.context import Context
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import union
 from sceneproof.geometry.motion import rotations
 from sceneproof.geometry.motion.steps import embedded
-from sceneproof.probe.overrides import PrimOverride
-from sceneproof.probe.targets import children_of
+from sceneproof.probe.overrides import PrimOverride, parts_of
 from sceneproof.scene.placement import boxes_of
+from sceneproof.scene.scene import Scene
 from sceneproof.scene.selection import Subject
 
+_FEW_GROUPS = 8
 _FRACTIONS = (0.1, 0.15, 0.2, 0.3)
 _ANGLES = (15, 30, 90, 180)
 _THINNEST = 0.1
 """A side counts as at least this fraction of the longest, so that a sheet can be lifted."""
 _MAX_MATERIALS_TRIED = 20
+KINDS = (
+    "resize", "shift", "turn", "delete", "lift", "sink", "stretch", "detach", "retime", "rebind",
+)  # fmt: skip
+"""The methods of `FaultFactory`, in the order in which they are planted."""
+
+
+def fault_targets(context: Context) -> tuple[list[Group], list[Group]]:
+    """The objects and their independently moving parts; then, in a small scene, other parts.
+
+    The contract plays no part, so that two contracts meet the same faults.
+    """
+    objects = groups_of(context)
+    is_small, moving, static = len(objects) < _FEW_GROUPS, list[str](), list[str]()
+    for member in (member for group in objects for member in group.members):
+        if is_small or any(part.changes for part in member.parts):
+            for child in children_of(member, context.scene):
+                (moving if _moves_within(child, member) else static).append(child.path)
+    return [*objects, *grouped(moving, context)], grouped(static if is_small else [], context)
+
+
+def children_of(subject: Subject, scene: Scene) -> list[Subject]:
+    """The visible prims at the first level beneath the subject that has more than one."""
+    nodes = scene.layout.nodes
+    drawn = [nodes[subject.path]] if subject.path in nodes else []
+    while len(drawn) == 1:
+        below = drawn[0].prim.GetFilteredChildrenNames(Usd.TraverseInstanceProxies())
+        inner = (nodes.get(f"{drawn[0].path}/{name}") for name in below)
+        drawn = [each for each in inner if each and parts_of(each, scene)]
+    found = (Subject.of(it, scene, parts_of(it, scene)) for it in drawn)
+    shown = (each.at(START.start) for each in found)
+    return [each for each in shown if each.parts]
+
+
+def _moves_within(child: Subject, whole: Subject) -> bool:
+    return any(
+        part.pose.chain is not whole.pose.chain or part.shape.deforms or len(part.shown.keys)
+        for part in child.parts
+    )
 
 
 @dataclass(frozen=True)
@@ -128,12 +169,6 @@ class FaultFactory:
     def _distance(box: Floats, axis: int, fraction: float) -> float:
         sides = box[1] - box[0]
         return _rounded(fraction * max(sides[axis], _THINNEST * sides.max()))
-
-
-KINDS = (
-    "resize", "shift", "turn", "delete", "lift", "sink", "stretch", "detach", "retime", "rebind",
-)  # fmt: skip
-"""The methods of `FaultFactory`, in the order in which they are planted."""
 
 
 def _moved(subject: Subject, says: str, axis: int, distance: float) -> Fault:

@@ -12,11 +12,13 @@ from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion.rotations import nearest_rotations
 from sceneproof.geometry.motion.steps import embedded, translations
 from sceneproof.geometry.tolerances import SLACK
-from sceneproof.probe.targets import node_of
+from sceneproof.scene.layout import Node, Part
 from sceneproof.scene.scene import Scene
+from sceneproof.scene.shading.material import Material, write_material
+from sceneproof.scene.shapes import Surface
 
 _OP, _RESET = "xformOp:transform:sceneproofFault", "!resetXformStack!"
-_MATERIAL_PATH, _MAGENTA = "/SceneproofFault", (1.0, 0.0, 1.0)
+_MAGENTA = Material(color=(1.0, 0.0, 1.0))
 
 
 class PrimOverride:
@@ -64,19 +66,12 @@ class PrimOverride:
 
     def bind(self, material: str | None) -> None:
         """With no path, a magenta material is made."""
-        bound = UsdShade.Material.Get(self._stage, material) if material else self._magenta()
+        layer = self._stage.GetEditTarget().GetLayer()
+        path = material or write_material(layer.pseudoRoot, "SceneproofFault", _MAGENTA)
+        bound = UsdShade.Material.Get(self._stage, path)
         binding = UsdShade.MaterialBindingAPI.Apply(self._editable(self._prim))
         for purpose in (UsdShade.Tokens.allPurpose, UsdShade.Tokens.full):
             binding.Bind(bound, UsdShade.Tokens.strongerThanDescendants, purpose)
-
-    def _magenta(self) -> UsdShade.Material:
-        material = UsdShade.Material.Define(self._stage, _MATERIAL_PATH)
-        shader = UsdShade.Shader.Define(self._stage, f"{_MATERIAL_PATH}/Surface")
-        shader.CreateIdAttr("UsdPreviewSurface")
-        shader.CreateInput("diffuseColor", Sdf.ValueTypeNames.Color3f).Set(_MAGENTA)
-        surface = shader.CreateOutput("surface", Sdf.ValueTypeNames.Token)
-        material.CreateSurfaceOutput().ConnectToSource(surface)
-        return material
 
     def _editable(self, prim: Usd.Prim) -> Usd.Prim:
         """USD ignores an override inside an instance, so the instances around it are undone."""
@@ -168,6 +163,20 @@ class InstanceOverride(PrimOverride):
 
 def override_of(name: str, original: Scene, stage: Usd.Stage) -> PrimOverride:
     return (InstanceOverride if "[" in name else PrimOverride)(name, original, stage)
+
+
+def node_of(name: str, scene: Scene) -> Node | None:
+    """A prim, or an instance like `/Instancer[3]`."""
+    node = scene.layout.nodes.get(name.partition("[")[0])
+    if node is None or node.path == name:
+        return node
+    return next((each for each in node.instances or () if each.path == name), None)
+
+
+def parts_of(node: Node | None, scene: Scene) -> list[Part]:
+    """The node's parts that can be measured, whether they are visible or not."""
+    parts = scene.layout.parts[node.start : node.stop] if node else []
+    return [part for part in parts if isinstance(part.shape, Surface)]
 
 
 def _outermost_xformables(prim: Usd.Prim) -> Iterator[Usd.Prim]:

@@ -9,16 +9,21 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from sceneproof.acceptance.runner import run_clause
-from sceneproof.advisers.groups import Group, groups_of
-from sceneproof.advisers.starter import measuring
-from sceneproof.advisers.starter.measuring import Candidate, Gauge
-from sceneproof.advisers.writing import RequirementIds, flow, read_back
-from sceneproof.basics.errors import InputError
+from sceneproof.advisers.candidates import (
+    Candidate,
+    Gauge,
+    Group,
+    groups_of,
+    motion,
+    placing,
+    support,
+    try_out,
+)
+from sceneproof.advisers.writing import RequirementIds, flow
 from sceneproof.basics.statuses import Status
 from sceneproof.checks.context import Context
 from sceneproof.geometry.boxes import box_gaps
-from sceneproof.probe.changes import SceneChange
+from sceneproof.probe.detection import SceneChange
 from sceneproof.scene.placement import boxes_of
 from sceneproof.scene.selection import Subject
 
@@ -52,7 +57,7 @@ class RemedyFinder:
     def __init__(self, original: Context, taken: Iterable[str]) -> None:
         self._original = Context(original.scene, original.scene)
         self._groups, self._ids = groups_of(original), RequirementIds()
-        self._passes_original: dict[str, bool] = {}
+        self._is_met: dict[str, bool] = {}
         self._remedies: dict[str, Remedy] = {}
         for name in taken:
             self._ids.new(name)
@@ -62,19 +67,10 @@ class RemedyFinder:
     ) -> Remedy | None:
         against_original = Context(faulty.scene, self._original.scene)
         for written in self._candidates(kind, subject, group, change):
-            try:
-                clause = read_back({"id": "trial", **written}).clauses[0]
-            except InputError:  # A size too large to write, say.
-                continue
             key = flow(written)
-            if key not in self._passes_original:
-                self._passes_original[key] = (
-                    run_clause(clause, self._original).status is Status.PASS
-                )
-            if (
-                self._passes_original[key]
-                and run_clause(clause, against_original).status is Status.FAIL
-            ):
+            if key not in self._is_met:
+                self._is_met[key] = _gives(Status.PASS, written, self._original)
+            if self._is_met[key] and _gives(Status.FAIL, written, against_original):
                 if key not in self._remedies:
                     self._remedies[key] = self._named(written)
                 return self._remedies[key]
@@ -93,12 +89,10 @@ class RemedyFinder:
         path, alone = subject.path.partition("[")[0], Group(subject.path, [subject])
         found: list[Candidate] = []
         if subject in group.members and (group.members[1:] or path != subject.path):
-            found += chain(measuring.placing(group, False), self._support(group))
+            found += chain(placing(group, False), self._support(group))
         if path == subject.path:
-            found += chain(
-                measuring.placing(alone, True), self._support(alone), self._facing(alone)
-            )
-            found += measuring.motion(alone, self._original.scene) if change.time else ()
+            found += chain(placing(alone, True), self._support(alone), self._facing(alone))
+            found += motion(alone, self._original.scene) if change.time else ()
             found += self._material(subject, change)
             found.append({"check": "count", "select": path, "equals": 1})
             found += _for_part(alone, change)
@@ -107,7 +101,7 @@ class RemedyFinder:
         yield Gauge(alone).check("unchanged", path, **({"at": change.time} if change.time else {}))
 
     def _support(self, group: Group) -> Iterator[Candidate]:
-        return measuring.support(group, self._others(group), self._original.scene.up)
+        return support(group, self._others(group), self._original.scene.up)
 
     def _others(self, group: Group) -> list[Group]:
         mine = set(group.parts)
@@ -117,24 +111,19 @@ class RemedyFinder:
         others = self._others(alone)
         others.sort(key=lambda other: float(np.min(box_gaps(other.boxes, alone.boxes[0]))))
         for other in others[:_MAX_FACING_TARGETS]:
-            for front in ("-y", "+y", "+x", "-x", "+z", "-z"):
-                yield {
-                    "check": "faces",
-                    "select": alone.select,
-                    "target": other.select,
-                    "front": front,
-                }
+            faces = {"check": "faces", "select": alone.select, "target": other.select}
+            yield from (faces | {"front": front} for front in ("-y", "+y", "+x", "-x", "+z", "-z"))
 
     def _material(self, subject: Subject, change: SceneChange) -> Iterator[Candidate]:
         materials = self._original.materials(self._original.scene)
+        bound = [str(each.GetPath()) for each, _ in materials.of(change.part.prim, 1) if each]
         for select in dict.fromkeys((subject.path, change.part.path)):
-            for material, _ in materials.of(change.part.prim, 1):
-                if material:
-                    yield {
-                        "check": "material",
-                        "select": select,
-                        "material": str(material.GetPath()),
-                    }
+            yield from ({"check": "material", "select": select, "material": it} for it in bound)
+
+
+def _gives(status: Status, written: Candidate, context: Context) -> bool:
+    row = try_out(written, context)
+    return row is not None and row.status is status
 
 
 def _for_part(alone: Group, change: SceneChange) -> Iterator[Candidate]:

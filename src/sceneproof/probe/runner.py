@@ -14,17 +14,15 @@ from pydantic import BaseModel
 
 from sceneproof.acceptance.contract import read_contract
 from sceneproof.acceptance.opening import compose, find_file, open_bundle
-from sceneproof.advisers.groups import Group, require_measurable
+from sceneproof.advisers.candidates import Group, require_measurable
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.progress import Progress, silent
 from sceneproof.checks.context import Context
-from sceneproof.probe.changes import SceneChange, change_of
-from sceneproof.probe.detection import Detection, Detector
-from sceneproof.probe.faults import KINDS, Fault, FaultFactory
+from sceneproof.probe.detection import Detection, Detector, SceneChange, change_of
+from sceneproof.probe.faults import KINDS, Fault, FaultFactory, fault_targets
 from sceneproof.probe.overrides import override_of
 from sceneproof.probe.remedies import Remedy, RemedyFinder
-from sceneproof.probe.targets import fault_targets
 from sceneproof.scene import diagnostics
 from sceneproof.scene.files.bundle import Bundle
 from sceneproof.scene.scene import Scene

@@ -18,9 +18,9 @@ from sceneproof.advisers.auditor import (
 )
 from sceneproof.advisers.briefs.brief import Brief
 from sceneproof.advisers.briefs.reading import read_brief
-from sceneproof.advisers.groups import require_measurable
+from sceneproof.advisers.candidates import require_measurable
 from sceneproof.advisers.interpreter.interpreting import Interpretation, interpret
-from sceneproof.advisers.starter.choosing import StarterContract, choose
+from sceneproof.advisers.starter import StarterContract, choose
 from sceneproof.advisers.writing import (
     CommentedRequirement,
     contract_text,
@@ -31,7 +31,7 @@ from sceneproof.basics.errors import InputError
 from sceneproof.basics.progress import Progress, silent
 from sceneproof.basics.statuses import Severity, Status
 from sceneproof.checks.context import Context
-from sceneproof.inspection.summary import summary_for_model
+from sceneproof.inspection.prims import summary_for_model
 from sceneproof.models.client import Model
 from sceneproof.models.messages import ModelError
 from sceneproof.models.recording import Inputs, Playback

@@ -1,21 +1,24 @@
-"""Reads the files that an owner names, or that a manifest lists, into a brief."""
+"""Reads the texts, tables, pictures and PDFs that an owner or a manifest names into a brief."""
 
 from __future__ import annotations
 
+import io
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import unquote
 
+from PIL import Image, ImageOps
 from pydantic import BeforeValidator, Field, StrictInt, model_validator
 
 from sceneproof.acceptance.documents import Document, require_format, validate
-from sceneproof.advisers.briefs import pictures
 from sceneproof.advisers.briefs.brief import Brief, BriefSource
 from sceneproof.advisers.briefs.sentences import row_text, sentences
+from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError, LimitError
 from sceneproof.basics.files import digest, read_text
+from sceneproof.basics.limits import IMAGE_FORMATS
 from sceneproof.basics.tables import WORKBOOKS, read_grids
 from sceneproof.checks.parameters import NamedFile, Number, Text, Written, lowered
 
@@ -25,6 +28,11 @@ _TEXTS = (".md", ".markdown", ".txt", ".rst", "")
 _TABLES = (".csv", ".tsv", *WORKBOOKS)
 _MENTION = re.compile(r"\]\(<?([^)>\n]+?)>?(?:\s+\"[^\"]*\")?\)|`([^`\n]+)`|([\w./-]+\.\w{3,4})\b")
 _MOST_PICTURES, _MOST_CHARACTERS = 20, 200_000
+Region = tuple[float, float, float, float]
+"""Left, top, right and bottom, as shares of the picture from its top left corner."""
+_WHOLE: Region = (0.0, 0.0, 1.0, 1.0)
+_PICTURES = (".png", ".jpg", ".jpeg", ".webp", ".gif", ".bmp", ".tif", ".tiff")
+_LONGEST_SIDE = 1568
 
 
 class BriefEntry(Written):
@@ -39,7 +47,7 @@ class BriefEntry(Written):
     def _fits_its_file(self) -> Self:
         for key, kinds in (
             ("pages", (".pdf",)),
-            ("region", (".pdf", *pictures.SUFFIXES)),
+            ("region", (".pdf", *_PICTURES)),
             ("sheet", WORKBOOKS),
         ):
             if getattr(self, key) and self.file.suffix.lower() not in kinds:
@@ -118,7 +126,7 @@ def _mentioned(path: Path) -> Iterator[BriefEntry]:
         name = unquote(found[1] or found[2] or found[3])
         file = folder / name
         suffix = file.suffix.lower()
-        if suffix not in (*_TABLES, *pictures.SUFFIXES, ".pdf") or len(name) > 200:
+        if suffix not in (*_TABLES, *_PICTURES, ".pdf") or len(name) > 200:
             continue
         if file.is_file() and file.resolve().is_relative_to(folder):
             yield BriefEntry(
@@ -150,12 +158,12 @@ def _read(entry: BriefEntry, brief: Brief) -> None:
 
     if suffix in _TEXTS:
         add_text(read_text(path))
-    elif suffix in pictures.SUFFIXES:
-        add_picture(pictures.read_image(path, entry.region or pictures.WHOLE), name)
+    elif suffix in _PICTURES:
+        add_picture(_read_image(path, entry.region or _WHOLE), name)
     elif suffix == ".pdf":
-        for page in pictures.read_pages(path, entry.pages, entry.region or pictures.WHOLE):
-            add_picture(page.picture, f"{name}, page {page.number}")
-            add_text(page.text, f"{name}, page {page.number}")
+        for place, text, picture in _read_pages(path, entry.pages, entry.region or _WHOLE):
+            add_picture(picture, f"{name}, {place}")
+            add_text(text, f"{name}, {place}")
     elif suffix in _TABLES:
         for sheet, grid in read_grids(path, entry.sheet).items():
             widths = [sum(bool(cell.strip()) for cell in cells) for _, cells in grid]
@@ -174,3 +182,60 @@ def _read(entry: BriefEntry, brief: Brief) -> None:
             f"{name} cannot be part of a brief. Save it as Markdown, text, PDF, PNG, CSV or xlsx."
         )
     brief.sources.append(BriefSource(name, path, role, entry.note, tuple(columns)))
+
+
+def _read_image(path: Path, region: Region) -> bytes:
+    try:
+        with Image.open(path, formats=IMAGE_FORMATS) as stored:
+            image = ImageOps.exif_transpose(stored).convert("RGBA")
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise InputError(f"{path.name} is not a readable picture. Save it as PNG.") from error
+    left, top, right, bottom = (
+        round(share * side) for share, side in zip(region, image.size * 2, strict=True)
+    )
+    image = image.crop((left, top, max(right, left + 1), max(bottom, top + 1)))
+    # A drawing's black lines on a clear ground would vanish against black.
+    return _encoded(Image.alpha_composite(Image.new("RGBA", image.size, "white"), image))
+
+
+def _read_pages(
+    path: Path, numbers: Sequence[int] | None, region: Region
+) -> Iterator[tuple[str, str, bytes]]:
+    """Each page's name, text and picture."""
+    try:
+        import pypdfium2
+    except ImportError as error:
+        raise InputError(wording.needs_extra(path.name, "pdf")) from error
+    try:
+        document = pypdfium2.PdfDocument(path.read_bytes())
+        for number in numbers or range(1, len(document) + 1):
+            if number > len(document):
+                has = wording.counted(len(document), "page")
+                raise InputError(f"{path.name} has {has}, so no page {number}. Mend `pages`.")
+            page = document[number - 1]
+            (width, height), (left, top, right, bottom) = page.get_size(), region
+            scale = _LONGEST_SIDE / max(width * (right - left), height * (bottom - top))
+            crop = (left * width, (1 - bottom) * height, (1 - right) * width, top * height)
+            image = page.render(scale=scale, crop=crop).to_pil()
+            bounds = _on_page(region, page.get_bbox(), page.get_rotation())
+            yield f"page {number}", page.get_textpage().get_text_bounded(*bounds), _encoded(image)
+    except pypdfium2.PdfiumError as error:
+        raise InputError(
+            f"{path.name} is not a readable PDF. Export it again, with no password."
+        ) from error
+
+
+def _on_page(region: Region, box: Region, rotation: int) -> Region:
+    """Left, bottom, right and top in the page's own points, which ignore its rotation."""
+    left, top, right, bottom = region
+    for _ in range(rotation // 90):
+        left, top, right, bottom = top, 1 - right, bottom, 1 - left
+    x, y, width, height = box[0], box[3], box[2] - box[0], box[3] - box[1]
+    return x + left * width, y - bottom * height, x + right * width, y - top * height
+
+
+def _encoded(image: Image.Image) -> bytes:
+    image, file = image.convert("RGB"), io.BytesIO()
+    image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+    image.save(file, "PNG")
+    return file.getvalue()

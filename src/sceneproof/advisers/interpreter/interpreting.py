@@ -11,9 +11,7 @@ from typing import Any
 
 from sceneproof.acceptance.contract import Ask
 from sceneproof.advisers.briefs.brief import Brief
-from sceneproof.advisers.interpreter.conflicts import find_disputes
-from sceneproof.advisers.interpreter.coverage import uncovered
-from sceneproof.advisers.interpreter.grounding import unlikely_axes
+from sceneproof.advisers.interpreter.gaps import find_disputes, uncovered
 from sceneproof.advisers.interpreter.proposal import (
     FoundQuote,
     Proposal,
@@ -22,7 +20,7 @@ from sceneproof.advisers.interpreter.proposal import (
     source_of,
 )
 from sceneproof.advisers.interpreter.reference import reference
-from sceneproof.advisers.interpreter.vetting import VettedRequirement, vet
+from sceneproof.advisers.interpreter.vetting import VettedRequirement, unlikely_axes, vet
 from sceneproof.advisers.writing import CommentedRequirement, RequirementIds, flow
 from sceneproof.basics import wording
 from sceneproof.models.client import Model

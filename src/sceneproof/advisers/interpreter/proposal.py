@@ -11,8 +11,14 @@ from typing import Any
 
 from pydantic import Field
 
-from sceneproof.advisers.briefs.brief import Brief, BriefPassage, locate, plain
-from sceneproof.advisers.briefs.figures import WrittenNumber, figures
+from sceneproof.advisers.briefs.brief import (
+    Brief,
+    BriefPassage,
+    WrittenNumber,
+    figures,
+    locate,
+    plain,
+)
 from sceneproof.models.messages import StrictReply
 
 _UNVERIFIABLE = "read from the picture by a model; no quote can verify it"

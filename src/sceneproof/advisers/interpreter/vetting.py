@@ -1,23 +1,17 @@
-"""Verifies one proposed requirement against the brief."""
+"""Verifies one proposed requirement: each number, word and axis must be in its quotes."""
 
 from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from sceneproof.acceptance.contract import Ask, Evidence, Gap
 from sceneproof.acceptance.documents import DocumentError
-from sceneproof.advisers.briefs.brief import Brief, BriefSource, plain
-from sceneproof.advisers.interpreter.grounding import (
-    SizeFigures,
-    ground_check,
-    ground_words,
-    require_named_axes,
-    sides_of,
-)
+from sceneproof.advisers.briefs.brief import Brief, BriefSource, bare_length, figures, locate, plain
 from sceneproof.advisers.interpreter.proposal import (
     FoundQuote,
     ProposalError,
@@ -25,15 +19,24 @@ from sceneproof.advisers.interpreter.proposal import (
     StatedFigure,
     cite,
 )
-from sceneproof.advisers.interpreter.reference import file_parameters
+from sceneproof.advisers.interpreter.reference import ParameterValue, file_parameters, numbers_of
 from sceneproof.advisers.writing import read_back
 from sceneproof.basics import wording
+from sceneproof.basics.quantities import ANGLE, LENGTH, TIME
 from sceneproof.checks.base import Check
 from sceneproof.checks.registry import CHECKS
+from sceneproof.checks.shape import Size
 
 BINDING = re.compile(r"\b(must|shall|never|always|required?|has to|have to|keep|at (least|most))\b")
 _HEDGED = re.compile(r"\b(should|prefer\w*|ideally|nice|optional\w*|advisory|if possible|wish)\b")
 _FORBIDDEN_KEYS = ("id", "says", "source", "optional", "skip")
+_NO_TARGETS = ("axis", "pixels")
+_SPELLINGS = {LENGTH.name: wording.length, ANGLE.name: wording.degrees, TIME.name: wording.seconds}
+_AT_FIRST = re.compile(r"\b(start|begin|first|initial|at rest|0 ?s\b)")
+SizeFigures = dict[str, list[StatedFigure]]
+"""By axis, the quoted figures that give that side."""
+_ALONG = r" along (?:the )?[+-]?([xyz])\b(?!(?:,| and|/) ?[xyz]\b)"
+"""It does not match "along x and y", which is about several figures."""
 
 
 @dataclass
@@ -96,11 +99,11 @@ def _ground(vetted: VettedRequirement, brief: Brief) -> None:
     body, citations = vetted.body, vetted.citations
     binding = [each for each in citations if each.binds]
     if isinstance(body, Check):
-        vetted.used = ground_check(body, citations, brief)
-        vetted.sides = sides_of(body, vetted.used, brief)
-        require_named_axes(vetted.sides, citations)
+        vetted.used = _ground_check(body, citations, brief)
+        vetted.sides = _sides_of(body, vetted.used, brief)
+        _require_named_axes(vetted.sides, citations)
     elif isinstance(body, Ask | Evidence):
-        vetted.used = ground_words(body.ask if isinstance(body, Ask) else body.evidence, citations)
+        vetted.used = _ground_words(body.ask if isinstance(body, Ask) else body.evidence, citations)
     else:
         vetted.used = [each for citation in binding for each in citation.stated]
     if not binding:
@@ -112,3 +115,133 @@ def _ground(vetted: VettedRequirement, brief: Brief) -> None:
                 raise ProposalError(
                     f"it is advisory, but {citation.passage.id} does not merely prefer"
                 )
+
+
+def _ground_check(check: Check, citations: list[FoundQuote], brief: Brief) -> list[StatedFigure]:
+    """The quoted figures that it uses. Raises ProposalError for a target that is not quoted."""
+    if loose := next((each.passage for each in citations if not each.binds), None):
+        raise ProposalError(
+            f"it rests on {loose.id}, which is not authoritative and so sets no target"
+        )
+    stated = [each for citation in citations for each in citation.stated]
+    units = _bare_lengths(stated, brief)
+    used: list[StatedFigure] = []
+    for number in numbers_of(check):
+        found = _giving(number, stated, units)
+        used += found
+        # "A pump" states no number, and still means one.
+        is_one = check.kind in ("count", "active") and number.value == 1 and not stated
+        free = number.is_default or number.value == 0 or number.parameter in _NO_TARGETS
+        if not (found or is_one or free):
+            value = _SPELLINGS.get(number.dimension or "", wording.number)(number.value)
+            given = wording.listing([figure.written for _, figure in stated], 8) or "no number"
+            raise ProposalError(
+                f"its authoritative quotes do not give {value} as `{number.parameter}` "
+                f"(they give {given})"
+            )
+    words = plain(" ".join(each.text for each in citations))
+    for name in ("text", "equals"):
+        wanted = getattr(check, name, None)
+        if isinstance(wanted, str) and not locate(wanted, words):
+            raise ProposalError(f'its authoritative quotes do not give "{wanted}" as `{name}`')
+    if _only_at_first(check) and not _AT_FIRST.search(words):
+        raise ProposalError("it looks at the first moment only, which its quotes do not ask for")
+    return used
+
+
+def _sides_of(check: Check, used: list[StatedFigure], brief: Brief) -> SizeFigures:
+    """The figures behind each side of a `size` along the world's axes. Empty for other checks."""
+    if not isinstance(check, Size) or check.axes != "world":
+        return {}
+    stated, units = list(dict.fromkeys(used)), _bare_lengths(used, brief)
+    return {
+        axis: found
+        for axis, side in zip(wording.AXES, check.size, strict=True)
+        if side
+        and (found := _giving(ParameterValue("size", side, LENGTH.name, False), stated, units))
+    }
+
+
+def _ground_words(words: str, citations: list[FoundQuote]) -> list[StatedFigure]:
+    """The same for an `ask` or `evidence`: each measure in its words must be quoted too."""
+    stated = [each for citation in citations if citation.binds for each in citation.stated]
+    for figure in figures(words):
+        dimension = None if figure.dimension == "other" else figure.dimension
+        if figure.dimension and not any(f.gives(figure.value, dimension) for _, f in stated):
+            raise ProposalError(f"its authoritative quotes do not give {figure.written}")
+    return stated
+
+
+def _only_at_first(check: Check) -> bool:
+    return check.continuous and (check.at == 0 or check.during == (0, 0))
+
+
+def _bare_lengths(stated: list[StatedFigure], brief: Brief) -> dict[str, float]:
+    return {
+        source: bare_length(p.text for p in brief.passages if p.source == source)
+        for source in {passage.source for passage, _ in stated}
+    }
+
+
+def _giving(
+    number: ParameterValue, stated: list[StatedFigure], units: dict[str, float]
+) -> list[StatedFigure]:
+    return [each for each in stated if _supports(each, number, units[each[0].source])]
+
+
+def _supports(stated: StatedFigure, number: ParameterValue, unit: float) -> bool:
+    figure, name = stated[1], number.parameter
+    if "tolerance" in name:
+        if not figure.may_be_tolerance:
+            return False
+    elif figure.only_tolerance or {name, figure.bound} == {"min", "max"}:
+        return False
+    # Words such as "clockwise" and "below" carry these signs.
+    signs = (1, -1) if name in ("angle", "offset") else (1,)
+    return any(figure.gives(sign * number.value, number.dimension, unit) for sign in signs)
+
+
+def _require_named_axes(sides: SizeFigures, citations: list[FoundQuote]) -> None:
+    """Raises ProposalError where the brief puts a side of a `size` along another axis."""
+    for axis, stated in sides.items():
+        named = [_named_axes(each, citations) for each in stated]
+        if all(axes and axis not in axes for axes in named):
+            raise ProposalError(
+                f"its quotes put {_called(stated[0])} along {named[0][0]}, not {axis}"
+            )
+
+
+def unlikely_axes(sides: SizeFigures, citations: list[FoundQuote], up: str) -> Iterator[str]:
+    """Questions for the owner about sides on an odd axis. The object may lie flat or be square."""
+    for axis, stated in sides.items():
+        if any(_named_axes(each, citations) for each in stated):
+            continue
+        aspects = {figure.aspect for _, figure in stated}
+        twins = [other for other in sides if sides[other] == stated]
+        if aspects == {"height"} and axis != up:
+            where = f"{axis}, but {up} is up"
+        elif aspects == {"width"} and axis == up:
+            where = f"{axis}, which is up"
+        elif aspects == {"width"} and len(stated) == 1 and twins[1:2] == [axis]:
+            where = f"both {twins[0]} and {axis}"
+        else:
+            continue
+        yield f"It holds {_called(stated[0])} along {where}. Is that the right axis?"
+
+
+def _named_axes(stated: StatedFigure, citations: list[FoundQuote]) -> list[str]:
+    """The axes that the brief gives a figure, as in "2 m along x" or "its width runs along x"."""
+    passage, figure = stated
+    if passage.form != "picture" and (
+        own := re.match(rf"(?: \w+)?{_ALONG}", plain(passage.text)[figure.span[1] :])
+    ):
+        return [own[1]]
+    if figure.aspect is None:
+        return []
+    statement = re.compile(rf"\b{figure.aspect}(?: runs| lies| is)?{_ALONG}")
+    return [axis for each in citations for axis in statement.findall(plain(each.text))]
+
+
+def _called(stated: StatedFigure) -> str:
+    figure = stated[1]
+    return f"the {figure.aspect}, {figure.written}," if figure.aspect else figure.written

@@ -3,19 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from sceneproof.acceptance.result import Requirement
-from sceneproof.acceptance.runner import run_clause
-from sceneproof.advisers.groups import START, Group, grouped, groups_of
-from sceneproof.advisers.starter import measuring
-from sceneproof.advisers.starter.measuring import Candidate
-from sceneproof.advisers.writing import CommentedRequirement, RequirementIds, read_back
+from sceneproof.advisers import candidates
+from sceneproof.advisers.candidates import START, Candidate, Group, grouped, groups_of, try_out
+from sceneproof.advisers.writing import CommentedRequirement, RequirementIds
 from sceneproof.basics import wording
-from sceneproof.basics.errors import InputError
 from sceneproof.basics.progress import Progress
 from sceneproof.basics.statuses import Status
 from sceneproof.checks.context import Context
@@ -58,16 +53,16 @@ def choose(context: Context, progress: Progress) -> StarterContract:
     for step, group in enumerate(groups):
         progress("measuring", step, len(groups))
         title = group.select + f" ({len(group.members):,} of them)" * (len(group.members) > 1)
-        chooser.keep(title, measuring.placing(group, group in placed))
+        chooser.keep(title, candidates.placing(group, group in placed))
         if group in measured:
-            chooser.keep(title, measuring.support(group, measured, scene.up))
+            chooser.keep(title, candidates.support(group, measured, scene.up))
             chooser.keep(title, [{"check": "closed", "select": group.select}])
         moves = any(part.changes for part in group.parts)
         if scene.clock.duration and (group in measured or _moves_within(group, whole)):
-            chooser.keep(title, measuring.motion(group, scene))
+            chooser.keep(title, candidates.motion(group, scene))
             chooser.keep(title, chooser.speed(group) if moves else [])
     progress("measuring materials", 0, 1)
-    for index, (name, written) in enumerate(measuring.materials_used(context)):
+    for index, (name, written) in enumerate(candidates.materials_used(context)):
         if index == _MOST_MATERIALS:
             starter.notes.append(f"Only the {_MOST_MATERIALS} most used materials are held.")
             break
@@ -130,9 +125,9 @@ class _Chooser:
         self._context, self._names = context, RequirementIds()
         self.starter = StarterContract()
 
-    def keep(self, title: str, candidates: Iterable[Candidate], name: str | None = None) -> None:
-        for written in candidates:
-            row = self._try(written)
+    def keep(self, title: str, tried: Iterable[Candidate], name: str | None = None) -> None:
+        for written in tried:
+            row = try_out(written, self._context)
             if row is not None and row.status is Status.PASS:
                 steps = str(written.get("select", "")).replace("[0-9]", "").split("/")
                 subject = name or "-".join(steps[2:] or steps).replace("{isa:Gprim}", "gprim")
@@ -143,12 +138,7 @@ class _Chooser:
 
     def speed(self, group: Group) -> list[Candidate]:
         written: Candidate = {"check": "speed", "select": group.select}
-        row = self._try(written | {"max": _NO_LIMIT})
+        row = try_out(written | {"max": _NO_LIMIT}, self._context)
         if row is None or not isinstance(row.measured, float) or not 0 < row.measured < _NO_LIMIT:
             return []
         return [written | {"max": float(f"{row.measured * _SPEED_MARGIN:.3g}")}]
-
-    def _try(self, written: Candidate) -> Requirement | None:
-        with suppress(InputError):  # A size too large to write, say.
-            return run_clause(read_back({"id": "trial", **written}).clauses[0], self._context)
-        return None

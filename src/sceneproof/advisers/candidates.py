@@ -1,28 +1,38 @@
-"""Candidate requirements, read off a scene. The caller tries each before keeping it."""
+"""Candidate requirements, read off a scene's groups of objects, such as /World/Chair_*."""
 
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from pxr import Usd
 
-from sceneproof.advisers.groups import Group, selections
+from sceneproof.acceptance.result import Requirement
+from sceneproof.acceptance.runner import run_clause
+from sceneproof.advisers.writing import read_back
 from sceneproof.basics import wording
+from sceneproof.basics.errors import InputError
 from sceneproof.checks.context import Context
 from sceneproof.checks.parameters import MILLIMETRE
+from sceneproof.checks.suspects.objects import objects_of
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import union
+from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.tolerances import ROUNDOFF, SLACK
+from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_of, form_of
 from sceneproof.scene.scene import Scene
+from sceneproof.scene.selection import Subject
 from sceneproof.scene.shading.base_color import Constant
 from sceneproof.scene.shapes import PolygonMesh, Surface
 
+START = Span(0.0, 0.0)
 Candidate = dict[str, Any]
-
 _MOMENTS = (0.0, 0.13, 0.29, 0.41, 0.53, 0.67, 0.83, 1.0)
 """Shares of the animation. Uneven, so that no cycle is always met at the same point."""
 _REACH = 0.01
@@ -30,6 +40,64 @@ _REACH = 0.01
 _FAR_SHARE = 1e-5
 """The least tolerance, as a share of the distance from the origin."""
 _MOST_SUPPORTS, _MOST_PATHS, _MOST_SAMPLED = 4, 6, 200
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    select: str
+    members: list[Subject]
+
+    @property
+    def parts(self) -> list[Part]:
+        return [part for member in self.members for part in member.parts]
+
+    @cached_property
+    def boxes(self) -> Floats:
+        """One for each member, at time 0."""
+        boxes = boxes_of(self.parts, 0.0)
+        ends = np.cumsum([len(member.parts) for member in self.members])
+        return np.array([union(each) for each in np.split(boxes, ends[:-1])])
+
+
+def require_measurable(scene: Scene, complaint: str, verb: str) -> None:
+    """The error gives the first fault of the scene's files, or else asks to `verb` another."""
+    if scene.bounds is None:
+        causes = (f": {each.subject} {each.message}." for each in scene.bundle.problems)
+        raise InputError(complaint + next(causes, f". {verb} a scene that does."))
+
+
+def groups_of(context: Context) -> list[Group]:
+    """The groups of all objects that can be measured at time 0."""
+    found = objects_of(context.scene)
+    return grouped((each.path for each in (*found.objects, *found.rest) if each.parts), context)
+
+
+def grouped(names: Iterable[str], context: Context) -> list[Group]:
+    groups = []
+    for select in selections(names, context):
+        subjects = context.select(context.scene, select, START, False).subjects
+        if members := [each for each in subjects if each.parts]:
+            groups.append(Group(select, members))
+    return groups
+
+
+def selections(names: Iterable[str], context: Context) -> list[str]:
+    """A few expressions that select exactly those prims. An instance stands for its instancer."""
+    series: dict[str, dict[str, None]] = {}
+    for name in names:
+        path = name.partition("[")[0]
+        series.setdefault(re.sub(r"\d+", "*", path), {})[path] = None
+    found: list[str] = []
+    for pattern, paths in series.items():
+        tried = (pattern, pattern.replace("*", "[0-9]*")) if len(paths) > 1 else ()
+        exact = next((each for each in tried if _matched(each, context) == set(paths)), None)
+        found += [exact] if exact else paths
+    return found
+
+
+def _matched(pattern: str, context: Context) -> set[str]:
+    subjects = context.select(context.scene, pattern, START, False).subjects
+    return {each.path.partition("[")[0] for each in subjects}
 
 
 class Gauge:
@@ -50,6 +118,14 @@ class Gauge:
         usual = self._digits == 3
         tolerance = {} if usual else {"tolerance": wording.length(self.tolerance)}
         return {"check": kind, "select": select, **parameters, **tolerance}
+
+
+def try_out(written: Candidate, context: Context) -> Requirement | None:
+    """The candidate's row, or None if no contract could hold it, as with too large a size."""
+    try:
+        return run_clause(read_back({"id": "trial", **written}).clauses[0], context)
+    except InputError:
+        return None
 
 
 def placing(group: Group, one_by_one: bool) -> Iterator[Candidate]:

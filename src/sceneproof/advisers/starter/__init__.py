@@ -1,1 +1,0 @@
-"""A first contract, measured off a scene that is known to be good."""
