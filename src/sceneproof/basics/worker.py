@@ -164,7 +164,7 @@ class Worker:
             self._connection.send_bytes(request)
             value: Value
             value, error = self._await_answer(progress)
-        except (EOFError, ConnectionError):
+        except (EOFError, OSError):  # The latter if it died within a message.
             raise WorkerFailure("died", exit_code=self.close()) from None
         except KeyboardInterrupt:
             self._interrupt()
@@ -206,7 +206,7 @@ class Worker:
         if self._foreground:
             self.send_signal(signal.SIGINT)
             due = time.monotonic() + _GRACE_SECONDS
-            with suppress(EOFError, ConnectionError, KeyboardInterrupt):
+            with suppress(EOFError, OSError, KeyboardInterrupt):
                 while self._connection.poll(due - time.monotonic()):
                     if self._connection.recv()[0] == "answer":
                         break
@@ -290,7 +290,8 @@ def _answer(request: bytes) -> None:
             _send("timed", seconds)
             # Except on Linux, a hang could outlive the caller. This watchdog needs no GIL.
             nowhere = open(os.devnull, "w")  # noqa: PTH123, SIM115 (the watchdog holds it)
-            faulthandler.dump_traceback_later(seconds + _GRACE_SECONDS, exit=True, file=nowhere)
+            patience = min(seconds + _GRACE_SECONDS, threading.TIMEOUT_MAX / 2)
+            faulthandler.dump_traceback_later(patience, exit=True, file=nowhere)
         try:
             value = task()
         finally:

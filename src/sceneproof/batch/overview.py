@@ -14,7 +14,7 @@ from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status, Verdict
 from sceneproof.report import pages, text
 from sceneproof.report.agenda import holds_back, is_open, required_points
-from sceneproof.report.junit import OUTCOMES, JUnitCase, render_cases
+from sceneproof.report.ci import OUTCOMES, JUnitCase, render_cases
 
 _MOST_POINTS, _LONGEST_POINT, _MOST_IDS = 3, 400, 50
 _FORMULA_MARKS = ("=", "+", "-", "@")

@@ -222,7 +222,7 @@ def export(folder: WorldFolder, out: Path, /, *, driven_by: str | None = None) -
 
 
 def step_line(record: "StepRecord") -> str:
-    from sceneproof.report.run_steps import StepSummary
+    from sceneproof.report.run_page import StepSummary
 
     seen, line = record.observation, f"step {record.step}: {StepSummary.of(record).summary}"
     if seen.refused:

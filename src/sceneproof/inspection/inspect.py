@@ -8,8 +8,7 @@ from pathlib import Path
 
 from pxr import Usd
 
-from sceneproof.acceptance.inventory import conversion_of
-from sceneproof.acceptance.opening import open_scene
+from sceneproof.acceptance.opening import conversion_of, open_scene
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.inspection.prims import SHADING_TYPES, Describer, custom_attributes, traits, triple
 from sceneproof.inspection.records import AttributeUse, Branch, Inspection, Remark, Selected

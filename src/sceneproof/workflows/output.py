@@ -41,8 +41,7 @@ def write_result(
     progress: Progress = silent,
 ) -> None:
     """`curves` go by the id of their finding, and `files` by their path within `out`."""
-    from sceneproof.report.attachments import attach
-    from sceneproof.report.exhibits import Exhibits
+    from sceneproof.report.exhibits import Exhibits, attach
     from sceneproof.report.html import render_report
 
     require_usable(out, None)
@@ -122,9 +121,7 @@ class CiFiles:
     def write(self, result: Result, only_existing: bool = False) -> None:
         if not self._paths:
             return
-        from sceneproof.report.junit import render_junit
-        from sceneproof.report.markdown import render_markdown
-        from sceneproof.report.sarif import render_sarif
+        from sceneproof.report.ci import render_junit, render_markdown, render_sarif
 
         named, here = (self.bundle_root or Path()) / self.scene, Path.cwd().resolve()
         root = (self.bundle_root or named.resolve().parent).resolve()

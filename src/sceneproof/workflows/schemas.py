@@ -11,7 +11,7 @@ from sceneproof.acceptance.declared import Declarations, DeclaredItem
 from sceneproof.acceptance.result import Result
 from sceneproof.checks.base import Check
 from sceneproof.checks.registry import RULES
-from sceneproof.review.engine_results import EngineResults
+from sceneproof.review.imports import EngineResults
 
 NAMES = ("contract", "declared", "engine-results", "result")
 _DIALECT = "https://json-schema.org/draft/2020-12/schema"

@@ -22,8 +22,14 @@ _UNITS = {
     for dimension in (LENGTH, ANGLE, TIME, SPEED)
     for unit, factor in dimension.units.items()
 } | {"minute": (TIME.name, 60.0), "hour": (TIME.name, 3600.0), "hours": (TIME.name, 3600.0)}
+_UNITS |= {"%": ("other", 0.01), "percent": ("other", 0.01)}
+_UNITS |= dict.fromkeys(
+    ("kg", "g", "t", "lb", "n", "kn", "w", "kw", "v", "l", "bar", "rpm", "hz", "fps", "°c", "m²"),
+    ("other", 1.0),
+)
 _COUNTING = "zero one two three four five six seven eight nine ten eleven twelve"
 _WORDS: dict[str, float] = {word: value for value, word in enumerate(_COUNTING.split())}
+_WORDS |= {"twenty": 20, "both": 2, "once": 1, "twice": 2, "half": 0.5, "dozen": 12}
 _FIGURE = re.compile(
     r"(?:(?<![a-z\d_.])(?<![a-z]-)|(?<=[\dm]x))"
     r"(?P<number>(?:(?<![\w/+])-)?(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)(?:\.\d+)?|(?:\d+ )?\d+/[1-9]\d*"
@@ -115,14 +121,6 @@ def locate(quote: str, text: str) -> tuple[int, int] | None:
     before = r"(?<![0-9a-z])(?<!\d[.,])" + (r"(?<![-.])" if words[0].isdigit() else "")
     found = re.search(rf"{before}{re.escape(words)}(?![0-9a-z]|[.,]\d)", plain(text))
     return found.span() if found else None
-
-
-_UNITS |= {"%": ("other", 0.01), "percent": ("other", 0.01)}
-_UNITS |= dict.fromkeys(
-    ("kg", "g", "t", "lb", "n", "kn", "w", "kw", "v", "l", "bar", "rpm", "hz", "fps", "°c", "m²"),
-    ("other", 1.0),
-)
-_WORDS |= {"twenty": 20, "both": 2, "once": 1, "twice": 2, "half": 0.5, "dozen": 12}
 
 
 @dataclass(frozen=True)
