@@ -157,6 +157,26 @@ def test_a_shape_does_not_outlive_its_primvars_or_subsets(tmp_path):
         assert scene.layout.parts[0].shape.triangles is before.triangles
 
 
+def test_an_edit_to_a_value_clip_is_noticed(tmp_path):
+    clip = Sdf.Layer.CreateNew(str(tmp_path / "clip.usda"))
+    holder = Sdf.CreatePrimInLayer(clip, "/Box")
+    shift = Sdf.AttributeSpec(holder, "xformOp:translate", Sdf.ValueTypeNames.Double3).path
+    clip.SetTimeSample(shift, 0, Gf.Vec3d(0, 0, 0))
+    clip.SetTimeSample(shift, 10, Gf.Vec3d(1, 0, 0))
+    stage = Usd.Stage.Open(str(write_scene(tmp_path / "scene.usda", box("Box"))))
+    prim = stage.GetPrimAtPath("/World/Box")
+    UsdGeom.Xformable(prim).AddTranslateOp()
+    clips = Usd.ClipsAPI(prim)
+    clips.SetClipAssetPaths(["./clip.usda"])
+    clips.SetClipPrimPath("/Box")
+    clips.SetClipActive([(0, 0)])
+    scene = Scene.of_stage(stage)
+    before = facts(scene)
+    assert scene.refreshed() is scene
+    clip.SetTimeSample(shift, 10, Gf.Vec3d(5, 0, 0))
+    assert before != facts(scene.refreshed()) == facts(Scene.of_stage(stage))
+
+
 def test_references_to_one_asset_share_their_triangles(tmp_path):
     shapes = {part.path: part.shape for part in Scene.of_stage(open_world(tmp_path)).layout.parts}
     assert shapes["/World/A/Body/Lid"].triangles is shapes["/World/B/Body/Lid"].triangles

@@ -23,7 +23,6 @@ from sceneproof.geometry.tolerances import MATRIX_ROUNDING, TESSELLATION_SHARE
 from sceneproof.geometry.topology import area_vectors, has_three_corners, island_rows
 from sceneproof.physics import convex
 from sceneproof.physics.convex import Hull
-from sceneproof.physics.decomposition import decomposed
 from sceneproof.scene.shapes import Form, Primitive
 
 _ONE_TRIANGLE = np.array([[0, 1, 2]])
@@ -74,7 +73,7 @@ class MeshComponent:
         hulls = hulls or convex.patches(self._mesh, self._closed, self._near)
         if hulls is None:
             self.decomposed = True
-            pieces = decomposed(self._local)
+            pieces = convex.decomposed(self._local)
             hulls = [Hull(transform(each, self._matrix), False) for each in pieces]
         self.hulls = hulls or self.hulls
         return True
@@ -193,6 +192,5 @@ def _analytic(form: Primitive, matrix: Floats) -> AnalyticShape | None:
         return AnalyticShape("cylinder", size, centre, axes) if is_round and shape.height else None
     if is_round and is_even:
         return AnalyticShape("capsule" if shape.height else "sphere", size, centre, axes)
-    return (
-        None if shape.height else AnalyticShape("ellipsoid", tuple(radius * scales), centre, axes)
-    )
+    radii = tuple(radius * scales)
+    return None if shape.height else AnalyticShape("ellipsoid", radii, centre, axes)

@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
+import os
+import sys
+from contextlib import suppress
 from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from manifold3d import Manifold, Mesh64
 
+from sceneproof.basics.errors import WriteError
+from sceneproof.basics.files import write_whole
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_gaps, box_of
 from sceneproof.geometry.mesh import TriMesh
@@ -25,6 +34,7 @@ _SAME_SHARE = 1e-5
 """Areas or volumes that differ by less than this share are equal."""
 _SKIN_SHARE = 1e-5
 """Of a flat piece's size: the thickness that lets the engine take it for a solid."""
+_COACD_SETTINGS = {"threshold": 0.03, "mcts_iterations": 40, "mcts_nodes": 10, "seed": 0}
 
 
 @dataclass(frozen=True)
@@ -111,9 +121,8 @@ def _by_plane(vertices: Floats) -> list[Floats]:
     normals = area_vectors(vertices)
     normals /= np.linalg.norm(normals, axis=1, keepdims=True)
     offsets = np.einsum("ij,ij->i", normals, vertices[:, 0] - vertices[0, 0])
-    planes = (
-        np.column_stack((normals, offsets / np.ptp(vertices, axis=(0, 1)).max())).round(4) + 0.0
-    )
+    size = np.ptp(vertices, axis=(0, 1)).max()
+    planes = np.column_stack((normals, offsets / size)).round(4) + 0.0
     _, labels, counts = np.unique(planes, axis=0, return_inverse=True, return_counts=True)
     labels = np.where(counts[labels] >= _MANY_IN_PLANE, labels, -1).ravel()
     return [vertices[labels == label] for label in np.unique(labels)]
@@ -148,3 +157,36 @@ def _thickened(points: Floats) -> Floats:
         if np.ptp(centred @ axis) < skin:
             return np.vstack((points + axis * skin / 2, points - axis * skin / 2))
     return points
+
+
+def cache_folder() -> Path:
+    if named := os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA"):
+        return Path(named) / "sceneproof" / "convex"
+    usual = "Library/Caches" if sys.platform == "darwin" else ".cache"
+    return Path.home() / usual / "sceneproof" / "convex"
+
+
+def decomposed(mesh: TriMesh) -> list[Floats]:
+    """The corners of CoACD's approximate pieces, cached on disk because they take seconds.
+
+    Give the mesh's own coordinates, so that copies share a file.
+    """
+    import coacd
+
+    points, triangles = mesh.points, mesh.triangles.astype(np.int64)
+    recipe = json.dumps([_COACD_SETTINGS, metadata.version("coacd"), len(points)]).encode()
+    key = hashlib.sha256(recipe + points.tobytes() + triangles.tobytes())
+    path = cache_folder() / f"{key.hexdigest()}.json"
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        stored = json.loads(path.read_bytes())
+        pieces = [np.array(each, dtype=np.float64).reshape(-1, 3) for each in stored["pieces"]]
+        sound = all(len(each) >= 4 and np.isfinite(each).all() for each in pieces)
+        if stored["sceneproof"] == 1 and pieces and sound:
+            return pieces
+    coacd.set_log_level("off")
+    found = coacd.run_coacd(coacd.Mesh(points, triangles), **_COACD_SETTINGS)
+    pieces = [np.array(corners) for corners, _ in found if len(corners) >= 4]
+    record = {"sceneproof": 1, "pieces": [each.tolist() for each in pieces]}
+    with suppress(WriteError):  # A cache that cannot be written only costs time.
+        write_whole(path, json.dumps(record).encode())
+    return pieces

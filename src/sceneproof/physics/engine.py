@@ -1,21 +1,20 @@
-"""Stepping a model through time."""
+"""Steps a model through time, with hard contacts, drives and kinematic bodies."""
 
 from __future__ import annotations
 
 import math
+from dataclasses import astuple
 from typing import Any
 
 import mujoco
 import numpy as np
 
 from sceneproof.basics import wording
-from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.arrays import Flags, Floats
 from sceneproof.geometry.boxes import transform
-from sceneproof.physics.components import MeshComponent
-from sceneproof.physics.contacts import ContactSolver
 from sceneproof.physics.convex import THICKEST_SKIN
 from sceneproof.physics.model import EngineModel
-from sceneproof.physics.world import EARTH_GRAVITY
+from sceneproof.physics.world import DEFAULT_FRICTION, EARTH_GRAVITY
 from sceneproof.scene.kinematics import Untranslatable
 
 _MOST_EASING_STEPS = 150
@@ -24,6 +23,13 @@ _FIRMEST_DRIVE = 1e6
 _RETRIES = 3
 _RETRY_OFFSET = np.array([1.0, 0.6, 0.3]) * 1e-7
 _FATAL_WARNINGS = ("CONTACTFULL", "CNSTRFULL", "BADQPOS", "BADQVEL", "BADQACC")
+_LEAST_FRICTION = 1e-5
+_RECOVERY = 0.2
+"""The share of an overlap that is undone in one step."""
+_SLIPPING = 5e-5
+"""Metres a second. Faster sliding gets dynamic friction."""
+_BOUNCING = 0.1
+"""Metres a second. Slower impacts do not bounce, or nothing would come to rest."""
 
 
 class Engine:
@@ -31,9 +37,8 @@ class Engine:
         self.model, self._compiled = model, model.compiled
         self.data: Any = mujoco.MjData(model.compiled)
         # Undoing an overlap at this speed throws nothing higher than the accuracy.
-        self._contacts = ContactSolver(
-            model, self.data, math.sqrt(2 * EARTH_GRAVITY * model.accuracy)
-        )
+        recovery = math.sqrt(2 * EARTH_GRAVITY * model.accuracy)
+        self._contacts = _ContactSolver(model, self.data, recovery)
         self.sizes: Floats = np.array([body.size for body in model.world.bodies])
         self._radii = np.zeros(model.compiled.nbody)
         self._radii[model.ids] = self.sizes
@@ -104,7 +109,7 @@ class Engine:
 
     def ease_apart(self, within: float) -> None:
         """Undo the overlaps of the start without giving anything speed."""
-        data, easing = self.data, ContactSolver(self.model, self.data, np.inf)
+        data, easing = self.data, _ContactSolver(self.model, self.data, np.inf)
         self._lift_sheets()
         self._compiled.opt.gravity[:] = 0
         for _ in range(_MOST_EASING_STEPS):
@@ -119,19 +124,11 @@ class Engine:
     def _lift_sheets(self) -> None:
         """A sheet that lies in the plane of another is taken to lie on top of it."""
         world, model = self.model.world, self._compiled
-        up = -world.gravity / np.linalg.norm(world.gravity)
-        sheets = {
-            collider.body
-            for collider in world.colliders
-            if any(
-                isinstance(component, MeshComponent) and not component.volume
-                for component in collider.components
-            )
-        }
+        sheets = {each.body for each in world.colliders if not all(x.volume for x in each.meshes)}
         for body, number in zip(world.bodies, self.model.ids, strict=True):
             if body in sheets:
                 at = model.jnt_qposadr[model.body_jntadr[number]]
-                self.data.qpos[at : at + 3] += up * 1.5 * THICKEST_SKIN
+                self.data.qpos[at : at + 3] -= world.down * 1.5 * THICKEST_SKIN
         self.update()
 
     def launch(self) -> None:
@@ -139,10 +136,8 @@ class Engine:
         model, data = self._compiled, self.data
         momentum, velocities = np.zeros(model.nv), np.zeros((1, model.nv))
         for body, number in zip(self.model.world.bodies, self.model.ids, strict=True):
-            push, twist = (
-                body.inertia.mass * body.velocity,
-                body.inertia.tensor @ body.angular_velocity,
-            )
+            push = body.inertia.mass * body.velocity
+            twist = body.inertia.tensor @ body.angular_velocity
             mujoco.mj_applyFT(model, data, push, twist, data.xipos[number], number, momentum)
         mujoco.mj_solveM(model, data, velocities, momentum[None])
         data.qvel[:] = velocities[0]
@@ -188,3 +183,107 @@ class Engine:
             firmness /= model.dof_invweight0[dof] if drive.per_inertia else 1.0
             firmness = min(firmness, _FIRMEST_DRIVE * model.dof_M0[dof])
             data.efc_D[row], data.efc_R[row] = firmness, 1 / firmness
+
+
+class _ContactSolver:
+    """Hard contacts with Coulomb friction and restitution, in place of MuJoCo's springy ones."""
+
+    def __init__(self, model: EngineModel, data: Any, fastest_recovery: float) -> None:
+        self._model, self._data, self._fastest = model, data, fastest_recovery
+        colliders = model.world.colliders
+        coefficients = np.array([astuple(each.material) for each in colliders], np.float64)
+        self._coefficients = coefficients.reshape(-1, 3)[model.collider_of]
+        self._slides = bool((self._coefficients[:, 0] > self._coefficients[:, 1]).any())
+        self._filtered = np.array([a * len(colliders) + b for a, b in model.world.filtered])
+        self._rebounds: dict[tuple[int, int], float] = {}
+
+    def prepare(self, frictionless: bool = False) -> None:
+        """Between the two halves of a step, set each contact's friction and target velocity."""
+        data, step = self._data, self._model.step
+        rebounds, self._rebounds = self._rebounds, {}
+        if not data.ncon:
+            return
+        contact = data.contact
+        slips = self._slips()
+        self._ignore_seams()
+        if len(self._filtered):
+            pairs = np.sort(self._model.collider_of[contact.geom], axis=1)
+            codes = pairs @ (len(self._model.world.colliders), 1)
+            contact.exclude[np.isin(codes, self._filtered)] = 1
+        sides = self._coefficients[contact.geom]
+        mixed = np.where(np.isnan(sides), sides[:, ::-1], sides).mean(axis=1)
+        defaults = DEFAULT_FRICTION, DEFAULT_FRICTION, 0
+        static, dynamic, restitution = np.where(np.isnan(mixed), defaults, mixed).T
+        friction = np.where(slips > _SLIPPING, dynamic, static) if self._slides else static
+        friction = np.maximum(friction * (not frictionless), _LEAST_FRICTION)
+        contact.friction[:, :2] = friction[:, None]
+        contact.efc_address[:] = -1
+        self._rebuild()
+        active = (contact.efc_address >= 0) & (contact.exclude == 0)
+        if not active.any():
+            return
+        rows, gaps = contact.efc_address[active], contact.dist[active]
+        velocities = data.efc_vel
+        recovery = np.minimum(-gaps * _RECOVERY / step, self._fastest)
+        wanted = np.where(gaps > 0, -gaps / step, recovery)
+        if restitution.any():
+            wanted = self._bounced(wanted, active, restitution[active], rebounds)
+        # A convex solver lifts what slides. De Saxcé's term takes that lift away again.
+        wanted -= friction[active] * slips[active]
+        data.efc_aref[rows] = (wanted - velocities[rows]) / step
+        for across in (rows + 1, rows + 2):
+            data.efc_aref[across] = -velocities[across] / step
+
+    def _ignore_seams(self) -> None:
+        """The edge of the next floor tile is no obstacle to what slides towards it."""
+        data, accuracy = self._data, self._model.accuracy
+        contact = data.contact
+        ahead = np.flatnonzero((contact.dist > -accuracy) & (contact.efc_address >= 0))
+        ahead = ahead[data.efc_vel[contact.efc_address[ahead]] < -_SLIPPING]
+        if not len(ahead):
+            return
+        bodies = self._model.compiled.geom_bodyid[contact.geom]
+        bearing = np.flatnonzero(contact.dist <= accuracy)
+        normals, positions = contact.frame[:, :3], contact.pos
+        one, other = np.nonzero(
+            (bodies[ahead].max(axis=1)[:, None] == bodies[bearing].max(axis=1))
+            & (np.abs(normals[ahead] @ normals[bearing].T) < 0.9)
+        )
+        one, other = ahead[one], bearing[other]
+        heights = ((positions[one] - positions[other]) * normals[other]).sum(axis=1)
+        level = np.abs(heights) < accuracy
+        # A real wall also meets the body above the floor, and a floor bears it all along.
+        speeds = np.abs(data.efc_vel[contact.efc_address])
+        bears = speeds[other] < speeds[one]
+        closes = contact.dist[one] > -accuracy / 10
+        contact.exclude[one[level & bears & closes & (self._slips()[other] > _SLIPPING)]] = 1
+
+    def _bounced(
+        self, wanted: Floats, active: Flags, restitution: Floats, rebounds: dict[Any, float]
+    ) -> Floats:
+        """One step closes the gap, and the next leaves at a share of the speed of arrival."""
+        contact = self._data.contact
+        speeds = -self._data.efc_vel[contact.efc_address[active]]
+        pairs = [(a, b) for a, b in contact.geom[active].tolist()]
+        touching = contact.dist[active] < 0.1 * speeds.clip(_BOUNCING) * self._model.step
+        hits = (speeds > _BOUNCING) & (speeds > -wanted) & (restitution > 0)
+        for index, pair in enumerate(pairs):
+            if touching[index] and (hits[index] or pair in rebounds):
+                wanted[index] = rebounds.get(pair, restitution[index] * speeds[index])
+            elif hits[index]:
+                self._rebounds[pair] = restitution[index] * speeds[index]
+        return wanted
+
+    def _slips(self) -> Floats:
+        data = self._data
+        rows = data.contact.efc_address
+        if not (rows >= 0).any():
+            return np.zeros(len(rows))
+        return np.asarray(np.hypot(data.efc_vel[rows + 1], data.efc_vel[rows + 2]) * (rows >= 0))
+
+    def _rebuild(self) -> None:
+        model, data = self._model.compiled, self._data
+        mujoco.mj_makeConstraint(model, data)
+        mujoco.mj_island(model, data)
+        mujoco.mj_projectConstraint(model, data)
+        mujoco.mj_referenceConstraint(model, data)

@@ -50,9 +50,7 @@ class EngineModel:
             raise Untranslatable(f"MuJoCo refuses it: {' '.join(str(error).split())}") from error
         geoms.sort(key=lambda each: each[0].id)
         self.collider_of = np.array([number for _, number, _ in geoms], dtype=np.int64)
-        self.approximated: list[MeshComponent | None] = [
-            approximated for _, _, approximated in geoms
-        ]
+        self.approximated = [approximated for _, _, approximated in geoms]
         """For each geom that only approximates a mesh, that mesh."""
         self.ellipsoids = self.compiled.geom_type == int(mujoco.mjtGeom.mjGEOM_ELLIPSOID)
         self.ids = np.array([self._specs[body].id for body in world.bodies])
@@ -72,9 +70,7 @@ class EngineModel:
         option.cone, option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 10
         option.tolerance, option.ccd_iterations = _SOLVER_TOLERANCE, 100
         # A curved shape acts as if it had facets about as wide as the root of this.
-        option.ccd_tolerance = min(
-            max((2 * self.accuracy) ** 2, _FINEST_CONTACT), _COARSEST_CONTACT
-        )
+        option.ccd_tolerance = np.clip((2 * self.accuracy) ** 2, _FINEST_CONTACT, _COARSEST_CONTACT)
         option.disableflags = int(off.mjDSBL_FILTERPARENT) | int(off.mjDSBL_AUTORESET)
         if any(joint.drive for joint in self.world.joints):
             option.disableflags |= int(off.mjDSBL_ISLAND)  # Islands copy what drives then set.
@@ -89,14 +85,10 @@ class EngineModel:
                 added.mass, added.inertia, added.iquat = heavy, [heavy * 100] * 3, [1, 0, 0, 0]
                 added.add_freejoint()
         # A loop is best closed by a joint that only holds two points together.
-        waiting = sorted(
-            self.world.joints, key=lambda j: not (j.drive or j.limited or j.kind == "slide")
-        )
+        waiting = sorted(self.world.joints, key=_can_close_loop)
         while waiting or free:
-            joint = next(
-                (j for j in waiting if any(b in self._specs for b in self._bodies_of(j))), None
-            )
-            if joint is None:
+            attached = (j for j in waiting if any(b in self._specs for b in self._bodies_of(j)))
+            if (joint := next(attached, None)) is None:
                 self._add_body(free.pop(0), None).add_freejoint()
                 continue
             waiting.remove(joint)
@@ -147,7 +139,7 @@ class EngineModel:
             self._driven.append((joint, added))
 
     def _close_loop(self, joint: Joint) -> None:
-        if joint.drive or joint.limited or joint.kind == "slide":
+        if not _can_close_loop(joint):
             raise Untranslatable(
                 f"{joint.name} closes a loop of joints, where it can have no slide, limit or "
                 "drive; leave one revolute, spherical or fixed joint of the loop plain"
@@ -195,6 +187,10 @@ class EngineModel:
                 geom = body.add_geom(type=kind, meshname=mesh.name, pos=middle - origin, **shared)
                 geoms.append((geom, None if hull.exact else component))
         return geoms
+
+
+def _can_close_loop(joint: Joint) -> bool:
+    return not (joint.drive or joint.limited or joint.kind == "slide")
 
 
 def _origin(body: RigidBody | None) -> Floats:

@@ -1,4 +1,7 @@
-"""Authored gravity, mass and friction, and what is assumed in their place."""
+"""Authored gravity, mass and friction, and what is assumed in their place.
+
+Mass and inertia come from the true triangles, never from their convex pieces.
+"""
 
 from __future__ import annotations
 
@@ -12,17 +15,19 @@ from pxr import Usd, UsdGeom, UsdShade
 
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import transform
+from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.motion import rotations
-from sceneproof.physics import inertia
+from sceneproof.geometry.topology import area_vectors
 from sceneproof.physics.components import triangles_of
-from sceneproof.physics.inertia import Inertia
-from sceneproof.physics.world import EARTH_GRAVITY, Assumptions, PhysicsMaterial
+from sceneproof.physics.world import EARTH_GRAVITY, Assumptions, Inertia, PhysicsMaterial
 from sceneproof.scene.kinematics import PhysicsAttributes, Untranslatable, rotation_of
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import form_of
 from sceneproof.scene.scene import Scene
 
 DEFAULT_DENSITY = 1000.0
+_SHEET_THICKNESS = 1e-3
+"""Metres: the thickness that gives an open mesh its mass."""
 
 
 class PhysicalProperties(PhysicsAttributes):
@@ -54,10 +59,8 @@ class PhysicalProperties(PhysicsAttributes):
         return np.asarray(direction / np.linalg.norm(direction) * size * self.metres)
 
     def material(self, prim: Usd.Prim) -> PhysicsMaterial:
-        static, dynamic, restitution = (
-            self._of_material(prim, name)
-            for name in ("staticFriction", "dynamicFriction", "restitution")
-        )
+        names = ("staticFriction", "dynamicFriction", "restitution")
+        static, dynamic, restitution = (self._of_material(prim, name) for name in names)
         if static is None and dynamic is None:
             return PhysicsMaterial(restitution=restitution)
         larger = max(static or 0.0, dynamic or 0.0)
@@ -68,13 +71,10 @@ class PhysicalProperties(PhysicsAttributes):
         value = self.amount(material.GetPrim(), name) if material else None
         return self.amount(prim, name) if value is None else value
 
-    def inertia(self, top: Usd.Prim, parts: Sequence[Part], name: str) -> Inertia | None:
-        """Of the parts at and beneath a prim. What a prim authors overrides what is beneath it."""
-        return self._of_subtree(top, parts, name, False)
-
-    def _of_subtree(
-        self, prim: Usd.Prim, parts: Sequence[Part], name: str, has_mass: bool
+    def inertia(
+        self, prim: Usd.Prim, parts: Sequence[Part], name: str, has_mass: bool = False
     ) -> Inertia | None:
+        """Of the parts at and beneath a prim. What a prim authors overrides what is beneath it."""
         mass, path = self.amount(prim, "mass"), prim.GetPath()
         has_mass = has_mass or bool(mass)
         pieces, beneath = [], dict[Any, list[Part]]()
@@ -86,12 +86,12 @@ class PhysicalProperties(PhysicsAttributes):
                 beneath.setdefault(own.GetPrefixes()[path.pathElementCount], []).append(part)
         for child, members in beneath.items():
             below = self.scene.stage.GetPrimAtPath(child)
-            pieces.append(self._of_subtree(below, members, name, has_mass))
+            pieces.append(self.inertia(below, members, name, has_mass))
         if not (found := [each for each in pieces if each]):
             return None
         within = self._transforms.ComputeRelativeTransform(parts[0].prim, prim)[0]
         matrix = np.linalg.pinv(np.array(within)) @ parts[0].pose.at(self._time)
-        return self.overridden(inertia.combined(found), prim, matrix)
+        return self.overridden(_combined(found), prim, matrix)
 
     def overridden(self, whole: Inertia, prim: Usd.Prim, matrix: Floats) -> Inertia:
         if mass := self.amount(prim, "mass"):
@@ -114,7 +114,7 @@ class PhysicalProperties(PhysicsAttributes):
 
     def _of_part(self, part: Part, name: str, has_mass: bool) -> Inertia | None:
         mesh, points = triangles_of(form_of(part, self._time))
-        piece = inertia.of_mesh(mesh, transform(points, part.pose.at(self._time)))
+        piece = _mesh_inertia(mesh, transform(points, part.pose.at(self._time)))
         if piece is None:
             return None
         if not mesh.closed:
@@ -127,3 +127,34 @@ class PhysicalProperties(PhysicsAttributes):
         even = "the mass is spread evenly, unless a centre of mass is authored"
         self.assumed.add(even if has_mass else f"a density of {DEFAULT_DENSITY:g} kg/m³", name)
         return piece.with_mass(piece.mass * DEFAULT_DENSITY)
+
+
+def _combined(pieces: Sequence[Inertia]) -> Inertia:
+    mass = sum(each.mass for each in pieces)
+    centre = np.sum([each.mass * each.centre for each in pieces], axis=0) / mass
+    tensor = np.zeros((3, 3))
+    for each in pieces:
+        arm = each.centre - centre
+        tensor += each.tensor + each.mass * _tensor(np.outer(arm, arm))
+    return Inertia(mass, centre, tensor)
+
+
+def _mesh_inertia(mesh: TriMesh, points: Floats) -> Inertia | None:
+    """At a density of 1, posed by `points`. None if it has no area."""
+    origin = points.mean(axis=0)
+    vertices, sides = (points - origin)[mesh.triangles], mesh.shells.sides
+    volumes = np.linalg.det(vertices) / 6 * sides
+    volumes *= np.sign(volumes.sum())  # A mirror turns every face over.
+    sheets = np.linalg.norm(area_vectors(vertices), axis=1) * _SHEET_THICKNESS * (sides == 0)
+    mass = float(volumes.sum() + sheets.sum())
+    if not mass > 0:
+        return None
+    sums = vertices.sum(axis=1)
+    centre = (volumes / 4 + sheets / 3) @ sums / mass
+    weights = volumes / 20 + sheets / 12
+    second = np.einsum("t,tki,tkj->ij", weights, vertices, vertices) + (sums.T * weights) @ sums
+    return Inertia(mass, origin + centre, _tensor(second - mass * np.outer(centre, centre)))
+
+
+def _tensor(second_moment: Floats) -> Floats:
+    return np.asarray(np.trace(second_moment) * np.eye(3) - second_moment)

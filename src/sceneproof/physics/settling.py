@@ -13,7 +13,6 @@ from sceneproof.basics.errors import LimitError
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_gaps, transform, union
 from sceneproof.geometry.tolerances import ROUNDOFF
-from sceneproof.physics.balance import falls
 from sceneproof.physics.components import components_of, mesh_components, rounded, triangles_of
 from sceneproof.physics.displacement import Displacement, DisplacementReader
 from sceneproof.physics.properties import PhysicalProperties
@@ -48,11 +47,7 @@ class Settling:
 
 
 def settle(
-    scene: Scene,
-    subjects: Sequence[Subject],
-    seconds: float = 2.0,
-    tolerance: float = 0.001,
-    at: float = 0.0,
+    scene: Scene, subjects: Sequence[Subject], seconds: float, tolerance: float, at: float
 ) -> Settling:
     """Let go of the subjects together, each as one rigid body, from their poses at a time.
 
@@ -80,15 +75,11 @@ def settle(
         world.bodies.append(body)
         world.colliders += [_collider(part, body, properties, at) for part in parts]
     _round_off(world)
-    world.colliders += _surroundings(scene, subjects, world, properties, at)
+    world.colliders += _surroundings(subjects, world, properties, at)
     accuracy = min(max(tolerance / 20, _FINEST_ACCURACY), _COARSEST_ACCURACY)
     trajectory = run(world, seconds, _STEP, accuracy, settling=True)
-    reader = DisplacementReader(
-        world, trajectory, tolerance, [_points(each, at) for each in subjects]
-    )
-    holders = _holding_joints(scene, [subject.path for subject in subjects])
-    found = falls(trajectory.engine, reader.stayed)
-    moves = [reader.move(number, found.get(number), joint) for number, joint in enumerate(holders)]
+    reader = DisplacementReader(world, trajectory, tolerance, [_points(x, at) for x in subjects])
+    moves = reader.moves(_holding_joints(scene, [subject.path for subject in subjects]))
     simulated = f"Simulated by {trajectory.engine.name}; all but the subjects is fixed."
     return Settling(moves, [simulated, *world.assumed.sentences()])
 
@@ -131,7 +122,7 @@ def _collider(
 
 
 def _round_off(world: PhysicsWorld) -> None:
-    down = world.gravity / np.linalg.norm(world.gravity)
+    down = world.down
     for collider in world.colliders:
         if len(collider.components) == 1 and (smooth := rounded(collider.components[0], down)):
             collider.components = [smooth]
@@ -139,15 +130,11 @@ def _round_off(world: PhysicsWorld) -> None:
 
 
 def _surroundings(
-    scene: Scene,
-    subjects: Sequence[Subject],
-    world: PhysicsWorld,
-    properties: PhysicalProperties,
-    at: float,
+    subjects: Sequence[Subject], world: PhysicsWorld, properties: PhysicalProperties, at: float
 ) -> list[Collider]:
     taken = {(part.path, part.instance) for subject in subjects for part in subject.parts}
     parts = []
-    for part in scene.layout.parts:
+    for part in properties.scene.layout.parts:
         if (part.path, part.instance) in taken or not part.shown.at(at):
             continue
         if isinstance(part.shape, Surface):
@@ -159,9 +146,8 @@ def _surroundings(
     boxes, own = boxes_of(parts, at), np.array([body.box for body in world.bodies])
     near = np.zeros(len(parts), dtype=bool)
     for box in own:
-        fall = world.gravity / np.linalg.norm(world.gravity) * _LONGEST_FALL
         reach = _SIDEWAYS_REACH + np.ptp(box, axis=0).max()
-        near |= box_gaps(union(np.array([box, box + fall])), boxes) <= reach
+        near |= box_gaps(union(np.array([box, box + world.down * _LONGEST_FALL])), boxes) <= reach
     everything = union(np.concatenate((boxes, own)))
     found = []
     for index in np.flatnonzero(near).tolist():

@@ -16,8 +16,10 @@ from sceneproof.physics.components import MeshComponent
 from sceneproof.physics.world import DEFAULT_FRICTION, MissingEngine, PhysicsWorld
 
 if TYPE_CHECKING:
-    from sceneproof.physics.audit import SpuriousContact
     from sceneproof.physics.engine import Engine
+
+
+from sceneproof.geometry.boxes import box_of, corners, padded
 
 SAMPLE_INTERVAL = 0.004
 """Seconds from one sample of the motion to the next."""
@@ -29,6 +31,8 @@ _AT_REST = 4e-4
 
 Overlaps = dict[tuple[int, int], float]
 """The penetration depth of each pair of colliders."""
+_GRID = 10
+"""Contacts within so many times the accuracy of one already tested are not tested again."""
 
 
 @dataclass
@@ -100,7 +104,6 @@ def _refine(spurious: list[SpuriousContact]) -> bool:
 def _run_once(
     world: PhysicsWorld, seconds: float, step: float, accuracy: float, settling: bool
 ) -> Trajectory:
-    from sceneproof.physics.audit import ContactAudit
     from sceneproof.physics.engine import Engine
     from sceneproof.physics.model import EngineModel
 
@@ -109,7 +112,7 @@ def _run_once(
     steps = math.ceil(interval / step - ROUNDOFF)
     model = EngineModel(world, interval / steps, accuracy)
     engine = Engine(model)
-    data, audit = engine.data, ContactAudit(engine, accuracy)
+    data, audit = engine.data, _ContactAudit(engine, accuracy)
 
     def overlaps() -> Overlaps:
         pairs = np.sort(model.collider_of[data.contact.geom], axis=1).tolist()
@@ -127,9 +130,7 @@ def _run_once(
         positions[sample], orientations[sample] = engine.poses()
         if settling and sample >= 3 * _WINDOW and sample % _WINDOW == 0:
             recent = slice(sample - _WINDOW, sample + 1)
-            shifts, swings = (
-                np.ptp(each[recent], axis=0).max(1) for each in (positions, orientations)
-            )
+            shifts, swings = (np.ptp(x[recent], axis=0).max(1) for x in (positions, orientations))
             if (shifts + engine.sizes * swings).max() < _AT_REST * accuracy / seconds:
                 positions[sample:], orientations[sample:] = positions[sample], orientations[sample]
                 break
@@ -147,13 +148,11 @@ def _note_materials(world: PhysicsWorld, trajectory: Trajectory) -> None:
     """Note the assumed friction and restitution, but only of surfaces that touched."""
     for pair in trajectory.touches:
         sides = [world.colliders[number] for number in pair]
+        frictions = [(side.material.static, side.material.dynamic) for side in sides]
+        restitutions = [(side.material.restitution,) for side in sides]
         for noun, usual, values in (
-            (
-                "friction",
-                DEFAULT_FRICTION,
-                [(c.material.static, c.material.dynamic) for c in sides],
-            ),
-            ("restitution", 0, [(c.material.restitution,) for c in sides]),
+            ("friction", DEFAULT_FRICTION, frictions),
+            ("restitution", 0, restitutions),
         ):
             authored = [value for value in values if value[0] is not None]
             for side, value in zip(sides, values, strict=True):
@@ -164,8 +163,87 @@ def _note_materials(world: PhysicsWorld, trajectory: Trajectory) -> None:
                 elif len(set(authored)) > 1:
                     world.assumed.add(f"the mean {noun} where unlike surfaces meet", side.name)
         for side in sides:
-            if any(
-                isinstance(component, MeshComponent) and component.decomposed
-                for component in side.components
-            ):
+            if any(mesh.decomposed for mesh in side.meshes):
                 world.assumed.add("CoACD's convex pieces stand for the mesh", side.name)
+
+
+@dataclass(frozen=True)
+class SpuriousContact:
+    """A contact with a piece, where the mesh has nothing."""
+
+    component: MeshComponent
+    collider: int
+    other: int
+    time: float
+    near: Floats
+    """The box of the other collider, in the frame that the mesh had at the start."""
+
+
+class _ContactAudit:
+    """Tests a run's contacts with convex pieces against the meshes that they stand for."""
+
+    def __init__(self, engine: Engine, accuracy: float) -> None:
+        self._engine, self._accuracy = engine, accuracy
+        self._is_approximate = np.array([x is not None for x in engine.model.approximated], bool)
+        self._tested: set[tuple[int, ...]] = set()
+        self.spurious: list[SpuriousContact] = []
+        self.touches: dict[tuple[int, int], float] = {}
+        """When each pair of colliders first pressed on each other."""
+        self._pressing = b""
+
+    def inspect(self, pressed: bool = True) -> None:
+        """Test the contacts that bear a force or, without `pressed`, those that overlap."""
+        data, model = self._engine.data, self._engine.model
+        if not data.ncon:
+            return
+        contact = data.contact
+        rows = contact.efc_address
+        if pressed:
+            active = np.flatnonzero(rows >= 0)
+            active = active[data.efc_force[rows[active]] > 0]
+        else:
+            active = np.flatnonzero(contact.dist < -self._accuracy)
+        geoms = contact.geom[active]
+        if (pressing := geoms.tobytes()) != self._pressing:
+            self._pressing = pressing
+            for first, second in model.collider_of[geoms].tolist():
+                self.touches.setdefault((first, second), data.time)
+        for side in (0, 1):
+            if len(contacts := active[self._is_approximate[geoms[:, side]]]):
+                self.spurious += self._spurious(contacts, side)
+
+    def _spurious(self, contacts: Floats, side: int) -> Iterator[SpuriousContact]:
+        data, model = self._engine.data, self._engine.model
+        contact = data.contact
+        geoms, gaps = contact.geom[contacts], contact.dist[contacts]
+        towards = contact.frame[contacts, :3] * (1 - 2 * side)
+        surface = contact.pos[contacts] - towards * gaps[:, None] / 2
+        deepest = surface + towards * np.minimum(gaps, 0)[:, None]
+        positions = self._at_start(np.stack((surface, deepest), axis=1), geoms[:, side])
+        cells = np.floor(positions[:, 0] / (_GRID * self._accuracy)).astype(np.int64)
+        for index, key in enumerate(map(tuple, np.hstack((geoms, cells)).tolist())):
+            if key in self._tested:
+                continue
+            self._tested.add(key)
+            own, other = geoms[index, side], geoms[index, 1 - side]
+            component = model.approximated[own]
+            assert component is not None
+            probes = positions[index, : 1 + (gaps[index] < -self._accuracy)]
+            if not all(component.contains(point, self._accuracy) for point in probes):
+                first, second = model.collider_of[[own, other]].tolist()
+                yield SpuriousContact(component, first, second, data.time, self._box(other, own))
+
+    def _box(self, geom: int, seen_from: int) -> Floats:
+        data = self._engine.data
+        middle, half = self._engine.model.compiled.geom_aabb[geom].reshape(2, 3)
+        own = corners(np.array([middle - half, middle + half]))
+        positions = own @ data.geom_xmat[geom].reshape(3, 3).T + data.geom_xpos[geom]
+        box = box_of(self._at_start(positions[None], np.array([seen_from]))[0])
+        return padded(box, _GRID * self._accuracy)
+
+    def _at_start(self, positions: Floats, geoms: Floats) -> Floats:
+        """Points (k, n, 3) on k geoms, moved back to where the geoms were at the start."""
+        data, model = self._engine.data, self._engine.model
+        bodies = model.compiled.geom_bodyid[geoms]
+        own = (positions - data.xpos[bodies, None]) @ data.xmat[bodies].reshape(-1, 3, 3)
+        return np.asarray(own + model.origins[bodies, None])

@@ -10,8 +10,7 @@ from sceneproof.basics import wording
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import diagonal
 from sceneproof.geometry.motion.pose import Pose
-from sceneproof.physics.components import ConnectedComponent
-from sceneproof.physics.inertia import Inertia
+from sceneproof.physics.components import ConnectedComponent, MeshComponent
 from sceneproof.scene.kinematics import Joint
 
 EARTH_GRAVITY = 9.81
@@ -31,6 +30,21 @@ class PhysicsMaterial:
     static: float | None = None
     dynamic: float | None = None
     restitution: float | None = None
+
+
+@dataclass(frozen=True)
+class Inertia:
+    mass: float
+    centre: Floats
+    tensor: Floats
+    """About the centre, along the world's axes."""
+
+    def with_mass(self, mass: float) -> Inertia:
+        return Inertia(mass, self.centre, self.tensor * (mass / self.mass))
+
+    @staticmethod
+    def of_ball(mass: float, centre: Floats, radius: float) -> Inertia:
+        return Inertia(mass, centre, np.eye(3) * 0.4 * mass * radius**2)
 
 
 @dataclass(eq=False)
@@ -59,6 +73,10 @@ class Collider:
     material: PhysicsMaterial
     doubt: str | None = None
     """Why nothing that touches it can be judged. Reads on from what touches it."""
+
+    @property
+    def meshes(self) -> list[MeshComponent]:
+        return [each for each in self.components if isinstance(each, MeshComponent)]
 
 
 class Assumptions:
@@ -89,9 +107,12 @@ class PhysicsWorld:
     filtered: set[tuple[int, int]] = field(default_factory=set)
     """Pairs of colliders, by number, that pass through each other."""
 
+    @property
+    def down(self) -> Floats:
+        return self.gravity / np.linalg.norm(self.gravity)
 
-def too_intricate(world: PhysicsWorld, collider: int) -> str:
-    return (
-        f"{world.colliders[collider].name} is too intricate for convex pieces to follow where "
-        "it is touched; give it fewer faces, or build it from convex parts"
-    )
+    def too_intricate(self, collider: int) -> str:
+        return (
+            f"{self.colliders[collider].name} is too intricate for convex pieces to follow where "
+            "it is touched; give it fewer faces, or build it from convex parts"
+        )

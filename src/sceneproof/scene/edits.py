@@ -16,13 +16,20 @@ class EditLog:
     def __init__(self, stage: Usd.Stage) -> None:
         self.is_empty = True
         self.is_total = False
-        """The whole stage was composed again."""
+        """The whole stage was composed again, or a value clip was edited."""
         self.moved: set[str] = set()
         """Prims of which a transform op changed."""
         self.edited: set[str] = set()
         """Prims of which anything else changed, or that were added or removed."""
-        # USD sends notices for as long as the listener is held.
-        self._listener = Tf.Notice.Register(Usd.Notice.ObjectsChanged, self._record, stage)
+        # USD sends notices for as long as their listener is held.
+        self._listeners = [Tf.Notice.Register(Usd.Notice.ObjectsChanged, self._record, stage)]
+
+    def watch_clips(self, stage: Usd.Stage) -> None:
+        """A stage reports no edit to a value clip. It opens its clips as their values are read."""
+        self._clips = {*stage.GetUsedLayers()} - {*stage.GetUsedLayers(includeClipLayers=False)}
+        if self._clips:
+            listener = Tf.Notice.RegisterGlobally(Sdf.Notice.LayersDidChange, self._record_clips)
+            self._listeners.append(listener)
 
     def reaches(self, path: str) -> bool:
         """Whether the prim or an ancestor was edited, other than by being moved."""
@@ -44,12 +51,16 @@ class EditLog:
             if path.IsPropertyPath() or path.IsAbsoluteRootPath() or notice.HasChangedFields(path)
         ]
         for path in (*resynced, *changed):
-            if path.pathString.startswith(SCRATCH_PRIM):
+            if path.HasPrefix(SCRATCH_PRIM):
                 continue
             self.is_empty = False
             if not path.IsAbsoluteRootPath():  # Each scene reads the stage's metadata afresh.
                 is_move = path.IsPropertyPath() and path.name.startswith("xformOp")
                 self._add(path.GetPrimPath(), stage, self.moved if is_move else self.edited)
+
+    def _record_clips(self, notice: Sdf.Notice.LayersDidChange, sender: None) -> None:
+        if not self._clips.isdisjoint(notice.GetLayers()):
+            self.is_empty, self.is_total = False, True
 
     def _add(self, path: Sdf.Path, stage: Usd.Stage, paths: set[str]) -> None:
         """An edit within a prototype counts as an edit of each of its instances."""

@@ -27,10 +27,6 @@ class Pattern:
     prefix: str
     """The path that it starts with. A pattern that is only that is a literal."""
 
-    @property
-    def is_literal(self) -> bool:
-        return self.text == self.prefix
-
 
 @dataclass(frozen=True)
 class Operation:
@@ -131,7 +127,7 @@ def _type_names() -> list[str]:
 
 def evaluate(expression: Expression, stage: Usd.Stage) -> Matches:
     if isinstance(expression, Pattern):
-        if not expression.is_literal:
+        if expression.text != expression.prefix:
             return Matches(_search(expression.text, stage))
         if expression.text == "/":
             return Matches(_search("/*", stage))

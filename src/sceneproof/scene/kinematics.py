@@ -178,7 +178,14 @@ class KinematicTree(PhysicsAttributes):
         letter = str(self.value(prim, "axis") or "X")
         if letter not in ("X", "Y", "Z"):
             raise Untranslatable(f'{name} has "{letter}" as physics:axis; give "X", "Y" or "Z"')
-        first, second, assumptions = _pinned_to_world(*self.frames(node))
+        first, second = self.frames(node)
+        assumptions = []
+        is_one = np.allclose((first.position, *first.axes), (second.position, *second.axes))
+        if not (is_one or (first.is_authored and second.is_authored)):
+            # A side that names no body and no frame takes the other's frame.
+            frame = first if first.is_authored else second
+            first, second = replace(frame, path=first.path), replace(frame, path=second.path)
+            assumptions.append("a joint to the world holds where its body starts")
         axis = first.axes["XYZ".index(letter)]
         joint = Joint(name, kind, (first.path, second.path), second.position, axis)
         joint.assumptions = assumptions
@@ -211,9 +218,8 @@ class KinematicTree(PhysicsAttributes):
         axes = rotations.nearest_rotations(matrix[:3, :3])
         if turn is not None:
             axes = rotation_of(turn) @ axes
-        return JointFrame(
-            path, position, axes, bool(path) or offset is not None or turn is not None
-        )
+        is_authored = bool(path) or offset is not None or turn is not None
+        return JointFrame(path, position, axes, is_authored)
 
     def _read_cone(self, joint: Joint, prim: Usd.Prim) -> None:
         given = (self.value(prim, f"coneAngle{side}Limit") for side in (0, 1))
@@ -247,10 +253,8 @@ class KinematicTree(PhysicsAttributes):
             return attribute.Get(self.scene.clock.code(time)) if attribute else None
 
         def target(time: float) -> tuple[float, float]:
-            position, speed = (
-                setting(x, time) or 0.0 for x in ("targetPosition", "targetVelocity")
-            )
-            return position * unit, speed * unit
+            position, speed = setting("targetPosition", time), setting("targetVelocity", time)
+            return (position or 0.0) * unit, (speed or 0.0) * unit
 
         stiffness, damping = setting("stiffness") or 0.0, setting("damping") or 0.0
         max_force = math.inf if (given := setting("maxForce")) is None else given
@@ -270,18 +274,6 @@ def joint_targets(joint: Usd.Prim, name: str) -> list[Sdf.Path]:
     """What one of `JOINT_BODIES` names. Nothing stands for the world."""
     relationship = joint.GetRelationship(name)
     return list(relationship.GetTargets()) if relationship else []
-
-
-def _pinned_to_world(
-    first: JointFrame, second: JointFrame
-) -> tuple[JointFrame, JointFrame, list[str]]:
-    """A side that names no body and no frame takes the other's frame. Also what that assumes."""
-    is_one = np.allclose((first.position, *first.axes), (second.position, *second.axes))
-    if is_one or (first.is_authored and second.is_authored):
-        return first, second, []
-    frame = first if first.is_authored else second
-    assumed = "a joint to the world holds where its body starts"
-    return replace(frame, path=first.path), replace(frame, path=second.path), [assumed]
 
 
 def _read_start(joint: Joint, first: JointFrame, second: JointFrame) -> None:

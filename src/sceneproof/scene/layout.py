@@ -334,12 +334,10 @@ def _is_affine(matrices: Floats) -> Flags:
 
 def _mark_bad_transforms(parts: list[Part]) -> None:
     """A part with a NaN in its pose would otherwise seem far from everything, and pass."""
-    if not parts:
-        return
     batches = ([part.pose.matrix for part in parts[some]] for some in box_batches(len(parts)))
-    sound = np.concatenate([_is_affine(np.array(matrices)) for matrices in batches])
+    sound = [each for matrices in batches for each in _is_affine(np.array(matrices)).tolist()]
     chains = {part.pose.chain for part in parts if part.pose.moves}
     lost = {chain for chain in chains if not _is_affine(chain.matrices(chain.keys)).all()}
-    for part, is_sound in zip(parts, sound.tolist(), strict=True):
+    for part, is_sound in zip(parts, sound, strict=True):
         if not is_sound or part.pose.chain in lost:
             part.shape = Unmeasurable("has a transform that is not finite and affine", broken=True)

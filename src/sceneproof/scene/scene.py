@@ -6,7 +6,6 @@ import math
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from pxr import Usd, UsdGeom
 
@@ -20,15 +19,6 @@ from sceneproof.scene.placement import boxes_of
 from sceneproof.scene.shapes import Surface
 
 _FALLBACK_METERS_PER_UNIT = 0.01
-
-
-class _Reading(NamedTuple):
-    """What a scene read from the stage, and the stage's edits since."""
-
-    meters_per_unit: float
-    clock: Clock
-    layout: Layout
-    edits: EditLog
 
 
 class Scene:
@@ -46,7 +36,9 @@ class Scene:
         self.revealed: dict[Part, Part] = {}
         """Hidden parts as `hidden: include` sees them."""
         self._edits = EditLog(stage)
-        self._last_reading: _Reading | None = None
+        self._is_read = False
+        self._earlier: Scene | None = None
+        """Until this one is read: the last scene of the stage that was."""
 
     @classmethod
     def of_stage(cls, stage: Usd.Stage, roots: Sequence[Path] = ()) -> Scene:
@@ -63,7 +55,7 @@ class Scene:
         if self._edits.is_empty:
             return self
         scene = Scene.of_stage(self.stage, self.roots)
-        scene._last_reading = self._last_reading
+        scene._earlier = self if self._is_read else self._earlier
         return scene
 
     def with_motion(self, clock: Clock, layout: Layout) -> Scene:
@@ -85,13 +77,14 @@ class Scene:
 
     @cached_property
     def layout(self) -> Layout:
-        clock, unit, earlier = self.clock, self.meters_per_unit, self._last_reading
+        clock, unit, earlier = self.clock, self.meters_per_unit, self._earlier
         reuse = None
-        if earlier and not earlier.edits.is_total:
-            is_comparable = earlier.clock == clock and earlier.meters_per_unit == unit
-            reuse = Reuse(earlier.layout, earlier.edits) if is_comparable else None
+        if earlier and (earlier.clock, earlier.meters_per_unit) == (clock, unit):
+            reuse = None if earlier._edits.is_total else Reuse(earlier.layout, earlier._edits)
         layout = read_layout(self.stage, clock, unit, reuse)
-        self._last_reading = _Reading(unit, clock, layout, self._edits)
+        self._is_read, self._earlier = True, None
+        if clock.keyed:
+            self._edits.watch_clips(self.stage)
         return layout
 
     @cached_property
@@ -106,9 +99,9 @@ class Scene:
         return union(boxes_of(parts, 0.0)) if parts else None
 
     def _may_have_keys(self) -> bool:
-        stage, earlier = self.stage, self._last_reading
-        if earlier is not None and not earlier.edits.is_total:
-            return earlier.clock.keyed or any(map(has_keys, earlier.edits.prims(stage)))
+        stage, earlier = self.stage, self._earlier
+        if earlier is not None and not earlier._edits.is_total:
+            return earlier.clock.keyed or any(map(has_keys, earlier._edits.prims(stage)))
         layers = {*stage.GetUsedLayers(), *(self._bundle.layers if self._bundle else ())}
         # A bundle lists the layers of clips. A stage opens them only when a value is asked for.
         return any(map(may_be_animated, layers)) or (not self._bundle and may_have_clips(stage))

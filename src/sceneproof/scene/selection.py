@@ -186,8 +186,7 @@ def why_empty(scene: Scene, selection: Selection, *, advise: bool = True) -> str
 def _revealed(scene: Scene, part: Part) -> Part:
     """The part as always shown. Subject and target must get the same object for it."""
     if part not in scene.revealed:
-        shown = part.exists & part.shape.present
-        scene.revealed[part] = replace(part, shown=shown)
+        scene.revealed[part] = replace(part, shown=part.exists & part.shape.present)
     return scene.revealed[part]
 
 

@@ -8,7 +8,7 @@ import trimesh
 from support import box, group, ops, row, run, write_contract, write_scene
 
 import sceneproof
-from sceneproof.physics import balance, convex, decomposition
+from sceneproof.physics import convex, displacement
 
 pytest.importorskip("mujoco")
 
@@ -156,14 +156,14 @@ def test_coarse_pieces_decide_nothing_and_are_cached(tmp_path, monkeypatch):
     monkeypatch.setattr(convex, "MOST_PATCHES", 0)
     monkeypatch.setattr(convex, "_MOST_CUT_TRIANGLES", 0)
     monkeypatch.setattr(
-        decomposition, "_SETTINGS", {"threshold": 0.6, "mcts_iterations": 5, "mcts_nodes": 3}
+        convex, "_COACD_SETTINGS", {"threshold": 0.6, "mcts_iterations": 5, "mcts_nodes": 3}
     )
     body = mesh("Bowl", bowl(8)) + shape(
         "Sphere", "It", "double radius = 0.04", translate=(0, 0, 0.046)
     )
     first = stable(tmp_path, body, seconds=0.2)
     assert (first.status, "too intricate" in first.findings[0].message) == ("UNKNOWN", True)
-    assert len(list(decomposition.cache_folder().glob("*.json"))) == 1
+    assert len(list(convex.cache_folder().glob("*.json"))) == 1
     monkeypatch.delattr(coacd, "run_coacd")
     assert stable(tmp_path, body, seconds=0.2).findings == first.findings
 
@@ -199,7 +199,7 @@ def test_what_is_only_balanced_fails_however_late_it_falls(tmp_path, body):
 
 
 def test_a_fall_that_outlasts_the_watch_is_no_pass(tmp_path, monkeypatch):
-    monkeypatch.setattr(balance, "LONGEST_WATCH", 1.0)
+    monkeypatch.setattr(displacement, "LONGEST_WATCH", 1.0)
     assert stable(tmp_path, on_edge(20), "//It", seconds=0.1).status == "UNKNOWN"
 
 

@@ -1,6 +1,5 @@
 """Finds, checks and hashes every file that a scene depends on, before USD composes any of it."""
 
-import hashlib
 import os
 import re
 from collections import deque
@@ -14,13 +13,6 @@ from pxr import Ar, Sdf, Tf
 from sceneproof.basics import limits, wording
 from sceneproof.basics.errors import InputError
 from sceneproof.scene.diagnostics import cause
-from sceneproof.scene.files.integrity import (
-    LFS_POINTER,
-    FileStamp,
-    damage,
-    differs_from_its_file,
-    require_shallow,
-)
 from sceneproof.scene.files.locations import (
     UNREADABLE,
     AssetResolver,
@@ -28,21 +20,32 @@ from sceneproof.scene.files.locations import (
     is_tile_set,
     lies_in,
 )
-from sceneproof.scene.files.problems import Problem
+from sceneproof.scene.files.problems import (
+    LFS_POINTER,
+    FileStamp,
+    Problem,
+    damage,
+    differs_from_its_file,
+    require_shallow,
+)
 from sceneproof.scene.files.requests import (
     AssetRequest,
     LayerContents,
+    MaterialXDocument,
     Role,
     evaluated,
+    is_built_in,
+    mdl_textures,
     requests,
     template_pattern,
 )
-from sceneproof.scene.files.shader_files import MaterialXDocument, is_built_in, mdl_textures
 
 _PLUGIN_LAYERS = {".abc", ".drc", ".fbx", ".glb", ".gltf", ".obj", ".ply", ".stl", ".sbsar"}
 _URL = re.compile(r"[A-Za-z][\w+.-]+:/")
 _WINDOWS_ROOT = re.compile(r"[A-Za-z]:[/\\]|\\\\")
 _COPY_IN = "Copy it into the bundle and name it by a relative path."
+_OF_CONTENTS = ("unreadable", "damaged", "unparsable")
+"""These problems name the file itself. The others name the path as it is written."""
 
 Variables = Mapping[str, Any]
 
@@ -109,17 +112,12 @@ class DependencyWalk:
 
     def changed(self) -> list[str]:
         """The files that have been written, replaced or removed since they were hashed."""
-        return [
-            x.path
-            for path, x in self.files.items()
-            if not self.stamps[path].matches(path, x.sha256)
-        ]
+        files = self.files.items()
+        return [x.path for path, x in files if not self.stamps[path].matches(path, x.sha256)]
 
     def _walk_from(self, location: Location, variables: Variables) -> None:
-        self._take(
-            location,
-            PendingRequest(AssetRequest(location.name, Role.REFERENCE), location, variables),
-        )
+        request = AssetRequest(location.name, Role.REFERENCE)
+        self._take(location, PendingRequest(request, location, variables))
         while self._queue:
             self._follow(self._queue.popleft())
 
@@ -128,9 +126,8 @@ class DependencyWalk:
         path = evaluated(request.path, pending.variables)
         if path is None:
             fix = "Define its variables in the scene's expressionVariables."
-            self._report(
-                pending, "bad-expression", "is an expression that cannot be evaluated", fix
-            )
+            fact = "is an expression that cannot be evaluated"
+            self._report(pending, "bad-expression", fact, fix)
         elif request.clips is not None:
             self._follow_template(pending, request.clips)
         elif path:
@@ -160,9 +157,8 @@ class DependencyWalk:
             fact = "has backslashes, which work only on Windows"
             self._report(pending, "backslashes", fact, f"Write {portable}.")
         elif miscased:
-            fact = (
-                f"differs in letter case from {self.name_of(miscased[0])}, so Linux cannot find it"
-            )
+            actual = self.name_of(miscased[0])
+            fact = f"differs in letter case from {actual}, so Linux cannot find it"
             self._report(pending, "letter-case", fact, "Spell both alike.", locations[0])
         elif (
             Path(path).is_absolute()
@@ -187,9 +183,7 @@ class DependencyWalk:
             folder, pattern = template[: template.rfind("/") + 1], template_pattern(template)
             names = self.finder.siblings(self.finder.candidates(template, pending.requester)[0])
             clips = tuple(folder + name for name in names if pattern.fullmatch(name))
-        absent = dict.fromkeys(
-            clip for clip in clips if not self.finder.find(clip, pending.requester)
-        )
+        absent = dict.fromkeys(x for x in clips if not self.finder.find(x, pending.requester))
         if len(absent) == len(clips):
             fix = "Deliver the clips or correct the template."
             self._report(pending, "missing", "is a clip template that matches no file", fix)
@@ -203,12 +197,8 @@ class DependencyWalk:
 
     def _missing(self, pending: PendingRequest, path: str, location: Location) -> None:
         fact, fix = "is missing", "Deliver the file or correct the path."
-        package = Location(location.file)
-        if (
-            location.members
-            and os.path.lexists(location.file)
-            and not self._admit(package, pending)
-        ):
+        is_in_package = location.members and os.path.lexists(location.file)
+        if is_in_package and not self._admit(Location(location.file), pending):
             return
         if Path(path).is_absolute():
             fact, fix = "is an absolute path that leads to no file", _COPY_IN
@@ -224,48 +214,40 @@ class DependencyWalk:
         """Record a file and queue what it asks for. True when USD may compose it."""
         if not self._admit(location, pending):
             return False
-        if pending.request.role is Role.ASSET or location.suffix == ".mtlx":
-            return pending.request.role is Role.ASSET
-        if location.suffix in _PLUGIN_LAYERS and not Sdf.FileFormat.FindByExtension(
-            location.suffix[1:]
-        ):
+        role, suffix = pending.request.role, location.suffix
+        if role is Role.ASSET or suffix == ".mtlx":
+            return role is Role.ASSET
+        if suffix in _PLUGIN_LAYERS and not Sdf.FileFormat.FindByExtension(suffix[1:]):
             fact = "needs a USD plug-in that is not installed, so nothing in it was checked"
-            self._report(
-                pending, "needs-plugin", fact, "Deliver it as USD.", location, undecided=True
-            )
+            fix = "Deliver it as USD."
+            self._report(pending, "needs-plugin", fact, fix, location, undecided=True)
             return False
-        layer = self._open(location, pending)
-        if layer is None:
+        if (layer := self._open(location, pending)) is None:
             return False
         self.links[pending.requester, pending.request.path] = location
         # A sublayer's own variables are ignored; a referenced layer's yield to the referrer's.
-        own = layer.expressionVariables if pending.request.role is Role.REFERENCE else {}
+        own = layer.expressionVariables if role is Role.REFERENCE else {}
         variables = {**own, **pending.variables}
         if (visit := (location, repr(sorted(variables.items())))) not in self._walked:
             self._walked.add(visit)
             limits.require("layers", len(self._walked), self.scene.name)
             contents = self.contents[location] = LayerContents()
             try:
-                self._queue.extend(
-                    PendingRequest(x, location, variables) for x in requests(layer, contents)
-                )
+                asked = requests(layer, contents)
             except (Tf.ErrorException, UnicodeError) as exc:
                 self._unparsable(location, pending, cause(exc))
                 return False
+            self._queue += [PendingRequest(each, location, variables) for each in asked]
         return True
 
     def _admit(self, location: Location, pending: PendingRequest) -> bool:
         """Whether the file lies in the bundle and is whole. Each file is tested once."""
         if location not in self._sound:
             if location.members:
-                holder = Location(location.file, location.members[:-1])
-                self._sound[location] = self._admit(holder, pending) and self._is_whole(
-                    location, pending
-                )
+                is_there = self._admit(location.package, pending)
             else:
-                self._sound[location] = self._is_delivered(location, pending) and self._is_whole(
-                    location, pending
-                )
+                is_there = self._is_delivered(location, pending)
+            self._sound[location] = is_there and self._is_whole(location, pending)
         if not self._sound[location]:
             self._mark_lost(location, pending)
             self._mark_lost(Location(location.file), pending)
@@ -274,15 +256,13 @@ class DependencyWalk:
     def _is_delivered(self, location: Location, pending: PendingRequest) -> bool:
         real = Path(os.path.realpath(location.file))
         if not os.path.exists(real):  # noqa: PTH110 (Path.exists raises when access is denied)
-            self._report(
-                pending, "missing", "is a link to nothing", "Deliver the file itself.", location
-            )
+            fact, fix = "is a link to nothing", "Deliver the file itself."
+            self._report(pending, "missing", fact, fix, location)
         elif not real.is_file():
             self.is_unsafe |= not real.is_dir() and pending.request.role is not Role.ASSET
             kind = "a folder" if real.is_dir() else "a pipe or a device"
-            self._report(
-                pending, "not-a-file", f"is {kind}, not a file", "Correct the path.", location
-            )
+            fact, fix = f"is {kind}, not a file", "Correct the path."
+            self._report(pending, "not-a-file", fact, fix, location)
         elif not self._is_inside(location):
             wider = Path(os.path.commonpath([self.root, real]))
             fact = "is a link that leads" if location.file.is_relative_to(self.root) else "lies"
@@ -297,23 +277,22 @@ class DependencyWalk:
         return False
 
     def _is_whole(self, location: Location, pending: PendingRequest) -> bool:
+        name = self.name_of(location)
         try:
             if not location.members:
-                with location.file.open("rb") as stream:
-                    self.stamps[location.file] = FileStamp.of(stream)
-                    digest = hashlib.file_digest(stream, "sha256").hexdigest()
-                    self.files[location.file] = File(self.name_of(location), stream.tell(), digest)
-            if not (reason := damage(location, self.name_of(location))):
+                status = location.file.stat()
+                self.stamps[location.file] = FileStamp.of(status)
+                self.files[location.file] = File(name, status.st_size, location.sha256())
+            if not (reason := damage(location, name)):
                 self._queue_shader_requests(location)
         except PermissionError:
-            fix = "Make it readable."
-            self._report(pending, "unreadable", "may not be read", fix, location, own_name=True)
+            self._report(pending, "unreadable", "may not be read", "Make it readable.", location)
             return False
         except UNREADABLE as exc:
             reason = cause(exc)
         if reason:
             fix = "Fetch it with git lfs pull." if reason == LFS_POINTER else "Deliver it again."
-            self._report(pending, "damaged", f"is damaged: {reason}", fix, location, own_name=True)
+            self._report(pending, "damaged", f"is damaged: {reason}", fix, location)
         return not reason
 
     def _queue_shader_requests(self, location: Location) -> None:
@@ -323,37 +302,40 @@ class DependencyWalk:
         elif location.suffix == ".mtlx":
             document = self.materialx[location] = MaterialXDocument(location.read())
             asked = [*document.includes, *(path for _, path in document.textures())]
-        self._queue.extend(
-            PendingRequest(AssetRequest(path, Role.ASSET), location, {}) for path in asked
-        )
+        self._queue += [PendingRequest(AssetRequest(x, Role.ASSET), location, {}) for x in asked]
 
     def _open(self, location: Location, pending: PendingRequest) -> Any | None:
         if location in self.layers:
             return self.layers[location]
-        if not Sdf.FileFormat.FindByExtension(location.suffix[1:] or "none"):
-            self._unparsable(
-                location, pending, "its name does not end in .usd, .usda, .usdc or .usdz"
-            )
-            return None
-        require_shallow(self.finder.anchor(location), self.name_of(location))
-        try:
-            layer = _read_from_disk(location, self.name_of(location), self._reload)
-        except (Tf.ErrorException, UnicodeError) as exc:
-            self._unparsable(location, pending, cause(exc))
-            return None
-        if not layer:
-            self._unparsable(location, pending, "USD does not recognise it")
-            return None
-        self.layers[location] = layer
-        return layer
+        reason = "its name does not end in .usd, .usda, .usdc or .usdz"
+        if Sdf.FileFormat.FindByExtension(location.suffix[1:] or "none"):
+            require_shallow(self.finder.anchor(location), self.name_of(location))
+            try:
+                if layer := self._read_from_disk(location):
+                    return self.layers.setdefault(location, layer)
+                reason = "USD does not recognise it"
+            except (Tf.ErrorException, UnicodeError) as exc:
+                reason = cause(exc)
+        self._unparsable(location, pending, reason)
+        return None
+
+    def _read_from_disk(self, location: Location) -> Sdf.Layer | None:
+        """USD keeps one copy of a layer for the whole process, however old, so that is reloaded."""
+        if held := Sdf.Layer.Find(location.identifier):
+            if held.dirty if self._reload else differs_from_its_file(held):
+                raise InputError(
+                    f"{self.name_of(location)} has unsaved edits in this process, and only saved "
+                    "files are checked. Save or reload the layer first."
+                )
+            if self._reload and not held.Reload(force=True):
+                return None
+        return Sdf.Layer.FindOrOpen(location.identifier)
 
     def _unparsable(self, location: Location, pending: PendingRequest, reason: str) -> None:
         self._sound[location] = False
         self.layers.pop(location, None)
         fact = f"cannot be parsed: {reason.replace(f'{self.root}{os.sep}', '')}"
-        self._report(
-            pending, "unparsable", fact, "Mend it or export it again.", location, own_name=True
-        )
+        self._report(pending, "unparsable", fact, "Mend it or export it again.", location)
 
     def _withhold(self, pending: PendingRequest, path: str, found: Location | None = None) -> None:
         """Have a layer muted, so that USD does not open what the walk has refused."""
@@ -362,9 +344,7 @@ class DependencyWalk:
         locations = self.finder.candidates(path, pending.requester)
         self.withheld.add((found or locations[0]).identifier)
         if pending.request.role is Role.CLIP:  # USD opens a clip even if it is muted.
-            self.is_unsafe |= any(
-                self._is_foreign(each) for each in (locations[0].identifier, path)
-            )
+            self.is_unsafe |= self._is_foreign(locations[0].identifier) or self._is_foreign(path)
         # USD knows a search path that is not beside its layer by the path as written.
         if found != locations[0] and not path.startswith("."):
             self.withheld.add(path)
@@ -377,7 +357,6 @@ class DependencyWalk:
         fix: str,
         location: Location | None = None,
         *,
-        own_name: bool = False,
         is_read: bool = False,
         undecided: bool = False,
         wider_root: Path | None = None,
@@ -390,7 +369,7 @@ class DependencyWalk:
             if location != pending.requester:
                 site = f" at {request.site}" if request.site else ""
                 fact += f" {self.name_of(pending.requester)} asks for it{site}."
-            subject = self.name_of(location) if location and own_name else request.path
+            subject = self.name_of(location) if location and code in _OF_CONTENTS else request.path
             self.problems.append(Problem(subject, code, fact, fix, undecided, wider_root))
         if not is_read:
             self._mark_lost(key, pending)
@@ -411,16 +390,3 @@ class DependencyWalk:
         """Whether USD, which also looks in the working directory, finds it outside the bundle."""
         resolved = Ar.GetResolver().Resolve(path).GetPathString()
         return bool(resolved) and not self._is_inside(Location.of(resolved))
-
-
-def _read_from_disk(location: Location, name: str, reload: bool) -> Sdf.Layer | None:
-    """USD keeps one copy of a layer for the whole process, however old, so that is reloaded."""
-    if held := Sdf.Layer.Find(location.identifier):
-        if held.dirty if reload else differs_from_its_file(held):
-            raise InputError(
-                f"{name} has unsaved edits in this process, and only saved "
-                "files are checked. Save or reload the layer first."
-            )
-        if reload and not held.Reload(force=True):
-            return None
-    return Sdf.Layer.FindOrOpen(location.identifier)

@@ -1,5 +1,6 @@
 """Where an asset path leads: to a file, or to a member of a usdz package."""
 
+import hashlib
 import io
 import os
 import posixpath
@@ -7,10 +8,10 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 from weakref import WeakValueDictionary
 
 from pxr import Ar, Sdf
@@ -64,6 +65,11 @@ class Location:
             return Location(self.file, (*self.members[:-1], member, *inner))
         return Location(Path(os.path.normpath(self.file.parent / outer)), tuple(inner))
 
+    @property
+    def package(self) -> "Location":
+        """The package that it is a member of."""
+        return Location(self.file, self.members[:-1])
+
     def inside(self, member: str) -> "Location":
         return Location(self.file, (*self.members, member))
 
@@ -86,6 +92,10 @@ class Location:
     def read(self) -> bytes:
         with self.open() as stream:
             return stream.read()
+
+    def sha256(self) -> str:
+        with self.open() as stream:
+            return hashlib.file_digest(cast(io.BufferedIOBase, stream), "sha256").hexdigest()
 
     def _joined(self, outer: str) -> str:
         return str(Ar.JoinPackageRelativePath([outer, *self.members])) if self.members else outer
@@ -120,8 +130,7 @@ class AssetResolver:
         locations = [anchor.beside(path)]
         if is_search_path(path):
             if anchor.members:
-                package = Location(anchor.file, anchor.members[:-1])
-                locations.append(self.anchor(package).beside(path))
+                locations.append(self.anchor(anchor.package).beside(path))
             locations.append(Location(self._scene.file).beside(path))
         return list(dict.fromkeys(locations))
 
@@ -141,17 +150,14 @@ class AssetResolver:
             return [(location, actual)] if actual else []
         tiles = re.compile(pattern.replace(re.escape(tile), f"({_TILES[tile]})"), re.IGNORECASE)
         numbers = {found[1] for name in self.siblings(location) if (found := tiles.fullmatch(name))}
-        wanted = [
-            location.beside(location.name.replace(tile, number)) for number in sorted(numbers)
-        ]
+        wanted = [location.beside(location.name.replace(tile, each)) for each in sorted(numbers)]
         return [(each, actual) for each in wanted if (actual := self._spelling(each))]
 
     def siblings(self, location: Location) -> list[str]:
         """The names in the folder that would hold `location`."""
         if location.members:
             folder = posixpath.dirname(location.members[-1]).lower()
-            members = self.members(Location(location.file, location.members[:-1]))
-            split = map(posixpath.split, members)
+            split = map(posixpath.split, self.members(location.package))
             return [name for parent, name in split if parent.lower() == folder]
         parent = self._spelling(Location(location.file.parent))
         listing = self._listing(parent.file) if parent else {}
@@ -160,11 +166,9 @@ class AssetResolver:
     def members(self, package: Location) -> list[str]:
         """The files in a package, its root layer first; empty when it cannot be read."""
         if package not in self._packages:
-            try:
-                with package.open() as stream, zipfile.ZipFile(stream) as archive:
-                    self._packages[package] = archive.namelist()
-            except UNREADABLE:
-                self._packages[package] = []
+            self._packages[package] = []
+            with suppress(*UNREADABLE), package.open() as stream, zipfile.ZipFile(stream) as zipped:
+                self._packages[package] = zipped.namelist()
         return self._packages[package]
 
     def anchor(self, layer: Location) -> Location:
@@ -194,12 +198,9 @@ class AssetResolver:
     def _listing(self, folder: Path) -> dict[str, list[str]]:
         if folder not in self._folders:
             listing = self._folders[folder] = {}
-            try:
-                names = sorted(entry.name for entry in folder.iterdir())
-            except (OSError, ValueError):
-                names = []
-            for name in names:
-                listing.setdefault(name.lower(), []).append(name)
+            with suppress(OSError, ValueError):
+                for name in sorted(entry.name for entry in folder.iterdir()):
+                    listing.setdefault(name.lower(), []).append(name)
         return self._folders[folder]
 
 

@@ -1,4 +1,4 @@
-"""The files that one layer asks for, in every variant."""
+"""The files that one file asks for: a layer in every variant, an MDL module or MaterialX."""
 
 import math
 import re
@@ -6,10 +6,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
+from xml.etree import ElementTree
 
 from pxr import Sdf
 
 from sceneproof.basics import limits
+from sceneproof.scene.files.locations import is_search_path
 
 MOST_CLIPS = 100_000
 """A clip template that names more than this is taken for a mistake."""
@@ -22,6 +24,17 @@ _NEVER_ASSETS = {
     *("subdivisionScheme", "doubleSided", "material:binding", "primvars:displayColor"),
     *("xformOpOrder", "xformOp:translate", "xformOp:scale", "xformOp:transform"),
 }
+_BUILT_IN_MDL = re.compile(
+    r"(Omni(PBR|Glass|Surface|Hair|Emissive|Ue4|Volume)(_?(Base|Lite|Blend|Presets|Opacity"
+    r"|ClearCoat|Density|Function|Subsurface|Translucent))*"
+    r"|SimPBR(_Translucent|_Model)?|UsdPreviewSurface|AperturePBR_\w+"
+    r"|core_definitions|(nvidia|gltf|materialx|alg|adobe|OmniSurface)/[\w/]+)\.mdl",
+    re.IGNORECASE,
+)
+_BUILT_IN_MATERIALX = re.compile(r"(libraries/.*|(.*/)?(stdlib|pbrlib)_\w+)\.mtlx")
+_MDL_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+_MDL_TEXTURE = re.compile(r'\btexture_(?:2d|3d|cube)\s*\(\s*(?:name\s*:\s*)?"([^"/][^"]*)"')
+_INCLUDE = "{http://www.w3.org/2001/XInclude}include"
 
 
 class Role(Enum):
@@ -52,9 +65,7 @@ class LayerContents:
 def requests(layer: Any, contents: LayerContents) -> list[AssetRequest]:
     """Each distinct request once. Assets in metadata are labels, and are left out."""
     # UsdUtils.ExtractExternalReferences cannot tell those apart, nor say which prim asks.
-    found = {
-        (path, Role.SUBLAYER): AssetRequest(path, Role.SUBLAYER) for path in layer.subLayerPaths
-    }
+    found = {(x, Role.SUBLAYER): AssetRequest(x, Role.SUBLAYER) for x in layer.subLayerPaths}
     asset_types = {Sdf.ValueTypeNames.Asset, Sdf.ValueTypeNames.AssetArray}
     for prim in _prims(layer):
         asked: list[AssetRequest] = []
@@ -71,6 +82,10 @@ def requests(layer: Any, contents: LayerContents) -> list[AssetRequest]:
             if request.path:
                 found.setdefault((request.path, request.role), request)
     return sorted(found.values(), key=lambda request: (request.role.value, request.path))
+
+
+def arcs_of(spec: Any, keys: tuple[str, ...] = ("references", "payload")) -> list[Any]:
+    return [arc for key in keys if spec.HasInfo(key) for arc in spec.GetInfo(key).GetAppliedItems()]
 
 
 def evaluated(path: str, variables: Mapping[str, Any]) -> str | None:
@@ -115,10 +130,8 @@ def _of_attribute(layer: Any, attribute: Any) -> Iterator[AssetRequest]:
 
 
 def _of_prim(prim: Any) -> Iterator[AssetRequest]:
-    for key in ("references", "payload"):
-        if prim.HasInfo(key):
-            for arc in prim.GetInfo(key).GetAppliedItems():
-                yield AssetRequest(arc.assetPath, Role.REFERENCE, str(prim.path))
+    for arc in arcs_of(prim):
+        yield AssetRequest(arc.assetPath, Role.REFERENCE, str(prim.path))
     if prim.HasInfo("clips"):
         for clip_set in prim.GetInfo("clips").values():
             if isinstance(clip_set, dict):
@@ -154,3 +167,46 @@ def _expanded(template: str, clip_set: dict[str, Any]) -> tuple[str, ...]:
             number += "." + f"{time:.{len(hashes[2])}f}".partition(".")[2]
         names.append(template[: hashes.start()] + number + template[hashes.end() :])
     return tuple(dict.fromkeys(names))
+
+
+def is_built_in(path: str) -> bool:
+    """Whether a renderer brings this module itself. `./OmniPBR.mdl` asks for a delivered copy."""
+    known = _BUILT_IN_MDL.fullmatch(path) or _BUILT_IN_MATERIALX.fullmatch(path)
+    return bool(known) and is_search_path(path)
+
+
+def mdl_textures(source: bytes) -> list[str]:
+    """The images that an MDL module names by relative paths."""
+    code = _MDL_COMMENT.sub(lambda found: found[1] or "", source.decode(errors="replace"))
+    return sorted(set(_MDL_TEXTURE.findall(code)))
+
+
+class MaterialXDocument:
+    """A .mtlx file, which usd-core cannot read. Raises `ValueError` for any other text."""
+
+    def __init__(self, source: bytes) -> None:
+        try:
+            self.root = ElementTree.fromstring(source)
+        except (ElementTree.ParseError, LookupError) as exc:
+            raise ValueError(f"its XML is broken ({exc})") from None
+        if self.root.tag != "materialx":
+            raise ValueError("it is not a MaterialX document")
+
+    @property
+    def materials(self) -> list[str]:
+        kinds = {"surfacematerial", "volumematerial", "material"}
+        return [node.get("name", "") for node in self.root if node.tag in kinds]
+
+    @property
+    def includes(self) -> list[str]:
+        return [href for node in self.root.iter(_INCLUDE) if (href := node.get("href"))]
+
+    def textures(self) -> Iterator[tuple[ElementTree.Element, str]]:
+        """Each input that names a file, and its path with the `fileprefix` in force."""
+        pending = [(self.root, "")]
+        while pending:
+            node, prefix = pending.pop()
+            prefix = node.get("fileprefix", prefix)
+            if node.get("type") == "filename" and (value := node.get("value")):
+                yield node, prefix + value
+            pending.extend((child, prefix) for child in node)

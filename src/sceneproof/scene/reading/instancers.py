@@ -6,7 +6,6 @@ An instance is followed by its id. Half-precision values are blended without USD
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from pxr import Usd
@@ -28,9 +27,7 @@ from sceneproof.geometry.motion.steps import (
 )
 from sceneproof.geometry.motion.timeline import ALWAYS, NEVER, Schedule, merge
 from sceneproof.scene.clock import Clock
-from sceneproof.scene.reading.orientations import distorts, instance_matrices
-from sceneproof.scene.reading.signals import Signal, integers, rows
-from sceneproof.scene.reading.velocities import Extrapolation
+from sceneproof.scene.reading.signals import Extrapolation, Signal, distorts, integers, rows
 
 _SCALE, _ORIENTATION, _POSITION = slice(0, 3), slice(3, 7), slice(7, 10)
 _SPIN, _ACCELERATION = slice(10, 13), slice(13, 16)
@@ -73,108 +70,107 @@ class _InstancerSample:
 
 
 def read_instances(prim: Usd.Prim, prototype_count: int, clock: Clock) -> list[Instance]:
-    precise = prim.GetAttribute("orientationsf")
-    turns = "orientationsf" if precise and precise.HasAuthoredValue() else "orientations"
-    names = ("protoIndices", "ids", "invisibleIds", "scales", turns, "positions")
-    signals = [Signal(prim.GetAttribute(name), clock) for name in names]
-    linear_motion = Extrapolation(prim, clock, "positions", "velocities", "accelerations")
-    angular_motion = Extrapolation(prim, clock, turns, "angularVelocities")
-    keys = merge((*(signal.keys for signal in signals), linear_motion.keys, angular_motion.keys))
-    times = keys.tolist() or [0.0]
-    samples = []
-    for time, later in zip(times, [*times[1:], None], strict=True):
-        sample = _read_sample(signals, time, later, prototype_count)
-        samples.append(
-            _extrapolated(sample, signals[3:], linear_motion, angular_motion, time, later)
-        )
+    reader = _SampleReader(prim, prototype_count, clock)
+    times = reader.keys.tolist() or [0.0]
+    samples = list(map(reader.read, times, [*times[1:], times[-1]]))
+    instances = _still(samples[0]) if len(samples) == 1 else _moving(reader.keys, samples)
+    if len(reader.linear.keys) or len(reader.angular.keys):
+        instances = [replace(instance, has_velocities=True) for instance in instances]
     switched_off = prim.GetMetadata("inactiveIds")
     inactive = set(switched_off.ApplyOperations([])) if switched_off else set()
-    instances = _still(samples[0]) if len(samples) == 1 else _moving(keys, samples)
-    if len(linear_motion.keys) or len(angular_motion.keys):
-        instances = [replace(instance, has_velocities=True) for instance in instances]
     return [instance for instance in instances if instance.id not in inactive]
 
 
-def _read_sample(
-    signals: list[Signal], time: float, later: float | None, kinds: int
-) -> _InstancerSample:
-    prototypes, ids, invisible = (_integers(signal.at(time)) for signal in signals[:3])
-    count = len(prototypes)
-    limits.require("instances", count, "a PointInstancer")
-    if count and not 0 <= prototypes.min() <= prototypes.max() < kinds:
-        raise InstancerError("has protoIndices that name no prototype")
-    if len(ids) not in (0, count):
-        raise InstancerError(f"has {len(ids):,} ids for {count:,} instances")
-    ids = ids if len(ids) else np.arange(count)
-    visible = ~np.isin(ids, invisible)
-    if len(np.unique(ids)) < count:
-        ids = np.arange(count)
-    leaving = _table(signals[3:], time, False, count)
-    arriving = leaving if later is None else _table(signals[3:], later, True, count)
-    return _InstancerSample(ids, prototypes, visible, leaving, arriving)
+class _SampleReader:
+    def __init__(self, prim: Usd.Prim, prototype_count: int, clock: Clock) -> None:
+        precise = prim.GetAttribute("orientationsf")
+        turns = "orientationsf" if precise and precise.HasAuthoredValue() else "orientations"
+        names = ("protoIndices", "ids", "invisibleIds", "scales", turns, "positions")
+        signals = [Signal(prim.GetAttribute(name), clock) for name in names]
+        self._prototype_count, self._indices = prototype_count, signals[:3]
+        self._columns = list(zip(signals[3:], (_SCALE, _ORIENTATION, _POSITION), strict=True))
+        self.linear = Extrapolation(prim, clock, "positions", "velocities", "accelerations")
+        self.angular = Extrapolation(prim, clock, turns, "angularVelocities")
+        self.keys = merge((*(each.keys for each in signals), self.linear.keys, self.angular.keys))
 
+    def read(self, time: float, end: float) -> _InstancerSample:
+        """From one key to the next. For the last, `end` is `time`."""
+        prototypes, ids, invisible = (integers(signal.at(time)) for signal in self._indices)
+        if prototypes is None or ids is None or invisible is None:
+            raise InstancerError("has protoIndices or ids that are not arrays of integers")
+        count = len(prototypes)
+        limits.require("instances", count, "a PointInstancer")
+        if count and not 0 <= prototypes.min() <= prototypes.max() < self._prototype_count:
+            raise InstancerError("has protoIndices that name no prototype")
+        if len(ids) not in (0, count):
+            raise InstancerError(f"has {len(ids):,} ids for {count:,} instances")
+        ids = ids if len(ids) else np.arange(count)
+        visible = ~np.isin(ids, invisible)
+        if len(np.unique(ids)) < count:
+            ids = np.arange(count)
+        leaving = self._table(time, False, count)
+        arriving = leaving if end == time else self._table(end, True, count)
+        ends = self._extrapolated(leaving, time, end) or (leaving, arriving)
+        return _InstancerSample(ids, prototypes, visible, *ends)
 
-def _extrapolated(
-    sample: _InstancerSample,
-    signals: list[Signal],
-    linear_motion: Extrapolation,
-    angular_motion: Extrapolation,
-    time: float,
-    later: float | None,
-) -> _InstancerSample:
-    """Where a velocity of either kind applies, UsdGeom interpolates nothing."""
-    end = time if later is None else later
-    segment, spin = linear_motion.segment(time, end), angular_motion.state(time, 4)
-    if segment is None and spin is None:
-        return sample
-    leaving = sample.leaving.copy()
-    for signal, columns in zip(signals, (_SCALE, _ORIENTATION, _POSITION), strict=True):
-        held = rows(signal.held(time), columns.stop - columns.start)
-        if held is not None and len(held) == len(leaving):
-            leaving[:, columns] = held
-    arriving = leaving.copy()
-    if segment is not None:
-        leaving[:, _POSITION], arriving[:, _POSITION], leaving[:, _ACCELERATION] = segment
-    if spin is not None:
-        age, _, (degrees,) = spin
-        leaving[:, _SPIN] = np.radians(degrees) * age
-        arriving[:, _SPIN] = np.radians(degrees) * (age + end - time)
-    if not np.isfinite((leaving, arriving)).all():
-        raise InstancerError("has velocities that are not finite")
-    return replace(sample, leaving=leaving, arriving=arriving)
+    def _table(self, time: float, before: bool, count: int) -> Floats:
+        table = np.tile(_NEUTRAL, (count, 1))
+        for signal, columns in self._columns:
+            values = rows(signal.at(time, before), columns.stop - columns.start)
+            found, name = 0 if values is None else len(values), signal.attribute.GetName()
+            if found != count and (found or columns is _POSITION):
+                raise InstancerError(f"has {found:,} {name} for {count:,} instances")
+            if values is not None and found:
+                if not np.isfinite(values).all():
+                    raise InstancerError(f"has {name} that are not finite")
+                table[:, columns] = values
+        return table
 
-
-def _table(signals: list[Signal], time: float, before: bool, count: int) -> Floats:
-    table = np.tile(_NEUTRAL, (count, 1))
-    for signal, columns in zip(signals, (_SCALE, _ORIENTATION, _POSITION), strict=True):
-        values = rows(signal.at(time, before), columns.stop - columns.start)
-        found, name = 0 if values is None else len(values), signal.attribute.GetName()
-        if found != count and (found or columns is _POSITION):
-            raise InstancerError(f"has {found:,} {name} for {count:,} instances")
-        if values is not None and found:
-            if not np.isfinite(values).all():
-                raise InstancerError(f"has {name} that are not finite")
-            table[:, columns] = values
-    return table
+    def _extrapolated(self, table: Floats, time: float, end: float) -> tuple[Floats, Floats] | None:
+        """Where a velocity of either kind applies, UsdGeom interpolates nothing."""
+        segment, spin = self.linear.segment(time, end), self.angular.state(time, 4)
+        if segment is None and spin is None:
+            return None
+        leaving = table.copy()
+        for signal, columns in self._columns:
+            held = rows(signal.held(time), columns.stop - columns.start)
+            if held is not None and len(held) == len(leaving):
+                leaving[:, columns] = held
+        arriving = leaving.copy()
+        if segment is not None:
+            leaving[:, _POSITION], arriving[:, _POSITION], leaving[:, _ACCELERATION] = segment
+        if spin is not None:
+            age, _, (degrees,) = spin
+            leaving[:, _SPIN] = np.radians(degrees) * age
+            arriving[:, _SPIN] = np.radians(degrees) * (age + end - time)
+        if not np.isfinite((leaving, arriving)).all():
+            raise InstancerError("has velocities that are not finite")
+        return leaving, arriving
 
 
 def _matrices(table: Floats) -> Floats:
     matrices = np.empty((len(table), 4, 4))
     for some in box_batches(len(table)):
-        linear = table[some, _SCALE, None] * instance_matrices(table[some, _ORIENTATION])
+        linear = table[some, _SCALE, None] * _linear_maps(table[some, _ORIENTATION])
         matrices[some] = embedded(linear @ rotations.from_vectors(table[some, _SPIN]))
     matrices[:, 3, :3] = table[:, _POSITION]
     return matrices
 
 
+def _linear_maps(quaternions: Floats) -> Floats:
+    """(n, 3, 3), as a PointInstancer makes them: it does not normalise the quaternions."""
+    squares = (quaternions**2).sum(axis=1)[:, None, None]
+    turns = rotations.from_quaternions(quaternions)
+    return np.asarray(turns + (squares - 1) * (turns - np.eye(3)))
+
+
 def _still(sample: _InstancerSample) -> list[Instance]:
     columns = (sample.ids.tolist(), sample.prototypes.tolist(), sample.visible.tolist())
     kinds = {kind: ((kind, ALWAYS),) for kind in set(columns[1])}
+    poses = map(Pose, _matrices(sample.leaving))
     return [
-        Instance(number, Pose(matrix), kinds[prototype], ALWAYS if visible else NEVER)
-        for matrix, number, prototype, visible in zip(
-            _matrices(sample.leaving), *columns, strict=True
-        )
+        Instance(number, pose, kinds[prototype], ALWAYS if visible else NEVER)
+        for pose, number, prototype, visible in zip(poses, *columns, strict=True)
     ]
 
 
@@ -188,19 +184,13 @@ def _moving(keys: Floats, samples: list[_InstancerSample]) -> list[Instance]:
         present = np.searchsorted(ids, sample.ids)
         prototypes[present, key], visible[present, key] = sample.prototypes, sample.visible
         leaving[present, key], ending[present, key] = sample.leaving, sample.arriving
-    return [
-        Instance(
-            number,
-            _pose(keys, leaving[row], ending[row]),
-            tuple(
-                (kind, Schedule.of(keys, prototypes[row] == kind))
-                for kind in np.unique(prototypes[row]).tolist()
-                if kind >= 0
-            ),
-            Schedule.of(keys, visible[row]),
-        )
-        for row, number in enumerate(ids.tolist())
-    ]
+    instances = []
+    for row, number in enumerate(ids.tolist()):
+        kinds = [kind for kind in np.unique(prototypes[row]).tolist() if kind >= 0]
+        uses = tuple((kind, Schedule.of(keys, prototypes[row] == kind)) for kind in kinds)
+        pose = _pose(keys, leaving[row], ending[row])
+        instances.append(Instance(number, pose, uses, Schedule.of(keys, visible[row])))
+    return instances
 
 
 def _pose(keys: Floats, leaving: Floats, ending: Floats) -> Pose:
@@ -233,13 +223,6 @@ def _orientation_step(keys: Floats, leaving: Floats, arriving: Floats) -> Step:
     if not distorts(np.array((leaving, arriving))).any():
         return Slerp.through(keys, leaving, arriving)
     if (np.array((leaving, arriving)) != leaving[0]).any():
-        raise InstancerError(
-            "has animated orientations that are not unit quaternions", broken=False
-        )
-    return Fixed(embedded(instance_matrices(leaving[:1])[0]))
-
-
-def _integers(value: Any) -> Ints:
-    if (array := integers(value)) is None:
-        raise InstancerError("has protoIndices or ids that are not arrays of integers")
-    return array
+        reason = "has animated orientations that are not unit quaternions"
+        raise InstancerError(reason, broken=False)
+    return Fixed(embedded(_linear_maps(leaving[:1])[0]))

@@ -1,4 +1,4 @@
-"""A prim's local attributes, without inheritance.
+"""A prim's local attributes, without inheritance: its transform, visibility and shape.
 
 Many are read at a time, one property after another, which is much quicker than prim by prim.
 """
@@ -6,20 +6,23 @@ Many are read at a time, one property after another, which is much quicker than 
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 from pxr import Sdf, Usd, UsdGeom
 
-from sceneproof.geometry.motion.pose import Pose
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.motion import rotations
+from sceneproof.geometry.motion.pose import IDENTITY, Pose
+from sceneproof.geometry.motion.steps import Fixed, Lerp, Slerp, Step, scalings, translations
 from sceneproof.geometry.motion.timeline import ALWAYS, Schedule
+from sceneproof.geometry.tolerances import MATRIX_ROUNDING
 from sceneproof.scene.clock import Clock
 from sceneproof.scene.reading.meshes import MeshReader
 from sceneproof.scene.reading.primitives import DIMENSIONS, read_primitive
-from sceneproof.scene.reading.signals import Signal
-from sceneproof.scene.reading.transforms import read_poses
+from sceneproof.scene.reading.signals import Signal, numbers
 from sceneproof.scene.shapes import Shape, Unmeasurable
 
 _NO_SURFACE = {
@@ -29,6 +32,13 @@ _NO_SURFACE = {
     "HermiteCurves": "is a set of curves",
     "Volume": "is a volume",
 }
+_SPLINE_METRES = 2e-6
+_SPLINE_DEGREES = 1e-4
+_ONE_AXIS_SCALES = ("scaleX", "scaleY", "scaleZ")
+_NO_TURN = np.array([0.0, 0.0, 0.0, 1.0])
+_RADIANS = 2e-5
+"""How closely even turns follow an orient op between its samples."""
+_FIRST_CUTS, _MOST_CUTS = 2, 12
 
 
 @cache
@@ -59,24 +69,19 @@ class LocalAttributeReader:
         self._names: dict[tuple[str, ...], tuple[str, ...]] = {}
 
     def read(self, prims: Sequence[Usd.Prim]) -> list[LocalAttributes]:
-        sources = [
-            prim.GetPrimInPrototype().GetPath() if prim.IsInstanceProxy() else None
-            for prim in prims
-        ]
         found, unread = [], []
-        for prim, source in zip(prims, sources, strict=True):
+        for prim in prims:
+            source = prim.GetPrimInPrototype().GetPath() if prim.IsInstanceProxy() else None
             if source is None or (local := self._shared.get(source)) is None:
-                local = LocalAttributes(sys.intern(prim.GetTypeName()), self._read_names(prim))
+                names = tuple(prim.GetAuthoredPropertyNames())
+                names = self._names.setdefault(names, names)
+                local = LocalAttributes(sys.intern(prim.GetTypeName()), names)
                 unread.append((prim, local))
                 if source is not None:
                     self._shared[source] = local
             found.append(local)
         self._fill(unread)
         return found
-
-    def _read_names(self, prim: Usd.Prim) -> tuple[str, ...]:
-        names = tuple(prim.GetAuthoredPropertyNames())
-        return self._names.setdefault(names, names)
 
     def _fill(self, unread: list[tuple[Usd.Prim, LocalAttributes]]) -> None:
         placed, meshes = {}, {}
@@ -93,7 +98,7 @@ class LocalAttributeReader:
                 local.shape, local.sizing = read_primitive(prim, kind, self._clock)
             elif _is_a(kind, UsdGeom.Gprim):
                 local.shape = Unmeasurable(_NO_SURFACE.get(kind, f"is a {kind}"))
-        poses = read_poses(list(placed.values()), self._clock, self._unit)
+        poses = _read_poses(list(placed.values()), self._clock, self._unit)
         for local, (pose, resets) in zip(placed, poses, strict=True):
             local.pose, local.resets = pose, resets
         has_holes = any("holeIndices" in local.names for local in meshes)
@@ -109,8 +114,109 @@ class LocalAttributeReader:
             times = signal.keys.tolist() or [0.0]
             states = (signal.at(time) != "invisible" for time in times)
             local.shown = Schedule.of(np.array(times), states)
-        if (
-            "purpose" in local.names
-            and (purpose := prim.GetAttribute("purpose")).HasAuthoredValue()
-        ):
-            local.purpose = str(purpose.Get())
+        if "purpose" in local.names and prim.GetAttribute("purpose").HasAuthoredValue():
+            local.purpose = str(prim.GetAttribute("purpose").Get())
+
+
+def _read_poses(
+    prims: Sequence[Usd.Prim], clock: Clock, meters_per_unit: float
+) -> list[tuple[Pose, bool]]:
+    """Each one's pose within its parent, and whether it disregards its parent."""
+    moving = [_moving_pose(prim, clock, meters_per_unit) if clock.keyed else None for prim in prims]
+    cache = UsdGeom.XformCache(clock.start)
+    unread = (prim for prim, found in zip(prims, moving, strict=True) if found is None)
+    read = list(map(cache.GetLocalTransformation, unread))
+    matrices = np.frombuffer(bytearray().join(matrix for matrix, _ in read)).reshape(-1, 4, 4)
+    still = zip(map(Pose, matrices), (resets for _, resets in read), strict=True)
+    return [found or next(still) for found in moving]
+
+
+def _moving_pose(prim: Usd.Prim, clock: Clock, meters_per_unit: float) -> tuple[Pose, bool] | None:
+    xformable = UsdGeom.Xformable(prim)
+    if not xformable.TransformMightBeTimeVarying():
+        return None
+    ops = reversed(xformable.GetOrderedXformOps())
+    pose = Pose.of(step for op in ops for step in _steps(op, clock, meters_per_unit))
+    return pose, xformable.GetResetXformStack()
+
+
+def _steps(op: UsdGeom.XformOp, clock: Clock, meters_per_unit: float) -> list[Step]:
+    if not op.MightBeTimeVarying():
+        return [Fixed(np.array(op.GetOpTransform(clock.start)))]
+    steps = list(_animated_steps(op.GetAttr(), clock, meters_per_unit))
+    if not op.IsInverseOp():
+        return steps
+    if (name := op.GetAttr().GetName().split(":")[1]) in _ONE_AXIS_SCALES:
+        # USD inverts a scale along one axis by negating it, and that is what viewers show.
+        return [*steps, Fixed(scalings(np.where(np.array(_ONE_AXIS_SCALES) == name, -1.0, 1.0)))]
+    return [step.inverse() for step in reversed(steps)]
+
+
+def _animated_steps(attribute: Usd.Attribute, clock: Clock, unit: float) -> Iterator[Step]:
+    name = attribute.GetName().split(":")[1]
+    kind = name.rstrip("XYZ")
+    axes = ["XYZ".index(letter) for letter in name[len(kind) :]]
+
+    def vectors(neutral: float, precision: float) -> tuple[Floats, Floats, Floats]:
+        """Three components, of which an op on one axis gives one."""
+        given = axes if len(axes) == 1 else [0, 1, 2]
+        fallback = np.full(len(given), neutral)
+        signal = Signal(attribute, clock, precision)
+        keys, *sides = signal.curve(lambda value: numbers(value, fallback))
+        whole = np.full((2, len(keys), 3), neutral)
+        whole[:, :, given] = sides
+        return keys, whole[0], whole[1]
+
+    if kind == "translate":
+        keys, leaving, arriving = vectors(0.0, _SPLINE_METRES / unit)
+        yield Lerp.through(keys, translations(leaving), translations(arriving))
+    elif kind == "scale":
+        keys, leaving, arriving = vectors(1.0, _SPLINE_METRES)
+        yield Lerp.through(keys, scalings(leaving), scalings(arriving))
+    elif kind == "rotate":
+        keys, leaving, arriving = vectors(0.0, _SPLINE_DEGREES)
+        for axis in axes:
+            yield Slerp.about(axis, keys, *np.radians((leaving[:, axis], arriving[:, axis])))
+    elif kind == "orient":
+        yield _orient_step(*Signal(attribute, clock).curve(lambda value: numbers(value, _NO_TURN)))
+    else:
+        yield Lerp.through(*Signal(attribute, clock).curve(lambda value: numbers(value, IDENTITY)))
+
+
+def _orient_step(keys: Floats, leaving: Floats, arriving: Floats) -> Step:
+    """USD does not normalise: it blends the raw values, then takes the real part's angle."""
+    if not np.abs(np.linalg.norm((leaving, arriving), axis=2) - 1).max() > MATRIX_ROUNDING:
+        return Slerp.through(keys, leaving, arriving)
+    pieces = np.arange(len(keys) - 1)
+    shares, width = np.zeros(len(pieces)), 1.0
+    times, lefts, rights = [keys], [_as_op(leaving)], [_as_op(arriving)]
+    for cut in range(_MOST_CUTS):
+        first, middle, last = (
+            _as_op(_blend(leaving[pieces], arriving[pieces + 1], shares + part * width))
+            for part in (0, 0.5, 1)
+        )
+        off = rotations.slerp_vectors(first, middle) - rotations.slerp_vectors(first, last) / 2
+        # An S-bend has no error at its middle, so the first cuts are always made.
+        bent = (np.linalg.norm(off, axis=1) > _RADIANS) | (cut < _FIRST_CUTS)
+        pieces, shares, width = pieces[bent], shares[bent], width / 2
+        times.append(keys[pieces] + (shares + width) * np.diff(keys)[pieces])
+        lefts.append(middle[bent])
+        rights.append(middle[bent])
+        pieces, shares = np.tile(pieces, 2), np.concatenate((shares, shares + width))
+    order = np.argsort(np.concatenate(times))
+    return Slerp.through(*(np.concatenate(each)[order] for each in (times, lefts, rights)))
+
+
+def _as_op(quaternions: Floats) -> Floats:
+    axes, real = quaternions[:, :3], np.clip(quaternions[:, 3:], -1, 1)
+    sizes = np.linalg.norm(axes, axis=1, keepdims=True)
+    real = np.where(sizes > 0, real, 1)
+    return np.hstack((axes / np.where(sizes > 0, sizes, 1) * np.sqrt(1 - real**2), real))
+
+
+def _blend(start: Floats, end: Floats, shares: Floats) -> Floats:
+    """Gf.Slerp."""
+    cosines = (start * end).sum(axis=1)
+    turns = np.arccos(np.minimum(np.abs(cosines), 1)) / np.pi
+    early, late = (part * np.sinc(part * turns) / np.sinc(turns) for part in (1 - shares, shares))
+    return np.asarray(early[:, None] * start + np.where(cosines < 0, -late, late)[:, None] * end)

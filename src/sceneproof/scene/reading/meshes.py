@@ -15,10 +15,9 @@ from pxr import Usd
 from sceneproof.basics import limits, wording
 from sceneproof.geometry.arrays import Floats, lengths
 from sceneproof.geometry.motion.steps import MotionBounds
-from sceneproof.geometry.motion.timeline import NO_KEYS, Schedule, interval_at, merge
+from sceneproof.geometry.motion.timeline import Schedule, interval_at, merge
 from sceneproof.scene.clock import Clock
-from sceneproof.scene.reading.signals import Signal, finite_rows, integers, rows
-from sceneproof.scene.reading.velocities import Extrapolation
+from sceneproof.scene.reading.signals import Extrapolation, Signal, finite_rows, integers, rows
 from sceneproof.scene.shapes import EMPTY, PolygonMesh, Polygons, Shape, Surface, Unmeasurable
 
 _ATTRIBUTES = ("points", "faceVertexCounts", "faceVertexIndices", "holeIndices")
@@ -38,27 +37,26 @@ class MeshReader:
         self._triangles, self._most_triangles = 0, limits.most("triangles")
         self._latest: tuple[tuple[Any, ...], Polygons | str] | None = None
 
-    def read_all(self, prims: Sequence[Usd.Prim], may_have_holes: bool = True) -> list[Shape]:
+    def read_all(self, prims: Sequence[Usd.Prim], may_have_holes: bool) -> list[Shape]:
         changing = [self._read_changing(prim) if self._clock.keyed else None for prim in prims]
         still = [each for each, shape in zip(prims, changing, strict=True) if shape is None]
         others = iter(self._read_still(still, may_have_holes or self._clock.keyed))
         shapes = [shape or next(others) for shape in changing]
         for shape, prim in zip(shapes, prims, strict=True):
             if shape is not EMPTY:
-                shape.subdivided = _is_subdivided(prim)
+                shape.subdivided = prim.GetAttribute("subdivisionScheme").Get() != "none"
         return shapes
 
     def _read_changing(self, prim: Usd.Prim) -> Shape | None:
         attributes = [prim.GetAttribute(name) for name in _ATTRIBUTES]
-        clock, extrapolation = self._clock, None
-        if attributes[0].GetNumTimeSamples():
-            extrapolation = Extrapolation(prim, clock, "points", "velocities", "accelerations")
-        if extrapolation or any(each.ValueMightBeTimeVarying() for each in attributes):
-            shape = self._changing([Signal(each, clock) for each in attributes], extrapolation)
-            if isinstance(shape, Surface) and isinstance(form := shape.at(0.0), PolygonMesh):
-                self._count(form.faces)
-            return shape
-        return None
+        is_sampled = attributes[0].GetNumTimeSamples()
+        if not (is_sampled or any(each.ValueMightBeTimeVarying() for each in attributes)):
+            return None
+        extrapolation = Extrapolation(prim, self._clock, "points", "velocities", "accelerations")
+        shape = self._changing([Signal(each, self._clock) for each in attributes], extrapolation)
+        if isinstance(shape, Surface) and isinstance(form := shape.at(0.0), PolygonMesh):
+            self._count(form.faces)
+        return shape
 
     def _count(self, faces: Polygons) -> None:
         self._triangles += faces.triangle_count
@@ -68,20 +66,19 @@ class MeshReader:
     def _read_still(self, prims: Sequence[Usd.Prim], may_have_holes: bool) -> list[Shape]:
         all_faces = []
         for prim in prims:
-            all_faces.append(faces := self._read_faces(prim, may_have_holes))
+            counts = prim.GetAttribute("faceVertexCounts").Get(self._start)
+            indices = prim.GetAttribute("faceVertexIndices").Get(self._start)
+            holes = prim.GetAttribute("holeIndices").Get(self._start) if may_have_holes else None
+            all_faces.append(faces := self._faces_of(counts, indices, holes))
             if isinstance(faces, Polygons):
                 self._count(faces)
         points = [prim.GetAttribute("points").Get(self._start) for prim in prims]
         shapes = []
         for value, positions, faces in zip(points, finite_rows(points), all_faces, strict=True):
-            if (
-                positions is not None
-                and isinstance(faces, Polygons)
-                and faces.use_all(len(positions))
-            ):
-                shape: Shape = PolygonMesh(faces, positions)
-            else:
+            if positions is None or isinstance(faces, str) or not faces.use_all(len(positions)):
                 shape = _mesh(value, faces)
+            else:
+                shape = PolygonMesh(faces, positions)
             if type(shape) is PolygonMesh:
                 key = shape.faces, sha256(shape.points.data).digest()
                 if (first := _MESHES.setdefault(key, shape)) is not shape:
@@ -89,12 +86,6 @@ class MeshReader:
                 shape.whole = len(shape.points) == len(value)
             shapes.append(shape)
         return shapes
-
-    def _read_faces(self, prim: Usd.Prim, may_have_holes: bool) -> Polygons | str:
-        counts = prim.GetAttribute("faceVertexCounts").Get(self._start)
-        indices = prim.GetAttribute("faceVertexIndices").Get(self._start)
-        holes = prim.GetAttribute("holeIndices").Get(self._start) if may_have_holes else None
-        return self._faces_of(counts, indices, holes)
 
     def _faces_of(self, *values: Any) -> Polygons | str:
         """The faces, or what is wrong with them."""
@@ -116,13 +107,11 @@ class MeshReader:
             faces = _POLYGONS[key] = Polygons(counts.astype(np.int32), indices, holes)
         return faces
 
-    def _changing(self, signals: list[Signal], extrapolation: Extrapolation | None) -> Shape:
-        keys = merge(
-            (*(signal.keys for signal in signals), extrapolation.keys if extrapolation else NO_KEYS)
-        )
+    def _changing(self, signals: list[Signal], extrapolation: Extrapolation) -> Shape:
+        keys = merge((*(signal.keys for signal in signals), extrapolation.keys))
         rests: list[PolygonMesh | None] = []
         for time in keys.tolist() or [0.0]:
-            state = extrapolation.state(time) if extrapolation else None
+            state = extrapolation.state(time)
             points = signals[0].at(time) if state is None else state[1]
             mesh = _mesh(points, self._faces_of(*[signal.at(time) for signal in signals[1:]]))
             if state is not None and not np.isfinite(state[2]).all():
@@ -136,10 +125,6 @@ class MeshReader:
             return rests[0] or EMPTY
         shape = DeformingMesh(keys, rests, signals[0], extrapolation)
         return shape if shape.changes() else rests[0] or EMPTY
-
-
-def _is_subdivided(prim: Usd.Prim) -> bool:
-    return bool(prim.GetAttribute("subdivisionScheme").Get() != "none")
 
 
 def _mesh(points: Any, faces: Polygons | str) -> Shape:
@@ -174,17 +159,13 @@ class DeformingMesh(Surface):
     """A mesh whose points, or faces too, are animated."""
 
     def __init__(
-        self,
-        keys: Floats,
-        rests: list[PolygonMesh | None],
-        points: Signal,
-        extrapolation: Extrapolation | None = None,
+        self, keys: Floats, rests: list[PolygonMesh | None], points: Signal, rates: Extrapolation
     ) -> None:
         """`rests` holds, for each key, the first mesh of its run of keys with the same faces."""
-        self.keys, self._points, self._extrapolation = keys, points, extrapolation
+        self.keys, self._points, self._extrapolation = keys, points, rates
         self.breaks = keys[1:][[a is not b for a, b in pairwise(rests)]]
         self.present = Schedule.of(keys, (rest is not None for rest in rests))
-        self.has_velocities = extrapolation is not None and len(extrapolation.keys) > 0
+        self.has_velocities = len(rates.keys) > 0
         self._rests = [rests[0], *rests]
         self._any_rest = next(rest for rest in rests if rest is not None)
         self._mesh_at = lru_cache(CACHED_MOMENTS)(self._pose)
@@ -204,11 +185,9 @@ class DeformingMesh(Surface):
     def points_at(self, time: float, before: bool = False) -> Floats:
         # Blended here and not by USD, whose float32 steps would pass for bursts of speed.
         segment = self._segment(int(interval_at(self.keys, time, before)))
-        fraction = (
-            min(max((time - segment.start) / segment.length, 0.0), 1.0) if segment.length else 0.0
-        )
-        if fraction in (0, 1):
-            return segment.last if fraction else segment.first
+        fraction = (time - segment.start) / segment.length if segment.length else 0.0
+        if not 0 < fraction < 1:
+            return segment.last if fraction >= 1 else segment.first
         positions = segment.first + fraction * (segment.last - segment.first)
         if segment.acceleration is not None:
             positions += segment.acceleration * (fraction * (fraction - 1) * segment.length**2 / 2)
@@ -219,14 +198,10 @@ class DeformingMesh(Surface):
         for index, piece in enumerate(interval_at(self.keys, starts).tolist()):
             segment = self._segment(piece)
             if segment.length:
-                acceleration = (
-                    0.0
-                    if segment.acceleration is None
-                    else float(lengths(segment.acceleration).max())
-                )
-                chord = float(lengths(segment.last - segment.first).max())
-                speeds[index] = chord / segment.length + acceleration * segment.length / 2
-                accelerations[index] = acceleration
+                if segment.acceleration is not None:
+                    accelerations[index] = lengths(segment.acceleration).max()
+                chord = lengths(segment.last - segment.first).max()
+                speeds[index] = chord / segment.length + accelerations[index] * segment.length / 2
         return MotionBounds(speeds * (ends - starts), speeds, accelerations)
 
     def _pose(self, time: float, before: bool) -> PolygonMesh:
@@ -236,16 +211,14 @@ class DeformingMesh(Surface):
     def _read_segment(self, piece: int) -> _MeshSegment:
         rest = self._rests[piece]
         if rest is None:
-            return _MeshSegment(
-                self._any_rest, 0.0, 0.0, self._any_rest.points, self._any_rest.points
-            )
+            rest = self._any_rest
+            return _MeshSegment(rest, 0.0, 0.0, rest.points, rest.points)
         start, end = self.keys[[max(piece - 1, 0), min(piece, len(self.keys) - 1)]].tolist()
         used = rest.faces.used
-        if self._extrapolation and (ends := self._extrapolation.segment(start, end)):
+        if ends := self._extrapolation.segment(start, end):
             first, last, acceleration = (each[used] for each in ends)
-            return _MeshSegment(
-                rest, start, end - start, first, last, acceleration if acceleration.any() else None
-            )
+            bend = acceleration if acceleration.any() else None
+            return _MeshSegment(rest, start, end - start, first, last, bend)
 
         def positions(time: float, before: bool, fallback: Floats) -> Floats:
             found = rows(self._points.at(time, before), 3)
@@ -262,6 +235,5 @@ def straight_rates(surface: Surface, starts: Floats, ends: Floats) -> MotionBoun
     for piece in np.flatnonzero(ends > starts):
         first, last = surface.points_at(starts[piece]), surface.points_at(ends[piece], before=True)
         reach[piece] = lengths(last - first).max() if first.shape == last.shape else np.inf
-    return MotionBounds(
-        reach, reach / np.where(ends > starts, ends - starts, 1), np.zeros(len(starts))
-    )
+    speeds = reach / np.where(ends > starts, ends - starts, 1)
+    return MotionBounds(reach, speeds, np.zeros(len(starts)))

@@ -56,9 +56,8 @@ def read_primitive(prim: Usd.Prim, kind: str, clock: Clock) -> tuple[Shape, Pose
     if not all(np.isfinite(values).all() for curve in curves for values in curve):
         return _primitive(kind, (np.nan,), axis), None
     if kind in ("Capsule", "Capsule_1", "Cylinder_1"):
-        return _ResizingPrimitive(
-            kind, signals, axis, [np.array(sides) for _, *sides in curves]
-        ), None
+        least = min(np.min(sides) for _, *sides in curves)
+        return _ResizingPrimitive(kind, signals, axis, least), None
     steps: list[Step] = []
     for name, (keys, *sides) in zip(DIMENSIONS[kind], curves, strict=True):
         scaled = np.isin(range(3), _axes_of(kind, name, axis))
@@ -105,13 +104,11 @@ def _implicit(kind: str, sizes: tuple[float, ...], axis: int) -> tuple[Implicit,
 class _ResizingPrimitive(Surface):
     """A primitive whose animated dimensions cannot be expressed as a scaling."""
 
-    def __init__(
-        self, kind: str, signals: Sequence[Signal], axis: int, values: Sequence[Floats]
-    ) -> None:
+    def __init__(self, kind: str, signals: Sequence[Signal], axis: int, least_size: float) -> None:
         self._kind, self._signals, self._axis = kind, signals, axis
         self.keys = merge(signal.keys for signal in signals)
         # Points run straight, unless a size passes through 0 or a capsule's seam slides.
-        self._straight = all(each.min() >= 0 for each in values) and (
+        self._straight = least_size >= 0 and (
             kind != "Capsule_1" or all(map(self._has_one_radius, self.keys.tolist()))
         )
 

@@ -1,4 +1,4 @@
-"""An attribute's value through time, whether from samples, clips or a spline."""
+"""An attribute's value through time, from samples, clips, a spline or authored velocities."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from pxr import Gf, Usd, Vt
 
-from sceneproof.geometry.arrays import Floats, Ints
-from sceneproof.geometry.motion.timeline import NO_KEYS, interval_at
-from sceneproof.geometry.tolerances import INSTANT, TIME_ROUNDING
+from sceneproof.geometry.arrays import Flags, Floats, Ints
+from sceneproof.geometry.motion.timeline import NO_KEYS, interval_at, merge
+from sceneproof.geometry.tolerances import FLOAT32_SHARE, INSTANT, TIME_ROUNDING
 from sceneproof.scene.clock import Clock
 
 _SHORT_ARRAY = 1000
@@ -24,6 +24,8 @@ _VALUE_ROUNDING = {"double": 1e-15, "float": 1.2e-7, "half": 1e-3}
 """As a share of a spline's value, by its type."""
 _SAFE_STEP = 1e-8
 """Time codes. A little over `Usd.TimeCode.SafeStep`."""
+_NEARLY_UNIT = 2e-3
+"""The rounding of a quaternion in half precision."""
 _QUATERNIONS = (Gf.Quatd, Gf.Quatf, Gf.Quath)
 
 
@@ -62,9 +64,7 @@ class Signal:
     @cached_property
     def keys(self) -> Floats:
         """Seconds. Empty for a value that never changes."""
-        if not self._codes:
-            return NO_KEYS
-        return np.array([self._clock.seconds(code) for code in self._codes])
+        return np.array(list(map(self._clock.seconds, self._codes))) if self._codes else NO_KEYS
 
     def at(self, time: float, before: bool = False) -> Any:
         """The value as USD resolves it, or None. With `before`, its limit from earlier times."""
@@ -73,9 +73,8 @@ class Signal:
         passed = int(interval_at(self.keys, time)) if self._codes else 0
         if not passed or abs(self.keys[passed - 1] - time) > INSTANT:
             return self.attribute.Get(self._clock.code(time))
-        return (
-            self._left_limit(passed - 1) if before else self.attribute.Get(self._codes[passed - 1])
-        )
+        key = passed - 1
+        return self._left_limit(key) if before else self.attribute.Get(self._codes[key])
 
     def held(self, time: float) -> Any:
         """The value at the last key that has passed, with no interpolation."""
@@ -99,9 +98,8 @@ class Signal:
 
     def _left_limit(self, index: int) -> Any:
         code, get = self._codes[index], self.attribute.Get
-        jump_start = self._jump_starts.get(code)
-        if jump_start is not None:
-            return get(jump_start)
+        if code in self._jump_starts:
+            return get(self._jump_starts[code])
         value = get(Usd.TimeCode.PreTime(code))
         if index == 0:
             return value
@@ -163,6 +161,12 @@ def _flattened(
     return list(codes[:-1].tolist())
 
 
+def distorts(quaternions: Floats) -> Flags:
+    """Whether an instancer or a skeleton makes more than a rotation of each (..., 4)."""
+    off = np.abs(np.linalg.norm(quaternions, axis=-1) - 1) > _NEARLY_UNIT
+    return np.asarray(off & quaternions[..., :3].any(axis=-1))
+
+
 def array_length(value: Any) -> int | None:
     """None for a value that is no array."""
     return len(value) if type(value).__name__.endswith("Array") else None
@@ -214,3 +218,55 @@ def finite_rows(values: Sequence[Any]) -> list[Floats | None]:
         return [None] * len(values)
     whole, ends = joined.astype(np.float64), accumulate(counts)
     return [whole[end - n : end] if n else None for n, end in zip(counts, ends, strict=True)]
+
+
+class Extrapolation:
+    """Authored velocities, which replace interpolation where sampled at the values' own times.
+
+    A value runs on from its last sample, and jumps at the next by whatever it has missed it by.
+    """
+
+    def __init__(self, prim: Usd.Prim, clock: Clock, values: str, *rates: str) -> None:
+        """`rates` names the first derivative, and perhaps the second."""
+        self._clock, self._values = clock, prim.GetAttribute(values)
+        self._rates = [prim.GetAttribute(name) for name in rates]
+        self.keys = NO_KEYS
+        """Empty where no rate can apply. The range's ends are keys, since motion goes on there."""
+        if self._rates[0].GetNumTimeSamples() and self._values.GetNumTimeSamples():
+            codes = [each.GetTimeSamples() for each in (self._values, *self._rates)]
+            times = [(np.array(each) - clock.start) / clock.rate for each in codes]
+            self.keys = merge((*times, np.array([0.0, clock.duration])))
+
+    def state(self, time: float, width: int = 3) -> tuple[float, Floats, list[Floats]] | None:
+        """For the piece that starts at `time`: its sample's age in seconds, values and rates."""
+        if not len(self.keys):
+            return None
+        probe = self._clock.code(time + 10 * INSTANT)
+        bracket = self._values.GetBracketingTimeSamples(probe)
+        values = rows(self._values.Get(bracket[0]), width)
+        if values is None or not len(values):
+            return None
+        rates = []
+        for attribute in self._rates:
+            aligned = attribute.GetBracketingTimeSamples(probe) == bracket
+            rate = rows(attribute.Get(bracket[0]), 3) if aligned else None
+            if rate is None or len(rate) != len(values):
+                break
+            rates.append(rate)
+        return (time - self._clock.seconds(bracket[0]), values, rates) if rates else None
+
+    def segment(self, start: float, end: float) -> tuple[Floats, Floats, Floats] | None:
+        """Positions at both ends of a piece that spans no key, and their acceleration."""
+        if (state := self.state(start)) is None:
+            return None
+        age, positions, (velocity, *rest) = state
+        acceleration = rest[0] if rest else np.zeros_like(velocity)
+        first, last = (
+            positions + t * (velocity + t / 2 * acceleration) for t in (age, age + end - start)
+        )
+        # Velocities that miss the next sample only by rounding make no jump.
+        next_sample = rows(self._values.Get(self._clock.code(end)), 3)
+        if end > start and next_sample is not None and next_sample.shape == last.shape:
+            near = np.abs(last - next_sample) <= FLOAT32_SHARE * np.abs((first, next_sample)).max()
+            last = np.where(near, next_sample, last)
+        return first, last, acceleration

@@ -6,6 +6,7 @@ dual-quaternion skinning, animated influences or bind transforms, or non-unit jo
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Any
@@ -15,34 +16,43 @@ from pxr import Usd, UsdSkel, Vt
 
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_of, corners
+from sceneproof.geometry.motion import rotations
 from sceneproof.geometry.motion.pose import Chain
-from sceneproof.geometry.motion.steps import Fixed, MotionBounds
-from sceneproof.geometry.motion.timeline import NO_KEYS, merge
+from sceneproof.geometry.motion.steps import (
+    Fixed,
+    Lerp,
+    MotionBounds,
+    Slerp,
+    Step,
+    embedded,
+    scalings,
+    translations,
+)
+from sceneproof.geometry.motion.timeline import NO_KEYS, interval_at, merge
 from sceneproof.geometry.tolerances import MATRIX_ROUNDING
 from sceneproof.scene.clock import Clock
 from sceneproof.scene.reading.meshes import CACHED_MOMENTS, straight_rates
-from sceneproof.scene.reading.signals import Signal, rows
-from sceneproof.scene.reading.skeleton import SkeletonAnimation
+from sceneproof.scene.reading.signals import Signal, distorts, rows
 from sceneproof.scene.shapes import PolygonMesh, Shape, Surface, Unmeasurable
+
+Curve = tuple[Floats, Floats, Floats]
 
 
 class SkinningError(Exception):
     """UsdSkel cannot pose the mesh."""
 
 
-def skin(
-    prim: Usd.Prim, base: Shape, cache: UsdSkel.Cache, clock: Clock
-) -> tuple[Shape, str | None]:
+def skin(prim: Usd.Prim, base: Shape, cache: UsdSkel.Cache, clock: Clock) -> tuple[Shape, str]:
     """The posed shape, and the path of the skeleton if its points are in the skeleton's frame."""
     query = cache.GetSkinningQuery(prim)
     skeleton = UsdSkel.BindingAPI(prim).GetInheritedSkeleton()
     if not query or not skeleton or not isinstance(base, Surface):
-        return base, None
+        return base, ""
     if not (query.HasJointInfluences() or query.HasBlendShapes()):
-        return base, None
+        return base, ""
     rest = base.at(0.0)
     if not isinstance(rest, PolygonMesh) or len(base.breaks):
-        return Unmeasurable("is skinned, but is not a mesh with fixed faces"), None
+        return Unmeasurable("is skinned, but is not a mesh with fixed faces"), ""
     try:
         morphing = _MorphedMesh(prim, rest, query, cache.GetSkelQuery(skeleton), clock)
         surface = _SkinnedMesh(morphing) if query.HasJointInfluences() else morphing
@@ -50,9 +60,9 @@ def skin(
             surface.at(time)
         shape = surface if len(surface.keys) else surface.at(0.0)
     except SkinningError as error:
-        return Unmeasurable(f"cannot be posed: {error}", broken=True), None
+        return Unmeasurable(f"cannot be posed: {error}", broken=True), ""
     shape.skinned, shape.subdivided = True, base.subdivided
-    return shape, str(skeleton.GetPath()) if query.HasJointInfluences() else None
+    return shape, str(skeleton.GetPath()) if query.HasJointInfluences() else ""
 
 
 class _MorphedMesh(Surface):
@@ -138,9 +148,9 @@ class _SkinnedMesh(Surface):
         self._rebinds = merge(Signal(each, self._clock).keys for each in binding)
         self.keys = merge((morphing.keys, self._rebinds, *(signal.keys for signal in signals)))
         self._mesh_at = lru_cache(CACHED_MOMENTS)(self._pose)
-        self._joints: SkeletonAnimation | None = None
+        self._joints: _SkeletonAnimation | None = None
         self._pose(0.0, False)  # UsdSkel goes first, to say whether the skeleton is whole.
-        self._joints = SkeletonAnimation.read(self._skeleton, self._clock, signals)
+        self._joints = _SkeletonAnimation.read(self._skeleton, self._clock, signals)
 
     def at(self, time: float, before: bool = False) -> PolygonMesh:
         return self._mesh_at(time, before)
@@ -201,3 +211,78 @@ class _SkinnedMesh(Surface):
                 steps = (Fixed(bound),)
             influences.append((Chain(steps), ((indices == index) & (weights != 0)).any(axis=1)))
         return (influences, float(np.abs(weights).sum(axis=1).max())) if influences else None
+
+
+class _SkeletonAnimation:
+    """Animated joints. UsdSkel blends scales in half precision, whose steps no bound covers."""
+
+    def __init__(self, skeleton: Any, clock: Clock, curves: list[Curve]) -> None:
+        self._curves = curves
+        animated = list(skeleton.GetAnimQuery().GetJointOrder()) if curves else []
+        columns = {name: column for column, name in enumerate(animated)}
+        self.names = list(skeleton.GetJointOrder())
+        self._columns = {at: columns[name] for at, name in enumerate(self.names) if name in columns}
+        self._parents = list(skeleton.GetTopology().GetParentIndices())
+        self._rest = np.array(skeleton.ComputeJointLocalTransforms(clock.start))
+        self.binds = np.array(skeleton.GetSkeleton().GetBindTransformsAttr().Get())
+        self.inverse_binds = np.linalg.pinv(self.binds)
+
+    @staticmethod
+    def read(skeleton: Any, clock: Clock, signals: Sequence[Signal]) -> _SkeletonAnimation | None:
+        """From scales, rotations and translations. None where only UsdSkel can pose the joints."""
+        count = len(skeleton.GetAnimQuery().GetJointOrder()) if signals else 0
+        if not count:
+            return _SkeletonAnimation(skeleton, clock, [])
+        for signal in signals:
+            if any(len(signal.at(time) or ()) != count for time in signal.keys.tolist() or [0.0]):
+                return None
+        curves = [signal.curve(lambda value: np.asarray(value, np.float64)) for signal in signals]
+        is_distorted = distorts(np.array(curves[1][1:])).any()
+        return None if is_distorted else _SkeletonAnimation(skeleton, clock, curves)
+
+    def skinning_matrices(self, time: float, before: bool) -> Floats:
+        """(joints, 4, 4) from where the mesh was bound to the skeleton's frame."""
+        matrices = self._rest.copy()
+        if self._columns:
+            scale, rotation, translation = (_bracket(curve, time, before) for curve in self._curves)
+            first, last, fraction = rotation
+            turned = rotations.from_vectors(rotations.slerp_vectors(first, last) * fraction)
+            linear = _lerp(*scale)[..., None] * (rotations.from_quaternions(first) @ turned)
+            local = embedded(linear)
+            local[:, 3, :3] = _lerp(*translation)
+            matrices[list(self._columns)] = local[list(self._columns.values())]
+        for joint, parent in enumerate(self._parents):
+            if parent >= 0:
+                matrices[joint] = matrices[joint] @ matrices[parent]
+        return np.asarray(self.inverse_binds @ matrices)
+
+    @cached_property
+    def steps(self) -> list[tuple[Step, ...]]:
+        """For each joint, the steps from its own frame to the skeleton's."""
+        chains: list[tuple[Step, ...]] = []
+        for joint, parent in enumerate(self._parents):
+            local: tuple[Step, ...] = (Fixed(self._rest[joint]),)
+            if (column := self._columns.get(joint)) is not None:
+                scale, turn, shift = ((k, a[:, column], b[:, column]) for k, a, b in self._curves)
+                local = (
+                    Lerp.through(scale[0], scalings(scale[1]), scalings(scale[2])),
+                    Slerp.through(*turn),
+                    Lerp.through(shift[0], translations(shift[1]), translations(shift[2])),
+                )
+            chains.append(local + (chains[parent] if parent >= 0 else ()))
+        return chains
+
+
+def _bracket(curve: Curve, time: float, before: bool) -> tuple[Floats, Floats, float]:
+    """The values at both ends of the piece in force, and the share of it that has passed."""
+    keys, leaving, arriving = curve
+    passed = int(interval_at(keys, time, before))
+    if passed in (0, len(keys)):
+        held = leaving[-1] if passed else arriving[0]
+        return held, held, 0.0
+    fraction = (time - keys[passed - 1]) / (keys[passed] - keys[passed - 1])
+    return leaving[passed - 1], arriving[passed], min(max(float(fraction), 0.0), 1.0)
+
+
+def _lerp(first: Floats, last: Floats, fraction: float) -> Floats:
+    return first + fraction * (last - first)

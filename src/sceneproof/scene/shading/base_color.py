@@ -27,6 +27,7 @@ _CHANNELS = {"r": (0, 0, 0), "g": (1, 1, 1), "b": (2, 2, 2), "a": (3, 3, 3)}
 _LINEAR_SPACES = ("raw", "lin", "acescg", "data", "none", "identity")
 _DEEPEST = 32
 _BASE_COLOR = "base colour"
+_NOT_PLAIN = "depends on an input that is not a plain colour"
 _MALFORMED = (TypeError, ValueError, IndexError)
 
 
@@ -73,7 +74,7 @@ def base_color(surface: ShaderNode) -> BaseColor:
     try:
         return _omni_pbr(surface)
     except _MALFORMED:
-        return _not_plain(_BASE_COLOR)
+        return Unreadable(f"{_BASE_COLOR} {_NOT_PLAIN}")
 
 
 def input_source(value: Any, default: float, name: str) -> BaseColor:
@@ -81,11 +82,7 @@ def input_source(value: Any, default: float, name: str) -> BaseColor:
     try:
         return _follow(value, default, name)
     except _MALFORMED:
-        return _not_plain(name)
-
-
-def _not_plain(name: str) -> Unreadable:
-    return Unreadable(f"{name} depends on an input that is not a plain colour")
+        return Unreadable(f"{name} {_NOT_PLAIN}")
 
 
 def _omni_pbr(node: ShaderNode) -> BaseColor:

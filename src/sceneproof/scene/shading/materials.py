@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,14 @@ from pxr import Sdf, Usd, UsdShade
 from sceneproof.geometry.arrays import Ints
 from sceneproof.scene.files.locations import UNREADABLE, AssetResolver, Location
 from sceneproof.scene.shading.base_color import BaseColor, Unreadable, base_color
-from sceneproof.scene.shading.materialx import ExternalMaterial, ExternalMaterials
-from sceneproof.scene.shading.shader_nodes import ShaderNode, UsdNode, XmlNode, locate, xml_surface
+from sceneproof.scene.shading.shader_nodes import (
+    ExternalMaterial,
+    ExternalMaterials,
+    ShaderNode,
+    UsdNode,
+    XmlNode,
+    locate,
+)
 
 _CONTEXTS = ("outputs:surface", "outputs:mtlx:surface", "outputs:mdl:surface")
 
@@ -24,7 +31,6 @@ class Materials:
         self._time = Usd.TimeCode(stage.GetStartTimeCode() if time_code is None else time_code)
         self._finder = AssetResolver(Location.of_layer(stage.GetRootLayer()))
         self._external = ExternalMaterials(stage, self._finder)
-        self._stand_ins: Any = None
         self._bound: dict[Any, Any] = {}
         self._at: dict[Any, Any] = {}
         self._colors: dict[Any, list[BaseColor]] = {}
@@ -76,7 +82,7 @@ class Materials:
             if prim and not prim.IsActive():
                 prim = None
             elif not (prim and prim.IsA(UsdShade.Material)):
-                prim = self._stand_in(path) if self._external.at(path) else None
+                prim = self._external.at(path) and self._stand_ins.DefinePrim(path, "Material")
             self._at[path] = prim
         return self._at[path]
 
@@ -90,7 +96,7 @@ class Materials:
             for source in outputs[name].GetValueProducingAttributes(shaderOutputsOnly=True)
         ]
         external = self._external.at(material.GetPath())
-        if external and (surface := xml_surface(external, self._finder)):
+        if external and (surface := external.surface()):
             surfaces.append(surface)
         return surfaces
 
@@ -98,7 +104,13 @@ class Materials:
         """One for each of its surface shaders that can be read, or else one `Unreadable`."""
         path = material.GetPath()
         if path not in self._colors:
-            colors = self._read_colors(material)
+            is_overridden = self._external.at(path) and self._overrides(path)
+            colors = [
+                Unreadable("MaterialX inputs are overridden in USD")
+                if is_overridden and isinstance(surface, XmlNode)
+                else base_color(surface)
+                for surface in self.surfaces(material)
+            ] or [Unreadable("surface output is connected to no shader")]
             readable = [color for color in colors if not isinstance(color, Unreadable)]
             self._colors[path] = list(dict.fromkeys(readable)) or [colors[0]]
         return self._colors[path]
@@ -113,12 +125,7 @@ class Materials:
             return ""
         path = material.GetPath()
         if path not in self._digests:
-            outputs = UsdShade.Material(material).GetOutputs()
-            parts: list[Any] = [
-                (output.GetBaseName(), sources)
-                for output in outputs
-                if (sources := self._sources(output))
-            ]
+            parts = self._ports(UsdShade.Material(material).GetOutputs())
             if external := self._external.at(path):
                 parts.append(self._external_parts(external, path))
             self._digests[path] = _digest(parts)
@@ -140,20 +147,9 @@ class Materials:
             self._animated[path] = found
         return self._animated[path]
 
-    def _stand_in(self, path: Any) -> Any:
-        self._stand_ins = self._stand_ins or Usd.Stage.CreateInMemory()
-        return self._stand_ins.DefinePrim(path, "Material")
-
-    def _read_colors(self, material: Usd.Prim) -> list[BaseColor]:
-        path = material.GetPath()
-        is_overridden = self._external.at(path) and self._overrides(path)
-        colors = [
-            Unreadable("MaterialX inputs are overridden in USD")
-            if is_overridden and isinstance(surface, XmlNode)
-            else base_color(surface)
-            for surface in self.surfaces(material)
-        ]
-        return colors or [Unreadable("surface output is connected to no shader")]
+    @cached_property
+    def _stand_ins(self) -> Usd.Stage:
+        return Usd.Stage.CreateInMemory()
 
     def _overrides(self, path: Any) -> list[Any]:
         """The inputs that the stage authors over a material from a .mtlx file."""
@@ -171,11 +167,10 @@ class Materials:
         named = [*document.includes, *(name for _, name in document.textures())]
         places = [each for name in named for each in self._finder.find(name, external.place)]
         overrides = [(each.GetName(), self._values(each)) for each in self._overrides(path)]
-        return [
-            external.name,
-            [self._contents(each) for each in (external.place, *places)],
-            overrides,
-        ]
+        return [external.name, [self._contents(x) for x in (external.place, *places)], overrides]
+
+    def _ports(self, ports: Iterable[Any]) -> list[Any]:
+        return [(x.GetBaseName(), sources) for x in ports if (sources := self._sources(x))]
 
     def _sources(self, port: Any) -> list[Any]:
         return [
@@ -194,11 +189,7 @@ class Materials:
                 for each in prim.GetAuthoredPropertiesInNamespace("info")
                 if isinstance(each, Usd.Attribute) and each.GetBaseName() != "implementationSource"
             ]
-            inputs = [
-                (port.GetBaseName(), sources)
-                for port in UsdShade.Shader(prim).GetInputs()
-                if (sources := self._sources(port))
-            ]
+            inputs = self._ports(UsdShade.Shader(prim).GetInputs())
             self._digests[path] = _digest([sorted(info), sorted(inputs)])
         return self._digests[path]
 
@@ -219,9 +210,7 @@ class Materials:
             if len(places) == 1 and "<" not in value.path:
                 return self._contents(places[0])
             # A tile's number says where it lies, so it is part of the look.
-            tiles = [
-                (place.name.rpartition(".")[0][-4:], self._contents(place)) for place in places
-            ]
+            tiles = [(each.name.rpartition(".")[0][-4:], self._contents(each)) for each in places]
             return tiles or value.path
         try:
             # Single precision, so that a float and a double of one number agree.
@@ -232,7 +221,7 @@ class Materials:
     def _contents(self, place: Location) -> str:
         if place not in self._digests:
             try:
-                self._digests[place] = hashlib.sha256(place.read()).hexdigest()
+                self._digests[place] = place.sha256()
             except UNREADABLE:
                 self._digests[place] = "unreadable"
         return self._digests[place]

@@ -1,18 +1,23 @@
 """One view of a shading node, whether it is a USD prim or an element of a .mtlx file."""
 
+from __future__ import annotations
+
 import re
-from dataclasses import dataclass
-from typing import Any, Protocol
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
 from xml.etree.ElementTree import Element
 
 from pxr import Sdf, UsdShade
 
-from sceneproof.scene.files.locations import AssetResolver, Location
-from sceneproof.scene.shading.materialx import ExternalMaterial
+from sceneproof.scene.files.locations import UNREADABLE, AssetResolver, Location
+from sceneproof.scene.files.requests import MaterialXDocument, arcs_of
 
 _NODE_DEFINITION = re.compile(
     r"ND_(\w+?)(_(surfaceshader|color[34](FA)?|vector[234]|float|\d+))*", re.ASCII
 )
+_ROOT = Sdf.Path("/MaterialX")
+_MATERIALS = _ROOT.AppendChild("Materials")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,17 +34,8 @@ class Files:
 class Connection:
     """The value of an input that another node drives."""
 
-    node: "ShaderNode"
+    node: ShaderNode
     output: str
-
-
-class ShaderNode(Protocol):
-    @property
-    def kind(self) -> str:
-        """`UsdPreviewSurface`, `image`, `OmniPBR`: its name without MaterialX's type suffixes."""
-
-    def input(self, name: str) -> Any:
-        """A `Connection`, `Files`, a plain value, or None where the node's default applies."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +46,7 @@ class UsdNode:
 
     @property
     def kind(self) -> str:
+        """`UsdPreviewSurface`, `image`, `OmniPBR`: its name without MaterialX's type suffixes."""
         shader = UsdShade.Shader(self.prim)
         if name := shader.GetShaderId():
             definition = _NODE_DEFINITION.fullmatch(name)
@@ -59,12 +56,11 @@ class UsdNode:
         return "an unnamed shader"
 
     def input(self, name: str) -> Any:
+        """A `Connection`, `Files`, a plain value, or None where the node's default applies."""
         port = UsdShade.Shader(self.prim).GetInput(name)
         for source in port.GetValueProducingAttributes() if port else []:
             if UsdShade.Output.IsOutput(source):
-                return Connection(
-                    UsdNode(source.GetPrim(), self.finder, self.time), source.GetBaseName()
-                )
+                return Connection(replace(self, prim=source.GetPrim()), source.GetBaseName())
             value = source.Get(self.time)
             if not isinstance(value, Sdf.AssetPath):
                 return value
@@ -80,7 +76,6 @@ class XmlNode:
     scope: Element
     """The node graph, or the document, in which its inputs' names are looked up."""
     material: ExternalMaterial
-    finder: AssetResolver
 
     @property
     def kind(self) -> str:
@@ -105,7 +100,7 @@ class XmlNode:
             return self._link(_child(scope, node_name), scope, port.get("output", "out"))
         for element, path in self.material.document.textures():
             if element is port:
-                places = tuple(self.finder.find(path, self.material.place))
+                places = tuple(self.material.finder.find(path, self.material.place))
                 spaces = (each.get("colorspace") for each in (port, self.element, scope, root))
                 return Files(path, places, next(filter(None, spaces), ""))
         text = port.get("value")
@@ -116,16 +111,10 @@ class XmlNode:
 
     def _link(self, element: Element | None, scope: Element, output: str) -> Connection:
         node = Element("a node that is not in the file") if element is None else element
-        return Connection(XmlNode(node, scope, self.material, self.finder), output)
+        return Connection(XmlNode(node, scope, self.material), output)
 
 
-def xml_surface(material: ExternalMaterial, finder: AssetResolver) -> ShaderNode | None:
-    root = material.document.root
-    element = _child(root, material.name)
-    if element is None:
-        return None
-    link = XmlNode(element, root, material, finder).input("surfaceshader")
-    return link.node if isinstance(link, Connection) else None
+ShaderNode = UsdNode | XmlNode
 
 
 def locate(asset: Any, attribute: Any, time: Any, finder: AssetResolver) -> tuple[Location, ...]:
@@ -138,3 +127,78 @@ def locate(asset: Any, attribute: Any, time: Any, finder: AssetResolver) -> tupl
 
 def _child(parent: Element, name: str) -> Element | None:
     return next((child for child in parent if child.get("name") == name), None)
+
+
+@dataclass(frozen=True, slots=True)
+class ExternalMaterial:
+    """A material that a stage takes from a .mtlx file. usd-core leaves it out of the stage."""
+
+    name: str
+    place: Location
+    document: MaterialXDocument
+    finder: AssetResolver
+
+    def surface(self) -> ShaderNode | None:
+        root = self.document.root
+        element = _child(root, self.name)
+        link = None if element is None else XmlNode(element, root, self).input("surfaceshader")
+        return link.node if isinstance(link, Connection) else None
+
+
+class ExternalMaterials:
+    """Finds the prim that USD's MaterialX plug-in would have put at a path."""
+
+    def __init__(self, stage: Any, finder: AssetResolver) -> None:
+        self._stage, self._finder = stage, finder
+        self._arcs: dict[Any, list[tuple[Location, Any]]] = {}
+        self._document = cache(_read_document)
+
+    def at(self, path: Any) -> ExternalMaterial | None:
+        if not path.IsPrimPath():
+            return None
+        # /MaterialX/Materials/Name is three levels deep, so the arc is no further up than that.
+        for holder in [Sdf.Path.absoluteRootPath, *path.GetPrefixes()][-4:]:
+            if holder not in self._arcs:
+                self._arcs[holder] = self._arcs_of(self._stage.GetPrimAtPath(holder))
+            for place, source in self._arcs[holder]:
+                inside = path.ReplacePrefix(holder, source)
+                is_material = inside.GetParentPath() == _MATERIALS
+                if is_material and (found := self._defining(inside.name, place, set())):
+                    return found
+        return None
+
+    def _arcs_of(self, prim: Any) -> list[tuple[Location, Any]]:
+        if not prim:
+            return []
+        if prim.IsPseudoRoot():
+            layers = self._stage.GetLayerStack(includeSessionLayers=False)
+            arcs = [(each, path, prim.GetPath()) for each in layers for path in each.subLayerPaths]
+        else:
+            arcs = [
+                (spec.layer, arc.assetPath, arc.primPath or _ROOT)
+                for spec in prim.GetPrimStack()
+                for arc in arcs_of(spec)
+            ]
+        return [
+            (place, source)
+            for layer, path, source in arcs
+            if ".mtlx" in path.lower()
+            for place in self._finder.find(path, Location.of_layer(layer))
+        ]
+
+    def _defining(self, name: str, place: Location, seen: set[Location]) -> ExternalMaterial | None:
+        document = self._document(place)
+        if document is None or place in seen:
+            return None
+        if name in document.materials:
+            return ExternalMaterial(name, place, document, self._finder)
+        seen.add(place)
+        included = [each for path in document.includes for each in self._finder.find(path, place)]
+        return next(filter(None, (self._defining(name, each, seen) for each in included)), None)
+
+
+def _read_document(place: Location) -> MaterialXDocument | None:
+    try:
+        return MaterialXDocument(place.read())
+    except UNREADABLE:
+        return None
