@@ -28,7 +28,7 @@ def test_words_choose_a_texture_and_a_colour_tints_it():
     assert (kind_in(["oak", "planks"]), kind_in(["lava"])) == ("planks", None)
     assert mean_color(draw_texture("carpet", (read_color("green"),), 64)).argmax() == 1
     with pytest.raises(InputError, match='Did you mean "marble"'):
-        draw_texture("marbel")
+        build_parts({"shape": "box", "size": 1, "texture": "marbel"})
 
 
 def test_one_part_is_recoloured_and_keeps_its_grain():

@@ -47,13 +47,16 @@ class Flaw:
     """Whether the asset is refused for it. Otherwise it is a warning."""
 
 
-@dataclass(frozen=True, eq=False)
 class Island:
-    name: str
-    mesh: TriMesh
-    area: float
-    volume: float
-    """Negative if it faces inwards. It means little unless it is closed."""
+    """A connected component of a part."""
+
+    def __init__(self, name: str, mesh: TriMesh) -> None:
+        self.name, self.mesh = name, mesh
+        corners = mesh.points[mesh.triangles] - mesh.points[0]
+        areas = area_vectors(corners)
+        self.area = float(np.linalg.norm(areas, axis=1).sum())
+        self.volume = float((areas * corners[:, 0]).sum() / 3)
+        """Negative if it faces inwards. It means little unless it is closed."""
 
     @cached_property
     def piece(self) -> Piece:
@@ -74,7 +77,11 @@ def flaws_of(asset: AssetLayer) -> list[Flaw]:
     if not islands:
         return [Flaw("empty", "It has no surface. Give it at least one part.", refuses=True)]
     size = np.ptp(_box(islands), axis=0)
-    flaws = [*_size(size.tolist()), *_inside_out(islands)]
+    flaws = _inside_out(islands)
+    if not _SMALLEST <= size.max() <= _LARGEST:
+        extreme = "large" if size.max() > _LARGEST else "small"
+        fact = f"It measures {wording.size(size.tolist())}, which is very {extreme} for one object"
+        flaws.insert(0, Flaw("size", f"{fact}. Sizes are in metres."))
     if things := _separate_objects(islands):
         names = wording.listing([_label(thing) for thing in things], _MOST_NAMED)
         fix = "Create each by itself and then place them, or join them if they are one thing."
@@ -83,14 +90,6 @@ def flaws_of(asset: AssetLayer) -> list[Flaw]:
         return [*flaws, Flaw("several", message, refuses=asset.origin in ("parts", "model"))]
     tolerance = np.clip(_GAP_SHARE * np.linalg.norm(size), _LEAST_GAP, _MOST_GAP)
     return flaws + _adrift(_clusters(islands, float(tolerance)))
-
-
-def _size(size: list[float]) -> list[Flaw]:
-    if _SMALLEST <= max(size) <= _LARGEST:
-        return []
-    extreme = "large" if max(size) > _LARGEST else "small"
-    fact = f"It measures {wording.size(size)}, which is very {extreme} for one object"
-    return [Flaw("size", f"{fact}. Sizes are in metres.")]
 
 
 def _inside_out(islands: list[Island]) -> list[Flaw]:
@@ -144,15 +143,8 @@ def islands_of(meshes: Sequence[tuple[str, TriMesh]]) -> list[Island]:
         if len(islands) + len(groups) - 1 > _MOST_ISLANDS:
             groups = [np.concatenate(groups)]
         welded = TriMesh(mesh.points, triangles)
-        islands += [_island(name, welded.subset(rows)) for rows in groups]
+        islands += [Island(name, welded.subset(rows)) for rows in groups]
     return [island for island in islands if island.area > 0]
-
-
-def _island(name: str, mesh: TriMesh) -> Island:
-    corners = mesh.points[mesh.triangles] - mesh.points[0]
-    areas = area_vectors(corners)
-    area, volume = np.linalg.norm(areas, axis=1).sum(), (areas * corners[:, 0]).sum() / 3
-    return Island(name, mesh, float(area), float(volume))
 
 
 def _clusters(islands: Sequence[Island], tolerance: float) -> list[list[Island]]:

@@ -73,8 +73,6 @@ class AssetLayer:
 
     def save(self, path: Path) -> None:
         """Write a .usda, .usdc or .usd file, and its images into `textures/` beside it."""
-        if path.suffix not in (".usda", ".usdc", ".usd"):
-            raise InputError(f"{path} is no name for an asset. End it with .usda, .usdc or .usd.")
         for name, image in self.textures.items():
             files.write_whole(path.parent / name, image)
         with replacing(path) as partial:

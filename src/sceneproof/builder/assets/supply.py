@@ -26,15 +26,6 @@ from sceneproof.builder.assets.sources.settings import Sources, SourceSettings
 from sceneproof.builder.assets.textures import KINDS, SYNONYMS, draw_texture, kind_in
 from sceneproof.scene.shading.material import GREY
 
-_FLOOR_PROMPT = (
-    "A seamless, tileable floor texture seen from straight above, two metres across, evenly lit, "
-    "with no objects, shadows or text: {}"
-)
-_DEFAULT_KIND = "concrete"
-_FLOOR_PIXELS, _FLOOR_METRES = 1024, 2.0
-_OVERLAP = 8
-"""One part in this many of a generated image is blended into its opposite edge."""
-_PATTERNED = ("checks", "stripes", "hazard", "plaid", "dots")
 _OBJECT_PROMPT = (
     "One whole object alone in the middle of a plain white background, seen from the front and a "
     "little above, evenly lit, with no shadow, floor or text: {}"
@@ -44,6 +35,15 @@ _GIVE_PARTS = (
     'guide explains under "Parts".'
 )
 _MOST_FILES_TRIED = 3
+_FLOOR_PROMPT = (
+    "A seamless, tileable floor texture seen from straight above, two metres across, evenly lit, "
+    "with no objects, shadows or text: {}"
+)
+_DEFAULT_KIND = "concrete"
+_FLOOR_PIXELS, _FLOOR_METRES = 1024, 2.0
+_OVERLAP = 8
+"""One part in this many of a generated image is blended into its opposite edge."""
+_PATTERNED = ("checks", "stripes", "hazard", "plaid", "dots")
 
 _Found = tuple[AssetLayer, str] | None
 """The asset and where it came from. A source that fails adds why to `failures`, and gives None."""

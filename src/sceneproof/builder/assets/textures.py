@@ -9,8 +9,6 @@ from functools import lru_cache
 import numpy as np
 from PIL import Image
 
-from sceneproof.basics import wording
-from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets.colors import read_color
 from sceneproof.geometry.arrays import Floats
 from sceneproof.scene.files import images
@@ -318,8 +316,6 @@ def kind_in(words: Sequence[str]) -> str | None:
 @lru_cache(maxsize=128)
 def draw_texture(kind: str, colors: tuple[Rgb, ...] = (), pixels: int = 512) -> bytes:
     """A JPEG file. `colors` are the main one, then that of joints, veins or the other squares."""
-    if kind not in KINDS:
-        raise InputError(f'there is no texture named "{kind}". {wording.suggestion(kind, KINDS)}')
     chosen = KINDS[kind]
     first = np.array(colors[0] if colors else read_color(chosen.color))
     if len(colors) > 1:

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from sceneproof.basics import wording
 from sceneproof.builder.assets.parts.context import PartContext
-from sceneproof.builder.assets.parts.fields import MOST_LETTERS, SHORTEST, PartError, preview
+from sceneproof.builder.assets.parts.fields import SHORTEST, PartError, preview
 from sceneproof.builder.assets.parts.solids import PartSolid, about_pivot, transformed
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import corners
@@ -19,6 +19,7 @@ _SIGNS = corners(np.array([[-1.0] * 3, [1.0] * 3]))
 _OPENINGS = {"top": (0, 0, 1), "bottom": (0, 0, -1), "front": (0, -1, 0), "back": (0, 1, 0)}
 _PLANES = {"xy": [0, 1, 2], "xz": [0, 2, 1], "yz": [1, 2, 0]}
 _MOST_CORNERS = 3000
+_MOST_LETTERS = 200
 _EM = 320
 _STROKE_WIDTH = 5
 _NO_LETTER = "\uffff"
@@ -106,8 +107,8 @@ def text(context: PartContext) -> PartSolid:
     written = fields.take("text")
     if type(written) in (int, float):
         written = preview(written)
-    if not isinstance(written, str) or not written.strip() or len(written) > MOST_LETTERS:
-        needed = f'"text" of 1 to {MOST_LETTERS} characters'
+    if not isinstance(written, str) or not written.strip() or len(written) > _MOST_LETTERS:
+        needed = f'"text" of 1 to {_MOST_LETTERS} characters'
         raise PartError(f"it needs {needed}, not {preview(written)}")
     lines = unicodedata.normalize("NFC", written).strip().splitlines()
     rows = [_line(line).translate((0, -1.2 * _EM * row)) for row, line in enumerate(lines)]

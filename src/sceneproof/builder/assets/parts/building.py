@@ -13,9 +13,7 @@ from sceneproof.builder.assets.layer import AssetLayer, Origin
 from sceneproof.builder.assets.parts import blocks, combining, placing, swept
 from sceneproof.builder.assets.parts.context import NamedPart, PartContext, PartScope
 from sceneproof.builder.assets.parts.fields import (
-    DETAILS,
     LONGEST,
-    MOST_NESTING,
     MOST_PARTS,
     SHAPE_SYNONYMS,
     SHORTEST,
@@ -57,6 +55,9 @@ SHAPES: dict[str, Callable[[PartContext], PartSolid]] = {
 OWN_COORDINATES = ("lathe", "extrude", "tube")
 """The shapes that their points place, rather than `at` giving their centre."""
 GROUPS = ("group", "hull")
+_MOST_NESTING = 8
+_DETAILS = (1.0, 0.6, 0.35)
+"""Curves are made coarser, in these steps, until the object fits the budget."""
 _THINNEST_SHARE = 4e-6
 """Of a part's distance from the origin. Single precision cannot store one thinner."""
 
@@ -68,7 +69,7 @@ def build_parts(entries: object, origin: Origin = "parts") -> AssetLayer:
     if not isinstance(entries, list | tuple) or not entries:
         example = '[{"shape": "box", "size": [0.6, 0.4, 0.3], "at": [0, 0, 0.15]}]'
         raise InputError(f"parts must be a list of shapes like {example}, not {preview(entries)}.")
-    for detail in DETAILS:
+    for detail in _DETAILS:
         top = PartContext(PartFields({}, "it"), BuildBudget(detail), PartScope(), PartStyle(), [])
         try:
             return asset_of(_members(list(entries), top, top.scope), origin)
@@ -86,8 +87,8 @@ def _members(
     parts: list[BuiltPart] = []
     for number, written in enumerate(entries, 1):
         outer.location.append(f"{noun} {number}{_label(written)}")
-        if len(outer.location) > MOST_NESTING:
-            raise PartError(f"it is nested over {MOST_NESTING} deep. Use fewer groups")
+        if len(outer.location) > _MOST_NESTING:
+            raise PartError(f"it is nested over {_MOST_NESTING} deep. Use fewer groups")
         outer.budget.spend("parts", 1)
         fields = PartFields(written, "it")
         subtracts = fields.peek("cut") is True and fields.flag("cut")
@@ -95,7 +96,7 @@ def _members(
             raise PartError("there is nothing before it to cut. List it after what it cuts")
         new = _part(PartContext(fields, outer.budget, scope, outer.style, outer.location), number)
         parts = combining.cut(parts, new, outer.budget) if subtracts else parts + new
-        placing.check_triangles(parts)
+        outer.budget.require_triangles(sum(part.triangle_count for part in parts))
         outer.location.pop()
     return parts
 

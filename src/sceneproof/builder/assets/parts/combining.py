@@ -8,15 +8,9 @@ from manifold3d import Manifold, OpType
 
 from sceneproof.basics import wording
 from sceneproof.builder.assets.parts.fields import BuildBudget, PartError
-from sceneproof.builder.assets.parts.solids import (
-    BuiltPart,
-    PartSolid,
-    box_around,
-    manifold_of,
-    surface_of,
-    transformed,
-)
+from sceneproof.builder.assets.parts.solids import BuiltPart, PartSolid, box_around, transformed
 from sceneproof.geometry.arrays import Floats, Ints
+from sceneproof.geometry.body import Piece
 from sceneproof.geometry.boxes import box_gaps, box_of, transform
 from sceneproof.geometry.distance import closest_points
 from sceneproof.geometry.tolerances import ROUNDOFF
@@ -163,12 +157,12 @@ def _smooth_union(
     field = np.pad(field[1:-1, 1:-1, 1:-1], 1, constant_values=cell)
     points, triangles = _surface_net(field)
     budget.spend("made", len(triangles))
-    return PartSolid(manifold_of(points * cell + low, triangles), crease=100)
+    return PartSolid.from_mesh(points * cell + low, triangles, crease=100)
 
 
 def _signed_distances(part: BuiltPart, low: Floats, shape: Ints, cell: float) -> Floats:
     """Signed distances on a grid. Away from the surface they come from a coarser grid."""
-    surface, (manifold,) = surface_of([part]), part.manifolds()
+    surface, (manifold,) = Piece(part.mesh()), part.manifolds()
 
     def exact(cells: Ints) -> Floats:
         points = low + cells * cell

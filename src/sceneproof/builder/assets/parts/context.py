@@ -138,10 +138,13 @@ class PartContext:
         what = f"a point {example} of {self.fields.quoted('points')}"
         return np.array([vector(each, what, 2) for each in self.fields.items("points", least)])
 
-    def softened(self, points: Floats, closed: bool) -> Floats:
-        """The line made a spline by `smooth`, or with its corners filleted by `round`."""
-        if self.fields.flag("smooth"):
+    def softened(self, points: Floats, closed: bool, least_bend: float = 0) -> Floats:
+        """The line made a spline by `smooth`, or with its corners filleted by `round`.
+
+        One with a `least_bend` radius can have no sharp corner, so it is smooth by default.
+        """
+        if self.fields.flag("smooth", least_bend > 0 and "round" not in self.fields):
             self.fields.require_exclusive("smooth", "round")
             return curves.smoothed(points, closed, self.budget.detail)
-        radius = self.fields.length("round", 0, least=0)
+        radius = max(self.fields.length("round", 0, least=0), least_bend)
         return curves.filleted(curves.distinct(points, closed), radius, closed, self.budget.detail)

@@ -17,11 +17,7 @@ SHORTEST, LONGEST = 1e-4, 1e4
 MOST_TRIANGLES = 60_000
 MOST_PARTS = 400
 MOST_COPIES = 4000
-MOST_POINTS = 200
-MOST_LETTERS = 200
-MOST_NESTING = 8
-DETAILS = (1.0, 0.6, 0.35)
-"""Curves are made coarser, in these steps, until the object fits the budget."""
+_MOST_POINTS = 200
 
 _LIMITS = {
     "parts": (MOST_PARTS, f"there are over {MOST_PARTS} parts. Use repeat and mirror"),
@@ -112,6 +108,13 @@ class BuildBudget:
         self._spent[what] += amount
         if self._spent[what] > most:
             raise (TooDetailedError if what in ("made", "cut") else PartError)(message)
+
+    def require_triangles(self, count: int) -> None:
+        if count > MOST_TRIANGLES:
+            raise TooDetailedError(
+                f"with it there are {count:,} triangles, and the budget is {MOST_TRIANGLES:,}. "
+                "Make fewer copies, or use plain boxes for small things"
+            )
 
     def sides(self, radius: float, least: int = 12, most: int = 48) -> int:
         """The segments of a circle. A multiple of four, so that its box is exact."""
@@ -205,7 +208,7 @@ class PartFields:
         values = value if isinstance(value, list | tuple | dict) else [value] * width
         return vector(values, self.quoted(key), width, least)
 
-    def items(self, key: str, least: int = 1, most: int = MOST_POINTS) -> list[Any]:
+    def items(self, key: str, least: int = 1, most: int = _MOST_POINTS) -> list[Any]:
         return read_list(self.take(key), self.quoted(key), least, most)
 
     def require_all_read(self, what: str) -> None:
@@ -262,7 +265,7 @@ def vector(value: object, what: str, width: int = 3, least: float = -LONGEST) ->
     return np.array([number(each, f"each of {what}", least) for each in value])
 
 
-def read_list(value: object, what: str, least: int = 1, most: int = MOST_POINTS) -> list[Any]:
+def read_list(value: object, what: str, least: int = 1, most: int = _MOST_POINTS) -> list[Any]:
     if not isinstance(value, list | tuple) or not least <= len(value) <= most:
         raise PartError(f"{what} must be a list of {least} to {most} items, not {preview(value)}")
     return list(value)

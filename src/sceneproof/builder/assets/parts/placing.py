@@ -9,26 +9,19 @@ from sceneproof.builder.assets.parts import curves
 from sceneproof.builder.assets.parts.context import PartContext, PartScope, point_on
 from sceneproof.builder.assets.parts.fields import (
     MOST_COPIES,
-    MOST_TRIANGLES,
     SHORTEST,
     BuildBudget,
     PartError,
     PartFields,
-    TooDetailedError,
     preview,
     read_list,
 )
 from sceneproof.builder.assets.parts.looks import color_of
-from sceneproof.builder.assets.parts.solids import (
-    BuiltPart,
-    about_pivot,
-    axis_rotation,
-    box_around,
-    surface_of,
-)
+from sceneproof.builder.assets.parts.solids import BuiltPart, about_pivot, axis_rotation, box_around
 from sceneproof.geometry.arrays import Floats
-from sceneproof.geometry.body import Body
+from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.distance import closest_points, nearest
+from sceneproof.geometry.mesh import concatenate
 from sceneproof.geometry.motion.steps import translations
 
 MOVING_KEYS = "at from size axis rotate scale anchor on offset snap embed".split()  # noqa: SIM905
@@ -97,8 +90,11 @@ class PartPlacement:
         """One for each position. A part with its own coordinates turns about its middle."""
         fields = self._fields
         linear = self._frame @ np.diag(fields.sizes("scale", least=_LEAST_SCALE))
-        for axis, degrees in enumerate(_angles(fields)):
-            linear = linear @ axis_rotation(axis, degrees)
+        if isinstance(fields.peek("rotate"), int | float):
+            linear = linear @ axis_rotation(2, fields.number("rotate", None, -3600, 3600))
+        else:
+            for axis, degrees in enumerate(fields.vector("rotate")):
+                linear = linear @ axis_rotation(axis, degrees)
         stays = has_own_coordinates and not self._positions
         rotation = about_pivot(box_around(parts).mean(axis=0) if stays else np.zeros(3), linear)
         positions: list[Floats | None] = [*self._positions] or [None]
@@ -123,24 +119,22 @@ class PartPlacement:
         if "snap" in fields:
             others = self._scope.find(fields.take("snap")).parts
             self._budget.spend("snap", sum(part.triangle_count for part in own + others))
-            gap = nearest(Body([surface_of(own)]), Body([surface_of(others)]))
+            gap = nearest(Body([_surface_of(own)]), Body([_surface_of(others)]))
             matrix[3, :3] += 0 if gap is None else gap.on_b - gap.on_a
         if "embed" in fields:
             others = self._scope.find(fields.take("embed")).parts
             self._budget.spend("snap", sum(part.triangle_count for part in others))
             middle = box_around(own).mean(axis=0)
-            matrix[3, :3] += closest_points(surface_of(others), middle[None])[0, :3] - middle
+            matrix[3, :3] += closest_points(_surface_of(others), middle[None])[0, :3] - middle
         return matrix
+
+
+def _surface_of(parts: list[BuiltPart]) -> Piece:
+    return Piece(concatenate([part.mesh() for part in parts]))
 
 
 def _is_point(value: object) -> bool:
     return value[:1].isalpha() if isinstance(value, str) else isinstance(value, list | tuple | dict)
-
-
-def _angles(fields: PartFields) -> Floats:
-    if isinstance(fields.peek("rotate"), int | float):
-        return np.array([0, 0, fields.number("rotate", None, -3600, 3600)])
-    return fields.vector("rotate")
 
 
 def copied(parts: list[BuiltPart], matrices: Floats, budget: BuildBudget) -> list[BuiltPart]:
@@ -148,16 +142,8 @@ def copied(parts: list[BuiltPart], matrices: Floats, budget: BuildBudget) -> lis
     if copies > MOST_COPIES:
         raise PartError(f"it makes {copies:,} copies, and the most is {MOST_COPIES:,}. Make fewer")
     budget.spend("copies", copies)
-    check_triangles(parts, len(matrices))
+    budget.require_triangles(len(matrices) * sum(part.triangle_count for part in parts))
     return [part.moved(matrices) for part in parts]
-
-
-def check_triangles(parts: list[BuiltPart], times: int = 1) -> None:
-    if (count := times * sum(part.triangle_count for part in parts)) > MOST_TRIANGLES:
-        raise TooDetailedError(
-            f"with it there are {count:,} triangles, and the budget is {MOST_TRIANGLES:,}. "
-            "Make fewer copies, or use plain boxes for small things"
-        )
 
 
 def repeated(parts: list[BuiltPart], written: object, context: PartContext) -> list[BuiltPart]:

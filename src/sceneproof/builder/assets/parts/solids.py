@@ -18,15 +18,12 @@ from sceneproof.builder.assets.parts.looks import PartStyle
 from sceneproof.builder.assets.reading import Primvars
 from sceneproof.builder.assets.textures import KINDS
 from sceneproof.geometry.arrays import Floats, Ints
-from sceneproof.geometry.body import Piece
 from sceneproof.geometry.boxes import box_of, transform, union
 from sceneproof.geometry.mesh import TriMesh, concatenate
 from sceneproof.geometry.motion.steps import translations
 from sceneproof.geometry.tolerances import FLAT_SHARE, ROUNDOFF
 from sceneproof.geometry.topology import area_vectors
 
-CURVED_CREASE = 65.0
-"""The crease angle, in degrees, of shapes that are round all over."""
 _MOST_IMAGES = 32
 _GRAINED = {"wood", "planks", "bark", "brushed"}
 _WAVES = np.array([[7.1, -3.7, 1.3], [2.9, 8.3, -5.9], [-4.3, 1.9, 9.7]])
@@ -42,6 +39,11 @@ class PartSolid:
     crease: float = CREASE
     is_revolved: bool = False
     """Whether it is a solid of revolution, so that a texture wraps round its Z axis."""
+
+    @classmethod
+    def from_mesh(cls, points: Floats, triangles: Ints, crease: float) -> PartSolid:
+        mesh = Mesh64(np.ascontiguousarray(points), np.ascontiguousarray(triangles, "u8"))
+        return cls(Manifold(mesh), crease)
 
     @cached_property
     def mesh(self) -> TriMesh:
@@ -95,16 +97,8 @@ def box_around(parts: list[BuiltPart]) -> Floats:
     return union(np.concatenate([part.boxes for part in parts]))
 
 
-def surface_of(parts: list[BuiltPart]) -> Piece:
-    return Piece(concatenate([part.mesh() for part in parts]))
-
-
 def transformed(manifold: Any, matrix: Floats) -> Any:
     return manifold.transform(np.ascontiguousarray(matrix[:, :3].T))
-
-
-def manifold_of(points: Floats, triangles: Ints) -> Any:
-    return Manifold(Mesh64(np.ascontiguousarray(points), np.ascontiguousarray(triangles, "u8")))
 
 
 def about_pivot(pivot: Floats, linear: Floats) -> Floats:

@@ -18,12 +18,14 @@ from sceneproof.builder.assets.parts.fields import (
     TooDetailedError,
     number,
 )
-from sceneproof.builder.assets.parts.solids import CURVED_CREASE, PartSolid, manifold_of
+from sceneproof.builder.assets.parts.solids import PartSolid
 from sceneproof.geometry.arrays import Floats, Ints
 
 _MOST_FACETED_SIDES = 10
 """A shape given this many sides or fewer is meant to show them."""
 _STEPS_PER_RADIUS = 3
+_CURVED_CREASE = 65.0
+"""The crease angle, in degrees, of shapes that are round all over."""
 
 
 def cylinder(context: PartContext, taper: float = 1.0) -> PartSolid:
@@ -70,7 +72,7 @@ def sphere(context: PartContext, start: float = -90) -> PartSolid:
         section = _vessel(context, profile, usual="bottom")
     else:
         section = section_of(_to_axis(profile))
-    solid = _revolved(context, section, CURVED_CREASE, most=32)
+    solid = _revolved(context, section, _CURVED_CREASE, most=32)
     manifold = solid.manifold.translate((0, 0, 0 if start else -radius / 2))
     return replace(solid, manifold=manifold.scale(tuple(radii / radius)))
 
@@ -83,7 +85,7 @@ def capsule(context: PartContext) -> PartSolid:
     ends = [_arc(context, radius, -90, 90), _arc(context, top, -90, 90)]
     ends[0][:, 1] += min(low - height / 2, 0)
     ends[1][:, 1] += max(height / 2 - high, 0)
-    return _revolved(context, CrossSection.hull_points(np.vstack(ends)), CURVED_CREASE, most=32)
+    return _revolved(context, CrossSection.hull_points(np.vstack(ends)), _CURVED_CREASE, most=32)
 
 
 def torus(context: PartContext) -> PartSolid:
@@ -103,7 +105,7 @@ def torus(context: PartContext) -> PartSolid:
         raise PartError('its tube closes its hole. Make "thickness" smaller, or "radius" larger')
     angles = np.linspace(0, 2 * np.pi, context.budget.sides(tube / 4, 8, 20), endpoint=False)
     circle = np.column_stack([radius + tube * np.cos(angles), tube * np.sin(angles)])
-    return _revolved(context, section_of(circle), CURVED_CREASE)
+    return _revolved(context, section_of(circle), _CURVED_CREASE)
 
 
 def lathe(context: PartContext) -> PartSolid:
@@ -158,7 +160,7 @@ def _revolved(
     context: PartContext, section: Any, crease: float = CREASE, most: int = 48
 ) -> PartSolid:
     fields = context.fields
-    usual = context.budget.sides(section.bounds()[2], 8 if crease == CURVED_CREASE else 12, most)
+    usual = context.budget.sides(section.bounds()[2], 8 if crease == _CURVED_CREASE else 12, most)
     sides = fields.count("sides", usual, 3, 128)
     if "sides" in fields and sides <= _MOST_FACETED_SIDES:
         crease = 25.0
@@ -169,18 +171,13 @@ def _revolved(
 
 
 def tube(context: PartContext) -> PartSolid:
-    fields, detail = context.fields, context.budget.detail
+    fields = context.fields
     label, given = fields.quoted("points"), context.scope.path(fields, "points")
     closed = fields.flag("closed", curves.is_loop(given))
     if len(curves.distinct(given, closed)) < 2 + closed:
         raise PartError(f"{label} needs {2 + closed} points that differ")
     radii = _tube_radii(context)
-    if fields.flag("smooth", "round" not in fields):
-        fields.require_exclusive("smooth", "round")
-        path = curves.smoothed(given, closed, detail)
-    else:
-        bend = max(fields.length("round", 0, least=0), 1.2 * radii.max())
-        path = curves.filleted(curves.distinct(given, closed), bend, closed, detail)
+    path = context.softened(given, closed, least_bend=1.2 * radii.max())
     if len(path) < 2 + closed:
         raise PartError(f"{label} is too short. Move its points apart")
     context.path = np.vstack([path, path[:1]]) if closed else path
@@ -196,7 +193,7 @@ def tube(context: PartContext) -> PartSolid:
         path, widths, frames = _with_round_ends(path, widths, frames)
     rings = path[:, None] + widths[:, None, None] * (section @ frames[:, :2])
     points = np.vstack([rings.reshape(-1, 3), *([] if closed else [path[[0, -1]]])])
-    return PartSolid(manifold_of(points, _tube_triangles(len(path), sides, closed)), CURVED_CREASE)
+    return PartSolid.from_mesh(points, _tube_triangles(len(path), sides, closed), _CURVED_CREASE)
 
 
 def _tube_radii(context: PartContext) -> Floats:

@@ -1,1 +1,1 @@
-"""Where an asset or a floor comes from when only a description is given."""
+"""The sources of assets that an owner configures, and the clients of the generators."""

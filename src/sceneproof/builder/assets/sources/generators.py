@@ -7,11 +7,11 @@ import ipaddress
 import json
 import socket
 import time
-import urllib.request
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote, urljoin, urlsplit
+from urllib.request import HTTPErrorProcessor, Request, build_opener
 
 from PIL import Image
 
@@ -30,7 +30,7 @@ class ServiceError(InputError):
     """A generator gave nothing usable. The text follows its name, and never holds a key."""
 
 
-class _PlainReplies(urllib.request.HTTPErrorProcessor):
+class _PlainReplies(HTTPErrorProcessor):
     """Passes on every reply. To follow a redirect would carry the API key to another address."""
 
     def http_response(self, request: Any, response: Any) -> Any:
@@ -48,25 +48,15 @@ class ServiceSession:
     most_bytes: int
     started: float = field(default_factory=time.monotonic)
 
-    @property
-    def seconds_left(self) -> float:
-        return self.started + self.seconds - time.monotonic()
-
-    @property
-    def timeout_error(self) -> ServiceError:
-        return ServiceError(f"gave no result within {wording.seconds(self.seconds)}")
-
     def fetch(self, url: str, body: object = None, *, with_key: bool = True) -> bytes:
         """A POST of JSON if there is a body, else a GET."""
         headers = {"User-Agent": "Sceneproof", "Content-Type": "application/json"}
         if self.key and with_key:
             headers["Authorization"] = f"Bearer {self.key}"
         data = None if body is None else json.dumps(body).encode()
-        if (left := self.seconds_left) <= 0:
-            raise self.timeout_error
         try:
-            request = urllib.request.Request(url, data, headers)
-            with urllib.request.build_opener(_PlainReplies).open(request, None, left) as reply:
+            request = Request(url, data, headers)
+            with build_opener(_PlainReplies).open(request, timeout=self._seconds_left()) as reply:
                 content = self._read(reply)
             if 200 <= reply.status < 300:
                 return content
@@ -74,8 +64,9 @@ class ServiceSession:
         except (OSError, http.client.HTTPException, ValueError) as error:
             reason = getattr(error, "reason", error)
             if isinstance(reason, TimeoutError):
-                raise self.timeout_error from None
-            failure = ServiceError(f"cannot be reached ({self.excerpt(reason)})")
+                failure = ServiceError(f"gave no result within {wording.seconds(self.seconds)}")
+            else:
+                failure = ServiceError(f"cannot be reached ({self.excerpt(reason)})")
         # Raised out here so that the original error, which holds the key, is not chained.
         raise failure
 
@@ -102,9 +93,13 @@ class ServiceSession:
             data += chunk
             if len(data) > self.most_bytes:
                 raise ServiceError(f"sent over {wording.number(self.most_bytes / 1e6)} MB")
-            if self.seconds_left <= 0:
-                raise self.timeout_error
+            self._seconds_left()  # The socket's timeout holds only for each read.
         return bytes(data)
+
+    def _seconds_left(self) -> float:
+        if (left := self.started + self.seconds - time.monotonic()) <= 0:
+            raise TimeoutError
+        return left
 
 
 def _json_or_none(data: bytes) -> Any:
@@ -169,7 +164,7 @@ class MeshService:
                 case {"status": "completed", "model_base64": str(text)}:
                     return _from_base64(text)
                 case {"status": "processing" | "texturing" | "pending" | "queued"}:
-                    time.sleep(max(0.0, min(self.pause, session.seconds_left)))
+                    time.sleep(self.pause)
                 case _:
                     raise ServiceError(f"failed ({session.excerpt(reply)})")
 
