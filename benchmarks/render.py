@@ -137,8 +137,7 @@ def measure(draw: Callable[[], object]) -> dict[str, Any]:
 
 def run_ours(scene_file: Path, picture: Path) -> dict[str, Any]:
     from sceneproof.acceptance.opening import open_scene
-    from sceneproof.render.frames import render
-    from sceneproof.render.renderer import Renderer
+    from sceneproof.render.renderer import Renderer, render
     from sceneproof.render.views import view
 
     renderer = Renderer(open_scene(scene_file, None))

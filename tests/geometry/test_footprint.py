@@ -3,7 +3,7 @@ import pytest
 from geometry.solids import UPRIGHT_FRAMES, body, box, channel, sheet
 
 from sceneproof.geometry.boxes import transform
-from sceneproof.geometry.footprint import bearing_to
+from sceneproof.geometry.distance import bearing_to
 
 TABLE = [box((0, 0, 0.7), (5, 1, 0.75))]
 LADEN = [*TABLE, *(box((0, 0, z), (1, 1, z + 0.1)) for z in range(5))]

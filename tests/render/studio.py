@@ -5,8 +5,7 @@ from PIL import Image, ImageDraw, ImageFont
 from support import ops, write_scene
 
 from sceneproof.acceptance.opening import open_scene
-from sceneproof.render.frames import render
-from sceneproof.render.renderer import Renderer
+from sceneproof.render.renderer import Renderer, render
 from sceneproof.render.views import view
 
 SQUARE = [(0, 0), (1, 0), (1, 1), (0, 1)]

@@ -9,8 +9,7 @@ from support import box, group, ops, write_scene
 
 from sceneproof.basics.errors import InputError
 from sceneproof.cli.main import main
-from sceneproof.render.encoding import indexed
-from sceneproof.render.images import render_image
+from sceneproof.render.images import indexed, render_image
 from sceneproof.render.overlays import Canvas
 from sceneproof.scene.scene import Scene
 
@@ -152,3 +151,10 @@ def test_an_open_scene_is_rendered_as_the_command_renders_it(command):
     ):
         with pytest.raises(InputError, match=cause):
             render_image(scene, **bad)
+
+
+def test_an_image_shows_the_edits_made_since_the_scene_was_opened(command):
+    scene = Scene.of_stage(Usd.Stage.Open("scene.usda"), [Path()])
+    before = render_image(scene, size=(96, 64))
+    scene.stage.RemovePrim("/World/Wall")
+    assert not np.array_equal(render_image(scene, size=(96, 64)), before)

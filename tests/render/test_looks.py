@@ -22,8 +22,7 @@ from render.studio import (
 from support import CORPUS, box, group, ops
 
 from sceneproof.acceptance.opening import open_scene
-from sceneproof.render.frames import render
-from sceneproof.render.renderer import Renderer
+from sceneproof.render.renderer import Renderer, render
 from sceneproof.render.views import framing, outline, view
 
 QUARTERS = [(0.25, 0, 0.75), (0.75, 0, 0.75), (0.25, 0, 0.25), (0.75, 0, 0.25)]

@@ -5,12 +5,11 @@ import pytest
 from render.studio import camera, name_at, parts, renderer, sheet, shot
 from support import box, group
 
-from sceneproof.render.frames import render
-from sceneproof.render.labels import ObjectMap
-from sceneproof.render.objects import objects, short_names
+from sceneproof.render.labels import ObjectMap, objects, short_names
 from sceneproof.render.overlays import Canvas
+from sceneproof.render.renderer import render
 from sceneproof.render.silhouettes import sight
-from sceneproof.render.viewpoints import viewpoint
+from sceneproof.render.views import viewpoint
 
 SIZE = (480, 320)
 
@@ -116,7 +115,8 @@ def test_what_encloses_the_subject_is_ghosted(tmp_path):
     )
     snapshot = renderer(tmp_path, body + box("Floor", (-9, -9, -1), (9, 9, -0.2))).at(0.0)
     chosen = viewpoint(snapshot, parts(snapshot, "Part"), size=(64, 64))
-    assert (chosen.seen, chosen.ghost) == (0, parts(snapshot, "Case", "Crate"))
+    assert sight(snapshot, chosen.camera, parts(snapshot, "Part")).seen == 0
+    assert chosen.ghost == parts(snapshot, "Case", "Crate")
     assert name_at(render(snapshot, chosen.camera, ghost=chosen.ghost), (0.5, 0.5, 0.5)) == "Part"
 
 

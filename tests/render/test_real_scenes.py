@@ -7,8 +7,7 @@ import pytest
 from support import CORPUS
 
 from sceneproof.acceptance.opening import open_scene
-from sceneproof.render.frames import render
-from sceneproof.render.renderer import Renderer
+from sceneproof.render.renderer import Renderer, render
 from sceneproof.render.views import view
 
 TABLE = CORPUS / "corpus.tsv"

@@ -4,8 +4,7 @@ from render.studio import camera, mesh, name_at, renderer, sheet, shot
 from support import box, group, ops
 
 from sceneproof.basics.errors import InputError
-from sceneproof.render import frames
-from sceneproof.render.frames import render
+from sceneproof.render.renderer import render
 from sceneproof.render.views import DIRECTIONS, in_stage_axes, view
 from sceneproof.scene.placement import surface_of
 
@@ -137,7 +136,7 @@ def test_a_decal_in_its_walls_plane_is_always_on_top(tmp_path):
 def test_the_picture_does_not_depend_on_the_number_of_cores(tmp_path, monkeypatch):
     body = box("A") + 'def Sphere "B"\n{\n}'
     few = shot(tmp_path, body, "iso", (200, 170))
-    monkeypatch.setattr(frames, "cores", lambda: 64)
+    monkeypatch.setattr("sceneproof.render.renderer.cores", lambda: 64)
     assert np.array_equal(render(few.snapshot, few.camera).color, few.color)
 
 

@@ -56,8 +56,7 @@ class Piece:
     def bounds(self) -> list[float]:
         """The box as six plain numbers, which are quicker to compare one pair at a time."""
         tree = self.bvh[2]
-        bounds: list[float] = (tree[1] if len(tree) else self.box.ravel()).tolist()
-        return bounds
+        return (tree[1] if len(tree) else self.box.ravel()).tolist()
 
     @cached_property
     def convex(self) -> bool:

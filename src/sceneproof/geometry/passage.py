@@ -254,8 +254,7 @@ def _inwards(faces: Floats) -> Floats:
     """In plan, the unit normal (m, 3, 2) of each side, pointing into its face."""
     spans = faces[:, [1, 2, 0], :2] - faces[..., :2]
     lengths = np.linalg.norm(spans, axis=2, keepdims=True)
-    inwards: Floats = spans[..., ::-1] * [-1, 1] / np.where(lengths > 0, lengths, 1)
-    return inwards
+    return spans[..., ::-1] * [-1, 1] / np.where(lengths > 0, lengths, 1)
 
 
 def _slopes(faces: Floats) -> Floats:

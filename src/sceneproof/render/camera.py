@@ -87,9 +87,8 @@ class Camera:
 
     def pixel_at(self, depth: float) -> float:
         """The height of a pixel in metres."""
-        return (
-            (self.window[3] - self.window[2]) / self.size[1] * (1 if self.orthographic else depth)
-        )
+        _, _, bottom, top = self.window
+        return (top - bottom) / self.size[1] * (1 if self.orthographic else depth)
 
     def cropped(self, x: int, y: int, width: int, height: int) -> Camera:
         """The camera that draws just those pixels of this one's picture."""

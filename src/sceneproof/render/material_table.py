@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -12,6 +12,7 @@ from pxr import Sdf, Usd
 
 from sceneproof.render.kernels import surfaces as k
 from sceneproof.render.kernels.jit import Array
+from sceneproof.render.meshes import GprimPrimvars, PrimvarValues
 from sceneproof.render.networks import (
     CHANNELS,
     HALF,
@@ -22,7 +23,6 @@ from sceneproof.render.networks import (
     has_relief,
     read_network,
 )
-from sceneproof.render.primvars import GprimPrimvars, PrimvarValues
 from sceneproof.render.textures import Textures, is_tiled
 from sceneproof.scene.diagnostics import quiet
 from sceneproof.scene.edits import EditLog
@@ -129,13 +129,12 @@ class MaterialTable:
         values = np.concatenate([np.zeros((1, 3), np.float32), *(it.rows for it in self._values)])
         for each, first in self._values.items():  # So that they are not held twice.
             each.rows = values[first : first + len(each.rows)]
+        inputs = np.array([self._input_row(*each) for each in self._inputs])
         return (
             values,
             np.array([rows[each] for each in self.bindings], np.int32).reshape(-1, 4),
             np.array(self._material_rows, np.int32).reshape(-1, 3 * len(CHANNELS)),
-            np.array([self._input_row(*each) for each in self._inputs]).reshape(
-                -1, k.INPUT_COLUMNS
-            ),
+            inputs.reshape(-1, k.INPUT_COLUMNS),
             *self._textures.arrays(),
         )
 
@@ -167,9 +166,8 @@ class MaterialTable:
             row[k.OFFSET : k.OFFSET + 3] = source.color
         elif isinstance(source, Texture):
             stored, tiled = self._textures.stored(source), is_tiled(source)
-            row[: k.LEVEL] = (
-                k.IMAGE, *source.scale, *source.bias, *source.channels, *drawn.mapping.matrix
-            )  # fmt: skip
+            row[: k.MAPPING] = k.IMAGE, *source.scale, *source.bias, *source.channels
+            row[k.MAPPING : k.LEVEL] = drawn.mapping.matrix
             # A grey image that feeds a number is data, whatever a colour would be taken for.
             srgb = source.srgb and not (stored.grey and channel >= k.OPACITY)
             wraps = (k.CLAMP if tiled else _WRAPS.get(each, k.BLACK) for each in drawn.mapping.wrap)
@@ -266,15 +264,12 @@ class _Binder:
                     color = tuple(values.rows[0].tolist()) if values else drawn.source.fallback
                     drawn, values = MaterialInput(Constant(color), threshold=drawn.threshold), None
             elif isinstance(drawn.source, Texture):
-                values = self._coordinates(drawn, channel, name, prim, gprim, fallbacks)
+                values = gprim.primvar(drawn.mapping.primvar, prim)
+                fallbacks += _mapping_fallbacks(drawn, channel, name, prim, gprim)
             inputs.append(drawn)
             primvars.append(values)
-        bound = BoundMaterial(
-            tuple(inputs),
-            tuple(primvars),
-            tuple(fallbacks),
-            self._is_translucent(inputs[k.OPACITY]),
-        )
+        translucent = self._is_translucent(inputs[k.OPACITY])
+        bound = BoundMaterial(tuple(inputs), tuple(primvars), tuple(fallbacks), translucent)
         if gprim.inherited_lookups == asked:
             self._shared[material, gprim] = bound
         return bound
@@ -302,32 +297,6 @@ class _Binder:
         notes.append(Fallback(what, _INSTEAD[channel], channel))
         return _SUBSTITUTES[channel]
 
-    def _coordinates(
-        self,
-        drawn: MaterialInput,
-        channel: int,
-        name: str,
-        prim: Usd.Prim,
-        gprim: GprimPrimvars,
-        notes: list[Fallback],
-    ) -> PrimvarValues | None:
-        """The UVs of a textured input, if the gprim has them."""
-        mapping = drawn.mapping
-        if mapping.doubt:
-            what = f"the material {name}, whose {mapping.doubt}"
-            notes.append(Fallback(what, "with the mesh's own UVs", channel, misplaces=True))
-        if values := gprim.primvar(mapping.primvar, prim):
-            if channel == k.COLOR and _leaves_unwrapped(drawn, values):
-                what = f"the material {name}, whose texture has no wrap mode for UVs outside 0 to 1"
-                notes.append(Fallback(what, "black there", channel, wraps=True))
-            return values
-        # Renderers differ here: some take the mesh's only UVs, whatever their name.
-        others = any(gprim.primvar(other, prim) for other in _UV_NAMES)
-        what = f'a texture, but no primvar "{mapping.primvar}" that fits its faces to place it with'
-        certain = prim.GetTypeName() == "Mesh" and not others
-        notes.append(Fallback(what, "in the colour of the texture's corner", channel, certain))
-        return None
-
     def _is_translucent(self, opacity: MaterialInput) -> bool:
         source = opacity.source
         if isinstance(source, Constant):
@@ -344,6 +313,25 @@ class _Binder:
 
 def _in_prototype(prim: Usd.Prim) -> Usd.Prim:
     return prim.GetPrimInPrototype() if prim.IsInstanceProxy() else prim
+
+
+def _mapping_fallbacks(
+    drawn: MaterialInput, channel: int, name: str, prim: Usd.Prim, gprim: GprimPrimvars
+) -> Iterator[Fallback]:
+    """How a texture may lie otherwise than it was meant to."""
+    mapping = drawn.mapping
+    if mapping.doubt:
+        what = f"the material {name}, whose {mapping.doubt}"
+        yield Fallback(what, "with the mesh's own UVs", channel, misplaces=True)
+    if not (values := gprim.primvar(mapping.primvar, prim)):
+        # Renderers differ here: some take the mesh's only UVs, whatever their name.
+        others = any(gprim.primvar(other, prim) for other in _UV_NAMES)
+        what = f'a texture, but no primvar "{mapping.primvar}" that fits its faces to place it with'
+        certain = prim.GetTypeName() == "Mesh" and not others
+        yield Fallback(what, "in the colour of the texture's corner", channel, certain)
+    elif channel == k.COLOR and _leaves_unwrapped(drawn, values):
+        what = f"the material {name}, whose texture has no wrap mode for UVs outside 0 to 1"
+        yield Fallback(what, "black there", channel, wraps=True)
 
 
 def _leaves_unwrapped(drawn: MaterialInput, values: PrimvarValues) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -136,22 +136,24 @@ def _network(surface: ShaderNode) -> Network:
 
 def _input(value: Any, default: float, channel: str) -> MaterialInput:
     source = input_source(value, default, channel)
-    return (
-        MaterialInput(source, _mapping(value))
-        if isinstance(source, Texture)
-        else MaterialInput(source)
-    )
+    return MaterialInput(source, _mapping(value) if isinstance(source, Texture) else UvMapping())
+
+
+def _upstream(value: Any, *names: str) -> Iterator[ShaderNode]:
+    """The node that feeds an input, then that which feeds its first connected one of `names`."""
+    for _ in range(_LONGEST_CHAIN):
+        if not isinstance(value, Connection):
+            return
+        yield value.node
+        inputs = map(value.node.input, names)
+        value = next((each for each in inputs if isinstance(each, Connection)), None)
 
 
 def _mapping(value: Any) -> UvMapping:
     """Of the image that feeds an input."""
-    for _ in range(_LONGEST_CHAIN):
-        if not isinstance(value, Connection):
-            break
-        node = value.node
+    for node in _upstream(value, "in", "value", "in1", "in2"):
         if isinstance(node.input("file"), Files):
             return _image_mapping(node)
-        value = _first_link(node, "in", "value", "in1", "in2")
     return UvMapping()
 
 
@@ -166,10 +168,8 @@ def _image_mapping(image: ShaderNode) -> UvMapping:
     value, primvar, doubt = image.input("st" if preview else "texcoord"), "st", ""
     if preview and not isinstance(value, Connection):
         doubt = "texture has nothing connected to its st input"
-    for _ in range(_LONGEST_CHAIN):
-        if not isinstance(value, Connection):
-            break
-        node, kind = value.node, value.node.kind
+    for node in _upstream(value, "in", "in1", "texcoord"):
+        kind = node.kind
         if kind == "UsdTransform2d":
             scale, shift = _pair(node.input("scale"), 1), _pair(node.input("translation"), 0)
             matrix = _affine(scale, _number(node.input("rotation"), 0), shift) @ matrix
@@ -180,7 +180,6 @@ def _image_mapping(image: ShaderNode) -> UvMapping:
             primvar = str(node.input("varname") or node.input("geomprop") or "")
         elif kind not in ("texcoord", "convert", "dot"):
             doubt = f"texture is placed by {kind}, which cannot be read here"
-        value = _first_link(node, "in", "in1", "texcoord")
     return UvMapping(primvar, tuple(matrix[:, :2].ravel().tolist()), wrap, doubt)
 
 
@@ -189,12 +188,6 @@ def _omni_mapping(node: ShaderNode) -> UvMapping:
     turned = _number(node.input("texture_rotate"), 0) or node.input("project_uvw")
     doubt = "texture is turned or projected by OmniPBR" if turned else ""
     return UvMapping(matrix=tuple(_affine(scale, 0, shift)[:, :2].ravel().tolist()), doubt=doubt)
-
-
-def _first_link(node: ShaderNode, *names: str) -> Connection | None:
-    return next(
-        (value for name in names if isinstance(value := node.input(name), Connection)), None
-    )
 
 
 def _affine(scale: Any, degrees: float, shift: Any) -> Any:

@@ -15,9 +15,9 @@ from sceneproof.basics import wording
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import corners
 from sceneproof.render.camera import Camera
-from sceneproof.render.frames import Frame
 from sceneproof.render.labels import LabelPlacer, ObjectMap
 from sceneproof.render.pen import AMBER, BLUE, GREEN, INK, RED, WHITE, Color, Pen, size_of
+from sceneproof.render.renderer import Frame
 from sceneproof.scene.layout import Part
 
 BOX_EDGES = [(a, a | bit) for a in range(8) for bit in (1, 2, 4) if not a & bit]
@@ -170,7 +170,7 @@ class Canvas:
 def grid_lines(camera: Camera, normal: int, level: float, spacing: float) -> tuple[Floats, Floats]:
     """For each pixel, the strength of a grid on an axis-aligned plane, and the plane's depth.
 
-    The lines through the origin are stronger, and all fade where they would crowd.
+    The lines through the origin are stronger, and all fade where they would be too dense.
     """
     rows, columns = np.ogrid[: camera.size[1] + 1, : camera.size[0] + 1]
     origins, directions = camera.rays([(0.5, 0.5), (1.5, 0.5), (0.5, 1.5)])

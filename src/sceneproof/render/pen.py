@@ -27,6 +27,7 @@ _SUPERSAMPLING = 3
 _LARGEST_SUPERSAMPLED = 2048
 """A stroke that spans more pixels is drawn without supersampling, to bound memory."""
 _HALO = 1.6
+_default_font = cache(ImageFont.load_default)
 _UNICODE_FONTS = ("DejaVuSans.ttf", "Arial Unicode.ttf", "arial.ttf", "Arial.ttf")
 _TO_ASCII = str.maketrans({"×": "x", "−": "-", "–": "-", "…": "...", "≤": "<=", "≥": ">="})
 
@@ -140,11 +141,6 @@ def font_for(text: str, size: int) -> tuple[Any, str]:
     if not text.isascii() and (font := _unicode_font(size)):
         return font, text
     return _default_font(size), text.translate(_TO_ASCII)
-
-
-@cache
-def _default_font(size: int) -> Any:
-    return ImageFont.load_default(size)
 
 
 @cache

@@ -111,7 +111,8 @@ def sight(
     unseen = np.vstack((points[~framed], points[framed][~seen]))
     middle = np.linalg.norm(unseen - unseen.mean(axis=0), axis=1).argmin() if len(unseen) else None
     lines = rays[0][seen], rays[1][seen], near[seen], distances[seen] - margin[seen]
-    behind = {part: _crossing(snapshot, part, *lines) / total for part in snapshot.undrawn}
+    boxes = {part: _box_of_undrawn(snapshot, part) for part in snapshot.undrawn}
+    behind = {part: _crossing(box, *lines) / total for part, box in boxes.items()}
     return Sight(
         seen=int(seen.sum()) / total,
         out_of_frame=int((~framed).sum()) / total,
@@ -158,12 +159,11 @@ def _silhouette(
             across = np.sqrt(np.maximum(1 - y * y, 0))
             offsets = np.column_stack((across * np.sin(x), y, across * np.cos(x)))
         offsets = offsets @ camera.axes
-        origins, directions = np.broadcast_arrays(
-            *(camera.position + offsets, camera.axes[2])
-            if camera.orthographic
-            else (camera.position, offsets)
-        )
-        near = -np.inf if camera.orthographic else 0.0
+        if camera.orthographic:
+            rays, near = (camera.position + offsets, camera.axes[2]), -np.inf
+        else:
+            rays, near = (camera.position, offsets), 0.0
+        origins, directions = np.broadcast_arrays(*rays)
         hits = snapshot.cast(origins, directions, near, among=own, least=CLEAREST)
         # Rectangles overlap, so a ray counts only for the part that it was aimed at.
         kept = hits.parts == numbers[chosen]
@@ -190,15 +190,9 @@ def _angular_bounds(local: Floats) -> tuple[Floats, Floats]:
 
 
 def _crossing(
-    snapshot: RenderScene,
-    part: Part,
-    origins: Floats,
-    directions: Floats,
-    near: Floats,
-    far: Floats,
+    box: Floats | None, origins: Floats, directions: Floats, near: Floats, far: Floats
 ) -> int:
     """How many of the rays cross the box of a part that is not drawn. All, if it has none."""
-    box = _box_of_undrawn(snapshot, part)
     if box is None:
         return len(origins)
     ends = (box[:, None] - origins) / np.where(directions == 0, 1e-200, directions)

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.arrays import Floats, lengths
 from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.tolerances import EDGE_ON, NO_UV_AREA, ROUNDOFF, SLACK
 from sceneproof.geometry.topology import area_vectors
@@ -41,7 +41,7 @@ class TexturedFaces:
 
     @cached_property
     def areas(self) -> Floats:
-        return _areas(self.corners)
+        return lengths(area_vectors(self.corners))
 
     @cached_property
     def uv_areas(self) -> Floats:
@@ -100,16 +100,14 @@ def textured_faces(
             if len(corners):
                 first.setdefault(texture.files.places, (texture, wrap))
                 found.setdefault(texture.files.places, []).append((corners, uvs, normals))
-    prints = []
+    textured = []
     for places, (texture, wrap) in first.items():
-        corners, uvs, normals = map(np.concatenate, zip(*found[places], strict=True))
+        arrays = map(np.concatenate, zip(*found[places], strict=True))
         repeats = wrap[0] not in ("clamp", "black"), wrap[1] not in ("clamp", "black")
-        name, size = (
-            texture.files.authored.rpartition("/")[2],
-            snapshot.textures.stored(texture).size,
-        )
-        prints.append(TexturedFaces(name, size, is_tiled(texture), repeats, corners, uvs, normals))
-    return prints
+        name = texture.files.authored.rpartition("/")[2]
+        size = snapshot.textures.stored(texture).size
+        textured.append(TexturedFaces(name, size, is_tiled(texture), repeats, *arrays))
+    return textured
 
 
 def _textured(
@@ -120,15 +118,14 @@ def _textured(
     matrix = snapshot.matrices[number]
     slots = bindings.slots.at_corners(references)[:, 0, 0] if bindings.slots else 0
     # A mirroring transform turns the winding round, but not the front.
-    inside_out = (part.prim.GetAttribute("orientation").Get() == "leftHanded") != bool(
-        np.linalg.det(matrix[:3, :3]) < 0
-    )
+    is_left_handed = part.prim.GetAttribute("orientation").Get() == "leftHanded"
+    inside_out = is_left_handed != (np.linalg.det(matrix[:3, :3]) < 0)
     for slot, bound in enumerate(bindings.materials):
         color, values = bound.inputs[COLOR], bound.values[COLOR]
         if not isinstance(color.source, Texture) or values is None:
             continue
         corners = transform(triangles.reshape(-1, 3, 3).astype(np.float64), matrix)
-        own = (slots == slot) & (_areas(corners) > 0)
+        own = (slots == slot) & (lengths(area_vectors(corners)) > 0)
         if not own.any():
             continue
         corners, uvs = corners[own], color.mapping.apply(values.at_corners(references[own]))
@@ -154,8 +151,3 @@ def _facing(
     far = pixels[:, 2] - 1e-4 * float(np.ptp(corners, axis=(0, 1)).max())
     hidden = snapshot.cast(origins, directions, 0.0, far, snapshot.mask(parts)).parts >= 0
     return ~hidden & (np.abs(slants) > EDGE_ON), normals * -np.sign(slants)[:, None]
-
-
-def _areas(corners: Floats) -> Floats:
-    areas: Floats = np.linalg.norm(area_vectors(corners), axis=1)
-    return areas

@@ -18,8 +18,8 @@ from sceneproof.scene.files.locations import UNREADABLE, Location, lies_in
 from sceneproof.scene.shading.base_color import Texture
 from sceneproof.scene.shading.shader_nodes import Files
 
-_LARGEST_SIDE, _CROWDED_SIDE = 4096, 512
-_CROWDED = 2**30
+_LARGEST_SIDE, _REDUCED_SIDE = 4096, 512
+_MEMORY_BUDGET = 2**30
 """Bytes of textures after which further ones are kept small."""
 
 
@@ -98,7 +98,7 @@ class Textures:
         while max(sizes[-1].size) > 1:
             width, height = sizes[-1].size
             sizes.append(sizes[-1].resize((-(-width // 2), -(-height // 2)), Image.Resampling.BOX))
-        largest = _LARGEST_SIDE if self._bytes < _CROWDED else _CROWDED_SIDE
+        largest = _LARGEST_SIDE if self._bytes < _MEMORY_BUDGET else _REDUCED_SIDE
         sizes = [image for image in sizes if max(image.size) <= largest]
         for index, image in enumerate(sizes):
             self._levels.append((tile, self._bytes, *image.size, len(sizes) - index))
