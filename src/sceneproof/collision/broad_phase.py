@@ -61,9 +61,8 @@ class BroadPhase:
         self.static_count = len(self.static.parts)
         self.owners: Ints = np.append(self.static.owners, np.array(moving_owners, np.int64))
         first_parts = (*self.static.parts, *(body.parts[0] for body in self.moving))
-        self.subject_indices: Ints = np.array(
-            [subject_of.get(part, NO_SUBJECT) for part in first_parts], np.int64
-        )
+        subjects = [subject_of.get(part, NO_SUBJECT) for part in first_parts]
+        self.subject_indices: Ints = np.array(subjects, np.int64)
 
     def swept_bodies(self, proxies: Sequence[int]) -> list[SweptBody]:
         """The static proxies as one body, then a body for each moving one."""
@@ -96,9 +95,8 @@ class BroadPhase:
     @cached_property
     def box(self) -> Floats:
         """Holds everything at all times."""
-        return union(
-            np.concatenate([self.static.boxes, *(each.swept_boxes[1] for each in self.moving)])
-        )
+        swept = (each.swept_boxes[1] for each in self.moving)
+        return union(np.concatenate([self.static.boxes, *swept]))
 
     @cached_property
     def swept_boxes(self) -> tuple[Ints, Floats, Floats, Floats]:

@@ -98,10 +98,8 @@ class ContactGraph:
                 if gap <= reach:
                     heapq.heappush(heap, (gap, False, next(order), edge, gap, parent))
                 continue
-            found.largest_gaps[node], found.edges[node] = (
-                largest,
-                ContactEdge(parent, here, there, gap),
-            )
+            found.largest_gaps[node] = largest
+            found.edges[node] = ContactEdge(parent, here, there, gap)
             if node not in ends:
                 push_edges(node)
         return found

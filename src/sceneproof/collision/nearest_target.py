@@ -46,9 +46,8 @@ class _AnyTargetSearch(Bisection):
 
     def _around(self, boxes: Floats, reach: float, span: Span) -> list[SweptBody]:
         proxies = self._targets.near(boxes, reach, span.start, span.end, self._subject_index)
-        return [
-            each for each in self._targets.swept_bodies(proxies) if common_span(each.span, span)
-        ]
+        bodies = self._targets.swept_bodies(proxies)
+        return [each for each in bodies if common_span(each.span, span)]
 
     def _shown(self, boxes: Floats, reach: float, time: float, before: bool) -> list[int]:
         """The target proxies near the boxes that are shown at that time."""

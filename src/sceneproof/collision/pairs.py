@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sceneproof.collision.broad_phase import TIME_BINS, BroadPhase
-from sceneproof.collision.swept_bodies import StaticBody, SweptBody, in_relative_frame, shared_cuts
+from sceneproof.collision.swept_bodies import MovingBody, StaticBody, SweptBody, in_relative_frame
 from sceneproof.geometry.arrays import Flags, Floats, Ints
 from sceneproof.geometry.box_tree import BoxTree
 from sceneproof.geometry.boxes import box_batches, box_gaps, joined
-from sceneproof.geometry.motion.timeline import Span, common_span, merge
+from sceneproof.geometry.motion.timeline import Span, common_span, grid, merge
 from sceneproof.geometry.tolerances import INSTANT
 
 _ORIGIN = np.zeros((2, 3))
@@ -57,19 +57,19 @@ class CollisionPair:
         one, other = self.relative_bodies
         if not (one.moves or other.moves):
             return [Span(self.spans[0].start, self.spans[0].start)]
+        assert isinstance(one, MovingBody) and isinstance(other, MovingBody), "both move"
         spans = []
         for span in self.spans:
             if span.is_moment:
                 spans.append(span)
                 continue
-            cuts = shared_cuts(one, other, span)
+            cuts = grid(merge((one.cuts, other.cuts)), span.start, span.end)
             starts, ends = cuts[:-1], cuts[1:]
             first = one.boxes(cuts) - other.boxes(cuts)[:, ::-1]
             last = one.boxes(ends, True) - other.boxes(ends, True)[:, ::-1]
             gaps = box_gaps(joined(first[:-1], last), _ORIGIN)
-            near = ~(
-                gaps - one.chord_errors(starts, ends) - other.chord_errors(starts, ends) > reach
-            )
+            errors = (body.bounding.chord_errors(starts, ends) for body in (one, other))
+            near = ~(gaps - sum(errors) > reach)
             near[-1] |= not span.open and box_gaps(first[-1], _ORIGIN) <= reach
             spans += _runs(starts[near], ends[near], span)
         return spans
@@ -83,9 +83,6 @@ class _ProxyPairs(NamedTuple):
     starts: Floats
     ends: Floats
     gaps: Floats
-
-    def picked(self, rows: Ints) -> _ProxyPairs:
-        return _ProxyPairs._make(column[rows] for column in self)
 
 
 @dataclass
@@ -146,7 +143,8 @@ def candidate_pairs(
     for index in np.argsort(gaps, kind="stable").tolist():
         picked = order[firsts[index] : lasts[index]]
         pair = int(ones[picked[0]]), int(others[picked[0]])
-        yield CandidatePair(*pair, float(gaps[index]), found.picked(picked), (subjects, targets))
+        rows = _ProxyPairs._make(column[picked] for column in found)
+        yield CandidatePair(*pair, float(gaps[index]), rows, (subjects, targets))
 
 
 def _proxy_pairs(

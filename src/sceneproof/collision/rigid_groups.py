@@ -7,7 +7,7 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from sceneproof.collision.shared_meshes import tessellation
+from sceneproof.collision.snapshot import tessellation
 from sceneproof.geometry.arrays import Floats, batches
 from sceneproof.geometry.boxes import box_of, corners, joined, transform, union
 from sceneproof.geometry.mesh import TriMesh
@@ -189,11 +189,9 @@ def rigid_groups_of(parts: Iterable[Part], span: Span, error: float) -> list[Rig
 def has_fixed_points(part: Part) -> bool:
     """False for a capsule or a tapered cylinder whose dimensions change: it has no fixed points."""
     shape = _shape(part)
-    return (
-        not len(shape.keys)
-        or isinstance(shape.at(shape.keys[0]), PolygonMesh)
-        or bool(len(shape.breaks))
-    )
+    if not len(shape.keys) or len(shape.breaks):
+        return True
+    return isinstance(shape.at(shape.keys[0]), PolygonMesh)
 
 
 def topology_changes(parts: Iterable[Part]) -> Floats:

@@ -1,26 +1,32 @@
-"""Groups of parts posed at one moment."""
+"""Parts posed at one moment, and their triangles."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from sceneproof.collision.shared_meshes import fills_its_box, tessellation
 from sceneproof.geometry.arrays import Flags, Floats, Ints
 from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.box_tree import BoxTree
 from sceneproof.geometry.boxes import transform
-from sceneproof.geometry.tolerances import ROUNDOFF
+from sceneproof.geometry.mesh import TriMesh
+from sceneproof.geometry.tolerances import ROUNDOFF, THIN_SHARE
+from sceneproof.geometry.topology import area_vectors
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_under, form_of, matrices_of, own_error
-from sceneproof.scene.shapes import Form, PolygonMesh
+from sceneproof.scene.shapes import Form, PolygonMesh, Polygons
 
 _MOST_POINTS_KEPT = 20_000_000
 _PIECE_OVERHEAD = 200
 """The memory of a cached piece besides its points, counted in points."""
 _MOST_POINTS_OF_A_BOX = 36
+_MOST_POINTS_SHARED = 2000
+_STEPS = 100_000
+"""Points are compared to this share of the mesh's box."""
+_KNOWN: WeakKeyDictionary[Polygons, dict[bytes, TriMesh]] = WeakKeyDictionary()
 
 
 class Snapshot:
@@ -29,17 +35,15 @@ class Snapshot:
     Parts are numbered consecutively. `owners` gives the group of each, and `members` the reverse.
     """
 
-    def __init__(
-        self, groups: Sequence[Sequence[Part]], time: float, error: float, before: bool = False
-    ) -> None:
+    def __init__(self, groups: Sequence[Sequence[Part]], time: float, error: float) -> None:
         """`error` is that of the tessellation of curved surfaces, in metres."""
         self.parts = [part for group in groups for part in group]
         self.error = error
         sizes = [len(group) for group in groups]
         self.owners: Ints = np.repeat(np.arange(len(groups)), sizes)
         self._starts: Sequence[int] = np.cumsum([0, *sizes]).data
-        self._forms = [form_of(part, time, before) for part in self.parts]
-        self._matrices = matrices_of(self.parts, time, before)
+        self._forms = [form_of(part, time) for part in self.parts]
+        self._matrices = matrices_of(self.parts, time)
         self.boxes: Floats = boxes_under(self._forms, self._matrices)
         self.tree = BoxTree(self.boxes)
         self._by_content: dict[Hashable, Form] = {}
@@ -79,17 +83,13 @@ class Snapshot:
         asked, places = np.unique(indices, return_inverse=True)
         sizes = np.abs(self._matrices[asked, :3, :3])
         is_aligned = (sizes.sum(axis=2) <= sizes.max(axis=2) * (1 + ROUNDOFF)).all(axis=1)
-        is_aligned[is_aligned] = [
-            self._is_box(self._forms[index]) for index in asked[is_aligned].tolist()
-        ]
+        is_aligned[is_aligned] = [self._is_box(self._forms[i]) for i in asked[is_aligned].tolist()]
         return np.asarray(is_aligned[places])
 
     def _is_box(self, form: Form) -> bool:
         if form not in self._boxlike:
-            is_plain = (
-                not isinstance(form, PolygonMesh) or len(form.points) <= _MOST_POINTS_OF_A_BOX
-            )
-            self._boxlike[form] = is_plain and fills_its_box(tessellation(form, np.inf)[0])
+            is_large = isinstance(form, PolygonMesh) and len(form.points) > _MOST_POINTS_OF_A_BOX
+            self._boxlike[form] = not is_large and _fills_its_box(tessellation(form, np.inf)[0])
         return self._boxlike[form]
 
     def body(self, indices: Iterable[int]) -> Body:
@@ -116,9 +116,44 @@ class Snapshot:
         if index not in self._pieces:
             if self._points_kept > _MOST_POINTS_KEPT:
                 self._pieces, self._points_kept = {}, 0
-            form, matrix = self._form(index), self._matrices[index]
-            error = 0.0 if isinstance(form, PolygonMesh) else own_error(matrix, self.error)
-            mesh, points = tessellation(form, error)
-            self._pieces[index] = Piece(mesh, transform(points, matrix))
-            self._points_kept += len(points) + _PIECE_OVERHEAD
+            self._pieces[index] = piece_of(self._form(index), self._matrices[index], self.error)
+            self._points_kept += len(self._pieces[index].points) + _PIECE_OVERHEAD
         return self._pieces[index]
+
+
+def piece_of(form: Form, matrix: Floats, error: float) -> Piece:
+    """The form under the matrix, with a curved surface true to `error` metres."""
+    error = 0.0 if isinstance(form, PolygonMesh) else own_error(matrix, error)
+    mesh, points = tessellation(form, error)
+    return Piece(mesh, transform(points, matrix))
+
+
+def tessellation(form: Form, error: float) -> tuple[TriMesh, Floats]:
+    """As `form.tessellated`, but the triangles may be those of a scaled copy.
+
+    Generated scenes hold thousands of meshes that differ only in their size along each axis, and
+    triangulating and welding one takes far longer than placing it.
+    """
+    if not isinstance(form, PolygonMesh) or len(form.points) > _MOST_POINTS_SHARED:
+        return form.tessellated(error)
+    sides = form.box[1] - form.box[0]
+    is_thin = sides <= THIN_SHARE * sides.max()
+    # A thin side is taken as it is, since how thin it is decides whether the mesh is a solid.
+    steps = (form.points - form.box[0]) * (_STEPS / np.where(is_thin, 1.0, sides))
+    key = (steps + 0.5).astype(np.int32).tobytes() + (sides * is_thin).tobytes()
+    known = _KNOWN.setdefault(form.faces, {})
+    if key not in known:
+        known[key] = form.triangles
+    return known[key], form.points
+
+
+@lru_cache(4096)
+def _fills_its_box(mesh: TriMesh) -> bool:
+    """Whether it is a solid box or a flat rectangle, aligned with its axes."""
+    if len(mesh.triangles) != 2:
+        return mesh.is_box
+    sides = np.sort(mesh.box[1] - mesh.box[0])
+    points = mesh.points[mesh.triangles]
+    on_corners = (points[:, :, None] == mesh.box).any(axis=2).all()
+    centred = np.allclose(points.mean(axis=(0, 1)), mesh.box.mean(axis=0), rtol=0, atol=ROUNDOFF)
+    return bool(sides[0] == 0 and on_corners and centred and area_vectors(points).any(axis=1).all())

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from sceneproof.collision.query import tessellation_error
-from sceneproof.collision.shared_meshes import tessellation
+from sceneproof.collision.snapshot import piece_of
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.boxes import box_gaps, box_of, transform
@@ -17,7 +17,6 @@ from sceneproof.geometry.distance import nearest
 from sceneproof.geometry.overlap import overlaps
 from sceneproof.geometry.support import drop
 from sceneproof.geometry.tolerances import CONTACT_DEPTH, RESTING_GAP
-from sceneproof.scene.placement import own_error
 from sceneproof.scene.shapes import Form
 
 UP, DOWN = np.array([0.0, 0.0, 1.0]), np.array([0.0, 0.0, -1.0])
@@ -33,10 +32,8 @@ class RigidShape:
 
     def __init__(self, forms: Sequence[Form], matrices: Floats) -> None:
         """Each matrix takes a form into that frame."""
-        self.pieces: list[Piece] = []
-        for form, matrix in zip(forms, matrices, strict=True):
-            mesh, points = tessellation(form, own_error(matrix, tessellation_error(CONTACT_DEPTH)))
-            self.pieces.append(Piece(mesh, transform(points, matrix)))
+        error = tessellation_error(CONTACT_DEPTH)
+        self.pieces = [piece_of(*each, error) for each in zip(forms, matrices, strict=True)]
         self.points = np.vstack([piece.points for piece in self.pieces])
 
 

@@ -14,7 +14,7 @@ from sceneproof.geometry.arrays import Floats, batches, lengths
 from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.boxes import box_of, joined, padded, union
 from sceneproof.geometry.motion.pose import Pose, relative_poses
-from sceneproof.geometry.motion.timeline import NO_KEYS, Span, grid, merge
+from sceneproof.geometry.motion.timeline import NO_KEYS, Span, merge
 from sceneproof.geometry.motion.track import Track
 from sceneproof.geometry.search.time_function import subdivided
 from sceneproof.geometry.sweep import Sweep
@@ -44,10 +44,6 @@ class SweptBody(ABC):
     def boxes(self, times: Floats, before: bool = False) -> Floats:
         """(k, 2, 3) boxes that hold it."""
 
-    def chord_errors(self, starts: Floats, ends: Floats) -> Floats:
-        """The chord error of its points in each interval. None may span a key."""
-        return np.zeros(len(starts))
-
     def chord_error_over(self, start: float, end: float) -> float:
         """The chord error in one interval, which may span keys."""
         return 0.0
@@ -55,11 +51,6 @@ class SweptBody(ABC):
     def sweep(self, start: float, end: float) -> Sweep:
         first = self.body(start)
         return Sweep(first, self.body(end, True) if self.moves else first)
-
-    @property
-    def cuts(self) -> Floats:
-        """Times between which it goes nearly straight, and no further than its own size."""
-        return np.array([self.span.start, self.span.end])
 
 
 class StaticBody(SweptBody):
@@ -110,9 +101,6 @@ class MovingBody(SweptBody):
         parts = batches(len(times), self.bounding.count)
         return np.concatenate([box_of(self.bounding.at(times[part], before)) for part in parts])
 
-    def chord_errors(self, starts: Floats, ends: Floats) -> Floats:
-        return self.bounding.chord_errors(starts, ends)
-
     def chord_error_over(self, start: float, end: float) -> float:
         return self.bounding.chord_error_over(start, end)
 
@@ -123,6 +111,7 @@ class MovingBody(SweptBody):
 
     @cached_property
     def cuts(self) -> Floats:
+        """Times between which it goes nearly straight, and no further than its own size."""
         keys, rates = self.bounding.grid, self.bounding.rates
         if not self.moves or self.span.is_moment:
             return keys
@@ -139,7 +128,7 @@ class MovingBody(SweptBody):
         arriving = self.boxes(ends, not self.span.is_moment)
         boxes = joined(at_cuts[: len(starts)], arriving)
         boxes[-1] = joined(boxes[-1], at_cuts[-1])
-        boxes = padded(boxes, self.chord_errors(starts, ends))
+        boxes = padded(boxes, self.bounding.chord_errors(starts, ends))
         moves = np.abs(arriving - at_cuts[: len(starts)]).max(axis=(1, 2))
         sizes_travelled = (np.cumsum(moves) - moves) // self.size
         firsts = np.flatnonzero(np.diff(sizes_travelled, prepend=-1))
@@ -190,7 +179,3 @@ def _bending(body: MovingBody) -> float:
     if not body.moves:
         return 0.0
     return float(np.sqrt(body.bounding.rates.acceleration) @ np.diff(body.bounding.grid))
-
-
-def shared_cuts(one: SweptBody, other: SweptBody, span: Span) -> Floats:
-    return grid(merge((one.cuts, other.cuts)), span.start, span.end)

@@ -43,9 +43,8 @@ class VisibleGeometry:
 
     def chord_errors(self, starts: Floats, ends: Floats) -> Floats:
         """How far a side of its box can pass outside its chord, in each interval."""
-        return np.asarray(
-            np.max([track.chord_errors(starts, ends) for track in self.bounding_tracks], axis=0)
-        )
+        errors = [track.chord_errors(starts, ends) for track in self.bounding_tracks]
+        return np.asarray(np.max(errors, axis=0))
 
     def inward_errors(self, starts: Floats, ends: Floats) -> Floats:
         """(k, 2, 3): how far each side can fall inside its chord.
