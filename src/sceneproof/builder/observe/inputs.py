@@ -7,12 +7,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from pydantic import BaseModel
 
 from sceneproof.geometry.arrays import Floats
+
+if TYPE_CHECKING:
+    from sceneproof.scene.layout import Node, Part
+    from sceneproof.scene.scene import Scene
 
 Point = tuple[float, float, float]
 FLOOR, CEILING = "floor", "ceiling"
@@ -23,6 +27,7 @@ INWARDS: dict[str, Point] = {
     "wall_west": (1, 0, 0),
 }
 """Each wall, with the direction from it into the room."""
+WALL_THICKNESS, SKIRTING_DEPTH, CASING_WIDTH = 0.12, 0.012, 0.06
 
 
 class AgentView(BaseModel, frozen=True, use_attribute_docstrings=True):
@@ -136,7 +141,22 @@ class Staging:
 
     def cut_in_plan(self) -> list[str]:
         """The paths that the plan leaves out. It draws the room's walls as lines instead."""
-        room = [
-            self.objects[n].path for n in (CEILING, *self.walls) if self.room and n in self.objects
-        ]
+        names = (CEILING, *self.walls) if self.room else ()
+        room = [self.objects[name].path for name in names if name in self.objects]
         return room + [each.path for each in self.cutaways if each.axis == 2]
+
+
+def nodes_by_path(scene: Scene) -> dict[str, Node]:
+    """The scene's prims, and the instances of its PointInstancers."""
+    nodes = scene.layout.nodes
+    return nodes | {each.path: each for node in nodes.values() for each in node.instances or ()}
+
+
+def owners_of(scene: Scene, paths: Mapping[str, str]) -> dict[Part, str]:
+    """The name that each part of a named prim goes by. Where two nest, the inner has its own."""
+    nodes = nodes_by_path(scene)
+    owners: dict[Part, str] = {}
+    for name in sorted(paths, key=lambda name: len(paths[name])):
+        if node := nodes.get(paths[name]):
+            owners |= dict.fromkeys(scene.layout.parts[node.start : node.stop], name)
+    return owners

@@ -7,8 +7,8 @@ from collections.abc import Hashable
 import numpy as np
 from PIL import Image
 
+from sceneproof.builder.observe.annotations import FRONT_COLOR, SMALL_TEXT
 from sceneproof.builder.observe.cameras import axes_of
-from sceneproof.builder.observe.plan_view import FRONT_COLOR, SMALL_TEXT
 from sceneproof.builder.observe.staged_scene import BACKDROP, StagedScene
 from sceneproof.render.camera import Size, framed
 from sceneproof.render.frames import render

@@ -8,22 +8,36 @@ from dataclasses import dataclass
 import numpy as np
 from pxr import Gf, Usd, UsdGeom
 
-from sceneproof.builder.observe.cameras import MOST_POINTS, USUAL_SIZE, camera_for, foreground
-from sceneproof.builder.observe.inputs import FLOOR, AgentView, Staging
+from sceneproof.builder.observe.cameras import (
+    EMPTY_BOX,
+    MOST_POINTS,
+    USUAL_SIZE,
+    axes_of,
+    camera_for,
+    foreground,
+)
+from sceneproof.builder.observe.inputs import FLOOR, AgentView, Staging, nodes_by_path, owners_of
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import corners, union
+from sceneproof.geometry.tolerances import FAR
 from sceneproof.render.camera import Camera, Size
 from sceneproof.render.frames import render
 from sceneproof.render.labels import ObjectMap
 from sceneproof.render.meshes import polygons_of
 from sceneproof.render.overlays import Canvas
-from sceneproof.render.pen import TEXT_SIZE
+from sceneproof.render.pen import INK, TEXT_SIZE
 from sceneproof.render.renderer import Renderer, RenderScene
 from sceneproof.render.views import in_stage_axes, outline
 from sceneproof.scene.layout import Part, read_layout
 from sceneproof.scene.placement import boxes_under
 
 BACKDROP = (0.6, 0.69, 0.81)
+RULERS = 50, 22
+"""The pixels that the plan's scale takes at the left and at the bottom."""
+_MARGINS = np.array([26, 30])
+_LEAST_SPAN = 1e-4
+_GROUND_SHOWN = 0.5
+"""How much of a delivery's ground the plan shows, against the span of its objects."""
 _SLAB_COLOR = (0.56, 0.54, 0.5)
 
 
@@ -43,17 +57,11 @@ class StagedScene:
         self._to_agent = np.eye(4)
         self._to_agent[:3, :3] = np.transpose([in_stage_axes(scene, axis) for axis in np.eye(3)])
         self._to_agent[3, 2] = -staging.level
-        self._nodes = scene.layout.nodes | {
-            each.path: each for node in scene.layout.nodes.values() for each in node.instances or ()
-        }
+        self._nodes = nodes_by_path(scene)
         self._slab_stage = Usd.Stage.CreateInMemory() if staging.slab is not None else None
         paths = {FLOOR: staging.floor or ""} | {n: it.path for n, it in staging.objects.items()}
         slab = self._slab()
-        self.owners = dict.fromkeys(slab, FLOOR) | {
-            part: name
-            for name in sorted(paths, key=lambda name: len(paths[name]))
-            for part in self.parts_at([paths[name]])
-        }
+        self.owners = dict.fromkeys(slab, FLOOR) | owners_of(scene, paths)
         """The name of the object that each part belongs to."""
         self.parts: dict[str, list[Part]] = {name: [] for name in paths}
         for part, name in self.owners.items():
@@ -71,9 +79,6 @@ class StagedScene:
     def parts_at(self, paths: Iterable[str]) -> list[Part]:
         nodes, parts = filter(None, map(self._nodes.get, paths)), self.renderer.scene.layout.parts
         return [part for node in nodes for part in parts[node.start : node.stop]]
-
-    def drawn(self, name: str) -> list[Part]:
-        return [part for part in self.parts[name] if part in self.snapshot.numbers]
 
     def kind(self, name: str) -> str:
         return self.staging.objects[name].kind or name
@@ -100,6 +105,27 @@ class StagedScene:
         background = self.parts.keys() - (set(self.movable) - self.backdrops)
         return Viewport(Canvas(frame, TEXT_SIZE), ObjectMap(frame, self.parts, background), hide)
 
+    def plan_bounds(self) -> Floats:
+        if not self.boxes:
+            return EMPTY_BOX
+        near = union(np.array([self.boxes[n] for n in foreground(self.boxes, self.backdrops)]))
+        reach = _GROUND_SHOWN * np.ptp(near, axis=0).max()
+        return np.clip(union(np.array([*self.boxes.values()])), near[0] - reach, near[1] + reach)
+
+    def plan(self, size: Size) -> Viewport:
+        """The scene fills what the rulers and the walls' names leave."""
+        box, rulers = self.plan_bounds(), np.array(RULERS)
+        sides = box[1] - box[0]
+        spans = np.maximum(sides[:2], max(0.5 * sides[2], _LEAST_SPAN))
+        pixel = (spans / (size - rulers - 2 * _MARGINS)).max()
+        x, y = np.array(size) * pixel / 2
+        position = np.append(box.mean(axis=0)[:2] - rulers * pixel / 2, max(box[1, 2], 0) + 1)
+        camera = Camera(position, axes_of(0, 90), (-x, x, -y, y), size, orthographic=True)
+        # In a plan, a shadow would look like a footprint.
+        plan = self.viewport(camera, self.staging.cut_in_plan(), shadows=False)
+        _draw_edges(plan)
+        return plan
+
     def alone(self, name: str) -> RenderScene:
         """One object, unturned, so that the world's sides are its own."""
         parts, unturn = self.parts[name], np.eye(4)
@@ -119,3 +145,16 @@ class StagedScene:
         cube.AddTransformOp().Set(Gf.Matrix4d(matrix @ np.linalg.inv(self._to_agent)))
         cube.CreateDisplayColorAttr([_SLAB_COLOR])
         return read_layout(self._slab_stage, self.renderer.scene.clock, 1.0).parts
+
+
+def _draw_edges(plan: Viewport) -> None:
+    """Lines where the height jumps: from above, a chair's back has the colour of its seat."""
+    depth = np.minimum(plan.canvas.frame.depth, FAR, dtype=np.float32)
+    owners, least = plan.objects.nearest, 3 * plan.canvas.camera.pixel_at(0)
+    edges = np.zeros(depth.shape, dtype=bool)
+    for a, b in ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])):
+        drop = depth[a] - depth[b]
+        steep = (np.abs(drop) > least) | (owners[a] != owners[b])
+        edges[a] |= steep & (drop > 0)  # On the lower side, so that small things keep their colour.
+        edges[b] |= steep & (drop <= 0)
+    plan.canvas.pen.blend(INK, 0.43 * edges)

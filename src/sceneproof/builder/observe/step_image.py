@@ -9,15 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from sceneproof.builder.observe import naming, plan_view
+from sceneproof.builder.observe.annotations import FRONT_COLOR, annotate, draw_walls
 from sceneproof.builder.observe.cameras import USUAL_SIZE, VIEWS
-from sceneproof.builder.observe.inputs import FLOOR, AgentView, Staging
+from sceneproof.builder.observe.inputs import AgentView, Staging
 from sceneproof.builder.observe.new_objects import Strip, kinds_to_show
-from sceneproof.builder.observe.staged_scene import StagedScene, Viewport
+from sceneproof.builder.observe.staged_scene import StagedScene
 from sceneproof.builder.observe.visibility import Hidden, shown_and_hidden
 from sceneproof.geometry.arrays import Floats
 from sceneproof.render.camera import Size
-from sceneproof.render.overlays import grid_lines
 from sceneproof.render.pen import GREY, INK, WHITE, Pen, shortened
 from sceneproof.render.renderer import Renderer
 from sceneproof.scene.scene import Scene
@@ -54,14 +53,14 @@ class StepPainter:
         """`without` may hold "overlays", "plan" and "staging", which is the strip."""
         staged, overlays = self._staged(scene, staging), "overlays" not in without
         kinds = [] if "staging" in without else kinds_to_show(staged)
-        panes = _panes(plan_view.plan_bounds(staged), "plan" not in without, bool(kinds))
+        panes = _panes(staged.plan_bounds(), "plan" not in without, bool(kinds))
         camera = staged.camera(staging.view, panes[0][1])
         viewports = [staged.viewport(camera, staging.cut_away(camera.position))]
-        viewports += [plan_view.render_plan(staged, size) for _, size in panes[1:]]
+        viewports += [staged.plan(size) for _, size in panes[1:]]
         if overlays:
-            _annotate(staged, viewports)
+            annotate(staged, viewports)
         elif viewports[1:]:
-            plan_view.draw_walls(viewports[1].canvas, staging, named=False)
+            draw_walls(viewports[1].canvas, staging, named=False)
         pen = Pen(Image.new("RGB", (_WIDTH, _HEIGHT), WHITE))
         for (corner, _), viewport in zip(panes, viewports, strict=True):
             pen.image.paste(viewport.canvas.image, corner)
@@ -111,19 +110,6 @@ def _panes(bounds: Floats, has_plan: bool, has_strip: bool) -> list[_Pane]:
     return [((0, HEADER), (width, height)), beside]
 
 
-def _annotate(staged: StagedScene, viewports: list[Viewport]) -> None:
-    for viewport in viewports if staged.staging.ruled else ():
-        strength, _ = grid_lines(viewport.canvas.camera, normal=2, level=0.0, spacing=1.0)
-        viewport.canvas.pen.blend(INK, strength.clip(max=0.2) * viewport.objects.mask(FLOOR))
-    viewports[0].canvas.axes()
-    naming.name_walls(staged, viewports[0])
-    for plan in viewports[1:]:
-        plan_view.draw_walls(plan.canvas, staged.staging, named=True)
-        plan_view.draw_rulers(plan.canvas)
-        plan_view.draw_fronts(plan, staged)
-    naming.name_objects(staged, viewports)
-
-
 def _draw_headings(pen: Pen, panes: list[_Pane], staging: Staging, overlays: bool) -> None:
     place = panes[0][1][0] - 4, HEADER - _HEADING / 2
     pen.text(place, shortened(_describe_view(staging), 460), GREY, anchor=(1, 0.5))
@@ -132,7 +118,7 @@ def _draw_headings(pen: Pen, panes: list[_Pane], staging: Staging, overlays: boo
         pen.text((left + 48, y), "plan, from above", GREY, anchor=(0, 0.5))
         if overlays:
             tip = np.array([_WIDTH - 130, y])
-            pen.arrow(tip - (30, 0), tip, plan_view.FRONT_COLOR)
+            pen.arrow(tip - (30, 0), tip, FRONT_COLOR)
             pen.text((tip[0] + 4, y), "an object's front", GREY, anchor=(0, 0.5))
 
 

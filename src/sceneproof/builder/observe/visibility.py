@@ -94,10 +94,8 @@ def _occluders(staged: StagedScene, sights: list[Sight]) -> list[str]:
     """Nothing is blamed for an object that would be too small anyway, unless it covers half."""
     blame: dict[str, float] = defaultdict(float)
     for found in sights:
-        whole, covers = (
-            _pixels_in_frame(found),
-            [*found.hidden_by.items(), *found.coincident.items()],
-        )
+        whole = _pixels_in_frame(found)
+        covers = [*found.hidden_by.items(), *found.coincident.items()]
         if _pixels_seen(found) < whole / 2 or whole >= 2 * LEAST_PIXELS:
             total = sum(share for _, share in covers)
             for part, share in covers:

@@ -1,6 +1,6 @@
 """What every verb is made of, and what it works on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar
 
@@ -12,6 +12,7 @@ from sceneproof.builder.edit.editor import SceneEditor
 from sceneproof.builder.edit.names import ActionError
 from sceneproof.builder.edit.state import WorldState
 from sceneproof.builder.observe.inputs import CEILING, INWARDS
+from sceneproof.checks.parameters import lowered
 
 FARTHEST = 10_000
 
@@ -19,8 +20,8 @@ _SUNK = 1e-4
 """Metres below the floor at which an object is lifted."""
 
 
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
+def listed(value: Any) -> Any:
+    return [value] if isinstance(value, str | dict) else value
 
 
 def _no_boolean(value: Any) -> Any:
@@ -29,11 +30,16 @@ def _no_boolean(value: Any) -> Any:
     return value
 
 
+def synonyms(table: Mapping[str, str], tidy: Callable[[str], str] = lowered) -> BeforeValidator:
+    """Reads a word, or any other that a model is likely to send in its place."""
+    return BeforeValidator(lambda it: table.get(tidy(it), tidy(it)) if isinstance(it, str) else it)
+
+
 Number = Annotated[
     float, Field(ge=-FARTHEST, le=FARTHEST, allow_inf_nan=False), BeforeValidator(_no_boolean)
 ]
 Names = Annotated[
-    list[str], Field(min_length=1), BeforeValidator(_listed, json_schema_input_type=str | list[str])
+    list[str], Field(min_length=1), BeforeValidator(listed, json_schema_input_type=str | list[str])
 ]
 """A name, a pattern such as `chair*`, or a list of either."""
 Description = Annotated[str, Field(max_length=2000)]

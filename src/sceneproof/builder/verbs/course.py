@@ -3,23 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import AliasChoices, BeforeValidator, Field, StringConstraints
+from pydantic import AliasChoices, Field, StringConstraints
 
 from sceneproof.builder.edit import names
 from sceneproof.builder.edit.state import Allowance, Exemption
-from sceneproof.builder.verbs.base import Action, BatchPreview, Names, Workspace
-from sceneproof.checks.parameters import lowered
+from sceneproof.builder.verbs.base import Action, BatchPreview, Names, Workspace, synonyms
 
 _EXEMPTIONS = {
     "float": "floating", "floats": "floating", "overlaps": "overlap", "collision": "overlap",
     "sink": "sunk", "sunken": "sunk",
 }  # fmt: skip
-
-
-def _exemption(value: Any) -> Any:
-    return _EXEMPTIONS.get(lowered(value), lowered(value)) if isinstance(value, str) else value
+_Exemption = Annotated[Exemption, synonyms(_EXEMPTIONS)]
 
 
 class Allow(Action):
@@ -30,9 +26,7 @@ class Allow(Action):
     computed = True
 
     name: Names
-    what: Annotated[Exemption, BeforeValidator(_exemption)] = Field(
-        validation_alias=AliasChoices("what", "kind")
-    )
+    what: _Exemption = Field(validation_alias=AliasChoices("what", "kind"))
     reason: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]
     other: Names | None = None
     """What it may overlap; by default anything."""

@@ -7,25 +7,31 @@ from typing import Annotated
 
 from pydantic import Field
 
+from sceneproof.basics import wording
 from sceneproof.builder.observe.inputs import FLOOR
-from sceneproof.builder.verbs.base import Move, Workspace
-from sceneproof.builder.verbs.placing import aims
-from sceneproof.builder.verbs.placing.context import Landing, PlacementContext, placement
-from sceneproof.builder.verbs.placing.ground import subjects_and_target
-from sceneproof.builder.verbs.placing.loads import Load
-from sceneproof.builder.verbs.placing.spots import SpotFinder, note_landings
-from sceneproof.geometry.arrays import Floats
+from sceneproof.builder.verbs.placing.base import (
+    Direction,
+    LookAt,
+    PlacingVerb,
+    PlanPoint,
+    look_at_of,
+    named_in,
+    split_target,
+    yaw_to,
+)
+from sceneproof.builder.verbs.placing.context import Landing, PlacementContext, metres, xy_text
+from sceneproof.builder.verbs.placing.groups import ObjectGroup
+from sceneproof.builder.verbs.placing.landing import LandingFinder, finder_for
 
 Shelf = Annotated[int, Field(ge=1, le=99)]
 
 
-class PutOn(Move):
+class PutOn(PlacingVerb):
     """Rests it on the target's real surface, inside a container, or on the floor. A rug goes under
     what stands there. Here and in the verbs below, an unplaced target is first stood on the floor
     near the centre.
     """
 
-    computed = True
     examples = (
         {"name": "cup*", "target": "table"},
         {"name": "sofa", "target": "floor", "offset": [0, 1.2], "facing": "south"},
@@ -34,58 +40,63 @@ class PutOn(Move):
 
     target: str
     """An object, or "floor"."""
-    offset: aims.PlanPoint | None = None
+    offset: PlanPoint | None = None
     """[x, y] from the target's centre, along the world's axes; on the floor, the position itself.
     If that is taken, it stacks or moves aside. Default: a free spot."""
     shelf: Shelf | None = None
     """Which of the target's surfaces; 1 is the lowest. Default: the largest uncovered one."""
-    facing: aims.Aim | None = None
+    facing: Direction | None = None
     """As Face's target. Default: as it is; a new object faces as the target does."""
 
     @property
     def targets(self) -> Sequence[str]:
-        return [self.target, *aims.named_in(self.facing)]
+        return [self.target, *named_in(self.facing)]
 
-    def run(self, work: Workspace) -> None:
-        with placement(work) as context:
-            names, target = subjects_and_target(context, self.name, self.target)
-            aim = None if self.facing is None else aims.resolved(context, self.facing)
-            loads = context.pick_all(names, target, whole=target != FLOOR)
-            spots = SpotFinder(context, target, self.offset, self.shelf)
-            moved, solids, notes = dict(context.moved), dict(context.solids), len(work.notes)
-            # Filling from the middle looks best, but filling from a corner holds more.
-            for packed in (False, True):
-                context.moved, context.solids, work.notes[notes:] = dict(moved), dict(solids), []
-                landings = []
-                for load in loads:
-                    if (found := self._land(context, spots, load, aim, packed)) is None:
-                        break
-                    context.put(found.load)
-                    landings.append(found)
-                else:
-                    return note_landings(context, landings)
-            assert spots.top is not None, "the floor refuses for itself"
-            raise spots.top.full(load)
+    def place(self, context: PlacementContext, names: list[str]) -> None:
+        names, target = split_target(context, names, self.target)
+        look_at = None if self.facing is None else look_at_of(context, self.facing)
+        groups = context.pick_all(names, target, whole=target != FLOOR)
+        finder = finder_for(context, target, self.offset, self.shelf)
+        moved, solids, notes = context.moved, context.solids, [*context.work.notes]
+        # Filling from the middle looks best, but filling from a corner holds more.
+        for packed in (False, True):
+            context.moved, context.solids, context.work.notes[:] = dict(moved), dict(solids), notes
+            landings = []
+            for group in groups:
+                if (found := _land(finder, group, look_at, packed)) is None:
+                    break
+                context.put(found.group)
+                landings.append(found)
+            else:
+                return _note_landings(context, landings)
+        raise finder.no_room(group, group.name)
 
-    def _land(
-        self,
-        context: PlacementContext,
-        spots: SpotFinder,
-        load: Load,
-        aim: Floats | float | None,
-        packed: bool,
-    ) -> Landing | None:
-        yaw = None
-        if aim is not None:
-            yaw = aims.yaw_to(aim, spots.origin if spots.place is None else spots.place)
-        elif spots.top and not load.lead.entry.placed:
-            yaw = spots.top.solid.yaw
-        load = load if yaw is None else load.facing(yaw)
-        found = spots.find(load, aim is None, packed) or (spots.piled(load) if packed else None)
-        if found and aim is not None and not isinstance(aim, float):
-            # Only now is it known from where it looks.
-            yaw = aims.yaw_to(aim, found.load.lead.center)
-            turned = context.rest(found.load.facing(yaw)) if yaw is not None else found
-            if isinstance(turned, Landing) and turned.on == found.on:
-                return turned
-        return found
+
+def _land(
+    finder: LandingFinder, group: ObjectGroup, look_at: LookAt | None, packed: bool
+) -> Landing | None:
+    yaw = None
+    if look_at is not None:
+        yaw = yaw_to(look_at, finder.place)
+    elif finder.solid and not group.root.entry.placed:
+        yaw = finder.solid.yaw
+    group = group if yaw is None else group.facing(yaw)
+    found = finder.find(group, look_at is None, packed)
+    if found and look_at is not None and not isinstance(look_at, float):
+        # Only now is it known from where it looks.
+        yaw = yaw_to(look_at, found.group.root.center)
+        turned = finder.context.rest(found.group.facing(yaw)) if yaw is not None else found
+        if isinstance(turned, Landing) and turned.on == found.on:
+            return turned
+    return found
+
+
+def _note_landings(context: PlacementContext, landings: list[Landing]) -> None:
+    """One line for all that landed on the same thing."""
+    for on in dict.fromkeys(each.on for each in landings):
+        groups = [each.group for each in landings if each.on == on]
+        names = wording.listing([group.name for group in groups])
+        where = f" at {xy_text(groups[0].root.center)}" if len(groups) == 1 else ""
+        ends = (metres(end(group.bottom for group in groups)) for end in (min, max))
+        height = "" if on == FLOOR else f", {' to '.join(dict.fromkeys(ends))} up"
+        context.note(f"{names} {'rests' if len(groups) == 1 else 'rest'} on {on}{where}{height}.")

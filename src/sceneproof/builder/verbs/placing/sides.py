@@ -2,39 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Annotated, Any, Literal
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import BeforeValidator
 
 from sceneproof.basics import wording
 from sceneproof.builder.edit.names import ActionError
 from sceneproof.builder.edit.solids import heading, yaw_of
-from sceneproof.builder.observe.inputs import CEILING, FLOOR, INWARDS
-from sceneproof.builder.verbs.placing import aims
+from sceneproof.builder.observe.inputs import CASING_WIDTH, CEILING, FLOOR, INWARDS, SKIRTING_DEPTH
+from sceneproof.builder.verbs.base import synonyms
+from sceneproof.builder.verbs.placing.base import COMPASS, SIDES, compass, keyword
 from sceneproof.builder.verbs.placing.context import PlacementContext, metres
-from sceneproof.builder.verbs.placing.loads import Load
-from sceneproof.builder.verbs.placing.walls import SKIRTING_DEPTH
+from sceneproof.builder.verbs.placing.groups import ObjectGroup
 from sceneproof.collision.sweeping import UP
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.tolerances import SLACK
 
-_SAME = {
+_SYNONYMS = {
     "behind": "back", "rear": "back", "infront": "front", "below": "under", "beneath": "under",
     "bottom": "under", "underneath": "under", "+x": "east", "-x": "west", "+y": "north",
     "-y": "south",
 }  # fmt: skip
-
-
-def side_word(value: Any) -> Any:
-    return _SAME.get(aims.word(value), aims.word(value)) if isinstance(value, str) else value
-
-
+read_side = synonyms(_SYNONYMS, keyword)
 Upright = Literal["left", "right", "front", "back", "north", "south", "east", "west"]
-SideName = Annotated[Upright, BeforeValidator(side_word)]
-_SideAttempt = Callable[[Load], Load | str]
-"""Takes a load from just clear of the side to its last pose, or says what prevents that."""
+SideName = Annotated[Upright, read_side]
+_SideAttempt = Callable[[ObjectGroup], ObjectGroup | str]
+"""Takes a group from just clear of the side to its last pose, or says what prevents that."""
 
 
 class TargetSide:
@@ -49,8 +43,8 @@ class TargetSide:
         if self.room:
             self.yaw = yaw_of(np.array(INWARDS[target]))
         else:
-            own = side in aims.SIDES
-            self.yaw = self.solid.yaw + aims.SIDES[side] if own else aims.COMPASS[side]
+            own = side in SIDES
+            self.yaw = self.solid.yaw + SIDES[side] if own else COMPASS[side]
         self.out = heading(self.yaw)
         run = np.cross(UP, self.out)
         self.run: Floats = run * np.sign(run[np.abs(run).round(6).argmax()])
@@ -59,20 +53,26 @@ class TargetSide:
         self.length = self.solid.width(self.run)
         if self.room:
             self.length = float(self.run @ self.room.size) - 2 * SKIRTING_DEPTH
-        self.words = target if self.room else f"the {aims.compass(self.yaw)} side of {target}"
+        self.footing = 0.0 if self.solid.entry.holder else self.solid.bottom
+        """The height of what the target stands on; of the floor, if it hangs."""
+        self.label = target if self.room else f"the {compass(self.yaw)} side of {target}"
 
-    def approach(self, load: Load, most: float = np.inf) -> Load | None:
+    def approach(self, group: ObjectGroup, most: float = np.inf) -> ObjectGroup | None:
         """Moved in until it touches, or by `most`. None if it would pass by."""
-        stop = load.travel(-self.out, {self.name: self.solid})
+        stop = group.travel(-self.out, {self.name: self.solid})
         distance = min(stop.distance if stop else np.inf, most)
-        return load.moved(-self.out * distance) if np.isfinite(distance) else None
+        return group.moved(-self.out * distance) if np.isfinite(distance) else None
 
     def line_up(
-        self, loads: Sequence[Load], along: float | None, spacing: float, attempt: _SideAttempt
-    ) -> list[Load]:
-        """TargetSide by side about `along`, or about the free place nearest to the middle."""
-        widths = np.array([load.lead.width(self.run) for load in loads])
-        total = float(widths.sum() + spacing * (len(loads) - 1))
+        self,
+        groups: Sequence[ObjectGroup],
+        along: float | None,
+        spacing: float,
+        attempt: _SideAttempt,
+    ) -> list[ObjectGroup]:
+        """Puts them side by side about `along`, or about the free place nearest to the middle."""
+        widths = np.array([group.root.width(self.run) for group in groups])
+        total = float(widths.sum() + spacing * (len(groups) - 1))
         offsets = np.cumsum(widths + spacing) - spacing - widths / 2 - total / 2
         if self.room and total > self.length + SLACK:
             raise ActionError(
@@ -80,37 +80,40 @@ class TargetSide:
                 "a longer wall or fewer objects, or Scale."
             )
         places = self._places(along, total)
+
+        def rows() -> Iterator[list[ObjectGroup]]:
+            return ([*map(self._just_clear, groups, place + offsets)] for place in places)
+
         if along is None and self.room:
-            if isinstance(done := self._together(loads, offsets, places, attempt, True), list):
+            clear = (row for row in rows() if not any(map(self.covered, row)))
+            if isinstance(done := self._put_first(clear, attempt), list):
                 return done
-            if len(loads) > 1:
-                return [self.line_up([load], None, 0, attempt)[0] for load in loads]
-        if isinstance(done := self._together(loads, offsets, places, attempt, False), list):
+            if len(groups) > 1:
+                return [self.line_up([group], None, 0, attempt)[0] for group in groups]
+        if isinstance(done := self._put_first(rows(), attempt), list):
             return done
         other = "wall" if self.room else "side"
         raise ActionError(f"{done}. Send another `along` or {other}, or make room first.")
 
-    def covered(self, load: Load) -> str | None:
+    def covered(self, group: ObjectGroup) -> str | None:
         """The door or window that it is in front of."""
-        low, high = load.lead.span(self.run)
+        low, high = group.root.span(self.run)
         for each in self.room.openings if self.room else ():
-            beside = (
-                low > each.along + each.width / 2 + 0.06
-                or high < each.along - each.width / 2 - 0.06
-            )
-            clear = beside or load.lead.bottom > each.top + 0.06 or load.lead.top < each.bottom
+            reach = each.width / 2 + CASING_WIDTH
+            is_beside = low > each.along + reach or high < each.along - reach
+            is_above = group.root.bottom > each.top + CASING_WIDTH
+            clear = is_beside or is_above or group.root.top < each.bottom
             if each.wall == self.name and not clear:
                 return f"the {each.what}"
         return None
 
-    def where(self, loads: Sequence[Load]) -> str:
+    def where(self, groups: Sequence[ObjectGroup]) -> str:
         places = [
-            wording.number(round(each.lead.middle(self.run) - self.middle, 2)) for each in loads
+            wording.number(round(each.root.middle(self.run) - self.middle, 2)) for each in groups
         ]
-        covered = next(filter(None, map(self.covered, loads)), None)
-        return f"{self.words}, along {wording.listing(places, 6)}" + (
-            f", in front of {covered}" if covered else ""
-        )
+        covered = next(filter(None, map(self.covered, groups)), None)
+        in_front = f", in front of {covered}" if covered else ""
+        return f"{self.label}, along {wording.listing(places, 6)}{in_front}"
 
     def _places(self, along: float | None, total: float) -> list[float]:
         limit = (self.length - total) / 2 if self.room else self.length / 2
@@ -126,51 +129,20 @@ class TargetSide:
         places = (along or 0) + np.append(0, np.column_stack((steps, -steps)))
         return list(dict.fromkeys((places.clip(-limit, limit) if self.room else places).tolist()))
 
-    def _together(
-        self,
-        loads: Sequence[Load],
-        offsets: Floats,
-        places: list[float],
-        attempt: _SideAttempt,
-        choosy: bool,
-    ) -> list[Load] | str:
-        """Puts them down, or says why not. If `choosy`, doors and windows are kept clear."""
-        trouble, before = "", self.context.solids
-        for place in places:
-            done: list[Load] = []
-            self.context.solids = dict(before)
-            for load, offset in zip(loads, offsets, strict=True):
-                start = self._before(load, place + offset)
-                if choosy and self.covered(start):
-                    break
-                if isinstance(found := attempt(start), str):
-                    trouble = trouble or f"at {self.words}, {load.name} {found}"
-                    break
-                done.append(found)
-                self.context.solids |= found.members
-            else:
-                self.context.solids = before
-                for load in done:
-                    self.context.put(load, load.lead.entry.mount)
+    def _put_first(
+        self, rows: Iterable[list[ObjectGroup]], attempt: _SideAttempt
+    ) -> list[ObjectGroup] | str:
+        """Puts down the first row that fits, or says what was wrong with the first one tried."""
+        trouble = ""
+        for row in rows:
+            if isinstance(done := self.context.try_all(row, attempt), list):
+                for group in done:
+                    self.context.put(group, group.root.entry.mount)
                 return done
-        self.context.solids = before
+            trouble = trouble or f"at {self.label}, {done}"
         return trouble
 
-    def _before(self, load: Load, along: float) -> Load:
-        out = self.solid.span(self.out)[1] - load.lead.span(self.out)[0]
-        shift = self.out * out + self.run * (self.middle + along - load.lead.middle(self.run))
-        return load.moved(shift)
-
-
-def unmounted(load: Load) -> Load:
-    """No longer mounted."""
-    return Load(load.members | {load.name: load.lead.mounted(None)})
-
-
-def runs_into(context: PlacementContext, name: str) -> str:
-    if name in context.walls:
-        return f"runs into {name}"
-    (x0, y0, _), (x1, y1, _) = (
-        map(wording.number, row) for row in context.solids[name].box.round(2)
-    )
-    return f"runs into {name} (x {x0} to {x1}, y {y0} to {y1})"
+    def _just_clear(self, group: ObjectGroup, along: float) -> ObjectGroup:
+        out = self.solid.span(self.out)[1] - group.root.span(self.out)[0]
+        shift = self.out * out + self.run * (self.middle + along - group.root.middle(self.run))
+        return group.moved(shift)

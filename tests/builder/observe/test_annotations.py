@@ -4,13 +4,15 @@ import numpy as np
 import pytest
 from builder.observe.stages import BoxStage
 
-from sceneproof.builder.observe import naming
+from sceneproof.builder.observe import annotations
 
 
 def labels_of(boxes, monkeypatch):
     """For each viewport, the rectangle of each object's label."""
-    real, viewports = naming.name_objects, []
-    monkeypatch.setattr(naming, "name_objects", lambda *it: (real(*it), viewports.extend(it[1])))
+    real, viewports = annotations.name_objects, []
+    monkeypatch.setattr(
+        annotations, "name_objects", lambda *it: (real(*it), viewports.extend(it[1]))
+    )
     boxes.draw()
     return [viewport.canvas.placer.named for viewport in viewports]
 
