@@ -6,7 +6,7 @@ from report.samples import HOSTILE, busy, hostile
 from sceneproof.checks.outcome import Curve
 from sceneproof.report.drawing.plots import plot
 from sceneproof.report.exhibits import Exhibits
-from sceneproof.report.html import outline, render_report
+from sceneproof.report.html import Outline, render_report
 from sceneproof.report.text import visible
 
 
@@ -24,7 +24,7 @@ def test_hostile_text_stays_text_in_a_plot(show):
     outcome = hostile()
     curve = Curve(label=HOSTILE, unit=HOSTILE, interval=(0, 1), at=float, max=0.5)
     drawn = plot(curve, {0.0: 0.0, 1.0: 1.0}, 1.0)
-    page = show(outcome, Exhibits(plots={outline(outcome).leads()[0][1].id: drawn}))
+    page = show(outcome, Exhibits(plots={Outline(outcome).leads()[0][1].id: drawn}))
     assert page.locator("script, img").count() == 0
     for words in ("figcaption b", "text.limit", ".worst"):
         assert "<script>" in page.locator(f".plot {words}").first.text_content()

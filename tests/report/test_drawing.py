@@ -1,7 +1,6 @@
 """What a report draws, and what is left when it cannot draw everything."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,11 +12,11 @@ from sceneproof.acceptance.opening import open_bundle
 from sceneproof.checks.outcome import Curve
 from sceneproof.geometry.motion.timeline import NO_KEYS
 from sceneproof.render.renderer import Renderer
+from sceneproof.report import illustration
 from sceneproof.report.drawing import layer, plots
 from sceneproof.report.drawing.locating import locate
-from sceneproof.report.drawing.pictures import FindingRenderer
+from sceneproof.report.drawing.pictures import draw_picture
 from sceneproof.report.drawing.surface_index import SurfaceIndex
-from sceneproof.report.illustration import BUDGET, illustrate
 from sceneproof.report.viewer import document
 from sceneproof.report.viewer.detail import DetailBudget, plan_detail
 from sceneproof.scene.scene import Scene
@@ -50,7 +49,7 @@ def rough(name, x, side=60):
 @pytest.mark.parametrize(
     ("owner", "name", "what"),
     [
-        (FindingRenderer, "picture", "Its picture"),
+        (illustration, "draw_picture", "Its picture"),
         (plots, "sample", "Its plot"),
         (layer, "write_layer", "findings.usda"),
         (document, "build", "The 3D view"),
@@ -76,12 +75,12 @@ def test_what_fails_to_draw_costs_nothing_else(tmp_path, monkeypatch, owner, nam
     assert [each for each, there in present.items() if not there] == [what]
 
 
-def test_findings_beyond_the_budget_are_counted(tmp_path):
+def test_findings_beyond_the_budget_are_counted(tmp_path, monkeypatch):
     scene = write_scene(tmp_path / "scene.usda", box("Crate"))
     wrong = [{"check": "size", "select": "/World/Crate", "size": [n, 1, 1]} for n in (2, 3, 4)]
     result = sceneproof.check(scene, contract=write_contract(tmp_path / "contract.json", *wrong))
-    budget = replace(BUDGET, pictures=1)
-    exhibits, _ = illustrate(result, opened(scene), {}, tmp_path, budget=budget)
+    monkeypatch.setattr(illustration, "_MOST_PICTURES", 1)
+    exhibits, _ = illustration.illustrate(result, opened(scene), {}, tmp_path)
     assert (len(exhibits.pictures), len(exhibits.numbers)) == (1, 3)
     assert exhibits.omissions == ["To keep this report quick, 2 listed findings have no picture."]
 
@@ -120,7 +119,7 @@ def test_what_a_route_avoids_is_not_highlighted_with_it():
 
 def test_a_close_up_looks_into_the_part_that_would_fill_it():
     surfaces, located = located_in("crank_slider", "small-end")
-    picture = FindingRenderer(surfaces, Renderer(surfaces.scene)).picture(located)
+    picture = draw_picture(located, surfaces, Renderer(surfaces.scene))
     assert picture.notes[0].startswith("See-through in the close-up: /World/Slider/")
 
 

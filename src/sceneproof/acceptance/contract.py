@@ -228,9 +228,8 @@ def read_contract(source: Path | Mapping[str, Any] | Document) -> Contract:
     """Raises InputError, with the line or the key, for anything that is not exactly understood."""
     if isinstance(source, Path):
         return _read(Document(source), (source,), {})
-    return _read(
-        source if isinstance(source, Document) else PythonDocument(source, "contract"), (), {}
-    )
+    document = source if isinstance(source, Document) else PythonDocument(source, "contract")
+    return _read(document, (), {})
 
 
 def _read(document: Document, chain: tuple[Path, ...], done: dict[Path, Contract]) -> Contract:
@@ -238,10 +237,8 @@ def _read(document: Document, chain: tuple[Path, ...], done: dict[Path, Contract
     data = document.data
     if not isinstance(data, dict):
         raise document.error((), "a contract is a map that starts with `sceneproof: 1`")
-    version = data.get("sceneproof")
-    if version is None and not wording.closest(
-        "sceneproof", map(str, data.keys() - {"sceneproof"})
-    ):
+    misspelt = wording.closest("sceneproof", map(str, data.keys() - {"sceneproof"}))
+    if data.get("sceneproof") is None and not misspelt:
         raise document.error((), "the format version is missing. Start with `sceneproof: 1`")
     require_format(document, "contracts")
     header = validate(ContractHeader, data, document, ())
@@ -343,16 +340,14 @@ def _included(
 def _read_clause(written: Any, document: Document, place: Place) -> Clause:
     forms = ("check", *OPEN_KINDS)
     if not isinstance(written, dict):
-        raise document.error(
-            place, "a requirement is a map, like {id: a, check: closed, select: /A}"
-        )
+        example = "{id: a, check: closed, select: /A}"
+        raise document.error(place, f"a requirement is a map, like {example}")
     given = [form for form in forms if form in written]
     if len(given) != 1:
         for key in written if not given else ():
             if near := wording.closest(str(key), forms, cutoff=0.7):
-                raise document.error(
-                    (*place, key), f'no key named "{key}". Did you mean "{near[0]}"?'
-                )
+                message = f'no key named "{key}". Did you mean "{near[0]}"?'
+                raise document.error((*place, key), message)
         raise document.error(place, "a requirement has exactly one of check, ask, evidence or gap")
     shared = {key: value for key, value in written.items() if key in Heading.model_fields}
     own = {key: value for key, value in written.items() if key not in shared}

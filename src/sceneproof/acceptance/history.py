@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 
-from sceneproof.acceptance.result import EarlierFinding, Finding, Requirement, Result, Subjects
+from sceneproof.acceptance.result import EarlierFinding, Finding, Requirement, Result
 from sceneproof.acceptance.rows import Assessed
 from sceneproof.acceptance.runner import CHECKED_AS
 from sceneproof.basics.errors import InputError
@@ -87,10 +87,8 @@ def _compared(now: Assessed, before: Requirement | None) -> Requirement:
         # The owner's own sentence may have stayed the same.
         asked = next((note for note in before.notes if note.startswith(CHECKED_AS)), before.says)
         was = f"{asked.removeprefix(CHECKED_AS)} ({before.severity})"
-        update |= {
-            "change": "changed",
-            "notes": [*row.notes, f"Changed since the previous result. It was: {was}"],
-        }
+        update["change"] = "changed"
+        update["notes"] = [*row.notes, f"Changed since the previous result. It was: {was}"]
     return row.model_copy(update=update)
 
 
@@ -121,19 +119,14 @@ def _earlier(point: Finding | EarlierFinding, fate: Fate) -> EarlierFinding:
 
 
 def _dropped(row: Requirement) -> Requirement:
-    return row.model_copy(update={
-        "status": Status.UNASSESSED,
-        "next_action": NextAction.REVIEW_SPECIFICATION,
-        "subjects": Subjects(),
-        "measured": None,
-        "interval": None,
-        "notes": [_WITHDRAWN if row.kind == "declared" else _DROPPED],
-        "findings": [],
-        "captures": [],
-        "imported": [],
-        "decision": None,
-        "opinion": None,
-        "policy": None,
-        "change": "dropped",
-        "earlier_findings": [_earlier(point, "unassessed") for point in _open_points(row).values()],
-    })  # fmt: skip
+    """What the row asked, with nothing of what was found or answered."""
+    heading = {"id", "says", "source", "severity"}
+    asked = {"kind", "check", "unit", "wanted", "declared", "definition"}
+    return Requirement(
+        **row.model_dump(include=heading | asked),
+        status=Status.UNASSESSED,
+        next_action=NextAction.REVIEW_SPECIFICATION,
+        notes=[_WITHDRAWN if row.kind == "declared" else _DROPPED],
+        change="dropped",
+        earlier_findings=[_earlier(point, "unassessed") for point in _open_points(row).values()],
+    )

@@ -47,6 +47,11 @@ def awaiting(row: str, code: str, message: str, action: NextAction) -> Outcome:
     return Outcome([undecided(row, code, message, action=action)], inspected=0)
 
 
+def passing(row: str, *notes: str) -> Outcome:
+    """The outcome of a row that an answer has closed."""
+    return Outcome([Measurement(True, subject=row)], inspected=0, complete=True, notes=[*notes])
+
+
 def error_row(row: Requirement, error: Exception) -> Assessed:
     """An ERROR row that says why it could not be checked. Input past a limit ends the whole run."""
     if isinstance(error, PastLimitError):
@@ -67,8 +72,8 @@ def error_row(row: Requirement, error: Exception) -> Assessed:
     return fill(row, Outcome([errored(row.id, code, message)], inspected=0))
 
 
-def finding_id(requirement: str, subject: str, other: str | None) -> str:
-    subjects = sorted(filter(None, (subject, other)))
+def _finding_id(requirement: str, seen: Measurement) -> str:
+    subjects = sorted(filter(None, (seen.subject, seen.other)))
     return hashlib.sha256(json.dumps([requirement, *subjects]).encode()).hexdigest()[:16]
 
 
@@ -105,7 +110,7 @@ def fill(
     in_doubt = {each.subject for each in seen if each.status is Status.UNKNOWN}
     judged = frozenset(each.subject for each in seen) - in_doubt
     curves = {
-        finding_id(row.id, each.subject, each.other): each.curve
+        _finding_id(row.id, each): each.curve
         for each in sorted(outcome.measurements, key=lambda each: each.badness)
         if each.curve is not None and each.status is not Status.PASS
     }
@@ -130,7 +135,7 @@ def _one_per_subject(seen: list[Measurement]) -> list[Measurement]:
 
 def _finding(requirement: str, seen: Measurement, action: NextAction) -> Finding:
     return Finding.model_validate({
-        "id": finding_id(requirement, seen.subject, seen.other),
+        "id": _finding_id(requirement, seen),
         "subject": storable(seen.subject),
         "other": seen.other,
         "status": seen.status,
@@ -168,10 +173,8 @@ def _count(outcome: Outcome, status: Status) -> Subjects:
     if outcome.together:
         failed, unknown = total * (status is Status.FAIL), total * (status is Status.UNKNOWN)
     unknown = min(unknown, total - failed)
-    passed = total - failed - unknown
-    return Subjects(
-        total=total, passed=passed, failed=failed, unknown=unknown, hidden=outcome.hidden
-    )
+    passed, hidden = total - failed - unknown, outcome.hidden
+    return Subjects(total=total, passed=passed, failed=failed, unknown=unknown, hidden=hidden)
 
 
 def _round(value: float) -> float:

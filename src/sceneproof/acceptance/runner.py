@@ -87,9 +87,8 @@ def _run_rules(
 
     done = {}
     with ThreadPoolExecutor(1) as pool:
-        started = {
-            r.id: pool.submit(copy_context().run, run_rule, r) for r in rules if r.background
-        }
+        background = (rule for rule in rules if rule.background)
+        started = {rule.id: pool.submit(copy_context().run, run_rule, rule) for rule in background}
         for step, rule in enumerate(sorted(rules, key=lambda rule: rule.background)):
             progress(f"checking {rule.id}", step, steps)
             done[rule.id] = started[rule.id].result() if rule.background else run_rule(rule)

@@ -29,23 +29,15 @@ def decide(
     if approval in ("pending", "stale") or (require_approval and approval != "recorded"):
         return Verdict.NEEDS_REVIEW, AWAITS_APPROVAL
     if approval is None:
-        return (
-            Verdict.UNSCOPED,
-            "The required rules hold. With no contract, fitness for a use was not assessed.",
-        )
-    if not any(
-        row.status is Status.PASS and row.kind not in ("rule", "declared") for row in required
-    ):
-        return (
-            Verdict.NEEDS_REVIEW,
-            "Nothing required failed, but no required item of the contract passed.",
-        )
+        reason = "The required rules hold. With no contract, fitness for a use was not assessed."
+        return Verdict.UNSCOPED, reason
+    agreed = [row for row in required if row.kind not in ("rule", "declared")]
+    if not any(row.status is Status.PASS for row in agreed):
+        reason = "Nothing required failed, but no required item of the contract passed."
+        return Verdict.NEEDS_REVIEW, reason
     if names := [row.id for row in rows if row.change == "changed"]:
-        edited = wording.listing(names)
-        return (
-            Verdict.ACCEPT,
-            f"The contract is met, but {edited} changed since the previous result.",
-        )
+        edited = f"{wording.listing(names)} changed since the previous result"
+        return Verdict.ACCEPT, f"The contract is met, but {edited}."
     if names := [row.id for row in required if row.policy and row.policy.closed]:
         closed = wording.listing(names)
         return Verdict.ACCEPT, f"The contract is met, with {closed} closed on a model's opinion."

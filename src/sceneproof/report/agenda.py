@@ -12,7 +12,7 @@ from sceneproof.basics import wording
 from sceneproof.basics.statuses import NextAction, Severity, Status
 from sceneproof.report import text
 
-MOST_APART = 3
+_MOST_APART = 3
 """Up to this many like findings are each worth a line."""
 MOVES = {
     NextAction.REPAIR_SCENE: ("Producer", "repair the scene"),
@@ -25,6 +25,7 @@ MOVES = {
 """Whose move each action is, and what they do, in the order shown."""
 
 _AWAITED = {
+    "implicit": "No approval of this contract is on record, and this check requires one.",
     "pending": "The contract is a proposal. It has to be approved before a scene can be accepted.",
     "stale": "The approval on record no longer covers this contract and scene. Approve it again.",
 }
@@ -34,10 +35,7 @@ _CHANGES = {
     "dropped": "The requirement has left the contract.",
     "added": "The requirement is new.",
 }
-_NOT_FIXED = {
-    "changed": "Gone, but not counted as fixed",
-    "unassessed": "Not judged this time",
-}
+_NOT_FIXED = {"changed": "Gone, but not counted as fixed", "unassessed": "Not judged this time"}
 
 
 @dataclass(frozen=True)
@@ -56,6 +54,11 @@ class Fold:
         return (self.worst or self.row).status
 
     @property
+    def sentence(self) -> str:
+        lead = f"{len(self.findings):,} alike, the worst: " if self.findings[1:] else ""
+        return lead + sentence(self.row, self.worst)
+
+    @property
     def since(self) -> str:
         """`new`, `persisting` or `2 new, 998 persisting`; empty without a previous result."""
         marks = [finding.since for finding in self.findings]
@@ -72,11 +75,21 @@ def fold(row: Requirement) -> list[Fold]:
         alike.setdefault((finding.code, finding.status, finding.next_action), []).append(finding)
     folds: list[Fold] = []
     for findings in alike.values():
-        if len(findings) > MOST_APART:
+        if len(findings) > _MOST_APART:
             folds.append(Fold(row, tuple(findings)))
         else:
             folds += [Fold(row, (finding,)) for finding in findings]
     return folds
+
+
+def in_turns(folds: Iterable[Fold]) -> list[tuple[int, int]]:
+    """Each fold's rank in its row, and its index: every row's first before any row's second."""
+    seen: Counter[str] = Counter()
+    turns = []
+    for index, each in enumerate(folds):
+        seen[each.row.id] += 1
+        turns.append((seen[each.row.id], index))
+    return sorted(turns)
 
 
 def points_in(folds: Iterable[Fold]) -> int:
@@ -89,6 +102,8 @@ class NextStep:
     """The open points that share an action and a severity."""
 
     action: NextAction
+    who: str
+    what: str
     advisory: bool
     folds: list[Fold] = field(default_factory=list)
     remark: str = ""
@@ -99,26 +114,13 @@ class NextStep:
     """The commands that take this step, if there are any."""
 
     @property
-    def who(self) -> str:
-        return MOVES[self.action][0]
-
-    @property
-    def what(self) -> str:
-        return MOVES[self.action][1]
-
-    @property
     def points(self) -> int:
         return points_in(self.folds) + bool(self.remark)
 
     def shown(self, most: int, most_of_row: int) -> tuple[list[Fold], int]:
         """The lines to show, so that no row crowds out the others, and the points left over."""
-        seen: Counter[str] = Counter()
-        ranks = []
-        for index, each in enumerate(self.folds):
-            seen[each.row.id] += 1
-            if seen[each.row.id] <= most_of_row:
-                ranks.append((seen[each.row.id], index))
-        kept = [self.folds[index] for index in sorted(i for _, i in sorted(ranks)[:most])]
+        chosen = {index for turn, index in in_turns(self.folds)[:most] if turn <= most_of_row}
+        kept = [self.folds[index] for index in sorted(chosen)]
         return kept, points_in(self.folds) - points_in(kept)
 
 
@@ -128,7 +130,11 @@ def is_open(row: Requirement) -> bool:
 
 def next_steps(result: Result) -> list[NextStep]:
     """Every open point, grouped by action: first all that are required, then the advisory."""
-    steps = {(late, action): NextStep(action, late) for late in (False, True) for action in MOVES}
+    steps = {
+        (advisory, action): NextStep(action, who, what, advisory)
+        for advisory in (False, True)
+        for action, (who, what) in MOVES.items()
+    }
     for row in result.requirements:
         if row.severity == Severity.SKIP or JUDGE_ONLY in row.notes:
             continue
@@ -137,25 +143,18 @@ def next_steps(result: Result) -> list[NextStep]:
             steps[row.severity == Severity.ADVISORY, action].folds.append(each)
     for step in steps.values():
         step.commands = _commands(step, result.review)
-    if awaited := _awaited(result):
+    demanded = result.approval == "implicit" and result.reason == AWAITS_APPROVAL
+    if demanded or result.approval in ("pending", "stale"):
         owner = steps[False, NextAction.REVIEW_SPECIFICATION]
-        owner.remark = " ".join([awaited, *result.approval_notes])
+        owner.remark = " ".join([_AWAITED[str(result.approval)], *result.approval_notes])
         owner.label = "stale" if result.approval == "stale" else "pending"
         review = shlex.quote(result.review) if result.review else "DIR"
         owner.commands.append(f"With: sceneproof approve CONTRACT --review {review} --by NAME")
-    if unmeasured := sum(JUDGE_ONLY in row.notes for row in result.requirements):
+    if unrun := sum(JUDGE_ONLY in row.notes for row in result.requirements):
         runner = steps[False, NextAction.NONE]
         runner.label = Status.UNASSESSED
-        runner.remark = (
-            f"Only the judge ran. --mode both also runs the {unmeasured} checks and rules."
-        )
+        runner.remark = f"Only the judge ran. --mode both also runs the {unrun} checks and rules."
     return [step for step in steps.values() if step.points]
-
-
-def _awaited(result: Result) -> str | None:
-    if result.approval == "implicit" and result.reason == AWAITS_APPROVAL:
-        return "No approval of this contract is on record, and this check requires one."
-    return _AWAITED.get(result.approval or "")
 
 
 def _commands(step: NextStep, review: str | None) -> list[str]:
@@ -168,9 +167,8 @@ def _commands(step: NextStep, review: str | None) -> list[str]:
         row = _only({row.id for row in rows}, "ID")
         commands = [f"{lead}: sceneproof decide {row} accept|reject|more {folder} --by NAME"]
         if sum(each.declared is not None and each.opinion is None for each in rows) > 1:
-            commands.append(
-                f"To have a model sort them first: sceneproof triage {folder} --model M"
-            )
+            triage = f"sceneproof triage {folder} --model M"
+            commands.append(f"To have a model sort them first: {triage}")
         return commands
     if step.action is not NextAction.PROVIDE_EVIDENCE:
         return []
@@ -188,46 +186,25 @@ def _only(names: set[str], placeholder: str) -> str:
     return shlex.quote(*names) if len(names) == 1 else placeholder
 
 
-@dataclass(frozen=True)
 class SortedRows:
     """A result's rows, in the sections that the report and the summary show."""
 
-    contract: list[Requirement]
-    rules: list[Requirement]
-    """Those that ran and had something to inspect."""
-    idle: list[Requirement]
-    """Rules with nothing to inspect."""
-    skipped: list[Requirement]
-    """Rules that were not run."""
-    declared: list[Requirement] = field(default_factory=list)
+    def __init__(self, result: Result) -> None:
+        rows = result.requirements
+        self.contract = [row for row in rows if row.kind not in ("rule", "declared")]
+        self.declared = [row for row in rows if row.kind == "declared"]
+        every = self.all_rules = [row for row in rows if row.kind == "rule"]
+        self.idle = [row for row in every if row.status == Status.NO_SUBJECTS]
+        self.skipped = [row for row in every if row.status == Status.UNASSESSED]
+        self.rules = [r for r in every if r.status not in (Status.NO_SUBJECTS, Status.UNASSESSED)]
+        """Those that ran and had something to inspect."""
 
 
-def sort_rows(result: Result) -> SortedRows:
-    rows = SortedRows([], [], [], [])
-    for row in result.requirements:
-        if row.kind == "declared":
-            rows.declared.append(row)
-        elif row.kind != "rule":
-            rows.contract.append(row)
-        elif row.status == Status.NO_SUBJECTS:
-            rows.idle.append(row)
-        elif row.status == Status.UNASSESSED:
-            rows.skipped.append(row)
-        else:
-            rows.rules.append(row)
-    return rows
-
-
-def sentence(row: Requirement, finding: Finding | None) -> str:
+def sentence(row: Requirement, finding: Finding | EarlierFinding | None) -> str:
     if finding is None:
         return text.visible(" ".join([f"{text.prose(row.says).rstrip('.')}.", *row.notes[:1]]))
-    subject = "" if finding.subject == row.id else finding.subject
+    subject = "" if finding.subject == row.id else finding.subject  # The id starts the line.
     return text.visible(f"{subject} {finding.message}".strip())
-
-
-def folded(fold: Fold) -> str:
-    lead = f"{len(fold.findings):,} alike, the worst: " if fold.findings[1:] else ""
-    return lead + sentence(fold.row, fold.worst)
 
 
 def holds_back(row: Requirement) -> bool:
@@ -241,7 +218,7 @@ def required_points(result: Result, most: int) -> list[str]:
         return [text.visible(result.error)]
     steps = [step for step in next_steps(result) if not step.advisory]
     lines = [
-        f"{fold.status} {text.visible(fold.row.id)}: {folded(fold)}"
+        f"{fold.status} {text.visible(fold.row.id)}: {fold.sentence}"
         for step in steps
         for fold in step.shown(most, max(1, most // 3))[0]
     ]
@@ -302,6 +279,6 @@ def _changes(row: Requirement) -> list[HistoryLine]:
         says = "" if row.change == "dropped" else f" It says: {text.prose(row.says)}"
         changes.append(HistoryLine(row, row.change, preface + says))
     fixed = [each for each in row.earlier_findings if each.fate == "fixed"]
-    if len(fixed) > MOST_APART:
+    if len(fixed) > _MOST_APART:
         return [*changes, HistoryLine(row, "fixed", f"{len(fixed):,} findings, such as:", fixed[0])]
     return changes + [HistoryLine(row, "fixed", "Was:", each) for each in fixed]

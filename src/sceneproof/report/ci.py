@@ -15,7 +15,7 @@ from sceneproof.acceptance.result import Finding, Requirement, Result
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Severity, Status, Verdict
 from sceneproof.report import text
-from sceneproof.report.agenda import folded, history_of, holds_back, is_open, next_steps, sentence
+from sceneproof.report.agenda import history_of, holds_back, is_open, next_steps, sentence
 
 LONGEST_COMMENT = 30_000
 """Bytes, well within the 65,536 characters of a comment on GitHub."""
@@ -82,7 +82,7 @@ def _comment_lines(result: Result, scene: str) -> Iterator[str]:
         folds, left = step.shown(_MOST_LINES, _MOST_LINES_OF_ROW)
         for fold in folds:
             since = f" ({fold.since})" if fold.since else ""
-            yield f"- **{fold.status}** {_code(fold.row.id, 80)}{since}: {_code(folded(fold))}"
+            yield f"- **{fold.status}** {_code(fold.row.id, 80)}{since}: {_code(fold.sentence)}"
         if left:
             yield f"- and {left:,} more"
 
@@ -156,24 +156,19 @@ def render_sarif(result: Result, scene: Path, root: Path, base: Path) -> str:
     """
     locator, results = _Locator(result, scene, root), []
     rules = {row.id: text.prose(row.says) for row in result.requirements}
-    for row in result.requirements:
+    for row in filter(is_open, result.requirements):
         findings: list[Finding | None] = [*row.findings[:_MOST_SARIF_RESULTS]]
-        if is_open(row):
-            results += [_entry(row, x, locator.place(x), base) for x in findings or [None]]
-        if is_open(row) and (left := len(row.findings[_MOST_SARIF_RESULTS:])):
+        results += [_entry(row, each, locator.place(each), base) for each in findings or [None]]
+        if left := len(row.findings[_MOST_SARIF_RESULTS:]):
             results[-1]["message"]["text"] += f" ({left:,} more findings are left out)"
     reason = _message(result.error or result.reason)
     if result.exit_code and not any(map(holds_back, result.requirements)):
         rules[_VERDICT] = "The scene can be accepted"
-        where = [_location((scene, 1), base)]
-        results.append(
-            {"ruleId": _VERDICT, "level": "error", "message": reason, "locations": where}
-        )
-    invocation: _Json = {
-        "executionSuccessful": result.verdict is not Verdict.ERROR,
-        "exitCode": result.exit_code,
-    }
-    if result.verdict is Verdict.ERROR:
+        entry = {"ruleId": _VERDICT, "level": "error", "message": reason}
+        results.append({**entry, "locations": [_location((scene, 1), base)]})
+    ran = result.verdict is not Verdict.ERROR
+    invocation: _Json = {"executionSuccessful": ran, "exitCode": result.exit_code}
+    if not ran:
         invocation["toolExecutionNotifications"] = [{"level": "error", "message": reason}]
     driver = {
         "name": "Sceneproof",

@@ -29,18 +29,13 @@ def heading(panel: Panel) -> str:
 
 def captions(panel: Panel) -> list[tuple[str, str]]:
     """Each with its tone."""
-    outdated = (
-        f"Out of date: a redraw of an earlier shot changed {wording.listing(panel.outdated)}."
-    )
-    return [
-        *[("warned", outdated)] * bool(panel.outdated),
-        ("said", f"Director: {panel.direction}"),
-        ("said", f"Assistant: {panel.description}")
-        if panel.description
-        else ("warned", "Not yet described."),
-        ("measured", f"In frame: {wording.listing([*panel.in_frame], 8) or 'nothing'}."),
-        *(("measured", line) for line in panel.changes.lines()),
-    ]
+    lines = [("said", f"Director: {panel.direction}")]
+    if changed := wording.listing(panel.outdated):
+        lines.insert(0, ("warned", f"Out of date: a redraw of an earlier shot changed {changed}."))
+    described = ("said", f"Assistant: {panel.description}")
+    lines.append(described if panel.description else ("warned", "Not yet described."))
+    in_frame = f"In frame: {wording.listing([*panel.in_frame], 8) or 'nothing'}."
+    return lines + [("measured", line) for line in (in_frame, *panel.changes.lines())]
 
 
 def png(title: str, cells: Sequence[Cell]) -> bytes:

@@ -9,6 +9,8 @@ from PIL import Image, ImageOps
 
 from sceneproof.basics.limits import IMAGE_FORMATS
 
+Tick = tuple[float, str]
+"""Percent of the way across a plot or down it, and a label."""
 _PREVIEW = (1280, 960)
 _MOST_BYTES = 3_000_000
 """Of all previews. Later files are only linked."""
@@ -22,13 +24,6 @@ class FindingImage:
     size: tuple[int, int]
     notes: tuple[str, ...] = ()
     """Sentences on what is not as the scene has it."""
-
-
-@dataclass(frozen=True)
-class Tick:
-    at: float
-    """Percent of the way across a plot, or down it."""
-    text: str
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from sceneproof.acceptance.result import Finding, Requirement, Result
@@ -17,33 +16,23 @@ from sceneproof.geometry.motion.timeline import NO_KEYS
 from sceneproof.render.renderer import Renderer
 from sceneproof.report.drawing import layer, plots
 from sceneproof.report.drawing.locating import LocatedFinding, keys_of, locate
-from sceneproof.report.drawing.pictures import FindingRenderer
+from sceneproof.report.drawing.pictures import draw_picture
 from sceneproof.report.drawing.surface_index import SurfaceIndex
 from sceneproof.report.exhibits import Exhibits
-from sceneproof.report.html import outline
+from sceneproof.report.html import Outline
 from sceneproof.report.viewer import document
 from sceneproof.report.viewer.detail import DetailBudget
 from sceneproof.scene import diagnostics
 from sceneproof.scene.scene import Scene
 
 LAYER = "findings.usda"
+_MOST_PICTURES, _PICTURE_SECONDS = 16, 15.0
+_MOST_PLOTS, _PLOT_SECONDS = 16, 5.0
+_MOST_LOCATED = 200
+"""Findings in the 3D view and the layer."""
+_MOST_MOMENTS = 40
+"""Distinct times among those, since all motion is stored at each."""
 _MOST_PARTS_FOR_KEYS = 200
-
-
-@dataclass(frozen=True)
-class ReportBudget:
-    pictures: int = 16
-    plots: int = 16
-    findings: int = 200
-    """Those in the 3D view and the layer."""
-    moments: int = 40
-    """Distinct times among those, since all motion is stored at each."""
-    picture_seconds: float = 15.0
-    plot_seconds: float = 5.0
-    view: DetailBudget = field(default_factory=DetailBudget)
-
-
-BUDGET = ReportBudget()
 
 
 def illustrate(
@@ -52,10 +41,9 @@ def illustrate(
     curves: Mapping[str, Curve],
     out: Path,
     progress: Progress = silent,
-    budget: ReportBudget = BUDGET,
 ) -> tuple[Exhibits, str | None]:
     """Also gives the text of the USD layer, if any finding has a place."""
-    illustrator = _Illustrator(result, scene, progress, budget)
+    illustrator = _Illustrator(result, scene, progress)
     with diagnostics.quiet(), _attempt("The scene", illustrator.exhibits.omissions):
         illustrator.draw(curves, out)
     return illustrator.exhibits, illustrator.layer
@@ -79,11 +67,9 @@ def _timer(seconds: float) -> Callable[[], bool]:
 
 
 class _Illustrator:
-    def __init__(
-        self, result: Result, scene: Scene, progress: Progress, budget: ReportBudget
-    ) -> None:
-        self._scene, self._progress, self._budget = scene, progress, budget
-        self._outline = outline(result)
+    def __init__(self, result: Result, scene: Scene, progress: Progress) -> None:
+        self._scene, self._progress = scene, progress
+        self._outline = Outline(result)
         self._findings: dict[str, LocatedFinding] = {}
         self.exhibits = Exhibits()
         self.layer: str | None = None
@@ -94,7 +80,7 @@ class _Illustrator:
         self._locate(surfaces, leads)
         self._plot([finding for _, finding in leads if finding.id in curves], curves)
         placed = [finding for _, finding in leads if finding.id in self._findings]
-        self._picture(FindingRenderer(surfaces, renderer), placed)
+        self._picture(placed, surfaces, renderer)
         findings = list(self._findings.values())
         bundle = self._scene.bundle
         # The layer lies over the scene's file, so that must be USD, and be what was measured.
@@ -104,18 +90,17 @@ class _Illustrator:
                 exhibits.layer = LAYER
         self._progress("preparing the 3D view", 0, 1)
         with _attempt("The 3D view", exhibits.omissions):
-            built = document.build(surfaces, renderer.textures, findings, self._budget.view)
+            built = document.build(surfaces, renderer.textures, findings, DetailBudget())
             exhibits.view, exhibits.view_notes = built
 
     def _reasons(self, finding: Finding) -> list[str]:
         return self.exhibits.excuses.setdefault(finding.id, [])
 
     def _locate(self, surfaces: SurfaceIndex, leads: list[tuple[Requirement, Finding]]) -> None:
-        budget = self._budget
         found, moments, left_out = dict[str, LocatedFinding](), set[float](), 0
         for row, finding in (*leads, *self._outline.followers()):
             moment = finding.time or 0.0
-            if len(found) >= budget.findings or len(moments | {moment}) > budget.moments:
+            if len(found) >= _MOST_LOCATED or len(moments | {moment}) > _MOST_MOMENTS:
                 left_out += 1
                 continue
             with _attempt("Its picture", self._reasons(finding)):
@@ -129,7 +114,7 @@ class _Illustrator:
         self._note_left_out(left_out, "no place in the 3D view or the layer")
 
     def _plot(self, findings: list[Finding], curves: Mapping[str, Curve]) -> None:
-        most, seconds = self._budget.plots, self._budget.plot_seconds
+        most, seconds = _MOST_PLOTS, _PLOT_SECONDS
         for finding in self._within_budget(findings, most, 2 * seconds, "plotting", "no plot"):
             curve, located = curves[finding.id], self._findings.get(finding.id)
             with _attempt("Its plot", self._reasons(finding)):
@@ -139,12 +124,12 @@ class _Illustrator:
                 if plot := plots.plot(curve, plots.sample(curve, moment, keys, in_time), moment):
                     self.exhibits.plots[finding.id] = plot
 
-    def _picture(self, renderer: FindingRenderer, findings: list[Finding]) -> None:
-        most, seconds = self._budget.pictures, self._budget.picture_seconds
-        activity = "drawing the findings"
+    def _picture(self, findings: list[Finding], surfaces: SurfaceIndex, renderer: Renderer) -> None:
+        most, seconds, activity = _MOST_PICTURES, _PICTURE_SECONDS, "drawing the findings"
         for finding in self._within_budget(findings, most, seconds, activity, "no picture"):
             with _attempt("Its picture", self._reasons(finding)):
-                self.exhibits.pictures[finding.id] = renderer.picture(self._findings[finding.id])
+                located = self._findings[finding.id]
+                self.exhibits.pictures[finding.id] = draw_picture(located, surfaces, renderer)
 
     def _within_budget(
         self, findings: list[Finding], most: int, seconds: float, activity: str, lack: str

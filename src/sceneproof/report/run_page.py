@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment
-from markupsafe import Markup
 from PIL import Image
 
 from sceneproof.basics import wording
@@ -106,35 +106,24 @@ def _written(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-@dataclass(frozen=True)
-class _ImageSteps:
-    """Steps that share an image, as a refused one does with the one before."""
-
-    image: Markup
-    steps: list[StepSummary]
-
-
 def render_run(
     settings: Settings, records: Sequence[StepRecord], log: RunLog, cache_folder: Path
 ) -> str:
     """The steps' images are kept as JPEG files in `cache_folder`."""
     images = _jpegs([record.observation.image for record in records], cache_folder)
-    shots: list[_ImageSteps] = []
-    for index, (record, image) in enumerate(zip(records, images, strict=True)):
-        if not index or image != images[index - 1]:
-            shots.append(_ImageSteps(pages.encoded(image), []))
-        shots[-1].steps.append(StepSummary.of(record))
-    return (
-        _environment()
-        .get_template("run.html")
-        .render(
-            settings=settings,
-            log=log,
-            stop=log.stop if log.stopped_at == records[-1].step else None,
-            shots=shots,
-            last=records[-1].observation,
-            refusals=sum(record.observation.refused is not None for record in records),
-        )
+    # Steps may share an image, as a refused one does with the one before.
+    shots = [
+        {"image": pages.encoded(image), "steps": [StepSummary.of(record) for _, record in steps]}
+        for image, steps in groupby(zip(images, records, strict=True), key=lambda pair: pair[0])
+    ]
+    page = _environment().get_template("run.html")
+    return page.render(
+        settings=settings,
+        log=log,
+        stop=log.stop if log.stopped_at == records[-1].step else None,
+        shots=shots,
+        last=records[-1].observation,
+        refusals=sum(record.observation.refused is not None for record in records),
     )
 
 
@@ -162,9 +151,8 @@ def _jpegs(images: list[Path], folder: Path) -> list[bytes]:
 @cache
 def _environment() -> Environment:
     environment = pages.new_environment(pages.on_one_line)
-    environment.globals |= pages.inlined(
-        pages.source("run_templates/run.css"), pages.source("run_templates/run.js")
-    )
+    style, script = pages.source("run_templates/run.css"), pages.source("run_templates/run.js")
+    environment.globals |= pages.inlined(style, script)
     environment.globals["counted"] = wording.counted
     environment.filters["number"] = lambda value: wording.number(round(value, 3), 6)
     return environment

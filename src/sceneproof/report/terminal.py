@@ -1,12 +1,12 @@
 """A result in a few lines: the verdict, whose move it is, and what held."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from rich.console import Console
 
-from sceneproof.acceptance.result import Capture, EarlierFinding, Finding, Requirement, Result
+from sceneproof.acceptance.result import Capture, Finding, Requirement, Result
 from sceneproof.acceptance.runner import CHECKED_AS
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
@@ -19,7 +19,7 @@ from sceneproof.report.agenda import (
     history_of,
     is_open,
     next_steps,
-    sort_rows,
+    sentence,
 )
 from sceneproof.report.printer import Piece, Printer, column, opinion_lines, padded
 
@@ -39,8 +39,7 @@ _COLORS = {
 _STYLES = {word: color for color, words in _COLORS.items() for word in words}
 
 
-@dataclass(frozen=True)
-class _Line:
+class _Line(NamedTuple):
     label: str
     row: str
     body: Sequence[Piece]
@@ -133,18 +132,8 @@ def _open_point(fold: Fold) -> list[Piece]:
     row, worst = fold.row, fold.worst
     if worst is None:
         return [text.prose(row.says), *((f" ({note})", "dim") for note in row.notes[:1])]
-    pieces: list[Piece] = []
-    if fold.since:
-        pieces.append((f"[{fold.since}] ", "bold" if "new" in fold.since else "dim"))
-    if len(fold.findings) > 1:
-        pieces.append(f"{len(fold.findings):,} alike, the worst: ")
-    return [*pieces, _sentence(worst, row), (_place_and_mend(worst), "dim")]
-
-
-def _sentence(finding: Finding | EarlierFinding, row: Requirement) -> str:
-    """The row's id starts the line, so it is not given again as the subject."""
-    subject = "" if finding.subject == row.id else finding.subject
-    return f"{subject} {finding.message}".strip()
+    since = (f"[{fold.since}] " if fold.since else "", "bold" if "new" in fold.since else "dim")
+    return [since, fold.sentence, (_place_and_mend(worst), "dim")]
 
 
 def _place_and_mend(finding: Finding) -> str:
@@ -162,7 +151,7 @@ def _print_history(history: History, out: Printer) -> None:
     out.line(("Since the previous result: ", "bold"), history.summary)
     lines = []
     for change in history.changes[:_MOST_LINES]:
-        was = f" {_sentence(change.example, change.row)}" if change.example else ""
+        was = f" {sentence(change.row, change.example)}" if change.example else ""
         lines.append(_Line(change.label, change.row.id, [change.lead, (was, "dim")]))
     _print_lines(lines, out)
     if left := len(history.changes) - len(lines):
@@ -171,7 +160,7 @@ def _print_history(history: History, out: Printer) -> None:
 
 def _print_rest(result: Result, out: Printer) -> None:
     """The rows that passed or did not run, and the geometry that was not measured."""
-    rows = sort_rows(result)
+    rows = SortedRows(result)
     settled = [row for row in (*rows.contract, *rows.declared) if not is_open(row)]
     tally, unmeasured = _tally(rows), result.inventory.unmeasured if result.inventory else []
     if settled or tally or unmeasured:

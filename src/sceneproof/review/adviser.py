@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import json
 from datetime import UTC, datetime
+from importlib import resources
+from typing import Any
 
 from sceneproof.acceptance.result import Opinion
 from sceneproof.basics.errors import InputError
@@ -51,3 +54,9 @@ class Adviser:
     def signed(self, opinion: Opinion) -> Opinion:
         time = datetime.now(UTC).isoformat(timespec="seconds")
         return opinion.model_copy(update={"model": storable(self.name or ""), "time": time})
+
+
+def question_for(role: str, told: dict[str, Any]) -> Question:
+    """With the instructions of that role, which lie beside this file."""
+    instructions = resources.files(__package__).joinpath(f"{role}.md").read_text("utf-8")
+    return Question(role, instructions, json.dumps(told, indent=1, ensure_ascii=False))

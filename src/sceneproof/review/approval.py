@@ -19,14 +19,8 @@ from sceneproof.checks.context import Context
 from sceneproof.review.features import SceneFeatures
 from sceneproof.review.folder import ReviewFolder, open_folder
 from sceneproof.review.measured import FeatureSurvey
-from sceneproof.review.records import (
-    Approval,
-    Baseline,
-    Features,
-    baseline_of,
-    signature,
-)
-from sceneproof.review.scope import Scope, ScopeChange, changes, scope_of
+from sceneproof.review.records import Approval, Baseline, Features, baseline_of, signature
+from sceneproof.review.scope import Scope, changes, scope_of
 from sceneproof.scene import diagnostics
 
 _MOST_NAMED = 6
@@ -62,7 +56,10 @@ def approval_status(
     time = latest.time.isoformat(timespec="seconds")
     approved = Approved(by=latest.by, time=time, scope=latest.scope)
     if latest.scope != scope.digest:
-        return ApprovalStatus("stale", approved, [_what_changed(latest, scope)])
+        found = [f"{each.term.id} was {each.what}" for each in changes(latest.terms, scope.terms)]
+        what = wording.listing(found, _MOST_NAMED) or "the scope has changed"
+        note = f"Since {latest.by} approved it on {latest.time:%Y-%m-%d}, {what}."
+        return ApprovalStatus("stale", approved, [note])
     notes = _gains(latest, survey, folder, revision) if survey else []
     return ApprovalStatus("stale" if notes else "recorded", approved, notes, scope_agreed=True)
 
@@ -87,10 +84,8 @@ def _gains(
         # Unless it is recorded, nothing is agreed to, or every revision would be the first.
         known = Features()
         with suppress(InputError):
-            folder.first_scenes.add(
-                revision=revision, approval=approval.time, features=survey.features
-            )
-            known = survey.features
+            first = {"revision": revision, "approval": approval.time, "features": survey.features}
+            known = folder.first_scenes.add(**first).features
     gained = survey.uncovered.beyond(known)
     return [
         f"The scene has gained {what} that no requirement covers: "
@@ -98,12 +93,6 @@ def _gains(
         for what, names in (("materials", list(gained.materials)), ("animation", gained.motion))
         if names
     ]
-
-
-def _what_changed(approval: Approval, scope: Scope) -> str:
-    found = [f"{each.term.id} was {each.what}" for each in changes(approval.terms, scope.terms)]
-    since = f"Since {approval.by} approved it on {approval.time:%Y-%m-%d}"
-    return f"{since}, {wording.listing(found, _MOST_NAMED) or 'the scope has changed'}."
 
 
 @dataclass(frozen=True)
@@ -125,7 +114,6 @@ class ApprovalRequest:
     baseline: Baseline | None
     scene: ApprovedScene | None
     earlier: Approval | None
-    changes: list[ScopeChange]
     gained: Features
     """The materials and animation that are new since the earlier approval."""
     notes: list[str]
@@ -163,18 +151,10 @@ def propose(
     known = approved_features(earlier, folder) if earlier else None
     if reference is None and earlier and known:
         reference = ApprovedScene(earlier.scene or "the scene", earlier.revision, known)
-    scope = scope_of(agreed, compared)
-    return ApprovalRequest(
-        folder,
-        storable(agreed.name),
-        scope,
-        compared,
-        reference,
-        earlier,
-        changes(earlier.terms, scope.terms) if earlier else [],
-        reference.features.beyond(known) if reference and known else Features(),
-        notes + _warnings(agreed, compared),
-    )
+    gained = reference.features.beyond(known) if reference and known else Features()
+    name, scope = storable(agreed.name), scope_of(agreed, compared)
+    notes += _warnings(agreed, compared)
+    return ApprovalRequest(folder, name, scope, compared, reference, earlier, gained, notes)
 
 
 def approve(request: ApprovalRequest, by: str) -> Approval:

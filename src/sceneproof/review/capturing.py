@@ -133,10 +133,8 @@ def _plan_view(
 
 def _missing_targets(expression: str, job: Job) -> list[Measurement]:
     """As a check reports them, less the advice to add `hidden: include`, which an `ask` lacks."""
-    selection, when = (
-        job.context.select(job.scene, expression, job.span, False),
-        job.when(job.span.start),
-    )
+    selection = job.context.select(job.scene, expression, job.span, False)
+    when = job.when(job.span.start)
     missing = missing_from(selection, job)
     if not (missing and selection.hidden):
         return missing
@@ -181,9 +179,8 @@ class Capturer:
         fields |= {"revision": self._revision, "request": planned.key, "origin": "rendered"}
         if self._folder.exists:
             try:
-                return EvidenceFile(
-                    self._folder.add_file(data, ".png", notes=notes, **fields), data
-                )
+                receipt = self._folder.add_file(data, ".png", notes=notes, **fields)
+                return EvidenceFile(receipt, data)
             except InputError as error:
                 notes = [*notes, f"It was not kept: {error}"]
         fields |= {"time": datetime.now(UTC), "file": "files/none.png", "sha256": digest(data)}

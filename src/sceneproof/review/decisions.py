@@ -9,14 +9,15 @@ from typing import Any
 from sceneproof.acceptance.contract import fingerprint
 from sceneproof.acceptance.declared import PREFIX
 from sceneproof.acceptance.result import AppliedPolicy, Decision, Opinion
-from sceneproof.acceptance.rows import awaiting
+from sceneproof.acceptance.rows import awaiting, passing
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.statuses import NextAction
 from sceneproof.basics.wording import storable
-from sceneproof.checks.outcome import Measurement, Outcome, failed
+from sceneproof.checks.outcome import Outcome, failed
 from sceneproof.review.evidence import EvidenceIndex
 from sceneproof.review.folder import ReviewFolder
+from sceneproof.review.measured import MeasuredScene
 from sceneproof.review.records import Answer, LastCheck, OpenQuestion, Ruling, signature
 
 _DONE = {"accept": "accepted", "reject": "rejected", "more": "sent back for more evidence"}
@@ -28,19 +29,15 @@ _NOT_QUESTIONS = {
 }
 
 
-@dataclass(frozen=True)
 class Answers:
     """What people and models have said about one question, on its present evidence."""
 
-    row: str
-    ruling: Ruling | None
-    """The decision in force."""
-    opinions: list[Opinion]
-    """Oldest first."""
-    delegated: bool
-    """The policy lets a model close the row."""
-    disputed: bool
-    """See `is_disputed`."""
+    def __init__(self, question: OpenQuestion, ruling: Ruling | None, folder: ReviewFolder) -> None:
+        """`ruling` is the decision in force."""
+        self.question, self.ruling = question, ruling
+        advice = folder.advice if question.basis else []
+        self.opinions = [each.opinion for each in advice if each.basis == question.basis]
+        self.disputed = is_disputed(question.id, folder)
 
     @property
     def opinion(self) -> Opinion | None:
@@ -49,7 +46,7 @@ class Answers:
     @property
     def policy(self) -> AppliedPolicy:
         """This is the only place where a model's opinion can close a row."""
-        if not self.delegated:
+        if not self.question.delegated:
             return AppliedPolicy(needs_person=True, says="Only a person may close it.")
         if obstacle := self._obstacle():
             return AppliedPolicy(needs_person=False, says=f"A model may close it, but {obstacle}.")
@@ -68,17 +65,15 @@ class Answers:
 
     def outcome(self, caveats: list[str]) -> Outcome | None:
         """None while nobody has answered. `caveats` are noted beside a person's acceptance."""
-        ruling, passed = self.ruling, [Measurement(True, subject=self.row)]
+        row, ruling = self.question.id, self.ruling
         if ruling is None:
-            closed = Outcome(passed, inspected=0, complete=True, notes=[self.policy.says])
-            return closed if self.policy.closed else None
+            return passing(row, self.policy.says) if self.policy.closed else None
         told = _told(ruling)
         if ruling.answer == "accept":
-            notes = [f"{told[0].upper()}{told[1:]}.", *caveats]
-            return Outcome(passed, inspected=0, complete=True, notes=notes)
+            return passing(row, f"{told[0].upper()}{told[1:]}.", *caveats)
         if ruling.answer == "reject":
-            return Outcome([failed(self.row, "rejected", f"was {told}")], inspected=0)
-        return awaiting(self.row, "more", f"was {told}", NextAction.PROVIDE_EVIDENCE)
+            return Outcome([failed(row, "rejected", f"was {told}")], inspected=0)
+        return awaiting(row, "more", f"was {told}", NextAction.PROVIDE_EVIDENCE)
 
     def _obstacle(self) -> str | None:
         if self.ruling is not None:
@@ -97,13 +92,6 @@ class Answers:
         return None
 
 
-def answers_to(question: OpenQuestion, ruling: Ruling | None, folder: ReviewFolder) -> Answers:
-    advice = folder.advice if question.basis else []
-    opinions = [each.opinion for each in advice if each.basis == question.basis]
-    disputed = is_disputed(question.id, folder)
-    return Answers(question.id, ruling, opinions, question.delegated, disputed)
-
-
 def is_disputed(row: str, folder: ReviewFolder) -> bool:
     """Whether a person's last word on the row, at any revision, was not to accept it."""
     made = [ruling for ruling in folder.rulings if ruling.id == row]
@@ -111,20 +99,16 @@ def is_disputed(row: str, folder: ReviewFolder) -> bool:
 
 
 def ruling_on(
-    question: OpenQuestion,
-    revision: str,
-    scope: str | None,
-    evidence: EvidenceIndex,
-    folder: ReviewFolder,
+    question: OpenQuestion, measured: MeasuredScene, evidence: EvidenceIndex, folder: ReviewFolder
 ) -> tuple[Ruling | None, list[str]]:
     """The decision in force, or else a note on the one that has lapsed."""
     made = [ruling for ruling in folder.rulings if ruling.id == question.id]
     if not made:
         return None, []
-    latest = ([ruling for ruling in made if ruling.revision == revision] or made)[-1]
-    if latest.revision != revision:
+    latest = ([ruling for ruling in made if ruling.revision == measured.revision] or made)[-1]
+    if latest.revision != measured.revision:
         what = "scene"
-    elif latest.scope != scope:
+    elif latest.scope != measured.scope_digest:
         what = "contract's scope"
     elif latest.wording != _wording(question):
         what = "declared item"
@@ -140,12 +124,10 @@ def answers_since(last: LastCheck, question: OpenQuestion, folder: ReviewFolder)
     made = [r for r in folder.rulings if (r.id, r.revision) == (question.id, last.revision)]
     shown = (last.scope, question.evidence, _wording(question))
     for ruling in made[-1:]:
-        if (
-            ruling.time == question.decided
-            or (ruling.scope, ruling.evidence, ruling.wording) == shown
-        ):
-            return answers_to(question, ruling, folder)
-    return answers_to(question, None, folder)
+        was_in_force = ruling.time == question.decided
+        if was_in_force or (ruling.scope, ruling.evidence, ruling.wording) == shown:
+            return Answers(question, ruling, folder)
+    return Answers(question, None, folder)
 
 
 def open_items(

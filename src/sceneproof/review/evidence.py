@@ -24,7 +24,7 @@ _LEAST_EDGE = 3.0
 """Levels of 255 between neighbouring blocks. Less is noise, or a gradient of sky."""
 _LEAST_ALLOWED, _NOISE_GAIN, _MOST_ALLOWED = 2.5, 3.0, 24.0
 """A block may differ by the least, plus the gain times the noise, up to the most."""
-_THUMBNAIL_SIDE = 32
+_THUMBNAIL = (32, 32)
 _TO_LUMA_CHROMA = np.array(
     [[0.299, -0.0844, 0.25], [0.587, -0.1656, -0.2093], [0.114, 0.25, -0.0407]], np.float32
 )
@@ -46,10 +46,6 @@ class EvidenceFile:
     @cached_property
     def picture(self) -> DecodedImage | None:
         return read_picture(self.data)
-
-    def looks_like(self, other: EvidenceFile) -> bool:
-        mine = self.picture
-        return mine is not None and other.picture is not None and mine.same_as(other.picture)
 
 
 @dataclass
@@ -87,19 +83,17 @@ class EvidenceIndex:
         return [each for each in self.files.get(request, {}).values() if each.fault]
 
     def exhibits(self, requests: Iterable[str]) -> list[Exhibit]:
-        return sorted(
-            {(key, file.receipt.sha256) for key in requests for file in self.counting(key)}
-        )
+        return sorted(self._origins(requests))
 
     def matches(self, earlier: list[Exhibit], requests: Iterable[str]) -> bool:
         """Whether the evidence is still `earlier`. A picture rendered since is no change."""
-        now = {
-            (key, file.receipt.sha256): file.receipt.origin
-            for key in requests
-            for file in self.counting(key)
-        }
+        now = self._origins(requests)
         supplied = {exhibit for exhibit, origin in now.items() if origin == "supplied"}
         return supplied <= set(earlier) <= now.keys()
+
+    def _origins(self, requests: Iterable[str]) -> dict[Exhibit, str]:
+        receipts = (file.receipt for key in requests for file in self.counting(key))
+        return {(each.request, each.sha256): each.origin for each in receipts}
 
     def void_copies(self) -> None:
         """Voids each supplied picture that also answers another request.
@@ -113,7 +107,7 @@ class EvidenceIndex:
                 apart = other.receipt.request != file.receipt.request
                 if apart and not (file.fault or other.fault or (file, other) in self._compared):
                     self._compared.add((file, other))
-                    if file.looks_like(other):
+                    if same_picture(file.picture, other.picture):
                         file.fault = f"is the picture that answers {other.receipt.name}"
 
 
@@ -157,19 +151,14 @@ class DecodedImage:
         return bool(max(steps) < _LEAST_EDGE)
 
     @cached_property
-    def thumbnail_levels(self) -> _Levels:
-        grey = self.image.convert("L").resize(
-            (_THUMBNAIL_SIDE, _THUMBNAIL_SIDE), Image.Resampling.BOX
-        )
+    def _thumbnail(self) -> _Levels:
+        grey = self.image.convert("L").resize(_THUMBNAIL, Image.Resampling.BOX)
         return np.asarray(grey, np.float32)
 
     def same_as(self, other: DecodedImage) -> bool:
         """Whatever the format, the quality or the size that each was saved in."""
         opaque = self.image.mode == other.image.mode == "RGB"
-        if (
-            opaque
-            and np.abs(self.thumbnail_levels - other.thumbnail_levels).max() > 2 * _MOST_ALLOWED
-        ):
+        if opaque and np.abs(self._thumbnail - other._thumbnail).max() > 2 * _MOST_ALLOWED:
             return False
         # A palette drops rare colours, which changes a few small things a lot.
         return self._near(other) or any(
@@ -193,18 +182,17 @@ class DecodedImage:
             solid = np.minimum(first[..., 3:], second[..., 3:]) > 254
             difference[..., :3] *= solid
             if self.image.mode != other.image.mode:
+                if not solid.any():
+                    return False
                 difference[..., 3] = 0
-            if self.image.mode != other.image.mode and not solid.any():
-                return False
         if any(np.abs(each[..., 1:3]).max() < 1 for each in (first, second)):
             difference[..., 1:3] = 0  # One was saved as grey.
         colour = first[..., :3]
         busy = (_blocks(colour**2) - _blocks(colour) ** 2).sum(axis=-1) > _LEAST_EDGE**2
         noise = np.sqrt(_blocks(difference**2).sum(axis=-1))[busy]
-        allowed = _LEAST_ALLOWED + _NOISE_GAIN * (
-            float(np.percentile(noise, 60)) if noise.size else 0.0
-        )
-        return bool(np.abs(_blocks(difference)).max() <= min(allowed, _MOST_ALLOWED))
+        typical = float(np.percentile(noise, 60)) if noise.size else 0.0
+        allowed = min(_LEAST_ALLOWED + _NOISE_GAIN * typical, _MOST_ALLOWED)
+        return bool(np.abs(_blocks(difference)).max() <= allowed)
 
     def _levels(self, size: tuple[int, int]) -> _Levels:
         """Luma, two chromas and alpha."""
@@ -212,6 +200,10 @@ class DecodedImage:
         levels = np.array(image.convert("RGBA"), np.float32)
         levels[..., :3] = levels[..., :3] @ _TO_LUMA_CHROMA
         return levels
+
+
+def same_picture(first: DecodedImage | None, second: DecodedImage | None) -> bool:
+    return first is not None and second is not None and first.same_as(second)
 
 
 def read_picture(data: bytes) -> DecodedImage | None:

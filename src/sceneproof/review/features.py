@@ -53,19 +53,12 @@ class SceneFeatures:
         checks = [check for check in checks if not isinstance(check, StageCheck)]
         seen = self._selected([check for check in checks if check.kind in _LOOK_CHECKS])
         followed = self._selected([check for check in checks if _follows_motion(check)])
-        read = {name for check in checks for name in self._attributes_read(check)}
-        bound_parts = {
-            str(material.GetPath()): keys for material, keys in self._bound_parts.items()
-        }
-        covered = {path for path, parts in bound_parts.items() if parts <= seen}
+        watched = {name for check in checks for name in self._attributes_read(check)}
+        covered = {str(it.GetPath()) for it, parts in self._bound_parts.items() if parts <= seen}
+        watched.update(name for name, parts in self._movers.items() if parts <= followed)
         return Features(
             materials={path: look for path, look in materials.items() if path not in covered},
-            motion=[
-                name
-                for name in motion
-                if name not in read
-                and not (name in self._movers and self._movers[name] <= followed)
-            ],
+            motion=[name for name in motion if name not in watched],
         )
 
     @cached_property
@@ -120,15 +113,11 @@ class SceneFeatures:
         ]
 
     def _selected(self, checks: list[Check]) -> set[_PartKey]:
-        scene = self._scene
-        return {
-            _key(part)
-            for check in checks
-            for subject in self._context.select(
-                scene, check.select, scene.clock.whole, check.hidden == "include"
-            ).subjects
-            for part in subject.parts
-        }
+        select, scene, keys = self._context.select, self._scene, set[_PartKey]()
+        for check in checks:
+            selection = select(scene, check.select, scene.clock.whole, check.hidden == "include")
+            keys.update(_key(part) for subject in selection.subjects for part in subject.parts)
+        return keys
 
     def _attributes_read(self, check: Check) -> Iterator[str]:
         if check.kind not in _ATTRIBUTE_CHECKS or check.at is not None:

@@ -110,17 +110,15 @@ class ReviewFolder:
                 f"no scene has been checked with the review folder {self.path}. "
                 "Run `sceneproof check` with that --review first."
             )
-        return read_record(
-            self.path / _LAST_CHECK, LastCheck, "Delete it, and check the scene again"
-        )
+        fix = "Delete it, and check the scene again"
+        return read_record(self.path / _LAST_CHECK, LastCheck, fix)
 
     def require_usable(self) -> None:
         """Refuses a path that is no folder, or whose last-check.json is not ours to replace."""
         existing = next(p for p in (self.path, *self.path.absolute().parents) if os.path.lexists(p))
         if not existing.is_dir():
-            raise InputError(
-                f"the review folder {self.path} cannot be made: {existing} is not a folder."
-            )
+            cause = f"{existing} is not a folder"
+            raise InputError(f"the review folder {self.path} cannot be made: {cause}.")
         if self.has_check:
             self.last_check()
 
@@ -161,11 +159,9 @@ class ReviewFolder:
             return []
         except OSError as error:
             raise InputError(f"{self.path / folder} cannot be read: {error.strerror}.") from error
-        entries = [
-            read_record(path, model, "Restore it, or delete it to withdraw what it recorded")
-            for path in paths
-            if path.suffix == ".json" and not path.name.startswith(".")
-        ]
+        fix = "Restore it, or delete it to withdraw what it recorded"
+        kept = (path for path in paths if path.suffix == ".json" and not path.name.startswith("."))
+        entries = [read_record(path, model, fix) for path in kept]
         return sorted(entries, key=lambda entry: entry.time)
 
     def write(self, name: str, data: bytes) -> None:
@@ -181,9 +177,6 @@ class NoFolder(ReviewFolder):
 
     exists = False
 
-    def __init__(self) -> None:
-        super().__init__(Path(os.devnull))
-
     def read_entries(self, folder: str, model: type[_Entry]) -> list[_Entry]:
         return []
 
@@ -194,7 +187,7 @@ class NoFolder(ReviewFolder):
 def open_folder(path: Path | None, bundle_root: Path) -> ReviewFolder:
     """The review folder for a delivery. Raises InputError if its records cannot be trusted."""
     if path is None:
-        return NoFolder()
+        return NoFolder(Path(os.devnull))
     if goes_through(path, bundle_root):
         beside = os.path.relpath(bundle_root.parent / (path.resolve().name or "review"))
         raise InputError(

@@ -7,7 +7,6 @@ import re
 from collections import defaultdict
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -19,7 +18,7 @@ from sceneproof.acceptance.declared import Sentence, engine_key
 from sceneproof.acceptance.documents import Document, require_format, validate
 from sceneproof.acceptance.opening import find_file, goes_through
 from sceneproof.acceptance.result import Imported
-from sceneproof.acceptance.rows import awaiting
+from sceneproof.acceptance.rows import awaiting, passing
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError, LimitError
 from sceneproof.basics.files import digest
@@ -36,6 +35,7 @@ _LONGEST_MESSAGE = 500
 _MOST_BYTES, _LEAST_DIGITS = 20_000_000, 12
 _VERBS = {"PASS": "passed", "FAIL": "failed", "UNKNOWN": "was not decided", "ERROR": "did not run"}
 _MOST_NOTED = 5
+_ByRow = dict[str, list[Imported]]
 
 
 def _upper(value: Any) -> Any:
@@ -149,9 +149,20 @@ def import_results(
 ) -> tuple[list[Import], list[str]]:
     """The records, one for each row, and notes on what was left out. All are kept, or none."""
     folder = ReviewFolder(review)
-    last, data = folder.last_check(), _contents(path)
+    last = folder.last_check()
+    try:
+        if find_file(path, None, "file of results").stat().st_size > _MOST_BYTES:
+            raise LimitError(f"{path} is over {_MOST_BYTES // 10**6} MB. Import a summary of it.")
+        sha256 = digest(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
     _require_outside(path, (review.resolve() / last.bundle).resolve())
-    requests = _requests(last)
+    requests = {  # The hash of each `evidence` row's request.
+        question.id: key
+        for question in last.questions
+        for key, request in question.requests.items()
+        if request.view is None
+    }
     ids = [*last.others, *(question.id for question in last.questions)]
     is_junit = path.suffix.lower() == ".xml"
     if row is not None and not is_junit:
@@ -166,16 +177,15 @@ def import_results(
             f"{changed} has changed since the last check. Check the scene again, and import "
             "results that were made from it as it is now."
         )
-    by_row: dict[str, list[Imported]] = defaultdict(list)
+    by_row: _ByRow = defaultdict(list)
     for each in read.results:
         said = each.model_dump(exclude={"id"}) | {"message": " ".join((each.message or "").split())}
         origin = {"engine": engine, "version": read.version, "file": storable(path.name)}
         by_row[each.id].append(Imported.model_validate(said | origin))
-    notes = _left_out(by_row, ids, requests, is_junit, path)
-    kept = []
+    notes = _left_out(by_row, ids, requests, is_junit, path.name)
+    kept, source = [], {"revision": last.revision, "sha256": sha256}
     for name in filter(requests.__contains__, by_row):
-        fields = {"revision": last.revision, "id": name, "request": requests[name]}
-        fields |= {"sha256": digest(data)}
+        fields = {"id": name, "request": requests[name], **source}
         same = [each for each in folder.imports if each.id == name][-1:]
         same = [each for each in same if each.model_dump(include={*fields}) == fields]
         same = [each for each in same if each.results == by_row[name]]
@@ -183,37 +193,17 @@ def import_results(
     return kept, notes
 
 
-def _contents(path: Path) -> bytes:
-    try:
-        if find_file(path, None, "file of results").stat().st_size > _MOST_BYTES:
-            raise LimitError(f"{path} is over {_MOST_BYTES // 10**6} MB. Import a summary of it.")
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
-
-
-def _requests(last: LastCheck) -> dict[str, str]:
-    """The hash of each `evidence` row's request."""
-    return {
-        question.id: key
-        for question in last.questions
-        for key, request in question.requests.items()
-        if request.view is None
-    }
-
-
 def _require_outside(path: Path, root: Path) -> None:
-    how = "is" * goes_through(path, root)
-    for delivered in () if how else root.rglob("*"):
+    fault = (
+        "inside the delivery's folder, where the producer could have written it. "
+        "Run the engine yourself, and have it write elsewhere."
+    )
+    if goes_through(path, root):
+        raise InputError(f"{path} is {fault}")
+    for delivered in root.rglob("*"):
         with suppress(OSError):
             if filecmp.cmp(delivered, path, shallow=False):
-                how = f"is a copy of {delivered.name}"
-                break
-    if how:
-        raise InputError(
-            f"{path} {how} inside the delivery's folder, where the producer could have written "
-            "it. Run the engine yourself, and have it write elsewhere."
-        )
+                raise InputError(f"{path} is a copy of {delivered.name} {fault}")
 
 
 def _engine(read: EngineResults, given: str | None, path: Path) -> str:
@@ -243,11 +233,7 @@ def _require_revision(named: list[str], last: LastCheck, path: Path) -> None:
 
 
 def _left_out(
-    by_row: dict[str, list[Imported]],
-    ids: list[str],
-    requests: dict[str, str],
-    is_junit: bool,
-    path: Path,
+    by_row: _ByRow, ids: list[str], requests: dict[str, str], is_junit: bool, file: str
 ) -> list[str]:
     """Notes on results that answer no `evidence` row. Raises rather than lose a misnamed FAIL."""
     unknown = [name for name in by_row if name not in ids]
@@ -255,7 +241,7 @@ def _left_out(
         if not is_junit or any(each.status != "PASS" for each in by_row[name]):
             fix = " Give --for ID, or name the test after it." * is_junit
             hint = wording.suggestion(name, requests)
-            raise InputError(f'{path.name}: no requirement is named "{name}".{fix} {hint}'.strip())
+            raise InputError(f'{file}: no requirement is named "{name}".{fix} {hint}'.strip())
     notes = []
     if measured := [name for name in by_row if name in ids and name not in requests]:
         listed = [
@@ -266,81 +252,78 @@ def _left_out(
     if unknown:
         notes.append(f"No requirement is named after {wording.listing(unknown)}. See --for.")
     if not by_row.keys() & requests.keys():
-        raise InputError(f"{path.name} answers no `evidence` requirement. {' '.join(notes)}")
+        raise InputError(f"{file} answers no `evidence` requirement. {' '.join(notes)}")
     return notes
 
 
-@dataclass
 class StandingResults:
     """The results that stand for one row at one revision."""
 
-    results: list[Imported] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    latest: datetime | None = None
+    def __init__(self, row: str) -> None:
+        self.row = row
+        self.results: list[Imported] = []
+        self.notes: list[str] = []
+        self.latest: datetime | None = None
 
-    def failures(self, row: str) -> list[Measurement]:
+    def read(self, request: str, folder: ReviewFolder, revision: str) -> None:
+        """A file replaces the same engine's earlier file of that name, but never undoes a FAIL."""
+        every = [each for each in folder.imports if each.id == self.row]
+        current = [each for each in every if (each.revision, each.request) == (revision, request)]
+        if every and not current:
+            what = "scene" if every[-1].revision != revision else "requirement"
+            engine = every[-1].results[0].engine
+            self.notes.append(f"The results of {engine} have lapsed, because the {what} changed.")
+        by_file = {(engine_key(it.results[0].engine), it.results[0].file): it for it in current}
+        for each in current:
+            stands, self.latest = each in by_file.values(), each.time
+            self.results += [it for it in each.results if stands or it.status == "FAIL"]
+        others = [sentence(each) for each in self.results if each.status != "FAIL"]
+        self.notes += others[:_MOST_NOTED]
+        if left := len(others[_MOST_NOTED:]):
+            self.notes.append(f"{wording.counted(left, 'more result')} came with it.")
+        if len(others) < len(self.results):
+            self.notes.append(
+                "An imported failure stands for this revision. If the run was at fault, delete its "
+                "record from imports/ in the review folder."
+            )
+
+    def failures(self) -> list[Measurement]:
         return [
             failed(subject, "engine-failed", _clause(each))
             for each in self.results
             if each.status == "FAIL"
-            for subject in each.subjects or [row]
+            for subject in each.subjects or [self.row]
         ]
 
     def came_after(self, ruling: Ruling) -> bool:
         """Whether the decision asked for more evidence, and results have been imported since."""
         return ruling.answer == "more" and self.latest is not None and self.latest > ruling.time
 
-    def outcome(self, row: str, waiting: Outcome, engines: list[str], disputed: bool) -> Outcome:
+    def outcome(self, waiting: Outcome, engines: list[str], disputed: bool) -> Outcome:
         """For a row with no failure and no decision. The policy lets `engines` close it.
 
         `waiting` is the row's outcome if nothing was imported.
         """
         if unsure := [each for each in self.results if each.status != "PASS"]:
-            return awaiting(
-                row, "engine-undecided", _clause(unsure[0]), NextAction.PROVIDE_EVIDENCE
-            )
+            message = _clause(unsure[0])
+            return awaiting(self.row, "engine-undecided", message, NextAction.PROVIDE_EVIDENCE)
         trusted = {engine_key(each) for each in engines}
         closing = [engine_key(each.engine) in trusted for each in self.results]
         if any(closing) and not disputed:
             pairs = zip(self.results, closing, strict=True)
             self.results = [each.model_copy(update={"closes": it}) for each, it in pairs]
-            notes = ["It is closed on an engine's result, as the contract's policy allows."]
-            return Outcome([Measurement(True, subject=row)], 0, complete=True, notes=notes)
+            note = "It is closed on an engine's result, as the contract's policy allows."
+            return passing(self.row, note)
         if self.results:
             names = wording.listing([*dict.fromkeys(each.engine for each in self.results)])
             message = f"passed in {names}, and awaits a decision"
-            waiting = awaiting(row, "undecided", message, NextAction.REVIEW_FINDING)
+            waiting = awaiting(self.row, "undecided", message, NextAction.REVIEW_FINDING)
         if engines and disputed:
             waiting.notes.append("A person has objected to it, so no engine closes it.")
         elif engines:
             which = wording.listing(engines, joiner="or")
             waiting.notes.append(f"A PASS from {which} closes it: use `sceneproof import`.")
         return waiting
-
-
-def standing(row: str, request: str, folder: ReviewFolder, revision: str) -> StandingResults:
-    """A file replaces the same engine's earlier file of that name, but never undoes a FAIL."""
-    every = [each for each in folder.imports if each.id == row]
-    current = [each for each in every if (each.revision, each.request) == (revision, request)]
-    if not current:
-        return StandingResults(notes=[_lapsed(each, revision) for each in every[-1:]])
-    latest = {(engine_key(it.results[0].engine), it.results[0].file): it for it in current}.values()
-    results = [
-        result
-        for each in current
-        for result in each.results
-        if each in latest or result.status == "FAIL"
-    ]
-    others = [sentence(each) for each in results if each.status != "FAIL"]
-    notes = others[:_MOST_NOTED]
-    if others[_MOST_NOTED:]:
-        notes.append(f"{wording.counted(len(others) - _MOST_NOTED, 'more result')} came with it.")
-    if len(others) < len(results):
-        notes.append(
-            "An imported failure stands for this revision. If the run was at fault, delete its "
-            "record from imports/ in the review folder."
-        )
-    return StandingResults(results, notes, current[-1].time)
 
 
 def sentence(result: Imported) -> str:
@@ -355,8 +338,3 @@ def _clause(result: Imported) -> str:
         shown = ", ".join(wording.number(value, 6) for value in values)
         clause += f", which measured {shown} {result.unit or ''}".rstrip()
     return f"{clause}: {result.message.rstrip('.')}" if result.message else clause
-
-
-def _lapsed(earlier: Import, revision: str) -> str:
-    what = "scene" if earlier.revision != revision else "requirement"
-    return f"The results of {earlier.results[0].engine} have lapsed, because the {what} changed."

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import io
-import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from importlib import resources
 from typing import Any, Literal
 
 from PIL import Image
@@ -21,12 +19,11 @@ from sceneproof.basics.wording import storable
 from sceneproof.checks.context import Context
 from sceneproof.models.messages import Question
 from sceneproof.report import text
-from sceneproof.review.adviser import Adviser
+from sceneproof.review.adviser import Adviser, question_for
 from sceneproof.review.capturing import Capturer, plan_further_view, subjects_of
-from sceneproof.review.evidence import EvidenceFile
 from sceneproof.review.folder import ReviewFolder
-from sceneproof.review.measured import JudgeOutput, MeasuredScene, PlannedCapture
-from sceneproof.review.questions import QuestionResolver, ready_capture
+from sceneproof.review.measured import JudgeOutput, MeasuredScene
+from sceneproof.review.questions import QuestionResolver, ReadyPicture, ready_capture
 from sceneproof.scene import diagnostics
 
 _MOST_NAMED = 30
@@ -52,7 +49,7 @@ class JudgeInput:
     """One `ask` as the judge sees it. Further views are added as the judge asks for them."""
 
     ask: Ask
-    pictures: list[tuple[PlannedCapture, EvidenceFile]]
+    pictures: list[ReadyPicture]
     missing: list[str]
     """Views that the owner asked for and that are not there."""
     further: list[Capture] = field(default_factory=list)
@@ -87,8 +84,7 @@ class Judge:
             for row in (each.row for each in self._measured.rows if each.row.kind == "ask"):
                 resolved, question = resolver.resolve(row)
                 if question.basis and not question.decided:
-                    pictures = resolver.pictures(row.id, resolved.row.captures)
-                    case = JudgeInput(resolver.ask(row.id), *pictures)
+                    case = JudgeInput(resolver.ask(row.id), *resolver.pictures(resolved.row))
                     output = self._consult(row.id, question.basis, case, progress)
                     judged[row.id, question.basis] = output
         return replace(self._measured, judged=judged)
@@ -112,10 +108,8 @@ class Judge:
         if opinion.error is not None or not folder.exists:
             return JudgeOutput(opinion)
         try:
-            revision = self._measured.revision
-            folder.advice.add(
-                revision=revision, id=row, basis=basis, inputs=inputs, opinion=opinion
-            )
+            about = {"revision": self._measured.revision, "id": row, "basis": basis}
+            folder.advice.add(inputs=inputs, opinion=opinion, **about)
         except InputError as error:
             return JudgeOutput(opinion, notes=[f"The opinion was not kept: {error}"])
         return JudgeOutput()
@@ -175,13 +169,8 @@ class Judge:
             **(names if views_left else {}),
         }
         stated = {key: value for key, value in told.items() if value is not None}
-        return Question(
-            role="judge",
-            instructions=resources.files(__package__).joinpath("judge.md").read_text("utf-8"),
-            text=json.dumps(stated, indent=1, ensure_ascii=False),
-            images=[_sendable(file.data) for _, file in case.pictures],
-            image_ids=image_ids,
-        )
+        images = [_sendable(file.data) for _, file in case.pictures]
+        return replace(question_for("judge", stated), images=images, image_ids=image_ids)
 
     def _names(self, case: JudgeInput) -> dict[str, Any]:
         """What a further view can name."""
@@ -211,7 +200,7 @@ class Judge:
         planned = plan_further_view(name, ask, self._context)
         if any(planned.key == shown.key for shown, _ in case.pictures):
             raise InputError(f"You already have {planned.request.says}.")
-        on_record = self._resolver.captures.evidence.counting(planned.key)
+        on_record = self._resolver.evidence.counting(planned.key)
         try:
             file = on_record[0] if on_record else self._capturer.draw(planned)
         except Exception as error:

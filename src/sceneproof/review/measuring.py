@@ -60,10 +60,8 @@ def measure(
             plan = plan_captures(contract, context, drawing)
             Capturer(plan, context, folder).capture_all(progress)
         except Exception as error:  # It costs the questions' rows, and no other.
-            plan = None
-            rows = [
-                error_row(r.row, error) if r.row.kind in ("ask", "evidence") else r for r in rows
-            ]
+            plan, asked = None, ("ask", "evidence")
+            rows = [error_row(each.row, error) if each.row.kind in asked else each for each in rows]
     items = [*(contract.declared if contract else ()), *declared]
     with suppress(InputError):  # Resolving reports a record that cannot be read.
         items += (item for record in folder.declarations for item in record.items)
@@ -123,10 +121,9 @@ def _sizes(about: str, context: Context) -> list[str]:
     for subject in subjects[:_MOST_DESCRIBED]:
         if parts := subject.parts_at(0.0):
             low, high = union(boxes_of(parts, 0.0))
-            size, centre = (high - low).round(3).tolist(), ((low + high) / 2).round(3).tolist()
-            facts.append(
-                f"{subject.path} measures {wording.size(size)}, at {wording.point(centre)}"
-            )
+            size = wording.size((high - low).round(3).tolist())
+            centre = wording.point(((low + high) / 2).round(3).tolist())
+            facts.append(f"{subject.path} measures {size}, at {centre}")
     if len(subjects) > _MOST_DESCRIBED:
         facts.append(f"{about} matches {len(subjects):,} subjects in all")
     return facts

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from pathlib import PurePosixPath
-from typing import Any
 
 from sceneproof.acceptance.contract import Ask, fingerprint
 from sceneproof.acceptance.result import Capture, CaptureRequest, Requirement
@@ -15,12 +13,13 @@ from sceneproof.basics.wording import percent
 from sceneproof.checks.outcome import Measurement, Outcome, errored, undecided
 from sceneproof.checks.parameters import is_camera
 from sceneproof.review import imports
-from sceneproof.review.decisions import answers_to, ruling_on
+from sceneproof.review.decisions import Answers, ruling_on
 from sceneproof.review.evidence import EvidenceFile, EvidenceIndex, read_evidence
 from sceneproof.review.folder import ReviewFolder
-from sceneproof.review.measured import CapturePlan, JudgeOutput, MeasuredScene, PlannedCapture
+from sceneproof.review.measured import JudgeOutput, MeasuredScene, PlannedCapture
 from sceneproof.review.records import OpenQuestion, Ruling, Sighting
 
+ReadyPicture = tuple[PlannedCapture, EvidenceFile]
 _MOST_FACTS = 8
 _LEAST_PIXELS = 64
 _NEARLY_ALL = 0.95
@@ -35,76 +34,73 @@ class QuestionResolver:
         assert measured.contract is not None and measured.plan is not None
         self._measured, self._folder = measured, folder
         self._contract, self._plan = measured.contract, measured.plan
-        self.captures = Captures(measured.plan, folder, measured.revision)
+        keys = (each.key for each in self._plan.all_captures)
+        self.evidence = EvidenceIndex.read(folder, measured.revision, keys, self._plan.unkept)
+        self.placed: dict[EvidenceFile, str] = {}
+        """The path in the output folder of each file that was listed so far."""
 
     def resolve(self, row: Requirement) -> tuple[Assessed, OpenQuestion]:
         """The finished row, and the question as the last check records it."""
         planned, blocks = self._plan.captures[row.id], self._blocks(row)
-        captures = [capture for each in planned for capture in self.captures.of(each)]
+        captures = [capture for each in planned for capture in self._captures(each)]
         requests = {capture.request.name: capture.request for capture in captures}
+        engines = imports.StandingResults(row.id)
+        if row.kind == "evidence":
+            engines.read(planned[0].key, self._folder, self._measured.revision)
+            captures = [each for each in captures if each.state != "owed" or not engines.results]
+            blocks += engines.failures()
+        row = row.model_copy(update={"captures": captures})
         question = OpenQuestion(
             id=row.id,
             says=row.says,
             requests={each.key: requests[each.request.name] for each in planned},
-            evidence=self.captures.evidence.exhibits(each.key for each in planned),
-            caveats=[],
+            evidence=self.evidence.exhibits(each.key for each in planned),
+            caveats=_caveats(captures),
             files=[capture.kept for capture in captures if capture.kept],
             delegated=row.kind == "ask" and self._contract.policy.lets_judge_close(row.id),
+            facts=[imports.sentence(each) for each in engines.results[:_MOST_FACTS]],
         )
-        engines = imports.StandingResults()
-        if row.kind == "evidence":
-            engines = imports.standing(
-                row.id, planned[0].key, self._folder, self._measured.revision
-            )
-            captures = [each for each in captures if each.state != "owed" or not engines.results]
-            blocks += engines.failures(row.id)
-        ruling, fields = None, dict[str, Any]()
         if blocks:
+            question.blocked = f"{blocks[0].subject} {blocks[0].message}"
             outcome = Outcome(blocks, inspected=0)
-            question = question.model_copy(
-                update={"blocked": f"{blocks[0].subject} {blocks[0].message}"}
-            )
         else:
-            ruling, lapsed = self._ruling(question)
+            ruling, lapsed = ruling_on(question, self._measured, self.evidence, self._folder)
             if ruling is not None and engines.came_after(ruling):
                 ruling = None
+            question.decided = ruling.time if ruling else None
             if row.kind == "ask":
-                question = question.model_copy(update={"basis": self._basis(row.id, captures)})
-                outcome, fields = self._answer_ask(row, question, captures, ruling)
+                row, outcome = self._answer_ask(row, question, ruling)
             else:
-                outcome, fields = self._answer_evidence(row, question, captures, ruling, engines)
+                answers = Answers(question, ruling, self._folder)
+                row = row.model_copy(update={"decision": answers.row_fields["decision"]})
+                trusted = self._contract.policy.engines_closing(row.id)
+                answered = answers.outcome(question.caveats)
+                outcome = answered or engines.outcome(_unanswered(row), trusted, answers.disputed)
             outcome.notes += lapsed
         outcome.notes += engines.notes
-        row = row.model_copy(update={"captures": captures, "imported": engines.results, **fields})
-        return fill(row, outcome), question.model_copy(update={
-            "caveats": _caveats(captures),
-            "decided": ruling.time if ruling else None,
-            "closed": any(each.closes for each in engines.results),
-            "facts": [imports.sentence(each) for each in engines.results[:_MOST_FACTS]],
-        })  # fmt: skip
+        question.closed = any(each.closes for each in engines.results)
+        return fill(row.model_copy(update={"imported": engines.results}), outcome), question
 
     def ask(self, row: str) -> Ask:
         ask = next(clause.body for clause in self._contract.clauses if clause.heading.id == row)
         assert isinstance(ask, Ask)
         return ask
 
-    def pictures(
-        self, row: str, captures: list[Capture]
-    ) -> tuple[list[tuple[PlannedCapture, EvidenceFile]], list[str]]:
-        """The pictures of an `ask` that can be judged, and the words for those that cannot."""
+    def pictures(self, row: Requirement) -> tuple[list[ReadyPicture], list[str]]:
+        """The pictures of a resolved `ask` that can be judged, and words for those that cannot."""
         ready, missing = [], []
-        for planned, capture in zip(self._plan.captures[row], captures, strict=True):
+        for planned, capture in zip(self._plan.captures[row.id], row.captures, strict=True):
             if capture.state == "ready":
-                ready.append((planned, self.captures.evidence.counting(planned.key)[0]))
+                ready.append((planned, self.evidence.counting(planned.key)[0]))
             else:
                 missing.append(planned.request.says)
         return ready, missing
 
-    def _basis(self, row: str, captures: list[Capture]) -> str:
+    def _basis(self, row: Requirement) -> str:
         """A hash of all that the judge's opinion rests on. Stored opinions are found by it."""
-        ready, missing = self.pictures(row, captures)
+        ready, missing = self.pictures(row)
         shown = sorted((planned.key, file.receipt.sha256) for planned, file in ready)
-        asked = [self._measured.revision, self.ask(row).ask, self._contract.intended_use]
+        asked = [self._measured.revision, self.ask(row.id).ask, self._contract.intended_use]
         return fingerprint([*asked, shown, sorted(missing)])
 
     def _blocks(self, row: Requirement) -> list[Measurement]:
@@ -118,92 +114,27 @@ class QuestionResolver:
             blocks.append(undecided(row.id, "over-budget", message))
         return blocks
 
-    def _ruling(self, question: OpenQuestion) -> tuple[Ruling | None, list[str]]:
-        revision, scope = self._measured.revision, self._measured.scope_digest
-        return ruling_on(question, revision, scope, self.captures.evidence, self._folder)
-
     def _answer_ask(
-        self,
-        row: Requirement,
-        question: OpenQuestion,
-        captures: list[Capture],
-        ruling: Ruling | None,
-    ) -> tuple[Outcome, dict[str, Any]]:
-        answers, judged = answers_to(question, ruling, self._folder), JudgeOutput()
+        self, row: Requirement, question: OpenQuestion, ruling: Ruling | None
+    ) -> tuple[Requirement, Outcome]:
+        question.basis = self._basis(row)
+        answers, judged = Answers(question, ruling, self._folder), JudgeOutput()
         if ruling is None:
-            judged = self._measured.judged.get((row.id, str(question.basis)), judged)
+            judged = self._measured.judged.get((row.id, question.basis), judged)
         if judged.unkept is not None:
-            answers = replace(answers, opinions=[*answers.opinions, judged.unkept])
-        outcome = answers.outcome(_caveats(captures)) or _unanswered(row, captures)
+            answers.opinions.append(judged.unkept)
+        outcome = answers.outcome(question.caveats) or _unanswered(row)
         if judged.unavailable is not None:
             message = f"could not be put to the judge: {judged.unavailable.rstrip('.')}"
             outcome = Outcome([errored(row.id, "no-judge", message)], inspected=0)
         outcome.notes += judged.notes
         fields = answers.row_fields
         if opinion := answers.opinion:
-            views = [self.captures.recall(view) for view in opinion.views]
+            views = [self._recall(view) for view in opinion.views]
             fields["opinion"] = opinion.model_copy(update={"views": views})
-        return outcome, fields
+        return row.model_copy(update=fields), outcome
 
-    def _answer_evidence(
-        self,
-        row: Requirement,
-        question: OpenQuestion,
-        captures: list[Capture],
-        ruling: Ruling | None,
-        engines: imports.StandingResults,
-    ) -> tuple[Outcome, dict[str, Any]]:
-        answers = answers_to(question, ruling, self._folder)
-        outcome = answers.outcome(_caveats(captures))
-        if outcome is None:
-            trusted = self._contract.policy.engines_closing(row.id)
-            outcome = engines.outcome(row.id, _unanswered(row, captures), trusted, answers.disputed)
-        return outcome, {"decision": answers.row_fields["decision"]}
-
-
-def _caveats(captures: list[Capture]) -> list[str]:
-    """The evidence that an acceptance does not rest on."""
-    faults = {"hidden": "does not show its target", "invalid": "does not count"}
-    lacking = {
-        each.request.name: faults.get(each.state, "is not on record")
-        for each in captures
-        if each.state != "ready"
-    }
-    noun = "picture" if captures and captures[0].request.view else "evidence"
-    return [f"The {noun} for {name} {fault}." for name, fault in lacking.items()]
-
-
-def _unanswered(row: Requirement, captures: list[Capture]) -> Outcome:
-    """One finding, for the most pressing state among the captures."""
-    noun = "picture" if row.kind == "ask" else "file"
-    if hidden := [each for each in captures if each.state == "hidden"]:
-        more = f" ({wording.counted(len(hidden), 'view')} are of no use)" * (len(hidden) > 1)
-        message = f"cannot be answered from {hidden[0].request.name}{more}: {hidden[0].why}"
-        return awaiting(
-            row.id, "target-hidden", message.rstrip("."), NextAction.REVIEW_SPECIFICATION
-        )
-    if owed := [each for each in captures if each.state != "ready"]:
-        need = f"{wording.counted(len(owed), noun)} to answer" if row.kind == "ask" else "evidence"
-        return awaiting(
-            row.id, "no-evidence", f"needs {need}: {row.says}", NextAction.PROVIDE_EVIDENCE
-        )
-    message = f"awaits a decision on {wording.counted(len(captures), noun)}: {row.says}"
-    return awaiting(row.id, "undecided", message, NextAction.REVIEW_FINDING)
-
-
-class Captures:
-    def __init__(self, plan: CapturePlan, folder: ReviewFolder, revision: str) -> None:
-        self._plan, self._folder = plan, folder
-        self._placed: dict[EvidenceFile, str] = {}
-        keys = (each.key for each in plan.all_captures)
-        self.evidence = EvidenceIndex.read(folder, revision, keys, plan.unkept)
-
-    @property
-    def files(self) -> dict[str, bytes]:
-        """Those that were listed so far, by their path in the output folder."""
-        return {name: file.data for file, name in self._placed.items()}
-
-    def of(self, planned: PlannedCapture) -> list[Capture]:
+    def _captures(self, planned: PlannedCapture) -> list[Capture]:
         """One capture for a view. For evidence, one for each file, or one that is owed."""
         plan, request = self._plan, planned.request
         if request.view is None:
@@ -216,7 +147,7 @@ class Captures:
             return [Capture(request=request, state="over_budget", why=why)]
         return [self._of_view(planned)]
 
-    def recall(self, capture: Capture) -> Capture:
+    def _recall(self, capture: Capture) -> Capture:
         """A further view that the judge saw, in this run or an earlier one."""
         unkept = (file for file in self._plan.unkept if file.receipt.sha256 == capture.sha256)
         receipts = (each for each in self._folder.receipts if each.file == capture.kept)
@@ -229,10 +160,8 @@ class Captures:
     def _of_view(self, planned: PlannedCapture) -> Capture:
         request, sighting = planned.request, planned.sighting
         sound, void = self.evidence.counting(planned.key), self.evidence.void(planned.key)
-        why, state = (
-            [_void(file) for file in void],
-            "ready" if sound else "invalid" if void else "owed",
-        )
+        why = [_void(file) for file in void]
+        state = "ready" if sound else "invalid" if void else "owed"
         if sighting is not None:
             request = request.model_copy(update={"camera": sighting.camera})
             if hidden := _hidden(request, sighting):
@@ -251,10 +180,10 @@ class Captures:
         return capture.model_copy(update={"state": state, "why": " ".join(why), "seen": seen})
 
     def _listed(self, request: CaptureRequest, file: EvidenceFile) -> Capture:
-        if self._plan.drawing and file not in self._placed:
-            stem = f"{len(self._placed) + 1:02}-{request.name[:_LONGEST_NAME]}"
-            self._placed[file] = f"captures/{stem}{PurePosixPath(file.receipt.file).suffix}"
-        return ready_capture(request, file, self._placed.get(file))
+        if self._plan.drawing and file not in self.placed:
+            stem = f"{len(self.placed) + 1:02}-{request.name[:_LONGEST_NAME]}"
+            self.placed[file] = f"captures/{stem}{PurePosixPath(file.receipt.file).suffix}"
+        return ready_capture(request, file, self.placed.get(file))
 
     def _stale(self, planned: PlannedCapture) -> str:
         """Why something that was handed in is owed again."""
@@ -265,6 +194,34 @@ class Captures:
             if receipt.name == planned.request.name:
                 return f"{name} was for the request before it changed."
         return ""
+
+
+def _caveats(captures: list[Capture]) -> list[str]:
+    """The evidence that an acceptance does not rest on."""
+    faults = {"hidden": "does not show its target", "invalid": "does not count"}
+    lacking = {
+        each.request.name: faults.get(each.state, "is not on record")
+        for each in captures
+        if each.state != "ready"
+    }
+    noun = "picture" if captures and captures[0].request.view else "evidence"
+    return [f"The {noun} for {name} {fault}." for name, fault in lacking.items()]
+
+
+def _unanswered(row: Requirement) -> Outcome:
+    """One finding, for the most pressing state among the captures."""
+    captures, noun = row.captures, "picture" if row.kind == "ask" else "file"
+    if hidden := [each for each in captures if each.state == "hidden"]:
+        more = f" ({wording.counted(len(hidden), 'view')} are of no use)" * (len(hidden) > 1)
+        message = f"cannot be answered from {hidden[0].request.name}{more}: {hidden[0].why}"
+        action = NextAction.REVIEW_SPECIFICATION
+        return awaiting(row.id, "target-hidden", message.rstrip("."), action)
+    if owed := [each for each in captures if each.state != "ready"]:
+        need = f"{wording.counted(len(owed), noun)} to answer" if row.kind == "ask" else "evidence"
+        message = f"needs {need}: {row.says}"
+        return awaiting(row.id, "no-evidence", message, NextAction.PROVIDE_EVIDENCE)
+    message = f"awaits a decision on {wording.counted(len(captures), noun)}: {row.says}"
+    return awaiting(row.id, "undecided", message, NextAction.REVIEW_FINDING)
 
 
 def ready_capture(request: CaptureRequest, file: EvidenceFile, path: str | None = None) -> Capture:
@@ -289,9 +246,9 @@ def _hidden(request: CaptureRequest, sighting: Sighting) -> str:
     """Why the view cannot answer its question. Empty if it can."""
     seen, camera = sighting.seen, is_camera(str(request.view))
     if seen is None:
-        if sighting.pixels >= _LEAST_PIXELS:
-            return ""
-        return "Nothing is in view. Ask for another view."
+        return (
+            "Nothing is in view. Ask for another view." if sighting.pixels < _LEAST_PIXELS else ""
+        )
     target, least = request.of, request.min_visible or 0.0
     if seen < least or (least and not sighting.pixels and sighting.hindrance):
         how = f"only {percent(seen)} in view (wanted: {percent(least)})" if seen else "hidden"

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from sceneproof.scene.files.bundle import Bundle
 
 Answer = Literal["accept", "reject", "more"]
+Section = Literal["use", "requirement", "declared", "policy", "rule", "baseline"]
 Exhibit = tuple[str, str]
 """The hash of a request, and the hash of a file that answers it."""
 
@@ -76,7 +77,7 @@ class Import(Entry):
 class Term(_Frozen):
     """One sentence of a scope."""
 
-    section: Literal["use", "requirement", "declared", "policy", "rule", "baseline"]
+    section: Section
     id: str
     says: str
     notes: list[str]
@@ -157,7 +158,7 @@ class Sighting(ReviewRecord):
     camera: Lens
 
 
-class OpenQuestion(_Frozen):
+class OpenQuestion(BaseModel):
     """An `ask`, an `evidence` row or a declared item, as the last check left it."""
 
     id: str

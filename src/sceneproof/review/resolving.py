@@ -20,7 +20,7 @@ from sceneproof.basics.errors import InputError
 from sceneproof.basics.statuses import NextAction, Status
 from sceneproof.basics.wording import storable
 from sceneproof.review.approval import ApprovalStatus, approval_status
-from sceneproof.review.decisions import answers_to, is_disputed, ruling_on
+from sceneproof.review.decisions import Answers, is_disputed, ruling_on
 from sceneproof.review.evidence import EvidenceIndex
 from sceneproof.review.folder import ReviewFolder, open_folder
 from sceneproof.review.measured import Description, MeasuredScene
@@ -52,9 +52,8 @@ def resolve(
     folder, contract = open_folder(review, measured.root), measured.contract
     approval = ApprovalStatus()
     if contract and measured.scope:
-        approval = approval_status(
-            contract, measured.scope, folder, measured.survey, measured.revision
-        )
+        scope, survey = measured.scope, measured.survey
+        approval = approval_status(contract, scope, folder, survey, measured.revision)
     answered, questions, files = _resolve_questions(measured, folder)
     declared, items = _resolve_declared(measured, folder)
     assessed = [*(answered.get(each.row.id, each) for each in measured.rows), *declared]
@@ -105,19 +104,17 @@ def _resolve_questions(
     except Exception as error:
         return {row.id: error_row(row, error) for row in rows}, [], {}
     answered = {question.id: row for row, question in resolved}
-    return answered, [question for _, question in resolved], resolver.captures.files
+    files = {path: file.data for file, path in resolver.placed.items()}
+    return answered, [question for _, question in resolved], files
 
 
 def _last_check(
     measured: MeasuredScene, result: Result, questions: list[OpenQuestion], folder: ReviewFolder
 ) -> LastCheck:
-    asked, start, root = (
-        {question.id for question in questions},
-        folder.path.resolve(),
-        measured.root,
-    )
+    start, root = folder.path.resolve(), measured.root
     # On Windows no relative path leads to another drive.
     bundle = Path(os.path.relpath(root, start) if start.drive == root.drive else root)
+    asked = {question.id for question in questions}
     return LastCheck(
         sceneproof=1,
         revision=measured.revision,
@@ -192,19 +189,6 @@ def _withdrawn(measured: MeasuredScene, folder: ReviewFolder) -> list[_ListedIte
     ]
 
 
-def _treatment(
-    listed: _ListedItem, policy: Policy, folder: ReviewFolder
-) -> tuple[Treatment, list[str]]:
-    """The strictest that the item has had, with a note if that is not its present kind's."""
-    item, records = listed.item, [] if listed.origin == "contract" else folder.declarations
-    earlier = [each for record in records for each in record.items if each.id == item.id]
-    treatment = policy.treatment(item, *earlier)
-    if treatment == policy.treatment(item):
-        return treatment, []
-    kinds = wording.listing(sorted({each.kind for each in earlier} - {item.kind}))
-    return treatment, [f"It was earlier declared as {kinds}, and is still treated so."]
-
-
 def _item_row(listed: _ListedItem, treatment: Treatment) -> Requirement:
     item = listed.item
     return Requirement(
@@ -223,27 +207,30 @@ def _item_row(listed: _ListedItem, treatment: Treatment) -> Requirement:
 def _resolve_item(
     listed: _ListedItem, policy: Policy, measured: MeasuredScene, folder: ReviewFolder
 ) -> tuple[Assessed, OpenQuestion]:
-    treatment, relabelled = _treatment(listed, policy, folder)
-    item, row = listed.item, _item_row(listed, treatment)
-    revision, scope, shown = measured.revision, measured.scope_digest, _description(item, measured)
+    item, records = listed.item, [] if listed.origin == "contract" else folder.declarations
+    earlier = [each for record in records for each in record.items if each.id == item.id]
+    treatment = policy.treatment(item, *earlier)
+    row, shown = _item_row(listed, treatment), _description(item, measured)
     question = OpenQuestion(
         id=row.id,
         says=row.says,
         requests={},
         evidence=[],
         caveats=shown.caveats,
-        basis=fingerprint([revision, scope, fingerprint(item.meaning)]),
+        basis=fingerprint([measured.revision, measured.scope_digest, fingerprint(item.meaning)]),
         delegated=not treatment.needs_person,
         item=item,
         facts=shown.facts,
     )
-    ruling, lapsed = ruling_on(question, revision, scope, EvidenceIndex(), folder)
-    answers, message = answers_to(question, ruling, folder), f"awaits a decision: {row.says}"
-    outcome = answers.outcome([]) or awaiting(
-        row.id, "undecided", message, NextAction.REVIEW_FINDING
-    )
-    outcome.notes += [*relabelled, *lapsed, *shown.caveats]
-    question = question.model_copy(update={"decided": ruling.time if ruling else None})
+    ruling, lapsed = ruling_on(question, measured, EvidenceIndex(), folder)
+    question.decided = ruling.time if ruling else None
+    answers, message = Answers(question, ruling, folder), f"awaits a decision: {row.says}"
+    waiting = awaiting(row.id, "undecided", message, NextAction.REVIEW_FINDING)
+    outcome = answers.outcome([]) or waiting
+    if treatment != policy.treatment(item):
+        kinds = wording.listing(sorted({each.kind for each in earlier} - {item.kind}))
+        outcome.notes.append(f"It was earlier declared as {kinds}, and is still treated so.")
+    outcome.notes += [*lapsed, *shown.caveats]
     return fill(row.model_copy(update=answers.row_fields), outcome), question
 
 

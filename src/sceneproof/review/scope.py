@@ -15,7 +15,7 @@ from sceneproof.acceptance.runner import clause_row, describe, rule_row
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Severity
 from sceneproof.checks.registry import RULES
-from sceneproof.review.records import Baseline, Term
+from sceneproof.review.records import Baseline, Section, Term
 
 _LEADS = {"ask": "To be looked at: ", "evidence": "To be supplied: ", "gap": "Not checked: "}
 
@@ -43,11 +43,8 @@ class ScopeChange:
 def scope_of(contract: Contract, baseline: Baseline | None) -> Scope:
     """A rule is part of it only if it is required, or the contract sets its severity."""
     revision = baseline.revision if baseline else None
-    rules = [
-        row
-        for row in (rule_row(rule, contract) for rule in RULES.values())
-        if row.id in contract.rules or row.severity is Severity.REQUIRED
-    ]
+    rules = [rule_row(rule, contract) for rule in RULES.values()]
+    rules = [row for row in rules if row.id in contract.rules or row.severity is Severity.REQUIRED]
     rows = [*(clause_row(clause, revision) for clause in contract.clauses), *rules]
     meaning: list[Any] = [contract.intended_use, {r.id: r.definition for r in rows}, revision]
     # Each is left out at its default, so that adding a setting makes no approval stale.
@@ -58,24 +55,14 @@ def scope_of(contract: Contract, baseline: Baseline | None) -> Scope:
     if contract.declared:
         meaning.append({"declared": {item.id: item.meaning for item in contract.declared}})
     use = contract.intended_use
-    terms = [
-        *([_term("use", "intended_use", use, {"wording": use})] if use else []),
-        *(_requirement(clause, revision) for clause in contract.clauses),
-        *(
-            _term("declared", i.row_id, f"{i.says} ({i.kind})", i.meaning)
-            for i in contract.declared
-        ),
-        *_policy(contract),
-        *(
-            _term(
-                "rule",
-                row.id,
-                f"{row.says} ({row.severity})",
-                {"severity": row.severity, "rule version": RULES[row.id].version},
-            )
-            for row in rules
-        ),
-    ]
+    terms = [_term("use", "intended_use", use, {"wording": use})] if use else []
+    terms += [_requirement(clause, revision) for clause in contract.clauses]
+    for item in contract.declared:
+        terms.append(_term("declared", item.row_id, f"{item.says} ({item.kind})", item.meaning))
+    terms += _policy(contract)
+    for row in rules:
+        parts = {"severity": row.severity, "rule version": RULES[row.id].version}
+        terms.append(_term("rule", row.id, f"{row.says} ({row.severity})", parts))
     if agreed := contract.conversion:
         meaning.append({"conversion": asdict(agreed)})
         unit = wording.length(agreed.meters_per_unit) if agreed.meters_per_unit else "as usual"
@@ -96,11 +83,9 @@ def changes(before: list[Term], now: list[Term]) -> list[ScopeChange]:
     return found + [ScopeChange("removed", term) for term in earlier.values()]
 
 
-def _term(section: str, name: str, says: str, meaning: dict[str, Any], *notes: str) -> Term:
+def _term(section: Section, name: str, says: str, meaning: dict[str, Any], *notes: str) -> Term:
     parts = {key: fingerprint(value)[-16:] for key, value in meaning.items()}
-    return Term.model_validate(
-        {"section": section, "id": name, "says": says, "notes": notes, "parts": parts}
-    )
+    return Term(section=section, id=name, says=says, notes=list(notes), parts=parts)
 
 
 def _requirement(clause: Clause, baseline: str | None) -> Term:

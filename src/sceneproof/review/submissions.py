@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
 from pathlib import Path
 
 from sceneproof.acceptance.result import CaptureRequest
@@ -14,10 +13,10 @@ from sceneproof.basics.files import digest
 from sceneproof.basics.wording import storable
 from sceneproof.review.evidence import (
     SUFFIXES,
-    DecodedImage,
     latest_receipts,
     read_evidence,
     read_picture,
+    same_picture,
     slot_of,
 )
 from sceneproof.review.folder import ReviewFolder
@@ -26,7 +25,6 @@ from sceneproof.review.records import LastCheck, Receipt
 _MOST_BYTES = 250_000_000
 _ROUNDING = 1
 """Pixels. Renderers round a camera's shape differently."""
-_ONE_EACH = "One picture cannot answer two requests"
 _IF_ALIKE = "if the two truly look alike, leave one to `sceneproof check --out`"
 
 
@@ -39,15 +37,10 @@ class _Submission:
     data: bytes
     key: str
     request: CaptureRequest
-    notes: list[str] = field(default_factory=list)
+    notes: list[str]
 
-    @cached_property
-    def picture(self) -> DecodedImage | None:
-        return read_picture(self.data)
-
-    @cached_property
-    def sha256(self) -> str:
-        return digest(self.data)
+    def __post_init__(self) -> None:
+        self.picture, self.sha256 = read_picture(self.data), digest(self.data)
 
     @property
     def slot(self) -> tuple[str, str]:
@@ -159,9 +152,7 @@ def _admit(
             own = (receipt.revision, receipt.request) == (last.revision, file.key)
             if own or file in known:
                 continue
-            mine = file.picture
-            alike = mine is not None and kept.picture is not None and mine.same_as(kept.picture)
-            if alike or file.sha256 == receipt.sha256:
+            if same_picture(file.picture, kept.picture) or file.sha256 == receipt.sha256:
                 _check_repeat(file, receipt, last.revision, asked, unchanged)
     return [
         Admitted(known[file], None, new=False)
@@ -195,17 +186,14 @@ def _require_sound(file: _Submission) -> None:
 
 def _require_distinct(file: _Submission, other: _Submission) -> None:
     if file.slot == other.slot:
+        request = file.request.name
         if file.request.view:
-            raise InputError(
-                f"{file.request.name} takes one picture, not both {other.name} and {file.name}."
-            )
-        raise InputError(f"two files for {file.request.name} are named {file.name}. Rename one.")
+            raise InputError(f"{request} takes one picture, not both {other.name} and {file.name}.")
+        raise InputError(f"two files for {request} are named {file.name}. Rename one.")
     if file.key == other.key:
         return
-    if file.picture and other.picture and file.picture.same_as(other.picture):
-        raise InputError(
-            f"{file.name} is the same picture as {other.name}. {_advice_for_copy(file)}."
-        )
+    if same_picture(file.picture, other.picture):
+        raise _copy_error(file, f"the same picture as {other.name}")
     if file.sha256 == other.sha256:
         file.notes.append(f"The same file was supplied for {other.request.name}.")
 
@@ -221,7 +209,7 @@ def _check_repeat(
     fact = f"{what} {whose}{' at an earlier revision of the scene' * stale}"
     other_view = (earlier.view, earlier.at) != (request.view, request.at)
     if file.picture and other_request and (other_view or earlier.request in asked):
-        raise InputError(f"{file.name} is {fact}. {_advice_for_copy(file)}.")
+        raise _copy_error(file, fact)
     if not stale and earlier.request in asked:
         note = f"It is {fact}."  # One document may well cover two requirements.
     elif unchanged:
@@ -235,10 +223,11 @@ def _check_repeat(
         file.notes.append(note)
 
 
-def _advice_for_copy(file: _Submission) -> str:
-    if file.request.view is None:
-        return f"{_ONE_EACH}: give {file.request.name} its own"
-    return f"{_ONE_EACH}: render {file.request.says} for {file.request.name} or, {_IF_ALIKE}"
+def _copy_error(file: _Submission, fact: str) -> InputError:
+    fix = f"give {file.request.name} its own"
+    if file.request.view is not None:
+        fix = f"render {file.request.says} for {file.request.name} or, {_IF_ALIKE}"
+    return InputError(f"{file.name} is {fact}. One picture cannot answer two requests: {fix}.")
 
 
 def _keep(file: _Submission, folder: ReviewFolder, revision: str, by: str | None) -> Receipt:

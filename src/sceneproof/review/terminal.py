@@ -9,7 +9,7 @@ from sceneproof.report.printer import Printer, column, opinion_lines, padded
 from sceneproof.review.approval import ApprovalRequest
 from sceneproof.review.decisions import Answers
 from sceneproof.review.records import Approval, Features, OpenQuestion, Term
-from sceneproof.review.scope import ScopeChange
+from sceneproof.review.scope import changes
 from sceneproof.review.triage import TriagedItem
 
 _TITLES = {
@@ -40,7 +40,7 @@ def print_scope(request: ApprovalRequest, out: Printer) -> None:
     else:
         out.line("No scene yet: the first one checked sets the materials and animation agreed to.")
     if request.earlier is not None:
-        _print_changes(request.earlier, request.changes, request.gained, out)
+        _print_changes(request.earlier, request.scope.terms, request.gained, out)
     out.gap()
 
 
@@ -61,12 +61,11 @@ def _print_terms(terms: Sequence[Term], out: Printer) -> None:
                 out.line(" " * (width + 4), (text.prose(note), "dim"), hang=width + 4)
 
 
-def _print_changes(
-    earlier: Approval, changes: Sequence[ScopeChange], gained: Features, out: Printer
-) -> None:
+def _print_changes(earlier: Approval, terms: list[Term], gained: Features, out: Printer) -> None:
+    changed = changes(earlier.terms, terms)
     out.gap()
     out.line((f"Since {earlier.by} approved it on {earlier.time:%Y-%m-%d}", "bold"))
-    for change in changes:
+    for change in changed:
         term, label = change.term, (padded(change.what, 7), _COLORS[change.what])
         out.line("  ", label, (f"{term.id}  ", "bold"), text.prose(term.says), hang=11)
         if change.was is not None:
@@ -78,7 +77,7 @@ def _print_changes(
         if names:
             listed = wording.listing(names, _MOST_NAMED)
             out.line("  ", (padded("new", 7), "green"), f"{what}: {listed}", hang=11)
-    if not (changes or gained.materials or gained.motion):
+    if not (changed or gained.materials or gained.motion):
         out.line("  Nothing has changed.")
 
 

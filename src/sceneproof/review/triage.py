@@ -2,27 +2,24 @@
 
 from __future__ import annotations
 
-import json
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from importlib import resources
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from sceneproof.acceptance.contract import fingerprint
-from sceneproof.acceptance.declared import Risks
 from sceneproof.acceptance.result import Opinion, Quote
 from sceneproof.basics.errors import InputError, LimitError
 from sceneproof.basics.files import read_text
 from sceneproof.basics.progress import Progress, silent
 from sceneproof.basics.wording import storable
-from sceneproof.models.messages import ModelError, Question
+from sceneproof.models.messages import ModelError
 from sceneproof.models.settings import ModelSettings
-from sceneproof.review.adviser import Adviser
+from sceneproof.review.adviser import Adviser, question_for
 from sceneproof.review.decisions import Answers, answers_since
 from sceneproof.review.folder import ReviewFolder
 from sceneproof.review.records import LastCheck, OpenQuestion
@@ -33,7 +30,6 @@ _FEWEST_WORDS = 3
 _LONGEST_SHOWN = 80
 _LOOKALIKES = str.maketrans("\u2018\u2019“”–—", "''\"\"--", "`*")
 _MOST_CHARACTERS = 200_000
-_BUILT_IN_SOURCES = (*_PRODUCERS_SOURCES, "contract")
 
 
 class Cited(BaseModel):
@@ -79,7 +75,9 @@ def triage(
     for step, item in enumerate(items):
         progress(f"sorting {item.id}", step, len(items))
         sources, error = _sources(item, last) | documents, None
-        question = _question(sources, last.risks)
+        question = question_for(
+            "triage", {"risk_levels": last.risks.model_dump(), "sources": sources}
+        )
         inputs = fingerprint([settings.name, question.text])
         asked = [advice.inputs for advice in folder.advice if advice.basis == item.basis]
         if answers_since(last, item, folder).ruling is None and asked[-1:] != [inputs]:
@@ -91,15 +89,6 @@ def triage(
                 error = str(failure)
         done.append(TriagedItem(item, answers_since(last, item, folder), error))
     return done
-
-
-def _question(sources: Mapping[str, str], risks: Risks) -> Question:
-    told = {"risk_levels": risks.model_dump(), "sources": dict(sources)}
-    return Question(
-        role="triage",
-        instructions=resources.files(__package__).joinpath("triage.md").read_text("utf-8"),
-        text=json.dumps(told, indent=1, ensure_ascii=False),
-    )
 
 
 def _opinion(said: Sorting, sources: Mapping[str, str], lacking: Sequence[str]) -> Opinion:
@@ -114,9 +103,8 @@ def _opinion(said: Sorting, sources: Mapping[str, str], lacking: Sequence[str]) 
     missing = [storable(each.strip()) for each in said.missing if each.strip()]
     if said.answer == "routine":
         if missing or lacking:
-            doubts.append(
-                " ".join(["It calls the item routine while context is missing.", *lacking])
-            )
+            doubt = "It calls the item routine while context is missing."
+            doubts.append(" ".join([doubt, *lacking]))
         if all(quote.source in _PRODUCERS_SOURCES for quote in quotes):
             doubts.append("It quotes nothing of the owner's.")
         if said.risk in ("medium", "high"):
@@ -165,7 +153,7 @@ def _read_context(paths: Sequence[Path]) -> dict[str, str]:
     documents: dict[str, str] = {}
     for path in dict.fromkeys(paths):
         name = storable(path.name)
-        if name in documents or name in _BUILT_IN_SOURCES:
+        if name in (*documents, *_PRODUCERS_SOURCES, "contract"):
             raise InputError(f'triage already has a source named "{name}". Rename {path}.')
         if path.suffix.lower() in (".pdf", ".xlsx", ".docx", ".png", ".jpg", ".jpeg"):
             raise InputError(f"--context takes text, Markdown or CSV. Save {path} as one of those.")

@@ -62,12 +62,12 @@ class _FindingWriter:
     """Authors one finding's camera and markers. Thicknesses are in pixels of its picture."""
 
     def __init__(self, stage: Any, scene: Scene, located: LocatedFinding, path: str) -> None:
-        self._stage, self._scene, self._spot, self._path = stage, scene, located, path
+        self._stage, self._scene, self._located, self._path = stage, scene, located, path
         self._unit = scene.meters_per_unit
         self._pixel = located.camera.pixel_at(located.distance)
 
     def write(self) -> None:
-        located, finding = self._spot, self._spot.finding
+        located, finding = self._located, self._located.finding
         prim = UsdGeom.Xform.Define(self._stage, self._path).GetPrim()
         words = {
             "id": finding.id,
@@ -93,7 +93,7 @@ class _FindingWriter:
             self._wire_box("Subject", located.highlights[0].box, located.highlights[0].color, 1.0)
 
     def _camera(self) -> None:
-        located, view = self._spot, self._spot.camera
+        located, view = self._located, self._located.camera
         camera = UsdGeom.Camera.Define(self._stage, f"{self._path}/Camera")
         matrix = np.eye(4)
         matrix[:3, :3], matrix[3, :3] = view.axes * [[1], [1], [-1]], view.position / self._unit
@@ -106,11 +106,8 @@ class _FindingWriter:
         camera.CreateVerticalApertureAttr((top - bottom) * focal)
         near = located.distance / 100
         if located.ghost:  # Other tools cannot see through what is in the way, so it is cut away.
-            held = (
-                located.frame
-                if located.close or not located.highlights
-                else located.highlights[0].box
-            )
+            whole_subject = located.highlights and not located.close
+            held = located.highlights[0].box if whole_subject else located.frame
             points = np.vstack([corners(held), *(mark.points for mark in located.marks)])
             near = max(near, float(view.local(points)[:, 2].min()) - 12 * self._pixel)
         far = 1000 * located.distance

@@ -93,6 +93,12 @@ class LocatedFinding:
         return [mark for mark in self.marks if mark.kind != "box"]
 
     @property
+    def caption(self) -> str:
+        """`measured 4 mm, wanted at least 50 mm`; empty where there is no such pair."""
+        measured, wanted = _measured(self.row, self.finding), self.row.wanted
+        return f"measured {measured}, wanted {wanted}" if measured and wanted else ""
+
+    @property
     def distance(self) -> float:
         return float(self.camera.local(self.frame.mean(axis=0))[2])
 
@@ -240,12 +246,6 @@ def _marks_of(row: Requirement, finding: Finding, subject_box: Floats | None) ->
     if finding.box:
         marks.append(Mark("box", np.array(finding.box), "", ZONE))
     return marks
-
-
-def headline(row: Requirement, finding: Finding) -> str:
-    """`measured 4 mm, wanted at least 50 mm`; empty where there is no such pair."""
-    measured = _measured(row, finding)
-    return f"measured {measured}, wanted {row.wanted}" if measured and row.wanted else ""
 
 
 def _measured(row: Requirement, finding: Finding) -> str:

@@ -16,14 +16,7 @@ from sceneproof.render.overlays import Canvas
 from sceneproof.render.renderer import Renderer, RenderScene
 from sceneproof.render.viewpoints import viewpoint
 from sceneproof.report import text
-from sceneproof.report.drawing.locating import (
-    MEASURE,
-    SIZE,
-    SUBJECT,
-    LocatedFinding,
-    Mark,
-    headline,
-)
+from sceneproof.report.drawing.locating import MEASURE, SIZE, SUBJECT, LocatedFinding, Mark
 from sceneproof.report.drawing.surface_index import SurfaceIndex
 from sceneproof.report.exhibits import FindingImage, encoded
 from sceneproof.scene.layout import Part
@@ -40,56 +33,49 @@ _BLANK = 0.9
 """A close-up shows nothing if one part fills this share of it."""
 
 
-class FindingRenderer:
-    """Keeps meshes and textures from one picture to the next."""
+def draw_picture(
+    located: LocatedFinding, surfaces: SurfaceIndex, renderer: Renderer
+) -> FindingImage:
+    """Also sets the finding's `camera` and `ghost` to those of the picture."""
+    notes: list[str] = []
+    snapshot = renderer.of(_parts_shown(located, surfaces, notes), located.time)
+    _aim(located, snapshot)
+    frame = render(snapshot, located.camera, ghost=located.ghost)
+    canvas = _highlighted(located, frame, frame)
+    close_up = _close_up(located, snapshot, canvas, notes)
+    if surfaces.scene.clock.duration:
+        canvas.caption(wording.seconds(located.time))
+    if located.caption:
+        canvas.caption(text.visible(located.caption)[:80])
+    canvas.axes()
+    for mark in located.marks:
+        _draw_mark(canvas, mark)
+    for highlight in located.highlights:
+        canvas.labels({highlight.label: highlight.parts}, highlight.color)
+    image = canvas.image
+    if close_up:
+        image.paste(*close_up)
+    if located.ghost:
+        names = list(dict.fromkeys(part.name for part in located.ghost))
+        notes.append(f"Drawn see-through: {wording.listing(names, 2)}.")
+    notes += [
+        f"{each.name} is invisible in the scene, and drawn all the same."
+        for each in located.highlights
+        if each.invisible
+    ]
+    return encoded(image, tuple(notes))
 
-    def __init__(self, surfaces: SurfaceIndex, renderer: Renderer) -> None:
-        self._surfaces, self._renderer = surfaces, renderer
 
-    def picture(self, located: LocatedFinding) -> FindingImage:
-        """Also sets the finding's `camera` and `ghost` to those of the picture."""
-        notes: list[str] = []
-        snapshot = self._snapshot(located, notes)
-        _aim(located, snapshot)
-        frame = render(snapshot, located.camera, ghost=located.ghost)
-        canvas = _highlighted(located, frame, frame)
-        close_up = _close_up(located, snapshot, canvas, notes)
-        if self._surfaces.scene.clock.duration:
-            canvas.caption(wording.seconds(located.time))
-        if caption := headline(located.row, located.finding):
-            canvas.caption(text.visible(caption)[:80])
-        canvas.axes()
-        for mark in located.marks:
-            _draw_mark(canvas, mark)
-        for highlight in located.highlights:
-            canvas.labels({highlight.label: highlight.parts}, highlight.color)
-        image = canvas.image
-        if close_up:
-            image.paste(*close_up)
-        if located.ghost:
-            names = list(dict.fromkeys(part.name for part in located.ghost))
-            notes.append(f"Drawn see-through: {wording.listing(names, 2)}.")
-        notes += [
-            f"{each.name} is invisible in the scene, and drawn all the same."
-            for each in located.highlights
-            if each.invisible
-        ]
-        return encoded(image, tuple(notes))
-
-    def _snapshot(self, located: LocatedFinding, notes: list[str]) -> RenderScene:
-        own, time = set(located.parts), located.time
-        shown = [part for part in self._surfaces.parts if part in own or part.shown.at(time)]
-        if len(shown) > _MOST_PARTS:
-            notes.append(f"Only the nearest {_MOST_PARTS:,} of {len(shown):,} gprims are drawn.")
-            shown = self._nearest(shown, located)
-        return self._renderer.of(shown, time)
-
-    def _nearest(self, parts: list[Part], located: LocatedFinding) -> list[Part]:
-        centre = box_of(located.frame.mean(axis=0)[None])
-        gaps = box_gaps(self._surfaces.boxes(parts, located.time), centre)
-        few = {part for each in located.highlights for part in each.parts[: _MOST_PARTS // 10]}
-        gaps[[part in few for part in parts]] = -1
-        return [parts[index] for index in np.sort(np.argsort(gaps, kind="stable")[:_MOST_PARTS])]
+def _parts_shown(located: LocatedFinding, surfaces: SurfaceIndex, notes: list[str]) -> list[Part]:
+    own = set(located.parts)
+    parts = [part for part in surfaces.parts if part in own or part.shown.at(located.time)]
+    if len(parts) <= _MOST_PARTS:
+        return parts
+    notes.append(f"Only the nearest {_MOST_PARTS:,} of {len(parts):,} gprims are drawn.")
+    gaps = box_gaps(surfaces.boxes(parts, located.time), box_of(located.frame.mean(axis=0)[None]))
+    few = {part for each in located.highlights for part in each.parts[: _MOST_PARTS // 10]}
+    gaps[[part in few for part in parts]] = -1
+    return [parts[index] for index in np.sort(np.argsort(gaps, kind="stable")[:_MOST_PARTS])]
 
 
 def _aim(located: LocatedFinding, snapshot: RenderScene) -> None:
@@ -140,17 +126,13 @@ def _draw_mark(canvas: Canvas, mark: Mark) -> None:
         canvas.arrow(mark.points[0], mark.points[1], mark.label, mark.color)
 
 
-def _length_in_pixels(camera: Camera, mark: Mark) -> float:
-    ends = camera.project(mark.points)[:, :2]
-    return float(np.linalg.norm(ends[-1] - ends[0]))
-
-
 def _close_up(
     located: LocatedFinding, snapshot: RenderScene, canvas: Canvas, notes: list[str]
 ) -> tuple[Image.Image, tuple[int, int]] | None:
     """An inset that magnifies a length too short to see, and where to paste it."""
     camera, lengths = located.camera, located.lines
-    longest = max((_length_in_pixels(camera, mark) for mark in lengths), default=0.0)
+    ends = (camera.project(mark.points)[:, :2] for mark in lengths)
+    longest = max((float(np.linalg.norm(each[-1] - each[0])) for each in ends), default=0.0)
     if not 0 < longest < _LEGIBLE_LENGTH:
         return None
     zoom, size = min(3 * _LEGIBLE_LENGTH / longest, _MOST_ZOOM), np.array(_INSET)

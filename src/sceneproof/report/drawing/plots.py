@@ -70,10 +70,8 @@ def plot(curve: Curve, samples: Samples, moment: float | None) -> Plot | None:
         interval=curve.interval,
         samples=len(samples),
         path="".join(path),
-        times=[Tick(across(time), wording.seconds(time)) for time in _ticks(start, end, 6)],
-        values=[
-            Tick(down(each), wording.number(each * factor, 6)) for each in _ticks(low, high, 5)
-        ],
+        times=[(across(time), wording.seconds(time)) for time in _ticks(start, end, 6)],
+        values=[(down(each), wording.number(each * factor, 6)) for each in _ticks(low, high, 5)],
         limits=_limit_ticks(limits, curve.unit, down),
         forbidden=[
             (0.0, down(limit)) if words == "at most" else (down(limit), 100 - down(limit))
@@ -91,7 +89,7 @@ def _limit_ticks(limits: dict[str, float], unit: str, down: Callable[[float], fl
     labels = [f"{words} {amount}" for words, amount in zip(limits, amounts, strict=True)]
     if places[1:] and places[0] - places[1] < _LINE_HEIGHT:
         labels = ["", f"wanted {' to '.join(dict.fromkeys(amounts))}"]
-    return [Tick(*each) for each in zip(places, labels, strict=True)]
+    return list(zip(places, labels, strict=True))
 
 
 def _times(interval: tuple[float, float], moment: float | None, keys: Floats) -> Iterator[float]:

@@ -31,6 +31,8 @@ from sceneproof.scene.shading.base_color import Constant, Texture
 from sceneproof.scene.shading.material import Material
 from sceneproof.scene.shapes import Form
 
+_FINE_GRAINS = {"normals": 1, "paints": 1, "uvs": 1e-5}
+_COARSE_GRAINS = {"normals": 100, "paints": 64, "uvs": 1 / 8}
 _LARGE_SIDE, _SMALL_SIDE = 1024, 256
 _MOST_TEXTURE_BYTES = 2_000_000
 _LEAST_OPACITY = 0.15
@@ -69,9 +71,8 @@ class ViewerMesh:
     """The form's point for each vertex."""
     points: Floats
     triangles: Ints
-    normals: NDArray[Any] | None = None
-    colors: NDArray[Any] | None = None
-    uvs: NDArray[Any] | None = None
+    attributes: dict[str, NDArray[Any]] = field(default_factory=dict)
+    """Whichever of `normals`, `paints` and `uvs` it has, with a row for each vertex."""
     texture: int = -1
 
 
@@ -85,28 +86,27 @@ def extract_piece(form: Form, submesh: Submesh, most: int) -> ViewerMesh:
     if submesh.slots is not None:
         own = submesh.slots.at_corners(references)[:, 0, 0] == submesh.slot
         sources, references = sources[own], references[own]
-    normals: NDArray[Any] | None = None
-    colors: NDArray[Any] | None = None
-    uvs: NDArray[Any] | None = None
+    attributes: dict[str, NDArray[Any]] = {}
     if submesh.normals is not None:
         found = submesh.normals.at_corners(references).reshape(-1, 3).astype(np.float64)
-        normals = np.rint(found / np.maximum(lengths(found), TINY)[:, None] * 127).astype(np.int8)
+        unit = found / np.maximum(lengths(found), TINY)[:, None]
+        attributes["normals"] = np.rint(unit * 127).astype(np.int8)
     if submesh.colors is not None:
-        colors = as_bytes(submesh.colors.at_corners(references).reshape(-1, 3))
+        attributes["paints"] = as_bytes(submesh.colors.at_corners(references).reshape(-1, 3))
     if submesh.uvs is not None:
-        uvs = submesh.mapping.apply(submesh.uvs.at_corners(references).reshape(-1, 3))
+        attributes["uvs"] = submesh.mapping.apply(submesh.uvs.at_corners(references).reshape(-1, 3))
     # Corners that are alike become one vertex; in a simplified mesh, those that are nearly so.
     key = sources.reshape(-1).astype(np.int64)
-    grains = (100, 64, 1 / 8) if simplified else (1, 1, 1e-5)
-    for rows, grain in zip((normals, colors, uvs), grains, strict=True):
-        for column in () if rows is None else np.rint(rows / grain).astype(np.int64).T:
+    grains = _COARSE_GRAINS if simplified else _FINE_GRAINS
+    for name, rows in attributes.items():
+        for column in np.rint(rows / grains[name]).astype(np.int64).T:
             key = key * 1_000_003 + column * 7919
     _, first, inverse = np.unique(key, return_index=True, return_inverse=True)
     order = np.argsort(first)  # In the order of use, which compresses best.
     first, used = first[order], sources.reshape(-1)[first[order]]
-    normals, colors, uvs = (None if it is None else it[first] for it in (normals, colors, uvs))
+    attributes = {name: rows[first] for name, rows in attributes.items()}
     triangles = np.argsort(order)[inverse].reshape(-1, 3)
-    return ViewerMesh(used, points[used], triangles, normals, colors, uvs, submesh.texture)
+    return ViewerMesh(used, points[used], triangles, attributes, submesh.texture)
 
 
 def as_bytes(linear: Floats) -> NDArray[np.uint8]:
@@ -180,9 +180,8 @@ class ViewerMaterials:
             image.save(file, "WEBP", quality=80, method=0)
             self._bytes += file.tell()
             self._numbers[key] = len(self.textures)
-            self.textures.append(
-                {"image": base64.b64encode(file.getvalue()).decode(), "wrap": wrap}
-            )
+            encoded = base64.b64encode(file.getvalue()).decode()
+            self.textures.append({"image": encoded, "wrap": wrap})
         return self._numbers[key]
 
 
@@ -225,13 +224,7 @@ class ViewerBuffers:
             "steps": self.add("steps", np.diff(piece.triangles.reshape(-1), prepend=0)),
             "texture": piece.texture,
         }
-        for name, rows in (
-            ("normals", piece.normals),
-            ("paints", piece.colors),
-            ("uvs", piece.uvs),
-        ):
-            if rows is not None:
-                entry[name] = self.add(name, rows)
+        entry |= {name: self.add(name, rows) for name, rows in piece.attributes.items()}
         if morph is not None:
             entry |= {"times": self.add("times", morph.times), "samples": len(morph.times)}
         self.pieces.append(entry)

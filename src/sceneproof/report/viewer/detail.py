@@ -64,24 +64,21 @@ def plan_detail(
     surfaces: SurfaceIndex, findings: Sequence[LocatedFinding], moments: int, budget: DetailBudget
 ) -> DetailPlan:
     """Highlighted prims come first, then what looks largest from a finding or from afar."""
-    highlighted = {
-        p
-        for located in findings
-        for each in located.highlights
-        for p in each.parts[:_MOST_HIGHLIGHTED]
-    }
+    prims = (each for located in findings for each in located.highlights)
+    highlighted = {part for each in prims for part in each.parts[:_MOST_HIGHLIGHTED]}
     ranked = _ranked(surfaces, findings, highlighted)
     kept = _within_motion_budget(ranked, moments, budget)
-    shapes, highlighted_shapes = (
-        dict.fromkeys(p.shape for p in kept),
-        {p.shape for p in highlighted},
-    )
+    shapes = dict.fromkeys(part.shape for part in kept)
+    priorities = {part.shape: _HIGHLIGHT_WEIGHT for part in highlighted}
     detailed = (shape for rank, shape in enumerate(shapes) if rank < budget.meshes or shape.deforms)
     sizes = {shape: _triangle_count(shape) for shape in detailed}
-    kept = _within_triangle_budget(kept, sizes, highlighted_shapes, budget.drawn_triangles)
+    # Copies share one level of detail, so past a modest one the least important parts are dropped.
+    costs = {s: min(size, _MODEST_TRIANGLES * priorities.get(s, 1)) for s, size in sizes.items()}
+    spent = np.cumsum([costs.get(part.shape, _BOX_TRIANGLES) for part in kept])
+    kept = kept[: int(np.searchsorted(spent, budget.drawn_triangles, side="right"))]
     uses = Counter(part.shape for part in kept)
     sizes = {shape: size for shape, size in sizes.items() if shape in uses}
-    triangles = _triangle_caps(sizes, uses, highlighted_shapes, moments, budget)
+    triangles = _triangle_caps(sizes, uses, priorities, moments, budget)
     paths = set(list(dict.fromkeys(p.path for p in kept if p.shape in triangles))[: budget.shaded])
     shaded = [part for part in kept if part.path in paths and part.shape in triangles]
     boxed = sum(count for shape, count in uses.items() if shape not in triangles)
@@ -132,18 +129,6 @@ def _within_motion_budget(ranked: list[Part], moments: int, budget: DetailBudget
     return kept[: budget.parts]
 
 
-def _within_triangle_budget(
-    ranked: list[Part], sizes: dict[Shape, int], highlighted: set[Shape], most: int
-) -> list[Part]:
-    """Drop the least important parts, since copies share one level of detail with the rest."""
-    costs = {
-        shape: min(size, _MODEST_TRIANGLES * (_HIGHLIGHT_WEIGHT if shape in highlighted else 1))
-        for shape, size in sizes.items()
-    }
-    spent = np.cumsum([costs.get(part.shape, _BOX_TRIANGLES) for part in ranked])
-    return ranked[: int(np.searchsorted(spent, most, side="right"))]
-
-
 def _triangle_count(shape: Shape) -> int:
     assert isinstance(shape, Surface)
     return max(triangle_count(shape.at(time)) for time in (0.0, *shape.breaks[-1:].tolist()))
@@ -152,15 +137,13 @@ def _triangle_count(shape: Shape) -> int:
 def _triangle_caps(
     sizes: dict[Shape, int],
     uses: Counter[Shape],
-    highlighted: set[Shape],
+    priorities: dict[Shape, int],
     moments: int,
     budget: DetailBudget,
 ) -> dict[Shape, int]:
     """The largest meshes give up triangles until all fit."""
     counts = np.array(list(sizes.values()), dtype=np.float64)
-    priority = np.array(
-        [_HIGHLIGHT_WEIGHT if shape in highlighted else 1 for shape in sizes], dtype=np.float64
-    )
+    priority = np.array([priorities.get(shape, 1) for shape in sizes], dtype=np.float64)
     moving = np.array([shape.deforms for shape in sizes], dtype=bool)
     caps = np.full(len(counts), np.inf)
     for weights, total in (

@@ -19,6 +19,7 @@ from sceneproof.report.drawing.surface_index import SurfaceIndex
 from sceneproof.report.viewer.detail import DetailBudget, DetailPlan, plan_detail
 from sceneproof.report.viewer.model import ViewerModel
 from sceneproof.scene.layout import Part
+from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import Unmeasurable
 
 _MOST_BYTES = 12_000_000
@@ -36,9 +37,7 @@ def build(
     """The packed document, if anything is drawn, and sentences on where it falls short."""
     if not surfaces.parts:
         return None, []
-    moments = np.unique(
-        [0.0, surfaces.scene.clock.duration, *(located.time for located in findings)]
-    )
+    moments = np.unique([0.0, surfaces.scene.clock.duration, *(each.time for each in findings)])
     for _ in range(_TRIES):
         plan = plan_detail(surfaces, findings, len(moments), budget)
         if not plan.parts:
@@ -46,7 +45,7 @@ def build(
         boxes = _boxes(surfaces, plan)
         origin = np.median(boxes.mean(axis=1), axis=0)
         model = ViewerModel(surfaces.scene, textures, plan, moments, origin, budget)
-        packed = model.buffers.pack(_document(surfaces, model, findings, boxes - origin, origin))
+        packed = model.buffers.pack(_document(surfaces.scene, model, findings, boxes - origin))
         if len(packed) <= most_bytes:
             return packed, [*plan.notes, *_notes(surfaces, model)]
         budget = budget.halved()
@@ -62,16 +61,11 @@ def _boxes(surfaces: SurfaceIndex, plan: DetailPlan) -> Floats:
 
 
 def _document(
-    surfaces: SurfaceIndex,
-    model: ViewerModel,
-    findings: Sequence[LocatedFinding],
-    boxes: Floats,
-    origin: Floats,
+    scene: Scene, model: ViewerModel, findings: Sequence[LocatedFinding], boxes: Floats
 ) -> dict[str, Any]:
-    scene = surfaces.scene
     return {
         "up": scene.up,
-        "origin": origin.tolist(),
+        "origin": model.origin.tolist(),
         "duration": scene.clock.duration,
         "clock": {"start": scene.clock.start, "rate": scene.clock.rate, "frame": scene.clock.frame},
         "bounds": union(boxes).tolist(),
@@ -79,7 +73,7 @@ def _document(
         "side": in_stage_axes(scene, DEFAULT_SIDE).tolist(),
         "textures": model.materials.textures,
         "names": [text.visible(name) for name in model.names],
-        "stops": [_stop(located, model, origin) for located in findings],
+        "stops": [_stop(located, model) for located in findings],
     }
 
 
@@ -94,16 +88,10 @@ def _home(boxes: Floats) -> Floats:
     return union(boxes)
 
 
-def _stop(located: LocatedFinding, model: ViewerModel, origin: Floats) -> dict[str, Any]:
-    camera = located.camera
-    lines = [mark.points for mark in located.lines]
-    place = (
-        box_of(lines[0])
-        if lines
-        else located.highlights[0].box
-        if located.highlights
-        else located.frame
-    )
+def _stop(located: LocatedFinding, model: ViewerModel) -> dict[str, Any]:
+    camera, origin = located.camera, model.origin
+    boxes = [box_of(mark.points) for mark in located.lines] or [it.box for it in located.highlights]
+    place = boxes[0] if boxes else located.frame
     return {
         "title": text.visible(located.row.id),
         "time": located.time,

@@ -72,16 +72,15 @@ class ViewerModel:
     ) -> None:
         """Poses are exact at `moments`, which include the start and the end."""
         self._scene, self._textures, self._plan = scene, textures, plan
-        self._moments, self._origin, self._budget = moments, origin, budget
+        self._moments, self.origin, self._budget = moments, origin, budget
         self.buffers, self.materials = ViewerBuffers(), ViewerMaterials(textures)
         self.rows: dict[Part, range] = {}
         """Each part's placements."""
         self.names: dict[str, int] = {}
         self.coarse = self.materials_vary = False
         self._pieces: dict[tuple[Surface, float, Submesh], int] = {}
-        self._submeshes: dict[Bindings | None, list[tuple[Submesh, Material]]] = {
-            None: [(Submesh(), _PLAIN)]
-        }
+        self._submeshes: dict[Bindings | None, list[tuple[Submesh, Material]]] = {}
+        self._submeshes[None] = [(Submesh(), _PLAIN)]
         self._spans: dict[Surface, list[_TopologySpan]] = {}
         self._morph_samples = self._samples_of_morphs()
         unit = box_mesh(np.array([[-0.5] * 3, [0.5] * 3]))
@@ -106,7 +105,7 @@ class ViewerModel:
         local[boxed, 3, :3] = own[boxed].mean(axis=1)
         local[boxed, :3, :3] *= (own[boxed, 1] - own[boxed, 0])[:, None]
         fixed = np.array([part.pose.matrix for part in owners]).reshape(-1, 4, 4)
-        matrices, pivots = local @ fixed, np.tile(self._origin, (len(owners), 1))
+        matrices, pivots = local @ fixed, np.tile(self.origin, (len(owners), 1))
         chains: dict[Chain, list[int]] = {}
         for row, part in enumerate(owners):
             if part.pose.chain is not STATIC:
@@ -147,9 +146,8 @@ class ViewerModel:
         submesh = replace(submesh, normals=None) if shape.deforms else submesh
         key = shape, span.start, submesh
         if key not in self._pieces:
-            piece = extract_piece(
-                span.form, submesh, max(int(self._plan.triangles[shape] * span.share), 12)
-            )
+            most = max(int(self._plan.triangles[shape] * span.share), 12)
+            piece = extract_piece(span.form, submesh, most)
             moves = shape.deforms and len(piece.points) > 0
             morph = self._morph(shape, span, piece) if moves else None
             self._pieces[key] = self.buffers.piece(piece, morph)
@@ -166,16 +164,11 @@ class ViewerModel:
             kept = np.union1d(evenly, interval_at(starts[1:], self._moments))
             self.coarse |= len(kept) < len(starts)
             share = min(1.0, (len(self._moments) + 8) / (3 * len(kept)))
-            self._spans[shape] = [
-                _TopologySpan(
-                    shape.at(float(starts[run])),
-                    float(starts[run]),
-                    float(max(ends[run], starts[run])),
-                    Schedule.of(starts[kept], kept == run),
-                    share,
-                )
-                for run in kept.tolist()
-            ]
+            spans = self._spans[shape] = []
+            for run in kept.tolist():
+                start, shown = float(starts[run]), Schedule.of(starts[kept], kept == run)
+                stop = max(float(ends[run]), start)
+                spans.append(_TopologySpan(shape.at(start), start, stop, shown, share))
         return self._spans[shape]
 
     def _samples_of_morphs(self) -> int:
@@ -206,7 +199,7 @@ class ViewerModel:
 
         def poses(times: Floats, before: bool) -> Floats:
             matrices = chain.matrices(times, before)[:, :, :3].copy()
-            matrices[:, 3] = pivot @ matrices - self._origin
+            matrices[:, 3] = pivot @ matrices - self.origin
             return np.nan_to_num(matrices.reshape(-1, 12)).clip(-LARGEST_FLOAT32, LARGEST_FLOAT32)
 
         most = min(self._budget.poses // movers, _MOST_SAMPLES)
@@ -255,6 +248,5 @@ def _sample_motion(
         added = places + np.arange(len(places))
         untested = np.column_stack((added - 1, added)).ravel()
     jumps = np.flatnonzero((np.abs(after - before) / tolerance).max(axis=1) > 1e-2)
-    return SampledMotion(
-        np.insert(times, jumps, times[jumps]), np.insert(after, jumps, before[jumps], 0), coarse
-    )
+    values = np.insert(after, jumps, before[jumps], 0)
+    return SampledMotion(np.insert(times, jumps, times[jumps]), values, coarse)
