@@ -1,8 +1,9 @@
 """Worlds as users have them: any may become a storyboard, and each keeps a page of its run."""
 
 from collections.abc import Callable
-from functools import partial
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from sceneproof.basics.errors import WriteError
 from sceneproof.basics.files import write_whole
@@ -17,8 +18,28 @@ from sceneproof.storyboard.extension import Storyboard
 
 PAGE = "run.html"
 
-new_world = partial(World.create, extension=Storyboard())
-open_world = partial(World.open, extension=Storyboard())
+
+def new_world(
+    folder: str | PathLike[str],
+    prompt: str,
+    *,
+    contract: str | PathLike[str] | None = None,
+    delivery: str | PathLike[str] | None = None,
+    bundle_root: str | PathLike[str] | None = None,
+    **terms: Any,
+) -> World:
+    """Start a world as `sceneproof world new` does. `delivery` is its `--from`.
+
+    The other terms are `steps`, `without` and `stable`. Raises `InputError`.
+    """
+    named = {"contract": contract, "delivery": delivery, "bundle_root": bundle_root}
+    terms |= {name: Path(path) for name, path in named.items() if path is not None}
+    return World.create(Path(folder), prompt, extension=Storyboard(), **terms)
+
+
+def open_world(folder: str | PathLike[str]) -> World:
+    """Go on with a saved world. Raises `InputError`."""
+    return World.open(Path(folder), Storyboard())
 
 
 def write_page(world: World) -> Path:
@@ -50,8 +71,9 @@ def replay(
     return differences
 
 
-def export(world: World, out: Path, driven_by: str | None = None) -> None:
-    """The ending of `out` says what to write."""
+def export(world: World, out: str | PathLike[str], driven_by: str | None = None) -> None:
+    """Write what `sceneproof world export` does. The ending of `out` says what that is."""
+    out = Path(out)
     require_exportable(world, out)
     if driven_by and driven_by.strip():
         note_driver(world, driven_by.strip())
