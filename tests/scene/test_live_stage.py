@@ -157,6 +157,21 @@ def test_a_shape_does_not_outlive_its_primvars_or_subsets(tmp_path):
         assert scene.layout.parts[0].shape.triangles is before.triangles
 
 
+def test_keys_that_arrive_in_a_nested_instance_are_noticed(tmp_path):
+    moving = ops(translate=(0, 0, 0)) + "\ndouble3 xformOp:translate.timeSamples = {9: (1, 0, 0)}\n"
+    write_scene(tmp_path / "inner.usda", group("Arm", box("Box"), more=moving))
+    nested = group("Inner", meta="references = @./inner.usda@\ninstanceable = true")
+    outer = write_scene(tmp_path / "outer.usda", nested)
+    stage = Usd.Stage.CreateInMemory()
+    scene = Scene.of_stage(stage)
+    assert not scene.layout.parts
+    assert not scene.clock.keyed
+    added = stage.DefinePrim("/Outer")
+    added.GetReferences().AddReference(str(outer))
+    added.SetInstanceable(True)
+    assert scene.refreshed().clock.keyed
+
+
 def test_an_edit_to_a_value_clip_is_noticed(tmp_path):
     clip = Sdf.Layer.CreateNew(str(tmp_path / "clip.usda"))
     holder = Sdf.CreatePrimInLayer(clip, "/Box")

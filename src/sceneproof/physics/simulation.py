@@ -76,16 +76,11 @@ def simulate(scene: Scene, seconds: float) -> Simulation:
         f" of {free} by {trajectory.engine.name}. It holds of samples "
         f"{interval} ms apart, and of even motion between them."
     )
-    return Simulation(moved, [claim, *_sunk(world, trajectory), *world.assumed.sentences()])
-
-
-def _sunk(world: PhysicsWorld, trajectory: Trajectory) -> list[str]:
-    deep = [
-        f"{world.colliders[first].name} in {world.colliders[second].name}"
-        for (first, second), depth in trajectory.sunk.items()
-        if depth > _SUNK
-    ]
-    return [f"Colliders that start sunk are eased apart: {wording.listing(deep)}."] * bool(deep)
+    notes, names = [claim], [collider.name for collider in world.colliders]
+    deep = [pair for pair, depth in trajectory.sunk.items() if depth > _SUNK]
+    if sunk := [f"{names[first]} in {names[second]}" for first, second in deep]:
+        notes.append(f"Colliders that start sunk are eased apart: {wording.listing(sunk)}.")
+    return Simulation(moved, [*notes, *world.assumed.sentences()])
 
 
 def _body_motion(body: RigidBody, number: int, trajectory: Trajectory) -> Pose:
@@ -154,7 +149,7 @@ class _WorldReader:
             members[self._tree.body_at(part.instancer or part.path)].append(part)
         for part in members.pop(None):
             moving = self._animated(part.name, part.pose, [part]) if part.pose.moves else None
-            self._add_colliders([part], moving)
+            self._add(moving, [part])
         for path, node in self._tree.bodies.items():
             self._add_body(node, members[path])
         if all(body.animation is not None for body in self.world.bodies):
@@ -236,7 +231,7 @@ class _WorldReader:
                     "make it a kinematic body of its own"
                 )
         self.world.bodies_by_path[node.path] = body
-        self._add_colliders(parts, body)
+        self._add(body, parts)
 
     def _animated(self, name: str, pose: Pose, parts: list[Part]) -> RigidBody:
         start = pose.at(0.0)
@@ -249,9 +244,7 @@ class _WorldReader:
                 "and orient ops"
             )
         box = self._box(parts, start)
-        body = RigidBody(name, Inertia.of_ball(1, box.mean(0), 1), box, animation)
-        self.world.bodies.append(body)
-        return body
+        return RigidBody(name, Inertia.of_ball(1, box.mean(0), 1), box, animation)
 
     def _box(self, parts: list[Part], matrix: Floats) -> Floats:
         return union(boxes_of(parts, 0.0)) if parts else matrix[[3, 3], :3]
@@ -279,10 +272,12 @@ class _WorldReader:
             self.world.assumed.add("a start from rest", node.path)
         elif not np.allclose(axes, nearest_rotations(matrix[:3, :3])) or axes.trace() < 2.999:
             self.world.assumed.add("velocities are along the parent prim's axes", node.path)
-        self.world.bodies.append(body)
         return body
 
-    def _add_colliders(self, parts: list[Part], body: RigidBody | None) -> None:
+    def _add(self, body: RigidBody | None, parts: list[Part]) -> None:
+        """Add a body with its colliders. With no body they are fixed."""
+        if body is not None:
+            self.world.bodies.append(body)
         for part in parts:
             material = self._properties.material(part.prim)
             collider = Collider(part.name, body, self._components(part, body), material)

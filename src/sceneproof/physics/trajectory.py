@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.boxes import box_of, corners, padded
 from sceneproof.geometry.tolerances import ROUNDOFF
 from sceneproof.physics.components import MeshComponent
 from sceneproof.physics.world import DEFAULT_FRICTION, MissingEngine, PhysicsWorld
@@ -19,8 +20,6 @@ if TYPE_CHECKING:
     from sceneproof.physics.engine import Engine
 
 
-from sceneproof.geometry.boxes import box_of, corners, padded
-
 SAMPLE_INTERVAL = 0.004
 """Seconds from one sample of the motion to the next."""
 _MOST_ROUNDS = 6
@@ -28,11 +27,23 @@ _USUAL_SIZE = 0.05
 _WINDOW = 25
 _AT_REST = 4e-4
 """Settling ends once a window of samples shows far less motion than a surviving nudge would."""
+_GRID = 10
+"""Contacts within so many times the accuracy of one already tested are not tested again."""
 
 Overlaps = dict[tuple[int, int], float]
 """The penetration depth of each pair of colliders."""
-_GRID = 10
-"""Contacts within so many times the accuracy of one already tested are not tested again."""
+
+
+@dataclass(frozen=True)
+class SpuriousContact:
+    """A contact with a piece, where the mesh has nothing."""
+
+    component: MeshComponent
+    collider: int
+    other: int
+    time: float
+    near: Floats
+    """The box of the other collider, in the frame that the mesh had at the start."""
 
 
 @dataclass
@@ -112,7 +123,7 @@ def _run_once(
     steps = math.ceil(interval / step - ROUNDOFF)
     model = EngineModel(world, interval / steps, accuracy)
     engine = Engine(model)
-    data, audit = engine.data, _ContactAudit(engine, accuracy)
+    data, audit = engine.data, _ContactAudit(engine)
 
     def overlaps() -> Overlaps:
         pairs = np.sort(model.collider_of[data.contact.geom], axis=1).tolist()
@@ -167,23 +178,11 @@ def _note_materials(world: PhysicsWorld, trajectory: Trajectory) -> None:
                 world.assumed.add("CoACD's convex pieces stand for the mesh", side.name)
 
 
-@dataclass(frozen=True)
-class SpuriousContact:
-    """A contact with a piece, where the mesh has nothing."""
-
-    component: MeshComponent
-    collider: int
-    other: int
-    time: float
-    near: Floats
-    """The box of the other collider, in the frame that the mesh had at the start."""
-
-
 class _ContactAudit:
     """Tests a run's contacts with convex pieces against the meshes that they stand for."""
 
-    def __init__(self, engine: Engine, accuracy: float) -> None:
-        self._engine, self._accuracy = engine, accuracy
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._accuracy = engine, engine.model.accuracy
         self._is_approximate = np.array([x is not None for x in engine.model.approximated], bool)
         self._tested: set[tuple[int, ...]] = set()
         self.spurious: list[SpuriousContact] = []

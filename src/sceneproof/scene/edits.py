@@ -36,10 +36,15 @@ class EditLog:
         return not self.edited.isdisjoint(lineage(path))
 
     def prims(self, stage: Usd.Stage) -> Iterator[Usd.Prim]:
-        """The prims whose attributes may have new values."""
+        """The prims whose attributes may have new values. A prototype stands for its instances."""
         yield from filter(None, map(stage.GetPrimAtPath, self.moved))
-        for root in filter(None, map(stage.GetPrimAtPath, self.edited)):
-            yield from Usd.PrimRange(root, Usd.TraverseInstanceProxies(Usd.PrimIsActive))
+        roots, seen = list(filter(None, map(stage.GetPrimAtPath, self.edited))), set()
+        while roots:
+            for prim in Usd.PrimRange(roots.pop(), Usd.PrimIsActive):
+                yield prim
+                if (prototype := prim.GetPrototype()) and prototype not in seen:
+                    seen.add(prototype)
+                    roots.append(prototype)
 
     def _record(self, notice: Usd.Notice.ObjectsChanged, stage: Usd.Stage) -> None:
         resynced = notice.GetResyncedPaths()

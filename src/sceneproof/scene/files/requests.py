@@ -102,6 +102,49 @@ def template_pattern(template: str) -> re.Pattern[str]:
     return re.compile(r"-?\d+".join(re.escape(part) for part in re.split("#+", name)))
 
 
+def is_built_in(path: str) -> bool:
+    """Whether a renderer brings this module itself. `./OmniPBR.mdl` asks for a delivered copy."""
+    known = _BUILT_IN_MDL.fullmatch(path) or _BUILT_IN_MATERIALX.fullmatch(path)
+    return bool(known) and is_search_path(path)
+
+
+def mdl_textures(source: bytes) -> list[str]:
+    """The images that an MDL module names by relative paths."""
+    code = _MDL_COMMENT.sub(lambda found: found[1] or "", source.decode(errors="replace"))
+    return sorted(set(_MDL_TEXTURE.findall(code)))
+
+
+class MaterialXDocument:
+    """A .mtlx file, which usd-core cannot read. Raises `ValueError` for any other text."""
+
+    def __init__(self, source: bytes) -> None:
+        try:
+            self.root = ElementTree.fromstring(source)
+        except (ElementTree.ParseError, LookupError) as exc:
+            raise ValueError(f"its XML is broken ({exc})") from None
+        if self.root.tag != "materialx":
+            raise ValueError("it is not a MaterialX document")
+
+    @property
+    def materials(self) -> list[str]:
+        kinds = {"surfacematerial", "volumematerial", "material"}
+        return [node.get("name", "") for node in self.root if node.tag in kinds]
+
+    @property
+    def includes(self) -> list[str]:
+        return [href for node in self.root.iter(_INCLUDE) if (href := node.get("href"))]
+
+    def textures(self) -> Iterator[tuple[ElementTree.Element, str]]:
+        """Each input that names a file, and its path with the `fileprefix` in force."""
+        pending = [(self.root, "")]
+        while pending:
+            node, prefix = pending.pop()
+            prefix = node.get("fileprefix", prefix)
+            if node.get("type") == "filename" and (value := node.get("value")):
+                yield node, prefix + value
+            pending.extend((child, prefix) for child in node)
+
+
 def _prims(layer: Any) -> Iterator[Any]:
     """Every prim spec and variant that may ask for something, each after its children."""
     # Sdf.Layer.Traverse would call back for every property as well, which takes twice as long.
@@ -167,46 +210,3 @@ def _expanded(template: str, clip_set: dict[str, Any]) -> tuple[str, ...]:
             number += "." + f"{time:.{len(hashes[2])}f}".partition(".")[2]
         names.append(template[: hashes.start()] + number + template[hashes.end() :])
     return tuple(dict.fromkeys(names))
-
-
-def is_built_in(path: str) -> bool:
-    """Whether a renderer brings this module itself. `./OmniPBR.mdl` asks for a delivered copy."""
-    known = _BUILT_IN_MDL.fullmatch(path) or _BUILT_IN_MATERIALX.fullmatch(path)
-    return bool(known) and is_search_path(path)
-
-
-def mdl_textures(source: bytes) -> list[str]:
-    """The images that an MDL module names by relative paths."""
-    code = _MDL_COMMENT.sub(lambda found: found[1] or "", source.decode(errors="replace"))
-    return sorted(set(_MDL_TEXTURE.findall(code)))
-
-
-class MaterialXDocument:
-    """A .mtlx file, which usd-core cannot read. Raises `ValueError` for any other text."""
-
-    def __init__(self, source: bytes) -> None:
-        try:
-            self.root = ElementTree.fromstring(source)
-        except (ElementTree.ParseError, LookupError) as exc:
-            raise ValueError(f"its XML is broken ({exc})") from None
-        if self.root.tag != "materialx":
-            raise ValueError("it is not a MaterialX document")
-
-    @property
-    def materials(self) -> list[str]:
-        kinds = {"surfacematerial", "volumematerial", "material"}
-        return [node.get("name", "") for node in self.root if node.tag in kinds]
-
-    @property
-    def includes(self) -> list[str]:
-        return [href for node in self.root.iter(_INCLUDE) if (href := node.get("href"))]
-
-    def textures(self) -> Iterator[tuple[ElementTree.Element, str]]:
-        """Each input that names a file, and its path with the `fileprefix` in force."""
-        pending = [(self.root, "")]
-        while pending:
-            node, prefix = pending.pop()
-            prefix = node.get("fileprefix", prefix)
-            if node.get("type") == "filename" and (value := node.get("value")):
-                yield node, prefix + value
-            pending.extend((child, prefix) for child in node)

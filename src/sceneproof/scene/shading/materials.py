@@ -29,8 +29,8 @@ class Materials:
     def __init__(self, stage: Usd.Stage, time_code: float | None = None) -> None:
         self._stage = stage
         self._time = Usd.TimeCode(stage.GetStartTimeCode() if time_code is None else time_code)
-        self._finder = AssetResolver(Location.of_layer(stage.GetRootLayer()))
-        self._external = ExternalMaterials(stage, self._finder)
+        self._resolver = AssetResolver(Location.of_layer(stage.GetRootLayer()))
+        self._external = ExternalMaterials(stage, self._resolver)
         self._bound: dict[Any, Any] = {}
         self._at: dict[Any, Any] = {}
         self._colors: dict[Any, list[BaseColor]] = {}
@@ -91,7 +91,7 @@ class Materials:
         outputs = {x.GetFullName(): x for x in UsdShade.Material(material).GetSurfaceOutputs()}
         names = [name for name in _CONTEXTS if name in outputs]
         surfaces: list[ShaderNode] = [
-            UsdNode(source.GetPrim(), self._finder, self._time)
+            UsdNode(source.GetPrim(), self._resolver, self._time)
             for name in names + sorted(outputs.keys() - set(_CONTEXTS))
             for source in outputs[name].GetValueProducingAttributes(shaderOutputsOnly=True)
         ]
@@ -165,7 +165,7 @@ class Materials:
     def _external_parts(self, external: ExternalMaterial, path: Any) -> list[Any]:
         document = external.document
         named = [*document.includes, *(name for _, name in document.textures())]
-        places = [each for name in named for each in self._finder.find(name, external.place)]
+        places = [each for name in named for each in self._resolver.find(name, external.place)]
         overrides = [(each.GetName(), self._values(each)) for each in self._overrides(path)]
         return [external.name, [self._contents(x) for x in (external.place, *places)], overrides]
 
@@ -206,7 +206,7 @@ class Materials:
         if isinstance(value, Sdf.AssetPathArray):
             return [self._plain(each, attribute, time) for each in value]
         if isinstance(value, Sdf.AssetPath):
-            places = locate(value, attribute, time, self._finder) if value.path else ()
+            places = locate(value, attribute, time, self._resolver) if value.path else ()
             if len(places) == 1 and "<" not in value.path:
                 return self._contents(places[0])
             # A tile's number says where it lies, so it is part of the look.

@@ -41,7 +41,7 @@ class Connection:
 @dataclass(frozen=True, slots=True)
 class UsdNode:
     prim: Any
-    finder: AssetResolver
+    resolver: AssetResolver
     time: Any
 
     @property
@@ -66,7 +66,7 @@ class UsdNode:
                 return value
             if value.path:
                 space = source.GetColorSpace() or port.GetAttr().GetColorSpace()
-                return Files(value.path, locate(value, source, self.time, self.finder), space)
+                return Files(value.path, locate(value, source, self.time, self.resolver), space)
         return None
 
 
@@ -100,7 +100,7 @@ class XmlNode:
             return self._link(_child(scope, node_name), scope, port.get("output", "out"))
         for element, path in self.material.document.textures():
             if element is port:
-                places = tuple(self.material.finder.find(path, self.material.place))
+                places = tuple(self.material.resolver.find(path, self.material.place))
                 spaces = (each.get("colorspace") for each in (port, self.element, scope, root))
                 return Files(path, places, next(filter(None, spaces), ""))
         text = port.get("value")
@@ -117,18 +117,6 @@ class XmlNode:
 ShaderNode = UsdNode | XmlNode
 
 
-def locate(asset: Any, attribute: Any, time: Any, finder: AssetResolver) -> tuple[Location, ...]:
-    """The files that an attribute's value names, from the layer that supplies the value."""
-    for spec in attribute.GetPropertyStack(time):
-        if spec.HasDefaultValue() or spec.layer.GetNumTimeSamplesForPath(spec.path):
-            return tuple(finder.find(asset.path, Location.of_layer(spec.layer)))
-    return ()
-
-
-def _child(parent: Element, name: str) -> Element | None:
-    return next((child for child in parent if child.get("name") == name), None)
-
-
 @dataclass(frozen=True, slots=True)
 class ExternalMaterial:
     """A material that a stage takes from a .mtlx file. usd-core leaves it out of the stage."""
@@ -136,7 +124,7 @@ class ExternalMaterial:
     name: str
     place: Location
     document: MaterialXDocument
-    finder: AssetResolver
+    resolver: AssetResolver
 
     def surface(self) -> ShaderNode | None:
         root = self.document.root
@@ -148,8 +136,8 @@ class ExternalMaterial:
 class ExternalMaterials:
     """Finds the prim that USD's MaterialX plug-in would have put at a path."""
 
-    def __init__(self, stage: Any, finder: AssetResolver) -> None:
-        self._stage, self._finder = stage, finder
+    def __init__(self, stage: Any, resolver: AssetResolver) -> None:
+        self._stage, self._resolver = stage, resolver
         self._arcs: dict[Any, list[tuple[Location, Any]]] = {}
         self._document = cache(_read_document)
 
@@ -183,7 +171,7 @@ class ExternalMaterials:
             (place, source)
             for layer, path, source in arcs
             if ".mtlx" in path.lower()
-            for place in self._finder.find(path, Location.of_layer(layer))
+            for place in self._resolver.find(path, Location.of_layer(layer))
         ]
 
     def _defining(self, name: str, place: Location, seen: set[Location]) -> ExternalMaterial | None:
@@ -191,10 +179,22 @@ class ExternalMaterials:
         if document is None or place in seen:
             return None
         if name in document.materials:
-            return ExternalMaterial(name, place, document, self._finder)
+            return ExternalMaterial(name, place, document, self._resolver)
         seen.add(place)
-        included = [each for path in document.includes for each in self._finder.find(path, place)]
+        included = [each for path in document.includes for each in self._resolver.find(path, place)]
         return next(filter(None, (self._defining(name, each, seen) for each in included)), None)
+
+
+def locate(asset: Any, attribute: Any, time: Any, resolver: AssetResolver) -> tuple[Location, ...]:
+    """The files that an attribute's value names, from the layer that supplies the value."""
+    for spec in attribute.GetPropertyStack(time):
+        if spec.HasDefaultValue() or spec.layer.GetNumTimeSamplesForPath(spec.path):
+            return tuple(resolver.find(asset.path, Location.of_layer(spec.layer)))
+    return ()
+
+
+def _child(parent: Element, name: str) -> Element | None:
+    return next((child for child in parent if child.get("name") == name), None)
 
 
 def _read_document(place: Location) -> MaterialXDocument | None:
