@@ -13,7 +13,7 @@ import pytest
 from models.loopback import DROP, HANG, Raw, Says, failure, serving
 
 from sceneproof.basics.errors import InputError
-from sceneproof.models import remote
+from sceneproof.models import client
 from sceneproof.models.client import Model
 from sceneproof.models.messages import ModelError, Question, Reply
 from sceneproof.models.settings import ModelSettings
@@ -31,7 +31,7 @@ def pauses(monkeypatch):
     monkeypatch.setenv("SCENEPROOF_API_KEY", KEY)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     waited = []
-    monkeypatch.setattr(remote, "time", SimpleNamespace(sleep=waited.append))
+    monkeypatch.setattr(client, "time", SimpleNamespace(sleep=waited.append))
     return waited
 
 

@@ -17,8 +17,8 @@ from sceneproof.basics.progress import silent
 from sceneproof.checks.context import Context
 from sceneproof.cli.main import main
 from sceneproof.probe.detection import Detector
-from sceneproof.probe.faults import KINDS
-from sceneproof.probe.runner import probe, trials
+from sceneproof.probe.faults import KINDS, trials
+from sceneproof.probe.runner import probe
 from sceneproof.workflows.options import ProbeOptions
 
 BOUND = 'prepend apiSchemas = ["MaterialBindingAPI"]'

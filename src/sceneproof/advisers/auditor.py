@@ -129,9 +129,8 @@ def untouched_questions(
     if names := undeclared(uncovered.materials):
         which = wording.listing(names)
         question = f"No requirement covers every use of {which}. Who chose the look?"
-        yield _question(
-            "material", question, names, [_material_fact(name, context) for name in names]
-        )
+        facts = [_material_fact(name, context) for name in names]
+        yield _question("material", question, names, facts)
 
 
 def _material_fact(path: str, context: Context) -> str:
@@ -211,6 +210,7 @@ def further_questions(
     text = json.dumps(document, indent=1, ensure_ascii=False)
     kept, notes = [], []
     for each in model.ask_for(ProposedQuestions, Question(_ROLE, guide, text, images)).questions:
+        question = each.question
         citations = [
             Citation(source=record.source, text=cited.text)
             for cited in each.citations
@@ -218,10 +218,8 @@ def further_questions(
         ]
         if citations and len(citations) == len(each.citations):
             kept.append(
-                AuditQuestion(
-                    question=each.question, topic="other", by="model", citations=citations
-                )
+                AuditQuestion(question=question, topic="other", by="model", citations=citations)
             )
         else:
-            notes.append(f"Set aside, because its citation could not be found: {each.question}")
+            notes.append(f"Set aside, because its citation could not be found: {question}")
     return kept, notes

@@ -19,6 +19,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass
 from multiprocessing.connection import Connection, Pipe
 from typing import Any, Literal, TypeVar
 
@@ -44,24 +45,17 @@ _launcher = ThreadPoolExecutor(1)
 """On Linux a worker is killed when the thread that started it ends, so one that lasts does it."""
 
 
+@dataclass(eq=False)
 class WorkerFailure(InputError):
     """A worker's process ended, or was stopped, before it answered."""
 
-    def __init__(
-        self,
-        kind: Literal["died", "timeout"],
-        *,
-        exit_code: int = 0,
-        seconds: float = 0.0,
-        step: str | None = None,
-    ) -> None:
-        self.kind = kind
-        self.exit_code = exit_code
-        """Of a process that died. A signal is given as its negative number."""
-        self.seconds = seconds
-        """The time limit that ran out."""
-        self.step = step
-        """The step of `deadlines.in_time` that ran out, or None if the whole task did."""
+    kind: Literal["died", "timeout"]
+    exit_code: int = 0
+    """Of a process that died. A signal is given as its negative number."""
+    seconds: float = 0.0
+    """The time limit that ran out."""
+    step: str | None = None
+    """The step of `deadlines.in_time` that ran out, or None if the whole task did."""
 
     @property
     def was_killed(self) -> bool:

@@ -156,10 +156,6 @@ class BatchFolder:
         write_whole(folder / _ENTRY, entry.model_dump_json().encode())
         return entry
 
-    def write_summaries(self, overview: Overview) -> None:
-        for name, render in SUMMARIES.items():
-            write_whole(self.path / name, utf8(render(overview)))
-
 
 def _subfolder(name: str) -> str:
     """Short, legal on every system, and distinct for names that differ only in letter case."""
@@ -221,7 +217,8 @@ def run_batch(
 
     with open_folder(batch.out.resolve()) as folder, opening as pool:
         overview = _run(task, found, folder, pool, progress)
-        folder.write_summaries(overview)
+        for name, render in SUMMARIES.items():
+            write_whole(folder.path / name, utf8(render(overview)))
     return overview
 
 

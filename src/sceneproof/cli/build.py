@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.cli.console import print_aside, print_document, print_line, showing_progress
-from sceneproof.cli.flags import NO_MODEL, Flags, JsonFlag, ModelFlags
+from sceneproof.cli.flags import NO_MODEL, Flags, JsonFlag, ModelFlags, about
 from sceneproof.cli.sources import NO_SOURCES, SourceFlags
 from sceneproof.cli.world import print_places, step_line
 from sceneproof.workflows.options import MakeFlags
@@ -23,32 +23,27 @@ _UNFINISHED = 2
 
 
 def build(
-    prompt: str,
+    prompt: Annotated[str, about("What to build.")],
     /,
     *,
-    out: Path | None = None,
-    contract: Path | None = None,
-    steps: int | None = None,
-    without: tuple[str, ...] = (),
+    out: Annotated[
+        Path | None, about("The world's folder; by default one named after the prompt.")
+    ] = None,
+    contract: Annotated[
+        Path | None, about("Requirements that the scene must meet before it can be finished.")
+    ] = None,
+    steps: Annotated[
+        int | None, about("The batches that the model may send; by default 20.")
+    ] = None,
+    without: Annotated[
+        tuple[str, ...], about("A gate or an aid to switch off. It may be repeated.")
+    ] = (),
     models: ModelFlags = NO_MODEL,
     sources: SourceFlags = NO_SOURCES,
 ) -> int:
     """Have a vision model build a scene. The same command resumes a run that was cut short.
 
     Exits 0 when the scene is finished, 2 when the steps ran out, and 4 on an error.
-
-    Parameters
-    ----------
-    prompt
-        What to build.
-    out
-        The world's folder; by default one named after the prompt.
-    contract
-        Requirements that the scene must meet before it can be finished.
-    steps
-        The batches that the model may send; by default 20.
-    without
-        A gate or an aid to switch off. It may be repeated.
     """
     settings = models.settings()
 
@@ -88,18 +83,13 @@ def build(
 def make(
     *,
     flags: Flags[MakeFlags],
-    as_json: JsonFlag = False,
+    as_json: Annotated[JsonFlag, about("Print make.json in place of the summary.")] = False,
     models: ModelFlags = NO_MODEL,
     sources: SourceFlags = NO_SOURCES,
 ) -> int:
     """Have a scene made, check it, and hand back what needs repair, until it is accepted.
 
     The same command resumes. Exits 0 for ACCEPT, 2 for REJECT, 3 for NEEDS_REVIEW and 4 for ERROR.
-
-    Parameters
-    ----------
-    as_json
-        Print make.json in place of the summary.
     """
     from sceneproof.make import loop
     from sceneproof.make.job import MakeOptions
@@ -154,27 +144,19 @@ def _summary(journal: "Journal", out: Path) -> list[str]:
 
 
 def mcp(
-    root: Path,
+    root: Annotated[Path, about("The only folder that the tools may read and write.")],
     /,
     *,
-    contract: Path | None = None,
-    steps: int = 20,
-    without: tuple[str, ...] = (),
+    contract: Annotated[
+        Path | None, about("Requirements that every new world must meet before it can be finished.")
+    ] = None,
+    steps: Annotated[int, about("The batches that each world allows; by default 20.")] = 20,
+    without: Annotated[
+        tuple[str, ...], about("A gate or an aid to switch off in every world. It may be repeated.")
+    ] = (),
     sources: SourceFlags = NO_SOURCES,
 ) -> None:
-    """Offer building, checking, inspecting and rendering to an assistant, over stdio.
-
-    Parameters
-    ----------
-    root
-        The only folder that the tools may read and write.
-    contract
-        Requirements that every new world must meet before it can be finished.
-    steps
-        The batches that each world allows; by default 20.
-    without
-        A gate or an aid to switch off in every world. It may be repeated.
-    """
+    """Offer building, checking, inspecting and rendering to an assistant, over stdio."""
     from importlib.util import find_spec
 
     if find_spec("mcp") is None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from sceneproof.basics import limits, wording
 from sceneproof.basics.system import collecting_seldom
@@ -25,6 +25,7 @@ from sceneproof.cli.flags import (
     JsonFlag,
     ModelFlags,
     SceneFile,
+    about,
 )
 from sceneproof.workflows.options import BatchOptions, CheckFlags
 
@@ -41,34 +42,32 @@ def check(
     scene: SceneFile,
     /,
     *,
-    contract: Path | None = None,
-    baseline: Path | None = None,
+    contract: Annotated[
+        Path | None,
+        about("The requirements, as YAML or JSON. Without it only the delivery rules run."),
+    ] = None,
+    baseline: Annotated[
+        Path | None, about("The scene before it was edited, for same_shape and unchanged.")
+    ] = None,
     flags: Flags[CheckFlags] = _NO_FLAGS,
-    junit: Path | None = None,
-    sarif: Path | None = None,
-    markdown: Path | None = None,
-    as_json: JsonFlag = False,
+    junit: Annotated[
+        Path | None, about("Write JUnit XML to this file, whatever the verdict.")
+    ] = None,
+    sarif: Annotated[
+        Path | None, about("Write SARIF 2.1.0 to this file, for code scanning.")
+    ] = None,
+    markdown: Annotated[
+        Path | None, about("Write a summary for a pull request to this file.")
+    ] = None,
+    as_json: Annotated[
+        JsonFlag, about("Print the result document in place of the summary.")
+    ] = False,
     bounds: BoundFlags = USUAL_BOUNDS,
     models: ModelFlags = NO_MODEL,
 ) -> int:
     """Give a scene a verdict, and say whose move each open point is.
 
     Exits 0 for ACCEPT or UNSCOPED, 2 for REJECT, 3 for NEEDS_REVIEW and 4 for ERROR.
-
-    Parameters
-    ----------
-    contract
-        The requirements, as YAML or JSON. Without it only the delivery rules run.
-    baseline
-        The scene before it was edited, for same_shape and unchanged.
-    junit
-        Write JUnit XML to this file, whatever the verdict.
-    sarif
-        Write SARIF 2.1.0 to this file, for code scanning.
-    markdown
-        Write a summary for a pull request to this file.
-    as_json
-        Print the result document in place of the summary.
     """
     options = {"scene": scene, "contract": contract, "baseline": baseline, **vars(flags)}
     run = partial(_check_and_report, options, bounds, models, as_json, (junit, sarif, markdown))
@@ -81,28 +80,19 @@ def check(
 
 def check_candidate(
     *,
-    bundle_root: Path,
-    contract: Path,
-    candidate: Path,
-    baseline: Path | None = None,
-    out: Path,
+    bundle_root: Annotated[
+        Path, about("The folder that holds the delivery. Relative paths start here, but for --out.")
+    ],
+    contract: Annotated[Path, about("The requirements, as YAML or JSON.")],
+    candidate: Annotated[Path, about("The scene to check.")],
+    baseline: Annotated[Path | None, about("The scene before it was edited.")] = None,
+    out: Annotated[
+        Path,
+        about("A new or empty folder, outside the bundle root, for result.json and report.html."),
+    ],
     bounds: BoundFlags = USUAL_BOUNDS,
 ) -> int:
-    """Check a candidate scene against a contract: `sceneproof check` with every path named.
-
-    Parameters
-    ----------
-    bundle_root
-        The folder that holds the delivery. Relative paths start here, but for --out.
-    contract
-        The requirements, as YAML or JSON.
-    candidate
-        The scene to check.
-    baseline
-        The scene before it was edited.
-    out
-        A new or empty folder, outside the bundle root, for result.json and report.html.
-    """
+    """Check a candidate scene against a contract: `sceneproof check` with every path named."""
     flags = CheckFlags(bundle_root=bundle_root, out=out)
     return check(candidate, contract=contract, baseline=baseline, flags=flags, bounds=bounds)
 
@@ -176,20 +166,14 @@ def _print(result: "Result", out: Path | None, as_json: bool) -> None:
 
 
 def batch(
-    *sources: Path,
+    *sources: Annotated[
+        Path, about("Folders to search, scenes, or manifests (.csv, .xlsx, .yaml, .json or .txt).")
+    ],
     options: Flags[BatchOptions],
-    as_json: JsonFlag = False,
+    as_json: Annotated[JsonFlag, about("Print batch.json in place of the summary.")] = False,
     bounds: BoundFlags = USUAL_BOUNDS,
 ) -> int:
-    """Check many scenes, and exit with the worst verdict. Run it again to resume.
-
-    Parameters
-    ----------
-    sources
-        Folders to search, scenes, or manifests (.csv, .xlsx, .yaml, .json or .txt).
-    as_json
-        Print batch.json in place of the summary.
-    """
+    """Check many scenes, and exit with the worst verdict. Run it again to resume."""
     from sceneproof.batch.runner import run_batch
 
     with limits.applying(bounds.limits()), showing_progress() as progress:

@@ -19,8 +19,8 @@ _PATIENCE = 5.0
 _CONTROLS = re.compile("[\\x7f-\\x9f\\u061c\\u200e\\u200f\\u2028-\\u202e\\u2066-\\u2069]")
 """Control and direction characters, which JSON leaves unescaped and a terminal acts on."""
 _COMPILING = "compiling its code, which happens only on first use"
-is_program = False
-"""Whether this process is the program. A caller of `main` keeps its own streams and signals."""
+isolating = False
+"""Set in the program itself. A caller of `main` keeps its own streams and signals."""
 
 
 def printable(text: str) -> str:
@@ -107,7 +107,7 @@ def run_isolated(command: Callable[[], int | None], repeatable: bool = False) ->
 
     It should do its heavy imports itself, so that it can be forked.
     """
-    if not is_program:
+    if not isolating:
         return command() or 0
     with Worker(foreground=True) as worker:
         earlier = signal.signal(signal.SIGTERM, lambda number, _: worker.send_signal(number))

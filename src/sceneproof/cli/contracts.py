@@ -6,7 +6,7 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 from sceneproof.basics import limits, wording
 from sceneproof.basics.errors import InputError
@@ -26,6 +26,7 @@ from sceneproof.cli.flags import (
     JsonDocumentFlag,
     ModelFlags,
     SceneFile,
+    about,
 )
 from sceneproof.workflows.options import AuditOptions, DraftOptions, PrepareOptions, ProbeOptions
 
@@ -41,20 +42,19 @@ _UNCAUGHT_TITLES = {
 
 
 def prepare(
-    brief: list[Path],
+    brief: Annotated[
+        list[Path],
+        about(
+            "Authoritative sources (Markdown, text, PDF, images, CSV, xlsx), or a YAML manifest."
+        ),
+    ],
     /,
     *,
     options: Flags[PrepareOptions],
     models: ModelFlags = NO_MODEL,
     bounds: BoundFlags = USUAL_BOUNDS,
 ) -> None:
-    """Have a model propose a contract from a brief. Code verifies its quotes and numbers.
-
-    Parameters
-    ----------
-    brief
-        Authoritative sources (Markdown, text, PDF, images, CSV, xlsx), or a YAML manifest.
-    """
+    """Have a model propose a contract from a brief. Code verifies its quotes and numbers."""
     from sceneproof.workflows import advising
 
     if models.model is None:
@@ -147,20 +147,14 @@ def audit(
 
 
 def probe(
-    scene: Path,
+    scene: Annotated[Path, about("A scene that meets the contract, or nearly.")],
     /,
     *,
     options: Flags[ProbeOptions],
     as_json: JsonDocumentFlag = False,
     bounds: BoundFlags = USUAL_BOUNDS,
 ) -> None:
-    """Plant faults in a good scene, and see how many its contract notices. No file is written.
-
-    Parameters
-    ----------
-    scene
-        A scene that meets the contract, or nearly.
-    """
+    """Plant faults in a good scene, and see how many its contract notices. No file is written."""
     from sceneproof.probe import runner
 
     with limits.applying(bounds.limits()), showing_progress() as progress:

@@ -10,13 +10,19 @@ from sceneproof.basics import limits
 from sceneproof.basics.errors import InputError
 from sceneproof.models.settings import ModelSettings, OutputMode
 
+
+def about(text: str) -> Parameter:
+    """A parameter's line in --help."""
+    return Parameter(help=text)
+
+
 _Options = TypeVar("_Options")
 Flags = Annotated[_Options, Parameter(name="*")]
 """A record of `workflows.options`, with a flag for each field."""
-SceneFile = Annotated[Path, Parameter(help="A USD file, or a glTF, OBJ or STL one.")]
-WorldFolder = Annotated[Path, Parameter(help="The world.")]
+SceneFile = Annotated[Path, about("A USD file, or a glTF, OBJ or STL one.")]
+WorldFolder = Annotated[Path, about("The world.")]
 JsonFlag = Annotated[bool, Parameter(name="--json")]
-JsonDocumentFlag = Annotated[JsonFlag, Parameter(help="Print a JSON document.")]
+JsonDocumentFlag = Annotated[JsonFlag, about("Print a JSON document.")]
 
 
 @Parameter(name="*", group="Limits")

@@ -80,7 +80,7 @@ def _dispatch(program: App, arguments: Sequence[str] | None) -> int:
     """Run a command, and turn every error into one line and an exit code."""
     tokens = list(sys.argv[1:] if arguments is None else arguments)
     if arguments is None:
-        console.is_program = True
+        console.isolating = os.name == "posix"  # A worker needs its signals and descriptors.
         atexit.register(gc.freeze)  # Or Python spends a third of a second on what is about to go.
     try:
         # With no arguments the help is shown, but a script must not take that for an ACCEPT.

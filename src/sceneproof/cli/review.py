@@ -16,14 +16,12 @@ from sceneproof.cli.console import (
     printable,
     showing_progress,
 )
-from sceneproof.cli.flags import NO_MODEL, USUAL_BOUNDS, BoundFlags, ModelFlags
+from sceneproof.cli.flags import NO_MODEL, USUAL_BOUNDS, BoundFlags, ModelFlags, about
 
 if TYPE_CHECKING:
     from sceneproof.review.decisions import Decided
 
-_CheckedWith = Annotated[
-    Path, Parameter(help="The review folder that `sceneproof check` was given.")
-]
+_CheckedWith = Annotated[Path, about("The review folder that `sceneproof check` was given.")]
 _CHOICES: Final = ("accept", "reject", "more", "skip", "quit")
 
 
@@ -122,27 +120,24 @@ def submit(
 
 
 def import_results(
-    file: Path,
+    file: Annotated[
+        Path, about("The results, as YAML, JSON or JUnit XML. It must lie outside the delivery.")
+    ],
     /,
     *,
     review: _CheckedWith,
-    engine: str | None = None,
-    revision: str | None = None,
-    row: Annotated[str | None, Parameter(name="--for")] = None,
+    engine: Annotated[str | None, about("What ran, if the file does not say.")] = None,
+    revision: Annotated[
+        str | None,
+        about("The revision that it ran on, from result.json, if the file does not say."),
+    ] = None,
+    row: Annotated[
+        str | None,
+        Parameter(name="--for"),
+        about("The evidence requirement that all the tests of a JUnit file are about."),
+    ] = None,
 ) -> None:
-    """Import an outside engine's results as evidence for the revision last checked.
-
-    Parameters
-    ----------
-    file
-        The results, as YAML, JSON or JUnit XML. It must lie outside the delivery.
-    engine
-        What ran, if the file does not say.
-    revision
-        The revision that it ran on, from result.json, if the file does not say.
-    row
-        The evidence requirement that all the tests of a JUnit file are about.
-    """
+    """Import an outside engine's results as evidence for the revision last checked."""
     from sceneproof.review import imports
 
     kept, notes = imports.import_results(file, review, engine, revision, row)
@@ -182,30 +177,24 @@ def triage(
 
 
 def decide(
-    row: Annotated[str | None, Parameter(name="id")] = None,
-    answer: Literal["accept", "reject", "more"] | None = None,
+    row: Annotated[str | None, Parameter(name="id"), about("The row's id.")] = None,
+    answer: Annotated[
+        Literal["accept", "reject", "more"] | None,
+        about("accept makes it PASS, reject makes it FAIL, and more asks for other evidence."),
+    ] = None,
     /,
     *,
     review: _CheckedWith,
-    by: str,
-    note: str | None = None,
+    by: Annotated[str, about("The name of the person who decides.")],
+    note: Annotated[
+        str | None, about("Why, or what is still wanted. The producer sees it.")
+    ] = None,
 ) -> None:
     """Record a person's answer to an ask, an evidence requirement or a declared item.
 
     It applies to the revision last checked with the review folder, and lapses when the scene, the
     contract's scope or the evidence changes. With no answer it asks for one, and with no id it goes
     through all that are open.
-
-    Parameters
-    ----------
-    row
-        The row's id.
-    answer
-        accept makes it PASS, reject makes it FAIL, and more asks for other evidence.
-    by
-        The name of the person who decides.
-    note
-        Why, or what is still wanted. The producer sees it.
     """
     from sceneproof.report.printer import Printer
     from sceneproof.review import decisions, terminal

@@ -1,13 +1,13 @@
 """`sceneproof shots`: the director's commands. No batch and no MCP tool gives an order."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from cyclopts import App
 
 from sceneproof.basics import wording
 from sceneproof.cli.console import print_line
-from sceneproof.cli.flags import WorldFolder
+from sceneproof.cli.flags import WorldFolder, about
 
 app = App(name="shots", help="Direct a storyboard over a world.")
 
@@ -27,30 +27,23 @@ def next_shot(folder: WorldFolder, direction: str, /, *, steps: int | None = Non
 
 
 @app.command
-def redraw(folder: WorldFolder, shot: str, direction: str, /, *, steps: int | None = None) -> None:
-    """Open a turn to draw a shot again, from its own staging. Later panels stay as they are.
-
-    Parameters
-    ----------
-    shot
-        Its name.
-    direction
-        What is to be different.
-    steps
-        The batches that the assistant has for it; by default 8.
-    """
+def redraw(
+    folder: WorldFolder,
+    shot: Annotated[str, about("Its name.")],
+    direction: Annotated[str, about("What is to be different.")],
+    /,
+    *,
+    steps: Annotated[
+        int | None, about("The batches that the assistant has for it; by default 8.")
+    ] = None,
+) -> None:
+    """Open a turn to draw a shot again, from its own staging. Later panels stay as they are."""
     _order(folder, what="redraw", shot=shot, direction=direction, steps=steps)
 
 
 @app.command
-def batch(folder: WorldFolder, shots: int, /) -> None:
-    """Read what several shots in one turn cost in quality. It allows nothing yet.
-
-    Parameters
-    ----------
-    shots
-        How many.
-    """
+def batch(folder: WorldFolder, shots: Annotated[int, about("How many.")], /) -> None:
+    """Read what several shots in one turn cost in quality. It allows nothing yet."""
     from sceneproof.storyboard.board import batch_warning
     from sceneproof.workflows.worlds import storyboard
 
@@ -61,19 +54,16 @@ def batch(folder: WorldFolder, shots: int, /) -> None:
 
 @app.command
 def consent(
-    folder: WorldFolder, shots: int, direction: str, /, *, steps: int | None = None
+    folder: WorldFolder,
+    shots: Annotated[int, about("How many: no more than the warning was for.")],
+    direction: Annotated[str, about("What they are to show.")],
+    /,
+    *,
+    steps: Annotated[
+        int | None, about("The batches that the assistant has for them; by default 8 a shot.")
+    ] = None,
 ) -> None:
-    """After the warning of `shots batch`, open one turn for several shots.
-
-    Parameters
-    ----------
-    shots
-        How many: no more than the warning was for.
-    direction
-        What they are to show.
-    steps
-        The batches that the assistant has for them; by default 8 a shot.
-    """
+    """After the warning of `shots batch`, open one turn for several shots."""
     _order(folder, what="consent", shots=shots, direction=direction, steps=steps)
 
 
@@ -87,14 +77,10 @@ def list_shots(folder: WorldFolder, /) -> None:
 
 
 @app.command
-def sheet(folder: WorldFolder, out: Path, /) -> None:
-    """Write the contact sheet.
-
-    Parameters
-    ----------
-    out
-        A .png, .pdf or .html file.
-    """
+def sheet(
+    folder: WorldFolder, out: Annotated[Path, about("A .png, .pdf or .html file.")], /
+) -> None:
+    """Write the contact sheet."""
     from sceneproof.workflows.worlds import storyboard, world
 
     storyboard.export_sheet(world.open_world(folder), out)

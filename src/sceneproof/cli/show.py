@@ -1,7 +1,7 @@
 """`sceneproof inspect`, `render`, `checks` and `schema`, which give no verdict."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from sceneproof.basics import limits
 from sceneproof.cli.console import (
@@ -19,6 +19,7 @@ from sceneproof.cli.flags import (
     Flags,
     JsonDocumentFlag,
     SceneFile,
+    about,
 )
 from sceneproof.workflows.options import RenderOptions
 
@@ -27,20 +28,16 @@ def inspect(
     scene: SceneFile,
     /,
     *,
-    bundle_root: Path | None = None,
-    select: str | None = None,
+    bundle_root: Annotated[
+        Path | None, about("The folder that holds every file of the scene; by default the scene's.")
+    ] = None,
+    select: Annotated[
+        str | None, about("A USD path expression, as a contract would give it.")
+    ] = None,
     as_json: JsonDocumentFlag = False,
     bounds: BoundFlags = USUAL_BOUNDS,
 ) -> None:
-    """Show a scene's paths, sizes, materials and motion, or try a selection on it.
-
-    Parameters
-    ----------
-    bundle_root
-        The folder that holds every file of the scene; by default the scene's.
-    select
-        A USD path expression, as a contract would give it.
-    """
+    """Show a scene's paths, sizes, materials and motion, or try a selection on it."""
     from rich.console import Console
 
     from sceneproof.inspection.inspect import inspect_scene
@@ -68,16 +65,13 @@ def render(
     print_line(f"Wrote {options.out} ({rendered.size[0]}x{rendered.size[1]}{frames})")
 
 
-def checks(*names: str, markdown: bool = False) -> None:
-    """List the checks that are built in or that packs add, with an example of each.
-
-    Parameters
-    ----------
-    names
-        Checks to describe in full, with their parameters.
-    markdown
-        Print the full reference as Markdown, for a pack's own docs.
-    """
+def checks(
+    *names: Annotated[str, about("Checks to describe in full, with their parameters.")],
+    markdown: Annotated[
+        bool, about("Print the full reference as Markdown, for a pack's own docs.")
+    ] = False,
+) -> None:
+    """List the checks that are built in or that packs add, with an example of each."""
     from rich.console import Console
     from rich.markdown import Markdown
     from rich.text import Text
@@ -102,15 +96,13 @@ def checks(*names: str, markdown: bool = False) -> None:
 
 
 def schema(
-    document: Literal["contract", "declared", "engine-results", "result"] = "contract", /
+    document: Annotated[
+        Literal["contract", "declared", "engine-results", "result"],
+        about("Which one; by default the contract's."),
+    ] = "contract",
+    /,
 ) -> None:
-    """Print a JSON Schema, for an editor. The contract's has the checks of installed packs too.
-
-    Parameters
-    ----------
-    document
-        Which one; by default the contract's.
-    """
+    """Print a JSON Schema, for an editor. The contract's has the checks of installed packs too."""
     from sceneproof.checks.packs import installed
     from sceneproof.workflows.schemas import schema_text
 

@@ -10,7 +10,7 @@ from cyclopts import App, Parameter
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Verdict
 from sceneproof.cli.console import print_aside, print_document, print_line
-from sceneproof.cli.flags import WorldFolder
+from sceneproof.cli.flags import WorldFolder, about
 from sceneproof.cli.sources import NO_SOURCES, SourceFlags
 
 if TYPE_CHECKING:
@@ -75,15 +75,13 @@ def new(
 
 @app.command
 def act(
-    folder: WorldFolder, batch: Annotated[Path, Parameter(allow_leading_hyphen=True)], /
+    folder: WorldFolder,
+    batch: Annotated[
+        Path, Parameter(allow_leading_hyphen=True), about("A JSON file, or - for standard input.")
+    ],
+    /,
 ) -> int:
-    """Send one batch of actions, and print what is then seen. Exits 2 if it was refused.
-
-    Parameters
-    ----------
-    batch
-        A JSON file, or - for standard input.
-    """
+    """Send one batch of actions, and print what is then seen. Exits 2 if it was refused."""
     from sceneproof.basics.files import decoded, read_text
 
     world = _open_world(folder)
@@ -100,43 +98,34 @@ def show(folder: WorldFolder, /) -> None:
 
 
 @app.command
-def guide(folder: Path | None = None, /) -> None:
-    """Print all that an agent needs to know.
-
-    Parameters
-    ----------
-    folder
-        A world, to leave out the gates and aids that it does without.
-    """
+def guide(
+    folder: Annotated[
+        Path | None, about("A world, to leave out the gates and aids that it does without.")
+    ] = None,
+    /,
+) -> None:
+    """Print all that an agent needs to know."""
     from sceneproof.builder.session.guide import guide
 
     print_document(guide() if folder is None else _open_world(folder).guide())
 
 
 @app.command
-def tell(folder: WorldFolder, instruction: str, /, *, steps: int = 0) -> None:
-    """For the owner: give the agent an instruction. It reopens a finished world.
-
-    Parameters
-    ----------
-    instruction
-        It appears in every later observation.
-    steps
-        How many more batches to allow.
-    """
+def tell(
+    folder: WorldFolder,
+    instruction: Annotated[str, about("It appears in every later observation.")],
+    /,
+    *,
+    steps: Annotated[int, about("How many more batches to allow.")] = 0,
+) -> None:
+    """For the owner: give the agent an instruction. It reopens a finished world."""
     world = _open_world(folder)
     _report(world, world.tell(instruction, steps))
 
 
 @app.command
-def rewind(folder: WorldFolder, step: int, /) -> None:
-    """For the owner: go on from an earlier step. The later ones are kept in dropped/.
-
-    Parameters
-    ----------
-    step
-        The last step to keep.
-    """
+def rewind(folder: WorldFolder, step: Annotated[int, about("The last step to keep.")], /) -> None:
+    """For the owner: go on from an earlier step. The later ones are kept in dropped/."""
     world = _open_world(folder)
     _report(world, world.rewind(step))
 
@@ -167,30 +156,25 @@ def allowance(folder: WorldFolder, /, *, calls: int | None = None) -> None:
 
 
 @app.command
-def grant(folder: WorldFolder, proposal: int, /) -> None:
-    """For the owner: pay for a proposal. The grant buys that request and no other.
-
-    Parameters
-    ----------
-    proposal
-        Its number, as `world allowance` lists it.
-    """
+def grant(
+    folder: WorldFolder,
+    proposal: Annotated[int, about("Its number, as `world allowance` lists it.")],
+    /,
+) -> None:
+    """For the owner: pay for a proposal. The grant buys that request and no other."""
     _open_world(folder).ledger.grant(proposal)
     allowance(folder)
 
 
 @app.command
-def replay(run: Path, folder: Path, /) -> int:
+def replay(
+    run: Annotated[Path, about("A world's folder, or a run file that export wrote.")],
+    folder: Annotated[Path, about("A new or empty folder for the new world.")],
+    /,
+) -> int:
     """Build a recorded run again, with no model.
 
     Exits 0 when it comes out as it was recorded, and 2 when it does not.
-
-    Parameters
-    ----------
-    run
-        A world's folder, or a run file that export wrote.
-    folder
-        A new or empty folder for the new world.
     """
     from sceneproof.workflows.worlds import world
 

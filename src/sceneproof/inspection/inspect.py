@@ -235,11 +235,8 @@ class _Tree:
             alike.setdefault(self._folding_key(self._layout.nodes[path]), []).append(path)
         groups: list[_Siblings] = []
         for members in alike.values():
-            groups += (
-                [_Siblings(members)]
-                if len(members) > _MAX_UNFOLDED
-                else [_Siblings([path]) for path in members]
-            )
+            batches = [members] if len(members) > _MAX_UNFOLDED else [[path] for path in members]
+            groups += map(_Siblings, batches)
         return groups[:_MOST_CHILDREN]
 
     def _folding_key(self, node: Node) -> tuple[str, ...]:

@@ -63,16 +63,13 @@ class Describer:
 
     def material_uses(self, parts: Sequence[Part]) -> tuple[list[MaterialUse], int]:
         """The materials on the parts, most used first, and how many parts lack one."""
-        counts: dict[Any, int] = {}
-        for materials in self._materials_of(parts):
-            for material in materials:
-                counts[material] = counts.get(material, 0) + 1
+        counts = Counter(material for each in self._materials_of(parts) for material in each)
         bare = counts.pop(None, 0)
         uses = [
             MaterialUse(path=each.GetPath().pathString, look=self._look(each), gprims=count)
-            for each, count in counts.items()
+            for each, count in counts.most_common()
         ]
-        return sorted(uses, key=lambda use: -use.gprims), bare
+        return uses, bare
 
     def value(self, attribute: Usd.Attribute) -> str:
         value = attribute.Get(self._time)

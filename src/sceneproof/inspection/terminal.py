@@ -43,13 +43,10 @@ def _print_stage(inspection: Inspection, out: Printer) -> None:
     def fallback(key: str) -> str:
         return " (unauthored)" if key in inspection.unauthored else ""
 
-    counts = (
-        f"{wording.counted(inspection.files, 'file')}, {wording.counted(inspection.prims, 'prim')}"
-    )
-    out.line(
-        (inspection.scene, "bold"),
-        (f"  {counts}, revision {wording.short_hash(inspection.revision)}", "dim"),
-    )
+    files = wording.counted(inspection.files, "file")
+    prims = wording.counted(inspection.prims, "prim")
+    revision = wording.short_hash(inspection.revision)
+    out.line((inspection.scene, "bold"), (f"  {files}, {prims}, revision {revision}", "dim"))
     start, end = (wording.number(code, 8) for code in inspection.time_codes)
     clock = (
         f"{wording.seconds(inspection.duration)}: "
@@ -57,15 +54,14 @@ def _print_stage(inspection: Inspection, out: Printer) -> None:
         f"{wording.number(inspection.rate, 6)} a second{fallback('timeCodesPerSecond')}"
     )
     unit = wording.length(inspection.meters_per_unit)
+    gprims = wording.counted(inspection.gprims, "gprim")
     facts = {
         "Units": f"1 unit is {unit}{fallback('metersPerUnit')}, "
         f"{inspection.up_axis} is up{fallback('upAxis')}",
         "Clock": clock if inspection.duration else "still",
         "Default prim": inspection.default_prim or "none",
         "Cameras": wording.listing(inspection.cameras, 6) or "none",
-        "Selected" if inspection.selection else "Visible": wording.counted(
-            inspection.gprims, "gprim"
-        ),
+        "Selected" if inspection.selection else "Visible": gprims,
     }
     if inspection.conversion:
         facts["Conversion"] = text.conversion(inspection.conversion)
@@ -198,11 +194,8 @@ def _materials(inspection: Inspection) -> list[str]:
     copies: dict[tuple[str, str], list[MaterialUse]] = {}
     for use in inspection.materials:
         copies.setdefault((use.path.rpartition("/")[2], use.look), []).append(use)
-    lines = (
-        [f"none on {wording.counted(inspection.bare_gprims, 'gprim')}"]
-        if inspection.bare_gprims
-        else []
-    )
+    bare = inspection.bare_gprims
+    lines = [f"none on {wording.counted(bare, 'gprim')}"] if bare else []
     for first, *rest in copies.values():
         gprims = wording.counted(sum(use.gprims for use in (first, *rest)), "gprim")
         more = f" and {len(rest):,} of that name" if rest else ""

@@ -149,9 +149,7 @@ def stop_for(result: Result, options: MakeOptions) -> Halt:
     steps = (step for step in next_steps(result) if step.action is action and not step.advisory)
     lines = [_HEADLINES[action], *(listed or [result.reason])]
     if result.approval != "recorded":
-        lines += [
-            *result.approval_notes,
-            f"The owner approves it with: {approval_command(options)}",
-        ]
+        lines += result.approval_notes
+        lines.append(f"The owner approves it with: {approval_command(options)}")
     lines += [line for step in steps for line in step.commands if "sceneproof approve" not in line]
     return Halt(cast("Cause", action.value), "\n".join(lines))

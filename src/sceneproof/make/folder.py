@@ -100,11 +100,7 @@ def publish(journal: Journal, paths: JobPaths, scope: str) -> None:
     journal.best = -min(ranked)[-1] if ranked else None
     save_journal(journal, paths)
     _set_best(paths, journal.best)
-    pictures = (paths.round(each.number) / _PICTURE for each, _ in checked)
-    views = [
-        RoundView(each, result, picture.read_bytes() if picture.is_file() else None)
-        for (each, result), picture in zip(checked, pictures, strict=True)
-    ]
+    views = [RoundView(each, result, paths.round(each.number)) for each, result in checked]
     write_whole(paths.page, utf8(_render_page(journal, views)))
 
 
@@ -150,25 +146,12 @@ class RoundView:
 
     round: Round
     result: Result
-    picture: bytes | None
-    """A JPEG file."""
+    folder: Path
 
     @property
-    def fixed(self) -> list[RoundLine]:
-        return self._gone("fixed")
-
-    @property
-    def unassessed(self) -> list[RoundLine]:
-        """Findings that are gone, but were not shown to be fixed."""
-        return self._gone("changed", "unassessed")
-
-    @property
-    def new(self) -> list[RoundLine]:
-        return self._open(None, "new")
-
-    @property
-    def persisting(self) -> list[RoundLine]:
-        return self._open("persisting")
+    def picture(self) -> bytes | None:
+        file = self.folder / _PICTURE
+        return file.read_bytes() if file.is_file() else None
 
     @property
     def declared(self) -> list[RoundLine]:
@@ -182,7 +165,8 @@ class RoundView:
         rows = (row for row in self.result.requirements if row.kind != "declared")
         return sorted(rows, key=lambda row: row.severity is not Severity.REQUIRED)
 
-    def _open(self, *since: str | None) -> list[RoundLine]:
+    def open(self, *since: str | None) -> list[RoundLine]:
+        """The findings with one of those values of `since`, which is None in a first round."""
         return [
             RoundLine(row.id, f"{each.subject} {each.message}", _tag(row, each.next_action))
             for row in self._rows()
@@ -190,7 +174,7 @@ class RoundView:
             if each.since in since
         ]
 
-    def _gone(self, *fates: str) -> list[RoundLine]:
+    def gone(self, *fates: str) -> list[RoundLine]:
         return [
             RoundLine(row.id, f"was: {each.subject} {each.message}", _tag(row))
             for row in self._rows()

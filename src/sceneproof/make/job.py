@@ -133,12 +133,12 @@ class JobPaths:
         return self.rounds / str(number)
 
 
+@dataclass(eq=False)
 class Halt(Exception):
     """Ends the loop. A later run may resume the job."""
 
-    def __init__(self, cause: Cause, says: str) -> None:
-        super().__init__(says)
-        self.cause, self.says = cause, says
+    cause: Cause
+    says: str
 
 
 @dataclass(frozen=True)

@@ -179,9 +179,8 @@ class CommandProducer:
         if brief is None:
             write_whole(paths.prompt, f"{self._options.prompt}\n".encode(errors="replace"))
         given = (paths.work, brief.absolute() if brief else paths.prompt, paths.findings)
-        self._run(
-            dict(zip(_PLACEHOLDERS, map(str, (*given, task.number)), strict=True)), task.seconds
-        )
+        values = dict(zip(_PLACEHOLDERS, map(str, (*given, task.number)), strict=True))
+        self._run(values, task.seconds)
         declared = paths.work / DECLARED
         return ProducerOutput(paths.work, self._scene(), declared if declared.is_file() else None)
 
@@ -262,9 +261,8 @@ def _words(command: str) -> list[str]:
             "Put the commands in a script, and name that."
         )
     for name in _PLACEHOLDER.findall(command):
-        if name not in _PLACEHOLDERS and (
-            near := wording.closest(name, _PLACEHOLDERS, cutoff=0.75)
-        ):
+        near = wording.closest(name, _PLACEHOLDERS, cutoff=0.75)
+        if near and name not in _PLACEHOLDERS:
             raise InputError(f"--producer has no placeholder {{{name}}}. Use {{{near[0]}}}.")
     if shutil.which(words[0]) is None:
         raise InputError(

@@ -1,6 +1,7 @@
 """What goes to a model and what comes back, whoever serves it."""
 
 import json
+import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -67,9 +68,8 @@ class StrictReply(BaseModel):
 def estimate_tokens(text: str, images: int = 0, schema: Mapping[str, Any] | None = None) -> int:
     """On the high side for English and JSON. Only a provider knows the true count."""
     written = text + (json.dumps(schema) if schema else "")
-    return (
-        -(-len(written.encode(errors="replace")) // _BYTES_PER_TOKEN) + images * _TOKENS_PER_IMAGE
-    )
+    size = len(written.encode(errors="replace"))
+    return math.ceil(size / _BYTES_PER_TOKEN) + images * _TOKENS_PER_IMAGE
 
 
 Shape = TypeVar("Shape", bound=BaseModel)

@@ -43,12 +43,10 @@ class ModelSettings:
             raise InputError(f"--timeout must be above 0 seconds, not {self.timeout:g}.")
         if not 0 <= self.retries <= _MOST_RETRIES:
             raise InputError(f"--retries must be from 0 to {_MOST_RETRIES}, not {self.retries}.")
-        for flag, tokens in (
-            ("reply-tokens", self.reply_tokens),
-            ("token-budget", self.token_budget),
-        ):
+        amounts = {"--reply-tokens": self.reply_tokens, "--token-budget": self.token_budget}
+        for flag, tokens in amounts.items():
             if tokens < 1:
-                raise InputError(f"--{flag} must be 1 or more, not {tokens}.")
+                raise InputError(f"{flag} must be 1 or more, not {tokens}.")
         if self.base_url is not None:
             require_plain(self.base_url, "--base-url", OWN_SERVER_KEY)
         if not self.route[1].strip():

@@ -1,15 +1,17 @@
-"""Where faults are planted, and the ten kinds, each sized to its subject."""
+"""Plants ten kinds of fault, one at a time, in a session layer that lives only in memory."""
 
 from __future__ import annotations
 
 import random
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from pxr import Usd
 
+from sceneproof.acceptance.opening import compose
 from sceneproof.advisers.candidates import START, Group, grouped, groups_of
 from sceneproof.basics import wording
 from sceneproof.checks.context import Context
@@ -17,12 +19,18 @@ from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import union
 from sceneproof.geometry.motion import rotations
 from sceneproof.geometry.motion.steps import embedded
-from sceneproof.probe.overrides import PrimOverride, parts_of
+from sceneproof.probe.detection import SceneChange, change_of
+from sceneproof.probe.overrides import PrimOverride, override_of, parts_of
+from sceneproof.scene.files.bundle import Bundle
 from sceneproof.scene.placement import boxes_of
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.selection import Subject
 
 _FEW_GROUPS = 8
+_HEAD_START = 3
+"""How many faults each group of objects gets before any of their parts gets one."""
+_MAX_INEFFECTIVE = 8
+"""A kind of fault is given up after this many overrides in a row that change nothing."""
 _FRACTIONS = (0.1, 0.15, 0.2, 0.3)
 _ANGLES = (15, 30, 90, 180)
 _THINNEST = 0.1
@@ -32,6 +40,67 @@ KINDS = (
     "resize", "shift", "turn", "delete", "lift", "sink", "stretch", "detach", "retime", "rebind",
 )  # fmt: skip
 """The methods of `FaultFactory`, in the order in which they are planted."""
+
+
+@dataclass(frozen=True)
+class Fault:
+    subject: Subject
+    says: str
+    plant: Callable[[PrimOverride], None]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A planted fault. Its scene is valid only until the next is planted."""
+
+    kind: str
+    group: Group
+    fault: Fault
+    change: SceneChange
+    faulty: Context
+
+
+def trials(original: Context, copy: Bundle, seed: int) -> Iterator[Trial]:
+    """Plant each kind of fault in turn, always in the group that has had the fewest faults."""
+    rng, stage = random.Random(seed), compose(copy).stage
+    objects, parts = fault_targets(original)
+    groups, used = [*objects, *parts], Counter(dict.fromkeys(parts, _HEAD_START))
+    rng.shuffle(groups)
+    seen: set[tuple[str, str]] = set()
+
+    def members(group: Group) -> Iterator[Subject]:
+        return iter(rng.sample(group.members, len(group.members)))
+
+    def of_kind(kind: str) -> Iterator[Trial]:
+        left, ineffective = {group: members(group) for group in groups}, 0
+        while left and ineffective < _MAX_INEFFECTIVE:
+            group = min(left, key=lambda each: used[each])
+            subject = next(left[group], None)
+            fault = getattr(FaultFactory(subject, original, rng), kind)() if subject else None
+            if fault is None:
+                del left[group]
+            elif (kind, name := fault.subject.path) not in seen:
+                seen.add((kind, name))
+                faulty = _plant(fault, original, copy, stage)
+                change = change_of(kind, name, original, faulty)
+                ineffective = 0 if change else ineffective + 1
+                if change:
+                    used[group] += 1
+                    yield Trial(kind, group, fault, change, faulty)
+
+    turns = [of_kind(kind) for kind in KINDS]
+    while turns:
+        if trial := next(kind := turns.pop(0), None):
+            turns.append(kind)
+            yield trial
+
+
+def _plant(fault: Fault, original: Context, copy: Bundle, stage: Usd.Stage) -> Context:
+    stage.GetSessionLayer().Clear()
+    # This target allows for the session layer's own rate of time codes.
+    with Usd.EditContext(stage, stage.GetEditTargetForLocalLayer(stage.GetSessionLayer())):
+        fault.plant(override_of(fault.subject.path, original.scene, stage))
+    return Context(Scene(copy, stage), original.baseline)
 
 
 def fault_targets(context: Context) -> tuple[list[Group], list[Group]]:
@@ -66,13 +135,6 @@ def _moves_within(child: Subject, whole: Subject) -> bool:
         part.pose.chain is not whole.pose.chain or part.shape.deforms or len(part.shown.keys)
         for part in child.parts
     )
-
-
-@dataclass(frozen=True)
-class Fault:
-    subject: Subject
-    says: str
-    plant: Callable[[PrimOverride], None]
 
 
 class FaultFactory:

@@ -1,38 +1,151 @@
-"""Plants one fault after another in a session layer, which lives only in memory."""
+"""Probes a contract: checks each planted fault, and finds a remedy for each that it misses."""
 
 from __future__ import annotations
 
-import random
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from pxr import Usd
+import numpy as np
 from pydantic import BaseModel
 
 from sceneproof.acceptance.contract import read_contract
 from sceneproof.acceptance.opening import compose, find_file, open_bundle
-from sceneproof.advisers.candidates import Group, require_measurable
+from sceneproof.advisers.candidates import (
+    Candidate,
+    Gauge,
+    Group,
+    groups_of,
+    motion,
+    placing,
+    require_measurable,
+    support,
+    try_out,
+)
+from sceneproof.advisers.writing import RequirementIds, flow
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.progress import Progress, silent
+from sceneproof.basics.statuses import Status
 from sceneproof.checks.context import Context
-from sceneproof.probe.detection import Detection, Detector, SceneChange, change_of
-from sceneproof.probe.faults import KINDS, Fault, FaultFactory, fault_targets
-from sceneproof.probe.overrides import override_of
-from sceneproof.probe.remedies import Remedy, RemedyFinder
+from sceneproof.geometry.boxes import box_gaps
+from sceneproof.probe.detection import Detection, Detector, SceneChange
+from sceneproof.probe.faults import KINDS, Trial, trials
 from sceneproof.scene import diagnostics
 from sceneproof.scene.files.bundle import Bundle
-from sceneproof.scene.scene import Scene
+from sceneproof.scene.placement import boxes_of
 from sceneproof.scene.selection import Subject
 from sceneproof.workflows.options import ProbeOptions
 
-_HEAD_START = 3
-"""How many faults each group of objects gets before any of their parts gets one."""
-_MAX_INEFFECTIVE = 8
-"""A kind of fault is given up after this many overrides in a row that change nothing."""
+_CHECKS_BY_FAULT = {
+    "resize": ("size",),
+    "stretch": ("size",),
+    "shift": ("position", "inside"),
+    "turn": ("size", "position", "inside", "faces"),
+    "delete": ("count",),
+    "lift": ("rests_on", "position", "inside"),
+    "sink": ("rests_on", "position", "inside"),
+    "detach": ("position", "path", "size"),
+    "retime": ("path", "size", "position", "count"),
+    "rebind": ("material",),
+}
+"""For each kind of fault, the checks that describe it, the most direct first."""
+_MAX_FACING_TARGETS = 2
+
+
+class Remedy(BaseModel):
+    """A requirement that the delivered scene passes and the faulty one fails."""
+
+    requirement: dict[str, Any]
+    needs_baseline: bool
+    """It compares with the scene as delivered, which `--baseline` must then name."""
+
+
+class RemedyFinder:
+    """`taken` are the ids that the contract already uses."""
+
+    def __init__(self, original: Context, taken: Iterable[str]) -> None:
+        self._original = Context(original.scene, original.scene)
+        self._groups, self._ids = groups_of(original), RequirementIds()
+        self._is_met: dict[str, bool] = {}
+        self._remedies: dict[str, Remedy] = {}
+        for name in taken:
+            self._ids.new(name)
+
+    def find(self, trial: Trial) -> Remedy | None:
+        against_original = Context(trial.faulty.scene, self._original.scene)
+        for written in self._candidates(trial):
+            key = flow(written)
+            if key not in self._is_met:
+                self._is_met[key] = _gives(Status.PASS, written, self._original)
+            if self._is_met[key] and _gives(Status.FAIL, written, against_original):
+                if key not in self._remedies:
+                    self._remedies[key] = self._named(written)
+                return self._remedies[key]
+        return None
+
+    def _named(self, written: Candidate) -> Remedy:
+        steps = written["select"].replace("[0-9]", "").split("/")
+        name = self._ids.new(*(steps[2:] or steps)[-2:], written["check"])
+        needs_baseline = written["check"] == "unchanged"
+        return Remedy(requirement={"id": name, **written}, needs_baseline=needs_baseline)
+
+    def _candidates(self, trial: Trial) -> Iterator[Candidate]:
+        """For each check, a requirement on the whole group comes before one on the subject."""
+        subject, group, change = trial.fault.subject, trial.group, trial.change
+        path, alone = subject.path.partition("[")[0], Group(subject.path, [subject])
+        found: list[Candidate] = []
+        if subject in group.members and (group.members[1:] or path != subject.path):
+            found += chain(placing(group, False), self._support(group))
+        if path == subject.path:
+            found += chain(placing(alone, True), self._support(alone), self._facing(alone))
+            found += motion(alone, self._original.scene) if change.time else ()
+            found += self._material(subject, change)
+            found.append({"check": "count", "select": path, "equals": 1})
+            found += _for_part(alone, change)
+        for check in _CHECKS_BY_FAULT[trial.kind]:
+            yield from (written for written in found if written["check"] == check)
+        yield Gauge(alone).check("unchanged", path, **({"at": change.time} if change.time else {}))
+
+    def _support(self, group: Group) -> Iterator[Candidate]:
+        return support(group, self._others(group), self._original.scene.up)
+
+    def _others(self, group: Group) -> list[Group]:
+        mine = set(group.parts)
+        return [each for each in self._groups if mine.isdisjoint(each.parts)]
+
+    def _facing(self, alone: Group) -> Iterator[Candidate]:
+        others = self._others(alone)
+        others.sort(key=lambda other: float(np.min(box_gaps(other.boxes, alone.boxes[0]))))
+        for other in others[:_MAX_FACING_TARGETS]:
+            faces = {"check": "faces", "select": alone.select, "target": other.select}
+            yield from (faces | {"front": front} for front in ("-y", "+y", "+x", "-x", "+z", "-z"))
+
+    def _material(self, subject: Subject, change: SceneChange) -> Iterator[Candidate]:
+        materials = self._original.materials(self._original.scene)
+        bound = [str(each.GetPath()) for each, _ in materials.of(change.part.prim, 1) if each]
+        for select in dict.fromkeys((subject.path, change.part.path)):
+            yield from ({"check": "material", "select": select, "material": it} for it in bound)
+
+
+def _gives(status: Status, written: Candidate, context: Context) -> bool:
+    row = try_out(written, context)
+    return row is not None and row.status is status
+
+
+def _for_part(alone: Group, change: SceneChange) -> Iterator[Candidate]:
+    """Requirements on the gprim, and at the time, where the fault shows most."""
+    part, gauge, when = change.part, Gauge(alone), {"at": change.time} if change.time else {}
+    if part.instance:
+        return
+    shown = part.shown.at(change.time)
+    yield {"check": "count", "select": part.path, "equals": int(shown), **when}
+    if shown:
+        box = boxes_of([part], change.time)[0]
+        yield gauge.check("position", part.path, center=gauge.round(box.mean(axis=0)), **when)
+        yield gauge.check("size", part.path, size=gauge.round(box[1] - box[0]), **when)
 
 
 class PlantedFault(BaseModel):
@@ -63,17 +176,6 @@ class ProbeResult(BaseModel):
     notes: list[str]
 
 
-@dataclass(frozen=True)
-class Trial:
-    """A planted fault. Its scene is valid only until the next is planted."""
-
-    kind: str
-    group: Group
-    fault: Fault
-    change: SceneChange
-    faulty: Context
-
-
 def probe(
     scene: Path,
     options: ProbeOptions,
@@ -101,7 +203,13 @@ def probe(
         planted: list[PlantedFault] = []
         for trial in trials(original, copy, options.seed):
             progress("checking faults", len(planted), most)
-            planted.append(_assess(trial, detector, remedies))
+            subject, says = trial.fault.subject.path, trial.fault.says
+            outcome, by = detector.outcome(subject, trial.faulty)
+            fault = PlantedFault(
+                kind=trial.kind, subject=subject, says=says, outcome=outcome, by=by
+            )
+            fault.remedy = None if outcome == "caught" else remedies.find(trial)
+            planted.append(fault)
             if len(planted) == most:
                 break
     notes, outcomes = [*detector.notes()], Counter(each.outcome for each in planted)
@@ -120,58 +228,3 @@ def probe(
         faults=planted,
         notes=notes,
     )
-
-
-def _assess(trial: Trial, detector: Detector, remedies: RemedyFinder) -> PlantedFault:
-    kind, subject = trial.kind, trial.fault.subject
-    outcome, by = detector.outcome(subject.path, trial.faulty)
-    remedy = None
-    if outcome != "caught":
-        remedy = remedies.find(kind, subject, trial.group, trial.change, trial.faulty)
-    says = trial.fault.says
-    return PlantedFault(
-        kind=kind, subject=subject.path, says=says, outcome=outcome, by=by, remedy=remedy
-    )
-
-
-def trials(original: Context, copy: Bundle, seed: int) -> Iterator[Trial]:
-    """Plant each kind of fault in turn, always in the group that has had the fewest faults."""
-    rng, stage = random.Random(seed), compose(copy).stage
-    objects, parts = fault_targets(original)
-    groups, used = [*objects, *parts], Counter(dict.fromkeys(parts, _HEAD_START))
-    rng.shuffle(groups)
-    seen: set[tuple[str, str]] = set()
-
-    def members(group: Group) -> Iterator[Subject]:
-        return iter(rng.sample(group.members, len(group.members)))
-
-    def of_kind(kind: str) -> Iterator[Trial]:
-        left, ineffective = {group: members(group) for group in groups}, 0
-        while left and ineffective < _MAX_INEFFECTIVE:
-            group = min(left, key=lambda each: used[each])
-            subject = next(left[group], None)
-            fault = getattr(FaultFactory(subject, original, rng), kind)() if subject else None
-            if fault is None:
-                del left[group]
-            elif (kind, name := fault.subject.path) not in seen:
-                seen.add((kind, name))
-                faulty = _plant(fault, original, copy, stage)
-                change = change_of(kind, name, original, faulty)
-                ineffective = 0 if change else ineffective + 1
-                if change:
-                    used[group] += 1
-                    yield Trial(kind, group, fault, change, faulty)
-
-    turns = [of_kind(kind) for kind in KINDS]
-    while turns:
-        if trial := next(kind := turns.pop(0), None):
-            turns.append(kind)
-            yield trial
-
-
-def _plant(fault: Fault, original: Context, copy: Bundle, stage: Usd.Stage) -> Context:
-    stage.GetSessionLayer().Clear()
-    # This target allows for the session layer's own rate of time codes.
-    with Usd.EditContext(stage, stage.GetEditTargetForLocalLayer(stage.GetSessionLayer())):
-        fault.plant(override_of(fault.subject.path, original.scene, stage))
-    return Context(Scene(copy, stage), original.baseline)

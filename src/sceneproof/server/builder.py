@@ -79,10 +79,8 @@ class BuilderTools:
             steps=terms.steps,
             without=terms.without,
             sources=terms.sources.model_copy(update=shared),
-            delivery=None if scene is None else self._root.path(scene, "scene"),
-            bundle_root=None
-            if bundle_root is None
-            else self._root.path(bundle_root, "bundle root"),
+            delivery=self._root.optional(scene, "scene"),
+            bundle_root=self._root.optional(bundle_root, "bundle root"),
         )
         write_page(world)
         return self._shown(world.show())

@@ -70,8 +70,8 @@ class CheckerTools:
         options = checking.CheckOptions(
             root.path(scene, "scene"),
             contract=None if contract is None else root.contract(contract),
-            baseline=self._optional(baseline, "baseline"),
-            bundle_root=self._optional(bundle_root, "bundle root"),
+            baseline=root.optional(baseline, "baseline"),
+            bundle_root=root.optional(bundle_root, "bundle root"),
             out=None if out is None else root.new_folder(out, "output folder"),
         )
         result = checking.run(options)
@@ -94,7 +94,7 @@ class CheckerTools:
         """List a USD scene's paths, sizes in metres, materials and motion, or show what a
         selection matches."""
         path = self._root.path(scene, "scene")
-        inspection = inspect_scene(path, self._optional(bundle_root, "bundle root"), select)
+        inspection = inspect_scene(path, self._root.optional(bundle_root, "bundle root"), select)
         if as_json:
             return inspection.model_dump_json()
         return self._printed(partial(print_inspection, inspection))
@@ -119,7 +119,8 @@ class CheckerTools:
         """Draw a USD scene, and give the image. No file is left."""
         if any(int(side) > _LONGEST_SIDE for side in re.findall(r"\d{1,9}", size)):
             raise InputError(f"`size` may be {_LONGEST_SIDE} pixels a side at most.")
-        path, bundle = self._root.path(scene, "scene"), self._optional(bundle_root, "bundle root")
+        path = self._root.path(scene, "scene")
+        bundle = self._root.optional(bundle_root, "bundle root")
         with tempfile.TemporaryDirectory(prefix="sceneproof-") as folder:
             options = RenderOptions(
                 out=Path(folder, "view.png"), bundle_root=bundle, of=of, from_=view, at=f"{at:f}",
@@ -128,9 +129,6 @@ class CheckerTools:
             notes = rendering.run(path, options).notes
             image = Image(data=options.out.read_bytes(), format="png")
         return [image, *(self._root.shortened(as_arguments(note)) for note in notes)]
-
-    def _optional(self, written: str | None, what: str) -> Path | None:
-        return None if written is None else self._root.path(written, what)
 
     def _printed(self, show: Callable[[Console], None]) -> str:
         text = io.StringIO()

@@ -39,6 +39,9 @@ class Root:
             self._refuse_link(path, what)
         return path
 
+    def optional(self, written: str | None, what: str) -> Path | None:
+        return None if written is None else self.path(written, what)
+
     def contract(self, written: str) -> Path:
         """Reading a contract opens the files that it names, so those are looked at first."""
         path = find_file(self.path(written, "contract"), None, "contract")

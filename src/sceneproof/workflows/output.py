@@ -140,11 +140,8 @@ class CiFiles:
         for path in self._paths:
             if path.is_dir():
                 raise InputError(f"{path} is a folder. Name the file to write.")
-            if (
-                path.resolve() in inputs
-                or path.suffix.lower() in SCENE_SUFFIXES
-                or _is_foreign(path)
-            ):
+            is_input = path.resolve() in inputs or path.suffix.lower() in SCENE_SUFFIXES
+            if is_input or _is_foreign(path):
                 raise InputError(f"{path} is not a report, and would be overwritten. Name another.")
 
 

@@ -112,6 +112,5 @@ def _split(paragraph: list[tuple[int, str]], in_questions: bool) -> Iterator[Tex
     ]
     for start, end in zip([0, *ends], [*ends, len(whole)], strict=True):
         if re.search(r"\w", text := " ".join(whole[start:end].split())):
-            yield TextPassage(
-                paragraph[whole.count("\n", 0, start)][0], "sentence", text, in_questions
-            )
+            line = paragraph[whole.count("\n", 0, start)][0]
+            yield TextPassage(line, "sentence", text, in_questions)

@@ -118,9 +118,8 @@ def _against_the_brief(checks: list[VettedRequirement], brief: Brief) -> Iterato
                 if rival not in taken and _rivals(mine, rival, select):
                     about = f"the {mine[1].aspect or check.written['check']} of {select}"
                     own = [each for each in check.citations if each.passage == mine[0]]
-                    yield Dispute(
-                        about.removesuffix(" of "), [*own, quote_whole(rival[0])], [check]
-                    )
+                    quotes = [*own, quote_whole(rival[0])]
+                    yield Dispute(about.removesuffix(" of "), quotes, [check])
 
 
 def _rivals(mine: StatedFigure, other: StatedFigure, select: str) -> bool:
@@ -180,14 +179,13 @@ def uncovered(
                 quotes.append(use)
             # A picture can be called background only if its text is a passage of its own.
             has_no_text = passage.form == "picture" and places[passage.place] == 1
-            if left := _uncovered_part(
-                passage, quotes, used, None if has_no_text else excuses.get(passage.id)
-            ):
-                if passage.row is not None:
-                    rows.append(left)
-                    numbers.append(str(passage.row[1]))
-                else:
-                    yield left
+            excuse = None if has_no_text else excuses.get(passage.id)
+            left = _uncovered_part(passage, quotes, used, excuse)
+            if left and passage.row is not None:
+                rows.append(left)
+                numbers.append(str(passage.row[1]))
+            elif left:
+                yield left
         if len(rows) > _MOST_ROWS:
             listed = wording.listing(numbers, 20)
             rows = [Uncovered(source.name, f"{len(rows):,} rows of {source.name}: {listed}")]

@@ -112,9 +112,8 @@ def _assemble(
 
     def unsettled(name: str, gap: str, source: str, *held: dict[str, Any]) -> None:
         written = {"id": names.new(name), "gap": gap} | ({"source": source} if source else {})
-        made.unsettled.append(
-            CommentedRequirement(written, [f"Not adopted: {flow(each)}" for each in held])
-        )
+        comments = [f"Not adopted: {flow(each)}" for each in held]
+        made.unsettled.append(CommentedRequirement(written, comments))
 
     reported = []
     for conflict in proposal.conflicts:
@@ -137,9 +136,8 @@ def _assemble(
         name, source = each.proposed.id, source_of(each.citations)
         if each.fault is None:
             adopted = {"id": names.new(name), **each.written, "source": source}
-            made.agreed.append(
-                CommentedRequirement(adopted, [*unlikely_axes(each.sides, each.citations, up)])
-            )
+            doubts = unlikely_axes(each.sides, each.citations, up)
+            made.agreed.append(CommentedRequirement(adopted, list(doubts)))
             continue
         made.faults.append(f"{name}: {each.fault}.")
         gap = f"The interpreter's proposal was not adopted: {each.fault}"
