@@ -10,19 +10,20 @@ from sceneproof.cli.console import print_line
 from sceneproof.cli.flags import WorldFolder, about
 
 app = App(name="shots", help="Direct a storyboard over a world.")
+_StepsForShot = Annotated[
+    int | None, about("The batches that the assistant has for it; by default 8.")
+]
 
 
 @app.command(name="next")
-def next_shot(folder: WorldFolder, direction: str, /, *, steps: int | None = None) -> None:
-    """Open a turn for one shot. The first makes the world a storyboard.
-
-    Parameters
-    ----------
-    direction
-        What the shot is to show.
-    steps
-        The batches that the assistant has for it; by default 8.
-    """
+def next_shot(
+    folder: WorldFolder,
+    direction: Annotated[str, about("What the shot is to show.")],
+    /,
+    *,
+    steps: _StepsForShot = None,
+) -> None:
+    """Open a turn for one shot. The first makes the world a storyboard."""
     _order(folder, what="next", direction=direction, steps=steps)
 
 
@@ -33,9 +34,7 @@ def redraw(
     direction: Annotated[str, about("What is to be different.")],
     /,
     *,
-    steps: Annotated[
-        int | None, about("The batches that the assistant has for it; by default 8.")
-    ] = None,
+    steps: _StepsForShot = None,
 ) -> None:
     """Open a turn to draw a shot again, from its own staging. Later panels stay as they are."""
     _order(folder, what="redraw", shot=shot, direction=direction, steps=steps)
@@ -91,8 +90,7 @@ def _order(folder: Path, **order: Any) -> None:
     from sceneproof.workflows.worlds import storyboard
 
     board = storyboard.direct(folder, **order)
-    task = (
-        f"redraw {board.redraw}" if board.redraw else f"draw {wording.counted(board.left, 'shot')}"
-    )
+    shots = wording.counted(board.left, "shot")
+    task = f"redraw {board.redraw}" if board.redraw else f"draw {shots}"
     print(f"The assistant may now {task}.")
     print_line(f"Have it read `sceneproof world guide {folder}` and `world show`.")

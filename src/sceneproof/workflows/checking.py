@@ -151,11 +151,10 @@ def measure(
 ) -> tuple[MeasuredScene, Scene | None, dict[str, Curve]]:
     """What `resolve` needs, then what the report is drawn from. Raises InputError."""
     root, contract, declared = options.bundle_root, None, []
-    if options.contract is not None:
-        source = options.contract
-        contract = read_contract(
-            find_file(source, root, "contract") if isinstance(source, Path) else source
-        )
+    if isinstance(options.contract, Path):
+        contract = read_contract(find_file(options.contract, root, "contract"))
+    elif options.contract is not None:
+        contract = read_contract(options.contract)
     if options.declared is not None:
         declared = read_declared(find_declared(options.declared, root))
         require_consistent(declared, contract.declared if contract else [], options.declared.name)

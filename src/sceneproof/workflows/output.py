@@ -63,6 +63,13 @@ def write_result(
     write_new(out / "report.html", render_report(result, exhibits))
 
 
+def _place(out: Path, name: str) -> Path:
+    path = out / name
+    if out.resolve() not in path.resolve().parents:
+        raise InputError(f"{name} would be written outside the output folder {out}.")
+    return path
+
+
 def salvage(failure: Result, out: Path) -> Result:
     """Complete the folder of a process that died. A result that it had written whole stands."""
     from sceneproof.report.html import render_report
@@ -74,13 +81,6 @@ def salvage(failure: Result, out: Path) -> Result:
         write_whole(saved, f"{result.model_dump_json(indent=2)}\n".encode())
     write_whole(out / "report.html", utf8(render_report(result)))
     return result
-
-
-def _place(out: Path, name: str) -> Path:
-    path = out / name
-    if out.resolve() not in path.resolve().parents:
-        raise InputError(f"{name} would be written outside the output folder {out}.")
-    return path
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import inspect
 import json
 from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
 
 from sceneproof.acceptance.contract import Ask
 from sceneproof.advisers.briefs.brief import Brief
@@ -19,12 +25,14 @@ from sceneproof.advisers.interpreter.proposal import (
     cite,
     source_of,
 )
-from sceneproof.advisers.interpreter.reference import reference
 from sceneproof.advisers.interpreter.vetting import VettedRequirement, unlikely_axes, vet
 from sceneproof.advisers.writing import CommentedRequirement, RequirementIds, flow
 from sceneproof.basics import wording
+from sceneproof.checks.base import Check, StageCheck
+from sceneproof.checks.registry import CHECKS
 from sceneproof.models.client import Model
 from sceneproof.models.messages import ModelError, Question
+from sceneproof.report.reference import MARKED
 
 _ROLE = "interpreter"
 _ROWS_SHOWN = 100
@@ -32,6 +40,7 @@ _AGAIN = """
 If the document has `faults`, code found them in `your_last_reply`. Send the whole reply again, with
 them mended. What is still at fault then becomes a gap for the owner.
 """
+_PLAIN = {str: "text", int: "whole number", float: "number", bool: "true|false", Path: "file"}
 
 
 @dataclass
@@ -185,3 +194,46 @@ def _intended_use(proposal: Proposal, brief: Brief, made: Interpretation) -> Fou
         return None
     made.intended_use = use.text
     return use
+
+
+def reference() -> str:
+    """The checks and their parameters, as the interpreter is told of them."""
+    shared = {name: f for name, f in Check.model_fields.items() if name != "optional"}
+    lines = ["All but those marked (no select) take:", *_parameters(shared)]
+    for kind, check in CHECKS.items():
+        selects = not issubclass(check, StageCheck)
+        marks = " (no select)" * (not selects) + " (needs a baseline scene)" * check.needs_baseline
+        marks += " (holds over the whole animation)" * check.continuous
+        lines += ["", f"## {kind}{marks}", " ".join((inspect.getdoc(check) or "").split())]
+        inherited = Check.model_fields if selects else {}
+        lines += _parameters({n: f for n, f in check.model_fields.items() if n not in inherited})
+    return "\n".join(lines)
+
+
+def _parameters(fields: Mapping[str, FieldInfo]) -> Iterator[str]:
+    for name, field in fields.items():
+        kind, default = _type(field.rebuild_annotation()), field.default
+        kind += ", required" * field.is_required()
+        kind += f", default {default}" * isinstance(default, str | float | int)
+        yield f"- {field.alias or name} ({kind}): {' '.join((field.description or '').split())}"
+
+
+def _type(annotation: Any) -> str:
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        marked = (kind for mark, kind in MARKED if mark in arguments[1:])
+        return next(marked, None) or _type(arguments[0])
+    if origin in (Union, UnionType):
+        return " or ".join(_type(each) for each in arguments if each is not NoneType)
+    if origin is Literal:
+        return "|".join(map(str, arguments))
+    if origin in (list, tuple):
+        names = ["..." if each is ... else _type(each) for each in arguments]
+        return f"[{', '.join(names)}{', ...' * (origin is list)}]"
+    if origin is dict:
+        return f"{{{_type(arguments[0])}: {_type(arguments[1])}}}"
+    if inspect.isclass(annotation) and issubclass(annotation, BaseModel):
+        fields = annotation.model_fields.items()
+        inner = (f"{f.alias or name}: {_type(f.rebuild_annotation())}" for name, f in fields)
+        return f"{{{', '.join(inner)}}}"
+    return _PLAIN.get(annotation, "value")

@@ -7,7 +7,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, get_args
+
+from pydantic import BaseModel
 
 from sceneproof.acceptance.contract import Ask, Evidence, Gap
 from sceneproof.acceptance.documents import DocumentError
@@ -19,17 +21,18 @@ from sceneproof.advisers.interpreter.proposal import (
     StatedFigure,
     cite,
 )
-from sceneproof.advisers.interpreter.reference import ParameterValue, file_parameters, numbers_of
 from sceneproof.advisers.writing import read_back
 from sceneproof.basics import wording
-from sceneproof.basics.quantities import ANGLE, LENGTH, TIME
+from sceneproof.basics.quantities import ANGLE, LENGTH, SPEED, TIME
 from sceneproof.checks.base import Check
 from sceneproof.checks.registry import CHECKS
 from sceneproof.checks.shape import Size
+from sceneproof.report.reference import MARKED
 
 BINDING = re.compile(r"\b(must|shall|never|always|required?|has to|have to|keep|at (least|most))\b")
 _HEDGED = re.compile(r"\b(should|prefer\w*|ideally|nice|optional\w*|advisory|if possible|wish)\b")
 _FORBIDDEN_KEYS = ("id", "says", "source", "optional", "skip")
+_DIMENSIONS = {"length": LENGTH.name, "angle": ANGLE.name, "time": TIME.name, "speed": SPEED.name}
 _NO_TARGETS = ("axis", "pixels")
 _SPELLINGS = {LENGTH.name: wording.length, ANGLE.name: wording.degrees, TIME.name: wording.seconds}
 _AT_FIRST = re.compile(r"\b(start|begin|first|initial|at rest|0 ?s\b)")
@@ -37,6 +40,13 @@ SizeFigures = dict[str, list[StatedFigure]]
 """By axis, the quoted figures that give that side."""
 _ALONG = r" along (?:the )?[+-]?([xyz])\b(?!(?:,| and|/) ?[xyz]\b)"
 """It does not match "along x and y", which is about several figures."""
+
+
+class ParameterValue(NamedTuple):
+    parameter: str
+    value: float
+    dimension: str | None
+    is_default: bool
 
 
 @dataclass
@@ -79,7 +89,7 @@ def _read(vetted: VettedRequirement, brief: Brief, folder: Path) -> None:
         raise ProposalError(f'there is no check named "{kind}" in the reference{near}')
     # Before it is parsed, since parsing opens the files.
     sources = {each.name: each for each in brief.sources if each.role == "authoritative"}
-    for key in file_parameters(str(written.get("check"))):
+    for key in _file_parameters(str(written.get("check"))):
         if (name := written.get(key)) is None or isinstance(name, list):
             continue
         if (source := sources.get(str(name))) is None:
@@ -126,7 +136,7 @@ def _ground_check(check: Check, citations: list[FoundQuote], brief: Brief) -> li
     stated = [each for citation in citations for each in citation.stated]
     units = _bare_lengths(stated, brief)
     used: list[StatedFigure] = []
-    for number in numbers_of(check):
+    for number in _numbers_of(check):
         found = _giving(number, stated, units)
         used += found
         # "A pump" states no number, and still means one.
@@ -245,3 +255,34 @@ def _named_axes(stated: StatedFigure, citations: list[FoundQuote]) -> list[str]:
 def _called(stated: StatedFigure) -> str:
     figure = stated[1]
     return f"the {figure.aspect}, {figure.written}," if figure.aspect else figure.written
+
+
+def _numbers_of(model: BaseModel) -> Iterator[ParameterValue]:
+    """In metres, degrees and seconds."""
+    for name, field in type(model).model_fields.items():
+        value, parts = getattr(model, name), list(_parts(field.rebuild_annotation()))
+        dimension = next((_DIMENSIONS.get(kind) for mark, kind in MARKED if mark in parts), None)
+        for leaf in _leaves(value):
+            if isinstance(leaf, BaseModel):
+                yield from _numbers_of(leaf)
+            elif isinstance(leaf, int | float) and not isinstance(leaf, bool):
+                yield ParameterValue(field.alias or name, leaf, dimension, value == field.default)
+
+
+def _file_parameters(kind: str) -> list[str]:
+    fields = CHECKS[kind].model_fields if kind in CHECKS else {}
+    return [f.alias or name for name, f in fields.items() if Path in _parts(f.rebuild_annotation())]
+
+
+def _leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, list | tuple | dict):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(each)
+    else:
+        yield value
+
+
+def _parts(annotation: Any) -> Iterator[Any]:
+    yield annotation
+    for argument in get_args(annotation):
+        yield from _parts(argument)
