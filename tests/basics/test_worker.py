@@ -66,7 +66,7 @@ def test_progress_reaches_the_caller_and_printing_stays_off_its_output(worker, c
 
 def test_a_dead_holder_frees_its_lock(tmp_path):
     hold = (
-        "import pathlib, time; from sceneproof.basics.locks import locked\n"
+        "import pathlib, time; from sceneproof.basics.files import locked\n"
         "with locked(pathlib.Path('lock')): print(flush=True); time.sleep(600)"
     )
     lock = Path(tmp_path, "lock")

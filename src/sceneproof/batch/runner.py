@@ -31,7 +31,6 @@ from sceneproof.batch.pools import Pool, cluster_pool, local_pool
 from sceneproof.checks.registry import RULES
 from sceneproof.report.html import render_report
 from sceneproof.workflows import checking
-from sceneproof.workflows.checking import CheckOptions
 from sceneproof.workflows.options import BatchOptions, Reports
 
 _MARK, _ENTRY = ".sceneproof-batch", "entry.json"
@@ -207,7 +206,7 @@ def run_batch(
         opening = local_pool(batch.jobs or cores(), batch.timeout)
 
     def task(job: SceneJob) -> SceneTask:
-        options = CheckOptions(
+        options = checking.CheckOptions(
             **asdict(job),
             require_approval=batch.require_approval,
             allow_roots=tuple(root.resolve() for root in allow_roots),

@@ -27,14 +27,14 @@ from sceneproof.cli.flags import (
     SceneFile,
     about,
 )
-from sceneproof.workflows.options import BatchOptions, CheckFlags
+from sceneproof.workflows.options import BatchOptions, CheckFlags, CiFlags
 
 if TYPE_CHECKING:
     from sceneproof.acceptance.result import Result
     from sceneproof.batch.overview import Overview
     from sceneproof.workflows.checking import CheckOptions
 
-_NO_FLAGS = CheckFlags()
+_NO_FLAGS, _NO_CI = CheckFlags(), CiFlags()
 _MOST_SCENES, _MOST_PASSED_OVER = 10, 3
 
 
@@ -50,15 +50,7 @@ def check(
         Path | None, about("The scene before it was edited, for same_shape and unchanged.")
     ] = None,
     flags: Flags[CheckFlags] = _NO_FLAGS,
-    junit: Annotated[
-        Path | None, about("Write JUnit XML to this file, whatever the verdict.")
-    ] = None,
-    sarif: Annotated[
-        Path | None, about("Write SARIF 2.1.0 to this file, for code scanning.")
-    ] = None,
-    markdown: Annotated[
-        Path | None, about("Write a summary for a pull request to this file.")
-    ] = None,
+    ci: Flags[CiFlags] = _NO_CI,
     as_json: Annotated[
         JsonFlag, about("Print the result document in place of the summary.")
     ] = False,
@@ -70,7 +62,7 @@ def check(
     Exits 0 for ACCEPT or UNSCOPED, 2 for REJECT, 3 for NEEDS_REVIEW and 4 for ERROR.
     """
     options = {"scene": scene, "contract": contract, "baseline": baseline, **vars(flags)}
-    run = partial(_check_and_report, options, bounds, models, as_json, (junit, sarif, markdown))
+    run = partial(_check_and_report, options, bounds, models, as_json, ci)
     is_ours = flags.out is not None and _is_unused(flags.out)
     try:
         return run_isolated(partial(run, _measure), repeatable=True)
@@ -103,7 +95,7 @@ def _check_and_report(
     bounds: BoundFlags,
     models: ModelFlags,
     as_json: bool,
-    ci_paths: tuple[Path | None, ...],
+    ci_flags: CiFlags,
     get_result: Callable[["CheckOptions"], "Result"],
 ) -> int:
     """`arguments` are those of `CheckOptions`, whose import is left to the worker."""
@@ -111,7 +103,7 @@ def _check_and_report(
     from sceneproof.workflows.output import CiFiles
 
     options = CheckOptions(**arguments, allow_roots=bounds.allow_root)
-    ci = CiFiles(options.scene, options.bundle_root, *ci_paths)
+    ci = CiFiles(options.scene, options.bundle_root, **vars(ci_flags))
     inputs = options.scene, options.contract, options.baseline, options.previous, options.declared
     with ci.guarding(inputs):
         # In here, so that a wrong flag does not leave an earlier run's files standing.

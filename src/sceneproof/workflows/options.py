@@ -38,6 +38,16 @@ class CheckFlags:
 
 
 @dataclass(frozen=True, kw_only=True)
+class CiFlags:
+    junit: Path | None = None
+    """Write JUnit XML to this file, whatever the verdict."""
+    sarif: Path | None = None
+    """Write SARIF 2.1.0 to this file, for code scanning."""
+    markdown: Path | None = None
+    """Write a summary for a pull request to this file."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class BatchOptions:
     out: Path
     """A new or empty folder, or that of an earlier batch, whose current results are kept."""

@@ -13,6 +13,7 @@ from sceneproof.basics.files import replacing, sweep, utf8, write_new, write_who
 from sceneproof.basics.progress import Progress, silent
 from sceneproof.checks.outcome import Curve
 from sceneproof.scene.scene import Scene
+from sceneproof.workflows.options import CiFlags
 
 
 def require_usable(out: Path, bundle_root: Path | None) -> None:
@@ -84,14 +85,11 @@ def salvage(failure: Result, out: Path) -> Result:
 
 
 @dataclass(frozen=True)
-class CiFiles:
+class CiFiles(CiFlags):
     """The files that a CI system reads. Each is written whatever the verdict."""
 
     scene: Path
     bundle_root: Path | None = None
-    junit: Path | None = None
-    sarif: Path | None = None
-    markdown: Path | None = None
 
     @property
     def _paths(self) -> list[Path]:

@@ -211,11 +211,11 @@ def reference() -> str:
 
 
 def _parameters(fields: Mapping[str, FieldInfo]) -> Iterator[str]:
-    for name, field in fields.items():
-        kind, default = _type(field.rebuild_annotation()), field.default
-        kind += ", required" * field.is_required()
+    for name, info in fields.items():
+        kind, default = _type(info.rebuild_annotation()), info.default
+        kind += ", required" * info.is_required()
         kind += f", default {default}" * isinstance(default, str | float | int)
-        yield f"- {field.alias or name} ({kind}): {' '.join((field.description or '').split())}"
+        yield f"- {info.alias or name} ({kind}): {' '.join((info.description or '').split())}"
 
 
 def _type(annotation: Any) -> str:

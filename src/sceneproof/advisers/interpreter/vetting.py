@@ -259,14 +259,14 @@ def _called(stated: StatedFigure) -> str:
 
 def _numbers_of(model: BaseModel) -> Iterator[ParameterValue]:
     """In metres, degrees and seconds."""
-    for name, field in type(model).model_fields.items():
-        value, parts = getattr(model, name), list(_parts(field.rebuild_annotation()))
+    for name, info in type(model).model_fields.items():
+        value, parts = getattr(model, name), list(_parts(info.rebuild_annotation()))
         dimension = next((_DIMENSIONS.get(kind) for mark, kind in MARKED if mark in parts), None)
         for leaf in _leaves(value):
             if isinstance(leaf, BaseModel):
                 yield from _numbers_of(leaf)
             elif isinstance(leaf, int | float) and not isinstance(leaf, bool):
-                yield ParameterValue(field.alias or name, leaf, dimension, value == field.default)
+                yield ParameterValue(info.alias or name, leaf, dimension, value == info.default)
 
 
 def _file_parameters(kind: str) -> list[str]:
