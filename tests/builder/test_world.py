@@ -286,3 +286,23 @@ def test_a_lost_image_is_named_and_does_not_stop_a_rewind(stocked):
     with pytest.raises(InputError, match=r"step-002\.png is missing.*rewind"):
         stocked.act("[]")
     assert stocked.rewind(1).step == 1
+
+
+def test_a_rewind_gets_past_a_damaged_step(world):
+    kept = send(world, crate("first"))
+    damaged = world.store.record_file(send(world, crate("second")).step)
+    damaged.write_text("{")
+    assert world.rewind(kept.step).objects == kept.objects
+    assert (world.folder / "dropped" / "1" / damaged.name).read_text() == "{"
+
+
+def test_copies_that_are_moved_before_they_are_measured_keep_their_own_poses(tmp_path):
+    world = new_world(tmp_path / "world", "crates", without=["mixing", "sight"])
+    moves = action("Translate", "crate_copy_2", "x", 2), action("Rotate", "crate_copy_3", "z", 90)
+    seen = send(world, crate(), action("Duplicate", "crate", 4), *moves)
+    assert [(each.center[0], each.size[0]) for each in seen.objects[1:]] == [
+        (0, 0.6),
+        (2, 0.6),
+        (0, 0.4),
+        (0, 0.6),
+    ]

@@ -1,4 +1,4 @@
-"""One shot: its staging is saved as USD, and the panel is drawn from what was saved."""
+"""One shot: its staging is saved as USD, framed, and drawn from what was saved."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 from PIL import Image
@@ -17,25 +18,45 @@ from sceneproof.basics import wording
 from sceneproof.basics.files import write_whole
 from sceneproof.builder.edit import names
 from sceneproof.builder.edit.editor import SceneEditor
+from sceneproof.builder.edit.instancers import is_point_instance
 from sceneproof.builder.edit.names import ActionError
 from sceneproof.builder.edit.publishing import write_scene
-from sceneproof.builder.edit.setting import write_camera
+from sceneproof.builder.edit.setting import FILM, write_camera
 from sceneproof.builder.edit.solids import heading, nodes_by_path, yaw_of
 from sceneproof.builder.session.observer import staging_of
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.boxes import box_of
 from sceneproof.geometry.tolerances import TIME_SLACK
 from sceneproof.render import views
-from sceneproof.render.camera import Camera
+from sceneproof.render.camera import Camera, Size, axes_along
 from sceneproof.render.frames import Frame, render
 from sceneproof.render.overlays import Canvas
-from sceneproof.render.renderer import Renderer
+from sceneproof.render.renderer import Renderer, RenderScene
 from sceneproof.render.silhouettes import sight
 from sceneproof.scene.authoring import Types, add_attribute, define_prim
 from sceneproof.scene.layout import Node, Part
 from sceneproof.scene.scene import Scene
-from sceneproof.storyboard import continuity, framing
+from sceneproof.storyboard import continuity
 from sceneproof.storyboard.board import FACTS, LABELLED, PANEL, SCENE, SHOT, Take
-from sceneproof.storyboard.verbs import Shot
+from sceneproof.storyboard.verbs import Angle, Shot, ShotSize, Side
 
+SIZE: Size = (1280, 720)
+_SIZES: dict[ShotSize, tuple[float, float, float]] = {
+    "extreme_wide": (0.16, 1.0, 0.16),
+    "wide": (0.45, 1.0, 0.45),
+    "full": (0.84, 1.0, 0.7),
+    "medium": (0.92, 0.5, 0.84),
+    "close_up": (0.92, 0.26, 0.97),
+    "extreme_close_up": (1.0, 0.14, 1.8),
+}
+"""The share of the frame that a figure fills, how much of its height that is, and the share that
+any other thing fills."""
+_RISES: dict[Angle, float] = {"eye": 6, "low": -18, "high": 35, "overhead": 89.9}
+_LEAST_FIGURE, _SLENDER = 0.9, 1.3
+_LOWEST = 0.03
+"""The least height of the camera above the subject's foot, as a share of its distance."""
+_NEAREST = 0.001
+"""Metres from the camera to the middle of its subject."""
 _CAMERA = "/Shot/Camera"
 
 
@@ -52,9 +73,8 @@ class DrawnShot:
         if halved:
             ids, depth, solid = frame.ids[half], frame.depth[half], frame.solid_ids[half]
             camera = replace(frame.camera, size=(ids.shape[1], ids.shape[0]))
-            frame = Frame(
-                frame.snapshot, camera, np.array(frame.image.reduce(2)), ids, depth, solid
-            )
+            pixels = np.array(frame.image.reduce(2))
+            frame = Frame(frame.snapshot, camera, pixels, ids, depth, solid)
         canvas = Canvas(frame)
         canvas.labels(self.labelled)
         return canvas.image
@@ -67,7 +87,7 @@ def draw(shot: Shot, time: float, editor: SceneEditor, folder: Path) -> DrawnSho
     subjects = staged.chosen(shot.subject or ())
     camera, words = staged.camera(shot, subjects)
     hidden = staged.chosen([*(shot.hide or ()), *staged.walls_before(camera, shot, subjects)])
-    if instances := [name for name, node in hidden.items() if "[" in node.path]:
+    if instances := [name for name, node in hidden.items() if is_point_instance(node.path)]:
         raise ActionError(f"{instances[0]} is one of a PointInstancer's, and cannot be hidden.")
     hide = [part for node in hidden.values() for part in staged.parts(node)]
     frame = render(staged.snapshot, camera, hide=hide)
@@ -166,7 +186,7 @@ class _ShotScene:
             paths = views.cameras(self.scene)
             meant = [it for it in paths if it.lower().endswith(f"/{shot.camera.lower()}")]
             path = meant[0] if len(meant) == 1 else shot.camera
-            camera = views.authored(self.scene, path, self.snapshot.time, framing.SIZE)
+            camera = views.authored(self.scene, path, self.snapshot.time, SIZE)
             return camera, f"through {path}"
         framed = subjects or self.cast or self.nodes
         groups = {name: parts for name, node in framed.items() if (parts := self.parts(node))}
@@ -175,7 +195,7 @@ class _ShotScene:
         if not groups:
             raise ActionError("there is nothing to draw. Create and place something first.")
         yaw = self._yaw(*subjects) if len(subjects) == 1 else 0.0
-        camera = framing.camera_for(shot, self.snapshot, [*groups.values()], yaw)
+        camera = _camera_for(shot, self.snapshot, [*groups.values()], yaw)
         what = wording.listing([*map(names.label, subjects)]) or "the scene"
         angle = {"eye": "eye level", "overhead": "overhead"}.get(shot.angle, f"{shot.angle} angle")
         size, side = (term.replace("_", " ") for term in (shot.size, shot.side))
@@ -197,3 +217,60 @@ class _ShotScene:
         return (
             f"{name} {why}. Take another side, angle, size or lens, or `hide` what is in the way."
         )
+
+
+def _camera_for(
+    shot: Shot, snapshot: RenderScene, subjects: Sequence[list[Part]], yaw: float
+) -> Camera:
+    """`yaw` is where the subjects' front points."""
+    up, outlines = snapshot.scene.up, [views.outline(snapshot, parts) for parts in subjects]
+    fill, share, other_fill = _SIZES[shot.size]
+    figures = [points for points in outlines if _is_figure(points, up)] if shot.subject else []
+    foot = min(float(points[:, up].min()) for points in outlines)
+    if figures:
+        outlines = [_upper(it, up, share) if _is_figure(it, up) else it for it in outlines]
+    elif shot.subject or shot.size != "full":
+        fill = other_fill
+    points = np.vstack(outlines)
+    bearing = heading(yaw + 45 * get_args(Side).index(shot.side))
+    outwards, upwards = views.in_stage_axes(snapshot.scene, bearing), np.eye(3)[up]
+    slopes = FILM / 2 / shot.lens * np.array([1, SIZE[1] / SIZE[0]])
+    # From above a figure is small, and a camera that came in until it filled the frame is too near.
+    least = _stand(points, axes_along(-outwards, upwards), slopes * fill)[1] if figures else 0.0
+    # A low angle is flattened until the camera is above the ground.
+    for rise in np.radians(np.arange(_RISES[shot.angle], 90, 2)):
+        axes = axes_along(-np.cos(rise) * outwards - np.sin(rise) * upwards, upwards)
+        position, distance = _stand(points, axes, slopes * fill)
+        position -= max(least - distance, 0) * axes[2]
+        if position[up] >= foot + _LOWEST * distance:
+            break
+    x, y = slopes.tolist()
+    return Camera(position, axes, (-x, x, -y, y), SIZE)
+
+
+def _is_figure(points: Floats, up: int) -> bool:
+    size = np.ptp(points, axis=0)
+    return bool(size[up] >= max(_LEAST_FIGURE, _SLENDER * np.delete(size, up).max()))
+
+
+def _upper(points: Floats, up: int, share: float) -> Floats:
+    """What is above the cut, and the cut beneath it."""
+    cut = points[:, up].max() - share * np.ptp(points[:, up])
+    above = points[points[:, up] >= cut]
+    return np.vstack((above, np.where(np.arange(3) == up, cut, above)))
+
+
+def _stand(points: Floats, axes: Floats, slopes: Floats) -> tuple[Floats, float]:
+    """The nearest place from which the points are centred within those slopes, and its distance."""
+    centre = box_of(points).mean(axis=0)
+    local = (points - centre) @ axes.T
+    allowed = local[:, 2:] * slopes
+    upper, lower = (local[:, :2] - allowed).max(axis=0), (local[:, :2] + allowed).min(axis=0)
+    clear = 0.1 * float(np.ptp(local, axis=0).max()) - local[:, 2].min()
+    back = float(max(((upper - lower) / (2 * slopes)).max(), clear, _NEAREST))
+    middle, depths = (upper + lower) / 2, local[:, 2:] + back
+    for _ in range(3):
+        seen = (local[:, :2] - middle) / depths
+        nearest = np.minimum(depths[seen.argmin(axis=0), 0], depths[seen.argmax(axis=0), 0])
+        middle = middle + (seen.min(axis=0) + seen.max(axis=0)) / 2 * nearest
+    return centre + np.append(middle, -back) @ axes, back

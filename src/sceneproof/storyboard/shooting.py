@@ -24,7 +24,7 @@ from sceneproof.builder.session.batch import Batch
 from sceneproof.builder.session.observation import Refusal
 from sceneproof.builder.session.turn import TurnResult
 from sceneproof.render.pen import GREY, WHITE, Pen, shortened
-from sceneproof.storyboard import continuity, framing
+from sceneproof.storyboard import continuity, drawing
 from sceneproof.storyboard.board import PANEL, Board, Panel, take_folder
 from sceneproof.storyboard.drawing import DrawnShot, draw, png
 from sceneproof.storyboard.verbs import Describe, Shot
@@ -115,9 +115,9 @@ def _discard(folders: list[Path]) -> None:
 def _picture(drawn: dict[str, DrawnShot], code: str | None) -> Picture:
     """The step's image: the labelled panels under the look code."""
     halved = len(drawn) > 1
-    width, height = (side // (1 + halved) for side in framing.SIZE)
+    width, height = (side // (1 + halved) for side in drawing.SIZE)
     rows = (len(drawn) + 1) // 2
-    pen = Pen(Image.new("RGB", (framing.SIZE[0], HEADER + rows * (height + _TITLE)), WHITE))
+    pen = Pen(Image.new("RGB", (drawing.SIZE[0], HEADER + rows * (height + _TITLE)), WHITE))
     draw_code(pen, code)
     for number, (name, each) in enumerate(drawn.items()):
         left, top = number % 2 * width, HEADER + number // 2 * (height + _TITLE)

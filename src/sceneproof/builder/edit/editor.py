@@ -21,7 +21,7 @@ from sceneproof.builder.edit.overrides import (
     set_bindings,
 )
 from sceneproof.builder.edit.setting import fit_floor, slab_under
-from sceneproof.builder.edit.solids import Solid, SolidReader, agent_frame, parts_by_name, point
+from sceneproof.builder.edit.solids import Solid, agent_frame, parts_by_name, point, read_solid
 from sceneproof.builder.edit.state import (
     ORIGIN,
     RESTORE,
@@ -54,7 +54,6 @@ class SceneEditor:
         """From the scene's world, in metres."""
         self._to_stage = np.asarray(np.linalg.inv(self.to_agent), np.float64)
         self._to_stage[:, :3] /= scene.meters_per_unit
-        self._reader = SolidReader(self.to_agent)
         self._measured: dict[str, tuple[list[Part], Solid]] = {}
         self._solids: dict[str, Solid] = {}
         """As measured, or as last posed, so that a batch of moves reads the scene only once."""
@@ -107,7 +106,7 @@ class SceneEditor:
         return self._solids[name]
 
     def solids(self) -> dict[str, Solid]:
-        """Of all that is present."""
+        """The solids of all that is present."""
         return {name: self.solid(name) for name in self.present}
 
     def parts(self) -> dict[str, list[Part]]:
@@ -135,11 +134,11 @@ class SceneEditor:
         return self.edits.asset_of(self.entry(name).path)
 
     def change(self, **fields: object) -> None:
-        """Of the session."""
+        """Sets fields of the session."""
         self.session = self.session.but(**fields)
 
     def update(self, name: str, **fields: object) -> None:
-        """Of an object's entry."""
+        """Sets fields of an object's entry."""
         self.change(objects=self.objects | {name: self.objects[name].but(**fields)})
 
     def create(self, name: str, asset: str, description: str = "") -> None:
@@ -246,29 +245,27 @@ class SceneEditor:
         Each is a new one, since the prim's own may be shared, or the path of one in the stage.
         An instance stays one if its gprims all get the same material, and `is_whole` says so.
         """
-        if is_point_instance(self.objects[name].path):
-            self._make_prim(name)
-        entry = self.objects[name]
-        assert entry.source is not None
+        path, source = self._as_prim(name)
         paths = {
             inner: material if isinstance(material, str) else self._define_material(material)
             for inner, material in materials.items()
         }
-        is_instance = self.edits.base.GetPrimAtPath(entry.source.path).IsInstance()
+        is_instance = self.edits.base.GetPrimAtPath(source).IsInstance()
         if is_instance and is_whole and len({*paths.values()}) == 1:
             paths = {".": paths.popitem()[1]}
-        set_bindings(self.edits, entry.path, entry.source.path, paths)
+        set_bindings(self.edits, path, source, paths)
         self._overridden = True
 
     def copy_appearance(self, name: str, other: SceneEditor) -> None:
         """From the object of that name in another state of the same world."""
         if asset := other.asset(name):
-            return self.set_asset(name, asset)
+            self.set_asset(name, asset)
+            return
         for material in map(Sdf.Path, other.bindings(name).values()):
             if other.edits.layer.GetPrimAtPath(material):
                 self.edits.define(material.GetParentPath(), "Scope")
                 self.edits.copy_prim(other.edits, str(material), str(material))
-        return self.bind(name, other.bindings(name))
+        self.bind(name, other.bindings(name))
 
     def _contain_edits(self) -> None:
         if self._overridden:
@@ -304,10 +301,9 @@ class SceneEditor:
         self._solids = {name: solid for name, (_, solid) in measured.items()}
 
     def _read(self, parts: list[Part], entry: ObjectEntry) -> Solid:
-        if entry.source:
-            return self._reader.read(parts, entry, entry.source.rotation, entry.source.scale)
-        translation, rotation, scale = self.edits.pose_of(entry.path)
-        return self._reader.read(parts, entry, rotation, scale, translation)
+        source = entry.source
+        pose = (None, source.rotation, source.scale) if source else self.edits.pose_of(entry.path)
+        return read_solid(parts, self.to_agent, entry, *pose)
 
     def _define(
         self, parent: str, name: str, asset: str, translation: Point, rotation: Point
@@ -336,22 +332,22 @@ class SceneEditor:
         return path, source
 
     def _move(self, name: str, change: Floats) -> None:
-        if is_point_instance(path := self.objects[name].path):
-            if self._point_instance(path).move(change):
-                return
-            self._make_prim(name)
-        entry = self.objects[name]
-        assert entry.source is not None
-        move_prim(self.edits, entry.path, entry.source.path, change)
-        self._overridden = True
+        path = self.objects[name].path
+        if not (is_point_instance(path) and self._point_instance(path).move(change)):
+            move_prim(self.edits, *self._as_prim(name), change)
+            self._overridden = True
 
-    def _make_prim(self, name: str) -> None:
-        """Replaces a point instance with a prim, which can be stretched or given a material."""
+    def _as_prim(self, name: str) -> tuple[str, str]:
+        """Its path and source. A point instance becomes a prim, to be stretched or recoloured."""
         entry = self.objects[name]
         assert entry.source is not None
+        if not is_point_instance(entry.path):
+            return entry.path, entry.source.path
         instance = self._point_instance(entry.path)
-        self.update(name, path=instance.as_prim(), source=entry.source.but(path=instance.prototype))
+        path, source = instance.as_prim(), instance.prototype
+        self.update(name, path=path, source=entry.source.but(path=source))
         instance.deactivate()
+        return path, source
 
     def _objects_within(self, path: str) -> list[str]:
         prefix = f"{path}/"

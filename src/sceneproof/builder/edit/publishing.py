@@ -3,7 +3,6 @@
 import filecmp
 import re
 from collections import Counter
-from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
@@ -64,7 +63,17 @@ def _publish(
     paths[layer.subLayerPaths[0]] = sublayer
     UsdUtils.ModifyAssetPaths(layer, lambda each: paths.get(each, each))
     files = files | {name: library / source for source, name in names.items()}
-    _write(path, layer.ExportToString(), files, folder)
+    wanted = {path.parent / name: source for name, source in files.items()}
+    for target, source in wanted.items():
+        # Copied, since through a link an edit to the scene would change the world's past.
+        if not (target.exists() and filecmp.cmp(source, target)):
+            write_whole(target, source.read_bytes())
+    write_whole(path, layer.ExportToString().encode())
+    assets = path.parent / folder
+    with writing(assets):
+        for file in {*assets.glob("*.*"), *assets.glob("textures/*.*")} - wanted.keys():
+            if _OURS.fullmatch(file.relative_to(assets).as_posix()):
+                file.unlink()
 
 
 def _finished_layer(editor: SceneEditor) -> Sdf.Layer:
@@ -117,18 +126,3 @@ def _images_of(asset: Path) -> list[str]:
     """Relative to it. A library's files never change."""
     _, named, _ = UsdUtils.ExtractExternalReferences(str(asset))
     return [f"textures/{PurePosixPath(each).name}" for each in named]
-
-
-def _write(path: Path, text: str, files: Mapping[str, Path], assets: str) -> None:
-    """Files are copied, since through a link an edit to the scene would change the world's past."""
-    wanted = {path.parent / name: source for name, source in files.items()}
-    for target, source in wanted.items():
-        if not (target.exists() and filecmp.cmp(source, target)):
-            write_whole(target, source.read_bytes())
-    write_whole(path, text.encode())
-    top = path.parent / assets
-    for folder in (top, top / "textures"):
-        with writing(folder):
-            for file in folder.glob("*.*"):
-                if file not in wanted and _OURS.fullmatch(file.relative_to(top).as_posix()):
-                    file.unlink()

@@ -45,6 +45,7 @@ _FLOOR_THICKNESS, _FLOOR_MARGIN = 0.05, 0.6
 _SLAB_DROP = 1e-4
 """Of the scene's size. A slab that is drawn under a delivery must not show through a sheet."""
 _FRAME = (1280, 960)
+_NEAR, _FAR = 0.001, 100_000
 _INDOOR_FIELD = 62.0
 _LAMP_PITCH, _MOST_LAMPS = 3.0, 6
 _EMPTY = """#usda 1.0
@@ -147,7 +148,7 @@ def write_camera(layer: Sdf.Layer, path: str, camera: Camera, unit: float) -> No
     lens.horizontalAperture, lens.verticalAperture = (right - left) * scale, (top - bottom) * scale
     lens.horizontalApertureOffset = (right + left) / 2 * scale
     lens.verticalApertureOffset = (top + bottom) / 2 * scale
-    lens.clippingRange = Gf.Range1f((camera.near or 0.001) / unit, min(camera.far, 1e5) / unit)
+    lens.clippingRange = Gf.Range1f(camera.near or _NEAR, min(camera.far, _FAR)) / unit
     stage = Usd.Stage.CreateInMemory()  # One on the layer itself would compose the whole scene.
     UsdGeom.Camera.Define(stage, path).SetFromCamera(lens)
     Sdf.CopySpec(stage.GetRootLayer(), path, layer, Sdf.CreatePrimInLayer(layer, path).path)

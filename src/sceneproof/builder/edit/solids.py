@@ -28,6 +28,8 @@ from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import Surface
 
 _OUTLINE_SIDES = 24
+_SHAPES: WeakValueDictionary[Hashable, RigidShape] = WeakValueDictionary()
+"""Objects that are alike share one."""
 
 
 def point(values: Iterable[float], digits: int = 9) -> Point:
@@ -58,8 +60,7 @@ def angles_of(matrix: Floats) -> Point:
 
 def heading(yaw: float) -> Floats:
     """Where the front points after that turn about Z."""
-    front: Floats = -turning((0, 0, yaw))[1]
-    return front
+    return np.asarray(-turning((0, 0, yaw))[1])
 
 
 def yaw_of(direction: Floats) -> float:
@@ -90,8 +91,7 @@ class Solid(PosedShape):
 
     @property
     def front(self) -> Floats:
-        front: Floats = -self.turn[1]
-        return front
+        return np.asarray(-self.turn[1])
 
     @property
     def yaw(self) -> float:
@@ -151,36 +151,29 @@ class Solid(PosedShape):
         return solid
 
 
-class SolidReader:
-    """Makes solids from a scene's parts. Objects that are alike share one `RigidShape`."""
+def read_solid(
+    parts: Sequence[Part],
+    to_agent: Floats,
+    entry: ObjectEntry,
+    origin: Point | None,
+    rotation: Point,
+    scale: Point,
+) -> Solid:
+    """The parts where they are at time 0, taken to have that pose.
 
-    def __init__(self, to_agent: Floats) -> None:
-        self._to_agent = to_agent
-        self._shapes: WeakValueDictionary[Hashable, RigidShape] = WeakValueDictionary()
-
-    def read(
-        self,
-        parts: Sequence[Part],
-        entry: ObjectEntry,
-        rotation: Point,
-        scale: Point,
-        origin: Point | None = None,
-    ) -> Solid:
-        """The parts where they are at time 0, taken to have that rotation and scale.
-
-        `origin` is that of the object's own coordinates; by default, that of its first part.
-        """
-        forms = [form_of(part, 0.0) for part in parts]
-        matrices, frame = matrices_of(parts, 0.0) @ self._to_agent, np.eye(4)
-        frame[:3, :3] = np.array(scale)[:, None] * turning(rotation)
-        frame[3, :3] = matrices[0, 3, :3] if origin is None else origin
-        # Without the rounding, faces that were modelled to coincide would cross by an ulp.
-        local = (matrices @ np.linalg.inv(frame)).round(12) + 0.0
-        key = local.round(9).tobytes(), *forms
-        if (shape := self._shapes.get(key)) is None:
-            shape = self._shapes[key] = RigidShape(forms, local)
-        center = box_of(transform(shape.points, frame)).mean(axis=0)
-        return Solid(shape, entry, center, rotation, scale)
+    With no `origin`, the object's own coordinates start where those of its first part do.
+    """
+    forms = [form_of(part, 0.0) for part in parts]
+    matrices, frame = matrices_of(parts, 0.0) @ to_agent, np.eye(4)
+    frame[:3, :3] = np.array(scale)[:, None] * turning(rotation)
+    frame[3, :3] = origin or matrices[0, 3, :3]
+    # Without the rounding, faces that were modelled to coincide would cross by an ulp.
+    local = (matrices @ np.linalg.inv(frame)).round(12) + 0.0
+    key = local.round(9).tobytes(), *forms
+    if (shape := _SHAPES.get(key)) is None:
+        shape = _SHAPES[key] = RigidShape(forms, local)
+    center = box_of(transform(shape.points, frame)).mean(axis=0)
+    return Solid(shape, entry, center, rotation, scale)
 
 
 def parts_by_name(scene: Scene, paths: Mapping[str, str]) -> dict[str, list[Part]]:

@@ -53,8 +53,6 @@ def write_record(path: Path, record: WorldRecord) -> None:
 
 
 class Notice(WorldRecord):
-    """A warning."""
-
     kind: WarningKind
     objects: list[str]
     message: str
@@ -210,6 +208,6 @@ class BaseScene(WorldRecord):
     def copies(self, library: Path) -> dict[str, Path]:
         """The library's copy of each of its files."""
         copies = {name: library / self.folder / name for name in self.files}
-        for path in (path for path in copies.values() if not path.is_file()):
-            raise InputError(f"{path} is missing. Restore it from the delivery.")
+        if missing := [path for path in copies.values() if not path.is_file()]:
+            raise InputError(f"{missing[0]} is missing. Restore it from the delivery.")
         return copies

@@ -88,21 +88,18 @@ class SupportSurfaces:
     def places(self, cells: Flags) -> Floats:
         """(n, 2) in plan."""
         local = self._corner + (np.argwhere(cells) + 0.5) * self.cell
-        places: Floats = local @ self.axes[:2, :2]
-        return places
+        return np.asarray(local @ self.axes[:2, :2])
 
     def middle(self, level: SupportSurface) -> Floats:
         local = self.places(level.cells) @ self.axes[:2, :2].T
         own = (local.min(axis=0) + local.max(axis=0)) / 2
         whole = self._corner + self.cell * CELLS / 2
         # The grid cannot tell a smaller departure from the object's own middle.
-        middle: Floats = np.where(abs(own - whole) < self.cell, whole, own) @ self.axes[:2, :2]
-        return middle
+        return np.asarray(np.where(abs(own - whole) < self.cell, whole, own) @ self.axes[:2, :2])
 
     def extent(self, level: SupportSurface) -> Floats:
         """Its width and depth, along the grid."""
-        extent: Floats = (np.ptp(np.argwhere(level.cells), axis=0) + 1) * self.cell
-        return extent
+        return np.asarray((np.ptp(np.argwhere(level.cells), axis=0) + 1) * self.cell)
 
     def roomy(self, level: SupportSurface, footprint: Floats, height: float) -> Flags:
         """The cells around which a rectangle along the grid lies wholly on the level."""
@@ -111,8 +108,7 @@ class SupportSurfaces:
             return np.zeros((CELLS, CELLS), dtype=bool)
         good = np.pad(level.headroom >= height, ((wide + 1, wide), (deep + 1, deep)))
         sums, a, b = good.cumsum(axis=0).cumsum(axis=1), 2 * wide + 1, 2 * deep + 1
-        roomy: Flags = sums[a:, b:] - sums[:-a, b:] - sums[a:, :-b] + sums[:-a, :-b] == a * b
-        return roomy
+        return np.asarray(sums[a:, b:] - sums[:-a, b:] - sums[a:, :-b] + sums[:-a, :-b] == a * b)
 
     def _cast_rays(self, solid: Solid) -> tuple[Ints, Floats, Floats, Flags]:
         """Each place where a line straight down enters the solid, from the lowest up."""
@@ -161,5 +157,4 @@ def _hollow_height(cells: Ints, heights: Floats, headroom: Floats) -> float | No
 
 
 def _cross(a: Floats, b: Floats) -> Floats:
-    cross: Floats = a[:, 0] * b[:, 1] - a[:, 1] * b[:, 0]
-    return cross
+    return a[:, 0] * b[:, 1] - a[:, 1] * b[:, 0]

@@ -13,7 +13,7 @@ from sceneproof.basics import wording
 from sceneproof.basics.statuses import Severity
 from sceneproof.builder.assets.layer import AssetLayer
 from sceneproof.builder.edit.editor import ROOM, SceneEditor
-from sceneproof.builder.edit.state import ObjectEntry, Session
+from sceneproof.builder.edit.state import Session
 from sceneproof.builder.session.observation import StepRecord
 from sceneproof.builder.session.world import World
 from sceneproof.checks.shape import Size
@@ -21,6 +21,8 @@ from sceneproof.geometry.motion.rotations import nearest_rotations
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.selection import select
 
+_Assets = Mapping[str, AssetLayer]
+_Paths = Mapping[str, str]
 _SIDES = ("wide", "deep", "high")
 _ALIGNED = 0.999
 _MOST_NAMED = 6
@@ -47,7 +49,7 @@ def choices_of(world: World, contract: Contract | None = None) -> list[DeclaredI
         paths[ROOM] = walls if editor.base.delivery else f"{editor.base.parent}/{ROOM}"
         return [
             *_sizes(editor, made, _fixed_sides(editor.scene, contract), paths),
-            *_stand_ins(editor.objects, made, paths),
+            *_stand_ins(editor, made, paths),
             *_allowances(editor.session, paths),
             *_unfinished(record),
         ]
@@ -69,10 +71,7 @@ def _fixed_sides(scene: Scene, contract: Contract | None) -> Mapping[str, set[in
 
 
 def _sizes(
-    editor: SceneEditor,
-    made: Mapping[str, AssetLayer],
-    fixed: Mapping[str, set[int]],
-    paths: Mapping[str, str],
+    editor: SceneEditor, made: _Assets, fixed: Mapping[str, set[int]], paths: _Paths
 ) -> Iterator[DeclaredItem]:
     """One item for the copies that are alike."""
     alike: dict[tuple[str, str], list[str]] = defaultdict(list)
@@ -98,9 +97,7 @@ def _assumed(sides: list[float], fixed: set[int]) -> str:
     return wording.listing([f"{wording.length(round(sides[a], 3))} {_SIDES[a]}" for a in free])
 
 
-def _stand_ins(
-    objects: Mapping[str, ObjectEntry], made: Mapping[str, AssetLayer], paths: Mapping[str, str]
-) -> Iterator[DeclaredItem]:
+def _stand_ins(editor: SceneEditor, made: _Assets, paths: _Paths) -> Iterator[DeclaredItem]:
     shaped, supplied = [], defaultdict[AssetLayer, list[str]](list)
     for name, asset in made.items():
         if asset.origin == "parts":
@@ -108,7 +105,7 @@ def _stand_ins(
         else:
             supplied[asset].append(name)
     for asset, names in supplied.items():
-        asked = objects[names[0]].description.strip()
+        asked = editor.objects[names[0]].description.strip()
         what = "stand-ins" if names[1:] else "a stand-in"
         yield DeclaredItem(
             id=f"stand-in-{names[0]}",
@@ -118,7 +115,7 @@ def _stand_ins(
             basis=f"It was asked for as: {asked}" if asked else None,
         )
     if shaped:
-        kinds = [*dict.fromkeys(objects[name].kind for name in shaped)]
+        kinds = [*dict.fromkeys(editor.objects[name].kind for name in shaped)]
         yield DeclaredItem(
             id="simple-shapes",
             says=f"{_subject(kinds)} modelled in simple shapes, and not after any real product",
@@ -127,7 +124,7 @@ def _stand_ins(
         )
 
 
-def _allowances(session: Session, paths: Mapping[str, str]) -> Iterator[DeclaredItem]:
+def _allowances(session: Session, paths: _Paths) -> Iterator[DeclaredItem]:
     standing = {(each.what, each.name, each.other): each for each in session.allowed}
     for each in standing.values():
         if each.name in paths:
@@ -156,5 +153,5 @@ def _subject(names: list[str]) -> str:
     return f"{wording.listing(names, _MOST_NAMED)} {'are' if names[1:] else 'is'}"
 
 
-def _paths(names: list[str], paths: Mapping[str, str]) -> str:
+def _paths(names: list[str], paths: _Paths) -> str:
     return " + ".join(paths[name] for name in names)

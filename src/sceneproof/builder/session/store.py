@@ -32,11 +32,11 @@ DEFAULT_STEPS = 20
 def switches(written: Iterable[str]) -> tuple[Switch, ...]:
     """The gates and aids that `--without` names."""
     wanted = {word.strip().lower() for each in written for word in each.split(",")}
-    for name in sorted(wanted - {*SWITCHES}):
-        if name in ("budget", "invalid"):
-            raise InputError(f"the {name} gate cannot be switched off.")
-        hint = wording.suggestion(name, SWITCHES)
-        raise InputError(f'--without "{name}" is no gate or aid. {hint}')
+    if fixed := wanted & {"budget", "invalid"}:
+        raise InputError(f"the {min(fixed)} gate cannot be switched off.")
+    if unknown := wanted - {*SWITCHES}:
+        hint = wording.suggestion(min(unknown), SWITCHES)
+        raise InputError(f'--without "{min(unknown)}" is no gate or aid. {hint}')
     return tuple(name for name in SWITCHES if name in wanted)
 
 

@@ -20,7 +20,7 @@ from sceneproof.builder.assets.reading import material_of
 from sceneproof.builder.edit.editor import SceneEditor, holds_prims, inner_paths
 from sceneproof.builder.edit.instancers import is_point_instance
 from sceneproof.builder.edit.names import names_of
-from sceneproof.builder.edit.solids import Solid, SolidReader, agent_frame, angles_of, point
+from sceneproof.builder.edit.solids import Solid, agent_frame, angles_of, point, read_solid
 from sceneproof.builder.edit.state import (
     MOST_OBJECTS,
     UNSCALED,
@@ -39,7 +39,6 @@ from sceneproof.geometry.motion.rotations import nearest_rotations
 from sceneproof.geometry.tolerances import RESTING_GAP
 from sceneproof.render.meshes import triangle_count
 from sceneproof.scene.files.bundle import Bundle
-from sceneproof.scene.files.problems import Problem
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import form_of, matrices_of
 from sceneproof.scene.selection import Subject
@@ -86,7 +85,6 @@ class DeliverySurvey:
         self._subjects = dict(zip(names, subjects, strict=True))
         self._objects = names[: len(objects)]
         self._to_agent = agent_frame(scene, 0.0)
-        self._reader = SolidReader(self._to_agent)
         self._kinds: dict[Hashable, str] = {}
         self._instances: dict[Hashable, tuple[str, Floats]] = {}
         self._solids = {name: self._solid(name, each) for name, each in self._subjects.items()}
@@ -127,17 +125,16 @@ class DeliverySurvey:
         level, floors = _floor_of(self._solids)
         solids = {name: solid.moved(DOWN * level) for name, solid in self._solids.items()}
         plan = union(np.array([solids[name].box for name in floors or solids]))[:, :2]
+        cutaways: list[Cutaway] = []
+        for name, solid in solids.items():
+            cutaways += _cutaways_of(name, solid, self._subjects[name].parts, plan)
         return Delivery(
             root=root or str(self._scene.bundle.root),
             level=level,
             floors=(*floors,),
             plan=(point((*plan[0], 0)), point((*plan[1], 0))),
             middle=point(np.median([solids[it].center for it in self._objects or solids], axis=0)),
-            cutaways=tuple(
-                cutaway
-                for name, solid in solids.items()
-                for cutaway in _cutaways_of(name, solid, self._subjects[name].parts, plan)
-            ),
+            cutaways=tuple(cutaways),
         )
 
     def _solid(self, name: str, subject: Subject) -> Solid:
@@ -147,7 +144,7 @@ class DeliverySurvey:
         rotation = _rotation_of(linear)
         source = BasePrim(path=subject.path, rotation=rotation)
         entry = ObjectEntry(path=subject.path, kind=name, source=source, untouched=True)
-        solid = self._reader.read(subject.parts, entry, rotation, UNSCALED)
+        solid = read_solid(subject.parts, self._to_agent, entry, None, rotation, UNSCALED)
         if not np.isfinite(solid.box).all():
             raise InputError(f"some points of {subject.path} are not numbers. Export it again.")
         stretch, prototype = linear @ solid.turn.T, _prototype_key(subject)
@@ -165,22 +162,18 @@ class DeliverySurvey:
 def _whole_bundle(path: Path, bundle_root: Path | None) -> Bundle:
     """A copy of a delivery that is not whole would not be the scene that its owner sees."""
     bundle = open_bundle(path, bundle_root)
-    name, problems = bundle.path.name, bundle.problems
+    name, told = bundle.path.name, []
     if bundle.conversion is not None:
         raise InputError(f"{name} is not USD, so no layer can lie over it. Export it as USD.")
-    if problems:
-        told = [_described(each) for each in problems[:_MOST_PROBLEMS]]
-        if more := len(problems) - len(told):
-            told.append(f"`sceneproof check` lists {more:,} more.")
-        why = " ".join(told)
+    for problem in bundle.problems[:_MOST_PROBLEMS]:
+        if root := problem.wider_root:  # Its own fix names a flag that only `check` has.
+            problem = replace(problem, fix=f"Copy it into the bundle, or give --bundle-root {root}")
+        told.append(f"{problem.subject} {problem.message.rstrip('.')}.")
+    if more := len(bundle.problems) - len(told):
+        told.append(f"`sceneproof check` lists {more:,} more.")
+    if why := " ".join(told):
         raise InputError(f"{name} is not a whole delivery, so it cannot be edited. {why}")
     return bundle
-
-
-def _described(problem: Problem) -> str:
-    if root := problem.wider_root:  # Its own fix names a flag that only `check` has.
-        problem = replace(problem, fix=f"Copy it into the bundle, or give --bundle-root {root}")
-    return f"{problem.subject} {problem.message.rstrip('.')}."
 
 
 def _grouped(rest: list[Subject]) -> list[Subject]:

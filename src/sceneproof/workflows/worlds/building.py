@@ -52,7 +52,7 @@ def world_for(options: BuildOptions) -> World:
     # `world tell` may have allowed more steps since the command was first given.
     terms, at_first = head.settings, store.record(0).observation.steps_left
     differs = {
-        "prompt": options.prompt.strip() != terms.prompt,
+        "prompt": wording.storable(options.prompt).strip() != terms.prompt,
         "--steps": options.steps not in (None, at_first, terms.steps),
         "--without": switches(options.without) not in ((), terms.without),
         "sources": options.sources not in (SourceSettings(), head.sources),
