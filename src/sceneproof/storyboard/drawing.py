@@ -22,7 +22,8 @@ from sceneproof.builder.edit.instancers import is_point_instance
 from sceneproof.builder.edit.names import ActionError
 from sceneproof.builder.edit.publishing import write_scene
 from sceneproof.builder.edit.setting import FILM, write_camera
-from sceneproof.builder.edit.solids import heading, nodes_by_path, yaw_of
+from sceneproof.builder.edit.solids import heading, yaw_of
+from sceneproof.builder.observe.inputs import nodes_by_path
 from sceneproof.builder.session.observer import staging_of
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_of

@@ -11,7 +11,7 @@ import numpy as np
 
 from sceneproof.builder.assets.reading import Y_TO_Z
 from sceneproof.builder.edit.state import Mounting, ObjectEntry
-from sceneproof.builder.observe.inputs import FLOOR, Point
+from sceneproof.builder.observe.inputs import FLOOR, Point, owners_of
 from sceneproof.collision.sweeping import (
     NEARLY_VERTICAL,
     PosedShape,
@@ -22,7 +22,7 @@ from sceneproof.collision.sweeping import (
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_of, transform
 from sceneproof.geometry.tolerances import ROUNDOFF
-from sceneproof.scene.layout import Node, Part
+from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import form_of, matrices_of
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import Surface
@@ -178,19 +178,8 @@ def read_solid(
 
 def parts_by_name(scene: Scene, paths: Mapping[str, str]) -> dict[str, list[Part]]:
     """The surfaces that each named prim shows at time 0. Where two nest, the inner has its own."""
-    nodes, parts = nodes_by_path(scene), scene.layout.parts
-    owners: list[str | None] = [None] * len(parts)
-    for name in sorted(paths, key=lambda name: len(paths[name])):
-        if node := nodes.get(paths[name]):
-            owners[node.start : node.stop] = [name] * (node.stop - node.start)
     found: dict[str, list[Part]] = {name: [] for name in paths}
-    for part, owner in zip(parts, owners, strict=True):
-        if owner is not None and isinstance(part.shape, Surface) and part.shown.at(0.0):
+    for part, owner in owners_of(scene, paths).items():
+        if isinstance(part.shape, Surface) and part.shown.at(0.0):
             found[owner].append(part)
     return found
-
-
-def nodes_by_path(scene: Scene) -> dict[str, Node]:
-    """The scene's prims, and the instances of its PointInstancers."""
-    nodes = scene.layout.nodes
-    return nodes | {each.path: each for node in nodes.values() for each in node.instances or ()}
