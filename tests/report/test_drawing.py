@@ -14,9 +14,8 @@ from sceneproof.geometry.motion.timeline import NO_KEYS
 from sceneproof.render.renderer import Renderer
 from sceneproof.report import illustration
 from sceneproof.report.drawing import layer, plots
-from sceneproof.report.drawing.locating import locate
+from sceneproof.report.drawing.locating import SurfaceIndex, locate
 from sceneproof.report.drawing.pictures import draw_picture
-from sceneproof.report.drawing.surface_index import SurfaceIndex
 from sceneproof.report.viewer import document
 from sceneproof.report.viewer.detail import DetailBudget, plan_detail
 from sceneproof.scene.scene import Scene

@@ -15,9 +15,8 @@ from sceneproof.checks.outcome import Curve
 from sceneproof.geometry.motion.timeline import NO_KEYS
 from sceneproof.render.renderer import Renderer
 from sceneproof.report.drawing import layer, plots
-from sceneproof.report.drawing.locating import LocatedFinding, keys_of, locate
+from sceneproof.report.drawing.locating import LocatedFinding, SurfaceIndex, keys_of, locate
 from sceneproof.report.drawing.pictures import draw_picture
-from sceneproof.report.drawing.surface_index import SurfaceIndex
 from sceneproof.report.exhibits import Exhibits
 from sceneproof.report.html import Outline
 from sceneproof.report.viewer import document

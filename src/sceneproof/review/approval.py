@@ -75,7 +75,7 @@ def _gains(
 ) -> list[str]:
     """Notes on the materials and animation that are new, and that no requirement covers."""
     try:
-        if survey.features is None:
+        if (features := survey.features) is None:
             raise InputError(survey.error)
         known = approved_features(approval, folder)
     except InputError as error:
@@ -84,8 +84,8 @@ def _gains(
         # Unless it is recorded, nothing is agreed to, or every revision would be the first.
         known = Features()
         with suppress(InputError):
-            first = {"revision": revision, "approval": approval.time, "features": survey.features}
-            known = folder.first_scenes.add(**first).features
+            folder.first_scenes.add(revision=revision, approval=approval.time, features=features)
+            known = features
     gained = survey.uncovered.beyond(known)
     return [
         f"The scene has gained {what} that no requirement covers: "

@@ -108,8 +108,10 @@ class Judge:
         if opinion.error is not None or not folder.exists:
             return JudgeOutput(opinion)
         try:
-            about = {"revision": self._measured.revision, "id": row, "basis": basis}
-            folder.advice.add(inputs=inputs, opinion=opinion, **about)
+            revision = self._measured.revision
+            folder.advice.add(
+                revision=revision, id=row, basis=basis, inputs=inputs, opinion=opinion
+            )
         except InputError as error:
             return JudgeOutput(opinion, notes=[f"The opinion was not kept: {error}"])
         return JudgeOutput()

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -24,10 +26,13 @@ from sceneproof.render.objects import short_names
 from sceneproof.render.pen import AMBER, BLUE, GREEN, INK, RED, Color
 from sceneproof.render.views import in_stage_axes
 from sceneproof.report import text
-from sceneproof.report.drawing.surface_index import SurfaceIndex
 from sceneproof.scene.layout import Part
+from sceneproof.scene.placement import boxes_of
+from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import Surface
 
+_MOST_MEASURED_AFRESH = 200
+_INSTANCE = re.compile(r"(/[^\[]*(?:\[-?\d+\])+)(/.*)?")
 SIZE: Size = (960, 600)
 DEFAULT_SIDE = (0.5, -0.72, 0.48)
 """Where a viewer stands if no side is better, for Z up."""
@@ -38,6 +43,63 @@ _MANY_PARTS = 40
 """A subject of more parts than this is a region, in which the fault is one place."""
 SUBJECT, OTHER, NAMED, MEASURE, MEND = RED, BLUE, AMBER, INK, GREEN
 ZONE: Color = (116, 64, 168)
+
+
+class SurfaceIndex:
+    """A scene's surfaces, found by the names that findings use and by where they are."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        self.parts = [part for part in scene.layout.parts if isinstance(part.shape, Surface)]
+        self.numbers = {part: number for number, part in enumerate(self.parts)}
+        self._found: dict[str, list[Part]] = {}
+
+    def find(self, name: str | None) -> list[Part]:
+        """The surfaces at and beneath a name; none for a file, a material or a broken mesh."""
+        if not name or not name.startswith("/"):
+            return []
+        if name not in self._found:
+            self._found[name] = [part for part in self._find(name) if part in self.numbers]
+        return self._found[name]
+
+    def boxes(self, parts: Sequence[Part], time: float) -> Floats:
+        """For many parts, only those that change are measured again."""
+        if len(parts) < _MOST_MEASURED_AFRESH:
+            return boxes_of(parts, time)
+        boxes = self.start_boxes[[self.numbers[part] for part in parts]]
+        if time and (moved := [index for index, part in enumerate(parts) if part.changes]):
+            boxes[moved] = boxes_of([parts[index] for index in moved], time)
+        return boxes
+
+    @cached_property
+    def start_boxes(self) -> Floats:
+        """Of every surface, at time 0."""
+        return boxes_of(self.parts, 0.0) if self.parts else np.empty((0, 2, 3))
+
+    def _find(self, name: str) -> list[Part]:
+        layout = self.scene.layout
+        if found := _INSTANCE.fullmatch(name):
+            instance, child = found.groups()
+            parts = self._instances.get(instance[: instance.index("]") + 1], [])
+            parts = [part for part in parts if part.instance.startswith(instance)]
+            return [part for part in parts if child and f"{child}/" in f"{part.path}/"] or parts
+        path = name.partition(".")[0]
+        if node := layout.nodes.get(path):
+            if node.type == "GeomSubset":
+                node = layout.nodes.get(path.rpartition("/")[0], node)
+            return layout.parts[node.start : node.stop]
+        if any(path in each.nodes for each in layout.prototypes.values()):
+            return [part for part in self.parts if f"{part.path}/".startswith(f"{path}/")]
+        return []
+
+    @cached_property
+    def _instances(self) -> dict[str, list[Part]]:
+        """By the outermost instance."""
+        instances: dict[str, list[Part]] = {}
+        for part in self.parts:
+            if name := part.instance:
+                instances.setdefault(name[: name.index("]") + 1], []).append(part)
+        return instances
 
 
 @dataclass(frozen=True, eq=False)

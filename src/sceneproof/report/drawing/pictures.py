@@ -16,8 +16,14 @@ from sceneproof.render.overlays import Canvas
 from sceneproof.render.renderer import Renderer, RenderScene
 from sceneproof.render.viewpoints import viewpoint
 from sceneproof.report import text
-from sceneproof.report.drawing.locating import MEASURE, SIZE, SUBJECT, LocatedFinding, Mark
-from sceneproof.report.drawing.surface_index import SurfaceIndex
+from sceneproof.report.drawing.locating import (
+    MEASURE,
+    SIZE,
+    SUBJECT,
+    LocatedFinding,
+    Mark,
+    SurfaceIndex,
+)
 from sceneproof.report.exhibits import FindingImage, encoded
 from sceneproof.scene.layout import Part
 

@@ -14,8 +14,7 @@ from sceneproof.geometry.boxes import box_gaps
 from sceneproof.geometry.motion.pose import STATIC, Chain
 from sceneproof.geometry.tolerances import TINY
 from sceneproof.render.meshes import triangle_count
-from sceneproof.report.drawing.locating import LocatedFinding
-from sceneproof.report.drawing.surface_index import SurfaceIndex
+from sceneproof.report.drawing.locating import LocatedFinding, SurfaceIndex
 from sceneproof.scene.layout import Part
 from sceneproof.scene.shapes import Shape, Surface
 

@@ -14,8 +14,7 @@ from sceneproof.geometry.boxes import box_of, corners, union
 from sceneproof.render.textures import Textures
 from sceneproof.render.views import in_stage_axes
 from sceneproof.report import text
-from sceneproof.report.drawing.locating import DEFAULT_SIDE, LocatedFinding
-from sceneproof.report.drawing.surface_index import SurfaceIndex
+from sceneproof.report.drawing.locating import DEFAULT_SIDE, LocatedFinding, SurfaceIndex
 from sceneproof.report.viewer.detail import DetailBudget, DetailPlan, plan_detail
 from sceneproof.report.viewer.model import ViewerModel
 from sceneproof.scene.layout import Part
