@@ -159,7 +159,7 @@ def scene_of(bundle: Bundle, what: str = "scene") -> Scene | None:
 def compose(bundle: Bundle, what: str = "scene") -> Scene:
     if (scene := scene_of(bundle, what)) is None:
         cause = next((f"{each.subject} {each.message}" for each in bundle.problems), "")
-        raise InputError(f"the {what} cannot be opened: {cause}.")
+        raise InputError(f"the {what} cannot be opened: {cause.rstrip('.')}.")
     return scene
 
 
