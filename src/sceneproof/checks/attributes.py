@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Annotated, Self
 
-from pydantic import Field, StrictBool, field_validator, model_validator
+from pydantic import AfterValidator, Field, StrictBool, model_validator
 
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
@@ -50,6 +50,14 @@ def _identity(value: Plain) -> Plain:
     return text_of(value) if isinstance(value, str) else value
 
 
+def _compiles(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"is not a regular expression: {error}") from error
+    return pattern
+
+
 class Attribute(PrimCheck):
     """Every subject has the attribute, and its value complies at all times.
 
@@ -68,19 +76,10 @@ class Attribute(PrimCheck):
     """Like `min`."""
     one_of: Annotated[list[Value], Field(min_length=1)] | None = None
     """The values allowed."""
-    matches: str | None = None
+    matches: Annotated[str, AfterValidator(_compiles)] | None = None
     """A regular expression for the whole value."""
     unique: StrictBool = False
     """No two subjects have the same value."""
-
-    @field_validator("matches")
-    @classmethod
-    def _compiles(cls, pattern: str | None) -> str | None:
-        try:
-            re.compile(pattern or "")
-        except re.error as error:
-            raise ValueError(f"is not a regular expression: {error}") from error
-        return pattern
 
     @model_validator(mode="after")
     def _can_be_met(self) -> Self:
@@ -111,9 +110,7 @@ class Attribute(PrimCheck):
                 yield no_attribute(subject, self.name)
                 continue
             values = _values(present[subject.path], job.span)
-            worst = worst_of(
-                self._measure_value(subject.path, time, value, job) for time, value in values
-            )
+            worst = worst_of(self._measure_value(subject.path, *each, job) for each in values)
             if worst.holds:
                 yield repeats.get(subject.path, worst)
             else:
@@ -129,11 +126,12 @@ class Attribute(PrimCheck):
         return Curve(self.name, "", value, (job.span.start, job.span.end), self.min, self.max)
 
     def _measure_value(self, subject: str, time: float, value: Plain, job: Job) -> Measurement:
-        complies = value is not None and all((
-            self.equals is None or same(value, self.equals),
-            self.one_of is None or any(same(value, option) for option in self.one_of),
-            self.matches is None or re.fullmatch(self.matches, text_of(value)),
-        ))  # fmt: skip
+        complies = (
+            value is not None
+            and (self.equals is None or same(value, self.equals))
+            and (self.one_of is None or any(same(value, option) for option in self.one_of))
+            and (self.matches is None or bool(re.fullmatch(self.matches, text_of(value))))
+        )
         measured, excess = None, 0.0
         if self.min is not None or self.max is not None:
             excess, measured = self._excess(value)
@@ -162,17 +160,14 @@ class Attribute(PrimCheck):
                 owners.setdefault(_identity(value), []).append(name)
                 may_blend = len(signal.keys) and not span.is_moment
                 if may_blend and plain(signal.at(span.end, before=True)) != value:
-                    message = (
-                        f"has a {self.name} that is blended through time, so it may meet another"
-                    )
+                    blended = f"has a {self.name} that is blended through time"
+                    message = f"{blended}, so it may meet another"
                     found.setdefault(name, undecided(name, "blended", message))
             for names in owners.values():
                 for name in names if len(names) > 1 else ():
-                    value = plain(signals[name].at(span.start))
+                    has = f"{self.name} = {shown(plain(signals[name].at(span.start)))}"
                     others = wording.listing([each for each in names[:5] if each != name], most=2)
-                    message = (
-                        f"shares {self.name} = {shown(value)} with {others}{job.when(span.start)}"
-                    )
+                    message = f"shares {has} with {others}{job.when(span.start)}"
                     if name not in found or found[name].status is not Status.FAIL:
                         found[name] = failed(name, "repeated", message, time=span.start)
         return found

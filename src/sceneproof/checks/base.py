@@ -7,23 +7,25 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import ClassVar, Literal, Self
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, StrictBool, model_validator
+from pydantic import ConfigDict, StrictBool, model_validator
 
 from sceneproof.basics import wording
 from sceneproof.checks.context import Context, Job, covered
 from sceneproof.checks.doubts import doubt_unconverted, doubt_unmeasured
 from sceneproof.checks.outcome import Measurement, Outcome, Settled, errored, failed, undecided
-from sceneproof.checks.parameters import Interval, Selector, SimulatedSeconds, Time
+from sceneproof.checks.parameters import Interval, Selector, SimulatedSeconds, Time, Written
+from sceneproof.checks.proof import at_most, prove_by_margins, unfollowable
 from sceneproof.checks.sampling import has_animated_data, sample_times, worst_sample
 from sceneproof.geometry.motion.timeline import Span
+from sceneproof.geometry.search.goal import SearchGoal
 from sceneproof.geometry.tolerances import TIME_SLACK
 from sceneproof.scene.selection import Selection, Subject, select_prims, why_empty
 
 
-class Check(BaseModel, ABC):
+class Check(Written, ABC):
     """A requirement on each subject of a selection: parameters, a sentence and a measurement.
 
     Set `kind` and `example`, declare the parameters as fields with docstrings, and write
@@ -40,9 +42,7 @@ class Check(BaseModel, ABC):
     #   measure_over       one subject over the span
     #   measure            one subject at one moment
 
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True
-    )
+    model_config = ConfigDict(defer_build=True)
 
     kind: ClassVar[str]
     """Its name in a contract."""
@@ -190,8 +190,6 @@ class Check(BaseModel, ABC):
         has_margins = all(each.holds and each.margin is not None for each in samples)
         if not (may_change and samples and has_margins) or has_animated_data([subject, *targets]):
             return worst_sample(samples, subject.path, may_change)
-        from sceneproof.checks.proof import prove_by_margins, unfollowable
-
         sides = [subject.parts, target_parts] if targets else [subject.parts]
         return unfollowable(subject, job.span) or prove_by_margins(measure_at, sides, job.span)
 
@@ -254,6 +252,27 @@ class Check(BaseModel, ABC):
     def shortfall(self, selection: Selection, job: Job) -> list[Measurement]:
         """Failures for what the selection names and the scene lacks, unless it is optional."""
         return [] if self.optional else missing_from(selection, job)
+
+
+class ToleranceCheck(Check):
+    """A check that measures a length, which must not exceed its `tolerance`."""
+
+    unit = "m"
+
+    if TYPE_CHECKING:  # Each check declares the field, with its own default and description.
+        tolerance: float
+
+    def wanted(self) -> str:
+        return f"at most {self.allowed}"
+
+    @property
+    def allowed(self) -> str:
+        """`1 mm`."""
+        return wording.length(self.tolerance)
+
+    @property
+    def goal(self) -> SearchGoal:
+        return at_most(self.tolerance)
 
 
 class StageCheck(Check):

@@ -34,7 +34,6 @@ def clash_measurement(clash: Clash, subject: str, target: str, when: str = "") -
 
 def concluded_clash(clash: Clash, found: Measurement) -> Measurement:
     """`found` with the clash's time, place and curve; UNKNOWN if it was only not ruled out."""
-    found = replace(found, time=clash.worst.time)
     if clash.overlap:
         span = clash.query.span_of(clash.subject, clash.target)
         curve = curve_of("depth", clash.depth_at, span, max=clash.tolerance)

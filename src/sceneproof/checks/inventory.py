@@ -32,9 +32,8 @@ from sceneproof.scene.selection import Subject
 
 _TOTALS = ("total", "totals", "grand total", "sum")
 _SUBTOTALS = ("subtotal", "sub-total", "sub total")
-_TRUTHS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(
-    ("false", "no", "n", "0"), False
-)
+_TRUTHS = dict.fromkeys(("true", "yes", "y", "1"), True)
+_TRUTHS |= dict.fromkeys(("false", "no", "n", "0"), False)
 
 
 @dataclass(frozen=True)
@@ -121,10 +120,9 @@ class InventoryCheck(Check):
     @cached_property
     def _last_item(self) -> int:
         """The last row with an item. A row named Total is a total only if it comes after that."""
-        labels = ((row.number, _normalized(row.cells[self.column])) for row in self._table.rows)
-        return max(
-            (n for n, label in labels if label not in ("", *_TOTALS, *_SUBTOTALS)), default=0
-        )
+        no_items = ("", *_TOTALS, *_SUBTOTALS)
+        rows = (it for it in self._table.rows if _normalized(it.cells[self.column]) not in no_items)
+        return max((row.number for row in rows), default=0)
 
     def _amount(self, row: Row) -> int:
         if self.quantity is None:
@@ -176,9 +174,8 @@ class InventoryCheck(Check):
             has = f"{count} of the {item.quantity}" if item.quantity > 1 else "none"
             near = wording.closest(key, unlisted[:200], cutoff=0.75)
             hint = f"; is it {found[near[0]][0].path}?" if near else ""
-            yield failed(
-                item.label, "missing", f"is listed at {listed}, but the scene has {has}{hint}"
-            )
+            message = f"is listed at {listed}, but the scene has {has}{hint}"
+            yield failed(item.label, "missing", message)
 
     def _label(self, subject: Subject, job: Job) -> str | None:
         if self.attribute is None:
@@ -193,9 +190,8 @@ class InventoryCheck(Check):
                 tagged = f' as "{key}"' if self.attribute else ""
                 yield failed(subject.path, "extra", f"is not listed{tagged} in {self.file.name}")
             elif len(holders) > item.quantity:
-                message = (
-                    f'is one of {len(holders)} "{item.label}", but the list has {item.quantity}'
-                )
+                one_of = f'is one of {len(holders)} "{item.label}"'
+                message = f"{one_of}, but the list has {item.quantity}"
                 yield failed(subject.path, "too-many", message)
             else:
                 faults = list(self._disagreements(subject, item.row, job))

@@ -36,6 +36,8 @@ def at_most(limit: float, floor: float = -math.inf) -> SearchGoal:
 
 def concluded(failure: Measurement, worst: WorstCase, goal: SearchGoal) -> Measurement:
     """FAIL, PASS or UNKNOWN, from a search's result and the description of its worst moment."""
+    if failure.time is None:
+        failure = replace(failure, time=worst.time)
     if worst.value > goal.limit:
         return replace(failure, holds=False)
     if worst.bound <= goal.limit:

@@ -228,13 +228,10 @@ def _open_parts(subject: Subject) -> list[Part]:
 
 def _joined(parts: list[Part], time: float) -> TriMesh:
     """A solid is often delivered as one open mesh for each face or material."""
-    meshes, points = zip(*(surface_of(part, time, np.inf) for part in parts), strict=True)
-    if len(meshes) == 1:
-        only: TriMesh = meshes[0]
-        return only
-    return concatenate(
-        [TriMesh(at, mesh.triangles) for mesh, at in zip(meshes, points, strict=True)]
-    )
+    surfaces = [surface_of(part, time, np.inf) for part in parts]
+    if len(surfaces) == 1:
+        return surfaces[0][0]
+    return concatenate([TriMesh(points, mesh.triangles) for mesh, points in surfaces])
 
 
 CHECKS = (Size, Count, Closed)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pxr import UsdGeom
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from sceneproof.basics import quantities, wording
 from sceneproof.checks.base import StageCheck
@@ -42,9 +42,7 @@ class Duration(StageCheck):
     def measure_row(self, context: Context) -> Outcome:
         clock = context.scene.clock
         tolerance = clock.frame if self.tolerance is None else self.tolerance
-        start, end, rate = (
-            wording.number(each, 9) for each in (clock.start, clock.end, clock.rate)
-        )
+        start, end, rate = (wording.number(x, 9) for x in (clock.start, clock.end, clock.rate))
         message = (
             f"plays for {wording.seconds(clock.duration)}, not {wording.seconds(self.seconds)}: "
             f"time codes {start} to {end} at {rate} a second"
@@ -52,9 +50,7 @@ class Duration(StageCheck):
         if not _has_rate(context.scene):
             message += ", which is USD's fallback; author timeCodesPerSecond"
         holds = within(abs(clock.duration - self.seconds), tolerance)
-        found = Measurement(
-            holds, clock.duration, message, 0, code="wrong-duration", subject="stage"
-        )
+        found = Measurement(holds, clock.duration, message, code="wrong-duration", subject="stage")
         return Outcome([found])
 
 
@@ -75,7 +71,7 @@ class Stage(StageCheck):
 
     units: Annotated[Length, BeforeValidator(_one_unit)] | None = None
     """The length of one unit: `m`, `cm`, `mm`, `in`, or metres as a number."""
-    up_axis: Literal["Y", "Z", "y", "z"] | None = None
+    up_axis: Annotated[Literal["Y", "Z", "y", "z"], AfterValidator(str.upper)] | None = None
     """The stage's `upAxis`."""
     rate: Annotated[Number, Field(gt=0)] | None = None
     """Time codes a second."""
@@ -93,15 +89,9 @@ class Stage(StageCheck):
     @model_validator(mode="after")
     def _asks_something(self) -> Self:
         if not self._terms():
-            raise ValueError(
-                f"give at least one of {wording.listing(list(Stage.model_fields), 9, 'or')}"
-            )
+            keys = wording.listing(list(Stage.model_fields), 9, "or")
+            raise ValueError(f"give at least one of {keys}")
         return self
-
-    @field_validator("up_axis")
-    @classmethod
-    def _one_spelling(cls, axis: str | None) -> str | None:
-        return axis and axis.upper()
 
     def _terms(self) -> list[str]:
         terms = (
@@ -127,9 +117,8 @@ class Stage(StageCheck):
         stage, root = scene.stage, scene.stage.GetRootLayer()
         if self.units is not None:
             stated = UsdGeom.StageHasAuthoredMetersPerUnit(stage)
-            yield _setting(
-                "metersPerUnit", stated, UsdGeom.GetStageMetersPerUnit(stage), self.units
-            )
+            unit = UsdGeom.GetStageMetersPerUnit(stage)
+            yield _setting("metersPerUnit", stated, unit, self.units)
         if self.up_axis:
             stated = stage.HasAuthoredMetadata("upAxis")
             yield _setting("upAxis", stated, UsdGeom.GetStageUpAxis(stage), self.up_axis)
@@ -155,13 +144,10 @@ class Stage(StageCheck):
             yield Measurement(found, None, message, code="no-camera", subject=camera)
         if self.min_prims is not None or self.max_prims is not None:
             count = len(scene.layout.nodes)
-            too_few = count < (self.min_prims or 0)
-            too_many = self.max_prims is not None and count > self.max_prims
-            limit = (
-                f"at least {self.min_prims:,}" if too_few else f"at most {self.max_prims or 0:,}"
-            )
+            least, most = self.min_prims or 0, count if self.max_prims is None else self.max_prims
+            limit = f"at least {least:,}" if count < least else f"at most {most:,}"
             message = f"has {wording.counted(count, 'prim')} (wanted: {limit})"
-            holds = not (too_few or too_many)
+            holds = least <= count <= most
             yield Measurement(holds, None, message, code="prim-count", subject="stage")
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
@@ -33,10 +33,20 @@ _WHEN = "\0"
 """A placeholder in a fault's message for its time span, which is known only later."""
 
 
-class Follows(PrimCheck):
+class _StateCheck(PrimCheck):
+    unit = "s"
+
+    if TYPE_CHECKING:  # Each check declares the field, with its own description.
+        tolerance: float
+
+    def wanted(self) -> str:
+        return f"at most {wording.seconds(self.tolerance)} at a time" if self.tolerance else "0 s"
+
+
+class Follows(_StateCheck):
     """An indicator shows its source's state at all times."""
 
-    kind, unit, measures = "follows", "s", "seconds in disagreement"
+    kind, measures = "follows", "seconds in disagreement"
     example = "select: /World/Lamp, name: lit, target: /World/Valve, target_name: open"
 
     target: Selector
@@ -49,12 +59,8 @@ class Follows(PrimCheck):
     """How long each disagreement may last."""
 
     def sentence(self) -> str:
-        return (
-            f"{self.name} of {self.select} follows {self.target_name or self.name} of {self.target}"
-        )
-
-    def wanted(self) -> str:
-        return _allowed(self.tolerance)
+        source = f"{self.target_name or self.name} of {self.target}"
+        return f"{self.name} of {self.select} follows {source}"
 
     def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
         source_name = self.target_name or self.name
@@ -64,9 +70,8 @@ class Follows(PrimCheck):
             raise Settled(no_attribute(source, source_name))
         others = [s for s in subjects if s.path != source.path or self.name != source_name]
         if not others:
-            raise Settled(
-                undecided(source.path, "no-pair", "is its own source, so nothing is compared")
-            )
+            message = "is its own source, so nothing is compared"
+            raise Settled(undecided(source.path, "no-pair", message))
         for subject in others:
             if (signal := signal_of(subject, self.name, job)) is None:
                 yield no_attribute(subject, self.name)
@@ -87,10 +92,10 @@ class Follows(PrimCheck):
         return f"shows {shown(has)}{_WHEN} while {source} is {shown(cause)}, which {remedy}"
 
 
-class Active(PrimCheck):
+class Active(_StateCheck):
     """Exactly that many subjects have the value at all times."""
 
-    kind, unit, measures = "active", "s", "seconds in breach"
+    kind, measures = "active", "seconds in breach"
     example = "select: /World/Pump_*, name: running, value: true, equals: 1"
 
     value: Value = True
@@ -103,9 +108,6 @@ class Active(PrimCheck):
     def sentence(self) -> str:
         verb = "has" if self.equals == 1 else "have"
         return f"Exactly {self.equals} of {self.select} {verb} {self.name} = {shown(self.value)}"
-
-    def wanted(self) -> str:
-        return _allowed(self.tolerance)
 
     def measure_selection(self, job: Job, outcome: Outcome) -> None:
         super().measure_selection(job, outcome)
@@ -121,9 +123,7 @@ class Active(PrimCheck):
                 yield no_attribute(subject, self.name)
 
         def fault(time: float) -> str | None:
-            names = [
-                name for name, each in signals.items() if same(plain(each.at(time)), self.value)
-            ]
+            names = [path for path, it in signals.items() if same(plain(it.at(time)), self.value)]
             if len(names) == self.equals:
                 return None
             which = f": {wording.listing(names)}" if names else ""
@@ -175,10 +175,6 @@ def _measure_breaches(
     return Measurement(
         excused, total, message, code="wrong-state", curve=curve, subject=subject, time=span.start
     )
-
-
-def _allowed(tolerance: float) -> str:
-    return f"at most {wording.seconds(tolerance)} at a time" if tolerance else "0 s"
 
 
 CHECKS = (Follows, Active)

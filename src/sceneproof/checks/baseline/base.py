@@ -11,7 +11,7 @@ import numpy as np
 
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import NextAction
-from sceneproof.checks.base import Check
+from sceneproof.checks.base import ToleranceCheck
 from sceneproof.checks.context import Job
 from sceneproof.checks.doubts import unmeasured_reason
 from sceneproof.checks.outcome import Measurement, Outcome, failed, undecided
@@ -46,17 +46,14 @@ def _loses_prims(problem: Problem) -> bool:
     return problem.undecided or ".usd" in problem.subject.lower()
 
 
-class BaselineCheck(Check):
-    unit, needs_baseline = "m", True
+class BaselineCheck(ToleranceCheck):
+    needs_baseline = True
 
     tolerance: Length = MILLIMETRE
     """For any one point."""
 
     @abstractmethod
     def compare_versions(self, versions: Versions, job: Job) -> Measurement: ...
-
-    def wanted(self) -> str:
-        return f"at most {wording.length(self.tolerance)}"
 
     def measure_selection(self, job: Job, outcome: Outcome) -> None:
         baseline = job.baseline
@@ -67,12 +64,11 @@ class BaselineCheck(Check):
                 f"The baseline reads {wording.listing(shared)} too, so an edit there cannot be "
                 "seen. To see one, keep a copy of the whole earlier delivery as the baseline."
             )
-        for problem in filter(_loses_prims, baseline.bundle.problems):
+        if problem := next(filter(_loses_prims, baseline.bundle.problems), None):
             message = f"is only partly loaded: {problem.subject} {problem.message}"
             name, action = baseline.bundle.path.name, NextAction.PROVIDE_EVIDENCE
             outcome.measurements.append(undecided(name, "partial-baseline", message, action=action))
             outcome.complete = False
-            break
 
     def _earlier(self, job: Job) -> dict[str, Subject]:
         found = job.context.select(job.baseline, self.select, job.span, self.hidden == "include")
@@ -102,9 +98,8 @@ class BaselineCheck(Check):
         for time in dict.fromkeys((*times, *self.further_times(subject, earlier, job))):
             versions = Versions(subject.path, time, subject.parts_at(time), earlier.parts_at(time))
             if versions.now and versions.then:
-                samples.append(
-                    replace(self.compare_versions(versions, job), subject=subject.path, time=time)
-                )
+                found = self.compare_versions(versions, job)
+                samples.append(replace(found, subject=subject.path, time=time))
             elif versions.now or versions.then:
                 message = f"is shown in only one of the scene and the baseline{job.when(time)}"
                 samples.append(failed(subject.path, "gone", message))
@@ -113,11 +108,6 @@ class BaselineCheck(Check):
     def further_times(self, subject: Subject, earlier: Subject, job: Job) -> list[float]:
         """More moments to compare at, for whatever is compared besides the geometry."""
         return []
-
-    def surface_deviation(self, now: Body, then: Body) -> tuple[float, Floats]:
-        from sceneproof.geometry.registration import surface_deviation
-
-        return surface_deviation(now, then, self.precision)
 
     @property
     def precision(self) -> float:
@@ -138,10 +128,7 @@ class Versions:
         now, then = ({(p.instance, p.path): p for p in parts} for parts in (self.now, self.then))
         if len(now) == len(then) == 1:
             return [(self.now[0], self.then[0])]
-        for verb, keys in (
-            ("lost", then.keys() - now.keys()),
-            ("gained", now.keys() - then.keys()),
-        ):
+        for verb, keys in (("lost", then.keys() - now), ("gained", now.keys() - then)):
             if keys:
                 return f"has {verb} {wording.listing(sorted(a or b for a, b in keys))}"
         return [(part, then[key]) for key, part in now.items()]

@@ -37,10 +37,8 @@ class SameShape(BaselineCheck):
 
     def sentence(self) -> str:
         moved = "moved or turned" if self.allow == "rigid" else "moved"
-        return (
-            f"{self.select} keeps the {self.compare} of the baseline within "
-            f"{wording.length(self.tolerance)}, however it is {moved}"
-        )
+        kept = f"the {self.compare} of the baseline"
+        return f"{self.select} keeps {kept} within {self.allowed}, however it is {moved}"
 
     def compare_versions(self, versions: Versions, job: Job) -> Measurement:
         points, hint = versions.points(), ""
@@ -60,7 +58,7 @@ class SameShape(BaselineCheck):
                     hint = "; it has been turned, which only `allow: rigid` permits"
         message = (
             f"departs from its shape in the baseline by {wording.length(deviation)} near "
-            f"{wording.point(place)} (allowed: {wording.length(self.tolerance)}){hint}"
+            f"{wording.point(place)} (allowed: {self.allowed}){hint}"
         )
         holds = within(deviation, self.tolerance)
         return Measurement(holds, deviation, message, code="reshaped", place=place)
@@ -69,14 +67,14 @@ class SameShape(BaselineCheck):
         self, versions: Versions, points: tuple[Floats, Floats] | None
     ) -> tuple[float, Floats]:
         from sceneproof.geometry.body import Body, Piece
-        from sceneproof.geometry.registration import align_surfaces
+        from sceneproof.geometry.registration import align_surfaces, surface_deviation
 
         now, then = versions.bodies(self.precision)
         centres = [union(boxes_of(p, versions.time)).mean(0) for p in (versions.now, versions.then)]
 
         def after(move: Floats) -> tuple[float, Floats]:
             moved = Body([Piece(each.mesh, transform(each.points, move)) for each in then.pieces])
-            return self.surface_deviation(now, moved)
+            return surface_deviation(now, moved, self.precision)
 
         best = after(translations(centres[0] - centres[1]))
         if self.allow == "rigid" and points is not None and best[0] > self.precision:

@@ -42,10 +42,8 @@ class Unchanged(BaselineCheck):
     example = "select: /World/* - /World/Tray"
 
     def sentence(self) -> str:
-        tolerance = wording.length(self.tolerance)
-        return (
-            f"{self.select} keeps the place, shape and material of the baseline within {tolerance}"
-        )
+        kept = "the place, shape and material of the baseline"
+        return f"{self.select} keeps {kept} within {self.allowed}"
 
     def compare_versions(self, versions: Versions, job: Job) -> Measurement:
         if job.scene.up != job.baseline.up:
@@ -54,7 +52,9 @@ class Unchanged(BaselineCheck):
             return failed(versions.path, "other-up-axis", message)
         points, mend = versions.points(), None
         if isinstance(points, str):
-            move, place = self.surface_deviation(*versions.bodies(self.precision))
+            from sceneproof.geometry.registration import surface_deviation
+
+            move, place = surface_deviation(*versions.bodies(self.precision), self.precision)
             fault = f"{points}, and its surface is {wording.length(move)} from where it was"
         else:
             offsets = points[0] - points[1]
@@ -62,7 +62,7 @@ class Unchanged(BaselineCheck):
             fault = f"has been turned or reshaped: a point has moved {wording.length(move)}"
             if within(float(lengths(offsets - offsets[0]).max()), self.tolerance):
                 fault, mend = f"has moved {wording.length(move)}", -offsets[0]
-        message = f"{fault} (allowed: {wording.length(self.tolerance)})"
+        message = f"{fault} (allowed: {self.allowed})"
         holds = within(move, self.tolerance)
         marker = place if mend is None else None  # When all of it has moved, no point stands out.
         if holds and (repainted := _repainted(versions, self.tolerance, job)):
@@ -132,9 +132,8 @@ def _looks(parts: list[Part], scene: Scene, time: float, job: Job) -> dict[str, 
     layout = b""
     for part in parts:
         form = form_of(part, time)
-        for material, faces in materials.of(
-            part.prim, form.faces.total if isinstance(form, PolygonMesh) else 1
-        ):
+        total = form.faces.total if isinstance(form, PolygonMesh) else 1
+        for material, faces in materials.of(part.prim, total):
             if material is not None:
                 looks[str(material.GetPath())] = (materials.fingerprint(material), faces.tobytes())
                 continue

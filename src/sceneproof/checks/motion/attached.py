@@ -9,13 +9,12 @@ import numpy as np
 from pydantic import BeforeValidator
 
 from sceneproof.basics import wording
-from sceneproof.checks.base import Check
+from sceneproof.checks.base import ToleranceCheck
 from sceneproof.checks.context import Job
-from sceneproof.checks.motion.base import conclude_motion, gap_curve, separation
+from sceneproof.checks.motion.base import Separation
 from sceneproof.checks.motion.frames import NearestFrames, frames_of, instances_of, own_target
 from sceneproof.checks.outcome import Measurement, undecided
 from sceneproof.checks.parameters import MILLIMETRE, Length, Number, Selector
-from sceneproof.checks.proof import at_most
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.motion.pose import Pose, relative_poses
@@ -33,16 +32,20 @@ def _without_units(value: Any) -> Any:
 OwnPoint = Annotated[tuple[Number, Number, Number], BeforeValidator(_without_units)]
 
 
-class Attached(Check):
+def _named(point: OwnPoint) -> str:
+    coordinates = ", ".join(wording.number(x, 6) for x in point)
+    return f"the point ({coordinates})" if any(point) else "the origin"
+
+
+class Attached(ToleranceCheck):
     """A point of each subject and a point of the target coincide.
 
     Of several targets, the one whose point is nearest at the start counts.
     """
 
-    kind, unit, measures = "attached", "m", "largest distance"
-    simulates = True
+    kind, measures = "attached", "largest distance"
     example = "select: /World/Rod, target: /World/Crank, target_point: [0.1, 0, 0]"
-    continuous, reads = True, "prims"
+    continuous, simulates, reads = True, True, "prims"
 
     target: Selector
     """The prims that they are attached to."""
@@ -54,19 +57,8 @@ class Attached(Check):
     """How far apart the points may be."""
 
     def sentence(self) -> str:
-        mine, theirs = (
-            f"the point ({', '.join(wording.number(x, 6) for x in point)})"
-            if any(point)
-            else "the origin"
-            for point in (self.point, self.target_point)
-        )
-        return (
-            f"{mine.capitalize()} of {self.select} stays on {theirs} of {self.target} "
-            f"within {wording.length(self.tolerance)}"
-        )
-
-    def wanted(self) -> str:
-        return f"at most {wording.length(self.tolerance)}"
+        mine, theirs = _named(self.point).capitalize(), _named(self.target_point)
+        return f"{mine} of {self.select} stays on {theirs} of {self.target} within {self.allowed}"
 
     def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
         def box(point: OwnPoint, prim: Subject) -> Floats:
@@ -89,22 +81,19 @@ class Attached(Check):
                 return undecided(subject.path, "unmeasurable", message)
         views = zip(ends, relative_poses(subject.pose.chain, target.pose.chain), strict=True)
         one, other = (Track(p, Pose(pose.matrix).then(view), job.span) for (p, pose), view in views)
-        goal = at_most(self.tolerance)
-        gap = separation(MovingPoints(one), other)
-        worst = gap.worst(job.span, goal)
-        here, there = (transform(point, pose.at(worst.time))[0] for point, pose in ends)
+        gap = Separation(MovingPoints(one), other, self.tolerance)
+        far, time = gap.worst.value, gap.worst.time
+        here, there = (transform(point, pose.at(time))[0] for point, pose in ends)
         failure = Measurement(
             False,
-            worst.value,
-            f"is {wording.length(worst.value)} off its point on {target.path}"
-            f"{job.when(worst.time)}; wanted: {self.wanted()}",
+            far,
+            f"is {wording.length(far)} off its point on {target.path}{job.when(time)}; "
+            f"wanted: {self.wanted()}",
             code="detached",
             place=here,
             mend=there - here,
             segment=(here, there),
-            curve=gap_curve("distance between the points", gap, job.span, self.tolerance),
             subject=subject.path,
             other=target.path,
-            time=worst.time,
         )
-        return conclude_motion(failure, worst, goal)
+        return gap.concluded(failure, "distance between the points")

@@ -12,9 +12,9 @@ import numpy as np
 from sceneproof.basics import wording
 from sceneproof.checks.base import Check
 from sceneproof.checks.context import Context, Job
-from sceneproof.checks.outcome import Curve, Measurement, Settled, undecided
+from sceneproof.checks.outcome import Measurement, Settled, undecided
 from sceneproof.checks.parameters import MILLIMETRE
-from sceneproof.checks.proof import concluded, curve_of, unfollowable
+from sceneproof.checks.proof import at_most, concluded, curve_of, unfollowable
 from sceneproof.collision.rigid_groups import RigidGroup, rigid_groups_of
 from sceneproof.geometry.arrays import Floats, batches
 from sceneproof.geometry.motion.timeline import Span, merge
@@ -113,24 +113,33 @@ def conclude_motion(failure: Measurement, worst: WorstCase, goal: SearchGoal) ->
     return found
 
 
-def separation(one: MovingPoints, other: Track) -> TimeFunction:
-    """The greatest distance between a point of the cloud and the same point on another track."""
-    track = one.track
+class Separation:
+    """The search for the greatest distance of any point from the same point on another track."""
 
-    def values(times: Floats, before: bool) -> Floats:
-        return np.concatenate([
-            one.max_lengths(track.at(times[batch], before) - other.at(times[batch], before))
-            for batch in batches(len(times), track.count)
-        ])  # fmt: skip
+    def __init__(self, one: MovingPoints, other: Track, tolerance: float) -> None:
+        track = one.track
 
-    def excess(starts: Floats, ends: Floats) -> Floats:
-        return track.chord_errors(starts, ends) + other.chord_errors(starts, ends)
+        def values(times: Floats, before: bool) -> Floats:
+            return max_lengths(one, times, lambda at: track.at(at, before) - other.at(at, before))
 
-    return TimeFunction(merge((track.keys, other.keys)), values, excess, one.cost)
+        def excess(starts: Floats, ends: Floats) -> Floats:
+            return track.chord_errors(starts, ends) + other.chord_errors(starts, ends)
+
+        self._span, self._tolerance, self._goal = track.span, tolerance, at_most(tolerance)
+        self._gap = TimeFunction(merge((track.keys, other.keys)), values, excess, one.cost)
+        self.worst = self._gap.worst(track.span, self._goal)
+        self.is_proved = self.worst.bound <= self._goal.limit
+
+    def concluded(self, failure: Measurement, label: str) -> Measurement:
+        """The verdict, given a description of the worst moment and a label for the plot."""
+        curve = curve_of(label, self._gap.at, plot_span(self._span), max=self._tolerance)
+        return conclude_motion(replace(failure, curve=curve), self.worst, self._goal)
 
 
-def gap_curve(label: str, gap: TimeFunction, span: Span, limit: float) -> Curve | None:
-    return curve_of(label, gap.at, plot_span(span), max=limit)
+def max_lengths(cloud: MovingPoints, times: Floats, vectors: Callable[[Floats], Floats]) -> Floats:
+    """At each time, the longest of the vectors that the points have. Batches bound the memory."""
+    some_times = (times[batch] for batch in batches(len(times), cloud.track.count))
+    return np.concatenate([cloud.max_lengths(vectors(some)) for some in some_times])
 
 
 def plot_span(span: Span) -> Span:

@@ -8,22 +8,20 @@ from dataclasses import replace
 import numpy as np
 
 from sceneproof.basics import wording
+from sceneproof.checks.base import ToleranceCheck
 from sceneproof.checks.context import Job
 from sceneproof.checks.motion.base import (
     MotionCheck,
-    conclude_motion,
+    Separation,
     fine_groups,
-    gap_curve,
     in_part,
     points_at,
-    separation,
     topology_doubt,
     tracking_doubt,
 )
 from sceneproof.checks.motion.frames import NearestFrames, frames_of, inverse_at, own_target
 from sceneproof.checks.outcome import Measurement, undecided, worst_of
 from sceneproof.checks.parameters import MILLIMETRE, Length, Selector
-from sceneproof.checks.proof import at_most
 from sceneproof.collision.rigid_groups import RigidGroup
 from sceneproof.collision.visible_geometry import moving_points_of
 from sceneproof.geometry.arrays import Floats, lengths
@@ -37,14 +35,11 @@ from sceneproof.scene.selection import Subject
 from sceneproof.scene.shapes import Surface
 
 
-class _DriftCheck(MotionCheck):
+class _DriftCheck(MotionCheck, ToleranceCheck):
     measures, compares_moments = "largest drift of a point since the interval began", True
 
     tolerance: Length = MILLIMETRE
     """How far any point may drift."""
-
-    def wanted(self) -> str:
-        return f"at most {wording.length(self.tolerance)}"
 
     def measure_drift(self, subject: Subject, target: Subject | None, job: Job) -> Measurement:
         """In the target's frame, or with no target in the world's."""
@@ -61,9 +56,8 @@ class _DriftCheck(MotionCheck):
         for group in fine_groups(subject.parts, job.span):
             part, start = group.parts[0], group.span.start
             since = first_shown.setdefault(part, start)
-            if doubt and topology_doubt(
-                replace(subject, parts=[part]), replace(group.span, start=since)
-            ):
+            alone = replace(subject, parts=[part])
+            if doubt and topology_doubt(alone, replace(group.span, start=since)):
                 since = first_shown[part] = start
             if group.world.chain is frame and not part.shape.deforms:
                 yield Measurement(True, 0.0)
@@ -80,7 +74,7 @@ class _DriftCheck(MotionCheck):
         self, name: str, group: RigidGroup, riding: Pose, since: float, other: str | None
     ) -> Measurement:
         """Each point is held against where it would be, had it gone along with the frame."""
-        part, goal = group.parts[0], at_most(self.tolerance)
+        part = group.parts[0]
 
         def pair(mine: Pose, theirs: Pose) -> tuple[MovingPoints, Track]:
             along = Pose(group.world.at(since) @ riding.matrix).then(theirs)
@@ -90,15 +84,15 @@ class _DriftCheck(MotionCheck):
             return MovingPoints(group.track(mine)), Track(points, along, group.span)
 
         views = relative_poses(group.world.chain, riding.chain)
-        gap = separation(*pair(*views))
-        worst = gap.worst(group.span, goal)
-        if worst.bound <= goal.limit:
+        gap = Separation(*pair(*views), self.tolerance)
+        worst = gap.worst
+        if gap.is_proved:
             return Measurement(True, worst.value)
         cloud, carried = pair(group.world, Pose(IDENTITY, riding.chain))
         here = cloud.at(worst.time)
         mends = cloud.interpolate(points_at(carried, worst.time)[None])[0] - here
         index = int(lengths(mends).argmax())
-        is_shift = lengths(mends - mends[index]).max() <= goal.limit
+        is_shift = lengths(mends - mends[index]).max() <= self.goal.limit
         far = wording.length(worst.value)
         message = (
             f"{f'slips {far} on {other}' if other else f'moves {far}'} between "
@@ -113,10 +107,8 @@ class _DriftCheck(MotionCheck):
             place=here[index],
             mend=mends[index] if is_shift else None,
             segment=(here[index], here[index] + mends[index]),
-            curve=gap_curve("drift", gap, group.span, self.tolerance),
-            time=worst.time,
         )
-        return conclude_motion(failure, worst, goal)
+        return gap.concluded(failure, "drift")
 
 
 class Carried(_DriftCheck):
@@ -134,7 +126,7 @@ class Carried(_DriftCheck):
     """The prims that carry them."""
 
     def sentence(self) -> str:
-        return f"{self.select} rides on {self.target} within {wording.length(self.tolerance)}"
+        return f"{self.select} rides on {self.target} within {self.allowed}"
 
     def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
         frames, missing = frames_of(self, self.target, job)
@@ -164,7 +156,7 @@ class Still(_DriftCheck):
     example = "select: /World/Gate, during: [1, 2]"
 
     def sentence(self) -> str:
-        return f"{self.select} holds still within {wording.length(self.tolerance)}"
+        return f"{self.select} holds still within {self.allowed}"
 
     def measure_over(self, subject: Subject, job: Job) -> Measurement:
         return self.measure_drift(subject, None, job)

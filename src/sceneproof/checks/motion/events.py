@@ -165,10 +165,8 @@ class Order(_TriggerCheck):
         others, missing = self.choose_targets(self.before.select, job, not self.before.becomes)
         yield from missing
         later = [(each, _first_time(self.before, each, job)) for each in others]
-        timed = sorted(
-            ((time, each) for each, time in later if not isinstance(time, Measurement)),
-            key=lambda pair: pair[0],
-        )
+        timed = [(time, each) for each, time in later if not isinstance(time, Measurement)]
+        timed.sort(key=lambda pair: pair[0])
         faults = [why for _, why in later if isinstance(why, Measurement)]
         faults.sort(key=lambda why: why.status is not Status.FAIL)
         for subject in subjects:
@@ -232,11 +230,8 @@ class Order(_TriggerCheck):
             return found
         is_sure = latest < math.inf
         moment = latest if is_sure else earliest
-        when = (
-            "when"
-            if second - moment <= 2 * EVENT_ROUNDING
-            else f"at {_moment(round(moment, 3))}, before"
-        )
+        is_at_once = second - moment <= 2 * EVENT_ROUNDING
+        when = "when" if is_at_once else f"at {_moment(round(moment, 3))}, before"
         message = (
             f"{self.happening()} at {_moment(first)}, but that "
             f"{'no longer holds' if is_sure else 'may no longer hold'} {when} "

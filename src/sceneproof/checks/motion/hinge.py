@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -15,11 +16,9 @@ from sceneproof.checks.base import only_target
 from sceneproof.checks.context import Job
 from sceneproof.checks.motion.base import (
     MotionCheck,
-    conclude_motion,
-    gap_curve,
+    Separation,
     measure_each,
     points_at,
-    separation,
 )
 from sceneproof.checks.motion.frames import frames_of, inverse_at, own_target
 from sceneproof.checks.motion.movers import Mover, measure_main_mover
@@ -33,8 +32,8 @@ from sceneproof.checks.parameters import (
     Number,
     Selector,
     Vector,
+    within,
 )
-from sceneproof.checks.proof import at_most
 from sceneproof.collision.rigid_groups import RigidGroup
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import transform
@@ -119,6 +118,10 @@ class Hinge(MotionCheck):
         ]
         return " and ".join(asked) or "any angle"
 
+    @property
+    def _unit_axis(self) -> Floats:
+        return np.asarray(self.axis / np.linalg.norm(self.axis))
+
     def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
         target = None
         if self.target:
@@ -147,13 +150,12 @@ class Hinge(MotionCheck):
                 "ask `during` an interval in which it is there throughout"
             )
             return Measurement(None, None, message, code="no-frame")
-        axis = np.array(self.axis) / np.linalg.norm(self.axis)
-        line = self._measure_line(group, (mine, theirs), frame, axis, job)
+        line = self._measure_line(group, (mine, theirs), frame, job)
         try:
             spin = spin_against(group, frame)
         except AmbiguousRotation as why:
             return line if line.status is Status.FAIL else lost_rotation(why)
-        angles = np.degrees(np.append(0.0, np.cumsum(spin.steps @ axis)))
+        angles = np.degrees(np.append(0.0, np.cumsum(spin.steps @ self._unit_axis)))
         reached = [float(angles.min()), float(angles.max())]
         off, end = self._furthest_off(reached)
         never_turns = np.ptp(angles) <= self.angle_tolerance + ANGLE_ROUNDING
@@ -164,22 +166,11 @@ class Hinge(MotionCheck):
         times = np.append(start, spin.times)
         time = float(times[(np.abs(angles - reached[end]) <= ANGLE_ROUNDING).argmax()])
         message = "never turns, so it shows no hinge" if never_turns else self._swing(reached)
-
-        def angle(time: float) -> float:
-            return float(np.interp(time, times, angles))
-
+        angle_at = partial(np.interp, xp=times, fp=angles)
         limits = self.range or self.limits or (None, None)
-        curve = Curve("angle", "°", angle, (start, group.span.end), *limits)
-        return Measurement(
-            False,
-            reached,
-            message,
-            off,
-            code="wrong-range",
-            place=self.point,
-            curve=curve,
-            time=time,
-        )
+        curve = Curve("angle", "°", angle_at, (start, group.span.end), *limits)
+        failure = Measurement(False, reached, message, off, code="wrong-range", place=self.point)
+        return replace(failure, curve=curve, time=time)
 
     def _furthest_off(self, reached: list[float]) -> tuple[float, int]:
         """By how many degrees it misses what is asked, and at which end."""
@@ -199,15 +190,10 @@ class Hinge(MotionCheck):
         return message
 
     def _measure_line(
-        self,
-        group: RigidGroup,
-        inverses: tuple[Floats, Floats],
-        frame: Chain,
-        axis: Floats,
-        job: Job,
+        self, group: RigidGroup, inverses: tuple[Floats, Floats], frame: Chain, job: Job
     ) -> Measurement:
         """Two points of the line, as far apart as the subject is large, must stay put."""
-        span, chain = group.span, group.world.chain
+        span, chain, axis = group.span, group.world.chain, self._unit_axis
         along = (points_at(group.bounding_track(), span.start) - self.point) @ axis
         middle, half = (along.min() + along.max()) / 2, max(np.ptp(along), group.size / 2) / 2
         pins = self.point + np.outer((middle - half, middle + half), axis)
@@ -215,28 +201,17 @@ class Hinge(MotionCheck):
             Track(transform(pins, inverse), view, span)
             for inverse, view in zip(inverses, relative_poses(chain, frame), strict=True)
         )
-        goal = at_most(self.tolerance)
-        gap = separation(MovingPoints(mine), theirs)
-        worst = gap.worst(span, goal)
-        if worst.bound <= goal.limit:
+        gap = Separation(MovingPoints(mine), theirs, self.tolerance)
+        worst = gap.worst
+        if gap.is_proved:
             return Measurement(True)
         move = inverses[0] @ chain.at(worst.time)
         place = transform(pins, move).mean(axis=0)
         move = move @ np.linalg.pinv(inverses[1] @ frame.at(worst.time))
         message = f"leaves its hinge line by {wording.length(worst.value)}{job.when(worst.time)}"
-        message += _true_motion(move, np.array(self.point), goal.limit)
-        curve = gap_curve("distance from its hinge line", gap, span, self.tolerance)
-        failure = Measurement(
-            False,
-            None,
-            message,
-            worst.value,
-            code="off-hinge",
-            place=place,
-            curve=curve,
-            time=worst.time,
-        )
-        return conclude_motion(failure, worst, goal)
+        message += _true_motion(move, np.array(self.point), self.tolerance)
+        failure = Measurement(False, None, message, worst.value, code="off-hinge", place=place)
+        return gap.concluded(failure, "distance from its hinge line")
 
 
 def _true_motion(move: Floats, near: Floats, tolerance: float) -> str:
@@ -252,5 +227,7 @@ def _true_motion(move: Floats, near: Floats, tolerance: float) -> str:
     point = near - shift @ np.linalg.pinv(change, rcond=0.1)
     direction = ", ".join(wording.number(round(x, 3)) for x in axis)
     slide = abs(float(shift @ axis))
-    slides = f", and slides {wording.length(slide)} along it" if slide > tolerance else ""
+    slides = (
+        f", and slides {wording.length(slide)} along it" if not within(slide, tolerance) else ""
+    )
     return f": it turns about the line through {wording.point(point)} along ({direction}){slides}"

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Discriminator, Field, Tag, model_validator
@@ -14,6 +13,7 @@ from pydantic import Discriminator, Field, Tag, model_validator
 from sceneproof.basics import quantities, wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.tables import read_table
+from sceneproof.checks.base import ToleranceCheck
 from sceneproof.checks.context import Context, Job
 from sceneproof.checks.motion.base import MotionCheck, conclude_motion
 from sceneproof.checks.outcome import Measurement, worst_of
@@ -38,13 +38,10 @@ from sceneproof.geometry.search.time_function import TimeFunction
 from sceneproof.scene.selection import Subject
 
 
-class _BoxCheck(MotionCheck):
+class _BoxCheck(MotionCheck, ToleranceCheck):
     """A length read from the subject's box. Bounds on the box's motion prove it over time."""
 
     curve_label: ClassVar[str]
-
-    if TYPE_CHECKING:
-        tolerance: float
 
     @abstractmethod
     def length(self, box: Floats) -> float:
@@ -53,9 +50,6 @@ class _BoxCheck(MotionCheck):
     @abstractmethod
     def quantity(self, geometry: VisibleGeometry) -> TimeFunction:
         """The same for many moments at once, with bounds between them."""
-
-    def wanted(self) -> str:
-        return f"at most {wording.length(self.tolerance)}"
 
     def measure_over(self, subject: Subject, job: Job) -> Measurement:
         span, goal = job.span, at_most(self.tolerance, floor=0.0)
@@ -73,7 +67,7 @@ class _BoxCheck(MotionCheck):
             return self.length(posed.box()) if posed.parts else None
 
         curve = curve_of(self.curve_label, value, span, max=self.tolerance)
-        failure = replace(self.measure(subject.at(worst.time)), time=worst.time, curve=curve)
+        failure = replace(self.measure(subject.at(worst.time)), curve=curve)
         return conclude_motion(failure, worst, goal)
 
 
@@ -104,8 +98,7 @@ class Position(_BoxCheck):
     """How far from there it may be."""
 
     def sentence(self) -> str:
-        tolerance = wording.length(self.tolerance)
-        return f"{self.select} is centred at {wording.point(self.center)} within {tolerance}"
+        return f"{self.select} is centred at {wording.point(self.center)} within {self.allowed}"
 
     def measure(self, subject: Subject) -> Measurement:
         centre = subject.box().mean(axis=0)
@@ -184,10 +177,10 @@ def _form_of_points(value: Any) -> str:
     return "list" if isinstance(value, list | dict) else "file"
 
 
-class Path(MotionCheck):
+class Path(ToleranceCheck):
     """The centre of each subject's box is at each point on time. Nothing is asked between them."""
 
-    kind, measures = "path", "largest distance"
+    kind, measures, continuous, simulates = "path", "largest distance", True, True
     example = "select: /World/Cart, points: [{at: 2, center: [4, 0, 0.5]}]"
 
     points: Annotated[
@@ -222,18 +215,11 @@ class Path(MotionCheck):
     def sentence(self) -> str:
         source = "" if isinstance(self.points, list) else f" of {self.points.name}"
         points = wording.counted(len(self._schedule[0]), "point")
-        return f"{self.select} meets the {points}{source} within {wording.length(self.tolerance)}"
-
-    def wanted(self) -> str:
-        return f"at most {wording.length(self.tolerance)}"
+        return f"{self.select} meets the {points}{source} within {self.allowed}"
 
     def span(self, context: Context) -> Span:
         times = self._schedule[0]
         return self.in_range(Span(float(times.min()), float(times.max())), context)
-
-    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
-        # Only single moments are asked about, so a subject need not be trackable.
-        return [replace(self.measure_over(each, job), subject=each.path) for each in subjects]
 
     def measure_over(self, subject: Subject, job: Job) -> Measurement:
         times, wanted = self._schedule

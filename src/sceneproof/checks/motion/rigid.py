@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from sceneproof.basics import wording
+from sceneproof.checks.base import ToleranceCheck
 from sceneproof.checks.context import Job
 from sceneproof.checks.motion.base import (
     MotionCheck,
@@ -18,7 +19,7 @@ from sceneproof.checks.motion.base import (
 )
 from sceneproof.checks.outcome import Measurement, worst_of
 from sceneproof.checks.parameters import MILLIMETRE, Length
-from sceneproof.checks.proof import at_most, curve_of
+from sceneproof.checks.proof import curve_of
 from sceneproof.collision.rigid_groups import RigidGroup, grouped_by_motion
 from sceneproof.collision.visible_geometry import moving_points_of
 from sceneproof.geometry.arrays import Floats
@@ -34,7 +35,7 @@ from sceneproof.scene.selection import Subject
 from sceneproof.scene.shapes import Surface
 
 
-class Rigid(MotionCheck):
+class Rigid(MotionCheck, ToleranceCheck):
     """No distance between a subject's points changes.
 
     USD blends matrices and points in straight lines, so a part that is baked to either shrinks
@@ -51,10 +52,7 @@ class Rigid(MotionCheck):
     """How much any distance may change."""
 
     def sentence(self) -> str:
-        return f"{self.select} keeps its shape within {wording.length(self.tolerance)}"
-
-    def wanted(self) -> str:
-        return f"at most {wording.length(self.tolerance)}"
+        return f"{self.select} keeps its shape within {self.allowed}"
 
     def measure_over(self, subject: Subject, job: Job) -> Measurement:
         return worst_of(self._measure_spans(subject, job))
@@ -78,17 +76,14 @@ class Rigid(MotionCheck):
         deforms = any(group.deforms for group in groups)
         if span.is_moment or not (deforms or any(frame.moves for frame in frames)):
             return Measurement(True, 0.0)
-        groups, goal = [refined(group) for group in groups], at_most(self.tolerance)
-        clouds = [
-            moving_points_of(group, frame) for group, frame in zip(groups, frames, strict=True)
-        ]
+        groups, goal = [refined(group) for group in groups], self.goal
+        clouds = list(map(moving_points_of, groups, frames))
         strain = strain_of(clouds, [group.parts[0].shown for group in groups], span, goal.limit)
         if strain.bound <= goal.limit:
             return Measurement(True, strain.change)
         failure = self._failure(name, groups, strain)
-        return conclude_motion(
-            failure, WorstCase(strain.change, failure.time or 0.0, strain.bound), goal
-        )
+        worst = WorstCase(strain.change, failure.time or 0.0, strain.bound)
+        return conclude_motion(failure, worst, goal)
 
     def _failure(self, name: str, groups: list[RigidGroup], strain: Strain) -> Measurement:
         clouds, span = [moving_points_of(group) for group in groups], groups[0].span
@@ -106,12 +101,10 @@ class Rigid(MotionCheck):
         # An extreme that equals the starting length is dated to the start, so that a link that
         # shrinks and recovers is said to shorten.
         first, tie = distance(span.start), PRECISION_SHARE * strain.change
+        extremes = (strain.greatest, strain.greatest_at), (strain.least, strain.least_at)
         (then, was), (time, now) = sorted(
             (span.start if first is not None and abs(size - first) < tie else when, size)
-            for size, when in (
-                (strain.greatest, strain.greatest_at),
-                (strain.least, strain.least_at),
-            )
+            for size, when in extremes
         )
         owners = {groups[index].part_of(point).name for index, point in pair}
         owned = wording.listing(sorted(owners))

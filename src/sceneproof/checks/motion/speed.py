@@ -16,13 +16,14 @@ from sceneproof.checks.motion.base import (
     conclude_motion,
     fine_groups,
     in_part,
+    max_lengths,
     plot_span,
     topology_doubt,
 )
 from sceneproof.checks.outcome import Curve, Measurement, worst_of
 from sceneproof.collision.rigid_groups import RigidGroup
 from sceneproof.collision.visible_geometry import moving_points_of
-from sceneproof.geometry.arrays import Floats, Ints, batches, lengths
+from sceneproof.geometry.arrays import Floats, batches, lengths
 from sceneproof.geometry.motion.steps import MotionBounds
 from sceneproof.geometry.motion.timeline import Span, between, interval_at
 from sceneproof.geometry.motion.track import Track
@@ -87,32 +88,24 @@ class _PeakSpeed:
         return FLOAT32_SHARE * float(lengths(places - part.pose.matrices(times)[:, 3:, :3]).max())
 
     def quantity(self) -> TimeFunction:
-        return TimeFunction(
-            self.track.keys,
-            self._fastest,
-            self._excess,
-            lambda: 2 * self.cloud.cost(),
-            self._ceiling,
-        )
+        keys, cost = self.track.keys, self.cloud.cost
+        return TimeFunction(keys, self._fastest, self._excess, lambda: 2 * cost(), self._ceiling)
 
     def fastest_point(self, time: float) -> int:
-        times = np.array([time])
-        velocities = self._velocities(times, self.track.intervals_of(times))
+        velocities = self._velocities(np.array([time]), before=False)
         return int(lengths(self.cloud.interpolate(velocities)).argmax())
 
-    def _velocities(self, times: Floats, pieces: Ints) -> Floats:
+    def _velocities(self, times: Floats, before: bool) -> Floats:
         """Each difference is taken within one piece, so that it spans no key."""
-        track, steps = self.track, self._steps[pieces]
+        track, pieces = self.track, interval_at(self.track.grid[1:-1], times, before)
+        steps = self._steps[pieces]
         early = np.clip(times - steps / 2, track.grid[pieces], track.grid[pieces + 1] - steps)
         late = early + steps
         return (track.at(late, True) - track.at(early)) / (late - early)[:, None, None]
 
     def _fastest(self, times: Floats, before: bool) -> Floats:
         pieces = interval_at(self.track.grid[1:-1], times, before)
-        speeds = np.concatenate([
-            self.cloud.max_lengths(self._velocities(times[batch], pieces[batch]))
-            for batch in batches(len(times), self.track.count)
-        ])  # fmt: skip
+        speeds = max_lengths(self.cloud, times, lambda at: self._velocities(at, before))
         return np.asarray((speeds - self._noise / self._steps[pieces]).clip(0))
 
     def _excess(self, starts: Floats, ends: Floats) -> Floats:
@@ -134,9 +127,8 @@ class _PeakSpeed:
             points, chain = self._group.points, self._group.world.chain
             for batch in batches(len(due), len(points)):
                 some = due[batch]
-                rates = chain.propagate(
-                    points, MotionBounds.filled(len(some), 0), grid[some], grid[some + 1]
-                )
+                at_rest = MotionBounds.filled(len(some), 0)
+                rates = chain.propagate(points, at_rest, grid[some], grid[some + 1])
                 self._ceilings[some], self._is_tight[some] = rates.speed, True
         return self._ceilings[pieces]
 
@@ -163,9 +155,8 @@ class Speed(MotionCheck):
         span = job.span
         if span.is_moment and (duration := job.scene.clock.duration):
             # A speed needs some time to be read in: what follows, or at the very end, what led up.
-            step = (
-                _MOMENT if any(part.shape.skinned for part in subject.parts) else 4 * TIME_ROUNDING
-            )
+            is_skinned = any(part.shape.skinned for part in subject.parts)
+            step = _MOMENT if is_skinned else 4 * TIME_ROUNDING
             start = min(span.start, duration - step)
             span = Span(start, start + step)
         moving = [part for part in subject.parts if part.changes]
@@ -188,7 +179,7 @@ class Speed(MotionCheck):
                 f"{in_part(group.part_of(index), name)}; wanted: {self.wanted()}"
             )
             span, place = plot_span(group.span), peak.cloud.at(time)[index]
-            failure = Measurement(False, speed, message, code="too-fast", place=place, time=time)
+            failure = Measurement(False, speed, message, code="too-fast", place=place)
             if not job.span.is_moment:
                 curve = Curve("speed", "m/s", quantity.at, (span.start, span.end), max=self.max)
                 failure = replace(failure, curve=curve)
@@ -202,10 +193,7 @@ class Speed(MotionCheck):
         self, group: RigidGroup, peak: _PeakSpeed, keys: Floats, job: Job
     ) -> Measurement:
         track = peak.track
-        sizes = np.concatenate([
-            peak.cloud.max_lengths(track.at(keys[batch]) - track.at(keys[batch], True))
-            for batch in batches(len(keys), track.count)
-        ])  # fmt: skip
+        sizes = max_lengths(peak.cloud, keys, lambda at: track.at(at) - track.at(at, True))
         time, size = float(keys[(sizes > sizes.max() - SLACK).argmax()]), float(sizes.max())
         in_a_frame = size / job.scene.clock.frame
         more = f", the largest of {len(keys):,} jumps" if len(keys) > 1 else ""

@@ -134,10 +134,8 @@ def _path_lengths(track: Track, most: int) -> Iterator[tuple[float, float]]:
             # The mean of a speed is at most the root of the mean of its square.
             curved = np.hypot(chords, track.rates.acceleration[pieces] * times**2 / math.sqrt(12))
             longest = np.maximum(np.minimum(curved, track.rates.speed[pieces] * times), chords)
-            doubt, precision = (
-                float((longest - chords).sum()),
-                max(share * chords.sum(), FINEST_PRECISION),
-            )
+            doubt = float((longest - chords).sum())
+            precision = max(share * chords.sum(), FINEST_PRECISION)
             if doubt <= precision or len(cuts) > most / 2:
                 break
             counts = np.where(longest > chords, min(16, 1.5 * math.sqrt(doubt / precision)), 1.0)

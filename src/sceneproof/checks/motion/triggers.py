@@ -7,11 +7,11 @@ from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from sceneproof.basics import wording
 from sceneproof.checks.context import Job
-from sceneproof.checks.parameters import MILLIMETRE, Axis, Box, Coordinate, Text
+from sceneproof.checks.parameters import MILLIMETRE, Axis, Box, Coordinate, Text, Written
 from sceneproof.checks.values import Plain, Value, any_of, plain, same, shown, signal_of
 from sceneproof.collision.visible_geometry import VisibleGeometry, visible_geometry_of
 from sceneproof.geometry.arrays import Floats
@@ -43,12 +43,10 @@ def _setting(value: Any) -> Any:
 _One = Field(min_length=1, max_length=1)
 
 
-class Trigger(BaseModel):
+class Trigger(Written):
     """One of `crosses`, `enters`, `leaves` and `becomes`."""
 
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True
-    )
+    model_config = ConfigDict(defer_build=True)
 
     crosses: Annotated[dict[Axis, Coordinate], _One, BeforeValidator(_plane)] | None = None
     """A plane, like {x: 4}: it gets there from the side that it is first shown on."""
@@ -130,9 +128,8 @@ class Trigger(BaseModel):
             return time, time
         margins_of = self._margins(next(visible_geometry_of(subject.parts, job.span, MILLIMETRE)))
         for geometry in visible_geometry_of(subject.parts, span, MILLIMETRE):
-            if (
-                found := self._quantity(geometry, margins_of, undone).first_reached(geometry.span)
-            ) != NO_TIMES:
+            found = self._quantity(geometry, margins_of, undone).first_reached(geometry.span)
+            if found != NO_TIMES:
                 return found
         return NO_TIMES
 

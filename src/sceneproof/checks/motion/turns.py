@@ -48,9 +48,8 @@ def spin_against(group: RigidGroup, frame: Chain = STATIC) -> UnwrappedRotation:
         return own(times, before) @ theirs(times, before).mT @ start
 
     keys = merge((track.keys, frame.keys))
-    return unwrap_rotation(
-        own if frame is STATIC else relative, keys, (chain, frame), group.span, _STEP
-    )
+    orientations = own if frame is STATIC else relative
+    return unwrap_rotation(orientations, keys, (chain, frame), group.span, _STEP)
 
 
 def _of_chain(chain: Chain) -> Orientations:
@@ -115,9 +114,8 @@ class Turns(MotionCheck):
         off, last = abs(angle - self.angle), mover[-1]
         message = f"turns {wording.degrees(angle)} about {self.axis}; wanted: {self.wanted()}"
         message += self._likely_cause(angle, total)
-        place = points_at(
-            last.centre_track(), last.span.start if last.span.open else last.span.end
-        )[0]
+        end = last.span.start if last.span.open else last.span.end
+        place = points_at(last.centre_track(), end)[0]
         holds = off <= self.tolerance + ANGLE_ROUNDING
         return Measurement(
             holds, angle, message, off, code="wrong-turn", place=place, time=last.span.end

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import model_validator
 
 from sceneproof.basics import wording
-from sceneproof.checks.base import Check, simulating
+from sceneproof.checks.base import ToleranceCheck, simulating
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Measurement, undecided
 from sceneproof.checks.parameters import MILLIMETRE, Length, SimulatedSeconds
@@ -23,7 +23,7 @@ _TIPPED = 10.0
 """Degrees."""
 
 
-class Stable(Check):
+class Stable(ToleranceCheck):
     """Under gravity it stays put, with all else fixed.
 
     The subjects are let go together, each as one rigid body. Authored mass and friction are used,
@@ -46,7 +46,7 @@ class Stable(Check):
     level that the speed grows by under about 1% a second is missed.
     """
 
-    kind, unit, measures = "stable", "m", "the largest move of a point"
+    kind, measures = "stable", "the largest move of a point"
     example = "select: /World/Crate_*, tolerance: 2 mm"
 
     seconds: SimulatedSeconds = 2.0
@@ -63,11 +63,8 @@ class Stable(Check):
         return self
 
     def sentence(self) -> str:
-        within, long = wording.length(self.tolerance), wording.seconds(self.seconds)
-        return f"{self.select} stays put within {within} for {long} under gravity"
-
-    def wanted(self) -> str:
-        return f"at most {wording.length(self.tolerance)}"
+        seconds = wording.seconds(self.seconds)
+        return f"{self.select} stays put within {self.allowed} for {seconds} under gravity"
 
     def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
         from sceneproof.physics.settling import settle

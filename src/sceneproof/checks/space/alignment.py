@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from sceneproof.basics import wording
+from sceneproof.checks.base import ToleranceCheck
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Measurement, failed
 from sceneproof.checks.pairing import Pairing, SampledPairCheck
@@ -60,8 +61,8 @@ class Faces(SampledPairCheck):
     """How far it may point past the footprint."""
 
     def sentence(self) -> str:
-        within_ = wording.degrees(self.tolerance)
-        return f"The {self.front} side of {self.select} faces {self.target} within {within_}"
+        angle = wording.degrees(self.tolerance)
+        return f"The {self.front} side of {self.select} faces {self.target} within {angle}"
 
     def wanted(self) -> str:
         return f"at most {wording.degrees(self.tolerance)}"
@@ -121,7 +122,7 @@ class _Face(NamedTuple):
     centre: Floats
 
 
-class Level(SampledPairCheck):
+class Level(SampledPairCheck, ToleranceCheck):
     """Each subject's top is level with the top of the nearest target.
 
     A top is the highest point, and all of the flat face that it lies on, so a tilt fails too.
@@ -131,7 +132,7 @@ class Level(SampledPairCheck):
     UNKNOWN.
     """
 
-    kind, unit, measures = "level", "m", "largest difference in height between the two surfaces"
+    kind, measures = "level", "largest difference in height between the two surfaces"
     example = "select: /World/Feeder, target: /World/Belt"
 
     surface: Literal["top", "bottom"] = "top"
@@ -148,11 +149,8 @@ class Level(SampledPairCheck):
         how = f"{wording.length(abs(self.offset))} {side}" if self.offset else "level with"
         return (
             f"The {self.surface} of {self.select} is {how} the {self.target_surface} of "
-            f"{self.target} within {wording.length(self.tolerance)}"
+            f"{self.target} within {self.allowed}"
         )
-
-    def wanted(self) -> str:
-        return f"at most {wording.length(self.tolerance)}"
 
     def measure_pair(self, subject: Subject, target: Subject) -> Measurement:
         error, up = tessellation_error(self.tolerance), subject.up_axis

@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import model_validator
 
 from sceneproof.basics import wording
+from sceneproof.checks.base import ToleranceCheck
 from sceneproof.checks.clashes import clash_measurement, parts_note
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Measurement, Point
@@ -122,7 +123,6 @@ class Clearance(PairCheck):
             curve=curve_of("distance", distance, pairing.query.span_of(*pair), self.min),
             subject=subject.path,
             other=target.path,
-            time=worst.time,
             mutual=pairing.query.is_mutual(*pair),
         )
         at = posed(worst.time)
@@ -181,10 +181,10 @@ class _ClosestSearch:
         return WorstCase.of(found)
 
 
-class NoOverlap(PairCheck):
+class NoOverlap(PairCheck, ToleranceCheck):
     """No subject runs into a target. Resting contact is fine."""
 
-    kind, unit, continuous = "no_overlap", "m", True
+    kind, continuous = "no_overlap", True
     example = "select: /World/*"
     measures = "depth: the shortest move found that separates them"
 
@@ -197,9 +197,6 @@ class NoOverlap(PairCheck):
         if self.target is None:
             return f"No two of {self.select} run into each other"
         return f"{self.select} does not run into {self.target}"
-
-    def wanted(self) -> str:
-        return f"at most {wording.length(self.tolerance)}"
 
     def targets(self, subjects: list[Subject], job: Job) -> tuple[list[Subject], list[Measurement]]:
         return (subjects, []) if self.target is None else super().targets(subjects, job)

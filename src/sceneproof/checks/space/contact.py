@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sceneproof.basics import wording
+from sceneproof.checks.base import ToleranceCheck
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Curve, Measurement, worst_of
 from sceneproof.checks.pairing import PairCheck, Pairing
@@ -50,14 +51,11 @@ class _Stretch:
         return curve_of(label, at, self.span, max=limit) if moves else None
 
 
-class _ContactCheck(PairCheck):
-    needs_some, unit = True, "m"
+class _ContactCheck(PairCheck, ToleranceCheck):
+    needs_some = True
 
     tolerance: Length = MILLIMETRE
     """The widest gap that counts as touching."""
-
-    def wanted(self) -> str:
-        return f"at most {wording.length(self.tolerance)}"
 
     @abstractmethod
     def measure_stretch(self, stretch: _Stretch, job: Job) -> Measurement: ...
@@ -94,9 +92,8 @@ class _ContactCheck(PairCheck):
         if not near or len(near) > MOST_PARTS_COMPARED or near[-1] >= targets.static_count:
             return None
         origin = subjects.static.origin(mine[0])
-        return subjects.static.congruence_key(mine, origin), targets.static.congruence_key(
-            near, origin
-        )
+        own = subjects.static.congruence_key(mine, origin)
+        return own, targets.static.congruence_key(near, origin)
 
 
 class Touches(_ContactCheck):
@@ -106,7 +103,7 @@ class Touches(_ContactCheck):
     example = "select: /World/Pipe, target: /World/Nozzle"
 
     def sentence(self) -> str:
-        return f"{self.select} touches {self.target} within {wording.length(self.tolerance)}"
+        return f"{self.select} touches {self.target} within {self.allowed}"
 
     def measure_stretch(self, stretch: _Stretch, job: Job) -> Measurement:
         goal = SearchGoal(self.tolerance + SLACK, max(DISTANCE_PRECISION, self.tolerance / 10))
@@ -115,9 +112,7 @@ class Touches(_ContactCheck):
         when = job.when(worst.time)
         if (touch := search.nearest_target(worst.time)) is None:
             message = f"touches nothing{when}: no target is shown then"
-            alone = Measurement(
-                False, None, message, worst.value, code="no-target", time=worst.time
-            )
+            alone = Measurement(False, None, message, worst.value, code="no-target")
             return concluded(alone, worst, goal)
         gap, other = touch.gap, stretch.target_path(touch.proxy)
         failure = Measurement(
@@ -130,7 +125,6 @@ class Touches(_ContactCheck):
             segment=(gap.on_a, gap.on_b),
             curve=stretch.curve("gap", search, self.tolerance),
             other=other,
-            time=worst.time,
         )
         return concluded(failure, worst, goal)
 
@@ -145,7 +139,7 @@ class RestsOn(_ContactCheck):
     """How far it may float or sink."""
 
     def sentence(self) -> str:
-        return f"{self.select} rests on {self.target} within {wording.length(self.tolerance)}"
+        return f"{self.select} rests on {self.target} within {self.allowed}"
 
     def measure_stretch(self, stretch: _Stretch, job: Job) -> Measurement:
         goal = SearchGoal(self.tolerance + SLACK, max(DROP_PRECISION, self.tolerance / 10))
@@ -153,7 +147,7 @@ class RestsOn(_ContactCheck):
         worst = search.run([stretch.span])
         gap, time = worst.value, worst.time
         if gap <= goal.limit:
-            return concluded(Measurement(False, gap, time=time), worst, goal)
+            return concluded(Measurement(False, gap), worst, goal)
         landing = search.support(time) if math.isfinite(gap) else None
         if landing is None:
             centre = CompoundBody(stretch.bodies, stretch.span).boxes(np.array([time]))[0].mean(0)

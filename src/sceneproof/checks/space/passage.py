@@ -60,11 +60,8 @@ class Passage(Check):
         return f"{wording.length(self.width)} wide and {wording.length(self.height)} high"
 
     def sentence(self) -> str:
-        return (
-            f"A way {self._size} leads "
-            f"over {self.target} from {wording.point(self.from_)} to {wording.point(self.to)}, "
-            f"past {self.select}"
-        )
+        ends = f"from {wording.point(self.from_)} to {wording.point(self.to)}"
+        return f"A way {self._size} leads over {self.target} {ends}, past {self.select}"
 
     def wanted(self) -> str:
         return f"at least {wording.length(self.width)}"
@@ -172,7 +169,5 @@ def _plan_size(name: str, obstacles: dict[Part, str], snapshot: Snapshot, up: in
 def _fence(box: Floats, up: int) -> Piece:
     """The upright sides of a box."""
     mesh = box_mesh(box)
-    sides = TriMesh(
-        mesh.points, mesh.triangles[np.ptp(mesh.points[mesh.triangles][..., up], axis=1) > 0]
-    )
-    return Piece(sides, sides.points)
+    is_upright = np.ptp(mesh.points[mesh.triangles][..., up], axis=1) > 0
+    return Piece(TriMesh(mesh.points, mesh.triangles[is_upright]), mesh.points)

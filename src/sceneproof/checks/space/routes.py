@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from sceneproof.basics import wording
-from sceneproof.checks.base import all_of
+from sceneproof.checks.base import ToleranceCheck, all_of
 from sceneproof.checks.context import Job
 from sceneproof.checks.doubts import unmeasured_reason
 from sceneproof.checks.outcome import Measurement
@@ -98,8 +98,8 @@ class _RouteGraph:
         return wording.listing([self.names[node] for node, _ in chain[1:]], most=6)
 
 
-class _RouteCheck(SampledPairCheck):
-    unit, measures = "m", "the largest gap of the chain whose largest gap is least"
+class _RouteCheck(SampledPairCheck, ToleranceCheck):
+    measures = "the largest gap of the chain whose largest gap is least"
 
     via: Selector
     """What a chain may be made of."""
@@ -156,11 +156,8 @@ class Connected(_RouteCheck):
     example = "select: /World/Pump, target: /World/Tank, via: /World/Pipe_*"
 
     def sentence(self) -> str:
-        gap = wording.length(self.tolerance)
-        return f"{self.select} is connected to {self.target} by {self.via}, with no gap over {gap}"
-
-    def wanted(self) -> str:
-        return f"at most {wording.length(self.tolerance)}"
+        joined = f"{self.select} is connected to {self.target} by {self.via}"
+        return f"{joined}, with no gap over {self.allowed}"
 
     def measure_chain(
         self, node: int, found: MinimaxTree, graph: _RouteGraph, when: str
@@ -211,7 +208,7 @@ class NoRoute(_RouteCheck):
         return f"No chain of {self.via} leads from {self.select} to {self.target}{unless}"
 
     def wanted(self) -> str:
-        return f"more than {wording.length(self.tolerance)}"
+        return f"more than {self.allowed}"
 
     def barred(self, job: Job) -> list[Subject]:
         if self.unless is None:

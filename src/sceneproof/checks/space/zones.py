@@ -46,8 +46,7 @@ def _zone(owner: Subject, box: Floats, frame: Pose | None = None) -> list[Part]:
 class KeepClear(Check):
     """No subject's geometry enters the box. Touching is not entering."""
 
-    kind, measures, continuous = "keep_clear", "how many intrude", True
-    simulates = True
+    kind, measures, continuous, simulates = "keep_clear", "how many intrude", True, True
     example = "select: /World/* - /World/Floor, box: [[0, 0, 0], [1, 4, 2]]"
 
     box: Box
@@ -85,10 +84,8 @@ class KeepClear(Check):
                 f"{job.when(clash.worst.time)}{clash_parts(clash, path, 'the box')}"
             )
             mend = clash.overlap.move if clash.overlap else None
-            failure = failed(
-                path, "intrudes", message, badness=clash.depth, mend=mend, box=self.box
-            )
-            found[clash.subject] = concluded_clash(clash, failure)
+            fault = failed(path, "intrudes", message, badness=clash.depth, mend=mend, box=self.box)
+            found[clash.subject] = concluded_clash(clash, fault)
         return found
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from sceneproof.basics import wording
 from sceneproof.checks.clashes import clash_measurement
-from sceneproof.checks.outcome import Measurement, Outcome
+from sceneproof.checks.outcome import Measurement, Outcome, failed
 from sceneproof.checks.suspects.objects import Objects, objects_of
 from sceneproof.collision.clashes import object_clashes
 from sceneproof.collision.floating import SupportGraph
@@ -63,17 +63,9 @@ def check_floating(scene: Scene) -> Outcome:
         message = f"floats {wording.length(height)} above {over}, touching nothing that is held up"
         if others:
             message += f"; {wording.listing(others)} {'go' if others[1:] else 'goes'} with it"
-        seen.append(
-            Measurement(
-                False,
-                height,
-                message,
-                subject=first,
-                code="floats",
-                place=support.snapshot.owner_boxes[group[0]].mean(axis=0),
-                mend=-height * np.eye(3)[scene.up] if fall else None,
-            )
-        )
+        place = support.snapshot.owner_boxes[group[0]].mean(axis=0)
+        mend = -height * np.eye(3)[scene.up] if fall else None
+        seen.append(failed(first, "floats", message, measured=height, place=place, mend=mend))
     return _outcome(found, seen, count)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from sceneproof.basics import wording
-from sceneproof.checks.outcome import Measurement, Outcome
+from sceneproof.checks.outcome import Measurement, Outcome, failed
 from sceneproof.geometry.arrays import Floats, lengths
 from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.fit import fitted_rotations
@@ -51,9 +51,8 @@ def check_stretch(scene: Scene) -> Outcome:
             continue
         # Scaling to nothing is how many tools hide a thing, and it grows back the same way.
         shown = part.shown.states[interval_at(part.shown.keys, times)] & sides.any(axis=1)
-        if shown.any() and (
-            found := _change(part, times[shown], sides[shown], bool(len(shape.keys)))
-        ):
+        deforms = bool(len(shape.keys))
+        if shown.any() and (found := _change(part, times[shown], sides[shown], deforms)):
             seen.append(found)
     return Outcome(seen, inspected, interval=(span.start, span.end))
 
@@ -99,12 +98,4 @@ def _change(part: Part, times: Floats, sides: Floats, deforms: bool) -> Measurem
     assert isinstance(part.shape, Surface)
     middle = transform(part.shape.at(time).box, part.pose.at(time)).mean(axis=0)
     change = float(greatest[axis] - least[axis])
-    return Measurement(
-        False,
-        change,
-        message,
-        subject=part.name,
-        code="stretches",
-        time=time,
-        place=middle,
-    )
+    return failed(part.name, "stretches", message, measured=change, time=time, place=middle)

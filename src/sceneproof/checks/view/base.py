@@ -76,9 +76,8 @@ class ViewedSubject:
 class ViewCheck(Check):
     """Looks at a moment. Over an interval in which anything changes it can fail, but not pass."""
 
-    @property
-    @abstractmethod
-    def seen_in(self) -> ViewParameter | None: ...
+    if TYPE_CHECKING:  # Each check declares the field, with its own default and description.
+        view: ViewParameter | None
 
     @abstractmethod
     def measure_view(self, viewed: ViewedSubject) -> Measurement: ...
@@ -88,11 +87,8 @@ class ViewCheck(Check):
         return job.scene.layout.parts
 
     def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
-        view, framed = self.seen_in, []
-        if view and view.of:
-            framed = [
-                part for each in all_of(self.choose(view.of, job), job) for part in each.parts
-            ]
+        in_frame = all_of(self.choose(self.view.of, job), job) if self.view and self.view.of else []
+        framed = [part for each in in_frame for part in each.parts]
         own = [part for subject in subjects for part in subject.parts]
         revealed = own if self.hidden == "include" else []
         samples: dict[str, list[Measurement]] = {subject.path: [] for subject in subjects}
@@ -102,13 +98,10 @@ class ViewCheck(Check):
             snapshot = renderer_of(job.context).at(time, also=shown)
             for subject in subjects:
                 if (posed := subject.at(time)).parts:
-                    found = self.measure_view(
-                        ViewedSubject(posed, snapshot, framed or posed.parts, job)
-                    )
+                    viewed = ViewedSubject(posed, snapshot, framed or posed.parts, job)
+                    found = self.measure_view(viewed)
                 else:
-                    found = failed(
-                        subject.path, "not-shown", f"is not shown{posed.when}", badness=1
-                    )
+                    found = failed(posed.path, "not-shown", f"is not shown{posed.when}", badness=1)
                 samples[subject.path].append(replace(found, subject=subject.path, time=time))
         return [worst_sample(each, path, len(times) > 1) for path, each in samples.items()]
 
@@ -130,6 +123,6 @@ class ViewCheck(Check):
         """Whether the camera changes, or curves and the like, which the layout does not track."""
         for part in snapshot.undrawn:
             yield from (each.ValueMightBeTimeVarying() for each in part.prim.GetAttributes())
-        if (view := self.seen_in) and (node := job.scene.layout.nodes.get(view.from_)):
+        if self.view and (node := job.scene.layout.nodes.get(self.view.from_)):
             yield node.pose.moves
             yield from (each.ValueMightBeTimeVarying() for each in node.prim.GetAttributes())

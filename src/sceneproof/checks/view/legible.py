@@ -74,10 +74,6 @@ class Legible(ViewCheck):
     pixels: Annotated[StrictInt, Field(ge=64, le=4096)] = 1280
     """The longer side of the whole picture."""
 
-    @property
-    def seen_in(self) -> ViewParameter:
-        return self.view
-
     def sentence(self) -> str:
         return f'"{self.text}" can be read on {self.select} {self.view.phrase}'
 
@@ -104,21 +100,19 @@ class Legible(ViewCheck):
             code, why = obstruction(found, camera, self.view)
             message = f"cannot be seen {self.view.phrase}{viewed.subject.when}: {why}"
             return _qualified(failed(viewed.subject.path, code, message), found, viewed)
-        pixels = camera.project(snapshot.corners[snapshot.mask(parts)].reshape(-1, 3))[:, :2]
+        corners = snapshot.corners[snapshot.mask(parts)]
+        pixels = camera.project(corners.reshape(-1, 3))[:, :2]
         low, high = np.zeros(2), np.array(camera.size)
         if np.isfinite(pixels).all():
             box = (pixels.min(axis=0) - _MARGIN, pixels.max(axis=0) + _MARGIN)
             low, high = np.clip(box, 0, camera.size)
-        cropped = camera.cropped(
-            *low.astype(int).tolist(), *np.ceil(high - low).astype(int).tolist()
-        )
-        frame = render(snapshot, cropped, ground=False)
+        origin, size = low.astype(int).tolist(), np.ceil(high - low).astype(int).tolist()
+        frame = render(snapshot, camera.cropped(*origin, *size), ground=False)
         result = self._read(frame, viewed)
         if result.code == "illegible" and found.seen < 0.98:
             why = obstruction(found, camera, self.view)[1]
             result = replace(result, message=f"{result.message}; {why}")
-        centre = snapshot.corners[snapshot.mask(parts)].mean(axis=(0, 1))
-        return _qualified(replace(result, place=centre), found, viewed)
+        return _qualified(replace(result, place=corners.mean(axis=(0, 1))), found, viewed)
 
     def _read(self, frame: Frame, viewed: ViewedSubject) -> Measurement:
         name, where = viewed.subject.path, f"{self.view.phrase}{viewed.subject.when}"
@@ -205,10 +199,9 @@ def _qualified(result: Measurement, found: Sight, viewed: ViewedSubject) -> Meas
     from sceneproof.render.kernels.surfaces import OPACITY
 
     snapshot, why = viewed.snapshot, ""
-    fallbacks = [
-        each for part in viewed.subject.parts for each in snapshot.bindings_of(part).fallbacks
-    ]
-    fallbacks = [each for each in fallbacks if each.channel <= OPACITY]  # Gloss hides no text.
+    bindings = [snapshot.bindings_of(part) for part in viewed.subject.parts]
+    # Gloss hides no text.
+    fallbacks = [it for each in bindings for it in each.fallbacks if it.channel <= OPACITY]
     if result.status is Status.FAIL:
         if doubts := [each for each in fallbacks if not each.certain]:
             why = f"it has {doubts[0].what}"

@@ -63,10 +63,6 @@ class TextureFit(ViewCheck):
     stretch: Annotated[Number, Field(ge=0)] | None = None
     """How far the picture's proportions may change, as a share. By default any."""
 
-    @property
-    def seen_in(self) -> ViewParameter | None:
-        return self.view
-
     def sentence(self) -> str:
         where = f" {self.view.phrase}" if self.view else ""
         shape = "" if self.stretch is None else f", stretched by at most {percent(self.stretch)}"
@@ -146,35 +142,30 @@ class TextureFit(ViewCheck):
         weights = weights / (weights.sum() or 1)
         across, rising = found.gradients()
         normals, faults = found.normals, []
-        backwards = np.einsum("ij,ij->i", np.cross(across, rising), normals) < 0
+        backwards = np.vecdot(np.cross(across, rising), normals) < 0
         if (mirrored := float(weights[backwards].sum())) > self.tolerance:
             some = "" if mirrored > 1 - self.tolerance else f" on {percent(mirrored)} of its faces"
             side = "" if self.view else ", or the winding if its front faces the wrong way"
             faults.append(("mirrored", f"mirrored{some} (reverse one direction of its UVs{side})"))
         uphill = self._uphill(normals, up_axis)
-        cosines = np.einsum("ij,ij->i", uphill, rising)
-        turns = np.degrees(
-            np.arctan2(np.einsum("ij,ij->i", np.cross(uphill, rising), normals), cosines)
-        )
+        sines = np.vecdot(np.cross(uphill, rising), normals)
+        turns = np.degrees(np.arctan2(sines, np.vecdot(uphill, rising)))
         turns[~uphill.any(axis=1)] = 90
         turned_share = weights * (np.abs(turns) > self.angle + _UV_ANGLE_ROUNDING)
-        if turned_share.sum() > self.tolerance:
+        if (turned := float(turned_share.sum())) > self.tolerance:
             turn = float(turns[turned_share.argmax()])
             sense = "anticlockwise" if turn > 0 else "clockwise"
             how = f"turned {wording.degrees(round(abs(turn), 1))} {sense}"
             how = "upside down" if abs(turn) > 175 else how
-            some = f" on {percent(turned_share.sum())} of its faces" * bool(
-                turned_share.sum() < 0.98
-            )
+            some = f" on {percent(turned)} of its faces" if turned < 0.98 else ""
             faults.append(("turned", f"{how}{some} (turn its UVs, or say which way is `up`)"))
         if self.stretch is not None:
             wide, tall = (weights @ np.linalg.norm(each, axis=1) for each in (across, rising))
-            ratio = float(wide / tall * found.size[1] / found.size[0])
+            columns, rows = found.size
+            ratio = float(wide / tall * rows / columns)
             if not within(off := max(ratio, 1 / ratio) - 1, self.stretch):
                 shape = f"{percent(off)} too {'wide' if ratio > 1 else 'tall'}"
-                faults.append(
-                    ("stretched", f"{shape} for its {found.size[0]} × {found.size[1]} pixels")
-                )
+                faults.append(("stretched", f"{shape} for its {columns} × {rows} pixels"))
         return faults
 
     def _uphill(self, normals: Floats, up_axis: int) -> Floats:
@@ -190,6 +181,6 @@ class TextureFit(ViewCheck):
             rear = np.array([0.0, 1, 0] if up_axis == 2 else [0.0, 0, -1])
             rises = normals[:, up_axis, None]
             directions = np.where(np.abs(rises) > np.cos(_LEVEL), rear * rises, np.eye(3)[up_axis])
-        along: Floats = directions - normals * np.einsum("ij,ij->i", directions, normals)[:, None]
+        along: Floats = directions - normals * np.vecdot(directions, normals)[:, None]
         along[np.linalg.norm(along, axis=1) < EDGE_ON] = 0
         return along

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -35,8 +34,7 @@ class TextLine(NamedTuple):
     corners: Floats
 
 
-@dataclass(frozen=True)
-class TextMatch:
+class TextMatch(NamedTuple):
     score: float
     """The reader's confidence in the least clear of its lines."""
     lines: list[TextLine]
@@ -137,9 +135,8 @@ def _ordered(box: Floats, way: Way) -> Floats:
 
     def fit(corners: Floats) -> float:
         sides = corners[[1, 3]] - corners[0]
-        return float(
-            (sides / (np.linalg.norm(sides, axis=1, keepdims=True) + ROUNDOFF) * way).sum()
-        )
+        directions = sides / (np.linalg.norm(sides, axis=1, keepdims=True) + ROUNDOFF)
+        return float((directions * way).sum())
 
     return max(orders, key=fit)
 

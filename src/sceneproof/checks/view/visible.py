@@ -43,10 +43,6 @@ class Visible(ViewCheck):
     min: Annotated[Number, Field(ge=0, le=1)] = 1.0
     """The least share."""
 
-    @property
-    def seen_in(self) -> ViewParameter:
-        return self.view
-
     def sentence(self) -> str:
         share = "All" if self.min == 1 else f"At least {percent(self.min)}"
         return f"{share} of {self.select} is seen {self.view.phrase}"
@@ -77,11 +73,8 @@ class Visible(ViewCheck):
         sure, tied = found.seen - found.error, sum(found.coincident.values())
         if found.seen + found.error < self.min:
             why = f"the opacity of {names_of(found.perhaps_through)} cannot be read here"
-            return (
-                "unreadable-shader",
-                f"{why}; judge it in another render",
-                NextAction.REVIEW_FINDING,
-            )
+            why += "; judge it in another render"
+            return "unreadable-shader", why, NextAction.REVIEW_FINDING
         if sure < self.min and self.min > 0:
             why = (
                 "that is too near the limit for sampled rays to decide; move the limit or the view"
