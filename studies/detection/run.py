@@ -25,7 +25,7 @@ import rewrites
 import tables
 
 import sceneproof
-from sceneproof.checks.outside.worker import nvidia
+from sceneproof.checks.outside import Nvidia
 
 HERE = Path(__file__).parent
 EXAMPLES = HERE.parents[1] / "examples"
@@ -93,7 +93,7 @@ def complaints(example: str, scene: Path) -> tuple[Record, dict[str, set[tuple[s
             (error.GetName(), _site(error))
             for error in UsdValidation.ValidationContext(validators).Validate(stage)
         ],
-        "nvidia": [(it["rule"], it["prim"]) for it in nvidia(str(scene), None, [])["issues"]],
+        "nvidia": [(it.rule, it.prim) for it in Nvidia().run_validator(scene).issues],
     }
     return ours, {
         name: {(rule, path.rpartition("/")[2]) for rule, path in each}

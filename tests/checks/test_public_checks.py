@@ -102,6 +102,11 @@ class TestPairs:
         result = row(tmp_path, cube("Stack") + others, FIRE_GAP | {"target": target})
         assert (result.status, result.findings[0].code) == (status, code)
 
+    def test_optional_does_not_excuse_one_of_its_targets(self, tmp_path):
+        asked = FIRE_GAP | {"target": ["/World/Heater", "/World/Stove"], "optional": True}
+        result = row(tmp_path, cube("Stack") + cube("Heater", 5), asked)
+        assert (result.status, found(result)) == ("FAIL", [("/World/Stove", None, "absent")])
+
     def test_it_cannot_pass_on_samples(self, tmp_path):
         body = cube("Stack") + cube("Heater", 5, ops(translate={0: (0, 0, 0), 2: (1, 0, 0)}))
         result = row(tmp_path, body, FIRE_GAP | {"during": [0, 2]}, seconds=2)
@@ -145,6 +150,16 @@ class TestProofs:
     def test_margins_prove_nothing_about_an_animated_attribute(self, tmp_path):
         body = cube("A", more=attribute("double", "limit", {0: 2, 1: 0, 2: 2}))
         result = self.headroom(tmp_path, body, 2)
+        assert (result.status, result.findings[0].code) == ("UNKNOWN", "sampled-only")
+
+    @pytest.mark.parametrize(
+        ("name", "select"), [("physics:mass", "/World/G/A"), ("limit", "/World/G")]
+    )
+    def test_nor_about_a_schemas_attribute_or_one_further_down(self, tmp_path, name, select):
+        body = cube("A", more=attribute("float", name, {0: 2, 1: 0, 2: 2}))
+        body = body.replace('"A"', '"A" (prepend apiSchemas = ["PhysicsMassAPI"])', 1)
+        asked = {"check": "headroom", "select": select, "max": 2}
+        result = row(tmp_path, f'def Xform "G" {{\n{body}}}', asked, seconds=2)
         assert (result.status, result.findings[0].code) == ("UNKNOWN", "sampled-only")
 
     def test_a_fault_counts_only_while_the_subject_is_shown(self, tmp_path):

@@ -17,8 +17,14 @@ from sceneproof.checks.context import Context, Job, covered
 from sceneproof.checks.doubts import doubt_unconverted, doubt_unmeasured
 from sceneproof.checks.outcome import Measurement, Outcome, Settled, errored, failed, undecided
 from sceneproof.checks.parameters import Interval, Selector, SimulatedSeconds, Time, Written
-from sceneproof.checks.proof import at_most, prove_by_margins, unfollowable
-from sceneproof.checks.sampling import has_animated_data, sample_times, worst_sample
+from sceneproof.checks.proof import (
+    at_most,
+    has_animated_data,
+    prove_by_margins,
+    sample_times,
+    unfollowable,
+    worst_sample,
+)
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.search.goal import SearchGoal
 from sceneproof.geometry.tolerances import TIME_SLACK
@@ -79,7 +85,7 @@ class Check(Written, ABC):
     A check of one moment then defaults to the run's end."""
 
     @model_validator(mode="after")
-    def _has_one_time(self) -> Self:
+    def _validated(self) -> Self:
         if self.at is not None and self.during is not None:
             raise ValueError("give `at` or `during`, not both")
         if self.simulate is not None and not self.simulates:
@@ -87,7 +93,11 @@ class Check(Written, ABC):
         latest = self.during[1] if self.during else self.at or 0.0
         if self.simulate is not None and latest > self.simulate + TIME_SLACK:
             raise ValueError(f"asks about {wording.seconds(latest)}; `simulate` at least that long")
+        self.validate_parameters()
         return self
+
+    def validate_parameters(self) -> None:
+        """Raises ValueError for parameters that do not fit together, or that could never fail."""
 
     @abstractmethod
     def sentence(self) -> str:
@@ -242,12 +252,14 @@ class Check(Written, ABC):
     def choose_targets(
         self, expression: str, job: Job, geometry: bool | None = None
     ) -> tuple[list[Subject], list[Measurement]]:
-        """The targets, and failures for any that are missing. With none, the row is settled."""
+        """The targets, and failures for any that are missing. With none, the row is settled.
+
+        Even an optional row must not pass against only some of the targets that it names.
+        """
         selection = self.choose(expression, job, geometry)
-        missing = self.shortfall(selection, job)
         if not selection.subjects:
-            raise Settled(*missing)
-        return selection.subjects, missing
+            raise Settled(*self.shortfall(selection, job))
+        return selection.subjects, missing_from(selection, job)
 
     def shortfall(self, selection: Selection, job: Job) -> list[Measurement]:
         """Failures for what the selection names and the scene lacks, unless it is optional."""

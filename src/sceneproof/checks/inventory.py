@@ -6,19 +6,14 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.statuses import Status
 from sceneproof.basics.tables import Row, Table, read_table
-from sceneproof.checks.base import Check
-from sceneproof.checks.context import Job
-from sceneproof.checks.outcome import Measurement, Outcome, failed
-from sceneproof.checks.parameters import NamedFile, Text
-from sceneproof.checks.values import (
+from sceneproof.checks.attributes import (
     Plain,
     lacks,
     no_attribute,
@@ -28,6 +23,10 @@ from sceneproof.checks.values import (
     signal_of,
     text_of,
 )
+from sceneproof.checks.base import Check
+from sceneproof.checks.context import Job
+from sceneproof.checks.outcome import Measurement, Outcome, failed
+from sceneproof.checks.parameters import NamedFile, Text
 from sceneproof.scene.selection import Subject
 
 _TOTALS = ("total", "totals", "grand total", "sum")
@@ -78,13 +77,11 @@ class InventoryCheck(Check):
     sheet: Text | None = None
     """Of a workbook. By default the one visible sheet that has the columns."""
 
-    @model_validator(mode="after")
-    def _list_is_sound(self) -> Self:
+    def validate_parameters(self) -> None:
         if self.during is not None:
             raise ValueError("an inventory is taken at one moment. Give `at`, not `during`")
         if not self._items:
             raise ValueError(f"{self.file.name} lists nothing beneath its header")
-        return self
 
     @cached_property
     def _table(self) -> Table:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -151,10 +152,19 @@ class Rule:
     id: str
     says: str
     """What holds when it passes."""
-    severity: Severity
     evaluate: Callable[[Scene], Outcome]
+    severity: Severity = Severity.ADVISORY
     on_failure: NextAction = NextAction.REPAIR_SCENE
     background: bool = False
     """Releases the interpreter and reads only the stage, so it may run beside the other rules."""
     version: int = 1
     """Raised when the rule's meaning changes; it is part of a result's `scope`."""
+
+
+def rule(id: str, says: str, **options: Any) -> Callable[[Callable[[Scene], Outcome]], Rule]:
+    """A decorator that makes a function a rule. Its docstring says exactly what fails."""
+    return lambda evaluate: Rule(id, says, evaluate, **options)
+
+
+required_rule = partial(rule, severity=Severity.REQUIRED)
+suspect_rule = partial(rule, on_failure=NextAction.REVIEW_FINDING)

@@ -1,4 +1,7 @@
-"""Checks that hold subjects against targets, and never against themselves or against nothing."""
+"""Checks that hold subjects against targets, and never against themselves or against nothing.
+
+The wording of a clash is here too, for all that look for interpenetration.
+"""
 
 from __future__ import annotations
 
@@ -11,16 +14,25 @@ from typing import ClassVar
 
 import numpy as np
 
+from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
 from sceneproof.checks.base import Check
 from sceneproof.checks.context import Job
 from sceneproof.checks.doubts import unmeasured_doubt
 from sceneproof.checks.outcome import Measurement, failed, severity_of, undecided
 from sceneproof.checks.parameters import Selector
-from sceneproof.checks.proof import require_followable
-from sceneproof.checks.sampling import sample_times, worst_sample
-from sceneproof.collision.query import PairQuery
+from sceneproof.checks.proof import (
+    concluded,
+    curve_of,
+    require_followable,
+    sample_times,
+    worst_sample,
+)
+from sceneproof.collision.clashes import Clash
+from sceneproof.collision.query import PairQuery, PosedPair
 from sceneproof.geometry.motion.timeline import ALWAYS, Schedule, Span
+from sceneproof.geometry.search.goal import SearchGoal
+from sceneproof.scene.layout import Part
 from sceneproof.scene.selection import Subject
 
 
@@ -184,3 +196,54 @@ class SampledPairCheck(PairCheck):
 def _shown_together(one: Subject, other: Subject, span: Span) -> bool:
     mine, theirs = ({part.shown for part in each.parts} for each in (one, other))
     return any((first & second).ever(span) for first in mine for second in theirs)
+
+
+def clash_measurement(clash: Clash, subject: str, target: str, when: str = "") -> Measurement:
+    """The finding that one thing runs into another. `subject` and `target` are their paths."""
+    parts = clash_parts(clash, subject, target)
+    message = f"runs {wording.length(clash.depth)} into {target}{when}{parts}"
+    if clash.is_duplicate:
+        message = f"lies in the very place of {target}{when}; one may be a stray copy"
+    found = Measurement(
+        False,
+        clash.depth,
+        message,
+        subject=subject,
+        code="copy" if clash.is_duplicate else "overlap",
+        other=target,
+        mutual=clash.query.is_mutual(clash.subject, clash.target),
+        mend=clash.overlap.move if clash.overlap else None,
+    )
+    return concluded_clash(clash, found)
+
+
+def concluded_clash(clash: Clash, found: Measurement) -> Measurement:
+    """`found` with the clash's time, place and curve; UNKNOWN if it was only not ruled out."""
+    if clash.overlap:
+        span = clash.query.span_of(clash.subject, clash.target)
+        curve = curve_of("depth", clash.depth_at, span, max=clash.tolerance)
+        found = replace(found, place=clash.overlap.point, curve=curve)
+    return concluded(found, clash.worst, SearchGoal(0.0))
+
+
+def clash_parts(clash: Clash, subject: str, target: str) -> str:
+    """The `parts_note` for the two parts that are deepest in each other."""
+    if clash.overlap is None:
+        return ""
+    return parts_note(clash.posed, clash.overlap.piece_a, clash.overlap.piece_b, subject, target)
+
+
+def parts_note(posed: PosedPair, piece_a: int, piece_b: int, subject: str, target: str) -> str:
+    """` (its Leg against Top)`, where the subject or the target has several parts."""
+    words = []
+    if len(posed.mine) > 1 and (mine := _name_within(posed.mine[piece_a], subject)):
+        words.append(f"its {mine}")
+    if posed.target_has_many_parts and (theirs := _name_within(posed.theirs[piece_b], target)):
+        words.append(f"against {theirs}")
+    return f" ({' '.join(words)})" if words else ""
+
+
+def _name_within(part: Part, owner: str) -> str:
+    if part.name == owner:
+        return part.path.rpartition("/")[2] if part.instance else ""
+    return part.name.removeprefix(f"{owner}/")

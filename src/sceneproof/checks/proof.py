@@ -1,4 +1,4 @@
-"""Proofs that a check holds between the samples too, and the measurement that each ends in.
+"""How a check covers an interval: by samples, which can only fail it, or by a proof.
 
 Between two keys, a transform's ops bound how fast any point moves and how hard it accelerates. A
 search measures at the keys, adds what those bounds allow in between, and bisects only where that
@@ -9,25 +9,29 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
+from pxr import Usd
 
 from sceneproof.basics import wording
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Curve, Measurement, Settled, undecided, worst_of
 from sceneproof.collision.rigid_groups import has_fixed_points, rigid_groups_of, topology_changes
 from sceneproof.geometry.arrays import Floats
-from sceneproof.geometry.motion.timeline import Span, merge
+from sceneproof.geometry.motion.timeline import Span, grid, merge
 from sceneproof.geometry.search.goal import SearchGoal, WorstCase
 from sceneproof.geometry.search.time_function import TimeFunction
 from sceneproof.geometry.tolerances import JUST_BEFORE, SLACK
 from sceneproof.scene.layout import Part
 from sceneproof.scene.selection import Subject
+from sceneproof.scene.shapes import Surface
 
 _MARGIN_COST = 20_000
 """The work that a search counts for one call of `measure`. It allows about 10,000 calls."""
 _MARGIN_GOAL = SearchGoal(0.0, precision=math.inf)
 """The negated margin must not be positive. Only the verdict is wanted."""
+_MOST_SAMPLES = 24
 
 
 def at_most(limit: float, floor: float = -math.inf) -> SearchGoal:
@@ -128,3 +132,60 @@ def _prove_stretch(
     worst = TimeFunction(keys, values, reach, lambda: _MARGIN_COST).worst(span, _MARGIN_GOAL)
     sample = worst_of(samples)
     return concluded(sample, worst, _MARGIN_GOAL) if sample.holds else sample
+
+
+def sample_times(parts: Iterable[Part], span: Span) -> list[float]:
+    """The span's start. If a part changes in it: also a spread of keys and midpoints, and every
+    time at which a part appears or vanishes.
+    """
+    if span.is_moment:
+        return [span.start]
+    changing = [part for part in parts if part.changes]
+    switches = merge(part.shown.keys for part in changing)
+    shapes = (part.shape.keys for part in changing if isinstance(part.shape, Surface))
+    keys = merge([switches, *shapes, *(part.pose.chain.keys for part in changing)])
+    if not len(keys) or keys[0] > span.end or keys[-1] < span.start:
+        return [span.start]
+    cuts = grid(keys, span.start, span.end)
+    cuts = np.unique(np.concatenate((cuts, (cuts[:-1] + cuts[1:]) / 2)))
+    spread = cuts[np.linspace(0, len(cuts) - 1, _MOST_SAMPLES).astype(int)]
+    return list(np.union1d(spread, grid(switches, span.start, span.end)).tolist())
+
+
+def has_animated_data(subjects: Iterable[Subject]) -> bool:
+    """Whether anything but geometry is animated at or beneath them, such as a fill level.
+
+    A check may have read it, and a margin says nothing about how it changes.
+    """
+    return any(
+        attribute.ValueMightBeTimeVarying() and not _is_geometric(attribute.GetName(), prim)
+        for subject in subjects
+        for prim in Usd.PrimRange(subject.prim, Usd.TraverseInstanceProxies())
+        for attribute in prim.GetAuthoredAttributes()
+    )
+
+
+def _is_geometric(name: str, prim: Usd.Prim) -> bool:
+    """Schemas put what is not geometry in a namespace: `physics:mass`, `primvars:displayColor`."""
+    if ":" in name:
+        return name.startswith(("xformOp:", "primvars:normals", "primvars:skel:"))
+    return name in prim.GetPrimDefinition().GetPropertyNames()
+
+
+def left_limits(times: Sequence[float]) -> list[float]:
+    """A moment just before each time but the first, to catch a value that then jumps."""
+    return [max(time - JUST_BEFORE, (last + time) / 2) for last, time in pairwise(times)]
+
+
+def worst_sample(samples: list[Measurement], subject: str, may_change: bool) -> Measurement:
+    """A pass becomes UNKNOWN if what was measured may change between the samples."""
+    if not samples:
+        return undecided(subject, "not-shown", "is not shown at any moment that was measured")
+    worst = worst_of(samples)
+    if not (worst.holds and may_change):
+        return worst
+    message = (
+        f"complies at the {len(samples)} moments sampled, but things move and this check proves "
+        "nothing between them; ask for single moments with `at`"
+    )
+    return worst.doubted("sampled-only", message)

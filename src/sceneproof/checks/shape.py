@@ -4,18 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
 from pxr import UsdGeom
-from pydantic import model_validator
 
 from sceneproof.basics import wording
 from sceneproof.checks.base import Check
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Measurement, Outcome, undecided, worst_of
 from sceneproof.checks.parameters import MILLIMETRE, Length, Whole, within
-from sceneproof.checks.sampling import sample_times, worst_sample
+from sceneproof.checks.proof import sample_times, worst_sample
 from sceneproof.geometry.mesh import TriMesh, concatenate
 from sceneproof.geometry.motion.timeline import grid, merge
 from sceneproof.scene.layout import Part
@@ -46,11 +45,9 @@ class Size(Check):
     axes: Literal["world", "own"] = "world"
     """`own` removes the subject's rotation and keeps its scale."""
 
-    @model_validator(mode="after")
-    def _asks_something(self) -> Self:
+    def validate_parameters(self) -> None:
         if all(side is None for side in self.size):
             raise ValueError("`size` skips every axis, so it could never fail")
-        return self
 
     def sentence(self) -> str:
         own = " along its own axes" if self.axes == "own" else ""
@@ -107,8 +104,7 @@ class Count(Check):
     max: Whole | None = None
     """At most so many."""
 
-    @model_validator(mode="after")
-    def _asks_something(self) -> Self:
+    def validate_parameters(self) -> None:
         if self.equals is None and self.min is None and self.max is None:
             raise ValueError("give `equals`, `min` or `max`")
         low, high = self._range
@@ -116,7 +112,6 @@ class Count(Check):
             raise ValueError("`min: 0` alone could never fail")
         if low > high:
             raise ValueError("no count can meet `equals`, `min` and `max` together")
-        return self
 
     @property
     def _range(self) -> tuple[float, float]:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal, Self
+from dataclasses import replace
+from typing import Annotated, Any, Literal
 
 from pxr import UsdGeom
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from sceneproof.basics import quantities, wording
 from sceneproof.checks.base import StageCheck
@@ -50,8 +51,8 @@ class Duration(StageCheck):
         if not _has_rate(context.scene):
             message += ", which is USD's fallback; author timeCodesPerSecond"
         holds = within(abs(clock.duration - self.seconds), tolerance)
-        found = Measurement(holds, clock.duration, message, code="wrong-duration", subject="stage")
-        return Outcome([found])
+        found = Measurement(holds, clock.duration, message, badness=0, code="wrong-duration")
+        return Outcome([replace(found, subject="stage")])
 
 
 def _has_rate(scene: Scene) -> bool:
@@ -86,12 +87,10 @@ class Stage(StageCheck):
     max_prims: Whole | None = None
     """Counted like `min_prims`."""
 
-    @model_validator(mode="after")
-    def _asks_something(self) -> Self:
+    def validate_parameters(self) -> None:
         if not self._terms():
             keys = wording.listing(list(Stage.model_fields), 9, "or")
             raise ValueError(f"give at least one of {keys}")
-        return self
 
     def _terms(self) -> list[str]:
         terms = (

@@ -10,11 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 from sceneproof.basics import wording
-from sceneproof.checks.base import only_target
-from sceneproof.checks.context import Job
-from sceneproof.checks.outcome import Curve, Measurement, Outcome, Settled, undecided
-from sceneproof.checks.parameters import Seconds, Selector, Text, Whole, within
-from sceneproof.checks.values import (
+from sceneproof.checks.attributes import (
     PrimCheck,
     Value,
     inner_times,
@@ -24,6 +20,10 @@ from sceneproof.checks.values import (
     shown,
     signal_of,
 )
+from sceneproof.checks.base import only_target
+from sceneproof.checks.context import Job
+from sceneproof.checks.outcome import Curve, Measurement, Outcome, Settled, undecided
+from sceneproof.checks.parameters import Seconds, Selector, Text, Whole, within
 from sceneproof.geometry.motion.timeline import Span, merge
 from sceneproof.geometry.tolerances import SLACK
 from sceneproof.scene.reading.signals import Signal

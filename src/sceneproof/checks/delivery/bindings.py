@@ -7,9 +7,15 @@ from typing import Any
 from pxr import Usd
 
 from sceneproof.basics import wording
-from sceneproof.checks.delivery.faults import Fault, Faults
-from sceneproof.checks.delivery.survey import lost_targets, survey
-from sceneproof.checks.outcome import Outcome
+from sceneproof.checks.delivery.survey import (
+    MOVE_INSIDE,
+    OUTSIDE_THE_REFERENCE,
+    Fault,
+    Faults,
+    lost_targets,
+    survey,
+)
+from sceneproof.checks.outcome import Outcome, required_rule
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.shading.materials import Materials
 
@@ -18,6 +24,7 @@ _MOST_SUGGESTIONS = 200
 """Looking for the nearest name is slow, and nobody reads further than this."""
 
 
+@required_rule("delivery.bindings", "Every material binding leads to a material")
 def check_bindings(scene: Scene) -> Outcome:
     """Fails on a binding whose target is missing, deactivated or not a Material.
 
@@ -29,8 +36,7 @@ def check_bindings(scene: Scene) -> Outcome:
     for entry in survey(scene):
         if names := _bindings_among(entry.names):
             inspected += 1
-            for code, message in checker.faults_of(entry.node.prim, names):
-                faults.add(entry.node.path, code, message)
+            faults.add(entry.node.path, *checker.faults_of(entry.node.prim, names))
     return faults.outcome(inspected)
 
 
@@ -44,25 +50,20 @@ class _BindingChecker:
         self._scene, self._materials = scene, Materials(scene.stage)
         self._suggestions: dict[str, str] = {}
 
-    def faults_of(self, prim: Usd.Prim, names: tuple[str, ...]) -> list[Fault]:
-        found: list[Fault] = []
+    def faults_of(self, prim: Usd.Prim, names: tuple[str, ...]) -> Iterator[Fault]:
         for name in names:
             if relationship := prim.GetRelationship(name):
                 targets = relationship.GetForwardedTargets()
                 if name != _BINDING or len(targets) != 1 or self._materials.at(targets[0]) is None:
-                    found += self._faults(relationship, name, targets)
-        return found
+                    yield from self._faults(relationship, name, targets)
 
     def _faults(self, relationship: Any, name: str, targets: list[Any]) -> Iterator[Fault]:
         binds = "is bound" if name == _BINDING else f"is bound by {name}"
         by_collection = name.startswith(f"{_BINDING}:collection:")
         wanted = 2 if by_collection else 1
         if len(targets) < wanted and (lost := lost_targets(relationship)):
-            yield (
-                "dropped",
-                f"{binds} to {wording.listing(lost)}, which lies outside the prim that was "
-                "referenced, so USD drops the binding. Move it under the asset's root prim",
-            )
+            fact = f"{binds} to {wording.listing(lost)}, {OUTSIDE_THE_REFERENCE}"
+            yield "dropped", f"{fact}, so USD drops the binding. {MOVE_INSIDE}"
             return
         if not targets:
             for target in relationship.GetTargets():

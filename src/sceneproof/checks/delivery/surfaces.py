@@ -8,9 +8,8 @@ import numpy as np
 from pxr import UsdGeom
 
 from sceneproof.basics import wording
-from sceneproof.checks.delivery.faults import Fault, Faults
-from sceneproof.checks.delivery.survey import AuthoredPrim, survey, time_codes
-from sceneproof.checks.outcome import Outcome
+from sceneproof.checks.delivery.survey import AuthoredPrim, Fault, Faults, survey, time_codes
+from sceneproof.checks.outcome import Outcome, rule
 from sceneproof.geometry.arrays import Ints
 from sceneproof.geometry.polygons import crossed_faces
 from sceneproof.geometry.tolerances import FLAT_SHARE, FOLD_COSINE
@@ -28,6 +27,10 @@ _ELEMENTS = {
 }
 
 
+@rule(
+    "delivery.surfaces",
+    "Meshes have primvars that fit, no zero-area faces, one winding and a stated subdivision",
+)
 def check_surfaces(scene: Scene) -> Outcome:
     """Fails on meshes that tools would draw in different ways.
 
@@ -46,8 +49,7 @@ def check_surfaces(scene: Scene) -> Outcome:
         if isinstance(mesh, PolygonMesh):
             alike.setdefault(mesh.faces, []).append((entry, mesh))
         if entry.shape.subdivided or _primvars_among(entry.names):
-            for code, message in (*_primvar_faults(entry, scene), *_scheme_faults(entry)):
-                faults.add(entry.node.path, code, message)
+            faults.add(entry.node.path, *_primvar_faults(entry, scene), *_scheme_faults(entry))
     # Meshes that share their faces are tested together, which spares most of NumPy's overhead.
     for faces, members in alike.items():
         pairs = _same_way_pairs(faces)
@@ -57,14 +59,14 @@ def check_surfaces(scene: Scene) -> Outcome:
             if crossed:
                 fact = f"has {wording.counted(crossed, 'face')} with an outline that crosses itself"
                 message = f"{fact}, which each tool fills in its own way. Split it at the crossing"
-                faults.add(entry.node.path, "crossed", message)
+                faults.add(entry.node.path, ("crossed", message))
             if count := _always_flat(count, entry) + _short_faces(entry, faces, scene):
                 message = f"has {wording.counted(count, 'face')} of zero area. Remove such faces"
-                faults.add(entry.node.path, "zero-area", message)
+                faults.add(entry.node.path, ("zero-area", message))
             if len(pairs) and (clashes := _opposed_edges(pairs, mesh)):
                 edges = wording.counted(clashes, "edge")
                 message = f"has faces wound opposite ways across {edges}. Unify its normals"
-                faults.add(entry.node.path, "winding", message)
+                faults.add(entry.node.path, ("winding", message))
     return faults.outcome(inspected)
 
 

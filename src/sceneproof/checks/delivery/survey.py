@@ -1,7 +1,7 @@
-"""What the delivery rules inspect: each authored prim once, however many instances draw it.
+"""What the delivery rules share: the prims that they inspect, and the gathering of faults.
 
-That includes invisible prims, proxies, guides and the prototypes that a PointInstancer uses, but
-no inactive prim or class.
+Each authored prim is inspected once, however many instances draw it. That includes invisible prims,
+proxies, guides and the prototypes that a PointInstancer uses, but no inactive prim or class.
 """
 
 from dataclasses import dataclass
@@ -10,10 +10,19 @@ from weakref import WeakKeyDictionary
 
 from pxr import Usd
 
+from sceneproof.basics import wording
+from sceneproof.checks.outcome import Outcome, failed
 from sceneproof.scene.layout import Node, Part
 from sceneproof.scene.reading.primitives import DIMENSIONS
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import EMPTY, Shape
+
+OUTSIDE_THE_REFERENCE = "which lies outside the prim that was referenced"
+MOVE_INSIDE = "Move it under the asset's root prim"
+"""The cause of `lost_targets`, and its fix."""
+_MOST_IN_A_MESSAGE = 4
+Fault = tuple[str, str]
+"""A code, and a message that reads on from the subject."""
 
 
 @dataclass(slots=True)
@@ -43,12 +52,6 @@ def source_path(prim: Usd.Prim) -> str:
     """The same for every instance of one prim."""
     source = prim.GetPrimInPrototype() if prim.IsInstanceProxy() else prim
     return str(source.GetPath().pathString)
-
-
-def undrawn_shape(node: Node) -> Shape:
-    """The shape of a mesh or primitive of proxy or guide purpose. `EMPTY` for any other prim."""
-    part = node.as_part() if node.type == "Mesh" or node.type in DIMENSIONS else None
-    return part.shape if part else EMPTY
 
 
 def time_codes(scene: Scene, *attributes: Any) -> list[float]:
@@ -87,6 +90,31 @@ def _read(scene: Scene) -> list[AuthoredPrim]:
             source = source_path(node.prim) if instanced else path
             if source not in entries:
                 part = layout.part_of(node)
-                shape = part.shape if part else undrawn_shape(node)
+                shaped = part
+                if part is None and (node.type == "Mesh" or node.type in DIMENSIONS):
+                    shaped = node.as_part()  # It is of proxy or guide purpose.
+                shape = shaped.shape if shaped else EMPTY
                 entries[source] = AuthoredPrim(node, part, node.names, shape)
     return list(entries.values())
+
+
+class Faults:
+    """Gathers a rule's faults into one measurement for each subject."""
+
+    def __init__(self) -> None:
+        self._by_subject: dict[str, dict[str, str]] = {}
+
+    def add(self, subject: str, *faults: Fault) -> None:
+        for code, message in faults:
+            self._by_subject.setdefault(subject, {}).setdefault(message.rstrip("."), code)
+
+    def outcome(self, inspected: int) -> Outcome:
+        measurements = []
+        for subject, faults in self._by_subject.items():
+            messages = list(faults)
+            text = ". It also ".join(messages[:_MOST_IN_A_MESSAGE])
+            if rest := len(messages[_MOST_IN_A_MESSAGE:]):
+                text += f". It has {wording.counted(rest, 'more fault')}"
+            # Subjects fold into one line only when they have the same kinds of fault.
+            measurements.append(failed(subject, "+".join(sorted(set(faults.values()))), text))
+        return Outcome(measurements, inspected=max(inspected, len(measurements)))

@@ -1,6 +1,5 @@
 """The materials and textures of subjects."""
 
-from sceneproof.checks.look.material import MaterialCheck
-from sceneproof.checks.look.texture import TextureCheck
+from sceneproof.checks.look.material import MaterialCheck, TextureCheck
 
 CHECKS = (MaterialCheck, TextureCheck)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
@@ -16,7 +16,7 @@ from sceneproof.checks.base import Check
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Measurement
 from sceneproof.checks.parameters import Number
-from sceneproof.checks.sampling import left_limits, worst_sample
+from sceneproof.checks.proof import left_limits, worst_sample
 from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.geometry.motion.timeline import grid, merge
 from sceneproof.scene.diagnostics import cause
@@ -26,7 +26,7 @@ from sceneproof.scene.files.locations import UNREADABLE, Location, lies_in
 from sceneproof.scene.layout import Part
 from sceneproof.scene.reading.signals import Signal
 from sceneproof.scene.selection import Subject
-from sceneproof.scene.shading.base_color import BaseColor, Primvar, Texture, Unreadable
+from sceneproof.scene.shading.base_color import BaseColor, Constant, Primvar, Texture, Unreadable
 from sceneproof.scene.shading.materials import Materials
 from sceneproof.scene.shapes import PolygonMesh, Surface
 
@@ -43,7 +43,11 @@ class MaterialRegion:
     total: int
     """How many faces the whole gprim has."""
     time: float
-    materials: Materials
+    job: Job
+
+    @property
+    def materials(self) -> Materials:
+        return self.job.context.materials(self.job.scene, self.time)
 
     @property
     def colors(self) -> list[BaseColor]:
@@ -66,47 +70,10 @@ class Comparison:
     difference: float | None = None
 
 
-PASSED = Comparison(True)
 ASK_INSTEAD = "Judge it in a render, with an `ask`"
 Channel = Annotated[Number, Field(ge=0, le=1)]
-
-
-class Comparer(ABC):
-    """Compares regions with what is wanted, and reads each texture only once."""
-
-    def __init__(self, job: Job, tolerance: float) -> None:
-        self._job, self._tolerance = job, tolerance
-        self._textures: dict[tuple[Texture, str], Comparison] = {}
-
-    @abstractmethod
-    def compare(self, regions: list[MaterialRegion]) -> Iterable[tuple[MaterialRegion, Comparison]]:
-        """At least one comparison, given all the regions of one gprim."""
-
-    @abstractmethod
-    def compare_pixels(self, stored: Pixels, texture: Texture, name: str) -> Comparison: ...
-
-    def compare_texture(self, texture: Texture, region: MaterialRegion) -> Comparison:
-        # Materials that share a picture share its comparison, unless its tiles disagree.
-        key = texture, region.path if texture.files.places[1:] else ""
-        if key not in self._textures:
-            tiles = [self._compare_file(place, texture) for place in texture.files.places]
-            fact = f"a texture that is missing, {texture.files.authored}"
-            missing = Comparison(False, "missing-texture", fact, "Deliver it")
-            self._textures[key] = combined(tiles, region) if tiles else missing
-        return self._textures[key]
-
-    def _compare_file(self, place: Location, texture: Texture) -> Comparison:
-        root = self._job.scene.bundle.root
-        name = place.relative_to(root)
-        try:
-            if not lies_in(place, self._job.scene.roots):
-                raise UnreadableImageError("it lies outside the bundle")
-            stored = images.pixels(place.read())
-        except (UnreadableImageError, *UNREADABLE) as error:
-            fact = f"a texture, {name}, that cannot be read: {cause(error)}"
-            fix = "Deliver it in the bundle as a PNG or a JPEG"
-            return Comparison(None, "unreadable-image", fact, fix)
-        return self.compare_pixels(stored, texture, name)
+KnownTextures = dict[tuple[Texture, str], Comparison]
+"""The textures that one row has compared, so that it reads each only once."""
 
 
 class LookCheck(Check):
@@ -115,10 +82,59 @@ class LookCheck(Check):
     reads = "gprims"
 
     @abstractmethod
-    def comparer(self, job: Job) -> Comparer: ...
+    def compare_region(self, region: MaterialRegion, known: KnownTextures) -> Comparison: ...
+
+    @abstractmethod
+    def compare_plain(self, color: Constant | Primvar, region: MaterialRegion) -> Comparison: ...
+
+    @abstractmethod
+    def compare_pixels(
+        self, stored: Pixels, texture: Texture, name: str, job: Job
+    ) -> Comparison: ...
+
+    def compare_gprim(
+        self, regions: list[MaterialRegion], known: KnownTextures
+    ) -> list[tuple[MaterialRegion, Comparison]]:
+        """At least one comparison, given all the regions of one gprim."""
+        return [(region, self.compare_region(region, known)) for region in regions]
+
+    def compare_colors(self, region: MaterialRegion, known: KnownTextures) -> Comparison:
+        """For the base colours that all the shaders of its material give."""
+        found = []
+        for color in region.colors:
+            if isinstance(color, Unreadable):
+                found.append(unreadable(color, region))
+            elif isinstance(color, Texture):
+                # Materials that share a picture share its comparison, unless its tiles disagree.
+                key = color, region.path if color.files.places[1:] else ""
+                if key not in known:
+                    known[key] = self._compare_texture(color, region)
+                found.append(known[key])
+            else:
+                found.append(self.compare_plain(color, region))
+        return _combined(found, region)
+
+    def _compare_texture(self, texture: Texture, region: MaterialRegion) -> Comparison:
+        tiles = [self._compare_file(place, texture, region.job) for place in texture.files.places]
+        if not tiles:
+            fact = f"a texture that is missing, {texture.files.authored}"
+            return Comparison(False, "missing-texture", fact, "Deliver it")
+        return _combined(tiles, region)
+
+    def _compare_file(self, place: Location, texture: Texture, job: Job) -> Comparison:
+        name = place.relative_to(job.scene.bundle.root)
+        try:
+            if not lies_in(place, job.scene.roots):
+                raise UnreadableImageError("it lies outside the bundle")
+            stored = images.pixels(place.read())
+        except (UnreadableImageError, *UNREADABLE) as error:
+            fact = f"a texture, {name}, that cannot be read: {cause(error)}"
+            fix = "Deliver it in the bundle as a PNG or a JPEG"
+            return Comparison(None, "unreadable-image", fact, fix)
+        return self.compare_pixels(stored, texture, name, job)
 
     def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
-        comparer = self.comparer(job)
+        known: KnownTextures = {}
         prims = {part.path: part.prim for each in subjects for part in each.parts + each.unmeasured}
         job.context.materials(job.scene, job.span.start).prepare(prims.values())
         # The instances of a PointInstancer share their prototype's gprims, and so their look.
@@ -130,12 +146,9 @@ class LookCheck(Check):
                 times, is_all = _times(parts[path], job)
                 if not is_all:
                     sampled.add(path)
-                compared[path] = [
-                    each
-                    for time in times
-                    for each in comparer.compare(_regions(parts[path], time, job))
-                ]
-            found = [_measurement(subject, *each, job) for path in parts for each in compared[path]]
+                moments = (_regions(parts[path], time, job) for time in times)
+                compared[path] = [it for each in moments for it in self.compare_gprim(each, known)]
+            found = [_measurement(subject, *each) for path in parts for each in compared[path]]
             worst = worst_sample(found, subject.path, not sampled.isdisjoint(parts))
             faulty = sum(any(c.holds is False for _, c in compared[path]) for path in parts)
             if faulty > 1:
@@ -144,7 +157,7 @@ class LookCheck(Check):
             yield worst
 
 
-def combined(comparisons: list[Comparison], region: MaterialRegion) -> Comparison:
+def _combined(comparisons: list[Comparison], region: MaterialRegion) -> Comparison:
     """One comparison from those of a material's shaders, or of a texture's tiles."""
     worst = max(comparisons, key=lambda each: (not each.holds, each.difference or 0))
     if len({each.holds for each in comparisons}) == 1:
@@ -158,18 +171,13 @@ def primvar_of(region: MaterialRegion, color: Primvar) -> Any:
 
 
 def _regions(part: Part, time: float, job: Job) -> list[MaterialRegion]:
-    materials = job.context.materials(job.scene, time)
     form = part.shape.at(time) if isinstance(part.shape, Surface) else None
     total = form.faces.total if isinstance(form, PolygonMesh) else 1
-    found = materials.of(part.prim, total)
+    found = job.context.materials(job.scene, time).of(part.prim, total)
     if found[1:] and isinstance(form, PolygonMesh) and len(form.faces.counts) < total:
         holes = part.prim.GetAttribute("holeIndices").Get(job.scene.clock.code(time)) or []
         found = [(material, np.setdiff1d(faces, holes)) for material, faces in found]
-    return [
-        MaterialRegion(part, each, faces, total, time, materials)
-        for each, faces in found
-        if len(faces)
-    ]
+    return [MaterialRegion(part, it, faces, total, time, job) for it, faces in found if len(faces)]
 
 
 def _times(part: Part, job: Job) -> tuple[list[float], bool]:
@@ -203,13 +211,12 @@ def _keys(part: Part, job: Job) -> Iterator[Floats]:
         yield part.shape.breaks
 
 
-def _measurement(
-    subject: Subject, region: MaterialRegion, comparison: Comparison, job: Job
-) -> Measurement:
-    places = [f"{len(region.faces):,} of {region.total:,} faces"] * (
-        len(region.faces) < region.total
-    )
-    places += [region.part.path] * (region.part.path != subject.path)
+def _measurement(subject: Subject, region: MaterialRegion, comparison: Comparison) -> Measurement:
+    job, places = region.job, []
+    if len(region.faces) < region.total:
+        places.append(f"{len(region.faces):,} of {region.total:,} faces")
+    if region.part.path != subject.path:
+        places.append(region.part.path)
     where = f"on {' of '.join(places)} " if places else ""
     when = "" if job.span.is_moment else job.when(region.time)
     return Measurement(

@@ -1,9 +1,10 @@
-"""Which material or colour subjects have."""
+"""Which material, colour or picture subjects have."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 from typing import Annotated
 
 import numpy as np
@@ -15,22 +16,26 @@ from sceneproof.checks.context import Job
 from sceneproof.checks.look import pictures
 from sceneproof.checks.look.base import (
     ASK_INSTEAD,
-    PASSED,
     Channel,
-    Comparer,
     Comparison,
+    KnownTextures,
     LookCheck,
     MaterialRegion,
-    combined,
     primvar_of,
     unbound,
     unreadable,
 )
+from sceneproof.checks.outcome import Settled, undecided
+from sceneproof.checks.parameters import NamedFile, within
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.tolerances import SLACK
-from sceneproof.scene.files.images import Pixels
+from sceneproof.scene.files import images
+from sceneproof.scene.files.images import Pixels, UnreadableImageError
 from sceneproof.scene.reading.signals import rows
-from sceneproof.scene.shading.base_color import BaseColor, Constant, Primvar, Texture, Unreadable
+from sceneproof.scene.shading.base_color import Constant, Primvar, Texture, Unreadable
+
+_STRIKING_PATCH = 0.2
+"""A patch this different is pointed out even when the mean passes."""
 
 
 def _prim_path(value: str) -> str:
@@ -60,41 +65,19 @@ class MaterialCheck(LookCheck):
     def wanted(self) -> str | None:
         return f"at most {self.tolerance:g}" if self.color else None
 
-    def comparer(self, job: Job) -> Comparer:
-        return _MaterialComparer(self, job)
-
-
-class _MaterialComparer(Comparer):
-    def __init__(self, check: MaterialCheck, job: Job) -> None:
-        super().__init__(job, check.tolerance)
-        self._material, self._color = check.material, check.color
-
-    def compare(self, regions: list[MaterialRegion]) -> Iterable[tuple[MaterialRegion, Comparison]]:
-        return [(region, self._compare_region(region)) for region in regions]
-
-    def _compare_region(self, region: MaterialRegion) -> Comparison:
+    def compare_region(self, region: MaterialRegion, known: KnownTextures) -> Comparison:
         if region.material is None:
-            return unbound(region, f"Bind {self._material or 'one'}")
-        if self._material and region.path != self._material:
-            exists = region.materials.at(Sdf.Path(self._material))
-            fix = f"Bind {self._material}" + ("" if exists else ", which the scene does not have")
+            return unbound(region, f"Bind {self.material or 'one'}")
+        if self.material and region.path != self.material:
+            exists = region.materials.at(Sdf.Path(self.material))
+            fix = f"Bind {self.material}" + ("" if exists else ", which the scene does not have")
             return Comparison(False, "wrong-material", f"the material {region.path}", fix)
-        if self._color is None:
-            return PASSED
-        return combined([self._compare_color(color, region) for color in region.colors], region)
+        return self.compare_colors(region, known) if self.color else Comparison(True)
 
-    def _compare_color(self, color: BaseColor, region: MaterialRegion) -> Comparison:
-        match color:
-            case Constant():
-                return self._compare_values(np.array([color.color]), f"the material {region.path}")
-            case Primvar():
-                return self._compare_primvar(color, region)
-            case Texture():
-                return self.compare_texture(color, region)
-        return unreadable(color, region)
-
-    def _compare_primvar(self, color: Primvar, region: MaterialRegion) -> Comparison:
-        primvar, code = primvar_of(region, color), self._job.scene.clock.code(region.time)
+    def compare_plain(self, color: Constant | Primvar, region: MaterialRegion) -> Comparison:
+        if isinstance(color, Constant):
+            return self._compare_values(np.array([color.color]), f"the material {region.path}")
+        primvar, code = primvar_of(region, color), region.job.scene.clock.code(region.time)
         value = primvar.ComputeFlattened(code) if primvar else None
         values = rows([color.fallback] if value is None else np.atleast_2d(value), 3)
         if values is None or not len(values):
@@ -103,7 +86,7 @@ class _MaterialComparer(Comparer):
             values = values[region.faces]
         return self._compare_values(values, f"the primvar {color.name}")
 
-    def compare_pixels(self, stored: Pixels, texture: Texture, name: str) -> Comparison:
+    def compare_pixels(self, stored: Pixels, texture: Texture, name: str, job: Job) -> Comparison:
         source = f"the texture {name}"
         shown = self._compare_values(pictures.linear_colors(stored, texture).reshape(-1, 3), source)
         if shown.holds is False and texture.srgb:
@@ -114,20 +97,86 @@ class _MaterialComparer(Comparer):
         return shown
 
     def _compare_values(self, colors: Pixels | Floats, source: str) -> Comparison:
-        assert self._color is not None
+        assert self.color is not None
         # A colour that is not a number is as wrong as can be.
-        differences = np.nan_to_num(np.abs(colors - self._color).mean(axis=1), nan=1, posinf=1)
-        matching, worst = differences <= self._tolerance + SLACK, float(differences.max())
+        differences = np.nan_to_num(np.abs(colors - self.color).mean(axis=1), nan=1, posinf=1)
+        matching, worst = differences <= self.tolerance + SLACK, float(differences.max())
         if matching.all():
-            return replace(PASSED, difference=worst)
+            return Comparison(True, difference=worst)
         if matching.any():
             share = wording.number(100 * matching.mean(), 3)
             fact = f"varying colours from {source}, of which {share}% match"
             return Comparison(None, "varied-color", fact, ASK_INSTEAD, worst)
-        varies = "mean " if np.ptp(colors, axis=0).max() > self._tolerance else ""
+        varies = "mean " if np.ptp(colors, axis=0).max() > self.tolerance else ""
         fact = f"the {varies}colour {_rgb(colors.mean(axis=0, dtype=np.float64))}, from {source}"
-        return Comparison(False, "wrong-color", fact, f"Make it {_rgb(self._color)}", worst)
+        return Comparison(False, "wrong-color", fact, f"Make it {_rgb(self.color)}", worst)
 
 
 def _rgb(color: Iterable[float]) -> str:
     return f"({', '.join(wording.number(float(channel), 3) for channel in color)})"
+
+
+class TextureCheck(LookCheck):
+    """The base-colour texture of each gprim is that picture."""
+
+    kind, measures = "texture", "the mean difference of the channels"
+    example = "select: /World/Label, image: label.png"
+
+    image: NamedFile
+    """The picture. It may differ from the texture in size and file format."""
+    tolerance: Channel = 0.02
+
+    def sentence(self) -> str:
+        return f"The texture of {self.select} is {self.image.name} within {self.tolerance:g}"
+
+    def wanted(self) -> str:
+        return f"at most {self.tolerance:g}"
+
+    @cached_property
+    def _reference(self) -> Pixels:
+        try:
+            return images.pixels(self.image.read_bytes())
+        except UnreadableImageError as error:
+            message = f"cannot be read: {error}. Give the contract a PNG or a JPEG"
+            raise Settled(undecided(self.image.name, "unreadable-image", message)) from None
+
+    def compare_gprim(
+        self, regions: list[MaterialRegion], known: KnownTextures
+    ) -> list[tuple[MaterialRegion, Comparison]]:
+        self._reference  # noqa: B018 (an unreadable one settles the row, whatever the scene has)
+        compared = super().compare_gprim(regions, known)
+        textured = [each for each in compared if each[1].code not in ("no-texture", "unbound")]
+        # A label on one side of a plain box is that box's texture.
+        if textured and len(textured) < len(compared):
+            regions[0].job.note("Faces with no texture are passed over where their mesh has one.")
+        return textured or compared
+
+    def compare_region(self, region: MaterialRegion, known: KnownTextures) -> Comparison:
+        if region.material is None:
+            return unbound(region, f"Bind one that shows {self.image.name}")
+        return self.compare_colors(region, known)
+
+    def compare_plain(self, color: Constant | Primvar, region: MaterialRegion) -> Comparison:
+        fact = f"no base-colour texture in its material, {region.path}"
+        return Comparison(False, "no-texture", fact, f"Connect {self.image.name} to it")
+
+    def compare_pixels(self, stored: Pixels, texture: Texture, name: str, job: Job) -> Comparison:
+        shown = pictures.as_shown(stored, texture)
+        found = pictures.difference(shown, self._reference)
+        if within(found.mean, self.tolerance):
+            if found.patch > max(_STRIKING_PATCH, self.tolerance):
+                job.note(
+                    f"{name} passes on average, but a patch at its {found.where} differs from "
+                    f"{self.image.name} by {found.patch:.2f}."
+                )
+            return Comparison(True, difference=found.mean)
+        fact = f"a texture, {name}, that differs from {self.image.name} by {found.mean:.3f}"
+        fix = f"It differs most at the {found.where}; use the right picture"
+        if change := pictures.rearrangement(shown, self._reference, self.tolerance):
+            fix = f"It is that picture {change}; undo that"
+        elif shown is not stored and self._matches(stored):
+            fix = "The file is right, but its shader tints it; reset the scale, bias or channel"
+        return Comparison(False, "wrong-texture", fact, fix, found.mean)
+
+    def _matches(self, picture: Pixels) -> bool:
+        return within(pictures.difference(picture, self._reference).mean, self.tolerance)

@@ -59,10 +59,8 @@ def difference(picture: Pixels, reference: Pixels) -> Difference:
     """Where the sizes differ, the larger is shrunk: its extra detail is no fault."""
     rows, columns = np.minimum(picture.shape[:2], reference.shape[:2]).tolist()
     # Shrinking the reference far would let a flat colour pass for a fine pattern.
-    rows, columns = (
-        max(rows, min(len(reference), _SEARCH_SIDE)),
-        max(columns, min(reference.shape[1], _SEARCH_SIDE)),
-    )
+    rows = max(rows, min(reference.shape[0], _SEARCH_SIDE))
+    columns = max(columns, min(reference.shape[1], _SEARCH_SIDE))
     each = _per_pixel(_resized(picture, rows, columns), _resized(reference, rows, columns))
     patches = _resized(each[..., None], min(rows, _PATCHES), min(columns, _PATCHES))[..., 0]
     row, column = np.unravel_index(patches.argmax(), patches.shape)

@@ -11,14 +11,14 @@ from pydantic import StrictBool, model_validator
 
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
+from sceneproof.checks.attributes import no_attribute, signal_of
 from sceneproof.checks.base import Check
 from sceneproof.checks.context import Context, Job, covered
 from sceneproof.checks.doubts import unmeasured_doubt
 from sceneproof.checks.motion.base import tracking_doubt
 from sceneproof.checks.motion.triggers import NO_TIMES, Trigger
-from sceneproof.checks.outcome import Measurement, Outcome, Point, failed, undecided
+from sceneproof.checks.outcome import Measurement, Outcome, Point, Settled, failed, undecided
 from sceneproof.checks.parameters import Seconds, Selector, Time
-from sceneproof.checks.values import no_attribute, signal_of
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.tolerances import EVENT_ROUNDING
 from sceneproof.scene.selection import Selection, Subject
@@ -73,9 +73,11 @@ class _TriggerCheck(Trigger, Check):
         return super().choose(expression, job, not self.becomes if geometry is None else geometry)
 
     def measure_selection(self, job: Job, outcome: Outcome) -> None:
-        subjects, missing = self.choose_targets(self.select, job)
-        outcome.measurements += missing
-        outcome.measurements += self.measure_all(subjects, job)
+        selection = self.choose(self.select, job)
+        outcome.measurements += self.shortfall(selection, job)
+        if not selection.subjects:
+            raise Settled
+        outcome.measurements += self.measure_all(selection.subjects, job)
 
 
 class Event(_TriggerCheck):

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BeforeValidator, WithJsonSchema, model_validator
+from pydantic import BeforeValidator, WithJsonSchema
 
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
@@ -16,13 +16,16 @@ from sceneproof.checks.base import only_target
 from sceneproof.checks.context import Job
 from sceneproof.checks.motion.base import (
     MotionCheck,
+    Mover,
     Separation,
+    frames_of,
+    inverse_at,
     measure_each,
+    measure_main_mover,
+    own_target,
     points_at,
 )
-from sceneproof.checks.motion.frames import frames_of, inverse_at, own_target
-from sceneproof.checks.motion.movers import Mover, measure_main_mover
-from sceneproof.checks.motion.turns import lost_rotation, spin_against
+from sceneproof.checks.motion.travel import lost_rotation, spin_against
 from sceneproof.checks.outcome import Curve, Measurement, Settled
 from sceneproof.checks.parameters import (
     MILLIMETRE,
@@ -94,14 +97,12 @@ class Hinge(MotionCheck):
     angle_tolerance: AngleSize = 1.0
     """For `range` and `limits`."""
 
-    @model_validator(mode="after")
-    def _can_be_met(self) -> Self:
+    def validate_parameters(self) -> None:
         if not any(self.axis):
             raise ValueError("`axis` has no direction")
         for name, ends in (("range", self.range), ("limits", self.limits)):
             if ends is not None and max(ends[0], -ends[1]) > self.angle_tolerance:
                 raise ValueError(f"`{name}` must include 0, which is the pose at the start")
-        return self
 
     def sentence(self) -> str:
         axis = f"({', '.join(map(wording.number, self.axis))})"
@@ -120,7 +121,7 @@ class Hinge(MotionCheck):
 
     @property
     def _unit_axis(self) -> Floats:
-        return np.asarray(self.axis / np.linalg.norm(self.axis))
+        return np.asarray(np.array(self.axis) / np.linalg.norm(self.axis))
 
     def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
         target = None

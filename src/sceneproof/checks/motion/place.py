@@ -5,10 +5,10 @@ from __future__ import annotations
 from abc import abstractmethod
 from dataclasses import replace
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import Discriminator, Field, Tag
 
 from sceneproof.basics import quantities, wording
 from sceneproof.basics.errors import InputError
@@ -202,15 +202,13 @@ class Path(ToleranceCheck):
         places = [table.quantities(axis, quantities.LENGTH) for axis in wording.AXES]
         return np.array(table.quantities("at", quantities.TIME)), np.array(places).T
 
-    @model_validator(mode="after")
-    def _has_points(self) -> Self:
+    def validate_parameters(self) -> None:
         if self.at is not None or self.during is not None:
             raise ValueError("the points give the times, so leave out `at` and `during`")
         try:
             self._schedule  # noqa: B018
         except InputError as error:
             raise ValueError(str(error)) from error
-        return self
 
     def sentence(self) -> str:
         source = "" if isinstance(self.points, list) else f" of {self.points.name}"

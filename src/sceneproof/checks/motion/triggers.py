@@ -10,9 +10,9 @@ import numpy as np
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from sceneproof.basics import wording
+from sceneproof.checks.attributes import Plain, Value, any_of, plain, same, shown, signal_of
 from sceneproof.checks.context import Job
 from sceneproof.checks.parameters import MILLIMETRE, Axis, Box, Coordinate, Text, Written
-from sceneproof.checks.values import Plain, Value, any_of, plain, same, shown, signal_of
 from sceneproof.collision.visible_geometry import VisibleGeometry, visible_geometry_of
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion.timeline import Span

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
-from pydantic import model_validator
 
 from sceneproof.basics import wording
 from sceneproof.checks.base import ToleranceCheck, simulating
@@ -54,13 +53,11 @@ class Stable(ToleranceCheck):
     tolerance: Length = MILLIMETRE
     """How far a point may move."""
 
-    @model_validator(mode="after")
-    def _starts_at_one_moment(self) -> Self:
+    def validate_parameters(self) -> None:
         if self.during is not None:
             raise ValueError("give `at`, the moment of letting go, and `seconds`, not `during`")
         if self.tolerance < _FINEST_TOLERANCE:
             raise ValueError("give a `tolerance` of 0.05 mm or more: no simulation is finer")
-        return self
 
     def sentence(self) -> str:
         seconds = wording.seconds(self.seconds)

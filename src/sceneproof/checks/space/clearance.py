@@ -5,17 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
-from typing import Self
 
 import numpy as np
-from pydantic import model_validator
 
 from sceneproof.basics import wording
 from sceneproof.checks.base import ToleranceCheck
-from sceneproof.checks.clashes import clash_measurement, parts_note
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Measurement, Point
-from sceneproof.checks.pairing import PairCheck, Pairing
+from sceneproof.checks.pairing import PairCheck, Pairing, clash_measurement, parts_note
 from sceneproof.checks.parameters import MILLIMETRE, Length, Selector
 from sceneproof.checks.proof import concluded, curve_of
 from sceneproof.collision.broad_phase import BroadPhase
@@ -45,11 +42,9 @@ class Clearance(PairCheck):
     min: Length
     """The least distance allowed."""
 
-    @model_validator(mode="after")
-    def _can_fail(self) -> Self:
+    def validate_parameters(self) -> None:
         if self.min <= SLACK:
             raise ValueError("a `min` of 0 could never fail; to allow contact, use no_overlap")
-        return self
 
     def sentence(self) -> str:
         return f"{self.select} keeps at least {wording.length(self.min)} from {self.target}"

@@ -15,7 +15,7 @@ from sceneproof.checks.base import Check, all_of
 from sceneproof.checks.context import Context, Job
 from sceneproof.checks.outcome import Measurement, Settled, failed
 from sceneproof.checks.parameters import Selector, Viewpoint, Written, is_camera, phrase_of
-from sceneproof.checks.sampling import sample_times, worst_sample
+from sceneproof.checks.proof import sample_times, worst_sample
 from sceneproof.scene.layout import Part
 from sceneproof.scene.selection import Subject
 

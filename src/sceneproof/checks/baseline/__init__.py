@@ -1,6 +1,0 @@
-"""A subject against what it was in the baseline."""
-
-from sceneproof.checks.baseline.same_shape import SameShape
-from sceneproof.checks.baseline.unchanged import Unchanged
-
-CHECKS = (SameShape, Unchanged)
