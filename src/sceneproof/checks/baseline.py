@@ -24,7 +24,6 @@ from sceneproof.geometry.fit import rigid_fit
 from sceneproof.geometry.motion.steps import translations
 from sceneproof.geometry.motion.timeline import grid, merge
 from sceneproof.geometry.tolerances import FINEST_COMPARISON
-from sceneproof.scene.files.problems import Problem
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_of, form_of
 from sceneproof.scene.reading.signals import Signal
@@ -47,11 +46,6 @@ def _shared_files(scene: Scene, baseline: Scene) -> list[str]:
     return [file.path for file in scene.bundle.files if scene.bundle.root / file.path in earlier]
 
 
-def _loses_prims(problem: Problem) -> bool:
-    """Whether a missing file may have taken prims with it. A missing texture has not."""
-    return problem.undecided or ".usd" in problem.subject.lower()
-
-
 class BaselineCheck(ToleranceCheck):
     needs_baseline = True
 
@@ -70,7 +64,7 @@ class BaselineCheck(ToleranceCheck):
                 f"The baseline reads {wording.listing(shared)} too, so an edit there cannot be "
                 "seen. To see one, keep a copy of the whole earlier delivery as the baseline."
             )
-        if problem := next(filter(_loses_prims, baseline.bundle.problems), None):
+        if problem := next((each for each in baseline.bundle.problems if each.loses_prims), None):
             message = f"is only partly loaded: {problem.subject} {problem.message}"
             name, action = baseline.bundle.path.name, NextAction.PROVIDE_EVIDENCE
             outcome.measurements.append(undecided(name, "partial-baseline", message, action=action))

@@ -17,8 +17,7 @@ from sceneproof.checks.outcome import Measurement, Settled, undecided, worst_of
 from sceneproof.checks.parameters import MILLIMETRE
 from sceneproof.checks.proof import at_most, concluded, curve_of, unfollowable
 from sceneproof.collision.rigid_groups import RigidGroup, rigid_groups_of
-from sceneproof.geometry.arrays import Floats, batches, lengths
-from sceneproof.geometry.boxes import box_gaps
+from sceneproof.geometry.arrays import Floats, batches
 from sceneproof.geometry.motion.pose import Chain
 from sceneproof.geometry.motion.timeline import Span, merge
 from sceneproof.geometry.motion.track import Track
@@ -39,9 +38,6 @@ UNBOUNDED = (
     "its kind of motion (such as dual-quaternion skinning) allows no proof between two moments; "
     "bake it to points or transforms"
 )
-_NOWHERE = 1e300
-_CENTRE_WEIGHT = 1e-3
-"""Among boxes that are as near as each other, the nearest centre decides."""
 Mover = list[RigidGroup]
 """Something that moves as one, in each stretch of time in which any of it is shown."""
 
@@ -191,22 +187,6 @@ def inverse_at(chain: Chain, time: float) -> Floats | None:
     if not np.linalg.cond(matrix[:3, :3]) < SINGULAR_CONDITION:
         return None
     return np.asarray(np.linalg.inv(matrix), np.float64)
-
-
-class NearestFrames:
-    """Finds the target nearest to a subject, by their (2, 3) boxes. It is never the subject."""
-
-    def __init__(self, frames: list[Subject], boxes: Floats) -> None:
-        self._frames, self._boxes, self._centres = frames, boxes, boxes.mean(axis=1)
-        self._indices = {frame.path: index for index, frame in enumerate(frames)}
-
-    def of(self, path: str, box: Floats) -> Subject | None:
-        distances = box_gaps(self._boxes, box)
-        distances += _CENTRE_WEIGHT * lengths(self._centres - box.mean(axis=0))
-        distances = np.nan_to_num(distances, nan=_NOWHERE, posinf=_NOWHERE)
-        if path in self._indices:
-            distances[self._indices[path]] = np.inf
-        return self._frames[int(distances.argmin())] if distances.min() < np.inf else None
 
 
 def own_target(path: str) -> Measurement:

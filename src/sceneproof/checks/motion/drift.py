@@ -14,7 +14,6 @@ from sceneproof.checks.base import ToleranceCheck
 from sceneproof.checks.context import Job
 from sceneproof.checks.motion.base import (
     MotionCheck,
-    NearestFrames,
     Separation,
     fine_groups,
     frames_of,
@@ -31,7 +30,7 @@ from sceneproof.checks.parameters import MILLIMETRE, Length, Number, Selector
 from sceneproof.collision.rigid_groups import RigidGroup
 from sceneproof.collision.visible_geometry import moving_points_of
 from sceneproof.geometry.arrays import Floats, lengths
-from sceneproof.geometry.boxes import transform, union
+from sceneproof.geometry.boxes import box_gaps, transform, union
 from sceneproof.geometry.motion.pose import IDENTITY, STATIC, Chain, Pose, relative_poses
 from sceneproof.geometry.motion.track import Track
 from sceneproof.geometry.search.moving_points import MovingPoints
@@ -39,6 +38,24 @@ from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_of, form_of
 from sceneproof.scene.selection import Subject
 from sceneproof.scene.shapes import Surface
+
+_NOWHERE = 1e300
+_CENTRE_WEIGHT = 1e-3
+"""Among boxes that are as near as each other, the nearest centre decides."""
+
+
+def _nearest_frames(
+    frames: list[Subject], frame_boxes: list[Floats], subjects: list[Subject], boxes: list[Floats]
+) -> Iterator[tuple[Subject, Subject | None]]:
+    """Each subject with the frame whose (2, 3) box is nearest to its own. It is never itself."""
+    theirs, indices = np.array(frame_boxes), {each.path: i for i, each in enumerate(frames)}
+    centres = theirs.mean(axis=1)
+    for subject, box in zip(subjects, boxes, strict=True):
+        distances = box_gaps(theirs, box) + _CENTRE_WEIGHT * lengths(centres - box.mean(axis=0))
+        distances = np.nan_to_num(distances, nan=_NOWHERE, posinf=_NOWHERE)
+        if subject.path in indices:
+            distances[indices[subject.path]] = np.inf
+        yield subject, frames[int(distances.argmin())] if distances.min() < np.inf else None
 
 
 class _DriftCheck(MotionCheck, ToleranceCheck):
@@ -137,10 +154,10 @@ class Carried(_DriftCheck):
     def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
         frames, missing = frames_of(self, self.target, job)
         yield from missing
-        start = job.span.start
-        nearest = NearestFrames(frames, np.array([_box_or_origin(each, start) for each in frames]))
-        for subject in subjects:
-            if (target := nearest.of(subject.path, _box_or_origin(subject, start))) is None:
+        theirs = [_box_or_origin(each, job.span.start) for each in frames]
+        mine = [_box_or_origin(each, job.span.start) for each in subjects]
+        for subject, target in _nearest_frames(frames, theirs, subjects, mine):
+            if target is None:
                 yield own_target(subject.path)
             else:
                 yield tracking_doubt(subject, job) or self.measure_drift(subject, target, job)
@@ -211,10 +228,11 @@ class Attached(ToleranceCheck):
 
         frames, missing = frames_of(self, self.target, job)
         yield from missing
-        nearest = NearestFrames(frames, np.array([box(self.target_point, each) for each in frames]))
-        for subject in (one for each in subjects for one in instances_of(each, job)):
+        subjects = [one for each in subjects for one in instances_of(each, job)]
+        theirs = [box(self.target_point, each) for each in frames]
+        mine = [box(self.point, each) for each in subjects]
+        for subject, target in _nearest_frames(frames, theirs, subjects, mine):
             job.saw_keys(subject.pose.chain.keys)
-            target = nearest.of(subject.path, box(self.point, subject))
             yield self._measure_gap(subject, target, job) if target else own_target(subject.path)
 
     def _measure_gap(self, subject: Subject, target: Subject, job: Job) -> Measurement:
