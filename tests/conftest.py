@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from sceneproof.builder.observe import new_objects, staged_scene
+from sceneproof.builder.observe import staged_scene, step_image
 from sceneproof.render.frames import Frame, render
 
 _COARSENESS = 3
@@ -25,5 +25,5 @@ def coarse_steps(request):
     with pytest.MonkeyPatch.context() as patch:
         if not getattr(request.module, "FULL_PICTURES", False):
             patch.setattr(staged_scene, "render", _coarsely)
-            patch.setattr(new_objects, "render", _coarsely)
+            patch.setattr(step_image, "render", _coarsely)
         yield

@@ -14,6 +14,6 @@ Through a span of time:
    leaves a doubt is bisected.
 
 The checker and the builder ask the same questions here: `clashes` finds what interpenetrates, and
-`floating` what nothing holds up. `sweeping` tests trial poses. Queries on triangles are in
+a `SupportGraph` what nothing holds up. `sweeping` tests trial poses. Queries on triangles are in
 `geometry`.
 """

@@ -1,4 +1,4 @@
-"""The broad phase: boxes that hold every part through a span, static parts apart from moving."""
+"""The broad phase: swept boxes of all parts, and the pairs whose boxes come near each other."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The contact graph at one moment: which things touch, directly or through others."""
+"""The contact graph at one moment: what touches what, and so what is held up."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Which things nothing holds up. The checker's advisory rule and the builder both ask here."""
+"""Which things nothing holds up."""
 
 from __future__ import annotations
 
@@ -23,7 +23,10 @@ class Fall(NamedTuple):
 
 
 class SupportGraph:
-    """Things at time 0, known by their indices. Two within `SUPPORT_GAP` hold each other up."""
+    """Things at time 0, known by their indices. Two within `SUPPORT_GAP` hold each other up.
+
+    The checker's advisory rule and the builder both ask it what floats.
+    """
 
     def __init__(self, things: Sequence[Sequence[Part]], up: int) -> None:
         self.snapshot, self._up = Snapshot(things, 0.0, _REACH / 10), up

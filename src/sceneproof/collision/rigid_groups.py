@@ -1,4 +1,4 @@
-"""Rigid groups: parts that move as one, through a span in which all of them are shown."""
+"""Rigid groups: parts that move as one while they are shown, and their boxes through time."""
 
 from __future__ import annotations
 

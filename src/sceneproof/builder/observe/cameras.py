@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -32,6 +33,11 @@ EMPTY_BOX = np.array([[-2.0, -2.0, 0.0], [2.0, 2.0, 0.5]])
 MOST_POINTS = 20_000
 """An object with more than its share of these is framed by its box."""
 _SCENE_FILL, _ROOM_FILL, _FOCUS_FILL = 0.86, 0.97, 0.66
+
+
+def named_view(name: str, **fields: Any) -> AgentView:
+    azimuth, elevation = VIEWS[name]
+    return AgentView(azimuth=azimuth, elevation=elevation, **fields)
 
 
 def camera_for(

@@ -1,4 +1,4 @@
-"""A scene in the agent's frame and by the agent's names, ready to be rendered."""
+"""A scene in the agent's frame and by the agent's names, and what each view of it shows."""
 
 from __future__ import annotations
 

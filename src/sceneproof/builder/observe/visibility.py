@@ -8,8 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sceneproof.builder.observe.cameras import VIEWS
-from sceneproof.builder.observe.inputs import AgentView
+from sceneproof.builder.observe.cameras import VIEWS, named_view
 from sceneproof.builder.observe.staged_scene import StagedScene, Viewport
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import corners
@@ -107,8 +106,7 @@ def _occluders(staged: StagedScene, sights: list[Sight]) -> list[str]:
 def _advice(staged: StagedScene, name: str) -> str:
     shares: dict[str, float] = {}
     for side in dict.fromkeys(["iso", *VIEWS]):
-        azimuth, elevation = VIEWS[side]
-        camera = staged.camera(AgentView(azimuth=azimuth, elevation=elevation, focus=(name,)))
+        camera = staged.camera(named_view(side, focus=(name,)))
         cut = staged.parts_at(staged.staging.cut_away(camera.position))
         found = sight(staged.snapshot, camera, staged.parts[name], _ADVICE_RAYS, cut)
         if _is_enough(_pixels_seen(found) / _ADVICE_MARGIN, found):

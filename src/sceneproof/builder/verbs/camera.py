@@ -9,8 +9,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 from sceneproof.basics import wording
 from sceneproof.builder.edit import names
 from sceneproof.builder.edit.solids import point
-from sceneproof.builder.observe.cameras import VIEWS, axes_of
-from sceneproof.builder.observe.inputs import FLOOR, AgentView
+from sceneproof.builder.observe.cameras import VIEWS, axes_of, named_view
+from sceneproof.builder.observe.inputs import FLOOR
 from sceneproof.builder.verbs.base import Action, BatchPreview, Names, Number, Workspace
 from sceneproof.checks.parameters import lowered
 
@@ -30,11 +30,6 @@ _View = Annotated[
 _Zoom = Annotated[Number, Field(ge=0.05, le=50)]
 
 
-def _view(name: str, zoom: float, labels: bool, focus: tuple[str, ...] = ()) -> AgentView:
-    azimuth, elevation = VIEWS[name]
-    return AgentView(azimuth=azimuth, elevation=elevation, zoom=zoom, focus=focus, labels=labels)
-
-
 def _adjust(work: Workspace, **changes: Any) -> None:
     work.editor.change(view=work.editor.session.view.model_copy(update=changes))
 
@@ -49,7 +44,7 @@ class ViewScene(Action):
     """false shows the scene bare, to judge its look."""
 
     def run(self, work: Workspace) -> None:
-        work.editor.change(view=_view(self.view, self.zoom, self.labels))
+        work.editor.change(view=named_view(self.view, zoom=self.zoom, labels=self.labels))
 
 
 class FocusOn(Action):
@@ -65,7 +60,8 @@ class FocusOn(Action):
 
     def run(self, work: Workspace) -> None:
         focus = self._focus([*work.editor.objects], [*work.editor.fixed])
-        work.editor.change(view=_view(self.view, self.zoom, self.labels, focus))
+        view = named_view(self.view, zoom=self.zoom, labels=self.labels, focus=focus)
+        work.editor.change(view=view)
 
     def _focus(self, objects: list[str], walls: list[str]) -> tuple[str, ...]:
         wanted = [each if each in objects else names.wall_name(each) for each in self.target]
@@ -81,11 +77,9 @@ class RotateCamera(Action):
 
     def run(self, work: Workspace) -> None:
         view = work.editor.session.view
-        _adjust(
-            work,
-            azimuth=(view.azimuth + self.horizontal + 180) % 360 - 180,
-            elevation=min(max(view.elevation + self.vertical, 0.0), 90.0),
-        )
+        azimuth = (view.azimuth + self.horizontal + 180) % 360 - 180
+        elevation = min(max(view.elevation + self.vertical, 0.0), 90.0)
+        _adjust(work, azimuth=azimuth, elevation=elevation)
 
 
 class MoveCamera(Action):

@@ -1,4 +1,4 @@
-"""Verbs about the run itself."""
+"""Verbs that steer the run and the agent's camera, and author nothing in the scene."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Verbs that add and remove objects."""
+"""Verbs that add and remove objects, or pose them by numbers and move nothing else."""
 
 from __future__ import annotations
 

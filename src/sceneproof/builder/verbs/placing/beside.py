@@ -1,4 +1,4 @@
-"""Beside."""
+"""Verbs that put things against a wall or against an object's side."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Face."""
+"""Verbs that turn or push things from where they stand."""
 
 from __future__ import annotations
 

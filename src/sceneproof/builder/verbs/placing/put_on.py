@@ -1,4 +1,4 @@
-"""PutOn."""
+"""Verbs that stand things on a target or on the floor, freely or in a pattern."""
 
 from __future__ import annotations
 
