@@ -16,8 +16,8 @@ from geometry.solids import (
 )
 
 from sceneproof.geometry.arrays import least_lengths
-from sceneproof.geometry.bottleneck import find_bottleneck
 from sceneproof.geometry.boxes import transform
+from sceneproof.geometry.kernels.bottleneck import find_bottleneck
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.passage import widest_passage
 from sceneproof.geometry.topology import components

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from sceneproof.geometry.arrays import Floats, Ints, packed
-from sceneproof.geometry.boxes import BoxTree, box_gaps, box_of, tree_over, union
+from sceneproof.geometry.boxes import BoxTree, box_gaps, box_of, union
 from sceneproof.geometry.kernels.convex import common_directions, convex_sides, distinct_directions
-from sceneproof.geometry.kernels.trees import MeshBvh
+from sceneproof.geometry.kernels.trees import MeshBvh, tree_over
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.tolerances import SLIVER_SINE
 from sceneproof.geometry.topology import area_vectors
@@ -95,9 +95,8 @@ class Piece:
         if not few:
             areas = np.linalg.norm(area_vectors(self.points[triangles]), axis=1)
             triangles = triangles[np.argpartition(-areas, _MAIN_FACES)[:_MAIN_FACES]]
-        normals, edges = np.empty((len(triangles), 3)), np.empty((3 * len(triangles), 3))
-        normal_count, edge_count = distinct_directions(self.points, triangles, normals, edges)
-        return self.used_points, normals[:normal_count], edges[: edge_count * few]
+        normals, edges = distinct_directions(self.points, triangles)
+        return self.used_points, normals, edges if few else edges[:0]
 
     def shrunk(self, amount: float) -> "Piece":
         """Its closed shells with every point moved inwards by `amount`. Sheets stay as they are."""

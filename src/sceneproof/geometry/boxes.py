@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from sceneproof.geometry.arrays import Floats, Ints, packed
-from sceneproof.geometry.kernels.trees import find_boxes, fit_tree, sort_leaves
+from sceneproof.geometry.kernels.trees import find_boxes, leaf_order, tree_over
 
 AXIS_DIRECTIONS: Floats = np.concatenate([np.eye(3), -np.eye(3)])
 """+x, +y, +z, then their opposites."""
@@ -72,21 +72,6 @@ def box_gaps(a: Floats, b: Floats) -> Floats:
     return gaps
 
 
-def leaf_order(centres: Floats) -> Ints:
-    """The item for each leaf of a balanced tree over items with these centres."""
-    count = len(centres)
-    order, spans = np.empty(count, dtype=np.int32), np.empty((2 * count, 2), dtype=np.int32)
-    sort_leaves(packed(centres), np.arange(count, dtype=np.int32), spans, order)
-    return order
-
-
-def tree_over(points: Floats, leaves: Ints) -> Floats:
-    """The boxes of a tree in which leaf k holds the points that row k of `leaves` names."""
-    tree = np.empty((2 * len(leaves), 6))
-    fit_tree(points, leaves, tree)
-    return tree
-
-
 class BoxTree:
     """Boxes (n, 2, 3) that can be searched. An inverted box is empty, and near to nothing."""
 
@@ -144,6 +129,6 @@ class BoxTree:
     @cached_property
     def _tree(self) -> tuple[Ints, Floats]:
         filled = np.flatnonzero((self.boxes[:, 0] <= self.boxes[:, 1]).all(axis=1))
-        order = filled[leaf_order(self.boxes[filled].sum(axis=1))]
+        order = filled[leaf_order(packed(self.boxes[filled].sum(axis=1)))]
         leaves = packed(2 * order[:, None] + [0, 1], np.int32)
         return order, tree_over(self.boxes.reshape(-1, 3), leaves)

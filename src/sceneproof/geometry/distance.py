@@ -7,12 +7,11 @@ import numpy as np
 
 from sceneproof.geometry.arrays import Floats, Ints, least_lengths, packed
 from sceneproof.geometry.body import Body, Piece, near_pieces
-from sceneproof.geometry.kernels.deviation import nearest_points
-from sceneproof.geometry.kernels.proximity import closest, first_inside
+from sceneproof.geometry.kernels.proximity import closest, first_inside, nearest_points
 from sceneproof.geometry.kernels.vectors import ZERO, Vector
 from sceneproof.geometry.mesh import weld_reach
 from sceneproof.geometry.tolerances import NEGLIGIBLE_SHARE, SLACK, TOUCH
-from sceneproof.geometry.topology import island_rows, weld
+from sceneproof.geometry.topology import island_rows, scan_runs, weld
 
 _NO_ROWS = np.empty((0, 2), dtype=np.int32)
 _SCAN_LINES = 256
@@ -97,8 +96,7 @@ def closest_points(piece: Piece, points: Floats, limit: float = math.inf) -> Flo
 
     The rows stop short of the first point that is farther than `limit`.
     """
-    found = np.empty((len(points), 7))
-    return found[: nearest_points(packed(points), piece.bvh, limit, found)]
+    return nearest_points(packed(points), piece.bvh, limit)
 
 
 def near_leaves(a: Piece, b: Piece, reach: float, most: int) -> Ints:
@@ -187,16 +185,11 @@ def _centroid(triangles: Floats) -> Floats:
 
 
 def _mean_along_x(triangles: Floats) -> float:
-    lowest, highest = triangles[..., 1].min(axis=1), triangles[..., 1].max(axis=1)
+    low, high = triangles[..., 1].min(), triangles[..., 1].max()
     shares = (np.arange(_SCAN_LINES) + 0.5) / _SCAN_LINES
     length = moment = 0.0
-    for y in lowest.min() + shares * (highest.max() - lowest.min()):
-        tails = triangles[(lowest <= y) & (y < highest)]
-        heads = tails[:, [1, 2, 0]]
-        crossing = (tails[..., 1] <= y) != (heads[..., 1] <= y)
-        tails, spans = tails[crossing], (heads - tails)[crossing]
-        runs = (tails[:, 0] + spans[:, 0] * (y - tails[:, 1]) / spans[:, 1]).reshape(-1, 2)
-        runs = np.sort(np.sort(runs, axis=1), axis=0)  # Sorting the ends apart keeps the union.
+    for runs in scan_runs(triangles, low + shares * (high - low)):
+        runs.sort(axis=0)  # Sorting the ends apart keeps the union.
         runs[1:, 0] = np.maximum(runs[1:, 0], runs[:-1, 1])
         length += np.diff(runs).sum()
         moment += np.diff(runs * runs).sum() / 2

@@ -10,7 +10,8 @@ from typing import Final
 import numpy as np
 
 from sceneproof.geometry.arrays import Floats, Ints, packed
-from sceneproof.geometry.boxes import box_of, corners, leaf_order
+from sceneproof.geometry.boxes import box_of, corners
+from sceneproof.geometry.kernels.trees import leaf_order
 from sceneproof.geometry.tolerances import (
     BACK_TO_BACK_ANGLE,
     FLAT_SHARE,
@@ -60,7 +61,7 @@ class TriMesh:
     @cached_property
     def leaf_order(self) -> Ints:
         """The triangle at each leaf of its BVH, whose topology every placement of it shares."""
-        return leaf_order(self.points[self.triangles].sum(axis=1))
+        return leaf_order(packed(self.points[self.triangles].sum(axis=1)))
 
     @cached_property
     def leaves(self) -> Ints:

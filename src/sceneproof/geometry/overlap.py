@@ -33,7 +33,7 @@ _TILTS = (0.4, 0.2, 0.1, 0.05, 0.02)
 """Slopes by which the best direction is varied, coarse to fine."""
 _MOST_PAIRS_MEASURED = 8
 _MOST_STEPS = 200
-_MOST_PAIRS = 2048
+_MOST_LEAF_PAIRS = 2048
 _FACES_PER_PIECE = 4
 
 # Directions out of a corner: along one wall's normal and a little off the others, or between them.
@@ -227,15 +227,12 @@ def separating_moves(a: Piece, b: Piece) -> Floats:
 
     When both are `convex`, the minimum translation vector is among these.
     """
-    hull_a, hull_b = a.sat_features, b.sat_features
-    axes = len(hull_a[1]) + len(hull_b[1]) + len(hull_a[2]) * len(hull_b[2])
-    rows = np.empty((2 * axes, 4))
-    return rows[: separating_axis_moves(hull_a, hull_b, rows)]
+    return separating_axis_moves(a.sat_features, b.sat_features)
 
 
 def exit_directions(a: Piece, b: Piece, reach: float, corners: bool = False) -> Floats:
     """Unit directions that may free a from b, judged from the faces within reach of each other."""
-    pairs = near_leaves(a, b, reach, _MOST_PAIRS)
+    pairs = near_leaves(a, b, reach, _MOST_LEAF_PAIRS)
     outward_a, faces_a = _face_normals(a, np.unique(pairs[:, 0]))
     outward_b, faces_b = _face_normals(b, np.unique(pairs[:, 1]))
     apart = a.box.sum(axis=0) - b.box.sum(axis=0)

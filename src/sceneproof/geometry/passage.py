@@ -14,10 +14,10 @@ import numpy as np
 
 from sceneproof.geometry.arrays import Floats, Ints, packed
 from sceneproof.geometry.body import Body, Piece
-from sceneproof.geometry.bottleneck import find_bottleneck, nearest_to_route
 from sceneproof.geometry.boxes import BoxTree, box_of
 from sceneproof.geometry.distance import nearest
-from sceneproof.geometry.kernels.outlines import MOST_CORNERS, outline, uncovered
+from sceneproof.geometry.kernels.bottleneck import find_bottleneck, nearest_to_route
+from sceneproof.geometry.kernels.outlines import outline, uncovered
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.tolerances import (
     NARROWEST_PASSAGE,
@@ -239,13 +239,11 @@ class _HeightField:
 
 
 def _outline(piece: Piece, up: int, planes: Floats) -> Floats:
-    triangles = piece.mesh.triangles
-    segments = np.empty((MOST_CORNERS * len(triangles), 5))
-    count = outline(piece.points, triangles, piece.convex, up, planes, segments)
-    if piece.convex or count < _WORTH_MERGING:
-        return segments[:count, :4].copy()
+    segments = outline(piece.points, piece.mesh.triangles, piece.convex, up, planes)
+    if piece.convex or len(segments) < _WORTH_MERGING:
+        return segments[:, :4].copy()
     # An edge with the shape on both sides of it is not on the outline.
-    segments = segments[np.lexsort(segments[:count, :4].T)]
+    segments = segments[np.lexsort(segments[:, :4].T)]
     firsts = np.flatnonzero(np.append(True, np.diff(segments[:, :4], axis=0).any(axis=1)))
     return segments[firsts[np.add.reduceat(segments[:, 4], firsts) != 0], :4]
 

@@ -10,8 +10,9 @@ from sceneproof.geometry.arrays import Floats, packed
 from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.distance import closest_points
-from sceneproof.geometry.kernels.deviation import directed_hausdorff
+from sceneproof.geometry.kernels.proximity import directed_hausdorff
 from sceneproof.geometry.mesh import TriMesh, concatenate
+from sceneproof.geometry.motion.rotations import nearest_rotations
 from sceneproof.geometry.tolerances import FIT_SHARE, LIKE_SHARE, NEGLIGIBLE_SHARE, SLACK
 from sceneproof.geometry.topology import area_vectors
 
@@ -50,20 +51,14 @@ def _least_squares_fit(source: Floats, target: Floats, weights: Floats) -> Float
     source_centre, target_centre = weights @ source, weights @ target
     covariance = ((source - source_centre) * weights[:, None]).T @ (target - target_centre)
     move = np.eye(4)
-    move[:3, :3] = _best_rotations(covariance)
+    move[:3, :3] = nearest_rotations(covariance, proper=True)
     move[3, :3] = target_centre - source_centre @ move[:3, :3]
     return move
 
 
 def fitted_rotations(source: Floats, targets: Floats) -> Floats:
     """The (k, 3, 3) proper rotations that best turn points (n, 3) into each of (k, n, 3)."""
-    return _best_rotations((source - source.mean(axis=0)).T @ targets)
-
-
-def _best_rotations(covariances: Floats) -> Floats:
-    left, _, right = np.linalg.svd(covariances)
-    left[..., 2] *= np.sign(np.linalg.det(left @ right))[..., None]
-    return np.asarray(left @ right)
+    return nearest_rotations((source - source.mean(axis=0)).T @ targets, proper=True)
 
 
 def surface_deviation(a: Body, b: Body, precision: float) -> tuple[float, Floats]:

@@ -14,8 +14,14 @@ from sceneproof.geometry.body import Body, NearPairs, Piece, near_pieces, neares
 from sceneproof.geometry.boxes import AXIS_DIRECTIONS, BoxTree, box_gaps, joined
 from sceneproof.geometry.distance import ClosestPoints, enclosed_point, near_leaves
 from sceneproof.geometry.kernels.proximity import first_inside
-from sceneproof.geometry.kernels.shape_cast import CastSettings, always_hits, cast_down
-from sceneproof.geometry.kernels.sweeps import SweptBvh, greatest_swept_gap, least_swept_gap
+from sceneproof.geometry.kernels.sweeps import (
+    CastSettings,
+    SweptBvh,
+    always_hits,
+    cast_down,
+    greatest_swept_gap,
+    least_swept_gap,
+)
 from sceneproof.geometry.kernels.vectors import ZERO, Vector
 from sceneproof.geometry.overlap import (
     duplicate_reach,

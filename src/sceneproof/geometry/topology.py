@@ -1,5 +1,7 @@
 """Mesh topology: welding, connected components, edges, and the triangulation of faces."""
 
+from collections.abc import Iterable, Iterator
+
 import manifold3d
 import numpy as np
 
@@ -71,6 +73,17 @@ def area_vectors(vertices: Floats) -> Floats:
     """The normals of triangles (m, 3, 3), each as long as its triangle's area."""
     u, v = vertices[:, 1] - vertices[:, 0], vertices[:, 2] - vertices[:, 0]
     return (u[:, [1, 2, 0]] * v[:, [2, 0, 1]] - u[:, [2, 0, 1]] * v[:, [1, 2, 0]]) / 2
+
+
+def scan_runs(triangles: Floats, levels: Iterable[float]) -> Iterator[Floats]:
+    """For each y, the runs (least x, greatest x) in which it crosses plane triangles (m, 3, 2)."""
+    lowest, highest = triangles[..., 1].min(axis=1), triangles[..., 1].max(axis=1)
+    for y in levels:
+        tails = triangles[(lowest <= y) & (y < highest)]
+        heads = tails[:, [1, 2, 0]]
+        crossing = (tails[..., 1] <= y) != (heads[..., 1] <= y)
+        (x0, y0), (x1, y1) = tails[crossing].T, heads[crossing].T
+        yield np.sort((x0 + (y - y0) / (y1 - y0) * (x1 - x0)).reshape(-1, 2), axis=1)
 
 
 def triangulate(points: Floats, counts: Ints, indices: Ints) -> tuple[Ints, Ints]:

@@ -33,7 +33,7 @@ SIDES = range(16, 8193)
 """The pixels that a side of an image may have."""
 _WELL_SEEN = 0.5
 FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP", ".gif": "GIF"}
-_COLORS = 255
+_GIF_COLORS = 255
 """The last of a GIF's 256 is left to mark what did not change."""
 _BITS = 6
 """Of each channel, in the histogram of colours."""
@@ -271,7 +271,7 @@ def _cells(picture: Image.Image) -> Array:
 def _palette(shades: Array, weights: Array) -> Array:
     """Seeded with the worst-matched shade, one at a time, and then refined by k-means."""
     picks, errors = [], np.full(len(shades), 3 * 255.0**2)
-    for _ in range(min(_COLORS, len(shades))):
+    for _ in range(min(_GIF_COLORS, len(shades))):
         picks.append(int((errors * weights).argmax()))
         errors = np.minimum(errors, ((shades - shades[picks[-1]]) ** 2).sum(axis=1))
     colors: Array = shades[picks]

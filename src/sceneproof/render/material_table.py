@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import accumulate, chain
 
 import numpy as np
 from pxr import Sdf, Usd
@@ -89,7 +89,7 @@ class Bindings:
 
 
 class MaterialTable:
-    """The bindings of some parts at one time, also packed into the kernels' tables."""
+    """Some parts' materials at one time, fitted to their primvars and packed for the kernels."""
 
     def __init__(
         self,
@@ -101,127 +101,85 @@ class MaterialTable:
         earlier: MaterialTable | None = None,
     ) -> None:
         """`earlier` is a table of the same stage. What it read is reused, unless edited since."""
-        self._binder: _Binder = _Binder(scene, time, textures)
-        if earlier is not None:
-            self._binder.reuse(earlier._binder)
-        self.bindings = self._binder.bind(parts, forms)
-        self.with_relief = sorted(self._binder.with_relief)
-        """Materials whose normal map or displacement is left out."""
-        self._textures = textures
-        self._values: dict[PrimvarValues, int] = {}
-        self._value_count = 1
-        self._inputs: dict[tuple[MaterialInput, int], int] = {}
-        self._first_rows: dict[tuple[BoundMaterial, ...], int] = {}
-        self._material_rows: list[list[int]] = []
-
-    @cached_property
-    def varies(self) -> bool:
-        """Whether any material or primvar in it is animated."""
-        binder = self._binder
-        with quiet():
-            is_animated = any(map(binder.materials.animated, binder.networks))
-        return is_animated or any(gprim.varies for gprim in binder.gprims.values())
-
-    @cached_property
-    def tables(self) -> tuple[Array, Array, Array, Array, Array, Array]:
-        """All of `ShadingTables` but its references."""
-        rows = {each: self._bindings_row(each) for each in dict.fromkeys(self.bindings)}
-        values = np.concatenate([np.zeros((1, 3), np.float32), *(it.rows for it in self._values)])
-        for each, first in self._values.items():  # So that they are not held twice.
-            each.rows = values[first : first + len(each.rows)]
-        inputs = np.array([self._input_row(*each) for each in self._inputs])
-        return (
-            values,
-            np.array([rows[each] for each in self.bindings], np.int32).reshape(-1, 4),
-            np.array(self._material_rows, np.int32).reshape(-1, 3 * len(CHANNELS)),
-            inputs.reshape(-1, k.INPUT_COLUMNS),
-            *self._textures.arrays(),
-        )
-
-    def _bindings_row(self, bindings: Bindings) -> tuple[int, int, int, int]:
-        first = self._first_rows.setdefault(bindings.materials, len(self._material_rows))
-        if first == len(self._material_rows):
-            self._material_rows += map(self._material_row, bindings.materials)
-        return first, self._place(bindings.slots)[0], *self._place(bindings.normals)
-
-    def _material_row(self, bound: BoundMaterial) -> list[int]:
-        row = []
-        for channel, (wanted, values) in enumerate(zip(bound.inputs, bound.values, strict=True)):
-            number = self._inputs.setdefault((wanted, channel), len(self._inputs))
-            row += [number, *(self._place(values) if values else (0, k.CONSTANT))]
-        return row
-
-    def _place(self, values: PrimvarValues | None) -> tuple[int, int]:
-        if values is None:
-            return -1, k.CONSTANT
-        if values not in self._values:
-            self._values[values] = self._value_count
-            self._value_count += len(values.rows)
-        return self._values[values], values.mode
-
-    def _input_row(self, drawn: MaterialInput, channel: int) -> Array:
-        row, source = np.zeros(k.INPUT_COLUMNS), drawn.source
-        row[k.THRESHOLD] = drawn.threshold
-        if isinstance(source, Constant):
-            row[k.OFFSET : k.OFFSET + 3] = source.color
-        elif isinstance(source, Texture):
-            stored, tiled = self._textures.stored(source), is_tiled(source)
-            row[: k.MAPPING] = k.IMAGE, *source.scale, *source.bias, *source.channels
-            row[k.MAPPING : k.LEVEL] = drawn.mapping.matrix
-            # A grey image that feeds a number is data, whatever a colour would be taken for.
-            srgb = source.srgb and not (stored.grey and channel >= k.OPACITY)
-            wraps = (k.CLAMP if tiled else _WRAPS.get(each, k.BLACK) for each in drawn.mapping.wrap)
-            row[k.LEVEL : k.THRESHOLD] = stored.first, stored.end, srgb, *wraps
-        else:
-            row[: k.OFFSET] = k.PRIMVAR, 1, 1, 1
-        return np.nan_to_num(row, posinf=0, neginf=0)
-
-
-class _Binder:
-    """Resolves each gprim's materials, and fits their inputs to its primvars."""
-
-    def __init__(self, scene: Scene, time: float, textures: Textures) -> None:
         self._stage, self._code, self._textures = scene.stage, scene.clock.code(time), textures
         self._edits = EditLog(scene.stage)
         self._earlier_gprims: dict[tuple[Sdf.Path, Form], GprimPrimvars] = {}
         self._earlier_networks: dict[Usd.Prim, tuple[Network, bool]] = {}
         self._paths: dict[str, Usd.Prim] = {}
-        """Each material that is used, with its key in `networks`."""
-        self.materials = Materials(scene.stage, self._code)
-        self.gprims: dict[tuple[Sdf.Path, Form], GprimPrimvars] = {}
-        self.networks: dict[Usd.Prim, tuple[Network, bool]] = {}
+        """Each material that is used, with its key in `_networks`."""
+        self._materials = Materials(scene.stage, self._code)
+        self._gprims: dict[tuple[Sdf.Path, Form], GprimPrimvars] = {}
+        self._networks: dict[Usd.Prim, tuple[Network, bool]] = {}
         """Of each material or its prototype, with whether it has relief."""
-        self.with_relief: set[str] = set()
         self._shared: dict[tuple[Usd.Prim | None, GprimPrimvars], BoundMaterial] = {}
+        self.with_relief: set[str] = set()
+        """Materials whose normal map or displacement is left out."""
+        if earlier is not None:
+            self._reuse(earlier)
+        self.bindings = self._bind_all(parts, forms)
 
-    def reuse(self, earlier: _Binder) -> None:
+    @cached_property
+    def varies(self) -> bool:
+        """Whether any material or primvar in it is animated."""
+        with quiet():
+            is_animated = any(map(self._materials.animated, self._networks))
+        return is_animated or any(gprim.varies for gprim in self._gprims.values())
+
+    @cached_property
+    def tables(self) -> tuple[Array, Array, Array, Array, Array, Array]:
+        """All of `ShadingTables` but its references."""
+        distinct = dict.fromkeys(self.bindings)
+        groups = dict.fromkeys(each.materials for each in distinct)
+        firsts = dict(zip(groups, accumulate(map(len, groups), initial=0), strict=False))
+        read = [values for group in groups for bound in group for values in bound.values]
+        read += [values for each in distinct for values in (each.slots, each.normals)]
+        values, places = _pooled(read)
+        inputs: dict[tuple[MaterialInput, int], int] = {}
+        channels = []
+        for bound in chain.from_iterable(groups):
+            for channel, (drawn, own) in enumerate(zip(bound.inputs, bound.values, strict=True)):
+                number = inputs.setdefault((drawn, channel), len(inputs))
+                channels.append((number, *(places[own] if own else (0, k.CONSTANT))))
+        rows = {
+            each: (firsts[each.materials], places[each.slots][0], *places[each.normals])
+            for each in distinct
+        }
+        return (
+            values,
+            np.array([rows[each] for each in self.bindings], np.int32).reshape(-1, 4),
+            np.array(channels, np.int32).reshape(-1, 3 * len(CHANNELS)),
+            np.reshape([_input_row(*key, self._textures) for key in inputs], (-1, k.INPUT_COLUMNS)),
+            *self._textures.arrays(),
+        )
+
+    def _reuse(self, earlier: MaterialTable) -> None:
         """Take over the primvars and the shader networks that no edit or animation has changed."""
         # An edit gives a mesh a new form. A cube's form is shared, and so tells nothing.
         self._earlier_gprims = {
             (path, form): gprim
-            for (path, form), gprim in earlier.gprims.items()
+            for (path, form), gprim in earlier._gprims.items()
             if isinstance(form, PolygonMesh) and not gprim.varies
         }
         edits = earlier._edits
         if (earlier._stage, earlier._code) == (self._stage, self._code) and not edits.is_total:
             holding_edits = {above for path in edits.edited for above in lineage(path)}
             self._earlier_networks = {
-                source: earlier.networks[source]
+                source: earlier._networks[source]
                 for path, source in earlier._paths.items()
                 if path not in holding_edits and not edits.reaches(path)
             }
 
-    def bind(self, parts: Sequence[Part], forms: Sequence[Form]) -> list[Bindings]:
+    def _bind_all(self, parts: Sequence[Part], forms: Sequence[Form]) -> list[Bindings]:
         distinct = {part.path: (part, form) for part, form in zip(parts, forms, strict=True)}
         gprims = {path: self._gprim(part, form) for path, (part, form) in distinct.items()}
         owners = {
             path: [part.prim, *map(part.prim.GetChild, gprims[path].subsets[0])]
             for path, (part, _) in distinct.items()
         }
-        self.materials.prepare(chain.from_iterable(owners.values()))
+        self._materials.prepare(chain.from_iterable(owners.values()))
         bindings = {}
         for path, gprim in gprims.items():
-            materials = (self.materials.of(owner, 1)[0][0] for owner in owners[path])
+            materials = (self._materials.of(owner, 1)[0][0] for owner in owners[path])
             bound = tuple(self._bind(each, owners[path][0], gprim) for each in materials)
             bindings[path] = Bindings(bound, gprim.subsets[1], gprim.normals)
         self._earlier_gprims.clear()
@@ -230,20 +188,20 @@ class _Binder:
 
     def _gprim(self, part: Part, form: Form) -> GprimPrimvars:
         prim = _in_prototype(part.prim)
-        if (key := (prim.GetPath(), form)) not in self.gprims:
+        if (key := (prim.GetPath(), form)) not in self._gprims:
             known = self._earlier_gprims.pop(key, None)
-            self.gprims[key] = known or GprimPrimvars(prim, part.shape, form, self._code)
-        return self.gprims[key]
+            self._gprims[key] = known or GprimPrimvars(prim, part.shape, form, self._code)
+        return self._gprims[key]
 
     def _network(self, material: Usd.Prim) -> Network:
         path = material.GetPath().pathString
         source = self._paths[path] = _in_prototype(material)
         if source in self._earlier_networks:
-            self.networks[source] = self._earlier_networks[source]
-        elif source not in self.networks:
-            surfaces = self.materials.surfaces(material)
-            self.networks[source] = read_network(surfaces), has_relief(surfaces)
-        network, relief = self.networks[source]
+            self._networks[source] = self._earlier_networks[source]
+        elif source not in self._networks:
+            surfaces = self._materials.surfaces(material)
+            self._networks[source] = read_network(surfaces), has_relief(surfaces)
+        network, relief = self._networks[source]
         if relief:
             self.with_relief.add(path)
         return network
@@ -309,6 +267,38 @@ class _Binder:
             clipped = not {*opacity.mapping.wrap} <= _WRAPS.keys()
             return clipped or source.scale[0] + source.bias[0] < 1
         return True
+
+
+def _pooled(
+    read: list[PrimvarValues | None],
+) -> tuple[Array, dict[PrimvarValues | None, tuple[int, int]]]:
+    """The primvars' rows end to end, and each one's first row (-1 for none) and interpolation."""
+    primvars, first = dict.fromkeys(filter(None, read)), 1
+    values = np.concatenate([np.zeros((1, 3), np.float32), *(each.rows for each in primvars)])
+    places: dict[PrimvarValues | None, tuple[int, int]] = {None: (-1, k.CONSTANT)}
+    for each in primvars:
+        each.rows = values[first : first + len(each.rows)]  # So that they are not held twice.
+        places[each] = first, each.mode
+        first += len(each.rows)
+    return values, places
+
+
+def _input_row(drawn: MaterialInput, channel: int, textures: Textures) -> Array:
+    row, source = np.zeros(k.INPUT_COLUMNS), drawn.source
+    row[k.THRESHOLD] = drawn.threshold
+    if isinstance(source, Constant):
+        row[k.OFFSET : k.OFFSET + 3] = source.color
+    elif isinstance(source, Texture):
+        stored, tiled = textures.stored(source), is_tiled(source)
+        row[: k.MAPPING] = k.IMAGE, *source.scale, *source.bias, *source.channels
+        row[k.MAPPING : k.LEVEL] = drawn.mapping.matrix
+        # A grey image that feeds a number is data, whatever a colour would be taken for.
+        srgb = source.srgb and not (stored.grey and channel >= k.OPACITY)
+        wraps = (k.CLAMP if tiled else _WRAPS.get(each, k.BLACK) for each in drawn.mapping.wrap)
+        row[k.LEVEL : k.THRESHOLD] = stored.first, stored.end, srgb, *wraps
+    else:
+        row[: k.OFFSET] = k.PRIMVAR, 1, 1, 1
+    return np.nan_to_num(row, posinf=0, neginf=0)
 
 
 def _in_prototype(prim: Usd.Prim) -> Usd.Prim:

@@ -14,9 +14,9 @@ from sceneproof.geometry.arrays import Flags, Floats, Ints
 from sceneproof.geometry.topology import triangulate
 from sceneproof.render.kernels.building import build_tree
 from sceneproof.render.kernels.jit import Array, on_all_cores
-from sceneproof.render.kernels.lanes import WIDTH
 from sceneproof.render.kernels.normals import corner_normals
 from sceneproof.render.kernels.surfaces import CONSTANT, FACE_VARYING, UNIFORM, VERTEX
+from sceneproof.render.kernels.tracing import WIDTH
 from sceneproof.scene.shapes import Form, PolygonMesh, Primitive, Shape
 
 _LEAF_SIZE = 4

@@ -148,7 +148,7 @@ class RenderScene:
             for what, how in instead.items():
                 paths.setdefault((f"Drawn {how}", f"has {what}"), []).append(part.path)
         notes = [f"{how}: {_one_of(which)} {why}." for (how, why), which in paths.items()]
-        if relief := self.materials.with_relief:
+        if relief := sorted(self.materials.with_relief):
             notes.append(f"Drawn without its normal map or displacement: {_one_of(relief)}.")
         if any(part.shape.subdivided for part in self.parts):
             notes.append("Subdivision surfaces are drawn as their control mesh.")

@@ -11,7 +11,7 @@ import numpy as np
 from sceneproof.geometry.arrays import Floats, lengths
 from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.tolerances import EDGE_ON, NO_UV_AREA, ROUNDOFF, SLACK
-from sceneproof.geometry.topology import area_vectors
+from sceneproof.geometry.topology import area_vectors, scan_runs
 from sceneproof.render.camera import Camera
 from sceneproof.render.kernels.surfaces import COLOR
 from sceneproof.render.renderer import RenderScene
@@ -72,14 +72,8 @@ class TexturedFaces:
     def share_shown(self) -> float:
         """How much of the picture is on some face."""
         # Row by row, each triangle opens and closes a run of cells.
-        uvs, edges = self.uvs * _CELLS - 0.5, np.zeros((_CELLS, _CELLS + 1))
-        bottom, top = uvs[:, :, 1].min(axis=1), uvs[:, :, 1].max(axis=1)
-        for row in range(_CELLS):
-            start = uvs[(bottom <= row) & (top > row)]
-            end = np.roll(start, 1, axis=1)
-            crosses = (start[..., 1] <= row) != (end[..., 1] <= row)
-            (x0, y0), (x1, y1) = start[crosses].T, end[crosses].T
-            runs = np.sort((x0 + (row - y0) / (y1 - y0) * (x1 - x0)).reshape(-1, 2), axis=1)
+        edges = np.zeros((_CELLS, _CELLS + 1))
+        for row, runs in enumerate(scan_runs(self.uvs * _CELLS - 0.5, range(_CELLS))):
             cells = np.ceil(runs - _CELLS * ROUNDOFF).clip(0, _CELLS).astype(int)
             np.add.at(edges[row], cells[:, 0], 1)
             np.add.at(edges[row], cells[:, 1], -1)

@@ -43,6 +43,7 @@ _PROBES = 40
 """Rays along each side of a trial picture."""
 _VIEWPOINT_FILL = 0.6
 _ENOUGH = 0.7
+"""The share of a subject that must be seen for a view to be clear."""
 _MOST_LAYERS = 12
 _LARGEST_NEIGHBOUR = 3.0
 """What is larger than the subject by more than this, like a floor, is not framed."""

@@ -14,6 +14,8 @@ from sceneproof.geometry.kernels.triangles import (
 from sceneproof.geometry.kernels.vectors import ZERO, Vector, distance, dot, minus, put, row, unit
 from sceneproof.geometry.tolerances import NEGLIGIBLE_SHARE, PARALLEL_COSINE, SLACK, STALL_SHARE
 
+_SatFeatures = tuple[Table, Table, Table]
+"""A shape's points, face normals and edge directions."""
 _MOST_GJK_STEPS = 32
 
 
@@ -57,10 +59,9 @@ def _add_direction(directions: Table, count: int, direction: Vector) -> int:
 
 
 @compiled
-def distinct_directions(
-    points: Table, triangles: IndexTable, normals: Table, edges: Table
-) -> tuple[int, int]:
-    """Write the triangles' distinct normals and edge directions, and count them."""
+def distinct_directions(points: Table, triangles: IndexTable) -> tuple[Table, Table]:
+    """The triangles' distinct normals, and their distinct edge directions."""
+    normals, edges = np.empty((len(triangles), 3)), np.empty((3 * len(triangles), 3))
     normal_count = edge_count = 0
     for index in range(len(triangles)):
         triangle = triangle_at(points, triangles, index, ZERO)
@@ -68,7 +69,7 @@ def distinct_directions(
         for side in range(3):
             edge = unit(minus(triangle[side], triangle[(side + 1) % 3]))
             edge_count = _add_direction(edges, edge_count, edge)
-    return normal_count, edge_count
+    return normals[:normal_count], edges[:edge_count]
 
 
 @inner
@@ -81,16 +82,12 @@ def _extent(points: Table, axis: Vector) -> tuple[float, float]:
 
 
 @compiled
-def separating_axis_moves(
-    a: tuple[Table, Table, Table], b: tuple[Table, Table, Table], moves: Table
-) -> int:
-    """The separating axis test. Writes rows of (direction, move of a that clears b); counts them.
-
-    Each shape is its points, its face normals and its edge directions.
-    """
-    count = 0
+def separating_axis_moves(a: _SatFeatures, b: _SatFeatures) -> Table:
+    """The separating axis test: rows of (direction, length of the move of a that clears b)."""
     faces_a, faces_b, edges_b = len(a[1]), len(b[1]), len(b[2])
-    for index in range(faces_a + faces_b + len(a[2]) * edges_b):
+    axes, count = faces_a + faces_b + len(a[2]) * edges_b, 0
+    moves = np.empty((2 * axes, 4))
+    for index in range(axes):
         pair = index - faces_a - faces_b
         if pair >= 0:
             axis = perpendicular(row(a[2], pair // edges_b), row(b[2], pair % edges_b))
@@ -102,7 +99,7 @@ def separating_axis_moves(
             put(moves, count + 1, minus(ZERO, axis))
             moves[count, 3], moves[count + 1, 3] = b_high - a_low, a_high - b_low
             count += 2
-    return count
+    return moves[:count]
 
 
 @inner

@@ -18,7 +18,7 @@ from sceneproof.geometry.kernels.vectors import (
 )
 from sceneproof.geometry.tolerances import SEAM, SLACK, TOUCH, UPRIGHT_SINE
 
-MOST_CORNERS = 12
+_MOST_CORNERS = 12
 """What a triangle can have once a few planes have cut it."""
 
 WALL = 1e9
@@ -33,18 +33,18 @@ def _clip(ring: Table, count: int, planes: Table) -> int:
         for corner in range(count):
             tail, head = row(ring, corner), row(ring, (corner + 1) % count)
             before, after = dot(tail, normal) - offset, dot(head, normal) - offset
-            if before >= 0 and kept < MOST_CORNERS:
-                put(ring, MOST_CORNERS + kept, tail)
+            if before >= 0 and kept < _MOST_CORNERS:
+                put(ring, _MOST_CORNERS + kept, tail)
                 kept += 1
-            if before * after < 0 and kept < MOST_CORNERS:
+            if before * after < 0 and kept < _MOST_CORNERS:
                 if before < 0:  # Both faces of an edge must cut it at the very same point.
                     tail, head, before, after = head, tail, after, before
                 cut = along(tail, minus(head, tail), before / (before - after))
-                put(ring, MOST_CORNERS + kept, cut)
+                put(ring, _MOST_CORNERS + kept, cut)
                 kept += 1
         count = kept
         for corner in range(count):
-            put(ring, corner, row(ring, MOST_CORNERS + corner))
+            put(ring, corner, row(ring, _MOST_CORNERS + corner))
     return count
 
 
@@ -83,15 +83,14 @@ def _write_hull(points: Table, count: int, segments: Table, written: int) -> int
 
 
 @compiled
-def outline(
-    points: Table, triangles: IndexTable, convex: bool, up: int, planes: Table, segments: Table
-) -> int:
-    """Write weighted edges that bound the plan of what the planes leave of a mesh; count them.
+def outline(points: Table, triangles: IndexTable, convex: bool, up: int, planes: Table) -> Table:
+    """Weighted edges that bound the plan of what the planes leave of a mesh.
 
     The mesh's axes are rolled so that its axis `up` becomes z.
     """
-    ring = np.empty((2 * MOST_CORNERS, 3))
-    gathered = np.empty((MOST_CORNERS * len(triangles) if convex else 0, 3))
+    ring = np.empty((2 * _MOST_CORNERS, 3))
+    segments = np.empty((_MOST_CORNERS * len(triangles), 5))
+    gathered = np.empty((_MOST_CORNERS * len(triangles) if convex else 0, 3))
     written = kept = 0
     for index in range(len(triangles)):
         for corner in range(3):
@@ -112,7 +111,7 @@ def outline(
                 written = _write(segments, written, tail, head, weight)
         elif count:
             written = _write_hull(ring, count, segments, written)
-    return _write_hull(gathered, kept, segments, 0) if kept else written
+    return segments[: _write_hull(gathered, kept, segments, 0) if kept else written]
 
 
 @inner
@@ -140,10 +139,8 @@ def uncovered(edges: Table, floor: MeshBvh, rise: float, ceiling: float, parts: 
         tail = edges[index, 0], edges[index, 1], edges[index, 2] + rise
         head = edges[index, 3], edges[index, 4], edges[index, 5] + rise
         for axis in range(3):
-            query[1, axis], query[1, axis + 3] = (
-                min(tail[axis], head[axis]),
-                max(tail[axis], head[axis]),
-            )
+            query[1, axis] = min(tail[axis], head[axis])
+            query[1, axis + 3] = max(tail[axis], head[axis])
         query[1, 5] = ceiling
         top, found = -1, 0
         while True:

@@ -51,9 +51,11 @@ def _partition(centres: Table, items: IndexColumn, first: int, last: int, middle
 
 
 @compiled
-def sort_leaves(centres: Table, items: IndexColumn, spans: IndexTable, order: IndexColumn) -> None:
-    """Fill `order` with the item of each leaf. `spans` (2n, 2) is scratch: first item and count."""
-    count = len(items)
+def leaf_order(centres: Table) -> IndexColumn:
+    """The item for each leaf of a balanced tree over items with these centres."""
+    count = len(centres)
+    items, order = np.arange(count, dtype=np.int32), np.empty(count, np.int32)
+    spans = np.empty((2 * count, 2), np.int32)  # Each node's first item, and its count.
     for node in range(2 * count - 1, 0, -1):
         spans[node, 0] = 0
         spans[node, 1] = 1 if node >= count else spans[2 * node, 1] + spans[2 * node + 1, 1]
@@ -64,12 +66,14 @@ def sort_leaves(centres: Table, items: IndexColumn, spans: IndexTable, order: In
         spans[2 * node, 0], spans[2 * node + 1, 0] = first, middle
     for leaf in range(count):
         order[leaf] = items[spans[count + leaf, 0]]
+    return order
 
 
 @compiled
-def fit_tree(points: Table, leaves: IndexTable, tree: Table) -> None:
-    """Fill in the boxes, where each row of `leaves` lists the points of one leaf."""
+def tree_over(points: Table, leaves: IndexTable) -> Table:
+    """The boxes of a tree in which leaf k holds the points that row k of `leaves` names."""
     count = len(leaves)
+    tree = np.empty((2 * count, 6))
     for node in range(2 * count - 1, 0, -1):
         for axis in range(3):
             if node < count:
@@ -81,6 +85,7 @@ def fit_tree(points: Table, leaves: IndexTable, tree: Table) -> None:
                     value = points[leaves[node - count, corner], axis]
                     low, high = min(low, value), max(high, value)
             tree[node, axis], tree[node, axis + 3] = low, high
+    return tree
 
 
 @inner

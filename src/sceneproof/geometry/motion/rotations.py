@@ -49,9 +49,11 @@ def slerp_vectors(start: Floats, end: Floats) -> Floats:
     return _vectors_of(np.concatenate((imaginary, (start * end).sum(1, keepdims=True)), axis=1))
 
 
-def nearest_rotations(linear: Floats) -> Floats:
-    """Each (..., 3, 3) matrix without its scale and shear. A mirror stays a mirror."""
+def nearest_rotations(linear: Floats, proper: bool = False) -> Floats:
+    """Each (..., 3, 3) matrix without its scale and shear. Unless `proper`, a mirror stays one."""
     left, _, right = np.linalg.svd(linear)
+    if proper:
+        left[..., 2] *= np.sign(np.linalg.det(left @ right))[..., None]
     return np.asarray(left @ right)
 
 

@@ -23,7 +23,7 @@ _FEW_POINTS = 64
 """Up to this many points bound their own motion more tightly than their box's corners would."""
 POSING_COST = 5_000
 """What it costs to pose a deforming mesh once, in points transformed."""
-_BINS = 12
+_DIRECTION_BINS = 12
 _WORTH_PRUNING = 32
 
 
@@ -193,7 +193,7 @@ def boxes_around(points: Floats, matrices: Floats) -> Floats:
 def _support(points: Floats, directions: Floats) -> Floats:
     """The support function: the greatest product of each direction with a point."""
     units = directions / np.maximum(lengths(directions), TINY)[:, None]
-    cells = np.rint(units * _BINS) @ (4.0 * _BINS) ** np.arange(3)
+    cells = np.rint(units * _DIRECTION_BINS) @ (4.0 * _DIRECTION_BINS) ** np.arange(3)
     order = np.argsort(cells)
     groups = np.split(order, np.flatnonzero(np.diff(cells[order])) + 1)
     few = [group for group in groups if len(group) < _WORTH_PRUNING]

@@ -7,9 +7,9 @@ import math
 
 import numpy as np
 
-from sceneproof.geometry.kernels.jit import IndexColumn, IndexTable, Table, compiled, inner
+from sceneproof.geometry.kernels.jit import IndexColumn, Table, compiled, inner
 from sceneproof.render.kernels.jit import Array, Singles, SingleTable
-from sceneproof.render.kernels.lanes import WIDTH
+from sceneproof.render.kernels.tracing import WIDTH
 
 _BINS = 12
 _OUTWARDS = np.array([-1, -1, -1, 1, 1, 1], np.float32)
@@ -31,8 +31,7 @@ def build_tree(boxes: Array, leaf_size: int) -> tuple[Array, Array, Array]:
     order = np.arange(count, dtype=np.int32)
     nodes = np.empty((count + 1) * 6 * WIDTH, np.float32)
     children = np.empty((count + 1) * WIDTH, np.int32)
-    scratch = np.empty((WIDTH, 12)), np.empty((_BINS, 8)), np.empty((STACK, 4), np.int32)
-    used = _build(items, order, leaf_size, nodes, children, *scratch)
+    used = _build(items, order, leaf_size, nodes, children)
     return nodes[: used * 6 * WIDTH].copy(), children[: used * WIDTH].copy(), order
 
 
@@ -115,15 +114,10 @@ def _split(items: SingleTable, order: IndexColumn, ranges: Table, slot: int, bin
 
 @compiled
 def _build(
-    items: SingleTable,
-    order: IndexColumn,
-    leaf_size: int,
-    nodes: Singles,
-    children: IndexColumn,
-    ranges: Table,
-    bins: Table,
-    waiting: IndexTable,
+    items: SingleTable, order: IndexColumn, leaf_size: int, nodes: Singles, children: IndexColumn
 ) -> int:
+    ranges, bins = np.empty((WIDTH, 12)), np.empty((_BINS, 8))
+    waiting = np.empty((STACK, 4), np.int32)
     waiting[0, 0], waiting[0, 1], waiting[0, 2], waiting[0, 3] = 0, 0, len(items), 0
     top, used = 1, 1
     while top:

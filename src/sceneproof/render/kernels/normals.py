@@ -19,20 +19,14 @@ def corner_normals(points: Floats, counts: Ints, indices: Ints, crease: float) -
     faces = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
     order = np.argsort(indices, kind="stable").astype(np.int32)
     starts = np.append(0, np.cumsum(np.bincount(indices))).astype(np.int32)
-    normals = np.empty((len(indices), 3))
-    _blend(packed(areas), faces, order, starts, float(np.cos(np.radians(crease))), normals)
-    return normals
+    return _blend(packed(areas), faces, order, starts, float(np.cos(np.radians(crease))))
 
 
 @compiled
 def _blend(
-    facing: Table,
-    faces: IndexColumn,
-    order: IndexColumn,
-    starts: IndexColumn,
-    least: float,
-    normals: Table,
-) -> None:
+    facing: Table, faces: IndexColumn, order: IndexColumn, starts: IndexColumn, least: float
+) -> Table:
+    normals = np.empty((len(order), 3))
     for face in range(len(facing)):
         put(facing, face, unit(row(facing, face)))
     for point in range(len(starts) - 1):
@@ -44,3 +38,4 @@ def _blend(
                 if dot(own, theirs) >= least:
                     total = along(total, theirs, 1.0)
             put(normals, order[at], unit(total))
+    return normals

@@ -95,9 +95,8 @@ def first_pass(
             turn, sky = _ORDER[(y & 3) * 4 + (x & 3)], 0.0
             for ray in range(rays + 1):
                 if ray == rays:
-                    heading = _around(
-                        row(setup, SUN), _SUN_RADIUS * math.sqrt((turn + 0.5) / 16), turn
-                    )
+                    sine = _SUN_RADIUS * math.sqrt((turn + 0.5) / 16)
+                    heading = _around(row(setup, SUN), sine, turn)
                     length = math.inf if dot(heading, smooth) > 0 else 0.0
                 else:
                     number = ray * 16 + turn
@@ -110,9 +109,8 @@ def first_pass(
                     span = (0.0, -math.inf, length)
                     free = 1.0 if trace(trees, start, heading, span, OPAQUE, True)[0] < 0 else 0.0
                 if free and translucent:
-                    free = transmit(
-                        trees, tables, (start, heading), (0.0, length), TRANSLUCENT, 0.05
-                    )[2]
+                    path = start, heading
+                    free = transmit(trees, tables, path, (0.0, length), TRANSLUCENT, 0.05)[2]
                 if ray < rays:
                     sky += free / rays
                 elif length:
@@ -205,14 +203,12 @@ def final_pass(
                         match -= 0.02 * (abs(line - y) + abs(column - x))
                         if match > best:
                             best, sun, sky = match, shade[line, column, 0], shade[line, column, 1]
-                color = along(
-                    color, _tone_mapped(along(along(light[0], light[1], sun), light[2], sky)), 1.0
-                )
+                sampled = along(along(light[0], light[1], sun), light[2], sky)
+                color = along(color, _tone_mapped(sampled), 1.0)
             for band in range(3):
                 value = color[band] / (count + 1)
-                picture[corner[1] + y, corner[0] + x, band] = _ENCODED[
-                    int(min(value, 1.0) * 4095 + 0.5) if value > 0 else 0
-                ]
+                level = int(min(value, 1.0) * 4095 + 0.5) if value > 0 else 0
+                picture[corner[1] + y, corner[0] + x, band] = _ENCODED[level]
 
 
 @compiled
@@ -229,6 +225,5 @@ def cast(
     for at in range(rows[0], rows[1]):
         ray = row(rays, at), (rays[at, 3], rays[at, 4], rays[at, 5])
         reach = rays[at, 6], rays[at, 7]
-        parts[at], found[at, 0], found[at, 1] = transmit(
-            trees, tables, ray, reach, OPAQUE | TRANSLUCENT, least
-        )
+        met = transmit(trees, tables, ray, reach, OPAQUE | TRANSLUCENT, least)
+        parts[at], found[at, 0], found[at, 1] = met

@@ -148,9 +148,8 @@ def radiance(
             normal = _world_normal(placements, part, own, face)
         rough = min(1.0, channel(tables, material, ROUGHNESS, hit, footprint)[0])
         metal = min(1.0, channel(tables, material, METAL, hit, footprint)[0])
-        light = _shade(
-            setup, normal, eye, channel(tables, material, COLOR, hit, footprint), rough, metal
-        )
+        color = channel(tables, material, COLOR, hit, footprint)
+        light = _shade(setup, normal, eye, color, rough, metal)
         # Fresnel: glass is more opaque at grazing angles.
         opacity += (1 - opacity) * min(0.6, 6 * opacity) * (1 - abs(dot(normal, eye))) ** 4
         share, through = through * opacity, through * (1 - opacity)

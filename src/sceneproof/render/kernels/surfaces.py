@@ -102,11 +102,8 @@ def _sample(
         taps, step_s, step_t = 1, 0.0, 0.0
     first, width, height = levels[level, 1], levels[level, 2], levels[level, 3]
     curve = 256 * int(inputs[row, SRGB])
-    red, green, blue = (
-        int(inputs[row, PICK]),
-        int(inputs[row, PICK + 1]),
-        int(inputs[row, PICK + 2]),
-    )
+    picks = inputs[row, PICK:]
+    red, green, blue = int(picks[0]), int(picks[1]), int(picks[2])
     total = ZERO
     for tap in range(taps):
         shift = (tap + 0.5) / taps - 0.5
@@ -138,11 +135,8 @@ def _varying(
     tables: ShadingTables, material: int, which: int, hit: Hit, footprint: Footprint
 ) -> Vector:
     references, values, _, materials, inputs, levels, texels = tables
-    row, first, mode = (
-        materials[material, 3 * which],
-        materials[material, 3 * which + 1],
-        materials[material, 3 * which + 2],
-    )
+    entry = materials[material, 3 * which :]
+    row, first, mode = entry[0], entry[1], entry[2]
     _, triangle, _, u, v = hit
     value = primvar(references, values, first, mode, triangle, u, v)
     if inputs[row, KIND] == PRIMVAR:
@@ -166,9 +160,8 @@ def channel(
     tables: ShadingTables, material: int, which: int, hit: Hit, footprint: Footprint
 ) -> Vector:
     inputs, row = tables[4], tables[3][material, 3 * which]
-    x, y, z = (
-        ZERO if inputs[row, KIND] == PLAIN else _varying(tables, material, which, hit, footprint)
-    )
+    is_plain = inputs[row, KIND] == PLAIN
+    x, y, z = ZERO if is_plain else _varying(tables, material, which, hit, footprint)
     x = x * inputs[row, SCALE] + inputs[row, OFFSET]
     if inputs[row, THRESHOLD] > 0:
         x = 1.0 if x >= inputs[row, THRESHOLD] else 0.0

@@ -1,14 +1,20 @@
 """Traversal of the two-level BVH: the tree of parts, then the trees of their meshes."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 
 from sceneproof.geometry.kernels.jit import Column, IndexColumn, Table, inner
 from sceneproof.geometry.kernels.vectors import Vector, along, cross, dot, minus
 from sceneproof.render.kernels.jit import Bytes, Singles, SingleTable
-from sceneproof.render.kernels.lanes import WIDTH, lowest_bit, slab_test
 
+WIDTH = 8
+"""Children of a node. Its boxes are six runs of this length: low x, y, z, then high x, y, z."""
+
+_INDEX = ir.IntType(32)
 Nodes: TypeAlias = tuple[Singles, IndexColumn]
 """Boxes and children."""
 Trees: TypeAlias = tuple[Nodes, Nodes, SingleTable, Table, Bytes, Column]
@@ -29,6 +35,57 @@ _SEAM = 1e-9
 """Triangles overlap by this much, so that no ray slips between two."""
 _unsigned = np.uint64
 """An index of this type is not tested for being negative."""
+
+
+def _slab_test(typing: Any, boxes: Any, at: Any, ray: Any, low: Any, high: Any, out: Any) -> Any:
+    """A bit for each box that the ray meets between `low` and `high`; `out` gets where.
+
+    `at` is where the node begins in `boxes`. `ray` is its origin and its direction's reciprocal.
+    Numba does not vectorise this by itself. LLVM lowers the vectors to what the processor has.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        doubles = ir.VectorType(ir.DoubleType(), WIDTH)
+        singles = ir.VectorType(ir.FloatType(), WIDTH)
+        source, start, line, enter, leave, target = arguments
+        source = context.make_array(boxes)(context, builder, source).data
+        target = context.make_array(out)(context, builder, target).data
+
+        def spread(value: Any) -> Any:
+            first = builder.insert_element(doubles(ir.Undefined), value, _INDEX(0))
+            return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, WIDTH)(None))
+
+        def distances(run: Any, origin: Any, rate: Any) -> Any:
+            address = builder.gep(source, [builder.add(start, run)])
+            values = builder.load(builder.bitcast(address, singles.as_pointer()), align=4)
+            planes = builder.fpext(values, doubles)
+            return builder.fmul(builder.fsub(planes, spread(origin)), spread(rate))
+
+        enter, leave = spread(enter), spread(leave)
+        for axis in range(3):
+            origin, rate = (builder.extract_value(line, axis + each) for each in (0, 3))
+            falling = builder.fcmp_ordered("<", rate, rate.type(0))
+            lows, highs = start.type(axis * WIDTH), start.type((axis + 3) * WIDTH)
+            near = distances(builder.select(falling, highs, lows), origin, rate)
+            far = distances(builder.select(falling, lows, highs), origin, rate)
+            enter = builder.select(builder.fcmp_ordered(">", near, enter), near, enter)
+            leave = builder.select(builder.fcmp_ordered("<", far, leave), far, leave)
+        builder.store(enter, builder.bitcast(target, doubles.as_pointer()), align=8)
+        met = builder.bitcast(builder.fcmp_ordered("<=", enter, leave), ir.IntType(WIDTH))
+        return builder.zext(met, start.type)
+
+    return types.int64(boxes, types.int64, ray, types.float64, types.float64, out), generate
+
+
+def _lowest_bit(typing: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], ir.IntType(1)(1))
+
+    return types.int64(types.int64), generate
+
+
+slab_test: Any = intrinsic(_slab_test)
+lowest_bit: Any = intrinsic(_lowest_bit)
 
 
 @inner
@@ -61,12 +118,7 @@ def _line(origin: Vector, direction: Vector) -> tuple[float, float, float, float
 
 @inner
 def trace(
-    trees: Trees,
-    origin: Vector,
-    direction: Vector,
-    span: Vector,
-    roles: int,
-    any_hit: bool,
+    trees: Trees, origin: Vector, direction: Vector, span: Vector, roles: int, any_hit: bool
 ) -> Hit:
     """The nearest hit on a part with one of `roles`.
 
@@ -119,12 +171,8 @@ def trace(
                 u, v = dot(offset, across) * scale, dot(heading, swept) * scale
                 distance = dot(other, swept) * scale
                 inside = (u >= -_SEAM) & (v >= -_SEAM) & (u + v <= 1 + _SEAM)
-                if (
-                    inside
-                    & (distance >= near)
-                    & (distance + bias > after)
-                    & (distance + bias < far)
-                ):
+                in_span = (distance >= near) & (distance + bias > after) & (distance + bias < far)
+                if inside & in_span:
                     far = distance + bias
                     found = (part, triangle, far, u, v)
                     if any_hit:
