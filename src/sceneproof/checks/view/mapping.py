@@ -90,13 +90,13 @@ class TextureFit(ViewCheck):
         if unmapped:
             return worst_of(unmapped)
         camera = viewed.camera(self.view) if self.view else None
-        prints = textured_faces(snapshot, viewed.subject.parts, camera)
-        if not prints:
+        textured = textured_faces(snapshot, viewed.subject.parts, camera)
+        if not textured:
             faces = f"the faces seen {self.view.phrase}" if self.view else "any face"
             return failed(name, "no-texture", f"has no base-colour texture on {faces}. Bind one")
-        return worst_of(self._measure_print(each, viewed) for each in prints)
+        return worst_of(self._measure_faces(each, viewed) for each in textured)
 
-    def _measure_print(self, found: TexturedFaces, viewed: ViewedSubject) -> Measurement:
+    def _measure_faces(self, found: TexturedFaces, viewed: ViewedSubject) -> Measurement:
         name, where = viewed.subject.path, f" {self.view.phrase}" if self.view else ""
         if found.tiled:
             message = f"has a set of tiles, {found.name}, not one picture. Judge it with an `ask`"
