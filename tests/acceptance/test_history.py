@@ -128,3 +128,11 @@ def test_losing_all_equipment_fixes_none_of_it(check, tmp_path):
     asked = {"id": "list", "check": "inventory", "select": "/World/P*", "file": "list.csv"}
     check(box("P1"), asked)
     assert fates(check(box("Floor"), asked)["list"]) == {"P2": "unassessed"}
+
+
+def test_a_change_is_explained_even_where_the_sentence_is_the_same(check):
+    ask = {"id": "look", "ask": "Is it tidy?", "view": {"from": "top"}, "size": [64, 64]}
+    check(box("A"), ask, SIZE)
+    second = check(box("A"), ask | {"view": {"from": "front"}}, SIZE | {"size": [1, 1, 2]})
+    assert "It reads the same, but a setting" in second["look"].notes[-1]
+    assert "It was: /World/* measures 1 × 1 × 1 m" in second["size"].notes[-1]

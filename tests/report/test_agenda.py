@@ -50,7 +50,8 @@ def test_a_changed_or_dropped_requirement_is_never_fixed():
     history = history_of(busy())
     labels = {change.row.id: change.label for change in history.changes}
     assert labels == {"loosened": "changed", "gone": "dropped", "panel-size": "fixed"}
-    assert history.summary.startswith("1 fixed, 1 new, 1,000 persisting, 2 not judged again")
+    counts = "1 fixed, 1 new, 1,000 persisting, 1 not judged again, 1 requirement changed"
+    assert history.summary.startswith(counts)
 
 
 def test_many_fixed_findings_fold():

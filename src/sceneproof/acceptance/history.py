@@ -24,6 +24,7 @@ _DROPPED = (
     "The contract no longer asks this. "
     "Restore it, or have the owner approve the new scope with `sceneproof approve`."
 )
+_SAME_WORDS = "It reads the same, but a setting, a file that it names or the baseline differs."
 _WITHDRAWN = "It is no longer declared. Declare it again, or have the owner approve the scope."
 
 
@@ -84,12 +85,17 @@ def _compared(now: Assessed, before: Requirement | None) -> Requirement:
         ],
     }
     if changed:
-        # The owner's own sentence may have stayed the same.
-        asked = next((note for note in before.notes if note.startswith(CHECKED_AS)), before.says)
-        was = f"{asked.removeprefix(CHECKED_AS)} ({before.severity})"
+        was = _sentence(before)
+        how = _SAME_WORDS if was == _sentence(row) else f"It was: {was}"
         update["change"] = "changed"
-        update["notes"] = [*row.notes, f"Changed since the previous result. It was: {was}"]
+        update["notes"] = [*row.notes, f"Changed since the previous result. {how}"]
     return row.model_copy(update=update)
+
+
+def _sentence(row: Requirement) -> str:
+    """The generated sentence, since the owner's own may stay the same through a change."""
+    asked = next((note for note in row.notes if note.startswith(CHECKED_AS)), row.says)
+    return f"{asked.removeprefix(CHECKED_AS)} ({row.severity})"
 
 
 def _open_points(row: Requirement) -> dict[str, Finding | EarlierFinding]:

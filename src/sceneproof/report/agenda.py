@@ -35,7 +35,7 @@ _CHANGES = {
     "dropped": "The requirement has left the contract.",
     "added": "The requirement is new.",
 }
-_NOT_FIXED = {"changed": "Gone, but not counted as fixed", "unassessed": "Not judged this time"}
+_NOT_FIXED = {"changed": "No longer applies", "unassessed": "Not judged this time"}
 
 
 @dataclass(frozen=True)
@@ -256,7 +256,7 @@ def history_of(result: Result) -> History | None:
         f"{marks.count('new'):,} new",
         f"{marks.count('persisting'):,} persisting",
     ]
-    if unjudged := len(fates) - fates.count("fixed"):
+    if unjudged := fates.count("unassessed"):
         parts.append(f"{unjudged:,} not judged again")
     for change in _CHANGES:
         if count := sum(row.change == change for row in rows):

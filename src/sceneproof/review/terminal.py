@@ -32,6 +32,8 @@ def print_scope(request: ApprovalRequest, out: Printer) -> None:
     if scene := request.scene:
         materials = wording.counted(len(scene.features.materials), "material")
         moving = wording.counted(len(scene.features.motion), "animated part")
+        if scene.features.motion:
+            moving += f" ({wording.listing(scene.features.motion, _MOST_NAMED)})"
         out.line(
             ("Scene: ", "bold"),
             f"{scene.name}, revision {wording.short_hash(scene.revision)}, with {materials} and "
