@@ -6,6 +6,7 @@ import json
 import logging
 import socket
 import sys
+import time
 import traceback
 from types import SimpleNamespace
 
@@ -31,7 +32,9 @@ def pauses(monkeypatch):
     monkeypatch.setenv("SCENEPROOF_API_KEY", KEY)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     waited = []
-    monkeypatch.setattr(client, "time", SimpleNamespace(sleep=waited.append))
+    monkeypatch.setattr(
+        client, "time", SimpleNamespace(sleep=waited.append, monotonic=time.monotonic)
+    )
     return waited
 
 
