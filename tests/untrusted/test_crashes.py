@@ -230,7 +230,7 @@ def test_a_command_keeps_its_input_output_and_exit_code(tmp_path, change):
 
 
 def test_reading_that_takes_too_long_is_refused(job, monkeypatch):
-    def endless(*_):
+    def endless(*_, **__):
         while True:
             sum(range(1000))
 
