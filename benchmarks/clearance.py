@@ -20,7 +20,7 @@ from bars import at_least, at_most, exit_code
 from yard import RATE, SECONDS, write_yard
 
 import sceneproof
-from sceneproof.acceptance.opening import open_scene
+from sceneproof.acceptance.opening import load_scene
 from sceneproof.checks.context import Context
 from sceneproof.checks.space.clearance import Clearance
 from sceneproof.scene.scene import Scene
@@ -37,7 +37,7 @@ def timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
 
 
 def read(path: Path) -> Scene:
-    scene = open_scene(path, None)
+    scene = load_scene(path, None)
     assert scene.layout.parts
     return scene
 

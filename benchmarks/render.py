@@ -136,11 +136,11 @@ def measure(draw: Callable[[], object]) -> dict[str, Any]:
 
 
 def run_ours(scene_file: Path, picture: Path) -> dict[str, Any]:
-    from sceneproof.acceptance.opening import open_scene
+    from sceneproof.acceptance.opening import load_scene
     from sceneproof.render.renderer import Renderer, render
     from sceneproof.render.views import view
 
-    renderer = Renderer(open_scene(scene_file, None))
+    renderer = Renderer(load_scene(scene_file, None))
     assert renderer.scene.layout.parts
 
     def draw() -> None:

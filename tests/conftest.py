@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from sceneproof.builder.observe import staged_scene, step_image
-from sceneproof.render.frames import Frame, render
+from sceneproof.render.renderer import Frame, render
 
 _COARSENESS = 3
 

@@ -7,7 +7,7 @@ from builder.driving import action, crate, send, start
 from pxr import Usd, UsdGeom, UsdLux, UsdPhysics, UsdValidation
 
 import sceneproof
-from sceneproof.acceptance.opening import open_scene
+from sceneproof.acceptance.opening import load_scene
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.edit.solids import turning
 from sceneproof.builder.observe.cameras import camera_for
@@ -94,7 +94,7 @@ def test_properties_of_poses(world):
 @pytest.mark.parametrize("verb", [action("ViewScene"), action("FocusOn", "Light", "top", 2)])
 def test_the_camera_is_the_agents(world, verb):
     send(world, verb)
-    saved = authored(open_scene(world.scene, None), CAMERA, 0, (1280, 960))
+    saved = authored(load_scene(world.scene, None), CAMERA, 0, (1280, 960))
     with world.reading() as editor:
         points = {name: solid.points for name, solid in editor.solids().items()}
         agents = camera_for(editor.session.view, points, (), (1280, 960))
@@ -105,7 +105,7 @@ def test_the_camera_is_the_agents(world, verb):
 
 def test_in_a_room_the_camera_is_inside_and_sees_the_middle(world):
     send(world, ROOM)
-    saved = authored(open_scene(world.scene, None), CAMERA, 0, (400, 300))
+    saved = authored(load_scene(world.scene, None), CAMERA, 0, (400, 300))
     assert (np.abs(saved.position - (0, 0, 1.25)) < (2, 2, 1.25)).all()
     assert saved.project((0, 0, 0.5))[:2] == pytest.approx((200, 150), abs=30)
 

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from support import ops, write_scene
 
-from sceneproof.acceptance.opening import open_scene
+from sceneproof.acceptance.opening import load_scene
 from sceneproof.render.renderer import Renderer, render
 from sceneproof.render.views import view
 
@@ -76,7 +76,7 @@ def lettered(path, text, size=(512, 256), height=90, ink="black", paper="white")
 
 
 def renderer(folder, body, **stage):
-    return Renderer(open_scene(write_scene(folder / "scene.usda", body, **stage), None))
+    return Renderer(load_scene(write_scene(folder / "scene.usda", body, **stage), None))
 
 
 def shot(folder, body, side="front", size=(64, 64), **options):

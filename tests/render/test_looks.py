@@ -21,7 +21,7 @@ from render.studio import (
 )
 from support import CORPUS, box, group, ops
 
-from sceneproof.acceptance.opening import open_scene
+from sceneproof.acceptance.opening import load_scene
 from sceneproof.render.renderer import Renderer, render
 from sceneproof.render.views import framing, outline, view
 
@@ -77,7 +77,7 @@ def test_reads_udim_tiles_from_a_package(tmp_path):
     with zipfile.ZipFile(tmp_path / "out" / "p.usdz", "w") as package:
         for file in (tmp_path / "scene.usda", *tmp_path.glob("*.png")):
             package.write(file, file.name)
-    snapshot = Renderer(open_scene(tmp_path / "out" / "p.usdz", None)).at(0.0)
+    snapshot = Renderer(load_scene(tmp_path / "out" / "p.usdz", None)).at(0.0)
     frame = render(snapshot, view(snapshot, "front", size=(64, 64)))
     assert [hue_at(frame, point) for point in QUARTERS] == [BLUE, BLACK, RED, GREEN]
 
@@ -205,7 +205,7 @@ def test_says_that_a_normal_map_is_left_out(tmp_path):
 
 @needs_corpus
 def test_the_arrows_of_the_texture_transform_test_point_at_their_marks():
-    scene = open_scene(CORPUS / "test_assets/TextureTransformTest/TextureTransformTest.usd", CORPUS)
+    scene = load_scene(CORPUS / "test_assets/TextureTransformTest/TextureTransformTest.usd", CORPUS)
     snapshot = Renderer(scene).at(0.0)
     centres = dict(
         zip((p.prim.GetName() for p in snapshot.parts), snapshot.corners.mean(1), strict=True)
@@ -227,7 +227,7 @@ def test_the_arrows_of_the_texture_transform_test_point_at_their_marks():
 
 @needs_corpus
 def test_roughness_from_a_texture_matches_the_same_constant():
-    scene = open_scene(CORPUS / "test_assets/RoughnessTest/RoughnessTest.usdz", CORPUS)
+    scene = load_scene(CORPUS / "test_assets/RoughnessTest/RoughnessTest.usdz", CORPUS)
     snapshot = Renderer(scene).at(0.0)
     # From below, the sun's highlight falls on the seam between the two halves.
     camera = framing(snapshot, outline(snapshot), np.array([0.4, -1, -0.55]), (480, 270))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from support import CORPUS
 
-from sceneproof.acceptance.opening import open_scene
+from sceneproof.acceptance.opening import load_scene
 from sceneproof.render.renderer import Renderer, render
 from sceneproof.render.views import view
 
@@ -19,7 +19,7 @@ pytestmark = pytest.mark.skipif(not SCENES, reason="the corpus is absent")
 
 @pytest.mark.parametrize("scene", SCENES, ids=lambda scene: scene["root"].rpartition("/")[2])
 def test_draws_all_of_it_in_frame_and_reads_every_material(scene):
-    snapshot = Renderer(open_scene(CORPUS / scene["root"], CORPUS)).at(0.0)
+    snapshot = Renderer(load_scene(CORPUS / scene["root"], CORPUS)).at(0.0)
     broken = 8 if scene["root"].endswith("pointsTypes.usda") else 0
     assert len(snapshot.parts) == int(scene["gprims"]) - broken
     assert not [each.what for bound in snapshot.materials.bindings for each in bound.fallbacks]

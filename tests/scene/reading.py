@@ -4,7 +4,7 @@ import numpy as np
 from pxr import Usd, UsdGeom
 from support import write_scene
 
-from sceneproof.acceptance.opening import open_scene
+from sceneproof.acceptance.opening import load_scene
 from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.motion.track import Track
 from sceneproof.scene.shapes import Form
@@ -13,7 +13,7 @@ TRIANGLE = "int[] faceVertexCounts = [3]\nint[] faceVertexIndices = [0, 1, 2]\n"
 
 
 def read(folder, body, seconds=2, **stage):
-    return open_scene(write_scene(folder / "scene.usda", body, seconds=seconds, **stage), None)
+    return load_scene(write_scene(folder / "scene.usda", body, seconds=seconds, **stage), None)
 
 
 def moments(scene, count=25):

@@ -9,7 +9,7 @@ from pxr import Sdf, UsdUtils
 from support import box, group, ops, write_scene
 
 import sceneproof
-from sceneproof.acceptance.opening import open_scene
+from sceneproof.acceptance.opening import load_scene
 
 SEEDS = range(int(os.environ.get("SCENEPROOF_SEEDS", 6)))
 SHARED = 'def Material "Paint" {}\nclass "Holed" {\nint[] holeIndices = [3]\n}\n'
@@ -143,7 +143,7 @@ def test_a_slip_is_found_in_a_package(tmp_path):
 
 def test_a_copy_keeps_its_own_subdivision(tmp_path):
     path = saved(tmp_path, edited_box("A", 0) + edited_box("B", 1, HARMLESS["stated scheme"]))
-    assert [part.shape.subdivided for part in open_scene(path, None).layout.parts] == [False, True]
+    assert [part.shape.subdivided for part in load_scene(path, None).layout.parts] == [False, True]
 
 
 @pytest.mark.parametrize("how", ["sublayer", "reference", "variant"])

@@ -7,7 +7,7 @@ from scene.reading import moments, read, sampled, track_of, unit_quaternions, wo
 from scene.soundness import assert_sound
 from support import box, group, ops, write_scene
 
-from sceneproof.acceptance.opening import open_scene
+from sceneproof.acceptance.opening import load_scene
 from sceneproof.scene.shapes import Unmeasurable
 
 SINGLE = [kind + axis for kind in ("translate", "scale", "rotate") for axis in "XYZ"]
@@ -191,7 +191,7 @@ def test_a_mesh_in_a_looping_clip_is_not_taken_for_still(tmp_path):
 )
 def test_an_unauthored_range_is_the_span_of_the_keys(tmp_path, motion, duration):
     body = box("A", more=f"double xformOp:translateX{motion}\n{SHIFT}")
-    scene = open_scene(write_scene(tmp_path / "scene.usda", body), None)
+    scene = load_scene(write_scene(tmp_path / "scene.usda", body), None)
     assert scene.clock.duration == duration
     assert scene.layout.parts[0].pose.at(duration / 2)[3, 0] == pytest.approx(0.5)
 

@@ -14,7 +14,7 @@ from pxr import Usd
 from support import ROOT
 
 import sceneproof
-from sceneproof.acceptance.opening import open_scene
+from sceneproof.acceptance.opening import load_scene
 from sceneproof.basics.files import write_whole
 from sceneproof.builder.assets.reading import material_of
 from sceneproof.builder.edit.editor import SceneEditor
@@ -38,7 +38,7 @@ def stored_step(name, step):
 
 def contents(path):
     """Where each gprim of a saved scene is, and its material."""
-    scene = open_scene(path, None)
+    scene = load_scene(path, None)
     parts = scene.visible_parts
     boxes = boxes_of(parts, 0.0).round(4) + 0.0
     colors = [material_of(part.prim).color for part in parts]

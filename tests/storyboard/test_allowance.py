@@ -9,8 +9,7 @@ from builder.sources.conftest import serve  # noqa: F401
 from builder.sources.test_services import DONE, DRAW, routes
 
 from sceneproof.basics.errors import InputError
-from sceneproof.builder.assets.sources.generators import ImageService
-from sceneproof.builder.assets.sources.settings import SourceSettings
+from sceneproof.builder.assets.sources import ImageService, SourceSettings
 from sceneproof.cli.main import main
 from sceneproof.server.builder import BuilderTools, OwnerTerms
 from sceneproof.server.root import Root

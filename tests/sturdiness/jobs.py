@@ -14,7 +14,7 @@ from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import writing
 from sceneproof.batch.runner import BatchFolder, CheckedScene, open_folder
 from sceneproof.builder.assets.allowance import Ledger
-from sceneproof.builder.assets.sources.settings import SourceSettings
+from sceneproof.builder.assets.sources import SourceSettings
 from sceneproof.cli.main import main
 from sceneproof.make.job import read_journal
 from sceneproof.models.client import Model

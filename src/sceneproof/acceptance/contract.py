@@ -1,7 +1,5 @@
 """The contract: its format, and reading it together with the contracts that it includes."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

@@ -1,7 +1,5 @@
 """The producer's declared items, and the owner's policy on them and on what needs a person."""
 
-from __future__ import annotations
-
 import io
 import json
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """YAML or JSON, read into plain data and validated. Every error names the line or the key."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -17,8 +15,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from sceneproof.basics import limits, wording
 from sceneproof.basics.errors import InputError
-from sceneproof.basics.files import read_text
-from sceneproof.basics.formats import FORMAT
+from sceneproof.basics.files import FORMAT, read_text
 from sceneproof.checks.parameters import Padded
 
 Place = tuple[Any, ...]

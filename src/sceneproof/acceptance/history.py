@@ -3,8 +3,6 @@
 A finding counts as fixed only if the same requirement was checked on the same subject, and passed.
 """
 
-from __future__ import annotations
-
 import json
 from pathlib import Path
 from typing import Any, Literal
@@ -15,8 +13,7 @@ from sceneproof.acceptance.result import EarlierFinding, Finding, Requirement, R
 from sceneproof.acceptance.rows import Assessed
 from sceneproof.acceptance.runner import CHECKED_AS
 from sceneproof.basics.errors import InputError
-from sceneproof.basics.files import read_text
-from sceneproof.basics.formats import refuse_newer
+from sceneproof.basics.files import read_text, refuse_newer
 from sceneproof.basics.statuses import NextAction, Status
 
 Fate = Literal["fixed", "changed", "unassessed"]

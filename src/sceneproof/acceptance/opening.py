@@ -163,7 +163,7 @@ def compose(bundle: Bundle, what: str = "scene") -> Scene:
     return scene
 
 
-def open_scene(scene: Path, bundle_root: Path | None, allow_roots: Sequence[Path] = ()) -> Scene:
+def load_scene(scene: Path, bundle_root: Path | None, allow_roots: Sequence[Path] = ()) -> Scene:
     return compose(open_bundle(scene, bundle_root, allow_roots=allow_roots))
 
 

@@ -1,7 +1,5 @@
 """Turns a check's measurements into a row of the result."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import math

@@ -1,7 +1,5 @@
 """Runs every rule and requirement. One that crashes or runs out of time costs one row."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress

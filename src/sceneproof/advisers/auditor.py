@@ -1,7 +1,5 @@
 """Questions about what nobody declared, from measurements and from a model. It decides nothing."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,7 +18,7 @@ from sceneproof.advisers.candidates import grouped, groups_of
 from sceneproof.basics import wording
 from sceneproof.checks.context import Context
 from sceneproof.checks.registry import RULES
-from sceneproof.checks.suspects.objects import objects_of
+from sceneproof.checks.suspects import objects_of
 from sceneproof.models.client import Model
 from sceneproof.models.messages import Question, StrictReply
 from sceneproof.review.features import SceneFeatures

@@ -1,7 +1,5 @@
 """Candidate requirements, read off a scene's groups of objects, such as /World/Chair_*."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterable, Iterator
@@ -19,7 +17,7 @@ from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.checks.context import Context
 from sceneproof.checks.parameters import MILLIMETRE
-from sceneproof.checks.suspects.objects import objects_of
+from sceneproof.checks.suspects import objects_of
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import union
 from sceneproof.geometry.motion.timeline import Span

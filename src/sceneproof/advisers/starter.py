@@ -1,7 +1,5 @@
 """Chooses a starter contract's requirements: the candidates that the scene passes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 

@@ -1,7 +1,5 @@
 """Writes a contract as YAML with comments, for its owner to read and edit."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

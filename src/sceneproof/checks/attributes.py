@@ -1,7 +1,5 @@
 """Values of attributes, as a contract writes them and as prims have them, and their check."""
 
-from __future__ import annotations
-
 import json
 import math
 import re

@@ -26,7 +26,7 @@ from sceneproof.checks.proof import (
     worst_sample,
 )
 from sceneproof.geometry.motion.timeline import Span
-from sceneproof.geometry.search.goal import SearchGoal
+from sceneproof.geometry.search.worst_case import SearchGoal
 from sceneproof.geometry.tolerances import TIME_SLACK
 from sceneproof.scene.selection import Selection, Subject, select_prims, why_empty
 

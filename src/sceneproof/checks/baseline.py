@@ -20,9 +20,9 @@ from sceneproof.checks.parameters import MILLIMETRE, Length, within
 from sceneproof.checks.proof import left_limits, sample_times, worst_sample
 from sceneproof.geometry.arrays import Floats, lengths
 from sceneproof.geometry.boxes import transform, union
-from sceneproof.geometry.fit import rigid_fit
 from sceneproof.geometry.motion.steps import translations
 from sceneproof.geometry.motion.timeline import grid, merge
+from sceneproof.geometry.registration import rigid_fit
 from sceneproof.geometry.tolerances import FINEST_COMPARISON
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_of, form_of

@@ -1,7 +1,5 @@
 """A scene against its equipment list."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass

@@ -3,8 +3,6 @@
 Each runs in a process of its own, since it registers schemas and rules for a whole process.
 """
 
-from __future__ import annotations
-
 import os
 import re
 import tempfile

@@ -1,7 +1,5 @@
 """The checks that other installed packages add, through an entry point."""
 
-from __future__ import annotations
-
 import inspect
 import re
 from dataclasses import dataclass, field

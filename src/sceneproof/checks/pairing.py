@@ -3,8 +3,6 @@
 The wording of a clash is here too, for all that look for interpenetration.
 """
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -31,7 +29,7 @@ from sceneproof.checks.proof import (
 from sceneproof.collision.clashes import Clash
 from sceneproof.collision.query import PairQuery, PosedPair
 from sceneproof.geometry.motion.timeline import ALWAYS, Schedule, Span
-from sceneproof.geometry.search.goal import SearchGoal
+from sceneproof.geometry.search.worst_case import SearchGoal
 from sceneproof.scene.layout import Part
 from sceneproof.scene.selection import Subject
 

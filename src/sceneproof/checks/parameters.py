@@ -26,6 +26,7 @@ from sceneproof.scene import expressions
 MILLIMETRE = 0.001
 
 _QUANTITY = WithJsonSchema({"type": ["number", "string"]})
+_DIRECTIONS = ("front", "rear", "left", "right", "top", "bottom", "iso")
 
 
 class Written(BaseModel):
@@ -140,9 +141,6 @@ NamedFile = Annotated[
 def within(value: float, limit: float) -> bool:
     """Whether the value meets the limit, allowing for rounding."""
     return value <= limit + SLACK
-
-
-_DIRECTIONS = ("front", "rear", "left", "right", "top", "bottom", "iso")
 
 
 def is_camera(viewpoint: str) -> bool:

@@ -20,8 +20,7 @@ from sceneproof.checks.outcome import Curve, Measurement, Settled, undecided, wo
 from sceneproof.collision.rigid_groups import has_fixed_points, rigid_groups_of, topology_changes
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion.timeline import Span, grid, merge
-from sceneproof.geometry.search.goal import SearchGoal, WorstCase
-from sceneproof.geometry.search.time_function import TimeFunction
+from sceneproof.geometry.search.worst_case import SearchGoal, TimeFunction, WorstCase
 from sceneproof.geometry.tolerances import JUST_BEFORE, SLACK
 from sceneproof.scene.layout import Part
 from sceneproof.scene.selection import Subject

@@ -3,17 +3,16 @@
 from collections.abc import Iterator, Mapping
 from importlib import import_module
 
-from sceneproof.checks import delivery
+from sceneproof.checks import delivery, suspects
 from sceneproof.checks.base import Check
 from sceneproof.checks.outcome import Rule
-from sceneproof.checks.suspects import rules as suspects
 
 _FAMILIES = (
     "shape",
     "baseline",
     "space",
     "motion",
-    "physics",
+    "stable",
     "look",
     "view",
     "attributes",

@@ -1,7 +1,5 @@
 """The size, number and soundness of subjects."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Literal

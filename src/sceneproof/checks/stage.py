@@ -1,7 +1,5 @@
 """What a contract asks of the stage as a whole."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import replace

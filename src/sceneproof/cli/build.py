@@ -10,8 +10,15 @@ from typing import TYPE_CHECKING, Annotated
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.cli.console import print_aside, print_document, print_line, showing_progress
-from sceneproof.cli.flags import NO_MODEL, Flags, JsonFlag, ModelFlags, about
-from sceneproof.cli.sources import NO_SOURCES, SourceFlags
+from sceneproof.cli.flags import (
+    NO_MODEL,
+    NO_SOURCES,
+    Flags,
+    JsonFlag,
+    ModelFlags,
+    SourceFlags,
+    about,
+)
 from sceneproof.cli.world import print_places, step_line
 from sceneproof.workflows.options import MakeFlags
 

@@ -10,8 +10,7 @@ from cyclopts import App, Parameter
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Verdict
 from sceneproof.cli.console import print_aside, print_document, print_line
-from sceneproof.cli.flags import WorldFolder, about
-from sceneproof.cli.sources import NO_SOURCES, SourceFlags
+from sceneproof.cli.flags import NO_SOURCES, SourceFlags, WorldFolder, about
 
 if TYPE_CHECKING:
     from sceneproof.builder.session.observation import StepObservation, StepRecord

@@ -1,7 +1,5 @@
 """Clash detection: which things interpenetrate, as opposed to resting in contact."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,13 +7,13 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from sceneproof.collision.broad_phase import candidate_pairs
 from sceneproof.collision.narrow_phase import PenetrationSearch
-from sceneproof.collision.pairs import candidate_pairs
 from sceneproof.collision.query import PairQuery, PosedPair, tessellation_error
 from sceneproof.geometry.arrays import Flags, Floats
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.overlap import Overlap, penetration
-from sceneproof.geometry.search.goal import WorstCase
+from sceneproof.geometry.search.worst_case import WorstCase
 from sceneproof.geometry.tolerances import CONTACT_DEPTH, CONTACT_DEPTH_SHARE, FLOAT32_SHARE, SLACK
 from sceneproof.scene.layout import Part
 

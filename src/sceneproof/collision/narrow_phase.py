@@ -1,22 +1,33 @@
 """The narrow phase: searches through time on the triangles. Greater values are worse."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from sceneproof.collision.pairs import CollisionPair
-from sceneproof.collision.swept_bodies import SweptBody
+from sceneproof.collision.broad_phase import BroadPhase, CollisionPair
+from sceneproof.collision.swept_bodies import CompoundBody, SweptBody, in_relative_frame
 from sceneproof.geometry.arrays import Floats
-from sceneproof.geometry.body import Body
-from sceneproof.geometry.distance import nearest
+from sceneproof.geometry.body import Body, point_piece
+from sceneproof.geometry.boxes import diagonal, joined, padded
+from sceneproof.geometry.distance import ClosestPoints, nearest
+from sceneproof.geometry.motion.timeline import Span, common_span, merge
 from sceneproof.geometry.overlap import penetration
-from sceneproof.geometry.search.bisection import Bisection
-from sceneproof.geometry.search.goal import SearchGoal
-from sceneproof.geometry.sweep import least_gap, never_overlaps
-from sceneproof.geometry.tolerances import DISTANCE_PRECISION, TOUCH
+from sceneproof.geometry.search.worst_case import Bisection, SearchGoal
+from sceneproof.geometry.sweep import (
+    DropHit,
+    drop,
+    greatest_gap,
+    least_gap,
+    never_overlaps,
+    stays_supported,
+)
+from sceneproof.geometry.tolerances import DISTANCE_PRECISION, FAR, INSTANT, SLACK, TOUCH
+
+_STEPS_TO_REFINE = 200
+_FIRST_REACH, _GROWTH = 0.001, 4
+"""The nearest target is sought within so many metres, then so many times farther each round."""
 
 
 class _PairSearch(Bisection):
@@ -90,3 +101,178 @@ def _greatest_relative_move(bodies: Sequence[SweptBody], start: float, end: floa
 
 def _points(body: Body) -> Floats:
     return np.concatenate([piece.points for piece in body.pieces])
+
+
+@dataclass(frozen=True)
+class NearestTarget:
+    """A subject's closest points with the nearest target, and the bodies that they are on."""
+
+    gap: ClosestPoints
+    body: SweptBody
+    proxy: int
+    """In the targets' broad phase."""
+
+
+class _AnyTargetSearch(Bisection):
+    def __init__(
+        self, members: list[SweptBody], targets: BroadPhase, subject_index: int, goal: SearchGoal
+    ) -> None:
+        """`members` are all the bodies that the subject shows in the spans searched."""
+        super().__init__(goal, _STEPS_TO_REFINE)
+        self._members, self._targets, self._subject_index = members, targets, subject_index
+        self._subject = CompoundBody(members, members[0].span)
+
+    def _around(self, boxes: Floats, reach: float, span: Span) -> list[SweptBody]:
+        proxies = self._targets.near(boxes, reach, span.start, span.end, self._subject_index)
+        bodies = self._targets.swept_bodies(proxies)
+        return [each for each in bodies if common_span(each.span, span)]
+
+    def _shown(self, boxes: Floats, reach: float, time: float, before: bool) -> list[int]:
+        """The target proxies near the boxes that are shown at that time."""
+        targets, moment = self._targets, time - 2 * INSTANT * before
+        first = targets.static_count
+        return [
+            proxy
+            for proxy in targets.near(boxes, reach, time, time, self._subject_index)
+            if proxy < first or _covers(targets.moving[proxy - first].span, moment)
+        ]
+
+    def _posed(self, proxies: list[int], time: float, before: bool) -> tuple[Body, list[int]]:
+        """The proxies as one body, and the proxy of each of its pieces."""
+        targets, first = self._targets, self._targets.static_count
+        sizes = [1 if p < first else len(targets.moving[p - first].parts) for p in proxies]
+        body = CompoundBody(targets.swept_bodies(proxies), targets.span).body(time, before)
+        return body, np.repeat(proxies, sizes).tolist()
+
+    def _swept_box(self, start: float, end: float) -> Floats:
+        subject = self._subject
+        box = joined(subject.boxes(np.array([start])), subject.boxes(np.array([end]), True))
+        return padded(box, min(subject.chord_error_over(start, end), FAR))
+
+    def keys(self, start: float, end: float) -> Floats:
+        if not self._targets.moving:
+            return self._subject.keys
+        reach = max(self.goal.limit, min(self.worst, FAR))
+        around = self._around(self._swept_box(start, end), reach, Span(start, end))
+        edges = (np.unique([each.span.start, each.span.end]) for each in around)
+        return merge([self._subject.keys, *edges, *(each.keys for each in around)])
+
+
+class GapSearch(_AnyTargetSearch):
+    """The gap to the nearest target; infinite while none is shown."""
+
+    def __init__(
+        self, members: list[SweptBody], targets: BroadPhase, subject_index: int, goal: SearchGoal
+    ) -> None:
+        super().__init__(members, targets, subject_index, goal)
+        self._nearest: dict[tuple[float, bool], NearestTarget | None] = {}
+        self._relative: dict[tuple[SweptBody, int], tuple[SweptBody, SweptBody]] = {}
+
+    def nearest_target(self, time: float, before: bool = False) -> NearestTarget | None:
+        if (time, before) not in self._nearest:
+            self._nearest[time, before] = self._find_nearest(time, before)
+        return self._nearest[time, before]
+
+    def _find_nearest(self, time: float, before: bool) -> NearestTarget | None:
+        body = self._subject.body(time, before)
+        reach = max(self.goal.limit, _FIRST_REACH)
+        farthest = diagonal(joined(body.box, self._targets.box))
+        while True:
+            if proxies := self._shown(body.boxes, reach, time, before):
+                others, owners = self._posed(proxies, time, before)
+                if gap := nearest(body, others, reach):
+                    mine = [each for each in self._members for _ in each.parts][gap.piece_a]
+                    return NearestTarget(gap, mine, owners[gap.piece_b])
+            if not reach <= farthest:
+                return None
+            reach *= _GROWTH
+
+    def value(self, time: float, before: bool) -> float:
+        found = self.nearest_target(time, before)
+        return math.inf if found is None else found.gap.distance
+
+    def bound(self, start: float, end: float, cutoff: float) -> float:
+        # Whichever is nearest at the start is the likeliest to be enough until the end.
+        found = self.nearest_target(start)
+        if found is None:
+            return math.inf
+        if (found.body, found.proxy) not in self._relative:
+            (theirs,) = self._targets.swept_bodies([found.proxy])
+            self._relative[found.body, found.proxy] = in_relative_frame(found.body, theirs)
+        one, other = self._relative[found.body, found.proxy]
+        if other.span.end < end - INSTANT:
+            return math.inf
+        if not (one.moves or other.moves):
+            return found.gap.distance
+        chord_error = one.chord_error_over(start, end) + other.chord_error_over(start, end)
+        if not math.isfinite(chord_error):
+            return math.inf
+        sweeps = one.sweep(start, end), other.sweep(start, end)
+        gap = nearest(sweeps[0].halfway(), sweeps[1].halfway())
+        return math.inf if gap is None else greatest_gap(*sweeps, gap) + chord_error
+
+
+class SupportSearch(_AnyTargetSearch):
+    """How far it would fall, or has sunk; infinite with no target beneath it."""
+
+    def __init__(
+        self,
+        members: list[SweptBody],
+        targets: BroadPhase,
+        subject_index: int,
+        goal: SearchGoal,
+        up: int,
+    ) -> None:
+        super().__init__(members, targets, subject_index, goal)
+        self._up = up
+
+    def support(self, time: float, before: bool = False) -> tuple[DropHit, int] | None:
+        """The drop, and the target proxy that it hits."""
+        body, tolerance = self._subject.body(time, before), self.goal.limit
+        for depth in (tolerance, math.inf):
+            column = body.box[None].copy()
+            column[0, 0, self._up] = max(column[0, 0, self._up] - depth, -FAR)
+            if not (proxies := self._shown(column, tolerance, time, before)):
+                continue
+            others, owners = self._posed(proxies, time, before)
+            hit = drop(body, others, self._up, tolerance)
+            if hit is not None and hit.height <= depth:
+                return hit, owners[_piece_at(others, hit.point)]
+        return None
+
+    def value(self, time: float, before: bool) -> float:
+        support = self.support(time, before)
+        return math.inf if support is None else abs(support[0].height)
+
+    def bound(self, start: float, end: float, cutoff: float) -> float:
+        span, tolerance = Span(start, end, True), self.goal.limit
+        box, failing = self._swept_box(start, end), self.worst > tolerance
+        if failing:
+            box[0, 0, self._up] = -FAR
+        around = self._around(box, tolerance, span)
+        shown = (each.span for each in around)
+        if any(each.start > start + INSTANT or each.end < end - INSTANT for each in shown):
+            return math.inf
+        subject, others = self._subject, CompoundBody(around, span)
+        if not (subject.moves or others.moves) and (failing or self.sample(start) <= tolerance):
+            return self.sample(start)
+        chord_error = max(subject.chord_error_over(start, end), others.chord_error_over(start, end))
+        if not around or not math.isfinite(chord_error):
+            return math.inf
+        sweeps = subject.sweep(start, end), others.sweep(start, end)
+        # Try for the refined bound first, then settle for the verdict.
+        for allowed in dict.fromkeys((min(cutoff, FAR), max(cutoff, tolerance))):
+            if allowed > 0 and stays_supported(*sweeps, self._up, chord_error, allowed - SLACK):
+                return allowed
+        return math.inf
+
+
+def _covers(span: Span, time: float) -> bool:
+    return span.start - INSTANT <= time <= span.end + (-INSTANT if span.open else INSTANT)
+
+
+def _piece_at(body: Body, point: Floats) -> int:
+    if len(body.pieces) == 1:
+        return 0
+    gap = nearest(Body([point_piece(point)]), body)
+    return 0 if gap is None else gap.piece_b

@@ -1,7 +1,5 @@
 """The input of a pairwise query: which groups of parts are tested against which, and when."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """Parts posed at one moment, and their triangles."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property, lru_cache
 from weakref import WeakKeyDictionary
@@ -10,8 +8,7 @@ import numpy as np
 
 from sceneproof.geometry.arrays import Flags, Floats, Ints
 from sceneproof.geometry.body import Body, Piece
-from sceneproof.geometry.box_tree import BoxTree
-from sceneproof.geometry.boxes import transform
+from sceneproof.geometry.boxes import BoxTree, transform
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.tolerances import ROUNDOFF, THIN_SHARE
 from sceneproof.geometry.topology import area_vectors

@@ -1,7 +1,5 @@
 """Parts in trial poses: what they would touch, and how far they could move. Z is up."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +13,7 @@ from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.boxes import box_gaps, box_of, transform
 from sceneproof.geometry.distance import nearest
 from sceneproof.geometry.overlap import overlaps
-from sceneproof.geometry.support import drop
+from sceneproof.geometry.sweep import drop
 from sceneproof.geometry.tolerances import CONTACT_DEPTH, RESTING_GAP
 from sceneproof.scene.shapes import Form
 

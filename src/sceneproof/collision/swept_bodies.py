@@ -1,7 +1,5 @@
 """Bodies through a span of time: posed at any moment, and swept from one moment to another."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property, reduce
@@ -16,7 +14,7 @@ from sceneproof.geometry.boxes import box_of, joined, padded, union
 from sceneproof.geometry.motion.pose import Pose, relative_poses
 from sceneproof.geometry.motion.timeline import NO_KEYS, Span, merge
 from sceneproof.geometry.motion.track import Track
-from sceneproof.geometry.search.time_function import subdivided
+from sceneproof.geometry.search.worst_case import subdivided
 from sceneproof.geometry.sweep import Sweep
 from sceneproof.geometry.tolerances import FAR, SLACK
 from sceneproof.scene.layout import Part

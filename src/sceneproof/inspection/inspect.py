@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pxr import Usd
 
-from sceneproof.acceptance.opening import conversion_of, open_scene
+from sceneproof.acceptance.opening import conversion_of, load_scene
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.inspection.prims import SHADING_TYPES, Describer, custom_attributes, traits, triple
 from sceneproof.inspection.records import AttributeUse, Branch, Inspection, Remark, Selected
@@ -33,7 +33,7 @@ def inspect_scene(
     allow_roots: tuple[Path, ...] = (),
 ) -> Inspection:
     """Raises `InputError` when the scene cannot be opened or `select` is no path expression."""
-    opened = open_scene(scene, bundle_root, allow_roots)
+    opened = load_scene(scene, bundle_root, allow_roots)
     with quiet():
         return _inspect(opened, select)
 

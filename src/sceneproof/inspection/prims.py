@@ -1,7 +1,5 @@
 """Describes prims at time 0, to a person or a model: boxes, materials, attributes and traits."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """What the loop makes of a result: whose move it is, progress, what to repair, why to stop."""
 
-from __future__ import annotations
-
 import json
 from collections import Counter
 from collections.abc import Iterable

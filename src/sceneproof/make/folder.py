@@ -1,7 +1,5 @@
 """A job's folder: each round's revision and result, the best of them, and their page."""
 
-from __future__ import annotations
-
 import os
 import shutil
 from collections.abc import Sequence

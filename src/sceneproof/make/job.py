@@ -1,7 +1,5 @@
 """A job: its options and paths, its journal (`make.json`), and what it needs to start."""
 
-from __future__ import annotations
-
 import math
 import shlex
 from dataclasses import dataclass, field
@@ -14,10 +12,9 @@ from sceneproof.acceptance.contract import read_contract
 from sceneproof.acceptance.opening import find_file, open_bundle
 from sceneproof.acceptance.result import Approved, Result
 from sceneproof.basics.errors import InputError
-from sceneproof.basics.files import PARTIAL
-from sceneproof.basics.formats import read_record
+from sceneproof.basics.files import PARTIAL, read_record
 from sceneproof.basics.statuses import Verdict
-from sceneproof.builder.assets.sources.settings import SourceSettings
+from sceneproof.builder.assets.sources import SourceSettings
 from sceneproof.models.settings import ModelSettings
 from sceneproof.review.approval import approval_status
 from sceneproof.review.folder import ReviewFolder

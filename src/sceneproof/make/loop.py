@@ -1,7 +1,5 @@
 """The loop of one job: produce a revision, check it, and hand back what needs repair."""
 
-from __future__ import annotations
-
 import shutil
 import time
 from collections.abc import Callable, Iterator

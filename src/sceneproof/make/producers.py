@@ -1,7 +1,5 @@
 """What makes each round's scene: the builder or a command. `produce` may raise `Halt`."""
 
-from __future__ import annotations
-
 import os
 import re
 import shlex
@@ -29,10 +27,9 @@ from sceneproof.builder.session.world import World
 from sceneproof.make import findings
 from sceneproof.make.job import DECLARED, Halt, JobPaths, MakeOptions, ProducerOutput, ProducerTask
 from sceneproof.models.client import Model
-from sceneproof.models.keys import without_any_key
 from sceneproof.models.messages import ModelError, OutOfTokens
 from sceneproof.models.recording import Call, Inputs, Playback, read_calls
-from sceneproof.models.settings import REPLAY, ModelSettings
+from sceneproof.models.settings import REPLAY, ModelSettings, without_any_key
 from sceneproof.workflows.worlds import building
 from sceneproof.workflows.worlds.world import new_world, open_world
 

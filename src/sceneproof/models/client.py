@@ -8,7 +8,6 @@ from pathlib import Path
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.wording import storable
-from sceneproof.models.keys import without_key
 from sceneproof.models.messages import (
     Backend,
     ModelError,
@@ -21,7 +20,7 @@ from sceneproof.models.messages import (
     read_as,
 )
 from sceneproof.models.recording import Call, Inputs, Playback, append_call, read_calls
-from sceneproof.models.settings import REPLAY, ModelSettings
+from sceneproof.models.settings import REPLAY, ModelSettings, without_key
 
 _SHORTEST_REPLY = 200
 """Tokens. With fewer left for the reply, a call is not worth its input."""

@@ -15,6 +15,10 @@ Ending = Literal["complete", "cut_off", "declined"]
 
 _BYTES_PER_TOKEN = 3
 _TOKENS_PER_IMAGE = 1600
+_THINKING = re.compile(r"\A.*</think>", re.DOTALL)
+_START = re.compile(r'\{\s*["\']|\[\s*\{')
+"""Not just any bracket: remarks hold positions like [0, 1, 0]."""
+_MOST_FAULTS = 5
 
 
 class ModelError(InputError):
@@ -73,11 +77,6 @@ def estimate_tokens(text: str, images: int = 0, schema: Mapping[str, Any] | None
 
 
 Shape = TypeVar("Shape", bound=BaseModel)
-
-_THINKING = re.compile(r"\A.*</think>", re.DOTALL)
-_START = re.compile(r'\{\s*["\']|\[\s*\{')
-"""Not just any bracket: remarks hold positions like [0, 1, 0]."""
-_MOST_FAULTS = 5
 
 
 def json_in(reply: Reply) -> Any:

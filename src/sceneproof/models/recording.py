@@ -9,8 +9,7 @@ from pydantic import BaseModel, ConfigDict, NonNegativeInt, ValidationError
 
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
-from sceneproof.basics.files import digest, locked, utf8
-from sceneproof.basics.formats import refuse_newer
+from sceneproof.basics.files import digest, locked, refuse_newer, utf8
 from sceneproof.models.messages import Ending, ModelError, Question, Reply
 
 

@@ -1,16 +1,19 @@
-"""Which model to call, and how."""
+"""Which model to call and how, and keeping its key out of what is shown or stored."""
 
 import math
+import os
+import re
 from dataclasses import dataclass
+from functools import reduce
 from typing import Literal
+from urllib.parse import quote, urlsplit
 
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
-from sceneproof.models.keys import key_in, require_plain
 
-OutputMode = Literal["prompted", "native", "tool", "text"]
-"""The schema goes into the instructions, to the server's decoder, into a tool, or nowhere."""
-
+_HOLDS_KEY = re.compile(r"_(KEY|TOKEN|SECRET)$")
+_SHORTEST_KEY = 8
+"""Local servers take dummy keys like "x", which are no secret and occur in every reply."""
 KEY_VARIABLES = {
     "openai": ("OPENAI_API_KEY",),
     "anthropic": ("ANTHROPIC_API_KEY",),
@@ -20,6 +23,44 @@ OWN_SERVER_KEY = "SCENEPROOF_API_KEY"
 REPLAY = "replay"
 _FAMILIES = {"gpt-": "openai", "claude-": "anthropic", "gemini-": "gemini"}
 _MOST_RETRIES = 10
+
+
+def require_plain(url: str, flag: str, key_variable: str) -> None:
+    """The messages do not repeat the address, which may hold a key."""
+    try:
+        parts = urlsplit(url)
+        is_valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        is_valid = False
+    if not is_valid or not url.isprintable():
+        raise InputError(f"{flag} must be an address like http://localhost:8080/v1.")
+    if "@" in parts.netloc or parts.query or parts.fragment:
+        raise InputError(f"{flag} must hold no password or query. Put the key in {key_variable}.")
+
+
+def key_in(variable: str) -> str | None:
+    key = os.environ.get(variable, "").strip()
+    if not (key.isascii() and key.isprintable()) or " " in key:
+        raise InputError(f"{variable} holds characters that no key has. Set it again.")
+    return key or None
+
+
+def without_key(text: str, key: str | None) -> str:
+    """Redact the key, also where it is escaped for a URL or for JSON."""
+    if key and len(key) >= _SHORTEST_KEY:
+        for spelling in (key, quote(key, safe=""), quote(key), key.replace("/", "\\/")):
+            text = text.replace(spelling, "[key]")
+    return text
+
+
+def without_any_key(text: str) -> str:
+    """Redact every key in the environment, from the output of a program that inherited it."""
+    keys = (value.strip() for name, value in os.environ.items() if _HOLDS_KEY.search(name))
+    return reduce(without_key, sorted(keys, key=len, reverse=True), text)
+
+
+OutputMode = Literal["prompted", "native", "tool", "text"]
+"""The schema goes into the instructions, to the server's decoder, into a tool, or nowhere."""
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,6 @@ gets the first of these that fits: exact cuts along its own planes, its own face
 near the contact, or CoACD's approximate pieces.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from functools import cached_property

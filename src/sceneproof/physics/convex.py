@@ -1,7 +1,5 @@
 """Ways to cover a connected mesh with convex pieces, which are all that the engine collides."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os

@@ -1,7 +1,5 @@
 """Steps a model through time, with hard contacts, drives and kinematic bodies."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import astuple
 from typing import Any

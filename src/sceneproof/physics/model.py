@@ -1,7 +1,5 @@
 """A world as a MuJoCo model. Each body's frame starts at its centre of mass, unturned."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import mujoco

@@ -3,8 +3,6 @@
 Mass and inertia come from the true triangles, never from their convex pieces.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import replace

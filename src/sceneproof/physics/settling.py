@@ -1,7 +1,5 @@
 """Letting subjects go under gravity, with all else fixed."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

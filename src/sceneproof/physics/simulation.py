@@ -1,7 +1,5 @@
 """Simulates the authored physics, and gives a scene that moves that way. No layer is edited."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations, product

@@ -1,7 +1,5 @@
 """Whether a fault changed the scene, and whether the contract's rows then change too."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial

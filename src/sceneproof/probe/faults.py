@@ -1,7 +1,5 @@
 """Plants ten kinds of fault, one at a time, in a session layer that lives only in memory."""
 
-from __future__ import annotations
-
 import random
 from collections import Counter
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """Edits to one subject, written to the stage's edit target. World axes, metres and seconds."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from typing import Any
 

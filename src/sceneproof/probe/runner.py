@@ -1,7 +1,5 @@
 """Probes a contract: checks each planted fault, and finds a remedy for each that it misses."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain

@@ -1,7 +1,5 @@
 """A scene as finished images: framed, highlighted, labelled and encoded, with their notes."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -3,8 +3,6 @@
 Every label is tried at many places around its anchor, and takes the cheapest. Lengths are pixels.
 """
 
-from __future__ import annotations
-
 from collections import Counter, deque
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property

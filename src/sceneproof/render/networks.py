@@ -1,7 +1,5 @@
 """A material's shader network as five inputs: colour, emission, opacity, roughness and metal."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace

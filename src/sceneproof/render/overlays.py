@@ -3,8 +3,6 @@
 Points are in the world frame, in metres.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Anti-aliased lines and text, drawn straight onto an image. All lengths are pixels."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache, lru_cache

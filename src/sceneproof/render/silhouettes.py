@@ -4,8 +4,6 @@ The silhouette is what the parts would cover by themselves, if the picture had n
 own rectangle is sampled, so that a small or thin part is measured as well as a large one.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field

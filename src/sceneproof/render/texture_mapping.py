@@ -1,7 +1,5 @@
 """Where a base-colour texture lies: triangles in the world and in the picture."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property

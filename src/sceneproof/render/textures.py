@@ -1,7 +1,5 @@
 """Every texture of a scene in one array of bytes, with their mip levels."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from pathlib import Path

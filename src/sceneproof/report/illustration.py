@@ -1,7 +1,5 @@
 """Illustrate a result. What cannot be drawn, or not in good time, is said to be missing."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """The connection to a model that the judge and triage share."""
 
-from __future__ import annotations
-
 import json
 from datetime import UTC, datetime
 from importlib import resources

@@ -1,7 +1,5 @@
 """The owner's approval of a scope: proposing it, recording it, and whether it still holds."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Draws the picture for a request, and measures how much of its target is in view."""
 
-from __future__ import annotations
-
 import io
 
 import numpy as np
@@ -14,7 +12,7 @@ from sceneproof.checks.view.base import renderer_of
 from sceneproof.checks.view.visible import names_of
 from sceneproof.render import views
 from sceneproof.render.camera import Camera
-from sceneproof.render.frames import Frame, Quality, render
+from sceneproof.render.renderer import Frame, Quality, render
 from sceneproof.render.silhouettes import Sight, sight
 from sceneproof.review.records import Sighting
 from sceneproof.scene.selection import Subject

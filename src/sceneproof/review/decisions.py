@@ -1,7 +1,5 @@
 """A person's decisions: recording one, and what decisions and opinions count for."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Lists a scene's materials and animation, and which of them no requirement covers."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import cached_property
 

@@ -18,8 +18,7 @@ from typing import Any, TypeVar
 
 from sceneproof.acceptance.opening import goes_through
 from sceneproof.basics.errors import InputError
-from sceneproof.basics.files import digest, write_whole
-from sceneproof.basics.formats import read_record
+from sceneproof.basics.files import digest, read_record, write_whole
 from sceneproof.review.records import (
     Advice,
     Approval,

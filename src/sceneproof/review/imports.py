@@ -1,7 +1,5 @@
 """An outside engine's results: reading them, and what they make of an `evidence` row."""
 
-from __future__ import annotations
-
 import filecmp
 import re
 from collections import defaultdict

@@ -1,7 +1,5 @@
 """A vision model gives its opinion on each open `ask`. If it fails, nothing else is lost."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Sequence
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """All that the review needs to know of a scene, as plain data."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal

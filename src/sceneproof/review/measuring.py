@@ -1,7 +1,5 @@
 """The half of a check that needs the scene. `resolving` is the other."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Resolves the `ask` and `evidence` rows, and the state of each picture or file they request."""
 
-from __future__ import annotations
-
 from pathlib import PurePosixPath
 
 from sceneproof.acceptance.contract import Ask, fingerprint

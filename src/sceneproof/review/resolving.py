@@ -1,7 +1,5 @@
 """The half of a check that needs only the records: a measured scene becomes a result."""
 
-from __future__ import annotations
-
 import os
 from contextlib import suppress
 from dataclasses import dataclass, field

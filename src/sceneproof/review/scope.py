@@ -5,8 +5,6 @@ Comments, order, `says`, `source`, `proposed` and the units of a quantity are no
 contents of the files that it names, the baseline and each check's version are.
 """
 
-from __future__ import annotations
-
 from dataclasses import asdict, dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Takes in pictures and files that were made elsewhere, and refuses stale or reused ones."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,7 +1,5 @@
 """A model sorts the declared items of the last check, and code verifies what it quotes."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence

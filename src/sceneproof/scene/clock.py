@@ -1,7 +1,5 @@
 """The stage's clock: time codes as seconds from its start."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass

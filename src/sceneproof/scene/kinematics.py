@@ -3,8 +3,6 @@
 World frame at time 0, in metres, radians and kilograms.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace

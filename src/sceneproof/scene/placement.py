@@ -1,7 +1,5 @@
 """Where parts are at one moment: world frame, metres."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -14,7 +14,7 @@ from sceneproof.geometry.implicit import Implicit
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.motion.steps import MotionBounds
 from sceneproof.geometry.motion.timeline import ALWAYS, NO_KEYS, Schedule
-from sceneproof.geometry.polygons import triangulate
+from sceneproof.geometry.topology import triangulate
 
 _SMALL = 1000
 """Up to this many points, NumPy's overhead costs more than its work."""

@@ -11,7 +11,7 @@ from pydantic import Field
 from sceneproof.acceptance.contract import read_contract
 from sceneproof.acceptance.opening import find_file
 from sceneproof.basics.errors import InputError
-from sceneproof.builder.assets.sources.settings import SourceSettings
+from sceneproof.builder.assets.sources import SourceSettings
 from sceneproof.builder.session.guide import guide
 from sceneproof.builder.session.observation import StepObservation
 from sceneproof.builder.session.store import switches

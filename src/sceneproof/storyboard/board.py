@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import Field
 
 from sceneproof.basics import wording
-from sceneproof.basics.formats import read_record
+from sceneproof.basics.files import read_record
 from sceneproof.builder.edit.state import RESTORE, WORLD_FORMAT, WorldRecord, WorldState
 from sceneproof.builder.observe.inputs import Point
 from sceneproof.builder.session.turn import BoardUpdate

@@ -1,7 +1,5 @@
 """What a panel shows, and what differs between two."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Callable, Mapping
 
@@ -11,13 +9,12 @@ from PIL import ImageColor
 from sceneproof.basics import wording
 from sceneproof.builder.assets.colors import NAMES
 from sceneproof.builder.edit.solids import point
-from sceneproof.builder.observe.visibility import LEAST_PIXELS
+from sceneproof.builder.observe.staged_scene import LEAST_PIXELS
 from sceneproof.geometry.arrays import Flags, Floats
 from sceneproof.geometry.boxes import union
 from sceneproof.geometry.tolerances import TINY
-from sceneproof.render.frames import Frame
 from sceneproof.render.material_table import BoundMaterial
-from sceneproof.render.renderer import RenderScene
+from sceneproof.render.renderer import Frame, RenderScene
 from sceneproof.render.textures import StoredTexture, Textures
 from sceneproof.scene.layout import Node, Part
 from sceneproof.scene.placement import boxes_of

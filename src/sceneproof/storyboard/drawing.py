@@ -1,7 +1,5 @@
 """One shot: its staging is saved as USD, framed, and drawn from what was saved."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -13,13 +11,13 @@ import numpy as np
 from PIL import Image
 from pxr import Gf, Sdf
 
-from sceneproof.acceptance.opening import open_scene
+from sceneproof.acceptance.opening import load_scene
 from sceneproof.basics import wording
 from sceneproof.basics.files import write_whole
 from sceneproof.builder.edit import names
 from sceneproof.builder.edit.editor import SceneEditor
-from sceneproof.builder.edit.instancers import is_point_instance
 from sceneproof.builder.edit.names import ActionError
+from sceneproof.builder.edit.overrides import is_point_instance
 from sceneproof.builder.edit.publishing import write_scene
 from sceneproof.builder.edit.setting import FILM, write_camera
 from sceneproof.builder.edit.solids import heading, yaw_of
@@ -30,9 +28,8 @@ from sceneproof.geometry.boxes import box_of
 from sceneproof.geometry.tolerances import TIME_SLACK
 from sceneproof.render import views
 from sceneproof.render.camera import Camera, Size, axes_along
-from sceneproof.render.frames import Frame, render
 from sceneproof.render.overlays import Canvas
-from sceneproof.render.renderer import Renderer, RenderScene
+from sceneproof.render.renderer import Frame, Renderer, RenderScene, render
 from sceneproof.render.silhouettes import sight
 from sceneproof.scene.authoring import Types, add_attribute, define_prim
 from sceneproof.scene.layout import Node, Part
@@ -84,7 +81,7 @@ class DrawnShot:
 def draw(shot: Shot, time: float, editor: SceneEditor, folder: Path) -> DrawnShot:
     """Raises `ActionError` rather than spend a turn on a panel that misses its subject."""
     write_scene(editor, folder / SCENE)
-    staged = _ShotScene(editor, open_scene(folder / SCENE, None), time)
+    staged = _ShotScene(editor, load_scene(folder / SCENE, None), time)
     subjects = staged.chosen(shot.subject or ())
     camera, words = staged.camera(shot, subjects)
     hidden = staged.chosen([*(shot.hide or ()), *staged.walls_before(camera, shot, subjects)])

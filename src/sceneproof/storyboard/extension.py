@@ -1,7 +1,5 @@
 """What a storyboard adds to a world: two verbs, four gates and the director's orders."""
 
-from __future__ import annotations
-
 from importlib import resources
 
 from pydantic import ValidationError
@@ -14,7 +12,7 @@ from sceneproof.builder.session.guide import gate_list, verb_list
 from sceneproof.builder.session.observation import JsonObject, Refusal, StepRecord
 from sceneproof.builder.session.turn import Turn, TurnResult
 from sceneproof.builder.session.world import World
-from sceneproof.builder.verbs.course import Undo
+from sceneproof.builder.verbs.control import Undo
 from sceneproof.builder.verbs.objects import Delete
 from sceneproof.render.views import cameras
 from sceneproof.storyboard.board import (

@@ -1,7 +1,5 @@
 """The verbs that only a storyboard has."""
 
-from __future__ import annotations
-
 from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, BeforeValidator, Field, StringConstraints

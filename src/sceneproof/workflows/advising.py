@@ -1,14 +1,12 @@
 """Runs the advisers: `prepare` and `draft` write a contract, and `audit` asks what it omits."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from sceneproof.acceptance import runner
 from sceneproof.acceptance.contract import CAPTURE_BUDGET, Ask, Contract, read_contract
 from sceneproof.acceptance.declared import read_declared
-from sceneproof.acceptance.opening import compose, find_declared, find_file, open_bundle, open_scene
+from sceneproof.acceptance.opening import compose, find_declared, find_file, load_scene, open_bundle
 from sceneproof.advisers.auditor import (
     Audit,
     citable_records,
@@ -60,7 +58,7 @@ def prepare(
         raise InputError(f"--capture-budget must be 0 or more, not {capture_budget}.")
     with diagnostics.quiet():
         progress("reading the scene", 0, 1)
-        opened = open_scene(options.scene, options.bundle_root, allow_roots)
+        opened = load_scene(options.scene, options.bundle_root, allow_roots)
         inventory = summary_for_model(opened)
         progress("waiting for the interpreter", 0, 1)
         made = interpret(brief, inventory, model, out.parent, capture_budget)
@@ -110,7 +108,7 @@ def draft(
     require_new_contract(options.out)
     with diagnostics.quiet():
         progress("reading the scene", 0, 1)
-        context = Context(open_scene(scene, options.bundle_root, allow_roots))
+        context = Context(load_scene(scene, options.bundle_root, allow_roots))
         require_measurable(context.scene, f"{scene} shows nothing to measure", "Draft from")
         rules = [each.row for each in runner.run(context.scene.bundle, context, None, progress)]
         starter = choose(context, progress)

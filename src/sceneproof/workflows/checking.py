@@ -1,7 +1,5 @@
 """Checks one delivery: opens it, measures it, resolves the review and writes the output."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike

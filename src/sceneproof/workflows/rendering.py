@@ -1,7 +1,5 @@
 """A scene as a picture or an animation in a file."""
 
-from __future__ import annotations
-
 import math
 import os
 import re
@@ -11,14 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from sceneproof.acceptance.opening import open_scene
+from sceneproof.acceptance.opening import load_scene
 from sceneproof.basics.errors import InputError, LimitError
 from sceneproof.basics.files import replacing
 from sceneproof.basics.progress import Progress, silent
 from sceneproof.geometry.tolerances import SLACK
 from sceneproof.render.camera import Size
-from sceneproof.render.encoding import FORMATS, encode
-from sceneproof.render.images import SIDES, ImageOptions, ImageSequence, read_time
+from sceneproof.render.images import FORMATS, SIDES, ImageOptions, ImageSequence, encode, read_time
 from sceneproof.scene.scene import Scene
 from sceneproof.workflows.options import RenderOptions
 
@@ -41,7 +38,7 @@ def run(
 ) -> Rendered:
     _require_usable(options)
     progress("reading the scene", 0, 1)
-    scene, out = open_scene(path, options.bundle_root, allow_roots), options.out
+    scene, out = load_scene(path, options.bundle_root, allow_roots), options.out
     if out.resolve() in {(scene.bundle.root / it.path).resolve() for it in scene.bundle.files}:
         raise InputError(f"{out} is a file of the scene, which is never modified. Name another.")
     times = _times(options, scene)

@@ -9,8 +9,8 @@ from pxr import UsdGeom
 
 from sceneproof.builder.observe.cameras import VIEWS
 from sceneproof.builder.observe.inputs import AgentView, Cutaway
+from sceneproof.builder.observe.staged_scene import Hidden
 from sceneproof.builder.observe.step_image import StepPainter
-from sceneproof.builder.observe.visibility import Hidden
 from sceneproof.render import material_table, meshes
 from sceneproof.scene.shading.material import Material, TextureMap, bind_material, write_material
 

@@ -6,8 +6,7 @@ import pytest
 from builder.placing.stage import looks_at
 
 from sceneproof.builder.edit.names import ActionError
-from sceneproof.builder.verbs.placing.arrange import Arrange
-from sceneproof.builder.verbs.placing.put_on import PutOn
+from sceneproof.builder.verbs.placing.resting import Arrange, PutOn
 from sceneproof.builder.verbs.placing.room import Room
 
 near = partial(pytest.approx, abs=3e-4)

@@ -6,12 +6,10 @@ import pytest
 from builder.placing.stage import looks_at
 
 from sceneproof.builder.edit.names import ActionError
-from sceneproof.builder.verbs.placing.beside import Beside
-from sceneproof.builder.verbs.placing.face import Face
-from sceneproof.builder.verbs.placing.mount import Mount
-from sceneproof.builder.verbs.placing.put_on import PutOn
+from sceneproof.builder.verbs.placing.adjusting import Face, Slide
+from sceneproof.builder.verbs.placing.against import Beside, Mount
+from sceneproof.builder.verbs.placing.resting import PutOn
 from sceneproof.builder.verbs.placing.room import Room
-from sceneproof.builder.verbs.placing.slide import Slide
 
 near = partial(pytest.approx, abs=3e-4)
 

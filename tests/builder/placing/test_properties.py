@@ -7,14 +7,10 @@ from builder.placing.stage import SHAPES, Stage
 
 from sceneproof.builder.edit.names import ActionError
 from sceneproof.builder.observe.inputs import INWARDS
-from sceneproof.builder.verbs.placing.arrange import Arrange
-from sceneproof.builder.verbs.placing.beside import Beside
-from sceneproof.builder.verbs.placing.face import Face
-from sceneproof.builder.verbs.placing.lean import Lean
-from sceneproof.builder.verbs.placing.mount import Mount
-from sceneproof.builder.verbs.placing.put_on import PutOn
+from sceneproof.builder.verbs.placing.adjusting import Face, Slide
+from sceneproof.builder.verbs.placing.against import Beside, Lean, Mount
+from sceneproof.builder.verbs.placing.resting import Arrange, PutOn
 from sceneproof.builder.verbs.placing.room import Room
-from sceneproof.builder.verbs.placing.slide import Slide
 
 SIDES = ["left", "right", "front", "back", "north", "west"]
 

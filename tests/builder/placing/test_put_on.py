@@ -6,8 +6,8 @@ from builder.placing.stage import looks_at
 
 from sceneproof.builder.edit.names import ActionError
 from sceneproof.builder.edit.surfaces import SupportSurfaces
-from sceneproof.builder.verbs.placing.mount import Mount
-from sceneproof.builder.verbs.placing.put_on import PutOn
+from sceneproof.builder.verbs.placing.against import Mount
+from sceneproof.builder.verbs.placing.resting import PutOn
 from sceneproof.builder.verbs.placing.room import Room
 
 near = partial(pytest.approx, abs=2e-4)

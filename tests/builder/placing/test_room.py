@@ -8,8 +8,7 @@ import pytest
 
 from sceneproof.builder.edit.names import ActionError
 from sceneproof.builder.observe.inputs import INWARDS
-from sceneproof.builder.verbs.placing.lean import Lean
-from sceneproof.builder.verbs.placing.mount import Mount
+from sceneproof.builder.verbs.placing.against import Lean, Mount
 from sceneproof.builder.verbs.placing.room import Room
 
 near = partial(pytest.approx, abs=3e-4)

@@ -12,7 +12,7 @@ from pxr import Usd
 from report.conftest import browser, visit  # noqa: F401
 from support import write_contract
 
-from sceneproof.builder.assets.sources.settings import SourceSettings
+from sceneproof.builder.assets.sources import SourceSettings
 from sceneproof.cli.main import main
 from sceneproof.workflows.worlds.world import new_world, open_world, write_page
 

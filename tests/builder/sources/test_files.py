@@ -10,7 +10,7 @@ from pxr import Usd, UsdGeom, UsdValidation
 from support import box, group, ops, write_scene
 
 from sceneproof.basics.errors import InputError
-from sceneproof.builder.assets.export import export_scene, import_asset
+from sceneproof.builder.assets.exchange import export_scene, import_asset
 from sceneproof.builder.assets.layer import AssetLayer
 from sceneproof.builder.assets.parts.building import build_parts
 from sceneproof.builder.assets.reading import material_of

@@ -5,7 +5,7 @@ import trimesh
 
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets.descriptions import matching_files
-from sceneproof.builder.assets.sources.settings import Sources
+from sceneproof.builder.assets.sources import Sources
 from sceneproof.builder.assets.supply import find_asset
 
 FILES = (

@@ -11,10 +11,9 @@ from PIL import Image
 
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets.reading import material_of
-from sceneproof.builder.assets.sources.generators import ImageService, MeshService
-from sceneproof.builder.assets.sources.settings import Sources, SourceSettings
+from sceneproof.builder.assets.sources import ImageService, MeshService, Sources, SourceSettings
 from sceneproof.builder.assets.supply import find_asset, floor_texture
-from sceneproof.cli.sources import SourceFlags
+from sceneproof.cli.flags import SourceFlags
 
 KEY, DRAW = "sk-secret-0123456789", "/v1/images/generations"
 BOX = [{"shape": "box", "size": [1, 1, 1]}]

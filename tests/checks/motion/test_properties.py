@@ -11,7 +11,7 @@ from support import group, ops, run, write_contract
 
 import sceneproof
 from sceneproof.geometry.boxes import box_of, transform
-from sceneproof.geometry.search.moving_points import boxes_around
+from sceneproof.geometry.motion.track import boxes_around
 
 SEEDS = range(int(os.environ.get("SCENEPROOF_SEEDS", "6")))
 TIMES = np.linspace(0, SECONDS, 1001)

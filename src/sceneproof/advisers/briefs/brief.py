@@ -1,7 +1,5 @@
 """A brief: passages that a model can quote, and the numbers in them with their units."""
 
-from __future__ import annotations
-
 import math
 import re
 import unicodedata

@@ -1,7 +1,5 @@
 """Reads the texts, tables, pictures and PDFs that an owner or a manifest names into a brief."""
 
-from __future__ import annotations
-
 import io
 import re
 from collections.abc import Iterator, Sequence

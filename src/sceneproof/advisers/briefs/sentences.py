@@ -1,7 +1,5 @@
 """Markdown or plain text, cut into sentences that remember their lines."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Finds what the owner must settle: targets in conflict, and text that nothing covers."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Asks the model for a proposal, and sorts it into requirements and gaps for the owner."""
 
-from __future__ import annotations
-
 import inspect
 import json
 from collections import Counter

@@ -3,8 +3,6 @@
 The reply has no fields for rules, policy, budget or approval, so a model cannot set them.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any

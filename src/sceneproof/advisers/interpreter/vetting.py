@@ -1,7 +1,5 @@
 """Verifies one proposed requirement: each number, word and axis must be in its quotes."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

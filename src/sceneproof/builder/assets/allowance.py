@@ -1,7 +1,5 @@
 """The gate on paid calls. Its ledger lies outside the steps, so nothing refunds a call."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,9 +9,8 @@ from pydantic import BaseModel
 
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
-from sceneproof.basics.files import locked, write_whole
-from sceneproof.basics.formats import read_record
-from sceneproof.builder.assets.sources.settings import SourceSettings
+from sceneproof.basics.files import locked, read_record, write_whole
+from sceneproof.builder.assets.sources import SourceSettings
 
 FOLDER = ".spending"
 USUAL_ALLOWANCE = 20

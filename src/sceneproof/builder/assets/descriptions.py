@@ -11,7 +11,7 @@ import numpy as np
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets.colors import NAMES
-from sceneproof.builder.assets.export import SUFFIXES
+from sceneproof.builder.assets.exchange import SUFFIXES
 from sceneproof.builder.assets.layer import AssetLayer
 
 _PREPOSITIONS = (

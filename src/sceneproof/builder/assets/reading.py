@@ -17,11 +17,10 @@ from sceneproof.builder.assets.textures import as_png_or_jpeg, texture_path
 from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.mesh import TriMesh
-from sceneproof.geometry.polygons import triangulate
+from sceneproof.geometry.topology import triangulate
 from sceneproof.render.material_table import MaterialTable
-from sceneproof.render.meshes import polygons_of
+from sceneproof.render.meshes import PrimvarValues, polygons_of
 from sceneproof.render.networks import MaterialInput, read_network
-from sceneproof.render.primvars import PrimvarValues
 from sceneproof.render.textures import Textures
 from sceneproof.scene.diagnostics import quiet
 from sceneproof.scene.files.bundle import read_bundle

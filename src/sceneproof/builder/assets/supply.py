@@ -15,14 +15,13 @@ from sceneproof.builder.assets import textures
 from sceneproof.builder.assets.allowance import Ledger, Unaffordable
 from sceneproof.builder.assets.colors import NAMES, color_in, read_color
 from sceneproof.builder.assets.descriptions import fit_size, matching_files, subject_of, words_of
-from sceneproof.builder.assets.export import import_asset
+from sceneproof.builder.assets.exchange import import_asset
 from sceneproof.builder.assets.layer import AssetLayer
 from sceneproof.builder.assets.library import FloorTexture, Library
 from sceneproof.builder.assets.parts.building import build_parts
 from sceneproof.builder.assets.parts.looks import PLAIN
 from sceneproof.builder.assets.reading import material_of
-from sceneproof.builder.assets.sources.generators import ServiceError
-from sceneproof.builder.assets.sources.settings import Sources, SourceSettings
+from sceneproof.builder.assets.sources import ServiceError, Sources, SourceSettings
 from sceneproof.builder.assets.textures import KINDS, SYNONYMS, draw_texture, kind_in
 from sceneproof.scene.shading.material import GREY
 

@@ -10,12 +10,13 @@ from pxr import Sdf, Usd, UsdGeom
 
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets.library import Library
-from sceneproof.builder.edit.instancers import PointInstance, is_point_instance
 from sceneproof.builder.edit.layer import EDITED_LOOKS, EditLayer, is_identity, remove_prim
 from sceneproof.builder.edit.overrides import (
+    PointInstance,
     bindings_of,
     contain_edits,
     deactivate_prims,
+    is_point_instance,
     move_prim,
     reference_prim,
     set_bindings,

@@ -12,8 +12,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from sceneproof.basics.errors import InputError
-from sceneproof.basics.files import write_whole
-from sceneproof.basics.formats import read_record
+from sceneproof.basics.files import read_record, write_whole
 from sceneproof.builder.observe.inputs import AgentView, Cutaway, Point, RoomPlan
 
 ORIGIN: Point = (0, 0, 0)

@@ -1,7 +1,5 @@
 """Where on an object something can stand, found by casting a grid of rays straight down."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

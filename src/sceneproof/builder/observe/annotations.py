@@ -1,7 +1,5 @@
 """What is drawn over the viewports: labels, a grid, and the plan's walls, rulers and arrows."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from itertools import product
@@ -9,8 +7,7 @@ from itertools import product
 import numpy as np
 
 from sceneproof.builder.observe.inputs import FLOOR, INWARDS, Staging
-from sceneproof.builder.observe.staged_scene import RULERS, StagedScene, Viewport
-from sceneproof.builder.observe.visibility import LEAST_PIXELS
+from sceneproof.builder.observe.staged_scene import LEAST_PIXELS, RULERS, StagedScene, Viewport
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_gaps
 from sceneproof.render.overlays import Canvas, grid_lines, round_step

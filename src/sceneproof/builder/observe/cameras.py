@@ -1,7 +1,5 @@
 """Where the agent's camera stands."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """The one image of a step: the look code, the agent's view, a plan, and a strip of new objects."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass
@@ -12,13 +10,11 @@ from PIL import Image
 from sceneproof.builder.observe.annotations import FRONT_COLOR, SMALL_TEXT, annotate, draw_walls
 from sceneproof.builder.observe.cameras import USUAL_SIZE, VIEWS, axes_of
 from sceneproof.builder.observe.inputs import AgentView, Staging
-from sceneproof.builder.observe.staged_scene import BACKDROP, StagedScene
-from sceneproof.builder.observe.visibility import Hidden, shown_and_hidden
+from sceneproof.builder.observe.staged_scene import BACKDROP, Hidden, StagedScene, shown_and_hidden
 from sceneproof.geometry.arrays import Floats
 from sceneproof.render.camera import Size, framed
-from sceneproof.render.frames import render
 from sceneproof.render.pen import GREY, INK, WHITE, Pen, shortened, size_of
-from sceneproof.render.renderer import Renderer, RenderScene
+from sceneproof.render.renderer import Renderer, RenderScene, render
 from sceneproof.render.views import outline
 from sceneproof.scene.scene import Scene
 

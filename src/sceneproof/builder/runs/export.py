@@ -12,7 +12,7 @@ from sceneproof.acceptance.documents import Document
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import read_text, replacing, write_whole, writing
-from sceneproof.builder.assets.export import export_scene
+from sceneproof.builder.assets.exchange import export_scene
 from sceneproof.builder.edit.publishing import write_edits
 from sceneproof.builder.runs.log import CALLS, LOG, read_log
 from sceneproof.builder.runs.run_file import actions_in, run_of

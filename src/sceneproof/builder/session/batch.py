@@ -1,7 +1,5 @@
 """From the text that an agent sends to actions. Nothing in it is evaluated."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -14,19 +12,29 @@ from sceneproof.basics import wording
 from sceneproof.builder.edit.names import ActionError, quoted
 from sceneproof.builder.session import look
 from sceneproof.builder.verbs.base import Action
-from sceneproof.builder.verbs.camera import FocusOn, MoveCamera, RotateCamera, ViewScene
-from sceneproof.builder.verbs.course import Allow, Finish, Undo
+from sceneproof.builder.verbs.control import (
+    Allow,
+    Finish,
+    FocusOn,
+    MoveCamera,
+    RotateCamera,
+    Undo,
+    ViewScene,
+)
 from sceneproof.builder.verbs.editing import Edit, GenerateFloorTexture
-from sceneproof.builder.verbs.objects import Create, Delete, Duplicate
-from sceneproof.builder.verbs.placing.arrange import Arrange
-from sceneproof.builder.verbs.placing.beside import Beside
-from sceneproof.builder.verbs.placing.face import Face
-from sceneproof.builder.verbs.placing.lean import Lean
-from sceneproof.builder.verbs.placing.mount import Mount
-from sceneproof.builder.verbs.placing.put_on import PutOn
+from sceneproof.builder.verbs.objects import (
+    Create,
+    Delete,
+    Duplicate,
+    Place,
+    Rotate,
+    Scale,
+    Translate,
+)
+from sceneproof.builder.verbs.placing.adjusting import Face, Slide
+from sceneproof.builder.verbs.placing.against import Beside, Lean, Mount
+from sceneproof.builder.verbs.placing.resting import Arrange, PutOn
 from sceneproof.builder.verbs.placing.room import Room
-from sceneproof.builder.verbs.placing.slide import Slide
-from sceneproof.builder.verbs.poses import Place, Rotate, Scale, Translate
 
 MOST_CHARACTERS = 1_000_000
 MOST_ACTIONS = 500

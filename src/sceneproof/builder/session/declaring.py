@@ -1,7 +1,5 @@
 """What the builder chose for itself, as items for the owner to sign off."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 

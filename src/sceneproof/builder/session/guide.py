@@ -1,7 +1,5 @@
 """All that an agent needs to know, from the code that enforces it."""
 
-from __future__ import annotations
-
 import inspect
 import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping

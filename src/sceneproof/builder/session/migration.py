@@ -13,8 +13,7 @@ from typing import Any
 from pydantic import Field, RootModel, TypeAdapter, ValidationError
 
 from sceneproof.basics.errors import InputError
-from sceneproof.basics.files import write_whole
-from sceneproof.basics.formats import read_record
+from sceneproof.basics.files import read_record, write_whole
 from sceneproof.builder.assets.layer import part_name
 from sceneproof.builder.assets.library import Library
 from sceneproof.builder.assets.reading import material_of

@@ -12,9 +12,9 @@ from sceneproof.builder.observe.inputs import FLOOR
 from sceneproof.builder.observe.step_image import Picture
 from sceneproof.builder.session.observation import ActiveWarning
 from sceneproof.builder.verbs.placing.context import is_rug
-from sceneproof.builder.verbs.placing.ground import doorway
+from sceneproof.builder.verbs.placing.floor import doorway
 from sceneproof.collision.clashes import Clash, object_clashes
-from sceneproof.collision.floating import SupportGraph
+from sceneproof.collision.contact_graph import SupportGraph
 from sceneproof.collision.sweeping import DOWN
 from sceneproof.geometry.tolerances import RESTING_GAP, SUPPORT_GAP
 from sceneproof.scene.layout import Part

@@ -1,14 +1,12 @@
 """The owner's requirements, as warnings for a world's agent."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from sceneproof.acceptance import runner
 from sceneproof.acceptance.contract import Clause, Contract, Heading, read_contract
-from sceneproof.acceptance.opening import open_scene
+from sceneproof.acceptance.opening import load_scene
 from sceneproof.acceptance.result import Requirement
 from sceneproof.basics.progress import silent
 from sceneproof.basics.statuses import Severity, Status
@@ -17,8 +15,8 @@ from sceneproof.builder.session import notices
 from sceneproof.builder.session.observation import ActiveWarning
 from sceneproof.checks.base import Check
 from sceneproof.checks.context import Context
-from sceneproof.checks.physics.stable import Stable
 from sceneproof.checks.registry import RULES
+from sceneproof.checks.stable import Stable
 
 _OPEN = (Status.FAIL, Status.ERROR, Status.UNKNOWN)
 _MOST_FINDINGS = 4
@@ -42,10 +40,10 @@ def failed_requirements(
         stays = Stable.model_validate({"select": select, "tolerance": _SETTLING})
         measured.append(Clause(Heading(id=_STABLE, says="Objects stay put under gravity"), stays))
     rules = dict.fromkeys(RULES, Severity.SKIP) | contract.rules
-    scene, baseline = open_scene(scene_path, None), None
+    scene, baseline = load_scene(scene_path, None), None
     compares = any(isinstance(it.body, Check) and it.body.needs_baseline for it in measured)
     if base.delivery and compares:
-        baseline = open_scene(base.copies(library)[base.root_layer], library)
+        baseline = load_scene(base.copies(library)[base.root_layer], library)
     contract = replace(contract, clauses=measured, rules=rules)
     rows = (it.row for it in runner.run(scene.bundle, Context(scene, baseline), contract, silent))
     named = {entry.path: name for name, entry in editor.present.items()}

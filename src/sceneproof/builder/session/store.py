@@ -13,10 +13,9 @@ from pydantic import Field
 
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
-from sceneproof.basics.files import locked, sweep, write_whole
-from sceneproof.basics.formats import read_record
+from sceneproof.basics.files import locked, read_record, sweep, write_whole
 from sceneproof.builder.assets.allowance import Ledger
-from sceneproof.builder.assets.sources.settings import SourceSettings
+from sceneproof.builder.assets.sources import SourceSettings
 from sceneproof.builder.edit.state import RESTORE, WORLD_FORMAT, WorldRecord, write_record
 from sceneproof.builder.session.observation import StepRecord
 

@@ -1,7 +1,5 @@
 """Opening a delivery as a world's base: its objects, their names and kinds, and its ground."""
 
-from __future__ import annotations
-
 import hashlib
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping
@@ -18,8 +16,8 @@ from sceneproof.basics.files import write_whole
 from sceneproof.builder.assets.library import Library
 from sceneproof.builder.assets.reading import material_of
 from sceneproof.builder.edit.editor import SceneEditor, holds_prims, inner_paths
-from sceneproof.builder.edit.instancers import is_point_instance
 from sceneproof.builder.edit.names import names_of
+from sceneproof.builder.edit.overrides import is_point_instance
 from sceneproof.builder.edit.solids import Solid, agent_frame, angles_of, point, read_solid
 from sceneproof.builder.edit.state import (
     MOST_OBJECTS,
@@ -31,7 +29,7 @@ from sceneproof.builder.edit.state import (
 )
 from sceneproof.builder.observe.inputs import Cutaway, Point
 from sceneproof.builder.session import notices
-from sceneproof.checks.suspects.objects import objects_of
+from sceneproof.checks.suspects import objects_of
 from sceneproof.collision.sweeping import DOWN, RigidShape
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_of, union

@@ -21,7 +21,7 @@ from sceneproof.builder.session.notices import NO_VIEW
 from sceneproof.builder.session.observation import JsonObject, Refusal, StepRecord
 from sceneproof.builder.session.store import Settings, Store
 from sceneproof.builder.verbs.base import Action, BatchPreview, Workspace
-from sceneproof.builder.verbs.course import Finish, Undo
+from sceneproof.builder.verbs.control import Finish, Undo
 from sceneproof.builder.verbs.objects import Create, Duplicate
 
 MOST_KINDS = 3

@@ -17,7 +17,7 @@ from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.assets.allowance import Ledger
 from sceneproof.builder.assets.library import Library
-from sceneproof.builder.assets.sources.settings import SourceSettings
+from sceneproof.builder.assets.sources import SourceSettings
 from sceneproof.builder.assets.supply import Modeller, Supply
 from sceneproof.builder.edit.editor import SceneEditor
 from sceneproof.builder.edit.publishing import write_scene

@@ -1,7 +1,5 @@
 """Verbs that change how something looks."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,9 +17,8 @@ from sceneproof.builder.assets.parts.looks import PLAIN
 from sceneproof.builder.assets.reading import material_of
 from sceneproof.builder.assets.recoloring import is_named, named_parts, recolor_asset, recolored
 from sceneproof.builder.edit.editor import SceneEditor, inner_paths
-from sceneproof.builder.edit.instancers import PointInstance, is_point_instance
 from sceneproof.builder.edit.names import ActionError, quoted
-from sceneproof.builder.edit.overrides import overruling_binding
+from sceneproof.builder.edit.overrides import PointInstance, is_point_instance, overruling_binding
 from sceneproof.builder.verbs.base import Action, Description, Names, Workspace
 from sceneproof.builder.verbs.objects import require_sound
 from sceneproof.collision.sweeping import DOWN

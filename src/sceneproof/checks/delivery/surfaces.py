@@ -11,8 +11,8 @@ from sceneproof.basics import wording
 from sceneproof.checks.delivery.survey import AuthoredPrim, Fault, Faults, survey, time_codes
 from sceneproof.checks.outcome import Outcome, rule
 from sceneproof.geometry.arrays import Ints
-from sceneproof.geometry.polygons import crossed_faces
 from sceneproof.geometry.tolerances import FLAT_SHARE, FOLD_COSINE
+from sceneproof.geometry.topology import crossed_faces
 from sceneproof.scene.reading.signals import array_length
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import PolygonMesh, Polygons, Surface

@@ -1,7 +1,5 @@
 """What the checks of materials share: each gprim's faces, split by their material."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace

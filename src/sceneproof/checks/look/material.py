@@ -1,7 +1,5 @@
 """Which material, colour or picture subjects have."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """What the checks of motion share: tracking a subject, its main mover, and target frames."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
@@ -20,10 +18,8 @@ from sceneproof.collision.rigid_groups import RigidGroup, rigid_groups_of
 from sceneproof.geometry.arrays import Floats, batches
 from sceneproof.geometry.motion.pose import Chain
 from sceneproof.geometry.motion.timeline import Span, merge
-from sceneproof.geometry.motion.track import Track
-from sceneproof.geometry.search.goal import SearchGoal, WorstCase
-from sceneproof.geometry.search.moving_points import MovingPoints
-from sceneproof.geometry.search.time_function import TimeFunction
+from sceneproof.geometry.motion.track import MovingPoints, Track
+from sceneproof.geometry.search.worst_case import SearchGoal, TimeFunction, WorstCase
 from sceneproof.geometry.tolerances import (
     INSTANT,
     JUST_BEFORE,

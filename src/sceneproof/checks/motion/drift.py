@@ -1,7 +1,5 @@
 """Subjects that must keep their place: at a point of another prim, on a carrier, or at rest."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Annotated, Any
@@ -27,13 +25,11 @@ from sceneproof.checks.motion.base import (
 )
 from sceneproof.checks.outcome import Measurement, undecided, worst_of
 from sceneproof.checks.parameters import MILLIMETRE, Length, Number, Selector
-from sceneproof.collision.rigid_groups import RigidGroup
-from sceneproof.collision.visible_geometry import moving_points_of
+from sceneproof.collision.rigid_groups import RigidGroup, moving_points_of
 from sceneproof.geometry.arrays import Floats, lengths
 from sceneproof.geometry.boxes import box_gaps, transform, union
 from sceneproof.geometry.motion.pose import IDENTITY, STATIC, Chain, Pose, relative_poses
-from sceneproof.geometry.motion.track import Track
-from sceneproof.geometry.search.moving_points import MovingPoints
+from sceneproof.geometry.motion.track import MovingPoints, Track
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_of, form_of
 from sceneproof.scene.selection import Subject

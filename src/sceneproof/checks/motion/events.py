@@ -1,7 +1,5 @@
 """When things happen, and in which order."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """A hinge's place, axis and range, read from the motion."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
@@ -41,8 +39,7 @@ from sceneproof.collision.rigid_groups import RigidGroup
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.motion.pose import STATIC, Chain, relative_poses
-from sceneproof.geometry.motion.track import Track
-from sceneproof.geometry.search.moving_points import MovingPoints
+from sceneproof.geometry.motion.track import MovingPoints, Track
 from sceneproof.geometry.search.unwrapping import AmbiguousRotation
 from sceneproof.geometry.tolerances import ANGLE_ROUNDING
 from sceneproof.scene.selection import Selection, Subject

@@ -1,7 +1,5 @@
 """Where subjects are."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from dataclasses import replace
 from functools import cached_property
@@ -29,12 +27,10 @@ from sceneproof.checks.parameters import (
 )
 from sceneproof.checks.proof import at_most, curve_of
 from sceneproof.collision.query import tessellation_error
-from sceneproof.collision.rigid_groups import topology_changes
-from sceneproof.collision.visible_geometry import VisibleGeometry, visible_geometry_of
+from sceneproof.collision.rigid_groups import VisibleGeometry, topology_changes, visible_geometry_of
 from sceneproof.geometry.arrays import Floats, lengths
 from sceneproof.geometry.motion.timeline import Span, interval_at
-from sceneproof.geometry.search.goal import WorstCase
-from sceneproof.geometry.search.time_function import TimeFunction
+from sceneproof.geometry.search.worst_case import TimeFunction, WorstCase
 from sceneproof.scene.selection import Subject
 
 

@@ -1,7 +1,5 @@
 """Subjects that must keep their shape."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 
@@ -20,14 +18,13 @@ from sceneproof.checks.motion.base import (
 from sceneproof.checks.outcome import Measurement, worst_of
 from sceneproof.checks.parameters import MILLIMETRE, Length
 from sceneproof.checks.proof import curve_of
-from sceneproof.collision.rigid_groups import RigidGroup, grouped_by_motion
-from sceneproof.collision.visible_geometry import moving_points_of
+from sceneproof.collision.rigid_groups import RigidGroup, grouped_by_motion, moving_points_of
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion.pose import relative_poses
 from sceneproof.geometry.motion.timeline import Span, merge
-from sceneproof.geometry.search.goal import WorstCase
-from sceneproof.geometry.search.moving_points import MovingPoints
+from sceneproof.geometry.motion.track import MovingPoints
 from sceneproof.geometry.search.strain import Strain, strain_of
+from sceneproof.geometry.search.worst_case import WorstCase
 from sceneproof.geometry.tolerances import JUST_BEFORE, PRECISION_SHARE
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import form_of

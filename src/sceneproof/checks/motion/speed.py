@@ -1,7 +1,5 @@
 """How fast subjects go."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -21,14 +19,12 @@ from sceneproof.checks.motion.base import (
     topology_doubt,
 )
 from sceneproof.checks.outcome import Curve, Measurement, worst_of
-from sceneproof.collision.rigid_groups import RigidGroup
-from sceneproof.collision.visible_geometry import moving_points_of
+from sceneproof.collision.rigid_groups import RigidGroup, moving_points_of
 from sceneproof.geometry.arrays import Floats, batches, lengths
 from sceneproof.geometry.motion.steps import MotionBounds
 from sceneproof.geometry.motion.timeline import Span, between, interval_at
 from sceneproof.geometry.motion.track import Track
-from sceneproof.geometry.search.goal import SearchGoal
-from sceneproof.geometry.search.time_function import TimeFunction
+from sceneproof.geometry.search.worst_case import SearchGoal, TimeFunction
 from sceneproof.geometry.tolerances import (
     DISTANCE_PRECISION,
     FLOAT32_SHARE,

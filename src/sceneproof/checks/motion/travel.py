@@ -1,7 +1,5 @@
 """How far subjects travel and turn in all."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 
@@ -25,7 +23,6 @@ from sceneproof.geometry.boxes import transform, union
 from sceneproof.geometry.motion.pose import STATIC, Chain
 from sceneproof.geometry.motion.timeline import merge
 from sceneproof.geometry.motion.track import Track
-from sceneproof.geometry.search.time_function import SAMPLES_WITHOUT_BOUND, subdivided
 from sceneproof.geometry.search.unwrapping import (
     AmbiguousRotation,
     Orientations,
@@ -33,6 +30,7 @@ from sceneproof.geometry.search.unwrapping import (
     orientations_of,
     unwrap_rotation,
 )
+from sceneproof.geometry.search.worst_case import SAMPLES_WITHOUT_BOUND, subdivided
 from sceneproof.geometry.tolerances import ANGLE_ROUNDING, FINEST_PRECISION, SLACK, TINY
 from sceneproof.scene.placement import boxes_under, form_of
 from sceneproof.scene.selection import Subject

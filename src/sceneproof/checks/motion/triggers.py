@@ -1,7 +1,5 @@
 """Things that happen to a subject, and when they first do."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
@@ -13,11 +11,10 @@ from sceneproof.basics import wording
 from sceneproof.checks.attributes import Plain, Value, any_of, plain, same, shown, signal_of
 from sceneproof.checks.context import Job
 from sceneproof.checks.parameters import MILLIMETRE, Axis, Box, Coordinate, Text, Written
-from sceneproof.collision.visible_geometry import VisibleGeometry, visible_geometry_of
+from sceneproof.collision.rigid_groups import VisibleGeometry, visible_geometry_of
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion.timeline import Span
-from sceneproof.geometry.search.goal import SearchGoal, WorstCase
-from sceneproof.geometry.search.time_function import TimeFunction
+from sceneproof.geometry.search.worst_case import SearchGoal, TimeFunction, WorstCase
 from sceneproof.geometry.tolerances import EVENT_ROUNDING, SLACK
 from sceneproof.scene.selection import Subject
 

@@ -1,7 +1,5 @@
 """Which way subjects face, and whether their surfaces are level."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -28,8 +26,7 @@ from sceneproof.collision.snapshot import Snapshot
 from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.geometry.body import Body
 from sceneproof.geometry.boxes import box_gaps
-from sceneproof.geometry.distance import nearest
-from sceneproof.geometry.footprint import bearing_to
+from sceneproof.geometry.distance import bearing_to, nearest
 from sceneproof.geometry.motion.rotations import from_vectors
 from sceneproof.geometry.tolerances import COPLANAR, FAR
 from sceneproof.geometry.topology import area_vectors

@@ -1,7 +1,5 @@
 """How near subjects come to targets, and whether they run into them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
@@ -15,14 +13,13 @@ from sceneproof.checks.outcome import Measurement, Point
 from sceneproof.checks.pairing import PairCheck, Pairing, clash_measurement, parts_note
 from sceneproof.checks.parameters import MILLIMETRE, Length, Selector
 from sceneproof.checks.proof import concluded, curve_of
-from sceneproof.collision.broad_phase import BroadPhase
+from sceneproof.collision.broad_phase import BroadPhase, CandidatePair, candidate_pairs
 from sceneproof.collision.clashes import find_clashes
 from sceneproof.collision.narrow_phase import DistanceSearch
-from sceneproof.collision.pairs import CandidatePair, candidate_pairs
 from sceneproof.collision.query import PosedPair, tessellation_error
 from sceneproof.geometry.distance import ClosestPoints, nearest
 from sceneproof.geometry.overlap import penetration
-from sceneproof.geometry.search.goal import SearchGoal, WorstCase
+from sceneproof.geometry.search.worst_case import SearchGoal, WorstCase
 from sceneproof.geometry.tolerances import DISTANCE_PRECISION, SLACK
 from sceneproof.scene.selection import Subject
 

@@ -1,7 +1,5 @@
 """Subjects that must stay against some target."""
 
-from __future__ import annotations
-
 import math
 from abc import abstractmethod
 from collections.abc import Hashable, Iterable
@@ -16,16 +14,14 @@ from sceneproof.checks.outcome import Curve, Measurement, worst_of
 from sceneproof.checks.pairing import PairCheck, Pairing
 from sceneproof.checks.parameters import MILLIMETRE, Length
 from sceneproof.checks.proof import concluded, curve_of
-from sceneproof.collision.broad_phase import BroadPhase
-from sceneproof.collision.nearest_target import GapSearch, SupportSearch
-from sceneproof.collision.pairs import MOST_PARTS_COMPARED
+from sceneproof.collision.broad_phase import MOST_PARTS_COMPARED, BroadPhase
+from sceneproof.collision.narrow_phase import GapSearch, SupportSearch
 from sceneproof.collision.query import tessellation_error
 from sceneproof.collision.rigid_groups import topology_changes
 from sceneproof.collision.swept_bodies import CompoundBody, SweptBody
 from sceneproof.geometry.boxes import union
 from sceneproof.geometry.motion.timeline import Span, common_span
-from sceneproof.geometry.search.bisection import Bisection
-from sceneproof.geometry.search.goal import SearchGoal
+from sceneproof.geometry.search.worst_case import Bisection, SearchGoal
 from sceneproof.geometry.tolerances import DISTANCE_PRECISION, DROP_PRECISION, SLACK
 
 

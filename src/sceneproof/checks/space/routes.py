@@ -1,7 +1,5 @@
 """Chains of touching things that must exist, or must not."""
 
-from __future__ import annotations
-
 import math
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
@@ -18,8 +16,7 @@ from sceneproof.checks.parameters import MILLIMETRE, Length, Selector, within
 from sceneproof.collision.contact_graph import ContactEdge, ContactGraph, MinimaxTree
 from sceneproof.collision.query import tessellation_error
 from sceneproof.collision.snapshot import Snapshot
-from sceneproof.geometry.continuity import break_between, islands_of
-from sceneproof.geometry.distance import ClosestPoints
+from sceneproof.geometry.distance import ClosestPoints, break_between, islands_of
 from sceneproof.geometry.tolerances import SLACK
 from sceneproof.scene.layout import Part
 from sceneproof.scene.selection import Subject

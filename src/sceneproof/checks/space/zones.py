@@ -1,7 +1,5 @@
 """Space that must stay free: a box, the room at a face, and a way over the floor."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import replace
 

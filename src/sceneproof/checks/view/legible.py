@@ -24,7 +24,7 @@ from sceneproof.geometry.arrays import Floats
 from sceneproof.scene.selection import Subject
 
 if TYPE_CHECKING:
-    from sceneproof.render.frames import Frame
+    from sceneproof.render.renderer import Frame
     from sceneproof.render.silhouettes import Sight
 
 _CLEAR = 0.9
@@ -90,7 +90,7 @@ class Legible(ViewCheck):
         return super().measure_all(subjects, job)
 
     def measure_view(self, viewed: ViewedSubject) -> Measurement:
-        from sceneproof.render.frames import render
+        from sceneproof.render.renderer import render
         from sceneproof.render.silhouettes import sight
 
         snapshot, parts = viewed.snapshot, viewed.subject.parts

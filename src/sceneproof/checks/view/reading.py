@@ -1,7 +1,5 @@
 """Finding and reading lines of text in a picture, as it is and turned or mirrored."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from functools import cache

@@ -1,7 +1,5 @@
 """How much the distances among moving points change."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 

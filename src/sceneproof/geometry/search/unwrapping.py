@@ -1,7 +1,5 @@
 """Rotation through time, unwrapped so that whole turns count."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Findings as a USD layer of cameras and markers over the scene."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Sequence

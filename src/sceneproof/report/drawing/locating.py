@@ -1,7 +1,5 @@
 """Where and when a finding is in the scene, what it is about, and the marks that show it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -22,7 +20,7 @@ from sceneproof.geometry.tolerances import (
     TIME_ROUNDING,
 )
 from sceneproof.render.camera import FIELD_OF_VIEW, Camera, Size
-from sceneproof.render.objects import short_names
+from sceneproof.render.labels import short_names
 from sceneproof.render.pen import AMBER, BLUE, GREEN, INK, RED, Color
 from sceneproof.render.views import in_stage_axes
 from sceneproof.report import text

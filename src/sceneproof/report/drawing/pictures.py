@@ -1,7 +1,5 @@
 """A finding's picture: at its moment, from where it can be seen, with its measurement on it."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np
@@ -11,10 +9,9 @@ from sceneproof.basics import wording
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_gaps, box_of, corners
 from sceneproof.render.camera import Camera
-from sceneproof.render.frames import Frame, render
 from sceneproof.render.overlays import Canvas
-from sceneproof.render.renderer import Renderer, RenderScene
-from sceneproof.render.viewpoints import viewpoint
+from sceneproof.render.renderer import Frame, Renderer, RenderScene, render
+from sceneproof.render.views import viewpoint
 from sceneproof.report import text
 from sceneproof.report.drawing.locating import (
     MEASURE,

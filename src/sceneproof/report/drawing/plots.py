@@ -1,7 +1,5 @@
 """A measurement through time, against its limit."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator
 from itertools import chain

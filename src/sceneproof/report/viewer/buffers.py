@@ -3,8 +3,6 @@
 Places are in metres from an origin near the scene.
 """
 
-from __future__ import annotations
-
 import base64
 import io
 import json
@@ -23,9 +21,8 @@ from sceneproof.geometry.motion.timeline import ALWAYS, Schedule
 from sceneproof.geometry.tolerances import TINY
 from sceneproof.render.kernels.surfaces import COLOR, EMISSION, OPACITY
 from sceneproof.render.material_table import Bindings, BoundMaterial
-from sceneproof.render.meshes import triangles_of
+from sceneproof.render.meshes import PrimvarValues, triangles_of
 from sceneproof.render.networks import UvMapping
-from sceneproof.render.primvars import PrimvarValues
 from sceneproof.render.textures import Textures, is_tiled
 from sceneproof.scene.shading.base_color import Constant, Texture
 from sceneproof.scene.shading.material import Material

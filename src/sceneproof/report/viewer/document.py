@@ -1,7 +1,5 @@
 """All that the 3D view is given: the model, and a camera stop for each finding."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The 3D view's model: placements of mesh pieces, with their motion through time."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -16,8 +14,8 @@ from sceneproof.geometry.motion.timeline import ALWAYS, Schedule, between, inter
 from sceneproof.geometry.tolerances import INSTANT, TIME_ROUNDING
 from sceneproof.render.material_table import GREY, Bindings, MaterialTable
 from sceneproof.render.meshes import triangle_count
+from sceneproof.render.renderer import LARGEST_FLOAT32
 from sceneproof.render.textures import Textures
-from sceneproof.render.tracer import LARGEST_FLOAT32
 from sceneproof.report.viewer.buffers import (
     SampledMotion,
     Submesh,

@@ -52,7 +52,7 @@ class ConvertingWalk(DependencyWalk):
 
     def fetch(self, path: str, asker: Location, site: str) -> Location | None:
         self._follow_path(PendingRequest(AssetRequest(path, Role.ASSET, site), asker, {}), path)
-        found = self.finder.find(path.replace("\\", "/"), asker)
+        found = self.resolver.find(path.replace("\\", "/"), asker)
         return next((place for place in found if self._sound.get(place)), None)
 
     def embed(self, data: bytes, suffix: str, site: str) -> str:

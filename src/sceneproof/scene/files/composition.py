@@ -1,7 +1,5 @@
 """Composes a stage from the layers that the walk admitted, unless it would have too many prims."""
 
-from __future__ import annotations
-
 import math
 import os
 import re

@@ -79,7 +79,7 @@ class DependencyWalk:
         self._reload = reload
         self.root, self.libraries = root, tuple(libraries)
         self.scene = Location(scene)
-        self.finder = AssetResolver(self.scene)
+        self.resolver = AssetResolver(self.scene)
         self.files: dict[Path, File] = {}
         self.layers: dict[Location, Any] = {}
         self.stamps: dict[Path, FileStamp] = {}
@@ -143,9 +143,9 @@ class DependencyWalk:
                 self._report(pending, "url", "is a URL, not a file of the bundle", _COPY_IN)
             return
         portable = path.replace("\\", "/")
-        locations = self.finder.candidates(portable, pending.requester)
-        found = self.finder.find(portable, pending.requester)
-        miscased = [] if found else [a for p in locations for _, a in self.finder.matches(p)]
+        locations = self.resolver.candidates(portable, pending.requester)
+        found = self.resolver.find(portable, pending.requester)
+        miscased = [] if found else [a for p in locations for _, a in self.resolver.matches(p)]
         if not found and is_built_in(path):
             self.built_ins.add(path)
             return
@@ -181,9 +181,9 @@ class DependencyWalk:
         template = pending.request.path
         if not clips:  # Its range may be authored in another layer.
             folder, pattern = template[: template.rfind("/") + 1], template_pattern(template)
-            names = self.finder.siblings(self.finder.candidates(template, pending.requester)[0])
+            names = self.resolver.siblings(self.resolver.candidates(template, pending.requester)[0])
             clips = tuple(folder + name for name in names if pattern.fullmatch(name))
-        absent = dict.fromkeys(x for x in clips if not self.finder.find(x, pending.requester))
+        absent = dict.fromkeys(x for x in clips if not self.resolver.find(x, pending.requester))
         if len(absent) == len(clips):
             fix = "Deliver the clips or correct the template."
             self._report(pending, "missing", "is a clip template that matches no file", fix)
@@ -309,7 +309,7 @@ class DependencyWalk:
             return self.layers[location]
         reason = "its name does not end in .usd, .usda, .usdc or .usdz"
         if Sdf.FileFormat.FindByExtension(location.suffix[1:] or "none"):
-            require_shallow(self.finder.anchor(location), self.name_of(location))
+            require_shallow(self.resolver.anchor(location), self.name_of(location))
             try:
                 if layer := self._read_from_disk(location):
                     return self.layers.setdefault(location, layer)
@@ -341,7 +341,7 @@ class DependencyWalk:
         """Have a layer muted, so that USD does not open what the walk has refused."""
         if pending.request.role is Role.ASSET:
             return
-        locations = self.finder.candidates(path, pending.requester)
+        locations = self.resolver.candidates(path, pending.requester)
         self.withheld.add((found or locations[0]).identifier)
         if pending.request.role is Role.CLIP:  # USD opens a clip even if it is muted.
             self.is_unsafe |= self._is_foreign(locations[0].identifier) or self._is_foreign(path)

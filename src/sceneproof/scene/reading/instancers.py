@@ -3,8 +3,6 @@
 An instance is followed by its id. Half-precision values are blended without USD's rounding.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -3,8 +3,6 @@
 Many are read at a time, one property after another, which is much quicker than prim by prim.
 """
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Reading a UsdGeom Mesh, still or deforming."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import lru_cache
 from hashlib import sha256

@@ -1,7 +1,5 @@
 """Reading the gprims that have dimensions instead of points: Cube, Sphere, Cylinder and so on."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache

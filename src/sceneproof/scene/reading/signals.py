@@ -1,7 +1,5 @@
 """An attribute's value through time, from samples, clips, a spline or authored velocities."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property

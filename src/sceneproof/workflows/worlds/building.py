@@ -8,7 +8,7 @@ from pathlib import Path
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.builder.agent.loop import drive
-from sceneproof.builder.assets.sources.settings import SourceSettings
+from sceneproof.builder.assets.sources import SourceSettings
 from sceneproof.builder.runs.log import CALLS, note_driver
 from sceneproof.builder.session.observation import StepRecord
 from sceneproof.builder.session.store import DEFAULT_STEPS, Store, switches

@@ -9,8 +9,7 @@ from sceneproof.basics.errors import WriteError
 from sceneproof.basics.files import write_whole
 from sceneproof.builder.runs.export import PAGE_SUFFIX, export_world, require_exportable
 from sceneproof.builder.runs.log import note_driver, read_log
-from sceneproof.builder.runs.replay import replay_run
-from sceneproof.builder.runs.run_file import read_run, run_of
+from sceneproof.builder.runs.run_file import read_run, replay_run, run_of
 from sceneproof.builder.session.observation import StepRecord
 from sceneproof.builder.session.world import World
 from sceneproof.report.run_page import render_run

@@ -1,7 +1,5 @@
 """What the placing verbs share: their base class, and directions as a batch gives them."""
 
-from __future__ import annotations
-
 import re
 from typing import Annotated, Any
 
@@ -13,7 +11,7 @@ from sceneproof.builder.edit.solids import heading, yaw_of
 from sceneproof.builder.observe.inputs import CEILING, FLOOR, INWARDS
 from sceneproof.builder.verbs.base import Move, Number, Workspace
 from sceneproof.builder.verbs.placing.context import PlacementContext
-from sceneproof.builder.verbs.placing.ground import bring_in
+from sceneproof.builder.verbs.placing.floor import bring_in
 from sceneproof.collision.sweeping import DOWN, UP
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.tolerances import ROUNDOFF, SLACK

@@ -1,7 +1,5 @@
 """The scene while one action works on it: things are picked up, tried in places, and put down."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence

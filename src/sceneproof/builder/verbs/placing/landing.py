@@ -1,7 +1,5 @@
 """Finding where things rest: on an object's top, on a shelf, inside it, or on the floor."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterator
 
 import numpy as np
@@ -17,7 +15,7 @@ from sceneproof.builder.verbs.placing.context import (
     metres,
     xy_text,
 )
-from sceneproof.builder.verbs.placing.ground import clear_of, nearest_first, nudged, on_floor
+from sceneproof.builder.verbs.placing.floor import clear_of, nearest_first, nudged, on_floor
 from sceneproof.builder.verbs.placing.groups import ObjectGroup
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_gaps, box_of

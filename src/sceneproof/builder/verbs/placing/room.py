@@ -1,7 +1,5 @@
 """Room, and the meshes of its walls, doors and windows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import Annotated, Any, Literal

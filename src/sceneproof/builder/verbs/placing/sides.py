@@ -1,7 +1,5 @@
 """One side of an object, or a wall's face, and lining things up along it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Annotated, Literal
 

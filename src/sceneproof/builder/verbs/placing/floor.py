@@ -1,7 +1,5 @@
 """Finding room on the floor, or near a place that is taken."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 
 import numpy as np

@@ -1,6 +1,4 @@
-"""Arrange."""
-
-from __future__ import annotations
+"""Verbs that stand things on a target or on the floor, freely or in a pattern."""
 
 import itertools
 import math
@@ -19,6 +17,7 @@ from sceneproof.builder.verbs.base import Number, synonyms
 from sceneproof.builder.verbs.placing.base import (
     CENTRE,
     Direction,
+    LookAt,
     PlacingVerb,
     PlanPoint,
     keyword,
@@ -42,17 +41,93 @@ from sceneproof.builder.verbs.placing.groups import (
     joined,
     pyramid_rows,
 )
-from sceneproof.builder.verbs.placing.landing import SurfaceFinder, finder_for
-from sceneproof.builder.verbs.placing.put_on import Shelf
+from sceneproof.builder.verbs.placing.landing import LandingFinder, SurfaceFinder, finder_for
 from sceneproof.checks.parameters import lowered
 from sceneproof.collision.sweeping import UP, collides
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.tolerances import START_CLEARANCE
 
+Shelf = Annotated[int, Field(ge=1, le=99)]
 _LAYOUTS = {"line": "row", "circle": "ring", "pile": "stack", "tower": "stack"}
 _TURNS = {"in": 180, "inward": 180, "inwards": 180, "target": 180, "center": 180, "centre": 180}
 _TURNS |= {"out": 0, "outward": 0, "outwards": 0, "away": 0}
 _RADIUS_STEPS = 12
+
+
+class PutOn(PlacingVerb):
+    """Rests it on the target's real surface, inside a container, or on the floor. A rug goes under
+    what stands there. Here and in the verbs below, an unplaced target is first stood on the floor
+    near the centre.
+    """
+
+    examples = (
+        {"name": "cup*", "target": "table"},
+        {"name": "sofa", "target": "floor", "offset": [0, 1.2], "facing": "south"},
+        {"name": "book", "target": "bookcase", "shelf": 2},
+    )
+
+    target: str
+    """An object, or "floor"."""
+    offset: PlanPoint | None = None
+    """[x, y] from the target's centre, along the world's axes; on the floor, the position itself.
+    If that is taken, it stacks or moves aside. Default: a free spot."""
+    shelf: Shelf | None = None
+    """Which of the target's surfaces; 1 is the lowest. Default: the largest uncovered one."""
+    facing: Direction | None = None
+    """As Face's target. Default: as it is; a new object faces as the target does."""
+
+    @property
+    def targets(self) -> Sequence[str]:
+        return [self.target, *named_in(self.facing)]
+
+    def place(self, context: PlacementContext, names: list[str]) -> None:
+        names, target = split_target(context, names, self.target)
+        look_at = None if self.facing is None else look_at_of(context, self.facing)
+        groups = context.pick_all(names, target, whole=target != FLOOR)
+        finder = finder_for(context, target, self.offset, self.shelf)
+        moved, solids, notes = context.moved, context.solids, [*context.work.notes]
+        # Filling from the middle looks best, but filling from a corner holds more.
+        for packed in (False, True):
+            context.moved, context.solids, context.work.notes[:] = dict(moved), dict(solids), notes
+            landings = []
+            for group in groups:
+                if (found := _land(finder, group, look_at, packed)) is None:
+                    break
+                context.put(found.group)
+                landings.append(found)
+            else:
+                return _note_landings(context, landings)
+        raise finder.no_room(group, group.name)
+
+
+def _land(
+    finder: LandingFinder, group: ObjectGroup, look_at: LookAt | None, packed: bool
+) -> Landing | None:
+    yaw = None
+    if look_at is not None:
+        yaw = yaw_to(look_at, finder.place)
+    elif finder.solid and not group.root.entry.placed:
+        yaw = finder.solid.yaw
+    group = group if yaw is None else group.facing(yaw)
+    found = finder.find(group, look_at is None, packed)
+    if found and look_at is not None and not isinstance(look_at, float):
+        # Only now is it known from where it looks.
+        yaw = yaw_to(look_at, found.group.root.center)
+        turned = finder.context.rest(found.group.facing(yaw)) if yaw is not None else found
+        if isinstance(turned, Landing) and turned.on == found.on:
+            return turned
+    return found
+
+
+def _note_landings(context: PlacementContext, landings: list[Landing]) -> None:
+    """One line for all that landed on the same thing."""
+    for on in dict.fromkeys(each.on for each in landings):
+        groups = [each.group for each in landings if each.on == on]
+        names = wording.listing([group.name for group in groups])
+        where = f" at {xy_text(groups[0].root.center)}" if len(groups) == 1 else ""
+        ends = (metres(end(group.bottom for group in groups)) for end in (min, max))
+        height = "" if on == FLOOR else f", {' to '.join(dict.fromkeys(ends))} up"
+        context.note(f"{names} {'rests' if len(groups) == 1 else 'rest'} on {on}{where}{height}.")
 
 
 class Arrange(PlacingVerb):

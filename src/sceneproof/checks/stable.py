@@ -115,3 +115,6 @@ class Stable(ToleranceCheck):
         if np.linalg.norm(move.shift) < move.distance / 2 or move.turn > 1:
             return "rocks", f"rocks on {support}, and moves {far}; seat it flat on its support"
         return "slides", f"slides {far} on {support}; level the support, or raise the friction"
+
+
+CHECKS = (Stable,)

@@ -1,1 +1,0 @@
-"""The sources of assets that an owner configures, and the clients of the generators."""

@@ -1,3 +1,0 @@
-"""Moved to `geometry.boxes`."""
-
-from sceneproof.geometry.boxes import *  # noqa: F403

@@ -1,3 +1,0 @@
-"""Moved to `geometry.distance`."""
-
-from sceneproof.geometry.distance import *  # noqa: F403

@@ -1,3 +1,0 @@
-"""Moved to `geometry.registration`."""
-
-from sceneproof.geometry.registration import *  # noqa: F403

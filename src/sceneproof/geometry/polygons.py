@@ -1,3 +1,0 @@
-"""Moved to `geometry.topology`."""
-
-from sceneproof.geometry.topology import *  # noqa: F403

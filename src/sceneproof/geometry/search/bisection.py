@@ -1,3 +1,0 @@
-"""Moved to `geometry.search.worst_case`."""
-
-from sceneproof.geometry.search.worst_case import *  # noqa: F403

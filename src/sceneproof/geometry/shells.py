@@ -1,3 +1,0 @@
-"""Moved to `geometry.mesh`."""
-
-from sceneproof.geometry.mesh import *  # noqa: F403

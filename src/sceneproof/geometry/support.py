@@ -1,3 +1,0 @@
-"""Moved to `geometry.sweep`."""
-
-from sceneproof.geometry.sweep import *  # noqa: F403

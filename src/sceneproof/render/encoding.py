@@ -1,3 +1,0 @@
-"""Moved to `render.images`."""
-
-from sceneproof.render.images import *  # noqa: F403

@@ -1,3 +1,0 @@
-"""Moved to `render.labels`."""
-
-from sceneproof.render.labels import *  # noqa: F403

@@ -1,3 +1,0 @@
-"""Moved to `render.meshes`."""
-
-from sceneproof.render.meshes import *  # noqa: F403

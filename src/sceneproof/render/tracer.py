@@ -1,3 +1,0 @@
-"""Moved to `render.renderer`."""
-
-from sceneproof.render.renderer import *  # noqa: F403

@@ -1,3 +1,0 @@
-"""Moved to `render.views`."""
-
-from sceneproof.render.views import *  # noqa: F403
