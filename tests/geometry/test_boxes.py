@@ -53,7 +53,7 @@ def test_identical_boxes_all_pair_up():
 def test_small_searches_do_not_load_numba():
     script = (
         "import sys, numpy\n"
-        "from sceneproof.geometry import passage, registration, support\n"
+        "from sceneproof.geometry import passage, registration, sweep\n"
         "from sceneproof.geometry.boxes import BoxTree\n"
         "BoxTree(numpy.zeros((50, 2, 3))).near(numpy.zeros((50, 2, 3)), 1.0)\n"
         "print('numba' in sys.modules)"
