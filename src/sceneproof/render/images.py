@@ -24,7 +24,7 @@ from sceneproof.render.silhouettes import sight
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_of
 from sceneproof.scene.scene import Scene
-from sceneproof.scene.selection import select, why_empty
+from sceneproof.scene.selection import require_subjects
 from sceneproof.scene.shapes import Surface
 
 SIDES = range(16, 8193)
@@ -145,17 +145,13 @@ class ImageSequence:
     def _select(self, option: str, expression: str | None) -> NamedParts:
         if expression is None:
             return {}
-        scene, option = self._scene, self._options.spelling.format(option)
-        selection = select(scene, expression, Span(self._times[0], self._times[-1]), advise=False)
-        for path, why in selection.absent.items():
-            raise InputError(f"{option} names {path}, which {why}.")
-        if not selection.subjects:
-            raise InputError(f"{option} {expression} {why_empty(scene, selection, advise=False)}.")
-        if not any(subject.parts for subject in selection.subjects):
+        option, span = self._options.spelling.format(option), Span(self._times[0], self._times[-1])
+        subjects = require_subjects(self._scene, expression, span, option)
+        if not any(subject.parts for subject in subjects):
             raise InputError(
                 f"{option} {expression} holds no surface; curves and points are not drawn."
             )
-        return {subject.path: subject.parts for subject in selection.subjects}
+        return {subject.path: subject.parts for subject in subjects}
 
     def _camera(self, snapshot: RenderScene) -> Camera:
         name, size = self._options.view, self._options.size

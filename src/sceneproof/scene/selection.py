@@ -11,6 +11,7 @@ import numpy as np
 from pxr import Usd
 
 from sceneproof.basics import wording
+from sceneproof.basics.errors import InputError
 from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.geometry.boxes import union
 from sceneproof.geometry.motion.pose import Pose
@@ -157,6 +158,16 @@ def select(
             )
     _name_missing(scene, matches, selection)
     return selection
+
+
+def require_subjects(scene: Scene, expression: str, span: Span, option: str) -> list[Subject]:
+    """The subjects for an option of a command or function. Raises InputError if any is missing."""
+    selection = select(scene, expression, span, advise=False)
+    for path, why in selection.absent.items():
+        raise InputError(f"{option} names {path}, which {why}.")
+    if not selection.subjects:
+        raise InputError(f"{option} {expression} {why_empty(scene, selection, advise=False)}.")
+    return selection.subjects
 
 
 def select_prims(scene: Scene, expression: str) -> Selection:

@@ -11,9 +11,8 @@ from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.render.images import read_time
-from sceneproof.scene import selection
 from sceneproof.scene.scene import Scene
-from sceneproof.scene.selection import Subject
+from sceneproof.scene.selection import Subject, require_subjects
 
 
 def open_scene(
@@ -45,14 +44,10 @@ def select(scene: Scene, expression: str, *, at: float | str = 0.0) -> list[Subj
     """
     scene = scene.refreshed()
     time = read_time(scene, at, "`at`")
-    found = selection.select(scene, expression, Span(time, time), advise=False)
-    for path, why in found.absent.items():
-        raise InputError(f"{path} {why}.")
-    if not found.subjects:
-        raise InputError(f"{expression} {selection.why_empty(scene, found, advise=False)}.")
-    if unmeasured := [part.path for subject in found.subjects for part in subject.unmeasured]:
+    subjects = require_subjects(scene, expression, Span(time, time), "the selection")
+    if unmeasured := [part.path for subject in subjects for part in subject.unmeasured]:
         raise InputError(
             f"{wording.listing(unmeasured)} cannot be measured, as curves and broken meshes "
             "cannot. Select the prims that you need one by one."
         )
-    return [subject.at(time) for subject in found.subjects]
+    return [subject.at(time) for subject in subjects]
