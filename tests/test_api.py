@@ -59,6 +59,20 @@ def test_nothing_is_left_out_in_silence(tmp_path, body, expression, at, cause):
         select(open_scene(write_scene(tmp_path / "s.usda", body)), expression, at=at)
 
 
+def test_a_stage_that_is_only_partly_loaded_is_not_measured(tmp_path):
+    write_scene(tmp_path / "part.usda", box("Big", high=(5, 5, 5)))
+    path = str(write_scene(tmp_path / "s.usda", box("A") + 'def "B" (payload = @part.usda@) {}'))
+    masked = Usd.Stage.OpenMasked(path, Usd.StagePopulationMask(["/World/A"]))
+    with pytest.raises(InputError, match="population mask"):
+        select(open_scene(masked), "/World")
+    stage = Usd.Stage.Open(path, Usd.Stage.LoadNone)
+    scene = open_scene(stage)
+    with pytest.raises(InputError, match="/World/B is not loaded"):
+        select(scene, "/World")
+    stage.Load()
+    assert select(scene, "/World")[0].box()[1].tolist() == [5, 5, 5]
+
+
 def test_a_world_repairs_a_delivery(tmp_path):
     panel = ROOT / "examples/panel"
     terms = {"contract": str(panel / "contract.yaml"), "delivery": str(panel / "scene.usda")}

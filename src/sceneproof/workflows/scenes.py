@@ -40,9 +40,11 @@ def open_scene(
 def select(scene: Scene, expression: str, *, at: float | str = 0.0) -> list[Subject]:
     """The subjects that a USD path expression matches, posed `at` seconds from the start.
 
-    Raises `InputError` if there is none, or if one has geometry that cannot be measured.
+    Raises `InputError` if there is none, if one has geometry that cannot be measured, or if the
+    stage is not all loaded.
     """
     scene = scene.refreshed()
+    _require_loaded(scene.stage)
     time = read_time(scene, at, "`at`")
     subjects = require_subjects(scene, expression, Span(time, time), "the selection")
     if unmeasured := [part.path for subject in subjects for part in subject.unmeasured]:
@@ -51,3 +53,11 @@ def select(scene: Scene, expression: str, *, at: float | str = 0.0) -> list[Subj
             "cannot. Select the prims that you need one by one."
         )
     return [subject.at(time) for subject in subjects]
+
+
+def _require_loaded(stage: Usd.Stage) -> None:
+    """A caller's stage may leave geometry out, and a subject would then measure too small."""
+    if not stage.GetPopulationMask().IncludesSubtree("/"):
+        raise InputError("the stage has a population mask. Open it without one to measure it.")
+    if unloaded := sorted(map(str, {*stage.FindLoadable()} - {*stage.GetLoadSet()})):
+        raise InputError(f"the payload of {wording.listing(unloaded)} is not loaded. Call Load().")
