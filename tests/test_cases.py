@@ -3,6 +3,12 @@
 In expected.json, a requirement that does not pass lists all its `findings`. Each has a `subject`,
 and for a pair the `other` prim; a list of names means any one of them. Where the row covers a time
 other than 0, each also has `at` (seconds) or `during` (intervals, in one of which it must lie).
+A `verdict` or `status` that is a list allows any of them. `reported` lists prims: on or beneath one
+of them, a rule that needs no contract has a finding.
+
+A faulty case may hold its repaired twin, which must be accepted: `repaired.usda` in place of the
+scene, `repaired.yaml` in place of the contract, `repaired-baseline.usda` in place of the baseline,
+or several of these.
 """
 
 import json
@@ -71,25 +77,56 @@ def test_a_case_must_give_the_right_prims_and_time(wanted):
         assert_findings(row, wanted)
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.parent.name}/{case.name}")
-def test_case(case, capsys):
+def allowed(found, wanted):
+    return found in wanted if isinstance(wanted, list) else found == wanted
+
+
+def is_reported(prim, rows):
+    return any(
+        f"{finding['subject']}/".startswith(f"{prim}/")
+        for row in rows.values()
+        if row["kind"] == "rule" and row["status"] == "FAIL"
+        for finding in row["findings"]
+    )
+
+
+def checked(case, capsys, repaired=False):
+    """What the case expects, the command's result, and its rows by id."""
     expected = json.loads((case / "expected.json").read_text(encoding="utf-8"))
-    arguments = ["check", str(case / expected.get("scene", "scene.usda")), "--json"]
-    for flag, name in (("--contract", "contract.yaml"), ("--baseline", "baseline.usda")):
-        if (case / name).exists():
-            arguments += [flag, str(case / name)]
 
+    def file(name, twin):
+        return case / (twin if repaired and (case / twin).exists() else name)
+
+    arguments = ["check", str(file(expected.get("scene", "scene.usda"), "repaired.usda")), "--json"]
+    for flag, path in (
+        ("--contract", file("contract.yaml", "repaired.yaml")),
+        ("--baseline", file("baseline.usda", "repaired-baseline.usda")),
+    ):
+        if path.exists():
+            arguments += [flag, str(path)]
     code = main(arguments)
-
     result = json.loads(capsys.readouterr().out)
     rows = {row["id"]: row for row in result["requirements"]}
     assert [row["findings"] for row in rows.values() if row["status"] == "ERROR"] == []
-    assert result["verdict"] == expected["verdict"], result["error"] or result["reason"]
-    assert code == EXIT_CODES[expected["verdict"]]
+    assert code == EXIT_CODES[result["verdict"]]
+    return expected, result, rows
+
+
+def name_of(case):
+    return f"{case.parent.name}/{case.name}"
+
+
+@pytest.mark.parametrize("case", CASES, ids=name_of)
+def test_case(case, capsys):
+    expected, result, rows = checked(case, capsys)
+
+    assert allowed(result["verdict"], expected["verdict"]), result["error"] or result["reason"]
+    if prims := expected.get("reported"):
+        assert any(is_reported(prim, rows) for prim in prims)
     for name, wanted in expected.get("requirements", {}).items():
         row = rows[name]
         for key in wanted.keys() & {"status", "next_action"}:
-            assert row[key] == wanted[key], (name, row["findings"])
+            assert allowed(row[key], wanted[key]), (name, row["findings"])
         assert near(row["measured"], wanted.get("measured"), wanted.get("within", 1e-6)), row
         for key, count in wanted.get("subjects", {}).items():
             assert row["subjects"][key] == count, row
@@ -98,3 +135,14 @@ def test_case(case, capsys):
         name for name, row in rows.items() if row["findings"] and row["severity"] == "required"
     }
     assert deciding <= expected.get("requirements", {}).keys()
+
+
+@pytest.mark.parametrize("case", [c for c in CASES if any(c.glob("repaired*"))], ids=name_of)
+def test_repaired_twin(case, capsys):
+    expected, result, rows = checked(case, capsys, repaired=True)
+
+    has_contract = any(case.glob("*.yaml"))
+    assert result["verdict"] == ("ACCEPT" if has_contract else "UNSCOPED"), result["reason"]
+    named = expected.get("requirements", {}).keys() & rows.keys()
+    assert {rows[name]["status"] for name in named} <= {"PASS"}
+    assert not any(is_reported(prim, rows) for prim in expected.get("reported", []))

@@ -1,0 +1,74 @@
+"""The size of the box around a subject."""
+
+from typing import Literal
+
+import numpy as np
+
+from sceneproof.basics import wording
+from sceneproof.checks.base import Check
+from sceneproof.checks.outcome import Measurement
+from sceneproof.checks.parameters import MILLIMETRE, Length, within
+from sceneproof.scene.selection import Subject
+
+_UNIT_RATIOS = (10, 100, 1000, 25.4, 2.54, 1 / 0.0254, 1 / 0.3048)
+
+
+class Size(Check):
+    """The box around each subject has the given size.
+
+    Over an interval in which things move, it samples moments: it can FAIL, and is otherwise
+    UNKNOWN.
+    """
+
+    kind, unit, measures = "size", "m", "[x, y, z] of the subject that is furthest off"
+    geometry_only, simulates = True, True
+    example = "select: /World/Panel, size: [0.3, 0.16, null], tolerance: 1 mm"
+
+    size: tuple[Length | None, Length | None, Length | None]
+    """Along x, y and z. A null skips that axis."""
+    tolerance: Length = MILLIMETRE
+    """For each side."""
+    axes: Literal["world", "own"] = "world"
+    """`own` removes the subject's rotation and keeps its scale."""
+
+    def validate_parameters(self) -> None:
+        if all(side is None for side in self.size):
+            raise ValueError("`size` skips every axis, so it could never fail")
+
+    def sentence(self) -> str:
+        own = " along its own axes" if self.axes == "own" else ""
+        tolerance = wording.length(self.tolerance)
+        return f"{self.select} measures {wording.size(self.size)}{own} within {tolerance}"
+
+    def wanted(self) -> str:
+        return f"{wording.size(self.size)} ± {wording.length(self.tolerance)}"
+
+    def measure(self, subject: Subject) -> Measurement:
+        sides = np.ptp(subject.box(self.axes), axis=0).tolist()
+        excess = {axis: sides[axis] - s for axis, s in enumerate(self.size) if s is not None}
+        furthest_off = max(map(abs, excess.values()))
+        faults = [
+            self._fault(axis, amount, subject.up_axis)
+            for axis, amount in excess.items()
+            if not within(abs(amount), self.tolerance)
+        ]
+        if not faults:
+            return Measurement(True, sides, badness=furthest_off)
+        message = f"is {wording.listing(faults)}{subject.when}: it measures {wording.size(sides)}"
+        message += self._likely_cause(sides)
+        return Measurement(False, sides, message, furthest_off, code="wrong-size")
+
+    def _fault(self, axis: int, excess: float, up: int) -> str:
+        words = ("short", "tall") if axis == up else ("narrow", "wide")
+        return f"{wording.length(abs(excess))} too {words[excess > 0]} along {wording.AXES[axis]}"
+
+    def _likely_cause(self, sides: list[float]) -> str:
+        asked = [(side, s) for side, s in zip(sides, self.size, strict=True) if s]
+        for factor in _UNIT_RATIOS:
+            for ratio in (factor, 1 / factor):
+                if asked and all(abs(side / (s * ratio) - 1) < 0.01 for side, s in asked):
+                    return f", {wording.number(ratio)} times what was asked; check its units"
+        wanted = sorted(side for side in self.size if side is not None)
+        if len(wanted) == 3 and np.allclose(sorted(sides), wanted, rtol=0, atol=self.tolerance):
+            return ", the right sides along other axes; check its rotation and the up axis"
+        return ""
