@@ -8,7 +8,7 @@ from support import box, group, write_contract, write_scene
 
 import sceneproof
 from sceneproof.checks.registry import RULES
-from sceneproof.checks.shape import Closed
+from sceneproof.checks.shape.closed import Closed
 
 SIZE = {"id": "size", "check": "size", "select": "/World/A", "size": [1, 1, 1]}
 CLOSED = {"id": "closed", "check": "closed", "select": "/World/A"}

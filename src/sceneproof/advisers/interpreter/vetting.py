@@ -24,7 +24,7 @@ from sceneproof.basics import wording
 from sceneproof.basics.quantities import ANGLE, LENGTH, SPEED, TIME
 from sceneproof.checks.base import Check
 from sceneproof.checks.registry import CHECKS
-from sceneproof.checks.shape import Size
+from sceneproof.checks.shape.size import Size
 from sceneproof.report.reference import MARKED
 
 BINDING = re.compile(r"\b(must|shall|never|always|required?|has to|have to|keep|at (least|most))\b")

@@ -14,7 +14,7 @@ from sceneproof.builder.edit.editor import ROOM, SceneEditor
 from sceneproof.builder.edit.state import Session
 from sceneproof.builder.session.observation import StepRecord
 from sceneproof.builder.session.world import World
-from sceneproof.checks.shape import Size
+from sceneproof.checks.shape.size import Size
 from sceneproof.geometry.motion.rotations import nearest_rotations
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.selection import select
