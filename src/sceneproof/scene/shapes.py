@@ -27,6 +27,8 @@ class Shape:
     """When it has faces."""
     subdivided = False
     """Whether its subdivision scheme, stated or not, is other than "none"."""
+    states_no_scheme = False
+    """Whether it is a mesh with no authored subdivisionScheme, which is taken as its polygons."""
     skinned = False
     has_velocities = False
     """Whether authored velocities move it between its samples."""
@@ -36,6 +38,10 @@ class Shape:
         """Whether it is a surface that changes through time."""
         return isinstance(self, Surface) and len(self.keys) > 0
 
+    def as_subdivided(self) -> Shape:
+        """The Catmull-Clark surface of a mesh that states no scheme. Any other shape is itself."""
+        return self
+
 
 EMPTY = Shape()
 
@@ -43,11 +49,13 @@ EMPTY = Shape()
 class Unmeasurable(Shape):
     """Drawn, or meant to be, but with no surface that can be measured."""
 
-    def __init__(self, reason: str, broken: bool = False) -> None:
+    def __init__(self, reason: str, broken: bool = False, box: Floats | None = None) -> None:
         self.reason = reason
         """Reads on from the prim's path."""
         self.broken = broken
         """Its data is invalid, as opposed to valid but of a kind that is not measured."""
+        self.box = box
+        """(2, 3) in its local coordinates: it lies within this at all times. None if unknown."""
 
 
 class Surface(Shape):

@@ -42,7 +42,9 @@ class MeshReader:
         shapes = [shape or next(others) for shape in changing]
         for shape, prim in zip(shapes, prims, strict=True):
             if shape is not EMPTY:
-                shape.subdivided = prim.GetAttribute("subdivisionScheme").Get() != "none"
+                scheme = prim.GetAttribute("subdivisionScheme")
+                shape.subdivided = scheme.Get() != "none"
+                shape.states_no_scheme = shape.subdivided and not scheme.HasAuthoredValue()
         return shapes
 
     def _read_changing(self, prim: Usd.Prim) -> Shape | None:

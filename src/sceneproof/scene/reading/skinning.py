@@ -62,6 +62,7 @@ def skin(prim: Usd.Prim, base: Shape, cache: UsdSkel.Cache, clock: Clock) -> tup
     except SkinningError as error:
         return Unmeasurable(f"cannot be posed: {error}", broken=True), ""
     shape.skinned, shape.subdivided = True, base.subdivided
+    shape.states_no_scheme = base.states_no_scheme
     return shape, str(skeleton.GetPath()) if query.HasJointInfluences() else ""
 
 
