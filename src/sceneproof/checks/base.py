@@ -30,6 +30,8 @@ from sceneproof.geometry.search.worst_case import SearchGoal
 from sceneproof.geometry.tolerances import TIME_SLACK
 from sceneproof.scene.selection import Selection, Subject, select_prims, why_empty
 
+_HOLDS_AT_FIRST = "; it complies at the start (if only a moment is meant, name it with `at`)"
+
 
 class Check(Written, ABC):
     """A requirement on each subject of a selection: parameters, a sentence and a measurement.
@@ -61,7 +63,7 @@ class Check(Written, ABC):
     measures: ClassVar[str | None] = None
     """What `measured` is, for the reference."""
     continuous: ClassVar[bool] = False
-    """Without `at` or `during`, it covers the stage's whole range and not only its start."""
+    """It is about motion: with `simulate`, it covers the whole run and not only its end."""
     geometry_only: ClassVar[bool] = False
     """Only geometry decides `measure`, so one sample settles a subject that does not change."""
     simulates: ClassVar[bool] = False
@@ -73,11 +75,11 @@ class Check(Written, ABC):
     select: Selector
     """The subjects, as a USD path expression."""
     optional: StrictBool = False
-    """An empty selection is NO_SUBJECTS, not a failure."""
+    """With no subject, the row is NO_SUBJECTS and does not fail. A missing target still fails."""
     hidden: Literal["exclude", "include"] = "exclude"
     """Whether invisible geometry is measured too."""
     at: Time | None = None
-    """One moment."""
+    """One moment. With neither `at` nor `during`, the row covers the stage's whole range."""
     during: Interval | None = None
     """An interval."""
     simulate: SimulatedSeconds | None = None
@@ -119,7 +121,7 @@ class Check(Written, ABC):
         elif self.at is not None:
             words += f", at {wording.seconds(self.at)}"
         if self.simulate is not None:
-            covers = self.continuous or self.at is not None or self.during is not None
+            covers = self.continuous or self.names_time
             words += f", {'in' if covers else 'after'} {wording.seconds(self.simulate)}"
             words += " of simulation"
         return words
@@ -127,12 +129,37 @@ class Check(Written, ABC):
     def evaluate(self, context: Context) -> Outcome:
         """The row's outcome. Motion that a conversion left out must not let it pass."""
         outcome = self.measure_row(context)
+        self._say_what_holds_at_first(outcome, context)
         if self.covers_motion(outcome):
             doubt_unconverted(outcome, context.scene)
         return outcome
 
     def covers_motion(self, outcome: Outcome) -> bool:
-        return (self.continuous and self.at is None) or outcome.interval not in (None, (0, 0))
+        if outcome.interval is None:
+            return False
+        return not self.names_time or outcome.interval != (0, 0)
+
+    @property
+    def names_time(self) -> bool:
+        return self.at is not None or self.during is not None
+
+    def _say_what_holds_at_first(self, outcome: Outcome, context: Context) -> None:
+        """An owner who named no time may have meant the start, so a later fault says so."""
+        later = {each for each in outcome.measurements if each.holds is False and each.time}
+        if not later or self.names_time or self.simulate is not None:
+            return
+        first = self.model_copy(update={"at": 0.0}).measure_row(context)
+        if first.interval != (0, 0):
+            return
+        faulty = [each for each in first.measurements if not each.holds]
+        named = {each.subject for each in faulty} | {each.other for each in faulty if each.mutual}
+        sound = {each.subject for each in first.measurements} - named
+        outcome.measurements = [
+            replace(each, message=each.message + _HOLDS_AT_FIRST)
+            if each in later and each.subject in sound
+            else each
+            for each in outcome.measurements
+        ]
 
     def measure_row(self, context: Context) -> Outcome:
         outcome = Outcome()
@@ -227,8 +254,9 @@ class Check(Written, ABC):
             return self.in_range(Span(*self.during), context)
         if self.at is not None:
             return self.in_range(Span(self.at, self.at), context)
-        moment = 0.0 if self.simulate is None else clock.duration
-        return clock.whole if self.continuous else Span(moment, moment)
+        if self.simulate is None or self.continuous:
+            return clock.whole
+        return Span(clock.duration, clock.duration)
 
     def in_range(self, span: Span, context: Context) -> Span:
         """Fails the row if the stage does not play throughout the span."""
@@ -252,13 +280,13 @@ class Check(Written, ABC):
     def choose_targets(
         self, expression: str, job: Job, geometry: bool | None = None
     ) -> tuple[list[Subject], list[Measurement]]:
-        """The targets, and failures for any that are missing. With none, the row is settled.
+        """The targets, and failures for any that are missing. With none, the row fails.
 
-        Even an optional row must not pass against only some of the targets that it names.
+        `optional` excuses missing subjects, and never a missing target.
         """
         selection = self.choose(expression, job, geometry)
         if not selection.subjects:
-            raise Settled(*self.shortfall(selection, job))
+            raise Settled(*missing_from(selection, job))
         return selection.subjects, missing_from(selection, job)
 
     def shortfall(self, selection: Selection, job: Job) -> list[Measurement]:

@@ -91,8 +91,6 @@ class Job:
     def saw_parts(self, parts: Iterable[Part]) -> None:
         """Notes what qualifies any measurement of these parts."""
         for part in parts:
-            if part.shape.subdivided:
-                self.note("Subdivision surfaces are measured on their control mesh.")
             if part.has_velocities:
                 self.note("Between samples, points follow their authored velocities.")
             if part.changes:
