@@ -59,7 +59,7 @@ def counts(selection):
         ("/World/Table//", {"Table": 2}),
         ("/World/Table//{isa:Mesh}", {"Table/Top": 1, "Table/Frame/Bolt": 1}),
         ("//{kind:component}", {"Table": 2}),
-        ("/World/Table /World/Table/Top", {"Table": 2}),
+        ("/World/Table /World/Table/Top", {"Table": 1, "Table/Top": 1}),
         ("/World/Floor + //Bolt", {"Table/Frame/Bolt": 1, "Floor": 1}),
         ("/World/Chair_* & //*_2", {"Chair_2": 3}),
         ("/World/Table - //Bolt", {"Table": 1}),

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from typing import Any
 
 from pxr import Sdf, Tf, Usd
@@ -38,6 +38,31 @@ Expression = Pattern | Operation
 
 
 @dataclass(frozen=True)
+class Term:
+    """One alternative of a union, which is one entry of a list, and what is left of its matches."""
+
+    text: str
+    paths: frozenset[str]
+    has_name: bool = False
+    """Its last element asks for a name, as `Post_*` does and a bare `*` or `//` does not."""
+    predicates: frozenset[str] = frozenset()
+    """Those of its last element. A negation says nothing of what a match is, so it gives none."""
+
+    @staticmethod
+    def of(text: str, paths: frozenset[str]) -> Term:
+        name = re.sub(r"\{.*?\}", "", text).rpartition("/")[2]
+        words = set(re.findall(r"\w+", text.rpartition("{")[2] if text.endswith("}") else ""))
+        predicates = frozenset() if "not" in words else frozenset(words).intersection(PREDICATES)
+        return Term(text, paths, bool(re.search(r"\w", name)), predicates)
+
+    def within(self, other: Term) -> Term:
+        text, paths = f"{self.text} & {other.text}", self.paths & other.paths
+        return Term(
+            text, paths, self.has_name or other.has_name, self.predicates | other.predicates
+        )
+
+
+@dataclass(frozen=True)
 class Matches:
     paths: frozenset[str]
     subtracted: frozenset[str] = frozenset()
@@ -45,6 +70,22 @@ class Matches:
     """Paths that are spelt out and not subtracted, whether the stage has them or not."""
     restored: frozenset[str] = frozenset()
     """Matches that a union adds beneath a subtracted prim."""
+    terms: tuple[Term, ...] = ()
+    idle: tuple[str, ...] = ()
+    """Subtracted patterns that match nothing."""
+
+    @cached_property
+    def by_name(self) -> frozenset[str]:
+        """The matches whose name was asked for, in full or in part."""
+        return _joined([term.paths for term in self.terms if term.has_name])
+
+    @cached_property
+    def by_schema(self) -> frozenset[str]:
+        """The matches that were asked for by an applied schema, or by a predicate and no name."""
+        asked = (
+            t for t in self.terms if "hasAPI" in t.predicates or (t.predicates and not t.has_name)
+        )
+        return _joined([term.paths for term in asked])
 
     def cover(self, path: str) -> bool:
         """Whether the path is at or beneath a match, and not subtracted from it."""
@@ -52,6 +93,10 @@ class Matches:
             if ancestor in self.paths or ancestor in self.subtracted:
                 return ancestor in self.paths
         return False
+
+
+def _joined(sets: list[frozenset[str]]) -> frozenset[str]:
+    return sets[0] if len(sets) == 1 else frozenset().union(*sets)
 
 
 def lineage(path: str) -> Iterator[str]:
@@ -127,31 +172,61 @@ def _type_names() -> list[str]:
 
 def evaluate(expression: Expression, stage: Usd.Stage) -> Matches:
     if isinstance(expression, Pattern):
-        if expression.text != expression.prefix:
-            return Matches(_search(expression.text, stage))
-        if expression.text == "/":
-            return Matches(_search("/*", stage))
-        named = frozenset({expression.text})
-        return Matches(named if stage.GetPrimAtPath(expression.text) else frozenset(), named=named)
+        text, named = expression.text, frozenset[str]()
+        if text != expression.prefix or text == "/":
+            paths = _search("/*" if text == "/" else text, stage)
+        else:
+            named = frozenset({text})
+            paths = named if stage.GetPrimAtPath(text) else frozenset()
+        return Matches(paths, named=named, terms=(Term.of(text, paths),))
     first, *rest = (evaluate(operand, stage) for operand in expression.operands)
     if expression.op == _Op.Complement:
-        return Matches(_search("//", stage) - first.paths, first.paths)
-    second = rest[0]
-    kept = first.restored | second.restored
-    if expression.op == _Op.Difference:
-        named = first.named - second.paths - second.named
-        return Matches(first.paths - second.paths, first.subtracted | second.paths, named, kept)
-    if expression.op == _Op.Intersection:
-        paths = first.paths & second.paths
-        named = (first.named | second.named) & paths
-        return Matches(paths, first.subtracted | second.subtracted, named, kept)
+        paths = _search("//", stage) - first.paths
+        return Matches(paths, first.paths, terms=(Term(f"~{_text_of(first)}", paths),))
+    combine = {_Op.Difference: _difference, _Op.Intersection: _intersection}.get(
+        expression.op, _union
+    )
+    both = combine(first, second := rest[0])
+    restored = first.restored | second.restored | both.restored
+    return replace(both, restored=restored, idle=first.idle + second.idle + both.idle)
+
+
+def _text_of(matches: Matches) -> str:
+    texts = [term.text for term in matches.terms]
+    return texts[0] if len(texts) == 1 else f"({' + '.join(texts)})"
+
+
+def _difference(first: Matches, second: Matches) -> Matches:
+    terms = tuple(
+        replace(term, paths=left)
+        for term in first.terms
+        # A pattern that is subtracted whole is not asked for.
+        if (left := term.paths - second.paths) or not (term.paths or term.text in second.named)
+    )
+    named = first.named - second.paths - second.named
+    idle = tuple(term.text for term in second.terms if not term.paths)
+    paths, subtracted = first.paths - second.paths, first.subtracted | second.paths
+    return Matches(paths, subtracted, named, terms=terms, idle=idle)
+
+
+def _intersection(first: Matches, second: Matches) -> Matches:
+    paths = first.paths & second.paths
+    few, many = sorted((second, first), key=lambda each: len(each.terms))
+    limit = few.terms[0] if len(few.terms) == 1 else Term(_text_of(few), few.paths)
+    terms = tuple(term.within(limit) for term in many.terms)
+    named = (first.named | second.named) & paths
+    return Matches(paths, first.subtracted | second.subtracted, named, terms=terms)
+
+
+def _union(first: Matches, second: Matches) -> Matches:
     subtracted = {path for path in first.subtracted if not second.cover(path)}
     subtracted |= {path for path in second.subtracted if not first.cover(path)}
+    restored: frozenset[str] = frozenset()
     for one, other in ((first, second), (second, first)):
         if cut := other.subtracted & subtracted:
-            kept |= {path for path in one.paths if not cut.isdisjoint(lineage(path))}
-    named = first.named | second.named
-    return Matches(first.paths | second.paths, frozenset(subtracted), named, kept)
+            restored |= {path for path in one.paths if not cut.isdisjoint(lineage(path))}
+    paths, named = first.paths | second.paths, first.named | second.named
+    return Matches(paths, frozenset(subtracted), named, restored, first.terms + second.terms)
 
 
 def _search(pattern: str, stage: Usd.Stage) -> frozenset[str]:

@@ -17,11 +17,13 @@ from sceneproof.geometry.boxes import union
 from sceneproof.geometry.motion.pose import Pose
 from sceneproof.geometry.motion.rotations import nearest_rotations
 from sceneproof.geometry.motion.steps import embedded
-from sceneproof.geometry.motion.timeline import ALWAYS, Span
+from sceneproof.geometry.motion.timeline import Span
 from sceneproof.scene import expressions
 from sceneproof.scene.clock import Clock
-from sceneproof.scene.expressions import Matches, lineage
-from sceneproof.scene.layout import Layout, Node, Part
+from sceneproof.scene.expressions import Matches
+from sceneproof.scene.frames import POINT, Frames
+from sceneproof.scene.layout import Node, Part
+from sceneproof.scene.nesting import Nesting, only_holds_materials
 from sceneproof.scene.placement import boxes_of, surface_of
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import Surface, Unmeasurable
@@ -29,10 +31,13 @@ from sceneproof.scene.shapes import Surface, Unmeasurable
 if TYPE_CHECKING:
     from sceneproof.geometry.body import Body
 
+Grain = Literal["things", "components", "counted", "placed"]
+"""What a selection yields. `things` draw something, and `components` are those with every group
+taken apart. `counted` and `placed` add lights, cameras, joints and frames: see `Frames`."""
+
 _COARSE, _FINE = 1e-3, 1e-4
 """Metres: the default tessellation errors of a subject's meshes and of its distances."""
 _OR_INCLUDE = "or add `hidden: include` to the requirement"
-_SHADING_TYPES = ("Material", "Shader", "NodeGraph", "GeomSubset")
 
 
 @dataclass(slots=True, eq=False)
@@ -75,6 +80,11 @@ class Subject:
         """` at 2.4 s`, to place in a message. It is empty on a stage with no animation."""
         return f" at {wording.seconds(self.time)}" if self.clock.duration > 0 else ""
 
+    @property
+    def is_frame(self) -> bool:
+        """It draws nothing, and its one part is a point at its origin."""
+        return bool(self.parts) and self.parts[0].shape is POINT
+
     def parts_at(self, time: float) -> list[Part]:
         return [part for part in self.parts if part.shown.at(time)]
 
@@ -115,49 +125,94 @@ class Subject:
         return body_of(self.parts, self.time, tolerance)
 
 
+@dataclass(frozen=True)
+class Undrawn:
+    """A match of a pattern like `Post_*` that shows nothing. `subject` has its would-be parts."""
+
+    subject: Subject
+    why: Literal["hidden", "guide", "empty"]
+
+
 @dataclass
 class Selection:
     expression: str
     subjects: list[Subject] = field(default_factory=list)
     absent: dict[str, str] = field(default_factory=dict)
-    """Paths that are spelt out but gave no subject, each with why, reading on from the path."""
+    """Full paths, and patterns of a list, that gave no subject. Each has why, as a clause."""
     hidden: int = 0
     """Matches passed over as invisible."""
     bare: int = 0
     """Matches passed over because they draw nothing."""
+    undrawn: list[Undrawn] = field(default_factory=list)
+    groups: set[str] = field(default_factory=set)
+    """The subjects that only hold other subjects, and whatever else is left in them."""
+    notes: list[str] = field(default_factory=list)
 
 
 def select(
-    scene: Scene, expression: str, span: Span, include_hidden: bool = False, *, advise: bool = True
+    scene: Scene,
+    expression: str,
+    span: Span,
+    include_hidden: bool = False,
+    *,
+    advise: bool = True,
+    grain: Grain = "things",
 ) -> Selection:
-    """The outermost matches that show geometry at some time of the span.
+    """The matches that show something at some time of the span. No two share a part.
 
     Without `advise`, the reasons in `absent` do not suggest a key of the requirement.
     """
     matches = expressions.evaluate(expressions.parse(expression), scene.stage)
-    selection = Selection(expression)
-    for node, parts in _outermost(scene.layout, matches):
-        subject = Subject.of(node, scene)
-        drawn = [part for part in parts if isinstance(part.shape, Surface | Unmeasurable)]
-        for part in drawn:
-            if include_hidden and part.shown is not part.shape.present:
-                part = _revealed(scene, part)
-            if part.shown.ever(span):
-                measurable = isinstance(part.shape, Surface)
-                (subject.parts if measurable else subject.unmeasured).append(part)
+    nesting = Nesting(scene, matches, into_components=grain == "components")
+    selection, found = Selection(expression, groups=nesting.groups), nesting.with_parts()
+    if grain in ("counted", "placed"):
+        found = Frames(nesting, placed=grain == "placed").added_to(found)
+    hidden, bare = [], []
+    for node, parts in found:
+        subject = _subject(scene, node, parts, span, include_hidden)
         if subject.parts or subject.unmeasured:
             selection.subjects.append(subject)
-            continue
-        selection.hidden += bool(drawn)
-        selection.bare += not drawn
+        elif any(isinstance(part.shape, Surface | Unmeasurable) for part in parts):
+            hidden.append((node, parts))
+        elif node.path not in nesting.holders:
+            bare.append(node)
+    selection.hidden, selection.bare = len(hidden), len(bare)
+    for node, parts in hidden:
         if node.path in matches.named:
-            selection.absent[node.path] = (
-                "is invisible" + (f"; show it, {_OR_INCLUDE}" if advise else "")
-                if drawn
-                else "has no geometry of default or render purpose"
-            )
+            advice = f"; show it, {_OR_INCLUDE}" if advise else ""
+            selection.absent[node.path] = f"is invisible{advice}"
+        elif nesting.source_of(node) in matches.by_name:
+            revealed = _subject(scene, node, parts, span, include_hidden=True)
+            if revealed.parts or revealed.unmeasured:
+                selection.undrawn.append(Undrawn(revealed, "hidden"))
+    for node in bare:
+        if node.path in matches.named:
+            advice = _frame_advice(node.path) if grain == "placed" and node.type == "Xform" else ""
+            selection.absent[node.path] = f"has no geometry of default or render purpose{advice}"
+        elif node.path in matches.by_name and nesting.should_draw(node):
+            guide = _subject(scene, node, nesting.guides_of(node), span, include_hidden=True)
+            why: Literal["guide", "empty"] = "guide" if guide.parts or guide.unmeasured else "empty"
+            selection.undrawn.append(Undrawn(guide, why))
     _name_missing(scene, matches, selection)
+    if len(matches.terms) > 1:
+        live = nesting.reached_by(selection.subjects)
+        _name_dead_patterns(nesting, selection, live, [node for node, _ in hidden], advise)
+    selection.notes = _idle_notes(matches) + nesting.notes()
     return selection
+
+
+def _subject(
+    scene: Scene, node: Node, parts: list[Part], span: Span, include_hidden: bool
+) -> Subject:
+    subject = Subject.of(node, scene)
+    for part in parts:
+        if not isinstance(part.shape, Surface | Unmeasurable):
+            continue
+        if include_hidden and part.shown is not part.shape.present:
+            part = _revealed(scene, part)
+        if part.shown.ever(span):
+            (subject.parts if isinstance(part.shape, Surface) else subject.unmeasured).append(part)
+    return subject
 
 
 def require_subjects(scene: Scene, expression: str, span: Span, option: str) -> list[Subject]:
@@ -171,15 +226,22 @@ def require_subjects(scene: Scene, expression: str, span: Span, option: str) -> 
 
 
 def select_prims(scene: Scene, expression: str) -> Selection:
-    """The outermost matches, with geometry or without, for checks that read prims."""
+    """The matches, with geometry or without, for checks that read prims.
+
+    A group of other matches is not among the `subjects`: only its path is given, in `groups`.
+    """
     matches = expressions.evaluate(expressions.parse(expression), scene.stage)
-    selection = Selection(expression)
-    for node, _ in _outermost(scene.layout, matches, with_parts=False):
-        if node.path not in matches.named and _only_holds_materials(node):
+    nesting = Nesting(scene, matches)
+    selection = Selection(expression, groups=nesting.groups, notes=_idle_notes(matches))
+    for node in nesting.prims():
+        if node.path not in matches.named and only_holds_materials(node):
             selection.bare += 1
-        else:
+        elif node.path not in nesting.groups or node.path in matches.named:
             selection.subjects.append(Subject.of(node, scene))
     _name_missing(scene, matches, selection)
+    if len(matches.terms) > 1:
+        live = nesting.reached_by(selection.subjects) | nesting.pieces()
+        _name_dead_patterns(nesting, selection, live, [], advise=False)
     return selection
 
 
@@ -201,72 +263,6 @@ def _revealed(scene: Scene, part: Part) -> Part:
     return scene.revealed[part]
 
 
-def _outermost(
-    layout: Layout, matches: Matches, with_parts: bool = True
-) -> list[tuple[Node, list[Part]]]:
-    tops = [path for path in matches.paths if _is_outermost(path, matches)]
-    nodes = [layout.nodes[path] for path in tops if path in layout.nodes]
-    found: list[tuple[Node, list[Part]]] = []
-    for node in sorted(nodes, key=lambda node: (node.start, node.path)):
-        instances = node.instances if with_parts and node.instances else [node]
-        for each in instances:
-            parts = layout.parts[each.start : each.stop] if with_parts else []
-            if matches.subtracted:
-                parts = [part for part in parts if not _is_subtracted(part, node, matches)]
-            found.append((each, parts))
-    in_prototypes = {path for path in tops if path not in layout.nodes}
-    if in_prototypes and layout.prototypes:
-        found += _copies(layout, in_prototypes, matches)
-    return found
-
-
-def _is_outermost(path: str, matches: Matches) -> bool:
-    parent = path[: path.rfind("/")]
-    if path in matches.named or path in matches.restored:
-        return not matches.cover(parent)
-    return matches.paths.isdisjoint(lineage(parent))
-
-
-def _is_subtracted(part: Part, top: Node, matches: Matches) -> bool:
-    owner = part.instancer or part.path
-    for path in (*(lineage(part.path) if part.instance else ()), *lineage(owner)):
-        if path == top.path and not part.instance:
-            return False
-        if path in matches.subtracted and not top.path.startswith(path + "/"):
-            return True
-    return False
-
-
-def _copies(layout: Layout, paths: set[str], matches: Matches) -> list[tuple[Node, list[Part]]]:
-    """A match in a PointInstancer's prototype is a subject in each instance that draws it."""
-    copies: dict[tuple[str, str], list[Part]] = {}
-    for part in layout.parts:
-        instancer = part.instancer
-        if not instancer or matches.cover(instancer) or instancer in matches.subtracted:
-            continue
-        root = next((path for path in lineage(part.path) if path in paths), None)
-        if root and matches.cover(part.path):
-            copies.setdefault((part.instance, root), []).append(part)
-    found = []
-    for (instance, root), parts in copies.items():
-        first = parts[0]
-        top = next(path for path in lineage(first.path) if path in layout.prototypes)
-        nodes = layout.prototypes[top].nodes
-        source = nodes.get(root, nodes[top])
-        name = instance if source.path == top else f"{instance}/{source.prim.GetName()}"
-        assert first.placing is not None
-        pose = source.pose.then(first.placing)
-        found.append((Node(name, source.prim, source.type, pose, ALWAYS, "default", 0), parts))
-    return found
-
-
-def _only_holds_materials(node: Node) -> bool:
-    if node.type not in ("", "Scope"):
-        return False
-    children = node.prim.GetFilteredChildren(Usd.TraverseInstanceProxies())
-    return bool(children) and all(child.GetTypeName() in _SHADING_TYPES for child in children)
-
-
 def _name_missing(scene: Scene, matches: Matches, selection: Selection) -> None:
     layout = scene.layout
     for path in sorted(matches.named):
@@ -277,6 +273,26 @@ def _name_missing(scene: Scene, matches: Matches, selection: Selection) -> None:
             selection.absent[path] = f"is not in the scene{_nearest(scene, path)}"
         else:
             selection.absent[path] = "is not drawn" if prim.IsActive() else "is deactivated"
+
+
+def _name_dead_patterns(
+    nesting: Nesting, selection: Selection, live: set[str], hidden: list[Node], advise: bool
+) -> None:
+    """Each pattern of a list must give a subject, or a piece of one."""
+    for term in nesting.matches.terms:
+        if term.text in selection.absent or not live.isdisjoint(term.paths):
+            continue
+        alone = Selection(term.text, bare=len(term.paths))
+        alone.hidden = sum(nesting.source_of(node) in term.paths for node in hidden)
+        selection.absent[term.text] = why_empty(nesting.scene, alone, advise=advise)
+
+
+def _idle_notes(matches: Matches) -> list[str]:
+    return [f"{text} is subtracted, but matches nothing." for text in matches.idle]
+
+
+def _frame_advice(pattern: str) -> str:
+    return f"; if a bare frame is meant, select {pattern}{{isa:Xform}}"
 
 
 def _nearest(scene: Scene, text: str) -> str:
