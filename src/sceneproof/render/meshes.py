@@ -23,8 +23,6 @@ _LEAF_SIZE = 4
 _WORTH_A_THREAD = 2000
 _MOST_THREADS = 4
 """Each holds several times its mesh in scratch memory."""
-_CHORD_ERROR = 4e-4
-"""How far a sphere's or a cylinder's facets may lie from it, as a share of its radius."""
 _MODES = {"uniform": UNIFORM, "vertex": VERTEX, "varying": VERTEX, "faceVarying": FACE_VARYING}
 _PRIMITIVE_CREASE, _MESH_CREASE = 30.0, 65.0
 
@@ -73,8 +71,7 @@ def polygons_of(form: Form) -> tuple[Floats, Ints, Ints]:
     """Points, the number of corners of each face, and the point at each corner."""
     if isinstance(form, PolygonMesh):
         return form.points, form.faces.counts, form.faces.indices
-    assert isinstance(form, Primitive)
-    mesh, points = form.tessellated(_CHORD_ERROR * max(form.implicit.radii))
+    mesh, points = form.drawn()
     return points, np.full(len(mesh.triangles), 3), mesh.triangles.ravel()
 
 
@@ -138,8 +135,9 @@ class GprimPrimvars:
     def normals(self) -> PrimvarValues | None:
         """None for flat faces, which is what USD gives a polygonal mesh without normals."""
         form = self._form
-        if isinstance(form, Primitive):
-            return self._smoothed(_PRIMITIVE_CREASE) if form.implicit.curved else None
+        if not isinstance(form, PolygonMesh):
+            is_flat = isinstance(form, Primitive) and not form.implicit.curved
+            return None if is_flat else self._smoothed(_PRIMITIVE_CREASE)
         authored = self._read(UsdGeom.PrimvarsAPI(self._prim).GetPrimvar("normals"))
         if authored is None and (attribute := self._prim.GetAttribute("normals")):
             interpolation = UsdGeom.Mesh(self._prim).GetNormalsInterpolation()

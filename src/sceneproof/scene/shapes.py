@@ -16,6 +16,8 @@ from sceneproof.geometry.motion.steps import MotionBounds
 from sceneproof.geometry.motion.timeline import ALWAYS, NO_KEYS, Schedule
 from sceneproof.geometry.topology import triangulate
 
+DRAWN_SHARE = 4e-4
+"""How far the facets in a picture may lie from a curved surface, as a share of its size."""
 _SMALL = 1000
 """Up to this many points, NumPy's overhead costs more than its work."""
 
@@ -37,6 +39,11 @@ class Shape:
     def deforms(self) -> bool:
         """Whether it is a surface that changes through time."""
         return isinstance(self, Surface) and len(self.keys) > 0
+
+    @property
+    def cage(self) -> Shape:
+        """The authored polygons of a subdivision surface. Any other shape is itself."""
+        return self
 
     def as_subdivided(self) -> Shape:
         """The Catmull-Clark surface of a mesh that states no scheme. Any other shape is itself."""
@@ -66,6 +73,10 @@ class Surface(Shape):
     breaks: Floats = NO_KEYS
     """The keys at which its faces change."""
 
+    @property
+    def cage(self) -> Surface:
+        return self
+
     @abstractmethod
     def at(self, time: float, before: bool = False) -> Form:
         """The shape at one moment."""
@@ -83,6 +94,10 @@ class Form(Surface):
 
     box: Floats
 
+    @property
+    def cage(self) -> Form:
+        return self
+
     def at(self, time: float, before: bool = False) -> Form:
         return self
 
@@ -93,6 +108,10 @@ class Form(Surface):
     @abstractmethod
     def tessellated(self, error: float) -> tuple[TriMesh, Floats]:
         """Triangles within `error` of the surface, and the positions of their points."""
+
+    def drawn(self) -> tuple[TriMesh, Floats]:
+        """As `tessellated`, finely enough for a picture."""
+        return self.tessellated(DRAWN_SHARE * float(np.ptp(self.box, axis=0).max()))
 
     def error(self, asked: float) -> float:
         """How far `tessellated(asked)` really lies from the surface."""
@@ -193,3 +212,6 @@ class Primitive(Form):
 
     def error(self, asked: float) -> float:
         return self.implicit.error(asked)
+
+    def drawn(self) -> tuple[TriMesh, Floats]:
+        return self.tessellated(DRAWN_SHARE * max(self.implicit.radii))
