@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -48,6 +49,8 @@ class Part:
     """When its PointInstancer lists it, visible or not."""
     has_velocities: bool = False
     """Whether authored velocities move it. Where they miss the next sample, it jumps there."""
+    layout: weakref.ref[Layout] | None = None
+    """The latest layout that draws it, for questions about what surrounds it."""
 
     @property
     def name(self) -> str:
@@ -96,7 +99,7 @@ class Node:
         return part
 
 
-@dataclass
+@dataclass(eq=False)
 class Layout:
     """A tree of prims in depth-first order, through native instances."""
 
@@ -166,6 +169,9 @@ def read_layout(
     prims = Usd.PrimRange.Stage(stage, Usd.TraverseInstanceProxies())
     _LayoutReader(layout, clock, meters_per_unit).read(layout, prims, world, reuse)
     _mark_bad_transforms(layout.parts)
+    whole = weakref.ref(layout)
+    for part in layout.parts:
+        part.layout = whole
     return layout
 
 
