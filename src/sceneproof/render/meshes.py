@@ -135,9 +135,10 @@ class GprimPrimvars:
     def normals(self) -> PrimvarValues | None:
         """None for flat faces, which is what USD gives a polygonal mesh without normals."""
         form = self._form
+        if isinstance(form, Primitive):
+            return self._smoothed(_PRIMITIVE_CREASE) if form.implicit.curved else None
         if not isinstance(form, PolygonMesh):
-            is_flat = isinstance(form, Primitive) and not form.implicit.curved
-            return None if is_flat else self._smoothed(_PRIMITIVE_CREASE)
+            return self._smoothed(_MESH_CREASE)
         authored = self._read(UsdGeom.PrimvarsAPI(self._prim).GetPrimvar("normals"))
         if authored is None and (attribute := self._prim.GetAttribute("normals")):
             interpolation = UsdGeom.Mesh(self._prim).GetNormalsInterpolation()
@@ -187,7 +188,8 @@ class GprimPrimvars:
         if mode == CONSTANT or len(rows) == 1:
             return PrimvarValues(rows[:1], CONSTANT)
         if not isinstance(self._form, PolygonMesh):
-            return None
+            found = self._form.at_drawn_points(rows, interpolation)
+            return None if found is None else PrimvarValues(found.astype(np.float32), VERTEX)
         faces = self._form.faces
         if mode == VERTEX:
             return PrimvarValues(rows[faces.used], mode) if faces.used[-1] < len(rows) else None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any as Subdivision
 
 import numpy as np
 
@@ -29,6 +30,8 @@ class Shape:
     """When it has faces."""
     subdivided = False
     """Whether its subdivision scheme, stated or not, is other than "none"."""
+    subdivision: Subdivision | None = None
+    """Of a mesh whose scheme, stated or not, is other than "none"."""
     states_no_scheme = False
     """Whether it is a mesh with no authored subdivisionScheme, which is taken as its polygons."""
     skinned = False
@@ -81,6 +84,10 @@ class Surface(Shape):
     def at(self, time: float, before: bool = False) -> Form:
         """The shape at one moment."""
 
+    def within(self, error: float) -> Surface:
+        """The same, with `points_at` matching `tessellated(error)` at every moment."""
+        return self
+
     def rates(self, starts: Floats, ends: Floats) -> MotionBounds:
         """Bounds on its points' own motion in pieces that span no key."""
         return MotionBounds.filled(len(starts), 0)
@@ -112,6 +119,10 @@ class Form(Surface):
     def drawn(self) -> tuple[TriMesh, Floats]:
         """As `tessellated`, finely enough for a picture."""
         return self.tessellated(DRAWN_SHARE * float(np.ptp(self.box, axis=0).max()))
+
+    def at_drawn_points(self, values: Floats, interpolation: str) -> Floats | None:
+        """A primvar's (n, k) values at each point of `drawn()`. None if they do not fit."""
+        return None
 
     def error(self, asked: float) -> float:
         """How far `tessellated(asked)` really lies from the surface."""
