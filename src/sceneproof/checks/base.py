@@ -30,6 +30,11 @@ from sceneproof.geometry.search.worst_case import SearchGoal
 from sceneproof.geometry.tolerances import TIME_SLACK
 from sceneproof.scene.selection import Selection, Subject, select_prims, why_empty
 
+if TYPE_CHECKING:
+    from sceneproof.scene.selection import Grain
+
+Effect = Literal["harms", "helps", "either", "unknown"]
+
 _HOLDS_AT_FIRST = "; it complies at the start (if only a moment is meant, name it with `at`)"
 
 
@@ -71,13 +76,20 @@ class Check(Written, ABC):
     needs_baseline: ClassVar[bool] = False
     reads: ClassVar[Literal["surfaces", "gprims", "prims"]] = "surfaces"
     """`gprims` needs geometry but measures none; `prims` needs no geometry."""
+    reads_surroundings: ClassVar[bool] = False
+    """Geometry that it does not select counts too, as an occluder or a support does."""
+    uses_gravity: ClassVar[bool] = False
+    """Gravity decides it even without `simulate`."""
+    settles: ClassVar[tuple[str, ...]] = ()
+    """The codes of the doubts that are its very question, as visibility is that of a count."""
 
     select: Selector
     """The subjects, as a USD path expression."""
     optional: StrictBool = False
     """With no subject, the row is NO_SUBJECTS and does not fail. A missing target still fails."""
-    hidden: Literal["exclude", "include"] = "exclude"
-    """Whether invisible geometry is measured too."""
+    hidden: Literal["exclude", "include"] | None = None
+    """Whether invisible geometry is measured too. If this is not stated, the row must hold both
+    with and without what is hidden for a while, and the undrawn matches of a name like `Post_*`."""
     at: Time | None = None
     """One moment. With neither `at` nor `during`, the row covers the stage's whole range."""
     during: Interval | None = None
@@ -108,6 +120,18 @@ class Check(Written, ABC):
     def wanted(self) -> str | None:
         """The limit on `measured`, in words."""
         return None
+
+    def grain(self) -> Grain:
+        """What its selections yield: `things`, also lights, joints and `frames`, or `components`."""
+        return "things"
+
+    def more_geometry(self) -> Effect:
+        """What added geometry can do to the claim. Saying so spares needless doubt.
+
+        `harms`: it can only break it. `helps`: it can only meet it. `either`: both, but what holds
+        without some geometry, and with its box in its place, holds with it.
+        """
+        return "unknown"
 
     def measure(self, subject: Subject) -> Measurement:
         """Measures a subject at `subject.time`. It always has some geometry to measure."""
@@ -269,12 +293,15 @@ class Check(Written, ABC):
 
     def choose(self, expression: str, job: Job, geometry: bool | None = None) -> Selection:
         """Selects, and records in the job what qualifies the row: hidden matches, and motion."""
-        if not (self.reads != "prims" if geometry is None else geometry):
-            return select_prims(job.scene, expression)
-        selection = job.select(expression, self.hidden == "include")
-        job.hidden += selection.hidden
-        if self.reads == "surfaces":
-            job.saw_parts(part for subject in selection.subjects for part in subject.parts)
+        if self.reads != "prims" if geometry is None else geometry:
+            selection = job.select(expression, self.hidden == "include", self.grain())
+            job.hidden += selection.hidden
+            if self.reads == "surfaces":
+                job.saw_parts(part for subject in selection.subjects for part in subject.parts)
+        else:
+            selection = select_prims(job.scene, expression)
+        for sentence in getattr(selection, "notes", ()):
+            job.note(sentence)
         return selection
 
     def choose_targets(
@@ -321,7 +348,7 @@ class StageCheck(Check):
     # As class variables, these are no longer parameters: a contract that gives one is in error.
     select: ClassVar[str] = "/"  # type: ignore[misc]
     optional: ClassVar[bool] = False  # type: ignore[misc]
-    hidden: ClassVar[Literal["exclude"]] = "exclude"  # type: ignore[misc]
+    hidden: ClassVar[None] = None  # type: ignore[misc]
     at: ClassVar[None] = None  # type: ignore[misc]
     during: ClassVar[None] = None  # type: ignore[misc]
     simulate: ClassVar[None] = None  # type: ignore[misc]

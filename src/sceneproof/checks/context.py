@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from sceneproof.basics import wording
 from sceneproof.geometry.arrays import Floats
@@ -15,13 +16,16 @@ from sceneproof.scene.selection import Selection, select
 from sceneproof.scene.shading.materials import Materials
 from sceneproof.scene.shapes import Surface
 
+if TYPE_CHECKING:
+    from sceneproof.scene.selection import Grain
+
 
 class Context:
     """The scene and its baseline, with the caches that all checks of a run share."""
 
     def __init__(self, scene: Scene, baseline: Scene | None = None) -> None:
         self.scene, self.baseline = scene, baseline
-        self._selections: dict[tuple[Scene, str, Span, bool], Selection] = {}
+        self._selections: dict[tuple[Scene, str, Span, bool, str], Selection] = {}
         self._materials: dict[tuple[Scene, float], Materials] = {}
         self._simulations: dict[float, tuple[Context, list[str]] | Exception] = {}
 
@@ -40,10 +44,13 @@ class Context:
             raise found
         return found
 
-    def select(self, scene: Scene, expression: str, span: Span, hidden: bool) -> Selection:
-        key = (scene, expression, span, hidden)
+    def select(
+        self, scene: Scene, expression: str, span: Span, hidden: bool, grain: Grain = "things"
+    ) -> Selection:
+        key = (scene, expression, span, hidden, grain)
         if key not in self._selections:
-            self._selections[key] = select(*key)
+            options = {} if grain == "things" else {"grain": grain}
+            self._selections[key] = select(scene, expression, span, hidden, **options)
         return self._selections[key]
 
     def materials(self, scene: Scene, time: float = 0.0) -> Materials:
@@ -73,8 +80,14 @@ class Job:
         assert self.context.baseline is not None, "only for a check with `needs_baseline`"
         return self.context.baseline
 
-    def select(self, expression: str, include_hidden: bool) -> Selection:
-        return self.context.select(self.scene, expression, self.span, include_hidden)
+    def select(self, expression: str, include_hidden: bool, grain: Grain = "things") -> Selection:
+        return self.context.select(self.scene, expression, self.span, include_hidden, grain)
+
+    def select_earlier(
+        self, expression: str, include_hidden: bool, grain: Grain = "things"
+    ) -> Selection:
+        """The selection in the baseline."""
+        return self.context.select(self.baseline, expression, self.span, include_hidden, grain)
 
     def note(self, sentence: str) -> None:
         if sentence not in self.notes:

@@ -33,6 +33,8 @@ class Scene:
         self.meters_per_unit: float = unit if is_usable else _FALLBACK_METERS_PER_UNIT
         self.up: int = 2 if UsdGeom.GetStageUpAxis(stage) == "Z" else 1
         """The index of the up axis."""
+        self.gravity: Floats | None = None
+        """Along the world's axes, in m/s², in place of what the stage authors."""
         self.revealed: dict[Part, Part] = {}
         """Hidden parts as `hidden: include` sees them."""
         self._edits = EditLog(stage)
@@ -62,6 +64,7 @@ class Scene:
         """The same stage, moving in another way than it is authored to."""
         scene = Scene(self._bundle, self.stage)
         scene.roots, scene.clock, scene.layout = self.roots, clock, layout
+        scene.gravity = self.gravity
         return scene
 
     @cached_property
