@@ -3,17 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, chain
 
 import numpy as np
-from pxr import Sdf, Usd
+from pxr import Sdf, Usd, UsdGeom
 
 from sceneproof.render.kernels import surfaces as k
 from sceneproof.render.kernels.jit import Array
 from sceneproof.render.meshes import GprimPrimvars, PrimvarValues
-from sceneproof.render.networks import (
+from sceneproof.render.textures import Textures, is_tiled
+from sceneproof.scene.diagnostics import quiet
+from sceneproof.scene.edits import EditLog
+from sceneproof.scene.expressions import lineage
+from sceneproof.scene.layout import Part
+from sceneproof.scene.scene import Scene
+from sceneproof.scene.shading.base_color import Constant, Primvar, Texture, Unreadable
+from sceneproof.scene.shading.color_spaces import LINEAR, ColorSpace, space_of
+from sceneproof.scene.shading.materials import Materials
+from sceneproof.scene.shading.networks import (
     CHANNELS,
     HALF,
     ONE,
@@ -23,14 +32,6 @@ from sceneproof.render.networks import (
     has_relief,
     read_network,
 )
-from sceneproof.render.textures import Textures, is_tiled
-from sceneproof.scene.diagnostics import quiet
-from sceneproof.scene.edits import EditLog
-from sceneproof.scene.expressions import lineage
-from sceneproof.scene.layout import Part
-from sceneproof.scene.scene import Scene
-from sceneproof.scene.shading.base_color import Constant, Primvar, Texture, Unreadable
-from sceneproof.scene.shading.materials import Materials
 from sceneproof.scene.shapes import Form, PolygonMesh
 
 GREY = (0.42, 0.42, 0.42)
@@ -134,11 +135,11 @@ class MaterialTable:
         read = [values for group in groups for bound in group for values in bound.values]
         read += [values for each in distinct for values in (each.slots, each.normals)]
         values, places = _pooled(read)
-        inputs: dict[tuple[MaterialInput, int], int] = {}
+        inputs: dict[MaterialInput, int] = {}
         channels = []
         for bound in chain.from_iterable(groups):
-            for channel, (drawn, own) in enumerate(zip(bound.inputs, bound.values, strict=True)):
-                number = inputs.setdefault((drawn, channel), len(inputs))
+            for drawn, own in zip(bound.inputs, bound.values, strict=True):
+                number = inputs.setdefault(drawn, len(inputs))
                 channels.append((number, *(places[own] if own else (0, k.CONSTANT))))
         rows = {
             each: (firsts[each.materials], places[each.slots][0], *places[each.normals])
@@ -148,7 +149,7 @@ class MaterialTable:
             values,
             np.array([rows[each] for each in self.bindings], np.int32).reshape(-1, 4),
             np.array(channels, np.int32).reshape(-1, 3 * len(CHANNELS)),
-            np.reshape([_input_row(*key, self._textures) for key in inputs], (-1, k.INPUT_COLUMNS)),
+            np.reshape([_input_row(key, self._textures) for key in inputs], (-1, k.INPUT_COLUMNS)),
             *self._textures.arrays(),
         )
 
@@ -218,6 +219,8 @@ class MaterialTable:
             drawn, values = self._readable(wanted, channel, name, fallbacks), None
             if isinstance(drawn.source, Primvar):
                 values = gprim.primvar(drawn.source.name, prim)
+                if values and channel < k.OPACITY:
+                    values = _in_linear(values, drawn.source.name, prim)
                 if values is None or values.mode == k.CONSTANT:
                     color = tuple(values.rows[0].tolist()) if values else drawn.source.fallback
                     drawn, values = MaterialInput(Constant(color), threshold=drawn.threshold), None
@@ -248,10 +251,10 @@ class MaterialTable:
             instead = "magenta" if channel == k.COLOR else _INSTEAD[channel]
             notes.append(Fallback(what, instead, channel, certain=True))
             return _MAGENTA if channel == k.COLOR else _SUBSTITUTES[channel]
-        elif isinstance(why := self._textures.load(source.files), str):
-            what = f"a texture, {source.files.authored}, that cannot be read: {why}"
+        elif isinstance(stored := self._textures.load(source.files, source.space), str):
+            what = f"a texture, {source.files.authored}, that cannot be read: {stored}"
         else:
-            return wanted
+            return replace(wanted, source=source.for_image(stored.srgb))
         notes.append(Fallback(what, _INSTEAD[channel], channel))
         return _SUBSTITUTES[channel]
 
@@ -283,7 +286,7 @@ def _pooled(
     return values, places
 
 
-def _input_row(drawn: MaterialInput, channel: int, textures: Textures) -> Array:
+def _input_row(drawn: MaterialInput, textures: Textures) -> Array:
     row, source = np.zeros(k.INPUT_COLUMNS), drawn.source
     row[k.THRESHOLD] = drawn.threshold
     if isinstance(source, Constant):
@@ -292,13 +295,18 @@ def _input_row(drawn: MaterialInput, channel: int, textures: Textures) -> Array:
         stored, tiled = textures.stored(source), is_tiled(source)
         row[: k.MAPPING] = k.IMAGE, *source.scale, *source.bias, *source.channels
         row[k.MAPPING : k.LEVEL] = drawn.mapping.matrix
-        # A grey image that feeds a number is data, whatever a colour would be taken for.
-        srgb = source.srgb and not (stored.grey and channel >= k.OPACITY)
         wraps = (k.CLAMP if tiled else _WRAPS.get(each, k.BLACK) for each in drawn.mapping.wrap)
-        row[k.LEVEL : k.THRESHOLD] = stored.first, stored.end, srgb, *wraps
+        row[k.LEVEL : k.THRESHOLD] = stored.first, stored.end, source.srgb, *wraps
     else:
         row[: k.OFFSET] = k.PRIMVAR, 1, 1, 1
     return np.nan_to_num(row, posinf=0, neginf=0)
+
+
+def _in_linear(colors: PrimvarValues, name: str, prim: Usd.Prim) -> PrimvarValues:
+    space = space_of(UsdGeom.PrimvarsAPI(prim).FindPrimvarWithInheritance(name).GetAttr())
+    if isinstance(space, ColorSpace) and space != LINEAR:
+        return replace(colors, rows=space.to_linear(colors.rows))
+    return colors
 
 
 def _in_prototype(prim: Usd.Prim) -> Usd.Prim:

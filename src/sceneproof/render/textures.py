@@ -9,11 +9,12 @@ from PIL import Image
 
 from sceneproof.render.kernels.jit import Array
 from sceneproof.render.kernels.surfaces import DECODED
-from sceneproof.scene.diagnostics import cause
 from sceneproof.scene.files import images
 from sceneproof.scene.files.images import UnreadableImageError
-from sceneproof.scene.files.locations import UNREADABLE, Location, lies_in
+from sceneproof.scene.files.locations import Location
 from sceneproof.scene.shading.base_color import Texture
+from sceneproof.scene.shading.color_spaces import LINEAR, SRGB, ColorSpace
+from sceneproof.scene.shading.material import linear_to_srgb
 from sceneproof.scene.shading.shader_nodes import Files
 
 _LARGEST_SIDE, _REDUCED_SIDE = 4096, 512
@@ -27,7 +28,8 @@ class StoredTexture:
     end: int
     """Its rows in the table of levels."""
     size: tuple[int, int]
-    grey: bool
+    srgb: bool
+    """What `auto` makes of its file."""
     opaque: bool
 
 
@@ -36,23 +38,27 @@ class Textures:
 
     def __init__(self, *roots: Path) -> None:
         self._roots = roots
-        self._stored: dict[tuple[Location, ...], StoredTexture | str] = {}
+        self._stored: dict[tuple[tuple[Location, ...], ColorSpace | None], StoredTexture | str] = {}
         self._levels: list[tuple[int, int, int, int, int]] = []
         self._texels: list[Array] = [np.zeros(4, np.uint8)]
         self._bytes = 4
 
-    def load(self, files: Files) -> StoredTexture | str:
-        """Where it is kept, or why it cannot be read."""
-        if files.places not in self._stored:
+    def load(self, files: Files, space: ColorSpace | None = None) -> StoredTexture | str:
+        """Where it is kept, or why it cannot be read.
+
+        The kernels know only linear and sRGB, so an image in any other space is kept as sRGB.
+        """
+        key = files.places, None if space in (LINEAR, SRGB) else space
+        if key not in self._stored:
             try:
-                self._stored[files.places] = self._load(files)
-            except (UnreadableImageError, *UNREADABLE) as error:
-                self._stored[files.places] = cause(error)
-        return self._stored[files.places]
+                self._stored[key] = self._load(files, key[1])
+            except UnreadableImageError as error:
+                self._stored[key] = str(error)
+        return self._stored[key]
 
     def stored(self, texture: Texture) -> StoredTexture:
         """Of a texture that is known to load, as a `BoundMaterial`'s is."""
-        stored = self.load(texture.files)
+        stored = self.load(texture.files, texture.space)
         assert isinstance(stored, StoredTexture)
         return stored
 
@@ -75,20 +81,20 @@ class Textures:
             self._texels = [np.concatenate(self._texels)]
         return np.array(self._levels, np.int64).reshape(-1, 5), self._texels[0]
 
-    def _load(self, files: Files) -> StoredTexture:
-        first, size, grey, opaque = len(self._levels), (1, 1), True, True
+    def _load(self, files: Files, space: ColorSpace | None) -> StoredTexture:
+        first, size, srgb, opaque = len(self._levels), (1, 1), True, True
         for place in files.places:
-            if not lies_in(place, self._roots):
-                raise UnreadableImageError("it lies outside the bundle")
-            stored = images.pixels(place.read())
+            data = images.delivered(place, self._roots)
+            stored, srgb = images.pixels(data), images.is_srgb(data)
+            if space:
+                stored[..., :3] = linear_to_srgb(space.to_linear(stored[..., :3]))
             stored = np.nan_to_num(stored, copy=False).clip(0, 1, out=stored)
             stored *= 255
             texels = np.rint(stored, out=stored).astype(np.uint8)
             size = texels.shape[1], texels.shape[0]
-            grey = grey and bool((texels[..., 1:3] == texels[..., :1]).all())
             opaque = opaque and bool(texels[..., 3].min() == 255)
             self._keep(texels, _tile(files.authored, place.name))
-        return StoredTexture(first, len(self._levels), size, grey, opaque)
+        return StoredTexture(first, len(self._levels), size, srgb, opaque)
 
     def _keep(self, texels: Array, tile: int) -> None:
         # As CMYK, so that Pillow treats the four channels alike and does not weigh them by alpha.

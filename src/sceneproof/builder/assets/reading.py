@@ -20,7 +20,6 @@ from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.topology import triangulate
 from sceneproof.render.material_table import MaterialTable
 from sceneproof.render.meshes import PrimvarValues, polygons_of
-from sceneproof.render.networks import MaterialInput, read_network
 from sceneproof.render.textures import Textures
 from sceneproof.scene.diagnostics import quiet
 from sceneproof.scene.files.bundle import read_bundle
@@ -31,6 +30,7 @@ from sceneproof.scene.scene import Scene
 from sceneproof.scene.shading.base_color import Constant, Primvar, Texture
 from sceneproof.scene.shading.material import GREY, Material, Rgb, TextureMap
 from sceneproof.scene.shading.materials import Materials
+from sceneproof.scene.shading.networks import MaterialInput, read_network
 from sceneproof.scene.shapes import Surface
 
 Y_TO_Z = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])

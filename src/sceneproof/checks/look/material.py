@@ -31,6 +31,7 @@ from sceneproof.scene.files import images
 from sceneproof.scene.files.images import Pixels, UnreadableImageError
 from sceneproof.scene.reading.signals import rows
 from sceneproof.scene.shading.base_color import Constant, Primvar, Texture, Unreadable
+from sceneproof.scene.shading.color_spaces import LINEAR
 
 _STRIKING_PATCH = 0.2
 """A patch this different is pointed out even when the mean passes."""
@@ -88,7 +89,7 @@ class MaterialCheck(LookCheck):
         source = f"the texture {name}"
         shown = self._compare_values(pictures.linear_colors(stored, texture).reshape(-1, 3), source)
         if shown.holds is False and texture.srgb:
-            raw = pictures.linear_colors(stored, replace(texture, srgb=False))
+            raw = pictures.linear_colors(stored, replace(texture, space=LINEAR))
             if self._compare_values(raw.reshape(-1, 3), source).holds:
                 fix = "Its stored sRGB values do match; if those were meant, give them as linear"
                 return replace(shown, holds=None, code="color-space", fix=fix)

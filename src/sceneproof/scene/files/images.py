@@ -3,8 +3,9 @@
 import io
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from PIL import Image, UnidentifiedImageError
 
 from sceneproof.basics import limits
 from sceneproof.scene.diagnostics import cause
+from sceneproof.scene.files.locations import UNREADABLE, Location, lies_in
 
 Pixels = NDArray[np.float32]
 """Rows from the top, columns, and RGBA from 0 to 1 as stored (no colour space is applied)."""
@@ -33,6 +35,8 @@ _SIGNATURES: dict[str, bytes | tuple[bytes, ...]] = {
     ".tiff": (b"II", b"MM"),
 }
 _DECODED_UP_TO = 2048 * 2048
+_SRGB_GAMMA, _GAMMA_SLACK = 0.45455, 0.1
+_PNG_DEPTH_AT, _TIFF_DEPTHS = 24, 258
 
 
 class UnreadableImageError(Exception):
@@ -69,6 +73,34 @@ def damage(data: bytes, suffix: str, name: str = "an image") -> str | None:
         if suffix in _FULLY_READ:
             return reason
     return None
+
+
+def delivered(place: Location, roots: Iterable[Path]) -> bytes:
+    """The bytes of an image that lies under one of `roots`."""
+    try:
+        if not lies_in(place, roots):
+            raise UnreadableImageError("it lies outside the bundle")
+        return place.read()
+    except UNREADABLE as error:
+        raise UnreadableImageError(cause(error)) from None
+
+
+def is_srgb(data: bytes) -> bool:
+    """What UsdUVTexture's `auto` makes of an image.
+
+    A gamma that the file states decides. Without one, only 8-bit RGB and RGBA are sRGB.
+    """
+    try:
+        with _opened(data) as image:
+            gamma = image.info.get("gamma", _SRGB_GAMMA if "srgb" in image.info else 0)
+            depth = data[_PNG_DEPTH_AT] if image.format == "PNG" else 8
+            depth = np.max(getattr(image, "tag_v2", {}).get(_TIFF_DEPTHS, depth))
+            has_colors = image.mode == "P" or len(image.getbands()) > 2
+    except Exception:  # Pillow's decoders raise a dozen types.
+        return False
+    if min(abs(gamma - _SRGB_GAMMA), abs(gamma - 1)) < _GAMMA_SLACK:
+        return bool(abs(gamma - _SRGB_GAMMA) < _GAMMA_SLACK)
+    return bool(has_colors and depth <= 8)
 
 
 def pixels(data: bytes) -> Pixels:

@@ -1,12 +1,13 @@
 """Which material each face is bound to, and that material's shaders, colour and hash."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
-from pxr import Sdf, Usd, UsdShade
+from pxr import Sdf, Usd, UsdGeom, UsdShade
 
 from sceneproof.geometry.arrays import Ints
 from sceneproof.scene.files.locations import UNREADABLE, AssetResolver, Location
@@ -20,7 +21,7 @@ from sceneproof.scene.shading.shader_nodes import (
     locate,
 )
 
-_CONTEXTS = ("outputs:surface", "outputs:mtlx:surface", "outputs:mdl:surface")
+_CONTEXTS = ("", "mtlx:", "mdl:")
 
 
 class Materials:
@@ -33,6 +34,7 @@ class Materials:
         self._external = ExternalMaterials(stage, self._resolver)
         self._bound: dict[Any, Any] = {}
         self._at: dict[Any, Any] = {}
+        self._surfaces: dict[Any, list[ShaderNode]] = {}
         self._colors: dict[Any, list[BaseColor]] = {}
         self._digests: dict[Any, str] = {}
         self._animated: dict[Any, list[Any]] = {}
@@ -48,16 +50,18 @@ class Materials:
             target = api.GetResolvedTargetPathFromBindingRel(winner) if winner else None
             self._bound[path] = self.at(target) if target else None
 
+    def on(self, prims: Sequence[Usd.Prim]) -> list[tuple[Usd.Prim | None, ...]]:
+        """For each gprim, its own material and those of its face subsets."""
+        owners = [[prim, *(each.GetPrim() for each in _face_subsets(prim))] for prim in prims]
+        self.prepare(chain.from_iterable(owners))
+        return [tuple(self._bound[owner.GetPath()] for owner in each) for each in owners]
+
     def of(self, prim: Usd.Prim, face_count: int) -> list[tuple[Usd.Prim | None, Ints]]:
         """Each material on a gprim, with the numbers of its faces; None for faces with none.
 
         Give a `face_count` of 1 for a shape without faces. A face in two subsets is in both.
         """
-        subsets = [
-            subset
-            for subset in UsdShade.MaterialBindingAPI(prim).GetMaterialBindSubsets()
-            if subset.GetElementTypeAttr().Get() == "face"
-        ]
+        subsets = _face_subsets(prim)
         self.prepare([prim, *(subset.GetPrim() for subset in subsets)])
         if not subsets:
             return [(self._bound[prim.GetPath()], np.arange(face_count))]
@@ -86,19 +90,30 @@ class Materials:
             self._at[path] = prim
         return self._at[path]
 
-    def surfaces(self, material: Usd.Prim) -> list[ShaderNode]:
-        """Its surface shaders: the preview one, MaterialX, MDL, others, then a .mtlx file's."""
-        outputs = {x.GetFullName(): x for x in UsdShade.Material(material).GetSurfaceOutputs()}
-        names = [name for name in _CONTEXTS if name in outputs]
-        surfaces: list[ShaderNode] = [
+    def shaders(self, material: Usd.Prim, terminal: str) -> list[ShaderNode]:
+        """What feeds its `surface`, `displacement` or `volume` outputs.
+
+        The order is the preview shader, MaterialX, MDL, others, then a .mtlx file's.
+        """
+        outputs = {x.GetBaseName(): x for x in UsdShade.Material(material).GetOutputs()}
+        names = [name for each in _CONTEXTS if (name := each + terminal) in outputs]
+        others = (name for name in outputs.keys() - set(names) if name.endswith(f":{terminal}"))
+        shaders: list[ShaderNode] = [
             UsdNode(source.GetPrim(), self._resolver, self._time)
-            for name in names + sorted(outputs.keys() - set(_CONTEXTS))
+            for name in names + sorted(others)
             for source in outputs[name].GetValueProducingAttributes(shaderOutputsOnly=True)
         ]
         external = self._external.at(material.GetPath())
-        if external and (surface := external.surface()):
-            surfaces.append(surface)
-        return surfaces
+        if external and (shader := external.shader(terminal)):
+            shaders.append(shader)
+        return shaders
+
+    def surfaces(self, material: Usd.Prim) -> list[ShaderNode]:
+        """Its working surface shaders. A material with none draws as no material does."""
+        path = material.GetPath()
+        if path not in self._surfaces:
+            self._surfaces[path] = [x for x in self.shaders(material, "surface") if x.is_surface]
+        return self._surfaces[path]
 
     def base_colors(self, material: Usd.Prim) -> list[BaseColor]:
         """One for each of its surface shaders that can be read, or else one `Unreadable`."""
@@ -225,6 +240,13 @@ class Materials:
             except UNREADABLE:
                 self._digests[place] = "unreadable"
         return self._digests[place]
+
+
+def _face_subsets(prim: Usd.Prim) -> list[UsdGeom.Subset]:
+    if not prim.GetAllChildrenNames():
+        return []
+    subsets = UsdShade.MaterialBindingAPI(prim).GetMaterialBindSubsets()
+    return [subset for subset in subsets if subset.GetElementTypeAttr().Get() == "face"]
 
 
 def _digest(parts: list[Any]) -> str:

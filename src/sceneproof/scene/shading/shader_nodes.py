@@ -8,10 +8,18 @@ from functools import cache
 from typing import Any
 from xml.etree.ElementTree import Element
 
+import numpy as np
 from pxr import Sdf, UsdShade
 
 from sceneproof.scene.files.locations import UNREADABLE, AssetResolver, Location
 from sceneproof.scene.files.requests import MaterialXDocument, arcs_of
+from sceneproof.scene.shading.color_spaces import (
+    LINEAR,
+    ColorSpace,
+    UnknownSpace,
+    space_named,
+    space_of,
+)
 
 _NODE_DEFINITION = re.compile(
     r"ND_(\w+?)(_(surfaceshader|color[34](FA)?|vector[234]|float|\d+))*", re.ASCII
@@ -27,7 +35,8 @@ class Files:
     authored: str
     places: tuple[Location, ...]
     """Several for a set of tiles; none when it is missing."""
-    color_space: str = ""
+    space: ColorSpace | UnknownSpace | None = None
+    """The colour space that the input states or inherits."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,18 +64,44 @@ class UsdNode:
             return str(module.path.rpartition("/")[2].removesuffix(".mdl"))
         return "an unnamed shader"
 
+    @property
+    def is_surface(self) -> bool:
+        """Whether it can be a surface shader. One that is unknown here is taken to be."""
+        shader = UsdShade.Shader(self.prim)
+        if shader.GetImplementationSource() != "id":
+            return True
+        name = shader.GetShaderId() or ""
+        if name.startswith("ND_"):
+            return "surface" in name
+        is_built_in = name.lower().startswith(("usd", "previewsurface"))
+        return name == "UsdPreviewSurface" if is_built_in else bool(name)
+
+    @property
+    def value_type(self) -> str:
+        """The type that a MaterialX node works on: `color3`, `float`, `vector3`."""
+        return str(UsdShade.Shader(self.prim).GetShaderId() or "").rpartition("_")[2]
+
+    @property
+    def input_names(self) -> list[str]:
+        return [each.GetBaseName() for each in UsdShade.Shader(self.prim).GetInputs()]
+
     def input(self, name: str) -> Any:
-        """A `Connection`, `Files`, a plain value, or None where the node's default applies."""
+        """A `Connection`, `Files`, a plain value, or None where the node's default applies.
+
+        A colour is in linear Rec.709, or else an `UnknownSpace`.
+        """
         port = UsdShade.Shader(self.prim).GetInput(name)
         for source in port.GetValueProducingAttributes() if port else []:
             if UsdShade.Output.IsOutput(source):
                 return Connection(replace(self, prim=source.GetPrim()), source.GetBaseName())
-            value = source.Get(self.time)
+            value, own = source.Get(self.time), port.GetAttr()
+            tagged = own if own.HasColorSpace() and not source.HasColorSpace() else source
             if not isinstance(value, Sdf.AssetPath):
-                return value
+                is_color = source.GetTypeName().role == Sdf.ValueRoleNames.Color
+                return _in_linear(value, space_of(tagged)) if is_color else value
             if value.path:
-                space = source.GetColorSpace() or port.GetAttr().GetColorSpace()
-                return Files(value.path, locate(value, source, self.time, self.resolver), space)
+                places = locate(value, source, self.time, self.resolver)
+                return Files(value.path, places, space_of(tagged))
         return None
 
 
@@ -80,6 +115,19 @@ class XmlNode:
     @property
     def kind(self) -> str:
         return self.element.tag
+
+    @property
+    def is_surface(self) -> bool:
+        return bool(self.element.attrib)  # A node that is not in the file has none.
+
+    @property
+    def value_type(self) -> str:
+        typed = _child(self.element, "displacement") if self.kind == "displacement" else None
+        return (self.element if typed is None else typed).get("type", "")
+
+    @property
+    def input_names(self) -> list[str]:
+        return [each.get("name", "") for each in self.element.findall("input")]
 
     def input(self, name: str) -> Any:
         port = _child(self.element, name)
@@ -98,16 +146,18 @@ class XmlNode:
             port, scope = chosen[0], graph
         if node_name := port.get("nodename"):
             return self._link(_child(scope, node_name), scope, port.get("output", "out"))
+        spaces = (each.get("colorspace") for each in (port, self.element, scope, root))
+        space = space_named(next(filter(None, spaces), ""))
         for element, path in self.material.document.textures():
             if element is port:
                 places = tuple(self.material.resolver.find(path, self.material.place))
-                spaces = (each.get("colorspace") for each in (port, self.element, scope, root))
-                return Files(path, places, next(filter(None, spaces), ""))
+                return Files(path, places, space)
         text = port.get("value")
         try:
-            return None if text is None else [float(part) for part in text.split(",")]
+            value = None if text is None else [float(part) for part in text.split(",")]
         except ValueError:
             return text
+        return _in_linear(value, space) if port.get("type", "").startswith("color") else value
 
     def _link(self, element: Element | None, scope: Element, output: str) -> Connection:
         node = Element("a node that is not in the file") if element is None else element
@@ -126,10 +176,11 @@ class ExternalMaterial:
     document: MaterialXDocument
     resolver: AssetResolver
 
-    def surface(self) -> ShaderNode | None:
+    def shader(self, terminal: str) -> ShaderNode | None:
+        """Its `surface`, `displacement` or `volume` shader."""
         root = self.document.root
         element = _child(root, self.name)
-        link = None if element is None else XmlNode(element, root, self).input("surfaceshader")
+        link = None if element is None else XmlNode(element, root, self).input(f"{terminal}shader")
         return link.node if isinstance(link, Connection) else None
 
 
@@ -191,6 +242,16 @@ def locate(asset: Any, attribute: Any, time: Any, resolver: AssetResolver) -> tu
         if spec.HasDefaultValue() or spec.layer.GetNumTimeSamplesForPath(spec.path):
             return tuple(resolver.find(asset.path, Location.of_layer(spec.layer)))
     return ()
+
+
+def _in_linear(value: Any, space: ColorSpace | UnknownSpace | None) -> Any:
+    if space in (None, LINEAR) or np.shape(value) not in ((3,), (4,)):
+        return value
+    if not isinstance(space, ColorSpace):
+        return space
+    color = np.array(value, dtype=np.float64)
+    color[:3] = space.to_linear(color[:3])
+    return color.tolist()
 
 
 def _child(parent: Element, name: str) -> Element | None:

@@ -1,0 +1,261 @@
+"""What materials do to the geometry that they are bound to: displace it, or make it invisible."""
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+from weakref import WeakKeyDictionary, proxy
+
+import numpy as np
+from pxr import Usd, UsdGeom
+
+from sceneproof.geometry.arrays import Flags, Floats
+from sceneproof.geometry.motion.timeline import Span, grid, merge
+from sceneproof.scene.files import images
+from sceneproof.scene.files.images import Pixels, UnreadableImageError
+from sceneproof.scene.layout import Part
+from sceneproof.scene.reading.signals import Signal
+from sceneproof.scene.scene import Scene
+from sceneproof.scene.shading.base_color import (
+    BaseColor,
+    Constant,
+    Primvar,
+    Texture,
+    input_source,
+    product,
+)
+from sceneproof.scene.shading.materials import Materials
+from sceneproof.scene.shading.networks import MaterialInput, read_opacity
+from sceneproof.scene.shading.shader_nodes import Connection, Files, ShaderNode
+from sceneproof.scene.shading.uv_mapping import number
+
+CLEAR = 0.01
+"""An opacity of at most this cannot be seen."""
+_STRAY_PIXELS = 0.001
+"""A texture is wholly clear if no more than this share of it can be seen."""
+_DISPLAY_OPACITY = MaterialInput(Primvar("displayOpacity", (1, 1, 1)))
+_SHADING = ("material:binding", "primvars:displayOpacity")
+_EFFECTS: "WeakKeyDictionary[Scene, MaterialEffects]" = WeakKeyDictionary()
+
+
+def effects_of(scene: Scene) -> "MaterialEffects":
+    if scene not in _EFFECTS:
+        _EFFECTS[scene] = MaterialEffects(proxy(scene))
+    return _EFFECTS[scene]
+
+
+class MaterialEffects:
+    """Each material and texture is read once, and a stage that binds none is not read at all."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
+        self._materials: dict[float, Materials] = {}
+        self._bound: dict[str, tuple[Usd.Prim | None, ...]] = {}
+        self._pushes: dict[tuple[Usd.Prim, Span], float] = {}
+        self._opacities: dict[tuple[Usd.Prim, Span], list[MaterialInput]] = {}
+        self._farthest: dict[Texture, float] = {}
+        self._is_clear: dict[MaterialInput, bool] = {}
+
+    def displaced(self, parts: Sequence[Part], span: Span) -> dict[Part, float]:
+        """The parts that a material displaces, and how far at most: metres, or infinity."""
+        pushes = {
+            path: max((self._push(each, span) for each in self._bound[path] if each), default=0)
+            for path in self._prepared(parts)
+        }
+        return {x: pushes[x.path] * self._scale(x, span) for x in parts if pushes.get(x.path)}
+
+    def transparent(self, parts: Sequence[Part], span: Span) -> dict[Part, Flags]:
+        """The parts with faces that are fully transparent at some time in the span.
+
+        Each has a flag for every authored face, or a single flag that stands for all of it.
+        """
+        clear = {path: self._clear_faces(x, span) for path, x in self._prepared(parts).items()}
+        return {part: faces for part in parts if (faces := clear.get(part.path)) is not None}
+
+    def opacity_map(self, opacity: MaterialInput) -> Pixels | None:
+        """(rows, columns) for a texture, or (1, 1) for a constant. None if it cannot be read."""
+        source = opacity.source
+        if isinstance(source, Constant):
+            values = np.full((1, 1), max(source.color), np.float32)
+        elif isinstance(source, Texture) and (tiles := self._values(source)):
+            values = max((tile.max(axis=-1) for tile in tiles), key=np.mean)
+        else:
+            return None
+        return _cut(values, opacity.threshold)
+
+    @cached_property
+    def _is_unshaded(self) -> bool:
+        layout = self._scene.layout
+        names = {name for each in {x.names for x in layout.nodes.values()} for name in each}
+        return not (layout.prototypes or any(name.startswith(_SHADING) for name in names))
+
+    def _at(self, time: float) -> Materials:
+        if time not in self._materials:
+            self._materials[time] = Materials(self._scene.stage, self._scene.clock.code(time))
+        return self._materials[time]
+
+    def _prepared(self, parts: Sequence[Part]) -> dict[str, Part]:
+        """One part for each gprim, whose materials are then in `_bound`."""
+        if self._is_unshaded:
+            return {}
+        distinct = {part.path: part for part in parts}
+        fresh = {path: part.prim for path, part in distinct.items() if path not in self._bound}
+        self._bound.update(zip(fresh, self._at(0.0).on(list(fresh.values())), strict=True))
+        return distinct
+
+    def _times(self, attributes: Iterable[Usd.Attribute], span: Span) -> list[float]:
+        """Values run straight between keys, so their extremes are at these times."""
+        if span.is_moment:
+            return [span.start]
+        keys = merge(Signal(each, self._scene.clock).keys for each in attributes)
+        return grid(keys, span.start, span.end).tolist() if len(keys) else [span.start]
+
+    def _material_times(self, material: Usd.Prim, span: Span) -> list[float]:
+        animated = self._at(0.0).animated(material) if self._scene.clock.keyed else []
+        return self._times(animated, span) if animated else [0.0]
+
+    def _values(self, texture: Texture) -> list[Pixels]:
+        """Of each tile. Empty if any is missing or cannot be read."""
+        try:
+            files = [images.delivered(place, self._scene.roots) for place in texture.files.places]
+            return [texture.for_image(images.is_srgb(x)).values(images.pixels(x)) for x in files]
+        except UnreadableImageError:
+            return []
+
+    def _scale(self, part: Part, span: Span) -> float:
+        """Some renderers displace in the gprim's units and some in the stage's: the larger."""
+        times = grid(part.pose.chain.keys, span.start, span.end)
+        linear = (part.pose.matrix @ part.pose.chain.matrices(times))[:, :3, :3]
+        gain = np.linalg.norm(np.nan_to_num(linear), 2, axis=(1, 2)).max()
+        return max(float(gain), self._scene.meters_per_unit)
+
+    def _push(self, material: Usd.Prim, span: Span) -> float:
+        key = _shared(material), span
+        if key not in self._pushes:
+            pushes = [0.0]
+            for materials in map(self._at, self._material_times(material, span)):
+                surfaces = materials.surfaces(material)
+                pushes += [self._shader_push(each, True) for each in surfaces]
+                others = (
+                    x for x in materials.shaders(material, "displacement") if x not in surfaces
+                )
+                pushes += [self._shader_push(each, False) for each in others]
+            self._pushes[key] = max(pushes)
+        return self._pushes[key]
+
+    def _shader_push(self, shader: ShaderNode, is_surface: bool) -> float:
+        kind = shader.kind
+        if kind not in ("UsdPreviewSurface", "displacement"):
+            # An MDL shader feeds every output of its material, whether it displaces or not.
+            names = (name for name in shader.input_names if "displacement" in name.lower())
+            is_used = any(_displaces(name, shader.input(name)) for name in names)
+            return math.inf if is_used or not is_surface else 0.0
+        value = shader.input("displacement")
+        if value is None:
+            return 0.0
+        source = input_source(value, 0.0, "displacement")
+        if kind == "displacement":
+            source = product(source, input_source(shader.input("scale"), 1.0, "scale"), kind)
+        push = self._reach(source) * (math.sqrt(3) if shader.value_type == "vector3" else 1)
+        return push if math.isfinite(push) else math.inf
+
+    def _reach(self, source: BaseColor) -> float:
+        """The largest magnitude of any channel."""
+        if isinstance(source, Constant):
+            return float(np.abs(source.color).max())
+        if not isinstance(source, Texture):
+            return math.inf
+        if source not in self._farthest:
+            tiles = self._values(source) if any(source.scale) else [np.array(source.bias)]
+            farthest = float(np.max([np.abs(tile).max() for tile in tiles] or [math.inf]))
+            if {"black", "useMetadata"} & {*source.mapping.wrap}:  # Beyond its edge it reads zero.
+                farthest = max(farthest, *map(abs, source.bias))
+            self._farthest[source] = farthest
+        return self._farthest[source]
+
+    def _clear_faces(self, part: Part, span: Span) -> Flags | None:
+        bound = self._bound[part.path]
+        clear = {each: self._clear_with(each, part, span) for each in bound}
+        if all(each is None for each in clear.values()):
+            return None
+        counts = part.prim.GetAttribute("faceVertexCounts")
+        total = len((counts and counts.Get(self._scene.clock.code(span.start))) or [0])
+        flags = np.zeros(total, dtype=bool)
+        for material, faces in self._at(0.0).of(part.prim, total):
+            if (own := clear.get(material)) is not None:
+                flags[faces] |= own[faces] if len(own) == total else own.all()
+        return flags if flags.any() else None
+
+    def _clear_with(self, material: Usd.Prim | None, part: Part, span: Span) -> Flags | None:
+        """The faces that would be clear if they had this material."""
+        opacities = self._faint_opacities(material, span) if material else [_DISPLAY_OPACITY]
+        found = None
+        for opacity in opacities:
+            if not isinstance(opacity.source, Primvar):
+                return np.ones(1, dtype=bool)
+            for clear in self._clear_by_primvar(opacity.source, opacity.threshold, part, span):
+                found = (
+                    clear if found is None or clear.sum() > found.sum() or clear.all() else found
+                )
+        return found
+
+    def _faint_opacities(self, material: Usd.Prim, span: Span) -> list[MaterialInput]:
+        """Those of its shaders' opacities that are clear, or that a primvar decides."""
+        key = _shared(material), span
+        if key not in self._opacities:
+            moments = map(self._at, self._material_times(material, span))
+            found = {read_opacity(x) for each in moments for x in each.surfaces(material)}
+            self._opacities[key] = list(filter(self._may_be_clear, found or [_DISPLAY_OPACITY]))
+        return self._opacities[key]
+
+    def _may_be_clear(self, opacity: MaterialInput) -> bool:
+        if opacity not in self._is_clear:
+            values = self.opacity_map(opacity)
+            is_clear = values is not None and (values > CLEAR).mean() <= _STRAY_PIXELS
+            self._is_clear[opacity] = bool(is_clear) or isinstance(opacity.source, Primvar)
+        return self._is_clear[opacity]
+
+    def _clear_by_primvar(
+        self, source: Primvar, threshold: float, part: Part, span: Span
+    ) -> Iterable[Flags]:
+        """For each moment at which any face is clear, the flags of its faces."""
+        primvar = source.on(part.prim)
+        for time in self._times([primvar.GetAttr()] if primvar else [], span):
+            code = self._scene.clock.code(time)
+            value = primvar.ComputeFlattened(code) if primvar else None
+            try:
+                values = np.array(source.fallback[0] if value is None else value, float, ndmin=1)
+            except (TypeError, ValueError):
+                continue
+            clear = _cut(values.max(axis=tuple(range(1, values.ndim))), threshold) <= CLEAR
+            if clear.any():
+                interpolation = primvar.GetInterpolation() if primvar else "constant"
+                yield _by_face(clear, interpolation, UsdGeom.Mesh(part.prim), code)
+
+
+def _by_face(clear: Flags, interpolation: str, mesh: UsdGeom.Mesh, code: float) -> Flags:
+    """From a flag for each value of a primvar."""
+    if interpolation == "uniform":
+        return clear
+    if interpolation != "constant" and mesh and not clear.all():
+        counts, indices = (
+            np.array(each.Get(code) or [], dtype=np.int64)
+            for each in (mesh.GetFaceVertexCountsAttr(), mesh.GetFaceVertexIndicesAttr())
+        )
+        corners = clear if interpolation == "faceVarying" else clear.take(indices, mode="clip")
+        if len(corners) == counts.sum() and (counts > 0).all():
+            return np.logical_and.reduceat(corners, np.cumsum(counts) - counts)
+    return clear[:1] if interpolation == "constant" else clear.all(keepdims=True)
+
+
+def _cut(opacities: Pixels | Floats, threshold: float) -> Pixels:
+    return np.asarray(opacities >= threshold if threshold > 0 else opacities, np.float32)
+
+
+def _displaces(name: str, value: Any) -> bool:
+    is_amount = name.lower().endswith("displacement")
+    return isinstance(value, Connection | Files) or (is_amount and number(value, 0) != 0)
+
+
+def _shared(material: Usd.Prim) -> Usd.Prim:
+    return material.GetPrimInPrototype() if material.IsInstanceProxy() else material
