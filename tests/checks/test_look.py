@@ -83,8 +83,8 @@ def test_an_unknown_shader_leaves_the_colour_open_but_not_the_binding(tmp_path):
 
 def test_a_colour_that_changes_within_the_interval(tmp_path):
     body = plain({0: tuple(RED), 1: (0, 0, 1), 2: tuple(RED)}) + painted()
-    assert material(tmp_path, body, seconds=2, color=RED).status == "PASS"
-    found = material(tmp_path, body, seconds=2, color=RED, during=[0, 2])
+    assert material(tmp_path, body, seconds=2, color=RED, at=0).status == "PASS"
+    found = material(tmp_path, body, seconds=2, color=RED)
     assert (found.status, found.findings[0].time) == ("FAIL", 1)
 
 

@@ -159,7 +159,7 @@ class MaterialTable:
         self._earlier_gprims = {
             (path, form): gprim
             for (path, form), gprim in earlier._gprims.items()
-            if isinstance(form, PolygonMesh) and not gprim.varies
+            if isinstance(form.cage, PolygonMesh) and not gprim.varies
         }
         edits = earlier._edits
         if (earlier._stage, earlier._code) == (self._stage, self._code) and not edits.is_total:

@@ -48,7 +48,7 @@ def check_surfaces(scene: Scene) -> Outcome:
         mesh = entry.shape.at(0.0)
         if isinstance(mesh, PolygonMesh):
             alike.setdefault(mesh.faces, []).append((entry, mesh))
-        if entry.shape.subdivided or _primvars_among(entry.names):
+        if entry.shape.states_no_scheme or _primvars_among(entry.names):
             faults.add(entry.node.path, *_primvar_faults(entry, scene), *_scheme_faults(entry))
     # Meshes that share their faces are tested together, which spares most of NumPy's overhead.
     for faces, members in alike.items():
@@ -71,11 +71,9 @@ def check_surfaces(scene: Scene) -> Outcome:
 
 
 def _scheme_faults(entry: AuthoredPrim) -> Iterator[Fault]:
-    if entry.shape.subdivided:
-        scheme = entry.node.prim.GetAttribute("subdivisionScheme")
-        if not scheme.HasAuthoredValue():
-            fact = "states no subdivisionScheme, so renderers round it off as catmullClark"
-            yield "subdivision", f'{fact}. Set it, to "none" for plain polygons'
+    if entry.shape.states_no_scheme:
+        fact = "states no subdivisionScheme, so renderers round it off as catmullClark"
+        yield "subdivision", f'{fact}. Set it, to "none" for plain polygons'
 
 
 def _primvar_faults(entry: AuthoredPrim, scene: Scene) -> Iterator[Fault]:

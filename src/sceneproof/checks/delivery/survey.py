@@ -35,7 +35,7 @@ class AuthoredPrim:
     names: tuple[str, ...]
     """Of its authored properties."""
     shape: Shape
-    """`EMPTY` for a prim that is no gprim."""
+    """As authored, before any subdivision. `EMPTY` for a prim that is no gprim."""
 
 
 _SURVEYS: WeakKeyDictionary[Scene, list[AuthoredPrim]] = WeakKeyDictionary()
@@ -93,7 +93,7 @@ def _read(scene: Scene) -> list[AuthoredPrim]:
                 shaped = part
                 if part is None and (node.type == "Mesh" or node.type in DIMENSIONS):
                     shaped = node.as_part()  # It is of proxy or guide purpose.
-                shape = shaped.shape if shaped else EMPTY
+                shape = shaped.shape.cage if shaped else EMPTY
                 entries[source] = AuthoredPrim(node, part, node.names, shape)
     return list(entries.values())
 

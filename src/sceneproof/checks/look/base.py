@@ -169,7 +169,7 @@ def primvar_of(region: MaterialRegion, color: Primvar) -> Any:
 
 
 def _regions(part: Part, time: float, job: Job) -> list[MaterialRegion]:
-    form = part.shape.at(time) if isinstance(part.shape, Surface) else None
+    form = part.shape.cage.at(time) if isinstance(part.shape, Surface) else None
     total = form.faces.total if isinstance(form, PolygonMesh) else 1
     found = job.context.materials(job.scene, time).of(part.prim, total)
     if found[1:] and isinstance(form, PolygonMesh) and len(form.faces.counts) < total:
