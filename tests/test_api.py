@@ -9,7 +9,7 @@ import sceneproof
 from sceneproof import InputError, open_scene, select
 
 PRESS_LINE = ROOT / "examples/press_line/scene.usda"
-CABLE = 'def BasisCurves "Cable" {\npoint3f[] points = [(0, 0, 0), (1, 0, 0)]\n}'
+TARP = 'def NurbsPatch "Tarp" {\npoint3f[] points = [(0, 0, 0), (1, 0, 0)]\n}'
 
 
 def test_every_public_name_loads():
@@ -51,7 +51,7 @@ def test_a_stage_is_followed_through_its_edits():
     (box("A"), "/World/B", 0, "/World/B"),
     (box("A"), "/World/B*", 0, "matches nothing"),
     (box("A"), "/World/A", 3, "is still"),
-    (box("A") + CABLE, "/World", 0, "/World/Cable cannot be measured"),
+    (box("A") + TARP, "/World", 0, "/World/Tarp cannot be measured"),
     (box("A") + 'def "B" (references = @gone.usda@) {}', "/World/A", 0, "not whole: gone.usda"),
 ])  # fmt: skip
 def test_nothing_is_left_out_in_silence(tmp_path, body, expression, at, cause):

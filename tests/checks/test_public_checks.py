@@ -91,7 +91,7 @@ class TestPairs:
             ("", "/World/Stack", "UNKNOWN", "no-pair"),
             (group("Heater"), "/World/Heater", "FAIL", "absent"),
             (
-                cube("Heater1", 5) + 'def Points "Heater2" {\npoint3f[] points = [(0, 0, 0)]\n}',
+                cube("Heater1", 5) + 'def Volume "Heater2" {}',
                 "/World/Heater*",
                 "UNKNOWN",
                 "unmeasurable",

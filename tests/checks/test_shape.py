@@ -4,7 +4,7 @@ import pytest
 from support import attribute, box, group, ops, row
 
 HIDDEN = 'token visibility = "invisible"'
-CURVE = 'def BasisCurves "Cable"\n{\npoint3f[] points = [(0,0,0), (9,0,0)]\nint[] curveVertexCounts = [2]\nuniform token type = "linear"\n}\n'  # noqa: E501
+PATCH = 'def NurbsPatch "Tarp"\n{\npoint3f[] points = [(0,0,0), (9,0,0)]\n}\n'
 
 
 def size(**more):
@@ -42,7 +42,7 @@ def test_hiding_a_subject_does_not_pass_it(tmp_path):
 
 
 def test_geometry_that_cannot_be_measured_leaves_size_open(tmp_path):
-    found = row(tmp_path, group("A", box("Body"), CURVE), size())
+    found = row(tmp_path, group("A", box("Body"), PATCH), size())
     assert (found.status, found.next_action) == ("UNKNOWN", "review_specification")
 
 

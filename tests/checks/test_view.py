@@ -15,9 +15,9 @@ CAMERA, FRONT = {"from": "/World/Camera"}, {"from": "front"}
 SIGN = sheet("Sign")
 MIRRORED = [(1, 0), (0, 0), (0, 1), (1, 1)]
 INVERTED, FLIPPED, SIDEWAYS = SQUARE[2:] + SQUARE[:2], SQUARE[::-1], SQUARE[1:] + SQUARE[:1]
-CABLE = """def BasisCurves "Cable"\n{{\nint[] curveVertexCounts = [2]\nuniform token type = "linear"
-point3f[] points = [(0, {0}, 0.5), (1, {0}, 0.5)]\nfloat[] widths = [0.2]\n}}\n"""
-SWINGING = """def BasisCurves "Cable"\n{\nint[] curveVertexCounts = [2]
+TARP = """def NurbsPatch "Tarp"\n{{
+point3f[] points = [(0, {0}, 0.4), (1, {0}, 0.6)]\n}}\n"""
+SWINGING = """def NurbsPatch "Tarp"\n{
 point3f[] points.timeSamples = {0: [(0, 1, 0), (1, 1, 1)], 48: [(0, -1, 0), (1, -1, 1)]}\n}\n"""
 
 
@@ -78,8 +78,8 @@ VISIBLE = {
         1,
         "",
     ),
-    "behind a curve": (SIGN + CABLE.format(-1), FRONT, "UNKNOWN", 1, "/World/Cable may be in"),
-    "before a curve": (SIGN + CABLE.format(1), FRONT, "PASS", 1, ""),
+    "behind a patch": (SIGN + TARP.format(-1), FRONT, "UNKNOWN", 1, "/World/Tarp may be in"),
+    "before a patch": (SIGN + TARP.format(1), FRONT, "PASS", 1, ""),
     "in a wall's plane": (
         SIGN + box("Wall", (-9, 0, -9), (9, 1, 9)),
         FRONT,
@@ -155,7 +155,7 @@ def test_visible_does_not_decide_within_its_sampling_error(tmp_path):
         (camera(more="float2 clippingRange.timeSamples = {0: (1, 9), 48: (5, 9)}"), "FAIL"),
         (camera() + SWINGING, "UNKNOWN"),
     ],
-    ids=["still", "a door passes", "something moves", "camera leaves", "lens changes", "a curve"],
+    ids=["still", "a door passes", "something moves", "camera leaves", "lens changes", "a patch"],
 )
 def test_visible_over_an_interval(tmp_path, moving, status):
     found, _ = checked(tmp_path, "visible", SIGN + moving, 2, view=CAMERA, during=[0, 2])

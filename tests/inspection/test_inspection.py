@@ -34,9 +34,7 @@ def Mesh "Flag" {
 def Cube "Spare" {
     token visibility = "invisible"
 }
-def Points "Dust" {
-    point3f[] points = [(0, 0, 0)]
-}
+def Volume "Dust" {}
 def Camera "Eye" {}
 def Scope "Looks" {
     def Material "Steel" {
@@ -80,7 +78,7 @@ def test_an_author_sees_what_a_contract_can_name(inspect):
         "/World/Looks/Steel: colour (0.5, 0.5, 0.6), on 1 gprim",
         "Over time /World/Arm moves /World/Flag deforms",
         "Hidden at time 0 /World/Spare",
-        "/World/Dust is a cloud of points",
+        "/World/Dust is a volume",
         "File problems missing.usda",
     ):
         assert piece in shown

@@ -18,7 +18,7 @@ from sceneproof.scene.scene import Scene
 def command(tmp_path, monkeypatch, capsys):
     body = box("Cart", more=ops(translate={0: (0, 0, 0), 1: (3, 0, 0)})) + camera()
     body += material("M", image="q.png") + sheet("Wall", (-1, 5), (0, 2), y=-1, look="M")
-    body += 'def BasisCurves "Cable"\n{\n}\n'
+    body += 'def NurbsPatch "Cable"\n{\n}\n'
     write_scene(tmp_path / "scene.usda", body, seconds=1)
     quarters(tmp_path / "q.png")
     monkeypatch.chdir(tmp_path)
@@ -34,7 +34,7 @@ def test_writes_a_picture_and_says_what_is_not_in_it(command):
     code, said = command("--out new/x.png --of /World/Cart --from front --at 250ms --labels")
     assert code == 0
     assert Image.open("new/x.png").size == (96, 64)
-    assert "Not drawn: /World/Cable is a set of curves" in said
+    assert "Not drawn: /World/Cable is a NurbsPatch" in said
     assert "0% of /World/Cart is seen from there. In the way: /World/Wall. Add --ghost" in said
 
 

@@ -141,6 +141,6 @@ def test_the_picture_does_not_depend_on_the_number_of_cores(tmp_path, monkeypatc
 
 
 def test_a_scene_with_nothing_to_draw_gives_the_backdrop_and_says_why(tmp_path):
-    frame = shot(tmp_path, 'def Points "Dust"\n{\npoint3f[] points = [(0, 0, 0)]\n}', "iso")
+    frame = shot(tmp_path, 'def Volume "Dust" {}', "iso")
     assert frame.ids.max() == -1
-    assert frame.snapshot.notes == ["Not drawn: /World/Dust is a cloud of points."]
+    assert frame.snapshot.notes == ["Not drawn: /World/Dust is a volume."]

@@ -243,7 +243,7 @@ def test_instances_lines_and_strips_are_not_dropped(tmp_path):
         {"check": "size", "select": "//Wire", "size": [1, 1, 0]},
         {"check": "closed", "select": "//Sheet"},
     )
-    assert statuses(result) == ["PASS", "UNKNOWN", "FAIL"]
+    assert statuses(result) == ["PASS", "PASS", "FAIL"]
     assert (result["r2"].measured, result["delivery.surfaces"].status) == (4, "PASS")
 
 

@@ -124,7 +124,7 @@ def test_visibility_is_inherited_and_held(tmp_path):
             assert part.shown.at(time) == (state != "invisible")
 
 
-@pytest.mark.parametrize("kind", ["Points", "BasisCurves", "NurbsCurves", "NurbsPatch", "Volume"])
+@pytest.mark.parametrize("kind", ["NurbsPatch", "TetMesh", "Volume"])
 def test_what_has_no_surface_is_named_and_blocks_a_pass(tmp_path, kind):
     body = group("G", box("Solid"), gprim(kind, ""))
     result = run(tmp_path, body, {"check": "size", "select": "/World/G", "size": [1, 1, 1]})

@@ -88,6 +88,11 @@ class Implicit:
         return max(self.radii) * (1 - math.cos(math.pi / segments) ** curvatures)
 
 
+def unit_sphere(segments: int) -> TriMesh:
+    """With so many segments round its equator, an even number."""
+    return _tessellate(Implicit.sphere(1.0), segments)
+
+
 @lru_cache(maxsize=1024)
 def _tessellate(shape: Implicit, segments: int) -> TriMesh:
     half = np.array(shape.half_size)

@@ -9,7 +9,7 @@ A_TO_B = {"select": "/World/A", "target": "/World/B"}
 CLEAR = {"check": "clearance", **A_TO_B, "min": 0.1}
 NO_CLASH = {"check": "no_overlap", **A_TO_B}
 WALL = box("B", (2, -5, -5), (2.01, 5, 5))
-CURVE = 'def BasisCurves "Cable"\n{\npoint3f[] points = [(0, 0, 0), (9, 9, 9)]\n}\n'
+PATCH = 'def NurbsPatch "Tarp"\n{\npoint3f[] points = [(0, 0, 0), (9, 9, 9)]\n}\n'
 
 
 def shown(**states):
@@ -93,10 +93,10 @@ class TestThroughTime:
         assert row(tmp_path, body, optional).status == "NO_SUBJECTS"
 
     def test_a_target_that_cannot_be_measured_stops_a_pass(self, tmp_path, requirement):
-        body = box("A") + group("B", box("Far", (5, 5, 5), (6, 6, 6)), CURVE)
+        body = box("A") + group("B", box("Far", (5, 5, 5), (6, 6, 6)), PATCH)
         found = row(tmp_path, body, requirement)
         assert found.status == "UNKNOWN"
-        assert "/World/B/Cable is a set of curves" in found.findings[0].message
+        assert "/World/B/Tarp is a NurbsPatch" in found.findings[0].message
 
 
 def test_a_pair_of_subjects_is_one_finding_and_both_fail(tmp_path):

@@ -91,5 +91,5 @@ def test_no_route_does_not_pass_on_a_typo(tmp_path, key):
 
 
 def test_no_route_does_not_pass_beside_a_hose_that_cannot_be_measured(tmp_path):
-    hose = 'def BasisCurves "Hose"\n{\npoint3f[] points = [(0,0,0), (3,0,0)]\n}\n'
+    hose = 'def NurbsPatch "Hose"\n{\npoint3f[] points = [(0,0,0), (3,0,0)]\n}\n'
     assert row(tmp_path, ENDS + group("Line", *MAIN, hose), NO_ROUTE).status == "UNKNOWN"

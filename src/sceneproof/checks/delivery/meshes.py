@@ -20,9 +20,10 @@ from sceneproof.checks.delivery.survey import (
 )
 from sceneproof.checks.outcome import Outcome, failed, required_rule, rule, undecided
 from sceneproof.geometry.arrays import Flags, Floats
-from sceneproof.geometry.boxes import box_of, transform, union
+from sceneproof.geometry.boxes import box_of, padded, transform, union
 from sceneproof.geometry.tolerances import FLOAT32_SHARE
 from sceneproof.scene.layout import Part
+from sceneproof.scene.reading.curves import SWEPT_TYPES
 from sceneproof.scene.reading.primitives import DIMENSIONS
 from sceneproof.scene.reading.signals import finite_rows, integers, rows
 from sceneproof.scene.scene import Scene
@@ -35,6 +36,7 @@ from sceneproof.scene.shapes import (
     Unmeasurable,
     own_boxes,
 )
+from sceneproof.scene.swept import Swept
 
 _TOPOLOGY = {
     "Mesh": ("faceVertexCounts", "faceVertexIndices"),
@@ -179,7 +181,8 @@ def check_extents(scene: Scene) -> Outcome:
     """Fails on a stored extent with a side that is off by over 1% of the geometry's longest side.
 
     A gprim with no extent passes. So does the box of all points or of the used ones, the rest or
-    the posed box, and one box around a whole animation.
+    the posed box, and one box around a whole animation. The extent of curves or points must hold
+    their surface, width and all, and may be as loose as USD's own.
     """
     with_extent = [
         entry
@@ -236,14 +239,23 @@ def _extent_fault(entry: AuthoredPrim, extent: Any, scene: Scene) -> str | None:
         stored = rows(value, 3)
         if stored is None or len(stored) != 2:
             return "has an extent that is not two corners"
-        if any(_agree(stored, box) for box in boxes):
+        if _fits(stored, boxes, entry):
             continue
         # One extent may stand for a whole animation.
-        if not animated and _agree(stored, union(np.array([each[0] for _, each in moments]))):
+        alike = zip(*(each for _, each in moments), strict=False)
+        if not animated and _fits(stored, [union(np.array(each)) for each in alike], entry):
             return None
         when = f" at {wording.seconds(scene.clock.seconds(code))}" if codes[1:] else ""
         return _described(stored, boxes[0], entry) + when
     return None
+
+
+def _fits(stored: Floats, boxes: list[Floats], entry: AuthoredPrim) -> bool:
+    """Exporters bound curves more or less loosely, so their extent may lie in a range."""
+    if entry.node.type in SWEPT_TYPES and isinstance(entry.shape, Surface):
+        (low, high), (lowest, highest) = boxes[0], union(np.array(boxes))
+        boxes = [*boxes, stored.clip((lowest, high), (low, highest))]
+    return any(_agree(stored, box) for box in boxes)
 
 
 def _boxes(entry: AuthoredPrim, code: float, scene: Scene) -> Iterator[Floats]:
@@ -253,10 +265,15 @@ def _boxes(entry: AuthoredPrim, code: float, scene: Scene) -> Iterator[Floats]:
     points = rows(attribute.Get(code), 3) if attribute else None
     if attribute and (points is None or not len(points) or not np.isfinite(points).all()):
         return
+    form = shape.at(time) if isinstance(shape, Surface) else None
+    if isinstance(form, Swept):
+        if not shape.present.at(time):
+            return
+        yield from (form.box, padded(form.box, float(form.elements.radii.max())))
     # USD's own answer takes in unused points, and the widths of curves and particles.
     if computed := UsdGeom.Boundable.ComputeExtentFromPlugins(UsdGeom.Boundable(prim), code):
         yield np.array(computed, dtype=np.float64)
-    if points is None:
+    if points is None or (isinstance(form, Swept) and not shape.skinned):
         return
     yield box_of(points)
     if isinstance(shape, Surface):

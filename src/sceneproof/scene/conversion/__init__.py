@@ -11,7 +11,7 @@ SUFFIXES = (".gltf", ".glb", ".obj", ".stl")
 
 @dataclass(frozen=True)
 class Convention:
-    """The unit and up axis for a file that states neither. None means the format's usual one."""
+    """The unit and up axis of a glTF, OBJ or STL file. None means the format's usual one."""
 
     meters_per_unit: float | None = None
     up: str | None = None

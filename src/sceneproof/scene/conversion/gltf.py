@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from pxr import Gf, Sdf
 
-from sceneproof.basics import limits
+from sceneproof.basics import limits, wording
 from sceneproof.geometry.arrays import Floats
 from sceneproof.scene.authoring import Types, add_attribute, vector_array, write_primvar
 from sceneproof.scene.conversion.gltf_file import Entry, GltfFile
@@ -46,14 +46,16 @@ _EXTRAS = {bool: Types.Bool, int: Types.Int64, float: Types.Double, str: Types.S
 
 
 def convert_gltf(source: SourceFiles, layer: Sdf.Layer) -> None:
-    source.notes.assume("1 unit is 1 m and Y is up, as glTF lays down.")
-    _GltfConverter(GltfFile(source), layer).convert()
+    unit, up = source.convention.meters_per_unit or 1.0, (source.convention.up or "Y").upper()
+    who = "glTF lays down" if (unit, up) == (1.0, "Y") else "the contract says"
+    source.notes.assume(f"1 unit is {wording.length(unit)} and {up} is up, as {who}.")
+    _GltfConverter(GltfFile(source), PrimTree(source, layer, unit, up)).convert()
 
 
 class _GltfConverter:
-    def __init__(self, file: GltfFile, layer: Sdf.Layer) -> None:
+    def __init__(self, file: GltfFile, tree: PrimTree) -> None:
         self._file, self._notes, self._animation = file, file.source.notes, GltfAnimation(file)
-        self._tree = PrimTree(file.source, layer, 1.0, "Y")
+        self._tree = tree
         self._bakeable_points, self._name = _MOST_BAKED_POINTS, file.source.scene.name
 
         @cache
@@ -87,7 +89,7 @@ class _GltfConverter:
         mesh_name = self._file.get("meshes", node["mesh"]).get("name") if "mesh" in node else None
         instancing = node.get("extensions", {}).get("EXT_mesh_gpu_instancing")
         # USD allows no geometry beneath a mesh, and a skinned mesh does not follow its node.
-        holds_more = node.get("children") or len(mesh.loose_points) or instancing
+        holds_more = node.get("children") or len(mesh.loose_points) or len(mesh.lines) or instancing
         needs_xform = holds_more or "camera" in node or "skin" in node
         kind = "Mesh" if mesh.surface and not needs_xform else "Xform"
         if "camera" in node and "mesh" not in node and not node.get("children"):
@@ -110,8 +112,13 @@ class _GltfConverter:
     def _add_geometry(self, index: int, mesh: GltfMesh, parent: Sdf.PrimSpec) -> None:
         if mesh.surface:
             self._write_mesh(index, mesh, self._tree.add(parent, "Mesh", "Mesh"))
-        if len(mesh.loose_points):
-            self._tree.add_loose_points(parent, mesh.loose_points)
+        if len(mesh.lines) or len(mesh.loose_points):
+            self._tree.add_lines_and_points(parent, mesh.lines, mesh.loose_points)
+            node = self._file.get("nodes", index)
+            primitives = self._file.get("meshes", node["mesh"])["primitives"]
+            if "skin" in node or any(each.get("targets") for each in primitives):
+                self._notes.lose(f"The deformation of the lines and points of {parent.path}.")
+                self._notes.unplayed = f"{parent.path} is held still; deliver it as USD"
 
     def _write_pose(self, index: int, node: Entry, prim: Sdf.PrimSpec) -> None:
         if not np.isfinite([x for key in ("matrix", *_TRS) for x in node.get(key, ())]).all():

@@ -17,6 +17,8 @@ from sceneproof.scene.shading.material import Material, TextureMap
 
 _WRAPS = {33071: "clamp", 33648: "mirror"}
 
+_LINES, _LINE_LOOP, _LINE_STRIP = 1, 2, 3
+
 
 @dataclass
 class GltfMesh:
@@ -28,7 +30,8 @@ class GltfMesh:
     bindings: FaceBindings = ()
     double_sided: bool = False
     loose_points: Floats = field(default_factory=lambda: np.zeros((0, 3)))
-    """The points of lines and of point clouds."""
+    lines: Floats = field(default_factory=lambda: np.zeros((0, 3)))
+    """The two ends of each in turn."""
     primitives: list[tuple[Entry, Ints]] = field(default_factory=list)
     """Each primitive of triangles, with the indices of the vertices that it uses."""
 
@@ -46,10 +49,14 @@ def read_mesh(file: GltfFile, index: int, path_of: Callable[[int, bool], Sdf.Pat
         points = file.read(primitive["attributes"]["POSITION"])
         if points.shape[1] != 3:
             raise MalformedFileError(f"the positions of meshes[{index}] are not 3D")
-        if primitive.get("mode", TRIANGLES) not in (TRIANGLES, STRIP, FAN):
-            mesh.loose_points = np.vstack([mesh.loose_points, points])
+        mode, order = primitive.get("mode", TRIANGLES), _order(file, primitive, len(points))
+        if mode in (_LINES, _LINE_LOOP, _LINE_STRIP):
+            mesh.lines = np.vstack([mesh.lines, points[_line_ends(order, mode)]])
             continue
-        used, corners = np.unique(_corners(file, primitive, len(points)), return_inverse=True)
+        if mode not in (TRIANGLES, STRIP, FAN):
+            mesh.loose_points = np.vstack([mesh.loose_points, points[order]])
+            continue
+        used, corners = np.unique(_corners(order, mode), return_inverse=True)
         material = file.get("materials", primitive["material"]) if "material" in primitive else {}
         columns.append({"points": points[used], **_primvars(file, primitive, used, material)})
         triangles.append(corners.ravel() + point_count)
@@ -66,13 +73,23 @@ def read_mesh(file: GltfFile, index: int, path_of: Callable[[int, bool], Sdf.Pat
     return mesh
 
 
-def _corners(file: GltfFile, primitive: Entry, count: int) -> Ints:
+def _order(file: GltfFile, primitive: Entry, count: int) -> Ints:
     order = np.arange(count)
     if "indices" in primitive:
         order = file.read(primitive["indices"]).astype(np.int64).ravel()
     if len(order) and not 0 <= order.min() <= order.max() < count:
         raise MalformedFileError(f"a mesh has indices outside its {count:,} vertices")
-    if (mode := primitive.get("mode", TRIANGLES)) == TRIANGLES:
+    return order
+
+
+def _line_ends(order: Ints, mode: int) -> Ints:
+    if mode == _LINES:
+        return order[: len(order) // 2 * 2]
+    return np.repeat(np.append(order, order[:1]) if mode == _LINE_LOOP else order, 2)[1:-1]
+
+
+def _corners(order: Ints, mode: int) -> Ints:
+    if mode == TRIANGLES:
         if len(order) % 3:
             raise MalformedFileError("a mesh's indices do not make whole triangles")
         return order

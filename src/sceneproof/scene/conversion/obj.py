@@ -72,6 +72,8 @@ class _ObjGroup:
     """For each corner its point, texture coordinate and normal, from 1; 0 where it has none."""
     faces: dict[str, list[int]] = field(default_factory=dict)
     """The indices of its faces, by material name."""
+    lines: list[int] = field(default_factory=list)
+    """The two ends of each in turn."""
     loose_points: list[int] = field(default_factory=list)
 
 
@@ -125,6 +127,9 @@ class _ObjReader:
                 corners.append(index + len(values) + 1 if index < 0 else index)
         if 0 in corners[::3] or (keyword == "f" and len(words) < 3):
             raise ValueError
+        if keyword == "l" and len(words) > 1:
+            group.lines += np.repeat(corners[::3], 2)[1:-1].tolist()
+            return
         if keyword != "f":
             group.loose_points += corners[::3]
             return
@@ -157,12 +162,13 @@ class _ObjReader:
         points, coordinates, normals = self._tables
         corners = np.array(group.corners, np.int64).reshape(-1, 3)
         sizes = [len(table) for table in self._tables]
-        if (corners >= sizes).any() or max(group.loose_points, default=0) >= sizes[0]:
+        loose = group.lines + group.loose_points
+        if (corners >= sizes).any() or max(loose, default=0) >= sizes[0]:
             missing = "a vertex, texture coordinate or normal"
             raise MalformedFileError(f"{name} uses {missing} that is not there")
-        if group.loose_points:
+        if loose:
             parent, name = tree.add(parent, name, "Xform"), "Mesh"
-            tree.add_loose_points(parent, points[np.unique(group.loose_points)])
+            tree.add_lines_and_points(parent, points[group.lines], points[group.loose_points])
         if not group.counts:
             return
         used, indices = np.unique(corners[:, 0], return_inverse=True)

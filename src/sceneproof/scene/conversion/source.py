@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Protocol
 
+import numpy as np
 from pxr import Sdf
 
 from sceneproof.basics import wording
@@ -73,10 +74,17 @@ class PrimTree:
         self._looks = self._looks or self.add(self.world, "Looks", "Scope")
         return write_material(self._looks, self._free_name(self._looks, name), material)
 
-    def add_loose_points(self, parent: Sdf.PrimSpec, points: Floats) -> None:
-        """Lines and points become a Points prim, so that checks report them as unmeasured."""
-        prim = self.add(parent, "LinesAndPoints", "Points")
-        add_attribute(prim, "points", Types.Point3fArray, vector_array(points))
+    def add_lines_and_points(self, parent: Sdf.PrimSpec, lines: Floats, points: Floats) -> None:
+        """`lines` holds the two ends of each in turn. The formats give neither a width."""
+        if len(lines):
+            prim = self.add(parent, "Lines", "BasisCurves")
+            counts = int_array(np.full(len(lines) // 2, 2))
+            add_attribute(prim, "type", Types.Token, "linear", uniform=True)
+            add_attribute(prim, "curveVertexCounts", Types.IntArray, counts)
+            add_attribute(prim, "points", Types.Point3fArray, vector_array(lines))
+        if len(points):
+            prim = self.add(parent, "Points", "Points")
+            add_attribute(prim, "points", Types.Point3fArray, vector_array(points))
 
     def write_mesh(
         self,

@@ -18,18 +18,13 @@ from sceneproof.geometry.motion.steps import Fixed, Lerp, Slerp, Step, scalings,
 from sceneproof.geometry.motion.timeline import ALWAYS, Schedule
 from sceneproof.geometry.tolerances import MATRIX_ROUNDING
 from sceneproof.scene.clock import Clock
+from sceneproof.scene.reading.curves import SWEPT_TYPES, read_swept
 from sceneproof.scene.reading.meshes import MeshReader
 from sceneproof.scene.reading.primitives import DIMENSIONS, read_primitive
 from sceneproof.scene.reading.signals import Signal, numbers
-from sceneproof.scene.shapes import Shape, Unmeasurable
+from sceneproof.scene.reading.unmeasured import read_unmeasured
+from sceneproof.scene.shapes import Shape
 
-_NO_SURFACE = {
-    "Points": "is a cloud of points",
-    "BasisCurves": "is a set of curves",
-    "NurbsCurves": "is a set of curves",
-    "HermiteCurves": "is a set of curves",
-    "Volume": "is a volume",
-}
 _SPLINE_METRES = 2e-6
 _SPLINE_DEGREES = 1e-4
 _ONE_AXIS_SCALES = ("scaleX", "scaleY", "scaleZ")
@@ -94,8 +89,10 @@ class LocalAttributeReader:
                 meshes[local] = prim
             elif kind in DIMENSIONS:
                 local.shape, local.sizing = read_primitive(prim, kind, self._clock)
+            elif kind in SWEPT_TYPES:
+                local.shape = read_swept(prim, kind, self._clock, self._unit)
             elif _is_a(kind, UsdGeom.Gprim):
-                local.shape = Unmeasurable(_NO_SURFACE.get(kind, f"is a {kind}"))
+                local.shape = read_unmeasured(prim, kind, self._clock)
         poses = _read_poses(list(placed.values()), self._clock, self._unit)
         for local, (pose, resets) in zip(placed, poses, strict=True):
             local.pose, local.resets = pose, resets

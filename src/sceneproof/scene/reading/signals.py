@@ -74,6 +74,10 @@ class Signal:
         key = passed - 1
         return self._left_limit(key) if before else self.attribute.Get(self._codes[key])
 
+    def values(self) -> Iterator[Any]:
+        """The value at each key, or the only one."""
+        return map(self.at, self.keys.tolist() or [0.0])
+
     def held(self, time: float) -> Any:
         """The value at the last key that has passed, with no interpolation."""
         passed = int(interval_at(self.keys, time))

@@ -1,0 +1,248 @@
+"""The shapes of curves and points: tubes, ribbons and spheres, still or changing."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, lru_cache
+from itertools import groupby, pairwise
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from sceneproof.geometry.arrays import Floats, lengths
+from sceneproof.geometry.boxes import box_of
+from sceneproof.geometry.curves.spheres import SphereMesher, Spheres
+from sceneproof.geometry.curves.tube_mesh import Roll, TubeMesher, roll_of
+from sceneproof.geometry.curves.tubes import Tubes
+from sceneproof.geometry.mesh import TriMesh
+from sceneproof.geometry.motion.steps import MotionBounds
+from sceneproof.geometry.motion.timeline import Schedule, interval_at
+from sceneproof.geometry.tolerances import ROUNDOFF
+from sceneproof.scene.coarseness import note_error
+from sceneproof.scene.shapes import Form, Surface
+
+Elements: TypeAlias = Tubes | Spheres
+Mesher: TypeAlias = TubeMesher | SphereMesher
+
+_MOST_MEASURED, _MOST_DRAWN, _MOST_MOVING = 2_000_000, 1_000_000, 400_000
+"""Triangles of one prim. Past these its tessellation is coarser than asked, and says so."""
+_FINEST_SHARE, _DRAWN_SHARE = 2e-4, 0.04
+"""Tessellation errors, as shares of the largest radius."""
+_FINEST_SAG, _COARSE_SAG = 1e-6, 1e-5
+"""The same as shares of the prim's size, which decide where it is thin."""
+_DRAWN_HAIRLINE = 1e-3
+"""What has no stated width is drawn with this radius, as a share of the prim's size."""
+_MOST_SUBSTEPS = 64
+_MARGIN = 2
+"""On an acceleration that is found from samples."""
+
+
+class Swept(Form):
+    """A prim's curves or points at one moment. Its boxes need no triangles."""
+
+    def __init__(self, elements: Elements, is_hairline: bool = False) -> None:
+        """`is_hairline` says that the prim states no widths."""
+        self.elements, self.is_hairline = elements, is_hairline
+        self._meshes: dict[int, tuple[Mesher, TriMesh]] = {}
+
+    @cached_property
+    def box(self) -> Floats:  # type: ignore[override]
+        return np.asarray(self.boxes(np.eye(4)[None])[0])
+
+    def boxes(self, matrices: Floats) -> Floats:
+        columns = matrices[:, :3, :3].mT
+        reach = self.elements.support(np.stack((-columns, columns), axis=1).reshape(-1, 3))
+        return np.asarray(reach.reshape(-1, 2, 3) * [[-1], [1]] + matrices[:, 3:, :3])
+
+    def tessellated(self, error: float) -> tuple[TriMesh, Floats]:
+        mesher, mesh = self._measured(error)
+        note_error(self, mesher.error, error)
+        return mesh, mesh.points
+
+    def error(self, asked: float) -> float:
+        return self._measured(asked)[0].error
+
+    def points_at(self, time: float, before: bool = False) -> Floats:
+        return self._measured(_error(self.elements, _DRAWN_SHARE, _COARSE_SAG))[1].points
+
+    def drawn(self) -> tuple[TriMesh, Floats]:
+        return self._drawn[1], self._drawn[1].points
+
+    def at_drawn_points(self, values: Floats, interpolation: str) -> Floats | None:
+        return self._drawn[0].spread(values, interpolation)
+
+    @cached_property
+    def _drawn(self) -> tuple[Mesher, TriMesh]:
+        shown = self._visible()
+        return _meshed(shown, _error(shown, _DRAWN_SHARE, _COARSE_SAG), _MOST_DRAWN)
+
+    def _visible(self) -> Elements:
+        elements = self.elements
+        return elements.widened(_DRAWN_HAIRLINE * _size(elements)) if self.is_hairline else elements
+
+    @cached_property
+    def _finest(self) -> float:
+        return _error(self.elements, _FINEST_SHARE, _FINEST_SAG)
+
+    def _measured(self, error: float) -> tuple[Mesher, TriMesh]:
+        # Few levels of detail, so that instances and checks share a mesh.
+        level = math.floor(math.log2(min(max(error / self._finest, 1), 1 / _FINEST_SAG)))
+        if level not in self._meshes:
+            self._meshes[level] = _meshed(self.elements, self._finest * 2**level, _MOST_MEASURED)
+        return self._meshes[level]
+
+
+def _size(elements: Elements) -> float:
+    return float(np.ptp(box_of(elements.centres.reshape(-1, 3)), axis=0).max())
+
+
+def _error(elements: Elements, of_radius: float, of_size: float) -> float:
+    """A thin curve has few sides and its length decides, but a sphere has no length."""
+    radius = float(elements.radii.max())
+    by_size = of_size * _size(elements) if isinstance(elements, Tubes) else 0.0
+    return max(of_radius * radius, by_size)
+
+
+def _mesher(moments: Callable[[], Iterable[Any]], error: float, most: int) -> Mesher:
+    kind = TubeMesher if isinstance(next(iter(moments())), Tubes) else SphereMesher
+    return kind(moments, error, most)
+
+
+def _points(mesher: Mesher, elements: Any, earlier: Roll | None = None) -> Floats:
+    if isinstance(mesher, TubeMesher):
+        return mesher.points(elements, earlier)
+    return mesher.points(elements)
+
+
+def _meshed(elements: Elements, error: float, most: int) -> tuple[Mesher, TriMesh]:
+    mesher = _mesher(lambda: [elements], error, most)
+    return mesher, TriMesh(_points(mesher, elements), mesher.triangles)
+
+
+class _Run:
+    """Consecutive pieces of time in which the same elements are there. They share triangles."""
+
+    def __init__(self, shape: DeformingSwept, pieces: list[int]) -> None:
+        self.shape, self._pieces, self._rolls = shape, pieces, list[Roll]()
+
+    def _moments(self) -> Iterable[Elements]:
+        read = self.shape.elements_at
+        yield from (read(piece, 0.0) for piece in self._pieces)
+        yield read(self._pieces[-1], 1.0)
+
+    @cached_property
+    def meshed(self) -> tuple[Mesher, TriMesh]:
+        drawn = max(_error(each, _DRAWN_SHARE, _COARSE_SAG) for each in self._moments())
+        error = min(self.shape.error, drawn)
+        mesher = _mesher(self._moments, error, _MOST_MOVING)
+        # Which side is inside is found once, so it must be where nothing has collapsed.
+        fullest = max(self._moments(), key=lambda each: each.radii.min() * _size(each))
+        return mesher, TriMesh(_points(mesher, fullest), mesher.triangles)
+
+    def points(self, elements: Elements, piece: int) -> Floats:
+        while isinstance(elements, Tubes) and len(self._rolls) <= piece - self._pieces[0]:
+            start = self.shape.elements_at(self._pieces[len(self._rolls)], 0.0)
+            assert isinstance(start, Tubes)
+            self._rolls.append(roll_of(start, self._rolls[-1] if self._rolls else None))
+        roll = self._rolls[piece - self._pieces[0]] if self._rolls else None
+        return _points(self.meshed[0], elements, roll)
+
+
+class _SweptMoment(Swept):
+    """One moment of changing curves or points. Its points match those of the rest of its run."""
+
+    def __init__(self, elements: Elements, is_hairline: bool, run: _Run, piece: int) -> None:
+        super().__init__(elements, is_hairline)
+        self._run, self._piece = run, piece
+
+    @cached_property
+    def _positions(self) -> Floats:
+        return self._run.points(self.elements, self._piece)
+
+    def tessellated(self, error: float) -> tuple[TriMesh, Floats]:
+        note_error(self._run.shape, self.error(error), error)
+        return self._run.meshed[1], self._positions
+
+    def error(self, asked: float) -> float:
+        return self._run.meshed[0].error
+
+    def points_at(self, time: float, before: bool = False) -> Floats:
+        return self._positions
+
+    @cached_property
+    def _drawn(self) -> tuple[Mesher, TriMesh]:
+        mesher = self._run.meshed[0]
+        return mesher, TriMesh(self._run.points(self._visible(), self._piece), mesher.triangles)
+
+
+class DeformingSwept(Surface):
+    """Curves or points that are animated. Piece i of time lasts from key i - 1 to key i."""
+
+    def __init__(
+        self,
+        keys: Floats,
+        kinds: Sequence[object],
+        elements_at: Callable[[int, float], Elements],
+        is_hairline: bool,
+        error: float,
+    ) -> None:
+        """`elements_at` takes a piece and a share of it.
+
+        `kinds` is equal for pieces with the same elements, and None for a piece with none.
+        `error` is that of its one tessellation.
+        """
+        self.error = error
+        self.keys, self.elements_at, self.is_hairline = keys, elements_at, is_hairline
+        self.breaks = keys[[a != b for a, b in pairwise(kinds)]]
+        self.present = Schedule.of(np.append(-np.inf, keys), (kind is not None for kind in kinds))
+        self._runs: dict[int, _Run] = {}
+        for kind, group in groupby(range(len(kinds)), kinds.__getitem__):
+            if kind is not None:
+                pieces = list(group)
+                self._runs |= dict.fromkeys(pieces, _Run(self, pieces))
+        self._moment = lru_cache(4)(self._read_moment)
+        self._rates = lru_cache(None)(self._sample_rates)
+
+    def at(self, time: float, before: bool = False) -> Form:
+        piece = int(interval_at(self.keys, time, before))
+        if piece not in self._runs:
+            return self._moment(next(iter(self._runs)), 0.0)
+        if not 0 < piece < len(self.keys):
+            return self._moment(piece, 0.0)
+        start, end = self.keys[piece - 1 : piece + 1].tolist()
+        return self._moment(piece, min(max((time - start) / (end - start), 0.0), 1.0))
+
+    def points_at(self, time: float, before: bool = False) -> Floats:
+        return self.at(time, before).points_at(time)
+
+    def rates(self, starts: Floats, ends: Floats) -> MotionBounds:
+        found = [self._rates(piece) for piece in interval_at(self.keys, starts).tolist()]
+        speeds, accelerations = np.array(found).reshape(-1, 2).T
+        return MotionBounds(speeds * (ends - starts), speeds, accelerations)
+
+    def _read_moment(self, piece: int, share: float) -> Swept:
+        elements = self.elements_at(piece, share)
+        return _SweptMoment(elements, self.is_hairline, self._runs[piece], piece)
+
+    def _sample_rates(self, piece: int) -> tuple[float, float]:
+        """The greatest speed and acceleration.
+
+        Rings turn with the curve, so both are found from samples: so many that straight moves
+        between them are as true as the tessellation.
+        """
+        if piece not in self._runs or not 0 < piece < len(self.keys):
+            return 0.0, 0.0
+        error, steps = self._runs[piece].meshed[0].error, 2
+        while True:
+            shares = np.linspace(0, 1, steps + 1).tolist()
+            samples = (self._read_moment(piece, share).points_at(0.0) for share in shares)
+            step = bend = 0.0
+            for one, other in pairwise(b - a for a, b in pairwise(samples)):
+                step = max(step, float(lengths(one).max()), float(lengths(other).max()))
+                bend = max(bend, float(lengths(other - one).max()))
+            is_straight = bend <= ROUNDOFF * (step + error)
+            if is_straight or steps >= _MOST_SUBSTEPS or (steps > 2 and bend < error):
+                seconds = float(self.keys[piece] - self.keys[piece - 1]) / steps
+                return (step + bend) / seconds, 0.0 if is_straight else _MARGIN * bend / seconds**2
+            steps *= 2
