@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sceneproof.basics import wording
-from sceneproof.checks.base import ToleranceCheck, simulating
-from sceneproof.checks.context import Job
+from sceneproof.checks.base import ToleranceCheck
+from sceneproof.checks.context import Context, Job
 from sceneproof.checks.outcome import Measurement, undecided
 from sceneproof.checks.parameters import MILLIMETRE, Length, SimulatedSeconds
+from sceneproof.checks.simulated import simulating
+from sceneproof.geometry.motion.timeline import Span
 from sceneproof.scene.selection import Subject
 
 if TYPE_CHECKING:
@@ -32,6 +34,7 @@ class Stable(ToleranceCheck):
     says whether it drops, falls, slides, rocks, topples or starts sunk. To test a stack, select
     every item in it. One requirement takes up to 2,000 subjects.
 
+    - A centre of mass that is authored outside the subject fails.
     - A subject that hovers or is sunk drops or is eased out, and that counts as its move.
     - A faceted ball or cylinder that stands on a corner of a facet is taken as round.
     - Inside a closed shape whose faces point inwards, a subject is in a room. Inside any other it
@@ -39,13 +42,12 @@ class Stable(ToleranceCheck):
     - It is UNKNOWN if it stays but is wedged over 1 mm deep, or if it moves but has a joint. For
       jointed things, use `still` with `simulate`.
 
-    A subject that only balances on a point or an edge fails, even if it falls after `seconds`. Each
-    gets a nudge worth a tenth of the tolerance, and the run goes on for up to 30 s more while one
-    accelerates more and more. If it has not fallen by then, it is UNKNOWN. A balance so nearly
-    level that the speed grows by under about 1% a second is missed.
+    A subject that only balances fails, however slowly it would fall: its centre of mass, with its
+    load, is over an edge of its support, and tipping would lower it.
     """
 
     kind, measures = "stable", "the largest move of a point"
+    uses_gravity, reads_surroundings = True, True
     example = "select: /World/Crate_*, tolerance: 2 mm"
 
     seconds: SimulatedSeconds = 2.0
@@ -62,6 +64,11 @@ class Stable(ToleranceCheck):
     def sentence(self) -> str:
         seconds = wording.seconds(self.seconds)
         return f"{self.select} stays put within {self.allowed} for {seconds} under gravity"
+
+    def span(self, context: Context) -> Span:
+        """The moment of letting go."""
+        start = super().span(context).start
+        return Span(start, start)
 
     def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
         from sceneproof.physics.settling import settle
@@ -102,7 +109,7 @@ class Stable(ToleranceCheck):
         support = move.supports[0]
         if move.balanced:
             return "topples", (
-                f"is only balanced on {support}, and moves {far} after the least nudge; "
+                f"is only balanced on {support}, and tips at the least nudge; "
                 "stand it on a face, or chock it"
             )
         if move.turn > _TIPPED:

@@ -1,37 +1,24 @@
 """How far each subject of a settling moved, or fell afterwards if it was only balanced."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 
 from sceneproof.basics import wording
-from sceneproof.geometry.arrays import Flags, Floats, batches
+from sceneproof.geometry.arrays import Floats, batches, lengths
 from sceneproof.geometry.motion import rotations
 from sceneproof.geometry.tolerances import SLACK
 from sceneproof.geometry.topology import components
 from sceneproof.physics.trajectory import Overlaps, Trajectory, quiet_engine
 from sceneproof.physics.world import PhysicsWorld
 
-if TYPE_CHECKING:
-    from sceneproof.physics.engine import Engine
-
-
 _WEDGED = 1e-3
 """Metres: an overlap this deep may hold a body up, whatever the tolerance."""
-LONGEST_WATCH = 30.0
-"""Seconds."""
-_JOLT, _WINDOW = 0.02, 0.1
-"""Seconds: for contacts to take up a nudge, and over which a speed is measured."""
-_WINDOWS_A_ROUND = 10
-_DIED_AWAY = 0.01
-"""The share of a nudge's speed beneath which a body is at rest."""
-_GAINING = 1.005
-"""A body is watched while its speed is this many times what the last two rounds predict."""
-_FALLING = 2.0
-"""A fall reaches this many times the speed that its first acceleration would give."""
+_PUSH_SPEED, _BRIEFEST_PUSH = 0.02, 0.15
+"""Metres a second, and seconds. A faster push could rock what is stable beyond its tolerance."""
+_PUSH_REACH = 3
+"""A push lasts until a body that nothing stops has moved this many times the tolerance."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +31,7 @@ class Displacement:
     time: float | None
     """When it first passed the tolerance. None if it stayed until the time was up."""
     balanced: bool
-    """It left the tolerance only after the time was up, by falling out of a balance."""
+    """It stayed until the time was up, but only in an unstable balance."""
     start: Floats
     """Its centre of mass."""
     shift: Floats
@@ -60,6 +47,14 @@ class Displacement:
     @property
     def moved(self) -> bool:
         return self.balanced or self.time is not None
+
+
+class _Fall(NamedTuple):
+    """How far a balanced body went once it was tipped, and its last pose."""
+
+    distance: float
+    position: Floats
+    orientation: Floats
 
 
 class DisplacementReader:
@@ -89,10 +84,34 @@ class DisplacementReader:
 
     def moves(self, joints: list[str | None]) -> list[Displacement]:
         """`joints` has, for each body, the path of one that holds it in the scene."""
-        stayed = np.array([left is None for left in self._left_at])
         with quiet_engine():
-            falls = _BalanceWatch(self._trajectory.engine).falls(stayed) if stayed.any() else {}
+            falls = self._falls([n for n, left in enumerate(self._left_at) if left is None])
         return [self._move(number, falls.get(number), joint) for number, joint in enumerate(joints)]
+
+    def _falls(self, stayed: list[int]) -> dict[int, _Fall]:
+        """Tips each balanced body, since it may have only a hair to fall, as a chair that rocks."""
+        from sceneproof.physics.balance import Statics
+
+        engine = self._trajectory.engine
+        engine.model.sharpen_contacts()
+        engine.update()
+        statics, rest = Statics(engine), engine.data.qpos.copy()
+        pivots = {number: statics.pivots(number) for number in stayed}
+        seconds = max(_PUSH_REACH * self._tolerance / _PUSH_SPEED, _BRIEFEST_PUSH)
+        speed, found = _PUSH_REACH * self._tolerance / seconds, dict[int, _Fall]()
+        while tipped := {n: left.pop(0) for n, left in pivots.items() if left and n not in found}:
+            engine.rest_at(rest)
+            for number, pivot in tipped.items():
+                reach = np.cross(pivot.axis, self._points[number] - pivot.point)
+                engine.turn(pivot.bodies, pivot.point, pivot.axis * speed / lengths(reach).max())
+            positions, orientations = engine.run(seconds)
+            for number in tipped:
+                far = float(
+                    self._reach(number, positions[:, number], orientations[:, number]).max()
+                )
+                if far > self._tolerance:
+                    found[number] = _Fall(far, positions[-1, number], orientations[-1, number])
+        return found
 
     def _reach(self, number: int, positions: Floats, orientations: Floats) -> Floats:
         """In each of these poses, how far its farthest point is from where it began."""
@@ -104,21 +123,15 @@ class DisplacementReader:
             for batch in batches(len(changes), len(points))
         ])  # fmt: skip
 
-    def _move(self, number: int, fall: _LostBalance | None, joint: str | None) -> Displacement:
+    def _move(self, number: int, fall: _Fall | None, joint: str | None) -> Displacement:
         body, trajectory = self._world.bodies[number], self._trajectory
-        doubt, left, balanced = self._doubt(number), self._left_at[number], False
-        position, turn = trajectory.positions[-1, number], trajectory.orientations[-1, number]
-        distance = float(self._reaches[number].max())
-        if fall:
-            fallen = float(self._reach(number, fall.positions, fall.orientations).max())
-            if balanced := fallen > self._tolerance + fall.drift:
-                distance, position, turn = fallen, fall.positions[-1], fall.orientations[-1]
-            elif not fall.finished:
-                doubt = doubt or (
-                    f"is still gathering speed {wording.seconds(LONGEST_WATCH)} after the time is "
-                    "up, so it may only be balanced; give it a broader support"
-                )
-        if (balanced or left is not None) and joint:
+        doubt, left = self._doubt(number), self._left_at[number]
+        distance, position, turn = fall or (
+            float(self._reaches[number].max()),
+            trajectory.positions[-1, number],
+            trajectory.orientations[-1, number],
+        )
+        if (fall or left is not None) and joint:
             doubt = (
                 f"moves when let go, but {joint} holds it and `stable` leaves joints "
                 "out; ask `still` with `simulate`"
@@ -127,7 +140,7 @@ class DisplacementReader:
             subject=body.name,
             distance=distance,
             time=left,
-            balanced=balanced,
+            balanced=fall is not None,
             start=body.inertia.centre,
             shift=position - body.inertia.centre,
             turn=float(np.degrees(2 * np.arccos(min(abs(turn[3]), 1.0)))),
@@ -166,81 +179,3 @@ class DisplacementReader:
                 "holds it; move them apart"
             )
         return None
-
-
-@dataclass(frozen=True)
-class _LostBalance:
-    """The poses of a balanced body while it was watched, laid out as in `Trajectory`."""
-
-    positions: Floats
-    orientations: Floats
-    drift: float
-    """How far the nudge alone could have carried a point by then."""
-    finished: bool
-
-
-class _BalanceWatch:
-    """Tells a stable body from one in unstable balance, which may take any time to fall.
-
-    After a nudge, a stable body comes to rest or sways, a ball keeps its speed, and a body on a
-    slope accelerates evenly. Only a balanced body accelerates more and more.
-    """
-
-    def __init__(self, engine: Engine) -> None:
-        self._engine, self._start = engine, engine.data.time
-        self._spins = np.array([body.angular_velocity for body in engine.model.world.bodies])
-        self._nudges = np.linalg.norm(self._spins, axis=1) * engine.sizes
-        self._poses = [engine.poses()]
-
-    def falls(self, among: Flags) -> dict[int, _LostBalance]:
-        """Continue a finished settling. Gives the bodies that turn out to be balanced."""
-        model, at_rest = self._engine.model, _DIED_AWAY * self._nudges
-        model.sharpen_contacts()
-        # The first nudge cannot tip anything over an edge that lies across its axis.
-        across = np.cross(self._spins, model.world.down)
-        self._engine.spin_up(across * (among & (self._speeds(_JOLT) < at_rest))[:, None])
-        self._speeds(_JOLT)
-        first = self._speeds(_WINDOW)
-        watched = among & (first > at_rest)
-        if not watched.any():
-            return {}
-        speed = self._speeds(_WINDOW)
-        even, gain = np.maximum(first, speed), np.maximum(speed - first, 0)
-        speed = np.minimum(first, speed)
-        rise, falling = np.zeros_like(speed), np.zeros_like(watched)
-        found: dict[int, _LostBalance] = {}
-        for _ in range(round(LONGEST_WATCH / _WINDOW / _WINDOWS_A_ROUND)):
-            speeds = []
-            for _ in range(_WINDOWS_A_ROUND):
-                speeds.append(self._speeds(_WINDOW))
-                even = even + gain
-                falling |= speeds[-1] > _FALLING * even
-            # A median, since contacts give a jolt now and then, above all in a stack.
-            before, speed = speed, np.median(speeds[_WINDOWS_A_ROUND // 2 :], axis=0)
-            gaining, rise = speed > _GAINING * (before + rise), np.maximum(speed - before, 0)
-            found |= self._falls_of(watched & falling & ~gaining, finished=True)
-            watched &= gaining
-            if not watched.any():
-                break
-        return found | self._falls_of(watched, finished=False)
-
-    def _speeds(self, seconds: float) -> Floats:
-        """Run on, and give about the mean speed of each body's fastest point."""
-        engine = self._engine
-        for _ in range(steps := max(round(seconds / engine.model.step), 1)):
-            engine.advance()
-            engine.update()
-        engine.require_stable()
-        self._poses.append(engine.poses())
-        (positions, orientations), (later_positions, later_orientations) = self._poses[-2:]
-        shifts = np.linalg.norm(later_positions - positions, axis=1)
-        swings = 2 * np.linalg.norm(later_orientations - orientations, axis=1) * engine.sizes
-        return np.asarray(np.hypot(shifts, swings) / (steps * engine.model.step))
-
-    def _falls_of(self, which: Flags, finished: bool) -> dict[int, _LostBalance]:
-        positions, orientations = (np.stack(x, axis=1) for x in zip(*self._poses, strict=True))
-        drifts = (self._nudges * (self._engine.data.time - self._start)).tolist()
-        numbers = np.flatnonzero(which).tolist()
-        return {
-            n: _LostBalance(positions[n], orientations[n], drifts[n], finished) for n in numbers
-        }

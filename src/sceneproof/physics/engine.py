@@ -12,8 +12,8 @@ from sceneproof.geometry.arrays import Flags, Floats
 from sceneproof.geometry.boxes import transform
 from sceneproof.physics.convex import THICKEST_SKIN
 from sceneproof.physics.model import EngineModel
-from sceneproof.physics.world import DEFAULT_FRICTION, EARTH_GRAVITY
-from sceneproof.scene.kinematics import Untranslatable
+from sceneproof.physics.world import DEFAULT_FRICTION
+from sceneproof.scene.kinematics import EARTH_GRAVITY, Untranslatable
 
 _MOST_EASING_STEPS = 150
 _FIRMEST_DRIVE = 1e6
@@ -142,11 +142,30 @@ class Engine:
         mujoco.mj_comVel(model, data)
         self.update()
 
-    def spin_up(self, angular_velocities: Floats) -> None:
-        """Add to each body's spin, about its own axes. No body may have a joint."""
-        firsts = self._compiled.body_dofadr[self.model.ids]
-        self.data.qvel[firsts[:, None] + [3, 4, 5]] += angular_velocities
+    def rest_at(self, positions: Floats) -> None:
+        """Stop everything, in a state that `data.qpos` once had."""
+        self.data.qpos[:], self.data.qvel[:] = positions, 0
         self.update()
+
+    def turn(self, bodies: list[int], point: Floats, angular_velocity: Floats) -> None:
+        """Set free bodies turning as one about a point."""
+        data = self.data
+        for number in self.model.ids[bodies]:
+            first, axes = self._compiled.body_dofadr[number], data.xmat[number].reshape(3, 3)
+            data.qvel[first : first + 3] = np.cross(angular_velocity, data.xpos[number] - point)
+            data.qvel[first + 3 : first + 6] = angular_velocity @ axes
+
+    def run(self, seconds: float) -> tuple[Floats, Floats]:
+        """Go on for a while. Gives the `poses` after each step."""
+        self.update()
+        poses = []
+        for _ in range(math.ceil(seconds / self.model.step)):
+            self.advance()
+            self.update()
+            poses.append(self.poses())
+        self.require_stable()
+        positions, orientations = (np.array(each) for each in zip(*poses, strict=True))
+        return positions, orientations
 
     def _animate(self) -> None:
         """Push each kinematic body to its next pose, so that what it carries feels the push."""

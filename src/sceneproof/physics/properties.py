@@ -3,7 +3,6 @@
 Mass and inertia come from the true triangles, never from their convex pieces.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -17,8 +16,14 @@ from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.motion import rotations
 from sceneproof.geometry.topology import area_vectors
 from sceneproof.physics.components import triangles_of
-from sceneproof.physics.world import EARTH_GRAVITY, Assumptions, Inertia, PhysicsMaterial
-from sceneproof.scene.kinematics import PhysicsAttributes, Untranslatable, rotation_of
+from sceneproof.physics.world import Assumptions, Inertia, PhysicsMaterial
+from sceneproof.scene.kinematics import (
+    EARTH_GRAVITY,
+    InvalidPhysics,
+    PhysicsAttributes,
+    earth_gravity,
+    rotation_of,
+)
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import form_of
 from sceneproof.scene.scene import Scene
@@ -35,26 +40,16 @@ class PhysicalProperties(PhysicsAttributes):
         self._transforms = UsdGeom.XformCache(self.time_code)
 
     def gravity(self) -> Floats:
-        nodes = self.scene.layout.nodes.values()
-        prims = [node.prim for node in nodes if node.type == "PhysicsScene"]
-        gravities = [self._gravity(prim) for prim in prims or [self.scene.stage.GetPseudoRoot()]]
-        if not np.allclose(gravities, gravities[0]):
-            raise Untranslatable("the stage's PhysicsScenes differ in gravity; keep one of them")
-        return gravities[0]
-
-    def _gravity(self, prim: Usd.Prim) -> Floats:
-        direction = self.vector(prim, "gravityDirection")
-        guessed = []
-        if direction is None or not direction.any():
-            direction = -np.eye(3)[self.scene.up]
-            guessed.append(f"along -{'xyz'[self.scene.up]}")
-        size = self.value(prim, "gravityMagnitude")
-        if size is None or not 0 <= size < math.inf:
-            size = EARTH_GRAVITY / self.metres
-            guessed.insert(0, f"of {EARTH_GRAVITY} m/s²")
-        if guessed:
-            self.assumed.add(f"gravity {' '.join(guessed)}")
-        return np.asarray(direction / np.linalg.norm(direction) * size * self.metres)
+        """That which the scene is read under, else the authored one, else the Earth's."""
+        authored = list(self.gravities().values())
+        if self.scene.gravity is not None:
+            return self.scene.gravity
+        if not authored:
+            self.assumed.add(f"gravity of {EARTH_GRAVITY} m/s², downwards")
+            return earth_gravity(self.scene)
+        if not np.allclose(authored, authored[0]):
+            raise InvalidPhysics("the stage's PhysicsScenes differ in gravity; keep one of them")
+        return authored[0]
 
     def material(self, prim: Usd.Prim) -> PhysicsMaterial:
         names = ("staticFriction", "dynamicFriction", "restitution")
@@ -99,7 +94,7 @@ class PhysicalProperties(PhysicsAttributes):
         moments = self.vector(prim, "diagonalInertia")
         if moments is not None and moments.any():
             if moments.min() <= 0 or 2 * moments.max() > moments.sum() * 1.001:
-                raise Untranslatable(
+                raise InvalidPhysics(
                     f"{prim.GetPath()} has a physics:diagonalInertia that no body can have; "
                     "each must be positive, and no more than the other two together"
                 )

@@ -7,17 +7,26 @@ import numpy as np
 from manifold3d import Manifold
 from pxr import Usd
 
+from sceneproof.basics import wording
 from sceneproof.basics.errors import LimitError
 from sceneproof.geometry.arrays import Floats
-from sceneproof.geometry.boxes import box_gaps, transform, union
+from sceneproof.geometry.boxes import box_gaps, diagonal, transform, union
 from sceneproof.geometry.tolerances import ROUNDOFF
 from sceneproof.physics.components import components_of, mesh_components, rounded, triangles_of
 from sceneproof.physics.displacement import Displacement, DisplacementReader
 from sceneproof.physics.properties import PhysicalProperties
 from sceneproof.physics.trajectory import run
-from sceneproof.physics.world import EARTH_GRAVITY, Collider, PhysicsWorld, RigidBody
+from sceneproof.physics.world import Collider, Inertia, PhysicsWorld, RigidBody
 from sceneproof.scene.expressions import lineage
-from sceneproof.scene.kinematics import JOINT_BODIES, KinematicTree, Untranslatable, joint_targets
+from sceneproof.scene.kinematics import (
+    EARTH_GRAVITY,
+    JOINT_BODIES,
+    InvalidPhysics,
+    KinematicTree,
+    Untranslatable,
+    earth_gravity,
+    joint_targets,
+)
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_of, form_of
 from sceneproof.scene.scene import Scene
@@ -31,7 +40,7 @@ _FINEST_ACCURACY, _COARSEST_ACCURACY = 1e-6, 2e-4
 _SIDEWAYS_REACH = 2.0
 """Metres. Fixed things farther than this to the side of every subject are left out."""
 _NUDGE = np.array([0.6, 0.64, 0.48]) / 10
-"""A spin that moves a point by this share of the tolerance, so that no knife-edge balance lasts."""
+"""A spin that moves a point by this share of the tolerance, which frees what slides off an apex."""
 _LONGEST_FALL = 1e4
 _FLUSH = 1e-3
 """Metres by which a subject may stick out of a room's box."""
@@ -61,14 +70,15 @@ def settle(
     properties = PhysicalProperties(scene, at)
     world = PhysicsWorld(properties.gravity(), properties.assumed)
     if not world.gravity.any():
-        world.gravity = -EARTH_GRAVITY * np.eye(3)[scene.up]
+        world.gravity = earth_gravity(scene)
         world.assumed.add(f"gravity of {EARTH_GRAVITY} m/s², where the scene authors 0")
     for subject in subjects:
         parts = subject.parts_at(at)
         top = _mass_prim(scene, subject)
         if not parts or not (inertia := properties.inertia(top, parts, subject.path)):
             raise Untranslatable(f"{subject.path} has no surface; leave it out of the selection")
-        body = RigidBody(subject.path, inertia, union(boxes_of(parts, at)))
+        box = union(boxes_of(parts, at))
+        body = RigidBody(subject.path, _fitted(inertia, box, subject.path, world), box)
         body.angular_velocity = _NUDGE * tolerance / seconds / body.size
         world.bodies.append(body)
         world.colliders += [_collider(part, body, properties, at) for part in parts]
@@ -80,6 +90,20 @@ def settle(
     moves = reader.moves(_holding_joints(scene, [subject.path for subject in subjects]))
     simulated = f"Simulated by {trajectory.engine.name}; all but the subjects is fixed."
     return Settling(moves, [simulated, *world.assumed.sentences()])
+
+
+def _fitted(inertia: Inertia, box: Floats, name: str, world: PhysicsWorld) -> Inertia:
+    """No mass can lie outside the subject, to hold it up or to slow its fall."""
+    if (outside := float(box_gaps(box, inertia.centre[None][[0, 0]]))) > _FLUSH:
+        raise InvalidPhysics(
+            f"the centre of mass of {name} lies {wording.length(outside)} outside it; "
+            "correct physics:centerOfMass"
+        )
+    excess = np.linalg.eigvalsh(inertia.tensor)[-1] / (inertia.mass * diagonal(box) ** 2)
+    if excess <= 1:
+        return inertia
+    world.assumed.add("the greatest inertia that its size allows, not the authored one", name)
+    return replace(inertia, tensor=inertia.tensor / excess)
 
 
 def _holding_joints(scene: Scene, paths: Sequence[str]) -> list[str | None]:

@@ -26,7 +26,7 @@ from sceneproof.physics.components import (
 from sceneproof.physics.properties import PhysicalProperties
 from sceneproof.physics.trajectory import Trajectory, run
 from sceneproof.physics.world import Collider, Inertia, PhysicsWorld, RigidBody
-from sceneproof.scene.kinematics import KinematicTree, Untranslatable
+from sceneproof.scene.kinematics import InvalidPhysics, KinematicTree, Untranslatable
 from sceneproof.scene.layout import Layout, Node, Part
 from sceneproof.scene.placement import boxes_of
 from sceneproof.scene.reading.primitives import DIMENSIONS
@@ -151,7 +151,7 @@ class _WorldReader:
         for path, node in self._tree.bodies.items():
             self._add_body(node, members[path])
         if all(body.animation is not None for body in self.world.bodies):
-            raise Untranslatable(
+            raise InvalidPhysics(
                 "the scene has no rigid body that is free to move; apply PhysicsRigidBodyAPI and "
                 "PhysicsCollisionAPI, or ask `stable`, which needs no schema"
             )

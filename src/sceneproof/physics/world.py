@@ -13,7 +13,6 @@ from sceneproof.geometry.motion.pose import Pose
 from sceneproof.physics.components import ConnectedComponent, MeshComponent
 from sceneproof.scene.kinematics import Joint
 
-EARTH_GRAVITY = 9.81
 DEFAULT_FRICTION = 0.5
 """Between two surfaces of which neither authors any."""
 

@@ -21,6 +21,7 @@ from sceneproof.scene.layout import Node
 from sceneproof.scene.scene import Scene
 
 JointKind = Literal["fixed", "hinge", "slide", "ball"]
+EARTH_GRAVITY = 9.81
 JOINT_BODIES = ("physics:body0", "physics:body1")
 
 _KINDS: dict[str, JointKind] = {
@@ -31,11 +32,17 @@ _KINDS: dict[str, JointKind] = {
 }
 _FRAME_GAP, _FRAME_ANGLE = 1e-3, math.radians(0.5)
 """How far a joint's two frames may start from each other, or the joint beyond its limits."""
+_GRAVITY_ON_EARTH = 0.03
+"""m/s²: how much it varies from the equator to the poles."""
 _UNBREAKABLE = 1e30
 
 
 class Untranslatable(Exception):
     """The authored physics cannot be used as it is. The text is a clause with cause and fix."""
+
+
+class InvalidPhysics(Untranslatable):
+    """It is wrong in any engine, so only the producer can mend it."""
 
 
 @dataclass(frozen=True)
@@ -86,6 +93,22 @@ def is_amount(value: Any) -> bool:
     return isinstance(value, int | float) and 0 <= value < math.inf
 
 
+def earth_gravity(scene: Scene) -> Floats:
+    return np.asarray(-EARTH_GRAVITY * np.eye(3)[scene.up])
+
+
+def odd_gravity(scene: Scene) -> tuple[str, str] | None:
+    """A PhysicsScene whose gravity is not the Earth's, and that gravity in words."""
+    earth = earth_gravity(scene)
+    for path, gravity in PhysicsAttributes(scene).gravities().items():
+        size = float(np.linalg.norm(gravity))
+        is_down = np.allclose(gravity, earth * size / EARTH_GRAVITY)
+        if not is_down or abs(size - EARTH_GRAVITY) > _GRAVITY_ON_EARTH:
+            way = "downwards" if is_down else "not downwards"
+            return path, f"{wording.number(size)} m/s², {way}"
+    return None
+
+
 def rotation_of(quaternion: Any) -> Floats:
     return rotations.from_quaternions(np.array([*quaternion.imaginary, quaternion.real]))
 
@@ -107,7 +130,7 @@ class PhysicsAttributes:
         value: float | None = self.value(prim, name)
         if value is None or is_amount(value):
             return value
-        raise Untranslatable(
+        raise InvalidPhysics(
             f"{prim.GetPath()} has {value} as physics:{name}; give a finite number, 0 or more"
         )
 
@@ -117,10 +140,23 @@ class PhysicsAttributes:
         if value is None or np.isinf(value).all():
             return None
         if np.shape(value) != (3,) or not np.isfinite(value).all():
-            raise Untranslatable(
+            raise InvalidPhysics(
                 f"{prim.GetPath()} has {value} as physics:{name}; give three finite numbers"
             )
         return np.array(value, dtype=np.float64)
+
+    def gravities(self) -> dict[str, Floats]:
+        """The gravity of each PhysicsScene by its path, in m/s²."""
+        found = {}
+        for path, node in self.scene.layout.nodes.items():
+            if node.type == "PhysicsScene":
+                direction = self.vector(node.prim, "gravityDirection")
+                if direction is None or not direction.any():
+                    direction = earth_gravity(self.scene)
+                size = self.value(node.prim, "gravityMagnitude")
+                size = size * self.metres if is_amount(size) else EARTH_GRAVITY
+                found[path] = direction / np.linalg.norm(direction) * size
+        return found
 
 
 class KinematicTree(PhysicsAttributes):
@@ -175,7 +211,7 @@ class KinematicTree(PhysicsAttributes):
                 )
         letter = str(self.value(prim, "axis") or "X")
         if letter not in ("X", "Y", "Z"):
-            raise Untranslatable(f'{name} has "{letter}" as physics:axis; give "X", "Y" or "Z"')
+            raise InvalidPhysics(f'{name} has "{letter}" as physics:axis; give "X", "Y" or "Z"')
         first, second = self.frames(node)
         assumptions = []
         is_one = np.allclose((first.position, *first.axes), (second.position, *second.axes))
@@ -201,7 +237,7 @@ class KinematicTree(PhysicsAttributes):
         path, matrix = "", np.diag([*[self.metres] * 3, 1.0])
         if targets:
             if (node := self.scene.layout.nodes.get(path := str(targets[0]))) is None:
-                raise Untranslatable(
+                raise InvalidPhysics(
                     f"{joint.GetPath()} holds {path}, which is not in the scene; "
                     "name a body that is there"
                 )
@@ -237,7 +273,7 @@ class KinematicTree(PhysicsAttributes):
             joint.start = next((each for each in angles if low <= each <= high), joint.start)
         slack = _FRAME_ANGLE if joint.kind == "hinge" else _FRAME_GAP
         if not low - slack <= joint.start <= high + slack:
-            raise Untranslatable(
+            raise InvalidPhysics(
                 f"{joint.name} starts outside its limits; correct them or the pose"
             )
         joint.limits = (low, high)
@@ -257,7 +293,7 @@ class KinematicTree(PhysicsAttributes):
         stiffness, damping = setting("stiffness") or 0.0, setting("damping") or 0.0
         max_force = math.inf if (given := setting("maxForce")) is None else given
         if not (is_amount(stiffness) and is_amount(damping) and max_force >= 0):
-            raise Untranslatable(
+            raise InvalidPhysics(
                 f"{joint.name} has a drive with a negative or endless gain; mend it"
             )
         if not ((stiffness or damping) and max_force):
@@ -296,7 +332,7 @@ def _read_start(joint: Joint, first: JointFrame, second: JointFrame) -> None:
     if distance > _FRAME_GAP or angle > _FRAME_ANGLE:
         is_apart = distance > _FRAME_GAP
         off = wording.length(distance) if is_apart else wording.degrees(math.degrees(angle))
-        raise Untranslatable(
+        raise InvalidPhysics(
             f"the two frames of {joint.name} start {off} apart, and engines differ in how they "
             "snap them together; correct its localPos and localRot"
         )

@@ -8,7 +8,7 @@ import trimesh
 from support import box, group, ops, row, run, write_contract, write_scene
 
 import sceneproof
-from sceneproof.physics import convex, displacement
+from sceneproof.physics import convex
 
 pytest.importorskip("mujoco")
 
@@ -30,7 +30,8 @@ def mesh(name, solid, more=""):
     return (
         f'def Mesh "{name}"\n{{\npoint3f[] points = {list(map(tuple, solid.vertices.tolist()))}\n'
         f"int[] faceVertexCounts = {[3] * len(solid.faces)}\n"
-        f"int[] faceVertexIndices = {solid.faces.ravel().tolist()}\n{more}\n}}\n"
+        f"int[] faceVertexIndices = {solid.faces.ravel().tolist()}\n{more}\n"
+        'uniform token subdivisionScheme = "none"\n}\n'
     )
 
 
@@ -86,7 +87,8 @@ def test_an_overhang_goes_by_the_centre_of_mass(tmp_path, past, status):
         ("float physics:mass = 5", "float physics:mass = 1", "", "PASS"),
         ("", "", "point3f physics:centerOfMass = (-0.02, 0.1, 0.75)", "PASS"),
         ("", "", "float physics:mass = 5", "FAIL"),
-        ("float physics:mass = -1", "", "", "UNKNOWN"),
+        ("float physics:mass = -1", "", "", "FAIL"),
+        ("", "", "point3f physics:centerOfMass = (-0.5, 0.1, 0.75)", "FAIL"),
     ],
 )
 def test_authored_mass_is_used(tmp_path, inner, outer, whole, status):
@@ -198,9 +200,68 @@ def test_what_is_only_balanced_fails_however_late_it_falls(tmp_path, body):
     assert found.message.startswith("is only balanced on /World/Floor")
 
 
-def test_a_fall_that_outlasts_the_watch_is_no_pass(tmp_path, monkeypatch):
-    monkeypatch.setattr(displacement, "LONGEST_WATCH", 1.0)
-    assert stable(tmp_path, on_edge(20), "//It", seconds=0.1).status == "UNKNOWN"
+def plank(height, name="It", shift=0):
+    return box(name, (shift - 15, -0.1, height), (shift + 15, 0.1, height + 0.02))
+
+
+def rod(radius):
+    size = f'double radius = {radius}\ndouble height = 2\nuniform token axis = "Y"'
+    return shape("Cylinder", "Rod", size, translate=(0, 0, 1 - radius))
+
+
+def ball(name, radius, height, more="", **placed):
+    size = f"double radius = {radius}\n{more}"
+    return shape("Sphere", name, size, translate=(0, 0, height), **placed)
+
+
+KNIFE = shape("Cube", "Knife", "double size = 1", translate=(0, 0, 1 - 0.5**0.5), rotateY=45)
+HEAVY = "float3 physics:diagonalInertia = (1e9, 1e9, 1e9)"
+HOOK = (
+    box("Bar", (-0.3, -0.1, 1), (0.3, 0.1, 1.01)),
+    *(box(f"W{n}", (-0.1, y, 0.3), (0.1, y + 0.2, 1.01)) for n, y in enumerate((-0.8, 0.6))),
+    box("Yoke", (-0.1, -0.8, 1), (0.1, 0.8, 1.01)),
+)
+WEIGHTS = box("It1", (-15, -0.1, 1.02), (-14.9, 0.1, 1.1)) + box(
+    "It2", (14.9, -0.1, 1.02), (15, 0.1, 1.1)
+)
+BALANCES = {
+    "a long plank on a knife": (KNIFE + plank(1), "FAIL"),
+    "with a load at each end": (KNIFE + plank(1) + WEIGHTS, "FAIL"),
+    "a plank on a thin rod": (rod(0.005) + plank(1), "FAIL"),
+    "a plank on a thick rod": (rod(0.05) + plank(1), "PASS"),
+    "half over a table's edge": (TABLE + plank(0.7), "FAIL"),
+    "well within it": (TABLE + plank(0.7, shift=-0.01), "PASS"),
+    "a huge cube on its edge": (on_edge(20), "FAIL"),
+    "slowed by its inertia": (TABLE + box("It", (-0.1, 0, 0.7), (0.3, 0.2, 0.8), HEAVY), "FAIL"),
+    "hanging from a knife": (KNIFE + group("It", *HOOK), "PASS"),
+    "a ball on a ball": (ball("Globe", 20, -20) + ball("It", 1, 1), "FAIL"),
+    "a ball on a knife": (KNIFE + ball("It", 5, 6), "FAIL"),
+    "an egg on its end": (FLOOR + ball("It", 2, 2.04, scale=(1, 1, 1.02)), "FAIL"),
+    "an egg on its side": (FLOOR + ball("It", 2, 2, scale=(1.2, 1, 1)), "PASS"),
+    "a ball on two rails": (
+        box("A", (-3, -0.1, 0), (3, -0.06, 1)) + box("B", (-3, 0.06, 0), (3, 0.1, 1))
+        + ball("It", 0.1, 1.08),
+        "PASS",
+    ),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", BALANCES)
+def test_a_balance_is_decided_from_the_geometry(tmp_path, name):
+    body, status = BALANCES[name]
+    found = stable(tmp_path, body, "//It*", seconds=0.1, tolerance=0.001)
+    assert found.status == status, found.findings
+
+
+@pytest.mark.parametrize(("short", "status"), [(0.0002, "PASS"), (0.004, "FAIL")])
+def test_a_table_that_rocks_is_judged_by_how_far(tmp_path, short, status):
+    corners = [(0, 0, 0), (1, 1, 0), (1, 0, short), (0, 1, short)]
+    legs = [
+        shape("Sphere", f"Leg{n}", "double radius = 0.02", translate=(x, y, z + 0.02))
+        for n, (x, y, z) in enumerate(corners)
+    ]
+    table = group("It", *legs, box("Top", (0, 0, 0.03), (1, 1, 0.3)))
+    assert stable(tmp_path, FLOOR + table, seconds=0.1, tolerance=0.001).status == status
 
 
 @pytest.mark.parametrize(
