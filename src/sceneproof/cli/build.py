@@ -101,12 +101,18 @@ def make(
     from sceneproof.make import loop
     from sceneproof.make.job import MakeOptions
 
+    if flags.judge is None and flags.judge_url is not None:
+        raise InputError(
+            "--judge-url has no effect without a judge. Give --judge, or leave it out."
+        )
     judge = replace(models, model=flags.judge, base_url=flags.judge_url)
+    if flags.judge is not None and models.model is None:
+        models = ModelFlags(base_url=models.base_url)  # The others are the judge's.
     options = MakeOptions(
         **vars(flags),
         model=models.settings_if_given(),
         sources=sources.settings(),
-        judge_model=judge.settings_if_given(),
+        judge_model=None if flags.judge is None else judge.settings(),
     )
     with _sigterm_as_interrupt(), showing_progress() as progress:
         journal = loop.make(

@@ -122,10 +122,12 @@ def audit(
     from sceneproof.workflows import advising
 
     model = None
-    if models.model is not None:
-        if options.record is None and not models.model.startswith("replay:"):
+    if settings := models.settings_if_given():
+        if options.record is None and not settings.name.startswith("replay:"):
             raise InputError("a model's calls are recorded. Give --record FILE, like calls.jsonl.")
-        model = advising.open_model(models.settings(), options.record, print_aside)
+        model = advising.open_model(settings, options.record, print_aside)
+    elif options.record:
+        raise InputError("--record keeps a model's calls. Give --model, or leave it out.")
     elif options.brief:
         raise InputError("only a model reads --brief. Give --model, or leave the brief out.")
     with limits.applying(bounds.limits()), showing_progress() as progress:

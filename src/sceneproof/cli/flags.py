@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from cyclopts import Parameter
 
@@ -56,26 +56,34 @@ class ModelFlags:
     """openai:NAME, anthropic:NAME, gemini:NAME, replay:FILE, or the name that --base-url serves."""
     base_url: str | None = None
     """The address of your own server, like http://localhost:8080/v1."""
-    output: OutputMode = ModelSettings.output
+    output: OutputMode | None = None
     """How the model is told the shape of its reply; by default prompted. Use native for local
     servers."""
-    timeout: float = ModelSettings.timeout
+    timeout: float | None = None
     """Seconds to wait for one reply; by default 180."""
-    retries: int = ModelSettings.retries
+    retries: int | None = None
     """Further attempts after a timeout or a busy server; by default 3."""
-    reply_tokens: int = ModelSettings.reply_tokens
+    reply_tokens: int | None = None
     """The longest reply, reasoning included; by default 16000."""
-    token_budget: int = ModelSettings.token_budget
+    token_budget: int | None = None
     """Tokens for all calls together, in and out; by default 1000000."""
 
     def settings(self) -> ModelSettings:
         if self.model is None:
             raise InputError("this needs a model. Give --model PROVIDER:NAME.")
-        settings = asdict(self)
-        return ModelSettings(settings.pop("model"), **settings)
+        return ModelSettings(self.model, **self._given())
 
     def settings_if_given(self) -> ModelSettings | None:
+        if self.model is None and (given := list(self._given())):
+            flag = given[0].replace("_", "-")
+            raise InputError(
+                f"--{flag} has no effect without a model. Give --model, or leave it out."
+            )
         return None if self.model is None else self.settings()
+
+    def _given(self) -> dict[str, Any]:
+        settings = asdict(self).items()
+        return {name: value for name, value in settings if value is not None and name != "model"}
 
 
 NO_MODEL = ModelFlags()

@@ -12,13 +12,12 @@ from sceneproof.acceptance.verdict import ApprovalState
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.wording import storable
-from sceneproof.checks.base import Check
 from sceneproof.checks.context import Context
 from sceneproof.review.features import SceneFeatures
 from sceneproof.review.folder import ReviewFolder, open_folder
 from sceneproof.review.measured import FeatureSurvey
 from sceneproof.review.records import Approval, Baseline, Features, baseline_of, signature
-from sceneproof.review.scope import Scope, changes, scope_of
+from sceneproof.review.scope import Scope, changes, comparing, require_comparison, scope_of
 from sceneproof.scene import diagnostics
 
 _MOST_NAMED = 6
@@ -132,8 +131,10 @@ def propose(
     last = folder.last_check() if folder.has_check else None
     earlier = folder.approvals[-1] if folder.approvals else None
     with diagnostics.quiet():
-        compared = last.baseline if last else (earlier.baseline if earlier else None)
+        latest = last or earlier
+        compared = latest.baseline if latest and comparing(agreed) else None
         if baseline is not None:
+            require_comparison(agreed)
             bundle = open_bundle(baseline, bundle_root, "baseline", allow_roots=allow_roots)
             compose(bundle, "baseline")
             compared = baseline_of(bundle)
@@ -172,8 +173,7 @@ def approve(request: ApprovalRequest, by: str) -> Approval:
 def _warnings(contract: Contract, baseline: Baseline | None) -> list[str]:
     required = [clause for clause in contract.clauses if clause.severity == "required"]
     notes = [] if required else ["No requirement is required, so no scene can be accepted."]
-    comparing = (c for c in contract.clauses if isinstance(c.body, Check) and c.body.needs_baseline)
-    if baseline is None and (first := next(comparing, None)):
+    if baseline is None and (first := next(iter(comparing(contract)), None)):
         notes.append(
             f"{first.heading.id} needs a baseline, which is part of the scope. Name it with "
             "--baseline, or this will have to be approved again."

@@ -11,7 +11,9 @@ from typing import Any
 from sceneproof.acceptance.contract import CAPTURE_BUDGET, Ask, Clause, Contract, fingerprint
 from sceneproof.acceptance.runner import clause_row, describe, rule_row
 from sceneproof.basics import wording
+from sceneproof.basics.errors import InputError
 from sceneproof.basics.statuses import Severity
+from sceneproof.checks.base import Check
 from sceneproof.checks.registry import RULES
 from sceneproof.review.records import Baseline, Section, Term
 
@@ -84,6 +86,20 @@ def changes(before: list[Term], now: list[Term]) -> list[ScopeChange]:
 def _term(section: Section, name: str, says: str, meaning: dict[str, Any], *notes: str) -> Term:
     parts = {key: fingerprint(value)[-16:] for key, value in meaning.items()}
     return Term(section=section, id=name, says=says, notes=list(notes), parts=parts)
+
+
+def comparing(contract: Contract) -> list[Clause]:
+    """The requirements that need a baseline."""
+    return [it for it in contract.clauses if isinstance(it.body, Check) and it.body.needs_baseline]
+
+
+def require_comparison(contract: Contract | None) -> None:
+    """For a run that is given a baseline."""
+    if contract is None or not comparing(contract):
+        raise InputError(
+            "--baseline has no effect, since no requirement compares with it. Add `unchanged` or "
+            "`same_shape` to the contract, or leave the baseline out."
+        )
 
 
 def _requirement(clause: Clause, baseline: str | None) -> Term:

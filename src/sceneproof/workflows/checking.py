@@ -31,13 +31,14 @@ from sceneproof.review import measuring
 from sceneproof.review.folder import open_folder
 from sceneproof.review.measured import MeasuredScene, Mode
 from sceneproof.review.resolving import resolve
+from sceneproof.review.scope import require_comparison
 from sceneproof.scene import diagnostics
 from sceneproof.scene.scene import Scene
 from sceneproof.workflows import output
 from sceneproof.workflows.options import CheckFlags
 
 AnyPath = str | PathLike[str]
-_MOST_FURTHER_VIEWS = 8
+_USUAL_FURTHER_VIEWS, _MOST_FURTHER_VIEWS = 2, 8
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def check(
     model: str | None = None,
     base_url: str | None = None,
     show_measurements: bool = False,
-    further_views: int = CheckFlags.further_views,
+    further_views: int | None = None,
     allow_roots: AnyPath | Iterable[AnyPath] = (),
     limits: Mapping[str, float] | None = None,
 ) -> Result:
@@ -85,6 +86,8 @@ def check(
     """
     roots = [allow_roots] if isinstance(allow_roots, str | PathLike) else allow_roots
     try:
+        if model is None and base_url is not None:
+            raise InputError("`base_url` has no effect without `model`. Give both, or neither.")
         options = CheckOptions(
             _scene("scene", scene),
             contract=Path(contract) if isinstance(contract, str | PathLike) else contract,
@@ -153,6 +156,8 @@ def measure(
         contract = read_contract(find_file(options.contract, root, "contract"))
     elif options.contract is not None:
         contract = read_contract(options.contract)
+    if options.baseline is not None:
+        require_comparison(contract)
     if options.declared is not None:
         declared = read_declared(find_declared(options.declared, root))
         require_consistent(declared, contract.declared if contract else [], options.declared.name)
@@ -186,7 +191,8 @@ def measure(
         from sceneproof.review.judge import Judge
 
         adviser = Adviser(options.model, folder, progress)
-        views, informed = options.further_views, options.show_measurements
+        views = _USUAL_FURTHER_VIEWS if options.further_views is None else options.further_views
+        informed = options.show_measurements
         measured = Judge(measured, context, folder, adviser, views, informed).consult(progress)
     if contract or measured.descriptions:  # Pictures and descriptions read the files too.
         require_unchanged(bundle, earlier)
@@ -205,7 +211,9 @@ def _require_coherent(options: CheckOptions) -> None:
         raise InputError("--mode judge answers a contract's questions. Give --contract.")
     if mode != "both" and options.show_measurements:
         raise InputError("--show-measurements needs measurements and a judge. Add --mode both.")
-    if not 0 <= options.further_views <= _MOST_FURTHER_VIEWS:
+    if options.further_views is not None and options.model is None:
+        raise InputError("--further-views has no effect without a judge. Give --model and --mode.")
+    if not 0 <= (options.further_views or 0) <= _MOST_FURTHER_VIEWS:
         raise InputError(f"--further-views must be from 0 to {_MOST_FURTHER_VIEWS}.")
     review, out = options.review, options.out
     if review and out and review.resolve().is_relative_to(out.resolve()):

@@ -33,7 +33,7 @@ class CheckFlags:
     pictures, and measures nothing. both does both."""
     show_measurements: bool = False
     """Let the judge read the measurements. By default it sees only the pictures."""
-    further_views: int = 2
+    further_views: int | None = None
     """How many more pictures the judge may ask for, for each question; by default 2."""
 
 
@@ -145,7 +145,7 @@ class ProbeOptions:
     baseline: Path | None = None
     """The earlier scene, for `same_shape` and `unchanged`. It may be the scene itself."""
     faults: int = 40
-    """The most to plant; by default 40."""
+    """The most to plant, tricks included; by default 40."""
     seed: int = 0
     """Another number plants other faults; by default 0."""
 
