@@ -17,7 +17,8 @@ from sceneproof.basics.progress import silent
 from sceneproof.checks.context import Context
 from sceneproof.cli.main import main
 from sceneproof.probe.detection import Detector
-from sceneproof.probe.faults import KINDS, trials
+from sceneproof.probe.faults import KINDS
+from sceneproof.probe.planting import trials
 from sceneproof.probe.runner import probe
 from sceneproof.workflows.options import ProbeOptions
 
@@ -87,7 +88,7 @@ def outcomes(found, subject):
 
 def test_outcomes_and_remedies_agree_with_a_real_check_of_each_saved_fault(tmp_path):
     found = probed(tmp_path, YARD, *YARD_CONTRACT, seconds=2, most=30)
-    assert {each.kind for each in found.faults} == set(KINDS)
+    assert {each.kind for each in found.faults} == {*KINDS, *TRICKS} - {"mirror", "strip"}
     assert found.caught and found.missed
     scene, saved = tmp_path / "scene.usda", tmp_path / "faulty.usda"
     remedies = {
@@ -175,7 +176,7 @@ def test_a_moving_instance_is_retimed_and_left_behind_alone(tmp_path):
 def test_turning_what_is_round_is_no_fault(tmp_path, seed):
     body = f'def Sphere "Ball" {{\n{ops(translate=(9, 0, 0))}\n}}\ndef Cylinder "Drum" {{}}'
     found = probed(tmp_path, body, THERE, seed=seed)
-    assert {each.kind for each in found.faults} == set(KINDS) - {
+    assert {each.kind for each in found.faults} - set(TRICKS) == set(KINDS) - {
         "turn",
         "detach",
         "retime",

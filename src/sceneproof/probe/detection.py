@@ -41,10 +41,9 @@ _LOCAL_CHECKS = {
     for check in module.CHECKS
 }
 """Checks that read only what they select."""
-_UNAFFECTED_RULES = {
-    f"delivery.{name}" for name in ("files", "stage", "meshes", "surfaces", "extents")
-}
-"""Rules about files and mesh data, which no fault alters."""
+_FILE_RULES = {"delivery.files"}
+_DATA_RULES = {f"delivery.{name}" for name in ("stage", "meshes", "surfaces", "extents")}
+"""Only tricks alter the stage's settings and a mesh's data. Nothing alters the files."""
 _SHARED_TYPES = {"Material", "Skeleton", "SkelAnimation", "PointInstancer"}
 """Prims on which others, elsewhere in the scene, depend."""
 _UNDECIDED = (Status.UNKNOWN, Status.ERROR)
@@ -128,14 +127,16 @@ class Detector:
         for severity in (Severity.REQUIRED, Severity.ADVISORY):
             self._before |= {row.id: row for row in self._rule_rows(severity, original, set())}
 
-    def outcome(self, subject: str, faulty: Context) -> tuple[Detection, list[str]]:
+    def outcome(
+        self, subject: str, faulty: Context, is_trick: bool = False
+    ) -> tuple[Detection, list[str]]:
         """With the ids of the rows that changed. Advisory rows run only if no required one did."""
-        rows = self._rows(Severity.REQUIRED, subject, faulty)
+        rows = self._rows(Severity.REQUIRED, subject, faulty, is_trick)
         if by := [row.id for row in rows if self._is_new(row, Status.FAIL)]:
             return "caught", by
         if by := [row.id for row in rows if self._is_new(row, *_UNDECIDED)]:
             return "unknown", by
-        rows = self._rows(Severity.ADVISORY, subject, faulty)
+        rows = self._rows(Severity.ADVISORY, subject, faulty, is_trick)
         by = [row.id for row in rows if self._is_new(row, Status.FAIL)]
         return "flagged" if by else "missed", by
 
@@ -173,7 +174,9 @@ class Detector:
         more = Status.FAIL in statuses and row.subjects.failed > before.subjects.failed
         return more or any(it.status in statuses and it.subject not in old for it in row.findings)
 
-    def _rows(self, severity: Severity, subject: str, faulty: Context) -> list[Requirement]:
+    def _rows(
+        self, severity: Severity, subject: str, faulty: Context, is_trick: bool
+    ) -> list[Requirement]:
         path = subject.partition("[")[0]
         confined = faulty.scene.clock == self._original.scene.clock and self._is_confined(path)
         rows = [
@@ -181,7 +184,8 @@ class Detector:
             for clause in self._clauses
             if clause.severity is severity and (not confined or self._can_change(clause, path))
         ]
-        return [*rows, *self._rule_rows(severity, faulty, _UNAFFECTED_RULES)]
+        skipped = _FILE_RULES if is_trick else _FILE_RULES | _DATA_RULES
+        return [*rows, *self._rule_rows(severity, faulty, skipped)]
 
     def _rule_rows(
         self, severity: Severity, context: Context, skipped: set[str]

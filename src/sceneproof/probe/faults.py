@@ -1,39 +1,32 @@
-"""Plants ten kinds of fault, one at a time, in a session layer that lives only in memory."""
+"""Ten kinds of plain fault, each as an edit of one subject."""
 
 import random
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from pxr import Usd
 
-from sceneproof.acceptance.opening import compose
-from sceneproof.advisers.candidates import START, Group, grouped, groups_of
+from sceneproof.advisers.candidates import START
 from sceneproof.basics import wording
 from sceneproof.checks.context import Context
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import union
 from sceneproof.geometry.motion import rotations
 from sceneproof.geometry.motion.steps import embedded
-from sceneproof.probe.detection import SceneChange, change_of
-from sceneproof.probe.overrides import PrimOverride, override_of, parts_of
-from sceneproof.scene.files.bundle import Bundle
+from sceneproof.probe.overrides import PrimOverride, parts_of
 from sceneproof.scene.placement import boxes_of
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.selection import Subject
+from sceneproof.scene.shading.material import Material
 
-_FEW_GROUPS = 8
-_HEAD_START = 3
-"""How many faults each group of objects gets before any of their parts gets one."""
-_MAX_INEFFECTIVE = 8
-"""A kind of fault is given up after this many overrides in a row that change nothing."""
 _FRACTIONS = (0.1, 0.15, 0.2, 0.3)
 _ANGLES = (15, 30, 90, 180)
 _THINNEST = 0.1
 """A side counts as at least this fraction of the longest, so that a sheet can be lifted."""
 _MAX_MATERIALS_TRIED = 20
+_MAGENTA = Material(color=(1.0, 0.0, 1.0))
 KINDS = (
     "resize", "shift", "turn", "delete", "lift", "sink", "stretch", "detach", "retime", "rebind",
 )  # fmt: skip
@@ -47,74 +40,6 @@ class Fault:
     plant: Callable[[PrimOverride], None]
 
 
-@dataclass(frozen=True)
-class Trial:
-    """A planted fault. Its scene is valid only until the next is planted."""
-
-    kind: str
-    group: Group
-    fault: Fault
-    change: SceneChange
-    faulty: Context
-
-
-def trials(original: Context, copy: Bundle, seed: int) -> Iterator[Trial]:
-    """Plant each kind of fault in turn, always in the group that has had the fewest faults."""
-    rng, stage = random.Random(seed), compose(copy).stage
-    objects, parts = fault_targets(original)
-    groups, used = [*objects, *parts], Counter(dict.fromkeys(parts, _HEAD_START))
-    rng.shuffle(groups)
-    seen: set[tuple[str, str]] = set()
-
-    def members(group: Group) -> Iterator[Subject]:
-        return iter(rng.sample(group.members, len(group.members)))
-
-    def of_kind(kind: str) -> Iterator[Trial]:
-        left, ineffective = {group: members(group) for group in groups}, 0
-        while left and ineffective < _MAX_INEFFECTIVE:
-            group = min(left, key=lambda each: used[each])
-            subject = next(left[group], None)
-            fault = getattr(FaultFactory(subject, original, rng), kind)() if subject else None
-            if fault is None:
-                del left[group]
-            elif (kind, name := fault.subject.path) not in seen:
-                seen.add((kind, name))
-                faulty = _plant(fault, original, copy, stage)
-                change = change_of(kind, name, original, faulty)
-                ineffective = 0 if change else ineffective + 1
-                if change:
-                    used[group] += 1
-                    yield Trial(kind, group, fault, change, faulty)
-
-    turns = [of_kind(kind) for kind in KINDS]
-    while turns:
-        if trial := next(kind := turns.pop(0), None):
-            turns.append(kind)
-            yield trial
-
-
-def _plant(fault: Fault, original: Context, copy: Bundle, stage: Usd.Stage) -> Context:
-    stage.GetSessionLayer().Clear()
-    # This target allows for the session layer's own rate of time codes.
-    with Usd.EditContext(stage, stage.GetEditTargetForLocalLayer(stage.GetSessionLayer())):
-        fault.plant(override_of(fault.subject.path, original.scene, stage))
-    return Context(Scene(copy, stage), original.baseline)
-
-
-def fault_targets(context: Context) -> tuple[list[Group], list[Group]]:
-    """The objects and their independently moving parts; then, in a small scene, other parts.
-
-    The contract plays no part, so that two contracts meet the same faults.
-    """
-    objects = groups_of(context)
-    is_small, moving, static = len(objects) < _FEW_GROUPS, list[str](), list[str]()
-    for member in (member for group in objects for member in group.members):
-        if is_small or any(part.changes for part in member.parts):
-            for child in children_of(member, context.scene):
-                (moving if _moves_within(child, member) else static).append(child.path)
-    return [*objects, *grouped(moving, context)], grouped(static if is_small else [], context)
-
-
 def children_of(subject: Subject, scene: Scene) -> list[Subject]:
     """The visible prims at the first level beneath the subject that has more than one."""
     nodes = scene.layout.nodes
@@ -126,13 +51,6 @@ def children_of(subject: Subject, scene: Scene) -> list[Subject]:
     found = (Subject.of(it, scene, parts_of(it, scene)) for it in drawn)
     shown = (each.at(START.start) for each in found)
     return [each for each in shown if each.parts]
-
-
-def _moves_within(child: Subject, whole: Subject) -> bool:
-    return any(
-        part.pose.chain is not whole.pose.chain or part.shape.deforms or len(part.shown.keys)
-        for part in child.parts
-    )
 
 
 class FaultFactory:
@@ -220,7 +138,7 @@ class FaultFactory:
         others = (it for it in tried if materials.fingerprint(it) not in fingerprints)
         path = next((each.GetPath().pathString for each in others), None)
         says = f"is bound to {path or 'a magenta material'}"
-        return Fault(self._subject, says, lambda override: override.bind(path))
+        return Fault(self._subject, says, lambda override: override.bind(path or _MAGENTA))
 
     def _reshaped(self, says: str, linear: Floats) -> Fault:
         return Fault(self._subject, says, lambda override: override.reshape(linear, self._base))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from pxr import Gf, Sdf, Usd, UsdGeom, UsdShade
+from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
 
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion.rotations import nearest_rotations
@@ -16,7 +16,10 @@ from sceneproof.scene.shading.material import Material, write_material
 from sceneproof.scene.shapes import Surface
 
 _OP, _RESET = "xformOp:transform:sceneproofFault", "!resetXformStack!"
-_MAGENTA = Material(color=(1.0, 0.0, 1.0))
+_NEW_PRIM = "SceneproofFault"
+_CLEAR = Material(opacity=0.0, opacity_threshold=0.5)
+_SPECK = 1e-4
+"""Metres."""
 
 
 class PrimOverride:
@@ -27,13 +30,21 @@ class PrimOverride:
         self._prim = original.stage.GetPrimAtPath(name.partition("[")[0])
         self._poses = UsdGeom.XformCache(original.clock.start)
 
-    def move(self, offset: Floats) -> None:
+    def move(self, offset: Floats, during: tuple[float, float] | None = None) -> None:
+        """With `during`, it is moved only then, and takes a tenth of the start's time to go."""
         change = translations(offset[None] / self._original.meters_per_unit)[0]
         for prim in _outermost_xformables(self._prim):
             order = _order_of(prim)
             at = len(order) - order[::-1].index(_RESET) if _RESET in order else 0
             frame = np.eye(4) if at else np.array(self._poses.GetParentToWorldTransform(prim))
             self._add_op(prim, _in_frame(frame, change), [*order[:at], _OP, *order[at:]])
+            if during:
+                op, ramp = self._editable(prim).GetAttribute(_OP), during[0] / 10
+                moved, home = op.Get(), Gf.Matrix4d(1)
+                times = (during[0] - ramp, *during, during[1] + ramp)
+                for time, matrix in zip(times, (home, moved, moved, home), strict=True):
+                    if time <= self._original.clock.duration:
+                        op.Set(matrix, self._original.clock.code(time))
 
     def reshape(self, linear: Floats, pivot: Floats) -> None:
         """As seen at time 0. The change follows the prim as it moves."""
@@ -62,11 +73,68 @@ class PrimOverride:
                     held = Sdf.ValueBlock() if value is None else value
                     attribute.Set(held, code + seconds * clock.rate)
 
-    def bind(self, material: str | None) -> None:
-        """With no path, a magenta material is made."""
+    def hide(self, during: tuple[float, float] | None = None) -> None:
+        visibility = UsdGeom.Imageable(self._editable(self._prim)).CreateVisibilityAttr("invisible")
+        if during:
+            for time, token in zip(
+                (0, *during), ("inherited", "invisible", "inherited"), strict=True
+            ):
+                visibility.Set(token, self._original.clock.code(time))
+
+    def rename(self) -> None:
+        path = self._editable(self._prim).GetPath()
+        copy = self._stage.DefinePrim(path.ReplaceName(_NEW_PRIM))
+        copy.GetReferences().AddInternalReference(path)
+        copy.SetActive(True)
+        self.remove()
+
+    def empty(self) -> None:
+        prim = self._editable(self._prim)
+        prim.SetInstanceable(False)
+        prim.SetTypeName("Xform")
+        for child in prim.GetChildren():
+            child.SetActive(False)
+
+    def fade(self) -> None:
+        self.bind(_CLEAR)
+
+    def add_speck(self, place: Floats) -> None:
+        prim, unit = self._editable(self._prim), self._original.meters_per_unit
+        prim.SetInstanceable(False)
+        speck = UsdGeom.Cube.Define(self._stage, prim.GetPath().AppendChild(_NEW_PRIM))
+        speck.CreateSizeAttr(_SPECK / unit)
+        speck.AddTranslateOp().Set(Gf.Vec3d(*place / unit))
+        speck.SetResetXformStack(True)
+
+    def set_gravity(self, gravity: float) -> None:
+        found = [it for it in self._stage.Traverse() if it.IsA(UsdPhysics.Scene)]
+        for prim in found or [self._stage.DefinePrim(f"/{_NEW_PRIM}", "PhysicsScene")]:
+            UsdPhysics.Scene(prim).CreateGravityMagnitudeAttr(
+                gravity / self._original.meters_per_unit
+            )
+
+    def end_at(self, time: float) -> None:
+        self._stage.SetEndTimeCode(self._original.clock.code(time))
+
+    def block_scheme(self, mesh: Usd.Prim) -> None:
+        self._editable(mesh).GetAttribute("subdivisionScheme").Block()
+
+    def mirror_uvs(self, mesh: Usd.Prim) -> None:
+        uvs = np.array(mesh.GetAttribute("primvars:st").Get(self._original.clock.start) or [[0, 0]])
+        uvs[:, 0] = uvs[:, 0].min() + uvs[:, 0].max() - uvs[:, 0]
+        self._editable(mesh).GetAttribute("primvars:st").Set(list(map(tuple, uvs.tolist())))
+
+    def strip_physics(self, prim: Usd.Prim) -> None:
+        for name in prim.GetAppliedSchemas():
+            if "Physics" in name:
+                self._editable(prim).RemoveAppliedSchema(name)
+
+    def bind(self, material: str | Material) -> None:
+        """To the material at a path, or to a new one."""
         layer = self._stage.GetEditTarget().GetLayer()
-        path = material or write_material(layer.pseudoRoot, "SceneproofFault", _MAGENTA)
-        bound = UsdShade.Material.Get(self._stage, path)
+        if isinstance(material, Material):
+            material = str(write_material(layer.pseudoRoot, _NEW_PRIM, material))
+        bound = UsdShade.Material.Get(self._stage, material)
         binding = UsdShade.MaterialBindingAPI.Apply(self._editable(self._prim))
         for purpose in (UsdShade.Tokens.allPurpose, UsdShade.Tokens.full):
             binding.Bind(bound, UsdShade.Tokens.strongerThanDescendants, purpose)
@@ -87,7 +155,8 @@ class PrimOverride:
 class InstanceOverride(PrimOverride):
     """One instance of a PointInstancer, whose row in each array is edited."""
 
-    def move(self, offset: Floats) -> None:
+    def move(self, offset: Floats, during: tuple[float, float] | None = None) -> None:
+        assert during is None, "no trick is played on an instance"
         frame = self._original.layout.nodes[self._prim.GetPath().pathString].pose.at(0.0)
         step = Gf.Vec3f(*offset @ np.linalg.pinv(frame[:3, :3]))
         self._edit("positions", Gf.Vec3f(), lambda place, _: place + step)
@@ -117,7 +186,7 @@ class InstanceOverride(PrimOverride):
     def delay(self, seconds: float) -> None:
         self._retime(lambda code: code - seconds * self._original.clock.rate)
 
-    def bind(self, material: str | None) -> None:
+    def bind(self, material: str | Material) -> None:
         """An instance has no binding of its own."""
 
     @property

@@ -30,7 +30,10 @@ from sceneproof.basics.statuses import Status
 from sceneproof.checks.context import Context
 from sceneproof.geometry.boxes import box_gaps
 from sceneproof.probe.detection import Detection, Detector, SceneChange
-from sceneproof.probe.faults import KINDS, Trial, trials
+from sceneproof.probe.faults import KINDS
+from sceneproof.probe.planting import Trial, trials
+from sceneproof.probe.tricks import TRICKS
+from sceneproof.review.scope import require_comparison
 from sceneproof.scene import diagnostics
 from sceneproof.scene.files.bundle import Bundle
 from sceneproof.scene.placement import boxes_of
@@ -48,6 +51,9 @@ _CHECKS_BY_FAULT = {
     "detach": ("position", "path", "size"),
     "retime": ("path", "size", "position", "count"),
     "rebind": ("material",),
+    **dict.fromkeys(("hide", "rename", "empty", "fade", "blink", "stack"), ("count", "position")),
+    **dict.fromkeys(("speck", "defer", "levitate", "truncate"), ("rests_on", "position")),
+    "subdivide": ("size",),
 }
 """For each kind of fault, the checks that describe it, the most direct first."""
 _MAX_FACING_TARGETS = 2
@@ -103,7 +109,7 @@ class RemedyFinder:
             found += self._material(subject, change)
             found.append({"check": "count", "select": path, "equals": 1})
             found += _for_part(alone, change)
-        for check in _CHECKS_BY_FAULT[trial.kind]:
+        for check in _CHECKS_BY_FAULT.get(trial.kind, ()):
             yield from (written for written in found if written["check"] == check)
         yield Gauge(alone).check("unchanged", path, **({"at": change.time} if change.time else {}))
 
@@ -185,6 +191,8 @@ def probe(
     if most < 1:
         raise InputError(f"--faults must be at least 1, not {most}.")
     contract = read_contract(find_file(options.contract, options.bundle_root, "contract"))
+    if options.baseline is not None:
+        require_comparison(contract)
 
     def opened(path: Path, what: str = "scene") -> Bundle:
         return open_bundle(path, options.bundle_root, what, contract.conversion, allow_roots)
@@ -202,7 +210,7 @@ def probe(
         for trial in trials(original, copy, options.seed):
             progress("checking faults", len(planted), most)
             subject, says = trial.fault.subject.path, trial.fault.says
-            outcome, by = detector.outcome(subject, trial.faulty)
+            outcome, by = detector.outcome(subject, trial.faulty, trial.kind in TRICKS)
             fault = PlantedFault(
                 kind=trial.kind, subject=subject, says=says, outcome=outcome, by=by
             )
