@@ -204,12 +204,17 @@ class GapSearch(_AnyTargetSearch):
             return math.inf
         if not (one.moves or other.moves):
             return found.gap.distance
-        chord_error = one.chord_error_over(start, end) + other.chord_error_over(start, end)
-        if not math.isfinite(chord_error):
-            return math.inf
-        sweeps = one.sweep(start, end), other.sweep(start, end)
-        gap = nearest(sweeps[0].halfway(), sweeps[1].halfway())
-        return math.inf if gap is None else greatest_gap(*sweeps, gap) + chord_error
+        return greatest_gap_over(one, other, start, end)
+
+
+def greatest_gap_over(one: SweptBody, other: SweptBody, start: float, end: float) -> float:
+    """An upper bound on their distance from `start` until just before `end`."""
+    chord_error = one.chord_error_over(start, end) + other.chord_error_over(start, end)
+    if not math.isfinite(chord_error):
+        return math.inf
+    sweeps = one.sweep(start, end), other.sweep(start, end)
+    gap = nearest(sweeps[0].halfway(), sweeps[1].halfway())
+    return math.inf if gap is None else greatest_gap(*sweeps, gap) + chord_error
 
 
 class SupportSearch(_AnyTargetSearch):

@@ -1,5 +1,7 @@
 """Rigid groups: parts that move as one while they are shown, and their boxes through time."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, reduce
 
@@ -10,12 +12,13 @@ from sceneproof.geometry.arrays import Floats, batches
 from sceneproof.geometry.boxes import box_of, corners, joined, transform, union
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.motion.pose import IDENTITY, Pose
-from sceneproof.geometry.motion.steps import MotionBounds
+from sceneproof.geometry.motion.steps import MotionBounds, Slerp, Step
 from sceneproof.geometry.motion.timeline import Span, grid, merge
 from sceneproof.geometry.motion.track import POSING_COST, MovingPoints, Track, boxes_around
+from sceneproof.geometry.tolerances import MATRIX_ROUNDING
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_under, form_of, own_error
-from sceneproof.scene.shapes import PolygonMesh, Surface
+from sceneproof.scene.shapes import Form, PolygonMesh, Primitive, Surface
 
 _FEW_PARTS = 8
 _FEW_POINTS = 400
@@ -33,10 +36,34 @@ class RigidGroup:
         self._forms = [form_of(part, span.start) for part in parts]
         self._matrices = np.array([part.pose.matrix for part in parts])
 
+    def without_spin(self) -> RigidGroup:
+        """The same surface, without the turns that leave it in place, like those of a ball.
+
+        Its points are not the thing's own, so it suits only questions about the space it takes.
+        """
+        if self.deforms or not all(map(_is_round, self._forms)):
+            return self
+        steps, matrices = self.world.chain.steps, self._matrices
+        while steps and (isinstance(steps[0], Slerp) or not len(steps[0].keys)):
+            turns = matrices_through(steps[0], self.span)
+            placed = zip(self._forms, matrices, strict=True)
+            if not all(_stays_in_place(form, matrix @ turns) for form, matrix in placed):
+                break
+            steps, matrices = steps[1:], matrices @ turns[0]
+        if matrices is self._matrices:
+            return self
+        group, rest = RigidGroup(self.parts, self.span, self._error), Pose.of(steps)
+        group.world, group._matrices = Pose(IDENTITY, rest.chain), matrices @ rest.matrix
+        return group
+
+    @cached_property
+    def part_boxes(self) -> Floats:
+        """In its own frame, at the start."""
+        return boxes_under(self._forms, self._matrices)
+
     @cached_property
     def box(self) -> Floats:
-        """In its own frame, at the start."""
-        return union(boxes_under(self._forms, self._matrices))
+        return union(self.part_boxes)
 
     @cached_property
     def size(self) -> float:
@@ -151,6 +178,29 @@ class RigidGroup:
         return [form.tessellated(own_error(m @ largest, self._error)) for form, m in placed]
 
 
+def matrices_through(step: Step, span: Span) -> Floats:
+    """At both ends of each interval, and under a radian into it, which shows a turn's axis."""
+    cuts = grid(step.keys, span.start, span.end)
+    starts, ends = cuts[:-1], cuts[1:]
+    inner = starts + (ends - starts) / (2 + step.turning(starts, ends))
+    return np.concatenate((step.matrices(np.append(cuts, inner)), step.matrices(ends, True)))
+
+
+def _is_round(form: Form) -> bool:
+    return isinstance(form, Primitive) and form.implicit.curved and max(form.implicit.radii) > 0
+
+
+def _stays_in_place(form: Form, matrices: Floats) -> bool:
+    """Whether a sphere, cylinder or the like takes the same space under all the matrices."""
+    assert isinstance(form, Primitive)
+    shape, linear = form.implicit, matrices[:, :3, :3]
+    rounding = MATRIX_ROUNDING * np.abs(linear[0]).max()
+    kept = [linear.mT @ linear / np.abs(linear[0]).max(), matrices[:, 3, :3] / max(shape.radii)]
+    if shape.height or shape.kind == "cylinder" or form.centre.any():
+        kept.append(linear[:, shape.axis])
+    return all(np.abs(each - each[0]).max() <= rounding for each in kept)
+
+
 class _MeanPoint:
     """The mean of a deforming surface's points, as a `Deformer` of one point."""
 
@@ -188,7 +238,7 @@ def has_fixed_points(part: Part) -> bool:
     shape = _shape(part)
     if not len(shape.keys) or len(shape.breaks):
         return True
-    return isinstance(shape.at(shape.keys[0]), PolygonMesh)
+    return isinstance(shape.at(shape.keys[0]).cage, PolygonMesh)
 
 
 def topology_changes(parts: Iterable[Part]) -> Floats:

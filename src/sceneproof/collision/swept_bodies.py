@@ -73,6 +73,8 @@ class MovingBody(SweptBody):
     """A rigid group, in the world or in another frame that keeps distances."""
 
     def __init__(self, group: RigidGroup, frame: Pose | None = None) -> None:
+        """`frame` takes the place of the chain of a group that is already `without_spin`."""
+        group = group if frame else group.without_spin()
         self.group, self.span, self.parts = group, group.span, group.parts
         self._frame = frame or group.world
         self.bounding = group.bounding_track(self._frame)

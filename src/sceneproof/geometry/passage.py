@@ -84,6 +84,12 @@ def widest_passage(
     return max(tried, key=lambda passage: (passage.width, passage.reason == "blocked"))
 
 
+def is_flat(floor: Body, up: int) -> bool:
+    """Whether all that can be walked on lies at one height."""
+    faces = _walkable_faces(floor, [(up + 1) % 3, (up + 2) % 3, up])
+    return bool(len(faces)) and bool(np.ptp(faces[..., 2]) <= SEAM)
+
+
 def _on_level(
     obstacles: Body, floor: Body, level: _HeightField, ends: Floats, height: float, axes: list[int]
 ) -> WidestPassage:

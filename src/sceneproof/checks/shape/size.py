@@ -1,13 +1,20 @@
 """The size of the box around a subject."""
 
+from collections.abc import Collection
+from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
 from sceneproof.basics import wording
 from sceneproof.checks.base import Check
+from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Measurement
 from sceneproof.checks.parameters import MILLIMETRE, Length, within
+from sceneproof.checks.proof import Sample, prove, with_axes
+from sceneproof.collision.movement import stays_within
+from sceneproof.geometry.motion.timeline import Span
 from sceneproof.scene.selection import Subject
 
 _UNIT_RATIOS = (10, 100, 1000, 25.4, 2.54, 1 / 0.0254, 1 / 0.3048)
@@ -16,8 +23,7 @@ _UNIT_RATIOS = (10, 100, 1000, 25.4, 2.54, 1 / 0.0254, 1 / 0.3048)
 class Size(Check):
     """The box around each subject has the given size.
 
-    Over an interval in which things move, it samples moments: it can FAIL, and is otherwise
-    UNKNOWN.
+    The box along the world's axes changes as a thing turns. For one that turns, give `axes: own`.
     """
 
     kind, unit, measures = "size", "m", "[x, y, z] of the subject that is furthest off"
@@ -26,8 +32,8 @@ class Size(Check):
 
     size: tuple[Length | None, Length | None, Length | None]
     """Along x, y and z. A null skips that axis."""
-    tolerance: Length = MILLIMETRE
-    """For each side."""
+    tolerance: Length | None = None
+    """For each side. By default 1 mm, or a tenth of a side that is under 10 mm."""
     axes: Literal["world", "own"] = "world"
     """`own` removes the subject's rotation and keeps its scale."""
 
@@ -37,23 +43,49 @@ class Size(Check):
 
     def sentence(self) -> str:
         own = " along its own axes" if self.axes == "own" else ""
-        tolerance = wording.length(self.tolerance)
+        tolerance = wording.length(self._widest)
         return f"{self.select} measures {wording.size(self.size)}{own} within {tolerance}"
 
     def wanted(self) -> str:
-        return f"{wording.size(self.size)} ± {wording.length(self.tolerance)}"
+        return f"{wording.size(self.size)} ± {wording.length(self._widest)}"
+
+    def _allowed(self, side: float) -> float:
+        if self.tolerance is not None:
+            return self.tolerance
+        return min(MILLIMETRE, side / 10) or MILLIMETRE
+
+    @property
+    def _widest(self) -> float:
+        return max(self._allowed(side) for side in self.size if side is not None)
+
+    def measure_over(self, subject: Subject, job: Job) -> Measurement:
+        def lasts(time: float, spare: float, span: Span) -> bool:
+            """Both ends of a side can move, and own axes can turn as well."""
+            if self.axes == "world" or not subject.pose.moves:
+                return stays_within(subject.parts, span, spare / 2, "translation")
+            parts, size = with_axes(replace(subject, time=time))
+            return stays_within(parts, span, min(spare / 3, size / 5), "rigid")
+
+        def sample_at(time: float, _: Collection[str]) -> dict[str, Sample]:
+            if (found := self.measure_at(subject, time)) is None:
+                return {}
+            return {subject.path: Sample(found, partial(lasts, time, 2 * (found.margin or 0.0)))}
+
+        return prove(sample_at, {subject.path: subject.parts}, subject.parts, job.span)[0]
 
     def measure(self, subject: Subject) -> Measurement:
         sides = np.ptp(subject.box(self.axes), axis=0).tolist()
         excess = {axis: sides[axis] - s for axis, s in enumerate(self.size) if s is not None}
         furthest_off = max(map(abs, excess.values()))
+        allowed = {axis: self._allowed(self.size[axis] or 0.0) for axis in excess}
         faults = [
             self._fault(axis, amount, subject.up_axis)
             for axis, amount in excess.items()
-            if not within(abs(amount), self.tolerance)
+            if not within(abs(amount), allowed[axis])
         ]
         if not faults:
-            return Measurement(True, sides, badness=furthest_off)
+            spare = min(allowed[axis] - abs(amount) for axis, amount in excess.items())
+            return Measurement(True, sides, badness=furthest_off, margin=spare / 2)
         message = f"is {wording.listing(faults)}{subject.when}: it measures {wording.size(sides)}"
         message += self._likely_cause(sides)
         return Measurement(False, sides, message, furthest_off, code="wrong-size")
@@ -69,6 +101,6 @@ class Size(Check):
                 if asked and all(abs(side / (s * ratio) - 1) < 0.01 for side, s in asked):
                     return f", {wording.number(ratio)} times what was asked; check its units"
         wanted = sorted(side for side in self.size if side is not None)
-        if len(wanted) == 3 and np.allclose(sorted(sides), wanted, rtol=0, atol=self.tolerance):
+        if len(wanted) == 3 and np.allclose(sorted(sides), wanted, rtol=0, atol=self._widest):
             return ", the right sides along other axes; check its rotation and the up axis"
         return ""

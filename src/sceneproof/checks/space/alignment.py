@@ -1,7 +1,7 @@
 """Which way subjects face, and whether their surfaces are level."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import cache, partial
 from typing import Literal, NamedTuple
@@ -11,8 +11,8 @@ import numpy as np
 from sceneproof.basics import wording
 from sceneproof.checks.base import ToleranceCheck
 from sceneproof.checks.context import Job
-from sceneproof.checks.outcome import Measurement, failed
-from sceneproof.checks.pairing import Pairing, SampledPairCheck
+from sceneproof.checks.outcome import Measurement, failed, worst_of
+from sceneproof.checks.pairing import Pairing
 from sceneproof.checks.parameters import (
     MILLIMETRE,
     AngleSize,
@@ -21,31 +21,35 @@ from sceneproof.checks.parameters import (
     Length,
     within,
 )
+from sceneproof.checks.proof import Sample, with_axes
+from sceneproof.checks.space.nearest import NearestTargets, snapshot_of
+from sceneproof.checks.space.together import SnapshotCheck
+from sceneproof.collision.movement import stays_within, swept_boxes, travel
 from sceneproof.collision.query import tessellation_error
-from sceneproof.collision.snapshot import Snapshot
 from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.geometry.body import Body
-from sceneproof.geometry.boxes import box_gaps
+from sceneproof.geometry.boxes import diagonal
 from sceneproof.geometry.distance import bearing_to, nearest
-from sceneproof.geometry.motion.rotations import from_vectors
-from sceneproof.geometry.tolerances import COPLANAR, FAR
+from sceneproof.geometry.motion.rotations import from_vectors, nearest_rotations
+from sceneproof.geometry.motion.timeline import Span
+from sceneproof.geometry.tolerances import COPLANAR, FAR, SLACK
 from sceneproof.geometry.topology import area_vectors
+from sceneproof.scene.layout import Part
+from sceneproof.scene.placement import boxes_of
 from sceneproof.scene.selection import Subject
 
-_STEEPEST_FRONT_SINE = math.sin(math.radians(80))
+_STEEPEST_FRONT = math.radians(80)
 _FLAT_COSINE = math.cos(math.radians(20))
+_NEARLY_FLAT_COSINE = math.cos(math.radians(30))
 _SMALLEST_FACE = 0.05
 """Of the area that a body shows from above: a smaller flat is a facet of something round."""
 
 
-class Faces(SampledPairCheck):
+class Faces(SnapshotCheck):
     """Seen from above, each subject's front points at the nearest target's footprint.
 
     From inside the footprint, it must aim at the footprint's centroid. A front within 10° of
     the vertical has no bearing, and fails.
-
-    Over an interval in which things move, it samples moments: it can FAIL, and is otherwise
-    UNKNOWN.
     """
 
     kind, unit = "faces", "°"
@@ -64,29 +68,52 @@ class Faces(SampledPairCheck):
     def wanted(self) -> str:
         return f"at most {wording.degrees(self.tolerance)}"
 
-    def compare_at(self, pairing: Pairing, time: float, job: Job) -> Iterable[Measurement]:
-        boxes = _snapshot(pairing.subjects, time, np.inf).owner_boxes
-        targets = _snapshot(pairing.targets, time, MILLIMETRE)
+    def compare_at(
+        self, pairing: Pairing, time: float, names: Collection[str], job: Job
+    ) -> Iterable[Sample]:
+        targets = NearestTargets(pairing, time, MILLIMETRE)
         for index, subject in enumerate(pairing.subjects):
-            if (subject := subject.at(time)).parts:
-                yield self._measure(subject, boxes[index].mean(axis=0), index, targets, pairing)
+            if subject.path in names and subject.parts_at(time):
+                yield self._sample(replace(subject, time=time), index, targets)
 
-    def _measure(
-        self, subject: Subject, centre: Floats, index: int, targets: Snapshot, pairing: Pairing
+    def _sample(self, subject: Subject, index: int, targets: NearestTargets) -> Sample:
+        up, posed, matrix = subject.up_axis, subject.at(subject.time), subject.pose.at(subject.time)
+        box = posed.box("own")
+        centre = box.mean(axis=0) @ nearest_rotations(matrix[:3, :3])
+        front = matrix[wording.AXES.index(self.front[1]), :3] * (-1) ** (self.front[0] == "-")
+        rise = math.atan2(abs(front[up]), float(np.linalg.norm(np.delete(front, up))))
+        bearing = cache(lambda body: bearing_to(body, centre, front, up))
+
+        def distance_to(body: Body) -> float:
+            return bearing(body)[1]
+
+        if not (near := targets.nearest(index, np.array([centre, centre]), distance_to, up)):
+            message = f"faces nothing{subject.when}: no target is shown"
+            return Sample(failed(subject.path, "no-target", message, time=subject.time))
+
+        def lasts_against(target: int, span: Span) -> bool:
+            parts, size = with_axes(subject)
+            angle, distance = bearing(targets.body(index, target))
+            spare = math.radians(self.tolerance - angle)
+            margin = _turning_margin(spare, distance, size, rise)
+            parts += targets.parts(index, target)
+            return spare >= 0 and stays_within(parts, span, margin, "upright", up)
+
+        def lasts(span: Span) -> bool:
+            parts, reach = with_axes(subject)[0], diagonal(box)
+            return targets.lasts(index, parts, near, distance_to, lasts_against, span, up, reach)
+
+        target = min(near, key=lambda each: bearing(targets.body(index, each))[0])
+        body, other = targets.body(index, target), targets.pairing.targets[target].path
+        return Sample(self._judged(posed, body, other, centre, front, rise), lasts)
+
+    def _judged(
+        self, subject: Subject, body: Body, other: str, centre: Floats, front: Floats, rise: float
     ) -> Measurement:
         up, when = subject.up_axis, subject.when
-        front = subject.pose.at(subject.time)[wording.AXES.index(self.front[1]), :3]
-        front = front if self.front[0] == "+" else -front
-        plumb = np.array([centre, centre])
-        plumb[:, up] = -FAR, FAR
-        bearing = cache(lambda body: bearing_to(body, centre, front, up))
-        near = _nearest_targets(index, plumb, targets, pairing, lambda body: bearing(body)[1])
-        if not near:
-            return failed(subject.path, "no-target", f"faces nothing{when}: no target is shown")
-        target, body = min(near, key=lambda each: bearing(each[1])[0])
-        angle, other = bearing(body)[0], pairing.targets[target].path
+        angle = bearing_to(body, centre, front, up)[0]
         holds = within(angle, self.tolerance)
-        if abs(front[up]) >= _STEEPEST_FRONT_SINE * np.linalg.norm(front):
+        if rise >= _STEEPEST_FRONT or not front.any():
             holds, angle, way = False, 90.0, "up" if front[up] > 0 else "down"
             message = (
                 f"has its {self.front} side pointing {way}, not sideways{when}; "
@@ -99,6 +126,17 @@ class Faces(SampledPairCheck):
             )
         found = Measurement(holds, angle, message, code="faces-away", place=centre, one_way=True)
         return replace(self.completed(found, subject), other=other)
+
+
+def _turning_margin(spare: float, distance: float, size: float, rise: float) -> float:
+    """How far points may move before a front is `spare` radians farther from a footprint.
+
+    A move of d takes the middle of a box of that `size` up to 4 d, and turns its front d / size.
+    """
+    if distance == 0 or rise >= _STEEPEST_FRONT:
+        return 0.0
+    per_metre = math.pi / 2 * (5 / distance + 1 / (size * math.cos(rise)))
+    return min(spare / per_metre, distance / 10, size * min((_STEEPEST_FRONT - rise) / 2, 1 / 5))
 
 
 def _turn(body: Body, centre: Floats, front: Floats, angle: float, up: int) -> float:
@@ -117,16 +155,15 @@ class _Face(NamedTuple):
     low: float
     high: float
     centre: Floats
+    lead: float
+    """How far it is beyond any other face that is nearly flat."""
 
 
-class Level(SampledPairCheck, ToleranceCheck):
+class Level(SnapshotCheck, ToleranceCheck):
     """Each subject's top is level with the top of the nearest target.
 
     A top is the highest point, and all of the flat face that it lies on, so a tilt fails too.
     Select the deck itself where a rail or a post stands higher.
-
-    Over an interval in which things move, it samples moments: it can FAIL, and is otherwise
-    UNKNOWN.
     """
 
     kind, measures = "level", "largest difference in height between the two surfaces"
@@ -149,15 +186,13 @@ class Level(SampledPairCheck, ToleranceCheck):
             f"{self.target} within {self.allowed}"
         )
 
-    def measure_pair(self, subject: Subject, target: Subject) -> Measurement:
-        error, up = tessellation_error(self.tolerance), subject.up_axis
-        mine = _face(subject.meshes(error), self.surface, up)
-        theirs = _face(target.meshes(error), self.target_surface, up)
+    def _judged(self, subject: Subject, mine: _Face, target: Subject, theirs: _Face) -> Measurement:
+        up = subject.up_axis
         steps = mine.low - theirs.high - self.offset, mine.high - theirs.low - self.offset
         step = max(steps, key=abs)
         is_tilted = not within(steps[1] - steps[0], 2 * self.tolerance)
         fault = f"{wording.length(abs(step))} too {'high' if step > 0 else 'low'}"
-        return Measurement(
+        found = Measurement(
             within(abs(step), self.tolerance),
             abs(step),
             f"has its {self.surface} {fault}{subject.when}: it is at {_heights(mine)}, and the "
@@ -165,52 +200,73 @@ class Level(SampledPairCheck, ToleranceCheck):
             code="tilted" if is_tilted else "not-level",
             place=mine.centre,
             mend=None if is_tilted else -np.mean(steps) * np.eye(3)[up],
+            other=target.path,
         )
+        return self.completed(found, subject)
 
-    def compare_at(self, pairing: Pairing, time: float, job: Job) -> Iterable[Measurement]:
+    def compare_at(
+        self, pairing: Pairing, time: float, names: Collection[str], job: Job
+    ) -> Iterable[Sample]:
         """Pairs each subject with its nearest targets only."""
         error = tessellation_error(self.tolerance)
-        subjects, targets = (_snapshot(s, time, error) for s in (pairing.subjects, pairing.targets))
+        subjects, targets = (
+            snapshot_of(pairing.subjects, time, error),
+            NearestTargets(pairing, time, error),
+        )
         for index, subject in enumerate(pairing.subjects):
-            if not subjects.members(index):
-                continue
-            body = subjects.body(subjects.members(index))
-            near = _nearest_targets(index, body.box, targets, pairing, partial(_distance, body))
-            if not near:
-                message = f"is level with nothing{job.when(time)}: no target is shown"
-                yield failed(subject.path, "no-target", message)
-            for target, _ in near:
-                yield from self.measure_pairs(subject, [pairing.target_for(index, target)], time)
+            if subject.path in names and subjects.members(index):
+                body = subjects.body(subjects.members(index))
+                yield self._sample(replace(subject, time=time), index, body, targets)
+
+    def _sample(self, subject: Subject, index: int, body: Body, targets: NearestTargets) -> Sample:
+        error, up, time = tessellation_error(self.tolerance), subject.up_axis, subject.time
+        distance_to = partial(_distance, body)
+        if not (near := targets.nearest(index, body.box, distance_to)):
+            message = f"is level with nothing{subject.when}: no target is shown"
+            return Sample(failed(subject.path, "no-target", message, time=time))
+        mine = _face(subject.at(time).meshes(error), self.surface, up)
+
+        @cache
+        def against(number: int) -> tuple[Measurement, Subject, _Face]:
+            target = targets.pairing.target_for(index, number)
+            theirs = _face(target.at(time).meshes(error), self.target_surface, up)
+            return self._judged(subject, mine, target, theirs), target, theirs
+
+        def lasts_against(number: int, span: Span) -> bool:
+            found, target, theirs = against(number)
+            if not found.holds:
+                return False
+            ours = _steady_face(subject, mine, self.surface, span)
+            others = ours and _steady_face(target, theirs, self.target_surface, span)
+            limit = (self.tolerance - found.badness + SLACK) / 2
+            return (
+                bool(others)
+                and travel(ours + others, span, limit, "translation", up, True) <= limit
+            )
+
+        lasts = partial(targets.lasts, index, subject.parts, near, distance_to, lasts_against)
+        return Sample(worst_of(against(each)[0] for each in near), lasts)
 
 
-def _snapshot(subjects: list[Subject], time: float, error: float) -> Snapshot:
-    return Snapshot([each.parts_at(time) for each in subjects], time, error)
+def _steady_face(thing: Subject, face: _Face, side: str, span: Span) -> list[Part]:
+    """The parts that make the face, if it is sure to stay the thing's top or bottom. Else none."""
+    up, shown = thing.up_axis, thing.parts_at(span.start)
+    end, sign, inner = (1, 1, face.low) if side == "top" else (0, -1, face.high)
+    reaches = sign * (boxes_of(shown, span.start)[:, end, up] - inner) >= -COPLANAR
+    parts = [part for part, does in zip(shown, reaches.tolist(), strict=True) if does]
+    sags = max(face.lead / 2 - COPLANAR, FAR, SLACK)
+    if travel(thing.parts, span, sags, "translation", up, only_height=True) <= sags:
+        return thing.parts
+    if not parts or travel(parts, span, sags, "translation", up, only_height=True) > sags:
+        return []
+    rest = list(set(thing.parts).difference(parts))
+    gap = (sign * (inner - swept_boxes(rest, span)[:, end, up])).min(initial=FAR) - COPLANAR
+    return parts if gap > 0 and travel(parts, span, gap, "none", up, True) <= gap else []
 
 
-def _distance(one: Body, other: Body) -> float | None:
+def _distance(one: Body, other: Body) -> float:
     gap = nearest(one, other)
-    return None if gap is None else gap.distance
-
-
-def _nearest_targets(
-    subject: int,
-    box: Floats,
-    targets: Snapshot,
-    pairing: Pairing,
-    distance_to: Callable[[Body], float | None],
-) -> list[tuple[int, Body]]:
-    """The nearest target and those that tie with it. None is nearer than its box is to `box`."""
-    gaps, owners = box_gaps(targets.owner_boxes, box), pairing.query.subject_of
-    least, found = math.inf, []
-    for target in np.argsort(gaps, kind="stable").tolist():
-        if gaps[target] > least + MILLIMETRE:
-            break
-        parts = (i for i in targets.members(target) if owners.get(targets.parts[i]) != subject)
-        body = targets.body(parts)
-        if body.pieces and (distance := distance_to(body)) is not None:
-            least = min(least, distance)
-            found.append((distance, target, body))
-    return [(target, body) for distance, target, body in found if distance <= least + MILLIMETRE]
+    return math.inf if gap is None else gap.distance
 
 
 def _heights(face: _Face) -> str:
@@ -227,11 +283,13 @@ def _face(meshes: list[tuple[Floats, Ints]], side: str, up: int) -> _Face:
     areas = np.linalg.norm(normals, axis=1)
     is_flat = (np.abs(normals[:, up]) >= _FLAT_COSINE * areas) & (areas > 0)
     at_top = np.flatnonzero(is_flat & (heights.max(axis=1) >= heights.max() - COPLANAR))
+    rivals = (np.abs(normals[:, up]) >= _NEARLY_FLAT_COSINE * areas) & (areas > 0)
     if len(at_top):
         seed = at_top[areas[at_top].argmax()]
         off_plane = np.abs((triangles - triangles[seed, 0]) @ normals[seed] / areas[seed])
         on_plane = is_flat & (off_plane.max(axis=1) <= COPLANAR)
         if areas[on_plane].sum() >= _SMALLEST_FACE * np.abs(normals[:, up]).sum() / 2:
-            points = triangles[on_plane].reshape(-1, 3)
+            points, rivals = triangles[on_plane].reshape(-1, 3), rivals & ~on_plane
     middle = (points.min(axis=0) + points.max(axis=0)) / 2
-    return _Face(float(points[:, up].min()), float(points[:, up].max()), middle)
+    lead = float(heights.max() - heights[rivals].max(initial=-FAR))
+    return _Face(float(points[:, up].min()), float(points[:, up].max()), middle, lead)

@@ -2,100 +2,28 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import replace
-from itertools import pairwise
+from functools import partial
 
 from sceneproof.basics import wording
 from sceneproof.checks.base import ToleranceCheck, all_of
 from sceneproof.checks.context import Job
 from sceneproof.checks.doubts import unmeasured_reason
 from sceneproof.checks.outcome import Measurement
-from sceneproof.checks.pairing import Pairing, SampledPairCheck
+from sceneproof.checks.pairing import Pairing
 from sceneproof.checks.parameters import MILLIMETRE, Length, Selector, within
-from sceneproof.collision.contact_graph import ContactEdge, ContactGraph, MinimaxTree
+from sceneproof.checks.proof import Sample
+from sceneproof.checks.space.route_graph import RouteGraph
+from sceneproof.checks.space.together import SnapshotCheck
+from sceneproof.collision.contact_graph import MinimaxTree
 from sceneproof.collision.query import tessellation_error
-from sceneproof.collision.snapshot import Snapshot
-from sceneproof.geometry.distance import ClosestPoints, break_between, islands_of
+from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.tolerances import SLACK
-from sceneproof.scene.layout import Part
 from sceneproof.scene.selection import Subject
 
 
-class _RouteGraph:
-    """The contacts among subjects, targets and links at one moment, each of them a node.
-
-    A part that several of them hold goes to a subject first, then to a target, then to a link.
-    """
-
-    def __init__(
-        self,
-        pairing: Pairing,
-        links: list[Subject],
-        barred: set[Part],
-        time: float,
-        error: float,
-        partial_counts: bool,
-    ) -> None:
-        """If `partial_counts`, a subject that is only in part a target or a link counts as one."""
-        taken: set[Part] = set()
-        groups: list[list[Part]] = []
-        everyone = (*pairing.subjects, *pairing.targets, *links)
-        for index, each in enumerate(everyone):
-            left_out = barred if index >= len(everyone) - len(links) else ()
-            groups.append([p for p in each.parts_at(time) if p not in taken and p not in left_out])
-            taken.update(groups[-1])
-        self.names = [each.path for each in everyone]
-        self.contacts = ContactGraph(Snapshot(groups, time, error))
-        subjects = range(len(pairing.subjects))
-        self.subjects = [node for node in subjects if groups[node]]
-        targets = range(len(subjects), len(subjects) + len(pairing.targets))
-        self._targets = [node for node in targets if groups[node]]
-        target_parts = {part for each in pairing.targets for part in each.parts}
-        link_parts = {part for each in links for part in each.parts} - barred
-        counts = any if partial_counts else all
-        self._also_targets = [
-            n for n in self.subjects if counts(part in target_parts for part in groups[n])
-        ]
-        self._not_links = {
-            n for n in self.subjects if not counts(p in link_parts for p in groups[n])
-        }
-        self._breaks: dict[tuple[int, int, int], ClosestPoints | None] = {}
-
-    def reaches(self, reach: float) -> Iterator[tuple[int, MinimaxTree]]:
-        """Each subject with the best chains from the targets other than itself."""
-        plain = sorted(set(self.subjects).difference(self._also_targets))
-        sources = self._targets + self._also_targets
-        if plain:
-            found = self.contacts.minimax_tree_to(plain, sources, reach, self._not_links)
-            yield from ((node, found) for node in plain)
-        for node in self._also_targets:
-            others = [source for source in sources if source != node]
-            yield node, self.contacts.minimax_tree_to([node], others, reach, self._not_links)
-
-    def inner_break(
-        self, chain: list[tuple[int, ContactEdge]], reach: float
-    ) -> tuple[int, ClosestPoints] | None:
-        """The first link of a chain that falls apart between its neighbours, and the gap in it."""
-        snapshot = self.contacts.snapshot
-        for (before, _), (node, leaving) in pairwise(chain):
-            key = before, node, leaving.parent
-            if key not in self._breaks:
-                islands = islands_of(snapshot.body(snapshot.members(node)))
-                self._breaks[key] = None
-                if islands.pieces[1:]:
-                    start, end = (snapshot.body(snapshot.members(each)) for each in key[::2])
-                    self._breaks[key] = break_between(islands, start, end, reach)
-            if gap := self._breaks[key]:
-                return node, gap
-        return None
-
-    def route(self, chain: list[tuple[int, ContactEdge]]) -> str:
-        """The names of the links between its ends."""
-        return wording.listing([self.names[node] for node, _ in chain[1:]], most=6)
-
-
-class _RouteCheck(SampledPairCheck, ToleranceCheck):
+class _RouteCheck(SnapshotCheck, ToleranceCheck):
     measures = "the largest gap of the chain whose largest gap is least"
 
     via: Selector
@@ -105,9 +33,13 @@ class _RouteCheck(SampledPairCheck, ToleranceCheck):
 
     @abstractmethod
     def measure_chain(
-        self, node: int, found: MinimaxTree, graph: _RouteGraph, when: str
+        self, node: int, found: MinimaxTree, graph: RouteGraph, when: str
     ) -> Measurement:
         """Judges the best chain that was found from the subject `node`."""
+
+    @abstractmethod
+    def lasts(self, node: int, found: MinimaxTree, graph: RouteGraph, span: Span) -> bool:
+        """Whether a chain that passed is sure to do so throughout the span."""
 
     def barred(self, job: Job) -> list[Subject]:
         """What a chain may not pass through."""
@@ -121,23 +53,27 @@ class _RouteCheck(SampledPairCheck, ToleranceCheck):
 
     def compare(self, pairing: Pairing, job: Job) -> Iterable[Measurement]:
         links = all_of(self.choose(self.via, job), job)
-        partial = next((each for each in links if each.unmeasured), None)
+        unmeasured = next((each for each in links if each.unmeasured), None)
         for found in super().compare(pairing, job):
-            if partial and (found.holds or self.needs_some):
+            if unmeasured and (found.holds or self.needs_some):
                 message = (
                     f"may have a chain through geometry that cannot be measured: "
-                    f"{unmeasured_reason(partial)}; deliver it as a sound mesh, or subtract it"
+                    f"{unmeasured_reason(unmeasured)}; deliver it as a sound mesh, or subtract it"
                 )
                 found = found.doubted("unmeasurable", message)
             yield found
 
-    def compare_at(self, pairing: Pairing, time: float, job: Job) -> Iterable[Measurement]:
+    def compare_at(
+        self, pairing: Pairing, time: float, names: Collection[str], job: Job
+    ) -> Iterable[Sample]:
         barred = {part for each in self.barred(job) for part in each.parts}
         error = tessellation_error(self.tolerance)
-        graph = _RouteGraph(pairing, self._links(job), barred, time, error, not self.needs_some)
+        graph = RouteGraph(pairing, self._links(job), barred, time, error, not self.needs_some)
         for node, reach in graph.reaches(self.tolerance + SLACK):
-            found = self.measure_chain(node, reach, graph, job.when(time))
-            yield replace(found, subject=graph.names[node], time=time)
+            if graph.names[node] in names:
+                found = self.measure_chain(node, reach, graph, job.when(time))
+                found = replace(found, subject=graph.names[node], time=time)
+                yield Sample(found, partial(self.lasts, node, reach, graph))
 
 
 class Connected(_RouteCheck):
@@ -145,8 +81,7 @@ class Connected(_RouteCheck):
 
     A link that falls apart in itself, like a pipe with a length missing, makes the chain UNKNOWN.
 
-    It follows contact, not bores: pipes that touch side by side are joined. Over an interval in
-    which things move, it samples moments: it can FAIL, and is otherwise UNKNOWN.
+    It follows contact, not bores: pipes that touch side by side are joined.
     """
 
     kind = "connected"
@@ -156,8 +91,11 @@ class Connected(_RouteCheck):
         joined = f"{self.select} is connected to {self.target} by {self.via}"
         return f"{joined}, with no gap over {self.allowed}"
 
+    def lasts(self, node: int, found: MinimaxTree, graph: RouteGraph, span: Span) -> bool:
+        return graph.stays_joined(found.path(node), self.tolerance + SLACK, span)
+
     def measure_chain(
-        self, node: int, found: MinimaxTree, graph: _RouteGraph, when: str
+        self, node: int, found: MinimaxTree, graph: RouteGraph, when: str
     ) -> Measurement:
         if not (chain := found.path(node)):
             message = f"is connected to nothing{when}: no target is shown"
@@ -190,8 +128,7 @@ class Connected(_RouteCheck):
 class NoRoute(_RouteCheck):
     """No chain of touching `via` subjects leads from a subject to a target, but past `unless`.
 
-    It follows contact, not bores: pipes that touch side by side are joined. Over an interval in
-    which things move, it samples moments: it can FAIL, and is otherwise UNKNOWN.
+    It follows contact, not bores: pipes that touch side by side are joined.
     """
 
     kind, needs_some = "no_route", False
@@ -207,13 +144,16 @@ class NoRoute(_RouteCheck):
     def wanted(self) -> str:
         return f"more than {self.allowed}"
 
+    def lasts(self, node: int, found: MinimaxTree, graph: RouteGraph, span: Span) -> bool:
+        return not graph.may_be_reached(node, self.tolerance + SLACK, span)
+
     def barred(self, job: Job) -> list[Subject]:
         if self.unless is None:
             return []
         return all_of(job.select(self.unless, self.hidden == "include"), job)
 
     def measure_chain(
-        self, node: int, found: MinimaxTree, graph: _RouteGraph, when: str
+        self, node: int, found: MinimaxTree, graph: RouteGraph, when: str
     ) -> Measurement:
         if not (chain := found.path(node)):
             return Measurement(True, badness=-math.inf)
