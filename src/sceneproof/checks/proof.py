@@ -267,7 +267,7 @@ def prove_subject(
     """One subject, whose samples last while no point moves farther than their `margin`.
 
     With no margin, they last only if geometry alone decides, and it keeps its pose but for the
-    shared motion that `invariance` names. `measure_at` gives None while there is nothing to measure.
+    shared motion that `invariance` names. `measure_at` gives None while nothing is shown.
     """
     theirs = [part for target in targets for part in target.parts]
     parts, up = [*subject.parts, *theirs], subject.up_axis

@@ -94,19 +94,20 @@ class RigidGroup:
         frame = frame or self.world
         if not self.deforms:
             return Track(self.points, frame, self.span)
-        return Track(_shape(self.parts[0]), Pose(self._matrices[0]).then(frame), self.span)
+        return Track(self._deforming, Pose(self._matrices[0]).then(frame), self.span)
 
     def bounding_track(self, frame: Pose | None = None) -> Track:
         """Of a few points whose convex hull holds it: the corners of its box, unless it deforms."""
         if self.deforms:
-            return self.track(frame)
+            pose = Pose(self._matrices[0]).then(frame or self.world)
+            return Track(_shape(self.parts[0]).cage, pose, self.span)
         return Track(corners(self.box), frame or self.world, self.span)
 
     def centre_track(self) -> Track:
         """Of the centre of its own box; where it deforms, of the mean of its points."""
         if not self.deforms:
             return Track(self.box.mean(axis=0)[None], self.world, self.span)
-        return Track(_MeanPoint(_shape(self.parts[0])), self.parts[0].pose, self.span)
+        return Track(_MeanPoint(_shape(self.parts[0]).cage), self.parts[0].pose, self.span)
 
     def boxes(self, times: Floats, before: bool = False) -> Floats:
         """Its exact (k, 2, 3) boxes in the world."""
@@ -172,10 +173,19 @@ class RigidGroup:
     def _surfaces(self) -> list[tuple[TriMesh, Floats]]:
         if all(isinstance(form, PolygonMesh) for form in self._forms):
             return [tessellation(form, 0) for form in self._forms]
+        forms = [self._deforming.at(self.span.start)] if self.deforms else self._forms
+        return [form.tessellated(e) for form, e in zip(forms, self._own_errors, strict=True)]
+
+    @cached_property
+    def _deforming(self) -> Surface:
+        return _shape(self.parts[0]).within(self._own_errors[0])
+
+    @cached_property
+    def _own_errors(self) -> list[float]:
+        """Of each part's tessellation in its own coordinates, when it is at its largest."""
         frames = self.world.matrices(grid(self.world.chain.keys, self.span.start, self.span.end))
         largest = frames[np.square(frames[:, :3, :3]).sum(axis=(1, 2)).argmax()]
-        placed = zip(self._forms, self._matrices, strict=True)
-        return [form.tessellated(own_error(m @ largest, self._error)) for form, m in placed]
+        return [own_error(matrix @ largest, self._error) for matrix in self._matrices]
 
 
 def matrices_through(step: Step, span: Span) -> Floats:

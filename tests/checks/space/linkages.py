@@ -112,6 +112,7 @@ def _write_link(stage, path, poses, triangles, ops, told):
         }
         keyed(op, samples, convert.get(kind, float))
     mesh = UsdGeom.Mesh.Define(stage, path.AppendChild("Mesh"))
+    mesh.CreateSubdivisionSchemeAttr("none")
     keyed(
         mesh.CreatePointsAttr(), poses, lambda points: Vt.Vec3fArray.FromNumpy(points / told.unit)
     )

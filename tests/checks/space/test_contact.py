@@ -87,9 +87,10 @@ def test_a_thing_on_its_back_faces_nothing(tmp_path, tilt, status):
     assert row(tmp_path, body, wanted).status == status
 
 
-def test_samples_of_a_turning_chair_prove_nothing(tmp_path):
-    body = chair(rotateZ={0: 85, 1: 95}) + DESKS
-    assert row(tmp_path, body, {**FACES, "during": [0, 1]}, seconds=1).status == "UNKNOWN"
+@pytest.mark.parametrize(("last", "status"), [(95, "PASS"), (445, "FAIL")])
+def test_a_turning_chair_is_followed_between_its_keys(tmp_path, last, status):
+    body = chair(rotateZ={0: 85, 1: last}) + DESKS
+    assert row(tmp_path, body, FACES, seconds=1).status == status
 
 
 LEVEL = {"check": "level", "select": "/World/A", "target": "/World/Belt_*"}

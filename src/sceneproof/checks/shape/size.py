@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from sceneproof.basics import wording
-from sceneproof.checks.base import Check
+from sceneproof.checks.base import Check, Effect
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Measurement
 from sceneproof.checks.parameters import MILLIMETRE, Length, within
@@ -48,6 +48,9 @@ class Size(Check):
 
     def wanted(self) -> str:
         return f"{wording.size(self.size)} ± {wording.length(self._widest)}"
+
+    def more_geometry(self) -> Effect:
+        return "either"
 
     def _allowed(self, side: float) -> float:
         if self.tolerance is not None:

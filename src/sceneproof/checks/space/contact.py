@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sceneproof.basics import wording
-from sceneproof.checks.base import ToleranceCheck
+from sceneproof.checks.base import Effect, ToleranceCheck
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Curve, Measurement, worst_of
 from sceneproof.checks.pairing import PairCheck, Pairing
@@ -100,6 +100,9 @@ class Touches(_ContactCheck):
 
     def sentence(self) -> str:
         return f"{self.select} touches {self.target} within {self.allowed}"
+
+    def more_geometry(self) -> Effect:
+        return "helps"
 
     def measure_stretch(self, stretch: _Stretch, job: Job) -> Measurement:
         goal = SearchGoal(self.tolerance + SLACK, max(DISTANCE_PRECISION, self.tolerance / 10))

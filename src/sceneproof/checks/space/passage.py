@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from sceneproof.basics import wording
-from sceneproof.checks.base import Check, missing_from
+from sceneproof.checks.base import Check, Effect, missing_from
 from sceneproof.checks.context import Job
 from sceneproof.checks.doubts import unmeasured_doubt
 from sceneproof.checks.outcome import Measurement, Outcome, Settled, undecided
@@ -77,6 +77,9 @@ class Passage(Check):
 
     def wanted(self) -> str:
         return f"at least {wording.length(self.width)}"
+
+    def more_geometry(self) -> Effect:
+        return "either"
 
     def measure_selection(self, job: Job, outcome: Outcome) -> None:
         selection, floors = self.choose(self.select, job), self.choose(self.target, job)

@@ -11,6 +11,7 @@ from sceneproof.collision.movement import stays_within, switches
 from sceneproof.collision.narrow_phase import DistanceSearch, greatest_gap_over
 from sceneproof.collision.snapshot import Snapshot
 from sceneproof.collision.swept_bodies import in_relative_frame
+from sceneproof.geometry.body import Body
 from sceneproof.geometry.distance import ClosestPoints, break_between, islands_of, nearest
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.search.worst_case import SearchGoal
@@ -119,7 +120,7 @@ class RouteGraph:
         return any(greatest_gap_over(*pair, span.start, span.end) <= reach for pair in pairs)
 
     def _moving_with(self, index: int) -> list[Part]:
-        """A part of the snapshot, with the other meshes of its node that may be one solid with it."""
+        """A part of the snapshot, with the meshes of its node that may be one solid with it."""
         snapshot = self.contacts.snapshot
         part, node = snapshot.parts[index], int(snapshot.owners[index])
         if part.shape.deforms:
@@ -139,15 +140,17 @@ class RouteGraph:
             if own == members and not any(part.changes for part in self._groups[node] + parts):
                 return True
             islands = islands_of(snapshot.body(own))
-            if not islands.pieces[1:]:
-                return True
             start, end = (snapshot.body([index]) for index in ends)
             for spare in (reach / 4, 0.0):
                 gap = reach - 2 * spare
-                if nearest(start, islands, gap) and nearest(end, islands, gap):
-                    is_whole = break_between(islands, start, end, gap) is None
-                    if is_whole and stays_within(parts, span, spare, "rigid"):
-                        return True
+                if _is_one_piece(islands, gap) and (
+                    not islands.pieces[1:] or stays_within(parts[:-2], span, spare, "rigid")
+                ):
+                    return True
+                touches = nearest(start, islands, gap) and nearest(end, islands, gap)
+                is_whole = touches and break_between(islands, start, end, gap) is None
+                if is_whole and stays_within(parts, span, spare, "rigid"):
+                    return True
         before, after = (int(snapshot.owners[index]) for index in ends)
         parts = [part for each in (node, before, after) for part in self._groups[each]]
         return stays_within(parts, span, 0.0, "rigid")
@@ -191,3 +194,15 @@ class RouteGraph:
             ):
                 met.update((nodes, nodes[::-1]))
         return met
+
+
+def _is_one_piece(islands: Body, reach: float) -> bool:
+    """Whether gaps within reach join them all."""
+    reached, waiting = {0}, [0]
+    while waiting:
+        here = Body([islands.pieces[waiting.pop()]])
+        near = set(islands.tree.near(here.boxes, reach)[1].tolist()) - reached
+        found = [each for each in near if nearest(here, Body([islands.pieces[each]]), reach)]
+        reached.update(found)
+        waiting += found
+    return len(reached) == len(islands.pieces)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from sceneproof.basics import wording
-from sceneproof.checks.base import ToleranceCheck, all_of
+from sceneproof.checks.base import Effect, ToleranceCheck, all_of
 from sceneproof.checks.context import Job
 from sceneproof.checks.doubts import unmeasured_reason
 from sceneproof.checks.outcome import Measurement
@@ -91,6 +91,9 @@ class Connected(_RouteCheck):
         joined = f"{self.select} is connected to {self.target} by {self.via}"
         return f"{joined}, with no gap over {self.allowed}"
 
+    def more_geometry(self) -> Effect:
+        return "helps"
+
     def lasts(self, node: int, found: MinimaxTree, graph: RouteGraph, span: Span) -> bool:
         return graph.stays_joined(found.path(node), self.tolerance + SLACK, span)
 
@@ -143,6 +146,9 @@ class NoRoute(_RouteCheck):
 
     def wanted(self) -> str:
         return f"more than {self.allowed}"
+
+    def more_geometry(self) -> Effect:
+        return "harms"
 
     def lasts(self, node: int, found: MinimaxTree, graph: RouteGraph, span: Span) -> bool:
         return not graph.may_be_reached(node, self.tolerance + SLACK, span)

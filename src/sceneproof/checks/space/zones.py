@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from sceneproof.basics import wording
-from sceneproof.checks.base import Check
+from sceneproof.checks.base import Check, Effect
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Measurement, Outcome, failed, undecided
 from sceneproof.checks.pairing import PairCheck, Pairing, clash_parts, concluded_clash
@@ -63,6 +63,9 @@ class KeepClear(Check):
 
     def wanted(self) -> str:
         return "0"
+
+    def more_geometry(self) -> Effect:
+        return "harms"
 
     def measure_selection(self, job: Job, outcome: Outcome) -> None:
         super().measure_selection(job, outcome)
