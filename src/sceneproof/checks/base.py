@@ -209,6 +209,7 @@ class Check(Written, ABC):
         else:  # Moving a simulated pose would not mend the delivery.
             outcome.measurements = [replace(each, mend=None) for each in outcome.measurements]
         outcome.interval, outcome.hidden = (job.span.start, job.span.end), job.hidden
+        outcome.chosen = job.chosen
         return outcome
 
     def measure_selection(self, job: Job, outcome: Outcome) -> None:
@@ -300,7 +301,8 @@ class Check(Written, ABC):
                 job.saw_parts(part for subject in selection.subjects for part in subject.parts)
         else:
             selection = select_prims(job.scene, expression)
-        for sentence in getattr(selection, "notes", ()):
+            job.chosen.update(each.path for each in selection.subjects)
+        for sentence in selection.notes:
             job.note(sentence)
         return selection
 

@@ -68,6 +68,8 @@ class Job:
     notes: list[str] = field(default_factory=list)
     hidden: int = 0
     """Matches skipped as invisible."""
+    chosen: set[str] = field(default_factory=set)
+    """The paths of every subject and target that was selected."""
     _key_times: list[float] = field(default_factory=list)
     """The first and last key of everything animated that the check has read."""
 
@@ -81,7 +83,9 @@ class Job:
         return self.context.baseline
 
     def select(self, expression: str, include_hidden: bool, grain: Grain = "things") -> Selection:
-        return self.context.select(self.scene, expression, self.span, include_hidden, grain)
+        selection = self.context.select(self.scene, expression, self.span, include_hidden, grain)
+        self.chosen.update(each.path for each in selection.subjects)
+        return selection
 
     def select_earlier(
         self, expression: str, include_hidden: bool, grain: Grain = "things"

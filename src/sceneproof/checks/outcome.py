@@ -117,6 +117,8 @@ class Outcome:
     interval: tuple[float, float] | None = None
     hidden: int = 0
     """Matches that were skipped as invisible."""
+    chosen: set[str] | None = None
+    """Every subject and target. None if the row did not get as far as selecting."""
 
 
 class Settled(Exception):
