@@ -20,6 +20,7 @@ from sceneproof.probe.detection import Detector
 from sceneproof.probe.faults import KINDS
 from sceneproof.probe.planting import trials
 from sceneproof.probe.runner import probe
+from sceneproof.probe.tricks import TRICKS
 from sceneproof.workflows.options import ProbeOptions
 
 BOUND = 'prepend apiSchemas = ["MaterialBindingAPI"]'
