@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from sceneproof.collision.rigid_groups import rigid_groups_of
-from sceneproof.collision.snapshot import Snapshot
+from sceneproof.collision.snapshot import Snapshot, moving_solid
 from sceneproof.collision.swept_bodies import MovingBody, StaticBody, SweptBody, in_relative_frame
 from sceneproof.geometry.arrays import Flags, Floats, Ints
 from sceneproof.geometry.boxes import BoxTree, box_batches, box_gaps, joined, union
 from sceneproof.geometry.motion.timeline import Span, common_span, grid, merge
 from sceneproof.geometry.tolerances import INSTANT
+from sceneproof.scene.joining import Joined, join
 from sceneproof.scene.layout import Part
 
 TIME_BINS = 64
@@ -42,9 +43,9 @@ class BroadPhase:
         self.span, subject_of = span, subject_of or {}
         self.moving: list[MovingBody] = []
         self._last_swept: tuple[tuple[int, int], Floats] = (-1, -1), np.empty(0)
-        static: list[Sequence[Part]] = []
+        static = Joined()
         moving_owners = []
-        for owner, group in enumerate(groups):
+        for owner, group in enumerate(join(groups, span.start, subject_of)):
             if span.is_moment:
                 shown = [part for part in group if part.shown.at(span.start)]
                 static.append(group if len(shown) == len(group) else shown)
@@ -55,7 +56,8 @@ class BroadPhase:
             by_subject: dict[int, list[Part]] = {}
             for part in group:
                 if part.changes:
-                    by_subject.setdefault(subject_of.get(part, NO_SUBJECT), []).append(part)
+                    subject = subject_of.get(part, NO_SUBJECT)
+                    by_subject.setdefault(subject, []).append(moving_solid(part, span))
             for parts in by_subject.values():
                 rigid_groups = rigid_groups_of(parts, span, error)
                 self.moving += map(MovingBody, rigid_groups)

@@ -70,8 +70,7 @@ class Clash:
         return overlap.depth if overlap else 0.0
 
     def _posed_at(self, time: float) -> PosedPair:
-        theirs = self.query.target_parts(self.subject, self.target)
-        return PosedPair(self.query.subjects[self.subject], theirs, time, self.error, 0.0)
+        return self.query.posed(self.subject, self.target, time, self.error, 0.0)
 
 
 def find_clashes(query: PairQuery, tolerance: float, share: float = 0.0) -> Iterator[Clash]:
@@ -80,6 +79,7 @@ def find_clashes(query: PairQuery, tolerance: float, share: float = 0.0) -> Iter
     Static things may also be `share` of the smaller one's diagonal deep.
     """
     error, steps = tessellation_error(tolerance), 0
+    query = query.fused()
     subjects, targets = query.broad_phases(error)
     known: dict[Hashable, WorstCase] = {}
     box_filter = partial(_may_clash, tolerance + SLACK)

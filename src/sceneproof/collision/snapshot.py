@@ -10,11 +10,14 @@ from sceneproof.geometry.arrays import Flags, Floats, Ints
 from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.boxes import BoxTree, transform
 from sceneproof.geometry.mesh import TriMesh
+from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.tolerances import ROUNDOFF, THIN_SHARE
 from sceneproof.geometry.topology import area_vectors
+from sceneproof.scene.joining import join
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_under, form_of, matrices_of, own_error
 from sceneproof.scene.shapes import Form, PolygonMesh, Polygons
+from sceneproof.scene.solids import as_solid, has_faces, is_plain
 
 _MOST_POINTS_KEPT = 20_000_000
 _PIECE_OVERHEAD = 200
@@ -30,12 +33,14 @@ class Snapshot:
     """The boxes of all its parts at once, and the triangles of each when they are first needed.
 
     Parts are numbered consecutively. `owners` gives the group of each, and `members` the reverse.
+    Open meshes are joined into solids, so `parts` may be fewer than those given.
     """
 
     def __init__(self, groups: Sequence[Sequence[Part]], time: float, error: float) -> None:
         """`error` is that of the tessellation of curved surfaces, in metres."""
+        groups = join(groups, time)
         self.parts = [part for group in groups for part in group]
-        self.error = error
+        self.time, self.error = time, error
         sizes = [len(group) for group in groups]
         self.owners: Ints = np.repeat(np.arange(len(groups)), sizes)
         self._starts: Sequence[int] = np.cumsum([0, *sizes]).data
@@ -45,6 +50,7 @@ class Snapshot:
         self.tree = BoxTree(self.boxes)
         self._by_content: dict[Hashable, Form] = {}
         self._shared: dict[Form, Form] = {}
+        self._plain: dict[Form, bool] = {}
         self._boxlike: dict[Form, bool] = {}
         self._pieces: dict[int, Piece] = {}
         self._points_kept = 0
@@ -80,13 +86,17 @@ class Snapshot:
         asked, places = np.unique(indices, return_inverse=True)
         sizes = np.abs(self._matrices[asked, :3, :3])
         is_aligned = (sizes.sum(axis=2) <= sizes.max(axis=2) * (1 + ROUNDOFF)).all(axis=1)
-        is_aligned[is_aligned] = [self._is_box(self._forms[i]) for i in asked[is_aligned].tolist()]
+        is_aligned[is_aligned] = [self._is_box(i) for i in asked[is_aligned].tolist()]
         return np.asarray(is_aligned[places])
 
-    def _is_box(self, form: Form) -> bool:
+    def _is_box(self, index: int) -> bool:
+        form, part = self._forms[index], self.parts[index]
         if form not in self._boxlike:
             is_large = isinstance(form, PolygonMesh) and len(form.points) > _MOST_POINTS_OF_A_BOX
-            self._boxlike[form] = not is_large and _fills_its_box(tessellation(form, np.inf)[0])
+            self._boxlike[form] = False
+            if not is_large and form.cage is form and has_faces(part, self.time):
+                mesh = tessellation(form, np.inf)[0]
+                self._boxlike[form] = _fills_its_box(mesh) and is_plain(part, mesh)
         return self._boxlike[form]
 
     def body(self, indices: Iterable[int]) -> Body:
@@ -107,7 +117,12 @@ class Snapshot:
         if form not in self._shared:
             key = (form.faces, form.points.tobytes()) if isinstance(form, PolygonMesh) else form
             self._shared[form] = self._by_content.setdefault(key, form)
-        return self._shared[form]
+        shared, part = self._shared[form], self.parts[index]
+        if form not in self._plain:
+            self._plain[form] = _is_plain(part, shared, self.time)
+        if self._plain[form] or (solid := as_solid(part, self.time)) is part:
+            return shared
+        return form_of(solid, self.time)
 
     def _piece(self, index: int) -> Piece:
         if index not in self._pieces:
@@ -116,6 +131,16 @@ class Snapshot:
             self._pieces[index] = piece_of(self._form(index), self._matrices[index], self.error)
             self._points_kept += len(self._pieces[index].points) + _PIECE_OVERHEAD
         return self._pieces[index]
+
+
+def moving_solid(part: Part, span: Span) -> Part:
+    """`as_solid` for a part that changes, going by the two ends of the span."""
+    is_known = _is_plain(part, form_of(part, span.start), span.start)
+    return part if is_known else as_solid(part, span.start, span.end)
+
+
+def _is_plain(part: Part, form: Form, time: float) -> bool:
+    return not has_faces(part, time) or is_plain(part, tessellation(form, np.inf)[0])
 
 
 def piece_of(form: Form, matrix: Floats, error: float) -> Piece:

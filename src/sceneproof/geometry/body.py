@@ -62,16 +62,20 @@ class Piece:
     def convex(self) -> bool:
         """Whether it is a convex solid of few faces, such as a box."""
         count = len(self.mesh.triangles)
-        return count <= _FEW_TRIANGLES and convex_sides(
+        return self._may_be_convex and convex_sides(
             self.points, self.mesh.triangles, np.empty(count, dtype=np.int8)
         )
+
+    @property
+    def _may_be_convex(self) -> bool:
+        return len(self.mesh.triangles) <= _FEW_TRIANGLES and not self.mesh.is_room
 
     @cached_property
     def sides(self) -> Ints:
         """`Shells.sides` for each leaf, as posed: a mirror turns them over."""
         leaves = self.mesh.leaves
         sides: Ints = np.empty(len(leaves), dtype=np.int8)
-        if len(leaves) <= _FEW_TRIANGLES and convex_sides(self.points, leaves, sides):
+        if self._may_be_convex and convex_sides(self.points, leaves, sides):
             return sides
         sides = self.mesh.shells.sides[self.mesh.leaf_order]
         sided = sides != 0
@@ -116,9 +120,17 @@ class Piece:
         outwards = np.zeros_like(self.points)
         if not len(faces):
             return outwards
-        order = np.argsort(welded[faces].ravel(), kind="stable")
-        points, starts = np.unique(welded[faces].ravel()[order], return_index=True)
-        around = (normals[faces] / areas[faces, None])[order // 3]
+        corners, touched = welded[faces].ravel(), faces.repeat(3)
+        if len(junctions := self.mesh.shells.junctions):
+            leaves = np.argsort(self.mesh.leaf_order)[junctions[:, 0]]
+            kept = np.isin(leaves, faces)
+            corners, touched = (
+                np.append(corners, junctions[kept, 1]),
+                np.append(touched, leaves[kept]),
+            )
+        order = np.argsort(corners, kind="stable")
+        points, starts = np.unique(corners[order], return_index=True)
+        around = normals[touched[order]] / areas[touched[order], None]
         directions = np.add.reduceat(around, starts)  # Kept where no direction suits every face.
         directions /= np.maximum(np.linalg.norm(directions, axis=1, keepdims=True), 1.0)
         common_directions(around, packed(np.append(starts, len(order)), np.int32), directions)

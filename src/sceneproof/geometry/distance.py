@@ -9,7 +9,7 @@ from sceneproof.geometry.arrays import Floats, Ints, least_lengths, packed
 from sceneproof.geometry.body import Body, Piece, near_pieces
 from sceneproof.geometry.kernels.proximity import closest, first_inside, nearest_points
 from sceneproof.geometry.kernels.vectors import ZERO, Vector
-from sceneproof.geometry.mesh import weld_reach
+from sceneproof.geometry.seams import weld_reach
 from sceneproof.geometry.tolerances import NEGLIGIBLE_SHARE, SLACK, TOUCH
 from sceneproof.geometry.topology import island_rows, scan_runs, weld
 
@@ -137,9 +137,15 @@ def _islands(piece: Piece) -> list[Piece]:
     if len(mesh.islands) == 1:
         return [piece]
     corners = weld(mesh.points, weld_reach(mesh.box))[mesh.triangles]
+    groups = island_rows(len(mesh.points), corners)
+    if len(groups) == 1:
+        return [piece]
+    islands = (mesh.subset(rows) for rows in groups)
     return [
-        Piece(mesh.subset(rows), piece.points[np.unique(mesh.triangles[rows])])
-        for rows in island_rows(len(mesh.points), corners)
+        Piece(
+            each.as_room() if mesh.is_room else each, piece.points[np.unique(mesh.triangles[rows])]
+        )
+        for each, rows in zip(islands, groups, strict=True)
     ]
 
 

@@ -31,6 +31,10 @@ COLLAPSED_SCALE = 1e-13
 
 WELD_SHARE = 1e-6
 """Points nearer than this share of a mesh's size are one point."""
+COARSEST_WELD_SHARE = 1e-4
+"""Of a mesh's size: the widest gap that rounding excuses, or that a seam between meshes has."""
+FLAT_HOLE_SHARE = 0.01
+"""A hole is flat if its rim keeps to a plane within this share of its radius."""
 FLAT_SHARE = 1e-7
 """A shell or triangle thinner than this share of its size has no volume or area in float32."""
 THIN_SHARE = 1e-4

@@ -12,7 +12,8 @@ from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.boxes import box_gaps, union
 from sceneproof.geometry.distance import nearest
-from sceneproof.geometry.mesh import TriMesh, weld_reach
+from sceneproof.geometry.mesh import TriMesh
+from sceneproof.geometry.seams import weld_reach
 from sceneproof.geometry.topology import area_vectors, edges_of, island_rows, weld
 
 _MOST_ISLANDS = 4000

@@ -22,6 +22,7 @@ from sceneproof.collision.sweeping import (
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_of, transform
 from sceneproof.geometry.tolerances import ROUNDOFF
+from sceneproof.scene.bodies import solids_of
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import form_of, matrices_of
 from sceneproof.scene.scene import Scene
@@ -163,6 +164,7 @@ def read_solid(
 
     With no `origin`, the object's own coordinates start where those of its first part do.
     """
+    parts = solids_of(parts, 0.0)
     forms = [form_of(part, 0.0) for part in parts]
     matrices, frame = matrices_of(parts, 0.0) @ to_agent, np.eye(4)
     frame[:3, :3] = np.array(scale)[:, None] * turning(rotation)

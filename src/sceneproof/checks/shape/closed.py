@@ -1,5 +1,8 @@
 """Whether a subject bounds a solid."""
 
+from collections.abc import Iterator
+from functools import lru_cache
+
 import numpy as np
 
 from sceneproof.basics import wording
@@ -7,18 +10,28 @@ from sceneproof.checks.base import Check
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Measurement
 from sceneproof.checks.proof import sample_times, worst_sample
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.boxes import transform
+from sceneproof.geometry.crossings import self_crossings
 from sceneproof.geometry.mesh import TriMesh, concatenate
 from sceneproof.geometry.motion.timeline import grid, merge
 from sceneproof.scene.layout import Part
-from sceneproof.scene.placement import surface_of
+from sceneproof.scene.placement import form_of
 from sceneproof.scene.selection import Subject
-from sceneproof.scene.shapes import Surface
+from sceneproof.scene.shapes import PolygonMesh, Surface
+from sceneproof.scene.solids import is_left_handed
+
+_SQUASHED = 1e3
+"""A transform with a larger condition number may leave a solid too thin to hold anything."""
+_MESHES_KEPT = 8
 
 
 class Closed(Check):
-    """Each subject is watertight, after welding coincident points.
+    """Each subject is watertight, holds a volume, and does not pass through itself.
 
-    It counts open edges, and does not look for faces that cross.
+    Coincident points are welded, and a T-junction is no gap. A solid may be split over several
+    meshes, and separate shells may touch or overlap. A mesh that deforms is tested for crossings
+    at its keys and at some moments between them.
     """
 
     kind, measures = "closed", "open edges"
@@ -31,15 +44,10 @@ class Closed(Check):
         return "0 open edges"
 
     def measure(self, subject: Subject) -> Measurement:
-        sheets = _open_parts(subject)
-        whole = _joined(sheets, subject.time) if sheets else None
-        if whole is None or whole.closed:
-            return Measurement(True, 0)
-        edges = whole.open_edges
-        fault = f"has {wording.counted(edges, 'open edge')}" if edges else "encloses no volume"
-        paths = [part.path for part in sheets if part.path != subject.path]
-        where = f" in {wording.listing(paths)}" if paths else ""
-        return Measurement(False, edges, fault + where, code="open")
+        for skin in _skins(subject):
+            if fault := skin.fault(subject):
+                return fault
+        return Measurement(True, 0)
 
     def measure_over(self, subject: Subject, job: Job) -> Measurement:
         # Faces change only at keys, and points that meet at two keys meet between them.
@@ -53,13 +61,78 @@ class Closed(Check):
         return worst_sample(samples, subject.path, may_part)
 
 
+class _Skin:
+    """Parts that should bound a solid together, as one mesh under a matrix."""
+
+    def __init__(self, parts: list[Part], time: float) -> None:
+        self._parts = parts
+        surfaces = [form_of(part, time).tessellated(np.inf) for part in parts]
+        matrices = np.array([part.pose.at(time) for part in parts])
+        self._ends = np.cumsum([len(points) for _, points in surfaces])
+        # Curves are closed as they are made, but may fold at a bend.
+        self._may_cross = any(isinstance(form_of(p, time).cage, PolygonMesh) for p in parts)
+        (self._mesh, points), self._matrix = surfaces[0], matrices[0].copy()
+        if parts[1:] or not np.linalg.cond(self._matrix[:3, :3]) < _SQUASHED:
+            # A weld allows for rounding that grows with the coordinates, so these stay small.
+            self._matrix[:3, :3] = np.eye(3)
+            matrices[:, 3, :3] -= self._matrix[3, :3]
+            placed = []
+            for part, (mesh, own), matrix in zip(parts, surfaces, matrices, strict=True):
+                way = -1 if is_left_handed(part) != (np.linalg.det(matrix) < 0) else 1
+                placed.append(TriMesh(transform(own, matrix), mesh.triangles[:, ::way]))
+            self._mesh = concatenate(placed)
+        elif not np.array_equal(points, self._mesh.points):
+            self._mesh = TriMesh(points, self._mesh.triangles)
+
+    def fault(self, subject: Subject) -> Measurement | None:
+        mesh = self._mesh
+        if count := mesh.open_edges:
+            gaps = mesh.shells.gaps[(mesh.shells.gaps < len(mesh.points)).all(axis=1)]
+            owners = np.unique(np.searchsorted(self._ends, gaps, side="right")).tolist()
+            ends = transform(mesh.points[gaps[0] if len(gaps) else [0, 0]], self._matrix)
+            where = self._where(
+                [self._parts[index] for index in owners], subject, ends.mean(axis=0)
+            )
+            message = f"has {wording.counted(count, 'open edge')}{where}; close the gap"
+            if _is_flat(mesh):
+                message = f"is flat, so it holds nothing: it {message.partition(';')[0]}"
+            return Measurement(False, count, message, code="open", place=ends.mean(axis=0))
+        if not mesh.has_solid:
+            place = transform(mesh.box, self._matrix).mean(axis=0)
+            message = f"encloses no volume{self._where(self._parts, subject, place)}"
+            return Measurement(False, 0, message, code="open", place=place)
+        if self._may_cross and len(crossings := _crossings(mesh)):
+            place = transform(crossings[:1], self._matrix)[0]
+            where = self._where(self._parts, subject, place)
+            message = f"passes through itself{where}; move the faces that cross apart"
+            return Measurement(False, 0, message, code="self-crossing", place=place)
+        return None
+
+    @staticmethod
+    def _where(parts: list[Part], subject: Subject, place: Floats) -> str:
+        paths = [part.path for part in parts if part.path != subject.path]
+        within = f" in {wording.listing(paths)}" if paths else ""
+        return f"{within}, near {wording.point(place)}{subject.when}"
+
+
+def _skins(subject: Subject) -> Iterator[_Skin]:
+    """The open parts together, as when each face or material has a mesh, then each closed one."""
+    if sheets := _open_parts(subject):
+        yield _Skin(sheets, subject.time)
+    known = set(sheets)
+    yield from (_Skin([part], subject.time) for part in subject.parts if part not in known)
+
+
 def _open_parts(subject: Subject) -> list[Part]:
-    return [part for part in subject.parts if not surface_of(part, subject.time, np.inf)[0].closed]
+    time = subject.time
+    return [part for part in subject.parts if not form_of(part, time).tessellated(np.inf)[0].closed]
 
 
-def _joined(parts: list[Part], time: float) -> TriMesh:
-    """A solid is often delivered as one open mesh for each face or material."""
-    surfaces = [surface_of(part, time, np.inf) for part in parts]
-    if len(surfaces) == 1:
-        return surfaces[0][0]
-    return concatenate([TriMesh(points, mesh.triangles) for mesh, points in surfaces])
+def _is_flat(mesh: TriMesh) -> bool:
+    points = mesh.points[mesh.used]
+    return bool(np.linalg.matrix_rank(points - points[0]) < 3)
+
+
+@lru_cache(_MESHES_KEPT)
+def _crossings(mesh: TriMesh) -> Floats:
+    return self_crossings(mesh.points, mesh.triangles, mesh.shells.labels)
