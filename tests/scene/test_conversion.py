@@ -221,7 +221,7 @@ def test_motion_that_is_left_out_lets_no_check_of_motion_pass(tmp_path, monkeypa
         file.animate(1, "rotation", [0, 1], [[0, 0, 0, 1], [1, 0, 0, 0]])
     result = check(
         file.save(tmp_path / "a.glb"),
-        {"check": "size", "select": "//Box", "size": [1, 1, 1]},
+        {"check": "size", "select": "//Box", "size": [1, 1, 1], "at": 0},
         {"check": "inside", "select": "//Box", "box": [[-9, -9, -9], [9, 9, 9]]},
         {"check": "speed", "select": "//Box", "max": 99},
         {"check": "duration", "seconds": 1},

@@ -8,8 +8,12 @@ from pathlib import Path
 from pxr import Sdf, Usd
 
 from sceneproof.geometry.motion.timeline import Span
+from sceneproof.geometry.tolerances import FLOAT64_SHARE
 
 _FALLBACK_RATE = 24.0
+_DECIMALS = 9
+_MARGIN = 2.0**-31
+"""Time codes: far more than their rounding, and well within the step in which USD writes a jump."""
 _FIRST_CRATE_WITH_SPLINES = (0, 12)
 
 
@@ -24,6 +28,12 @@ class Clock:
     """Seconds from one frame to the next."""
     keyed: bool = True
     """False where no layer has a time sample or a spline, so no attribute need be asked."""
+    margin: float = 0.0
+    """Time codes. Not zero where layer offsets, frame rates or clips retime some keys.
+
+    USD maps a code back into the key's layer with rounding, so the key's own code may fall on
+    either side of it. A code this much later is sure to be past it.
+    """
 
     @property
     def duration(self) -> float:
@@ -34,8 +44,19 @@ class Clock:
         return Span(0.0, self.duration)
 
     def code(self, seconds: float) -> float:
-        # Rounded, so that a time computed from a key does not fall just before that key.
-        return round(self.start + seconds * self.rate, 9)
+        """The code to read at. For the time of a key, it never falls just before that key."""
+        exact = self.start + seconds * self.rate
+        rounded = round(exact, _DECIMALS)
+        is_round = abs(rounded - exact) <= FLOAT64_SHARE * (abs(exact) + abs(self.start))
+        return (rounded if is_round else exact) + (self.margin or (0 if is_round else _MARGIN))
+
+    def time_code(self, seconds: float, before: bool = False) -> Usd.TimeCode:
+        """As `code`. With `before`, for the limit from earlier times."""
+        code = self.code(seconds)
+        if not before:
+            return Usd.TimeCode(code)
+        is_exact = not self.margin and code == round(code, _DECIMALS)
+        return Usd.TimeCode.PreTime(code if is_exact else code - 2 * (self.margin or _MARGIN))
 
     def seconds(self, code: float) -> float:
         return (code - self.start) / self.rate
@@ -56,7 +77,28 @@ def read_clock(stage: Usd.Stage, animated: bool) -> Clock:
             end = max([*codes, start])
     rate = _positive(stage.GetTimeCodesPerSecond(), _FALLBACK_RATE)
     frames = stage.GetFramesPerSecond() if root.HasFramesPerSecond() else rate
-    return Clock(start, end, rate, 1 / _positive(frames, rate), animated)
+    margin = max(_MARGIN, FLOAT64_SHARE * max(abs(start), abs(end)))
+    is_retimed = animated and _may_retime(stage)
+    return Clock(start, end, rate, 1 / _positive(frames, rate), animated, margin * is_retimed)
+
+
+def _may_retime(stage: Usd.Stage) -> bool:
+    """Whether any layer's times may differ from the stage's."""
+    layers = stage.GetUsedLayers()
+    if not all(offset.IsIdentity() for layer in layers for offset in layer.subLayerOffsets):
+        return True
+    rate = stage.GetTimeCodesPerSecond()
+    if any(layer.timeCodesPerSecond != rate and not layer.empty for layer in layers):
+        return True
+    for root in (stage.GetPseudoRoot(), *stage.GetPrototypes()):
+        for prim in Usd.PrimRange(root, Usd.PrimIsActive):
+            if prim.HasAuthoredMetadata("clips"):
+                return True
+            has_arcs = prim.HasAuthoredReferences() or prim.HasAuthoredPayloads()
+            offsets = prim.GetPrimStackWithLayerOffsets() if has_arcs else ()
+            if not all(offset.IsIdentity() for _, offset in offsets):
+                return True
+    return False
 
 
 def _positive(value: float, fallback: float) -> float:

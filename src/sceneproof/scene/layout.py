@@ -11,18 +11,20 @@ import numpy as np
 from pxr import Sdf, Usd, UsdGeom, UsdSkel
 
 from sceneproof.basics import limits
-from sceneproof.geometry.arrays import Flags, Floats
-from sceneproof.geometry.boxes import box_batches
 from sceneproof.geometry.motion.pose import IDENTITY, NestedPose, Pose
 from sceneproof.geometry.motion.steps import scalings
 from sceneproof.geometry.motion.timeline import ALWAYS, Schedule
-from sceneproof.geometry.tolerances import MATRIX_ROUNDING
 from sceneproof.scene.clock import Clock
 from sceneproof.scene.edits import EditLog
 from sceneproof.scene.expressions import lineage
+from sceneproof.scene.reading.curves import skin_any
 from sceneproof.scene.reading.instancers import InstancerError, read_instances
-from sceneproof.scene.reading.local_attributes import LocalAttributeReader, LocalAttributes
-from sceneproof.scene.reading.skinning import skin
+from sceneproof.scene.reading.local_attributes import (
+    LocalAttributeReader,
+    LocalAttributes,
+    schema_type,
+)
+from sceneproof.scene.screening import screen
 from sceneproof.scene.shapes import Shape, Unmeasurable
 
 _DRAWN_PURPOSES = ("default", "render")
@@ -87,6 +89,10 @@ class Node:
     placing: Pose | None = None
     """Of an instance: from the coordinates of the prototype's layout to the world."""
     local: LocalAttributes | None = None
+    visible: Schedule = ALWAYS
+    """By `visibility` alone. What has render purpose is `shown` only while `rendered` too."""
+    rendered: Schedule = ALWAYS
+    """By `renderVisibility`."""
 
     def as_part(self) -> Part | None:
         """The gprim as it would be drawn, whatever its purpose. None for any other prim."""
@@ -168,7 +174,7 @@ def read_layout(
     world = _IDENTITY_POSE if meters_per_unit == 1 else Pose(scalings(np.full(3, meters_per_unit)))
     prims = Usd.PrimRange.Stage(stage, Usd.TraverseInstanceProxies())
     _LayoutReader(layout, clock, meters_per_unit).read(layout, prims, world, reuse)
-    _mark_bad_transforms(layout.parts)
+    screen([part for part in layout.parts if part.layout is None] if reuse else layout.parts)
     whole = weakref.ref(layout)
     for part in layout.parts:
         part.layout = whole
@@ -179,6 +185,7 @@ class _LayoutReader:
     def __init__(self, whole: Layout, clock: Clock, meters_per_unit: float) -> None:
         self._whole, self._clock, self._skeletons = whole, clock, UsdSkel.Cache()
         self._locals = LocalAttributeReader(clock, meters_per_unit)
+        self._unit = meters_per_unit
         self._reading: list[str] = []
         self._prims = self._instanced = 0
         self._most_prims, self._deepest = limits.most("prims"), limits.most("nesting")
@@ -210,9 +217,12 @@ class _LayoutReader:
                 pose = local.pose or outer
             else:
                 pose = local.pose.then(outer)
-            shown, purpose = parent.shown & local.shown, local.purpose or parent.purpose
+            visible, purpose = parent.visible & local.shown, local.purpose or parent.purpose
+            rendered = local.rendered or parent.rendered
+            shown = visible & rendered if purpose == "render" else visible
             node = Node(path, prim, kind, pose, shown, purpose, len(layout.parts))
             layout.nodes[path], node.names, node.local = node, local.names, local
+            node.visible, node.rendered = visible, rendered
             if kind == "SkelRoot":
                 self._skeletons.Populate(UsdSkel.Root(prim), Usd.TraverseInstanceProxies())
             ancestors.append((depth, node, in_skel_root or kind == "SkelRoot"))
@@ -223,8 +233,10 @@ class _LayoutReader:
             elif purpose in _DRAWN_PURPOSES and (part := node.as_part()):
                 layout.parts.append(part)
                 if in_skel_root:
-                    part.shape, skeleton = skin(prim, part.shape, self._skeletons, self._clock)
+                    posing = self._skeletons, self._clock, self._unit
+                    part.shape, skeleton = skin_any(prim, kind, part.shape, *posing)
                     part.has_velocities = part.shape.has_velocities
+                    part.shown &= part.shape.present
                     skinned += [(part, skeleton)] if skeleton else []
         for _, node, _ in ancestors:
             node.stop = len(layout.parts)
@@ -281,6 +293,8 @@ class _LayoutReader:
                 for part in prototypes[kind].parts:
                     label = name + part.instance[part.instance.find("[") :]
                     when = shown & exists & part.shown
+                    if node.rendered is not ALWAYS and _has_render_purpose(prototypes[kind], part):
+                        when &= node.rendered
                     at = _in_instance(part.pose, pose)
                     placing = _in_instance(part.placing, pose) if part.placing else pose
                     copy = Part(part.path, part.prim, part.shape, at, when, label, placing)
@@ -324,26 +338,15 @@ def _walk(
             continue
         path = prim.GetPath().pathString
         is_copied = reuse is not None and reuse.has_subtree(path)
-        if is_copied or prim.GetTypeName() == "PointInstancer":
+        if is_copied or schema_type(prim) == "PointInstancer":
             iterator.PruneChildren()
         yield prim, path, is_copied
 
 
+def _has_render_purpose(prototype: Layout, part: Part) -> bool:
+    node = prototype.nodes.get(part.path)
+    return node is not None and node.purpose == "render"
+
+
 def _in_instance(inner: Pose, instance: Pose) -> Pose:
     return inner.then(instance) if inner.moves else NestedPose(inner, instance)
-
-
-def _is_affine(matrices: Floats) -> Flags:
-    affine = np.abs(matrices[:, :, 3] - (0, 0, 0, 1)).max(axis=1) < MATRIX_ROUNDING
-    return np.asarray(affine & np.isfinite(matrices).all(axis=(1, 2)))
-
-
-def _mark_bad_transforms(parts: list[Part]) -> None:
-    """A part with a NaN in its pose would otherwise seem far from everything, and pass."""
-    batches = ([part.pose.matrix for part in parts[some]] for some in box_batches(len(parts)))
-    sound = [each for matrices in batches for each in _is_affine(np.array(matrices)).tolist()]
-    chains = {part.pose.chain for part in parts if part.pose.moves}
-    lost = {chain for chain in chains if not _is_affine(chain.matrices(chain.keys)).all()}
-    for part, is_sound in zip(parts, sound, strict=True):
-        if not is_sound or part.pose.chain in lost:
-            part.shape = Unmeasurable("has a transform that is not finite and affine", broken=True)

@@ -172,7 +172,7 @@ def _why_empty(scene: Scene) -> str:
     if untyped:
         return f": there are faces on {wording.listing(untyped)}, but no Mesh. Write def Mesh"
     if empty := [part.name for part in scene.layout.parts]:
-        return f": there are no faces or no points on {wording.listing(empty)}. Export it again"
+        return f": no faces, no points or no size on {wording.listing(empty)}. Export it again"
     return ". Export it with its geometry, as prims that are active and defined with def"
 
 

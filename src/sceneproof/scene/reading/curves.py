@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from pxr import Usd, UsdGeom
+from pxr import Usd, UsdGeom, UsdSkel
 
 from sceneproof.basics import wording
 from sceneproof.geometry.arrays import Flags, Floats
@@ -24,7 +24,8 @@ from sceneproof.geometry.curves.tubes import Tubes
 from sceneproof.geometry.motion.timeline import merge
 from sceneproof.scene.clock import Clock
 from sceneproof.scene.reading.signals import Extrapolation, Signal, integers, rows
-from sceneproof.scene.shapes import EMPTY, Shape, Surface, Unmeasurable
+from sceneproof.scene.reading.skinning import skin
+from sceneproof.scene.shapes import EMPTY, PolygonMesh, Polygons, Shape, Surface, Unmeasurable
 from sceneproof.scene.swept import DeformingSwept, Elements, Swept
 
 SWEPT_TYPES = {
@@ -48,6 +49,30 @@ def read_swept(
         return _SweptReader(prim, kind, clock, meters_per_unit, posed).shape()
     except CurveError as error:
         return Unmeasurable(str(error), broken=True)
+
+
+def skin_any(
+    prim: Usd.Prim, kind: str, base: Shape, cache: UsdSkel.Cache, clock: Clock, unit: float
+) -> tuple[Shape, str]:
+    """As `skin`. The points of what is no mesh are posed as if they were one polygon."""
+    is_bounded = isinstance(base, Unmeasurable) and base.box is not None
+    if not (is_bounded or isinstance(base, Swept | DeformingSwept)):
+        return skin(prim, base, cache, clock)
+    points = rows(Signal(prim.GetAttribute("points"), clock).at(0.0), 3)
+    if points is None or not (count := len(points)):
+        return skin(prim, base, cache, clock)
+    rest = PolygonMesh(Polygons(np.array([count + 2]), np.arange(count + 2) % count), points)
+    posed, skeleton = skin(prim, rest, cache, clock)
+    if posed is rest or not isinstance(posed, Surface):
+        return (base if posed is rest else posed), skeleton
+    if isinstance(base, Unmeasurable):
+        return Unmeasurable(base.reason), ""
+    has_normals = kind != "Points" and len(_Primvar(prim, "normals", 3, clock).at(0.0, False))
+    if has_normals or kind == "HermiteCurves" or (isinstance(base, Surface) and len(base.breaks)):
+        return Unmeasurable("is skinned, and has normals, tangents or a changing topology"), ""
+    if (shape := read_swept(prim, kind, clock, unit, posed)) is not EMPTY:
+        shape.skinned = True
+    return shape, skeleton
 
 
 class _Values(NamedTuple):

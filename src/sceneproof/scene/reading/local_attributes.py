@@ -39,6 +39,14 @@ def _is_a(type_name: str, schema: type) -> bool:
     return bool(Usd.SchemaRegistry.GetTypeFromSchemaTypeName(type_name).IsA(schema))
 
 
+def schema_type(prim: Usd.Prim) -> str:
+    """Its type, or for one that USD does not know, its stand-in from `fallbackPrimTypes`."""
+    name: str = prim.GetTypeName()
+    if not name or _is_a(name, Usd.Typed):
+        return name
+    return str(prim.GetPrimTypeInfo().GetSchemaTypeName() or name)
+
+
 @dataclass(slots=True, eq=False)
 class LocalAttributes:
     """The instances of one prototype share one of these."""
@@ -49,6 +57,8 @@ class LocalAttributes:
     resets: bool = False
     """Whether it disregards its parent's transform."""
     shown: Schedule = ALWAYS
+    rendered: Schedule | None = None
+    """From `renderVisibility`, where the nearest opinion wins."""
     purpose: str | None = None
     shape: Shape | None = None
     sizing: Pose | None = None
@@ -68,7 +78,7 @@ class LocalAttributeReader:
             if source is None or (local := self._shared.get(source)) is None:
                 names = tuple(prim.GetAuthoredPropertyNames())
                 names = self._names.setdefault(names, names)
-                local = LocalAttributes(sys.intern(prim.GetTypeName()), names)
+                local = LocalAttributes(sys.intern(schema_type(prim)), names)
                 unread.append((prim, local))
                 if source is not None:
                     self._shared[source] = local
@@ -105,12 +115,18 @@ class LocalAttributeReader:
         # A value clip can animate an attribute that no layer of the prim names.
         may_hide = self._clock.keyed or "visibility" in local.names
         if may_hide and (visibility := prim.GetAttribute("visibility")).HasAuthoredValue():
-            signal = Signal(visibility, self._clock)
-            times = signal.keys.tolist() or [0.0]
-            states = (signal.at(time) != "invisible" for time in times)
-            local.shown = Schedule.of(np.array(times), states)
+            local.shown = _schedule(Signal(visibility, self._clock))
+        if "renderVisibility" in local.names:
+            attribute = UsdGeom.Imageable(prim).GetPurposeVisibilityAttr("render")
+            if attribute and attribute.HasAuthoredValue():
+                local.rendered = _schedule(Signal(attribute, self._clock))
         if "purpose" in local.names and prim.GetAttribute("purpose").HasAuthoredValue():
             local.purpose = str(prim.GetAttribute("purpose").Get())
+
+
+def _schedule(visibility: Signal) -> Schedule:
+    keys = visibility.keys if len(visibility.keys) else np.zeros(1)
+    return Schedule.of(keys, (value != "invisible" for value in visibility.values()))
 
 
 def _read_poses(

@@ -13,10 +13,11 @@ from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.motion.pose import Pose
 from sceneproof.geometry.motion.steps import Lerp, MotionBounds, Step, scalings
 from sceneproof.geometry.motion.timeline import merge
+from sceneproof.scene.area import while_sized
 from sceneproof.scene.clock import Clock
 from sceneproof.scene.reading.meshes import straight_rates
 from sceneproof.scene.reading.signals import Signal, numbers
-from sceneproof.scene.shapes import Form, Primitive, Shape, Surface, Unmeasurable
+from sceneproof.scene.shapes import EMPTY, Form, Primitive, Shape, Surface, Unmeasurable
 
 _TAPERED = ("radiusBottom", "radiusTop", "height")
 DIMENSIONS: dict[str, tuple[str, ...]] = {
@@ -84,7 +85,12 @@ def _sizes(signals: Sequence[Signal], time: float, before: bool) -> tuple[float,
 def _primitive(kind: str, sizes: tuple[float, ...], axis: int) -> Shape:
     if not np.isfinite(sizes).all():
         return Unmeasurable("has dimensions that are not finite numbers", broken=True)
-    return Primitive(*_implicit(kind, sizes, axis))
+    return Primitive(*_implicit(kind, sizes, axis)) if _has_area(kind, sizes) else EMPTY
+
+
+def _has_area(kind: str, sizes: tuple[float, ...]) -> bool:
+    """With no height, a cylinder is still a disc and a capsule a sphere."""
+    return all(sizes) if kind == "Plane" else any(sizes[:-1] or sizes)
 
 
 def _implicit(kind: str, sizes: tuple[float, ...], axis: int) -> tuple[Implicit, float]:
@@ -105,6 +111,8 @@ class _ResizingPrimitive(Surface):
     def __init__(self, kind: str, signals: Sequence[Signal], axis: int, least_size: float) -> None:
         self._kind, self._signals, self._axis = kind, signals, axis
         self.keys = merge(signal.keys for signal in signals)
+        at_keys = np.array([self._is_sized(time, False) for time in self.keys.tolist()])
+        self.present = while_sized(self.keys, at_keys, self._is_sized)
         # Points run straight, unless a size passes through 0 or a capsule's seam slides.
         self._straight = least_size >= 0 and (
             kind != "Capsule_1" or all(map(self._has_one_radius, self.keys.tolist()))
@@ -118,6 +126,9 @@ class _ResizingPrimitive(Surface):
         if self._straight:
             return straight_rates(self, starts, ends)
         return MotionBounds.filled(len(starts), np.inf)
+
+    def _is_sized(self, time: float, before: bool) -> bool:
+        return _has_area(self._kind, _sizes(self._signals, time, before))
 
     def _has_one_radius(self, time: float) -> bool:
         return all(len(set(_sizes(self._signals[:2], time, side))) == 1 for side in (False, True))

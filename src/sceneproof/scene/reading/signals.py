@@ -72,7 +72,11 @@ class Signal:
         if not passed or abs(self.keys[passed - 1] - time) > INSTANT:
             return self.attribute.Get(self._clock.code(time))
         key = passed - 1
-        return self._left_limit(key) if before else self.attribute.Get(self._codes[key])
+        return (
+            self._left_limit(key)
+            if before
+            else _at_key(self.attribute, self._codes[key], self._clock)
+        )
 
     def values(self) -> Iterator[Any]:
         """The value at each key, or the only one."""
@@ -88,8 +92,7 @@ class Signal:
         if not self._codes:
             value = convert(self.at(0.0))[None]
             return np.zeros(1), value, value
-        get = self.attribute.Get
-        values = [get(code) for code in self._codes]
+        values = [_at_key(self.attribute, code, self._clock) for code in self._codes]
         leaving = np.array([convert(value) for value in values])
         sampled = self.attribute.GetResolveInfo().GetSource() == Usd.ResolveInfoSourceTimeSamples
         sampled &= self._stage.GetInterpolationType() == Usd.InterpolationTypeLinear
@@ -99,13 +102,13 @@ class Signal:
         return self.keys, leaving, np.array(arriving)
 
     def _left_limit(self, index: int) -> Any:
-        code, get = self._codes[index], self.attribute.Get
+        code, get, margin = self._codes[index], self.attribute.Get, self._clock.margin
         if code in self._jump_starts:
-            return get(self._jump_starts[code])
-        value = get(Usd.TimeCode.PreTime(code))
+            return get(self._jump_starts[code] - margin)
+        value = get(Usd.TimeCode.PreTime(code - margin))
         if index == 0:
             return value
-        earlier = get(self._codes[index - 1])
+        earlier = get(self._codes[index - 1] + margin)
         # USD holds an array when the next has another length.
         is_held = earlier is None or value is None or array_length(earlier) != array_length(value)
         return earlier if is_held else value
@@ -133,6 +136,13 @@ class Signal:
         for start, end in pairwise(bounds):
             codes += _flattened(spline, start, end, self._precision, shortest)
         return [*codes, last]
+
+
+def _at_key(attribute: Usd.Attribute, code: float, clock: Clock) -> Any:
+    """The value from that key on, and exactly the authored one where USD can find it."""
+    if clock.margin and attribute.GetBracketingTimeSamples(code)[:1] != (code,):
+        code += clock.margin
+    return attribute.Get(code)
 
 
 def _flattened(
@@ -186,13 +196,13 @@ class Extrapolation:
             return None
         probe = self._clock.code(time + 10 * INSTANT)
         bracket = self._values.GetBracketingTimeSamples(probe)
-        values = rows(self._values.Get(bracket[0]), width)
+        values = rows(_at_key(self._values, bracket[0], self._clock), width)
         if values is None or not len(values):
             return None
         rates = []
         for attribute in self._rates:
             aligned = attribute.GetBracketingTimeSamples(probe) == bracket
-            rate = rows(attribute.Get(bracket[0]), 3) if aligned else None
+            rate = rows(_at_key(attribute, bracket[0], self._clock), 3) if aligned else None
             if rate is None or len(rate) != len(values):
                 break
             rates.append(rate)
