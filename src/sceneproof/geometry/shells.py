@@ -67,18 +67,18 @@ def find_shells(points: Floats, triangles: Ints, reach: float = 0.0) -> Shells:
         return rows[~closed]
 
     # Welding comes last, so that shells which merely touch stay apart and fine detail survives.
-    loose = take_shells(loose)
+    loose = unwelded = take_shells(loose)
     for rough in (False, True):
         if len(loose):
             used, slots = np.unique(welded[loose], return_inverse=True)
             reach = max(reach, weld_reach(box_of(points[used]))) if rough else reach
             welded[loose] = used[weld(points[used], reach * rough)][slots].reshape(-1, 3)
             loose = take_shells(loose[has_three_corners(welded[loose])])
-    junctions = np.empty((0, 2), np.int64)
-    parents = np.empty(0, np.int64)
-    if len(loose) and (cut := _cut_at_junctions(points, welded, loose, reach)):
+    junctions, parents = np.empty((0, 2), np.int64), np.empty(0, np.int64)
+    if len(loose) and (cut := _cut_at_junctions(points, welded, loose, unwelded, reach)):
         # Until the end, a fan about its middle stands in for each triangle that has a T-junction.
         loose, parents, edges = cut
+        sides[loose], labels[loose], sides[parents] = 0, -1, 0
         hubs, slots = np.unique(parents, return_inverse=True)
         junctions = np.column_stack([parents, edges[:, 0]])
         junctions = junctions[(welded[parents] != edges[:, :1]).all(axis=1)]
@@ -103,14 +103,20 @@ def find_shells(points: Floats, triangles: Ints, reach: float = 0.0) -> Shells:
 
 
 def _cut_at_junctions(
-    points: Floats, triangles: Ints, rows: Ints, reach: float
+    points: Floats, triangles: Ints, rows: Ints, unwelded: Ints, reach: float
 ) -> tuple[Ints, Ints, Ints] | None:
-    """The rows with no T-junction, then the row and the ends of each edge round the others."""
+    """The rows with no T-junction, then the row and the ends of each edge round the others.
+
+    `unwelded` are those rows, and the others that only a weld has closed.
+    """
+    # The edges of a wall between two cells may lie along edges that are already matched.
+    numbers = edges_of(triangles[rows])[0].ravel()
+    is_folded = _is_folded(points[triangles[rows]], numbers)
+    has_shared_walls = is_folded.any() or np.bincount(numbers).max() > 2
+    rows = unwelded if has_shared_walls else rows
     rows = rows[_has_area(points[triangles[rows]])]
     edges = sides_of(triangles[rows])
     numbers = edge_numbers(edges)
-    # Where two cells share a wall, its edges may lie along any edge of the faces around it.
-    has_shared_walls = _is_folded(points[triangles[rows]], numbers).any()
     chosen = (np.bincount(numbers)[numbers] % 2 == 1) | has_shared_walls
     cut, sides = split_edges(points, edges, chosen, reach)
     if len(cut) == len(edges):
