@@ -120,6 +120,7 @@ def _points(rng, telling):
     text = (
         f"int[] faceVertexCounts = {[3] * (count // 3)}\n"
         f"int[] faceVertexIndices = {list(range(count))}\n"
+        'uniform token subdivisionScheme = "none"\n'
     )
     if rng.random() < 0.75:
         return f"{text}point3f[] points = {listed(points)}\n"

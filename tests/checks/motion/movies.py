@@ -15,7 +15,7 @@ def ask(tmp_path, body, check, seconds=4, header=None, **parameters):
 
 
 def said(found):
-    return found.findings[0].message
+    return found.findings[0].message.partition("; it complies at the start")[0]
 
 
 def cube(name="A", more="", **moves):
@@ -89,6 +89,7 @@ def mesh(points, name="A", more="", **moves):
         + attribute("int[]", "faceVertexCounts", each(lambda some: [3] * (len(some) // 3)))
         + attribute("int[]", "faceVertexIndices", each(lambda s: list(range(len(s) // 3 * 3))))
     )
+    text += 'uniform token subdivisionScheme = "none"\n'
     return shape("Mesh", name, text + more, **moves)
 
 

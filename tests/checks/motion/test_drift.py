@@ -105,7 +105,7 @@ def test_attached_finds_a_joint_that_parts_between_keys(tmp_path):
     body = cube(translate=(1, 0, 0)) + bar("B", rotateZ={0: 0, 4: 360})
     found = ask(tmp_path, body, "attached", target="/World/B", target_point=[1, 0, 0])
     (finding,) = found.findings
-    assert finding.message == "is 2 m off its point on /World/B at 2 s; wanted: at most 1 mm"
+    assert said(found) == "is 2 m off its point on /World/B at 2 s; wanted: at most 1 mm"
     assert (finding.other, finding.place, finding.mend) == ("/World/B", (1, 0, 0), (-2, 0, 0))
 
 
@@ -136,7 +136,7 @@ def test_a_pass_needs_a_target(tmp_path, check):
 def test_attached_to_a_prim_that_is_nowhere_is_no_pass(tmp_path):
     body = cube() + shape("Xform", "B", translate=(math.nan, 0, 0))
     found = ask(tmp_path, body, "attached", target="/World/B")
-    assert (found.status, found.findings[0].code) == ("UNKNOWN", "unmeasurable")
+    assert (found.status, found.findings[0].code) == ("FAIL", "unmeasurable")
 
 
 @pytest.mark.parametrize(
@@ -179,7 +179,7 @@ def test_a_carrier_scaled_to_nothing_has_no_frame(tmp_path):
 
 def test_rigid_finds_a_matrix_that_shrinks_between_its_keys(tmp_path):
     found = ask(
-        tmp_path, mesh(TRIANGLE * (1.2, 0, 1), transform={0: matrix(0), 4: matrix(90)}), "rigid"
+        tmp_path, mesh(TRIANGLE * (1.2, 0.001, 1), transform={0: matrix(0), 4: matrix(90)}), "rigid"
     )
     assert said(found) == (
         "shortens by 351.5 mm: two of its points are 1.2 m apart at 0 s and 848.5 mm at 2 s; "
@@ -221,7 +221,7 @@ def test_what_keeps_its_shape_is_rigid(tmp_path, body):
         (
             group(
                 "A",
-                mesh(TRIANGLE * (1, 0, 0), "B", rotateZ={0: 0, 4: 360}),
+                mesh(TRIANGLE * (1, 0.001, 0), "B", rotateZ={0: 0, 4: 360}),
                 more=ops(scale=(1, 2, 1)),
             ),
             1,
@@ -262,6 +262,6 @@ def test_a_large_baked_link_is_decided_on_either_side_of_the_limit(tmp_path, deg
 
 def test_what_shortens_and_recovers_is_said_to_shorten(tmp_path):
     sizes = {0: (1, 1, 1), 1: (0.5, 1, 1), 2: (1.0001, 1, 1)}
-    (finding,) = ask(tmp_path, mesh(TRIANGLE * (1, 0, 0), scale=sizes), "rigid").findings
+    (finding,) = ask(tmp_path, mesh(TRIANGLE * (1, 0.001, 0), scale=sizes), "rigid").findings
     assert (finding.message[:8], finding.time) == ("shortens", 1)
     assert sorted(finding.segment) == [(0, 0, 0), (0.5, 0, 0)]

@@ -94,9 +94,10 @@ def test_turns_at_the_limit_and_during_an_interval(tmp_path):
         ({"rotateZ": {0: 0, 4: 1e9}}, "too fast"),
     ],
 )
-def test_a_turn_that_has_no_direction_is_unknown(tmp_path, moves, code):
+def test_a_turn_that_has_no_direction_is_no_pass(tmp_path, moves, code):
     found = ask(tmp_path, bar(**moves), "turns", axis="z", angle=180)
-    assert (found.status, found.findings[0].code) == ("UNKNOWN", code)
+    status = "FAIL" if code == "flips" else "UNKNOWN"
+    assert (found.status, found.findings[0].code) == (status, code)
 
 
 def test_one_wheel_does_not_turn_for_both(tmp_path):
@@ -136,6 +137,7 @@ DOORS = {
     "spline": bar(more=spline("rotateZ", "0: 0; post curve (32, 0),\n96: 90; pre (32, 0),")),
     "mirrored": bar(scale=(1, -1, 1), rotateZ={0: 0, 4: -90}),
     "last key": bar(rotateZ={0: 0, **jump(4, 0, 90)}),
+    "skinned": skinned(90),
     "with a lamp": group("A", bar("Leaf"), LAMP, more=ops(rotateZ=OPEN)),
     "with a handle": group("A", bar("Leaf"), cube("Handle", rotateX=OPEN), more=ops(rotateZ=OPEN)),
 }
@@ -203,12 +205,11 @@ def test_a_wheel_of_500_turns_keeps_its_axle(tmp_path):
 @pytest.mark.parametrize(
     ("body", "asked", "code"),
     [
-        (skinned(90), {}, "no-frame"),
         (TURNS["half hidden"][0], {}, "no-frame"),
         (DOORS["euler"], {"target": "/World/A"}, "no-pair"),
         (DOORS["euler"] + cube("B"), {"target": "/World/*"}, "many-targets"),
     ],
-    ids=["deforms", "hidden", "itself", "two targets"],
+    ids=["hidden", "itself", "two targets"],
 )
 def test_a_hinge_that_cannot_be_read_is_unknown(tmp_path, body, asked, code):
     found = hinge(tmp_path, body, **asked)

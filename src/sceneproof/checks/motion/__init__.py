@@ -1,6 +1,7 @@
 """How subjects move, between the samples too."""
 
-from sceneproof.checks.motion.drift import Attached, Carried, Still
+from sceneproof.checks.motion.attached import Attached
+from sceneproof.checks.motion.drift import Carried, Still
 from sceneproof.checks.motion.events import Event, Order
 from sceneproof.checks.motion.hinge import Hinge
 from sceneproof.checks.motion.place import Inside, Path, Position

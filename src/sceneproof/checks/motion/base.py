@@ -1,4 +1,4 @@
-"""What the checks of motion share: tracking a subject, its main mover, and target frames."""
+"""What the checks of motion share: tracking a subject's points, and finding its target."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -8,42 +8,47 @@ from typing import ClassVar
 import numpy as np
 
 from sceneproof.basics import wording
-from sceneproof.basics.statuses import Status
+from sceneproof.basics.statuses import NextAction
 from sceneproof.checks.base import Check
 from sceneproof.checks.context import Context, Job
-from sceneproof.checks.outcome import Measurement, Settled, undecided, worst_of
+from sceneproof.checks.outcome import Measurement, Settled, undecided
 from sceneproof.checks.parameters import MILLIMETRE
 from sceneproof.checks.proof import at_most, concluded, curve_of, unfollowable
 from sceneproof.collision.rigid_groups import RigidGroup, rigid_groups_of
-from sceneproof.geometry.arrays import Floats, batches
+from sceneproof.geometry.arrays import Floats, Ints, batches, lengths
+from sceneproof.geometry.boxes import box_gaps
 from sceneproof.geometry.motion.pose import Chain
 from sceneproof.geometry.motion.timeline import Span, merge
 from sceneproof.geometry.motion.track import MovingPoints, Track
 from sceneproof.geometry.search.worst_case import SearchGoal, TimeFunction, WorstCase
 from sceneproof.geometry.tolerances import (
-    INSTANT,
     JUST_BEFORE,
     SINGULAR_CONDITION,
     TESSELLATION_SHARE,
 )
 from sceneproof.scene.layout import Part
-from sceneproof.scene.selection import Subject
+from sceneproof.scene.selection import Grain, Subject
 from sceneproof.scene.shapes import PolygonMesh, Surface
 
 UNBOUNDED = (
     "its kind of motion (such as dual-quaternion skinning) allows no proof between two moments; "
     "bake it to points or transforms"
 )
-Mover = list[RigidGroup]
-"""Something that moves as one, in each stretch of time in which any of it is shown."""
+_NOWHERE = 1e300
+_CENTRE_WEIGHT = 1e-3
+"""Among boxes that are as near as each other, the nearest centre decides."""
 
 
 class MotionCheck(Check):
     """Tracks each subject's points through time, in `measure_over`."""
 
     continuous, simulates, unit = True, True, "m"
+    follows_swaps: ClassVar[bool] = False
     compares_moments: ClassVar[bool] = False
     """It compares one moment with another, so a single moment would pass anything."""
+
+    def grain(self) -> Grain:
+        return "placed"
 
     def span(self, context: Context) -> Span:
         span = super().span(context)
@@ -66,9 +71,7 @@ def measure_each(
 
 
 def tracking_doubt(subject: Subject, job: Job) -> Measurement | None:
-    """Why the subject cannot be tracked, if it cannot. Notes if it is not shown throughout."""
-    if any(len(part.shown.keys) for part in subject.parts) and not job.span.is_moment:
-        job.note("What appears or vanishes counts only while it is shown.")
+    """Why the subject cannot be tracked, if it cannot."""
     return unfollowable(subject, job.span)
 
 
@@ -79,7 +82,7 @@ def topology_doubt(subject: Subject, span: Span) -> Measurement | None:
         if not len(part.shape.breaks):
             continue
         times = [each.start for each in span.split(part.shape.breaks) if part.shown.ever(each)]
-        for (one, _), (other, time) in pairwise((part.shape.at(time), time) for time in times):
+        for (one, _), (other, time) in pairwise((part.shape.at(time).cage, time) for time in times):
             if (
                 isinstance(one, PolygonMesh)
                 and isinstance(other, PolygonMesh)
@@ -103,18 +106,27 @@ def fine_groups(parts: Iterable[Part], span: Span) -> Iterator[RigidGroup]:
     return map(refined, rigid_groups_of(parts, span, MILLIMETRE))
 
 
-def refined(group: RigidGroup) -> RigidGroup:
-    """The group with its curved surfaces tessellated in proportion to its size."""
-    fine = RigidGroup(group.parts, group.span, TESSELLATION_SHARE * group.size or MILLIMETRE)
-    fine.box = group.box
+def refined(group: RigidGroup, span: Span | None = None) -> RigidGroup:
+    """The group, or its parts in another span, tessellated in proportion to its size."""
+    error = TESSELLATION_SHARE * group.size or MILLIMETRE
+    fine = RigidGroup(group.parts, span or group.span, error)
+    if span is None:
+        fine.box = group.box
     return fine
+
+
+def triangles_of(group: RigidGroup) -> Ints:
+    """Those of all its parts, over `group.points`."""
+    placed = zip(group.meshes, group.starts, strict=False)
+    return np.vstack([mesh.triangles + start for mesh, start in placed])
 
 
 def conclude_motion(failure: Measurement, worst: WorstCase, goal: SearchGoal) -> Measurement:
     """As `concluded`, but where no tolerance would give a proof, the message says so."""
     found = concluded(failure, worst, goal)
     if found.holds is None and np.isinf(worst.bound):
-        return replace(found, message=f"complies at every moment sampled, but {UNBOUNDED}")
+        message = f"complies at every moment sampled, but {UNBOUNDED}"
+        return replace(found, message=message, action=NextAction.REPAIR_SCENE)
     return found
 
 
@@ -157,24 +169,18 @@ def points_at(track: Track, time: float) -> Floats:
     return np.asarray(track.at(np.array([time]))[0])
 
 
-def frames_of(check: Check, target: str, job: Job) -> tuple[list[Subject], list[Measurement]]:
-    """The prims that a target names, a PointInstancer as its instances, and what is missing."""
-    targets, missing = check.choose_targets(target, job, geometry=False)
-    frames = [frame for each in targets for frame in instances_of(each, job)]
-    for frame in frames:
-        job.saw_keys(frame.pose.chain.keys)
-    return frames, missing
-
-
-def instances_of(subject: Subject, job: Job) -> list[Subject]:
-    """A PointInstancer's instances, or else the prim. Each has all its parts, shown or not."""
-    layout = job.scene.layout
-    if (node := layout.nodes.get(subject.path)) is None:
-        return [subject]
-    return [
-        Subject.of(each, job.scene, layout.parts[each.start : each.stop])
-        for each in node.instances or [node]
-    ]
+def nearest_targets(
+    targets: list[Subject], target_boxes: list[Floats], subjects: list[Subject], boxes: list[Floats]
+) -> Iterator[tuple[Subject, Subject | None]]:
+    """Each subject with the target whose (2, 3) box is nearest to its own. It is never itself."""
+    theirs, indices = np.array(target_boxes), {each.path: i for i, each in enumerate(targets)}
+    centres = theirs.mean(axis=1)
+    for subject, box in zip(subjects, boxes, strict=True):
+        distances = box_gaps(theirs, box) + _CENTRE_WEIGHT * lengths(centres - box.mean(axis=0))
+        distances = np.nan_to_num(distances, nan=_NOWHERE, posinf=_NOWHERE)
+        if subject.path in indices:
+            distances[indices[subject.path]] = np.inf
+        yield subject, targets[int(distances.argmin())] if distances.min() < np.inf else None
 
 
 def inverse_at(chain: Chain, time: float) -> Floats | None:
@@ -188,73 +194,3 @@ def inverse_at(chain: Chain, time: float) -> Floats | None:
 def own_target(path: str) -> Measurement:
     message = "is its own only target, so nothing is compared; name another prim in `target`"
     return undecided(path, "no-pair", message)
-
-
-def measure_main_mover(
-    subject: Subject, job: Job, measure: Callable[[Mover], Measurement]
-) -> Measurement:
-    """The geometry that goes with the subject's own prim counts. Failing that, all must agree."""
-    largest, *others = movers = _movers(subject, job.span)
-    if not others:
-        return _measure_mover(subject, largest, measure)
-    # If the prim is static, its own geometry counts only where it is the largest: a static label
-    # must not stand for the machine that moves beneath the prim.
-    candidates = movers if subject.pose.moves else [largest]
-    own = next((each for each in candidates if each[0].world.chain is subject.pose.chain), None)
-    if own is not None:
-        job.note("Where a subject's parts move differently, what goes with its own prim counts.")
-        main = _measure_mover(subject, own, measure)
-        rest = _names([each for each in movers if each is not own])
-        return replace(main, message=f"{main.message}; if {rest} is meant, select that")
-    found = [_measure_mover(subject, each, measure) for each in movers]
-    passing = [mover for mover, each in zip(movers, found, strict=True) if each.holds]
-    worst = worst_of(found)
-    if worst.status is not Status.FAIL or not passing:
-        return worst
-    failing = _names([movers[found.index(worst)]])
-    message = (
-        f"has parts that move differently: {_names(passing)} would pass, "
-        f"but {failing} {worst.message}; select the part that is meant, or each of them"
-    )
-    return worst.doubted("many-motions", message)
-
-
-def _measure_mover(
-    subject: Subject, mover: Mover, measure: Callable[[Mover], Measurement]
-) -> Measurement:
-    whole = Span(mover[0].span.start, mover[-1].span.end, mover[-1].span.open)
-    return topology_doubt(replace(subject, parts=list(mover[0].parts)), whole) or measure(mover)
-
-
-def _names(movers: list[Mover]) -> str:
-    return wording.listing([mover[0].parts[0].name for mover in movers], joiner="or")
-
-
-def _movers(subject: Subject, span: Span) -> list[Mover]:
-    """The largest first."""
-    by_motion: dict[object, list[RigidGroup]] = {}
-    for group in rigid_groups_of(subject.parts, span, MILLIMETRE):
-        part = group.parts[0]
-        by_motion.setdefault(part if part.shape.deforms else group.world.chain, []).append(group)
-    movers = [_joined(groups) for groups in by_motion.values()]
-    if len(movers) > 1:
-        movers.sort(key=lambda mover: -max(group.size for group in mover))
-    return movers
-
-
-def _joined(groups: list[RigidGroup]) -> Mover:
-    """Joins spans that overlap, so that a lamp blinking on a door does not split its motion."""
-    runs: list[list[RigidGroup]] = []
-    end = -1.0
-    for group in sorted(groups, key=lambda group: group.span.start):
-        if group.span.start > end + INSTANT:
-            runs.append([])
-        runs[-1].append(group)
-        end = max(end, group.span.end)
-    return [run[0] if len(run) == 1 else _whole(run) for run in runs]
-
-
-def _whole(run: list[RigidGroup]) -> RigidGroup:
-    last = max((group.span for group in run), key=lambda span: (span.end, not span.open))
-    largest = max(run, key=lambda group: group.size)
-    return RigidGroup(largest.parts, Span(run[0].span.start, last.end, last.open), MILLIMETRE)

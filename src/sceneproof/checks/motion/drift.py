@@ -1,69 +1,77 @@
-"""Subjects that must keep their place: at a point of another prim, on a carrier, or at rest."""
+"""Subjects that must keep their place: on a carrier, or at rest."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BeforeValidator
 
 from sceneproof.basics import wording
+from sceneproof.basics.statuses import Status
 from sceneproof.checks.base import ToleranceCheck
 from sceneproof.checks.context import Job
 from sceneproof.checks.motion.base import (
     MotionCheck,
     Separation,
     fine_groups,
-    frames_of,
     in_part,
-    instances_of,
     inverse_at,
+    nearest_targets,
     own_target,
     points_at,
+    refined,
     topology_doubt,
     tracking_doubt,
 )
+from sceneproof.checks.motion.movers import (
+    Mover,
+    Targets,
+    has_bulk,
+    is_speck,
+    measure_bulk,
+    nearest_mover,
+    targets_of,
+)
 from sceneproof.checks.outcome import Measurement, undecided, worst_of
-from sceneproof.checks.parameters import MILLIMETRE, Length, Number, Selector
+from sceneproof.checks.parameters import MILLIMETRE, Length, Selector
 from sceneproof.collision.rigid_groups import RigidGroup, moving_points_of
 from sceneproof.geometry.arrays import Floats, lengths
-from sceneproof.geometry.boxes import box_gaps, transform, union
+from sceneproof.geometry.boxes import corners, union
 from sceneproof.geometry.motion.pose import IDENTITY, STATIC, Chain, Pose, relative_poses
+from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.motion.track import MovingPoints, Track
+from sceneproof.scene.flipbook import join_swaps
 from sceneproof.scene.layout import Part
-from sceneproof.scene.placement import boxes_of, form_of
+from sceneproof.scene.placement import boxes_of
 from sceneproof.scene.selection import Subject
-from sceneproof.scene.shapes import Surface
+from sceneproof.scene.shapes import PolygonMesh, Polygons, Surface
 
-_NOWHERE = 1e300
-_CENTRE_WEIGHT = 1e-3
-"""Among boxes that are as near as each other, the nearest centre decides."""
+_AXIS_LENGTH = 0.1
+"""Metres: a camera, a light or a bare frame counts as this large."""
+_GRIP = 0.25
+"""Of the way that a load is carried: how far fingers may move on it, and still hold it."""
 
 
-def _nearest_frames(
-    frames: list[Subject], frame_boxes: list[Floats], subjects: list[Subject], boxes: list[Floats]
-) -> Iterator[tuple[Subject, Subject | None]]:
-    """Each subject with the frame whose (2, 3) box is nearest to its own. It is never itself."""
-    theirs, indices = np.array(frame_boxes), {each.path: i for i, each in enumerate(frames)}
-    centres = theirs.mean(axis=1)
-    for subject, box in zip(subjects, boxes, strict=True):
-        distances = box_gaps(theirs, box) + _CENTRE_WEIGHT * lengths(centres - box.mean(axis=0))
-        distances = np.nan_to_num(distances, nan=_NOWHERE, posinf=_NOWHERE)
-        if subject.path in indices:
-            distances[indices[subject.path]] = np.inf
-        yield subject, frames[int(distances.argmin())] if distances.min() < np.inf else None
+def _with_axes(frame: Subject, job: Job) -> list[Part]:
+    """A bare frame as its origin and a point along two axes, so that turning it moves something."""
+    (part,) = frame.parts
+    scales = lengths(part.pose.at(job.span.start)[:3, :3])
+    points = _AXIS_LENGTH * np.eye(3, k=-1) / np.where(scales > 0, scales, 1)
+    return [replace(part, shape=PolygonMesh(Polygons(np.array([3]), np.arange(3)), points))]
 
 
 class _DriftCheck(MotionCheck, ToleranceCheck):
     measures, compares_moments = "largest drift of a point since the interval began", True
+    follows_swaps = True
 
     tolerance: Length = MILLIMETRE
     """How far any point may drift."""
 
-    def measure_drift(self, subject: Subject, target: Subject | None, job: Job) -> Measurement:
-        """In the target's frame, or with no target in the world's."""
-        other = target.path if target else None
-        drifts = self._drifts(subject, target.pose.chain if target else STATIC, other, job)
+    def measure_drift(
+        self, subject: Subject, frame: Chain, other: str | None, job: Job
+    ) -> Measurement:
+        """In the frame of the prim `other`, or of the world."""
+        parts = _with_axes(subject, job) if subject.is_frame else join_swaps(subject.parts)
+        drifts = self._drifts(replace(subject, parts=parts), frame, other, job)
         return replace(worst_of(drifts), subject=subject.path, other=other)
 
     def _drifts(
@@ -99,7 +107,9 @@ class _DriftCheck(MotionCheck, ToleranceCheck):
             along = Pose(group.world.at(since) @ riding.matrix).then(theirs)
             if not part.shape.deforms:
                 return moving_points_of(group, mine), group.bounding_track(along)
-            points = transform(form_of(part, since).points_at(since), part.pose.matrix)
+            # A group of one moment has no track through time.
+            source = refined(group, Span(since, since)) if group.span.is_moment else group
+            points = points_at(source.track(Pose(IDENTITY)), since)
             return MovingPoints(group.track(mine)), Track(points, along, group.span)
 
         views = relative_poses(group.world.chain, riding.chain)
@@ -131,7 +141,10 @@ class _DriftCheck(MotionCheck, ToleranceCheck):
 
 
 class Carried(_DriftCheck):
-    """No subject moves in the target prim's frame.
+    """No subject moves against the target's geometry, however that is moved.
+
+    Where the target's parts move differently, its bulk counts, or the part at the subject if that
+    takes the subject along. The target may be a bare frame.
 
     Of several targets, the one whose box is nearest at the start counts.
 
@@ -148,15 +161,62 @@ class Carried(_DriftCheck):
         return f"{self.select} rides on {self.target} within {self.allowed}"
 
     def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
-        frames, missing = frames_of(self, self.target, job)
+        targets, missing = targets_of(self, self.target, job)
         yield from missing
-        theirs = [_box_or_origin(each, job.span.start) for each in frames]
+        theirs = [_box_or_origin(each, job.span.start) for each in targets]
         mine = [_box_or_origin(each, job.span.start) for each in subjects]
-        for subject, target in _nearest_frames(frames, theirs, subjects, mine):
+        known = Targets(job.span)
+        for subject, target in nearest_targets(targets, theirs, subjects, mine):
             if target is None:
                 yield own_target(subject.path)
-            else:
-                yield tracking_doubt(subject, job) or self.measure_drift(subject, target, job)
+                continue
+            found = (
+                tracking_doubt(subject, job)
+                or tracking_doubt(target, job)
+                or self._measure_ride(subject, target, known.movers(target, subject), job)
+            )
+            yield replace(found, subject=subject.path, other=target.path)
+
+    def _measure_ride(
+        self, subject: Subject, target: Subject, movers: list[Mover], job: Job
+    ) -> Measurement:
+        def slip_on(mover: Mover) -> Measurement:
+            if mover.doubt:
+                return replace(
+                    mover.doubt, message=f"rides on {target.path}, which {mover.doubt.message}"
+                )
+            chain = mover.around(box.mean(axis=0), start).chain
+            return self.measure_drift(
+                subject, chain, mover.name if movers[1:] else target.path, job
+            )
+
+        def on_prim() -> Measurement:
+            return self.measure_drift(subject, target.pose.chain, target.path, job)
+
+        start = job.span.start
+        box = _box_or_origin(subject, start)
+        if len(movers) < 2:
+            return slip_on(movers[0]) if movers else on_prim()
+        on_bulk, is_bulk = measure_bulk(target, movers, job, slip_on), has_bulk(target, movers)
+        nearest = nearest_mover(movers, corners(box), start)
+        if is_bulk and nearest is movers[0]:
+            return on_bulk
+        # Parts disagree. One that takes the subject along carries it; one that stays does not.
+        on_nearest = slip_on(nearest)
+        moved = self.measure_drift(subject, STATIC, None, job).badness + self.tolerance
+        if on_bulk.holds and on_nearest.status is Status.FAIL and on_nearest.badness > moved:
+            message = (
+                f"keeps its place on most of {target.path}, but {on_nearest.message}; "
+                "name the part that carries it in `target`"
+            )
+            return on_nearest.doubted("many-motions", message, mend=None)
+        if on_bulk.holds or not on_bulk.badness:
+            return on_bulk
+        if on_nearest.holds and on_bulk.badness <= moved and not is_speck(nearest, movers):
+            return on_nearest
+        if not is_bulk and on_bulk.badness <= _GRIP * moved and (between := on_prim()).holds:
+            return between
+        return on_bulk
 
 
 def _box_or_origin(prim: Subject, time: float) -> Floats:
@@ -178,81 +238,4 @@ class Still(_DriftCheck):
         return f"{self.select} holds still within {self.allowed}"
 
     def measure_over(self, subject: Subject, job: Job) -> Measurement:
-        return self.measure_drift(subject, None, job)
-
-
-def _without_units(value: Any) -> Any:
-    if isinstance(value, list) and any(isinstance(x, str) and x[-1:].isalpha() for x in value):
-        raise ValueError("is in the prim's own units, like mesh points, so give bare numbers")
-    return value
-
-
-OwnPoint = Annotated[tuple[Number, Number, Number], BeforeValidator(_without_units)]
-
-
-def _named(point: OwnPoint) -> str:
-    coordinates = ", ".join(wording.number(x, 6) for x in point)
-    return f"the point ({coordinates})" if any(point) else "the origin"
-
-
-class Attached(ToleranceCheck):
-    """A point of each subject and a point of the target coincide.
-
-    Of several targets, the one whose point is nearest at the start counts.
-    """
-
-    kind, measures = "attached", "largest distance"
-    example = "select: /World/Rod, target: /World/Crank, target_point: [0.1, 0, 0]"
-    continuous, simulates, reads = True, True, "prims"
-
-    target: Selector
-    """The prims that they are attached to."""
-    point: OwnPoint = (0.0, 0.0, 0.0)
-    """In the subject's own coordinates and units, like mesh points."""
-    target_point: OwnPoint = (0.0, 0.0, 0.0)
-    """The same in the target's."""
-    tolerance: Length = MILLIMETRE
-    """How far apart the points may be."""
-
-    def sentence(self) -> str:
-        mine, theirs = _named(self.point).capitalize(), _named(self.target_point)
-        return f"{mine} of {self.select} stays on {theirs} of {self.target} within {self.allowed}"
-
-    def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
-        def box(point: OwnPoint, prim: Subject) -> Floats:
-            return transform(np.array([point, point]), prim.pose.at(job.span.start))
-
-        frames, missing = frames_of(self, self.target, job)
-        yield from missing
-        subjects = [one for each in subjects for one in instances_of(each, job)]
-        theirs = [box(self.target_point, each) for each in frames]
-        mine = [box(self.point, each) for each in subjects]
-        for subject, target in _nearest_frames(frames, theirs, subjects, mine):
-            job.saw_keys(subject.pose.chain.keys)
-            yield self._measure_gap(subject, target, job) if target else own_target(subject.path)
-
-    def _measure_gap(self, subject: Subject, target: Subject, job: Job) -> Measurement:
-        ends = (np.array([self.point]), subject.pose), (np.array([self.target_point]), target.pose)
-        for _, pose in ends:
-            moments = np.append(pose.chain.keys, job.span.start)
-            if not np.isfinite(pose.matrices(moments)).all():
-                message = f"or {target.path} has a transform that is not finite; mend that first"
-                return undecided(subject.path, "unmeasurable", message)
-        views = zip(ends, relative_poses(subject.pose.chain, target.pose.chain), strict=True)
-        one, other = (Track(p, Pose(pose.matrix).then(view), job.span) for (p, pose), view in views)
-        gap = Separation(MovingPoints(one), other, self.tolerance)
-        far, time = gap.worst.value, gap.worst.time
-        here, there = (transform(point, pose.at(time))[0] for point, pose in ends)
-        failure = Measurement(
-            False,
-            far,
-            f"is {wording.length(far)} off its point on {target.path}{job.when(time)}; "
-            f"wanted: {self.wanted()}",
-            code="detached",
-            place=here,
-            mend=there - here,
-            segment=(here, there),
-            subject=subject.path,
-            other=target.path,
-        )
-        return gap.concluded(failure, "distance between the points")
+        return self.measure_drift(subject, STATIC, None, job)

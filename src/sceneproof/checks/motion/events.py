@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Self
+from itertools import islice
+from typing import ClassVar, NamedTuple, Self
 
 from pydantic import StrictBool, model_validator
 
@@ -12,23 +13,26 @@ from sceneproof.basics.statuses import Status
 from sceneproof.checks.attributes import no_attribute, signal_of
 from sceneproof.checks.base import Check
 from sceneproof.checks.context import Context, Job, covered
-from sceneproof.checks.doubts import unmeasured_doubt
 from sceneproof.checks.motion.base import tracking_doubt
 from sceneproof.checks.motion.triggers import NO_TIMES, Trigger
 from sceneproof.checks.outcome import Measurement, Outcome, Point, Settled, failed, undecided
 from sceneproof.checks.parameters import Seconds, Selector, Time
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.tolerances import EVENT_ROUNDING
-from sceneproof.scene.selection import Selection, Subject
+from sceneproof.scene.selection import Grain, Selection, Subject
 
 _MOST_FINDINGS = 20
 """For one subject of an `order`."""
+_MOST_REPEATS = 500
+"""Of one thing that happens to one prim."""
+
+
+def _followed(trigger: Trigger, subjects: list[Subject]) -> list[Subject]:
+    return [each for each in subjects if trigger.becomes or each.parts]
 
 
 def _first_time(trigger: Trigger, subject: Subject, job: Job) -> float | Measurement:
     """The moment at which it first holds, or why there is none."""
-    if not trigger.becomes and subject.unmeasured:
-        return undecided(subject.path, "unmeasurable", unmeasured_doubt(subject))
     for name in trigger.becomes or ():
         if signal_of(subject, name, job) is None:
             return no_attribute(subject, name)
@@ -39,13 +43,52 @@ def _first_time(trigger: Trigger, subject: Subject, job: Job) -> float | Measure
         asked = f" from {covered(job.span)}" if job.span != job.scene.clock.whole else ""
         message = f"never {trigger.happening()}{asked}: {trigger.why_never(subject, job)}"
         return failed(subject.path, "never", message, box=trigger.box)
-    if latest - earliest > EVENT_ROUNDING:
-        message = (
-            f"cannot be followed closely enough to tell whether it {trigger.happening()} at "
-            f"{_moment(earliest)}; if it only grazes there, move the plane or the box a little"
-        )
-        return undecided(subject.path, "unproved", message)
-    return latest
+    return _unproved(trigger, subject, earliest) if latest - earliest > EVENT_ROUNDING else latest
+
+
+def _unproved(trigger: Trigger, subject: Subject, time: float) -> Measurement:
+    message = (
+        f"cannot be followed closely enough to tell whether it {trigger.happening()} at "
+        f"{_moment(time)}; if it only grazes there, move the plane or the box a little"
+    )
+    return undecided(subject.path, "unproved", message)
+
+
+class _Occurrence(NamedTuple):
+    time: float
+    prim: Subject
+    previous: float | None = None
+    """When it last happened in the same way."""
+    is_back: bool = False
+    """Whether it crosses the plane back."""
+
+    @property
+    def again(self) -> str:
+        return " back" if self.is_back else "" if self.previous is None else " again"
+
+
+def _occurrences(
+    trigger: Trigger, prim: Subject, both_ways: bool, job: Job
+) -> Iterator[_Occurrence | Measurement]:
+    """Each time that it happens, and why there may be more or is none."""
+    if isinstance(first := _first_time(trigger, prim, job), Measurement):
+        yield first
+        return
+    times = [(first, False)]
+    for back in (False, True) if both_ways and trigger.crosses else (False,):
+        found = list(islice(trigger.repeats(prim, job, first, back), _MOST_REPEATS))
+        if found and found[-1][1] - found[-1][0] > EVENT_ROUNDING:
+            yield _unproved(trigger, prim, found.pop()[0])
+        elif len(found) == _MOST_REPEATS:
+            message = f"{trigger.happening()} too often to follow; ask `during` a shorter interval"
+            yield undecided(prim.path, "unproved", message)
+        times += [(latest, back) for _, latest in found]
+    previous, was_back = None, True
+    for time, back in sorted(times):
+        # A part may cross back again and again; the whole has to have been over in between.
+        if not (back and was_back and trigger.by != "any"):
+            yield _Occurrence(time, prim, previous, back)
+        previous, was_back = previous if back else time, back
 
 
 def _place(subject: Subject, time: float) -> Point | None:
@@ -59,6 +102,7 @@ def _moment(time: float) -> str:
 
 class _TriggerCheck(Trigger, Check):
     continuous, simulates, unit = True, True, "s"
+    follows_swaps: ClassVar[bool] = True
 
     @model_validator(mode="after")
     def _has_an_interval(self) -> Self:
@@ -66,6 +110,13 @@ class _TriggerCheck(Trigger, Check):
             hint = "give `time`" if "time" in type(self).model_fields else "give `during`"
             raise ValueError(f"`at` would look at one moment only; {hint} instead")
         return self
+
+    def validate_parameters(self) -> None:
+        if self.hidden and self.becomes and getattr(self, "before", self).becomes:
+            raise ValueError("`hidden` is about geometry, so it does not go with `becomes`")
+
+    def grain(self) -> Grain:
+        return "placed"
 
     def choose(self, expression: str, job: Job, geometry: bool | None = None) -> Selection:
         return super().choose(expression, job, not self.becomes if geometry is None else geometry)
@@ -75,13 +126,13 @@ class _TriggerCheck(Trigger, Check):
         outcome.measurements += self.shortfall(selection, job)
         if not selection.subjects:
             raise Settled
-        outcome.measurements += self.measure_all(selection.subjects, job)
+        outcome.measurements += self.measure_all(_followed(self, selection.subjects), job)
 
 
 class Event(_TriggerCheck):
     """Something first happens to each subject at the given time.
 
-    A subject's place is that of its box along the world's axes. Only the first occurrence counts.
+    A subject's centre is that of its box along the world's axes. Only the first occurrence counts.
     """
 
     kind, measures = "event", "when it first happens"
@@ -137,9 +188,10 @@ class Later(Trigger):
 
 
 class Order(_TriggerCheck):
-    """Something first happens to each subject before something first happens to others.
+    """Something happens to each subject before something happens to others, every time.
 
-    A subject's place is that of its box along the world's axes. Only the first occurrence counts.
+    Crossing a plane back counts too, unless `holds` is false. A subject's centre is that of its
+    box along the world's axes.
     """
 
     kind, measures = "order", "the least lead; negative when it comes after"
@@ -150,7 +202,8 @@ class Order(_TriggerCheck):
     lead: Seconds = 0.0
     """By at least how long."""
     holds: StrictBool = True
-    """The first must still hold when the second happens, and through the `lead` before."""
+    """The first must still hold when the second happens, and through the `lead` before. If false,
+    it need only have held at some moment since the second last happened."""
 
     def sentence(self) -> str:
         lead = f" at least {wording.seconds(self.lead)}" if self.lead else ""
@@ -164,10 +217,15 @@ class Order(_TriggerCheck):
     def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
         others, missing = self.choose_targets(self.before.select, job, not self.before.becomes)
         yield from missing
-        later = [(each, _first_time(self.before, each, job)) for each in others]
-        timed = [(time, each) for each, time in later if not isinstance(time, Measurement)]
-        timed.sort(key=lambda pair: pair[0])
-        faults = [why for _, why in later if isinstance(why, Measurement)]
+        later = [
+            one
+            for each in _followed(self.before, others)
+            for one in _occurrences(self.before, each, self.holds, job)
+        ]
+        timed = sorted(
+            (one for one in later if isinstance(one, _Occurrence)), key=lambda one: one.time
+        )
+        faults = [why for why in later if isinstance(why, Measurement)]
         faults.sort(key=lambda why: why.status is not Status.FAIL)
         for subject in subjects:
             if isinstance(first := _first_time(self, subject, job), Measurement):
@@ -179,33 +237,40 @@ class Order(_TriggerCheck):
             yield from self._ordered(subject, first, timed, job)
 
     def _ordered(
-        self, subject: Subject, first: float, later: list[tuple[float, Subject]], job: Job
+        self, subject: Subject, first: float, later: list[_Occurrence], job: Job
     ) -> Iterator[Measurement]:
         """`later` is in order, so once one passes and nothing is undone later, all do."""
         if not later:
             return
-        lasts_until = math.inf
-        if self.holds and first < later[-1][0]:
-            since = max(first, later[0][0] - self.lead - EVENT_ROUNDING)
-            lasts_until = self.first_undone(subject, job, Span(since, later[-1][0]))[0]
-        failures = 0
-        for second, other in later:
-            found = self._lead(subject, first, other, second)
-            if found.holds and second >= lasts_until:
-                found = self._still_holds(found, subject, first, second, job)
+        lasts_until = -math.inf
+        if first < later[-1].time:
+            since = max(first, later[0].time - self.lead - EVENT_ROUNDING)
+            lasts_until = self.first_undone(subject, job, Span(since, later[-1].time))[0]
+        faulty: set[Subject] = set()
+        for second in (each for each in later if each.prim not in faulty):
+            found = self._lead(subject, first, second)
+            if found.holds and second.time >= lasts_until:
+                is_kept = self._still_holds if self.holds else self._recurs
+                found = is_kept(found, subject, first, second, job)
             yield found
-            failures += found.status is Status.FAIL
-            is_settled = found.holds and lasts_until > later[-1][0]
-            if is_settled or failures == _MOST_FINDINGS:
+            if found.status is Status.FAIL:
+                faulty.add(second.prim)
+            is_settled = found.holds and lasts_until > later[-1].time
+            if is_settled or len(faulty) == _MOST_FINDINGS:
                 return
 
-    def _lead(self, subject: Subject, first: float, other: Subject, second: float) -> Measurement:
+    def _said(self, later: _Occurrence) -> str:
+        happening = f"{self.before.happening()}{later.again}"
+        return f"{later.prim.path} {happening} at {_moment(later.time)}"
+
+    def _lead(self, subject: Subject, first: float, later: _Occurrence) -> Measurement:
+        second, other = later.time, later.prim
         lead = second - first
         how = f"only {_moment(lead)} before" if lead > 0 else f"{_moment(-lead)} after"
         message = (
             f"{self.happening()} at {_moment(first)}, "
             f"{how if abs(lead) > EVENT_ROUNDING else 'just as'} "
-            f"{other.path} {self.before.happening()} at {_moment(second)}; "
+            f"{self._said(later)}; "
             f"wanted: {self.wanted() + ' before' if self.lead else 'before'}"
         )
         return Measurement(
@@ -222,8 +287,9 @@ class Order(_TriggerCheck):
         )
 
     def _still_holds(
-        self, found: Measurement, subject: Subject, first: float, second: float, job: Job
+        self, found: Measurement, subject: Subject, first: float, later: _Occurrence, job: Job
     ) -> Measurement:
+        second = later.time
         since = max(first, min(second - self.lead + EVENT_ROUNDING, second - EVENT_ROUNDING))
         earliest, latest = self.first_undone(subject, job, Span(since, second))
         if math.isinf(earliest):
@@ -235,8 +301,25 @@ class Order(_TriggerCheck):
         message = (
             f"{self.happening()} at {_moment(first)}, but that "
             f"{'no longer holds' if is_sure else 'may no longer hold'} {when} "
-            f"{found.other} {self.before.happening()} at {_moment(second)}; "
-            "keep it so, or add `holds: false` if once is enough"
+            f"{self._said(later)}; keep it so, or add `holds: false` if it need not last"
         )
         holds = False if is_sure else None
         return replace(found, holds=holds, code="undone", message=message, measured=None)
+
+    def _recurs(
+        self, found: Measurement, subject: Subject, first: float, later: _Occurrence, job: Job
+    ) -> Measurement:
+        if later.previous is None:
+            return found
+        until = later.time - max(self.lead - EVENT_ROUNDING, EVENT_ROUNDING)
+        since = min(later.previous + EVENT_ROUNDING, until)
+        earliest, latest = self.holds_within(subject, job, Span(since, until))
+        if latest < math.inf:
+            return found
+        holds, how = (False, "not") if math.isinf(earliest) else (None, "perhaps not")
+        message = (
+            f"{self.happening()} at {_moment(first)}, but {how} again after "
+            f"{_moment(later.previous)} and in time for when {self._said(later)}; wanted: "
+            f"{self.wanted()} before, every time"
+        )
+        return replace(found, holds=holds, code="out-of-order", message=message, measured=None)

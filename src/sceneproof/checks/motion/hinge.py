@@ -14,15 +14,13 @@ from sceneproof.checks.base import only_target
 from sceneproof.checks.context import Job
 from sceneproof.checks.motion.base import (
     MotionCheck,
-    Mover,
     Separation,
-    frames_of,
     inverse_at,
     measure_each,
-    measure_main_mover,
     own_target,
-    points_at,
+    tracking_doubt,
 )
+from sceneproof.checks.motion.movers import Mover, Targets, measure_bulk, movers_of, targets_of
 from sceneproof.checks.motion.travel import lost_rotation, spin_against
 from sceneproof.checks.outcome import Curve, Measurement, Settled
 from sceneproof.checks.parameters import (
@@ -35,15 +33,16 @@ from sceneproof.checks.parameters import (
     Vector,
     within,
 )
-from sceneproof.collision.rigid_groups import RigidGroup
 from sceneproof.geometry.arrays import Floats
-from sceneproof.geometry.boxes import transform
+from sceneproof.geometry.boxes import corners, diagonal, transform
 from sceneproof.geometry.motion.pose import STATIC, Chain, relative_poses
 from sceneproof.geometry.motion.track import MovingPoints, Track
 from sceneproof.geometry.search.unwrapping import AmbiguousRotation
 from sceneproof.geometry.tolerances import ANGLE_ROUNDING
 from sceneproof.scene.selection import Selection, Subject
 
+_FRAME_SIZE = 0.5
+"""Metres along the line to either side, for a subject that has no size, such as a camera."""
 _NO_TURN, _CLEAR_TURN, _STRETCH = 1e-5, 1e-2, 1e-3
 """Singular values of a move less the identity, by which a message tells what kind it is."""
 
@@ -69,7 +68,7 @@ class Hinge(MotionCheck):
 
     Angles are right-handed about `axis`, and 0 is the pose at the start of the interval.
     A subject that never turns shows no hinge, and fails. Where a subject's parts move
-    differently, what goes with its own prim counts; failing that, they must all agree.
+    differently, its bulk counts, and so does the target's. One that bends fails.
 
     It measures the motion, and reads no physics joint. Use `rigid` to find stretching across the
     line.
@@ -77,7 +76,7 @@ class Hinge(MotionCheck):
 
     kind, unit, compares_moments = "hinge", "°", True
     example = "select: /World/Door, point: [2, 0, 0], axis: z, range: [0, 90]"
-    measures = "[least, greatest] angle reached"
+    measures, follows_swaps = "[least, greatest] angle reached", True
 
     point: Vector
     """On the hinge line, in the world at the start of the interval."""
@@ -92,7 +91,7 @@ class Hinge(MotionCheck):
     tolerance: Length = MILLIMETRE
     """How far the line may drift, along the length of the subject."""
     angle_tolerance: AngleSize = 1.0
-    """For `range` and `limits`."""
+    """For `range` and `limits`. A smaller swing is no turn."""
 
     def validate_parameters(self) -> None:
         if not any(self.axis):
@@ -100,6 +99,10 @@ class Hinge(MotionCheck):
         for name, ends in (("range", self.range), ("limits", self.limits)):
             if ends is not None and max(ends[0], -ends[1]) > self.angle_tolerance:
                 raise ValueError(f"`{name}` must include 0, which is the pose at the start")
+        if self.range and self.limits:
+            beyond = max(self.limits[0] - self.range[0], self.range[1] - self.limits[1])
+            if beyond > 2 * self.angle_tolerance:
+                raise ValueError("`range` reaches beyond `limits`, so nothing could pass")
 
     def sentence(self) -> str:
         axis = f"({', '.join(map(wording.number, self.axis))})"
@@ -123,34 +126,46 @@ class Hinge(MotionCheck):
     def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
         target = None
         if self.target:
-            frames, missing = frames_of(self, self.target, job)
+            targets, missing = targets_of(self, self.target, job)
             if missing:
                 raise Settled(*missing)
-            target = only_target(Selection(self.target, frames), job)
-        return measure_each(subjects, job, lambda each: self._measure_swing(each, target, job))
+            target = only_target(Selection(self.target, targets), job)
+        known = Targets(job.span)
+        return measure_each(subjects, job, lambda each: self._measure_on(each, target, known, job))
 
-    def _measure_swing(self, subject: Subject, target: Subject | None, job: Job) -> Measurement:
-        if target and target.path == subject.path:
+    def _measure_on(
+        self, subject: Subject, target: Subject | None, known: Targets, job: Job
+    ) -> Measurement:
+        def against(frame: Chain) -> Measurement:
+            return measure_bulk(subject, own, job, lambda one: self._measure_mover(one, frame, job))
+
+        own = movers_of(subject, job.span)
+        if target is None:
+            return against(STATIC)
+        if target.path == subject.path:
             return own_target(subject.path)
-        frame = target.pose.chain if target else STATIC
-        return measure_main_mover(subject, job, lambda each: self._measure_mover(each, frame, job))
+        if doubt := tracking_doubt(target, job):
+            return doubt
+        if theirs := known.movers(target, subject):
+            return measure_bulk(target, theirs, job, lambda mover: against(mover.chain))
+        return against(target.pose.chain)
 
     def _measure_mover(self, mover: Mover, frame: Chain, job: Job) -> Measurement:
-        group, start = mover[0], mover[0].span.start
-        mine, theirs = inverse_at(group.world.chain, start), inverse_at(frame, start)
-        if group.deforms:
-            message = "deforms, so it has no one hinge; select a part that a transform moves"
-            return Measurement(None, None, message, code="no-frame")
-        if len(mover) > 1 or mine is None or theirs is None:
-            when = wording.seconds(group.span.end if len(mover) > 1 else start)
+        span, start = mover.runs[0].span, mover.runs[0].span.start
+        mine, theirs = inverse_at(mover.chain, start), inverse_at(frame, start)
+        if mover.patch and not mover.patch.is_rigid:
+            message = "bends or stretches, so it has no one hinge; move it as a rigid body"
+            return Measurement(False, None, message, code="deforms")
+        if mover.runs[1:] or mine is None or theirs is None:
+            when = wording.seconds(span.end if mover.runs[1:] else start)
             message = (
                 f"is hidden or scaled to nothing at {when}, so its swing cannot be followed; "
                 "ask `during` an interval in which it is there throughout"
             )
             return Measurement(None, None, message, code="no-frame")
-        line = self._measure_line(group, (mine, theirs), frame, job)
+        line = self._measure_line(mover, (mine, theirs), frame, job)
         try:
-            spin = spin_against(group, frame)
+            spin = spin_against(mover.chain, span, frame)
         except AmbiguousRotation as why:
             return line if line.status is Status.FAIL else lost_rotation(why)
         angles = np.degrees(np.append(0.0, np.cumsum(spin.steps @ self._unit_axis)))
@@ -166,7 +181,7 @@ class Hinge(MotionCheck):
         message = "never turns, so it shows no hinge" if never_turns else self._swing(reached)
         angle_at = partial(np.interp, xp=times, fp=angles)
         limits = self.range or self.limits or (None, None)
-        curve = Curve("angle", "°", angle_at, (start, group.span.end), *limits)
+        curve = Curve("angle", "°", angle_at, (start, span.end), *limits)
         failure = Measurement(False, reached, message, off, code="wrong-range", place=self.point)
         return replace(failure, curve=curve, time=time)
 
@@ -188,12 +203,16 @@ class Hinge(MotionCheck):
         return message
 
     def _measure_line(
-        self, group: RigidGroup, inverses: tuple[Floats, Floats], frame: Chain, job: Job
+        self, mover: Mover, inverses: tuple[Floats, Floats], frame: Chain, job: Job
     ) -> Measurement:
         """Two points of the line, as far apart as the subject is large, must stay put."""
-        span, chain, axis = group.span, group.world.chain, self._unit_axis
-        along = (points_at(group.bounding_track(), span.start) - self.point) @ axis
-        middle, half = (along.min() + along.max()) / 2, max(np.ptp(along), group.size / 2) / 2
+        span, chain, axis = mover.runs[0].span, mover.chain, self._unit_axis
+        hull = transform(corners(mover.box), chain.at(span.start))
+        along, size = (hull - self.point) @ axis, diagonal(hull[[0, -1]])
+        middle, half = (
+            (along.min() + along.max()) / 2,
+            max(np.ptp(along), size / 2) / 2 or _FRAME_SIZE,
+        )
         pins = self.point + np.outer((middle - half, middle + half), axis)
         mine, theirs = (
             Track(transform(pins, inverse), view, span)

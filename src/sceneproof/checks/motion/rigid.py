@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -26,9 +27,10 @@ from sceneproof.geometry.motion.track import MovingPoints
 from sceneproof.geometry.search.strain import Strain, strain_of
 from sceneproof.geometry.search.worst_case import WorstCase
 from sceneproof.geometry.tolerances import JUST_BEFORE, PRECISION_SHARE
+from sceneproof.scene.flipbook import join_swaps
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import form_of
-from sceneproof.scene.selection import Subject
+from sceneproof.scene.selection import Grain, Subject
 from sceneproof.scene.shapes import Surface
 
 
@@ -43,15 +45,19 @@ class Rigid(MotionCheck, ToleranceCheck):
     """
 
     kind, measures, compares_moments = "rigid", "a distance's largest minus its least", True
-    example = "select: /World/Arm/Link"
+    example, follows_swaps = "select: /World/Arm/Link", True
 
     tolerance: Length = MILLIMETRE
     """How much any distance may change."""
+
+    def grain(self) -> Grain:
+        return "things"
 
     def sentence(self) -> str:
         return f"{self.select} keeps its shape within {self.allowed}"
 
     def measure_over(self, subject: Subject, job: Job) -> Measurement:
+        subject = replace(subject, parts=join_swaps(subject.parts))
         return worst_of(self._measure_spans(subject, job))
 
     def _measure_spans(self, subject: Subject, job: Job) -> Iterator[Measurement]:
@@ -137,6 +143,6 @@ def _lies_between_keys(time: float, clouds: list[MovingPoints]) -> bool:
 def _same_points(parts: list[Part], spans: list[Span]) -> bool:
     """Whether each part has as many points in every span, shown there or not."""
     return len(spans) == 1 or all(
-        len({len(form_of(part, span.start).points_at(span.start)) for span in spans}) == 1
+        len({len(form_of(part, span.start).cage.points_at(span.start)) for span in spans}) == 1
         for part in parts
     )

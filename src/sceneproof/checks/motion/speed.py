@@ -36,6 +36,7 @@ from sceneproof.geometry.tolerances import (
     TIME_ROUNDING,
     TINY,
 )
+from sceneproof.scene.flipbook import Flipbook, join_swaps
 from sceneproof.scene.selection import Subject
 
 _MOMENT = 1e-3
@@ -130,13 +131,14 @@ class _PeakSpeed:
 
 
 class Speed(MotionCheck):
-    """No point of a subject moves faster than `max`. A jump breaks any limit.
+    """No point of a subject moves faster than `max`.
 
+    A jump breaks any limit, and so does swapping one mesh for another in a different place.
     It allows 0.02% over the limit for rounding.
     """
 
     kind, unit, measures = "speed", "m/s", "peak speed"
-    example = "select: /World/Cart, max: 1.5"
+    example, follows_swaps = "select: /World/Cart, max: 1.5", True
 
     max: parameters.Speed
     """In m/s, or with a unit."""
@@ -148,7 +150,7 @@ class Speed(MotionCheck):
         return f"at most {_metres_a_second(self.max)}"
 
     def measure_over(self, subject: Subject, job: Job) -> Measurement:
-        span = job.span
+        span, subject = job.span, replace(subject, parts=join_swaps(subject.parts))
         if span.is_moment and (duration := job.scene.clock.duration):
             # A speed needs some time to be read in: what follows, or at the very end, what led up.
             is_skinned = any(part.shape.skinned for part in subject.parts)
@@ -196,6 +198,11 @@ class Speed(MotionCheck):
         fix = "blend between its keys, or hide it while it jumps"
         if any(part.has_velocities for part in group.parts):
             fix = "its authored velocities do not lead to its next sample, so mend or remove them"
+        if isinstance(group.parts[0].shape, Flipbook):
+            fix = (
+                "one mesh is swapped for another, so animate a single one; "
+                "if they are separate things, select each"
+            )
         was, now = (track.at(np.array([time]), before)[0].mean(axis=0) for before in (True, False))
         return Measurement(
             False,

@@ -10,18 +10,16 @@ from sceneproof.checks.context import Job
 from sceneproof.checks.motion.base import (
     UNBOUNDED,
     MotionCheck,
-    Mover,
-    measure_main_mover,
-    points_at,
 )
+from sceneproof.checks.motion.movers import Mover, measure_bulk, movers_of
 from sceneproof.checks.motion.speed import jumps_of
 from sceneproof.checks.outcome import Measurement
 from sceneproof.checks.parameters import MILLIMETRE, Angle, AngleSize, Axis, Length
 from sceneproof.collision.rigid_groups import RigidGroup
-from sceneproof.geometry.arrays import Floats, batches, lengths
+from sceneproof.geometry.arrays import Floats, lengths
 from sceneproof.geometry.boxes import transform, union
-from sceneproof.geometry.motion.pose import STATIC, Chain
-from sceneproof.geometry.motion.timeline import merge
+from sceneproof.geometry.motion.pose import IDENTITY, STATIC, Chain, Pose
+from sceneproof.geometry.motion.timeline import Span, merge
 from sceneproof.geometry.motion.track import Track
 from sceneproof.geometry.search.unwrapping import (
     AmbiguousRotation,
@@ -31,7 +29,7 @@ from sceneproof.geometry.search.unwrapping import (
     unwrap_rotation,
 )
 from sceneproof.geometry.search.worst_case import SAMPLES_WITHOUT_BOUND, subdivided
-from sceneproof.geometry.tolerances import ANGLE_ROUNDING, FINEST_PRECISION, SLACK, TINY
+from sceneproof.geometry.tolerances import ANGLE_ROUNDING, FINEST_PRECISION, SLACK
 from sceneproof.scene.placement import boxes_under, form_of
 from sceneproof.scene.selection import Subject
 
@@ -54,16 +52,15 @@ _WHY_LOST = {
 class Travel(MotionCheck):
     """The middle of each subject travels that far along its path, there and back counted.
 
-    The middle is the centre of its own box, or the mean of its points if they are animated.
-    A jump counts against the most that it may travel, but not towards the least. Where a
-    subject's parts move differently, what goes with its own prim counts; failing that, they
-    must all agree.
+    The middle is the centre of its own box, or the centroid of its surface if its points are
+    animated. A jump, or a swap of one mesh for another, counts against the most that it may
+    travel, but not towards the least. Where a subject's parts move differently, its bulk counts.
 
     Motion while the subject is hidden is not counted.
     """
 
     kind, measures, compares_moments = "travel", "the length of the path", True
-    example = "select: /World/Ram, distance: 200 mm"
+    example, follows_swaps = "select: /World/Ram, distance: 200 mm", True
 
     distance: Length | None = None
     """How far it must travel."""
@@ -79,6 +76,8 @@ class Travel(MotionCheck):
             raise ValueError("give `distance`, `min` or `max`")
         if self.distance is not None and (self.min is not None or self.max is not None):
             raise ValueError("give `distance`, or `min` and `max`, not both")
+        if self.min and self.max is None and self.min <= self.tolerance:
+            raise ValueError("`min` is within `tolerance` of 0, so it could never fail")
         if self._range[0] > self._range[1]:
             raise ValueError("`min` is more than `max`")
 
@@ -100,11 +99,12 @@ class Travel(MotionCheck):
         return f"{f'{least} to' if self.min else 'at most'} {wording.length(self.max)}"
 
     def measure_over(self, subject: Subject, job: Job) -> Measurement:
-        return measure_main_mover(subject, job, lambda mover: self._measure_mover(subject, mover))
+        movers = movers_of(subject, job.span)
+        return measure_bulk(subject, movers, job, lambda each: self._measure_mover(subject, each))
 
     def _measure_mover(self, subject: Subject, mover: Mover) -> Measurement:
-        tracks = [_middle(run, subject) for run in mover]
-        budget = _MOST_PIECES[mover[0].deforms]
+        tracks = [_middle(mover, run, subject) for run in mover.runs]
+        budget = _MOST_PIECES[mover.patch is not None]
         low, high = self._range[0] - self.tolerance - SLACK, self._range[1] + self.tolerance + SLACK
         jumped = sum(float(jumps_of(track)[1].sum()) for track in tracks)
         for bounds in zip(*(_path_lengths(track, budget) for track in tracks), strict=True):
@@ -124,11 +124,13 @@ class Travel(MotionCheck):
         return Measurement(None, least, message, off, code="unproved")
 
 
-def _middle(group: RigidGroup, subject: Subject) -> Track:
+def _middle(mover: Mover, group: RigidGroup, subject: Subject) -> Track:
     """The box is taken along a prim's own axes, so that it does not matter which ops are keyed."""
+    if mover.patch:
+        return Track(mover.patch.fit.centre[None], Pose(IDENTITY, mover.chain), group.span)
     owner = subject if group.world.chain is subject.pose.chain else group.parts[0]
     axes = owner.pose.matrix
-    if group.deforms or not np.linalg.cond(axes[:3, :3]) < _FLATTENED:
+    if not np.linalg.cond(axes[:3, :3]) < _FLATTENED:
         return group.centre_track()
     forms = [form_of(part, group.span.start) for part in group.parts]
     matrices = np.array([part.pose.matrix for part in group.parts]) @ np.linalg.inv(axes)
@@ -163,57 +165,40 @@ def _path_lengths(track: Track, most: int) -> Iterator[tuple[float, float]]:
         yield float(chords.sum()), float(longest.sum())
 
 
-def spin_against(group: RigidGroup, frame: Chain = STATIC) -> UnwrappedRotation:
-    """How a group turns, along the axes that `frame` had at first. Raises `AmbiguousRotation`."""
-    chain, track = group.world.chain, group.bounding_track()
-    own = _fitted(track) if group.deforms else _of_chain(chain)
-    theirs = _of_chain(frame)
-    start = theirs(np.array([group.span.start]), False)
+def spin_against(chain: Chain, span: Span, frame: Chain = STATIC) -> UnwrappedRotation:
+    """How a chain turns, along the axes that `frame` had at first. Raises `AmbiguousRotation`."""
+    own, theirs = _of_chain(chain), _of_chain(frame)
+    start = theirs(np.array([span.start]), False)
 
     def relative(times: Floats, before: bool) -> Floats:
         return own(times, before) @ theirs(times, before).mT @ start
 
-    keys = merge((track.keys, frame.keys))
+    keys = merge((chain.keys, frame.keys))
     orientations = own if frame is STATIC else relative
-    return unwrap_rotation(orientations, keys, (chain, frame), group.span, _STEP)
+    return unwrap_rotation(orientations, keys, (chain, frame), span, _STEP)
 
 
 def _of_chain(chain: Chain) -> Orientations:
-    return orientations_of(lambda times, before: chain.matrices(times, before)[:, :3, :3], False)
-
-
-def _fitted(track: Track) -> Orientations:
-    """The rotations that best fit the points, from the largest of a few of their poses."""
-    moments = np.linspace(track.span.start, track.span.end, 3, endpoint=False)
-    poses = track.at(moments)
-    poses -= poses.mean(axis=1, keepdims=True)
-    sizes = np.linalg.norm(poses, axis=(1, 2))
-    rest = poses[int((sizes >= sizes.max() / 2).argmax())] / max(sizes.max(), TINY)
-
-    def covariances(times: Floats, before: bool) -> Floats:
-        places = (track.at(times[part], before) for part in batches(len(times), track.count))
-        return np.concatenate([rest.T @ (each - each[:, :1]) for each in places])
-
-    return orientations_of(covariances, proper=True)
+    return orientations_of(lambda times, before: chain.matrices(times, before)[:, :3, :3])
 
 
 def lost_rotation(why: AmbiguousRotation) -> Measurement:
     message = _WHY_LOST[why.how].format(wording.seconds(round(why.time, 4)))
-    return Measurement(None, None, message, code=why.how)
+    return Measurement(False if why.how == "flips" else None, None, message, code=why.how)
 
 
 class Turns(MotionCheck):
     """Each subject's net rotation, whole turns counted, right-handed about a world axis.
 
-    A jump counts the shorter way round. Where a subject's parts move differently, what goes
-    with its own prim counts; failing that, they must all agree.
+    A jump counts the shorter way round. Where a subject's parts move differently, its bulk
+    counts.
 
-    A jump of 180°, or into a mirror image, is UNKNOWN. Rotation while the subject is hidden is not
+    A jump of 180°, or into a mirror image, FAILs. Rotation while the subject is hidden is not
     counted.
     """
 
     kind, unit, measures, compares_moments = "turns", "°", "the angle", True
-    example = "select: /World/Crank, axis: z, angle: 720"
+    example, follows_swaps = "select: /World/Crank, axis: z, angle: 720", True
 
     axis: Axis
     """Of the world."""
@@ -229,19 +214,20 @@ class Turns(MotionCheck):
         return f"{wording.degrees(self.angle)} ± {wording.degrees(self.tolerance)}"
 
     def measure_over(self, subject: Subject, job: Job) -> Measurement:
-        return measure_main_mover(subject, job, self._measure_mover)
+        return measure_bulk(subject, movers_of(subject, job.span), job, self._measure_mover)
 
     def _measure_mover(self, mover: Mover) -> Measurement:
         try:
-            total = np.degrees(np.sum([spin_against(run).steps.sum(axis=0) for run in mover], 0))
+            spins = [spin_against(mover.chain, run.span) for run in mover.runs]
         except AmbiguousRotation as why:
             return lost_rotation(why)
+        total = np.degrees(np.sum([spin.steps.sum(axis=0) for spin in spins], axis=0))
         angle = float(total[wording.AXES.index(self.axis)])
-        off, last = abs(angle - self.angle), mover[-1]
+        off, last = abs(angle - self.angle), mover.runs[-1]
         message = f"turns {wording.degrees(angle)} about {self.axis}; wanted: {self.wanted()}"
         message += self._likely_cause(angle, total)
         end = last.span.start if last.span.open else last.span.end
-        place = points_at(last.centre_track(), end)[0]
+        place = transform(mover.box, mover.chain.at(end)).mean(axis=0)
         holds = off <= self.tolerance + ANGLE_ROUNDING
         return Measurement(
             holds, angle, message, off, code="wrong-turn", place=place, time=last.span.end

@@ -1,7 +1,7 @@
-"""Things that happen to a subject, and when they first do."""
+"""Things that happen to a subject, and when they do."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -10,12 +10,15 @@ from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 from sceneproof.basics import wording
 from sceneproof.checks.attributes import Plain, Value, any_of, plain, same, shown, signal_of
 from sceneproof.checks.context import Job
+from sceneproof.checks.motion.base import refined, triangles_of
 from sceneproof.checks.parameters import MILLIMETRE, Axis, Box, Coordinate, Text, Written
 from sceneproof.collision.rigid_groups import VisibleGeometry, visible_geometry_of
 from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.mesh import box_mesh
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.search.worst_case import SearchGoal, TimeFunction, WorstCase
-from sceneproof.geometry.tolerances import EVENT_ROUNDING, SLACK
+from sceneproof.geometry.search.zone import ZoneContact
+from sceneproof.geometry.tolerances import EVENT_ROUNDING, JUST_BEFORE, SLACK
 from sceneproof.scene.selection import Subject
 
 NO_TIMES = math.inf, math.inf
@@ -54,7 +57,7 @@ class Trigger(Written):
     becomes: Annotated[dict[Text, Value], _One, BeforeValidator(_setting)] | None = None
     """An attribute and a value, like {route: left}: it has that value, or runs through it."""
     by: Literal["center", "any", "all"] = "center"
-    """What has to get there: the centre of its box, any of that box, or all of it."""
+    """What has to get there: the centre of its box, any of its geometry, or all of it."""
 
     @model_validator(mode="after")
     def _has_one_kind(self) -> Self:
@@ -97,6 +100,33 @@ class Trigger(Written):
         # It may have been in and out again before it was first seen in.
         return (earliest, left[1]) if latest - earliest > EVENT_ROUNDING else left
 
+    def repeats(
+        self, subject: Subject, job: Job, since: float, back: bool = False
+    ) -> Iterator[tuple[float, float]]:
+        """Between which two times it comes to hold again, each time that it does after `since`.
+
+        With `back`, the same for crossing the plane the other way. Where it cannot be followed
+        further, the two times are far apart, and are the last.
+        """
+        while True:
+            ceased = self._first(subject, job, Span(since, job.span.end), True, back)
+            if ceased == NO_TIMES:
+                return
+            # Until it has surely ceased, it may have ceased and happened again.
+            found = ceased
+            if ceased[1] - ceased[0] <= EVENT_ROUNDING:
+                rest = Span(min(ceased[1] + EVENT_ROUNDING, job.span.end), job.span.end)
+                if (found := self._first(subject, job, rest, False, back)) == NO_TIMES:
+                    return
+            yield found
+            if found[1] - found[0] > EVENT_ROUNDING or found[1] >= job.span.end:
+                return
+            since = min(found[1] + EVENT_ROUNDING, job.span.end)
+
+    def holds_within(self, subject: Subject, job: Job, span: Span) -> tuple[float, float]:
+        """Between which two times of the span it first holds."""
+        return self._first(subject, job, span, undone=False)
+
     def why_never(self, subject: Subject, job: Job) -> str:
         """`it gets no nearer than 20 mm, at 2 s`."""
         if self.becomes:
@@ -119,30 +149,31 @@ class Trigger(Written):
         """Between which two times of the span it first does not hold."""
         return self._first(subject, job, span, undone=True)
 
-    def _first(self, subject: Subject, job: Job, span: Span, undone: bool) -> tuple[float, float]:
+    def _first(
+        self, subject: Subject, job: Job, span: Span, undone: bool, back: bool = False
+    ) -> tuple[float, float]:
         if self.becomes:
             time = self._first_with_value(subject, job, span, undone)
             return time, time
-        margins_of = self._margins(next(visible_geometry_of(subject.parts, job.span, MILLIMETRE)))
+        first = next(visible_geometry_of(subject.parts, job.span, MILLIMETRE))
+        margins_of = self._margins(first, back)
         for geometry in visible_geometry_of(subject.parts, span, MILLIMETRE):
             found = self._quantity(geometry, margins_of, undone).first_reached(geometry.span)
             if found != NO_TIMES:
                 return found
         return NO_TIMES
 
-    def _margins(self, first: VisibleGeometry) -> Callable[[Floats], Floats]:
+    def _margins(self, first: VisibleGeometry, back: bool = False) -> Callable[[Floats], Floats]:
         """From (k, 2, 3) boxes to rows of margins, all positive when it holds (`leaves`: any)."""
         if self.crosses:
             ((name, place),) = self.crosses.items()
             axis = wording.AXES.index(name)
-            rises = first.centres(np.array([first.span.start]))[0, axis] <= place
+            rises = (first.centres(np.array([first.span.start]))[0, axis] <= place) != back
             side = int(rises == (self.by == "any"))
             return lambda boxes: (self._sides(boxes)[:, side, axis, None] - place) * (2 * rises - 1)
         box, outwards = np.array(self.box), 1 if self.leaves else -1
-        # Two boxes meet when the far side of each is past the near side of the other.
-        order = -1 if self.by == ("all" if self.leaves else "any") else 1
         signs = np.array([[-outwards], [outwards]])
-        return lambda boxes: ((self._sides(boxes)[:, ::order] - box) * signs).reshape(-1, 6)
+        return lambda boxes: ((self._sides(boxes) - box) * signs).reshape(-1, 6)
 
     def _sides(self, boxes: Floats) -> Floats:
         return boxes.mean(axis=1, keepdims=True).repeat(2, axis=1) if self.by == "center" else boxes
@@ -152,6 +183,10 @@ class Trigger(Written):
     ) -> TimeFunction:
         # Lying on a box's side is being in it, not out of it.
         is_any = bool(self.leaves) != undone
+        if self.box and self.by == ("all" if self.leaves else "any"):
+            # The box around a subject may meet a zone that none of its surface does.
+            contact = _contact(geometry, np.array(self.box))
+            return contact.parting(_CLEARLY_OUT) if is_any else contact.meeting()
 
         def values(times: Floats, before: bool) -> Floats:
             margins = margins_of(geometry.boxes(times, before)) * (-1 if undone else 1)
@@ -174,6 +209,20 @@ class Trigger(Written):
             if not undone and (share := _share_at(wanted, first, last)) is not None:
                 return piece.start + share * (piece.end - piece.start)
         return math.inf
+
+
+def _contact(geometry: VisibleGeometry, box: Floats) -> ZoneContact:
+    def encloses(time: float, before: bool) -> bool:
+        from sceneproof.geometry.body import Body, Piece
+        from sceneproof.geometry.distance import nearest
+        from sceneproof.scene.bodies import body_of
+
+        parts = [part for group in geometry.groups for part in group.parts]
+        moment = max(time - JUST_BEFORE * before, geometry.span.start)
+        return bool(nearest(body_of(parts, moment, MILLIMETRE), Body([Piece(box_mesh(box))]), 0.0))
+
+    meshes = [(group.track(), triangles_of(group)) for group in map(refined, geometry.groups)]
+    return ZoneContact(meshes, box, encloses)
 
 
 def _share_at(wanted: Plain, first: Plain, last: Plain) -> float | None:

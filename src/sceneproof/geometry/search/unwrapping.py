@@ -37,8 +37,8 @@ class AmbiguousRotation(Exception):
         self.time, self.how = float(time), how
 
 
-def orientations_of(linear: Callable[[Floats, bool], Floats], proper: bool) -> Orientations:
-    """The rotations nearest to (k, 3, 3) matrices. Unless `proper`, a mirror stays a mirror."""
+def orientations_of(linear: Callable[[Floats, bool], Floats]) -> Orientations:
+    """The rotations nearest to (k, 3, 3) matrices. A mirror stays a mirror."""
 
     def nearest(times: Floats, before: bool) -> Floats:
         matrices = linear(times, before)
@@ -46,10 +46,10 @@ def orientations_of(linear: Callable[[Floats, bool], Floats], proper: bool) -> O
         squares = gram[:, :1, :1]
         rounding = ROUNDOFF * squares - COLLAPSED_SCALE**2
         is_similar = (np.abs(gram - squares * np.eye(3)) < rounding).all()
-        if is_similar and not proper:
+        if is_similar:
             return np.asarray(matrices / np.sqrt(squares))
         left, sizes, right = np.linalg.svd(matrices)
-        is_free = proper | (sizes[:, 2] < COLLAPSED_SCALE)
+        is_free = sizes[:, 2] < COLLAPSED_SCALE
         left[is_free, :, 2] *= np.sign(np.linalg.det(left[is_free] @ right[is_free]))[:, None]
         return np.where(sizes[:, 1, None, None] > COLLAPSED_SCALE, left @ right, np.nan)
 
