@@ -83,13 +83,14 @@ def painted(name, colour, start=0, end=1):
 @pytest.mark.parametrize(
     ("now", "status"),
     [
-        ([painted("Z", [BLUE], 2, 3), painted("New", [RED])], "PASS"),
-        ([painted("New", [BLUE]), painted("Z", [BLUE], 2, 3)], "FAIL"),
-        ([painted("Z", [RED], 2, 3), painted("New", [BLUE])], "FAIL"),
+        ([painted("Z", [BLUE], 2, 3), painted("Old", [RED])], "PASS"),
+        ([painted("Z", [BLUE], 2, 3), painted("New", [RED])], "FAIL"),
+        ([painted("Old", [BLUE]), painted("Z", [BLUE], 2, 3)], "FAIL"),
+        ([painted("Z", [RED], 2, 3), painted("Old", [BLUE])], "FAIL"),
     ],
-    ids=["reordered", "repainted", "swapped"],
+    ids=["reordered", "renamed", "repainted", "swapped"],
 )
-def test_a_renamed_part_keeps_its_colour(tmp_path, now, status):
+def test_each_part_keeps_its_name_and_colour(tmp_path, now, status):
     then = group("G", painted("Old", [RED]), painted("Z", [BLUE], 2, 3))
     assert row(tmp_path, group("G", *now), UNCHANGED, baseline=then).status == status
 
@@ -108,9 +109,9 @@ def test_optional_does_not_excuse_a_deletion(tmp_path):
 
 def test_a_row_says_that_it_does_not_cover_motion_which_was_removed(tmp_path):
     moving = box("A", more=ops(translate={0: (0, 0, 0), 1: (1, 0, 0)}))
-    assert "covers only" in row(tmp_path, box("A"), UNCHANGED, baseline=moving, seconds=1).notes[0]
-    whole = {**UNCHANGED, "during": [0, 1]}
-    assert row(tmp_path, box("A"), whole, baseline=moving, seconds=1).measured == 1
+    start = {**UNCHANGED, "at": 0}
+    assert "covers only" in row(tmp_path, box("A"), start, baseline=moving, seconds=1).notes[0]
+    assert row(tmp_path, box("A"), UNCHANGED, baseline=moving, seconds=1).measured == 1
 
 
 def against(tmp_path, baseline, body):
@@ -135,15 +136,16 @@ def test_a_scene_is_not_its_own_baseline(tmp_path):
     assert "is the scene itself" in against(tmp_path, tmp_path / "scene.usda", box("A")).error
 
 
-def test_a_file_that_both_read_is_pointed_out(tmp_path):
+def test_a_file_that_both_read_is_no_proof(tmp_path):
     write_scene(tmp_path / "part.usda", box("Body"))
     body = group("A", meta="references = @./part.usda@")
     found = against(tmp_path, write_scene(tmp_path / "old.usda", body), body)["r0"]
-    assert "reads part.usda too" in found.notes[0]
+    assert found.status == "UNKNOWN"
+    assert "part.usda" in found.findings[0].message
 
 
 def test_a_baseline_that_lacks_a_layer_proves_nothing(tmp_path):
     body = box("A") + group("B", meta="references = @./lost.usda@")
-    found = against(tmp_path, write_scene(tmp_path / "old.usda", body), box("A"))["r0"]
+    found = against(tmp_path, write_scene(tmp_path / "old.usda", body), box("A") + group("B"))["r0"]
     assert (found.status, found.next_action) == ("UNKNOWN", "provide_evidence")
     assert "lost.usda" in found.findings[0].message
