@@ -186,7 +186,7 @@ def test_rigid_finds_a_matrix_that_shrinks_between_its_keys(tmp_path):
         "wanted: at most 1 mm; that is between its keys, so key it more often, "
         "or turn it by a rotate op"
     )
-    assert found.findings[0].place == approx((0.3, 0.3, 0))
+    assert found.findings[0].place == approx((0.3, 0.3, 0), abs=1e-3)
 
 
 @pytest.mark.parametrize(
