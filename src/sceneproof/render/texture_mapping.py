@@ -8,14 +8,15 @@ import numpy as np
 
 from sceneproof.geometry.arrays import Floats, lengths
 from sceneproof.geometry.boxes import transform
-from sceneproof.geometry.tolerances import EDGE_ON, NO_UV_AREA, ROUNDOFF, SLACK
-from sceneproof.geometry.topology import area_vectors, scan_runs
+from sceneproof.geometry.tolerances import EDGE_ON, NO_UV_AREA, SLACK
+from sceneproof.geometry.topology import area_vectors
 from sceneproof.render.camera import Camera
 from sceneproof.render.kernels.surfaces import COLOR
 from sceneproof.render.renderer import RenderScene
 from sceneproof.render.textures import is_tiled
 from sceneproof.scene.layout import Part
 from sceneproof.scene.shading.base_color import Texture
+from sceneproof.scene.shading.uv_mapping import covered_cells
 
 _CELLS = 256
 """Along each side of the grid on which a picture's coverage is counted."""
@@ -69,13 +70,7 @@ class TexturedFaces:
 
     def share_shown(self) -> float:
         """How much of the picture is on some face."""
-        # Row by row, each triangle opens and closes a run of cells.
-        edges = np.zeros((_CELLS, _CELLS + 1))
-        for row, runs in enumerate(scan_runs(self.uvs * _CELLS - 0.5, range(_CELLS))):
-            cells = np.ceil(runs - _CELLS * ROUNDOFF).clip(0, _CELLS).astype(int)
-            np.add.at(edges[row], cells[:, 0], 1)
-            np.add.at(edges[row], cells[:, 1], -1)
-        return float((edges.cumsum(axis=1)[:, :-1] > 0).mean())
+        return float(covered_cells(self.uvs * _CELLS, _CELLS).mean())
 
 
 def textured_faces(

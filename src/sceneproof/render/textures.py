@@ -112,7 +112,7 @@ class Textures:
 
 def is_tiled(texture: Texture) -> bool:
     """Whether it is a set of UDIM tiles."""
-    return "<" in texture.files.authored
+    return texture.is_tiled
 
 
 def _tile(authored: str, name: str) -> int:

@@ -1,5 +1,6 @@
 """The materials and textures of subjects."""
 
-from sceneproof.checks.look.material import MaterialCheck, TextureCheck
+from sceneproof.checks.look.material import MaterialCheck
+from sceneproof.checks.look.texture import TextureCheck
 
 CHECKS = (MaterialCheck, TextureCheck)

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain, pairwise
 from typing import Annotated, Any
 
 import numpy as np
@@ -16,19 +17,21 @@ from sceneproof.checks.outcome import Measurement
 from sceneproof.checks.parameters import Number
 from sceneproof.checks.proof import left_limits, worst_sample
 from sceneproof.geometry.arrays import Floats, Ints
-from sceneproof.geometry.motion.timeline import grid, merge
-from sceneproof.scene.diagnostics import cause
+from sceneproof.geometry.motion.timeline import Span, grid, merge
 from sceneproof.scene.files import images
 from sceneproof.scene.files.images import Pixels, UnreadableImageError
-from sceneproof.scene.files.locations import UNREADABLE, Location, lies_in
+from sceneproof.scene.files.locations import Location
 from sceneproof.scene.layout import Part
 from sceneproof.scene.reading.signals import Signal
 from sceneproof.scene.selection import Subject
 from sceneproof.scene.shading.base_color import BaseColor, Constant, Primvar, Texture, Unreadable
+from sceneproof.scene.shading.effects import effects_of
 from sceneproof.scene.shading.materials import Materials
 from sceneproof.scene.shapes import PolygonMesh, Surface
 
-_MOST_KEYS = 200
+_MOST_KEYS = 2000
+_SEEN_INPUTS = ("diffuse", "base", "albedo", "texture_", "opacity", "alpha")
+"""The inputs of a surface shader that decide its base colour, and whether that is seen."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +73,7 @@ class Comparison:
 
 ASK_INSTEAD = "Judge it in a render, with an `ask`"
 Channel = Annotated[Number, Field(ge=0, le=1)]
+Compared = list[tuple[MaterialRegion, Comparison]]
 KnownTextures = dict[tuple[Texture, str], Comparison]
 """The textures that one row has compared, so that it reads each only once."""
 
@@ -86,18 +90,23 @@ class LookCheck(Check):
     def compare_plain(self, color: Constant | Primvar, region: MaterialRegion) -> Comparison: ...
 
     @abstractmethod
-    def compare_pixels(
-        self, stored: Pixels, texture: Texture, name: str, job: Job
-    ) -> Comparison: ...
+    def compare_pixels(self, stored: Pixels, texture: Texture, name: str) -> Comparison: ...
 
-    def compare_gprim(
-        self, regions: list[MaterialRegion], known: KnownTextures
-    ) -> list[tuple[MaterialRegion, Comparison]]:
+    def compare_subject(self, gprims: list[Compared]) -> Compared:
+        """Faults that show only in all of a subject's gprims together."""
+        return []
+
+    def compare_gprim(self, regions: list[MaterialRegion], known: KnownTextures) -> Compared:
         """At least one comparison, given all the regions of one gprim."""
         return [(region, self.compare_region(region, known)) for region in regions]
 
     def compare_colors(self, region: MaterialRegion, known: KnownTextures) -> Comparison:
         """For the base colours that all the shaders of its material give."""
+        moment = Span(region.time, region.time)
+        clear = effects_of(region.job.scene).transparent([region.part], moment).get(region.part)
+        if clear is not None and clear.take(region.faces, mode="clip").all():
+            fact = f"the material {region.path}, which is fully transparent"
+            return Comparison(False, "transparent", fact, "Give it some opacity")
         found = []
         for color in region.colors:
             if isinstance(color, Unreadable):
@@ -122,21 +131,21 @@ class LookCheck(Check):
     def _compare_file(self, place: Location, texture: Texture, job: Job) -> Comparison:
         name = place.relative_to(job.scene.bundle.root)
         try:
-            if not lies_in(place, job.scene.roots):
-                raise UnreadableImageError("it lies outside the bundle")
-            stored = images.pixels(place.read())
-        except (UnreadableImageError, *UNREADABLE) as error:
-            fact = f"a texture, {name}, that cannot be read: {cause(error)}"
+            data = images.delivered(place, job.scene.roots)
+            stored = images.pixels(data)
+        except UnreadableImageError as error:
+            fact = f"a texture, {name}, that cannot be read: {error}"
             fix = "Deliver it in the bundle as a PNG or a JPEG"
             return Comparison(None, "unreadable-image", fact, fix)
-        return self.compare_pixels(stored, texture, name, job)
+        return self.compare_pixels(stored, texture.for_image(images.is_srgb(data)), name)
 
     def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
         known: KnownTextures = {}
         prims = {part.path: part.prim for each in subjects for part in each.parts + each.unmeasured}
         job.context.materials(job.scene, job.span.start).prepare(prims.values())
         # The instances of a PointInstancer share their prototype's gprims, and so their look.
-        compared: dict[str, list[tuple[MaterialRegion, Comparison]]] = {}
+        compared: dict[str, Compared] = {}
+        together: dict[tuple[str, ...], Compared] = {}
         sampled = set()
         for subject in subjects:
             parts = {part.path: part for part in subject.parts + subject.unmeasured}
@@ -146,7 +155,10 @@ class LookCheck(Check):
                     sampled.add(path)
                 moments = (_regions(parts[path], time, job) for time in times)
                 compared[path] = [it for each in moments for it in self.compare_gprim(each, known)]
-            found = [_measurement(subject, *each) for path in parts for each in compared[path]]
+            gprims = [compared[path] for path in parts]
+            if (key := tuple(parts)) not in together:
+                together[key] = self.compare_subject(gprims)
+            found = [_measurement(subject, *each) for each in chain(*gprims, together[key])]
             worst = worst_sample(found, subject.path, not sampled.isdisjoint(parts))
             faulty = sum(any(c.holds is False for _, c in compared[path]) for path in parts)
             if faulty > 1:
@@ -164,10 +176,6 @@ def _combined(comparisons: list[Comparison], region: MaterialRegion) -> Comparis
     return Comparison(None, "mixed", fact, "Judge it in a render", worst.difference)
 
 
-def primvar_of(region: MaterialRegion, color: Primvar) -> Any:
-    return UsdGeom.PrimvarsAPI(region.part.prim).FindPrimvarWithInheritance(color.name)
-
-
 def _regions(part: Part, time: float, job: Job) -> list[MaterialRegion]:
     form = part.shape.cage.at(time) if isinstance(part.shape, Surface) else None
     total = form.faces.total if isinstance(form, PolygonMesh) else 1
@@ -182,6 +190,7 @@ def _times(part: Part, job: Job) -> tuple[list[float], bool]:
     """The moments to judge, and whether they are all that matter.
 
     Between keys a colour runs straight, so it is furthest off at a key or just before one.
+    The product of a colour and its weight bulges most halfway.
     """
     span = job.span
     if job.scene.clock.duration == 0:
@@ -194,16 +203,22 @@ def _times(part: Part, job: Job) -> tuple[list[float], bool]:
     times = [time for time in cuts if part.shown.at(time)] or [span.start]
     if len(times) > _MOST_KEYS:
         return times[:: len(times) // _MOST_KEYS + 1], False
-    return times + [time for time in left_limits(cuts) if part.shown.at(time)], True
+    others = [*left_limits(cuts), *((start + end) / 2 for start, end in pairwise(cuts))]
+    return times + [time for time in others if part.shown.at(time)], True
 
 
 def _keys(part: Part, job: Job) -> Iterator[Floats]:
     subsets = UsdGeom.Subset.GetAllGeomSubsets(UsdGeom.Imageable(part.prim))
     attributes = [subset.GetIndicesAttr() for subset in subsets]
     for region in _regions(part, job.span.start, job):
-        attributes += region.materials.animated(region.material) if region.material else []
-        primvars = (primvar_of(region, each) for each in region.colors if isinstance(each, Primvar))
-        attributes += [primvar.GetAttr() for primvar in primvars if primvar]
+        if region.material:
+            attributes += region.materials.animated(region.material, _SEEN_INPUTS)
+        primvars = [x.on(part.prim) for x in region.colors if isinstance(x, Primvar)]
+        primvars += [
+            x.mapping.primvar_on(part.prim) for x in region.colors if isinstance(x, Texture)
+        ]
+        for primvar in filter(None, primvars):
+            attributes += filter(None, (primvar.GetAttr(), primvar.GetIndicesAttr()))
     yield from (Signal(attribute, job.scene.clock).keys for attribute in attributes)
     if isinstance(part.shape, Surface):
         yield part.shape.breaks
@@ -227,7 +242,13 @@ def _measurement(subject: Subject, region: MaterialRegion, comparison: Compariso
     )
 
 
-def unbound(region: MaterialRegion, fix: str) -> Comparison:
+def unbound(region: MaterialRegion, fix: str) -> Comparison | None:
+    """The fault of a region that has no material, or one that cannot shade it."""
+    if region.material:
+        if region.materials.is_shaded(region.material):
+            return None
+        fact = f"the material {region.path}, which has no working shader"
+        return Comparison(False, "no-shader", fact, "Connect one to its surface output")
     binding = region.part.prim.GetRelationship("material:binding")
     if binding and (targets := binding.GetTargets()):
         return Comparison(False, "unbound", f"a dead binding to {targets[-1]}", fix)

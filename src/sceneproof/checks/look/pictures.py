@@ -1,6 +1,6 @@
-"""The colours that a texture gives a surface, and how far one picture is from another."""
+"""How far one picture is from another: on average, and in the spot where they differ most."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,12 +9,27 @@ from PIL import Image
 
 from sceneproof.scene.files.images import Pixels
 from sceneproof.scene.shading.base_color import BLACK, Texture
-from sceneproof.scene.shading.material import WHITE, linear_to_srgb, srgb_to_linear
+from sceneproof.scene.shading.color_spaces import LINEAR, SRGB
+from sceneproof.scene.shading.material import WHITE, linear_to_srgb
 
-_PATCHES = 16
-"""Along each side."""
-_SEARCH_SIDE = 256
-"""Turns and mirrors are tried on pictures no larger than this."""
+Filter = Image.Resampling
+_FILTERS = (Filter.BOX, Filter.LANCZOS, Filter.BICUBIC, Filter.BILINEAR, Filter.NEAREST)
+"""A picture may have been resized with any of these, or with one that lies between them."""
+_MOST_SHRINKING, _LEGIBLE_SIDE = 4, 256
+"""A texture keeps a picture's detail if it is shrunk no more than that, or is still that large."""
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_BLOCK = 8
+"""Pixels. JPEG works in such blocks, and its errors stay within them."""
+_LUMA_BLUR, _CHROMA_BLUR = 2, 3
+"""Passes of a three-pixel blur. JPEG keeps colour at half the resolution, and more coarsely."""
+_NOISE, _EDGE = 0.01, 0.05
+"""The error that any block may have, and the contrast from which a block holds an edge."""
+_BLURRED_NOISE, _SHARP_NOISE = (3, 0.17), (12, 1.0)
+"""Compression and resizing mark all edges alike, where an edit marks a few. With the blur and
+without it: how many times the usual error they may leave, and what share of the contrast."""
+_ROUNDING = 2e-6
+"""Well under one step of a 16-bit image."""
+_OPAQUE = 0.999
 _REARRANGEMENTS: dict[str, Callable[[Pixels], Pixels]] = {
     "mirrored left to right": np.fliplr,
     "mirrored top to bottom": np.flipud,
@@ -30,72 +45,162 @@ _REARRANGEMENTS: dict[str, Callable[[Pixels], Pixels]] = {
 class Difference:
     mean: float
     """Over all pixels and the three channels, which run from 0 to 1."""
-    patch: float
-    """The same over the patch that differs most."""
-    where: str
-    """That patch's place in the picture: `top left`."""
+    local: float
+    """In the worst spot, beyond what recompression or resizing explains."""
+    spot: tuple[float, float]
+    """That spot, as shares of the width from the left and of the height from the top."""
 
+    @property
+    def worst(self) -> float:
+        return max(self.mean, self.local)
 
-def linear_colors(stored: Pixels, texture: Texture) -> Pixels:
-    """(rows, columns, 3): the base colour that a renderer computes from each pixel."""
-    colors: Any = stored[..., list(texture.channels)]
-    if texture.srgb:
-        colors = srgb_to_linear(colors)
-    scale, bias = np.array([texture.scale, texture.bias], np.float32)
-    return np.asarray(colors * scale + bias, np.float32)
+    @property
+    def where(self) -> str:
+        """`top left`."""
+        across, down = (int(share * 3) for share in self.spot)
+        return f"{('top', 'middle', 'bottom')[down]} {('left', 'centre', 'right')[across]}"
 
 
 def as_shown(stored: Pixels, texture: Texture) -> Pixels:
-    """The picture that would look the same with no scale, bias or choice of channel."""
-    if (texture.channels, texture.scale, texture.bias) == ((0, 1, 2), WHITE, BLACK):
+    """The picture that would look the same with no scale, bias, choice of channel or odd space."""
+    is_plain = (texture.channels, texture.scale, texture.bias) == ((0, 1, 2), WHITE, BLACK)
+    if is_plain and texture.space in (LINEAR, SRGB):
         return stored
-    colors: Any = linear_colors(stored, texture).clip(0, 1)
+    colors: Any = np.nan_to_num(texture.values(stored)).clip(0, 1)
     if texture.srgb:
         colors = linear_to_srgb(colors)
     return np.concatenate([colors, stored[..., 3:]], axis=-1, dtype=np.float32)
 
 
-def difference(picture: Pixels, reference: Pixels) -> Difference:
-    """Where the sizes differ, the larger is shrunk: its extra detail is no fault."""
-    rows, columns = np.minimum(picture.shape[:2], reference.shape[:2]).tolist()
-    # Shrinking the reference far would let a flat colour pass for a fine pattern.
-    rows = max(rows, min(reference.shape[0], _SEARCH_SIDE))
-    columns = max(columns, min(reference.shape[1], _SEARCH_SIDE))
-    each = _per_pixel(_resized(picture, rows, columns), _resized(reference, rows, columns))
-    patches = _resized(each[..., None], min(rows, _PATCHES), min(columns, _PATCHES))[..., 0]
-    row, column = np.unravel_index(patches.argmax(), patches.shape)
-    down = ("top", "middle", "bottom")[int((row + 0.5) * 3 / patches.shape[0])]
-    across = ("left", "centre", "right")[int((column + 0.5) * 3 / patches.shape[1])]
-    return Difference(float(each.mean(dtype=np.float64)), float(patches.max()), f"{down} {across}")
+def difference(picture: Pixels, reference: Pixels, exactly: bool = False) -> Difference:
+    """With `exactly`, nothing is explained away: `local` is that of the worst pixel."""
+    if np.array_equal(picture, reference):
+        return Difference(0.0, 0.0, (0.5, 0.5))
+    pairs = _composited(*_at_one_size(np.nan_to_num(picture), reference))
+    return max((_compare(*pair, exactly) for pair in pairs), key=lambda found: found.worst)
 
 
 def rearrangement(picture: Pixels, reference: Pixels, tolerance: float) -> str | None:
     """How the reference would have to be mirrored or turned to give the picture."""
-    side = min(_SEARCH_SIDE, *picture.shape[:2], *reference.shape[:2])
-    picture, reference = _resized(picture, side, side), _resized(reference, side, side)
-    means = {
-        name: float(_per_pixel(picture, change(reference)).mean())
-        for name, change in _REARRANGEMENTS.items()
-    }
+    side = min(_LEGIBLE_SIDE, *picture.shape[:2], *reference.shape[:2])
+    picture, reference = resized(picture, side, side), resized(reference, side, side)
+
+    def mean(other: Pixels) -> float:
+        return max(float(np.abs(a - b).mean()) for a, b in _composited(picture, other))
+
+    means = {name: mean(change(reference)) for name, change in _REARRANGEMENTS.items()}
     best = min(means, key=means.__getitem__)
-    unchanged = float(_per_pixel(picture, reference).mean())
-    return best if means[best] <= tolerance < unchanged else None
+    return best if means[best] <= min(tolerance, mean(reference) / 2) else None
 
 
-def _per_pixel(picture: Pixels, reference: Pixels) -> Pixels:
-    if reference[..., 3].min() > 0.999:
-        # A texture's fourth channel often holds something else, such as gloss.
-        return np.asarray(np.abs(picture[..., :3] - reference[..., :3]).mean(axis=-1), np.float32)
-    # The worse of the two on black and on white: a logo may exist in its alpha alone.
-    on_black = picture[..., :3] * picture[..., 3:] - reference[..., :3] * reference[..., 3:]
-    on_white = on_black + reference[..., 3:] - picture[..., 3:]
-    each = np.maximum(np.abs(on_black).mean(axis=-1), np.abs(on_white).mean(axis=-1))
-    return np.asarray(each, np.float32)
+def detail(picture: Pixels) -> Pixels:
+    """(rows, columns): how much each pixel differs from the next to its right and below."""
+    steps = (np.diff(picture, axis=axis, append=picture.take([-1], axis)) for axis in (0, 1))
+    return np.asarray(sum(np.abs(step).sum(axis=-1) for step in steps), np.float32)
 
 
-def _resized(picture: Pixels, rows: int, columns: int) -> Pixels:
+def resized(picture: Pixels, rows: int, columns: int, using: Filter = Filter.BOX) -> Pixels:
     if picture.shape[:2] == (rows, columns):
         return picture
     channels = (Image.fromarray(np.ascontiguousarray(each)) for each in np.moveaxis(picture, -1, 0))
-    resized = [np.asarray(each.resize((columns, rows), Image.Resampling.BOX)) for each in channels]
-    return np.stack(resized, axis=-1)
+    return np.stack([np.asarray(each.resize((columns, rows), using)) for each in channels], axis=-1)
+
+
+def _at_one_size(picture: Pixels, reference: Pixels) -> tuple[Pixels, Pixels]:
+    """The larger is shrunk, since its extra detail is no fault; but not until nothing is left."""
+    if picture.shape == reference.shape:
+        return picture, reference
+    rows, columns = (
+        min(own, wanted)
+        if own * _MOST_SHRINKING >= wanted
+        else max(own, min(wanted, _LEGIBLE_SIDE))
+        for own, wanted in zip(picture.shape[:2], reference.shape[:2], strict=True)
+    )
+    greys = [each.mean(axis=-1, keepdims=True) for each in (picture, reference)]
+
+    def misfit(using: Filter) -> float:
+        one, other = (resized(grey, rows, columns, using) for grey in greys)
+        return float(np.abs(one - other).mean())
+
+    using = min(_FILTERS, key=misfit)
+    one, other = (resized(each, rows, columns, using).clip(0, 1) for each in (picture, reference))
+    return one, other
+
+
+def _composited(picture: Pixels, reference: Pixels) -> Iterator[tuple[Pixels, Pixels]]:
+    if reference[..., 3].min() > _OPAQUE:
+        # A texture's fourth channel often holds something else, such as gloss.
+        yield picture[..., :3], reference[..., :3]
+        return
+    for ground in (0, 1):  # On black and on white: a logo may exist in its alpha alone.
+        one, other = ((x[..., :3] - ground) * x[..., 3:] + ground for x in (picture, reference))
+        yield one, other
+
+
+def _compare(picture: Pixels, reference: Pixels, exactly: bool) -> Difference:
+    signed = picture - reference
+    if exactly:
+        signed[np.abs(signed) < _ROUNDING] = 0
+        local = np.abs(signed).max(axis=-1)
+    else:
+        signed = _despeckled(signed)
+        # Errors of compression and resampling change sign from pixel to pixel, so a blur cancels
+        # them. A stroke that was added or lost survives it.
+        luma, (rows, columns) = (signed @ _LUMA)[..., None], signed.shape[:2]
+        chroma = _blurred(resized(signed - luma, -(-rows // 2), -(-columns // 2)), _CHROMA_BLUR)
+        signed = luma + resized(chroma, rows, columns, Filter.NEAREST)
+        contrast, lightness = _contrast(reference), _contrast((reference @ _LUMA)[..., None])
+        local = np.maximum.reduce([
+            _beyond_noise(luma, _BLOCK, contrast, *_SHARP_NOISE),
+            _beyond_noise(_blurred(luma, _LUMA_BLUR), _BLOCK, lightness, *_BLURRED_NOISE),
+            _beyond_noise(chroma, _BLOCK // 2, contrast, *_BLURRED_NOISE),
+        ])  # fmt: skip
+    row, column = np.unravel_index(local.argmax(), local.shape)
+    spot = float(column + 0.5) / local.shape[1], float(row + 0.5) / local.shape[0]
+    return Difference(float(np.abs(signed).mean(dtype=np.float64)), float(local.max()), spot)
+
+
+def _beyond_noise(errors: Pixels, side: int, contrast: Pixels, spread: float, most: float) -> Pixels:
+    """For each block of `side` errors, its largest less what noise explains."""
+    largest = _blocks(np.abs(errors), side).max(axis=-1)
+    is_edge = contrast > _EDGE
+    shares = largest[is_edge] / contrast[is_edge]
+    usual = np.quantile(shares, 0.75) if len(shares) else 0
+    floor = spread * np.median(largest)
+    noise = _NOISE + np.maximum(min(floor, most / 2), min(spread * usual, most) * contrast)
+    return np.asarray(np.maximum(largest - noise, 0), np.float32)
+
+
+def _despeckled(errors: Pixels) -> Pixels:
+    """One pixel by itself shows nothing, so it counts only as much as its worst neighbour."""
+    sizes = np.pad(np.abs(errors).max(axis=-1), 1, "reflect")
+    sides = np.maximum(sizes[:, :-2], sizes[:, 2:])
+    whole = np.maximum(sides, sizes[:, 1:-1])
+    around = np.maximum.reduce([whole[:-2], sides[1:-1], whole[2:]])[..., None]
+    return np.asarray(errors.clip(-around, around))
+
+
+def _blurred(values: Pixels, passes: int) -> Pixels:
+    for _ in range(2):
+        for _ in range(passes):
+            padded = np.concatenate((values[:1], values, values[-1:]))
+            values = (padded[:-2] + padded[2:]) / 4 + values / 2
+        values = values.swapaxes(0, 1)
+    return values
+
+
+def _blocks(values: Pixels, side: int) -> Pixels:
+    """The greatest value in each square."""
+    for axis in (0, 1):
+        values = np.maximum.reduceat(values, np.arange(0, values.shape[axis], side), axis)
+    return values
+
+
+def _contrast(picture: Pixels) -> Pixels:
+    """For each block, the widest range of any channel in it and its neighbours."""
+    extremes = []
+    for blocks in (_blocks(picture, _BLOCK), _blocks(-picture, _BLOCK)):
+        padded = np.pad(blocks, ((1, 1), (1, 1), (0, 0)), "edge")
+        windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), (0, 1))
+        extremes.append(windows.max(axis=(-2, -1)))
+    return np.asarray((extremes[0] + extremes[1]).max(axis=-1))

@@ -70,6 +70,11 @@ class Texture:
         """Whether its pixels are encoded, in sRGB or another space, and are not used as stored."""
         return self.space != LINEAR
 
+    @property
+    def is_tiled(self) -> bool:
+        """Whether it is a set of UDIM tiles."""
+        return "<" in self.files.authored
+
     def for_image(self, is_srgb: bool) -> "Texture":
         """With `auto` settled, by what `images.is_srgb` says of its file."""
         return self if self.space else replace(self, space=SRGB if is_srgb else LINEAR)
@@ -147,7 +152,7 @@ def _omni_pbr(node: ShaderNode) -> BaseColor:
     if _rgb(node.input("albedo_desaturation"), 0.0) != BLACK:
         return Unreadable("texture is desaturated by the shader")
     if isinstance(files.space, UnknownSpace):
-        return _unknown("texture", files.space)
+        return unknown_space("texture", files.space)
     scale, bias = _rgb(node.input("albedo_brightness"), 1.0), _rgb(node.input("albedo_add"), 0.0)
     texture = Texture(files, files.space, scale=scale, bias=bias, mapping=omni_mapping(node))
     return _scaled(texture, tint, _BASE_COLOR)
@@ -155,7 +160,7 @@ def _omni_pbr(node: ShaderNode) -> BaseColor:
 
 def _follow(value: Any, default: float, name: str, depth: int = _DEEPEST) -> BaseColor:
     if isinstance(value, UnknownSpace):
-        return _unknown(name, value)
+        return unknown_space(name, value)
     if not isinstance(value, Connection):
         return Constant(_rgb(value, default))
     node, kind = value.node, value.node.kind
@@ -190,7 +195,7 @@ def _texture(node: ShaderNode, output: str) -> BaseColor:
     if output == "a":
         space = LINEAR
     if isinstance(space, UnknownSpace):
-        return _unknown("texture", space)
+        return unknown_space("texture", space)
     mapping = image_mapping(node)
     if not preview:
         factor = node.input(name) if (name := _IMAGES[node.kind]) else None
@@ -203,7 +208,7 @@ def _texture(node: ShaderNode, output: str) -> BaseColor:
     return Texture(files, space, channels, scale, bias, mapping)
 
 
-def _unknown(name: str, space: UnknownSpace) -> Unreadable:
+def unknown_space(name: str, space: UnknownSpace) -> Unreadable:
     return Unreadable(f'{name} is in a colour space, "{space.name}", that USD does not define')
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 from weakref import WeakKeyDictionary, proxy
 
@@ -33,6 +33,7 @@ CLEAR = 0.01
 """An opacity of at most this cannot be seen."""
 _STRAY_PIXELS = 0.001
 """A texture is wholly clear if no more than this share of it can be seen."""
+_MAPS_KEPT = 4
 _DISPLAY_OPACITY = MaterialInput(Primvar("displayOpacity", (1, 1, 1)))
 _SHADING = ("material:binding", "primvars:displayOpacity")
 _EFFECTS: "WeakKeyDictionary[Scene, MaterialEffects]" = WeakKeyDictionary()
@@ -53,6 +54,7 @@ class MaterialEffects:
         self._bound: dict[str, tuple[Usd.Prim | None, ...]] = {}
         self._pushes: dict[tuple[Usd.Prim, Span], float] = {}
         self._opacities: dict[tuple[Usd.Prim, Span], list[MaterialInput]] = {}
+        self.opacity_map = lru_cache(_MAPS_KEPT)(self._opacity_map)
         self._farthest: dict[Texture, float] = {}
         self._is_clear: dict[MaterialInput, bool] = {}
 
@@ -72,7 +74,7 @@ class MaterialEffects:
         clear = {path: self._clear_faces(x, span) for path, x in self._prepared(parts).items()}
         return {part: faces for part in parts if (faces := clear.get(part.path)) is not None}
 
-    def opacity_map(self, opacity: MaterialInput) -> Pixels | None:
+    def _opacity_map(self, opacity: MaterialInput) -> Pixels | None:
         """(rows, columns) for a texture, or (1, 1) for a constant. None if it cannot be read."""
         source = opacity.source
         if isinstance(source, Constant):
@@ -110,8 +112,8 @@ class MaterialEffects:
         keys = merge(Signal(each, self._scene.clock).keys for each in attributes)
         return grid(keys, span.start, span.end).tolist() if len(keys) else [span.start]
 
-    def _material_times(self, material: Usd.Prim, span: Span) -> list[float]:
-        animated = self._at(0.0).animated(material) if self._scene.clock.keyed else []
+    def _material_times(self, material: Usd.Prim, span: Span, *about: str) -> list[float]:
+        animated = self._at(0.0).animated(material, about) if self._scene.clock.keyed else []
         return self._times(animated, span) if animated else [0.0]
 
     def _values(self, texture: Texture) -> list[Pixels]:
@@ -133,7 +135,9 @@ class MaterialEffects:
         key = _shared(material), span
         if key not in self._pushes:
             pushes = [0.0]
-            for materials in map(self._at, self._material_times(material, span)):
+            for materials in map(
+                self._at, self._material_times(material, span, "displace", "scale")
+            ):
                 surfaces = materials.surfaces(material)
                 pushes += [self._shader_push(each, True) for each in surfaces]
                 others = (
@@ -203,7 +207,7 @@ class MaterialEffects:
         """Those of its shaders' opacities that are clear, or that a primvar decides."""
         key = _shared(material), span
         if key not in self._opacities:
-            moments = map(self._at, self._material_times(material, span))
+            moments = map(self._at, self._material_times(material, span, "opacity", "alpha"))
             found = {read_opacity(x) for each in moments for x in each.surfaces(material)}
             self._opacities[key] = list(filter(self._may_be_clear, found or [_DISPLAY_OPACITY]))
         return self._opacities[key]

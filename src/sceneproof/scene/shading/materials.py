@@ -109,11 +109,15 @@ class Materials:
         return shaders
 
     def surfaces(self, material: Usd.Prim) -> list[ShaderNode]:
-        """Its working surface shaders. A material with none draws as no material does."""
+        """Its working surface shaders."""
         path = material.GetPath()
         if path not in self._surfaces:
             self._surfaces[path] = [x for x in self.shaders(material, "surface") if x.is_surface]
         return self._surfaces[path]
+
+    def is_shaded(self, material: Usd.Prim) -> bool:
+        """Whether it has a working surface or volume shader."""
+        return bool(self.surfaces(material) or self.shaders(material, "volume"))
 
     def base_colors(self, material: Usd.Prim) -> list[BaseColor]:
         """One for each of its surface shaders that can be read, or else one `Unreadable`."""
@@ -146,10 +150,13 @@ class Materials:
             self._digests[path] = _digest(parts)
         return self._digests[path]
 
-    def animated(self, material: Usd.Prim) -> list[Usd.Attribute]:
-        """The attributes that feed a material and change with time."""
-        path = material.GetPath()
-        if path not in self._animated:
+    def animated(self, material: Usd.Prim, about: tuple[str, ...] = ("",)) -> list[Usd.Attribute]:
+        """The attributes that feed a material and change with time.
+
+        With `about`, only through its surface shaders' inputs whose names hold one of the words.
+        """
+        key = material.GetPath(), about
+        if key not in self._animated:
             found, seen = [], {material}
             ports = list(UsdShade.Material(material).GetOutputs())
             for port in ports:
@@ -158,9 +165,11 @@ class Materials:
                         found += [source] if source.ValueMightBeTimeVarying() else []
                     elif (shader := source.GetPrim()) not in seen:
                         seen.add(shader)
-                        ports += UsdShade.Shader(shader).GetInputs()
-            self._animated[path] = found
-        return self._animated[path]
+                        words = about if isinstance(port, UsdShade.Output) else ("",)
+                        inputs = UsdShade.Shader(shader).GetInputs()
+                        ports += [x for x in inputs if any(y in x.GetBaseName() for y in words)]
+            self._animated[key] = found
+        return self._animated[key]
 
     @cached_property
     def _stand_ins(self) -> Usd.Stage:

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from pxr import Sdf, Usd, UsdGeom
 
-from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.arrays import Flags, Floats
+from sceneproof.geometry.tolerances import ROUNDOFF
+from sceneproof.geometry.topology import scan_runs
 from sceneproof.scene.shading.shader_nodes import Connection, ShaderNode
 
 UNCONNECTED = "texture has nothing connected to its st input"
@@ -33,10 +35,29 @@ class UvMapping:
         matrix = np.reshape(self.matrix, (3, 2))
         return np.asarray(uvs[..., :2] @ matrix[:2] + matrix[2])
 
+    def lies_like(self, other: "UvMapping") -> bool:
+        return (self.primvar, self.matrix, self.doubt) == (other.primvar, other.matrix, other.doubt)
+
     def primvar_on(self, prim: Usd.Prim) -> UsdGeom.Primvar | None:
         """The primvar that it reads on a gprim."""
         primvar = primvar_named(self.primvar, prim)
         return primvar if primvar or self.named else next(iter(uv_sets(prim)), None)
+
+
+def missing_uvs(mapping: UvMapping, prim: Usd.Prim) -> tuple[str, str] | None:
+    """Why a texture has no place on a gprim, to follow "has"; and the fix."""
+    flat = "so it shows one flat colour"
+    if mapping.doubt == UNCONNECTED:
+        return f"a material whose {UNCONNECTED}, {flat}", "Connect a UsdPrimvarReader_float2"
+    if mapping.doubt or mapping.primvar_on(prim):
+        return None
+    fact = f'a texture, but no primvar "{mapping.primvar}" to place it with, {flat}'
+    if others := [each.GetPrimvarName() for each in uv_sets(prim)]:
+        return (
+            fact,
+            f'Its UVs are named "{others[0]}": rename them, or have the material read those',
+        )
+    return fact, "Give it UVs" if prim.IsA(UsdGeom.Mesh) else "Deliver it as a Mesh with UVs"
 
 
 def primvar_named(name: str, prim: Usd.Prim) -> UsdGeom.Primvar | None:
@@ -50,6 +71,17 @@ def primvar_named(name: str, prim: Usd.Prim) -> UsdGeom.Primvar | None:
 def uv_sets(prim: Usd.Prim) -> list[UsdGeom.Primvar]:
     primvars = UsdGeom.PrimvarsAPI(prim).GetPrimvarsWithAuthoredValues()
     return [each for each in primvars if str(each.GetTypeName()).startswith(("texCoord", "float2"))]
+
+
+def covered_cells(triangles: Floats, side: int) -> Flags:
+    """(side, side), by y and x: the unit cells whose centres lie in any of (n, 3, 2) triangles."""
+    # Row by row, each triangle opens and closes a run of cells.
+    edges = np.zeros((side, side + 1))
+    for row, runs in enumerate(scan_runs(triangles - 0.5, range(side))):
+        cells = np.ceil(runs - side * ROUNDOFF).clip(0, side).astype(int)
+        np.add.at(edges[row], cells[:, 0], 1)
+        np.add.at(edges[row], cells[:, 1], -1)
+    return edges.cumsum(axis=1)[:, :-1] > 0
 
 
 def image_mapping(image: ShaderNode) -> UvMapping:
