@@ -325,7 +325,7 @@ def _mapping_fallbacks(
         # Renderers differ here: some take the mesh's only UVs, whatever their name.
         others = any(gprim.primvar(other, prim) for other in _UV_NAMES)
         what = f'a texture, but no primvar "{mapping.primvar}" that fits its faces to place it with'
-        certain = prim.GetTypeName() == "Mesh" and not others
+        certain = prim.IsA(UsdGeom.Mesh) and not others
         yield Fallback(what, "in the colour of the texture's corner", channel, certain)
     elif channel == k.COLOR and _leaves_unwrapped(drawn, values):
         what = f"the material {name}, whose texture has no wrap mode for UVs outside 0 to 1"

@@ -17,9 +17,8 @@ from sceneproof.builder.assets.textures import as_png_or_jpeg, texture_path
 from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.mesh import TriMesh
-from sceneproof.geometry.topology import triangulate
 from sceneproof.render.material_table import MaterialTable
-from sceneproof.render.meshes import PrimvarValues, polygons_of
+from sceneproof.render.meshes import PrimvarValues, triangles_of
 from sceneproof.render.textures import Textures
 from sceneproof.scene.diagnostics import quiet
 from sceneproof.scene.files.bundle import read_bundle
@@ -82,21 +81,23 @@ class SceneMeshes:
     def of(self, part: Part, matrix: Floats) -> Iterator[tuple[TriMesh, Material, Primvars]]:
         """A part's faces by material, under a row-vector matrix. Mirrored, they still face out."""
         form, bindings = form_of(part, 0.0), self._bindings[part]
-        points, counts, indices = polygons_of(form)
-        corners, faces = triangulate(points[indices], counts, np.arange(len(indices)))
-        if not len(corners):
+        points, references = triangles_of(form)
+        if not len(references):
             return
         points, linear = transform(points.astype(np.float64), matrix), matrix[:3, :3]
         is_left_handed = part.prim.GetAttribute("orientation").Get() == "leftHanded"
         if is_left_handed != (np.linalg.det(linear) < 0):
-            corners = corners[:, ::-1]
-        triangles = indices[corners]
-        references = np.hstack((triangles, corners, faces[:, None]))
+            references = references[:, [2, 1, 0, 5, 4, 3, 6]]
+        triangles = references[:, :3]
         if bindings.normals:
             normals = normalized(_at(bindings.normals, references) @ np.linalg.pinv(linear).T)
         else:
             normals = corner_normals(points, triangles, _FLAT_CREASE)
-        slots = _at(bindings.slots, references)[:, 0, 0] if bindings.slots else np.zeros(len(faces))
+        slots = (
+            _at(bindings.slots, references)[:, 0, 0]
+            if bindings.slots
+            else np.zeros(len(references))
+        )
         for slot, bound in enumerate(bindings.materials):
             if (own := slots == slot).any():
                 colors = _at(bound.values[0], references[own]) if bound.values[0] else None

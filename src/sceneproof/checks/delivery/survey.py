@@ -59,7 +59,7 @@ def time_codes(scene: Scene, *attributes: Any) -> list[float]:
     if not scene.clock.keyed:
         return [scene.clock.start]
     varying = [each for each in attributes if each and each.ValueMightBeTimeVarying()]
-    codes = {code for each in varying for code in each.GetTimeSamples()}
+    codes = {code + scene.clock.margin for each in varying for code in each.GetTimeSamples()}
     return sorted(codes) or [scene.clock.start]
 
 
@@ -91,8 +91,9 @@ def _read(scene: Scene) -> list[AuthoredPrim]:
             if source not in entries:
                 part = layout.part_of(node)
                 shaped = part
-                if part is None and (node.type == "Mesh" or node.type in DIMENSIONS):
-                    shaped = node.as_part()  # It is of proxy or guide purpose.
+                is_undrawn = part is None or part.shape is EMPTY
+                if is_undrawn and (node.type == "Mesh" or node.type in DIMENSIONS):
+                    shaped = node.as_part()  # It is a proxy or a guide, or has no area.
                 shape = shaped.shape.cage if shaped else EMPTY
                 entries[source] = AuthoredPrim(node, part, node.names, shape)
     return list(entries.values())

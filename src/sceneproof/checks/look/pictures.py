@@ -24,7 +24,7 @@ _LUMA_BLUR, _CHROMA_BLUR = 2, 3
 """Passes of a three-pixel blur. JPEG keeps colour at half the resolution, and more coarsely."""
 _NOISE, _EDGE = 0.01, 0.05
 """The error that any block may have, and the contrast from which a block holds an edge."""
-_BLURRED_NOISE, _SHARP_NOISE = (3, 0.17), (12, 1.0)
+_BLURRED_NOISE, _SHARP_NOISE = (3, 0.17), (40, 1.0)
 """Compression and resizing mark all edges alike, where an edit marks a few. With the blur and
 without it: how many times the usual error they may leave, and what share of the contrast."""
 _ROUNDING = 2e-6
@@ -160,7 +160,9 @@ def _compare(picture: Pixels, reference: Pixels, exactly: bool) -> Difference:
     return Difference(float(np.abs(signed).mean(dtype=np.float64)), float(local.max()), spot)
 
 
-def _beyond_noise(errors: Pixels, side: int, contrast: Pixels, spread: float, most: float) -> Pixels:
+def _beyond_noise(
+    errors: Pixels, side: int, contrast: Pixels, spread: float, most: float
+) -> Pixels:
     """For each block of `side` errors, its largest less what noise explains."""
     largest = _blocks(np.abs(errors), side).max(axis=-1)
     is_edge = contrast > _EDGE

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from pxr import UsdGeom
 
 from sceneproof.basics import wording
 from sceneproof.checks.look import pictures
@@ -165,7 +166,7 @@ class TextureCheck(LookCheck):
                 yield unreadable(Unreadable(mapping.doubt), region)
             elif missing := missing_uvs(mapping, prim):
                 yield Comparison(False, "no-mapping", *missing)
-            elif prim.GetTypeName() != "Mesh":
+            elif not prim.IsA(UsdGeom.Mesh):
                 fact = f"a texture on a {prim.GetTypeName()}, where each tool places it differently"
                 yield Comparison(None, "no-mapping", fact, "Deliver it as a Mesh with UVs")
             elif not (
