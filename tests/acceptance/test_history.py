@@ -91,10 +91,36 @@ def test_a_rule_that_is_now_skipped_is_not_fixed(check):
     assert fates(row) == {"/World/A": "changed"}
 
 
-@pytest.mark.parametrize("body", [box("A"), box("A") + wide("B", HIDDEN), "def {"])
-def test_a_subject_that_was_not_measured_again_is_not_fixed(check, body):
+@pytest.mark.parametrize("body", [box("A"), box("A") + wide("B", HIDDEN)])
+def test_a_subject_that_is_gone_is_removed_until_it_is_put_back(check, body):
     check(box("A") + wide("B"), SIZE)
-    assert fates(check(body, SIZE)["size"]) == {"/World/B": "unassessed"}
+    for _ in range(2):
+        result = check(body, SIZE)
+        assert fates(result["size"]) == {"/World/B": "removed"}
+        assert "/World/B was removed instead of repaired" in result.reason
+    assert fates(check(box("A") + box("B"), SIZE)["size"]) == {"/World/B": "fixed"}
+
+
+def test_a_subject_that_was_not_measured_again_is_not_fixed(check):
+    check(box("A") + wide("B"), SIZE)
+    assert fates(check("def {", SIZE)["size"]) == {"/World/B": "unassessed"}
+
+
+def test_deleting_an_obstacle_or_a_broken_mesh_fixes_nothing(check):
+    asked = {"id": "clear", "check": "clearance", "select": "//A", "target": "//P*", "min": 1}
+    far = box("A") + box("P1", (5, 0, 0), (6, 1, 1))
+    check(far + wide("P2", "float3[] extent = [(0, 0, 0), (0.1, 0.1, 0.1)]"), asked)
+    result = check(far, asked)
+    for row in (result["clear"], result["delivery.extents"]):
+        assert [(each.fate, each.gone) for each in row.earlier_findings] == [
+            ("removed", "/World/P2")
+        ]
+
+
+def test_a_pattern_that_matched_nothing_is_fixed_by_delivering_a_match(check):
+    asked = SIZE | {"select": ["//A*", "//B*"]}
+    check(box("A"), asked)
+    assert fates(check(box("A") + box("B"), asked)["size"]) == {"//B*": "fixed"}
 
 
 def test_a_subject_that_was_absent_is_fixed_by_delivering_it(check):

@@ -30,7 +30,7 @@ def ask(check, **more):
         ("float3", (1, 2, 3), {"equals": [1, 2, 3]}, "PASS"),
         ("bool", True, {"equals": False}, "FAIL"),
         ("int", 3, {"equals": 0}, "FAIL"),
-        ("string", "x", {"equals": ""}, "FAIL"),
+        ("string", "", {"matches": ".*"}, "FAIL"),
         ("string", "101", {"equals": 101}, "PASS"),
         ("string", "P-101x", {"matches": r"P-\d+"}, "FAIL"),
         ("token", "open", {"one_of": ["open", "shut"]}, "PASS"),

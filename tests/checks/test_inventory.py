@@ -13,7 +13,8 @@ LIST = {"check": "inventory", "select": "/World/*", "file": "list.csv"}
 
 def pump(name, tag=None, power=1.5):
     tagged = attribute("string", "tag", tag) if tag else ""
-    return box(name, more=tagged + attribute("float", "power", power))
+    x = 2 * sum(map(ord, name))  # Each in its own place.
+    return box(name, (x, 0, 0), (x + 1, 1, 1), more=tagged + attribute("float", "power", power))
 
 
 PUMPS = pump("P_101") + pump("P_102", power=2200)
@@ -82,8 +83,8 @@ def test_instances_are_counted_by_their_prototype(tmp_path):
 def test_rows_that_name_no_item_are_pointed_out(tmp_path):
     (tmp_path / "list.csv").write_text("tag,name\nP-101,Feed\n,Spare\nP-102,Drain\nTotal,2\n")
     found = row(tmp_path, PUMPS, LIST)
-    assert found.status == "PASS"
-    assert "rows 3 and 5 of list.csv" in found.notes[0]
+    assert (found.status, found.findings[0].subject) == ("UNKNOWN", "list.csv:3")
+    assert "row 5 of list.csv" in found.notes[0]
 
 
 def test_subtotals_and_a_total_above_a_note_are_no_items(tmp_path):
@@ -107,7 +108,7 @@ def test_an_accent_is_the_same_however_it_is_stored(tmp_path):
         ("tag,n,kW\nP,1,2\nP,1,3\n", {"quantity": "n", "compare": {"kW": "power"}}, "other values"),
         ("tag,n\nP-101,some\n", {"quantity": "n"}, "list.csv:2: n must be a whole number"),
         ("tag\nP-101\n", {"file": "lst.csv"}, "which is no file"),
-        ("tag\nP-101\n", {"during": [0, 1]}, "Give `at`"),
+        ("tag\nP-101\n", {"sheet": "Pumps"}, "is no workbook"),
     ],
 )
 def test_a_list_that_cannot_be_understood_is_refused(tmp_path, text, terms, cause):

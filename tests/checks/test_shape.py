@@ -49,7 +49,7 @@ def test_geometry_that_cannot_be_measured_leaves_size_open(tmp_path):
 def test_size_over_an_interval_sees_a_swelling(tmp_path):
     body = box("A", more=ops(scale={0: (1, 1, 1), 1: (2, 1, 1), 2: (1, 1, 1)}))
     assert row(tmp_path, body, size(during=[0, 2]), seconds=2).measured == [2, 1, 1]
-    at_rest = row(tmp_path, body, size(), seconds=2)
+    at_rest = row(tmp_path, body, size(at=0), seconds=2)
     assert at_rest.status == "PASS"
     assert "covers only the moment 0 s" in at_rest.notes[0]
 
@@ -63,22 +63,22 @@ def test_a_still_scene_fails_a_question_about_later(tmp_path):
     [({"equals": 2}, "PASS"), ({"min": 3}, "FAIL"), ({"max": 1}, "FAIL"), ({"equals": 0}, "FAIL")],
 )
 def test_count_leaves_out_what_is_hidden_or_empty(tmp_path, bounds, status):
-    body = box("A") + box("B") + box("C", more=HIDDEN) + group("D")
+    body = box("A") + box("B", (2, 0, 0), (3, 1, 1)) + box("C", more=HIDDEN) + group("D")
     found = row(tmp_path, body, {"check": "count", "select": "/World/*", **bounds})
     assert (found.status, found.measured, found.subjects.hidden) == (status, 2, 1)
 
 
-@pytest.mark.parametrize(("kind", "status"), [("SphereLight", "UNKNOWN"), ("Xform", "PASS")])
-def test_count_does_not_pass_a_limit_on_what_it_cannot_count(tmp_path, kind, status):
+@pytest.mark.parametrize(("kind", "status"), [("SphereLight", "FAIL"), ("Xform", "PASS")])
+def test_a_light_counts_and_an_empty_xform_does_not(tmp_path, kind, status):
     body = box("A") + f'def {kind} "Lamp"\n{{\n}}\n'
-    asked = {"check": "count", "select": "/World/Lamp*", "equals": 0}
+    asked = {"check": "count", "select": "/World/Lamp*", "equals": 0, "hidden": "exclude"}
     assert row(tmp_path, body, asked).status == status
 
 
 def test_count_sees_a_subject_blink(tmp_path):
     blink = attribute("token", "visibility", {0: "inherited", 1: "invisible", 1.01: "inherited"})
     asked = {"check": "count", "select": "/World/*", "equals": 2, "during": [0, 2]}
-    found = row(tmp_path, box("A") + box("B", more=blink), asked, seconds=2)
+    found = row(tmp_path, box("A") + box("B", (2, 0, 0), (3, 1, 1), more=blink), asked, seconds=2)
     assert (found.status, found.measured, found.findings[0].time) == ("FAIL", 1, 1)
 
 

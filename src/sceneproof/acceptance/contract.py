@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, StrictBool
+from pydantic import BaseModel, BeforeValidator, Field, StrictBool, model_validator
 
 from sceneproof.acceptance.declared import DeclaredItem, Policy, matches, read_items
 from sceneproof.acceptance.documents import (
@@ -89,6 +89,12 @@ class Ask(Written):
     """Their width and height in pixels."""
     min_visible: Annotated[Number, Field(ge=0, le=1)] = 0.25
     """The share of the target that a picture must show."""
+
+    @model_validator(mode="after")
+    def _has_target(self) -> Self:
+        if "min_visible" in self.model_fields_set and all(x.of is None for x in self.shots):
+            raise ValueError("`min_visible` has no effect unless a `view` has `of`")
+        return self
 
     @property
     def shots(self) -> list[ViewAtTime]:
@@ -329,6 +335,9 @@ def _included(
         if (key := path.resolve()) not in done:
             done[key] = _read(Document(path), (*chain, path), done)
         shared = done[key]
+        if shared.capture_budget not in (CAPTURE_BUDGET, header.capture_budget):
+            message = f'"{written}" has a `capture_budget`, which is not inherited. State it here'
+            raise document.error(place, message)
         if shared.declared or shared.policy != Policy():
             message = f'"{written}" has a policy or declared items, which belong to one job'
             raise document.error(place, f"{message}. Move them to the job's own contract")

@@ -1,9 +1,11 @@
 """Compares a result with the previous one.
 
 A finding counts as fixed only if the same requirement was checked on the same subject, and passed.
+One whose subject or target is gone is removed.
 """
 
 import json
+import re
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,7 +18,12 @@ from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import read_text, refuse_newer
 from sceneproof.basics.statuses import NextAction, Status
 
-Fate = Literal["fixed", "changed", "unassessed"]
+Fate = Literal["fixed", "removed", "changed", "unassessed"]
+_SURPLUS = ("extra", "too-many", "new", "copy")
+"""The codes of findings that ask for their subject to be taken away."""
+_LACKING = ("absent", "empty-selection", "missing", "gone")
+"""The codes of findings whose subject was not there."""
+_PRIM_PATH = re.compile(r"(/\w+(\[-?\d+\])*)+")
 _DROPPED = (
     "The contract no longer asks this. "
     "Restore it, or have the owner approve the new scope with `sceneproof approve`."
@@ -76,7 +83,7 @@ def _compared(now: Assessed, before: Requirement | None) -> Requirement:
     update: dict[str, Any] = {
         "findings": findings,
         "earlier_findings": [
-            _earlier(point, "changed" if changed else _fate(point, now, before))
+            _earlier(point, "changed") if changed else _followed_up(point, now, before)
             for point in open_before.values()
             if point.id not in still_open
         ],
@@ -97,9 +104,40 @@ def _sentence(row: Requirement) -> str:
 
 def _open_points(row: Requirement) -> dict[str, Finding | EarlierFinding]:
     """Its findings, and older ones that have not been looked at since."""
-    carried = [each for each in row.earlier_findings if each.fate == "unassessed"]
+    carried = [each for each in row.earlier_findings if each.fate in ("unassessed", "removed")]
     points: list[Finding | EarlierFinding] = [*carried, *row.findings]
     return {point.id: point for point in points}
+
+
+def _followed_up(
+    point: Finding | EarlierFinding, now: Assessed, before: Requirement
+) -> EarlierFinding:
+    if gone := _gone(point, now, before):
+        return _earlier(point, "removed", gone)
+    return _earlier(point, _fate(point, now, before))
+
+
+def _gone(point: Finding | EarlierFinding, now: Assessed, before: Requirement) -> str | None:
+    """The subject or target of the finding that the row no longer sees."""
+    if isinstance(point, EarlierFinding) and point.gone and now.chosen is None:
+        return point.gone
+    if now.chosen is None or now.row.status in (Status.ERROR, Status.UNASSESSED):
+        return None
+    if isinstance(point, Finding) and point.code in _SURPLUS + _LACKING:
+        return None
+    for path in filter(None, (point.subject, point.other)):
+        if now.row.kind == "rule":
+            # A rule also names files, and sees instances only through their instancer.
+            path = path.partition("[")[0]
+            if "/".join(path.split("/")[:2]) not in now.chosen or "." in path:
+                continue
+        elif not before.subjects.total and isinstance(point, Finding):
+            continue
+        # A count's finding is about its expression, and a list's about one of its labels.
+        is_prim = _PRIM_PATH.fullmatch(path) and path not in (now.judged or ())
+        if is_prim and path not in now.chosen:
+            return path
+    return None
 
 
 def _fate(point: Finding | EarlierFinding, now: Assessed, before: Requirement) -> Fate:
@@ -110,15 +148,18 @@ def _fate(point: Finding | EarlierFinding, now: Assessed, before: Requirement) -
         return "unassessed"  # The subject is still at fault, if against another prim.
     if now.judged is None or point.subject in now.judged:
         return "fixed"
+    if isinstance(point, Finding) and point.code in (*_SURPLUS, "absent") and row.subjects.total:
+        return "fixed"
     # The finding was about the row itself, such as an empty selection, and the row now runs.
     about_the_row = not before.subjects.total and isinstance(point, Finding)
     return "fixed" if about_the_row and row.subjects.total else "unassessed"
 
 
-def _earlier(point: Finding | EarlierFinding, fate: Fate) -> EarlierFinding:
-    return EarlierFinding(
-        id=point.id, subject=point.subject, other=point.other, message=point.message, fate=fate
-    )
+def _earlier(
+    point: Finding | EarlierFinding, fate: Fate, gone: str | None = None
+) -> EarlierFinding:
+    about = point.model_dump(include={"id", "subject", "other", "message"})
+    return EarlierFinding(**about, fate=fate, gone=gone)
 
 
 def _dropped(row: Requirement) -> Requirement:

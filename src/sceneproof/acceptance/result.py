@@ -55,9 +55,12 @@ class EarlierFinding(_ResultPart):
     subject: str
     other: str | None = None
     message: str
-    fate: Literal["fixed", "changed", "unassessed"]
-    """`fixed`: the same question was asked of the same subject, and it passed. `changed`: the
-    requirement is not what it was. `unassessed`: it was dropped, or its subject was not judged."""
+    fate: Literal["fixed", "removed", "changed", "unassessed"]
+    """`fixed`: the same question was asked of the same subject, and it passed. `removed`: its
+    subject or target is no longer selected. `changed`: the requirement is not what it was.
+    `unassessed`: it was dropped, or its subject was not judged."""
+    gone: str | None = None
+    """With `removed`: the prim, which was deleted, hidden or renamed."""
 
 
 class Subjects(_ResultPart):

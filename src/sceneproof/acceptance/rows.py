@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 import traceback
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -38,6 +38,8 @@ class Assessed:
     """The subjects that were decided. None where a subject's absence is itself checked."""
     curves: Mapping[str, Curve] = field(default_factory=dict)
     """By the id of their finding."""
+    chosen: Container[str] | None = None
+    """Its subjects and targets, or for a rule every prim. None if it did not get that far."""
 
 
 def awaiting(row: str, code: str, message: str, action: NextAction) -> Outcome:
@@ -112,7 +114,8 @@ def fill(
         for each in sorted(outcome.measurements, key=lambda each: each.badness)
         if each.curve is not None and each.status is not Status.PASS
     }
-    return Assessed(row.model_copy(update=found), None if outcome.complete else judged, curves)
+    decided = None if outcome.complete else judged
+    return Assessed(row.model_copy(update=found), decided, curves, outcome.chosen)
 
 
 def _one_per_subject(seen: list[Measurement]) -> list[Measurement]:

@@ -90,6 +90,10 @@ def _run_rules(
         for step, rule in enumerate(sorted(rules, key=lambda rule: rule.background)):
             progress(f"checking {rule.id}", step, steps)
             done[rule.id] = started[rule.id].result() if rule.background else run_rule(rule)
+    if not any(each.row.status is Status.ERROR for each in done.values()):
+        layouts = (scene.layout, *scene.layout.prototypes.values())
+        prims = frozenset(path for layout in layouts for path in layout.nodes)
+        done = {name: replace(each, chosen=prims) for name, each in done.items()}
     return done
 
 

@@ -35,6 +35,9 @@ def decide(
     if not any(row.status is Status.PASS for row in agreed):
         reason = "Nothing required failed, but no required item of the contract passed."
         return Verdict.NEEDS_REVIEW, reason
+    if names := removed_from(rows):
+        gone = f"{wording.listing(names)} {'was' if len(names) == 1 else 'were'} removed"
+        return Verdict.ACCEPT, f"The contract is met, but {gone} instead of repaired."
     if names := [row.id for row in rows if row.change == "changed"]:
         edited = f"{wording.listing(names)} changed since the previous result"
         return Verdict.ACCEPT, f"The contract is met, but {edited}."
@@ -45,6 +48,13 @@ def decide(
         closed = wording.listing(names)
         return Verdict.ACCEPT, f"The contract is met, with {closed} closed on an engine's result."
     return Verdict.ACCEPT, "The contract is met."
+
+
+def removed_from(rows: list[Requirement]) -> list[str]:
+    """The prims that were at fault in a required row, and that are gone instead of repaired."""
+    required = (row for row in rows if row.severity is Severity.REQUIRED)
+    gone = (each.gone for row in required for each in row.earlier_findings)
+    return list(dict.fromkeys(filter(None, gone)))
 
 
 def _items(names: list[str]) -> str:

@@ -3,13 +3,14 @@
 import csv
 import io
 import re
+import unicodedata
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from itertools import dropwhile
+from itertools import dropwhile, product
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ _NUMBERS = {
     for mark, other in (".,", ",.")
 }
 """By decimal mark: the whole part, the fraction, the exponent and the unit."""
+_LOOK_ALIKES = str.maketrans("\xa0\u2007\u202f\u2010\u2011", "   --")
 _END = "\0end"
 _UNCOMPUTED = "\0"
 """Stands in the cell of a formula that has no stored value."""
@@ -40,10 +42,25 @@ Grid = list[tuple[int, list[str]]]
 """Rows of cells, each with its number in the file."""
 
 
+class _Merged(str):
+    """A workbook's cell that repeats the first cell of its merged range."""
+
+
+class _MergedAcross(_Merged):
+    """One that lies in another column than the first."""
+
+
 @dataclass(frozen=True)
 class Row:
     number: int
     cells: dict[str, str]
+    texts: tuple[str, ...] = ()
+    """Its filled cells, in any column."""
+    merged: frozenset[str] = frozenset()
+    """The columns in which it only continues a merged cell."""
+    follows_gap: bool = False
+    is_banner: bool = False
+    """It is one cell, merged across the table."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +71,18 @@ class Table:
     """What a header such as `x (mm)` gives in brackets."""
     sheet: str = ""
     """The sheet that it was found on, if the file is a workbook."""
+    unread: tuple[str, ...] = ()
+    """The other visible sheets that hold more than a title, unless the sheet was named."""
+
+    @cached_property
+    def column_units(self) -> dict[str, str]:
+        """Each header's unit, or else the one that all its cells agree on, or else none."""
+        found = dict(self.units)
+        for column in (column for column, unit in self.units.items() if not unit):
+            readings = (_readings(row.cells[column]).values() for row in self.rows)
+            units = {unit for each in readings for _, unit in each}
+            found[column] = units.pop() if len(units) == 1 else ""
+        return found
 
     @cached_property
     def _decimal_marks(self) -> set[str]:
@@ -134,7 +163,18 @@ def read_table(
         if others:
             raise InputError(f'{path.name}:{number}: two columns are named "{column}". Rename one.')
     rows = list(_rows(path, header, body, indices))
-    return Table(path.name, rows, units, sheet=best if is_workbook else "")
+    if not is_workbook:
+        return Table(path.name, rows, units)
+    sizes = {name: sum(len(_texts(cells)) for _, cells in grid) for name, grid in grids.items()}
+    unread = tuple(name for name, size in sizes.items() if name != best and size > 1)
+    return Table(path.name, rows, units, best, unread)
+
+
+def cleaned(text: str) -> str:
+    """Without the invisible characters that pasting leaves, and with plain spaces and hyphens."""
+    if text.isascii():
+        return text
+    return "".join(x for x in text.translate(_LOOK_ALIKES) if unicodedata.category(x) != "Cf")
 
 
 def read_grids(path: Path, sheet: str | None = None) -> dict[str, Grid]:
@@ -146,7 +186,18 @@ def read_grids(path: Path, sheet: str | None = None) -> dict[str, Grid]:
     for number, cells in (row for grid in grids.values() for row in grid):
         _require_closed(path, number, cells)
         _require_computed(path, number, cells)
-    return {name: [row for row in grid if "".join(row[1]).strip()] for name, grid in grids.items()}
+    return {
+        name: [
+            (number, ["" if isinstance(cell, _Merged) else cell for cell in cells])
+            for number, cells in grid
+            if _texts(cells)
+        ]
+        for name, grid in grids.items()
+    }
+
+
+def _texts(cells: list[str]) -> tuple[str, ...]:
+    return tuple(text for cell in cells if not isinstance(cell, _Merged) and (text := cell.strip()))
 
 
 def _require_closed(path: Path, number: int, cells: Iterable[str]) -> None:
@@ -172,7 +223,7 @@ def _read_csv(path: Path) -> dict[str, Grid]:
     """The file as split by each delimiter. `csv.Sniffer` is misled by titles and decimal commas."""
     if path.suffix.lower() in _UNREADABLE:
         raise InputError(f"{path.name} cannot be read. Save it as .xlsx or .csv.")
-    text, grids = read_text(path), {}
+    text, grids = cleaned(read_text(path)), {}
     for delimiter in _DELIMITERS:
         # An unclosed quote silently swallows all later rows. It shows by swallowing this one.
         lines = io.StringIO(f"{text}\n{_END}", newline="")
@@ -202,15 +253,34 @@ def _read_sheets(path: Path, wanted: str | None) -> dict[str, Grid]:
     if wanted is not None and wanted not in values.sheetnames:
         hint = wording.suggestion(wanted, values.sheetnames)
         raise InputError(f'{path.name} has no sheet named "{wanted}". {hint}')
-    grids: dict[str, Grid] = {}
-    for sheet in values.worksheets:
-        if sheet.title == wanted or (wanted is None and sheet.sheet_state == "visible"):
-            rows = zip(sheet.iter_rows(), formulas[sheet.title].iter_rows(), strict=True)
-            grids[sheet.title] = [
-                (number, [_cell_text(*both) for both in zip(*pair, strict=True)])
-                for number, pair in enumerate(rows, 1)
-            ]
-    return grids
+    return {
+        sheet.title: _grid_of(sheet, formulas[sheet.title])
+        for sheet in values.worksheets
+        if sheet.title == wanted or (wanted is None and sheet.sheet_state == "visible")
+    }
+
+
+def _grid_of(sheet: Any, formulas: Any) -> Grid:
+    """The filled rows, and one empty row for each gap. A merged cell fills its whole range."""
+    # `iter_rows` would make every cell up to the last one that has as much as a format.
+    texts = {
+        place: text
+        for place, cell in sheet._cells.items()
+        if (text := _cell_text(cell, formulas.cell(*place)))
+    }
+    numbers, width = sorted({row for row, _ in texts}), max((c for _, c in texts), default=0)
+    rows = {number: [""] * width for number in numbers}
+    for (number, column), text in texts.items():
+        rows[number][column - 1] = text
+    for merged in sheet.merged_cells.ranges:
+        if text := texts.get((merged.min_row, merged.min_col), ""):
+            columns = range(merged.min_col, min(merged.max_col, width) + 1)
+            for number, column in product(range(merged.min_row, merged.max_row + 1), columns):
+                if number in rows and (number, column) != (merged.min_row, merged.min_col):
+                    kind = _Merged if column == merged.min_col else _MergedAcross
+                    rows[number][column - 1] = kind(text)
+    gaps: Grid = [(number - 1, []) for number in numbers[1:] if number - 1 not in rows]
+    return sorted([*rows.items(), *gaps])
 
 
 def _cell_text(cell: Any, formula: Any) -> str:
@@ -222,7 +292,7 @@ def _cell_text(cell: Any, formula: Any) -> str:
         return str(int(value)).zfill(len(shown_as) if set(shown_as) == {"0"} else 0)
     if isinstance(value, datetime):
         return value.isoformat().removesuffix("T00:00:00")
-    return str(value)
+    return cleaned(str(value).replace("_x000D_", ""))  # A carriage return, as Excel stores it.
 
 
 def _key(header: str) -> str:
@@ -233,6 +303,8 @@ def _find_column(header: list[str], column: str) -> list[tuple[int, str]]:
     """Each index at which the header has the column, with the unit that it gives there."""
     found = []
     for index, cell in enumerate(header):
+        if isinstance(cell, _MergedAcross):
+            continue
         if _key(cell) == _key(column):
             found.append((index, ""))
         elif (parts := _UNIT_IN_HEADER.fullmatch(cell.strip())) and _key(parts[1]) == _key(column):
@@ -245,14 +317,30 @@ def _from_header(grid: Grid, columns: Sequence[str]) -> Grid:
 
 
 def _rows(path: Path, header: list[str], body: Grid, indices: dict[str, int]) -> Iterator[Row]:
+    follows_gap = False
     for number, cells in body:
-        filled = [cell for cell in cells if cell.strip()]
-        is_comment = len(filled) == 1 and cells[0].startswith("# ")
-        if filled and cells != header and not is_comment:
-            padded = cells + [""] * len(header)
-            picked = {column: padded[index].strip() for column, index in indices.items()}
+        texts, padded = _texts(cells), cells + [""] * len(header)
+        picked = {column: padded[index] for column, index in indices.items()}
+        is_comment = len(texts) == 1 and cells[0].startswith("# ")
+        # A header is repeated on each printed page, and may be merged over two rows.
+        is_header = any(
+            type(picked[x]) is _Merged and picked[x] == header[indices[x]] for x in picked
+        )
+        if texts and not (cells == header or is_header or is_comment):
             _require_computed(path, number, picked.values())
-            yield Row(number, picked)
+            yield Row(
+                number,
+                {column: cell.strip() for column, cell in picked.items()},
+                texts,
+                frozenset(column for column, cell in picked.items() if type(cell) is _Merged),
+                follows_gap,
+                is_banner=len(texts) == 1 and _spans(cells) > _spans(header),
+            )
+        follows_gap = not texts
+
+
+def _spans(cells: list[str]) -> int:
+    return sum(isinstance(cell, _MergedAcross) for cell in cells)
 
 
 def _likeliest_header(grids: Iterable[Grid], columns: Sequence[str]) -> list[str]:

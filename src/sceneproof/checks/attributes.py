@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Annotated, Any, TypeAlias
 
-from pxr import Gf, Sdf
+from pxr import Gf, Sdf, Usd
 from pydantic import (
     AfterValidator,
     BeforeValidator,
@@ -19,20 +19,24 @@ from pydantic import (
 
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
+from sceneproof.basics.tables import cleaned
 from sceneproof.checks.base import Check
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Curve, Measurement, failed, undecided, worst_of
 from sceneproof.checks.parameters import Number, Padded, Text
 from sceneproof.geometry.motion.timeline import Span, merge
 from sceneproof.geometry.tolerances import NEGLIGIBLE_SHARE
+from sceneproof.scene.clock import Clock
 from sceneproof.scene.reading.signals import Signal
-from sceneproof.scene.selection import Subject
+from sceneproof.scene.selection import Selection, Subject
 
 Plain: TypeAlias = "bool | int | float | str | tuple[Plain, ...] | None"
 _FLOAT_ROUNDING = 2.5e-7
 """Relative. A float attribute does not hold 0.9 exactly."""
 _INNER_SHARES = (0.381966, 0.707107)
 """Where to sample between two keys so that an interpolated value is no round number."""
+_ZERO_IS_UNSET = ("physics:mass", "physics:density")
+"""UsdPhysics reads a 0 in these as "work it out from the others"."""
 
 
 class PrimCheck(Check):
@@ -41,7 +45,19 @@ class PrimCheck(Check):
     continuous, reads = True, "prims"
 
     name: Text
-    """The attribute, with its namespace."""
+    """The attribute or relationship, with its namespace."""
+
+    def validate_parameters(self) -> None:
+        if self.hidden is not None:
+            raise ValueError(f"`{self.kind}` reads hidden prims like any other; leave out `hidden`")
+
+    def choose(self, expression: str, job: Job, geometry: bool | None = None) -> Selection:
+        """A group of other matches need not have the attribute, but if it does it is a subject."""
+        selection = super().choose(expression, job, geometry)
+        nodes, chosen = job.scene.layout.nodes, {each.path for each in selection.subjects}
+        groups = (nodes.get(path) for path in sorted(selection.groups - chosen))
+        more = [Subject.of(x, job.scene) for x in groups if x and self.name in x.names]
+        return replace(selection, subjects=[*more, *selection.subjects])
 
 
 def plain(value: Any) -> Plain:
@@ -65,6 +81,8 @@ def _written(value: Any) -> Plain:
         return tuple(_written(each) for each in value)
     if not isinstance(value, bool | int | float | str):
         raise ValueError("must be text, a number, true, false or a list of them")
+    if is_blank(value):
+        raise ValueError("is empty or not a number, which counts as no value and never matches")
     return str(value) if isinstance(value, Padded) else value
 
 
@@ -115,14 +133,53 @@ def any_of(values: Iterable[Plain]) -> str:
     return wording.listing([shown(value) for value in values], most=6, joiner="or")
 
 
+def is_blank(value: Plain) -> bool:
+    """Empty text, NaN and an empty array are no values, and neither is an array that holds one."""
+    if isinstance(value, tuple):
+        return not value or any(map(is_blank, value))
+    if isinstance(value, str):
+        return not cleaned(value).strip()
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+class _AttributeValues(Signal):
+    """Plain values, and None in place of what is no value."""
+
+    def at(self, time: float, before: bool = False) -> Plain:
+        value = plain(super().at(time, before))
+        is_unset = value == 0 and self.attribute.GetName() in _ZERO_IS_UNSET
+        return None if is_unset or is_blank(value) else value
+
+
+class _RelationshipTargets(Signal):
+    """A relationship's one target as text, or several as a list."""
+
+    def __init__(self, targets: list[Sdf.Path], clock: Clock) -> None:
+        super().__init__(Usd.Attribute(), clock)
+        self._targets = tuple(map(str, targets))
+
+    def at(self, time: float, before: bool = False) -> Plain:
+        return self._targets[0] if len(self._targets) == 1 else self._targets
+
+
 def signal_of(subject: Subject, name: str, job: Job) -> Signal | None:
-    """None if the prim has no such attribute, or it has no value."""
+    """None unless the prim has an authored value. A schema's fallback is none."""
+    if relationship := subject.prim.GetRelationship(name):
+        targets = relationship.GetForwardedTargets()
+        is_sound = targets and not _dangling(relationship)
+        return _RelationshipTargets(targets, job.scene.clock) if is_sound else None
     attribute = subject.prim.GetAttribute(name)
-    if not attribute or not attribute.HasValue():
+    if not attribute or not attribute.HasAuthoredValue():
         return None
-    signal = Signal(attribute, job.scene.clock)
+    signal = _AttributeValues(attribute, job.scene.clock)
     job.saw_keys(signal.keys)
-    return signal
+    return signal if len(signal.keys) or signal.at(0.0) is not None else None
+
+
+def _dangling(relationship: Usd.Relationship) -> list[str]:
+    stage = relationship.GetStage()
+    prims = ((x, stage.GetPrimAtPath(x.GetPrimPath())) for x in relationship.GetForwardedTargets())
+    return [str(path) for path, prim in prims if not (prim and prim.IsActive())]
 
 
 def inner_times(span: Span) -> list[float]:
@@ -131,8 +188,16 @@ def inner_times(span: Span) -> list[float]:
 
 def lacks(subject: Subject, name: str) -> str:
     """The message for a subject that lacks the attribute."""
-    if subject.prim.GetAttribute(name):
-        return f"has no value for {name}"
+    if relationship := subject.prim.GetRelationship(name):
+        if lost := _dangling(relationship):
+            return f"has {name} pointing at {lost[0]}, which is not in the scene"
+        return f"has no target for {name}"
+    if attribute := subject.prim.GetAttribute(name):
+        if (value := plain(attribute.Get(Usd.TimeCode.EarliestTime()))) is None:
+            return f"has no value for {name}"
+        if attribute.HasAuthoredValue():
+            return f"has no value for {name}: {shown(value)} counts as none"
+        return f"has no value for {name}, only the schema's fallback of {shown(value)}; author one"
     authored = subject.prim.GetAuthoredPropertyNames()
     near = wording.closest(name, authored) or [n for n in authored if n.endswith(f":{name}")]
     return f"has no attribute {name}" + (f"; the nearest is {near[0]}" if near else "")
@@ -156,7 +221,7 @@ def _identity(value: Plain) -> Plain:
     """A key under which the number 101 and the text "101" are equal, as they are to `equals`."""
     if isinstance(value, int) or (isinstance(value, float) and value.is_integer()):
         return str(int(value))
-    return text_of(value) if isinstance(value, str) else value
+    return cleaned(text_of(value)).strip() if isinstance(value, str) else value
 
 
 def _compiles(pattern: str) -> str:
@@ -172,6 +237,9 @@ class Attribute(PrimCheck):
 
     Values are in the attribute's own units. Whole numbers are compared exactly and others to single
     precision, so give a `half` a `min` and a `max`. Put text like `"1.10"` in quotes.
+
+    A schema's fallback, empty text, NaN and a mass or density of 0 are no values. A relationship's
+    value is its target's path, or the list of them.
     """
 
     kind, measures = "attribute", "with `min` or `max`, the value nearest to or furthest past them"
@@ -191,6 +259,7 @@ class Attribute(PrimCheck):
     """No two subjects have the same value."""
 
     def validate_parameters(self) -> None:
+        super().validate_parameters()
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError("`min` is above `max`")
 
@@ -264,7 +333,8 @@ class Attribute(PrimCheck):
             owners: dict[Plain, list[str]] = {}
             for name, signal in signals.items():
                 value = plain(signal.at(span.start))
-                owners.setdefault(_identity(value), []).append(name)
+                if value is not None:
+                    owners.setdefault(_identity(value), []).append(name)
                 may_blend = len(signal.keys) and not span.is_moment
                 if may_blend and plain(signal.at(span.end, before=True)) != value:
                     blended = f"has a {self.name} that is blended through time"

@@ -89,6 +89,8 @@ class Stage(StageCheck):
         if not self._terms():
             keys = wording.listing(list(Stage.model_fields), 9, "or")
             raise ValueError(f"give at least one of {keys}")
+        if self.min_prims == 0:
+            raise ValueError("`min_prims: 0` could never fail")
 
     def _terms(self) -> list[str]:
         terms = (

@@ -39,6 +39,11 @@ class _StateCheck(PrimCheck):
     if TYPE_CHECKING:  # Each check declares the field, with its own description.
         tolerance: float
 
+    def validate_parameters(self) -> None:
+        super().validate_parameters()
+        if self.tolerance and self.at is not None:
+            raise ValueError("`tolerance` is a duration, so it has no effect beside `at`")
+
     def wanted(self) -> str:
         return f"at most {wording.seconds(self.tolerance)} at a time" if self.tolerance else "0 s"
 
@@ -123,7 +128,10 @@ class Active(_StateCheck):
                 yield no_attribute(subject, self.name)
 
         def fault(time: float) -> str | None:
-            names = [path for path, it in signals.items() if same(plain(it.at(time)), self.value)]
+            values = {path: plain(signal.at(time)) for path, signal in signals.items()}
+            if blank := [path for path, value in values.items() if value is None]:
+                return f"has no value for {self.name}{_WHEN} on {wording.listing(blank)}"
+            names = [path for path, value in values.items() if same(value, self.value)]
             if len(names) == self.equals:
                 return None
             which = f": {wording.listing(names)}" if names else ""

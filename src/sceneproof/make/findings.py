@@ -2,10 +2,10 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import cast
 
-from sceneproof.acceptance.result import Finding, Requirement, Result
+from sceneproof.acceptance.result import EarlierFinding, Finding, Requirement, Result
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import NextAction, Severity, Status, Verdict
 from sceneproof.make.job import Cause, Halt, MakeOptions, ProducerTask, approval_command
@@ -28,6 +28,7 @@ WHO: dict[Cause, str] = {
     "review_specification": "Owner",
     "provide_evidence": "Whoever has the evidence",
     "review_finding": "Reviewer",
+    "removed": "Owner",
 }
 _HEADLINES = {
     NextAction.FIX_ENVIRONMENT: "A check could not run.",
@@ -36,6 +37,7 @@ _HEADLINES = {
     NextAction.REVIEW_FINDING: "Nothing is left to repair, and a person must decide.",
 }
 _MOST_LISTED = 3
+_NO_REPAIR = "Taking it away is no repair: put it back, and mend it."
 
 
 def points(
@@ -53,6 +55,26 @@ def points(
 def repairs(result: Result, severity: Severity = Severity.REQUIRED) -> list[RowFinding]:
     """The findings that the scene must be repaired for. A producer is told of no others."""
     return points(result, NextAction.REPAIR_SCENE, severity)
+
+
+def removals(result: Result) -> list[tuple[Requirement, EarlierFinding]]:
+    """The findings of required rows that ended because a prim was taken away."""
+    rows = (row for row in result.requirements if row.severity is Severity.REQUIRED)
+    return [(row, each) for row in rows for each in row.earlier_findings if each.gone]
+
+
+def newly_removed(result: Result, earlier: Sequence[Result]) -> list[str]:
+    """Prims that this round took away. A subject that another has replaced is not among them."""
+    known = {each.gone for before in earlier[-1:] for _, each in removals(before)}
+    most: Counter[str] = Counter()
+    for before in earlier:
+        most |= {row.id: row.subjects.total for row in before.requirements}
+    gone = (
+        each.gone
+        for row, each in removals(result)
+        if each.gone != each.subject or row.subjects.total < most[row.id]
+    )
+    return [path for path in dict.fromkeys(gone) if path and path not in known]
 
 
 def whose_move(result: Result) -> NextAction:
@@ -77,15 +99,15 @@ def has_progressed(result: Result, earlier: Iterable[Result]) -> bool:
     )
 
 
-def shortfall(result: Result) -> tuple[int, int, int]:
-    """A key that sorts the best result first."""
+def shortfall(result: Result, verdict: Verdict) -> tuple[int, int, int]:
+    """A key that sorts the best result first. `verdict` is that of its round."""
     met = (Status.PASS, Status.NO_SUBJECTS)
     unmet = [
         row
         for row in result.requirements
         if row.severity is Severity.REQUIRED and row.kind != "declared" and row.status not in met
     ]
-    return _BEST_FIRST.index(result.verdict), len(unmet), len(repairs(result))
+    return _BEST_FIRST.index(verdict), len(unmet), len(repairs(result))
 
 
 def _has_improved(was: Finding, now: Finding | None) -> bool:
@@ -107,7 +129,21 @@ def as_file(task: ProducerTask) -> bytes:
         for row, finding in (repairs(last, severity) if last else ())
     ]
     whole = {"sceneproof": 1, "round": task.number, "revision": last and last.revision}
-    return f"{json.dumps(whole | {'findings': listed}, indent=2)}\n".encode()
+    removed = [
+        {"requirement": row.id, "says": row.says, "prim": each.gone, "message": _removal(each)}
+        for row, each in _to_restore(task)
+    ]
+    return f"{json.dumps(whole | {'findings': listed, 'removed': removed}, indent=2)}\n".encode()
+
+
+def _to_restore(task: ProducerTask) -> list[tuple[Requirement, EarlierFinding]]:
+    found = removals(task.last) if task.last else []
+    return [(row, each) for row, each in found if each.gone in task.removed]
+
+
+def _removal(finding: EarlierFinding) -> str:
+    fault = f"{finding.subject} {finding.message.rstrip('.')}"
+    return f"{finding.gone} is gone. The fault was: {fault}. {_NO_REPAIR}"
 
 
 def heading(task: ProducerTask) -> str:
@@ -133,7 +169,18 @@ def as_instruction(task: ProducerTask, step: int) -> str:
             listed[row.id] += 1
     if more := len(found) - listed.total():
         lines.append(f"And {wording.counted(more, 'more finding')}.")
+    lines += [f"- {_removal(each)}"[:_LONGEST_LINE] for _, each in _to_restore(task)[:_MOST_OF_ROW]]
     return "\n".join(lines)
+
+
+def stop_for_removal(removed: list[str], options: MakeOptions) -> Halt:
+    return Halt(
+        "removed",
+        f"The contract is met, but only after what was at fault was taken away: "
+        f"{wording.listing(removed)}.\n"
+        "If that has to stay in the scene, add a `count` or name its full path in the contract.\n"
+        f"Either way, the owner goes on by approving again: {approval_command(options)}",
+    )
 
 
 def stop_for(result: Result, options: MakeOptions) -> Halt:

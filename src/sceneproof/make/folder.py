@@ -91,7 +91,7 @@ def publish(journal: Journal, paths: JobPaths, scope: str) -> None:
     """Write the journal, `best/` and the page. The best round is one of the present scope."""
     checked = [(each, result_of(paths, each)) for each in journal.rounds if each.verdict]
     ranked = [
-        (shortfall(result), not each.progress, -each.number)
+        (shortfall(result, each.verdict or result.verdict), not each.progress, -each.number)
         for each, result in checked
         if result.scope == scope
     ]

@@ -2,6 +2,7 @@
 
 import math
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -11,6 +12,7 @@ from pydantic import BaseModel, Field
 from sceneproof.acceptance.contract import read_contract
 from sceneproof.acceptance.opening import find_file, open_bundle
 from sceneproof.acceptance.result import Approved, Result
+from sceneproof.acceptance.verdict import removed_from
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import PARTIAL, read_record
 from sceneproof.basics.statuses import Verdict
@@ -25,7 +27,7 @@ from sceneproof.workflows.options import MakeFlags
 
 Cause = Literal[
     "accepted", "rounds", "tokens", "time", "no_progress", "producer_failed", "scope_altered",
-    "fix_environment", "review_specification", "provide_evidence", "review_finding",
+    "fix_environment", "review_specification", "provide_evidence", "review_finding", "removed",
 ]  # fmt: skip
 Change = Literal["added", "changed", "removed"]
 DECLARED, LOCK = "declared.yaml", ".lock"
@@ -52,6 +54,10 @@ class Round(Cost):
     decisions: int = 0
     """The decisions that people made on this revision."""
     progress: bool = True
+    removed: list[str] = Field(default_factory=list)
+    """Prims that were at fault, and that this round left out without a replacement."""
+    approvals: int = 0
+    """How many were on record when it was first checked. A later one agrees to `removed`."""
     notes: list[str] = Field(default_factory=list)
 
 
@@ -92,6 +98,11 @@ class Journal(BaseModel):
     def spent(self) -> Cost:
         costs = [*self.rounds, self.unfinished]
         return Cost(seconds=sum(c.seconds for c in costs), tokens=sum(c.tokens for c in costs))
+
+    def unagreed_removals(self, result: Result, approvals: int) -> list[str]:
+        """What a result still lacks of the prims removed since the latest of so many approvals."""
+        since = {path for x in self.rounds if x.approvals == approvals for path in x.removed}
+        return [path for path in removed_from(result.requirements) if path in since]
 
     @property
     def verdict(self) -> Verdict:
@@ -147,6 +158,8 @@ class ProducerTask:
     """The result of the round before."""
     seconds: float | None
     """What is left of the job's time."""
+    removed: Sequence[str] = ()
+    """Prims that were at fault, and that were taken away without the owner's agreement."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from sceneproof.acceptance.result import Result, refusal
 from sceneproof.basics import wording
 from sceneproof.basics.files import locked
 from sceneproof.basics.progress import Progress
-from sceneproof.basics.statuses import NextAction
+from sceneproof.basics.statuses import NextAction, Verdict
 from sceneproof.basics.wording import storable
 from sceneproof.basics.worker import Worker, WorkerFailure, report_progress
 from sceneproof.builder.session.observation import StepRecord
@@ -110,7 +110,7 @@ class _Job:
         """Ends by raising `Halt`. The last round is checked again, as people may have acted."""
         journal = self.journal
         result = self._check(journal.rounds[-1]) if journal.rounds else None
-        while result is None or findings.whose_move(result) is NextAction.REPAIR_SCENE:
+        while result is None or self._is_producers_move(result):
             known = len(journal.breaches)
             try:
                 result = self._check(self._produce(self._next_task(result)))
@@ -122,7 +122,22 @@ class _Job:
             if not journal.rounds[-1].progress:
                 raise Halt("no_progress", _NO_PROGRESS.format(journal.rounds[-1].number))
             folder.publish(journal, self.paths, self.scope.digest)
+        if result.verdict is Verdict.ACCEPT and (removed := self._removed(result)):
+            raise findings.stop_for_removal(removed, self.options)
         raise findings.stop_for(result, self.options)
+
+    def _is_producers_move(self, result: Result) -> bool:
+        """A producer that took away what was at fault gets one round to put it back."""
+        move, rounds = findings.whose_move(result), self.journal.rounds
+        if move is NextAction.NONE and len(rounds) < self.options.rounds:
+            return not set(rounds[-1].removed).isdisjoint(self._removed(result))
+        return move is NextAction.REPAIR_SCENE
+
+    def _removed(self, result: Result) -> list[str]:
+        return self.journal.unagreed_removals(result, self._approvals())
+
+    def _approvals(self) -> int:
+        return sum(1 for _ in ReviewFolder(self.options.review).approvals)
 
     def _next_task(self, last: Result | None) -> ProducerTask:
         done, allowed = len(self.journal.rounds), self.options.time_budget
@@ -132,7 +147,7 @@ class _Job:
         left = None if allowed is None else allowed - self.journal.spent.seconds
         if left is not None and left <= 0:
             raise Halt("time", "The time ran out. Raise --time-budget.")
-        return ProducerTask(done + 1, last, left)
+        return ProducerTask(done + 1, last, left, self._removed(last) if last else [])
 
     def _produce(self, task: ProducerTask) -> Round:
         journal, producer = self.journal, self.producer
@@ -188,14 +203,19 @@ class _Job:
                 result = self._assess(current, replace(judge, token_budget=budget))
             folder.draw(self.paths, current, self.worker)
         earlier = [folder.result_of(self.paths, e) for e in self._before(current)]
-        current.revision, current.verdict = result.revision, result.verdict
+        if current.verdict is None:
+            current.removed = findings.newly_removed(result, earlier)
+            current.approvals = self._approvals()
+        is_held = result.verdict is Verdict.ACCEPT and self._removed(result)
+        current.revision = result.revision
+        current.verdict = Verdict.NEEDS_REVIEW if is_held else result.verdict
         current.progress = findings.has_progressed(result, earlier)
         rulings = ReviewFolder(self.options.review).rulings
         repeats = any(each.revision == current.revision for each in self._before(current))
         current.decisions = 0 if repeats else sum(r.revision == current.revision for r in rulings)
         if result.approved and result.approved not in self.journal.approvals:
             self.journal.approvals.append(result.approved)
-        self.tell(f"Round {current.number}: {result.verdict}. {result.reason}")
+        self.tell(f"Round {current.number}: {current.verdict}. {result.reason}")
         return result
 
     def _assess(self, current: Round, judge: ModelSettings | None) -> Result:

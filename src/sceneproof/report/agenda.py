@@ -35,7 +35,11 @@ _CHANGES = {
     "dropped": "The requirement has left the contract.",
     "added": "The requirement is new.",
 }
-_NOT_FIXED = {"changed": "No longer applies", "unassessed": "Not judged this time"}
+_NOT_FIXED = {
+    "removed": "was deleted, hidden or renamed. Not repaired",
+    "changed": "No longer applies",
+    "unassessed": "Not judged this time",
+}
 
 
 @dataclass(frozen=True)
@@ -159,11 +163,16 @@ def next_steps(result: Result) -> list[NextStep]:
 
 def _commands(step: NextStep, review: str | None) -> list[str]:
     rows = [each.row for each in step.folds]
-    rows = [row for row in rows if row.captures or row.declared or row.imported]
+    decides = step.action is NextAction.REVIEW_FINDING
+    rows = [
+        row
+        for row in rows
+        if row.captures or row.declared or row.imported or (decides and row.kind == "check")
+    ]
     captures = [capture for row in rows for capture in row.captures]
     folder = f"--review {shlex.quote(review) if review else 'DIR'}"
     lead = "With" if review else "Check with --review DIR, then use"
-    if rows and step.action is NextAction.REVIEW_FINDING:
+    if rows and decides:
         row = _only({row.id for row in rows}, "ID")
         commands = [f"{lead}: sceneproof decide {row} accept|reject|more {folder} --by NAME"]
         if sum(each.declared is not None and each.opinion is None for each in rows) > 1:
@@ -229,7 +238,7 @@ def required_points(result: Result, most: int) -> list[str]:
 class HistoryLine:
     row: Requirement
     label: str
-    """fixed, changed, dropped, added or unassessed."""
+    """fixed, removed, changed, dropped, added or unassessed."""
     lead: str
     """What is said before the example, if there is one."""
     example: EarlierFinding | None = None
@@ -256,6 +265,8 @@ def history_of(result: Result) -> History | None:
         f"{marks.count('new'):,} new",
         f"{marks.count('persisting'):,} persisting",
     ]
+    if removed := fates.count("removed"):
+        parts.append(f"{removed:,} removed")
     if unjudged := fates.count("unassessed"):
         parts.append(f"{unjudged:,} not judged again")
     for change in _CHANGES:
@@ -273,7 +284,7 @@ def _changes(row: Requirement) -> list[HistoryLine]:
     for fate, words in _NOT_FIXED.items():
         if gone := [each for each in row.earlier_findings if each.fate == fate]:
             many = f" ({len(gone):,} findings), such as" if gone[1:] else ""
-            lead = f"{preface} {words}{many}:".lstrip()
+            lead = " ".join(filter(None, (preface, gone[0].gone, f"{words}{many}:")))
             changes.append(HistoryLine(row, row.change or fate, lead, gone[0]))
     if row.change and not changes:
         says = "" if row.change == "dropped" else f" It says: {text.prose(row.says)}"

@@ -32,7 +32,15 @@ _REST = "--json or --out gives them all"
 _COLORS = {
     "green": ("ACCEPT", "PASS", "fixed"),
     "red": ("REJECT", "FAIL"),
-    "yellow": ("NEEDS_REVIEW", "UNKNOWN", "UNASSESSED", "changed", "dropped", "unassessed"),
+    "yellow": (
+        "NEEDS_REVIEW",
+        "UNKNOWN",
+        "UNASSESSED",
+        "removed",
+        "changed",
+        "dropped",
+        "unassessed",
+    ),
     "magenta": ("ERROR",),
     "cyan": ("UNSCOPED",),
 }

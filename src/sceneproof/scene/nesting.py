@@ -21,6 +21,7 @@ from sceneproof.scene.grouping import (
 )
 from sceneproof.scene.kinematics import KinematicTree
 from sceneproof.scene.layout import Node, Part
+from sceneproof.scene.reading.local_attributes import schema_type
 from sceneproof.scene.scene import Scene
 
 if TYPE_CHECKING:
@@ -112,7 +113,8 @@ class Nesting:
 
     def guides_of(self, node: Node) -> list[Part]:
         """The parts that a subject with none would have, if purposes were disregarded."""
-        return [part for each in self.beneath(node) if (part := each.as_part())]
+        guides = (each for each in self.beneath(node) if each.purpose in ("guide", "proxy"))
+        return [part for each in guides if (part := each.as_part())]
 
     def should_draw(self, node: Node) -> bool:
         """Whether a subject that draws nothing is not a light, a joint, a material or the like."""
@@ -282,4 +284,4 @@ def only_holds_materials(node: Node) -> bool:
     if node.type not in ("", "Scope"):
         return False
     children = node.prim.GetFilteredChildren(Usd.TraverseInstanceProxies())
-    return bool(children) and all(child.GetTypeName() in _SHADING_TYPES for child in children)
+    return bool(children) and all(schema_type(child) in _SHADING_TYPES for child in children)

@@ -22,6 +22,7 @@ from sceneproof.scene import expressions
 from sceneproof.scene.clock import Clock
 from sceneproof.scene.expressions import Matches
 from sceneproof.scene.frames import POINT, Frames
+from sceneproof.scene.grouping import size_of
 from sceneproof.scene.layout import Node, Part
 from sceneproof.scene.nesting import Nesting, only_holds_materials
 from sceneproof.scene.placement import boxes_of, surface_of
@@ -37,6 +38,9 @@ taken apart. `counted` and `placed` add lights, cameras, joints and frames: see 
 
 _COARSE, _FINE = 1e-3, 1e-4
 """Metres: the default tessellation errors of a subject's meshes and of its distances."""
+_FRAME_ADVICE = "; if a bare frame is meant, end the pattern with {isa:Xform}"
+_NOT_DRAWN = "has no geometry of default or render purpose"
+_NO_SIZE = "has no geometry with an area or a size"
 _OR_INCLUDE = "or add `hidden: include` to the requirement"
 
 
@@ -120,9 +124,9 @@ class Subject:
 
     def body(self, tolerance: float) -> Body:
         """The solid that the geometry kernel measures. The kernel is slow to import."""
-        from sceneproof.scene.bodies import body_of
+        from sceneproof.scene.bodies import body_of, solids_of
 
-        return body_of(self.parts, self.time, tolerance)
+        return body_of(solids_of(self.parts, self.time), self.time, tolerance)
 
 
 @dataclass(frozen=True)
@@ -147,6 +151,7 @@ class Selection:
     groups: set[str] = field(default_factory=set)
     """The subjects that only hold other subjects, and whatever else is left in them."""
     notes: list[str] = field(default_factory=list)
+    takes_frames: bool = False
 
 
 def select(
@@ -166,6 +171,7 @@ def select(
     nesting = Nesting(scene, matches, into_components=grain == "components")
     selection, found = Selection(expression, groups=nesting.groups), nesting.with_parts()
     if grain in ("counted", "placed"):
+        selection.takes_frames = True
         found = Frames(nesting, placed=grain == "placed").added_to(found)
     hidden, bare = [], []
     for node, parts in found:
@@ -187,8 +193,8 @@ def select(
                 selection.undrawn.append(Undrawn(revealed, "hidden"))
     for node in bare:
         if node.path in matches.named:
-            advice = _frame_advice(node.path) if grain == "placed" and node.type == "Xform" else ""
-            selection.absent[node.path] = f"has no geometry of default or render purpose{advice}"
+            advice = _FRAME_ADVICE if selection.takes_frames and node.type == "Xform" else ""
+            selection.absent[node.path] = _NO_SIZE if size_of(node) else _NOT_DRAWN + advice
         elif node.path in matches.by_name and nesting.should_draw(node):
             guide = _subject(scene, node, nesting.guides_of(node), span, include_hidden=True)
             why: Literal["guide", "empty"] = "guide" if guide.parts or guide.unmeasured else "empty"
@@ -251,7 +257,8 @@ def why_empty(scene: Scene, selection: Selection, *, advise: bool = True) -> str
         hidden = wording.counted(selection.hidden, "invisible prim")
         return f"matches only {hidden}" + (f"; show them, {_OR_INCLUDE}" if advise else "")
     if selection.bare:
-        return f"matches only {wording.counted(selection.bare, 'prim')} with no geometry"
+        bare = f"matches only {wording.counted(selection.bare, 'prim')} with no geometry"
+        return bare + (_FRAME_ADVICE if advise and selection.takes_frames else "")
     first = next(expressions.patterns(expressions.parse(selection.expression)))
     return f"matches nothing{_nearest(scene, first.text)}"
 
@@ -282,17 +289,13 @@ def _name_dead_patterns(
     for term in nesting.matches.terms:
         if term.text in selection.absent or not live.isdisjoint(term.paths):
             continue
-        alone = Selection(term.text, bare=len(term.paths))
+        alone = Selection(term.text, bare=len(term.paths), takes_frames=selection.takes_frames)
         alone.hidden = sum(nesting.source_of(node) in term.paths for node in hidden)
         selection.absent[term.text] = why_empty(nesting.scene, alone, advise=advise)
 
 
 def _idle_notes(matches: Matches) -> list[str]:
     return [f"{text} is subtracted, but matches nothing." for text in matches.idle]
-
-
-def _frame_advice(pattern: str) -> str:
-    return f"; if a bare frame is meant, select {pattern}{{isa:Xform}}"
 
 
 def _nearest(scene: Scene, text: str) -> str:

@@ -199,17 +199,16 @@ def _read_by(
     rows = {each: each.row for each in passages if each.row is not None}
     for body in (each.body for each in readers if rows):
         if isinstance(body, InventoryCheck):
-            table = read_table(body.file, [body.column, *_further_columns(body)], body.sheet)
-            items = {row.number for row in table.rows if row.cells[body.column]}
+            tables, column = body.tables, body.column
         elif isinstance(body, Path):
-            table = read_table(source.path, ("at", *wording.AXES))
-            items = {row.number for row in table.rows}
+            tables, column = [read_table(source.path, ("at", *wording.AXES), body.sheet)], "at"
         else:
             continue
-        for row, (sheet, number) in rows.items():
+        items = {(x.sheet, row.number) for x in tables for row in x.rows if row.cells[column]}
+        for row, place in rows.items():
             # A title or a sum asks nothing further, but a note between the items may.
-            asks = number not in items and _sounds_binding(row.text) and not _is_total(row)
-            if sheet == table.sheet and not asks:
+            asks = place not in items and _sounds_binding(row.text) and not _is_total(row)
+            if not asks and any(table.sheet == place[0] for table in tables):
                 read.add(row)
     return read
 

@@ -10,8 +10,8 @@ from pydantic import Discriminator, Field, Tag
 
 from sceneproof.basics import quantities, wording
 from sceneproof.basics.errors import InputError
-from sceneproof.basics.tables import read_table
-from sceneproof.checks.base import ToleranceCheck
+from sceneproof.basics.tables import WORKBOOKS, read_table
+from sceneproof.checks.base import Effect, ToleranceCheck
 from sceneproof.checks.context import Context, Job
 from sceneproof.checks.motion.base import MotionCheck, conclude_motion
 from sceneproof.checks.outcome import Measurement, worst_of
@@ -20,6 +20,7 @@ from sceneproof.checks.parameters import (
     Box,
     Length,
     NamedFile,
+    Text,
     Time,
     Vector,
     Written,
@@ -31,13 +32,16 @@ from sceneproof.collision.rigid_groups import VisibleGeometry, topology_changes,
 from sceneproof.geometry.arrays import Floats, lengths
 from sceneproof.geometry.motion.timeline import Span, interval_at
 from sceneproof.geometry.search.worst_case import TimeFunction, WorstCase
-from sceneproof.scene.selection import Subject
+from sceneproof.scene.selection import Grain, Subject
 
 
 class _BoxCheck(MotionCheck, ToleranceCheck):
     """A length read from the subject's box. Bounds on the box's motion prove it over time."""
 
     curve_label: ClassVar[str]
+
+    def grain(self) -> Grain:
+        return "placed"
 
     @abstractmethod
     def length(self, box: Floats) -> float:
@@ -93,6 +97,9 @@ class Position(_BoxCheck):
     tolerance: Length = MILLIMETRE
     """How far from there it may be."""
 
+    def more_geometry(self) -> Effect:
+        return "either"
+
     def sentence(self) -> str:
         return f"{self.select} is centred at {wording.point(self.center)} within {self.allowed}"
 
@@ -123,6 +130,9 @@ class Inside(_BoxCheck):
     """Its least corner, then its greatest."""
     tolerance: Length = MILLIMETRE
     """How far it may stick out."""
+
+    def more_geometry(self) -> Effect:
+        return "harms"
 
     def sentence(self) -> str:
         low, high = map(wording.point, self.box)
@@ -187,12 +197,22 @@ class Path(ToleranceCheck):
     """A list of {at, center}, or a CSV or xlsx file with the columns at, x, y and z."""
     tolerance: Length = MILLIMETRE
     """How far from each point it may be."""
+    sheet: Text | None = None
+    """Of a workbook that has content on several."""
+
+    def grain(self) -> Grain:
+        return "placed"
 
     @cached_property
     def _schedule(self) -> tuple[Floats, Floats]:
         if isinstance(self.points, list):
             return np.array([p.at for p in self.points]), np.array([p.center for p in self.points])
-        table = read_table(self.points, ("at", *wording.AXES))
+        table = read_table(self.points, ("at", *wording.AXES), self.sheet)
+        if table.unread:
+            raise InputError(
+                f"{table.name} also has content on {wording.listing(table.unread)}, which would "
+                "not be read. Name the sheet that has all the points with `sheet`."
+            )
         if not table.rows:
             raise InputError(f"{self.points.name} has no points beneath its header.")
         places = [table.quantities(axis, quantities.LENGTH) for axis in wording.AXES]
@@ -201,6 +221,9 @@ class Path(ToleranceCheck):
     def validate_parameters(self) -> None:
         if self.at is not None or self.during is not None:
             raise ValueError("the points give the times, so leave out `at` and `during`")
+        is_workbook = not isinstance(self.points, list) and self.points.suffix.lower() in WORKBOOKS
+        if self.sheet is not None and not is_workbook:
+            raise ValueError("the points are in no workbook, so leave out `sheet`")
         try:
             self._schedule  # noqa: B018
         except InputError as error:

@@ -4,24 +4,27 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
-from pxr import UsdGeom
 
 from sceneproof.basics import wording
-from sceneproof.checks.base import Check
+from sceneproof.checks.base import Check, missing_from
 from sceneproof.checks.context import Job
-from sceneproof.checks.outcome import Measurement, Outcome, undecided, worst_of
+from sceneproof.checks.outcome import Measurement, Outcome, worst_of
 from sceneproof.checks.parameters import Whole
+from sceneproof.checks.proof import sample_times
 from sceneproof.geometry.motion.timeline import merge
-from sceneproof.scene.selection import Selection, Subject, why_empty
+from sceneproof.scene.duplicates import duplicates
+from sceneproof.scene.selection import Grain, Subject, why_empty
 
-_GROUPS = {"", "Xform", "Scope", "SkelRoot", "PointInstancer"}
-"""Prim types that count as nothing when they are empty."""
+_MOMENTS_FOR_COPIES = 4
 
 
 class Count(Check):
     """There are that many subjects. 0 is a count, not an empty selection.
 
-    It counts only what has geometry, so a limit on lights or cameras alone is UNKNOWN.
+    - Copies in one place count once towards `min` or `equals`. Each still counts against an upper
+      limit.
+    - Lights, cameras and joints count where their pattern matches nothing that is drawn. With
+      `{hasAPI:...}` every match counts. To count bare frames, add `{isa:Xform}`.
     """
 
     kind, measures, reads = "count", "the count", "gprims"
@@ -42,6 +45,11 @@ class Count(Check):
             raise ValueError("`min: 0` alone could never fail")
         if low > high:
             raise ValueError("no count can meet `equals`, `min` and `max` together")
+        if self.equals is not None and (self.min is not None or self.max is not None):
+            raise ValueError("beside `equals`, `min` and `max` have no effect; leave them out")
+
+    def grain(self) -> Grain:
+        return "counted"
 
     @property
     def _range(self) -> tuple[float, float]:
@@ -62,48 +70,45 @@ class Count(Check):
 
     def measure_selection(self, job: Job, outcome: Outcome) -> None:
         selection = self.choose(self.select, job)
-        outcome.inspected, outcome.together = len(selection.subjects), True
+        subjects = [each for each in selection.subjects if each.path not in selection.groups]
+        outcome.inspected, outcome.together = len(subjects), True
         if selection.bare:
             job.note(f"Not counted: {wording.counted(selection.bare, 'prim')} with no geometry.")
-        if not selection.subjects and (doubt := self._uncountable(selection, job)):
-            outcome.measurements.append(doubt)
-        elif selection.subjects or not self.optional:
-            outcome.measurements += self.measure_all(selection.subjects, job)
-
-    def _uncountable(self, selection: Selection, job: Job) -> Measurement | None:
-        """Lights, cameras and the like always count as 0, so a limit on them could never fail."""
-        low, high = self._range
-        if low or selection.bare <= high:
-            return None
-        prims = [each.prim for each in self.choose(self.select, job, geometry=False).subjects]
-        kinds = sorted({prim.GetTypeName() for prim in prims})
-        is_drawable = any(prim.IsA(UsdGeom.Gprim) for prim in prims)
-        if is_drawable or not kinds or not _GROUPS.isdisjoint(kinds):
-            return None
-        message = (
-            f"matches {wording.counted(len(prims), 'prim')} ({wording.listing(kinds)}), but "
-            "`count` counts only what has geometry; make it an `evidence` row or a `gap`"
-        )
-        return undecided(self.select, "no-geometry", message)
+        if not subjects and self.optional:
+            return
+        [found] = self.measure_all(subjects, job)
+        if not (subjects or found.holds):
+            why = why_empty(job.scene, selection)
+            found = replace(found, message=f"{found.message}: it {why}")
+        outcome.measurements.append(found)
+        # Where none would do, a pattern that matches nothing is what is asked for.
+        if found.holds and self._range[0] and not self.optional:
+            outcome.measurements += missing_from(selection, job)
 
     def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
         shown = [{part.shown for part in s.parts + s.unmeasured} for s in subjects]
         switches = merge(each.keys for schedules in shown for each in schedules)
         job.saw_keys(switches)
-        low, high = self._range
+        times = {span.start for span in job.span.split(switches)}
+        if self._range[0] > 1:  # Copies may come together or part.
+            moments = sample_times((part for each in subjects for part in each.parts), job.span)
+            times |= {*moments[:: len(moments) // _MOMENTS_FOR_COPIES + 1], moments[-1]}
         found = []
-        for time in (span.start for span in job.span.split(switches)):
-            names = [
-                subject.path
-                for subject, schedules in zip(subjects, shown, strict=True)
-                if any(schedule.at(time) for schedule in schedules)
-            ]
-            off = max(low - len(names), len(names) - high)
-            message = f"counts {len(names):,}{job.when(time)} (wanted: {self.wanted()})"
-            if names:
-                message += f": {wording.listing(names)}"
-            elif not subjects and off > 0:
-                empty = job.select(self.select, include_hidden=False)
-                message += f": it {why_empty(job.scene, empty)}"
-            found.append(Measurement(off <= 0, len(names), message, off, time=time))
+        for time in sorted(times):
+            pairs = zip(subjects, shown, strict=True)
+            there = [each for each, schedules in pairs if any(x.at(time) for x in schedules)]
+            found.append(self._count(there, time, job))
         return [replace(worst_of(found), subject=self.select, code="wrong-count")]
+
+    def _count(self, subjects: list[Subject], time: float, job: Job) -> Measurement:
+        (low, high), count, remark = self._range, len(subjects), ""
+        if count:
+            remark = f": {wording.listing([each.path for each in subjects])}"
+        if 1 < low <= count <= high and (copies := duplicates(subjects, time)):
+            copy, original = next(iter(copies.items()))
+            count -= len(copies)
+            remark = f", without {wording.counted(len(copies), 'stacked duplicate')}: "
+            remark += f"{copy} lies in the very place of {original}"
+        off = max(low - count, count - high)
+        message = f"counts {count:,}{job.when(time)} (wanted: {self.wanted()}){remark}"
+        return Measurement(off <= 0, count, message, off, time=time)

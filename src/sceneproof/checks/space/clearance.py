@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from sceneproof.basics import wording
-from sceneproof.checks.base import ToleranceCheck
+from sceneproof.checks.base import Effect, ToleranceCheck
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Measurement, Point
 from sceneproof.checks.pairing import PairCheck, Pairing, clash_measurement, parts_note
@@ -21,7 +21,7 @@ from sceneproof.geometry.distance import ClosestPoints, nearest
 from sceneproof.geometry.overlap import penetration
 from sceneproof.geometry.search.worst_case import SearchGoal, WorstCase
 from sceneproof.geometry.tolerances import DISTANCE_PRECISION, SLACK
-from sceneproof.scene.selection import Subject
+from sceneproof.scene.selection import Grain, Subject
 
 _STEPS_FOR_A_FAILURE = 400
 _STEPS_FOR_THE_LEAST = 300
@@ -42,6 +42,12 @@ class Clearance(PairCheck):
     def validate_parameters(self) -> None:
         if self.min <= SLACK:
             raise ValueError("a `min` of 0 could never fail; to allow contact, use no_overlap")
+
+    def more_geometry(self) -> Effect:
+        return "harms"
+
+    def grain(self) -> Grain:
+        return "components" if self.target == self.select else "things"
 
     def sentence(self) -> str:
         return f"{self.select} keeps at least {wording.length(self.min)} from {self.target}"
@@ -97,10 +103,9 @@ class Clearance(PairCheck):
     ) -> Measurement:
         pair = candidate.subject, candidate.target
         subject, target = pairing.subjects[pair[0]], pairing.targets[pair[1]]
-        theirs = pairing.query.target_parts(*pair)
 
         def posed(time: float) -> PosedPair:
-            return PosedPair(subject.parts, theirs, time, self._error, self.min)
+            return pairing.query.posed(*pair, time, self._error, self.min)
 
         def distance(time: float) -> float | None:
             then = posed(time)
@@ -174,7 +179,10 @@ class _ClosestSearch:
 
 
 class NoOverlap(PairCheck, ToleranceCheck):
-    """No subject runs into a target. Resting contact is fine."""
+    """No subject runs into a target. Resting contact is fine.
+
+    Without a `target`, a group such as `Crates` is taken apart, and what it holds is compared too.
+    """
 
     kind, continuous = "no_overlap", True
     example = "select: /World/*"
@@ -184,6 +192,12 @@ class NoOverlap(PairCheck, ToleranceCheck):
     """By default the other subjects."""
     tolerance: Length = MILLIMETRE
     """How deep contact may be."""
+
+    def more_geometry(self) -> Effect:
+        return "harms"
+
+    def grain(self) -> Grain:
+        return "components" if self.target in (None, self.select) else "things"
 
     def sentence(self) -> str:
         if self.target is None:
