@@ -9,21 +9,18 @@ import numpy as np
 from sceneproof.collision.broad_phase import BroadPhase, CollisionPair
 from sceneproof.collision.swept_bodies import CompoundBody, SweptBody, in_relative_frame
 from sceneproof.geometry.arrays import Floats
-from sceneproof.geometry.body import Body, point_piece
+from sceneproof.geometry.body import Body
 from sceneproof.geometry.boxes import diagonal, joined, padded
 from sceneproof.geometry.distance import ClosestPoints, nearest
 from sceneproof.geometry.motion.timeline import Span, common_span, merge
 from sceneproof.geometry.overlap import penetration
 from sceneproof.geometry.search.worst_case import Bisection, SearchGoal
 from sceneproof.geometry.sweep import (
-    DropHit,
-    drop,
     greatest_gap,
     least_gap,
     never_overlaps,
-    stays_supported,
 )
-from sceneproof.geometry.tolerances import DISTANCE_PRECISION, FAR, INSTANT, SLACK, TOUCH
+from sceneproof.geometry.tolerances import DISTANCE_PRECISION, FAR, INSTANT, TOUCH
 
 _STEPS_TO_REFINE = 200
 _FIRST_REACH, _GROWTH = 0.001, 4
@@ -113,12 +110,19 @@ class NearestTarget:
     """In the targets' broad phase."""
 
 
-class _AnyTargetSearch(Bisection):
+class AnyTargetSearch(Bisection):
+    """A subject against whichever targets are near it at the time."""
+
     def __init__(
-        self, members: list[SweptBody], targets: BroadPhase, subject_index: int, goal: SearchGoal
+        self,
+        members: list[SweptBody],
+        targets: BroadPhase,
+        subject_index: int,
+        goal: SearchGoal,
+        steps_to_refine: int = _STEPS_TO_REFINE,
     ) -> None:
         """`members` are all the bodies that the subject shows in the spans searched."""
-        super().__init__(goal, _STEPS_TO_REFINE)
+        super().__init__(goal, steps_to_refine)
         self._members, self._targets, self._subject_index = members, targets, subject_index
         self._subject = CompoundBody(members, members[0].span)
 
@@ -158,7 +162,7 @@ class _AnyTargetSearch(Bisection):
         return merge([self._subject.keys, *edges, *(each.keys for each in around)])
 
 
-class GapSearch(_AnyTargetSearch):
+class GapSearch(AnyTargetSearch):
     """The gap to the nearest target; infinite while none is shown."""
 
     def __init__(
@@ -217,67 +221,5 @@ def greatest_gap_over(one: SweptBody, other: SweptBody, start: float, end: float
     return math.inf if gap is None else greatest_gap(*sweeps, gap) + chord_error
 
 
-class SupportSearch(_AnyTargetSearch):
-    """How far it would fall, or has sunk; infinite with no target beneath it."""
-
-    def __init__(
-        self,
-        members: list[SweptBody],
-        targets: BroadPhase,
-        subject_index: int,
-        goal: SearchGoal,
-        up: int,
-    ) -> None:
-        super().__init__(members, targets, subject_index, goal)
-        self._up = up
-
-    def support(self, time: float, before: bool = False) -> tuple[DropHit, int] | None:
-        """The drop, and the target proxy that it hits."""
-        body, tolerance = self._subject.body(time, before), self.goal.limit
-        for depth in (tolerance, math.inf):
-            column = body.box[None].copy()
-            column[0, 0, self._up] = max(column[0, 0, self._up] - depth, -FAR)
-            if not (proxies := self._shown(column, tolerance, time, before)):
-                continue
-            others, owners = self._posed(proxies, time, before)
-            hit = drop(body, others, self._up, tolerance)
-            if hit is not None and hit.height <= depth:
-                return hit, owners[_piece_at(others, hit.point)]
-        return None
-
-    def value(self, time: float, before: bool) -> float:
-        support = self.support(time, before)
-        return math.inf if support is None else abs(support[0].height)
-
-    def bound(self, start: float, end: float, cutoff: float) -> float:
-        span, tolerance = Span(start, end, True), self.goal.limit
-        box, failing = self._swept_box(start, end), self.worst > tolerance
-        if failing:
-            box[0, 0, self._up] = -FAR
-        around = self._around(box, tolerance, span)
-        shown = (each.span for each in around)
-        if any(each.start > start + INSTANT or each.end < end - INSTANT for each in shown):
-            return math.inf
-        subject, others = self._subject, CompoundBody(around, span)
-        if not (subject.moves or others.moves) and (failing or self.sample(start) <= tolerance):
-            return self.sample(start)
-        chord_error = max(subject.chord_error_over(start, end), others.chord_error_over(start, end))
-        if not around or not math.isfinite(chord_error):
-            return math.inf
-        sweeps = subject.sweep(start, end), others.sweep(start, end)
-        # Try for the refined bound first, then settle for the verdict.
-        for allowed in dict.fromkeys((min(cutoff, FAR), max(cutoff, tolerance))):
-            if allowed > 0 and stays_supported(*sweeps, self._up, chord_error, allowed - SLACK):
-                return allowed
-        return math.inf
-
-
 def _covers(span: Span, time: float) -> bool:
     return span.start - INSTANT <= time <= span.end + (-INSTANT if span.open else INSTANT)
-
-
-def _piece_at(body: Body, point: Floats) -> int:
-    if len(body.pieces) == 1:
-        return 0
-    gap = nearest(Body([point_piece(point)]), body)
-    return 0 if gap is None else gap.piece_b

@@ -17,7 +17,6 @@ from sceneproof.geometry.kernels.proximity import first_inside
 from sceneproof.geometry.kernels.sweeps import (
     CastSettings,
     SweptBvh,
-    always_hits,
     cast_down,
     greatest_swept_gap,
     least_swept_gap,
@@ -32,7 +31,7 @@ from sceneproof.geometry.overlap import (
     separating_moves,
     shrink_depths,
 )
-from sceneproof.geometry.tolerances import LEDGE, SLACK, TOUCH
+from sceneproof.geometry.tolerances import FLOAT32_SHARE, LEDGE, SLACK, TOUCH
 
 Ends = tuple[Piece, Piece]
 """One piece at the start and at the end."""
@@ -165,7 +164,7 @@ def _stays_in(a: Ends, b: Ends) -> bool:
 
 
 def _pieces_stay_out(a: Ends, b: Ends, margin: float, tolerance: float) -> bool:
-    if _stay_apart(a, b, margin):
+    if _boxes_stay_out(a, b, margin, tolerance) or _stay_apart(a, b, margin):
         return True
     directions = _likely_planes(a, b)
     heights_a = [directions @ piece.used_points.T for piece in a]
@@ -184,6 +183,24 @@ def _pieces_stay_out(a: Ends, b: Ends, margin: float, tolerance: float) -> bool:
             return True
     nudges = exit_directions(_halfway(a), _halfway(b), margin + allowed, corners=True) * allowed
     return any(_stay_apart(a, b, margin, (x, y, z)) for x, y, z in nudges.tolist())
+
+
+def _boxes_stay_out(a: Ends, b: Ends, margin: float, tolerance: float) -> bool:
+    """The usual case of a thing on a floor, which needs no triangle. Neither may be a duplicate."""
+    ours, theirs = (np.array([piece.box for piece in ends]) for ends in (a, b))
+    depths = np.array([ours[:, 1] - theirs[:, 0], theirs[:, 1] - ours[:, 0]]).max(axis=1)
+    if depths.min() + margin > tolerance + SLACK:
+        return False
+    # A box's side is convex in time, so only that of a body at rest is known in between.
+    if a[0] is not a[1] and b[0] is not b[1]:
+        return False
+    still, moving = (ours, theirs) if a[0] is a[1] else (theirs, ours)
+    beyond = np.maximum(
+        moving[:, 0].min(axis=0) - still[0, 0], still[0, 1] - moving[:, 1].max(axis=0)
+    )
+    return bool(
+        beyond.max() > margin + 2 * (SLACK + FLOAT32_SHARE * np.ptp(still[0], axis=0).max())
+    )
 
 
 def _likely_planes(a: Ends, b: Ends) -> Floats:
@@ -229,25 +246,28 @@ def drop(a: Body, b: Body, up: int, tolerance: float) -> DropHit | None:
     return DropHit(-lift, overlap.point) if overlap else None
 
 
-def stays_supported(a: Sweep, b: Sweep, up: int, chord_error: float, tolerance: float) -> bool:
-    """True only if the drop is proved to stay within the tolerance, up or down, throughout.
+def never_sinks(a: Sweep, b: Sweep, up: int, sideways: float, upright: float, depth: float) -> bool:
+    """True only if a is proved to be free of b throughout, once lifted by no more than `depth`.
 
-    The points of each moving body may be up to `chord_error` off their straight lines.
+    The points of one may depart from their straight lines by so much against those of the other.
     """
-    contact, margin = min(tolerance, LEDGE), _relative_chord_error(a, b, chord_error)
-    depth = tolerance + SLACK
-    # If it is free when lifted by no more than the tolerance, it has sunk no deeper than that.
-    for lift in (0.0, tolerance / 2, tolerance - contact):
-        lifted = a.moved(np.array(_UP[up]) * lift) if lift else a
-        if not never_overlaps(lifted, b, chord_error, min(contact, tolerance - lift)):
-            continue
-        for i, j, _ in _near_sweeps(lifted, b, depth + lift):
-            one, other = lifted.ends(i), b.ends(j)
-            settings = _cast_settings(one[0], other[0], up, contact)
-            if always_hits(_swept_bvh(one), _swept_bvh(other), settings, margin, depth + lift):
-                return True
-        return False
-    return False
+    error = math.hypot(sideways, upright)
+    if all(
+        max(
+            theirs.box[1, up] - mine.box[0, up]
+            for mine, theirs in zip(a.ends(i), b.ends(j), strict=True)
+        )
+        <= depth + SLACK - upright
+        for i, j, _ in _near_sweeps(a, b, error + SLACK)
+    ):
+        return True
+    contact = min(depth, LEDGE)
+    return any(
+        never_overlaps(
+            a.moved(np.array(_UP[up]) * lift) if lift else a, b, error, min(contact, depth - lift)
+        )
+        for lift in dict.fromkeys((0.0, depth / 2, depth - contact))
+    )
 
 
 def _cast_settings(a: Piece, b: Piece, up: int, contact: float) -> CastSettings:

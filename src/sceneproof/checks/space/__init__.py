@@ -2,8 +2,9 @@
 
 from sceneproof.checks.space.alignment import Faces, Level
 from sceneproof.checks.space.clearance import Clearance, NoOverlap
-from sceneproof.checks.space.contact import RestsOn, Touches
+from sceneproof.checks.space.contact import Touches
 from sceneproof.checks.space.passage import Passage
+from sceneproof.checks.space.resting import RestsOn
 from sceneproof.checks.space.routes import Connected, NoRoute
 from sceneproof.checks.space.zones import KeepClear, ServiceSpace
 

@@ -89,7 +89,7 @@ class Bisection(ABC):
     def __init__(self, goal: SearchGoal, steps_to_refine: int) -> None:
         self.goal, self._steps_to_refine = goal, steps_to_refine
         self.steps = 0
-        self.worst, self._time = -math.inf, 0.0
+        self.worst, self.worst_moment = -math.inf, (0.0, False)
         self._samples: dict[tuple[float, bool], float] = {}
 
     @abstractmethod
@@ -111,7 +111,7 @@ class Bisection(ABC):
         if (time, before) not in self._samples:
             value = self._samples[time, before] = self.value(time, before)
             if value > self.worst + INSTANT:
-                self.worst, self._time = value, time - JUST_BEFORE * before
+                self.worst, self.worst_moment = value, (time, before)
         return self._samples[time, before]
 
     def run(self, spans: Iterable[Span]) -> WorstCase:
@@ -142,7 +142,10 @@ class Bisection(ABC):
             heapq.heappush(heap, (-bound, start - middle, start, middle))
             heapq.heappush(heap, (-bound, middle - end, middle, end))
         unsearched = -heap[0][0] if heap else -math.inf
-        return WorstCase(self.worst, self._time, max(pruned, self.worst, unsearched))
+        time, before = self.worst_moment
+        return WorstCase(
+            self.worst, time - JUST_BEFORE * before, max(pruned, self.worst, unsearched)
+        )
 
     def _cutoff(self) -> float:
         if self.steps > self._steps_to_refine:
