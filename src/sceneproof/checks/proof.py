@@ -301,7 +301,7 @@ def prove_subject(
     return (found.code == "unproved" and unfollowable(subject, span)) or found
 
 
-def axes_part(owner: Subject | Node, time: float, centre: Floats, size: float) -> Part:
+def axes_part(owner: Subject | Node | Part, time: float, centre: Floats, size: float) -> Part:
     """A cube that a prim's frame carries, to bound the turn of a prim along with real parts.
 
     While its points move no more than d, up to a fifth of `size`, neither a direction in the frame

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sceneproof.collision.broad_phase import BroadPhase, CollisionPair
-from sceneproof.collision.swept_bodies import CompoundBody, SweptBody, in_relative_frame
+from sceneproof.collision.swept_bodies import CompoundBody, MovingBody, SweptBody, in_relative_frame
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.body import Body
 from sceneproof.geometry.boxes import diagonal, joined, padded
@@ -16,13 +16,15 @@ from sceneproof.geometry.motion.timeline import Span, common_span, merge
 from sceneproof.geometry.overlap import penetration
 from sceneproof.geometry.search.worst_case import Bisection, SearchGoal
 from sceneproof.geometry.sweep import (
+    boxes_stay_out,
     greatest_gap,
     least_gap,
     never_overlaps,
 )
-from sceneproof.geometry.tolerances import DISTANCE_PRECISION, FAR, INSTANT, TOUCH
+from sceneproof.geometry.tolerances import DISTANCE_PRECISION, FAR, INSTANT, SLACK, TOUCH
 
 _STEPS_TO_REFINE = 200
+_STEPS_BEFORE_ENVELOPES = 3
 _FIRST_REACH, _GROWTH = 0.001, 4
 """The nearest target is sought within so many metres, then so many times farther each round."""
 
@@ -69,6 +71,8 @@ class PenetrationSearch(_PairSearch):
         return 0.0 if overlap is None else max(overlap.depth, self._tolerance, TOUCH)
 
     def bound(self, start: float, end: float, cutoff: float) -> float:
+        if self.steps > _STEPS_BEFORE_ENVELOPES and self._stays_on_one_side(start, end):
+            return 0.0
         bodies = self.pair.relative_bodies
         chord_errors = [body.chord_error_over(start, end) for body in bodies]
         if not math.isfinite(sum(chord_errors)):
@@ -82,6 +86,16 @@ class PenetrationSearch(_PairSearch):
         moved = _greatest_relative_move(bodies, start, end) + 2 * sum(chord_errors)
         ends = (max(self.sample(*at), self._tolerance) for at in ((start, False), (end, True)))
         return (sum(ends) + moved) / 2 + TOUCH
+
+    def _stays_on_one_side(self, start: float, end: float) -> bool:
+        """Whether what moves stays out of the other's box, as a thing that rolls over a floor."""
+        still, moving = sorted((self.pair.one, self.pair.other), key=lambda each: each.moves)
+        if still.moves or not isinstance(moving, MovingBody) or moving.group.deforms:
+            return False
+        box, allowed = still.body(start).box, self._tolerance + SLACK
+        if self.worst > 0 or not boxes_stay_out(moving.body(start).box, box, allowed):
+            return False
+        return boxes_stay_out(moving.envelope(start, end, allowed / 2), box, allowed)
 
 
 def _greatest_relative_move(bodies: Sequence[SweptBody], start: float, end: float) -> float:

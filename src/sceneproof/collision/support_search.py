@@ -15,7 +15,7 @@ from sceneproof.geometry.body import Body, point_piece
 from sceneproof.geometry.boxes import box_of
 from sceneproof.geometry.distance import nearest
 from sceneproof.geometry.motion.timeline import Span
-from sceneproof.geometry.search.worst_case import SearchGoal
+from sceneproof.geometry.search.worst_case import SearchGoal, WorstCase
 from sceneproof.geometry.support import (
     Deviation,
     centre_of_mass,
@@ -69,6 +69,19 @@ class SupportSearch(AnyTargetSearch):
         self._slack = min(gap, LEDGE) / 10
         self._centres: dict[tuple[float, bool], Floats] = {}
         self._carried: dict[tuple[SweptBody, ...], list[SweptBody]] = {}
+
+    def settle(self, span: Span) -> WorstCase:
+        """Where nothing near it ever changes, one moment stands for all."""
+        box = self._subject.boxes(np.array([span.start])).copy()
+        box[0, 0, self._up] = -FAR
+        first = self._targets.static_count
+        near = (
+            self._targets.near(box, self.goal.limit, span.start, span.end, self._subject_index)
+            if self._targets.moving
+            else ()
+        )
+        is_static = not self._subject.moves and all(proxy < first for proxy in near)
+        return self.run([Span(span.start, span.start) if is_static else span])
 
     def support(self, time: float, before: bool = False) -> Support | None:
         body, tolerance = self._subject.body(time, before), self.goal.limit

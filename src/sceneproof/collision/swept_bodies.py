@@ -6,13 +6,14 @@ from functools import cached_property, reduce
 
 import numpy as np
 
+from sceneproof.collision.movement import cuts_of
 from sceneproof.collision.rigid_groups import RigidGroup
 from sceneproof.collision.snapshot import Snapshot
 from sceneproof.geometry.arrays import Floats, batches, lengths
 from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.boxes import box_of, joined, padded, union
 from sceneproof.geometry.motion.pose import Pose, relative_poses
-from sceneproof.geometry.motion.timeline import NO_KEYS, Span, merge
+from sceneproof.geometry.motion.timeline import NO_KEYS, Span, interval_at, merge
 from sceneproof.geometry.motion.track import Track
 from sceneproof.geometry.search.worst_case import subdivided
 from sceneproof.geometry.sweep import Sweep
@@ -80,6 +81,7 @@ class MovingBody(SweptBody):
         self.bounding = group.bounding_track(self._frame)
         self.keys, self.moves = self.bounding.keys, self.bounding.moves
         self._bodies: dict[tuple[float, bool], Body] = {}
+        self._envelopes: dict[float, tuple[Floats, Floats]] = {}
 
     @cached_property
     def _track(self) -> Track:
@@ -103,6 +105,16 @@ class MovingBody(SweptBody):
 
     def chord_error_over(self, start: float, end: float) -> float:
         return self.bounding.chord_error_over(start, end)
+
+    def envelope(self, start: float, end: float, precision: float) -> Floats:
+        """A box that holds it in the world throughout, to within `precision` if it can."""
+        if precision not in self._envelopes:
+            cuts, error = cuts_of([self.bounding], self.span, precision)
+            boxes = joined(self.group.boxes(cuts[:-1]), self.group.boxes(cuts[1:], True))
+            self._envelopes[precision] = cuts, padded(boxes, min(error, FAR))
+        cuts, boxes = self._envelopes[precision]
+        first, last = interval_at(cuts[1:-1], start), interval_at(cuts[1:-1], end, before=True)
+        return union(boxes[int(first) : int(max(first, last)) + 1])
 
     @cached_property
     def size(self) -> float:

@@ -3,21 +3,25 @@
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from sceneproof.geometry.arrays import Floats, Ints, lengths
-from sceneproof.geometry.body import Body, near_pieces
+from sceneproof.geometry.body import Body, Piece, near_pieces
 from sceneproof.geometry.distance import near_leaves
+from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.sweep import Ends, Sweep
-from sceneproof.geometry.tolerances import SLACK, TINY, UPRIGHT_SINE
+from sceneproof.geometry.tolerances import COPLANAR, SLACK, TINY, UPRIGHT_SINE
 from sceneproof.geometry.topology import area_vectors
 
 _SHEET_THICKNESS = 1e-3
 """Metres: what gives an open mesh its weight beside solids."""
-_FIRST_PAIRS, _MORE_PAIRS = 96, 64
+_FIRST_PAIRS, _MORE_PAIRS = 96, 32
 """So many pairs of triangles are tried first, then so many times more each round."""
 _FIRST_ROOM = 4096
+_SOLIDS: WeakKeyDictionary[TriMesh, tuple[float, Floats, Floats] | None] = WeakKeyDictionary()
+"""Of a closed mesh: its volume, its points about its centre, and what fits a pose to them."""
 _BEARINGS = np.linspace(0, math.tau, 720, endpoint=False)
 
 
@@ -41,14 +45,34 @@ class Contacts(NamedTuple):
 
 def centre_of_mass(body: Body) -> Floats:
     """At an even density."""
-    origin = body.box.mean(axis=0)
-    corners = np.concatenate([(piece.points - origin)[piece.mesh.leaves] for piece in body.pieces])
-    sides = np.concatenate([piece.sides for piece in body.pieces])
+    masses, centres = zip(*map(_mass_of, body.pieces), strict=True)
+    return np.asarray(np.average(centres, 0, masses) if sum(masses) > 0 else body.box.mean(axis=0))
+
+
+def _mass_of(piece: Piece) -> tuple[float, Floats]:
+    """A solid that is only placed, and not deformed, takes them from its mesh."""
+    mesh = piece.mesh
+    if mesh not in _SOLIDS:
+        unposed = Piece(mesh)
+        mass, centre = _weighed(unposed)
+        points = np.column_stack((mesh.points - centre, np.ones(len(mesh.points))))
+        _SOLIDS[mesh] = (mass, points, np.linalg.pinv(points)) if unposed.sides.all() else None
+    if solid := _SOLIDS[mesh]:
+        mass, points, inverse = solid
+        matrix = inverse @ piece.points
+        if np.abs(points @ matrix - piece.points).max() <= COPLANAR:
+            return mass * abs(float(np.linalg.det(matrix[:3]))), matrix[3]
+    return _weighed(piece)
+
+
+def _weighed(piece: Piece) -> tuple[float, Floats]:
+    origin = piece.box.mean(axis=0)
+    corners = (piece.points - origin)[piece.mesh.leaves]
     areas, sums = area_vectors(corners), corners[:, 0] + corners[:, 1] + corners[:, 2]
-    cones = np.einsum("ij,ij->i", areas, corners[:, 0]) * sides / 6
-    sheets = lengths(areas) * (sides == 0) * _SHEET_THICKNESS / 2
-    mass = cones.sum() + sheets.sum()
-    return np.asarray(origin + (cones / 4 + sheets / 3) @ sums / mass if mass > 0 else origin)
+    cones = np.einsum("ij,ij->i", areas, corners[:, 0]) * piece.sides / 6
+    sheets = lengths(areas) * (piece.sides == 0) * _SHEET_THICKNESS / 2
+    mass = float(cones.sum() + sheets.sum())
+    return (mass, origin + (cones / 4 + sheets / 3) @ sums / mass) if mass > 0 else (0.0, origin)
 
 
 def in_plan(points: Floats, up: int) -> Floats:

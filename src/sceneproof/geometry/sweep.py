@@ -164,7 +164,7 @@ def _stays_in(a: Ends, b: Ends) -> bool:
 
 
 def _pieces_stay_out(a: Ends, b: Ends, margin: float, tolerance: float) -> bool:
-    if _boxes_stay_out(a, b, margin, tolerance) or _stay_apart(a, b, margin):
+    if _stay_apart(a, b, margin):
         return True
     directions = _likely_planes(a, b)
     heights_a = [directions @ piece.used_points.T for piece in a]
@@ -185,21 +185,15 @@ def _pieces_stay_out(a: Ends, b: Ends, margin: float, tolerance: float) -> bool:
     return any(_stay_apart(a, b, margin, (x, y, z)) for x, y, z in nudges.tolist())
 
 
-def _boxes_stay_out(a: Ends, b: Ends, margin: float, tolerance: float) -> bool:
-    """The usual case of a thing on a floor, which needs no triangle. Neither may be a duplicate."""
-    ours, theirs = (np.array([piece.box for piece in ends]) for ends in (a, b))
-    depths = np.array([ours[:, 1] - theirs[:, 0], theirs[:, 1] - ours[:, 0]]).max(axis=1)
-    if depths.min() + margin > tolerance + SLACK:
-        return False
-    # A box's side is convex in time, so only that of a body at rest is known in between.
-    if a[0] is not a[1] and b[0] is not b[1]:
-        return False
-    still, moving = (ours, theirs) if a[0] is a[1] else (theirs, ours)
-    beyond = np.maximum(
-        moving[:, 0].min(axis=0) - still[0, 0], still[0, 1] - moving[:, 1].max(axis=0)
-    )
+def boxes_stay_out(swept: Floats, still: Floats, allowed: float) -> bool:
+    """Whether whatever stays in the first box is at most in contact with what fills the second.
+
+    It must also keep well short of one of its sides, or it might be a duplicate.
+    """
+    depth = np.minimum(swept[1] - still[0], still[1] - swept[0]).min()
+    short = np.maximum(swept[0] - still[0], still[1] - swept[1]).max()
     return bool(
-        beyond.max() > margin + 2 * (SLACK + FLOAT32_SHARE * np.ptp(still[0], axis=0).max())
+        depth <= allowed and short > 2 * (SLACK + FLOAT32_SHARE * np.ptp(still, axis=0).max())
     )
 
 

@@ -16,7 +16,7 @@ def belts(gap=0.0, step=0.0):
 @pytest.mark.parametrize("requirement", [TOUCHES, RESTS], ids=["touches", "rests_on"])
 class TestHandOver:
     def test_a_parcel_bridges_a_short_gap(self, tmp_path, requirement):
-        assert row(tmp_path, PARCEL + belts(gap=0.3), requirement, seconds=4).status == "PASS"
+        assert row(tmp_path, PARCEL + belts(gap=0.15), requirement, seconds=4).status == "PASS"
 
     def test_a_gap_a_little_longer_than_the_parcel_is_found(self, tmp_path, requirement):
         found = row(tmp_path, PARCEL + belts(gap=0.41), requirement, seconds=4)

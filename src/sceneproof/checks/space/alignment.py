@@ -36,7 +36,7 @@ from sceneproof.geometry.tolerances import COPLANAR, FAR, SLACK
 from sceneproof.geometry.topology import area_vectors
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_of
-from sceneproof.scene.selection import Subject
+from sceneproof.scene.selection import Grain, Subject
 
 _STEEPEST_FRONT = math.radians(80)
 _FLAT_COSINE = math.cos(math.radians(20))
@@ -64,6 +64,9 @@ class Faces(SnapshotCheck):
     def sentence(self) -> str:
         angle = wording.degrees(self.tolerance)
         return f"The {self.front} side of {self.select} faces {self.target} within {angle}"
+
+    def grain(self) -> Grain:
+        return "placed"
 
     def wanted(self) -> str:
         return f"at most {wording.degrees(self.tolerance)}"

@@ -73,7 +73,7 @@ class RestsOn(ContactCheck):
         search = SupportSearch(
             stretch.bodies, stretch.targets, stretch.subject, up, gap, depth, centre
         )
-        worst = search.run([stretch.span])
+        worst = search.settle(stretch.span)
         if worst.value <= search.goal.limit:
             return concluded(Measurement(False, worst.value), worst, search.goal)
         time, moment = worst.time, search.worst_moment

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from functools import cache, partial
+from typing import TYPE_CHECKING, ClassVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -15,16 +16,22 @@ from sceneproof.checks.base import Check, all_of
 from sceneproof.checks.context import Context, Job
 from sceneproof.checks.outcome import Measurement, Settled, failed
 from sceneproof.checks.parameters import Selector, Viewpoint, Written, is_camera, phrase_of
-from sceneproof.checks.proof import sample_times, worst_sample
-from sceneproof.scene.layout import Part
+from sceneproof.checks.proof import FEW_SAMPLES, Sample, axes_part, prove
+from sceneproof.checks.view.sight_lines import SightLines
+from sceneproof.geometry.motion.timeline import Span
+from sceneproof.scene.diagnostics import quiet
+from sceneproof.scene.layout import Node, Part
 from sceneproof.scene.selection import Subject
+from sceneproof.scene.shapes import Surface, Unmeasurable
 
 if TYPE_CHECKING:
     from sceneproof.render.camera import Camera
     from sceneproof.render.renderer import Renderer, RenderScene
 
-_EVEN_SAMPLES = 13
-"""How many moments are looked at where something changes whose keys are not known."""
+_LENS = (
+    *("projection", "focalLength", "clippingRange", "horizontalAperture", "verticalAperture"),
+    *("horizontalApertureOffset", "verticalApertureOffset"),
+)
 _renderers: WeakKeyDictionary[Context, Renderer] = WeakKeyDictionary()
 
 
@@ -74,7 +81,10 @@ class ViewedSubject:
 
 
 class ViewCheck(Check):
-    """Looks at a moment. Over an interval in which anything changes it can fail, but not pass."""
+    """Looks at a moment, which stands for a span while nothing that matters to the view changes."""
+
+    reads_surroundings, settles = True, ("intermittent",)
+    most_samples: ClassVar[int] = FEW_SAMPLES
 
     if TYPE_CHECKING:  # Each check declares the field, with its own default and description.
         view: ViewParameter | None
@@ -86,43 +96,86 @@ class ViewCheck(Check):
         """The parts whose changes matter. Anything may come into the way."""
         return job.scene.layout.parts
 
+    def look_varies(self, viewed: ViewedSubject, parts: list[Part]) -> bool:
+        """Whether the parts' materials or primvars are animated in a way that matters."""
+        from sceneproof.render.material_table import MaterialTable
+
+        snapshot = viewed.snapshot
+        if not snapshot.materials.varies:
+            return False
+        numbers = snapshot.ids_of(parts)
+        drawn = [snapshot.parts[n] for n in numbers], [snapshot.forms[n] for n in numbers]
+        with quiet():
+            return MaterialTable(snapshot.scene, snapshot.time, *drawn, snapshot.textures).varies
+
+    def lasts(self, viewed: ViewedSubject, lines: SightLines, span: Span) -> bool:
+        """Whether the picture of the subject is sure to stay as it is."""
+        if not lines.is_steady(span):
+            return False
+        if viewed.snapshot.undrawn and any(part.pose.moves for part in viewed.subject.parts):
+            return False
+        passing = lines.moving_past(span)
+        if passing and any(True for _ in lines.crossed_by(passing, span)):
+            return False
+        if not viewed.snapshot.materials.varies:
+            return True
+        return not self.look_varies(viewed, list(lines.crossed_by(lines.others, span)))
+
     def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
         in_frame = all_of(self.choose(self.view.of, job), job) if self.view and self.view.of else []
         framed = [part for each in in_frame for part in each.parts]
         own = [part for subject in subjects for part in subject.parts]
         revealed = own if self.hidden == "include" else []
-        samples: dict[str, list[Measurement]] = {subject.path: [] for subject in subjects}
-        times = self._times(subjects, revealed, job)
-        for time in times:
+        viewer = job.scene.layout.nodes.get(self.view.from_) if self.view else None
+        involved = self.involved(subjects, job)
+        for part in involved:
+            if part.changes:
+                job.saw_keys(part.pose.chain.keys)
+                job.saw_keys(part.shown.keys)
+
+        @cache
+        def is_bounded() -> bool:
+            return not any(_unbounded_changes(involved, viewer, job.span))
+
+        @cache
+        def scenery() -> list[Part]:
+            drawn = (job.scene.revealed.get(part, part) if revealed else part for part in involved)
+            return [p for p in drawn if isinstance(p.shape, Surface) and p.shown.ever(job.span)]
+
+        def lasts(subject: Subject, viewed: ViewedSubject, span: Span) -> bool:
+            camera = viewed.camera(self.view or ViewParameter())
+            whole = replace(subject, time=span.start)
+            lines = SightLines(whole, camera, viewer, framed or subject.parts, scenery())
+            return self.lasts(viewed, lines, span)
+
+        def sample_at(time: float, names: Collection[str]) -> dict[str, Sample]:
             shown = [part for part in revealed if part.shown.at(time)]
-            snapshot = renderer_of(job.context).at(time, also=shown)
-            for subject in subjects:
+            snapshot, samples = renderer_of(job.context).at(time, also=shown), {}
+            for subject in (each for each in subjects if each.path in names):
                 if (posed := subject.at(time)).parts:
                     viewed = ViewedSubject(posed, snapshot, framed or posed.parts, job)
                     found = self.measure_view(viewed)
                 else:
                     found = failed(posed.path, "not-shown", f"is not shown{posed.when}", badness=1)
-                samples[subject.path].append(replace(found, subject=subject.path, time=time))
-        return [worst_sample(each, path, len(times) > 1) for path, each in samples.items()]
+                can_last = found.holds and not job.span.is_moment and is_bounded()
+                can_last = can_last and not self.look_varies(viewed, posed.parts)
+                found = replace(found, subject=subject.path, time=time)
+                samples[subject.path] = Sample(
+                    found, partial(lasts, subject, viewed) if can_last else None
+                )
+            return samples
 
-    def _times(self, subjects: list[Subject], revealed: list[Part], job: Job) -> list[float]:
-        involved, span = self.involved(subjects, job), job.span
-        for part in involved:
-            if part.changes:
-                job.saw_keys(part.pose.chain.keys)
-                job.saw_keys(part.shown.keys)
-        times = sample_times(involved, span)
-        if span.is_moment:
-            return times
-        snapshot = renderer_of(job.context).at(span.start, also=revealed)
-        if snapshot.materials.varies or any(self._other_changes(snapshot, job)):
-            times = np.union1d(times, np.linspace(span.start, span.end, _EVEN_SAMPLES)).tolist()
-        return times
+        eye = [axes_part(viewer, 0.0, np.zeros(3), 1.0)] if viewer and viewer.pose.moves else []
+        parts = {each.path: each.parts for each in subjects}
+        return prove(sample_at, parts, [*involved, *eye], job.span, self.most_samples)
 
-    def _other_changes(self, snapshot: RenderScene, job: Job) -> Iterator[bool]:
-        """Whether the camera changes, or curves and the like, which the layout does not track."""
-        for part in snapshot.undrawn:
+
+def _unbounded_changes(parts: list[Part], viewer: Node | None, span: Span) -> Iterator[bool]:
+    """Whether the lens changes, or something that is not drawn, which the layout does not track."""
+    for part in parts:
+        if isinstance(part.shape, Unmeasurable) and part.shown.ever(span):
+            yield part.changes
             yield from (each.ValueMightBeTimeVarying() for each in part.prim.GetAttributes())
-        if self.view and (node := job.scene.layout.nodes.get(self.view.from_)):
-            yield node.pose.moves
-            yield from (each.ValueMightBeTimeVarying() for each in node.prim.GetAttributes())
+    if viewer:
+        lens = (viewer.prim.GetAttribute(name) for name in _LENS)
+        yield from (each.ValueMightBeTimeVarying() for each in lens if each)

@@ -14,7 +14,9 @@ from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Measurement, failed, undecided, worst_of
 from sceneproof.checks.parameters import AngleSize, Direction, Number, within
 from sceneproof.checks.view.base import ViewCheck, ViewedSubject, ViewParameter
+from sceneproof.checks.view.sight_lines import SightLines
 from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.tolerances import EDGE_ON, NO_UV_AREA, SLACK
 from sceneproof.scene.layout import Part
 from sceneproof.scene.selection import Subject
@@ -73,6 +75,21 @@ class TextureFit(ViewCheck):
 
     def involved(self, subjects: list[Subject], job: Job) -> list[Part]:
         return [part for subject in subjects for part in subject.parts]
+
+    def lasts(self, viewed: ViewedSubject, lines: SightLines, span: Span) -> bool:
+        """A turn about the up axis matters only to a view, and to a picture that lies level."""
+        from sceneproof.render.texture_mapping import textured_faces
+
+        if lines.is_steady(span, "translation"):
+            return True
+        up, faces = viewed.job.scene.up, textured_faces(viewed.snapshot, viewed.subject.parts, None)
+        if self.up:
+            may_turn = self.up[1] == wording.AXES[up]
+        else:
+            may_turn = all(np.abs(each.normals[:, up]).max() <= np.cos(_LEVEL) for each in faces)
+        return (
+            may_turn and (not self.view or self.view.is_camera) and lines.is_steady(span, "upright")
+        )
 
     def measure_view(self, viewed: ViewedSubject) -> Measurement:
         from sceneproof.render.kernels.surfaces import COLOR
