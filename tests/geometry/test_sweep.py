@@ -21,13 +21,14 @@ from geometry.solids import (
 from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.distance import nearest
 from sceneproof.geometry.overlap import overlaps
+from sceneproof.geometry.support import Deviation, contacts_of
 from sceneproof.geometry.sweep import (
     Sweep,
     drop,
     greatest_gap,
     least_gap,
     never_overlaps,
-    stays_supported,
+    never_sinks,
 )
 
 CUBE = box((0, 0, 0), (1, 1, 1))
@@ -44,6 +45,13 @@ def sweep(mesh, start=None, end=None, frame="as built"):
 def at(moving, moment):
     ends = zip(moving.start.pieces, moving.end.pieces, strict=True)
     return Body(Piece(a.mesh, a.points + moment * (b.points - a.points)) for a, b in ends)
+
+
+def stays_supported(a, b, up, error, tolerance):
+    deviations = Deviation(error, error, error), Deviation()
+    contacts = contacts_of(a, b, up, (-tolerance, tolerance), deviations)
+    is_free = never_sinks(a, b, up, error, error, tolerance)
+    return is_free and any(len(each.places) for each in contacts)
 
 
 def greatest(a, b):

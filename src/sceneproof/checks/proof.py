@@ -206,13 +206,13 @@ class _Proof:
         return any(self._lasts(name, each, short) for name, each in stretch.samples.items())
 
     def _halves(self, span: Span) -> tuple[Span, Span]:
-        """A closed end is split off first, since that is where a steady drift is worst."""
-        middle = (span.start + span.end) / 2 if span.open else span.end
-        for keys in self._keys if span.open else ():
-            if len(inner := between(keys, span.start, span.end)):
-                middle = float(inner[len(inner) // 2])
-                break
-        return Span(span.start, middle, True), Span(middle, span.end, middle < span.end)
+        """At a switch if there is one. A closed end comes next: a steady drift is worst there."""
+        showings, keys = (between(each, span.start, span.end) for each in self._keys)
+        if len(inner := showings if len(showings) or not span.open else keys):
+            middle = float(inner[len(inner) // 2])
+        else:
+            middle = (span.start + span.end) / 2 if span.open else span.end
+        return Span(span.start, middle, True), Span(middle, span.end, span.open)
 
     @cached_property
     def _keys(self) -> tuple[Floats, Floats]:
@@ -226,7 +226,7 @@ class _Proof:
         return times[:: len(times) // most_samples + 1]
 
     def _verdict(self, name: str, is_unproved: bool) -> Measurement:
-        samples = self._found[name]
+        samples = sorted(self._found[name], key=lambda each: each.time or 0.0)
         worst = worst_sample(samples, name, name in self._unbounded)
         if not (worst.holds and is_unproved):
             return worst

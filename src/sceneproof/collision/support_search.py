@@ -31,6 +31,7 @@ Centre = Callable[[float, bool], Floats]
 """A centre of mass in the world, at a time or just before it."""
 
 _STEPS_TO_REFINE = 48
+_PROBE_SHARE = 0.45
 _DEVIATION_SHARE = 0.05
 """Of the gap allowed: how closely the departures from chords are bounded."""
 
@@ -152,7 +153,9 @@ class SupportSearch(AnyTargetSearch):
         if not any(each.moves for each in bodies):
             return self.sample(start)
         sides = bodies[: len(self._members)], bodies[len(self._members) :]
-        mine, theirs = (_deviation(each, span, self._up, limit) for each in sides)
+        mine, theirs = (
+            _deviation(each, span, self._up, limit, max(cutoff, limit)) for each in sides
+        )
         if not mine.upright + theirs.upright < min(max(cutoff, limit), FAR):
             return math.inf
         upper, lower = (CompoundBody(each, span).sweep(start, end) for each in sides)
@@ -197,15 +200,24 @@ class SupportSearch(AnyTargetSearch):
         return bodies if is_needed else self._carried[key]
 
 
-def _deviation(bodies: Sequence[SweptBody], span: Span, up: int, gap: float) -> Deviation:
+def _deviation(
+    bodies: Sequence[SweptBody], span: Span, up: int, gap: float, most: float
+) -> Deviation:
+    """Infinite if its height departs by more than `most`."""
     tracks = [each.bounding for each in bodies if isinstance(each, MovingBody) and each.moves]
     if not tracks:
         return Deviation()
-    cuts, error = cuts_of(tracks, span, _DEVIATION_SHARE * gap)
     first, last = (
         np.concatenate([track.at(np.array([time]), before)[0] for track in tracks])
         for time, before in ((span.start, False), (span.end, True))
     )
+    # One moment is often enough to show that the span is too long.
+    share = _PROBE_SHARE
+    probe = np.array([span.start + share * (span.end - span.start)])
+    inner = np.concatenate([track.at(probe)[0] for track in tracks])
+    if np.abs(inner - first - share * (last - first))[:, up].max() > most:
+        return Deviation(math.inf, math.inf, math.inf)
+    cuts, error = cuts_of(tracks, span, _DEVIATION_SHARE * gap)
     found = np.zeros(3)
     for times, positions in positions_at(tracks, cuts, span) if len(cuts) > 2 else ():
         shares = (times - span.start) / (span.end - span.start)
@@ -213,8 +225,12 @@ def _deviation(bodies: Sequence[SweptBody], span: Span, up: int, gap: float) -> 
         if len(tracks) < len(bodies):
             off = np.pad(off, ((0, 0), (0, 1), (0, 0)))
         spreads = in_plan(np.ptp(box_of(off), axis=1), up)
-        most = lengths(in_plan(off, up)).max(), np.abs(off[..., up]).max(), lengths(spreads).max()
-        found = np.maximum(found, most)
+        farthest = (
+            lengths(in_plan(off, up)).max(),
+            np.abs(off[..., up]).max(),
+            lengths(spreads).max(),
+        )
+        found = np.maximum(found, farthest)
     return Deviation(*(found + error * np.array([1, 1, 2])).tolist())
 
 

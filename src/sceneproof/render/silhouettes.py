@@ -13,7 +13,7 @@ from pxr import UsdGeom
 
 from sceneproof.geometry.arrays import Flags, Floats, Ints
 from sceneproof.geometry.boxes import box_of, corners, padded, transform
-from sceneproof.geometry.tolerances import TINY
+from sceneproof.geometry.tolerances import COARSEST_WELD_SHARE, FLOAT64_SHARE, TINY
 from sceneproof.render.camera import Camera
 from sceneproof.render.kernels.surfaces import OPACITY
 from sceneproof.render.kernels.tracing import BIAS
@@ -25,7 +25,7 @@ _STEPS = 1.2207440846057596 ** -np.arange(1.0, 4.0)
 """The R3 low-discrepancy sequence: the fractions of their multiples fill a cube evenly."""
 _MOST_ROUNDS = 30
 _POSITION_ROUNDING = 1e-7
-"""Of a single-precision vertex, as a share of its distance from the origin."""
+"""Of a single-precision vertex, as a share of its distance from its own origin."""
 _STEEPEST = 10.0
 """Further off the axis than this slope, areas in the picture's plane grow without bound."""
 CLEAREST = 0.98
@@ -90,7 +90,10 @@ def sight(
     distances, met = distances[framed], met[framed]
     unclipped = (distances >= near) & (distances <= far)
     # Far enough to meet a face in the same plane, whose distance has a bias of its own.
-    rounding = _POSITION_ROUNDING * np.abs(points[framed]).max(axis=1, initial=0)
+    reaches = np.abs(snapshot.corners - snapshot.matrices[:, 3:, :3]).max(axis=(1, 2))
+    sizes = np.ptp(snapshot.corners, axis=1).max(axis=1)
+    rounding = np.minimum(_POSITION_ROUNDING * reaches, COARSEST_WELD_SHARE * sizes)[met]
+    rounding += FLOAT64_SHARE * np.abs(points[framed]).max(axis=1, initial=0)
     margin = 2 * snapshot.placements[met, BIAS] + rounding
     reach = distances + margin + snapshot.placements[:, BIAS].max()
     blocked = snapshot.cast(*rays, near, reach, among=others)

@@ -9,7 +9,6 @@ from pydantic import Field
 from sceneproof.basics import wording
 from sceneproof.checks.base import Check, Effect, missing_from
 from sceneproof.checks.context import Job
-from sceneproof.checks.doubts import unmeasured_doubt
 from sceneproof.checks.outcome import Measurement, Outcome, Settled, undecided
 from sceneproof.checks.parameters import MILLIMETRE, Length, Selector, Vector
 from sceneproof.checks.proof import FEW_SAMPLES, Sample, prove
@@ -87,9 +86,6 @@ class Passage(Check):
             raise Settled(*self.shortfall(selection, job), *missing_from(floors, job))
         missing = self.shortfall(selection, job) + missing_from(floors, job)
         found = self._measure_way(selection.subjects, floors.subjects, job)
-        unmeasured = [each for each in (*selection.subjects, *floors.subjects) if each.unmeasured]
-        if unmeasured and found.holds:
-            found = found.doubted("unmeasurable", unmeasured_doubt(unmeasured[0]))
         outcome.measurements += [*missing, found]
         outcome.inspected, outcome.together = len(selection.subjects), True
         outcome.complete = found.holds is not None

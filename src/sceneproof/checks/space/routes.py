@@ -9,7 +9,6 @@ from functools import partial
 from sceneproof.basics import wording
 from sceneproof.checks.base import Effect, ToleranceCheck, all_of
 from sceneproof.checks.context import Job
-from sceneproof.checks.doubts import unmeasured_reason
 from sceneproof.checks.outcome import Measurement
 from sceneproof.checks.pairing import Pairing
 from sceneproof.checks.parameters import MILLIMETRE, Length, Selector, within
@@ -52,16 +51,8 @@ class _RouteCheck(SnapshotCheck, ToleranceCheck):
         return super().involved(pairing, job) + self._links(job)
 
     def compare(self, pairing: Pairing, job: Job) -> Iterable[Measurement]:
-        links = all_of(self.choose(self.via, job), job)
-        unmeasured = next((each for each in links if each.unmeasured), None)
-        for found in super().compare(pairing, job):
-            if unmeasured and (found.holds or self.needs_some):
-                message = (
-                    f"may have a chain through geometry that cannot be measured: "
-                    f"{unmeasured_reason(unmeasured)}; deliver it as a sound mesh, or subtract it"
-                )
-                found = found.doubted("unmeasurable", message)
-            yield found
+        all_of(self.choose(self.via, job), job)
+        return super().compare(pairing, job)
 
     def compare_at(
         self, pairing: Pairing, time: float, names: Collection[str], job: Job

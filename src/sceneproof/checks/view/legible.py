@@ -60,7 +60,8 @@ class Legible(ViewCheck):
     It FAILs if the text is hidden, absent, different, mirrored, upside down or on another part. It
     is UNKNOWN if the reader's confidence is under 0.9, the reading differs only in look-alikes (`O`
     and `0`), the reader does not know a letter, the label lies in another part's plane, or
-    something that the renderer cannot draw may have changed the result. Views work as for `visible`.
+    something that the renderer cannot draw may have changed the result. Views work as for
+    `visible`.
 
     Over an interval it can PASS while the subject keeps its place in the picture, its look is not
     animated, and nothing that moves comes before it.

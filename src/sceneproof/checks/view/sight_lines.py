@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from sceneproof.render.camera import Camera
 
 _THINNEST = 1e-4
-"""Metres: a flat subject's sight lines reach this far past it, to meet what comes into its plane."""
+"""Metres: a flat subject's sight lines reach this far past it, to meet what enters its plane."""
 _HEXAHEDRON = Polygons(
     np.full(6, 4),
     np.array([0, 1, 3, 2, 4, 6, 7, 5, 0, 4, 5, 1, 2, 3, 7, 6, 0, 2, 6, 4, 1, 5, 7, 3]),
@@ -118,7 +118,7 @@ class SightLines:
         return not any(True for _ in self._crossing(volume, self.others, span))
 
     def least_pixels(self, opaque: list[Part], span: Span) -> float:
-        """A lower bound on the area of its silhouette, from the one triangle that shows the most."""
+        """A lower bound on the area of its silhouette, from the triangle that shows the most."""
         camera, swept = self._camera, union(swept_boxes(self._subject.parts, span))
         eye, best = self._eye_box(STATIC, span), 0.0
         farthest = diagonal(joined(swept, eye))

@@ -75,7 +75,8 @@ class Visible(ViewCheck):
         if found.seen + found.error + sum(found.perhaps_through.values()) < self.min:
             code, why = obstruction(found, camera, self.view)
             return replace(passed, holds=False, code=code, message=f"{fact}: {why}")
-        pixels = found.seen * found.pixels * self._zoom(viewed) ** -2
+        perhaps_seen = found.seen + sum(found.perhaps_through.values())
+        pixels = perhaps_seen * found.pixels / self._zoom(viewed) ** 2
         if self.min > 0 and pixels < self.min_pixels:
             size = wording.length(diagonal(viewed.subject.box()))
             message = (
