@@ -58,7 +58,7 @@ def facts(scene):
         for node in layout.nodes.values()
         for each in (node, *(node.instances or ()))
     ]
-    parts = [(x.name, x.prim.GetPath(), x.shape.subdivided, points(x)) for x in layout.parts]
+    parts = [(x.name, x.prim.GetPath(), x.shape.states_no_scheme, points(x)) for x in layout.parts]
     return scene.clock.duration, spans, parts, sorted(layout.prototypes)
 
 

@@ -143,7 +143,8 @@ def test_a_slip_is_found_in_a_package(tmp_path):
 
 def test_a_copy_keeps_its_own_subdivision(tmp_path):
     path = saved(tmp_path, edited_box("A", 0) + edited_box("B", 1, HARMLESS["stated scheme"]))
-    assert [part.shape.subdivided for part in load_scene(path, None).layout.parts] == [False, True]
+    parts = load_scene(path, None).layout.parts
+    assert [part.shape.subdivision is not None for part in parts] == [False, True]
 
 
 @pytest.mark.parametrize("how", ["sublayer", "reference", "variant"])

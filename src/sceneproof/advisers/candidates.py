@@ -199,7 +199,7 @@ def materials_used(context: Context) -> Iterator[tuple[str, Candidate]]:
     materials.prepare(part.prim for part in parts.values())
     bound_to: dict[tuple[str, object], list[str]] = {}
     for path, part in parts.items():
-        form = form_of(part, 0.0)
+        form = form_of(part, 0.0).cage
         faces = form.faces.total if isinstance(form, PolygonMesh) else 1
         bound = [material for material, _ in materials.of(part.prim, faces)]
         if len(bound) == 1 and bound[0]:

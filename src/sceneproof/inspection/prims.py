@@ -90,7 +90,7 @@ class Describer:
         fresh = {part.path: part for part in parts if part.path not in self._bound}
         self._materials.prepare(part.prim for part in fresh.values())
         for path, part in fresh.items():
-            form = form_of(part, 0.0) if part in self._index else None
+            form = form_of(part, 0.0).cage if part in self._index else None
             faces = form.faces.total if isinstance(form, PolygonMesh) else 1
             self._bound[path] = [material for material, _ in self._materials.of(part.prim, faces)]
         return [self._bound[part.path] for part in parts]
@@ -138,6 +138,7 @@ def traits(node: Node | None, parts: Sequence[Part]) -> list[str]:
         found.append("moves")
     counts = {
         "moves": sum(part.pose.moves for part in parts),
+        "subdivision surface": sum(part.shape.cage is not part.shape for part in parts),
         "deforms": sum(part.shape.deforms for part in parts),
         "appears or vanishes": sum(len(part.shown.keys) > 0 for part in parts),
         "hidden": sum(not part.shown.at(0.0) for part in parts),

@@ -10,14 +10,15 @@ from typing import Any
 import numpy as np
 from pxr import Usd, UsdGeom, UsdShade
 
-from sceneproof.geometry.arrays import Flags, Floats, Ints
+from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.geometry.topology import triangulate
 from sceneproof.render.kernels.building import build_tree
 from sceneproof.render.kernels.jit import Array, on_all_cores
 from sceneproof.render.kernels.normals import corner_normals
 from sceneproof.render.kernels.surfaces import CONSTANT, FACE_VARYING, UNIFORM, VERTEX
 from sceneproof.render.kernels.tracing import WIDTH
-from sceneproof.scene.shapes import Form, PolygonMesh, Primitive, Shape
+from sceneproof.scene.limit_surfaces import LimitSurface
+from sceneproof.scene.shapes import Form, PolygonMesh, Polygons, Primitive, Shape
 
 _LEAF_SIZE = 4
 _WORTH_A_THREAD = 2000
@@ -77,6 +78,11 @@ def polygons_of(form: Form) -> tuple[Floats, Ints, Ints]:
 
 def triangles_of(form: Form) -> tuple[Floats, Ints]:
     """Points, and for each triangle its references: three points, three face corners, its face."""
+    if isinstance(form, LimitSurface):
+        drawing = form.drawing
+        faces = (np.cumsum(form.cage.faces.kept) - 1)[form.control.faces.kept][drawing.faces]
+        references = drawing.mesh.triangles, drawing.samples, faces[:, None]
+        return form.drawn()[1], np.hstack(references, dtype=np.int32)
     points, counts, indices = polygons_of(form)
     corners, faces = triangulate(points[indices], counts, np.arange(len(indices)))
     return points, np.hstack((indices[corners], corners, faces[:, None]), dtype=np.int32)
@@ -137,6 +143,9 @@ class GprimPrimvars:
         form = self._form
         if isinstance(form, Primitive):
             return self._smoothed(_PRIMITIVE_CREASE) if form.implicit.curved else None
+        if isinstance(form, LimitSurface):  # USD ignores authored normals on these.
+            normals = form.drawing.normals(form.control.points)
+            return PrimvarValues(normals.astype(np.float32), FACE_VARYING)
         if not isinstance(form, PolygonMesh):
             return self._smoothed(_MESH_CREASE)
         authored = self._read(UsdGeom.PrimvarsAPI(self._prim).GetPrimvar("normals"))
@@ -146,14 +155,15 @@ class GprimPrimvars:
             authored = self._fitted(attribute.Get(self._code), interpolation)
         if authored and not self._shape.skinned:
             return authored
-        return self._smoothed(_MESH_CREASE) if authored or self._shape.subdivided else None
+        return self._smoothed(_MESH_CREASE) if authored or self._shape.states_no_scheme else None
 
     @cached_property
     def subsets(self) -> tuple[list[str], PrimvarValues | None]:
         """The names of its material subsets, and each face's subset from 1, or 0 for none."""
-        if not isinstance(self._form, PolygonMesh) or not self._prim.GetAllChildrenNames():
+        cage = self._form.cage
+        if not isinstance(cage, PolygonMesh) or not self._prim.GetAllChildrenNames():
             return [], None
-        names, slots = [], np.zeros(self._form.faces.total)
+        names, slots = [], np.zeros(cage.faces.total)
         for subset in UsdShade.MaterialBindingAPI(self._prim).GetMaterialBindSubsets():
             if subset.GetElementTypeAttr().Get() == "face":
                 self.varies |= subset.GetIndicesAttr().ValueMightBeTimeVarying()
@@ -177,9 +187,9 @@ class GprimPrimvars:
             return None
         if value is not None and not primvar.GetTypeName().isArray:
             value = [value]
-        return self._fitted(value, primvar.GetInterpolation())
+        return self._fitted(value, primvar.GetInterpolation(), primvar)
 
-    def _fitted(self, value: Any, interpolation: str) -> PrimvarValues | None:
+    def _fitted(self, value: Any, interpolation: str, primvar: Any = None) -> PrimvarValues | None:
         """The values for the faces and points that are drawn; None if their number is wrong."""
         rows = _as_rows(value)
         if rows is None:
@@ -187,28 +197,46 @@ class GprimPrimvars:
         mode = _MODES.get(interpolation, CONSTANT)
         if mode == CONSTANT or len(rows) == 1:
             return PrimvarValues(rows[:1], CONSTANT)
-        if not isinstance(self._form, PolygonMesh):
-            found = self._form.at_drawn_points(rows, interpolation)
-            return None if found is None else PrimvarValues(found.astype(np.float32), VERTEX)
-        faces = self._form.faces
+        form = self._form
+        if isinstance(form, LimitSurface) and mode != UNIFORM:
+            found = self._subdivided(form, rows, interpolation, primvar)
+        elif isinstance(form.cage, PolygonMesh):
+            found = self._on_polygons(form.cage.faces, rows, mode)
+        else:
+            found, mode = form.at_drawn_points(rows, interpolation), VERTEX
+        return None if found is None else PrimvarValues(found.astype(np.float32, copy=False), mode)
+
+    def _on_polygons(self, faces: Polygons, rows: Array, mode: int) -> Array | None:
         if mode == VERTEX:
-            return PrimvarValues(rows[faces.used], mode) if faces.used[-1] < len(rows) else None
+            return rows[faces.used] if faces.used[-1] < len(rows) else None
         if len(faces.counts) == faces.total:
             wanted = faces.total if mode == UNIFORM else len(faces.indices)
-            return PrimvarValues(rows, mode) if len(rows) == wanted else None
-        counts, drawn = self._drawn
-        kept = drawn if mode == UNIFORM else np.repeat(drawn, counts)
-        fits = len(rows) == len(kept) and drawn.sum() == len(faces.counts)
-        return PrimvarValues(rows[kept], mode) if fits else None
+            return rows if len(rows) == wanted else None
+        counts = self._prim.GetAttribute("faceVertexCounts").Get(self._code) or []
+        if len(counts) != faces.total:
+            return None
+        kept = faces.kept if mode == UNIFORM else np.repeat(faces.kept, counts)
+        return rows[kept] if len(rows) == len(kept) else None
 
-    @cached_property
-    def _drawn(self) -> tuple[Ints, Flags]:
-        """The corners of every authored face, and whether it is drawn."""
-        counts, holes = (
-            np.asarray(self._prim.GetAttribute(name).Get(self._code) or [], dtype=np.int64)
-            for name in ("faceVertexCounts", "holeIndices")
-        )
-        return counts, (counts >= 3) & ~np.isin(np.arange(len(counts)), holes)
+    def _subdivided(
+        self, form: LimitSurface, rows: Array, interpolation: str, primvar: Any
+    ) -> Array | None:
+        faces, cage = form.control.faces, form.topology
+        if (values := self._on_polygons(faces, rows, _MODES[interpolation])) is None:
+            return None
+        if interpolation != "faceVarying":
+            mesh = cage.varying() if interpolation == "varying" else cage.mesh
+            return np.asarray(form.drawing.at_points(values, mesh))
+        # Only a primvar's indices join its values across an edge. With none, each is a seam.
+        listed = np.asarray(primvar.GetIndices(self._code), np.int64)
+        listed = listed if len(listed) == len(rows) else np.arange(len(rows))
+        indices = self._on_polygons(faces, listed, FACE_VARYING)
+        assert indices is not None
+        linear = self._prim.GetAttribute("faceVaryingLinearInterpolation").Get(self._code)
+        mesh = cage.face_varying(indices, str(linear))
+        at_vertices = np.empty((len(mesh.vertex_sharpness), 3))
+        at_vertices[mesh.indices] = values
+        return form.drawing.at_samples(at_vertices, mesh)
 
 
 def _as_rows(value: Any) -> Array | None:

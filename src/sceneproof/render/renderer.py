@@ -150,8 +150,6 @@ class RenderScene:
         notes = [f"{how}: {_one_of(which)} {why}." for (how, why), which in paths.items()]
         if relief := sorted(self.materials.with_relief):
             notes.append(f"Drawn without its normal map or displacement: {_one_of(relief)}.")
-        if any(part.shape.subdivided for part in self.parts):
-            notes.append("Subdivision surfaces are drawn as their control mesh.")
         return notes
 
     def ids_of(self, parts: Iterable[Part]) -> list[int]:

@@ -101,7 +101,7 @@ def outline(snapshot: RenderScene, parts: Iterable[Part] = ()) -> Floats:
     if not ids:
         return corners(snapshot.bounds)
     forms = [snapshot.forms[index] for index in ids]
-    count = sum(len(form.points) for form in forms if isinstance(form, PolygonMesh))
+    count = sum(len(polygons_of(form)[0]) for form in forms if isinstance(form.cage, PolygonMesh))
     if len(forms) > _MOST_FORMS or count > _MOST_POINTS:
         return snapshot.corners[ids].reshape(-1, 3)
     points = (polygons_of(form)[0] for form in forms)

@@ -143,7 +143,7 @@ def _inventory_of(scene: Scene, files: list[DeliveredFile]) -> Inventory:
     layout = scene.layout
     nodes = [node for each in (layout, *layout.prototypes.values()) for node in each.nodes.values()]
     shapes = [part.shape for part in scene.visible_parts]
-    forms = [shape.at(0.0) for shape in shapes if isinstance(shape, Surface)]
+    forms = [shape.cage.at(0.0) for shape in shapes if isinstance(shape, Surface)]
     unmeasured = {
         part.path: part.shape.reason
         for part in layout.parts

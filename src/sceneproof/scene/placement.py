@@ -1,6 +1,7 @@
 """Where parts are at one moment: world frame, metres."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.motion.pose import STATIC, Chain
 from sceneproof.geometry.tolerances import NEGLIGIBLE_SHARE
 from sceneproof.scene.layout import Part
+from sceneproof.scene.limit_surfaces import MOST_SEARCHED, LimitSurface
 from sceneproof.scene.shapes import Form, PolygonMesh, Surface, own_boxes
 
 _FEW_POINTS = 200
@@ -41,6 +43,11 @@ def boxes_of(parts: Sequence[Part], time: float, frame: Floats | None = None) ->
     return boxes_under(forms, matrices if frame is None else matrices @ frame)
 
 
+def cage_boxes_of(parts: Sequence[Part], time: float) -> Floats:
+    """As `boxes_of`, but with the looser box of its cage for a subdivision surface: far quicker."""
+    return boxes_under([form_of(part, time).cage for part in parts], matrices_of(parts, time))
+
+
 def boxes_under(forms: Sequence[Form], matrices: Floats) -> Floats:
     boxes = np.empty((len(forms), 2, 3))
     for some in box_batches(len(forms)):
@@ -49,19 +56,27 @@ def boxes_under(forms: Sequence[Form], matrices: Floats) -> Floats:
 
 
 def _boxes_under(forms: Sequence[Form], matrices: Floats) -> Floats:
-    boxes = box_of(transform(corners(own_boxes(forms)), matrices))
     # A form's own box gives the exact answer unless the form is rotated off the axes.
     sizes = np.abs(matrices[:, :3, :3])
     turned: dict[Form, list[int]] = {}
     is_turned = (sizes.sum(1) > sizes.max(1) * (1 + NEGLIGIBLE_SHARE)).any(1)
     for index in np.flatnonzero(is_turned).tolist():
         turned.setdefault(forms[index], []).append(index)
+    boxes, aligned = np.empty((len(forms), 2, 3)), ~is_turned
+    own = own_boxes(list(compress(forms, aligned.tolist())))
+    boxes[aligned] = box_of(transform(corners(own), matrices[aligned]))
     singles: dict[int, list[tuple[int, Floats]]] = {}
+    searched: dict[int, LimitSurface] = {}
     for form, members in turned.items():
         if len(members) == 1 and isinstance(form, PolygonMesh) and len(form.points) <= _FEW_POINTS:
             singles.setdefault(len(form.points), []).append((members[0], form.points))
+        elif isinstance(form, LimitSurface) and len(members) <= MOST_SEARCHED:
+            searched |= dict.fromkeys(members, form)
         else:
             boxes[members] = form.boxes(matrices[members])
+    if searched:
+        members = list(searched)
+        boxes[members] = LimitSurface.boxes_of_each([*searched.values()], matrices[members])
     for count, alike in singles.items():
         for batch in batches(len(alike), count):
             members = [index for index, _ in alike[batch]]

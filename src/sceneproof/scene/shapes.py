@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any as Subdivision
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -17,6 +17,11 @@ from sceneproof.geometry.motion.steps import MotionBounds
 from sceneproof.geometry.motion.timeline import ALWAYS, NO_KEYS, Schedule
 from sceneproof.geometry.topology import triangulate
 
+if TYPE_CHECKING:
+    from sceneproof.scene.limit_surfaces import Subdivision
+
+CACHED_MOMENTS = 4
+"""How many posed copies a deforming mesh keeps."""
 DRAWN_SHARE = 4e-4
 """How far the facets in a picture may lie from a curved surface, as a share of its size."""
 _SMALL = 1000
@@ -28,12 +33,10 @@ class Shape:
 
     present: Schedule = ALWAYS
     """When it has faces."""
-    subdivided = False
-    """Whether its subdivision scheme, stated or not, is other than "none"."""
     subdivision: Subdivision | None = None
-    """Of a mesh whose scheme, stated or not, is other than "none"."""
-    states_no_scheme = False
-    """Whether it is a mesh with no authored subdivisionScheme, which is taken as its polygons."""
+    """Of a mesh that states a scheme other than "none"."""
+    implied_subdivision: Callable[[Surface], Subdivision] | None = None
+    """Of a mesh that states no scheme: reads, from the shape's prim, what USD falls back on."""
     skinned = False
     has_velocities = False
     """Whether authored velocities move it between its samples."""
@@ -44,13 +47,23 @@ class Shape:
         return isinstance(self, Surface) and len(self.keys) > 0
 
     @property
+    def states_no_scheme(self) -> bool:
+        """Whether it is a mesh with no authored subdivisionScheme. It is then its polygons."""
+        return self.implied_subdivision is not None
+
+    @property
     def cage(self) -> Shape:
         """The authored polygons of a subdivision surface. Any other shape is itself."""
         return self
 
     def as_subdivided(self) -> Shape:
         """The Catmull-Clark surface of a mesh that states no scheme. Any other shape is itself."""
-        return self
+        return self._subdivided if self.states_no_scheme else self
+
+    @cached_property
+    def _subdivided(self) -> Shape:
+        assert self.implied_subdivision is not None and isinstance(self, Surface)
+        return self.implied_subdivision(self).applied_to(self)
 
 
 EMPTY = Shape()
@@ -108,6 +121,10 @@ class Form(Surface):
     def at(self, time: float, before: bool = False) -> Form:
         return self
 
+    @classmethod
+    def find_boxes(cls, forms: Sequence[Self]) -> None:
+        """Give each its `box`, if that is quicker for many at once."""
+
     @abstractmethod
     def boxes(self, matrices: Floats) -> Floats:
         """The exact (k, 2, 3) box under each matrix."""
@@ -140,6 +157,8 @@ class Polygons:
             drawn[holes[(holes >= 0) & (holes < len(counts))]] = False
         if not drawn.all():
             counts, indices = counts[drawn], indices[np.repeat(drawn, counts)]
+        self.kept = drawn
+        """Which of the authored faces these are."""
         self.counts = counts
         self.used, self.indices = np.unique(indices, return_inverse=True)
         self.triangle_count = int(counts.sum()) - 2 * len(counts)
@@ -171,6 +190,23 @@ class PolygonMesh(Form):
     def box(self) -> Floats:  # type: ignore[override]
         return box_of(self.points)
 
+    @classmethod
+    def find_boxes(cls, forms: Sequence[PolygonMesh]) -> None:
+        alike: dict[int, list[PolygonMesh]] = {}
+        for form in forms:
+            if len(form.points) <= _SMALL:
+                alike.setdefault(len(form.points), []).append(form)
+        for count, meshes in alike.items():
+            for batch in batches(len(meshes), count):
+                boxes = box_of(np.array([mesh.points for mesh in meshes[batch]]))
+                for mesh, box in zip(meshes[batch], boxes, strict=True):
+                    mesh.box = box
+
+    @property
+    def original(self) -> PolygonMesh:
+        """The first of the meshes that are equal to it."""
+        return self._rest if self._rest and self._rest.points is self.points else self
+
     @cached_property
     def triangles(self) -> TriMesh:
         if self._rest is not None:
@@ -193,16 +229,13 @@ class PolygonMesh(Form):
 
 
 def own_boxes(forms: Sequence[Form]) -> Floats:
-    """(n, 2, 3): each form's `box`. Small meshes of one size are measured together."""
-    alike: dict[int, list[PolygonMesh]] = {}
+    """(n, 2, 3): each form's `box`."""
+    unknown: dict[type[Form], list[Form]] = {}
     for form in dict.fromkeys(forms):
-        if type(form) is PolygonMesh and "box" not in vars(form) and len(form.points) <= _SMALL:
-            alike.setdefault(len(form.points), []).append(form)
-    for count, meshes in alike.items():
-        for batch in batches(len(meshes), count):
-            boxes = box_of(np.array([mesh.points for mesh in meshes[batch]]))
-            for mesh, box in zip(meshes[batch], boxes, strict=True):
-                mesh.box = box
+        if "box" not in vars(form):
+            unknown.setdefault(type(form), []).append(form)
+    for kind, alike in unknown.items():
+        kind.find_boxes(alike)
     return np.array([form.box for form in forms]).reshape(-1, 2, 3)
 
 

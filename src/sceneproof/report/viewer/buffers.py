@@ -22,10 +22,10 @@ from sceneproof.geometry.tolerances import TINY
 from sceneproof.render.kernels.surfaces import COLOR, EMISSION, OPACITY
 from sceneproof.render.material_table import Bindings, BoundMaterial
 from sceneproof.render.meshes import PrimvarValues, triangles_of
-from sceneproof.render.networks import UvMapping
 from sceneproof.render.textures import Textures, is_tiled
 from sceneproof.scene.shading.base_color import Constant, Texture
 from sceneproof.scene.shading.material import Material
+from sceneproof.scene.shading.uv_mapping import UvMapping
 from sceneproof.scene.shapes import Form
 
 _FINE_GRAINS = {"normals": 1, "paints": 1, "uvs": 1e-5}

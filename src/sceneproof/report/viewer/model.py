@@ -13,7 +13,7 @@ from sceneproof.geometry.motion.pose import STATIC, Chain
 from sceneproof.geometry.motion.timeline import ALWAYS, Schedule, between, interval_at
 from sceneproof.geometry.tolerances import INSTANT, TIME_ROUNDING
 from sceneproof.render.material_table import GREY, Bindings, MaterialTable
-from sceneproof.render.meshes import triangle_count
+from sceneproof.render.meshes import polygons_of, triangle_count
 from sceneproof.render.renderer import LARGEST_FLOAT32
 from sceneproof.render.textures import Textures
 from sceneproof.report.viewer.buffers import (
@@ -180,7 +180,7 @@ class ViewerModel:
 
     def _morph(self, shape: Surface, span: _TopologySpan, piece: ViewerMesh) -> SampledMotion:
         def points(times: Floats, before: bool) -> Floats:
-            each = (shape.points_at(time, before)[piece.sources] for time in times.tolist())
+            each = (polygons_of(shape.at(t, before))[0][piece.sources] for t in times.tolist())
             return np.array([places.reshape(-1) for places in each])
 
         moments = np.union1d(between(self._moments, span.start, span.end), (span.start, span.end))

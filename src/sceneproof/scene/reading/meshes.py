@@ -1,7 +1,8 @@
 """Reading a UsdGeom Mesh, still or deforming."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from dataclasses import replace
+from functools import lru_cache, partial
 from hashlib import sha256
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -14,13 +15,22 @@ from sceneproof.basics import limits, wording
 from sceneproof.geometry.arrays import Floats, lengths
 from sceneproof.geometry.motion.steps import MotionBounds
 from sceneproof.geometry.motion.timeline import Schedule, interval_at, merge
+from sceneproof.scene.area import has_area, while_it_has_area
 from sceneproof.scene.clock import Clock
+from sceneproof.scene.limit_surfaces import Subdivision
 from sceneproof.scene.reading.signals import Extrapolation, Signal, finite_rows, integers, rows
-from sceneproof.scene.shapes import EMPTY, PolygonMesh, Polygons, Shape, Surface, Unmeasurable
+from sceneproof.scene.reading.subdivision import read_subdivision
+from sceneproof.scene.shapes import (
+    CACHED_MOMENTS,
+    EMPTY,
+    PolygonMesh,
+    Polygons,
+    Shape,
+    Surface,
+    Unmeasurable,
+)
 
 _ATTRIBUTES = ("points", "faceVertexCounts", "faceVertexIndices", "holeIndices")
-CACHED_MOMENTS = 4
-"""How many posed copies a deforming mesh keeps."""
 
 # Both are keyed by content, so they cannot be stale, and hold only what some scene still uses.
 _POLYGONS: WeakValueDictionary[tuple[bytes, ...], Polygons] = WeakValueDictionary()
@@ -40,15 +50,25 @@ class MeshReader:
         still = [each for each, shape in zip(prims, changing, strict=True) if shape is None]
         others = iter(self._read_still(still, may_have_holes or self._clock.keyed))
         shapes = [shape or next(others) for shape in changing]
-        for shape, prim in zip(shapes, prims, strict=True):
-            if shape is not EMPTY:
-                scheme = prim.GetAttribute("subdivisionScheme")
-                shape.subdivided = scheme.Get() != "none"
-                shape.states_no_scheme = shape.subdivided and not scheme.HasAuthoredValue()
-        return shapes
+        return [self._by_scheme(*each) for each in zip(prims, shapes, strict=True)]
 
-    def _read_changing(self, prim: Usd.Prim) -> Shape | None:
-        attributes = [prim.GetAttribute(name) for name in _ATTRIBUTES]
+    def _by_scheme(self, prim: Usd.Prim, polygons: Shape) -> Shape:
+        attribute = prim.GetAttribute("subdivisionScheme")
+        if not isinstance(polygons, Surface) or (scheme := attribute.Get(self._start)) == "none":
+            return polygons
+        if not attribute.HasAuthoredValue():
+            polygons.implied_subdivision = partial(_subdivision, prim, "catmullClark", self._clock)
+            return polygons
+        polygons.subdivision = _subdivision(prim, scheme, self._clock, polygons)
+        return polygons.subdivision.applied_to(polygons)
+
+    def read_without_holes(self, prim: Usd.Prim) -> Shape:
+        """Its polygons, with those that `holeIndices` names."""
+        changing = self._read_changing(prim, _ATTRIBUTES[:-1]) if self._clock.keyed else None
+        return changing or self._read_still([prim], may_have_holes=False)[0]
+
+    def _read_changing(self, prim: Usd.Prim, names: Sequence[str] = _ATTRIBUTES) -> Shape | None:
+        attributes = [prim.GetAttribute(name) for name in names]
         is_sampled = attributes[0].GetNumTimeSamples()
         if not (is_sampled or any(each.ValueMightBeTimeVarying() for each in attributes)):
             return None
@@ -87,10 +107,10 @@ class MeshReader:
             shapes.append(shape)
         return shapes
 
-    def _faces_of(self, *values: Any) -> Polygons | str:
+    def _faces_of(self, counts: Any, indices: Any, holes: Any = None) -> Polygons | str:
         """The faces, or what is wrong with them."""
         # Consecutive prims often have the same faces, and USD's arrays compare quickly.
-        latest = self._latest
+        latest, values = self._latest, (counts, indices, holes)
         key = *map(type, values), *values
         if latest is None or key != latest[0]:
             latest = self._latest = key, self._find_faces(values)
@@ -110,6 +130,7 @@ class MeshReader:
     def _changing(self, signals: list[Signal], extrapolation: Extrapolation) -> Shape:
         keys = merge((*(signal.keys for signal in signals), extrapolation.keys))
         rests: list[PolygonMesh | None] = []
+        sized = []
         for time in keys.tolist() or [0.0]:
             state = extrapolation.state(time)
             points = signals[0].at(time) if state is None else state[1]
@@ -119,12 +140,25 @@ class MeshReader:
             if isinstance(mesh, Unmeasurable):
                 return Unmeasurable(f"{mesh.reason} at {wording.seconds(time)}", broken=True)
             rest = mesh if isinstance(mesh, PolygonMesh) else None
+            sized.append(rest is None or has_area(rest))
             earlier = rests[-1] if rests else rest
             rests.append(earlier if rest and earlier and rest.faces is earlier.faces else rest)
         if not len(keys) or not any(rests):
             return rests[0] or EMPTY
         shape = DeformingMesh(keys, rests, signals[0], extrapolation)
+        shape.present &= while_it_has_area(shape, sized)
         return shape if shape.changes() else rests[0] or EMPTY
+
+
+def _subdivision(prim: Usd.Prim, scheme: Any, clock: Clock, polygons: Surface) -> Subdivision:
+    found = read_subdivision(prim, scheme, polygons, clock)
+    if not any(tags.holes for tags in found.tags):
+        return found
+    unholed = MeshReader(clock).read_without_holes(prim)
+    if isinstance(unholed, Unmeasurable):
+        return Subdivision(fault=unholed)
+    assert isinstance(unholed, Surface)
+    return replace(found, unholed=unholed)
 
 
 def _mesh(points: Any, faces: Polygons | str) -> Shape:

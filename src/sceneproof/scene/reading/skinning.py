@@ -7,12 +7,13 @@ dual-quaternion skinning, animated influences or bind transforms, or non-unit jo
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from dataclasses import replace
+from functools import cached_property, lru_cache, partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from pxr import Usd, UsdSkel, Vt
+from pxr import Usd, UsdGeom, UsdSkel, Vt
 
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_of, corners
@@ -30,10 +31,12 @@ from sceneproof.geometry.motion.steps import (
 )
 from sceneproof.geometry.motion.timeline import NO_KEYS, interval_at, merge
 from sceneproof.geometry.tolerances import MATRIX_ROUNDING
+from sceneproof.scene.area import has_area, while_it_has_area
 from sceneproof.scene.clock import Clock
-from sceneproof.scene.reading.meshes import CACHED_MOMENTS, straight_rates
+from sceneproof.scene.limit_surfaces import Subdivision
+from sceneproof.scene.reading.meshes import straight_rates
 from sceneproof.scene.reading.signals import Signal, distorts, rows
-from sceneproof.scene.shapes import PolygonMesh, Shape, Surface, Unmeasurable
+from sceneproof.scene.shapes import CACHED_MOMENTS, PolygonMesh, Shape, Surface, Unmeasurable
 
 Curve = tuple[Floats, Floats, Floats]
 
@@ -50,20 +53,44 @@ def skin(prim: Usd.Prim, base: Shape, cache: UsdSkel.Cache, clock: Clock) -> tup
         return base, ""
     if not (query.HasJointInfluences() or query.HasBlendShapes()):
         return base, ""
-    rest = base.at(0.0)
-    if not isinstance(rest, PolygonMesh) or len(base.breaks):
-        return Unmeasurable("is skinned, but is not a mesh with fixed faces"), ""
+    pose = partial(_posed, prim, query, cache.GetSkelQuery(skeleton), clock)
+
+    def posed_with(subdivision: Subdivision) -> Subdivision:
+        if subdivision.unholed is None:
+            return subdivision
+        unholed = pose(subdivision.unholed)
+        if isinstance(unholed, Unmeasurable):
+            return Subdivision(fault=unholed)
+        return replace(subdivision, unholed=unholed)
+
+    if isinstance(shape := pose(base.cage), Unmeasurable):
+        return shape, ""
+    frame = str(skeleton.GetPath()) if query.HasJointInfluences() else ""
+    if base.subdivision is not None:
+        shape.subdivision = posed_with(base.subdivision)
+        return shape.subdivision.applied_to(shape), frame
+    if (implied := base.implied_subdivision) is not None:
+        shape.implied_subdivision = lambda polygons: posed_with(implied(polygons))
+    return shape, frame
+
+
+def _posed(
+    prim: Usd.Prim, query: Any, skeleton: Any, clock: Clock, polygons: Surface
+) -> Surface | Unmeasurable:
+    rest = polygons.at(0.0)
+    if not isinstance(rest, PolygonMesh) or len(polygons.breaks):
+        return Unmeasurable("is skinned, but is not a mesh with fixed faces")
     try:
-        morphing = _MorphedMesh(prim, rest, query, cache.GetSkelQuery(skeleton), clock)
+        morphing = _MorphedMesh(prim, rest, query, skeleton, clock)
         surface = _SkinnedMesh(morphing) if query.HasJointInfluences() else morphing
-        for time in surface.keys.tolist():
-            surface.at(time)
+        sized = [has_area(surface.at(time)) for time in surface.keys.tolist()]
+        if sized and prim.IsA(UsdGeom.Mesh):
+            surface.present = while_it_has_area(surface, sized)
         shape = surface if len(surface.keys) else surface.at(0.0)
     except SkinningError as error:
-        return Unmeasurable(f"cannot be posed: {error}", broken=True), ""
-    shape.skinned, shape.subdivided = True, base.subdivided
-    shape.states_no_scheme = base.states_no_scheme
-    return shape, str(skeleton.GetPath()) if query.HasJointInfluences() else ""
+        return Unmeasurable(f"cannot be posed: {error}", broken=True)
+    shape.skinned = True
+    return shape
 
 
 class _MorphedMesh(Surface):
@@ -157,8 +184,7 @@ class _SkinnedMesh(Surface):
         return self._mesh_at(time, before)
 
     def _pose(self, time: float, before: bool) -> PolygonMesh:
-        code = self._clock.code(time)
-        moment = Usd.TimeCode.PreTime(code) if before else Usd.TimeCode(code)
+        moment = self._clock.time_code(time, before)
         if self._joints is None:
             joints = self._skeleton.ComputeSkinningTransforms(moment)
         else:
