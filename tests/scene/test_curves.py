@@ -5,6 +5,7 @@ import pytest
 from pxr import Sdf, Usd, UsdGeom, Vt
 
 from sceneproof.geometry.boxes import box_of, transform
+from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.topology import area_vectors
 from sceneproof.scene import swept
 from sceneproof.scene.scene import Scene
@@ -97,7 +98,7 @@ def assert_is_tube(form, centres, radii, rng):
     assert form.boxes(matrix[None])[0] == pytest.approx(np.array(exact), abs=2e-5)
     mesh, points = form.tessellated(2e-3)
     assert form.error(2e-3) <= 2e-3
-    assert mesh.open_edges == 0
+    assert TriMesh(points, mesh.triangles).closed
     middles = points[mesh.triangles].mean(axis=1)[rng.integers(len(mesh.triangles), size=100)]
     nearest = ((centres**2).sum(axis=1) - 2 * middles @ centres.T).argmin(axis=1)
     gaps = np.linalg.norm(middles - centres[nearest], axis=1)
@@ -119,7 +120,8 @@ def test_properties_of_every_basis_and_wrap(basis, wrap):
     fine = curve(np.linspace(0, segments, 20_001))
     if is_bezier and wrap == "periodic":  # Its seam is a corner, which discs alone leave open.
         assert (np.abs(form.box - box_of(fine[:, :3])) <= widths[0] / 2 + 0.02).all()
-        assert form.tessellated(1e-3)[0].open_edges == 0
+        mesh, points = form.tessellated(1e-3)
+        assert TriMesh(points, mesh.triangles).closed
     else:
         assert_is_tube(form, fine[:, :3], fine[:, 3] / 2, rng)
 

@@ -18,9 +18,11 @@ from sceneproof.geometry.curves.tubes import Tubes
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.motion.steps import MotionBounds
 from sceneproof.geometry.motion.timeline import Schedule, interval_at
+from sceneproof.geometry.shells import Shells
 from sceneproof.geometry.tolerances import ROUNDOFF
+from sceneproof.geometry.topology import island_labels
 from sceneproof.scene.coarseness import note_error
-from sceneproof.scene.shapes import Form, Surface
+from sceneproof.scene.shapes import Form, Shape, Surface
 
 Elements: TypeAlias = Tubes | Spheres
 Mesher: TypeAlias = TubeMesher | SphereMesher
@@ -36,6 +38,20 @@ _DRAWN_HAIRLINE = 1e-3
 _MOST_SUBSTEPS = 64
 _MARGIN = 2
 """On an acceleration that is found from samples."""
+
+
+_DENSE = 5000
+"""Segments or points."""
+
+
+def is_swept(shape: Shape) -> bool:
+    return isinstance(shape, Swept | DeformingSwept)
+
+
+def is_dense(shape: Shape) -> bool:
+    """Whether it is hair, grass or a cloud, whose triangles cost far more than its data."""
+    form = shape.at(0.0) if isinstance(shape, DeformingSwept) else shape
+    return isinstance(form, Swept) and len(form.elements.rows) > _DENSE
 
 
 class Swept(Form):
@@ -75,7 +91,8 @@ class Swept(Form):
     @cached_property
     def _drawn(self) -> tuple[Mesher, TriMesh]:
         shown = self._visible()
-        return _meshed(shown, _error(shown, _DRAWN_SHARE, _COARSE_SAG), _MOST_DRAWN)
+        mesher = _mesher(lambda: [shown], _error(shown, _DRAWN_SHARE, _COARSE_SAG), _MOST_DRAWN)
+        return mesher, _mesh(mesher, shown)
 
     def _visible(self) -> Elements:
         elements = self.elements
@@ -89,7 +106,11 @@ class Swept(Form):
         # Few levels of detail, so that instances and checks share a mesh.
         level = math.floor(math.log2(min(max(error / self._finest, 1), 1 / _FINEST_SAG)))
         if level not in self._meshes:
-            self._meshes[level] = _meshed(self.elements, self._finest * 2**level, _MOST_MEASURED)
+            mesher = _mesher(lambda: [self.elements], self._finest * 2**level, _MOST_MEASURED)
+            # At the cap, and where nothing is left to save, levels come to the same triangles.
+            alike = (each for each in self._meshes.values() if each[0].is_like(mesher))
+            mesh = next((each for _, each in alike), None) or _mesh(mesher, self.elements)
+            self._meshes[level] = mesher, mesh
         return self._meshes[level]
 
 
@@ -115,9 +136,19 @@ def _points(mesher: Mesher, elements: Any, earlier: Roll | None = None) -> Float
     return mesher.points(elements)
 
 
-def _meshed(elements: Elements, error: float, most: int) -> tuple[Mesher, TriMesh]:
-    mesher = _mesher(lambda: [elements], error, most)
-    return mesher, TriMesh(_points(mesher, elements), mesher.triangles)
+def _mesh(mesher: Mesher, elements: Elements) -> TriMesh:
+    is_sheet = isinstance(elements, Tubes) and elements.normals is not None
+    return (TriMesh if is_sheet else _SolidMesh)(_points(mesher, elements), mesher.triangles)
+
+
+class _SolidMesh(TriMesh):
+    """Tubes and spheres are made closed and facing outwards, so that need not be found out."""
+
+    @cached_property
+    def shells(self) -> Shells:
+        sides, none = np.ones(len(self.triangles), np.int8), np.empty((0, 2), np.int32)
+        labels = island_labels(len(self.points), self.triangles)
+        return Shells(sides, sides, labels, self.triangles, none, none)
 
 
 class _Run:
@@ -136,9 +167,9 @@ class _Run:
         drawn = max(_error(each, _DRAWN_SHARE, _COARSE_SAG) for each in self._moments())
         error = min(self.shape.error, drawn)
         mesher = _mesher(self._moments, error, _MOST_MOVING)
-        # Which side is inside is found once, so it must be where nothing has collapsed.
+        # Its tree is built once, so from a moment at which nothing has collapsed.
         fullest = max(self._moments(), key=lambda each: each.radii.min() * _size(each))
-        return mesher, TriMesh(_points(mesher, fullest), mesher.triangles)
+        return mesher, _mesh(mesher, fullest)
 
     def points(self, elements: Elements, piece: int) -> Floats:
         while isinstance(elements, Tubes) and len(self._rolls) <= piece - self._pieces[0]:
@@ -242,7 +273,7 @@ class DeformingSwept(Surface):
                 step = max(step, float(lengths(one).max()), float(lengths(other).max()))
                 bend = max(bend, float(lengths(other - one).max()))
             is_straight = bend <= ROUNDOFF * (step + error)
-            if is_straight or steps >= _MOST_SUBSTEPS or (steps > 2 and bend < error):
+            if is_straight or steps >= _MOST_SUBSTEPS or (steps > 2 and bend / 8 < error):
                 seconds = float(self.keys[piece] - self.keys[piece - 1]) / steps
                 return (step + bend) / seconds, 0.0 if is_straight else _MARGIN * bend / seconds**2
             steps *= 2

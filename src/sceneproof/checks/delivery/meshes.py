@@ -287,7 +287,8 @@ def _boxes(entry: AuthoredPrim, code: float, scene: Scene) -> Iterator[Floats]:
 def _agree(stored: Floats, box: Floats) -> Flags:
     """For one pair of boxes, or for many."""
     longest = (box[..., 1, :] - box[..., 0, :]).max(axis=-1)
-    allowed = _EXTENT_TOLERANCE * longest + FLOAT32_SHARE * np.abs(box).max(axis=(-2, -1))
+    rounding = np.minimum(FLOAT32_SHARE * np.abs(box).max(axis=(-2, -1)), longest / 10)
+    allowed = _EXTENT_TOLERANCE * longest + rounding
     return np.asarray(np.abs(stored - box).max(axis=(-2, -1)) <= allowed)
 
 

@@ -56,6 +56,10 @@ class SphereMesher:
         self.error = float(errors[level])
         """How far the triangles may lie from the surface."""
 
+    def is_like(self, other: object) -> bool:
+        """Whether another for the same points makes the same triangles."""
+        return isinstance(other, SphereMesher) and other.error == self.error
+
     @cached_property
     def triangles(self) -> Ints:
         starts = np.arange(len(self._spheres.rows), dtype=np.int32) * len(self._unit.points)

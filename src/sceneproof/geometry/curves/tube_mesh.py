@@ -54,6 +54,12 @@ class TubeMesher:
         self._next = np.arange(len(self._rows)) + 1
         self._next[self._lasts] = np.where(self._loops, self._firsts, -1)
 
+    def is_like(self, other: object) -> bool:
+        """Whether another for the same curves makes the same triangles."""
+        if not isinstance(other, TubeMesher) or other.sides != self.sides:
+            return False
+        return np.array_equal(other._places, self._places)
+
     def _sides(self, error: float) -> int:
         if self._is_flat:
             return 2

@@ -26,7 +26,7 @@ from sceneproof.scene.clock import Clock
 from sceneproof.scene.reading.signals import Extrapolation, Signal, integers, rows
 from sceneproof.scene.reading.skinning import skin
 from sceneproof.scene.shapes import EMPTY, PolygonMesh, Polygons, Shape, Surface, Unmeasurable
-from sceneproof.scene.swept import DeformingSwept, Elements, Swept
+from sceneproof.scene.swept import DeformingSwept, Elements, Swept, is_swept
 
 SWEPT_TYPES = {
     "BasisCurves": ("curveVertexCounts", "type", "basis", "wrap"),
@@ -56,7 +56,7 @@ def skin_any(
 ) -> tuple[Shape, str]:
     """As `skin`. The points of what is no mesh are posed as if they were one polygon."""
     is_bounded = isinstance(base, Unmeasurable) and base.box is not None
-    if not (is_bounded or isinstance(base, Swept | DeformingSwept)):
+    if not (is_bounded or is_swept(base)):
         return skin(prim, base, cache, clock)
     points = rows(Signal(prim.GetAttribute("points"), clock).at(0.0), 3)
     if points is None or not (count := len(points)):
