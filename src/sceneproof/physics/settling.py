@@ -17,6 +17,7 @@ from sceneproof.physics.displacement import Displacement, DisplacementReader
 from sceneproof.physics.properties import PhysicalProperties
 from sceneproof.physics.trajectory import run
 from sceneproof.physics.world import Collider, Inertia, PhysicsWorld, RigidBody
+from sceneproof.scene.bodies import solids_of
 from sceneproof.scene.expressions import lineage
 from sceneproof.scene.kinematics import (
     EARTH_GRAVITY,
@@ -73,7 +74,7 @@ def settle(
         world.gravity = earth_gravity(scene)
         world.assumed.add(f"gravity of {EARTH_GRAVITY} m/s², where the scene authors 0")
     for subject in subjects:
-        parts = subject.parts_at(at)
+        parts = solids_of(subject.parts_at(at), at)
         top = _mass_prim(scene, subject)
         if not parts or not (inertia := properties.inertia(top, parts, subject.path)):
             raise Untranslatable(f"{subject.path} has no surface; leave it out of the selection")
@@ -171,36 +172,27 @@ def _surroundings(
         reach = _SIDEWAYS_REACH + np.ptp(box, axis=0).max()
         near |= box_gaps(union(np.array([box, box + world.down * _LONGEST_FALL])), boxes) <= reach
     everything = union(np.concatenate((boxes, own)))
-    found = []
-    for index in np.flatnonzero(near).tolist():
-        part, box = parts[index], boxes[index]
-        found.append(collider := _collider(part, None, properties, at))
-        if ((own[:, 0] >= box[0] - _FLUSH) & (own[:, 1] <= box[1] + _FLUSH)).all(axis=1).any():
-            is_outermost = np.allclose(box, everything, atol=_FLUSH)
-            _hollow_if_room(collider, part, at, world, is_outermost)
+    solids = solids_of([parts[index] for index in np.flatnonzero(near).tolist()], at)
+    found = [_collider(part, None, properties, at) for part in solids]
+    for part, box, collider in zip(solids, boxes_of(solids, at), found, strict=True):
+        if np.abs(box - everything).max() <= _FLUSH:
+            _hollow_if_around(collider, part, at, world)
     return found
 
 
-def _hollow_if_room(
-    collider: Collider, part: Part, at: float, world: PhysicsWorld, is_outermost: bool
-) -> None:
-    """A convex shell around a subject is a room if it faces inwards or holds the whole scene."""
+def _hollow_if_around(collider: Collider, part: Part, at: float, world: PhysicsWorld) -> None:
+    """A convex solid that holds the whole scene may be meant as a room."""
     mesh, points = triangles_of(form_of(part, at))
     shells = mesh_components(mesh, points, part.pose.at(at))
-    left_handed = part.prim.GetAttribute("orientation").Get() == "leftHanded"
-    faces_in = (mesh.shells.sides == (1 if left_handed else -1)).all()
-    is_convex_shell = mesh.closed and len(shells) == 1 and shells[0].hulls[0].exact
-    if not (is_convex_shell and (faces_in or is_outermost)):
+    if not (mesh.closed and len(shells) == 1 and shells[0].hulls[0].exact):
         return
     if any(shells[0].contains(body.inertia.centre, ROUNDOFF) for body in world.bodies):
         shells[0].hollow()
         collider.components = [*shells]
-        world.assumed.add("a closed shape around the subjects is a hollow room", part.name)
-        if not faces_in:
-            collider.doubt = (
-                f"is inside {part.name}, which may be a room or a solid; "
-                "turn a room's faces inwards, or give it a floor of its own"
-            )
+        collider.doubt = (
+            f"is inside {part.name}, which may be a room or a solid; "
+            "turn a room's faces inwards, or give it a floor of its own"
+        )
 
 
 def _points(subject: Subject, at: float) -> Floats:

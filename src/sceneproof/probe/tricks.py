@@ -6,6 +6,7 @@ import numpy as np
 from pxr import Usd, UsdGeom
 
 from sceneproof.basics import wording
+from sceneproof.geometry.tolerances import SLACK
 from sceneproof.probe.faults import Fault, FaultFactory, children_of
 from sceneproof.probe.overrides import PrimOverride
 from sceneproof.scene.selection import Subject
@@ -69,7 +70,7 @@ class TrickFactory(FaultFactory):
         siblings = children_of(Subject.of(parent, self._scene), self._scene) if parent else []
         sides = np.ptp(self._subject.box("own"), axis=0)
         alike = (it for it in siblings if np.allclose(np.ptp(it.box("own"), axis=0), sides))
-        twin = next((it for it in alike if not np.allclose(it.box(), self._box)), None)
+        twin = next((it for it in alike if np.abs(it.box() - self._box).max() > SLACK), None)
         if twin is None:
             return None
         offset = twin.box().mean(axis=0) - self._box.mean(axis=0)

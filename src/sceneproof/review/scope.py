@@ -66,7 +66,7 @@ def scope_of(contract: Contract, baseline: Baseline | None) -> Scope:
     if agreed := contract.conversion:
         meaning.append({"conversion": asdict(agreed)})
         unit = wording.length(agreed.meters_per_unit) if agreed.meters_per_unit else "as usual"
-        says = f"In an OBJ or STL file, 1 unit is {unit} and up is {agreed.up or 'as usual'}"
+        says = f"In a glTF, OBJ or STL file, 1 unit is {unit} and up is {agreed.up or 'as usual'}"
         terms.append(_term("policy", "conversion", says, asdict(agreed)))
     if baseline is not None:
         says = f"{baseline.name}, revision {wording.short_hash(baseline.revision)}"

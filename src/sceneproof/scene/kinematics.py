@@ -16,6 +16,7 @@ from sceneproof.basics import wording
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.motion import rotations
+from sceneproof.geometry.tolerances import SLACK
 from sceneproof.scene.expressions import lineage
 from sceneproof.scene.layout import Node
 from sceneproof.scene.scene import Scene
@@ -214,7 +215,9 @@ class KinematicTree(PhysicsAttributes):
             raise InvalidPhysics(f'{name} has "{letter}" as physics:axis; give "X", "Y" or "Z"')
         first, second = self.frames(node)
         assumptions = []
-        is_one = np.allclose((first.position, *first.axes), (second.position, *second.axes))
+        is_one = np.allclose(
+            (first.position, *first.axes), (second.position, *second.axes), rtol=0, atol=SLACK
+        )
         if not (is_one or (first.is_authored and second.is_authored)):
             # A side that names no body and no frame takes the other's frame.
             frame = first if first.is_authored else second

@@ -380,3 +380,21 @@ def test_without_the_extra_it_says_how_to_install_it(tmp_path, monkeypatch):
     found = sceneproof.check(scene, contract=contract)["r0"]
     assert (found.status, found.next_action) == ("ERROR", "fix_environment")
     assert 'pip install ".[physics]"' in found.findings[0].message
+
+
+@pytest.mark.parametrize(
+    "name", ["a long plank on a knife", "a plank on a thick rod", "a ball on two rails"]
+)
+def test_a_balance_is_the_same_far_from_the_origin(tmp_path, name):
+    body, status = BALANCES[name]
+    site = group("Site", body, more=ops(translate=(500_000, 5_400_000, 300)))
+    assert stable(tmp_path, site, "//It*", seconds=0.1, tolerance=0.001).status == status
+
+
+def test_faceted_things_rest_far_from_the_origin(tmp_path):
+    can = mesh("ItCan", trimesh.creation.cylinder(0.03, 0.1), ops(translate=(2, 1, 0.05)))
+    ball = shape("Sphere", "It", "double radius = 0.015", translate=(0.01, 0, 0.021))
+    things = FLOOR, can, mesh("ItBowl", bowl(6)), ball
+    site = group("Site", *things, more=ops(translate=(500_000, 5_400_000, 300)))
+    found = stable(tmp_path, site, "//It*", seconds=0.3, tolerance=0.001)
+    assert (found.status, found.subjects.passed) == ("PASS", 3)
