@@ -45,10 +45,13 @@ class MeshComponent:
 
     def __init__(self, local: TriMesh, matrix: Floats, closed: bool) -> None:
         self._local, self._matrix, self._closed = local, matrix, closed
+        points = transform(local.points, matrix)
+        # Hulls are found about the mesh's middle, since their precision falls with distance.
+        self._middle = points.mean(axis=0)
         is_mirrored = np.linalg.det(matrix) < 0
         triangles = local.triangles[:, ::-1] if is_mirrored else local.triangles
-        self._mesh = TriMesh(transform(local.points, matrix), triangles)
-        self.hulls = [convex.hull_of(self._mesh, closed)]
+        self._mesh = TriMesh(points - self._middle, triangles)
+        self.hulls = self._placed([convex.hull_of(self._mesh, closed)])
         self.decomposed = False
         self._near = np.empty((0, 2, 3))
 
@@ -66,19 +69,22 @@ class MeshComponent:
         """Follow the mesh more closely within the boxes. False if nothing more can be done."""
         if self.decomposed:
             return False
-        first, self._near = not len(self._near), np.concatenate((self._near, near))
+        first, self._near = not len(self._near), np.concatenate((self._near, near - self._middle))
         hulls = convex.cuts(self._mesh) if first and self._closed else None
         hulls = hulls or convex.patches(self._mesh, self._closed, self._near)
         if hulls is None:
             self.decomposed = True
             pieces = convex.decomposed(self._local)
-            hulls = [Hull(transform(each, self._matrix), False) for each in pieces]
-        self.hulls = hulls or self.hulls
+            hulls = [Hull(transform(each, self._matrix) - self._middle, False) for each in pieces]
+        self.hulls = self._placed(hulls) or self.hulls
         return True
+
+    def _placed(self, hulls: list[Hull]) -> list[Hull]:
+        return [Hull(hull.points + self._middle, hull.exact) for hull in hulls]
 
     def contains(self, point: Floats, reach: float) -> bool:
         """Whether the point is in the true solid, or within reach of the true surface."""
-        probe = point + np.eye(3) * reach / 100
+        probe = point - self._middle + np.eye(3) * reach / 100
         gap = nearest(Body([Piece(TriMesh(probe, _ONE_TRIANGLE))]), self._body, reach)
         if gap is None or self._closed or not self._mesh.has_solid:
             return gap is not None

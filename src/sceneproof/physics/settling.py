@@ -200,5 +200,5 @@ def _points(subject: Subject, at: float) -> Floats:
     parts = subject.parts_at(at)
     clouds = [form_of(p, at).tessellated(np.ptp(form_of(p, at).box) / 200)[1] for p in parts]
     points = np.vstack([transform(c, p.pose.at(at)) for c, p in zip(clouds, parts, strict=True)])
-    hull = np.array(Manifold.hull_points(points).to_mesh64().vert_properties)
-    return hull[:, :3] if len(hull) else points
+    hull = np.array(Manifold.hull_points(points - points[0]).to_mesh64().vert_properties)
+    return hull[:, :3] + points[0] if len(hull) else points
