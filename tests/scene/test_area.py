@@ -74,6 +74,8 @@ def keyed(nothing, something):
         ("Cube", f"{SCALED}.timeSamples = {keyed((0, 0, 0), (1, 1, 1))}"),
         ("Sphere", f"double radius.timeSamples = {keyed(0, 1)}"),
         ("Capsule", f"double radius.timeSamples = {keyed(0, 1)}"),
+        ("Mesh", mesh(keyed([(0, 0, 0)] * 3, TRIANGLE), [0, 1, 2], suffix=".timeSamples")),
+        ("Mesh", mesh(keyed([(0, 0, 0)] * 3, TRIANGLE), [0, 1, 2], "loop", ".timeSamples")),
         (
             "Points",
             f"point3f[] points = [(0, 0, 0)]\nfloat[] widths.timeSamples = {keyed([0], [1])}",

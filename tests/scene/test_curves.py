@@ -241,11 +241,12 @@ def test_arrays_that_do_not_fit_are_named(kind, given, reason):
 def test_properties_of_moving_curves(seed):
     rng = np.random.default_rng(seed)
     points = np.arange(4)[:, None] * (1, 0, 0) + rng.normal(size=(3, 4, 3)) * 0.3
+    points /= 8
     kind = {"type": "linear"} if seed else {"basis": "catmullRom", "wrap": "pinned"}
-    widths = {0: [0.01], 2: [0.03]}
+    widths = {0: [0.002], 2: [0.006]}
     moving = dict(enumerate(points))
     shape = shape_of("BasisCurves", moving, curveVertexCounts=[4], widths=widths, **kind)
-    still = shape_of("BasisCurves", points[:2].mean(axis=0), widths=[0.015], **kind)
+    still = shape_of("BasisCurves", points[:2].mean(axis=0), widths=[0.003], **kind)
     assert shape.at(0.5).box == pytest.approx(still.box, abs=1e-6)
     assert box_of(shape.points_at(0.5)) == pytest.approx(still.box, abs=3e-4)
     assert shape.points_at(1.0, before=True) == pytest.approx(shape.points_at(1.0), abs=1e-9)

@@ -34,11 +34,18 @@ def _next_corners(counts: Ints) -> Ints:
     return following
 
 
-def _faces_with_area(mesh: PolygonMesh) -> Flags:
-    counts, corners = mesh.faces.counts, mesh.points[mesh.faces.indices]
-    starts = np.cumsum(counts) - counts
+def _faces_with_area(mesh: PolygonMesh, doubted: Flags | None = None) -> Flags:
+    """Where only some points are `doubted`, the faces that use none of them are taken as sound."""
+    counts, indices = mesh.faces.counts, mesh.faces.indices
+    sound = np.zeros(len(counts), bool)
+    if doubted is not None:
+        sound = ~np.logical_or.reduceat(doubted[indices], np.cumsum(counts) - counts)
+        counts, indices = counts[~sound], indices[np.repeat(~sound, counts)]
+    starts, corners = np.cumsum(counts) - counts, mesh.points[indices]
     spokes = corners - np.repeat(corners[starts], counts, axis=0)
-    return np.logical_or.reduceat(_span_area(spokes, spokes[_next_corners(counts)]), starts)
+    spans = _span_area(spokes, spokes[_next_corners(counts)])
+    sound[~sound] = np.logical_or.reduceat(spans, starts)
+    return sound
 
 
 def has_area(mesh: PolygonMesh) -> bool:
@@ -50,16 +57,16 @@ def without_flat_faces(shapes: Sequence[Shape]) -> dict[Shape, Shape]:
     """What stands for each still mesh that has no area, or whose flat faces stick out of it."""
     found: dict[Shape, Shape] = {}
     meshes = {shape.cage: shape for shape in shapes if isinstance(shape.cage, PolygonMesh)}
-    for mesh in _with_flat_corners([each for each in meshes if isinstance(each, PolygonMesh)]):
-        if not (sound := _faces_with_area(mesh)).any():
+    for mesh, doubted in _flat_corners([each for each in meshes if isinstance(each, PolygonMesh)]):
+        if not (sound := _faces_with_area(mesh, doubted)).any():
             found[meshes[mesh]] = EMPTY
         elif meshes[mesh] is mesh and not sound.all():
             found[mesh] = _drawn_in(mesh, sound)
     return found
 
 
-def _with_flat_corners(meshes: list[PolygonMesh]) -> Iterator[PolygonMesh]:
-    """Those in which some point may lie on flat faces alone. One corner at each point is tried."""
+def _flat_corners(meshes: list[PolygonMesh]) -> Iterator[tuple[PolygonMesh, Flags]]:
+    """Meshes with points that may lie on flat faces alone. One corner at each point is tried."""
     alike: dict[Polygons, list[PolygonMesh]] = {}
     for mesh in meshes:
         alike.setdefault(mesh.faces, []).append(mesh)
@@ -69,14 +76,16 @@ def _with_flat_corners(meshes: list[PolygonMesh]) -> Iterator[PolygonMesh]:
         before, after = faces.indices[corners], faces.indices[ahead[ahead[corners]]]
         for batch in batches(len(group), len(corners)):
             points = np.array([mesh.points for mesh in group[batch]])
-            is_sound = _span_area(points[:, before] - points, points[:, after] - points).all(axis=1)
-            yield from (group[batch.start + i] for i in np.flatnonzero(~is_sound).tolist())
+            flat = ~_span_area(*(points.take(each, axis=1) - points for each in (before, after)))
+            for index in np.flatnonzero(flat.any(axis=1)).tolist():
+                yield group[batch.start + index], flat[index]
 
 
 def _drawn_in(mesh: PolygonMesh, sound: Flags) -> PolygonMesh:
     """With the points that only flat faces use moved onto the surface. Its faces stay the same."""
     counts, indices, count = mesh.faces.counts, mesh.faces.indices, len(mesh.points)
-    is_stray = np.bincount(indices, np.repeat(sound, counts), count) == 0
+    is_stray = np.ones(count, bool)
+    is_stray[indices[np.repeat(sound, counts)]] = False
     if not is_stray.any():
         return mesh
     starts, strays = np.cumsum(counts) - counts, is_stray[indices]
@@ -86,7 +95,7 @@ def _drawn_in(mesh: PolygonMesh, sound: Flags) -> PolygonMesh:
     anchors = np.full(count, is_stray.argmin())
     anchors[groups[hubs[holds]]] = indices[holds]
     moved = PolygonMesh(mesh.faces, mesh.points[np.where(is_stray, anchors[groups], range(count))])
-    if (gained := np.repeat(_faces_with_area(moved) & ~sound, counts)).any():
+    if (gained := np.repeat(_faces_with_area(moved, is_stray) & ~sound, counts)).any():
         stays = np.isin(groups, groups[indices[gained & strays]])
         moved.points[stays] = mesh.points[stays]
     same = copy(mesh)
@@ -98,7 +107,7 @@ def _drawn_in(mesh: PolygonMesh, sound: Flags) -> PolygonMesh:
 
 def are_singular(linear: Floats) -> Flags:
     """Whether each (n, 3, 3) may scale some direction to nothing."""
-    volumes = np.einsum("ni,ni->n", np.cross(linear[:, 0], linear[:, 1]), linear[:, 2])
+    volumes = np.linalg.det(linear)
     sizes = np.abs(linear).reshape(-1, 9).max(axis=1)
     return np.asarray((np.abs(volumes) <= NEGLIGIBLE_SHARE * sizes**3) | (sizes < COLLAPSED_SCALE))
 

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from sceneproof.basics import limits
 from sceneproof.geometry.arrays import Floats, lengths
 from sceneproof.geometry.boxes import box_of
 from sceneproof.geometry.curves.spheres import SphereMesher, Spheres
@@ -29,6 +30,8 @@ Mesher: TypeAlias = TubeMesher | SphereMesher
 
 _MOST_MEASURED, _MOST_DRAWN, _MOST_MOVING = 2_000_000, 1_000_000, 400_000
 """Triangles of one prim. Past these its tessellation is coarser than asked, and says so."""
+_FEWEST_TRIANGLES = 8
+"""For one sphere, or one segment with its ends."""
 _FINEST_SHARE, _DRAWN_SHARE = 2e-4, 0.04
 """Tessellation errors, as shares of the largest radius."""
 _FINEST_SAG, _COARSE_SAG = 1e-6, 1e-5
@@ -126,8 +129,9 @@ def _error(elements: Elements, of_radius: float, of_size: float) -> float:
 
 
 def _mesher(moments: Callable[[], Iterable[Any]], error: float, most: int) -> Mesher:
-    kind = TubeMesher if isinstance(next(iter(moments())), Tubes) else SphereMesher
-    return kind(moments, error, most)
+    first = next(iter(moments()))
+    limits.require("triangles", _FEWEST_TRIANGLES * len(first.rows), "a set of curves or points")
+    return (TubeMesher if isinstance(first, Tubes) else SphereMesher)(moments, error, most)
 
 
 def _points(mesher: Mesher, elements: Any, earlier: Roll | None = None) -> Floats:

@@ -77,7 +77,7 @@ class TubeMesher:
         along = np.maximum(np.sqrt(self._sags * _CAUSES / error), self._turns / turn).clip(1)
         fan = np.where(self._corners > turn / 2, 1 if self._is_flat else self._corners / turn, 0)
         fan[self._tubes.following < 0] = 1
-        return np.ceil(np.stack((along, fan), axis=1)).astype(np.int64)
+        return np.asarray(np.ceil(np.stack((along, fan), axis=1)), np.int64)
 
     def _halve_tight_turns(self, tubes: Tubes) -> None:
         """A segment need not turn evenly: near a cusp it turns all at once."""

@@ -238,8 +238,8 @@ class _SweptReader:
                 _numbers(*each)
                 for each in zip(values[1:], SWEPT_TYPES[self._kind][1:], (1, 1, 2, 1), strict=True)
             )
-            orders = orders[:, 0].astype(np.int64)
-            segments = nurbs_segments(counts, orders, knots[:, 0], ranges, weights[:, 0])
+            whole = orders[:, 0].astype(np.int64)
+            segments = nurbs_segments(counts, whole, knots[:, 0], ranges, weights[:, 0])
         self._latest = values, segments
         return segments
 
