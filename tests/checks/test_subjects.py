@@ -73,6 +73,7 @@ def counted(tmp_path, body, select, **options):
         (group("Bolt_001", box("Bolt_004"), at("Washer", 1)), "//Bolt*", 1),
         (group("Bolt_1", box("Bolt_1"), prim("Material", "Bolt_2")), "//Bolt*", 1),
         (ARM, "//*_link", 3),
+        (link("a_link", 1, group("tool_link", meta=BODY)), "//*_link", 2),
         (ARM, "/World/Arm/*", 1),
         (ARM, "//{isa:PhysicsJoint}", 1),
         (ARM, "//tcp{isa:Xform}", 1),
@@ -113,6 +114,12 @@ def test_a_link_is_without_the_links_beneath_it(tmp_path, select, height):
     found = row(tmp_path, ARM, {"check": "size", "select": select, "size": [None, None, height]})
     assert found.status == "PASS"
     assert any("upper_link" in note for note in found.notes) == (height == 1)
+
+
+def test_an_asset_that_is_a_rigid_body_keeps_its_links(tmp_path):
+    robot = group("Robot", box("Torso"), link("leg", 1), meta=f'{BODY}\nkind = "component"')
+    asked = {"check": "size", "select": "/World/Robot", "size": [1, 1, 2]}
+    assert row(tmp_path, robot, asked).status == "PASS"
 
 
 TWO = at("Crate_1", 0), at("Crate_2", 0.5)
@@ -233,7 +240,7 @@ def test_a_thing_that_lost_its_geometry_is_no_frame(tmp_path, body):
     ("authored", "name", "says"),
     [
         ("", "physics:mass", "fallback"),
-        ("float physics:mass = 0", "physics:mass", "counts as none"),
+        ("float physics:mass = 0", "physics:mass", "0 means unset"),
         ('string tag = " \u200b"', "tag", "counts as none"),
         ("double kW = nan", "kW", "counts as none"),
         ("asset manual = @@", "manual", "counts as none"),

@@ -195,6 +195,8 @@ def lacks(subject: Subject, name: str) -> str:
     if attribute := subject.prim.GetAttribute(name):
         if (value := plain(attribute.Get(Usd.TimeCode.EarliestTime()))) is None:
             return f"has no value for {name}"
+        if attribute.HasAuthoredValue() and name in _ZERO_IS_UNSET and value == 0:
+            return f"has no value for {name}: to UsdPhysics 0 means unset; author the real one"
         if attribute.HasAuthoredValue():
             return f"has no value for {name}: {shown(value)} counts as none"
         return f"has no value for {name}, only the schema's fallback of {shown(value)}; author one"

@@ -20,7 +20,7 @@ POINT = PolygonMesh(Polygons(np.array([3]), np.zeros(3, np.int64)), np.zeros((1,
 class Frames:
     """Chooses which of the matches that draw nothing are subjects all the same.
 
-    - With `hasAPI`, all are.
+    - With `hasAPI`, all are. So is a link: a rigid body within or around another.
     - Otherwise only those of a pattern that matches nothing drawn, so that a camera named `Chair_8`
       is no chair, and `/World/*` means what it shows.
     - An empty Xform may be a thing that has lost its geometry. It is a frame if the pattern has
@@ -50,13 +50,18 @@ class Frames:
         if "hasAPI" in term.predicates:
             return {node.path: node for node in bare}
         if has_drawn:
-            return {}
+            return {node.path: node for node in bare if term.has_name and self._is_link(node)}
         if devices := {node.path: each for node in bare if (each := self._device(node))}:
             return devices
         if "isa" in term.predicates:
             return {node.path: node for node in bare if not is_gprim(node)}
         is_asked = self._placed and term.has_name
         return {node.path: node for node in bare if is_asked and self._is_mounted_frame(node)}
+
+    def _is_link(self, node: Node) -> bool:
+        nesting = self._nesting
+        others = [*lineage(node.path)][1:] + [x.path for x in nesting.holders.get(node.path, ())]
+        return nesting.is_body(node.path) and any(map(nesting.is_body, others))
 
     def _device(self, node: Node) -> Node | None:
         """The light, camera or joint that the prim is, or the only one that it wraps."""

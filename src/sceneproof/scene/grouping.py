@@ -10,6 +10,7 @@ from pxr import Kind, Usd, UsdPhysics
 
 from sceneproof.scene.layout import Layout, Node
 
+_THROUGH_INSTANCES = Usd.TraverseInstanceProxies()
 _NUMBERING = re.compile(r"_[A-Za-z](?=_|$)|[\d_]+")
 
 
@@ -19,8 +20,12 @@ def stem(name: str) -> str:
     return _NUMBERING.sub("", name).lower()
 
 
+def name_of(node: Node) -> str:
+    return node.path[node.path.rfind("/") + 1 :]
+
+
 def stem_of(node: Node) -> str:
-    return stem(node.path[node.path.rfind("/") + 1 :])
+    return stem(name_of(node).rstrip("0123456789"))  # Without its number, it is in the cache.
 
 
 def size_of(node: Node) -> int:
@@ -32,6 +37,10 @@ def is_gprim(node: Node) -> bool:
     return node.local is not None and node.local.shape is not None
 
 
+def has_body_schema(prim: Usd.Prim) -> bool:
+    return "PhysicsRigidBodyAPI" in prim.GetAppliedSchemas()
+
+
 def has_transform(node: Node) -> bool:
     return "xformOpOrder" in node.names
 
@@ -39,12 +48,15 @@ def has_transform(node: Node) -> bool:
 def is_piece(inner: Node, outer: Node) -> bool:
     """Whether a prim that matches the same pattern as one above it is only a piece of that one."""
     mine, theirs = stem_of(inner), stem_of(outer)
-    if inner.instances is not None or collects(outer, inner):
+    if inner.instances is not None:
         return False
     if theirs and theirs in mine and theirs != mine:  # Bolt_1/Bolt_head
         return True
-    if re.fullmatch(rf"{re.escape(outer.prim.GetName())}(?<=\d)_\w+", inner.prim.GetName()):
-        return True  # Bolt_1/Bolt_1_0
+    if collects(outer, inner):
+        return False
+    name, outer_name = name_of(inner), name_of(outer)
+    if outer_name[-1].isdigit() and name.startswith(f"{outer_name}_"):  # Bolt_1/Bolt_1_0
+        return True
     if is_gprim(outer):
         return False
     # Exporters write an object as an Xform with its mesh, light or camera beneath it.
@@ -53,35 +65,40 @@ def is_piece(inner: Node, outer: Node) -> bool:
         0 < size_of(inner) == size_of(outer),
     )
     if is_data and mine == theirs:
-        return has_all or not has_transform(inner) or inner.prim.GetName() == outer.prim.GetName()
+        return has_all or not has_transform(inner) or name == outer_name
     return has_all and (is_data or mine in theirs)
 
 
 def collects(outer: Node, inner: Node) -> bool:
     """Whether it is named for several of the other, as `Crates` or `CrateStack` for `Crate_1`."""
     mine, theirs = stem_of(outer), stem_of(inner)
-    if mine in (f"{theirs}s", f"{theirs}es", f"{theirs[:-1]}ies", f"{theirs[:-1]}ves"):
-        return True
-    return bool(theirs) and mine != theirs and theirs in mine and size_of(inner) < size_of(outer)
+    if mine == theirs or not theirs or theirs[:-1] not in mine:
+        return False
+    is_plural = mine in (f"{theirs}s", f"{theirs}es", f"{theirs[:-1]}ies", f"{theirs[:-1]}ves")
+    return is_plural or (theirs in mine and size_of(inner) < size_of(outer))
 
 
 def children_of(node: Node, layout: Layout) -> list[Node]:
-    prims = node.prim.GetFilteredChildrenNames(Usd.TraverseInstanceProxies())
+    prims = node.prim.GetFilteredChildrenNames(_THROUGH_INSTANCES)
     return [child for name in prims if (child := layout.nodes.get(f"{node.path}/{name}"))]
 
 
 def components_of(node: Node, layout: Layout) -> list[Node]:
     """The children that are things in their own right. A prim that is one thing has none."""
-    if node.type not in ("", "Xform", "Scope") or size_of(node) < 2 or _is_one_thing(node.prim):
+    if node.type not in ("", "Xform", "Scope") or size_of(node) < 2:
         return []
     children = children_of(node, layout)
-    if any(_joins(child, layout) for child in children):
+    found = _candidates(node, [child for child in children if size_of(child)])
+    if not found or _is_one_thing(node.prim) or any(_joins(each, layout) for each in children):
         return []
-    drawn = [child for child in children if size_of(child)]
-    is_folder = node.type != "Xform" or not has_transform(node)
-    is_group = _is_kind(node.prim, "group")
-    if node.type == "Scope" or node.prim.GetKind() == "group":
+    return found
+
+
+def _candidates(node: Node, drawn: list[Node]) -> list[Node]:
+    is_folder, kind = node.type != "Xform" or not has_transform(node), node.prim.GetKind()
+    if node.type == "Scope" or kind == "group":
         return drawn
+    is_group = bool(kind) and Kind.Registry.IsA(kind, "group")
     if (is_folder or is_group) and not any(map(is_gprim, drawn)):
         return drawn
     return [
@@ -90,14 +107,14 @@ def components_of(node: Node, layout: Layout) -> list[Node]:
         if collects(node, child)
         or child.instances is not None
         or _is_kind(child.prim, "model")
-        or child.prim.HasAPI(UsdPhysics.RigidBodyAPI)
+        or has_body_schema(child.prim)
         or (is_group and not is_gprim(child))
     ]
 
 
 def _is_one_thing(prim: Usd.Prim) -> bool:
     """A rigid body, a robot, a component model, or something within a component."""
-    if prim.HasAPI(UsdPhysics.RigidBodyAPI) or prim.HasAPI(UsdPhysics.ArticulationRootAPI):
+    if has_body_schema(prim) or prim.HasAPI(UsdPhysics.ArticulationRootAPI):
         return True
     while prim and not prim.IsPseudoRoot():
         if _is_kind(prim, "component"):
@@ -110,7 +127,7 @@ def _joins(node: Node, layout: Layout) -> bool:
     """Whether it makes its parent a mechanism: it is a joint, or a link or folder that has one."""
     if node.prim.IsA(UsdPhysics.Joint):
         return True
-    if size_of(node) and not node.prim.HasAPI(UsdPhysics.RigidBodyAPI):
+    if size_of(node) and not has_body_schema(node.prim):
         return False
     return any(_joins(child, layout) for child in children_of(node, layout))
 

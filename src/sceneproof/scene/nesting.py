@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cache
 from typing import TYPE_CHECKING
 
 from pxr import Usd
@@ -28,6 +27,7 @@ if TYPE_CHECKING:
     from sceneproof.scene.selection import Subject
 
 Found = list[tuple[Node, list[Part]]]
+_ASSET_KINDS = ("component", "assembly", "group")
 _CONTAINERS = ("", "Xform", "Scope", "SkelRoot", "PointInstancer")
 _SHADING_TYPES = ("Material", "Shader", "NodeGraph", "GeomSubset")
 
@@ -36,7 +36,7 @@ class Nesting:
     """A match within another is a subject of its own, unless it is a piece of the outer one.
 
     The outer one then keeps what is left. A rigid body that is asked for by name also goes without
-    the rigid bodies beneath it.
+    the rigid bodies beneath it, unless its `kind` says that it is a whole asset.
     """
 
     def __init__(self, scene: Scene, matches: Matches, into_components: bool = False) -> None:
@@ -47,14 +47,18 @@ class Nesting:
         """The holders that are not one of the things asked for."""
         self._left_out: dict[str, set[str]] = {}
         self._sources: dict[str, str] = {}
-        tree = KinematicTree(scene)
-        self.is_body = cache(
-            lambda path: bool(p := scene.stage.GetPrimAtPath(path)) and tree.is_body(p)
-        )
+        self._tree = KinematicTree(scene)
+        self._bodies: dict[str, bool] = {}
         self._paths = self._subjects()
         if into_components:
             self._take_apart()
         self.groups.update(path for path in self.holders if self._is_group(path))
+
+    def is_body(self, path: str) -> bool:
+        if (found := self._bodies.get(path)) is None:
+            node = self.node(path)
+            found = self._bodies[path] = node is not None and self._tree.is_body(node.prim)
+        return found
 
     def prims(self) -> list[Node]:
         """The subjects' own prims, in the order of the stage. An instancer stands for itself."""
@@ -127,7 +131,7 @@ class Nesting:
             return True
         # A thing that has lost its meshes may still have its materials, but is no folder of them.
         allowed = _CONTAINERS + (_SHADING_TYPES if node.type == "Xform" else ())
-        return all(each.type in allowed for each in held) and not self.is_body(parent or "/")
+        return all(each.type in allowed for each in held) and not self.is_body(parent)
 
     def notes(self) -> list[str]:
         bodies = sorted({body for each in self._left_out.values() for body in each})
@@ -190,7 +194,7 @@ class Nesting:
             return False
         if not is_piece(inner, outer):
             return True
-        return self.is_body(path) and (self.is_body(owner) or size_of(inner) < size_of(outer))
+        return (size_of(inner) < size_of(outer) or self.is_body(owner)) and self.is_body(path)
 
     def _take_apart(self) -> None:
         waiting = self._in_layout()
@@ -228,7 +232,7 @@ class Nesting:
         return kept + self.layout.parts[start : node.stop]
 
     def _without_bodies(self, node: Node, parts: list[Part]) -> list[Part]:
-        if not self.is_body(node.path):
+        if not self.is_body(node.path) or node.prim.GetKind() in _ASSET_KINDS:
             return parts
         bodies = [self._body_between(part.instancer or part.path, node.path) for part in parts]
         if all(bodies) and node.path not in self.holders:
