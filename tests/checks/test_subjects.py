@@ -151,6 +151,15 @@ def test_a_check_among_things_goes_down_to_components(tmp_path, body, status):
     )
 
 
+@pytest.mark.parametrize(("select", "status"), [("/World/*", "FAIL"), ("/World/Row_*", "PASS")])
+def test_groups_that_are_named_keep_their_distance_as_wholes(tmp_path, select, status):
+    body = "".join(
+        prim("Scope", f"Row_{x}", at("Crate_1", x) + at("Crate_2", x + 1)) for x in (0, 5)
+    )
+    asked = {"check": "clearance", "select": select, "target": select, "min": 1}
+    assert row(tmp_path, body, asked).status == status
+
+
 @pytest.mark.parametrize(
     "asked",
     [

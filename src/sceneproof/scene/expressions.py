@@ -150,6 +150,11 @@ def patterns(expression: Expression) -> Iterator[Pattern]:
             yield from patterns(operand)
 
 
+def asks_for_names(text: str) -> bool:
+    """Whether the expression starts with a pattern like `Post_*`, as opposed to a bare `*`."""
+    return Term.of(next(patterns(parse(text))).text, frozenset()).has_name
+
+
 def _check_pattern(pattern: Pattern) -> None:
     """USD takes an unknown predicate or type to match nothing, which would hide a typo."""
     if "." in re.sub(r"\{.*?\}", "", pattern.text):

@@ -204,6 +204,8 @@ def select(
         live = nesting.reached_by(selection.subjects)
         _name_dead_patterns(nesting, selection, live, [node for node, _ in hidden], advise)
     selection.notes = _idle_notes(matches) + nesting.notes()
+    if grain == "placed" and (frames := [x.path for x in selection.subjects if x.is_frame]):
+        selection.notes.append(f"Drawing nothing, and taken as a point: {wording.listing(frames)}.")
     return selection
 
 

@@ -21,6 +21,7 @@ from sceneproof.geometry.distance import ClosestPoints, nearest
 from sceneproof.geometry.overlap import penetration
 from sceneproof.geometry.search.worst_case import SearchGoal, WorstCase
 from sceneproof.geometry.tolerances import DISTANCE_PRECISION, SLACK
+from sceneproof.scene.expressions import asks_for_names
 from sceneproof.scene.selection import Grain, Subject
 
 _STEPS_FOR_A_FAILURE = 400
@@ -47,7 +48,9 @@ class Clearance(PairCheck):
         return "harms"
 
     def grain(self) -> Grain:
-        return "components" if self.target == self.select else "things"
+        # The pieces of a rack touch, so groups that are named keep their distance as wholes.
+        is_among = self.target == self.select and not asks_for_names(self.select)
+        return "components" if is_among else "things"
 
     def sentence(self) -> str:
         return f"{self.select} keeps at least {wording.length(self.min)} from {self.target}"
