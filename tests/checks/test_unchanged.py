@@ -198,3 +198,15 @@ def test_a_remesh_that_moves_is_proved_by_its_box(tmp_path):
     now, then = (box("A", more=ops(rotateZ=SWING)) for _ in range(2))
     asked = {"check": "same_shape", "select": "/World/A", "compare": "surface"}
     assert row(tmp_path, flipped(now), asked, baseline=then, seconds=4).status == "PASS"
+
+
+@pytest.mark.parametrize(("radius", "status"), [(50, "PASS"), (0.5, "FAIL")])
+def test_a_light_keeps_its_size_in_other_units(tmp_path, radius, status):
+    def lit(scale, radius):
+        lamp = shape("SphereLight", "L", f"float inputs:radius = {radius}", translateX=2 * scale)
+        return box("A", high=(scale,) * 3) + lamp
+
+    header = 'metersPerUnit = 0.01\nupAxis = "Z"'
+    now = write_scene(tmp_path / "now.usda", lit(100, radius), header=header)
+    then = write_scene(tmp_path / "then.usda", lit(1, 0.5))
+    assert check(tmp_path, now, then)["r0"].status == status

@@ -170,7 +170,8 @@ class Flipbook(Surface):
         found, pages = np.empty((3, len(starts))), interval_at(self._swaps, starts)
         for page in np.unique(pages).tolist():
             here = pages == page
-            track = Track(*self._sources[page], Span(starts[here].min(), ends[here].max()))
+            source, pose = self._sources[page]
+            track = Track(source, pose, Span(starts[here].min(), ends[here].max()))
             found[:, here] = np.array(track.rates)[:, track.intervals_of(starts[here])]
         return MotionBounds(*found)
 

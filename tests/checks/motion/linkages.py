@@ -61,8 +61,9 @@ def write_linkage(path, seed, telling):
     def prim(kind, name, *children):
         return f'def {kind} "{name}"\n{{\n{_ops(rng, telling)}{"".join(children)}}}\n'
 
-    tip = prim("Mesh", "Tip", _points(rng, telling))
-    link = prim("Xform", "Link", f'def Mesh "Body"\n{{\n{_points(rng, telling)}}}\n', tip)
+    frame = 'def Xform "Frame"\n{\n}\n'
+    tip = prim("Mesh", "Tip", _points(rng, telling) + frame)
+    link = prim("Xform", "Link", f'def Mesh "Body"\n{{\n{_points(rng, telling)}}}\n', tip + frame)
     parts = prim("Xform", "Base", link) + prim("Xform", "Other")
     placing = np.eye(4)
     placing[:3, :3], placing[3, :3] = telling.turn, telling.shift / telling.unit

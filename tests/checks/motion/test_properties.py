@@ -78,6 +78,7 @@ def limited_quantities(oracle, subject):
         ),
         "attached": (
             lambda told: {
+                "select": f"{subject}/Frame",
                 "target": OTHER,
                 "point": (pin[0] / told.unit).tolist(),
                 "target_point": (socket[0] / told.unit).tolist(),

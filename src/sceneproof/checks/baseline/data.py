@@ -36,6 +36,14 @@ _MEASURED = (
     "points", "faceVertexCounts", "faceVertexIndices", "holeIndices", "velocities",
     "accelerations", "positions", "orientations", "orientationsf", "scales",
 )  # fmt: skip
+_LENGTHS = re.compile(
+    r"points|widths|size|radius\w*|height|width|length|clippingRange|focusDistance"
+    r"|inputs:(radius|width|height|length)"
+    r"|physics:(localPos[01]|centerOfMass|velocity|gravityMagnitude|m..Distance)"
+)
+"""Attributes in the prim's own units, which change with them."""
+_LENS = re.compile(r"focalLength|\w+Aperture(Offset)?")
+"""Only their ratios make the picture, so a change of units may convert them or not."""
 _LOOKS = ("primvars:displayColor", "primvars:displayOpacity")
 _METADATA = ("kind", "customData", "assetInfo", "displayName")
 _PURPOSES = ("full", "preview", "physics")
@@ -61,7 +69,10 @@ class DataComparison:
         self._material = cache(self._compare_material)
         self._digests: dict[Location, str] = {}
 
-    def of_prims(self, now: Usd.Prim, then: Usd.Prim, is_measured: bool) -> Iterator[Difference]:
+    def of_prims(
+        self, now: Usd.Prim, then: Usd.Prim, is_measured: bool, factor: float
+    ) -> Iterator[Difference]:
+        """`factor` converts a length from the units of `now` to those of `then`."""
         if (kind := now.GetTypeName()) != then.GetTypeName() and not self._may_differ(
             "schemas", kind
         ):
@@ -72,7 +83,7 @@ class DataComparison:
             names.discard("MaterialBindingAPI")
             if left := sorted(name for name in names if not self._may_differ("schemas", name)):
                 yield Difference("schemas", f"has {verb} {wording.listing(left)}")
-        yield from self._properties(now, then, is_measured)
+        yield from self._properties(now, then, is_measured, factor)
         mine, theirs = now.GetAllAuthoredMetadata(), then.GetAllAuthoredMetadata()
         for key in _METADATA:
             values = _plain(mine.get(key)), _plain(theirs.get(key))
@@ -105,11 +116,15 @@ class DataComparison:
         now, then = (table.at(path) for table in tables)
         if tables[0].fingerprint(now) != tables[1].fingerprint(then):
             return f"looks different: {path} has other values or textures than it had"
-        own = next(self._properties(now, then, False, "physics:"), None) if now and then else None
+        own = (
+            next(self._properties(now, then, False, 1.0, "physics:"), None)
+            if now and then
+            else None
+        )
         return f"is bound to {path}, which {own.message}" if own else ""
 
     def _properties(
-        self, now: Usd.Prim, then: Usd.Prim, is_measured: bool, prefix: str = ""
+        self, now: Usd.Prim, then: Usd.Prim, is_measured: bool, factor: float, prefix: str = ""
     ) -> Iterator[Difference]:
         mine, theirs = _properties_of(now), _properties_of(then)
         kind = now.GetTypeName()
@@ -133,10 +148,10 @@ class DataComparison:
             links = _links(one), _links(other)
             if links[0] != links[1]:
                 yield Difference(aspect, _changed(name, *links))
-            elif not is_link and (found := self._attributes(name, one, other)):
+            elif not is_link and (found := self._attributes(name, factor, one, other)):
                 yield Difference(aspect, *found)
 
-    def _attributes(self, name: str, *both: Any) -> tuple[str, float | None] | None:
+    def _attributes(self, name: str, factor: float, *both: Any) -> tuple[str, float | None] | None:
         """Between the keys of both, values run straight, so the keys decide."""
         both = tuple(each if isinstance(each, Usd.Attribute) and each else None for each in both)
         now, then = (_Values(*each, self._digest) for each in zip(both, self._scenes, strict=True))
@@ -147,7 +162,13 @@ class DataComparison:
             for before in (True, False) if time > span.start else (False,):
                 value, earlier = now.at(time, before), then.at(time, before)
                 when = time if len(keys) else None
-                if not _is_same(value, earlier, share):
+                readings = [value]
+                if factor != 1 and value is not None:
+                    if _LENGTHS.fullmatch(name):
+                        readings, share = [np.asarray(value) * factor], _BLENDED_SHARE
+                    elif _LENS.fullmatch(name):
+                        readings, share = [value, value * factor], _BLENDED_SHARE
+                if not any(_is_same(each, earlier, share) for each in readings):
                     if any(isinstance(each, _Files) for each in (value, earlier)):
                         return f"has {name} naming a file with other contents than it had", when
                     return _changed(name, value, earlier), when

@@ -20,7 +20,7 @@ from sceneproof.geometry.arrays import lengths
 from sceneproof.geometry.motion.timeline import Span, merge
 from sceneproof.geometry.motion.track import Track
 from sceneproof.geometry.search.worst_case import WorstCase
-from sceneproof.geometry.tolerances import TIME_SLACK, TINY
+from sceneproof.geometry.tolerances import MATRIX_ROUNDING, TIME_SLACK, TINY
 from sceneproof.scene import expressions
 from sceneproof.scene.clock import has_keys
 from sceneproof.scene.expressions import lineage
@@ -41,13 +41,14 @@ class Unchanged(BaselineCheck):
     primvars, attributes, relationships, schemas, `kind` and custom data, and which prims there are.
     Lights, cameras and all else that the selection matches count too. Prims are matched by path.
 
-    How the stage is written does not count: layers, instancing, the order of prims, which
-    transform ops give a pose, or which keys give a motion.
+    How the stage is written does not count: layers, units, instancing, the order of prims,
+    which transform ops give a pose, or which keys give a motion.
 
     Without a baseline, or with one that lacks a layer, the row is UNKNOWN.
     """
 
     kind, measures = "unchanged", "the largest move"
+    settles = ("unmeasurable",)  # What cannot be measured is compared by its data.
     example = "select: /World/* - /World/Tray, may_differ: [materials, 'physics:*']"
 
     may_differ: tuple[Text, ...] = ()
@@ -209,7 +210,8 @@ class Unchanged(BaselineCheck):
         other_range = self._other_range(job)
         for path in common:
             one, other = now[path], then[path]
-            differences = data.of_prims(one.prim, other.prim, path in measured)
+            factor = _unit_factor(one, other, job)
+            differences = data.of_prims(one.prim, other.prim, path in measured, factor)
             if difference := bindings.get(path) or next(differences, None):
                 yield path, _failure(difference, job)
             elif other_range and (has_keys(one.prim) or has_keys(other.prim)):
@@ -233,7 +235,8 @@ class Unchanged(BaselineCheck):
             return Measurement(True)
         scales = [lengths(pose.at(span.start)[:3, :3]) for pose in poses]
         if now.prim.IsA(UsdGeom.Boundable) or now.prim.HasAPI(UsdLux.LightAPI):
-            scales[0] = scales[1]  # These have a size, which their scale changes.
+            # These have a size, which their scale changes.
+            scales[0] = scales[1] * _unit_factor(now, then, job)
         one, other = (
             Track(np.eye(4, 3) / np.where(scale > TINY, scale, 1), pose, span)
             for scale, pose in zip(scales, poses, strict=True)
@@ -246,6 +249,15 @@ class Unchanged(BaselineCheck):
         return conclude_motion(
             Measurement(False, worst.value, message, code="moved"), worst, self.goal
         )
+
+
+def _unit_factor(now: Node, then: Node, job: Job) -> float:
+    """The ratio of the stages' units, if that is how the prim's own units have changed. Else 1."""
+    factor = job.scene.meters_per_unit / job.baseline.meters_per_unit
+    if factor == 1:
+        return 1.0
+    mine, theirs = (lengths(each.pose.at(job.span.start)[:3, :3]) for each in (now, then))
+    return factor if np.allclose(mine, theirs * factor, rtol=MATRIX_ROUNDING, atol=0) else 1.0
 
 
 def _all_nodes(scene: Scene) -> dict[str, Node]:

@@ -108,8 +108,10 @@ class Versions:
         if any(chain.rigid_tail < len(chain.steps) for chain in (one, other)):
             return None
         box = corners(union(boxes_of(self.now, self.time)))
-        poses = [Pose(np.linalg.pinv(chain.at(self.time)), chain) for chain in (one, other)]
-        return [(Track(box, poses[0], span), Track(box, poses[1], span))]
+        mine, theirs = (
+            Pose(np.linalg.inv(x.at(self.time)).astype(np.float64), x) for x in (one, other)
+        )
+        return [(Track(box, mine, span), Track(box, theirs, span))]
 
 
 def largest_offset(offsets: Floats, places: Floats) -> tuple[float, Floats]:

@@ -98,7 +98,7 @@ class Mover:
     def gap_to(self, points: Floats, time: float) -> float:
         """From its box to the box around points in the world, both along its own axes."""
         matrix = self.chain.at(time)
-        own = box_of(transform(points, np.linalg.pinv(matrix)))
+        own = box_of(transform(points, np.asarray(np.linalg.pinv(matrix), np.float64)))
         apart = np.maximum(self.box[0] - own[1], own[0] - self.box[1]).clip(0)
         in_world = box_gaps(box_of(transform(corners(self.box), matrix)), box_of(points))
         return float(max(lengths(apart @ matrix[:3, :3]), in_world))

@@ -52,9 +52,9 @@ _WHY_LOST = {
 class Travel(MotionCheck):
     """The middle of each subject travels that far along its path, there and back counted.
 
-    The middle is the centre of its own box, or the centroid of its surface if its points are
-    animated. A jump, or a swap of one mesh for another, counts against the most that it may
-    travel, but not towards the least. Where a subject's parts move differently, its bulk counts.
+    The middle is the centre of its own box, or the mean of its points if they are animated.
+    A jump, or a swap of one mesh for another, counts against the most that it may travel, but not
+    towards the least. Where a subject's parts move differently, its bulk counts.
 
     Motion while the subject is hidden is not counted.
     """
@@ -126,11 +126,11 @@ class Travel(MotionCheck):
 
 def _middle(mover: Mover, group: RigidGroup, subject: Subject) -> Track:
     """The box is taken along a prim's own axes, so that it does not matter which ops are keyed."""
-    if mover.patch:
+    if mover.patch and mover.patch.is_piece:
         return Track(mover.patch.fit.centre[None], Pose(IDENTITY, mover.chain), group.span)
     owner = subject if group.world.chain is subject.pose.chain else group.parts[0]
     axes = owner.pose.matrix
-    if not np.linalg.cond(axes[:3, :3]) < _FLATTENED:
+    if group.deforms or not np.linalg.cond(axes[:3, :3]) < _FLATTENED:
         return group.centre_track()
     forms = [form_of(part, group.span.start) for part in group.parts]
     matrices = np.array([part.pose.matrix for part in group.parts]) @ np.linalg.inv(axes)
