@@ -4,34 +4,28 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import ConfigDict, StrictBool, model_validator
+from pydantic import ConfigDict, Field, StrictBool, model_validator
 
 from sceneproof.basics import wording
 from sceneproof.checks.context import Context, Job, covered
-from sceneproof.checks.doubts import doubt_unconverted, doubt_unmeasured
-from sceneproof.checks.outcome import Measurement, Outcome, Settled, errored, failed, undecided
+from sceneproof.checks.doubts.weighing import DOUBT_CODES, weigh
+from sceneproof.checks.outcome import Measurement, Outcome, Settled, failed, undecided
 from sceneproof.checks.parameters import Interval, Selector, SimulatedSeconds, Time, Written
 from sceneproof.checks.proof import (
     at_most,
-    has_animated_data,
-    prove_by_margins,
-    sample_times,
-    unfollowable,
-    worst_sample,
+    prove_subject,
 )
+from sceneproof.checks.simulated import simulating, unsimulated
+from sceneproof.collision.movement import Invariance
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.search.worst_case import SearchGoal
 from sceneproof.geometry.tolerances import TIME_SLACK
-from sceneproof.scene.selection import Selection, Subject, select_prims, why_empty
-
-if TYPE_CHECKING:
-    from sceneproof.scene.selection import Grain
+from sceneproof.scene.selection import Grain, Selection, Subject, select_prims, why_empty
 
 Effect = Literal["harms", "helps", "either", "unknown"]
 
@@ -49,8 +43,9 @@ class Check(Written, ABC):
     """
 
     # Each of these calls the next, and a built-in check overrides the narrowest that will do:
+    #   evaluate           every reading of the scene that something in doubt calls for
     #   measure_row        the row: simulation, time span and notes
-    #   measure_selection  the selection: what is missing from it, or cannot be measured
+    #   measure_selection  the selection: what is missing from it
     #   measure_all        all subjects together
     #   measure_over       one subject over the span
     #   measure            one subject at one moment
@@ -71,6 +66,9 @@ class Check(Written, ABC):
     """It is about motion: with `simulate`, it covers the whole run and not only its end."""
     geometry_only: ClassVar[bool] = False
     """Only geometry decides `measure`, so one sample settles a subject that does not change."""
+    invariance: ClassVar[Invariance] = "none"
+    """The motion of all the geometry together that cannot change `measure`: `translation`,
+    `upright` (also turns about the up axis) or `rigid`. A `margin` then bounds only the rest."""
     simulates: ClassVar[bool] = False
     """It accepts `simulate`."""
     needs_baseline: ClassVar[bool] = False
@@ -78,6 +76,12 @@ class Check(Written, ABC):
     """`gprims` needs geometry but measures none; `prims` needs no geometry."""
     reads_surroundings: ClassVar[bool] = False
     """Geometry that it does not select counts too, as an occluder or a support does."""
+    measures_contact: ClassVar[bool] = False
+    """Any point of a thing may decide it, and not only the outermost."""
+    needs_some: ClassVar[bool] = False
+    """At each moment it need hold for only one target, and not for all."""
+    follows_swaps: ClassVar[bool] = False
+    """It follows meshes that are shown in turn as one thing."""
     uses_gravity: ClassVar[bool] = False
     """Gravity decides it even without `simulate`."""
     settles: ClassVar[tuple[str, ...]] = ()
@@ -97,6 +101,9 @@ class Check(Written, ABC):
     simulate: SimulatedSeconds | None = None
     """Simulate the authored physics for this long, and measure that. For motion and space checks.
     A check of one moment then defaults to the run's end."""
+    gravity: Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)] | None = None
+    """In m/s², downwards, for `stable` and `simulate`. The row must hold under the scene's own
+    gravity and under this one, which by default is the Earth's."""
 
     @model_validator(mode="after")
     def _validated(self) -> Self:
@@ -104,6 +111,10 @@ class Check(Written, ABC):
             raise ValueError("give `at` or `during`, not both")
         if self.simulate is not None and not self.simulates:
             raise ValueError(f"`simulate` is for checks of motion and space, not `{self.kind}`")
+        if self.gravity is not None and not self.feels_gravity:
+            raise ValueError("`gravity` has no effect without `simulate`")
+        if self.gravity == 0 and self.simulate is None:
+            raise ValueError("with `gravity: 0` it could never fail")
         latest = self.during[1] if self.during else self.at or 0.0
         if self.simulate is not None and latest > self.simulate + TIME_SLACK:
             raise ValueError(f"asks about {wording.seconds(latest)}; `simulate` at least that long")
@@ -122,7 +133,7 @@ class Check(Written, ABC):
         return None
 
     def grain(self) -> Grain:
-        """What its selections yield: `things`, also lights, joints and `frames`, or `components`."""
+        """What its selections yield as subjects."""
         return "things"
 
     def more_geometry(self) -> Effect:
@@ -148,14 +159,14 @@ class Check(Written, ABC):
             covers = self.continuous or self.names_time
             words += f", {'in' if covers else 'after'} {wording.seconds(self.simulate)}"
             words += " of simulation"
+        if self.gravity is not None:
+            words += f", with gravity of {wording.number(self.gravity)} m/s²"
         return words
 
     def evaluate(self, context: Context) -> Outcome:
-        """The row's outcome. Motion that a conversion left out must not let it pass."""
-        outcome = self.measure_row(context)
+        """The row's outcome. It passes only if it holds however the scene is read."""
+        outcome = weigh(self, context)
         self._say_what_holds_at_first(outcome, context)
-        if self.covers_motion(outcome):
-            doubt_unconverted(outcome, context.scene)
         return outcome
 
     def covers_motion(self, outcome: Outcome) -> bool:
@@ -167,9 +178,14 @@ class Check(Written, ABC):
     def names_time(self) -> bool:
         return self.at is not None or self.during is not None
 
+    @property
+    def feels_gravity(self) -> bool:
+        return self.uses_gravity or self.simulate is not None
+
     def _say_what_holds_at_first(self, outcome: Outcome, context: Context) -> None:
         """An owner who named no time may have meant the start, so a later fault says so."""
-        later = {each for each in outcome.measurements if each.holds is False and each.time}
+        failures = (each for each in outcome.measurements if each.holds is False)
+        later = {each for each in failures if each.time and each.code not in DOUBT_CODES}
         if not later or self.names_time or self.simulate is not None:
             return
         first = self.model_copy(update={"at": 0.0}).measure_row(context)
@@ -204,13 +220,24 @@ class Check(Written, ABC):
         except Settled as settled:
             outcome.measurements += settled.measurements
             outcome.inspected = 0
-        if self.simulate is None:
+        if self.simulate is not None:
+            outcome.measurements = self._as_simulated(outcome.measurements, job)
+        elif self.names_time:
             job.note_uncovered_motion()
-        else:  # Moving a simulated pose would not mend the delivery.
-            outcome.measurements = [replace(each, mend=None) for each in outcome.measurements]
         outcome.interval, outcome.hidden = (job.span.start, job.span.end), job.hidden
-        outcome.chosen = job.chosen
+        outcome.chosen = {each.path for selection in job.selections for each in selection.subjects}
+        outcome.job = job
         return outcome
+
+    def _as_simulated(self, found: list[Measurement], job: Job) -> list[Measurement]:
+        """What physics does not move cannot pass. Moving a simulated pose would mend nothing."""
+        sides: dict[bool, list[Subject]] = {True: [], False: []}
+        for selection in job.selections:
+            sides[selection.expression == self.select] += selection.subjects
+        subjects, targets = sides[True], sides[False] + sides[True] * job.among
+        idle = {each.subject: each for each in unsimulated(subjects, targets, job.scene)}
+        kept = (each for each in found if not (each.holds and each.subject in idle))
+        return [*(replace(each, mend=None) for each in kept), *idle.values()]
 
     def measure_selection(self, job: Job, outcome: Outcome) -> None:
         selection = self.choose(self.select, job)
@@ -219,10 +246,8 @@ class Check(Written, ABC):
             outcome.inspected = 0
         elif self.reads != "surfaces":
             outcome.measurements += self.measure_all(selection.subjects, job)
-        else:
-            measurable = [subject for subject in selection.subjects if subject.parts]
-            found = list(self.measure_all(measurable, job)) if measurable else []
-            outcome.measurements += doubt_unmeasured(found, selection.subjects)
+        elif measurable := [subject for subject in selection.subjects if subject.parts]:
+            outcome.measurements += self.measure_all(measurable, job)
 
     def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
         """At least one measurement for each subject."""
@@ -243,17 +268,9 @@ class Check(Written, ABC):
         targets: Sequence[Subject],
         job: Job,
     ) -> Measurement:
-        """The worst sample. If all hold and have margins, a proof of what lies between them."""
-        target_parts = [part for target in targets for part in target.parts]
-        times = sample_times([*subject.parts, *target_parts], job.span)
-        samples = [sample for time in times if (sample := measure_at(time))]
-        # A check may read an animated attribute even where no geometry moves.
-        may_change = len(times) > 1 or not (job.span.is_moment or self.geometry_only)
-        has_margins = all(each.holds and each.margin is not None for each in samples)
-        if not (may_change and samples and has_margins) or has_animated_data([subject, *targets]):
-            return worst_sample(samples, subject.path, may_change)
-        sides = [subject.parts, target_parts] if targets else [subject.parts]
-        return unfollowable(subject, job.span) or prove_by_margins(measure_at, sides, job.span)
+        """The worst sample. If all hold, a proof of what lies between them."""
+        proof = job.span, self.geometry_only, self.invariance
+        return prove_subject(measure_at, subject, targets, *proof)
 
     def completed(self, found: Measurement, subject: Subject) -> Measurement:
         """Validates what `measure` returned, and adds the subject, the time and the defaults."""
@@ -280,7 +297,7 @@ class Check(Written, ABC):
         if self.at is not None:
             return self.in_range(Span(self.at, self.at), context)
         if self.simulate is None or self.continuous:
-            return clock.whole
+            return context.whole
         return Span(clock.duration, clock.duration)
 
     def in_range(self, span: Span, context: Context) -> Span:
@@ -300,8 +317,7 @@ class Check(Written, ABC):
             if self.reads == "surfaces":
                 job.saw_parts(part for subject in selection.subjects for part in subject.parts)
         else:
-            selection = select_prims(job.scene, expression)
-            job.chosen.update(each.path for each in selection.subjects)
+            selection = job.saw(select_prims(job.scene, expression))
         for sentence in selection.notes:
             job.note(sentence)
         return selection
@@ -354,20 +370,7 @@ class StageCheck(Check):
     at: ClassVar[None] = None  # type: ignore[misc]
     during: ClassVar[None] = None  # type: ignore[misc]
     simulate: ClassVar[None] = None  # type: ignore[misc]
-
-
-@contextmanager
-def simulating(name: str) -> Iterator[None]:
-    """Settles the row if the simulation cannot be run."""
-    from sceneproof.physics.world import MissingEngine
-    from sceneproof.scene.kinematics import Untranslatable
-
-    try:
-        yield
-    except MissingEngine as error:
-        raise Settled(errored(name, "missing-extra", str(error))) from None
-    except Untranslatable as error:
-        raise Settled(undecided(name, "not-simulated", f"cannot be simulated: {error}")) from None
+    gravity: ClassVar[None] = None  # type: ignore[misc]
 
 
 def missing_from(selection: Selection, job: Job) -> list[Measurement]:

@@ -4,20 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from sceneproof.basics import wording
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.tolerances import INSTANT
 from sceneproof.scene.layout import Part
+from sceneproof.scene.rereading import Reading
 from sceneproof.scene.scene import Scene
-from sceneproof.scene.selection import Selection, select
+from sceneproof.scene.selection import Grain, Selection, select
 from sceneproof.scene.shading.materials import Materials
-from sceneproof.scene.shapes import Surface
-
-if TYPE_CHECKING:
-    from sceneproof.scene.selection import Grain
+from sceneproof.scene.shapes import Shape, Surface
 
 
 class Context:
@@ -28,12 +25,41 @@ class Context:
         self._selections: dict[tuple[Scene, str, Span, bool, str], Selection] = {}
         self._materials: dict[tuple[Scene, float], Materials] = {}
         self._simulations: dict[float, tuple[Context, list[str]] | Exception] = {}
+        self._whole: Span | None = None
+        self._origin: tuple[Context, Reading] | None = None
+        self._gravities: dict[bytes, Context] = {}
+
+    @property
+    def whole(self) -> Span:
+        """The time that a row covers if it names none."""
+        return self._whole or self.scene.clock.whole
+
+    def read_as(self, reading: Reading) -> Context:
+        """The same run, on another reading of the scene."""
+        other = Context(reading.applied_to(self.scene), self.baseline)
+        other._whole, other._origin = reading.whole or self._whole, (self, reading)
+        return other
+
+    def _simulated_as(self, reading: Reading, seconds: float) -> tuple[Context, list[str]]:
+        """Only gravity needs another run. The rest of a reading applies to what was simulated."""
+        source = self
+        if reading.gravity is not None:
+            while source._origin:
+                source = source._origin[0]
+            key = reading.gravity.tobytes()
+            if key not in source._gravities:
+                source._gravities[key] = Context(reading.applied_to(source.scene), self.baseline)
+            source = source._gravities[key]
+        moved, notes = source.simulated(seconds)
+        return moved.read_as(reading), notes
 
     def simulated(self, seconds: float) -> tuple[Context, list[str]]:
         """The scene as its authored physics moves it, and the notes that qualify that."""
         from sceneproof.physics.simulation import simulate
         from sceneproof.scene.kinematics import Untranslatable
 
+        if self._origin:
+            return self._origin[0]._simulated_as(self._origin[1], seconds)
         if seconds not in self._simulations:
             try:
                 run = simulate(self.scene, seconds)
@@ -49,8 +75,7 @@ class Context:
     ) -> Selection:
         key = (scene, expression, span, hidden, grain)
         if key not in self._selections:
-            options = {} if grain == "things" else {"grain": grain}
-            self._selections[key] = select(scene, expression, span, hidden, **options)
+            self._selections[key] = select(scene, expression, span, hidden, grain=grain)
         return self._selections[key]
 
     def materials(self, scene: Scene, time: float = 0.0) -> Materials:
@@ -68,10 +93,13 @@ class Job:
     notes: list[str] = field(default_factory=list)
     hidden: int = 0
     """Matches skipped as invisible."""
-    chosen: set[str] = field(default_factory=set)
-    """The paths of every subject and target that was selected."""
+    selections: list[Selection] = field(default_factory=list)
+    """All that the check has selected in the scene: subjects, targets and the rest."""
+    among: bool = False
+    """Some subjects are targets too."""
+    coarse: dict[Shape, float] = field(default_factory=dict)
+    """The shapes that could not be tessellated finely enough, with their errors."""
     _key_times: list[float] = field(default_factory=list)
-    """The first and last key of everything animated that the check has read."""
 
     @property
     def scene(self) -> Scene:
@@ -83,8 +111,13 @@ class Job:
         return self.context.baseline
 
     def select(self, expression: str, include_hidden: bool, grain: Grain = "things") -> Selection:
-        selection = self.context.select(self.scene, expression, self.span, include_hidden, grain)
-        self.chosen.update(each.path for each in selection.subjects)
+        return self.saw(
+            self.context.select(self.scene, expression, self.span, include_hidden, grain)
+        )
+
+    def saw(self, selection: Selection) -> Selection:
+        if not any(each is selection for each in self.selections):
+            self.selections.append(selection)
         return selection
 
     def select_earlier(
@@ -116,13 +149,16 @@ class Job:
                 if isinstance(part.shape, Surface):
                     self.saw_keys(part.shape.keys)
 
+    @property
+    def keyed(self) -> Span | None:
+        """From the first key to the last of everything animated that the check has read."""
+        return Span(min(self._key_times), max(self._key_times)) if self._key_times else None
+
     def note_uncovered_motion(self) -> None:
-        first, last = min(self._key_times, default=None), max(self._key_times, default=None)
-        if first is None or last is None:
-            return
-        if first < self.span.start - INSTANT or last > self.span.end + INSTANT:
-            authored = f"from {wording.seconds(first)} to {wording.seconds(last)}"
-            self.note(f"Motion is authored {authored}; this row covers only {covered(self.span)}.")
+        keyed, span = self.keyed, self.span
+        if keyed and (keyed.start < span.start - INSTANT or keyed.end > span.end + INSTANT):
+            authored = f"from {wording.seconds(keyed.start)} to {wording.seconds(keyed.end)}"
+            self.note(f"Motion is authored {authored}; this row covers only {covered(span)}.")
 
 
 def covered(span: Span) -> str:

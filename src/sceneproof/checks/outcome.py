@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from sceneproof.basics.statuses import NextAction, Severity, Status
 from sceneproof.geometry.arrays import Floats
 from sceneproof.scene.scene import Scene
+
+if TYPE_CHECKING:
+    from sceneproof.checks.context import Job
 
 Measured = float | int | list[float] | None
 Point = tuple[float, float, float] | Floats
@@ -119,6 +122,8 @@ class Outcome:
     """Matches that were skipped as invisible."""
     chosen: set[str] | None = None
     """Every subject and target. None if the row did not get as far as selecting."""
+    job: Job | None = None
+    """What the check touched, until its doubts have been weighed."""
 
 
 class Settled(Exception):

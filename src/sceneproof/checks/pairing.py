@@ -3,28 +3,22 @@
 The wording of a clash is here too, for all that look for interpenetration.
 """
 
-from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import ClassVar
 
 import numpy as np
 
 from sceneproof.basics import wording
-from sceneproof.basics.statuses import Status
-from sceneproof.checks.base import Check
+from sceneproof.checks.base import Check, Effect
 from sceneproof.checks.context import Job
-from sceneproof.checks.doubts import unmeasured_doubt
 from sceneproof.checks.outcome import Measurement, failed, severity_of, undecided
 from sceneproof.checks.parameters import Selector
 from sceneproof.checks.proof import (
     concluded,
     curve_of,
     require_followable,
-    sample_times,
-    worst_sample,
 )
 from sceneproof.collision.clashes import Clash
 from sceneproof.collision.query import PairQuery, PosedPair
@@ -81,9 +75,7 @@ class PairCheck(Check):
     A subject is never paired with itself, and one with no target to be paired with is UNKNOWN.
     """
 
-    simulates = True
-    needs_some: ClassVar[bool] = False
-    """At each moment it need hold for only one target, and not for all."""
+    simulates, measures_contact = True, True
 
     target: Selector
     """What the subjects are held against."""
@@ -92,8 +84,12 @@ class PairCheck(Check):
         """Measures the two at `subject.time`. Both always have some geometry to measure."""
         raise NotImplementedError(f"{type(self).__name__} has no measure_pair()")
 
+    def more_geometry(self) -> Effect:
+        return "either"
+
     def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
         targets, missing = self.targets(subjects, job)
+        job.among = not {each.path for each in subjects}.isdisjoint(each.path for each in targets)
         require_followable((*subjects, *targets), job)
         pairing = Pairing(subjects, targets, job.span)
         unpaired = {
@@ -113,7 +109,7 @@ class PairCheck(Check):
                 found.append(undecided(subject.path, "no-pair", message))
             elif subject.path not in named:
                 found.append(Measurement(True, badness=-np.inf, subject=subject.path))
-        return [*missing, *self._doubt_unmeasured(found, subjects, targets)]
+        return [*missing, *found]
 
     def targets(self, subjects: list[Subject], job: Job) -> tuple[list[Subject], list[Measurement]]:
         return self.choose_targets(self.target, job)
@@ -147,48 +143,6 @@ class PairCheck(Check):
             message = f"has no target that is shown{subject.when}"
             return failed(subject.path, "no-target", message, time=time)
         return best
-
-    def _doubt_unmeasured(
-        self, found: list[Measurement], subjects: list[Subject], targets: list[Subject]
-    ) -> Iterator[Measurement]:
-        """Geometry that cannot be measured may be what breaks the rule, or what meets it."""
-        partial_targets = [target for target in targets if target.unmeasured]
-        partial_subjects = {each.path: each for each in subjects if each.unmeasured}
-        for each in found:
-            cause = next((one for one in partial_targets if one.path != each.subject), None)
-            if each.status is Status.FAIL and self.needs_some:
-                cause = cause or partial_subjects.get(each.subject)
-            elif not each.holds:
-                cause = None
-            if cause is None:
-                yield each
-                continue
-            doubt = unmeasured_doubt(cause, "is compared with")
-            message = doubt if each.holds else f"{each.message}; but it {doubt}"
-            yield each.doubted("unmeasurable", message, mend=None)
-
-
-class SampledPairCheck(PairCheck):
-    """Measures all subjects at once, a moment at a time, to share the search among targets."""
-
-    needs_some = True
-
-    @abstractmethod
-    def compare_at(self, pairing: Pairing, time: float, job: Job) -> Iterable[Measurement]:
-        """At least one measurement for each subject that is shown then."""
-
-    def involved(self, pairing: Pairing, job: Job) -> list[Subject]:
-        """Everything whose motion can change the result."""
-        return [*pairing.subjects, *pairing.targets]
-
-    def compare(self, pairing: Pairing, job: Job) -> Iterable[Measurement]:
-        parts = (part for each in self.involved(pairing, job) for part in each.parts)
-        times = sample_times(parts, job.span)
-        samples: dict[str, list[Measurement]] = {each.path: [] for each in pairing.subjects}
-        for time in times:
-            for each in self.compare_at(pairing, time, job):
-                samples[each.subject].append(each)
-        return [worst_sample(found, path, len(times) > 1) for path, found in samples.items()]
 
 
 def _shown_together(one: Subject, other: Subject, span: Span) -> bool:

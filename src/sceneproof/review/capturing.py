@@ -16,7 +16,6 @@ from sceneproof.basics.files import digest
 from sceneproof.basics.progress import Progress
 from sceneproof.checks.base import missing_from
 from sceneproof.checks.context import Context, Job
-from sceneproof.checks.doubts import unmeasured_reason
 from sceneproof.checks.outcome import Measurement, failed
 from sceneproof.checks.parameters import is_camera, phrase_of
 from sceneproof.geometry.motion.timeline import Span
@@ -219,5 +218,7 @@ class Capturer:
     def _subjects(self, request: CaptureRequest) -> list[Subject]:
         subjects = subjects_of(request, self._context)
         if subjects and not any(subject.parts for subject in subjects):
-            raise InputError(f"{unmeasured_reason(subjects[0])}, which is not drawn here")
+            raise InputError(
+                f"{subjects[0].unmeasured[0].path} is of a kind that is not drawn here"
+            )
         return subjects

@@ -1,8 +1,9 @@
 """The half of a check that needs only the records: a measured scene becomes a result."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import metadata
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -25,6 +26,7 @@ from sceneproof.review.measured import Description, MeasuredScene
 from sceneproof.review.questions import QuestionResolver
 from sceneproof.review.records import LastCheck, OpenQuestion
 
+_MOST_FACTS = 10
 _SAME_SCENE = "It is no longer listed, but was declared for this same revision of the scene."
 _OBJECTED = "It is no longer listed, but a person objected to it. Accept it if it is resolved."
 
@@ -53,6 +55,9 @@ def resolve(
         scope, survey = measured.scope, measured.survey
         approval = approval_status(contract, scope, folder, survey, measured.revision)
     answered, questions, files = _resolve_questions(measured, folder)
+    for row, question in _resolve_doubts(measured, folder):
+        answered[question.id] = row
+        questions.append(question)
     declared, items = _resolve_declared(measured, folder)
     assessed = [*(answered.get(each.row.id, each) for each in measured.rows), *declared]
     assessed.sort(key=lambda each: each.row.kind == "rule")
@@ -104,6 +109,42 @@ def _resolve_questions(
     answered = {question.id: row for row, question in resolved}
     files = {path: file.data for file, path in resolver.placed.items()}
     return answered, [question for _, question in resolved], files
+
+
+def _resolve_doubts(
+    measured: MeasuredScene, folder: ReviewFolder
+) -> Iterator[tuple[Assessed, OpenQuestion]]:
+    """The checks that nothing but a reviewer's decision keeps open."""
+    for assessed in measured.rows:
+        row = assessed.row
+        actions = {finding.next_action for finding in row.findings}
+        if (row.kind, row.status, actions) != (
+            "check",
+            Status.UNKNOWN,
+            {NextAction.REVIEW_FINDING},
+        ):
+            continue
+        facts = [f"{each.subject} {each.message}" for each in row.findings[:_MOST_FACTS]]
+        if more := len(row.findings) - len(facts):
+            facts.append(f"The report has {wording.counted(more, 'more finding')}.")
+        question = OpenQuestion(
+            id=row.id, says=row.says, requests={}, evidence=[], caveats=[], facts=facts
+        )
+        try:
+            ruling, lapsed = ruling_on(question, measured, EvidenceIndex(), folder)
+            answers = Answers(question, ruling, folder)
+        except InputError as error:
+            yield error_row(row, error), question
+            continue
+        question.decided = ruling.time if ruling else None
+        update = {"notes": [*row.notes, *lapsed], "decision": answers.row_fields["decision"]}
+        row = row.model_copy(update=update)
+        if outcome := answers.outcome(facts):
+            outcome.inspected, outcome.together = row.subjects.total, True
+            outcome.interval, outcome.hidden = row.interval, row.subjects.hidden
+            yield fill(row, outcome), question
+        else:
+            yield replace(assessed, row=row), question
 
 
 def _last_check(

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pxr import Usd, UsdGeom
 
@@ -17,6 +18,9 @@ from sceneproof.scene.files.bundle import Bundle, read_stage
 from sceneproof.scene.layout import Layout, Part, Reuse, read_layout
 from sceneproof.scene.placement import boxes_of
 from sceneproof.scene.shapes import Surface
+
+if TYPE_CHECKING:
+    from sceneproof.scene.conversion import ConversionNotes
 
 _FALLBACK_METERS_PER_UNIT = 0.01
 
@@ -73,6 +77,11 @@ class Scene:
         if self._bundle is not None:
             return self._bundle
         return read_stage(self.stage, next(iter(self.roots), None), self.roots[1:])
+
+    @property
+    def conversion(self) -> ConversionNotes | None:
+        """How it became USD, if it was delivered in another format."""
+        return self._bundle.conversion if self._bundle else None
 
     @cached_property
     def clock(self) -> Clock:

@@ -1,0 +1,79 @@
+"""Doubts about where a surface lies."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from sceneproof.basics import wording
+from sceneproof.basics.statuses import NextAction
+from sceneproof.checks.doubts.base import Cause, Doubt, DoubtKind, MeasuredRow
+from sceneproof.scene.coarseness import offset
+from sceneproof.scene.islands import pushed
+from sceneproof.scene.rereading import Reading, key_of
+from sceneproof.scene.shading.effects import effects_of
+from sceneproof.scene.shapes import Form, Surface
+
+_SIDES = ((1, "outwards"), (-1, "inwards"))
+
+
+class UnstatedScheme(DoubtKind):
+    """USD subdivides a mesh that states no scheme. Most simulators do not."""
+
+    code, fails = "no-scheme", True
+    remedy = 'author subdivisionScheme: "none" for flat faces, or "catmullClark"'
+
+    def find(self, row: MeasuredRow) -> Iterator[Doubt]:
+        if row.check.reads != "surfaces":
+            return
+        unstated = (part for part in row.parts if part.shape.states_no_scheme)
+        shapes = {x: shape for x in unstated if (shape := x.shape.as_subdivided()) is not x.shape}
+        if shapes:
+            causes = [Cause(part.path, "states no subdivisionScheme", part) for part in shapes]
+            reading = Reading({key_of(part): {"shape": shape} for part, shape in shapes.items()})
+            yield Doubt(causes, reading, "with that subdivided, as USD draws it")
+
+
+class Displacement(DoubtKind):
+    """A renderer may push a surface along its normals. A simulator leaves it flat."""
+
+    code, action = "displaced", NextAction.REVIEW_FINDING
+    remedy = "bake the displacement into the mesh or remove it, or have a reviewer `decide`"
+
+    def find(self, row: MeasuredRow) -> Iterator[Doubt]:
+        if row.check.reads != "surfaces":
+            return
+        surfaces = [part for part in row.parts if isinstance(part.shape, Surface)]
+        pushes = effects_of(row.job.scene).displaced(surfaces, row.job.span)
+        forms = {x: x.shape for x in pushes if isinstance(x.shape, Form) and pushes[x] < math.inf}
+        if rest := [part for part in pushes if part not in forms]:
+            causes = [Cause(x.path, "is displaced in a way that has no bound", x) for x in rest]
+            yield Doubt(causes, confined=row.confined_to(causes))
+        causes = [
+            Cause(x.path, f"is displaced by up to {wording.length(pushes[x])}", x) for x in forms
+        ]
+        for sign, side in _SIDES if forms else ():
+            changed = {
+                key_of(x): {"shape": pushed(form, x.pose.at(row.job.span.start), sign * pushes[x])}
+                for x, form in forms.items()
+            }
+            yield Doubt(causes, Reading(changed), f"with that pushed {side}")
+
+
+class CoarseTessellation(DoubtKind):
+    """A surface that could not be tessellated finely enough lies to one side of its triangles."""
+
+    code, action = "coarse", NextAction.REVIEW_SPECIFICATION
+    remedy = "split it into smaller gprims, or widen the tolerance"
+
+    def find(self, row: MeasuredRow) -> Iterator[Doubt]:
+        coarse = row.job.coarse
+        errors = {x: coarse[x.shape] for x in row.parts if x.shape in coarse} if coarse else {}
+        causes = []
+        for part, error in errors.items():
+            metres = error * float(np.linalg.norm(part.pose.at(row.job.span.start)[:3, :3], 2))
+            fact = f"is too intricate to tessellate finer than {wording.length(metres)}"
+            causes.append(Cause(part.path, fact, part))
+        for sign, side in _SIDES if errors else ():
+            changed = {key_of(x): {"shape": offset(x.shape, sign * by)} for x, by in errors.items()}
+            yield Doubt(causes, Reading(changed), f"if that lies so far {side}")

@@ -1,0 +1,157 @@
+"""Measures a row on each reading of the scene that its doubts give, and joins the results."""
+
+from __future__ import annotations
+
+from collections import deque
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from sceneproof.checks.context import Context, Job
+from sceneproof.checks.doubts.base import Doubt, DoubtKind, MeasuredRow
+from sceneproof.checks.doubts.presence import Intermittent, Transparent, UndrawnMatch
+from sceneproof.checks.doubts.setting import (
+    KeysOutsideRange,
+    OddGravity,
+    SharedFile,
+    UnconvertedMotion,
+)
+from sceneproof.checks.doubts.strays import StrayPiece
+from sceneproof.checks.doubts.surfaces import CoarseTessellation, Displacement, UnstatedScheme
+from sceneproof.checks.doubts.unmeasured import bound_unmeasured
+from sceneproof.checks.doubts.wording import Blame, lead
+from sceneproof.checks.outcome import Measurement, Outcome, severity_of
+from sceneproof.scene.coarseness import coarse_shapes
+
+if TYPE_CHECKING:
+    from sceneproof.checks.base import Check
+
+KINDS: tuple[DoubtKind, ...] = (
+    UndrawnMatch(),
+    Intermittent(),
+    KeysOutsideRange(),
+    OddGravity(),
+    Transparent(),
+    StrayPiece(),
+    UnstatedScheme(),
+    Displacement(),
+    CoarseTessellation(),
+    SharedFile(),
+    UnconvertedMotion(),
+)
+"""Each is also looked for in the other readings of those before it: a post that is revealed may
+state no scheme, and a speck may hang on a transparent rod."""
+DOUBT_CODES = frozenset(kind.code for kind in KINDS)
+
+
+class _Step(NamedTuple):
+    """One doubt on the way from the scene as authored to a reading."""
+
+    kind: DoubtKind
+    doubt: Doubt
+    blame: Blame
+
+
+def weigh(check: Check, context: Context) -> Outcome:
+    """The row as authored, in which a subject passes only if it does on every reading.
+
+    Single doubts go before their combinations, and a subject keeps the first that breaks it.
+    """
+    authored = _measure(check, context)
+    outcome = replace(authored.outcome, measurements=list(authored.outcome.measurements))
+    if outcome.inspected == 0 and not all(each.holds for each in outcome.measurements):
+        return outcome
+    waiting: deque[tuple[Context, MeasuredRow, int, tuple[_Step, ...]]] = deque()
+    waiting.append((context, authored, 0, ()))
+    while waiting:
+        context, row, first, before = waiting.popleft()
+        for index, kind in enumerate(KINDS[first:], first + 1):
+            for doubt in () if kind.code in check.settles else kind.find(row):
+                steps = (*before, _Step(kind, doubt, Blame(row, doubt.causes)))
+                if doubt.reading is None:
+                    _join(outcome, _left_open(row.outcome, doubt), steps)
+                    continue
+                other_context = context.read_as(doubt.reading)
+                other = _measure(check, other_context)
+                if not before:
+                    _explain(outcome, authored.outcome, other.outcome, steps[0])
+                _join(outcome, other.outcome, steps)
+                if any(each.holds for each in other.outcome.measurements):
+                    waiting.append((other_context, other, index, steps))
+        if outcome.measurements and all(each.holds is False for each in outcome.measurements):
+            break
+    return outcome
+
+
+def _measure(check: Check, context: Context) -> MeasuredRow:
+    def plainly(context: Context) -> MeasuredRow:
+        with coarse_shapes() as coarse:
+            outcome = check.measure_row(context)
+        job, outcome.job = outcome.job or Job(context, context.whole, outcome.notes), None
+        job.coarse = coarse
+        return MeasuredRow(check, outcome, job)
+
+    row = plainly(context)
+    bound_unmeasured(row, lambda reading: plainly(context.read_as(reading)))
+    return row
+
+
+def _left_open(outcome: Outcome, doubt: Doubt) -> Outcome:
+    passed = {each.subject: each for each in outcome.measurements if each.holds}
+    names = doubt.confined or passed or ([doubt.causes[0].name] if outcome.inspected else [])
+    found = (passed.get(name, Measurement(True, subject=name)) for name in names)
+    return Outcome([each.doubted("", "") for each in found])
+
+
+def _faulty(outcome: Outcome, *verdicts: bool | None) -> set[str | None]:
+    found = [each for each in outcome.measurements if each.holds in verdicts]
+    return {each.subject for each in found} | {each.other for each in found if each.mutual}
+
+
+def _join(outcome: Outcome, other: Outcome, steps: tuple[_Step, ...]) -> None:
+    """Adds what does not hold on the other reading, unless the subject has a finding as bad."""
+    failed, unsettled = _faulty(outcome, False), _faulty(outcome, False, None)
+    found = []
+    for each in (each for each in other.measurements if not each.holds):
+        fails = each.holds is False and all(step.kind.fails for step in steps)
+        if each.subject not in (failed if fails else unsettled):
+            found.append(_finding(each, steps, fails))
+    if not found:
+        return
+    if other.inspected == 0 and outcome.inspected is None:  # Its findings name no subject.
+        outcome.inspected = len({each.subject for each in outcome.measurements})
+    if not failed and any(each.holds is False for each in found):
+        outcome.measured = other.measured
+    named = {each.subject for each in found}
+    kept = [each for each in outcome.measurements if not (each.holds and each.subject in named)]
+    outcome.measurements = kept + sorted(found, key=severity_of)
+    outcome.complete &= all(each.holds is False for each in found)
+
+
+def _finding(found: Measurement, steps: tuple[_Step, ...], fails: bool) -> Measurement:
+    causes = [step.doubt.confined.get(found.subject) or step.blame.of(found) for step in steps]
+    clauses = [", and ".join(lead(found.subject, cause) for cause in causes)]
+    if found.message:
+        supposing = " and ".join(dict.fromkeys(step.doubt.supposing for step in steps))
+        is_gone = found.code in ("absent", "empty-selection")
+        clauses.append(f"{supposing}, {'nothing is left' if is_gone else f'it {found.message}'}")
+    # Settling any one of the doubts removes this reading. The first that needs no repair leads.
+    kind = next((step.kind for step in steps if not step.kind.fails), steps[-1].kind)
+    return replace(
+        found,
+        holds=False if fails else None,
+        code=found.code if found.error else kind.code,
+        message="; ".join([*clauses, kind.remedy]),
+        action=None if found.error else kind.action,
+        mend=None,
+    )
+
+
+def _explain(outcome: Outcome, authored: Outcome, other: Outcome, step: _Step) -> None:
+    """A failure that the other reading would mend says so, since that may be its cause."""
+    sound = {each.subject for each in other.measurements} - _faulty(other, False, None)
+    failures = {each for each in authored.measurements if each.holds is False}
+    for index, each in enumerate(outcome.measurements):
+        if each in failures and each.subject in sound:
+            cause = step.blame.of(each)
+            hint = f"; {cause.name} {cause.fact}, and it complies {step.doubt.supposing}"
+            outcome.measurements[index] = replace(each, message=each.message + hint)
