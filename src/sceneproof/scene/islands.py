@@ -15,10 +15,9 @@ from sceneproof.geometry.motion.steps import MotionBounds
 from sceneproof.geometry.tolerances import TESSELLATION_SHARE, TINY
 from sceneproof.geometry.topology import area_vectors, components
 from sceneproof.scene.shapes import Form, PolygonMesh, Polygons, Primitive, Surface, own_boxes
+from sceneproof.scene.swept import is_dense
 
 _CORNERS_AT_ONCE = 200_000
-_MOST_STRANDS = 1000
-"""Curves or points with more pieces are hair or a cloud, which is one thing."""
 _LONGEST_MITRE = 3.0
 """How much further than its faces a sharp corner may be pushed."""
 
@@ -43,19 +42,16 @@ _KNOWN: WeakKeyDictionary[Form, Islands] = WeakKeyDictionary()
 
 
 def islands_in(forms: Sequence[Form]) -> list[Islands]:
-    """Each form's islands. Many small meshes are worked through together."""
+    """Each form's islands. Hair or a cloud is one. Small meshes are worked through together."""
     fresh = [form for form in dict.fromkeys(forms) if form not in _KNOWN]
-    primitives = [form for form in fresh if isinstance(form, Primitive)]
-    _KNOWN.update(zip(primitives, undivided(primitives), strict=True))
-    meshes = {x: _as_polygons(x.cage, np.inf) for x in fresh if not isinstance(x, Primitive)}
+    whole = [form for form in fresh if isinstance(form, Primitive) or is_dense(form)]
+    _KNOWN.update(zip(whole, undivided(whole), strict=True))
+    meshes = {form: _as_polygons(form.cage, np.inf) for form in fresh if form not in _KNOWN}
     distinct = {(mesh.faces, id(mesh.points)): mesh for mesh in meshes.values()}
     found = [each for batch in _batches(list(distinct.values())) for each in _find_islands(batch)]
     by_content = dict(zip(distinct, found, strict=True))
     for form, mesh in meshes.items():
-        islands = by_content[mesh.faces, id(mesh.points)]
-        if len(islands.boxes) > _MOST_STRANDS and mesh is not form.cage:
-            islands = Islands(form.box[None], islands.areas.sum(axis=0, keepdims=True))
-        _KNOWN[form] = islands
+        _KNOWN[form] = by_content[mesh.faces, id(mesh.points)]
     return [_KNOWN[form] for form in forms]
 
 

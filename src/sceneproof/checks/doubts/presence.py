@@ -47,6 +47,9 @@ class UndrawnMatch(DoubtKind):
             is_subject = selection.expression == check.select
             for each in selection.undrawn:
                 match, parts = each.subject, each.subject.parts + each.subject.unmeasured
+                instancer = nodes.get(match.path.partition("[")[0]) if "[" in match.path else None
+                if instancer and each.why == "hidden" and instancer.shown.ever(row.job.span):
+                    continue  # The name matches the instancer, which is drawn.
                 cause = Cause(match.path, _UNDRAWN[each.why], parts[0] if parts else None)
                 if each.why == "hidden":
                     changed |= {key_of(part): _throughout(part) for part in parts}

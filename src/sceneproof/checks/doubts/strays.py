@@ -13,10 +13,11 @@ from sceneproof.geometry.arrays import Flags, Floats, Ints
 from sceneproof.geometry.boxes import BoxTree
 from sceneproof.scene.islands import without_islands
 from sceneproof.scene.layout import Part
-from sceneproof.scene.placement import boxes_under, form_of, matrices_of
+from sceneproof.scene.placement import cage_boxes_of
 from sceneproof.scene.rereading import PartKey, Reading, key_of
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import EMPTY, Surface
+from sceneproof.scene.swept import is_swept
 
 _MOMENTS = 3
 """How often in the span a thing is looked at, if its parts move against each other."""
@@ -89,7 +90,11 @@ def _strays(
     if divide:
         is_held = partial(_is_held, scene, time, shown, selections == 0)
         exact = check.measures_contact
-        strays = strays | pieces.adrift(~thin, selections == 0, scene.up, exact, is_held)
+        is_cloud = np.array([_is_cloud(part) for part in pieces.parts])
+        scattered = (is_cloud & (np.diff(pieces.firsts) > 1))[pieces.part_of]
+        strays = strays | pieces.adrift(
+            ~thin & ~scattered, selections == 0, scene.up, exact, is_held
+        )
     for index in np.unique(pieces.part_of[strays]).tolist():
         own = slice(*pieces.firsts[index : index + 2])
         piece = own.start + int(np.argmax(pieces.sizes[own] * strays[own]))
@@ -102,6 +107,11 @@ def _strays(
         else:
             place = wording.point(pieces.boxes[piece].mean(axis=0))
             yield pieces.parts[index], strays[own], f"has {what} at {place}"
+
+
+def _is_cloud(part: Part) -> bool:
+    """Points are apart from each other by nature."""
+    return is_swept(part.shape) and part.prim.GetTypeName() == "Points"
 
 
 def _is_held(
@@ -118,7 +128,7 @@ def _is_held(
     if not parts:
         return np.zeros(len(boxes), bool)
     numbers = {key_of(part): number for number, each in enumerate(things) for part in each}
-    others = boxes_under([form_of(part, time).cage for part in parts], matrices_of(parts, time))
+    others = cage_boxes_of(parts, time)
     asked, near = BoxTree(others).near(boxes, reaches)
     holders = np.array([numbers.get(key_of(part), -1) for part in parts])[near]
     is_subject = (holders >= 0) & are_subjects[holders]
