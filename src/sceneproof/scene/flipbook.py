@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from sceneproof.geometry.arrays import Flags, Floats, lengths
-from sceneproof.geometry.boxes import box_of, diagonal, transform
+from sceneproof.geometry.boxes import diagonal, transform
 from sceneproof.geometry.motion.pose import IDENTITY, Pose
 from sceneproof.geometry.motion.steps import MotionBounds
 from sceneproof.geometry.motion.timeline import Schedule, Span, between, interval_at, merge
 from sceneproof.geometry.motion.track import Track
 from sceneproof.geometry.tolerances import INSTANT, SMALLEST_JUMP, TESSELLATION_SHARE, TINY
+from sceneproof.geometry.topology import area_vectors
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_of
 from sceneproof.scene.shapes import PolygonMesh, Polygons, Surface
@@ -149,9 +150,8 @@ class Flipbook(Surface):
         """Whether every page is the first in another guise, such as a lamp that is lit or dark."""
         if len(self.keys) > len(self._swaps):
             return False
-        first, *others = (self.points_at(time) for time in (-np.inf, *self._swaps.tolist()))
-        if len(self.breaks):
-            first, others = box_of(first), list(map(box_of, others))
+        meshes = [self.at(time) for time in (-np.inf, *self._swaps.tolist())]
+        first, *others = (_outline(each) if len(self.breaks) else each.points for each in meshes)
         return all(np.abs(each - first).max() <= SMALLEST_JUMP for each in others)
 
     def at(self, time: float, before: bool = False) -> PolygonMesh:
@@ -174,6 +174,14 @@ class Flipbook(Surface):
             track = Track(source, pose, Span(starts[here].min(), ends[here].max()))
             found[:, here] = np.array(track.rates)[:, track.intervals_of(starts[here])]
         return MotionBounds(*found)
+
+
+def _outline(mesh: PolygonMesh) -> Floats:
+    """Lengths that do not depend on its faces: its box, its centroid and the root of its area."""
+    faces = mesh.points[mesh.triangles.triangles]
+    areas = lengths(area_vectors(faces)) + TINY
+    centroid = areas @ faces.mean(axis=1) / areas.sum()
+    return np.array([*mesh.box.ravel(), *centroid, np.sqrt(areas.sum())])
 
 
 def _mesh_of(shape: Surface, time: float, before: bool) -> PolygonMesh:

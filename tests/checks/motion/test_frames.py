@@ -1,8 +1,10 @@
 """Motion is that of the geometry, whichever way it is authored."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
-from checks.motion.movies import ask, bar, cube, matrix, said, shape, shown, skinned
+from checks.motion.movies import ask, bar, cube, matrix, mesh, said, shape, shown, skinned
 from pytest import approx
 from support import attribute, box, group, ops
 
@@ -86,7 +88,6 @@ def test_a_subject_swings_as_its_geometry_does(tmp_path, how):
         assert ask(tmp_path, body + post, check, **asked).status == "PASS"
         wrong |= {"target": "/World/C"} if check == "attached" else {}
         assert ask(tmp_path, body + post, check, **asked | wrong).status == "FAIL"
-    assert ask(tmp_path, body, "rigid").status == "PASS"
 
 
 @pytest.mark.parametrize("how", swinging("B"))
@@ -190,6 +191,37 @@ def test_a_point_far_from_its_geometry_pins_nothing(tmp_path):
     )
 
 
+def test_a_point_in_the_empty_corner_of_a_box_pins_nothing(tmp_path):
+    slanted = boxes("B", [(BAR * (4, 1, 1), matrix(-45, (-0.2, 2.6, 0)))])
+    found = ask(tmp_path, cube() + slanted, "attached", target="/World/B")
+    assert found.findings[0].code == "far-point"
+
+
+def test_the_end_of_a_hose_carries_its_point(tmp_path):
+    def hose(lift):
+        rings = [(x / 10, lift * min(x / 8, 1) ** 2) for x in range(11)]
+        strip = [[(x, y, z) for y in (0, 0.05)] for x, z in rings]
+        return [p for (a, b), (c, d) in pairwise(strip) for p in (a, c, b, b, c, d)]
+
+    body, asked = mesh({0: hose(0), 4: hose(1)}, "B"), {"target_point": [1, 0, 0]}
+    for lift, status in ((1, "PASS"), (0.9, "FAIL")):
+        nozzle = cube(translate={0: (1, 0, 0), 4: (1, 0, lift)})
+        assert ask(tmp_path, body + nozzle, "attached", target="/World/B", **asked).status == status
+
+
+@pytest.mark.parametrize("form", ["prims", "one mesh"])
+@pytest.mark.parametrize(("bulk", "pin", "status"), [(4, 0, "PASS"), (0, 9, "FAIL")])
+def test_a_centre_goes_with_the_bulk(tmp_path, form, bulk, pin, status):
+    keys = {
+        t: [(BAR, matrix(0, (bulk * t / 4, 0, 0))), (PIN, matrix(0, (0.5 + pin * t / 4, 0, 0)))]
+        for t in (0, 4)
+    }
+    apart = (boxes(f"P{n}", {t: [keys[t][n]] for t in keys}) for n in (0, 1))
+    body = boxes("A", keys) if form == "one mesh" else group("A", *apart)
+    found = ask(tmp_path, body, "event", crosses={"x": 2.5}, time=2)
+    assert found.status == status
+
+
 def test_a_door_that_bends_has_no_hinge(tmp_path):
     keys = {0: [(BAR, matrix(0))], 4: [(BAR * (1.5, 2, 1.2), matrix(90))]}
     found = ask(tmp_path, boxes("A", keys), "hinge", point=[0, 0, 0], axis="z")
@@ -213,9 +245,12 @@ def test_a_swap_in_place_is_no_motion(tmp_path, check, asked):
     assert ask(tmp_path, body, check, **asked).status == "PASS"
     body = group("A", cube("One", first), boxes("Other", AWAY[1:], then))
     assert ask(tmp_path, body, check, **asked).status == "UNKNOWN"
+    body = group("A", cube("One", first), shape("Sphere", "Other", f"double radius = 0.1\n{then}"))
+    assert ask(tmp_path, body, check, **asked).status != "PASS"
 
 
 def test_a_swap_may_change_the_shape_or_leave_a_load_behind(tmp_path):
+    assert ask(tmp_path, book("A", AWAY), "rigid").status == "PASS"
     assert ask(tmp_path, book("A", [AWAY[0], (BAR * 1.2, matrix(0))]), "rigid").status == "FAIL"
     assert ask(tmp_path, book("B", AWAY) + cube(), "carried", target="/World/B").status == "FAIL"
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from sceneproof.basics import wording
 from sceneproof.basics.statuses import NextAction
 from sceneproof.checks.base import ToleranceCheck
 from sceneproof.checks.baseline.versions import Versions
@@ -19,7 +20,8 @@ from sceneproof.geometry.arrays import Floats, batches, lengths
 from sceneproof.geometry.motion.timeline import Span, merge
 from sceneproof.geometry.motion.track import POSING_COST, Track
 from sceneproof.geometry.search.worst_case import SearchGoal, TimeFunction, WorstCase
-from sceneproof.geometry.tolerances import FINEST_COMPARISON
+from sceneproof.geometry.tolerances import FINEST_COMPARISON, TIME_SLACK
+from sceneproof.scene.layout import Part
 from sceneproof.scene.selection import Selection, Subject
 
 _EVEN_SAMPLES = 7
@@ -39,6 +41,10 @@ class BaselineCheck(ToleranceCheck):
     @abstractmethod
     def worst_between(self, versions: Versions, span: Span, first: float) -> WorstCase | None:
         """A bound on that through a span that starts with the value `first`, if there is one."""
+
+    @abstractmethod
+    def is_animated(self, parts: list[Part]) -> bool:
+        """Whether what it compares of these parts changes with time."""
 
     def compared_span(self, job: Job) -> Span:
         return job.span
@@ -79,7 +85,29 @@ class BaselineCheck(ToleranceCheck):
         job.saw_parts(earlier.parts)
         spans = self.compared_span(job).split(topology_changes(subject.parts + earlier.parts))
         found = [one for span in spans for one in self._compare_over(subject, earlier, span, job)]
-        return replace(worst_of(found or [Measurement(True, 0.0)]), subject=subject.path)
+        worst = worst_of(found or [Measurement(True, 0.0)])
+        is_animated = self.is_animated(subject.parts) or self.is_animated(earlier.parts)
+        if worst.holds and is_animated and (message := self.other_range(job)):
+            return failed(subject.path, "other-range", message)
+        return replace(worst, subject=subject.path)
+
+    def other_range(self, job: Job) -> str | None:
+        """A range that is cut short drops motion, and a longer one adds some."""
+        now, then = (
+            np.array((each.clock.start, each.clock.end)) / each.clock.rate
+            for each in (job.scene, job.baseline)
+        )
+        if (
+            self.names_time
+            or self.compared_span(job) is not job.span
+            or np.abs(now - then).max() <= TIME_SLACK
+        ):
+            return None
+        plays, played = (" to ".join(map(wording.seconds, ends)) for ends in (now, then))
+        return (
+            f"plays from {plays}, where the baseline plays from {played}; restore the stage's "
+            "range, or compare a part of it with `during`"
+        )
 
     def _compare_over(
         self, subject: Subject, earlier: Subject, span: Span, job: Job

@@ -70,6 +70,11 @@ class SameShape(BaselineCheck):
         holds = within(deviation, self.tolerance)
         return Measurement(holds, deviation, message, code="reshaped", place=place)
 
+    def is_animated(self, parts: list[Part]) -> bool:
+        chains = {part.pose.chain for part in parts}
+        stretches = any(chain.rigid_tail < len(chain.steps) for chain in chains)
+        return len(chains) > 1 or stretches or any(part.shape.deforms for part in parts)
+
     def worst_between(self, versions: Versions, span: Span, first: float) -> WorstCase | None:
         boxes, tracks = versions.box_tracks(span), versions.tracks(span)
         if boxes and self.allow == "rigid":

@@ -20,11 +20,11 @@ from sceneproof.geometry.arrays import lengths
 from sceneproof.geometry.motion.timeline import Span, merge
 from sceneproof.geometry.motion.track import Track
 from sceneproof.geometry.search.worst_case import WorstCase
-from sceneproof.geometry.tolerances import MATRIX_ROUNDING, TIME_SLACK, TINY
+from sceneproof.geometry.tolerances import MATRIX_ROUNDING, TINY
 from sceneproof.scene import expressions
 from sceneproof.scene.clock import has_keys
 from sceneproof.scene.expressions import lineage
-from sceneproof.scene.layout import Node
+from sceneproof.scene.layout import Node, Part
 from sceneproof.scene.nesting import only_holds_materials
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.selection import Selection, Subject
@@ -123,25 +123,10 @@ class Unchanged(BaselineCheck):
             earlier = replace(earlier, parts=[x for x in earlier.parts if x.path in mine])
             if not (subject.parts or earlier.parts):
                 return Measurement(True, 0.0, subject=subject.path)
-        found = super().compare_with(subject, earlier, job)
-        changes = any(part.changes for part in subject.parts + earlier.parts)
-        if found.holds and changes and (message := self._other_range(job)):
-            return failed(subject.path, "other-range", message)
-        return found
+        return super().compare_with(subject, earlier, job)
 
-    def _other_range(self, job: Job) -> str | None:
-        """A range that is cut short drops motion, and a longer one adds some."""
-        now, then = (
-            np.array((each.clock.start, each.clock.end)) / each.clock.rate
-            for each in (job.scene, job.baseline)
-        )
-        if self.names_time or self._may_differ("motion") or np.abs(now - then).max() <= TIME_SLACK:
-            return None
-        plays, played = (" to ".join(map(wording.seconds, ends)) for ends in (now, then))
-        return (
-            f"plays from {plays}, where the baseline plays from {played}; restore the stage's "
-            "range, or compare a part of it with `during`"
-        )
+    def is_animated(self, parts: list[Part]) -> bool:
+        return any(part.changes for part in parts)
 
     def compare_versions(self, versions: Versions, job: Job) -> Measurement:
         if job.scene.up != job.baseline.up:
@@ -207,7 +192,7 @@ class Unchanged(BaselineCheck):
         data = DataComparison(job, span, self._may_differ)
         bound = [x for x in common if now[x].type == "GeomSubset" or now[x].prim.IsA(UsdGeom.Gprim)]
         bindings = data.of_bindings([(now[path].prim, then[path].prim) for path in bound])
-        other_range = self._other_range(job)
+        other_range = self.other_range(job)
         for path in common:
             one, other = now[path], then[path]
             factor = _unit_factor(one, other, job)

@@ -30,20 +30,22 @@ from sceneproof.checks.motion.movers import (
 )
 from sceneproof.checks.outcome import Measurement, Outcome, failed, undecided, worst_of
 from sceneproof.checks.parameters import MILLIMETRE, Length, Number, Selector
-from sceneproof.geometry.arrays import Floats, lengths
-from sceneproof.geometry.boxes import box_gaps, diagonal, transform, union
+from sceneproof.geometry.arrays import Floats, least_lengths, lengths
+from sceneproof.geometry.boxes import diagonal, transform
 from sceneproof.geometry.motion.fitting import AffineFit
 from sceneproof.geometry.motion.pose import Pose, relative_poses
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.motion.track import MovingPoints, Track
-from sceneproof.scene.placement import boxes_of, form_of
+from sceneproof.geometry.tolerances import TINY
+from sceneproof.scene.placement import form_of
 from sceneproof.scene.reading.signals import rows
 from sceneproof.scene.selection import Subject
 from sceneproof.scene.shapes import PolygonMesh
 
 _REACH = 0.25
-"""How far outside its thing's box a point may lie, as a share of the smaller thing's diagonal."""
+"""Of the smaller thing's diagonal: how far outside its own thing's convex hull a point may lie."""
 _NEAREST_FACES = 2
+_HULL_STEPS = 24
 
 
 def _without_units(value: Any) -> Any:
@@ -110,19 +112,27 @@ def _pins(thing: Subject, point: OwnPoint, movers: list[Mover]) -> list[_Pin] | 
     return pins
 
 
-def _first_box(thing: Subject, span: Span) -> tuple[Floats, float]:
-    """Its box when it is first shown, and that time."""
+def _when_first_shown(thing: Subject, span: Span) -> Subject:
     keys = np.unique(np.concatenate([part.shown.keys for part in thing.parts]))
-    time = next(each.start for each in span.split(keys) if thing.parts_at(each.start))
-    return union(boxes_of(thing.parts_at(time), time)), time
+    return thing.at(next(each.start for each in span.split(keys) if thing.parts_at(each.start)))
+
+
+def _hull_gap(points: Floats) -> tuple[float, Floats]:
+    """By Gilbert's algorithm: at most the origin's distance from their hull, and a near point."""
+    near, gap = points[lengths(points).argmin()], 0.0
+    for _ in range(_HULL_STEPS):
+        heights = points @ near / max(float(lengths(near)), TINY)
+        gap, support = max(gap, float(heights.min())), points[heights.argmin()]
+        near = near + least_lengths(near, support)[1] * (support - near)
+    return gap, near
 
 
 class Attached(ToleranceCheck):
     """A point of each subject and a point of the target coincide.
 
     Each point goes with the geometry that is nearest to it at time 0, however that moves. A point
-    that lies far outside its own geometry FAILs, since it says nothing of where that is. Either
-    prim may be a bare frame.
+    that lies outside its own geometry by over a quarter of the smaller thing's size FAILs, since
+    it says nothing of where that geometry is. Either prim may be a bare frame.
 
     Of several targets, the one whose point is nearest at the start counts.
     """
@@ -201,20 +211,23 @@ class Attached(ToleranceCheck):
 
     def _far_point(self, ends: tuple[tuple[Subject, _Pin], ...], job: Job) -> Measurement | None:
         """Origins that coincide prove nothing where the points are baked in the world's frame."""
-        boxes = {thing: _first_box(thing, job.span) for thing, _ in ends if thing.parts}
-        reach = _REACH * min((diagonal(box) for box, _ in boxes.values()), default=0.0)
+        posed = {thing: _when_first_shown(thing, job.span) for thing, _ in ends if thing.parts}
+        reach = _REACH * min((diagonal(each.box()) for each in posed.values()), default=0.0)
         for (thing, pin), key in zip(ends, ("point", "target_point"), strict=True):
-            if thing not in boxes:
+            if thing not in posed:
                 continue
-            box, time = boxes[thing]
+            time = posed[thing].time
             place = pin.at(time)
-            if (gap := float(box_gaps(box, np.array([place, place])))) > reach + self.tolerance:
+            gap, near = _hull_gap(
+                np.vstack([points for points, _ in posed[thing].meshes()]) - place
+            )
+            if gap > reach + self.tolerance:
                 message = (
                     f"is not pinned by its geometry: {_named(getattr(self, key))} of {thing.path} "
                     f"lies {wording.length(gap)} outside that prim's geometry; move its origin to "
                     f"the joint, or give `{key}`"
                 )
-                segment = place, place.clip(*box)
+                segment = place, place + near
                 return failed("", "far-point", message, place=place, segment=segment, time=time)
         return None
 

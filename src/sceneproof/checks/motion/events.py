@@ -14,6 +14,7 @@ from sceneproof.checks.attributes import no_attribute, signal_of
 from sceneproof.checks.base import Check
 from sceneproof.checks.context import Context, Job, covered
 from sceneproof.checks.motion.base import tracking_doubt
+from sceneproof.checks.motion.movers import centre_of
 from sceneproof.checks.motion.triggers import NO_TIMES, Trigger
 from sceneproof.checks.outcome import Measurement, Outcome, Point, Settled, failed, undecided
 from sceneproof.checks.parameters import Seconds, Selector, Time
@@ -27,8 +28,14 @@ _MOST_REPEATS = 500
 """Of one thing that happens to one prim."""
 
 
-def _followed(trigger: Trigger, subjects: list[Subject]) -> list[Subject]:
-    return [each for each in subjects if trigger.becomes or each.parts]
+def _followed(trigger: Trigger, subjects: list[Subject], job: Job) -> list[Subject]:
+    """What the trigger watches of each."""
+    if trigger.becomes:
+        return subjects
+    drawn = [each for each in subjects if each.parts]
+    if trigger.by != "center":
+        return drawn
+    return [each if tracking_doubt(each, job) else centre_of(each, job.span) for each in drawn]
 
 
 def _first_time(trigger: Trigger, subject: Subject, job: Job) -> float | Measurement:
@@ -126,13 +133,14 @@ class _TriggerCheck(Trigger, Check):
         outcome.measurements += self.shortfall(selection, job)
         if not selection.subjects:
             raise Settled
-        outcome.measurements += self.measure_all(_followed(self, selection.subjects), job)
+        outcome.measurements += self.measure_all(_followed(self, selection.subjects, job), job)
 
 
 class Event(_TriggerCheck):
     """Something first happens to each subject at the given time.
 
-    A subject's centre is that of its box along the world's axes. Only the first occurrence counts.
+    A subject's centre is that of its box along the world's axes. Where its parts move
+    differently, that centre goes with its bulk. Only the first occurrence counts.
     """
 
     kind, measures = "event", "when it first happens"
@@ -190,8 +198,8 @@ class Later(Trigger):
 class Order(_TriggerCheck):
     """Something happens to each subject before something happens to others, every time.
 
-    Crossing a plane back counts too, unless `holds` is false. A subject's centre is that of its
-    box along the world's axes.
+    Crossing a plane back counts too, unless `holds` is false. A subject's centre is as for
+    `event`.
     """
 
     kind, measures = "order", "the least lead; negative when it comes after"
@@ -219,7 +227,7 @@ class Order(_TriggerCheck):
         yield from missing
         later = [
             one
-            for each in _followed(self.before, others)
+            for each in _followed(self.before, others, job)
             for one in _occurrences(self.before, each, self.holds, job)
         ]
         timed = sorted(

@@ -10,7 +10,7 @@ from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
 from sceneproof.checks.base import Check, missing_from
 from sceneproof.checks.context import Job
-from sceneproof.checks.motion.base import topology_doubt, triangles_of
+from sceneproof.checks.motion.base import inverse_at, topology_doubt, triangles_of
 from sceneproof.checks.outcome import Measurement, Settled, worst_of
 from sceneproof.checks.parameters import MILLIMETRE
 from sceneproof.collision.rigid_groups import RigidGroup, rigid_groups_of
@@ -18,10 +18,12 @@ from sceneproof.geometry.arrays import Floats, Ints, lengths
 from sceneproof.geometry.boxes import box_gaps, box_of, corners, transform, union
 from sceneproof.geometry.motion.fitting import AffineFit, Fitted, rigid_pieces
 from sceneproof.geometry.motion.pose import IDENTITY, Chain, Pose
-from sceneproof.geometry.motion.timeline import Span, grid
+from sceneproof.geometry.motion.steps import translations
+from sceneproof.geometry.motion.timeline import ALWAYS, Span, grid
 from sceneproof.geometry.tolerances import INSTANT, SLACK
 from sceneproof.geometry.topology import area_vectors
 from sceneproof.scene.flipbook import join_swaps
+from sceneproof.scene.frames import POINT
 from sceneproof.scene.layout import Part
 from sceneproof.scene.selection import Selection, Subject
 from sceneproof.scene.shapes import Surface, Unmeasurable
@@ -104,13 +106,14 @@ class Mover:
         return float(max(lengths(apart @ matrix[:3, :3]), in_world))
 
     def around(self, point: Floats, time: float) -> "Mover":
-        """Where it bends, only the patch that is nearest to a point in the world."""
-        if not (patch := self.patch) or patch.is_rigid:
+        """Where its part bends, only the patch that is nearest to a point in the world."""
+        if not (patch := self.patch) or not patch.bends:
             return self
-        places = patch.whole.track().at(np.array([time]))[0][patch.triangles]
+        triangles = patch.whole.meshes[0].triangles
+        places = patch.whole.track().at(np.array([time]))[0][triangles]
         distances = lengths(places - point).min(axis=1) + lengths(places.mean(axis=1) - point)
         count = min(_PATCH, max(1, len(places) // _PATCH))
-        near = replace(patch, triangles=patch.triangles[np.argsort(distances)[:count]])
+        near = replace(patch, triangles=triangles[np.argsort(distances)[:count]])
         return Mover(self.groups, near.chain(), near)
 
 
@@ -122,7 +125,12 @@ class _Patch:
     points: Floats
     triangles: Ints
     is_rigid: bool
-    is_piece: bool
+    bends: bool
+    """Whether any of the part does."""
+
+    @property
+    def is_piece(self) -> bool:
+        return len(self.triangles) < len(self.whole.meshes[0].triangles)
 
     @cached_property
     def fit(self) -> AffineFit:
@@ -182,7 +190,7 @@ def _pieces(thing: Subject, groups: list[RigidGroup], span: Span) -> Iterator[Mo
     rigid, rest = rigid_pieces(poses, triangles)
     for flags in (*rigid, rest):
         if flags.any():
-            patch = _Patch(whole, poses[0], triangles[flags], flags is not rest, not flags.all())
+            patch = _Patch(whole, poses[0], triangles[flags], flags is not rest, bool(rest.any()))
             yield Mover(groups, patch.chain(), patch)
 
 
@@ -211,6 +219,18 @@ def has_bulk(thing: Subject, movers: list[Mover]) -> bool:
         and largest.weight >= max(_BODY_SHARE * total, _BODY_LEAD * others[0].weight)
         and all(each.chain.steps[len(each.chain.steps) - len(own) :] == own for each in others)
     )
+
+
+def centre_of(thing: Subject, span: Span) -> Subject:
+    """Where a thing's parts move differently: its first centre, as a point on its bulk."""
+    movers = movers_of(thing, span)
+    if len(movers) < 2 or not has_bulk(thing, movers) or (bulk := movers[0]).doubt:
+        return thing
+    inverse = inverse_at(bulk.chain, span.start)
+    if inverse is None or bulk.runs[0].span != span:
+        return thing
+    pose = Pose(translations(thing.at(span.start).box().mean(axis=0)) @ inverse, bulk.chain)
+    return replace(thing, parts=[replace(bulk.part, shape=POINT, pose=pose, shown=ALWAYS)])
 
 
 def measure_bulk(

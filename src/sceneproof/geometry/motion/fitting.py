@@ -10,8 +10,8 @@ from sceneproof.geometry.topology import area_vectors
 
 _FLAT = 0.02
 """Points whose thickness is under this share of their width give no third axis."""
-_RIGID_SHARE = 2e-4
-"""Of a mesh's size: how much the distances within a rigid piece may change."""
+_RIGID_SHARE = 2e-3
+"""Of a mesh's size: how much the distances within a rigid piece may change, as by rounding."""
 _LEAST_PIECE = 0.005
 """Of a mesh's area. A bending surface is nearly rigid in patches smaller than this."""
 _MOST_SEEDS = 32
