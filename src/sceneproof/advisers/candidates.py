@@ -23,7 +23,7 @@ from sceneproof.geometry.boxes import union
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.tolerances import ROUNDOFF, SLACK
 from sceneproof.scene.layout import Part
-from sceneproof.scene.placement import boxes_of, form_of
+from sceneproof.scene.placement import boxes_of, form_of, matrices_of
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.selection import Subject
 from sceneproof.scene.shading.base_color import Constant
@@ -36,7 +36,7 @@ _MOMENTS = (0.0, 0.13, 0.29, 0.41, 0.53, 0.67, 0.83, 1.0)
 _REACH = 0.01
 """Metres within which one box may rest on another."""
 _FAR_SHARE = 1e-5
-"""The least tolerance, as a share of the distance from the origin."""
+"""The least tolerance, as a share of how far float32 points lie from their own origin."""
 _MOST_SUPPORTS, _MOST_PATHS, _MOST_SAMPLED = 4, 6, 200
 
 
@@ -99,13 +99,13 @@ def _matched(pattern: str, context: Context) -> set[str]:
 
 
 class Gauge:
-    """Tolerance and rounding to suit a group: 1 mm, or less if tiny, or more if far away."""
+    """Tolerance and rounding to suit a group: 1 mm, or less if tiny, or more if coarse."""
 
     def __init__(self, group: Group) -> None:
         side = float(np.ptp(group.boxes, axis=1).max(axis=1).min())
-        wanted = max(
-            min(MILLIMETRE, side / 20), float(np.abs(group.boxes).max()) * _FAR_SHARE, SLACK
-        )
+        parts = group.parts
+        reach = float(np.abs(boxes_of(parts, 0.0) - matrices_of(parts, 0.0)[:, 3:, :3]).max())
+        wanted = max(min(max(MILLIMETRE, reach * _FAR_SHARE), side / 20), SLACK)
         self._digits = -math.floor(math.log10(wanted) + ROUNDOFF)
         self.tolerance = 10.0**-self._digits
 

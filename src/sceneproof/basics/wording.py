@@ -24,7 +24,13 @@ def number(value: float, digits: int = 4) -> str:
 def length(metres: float) -> str:
     """`60 mm` under a metre, `1.25 m` from there on."""
     millimetres = round(metres * 1000, 4)
-    return f"{number(millimetres)} mm" if abs(millimetres) < 1000 else f"{number(metres, 5)} m"
+    return f"{number(millimetres)} mm" if abs(millimetres) < 1000 else f"{_metres(metres, 5)} m"
+
+
+def _metres(value: float, digits: int) -> str:
+    """To the millimetre at least, since a coordinate on a map has seven digits before that."""
+    is_long = 10 <= abs(value) < 1e9
+    return number(value, max(digits, 4 + math.floor(math.log10(abs(value)))) if is_long else digits)
 
 
 def seconds(value: float) -> str:
@@ -44,7 +50,7 @@ def percent(share: float) -> str:
 
 def point(metres: Iterable[float]) -> str:
     """`(0.5, 0, 0.03) m`."""
-    return f"({', '.join(number(round(value, 5), 6) for value in metres)}) m"
+    return f"({', '.join(_metres(round(value, 5), 6) for value in metres)}) m"
 
 
 def size(metres: Iterable[float | None]) -> str:
