@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property, lru_cache
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -11,22 +10,19 @@ from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.boxes import BoxTree, transform
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.motion.timeline import Span
-from sceneproof.geometry.tolerances import ROUNDOFF, THIN_SHARE
+from sceneproof.geometry.tolerances import ROUNDOFF
 from sceneproof.geometry.topology import area_vectors
 from sceneproof.scene.joining import join
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_under, form_of, matrices_of, own_error
-from sceneproof.scene.shapes import Form, PolygonMesh, Polygons
+from sceneproof.scene.shapes import Form, PolygonMesh
 from sceneproof.scene.solids import as_solid, has_faces, is_plain
+from sceneproof.scene.tessellation import tessellation
 
 _MOST_POINTS_KEPT = 20_000_000
 _PIECE_OVERHEAD = 200
 """The memory of a cached piece besides its points, counted in points."""
 _MOST_POINTS_OF_A_BOX = 36
-_MOST_POINTS_SHARED = 2000
-_STEPS = 100_000
-"""Points are compared to this share of the mesh's box."""
-_KNOWN: WeakKeyDictionary[Polygons, dict[bytes, TriMesh]] = WeakKeyDictionary()
 
 
 class Snapshot:
@@ -148,25 +144,6 @@ def piece_of(form: Form, matrix: Floats, error: float) -> Piece:
     error = 0.0 if isinstance(form, PolygonMesh) else own_error(matrix, error)
     mesh, points = tessellation(form, error)
     return Piece(mesh, transform(points, matrix))
-
-
-def tessellation(form: Form, error: float) -> tuple[TriMesh, Floats]:
-    """As `form.tessellated`, but the triangles may be those of a scaled copy.
-
-    Generated scenes hold thousands of meshes that differ only in their size along each axis, and
-    triangulating and welding one takes far longer than placing it.
-    """
-    if not isinstance(form, PolygonMesh) or len(form.points) > _MOST_POINTS_SHARED:
-        return form.tessellated(error)
-    sides = form.box[1] - form.box[0]
-    is_thin = sides <= THIN_SHARE * sides.max()
-    # A thin side is taken as it is, since how thin it is decides whether the mesh is a solid.
-    steps = (form.points - form.box[0]) * (_STEPS / np.where(is_thin, 1.0, sides))
-    key = (steps + 0.5).astype(np.int32).tobytes() + (sides * is_thin).tobytes()
-    known = _KNOWN.setdefault(form.faces, {})
-    if key not in known:
-        known[key] = form.triangles
-    return known[key], form.points
 
 
 @lru_cache(4096)

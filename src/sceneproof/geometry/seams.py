@@ -18,6 +18,7 @@ from sceneproof.geometry.topology import components, has_three_corners, weld
 
 _MIXERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9], np.uint64)
 _FEWEST_FACES = 3
+"""Of a solid, besides its base."""
 _HOLE_DEPTH = 20
 """A surface must rise from a hole by this many times the hole's own unevenness."""
 
@@ -37,6 +38,8 @@ def is_seamless(points: Floats, counts: Ints, indices: Ints) -> bool:
 
     It compares sums of hashes, and so needs no welding. A face given twice proves nothing.
     """
+    if len(counts) <= _FEWEST_FACES:
+        return False
     hashes = _hashes(points)[indices]
     firsts = np.cumsum(counts) - counts
     following = np.arange(1, len(indices) + 1)

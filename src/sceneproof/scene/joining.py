@@ -7,6 +7,7 @@ solids that touch or overlap stay two.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from posixpath import commonpath
@@ -15,13 +16,14 @@ import numpy as np
 
 from sceneproof.geometry.arrays import Ints, lengths
 from sceneproof.geometry.body import Piece
-from sceneproof.geometry.boxes import box_of, transform
+from sceneproof.geometry.boxes import BoxTree, box_of, transform
 from sceneproof.geometry.motion.pose import Chain, Pose
 from sceneproof.geometry.motion.steps import translations
 from sceneproof.geometry.seams import Seams, is_seamless
+from sceneproof.geometry.tolerances import COARSEST_WELD_SHARE
 from sceneproof.geometry.topology import area_vectors
 from sceneproof.scene.layout import Part
-from sceneproof.scene.placement import form_of, surface_of
+from sceneproof.scene.placement import boxes_of, form_of, surface_of
 from sceneproof.scene.shapes import PolygonMesh, Surface
 from sceneproof.scene.solid_shapes import Recipe, seam_reach, solid_shape
 from sceneproof.scene.solids import (
@@ -35,8 +37,10 @@ from sceneproof.scene.solids import (
     is_left_handed,
     members_of,
 )
+from sceneproof.scene.tessellation import tessellation
 
 _DIGITS = 8
+_MOST_SCATTERED = 5000
 _UNEVEN_SCALE = 2
 """A frame that scales one direction this much more than another distorts a weld."""
 _AGREEMENT = 2 / 3
@@ -75,13 +79,13 @@ def join(
     found, subject_of = _open_parts(groups, time), subject_of or {}
     replaced: dict[tuple[int, Part], list[Part]] = {}
     known: dict[Hashable, tuple[_Sets, _Sets]] = {}
-    for places in _batches(found) if found[1:] else ():
+    for is_instance, places in _batches(found) if found[1:] else ():
         parts = [part for _, part in places]
         roles = _numbered((group, subject_of.get(part)) for group, part in places)
         # The instances of a prototype are joined alike.
         key = roles.tobytes(), *(part.shape for part in parts)
-        if key not in known:
-            known[key] = _Joiner(parts, roles, time).sets()
+        if not is_instance or key not in known:
+            known[key] = _sets_among(parts, roles, time)
         own, shared = known[key]
         if fuse and shared:
             whole = [m for m in shared if _is_one_shell([parts[index] for index in m], time)]
@@ -131,8 +135,11 @@ def _may_be_open(part: Part, time: float, known: dict[object, bool]) -> bool:
     return len(shape.breaks) > 0 or len(coarse_mesh(part, time).boundary.edges) > 0
 
 
-def _batches(found: list[tuple[int, Part]]) -> Iterator[list[tuple[int, Part]]]:
-    """The parts that may be joined: they move and are shown as one, and are of one instance."""
+def _batches(found: list[tuple[int, Part]]) -> Iterator[tuple[bool, list[tuple[int, Part]]]]:
+    """The parts that may be joined: they move and are shown as one.
+
+    An instance with several open parts is taken by itself, and its flag is true.
+    """
     motions: dict[Chain, Hashable] = {}
     roots: dict[str, str] = {}
     batches: dict[tuple[Hashable, str], list[tuple[int, Part]]] = {}
@@ -144,11 +151,12 @@ def _batches(found: list[tuple[int, Part]]) -> Iterator[list[tuple[int, Part]]]:
             motions[chain] = times.tobytes(), (chain.matrices(times).round(_DIGITS) + 0.0).tobytes()
         motion = motions[chain], shown.keys.tobytes(), shown.states.tobytes()
         batches.setdefault((motion, part.instance or _instance_of(part, roots)), []).append(place)
+    # A face may be an instance of its own, but a PointInstancer of very many scatters foliage.
+    sizes = Counter(part.instancer for _, part in found if part.instance)
     for (motion, root), places in list(batches.items()):
-        # A face may be an instance of its own.
-        if root and len(places) == 1 and not places[0][1].instance:
+        if root and len(places) == 1 and sizes[places[0][1].instancer] <= _MOST_SCATTERED:
             batches.setdefault((motion, ""), []).extend(places)
-    return (places for places in batches.values() if places[1:])
+    return ((bool(root), places) for (_, root), places in batches.items() if places[1:])
 
 
 def _instance_of(part: Part, known: dict[str, str]) -> str:
@@ -165,6 +173,15 @@ def _instance_of(part: Part, known: dict[str, str]) -> str:
 def _numbered(keys: Iterable[Hashable]) -> Ints:
     numbers: dict[Hashable, int] = {}
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)
+
+
+def _sets_among(parts: list[Part], roles: Ints, time: float) -> tuple[_Sets, _Sets]:
+    """As `_Joiner.sets`, without finding the boundary of a mesh that is near no other."""
+    boxes = boxes_of(parts, time)
+    asked = BoxTree(boxes).near(boxes, COARSEST_WELD_SHARE * np.ptp(boxes, axis=1).max(axis=1))
+    near = np.unique([each[asked[0] != asked[1]] for each in asked])
+    own, shared = _Joiner([parts[index] for index in near], roles[near], time).sets()
+    return [near[each].tolist() for each in own], [near[each].tolist() for each in shared]
 
 
 def _is_one_shell(members: list[Part], time: float) -> bool:
@@ -195,7 +212,7 @@ class _Joiner:
         roles = self._roles
         links = [seams.close(families) for families in self._families(roles)]
         own = seams.sets([*links, seams.meet(roles)])
-        if not roles.any():
+        if not np.ptp(roles):
             return own, []
         closed = seams.sets([seams.close(families) for families in self._families(0 * roles)])
         shared = [members for members in closed if self._is_solid(members)]
@@ -213,7 +230,7 @@ class _Joiner:
     def _seams(self) -> Seams | None:
         boundaries, ends, boxes = [], [], []
         for part in self._parts:
-            mesh, points = form_of(part, self._time).tessellated(np.inf)
+            mesh, points = tessellation(form_of(part, self._time), np.inf)
             boundaries.append(mesh.boundary)
             ends.append(transform(points[mesh.boundary.edges], part.pose.at(self._time)))
             if len(ends[-1]):

@@ -191,7 +191,11 @@ def _as_solid(part: Part, around: Surroundings, times: Sequence[float]) -> Part:
         (skin := _inward_skin(solid, time)) and around.holds_something(part, skin, time)
         for time in times
     ):
-        return _remade(part, around, Recipe(flips, caps, is_room=True))
+        # A room with no floor of its own gets none.
+        is_solid = coarse_mesh(solid, times[0]).shells.room_sides[len(mesh.triangles) :] != 0
+        firsts = np.cumsum([0, *(len(mesh.boundary.holes[index].cap) for index in caps)])
+        kept = (cap for cap, first in zip(caps, firsts, strict=False) if is_solid[first:][:1].any())
+        return _remade(part, around, Recipe(flips, tuple(kept), is_room=True))
     return solid if caps else part
 
 
@@ -204,8 +208,8 @@ def _remade(part: Part, around: Surroundings, recipe: Recipe) -> SolidPart:
 
 
 def content_of(shape: Surface) -> Hashable:
-    """Equal for equal meshes, which share their triangles."""
-    return shape.triangles if type(shape) is PolygonMesh else shape
+    """Equal for equal meshes, which share their points. It holds while the shape is kept."""
+    return (shape.faces, id(shape.points)) if type(shape) is PolygonMesh else shape
 
 
 def _inward_skin(part: Part, time: float) -> Piece | None:

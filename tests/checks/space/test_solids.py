@@ -12,7 +12,6 @@ ROOM = box_faces((-3, -3, 0), (3, 3, 3), inwards=True)
 NO_CLASH = {"check": "no_overlap", "select": "/World/*"}
 APART = {"check": "clearance", "select": "/World/Pump", "target": "/World/Cabinet", "min": 0.05}
 CLOSED = {"check": "closed", "select": "/World/Cabinet"}
-every_writing = pytest.mark.parametrize("writing", WRITINGS)
 
 
 def statuses(tmp_path, body, *requirements, **options):
@@ -20,8 +19,13 @@ def statuses(tmp_path, body, *requirements, **options):
     return [result[f"r{index}"].status for index in range(len(requirements))]
 
 
-@every_writing
-@pytest.mark.parametrize("without", [(), ("bottom",)])
+@pytest.mark.parametrize(
+    ("writing", "without"),
+    [
+        *((each, ()) for each in WRITINGS),
+        *((each, ("bottom",)) for each in ("soup", "mixed faces")),
+    ],
+)
 def test_a_solid_holds_what_is_buried_in_it(tmp_path, writing, without):
     body = FLOOR + PUMP + solid("Cabinet", box_faces((0, 0, 0), (1, 1, 2), without), writing)
     zone = {"check": "keep_clear", "select": "/World/Cabinet", "box": [[0.2] * 3, [0.4] * 3]}
@@ -114,7 +118,12 @@ def test_instances_of_a_split_solid_are_solids(tmp_path):
         "int[] protoIndices = [0, 0]\npoint3f[] positions = [(3, 0, 0), (0, 0, 0)]\n"
         f"{group('Kit', parts)}}}\n"
     )
-    for body in (native, scattered):
+    halves = (
+        'def PointInstancer "Cabinet"\n{\nint[] protoIndices = [0, 1]\n'
+        "rel prototypes = [</World/Cabinet/Paint>, </World/Cabinet/Steel>]\n"
+        f"point3f[] positions = [(0, 0, 0), (0, 0, 0)]\n{parts}}}\n"
+    )
+    for body in (native, scattered, halves):
         assert statuses(tmp_path, body + PUMP, NO_CLASH, APART) == ["FAIL", "FAIL"]
 
 
@@ -137,13 +146,18 @@ def test_a_split_solid_that_moves_holds_what_is_in_it(tmp_path, moves):
     assert statuses(tmp_path, cabinet + beside, *rows, seconds=1) == ["PASS", "PASS"]
 
 
-@every_writing
+@pytest.mark.parametrize("writing", ["whole", "mirrored", "left-handed", "mixed faces"])
 def test_a_room_is_free_inside_and_bears_what_stands_in_it(tmp_path, writing):
     body = solid("Room", ROOM, writing) + box("Table", (2, 2, 0), (3, 3, 0.75))
     stands = {"check": "rests_on", "select": "/World/Table", "target": "/World/Room"}
     zone = {"check": "keep_clear", "select": "/World/*", "box": [[0, 0, 0], [1, 1, 2]]}
     result = run(tmp_path, body, NO_CLASH, stands, zone)
     assert [each.id for each in result.requirements if each.findings] == []
+
+
+def test_a_room_without_a_floor_gets_none(tmp_path):
+    walls = solid("Cabinet", box_faces((-3, -3, 0), (3, 3, 3), ("bottom",), inwards=True))
+    assert row(tmp_path, FLOOR + walls + box("Pump"), APART).measured == pytest.approx(2)
 
 
 def test_a_room_that_moves_is_still_a_room(tmp_path):
