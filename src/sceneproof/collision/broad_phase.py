@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sceneproof.collision.rigid_groups import rigid_groups_of
-from sceneproof.collision.snapshot import Snapshot, moving_solid
+from sceneproof.collision.snapshot import Snapshot
 from sceneproof.collision.swept_bodies import MovingBody, StaticBody, SweptBody, in_relative_frame
 from sceneproof.geometry.arrays import Flags, Floats, Ints
 from sceneproof.geometry.boxes import BoxTree, box_batches, box_gaps, joined, union
@@ -16,6 +16,7 @@ from sceneproof.geometry.motion.timeline import Span, common_span, grid, merge
 from sceneproof.geometry.tolerances import INSTANT
 from sceneproof.scene.joining import Joined, join
 from sceneproof.scene.layout import Part
+from sceneproof.scene.solids import as_solid
 
 TIME_BINS = 64
 """Two moving things are first compared in this many equal bins of time."""
@@ -57,7 +58,7 @@ class BroadPhase:
             for part in group:
                 if part.changes:
                     subject = subject_of.get(part, NO_SUBJECT)
-                    by_subject.setdefault(subject, []).append(moving_solid(part, span))
+                    by_subject.setdefault(subject, []).append(as_solid(part, span.start, span.end))
             for parts in by_subject.values():
                 rigid_groups = rigid_groups_of(parts, span, error)
                 self.moving += map(MovingBody, rigid_groups)

@@ -9,7 +9,6 @@ from sceneproof.geometry.arrays import Flags, Floats, Ints
 from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.boxes import BoxTree, transform
 from sceneproof.geometry.mesh import TriMesh
-from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.tolerances import ROUNDOFF
 from sceneproof.geometry.topology import area_vectors
 from sceneproof.scene.joining import join
@@ -91,8 +90,8 @@ class Snapshot:
             is_large = isinstance(form, PolygonMesh) and len(form.points) > _MOST_POINTS_OF_A_BOX
             self._boxlike[form] = False
             if not is_large and form.cage is form and has_faces(part, self.time):
-                mesh = tessellation(form, np.inf)[0]
-                self._boxlike[form] = _fills_its_box(mesh) and is_plain(part, mesh)
+                fills = _fills_its_box(tessellation(form, np.inf)[0])
+                self._boxlike[form] = fills and self._is_plain(index)
         return self._boxlike[form]
 
     def body(self, indices: Iterable[int]) -> Body:
@@ -113,12 +112,15 @@ class Snapshot:
         if form not in self._shared:
             key = (form.faces, form.points.tobytes()) if isinstance(form, PolygonMesh) else form
             self._shared[form] = self._by_content.setdefault(key, form)
-        shared, part = self._shared[form], self.parts[index]
-        if form not in self._plain:
-            self._plain[form] = _is_plain(part, shared, self.time)
-        if self._plain[form] or (solid := as_solid(part, self.time)) is part:
-            return shared
+        part = self.parts[index]
+        if self._is_plain(index) or (solid := as_solid(part, self.time)) is part:
+            return self._shared[form]
         return form_of(solid, self.time)
+
+    def _is_plain(self, index: int) -> bool:
+        if (form := self._forms[index]) not in self._plain:
+            self._plain[form] = is_plain(self.parts[index], self.time)
+        return self._plain[form]
 
     def _piece(self, index: int) -> Piece:
         if index not in self._pieces:
@@ -127,16 +129,6 @@ class Snapshot:
             self._pieces[index] = piece_of(self._form(index), self._matrices[index], self.error)
             self._points_kept += len(self._pieces[index].points) + _PIECE_OVERHEAD
         return self._pieces[index]
-
-
-def moving_solid(part: Part, span: Span) -> Part:
-    """`as_solid` for a part that changes, going by the two ends of the span."""
-    is_known = _is_plain(part, form_of(part, span.start), span.start)
-    return part if is_known else as_solid(part, span.start, span.end)
-
-
-def _is_plain(part: Part, form: Form, time: float) -> bool:
-    return not has_faces(part, time) or is_plain(part, tessellation(form, np.inf)[0])
 
 
 def piece_of(form: Form, matrix: Floats, error: float) -> Piece:

@@ -81,7 +81,7 @@ class Piece:
         sided = sides != 0
         vertices = self.points[leaves[sided]]
         cones = np.einsum("ij,ij->i", area_vectors(vertices), vertices[:, 0] - vertices[:1, 0])
-        return -sides if cones @ sides[sided] < 0 else sides
+        return -sides if (cones * sides[sided]).sum() < 0 else sides
 
     @cached_property
     def island_points(self) -> Floats:

@@ -15,9 +15,7 @@ from sceneproof.geometry.motion.steps import MotionBounds
 from sceneproof.geometry.motion.timeline import merge
 from sceneproof.geometry.tolerances import COARSEST_WELD_SHARE
 from sceneproof.scene.placement import own_error
-from sceneproof.scene.shapes import Form, Surface
-
-_CACHED_MOMENTS = 4
+from sceneproof.scene.shapes import CACHED_MOMENTS, Form, Surface
 
 
 @dataclass(frozen=True)
@@ -43,13 +41,25 @@ class _SolidSurface(Surface):
         self.keys = merge(shape.keys for shape in shapes)
         self.breaks = merge(shape.breaks for shape in shapes)
         self._meshes: dict[tuple[TriMesh, ...], TriMesh] = {}
-        self._form_at = lru_cache(_CACHED_MOMENTS)(self._pose)
+        self._form_at = lru_cache(CACHED_MOMENTS)(self._pose)
 
     def at(self, time: float, before: bool = False) -> Form:
         return self._form_at(time, before)
 
     def _pose(self, time: float, before: bool) -> Form:
         return _SolidForm(self, [shape.at(time, before) for shape in self._shapes])
+
+    @cached_property
+    def cage(self) -> Surface:
+        return self._of([shape.cage for shape in self._shapes])
+
+    def within(self, error: float) -> Surface:
+        placed = zip(self._shapes, self.matrices, strict=True)
+        return self._of([shape.within(own_error(matrix, error)) for shape, matrix in placed])
+
+    def _of(self, shapes: list[Surface]) -> Surface:
+        is_same = shapes == list(self._shapes)
+        return self if is_same else _SolidSurface(shapes, self.matrices, self._recipe)
 
     def points_at(self, time: float, before: bool = False) -> Floats:
         placed = zip(self._shapes, self.matrices, strict=True)
@@ -91,6 +101,11 @@ class _SolidForm(Form):
     def box(self) -> Floats:  # type: ignore[override]
         return np.asarray(self.boxes(np.eye(4)[None])[0])
 
+    @cached_property
+    def cage(self) -> Form:
+        is_same = all(form.cage is form for form, _ in self._placed)
+        return self if is_same else _SolidForm(self._solid, [form.cage for form, _ in self._placed])
+
     def boxes(self, matrices: Floats) -> Floats:
         return reduce(joined, (form.boxes(matrix @ matrices) for form, matrix in self._placed))
 
@@ -100,7 +115,7 @@ class _SolidForm(Form):
             placed = zip(surfaces, self._solid.matrices, strict=True)
             points = [transform(own, matrix) for (_, own), matrix in placed]
             mesh = self._solid.mesh_of(tuple(mesh for mesh, _ in surfaces), points)
-            if len(self._surfaces) >= _CACHED_MOMENTS:
+            if len(self._surfaces) >= CACHED_MOMENTS:
                 self._surfaces.clear()
             self._surfaces[error] = mesh, np.concatenate(points)
         return self._surfaces[error]

@@ -34,6 +34,7 @@ from sceneproof.scene.layout import Layout, Part
 from sceneproof.scene.placement import boxes_of, form_of, surface_of
 from sceneproof.scene.shapes import PolygonMesh, Primitive, Surface
 from sceneproof.scene.solid_shapes import Recipe, solid_shape
+from sceneproof.scene.tessellation import tessellation
 
 _HELD_SHARE = 0.6
 """A skin holds a thing if this much of the thing's box is within its own, and its middle inside."""
@@ -151,6 +152,8 @@ class Surroundings:
         if rim.box[0, up] <= self._lowest[up] + SUPPORT_GAP:
             return True
         for other, box in self._near(part, padded(rim.box, SUPPORT_GAP), time):
+            if not has_faces(other, time):
+                continue
             piece = Piece(*surface_of(other, time, CONTACT_DEPTH))
             if len(near_leaves(rim, piece, SUPPORT_GAP, 1)):
                 return True
@@ -160,24 +163,32 @@ class Surroundings:
         return False
 
 
-def is_plain(part: Part, mesh: TriMesh) -> bool:
-    """A quick proof that the part fills just what its mesh encloses. The mesh may be rescaled."""
+def is_plain(part: Part, time: float) -> bool:
+    """A quick proof that the part fills just what its triangles enclose."""
+    if not has_faces(part, time):
+        return True
+    form = form_of(part, time)
+    mesh = tessellation(form.cage, np.inf)[0]
+    if form.cage is not form and len(mesh.boundary.edges):
+        mesh = form.tessellated(np.inf)[0]
     faces_in = mesh.volume > 0 if is_left_handed(part) else mesh.volume < 0
     return not (mesh.boundary.holes or (faces_in and mesh.has_solid))
 
 
 def as_solid(part: Part, *times: float) -> Part:
     """The part, closed where it stands on a hole at any of the times. A room is hollow."""
+    if is_plain(part, times[0]):
+        return part
     around = Surroundings.of(part)
     key = part, part.shape, times
     if key not in around.solids:
-        around.solids[key] = _as_solid(part, around, times) if has_faces(part, times[0]) else part
+        around.solids[key] = _as_solid(part, around, times)
     return around.solids[key]
 
 
 def _as_solid(part: Part, around: Surroundings, times: Sequence[float]) -> Part:
     mesh = coarse_mesh(part, times[0])
-    if mesh.is_room or is_plain(part, mesh):
+    if mesh.is_room:
         return part
     posed = [(surface_of(part, time, np.inf), time) for time in times]
     caps = tuple(
@@ -230,7 +241,7 @@ def is_room(part: Part, time: float) -> bool:
 
 def is_inside_out(part: Part, time: float) -> bool:
     """Whether it is a closed skin that faces inwards and holds nothing."""
-    if not has_faces(part, time) or is_plain(part, coarse_mesh(part, time)) or is_room(part, time):
+    if is_plain(part, time) or is_room(part, time):
         return False
     right_handed = _remade(part, Surroundings.of(part), Recipe((is_left_handed(part),)))
     return _inward_skin(right_handed, time) is not None

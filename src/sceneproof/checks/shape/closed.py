@@ -64,13 +64,14 @@ class Closed(Check):
 class _Skin:
     """Parts that should bound a solid together, as one mesh under a matrix."""
 
-    def __init__(self, parts: list[Part], time: float) -> None:
-        self._parts = parts
-        surfaces = [form_of(part, time).tessellated(np.inf) for part in parts]
+    def __init__(self, parts: list[Part], time: float, is_fine: bool = False) -> None:
+        self._parts, forms = parts, [form_of(part, time) for part in parts]
+        self._is_coarse = not is_fine and any(form.cage is not form for form in forms)
+        surfaces = [form.drawn() if is_fine else form.tessellated(np.inf) for form in forms]
         matrices = np.array([part.pose.at(time) for part in parts])
         self._ends = np.cumsum([len(points) for _, points in surfaces])
         # Curves are closed as they are made, but may fold at a bend.
-        self._may_cross = any(isinstance(form_of(p, time).cage, PolygonMesh) for p in parts)
+        self._may_cross = any(isinstance(form.cage, PolygonMesh) for form in forms)
         (self._mesh, points), self._matrix = surfaces[0], matrices[0].copy()
         if parts[1:] or not np.linalg.cond(self._matrix[:3, :3]) < _SQUASHED:
             # A weld allows for rounding that grows with the coordinates, so these stay small.
@@ -102,6 +103,8 @@ class _Skin:
             message = f"encloses no volume{self._where(self._parts, subject, place)}"
             return Measurement(False, 0, message, code="open", place=place)
         if self._may_cross and len(crossings := _crossings(mesh)):
+            if self._is_coarse:  # Coarse facets of a thin, curved wall cut through each other.
+                return _Skin(self._parts, subject.time, is_fine=True).fault(subject)
             place = transform(crossings[:1], self._matrix)[0]
             where = self._where(self._parts, subject, place)
             message = f"passes through itself{where}; move the faces that cross apart"
