@@ -260,8 +260,8 @@ class Seams:
     def close(self, families: Ints) -> Ints:
         """Links (2, n) among meshes that leave each other no open edge. Those edges are used up."""
         links = [np.empty((2, 0), np.int64)]
-        for numbers, patches in self._matchings:
-            numbers, patches = self._among(numbers, patches, families)
+        for matching in self._matchings:
+            numbers, patches = self._among(*matching, families)
             while (lone := _is_lone(numbers)).any():
                 kept = ~np.isin(patches, patches[lone])
                 numbers, patches = numbers[kept], patches[kept]

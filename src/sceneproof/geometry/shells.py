@@ -74,7 +74,8 @@ def find_shells(points: Floats, triangles: Ints, reach: float = 0.0) -> Shells:
             reach = max(reach, weld_reach(box_of(points[used]))) if rough else reach
             welded[loose] = used[weld(points[used], reach * rough)][slots].reshape(-1, 3)
             loose = take_shells(loose[has_three_corners(welded[loose])])
-    junctions, parents = np.empty((0, 2), np.int64), np.empty(0, np.int64)
+    junctions: Ints = np.empty((0, 2), np.int64)
+    parents: Ints = np.empty(0, np.int64)
     if len(loose) and (cut := _cut_at_junctions(points, welded, loose, unwelded, reach)):
         # Until the end, a fan about its middle stands in for each triangle that has a T-junction.
         loose, parents, edges = cut

@@ -149,7 +149,7 @@ def _batches(found: list[tuple[int, Part]]) -> Iterator[tuple[bool, list[tuple[i
             # Meshes may each have their own copy of one animation.
             times = np.append(chain.keys, (chain.keys[1:] + 2 * chain.keys[:-1]) / 3)
             motions[chain] = times.tobytes(), (chain.matrices(times).round(_DIGITS) + 0.0).tobytes()
-        motion = motions[chain], shown.keys.tobytes(), shown.states.tobytes()
+        motion: Hashable = motions[chain], shown.keys.tobytes(), shown.states.tobytes()
         batches.setdefault((motion, part.instance or _instance_of(part, roots)), []).append(place)
     # A face may be an instance of its own, but a PointInstancer of very many scatters foliage.
     sizes = Counter(part.instancer for _, part in found if part.instance)
