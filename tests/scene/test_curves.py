@@ -246,6 +246,7 @@ def test_properties_of_moving_curves(seed):
     widths = {0: [0.002], 2: [0.006]}
     moving = dict(enumerate(points))
     shape = shape_of("BasisCurves", moving, curveVertexCounts=[4], widths=widths, **kind)
+    shape = shape.within(5e-5)
     still = shape_of("BasisCurves", points[:2].mean(axis=0), widths=[0.003], **kind)
     assert shape.at(0.5).box == pytest.approx(still.box, abs=1e-6)
     assert box_of(shape.points_at(0.5)) == pytest.approx(still.box, abs=3e-4)
@@ -255,7 +256,7 @@ def test_properties_of_moving_curves(seed):
     assert np.linalg.norm(np.diff(path, axis=0), axis=2).max() / 0.027 <= rates.speed[0]
     for gap in (1, 4, 18):
         off = path[gap:-gap] - (path[: -2 * gap] + path[2 * gap :]) / 2
-        allowed = rates.acceleration[0] * (2 * gap * 0.027) ** 2 / 8 + shape.at(0.0).error(0)
+        allowed = rates.acceleration[0] * (2 * gap * 0.027) ** 2 / 8 + 5e-5
         assert np.linalg.norm(off, axis=2).max() <= allowed
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 from functools import cached_property, lru_cache
 from itertools import groupby, pairwise
 from typing import Any, TypeAlias
@@ -63,7 +64,7 @@ class Swept(Form):
     def __init__(self, elements: Elements, is_hairline: bool = False) -> None:
         """`is_hairline` says that the prim states no widths."""
         self.elements, self.is_hairline = elements, is_hairline
-        self._meshes: dict[int, tuple[Mesher, TriMesh]] = {}
+        self._meshes: dict[float, tuple[Mesher, TriMesh]] = {}
 
     @cached_property
     def box(self) -> Floats:  # type: ignore[override]
@@ -106,15 +107,18 @@ class Swept(Form):
         return _error(self.elements, _FINEST_SHARE, _FINEST_SAG)
 
     def _measured(self, error: float) -> tuple[Mesher, TriMesh]:
-        # Few levels of detail, so that instances and checks share a mesh.
-        level = math.floor(math.log2(min(max(error / self._finest, 1), 1 / _FINEST_SAG)))
-        if level not in self._meshes:
-            mesher = _mesher(lambda: [self.elements], self._finest * 2**level, _MOST_MEASURED)
+        if (level := _level(error, self._finest)) not in self._meshes:
+            mesher = _mesher(lambda: [self.elements], level, _MOST_MEASURED)
             # At the cap, and where nothing is left to save, levels come to the same triangles.
             alike = (each for each in self._meshes.values() if each[0].is_like(mesher))
             mesh = next((each for _, each in alike), None) or _mesh(mesher, self.elements)
             self._meshes[level] = mesher, mesh
         return self._meshes[level]
+
+
+def _level(error: float, finest: float) -> float:
+    """One of a few errors, so that instances and checks share a mesh."""
+    return finest * 2.0 ** math.floor(math.log2(min(max(error / finest, 1), 1 / _FINEST_SAG)))
 
 
 def _size(elements: Elements) -> float:
@@ -160,6 +164,7 @@ class _Run:
 
     def __init__(self, shape: DeformingSwept, pieces: list[int]) -> None:
         self.shape, self._pieces, self._rolls = shape, pieces, list[Roll]()
+        self._meshes: dict[float, tuple[Mesher, TriMesh]] = {}
 
     def _moments(self) -> Iterable[Elements]:
         read = self.shape.elements_at
@@ -167,48 +172,60 @@ class _Run:
         yield read(self._pieces[-1], 1.0)
 
     @cached_property
-    def meshed(self) -> tuple[Mesher, TriMesh]:
-        drawn = max(_error(each, _DRAWN_SHARE, _COARSE_SAG) for each in self._moments())
-        error = min(self.shape.error, drawn)
-        mesher = _mesher(self._moments, error, _MOST_MOVING)
-        # Its tree is built once, so from a moment at which nothing has collapsed.
-        fullest = max(self._moments(), key=lambda each: each.radii.min() * _size(each))
-        return mesher, _mesh(mesher, fullest)
+    def _errors(self) -> tuple[float, float]:
+        """The finest that is worth making, and that of a picture."""
+        shares = (_FINEST_SHARE, _FINEST_SAG), (_DRAWN_SHARE, _COARSE_SAG)
+        found = [[_error(each, *pair) for pair in shares] for each in self._moments()]
+        finest, drawn = np.max(found, axis=0).tolist()
+        return finest, drawn
 
-    def points(self, elements: Elements, piece: int) -> Floats:
+    def meshed(self, error: float | None) -> tuple[Mesher, TriMesh]:
+        """With no error given, finely enough for a picture."""
+        finest, drawn = self._errors
+        error = drawn if error is None else _level(error, finest)
+        if error not in self._meshes:
+            mesher = _mesher(self._moments, error, _MOST_MOVING)
+            # Its tree is built once, so from a moment at which nothing has collapsed.
+            fullest = max(self._moments(), key=lambda each: each.radii.min() * _size(each))
+            self._meshes[error] = mesher, _mesh(mesher, fullest)
+        return self._meshes[error]
+
+    def points(self, mesher: Mesher, elements: Elements, piece: int) -> Floats:
         while isinstance(elements, Tubes) and len(self._rolls) <= piece - self._pieces[0]:
             start = self.shape.elements_at(self._pieces[len(self._rolls)], 0.0)
             assert isinstance(start, Tubes)
             self._rolls.append(roll_of(start, self._rolls[-1] if self._rolls else None))
         roll = self._rolls[piece - self._pieces[0]] if self._rolls else None
-        return _points(self.meshed[0], elements, roll)
+        return _points(mesher, elements, roll)
 
 
 class _SweptMoment(Swept):
     """One moment of changing curves or points. Its points match those of the rest of its run."""
 
-    def __init__(self, elements: Elements, is_hairline: bool, run: _Run, piece: int) -> None:
-        super().__init__(elements, is_hairline)
-        self._run, self._piece = run, piece
+    def __init__(self, elements: Elements, run: _Run, piece: int) -> None:
+        super().__init__(elements, run.shape.is_hairline)
+        self._run, self._piece, self._positions = run, piece, dict[Mesher, Floats]()
 
-    @cached_property
-    def _positions(self) -> Floats:
-        return self._run.points(self.elements, self._piece)
+    def positions(self, error: float | None) -> Floats:
+        if (mesher := self._run.meshed(error)[0]) not in self._positions:
+            self._positions[mesher] = self._run.points(mesher, self.elements, self._piece)
+        return self._positions[mesher]
 
     def tessellated(self, error: float) -> tuple[TriMesh, Floats]:
         note_error(self._run.shape, self.error(error), error)
-        return self._run.meshed[1], self._positions
+        return self._run.meshed(error)[1], self.positions(error)
 
     def error(self, asked: float) -> float:
-        return self._run.meshed[0].error
+        return self._run.meshed(asked)[0].error
 
     def points_at(self, time: float, before: bool = False) -> Floats:
-        return self._positions
+        return self.positions(None)
 
     @cached_property
     def _drawn(self) -> tuple[Mesher, TriMesh]:
-        mesher = self._run.meshed[0]
-        return mesher, TriMesh(self._run.points(self._visible(), self._piece), mesher.triangles)
+        mesher = self._run.meshed(None)[0]
+        points = self._run.points(mesher, self._visible(), self._piece)
+        return mesher, TriMesh(points, mesher.triangles)
 
 
 class DeformingSwept(Surface):
@@ -220,14 +237,13 @@ class DeformingSwept(Surface):
         kinds: Sequence[object],
         elements_at: Callable[[int, float], Elements],
         is_hairline: bool,
-        error: float,
     ) -> None:
         """`elements_at` takes a piece and a share of it.
 
         `kinds` is equal for pieces with the same elements, and None for a piece with none.
-        `error` is that of its one tessellation.
         """
-        self.error = error
+        self._asked: float | None = None
+        """The error of `points_at`, where that is not a picture's."""
         self.keys, self.elements_at, self.is_hairline = keys, elements_at, is_hairline
         self.breaks = keys[[a != b for a, b in pairwise(kinds)]]
         self.present = Schedule.of(np.append(-np.inf, keys), (kind is not None for kind in kinds))
@@ -239,7 +255,12 @@ class DeformingSwept(Surface):
         self._moment = lru_cache(4)(self._read_moment)
         self._rates = lru_cache(None)(self._sample_rates)
 
-    def at(self, time: float, before: bool = False) -> Form:
+    def within(self, error: float) -> Surface:
+        finer = copy(self)
+        finer._asked = error
+        return finer
+
+    def at(self, time: float, before: bool = False) -> _SweptMoment:
         piece = int(interval_at(self.keys, time, before))
         if piece not in self._runs:
             return self._moment(next(iter(self._runs)), 0.0)
@@ -249,18 +270,18 @@ class DeformingSwept(Surface):
         return self._moment(piece, min(max((time - start) / (end - start), 0.0), 1.0))
 
     def points_at(self, time: float, before: bool = False) -> Floats:
-        return self.at(time, before).points_at(time)
+        return self.at(time, before).positions(self._asked)
 
     def rates(self, starts: Floats, ends: Floats) -> MotionBounds:
-        found = [self._rates(piece) for piece in interval_at(self.keys, starts).tolist()]
+        found = [self._rates(i, self._asked) for i in interval_at(self.keys, starts).tolist()]
         speeds, accelerations = np.array(found).reshape(-1, 2).T
         return MotionBounds(speeds * (ends - starts), speeds, accelerations)
 
-    def _read_moment(self, piece: int, share: float) -> Swept:
+    def _read_moment(self, piece: int, share: float) -> _SweptMoment:
         elements = self.elements_at(piece, share)
-        return _SweptMoment(elements, self.is_hairline, self._runs[piece], piece)
+        return _SweptMoment(elements, self._runs[piece], piece)
 
-    def _sample_rates(self, piece: int) -> tuple[float, float]:
+    def _sample_rates(self, piece: int, asked: float | None) -> tuple[float, float]:
         """The greatest speed and acceleration.
 
         Rings turn with the curve, so both are found from samples: so many that straight moves
@@ -268,10 +289,10 @@ class DeformingSwept(Surface):
         """
         if piece not in self._runs or not 0 < piece < len(self.keys):
             return 0.0, 0.0
-        error, steps = self._runs[piece].meshed[0].error, 2
+        error, steps = self._runs[piece].meshed(asked)[0].error, 2
         while True:
             shares = np.linspace(0, 1, steps + 1).tolist()
-            samples = (self._read_moment(piece, share).points_at(0.0) for share in shares)
+            samples = (self._read_moment(piece, share).positions(asked) for share in shares)
             step = bend = 0.0
             for one, other in pairwise(b - a for a, b in pairwise(samples)):
                 step = max(step, float(lengths(one).max()), float(lengths(other).max()))

@@ -37,8 +37,6 @@ SWEPT_TYPES = {
 """For each type, the attributes that say how its points are joined."""
 _HAIRLINE_METRES, _HAIRLINE_SHARE = 1e-5, 1e-5
 """With no stated width, the radius is the lesser of these. The share is of the prim's size."""
-_MOVING_ERROR = 5e-5
-"""Metres. What is animated has one tessellation for every purpose."""
 
 
 def read_swept(
@@ -165,8 +163,7 @@ class _SweptReader:
 
         if not changes and len(set(kinds)) == 1:
             return Swept(elements_at(0, 0.0), self._hairline > 0)
-        error = _MOVING_ERROR / self._unit
-        shape = DeformingSwept(self._keys, kinds, elements_at, self._hairline > 0, error)
+        shape = DeformingSwept(self._keys, kinds, elements_at, self._hairline > 0)
         shape.has_velocities = self._posed is None and len(self._rates.keys) > 0
         return shape
 
