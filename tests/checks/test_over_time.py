@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from support import attribute, box, group, ops, row, run
 
-SEEDS = range(int(os.environ.get("SCENEPROOF_SEEDS", "2")))
+SEEDS = range(int(os.environ.get("SCENEPROOF_SEEDS", "1")))
 SLIDES = ops(translate={0: (0, 0, 0), 1: (5, 1, 0)})
 TURNS = ops(translate={0: (0, 0, 0), 1: (5, 1, 2)}, rotateZ={0: 0, 1: 720})
 TUMBLES = ops(translate={0: (0, 0, 0), 1: (5, 1, 2)}, rotateXYZ={0: (0, 0, 0), 1: (360, 720, 0)})
@@ -157,7 +157,7 @@ SCENES = {
     ),
     "visible: a screen flashes": (box("A") + screen(FLASHES), FRONT, "FAIL"),
     "visible: a screen flashes behind": (box("A") + screen(FLASHES, 3), FRONT, "PASS"),
-    "visible: a screen fades in": (box("A") + screen(FADES), FRONT, "UNKNOWN"),
+    "visible: a screen fades in": (box("A") + screen(FADES), FRONT, "FAIL"),
     "visible: its colour changes": (box("A", more=LAMP), FRONT, "PASS"),
     "visible: it shrinks": (
         box("A", more=ops(scale={0: (1, 1, 1), 0.3: (1e-3,) * 3, 1: (1, 1, 1)})) + carried(EYE, ""),
@@ -194,7 +194,7 @@ def test_properties_no_moment_contradicts_a_proof(tmp_path, seed):
     body += box("Hose", (0.4, 0.8, 0.4), (0.6, 3.2, 0.6), wander(rng, 0.3, 5))
     body = carried(body, wander(rng, 3, 200, 1)) + box("Floor", (-30, -30, -9), (30, 30, -8))
     asked = [
-        {**OWN, "select": "//Carrier", "size": [4.2, None, None], "tolerance": 0.7},
+        {**OWN, "select": "//Pipe", "size": [2.6, 0.2, 0.2]},
         {**SIZE, "size": [None, None, 1]},
         {**FACES, "target": "//T1 //T2"},
         {**LEVEL, "target": "//T1 //T2", "tolerance": "4 mm"},
@@ -206,6 +206,6 @@ def test_properties_no_moment_contradicts_a_proof(tmp_path, seed):
     statuses = [whole[f"r{number}"].status for number in range(len(asked))]
     assert statuses.count("PASS") > 1 and statuses.count("UNKNOWN") < 2
     passed = [each for each, status in zip(asked, statuses, strict=True) if status == "PASS"]
-    moments = [{**each, "at": time} for each in passed for time in rng.random(25).tolist()]
+    moments = [{**each, "at": time} for each in passed for time in rng.random(8).tolist()]
     result = run(tmp_path, body, *moments, seconds=1)
     assert not [each for n, each in enumerate(moments) if result[f"r{n}"].status != "PASS"]

@@ -149,7 +149,7 @@ def test_visible_does_not_decide_within_its_sampling_error(tmp_path):
         (camera() + sheet("Door", y=-1, more=ops(translate={0: (-5, 0, 0), 2: (5, 0, 0)})), "FAIL"),
         (
             camera() + sheet("Door", y=9, more=ops(translate={0: (-5, 0, 0), 2: (5, 0, 0)})),
-            "UNKNOWN",
+            "PASS",
         ),
         (camera({0: (0.5, -3, 0.5), 2: (9, -3, 0.5)}), "FAIL"),
         (camera(more="float2 clippingRange.timeSamples = {0: (1, 9), 48: (5, 9)}"), "FAIL"),

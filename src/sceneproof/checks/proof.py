@@ -37,7 +37,7 @@ from sceneproof.scene.shapes import Primitive, Surface
 
 MANY_SAMPLES, FEW_SAMPLES = 8192, 128
 """The most that a proof takes, where a sample is cheap and where it takes in a whole scene."""
-_PARTS_IN_ALL_SAMPLES, _SAMPLE_OVERHEAD = 200_000, 100
+_PARTS_IN_ALL_SAMPLES, _SAMPLE_OVERHEAD = 200_000, 200
 _MOST_SAMPLES = 24
 _SAMPLES_BEFORE_GIVING_UP = 32
 """After so many, a proof goes on only if its samples last long enough to finish it."""
@@ -241,19 +241,6 @@ class _Proof:
 def affordable_samples(parts: int) -> int:
     """The most samples for a proof in which each takes in so many parts."""
     return max(_PARTS_IN_ALL_SAMPLES // (parts + _SAMPLE_OVERHEAD), FEW_SAMPLES)
-
-
-def prove_by_margins(
-    measure_at: Callable[[float], Measurement | None], sides: Sequence[list[Part]], span: Span
-) -> Measurement:
-    def sample_at(time: float, _: Collection[str]) -> dict[str, Sample]:
-        if (found := measure_at(time)) is None:
-            return {}
-        limit = max(found.margin or 0.0, 0.0) + SLACK
-        return {"": Sample(found, lambda s: sum(travel(e, s, limit) for e in sides) <= limit)}
-
-    parts = [part for side in sides for part in side]
-    return prove(sample_at, {"": parts}, parts, span)[0]
 
 
 def prove_subject(

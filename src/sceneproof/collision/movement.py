@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -17,7 +18,7 @@ from sceneproof.geometry.arrays import Floats, batches, lengths
 from sceneproof.geometry.boxes import box_of, corners, joined, padded
 from sceneproof.geometry.motion.pose import IDENTITY, Chain, Pose, relative_poses
 from sceneproof.geometry.motion.rotations import from_vectors, nearest_rotations, to_vectors
-from sceneproof.geometry.motion.steps import Slerp, Step
+from sceneproof.geometry.motion.steps import Fixed, Slerp, Step
 from sceneproof.geometry.motion.timeline import Span, grid, merge
 from sceneproof.geometry.motion.track import Track
 from sceneproof.geometry.search.worst_case import subdivided
@@ -29,7 +30,7 @@ Invariance = Literal["none", "translation", "upright", "rigid"]
 """The shared motion that is left out: none, any translation, that and any turn about the up axis,
 or every rigid motion."""
 
-_MOST_POSITIONS = 160_000
+_MOST_POSITIONS = 32_000
 """Of all the points tracked, at the cuts that are added between keys."""
 _MOST_POSINGS = 32
 _BOX_PRECISION = 5e-4
@@ -41,9 +42,9 @@ def travel(
     limit: float,
     invariance: Invariance = "none",
     up: int = 2,
-    only_height: bool = False,
+    axes: Sequence[int] = (0, 1, 2),
 ) -> float:
-    """A bound on how far any point gets from where it is at the span's start.
+    """A bound on how far any point gets along the axes from where it is at the span's start.
 
     It is infinite if it may pass `limit`, or if a part appears, vanishes or gets other faces. The
     shared motion that is left out is that of the first part.
@@ -69,7 +70,7 @@ def travel(
         cuts, error = cuts_of(tracks, span, precision)
         farthest = 0.0
         for _, positions in positions_at(tracks, cuts, span):
-            moves = (positions - first) * (np.eye(3)[up] if only_height else 1)
+            moves = (positions - first) * np.isin(range(3), axes)
             if has_static:
                 moves = np.pad(moves, ((0, 0), (0, 1), (0, 0)))
             if invariance != "none":
@@ -87,6 +88,11 @@ def stays_within(
 ) -> bool:
     """Whether no point gets farther than that from where it starts, but for rounding."""
     return travel(parts, span, max(distance, 0.0) + SLACK, invariance, up) < math.inf
+
+
+def only_translates(chain: Chain, span: Span) -> bool:
+    linears = (matrices_through(step, span)[:, :3, :3] for step in chain.steps)
+    return chain.rigid_tail == len(chain.steps) and all((each == each[0]).all() for each in linears)
 
 
 def switches(parts: Sequence[Part], span: Span) -> bool:
@@ -152,6 +158,22 @@ def positions_at(
 
 def _positions(tracks: Sequence[Track], times: Floats, before: bool) -> Floats:
     return np.concatenate([track.at(times, before) for track in tracks], axis=1)
+
+
+def seen_from(
+    chain: Chain, parts: Sequence[Part], span: Span, then: Floats = IDENTITY
+) -> list[Part]:
+    """The parts as they would move if the chain stood still from the span's start.
+
+    `then` is a further matrix for them all.
+    """
+    last, poses = Fixed(chain.at(span.start) @ then), {}
+    for own in {part.pose.chain for part in parts}:
+        mine, theirs = list(own.steps), list(chain.steps)
+        while mine and theirs and mine[-1] is theirs[-1]:
+            del mine[-1], theirs[-1]
+        poses[own] = Pose.of([*mine, *(step.inverse() for step in reversed(theirs)), last])
+    return [replace(p, pose=Pose(p.pose.matrix).then(poses[p.pose.chain])) for p in parts]
 
 
 def carried_poses(poses: Sequence[Pose], span: Span, up: int | None) -> list[Pose]:

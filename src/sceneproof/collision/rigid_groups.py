@@ -248,7 +248,7 @@ def has_fixed_points(part: Part) -> bool:
     shape = _shape(part)
     if not len(shape.keys) or len(shape.breaks):
         return True
-    return isinstance(shape.at(shape.keys[0]).cage, PolygonMesh)
+    return not isinstance(shape.at(shape.keys[0]), Primitive)
 
 
 def topology_changes(parts: Iterable[Part]) -> Floats:

@@ -13,8 +13,20 @@ from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Measurement
 from sceneproof.checks.parameters import MILLIMETRE, Length, within
 from sceneproof.checks.proof import Sample, prove, with_axes
-from sceneproof.collision.movement import stays_within
+from sceneproof.collision.movement import (
+    only_translates,
+    seen_from,
+    stays_within,
+    swept_boxes,
+    travel,
+)
+from sceneproof.geometry.boxes import union
+from sceneproof.geometry.motion.pose import IDENTITY, STATIC
+from sceneproof.geometry.motion.rotations import nearest_rotations
+from sceneproof.geometry.motion.steps import embedded
 from sceneproof.geometry.motion.timeline import Span
+from sceneproof.geometry.tolerances import SLACK
+from sceneproof.scene.placement import boxes_of
 from sceneproof.scene.selection import Subject
 
 _UNIT_RATIOS = (10, 100, 1000, 25.4, 2.54, 1 / 0.0254, 1 / 0.3048)
@@ -32,8 +44,8 @@ class Size(Check):
 
     size: tuple[Length | None, Length | None, Length | None]
     """Along x, y and z. A null skips that axis."""
-    tolerance: Length | None = None
-    """For each side. By default 1 mm, or a tenth of a side that is under 10 mm."""
+    tolerance: Length = MILLIMETRE
+    """For each side. Unless it is given, a side under 10 mm may be off by only a tenth."""
     axes: Literal["world", "own"] = "world"
     """`own` removes the subject's rotation and keeps its scale."""
 
@@ -53,7 +65,7 @@ class Size(Check):
         return "either"
 
     def _allowed(self, side: float) -> float:
-        if self.tolerance is not None:
+        if "tolerance" in self.model_fields_set:
             return self.tolerance
         return min(MILLIMETRE, side / 10) or MILLIMETRE
 
@@ -62,19 +74,36 @@ class Size(Check):
         return max(self._allowed(side) for side in self.size if side is not None)
 
     def measure_over(self, subject: Subject, job: Job) -> Measurement:
-        def lasts(time: float, spare: float, span: Span) -> bool:
-            """Both ends of a side can move, and own axes can turn as well."""
-            if self.axes == "world" or not subject.pose.moves:
-                return stays_within(subject.parts, span, spare / 2, "translation")
-            parts, size = with_axes(replace(subject, time=time))
-            return stays_within(parts, span, min(spare / 3, size / 5), "rigid")
-
         def sample_at(time: float, _: Collection[str]) -> dict[str, Sample]:
             if (found := self.measure_at(subject, time)) is None:
                 return {}
-            return {subject.path: Sample(found, partial(lasts, time, 2 * (found.margin or 0.0)))}
+            return {subject.path: Sample(found, partial(self._lasts, subject, found.margin or 0.0))}
 
         return prove(sample_at, {subject.path: subject.parts}, subject.parts, job.span)[0]
+
+    def _lasts(self, subject: Subject, margin: float, span: Span) -> bool:
+        """It is enough that the outermost parts keep their places, with the rest within them."""
+        chain, turn = subject.pose.chain, IDENTITY
+        if self.axes == "own":
+            if chain.rigid_tail < len(chain.steps):  # Its axes may turn against its points.
+                parts, size = with_axes(replace(subject, time=span.start))
+                return stays_within(parts, span, min(margin * 2 / 3, size / 5), "rigid")
+            turn = embedded(nearest_rotations(subject.pose.at(span.start)[:3, :3]).T)
+        elif not only_translates(chain, span):
+            chain = STATIC
+        parts, limit = seen_from(chain, subject.parts, span, turn), max(margin, 0.0) + SLACK
+        axes = [axis for axis, side in enumerate(self.size) if side is not None]
+        if travel(parts, span, limit, "translation", axes=axes) <= limit:
+            return True
+        shown = [part for part in parts if part.shown.at(span.start)]
+        boxes = boxes_of(shown, span.start)
+        box = union(boxes)
+        nearest = np.abs(boxes - box).argmin(axis=0)[:, axes]
+        outermost = [shown[index] for index in np.unique(nearest)]
+        if len(outermost) == len(parts) or travel(outermost, span, limit, axes=axes) > limit:
+            return False
+        rest = union(swept_boxes(list(set(parts).difference(outermost)), span))
+        return bool(((rest - box) * [[-1], [1]])[:, axes].max() <= limit)
 
     def measure(self, subject: Subject) -> Measurement:
         sides = np.ptp(subject.box(self.axes), axis=0).tolist()

@@ -244,7 +244,7 @@ class Level(SnapshotCheck, ToleranceCheck):
             limit = (self.tolerance - found.badness + SLACK) / 2
             return (
                 bool(others)
-                and travel(ours + others, span, limit, "translation", up, True) <= limit
+                and travel(ours + others, span, limit, "translation", axes=[up]) <= limit
             )
 
         lasts = partial(targets.lasts, index, subject.parts, near, distance_to, lasts_against)
@@ -258,13 +258,11 @@ def _steady_face(thing: Subject, face: _Face, side: str, span: Span) -> list[Par
     reaches = sign * (boxes_of(shown, span.start)[:, end, up] - inner) >= -COPLANAR
     parts = [part for part, does in zip(shown, reaches.tolist(), strict=True) if does]
     sags = max(face.lead / 2 - COPLANAR, FAR, SLACK)
-    if travel(thing.parts, span, sags, "translation", up, only_height=True) <= sags:
-        return thing.parts
-    if not parts or travel(parts, span, sags, "translation", up, only_height=True) > sags:
-        return []
-    rest = list(set(thing.parts).difference(parts))
-    gap = (sign * (inner - swept_boxes(rest, span)[:, end, up])).min(initial=FAR) - COPLANAR
-    return parts if gap > 0 and travel(parts, span, gap, "none", up, True) <= gap else []
+    if rest := list(set(thing.parts).difference(parts)):
+        gap = (sign * (inner - swept_boxes(rest, span)[:, end, up])).min(initial=FAR) - COPLANAR
+        if not (parts and gap > 0 and travel(parts, span, gap, axes=[up]) <= gap):
+            parts = thing.parts
+    return parts if travel(parts, span, sags, "translation", axes=[up]) <= sags else []
 
 
 def _distance(one: Body, other: Body) -> float:

@@ -139,7 +139,7 @@ class Passage(Check):
         sliding, swept, farthest = [], [], 0.0
         for group in groups:
             slide = travel(group, span, self.width)
-            if slide <= self.width and travel(group, span, SLACK, "none", up, True) <= SLACK:
+            if slide <= self.width and travel(group, span, SLACK, axes=[up]) <= SLACK:
                 sliding, farthest = sliding + group, max(farthest, slide)
             else:
                 swept += group

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -11,13 +10,20 @@ import numpy as np
 
 from sceneproof.checks.proof import axes_part
 from sceneproof.collision.clashes import find_clashes
-from sceneproof.collision.movement import Invariance, stays_within, swept_boxes, switches, travel
+from sceneproof.collision.movement import (
+    Invariance,
+    seen_from,
+    stays_within,
+    swept_boxes,
+    switches,
+    travel,
+)
 from sceneproof.collision.query import PairQuery
 from sceneproof.geometry.arrays import Floats, lengths
 from sceneproof.geometry.boxes import box_of, corners, diagonal, joined, padded, transform, union
 from sceneproof.geometry.motion.pose import STATIC, Chain, Pose
 from sceneproof.geometry.motion.rotations import nearest_rotations
-from sceneproof.geometry.motion.steps import Fixed, embedded
+from sceneproof.geometry.motion.steps import embedded
 from sceneproof.geometry.motion.timeline import ALWAYS, Span
 from sceneproof.geometry.tolerances import COPLANAR, FAR, SLACK, TINY
 from sceneproof.geometry.topology import area_vectors
@@ -104,7 +110,7 @@ class SightLines:
         if viewer is None:
             is_framed = set(parts) <= set(self._framed)
         else:
-            in_view = swept_boxes([_seen_from(viewer.pose.chain, p, span) for p in parts], span)
+            in_view = swept_boxes(seen_from(viewer.pose.chain, parts, span), span)
             is_framed = _is_in_frame(
                 corners(in_view[(in_view[:, 0] <= in_view[:, 1]).all(axis=1)]), self._camera
             )
@@ -149,7 +155,7 @@ class SightLines:
         if self._viewer is None:
             return np.array([place, place])
         eye = axes_part(self._viewer, self._time, place, SLACK)
-        return np.asarray(swept_boxes([_seen_from(chain, eye, span)], span)[0])
+        return np.asarray(swept_boxes(seen_from(chain, [eye], span), span)[0])
 
     def _volume(
         self, chain: Chain, box: Floats | None, parts: list[Part], span: Span
@@ -183,14 +189,6 @@ class SightLines:
             return parts
         query = PairQuery([[each] for each in volume], [[each] for each in parts], span)
         return (parts[clash.target] for clash in find_clashes(query, SLACK))
-
-
-def _seen_from(chain: Chain, part: Part, span: Span) -> Part:
-    """The part as it would move if the chain stood still from the span's start."""
-    if chain is STATIC:
-        return part
-    undone = (step.inverse() for step in reversed(chain.steps))
-    return replace(part, pose=part.pose.then(Pose.of([*undone, Fixed(chain.at(span.start))])))
 
 
 def _is_in_frame(points: Floats, camera: Camera) -> bool:
