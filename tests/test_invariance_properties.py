@@ -27,9 +27,7 @@ class Version:
 
 VERSIONS = {
     "split": Version(("by face", "by material", "placed faces")),
-    "unwelded": Version(("soup", "junctions")),
-    "far": Version(origin=UTM),
-    "retimed": Version(retimed=True),
+    "unwelded and far": Version(("soup", "junctions"), UTM),
     "all at once": Version(tuple(WRITINGS), UTM, retimed=True),
 }
 
