@@ -123,8 +123,9 @@ class TestProofs:
     # Two whole turns between its only two keys: at each key, and halfway, the arm lies level.
     ARM = box("Arm", (0, -0.01, -0.01), (2, 0.01, 0.01), ops(rotateY={0: 0, 2: 720}))
 
-    def headroom(self, tmp_path, body, most, kind="headroom"):
-        return row(tmp_path, body, {"check": kind, "select": "/World/*", "max": most}, seconds=2)
+    def headroom(self, tmp_path, body, most, kind="headroom", **more):
+        asked = {"check": kind, "select": "/World/*", "max": most, **more}
+        return row(tmp_path, body, asked, seconds=2)
 
     def test_a_fault_between_two_keys_is_caught(self, tmp_path):
         result = self.headroom(tmp_path, self.ARM, 1.99)
@@ -165,7 +166,7 @@ class TestProofs:
     def test_a_fault_counts_only_while_the_subject_is_shown(self, tmp_path):
         rises = ops(translate={0: (0, 0, 0), 2: (0, 0, 2)})
         body = cube("A", more=f"{rises}\n{shown(inherited=0, invisible=1)}")
-        assert self.headroom(tmp_path, body, 2.1).status == "PASS"
+        assert self.headroom(tmp_path, body, 2.1, hidden="exclude").status == "PASS"
         result = self.headroom(tmp_path, body, 1.99)
         assert (result.status, result.findings[0].time) == ("FAIL", approx(1, abs=0.01))
 

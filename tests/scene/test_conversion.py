@@ -386,3 +386,22 @@ def test_no_wrong_value_in_a_gltf_crashes_the_check(tmp_path):
         holder[key] = chance.choice([None, -1, 0, 1, 10**12, 0.5, math.nan, "x", [], [0], {}])
         verdicts.add(check(file.save(tmp_path / "a.glb")).verdict)
     assert {"REJECT", "UNSCOPED"} <= verdicts
+
+
+def test_a_contract_can_give_a_gltf_another_unit_and_up_axis(tmp_path):
+    path = Gltf(cube()).save(tmp_path / "a.glb")
+    size = {"id": "size", "check": "size", "select": "//Box", "size": [0.01] * 3}
+    contract = {"sceneproof": 1, "conversion": {"unit": "1 cm", "up": "z"}, "requirements": [size]}
+    result = sceneproof.check(path, contract=contract)
+    assert result.verdict == "ACCEPT"
+    assert "Z is up, as the contract says" in result.conversion.assumed[0]
+
+
+@pytest.mark.parametrize(("mode", "status"), [(0, "PASS"), (1, "PASS"), (3, "PASS"), (2, "FAIL")])
+def test_lines_join_the_points_that_their_mode_says(tmp_path, mode, status):
+    file = Gltf(cube(), {"name": "Wire", "mesh": 1})
+    places = [[-3, 0.25, 0.25], [-3, 5, 0.25], [3, 5, 0.25], [3, 0.25, 0.25]]
+    wire = {"attributes": {"POSITION": file.accessor(places)}, "mode": mode}
+    file.add("meshes", {"primitives": [wire]})
+    clear = {"check": "clearance", "select": "//Wire", "target": "//Box", "min": 0.5}
+    assert statuses(check(file.save(tmp_path / "a.glb"), clear)) == [status]

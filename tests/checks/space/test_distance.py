@@ -20,7 +20,8 @@ def test_a_finding_gives_the_moment_the_place_and_a_move_that_mends_it(tmp_path)
     there_and_back = ops(translate={0: (0, 0, 0), 1.3: (0.96, 0, 0), 2: (0, 0, 0)})
     found = row(tmp_path, box("A", more=there_and_back) + WALL, CLEAR, seconds=2)
     (finding,) = found.findings
-    assert finding.message == "comes within 40 mm of /World/B at 1.3 s; wanted: at least 100 mm"
+    fact = "comes within 40 mm of /World/B at 1.3 s; wanted: at least 100 mm; it complies at the"
+    assert finding.message.startswith(fact)
     assert finding.mend == pytest.approx((-0.06, 0, 0), abs=1e-5)
     assert [end[0] for end in finding.segment] == pytest.approx([1.96, 2], abs=1e-5)
 
@@ -44,7 +45,8 @@ class TestThroughTime:
     def test_a_hidden_part_does_not_count(self, tmp_path, requirement):
         hidden = shown(t0="inherited", t1="invisible", t2="inherited")
         body = box("A", more=self.crossing + "\n" + hidden) + WALL
-        assert row(tmp_path, body, requirement, seconds=2).status == "PASS"
+        assert row(tmp_path, body, requirement, seconds=2).status == "UNKNOWN"
+        assert row(tmp_path, body, {**requirement, "hidden": "exclude"}, seconds=2).status == "PASS"
         assert row(tmp_path, body, {**requirement, "hidden": "include"}, seconds=2).status == "FAIL"
 
     def test_what_appears_inside_a_solid_on_the_last_frame_is_found(self, tmp_path, requirement):
@@ -90,13 +92,13 @@ class TestThroughTime:
         assert row(tmp_path, body, {**requirement, "target": "/World/A"}).status == "UNKNOWN"
         assert row(tmp_path, body, {**requirement, "target": "/World/C"}).status == "FAIL"
         optional = {**requirement, "target": "/World/C", "optional": True}
-        assert row(tmp_path, body, optional).status == "NO_SUBJECTS"
+        assert row(tmp_path, body, optional).status == "FAIL"
 
     def test_a_target_that_cannot_be_measured_stops_a_pass(self, tmp_path, requirement):
         body = box("A") + group("B", box("Far", (5, 5, 5), (6, 6, 6)), PATCH)
         found = row(tmp_path, body, requirement)
         assert found.status == "UNKNOWN"
-        assert "/World/B/Tarp is a NurbsPatch" in found.findings[0].message
+        assert "/World/B/Tarp, which is a NurbsPatch" in found.findings[0].message
 
 
 def test_a_pair_of_subjects_is_one_finding_and_both_fail(tmp_path):
