@@ -17,8 +17,8 @@ from sceneproof.advisers.briefs.brief import Brief, locate
 from sceneproof.advisers.candidates import grouped, groups_of
 from sceneproof.basics import wording
 from sceneproof.checks.context import Context
+from sceneproof.checks.objects import objects_of
 from sceneproof.checks.registry import RULES
-from sceneproof.checks.suspects import objects_of
 from sceneproof.models.client import Model
 from sceneproof.models.messages import Question, StrictReply
 from sceneproof.review.features import SceneFeatures

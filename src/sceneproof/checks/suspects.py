@@ -1,28 +1,31 @@
-"""Rules that point at likely trouble with no contract at all, and the objects that they see."""
+"""Rules that point at likely trouble with no contract at all."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from weakref import WeakKeyDictionary
+from dataclasses import dataclass, replace
 
 import numpy as np
-from pxr import Kind, Usd
 
 from sceneproof.basics import wording
+from sceneproof.checks.objects import objects_of, with_assemblies_opened
 from sceneproof.checks.outcome import Measurement, Outcome, failed, suspect_rule
 from sceneproof.checks.pairing import clash_measurement
 from sceneproof.collision.clashes import object_clashes
 from sceneproof.collision.contact_graph import SupportGraph
 from sceneproof.geometry.arrays import Floats, lengths
-from sceneproof.geometry.boxes import transform, union
-from sceneproof.geometry.motion.pose import Chain
+from sceneproof.geometry.boxes import box_gaps, transform, union
+from sceneproof.geometry.implicit import Implicit
+from sceneproof.geometry.motion.pose import Chain, Pose
+from sceneproof.geometry.motion.steps import translations
 from sceneproof.geometry.motion.timeline import Span, grid, interval_at, merge
 from sceneproof.geometry.registration import fitted_rotations
-from sceneproof.geometry.tolerances import ROUNDOFF, SLACK
-from sceneproof.scene.layout import Node, Part
+from sceneproof.geometry.tolerances import ROUNDOFF, SLACK, THIN_SHARE
+from sceneproof.scene.layout import Part
+from sceneproof.scene.placement import boxes_of
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.selection import Subject
-from sceneproof.scene.shapes import Surface, Unmeasurable
+from sceneproof.scene.shapes import Primitive, Surface, Unmeasurable
+from sceneproof.scene.swept import is_dense, is_swept
 
 _FLAT_SHARE = 0.01
 """A scene this thin against its height is a chart or a sign, which has no ground."""
@@ -32,78 +35,36 @@ _THIN = 0.05
 """Of the longest side. A sheet that bends or a cable that sags has not changed its size."""
 _MOST_MOMENTS = 2000
 _MOST_PLACES = 20_000_000
-_FOUND: WeakKeyDictionary[Scene, Objects] = WeakKeyDictionary()
 
 
-@dataclass(frozen=True)
-class Objects:
-    """What is shown at time 0."""
+@dataclass(frozen=True, slots=True)
+class _Thing:
+    """An object as these rules measure it."""
 
-    objects: list[Subject]
-    rest: list[Subject]
-    """Each gprim that belongs to no object. It can bear one, but is never itself suspect."""
+    path: str
+    parts: list[Part]
+    boxes: list[Part]
+    """Stand-ins for what cannot be measured, and for hair or grass, which is rooted in things."""
+    is_bounded: bool
+    """Whether all that it holds is in `parts` or within `boxes`."""
 
-
-def objects_of(scene: Scene) -> Objects:
-    if scene not in _FOUND:
-        _FOUND[scene] = _find(scene)
-    return _FOUND[scene]
-
-
-def _find(scene: Scene) -> Objects:
-    layout = scene.layout
-    owners: list[Node | None] = [None] * len(layout.parts)
-    has_components, end = False, 0
-    for node in layout.nodes.values():
-        if node.start < end or node.start == node.stop:
-            continue
-        is_component = _is_component(node.prim)
-        has_components |= is_component
-        if is_component or node.instances or node.prim.IsInstance():
-            end = node.stop
-            for each in node.instances or [node]:
-                owners[each.start : each.stop] = [each] * (each.stop - each.start)
-    if not has_components:
-        for node in _top_level(scene):
-            for index in range(node.start, node.stop):
-                owners[index] = owners[index] or node
-    objects: dict[Node, Subject] = {}
-    rest: list[Subject] = []
-    for part, owner in zip(layout.parts, owners, strict=True):
-        if not (isinstance(part.shape, Surface | Unmeasurable) and part.shown.at(0.0)):
-            continue
-        if owner is None:
-            alone = Subject(part.name, part.prim, part.pose, clock=scene.clock, up_axis=scene.up)
-            rest.append(_with(alone, part))
-        else:
-            if owner not in objects:
-                objects[owner] = Subject.of(owner, scene)
-            _with(objects[owner], part)
-    return Objects(list(objects.values()), rest)
+    @staticmethod
+    def of(subject: Subject) -> _Thing:
+        dense = [part for part in subject.parts if is_dense(part.shape)]
+        parts = [x for x in subject.parts if x not in dense] if dense else subject.parts
+        boxes = [_as_box(part) for part in dense + subject.unmeasured]
+        return _Thing(subject.path, parts, list(filter(None, boxes)), all(boxes))
 
 
-def _is_component(prim: Usd.Prim) -> bool:
-    kind = prim.GetKind()
-    return kind == "component" or (bool(kind) and Kind.Registry.IsA(kind, "component"))
-
-
-def _with(subject: Subject, part: Part) -> Subject:
-    (subject.parts if isinstance(part.shape, Surface) else subject.unmeasured).append(part)
-    return subject
-
-
-def _top_level(scene: Scene) -> list[Node]:
-    """The default prim's children. Without a default prim, the only root's, or else the roots."""
-    stage, nodes = scene.stage, scene.layout.nodes
-
-    def drawn_children(prim: Usd.Prim) -> list[Node]:
-        found = (nodes.get(child.GetPath().pathString) for child in prim.GetChildren())
-        return [node for node in found if node and node.start < node.stop]
-
-    if default := stage.GetDefaultPrim():
-        return drawn_children(default)
-    roots = drawn_children(stage.GetPseudoRoot())
-    return drawn_children(roots[0].prim) if len(roots) == 1 else roots
+def _as_box(part: Part) -> Part | None:
+    shape = part.shape
+    assert isinstance(shape, Surface | Unmeasurable)
+    if (box := shape.at(0.0).box if isinstance(shape, Surface) else shape.box) is None:
+        return None
+    halves = (box[1] - box[0]) / 2
+    x, y, z = np.maximum(halves, THIN_SHARE * halves.max() + ROUNDOFF).tolist()
+    pose = Pose(translations(box.mean(axis=0))).then(part.pose)
+    return replace(part, shape=Primitive(Implicit("cube", (x, y, z))), pose=pose)
 
 
 @suspect_rule("suspect.overlap", "Separate objects do not run into each other")
@@ -112,18 +73,31 @@ def check_overlap(scene: Scene) -> Outcome:
 
     It lets pass a depth of 1 mm, or of 0.2% of the smaller object's size, and the parts of one
     object. An object is the outermost prim of kind `component`, or an instance. In a scene with no
-    components, each child of the default prim is one too.
+    components, each child of the default prim is one too, and so is each part of a CAD assembly.
+    That is a child whose kind or name says so, or an only Xform with no UVs, subdivision, skeleton
+    or rigid body. To say that it is one prop, give it the kind `component`.
     """
-    found = objects_of(scene)
-    objects = [each for each in found.objects if each.parts]
-    if len(objects) < 2:
-        return _outcome(found, [], 0)
+    things = list(map(_Thing.of, with_assemblies_opened(objects_of(scene), scene)))
+    objects = [each for each in things if each.parts]
     parts = [each.parts for each in objects]
     seen = [
         clash_measurement(clash, objects[clash.subject].path, objects[clash.target].path)
-        for clash in object_clashes(parts, parts)
+        for clash in (object_clashes(parts, parts) if objects[1:] else ())
     ]
-    return _outcome(found, seen, len(objects))
+    return _outcome(_may_meet_unmeasured(things), seen, len(objects) if objects[1:] else 0)
+
+
+def _may_meet_unmeasured(things: list[_Thing]) -> list[_Thing]:
+    """Those with geometry that is not measured, and whose box reaches another thing's."""
+    found = [thing for thing in things if not thing.is_bounded]
+    if any(thing.boxes for thing in things):
+        owners = np.repeat(np.arange(len(things)), [len(x.parts + x.boxes) for x in things])
+        boxes = boxes_of([part for thing in things for part in thing.parts + thing.boxes], 0.0)
+        for index, thing in enumerate(things):
+            own = boxes_of(thing.boxes, 0.0) if thing.boxes and thing.is_bounded else ()
+            if any((box_gaps(boxes[owners != index], box) == 0).any() for box in own):
+                found.append(thing)
+    return found
 
 
 @suspect_rule("suspect.floating", "Every object touches something that leads to the ground")
@@ -131,15 +105,19 @@ def check_floating(scene: Scene) -> Outcome:
     """Reports an object that no chain of things within 10 mm of each other links to the lowest
     geometry, at time 0.
 
-    Geometry that belongs to no object can hold one up, but is never reported. A scene that is flat
-    and upright, like a chart, has no ground and is not checked.
+    Geometry that belongs to no object can hold one up, but is never reported. What cannot be
+    measured counts as its box. A scene that is flat and upright, like a chart, is not checked.
     """
     found = objects_of(scene)
-    things = [each for each in (*found.objects, *found.rest) if each.parts]
-    count = sum(bool(each.parts) for each in found.objects)
+    objects, rest = (list(map(_Thing.of, each)) for each in (found.objects, found.rest))
+    boundless = [each for each in objects + rest if not each.is_bounded]
+    things = [each for each in objects if each.parts]
+    count = len(things)
+    things += [each for each in objects if each.boxes and not each.parts]
+    things += [each for each in rest if each.parts or each.boxes]
     if len(things) < 2 or not count:
-        return _outcome(found, [], 0)
-    support = SupportGraph([each.parts for each in things], scene.up)
+        return _outcome(boundless, [], 0)
+    support = SupportGraph([each.parts + each.boxes for each in things], scene.up)
     sides = np.ptp(union(support.snapshot.boxes), axis=0)
     if np.delete(sides, scene.up).min() < _FLAT_SHARE * sides[scene.up]:
         return Outcome(inspected=0, notes=["The scene is flat and upright, so it has no ground."])
@@ -156,12 +134,12 @@ def check_floating(scene: Scene) -> Outcome:
         place = support.snapshot.owner_boxes[group[0]].mean(axis=0)
         mend = -height * np.eye(3)[scene.up] if fall else None
         seen.append(failed(first, "floats", message, measured=height, place=place, mend=mend))
-    return _outcome(found, seen, count)
+    return _outcome(boundless, seen, count)
 
 
-def _outcome(found: Objects, seen: list[Measurement], inspected: int) -> Outcome:
-    partial = [each.path for each in found.objects if each.unmeasured]
-    notes = [f"Only the meshes and shapes of {wording.listing(partial)} count."] if partial else []
+def _outcome(partial: list[_Thing], seen: list[Measurement], inspected: int) -> Outcome:
+    names = wording.listing([each.path for each in partial]) if partial else ""
+    notes = [f"Only the meshes and shapes of {names} count."] if partial else []
     return Outcome(seen, inspected, notes=notes, interval=(0.0, 0.0))
 
 
@@ -170,15 +148,15 @@ def check_stretch(scene: Scene) -> Outcome:
     """Reports an unskinned mesh that has a side whose length changes by over 2%.
 
     It is sampled at the keys and halfway between them. Scaling to nothing, the thin side of a sheet
-    that ripples, and meshes whose faces change are not reported.
+    that ripples, meshes whose faces change, and curves or points that move are not reported.
     """
     span, seen, inspected = scene.clock.whole, [], 0
     frames: dict[Chain, tuple[Floats, Floats]] = {}
     for part in scene.layout.parts if not span.is_moment else ():
-        shape, chain = part.shape, part.pose.chain
+        shape, chain = part.shape.cage, part.pose.chain
         if not (part.changes and isinstance(shape, Surface) and part.shown.ever(span)):
             continue
-        if shape.skinned or len(shape.breaks):
+        if shape.skinned or len(shape.breaks) or (is_swept(shape) and shape.deforms):
             continue
         inspected += 1
         if len(shape.keys):
@@ -239,7 +217,7 @@ def _change(part: Part, times: Floats, sides: Floats, deforms: bool) -> Measurem
         f"{wording.length(now)} at {wording.seconds(time)}"
     )
     assert isinstance(part.shape, Surface)
-    middle = transform(part.shape.at(time).box, part.pose.at(time)).mean(axis=0)
+    middle = transform(part.shape.cage.at(time).box, part.pose.at(time)).mean(axis=0)
     change = float(greatest[axis] - least[axis])
     return failed(part.name, "stretches", message, measured=change, time=time, place=middle)
 

@@ -29,7 +29,7 @@ from sceneproof.builder.edit.state import (
 )
 from sceneproof.builder.observe.inputs import Cutaway, Point
 from sceneproof.builder.session import notices
-from sceneproof.checks.suspects import objects_of
+from sceneproof.checks.objects import objects_of
 from sceneproof.collision.sweeping import DOWN, RigidShape
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_of, union

@@ -1,11 +1,15 @@
 """The rules that every delivery must meet, whatever it is for."""
 
+from sceneproof.checks.delivery.animation import check_animation
 from sceneproof.checks.delivery.bindings import check_bindings
 from sceneproof.checks.delivery.files import check_openusd, check_scene_files
+from sceneproof.checks.delivery.instances import check_instances
+from sceneproof.checks.delivery.materials import check_materials
 from sceneproof.checks.delivery.meshes import check_content, check_extents, check_meshes
 from sceneproof.checks.delivery.physics import check_colliders, check_physics
 from sceneproof.checks.delivery.stage import check_stage, check_units
 from sceneproof.checks.delivery.surfaces import check_surfaces
+from sceneproof.checks.delivery.variants import check_variants
 
 RULES = (
     check_scene_files,
@@ -17,6 +21,10 @@ RULES = (
     check_units,
     check_extents,
     check_surfaces,
+    check_materials,
+    check_instances,
+    check_animation,
+    check_variants,
     check_colliders,
     check_openusd,
 )

@@ -8,14 +8,15 @@ import numpy as np
 from pxr import UsdGeom
 
 from sceneproof.basics import wording
+from sceneproof.checks.delivery.facing import Facing
 from sceneproof.checks.delivery.survey import AuthoredPrim, Fault, Faults, survey, time_codes
 from sceneproof.checks.outcome import Outcome, rule
-from sceneproof.geometry.arrays import Ints
+from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.geometry.tolerances import FLAT_SHARE, FOLD_COSINE
 from sceneproof.geometry.topology import crossed_faces
 from sceneproof.scene.reading.signals import array_length
 from sceneproof.scene.scene import Scene
-from sceneproof.scene.shapes import PolygonMesh, Polygons, Surface
+from sceneproof.scene.shapes import PolygonMesh, Polygons, Shape, Surface
 
 _TRIANGLES_AT_ONCE = 20_000
 _PER_ELEMENT = {"primvars:displayColor", "primvars:displayOpacity", "primvars:st"}
@@ -29,17 +30,19 @@ _ELEMENTS = {
 
 @rule(
     "delivery.surfaces",
-    "Meshes have primvars that fit, no zero-area faces, one winding and a stated subdivision",
+    "Meshes have primvars that fit, no zero-area faces, outward faces and a stated subdivision",
 )
 def check_surfaces(scene: Scene) -> Outcome:
     """Fails on meshes that tools would draw in different ways.
 
     These are primvars or normals whose counts or indices do not fit, faces of zero area, a face of
-    five or more corners that crosses itself, two faces wound opposite ways across an edge, and no
-    `subdivisionScheme`. Edges with three or more faces pass, as do faces that share no indices and
-    faces that open during the animation.
+    five or more corners that crosses itself, two faces wound opposite ways across an edge, a closed
+    skin that is inside out, normals that point against their faces, and no `subdivisionScheme`.
+    Edges with three or more faces pass, as do faces that share no indices and faces that open
+    during the animation. A `doubleSided` mesh may face either way, and a skin that faces inwards
+    and holds something is a room.
     """
-    faults, inspected = Faults(), 0
+    faults, inspected, facing = Faults(), 0, Facing(scene)
     alike: dict[Polygons, list[tuple[AuthoredPrim, PolygonMesh]]] = {}
     for entry in survey(scene):
         if entry.node.type != "Mesh" or not isinstance(entry.shape, Surface):
@@ -53,7 +56,12 @@ def check_surfaces(scene: Scene) -> Outcome:
     # Meshes that share their faces are tested together, which spares most of NumPy's overhead.
     for faces, members in alike.items():
         pairs = _same_way_pairs(faces)
-        flat = _flat_faces(faces, [mesh for _, mesh in members])
+        flat: list[int] = []
+        for points, vectors, counts in _measured_faces(faces, [mesh for _, mesh in members]):
+            entries = [entry for entry, _ in members[len(flat) : len(flat) + len(counts)]]
+            flat += counts
+            for path, fault in facing.add(entries, faces, points, vectors):
+                faults.add(path, fault)
         crossings = _crossed_faces(faces, [mesh for _, mesh in members])
         for (entry, mesh), count, crossed in zip(members, flat, crossings, strict=True):
             if crossed:
@@ -67,6 +75,8 @@ def check_surfaces(scene: Scene) -> Outcome:
                 edges = wording.counted(clashes, "edge")
                 message = f"has faces wound opposite ways across {edges}. Unify its normals"
                 faults.add(entry.node.path, ("winding", message))
+    for path, fault in facing.inside_out():
+        faults.add(path, fault)
     return faults.outcome(inspected)
 
 
@@ -104,12 +114,13 @@ def _primvar_mismatch(attribute: Any, name: str, entry: AuthoredPrim, scene: Sce
     elif interpolation not in _ELEMENTS:
         return f'an unknown interpolation, "{interpolation}", on {name}'
     source, noun = _ELEMENTS.get(interpolation, ("", "mesh"))
-    elements = prim.GetAttribute(source) if source else None
+    known = _element_count(entry.shape, source)
+    elements = prim.GetAttribute(source) if source and not known else None
     indices = prim.GetAttribute(f"{name}:indices") if f"{name}:indices" in entry.names else None
     width = 1 if name == "normals" else max(1, UsdGeom.Primvar(attribute).GetElementSize())
     for code in time_codes(scene, attribute, indices, elements):
         stored = _count(attribute.Get(code))
-        wanted = _count(elements.Get(code)) if elements else 1
+        wanted = _count(elements.Get(code)) if elements else known or 1
         if not stored or not wanted:
             continue
         chosen = indices.Get(code) if indices else None
@@ -126,6 +137,17 @@ def _primvar_mismatch(attribute: Any, name: str, entry: AuthoredPrim, scene: Sce
             need = f"{width} for each of " if width > 1 else ""
             return f"{found} in {name} ({interpolation}) for {need}{wording.counted(wanted, noun)}"
     return None
+
+
+def _element_count(shape: Shape, source: str) -> int | None:
+    """The length of one of a mesh's arrays, where its shape tells that without reading it again."""
+    if type(shape) is not PolygonMesh or not shape.whole:
+        return None
+    faces = shape.faces
+    counts = {"points": len(shape.points), "faceVertexCounts": faces.total}
+    if faces.total == len(faces.counts):
+        counts["faceVertexIndices"] = len(faces.indices)
+    return counts.get(source)
 
 
 def _count(value: Any) -> int:
@@ -163,8 +185,10 @@ def _opposed_edges(pairs: Ints, mesh: PolygonMesh) -> int:
     return int(((first * second).sum(axis=1) < FOLD_COSINE * lengths).sum())
 
 
-def _flat_faces(faces: Polygons, meshes: list[PolygonMesh]) -> Iterator[int]:
-    """For each mesh, how many of its faces have no triangle with an area."""
+def _measured_faces(
+    faces: Polygons, meshes: list[PolygonMesh]
+) -> Iterator[tuple[Floats, Floats, list[int]]]:
+    """For a batch of meshes: points, faces' area vectors, and how many faces have no area."""
     fans = faces.counts - 2
     firsts = np.cumsum(fans) - fans
     apexes = np.repeat(np.cumsum(faces.counts) - faces.counts, fans)
@@ -175,8 +199,12 @@ def _flat_faces(faces: Polygons, meshes: list[PolygonMesh]) -> Iterator[int]:
         points = np.array([mesh.points for mesh in meshes[start : start + step]])
         u, v = points[:, b] - points[:, a], points[:, c] - points[:, a]
         longest = np.maximum((u * u).sum(axis=2), (v * v).sum(axis=2))
-        flat = np.linalg.norm(np.cross(u, v), axis=2) <= FLAT_SHARE * longest
-        yield from np.logical_and.reduceat(flat, firsts, axis=1).sum(axis=1).tolist()
+        crosses = np.cross(u, v)
+        flat = np.linalg.norm(crosses, axis=2) <= FLAT_SHARE * longest
+        if len(firsts) < len(apexes):
+            flat = np.logical_and.reduceat(flat, firsts, axis=1)
+            crosses = np.add.reduceat(crosses, firsts, axis=1)
+        yield points, crosses / 2, flat.sum(axis=1).tolist()
 
 
 def _crossed_faces(faces: Polygons, meshes: list[PolygonMesh]) -> Iterator[int]:
@@ -200,7 +228,7 @@ def _always_flat(count: int, entry: AuthoredPrim) -> int:
     if count and isinstance(shape, Surface) and len(shape.keys):
         for time in (shape.keys[len(shape.keys) // 2], shape.keys[-1]):
             if isinstance(mesh := shape.at(float(time)), PolygonMesh):
-                count = min(count, *_flat_faces(mesh.faces, [mesh]))
+                count = min(count, *next(_measured_faces(mesh.faces, [mesh]))[2])
     return count
 
 

@@ -186,7 +186,7 @@ def _blurred(values: Pixels, passes: int) -> Pixels:
     for _ in range(2):
         for _ in range(passes):
             padded = np.concatenate((values[:1], values, values[-1:]))
-            values = (padded[:-2] + padded[2:]) / 4 + values / 2
+            values = np.asarray((padded[:-2] + padded[2:]) / 4 + values / 2, np.float32)
         values = values.swapaxes(0, 1)
     return values
 

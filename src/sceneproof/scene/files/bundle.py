@@ -12,7 +12,12 @@ from pxr import Sdf, Usd
 from sceneproof.basics import wording
 from sceneproof.scene.conversion import SUFFIXES, Convention, ConversionNotes
 from sceneproof.scene.diagnostics import quiet
-from sceneproof.scene.files.composition import compose
+from sceneproof.scene.files.composition import (
+    VariantChoice,
+    compose,
+    compose_variant,
+    variants_fit_limit,
+)
 from sceneproof.scene.files.dependencies import DependencyWalk, File, PendingRequest
 from sceneproof.scene.files.locations import Location
 from sceneproof.scene.files.problems import Problem, differs_from_its_file
@@ -68,6 +73,15 @@ class Bundle:
         """Composed on first use, from the layers in the bundle alone. None if it cannot be."""
         return self._composed[0]
 
+    def variant_stage(
+        self, choices: Sequence[VariantChoice]
+    ) -> tuple[Usd.Stage, list[Problem]] | None:
+        """One prim with other variants, and its composition errors. No layer is edited.
+
+        None if some choice of variants might have too many prims.
+        """
+        return compose_variant(self._walk, choices) if self._variants_fit_limit else None
+
     @property
     def problems(self) -> list[Problem]:
         """The problems of the files, then those found by composing them."""
@@ -88,6 +102,10 @@ class Bundle:
         if self.conversion is not None:
             return Location(self.path).relative_to(self.root)
         return self._walk.name_of(self._walk.location_of(layer.realPath or layer.identifier))
+
+    @cached_property
+    def _variants_fit_limit(self) -> bool:
+        return variants_fit_limit(self._walk)
 
     @cached_property
     def _composed(self) -> tuple[Usd.Stage | None, list[Problem]]:

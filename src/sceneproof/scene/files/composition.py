@@ -5,10 +5,10 @@ import os
 import re
 import uuid
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pxr import Ar, Pcp, Sdf, Tf, Usd
 
@@ -27,6 +27,12 @@ Target = tuple[Location, Any]
 """A layer with its sublayers, and the path of a prim in them. None stands for all of them."""
 
 
+class VariantChoice(NamedTuple):
+    path: str
+    variant_set: str
+    variant: str
+
+
 def compose(walk: DependencyWalk) -> tuple[Any | None, list[Problem]]:
     """The stage, with payloads loaded and a session layer of its own, and its faults."""
     root = walk.layers.get(walk.scene)
@@ -43,16 +49,48 @@ def compose(walk: DependencyWalk) -> tuple[Any | None, list[Problem]]:
     return stage, [replace(each, of_layer=True) for each in dict.fromkeys(problems)]
 
 
-def _open(root: Any, walk: DependencyWalk) -> Any:
+def compose_variant(
+    walk: DependencyWalk, choices: Sequence[VariantChoice]
+) -> tuple[Any, list[Problem]]:
+    """A stage of its own with those selections: the last one's prim, and what that refers to."""
+    root, session = walk.layers[walk.scene], _session(walk)
+    for choice in choices:
+        spec = Sdf.CreatePrimInLayer(session, choice.path)
+        spec.variantSelections[choice.variant_set] = choice.variant
+        while (spec := spec.nameParent) and spec != session.pseudoRoot:
+            spec.instanceable = False  # Nothing within an instance can be overridden.
+    stage = _open_masked(root, session, walk, Usd.StagePopulationMask([choices[-1].path]))
+    stage.ExpandPopulationMask()
+    return stage, list(dict.fromkeys([*_foreign_layers(stage, walk), *_errors(stage, walk)]))
+
+
+def variants_fit_limit(walk: DependencyWalk) -> bool:
+    """Whether no choice of variants can take the stage past the limit on prims."""
+    counters = (_PrimCounter(walk, roughly, every_variant=True) for roughly in (True, False))
+    most = limits.most("prims")
+    return walk.scene not in walk.contents or any(each.total() <= most for each in counters)
+
+
+def _session(walk: DependencyWalk) -> Sdf.Layer:
     given = walk.layers.get(walk.session) if walk.session else None
-    session = _copy_of(given) if given else Sdf.Layer.CreateAnonymous("session.usda")
-    context = Ar.ResolverContext(Ar.DefaultResolverContext([str(walk.scene.file.parent)]))
+    return _copy_of(given) if given else Sdf.Layer.CreateAnonymous("session.usda")
+
+
+def _context(walk: DependencyWalk) -> Ar.ResolverContext:
+    return Ar.ResolverContext(Ar.DefaultResolverContext([str(walk.scene.file.parent)]))
+
+
+def _open(root: Any, walk: DependencyWalk) -> Any:
     if not walk.withheld:
-        return Usd.Stage.Open(root, session, context)
+        return Usd.Stage.Open(root, _session(walk), _context(walk))
+    return _open_masked(root, _session(walk), walk, Usd.StagePopulationMask.All())
+
+
+def _open_masked(root: Any, session: Sdf.Layer, walk: DependencyWalk, mask: Any) -> Any:
     # Layers can be muted only on an open stage, so it opens with no prims at first.
-    stage = Usd.Stage.OpenMasked(root, session, context, Usd.StagePopulationMask())
+    stage = Usd.Stage.OpenMasked(root, session, _context(walk), Usd.StagePopulationMask())
     stage.MuteAndUnmuteLayers(sorted(walk.withheld - {root.identifier}), [])
-    stage.SetPopulationMask(Usd.StagePopulationMask.All())
+    stage.SetPopulationMask(mask)
     return stage
 
 
@@ -157,8 +195,8 @@ class _PrimCounter:
     With `roughly`, each referenced file counts whole: an overestimate, but a quick one.
     """
 
-    def __init__(self, walk: DependencyWalk, roughly: bool) -> None:
-        self._walk, self._roughly = walk, roughly
+    def __init__(self, walk: DependencyWalk, roughly: bool, every_variant: bool = False) -> None:
+        self._walk, self._roughly, self._every_variant = walk, roughly, every_variant
         self._variables = walk.layers[walk.scene].expressionVariables
         self._stacks: dict[Location, list[Location]] = {}
 
@@ -195,7 +233,8 @@ class _PrimCounter:
                 count += self._walk.contents[location].prims
                 specs = self._walk.contents[location].specs_with_arcs
             else:
-                specs = list(_beneath(self._walk.layers[location].GetPrimAtPath(path)))
+                top_spec = self._walk.layers[location].GetPrimAtPath(path)
+                specs = list(_beneath(top_spec, self._every_variant))
                 paths.update(spec.path.StripAllVariantSelections() for spec in specs)
             arcs.update((x.path, each) for x in specs for each in self._targets(x, location, top))
         return count + len(paths), Counter(target for _, target in arcs)
@@ -229,7 +268,7 @@ class _PrimCounter:
         return location if location in self._walk.layers else None
 
 
-def _beneath(top: Any) -> Iterator[Any]:
+def _beneath(top: Any, every_variant: bool) -> Iterator[Any]:
     """A prim's active specs. Of each set of variants, the one that it selects or else the first."""
     pending = [top] if top else []
     while pending:
@@ -239,4 +278,5 @@ def _beneath(top: Any) -> Iterator[Any]:
         pending += spec.nameChildren
         for name, choices in spec.variantSets.items():
             chosen = choices.variants.get(spec.variantSelections.get(name) or "")
-            pending += [each.primSpec for each in ([chosen] if chosen else choices.variantList[:1])]
+            one = [chosen] if chosen else choices.variantList[:1]
+            pending += [each.primSpec for each in (choices.variantList if every_variant else one)]

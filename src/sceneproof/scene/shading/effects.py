@@ -249,7 +249,7 @@ def _by_face(clear: Flags, interpolation: str, mesh: UsdGeom.Mesh, code: float) 
         corners = clear if interpolation == "faceVarying" else clear.take(indices, mode="clip")
         if len(corners) == counts.sum() and (counts > 0).all():
             return np.logical_and.reduceat(corners, np.cumsum(counts) - counts)
-    return clear[:1] if interpolation == "constant" else clear.all(keepdims=True)
+    return clear[:1] if interpolation == "constant" else np.array([clear.all()])
 
 
 def _cut(opacities: Pixels | Floats, threshold: float) -> Pixels:
