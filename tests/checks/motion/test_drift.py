@@ -207,7 +207,7 @@ def test_rigid_finds_a_matrix_that_shrinks_between_its_keys(tmp_path):
     ids=["euler", "quaternions", "instance", "in step", "far points", "skinned", "moves unseen"],
 )
 def test_what_keeps_its_shape_is_rigid(tmp_path, body):
-    found = ask(tmp_path, body, "rigid")
+    found = ask(tmp_path, body, "rigid", hidden="exclude")
     assert (found.status, found.measured) == ("PASS", approx(0, abs=1e-5))
 
 

@@ -47,7 +47,7 @@ def test_event_finds_the_moment(tmp_path, trigger, time):
     ids=["backwards", "between keys", "last key", "reappears", "skinned", "instancer"],
 )
 def test_event_follows_every_kind_of_motion(tmp_path, body, trigger, time):
-    found = ask(tmp_path, body, "event", time=time, **trigger)
+    found = ask(tmp_path, body, "event", time=time, hidden="exclude", **trigger)
     assert (found.status, found.measured) == ("PASS", approx(time, abs=1e-4))
 
 

@@ -317,6 +317,13 @@ def test_order_holds_every_time(tmp_path, up, more, words):
     assert not words or words in said(found)
 
 
+def test_a_cart_that_is_hidden_while_it_passes_the_shut_gate_is_in_doubt(tmp_path):
+    gate = shape("Xform", more=attribute("bool", "up", {0: True, 1: False}))
+    cart = cube("B", shown(on=[0, 3], off=[1]), translateX=SHUTTLE)
+    asked = {"becomes": {"up": True}, "before": {"select": "/World/B", "crosses": {"x": 1}}}
+    assert ask(tmp_path, gate + cart, "order", **asked).status == "UNKNOWN"
+
+
 @pytest.mark.parametrize("by", ["center", "any", "all"])
 @pytest.mark.parametrize("kind", ["enters", "leaves"])
 def test_order_holds_at_each_visit_to_a_zone(tmp_path, kind, by):

@@ -90,14 +90,13 @@ def test_speed_follows_clips_in_centimetres(tmp_path):
 @pytest.mark.parametrize("when", [{}, {"at": 2}, {"during": [1, 2]}])
 def test_a_jump_breaks_any_limit(tmp_path, when):
     found = ask(tmp_path, cube(translate=LEAP), "speed", max=1000, **when)
-    assert said(found) == (
-        "jumps 2 m in no time at 2 s; blend between its keys, or hide it while it jumps"
-    )
+    assert said(found) == ("jumps 2 m in no time at 2 s; blend between its keys")
 
 
 def test_a_jump_that_is_not_seen_is_no_speed(tmp_path):
     body = cube(translate=LEAP, more=shown(on=[0, 2], off=[1.9]))
-    assert ask(tmp_path, body, "speed", max=0).status == "PASS"
+    assert ask(tmp_path, body, "speed", max=0, hidden="exclude").status == "PASS"
+    assert ask(tmp_path, body, "speed", max=0).status == "UNKNOWN"
     assert ask(tmp_path, cube(translate=LEAP), "speed", max=0, during=[2, 4]).status == "PASS"
 
 
@@ -121,9 +120,9 @@ PATHS = {
 
 @pytest.mark.parametrize(("body", "distance"), PATHS.values(), ids=PATHS)
 def test_travel_is_the_length_of_the_path(tmp_path, body, distance):
-    found = ask(tmp_path, body, "travel", distance=distance)
+    found = ask(tmp_path, body, "travel", distance=distance, hidden="exclude")
     assert (found.status, found.measured) == ("PASS", approx(distance, abs=1e-3))
-    assert ask(tmp_path, body, "travel", min=distance + 0.002).status == "FAIL"
+    assert ask(tmp_path, body, "travel", min=distance + 0.002, hidden="exclude").status == "FAIL"
 
 
 def test_travel_says_how_far_it_went(tmp_path):

@@ -55,7 +55,7 @@ TURNS = {
 
 @pytest.mark.parametrize(("body", "angle"), TURNS.values(), ids=TURNS)
 def test_turns_counts_whole_turns(tmp_path, body, angle):
-    found = ask(tmp_path, body, "turns", axis="z", angle=angle, tolerance=0.01)
+    found = ask(tmp_path, body, "turns", axis="z", angle=angle, tolerance=0.01, hidden="exclude")
     assert (found.status, found.measured) == ("PASS", approx(angle, abs=0.01))
 
 
@@ -90,7 +90,6 @@ def test_turns_at_the_limit_and_during_an_interval(tmp_path):
         ({"transform": {0: matrix(0), 4: matrix(180)}}, "flips"),
         ({"rotateZ": jump(2, 0, 180)}, "flips"),
         ({"scale": {0: (1, 1, 1), 4: (-2, 1, 1)}}, "flips"),
-        ({"scale": {0: (0, 0, 0), 1: (0, 0, 0), 2: (1, 1, 1)}}, "collapses"),
         ({"rotateZ": {0: 0, 4: 1e9}}, "too fast"),
     ],
 )
@@ -98,6 +97,12 @@ def test_a_turn_that_has_no_direction_is_no_pass(tmp_path, moves, code):
     found = ask(tmp_path, bar(**moves), "turns", axis="z", angle=180)
     status = "FAIL" if code == "flips" else "UNKNOWN"
     assert (found.status, found.findings[0].code) == (status, code)
+
+
+def test_a_frame_that_is_scaled_to_nothing_has_no_turn(tmp_path):
+    body = shape("Camera", scale={0: (0, 0, 0), 1: (0, 0, 0), 2: (1, 1, 1)})
+    found = ask(tmp_path, body, "turns", axis="z", angle=0)
+    assert (found.status, found.findings[0].code) == ("UNKNOWN", "collapses")
 
 
 def test_one_wheel_does_not_turn_for_both(tmp_path):

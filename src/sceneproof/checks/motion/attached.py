@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import product
-from typing import Annotated, Any, ClassVar, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from pydantic import BeforeValidator
@@ -140,7 +140,7 @@ class Attached(ToleranceCheck):
     kind, measures = "attached", "largest distance"
     example = "select: /World/Rod, target: /World/Crank, target_point: [0.1, 0, 0]"
     continuous, simulates = True, True
-    follows_swaps: ClassVar[bool] = True
+    follows_swaps = True
 
     target: Selector
     """The prims that they are attached to."""

@@ -43,7 +43,6 @@ class MotionCheck(Check):
     """Tracks each subject's points through time, in `measure_over`."""
 
     continuous, simulates, unit = True, True, "m"
-    follows_swaps: ClassVar[bool] = False
     compares_moments: ClassVar[bool] = False
     """It compares one moment with another, so a single moment would pass anything."""
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
-from typing import ClassVar, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from pydantic import StrictBool, model_validator
 
@@ -109,7 +109,7 @@ def _moment(time: float) -> str:
 
 class _TriggerCheck(Trigger, Check):
     continuous, simulates, unit = True, True, "s"
-    follows_swaps: ClassVar[bool] = True
+    follows_swaps = True
 
     @model_validator(mode="after")
     def _has_an_interval(self) -> Self:

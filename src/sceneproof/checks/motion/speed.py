@@ -195,7 +195,7 @@ class Speed(MotionCheck):
         time, size = float(keys[(sizes > sizes.max() - SLACK).argmax()]), float(sizes.max())
         in_a_frame = size / job.scene.clock.frame
         more = f", the largest of {len(keys):,} jumps" if len(keys) > 1 else ""
-        fix = "blend between its keys, or hide it while it jumps"
+        fix = "blend between its keys"
         if any(part.has_velocities for part in group.parts):
             fix = "its authored velocities do not lead to its next sample, so mend or remove them"
         if isinstance(group.parts[0].shape, Flipbook):
