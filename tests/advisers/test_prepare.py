@@ -273,7 +273,7 @@ def test_an_inventory_covers_only_the_rows_that_it_reads(tmp_path):
     listed = {"check": "inventory", "select": "/World/*", "file": "parts.xlsx", "sheet": "Sheet"}
     text = "Model `parts.xlsx`."
     made = prepared(tmp_path, text, reply(proposing(listed, "parts", P1=text)))
-    assert made.result()["parts"].status == "PASS"
+    assert [each.subject for each in made.result()["parts"].findings] == ["parts.xlsx:3"]
     left = [gap.removeprefix("No requirement covers ") for gap in made.gaps()]
     assert left == ['"note: Keep it dry"', '"tag: Pump"']
 

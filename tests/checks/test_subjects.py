@@ -299,6 +299,22 @@ def test_an_upper_limit_counts_copies(tmp_path):
 
 
 @pytest.mark.parametrize(
+    "second", [at("A_2", 2, more=HIDDEN), group("A_2")], ids=["hidden", "empty"]
+)
+def test_an_upper_limit_doubts_what_is_not_drawn(tmp_path, second):
+    asked = {"check": "count", "select": "/World/A_*", "max": 1}
+    assert row(tmp_path, at("A_1", 0) + second, asked).status != "PASS"
+    assert row(tmp_path, at("A_1", 0) + second, asked | {"hidden": "exclude"}).status == "PASS"
+
+
+@pytest.mark.parametrize(("front", "status"), [("-z", "PASS"), ("+z", "FAIL")])
+def test_a_camera_can_face_a_thing(tmp_path, front, status):
+    camera = prim("Camera", "Eye", ops(translate=(0.5, -5, 1), rotateX=90))
+    asked = {"check": "faces", "select": "//Eye", "front": front, "target": "//Table"}
+    assert row(tmp_path, at("Table", 0) + camera, asked).status == status
+
+
+@pytest.mark.parametrize(
     ("asked", "cause"),
     [
         ({"check": "count", "equals": 2, "max": 5}, "no effect"),

@@ -140,8 +140,9 @@ class InventoryCheck(Check):
         names = [*filter(None, [self.attribute]), *self.compare.values()]
         signals = {(x.path, name): signal_of(x, name, job) for x in subjects for name in names}
         shown_by = {x.path: {part.shown for part in x.parts + x.unmeasured} for x in subjects}
-        changing = [*filter(None, signals.values()), *set().union(*shown_by.values())]
-        keys, span = merge(each.keys for each in changing), job.span
+        changes = [each.keys for each in signals.values() if each]
+        changes += [each.keys for each in set().union(*shown_by.values())]
+        keys, span = merge(changes), job.span
         found: dict[tuple[str, str, bool | None], Measurement] = {}
         for time in grid(keys, span.start, span.end).tolist() if len(keys) else [span.start]:
             there = [x for x in subjects if any(each.at(time) for each in shown_by[x.path])]
