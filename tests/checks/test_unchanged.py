@@ -210,3 +210,11 @@ def test_a_light_keeps_its_size_in_other_units(tmp_path, radius, status):
     now = write_scene(tmp_path / "now.usda", lit(100, radius), header=header)
     then = write_scene(tmp_path / "then.usda", lit(1, 0.5))
     assert check(tmp_path, now, then)["r0"].status == status
+
+
+@pytest.mark.parametrize("compare", ["points", "surface"])
+@pytest.mark.parametrize(("scheme", "status"), [("", "UNKNOWN"), ('"catmullClark"', "FAIL")])
+def test_another_scheme_is_not_the_same_shape(tmp_path, scheme, status, compare):
+    now = PLAIN.replace(' = "none"', scheme and f" = {scheme}")
+    asked = {"check": "same_shape", "select": "/World/A", "compare": compare, "tolerance": 0.1}
+    assert row(tmp_path, now, asked, baseline=PLAIN).status == status

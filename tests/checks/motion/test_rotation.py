@@ -15,6 +15,7 @@ from checks.motion.movies import (
     mesh,
     quaternion,
     said,
+    shape,
     shown,
     skinned,
     spline,

@@ -68,6 +68,17 @@ class SameShape(BaselineCheck):
             f"{wording.point(place)}{when} (allowed: {self.allowed}){hint}"
         )
         holds = within(deviation, self.tolerance)
+        mine, theirs = (
+            [part.name for part in side if part.shape.states_no_scheme]
+            for side in (versions.now, versions.then)
+        )
+        if holds and len(mine) != len(theirs):
+            names = wording.listing(sorted({*mine} ^ {*theirs}) or mine)
+            message = (
+                f"states a subdivisionScheme in only one of the scene and the baseline ({names}), "
+                "so USD draws another shape; state the same in both"
+            )
+            return Measurement(None, deviation, message, code="no-scheme")
         return Measurement(holds, deviation, message, code="reshaped", place=place)
 
     def is_animated(self, parts: list[Part]) -> bool:

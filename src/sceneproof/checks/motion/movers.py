@@ -170,7 +170,8 @@ def _pieces(thing: Subject, groups: list[RigidGroup], span: Span) -> Iterator[Mo
     if doubt := topology_doubt(replace(thing, parts=[replace(part, shown=shape.present)]), span):
         yield Mover(groups, part.pose.chain, doubt=doubt)
         return
-    whole = RigidGroup([part], span, MILLIMETRE)
+    # A subdivision surface moves as its cage does, which is far quicker to pose.
+    whole = RigidGroup([replace(part, shape=shape.cage)], span, MILLIMETRE)
     # Between two keys a turn that is baked to points shrinks, so only keys tell what is rigid.
     first, last = np.searchsorted(shape.keys, (span.start + INSTANT, span.end - INSTANT))
     times = shape.keys[max(first - 1, 0) : last + 1]
