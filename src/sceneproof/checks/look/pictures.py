@@ -42,7 +42,7 @@ _REARRANGEMENTS: dict[str, Callable[[Pixels], Pixels]] = {
 
 
 @dataclass(frozen=True, slots=True)
-class Difference:
+class PictureDifference:
     mean: float
     """Over all pixels and the three channels, which run from 0 to 1."""
     local: float
@@ -72,10 +72,10 @@ def as_shown(stored: Pixels, texture: Texture) -> Pixels:
     return np.concatenate([colors, stored[..., 3:]], axis=-1, dtype=np.float32)
 
 
-def difference(picture: Pixels, reference: Pixels, exactly: bool = False) -> Difference:
+def difference(picture: Pixels, reference: Pixels, exactly: bool = False) -> PictureDifference:
     """With `exactly`, nothing is explained away: `local` is that of the worst pixel."""
     if np.array_equal(picture, reference):
-        return Difference(0.0, 0.0, (0.5, 0.5))
+        return PictureDifference(0.0, 0.0, (0.5, 0.5))
     pairs = _composited(*_at_one_size(np.nan_to_num(picture), reference))
     return max((_compare(*pair, exactly) for pair in pairs), key=lambda found: found.worst)
 
@@ -137,7 +137,7 @@ def _composited(picture: Pixels, reference: Pixels) -> Iterator[tuple[Pixels, Pi
         yield one, other
 
 
-def _compare(picture: Pixels, reference: Pixels, exactly: bool) -> Difference:
+def _compare(picture: Pixels, reference: Pixels, exactly: bool) -> PictureDifference:
     signed = picture - reference
     if exactly:
         signed[np.abs(signed) < _ROUNDING] = 0
@@ -157,7 +157,7 @@ def _compare(picture: Pixels, reference: Pixels, exactly: bool) -> Difference:
         ])  # fmt: skip
     row, column = np.unravel_index(local.argmax(), local.shape)
     spot = float(column + 0.5) / local.shape[1], float(row + 0.5) / local.shape[0]
-    return Difference(float(np.abs(signed).mean(dtype=np.float64)), float(local.max()), spot)
+    return PictureDifference(float(np.abs(signed).mean(dtype=np.float64)), float(local.max()), spot)
 
 
 def _beyond_noise(
