@@ -158,6 +158,11 @@ SCENES = {
     "visible: a screen flashes": (box("A") + screen(FLASHES), FRONT, "FAIL"),
     "visible: a screen flashes behind": (box("A") + screen(FLASHES, 3), FRONT, "PASS"),
     "visible: a screen fades in": (box("A") + screen(FADES), FRONT, "FAIL"),
+    "faces: a camera pans": (
+        box("T") + carried(EYE, ops(rotateZ={0: 0, 1: 90})),
+        {**FACES, "select": "//Eye", "front": "-z"},
+        "PASS",
+    ),
     "visible: its colour changes": (box("A", more=LAMP), FRONT, "PASS"),
     "visible: it shrinks": (
         box("A", more=ops(scale={0: (1, 1, 1), 0.3: (1e-3,) * 3, 1: (1, 1, 1)})) + carried(EYE, ""),
@@ -173,6 +178,18 @@ SCENES = {
 def test_the_whole_range(tmp_path, body, requirement, status):
     found = row(tmp_path, body, requirement, seconds=1)
     assert found.status == status, [each.message for each in found.findings]
+
+
+@pytest.mark.parametrize("way", [*np.eye(3), *-np.eye(3)], ids=str)
+def test_a_fly_that_stays_within_the_sight_lines_is_not_proved_away(tmp_path, way):
+    turns = {(0, 1): (0, 90, 0), (0, -1): (0, -90, 0), (1, 1): (-90, 0, 0), (1, -1): (90, 0, 0)}
+    turn = turns.get((np.abs(way).argmax(), way.sum()), (90 - 90 * way.sum(), 0, 0))
+    eye = f'def Camera "Eye"\n{{\n{ops(translate=(0, 0, 12))}\n}}\n'
+    fly = box("Fly", (-0.05, -0.05, 3), (0.05, 0.05, 3.1), FLASHES)
+    body = carried(eye + fly, ops(rotateXYZ=tuple(map(float, turn)))) + box(
+        "A", (-1,) * 3, (1,) * 3
+    )
+    assert row(tmp_path, body, SEEN, seconds=1).status == "FAIL"
 
 
 def wander(rng, reach, turn, height=0.0):

@@ -345,3 +345,25 @@ def test_texture_fit(tmp_path, case):
 def test_the_checks_load_without_the_renderer():
     code = "import sys, sceneproof.checks.view; print('sceneproof.render' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+@pytest.mark.parametrize(
+    ("motion", "status"),
+    [
+        (ops(translate={0: (0, 0, 0), 2: (5, 1, 2)}, rotateZ={0: 0, 2: 720}), "PASS"),
+        (ops(rotateY={0: 0, 2: 720}), "FAIL"),
+    ],
+    ids=["carried upright", "rolled over"],
+)
+def test_texture_fit_over_an_interval(tmp_path, motion, status):
+    quarters(tmp_path / "label.png")
+    body = material("L", image="label.png") + sheet("Sign", look="L", more=motion)
+    assert checked(tmp_path, "texture_fit", body, 2)[0].status == status
+
+
+def test_legible_while_something_passes_behind(tmp_path):
+    pytest.importorskip("rapidocr")
+    lettered(tmp_path / "label.png", "EXIT")
+    door = sheet("Door", (-1, 3), y=1, more=ops(translate={0: (-9, 0, 0), 2: (9, 0, 0)}))
+    found, said = checked(tmp_path, "legible", label() + door, 2, view=FRONT, text="EXIT")
+    assert found.status == "PASS", said

@@ -299,14 +299,14 @@ def axes_part(owner: Subject | Node | Part, time: float, centre: Floats, size: f
     # An uneven scale magnifies the turn of the axes that are left once it is removed.
     half = math.sqrt(3) * size * 2 * largest / max(middle + least, TINY)
     placed = scalings(np.full(3, min(half, FAR))) @ translations(centre - matrix[3, :3])
-    placed = placed @ embedded(np.linalg.pinv(matrix[:3, :3]))
+    placed = placed @ embedded(np.asarray(np.linalg.pinv(matrix[:3, :3]), np.float64))
     return Part(owner.path, owner.prim, _CUBE, Pose(placed).then(owner.pose), ALWAYS)
 
 
-def with_axes(subject: Subject) -> tuple[list[Part], float]:
-    """Its parts after an `axes_part` of its own size at `subject.time`, and that size."""
+def with_axes(subject: Subject, least: float = 0.0) -> tuple[list[Part], float]:
+    """Its parts after an `axes_part` at `subject.time`, of its size or `least`, and that size."""
     box = subject.at(subject.time).box()
-    size = max(diagonal(box), SLACK)
+    size = max(diagonal(box), least, SLACK)
     return [axes_part(subject, subject.time, box.mean(axis=0), size), *subject.parts], size
 
 

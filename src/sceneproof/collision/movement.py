@@ -109,7 +109,7 @@ def swept_boxes(parts: Sequence[Part], span: Span) -> Floats:
     for group in rigid_groups_of(rows, span, SLACK):
         own = [rows[part] for part in group.parts]
         boxes[own] = joined(boxes[own], _swept_boxes(group.without_spin()))
-    return boxes
+    return np.asarray(boxes)
 
 
 def _swept_boxes(group: RigidGroup) -> Floats:

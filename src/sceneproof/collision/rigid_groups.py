@@ -7,7 +7,6 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from sceneproof.collision.snapshot import tessellation
 from sceneproof.geometry.arrays import Floats, batches
 from sceneproof.geometry.boxes import box_of, corners, joined, transform, union
 from sceneproof.geometry.mesh import TriMesh
@@ -19,6 +18,7 @@ from sceneproof.geometry.tolerances import MATRIX_ROUNDING
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_under, form_of, own_error
 from sceneproof.scene.shapes import Form, PolygonMesh, Primitive, Surface
+from sceneproof.scene.tessellation import tessellation
 
 _FEW_PARTS = 8
 _FEW_POINTS = 400

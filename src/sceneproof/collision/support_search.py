@@ -25,7 +25,7 @@ from sceneproof.geometry.support import (
     way_inside,
 )
 from sceneproof.geometry.sweep import DropHit, Sweep, drop, never_sinks
-from sceneproof.geometry.tolerances import DROP_PRECISION, FAR, INSTANT, LEDGE, SLACK
+from sceneproof.geometry.tolerances import COPLANAR, DROP_PRECISION, FAR, INSTANT, LEDGE, SLACK
 
 Centre = Callable[[float, bool], Floats]
 """A centre of mass in the world, at a time or just before it."""
@@ -67,7 +67,7 @@ class SupportSearch(AnyTargetSearch):
         goal = SearchGoal(gap + SLACK, max(DROP_PRECISION, gap / 10))
         super().__init__(members, targets, subject_index, goal, _STEPS_TO_REFINE)
         self._up, self._depth, self._centre = up, depth + SLACK, centre
-        self._slack = min(gap, LEDGE) / 10
+        self._slack = max(min(gap, LEDGE) / 10, COPLANAR)
         self._centres: dict[tuple[float, bool], Floats] = {}
         self._carried: dict[tuple[SweptBody, ...], list[SweptBody]] = {}
 
@@ -113,9 +113,9 @@ class SupportSearch(AnyTargetSearch):
 
     def overhang(self, support: Support, centre: Floats) -> Floats | None:
         """The move in plan that brings the centre over the contacts. None if it is over them."""
-        sweeps = (Sweep(body, body) for body in (support.upper, support.lower))
+        upper, lower = (Sweep(body, body) for body in (support.upper, support.lower))
         places, centre = in_plan(support.hit.point, self._up)[None], in_plan(centre, self._up)
-        for contacts in contacts_of(*sweeps, self._up, self._gaps(self.goal.limit)):
+        for contacts in contacts_of(upper, lower, self._up, self._gaps(self.goal.limit)):
             if surrounds(contacts, np.array([centre, centre]), self._slack):
                 return None
             places = contacts.places[:, 0] if len(contacts.places) else places

@@ -56,7 +56,8 @@ def _mass_of(piece: Piece) -> tuple[float, Floats]:
         unposed = Piece(mesh)
         mass, centre = _weighed(unposed)
         points = np.column_stack((mesh.points - centre, np.ones(len(mesh.points))))
-        _SOLIDS[mesh] = (mass, points, np.linalg.pinv(points)) if unposed.sides.all() else None
+        inverse = np.asarray(np.linalg.pinv(points), np.float64)
+        _SOLIDS[mesh] = (mass, points, inverse) if unposed.sides.all() else None
     if solid := _SOLIDS[mesh]:
         mass, points, inverse = solid
         matrix = inverse @ piece.points
@@ -106,7 +107,8 @@ def contacts_of(
             (*_faces(one, rows[::stride, 0], axes), *_faces(other, rows[::stride, 1], axes))
             for one, other, rows in near
         ]
-        yield _contacts(*map(np.concatenate, zip(*found, strict=True)), gaps, deviations)
+        uppers, upper_sides, lowers, lower_sides = map(np.concatenate, zip(*found, strict=True))
+        yield _contacts(uppers, upper_sides, lowers, lower_sides, gaps, deviations)
         if stride == 1:
             return
         wanted *= _MORE_PAIRS
@@ -233,4 +235,4 @@ def _clipped(polygons: Floats, column: int) -> Floats:
     counts, rows = kept.sum(axis=1, keepdims=True), np.arange(len(polygons))[:, None]
     order = np.argsort(~kept, axis=1, kind="stable")
     picked = order[rows, np.minimum(np.arange(counts.max()), counts - 1)]
-    return corners.reshape(*kept.shape, -1)[rows, picked]
+    return np.asarray(corners.reshape(*kept.shape, -1)[rows, picked])

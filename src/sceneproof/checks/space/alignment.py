@@ -28,7 +28,6 @@ from sceneproof.collision.movement import stays_within, swept_boxes, travel
 from sceneproof.collision.query import tessellation_error
 from sceneproof.geometry.arrays import Floats, Ints
 from sceneproof.geometry.body import Body
-from sceneproof.geometry.boxes import diagonal
 from sceneproof.geometry.distance import bearing_to, nearest
 from sceneproof.geometry.motion.rotations import from_vectors, nearest_rotations
 from sceneproof.geometry.motion.timeline import Span
@@ -94,17 +93,19 @@ class Faces(SnapshotCheck):
             message = f"faces nothing{subject.when}: no target is shown"
             return Sample(failed(subject.path, "no-target", message, time=subject.time))
 
+        framed = cache(partial(with_axes, subject, min(near.values()) / 5))
+
         def lasts_against(target: int, span: Span) -> bool:
-            parts, size = with_axes(subject)
+            parts, size = framed()
             angle, distance = bearing(targets.body(index, target))
             spare = math.radians(self.tolerance - angle)
             margin = _turning_margin(spare, distance, size, rise)
-            parts += targets.parts(index, target)
+            parts = parts + targets.parts(index, target)
             return spare >= 0 and stays_within(parts, span, margin, "upright", up)
 
         def lasts(span: Span) -> bool:
-            parts, reach = with_axes(subject)[0], diagonal(box)
-            return targets.lasts(index, parts, near, distance_to, lasts_against, span, up, reach)
+            parts, size = framed()
+            return targets.lasts(index, parts, near, distance_to, lasts_against, span, up, size)
 
         target = min(near, key=lambda each: bearing(targets.body(index, each))[0])
         body, other = targets.body(index, target), targets.pairing.targets[target].path

@@ -136,7 +136,8 @@ class Passage(Check):
         if width_past(standing, [p for group in groups for p in group]) >= self._least_width:
             return True
         # A box is too much for a gantry or a door. What slides narrows a way by no more than that.
-        sliding, swept, farthest = [], [], 0.0
+        sliding: list[Part] = []
+        swept, farthest = [], 0.0
         for group in groups:
             slide = travel(group, span, self.width)
             if slide <= self.width and travel(group, span, SLACK, axes=[up]) <= SLACK:

@@ -134,11 +134,13 @@ class RouteGraph:
         """Tries the link without its loose movers first: a valve's wheel is no part of the way."""
         snapshot = self.contacts.snapshot
         ends, members = [entering.part, leaving.parent_part], list(snapshot.members(node))
+        before, after = (int(snapshot.owners[index]) for index in ends)
+        everything = [part for each in (node, before, after) for part in self._groups[each]]
+        if stays_within(everything, span, 0.0, "rigid"):
+            return True
         at_ends = {*self._moving_with(entering.parent_part), *self._moving_with(leaving.part)}
         for own in ([each for each in members if snapshot.parts[each] in at_ends], members):
             parts = [snapshot.parts[index] for index in (*own, *ends)]
-            if own == members and not any(part.changes for part in self._groups[node] + parts):
-                return True
             islands = islands_of(snapshot.body(own))
             start, end = (snapshot.body([index]) for index in ends)
             for spare in (reach / 4, 0.0):
@@ -151,9 +153,7 @@ class RouteGraph:
                 is_whole = touches and break_between(islands, start, end, gap) is None
                 if is_whole and stays_within(parts, span, spare, "rigid"):
                     return True
-        before, after = (int(snapshot.owners[index]) for index in ends)
-        parts = [part for each in (node, before, after) for part in self._groups[each]]
-        return stays_within(parts, span, 0.0, "rigid")
+        return False
 
     def may_be_reached(self, subject: int, reach: float, span: Span) -> bool:
         """Whether the contacts that may ever be made in the span lead from a target to it."""

@@ -175,8 +175,11 @@ class SightLines:
         # On its way to the eye, the box leaves behind what its inward-moving sides sweep.
         for side, axis in np.argwhere((eye - box) * [[1], [-1]] > SLACK):
             on_side = corners(np.array([[0] * 3, [1] * 3]))[:, axis] == side
-            solids.append(np.concatenate((corners(box)[on_side], corners(eye)[on_side])))
-        pose, owner = Pose(np.linalg.pinv(chain.at(self._time)), chain), self._subject
+            ends = [corners(box)[on_side], corners(eye)[on_side]]
+            # Faces that were wound inwards would make it a room.
+            solids.append(np.concatenate(ends if side == axis % 2 else ends[::-1]))
+        undone = np.asarray(np.linalg.pinv(chain.at(self._time)), np.float64)
+        pose, owner = Pose(undone, chain), self._subject
         shapes = (PolygonMesh(_HEXAHEDRON, transform(each, embedded(turn))) for each in solids)
         return [Part(owner.path, owner.prim, shape, pose, ALWAYS) for shape in shapes]
 
