@@ -244,9 +244,9 @@ def test_a_swap_in_place_is_no_motion(tmp_path, check, asked):
     body = group("A", bar("Dark", first), boxes("Lit", [(BAR, matrix(0))], then))
     assert ask(tmp_path, body, check, **asked).status == "PASS"
     body = group("A", cube("One", first), boxes("Other", AWAY[1:], then))
-    assert ask(tmp_path, body, check, **asked).status == "UNKNOWN"
+    assert ask(tmp_path, body, check, **asked).status == "FAIL"
     body = group("A", cube("One", first), shape("Sphere", "Other", f"double radius = 0.1\n{then}"))
-    assert ask(tmp_path, body, check, **asked).status != "PASS"
+    assert ask(tmp_path, body, check, **asked).status == "UNKNOWN"
 
 
 def test_a_swap_may_change_the_shape_or_leave_a_load_behind(tmp_path):

@@ -52,7 +52,7 @@ _BLENDED_SHARE = 1e-5
 _MOST_SHOWN = 40
 
 
-class Difference(NamedTuple):
+class DataDifference(NamedTuple):
     aspect: Aspect
     message: str
     """Reads on from the prim's path."""
@@ -71,28 +71,28 @@ class DataComparison:
 
     def of_prims(
         self, now: Usd.Prim, then: Usd.Prim, is_measured: bool, factor: float
-    ) -> Iterator[Difference]:
+    ) -> Iterator[DataDifference]:
         """`factor` converts a length from the units of `now` to those of `then`."""
         if (kind := now.GetTypeName()) != then.GetTypeName() and not self._may_differ(
             "schemas", kind
         ):
             had = then.GetTypeName() or "none"
-            yield Difference("schemas", f"has the type {kind or 'none'}, where it had {had}")
+            yield DataDifference("schemas", f"has the type {kind or 'none'}, where it had {had}")
         has, had = ({*prim.GetPrimTypeInfo().GetAppliedAPISchemas()} for prim in (now, then))
         for verb, names in (("lost", had - has), ("gained", has - had)):
             names.discard("MaterialBindingAPI")
             if left := sorted(name for name in names if not self._may_differ("schemas", name)):
-                yield Difference("schemas", f"has {verb} {wording.listing(left)}")
+                yield DataDifference("schemas", f"has {verb} {wording.listing(left)}")
         yield from self._properties(now, then, is_measured, factor)
         mine, theirs = now.GetAllAuthoredMetadata(), then.GetAllAuthoredMetadata()
         for key in _METADATA:
             values = _plain(mine.get(key)), _plain(theirs.get(key))
             if values[0] != values[1] and not self._may_differ("metadata", key):
-                yield Difference("metadata", _changed(key, *values))
+                yield DataDifference("metadata", _changed(key, *values))
 
-    def of_bindings(self, pairs: list[tuple[Usd.Prim, Usd.Prim]]) -> dict[str, Difference]:
+    def of_bindings(self, pairs: list[tuple[Usd.Prim, Usd.Prim]]) -> dict[str, DataDifference]:
         """By the prim's path: how its bound materials differ, however they come to be bound."""
-        found: dict[str, Difference] = {}
+        found: dict[str, DataDifference] = {}
         api = UsdShade.MaterialBindingAPI
         for purpose in _PURPOSES if pairs and not self._may_differ("materials", "") else ():
             has, had = (
@@ -108,7 +108,7 @@ class DataComparison:
                     message = f"has {now or 'no material'}{use}, where it had {then or 'none'}"
                 elif not (now and (message := self._material(now))):
                     continue
-                found.setdefault(str(prim.GetPath()), Difference("materials", message))
+                found.setdefault(str(prim.GetPath()), DataDifference("materials", message))
         return found
 
     def _compare_material(self, path: Sdf.Path) -> str:
@@ -125,7 +125,7 @@ class DataComparison:
 
     def _properties(
         self, now: Usd.Prim, then: Usd.Prim, is_measured: bool, factor: float, prefix: str = ""
-    ) -> Iterator[Difference]:
+    ) -> Iterator[DataDifference]:
         mine, theirs = _properties_of(now), _properties_of(then)
         kind = now.GetTypeName()
         is_shading = kind in ("Material", "NodeGraph", "Shader", "GeomSubset")
@@ -147,14 +147,16 @@ class DataComparison:
                 continue
             links = _links(one), _links(other)
             if links[0] != links[1]:
-                yield Difference(aspect, _changed(name, *links))
+                yield DataDifference(aspect, _changed(name, *links))
             elif not is_link and (found := self._attributes(name, factor, one, other)):
-                yield Difference(aspect, *found)
+                yield DataDifference(aspect, *found)
 
     def _attributes(self, name: str, factor: float, *both: Any) -> tuple[str, float | None] | None:
         """Between the keys of both, values run straight, so the keys decide."""
         both = tuple(each if isinstance(each, Usd.Attribute) and each else None for each in both)
-        now, then = (_Values(*each, self._digest) for each in zip(both, self._scenes, strict=True))
+        now, then = (
+            _AttributeValues(*each, self._digest) for each in zip(both, self._scenes, strict=True)
+        )
         keys, span = merge((now.keys, then.keys)), self._span
         share = _BLENDED_SHARE if len(keys) else max(now.rounding, then.rounding)
         times = grid(keys, span.start, span.end).tolist() if len(keys) else [span.start]
@@ -192,7 +194,7 @@ class _Files(tuple[str, ...]):
     """The hashes of the files that a value names. A file that is missing gives its name."""
 
 
-class _Values:
+class _AttributeValues:
     """An attribute's values by their meaning: indices applied, and files by their contents."""
 
     def __init__(

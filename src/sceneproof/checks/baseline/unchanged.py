@@ -10,7 +10,7 @@ from pxr import UsdGeom, UsdLux, UsdPhysics
 
 from sceneproof.basics import wording
 from sceneproof.checks.baseline.base import BaselineCheck, largest_separation
-from sceneproof.checks.baseline.data import Aspect, DataComparison, Difference
+from sceneproof.checks.baseline.data import Aspect, DataComparison, DataDifference
 from sceneproof.checks.baseline.versions import Versions, is_same_pose, largest_offset
 from sceneproof.checks.context import Job
 from sceneproof.checks.motion.base import conclude_motion
@@ -260,7 +260,7 @@ def _is_only_undrawn(found: Measurement, now: dict[str, Node], then: dict[str, N
     return found.code == "absent" and (found.subject in now or found.subject in then)
 
 
-def _failure(difference: Difference, job: Job) -> Measurement:
+def _failure(difference: DataDifference, job: Job) -> Measurement:
     aspect, message, time = difference
     when = "" if time is None else job.when(time)
     message += f"{when}; restore that, or allow it with `may_differ: [{aspect}]`"

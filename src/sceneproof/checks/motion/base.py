@@ -11,12 +11,12 @@ from sceneproof.basics import wording
 from sceneproof.basics.statuses import NextAction
 from sceneproof.checks.base import Check
 from sceneproof.checks.context import Context, Job
-from sceneproof.checks.outcome import Measurement, Settled, undecided
+from sceneproof.checks.outcome import Measurement, Settled, failed, undecided
 from sceneproof.checks.parameters import MILLIMETRE
 from sceneproof.checks.proof import at_most, concluded, curve_of, unfollowable
 from sceneproof.collision.rigid_groups import RigidGroup, rigid_groups_of
 from sceneproof.geometry.arrays import Floats, Ints, batches, lengths
-from sceneproof.geometry.boxes import box_gaps
+from sceneproof.geometry.boxes import box_gaps, diagonal
 from sceneproof.geometry.motion.pose import Chain
 from sceneproof.geometry.motion.timeline import Span, merge
 from sceneproof.geometry.motion.track import MovingPoints, Track
@@ -26,6 +26,7 @@ from sceneproof.geometry.tolerances import (
     SINGULAR_CONDITION,
     TESSELLATION_SHARE,
 )
+from sceneproof.scene.flipbook import Flipbook
 from sceneproof.scene.layout import Part
 from sceneproof.scene.selection import Grain, Subject
 from sceneproof.scene.shapes import PolygonMesh, Surface
@@ -34,6 +35,8 @@ UNBOUNDED = (
     "its kind of motion (such as dual-quaternion skinning) allows no proof between two moments; "
     "bake it to points or transforms"
 )
+_ELSEWHERE = 0.25
+"""Of a mesh's size: one that takes over from this far away is no mere remesh."""
 _NOWHERE = 1e300
 _CENTRE_WEIGHT = 1e-3
 """Among boxes that are as near as each other, the nearest centre decides."""
@@ -75,7 +78,7 @@ def tracking_doubt(subject: Subject, job: Job) -> Measurement | None:
 
 
 def topology_doubt(subject: Subject, span: Span) -> Measurement | None:
-    """UNKNOWN if a mesh is shown with different faces at two times of the span."""
+    """No pass if a mesh is shown with different faces at two times of the span."""
     for part in subject.parts:
         assert isinstance(part.shape, Surface)
         if not len(part.shape.breaks):
@@ -88,6 +91,14 @@ def topology_doubt(subject: Subject, span: Span) -> Measurement | None:
                 and one.faces.same_as(other.faces)
             ):
                 continue
+            shift = float(lengths((other.box - one.box).mean(axis=0)))
+            if isinstance(part.shape, Flipbook) and shift > _ELSEWHERE * diagonal(one.box):
+                message = (
+                    f"is swapped for another mesh in another place at {wording.seconds(time)}"
+                    f"{in_part(part, subject.path)}; animate a single mesh, or if they are "
+                    "separate things, select each"
+                )
+                return failed(subject.path, "swapped", message, time=time)
             message = (
                 f"has other faces from {wording.seconds(time)} on{in_part(part, subject.path)}, so "
                 "its points cannot be followed; ask `during` an interval that stops short of that"
