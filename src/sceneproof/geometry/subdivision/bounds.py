@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from sceneproof.geometry.arrays import Flags, Floats, Ints
+from sceneproof.geometry.subdivision.bezier import bezier_nets, raise_to_peaks, regular_faces
 from sceneproof.geometry.subdivision.cages import Cage
 from sceneproof.geometry.subdivision.patches import MOST_LEVELS, Patches
 from sceneproof.geometry.subdivision.refinement import ControlMesh, disjoint_union
 
-BOX_SHARE = 2e-6
+BOX_SHARE = 1e-6
 """A side of a box may fall short of the surface by this share of the cage's size."""
 _MOST_AT_ONCE, _POINTS_AT_ONCE = 32, 200_000
 
@@ -46,6 +47,15 @@ def _search(cages: list[Cage], clouds: list[Floats]) -> Floats:
         active = active & mesh.around(mesh.faces_at(beyond))
         if not active.any():
             break
+        kept = mesh.around(active)
+        (mesh, vertices), active = mesh.restricted(kept), active[kept]
+        points, owners = points[vertices], owners[vertices]
+        if (regular := active & regular_faces(mesh)).any():
+            nets = _heights(bezier_nets(mesh, points, regular)).mT.reshape(-1, 4, 4)
+            rows = 6 * owners[mesh.indices[mesh.starts[regular]], None] + np.arange(6)
+            raise_to_peaks(reached.reshape(-1), slack.repeat(6), nets, rows.ravel())
+            if not (active := active & ~regular).any():
+                break
         patches = Patches(mesh, points, active)
         of_faces = owners[patches.vertices][patches.mesh.indices[patches.mesh.starts]]
         mesh, points, parents = patches.finer, patches.control, patches.mesh.parents
@@ -60,7 +70,7 @@ def _search(cages: list[Cage], clouds: list[Floats]) -> Floats:
 
 
 def _heights(points: Floats) -> Floats:
-    return np.hstack((-points, points))
+    return np.concatenate((-points, points), axis=-1)
 
 
 def _raise(greatest: Floats, rows: Ints, values: Floats) -> None:

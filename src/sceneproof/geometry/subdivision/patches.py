@@ -34,6 +34,7 @@ class Patches:
         self._starts = np.cumsum(self._counts) - self._counts
         self._tails = self.limit[self.mesh.indices[self.corners]]
         self._heads = self.limit[self.mesh.indices[self.mesh.following[self.corners]]]
+        self._means = np.add.reduceat(self._tails, self._starts) / self._counts[:, None]
 
     def per_face(self, at_corners: Floats) -> Floats:
         """The greatest over each active face's corners."""
@@ -61,15 +62,21 @@ class Patches:
             return []
         first = len(self.mesh.vertex_sharpness) + len(self.mesh.ends)
         centres = first + np.flatnonzero(self.active)
-        means = np.add.reduceat(self._tails, self._starts) / self._counts[:, None]
-        return [self.control[centres] - means, self.limit[centres] - means]
+        return [self.control[centres] - self._means, self.limit[centres] - self._means]
 
     def boxes(self) -> Floats:
         """(active faces, 2, 3) boxes that hold their patches."""
         reach = self.per_face(np.abs(self._edge_offsets).max(axis=0))
         reach = np.abs([reach, *self._centre_offsets]).max(axis=0)
-        low, high = -self.per_face(-self._tails), self.per_face(self._tails)
-        return np.stack((low - reach, high + reach), axis=1)
+        # What the next level's own points leave uncertain is a quarter of what this level's do.
+        middles = (self._tails + self._heads) / 2
+        offsets = self._edge_offsets
+        points = np.array((self._tails + offsets[0], *(middles + each for each in offsets[2:])))
+        low = -self.per_face(-np.minimum(points.min(axis=0), self._tails))
+        high = self.per_face(np.maximum(points.max(axis=0), self._tails))
+        for centres in (self._means + each for each in self._centre_offsets):
+            low, high = np.minimum(low, centres), np.maximum(high, centres)
+        return np.stack((low - reach / 4, high + reach / 4), axis=1)
 
     def errors(self, drawn: Flags) -> Floats:
         """How far each active face's patch may lie from the triangles over its limit corners.

@@ -79,6 +79,22 @@ class ControlMesh:
         return next_corners(self.counts)
 
     @cached_property
+    def preceding(self) -> Ints:
+        preceding = np.empty_like(self.following)
+        preceding[self.following] = np.arange(len(preceding))
+        return preceding
+
+    @cached_property
+    def halves(self) -> tuple[Ints, Ints]:
+        """The nearer half of the edge that leaves each corner, and of the one that arrives.
+
+        Edge e has the halves 2e and 2e + 1, in the order of its ends.
+        """
+        sides = self.edges, self.edges[self.preceding]
+        leaving, arriving = (2 * edges + (self.ends[edges, 0] != self.indices) for edges in sides)
+        return leaving, arriving
+
+    @cached_property
     def parents(self) -> Ints:
         """For each face of `refined`, the face that it is part of. Face c lies at corner c."""
         return np.append(self.faces, np.arange(len(self.counts))) if self.loop else self.faces
@@ -128,11 +144,9 @@ class ControlMesh:
     def refined(self) -> ControlMesh:
         """Its vertices are this mesh's, then one for each edge, then one for each face."""
         vertex_count, edge_count = len(self.vertex_sharpness), len(self.ends)
-        preceding = np.empty_like(self.following)
-        preceding[self.following] = own = np.arange(len(self.indices))
-        leaving, arriving = self.edges, self.edges[preceding]
-        ahead, behind = vertex_count + leaving, vertex_count + arriving
-        first, last = (2 * e + (self.ends[e, 0] != self.indices) for e in (leaving, arriving))
+        own, preceding = np.arange(len(self.indices)), self.preceding
+        ahead, behind = vertex_count + self.edges, vertex_count + self.edges[preceding]
+        first, last = self.halves
         inner = 2 * edge_count + own
         if self.loop:
             across, size, added = behind, 3, edge_count
