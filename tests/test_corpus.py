@@ -10,8 +10,12 @@ from rich.console import Console
 from support import CORPUS
 
 import sceneproof
+from sceneproof.acceptance.opening import load_scene
+from sceneproof.geometry.boxes import union
 from sceneproof.inspection.inspect import inspect_scene
 from sceneproof.inspection.terminal import print_inspection
+from sceneproof.scene.placement import cage_boxes_of
+from sceneproof.scene.shapes import Surface
 
 TABLE = CORPUS / "corpus.tsv"
 LINES = TABLE.read_text(encoding="utf-8").splitlines() if TABLE.is_file() else []
@@ -55,4 +59,12 @@ def test_inspect_agrees_with_the_table(scene):
     assert found["gprims"] == int(scene["gprims"])
     if scene["bounds_min_m"]:
         bounds = np.array([scene[key].split() for key in ("bounds_min_m", "bounds_max_m")], float)
-        assert np.array(found["bounds"]) == pytest.approx(bounds, rel=1e-6, abs=1e-6)
+        # The table gives the bounds of cages, which hold their limit surfaces.
+        loaded = load_scene(CORPUS / scene["root"], CORPUS)
+        parts = [part for part in loaded.visible_parts if isinstance(part.shape, Surface)]
+        assert union(cage_boxes_of(parts, 0.0)) == pytest.approx(bounds, rel=1e-6, abs=1e-6)
+        is_rounded = any(part.shape.cage is not part.shape for part in parts)
+        inset = (np.array(found["bounds"]) - bounds) * [[1], [-1]]
+        rounding = 1e-6 * max(np.abs(bounds).max(), 1)
+        assert inset.min() >= -rounding
+        assert inset.max() <= (np.ptp(bounds, axis=0).max() / 5 if is_rounded else rounding)

@@ -231,9 +231,13 @@ def test_primvars_follow_the_surface(tmp_path):
     assert (gprim.normals.at_corners(references) * outwards).sum(axis=2).min() > 0.98
 
 
-def test_default_rules_refine_nothing(tmp_path, monkeypatch):
+def test_default_rules_tessellate_nothing_that_stands_alone_on_a_floor(tmp_path, monkeypatch):
     monkeypatch.delattr(LimitSurface, "tessellated")
-    body = FLOOR + cage(more=moving(at0=POINTS, at1=POINTS + 1)) + cage("B", low=(-3, -3, 0))
+    body = (
+        FLOOR
+        + cage(more=moving(at0=POINTS, at1=POINTS + 1))
+        + cage("B", low=(-3, -3, 0), high=(-2, -2, 1))
+    )
     assert run(tmp_path, body, seconds=1).verdict == "UNSCOPED"
 
 
