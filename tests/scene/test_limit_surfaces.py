@@ -221,10 +221,10 @@ def test_primvars_follow_the_surface(tmp_path):
     def read(name):
         return gprim.primvar(name, part.prim).at_corners(references)
 
-    assert read("vertex") == pytest.approx(places, abs=1e-6)
-    assert read("joined") == pytest.approx(places, abs=1e-6)
-    assert np.abs(read("varying") - 0.5).max(axis=2) == pytest.approx(0.5, abs=1e-6)
-    assert read("seams") == pytest.approx(read("varying"), abs=1e-6)
+    assert np.allclose(read("vertex"), places, atol=1e-6)
+    assert np.allclose(read("joined"), places, atol=1e-6)
+    assert np.allclose(np.abs(read("varying") - 0.5).max(axis=2), 0.5, atol=1e-6)
+    assert np.allclose(read("seams"), read("varying"), atol=1e-6)
     on_top = (read("varying")[..., 2] == 1).all(axis=1)
     assert (read("faces")[on_top] == POINTS[5]).all()
     outwards = (places - 0.5) / np.linalg.norm(places - 0.5, axis=2, keepdims=True)
@@ -243,3 +243,16 @@ def test_default_rules_tessellate_nothing_that_stands_alone_on_a_floor(tmp_path,
 
 def test_inspect_names_it(tmp_path):
     assert traits(None, parts_of(tmp_path, cage())) == ["subdivision surface"]
+
+
+def test_a_collider_falls_until_its_surface_lands(tmp_path):
+    pytest.importorskip("mujoco")
+    schemas = '(prepend apiSchemas = ["PhysicsCollisionAPI"{}])'
+    top = creases([4, 5, 6, 7, 4], [5], [10])
+    body = cage(high=(0.2, 0.2, 0.1), more=top + ops(translate=(0, 0, 0.01)))
+    body = body.replace('"A"', '"A" ' + schemas.format(', "PhysicsRigidBodyAPI"'))
+    body += box("Floor", (-1, -1, -1), (1, 1, 0)).replace(
+        '"Floor"', '"Floor" ' + schemas.format("")
+    )
+    check = {"check": "touches", "select": "/World/A", "target": "/World/Floor", "at": 0.3}
+    assert row(tmp_path, body, {**check, "simulate": 0.3}).status == "PASS"

@@ -80,8 +80,8 @@ def triangles_of(form: Form) -> tuple[Floats, Ints]:
     """Points, and for each triangle its references: three points, three face corners, its face."""
     if isinstance(form, LimitSurface):
         drawing = form.drawing
-        faces = (np.cumsum(form.cage.faces.kept) - 1)[form.control.faces.kept][drawing.faces]
-        references = drawing.mesh.triangles, drawing.samples, faces[:, None]
+        owners = (np.cumsum(form.cage.faces.kept) - 1)[form.control.faces.kept][drawing.faces]
+        references = drawing.mesh.triangles, drawing.samples, owners[:, None]
         return form.drawn()[1], np.hstack(references, dtype=np.int32)
     points, counts, indices = polygons_of(form)
     corners, faces = triangulate(points[indices], counts, np.arange(len(indices)))

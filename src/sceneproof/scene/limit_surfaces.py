@@ -247,7 +247,9 @@ class LimitSurface(Form):
         if len(matrices) > 1 or self._moving:
             return boxes_around(self._points(fine), matrices)
         heights = matrices[0, :3, :3].T @ fine.coordinates
-        return np.array([[heights.min(axis=1), heights.max(axis=1)]]) + matrices[:, 3:, :3]
+        return np.asarray(
+            np.stack((heights.min(axis=1), heights.max(axis=1))) + matrices[:, 3:, :3]
+        )
 
     def _points(self, tessellation: Tessellation) -> Floats:
         is_still = self._refiner.is_still
@@ -292,5 +294,5 @@ class _DeformingLimit(Surface):
 
     def _pose(self, time: float, before: bool) -> LimitSurface:
         refiner = self._refiners[int(interval_at(self.breaks, time, before))]
-        meshes = (_mesh_at(each, time, before) for each in (self._polygons, self._control))
-        return LimitSurface(refiner, *meshes, moving=self)
+        polygons, control = (_mesh_at(s, time, before) for s in (self._polygons, self._control))
+        return LimitSurface(refiner, polygons, control, self)

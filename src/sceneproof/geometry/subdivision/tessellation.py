@@ -97,12 +97,13 @@ class Tessellation:
         named, room, hubs, size = len(names), MOST_FACES, 0, 3 if mesh.loop else 4
         # Rows of a fan triangle, then the corner whose edge is its outer side.
         blades = np.empty((0, 5), np.int64)
-        found = []
+        found: list[tuple[Ints, Floats]] = []
         while active.any():
             patches = Patches(mesh, points, active)
             kept, coarse, finer = patches.kept, patches.mesh, patches.finer
             blades[:, 4] = (np.cumsum(kept[mesh.faces]) - 1)[blades[:, 4]]
-            active, drawn, origins, expected = (a[kept] for a in (active, drawn, origins, expected))
+            active, drawn = active[kept], drawn[kept]
+            origins, expected = origins[kept], expected[kept]
             errors = np.zeros(len(active))
             errors[active] = np.maximum(patches.errors(drawn), expected[active])
             split = active & ((errors > error) | (coarse.counts > 4))
@@ -137,15 +138,12 @@ class Tessellation:
             self._levels.append(_Level(kept, sampled, named - older, older))
             self._sample_count += len(sampled)
             added = len(patches.control) - older
-            names, named = (
-                np.append(names[patches.vertices], named + np.arange(added)),
-                named + added,
-            )
+            names = np.append(names[patches.vertices], named + np.arange(added))
+            named += added
             found.append((names[finer.indices[sampled]], patches.limit[finer.indices[sampled]]))
             mesh, points, parents = finer, patches.control, coarse.parents
-            active, drawn, origins, expected = (
-                a[parents] for a in (split, drawn, origins, expected)
-            )
+            active, drawn = split[parents], drawn[parents]
+            origins, expected = origins[parents], expected[parents]
             if elsewhen is not None:
                 is_irregular = mesh.faces_at(
                     mesh.unsettled | (mesh.valences > (6 if mesh.loop else 4))
@@ -181,7 +179,8 @@ class Tessellation:
 
     def _to_points(self, mesh: ControlMesh) -> LinearMap:
         """Each point is projected at the level that made it, which spares the finest."""
-        steps, names = [], self._names
+        steps: list[tuple[Ints, LinearMap, LinearMap, Ints]] = []
+        names = self._names
         for level, vertices, refine, finer in self._refinements(mesh):
             own = names[names < level.first_name + len(finer.vertex_sharpness)]
             places, names = own - level.first_name, names[len(own) :]
