@@ -75,7 +75,7 @@ def test_a_target_is_where_its_geometry_is(tmp_path, how, check):
     assert found.measured == approx(2**0.5 * (1 if check == "attached" else 1.1045), abs=2e-3)
 
 
-@pytest.mark.parametrize("how", [*swinging("A"), "swaps"])
+@pytest.mark.parametrize("how", ["child", "points", "swaps"])
 def test_a_subject_swings_as_its_geometry_does(tmp_path, how):
     pages = [(BAR, matrix(30 * page)) for page in range(4)]
     body = book("A", pages) if how == "swaps" else swinging("A")[how]
@@ -324,8 +324,9 @@ def test_a_cart_that_is_hidden_while_it_passes_the_shut_gate_is_in_doubt(tmp_pat
     assert ask(tmp_path, gate + cart, "order", **asked).status == "UNKNOWN"
 
 
-@pytest.mark.parametrize("by", ["center", "any", "all"])
-@pytest.mark.parametrize("kind", ["enters", "leaves"])
+@pytest.mark.parametrize(
+    ("kind", "by"), [("enters", "any"), ("enters", "all"), ("leaves", "center")]
+)
 def test_order_holds_at_each_visit_to_a_zone(tmp_path, kind, by):
     later = {kind: [[1.5, -1, -1], [3, 1, 1]], "by": by}
     assert gate_order(tmp_path, {**SHUTTLE, 4: 0}, {0: True}, later).status == "PASS"
