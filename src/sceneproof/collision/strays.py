@@ -14,7 +14,7 @@ from sceneproof.geometry.arrays import Flags, Floats, Ints, lengths
 from sceneproof.geometry.boxes import BoxTree, box_gaps, box_of, corners, padded, transform
 from sceneproof.geometry.tolerances import NEGLIGIBLE_SHARE, SLACK, TINY
 from sceneproof.geometry.topology import components
-from sceneproof.scene.islands import islands_in, undivided
+from sceneproof.scene.islands import boxes_by_label, islands_in, undivided
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_under, form_of, matrices_of
 
@@ -70,9 +70,8 @@ class Pieces:
                     assert islands.mesh is not None
                     assert islands.labels is not None
                     faces, points = islands.mesh.faces, islands.mesh.points @ linear
-                    labels = np.empty(len(points), np.int64)
-                    labels[faces.indices] = np.repeat(islands.labels, faces.counts)
-                    known[key] = _unions(points[:, None].repeat(2, 1), labels, len(islands.boxes))
+                    labels = np.repeat(islands.labels, faces.counts)
+                    known[key] = boxes_by_label(points[faces.indices], labels)
             boxes[self.firsts[part] : self.firsts[part + 1]] = known[key] + matrix[3, :3]
         return boxes
 

@@ -1,30 +1,32 @@
-"""The connected pieces of shapes, and shapes with some of their faces cut away or pushed out."""
+"""The connected pieces of shapes."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from sceneproof.geometry.arrays import Flags, Floats, Ints, lengths
-from sceneproof.geometry.boxes import BoxTree, diagonal
 from sceneproof.geometry.mesh import TriMesh
-from sceneproof.geometry.motion.steps import MotionBounds
-from sceneproof.geometry.tolerances import TESSELLATION_SHARE, TINY
-from sceneproof.geometry.topology import area_vectors, components
-from sceneproof.scene.shapes import Form, PolygonMesh, Polygons, Primitive, Surface, own_boxes
+from sceneproof.geometry.tolerances import TINY
+from sceneproof.geometry.topology import components
+from sceneproof.scene.shapes import Form, PolygonMesh, Polygons, Primitive, own_boxes
 from sceneproof.scene.swept import is_dense
 
 _CORNERS_AT_ONCE = 200_000
-_LONGEST_MITRE = 3.0
-"""How much further than its faces a sharp corner may be pushed."""
+_WHISKER_SHARE, _WHISKER_LENGTH = 0.01, 10
+"""A thread is thinner than this share of its mesh, and so many times longer than its foot."""
 
 
 @dataclass(frozen=True, slots=True)
 class Islands:
-    """The connected pieces of one form, in its local coordinates. Equal points are one point."""
+    """The connected pieces of one form, in its local coordinates. Equal points are one point.
+
+    A thread that is drawn out of a piece is a piece of its own.
+    """
 
     boxes: Floats
     areas: Floats
@@ -35,7 +37,7 @@ class Islands:
 
     def form(self, island: int) -> PolygonMesh:
         assert self.mesh is not None
-        return _with_faces(self.mesh, self.labels == island)
+        return with_faces(self.mesh, self.labels == island)
 
 
 _KNOWN: WeakKeyDictionary[Form, Islands] = WeakKeyDictionary()
@@ -46,7 +48,7 @@ def islands_in(forms: Sequence[Form]) -> list[Islands]:
     fresh = [form for form in dict.fromkeys(forms) if form not in _KNOWN]
     whole = [form for form in fresh if isinstance(form, Primitive) or is_dense(form)]
     _KNOWN.update(zip(whole, undivided(whole), strict=True))
-    meshes = {form: _as_polygons(form.cage, np.inf) for form in fresh if form not in _KNOWN}
+    meshes = {form: as_polygons(form.cage, np.inf) for form in fresh if form not in _KNOWN}
     distinct = {(mesh.faces, id(mesh.points)): mesh for mesh in meshes.values()}
     found = [each for batch in _batches(list(distinct.values())) for each in _find_islands(batch)]
     by_content = dict(zip(distinct, found, strict=True))
@@ -86,34 +88,93 @@ def _find_islands(meshes: list[PolygonMesh]) -> Iterator[Islands]:
     owners = np.repeat(np.arange(len(meshes)), sizes[:, 0])
     is_divided = np.bincount(owners, roots == np.arange(len(points))) > 1
     if len(some := np.flatnonzero(is_divided[owners])):
-        same = some[_first_equal(np.column_stack((points[some], owners[some])))]
-        roots = components(len(points), roots[some], roots[same])[roots]
-    is_root = roots == np.arange(len(points))
-    of_points = (np.cumsum(is_root) - 1)[roots]
-    of_faces, total = of_points[indices[firsts]], int(is_root.sum())
+        same = np.arange(len(points))
+        same[some] = some[first_equal(np.column_stack((points[some], owners[some])))]
+        roots, indices = (
+            components(len(points), roots[some], roots[same[some]])[roots],
+            same[indices],
+        )
+    of_points = (np.cumsum(roots == np.arange(len(points))) - 1)[roots]
+    of_faces = of_points[indices[firsts]]
 
-    order = np.argsort(of_points, kind="stable")
-    cuts, ordered = np.searchsorted(of_points[order], np.arange(total)), points[order]
-    boxes = np.stack((np.minimum.reduceat(ordered, cuts), np.maximum.reduceat(ordered, cuts)), 1)
-    is_inner = np.ones(len(indices), bool)
-    is_inner[firsts] = is_inner[firsts + counts - 1] = False
-    inner = np.flatnonzero(is_inner)
-    fans = area_vectors(points[np.column_stack((hubs[inner], indices[inner], indices[inner + 1]))])
-    by_face = np.abs(np.add.reduceat(fans, np.cumsum(counts - 2) - (counts - 2)))
-    areas = np.column_stack([np.bincount(of_faces, column, total) for column in by_face.T])
+    spokes = points[indices] - points[hubs]
+    # A face's first spoke has no length, so the last corner of the face before adds nothing.
+    fans = np.cross(spokes, np.roll(spokes, -1, axis=0)) / 2
+    faces = _Faces(points, counts, indices, np.abs(np.add.reduceat(fans, firsts)))
+    boxes, areas = boxes_by_label(points, of_points), faces.areas_by(of_faces)
+    reaches = np.sqrt(np.maximum.reduceat(np.einsum("ij,ij->i", spokes, spokes), firsts))
+    limits = _WHISKER_SHARE * _widths(boxes, areas)[of_faces]
+    if (whiskers := faces.whiskers(faces.areas.sum(1) < limits * reaches, limits)).any():
+        of_faces = np.unique(of_faces * (len(points) + 1) + whiskers, return_inverse=True)[1]
+        boxes, areas = faces.boxes_by(of_faces), faces.areas_by(of_faces)
 
-    bounds, faces = [*of_points[starts[:-1, 0]].tolist(), total], starts[:, 1].tolist()
+    cuts = starts[:, 1].tolist()
+    bounds = [*np.minimum.reduceat(of_faces, cuts[:-1]).tolist(), len(boxes)]
     for index, mesh in enumerate(meshes):
         own = slice(bounds[index], bounds[index + 1])
         if own.stop - own.start == 1:
             yield Islands(boxes[own], areas[own])
         else:
-            labels = of_faces[faces[index] : faces[index + 1]] - own.start
+            labels = of_faces[cuts[index] : cuts[index + 1]] - own.start
             # A copy, since the cache must not keep its own key alive.
             yield Islands(boxes[own], areas[own], PolygonMesh(mesh.faces, mesh.points), labels)
 
 
-def _first_equal(rows: Floats) -> Ints:
+class _Faces(NamedTuple):
+    points: Floats
+    counts: Ints
+    indices: Ints
+    areas: Floats
+
+    def areas_by(self, labels: Ints) -> Floats:
+        return np.column_stack([np.bincount(labels, column) for column in self.areas.T])
+
+    def boxes_by(self, labels: Ints) -> Floats:
+        return boxes_by_label(self.points[self.indices], np.repeat(labels, self.counts))
+
+    def whiskers(self, is_narrow: Flags, limits: Floats) -> Ints:
+        """For each face, the number of the thread that it is in, if one is drawn out of a mesh.
+
+        Narrow faces make one if they are thin together, and far longer than the foot they stand on.
+        """
+        found = np.zeros(len(is_narrow), np.int64)
+        if is_narrow.all() or not is_narrow.any():
+            return found
+        corners = np.repeat(is_narrow, self.counts)
+        counts, indices = self.counts[is_narrow], self.indices[corners]
+        hubs = indices[np.cumsum(counts) - counts]
+        roots = components(len(self.points), np.repeat(hubs, counts), indices)[hubs]
+        labels = np.unique(roots, return_inverse=True)[1]
+        narrow = _Faces(self.points, counts, indices, self.areas[is_narrow])
+        boxes, is_shared = narrow.boxes_by(labels), np.zeros(len(self.points), bool)
+        is_shared[self.indices[~corners]] = True
+        on_foot = is_shared[indices]
+        feet = np.zeros(len(boxes))
+        if on_foot.any():
+            held, places = np.unique(np.repeat(labels, counts)[on_foot], return_inverse=True)
+            feet[held] = _diagonals(boxes_by_label(self.points[indices[on_foot]], places))
+        is_long = _diagonals(boxes) > _WHISKER_LENGTH * feet
+        is_thin = _widths(boxes, narrow.areas_by(labels))[labels] < limits[is_narrow]
+        found[is_narrow] = (labels + 1) * (is_long[labels] & is_thin)
+        return found
+
+
+def boxes_by_label(points: Floats, labels: Ints) -> Floats:
+    """The box around the points of each label. Every label up to the greatest has some."""
+    order = np.argsort(labels, kind="stable")
+    cuts, ordered = np.searchsorted(labels[order], np.arange(labels.max() + 1)), points[order]
+    return np.stack((np.minimum.reduceat(ordered, cuts), np.maximum.reduceat(ordered, cuts)), 1)
+
+
+def _diagonals(boxes: Floats) -> Floats:
+    return lengths(boxes[:, 1] - boxes[:, 0])
+
+
+def _widths(boxes: Floats, areas: Floats) -> Floats:
+    return np.asarray(areas.sum(axis=1) / (np.pi * np.maximum(_diagonals(boxes), TINY)))
+
+
+def first_equal(rows: Floats) -> Ints:
     """For each row, the index of one that stands for all that equal it."""
     order = np.lexsort(rows.T)
     is_new = np.append(True, np.diff(rows[order], axis=0).any(axis=1))
@@ -122,7 +183,7 @@ def _first_equal(rows: Floats) -> Ints:
     return firsts
 
 
-def _as_polygons(form: Form, error: float) -> PolygonMesh:
+def as_polygons(form: Form, error: float) -> PolygonMesh:
     if isinstance(form, PolygonMesh):
         return form
     return polygons_of_triangles(*form.tessellated(error))
@@ -133,79 +194,6 @@ def polygons_of_triangles(mesh: TriMesh, points: Floats | None = None) -> Polygo
     return PolygonMesh(faces, (mesh.points if points is None else points)[faces.used])
 
 
-def _with_faces(mesh: PolygonMesh, kept: Flags) -> PolygonMesh:
+def with_faces(mesh: PolygonMesh, kept: Flags) -> PolygonMesh:
     faces = Polygons(mesh.faces.counts, mesh.faces.indices, np.flatnonzero(~kept))
     return PolygonMesh(faces, mesh.points[faces.used])
-
-
-def without_islands(shape: Surface, time: float, dropped: Flags) -> Surface | None:
-    """The shape without some of the islands that it has at `time`. None if its faces change."""
-    form = shape.at(time)
-    error = TESSELLATION_SHARE * diagonal(form.cage.box)
-    mesh = _as_polygons(shape.within(error).at(time), error)
-    known, fine = islands_in([form, mesh])
-    if fine.labels is None:
-        return None
-    if known is not fine:
-        centres = (each.boxes.mean(axis=1, keepdims=True).repeat(2, 1) for each in (known, fine))
-        dropped = dropped[BoxTree(next(centres)).nearest(next(centres))[0]]
-    return _remainder(shape.within(error), mesh, ~dropped[fine.labels], error)
-
-
-def without_faces(shape: Surface, dropped: Flags) -> Surface | None:
-    """A mesh without the flagged ones of its authored faces. None for any other shape."""
-    mesh = shape.at(0.0)
-    if not isinstance(mesh, PolygonMesh) or len(dropped) != len(mesh.faces.counts):
-        return None
-    return _remainder(shape, mesh, ~dropped, 0.0)
-
-
-def _remainder(shape: Surface, mesh: PolygonMesh, kept: Flags, error: float) -> Surface | None:
-    if len(shape.breaks) or not kept.any():
-        return None
-    rest = _with_faces(mesh, kept)
-    return _DeformingRemainder(shape, rest, error) if shape.deforms else rest
-
-
-class _DeformingRemainder(Surface):
-    def __init__(self, whole: Surface, rest: PolygonMesh, error: float) -> None:
-        self._whole, self._rest, self._error = whole, rest, error
-        self.keys, self.present = whole.keys, whole.present
-
-    def at(self, time: float, before: bool = False) -> PolygonMesh:
-        points = _as_polygons(self._whole.at(time, before), self._error).points
-        return PolygonMesh(self._rest.faces, points[self._rest.faces.used], self._rest)
-
-    def rates(self, starts: Floats, ends: Floats) -> MotionBounds:
-        return self._whole.rates(starts, ends)
-
-
-def pushed(form: Form, matrix: Floats, distance: float) -> Form:
-    """The form with every face moved `distance` metres along its normal, once under `matrix`."""
-    mesh = _as_polygons(form, TESSELLATION_SHARE * diagonal(form.cage.box))
-    linear, same = matrix[:3, :3], _first_equal(mesh.points)
-    corners = same[mesh.triangles.triangles]
-    normals = area_vectors((mesh.points @ linear)[corners]) * np.sign(np.linalg.det(linear))
-    normals /= np.maximum(lengths(normals), TINY)[:, None]
-    # The least move of each point that advances all the faces around it equally.
-    products, sums = np.zeros((len(same), 3, 3)), np.zeros((len(same), 3))
-    np.add.at(products, corners, (normals[:, :, None] * normals[:, None])[:, None])
-    np.add.at(sums, corners, normals[:, None])
-    inverses = np.linalg.pinv(products, rcond=_LONGEST_MITRE**-4, hermitian=True)
-    moves = np.einsum("nij,nj->ni", inverses, sums)[same]
-    moves /= np.maximum(lengths(moves) / _LONGEST_MITRE, 1.0)[:, None]
-    moved = PolygonMesh(mesh.faces, mesh.points + distance * moves @ np.linalg.pinv(linear), mesh)
-    return moved if mesh is form else _Facets(moved)
-
-
-class _Facets(Form):
-    """Triangles that are not a prim's authored faces, so that its primvars do not apply."""
-
-    def __init__(self, mesh: PolygonMesh) -> None:
-        self._mesh, self.box = mesh, mesh.box
-
-    def boxes(self, matrices: Floats) -> Floats:
-        return self._mesh.boxes(matrices)
-
-    def tessellated(self, error: float) -> tuple[TriMesh, Floats]:
-        return self._mesh.tessellated(error)

@@ -221,3 +221,10 @@ def test_a_fault_after_the_start_says_how_to_name_a_moment(tmp_path):
 def test_optional_does_not_excuse_a_missing_target(tmp_path):
     assert row(tmp_path, CRATE, STANDS | {"optional": True}).status == "FAIL"
     assert row(tmp_path, FLOOR, STANDS | {"optional": True}).status == "NO_SUBJECTS"
+
+
+def test_of_many_meshes_with_no_scheme_a_few_decide_and_none_passes(tmp_path):
+    crates = (unstated(box(f"Crate_{x}", (2 * x, 0, 0), (2 * x + 1, 1, 1))) for x in range(60))
+    found = row(tmp_path, "".join(crates), ask("size", "Crate_*", size=[1, 1, 1]))
+    assert told(found) == ("FAIL", "no-scheme")
+    assert (found.subjects.failed, found.subjects.unknown) == (16, 44)

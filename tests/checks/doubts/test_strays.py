@@ -44,6 +44,7 @@ SCALED = f'def Cube "Hair" {{\n{ops(translate=(3.5, 0.05, 0.55), scale=(0.5, 1e-
         boxes("Pipe", RUN, SPECK),
         boxes("Pipe", RUN, BLOCK),
         boxes("Pipe", RUN, THREAD),
+        boxes("Pipe", RUN, ((3, 0, 0.5), (4, 0.0005, 0.5005))),
         boxes("Pipe", RUN, SPECK, more=ops(rotateX=20.0, scale=(1, -1, 1))),
         swelling(boxes("Pipe", RUN, BLOCK)),
         group("Pipe", box("Run", *RUN), box("Block", *BLOCK)),
@@ -51,7 +52,18 @@ SCALED = f'def Cube "Hair" {{\n{ops(translate=(3.5, 0.05, 0.55), scale=(0.5, 1e-
         group("Pipe", box("Run", *RUN), cable("Hair", 0.00005)),
         group("Pipe", box("Run", *RUN), box("Bit", *BLOCK, ops(translate=(0, 0, -0.5)))),
     ],
-    ids=["speck", "block", "thread", "mirrored", "deforming", "part", "scaled", "curve", "low"],
+    ids=[
+        "speck",
+        "block",
+        "thread",
+        "welded",
+        "mirrored",
+        "deforming",
+        "part",
+        "scaled",
+        "curve",
+        "low",
+    ],
 )
 def test_a_stray_piece_does_not_touch_for_its_thing(tmp_path, pipe):
     found = row(tmp_path, TANK + pipe, MEETS, seconds=1)
@@ -105,7 +117,9 @@ RACK = group(
     box("Right", (1, 0, 0), (1.05, 0.4, 2)),
     box("Cap", (0, 0, 2.005), (0.05, 0.05, 2.05)),
 )
-PICTURES = group("Set", *(box(f"P{z * 10:.0f}", (3.98, 0, z), (4, 0.4, z + 0.4)) for z in (0.5, 1.5)))
+PICTURES = group(
+    "Set", *(box(f"P{z * 10:.0f}", (3.98, 0, z), (4, 0.4, z + 0.4)) for z in (0.5, 1.5))
+)
 FURNITURE = group("Set", box("Shelf", high=(2, 1, 2)), box("Stool", (3, 0, 0), (3.2, 0.2, 0.4)))
 
 

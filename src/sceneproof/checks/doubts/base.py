@@ -82,6 +82,8 @@ class Doubt:
     """The other reading in words: "without that"."""
     confined: Mapping[str, Cause] = field(default_factory=dict)
     """With no reading: the subjects that stay open, if not all do."""
+    trial: Reading | None = None
+    """A small part of a costly reading. If that breaks the row, the rest is left open."""
 
 
 class DoubtKind(ABC):

@@ -14,10 +14,10 @@ from sceneproof.geometry.motion.timeline import ALWAYS, Span, merge
 from sceneproof.geometry.tolerances import JUST_BEFORE
 from sceneproof.scene.flipbook import swapped
 from sceneproof.scene.frames import POINT
-from sceneproof.scene.islands import without_faces
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_of
 from sceneproof.scene.rereading import PartKey, Reading, key_of
+from sceneproof.scene.reshaping import without_faces
 from sceneproof.scene.shading.effects import effects_of
 from sceneproof.scene.shapes import EMPTY, Surface
 

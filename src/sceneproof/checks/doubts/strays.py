@@ -11,10 +11,10 @@ from sceneproof.checks.doubts.base import Cause, Doubt, DoubtKind, MeasuredRow
 from sceneproof.collision.strays import Pieces
 from sceneproof.geometry.arrays import Flags, Floats, Ints
 from sceneproof.geometry.boxes import BoxTree
-from sceneproof.scene.islands import without_islands
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import cage_boxes_of
 from sceneproof.scene.rereading import PartKey, Reading, key_of
+from sceneproof.scene.reshaping import without_islands
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import EMPTY, Surface
 from sceneproof.scene.swept import is_swept

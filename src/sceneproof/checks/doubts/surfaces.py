@@ -9,11 +9,13 @@ from sceneproof.basics import wording
 from sceneproof.basics.statuses import NextAction
 from sceneproof.checks.doubts.base import Cause, Doubt, DoubtKind, MeasuredRow
 from sceneproof.scene.coarseness import offset
-from sceneproof.scene.islands import pushed
 from sceneproof.scene.rereading import Reading, key_of
+from sceneproof.scene.reshaping import pushed
 from sceneproof.scene.shading.effects import effects_of
 from sceneproof.scene.shapes import Form, Surface
 
+_MANY, _TRIED = 50, 8
+"""Of more meshes than the first, so many subjects' parts and targets' parts are tried first."""
 _SIDES = ((1, "outwards"), (-1, "inwards"))
 
 
@@ -30,8 +32,12 @@ class UnstatedScheme(DoubtKind):
         shapes = {x: shape for x in unstated if (shape := x.shape.as_subdivided()) is not x.shape}
         if shapes:
             causes = [Cause(part.path, "states no subdivisionScheme", part) for part in shapes]
-            reading = Reading({key_of(part): {"shape": shape} for part, shape in shapes.items()})
-            yield Doubt(causes, reading, "with that subdivided, as USD draws it")
+            changed = [(key_of(part), {"shape": shape}) for part, shape in shapes.items()]
+            doubt = Doubt(causes, Reading(dict(changed)), "with that subdivided, as USD draws it")
+            if len({*shapes.values()}) > _MANY:
+                doubt.trial = Reading(dict(changed[:_TRIED] + changed[-_TRIED:]))
+                doubt.confined = row.confined_to(causes)
+            yield doubt
 
 
 class Displacement(DoubtKind):

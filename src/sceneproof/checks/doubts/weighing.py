@@ -67,7 +67,7 @@ def weigh(check: Check, context: Context) -> Outcome:
         for index, kind in enumerate(KINDS[first:], first + 1):
             for doubt in () if kind.code in check.settles else kind.find(row):
                 steps = (*before, _Step(kind, doubt, Blame(row, doubt.causes)))
-                if doubt.reading is None:
+                if doubt.reading is None or _fails_trial(check, context, outcome, steps):
                     _join(outcome, _left_open(row.outcome, doubt), steps)
                     continue
                 other_context = context.read_as(doubt.reading)
@@ -93,6 +93,18 @@ def _measure(check: Check, context: Context) -> MeasuredRow:
     row = plainly(context)
     bound_unmeasured(row, lambda reading: plainly(context.read_as(reading)))
     return row
+
+
+def _fails_trial(
+    check: Check, context: Context, outcome: Outcome, steps: tuple[_Step, ...]
+) -> bool:
+    """Whether the row fails, once the last doubt's trial has been joined to it."""
+    *before, (kind, doubt, blame) = steps
+    if doubt.trial is None:
+        return False
+    tried = _Step(kind, doubt, blame.within(doubt.trial))
+    _join(outcome, _measure(check, context.read_as(doubt.trial)).outcome, (*before, tried))
+    return any(each.holds is False for each in outcome.measurements)
 
 
 def _left_open(outcome: Outcome, doubt: Doubt) -> Outcome:
@@ -128,7 +140,9 @@ def _join(outcome: Outcome, other: Outcome, steps: tuple[_Step, ...]) -> None:
 
 
 def _finding(found: Measurement, steps: tuple[_Step, ...], fails: bool) -> Measurement:
-    causes = [step.doubt.confined.get(found.subject) or step.blame.of(found) for step in steps]
+    causes = [step.blame.of(found) for step in steps]
+    if not found.message:
+        causes[-1] = steps[-1].doubt.confined.get(found.subject, causes[-1])
     clauses = [", and ".join(lead(found.subject, cause) for cause in causes)]
     if found.message:
         supposing = " and ".join(dict.fromkeys(step.doubt.supposing for step in steps))

@@ -10,6 +10,7 @@ from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_gaps, box_of, corners, transform, union
 from sceneproof.scene.expressions import lineage
 from sceneproof.scene.layout import Part
+from sceneproof.scene.rereading import Reading, key_of
 from sceneproof.scene.shapes import Surface, Unmeasurable
 
 
@@ -24,8 +25,13 @@ class Blame:
     def __init__(self, row: MeasuredRow, causes: list[Cause]) -> None:
         self._row, self._causes = row, causes
 
+    def within(self, reading: Reading) -> "Blame":
+        """Among only the causes that the reading changes."""
+        changed = [x for x in self._causes if x.part and key_of(x.part) in reading.changed]
+        return Blame(self._row, changed)
+
     def of(self, found: Measurement) -> Cause:
-        within = self._within
+        within = self._beneath
         among = [*within.get(found.subject, ()), *within.get(found.other or "", ())]
         among = among or list(range(len(self._causes)))
         place = self._place(found) if among[1:] else None
@@ -34,7 +40,7 @@ class Blame:
         return self._causes[among[int(box_gaps(self._boxes[among], place).argmin())]]
 
     @cached_property
-    def _within(self) -> dict[str, list[int]]:
+    def _beneath(self) -> dict[str, list[int]]:
         found: dict[str, list[int]] = {}
         for index, cause in enumerate(self._causes):
             name = cause.part.name if cause.part else cause.name
