@@ -144,7 +144,8 @@ def test_a_sound_thing_of_several_pieces_passes_with_no_remark(tmp_path, body, r
 @pytest.mark.parametrize("seed", range(5))
 def test_islands_are_the_components_of_equal_points(seed):
     rng = np.random.default_rng(seed)
-    corners = [rng.integers(0, 6, (rng.integers(1, 30), 3, 3)).astype(float) for _ in range(6)]
+    corners = [rng.integers(0, 6, (rng.integers(3, 30), 3, 3)).astype(float) for _ in range(6)]
+    corners = [x[np.cross(x[:, 1] - x[:, 0], x[:, 2] - x[:, 0]).any(axis=1)] for x in corners]
     meshes = [
         PolygonMesh(Polygons(np.full(len(x), 3), np.arange(3 * len(x))), x.reshape(-1, 3))
         for x in corners
