@@ -91,13 +91,14 @@ class Pieces:
         return np.asarray(thin & is_out.any(axis=1))
 
     def adrift(
-        self, among: Flags, are_subjects: Flags, up: int, exact: bool, is_held: Held
+        self, among: Flags, are_subjects: Flags, up: int, is_held: Held, *, exact: bool, falls: bool
     ) -> Flags:
         """The pieces that are apart from the largest cluster of their thing, and no peers of it.
 
         Peers both stand: at the thing's lowest level, or against something else. So a group of
         chairs has nothing adrift. In things that `are_subjects`, a peer must not be minor either.
-        Unless `exact`, boxes alone decide what touches.
+        Unless `exact`, boxes alone decide what touches. Where what hangs in the air `falls`, that
+        is kept as the subject, and the rest is adrift from it.
         """
         found = np.zeros(len(among), bool)
         crowded = np.bincount(self.thing_of[among], minlength=self._count) > 1
@@ -112,7 +113,7 @@ class Pieces:
         if len(raised := np.flatnonzero(~stands)):
             stands[raised] = is_held(boxes[raised], reaches[raised], things[raised])
         largest = np.zeros(self._count, np.int64)
-        order = np.argsort(areas * (1 + _SAME_AREA * stands))
+        order = np.lexsort((areas * (1 + _SAME_AREA * stands), falls & ~stands))
         largest[things[order]] = order
         mains = largest[things]
         is_minor = are_subjects[things] & (areas < _MINOR_SHARE * areas[mains])
@@ -153,9 +154,9 @@ class Pieces:
         return np.asarray(np.abs(self.areas - areas) <= _SAME_AREA * areas)
 
     def _touch(self, pair: Ints, reach: float, known: dict[Hashable, bool]) -> bool:
-        from sceneproof.collision.snapshot import tessellation
         from sceneproof.geometry.body import Body, Piece
         from sceneproof.geometry.distance import nearest
+        from sceneproof.scene.tessellation import tessellation
 
         parts = self.part_of[pair]
         numbers, matrices = (pair - self.firsts[parts]).tolist(), self._matrices[parts]
@@ -180,6 +181,8 @@ def _near_within(boxes: Floats, reaches: Floats, things: Ints) -> tuple[Ints, In
     """The pairs of one thing's boxes that are within the first's reach. `things` is in order."""
     starts = np.searchsorted(things, things)
     counts = np.searchsorted(things, things, "right") - starts
+    ones: Ints
+    others: Ints
     if counts.sum() <= max(50 * len(boxes), 1_000_000):  # A tree needs the compiled kernels.
         ones = np.repeat(np.arange(len(boxes)), counts)
         others = np.arange(len(ones)) - np.repeat(np.cumsum(counts) - counts - starts, counts)

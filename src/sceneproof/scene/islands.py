@@ -37,7 +37,7 @@ class Islands:
 
     def form(self, island: int) -> PolygonMesh:
         assert self.mesh is not None
-        return with_faces(self.mesh, self.labels == island)
+        return with_faces(self.mesh, np.asarray(self.labels == island))
 
 
 _KNOWN: WeakKeyDictionary[Form, Islands] = WeakKeyDictionary()

@@ -162,3 +162,11 @@ def test_islands_are_the_components_of_equal_points(seed):
         ]
         got = np.column_stack((found.boxes.reshape(-1, 6), found.areas))
         assert sorted(map(tuple, got)) == sorted(wanted)
+
+
+def test_a_thing_with_a_part_in_the_air_is_not_stable(tmp_path):
+    def table(height):
+        return FLOOR + group("Table", box("Base"), box("Top", (0, 0, height), (1, 1, height + 0.1)))
+
+    assert told(row(tmp_path, table(1.4), ask("stable", "Table"))) == STRAY
+    assert told(row(tmp_path, table(1), ask("stable", "Table"))) == "PASS"

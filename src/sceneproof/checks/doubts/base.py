@@ -47,6 +47,12 @@ class MeasuredRow:
             return [part for part in every if part.shown.ever(span) or part.path in selected]
         return list(dict.fromkeys(part for each, _ in self.things for part in each.parts))
 
+    @property
+    def may_lose_faces(self) -> bool:
+        """Whether a reading may cut a mesh up. What is drawn needs its faces for its primvars."""
+        check = self.check
+        return check.reads == "surfaces" and (check.uses_gravity or not check.reads_surroundings)
+
     def confined_to(self, causes: list[Cause]) -> dict[str, Cause]:
         """The subjects that hold these parts. It is empty if they may bear on every subject."""
         if self.job.among or self.outcome.together or self.check.reads_surroundings:

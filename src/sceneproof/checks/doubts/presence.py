@@ -136,14 +136,15 @@ class Transparent(DoubtKind):
     def find(self, row: MeasuredRow) -> Iterator[Doubt]:
         check = row.check
         surfaces = [part for part in row.parts if isinstance(part.shape, Surface)]
-        cuts_faces = check.reads == "surfaces" and not check.reads_surroundings
-        causes, uncut, changed = [], [], {}
+        causes: list[Cause] = []
+        uncut: list[Cause] = []
+        changed: dict[PartKey, dict[str, Any]] = {}
         for part, clear in effects_of(row.job.scene).transparent(surfaces, row.job.span).items():
             assert isinstance(part.shape, Surface)
             if clear.all():
                 causes.append(Cause(part.path, "is fully transparent", part))
                 changed[key_of(part)] = {"shape": EMPTY}
-            elif cuts_faces and check.more_geometry() != "harms":
+            elif row.may_lose_faces and check.more_geometry() != "harms":
                 faces = wording.counted(int(clear.sum()), "fully transparent face")
                 rest = without_faces(part.shape, clear)
                 (causes if rest else uncut).append(Cause(part.path, f"has {faces}", part))

@@ -82,18 +82,23 @@ def _strays(
     if not any(shown):
         return
     selections = np.array([number for _, number in things])
-    divide = check.reads == "surfaces" and not check.reads_surroundings
+    divide = row.may_lose_faces
     pieces = Pieces(shown, time, divide)
     strays = thin = pieces.thin(selections)
-    if thin.any() and not check.measures_contact:
+    if thin.any() and not (check.measures_contact or check.uses_gravity):
         strays = pieces.sticking_out(thin) | (thin & loose[pieces.thing_of])
     if divide:
         is_held = partial(_is_held, scene, time, shown, selections == 0)
-        exact = check.measures_contact
+        exact = check.measures_contact or check.uses_gravity
         is_cloud = np.array([_is_cloud(part) for part in pieces.parts])
         scattered = (is_cloud & (np.diff(pieces.firsts) > 1))[pieces.part_of]
         strays = strays | pieces.adrift(
-            ~thin & ~scattered, selections == 0, scene.up, exact, is_held
+            ~thin & ~scattered,
+            selections == 0,
+            scene.up,
+            is_held,
+            exact=exact,
+            falls=check.uses_gravity,
         )
     for index in np.unique(pieces.part_of[strays]).tolist():
         own = slice(*pieces.firsts[index : index + 2])

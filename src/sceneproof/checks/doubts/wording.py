@@ -32,7 +32,7 @@ class Blame:
 
     def of(self, found: Measurement) -> Cause:
         within = self._beneath
-        among = [*within.get(found.subject, ()), *within.get(found.other or "", ())]
+        among: list[int] = [*within.get(found.subject, ()), *within.get(found.other or "", ())]
         among = among or list(range(len(self._causes)))
         place = self._place(found) if among[1:] else None
         if place is None:
