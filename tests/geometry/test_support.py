@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from scipy.spatial import ConvexHull
 
 from sceneproof.geometry.body import Body, Piece
 from sceneproof.geometry.mesh import box_mesh
@@ -11,7 +10,9 @@ from sceneproof.geometry.support import Contacts, centre_of_mass, surrounds, way
 
 def outside(points):
     """How far the origin is beyond the farthest side of their hull."""
-    return ConvexHull(points).equations[:, 2].max()
+    edges = (points[:, None] - points)[~np.eye(len(points), dtype=bool)]
+    normals = edges[:, ::-1] * [-1, 1] / np.linalg.norm(edges, axis=1, keepdims=True)
+    return -(points @ normals.T).max(axis=0).min()
 
 
 def test_at_a_moment_surrounding_is_being_in_the_hull():
