@@ -265,3 +265,24 @@ def test_what_cannot_be_measured_bears_within_its_box(tmp_path, x, floats):
     points = attribute("point3f[]", "points", [(x, 0, 0), (x + 1, 1, 2)])
     body = FLOOR + f'def NurbsPatch "Stand" {{\n{points}}}\n' + box("Lamp", (0, 0, 2), (1, 1, 3))
     assert found(tmp_path, body, "suspect.floating") == [("/World/Lamp", "floats")] * floats
+
+
+@pytest.mark.parametrize(
+    "op",
+    [
+        "float xformOp:translate = 3",
+        "float3 xformOp:rotateZ = (0, 0, 90)",
+        "float4 xformOp:orient = (1, 0, 0, 0)",
+        "float3 xformOp:rotateZ.timeSamples = {0: (0, 0, 0), 24: (0, 0, 90)}",
+    ],
+)
+@pytest.mark.parametrize("schemas", ["", '"PhysicsRigidBodyAPI", "PhysicsCollisionAPI"'])
+def test_an_op_of_the_wrong_type_is_named_and_crashes_nothing(tmp_path, op, schemas):
+    name = op.split()[1].removesuffix(".timeSamples")
+    more = f'{op}\nuniform token[] xformOpOrder = ["{name}"]'
+    body = FLOOR + group("A", box("Box"), more=more, meta=f"apiSchemas = [{schemas}]")
+    size = {"check": "size", "select": "/World/Floor", "size": [18, 18, 1]}
+    result = run(tmp_path, body, size, seconds=1)
+    (finding,) = result["delivery.meshes"].findings
+    assert (finding.subject, result["r0"].status) == ("/World/A/Box", "PASS")
+    assert f"/World/A.{name} is a {op.split()[0]}" in finding.message

@@ -12,7 +12,17 @@ import sceneproof
 from sceneproof.acceptance.opening import load_scene
 
 SEEDS = range(int(os.environ.get("SCENEPROOF_SEEDS", 6)))
-SHARED = 'def Material "Paint" {}\nclass "Holed" {\nint[] holeIndices = [3]\n}\n'
+SHARED = """def Material "Paint" {
+    token outputs:surface.connect = </World/Paint/Surface.outputs:surface>
+    def Shader "Surface" {
+        uniform token info:id = "UsdPreviewSurface"
+        token outputs:surface
+    }
+}
+class "Holed" {
+    int[] holeIndices = [3]
+}
+"""
 BINDING = "rel material:binding = </World/Paint>"
 EXTENT = "extent = [(0, 0, 0), (1, 1, 1)]"
 BINDS = '"MaterialBindingAPI"])\n{'

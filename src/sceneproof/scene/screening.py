@@ -12,6 +12,7 @@ from sceneproof.geometry.motion.pose import Pose
 from sceneproof.geometry.motion.timeline import Schedule
 from sceneproof.geometry.tolerances import MATRIX_ROUNDING
 from sceneproof.scene.area import are_singular, area_test, while_sized, without_flat_faces
+from sceneproof.scene.reading.local_attributes import mistyped_op
 from sceneproof.scene.shapes import EMPTY, Shape, Unmeasurable
 
 if TYPE_CHECKING:
@@ -40,11 +41,20 @@ def screen(parts: list[Part]) -> None:
         ):
             if not sound or part.pose.chain in lost:
                 # A part with a NaN in its pose would seem far from everything, and pass.
-                reason = "has a transform that is not finite and affine"
-                part.shape = Unmeasurable(reason, broken=True)
+                part.shape = Unmeasurable(_why_unplaced(part), broken=True)
             elif flat or part.pose.chain in collapsing:
                 flattened.setdefault(part.shape, []).append(part)
     _drop_collapsed(flattened)
+
+
+def _why_unplaced(part: Part) -> str:
+    prim = part.prim
+    while prim:
+        if op := mistyped_op(prim):
+            wrong = f"{op.GetPath()} is a {op.GetTypeName()}, which is the wrong type for that op"
+            return f"has a transform that USD cannot compute: {wrong}"
+        prim = prim.GetParent()
+    return "has a transform that is not finite and affine"
 
 
 def _is_affine(matrices: Floats) -> Flags:

@@ -3,12 +3,12 @@
 import os
 from typing import Any
 
-from pxr import UsdShade, UsdValidation
+from pxr import Tf, UsdShade, UsdValidation
 
 from sceneproof.basics import wording
 from sceneproof.checks.delivery.survey import Faults, source_path
 from sceneproof.checks.outcome import Outcome, failed, required_rule, rule, undecided
-from sceneproof.scene.diagnostics import one_line, quiet
+from sceneproof.scene.diagnostics import cause, one_line, quiet
 from sceneproof.scene.files.bundle import Bundle
 from sceneproof.scene.scene import Scene
 
@@ -85,7 +85,11 @@ def check_openusd(scene: Scene) -> Outcome:
         if _name(validator) not in skipped
     ]
     with quiet():
-        reported = UsdValidation.ValidationContext(validators).Validate(stage)
+        try:
+            reported = UsdValidation.ValidationContext(validators).Validate(stage)
+        except Tf.ErrorException as stop:
+            message = f"stops OpenUSD's validators: {cause(stop)}. Mend that, and check it again"
+            return Outcome([undecided(bundle.path.name, "not-validated", message)], inspected=1)
         errors = [error for error in reported if _is_reported(error)]
     found: dict[str, dict[str, str]] = {}
     first_instance: dict[str, str] = {}

@@ -126,7 +126,8 @@ def check_units(scene: Scene) -> Outcome:
             shared[key] = list(_assets(node.prim.GetPrimIndex().rootNode, stage))
         for asset in shared[key]:
             seen.add(asset.layer)
-            if asset.layers and _supplies_geometry(asset, node, layout):
+            is_placed = asset.layers and np.isfinite(node.pose.matrix).all()
+            if is_placed and _supplies_geometry(asset, node, layout):
                 for fault in _asset_faults(asset, node, node.pose.at(0.0) @ outer, scene):
                     wrong.setdefault((asset.layer, fault), []).append(node.path)
     faults = Faults()

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from pxr import Sdf, Usd, UsdGeom
+from pxr import Sdf, Tf, Usd, UsdGeom
 
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion import rotations
@@ -29,6 +29,8 @@ _SPLINE_METRES = 2e-6
 _SPLINE_DEGREES = 1e-4
 _ONE_AXIS_SCALES = ("scaleX", "scaleY", "scaleZ")
 _NO_TURN = np.array([0.0, 0.0, 0.0, 1.0])
+_NO_POSE = Pose(np.full((4, 4), np.nan))
+_QUATERNIONS = (Sdf.ValueTypeNames.Quatf, Sdf.ValueTypeNames.Quatd, Sdf.ValueTypeNames.Quath)
 _RADIANS = 2e-5
 """How closely even turns follow an orient op between its samples."""
 _FIRST_CUTS, _MOST_CUTS = 2, 12
@@ -106,6 +108,12 @@ class LocalAttributeReader:
         poses = _read_poses(list(placed.values()), self._clock, self._unit)
         for local, (pose, resets) in zip(placed, poses, strict=True):
             local.pose, local.resets = pose, resets
+            # USD takes an orient of any other type for no rotation, and does not say so.
+            orient = "xformOp:orient" in local.names and placed[local].GetAttribute(
+                "xformOp:orient"
+            )
+            if orient and not _is_quaternion(orient) and mistyped_op(placed[local]):
+                local.pose = _NO_POSE
         has_holes = any("holeIndices" in local.names for local in meshes)
         shapes = self._meshes.read_all(list(meshes.values()), has_holes)
         for local, shape in zip(meshes, shapes, strict=True):
@@ -132,7 +140,37 @@ def _schedule(visibility: Signal) -> Schedule:
 def _read_poses(
     prims: Sequence[Usd.Prim], clock: Clock, meters_per_unit: float
 ) -> list[tuple[Pose, bool]]:
-    """Each one's pose within its parent, and whether it disregards its parent."""
+    """Each one's pose within its parent, and whether it disregards its parent.
+
+    One that USD cannot compute is not a number, which `screen` then reports.
+    """
+    try:
+        return _computed_poses(prims, clock, meters_per_unit)
+    except Tf.ErrorException:
+        if prims[1:]:
+            return [_read_poses([prim], clock, meters_per_unit)[0] for prim in prims]
+        return [(_NO_POSE, False)]
+
+
+def mistyped_op(prim: Usd.Prim) -> Usd.Attribute | None:
+    """A transform op whose type USD cannot use, such as a translation of one number."""
+    for op in UsdGeom.Xformable(prim).GetOrderedXformOps() if prim.IsA(UsdGeom.Xformable) else ():
+        if op.GetOpType() == UsdGeom.XformOp.TypeOrient and not _is_quaternion(op.GetAttr()):
+            return op.GetAttr()
+        try:
+            op.GetOpTransform(Usd.TimeCode.EarliestTime())
+        except Tf.ErrorException:
+            return op.GetAttr()
+    return None
+
+
+def _is_quaternion(attribute: Usd.Attribute) -> bool:
+    return attribute.GetTypeName() in _QUATERNIONS
+
+
+def _computed_poses(
+    prims: Sequence[Usd.Prim], clock: Clock, meters_per_unit: float
+) -> list[tuple[Pose, bool]]:
     moving = [_moving_pose(prim, clock, meters_per_unit) if clock.keyed else None for prim in prims]
     cache = UsdGeom.XformCache(clock.start)
     unread = (prim for prim, found in zip(prims, moving, strict=True) if found is None)
@@ -146,6 +184,7 @@ def _moving_pose(prim: Usd.Prim, clock: Clock, meters_per_unit: float) -> tuple[
     xformable = UsdGeom.Xformable(prim)
     if not xformable.TransformMightBeTimeVarying():
         return None
+    xformable.GetLocalTransformation(clock.start)  # It raises for an op of the wrong type.
     ops = reversed(xformable.GetOrderedXformOps())
     pose = Pose.of(step for op in ops for step in _steps(op, clock, meters_per_unit))
     return pose, xformable.GetResetXformStack()
