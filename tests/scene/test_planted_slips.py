@@ -82,7 +82,7 @@ SLIPS = {
     ),
 }
 HARMLESS = {
-    "stated scheme": Edit('= "none"', '= "loop"'),
+    "stated scheme": Edit('= "none"', '= "bilinear"'),
     "blocked extent": Edit(EXTENT, "extent = None"),
     "relative binding": Edit("</World/Paint>", "<../../Paint>"),
     "one hole": added("int[] holeIndices = [0]", triangles=10),
