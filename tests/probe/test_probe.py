@@ -212,9 +212,11 @@ def test_advice_and_questions_catch_nothing(tmp_path):
 
 def test_a_row_that_becomes_undecided_is_counted_apart(tmp_path):
     cart = group("Cart", box("Body"), more=ops(translate={1: (0, 0, 0), 2: (2, 0, 0)}))
-    scene = write_scene(tmp_path / "scene.usda", cart, seconds=2)
-    size = {"check": "size", "select": "/World/Cart", "size": [1, 1, 1], "during": [0, 0.99]}
-    contract = read_contract(write_contract(tmp_path / "contract.json", size))
+    fence = box("Fence", (-5, -2, 0), (5, -1.9, 0.2))
+    scene = write_scene(tmp_path / "scene.usda", cart + fence, seconds=2)
+    seen = {"check": "visible", "select": "/World/Cart", "min": 0.5, "during": [0, 0.99]}
+    seen["view"] = {"from": "front"}
+    contract = read_contract(write_contract(tmp_path / "contract.json", seen))
     for seed in range(9):
         original, planted = planting(scene, seed)
         trial = next(each for each in planted if each.kind == "retime")

@@ -8,7 +8,7 @@ import numpy as np
 from sceneproof.basics import wording
 from sceneproof.checks.base import Check, Effect
 from sceneproof.checks.context import Job
-from sceneproof.checks.outcome import Measurement, Outcome, failed, undecided
+from sceneproof.checks.outcome import Measurement, Outcome, failed
 from sceneproof.checks.pairing import PairCheck, Pairing, clash_parts, concluded_clash
 from sceneproof.checks.parameters import MILLIMETRE, Box, Direction, Length
 from sceneproof.checks.proof import require_followable
@@ -132,7 +132,7 @@ class ServiceSpace(PairCheck):
         for index, subject in enumerate(pairing.subjects):
             if not spaces[index]:
                 message = "is scaled to nothing, so it has no faces"
-                yield undecided(subject.path, "no-frame", message)
+                yield failed(subject.path, "no-frame", message)
             elif index not in blocked:
                 yield Measurement(True, self.depth, badness=-self.depth, subject=subject.path)
 

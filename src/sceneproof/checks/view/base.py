@@ -115,7 +115,7 @@ class ViewCheck(Check):
         if viewed.snapshot.undrawn and any(part.pose.moves for part in viewed.subject.parts):
             return False
         passing = lines.moving_past(span)
-        if passing and any(True for _ in lines.crossed_by(passing, span)):
+        if passing and not all(lines.keeps_place(p, span) for p in lines.crossed_by(passing, span)):
             return False
         if not viewed.snapshot.materials.varies:
             return True

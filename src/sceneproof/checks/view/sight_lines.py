@@ -98,6 +98,13 @@ class SightLines:
             if part.pose.chain is not carrier or part.shape.deforms or switches([part], span)
         ]
 
+    def keeps_place(self, other: Part, span: Span) -> bool:
+        """Whether another part keeps its pose against a subject that `is_steady`."""
+        box = union(boxes_of([other], self._time))
+        axes = axes_part(other, self._time, box.mean(axis=0), diagonal(box))
+        parts = [*self._with_axes(self._shown), axes, other]
+        return stays_within(parts, span, COPLANAR, "rigid" if self._viewer else "translation")
+
     def crossed_by(self, parts: list[Part], span: Span) -> Iterable[Part]:
         """Those that may come between the camera and a subject that `is_steady`."""
         return self._crossing(self._volume(self._carrier, None, parts, span), parts, span)
