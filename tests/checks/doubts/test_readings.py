@@ -228,3 +228,11 @@ def test_of_many_meshes_with_no_scheme_a_few_decide_and_none_passes(tmp_path):
     found = row(tmp_path, "".join(crates), ask("size", "Crate_*", size=[1, 1, 1]))
     assert told(found) == ("FAIL", "no-scheme")
     assert (found.subjects.failed, found.subjects.unknown) == (16, 44)
+
+
+@pytest.mark.parametrize(("x", "status"), [(3, "UNKNOWN"), (-3, "PASS")])
+def test_what_is_scaled_to_nothing_is_present_at_its_full_size(tmp_path, x, status):
+    whole, none = (1, 1, 1), (0, 0, 0)
+    scale = {0.49: whole, 0.5: none, 1.5: none, 1.51: whole}
+    cart = box("Cart", more=ops(translate={0.5: none, 1.5: (x, 0, 0)}, scale=scale))
+    assert row(tmp_path, cart + WALL, MISSES, seconds=2).status == status

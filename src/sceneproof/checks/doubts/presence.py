@@ -1,6 +1,7 @@
 """Doubts about whether something is there."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,16 @@ import numpy as np
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import NextAction
 from sceneproof.checks.doubts.base import Cause, Doubt, DoubtKind, MeasuredRow
-from sceneproof.geometry.arrays import lengths
+from sceneproof.geometry.arrays import Floats, lengths
 from sceneproof.geometry.boxes import BoxTree
+from sceneproof.geometry.motion.pose import Pose
+from sceneproof.geometry.motion.steps import Fixed
 from sceneproof.geometry.motion.timeline import ALWAYS, Span, merge
 from sceneproof.geometry.tolerances import JUST_BEFORE
 from sceneproof.scene.flipbook import swapped
 from sceneproof.scene.frames import POINT
 from sceneproof.scene.layout import Part
-from sceneproof.scene.placement import boxes_of
+from sceneproof.scene.placement import boxes_of, form_of
 from sceneproof.scene.rereading import PartKey, Reading, key_of
 from sceneproof.scene.reshaping import without_faces
 from sceneproof.scene.shading.effects import effects_of
@@ -24,10 +27,6 @@ from sceneproof.scene.shapes import EMPTY, Surface
 _UNDRAWN = {"hidden": "is invisible", "guide": "is only a guide or a proxy", "empty": "is empty"}
 _SWAP_REACH, _SWAP_SIZE = 0.25, 0.5
 """Shares of a part's diagonal: how near and how large another must be to take its place."""
-
-
-def _throughout(part: Part) -> dict[str, Any]:
-    return {"shown": part.exists & part.shape.present}
 
 
 class UndrawnMatch(DoubtKind):
@@ -52,7 +51,7 @@ class UndrawnMatch(DoubtKind):
                     continue  # The name matches the instancer, which is drawn.
                 cause = Cause(match.path, _UNDRAWN[each.why], parts[0] if parts else None)
                 if each.why == "hidden":
-                    changed |= {key_of(part): _throughout(part) for part in parts}
+                    changed |= {key_of(part): {"shown": part.shown} for part in parts}
                 elif each.why == "guide":
                     added |= {part.path: part for part in parts}
                 elif check.reads != "surfaces" and match.path in nodes:
@@ -95,16 +94,40 @@ class Intermittent(DoubtKind):
                 if parts := [part for part in each.parts if part in switching]:
                     followed = swapped(each.parts) if check.follows_swaps else ()
                     candidates |= dict.fromkeys(part for part in parts if part not in followed)
-        causes, changed = [], {}
+        causes, sizeless, changed = [], [], {}
         for part in _not_replaced(list(candidates)):
-            shown = _throughout(part)["shown"]
-            times = (each.start for each in job.span.split(merge((part.shown.keys, shown.keys))))
-            time = next((t for t in times if shown.at(t) and not part.shown.at(t)), None)
-            if time is not None:
-                causes.append(Cause(part.name, f"is hidden at {wording.seconds(time)}", part))
-                changed[key_of(part)] = {"shown": shown}
+            stretches = job.span.split(part.shown.keys)
+            if not (hidden := [each for each in stretches if not part.shown.at(each.start)]):
+                continue
+            cause = Cause(part.name, f"is hidden at {wording.seconds(hidden[0].start)}", part)
+            middles = [(each.start + each.end) / 2 for each in hidden]
+            present = replace(part, pose=_uncollapsed(part.pose, np.array(middles)))
+            if all(_has_area(present, time) for time in middles):
+                causes.append(cause)
+                changed[key_of(part)] = {"shown": ALWAYS, "pose": present.pose}
+            else:
+                sizeless.append(cause)
         if causes:
             yield Doubt(causes, Reading(changed), "with that present throughout")
+        if sizeless:
+            yield Doubt(sizeless, confined=row.confined_to(sizeless))
+
+
+def _uncollapsed(pose: Pose, times: Floats) -> Pose:
+    """The pose, with a scale that is zero at any of the times held at its greatest."""
+    steps = list(pose.chain.steps)
+    for index, step in enumerate(steps):
+        if len(step.keys) and not np.linalg.det(step.matrices(times)).all():
+            matrices = step.matrices(step.keys)
+            if not matrices[:, 3, :3].any():
+                steps[index] = Fixed(matrices[np.abs(np.linalg.det(matrices)).argmax()])
+    is_same = all(one is other for one, other in zip(steps, pose.chain.steps, strict=True))
+    return pose if is_same else Pose.of([Fixed(pose.matrix), *steps])
+
+
+def _has_area(part: Part, time: float) -> bool:
+    sides = np.ptp(form_of(part, time).cage.box, axis=0)
+    return bool(np.linalg.matrix_rank(sides[:, None] * part.pose.at(time)[:3, :3]) > 1)
 
 
 def _not_replaced(parts: Sequence[Part]) -> list[Part]:

@@ -32,7 +32,8 @@ class KeysOutsideRange(DoubtKind):
             return keys.start < whole.start - TIME_SLACK or keys.end > whole.end + TIME_SLACK
 
         def fact(keys: Span) -> str:
-            return f"has keys from {covered(keys)}, but the stage plays only {covered(whole)}"
+            has = "changes at" if keys.is_moment else "has keys from"
+            return f"{has} {covered(keys)}, but the stage plays only {covered(whole)}"
 
         if job.span != whole or not is_outside(job.keyed):
             return
