@@ -236,3 +236,14 @@ def test_what_is_scaled_to_nothing_is_present_at_its_full_size(tmp_path, x, stat
     scale = {0.49: whole, 0.5: none, 1.5: none, 1.51: whole}
     cart = box("Cart", more=ops(translate={0.5: none, 1.5: (x, 0, 0)}, scale=scale))
     assert row(tmp_path, cart + WALL, MISSES, seconds=2).status == status
+
+
+def test_a_doubt_for_a_reviewer_hides_none_that_is_not(tmp_path):
+    keys = {0.5: (0, 0, 0), 1.5: (3, 0, 0), 2: (3, 0, 0), 3: (2, 0, 0)}
+    found = row(
+        tmp_path, box("Cart", more=f"{ops(translate=keys)}\n{BLINKS}") + WALL, MISSES, seconds=2
+    )
+    assert (told(found), found.next_action) == (
+        ("UNKNOWN", "outside-range"),
+        "review_specification",
+    )

@@ -40,7 +40,7 @@ class UnstatedScheme(DoubtKind):
             yield doubt
 
 
-class Displacement(DoubtKind):
+class DisplacedSurface(DoubtKind):
     """A renderer may push a surface along its normals. A simulator leaves it flat."""
 
     code, action = "displaced", NextAction.REVIEW_FINDING

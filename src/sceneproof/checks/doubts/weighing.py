@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
+from sceneproof.basics.statuses import NextAction
 from sceneproof.checks.context import Context, Job
 from sceneproof.checks.doubts.base import Doubt, DoubtKind, MeasuredRow
 from sceneproof.checks.doubts.presence import Intermittent, Transparent, UndrawnMatch
@@ -16,7 +18,7 @@ from sceneproof.checks.doubts.setting import (
     UnconvertedMotion,
 )
 from sceneproof.checks.doubts.strays import StrayPiece
-from sceneproof.checks.doubts.surfaces import CoarseTessellation, Displacement, UnstatedScheme
+from sceneproof.checks.doubts.surfaces import CoarseTessellation, DisplacedSurface, UnstatedScheme
 from sceneproof.checks.doubts.unmeasured import bound_unmeasured
 from sceneproof.checks.doubts.wording import Blame, lead
 from sceneproof.checks.outcome import Measurement, Outcome, severity_of
@@ -33,7 +35,7 @@ KINDS: tuple[DoubtKind, ...] = (
     Transparent(),
     StrayPiece(),
     UnstatedScheme(),
-    Displacement(),
+    DisplacedSurface(),
     CoarseTessellation(),
     SharedFile(),
     UnconvertedMotion(),
@@ -75,7 +77,7 @@ def weigh(check: Check, context: Context) -> Outcome:
                 if not before:
                     _explain(outcome, authored.outcome, other.outcome, steps[0])
                 _join(outcome, other.outcome, steps)
-                if any(each.holds for each in other.outcome.measurements):
+                if any(map(_may_pass, other.outcome.measurements)):
                     waiting.append((other_context, other, index, steps))
         if outcome.measurements and all(each.holds is False for each in outcome.measurements):
             break
@@ -107,26 +109,43 @@ def _fails_trial(
     return any(each.holds is False for each in outcome.measurements)
 
 
+def _may_pass(found: Measurement) -> bool:
+    """It holds, or would on a reviewer's word."""
+    return bool(found.holds) or (found.holds is None and found.action is NextAction.REVIEW_FINDING)
+
+
 def _left_open(outcome: Outcome, doubt: Doubt) -> Outcome:
-    passed = {each.subject: each for each in outcome.measurements if each.holds}
-    names = doubt.confined or passed or ([doubt.causes[0].name] if outcome.inspected else [])
+    passed = {each.subject: each for each in outcome.measurements if _may_pass(each)}
+    names = list(doubt.confined or passed)
+    if not (names or outcome.measurements) and outcome.inspected:
+        names = [doubt.causes[0].name]
     found = (passed.get(name, Measurement(True, subject=name)) for name in names)
     return Outcome([each.doubted("", "") for each in found])
 
 
-def _faulty(outcome: Outcome, *verdicts: bool | None) -> set[str | None]:
-    found = [each for each in outcome.measurements if each.holds in verdicts]
-    return {each.subject for each in found} | {each.other for each in found if each.mutual}
+def _named(found: Iterable[Measurement]) -> set[str | None]:
+    return {name for x in found for name in (x.subject, x.other if x.mutual else x.subject)}
 
 
 def _join(outcome: Outcome, other: Outcome, steps: tuple[_Step, ...]) -> None:
-    """Adds what does not hold on the other reading, unless the subject has a finding as bad."""
-    failed, unsettled = _faulty(outcome, False), _faulty(outcome, False, None)
+    """Adds what does not hold on the other reading, unless the subject has a finding as bad.
+
+    A reviewer's decision closes a row, so a finding that awaits one must hide no other doubt.
+    """
+    faults = [each for each in outcome.measurements if not each.holds]
+    failed = _named(each for each in faults if each.holds is False)
+    barred = _named(each for each in faults if not _may_pass(each))
+    told = _named(each for each in faults if steps[1:] or each.code == steps[0].kind.code)
     found = []
     for each in (each for each in other.measurements if not each.holds):
-        fails = each.holds is False and all(step.kind.fails for step in steps)
-        if each.subject not in (failed if fails else unsettled):
-            found.append(_finding(each, steps, fails))
+        finding = _finding(each, steps, each.holds is False and all(x.kind.fails for x in steps))
+        if finding.holds is False:
+            is_new = each.subject not in failed
+        else:
+            is_new = each.subject not in barred and not (
+                _may_pass(finding) and each.subject in told
+            )
+        found += [finding] * is_new
     if not found:
         return
     if other.inspected == 0 and outcome.inspected is None:  # Its findings name no subject.
@@ -134,7 +153,12 @@ def _join(outcome: Outcome, other: Outcome, steps: tuple[_Step, ...]) -> None:
     if not failed and any(each.holds is False for each in found):
         outcome.measured = other.measured
     named = {each.subject for each in found}
-    kept = [each for each in outcome.measurements if not (each.holds and each.subject in named)]
+    barred = _named(each for each in found if not _may_pass(each))
+    kept = [
+        each
+        for each in outcome.measurements
+        if not (each.subject in named if each.holds else _may_pass(each) and each.subject in barred)
+    ]
     outcome.measurements = kept + sorted(found, key=severity_of)
     outcome.complete &= all(each.holds is False for each in found)
 
@@ -162,7 +186,8 @@ def _finding(found: Measurement, steps: tuple[_Step, ...], fails: bool) -> Measu
 
 def _explain(outcome: Outcome, authored: Outcome, other: Outcome, step: _Step) -> None:
     """A failure that the other reading would mend says so, since that may be its cause."""
-    sound = {each.subject for each in other.measurements} - _faulty(other, False, None)
+    faulty = _named(each for each in other.measurements if not each.holds)
+    sound = {each.subject for each in other.measurements} - faulty
     failures = {each for each in authored.measurements if each.holds is False}
     for index, each in enumerate(outcome.measurements):
         if each in failures and each.subject in sound:
