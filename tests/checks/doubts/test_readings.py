@@ -224,10 +224,22 @@ def test_optional_does_not_excuse_a_missing_target(tmp_path):
 
 
 def test_of_many_meshes_with_no_scheme_a_few_decide_and_none_passes(tmp_path):
-    crates = (unstated(box(f"Crate_{x}", (2 * x, 0, 0), (2 * x + 1, 1, 1))) for x in range(60))
-    found = row(tmp_path, "".join(crates), ask("size", "Crate_*", size=[1, 1, 1]))
+    dented = (
+        box(f"Crate_{x}").replace("(1, 1, 1)", f"(1, 1, {0.99 - x / 200})") for x in range(60)
+    )
+    found = row(tmp_path, unstated("".join(dented)), ask("size", "Crate_*", size=[1, 1, 1]))
     assert told(found) == ("FAIL", "no-scheme")
     assert (found.subjects.failed, found.subjects.unknown) == (16, 44)
+
+
+def test_scaled_copies_have_their_own_limit_surfaces(tmp_path):
+    body = unstated(box("Crate_1") + box("Crate_2", (3, 2, 0), (4.1, 3, 1.05)))
+    sizes = row(tmp_path, body, ask("size", "Crate_*", size=[1, 1, 1], tolerance=0.11))
+    second = next(each for each in sizes.findings if each.subject == "/World/Crate_2")
+    assert second.measured == pytest.approx([68 / 81 * side for side in (1.1, 1, 1.05)], abs=1e-3)
+    gaps = row(tmp_path, FLOOR + body, ask("touches", "Crate_*", "Floor"))
+    wanted = [13 / 162 * height for height in (1.05, 1)]
+    assert [each.measured for each in gaps.findings] == pytest.approx(wanted, abs=1e-3)
 
 
 @pytest.mark.parametrize(("x", "status"), [(3, "UNKNOWN"), (-3, "PASS")])

@@ -1,21 +1,29 @@
 """Doubts about where a surface lies."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from typing import Any
 
 import numpy as np
 
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import NextAction
 from sceneproof.checks.doubts.base import Cause, Doubt, DoubtKind, MeasuredRow
+from sceneproof.geometry.motion.pose import Pose
+from sceneproof.geometry.motion.steps import scalings, translations
+from sceneproof.geometry.tolerances import TINY
 from sceneproof.scene.coarseness import offset
+from sceneproof.scene.layout import Part
+from sceneproof.scene.limit_surfaces import Subdivision
 from sceneproof.scene.rereading import Reading, key_of
 from sceneproof.scene.reshaping import pushed
 from sceneproof.scene.shading.effects import effects_of
-from sceneproof.scene.shapes import Form, Surface
+from sceneproof.scene.shapes import Form, PolygonMesh, Shape, Surface
 
 _MANY, _TRIED = 50, 8
 """Of more meshes than the first, so many subjects' parts and targets' parts are tried first."""
+_MOST_POINTS_SHARED, _STEPS = 2000, 1_000_000
+"""Meshes of so few points are compared, to one part in so many of their boxes."""
 _SIDES = ((1, "outwards"), (-1, "inwards"))
 
 
@@ -32,12 +40,35 @@ class UnstatedScheme(DoubtKind):
         shapes = {x: shape for x in unstated if (shape := x.shape.as_subdivided()) is not x.shape}
         if shapes:
             causes = [Cause(part.path, "states no subdivisionScheme", part) for part in shapes]
-            changed = [(key_of(part), {"shape": shape}) for part, shape in shapes.items()]
+            originals: dict[Hashable, Form] = {}
+            changed = [(key_of(x), _shared(x, shape, originals)) for x, shape in shapes.items()]
             doubt = Doubt(causes, Reading(dict(changed)), "with that subdivided, as USD draws it")
-            if len({*shapes.values()}) > _MANY:
+            if len({fields["shape"] for _, fields in changed}) > _MANY:
                 doubt.trial = Reading(dict(changed[:_TRIED] + changed[-_TRIED:]))
                 doubt.confined = row.confined_to(causes)
             yield doubt
+
+
+def _shared(part: Part, limit: Shape, originals: dict[Hashable, Form]) -> dict[str, Any]:
+    """The part's fields as a limit surface, which may be that of a scaled copy of its mesh.
+
+    Subdivision commutes with scaling, and generated scenes hold thousands of boxes.
+    """
+    mesh = part.shape
+    if not (isinstance(mesh, PolygonMesh) and isinstance(limit, Form)):
+        return {"shape": limit}
+    if len(mesh.points) > _MOST_POINTS_SHARED or limit.subdivision != Subdivision():
+        return {"shape": limit}
+    sides = np.maximum(np.ptp(mesh.box, axis=0), TINY)
+    steps = ((mesh.points - mesh.box[0]) / sides * _STEPS).round().astype(np.int32)
+    octaves = np.frexp(sides)[1]  # A copy that is stretched far would be refined far too finely.
+    first = originals.setdefault((mesh.faces, steps.tobytes(), octaves.tobytes()), limit)
+    if first is limit:
+        return {"shape": limit}
+    box = first.cage.at(0.0).box
+    scale = sides / np.maximum(np.ptp(box, axis=0), TINY)
+    matrix = scalings(scale) @ translations(mesh.box[0] - box[0] * scale)
+    return {"shape": first, "pose": Pose(matrix).then(part.pose)}
 
 
 class DisplacedSurface(DoubtKind):
