@@ -7,7 +7,8 @@ import pytest
 from scene.reading import read
 from support import box, group, ops
 
-from sceneproof.scene.kinematics import KinematicTree, Untranslatable
+from sceneproof.scene.kinematics import InvalidPhysics
+from sceneproof.scene.mechanism import Mechanism
 
 BODY = 'prepend apiSchemas = ["PhysicsRigidBodyAPI", "PhysicsCollisionAPI"]'
 HINGE = """def PhysicsRevoluteJoint "Hinge" {
@@ -15,8 +16,6 @@ rel physics:body1 = </World/Door/Leaf>
 uniform token physics:axis = "Z"
 float physics:lowerLimit = 0
 float physics:upperLimit = 90
-float drive:angular:physics:stiffness = 2
-float drive:angular:physics:targetPosition = 45
 }
 """
 
@@ -25,23 +24,22 @@ def tree_of(folder, joint):
     sign = box("Sign", more="bool physics:collisionEnabled = false")
     sign = sign.replace("\n{", ' (prepend apiSchemas = ["PhysicsCollisionAPI"])\n{', 1)
     door = group("Door", box("Leaf"), sign, meta=BODY, more=ops(translate=(1, 2, 3)))
-    return KinematicTree(read(folder, door + box("Wall") + joint))
+    return Mechanism(read(folder, door + box("Wall") + joint))
 
 
-def test_bodies_colliders_and_a_driven_hinge(tmp_path):
+def test_bodies_colliders_and_a_hinge(tmp_path):
     tree = tree_of(tmp_path, HINGE)
     assert list(tree.bodies) == ["/World/Door"] and tree.body_at("/World/Wall") is None
     colliding = [part.path for part in tree.scene.layout.parts if tree.collides(part.prim)]
     assert colliding == ["/World/Door/Leaf"]
-    (joint,) = map(tree.read_joint, tree.joints)
+    (joint,) = tree.joint_at.values()
     assert (joint.kind, joint.bodies) == ("hinge", ("", "/World/Door"))
     assert np.allclose((joint.anchor, joint.axis), ((1, 2, 3), (0, 0, 1)))
     assert joint.limits == pytest.approx((0, math.pi / 2))
-    assert joint.drive.target(0.0) == pytest.approx((math.pi / 4, 0))
     assert joint.assumptions == ["a joint to the world holds where its body starts"]
 
 
 def test_a_joint_to_a_missing_body_is_refused(tmp_path):
     tree = tree_of(tmp_path, HINGE.replace("Door/Leaf", "Gate"))
-    with pytest.raises(Untranslatable, match="/World/Gate, which is not in the scene"):
-        tree.read_joint(tree.joints[0])
+    with pytest.raises(InvalidPhysics, match="/World/Gate, which is not in the scene"):
+        tree.joint_at["/World/Hinge"].require_sound()

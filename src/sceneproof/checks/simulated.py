@@ -28,8 +28,8 @@ def unsimulated(
 ) -> Iterator[Measurement]:
     """Failures for subjects that physics does not move. A fence may stand still beside a robot."""
     tree = KinematicTree(scene)
-    free = {path for path, x in tree.bodies.items() if not tree.value(x.prim, "kinematicEnabled")}
-    jointed = free & {frame.path for joint in tree.joints for frame in tree.frames(joint)}
+    free = {path for path in tree.bodies if not tree.is_kinematic(path)}
+    jointed = free & {body for joint in tree.joints for body in tree.held_by(joint)}
 
     def left_out(subject: Subject) -> str | None:
         """A part that is in no free body. A mechanism may have a frame that is not."""

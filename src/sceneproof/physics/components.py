@@ -134,6 +134,13 @@ def analytic_box(box: Floats, matrix: Floats) -> AnalyticShape | None:
     return AnalyticShape("box", tuple(half), transform(box, matrix).mean(axis=0), frame[1])
 
 
+def bounding_sphere(form: Form, matrix: Floats) -> AnalyticShape:
+    centre = transform(form.box, matrix).mean(axis=0)
+    arms = transform(triangles_of(form)[1], matrix) - centre
+    radius = float(np.linalg.norm(arms, axis=1).max())
+    return AnalyticShape("sphere", (radius, 0), centre, np.eye(3))
+
+
 def endless_plane(form: Primitive, matrix: Floats) -> AnalyticShape | None:
     frame = _frame(matrix, form.implicit.axis)
     return frame and AnalyticShape("plane", (0, 0, 1), matrix[3, :3], frame[1])

@@ -11,13 +11,12 @@ from sceneproof.basics import wording
 from sceneproof.geometry.arrays import Flags, Floats
 from sceneproof.geometry.boxes import transform
 from sceneproof.physics.convex import THICKEST_SKIN
+from sceneproof.physics.joint_solver import JointSolver
 from sceneproof.physics.model import EngineModel
 from sceneproof.physics.world import DEFAULT_FRICTION
 from sceneproof.scene.kinematics import EARTH_GRAVITY, Untranslatable
 
 _MOST_EASING_STEPS = 150
-_FIRMEST_DRIVE = 1e6
-"""In multiples of the inertia that it moves."""
 _RETRIES = 3
 _RETRY_OFFSET = np.array([1.0, 0.6, 0.3]) * 1e-7
 _FATAL_WARNINGS = ("CONTACTFULL", "CNSTRFULL", "BADQPOS", "BADQVEL", "BADQACC")
@@ -48,12 +47,17 @@ class Engine:
             for body, number in zip(model.world.bodies, model.ids, strict=True)
             if body.animation is not None
         ]
+        bodies = zip(model.world.bodies, model.ids, strict=True)
+        self._damped = [(body, number) for body, number in bodies if any(body.damping)]
+        self.joints = JointSolver(model, self.data)
+        self._has_margins = bool(model.margins.any())
         self.update()
 
     @property
     def name(self) -> str:
         step = wording.number(self.model.step * 1000, 2)
-        return f"MuJoCo {mujoco.__version__}, in steps of {step} ms"
+        own = ", with the stage's own solver settings" * self.model.world.is_mujocos
+        return f"MuJoCo {mujoco.__version__}, in steps of {step} ms{own}"
 
     def poses(self) -> tuple[Floats, Floats]:
         """Each body's centre of mass, and its turn since the start as x, y, z, w."""
@@ -66,6 +70,9 @@ class Engine:
         reach = 1.5 * step * (speeds + angular_velocities * self._radii) + self.model.accuracy
         reach[0] = 0
         model.body_margin[:], model.geom_margin[:] = reach, reach[model.geom_bodyid]
+        if self._has_margins:
+            model.geom_margin += self.model.margins.clip(0)
+            model.body_margin += max(self.model.margins.max(), 0)
         mujoco.mj_step1(model, data)
         if self._has_ellipsoids:
             self._find_lost_contacts()
@@ -88,13 +95,15 @@ class Engine:
         data = self.data
         self._contacts.prepare()
         self._animate()
-        self._drive()
+        self._damp()
+        self.joints.prepare()
         if first:
             # Half a step's head start for the velocities makes free flight exact.
             mujoco.mj_forwardSkip(self._compiled, data, mujoco.mjtStage.mjSTAGE_VEL, 1)
             unheld = (data.qfrc_constraint == 0) & (data.qfrc_applied == 0)
             data.qvel[unheld] -= data.qacc[unheld] * self.model.step / 2
         mujoco.mj_step2(self._compiled, data)
+        self.joints.finish()
 
     def require_stable(self) -> None:
         for name in _FATAL_WARNINGS:
@@ -130,8 +139,10 @@ class Engine:
         self.update()
 
     def launch(self) -> None:
-        """Give the bodies their first velocities, as far as their joints allow."""
+        """Give the joints their first state, and the bodies what velocity the joints allow."""
         model, data = self._compiled, self.data
+        if self.joints.place():
+            self.update()
         momentum, velocities = np.zeros(model.nv), np.zeros((1, model.nv))
         for body, number in zip(self.model.world.bodies, self.model.ids, strict=True):
             push = body.inertia.mass * body.velocity
@@ -139,6 +150,7 @@ class Engine:
             mujoco.mj_applyFT(model, data, push, twist, data.xipos[number], number, momentum)
         mujoco.mj_solveM(model, data, velocities, momentum[None])
         data.qvel[:] = velocities[0]
+        self.joints.launch()
         mujoco.mj_comVel(model, data)
         self.update()
 
@@ -184,22 +196,25 @@ class Engine:
             needed: Floats = (velocities[dofs] - data.qvel[dofs]) / step
             data.qfrc_applied[dofs] = model.dof_M0[dofs] * needed + data.qfrc_bias[dofs]
 
-    def _drive(self) -> None:
-        """Each drive as an implicit spring and damper, which no stiffness can make unstable."""
-        model, data, step = self._compiled, self.data, self.model.step
-        for joint, number in self.model.driven:
-            drive, dof = joint.drive, model.jnt_dofadr[number]
-            assert drive is not None
-            frictions = data.efc_type == int(mujoco.mjtConstraint.mjCNSTR_FRICTION_DOF)
-            row = np.flatnonzero(frictions & (data.efc_id == dof))
-            position, speed = drive.target(data.time)
-            lag = position - data.qpos[model.jnt_qposadr[number]] - step * data.qvel[dof]
-            force = drive.stiffness * lag + drive.damping * (speed - data.qvel[dof])
-            firmness = (drive.stiffness * step + drive.damping) * step
-            data.efc_aref[row] = force / firmness
-            firmness /= model.dof_invweight0[dof] if drive.per_inertia else 1.0
-            firmness = min(firmness, _FIRMEST_DRIVE * model.dof_M0[dof])
-            data.efc_D[row], data.efc_R[row] = firmness, 1 / firmness
+    def _damp(self) -> None:
+        data = self.data
+        for body, number in self._damped:
+            motion, axes = np.empty(6), data.xmat[number].reshape(3, 3)
+            kind = mujoco.mjtObj.mjOBJ_BODY
+            mujoco.mj_objectVelocity(self._compiled, data, kind, number, motion, 0)
+            data.xfrc_applied[number, :3] = -body.damping[0] * body.inertia.mass * motion[3:]
+            momentum = axes @ body.inertia.tensor @ axes.T @ motion[:3]
+            data.xfrc_applied[number, 3:] = -body.damping[1] * momentum
+
+
+class SoftEngine(Engine):
+    """MuJoCo as it is, for a world that was written for it."""
+
+    def update(self) -> None:
+        mujoco.mj_step1(self._compiled, self.data)
+
+    def advance(self, first: bool = False) -> None:
+        mujoco.mj_step(self._compiled, self.data)
 
 
 class _ContactSolver:
@@ -209,8 +224,9 @@ class _ContactSolver:
         self._model, self._data, self._fastest = model, data, fastest_recovery
         colliders = model.world.colliders
         coefficients = np.array([astuple(each.material) for each in colliders], np.float64)
-        self._coefficients = coefficients.reshape(-1, 3)[model.collider_of]
+        self._coefficients = coefficients.reshape(-1, 5)[model.collider_of]
         self._slides = bool((self._coefficients[:, 0] > self._coefficients[:, 1]).any())
+        self._has_modes = bool(self._coefficients[:, 3:].any())
         self._filtered = np.array([a * len(colliders) + b for a, b in model.world.filtered])
         self._rebounds: dict[tuple[int, int], float] = {}
 
@@ -228,7 +244,7 @@ class _ContactSolver:
             codes = pairs @ (len(self._model.world.colliders), 1)
             contact.exclude[np.isin(codes, self._filtered)] = 1
         sides = self._coefficients[contact.geom]
-        mixed = np.where(np.isnan(sides), sides[:, ::-1], sides).mean(axis=1)
+        mixed = self._mixed(np.where(np.isnan(sides), sides[:, ::-1], sides))
         defaults = DEFAULT_FRICTION, DEFAULT_FRICTION, 0
         static, dynamic, restitution = np.where(np.isnan(mixed), defaults, mixed).T
         friction = np.where(slips > _SLIPPING, dynamic, static) if self._slides else static
@@ -239,7 +255,7 @@ class _ContactSolver:
         active = (contact.efc_address >= 0) & (contact.exclude == 0)
         if not active.any():
             return
-        rows, gaps = contact.efc_address[active], contact.dist[active]
+        rows, gaps = contact.efc_address[active], _gaps(self._model, data)[active]
         velocities = data.efc_vel
         recovery = np.minimum(-gaps * _RECOVERY / step, self._fastest)
         wanted = np.where(gaps > 0, -gaps / step, recovery)
@@ -250,6 +266,14 @@ class _ContactSolver:
         data.efc_aref[rows] = (wanted - velocities[rows]) / step
         for across in (rows + 1, rows + 2):
             data.efc_aref[across] = -velocities[across] / step
+
+    def _mixed(self, sides: Floats) -> Floats:
+        """Static friction, dynamic friction and restitution, from those of both sides."""
+        values = sides[:, :, :3]
+        if not self._has_modes:
+            return np.asarray(values.mean(axis=1))
+        modes = sides[:, :, [3, 3, 4]].max(axis=1).astype(int)
+        return np.choose(modes, (values.mean(1), values.min(1), values.prod(1), values.max(1)))
 
     def _ignore_seams(self) -> None:
         """The edge of the next floor tile is no obstacle to what slides towards it."""
@@ -282,7 +306,9 @@ class _ContactSolver:
         contact = self._data.contact
         speeds = -self._data.efc_vel[contact.efc_address[active]]
         pairs = [(a, b) for a, b in contact.geom[active].tolist()]
-        touching = contact.dist[active] < 0.1 * speeds.clip(_BOUNCING) * self._model.step
+        touching = (
+            _gaps(self._model, self._data)[active] < 0.1 * speeds.clip(_BOUNCING) * self._model.step
+        )
         hits = (speeds > _BOUNCING) & (speeds > -wanted) & (restitution > 0)
         for index, pair in enumerate(pairs):
             if touching[index] and (hits[index] or pair in rebounds):
@@ -304,3 +330,7 @@ class _ContactSolver:
         mujoco.mj_island(model, data)
         mujoco.mj_projectConstraint(model, data)
         mujoco.mj_referenceConstraint(model, data)
+
+
+def _gaps(model: EngineModel, data: Any) -> Floats:
+    return np.asarray(data.contact.dist - model.margins[data.contact.geom].sum(axis=1))

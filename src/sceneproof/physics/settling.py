@@ -12,6 +12,7 @@ from sceneproof.basics.errors import LimitError
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_gaps, diagonal, transform, union
 from sceneproof.geometry.tolerances import ROUNDOFF
+from sceneproof.physics import disclosures
 from sceneproof.physics.components import components_of, mesh_components, rounded, triangles_of
 from sceneproof.physics.displacement import Displacement, DisplacementReader
 from sceneproof.physics.properties import PhysicalProperties
@@ -90,7 +91,8 @@ def settle(
     reader = DisplacementReader(world, trajectory, tolerance, [_points(x, at) for x in subjects])
     moves = reader.moves(_holding_joints(scene, [subject.path for subject in subjects]))
     simulated = f"Simulated by {trajectory.engine.name}; all but the subjects is fixed."
-    return Settling(moves, [simulated, *world.assumed.sentences()])
+    stated = disclosures.of_surfaces(world, trajectory)
+    return Settling(moves, [simulated, *stated, *world.assumed.sentences()])
 
 
 def _fitted(inertia: Inertia, box: Floats, name: str, world: PhysicsWorld) -> Inertia:

@@ -72,7 +72,9 @@ def run(
 
     A settling undoes overlaps before time starts, and ends once all is at rest.
     """
-    sizes = [np.ptp(body.box, axis=0).max() for body in world.bodies if body.animation is None]
+    bolted = {path for path, link in world.links.items() if link.joints[0].kind == "fixed"}
+    loose = [body for body in world.bodies if body.animation is None and body.name not in bolted]
+    sizes = [np.ptp(body.box, axis=0).max() for body in loose]
     smallest = min((float(size) for size in sizes if size > 0), default=_USUAL_SIZE)
     step *= min(max(math.sqrt(smallest / _USUAL_SIZE), 0.1), 1.0)
     accuracy = min(accuracy, smallest / 200)
@@ -115,14 +117,19 @@ def _refine(spurious: list[SpuriousContact]) -> bool:
 def _run_once(
     world: PhysicsWorld, seconds: float, step: float, accuracy: float, settling: bool
 ) -> Trajectory:
-    from sceneproof.physics.engine import Engine
+    from sceneproof.physics.engine import Engine, SoftEngine
     from sceneproof.physics.model import EngineModel
 
     times = np.linspace(0, seconds, math.ceil(seconds / SAMPLE_INTERVAL - ROUNDOFF) + 1)
     interval = float(times[1]) if len(times) > 1 else SAMPLE_INTERVAL
     steps = math.ceil(interval / step - ROUNDOFF)
+    if world.is_mujocos:
+        step = world.options["option:timestep"]
+        steps = max(math.floor(SAMPLE_INTERVAL / step + ROUNDOFF), 1)
+        interval = steps * step
+        times = np.arange(math.ceil(seconds / interval - ROUNDOFF) + 1) * interval
     model = EngineModel(world, interval / steps, accuracy)
-    engine = Engine(model)
+    engine = (SoftEngine if world.is_mujocos else Engine)(model)
     data, audit = engine.data, _ContactAudit(engine)
 
     def overlaps() -> Overlaps:
@@ -135,6 +142,7 @@ def _run_once(
     if settling:
         engine.ease_apart(accuracy / 10)
     jammed = overlaps()
+    delivered = engine.poses()
     engine.launch()
     positions, orientations = (np.empty((len(times), len(model.ids), width)) for width in (3, 4))
     for sample in range(len(times)):
@@ -150,6 +158,7 @@ def _run_once(
             audit.inspect()
             engine.update()
         engine.require_stable()
+    positions[0], orientations[0] = delivered  # A jump to a joint's first state is a move too.
     return Trajectory(
         times, positions, orientations, audit.spurious, audit.touches, sunk, jammed, engine
     )
@@ -165,13 +174,14 @@ def _note_materials(world: PhysicsWorld, trajectory: Trajectory) -> None:
             ("friction", DEFAULT_FRICTION, frictions),
             ("restitution", 0, restitutions),
         ):
+            is_stated = any(getattr(side.material, f"{noun}_mode") for side in sides)
             authored = [value for value in values if value[0] is not None]
             for side, value in zip(sides, values, strict=True):
                 if not authored:
                     world.assumed.add(f"a {noun} of {usual}", side.name)
                 elif value[0] is None:
                     world.assumed.add(f"the {noun} of the surface that it touches", side.name)
-                elif len(set(authored)) > 1:
+                elif len(set(authored)) > 1 and not (is_stated or world.is_mujocos):
                     world.assumed.add(f"the mean {noun} where unlike surfaces meet", side.name)
         for side in sides:
             if any(mesh.decomposed for mesh in side.meshes):

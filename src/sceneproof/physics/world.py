@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -11,10 +14,16 @@ from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import diagonal
 from sceneproof.geometry.motion.pose import Pose
 from sceneproof.physics.components import ConnectedComponent, MeshComponent
-from sceneproof.scene.kinematics import Joint
+from sceneproof.scene.joints import Joint
+from sceneproof.scene.mechanism import Link
 
 DEFAULT_FRICTION = 0.5
 """Between two surfaces of which neither authors any."""
+COMBINE_MODES = ("average", "min", "multiply", "max")
+"""How two surfaces' coefficients give one. Where their modes differ, the later is used."""
+
+Fields = dict[str, Any]
+"""MuJoCo's own settings, by their names in USD without `mjc:`."""
 
 
 class MissingEngine(Exception):
@@ -29,6 +38,9 @@ class PhysicsMaterial:
     static: float | None = None
     dynamic: float | None = None
     restitution: float | None = None
+    friction_mode: int = 0
+    restitution_mode: int = 0
+    """Indices into `COMBINE_MODES`."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +68,8 @@ class RigidBody:
     """Of a kinematic body: from where it starts to where it is."""
     velocity: Floats = field(default_factory=lambda: np.zeros(3))
     angular_velocity: Floats = field(default_factory=lambda: np.zeros(3))
+    damping: tuple[float, float] = (0.0, 0.0)
+    """The shares of its velocity and of its spin that it loses in a second."""
 
     @property
     def size(self) -> float:
@@ -72,10 +86,68 @@ class Collider:
     material: PhysicsMaterial
     doubt: str | None = None
     """Why nothing that touches it can be judged. Reads on from what touches it."""
+    margin: float = 0.0
+    """How far beyond its surface it collides."""
+    fields: Fields = field(default_factory=dict)
 
     @property
     def meshes(self) -> list[MeshComponent]:
         return [each for each in self.components if isinstance(each, MeshComponent)]
+
+
+@dataclass(frozen=True)
+class Drive:
+    stiffness: float
+    damping: float
+    max_force: float
+    target: Callable[[float], tuple[float, float]]
+    """The position and the velocity wanted at a time."""
+    per_inertia: bool = False
+    """An acceleration drive, whose gains scale with what it moves."""
+
+
+@dataclass
+class JointDynamics:
+    """What acts in a joint, per radian or per metre."""
+
+    drive: Drive | None = None
+    armature: float = 0.0
+    damping: float = 0.0
+    friction: float = 0.0
+    static_friction: float = 0.0
+    load_friction: float = 0.0
+    """Friction as a share of the force and torque that the joint passes on."""
+    stiffness: float = 0.0
+    spring_rest: float = 0.0
+    top_speed: float = math.inf
+    position: float | None = None
+    speed: float | None = None
+    """With `position`: the state that it starts in, where that is authored."""
+    mimic_spring: tuple[float, float] | None = None
+    """The natural frequency and the damping ratio of a mimic joint that yields."""
+    fields: Fields = field(default_factory=dict)
+
+    @property
+    def friction_varies(self) -> bool:
+        return bool(self.load_friction) or self.static_friction > self.friction
+
+
+@dataclass(frozen=True)
+class Tendon:
+    """A weighted sum of joint values."""
+
+    name: str
+    coefficients: list[tuple[str, float]]
+    fields: Fields
+
+
+@dataclass(frozen=True)
+class Actuator:
+    """One of MuJoCo's, on a joint or a tendon. Its control stays at 0."""
+
+    name: str
+    target: str
+    fields: Fields
 
 
 class Assumptions:
@@ -100,7 +172,16 @@ class PhysicsWorld:
     assumed: Assumptions
     bodies: list[RigidBody] = field(default_factory=list)
     colliders: list[Collider] = field(default_factory=list)
-    joints: list[Joint] = field(default_factory=list)
+    links: dict[str, Link] = field(default_factory=dict)
+    """How each body that has a parent or joints hangs on it, parents first."""
+    loops: list[Joint] = field(default_factory=list)
+    joints: dict[Joint, JointDynamics] = field(default_factory=dict)
+    """Those of the links and the loops."""
+    tendons: list[Tendon] = field(default_factory=list)
+    actuators: list[Actuator] = field(default_factory=list)
+    options: Fields = field(default_factory=dict)
+    is_mujocos: bool = False
+    """It was written for MuJoCo, which runs it with its own step and its own soft constraints."""
     bodies_by_path: dict[str, RigidBody] = field(default_factory=dict)
     """Those that are authored as rigid bodies, which joints may name."""
     filtered: set[tuple[int, int]] = field(default_factory=set)

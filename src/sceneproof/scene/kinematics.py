@@ -1,13 +1,13 @@
-"""A stage's UsdPhysics bodies and joints as plain records, which need no engine.
+"""A stage's UsdPhysics values, rigid bodies and colliders, which need no engine.
 
-World frame at time 0, in metres, radians and kilograms.
+World frame at time 0, in metres, radians and kilograms. `joints.py` reads the joints between them.
 """
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from pxr import Sdf, Usd, UsdPhysics
@@ -16,26 +16,17 @@ from sceneproof.basics import wording
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import transform
 from sceneproof.geometry.motion import rotations
-from sceneproof.geometry.tolerances import SLACK
 from sceneproof.scene.expressions import lineage
-from sceneproof.scene.layout import Node
+from sceneproof.scene.layout import Node, Part
+from sceneproof.scene.reading.primitives import DIMENSIONS
 from sceneproof.scene.scene import Scene
 
-JointKind = Literal["fixed", "hinge", "slide", "ball"]
 EARTH_GRAVITY = 9.81
 JOINT_BODIES = ("physics:body0", "physics:body1")
 
-_KINDS: dict[str, JointKind] = {
-    "PhysicsFixedJoint": "fixed",
-    "PhysicsRevoluteJoint": "hinge",
-    "PhysicsPrismaticJoint": "slide",
-    "PhysicsSphericalJoint": "ball",
-}
-_FRAME_GAP, _FRAME_ANGLE = 1e-3, math.radians(0.5)
-"""How far a joint's two frames may start from each other, or the joint beyond its limits."""
+_GRAVITY_SWITCHES = ("newton:gravityEnabled", "mjc:flag:gravity")
 _GRAVITY_ON_EARTH = 0.03
 """m/s²: how much it varies from the equator to the poles."""
-_UNBREAKABLE = 1e30
 
 
 class Untranslatable(Exception):
@@ -47,17 +38,6 @@ class InvalidPhysics(Untranslatable):
 
 
 @dataclass(frozen=True)
-class Drive:
-    stiffness: float
-    damping: float
-    max_force: float
-    target: Callable[[float], tuple[float, float]]
-    """The position and the velocity wanted at a time."""
-    per_inertia: bool = False
-    """An acceleration drive, whose gains scale with what it moves."""
-
-
-@dataclass(frozen=True)
 class JointFrame:
     """One side of a joint."""
 
@@ -66,27 +46,6 @@ class JointFrame:
     position: Floats
     axes: Floats
     is_authored: bool
-
-
-@dataclass(eq=False)
-class Joint:
-    """Its position is that of the second body relative to the first."""
-
-    name: str
-    kind: JointKind
-    bodies: tuple[str, str]
-    """As in `JointFrame.path`."""
-    anchor: Floats
-    axis: Floats
-    start: float = 0.0
-    limits: tuple[float, float] = (-math.inf, math.inf)
-    drive: Drive | None = None
-    assumptions: list[str] = field(default_factory=list)
-    """What had to be assumed to read it."""
-
-    @property
-    def limited(self) -> bool:
-        return any(map(math.isfinite, self.limits))
 
 
 def is_amount(value: Any) -> bool:
@@ -124,7 +83,11 @@ class PhysicsAttributes:
 
     def value(self, prim: Usd.Prim, name: str) -> Any:
         """The authored value of `physics:name`, or None."""
-        attribute = prim.GetAttribute(f"physics:{name}")
+        return self.authored(prim, f"physics:{name}")
+
+    def authored(self, prim: Usd.Prim, name: str) -> Any:
+        """The authored value of any attribute, or None."""
+        attribute = prim.GetAttribute(name)
         return attribute.Get(self.time_code) if attribute and attribute.HasAuthoredValue() else None
 
     def amount(self, prim: Usd.Prim, name: str) -> float | None:
@@ -156,6 +119,8 @@ class PhysicsAttributes:
                     direction = earth_gravity(self.scene)
                 size = self.value(node.prim, "gravityMagnitude")
                 size = size * self.metres if is_amount(size) else EARTH_GRAVITY
+                if any(self.authored(node.prim, x) is False for x in _GRAVITY_SWITCHES):
+                    size = 0.0
                 found[path] = direction / np.linalg.norm(direction) * size
         return found
 
@@ -178,62 +143,70 @@ class KinematicTree(PhysicsAttributes):
             if self.value(node.prim, "jointEnabled") is not False
         ]
 
+    @cached_property
+    def roots(self) -> list[Node]:
+        """The articulation roots."""
+        return [
+            node
+            for node in self.scene.layout.nodes.values()
+            if any(name.endswith("ArticulationRootAPI") for name in schemas_of(node.prim))
+        ]
+
+    def is_kinematic(self, path: str) -> bool:
+        return bool(self.value(self.bodies[path].prim, "kinematicEnabled"))
+
     def is_body(self, prim: Usd.Prim) -> bool:
         is_applied = "PhysicsRigidBodyAPI" in prim.GetAppliedSchemas()
         return is_applied and self.value(prim, "rigidBodyEnabled") is not False
 
-    def collides(self, prim: Usd.Prim) -> bool:
-        """Engines commonly let a collider on a group stand for the gprims beneath it."""
+    def collider_of(self, prim: Usd.Prim) -> Usd.Prim | None:
+        """The prim that makes this one a collider, enabled or not.
+
+        Engines commonly let a collider on a group stand for the gprims beneath it.
+        """
         while prim and "PhysicsCollisionAPI" not in prim.GetAppliedSchemas():
             if self.is_body(prim):
-                return False
+                return None
             prim = prim.GetParent()
-        return bool(prim) and self.value(prim, "collisionEnabled") is not False
+        return prim or None
+
+    def collides(self, prim: Usd.Prim) -> bool:
+        collider = self.collider_of(prim)
+        return collider is not None and self.value(collider, "collisionEnabled") is not False
+
+    def approximation(self, prim: Usd.Prim) -> str:
+        """A gprim's own, else that of the group that makes it a collider."""
+        while prim and (kind := self.value(prim, "approximation")) is None:
+            is_own = "PhysicsCollisionAPI" in prim.GetAppliedSchemas()
+            if is_own or self.is_body(prim):
+                break
+            prim = prim.GetParent()
+        return str((prim and kind) or "none")
+
+    def colliders(self) -> Iterator[Part]:
+        """The gprims that collide at time 0, drawn or not."""
+        parts = self.scene.layout.parts
+        drawn = {part.path for part in parts}
+        undrawn = [
+            part
+            for path, node in self.scene.layout.nodes.items()
+            if path not in drawn and (node.type == "Mesh" or node.type in DIMENSIONS)
+            if (part := node.as_part())
+        ]
+        return (x for x in (*parts, *undrawn) if self.collides(x.prim) and x.exists.at(0.0))
 
     def body_at(self, path: str) -> str | None:
         """The innermost rigid body at or above a path."""
         return next((each for each in lineage(path) if each in self.bodies), None)
 
-    def frames(self, joint: Node) -> tuple[JointFrame, JointFrame]:
-        return self._frame(joint.prim, 0), self._frame(joint.prim, 1)
+    def held_by(self, joint: Node) -> list[str]:
+        """The rigid bodies that a joint names, or names a part of."""
+        targets = (x for name in JOINT_BODIES for x in joint_targets(joint.prim, name)[:1])
+        return [body for target in targets if (body := self.body_at(str(target)))]
 
-    def read_joint(self, node: Node) -> Joint:
-        """Raises `Untranslatable` for a joint that engines would not treat alike."""
-        name, prim = node.path, node.prim
-        if (kind := _KINDS.get(node.type)) is None:
-            raise Untranslatable(
-                f"{name} is a {node.type}; only fixed, revolute, prismatic and spherical joints "
-                "are simulated"
-            )
-        for strength in ("breakForce", "breakTorque"):
-            if (value := self.value(prim, strength)) is not None and value < _UNBREAKABLE:
-                raise Untranslatable(
-                    f"{name} can break, which is not simulated; remove its {strength}"
-                )
-        letter = str(self.value(prim, "axis") or "X")
-        if letter not in ("X", "Y", "Z"):
-            raise InvalidPhysics(f'{name} has "{letter}" as physics:axis; give "X", "Y" or "Z"')
-        first, second = self.frames(node)
-        assumptions = []
-        is_one = np.allclose(
-            (first.position, *first.axes), (second.position, *second.axes), rtol=0, atol=SLACK
-        )
-        if not (is_one or (first.is_authored and second.is_authored)):
-            # A side that names no body and no frame takes the other's frame.
-            frame = first if first.is_authored else second
-            first, second = replace(frame, path=first.path), replace(frame, path=second.path)
-            assumptions.append("a joint to the world holds where its body starts")
-        axis = first.axes["XYZ".index(letter)]
-        joint = Joint(name, kind, (first.path, second.path), second.position, axis)
-        joint.assumptions = assumptions
-        if kind == "ball":
-            self._read_cone(joint, prim)
-        _read_start(joint, first, second)
-        if kind in ("hinge", "slide"):
-            unit = math.radians(1) if kind == "hinge" else self.metres
-            self._read_limits(joint, prim, unit)
-            joint.drive = self._drive(joint, prim, unit)
-        return joint
+    def frames(self, joint: Node) -> tuple[JointFrame, JointFrame]:
+        """Raises `InvalidPhysics` for a body that is missing, or an offset that is no number."""
+        return self._frame(joint.prim, 0), self._frame(joint.prim, 1)
 
     def _frame(self, joint: Usd.Prim, side: int) -> JointFrame:
         targets = joint_targets(joint, JOINT_BODIES[side])
@@ -244,98 +217,26 @@ class KinematicTree(PhysicsAttributes):
                     f"{joint.GetPath()} holds {path}, which is not in the scene; "
                     "name a body that is there"
                 )
-            if (body := self.body_at(path)) is None and node.pose.moves:
-                raise Untranslatable(
-                    f"{joint.GetPath()} holds {path}, which is animated but no rigid body; "
-                    "make it a kinematic one"
-                )
-            path, matrix = body or path, node.pose.at(0.0)
+            path, matrix = self.body_at(path) or path, node.pose.at(0.0)
         offset, turn = self.vector(joint, f"localPos{side}"), self.value(joint, f"localRot{side}")
         position = matrix[3, :3] if offset is None else transform(offset[None], matrix)[0]
         axes = rotations.nearest_rotations(matrix[:3, :3])
         if turn is not None:
+            if not np.isfinite([*turn.imaginary, turn.real]).all():
+                raise InvalidPhysics(
+                    f"{joint.GetPath()} has {turn} as physics:localRot{side}; give finite numbers"
+                )
             axes = rotation_of(turn) @ axes
         is_authored = bool(path) or offset is not None or turn is not None
         return JointFrame(path, position, axes, is_authored)
 
-    def _read_cone(self, joint: Joint, prim: Usd.Prim) -> None:
-        given = (self.value(prim, f"coneAngle{side}Limit") for side in (0, 1))
-        first, second = (math.inf if angle is None or angle < 0 else angle for angle in given)
-        if first != second:
-            raise Untranslatable(f"{joint.name} has a cone that is not round; give both one angle")
-        if first < 180:
-            joint.limits = (0.0, math.radians(first))
-            joint.assumptions.append("twist counts towards the cone's limit")
 
-    def _read_limits(self, joint: Joint, prim: Usd.Prim, unit: float) -> None:
-        lower, upper = (self.value(prim, name) for name in ("lowerLimit", "upperLimit"))
-        low = -math.inf if lower is None else lower * unit
-        high = math.inf if upper is None else upper * unit
-        if joint.kind == "hinge" and not low <= joint.start <= high:
-            angles = (joint.start + turns * math.tau for turns in (-1, 1))
-            joint.start = next((each for each in angles if low <= each <= high), joint.start)
-        slack = _FRAME_ANGLE if joint.kind == "hinge" else _FRAME_GAP
-        if not low - slack <= joint.start <= high + slack:
-            raise InvalidPhysics(
-                f"{joint.name} starts outside its limits; correct them or the pose"
-            )
-        joint.limits = (low, high)
-
-    def _drive(self, joint: Joint, prim: Usd.Prim, unit: float) -> Drive | None:
-        is_angular = joint.kind == "hinge"
-        prefix = f"drive:{'angular' if is_angular else 'linear'}:physics:"
-
-        def setting(name: str, time: float = 0.0) -> Any:
-            attribute = prim.GetAttribute(prefix + name)
-            return attribute.Get(self.scene.clock.code(time)) if attribute else None
-
-        def target(time: float) -> tuple[float, float]:
-            position, speed = setting("targetPosition", time), setting("targetVelocity", time)
-            return (position or 0.0) * unit, (speed or 0.0) * unit
-
-        stiffness, damping = setting("stiffness") or 0.0, setting("damping") or 0.0
-        max_force = math.inf if (given := setting("maxForce")) is None else given
-        if not (is_amount(stiffness) and is_amount(damping) and max_force >= 0):
-            raise InvalidPhysics(
-                f"{joint.name} has a drive with a negative or endless gain; mend it"
-            )
-        if not ((stiffness or damping) and max_force):
-            return None
-        force_unit = self.kilograms * self.metres ** (1 + is_angular)
-        per_inertia = str(setting("type")) == "acceleration"
-        gain = 1.0 if per_inertia else force_unit / unit
-        return Drive(stiffness * gain, damping * gain, max_force * force_unit, target, per_inertia)
-
-
-def joint_targets(joint: Usd.Prim, name: str) -> list[Sdf.Path]:
-    """What one of `JOINT_BODIES` names. Nothing stands for the world."""
-    relationship = joint.GetRelationship(name)
+def joint_targets(prim: Usd.Prim, name: str) -> list[Sdf.Path]:
+    """What a relationship names. For one of `JOINT_BODIES`, nothing stands for the world."""
+    relationship = prim.GetRelationship(name)
     return list(relationship.GetTargets()) if relationship else []
 
 
-def _read_start(joint: Joint, first: JointFrame, second: JointFrame) -> None:
-    """Set the joint's position at the start. In every other way its frames must coincide."""
-    handedness = float(np.sign(np.linalg.det(first.axes)))
-    if np.linalg.det(second.axes) * handedness < 0:
-        raise Untranslatable(
-            f"{joint.name} joins a mirrored frame to one that is not; bake the mirror"
-        )
-    gap = second.position - first.position
-    turn = rotations.to_vectors((first.axes.T @ second.axes)[None])[0]
-    if joint.kind == "hinge":
-        joint.axis = joint.axis * handedness
-        joint.start = float(turn @ joint.axis)
-        turn = turn - joint.start * joint.axis
-    elif joint.kind == "slide":
-        joint.start = float(gap @ joint.axis)
-        gap = gap - joint.start * joint.axis
-    elif joint.kind == "ball":
-        turn = turn * joint.limited
-    distance, angle = float(np.linalg.norm(gap)), float(np.linalg.norm(turn))
-    if distance > _FRAME_GAP or angle > _FRAME_ANGLE:
-        is_apart = distance > _FRAME_GAP
-        off = wording.length(distance) if is_apart else wording.degrees(math.degrees(angle))
-        raise InvalidPhysics(
-            f"the two frames of {joint.name} start {off} apart, and engines differ in how they "
-            "snap them together; correct its localPos and localRot"
-        )
+def schemas_of(prim: Usd.Prim) -> list[str]:
+    """Its applied API schemas, with those of engines whose plug-ins are not installed."""
+    return list(prim.GetPrimTypeInfo().GetAppliedAPISchemas())

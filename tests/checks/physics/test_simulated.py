@@ -19,18 +19,24 @@ def applied(prim, *schemas):
     return prim.replace('"\n{', f'" (prepend apiSchemas = [{", ".join(schemas)}])\n{{', 1)
 
 
+def weighed(more):
+    return ['"PhysicsMassAPI"'] * ("physics:mass" in more)
+
+
 def solid(name, low, high, more=""):
-    return applied(box(name, low, high, more), BODY, COLLIDER)
+    filters = ['"PhysicsFilteredPairsAPI"'] * ("filteredPairs" in more)
+    return applied(box(name, low, high, more), BODY, COLLIDER, *weighed(more), *filters)
 
 
 def ball(name, at, more="", radius=0.05):
     prim = f'def Sphere "{name}"\n{{\ndouble radius = {radius}\n{more}\n{ops(translate=at)}\n}}\n'
-    return applied(prim, BODY, COLLIDER)
+    return applied(prim, BODY, COLLIDER, *weighed(more))
 
 
-def joint(kind, body, at, within, more="", name="Joint", to=None):
+def joint(kind, body, at, within, more="", name="Joint", to=None, schemas=()):
+    drives = [f"PhysicsDriveAPI:{x}" for x in ("linear", "angular") if f"drive:{x}" in more]
     return (
-        f'def Physics{kind}Joint "{name}"\n{{\nrel physics:body1 = </World/{body}>\n'
+        f'def Physics{kind}Joint "{name}" (apiSchemas = {[*drives, *schemas]})\n{{\nrel physics:body1 = </World/{body}>\n'
         + (f"rel physics:body0 = </World/{to}>\n" if to else "")
         + f"point3f physics:localPos0 = {at}\npoint3f physics:localPos1 = {within}\n{more}\n}}\n"
     )
@@ -38,7 +44,8 @@ def joint(kind, body, at, within, more="", name="Joint", to=None):
 
 def finish(static=0.5, dynamic=None, restitution=0):
     return (
-        'rel material:binding:physics = </World/Finish>\ndef Material "Finish"\n{\n'
+        'rel material:binding:physics = </World/Finish>\ndef Material "Finish" '
+        '(prepend apiSchemas = ["PhysicsMaterialAPI"])\n{\n'
         f"float physics:staticFriction = {static}\nfloat physics:restitution = {restitution}\n"
         f"float physics:dynamicFriction = {static if dynamic is None else dynamic}\n}}\n"
     )
@@ -70,7 +77,9 @@ def test_authored_gravity_in_a_y_up_stage_in_centimetres(tmp_path):
     body = ball("It", (0, 100, 0), "vector3f physics:velocity = (50, 0, 0)", radius=5)
     body += 'def PhysicsScene "Moon" {\nfloat physics:gravityMagnitude = 162\n}\n'
     header = 'metersPerUnit = 0.01\nupAxis = "Y"'
-    assert ends_at(tmp_path, body, 1, [0.5, 1 - 0.81, 0], header=header) < 1e-5
+    asked = {"check": "position", "select": "//It", "center": [0.5, 1 - 0.81, 0], "gravity": 1.62}
+    found = row(tmp_path, body, asked | {"simulate": 1}, header=header)
+    assert found.status == "PASS" and found.measured < 1e-5
 
 
 def test_a_spin_is_in_degrees(tmp_path):
@@ -159,7 +168,7 @@ def test_an_angular_drive_is_per_degree_and_a_fixed_joint_follows(tmp_path):
 def test_a_loop_of_joints_holds(tmp_path):
     body = (
         ball("A", (0.5, 0, 0))
-        + ball("B", (2.5, 0, 0))
+        + ball("B", (2.5, 0, 0), radius=0.5)
         + solid("It", (1, -0.1, -0.1), (3, 0.1, 0.1))
     )
     for name, x in (("A", 0), ("B", 2)):
@@ -215,9 +224,10 @@ def test_the_authored_approximation_is_what_collides(tmp_path, kind, end):
         (ball("It", (0, 0, 0), "vector3f physics:velocity = (nan, 0, 0)"), "finite"),
     ],
 )
-def test_what_cannot_be_translated_is_unknown(tmp_path, body, words):
+def test_wrong_physics_fails_and_what_is_not_simulated_is_unknown(tmp_path, body, words):
     found = row(tmp_path, body, {"check": "still", "select": "//It", "simulate": 1})
-    assert found.status == "UNKNOWN"
+    is_beyond_us = words in ("DistanceJoint", "disableGravity")
+    assert found.status == ("UNKNOWN" if is_beyond_us else "FAIL")
     assert words in found.findings[0].message
 
 
