@@ -36,6 +36,8 @@ class Finding(_ResultPart):
     """Greater is worse. It compares only findings of one requirement."""
     time: float | None = None
     """The worst moment."""
+    pose: dict[str, float] | None = None
+    """The values of joints, by path, at which it occurs. Its points are given in that pose."""
     place: Point | None = None
     mend: Point | None = None
     """The move of the subject that would mend the fault at that moment."""

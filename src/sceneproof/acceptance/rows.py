@@ -145,6 +145,7 @@ def _finding(requirement: str, seen: Measurement, action: NextAction) -> Finding
         "measured": _rounded(seen.measured),
         "badness": _rounded(float(seen.badness)) or None,
         "time": None if seen.time is None else _round(seen.time),
+        "pose": {path: _round(value) for path, value in seen.pose.items()} if seen.pose else None,
         "place": _point(seen.place),
         "mend": _point(seen.mend),
         "segment": _ends(seen.segment),

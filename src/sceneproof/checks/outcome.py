@@ -73,6 +73,8 @@ class Measurement:
     other: str | None = None
     """The second prim of a pair."""
     time: float | None = None
+    pose: dict[str, float] | None = None
+    """The values of joints, by path, at which it was measured. Its points are in that pose."""
     mutual: bool = False
     """`other` is a subject too, and shares the fault."""
     one_way: bool = False

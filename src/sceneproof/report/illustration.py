@@ -15,11 +15,12 @@ from sceneproof.render.renderer import Renderer
 from sceneproof.report.drawing import layer, plots
 from sceneproof.report.drawing.locating import LocatedFinding, SurfaceIndex, keys_of, locate
 from sceneproof.report.drawing.pictures import draw_picture
-from sceneproof.report.exhibits import Exhibits
+from sceneproof.report.exhibits import Exhibits, FindingImage
 from sceneproof.report.html import Outline
 from sceneproof.report.viewer import document
 from sceneproof.report.viewer.detail import DetailBudget
 from sceneproof.scene import diagnostics
+from sceneproof.scene.posing import Posing
 from sceneproof.scene.scene import Scene
 
 LAYER = "findings.usda"
@@ -61,6 +62,20 @@ def _attempt(what: str, reasons: list[str]) -> Iterator[None]:
 def _timer(seconds: float) -> Callable[[], bool]:
     end = time.monotonic() + seconds
     return lambda: time.monotonic() < end
+
+
+def _draw_posed(
+    located: LocatedFinding, surfaces: SurfaceIndex, renderer: Renderer
+) -> FindingImage:
+    """As `draw_picture`, with the scene's joints at the finding's values."""
+    scene = Posing(surfaces.scene).posed(located.finding.pose or {})
+    posed = SurfaceIndex(scene)
+    there = locate(posed, located.row, located.finding)
+    assert there is not None, "it has the same parts as the delivered scene"
+    picture = draw_picture(there, posed, Renderer(scene, renderer))
+    located.camera, located.frame = there.camera, there.frame
+    located.ghost = [surfaces.parts[posed.numbers[part]] for part in there.ghost]
+    return picture
 
 
 class _Illustrator:
@@ -126,7 +141,8 @@ class _Illustrator:
         for finding in self._within_budget(findings, most, seconds, activity, "no picture"):
             with _attempt("Its picture", self._reasons(finding)):
                 located = self._findings[finding.id]
-                self.exhibits.pictures[finding.id] = draw_picture(located, surfaces, renderer)
+                draw = _draw_posed if finding.pose else draw_picture
+                self.exhibits.pictures[finding.id] = draw(located, surfaces, renderer)
 
     def _within_budget(
         self, findings: list[Finding], most: int, seconds: float, activity: str, lack: str
