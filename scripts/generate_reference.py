@@ -19,9 +19,8 @@ GENERATED = "<!-- Written by scripts/generate_reference.py from docstrings. Edit
 CHECKS_INTRODUCTION = """\
 # Reference: checks, rules and contract keys
 
-[Write a contract](contracts.md) explains selections, units and time. A check marked ⏱ covers the
-stage's whole range by default, between the samples too. The others that have a `select` measure at
-time 0.
+[Write a contract](contracts.md) explains selections, units and time. With `simulate`, a check
+marked ⏱ covers the whole run, and the others measure its end.
 """
 RULES_INTRODUCTION = """\
 ## Rules that need no contract
