@@ -31,6 +31,20 @@ MODELS = {
     "walker2d": "gymnasium/envs/mujoco/assets/walker2d.xml",
     "dm_humanoid": "dm_control/suite/humanoid.xml",
     "double_pendulum": "gymnasium/envs/mujoco/assets/inverted_double_pendulum.xml",
+    "rs_panda": "robosuite/models/assets/robots/panda/robot.xml",
+    "sawyer": "robosuite/models/assets/robots/sawyer/robot.xml",
+    "kinova3": "robosuite/models/assets/robots/kinova3/robot.xml",
+    "gym_humanoid": "gymnasium/envs/mujoco/assets/humanoid.xml",
+    "standup": "gymnasium/envs/mujoco/assets/humanoidstandup.xml",
+    "dm_cheetah": "dm_control/suite/cheetah.xml",
+    "dm_hopper": "dm_control/suite/hopper.xml",
+    "dm_walker": "dm_control/suite/walker.xml",
+    "dm_quadruped": "dm_control/suite/quadruped.xml",
+    "dm_manipulator": "dm_control/suite/manipulator.xml",
+    "ball_in_cup": "dm_control/suite/ball_in_cup.xml",
+    "humanoid_cmu": "dm_control/suite/humanoid_CMU.xml",
+    "fetch_reach": "gymnasium_robotics/envs/assets/fetch/reach.xml",
+    "shadow_hand": "gymnasium_robotics/envs/assets/hand/reach.xml",
 }
 
 

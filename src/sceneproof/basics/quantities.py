@@ -93,3 +93,14 @@ SPEED = Dimension(
         (0.00508, "ft/min"),
     ),
 )
+MASS = Dimension(
+    "a mass",
+    "25 or 500 g",
+    _units(
+        (1.0, "kg kilogram kilograms"),
+        (0.001, "g gram grams"),
+        (1000.0, "t tonne tonnes"),
+        (0.45359237, "lb lbs pound pounds"),
+        (0.028349523125, "oz"),
+    ),
+)

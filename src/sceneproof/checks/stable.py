@@ -10,6 +10,7 @@ import numpy as np
 from sceneproof.basics import wording
 from sceneproof.checks.base import ToleranceCheck
 from sceneproof.checks.context import Context, Job
+from sceneproof.checks.mass import Mass
 from sceneproof.checks.outcome import Measurement, undecided
 from sceneproof.checks.parameters import MILLIMETRE, Length, SimulatedSeconds
 from sceneproof.checks.simulated import simulating
@@ -17,7 +18,7 @@ from sceneproof.geometry.motion.timeline import Span
 from sceneproof.scene.selection import Subject
 
 if TYPE_CHECKING:
-    from sceneproof.physics.displacement import Displacement
+    from sceneproof.physics.displacement import SubjectMove
 
 _FINEST_TOLERANCE = 5e-5
 _TIPPED = 10.0
@@ -79,7 +80,7 @@ class Stable(ToleranceCheck):
             job.note(note)
         return [self._judged(move, job) for move in settling.moves]
 
-    def _judged(self, move: Displacement, job: Job) -> Measurement:
+    def _judged(self, move: SubjectMove, job: Job) -> Measurement:
         if move.doubt:
             return undecided(move.subject, "not-simulated", move.doubt)
         if not move.moved:
@@ -97,7 +98,7 @@ class Stable(ToleranceCheck):
             mend=move.shift.round(5) if is_straight else None,
         )
 
-    def _fault(self, move: Displacement, up: int) -> tuple[str, str]:
+    def _fault(self, move: SubjectMove, up: int) -> tuple[str, str]:
         far = wording.length(float(f"{move.distance:.3g}"))
         if move.sunk and move.time == 0:
             name, depth = move.sunk
@@ -124,4 +125,4 @@ class Stable(ToleranceCheck):
         return "slides", f"slides {far} on {support}; level the support, or raise the friction"
 
 
-CHECKS = (Stable,)
+CHECKS = (Stable, Mass)

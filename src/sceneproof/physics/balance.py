@@ -65,6 +65,7 @@ class Statics:
         numbers[ids] = np.arange(len(ids))
         self._supports: list[list[_Support]] = [[] for _ in ids]
         self._loads: dict[int, set[int]] = {}
+        self._planes: dict[int, tuple[Floats, Floats]] = {}
         contact = self._data.contact
         for index in np.flatnonzero(contact.dist <= self._accuracy).tolist():
             geoms, normal = contact.geom[index].tolist(), contact.frame[index, :3].copy()
@@ -134,7 +135,9 @@ class Statics:
         """Of a geom's surface, from a point of it along a tangent. Infinite over an edge."""
         axes, size = self._data.geom_xmat[geom].reshape(3, 3), self._model.geom_size[geom]
         point, tangent = (point - self._data.geom_xpos[geom]) @ axes, tangent @ axes
-        normals, offsets = self._faces(geom)
+        if geom not in self._planes:
+            self._planes[geom] = self._faces(geom)
+        normals, offsets = self._planes[geom]
         is_on = np.abs(normals @ point - offsets) <= 2 * self._accuracy
         if (normals[is_on] @ tangent > _TANGENT).any():
             return math.inf
@@ -165,11 +168,12 @@ class Statics:
             case kinds.mjGEOM_MESH:
                 mesh = model.mesh(model.geom_dataid[geom])
                 points = model.mesh_vert[mesh.vertadr[0] :][: mesh.vertnum[0]].astype(float)
-                normals = area_vectors(
-                    points[model.mesh_face[mesh.faceadr[0] :][: mesh.facenum[0]]]
-                )
-                normals = normals[normals.any(axis=1)]
-                normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+                faces = points[model.mesh_face[mesh.faceadr[0] :][: mesh.facenum[0]]]
+                normals = area_vectors(faces)
+                faces, normals = faces[normals.any(axis=1)], normals[normals.any(axis=1)]
+                sides = np.sign(((faces[:, 0] - points.mean(axis=0)) * normals).sum(axis=1))
+                normals *= (sides / np.linalg.norm(normals, axis=1))[:, None]
+                return normals, (faces[:, 0] * normals).sum(axis=1)
             case _:
                 return np.empty((0, 3)), np.empty(0)
         normals = np.vstack((normals, -normals))

@@ -26,6 +26,8 @@ from sceneproof.scene.shapes import Form, Primitive
 _ONE_TRIANGLE = np.array([[0, 1, 2]])
 _ALIKE = 2e-3
 _FEWEST_SIDES = 12
+_FITTED, _MISFIT = 21, 0.15
+"""How many of its lowest corners give a surface's curvature, and how well, by their height."""
 _FULL = 0.8
 """The share of a sphere's volume that a mesh of it fills at the least."""
 
@@ -176,6 +178,34 @@ def rounded(component: ConnectedComponent, down: Floats) -> AnalyticShape | None
     if on_sphere and component.volume > _FULL * 4 / 3 * math.pi * radius**3:
         return AnalyticShape("sphere", (radius, 0), centre, np.eye(3))
     return None
+
+
+def rocker(component: MeshComponent, down: Floats) -> AnalyticShape | None:
+    """An ellipsoid within a smooth surface, with its curvature at its lowest point.
+
+    The surface's mesh stands on a corner there, and would rock onto a facet.
+    """
+    points = component.hulls[0].points
+    if len(points) < 2 * _FITTED or not component.volume:
+        return None
+    frame = np.vstack((np.linalg.svd(down[None])[2][1:], -down))
+    lowest = points[(points @ down).argmax()]
+    own = (points - lowest) @ frame.T
+    x, y, heights = own[np.argsort(own[:, 2])[:_FITTED]].T
+    terms = np.column_stack((x * x / 2, x * y, y * y / 2, x, y, np.ones(_FITTED)))
+    fit, _, rank, _ = np.linalg.lstsq(terms, heights)
+    bending = fit[[[0, 1], [1, 2]]]
+    curvatures, headings = np.linalg.eigh(bending)
+    is_smooth = np.abs(terms @ fit - heights).max() < _MISFIT * heights.max()
+    if rank < len(fit) or not is_smooth or curvatures[0] <= 0:
+        return None
+    apex = np.linalg.solve(bending, -fit[3:5])
+    reach = np.abs((np.column_stack((x, y)) - apex) @ headings).max(axis=0)
+    depth = min(float((curvatures * reach**2).min()), own[:, 2].max() / 2)
+    centre = np.array([*apex, fit[5] + fit[3:5] @ apex / 2 + depth]) @ frame + lowest
+    across = headings.T @ frame[:2]
+    axes = np.vstack((across, np.cross(*across)))
+    return AnalyticShape("ellipsoid", (*np.sqrt(depth / curvatures), depth), centre, axes)
 
 
 def _frame(matrix: Floats, axis: int) -> tuple[Floats, Floats] | None:

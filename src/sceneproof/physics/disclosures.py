@@ -60,6 +60,8 @@ def of_run(
     off = [name for name, value in world.options.items() if name.startswith("flag:") and not value]
     yield from _listed("MuJoCo is told to leave out", [name.partition(":")[2] for name in off])
     yield from _listed("The mass does not fit the body's place or size", _odd_masses(world))
+    if world.is_mujocos and trajectory.touches:
+        yield "An MJCF's contype and conaffinity are not converted: only USD's filters apply."
     yield from _unseen(scene, world, parts, trajectory)
 
 

@@ -22,7 +22,7 @@ _PUSH_REACH = 3
 
 
 @dataclass(frozen=True)
-class Displacement:
+class SubjectMove:
     """How one subject moved. Metres, degrees and seconds, along the world's axes."""
 
     subject: str
@@ -82,7 +82,7 @@ class DisplacementReader:
                 links.append(pair)
         self._islands = components(len(world.bodies), *np.array(links, dtype=int).reshape(-1, 2).T)
 
-    def moves(self, joints: list[str | None]) -> list[Displacement]:
+    def moves(self, joints: list[str | None]) -> list[SubjectMove]:
         """`joints` has, for each body, the path of one that holds it in the scene."""
         with quiet_engine():
             falls = self._falls([n for n, left in enumerate(self._left_at) if left is None])
@@ -123,7 +123,7 @@ class DisplacementReader:
             for batch in batches(len(changes), len(points))
         ])  # fmt: skip
 
-    def _move(self, number: int, fall: _Fall | None, joint: str | None) -> Displacement:
+    def _move(self, number: int, fall: _Fall | None, joint: str | None) -> SubjectMove:
         body, trajectory = self._world.bodies[number], self._trajectory
         doubt, left = self._doubt(number), self._left_at[number]
         distance, position, turn = fall or (
@@ -136,7 +136,7 @@ class DisplacementReader:
                 f"moves when let go, but {joint} holds it and `stable` leaves joints "
                 "out; ask `still` with `simulate`"
             )
-        return Displacement(
+        return SubjectMove(
             subject=body.name,
             distance=distance,
             time=left,

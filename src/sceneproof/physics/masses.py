@@ -1,7 +1,8 @@
 """The mass and inertia that an engine gives each rigid body, from its colliders."""
 
 from functools import cached_property
-from typing import Literal, TypeVar
+from itertools import product
+from typing import TypeVar
 
 import numpy as np
 from pxr import Usd
@@ -16,17 +17,21 @@ from sceneproof.scene.layout import Node, Part
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import Form, Primitive, Unmeasurable
 
-MassRules = Literal["UsdPhysics", "MuJoCo", "mesh"]
-"""Whose rules: the schema's, MuJoCo's where its attributes are authored, or those of an engine
-that weighs the mesh and not its approximation."""
+MASS_RULES = AS_MUJOCO, AS_SCHEMA, AS_MESH = (
+    "as MuJoCo reads it",
+    "to an engine that ignores MuJoCo's attributes",
+    "to an engine that weighs a mesh and not its approximation",
+)
+"""The ways in which engines weigh a body. The first is simulated."""
 T = TypeVar("T")
 _DEFAULT_RADIUS = 0.1
+_SHAPE_SETTINGS = ("mjc:inertia", "newton:massModel", "mjc:shellinertia", "newton:shellThickness")
 
 
 class BodyMasses(EngineSettings):
-    def __init__(self, scene: Scene, engine: MassRules) -> None:
+    def __init__(self, scene: Scene, rules: str) -> None:
         super().__init__(scene)
-        self._engine, self._is_given = engine, False
+        self._rules, self._is_given = rules, False
         self._scenes = [x.prim for x in scene.layout.nodes.values() if x.type == "PhysicsScene"]
 
     @cached_property
@@ -42,6 +47,16 @@ class BodyMasses(EngineSettings):
         found = self._unscaled(node)
         return found.with_mass(found.mass * self._scale) if found.mass else found
 
+    def mass_of(self, node: Node) -> float:
+        """Raises `Untranslatable` where it is animated, which no engine follows."""
+        for each in (node.prim, *(part.prim for part in self.members[node.path])):
+            for name in ("physics:mass", "physics:density"):
+                if (attribute := each.GetAttribute(name)) and attribute.GetNumTimeSamples():
+                    raise Untranslatable(f"{each.GetPath()} has keys on {name}; give it one value")
+        if mass := self.amount(node.prim, "mass"):  # Then its colliders and inertia do not count.
+            return max(mass * self.kilograms, self._compiler("boundMass", 0.0)) * self._scale
+        return self.of_body(node).mass
+
     @cached_property
     def _scale(self) -> float:
         if (total := self._compiler("setTotalMass", -1.0)) <= 0:
@@ -52,7 +67,7 @@ class BodyMasses(EngineSettings):
     def _compiler(self, name: str, fallback: T) -> T:
         given = [self.authored(prim, f"mjc:compiler:{name}") for prim in self._scenes]
         values: list[T] = [x for x in given if isinstance(x, type(fallback))]
-        return values[0] if values and self._engine == "MuJoCo" else fallback
+        return values[0] if values and self._rules == AS_MUJOCO else fallback
 
     def _unscaled(self, node: Node) -> Inertia:
         parts, matrix = self.members[node.path], node.pose.at(0.0)
@@ -61,9 +76,14 @@ class BodyMasses(EngineSettings):
         groups = [self._compiler(f"inertiaGroupRange:{x}", n) for x, n in (("min", 0), ("max", 5))]
         if parts and source == ("true" if has_mass else "false"):
             raise not_simulated(node.path, "a mass that mjc:compiler:inertiaFromGeom overrules")
-        if self._engine == "MuJoCo":
+        if self._rules == AS_MUJOCO:
             parts = [x for x in parts if has_mass or not self._is_weightless(x, *groups)]
-        self._is_given = has_mass and self._has_inertia(node.prim)
+        moments = self.vector(node.prim, "diagonalInertia")
+        self._is_given = has_mass and moments is not None and bool(moments.any())
+        if self._is_given and self.vector(node.prim, "centerOfMass") is not None:
+            for part, name in product(parts, _SHAPE_SETTINGS):
+                self.authored(part.prim, name)
+            parts = []
         if not (parts and (found := self.inertia(node.prim, parts, node.path))):
             if not has_mass and self._is_frame(node):
                 self.assumed.add("a link with no mass and no collider weighs nothing", node.path)
@@ -74,10 +94,6 @@ class BodyMasses(EngineSettings):
             ball = Inertia.of_ball(1.0, matrix[3, :3], _DEFAULT_RADIUS)
             found = self.overridden(ball, node.prim, matrix)
         return self._bounded(found)
-
-    def _has_inertia(self, prim: Usd.Prim) -> bool:
-        moments = self.vector(prim, "diagonalInertia")
-        return moments is not None and bool(moments.any())
 
     def _bounded(self, found: Inertia) -> Inertia:
         mass, moment = (self._compiler(x, 0.0) for x in ("boundMass", "boundInertia"))
@@ -90,11 +106,9 @@ class BodyMasses(EngineSettings):
     def _is_frame(self, node: Node) -> bool:
         """It is bolted to something, or it only stands between two joints."""
         kinds = self._joint_types.get(node.path, [])
-        is_drawn = any(self.body_at(x.path) == node.path for x in self._drawn(node))
+        beneath = self.scene.layout.parts[node.start : node.stop]
+        is_drawn = any(self.body_at(part.path) == node.path for part in beneath)
         return "PhysicsFixedJoint" in kinds or len(kinds) > is_drawn
-
-    def _drawn(self, node: Node) -> list[Part]:
-        return self.scene.layout.parts[node.start : node.stop]
 
     @cached_property
     def _joint_types(self) -> dict[str, list[str]]:
@@ -121,16 +135,14 @@ class BodyMasses(EngineSettings):
 
     def unit_inertia(self, part: Part) -> Inertia | None:
         form, matrix = form_of_collider(part), part.pose.at(0.0)
-        method = self.authored(part.prim, "mjc:inertia")
-        is_shell = self.authored(part.prim, "newton:massModel") == "shell" or method == "shell"
-        self.authored(part.prim, "newton:shellThickness")
-        if (self.authored(part.prim, "mjc:shellinertia") or is_shell) and not self._is_given:
+        method, model, is_shell, _ = (self.authored(part.prim, x) for x in _SHAPE_SETTINGS)
+        if (is_shell or "shell" in (method, model)) and not self._is_given:
             raise not_simulated(part.name, "the mass of a shell")
-        if isinstance(form, Primitive) or self._engine == "mesh":
+        if isinstance(form, Primitive) or self._rules == AS_MESH:
             return super().unit_inertia(part)
         mesh, points = triangles_of(form)
         kind, found = self.approximation(part.prim), None
-        if self._engine == "MuJoCo" and method in ("legacy", "exact"):
+        if self._rules == AS_MUJOCO and method in ("legacy", "exact"):
             is_legacy = method == "legacy"
             found = legacy_inertia(transform(points, matrix)[mesh.triangles]) if is_legacy else None
         elif kind in ("convexHull", "boundingCube"):

@@ -20,7 +20,7 @@ from sceneproof.physics.components import (
     triangles_of,
 )
 from sceneproof.physics.joint_dynamics import read_dynamics, read_softness
-from sceneproof.physics.masses import BodyMasses, form_of_collider
+from sceneproof.physics.masses import AS_MUJOCO, BodyMasses, form_of_collider
 from sceneproof.physics.settings import not_simulated
 from sceneproof.physics.world import Collider, Inertia, JointDynamics, PhysicsWorld, RigidBody
 from sceneproof.scene.joints import Joint
@@ -53,7 +53,7 @@ class _SimulatedMechanism(Mechanism):
 class WorldReader:
     def __init__(self, scene: Scene) -> None:
         self._scene, self._nodes = scene, scene.layout.nodes
-        self._tree, self._properties = _SimulatedMechanism(scene), BodyMasses(scene, "MuJoCo")
+        self._tree, self._properties = _SimulatedMechanism(scene), BodyMasses(scene, AS_MUJOCO)
         self.world = PhysicsWorld(self._properties.gravity(), self._properties.assumed)
         self.parts: list[Part] = []
         """That of each collider."""
@@ -74,8 +74,29 @@ class WorldReader:
         self._add_joints()
         self._read_mujoco()
         self._properties.require_honoured()
-        world.filtered = self._tree.filtered_pairs([x.instancer or x.path for x in self.parts])
+        world.filtered = self._filtered()
         return world
+
+    def _filtered(self) -> set[tuple[int, int]]:
+        return self._tree.filtered_pairs([x.instancer or x.path for x in self.parts])
+
+    def settle_overlaps(self, pairs: list[tuple[int, int]]) -> None:
+        """Links that start within each other may have lost a filter on their way from MJCF."""
+        world, self._tree.is_mujocos = self.world, False
+        allowed = self._filtered()
+        for pair in pairs:
+            first, second = sides = [world.colliders[number] for number in pair]
+            if pair in allowed:
+                bodies = {first.body, second.body}
+                world.filtered |= {
+                    x for x in allowed if {world.colliders[n].body for n in x} == bodies
+                }
+            elif any(side.body and side.body.name in world.links for side in sides):
+                raise Untranslatable(
+                    f"{first.name} starts within {second.name}, and the stage does not say whether "
+                    "they collide, since MuJoCo's contype and conaffinity are not converted; give "
+                    "them physics:filteredPairs, or move them apart"
+                )
 
     def _add_joints(self) -> None:
         """Those that hold a free body."""

@@ -13,8 +13,14 @@ from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_gaps, diagonal, transform, union
 from sceneproof.geometry.tolerances import ROUNDOFF
 from sceneproof.physics import disclosures
-from sceneproof.physics.components import components_of, mesh_components, rounded, triangles_of
-from sceneproof.physics.displacement import Displacement, DisplacementReader
+from sceneproof.physics.components import (
+    components_of,
+    mesh_components,
+    rocker,
+    rounded,
+    triangles_of,
+)
+from sceneproof.physics.displacement import DisplacementReader, SubjectMove
 from sceneproof.physics.properties import PhysicalProperties
 from sceneproof.physics.trajectory import run
 from sceneproof.physics.world import Collider, Inertia, PhysicsWorld, RigidBody
@@ -30,6 +36,7 @@ from sceneproof.scene.kinematics import (
     joint_targets,
 )
 from sceneproof.scene.layout import Part
+from sceneproof.scene.limit_surfaces import LimitSurface
 from sceneproof.scene.placement import boxes_of, form_of
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.selection import Subject
@@ -50,7 +57,7 @@ _FLUSH = 1e-3
 
 @dataclass(frozen=True)
 class Settling:
-    moves: list[Displacement]
+    moves: list[SubjectMove]
     """One for each subject, in their order."""
     notes: list[str]
 
@@ -83,8 +90,9 @@ def settle(
         body = RigidBody(subject.path, _fitted(inertia, box, subject.path, world), box)
         body.angular_velocity = _NUDGE * tolerance / seconds / body.size
         world.bodies.append(body)
-        world.colliders += [_collider(part, body, properties, at) for part in parts]
-    _round_off(world)
+        for part in parts:
+            world.colliders.append(collider := _collider(part, body, properties, at))
+            _round_off(collider, isinstance(form_of(part, at), LimitSurface), world)
     world.colliders += _surroundings(subjects, world, properties, at)
     accuracy = min(max(tolerance / 20, _FINEST_ACCURACY), _COARSEST_ACCURACY)
     trajectory = run(world, seconds, _STEP, accuracy, settling=True)
@@ -146,12 +154,14 @@ def _collider(
     return Collider(part.name, body, components, replace(material, dynamic=material.static))
 
 
-def _round_off(world: PhysicsWorld) -> None:
-    down = world.down
-    for collider in world.colliders:
-        if len(collider.components) == 1 and (smooth := rounded(collider.components[0], down)):
-            collider.components = [smooth]
-            world.assumed.add("a faceted ball or roller on a corner is round", collider.name)
+def _round_off(collider: Collider, is_smooth: bool, world: PhysicsWorld) -> None:
+    if len(collider.components) != 1:
+        return
+    if whole := rounded(collider.components[0], world.down):
+        collider.components = [whole]
+        world.assumed.add("a faceted ball or roller on a corner is round", collider.name)
+    elif is_smooth and collider.meshes and (foot := rocker(collider.meshes[0], world.down)):
+        collider.components.append(foot)
 
 
 def _surroundings(

@@ -30,6 +30,9 @@ def simulate(scene: Scene, seconds: float) -> Simulation:
     """Raises `MissingEngine` without the physics extra, and `Untranslatable`."""
     reader = WorldReader(scene)
     world = reader.read()
+    if world.is_mujocos:
+        overlaps = run(world, 0.0, _STEP, _ACCURACY, settling=False).sunk
+        reader.settle_overlaps([pair for pair, depth in overlaps.items() if depth > _SUNK])
     trajectory = run(world, seconds, _STEP, _ACCURACY, settling=False)
     if trajectory.spurious:
         raise Untranslatable(world.too_intricate(trajectory.spurious[0].collider))

@@ -158,7 +158,21 @@ class Mechanism(KinematicTree):
         # A body does not stand for the bodies nested in it, but a plain group does.
         names = {each for each in lineage(path) if each == body or each not in self.bodies}
         names |= {f"body {body}", f"weld {self.welded[body or '']}"}
-        return names | {root for root, bodies in self.articulations.items() if body in bodies}
+        roots = (root for root, bodies in self.articulations.items() if body in bodies)
+        return names | {f"articulation {root}" for root in roots}
+
+    def _meant(self, path: str, other: str) -> str:
+        """An articulation's root stands for all its links.
+
+        A root that is a link stands for itself towards the other links, and always in MuJoCo.
+        """
+        if (bodies := self.articulations.get(path)) is None:
+            return path
+        joints = (joint for body in bodies for joint in self.links[body].joints)
+        is_inner = other != path and self.body_at(other) in bodies
+        if path in bodies and (is_inner or any(joint.is_mujocos for joint in joints)):
+            return path
+        return f"articulation {path}"
 
     def _is_shut_out(self, one: Sequence[Sdf.Path], other: Sequence[Sdf.Path]) -> bool:
         if not (one and other):
@@ -176,9 +190,12 @@ class Mechanism(KinematicTree):
         for path, node in nodes.items():
             has_pairs = "physics:filteredPairs" in node.names
             if has_pairs and "PhysicsFilteredPairsAPI" in schemas_of(node.prim):
-                pairs += [(path, str(x)) for x in joint_targets(node.prim, "physics:filteredPairs")]
+                for other in map(str, joint_targets(node.prim, "physics:filteredPairs")):
+                    pairs += product(
+                        (path, self._meant(path, other)), (other, self._meant(other, path))
+                    )
             if any(x in node.names and not self.authored(node.prim, x) for x in _SELF_COLLISION):
-                pairs += [(path, path)] * (path in self.articulations)
+                pairs.append((f"articulation {path}", f"articulation {path}"))
         for joint in self.joint_at.values():
             if joint.frames is None or not self.keeps_apart(joint):
                 continue
