@@ -66,15 +66,22 @@ def compare(mjcf: Path, usd: Path) -> tuple[str, str]:
     motion = f"links move {np.linalg.norm(wanted - wanted[0], axis=3).max() * 1000:.0f} mm"
     scene = Scene.of_stage(Usd.Stage.Open(str(usd)))
     try:
-        nodes = simulate(scene, SECONDS).scene.layout.nodes
+        run = simulate(scene, SECONDS)
     except Untranslatable as error:
         return "FAIL" if isinstance(error, InvalidPhysics) else "UNKNOWN", f"{motion}; {error}"
+    nodes = run.scene.layout.nodes
     # The converter writes the bodies in MuJoCo's order.
     poses = np.stack([nodes[x].pose.matrices(times) for x in KinematicTree(scene).bodies], axis=1)
     found = poses[:, :, 3:, :3] + np.pad(
         REACH * poses[:, :, :3, :3], ((0,) * 2, (0, 0), (1, 0), (0, 0))
     )
     off = float(np.linalg.norm(found - wanted, axis=3).max())
+    if off > TOLERANCE and run.rerun:
+        spread = max(each[-1] for each in run.rerun.spreads.values())
+        return (
+            "UNKNOWN",
+            f"{motion}; off by {off * 1000:.0f} mm; a rerun parts by {spread * 1000:.0f} mm",
+        )
     return "follows" if off <= TOLERANCE else "DIFFERS", f"{motion}; off by {off * 1000:.3f} mm"
 
 

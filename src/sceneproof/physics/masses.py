@@ -5,7 +5,6 @@ from itertools import product
 from typing import TypeVar
 
 import numpy as np
-from pxr import Usd
 
 from sceneproof.geometry.boxes import corners, transform
 from sceneproof.physics.components import bounding_sphere, triangles_of

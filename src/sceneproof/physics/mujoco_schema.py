@@ -15,8 +15,8 @@ _TENDON = (
     "|actuatorfrc.*|sol(ref|imp).*"
 )
 _ACTUATOR = "(act|bias|ctrl|dyn|force|gain|gear|inherit|length).*"
-_USUAL_STEP, _LONGEST_STEP = 0.002, 0.05
-"""Seconds."""
+_NEWTONS_STEP, _MUJOCOS_STEP, _LONGEST_STEP = 0.001, 0.002, 0.05
+"""Seconds. The first two are their schemas' fallbacks."""
 
 
 def scene_for_mujoco(settings: EngineSettings) -> Node | None:
@@ -28,11 +28,18 @@ def scene_for_mujoco(settings: EngineSettings) -> Node | None:
 def read_options(node: Node, settings: EngineSettings, world: PhysicsWorld) -> None:
     world.options = settings.mujoco_fields(node.prim, _SOLVER if world.is_mujocos else _FLUID)
     if world.is_mujocos:
-        rate = settings.setting(node.prim, "newton:timeStepsPerSecond")
-        step = 1 / rate if rate else settings.setting(node.prim, "mjc:option:timestep")
-        if (step := step or _USUAL_STEP) > _LONGEST_STEP:
+        if (step := _time_step(node, settings)) > _LONGEST_STEP:
             raise not_simulated(node.path, f"a time step of {step:g} s")
         world.options["option:timestep"] = step
+
+
+def _time_step(node: Node, settings: EngineSettings) -> float:
+    if not (rate := settings.setting(node.prim, "newton:timeStepsPerSecond")):
+        usual = _NEWTONS_STEP if "NewtonSceneAPI" in schemas_of(node.prim) else _MUJOCOS_STEP
+        return settings.setting(node.prim, "mjc:option:timestep") or usual
+    # The rate is a whole number, so a step of 3 ms is written as 333.
+    step = round(1 / rate, 3)
+    return step if step and round(1 / step) == rate else 1 / rate
 
 
 def read_contact(part: Part, collider: Collider, settings: EngineSettings, is_used: bool) -> None:

@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from sceneproof.basics import wording
+from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion.pose import Pose
 from sceneproof.geometry.motion.steps import Fixed, Lerp, Slerp, translations
 from sceneproof.physics import disclosures
 from sceneproof.physics.reader import WorldReader
 from sceneproof.physics.trajectory import Trajectory, run
-from sceneproof.physics.world import RigidBody
+from sceneproof.physics.world import PhysicsWorld, RigidBody
 from sceneproof.scene.kinematics import Untranslatable
 from sceneproof.scene.layout import Layout, Node
 from sceneproof.scene.scene import Scene
@@ -16,14 +19,32 @@ from sceneproof.scene.scene import Scene
 _STEP = 0.001
 _ACCURACY = 1e-4
 """Metres: how closely the colliders follow the meshes."""
+_REPRODUCED = 2.5e-3
+"""Metres within which two runs count as the same."""
 _SUNK = 2e-3
 """Metres: an overlap at the start that is worth a note."""
+
+
+@dataclass(frozen=True)
+class Rerun:
+    """A second run from a start that differs only by rounding, which went another way."""
+
+    scene: Scene
+    times: Floats
+    spreads: dict[str, Floats]
+    """For each body that strays: the farthest that the runs have been apart, by each time."""
+
+    def spread(self, body: str | None, time: float) -> float:
+        found = self.spreads.get(body or "")
+        spread = 0.0 if found is None else float(np.interp(time, self.times, found))
+        return spread if spread > _REPRODUCED else 0.0
 
 
 @dataclass(frozen=True)
 class Simulation:
     scene: Scene
     notes: list[str]
+    rerun: Rerun | None
 
 
 def simulate(scene: Scene, seconds: float) -> Simulation:
@@ -36,13 +57,8 @@ def simulate(scene: Scene, seconds: float) -> Simulation:
     trajectory = run(world, seconds, _STEP, _ACCURACY, settling=False)
     if trajectory.spurious:
         raise Untranslatable(world.too_intricate(trajectory.spurious[0].collider))
-    motions = {
-        path: None if body.animation else _body_motion(body, world.bodies.index(body), trajectory)
-        for path, body in world.bodies_by_path.items()
-    }
-    clock = replace(scene.clock, end=scene.clock.start + seconds * scene.clock.rate)
-    moved = scene.with_motion(clock, _replayed(scene.layout, motions))
-    free = wording.listing([path for path, body_motion in motions.items() if body_motion])
+    moved = _moved(scene, seconds, world, trajectory)
+    free = wording.listing([path for path, x in world.bodies_by_path.items() if not x.animation])
     interval = wording.number(trajectory.times[1] * 1000, 2)
     claim = (
         f"This row is about a simulation, not the delivered animation: {wording.seconds(seconds)}"
@@ -54,7 +70,31 @@ def simulate(scene: Scene, seconds: float) -> Simulation:
     if sunk := [f"{names[first]} in {names[second]}" for first, second in deep]:
         notes.append(f"Colliders that start sunk are eased apart: {wording.listing(sunk)}.")
     notes += disclosures.of_run(scene, world, reader.parts, trajectory)
-    return Simulation(moved, [*notes, *world.assumed.sentences()])
+    rerun = _rerun(scene, seconds, world, trajectory)
+    return Simulation(moved, [*notes, *world.assumed.sentences()], rerun)
+
+
+def _rerun(scene: Scene, seconds: float, world: PhysicsWorld, first: Trajectory) -> Rerun | None:
+    """A mechanism that is balanced, or that tumbles, goes where rounding takes it."""
+    if not world.links or np.abs(first.positions - first.positions[0]).max() < _REPRODUCED / 2:
+        return None
+    second = first.rerun(seconds)
+    shifts = np.linalg.norm(first.positions - second.positions, axis=2)
+    turns = 2 * np.linalg.norm(first.orientations - second.orientations, axis=2)
+    spreads = np.maximum.accumulate(shifts + turns * first.engine.sizes / 2).T
+    astray = {
+        x.name: row for x, row in zip(world.bodies, spreads, strict=True) if row[-1] > _REPRODUCED
+    }
+    return Rerun(_moved(scene, seconds, world, second), first.times, astray) if astray else None
+
+
+def _moved(scene: Scene, seconds: float, world: PhysicsWorld, trajectory: Trajectory) -> Scene:
+    motions = {
+        path: None if body.animation else _body_motion(body, world.bodies.index(body), trajectory)
+        for path, body in world.bodies_by_path.items()
+    }
+    clock = replace(scene.clock, end=scene.clock.start + seconds * scene.clock.rate)
+    return scene.with_motion(clock, _replayed(scene.layout, motions))
 
 
 def _body_motion(body: RigidBody, number: int, trajectory: Trajectory) -> Pose:

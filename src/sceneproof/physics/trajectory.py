@@ -27,6 +27,8 @@ _USUAL_SIZE = 0.05
 _WINDOW = 25
 _AT_REST = 4e-4
 """Settling ends once a window of samples shows far less motion than a surviving nudge would."""
+_ROUNDING = 1e-7
+"""Metres."""
 _GRID = 10
 """Contacts within so many times the accuracy of one already tested are not tested again."""
 
@@ -63,6 +65,12 @@ class Trajectory:
     """The overlaps that remain after the bodies were eased apart."""
     engine: Engine
     """As the run left it."""
+
+    def rerun(self, seconds: float) -> Trajectory:
+        """The same run, with each link moved by about the rounding of a stage's numbers."""
+        model = self.engine.model
+        with quiet_engine():
+            return _run_once(model.world, seconds, model.step, model.accuracy, False, _ROUNDING)
 
 
 def run(
@@ -115,7 +123,12 @@ def _refine(spurious: list[SpuriousContact]) -> bool:
 
 
 def _run_once(
-    world: PhysicsWorld, seconds: float, step: float, accuracy: float, settling: bool
+    world: PhysicsWorld,
+    seconds: float,
+    step: float,
+    accuracy: float,
+    settling: bool,
+    shift: float = 0.0,
 ) -> Trajectory:
     from sceneproof.physics.engine import Engine, SoftEngine
     from sceneproof.physics.model import EngineModel
@@ -129,6 +142,9 @@ def _run_once(
         interval = steps * step
         times = np.arange(math.ceil(seconds / interval - ROUNDOFF) + 1) * interval
     model = EngineModel(world, interval / steps, accuracy)
+    if shift:
+        shifts = np.random.default_rng(0).normal(0, shift, (len(model.ids), 3))
+        model.compiled.body_pos[model.ids] += shifts
     engine = (SoftEngine if world.is_mujocos else Engine)(model)
     data, audit = engine.data, _ContactAudit(engine)
 
