@@ -18,7 +18,7 @@ COMMANDS = {
     **{
         name: ["commands.py", name] for name in ("help", "small", "validator", "large", "instances")
     },
-    **{name: [f"{name}.py"] for name in ("clearance", "batch", "render", "step")},
+    **{name: [f"{name}.py"] for name in ("clearance", "poses", "batch", "render", "step")},
 }
 NEED_BLENDER = ("render", "step")
 

@@ -95,6 +95,10 @@ class Posing(Mechanism):
             body = parent
         return body
 
+    def _apart(self) -> set[tuple[str, str]]:
+        """Converters switch self-collision off as a whole, which says nothing of any two links."""
+        return {(first, second) for first, second in super()._apart() if first != second}
+
     def follows(self, joint: Joint) -> Mimic:
         """The joint that decides its value in the end, which is itself unless it mimics one."""
         found, seen = Mimic(joint.name, 1.0, 0.0), {joint.name}

@@ -1,6 +1,7 @@
 """Where subjects are."""
 
 from abc import abstractmethod
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, Any, ClassVar
@@ -26,13 +27,19 @@ from sceneproof.checks.parameters import (
     Written,
     within,
 )
+from sceneproof.checks.poses import PoseCheck, PosedPieces, PoseRow
 from sceneproof.checks.proof import at_most, curve_of
+from sceneproof.collision.joint_space import JointSpace
 from sceneproof.collision.query import tessellation_error
 from sceneproof.collision.rigid_groups import VisibleGeometry, topology_changes, visible_geometry_of
 from sceneproof.geometry.arrays import Floats, lengths
+from sceneproof.geometry.boxes import diagonal, padded, union
 from sceneproof.geometry.motion.timeline import Span, interval_at
 from sceneproof.geometry.search.worst_case import TimeFunction, WorstCase
+from sceneproof.geometry.tolerances import SLACK
+from sceneproof.scene.placement import boxes_of
 from sceneproof.scene.selection import Grain, Subject
+from sceneproof.scene.zones import zone_target
 
 
 class _BoxCheck(MotionCheck, ToleranceCheck):
@@ -119,11 +126,11 @@ class Position(_BoxCheck):
         )
 
 
-class Inside(_BoxCheck):
+class Inside(PoseCheck, _BoxCheck):
     """Each subject stays in the box."""
 
     kind, measures = "inside", "furthest protrusion along an axis"
-    curve_label = "protrusion"
+    curve_label, unharmed = "protrusion", 0.0
     example = "select: /World/Robot, box: [[-2, -2, 0], [2, 2, 3]]"
 
     box: Box
@@ -143,7 +150,29 @@ class Inside(_BoxCheck):
         return np.asarray((boxes - self.box) * [[-1], [1]])
 
     def measure(self, subject: Subject) -> Measurement:
-        box = subject.box()
+        return self._protrusion(subject.box(), subject.when)
+
+    def measure_poses(
+        self, space: JointSpace, subjects: list[Subject], targets: list[Subject], job: Job
+    ) -> Iterable[Measurement]:
+        """A protrusion is what is missing from the distance to walls that stand far outside."""
+        boxes = [np.array(self.box)]
+        for part in (part for each in subjects for part in each.parts):
+            route = space.route(space.posing.carrier(part))
+            boxes += [*space.swept(route, boxes_of([part], job.span.start))]
+        far = diagonal(union(np.array(boxes))) + 2 * self.tolerance + 1
+        walls = np.tile(padded(boxes[0], 2 * far), (2, 3, 1, 1))
+        for axis in range(3):
+            walls[0, axis, 1, axis], walls[1, axis, 0, axis] = padded(boxes[0], far)[:, axis]
+
+        def describe(at: PosedPieces) -> Measurement:
+            return replace(self._protrusion(at.one.box, at.where), holds=False, mend=None)
+
+        outside = zone_target(subjects[0], walls.reshape(6, 2, 3))
+        row = PoseRow(space, subjects, [outside], job, tessellation_error(self.tolerance))
+        return row.apart(far - self.tolerance - SLACK, describe, datum=far, most=far)
+
+    def _protrusion(self, box: Floats, when: str) -> Measurement:
         beyond = self._beyond(box)
         side, axis = np.unravel_index(beyond.argmax(), beyond.shape)
         out, place = self.length(box), box.mean(axis=0)
@@ -153,7 +182,7 @@ class Inside(_BoxCheck):
             within(out, self.tolerance),
             out,
             f"sticks {wording.length(out)} out of the box along {'-+'[side]}{wording.AXES[axis]}"
-            f"{subject.when}{'' if fits else ', and is too large to fit'}",
+            f"{when}{'' if fits else ', and is too large to fit'}",
             code="outside",
             place=place,
             mend=beyond[0].clip(0) - beyond[1].clip(0) if fits else None,

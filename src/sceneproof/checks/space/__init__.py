@@ -4,6 +4,7 @@ from sceneproof.checks.space.alignment import Faces, Level
 from sceneproof.checks.space.clearance import Clearance, NoOverlap
 from sceneproof.checks.space.contact import Touches
 from sceneproof.checks.space.passage import Passage
+from sceneproof.checks.space.reach import Reach
 from sceneproof.checks.space.resting import RestsOn
 from sceneproof.checks.space.routes import Connected, NoRoute
 from sceneproof.checks.space.zones import KeepClear, ServiceSpace
@@ -20,4 +21,5 @@ CHECKS = (
     KeepClear,
     ServiceSpace,
     Passage,
+    Reach,
 )

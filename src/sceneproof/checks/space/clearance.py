@@ -12,9 +12,11 @@ from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Measurement, Point
 from sceneproof.checks.pairing import PairCheck, Pairing, clash_measurement, parts_note
 from sceneproof.checks.parameters import MILLIMETRE, Length, Selector
+from sceneproof.checks.poses import PoseCheck, PosedPieces, PoseRow
 from sceneproof.checks.proof import concluded, curve_of
 from sceneproof.collision.broad_phase import BroadPhase, CandidatePair, candidate_pairs
 from sceneproof.collision.clashes import find_clashes
+from sceneproof.collision.joint_space import JointSpace
 from sceneproof.collision.narrow_phase import DistanceSearch
 from sceneproof.collision.query import PosedPair, tessellation_error
 from sceneproof.geometry.distance import ClosestPoints, nearest
@@ -30,7 +32,7 @@ _STEPS_FOR_THE_LEAST = 300
 _MENDING_MOVES = 4
 
 
-class Clearance(PairCheck):
+class Clearance(PoseCheck, PairCheck):
     """Each subject is never nearer than `min` to any target."""
 
     kind, unit, continuous = "clearance", "m", True
@@ -72,6 +74,29 @@ class Clearance(PairCheck):
                 failure = self._describe(candidate, worst, pairing, job)
                 failures.append(concluded(failure, worst, goal))
         return failures or self._least(broad_phases, pairing, job)
+
+    def measure_poses(
+        self, space: JointSpace, subjects: list[Subject], targets: list[Subject], job: Job
+    ) -> Iterable[Measurement]:
+        def describe(at: PosedPieces) -> Measurement:
+            gap = nearest(at.one, at.other)
+            assert gap is not None
+            return replace(self._too_near(gap, at.target, at.where), badness=-gap.distance)
+
+        return PoseRow(space, subjects, targets, job, self._error).apart(self.min - SLACK, describe)
+
+    def _too_near(self, gap: ClosestPoints, target: str, where: str) -> Measurement:
+        fault = f"comes within {wording.length(gap.distance)} of"
+        if gap.distance == 0:
+            fault = "touches or runs into"
+        return Measurement(
+            False,
+            gap.distance,
+            f"{fault} {target}{where}; wanted: {self.wanted()}",
+            code="too-near",
+            place=(gap.on_a + gap.on_b) / 2,
+            segment=(gap.on_a, gap.on_b) if gap.distance else None,
+        )
 
     def _least(
         self, broad_phases: tuple[BroadPhase, BroadPhase], pairing: Pairing, job: Job
@@ -128,17 +153,10 @@ class Clearance(PairCheck):
         at = posed(worst.time)
         if (gap := nearest(at.one, at.other)) is None:
             return failure
-        fault = f"comes within {wording.length(gap.distance)} of"
-        if gap.distance == 0:
-            fault = "touches or runs into"
         parts = parts_note(at, gap.piece_a, gap.piece_b, subject.path, target.path)
-        return replace(
-            failure,
-            message=f"{fault} {target.path}{job.when(worst.time)}{parts}; wanted: {self.wanted()}",
-            place=(gap.on_a + gap.on_b) / 2,
-            mend=self._mend(at, gap),
-            segment=(gap.on_a, gap.on_b) if gap.distance else None,
-        )
+        seen = self._too_near(gap, target.path, job.when(worst.time) + parts)
+        failure = replace(failure, message=seen.message, place=seen.place, segment=seen.segment)
+        return replace(failure, mend=self._mend(at, gap))
 
     def _mend(self, at: PosedPair, gap: ClosestPoints) -> Point | None:
         """A move that is verified to give the clearance from this target at this moment."""
@@ -181,13 +199,13 @@ class _ClosestSearch:
         return WorstCase.of(found)
 
 
-class NoOverlap(PairCheck, ToleranceCheck):
+class NoOverlap(PoseCheck, PairCheck, ToleranceCheck):
     """No subject runs into a target. Resting contact is fine.
 
     Without a `target`, a group such as `Crates` is taken apart, and what it holds is compared too.
     """
 
-    kind, continuous = "no_overlap", True
+    kind, continuous, unharmed = "no_overlap", True, 0.0
     example = "select: /World/*"
     measures = "depth: the shortest move found that separates them"
 
@@ -216,3 +234,15 @@ class NoOverlap(PairCheck, ToleranceCheck):
             paths = pairing.subjects[clash.subject].path, pairing.targets[clash.target].path
             found.append(clash_measurement(clash, *paths, job.when(clash.worst.time)))
         return found or [Measurement(True, 0.0, subject=each.path) for each in pairing.subjects]
+
+    def measure_poses(
+        self, space: JointSpace, subjects: list[Subject], targets: list[Subject], job: Job
+    ) -> Iterable[Measurement]:
+        def describe(at: PosedPieces) -> Measurement:
+            overlap = penetration(at.one, at.other, self.tolerance)
+            assert overlap is not None
+            message = f"runs {wording.length(overlap.depth)} into {at.target}{at.where}"
+            return Measurement(False, overlap.depth, message, code="overlap", place=overlap.point)
+
+        row = PoseRow(space, subjects, targets, job, tessellation_error(self.tolerance))
+        return row.clear(self.tolerance, describe)

@@ -6,22 +6,21 @@ from dataclasses import replace
 import numpy as np
 
 from sceneproof.basics import wording
-from sceneproof.checks.base import Check, Effect
+from sceneproof.checks.base import Effect
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Measurement, Outcome, failed
 from sceneproof.checks.pairing import PairCheck, Pairing, clash_parts, concluded_clash
 from sceneproof.checks.parameters import MILLIMETRE, Box, Direction, Length
+from sceneproof.checks.poses import PoseCheck, PosedPieces, PoseRow
 from sceneproof.checks.proof import require_followable
 from sceneproof.collision.clashes import Clash, find_clashes
+from sceneproof.collision.joint_space import JointSpace
 from sceneproof.collision.query import PairQuery, PosedPair, tessellation_error
-from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import union
-from sceneproof.geometry.implicit import Implicit
 from sceneproof.geometry.motion.pose import Pose
 from sceneproof.geometry.motion.rotations import nearest_rotations
-from sceneproof.geometry.motion.steps import embedded, scalings, translations
-from sceneproof.geometry.motion.timeline import ALWAYS
-from sceneproof.geometry.overlap import overlaps
+from sceneproof.geometry.motion.steps import embedded
+from sceneproof.geometry.overlap import overlaps, penetration
 from sceneproof.geometry.tolerances import (
     FREE_DEPTH_PRECISION,
     SINGULAR_CONDITION,
@@ -30,19 +29,10 @@ from sceneproof.geometry.tolerances import (
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_of
 from sceneproof.scene.selection import Subject
-from sceneproof.scene.shapes import Primitive
-
-_UNIT_CUBE = Primitive(Implicit.cube(1.0))
+from sceneproof.scene.zones import zone, zone_target
 
 
-def zone(owner: Subject | Part, box: Floats, frame: Pose | None = None) -> list[Part]:
-    """A box as a solid, given in the world or within `frame`."""
-    pose = Pose(scalings(box[1] - box[0]) @ translations(box.mean(axis=0)))
-    pose = pose.then(frame) if frame else pose
-    return [Part(owner.path, owner.prim, _UNIT_CUBE, pose, ALWAYS)]
-
-
-class KeepClear(Check):
+class KeepClear(PoseCheck):
     """No subject's geometry enters the box. Touching is not entering."""
 
     kind, measures, continuous, simulates = "keep_clear", "how many intrude", True, True
@@ -73,6 +63,8 @@ class KeepClear(Check):
             outcome.measured = sum(each.code == "intrudes" for each in outcome.measurements)
 
     def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
+        if self.joints is not None:
+            return super().measure_all(subjects, job)
         require_followable(subjects, job)
         found = [Measurement(True, subject=each.path) for each in subjects]
         space = zone(subjects[0], np.array(self.box))
@@ -87,6 +79,20 @@ class KeepClear(Check):
             fault = failed(path, "intrudes", message, badness=clash.depth, mend=mend, box=self.box)
             found[clash.subject] = concluded_clash(clash, fault)
         return found
+
+    def measure_poses(
+        self, space: JointSpace, subjects: list[Subject], targets: list[Subject], job: Job
+    ) -> Iterable[Measurement]:
+        def describe(at: PosedPieces) -> Measurement:
+            overlap = penetration(at.one, at.other, self.tolerance)
+            assert overlap is not None
+            message = f"is {wording.length(overlap.depth)} into the box that must stay clear"
+            fault = failed("", "intrudes", message + at.where, box=self.box, place=overlap.point)
+            return replace(fault, badness=overlap.depth)
+
+        box = zone_target(subjects[0], [np.array(self.box)])
+        row = PoseRow(space, subjects, [box], job, tessellation_error(self.tolerance))
+        return row.clear(self.tolerance, describe)
 
 
 class ServiceSpace(PairCheck):
