@@ -30,6 +30,7 @@ from sceneproof.scene.selection import Grain, Selection, Subject, select_prims, 
 Effect = Literal["harms", "helps", "either", "unknown"]
 
 _HOLDS_AT_FIRST = "; it complies at the start (if only a moment is meant, name it with `at`)"
+_NO_COLLIDER = "has no collider; apply PhysicsCollisionAPI to a mesh or shape in it, and enable it"
 
 
 class Check(Written, ABC):
@@ -71,6 +72,8 @@ class Check(Written, ABC):
     `upright` (also turns about the up axis) or `rigid`. A `margin` then bounds only the rest."""
     simulates: ClassVar[bool] = False
     """It accepts `simulate`."""
+    takes_colliders: ClassVar[bool] = False
+    """It accepts `geometry: collision`, as does every check that accepts `simulate`."""
     needs_baseline: ClassVar[bool] = False
     reads: ClassVar[Literal["surfaces", "gprims", "prims"]] = "surfaces"
     """`gprims` needs geometry but measures none; `prims` needs no geometry."""
@@ -92,8 +95,12 @@ class Check(Written, ABC):
     optional: StrictBool = False
     """With no subject, the row is NO_SUBJECTS and does not fail. A missing target still fails."""
     hidden: Literal["exclude", "include"] | None = None
-    """Whether invisible geometry is measured too. If this is not stated, the row must hold both
-    with and without what is hidden for a while, and the undrawn matches of a name like `Post_*`."""
+    """Whether invisible geometry is measured too, and guides that are named. If this is not
+    stated, the row must hold both with and without what is hidden for a while, and the undrawn
+    matches of a name like `Post_*`."""
+    geometry: Literal["drawn", "collision"] = "drawn"
+    """For checks of shape, space and motion. `collision` measures the colliders, visible or not,
+    each as its hull, bounding cube or sphere if it says so. A subject or target with none fails."""
     at: Time | None = None
     """One moment. With neither `at` nor `during`, the row covers the stage's whole range."""
     during: Interval | None = None
@@ -111,6 +118,8 @@ class Check(Written, ABC):
             raise ValueError("give `at` or `during`, not both")
         if self.simulate is not None and not self.simulates:
             raise ValueError(f"`simulate` is for checks of motion and space, not `{self.kind}`")
+        if self.geometry == "collision" and not (self.simulates or self.takes_colliders):
+            raise ValueError(f"`geometry` is for checks of shape and space, not `{self.kind}`")
         if self.gravity is not None and not self.feels_gravity:
             raise ValueError("`gravity` has no effect without `simulate`")
         if self.gravity == 0 and self.simulate is None:
@@ -150,7 +159,7 @@ class Check(Written, ABC):
 
     def says(self) -> str:
         """The sentence, with the time that it is about."""
-        words = self.sentence()
+        words = self.sentence() + (", by its colliders" if self.geometry == "collision" else "")
         if self.during is not None:
             words += f", from {covered(Span(*self.during))}"
         elif self.at is not None:
@@ -165,6 +174,7 @@ class Check(Written, ABC):
 
     def evaluate(self, context: Context) -> Outcome:
         """The row's outcome. It passes only if it holds however the scene is read."""
+        context = context.colliders if self.geometry == "collision" else context
         outcome = weigh(self, context)
         self._say_what_holds_at_first(outcome, context)
         return outcome
@@ -220,6 +230,10 @@ class Check(Written, ABC):
         except Settled as settled:
             outcome.measurements += settled.measurements
             outcome.inspected = 0
+        if lacking := [path for each in job.selections for path in each.without_collider]:
+            kept = [each for each in outcome.measurements if each.code != "empty-selection"]
+            faults = [failed(path, "no-collider", _NO_COLLIDER) for path in dict.fromkeys(lacking)]
+            outcome.measurements = kept + faults
         if self.simulate is not None:
             outcome.measurements = self._as_simulated(outcome.measurements, job)
         elif self.names_time:
@@ -367,6 +381,7 @@ class StageCheck(Check):
     select: ClassVar[str] = "/"  # type: ignore[misc]
     optional: ClassVar[bool] = False  # type: ignore[misc]
     hidden: ClassVar[None] = None  # type: ignore[misc]
+    geometry: ClassVar[str] = "drawn"  # type: ignore[misc]
     at: ClassVar[None] = None  # type: ignore[misc]
     during: ClassVar[None] = None  # type: ignore[misc]
     simulate: ClassVar[None] = None  # type: ignore[misc]

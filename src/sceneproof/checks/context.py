@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from sceneproof.basics import wording
 from sceneproof.geometry.arrays import Floats
@@ -40,6 +41,11 @@ class Context:
         other._whole, other._origin = reading.whole or self._whole, (self, reading)
         return other
 
+    @cached_property
+    def colliders(self) -> Context:
+        """The same run, on the scene's colliders."""
+        return self.read_as(Reading(colliders=True))
+
     def _simulated_as(self, reading: Reading, seconds: float) -> tuple[Context, list[str]]:
         """Only gravity needs another run. The rest of a reading applies to what was simulated."""
         source = self
@@ -51,6 +57,8 @@ class Context:
                 source._gravities[key] = Context(reading.applied_to(source.scene), self.baseline)
             source = source._gravities[key]
         moved, notes = source.simulated(seconds)
+        if self.scene.layout.drawn and not moved.scene.layout.drawn:
+            moved = moved.colliders
         return moved.read_as(reading), notes
 
     def simulated(self, seconds: float) -> tuple[Context, list[str]]:

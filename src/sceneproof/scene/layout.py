@@ -116,6 +116,8 @@ class Layout:
     """Every PointInstancer prototype by path, each in its own coordinates and units."""
     dependent: set[str] = field(default_factory=set)
     """Prims that depend on others outside their subtree: skinned meshes, some PointInstancers."""
+    drawn: Layout | None = None
+    """Where `parts` are the colliders: the layout of what is drawn."""
 
     def part_of(self, node: Node) -> Part | None:
         """What the node's own prim draws, without what is beneath it."""

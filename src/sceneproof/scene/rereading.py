@@ -29,9 +29,15 @@ class Reading:
     whole: Span | None = None
     """In place of the stage's range."""
     gravity: Floats | None = None
+    colliders: bool = False
+    """Its colliders take the place of what it draws."""
 
     def applied_to(self, scene: Scene) -> Scene:
         layout = self._layout(scene.layout) if self.changed or self.added else scene.layout
+        if self.colliders:
+            from sceneproof.scene.colliders import collider_layout
+
+            layout = collider_layout(scene)
         other = scene.with_motion(scene.clock, layout)
         if self.gravity is not None:
             other.gravity = self.gravity

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from contextvars import ContextVar
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
@@ -36,9 +37,12 @@ Grain = Literal["things", "components", "counted", "placed"]
 """What a selection yields. `things` draw something, and `components` are those with every group
 taken apart. `counted` and `placed` add lights, cameras, joints and frames: see `Frames`."""
 
+SUGGESTS = ContextVar("suggests", default=True)
+"""Whether the reason for a missing match names the nearest paths, which are slow to find."""
 _COARSE, _FINE = 1e-3, 1e-4
 """Metres: the default tessellation errors of a subject's meshes and of its distances."""
 _FRAME_ADVICE = "; if a bare frame is meant, end the pattern with {isa:Xform}"
+_GUIDE_ADVICE = "; to measure its guide or proxy geometry, add `hidden: include`"
 _NOT_DRAWN = "has no geometry of default or render purpose"
 _NO_SIZE = "has no geometry with an area or a size"
 _OR_INCLUDE = "or add `hidden: include` to the requirement"
@@ -152,6 +156,8 @@ class Selection:
     """The subjects that only hold other subjects, and whatever else is left in them."""
     notes: list[str] = field(default_factory=list)
     takes_frames: bool = False
+    without_collider: list[str] = field(default_factory=list)
+    """In a scene of colliders: the matches that are drawn and have none."""
 
 
 def select(
@@ -170,7 +176,15 @@ def select(
     matches = expressions.evaluate(expressions.parse(expression), scene.stage)
     nesting = Nesting(scene, matches, into_components=grain == "components")
     selection, found = Selection(expression, groups=nesting.groups), nesting.with_parts()
-    if grain in ("counted", "placed"):
+    if drawn := scene.layout.drawn:
+        from sceneproof.scene.colliders import without_collider
+
+        as_drawn = scene.with_motion(scene.clock, drawn)
+        seen = select(as_drawn, expression, span, include_hidden, grain=grain)
+        things = (each for each in seen.subjects if not (each.is_frame or each.path in seen.groups))
+        lacking = selection.without_collider = without_collider(things, matches.paths, scene)
+        found = [(node, parts) for node, parts in found if node.path not in lacking]
+    elif grain in ("counted", "placed"):
         selection.takes_frames = True
         found = Frames(nesting, placed=grain == "placed").added_to(found)
     hidden, bare = [], []
@@ -192,16 +206,22 @@ def select(
             if revealed.parts or revealed.unmeasured:
                 selection.undrawn.append(Undrawn(revealed, "hidden"))
     for node in bare:
-        if node.path in matches.named:
+        is_named = node.path in matches.named
+        if not (is_named or (node.path in matches.by_name and nesting.should_draw(node))):
+            continue
+        guides = [] if drawn else nesting.guides_of(node)
+        guide = _subject(scene, node, guides, span, include_hidden=True)
+        has_guides = bool(guide.parts or guide.unmeasured)
+        if is_named:
             advice = _FRAME_ADVICE if selection.takes_frames and node.type == "Xform" else ""
-            selection.absent[node.path] = _NO_SIZE if size_of(node) else _NOT_DRAWN + advice
-        elif node.path in matches.by_name and nesting.should_draw(node):
-            guide = _subject(scene, node, nesting.guides_of(node), span, include_hidden=True)
-            why: Literal["guide", "empty"] = "guide" if guide.parts or guide.unmeasured else "empty"
-            selection.undrawn.append(Undrawn(guide, why))
+            advice = _GUIDE_ADVICE if has_guides and advise else advice
+            lack = "has no collider" if drawn else _NOT_DRAWN + advice
+            selection.absent[node.path] = _NO_SIZE if size_of(node) else lack
+        if not is_named or (has_guides and include_hidden):
+            selection.undrawn.append(Undrawn(guide, "guide" if has_guides else "empty"))
     _name_missing(scene, matches, selection)
     if len(matches.terms) > 1:
-        live = nesting.reached_by(selection.subjects)
+        live = nesting.reached_by(selection.subjects).union(selection.without_collider)
         _name_dead_patterns(nesting, selection, live, [node for node, _ in hidden], advise)
     selection.notes = _idle_notes(matches) + nesting.notes()
     if grain == "placed" and (frames := [x.path for x in selection.subjects if x.is_frame]):
@@ -258,8 +278,9 @@ def why_empty(scene: Scene, selection: Selection, *, advise: bool = True) -> str
     if selection.hidden:
         hidden = wording.counted(selection.hidden, "invisible prim")
         return f"matches only {hidden}" + (f"; show them, {_OR_INCLUDE}" if advise else "")
-    if selection.bare:
-        bare = f"matches only {wording.counted(selection.bare, 'prim')} with no geometry"
+    if count := selection.bare + len(selection.without_collider):
+        lack = "collider" if scene.layout.drawn else "geometry"
+        bare = f"matches only {wording.counted(count, 'prim')} with no {lack}"
         return bare + (_FRAME_ADVICE if advise and selection.takes_frames else "")
     first = next(expressions.patterns(expressions.parse(selection.expression)))
     return f"matches nothing{_nearest(scene, first.text)}"
@@ -302,6 +323,8 @@ def _idle_notes(matches: Matches) -> list[str]:
 
 def _nearest(scene: Scene, text: str) -> str:
     """`; the nearest paths are ...`, by the last name first, since prims are often moved."""
+    if not SUGGESTS.get():
+        return ""
     by_name: dict[str, list[str]] = {}
     for path in scene.layout.nodes:
         by_name.setdefault(path[path.rfind("/") + 1 :], []).append(path)

@@ -23,6 +23,8 @@ from sceneproof.checks.doubts.unmeasured import bound_unmeasured
 from sceneproof.checks.doubts.wording import Blame, lead
 from sceneproof.checks.outcome import Measurement, Outcome, severity_of
 from sceneproof.scene.coarseness import coarse_shapes
+from sceneproof.scene.layout import Part
+from sceneproof.scene.rereading import Reading
 
 if TYPE_CHECKING:
     from sceneproof.checks.base import Check
@@ -43,6 +45,8 @@ KINDS: tuple[DoubtKind, ...] = (
 """Each is also looked for in the other readings of those before it: a post that is revealed may
 state no scheme, and a speck may hang on a transparent rod."""
 DOUBT_CODES = frozenset(kind.code for kind in KINDS)
+_ABOUT_DRAWING = (Transparent.code, UnstatedScheme.code, DisplacedSurface.code)
+"""These leave a collider in no doubt."""
 
 
 class _Step(NamedTuple):
@@ -59,6 +63,10 @@ def weigh(check: Check, context: Context) -> Outcome:
     Single doubts go before their combinations, and a subject keeps the first that breaks it.
     """
     authored = _measure(check, context)
+    while check.hidden == "include" and (guides := _named_guides(authored.job)):
+        context = context.read_as(Reading(added=guides))
+        authored = _measure(check, context)
+    settled = check.settles + (_ABOUT_DRAWING if check.geometry == "collision" else ())
     outcome = replace(authored.outcome, measurements=list(authored.outcome.measurements))
     if outcome.inspected == 0 and not all(each.holds for each in outcome.measurements):
         return outcome
@@ -67,7 +75,7 @@ def weigh(check: Check, context: Context) -> Outcome:
     while waiting:
         context, row, first, before = waiting.popleft()
         for index, kind in enumerate(KINDS[first:], first + 1):
-            for doubt in () if kind.code in check.settles else kind.find(row):
+            for doubt in () if kind.code in settled else kind.find(row):
                 steps = (*before, _Step(kind, doubt, Blame(row, doubt.causes)))
                 if doubt.reading is None or _fails_trial(check, context, outcome, steps):
                     _join(outcome, _left_open(row.outcome, doubt), steps)
@@ -82,6 +90,15 @@ def weigh(check: Check, context: Context) -> Outcome:
         if outcome.measurements and all(each.holds is False for each in outcome.measurements):
             break
     return outcome
+
+
+def _named_guides(job: Job) -> dict[str, Part]:
+    """The parts of the matches that are only guides or proxies, and are not drawn yet."""
+    layout = job.scene.layout
+    found = (x.subject for each in job.selections for x in each.undrawn if x.why == "guide")
+    parts = (part for each in found for part in each.parts + each.unmeasured)
+    nodes = ((part, layout.nodes.get(part.path)) for part in parts)
+    return {part.path: part for part, node in nodes if node and not layout.part_of(node)}
 
 
 def _measure(check: Check, context: Context) -> MeasuredRow:

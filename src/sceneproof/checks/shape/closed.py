@@ -35,6 +35,7 @@ class Closed(Check):
     """
 
     kind, measures = "closed", "open edges"
+    takes_colliders = True
     example = "select: /World/Tank"
 
     def sentence(self) -> str:

@@ -28,6 +28,7 @@ class Count(Check):
     """
 
     kind, measures, reads = "count", "the count", "gprims"
+    takes_colliders = True
     example = "select: /World/Chair_*, equals: 8"
 
     equals: Whole | None = None
