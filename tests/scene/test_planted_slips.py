@@ -27,6 +27,7 @@ BINDING = "rel material:binding = </World/Paint>"
 EXTENT = "extent = [(0, 0, 0), (1, 1, 1)]"
 BINDS = '"MaterialBindingAPI"])\n{'
 BODY = '"MaterialBindingAPI", "PhysicsRigidBodyAPI"])\n{\nbool physics:rigidBodyEnabled = '
+MASS = '"MaterialBindingAPI", "PhysicsMassAPI"])\n{\nfloat physics:mass = '
 
 
 class Edit(NamedTuple):
@@ -71,7 +72,8 @@ SLIPS = {
     ),
     "no binding schema": Edit(BINDS, '"GeomModelAPI"])\n{', "openusd:MissingMaterialBindingAPI"),
     "no skeleton schema": added("rel skel:skeleton = </World>", "openusd:MissingSkelBindingAPI"),
-    "negative mass": added("float physics:mass = -1", "physics:value"),
+    "negative mass": Edit(BINDS, f"{MASS}-1", "physics:value"),
+    "mass without its schema": added("float physics:mass = 1", "schemas:not-applied"),
     "no collider": Edit(BINDS, f"{BODY}true", "colliders:no-collider"),
     "lost texture": added("asset inputs:file = @./lost.png@", "files:missing", file="./lost.png"),
     "lost reference": in_metadata(
@@ -90,7 +92,7 @@ HARMLESS = {
     "inherited hole": in_metadata("inherits = </World/Holed>", triangles=10),
     "invisible": added('token visibility = "invisible"', triangles=0),
     "visible": added('token visibility = "inherited"'),
-    "mass": added("float physics:mass = 1"),
+    "mass": Edit(BINDS, f"{MASS}1"),
     "disabled body": Edit(BINDS, f"{BODY}false"),
     "subcomponent": Edit('"component"', '"subcomponent"'),
     "inactive": in_metadata("active = false", triangles=0),
@@ -159,7 +161,7 @@ def test_a_copy_keeps_its_own_subdivision(tmp_path):
 
 @pytest.mark.parametrize("how", ["sublayer", "reference", "variant"])
 def test_a_slip_is_found_in_another_layer_or_arc(how, tmp_path):
-    slip = 'over "B" {\nfloat physics:mass = -1\n}\n'
+    slip = 'over "B" (prepend apiSchemas = ["PhysicsMassAPI"]) {\nfloat physics:mass = -1\n}\n'
     write_scene(tmp_path / "more.usda", f'over "Row" {{\n{slip}}}')
     meta = {
         "reference": "references = @./more.usda@</World/Row>",

@@ -1,0 +1,1 @@
+"""The delivery rules for physics. They need no engine."""
