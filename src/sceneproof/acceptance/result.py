@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from sceneproof.basics.diagrams import DiagramLink
 from sceneproof.basics.statuses import NextAction, Severity, Status, Verdict
 from sceneproof.basics.wording import storable
 
@@ -245,6 +246,8 @@ class Requirement(_ResultPart):
     notes: list[str] = Field(default_factory=list)
     findings: list[Finding] = Field(default_factory=list)
     """Failures first, the worst of them first."""
+    diagram: list[DiagramLink] | None = None
+    """Of `piping`: the listed lines and the scene's."""
     captures: list[Capture] = Field(default_factory=list)
     """Of an `ask`, one for each picture. Of `evidence`, one for each file, or one that is owed."""
     imported: list[Imported] = Field(default_factory=list)

@@ -106,6 +106,7 @@ def fill(
         "interval": outcome.interval and tuple(round(time, 9) for time in outcome.interval),
         "notes": [*row.notes, *outcome.notes],
         "findings": findings,
+        "diagram": outcome.diagram,
     }
     in_doubt = {each.subject for each in seen if each.status is Status.UNKNOWN}
     judged = frozenset(each.subject for each in seen) - in_doubt

@@ -14,7 +14,7 @@ from itertools import dropwhile, product
 from pathlib import Path
 from typing import Any
 
-from sceneproof.basics import wording
+from sceneproof.basics import dexpi, wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import read_text
 from sceneproof.basics.quantities import Dimension
@@ -136,9 +136,12 @@ def read_table(
     """The rows beneath the first row that has all the `columns`. Empty rows are left out.
 
     An `optional` column may be absent, but a header that looks like a misspelling of it is refused.
+    The table of a P&ID is its equipment.
     """
-    is_workbook = path.suffix.lower() in WORKBOOKS
+    is_workbook = path.suffix.lower() in (*WORKBOOKS, dexpi.SUFFIX)
     grids = _read_sheets(path, sheet) if is_workbook else _read_csv(path)
+    if path.suffix.lower() == dexpi.SUFFIX:
+        del grids[dexpi.LINES]
     # Each grid that has the columns, from its header down.
     found = {name: rest for name, grid in grids.items() if (rest := _from_header(grid, columns))}
     if is_workbook and len(found) > 1:
@@ -179,7 +182,7 @@ def cleaned(text: str) -> str:
 
 def read_grids(path: Path, sheet: str | None = None) -> dict[str, Grid]:
     """Every filled row, whatever its columns, by sheet. A CSV file's sheet has no name."""
-    if path.suffix.lower() in WORKBOOKS:
+    if path.suffix.lower() in (*WORKBOOKS, dexpi.SUFFIX):
         grids = _read_sheets(path, sheet)
     else:
         grids = {"": max(_read_csv(path).values(), key=_regularity)}
@@ -241,6 +244,8 @@ def _read_csv(path: Path) -> dict[str, Grid]:
 
 
 def _read_sheets(path: Path, wanted: str | None) -> dict[str, Grid]:
+    if path.suffix.lower() == dexpi.SUFFIX:
+        return dexpi.read_dexpi(path).sheets()
     import openpyxl
 
     try:

@@ -17,6 +17,11 @@ _SIGN_OFF = re.compile(
 _PROSE_WORDS = 3
 
 
+def is_footer(text: str) -> bool:
+    """Whether it reads as a total or a sign-off."""
+    return bool(_TOTAL.fullmatch(text) or _SUBTOTAL.fullmatch(text) or _SIGN_OFF.match(text))
+
+
 @dataclass(frozen=True)
 class EquipmentItem:
     """One entry of the list, with the quantities of its rows added up."""
@@ -70,8 +75,7 @@ class EquipmentList:
 
     def _may_end(self, row: Row) -> bool:
         """A row named Total is a total only if no item comes after it, and so is a sign-off."""
-        text = row.cells[self.column] or row.texts[0]
-        return bool(_TOTAL.fullmatch(text) or _SUBTOTAL.fullmatch(text) or _SIGN_OFF.match(text))
+        return is_footer(row.cells[self.column] or row.texts[0])
 
     def _describes_item(self, row: Row) -> bool:
         return not self._may_end(row) and (any(row.cells.values()) or len(row.texts) > 1)

@@ -60,7 +60,8 @@ class InventoryCheck(Check):
     example = "select: /World/Equipment/*, file: equipment.csv"
 
     file: NamedFile
-    """CSV or xlsx. Rows above the header are passed over."""
+    """CSV or xlsx, in which rows above the header are passed over. Or a DEXPI 1.3 P&ID, whose
+    equipment has the columns `tag` and `class`."""
     column: Text = "tag"
     """The column that identifies an item."""
     attribute: Text | None = None

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from sceneproof.basics.diagrams import DiagramLink
 from sceneproof.basics.statuses import NextAction, Severity, Status
 from sceneproof.geometry.arrays import Floats
 from sceneproof.scene.scene import Scene
@@ -124,6 +125,8 @@ class Outcome:
     """Matches that were skipped as invisible."""
     chosen: set[str] | None = None
     """Every subject and target. None if the row did not get as far as selecting."""
+    diagram: list[DiagramLink] | None = None
+    """A network against its list, for the report to draw."""
     job: Job | None = None
     """What the check touched, until its doubts have been weighed."""
 

@@ -19,6 +19,7 @@ _FAMILIES = (
     "states",
     "stage",
     "inventory",
+    "piping",
     "outside",
 )
 """The modules of built-in checks. Each lists its `CHECKS`."""

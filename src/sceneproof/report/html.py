@@ -11,6 +11,7 @@ from sceneproof.basics import wording
 from sceneproof.basics.statuses import Status
 from sceneproof.report import pages, text
 from sceneproof.report.agenda import MOVES, SortedRows, history_of, in_turns, is_open, next_steps
+from sceneproof.report.diagram import arc_diagram
 from sceneproof.report.exhibits import Exhibits
 
 _SCRIPTS = ("unpack", "timing", "shaders", "geometry", "stage", "overlay", "view", "page")
@@ -83,6 +84,7 @@ def _tally(rows: list[Requirement]) -> list[tuple[Status, int]]:
 def _environment() -> Environment:
     environment = pages.new_environment()
     environment.globals.update(text=text, wording=wording, moves=MOVES, is_open=is_open)
+    environment.filters["arc_diagram"] = arc_diagram
     environment.filters["grouped"] = "{:,}".format
     environment.filters["visible"] = text.visible
     # For what is known to be printable, and must not be shortened as a name would be.

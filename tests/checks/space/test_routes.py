@@ -72,12 +72,14 @@ def test_a_link_that_falls_apart_does_not_pass(tmp_path, line):
     ids=["meshes", "one mesh"],
 )
 def test_a_loose_part_beside_the_way_does_no_harm(tmp_path, line):
-    assert row(tmp_path, ENDS + line, {**CONNECTED, "via": "/World/Line"}).status == "PASS"
+    asked = {**CONNECTED, "via": "/World/Line", "joined": "contact"}
+    assert row(tmp_path, ENDS + line, asked).status == "PASS"
 
 
 def test_a_route_through_the_heater_is_allowed_and_a_bypass_is_named(tmp_path):
     assert row(tmp_path, ENDS + group("Line", *MAIN), NO_ROUTE).status == "PASS"
-    found = row(tmp_path, ENDS + group("Line", *MAIN, pipe("Bypass", 0.5, 2.5, 0.1)), NO_ROUTE)
+    bypass = group("Line", *MAIN, pipe("Bypass", 0.5, 2.5, 0.1))
+    found = row(tmp_path, ENDS + bypass, {**NO_ROUTE, "joined": "contact"})
     assert (
         "through /World/Line/In, /World/Line/Bypass and /World/Line/Out"
         in found.findings[0].message

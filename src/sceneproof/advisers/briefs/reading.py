@@ -13,7 +13,7 @@ from pydantic import BeforeValidator, Field, StrictInt, model_validator
 from sceneproof.acceptance.documents import Document, require_format, validate
 from sceneproof.advisers.briefs.brief import Brief, BriefSource
 from sceneproof.advisers.briefs.sentences import row_text, sentences
-from sceneproof.basics import wording
+from sceneproof.basics import dexpi, wording
 from sceneproof.basics.errors import InputError, LimitError
 from sceneproof.basics.files import digest, read_text
 from sceneproof.basics.limits import IMAGE_FORMATS
@@ -23,7 +23,7 @@ from sceneproof.checks.parameters import NamedFile, Number, Text, Written, lower
 _MANIFESTS = (".yaml", ".yml", ".json")
 _Share = Annotated[Number, Field(ge=0, le=1)]
 _TEXTS = (".md", ".markdown", ".txt", ".rst", "")
-_TABLES = (".csv", ".tsv", *WORKBOOKS)
+_TABLES = (".csv", ".tsv", *WORKBOOKS, dexpi.SUFFIX)
 _MENTION = re.compile(r"\]\(<?([^)>\n]+?)>?(?:\s+\"[^\"]*\")?\)|`([^`\n]+)`|([\w./-]+\.\w{3,4})\b")
 _MOST_PICTURES, _MOST_CHARACTERS = 20, 200_000
 Region = tuple[float, float, float, float]
@@ -127,6 +127,8 @@ def _mentioned(path: Path) -> Iterator[BriefEntry]:
         if suffix not in (*_TABLES, *_PICTURES, ".pdf") or len(name) > 200:
             continue
         if file.is_file() and file.resolve().is_relative_to(folder):
+            if suffix == dexpi.SUFFIX and not dexpi.is_dexpi(file):
+                continue
             yield BriefEntry(
                 file=file, role="authoritative" if suffix in _TABLES else "illustrative"
             )
@@ -177,7 +179,8 @@ def _read(entry: BriefEntry, brief: Brief) -> None:
                     brief.add(name, place, role, "row", row_text(header, cells), (sheet, number))
     else:
         raise InputError(
-            f"{name} cannot be part of a brief. Save it as Markdown, text, PDF, PNG, CSV or xlsx."
+            f"{name} cannot be part of a brief. Save it as Markdown, text, PDF, PNG, CSV or xlsx, "
+            "or a P&ID as DEXPI XML."
         )
     brief.sources.append(BriefSource(name, path, role, entry.note, tuple(columns)))
 

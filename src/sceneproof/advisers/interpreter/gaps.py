@@ -23,6 +23,7 @@ from sceneproof.basics.tables import read_table
 from sceneproof.checks.base import Check
 from sceneproof.checks.inventory import InventoryCheck
 from sceneproof.checks.motion.place import Path
+from sceneproof.checks.piping.check import Piping
 
 _TARGETS = ("size", "center", "equals", "seconds", "angle", "distance", "time", "material", "color")
 _LIMITS = ("tolerance", "min", "max")
@@ -198,6 +199,8 @@ def _read_by(
     read = {each for each in passages if readers and each.form == "picture"}
     rows = {each: each.row for each in passages if each.row is not None}
     for body in (each.body for each in readers if rows):
+        if isinstance(body, Piping):
+            read.update(row for row, place in rows.items() if place in body.listed.rows)
         if isinstance(body, InventoryCheck):
             tables, column = body.tables, body.column
         elif isinstance(body, Path):

@@ -1,6 +1,6 @@
 """The contacts among a route's subjects, targets and links, and how long they are sure to last."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from sceneproof.basics import wording
@@ -63,9 +63,21 @@ class RouteGraph:
         self._not_links = {
             n for n in self.subjects if not counts(p in link_parts for p in groups[n])
         }
+        self.links = {n for n in range(len(everyone)) if n >= targets.stop}
+        self.links.update(set(self.subjects) - self._not_links)
+        """The nodes that a chain may pass."""
+        self.named_as_links = self.links | {
+            n for n in self._targets if all(part in link_parts for part in groups[n])
+        }
         self._breaks: dict[tuple[int, int, int], ClosestPoints | None] = {}
         self._met: dict[Span, set[tuple[int, int]]] = {}
         self._reached: dict[tuple[frozenset[int], Span], set[int]] = {}
+
+    def targets_of(self, subject: int) -> list[int]:
+        return [node for node in self._targets + self._also_targets if node != subject]
+
+    def switches(self, span: Span) -> bool:
+        return any(switches(group, span) for group in self._groups)
 
     def reaches(self, reach: float) -> Iterator[tuple[int, MinimaxTree]]:
         """Each subject with the best chains from the targets other than itself."""
@@ -75,7 +87,7 @@ class RouteGraph:
             found = self.contacts.minimax_tree_to(plain, sources, reach, self._not_links)
             yield from ((node, found) for node in plain)
         for node in self._also_targets:
-            others = [source for source in sources if source != node]
+            others = self.targets_of(node)
             yield node, self.contacts.minimax_tree_to([node], others, reach, self._not_links)
 
     def inner_break(self, chain: Steps, reach: float) -> tuple[int, ClosestPoints] | None:
@@ -107,17 +119,8 @@ class RouteGraph:
     def _keeps_touching(self, edge: ContactEdge, reach: float, span: Span) -> bool:
         snapshot = self.contacts.snapshot
         ends = [self._moving_with(index) for index in (edge.part, edge.parent_part)]
-        if stays_within(ends[0] + ends[1], span, (reach - edge.gap) / 2, "rigid"):
-            return True
-        # A joint that turns or slides keeps its contact, however far its ends move.
-        if switches(ends[0] + ends[1], span) or not span.open:
-            return False
-        sides = BroadPhase(ends, span, snapshot.error)
-        ones, others = (
-            sides.swept_bodies((sides.owners == side).nonzero()[0].tolist()) for side in (0, 1)
-        )
-        pairs = (in_relative_frame(one, other) for one in ones for other in others)
-        return any(greatest_gap_over(*pair, span.start, span.end) <= reach for pair in pairs)
+        is_rigid = stays_within(ends[0] + ends[1], span, (reach - edge.gap) / 2, "rigid")
+        return is_rigid or keep_within(ends, reach, span, snapshot.error)
 
     def _moving_with(self, index: int) -> list[Part]:
         """A part of the snapshot, with the meshes of its node that may be one solid with it."""
@@ -174,26 +177,42 @@ class RouteGraph:
         return subject in self._reached[sources, span]
 
     def _meetings(self, reach: float, span: Span) -> set[tuple[int, int]]:
-        """Both ways round, the nodes that a move or an appearance may bring within reach."""
-        if span in self._met:
-            return self._met[span]
-        met = self._met[span] = set()
-        movers = [[part for part in group if part.changes] for group in self._groups]
-        if not any(movers):
-            return met
-        error, owners = self.contacts.snapshot.error, {}
-        for node, group in enumerate(self._groups):
-            owners.update(dict.fromkeys(group, node))
-        sides = BroadPhase(movers, span, error), BroadPhase(self._groups, span, error, owners)
-        goal = SearchGoal(-reach, floor=-reach)
-        for candidate in candidate_pairs(*sides, reach):
-            nodes = candidate.subject, candidate.target
-            if nodes not in met and any(
-                DistanceSearch(pair, goal, 0).run(pair.near_spans(reach)).bound > goal.limit
-                for pair in candidate.collision_pairs(reach)
-            ):
-                met.update((nodes, nodes[::-1]))
+        if span not in self._met:
+            self._met[span] = meetings(self._groups, reach, span, self.contacts.snapshot.error)
+        return self._met[span]
+
+
+def meetings(
+    groups: Sequence[Sequence[Part]], reach: float, span: Span, error: float
+) -> set[tuple[int, int]]:
+    """Both ways round, the groups that a move or an appearance may bring within reach."""
+    met: set[tuple[int, int]] = set()
+    movers = [[part for part in group if part.changes] for group in groups]
+    if not any(movers):
         return met
+    owners = {part: node for node, group in enumerate(groups) for part in group}
+    sides = BroadPhase(movers, span, error), BroadPhase(groups, span, error, owners)
+    goal = SearchGoal(-reach, floor=-reach)
+    for candidate in candidate_pairs(*sides, reach):
+        nodes = candidate.subject, candidate.target
+        if nodes not in met and any(
+            DistanceSearch(pair, goal, 0).run(pair.near_spans(reach)).bound > goal.limit
+            for pair in candidate.collision_pairs(reach)
+        ):
+            met.update((nodes, nodes[::-1]))
+    return met
+
+
+def keep_within(sides: list[list[Part]], reach: float, span: Span, error: float) -> bool:
+    """Whether two sides are sure to stay within reach, however far they turn or slide."""
+    if switches(sides[0] + sides[1], span) or not span.open:
+        return False
+    phase = BroadPhase(sides, span, error)
+    ones, others = (
+        phase.swept_bodies((phase.owners == side).nonzero()[0].tolist()) for side in (0, 1)
+    )
+    pairs = (in_relative_frame(one, other) for one in ones for other in others)
+    return any(greatest_gap_over(*pair, span.start, span.end) <= reach for pair in pairs)
 
 
 def _is_one_piece(islands: Body, reach: float) -> bool:

@@ -1,0 +1,1 @@
+"""The ends of pipes, ducts and trays, and the joints that they make."""
