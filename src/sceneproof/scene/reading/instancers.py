@@ -192,13 +192,15 @@ def _moving(keys: Floats, samples: list[_InstancerSample]) -> list[Instance]:
 
 
 def _pose(keys: Floats, leaving: Floats, ending: Floats) -> Pose:
-    # While an instance does not exist it waits where it will next appear, or where it last was.
+    # While an instance does not exist it goes straight to where it will next appear, and waits.
     absent = np.isnan(leaving[:, 0])
     if absent.any():
         exists = np.flatnonzero(~absent)
         waits = np.vstack((leaving[exists], ending[exists[-1:]]))
         waits[:, _ACCELERATION] = 0
         leaving[absent] = ending[absent] = waits[np.searchsorted(exists, np.flatnonzero(absent))]
+        gone = np.flatnonzero(absent[1:] & ~absent[:-1]) + 1
+        leaving[gone, _POSITION] = ending[gone - 1, _POSITION]
     if (leaving == leaving[0]).all() and (ending == leaving[0]).all():
         return Pose(_matrices(leaving[:1])[0])
     arriving = np.vstack((leaving[:1], ending[:-1]))
