@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -14,8 +14,15 @@ from sceneproof.geometry.arrays import Flags, Floats
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.overlap import Overlap, penetration
 from sceneproof.geometry.search.worst_case import WorstCase
-from sceneproof.geometry.tolerances import CONTACT_DEPTH, CONTACT_DEPTH_SHARE, FLOAT32_SHARE, SLACK
+from sceneproof.geometry.tolerances import (
+    CONTACT_DEPTH,
+    CONTACT_DEPTH_SHARE,
+    COPLANAR,
+    FLOAT32_SHARE,
+    SLACK,
+)
 from sceneproof.scene.layout import Part
+from sceneproof.scene.placement import form_of
 
 _STEPS_FOR_A_CLASH = 60
 _STEPS_FOR_ALL_CLASHES = 3000
@@ -73,21 +80,29 @@ class Clash:
         return self.query.posed(self.subject, self.target, time, self.error, 0.0)
 
 
-def find_clashes(query: PairQuery, tolerance: float, share: float = 0.0) -> Iterator[Clash]:
+def find_clashes(
+    query: PairQuery, tolerance: float, share: float = 0.0, *, shrinks: bool = False
+) -> Iterator[Clash]:
     """The pairs that are ever more than `tolerance` deep in each other.
 
-    Static things may also be `share` of the smaller one's diagonal deep.
+    Static things may also be `share` of the smaller one's diagonal deep. If the tolerance
+    `shrinks`, a thin thing may sink only half its thickness, or it could be buried whole.
     """
     error, steps = tessellation_error(tolerance), 0
     query = query.fused()
     subjects, targets = query.broad_phases(error)
     known: dict[Hashable, WorstCase] = {}
-    box_filter = partial(_may_clash, tolerance + SLACK)
+    box_filter = partial(_may_clash, tolerance, shrinks)
+    leeway = cache(partial(_leeway, query, tolerance))
     for candidate in candidate_pairs(subjects, targets, SLACK, query.once, box_filter):
         subject, target, allowed = candidate.subject, candidate.target, tolerance
         if share:
             boxes = subjects.static.owner_boxes[subject], targets.static.owner_boxes[target]
             allowed = max(allowed, round(share * min(math.dist(*box) for box in boxes), 6))
+        if shrinks:
+            allowed = min(
+                leeway(subject, False), leeway(target, query.targets is not query.subjects)
+            )
         found = []
         for pair in candidate.collision_pairs(SLACK):
             key = pair.congruence_key
@@ -113,8 +128,23 @@ def object_clashes(
     return find_clashes(query, CONTACT_DEPTH, CONTACT_DEPTH_SHARE)
 
 
-def _may_clash(allowed: float, ones: Floats, others: Floats) -> Flags:
+def _leeway(query: PairQuery, tolerance: float, index: int, is_target: bool) -> float:
+    """Half the thickness of the thickest part, up to the tolerance. A mere sheet has all of it."""
+    thickest = 0.0
+    for part in (query.targets if is_target else query.subjects)[index]:
+        time = next((x.start for x in query.span.split(part.shown.keys) if part.shown.ever(x)), 0.0)
+        mesh, points = form_of(part, time).cage.tessellated(np.inf)
+        points = (points[mesh.used] - points[mesh.used].mean(axis=0)) @ part.pose.at(time)[:3, :3]
+        thickest = max(thickest, np.ptp(points @ np.linalg.eigh(points.T @ points)[1], 0).min())
+        if thickest >= 2 * tolerance:
+            return tolerance
+    return round(float(thickest) / 2, 6) if thickest > 2 * COPLANAR else tolerance
+
+
+def _may_clash(tolerance: float, shrinks: bool, ones: Floats, others: Floats) -> Flags:
     """Boxes that overlap by no more than is allowed hold no clash, unless they hold duplicates."""
     depths = np.minimum(ones[:, 1] - others[:, 0], others[:, 1] - ones[:, 0]).min(axis=1)
     copy_reach = 2 * (SLACK + FLOAT32_SHARE * (ones[:, 1] - ones[:, 0]).max(axis=1))
+    sides = np.minimum(ones[:, 1] - ones[:, 0], others[:, 1] - others[:, 0]).min(axis=1)
+    allowed = SLACK + (np.minimum(sides / 2, tolerance) if shrinks else tolerance)
     return np.asarray((depths > allowed) | (np.abs(ones - others).max(axis=(1, 2)) <= copy_reach))
