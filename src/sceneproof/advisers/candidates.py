@@ -16,8 +16,8 @@ from sceneproof.advisers.writing import read_back
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.checks.context import Context
+from sceneproof.checks.objects import objects_of
 from sceneproof.checks.parameters import MILLIMETRE
-from sceneproof.checks.suspects import objects_of
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import union
 from sceneproof.geometry.motion.timeline import Span

@@ -85,13 +85,18 @@ def children_of(node: Node, layout: Layout) -> list[Node]:
 
 def components_of(node: Node, layout: Layout) -> list[Node]:
     """The children that are things in their own right. A prim that is one thing has none."""
-    if node.type not in ("", "Xform", "Scope") or size_of(node) < 2:
+    drawn = possible_components(node, layout)
+    return _candidates(node, drawn) if drawn else []
+
+
+def possible_components(node: Node, layout: Layout) -> list[Node]:
+    """The children that draw something, unless the scene says that the prim is one thing."""
+    if node.type not in ("", "Xform", "Scope") or size_of(node) < 2 or _is_one_thing(node.prim):
         return []
     children = children_of(node, layout)
-    found = _candidates(node, [child for child in children if size_of(child)])
-    if not found or _is_one_thing(node.prim) or any(_joins(each, layout) for each in children):
+    if any(_joins(each, layout) for each in children):
         return []
-    return found
+    return [child for child in children if size_of(child)]
 
 
 def _candidates(node: Node, drawn: list[Node]) -> list[Node]:

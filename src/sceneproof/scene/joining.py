@@ -76,7 +76,7 @@ def join(
     """
     if isinstance(groups, Joined):
         return groups
-    found, subject_of = _open_parts(groups, time), subject_of or {}
+    found, subject_of = open_parts(groups, time), subject_of or {}
     replaced: dict[tuple[int, Part], list[Part]] = {}
     known: dict[Hashable, tuple[_Sets, _Sets]] = {}
     for is_instance, places in _batches(found) if found[1:] else ():
@@ -104,7 +104,7 @@ def join(
     return result
 
 
-def _open_parts(groups: Sequence[Sequence[Part]], time: float) -> list[tuple[int, Part]]:
+def open_parts(groups: Sequence[Sequence[Part]], time: float) -> list[tuple[int, Part]]:
     """Each part that may have a boundary, with its group."""
     first = next((group[0] for group in groups if group), None)
     known = Surroundings.of(first).is_open if first else {}
