@@ -6,6 +6,7 @@ from functools import partial
 from typing import Literal
 
 import numpy as np
+from pydantic import ValidationInfo, field_validator
 
 from sceneproof.basics import wording
 from sceneproof.checks.base import Check, Effect
@@ -44,10 +45,19 @@ class Size(Check):
 
     size: tuple[Length | None, Length | None, Length | None]
     """Along x, y and z. A null skips that axis."""
-    tolerance: Length = MILLIMETRE
-    """For each side. Unless it is given, a side under 10 mm may be off by only a tenth."""
+    tolerance: Length | None = None
+    """For each side. By default 1 mm, or a tenth of a side under 10 mm."""
     axes: Literal["world", "own"] = "world"
     """`own` removes the subject's rotation and keeps its scale."""
+
+    @field_validator("tolerance")
+    @classmethod
+    def _unless_default(cls, tolerance: float | None, info: ValidationInfo) -> float | None:
+        """One that changes nothing is dropped, so that the scope follows the meaning."""
+        if tolerance is None:
+            raise ValueError("is empty; give a length, or leave it out")
+        is_large = all(side / 10 >= MILLIMETRE for side in info.data.get("size", ()) if side)
+        return None if tolerance == MILLIMETRE and is_large else tolerance
 
     def validate_parameters(self) -> None:
         if all(side is None for side in self.size):
@@ -65,7 +75,7 @@ class Size(Check):
         return "either"
 
     def _allowed(self, side: float) -> float:
-        if "tolerance" in self.model_fields_set:
+        if self.tolerance is not None:
             return self.tolerance
         return min(MILLIMETRE, side / 10) or MILLIMETRE
 
