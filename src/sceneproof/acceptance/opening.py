@@ -12,13 +12,12 @@ from sceneproof.basics import wording
 from sceneproof.basics.deadlines import OvertimeError, in_time
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.limits import PastLimitError
-from sceneproof.scene.conversion import SUFFIXES, Convention
+from sceneproof.scene.conversion import Convention
+from sceneproof.scene.conversion.registry import converter_for, is_scene, scene_suffixes
 from sceneproof.scene.files.bundle import Bundle, read_bundle, read_stage
-from sceneproof.scene.files.locations import USD_SUFFIXES
 from sceneproof.scene.scene import Scene
 
 _T = TypeVar("_T")
-SCENE_SUFFIXES = (*USD_SUFFIXES, *SUFFIXES)
 
 
 def find_file(path: Path, bundle_root: Path | None, what: str) -> Path:
@@ -70,8 +69,8 @@ def open_bundle(
         folder = _root_for(Path(file), bundle_root, what) if file else bundle_root
         return _timed(f"reading the {what}", lambda: read_stage(scene, folder, allow_roots))
     path = find_file(scene, bundle_root, what)
-    if path.suffix.lower() not in SCENE_SUFFIXES:
-        kinds = wording.listing(SCENE_SUFFIXES, most=8, joiner="or")
+    if not is_scene(path):
+        kinds = wording.listing(scene_suffixes(), most=20, joiner="or")
         raise InputError(
             f"the {what} {path} is not a USD file, or one that is converted. Give a {kinds} file."
         )
@@ -102,6 +101,7 @@ def open_with_baseline(
     allow_roots: Sequence[Path],
 ) -> tuple[Bundle, Bundle | None]:
     """Both are walked before either is composed, since walking reloads the layers they share."""
+    _require_heeded(convention, [each for each in (scene, baseline) if isinstance(each, Path)])
     reload = not any(isinstance(each, Usd.Stage) for each in (scene, baseline))
     bundle = open_bundle(scene, bundle_root, "scene", convention, allow_roots, reload)
     if baseline is None:
@@ -120,6 +120,24 @@ def open_with_baseline(
                 "are in both. Give a copy that was made before the edits as the baseline."
             )
     return bundle, earlier
+
+
+def _require_heeded(convention: Convention | None, files: list[Path]) -> None:
+    if convention is None or not all(map(is_scene, files)):
+        return
+    converters = list(filter(None, map(converter_for, files)))
+    if not converters:
+        raise InputError(
+            "the contract's `conversion` has no effect, since the scene is USD and is not "
+            "converted. Remove it. To ask for units or an up axis, use the `stage` check."
+        )
+    heeded = list(dict.fromkeys(key for each in converters for key in each.keys))
+    if idle := [key for key in convention.keys if key not in heeded]:
+        takes = wording.listing([f"`{key}`" for key in heeded]) or "no key"
+        raise InputError(
+            f"`{idle[0]}` in the contract's `conversion` has no effect on {converters[0].format}, "
+            f"which takes {takes}. Remove it."
+        )
 
 
 def _require_root(bundle_root: Path | None) -> None:

@@ -8,19 +8,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sceneproof.acceptance.documents import Document, require_format
-from sceneproof.acceptance.opening import SCENE_SUFFIXES, find_file
+from sceneproof.acceptance.opening import find_file
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import read_text
 from sceneproof.basics.tables import TABLE_SUFFIXES, read_table
+from sceneproof.scene.conversion.registry import is_scene, scene_suffixes
 
 _KEYS = ("scene", "contract", "baseline", "bundle_root")
 _DOCUMENTS = (".yaml", ".yml", ".json")
 _LISTS = (".txt", ".lst", "")
 Entry = dict[str, str]
 _UNSUPPORTED_SUFFIXES = {
-    ".3ds", ".3mf", ".abc", ".blend", ".dae", ".fbx", ".ifc", ".iges", ".igs", ".jt", ".ma", ".max",
-    ".mb", ".ply", ".step", ".stp",
+    ".3ds", ".3mf", ".abc", ".blend", ".dae", ".fbx", ".ifcxml", ".iges", ".igs", ".jt", ".ma",
+    ".max", ".mb", ".ply",
 }  # fmt: skip
 _APPLE_DOUBLE = b"\x00\x05\x16\x07"
 
@@ -114,12 +115,12 @@ class Discovery:
             else:
                 folders.append(find_file(source, None, "folder or manifest").parent.resolve())
                 path = folders[-1] / source.name
-                if path.suffix.lower() in SCENE_SUFFIXES:
+                if is_scene(path):
                     named.append(replace(defaults, scene=path))
                 else:
                     named += read_manifest(path, defaults)
             if before == len(named) + len(found) + len(self.unreadable):
-                kinds = wording.listing(SCENE_SUFFIXES, 8, "or")
+                kinds = wording.listing(scene_suffixes(), 20, "or")
                 raise InputError(f"there are no scenes in {source}. Their names end in {kinds}.")
         self._base = os.path.commonpath(folders)
         self.named = {job.scene for job in named}
@@ -146,9 +147,9 @@ class Discovery:
             for link in filter(Path.is_symlink, (Path(parent, name) for name in folders)):
                 self.passed_over[link] = "a link to a folder; name it to have it searched"
             for path in (Path(parent, name) for name in sorted(names)):
-                if path.suffix.lower() in _UNSUPPORTED_SUFFIXES:
+                if path.suffix.lower() in _UNSUPPORTED_SUFFIXES and not is_scene(path):
                     self.passed_over[path] = "a format that is not read; deliver it as USD or glTF"
-                elif path.suffix.lower() not in SCENE_SUFFIXES:
+                elif not is_scene(path):
                     continue
                 elif _is_apple_double(path):
                     self.passed_over[path] = "a record of macOS about the file beside it"

@@ -17,7 +17,7 @@ from tempfile import mkdtemp
 from pydantic import ValidationError
 
 from sceneproof.acceptance.contract import fingerprint, read_contract
-from sceneproof.acceptance.opening import SCENE_SUFFIXES, find_file, open_bundle, require_folders
+from sceneproof.acceptance.opening import find_file, open_bundle, require_folders
 from sceneproof.acceptance.result import Result, refusal
 from sceneproof.basics import limits
 from sceneproof.basics.errors import InputError
@@ -30,6 +30,7 @@ from sceneproof.batch.overview import SUMMARIES, Overview, PassedOver, SceneSumm
 from sceneproof.batch.pools import Pool, cluster_pool, local_pool
 from sceneproof.checks.registry import RULES
 from sceneproof.report.html import render_report
+from sceneproof.scene.conversion.registry import is_scene
 from sceneproof.workflows import checking
 from sceneproof.workflows.options import BatchOptions, Reports
 
@@ -76,7 +77,7 @@ class SceneTask:
             with limits.applying(options.limits):
                 bundle = open_bundle(options.scene, root, allow_roots=allowed)
                 paths = (bundle.root / file.path for file in bundle.files)
-                scenes = {path.resolve() for path in paths if path.suffix.lower() in SCENE_SUFFIXES}
+                scenes = {path.resolve() for path in paths if is_scene(path)}
                 needs = tuple(map(str, scenes - {options.scene.resolve()}))
                 baseline = options.baseline and open_bundle(
                     options.baseline, root, "baseline", allow_roots=allowed

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sceneproof.basics import wording
+from sceneproof.checks.clash_list import ClashList
 from sceneproof.checks.objects import objects_of, with_assemblies_opened
 from sceneproof.checks.outcome import Measurement, Outcome, failed, suspect_rule
-from sceneproof.checks.pairing import clash_measurement
 from sceneproof.collision.clashes import object_clashes
 from sceneproof.collision.contact_graph import SupportGraph
 from sceneproof.geometry.arrays import Floats, lengths
@@ -76,15 +76,18 @@ def check_overlap(scene: Scene) -> Outcome:
     components, each child of the default prim is one too, and so is each part of a CAD assembly.
     That is a child whose kind or name says so, or an only Xform with no UVs, subdivision, skeleton
     or rigid body. To say that it is one prop, give it the kind `component`.
+
+    In IFC each element is an object, and overlaps that the model declares are left out.
     """
     things = list(map(_Thing.of, with_assemblies_opened(objects_of(scene), scene)))
     objects = [each for each in things if each.parts]
     parts = [each.parts for each in objects]
-    seen = [
-        clash_measurement(clash, objects[clash.subject].path, objects[clash.target].path)
-        for clash in (object_clashes(parts, parts) if objects[1:] else ())
-    ]
-    return _outcome(_may_meet_unmeasured(things), seen, len(objects) if objects[1:] else 0)
+    paths = [each.path for each in objects]
+    listed = ClashList(scene, paths, paths)
+    clashes = listed.undeclared(object_clashes(parts, parts) if objects[1:] else ())
+    seen = list(map(listed.measurement, clashes))
+    outcome = _outcome(_may_meet_unmeasured(things), seen, len(objects) if objects[1:] else 0)
+    return replace(outcome, notes=outcome.notes + listed.notes)
 
 
 def _may_meet_unmeasured(things: list[_Thing]) -> list[_Thing]:

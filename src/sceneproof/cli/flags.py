@@ -22,7 +22,7 @@ def about(text: str) -> Parameter:
 _Options = TypeVar("_Options")
 Flags = Annotated[_Options, Parameter(name="*")]
 """A record of `workflows.options`, with a flag for each field."""
-SceneFile = Annotated[Path, about("A USD file, or a glTF, OBJ or STL one.")]
+SceneFile = Annotated[Path, about("A USD file, or a glTF, OBJ, STL, IFC or STEP one.")]
 WorldFolder = Annotated[Path, about("The world.")]
 JsonFlag = Annotated[bool, Parameter(name="--json")]
 JsonDocumentFlag = Annotated[JsonFlag, about("Print a JSON document.")]

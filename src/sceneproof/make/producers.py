@@ -15,7 +15,6 @@ from pathlib import Path
 
 from sceneproof.acceptance.contract import read_contract
 from sceneproof.acceptance.declared import write_declared
-from sceneproof.acceptance.opening import SCENE_SUFFIXES
 from sceneproof.advisers.briefs.reading import read_brief
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
@@ -30,6 +29,7 @@ from sceneproof.models.client import Model
 from sceneproof.models.messages import ModelError, OutOfTokens
 from sceneproof.models.recording import Call, Inputs, Playback, read_calls
 from sceneproof.models.settings import REPLAY, ModelSettings, without_any_key
+from sceneproof.scene.conversion.registry import is_scene
 from sceneproof.workflows.worlds import building
 from sceneproof.workflows.worlds.world import new_world, open_world
 
@@ -219,7 +219,7 @@ class CommandProducer:
             if not (work / named).is_file():
                 raise self._failure(f"wrote no {named} in {work}.")
             return named.as_posix()
-        found = sorted(p.name for p in work.glob("*") if p.suffix.lower() in SCENE_SUFFIXES)
+        found = sorted(p.name for p in work.glob("*") if is_scene(p))
         found = [name for name in found if Path(name).stem == "scene"] or found
         if not found:
             raise self._failure(f"wrote no scene in {work}. Give it that folder as {{out}}.")

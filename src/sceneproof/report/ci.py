@@ -127,15 +127,15 @@ def _case(row: Requirement) -> JUnitCase:
 
 def render_cases(name: str, cases: Iterable[JUnitCase]) -> str:
     root, tally = Element("testsuites", name="Sceneproof"), Counter[str | None]()
-    suite = SubElement(root, "testsuite", name=_legal(name))
+    suite = SubElement(root, "testsuite", name=xml_text(name))
     for case in cases:
         tally[case.outcome] += 1
-        names = {"classname": _legal(name), "name": _legal(case.name)}
+        names = {"classname": xml_text(name), "name": xml_text(case.name)}
         element = SubElement(suite, "testcase", names, time=f"{case.seconds:.3f}")
         detail = SubElement(element, case.outcome or "system-out")
-        detail.text = "\n".join(map(_legal, case.lines))
+        detail.text = "\n".join(map(xml_text, case.lines))
         if case.outcome:
-            detail.set("message", _legal(f"{case.kind}: {case.message}"))
+            detail.set("message", xml_text(f"{case.kind}: {case.message}"))
         if case.outcome in ("failure", "error"):
             detail.set("type", str(case.kind))
     counts = {"tests": tally.total(), "failures": tally["failure"], "errors": tally["error"]}
@@ -145,7 +145,7 @@ def render_cases(name: str, cases: Iterable[JUnitCase]) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, "unicode")}\n'
 
 
-def _legal(words: str) -> str:
+def xml_text(words: str) -> str:
     return text.visible(words).translate(_NOT_XML)
 
 

@@ -64,10 +64,20 @@ def scope_of(contract: Contract, baseline: Baseline | None) -> Scope:
         parts = {"severity": row.severity, "rule version": RULES[row.id].version}
         terms.append(_term("rule", row.id, f"{row.says} ({row.severity})", parts))
     if agreed := contract.conversion:
-        meaning.append({"conversion": asdict(agreed)})
+        # Approvals on record hold the first two even where they are not given.
+        stated = {
+            key: list(value) if isinstance(value, tuple) else value
+            for key, value in asdict(agreed).items()
+            if value is not None or key in ("meters_per_unit", "up")
+        }
+        meaning.append({"conversion": stated})
         unit = wording.length(agreed.meters_per_unit) if agreed.meters_per_unit else "as usual"
-        says = f"In a glTF, OBJ or STL file, 1 unit is {unit} and up is {agreed.up or 'as usual'}"
-        terms.append(_term("policy", "conversion", says, asdict(agreed)))
+        says = f"In a converted file, 1 unit is {unit} and up is {agreed.up or 'as usual'}"
+        if agreed.tessellation:
+            says += f"; facets are within {wording.length(agreed.tessellation)}"
+        if agreed.include:
+            says += f"; {wording.listing(agreed.include)} are included"
+        terms.append(_term("policy", "conversion", says, stated))
     if baseline is not None:
         says = f"{baseline.name}, revision {wording.short_hash(baseline.revision)}"
         terms.append(_term("baseline", "baseline", says, {"revision": revision}))

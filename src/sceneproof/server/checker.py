@@ -21,7 +21,7 @@ from sceneproof.server.root import Root
 from sceneproof.workflows import checking, rendering
 from sceneproof.workflows.options import RenderOptions
 
-Scene = Annotated[str, Field(description="A .usd, .usda, .usdc or .usdz file.")]
+Scene = Annotated[str, Field(description="A USD file, or a glTF, OBJ, STL, IFC or STEP one.")]
 BundleRoot = Annotated[
     str | None,
     Field(description="The folder that holds every file of the scene; by default the scene's."),

@@ -58,6 +58,7 @@ def check(
     baseline: AnyPath | Usd.Stage | None = None,
     bundle_root: AnyPath | None = None,
     out: AnyPath | None = None,
+    bcf: AnyPath | None = None,
     previous: AnyPath | None = None,
     review: AnyPath | None = None,
     require_approval: bool = False,
@@ -94,6 +95,7 @@ def check(
             baseline=None if baseline is None else _scene("baseline", baseline),
             bundle_root=_path("bundle_root", bundle_root),
             out=_path("out", out),
+            bcf=_path("bcf", bcf),
             previous=_path("previous", previous),
             require_approval=require_approval,
             review=_path("review", review),
@@ -125,6 +127,8 @@ def _path(name: str, value: object) -> Path | None:
 def run(options: CheckOptions, progress: Progress = silent, is_last: bool = False) -> Result:
     """`is_last` says that the process is about to end."""
     try:
+        if options.bcf is not None:
+            output.clear_for_bcf(options.bcf)
         _require_coherent(options)
         if options.out is not None:
             output.require_usable(options.out, options.bundle_root)
@@ -136,6 +140,8 @@ def run(options: CheckOptions, progress: Progress = silent, is_last: bool = Fals
                 output.write_result(
                     result, out, scene=scene, curves=curves, files=files, progress=progress
                 )
+            if options.bcf is not None:
+                output.save_bcf(result, scene, options.bcf, progress)
             if is_last:
                 abandon(scene)
     except InputError as error:

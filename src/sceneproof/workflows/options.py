@@ -20,6 +20,8 @@ class CheckFlags:
     out: Path | None = None
     """A new or empty folder for result.json, report.html and the pictures that questions ask
     for."""
+    bcf: Path | None = None
+    """Write each finding to this .bcf file, with a viewpoint and a picture, for a BIM tool."""
     previous: Path | None = None
     """The result.json of an earlier run, to see what is new, persisting or fixed."""
     review: Path | None = None

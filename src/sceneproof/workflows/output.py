@@ -6,12 +6,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from sceneproof.acceptance.opening import SCENE_SUFFIXES
 from sceneproof.acceptance.result import Result, refusal
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import replacing, sweep, utf8, write_new, write_whole, writing
 from sceneproof.basics.progress import Progress, silent
 from sceneproof.checks.outcome import Curve
+from sceneproof.scene.conversion.registry import is_scene
 from sceneproof.scene.scene import Scene
 from sceneproof.workflows.options import CiFlags
 
@@ -62,6 +62,25 @@ def write_result(
             write_new(out / LAYER, layer)
     exhibits.attachments = attach(files or {})
     write_new(out / "report.html", render_report(result, exhibits))
+
+
+def clear_for_bcf(path: Path) -> None:
+    """Removes an earlier run's file, so that it cannot pass for this run's if that gives none."""
+    from sceneproof.report.bcf import is_our_bcf
+
+    if path.suffix.lower() not in (".bcf", ".bcfzip"):
+        raise InputError(f"the BCF file {path} must end in .bcf or .bcfzip.")
+    if os.path.lexists(path) and not is_our_bcf(path):
+        raise InputError(f"{path} is not as Sceneproof wrote it, and would be lost. Name another.")
+    with writing(path):
+        path.unlink(missing_ok=True)
+
+
+def save_bcf(result: Result, scene: Scene | None, path: Path, progress: Progress) -> None:
+    from sceneproof.report.bcf import write_bcf
+
+    with replacing(path) as partial:
+        write_bcf(result, scene, partial, progress)
 
 
 def _place(out: Path, name: str) -> Path:
@@ -138,7 +157,7 @@ class CiFiles(CiFlags):
         for path in self._paths:
             if path.is_dir():
                 raise InputError(f"{path} is a folder. Name the file to write.")
-            is_input = path.resolve() in inputs or path.suffix.lower() in SCENE_SUFFIXES
+            is_input = path.resolve() in inputs or is_scene(path)
             if is_input or _is_foreign(path):
                 raise InputError(f"{path} is not a report, and would be overwritten. Name another.")
 

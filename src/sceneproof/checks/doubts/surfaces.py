@@ -3,12 +3,15 @@
 import math
 from collections.abc import Hashable, Iterator
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import NextAction
 from sceneproof.checks.doubts.base import Cause, Doubt, DoubtKind, MeasuredRow
+from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.facets import bulges
 from sceneproof.geometry.motion.pose import Pose
 from sceneproof.geometry.motion.steps import scalings, translations
 from sceneproof.geometry.tolerances import TINY
@@ -25,6 +28,7 @@ _MANY, _TRIED = 50, 8
 _MOST_POINTS_SHARED, _STEPS = 2000, 1_000_000
 """Meshes of so few points are compared, to one part in so many of their boxes."""
 _SIDES = ((1, "outwards"), (-1, "inwards"))
+_BULGES: WeakKeyDictionary[PolygonMesh, tuple[Floats, Floats]] = WeakKeyDictionary()
 
 
 class UnstatedScheme(DoubtKind):
@@ -114,3 +118,30 @@ class CoarseTessellation(DoubtKind):
         for sign, side in _SIDES if errors else ():
             changed = {key_of(x): {"shape": offset(x.shape, sign * by)} for x, by in errors.items()}
             yield Doubt(causes, Reading(changed), f"if that lies so far {side}")
+
+
+class ConvertedCurves(DoubtKind):
+    """A curved surface of an IFC or STEP file bulges past the facets that it was converted to."""
+
+    code, action = "faceted", NextAction.REVIEW_SPECIFICATION
+    remedy = "widen the tolerance, or ask for a finer `tessellation` in `conversion`"
+
+    def find(self, row: MeasuredRow) -> Iterator[Doubt]:
+        notes = row.job.scene.conversion
+        if not (notes and notes.faceted) or row.check.reads != "surfaces":
+            return
+        for index, (_, side) in enumerate(_SIDES):
+            causes, changed = [], {}
+            for part in row.parts:
+                mesh, error = part.shape, notes.faceted.get(part.path)
+                if error is None or not isinstance(mesh, PolygonMesh):
+                    continue
+                if mesh.original not in _BULGES:
+                    _BULGES[mesh.original] = bulges(mesh.points, mesh.faces.indices.reshape(-1, 3))
+                if (move := _BULGES[mesh.original][index]).any():
+                    fact = f"is curved, and converted to within {wording.length(error)}"
+                    causes.append(Cause(part.path, fact, part))
+                    moved = PolygonMesh(mesh.faces, mesh.points + error * move, mesh)
+                    changed[key_of(part)] = {"shape": moved}
+            if causes:
+                yield Doubt(causes, Reading(changed), f"if that lies so far {side}")

@@ -18,7 +18,12 @@ from sceneproof.checks.doubts.setting import (
     UnconvertedMotion,
 )
 from sceneproof.checks.doubts.strays import StrayPiece
-from sceneproof.checks.doubts.surfaces import CoarseTessellation, DisplacedSurface, UnstatedScheme
+from sceneproof.checks.doubts.surfaces import (
+    CoarseTessellation,
+    ConvertedCurves,
+    DisplacedSurface,
+    UnstatedScheme,
+)
 from sceneproof.checks.doubts.unmeasured import bound_unmeasured
 from sceneproof.checks.doubts.wording import Blame, lead
 from sceneproof.checks.outcome import Measurement, Outcome, severity_of
@@ -39,6 +44,7 @@ KINDS: tuple[DoubtKind, ...] = (
     UnstatedScheme(),
     DisplacedSurface(),
     CoarseTessellation(),
+    ConvertedCurves(),
     SharedFile(),
     UnconvertedMotion(),
 )

@@ -10,7 +10,7 @@ from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_gaps, box_of, corners
 from sceneproof.render.camera import Camera
 from sceneproof.render.overlays import Canvas
-from sceneproof.render.renderer import Frame, Renderer, RenderScene, render
+from sceneproof.render.renderer import Frame, Quality, Renderer, RenderScene, render
 from sceneproof.render.views import viewpoint
 from sceneproof.report import text
 from sceneproof.report.drawing.locating import (
@@ -39,11 +39,18 @@ _BLANK = 0.9
 def draw_picture(
     located: LocatedFinding, surfaces: SurfaceIndex, renderer: Renderer
 ) -> FindingImage:
+    image, notes = draw_image(located, surfaces, renderer)
+    return encoded(image, tuple(notes))
+
+
+def draw_image(
+    located: LocatedFinding, surfaces: SurfaceIndex, renderer: Renderer, quality: Quality = "normal"
+) -> tuple[Image.Image, list[str]]:
     """Also sets the finding's `camera` and `ghost` to those of the picture."""
     notes: list[str] = []
     snapshot = renderer.of(_parts_shown(located, surfaces, notes), located.time)
     _aim(located, snapshot)
-    frame = render(snapshot, located.camera, ghost=located.ghost)
+    frame = render(snapshot, located.camera, ghost=located.ghost, quality=quality)
     canvas = _highlighted(located, frame, frame)
     close_up = _close_up(located, snapshot, canvas, notes)
     if surfaces.scene.clock.duration:
@@ -66,7 +73,7 @@ def draw_picture(
         for each in located.highlights
         if each.invisible
     ]
-    return encoded(image, tuple(notes))
+    return image, notes
 
 
 def _parts_shown(located: LocatedFinding, surfaces: SurfaceIndex, notes: list[str]) -> list[Part]:

@@ -21,6 +21,7 @@ from sceneproof.scene.conversion.gltf_motion import (
     sample,
     time_code,
 )
+from sceneproof.scene.conversion.registry import Converter
 from sceneproof.scene.conversion.source import (
     MalformedFileError,
     PrimTree,
@@ -219,3 +220,6 @@ def _write_camera(camera: Entry, prim: Sdf.PrimSpec) -> None:
     add_attribute(prim, "verticalAperture", Types.Float, float(height))
     clipping = Gf.Vec2f(lens["znear"], lens.get("zfar", _FARTHEST))
     add_attribute(prim, "clippingRange", Types.Float2, clipping)
+
+
+CONVERTER = Converter("glTF", convert_gltf)

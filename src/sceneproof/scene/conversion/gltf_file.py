@@ -38,9 +38,10 @@ _APPEARANCE = re.compile("KHR_materials_|(KHR|EXT)_(lights|texture)_")
 
 
 class GltfFile:
-    def __init__(self, source: SourceFiles) -> None:
+    def __init__(self, source: SourceFiles, data: bytes | None = None) -> None:
+        """`data` is what another format was converted to."""
         self.source = source
-        text, self._chunk = _split_glb(source.scene.read())
+        text, self._chunk = _split_glb(source.scene.read() if data is None else data)
         try:
             self.json: Entry = json.loads(text)
         except json.JSONDecodeError as error:
@@ -54,7 +55,8 @@ class GltfFile:
         for index, image in enumerate(self.all("images")):
             if not (uri := image.get("uri", "data:")).startswith("data:"):
                 source.fetch(unquote(uri), source.scene, f"images[{index}]")
-        self._check_extensions()
+        if data is None:
+            self._check_extensions()
         self.images = [self._image(*each) for each in enumerate(self.all("images"))]
         """Their asset paths."""
 

@@ -15,6 +15,7 @@ from pxr import Sdf
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.files import read_text
 from sceneproof.scene.authoring import write_primvar
+from sceneproof.scene.conversion.registry import Converter
 from sceneproof.scene.conversion.source import (
     MalformedFileError,
     PrimTree,
@@ -262,3 +263,6 @@ def _set_constant(fields: dict[str, Any], keyword: str, rest: str) -> None:
         fields.setdefault("opacity", 1 - numbers[0])
     elif not isinstance(fields.get(name := (_COLORS | _NUMBERS)[keyword]), TextureMap):
         fields[name] = (numbers * 3)[:3] if keyword in _COLORS else numbers[0]
+
+
+CONVERTER = Converter("OBJ", convert_obj)

@@ -67,8 +67,11 @@ class PrimTree:
         self.world = define_prim(layer.pseudoRoot, "World", "Xform")
         self._looks: Sdf.PrimSpec | None = None
 
-    def add(self, parent: Sdf.PrimSpec, name: str, type_name: str) -> Sdf.PrimSpec:
-        return define_prim(parent, self._free_name(parent, name), type_name)
+    def add(
+        self, parent: Sdf.PrimSpec, name: str, type_name: str, quietly: bool = False
+    ) -> Sdf.PrimSpec:
+        """`quietly` is for a name that is not the file's, so that no change to it is noted."""
+        return define_prim(parent, self._free_name(parent, name, quietly), type_name)
 
     def add_material(self, name: str, material: Material) -> Sdf.Path:
         self._looks = self._looks or self.add(self.world, "Looks", "Scope")
@@ -109,12 +112,12 @@ class PrimTree:
                 add_attribute(subset, "indices", Types.IntArray, int_array(faces))
                 bind_material(subset, material)
 
-    def _free_name(self, parent: Sdf.PrimSpec, name: str) -> str:
+    def _free_name(self, parent: Sdf.PrimSpec, name: str, quietly: bool = False) -> str:
         stem = free = identifier(name)
         while free in parent.nameChildren:
             count = self._counts[parent.path, stem] = self._counts.get((parent.path, stem), 1) + 1
             free = f"{stem}_{count}"
-        if free != name and not self._has_renamed:
+        if free != name and not (quietly or self._has_renamed):
             self._has_renamed = True
             example = f'"{name[:60]}" is {free[:60]}'
             self._notes.assume(f"Names are made valid and unique for USD: {example}.")

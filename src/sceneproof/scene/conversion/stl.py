@@ -11,6 +11,7 @@ import numpy as np
 from pxr import Sdf
 
 from sceneproof.geometry.arrays import Floats
+from sceneproof.scene.conversion.registry import Converter
 from sceneproof.scene.conversion.source import MalformedFileError, SourceFiles, unitless_tree
 
 _HEADER = 84
@@ -60,3 +61,6 @@ def _text_solids(text: str) -> Iterator[tuple[str, Floats]]:
         if len(corners) != 3 * found[2].lower().count("endfacet"):
             raise MalformedFileError("a facet does not have three vertices")
         yield found[1].strip() or "Mesh", np.array(corners, np.float64).reshape(-1, 3)
+
+
+CONVERTER = Converter("STL", convert_stl)

@@ -10,14 +10,12 @@ import numpy as np
 from pxr import Ar, Sdf, Tf
 
 from sceneproof.scene.conversion import Convention, ConversionNotes
-from sceneproof.scene.conversion.gltf import convert_gltf
-from sceneproof.scene.conversion.obj import convert_obj
+from sceneproof.scene.conversion.registry import Converter
 from sceneproof.scene.conversion.source import (
     MalformedFileError,
     MissingBufferError,
     UnsupportedFileError,
 )
-from sceneproof.scene.conversion.stl import convert_stl
 from sceneproof.scene.diagnostics import cause
 from sceneproof.scene.files import images
 from sceneproof.scene.files.dependencies import DependencyWalk, PendingRequest
@@ -25,12 +23,6 @@ from sceneproof.scene.files.locations import Embedded, Location
 from sceneproof.scene.files.problems import Problem
 from sceneproof.scene.files.requests import AssetRequest, Role
 
-_CONVERTERS = {
-    ".gltf": ("glTF", convert_gltf),
-    ".glb": ("glTF", convert_gltf),
-    ".obj": ("OBJ", convert_obj),
-    ".stl": ("STL", convert_stl),
-}
 # The errors that a value of the wrong type or size in a file can cause.
 _MALFORMED = (
     ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError,
@@ -42,11 +34,15 @@ class ConvertingWalk(DependencyWalk):
     """Side files are found, hashed and checked just as a layer's textures are."""
 
     def __init__(
-        self, scene: Path, root: Path, convention: Convention, libraries: Sequence[Path] = ()
+        self,
+        scene: Path,
+        root: Path,
+        converter: Converter,
+        convention: Convention,
+        libraries: Sequence[Path] = (),
     ) -> None:
-        self.convention = convention
-        name, self._convert = _CONVERTERS[scene.suffix.lower()]
-        self.notes = ConversionNotes(name)
+        self.convention, self._convert = convention, converter.convert
+        self.notes = ConversionNotes(converter.format)
         self._embedded: list[Embedded] = []
         super().__init__(scene, root, libraries)
 

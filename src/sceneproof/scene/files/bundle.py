@@ -10,7 +10,8 @@ from typing import Any
 from pxr import Sdf, Usd
 
 from sceneproof.basics import wording
-from sceneproof.scene.conversion import SUFFIXES, Convention, ConversionNotes
+from sceneproof.scene.conversion import Convention, ConversionNotes
+from sceneproof.scene.conversion.registry import converter_for
 from sceneproof.scene.diagnostics import quiet
 from sceneproof.scene.files.composition import (
     VariantChoice,
@@ -131,11 +132,11 @@ def read_bundle(
     path = scene.parent.resolve() / scene.name
     path = path if path.is_relative_to(root) else scene.resolve()
     with quiet():
-        if path.suffix.lower() not in SUFFIXES:
+        if (converter := converter_for(path)) is None:
             return Bundle(DependencyWalk(path, root, libraries, reload))
         from sceneproof.scene.conversion.walk import ConvertingWalk
 
-        walk = ConvertingWalk(path, root, convention or Convention(), libraries)
+        walk = ConvertingWalk(path, root, converter, convention or Convention(), libraries)
         return Bundle(walk, walk.notes if walk.layers else None)
 
 
