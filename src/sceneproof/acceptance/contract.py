@@ -25,6 +25,7 @@ from sceneproof.basics.statuses import Severity
 from sceneproof.checks.base import Check
 from sceneproof.checks.packs import find_check
 from sceneproof.checks.parameters import (
+    REPEATING,
     Length,
     Number,
     Selector,
@@ -33,6 +34,7 @@ from sceneproof.checks.parameters import (
     Viewpoint,
     Whole,
     Written,
+    has_reference,
 )
 from sceneproof.checks.registry import RULES
 from sceneproof.scene.conversion import Convention
@@ -364,8 +366,16 @@ def _read_clause(written: Any, document: Document, place: Place) -> Clause:
             model = find_check(str(own.pop("check")))
         except InputError as error:
             raise document.error((*place, "check"), str(error)) from error
+        if not own.keys().isdisjoint(REPEATING) or has_reference(own):
+            from sceneproof.checks.repeated import model_for
+
+            model = model_for(model, own)
+    elif "for_each" in own:
+        message = "`for_each` is for checks. Name all the matches in the question and in its `view`"
+        raise document.error((*place, "for_each"), message, shared.get("id"))
     else:
         model = OPEN_KINDS[given[0]]
     context = {"folder": document.folder, "id": shared.get("id")}
-    body = validate(model, own, document, place, context, Heading.model_fields)
+    other_keys = [*Heading.model_fields, *sorted(REPEATING if given == ["check"] else ())]
+    body = validate(model, own, document, place, context, other_keys)
     return Clause(validate(Heading, shared, document, place, context), body)

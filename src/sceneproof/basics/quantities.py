@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sceneproof.basics import wording
 
-_NUMBER = re.compile(r"([+-]?(?:\d++\.?\d*+|\.\d++)(?:[eE][+-]?\d++)?)\s*+(\D*)")
+_NUMBER = re.compile(r"([+-]?(?:\d++\.?\d*+|\.\d++)(?:[eE][+-]?\d++)?)\s*+(\D*|[a-zA-Z]+\^?3)")
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,17 @@ TIME = Dimension(
     "a time",
     "2.5 or 250 ms",
     _units((1.0, "s sec second seconds"), (0.001, "ms"), (60.0, "min minutes"), (3600.0, "h")),
+)
+VOLUME = Dimension(
+    "a volume",
+    "2.5 or 2000 L",
+    _units(
+        (1.0, "m³ m3 m^3"),
+        (0.001, "L l litre litres liter liters dm³ dm3"),
+        (0.1, "hL hl"),
+        (1e-6, "mL ml cm³ cm3"),
+        (0.028316846592, "ft³ ft3"),
+    ),
 )
 SPEED = Dimension(
     "a speed",

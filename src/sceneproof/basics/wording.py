@@ -33,6 +33,13 @@ def _metres(value: float, digits: int) -> str:
     return number(value, max(digits, 4 + math.floor(math.log10(abs(value)))) if is_long else digits)
 
 
+def volume(cubic_metres: float) -> str:
+    """`250 L` under ten cubic metres, `12.5 m³` from there on."""
+    return (
+        f"{number(cubic_metres * 1000)} L" if cubic_metres < 10 else f"{number(cubic_metres, 5)} m³"
+    )
+
+
 def seconds(value: float) -> str:
     return f"{number(round(value, 6), 5)} s"
 

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, Self, TypeAlias
 
 from pxr import Gf, Sdf, Usd
 from pydantic import (
@@ -15,6 +15,7 @@ from pydantic import (
     Field,
     StrictBool,
     WithJsonSchema,
+    model_validator,
 )
 
 from sceneproof.basics import wording
@@ -23,7 +24,7 @@ from sceneproof.basics.tables import cleaned
 from sceneproof.checks.base import Check
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Curve, Measurement, failed, undecided, worst_of
-from sceneproof.checks.parameters import Number, Padded, Text
+from sceneproof.checks.parameters import Number, Padded, Text, Written
 from sceneproof.geometry.motion.timeline import Span, merge
 from sceneproof.geometry.tolerances import NEGLIGIBLE_SHARE
 from sceneproof.scene.clock import Clock
@@ -209,7 +210,7 @@ def no_attribute(subject: Subject, name: str) -> Measurement:
     return failed(subject.path, "no-attribute", lacks(subject, name))
 
 
-def _values(signal: Signal, whole: Span) -> Iterator[tuple[float, Plain]]:
+def values_of(signal: Signal, whole: Span) -> Iterator[tuple[float, Plain]]:
     """Every value that matters: at each key, just before it, and between."""
     for span in whole.split(signal.keys):
         yield span.start, plain(signal.at(span.start))
@@ -234,7 +235,60 @@ def _compiles(pattern: str) -> str:
     return pattern
 
 
-class Attribute(PrimCheck):
+class Condition(Written):
+    """What a value must be."""
+
+    equals: Value = None
+    """The one value allowed."""
+    min: Number | None = None
+    """In the attribute's own units. It holds for each element of an array."""
+    max: Number | None = None
+    """Like `min`."""
+    one_of: Annotated[list[Value], Field(min_length=1)] | None = None
+    """The values allowed."""
+    matches: Annotated[str, AfterValidator(_compiles)] | None = None
+    """A regular expression for the whole value."""
+
+    @model_validator(mode="after")
+    def _is_ordered(self) -> Self:
+        if isinstance(self.min, float) and isinstance(self.max, float) and self.min > self.max:
+            raise ValueError("`min` is above `max`")
+        return self
+
+    @property
+    def has_limits(self) -> bool:
+        return self.min is not None or self.max is not None
+
+    def terms(self) -> list[str]:
+        terms = (
+            self.equals is not None and shown(self.equals),
+            self.min is not None and f"at least {text_of(self.min)}",
+            self.max is not None and f"at most {text_of(self.max)}",
+            self.one_of is not None and any_of(self.one_of),
+            self.matches is not None and f"matching {self.matches}",
+        )
+        return [term for term in terms if isinstance(term, str)]
+
+    def allows(self, value: Plain) -> bool:
+        return (
+            value is not None
+            and (self.equals is None or same(value, self.equals))
+            and (self.one_of is None or any(same(value, option) for option in self.one_of))
+            and (self.matches is None or bool(re.fullmatch(self.matches, text_of(value))))
+            and (not self.has_limits or self.excess(value)[0] <= 0)
+        )
+
+    def excess(self, value: Plain) -> tuple[float, float | None]:
+        """How far past `min` or `max` the value is, or its worst element; and that number."""
+        if isinstance(value, tuple) and value:
+            return max(map(self.excess, value), key=lambda found: found[0])
+        if not isinstance(value, int | float) or not math.isfinite(value):
+            return math.inf, None
+        limits = [(sign, b) for sign, b in ((-1, self.min), (1, self.max)) if b is not None]
+        return max(0.0 if same(value, b) else sign * (value - b) for sign, b in limits), value
+
+
+class Attribute(Condition, PrimCheck):
     """Every subject has the attribute, and its value complies at all times.
 
     Values are in the attribute's own units. Whole numbers are compared exactly and others to single
@@ -247,37 +301,14 @@ class Attribute(PrimCheck):
     kind, measures = "attribute", "with `min` or `max`, the value nearest to or furthest past them"
     example = "select: /World/Pump_*, name: tag, unique: true"
 
-    equals: Value = None
-    """The one value allowed."""
-    min: Number | None = None
-    """In the attribute's own units. It holds for each element of an array."""
-    max: Number | None = None
-    """Like `min`."""
-    one_of: Annotated[list[Value], Field(min_length=1)] | None = None
-    """The values allowed."""
-    matches: Annotated[str, AfterValidator(_compiles)] | None = None
-    """A regular expression for the whole value."""
     unique: StrictBool = False
     """No two subjects have the same value."""
-
-    def validate_parameters(self) -> None:
-        super().validate_parameters()
-        if self.min is not None and self.max is not None and self.min > self.max:
-            raise ValueError("`min` is above `max`")
 
     def sentence(self) -> str:
         return f"{self.select} has {self.name}" + (f": {w}" if (w := self.wanted()) else "")
 
     def wanted(self) -> str | None:
-        terms = (
-            self.equals is not None and shown(self.equals),
-            self.min is not None and f"at least {text_of(self.min)}",
-            self.max is not None and f"at most {text_of(self.max)}",
-            self.one_of is not None and any_of(self.one_of),
-            self.matches is not None and f"matching {self.matches}",
-            self.unique and "unique",
-        )
-        return " and ".join(term for term in terms if term) or None
+        return " and ".join(self.terms() + ["unique"] * self.unique) or None
 
     def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
         signals = {subject.path: signal_of(subject, self.name, job) for subject in subjects}
@@ -287,7 +318,7 @@ class Attribute(PrimCheck):
             if subject.path not in present:
                 yield no_attribute(subject, self.name)
                 continue
-            values = _values(present[subject.path], job.span)
+            values = values_of(present[subject.path], job.span)
             worst = worst_of(self._measure_value(subject.path, *each, job) for each in values)
             if worst.holds:
                 yield repeats.get(subject.path, worst)
@@ -299,35 +330,18 @@ class Attribute(PrimCheck):
             return None
 
         def value(time: float) -> float | None:
-            return self._excess(plain(signal.at(time)))[1]
+            return self.excess(plain(signal.at(time)))[1]
 
         return Curve(self.name, "", value, (job.span.start, job.span.end), self.min, self.max)
 
     def _measure_value(self, subject: str, time: float, value: Plain, job: Job) -> Measurement:
-        complies = (
-            value is not None
-            and (self.equals is None or same(value, self.equals))
-            and (self.one_of is None or any(same(value, option) for option in self.one_of))
-            and (self.matches is None or bool(re.fullmatch(self.matches, text_of(value))))
-        )
-        measured, excess = None, 0.0
-        if self.min is not None or self.max is not None:
-            excess, measured = self._excess(value)
-            complies = complies and excess <= 0
+        complies = self.allows(value)
+        excess, measured = self.excess(value) if self.has_limits else (0.0, None)
         wanted = self.wanted() or "a value"
         message = f"has {self.name} = {shown(value)}{job.when(time)} (wanted: {wanted})"
         return Measurement(
             complies, measured, message, excess, code="wrong-value", subject=subject, time=time
         )
-
-    def _excess(self, value: Plain) -> tuple[float, float | None]:
-        """How far past `min` or `max` the value is, or its worst element; and that number."""
-        if isinstance(value, tuple) and value:
-            return max(map(self._excess, value), key=lambda found: found[0])
-        if not isinstance(value, int | float) or not math.isfinite(value):
-            return math.inf, None
-        limits = [(sign, b) for sign, b in ((-1, self.min), (1, self.max)) if b is not None]
-        return max(0.0 if same(value, b) else sign * (value - b) for sign, b in limits), value
 
     def _repeats(self, signals: dict[str, Signal], job: Job) -> dict[str, Measurement]:
         found: dict[str, Measurement] = {}

@@ -76,7 +76,7 @@ class InventoryCheck(Check):
     def validate_parameters(self) -> None:
         if self.sheet is not None and self.file.suffix.lower() not in WORKBOOKS:
             raise ValueError(f"{self.file.name} is no workbook, so leave out `sheet`")
-        if not self._list.items:
+        if not self.listed.items:
             raise ValueError(f"{self.file.name} lists nothing beneath its header")
 
     def grain(self) -> Grain:
@@ -92,13 +92,13 @@ class InventoryCheck(Check):
         return [replace(table, name=f"{table.name}[{table.sheet}]") for table in tables]
 
     @cached_property
-    def _list(self) -> EquipmentList:
-        found = EquipmentList(self.column, self.quantity, list(self.compare), self._key)
+    def listed(self) -> EquipmentList:
+        found = EquipmentList(self.column, self.quantity, list(self.compare), self.key)
         for table in self.tables:
             found.add(table)
         return found
 
-    def _key(self, label: str) -> str:
+    def key(self, label: str) -> str:
         """A prim's name cannot hold a hyphen or a space, so `P-101` is the prim `P_101`."""
         label = cleaned(text_of(label))
         if self.attribute or label.startswith("/"):
@@ -114,16 +114,16 @@ class InventoryCheck(Check):
     def measure_selection(self, job: Job, outcome: Outcome) -> None:
         super().measure_selection(job, outcome)
         for table in self.tables:
-            if numbers := [str(row.number) for at, row in self._list.furniture if at is table]:
+            if numbers := [str(row.number) for at, row in self.listed.furniture if at is table]:
                 rows = f"row{'s' * (len(numbers) > 1)} {wording.listing(numbers, 6)}"
                 job.note(f"Not checked, as naming no item: {rows} of {table.name}.")
         outcome.complete = outcome.inspected != 0
         if outcome.complete:
             outcome.measured = sum(each.status is Status.FAIL for each in outcome.measurements)
-            outcome.measurements += self._unread()
+            outcome.measurements += self.unread()
 
-    def _unread(self) -> Iterator[Measurement]:
-        for table, row in self._list.unnamed:
+    def unread(self) -> Iterator[Measurement]:
+        for table, row in self.listed.unnamed:
             says = f"says {shown(', '.join(row.texts))}"
             message = f"{says} but has no {self.column}, so it is not checked; give it one"
             yield undecided(f"{table.name}:{row.number}", "unnamed-row", message)
@@ -162,15 +162,15 @@ class InventoryCheck(Check):
             if (label := self._label(subject, values)) is None:
                 yield no_attribute(subject, self.attribute or "")
             else:
-                found.setdefault(self._key(label), []).append(subject)
+                found.setdefault(self.key(label), []).append(subject)
         for key, holders in found.items():
             yield from self._measure_holders(key, holders, values)
         for copy, original in duplicates(subjects, time).items():
             yield failed(
                 copy, "stacked", f"lies in the very place of {original}; move it to its own"
             )
-        unlisted = [key for key in found if key not in self._list.items]
-        for key, item in self._list.items.items():
+        unlisted = [key for key in found if key not in self.listed.items]
+        for key, item in self.listed.items.items():
             if (count := len(found.get(key, ()))) >= item.quantity:
                 continue
             if item.may_be_remark:
@@ -188,14 +188,16 @@ class InventoryCheck(Check):
 
     def _label(self, subject: Subject, values: _Values) -> str | None:
         if self.attribute is None:
-            return subject.path if subject.path in self._list.items else str(subject.prim.GetName())
+            return (
+                subject.path if subject.path in self.listed.items else str(subject.prim.GetName())
+            )
         value = values.get((subject.path, self.attribute))
         return None if value is None else text_of(value)
 
     def _measure_holders(
         self, key: str, holders: list[Subject], values: _Values
     ) -> Iterator[Measurement]:
-        item = self._list.items.get(key)
+        item = self.listed.items.get(key)
         for subject in holders:
             if item is None:
                 tagged = f' as "{key}"' if self.attribute else ""

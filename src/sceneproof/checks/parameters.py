@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -24,8 +25,11 @@ from sceneproof.geometry.tolerances import SLACK
 from sceneproof.scene import expressions
 
 MILLIMETRE = 0.001
+REPEATING = frozenset(("for_each", "where", "list"))
+REFERRING = frozenset(("from_attribute", "from_column"))
+"""A requirement with one of those keys, or with a map that has one of these, is `Repeated`."""
 
-_QUANTITY = WithJsonSchema({"type": ["number", "string"]})
+QUANTITY = WithJsonSchema({"type": ["number", "string"]})
 _DIRECTIONS = ("front", "rear", "left", "right", "top", "bottom", "iso")
 
 
@@ -47,17 +51,22 @@ def _simulable(value: float) -> float:
     return value
 
 
-def _expression(value: Any) -> Any:
-    """A list of expressions is their union."""
+def _expression(value: Any, info: ValidationInfo) -> Any:
+    """A list of expressions is their union. A relative one goes beneath the context's anchors."""
     if isinstance(value, list) and value and all(isinstance(each, str) for each in value):
         value = " + ".join(f"({each})" if " " in each.strip() else each for each in value)
     if not isinstance(value, str):
         raise ValueError("must be a USD path expression, like /World/Chair_*")
+    if expressions.is_relative(value := value.strip()):
+        if not (context := info.context or {}).get("anchors"):
+            raise ValueError("starts with a dot, so the requirement needs `for_each`")
+        context["relative"].append((info.field_name, value))
+        value = expressions.anchored(value, context["anchors"])
     try:
         expressions.parse(value)
     except InputError as error:
         raise ValueError(f"is wrong: {error}") from error
-    return value.strip()
+    return value
 
 
 def _named_file(value: Path, info: ValidationInfo) -> Path:
@@ -106,15 +115,18 @@ def _text(value: Any) -> Any:
     return str(value) if isinstance(value, int) and not isinstance(value, bool) else value
 
 
-Coordinate = Annotated[float, BeforeValidator(quantities.LENGTH.read), _QUANTITY]
+Coordinate = Annotated[float, BeforeValidator(quantities.LENGTH.read), QUANTITY]
 Length = Annotated[Coordinate, AfterValidator(_not_negative)]
-Angle = Annotated[float, BeforeValidator(quantities.ANGLE.read), _QUANTITY]
+Angle = Annotated[float, BeforeValidator(quantities.ANGLE.read), QUANTITY]
 AngleSize = Annotated[Angle, AfterValidator(_not_negative)]
-Time = Annotated[float, BeforeValidator(quantities.TIME.read), _QUANTITY]
+Time = Annotated[float, BeforeValidator(quantities.TIME.read), QUANTITY]
 Seconds = Annotated[Time, AfterValidator(_not_negative)]
 SimulatedSeconds = Annotated[Time, AfterValidator(_simulable)]
 Speed = Annotated[
-    float, BeforeValidator(quantities.SPEED.read), AfterValidator(_not_negative), _QUANTITY
+    float, BeforeValidator(quantities.SPEED.read), AfterValidator(_not_negative), QUANTITY
+]
+Volume = Annotated[
+    float, BeforeValidator(quantities.VOLUME.read), AfterValidator(_not_negative), QUANTITY
 ]
 Number = Annotated[float, Field(allow_inf_nan=False)]
 Whole = Annotated[StrictInt, Field(ge=0)]
@@ -138,9 +150,30 @@ NamedFile = Annotated[
 ]
 
 
+def has_reference(written: Any) -> bool:
+    """Whether some value in it is to be taken from an attribute or a list."""
+    if isinstance(written, dict):
+        return not REFERRING.isdisjoint(written) or has_reference(list(written.values()))
+    return isinstance(written, list) and any(map(has_reference, written))
+
+
 def within(value: float, limit: float) -> bool:
     """Whether the value meets the limit, allowing for rounding."""
     return value <= limit + SLACK
+
+
+def require_limits(least: float | None, most: float | None) -> None:
+    if least is None and most is None:
+        raise ValueError("give `min` or `max`")
+    if least is not None and most is not None and least > most:
+        raise ValueError("`min` is above `max`")
+
+
+def limits_in_words(least: float | None, most: float | None, words: Callable[[float], str]) -> str:
+    """`at least 1 m`, `1 m to 2 m`."""
+    if most is None:
+        return f"at least {words(least or 0.0)}"
+    return f"at most {words(most)}" if least is None else f"{words(least)} to {words(most)}"
 
 
 def is_camera(viewpoint: str) -> bool:

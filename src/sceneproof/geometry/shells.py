@@ -175,8 +175,11 @@ def _closed_shells(triangles: Ints, points: Floats) -> tuple[Ints, Ints]:
     return np.where(kept, shells, -1), turns
 
 
-def _outer_shells(points: Floats, triangles: Ints) -> tuple[Ints, Ints]:
-    """Each triangle's outer shell and its side, in a mesh with non-manifold edges."""
+def facing_sides(points: Floats, triangles: Ints) -> tuple[Ints, Ints, Ints]:
+    """Pairs of faces' sides that look into the same space, and the row in `sides_of` between them.
+
+    Side t is the front of triangle t, and side t + m its back.
+    """
     count = len(triangles)
     edges, runs = (values.ravel() for values in edges_of(triangles))
     vertices = points[triangles]
@@ -186,14 +189,20 @@ def _outer_shells(points: Floats, triangles: Ints) -> tuple[Ints, Ints]:
     zero = inwards[np.unique(edges, return_index=True)[1][edges]]
     angles = np.arctan2((np.cross(zero, inwards) * axes).sum(axis=1), (zero * inwards).sum(axis=1))
 
-    # Going round an edge, each face and the next look into the same space. Node t is the front
-    # of triangle t and node t + count its back. Faces that coincide are put back to back.
+    # Going round an edge, each face and the next look into the same space.
+    # Faces that coincide are put back to back.
     order = np.lexsort(((angles + BACK_TO_BACK_ANGLE * runs) % (2 * np.pi), edges))
     following = np.arange(1, len(order) + 1)
     lasts = np.flatnonzero(np.append(np.diff(edges[order]), 1))
     following[lasts] = np.append(0, lasts[:-1] + 1)
     ahead, behind = (order // 3 + count * (runs[order] == way) for way in (-1, 1))
-    spaces = components(2 * count, ahead, behind[following])
+    return ahead, behind[following], order
+
+
+def _outer_shells(points: Floats, triangles: Ints) -> tuple[Ints, Ints]:
+    """Each triangle's outer shell and its side, in a mesh with non-manifold edges."""
+    count, vertices = len(triangles), points[triangles]
+    spaces = components(2 * count, *facing_sides(points, triangles)[:2])
     is_outside = _volumes(np.tile(vertices, (2, 1, 1)), spaces, np.repeat([1, -1], count)) > 0
     sides = is_outside[:count].astype(np.int8) - is_outside[count:]
     return np.where(sides > 0, spaces[:count], spaces[count:]), sides

@@ -22,6 +22,7 @@ MARKED = [
         (parameters.Angle, "angle"),
         (parameters.Time, "time"),
         (parameters.Speed, "speed"),
+        (parameters.Volume, "volume"),
         (parameters.Selector, "selection"),
     )
 ]

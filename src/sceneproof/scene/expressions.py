@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
@@ -19,6 +19,8 @@ PREDICATES = (
 )  # fmt: skip
 SCRATCH_PRIM = "/__SceneproofSelection"
 _Op = Sdf.PathExpression
+_DOT = re.compile(r"(?<![^\s(+&~-])\.(?=[/\s)]|$)")
+"""The start of a relative pattern."""
 
 
 @dataclass(frozen=True)
@@ -148,6 +150,18 @@ def patterns(expression: Expression) -> Iterator[Pattern]:
     else:
         for operand in expression.operands:
             yield from patterns(operand)
+
+
+def is_relative(text: str) -> bool:
+    return bool(_DOT.search(text))
+
+
+def anchored(text: str, anchors: Sequence[str]) -> str:
+    """A relative expression, beneath each of the paths or patterns."""
+    # `//` cannot be followed by another separator, and matches what `//*` does.
+    starts = (each + "*" if each.endswith("/") else each for each in anchors)
+    each = [start.join(_DOT.split(text)) for start in starts]
+    return " + ".join(f"({one})" for one in each) if each[1:] else each[0]
 
 
 def asks_for_names(text: str) -> bool:

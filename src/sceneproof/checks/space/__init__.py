@@ -2,7 +2,9 @@
 
 from sceneproof.checks.space.alignment import Faces, Level
 from sceneproof.checks.space.clearance import Clearance, NoOverlap
+from sceneproof.checks.space.compare import Compare
 from sceneproof.checks.space.contact import Touches
+from sceneproof.checks.space.offset import Offset
 from sceneproof.checks.space.passage import Passage
 from sceneproof.checks.space.reach import Reach
 from sceneproof.checks.space.resting import RestsOn
@@ -18,6 +20,8 @@ CHECKS = (
     NoRoute,
     Faces,
     Level,
+    Offset,
+    Compare,
     KeepClear,
     ServiceSpace,
     Passage,

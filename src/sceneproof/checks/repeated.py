@@ -1,0 +1,414 @@
+"""One row that is many checks: one for each match of `for_each`, or for each set of values."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from pydantic import (
+    Field,
+    PrivateAttr,
+    ValidationError,
+    ValidationInfo,
+    computed_field,
+    create_model,
+    model_validator,
+)
+
+from sceneproof.basics import wording
+from sceneproof.basics.errors import InputError
+from sceneproof.checks.base import Check, StageCheck
+from sceneproof.checks.context import Context, Job
+from sceneproof.checks.outcome import Measurement, Outcome, Settled, failed, undecided
+from sceneproof.checks.parameters import has_reference
+from sceneproof.checks.references import (
+    Values,
+    parts_of_type,
+    references_in,
+    replaced,
+)
+from sceneproof.checks.repetition import ListedRows, Repetition
+from sceneproof.geometry.motion.timeline import Span
+from sceneproof.scene import expressions
+from sceneproof.scene.selection import SUGGESTS, Selection, Subject, select_prims
+
+KEYS = tuple(info.alias or name for name, info in Repetition.model_fields.items())
+_ANY_MATCH = "/__each"
+_MOST_NOTES = 10
+
+
+class _Subjects(str):
+    """A check's `select`, as opposed to a `target` that has the same text."""
+
+
+class _Narrowed(Check):
+    """One of a row's checks. It sees only its own share of some selections."""
+
+    _share: Callable[[str], Callable[[Subject], bool] | None] = PrivateAttr()
+    _known: dict[object, tuple[Selection, Job]] = PrivateAttr()
+
+    def choose(self, expression: str, job: Job, geometry: bool | None = None) -> Selection:
+        if (keeps := self._share(expression)) is None:
+            return super().choose(expression, job, geometry)
+        if (key := (expression, job.scene, job.span, geometry)) not in self._known:
+            aside = Job(job.context, job.span)
+            self._known[key] = super().choose(expression, aside, geometry), aside
+        whole, aside = self._known[key]
+        subjects = list(filter(keeps, whole.subjects))
+        undrawn = [each for each in whole.undrawn if keeps(each.subject)]
+        job.saw_parts(part for each in subjects for part in each.parts)
+        for sentence in aside.notes:
+            job.note(sentence)
+        return job.saw(replace(whole, subjects=subjects, undrawn=undrawn))
+
+
+@cache
+def _narrowed(model: type[Check]) -> type[_Narrowed]:
+    found: type[_Narrowed] = create_model(model.__name__, __base__=(_Narrowed, model))
+    return found
+
+
+@dataclass
+class _Run:
+    """What one measuring of a row collects besides its checks."""
+
+    job: Job
+    findings: list[Measurement] = field(default_factory=list)
+    places: set[str] = field(default_factory=set)
+    """Of the list's rows that belong to a match."""
+    known: dict[object, tuple[Selection, Job]] = field(default_factory=dict)
+
+
+class Repeated(Repetition, Check):
+    """Mixed into a check that has `for_each`, `where` or a parameter taken from each subject.
+
+    Its own selections are the relative ones beneath every pattern of `for_each`, so they cover all
+    that the row may read.
+    """
+
+    model: ClassVar[type[Check]]
+    taken: ClassVar[Mapping[str, str]]
+    """The keys that hold references, each with the name of its field."""
+
+    _written: dict[str, Any] = PrivateAttr()
+    _context: dict[str, Any] = PrivateAttr()
+    _rows: ListedRows | None = PrivateAttr(None)
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _read(cls, written: Any, handler: Callable[[Any], Self], info: ValidationInfo) -> Self:
+        context = info.context
+        assert isinstance(context, dict), "relative selections are anchored through the context"
+        keys = {key: written[key] for key in KEYS if key in written}
+        if each := Repetition.model_validate(keys, context=context).for_each:
+            context["anchors"] = [it.text for it in expressions.patterns(expressions.parse(each))]
+        context["relative"] = []
+        self = handler(written)
+        self._written = {key: value for key, value in written.items() if key not in keys}
+        self._context = context
+        self._require_effect()
+        return self
+
+    def _require_effect(self) -> None:
+        for name in self.taken.values():
+            parts = parts_of_type(self.model.model_fields[name].rebuild_annotation())
+            if name in Check.model_fields or Path in parts:
+                raise ValueError(f"`{name}` cannot be taken from an attribute or a list")
+        if self.for_each and not (self.relative or self.taken):
+            raise ValueError("`for_each` has no effect; start a selection with ./ or make it .")
+        if self.taken and not self.for_each and getattr(self, "unique", False):
+            raise ValueError("`unique` compares all the subjects, so give it a row of its own")
+        columns = [it.from_column for it in references_in(self._written) if it.from_column]
+        if columns and self.list_ is None:
+            raise ValueError("`from_column` needs a `list`")
+        if self.list_ is not None:
+            if not columns:
+                raise ValueError("`list` has no effect unless a parameter has `from_column`")
+            self._rows = ListedRows(self, columns)
+
+    def validate_parameters(self) -> None:
+        if not self.taken:
+            super().validate_parameters()
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def relative(self) -> list[tuple[str, str]]:
+        """The relative selections as written, with their keys. They are part of the meaning."""
+        return list(self._context["relative"])
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that it reads of its list."""
+        read = (each.from_column for each in references_in(self._written))
+        return [self.list_column, *filter(None, read)]
+
+    def sentence(self) -> str:
+        if self.taken:
+            given = replaced(self._written, lambda reference: f"<{reference}>")
+            terms = [
+                f"{key} {json.dumps(value, ensure_ascii=False)}".replace('"', "")
+                for key, value in given.items()
+                if key not in Check.model_fields
+            ]
+            words = f"{given['select'] if self.relative else self.select} meets `{self.kind}` with "
+            words += wording.listing(terms, most=len(terms))
+            words += f" of {self.list_.name}" if self.list_ else ""
+        else:
+            words = self._check(self._written, _ANY_MATCH)[0].sentence().replace(_ANY_MATCH, ".")
+        if self.for_each:
+            return f"For each {self.for_each}{self.narrowing}: {words}"
+        return words.replace(self.select, self.select + self.narrowing, 1)
+
+    def wanted(self) -> str | None:
+        return None if self.taken else super().wanted()
+
+    def measure_row(self, context: Context) -> Outcome:
+        run = _Run(Job(context, self._asked_span(context)))
+        token = SUGGESTS.set(SUGGESTS.get())
+        try:
+            outcomes = [
+                (check, match, self._measured(check, match, context))
+                for check, match in self._checks(run)
+            ]
+        finally:
+            SUGGESTS.reset(token)
+        if self._rows and outcomes:
+            run.findings += self._rows.unread()
+            run.findings += [] if self.optional else self._rows.unused(run.places)
+        return self._joined(outcomes, run)
+
+    def _asked_span(self, context: Context) -> Span:
+        if self.simulate is not None or not self.names_time:
+            return context.whole
+        return Span(*(self.during or (self.at or 0.0,) * 2))
+
+    def _measured(self, check: Check, match: Subject | None, context: Context) -> Outcome:
+        SUGGESTS.set(match is None)  # The nearest path would be that of another match's part.
+        outcome = check.measure_row(context)
+        if outcome.together and self.taken and not self.for_each:
+            message = "is judged as a whole, so a value cannot come from each; add `for_each`"
+            return Outcome([undecided(self.select, "together", message)], inspected=0)
+        if match is not None:
+            written = self._written["select"]
+            own = written if isinstance(written, str) else " + ".join(written)
+            found = outcome.measurements or [Measurement(True, badness=-np.inf)] * bool(
+                outcome.inspected
+            )
+            outcome.measurements = [_naming(each, match, check.select, own) for each in found]
+        return outcome
+
+    def _checks(self, run: _Run) -> Iterator[tuple[Check, Subject | None]]:
+        """Each with its match, if it has one. Subjects with equal values share a check."""
+        alone = self.for_each is not None or self.needs_baseline
+        shares: dict[str, tuple[Check, set[str]]] = {}
+        meant = self._matches(run)
+        for match in (each for each, is_meant in meant.values() if is_meant):
+            try:
+                written = self._values(match, run)
+                if alone:
+                    yield self._relative_to(match, written, run), match
+                    continue
+                if (key := repr(written)) not in shares:
+                    shares[key] = self._valid(written, match)[0], set()
+                shares[key][1].add(match.path)
+            except Settled as settled:
+                run.findings += settled.measurements
+        if not (alone or self.taken):
+            return (yield self._share_of(self._check(self._written)[0], meant, None, run), None)
+        for check, paths in shares.values():
+            yield self._share_of(check, meant, paths, run), None
+
+    def _matches(self, run: _Run) -> dict[str, tuple[Subject, bool]]:
+        """By path, each match and whether `where` keeps it."""
+        job, matches = run.job, dict[str, tuple[Subject, bool]]()
+        selection = self._candidates(job)
+        job.saw(replace(selection, subjects=[]))  # Its undrawn matches are in doubt.
+        for each in selection.subjects:
+            try:
+                matches[each.path] = each, self.is_meant(each, job)
+            except Settled as settled:
+                matches[each.path] = each, False
+                run.findings += settled.measurements
+            if self._rows and not matches[each.path][1]:
+                try:
+                    run.places.add(self._rows.item_of(each, job).place)
+                except Settled:
+                    continue
+        if self.needs_baseline:  # What is gone, or has another value, must still be compared.
+            earlier = Job(Context(job.baseline), job.span)
+            for each in self._candidates(earlier).subjects:
+                try:
+                    matches |= {each.path: (each, True)} if self.is_meant(each, earlier) else {}
+                except Settled:
+                    matches.setdefault(each.path, (each, True))
+        is_empty = not any(is_meant for _, is_meant in matches.values())
+        if self.for_each or self.taken or self.needs_baseline:
+            run.findings += self.shortfall(selection, job)
+            if is_empty and matches and not (self.optional or run.findings):
+                message = f"has no match{self.narrowing}"
+                run.findings.append(failed(selection.expression, "empty-selection", message))
+        return matches
+
+    def _candidates(self, job: Job) -> Selection:
+        """Groups are not taken apart here, since the attributes are on what was named."""
+        expression, grain = self.for_each or self.select, self.grain()
+        if self.reads == "prims":
+            aside = Job(job.context, job.span)
+            is_own = self.for_each is None and not self.taken
+            return self.choose(expression, aside) if is_own else select_prims(job.scene, expression)
+        grain = "placed" if self.for_each else "things" if grain == "components" else grain
+        found = job.context.select(job.scene, expression, job.span, self.hidden == "include", grain)
+        job.hidden += found.hidden
+        if self.for_each:
+            return replace(
+                found, subjects=[x for x in found.subjects if x.path not in found.groups]
+            )
+        return found
+
+    def _values(self, match: Subject, run: _Run) -> dict[str, Any]:
+        item = self._rows.item_of(match, run.job) if self._rows else None
+        run.places.update([item.place] if item else [])
+        values, fields = Values(match, item, run.job), self.model.model_fields
+        try:
+            return self._written | {
+                key: replaced(self._written[key], partial(values.of, fields[name]))
+                for key, name in self.taken.items()
+            }
+        except InputError as error:
+            raise Settled(failed(match.path, "wrong-value", f"has no value: {error}")) from error
+
+    def _check(self, written: dict[str, Any], anchor: str = "") -> tuple[_Narrowed, set[str]]:
+        """With its selections that are relative to the anchor."""
+        relative: list[tuple[str, str]] = []
+        context = self._context | {"anchors": [anchor], "relative": relative}
+        check = _narrowed(self.model).model_validate(written, context=context)
+        shared = {
+            name: getattr(self, name) for name in self.model_fields_set & {*Check.model_fields}
+        }
+        check = check.model_copy(update=shared | {"select": _Subjects(check.select)})
+        return check, {expressions.anchored(text, [anchor]) for _, text in relative}
+
+    def _valid(self, written: dict[str, Any], match: Subject) -> tuple[_Narrowed, set[str]]:
+        try:
+            return self._check(written, str(match.prim.GetPath()))
+        except ValidationError as error:
+            first = error.errors()[0]
+            why = str(first["ctx"]["error"]) if first["type"] == "value_error" else first["msg"]
+            sources = wording.listing([str(each) for each in references_in(self._written)], 6)
+            values = ", ".join(f"{key}: {written[key]}" for key in self.taken)
+            name = f"`{first['loc'][0]}` " if first["loc"] else ""
+            why = name + why.replace("Input should", "must")
+            message = f"gives {values} by {sources}, but {why.rstrip('.')}"
+            raise Settled(failed(match.path, "wrong-value", message)) from error
+
+    def _relative_to(self, match: Subject, written: dict[str, Any], run: _Run) -> Check:
+        check, relative = self._valid(
+            written if self.for_each else written | {"select": "."}, match
+        )
+        prototype = f"{match.prim.GetPath()}/"
+
+        def is_mine(subject: Subject) -> bool:
+            """Within a PointInstancer, a prototype's prims are subjects in every instance."""
+            if _is_within(subject.path, match.path):
+                return True
+            return not f"{subject.prim.GetPath()}/".startswith(prototype)
+
+        check._share = lambda text: is_mine if "[" in match.path and text in relative else None
+        check._known = run.known
+        return check
+
+    def _share_of(
+        self,
+        check: Check,
+        meant: Mapping[str, tuple[Subject, bool]],
+        paths: set[str] | None,
+        run: _Run,
+    ) -> Check:
+        """The check of those matches, or with None of all that `where` does not rule out."""
+
+        def keeps(subject: Subject) -> bool:
+            path = subject.path
+            if path not in meant:
+                path = next((each for each in expressions.lineage(path) if each in meant), "")
+            return path in paths if paths is not None else not path or meant[path][1]
+
+        assert isinstance(check, _Narrowed)
+        check._share = lambda text: keeps if isinstance(text, _Subjects) else None
+        check._known = run.known
+        return check
+
+    def _joined(self, outcomes: list[tuple[Check, Subject | None, Outcome]], run: _Run) -> Outcome:
+        """One outcome and one job, so that the row's doubts are weighed once."""
+        job, joined = run.job, Outcome(run.findings, chosen=set())
+        seen = {id(each): replace(each, expression=self.select) for each in job.selections}
+        spans = [Span(*each.interval) for *_, each in outcomes if each.interval] or [job.span]
+        notes: dict[str, None] = {}
+        for check, _, outcome in outcomes:
+            joined.measurements += map(self._explained, outcome.measurements)
+            joined.chosen = (joined.chosen or set()) | (outcome.chosen or set())
+            notes |= dict.fromkeys(outcome.notes)
+            if (own := outcome.job) is not None:
+                job.context, job.among = own.context, job.among or own.among or outcome.together
+                job.saw_keys(np.array([keyed.start, keyed.end] if (keyed := own.keyed) else []))
+                for each in own.selections:
+                    is_own = each.expression == check.select
+                    seen[id(each)] = replace(each, expression=self.select) if is_own else each
+        job.selections = list(seen.values())
+        job.span = Span(min(each.start for each in spans), max(each.end for each in spans))
+        if not (self.for_each or self.taken or self.needs_baseline):
+            only = outcomes[0][2]
+            joined.inspected, joined.together = only.inspected, only.together
+            joined.measured, joined.complete = only.measured, only.complete
+        elif not any(outcome.measurements for *_, outcome in outcomes):
+            joined.inspected = 0
+        joined.notes = job.notes = list(notes)[:_MOST_NOTES]
+        joined.interval, joined.hidden, joined.job = (job.span.start, job.span.end), job.hidden, job
+        joined.chosen = {*(joined.chosen or ()), *(match.path for _, match, _ in outcomes if match)}
+        return joined
+
+    def _explained(self, found: Measurement) -> Measurement:
+        if found.subject != self.select or self.for_each:
+            return found
+        message = found.message
+        if found.code in ("empty-selection", "wrong-count") and self.where:
+            message = f"{self.narrowing.strip()} {message.partition('; the nearest')[0]}"
+        return replace(found, subject=self.select, message=message)
+
+
+def _is_within(path: str | None, match: str) -> bool:
+    return path is not None and path.startswith(match) and path[len(match) :][:1] in ("", "/", "[")
+
+
+def _naming(found: Measurement, match: Subject, select: str, as_written: str) -> Measurement:
+    """The measurement, such that it names the match."""
+    if found.subject in ("", select) and (as_written != "." or not found.subject):
+        if any(mark in as_written for mark in "*{ ") or "//" in as_written or not found.subject:
+            return replace(found, subject=match.path, message=f"({as_written}) {found.message}")
+    subject = match.path if found.subject == select and as_written == "." else str(found.subject)
+    if _is_within(subject, match.path) or _is_within(found.other, match.path):
+        return replace(found, subject=subject)
+    return replace(found, subject=subject, message=f"{found.message} (for {match.path})")
+
+
+@cache
+def _repeated(model: type[Check], keys: frozenset[str]) -> type[Check]:
+    fields = {info.alias or name: (name, info) for name, info in model.model_fields.items()}
+    taken = {key: fields[key][0] for key in sorted(keys & fields.keys())}
+    loosened: dict[str, Any] = {
+        name: (Any, Field(alias=key if key != name else None)) for key, name in taken.items()
+    }
+    found: type[Repeated] = create_model(model.__name__, __base__=(Repeated, model), **loosened)
+    found.model, found.taken = model, taken
+    return found
+
+
+def model_for(model: type[Check], written: Mapping[Any, Any]) -> type[Check]:
+    """The class that reads a requirement of that check."""
+    if issubclass(model, StageCheck) or not model.model_fields.keys().isdisjoint(KEYS):
+        return model
+    return _repeated(model, frozenset(key for key in written if has_reference(written[key])))
