@@ -104,3 +104,89 @@ requirements:
     select: /World/Equipment/Panel
     front: -y
     target: /World/Equipment/Filler
+
+  - id: listed-heights
+    says: Each item has its listed height
+    source: brief.md, 9
+    check: size
+    select: /World/Equipment/*
+    size: [null, null, {from_column: height}]
+    tolerance: 10 mm
+    list: equipment.csv
+    list_attribute: plant:tag
+
+  - id: capacities
+    says: Each tank holds its listed capacity
+    source: brief.md, 9
+    for_each: /World/Equipment/*
+    where: {plant:type: tank}
+    check: capacity
+    select: ./Shell
+    min: {from_column: capacity}
+    list: equipment.csv
+    list_attribute: plant:tag
+
+  - id: buffer-smaller
+    says: The buffer tank holds less than the raw milk tank
+    source: brief.md, 9
+    check: compare
+    select: /World/Equipment/BufferTank/Shell
+    is: smaller
+    target: /World/Equipment/RawTank/Shell
+    by: capacity
+
+  - id: manways
+    says: Each tank has a manway
+    source: brief.md, 10
+    for_each: /World/Equipment/*
+    where: {plant:type: tank}
+    check: count
+    select: ./Manway*
+    min: 1
+
+  # labels.yaml also reads each label off a picture, which needs the ocr extra.
+  - id: labels
+    says: Each tank's label records the tank's own tag
+    source: brief.md, 10
+    for_each: /World/Equipment/*
+    where: {plant:type: tank}
+    check: attribute
+    select: ./Label
+    name: plant:text
+    equals: {from_attribute: plant:tag}
+
+  - id: pasteuriser-second
+    says: The pasteuriser stands east of the raw milk tank
+    source: brief.md, 11
+    check: offset
+    select: /World/Equipment/RawTank
+    target: /World/Equipment/Pasteuriser
+    along: +x
+    min: 0
+
+  - id: buffer-third
+    says: The buffer tank stands east of the pasteuriser
+    source: brief.md, 11
+    check: offset
+    select: /World/Equipment/Pasteuriser
+    target: /World/Equipment/BufferTank
+    along: +x
+    min: 0
+
+  - id: filler-last
+    says: The filler stands east of the buffer tank
+    source: brief.md, 11
+    check: offset
+    select: /World/Equipment/BufferTank
+    target: /World/Equipment/Filler
+    along: +x
+    min: 0
+
+  - id: clear-height
+    says: There is 2.5 m of clear height beneath the cable tray
+    source: brief.md, 12
+    check: offset
+    select: /World/Room/Floor
+    target: /World/Room/CableTray
+    along: +z
+    min: 2.5

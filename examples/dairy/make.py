@@ -6,9 +6,10 @@ from pathlib import Path
 from pxr import Gf, UsdGeom, UsdShade
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from modelling import Node, Point, arc, new_world, polar
+from modelling import Node, Outline, Point, arc, new_world, polar
 
 BORE, FLANGE, FLANGE_DEPTH, TABLE = 0.05, 0.095, 0.025, 0.95
+TYPES = {"T": "tank", "P": "pump", "E": "exchanger", "F": "filler", "C": "conveyor", "K": "panel"}
 
 
 def add_flange(parent: Node, name: str, face: Point, inwards: Point) -> None:
@@ -52,6 +53,34 @@ def add_tank(tank: Node, radius: float, top: float, band: str) -> Node:
         tank.rod(f"Leg{number + 1}", "Stainless", 0.06, foot, "z", 1.05)
         tank.rod(f"Foot{number + 1}", "Steel", 0.12, foot, "z", 0.025)
     return shell
+
+
+def band(height: float, start: float, stop: float) -> Outline:
+    """A curved stroke of a letter that is 7 high."""
+    return [*arc((2, height), 2, start, stop), *arc((2, height), 1, stop, start)]
+
+
+def bar(left: float, right: float, bottom: float, top: float) -> Outline:
+    return [(left, bottom), (right, bottom), (right, top), (left, top)]
+
+
+LETTERS = {
+    "T": [bar(-0.3, 4.3, 6, 7), bar(1.5, 2.5, 0, 6)],
+    "-": [bar(0.5, 3.5, 2.5, 3.5)],
+    "0": [band(5, 0, 180), band(2, 180, 360), bar(0, 1, 2, 5), bar(3, 4, 2, 5)],
+    "1": [[(2, 0), (3, 0), (3, 7), (2.2, 7), (0.6, 5.6), (1.1, 4.9), (2, 5.6)]],
+    "3": [band(5, -100, 160), band(2, -160, 100)],
+}
+
+
+def add_label(tank: Node, text: str, at: Point) -> None:
+    """A plate with raised letters, which faces the front."""
+    label = tank.group("Label", at).label("plant:text", text)
+    label.box("Plate", "White", (0.62, 0.08, 0.22), (0, 0.04, -0.04))
+    strokes = [(5.2 * i - 12.4, each) for i, letter in enumerate(text) for each in LETTERS[letter]]
+    for number, (left, stroke) in enumerate(strokes, 1):
+        outline = [((left + u) / 50, v / 50) for u, v in stroke]
+        label.plate(f"Stroke{number}", "Graphite", outline, "y", -0.004, 0)
 
 
 def add_pump(pump: Node) -> None:
@@ -115,6 +144,7 @@ def add_room(world: Node) -> None:
     room.box("Floor", "Tile", (13.4, 7.4, 0.15), (0, -0.2, -0.15))
     room.box("Wall", "White", (13.4, 0.15, 4.8), (0, 3.425, 0))
     room.box("Dado", "Teal", (13.4, 0.01, 1.1), (0, 3.345, 0))
+    room.box("CableTray", "Steel", (13.4, 0.3, 0.08), (0, 3.2, 2.8))
     room.box("Drain", "Steel", (9, 0.18, 0.001), (-1.5, -1.6, 0))
 
 
@@ -147,10 +177,12 @@ def write_dairy(path: Path, faulty: bool) -> None:
     equipment = world.group("Equipment", kind="group")
 
     def place(name: str, tag: str, x: float, y: float, turn: float = 0) -> Node:
-        return equipment.component(name, (x, y, 0), turn).label("plant:tag", tag)
+        item = equipment.component(name, (x, y, 0), turn).label("plant:tag", tag)
+        return item.label("plant:type", TYPES[tag[0]])
 
     raw = place("RawTank", "T-101", -4.5, 1.5)
     add_tank(raw, 1.1, 4.1, "Orange")
+    add_label(raw, "T-101", (0, -1.11, 2.4))
     raw_out = add_nozzle(raw, "Outlet", (0, 0, 0.6), "z", 0.15)
     pump = place("Pump", "P-102", -2.6, 0.3)
     add_pump(pump)
@@ -162,6 +194,7 @@ def write_dairy(path: Path, faulty: bool) -> None:
     product_out = add_nozzle(pasteuriser, "Outlet", (1.2, 0, 1.4), "x", -0.2)
     buffer = place("BufferTank", "T-301", 2.8, 1.5)
     shell = add_tank(buffer, 0.85, 3.3, "Green")
+    add_label(buffer, "T-301", (0, -0.87, 2.05))
     buffer_in = add_nozzle(buffer, "Inlet", (-1.05, 0, 2.7), "x", 0.25)
     buffer_out = add_nozzle(buffer, "Outlet", (0, 0, 0.6), "z", 0.15)
     filler = place("Filler", "F-401", 5.2, -0.15)

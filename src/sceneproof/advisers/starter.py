@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from sceneproof.advisers import candidates
+from sceneproof.advisers import candidates, contents
 from sceneproof.advisers.candidates import START, Candidate, Group, grouped, groups_of, try_out
 from sceneproof.advisers.writing import CommentedRequirement, RequirementIds
 from sceneproof.basics import wording
@@ -55,6 +55,8 @@ def choose(context: Context, progress: Progress) -> StarterContract:
         if group in measured:
             chooser.keep(title, candidates.support(group, measured, scene.up))
             chooser.keep(title, [{"check": "closed", "select": group.select}])
+            chooser.keep(title, contents.capacity(group, context))
+            chooser.keep(title, contents.parts_of_each(group, context))
         moves = any(part.changes for part in group.parts)
         if scene.clock.duration and (group in measured or _moves_within(group, whole)):
             chooser.keep(title, candidates.motion(group, scene))
@@ -127,7 +129,11 @@ class _Chooser:
         for written in tried:
             row = try_out(written, self._context)
             if row is not None and row.status is Status.PASS:
-                steps = str(written.get("select", "")).replace("[0-9]", "").split("/")
+                steps = (
+                    str(written.get("for_each") or written.get("select", ""))
+                    .replace("[0-9]", "")
+                    .split("/")
+                )
                 subject = name or "-".join(steps[2:] or steps).replace("{isa:Gprim}", "gprim")
                 named = self._names.new(subject if subject != "*" else "top", written["check"])
                 self.starter.sections.setdefault(title, []).append(

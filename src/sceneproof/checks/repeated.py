@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from pydantic import (
@@ -22,8 +23,9 @@ from pydantic import (
 
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
-from sceneproof.checks.base import Check, StageCheck
+from sceneproof.checks.base import Check, StageCheck, missing_from
 from sceneproof.checks.context import Context, Job
+from sceneproof.checks.narrowing import CheckMixin, KnownSelections, Narrowed, OwnSelect, narrowed
 from sceneproof.checks.outcome import Measurement, Outcome, Settled, failed, undecided
 from sceneproof.checks.parameters import has_reference
 from sceneproof.checks.references import (
@@ -42,49 +44,18 @@ _ANY_MATCH = "/__each"
 _MOST_NOTES = 10
 
 
-class _Subjects(str):
-    """A check's `select`, as opposed to a `target` that has the same text."""
-
-
-class _Narrowed(Check):
-    """One of a row's checks. It sees only its own share of some selections."""
-
-    _share: Callable[[str], Callable[[Subject], bool] | None] = PrivateAttr()
-    _known: dict[object, tuple[Selection, Job]] = PrivateAttr()
-
-    def choose(self, expression: str, job: Job, geometry: bool | None = None) -> Selection:
-        if (keeps := self._share(expression)) is None:
-            return super().choose(expression, job, geometry)
-        if (key := (expression, job.scene, job.span, geometry)) not in self._known:
-            aside = Job(job.context, job.span)
-            self._known[key] = super().choose(expression, aside, geometry), aside
-        whole, aside = self._known[key]
-        subjects = list(filter(keeps, whole.subjects))
-        undrawn = [each for each in whole.undrawn if keeps(each.subject)]
-        job.saw_parts(part for each in subjects for part in each.parts)
-        for sentence in aside.notes:
-            job.note(sentence)
-        return job.saw(replace(whole, subjects=subjects, undrawn=undrawn))
-
-
-@cache
-def _narrowed(model: type[Check]) -> type[_Narrowed]:
-    found: type[_Narrowed] = create_model(model.__name__, __base__=(_Narrowed, model))
-    return found
-
-
 @dataclass
-class _Run:
+class _Tally:
     """What one measuring of a row collects besides its checks."""
 
     job: Job
     findings: list[Measurement] = field(default_factory=list)
     places: set[str] = field(default_factory=set)
     """Of the list's rows that belong to a match."""
-    known: dict[object, tuple[Selection, Job]] = field(default_factory=dict)
+    known: KnownSelections = field(default_factory=dict)
 
 
-class Repeated(Repetition, Check):
+class Repeated(Repetition, CheckMixin):
     """Mixed into a check that has `for_each`, `where` or a parameter taken from each subject.
 
     Its own selections are the relative ones beneath every pattern of `for_each`, so they cover all
@@ -142,10 +113,8 @@ class Repeated(Repetition, Check):
         return list(self._context["relative"])
 
     @property
-    def columns(self) -> list[str]:
-        """Those that it reads of its list."""
-        read = (each.from_column for each in references_in(self._written))
-        return [self.list_column, *filter(None, read)]
+    def rows(self) -> ListedRows | None:
+        return self._rows
 
     def sentence(self) -> str:
         if self.taken:
@@ -168,7 +137,7 @@ class Repeated(Repetition, Check):
         return None if self.taken else super().wanted()
 
     def measure_row(self, context: Context) -> Outcome:
-        run = _Run(Job(context, self._asked_span(context)))
+        run = _Tally(Job(context, self._asked_span(context)))
         token = SUGGESTS.set(SUGGESTS.get())
         try:
             outcomes = [
@@ -190,7 +159,9 @@ class Repeated(Repetition, Check):
     def _measured(self, check: Check, match: Subject | None, context: Context) -> Outcome:
         SUGGESTS.set(match is None)  # The nearest path would be that of another match's part.
         outcome = check.measure_row(context)
-        if outcome.together and self.taken and not self.for_each:
+        job = outcome.job
+        is_joint = outcome.together or (job is not None and job.among and not job.selections[1:])
+        if is_joint and self.taken and not self.for_each:
             message = "is judged as a whole, so a value cannot come from each; add `for_each`"
             return Outcome([undecided(self.select, "together", message)], inspected=0)
         if match is not None:
@@ -202,11 +173,14 @@ class Repeated(Repetition, Check):
             outcome.measurements = [_naming(each, match, check.select, own) for each in found]
         return outcome
 
-    def _checks(self, run: _Run) -> Iterator[tuple[Check, Subject | None]]:
+    def _checks(self, run: _Tally) -> Iterator[tuple[Check, Subject | None]]:
         """Each with its match, if it has one. Subjects with equal values share a check."""
         alone = self.for_each is not None or self.needs_baseline
-        shares: dict[str, tuple[Check, set[str]]] = {}
+        shares: dict[str, tuple[Narrowed, set[str]]] = {}
         meant = self._matches(run)
+        if not (alone or self.taken):
+            yield self._share_of(self._check(self._written)[0], meant, None, run), None
+            return
         for match in (each for each, is_meant in meant.values() if is_meant):
             try:
                 written = self._values(match, run)
@@ -218,12 +192,10 @@ class Repeated(Repetition, Check):
                 shares[key][1].add(match.path)
             except Settled as settled:
                 run.findings += settled.measurements
-        if not (alone or self.taken):
-            return (yield self._share_of(self._check(self._written)[0], meant, None, run), None)
         for check, paths in shares.values():
             yield self._share_of(check, meant, paths, run), None
 
-    def _matches(self, run: _Run) -> dict[str, tuple[Subject, bool]]:
+    def _matches(self, run: _Tally) -> dict[str, tuple[Subject, bool]]:
         """By path, each match and whether `where` keeps it."""
         job, matches = run.job, dict[str, tuple[Subject, bool]]()
         selection = self._candidates(job)
@@ -235,10 +207,8 @@ class Repeated(Repetition, Check):
                 matches[each.path] = each, False
                 run.findings += settled.measurements
             if self._rows and not matches[each.path][1]:
-                try:
+                with suppress(Settled):
                     run.places.add(self._rows.item_of(each, job).place)
-                except Settled:
-                    continue
         if self.needs_baseline:  # What is gone, or has another value, must still be compared.
             earlier = Job(Context(job.baseline), job.span)
             for each in self._candidates(earlier).subjects:
@@ -248,7 +218,7 @@ class Repeated(Repetition, Check):
                     matches.setdefault(each.path, (each, True))
         is_empty = not any(is_meant for _, is_meant in matches.values())
         if self.for_each or self.taken or self.needs_baseline:
-            run.findings += self.shortfall(selection, job)
+            run.findings += [] if self.optional else missing_from(selection, job)
             if is_empty and matches and not (self.optional or run.findings):
                 message = f"has no match{self.narrowing}"
                 run.findings.append(failed(selection.expression, "empty-selection", message))
@@ -270,7 +240,7 @@ class Repeated(Repetition, Check):
             )
         return found
 
-    def _values(self, match: Subject, run: _Run) -> dict[str, Any]:
+    def _values(self, match: Subject, run: _Tally) -> dict[str, Any]:
         item = self._rows.item_of(match, run.job) if self._rows else None
         run.places.update([item.place] if item else [])
         values, fields = Values(match, item, run.job), self.model.model_fields
@@ -282,18 +252,18 @@ class Repeated(Repetition, Check):
         except InputError as error:
             raise Settled(failed(match.path, "wrong-value", f"has no value: {error}")) from error
 
-    def _check(self, written: dict[str, Any], anchor: str = "") -> tuple[_Narrowed, set[str]]:
+    def _check(self, written: dict[str, Any], anchor: str = "") -> tuple[Narrowed, set[str]]:
         """With its selections that are relative to the anchor."""
         relative: list[tuple[str, str]] = []
         context = self._context | {"anchors": [anchor], "relative": relative}
-        check = _narrowed(self.model).model_validate(written, context=context)
+        check = narrowed(self.model).model_validate(written, context=context)
         shared = {
             name: getattr(self, name) for name in self.model_fields_set & {*Check.model_fields}
         }
-        check = check.model_copy(update=shared | {"select": _Subjects(check.select)})
+        check = check.model_copy(update=shared | {"select": OwnSelect(check.select)})
         return check, {expressions.anchored(text, [anchor]) for _, text in relative}
 
-    def _valid(self, written: dict[str, Any], match: Subject) -> tuple[_Narrowed, set[str]]:
+    def _valid(self, written: dict[str, Any], match: Subject) -> tuple[Narrowed, set[str]]:
         try:
             return self._check(written, str(match.prim.GetPath()))
         except ValidationError as error:
@@ -306,7 +276,7 @@ class Repeated(Repetition, Check):
             message = f"gives {values} by {sources}, but {why.rstrip('.')}"
             raise Settled(failed(match.path, "wrong-value", message)) from error
 
-    def _relative_to(self, match: Subject, written: dict[str, Any], run: _Run) -> Check:
+    def _relative_to(self, match: Subject, written: dict[str, Any], run: _Tally) -> Check:
         check, relative = self._valid(
             written if self.for_each else written | {"select": "."}, match
         )
@@ -318,16 +288,14 @@ class Repeated(Repetition, Check):
                 return True
             return not f"{subject.prim.GetPath()}/".startswith(prototype)
 
-        check._share = lambda text: is_mine if "[" in match.path and text in relative else None
-        check._known = run.known
-        return check
+        return check.narrow(lambda text: "[" in match.path and text in relative, is_mine, run.known)
 
     def _share_of(
         self,
-        check: Check,
+        check: Narrowed,
         meant: Mapping[str, tuple[Subject, bool]],
         paths: set[str] | None,
-        run: _Run,
+        run: _Tally,
     ) -> Check:
         """The check of those matches, or with None of all that `where` does not rule out."""
 
@@ -337,12 +305,11 @@ class Repeated(Repetition, Check):
                 path = next((each for each in expressions.lineage(path) if each in meant), "")
             return path in paths if paths is not None else not path or meant[path][1]
 
-        assert isinstance(check, _Narrowed)
-        check._share = lambda text: keeps if isinstance(text, _Subjects) else None
-        check._known = run.known
-        return check
+        return check.narrow(lambda text: isinstance(text, OwnSelect), keeps, run.known)
 
-    def _joined(self, outcomes: list[tuple[Check, Subject | None, Outcome]], run: _Run) -> Outcome:
+    def _joined(
+        self, outcomes: list[tuple[Check, Subject | None, Outcome]], run: _Tally
+    ) -> Outcome:
         """One outcome and one job, so that the row's doubts are weighed once."""
         job, joined = run.job, Outcome(run.findings, chosen=set())
         seen = {id(each): replace(each, expression=self.select) for each in job.selections}
@@ -386,13 +353,17 @@ def _is_within(path: str | None, match: str) -> bool:
 
 def _naming(found: Measurement, match: Subject, select: str, as_written: str) -> Measurement:
     """The measurement, such that it names the match."""
-    if found.subject in ("", select) and (as_written != "." or not found.subject):
-        if any(mark in as_written for mark in "*{ ") or "//" in as_written or not found.subject:
-            return replace(found, subject=match.path, message=f"({as_written}) {found.message}")
-    subject = match.path if found.subject == select and as_written == "." else str(found.subject)
-    if _is_within(subject, match.path) or _is_within(found.other, match.path):
-        return replace(found, subject=subject)
-    return replace(found, subject=subject, message=f"{found.message} (for {match.path})")
+    # A finding on the selection as a whole holds the very object, and one on a prim only its path.
+    if (
+        found.subject is select
+        or not found.subject
+        or (found.code == "empty-selection" and found.subject == select)
+    ):
+        which = "" if as_written == "." else f"({as_written}) "
+        return replace(found, subject=match.path, message=which + found.message)
+    if _is_within(found.subject, match.path) or _is_within(found.other, match.path):
+        return found
+    return replace(found, message=f"{found.message} (for {match.path})")
 
 
 @cache
@@ -402,9 +373,10 @@ def _repeated(model: type[Check], keys: frozenset[str]) -> type[Check]:
     loosened: dict[str, Any] = {
         name: (Any, Field(alias=key if key != name else None)) for key, name in taken.items()
     }
-    found: type[Repeated] = create_model(model.__name__, __base__=(Repeated, model), **loosened)
+    bases: Any = (Repeated, model)
+    found: Any = create_model(model.__name__, __base__=bases, **loosened)
     found.model, found.taken = model, taken
-    return found
+    return cast(type[Check], found)
 
 
 def model_for(model: type[Check], written: Mapping[Any, Any]) -> type[Check]:

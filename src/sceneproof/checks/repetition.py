@@ -100,8 +100,9 @@ class ListedRows:
     """A list's rows, matched to subjects as `inventory` matches them."""
 
     def __init__(self, keys: Repetition, columns: list[str]) -> None:
+        assert keys.list_ is not None
         self._columns, self._attribute = columns, keys.list_attribute
-        self._check = InventoryCheck.model_construct(
+        self.inventory = InventoryCheck.model_construct(
             select="/",
             file=keys.list_,
             column=keys.list_column,
@@ -109,22 +110,22 @@ class ListedRows:
             compare=dict(zip(columns, columns, strict=True)),
             sheet=keys.list_sheet,
         )
-        self._check.validate_parameters()
+        self.inventory.validate_parameters()
 
     def item_of(self, subject: Subject, job: Job) -> EquipmentItem:
         """Raises Settled if the subject has no row."""
-        items = self._check.listed.items
+        items = self.inventory.listed.items
         label = subject.path if subject.path in items else str(subject.prim.GetName())
         if self._attribute:
             label = text_of(steady_value(subject, self._attribute, job))
-        if (item := items.get(self._check.key(label))) is None:
-            message = f'is not listed as "{label}" in {self._check.file.name}'
+        if (item := items.get(self.inventory.key(label))) is None:
+            message = f'is not listed as "{label}" in {self.inventory.file.name}'
             raise Settled(failed(subject.path, "extra", message))
         return item
 
     def unused(self, used: set[str]) -> Iterator[Measurement]:
         """Findings for the rows that give a value and are not among those places."""
-        for item in self._check.listed.items.values():
+        for item in self.inventory.listed.items.values():
             if item.place not in used and any(item.row.cells[each] for each in self._columns):
                 message = (
                     f"is listed at {item.place}, but nothing selected is that item; deliver it, "
@@ -133,4 +134,4 @@ class ListedRows:
                 yield failed(item.label, "missing", message)
 
     def unread(self) -> Iterator[Measurement]:
-        return self._check.unread()
+        return self.inventory.unread()

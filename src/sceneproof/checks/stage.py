@@ -1,17 +1,19 @@
 """What a contract asks of the stage as a whole."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from pathlib import PurePosixPath, PureWindowsPath
 from typing import Annotated, Any, Literal
+from zipfile import ZipFile, is_zipfile
 
-from pxr import UsdGeom
+from pxr import Usd, UsdGeom
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from sceneproof.basics import quantities, wording
 from sceneproof.checks.base import StageCheck
 from sceneproof.checks.context import Context
-from sceneproof.checks.outcome import Measurement, Outcome
+from sceneproof.checks.outcome import Measurement, Outcome, failed
 from sceneproof.checks.parameters import Length, Number, Seconds, Text, Whole, within
 from sceneproof.geometry.tolerances import SLACK
 from sceneproof.scene.scene import Scene
@@ -62,8 +64,37 @@ def _one_unit(value: Any) -> Any:
     return f"1 {value}" if isinstance(value, str) and value in quantities.LENGTH.units else value
 
 
+def _within_delivery(name: str) -> str:
+    path = PureWindowsPath(name)
+    if path.anchor or ".." in path.parts or not path.parts or "**" in name:
+        raise ValueError("must be relative to the delivery, with no .. and no **")
+    return path.as_posix()
+
+
+_USES: dict[str, tuple[Callable[[Usd.Prim], bool], str]] = {
+    "variants": (Usd.Prim.HasVariantSets, "has variants; deliver the chosen one as plain prims"),
+    "instances": (
+        lambda prim: prim.IsInstance() or prim.IsA(UsdGeom.PointInstancer),
+        "uses instancing; deliver each copy as prims of its own",
+    ),
+    "payloads": (Usd.Prim.HasAuthoredPayloads, "has a payload; make it a reference, or flatten it"),
+}
+
+
+def _delivered(name: str, scene: Scene) -> Measurement:
+    bundle = scene.bundle
+    paths = (each for each in bundle.root.glob(name) if each.is_file() and each.stat().st_size)
+    is_there = any(each.resolve().is_relative_to(bundle.root.resolve()) for each in paths)
+    if not is_there and bundle.path.suffix.lower() == ".usdz" and is_zipfile(bundle.path):
+        with ZipFile(bundle.path) as package:
+            names = [each.filename for each in package.infolist() if each.file_size]
+        is_there = any(PurePosixPath("/", each).match(f"/{name}") for each in names)
+    message = "is not in the delivery, or is empty; deliver it"
+    return Measurement(is_there, None, message, code="no-file", subject=name)
+
+
 class Stage(StageCheck):
-    """The stage states its units, axis and clock as agreed. A fallback does not count."""
+    """The stage has the agreed units, axis, clock and make-up. A fallback does not count."""
 
     kind = "stage"
     example = "units: 1 m, up_axis: z"
@@ -84,6 +115,11 @@ class Stage(StageCheck):
     """Prims inside native instances count once for each instance."""
     max_prims: Whole | None = None
     """Counted like `min_prims`."""
+    forbid: list[Literal["variants", "instances", "payloads"]] = Field(default_factory=list)
+    """What it must not use. Instances are native ones and PointInstancers."""
+    files: list[Annotated[Text, AfterValidator(_within_delivery)]] = Field(default_factory=list)
+    """Files that must be delivered and not be empty, relative to the delivery's folder or package.
+    A name may hold `*`."""
 
     def validate_parameters(self) -> None:
         if not self._terms():
@@ -103,6 +139,9 @@ class Stage(StageCheck):
             and f"the camera{'s' * (len(self.cameras) > 1)} {wording.listing(self.cameras, 6)}",
             self.min_prims is not None and f"at least {wording.counted(self.min_prims, 'prim')}",
             self.max_prims is not None and f"at most {wording.counted(self.max_prims, 'prim')}",
+            self.forbid and f"no {wording.listing(self.forbid, joiner='or')}",
+            self.files
+            and f"the file{'s' * (len(self.files) > 1)} {wording.listing(self.files, 6)}",
         )
         return [term for term in terms if isinstance(term, str)]
 
@@ -110,7 +149,18 @@ class Stage(StageCheck):
         return f"The stage has {wording.listing(self._terms(), most=9)}"
 
     def measure_row(self, context: Context) -> Outcome:
-        return Outcome([*self._settings(context.scene), *self._contents(context.scene)])
+        scene = context.scene
+        found = [*self._settings(scene), *self._contents(scene), *self._forbidden(scene)]
+        return Outcome(found + [_delivered(name, scene) for name in self.files])
+
+    def _forbidden(self, scene: Scene) -> Iterator[Measurement]:
+        if not self.forbid:
+            return
+        yield Measurement(True, subject="stage")
+        for prim in scene.stage.Traverse(Usd.TraverseInstanceProxies(Usd.PrimAllPrimsPredicate)):
+            for name in self.forbid:
+                if _USES[name][0](prim):
+                    yield failed(str(prim.GetPath()), f"has-{name}", _USES[name][1])
 
     def _settings(self, scene: Scene) -> Iterator[Measurement]:
         stage, root = scene.stage, scene.stage.GetRootLayer()

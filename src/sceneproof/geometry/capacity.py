@@ -18,13 +18,15 @@ from sceneproof.geometry.topology import area_vectors, components, island_rows
 
 _GROWTH = 1 + 4 * WELD_SHARE
 """Solids are grown by this, so that rounding leaves no crack between two that abut."""
-_HOLLOW = 0.1
-"""Solids that hold more than this share of their own volume are walls, and no drawn content."""
+_DENT, _HOLLOW = 0.02, 0.1
+"""Shares of a solid's own volume. One that holds less than the first is a tank that is drawn solid,
+and one that holds more than the second is a wall."""
 _FULL, _COMPACT = 2 / 3, 1 / 4
 """Shares of a convex hull: what a tank that is drawn solid fills of its own, and of that of all
 that it is joined to."""
 _SAME_OUTLINE = 0.9
 """The share of their outlines that a shell and its head have in common."""
+_DIRECTIONS = np.random.default_rng(0).normal(size=(256, 3))
 _LINER = 0.5
 """A solid within another, with more than this share of its volume, may be the vessel's inside."""
 
@@ -53,8 +55,8 @@ def holding_of(pieces: Sequence[Piece], up: int) -> Holding:
         held = _of_basins(points, triangles, False, whole)
         held = _with_contact(held, points, triangles, solids)
         # The larger thing is the vessel: a solid stand does not make up for a leaking shell.
-        rooms = [_hull(points[triangles[rows]]) for rows in island_rows(len(points), triangles)]
-        if max(rooms, default=0.0) > max((each.hull().volume() for each in solids), default=0.0):
+        rooms = [_bulk(points[triangles[rows]]) for rows in island_rows(len(points), triangles)]
+        if max(rooms, default=0.0) > max((_bulk(_arrays(each)[0]) for each in solids), default=0.0):
             found = [_of_basins(*_arrays(whole), True, whole)] if solids else []
         found.append(held)
     best = max(found, key=lambda each: each.low)
@@ -82,7 +84,7 @@ def _sort(mesh: TriMesh, points: Floats, solids: list[Manifold], sheets: list[Tr
     outwards = max(closed, key=lambda each: each[0].volume())[1]  # A mirror turns them all over.
     cavities = [shell for shell, way in closed if way != outwards]
     for shell in (shell for shell, way in closed if way == outwards):
-        for cavity in (each for each in cavities if each.volume() < shell.hull().volume()):
+        for cavity in (each for each in cavities if each.volume() < _bulk(_arrays(shell)[0])):
             shell -= cavity
         middle = np.reshape(shell.bounding_box(), (2, 3)).mean(axis=0)
         solids.append(shell.translate(-middle).scale([_GROWTH] * 3).translate(middle))
@@ -110,12 +112,21 @@ def _hull(points: Floats) -> float:
     return float(Manifold.hull_points(points.reshape(-1, 3)).volume())
 
 
+def _bulk(points: Floats) -> float:
+    """About the volume of their convex hull, which is slow to find for a fine sphere."""
+    points = points.reshape(-1, 3)
+    if len(points) > len(_DIRECTIONS):
+        spread = points / np.maximum(np.ptp(points, axis=0), CONTACT_DEPTH)
+        points = points[np.unique([(spread @ each).argmax() for each in _DIRECTIONS])]
+    return _hull(points)
+
+
 def _of_basins(points: Floats, triangles: Ints, is_solid: bool, solids: Manifold) -> Holding:
     if not (basins := basins_of(points, triangles, is_solid)):
         return Holding(0.0, 0.0)
     largest = max(basins, key=lambda each: each.volume)
     total, low = sum(each.volume for each in basins), largest.volume
-    if not solids.is_empty():
+    if not solids.is_empty() and largest.volume > _DENT * solids.volume():
         low = min(low, float((Manifold.hull_points(largest.wetted) - solids).volume()))
     has_several = total - largest.volume > largest.volume - low
     doubt = "it has several compartments" if has_several else "solid parts lie within it"
@@ -125,21 +136,24 @@ def _of_basins(points: Floats, triangles: Ints, is_solid: bool, solids: Manifold
 def _of_solids(solids: list[Manifold], whole: Manifold) -> Holding:
     """What their walls hold, or else the volume of the tank that they stand for."""
     held = _of_basins(*_arrays(whole), True, whole)
-    main = max(solids, key=lambda each: each.hull().volume())
-    if held.high > _HOLLOW * main.volume():
+    main = max(solids, key=lambda each: _bulk(_arrays(each)[0]))
+    if held.high > (_DENT if held.spill is None else _HOLLOW) * main.volume():
+        if held.high < main.volume() and solids[1:] and not basins_of(*_arrays(main), True):
+            return replace(held, high=main.volume(), doubt="its solids may be walls or content")
         return held
     joined = _part_with(whole, main)
-    volume, room = float(joined.volume()), float(joined.hull().volume())
-    if main.volume() < _FULL * main.hull().volume() or main.volume() < _COMPACT * room:
-        heads = _with_heads(main, solids)
-        if heads.volume() < _FULL * heads.hull().volume() or heads.volume() < _COMPACT * room:
-            return replace(held, high=volume, doubt="its solids may be walls or content")
+    volume, room = float(joined.volume()), _bulk(_arrays(joined)[0])
+    tank = _with_heads(main, solids)
+    is_full = tank.volume() >= max(_FULL * _bulk(_arrays(tank)[0]), _COMPACT * room)
+    if not is_full or held.high > _DENT * main.volume():
+        return replace(
+            held, high=max(held.high, volume), doubt="its solids may be walls or content"
+        )
     for each in solids:
         is_large = _LINER * main.volume() < each.volume() < main.volume() / _GROWTH**6
         if is_large and (each - main).volume() < _HOLLOW * each.volume():
             return Holding(float(each.volume()), volume, "one solid lies within another")
-    doubt = "its legs and fittings may count or not"
-    return Holding(float(_with_heads(main, solids).volume()), volume, doubt)
+    return Holding(float(tank.volume()), volume, "its legs and fittings may count or not")
 
 
 def _part_with(whole: Manifold, main: Manifold) -> Manifold:
@@ -183,13 +197,16 @@ def _sealed(sheets: list[TriMesh], solids: list[Manifold]) -> tuple[Floats, Ints
     """The sheets as one surface, with a cap on each hole that a plate or a flat sheet covers."""
     mesh = concatenate(sheets)
     points, triangles = stitched(mesh.points, mesh.triangles, max(each.reach for each in sheets))
-    covers = [TriMesh(*_arrays(x)) for x in solids if _is_nearly(x.volume(), x.hull().volume())]
-    covers += filter(_is_convex_sheet, _islands(points, triangles))
-    pieces = [Piece(each) for each in covers]
+    plates = [(Piece(TriMesh(*_arrays(each))), each) for each in solids]
+    flats = [Piece(each) for each in _islands(points, triangles) if _is_convex_sheet(each)]
     for rim in list(_rims(triangles)):
         corners = points[np.unique(rim)]
-        others = (each for each in pieces if not _has_points(each, corners))
-        if any(_touches(each, corners) for each in others):
+        is_covered = any(
+            _touches(piece, corners) and _is_nearly(solid.volume(), _hull(piece.points))
+            for piece, solid in plates
+        )
+        others = (each for each in flats if not (each.points == corners[0]).all(axis=1).any())
+        if is_covered or any(_touches(each, corners) for each in others):
             cap = np.column_stack([np.full(len(rim), len(points)), rim])
             points = np.concatenate([points, corners.mean(axis=0, keepdims=True)])
             triangles = np.concatenate([triangles, cap])
@@ -213,10 +230,6 @@ def _is_convex_sheet(mesh: TriMesh) -> bool:
         return False
     prism = _hull(np.concatenate([mesh.points, mesh.points + normal]))
     return _is_nearly(float(lengths(areas).sum()), prism)
-
-
-def _has_points(piece: Piece, points: Floats) -> bool:
-    return bool((piece.points == points[0]).all(axis=1).any()) and not piece.mesh.has_solid
 
 
 def _touches(piece: Piece, points: Floats) -> bool:

@@ -33,6 +33,8 @@ Reason = Literal["open", "start off floor", "end off floor", "floor broken", "bl
 _MOST_OUTLINES_TO_BLAME = 100_000
 # Below this, sorting a piece's edges costs more than keeping those that are not on its outline.
 _WORTH_MERGING = 16
+_LEAST_GOING = 0.5
+"""Of the highest step: stairs with shallower treads are a ladder."""
 
 
 @dataclass(frozen=True)
@@ -58,10 +60,12 @@ def widest_passage(
     height: float,
     up: int,
     width: float,
+    step: float = STEP_HEIGHT,
 ) -> WidestPassage:
     """The widest route on which the whole disc is over floor, at the two ends as well.
 
     The route keeps to floor no higher than its ends, unless that is narrower than `width`.
+    It takes steps in the floor that are up to `step` high.
     """
     axes = [(up + 1) % 3, (up + 2) % 3, up]
     faces = _walkable_faces(floor, axes)
@@ -78,7 +82,9 @@ def widest_passage(
     tried = []
     for climb in (STEP_HEIGHT + SEAM, height / 2, height, np.inf):
         ceiling = min(ends[:, 2].max() + climb, faces[..., 2].max() + STEP_HEIGHT)
-        tried.append(_on_level(obstacles, floor, _HeightField(faces, ceiling), ends, height, axes))
+        tried.append(
+            _on_level(obstacles, floor, _HeightField(faces, ceiling, step), ends, height, axes)
+        )
         if tried[-1].width >= max(width, NARROWEST_PASSAGE) or ceiling > faces[..., 2].max():
             break
     return max(tried, key=lambda passage: (passage.width, passage.reason == "blocked"))
@@ -182,19 +188,24 @@ def _heights_at(faces: Floats, point: Floats) -> Floats:
 class _HeightField:
     """The highest of the faces at each place, leaving out whatever is above `ceiling`."""
 
-    def __init__(self, faces: Floats, ceiling: float) -> None:
+    def __init__(self, faces: Floats, ceiling: float, step: float) -> None:
         self.faces = faces[faces[..., 2].min(axis=1) < ceiling]
-        self.ceiling = ceiling
+        self.ceiling, self._step = ceiling, step
         self._surface = Piece(TriMesh(self.faces, np.arange(self.faces.size // 3))).bvh
 
     def rim(self) -> Floats:
         """Segments (n, 2, 2) beyond which the floor ends or drops by more than a step."""
         faces = _cut_below(self.faces, self.ceiling)
         edges = np.stack([faces, faces[:, [1, 2, 0]]], axis=2).reshape(-1, 2, 3)
-        beyond = edges.copy()
-        beyond[..., :2] -= SEAM * _inwards(faces).reshape(-1, 1, 2)
-        rows, shares = self._uncovered(beyond, -STEP_HEIGHT - SLACK)
+        outwards = np.pad(-_inwards(faces).reshape(-1, 1, 2), ((0, 0), (0, 0), (0, 1)))
+        rows, shares = self._uncovered(edges + SEAM * outwards, -STEP_HEIGHT - SLACK)
         rim = _between(edges[rows], shares)
+        if self._step > STEP_HEIGHT:  # A drop is a stair if there is a tread beneath it.
+            ledges, outwards, found = rim, outwards[rows], []
+            for going in (SEAM, _LEAST_GOING * self._step):
+                rows, shares = self._uncovered(ledges + going * outwards, -self._step - SLACK)
+                found.append(_between(ledges[rows], shares))
+            rim = np.concatenate(found)
         # Beside something higher there is no rim, but nor is there one underneath it.
         rows, shares = self._uncovered(rim, STEP_HEIGHT + SEAM)
         return _between(rim[rows], shares)[..., :2]

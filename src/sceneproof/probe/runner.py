@@ -22,6 +22,7 @@ from sceneproof.advisers.candidates import (
     support,
     try_out,
 )
+from sceneproof.advisers.contents import capacity
 from sceneproof.advisers.writing import RequirementIds, flow
 from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
@@ -41,7 +42,7 @@ from sceneproof.scene.selection import Subject
 from sceneproof.workflows.options import ProbeOptions
 
 _CHECKS_BY_FAULT = {
-    "resize": ("size",),
+    "resize": ("capacity", "size"),
     "stretch": ("size",),
     "shift": ("position", "inside"),
     "turn": ("size", "position", "inside", "faces"),
@@ -91,7 +92,8 @@ class RemedyFinder:
         return None
 
     def _named(self, written: Candidate) -> Remedy:
-        steps = written["select"].replace("[0-9]", "").split("/")
+        select = written.get("for_each", "") + written["select"].removeprefix(".")
+        steps = select.replace("[0-9]", "").split("/")
         name = self._ids.new(*(steps[2:] or steps)[-2:], written["check"])
         needs_baseline = written["check"] == "unchanged"
         return Remedy(requirement={"id": name, **written}, needs_baseline=needs_baseline)
@@ -101,11 +103,15 @@ class RemedyFinder:
         subject, group, change = trial.fault.subject, trial.group, trial.change
         path, alone = subject.path.partition("[")[0], Group(subject.path, [subject])
         found: list[Candidate] = []
+        holders, _, name = group.select.rpartition("/")
+        if "*" in holders and "*" not in name and trial.kind == "delete":
+            found.append({"for_each": holders, "check": "count", "select": f"./{name}", "min": 1})
         if subject in group.members and (group.members[1:] or path != subject.path):
             found += chain(placing(group, False), self._support(group))
         if path == subject.path:
             found += chain(placing(alone, True), self._support(alone), self._facing(alone))
             found += motion(alone, self._original.scene) if change.time else ()
+            found += capacity(alone, self._original) if trial.kind == "resize" else ()
             found += self._material(subject, change)
             found.append({"check": "count", "select": path, "equals": 1})
             found += _for_part(alone, change)

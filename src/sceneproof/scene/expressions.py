@@ -19,6 +19,8 @@ PREDICATES = (
 )  # fmt: skip
 SCRATCH_PRIM = "/__SceneproofSelection"
 _Op = Sdf.PathExpression
+_CHILDREN = re.compile(r"((?:/[A-Za-z_]\w*)+)/(\w*(?:\*\w*){1,2})", re.ASCII)
+"""A pattern for some of one prim's children."""
 _DOT = re.compile(r"(?<![^\s(+&~-])\.(?=[/\s)]|$)")
 """The start of a relative pattern."""
 
@@ -250,11 +252,15 @@ def _union(first: Matches, second: Matches) -> Matches:
 
 def _search(pattern: str, stage: Usd.Stage) -> frozenset[str]:
     """USD evaluates a pattern only as a collection, so the session layer briefly holds one."""
+    every_prim = Usd.TraverseInstanceProxies(Usd.PrimIsActive)
+    if simple := _CHILDREN.fullmatch(pattern):  # A collection would visit the parent's siblings.
+        parent, name = stage.GetPrimAtPath(simple[1]), re.compile(simple[2].replace("*", ".*"))
+        names = parent.GetFilteredChildrenNames(every_prim) if parent else ()
+        return frozenset(f"{simple[1]}/{each}" for each in names if name.fullmatch(each))
     with Usd.EditContext(stage, stage.GetSessionLayer()):
         collection = Usd.CollectionAPI.Apply(stage.OverridePrim(SCRATCH_PRIM), "selection")
         collection.CreateExpansionRuleAttr(Usd.Tokens.expandPrims)
         collection.CreateMembershipExpressionAttr().Set(Sdf.PathExpression(pattern))
-    every_prim = Usd.TraverseInstanceProxies(Usd.PrimIsActive)
     found = Usd.ComputeIncludedPathsFromCollection(
         collection.ComputeMembershipQuery(), stage, every_prim
     )

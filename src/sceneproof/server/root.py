@@ -11,6 +11,7 @@ from sceneproof.acceptance.documents import Document
 from sceneproof.acceptance.opening import find_file
 from sceneproof.basics.errors import InputError
 from sceneproof.checks.packs import find_check
+from sceneproof.checks.repetition import Repetition
 
 WORLD_FILE = "world.json"
 
@@ -108,11 +109,12 @@ def _file_keys(kind: str) -> frozenset[str]:
     """The keys of a check that name files. Its schema says, so a pack's are confined too."""
     try:
         schema = find_check(kind).model_json_schema()
+        listing = Repetition.model_json_schema()
     except InputError:  # Reading the contract will say so, with the line.
         return frozenset()
     return frozenset(
         key
-        for model in (schema, *schema.get("$defs", {}).values())
+        for model in (schema, listing, *schema.get("$defs", {}).values())
         for key, field in model.get("properties", {}).items()
         if "path" in _strings_under(frozenset({"format"}), field)
     )

@@ -35,11 +35,12 @@ from sceneproof.models.messages import ModelError
 from sceneproof.models.recording import Inputs, Playback
 from sceneproof.models.settings import REPLAY, ModelSettings
 from sceneproof.scene import diagnostics
+from sceneproof.scene.expressions import is_relative
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.selection import select_prims
 from sceneproof.workflows.options import AuditOptions, DraftOptions, PrepareOptions
 
-_SELECTIONS = ("select", "target", "via", "unless")
+_SELECTIONS = ("for_each", "select", "target", "via", "unless")
 _SOUND = (Status.PASS, Status.NO_SUBJECTS)
 
 
@@ -94,7 +95,7 @@ def _unmatched(entry: CommentedRequirement, scene: Scene) -> Iterator[str]:
         named += dict.fromkeys(shot.of for shot in ask.shots)
     for each in named:
         for selection in each if isinstance(each, list) else filter(None, [each]):
-            if not select_prims(scene, selection).subjects:
+            if not is_relative(selection) and not select_prims(scene, selection).subjects:
                 yield f"{selection} matches nothing in this scene: a missing part, or a wrong path?"
 
 

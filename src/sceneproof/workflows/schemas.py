@@ -9,11 +9,14 @@ from pydantic import Field, create_model
 from sceneproof.acceptance.contract import OPEN_KINDS, ContractHeader, Heading
 from sceneproof.acceptance.declared import Declarations, DeclaredItem
 from sceneproof.acceptance.result import Result
-from sceneproof.checks.base import Check
+from sceneproof.checks.base import Check, StageCheck
+from sceneproof.checks.references import Reference
 from sceneproof.checks.registry import RULES
+from sceneproof.checks.repetition import Repetition
 from sceneproof.review.imports import EngineResults
 
 NAMES = ("contract", "declared", "engine-results", "result")
+_SHARED, _NOTES = Check.model_fields, ("default", "description", "title")
 _DIALECT = "https://json-schema.org/draft/2020-12/schema"
 # Types that are put together at run time.
 _Literal: Any = Literal
@@ -47,7 +50,10 @@ def _contract(checks: Mapping[str, type[Check]]) -> dict[str, Any]:
         for name, field in Heading.model_fields.items()
     }
     bodies: list[tuple[str, Any, dict[str, Any]]] = [
-        *((kind, check, {"check": (_Literal[kind], ...)}) for kind, check in checks.items()),
+        *(
+            (kind, _with_repetition(check), {"check": (_Literal[kind], ...)})
+            for kind, check in checks.items()
+        ),
         *((kind, body, {}) for kind, body in OPEN_KINDS.items()),
     ]
     forms = [
@@ -63,4 +69,22 @@ def _contract(checks: Mapping[str, type[Check]]) -> dict[str, Any]:
         declared=(list[DeclaredItem] | None, ContractHeader.model_fields["declared"]),
         requirements=(_list[_Union[*forms]] | None, None),
     )
-    return contract.model_json_schema()
+    schema: dict[str, Any] = contract.model_json_schema()
+    taken = {"$ref": "#/$defs/Reference"}
+    schema["$defs"]["Reference"] = Reference.model_json_schema()
+    schema["$defs"]["Taken"] = {"anyOf": [taken, {"type": "array", "contains": taken}]}
+    for kind, check in checks.items():
+        own = {} if issubclass(check, StageCheck) else check.model_fields
+        for key in (info.alias or name for name, info in own.items() if name not in _SHARED):
+            written = schema["$defs"][kind]["properties"][key]
+            notes = {word: written.pop(word) for word in _NOTES if word in written}
+            forms_of_value = written.get("anyOf", [written])
+            either = {"anyOf": [*forms_of_value, {"$ref": "#/$defs/Taken"}]}
+            schema["$defs"][kind]["properties"][key] = either | notes
+    return schema
+
+
+def _with_repetition(check: type[Check]) -> Any:
+    if issubclass(check, StageCheck):
+        return check
+    return create_model(check.__name__, __base__=(Repetition, check), __doc__=check.__doc__)

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from sceneproof.basics.quantities import ANGLE, LENGTH, SPEED, TIME
+from sceneproof.basics.quantities import ANGLE, LENGTH, SPEED, TIME, VOLUME
 from sceneproof.geometry.tolerances import ROUNDOFF, SLACK
 
 PassageRole = Literal["authoritative", "illustrative", "question"]
@@ -17,12 +17,12 @@ PassageForm = Literal["sentence", "heading", "row", "picture"]
 _LOOKALIKES = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014\u2212", "''\"\"---", "*`")
 _UNITS = {
     unit: (dimension.name, factor)
-    for dimension in (LENGTH, ANGLE, TIME, SPEED)
+    for dimension in (LENGTH, ANGLE, TIME, SPEED, VOLUME)
     for unit, factor in dimension.units.items()
 } | {"minute": (TIME.name, 60.0), "hour": (TIME.name, 3600.0), "hours": (TIME.name, 3600.0)}
 _UNITS |= {"%": ("other", 0.01), "percent": ("other", 0.01)}
 _UNITS |= dict.fromkeys(
-    ("kg", "g", "t", "lb", "n", "kn", "w", "kw", "v", "l", "bar", "rpm", "hz", "fps", "°c", "m²"),
+    ("kg", "g", "t", "lb", "n", "kn", "w", "kw", "v", "bar", "rpm", "hz", "fps", "°c", "m²"),
     ("other", 1.0),
 )
 _COUNTING = "zero one two three four five six seven eight nine ten eleven twelve"
@@ -129,7 +129,7 @@ class WrittenNumber:
     amount: float
     """As written."""
     value: float
-    """In metres, degrees or seconds, if it has such a unit."""
+    """In metres, degrees, seconds or m³, if it has such a unit."""
     dimension: str | None
     """None without a unit."""
     may_be_tolerance: bool
@@ -142,7 +142,7 @@ class WrittenNumber:
     def gives(self, value: float, dimension: str | None, bare_length: float = 1.0) -> bool:
         """Whether it states that value. `bare_length` is the metres in a length with no unit."""
         if dimension is None:
-            measured = self.dimension not in (None, "other")
+            measured = self.dimension not in (None, "other", VOLUME.name)
             return same(value, self.value) or (not measured and same(value, self.amount))
         if self.dimension is None:
             return same(value, self.amount * (bare_length if dimension == LENGTH.name else 1.0))

@@ -24,6 +24,7 @@ from sceneproof.checks.base import Check
 from sceneproof.checks.inventory import InventoryCheck
 from sceneproof.checks.motion.place import Path
 from sceneproof.checks.piping.check import Piping
+from sceneproof.checks.repeated import Repeated
 
 _TARGETS = ("size", "center", "equals", "seconds", "angle", "distance", "time", "material", "color")
 _LIMITS = ("tolerance", "min", "max")
@@ -201,8 +202,8 @@ def _read_by(
     for body in (each.body for each in readers if rows):
         if isinstance(body, Piping):
             read.update(row for row, place in rows.items() if place in body.listed.rows)
-        if isinstance(body, InventoryCheck):
-            tables, column = body.tables, body.column
+        if listing := _list_of(body):
+            tables, column = listing.tables, listing.column
         elif isinstance(body, Path):
             tables, column = [read_table(source.path, ("at", *wording.AXES), body.sheet)], "at"
         else:
@@ -214,6 +215,13 @@ def _read_by(
             if not asks and any(table.sheet == place[0] for table in tables):
                 read.add(row)
     return read
+
+
+def _list_of(body: object) -> InventoryCheck | None:
+    """The list that a check reads row by row."""
+    if isinstance(body, Repeated) and body.rows:
+        return body.rows.inventory
+    return body if isinstance(body, InventoryCheck) else None
 
 
 def _is_total(row: BriefPassage) -> bool:
@@ -257,7 +265,7 @@ def _unread_columns(
     source: BriefSource, readers: list[VettedRequirement], rows: list[BriefPassage]
 ) -> Iterator[Uncovered]:
     """An inventory accounts for a table's rows, but only in the columns that it reads."""
-    lists = [each.body for each in readers if isinstance(each.body, InventoryCheck)]
+    lists = [found for each in readers if (found := _list_of(each.body))]
     read = {_stem(name) for c in lists for name in (c.column, *_further_columns(c))}
     texts = [plain(row.text).replace("_", " ") for row in rows if lists and not _is_total(row)]
     for column in dict.fromkeys(source.columns) if lists else ():

@@ -28,6 +28,7 @@ from sceneproof.advisers.writing import CommentedRequirement, RequirementIds, fl
 from sceneproof.basics import wording
 from sceneproof.checks.base import Check, StageCheck
 from sceneproof.checks.registry import CHECKS
+from sceneproof.checks.repetition import Repetition
 from sceneproof.models.client import Model
 from sceneproof.models.messages import ModelError, Question
 from sceneproof.report.reference import MARKED
@@ -197,6 +198,7 @@ def _intended_use(proposal: Proposal, brief: Brief, made: Interpretation) -> Fou
 def reference() -> str:
     """The checks and their parameters, as the interpreter is told of them."""
     shared = {name: f for name, f in Check.model_fields.items() if name != "optional"}
+    shared |= Repetition.model_fields
     lines = ["All but those marked (no select) take:", *_parameters(shared)]
     for kind, check in CHECKS.items():
         selects = not issubclass(check, StageCheck)

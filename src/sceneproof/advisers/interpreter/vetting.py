@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
@@ -21,9 +21,12 @@ from sceneproof.advisers.interpreter.proposal import (
 )
 from sceneproof.advisers.writing import read_back
 from sceneproof.basics import wording
-from sceneproof.basics.quantities import ANGLE, LENGTH, SPEED, TIME
+from sceneproof.basics.quantities import ANGLE, LENGTH, SPEED, TIME, VOLUME
 from sceneproof.checks.base import Check
+from sceneproof.checks.references import parts_of_type, replaced
 from sceneproof.checks.registry import CHECKS
+from sceneproof.checks.repeated import Repeated
+from sceneproof.checks.repetition import Repetition
 from sceneproof.checks.shape.size import Size
 from sceneproof.report.reference import MARKED
 
@@ -31,8 +34,10 @@ BINDING = re.compile(r"\b(must|shall|never|always|required?|has to|have to|keep|
 _HEDGED = re.compile(r"\b(should|prefer\w*|ideally|nice|optional\w*|advisory|if possible|wish)\b")
 _FORBIDDEN_KEYS = ("id", "says", "source", "optional", "skip")
 _DIMENSIONS = {"length": LENGTH.name, "angle": ANGLE.name, "time": TIME.name, "speed": SPEED.name}
+_DIMENSIONS["volume"] = VOLUME.name
 _NO_TARGETS = ("axis", "pixels")
 _SPELLINGS = {LENGTH.name: wording.length, ANGLE.name: wording.degrees, TIME.name: wording.seconds}
+_SPELLINGS[VOLUME.name] = wording.volume
 _AT_FIRST = re.compile(r"\b(start|begin|first|initial|at rest|0 ?s\b)")
 SizeFigures = dict[str, list[StatedFigure]]
 """By axis, the quoted figures that give that side."""
@@ -152,14 +157,30 @@ def _ground_check(check: Check, citations: list[FoundQuote], brief: Brief) -> li
         wanted = getattr(check, name, None)
         if isinstance(wanted, str) and not locate(wanted, words):
             raise ProposalError(f'its authoritative quotes do not give "{wanted}" as `{name}`')
+    if isinstance(check, Repeated):
+        used += _ground_repeated(check, citations, words)
     if _only_at_first(check) and not _AT_FIRST.search(words):
         raise ProposalError("it looks at the first moment only, which its quotes do not ask for")
     return used
 
 
+def _ground_repeated(
+    check: Repeated, citations: list[FoundQuote], words: str
+) -> list[StatedFigure]:
+    """`where` leaves subjects out, so its words must be quoted. So must text beside a reference."""
+    for condition in (check.where or {}).values():
+        for wanted in (condition.equals, *(condition.one_of or ())):
+            if isinstance(wanted, str) and not locate(wanted, words):
+                raise ProposalError(f'its authoritative quotes do not give "{wanted}" as `where`')
+    fixed = replaced([getattr(check, name) for name in check.taken.values()], lambda _: None)
+    text = "; ".join(each for each in _leaves(fixed) if isinstance(each, str))
+    measures = [each.value for each in figures(text)]
+    return [each for each in _ground_words(text, citations) if each[1].value in measures]
+
+
 def _sides_of(check: Check, used: list[StatedFigure], brief: Brief) -> SizeFigures:
     """The figures behind each side of a `size` along the world's axes. Empty for other checks."""
-    if not isinstance(check, Size) or check.axes != "world":
+    if not isinstance(check, Size) or check.axes != "world" or getattr(check, "taken", None):
         return {}
     stated, units = list(dict.fromkeys(used)), _bare_lengths(used, brief)
     return {
@@ -258,7 +279,7 @@ def _called(stated: StatedFigure) -> str:
 def _numbers_of(model: BaseModel) -> Iterator[ParameterValue]:
     """In metres, degrees and seconds."""
     for name, info in type(model).model_fields.items():
-        value, parts = getattr(model, name), list(_parts(info.rebuild_annotation()))
+        value, parts = getattr(model, name), list(parts_of_type(info.rebuild_annotation()))
         dimension = next((_DIMENSIONS.get(kind) for mark, kind in MARKED if mark in parts), None)
         for leaf in _leaves(value):
             if isinstance(leaf, BaseModel):
@@ -268,8 +289,12 @@ def _numbers_of(model: BaseModel) -> Iterator[ParameterValue]:
 
 
 def _file_parameters(kind: str) -> list[str]:
-    fields = CHECKS[kind].model_fields if kind in CHECKS else {}
-    return [f.alias or name for name, f in fields.items() if Path in _parts(f.rebuild_annotation())]
+    fields = Repetition.model_fields | CHECKS[kind].model_fields if kind in CHECKS else {}
+    return [
+        f.alias or name
+        for name, f in fields.items()
+        if Path in parts_of_type(f.rebuild_annotation())
+    ]
 
 
 def _leaves(value: Any) -> Iterator[Any]:
@@ -278,9 +303,3 @@ def _leaves(value: Any) -> Iterator[Any]:
             yield from _leaves(each)
     else:
         yield value
-
-
-def _parts(annotation: Any) -> Iterator[Any]:
-    yield annotation
-    for argument in get_args(annotation):
-        yield from _parts(argument)

@@ -14,6 +14,7 @@ from sceneproof.builder.edit.editor import ROOM, SceneEditor
 from sceneproof.builder.edit.state import Session
 from sceneproof.builder.session.observation import StepRecord
 from sceneproof.builder.session.world import World
+from sceneproof.checks.repeated import Repeated
 from sceneproof.checks.shape.size import Size
 from sceneproof.geometry.motion.rotations import nearest_rotations
 from sceneproof.scene.scene import Scene
@@ -59,6 +60,8 @@ def _fixed_sides(scene: Scene, contract: Contract | None) -> Mapping[str, set[in
     for clause in contract.clauses if contract else ():
         check = clause.body
         if not (isinstance(check, Size) and clause.severity is Severity.REQUIRED):
+            continue
+        if isinstance(check, Repeated):  # It may cover only some of what it selects.
             continue
         asked = [axis for axis, side in enumerate(check.size) if side is not None]
         for subject in select(scene, check.select, scene.clock.whole).subjects:

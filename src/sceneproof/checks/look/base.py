@@ -30,8 +30,8 @@ from sceneproof.scene.shading.materials import Materials
 from sceneproof.scene.shapes import PolygonMesh, Surface
 
 _MOST_KEYS = 2000
-_SEEN_INPUTS = ("diffuse", "base", "albedo", "texture_", "opacity", "alpha")
-"""The inputs of a surface shader that decide its base colour, and whether that is seen."""
+_SEEN_INPUTS = ("diffuse", "base", "albedo", "texture_", "opacity", "alpha", "metal", "rough")
+"""A surface shader's inputs that decide its base colour and finish, and whether those are seen."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +45,8 @@ class MaterialRegion:
     """How many faces the whole gprim has."""
     time: float
     job: Job
+    channel: str = ""
+    """`metal` or `roughness`, where that is read in place of the base colour."""
 
     @property
     def materials(self) -> Materials:
@@ -52,7 +54,11 @@ class MaterialRegion:
 
     @property
     def colors(self) -> list[BaseColor]:
-        return self.materials.base_colors(self.material) if self.material else []
+        if not self.material:
+            return []
+        if self.channel:
+            return self.materials.finishes(self.material, self.channel)
+        return self.materials.base_colors(self.material)
 
     @property
     def path(self) -> str:
@@ -113,7 +119,7 @@ class LookCheck(Check):
                 found.append(unreadable(color, region))
             elif isinstance(color, Texture):
                 # Materials that share a picture share its comparison, unless its tiles disagree.
-                key = color, region.path if color.files.places[1:] else ""
+                key = color, region.channel + (region.path if color.files.places[1:] else "")
                 if key not in known:
                     known[key] = self._compare_texture(color, region)
                 found.append(known[key])

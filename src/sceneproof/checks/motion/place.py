@@ -1,13 +1,13 @@
 """Where subjects are."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
-from pydantic import Discriminator, Field, Tag
+from pydantic import Discriminator, Field, StrictBool, Tag
 
 from sceneproof.basics import quantities, wording
 from sceneproof.basics.errors import InputError
@@ -34,9 +34,11 @@ from sceneproof.collision.query import tessellation_error
 from sceneproof.collision.rigid_groups import VisibleGeometry, topology_changes, visible_geometry_of
 from sceneproof.geometry.arrays import Floats, lengths
 from sceneproof.geometry.boxes import diagonal, padded, union
-from sceneproof.geometry.motion.timeline import Span, interval_at
+from sceneproof.geometry.motion.timeline import ALWAYS, Span, interval_at, merge
 from sceneproof.geometry.search.worst_case import TimeFunction, WorstCase
 from sceneproof.geometry.tolerances import SLACK
+from sceneproof.scene.frames import POINT
+from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_of
 from sceneproof.scene.selection import Grain, Subject
 from sceneproof.scene.zones import zone_target
@@ -78,13 +80,15 @@ class _BoxCheck(MotionCheck, ToleranceCheck):
         return conclude_motion(failure, worst, goal)
 
 
-def _offset_from(wanted: Floats, centre: Floats, tolerance: float, when: str) -> Measurement:
+def _offset_from(
+    wanted: Floats, centre: Floats, tolerance: float, when: str, what: str = "centre"
+) -> Measurement:
     off = float(lengths(wanted - centre))
     return Measurement(
         within(off, tolerance),
         off,
         f"is {wording.length(off)} from {wording.point(wanted)}{when}: "
-        f"its centre is at {wording.point(centre)}",
+        f"its {what} is at {wording.point(centre)}",
         code="misplaced",
         place=centre,
         mend=wanted - centre,
@@ -93,13 +97,18 @@ def _offset_from(wanted: Floats, centre: Floats, tolerance: float, when: str) ->
 
 
 class Position(_BoxCheck):
-    """The centre of each subject's box is at a point. With `during`, it stays there."""
+    """The centre of each subject's box is at a point. With `during`, it stays there.
+
+    Give `origin` in place of `center` for the origin of the subject's own coordinates, its pivot.
+    """
 
     kind, measures, continuous = "position", "distance", False
     curve_label = "distance from its place"
     example = "select: /World/Tray, center: [0.5, 0, 0.03]"
 
-    center: Vector
+    center: Vector | None = None
+    """In the world."""
+    origin: Vector | None = None
     """In the world."""
     tolerance: Length = MILLIMETRE
     """How far from there it may be."""
@@ -107,20 +116,36 @@ class Position(_BoxCheck):
     def more_geometry(self) -> Effect:
         return "either"
 
+    def validate_parameters(self) -> None:
+        if (self.center is None) == (self.origin is None):
+            raise ValueError("give one of `center` and `origin`")
+
+    @property
+    def _place(self) -> Floats:
+        return np.array(self.center or self.origin)
+
     def sentence(self) -> str:
-        return f"{self.select} is centred at {wording.point(self.center)} within {self.allowed}"
+        what = "is centred" if self.center else "has its origin"
+        return f"{self.select} {what} at {wording.point(self._place)} within {self.allowed}"
+
+    def measure_over(self, subject: Subject, job: Job) -> Measurement:
+        if self.origin:
+            point = Part(subject.path, subject.prim, POINT, subject.pose, ALWAYS)
+            subject = replace(subject, parts=[point])
+        return super().measure_over(subject, job)
 
     def measure(self, subject: Subject) -> Measurement:
         centre = subject.box().mean(axis=0)
-        return _offset_from(np.array(self.center), centre, self.tolerance, subject.when)
+        what = "centre" if self.center else "origin"
+        return _offset_from(self._place, centre, self.tolerance, subject.when, what)
 
     def length(self, box: Floats) -> float:
-        return float(lengths(box.mean(axis=0) - self.center))
+        return float(lengths(box.mean(axis=0) - self._place))
 
     def quantity(self, geometry: VisibleGeometry) -> TimeFunction:
         return TimeFunction(
             geometry.keys,
-            lambda times, before: lengths(geometry.centres(times, before) - self.center),
+            lambda times, before: lengths(geometry.centres(times, before) - self._place),
             lambda starts, ends: lengths(geometry.centre_errors(starts, ends)),
             geometry.cost,
         )
@@ -213,7 +238,7 @@ def _form_of_points(value: Any) -> str:
 
 
 class Path(ToleranceCheck):
-    """The centre of each subject's box is at each point on time. Nothing is asked between them."""
+    """The centre of each subject's box is at each point on time, or on the way to it too."""
 
     kind, measures, continuous, simulates = "path", "largest distance", True, True
     example = "select: /World/Cart, points: [{at: 2, center: [4, 0, 0.5]}]"
@@ -226,6 +251,9 @@ class Path(ToleranceCheck):
     """A list of {at, center}, or a CSV or xlsx file with the columns at, x, y and z."""
     tolerance: Length = MILLIMETRE
     """How far from each point it may be."""
+    throughout: StrictBool = False
+    """From each point to the next it goes straight, at a steady speed. Otherwise nothing is asked
+    between them."""
     sheet: Text | None = None
     """Of a workbook that has content on several."""
 
@@ -257,11 +285,15 @@ class Path(ToleranceCheck):
             self._schedule  # noqa: B018
         except InputError as error:
             raise ValueError(str(error)) from error
+        times = self._schedule[0]
+        if self.throughout and not 1 < len(times) == len(np.unique(times)):
+            raise ValueError("`throughout` needs two points or more, each at a time of its own")
 
     def sentence(self) -> str:
         source = "" if isinstance(self.points, list) else f" of {self.points.name}"
         points = wording.counted(len(self._schedule[0]), "point")
-        return f"{self.select} meets the {points}{source} within {self.allowed}"
+        verb = "runs straight through" if self.throughout else "meets"
+        return f"{self.select} {verb} the {points}{source} within {self.allowed}"
 
     def span(self, context: Context) -> Span:
         times = self._schedule[0]
@@ -289,4 +321,33 @@ class Path(ToleranceCheck):
             missed = sum(not within(off, self.tolerance) for off in offs.tolist())
             count = f"it misses {missed:,} of {wording.counted(len(offs), 'point')}"
             found.append(replace(worst, message=f"{worst.message}; {count}", time=time))
+        if self.throughout and all(each.holds for each in found):
+            found += self._between_points(subject, job)
         return worst_of(found)
+
+    def _line(self, times: Floats) -> Floats:
+        """(k, 3): where it should be."""
+        keys, points = self._schedule
+        order = np.argsort(keys)
+        return np.column_stack([np.interp(times, keys[order], each) for each in points[order].T])
+
+    def _between_points(self, subject: Subject, job: Job) -> Iterator[Measurement]:
+        goal = at_most(self.tolerance, floor=0.0)
+        for span in job.span.split(topology_changes(subject.parts)):
+            if not subject.parts_at(span.start):
+                message = f"is not shown at {wording.seconds(span.start)}, between two points"
+                yield Measurement(False, None, message, code="not-shown", time=span.start)
+
+        def distance(geometry: VisibleGeometry) -> TimeFunction:
+            return TimeFunction(
+                merge((geometry.keys, self._schedule[0])),
+                lambda times, before: lengths(geometry.centres(times, before) - self._line(times)),
+                lambda starts, ends: lengths(geometry.centre_errors(starts, ends)),
+                geometry.cost,
+            )
+
+        stretches = visible_geometry_of(subject.parts, job.span, tessellation_error(self.tolerance))
+        worst = WorstCase.of(distance(each).worst(each.span, goal) for each in stretches)
+        posed, wanted = subject.at(worst.time), self._line(np.array([worst.time]))[0]
+        failure = _offset_from(wanted, posed.box().mean(axis=0), self.tolerance, posed.when)
+        yield conclude_motion(replace(failure, code="off-path"), worst, goal)

@@ -25,7 +25,11 @@ from sceneproof.scene.selection import Subject
 from sceneproof.scene.shapes import PolygonMesh
 
 if TYPE_CHECKING:
+    from sceneproof.geometry.body import Piece
     from sceneproof.geometry.capacity import Holding
+
+_BASE_SHARE = 0.5
+"""Of a vessel's outline: a smaller hole in its underside is a drain, and no missing base."""
 
 
 def capacity_of(subject: Subject) -> tuple[float, "Holding"]:
@@ -39,10 +43,31 @@ def capacity_of(subject: Subject) -> tuple[float, "Holding"]:
             mesh, points = surface_of(part, subject.time, error)
             is_curved = len(mesh.triangles) > 2 and not mesh.is_box
             area += is_curved * float(lengths(area_vectors(points[mesh.triangles])).sum())
-    held = holding_of(subject.body(error).pieces, subject.up_axis)
+    held = holding_of(_pieces(subject, error), subject.up_axis)
     doubt = held.doubt if held.high - held.low > area * error + _rounding(held.high) else ""
     low, high = max(held.low - area * error, 0.0), held.high + area * error
     return held.low, replace(held, low=low, high=high, doubt=doubt)
+
+
+def _pieces(subject: Subject, error: float) -> list["Piece"]:
+    """A base that it stands on is closed, as for any solid, but a drain in that base stays open."""
+    from sceneproof.geometry.body import Piece
+    from sceneproof.scene.joining import joined_parts
+    from sceneproof.scene.solids import as_solid
+
+    def plan_area(piece: Piece) -> float:
+        areas = area_vectors(piece.points[piece.mesh.triangles])
+        return float(np.abs(areas[:, subject.up_axis]).sum())
+
+    found = []
+    for part in joined_parts(subject.parts, subject.time):
+        piece = Piece(*surface_of(part, subject.time, error))
+        if (solid := as_solid(part, subject.time)) is not part:
+            closed = Piece(*surface_of(solid, subject.time, error))
+            cap, outline = plan_area(closed) - plan_area(piece), plan_area(closed) / 2
+            piece = closed if cap >= _BASE_SHARE * outline else piece
+        found.append(piece)
+    return found
 
 
 def _rounding(volume: float) -> float:
@@ -109,8 +134,8 @@ class Capacity(Check):
         return min(over, math.inf if self.max is None else self.max + _rounding(self.max) - high)
 
     def _judged(self, volume: float, held: "Holding") -> Measurement:
-        spills = held.spill is not None and held.low > 0
-        where = f" before it spills at {wording.point(held.spill)}" if spills else ""  # type: ignore[arg-type]
+        spill = held.spill if held.low > 0 else None
+        where = "" if spill is None else f" before it spills at {wording.point(spill)}"
         found = Measurement(
             self._spare(held.low, held.high) >= 0,
             volume,

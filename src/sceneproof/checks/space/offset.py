@@ -13,7 +13,7 @@ from sceneproof.checks.pairing import Pairing
 from sceneproof.checks.parameters import Coordinate, Direction, limits_in_words, require_limits
 from sceneproof.checks.proof import Sample
 from sceneproof.checks.space.together import SnapshotCheck
-from sceneproof.collision.movement import switches, travel
+from sceneproof.collision.movement import travel
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.tolerances import FAR, SLACK
@@ -88,9 +88,7 @@ class Offset(SnapshotCheck):
             worst = int(np.where(gaps < np.inf, spare, np.inf).argmin())
             if gaps[worst] == np.inf:
                 found = Measurement(True, badness=-np.inf, subject=subject.path, time=time)
-                yield Sample(
-                    found, lambda span, both=subject.parts + theirs: not switches(both, span)
-                )  # type: ignore[misc]
+                yield Sample(found, partial(self._lasts, subject.parts + theirs, FAR))
                 continue
             gap, margin = float(gaps[worst]), float(spare[worst])
             found = self._judged(posed, box, pairing.targets[worst].path, gap, margin)

@@ -12,7 +12,6 @@ from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Measurement, Outcome, Settled, undecided
 from sceneproof.checks.parameters import MILLIMETRE, Length, Selector, Vector
 from sceneproof.checks.proof import FEW_SAMPLES, Sample, prove
-from sceneproof.checks.space.zones import zone
 from sceneproof.collision.movement import swept_boxes, travel
 from sceneproof.collision.rigid_groups import grouped_by_motion
 from sceneproof.collision.snapshot import Snapshot
@@ -31,6 +30,7 @@ from sceneproof.geometry.tolerances import (
 from sceneproof.scene.bodies import body_of
 from sceneproof.scene.layout import Part
 from sceneproof.scene.selection import Subject
+from sceneproof.scene.zones import zone
 
 _ERROR = MILLIMETRE / 2
 """Of the tessellation."""
@@ -61,10 +61,15 @@ class Passage(Check):
     """The cylinder's diameter."""
     height: Length
     """The headroom that it needs. It rolls over anything up to 10 mm high."""
+    step: Length = STEP_HEIGHT
+    """The highest step that it can take, such as 200 mm for stairs. Select the stairs in `target`.
+    Their treads must be half as deep as that."""
 
     def validate_parameters(self) -> None:
         if self.width < NARROWEST_PASSAGE or self.height <= 2 * STEP_HEIGHT:
             raise ValueError("`width` must be at least 10 mm, and `height` more than 20 mm")
+        if self.step != STEP_HEIGHT and not STEP_HEIGHT < self.step < self.height / 2:
+            raise ValueError("`step` must be at least 10 mm, and less than half of `height`")
 
     @property
     def _size(self) -> str:
@@ -72,6 +77,7 @@ class Passage(Check):
 
     def sentence(self) -> str:
         ends = f"from {wording.point(self.from_)} to {wording.point(self.to)}"
+        ends += f", by steps of up to {wording.length(self.step)}" * (self.step > STEP_HEIGHT)
         return f"A way {self._size} leads over {self.target} {ends}, past {self.select}"
 
     def wanted(self) -> str:
@@ -208,10 +214,12 @@ class Passage(Check):
             if len(near) > len(members) / 8:
                 near = members.tolist()
             body = snapshot.body(near)
-            way = widest_passage(body, floor, start, end, self.height, up, self.width)
+            way = widest_passage(body, floor, start, end, self.height, up, self.width, self.step)
             if len(near) < len(members) and way.width > 0:
                 fenced = Body([*body.pieces, _fence(region, up)])
-                least = widest_passage(fenced, floor, start, end, self.height, up, self.width)
+                least = widest_passage(
+                    fenced, floor, start, end, self.height, up, self.width, self.step
+                )
                 if least.width < way.width - WIDTH_ROUNDING:
                     margin *= 4
                     continue

@@ -1,7 +1,7 @@
 """Which material each face is bound to, and that material's shaders, colour and hash."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -12,6 +12,7 @@ from pxr import Sdf, Usd, UsdGeom, UsdShade
 from sceneproof.geometry.arrays import Ints
 from sceneproof.scene.files.locations import UNREADABLE, AssetResolver, Location
 from sceneproof.scene.shading.base_color import BaseColor, Unreadable, base_color
+from sceneproof.scene.shading.networks import read_finish
 from sceneproof.scene.shading.shader_nodes import (
     ExternalMaterial,
     ExternalMaterials,
@@ -121,18 +122,27 @@ class Materials:
 
     def base_colors(self, material: Usd.Prim) -> list[BaseColor]:
         """One for each of its surface shaders that can be read, or else one `Unreadable`."""
+        return self._read(material, "", base_color)
+
+    def finishes(self, material: Usd.Prim, channel: str) -> list[BaseColor]:
+        """The same for its `metal` or its `roughness`."""
+        return self._read(material, channel, lambda surface: read_finish(surface, channel))
+
+    def _read(
+        self, material: Usd.Prim, channel: str, read: Callable[[ShaderNode], BaseColor]
+    ) -> list[BaseColor]:
         path = material.GetPath()
-        if path not in self._colors:
+        if (path, channel) not in self._colors:
             is_overridden = self._external.at(path) and self._overrides(path)
             colors = [
                 Unreadable("MaterialX inputs are overridden in USD")
                 if is_overridden and isinstance(surface, XmlNode)
-                else base_color(surface)
+                else read(surface)
                 for surface in self.surfaces(material)
             ] or [Unreadable("surface output is connected to no shader")]
             readable = [color for color in colors if not isinstance(color, Unreadable)]
-            self._colors[path] = list(dict.fromkeys(readable)) or [colors[0]]
-        return self._colors[path]
+            self._colors[path, channel] = list(dict.fromkeys(readable)) or [colors[0]]
+        return self._colors[path, channel]
 
     def base_color(self, material: Usd.Prim) -> BaseColor:
         """The base colour of its preview surface, else of its MaterialX or MDL shader."""

@@ -97,6 +97,16 @@ def read_opacity(surface: ShaderNode) -> MaterialInput:
     return MaterialInput(opacity.source, threshold)
 
 
+def read_finish(surface: ShaderNode, channel: str) -> BaseColor:
+    """Its `roughness` or its `metal`."""
+    if (kind := _kind(surface)) not in _INPUTS:
+        return Unreadable(f"shader, {kind}, cannot be read here")
+    maps = ("ORM_texture", "reflectionroughness_texture", "metallic_texture")
+    if kind == "OmniPBR" and any(isinstance(surface.input(name), Files) for name in maps):
+        return Unreadable(f"{channel} is blended with a texture")
+    return _input(surface, channel).source
+
+
 def has_relief(surfaces: Sequence[ShaderNode]) -> bool:
     """Whether any has a normal map or displacement."""
     values = (surface.input(name) for surface in surfaces for name in _RELIEF)

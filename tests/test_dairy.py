@@ -1,0 +1,80 @@
+"""A breach of each clause of the dairy's brief is caught by the row that states it."""
+
+from functools import cache
+
+import pytest
+from pxr import Gf, Sdf, Usd, UsdGeom
+from support import ROOT
+
+import sceneproof
+from sceneproof.acceptance.contract import read_contract
+from sceneproof.acceptance.runner import run_clause
+from sceneproof.checks.context import Context
+from sceneproof.scene.scene import Scene
+
+DAIRY = ROOT / "examples" / "dairy"
+RAW, BUFFER = "/World/Equipment/RawTank", "/World/Equipment/BufferTank"
+
+
+def scaled(path, *factors):
+    def plant(stage):
+        UsdGeom.Xformable(stage.GetPrimAtPath(path)).AddScaleOp(opSuffix="breach").Set(factors)
+
+    return plant
+
+
+def moved(path, *by):
+    def plant(stage):
+        place = stage.GetAttributeAtPath(f"{path}.xformOp:translate")
+        place.Set(place.Get() + Gf.Vec3d(*by))
+
+    return plant
+
+
+def removed(path):
+    return lambda stage: stage.GetPrimAtPath(path).SetActive(False)
+
+
+def set_to(path, value):
+    return lambda stage: stage.GetAttributeAtPath(path).Set(value)
+
+
+BREACHES = [
+    ("listed-heights", scaled("/World/Equipment/Pump", 1, 1, 1.05), "/World/Equipment/Pump"),
+    ("capacities", scaled(f"{BUFFER}/Shell", 0.95, 0.95, 1), f"{BUFFER}/Shell"),
+    ("buffer-smaller", scaled(f"{BUFFER}/Shell", 1.6, 1.6, 1), f"{BUFFER}/Shell"),
+    ("manways", removed(f"{BUFFER}/Manway"), BUFFER),
+    ("manways", set_to(f"{BUFFER}.plant:type", Sdf.ValueBlock()), BUFFER),
+    ("labels", set_to(f"{BUFFER}/Label.plant:text", "T-101"), f"{BUFFER}/Label"),
+    ("pasteuriser-second", moved(RAW, 7, -3, 0), RAW),
+    ("buffer-third", moved(BUFFER, -5, -3, 0), "/World/Equipment/Pasteuriser"),
+    ("filler-last", moved("/World/Equipment/Filler", -5, -2, 0), BUFFER),
+    ("clear-height", moved("/World/Room/CableTray", 0, 0, -0.31), "/World/Room/Floor"),
+]
+
+
+@cache
+def clauses():
+    return {each.heading.id: each for each in read_contract(DAIRY / "contract.yaml").clauses}
+
+
+def breached(plant):
+    stage = Usd.Stage.Open(str(DAIRY / "repaired.usda"))
+    stage.SetEditTarget(stage.GetSessionLayer())
+    plant(stage)
+    return stage
+
+
+@pytest.mark.parametrize(("name", "plant", "subject"), BREACHES, ids=[each[0] for each in BREACHES])
+def test_a_breach_is_caught(name, plant, subject):
+    row = run_clause(clauses()[name], Context(Scene.of_stage(breached(plant))))
+    assert row.status == "FAIL"
+    assert subject in [each.subject for each in row.findings]
+
+
+def test_a_label_is_read_against_its_own_tank_s_tag():
+    pytest.importorskip("rapidocr")
+    stage = breached(set_to(f"{BUFFER}.plant:tag", "T-101"))
+    row = sceneproof.check(stage, contract=DAIRY / "labels.yaml")["labels-legible"]
+    assert [(each.subject, each.status) for each in row.findings] == [(f"{BUFFER}/Label", "FAIL")]
+    assert row.subjects.passed == 1
