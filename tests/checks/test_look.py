@@ -349,7 +349,8 @@ FADES = attribute("float", "inputs:opacity", {0: 1, 1: 0})
     ],
     ids=[
         "no uvs", "other name", "too few", "not connected", "collapsed", "sliver", "half",
-        "outside", "speck", "wrapped", "tiled", "one side", "black", "faint", "translucent", "fades",
+        "outside", "speck", "wrapped", "tiled", "one side", "black", "faint", "translucent",
+        "fades",
     ],
 )  # fmt: skip
 def test_the_picture_must_be_shown(tmp_path, artwork, looks, mesh, status):
@@ -371,3 +372,17 @@ def test_a_cut_out_must_leave_the_picture(tmp_path, artwork):
     assert texture(tmp_path, body).status == "UNKNOWN"
     Image.fromarray(pixels).save(tmp_path / "r.png")
     assert texture(tmp_path, body).status == "PASS"
+
+
+def test_a_small_digit_cannot_hide_in_the_noise_of_a_jpeg(tmp_path):
+    colors = (200, 60, 60), (40, 140, 60)
+    plate("MAX 500 kg", 12, *colors).save(tmp_path / "r.png")
+    for text, passes in (("MAX 500 kg", True), ("MAX 900 kg", False)):
+        plate(text, 12, *colors).save(tmp_path / "t.jpg", quality=50)
+        assert (texture(tmp_path, printed("t.jpg") + painted()).status == "PASS") == passes
+
+
+@pytest.mark.parametrize(("width", "status"), [(0.47, "UNKNOWN"), (0.9, "PASS")])
+def test_a_label_may_lose_its_margin_but_none_of_its_text(tmp_path, width, status):
+    plate("MAX 500 kg", 18).save(tmp_path / "r.png")
+    assert texture(tmp_path, printed("r.png") + painted(scaled(width, 1))).status == status

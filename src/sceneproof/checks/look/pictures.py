@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from sceneproof.geometry.arrays import Flags
 from sceneproof.scene.files.images import Pixels
 from sceneproof.scene.shading.base_color import BLACK, Texture
 from sceneproof.scene.shading.color_spaces import LINEAR, SRGB
@@ -27,6 +28,8 @@ _NOISE, _EDGE = 0.01, 0.05
 _BLURRED_NOISE, _SHARP_NOISE = (3, 0.17), (40, 1.0)
 """Compression and resizing mark all edges alike, where an edit marks a few. With the blur and
 without it: how many times the usual error they may leave, and what share of the contrast."""
+_ROUNDED_STEP, _OUTLIER = 0.04, 10
+"""Two JPEG encoders may differ by the first. An edit leaves the second times the usual error."""
 _ROUNDING = 2e-6
 """Well under one step of a 16-bit image."""
 _OPAQUE = 0.999
@@ -80,6 +83,27 @@ def difference(picture: Pixels, reference: Pixels, exactly: bool = False) -> Pic
     return max((_compare(*pair, exactly) for pair in pairs), key=lambda found: found.worst)
 
 
+def outlier(
+    picture: Pixels, reference: Pixels, compress: Callable[[Pixels], Pixels]
+) -> PictureDifference | None:
+    """A spot that stands out once the reference is resized and compressed as the picture was.
+
+    An honest copy is then the same almost everywhere, so no noise is left to hide an edit in.
+    """
+    size = picture.shape[:2]
+    filters = _FILTERS[:1] if size == reference.shape[:2] else (*_FILTERS, Filter.HAMMING)
+    copies = (compress(resized(reference[..., :3], *size, each).clip(0, 1)) for each in filters)
+    copy = min(copies, key=lambda each: np.abs(each - picture[..., :3]).mean())
+    largest = _blocks(np.abs(_despeckled(picture[..., :3] - copy)), _BLOCK).max(axis=-1)
+    if not len(edges := largest[_contrast(copy) > _EDGE]):
+        return None
+    usual = np.quantile(edges, 0.65)
+    local = float(largest.max() - _ROUNDED_STEP - _OUTLIER * usual)
+    row, column = np.unravel_index(largest.argmax(), largest.shape)
+    spot = float(column + 0.5) / largest.shape[1], float(row + 0.5) / largest.shape[0]
+    return PictureDifference(0.0, local, spot) if local > 0 else None
+
+
 def rearrangement(picture: Pixels, reference: Pixels, tolerance: float) -> str | None:
     """How the reference would have to be mirrored or turned to give the picture."""
     side = min(_LEGIBLE_SIDE, *picture.shape[:2], *reference.shape[:2])
@@ -97,6 +121,12 @@ def detail(picture: Pixels) -> Pixels:
     """(rows, columns): how much each pixel differs from the next to its right and below."""
     steps = (np.diff(picture, axis=axis, append=picture.take([-1], axis)) for axis in (0, 1))
     return np.asarray(sum(np.abs(step).sum(axis=-1) for step in steps), np.float32)
+
+
+def grown(cells: Flags) -> Flags:
+    """The cells and their neighbours."""
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(cells, 1), (3, 3))
+    return np.asarray(windows.any(axis=(-2, -1)))
 
 
 def resized(picture: Pixels, rows: int, columns: int, using: Filter = Filter.BOX) -> Pixels:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from pxr import UsdGeom
 
 from sceneproof.basics import wording
+from sceneproof.checks.context import Job
 from sceneproof.checks.look import pictures
 from sceneproof.checks.look.base import (
     ASK_INSTEAD,
@@ -27,15 +28,16 @@ from sceneproof.geometry.arrays import Flags
 from sceneproof.geometry.tolerances import TINY
 from sceneproof.scene.files import images
 from sceneproof.scene.files.images import Pixels, UnreadableImageError
+from sceneproof.scene.files.locations import Location
 from sceneproof.scene.shading.base_color import Constant, Primvar, Texture, Unreadable, base_color
 from sceneproof.scene.shading.effects import effects_of
 from sceneproof.scene.shading.networks import MaterialInput, read_opacity
 from sceneproof.scene.shading.uv_mapping import UNCONNECTED, missing_uvs
 
-_SLIVER, _MOST = 0.25, 0.6
-"""Shares of a picture's detail. With less than the first it is not shown; with the second it is."""
-_MASKED = 0.02
-"""The share of its detail that an opacity map may hide."""
+_SLIVER = 0.25
+"""With less than this share of its detail, a picture is not shown."""
+_MASKED, _CROPPED = 0.02, 0.002
+"""The shares of its detail that an opacity map may hide, and that may lie off the faces."""
 _FAINT = 0.1
 """Below this opacity a picture is not made out."""
 _SMEARED = 0.03
@@ -58,9 +60,11 @@ class TextureCheck(LookCheck):
     """The base-colour texture of each gprim is that picture, and the subject shows it.
 
     It fails on a difference in one spot, such as a changed digit, that recompression or resizing
-    does not explain. It also fails if the picture is not seen: no UVs, collapsed UVs, a transparent
-    material, or under 25% of its detail on the subject's faces. Under 60% is UNKNOWN. To require
-    all of it, once and upright, add `texture_fit`.
+    does not explain, and a fainter spot that stands out is UNKNOWN.
+
+    It also fails if the picture is not seen: no UVs, collapsed UVs, a transparent
+    material, or under 25% of its detail on the subject's faces. If any other detail lies off
+    them, it is UNKNOWN. To require the picture once and upright, add `texture_fit`.
     """
 
     kind = "texture"
@@ -132,6 +136,20 @@ class TextureCheck(LookCheck):
         elif change := pictures.rearrangement(shown, reference, self.tolerance):
             fix = f"It is that picture {change}; undo that"
         return Comparison(False, "wrong-texture", fact, fix, found.worst)
+
+    def _compare_file(self, place: Location, texture: Texture, job: Job) -> Comparison:
+        found = super()._compare_file(place, texture, job)
+        if not (found.holds and found.difference and self._reference[..., 3].min() == 1):
+            return found
+        data = images.delivered(place, job.scene.roots)
+        stored, compress = images.pixels(data), partial(images.compressed_like, data=data)
+        spot = pictures.outlier(stored, self._reference, compress)
+        if spot is None or within(spot.local, self.tolerance):
+            return found
+        name = place.relative_to(job.scene.bundle.root)
+        fact = f"a texture, {name}, that may have been edited at the {spot.where}"
+        fix = f"Deliver {self.image.name} at its own size and without lossy compression"
+        return Comparison(None, "wrong-texture", fact, fix, spot.local)
 
     def _matches(self, picture: Pixels) -> bool:
         found = pictures.difference(picture, self._reference, exactly=not self.tolerance)
@@ -227,7 +245,7 @@ class TextureCheck(LookCheck):
             mapped |= cells
             seen |= cells & each.opaque
         on_faces, shown = float(detail[mapped].sum()), float(detail[seen].sum())
-        if on_faces < _MOST:
+        if detail[~pictures.grown(mapped)].sum() > _CROPPED:  # Padding lies next to the faces.
             fact = f"UVs that show {wording.percent(on_faces)} of the detail in {name}"
             fix = "Make them run from 0 to 1, or select all the meshes that share the picture"
         elif on_faces - shown > _MASKED:

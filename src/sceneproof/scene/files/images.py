@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
+from PIL.JpegImagePlugin import JpegImageFile, get_sampling
 
 from sceneproof.basics import limits
 from sceneproof.scene.diagnostics import cause
@@ -118,6 +119,17 @@ def pixels(data: bytes) -> Pixels:
         raise UnreadableImageError("its format is not one that can be read here") from None
     except Exception as exc:
         raise UnreadableImageError(cause(exc)) from None
+
+
+def compressed_like(picture: Pixels, data: bytes) -> Pixels:
+    """An RGB picture with the losses of that file's compression, if the file is a JPEG."""
+    with _opened(data) as model:
+        if not isinstance(model, JpegImageFile) or model.mode not in ("RGB", "L"):
+            return picture
+        image = Image.fromarray((picture * 255).round().astype(np.uint8))
+        saved, settings = io.BytesIO(), {"subsampling": get_sampling(model)}
+        image.convert(model.mode).save(saved, "JPEG", qtables=model.quantization, **settings)
+    return pixels(saved.getvalue())[..., :3]
 
 
 @contextmanager
