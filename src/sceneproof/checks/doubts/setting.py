@@ -81,8 +81,9 @@ class SharedFile(DoubtKind):
             return
         scene, baseline = row.job.scene, row.job.baseline
         shared = _files(scene) & _files(baseline)
-        # An edit is often a layer over the baseline's root layer, which the owner vouches for.
-        shared.discard(baseline.bundle.path.resolve())
+        # A scene may be a layer over a baseline that lies beyond the producer's own folder.
+        if not (root := baseline.bundle.path.resolve()).is_relative_to(scene.bundle.root):
+            shared.discard(root)
         if not shared:
             return
         sources, holders = _Sources(baseline.stage, shared), {}
