@@ -4,13 +4,15 @@ import numpy as np
 
 from sceneproof.geometry.arrays import Floats, batches
 from sceneproof.geometry.boxes import box_of
-from sceneproof.geometry.tolerances import TOUCH
+from sceneproof.geometry.tolerances import CONTACT_DEPTH, TOUCH
 
 _RAYS = 200
 _LEAK = 0.03
 """The share of all directions in which a point that is shut in may still see out."""
 _BACKS = 0.1
 """A point that sees the backs of faces in no more than this share of directions is in a room."""
+_STEPS, _AHEAD = 24, 0.5
+"""Of a walk towards an opening: its most steps, and the cosine of its sharpest turn."""
 _AXES = np.vstack([np.eye(3), -np.eye(3)])
 
 
@@ -24,15 +26,36 @@ class Enclosure:
 
     def shuts_in(self, point: Floats) -> bool:
         """Whether it is almost surrounded, and not by the fronts of faces as in a room."""
+        if min((point - self._box[0]).min(), (self._box[1] - point).min()) <= CONTACT_DEPTH:
+            return False
         is_level = (self._boxes[:, 0] <= point) & (point <= self._boxes[:, 1])
-        leaks, backs = self._seen(self._triangles[is_level.sum(axis=1) > 1], point, _AXES)
+        leaks, backs, _ = self._seen(self._triangles[is_level.sum(axis=1) > 1], point, _AXES)
         if leaks > 0.5 or not backs:  # Six rays settle nearly every point.
             return False
-        leaks, backs = self._seen(self._triangles, point, _spread_directions(_RAYS))
-        return leaks <= _LEAK and backs > _BACKS
+        rays = _spread_directions(_RAYS)
+        leaks, backs, depths = self._seen(self._triangles, point, rays)
+        if leaks > _LEAK or backs <= _BACKS:
+            return False
+        farthest = rays[depths.argmax()]
+        return not any(self._leads_out(point, way * farthest, depths, rays) for way in (1, -1))
 
-    def _seen(self, triangles: Floats, point: Floats, rays: Floats) -> tuple[float, float]:
-        """The shares of the rays that get out, and that first meet the back of a face."""
+    def _leads_out(self, point: Floats, heading: Floats, depths: Floats, rays: Floats) -> bool:
+        """The mouth of a deep bin or a pipe looks as small as a seam, until one walks up to it."""
+        radius = float(np.median(depths))
+        for _ in range(_STEPS):
+            ahead = np.where(rays @ heading > _AHEAD, depths, 0)
+            if (stride := ahead.max() - radius) < radius / 2:
+                return False
+            heading = rays[ahead.argmax()]
+            point = point + stride * heading
+            leaks, _, depths = self._seen(self._triangles, point, rays)
+            if leaks > _LEAK:
+                return True
+        return False
+
+    def _seen(self, triangles: Floats, point: Floats, rays: Floats) -> tuple[float, float, Floats]:
+        """The shares of the rays that get out and that first meet a face's back, and how far each
+        goes to a face (0 if it meets none)."""
         nearest = np.full((2, len(rays)), np.inf)  # Of fronts, and of backs.
         for some in batches(len(triangles), len(rays)):
             corners = triangles[some] - point
@@ -49,7 +72,8 @@ class Enclosure:
             is_within = (self._box[0] <= ends) & (ends <= self._box[1])
             is_out[down] &= ~np.delete(is_within, up, axis=1).all(axis=1)
         # A sheet that is doubled back to back shows its front.
-        return float(is_out.mean()), float((nearest[1] < nearest[0] - TOUCH).mean())
+        backs = float((nearest[1] < nearest[0] - TOUCH).mean())
+        return float(is_out.mean()), backs, np.nan_to_num(nearest.min(axis=0), posinf=0)
 
 
 def _spread_directions(count: int) -> Floats:

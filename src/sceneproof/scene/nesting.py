@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import TYPE_CHECKING
 
-from pxr import Usd
+from pxr import Usd, UsdPhysics
 
 from sceneproof.basics import wording
 from sceneproof.geometry.motion.timeline import ALWAYS
@@ -16,6 +17,7 @@ from sceneproof.scene.grouping import (
     components_of,
     is_gprim,
     is_piece,
+    possible_components,
     size_of,
 )
 from sceneproof.scene.kinematics import KinematicTree
@@ -36,7 +38,7 @@ class Nesting:
     """A match within another is a subject of its own, unless it is a piece of the outer one.
 
     The outer one then keeps what is left. A rigid body that is asked for by name also goes without
-    the rigid bodies beneath it, unless its `kind` says that it is a whole asset.
+    the rigid bodies beneath it that joints hold, unless its `kind` says that it is a whole asset.
     """
 
     def __init__(self, scene: Scene, matches: Matches, into_components: bool = False) -> None:
@@ -200,7 +202,7 @@ class Nesting:
         waiting = self._in_layout()
         while waiting:
             node = waiting.pop()
-            for child in components_of(node, self.layout):
+            for child in self._components(node):
                 if child.path not in self._paths and child.path not in self.matches.subtracted:
                     self._paths.add(child.path)
                     waiting.append(child)
@@ -209,6 +211,14 @@ class Nesting:
                         self.holders[child.path] = within
                         held[:] = [each for each in held if each not in within]
                     held.append(child)
+
+    def _components(self, node: Node) -> list[Node]:
+        """A root prim that holds the whole scene is no thing, so `//*` means what is in it."""
+        if node.path.count("/") == 1 and size_of(node) == len(self.layout.parts):
+            held = possible_components(node, self.layout)
+            if held and all(each.path in self.matches.paths for each in held):
+                return held
+        return components_of(node, self.layout)
 
     def _is_group(self, path: str) -> bool:
         node, held = self.node(path), self.holders[path]
@@ -234,12 +244,24 @@ class Nesting:
     def _without_bodies(self, node: Node, parts: list[Part]) -> list[Part]:
         if not self.is_body(node.path) or node.prim.GetKind() in _ASSET_KINDS:
             return parts
-        bodies = [self._body_between(part.instancer or part.path, node.path) for part in parts]
+        bodies = [self._link_between(part.instancer or part.path, node.path) for part in parts]
         if all(bodies) and node.path not in self.holders:
             return parts  # With no geometry of its own, its name can only stand for what it holds.
         if any(bodies):
             self._left_out[node.path] = set(filter(None, bodies))
         return [part for part, body in zip(parts, bodies, strict=True) if not body]
+
+    def _link_between(self, path: str, top: str) -> str:
+        """As `_body_between`, of the bodies that a joint holds."""
+        between = (each for each in lineage(path) if len(each) > len(top))
+        return next((each for each in between if self.is_body(each) and each in self._jointed), "")
+
+    @cached_property
+    def _jointed(self) -> set[str]:
+        prims = (node.prim for node in self.layout.nodes.values() if "physics:body1" in node.names)
+        joints = [UsdPhysics.Joint(prim) for prim in prims if prim.IsA(UsdPhysics.Joint)]
+        ends = (end for each in joints for end in (each.GetBody0Rel(), each.GetBody1Rel()))
+        return {self._body_between(str(path), "") for end in ends for path in end.GetTargets()}
 
     def _body_between(self, path: str, top: str) -> str:
         """The innermost rigid body at or above `path` and beneath `top`, or empty."""

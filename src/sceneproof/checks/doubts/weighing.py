@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from sceneproof.basics.statuses import NextAction
 from sceneproof.checks.context import Context, Job
 from sceneproof.checks.doubts.base import Doubt, DoubtKind, MeasuredRow
+from sceneproof.checks.doubts.identity import EmptiedThing, LooseBody, SwappedMatches, UnmarkedGroup
 from sceneproof.checks.doubts.presence import Intermittent, Transparent, UndrawnMatch
 from sceneproof.checks.doubts.setting import (
     KeysOutsideRange,
@@ -25,6 +26,7 @@ from sceneproof.checks.doubts.surfaces import (
     UnstatedScheme,
 )
 from sceneproof.checks.doubts.unmeasured import bound_unmeasured
+from sceneproof.checks.doubts.unsealed import Unsealed
 from sceneproof.checks.doubts.wording import Blame, lead
 from sceneproof.checks.outcome import Measurement, Outcome, severity_of
 from sceneproof.scene.coarseness import coarse_shapes
@@ -36,11 +38,16 @@ if TYPE_CHECKING:
 
 KINDS: tuple[DoubtKind, ...] = (
     UndrawnMatch(),
+    EmptiedThing(),
+    LooseBody(),
+    SwappedMatches(),
     Intermittent(),
     KeysOutsideRange(),
     OddGravity(),
     Transparent(),
     StrayPiece(),
+    UnmarkedGroup(),
+    Unsealed(),
     UnstatedScheme(),
     DisplacedSurface(),
     CoarseTessellation(),
