@@ -141,8 +141,7 @@ def _of_solids(solids: list[Manifold], whole: Manifold) -> Holding:
         if held.high < main.volume() and solids[1:] and not basins_of(*_arrays(main), True):
             return replace(held, high=main.volume(), doubt="its solids may be walls or content")
         return held
-    joined = _part_with(whole, main)
-    volume, room = float(joined.volume()), _bulk(_arrays(joined)[0])
+    volume, room = float(whole.volume()), _bulk(_arrays(_part_with(whole, main))[0])
     tank = _with_heads(main, solids)
     is_full = tank.volume() >= max(_FULL * _bulk(_arrays(tank)[0]), _COMPACT * room)
     if not is_full or held.high > _DENT * main.volume():
@@ -153,7 +152,7 @@ def _of_solids(solids: list[Manifold], whole: Manifold) -> Holding:
         is_large = _LINER * main.volume() < each.volume() < main.volume() / _GROWTH**6
         if is_large and (each - main).volume() < _HOLLOW * each.volume():
             return Holding(float(each.volume()), volume, "one solid lies within another")
-    return Holding(float(tank.volume()), volume, "its legs and fittings may count or not")
+    return Holding(float(tank.volume()), volume, "its legs, fittings and other solids may count or not")
 
 
 def _part_with(whole: Manifold, main: Manifold) -> Manifold:
