@@ -77,8 +77,7 @@ class Mass(Check):
         for subject in subjects:
             bodies = beneath.get(subject.path, [])
             if subject.path in bodies and len(bodies) > 1:
-                is_root = subject.prim.IsModel() or subject.prim == job.scene.stage.GetDefaultPrim()
-                if not is_root or not chosen.isdisjoint(bodies[1:]):
+                if not _is_asset_root(subject, tree) or not chosen.isdisjoint(bodies[1:]):
                     job.note("Each link is weighed without the links that are nested in it.")
                     bodies = bodies[:1]
             found.append(
@@ -111,6 +110,12 @@ class Mass(Check):
     def _excess(self, mass: float) -> float:
         low, high = self.min or -math.inf, math.inf if self.max is None else self.max
         return max(low * (1 - _ROUNDING) - mass, mass - high * (1 + _ROUNDING))
+
+
+def _is_asset_root(link: Subject, tree: KinematicTree) -> bool:
+    is_model = link.prim.GetKind() not in ("", "subcomponent")
+    is_top = tree.body_at(link.path.rpartition("/")[0]) is None
+    return is_top and (is_model or link.prim == tree.scene.stage.GetDefaultPrim())
 
 
 def _unweighed(subject: Subject, bodies: list[str], tree: KinematicTree) -> Measurement | None:

@@ -17,8 +17,8 @@ _SOFTNESS = "sol(ref|imp)(limit|friction)?|margin|torqueScale"
 
 
 def read_dynamics(joint: Joint, settings: EngineSettings, articulated: bool) -> JointDynamics:
-    """PhysX reads its joint attributes only within an articulation, so others are left unread."""
-    prim, found = joint.prim, JointDynamics()
+    """PhysX reads its joint attributes only with their schema, and within an articulation."""
+    prim, found, applied = joint.prim, JointDynamics(), schemas_of(joint.prim)
     for strength in ("breakForce", "breakTorque"):
         if (value := settings.value(prim, strength)) is not None and value < _UNBREAKABLE:
             raise not_simulated(joint.name, f"physics:{strength}")
@@ -32,7 +32,8 @@ def read_dynamics(joint: Joint, settings: EngineSettings, articulated: bool) -> 
     def physx(name: str, general: str = "") -> list[str]:
         """The attribute of one axis overrides that of the whole joint."""
         own = f"physxJointAxis:{axis}:{name}"
-        given = [x for x in (own, general) if articulated and x and prim.HasAttribute(x)]
+        schemas = {own: f"PhysxJointAxisAPI:{axis}", general: "PhysxJointAPI"}
+        given = [x for x, schema in schemas.items() if articulated and x and schema in applied]
         return [x for x in given if settings.authored(prim, x) is not None][:1]
 
     def agreed(units: dict[str, float]) -> float:
@@ -70,7 +71,7 @@ def read_dynamics(joint: Joint, settings: EngineSettings, articulated: bool) -> 
     found.drive = _drive(joint, settings, axis, effort)
     if articulated:
         _read_physx(joint, settings, axis, found)
-    elif any(name.startswith("PhysxMimicJointAPI") for name in schemas_of(prim)):
+    elif any(name.startswith("PhysxMimicJointAPI") for name in applied):
         raise not_simulated(joint.name, "PhysxMimicJointAPI outside an articulation")
     return found
 
@@ -82,7 +83,7 @@ def read_softness(joint: Joint, settings: EngineSettings) -> dict[str, Any]:
 
 def _read_physx(joint: Joint, settings: EngineSettings, axis: str, found: JointDynamics) -> None:
     prim, schemas = joint.prim, schemas_of(joint.prim)
-    if not found.static_friction:  # PhysX then falls back on this older model.
+    if "PhysxJointAPI" in schemas and not found.static_friction:  # Else the newer model is used.
         found.load_friction = settings.setting(prim, "physxJoint:jointFriction") or 0.0
     if f"PhysicsJointStateAPI:{axis}" in schemas:
         found.position, found.speed = (

@@ -1,7 +1,6 @@
 """The mass and inertia that an engine gives each rigid body, from its colliders."""
 
 from functools import cached_property
-from itertools import product
 from typing import TypeVar
 
 import numpy as np
@@ -24,7 +23,7 @@ MASS_RULES = AS_MUJOCO, AS_SCHEMA, AS_MESH = (
 """The ways in which engines weigh a body. The first is simulated."""
 T = TypeVar("T")
 _DEFAULT_RADIUS = 0.1
-_SHAPE_SETTINGS = ("mjc:inertia", "newton:massModel", "mjc:shellinertia", "newton:shellThickness")
+_SHAPE_SETTINGS = ("mjc:inertia", "newton:massModel", "mjc:shellinertia")
 
 
 class BodyMasses(EngineSettings):
@@ -80,8 +79,6 @@ class BodyMasses(EngineSettings):
         moments = self.vector(node.prim, "diagonalInertia")
         self._is_given = has_mass and moments is not None and bool(moments.any())
         if self._is_given and self.vector(node.prim, "centerOfMass") is not None:
-            for part, name in product(parts, _SHAPE_SETTINGS):
-                self.authored(part.prim, name)
             parts = []
         if not (parts and (found := self.inertia(node.prim, parts, node.path))):
             if not has_mass and self._is_frame(node):
@@ -134,7 +131,7 @@ class BodyMasses(EngineSettings):
 
     def unit_inertia(self, part: Part) -> Inertia | None:
         form, matrix = form_of_collider(part), part.pose.at(0.0)
-        method, model, is_shell, _ = (self.authored(part.prim, x) for x in _SHAPE_SETTINGS)
+        method, model, is_shell = (self.authored(part.prim, x) for x in _SHAPE_SETTINGS)
         if (is_shell or "shell" in (method, model)) and not self._is_given:
             raise not_simulated(part.name, "the mass of a shell")
         if isinstance(form, Primitive) or self._rules == AS_MESH:

@@ -34,9 +34,10 @@ _HARMLESS = re.compile(
     re.VERBOSE,
 )
 """How an engine solves, and not what."""
-_READ_BY_THE_SCENE = re.compile(
-    r"""newton:(gravityEnabled|selfCollisionEnabled|jointsAddMobility|mimic.*)
-    |mjc:(ref|coef\d|flag:gravity)|physxArticulation:enabledSelfCollisions
+_READ_ELSEWHERE = re.compile(
+    r"""newton:(gravityEnabled|selfCollisionEnabled|jointsAddMobility|mimic.*|massModel
+      |shellThickness|inertia)
+    |mjc:(ref|coef\d|flag:gravity|inertia|shellinertia)|physxArticulation:enabledSelfCollisions
     |physxMimicJoint:\w+:(gearing|offset|referenceJointAxis)
     |physxMaterial:\w+CombineMode""",
     re.VERBOSE,
@@ -53,7 +54,7 @@ _NEUTRAL: dict[str, tuple[float, float]] = {
     r".*:(maxContactImpulse|maxActuatorVelocity|maxJointVelocity|velocityLimit)": (1e6, math.inf),
     r"newton:limitStiffness": (math.inf, math.inf),
     r"drive:.*:(maxForce|target\w+)": (-math.inf, math.inf),
-    r"limit:.*": (math.inf, math.inf),
+    r"limit:.*|mjc:option:actuatorgroupdisable": (math.inf, math.inf),
 }
 """The values at which a setting does nothing. Any other setting does nothing at 0."""
 _SCHEMA_OF = {
@@ -115,7 +116,10 @@ class EngineSettings(PhysicalProperties):
 
     def require_honoured(self) -> None:
         """Raises `Untranslatable` for the first setting that was not read and could matter."""
-        for path, node in self.scene.layout.nodes.items():
+        layouts = self.scene.layout, *self.scene.layout.prototypes.values()
+        for path, node in (each for layout in layouts for each in layout.nodes.items()):
+            if "physics:jointEnabled" in node.names and not self.value(node.prim, "jointEnabled"):
+                continue
             found = [x for x in (node.type, *schemas_of(node.prim)) if _is_unsupported(x)]
             for name in node.names:
                 if name.startswith(("physics:", *_ENGINES)):
@@ -133,7 +137,7 @@ class EngineSettings(PhysicalProperties):
             return [f"an animated {name}"]
         if not name.startswith(_ENGINES) or (node.path, name) in self._read:
             return []
-        if _READ_BY_THE_SCENE.fullmatch(name) or _is_neutral(name, attribute.Get(self.time_code)):
+        if _READ_ELSEWHERE.fullmatch(name) or _is_neutral(name, attribute.Get(self.time_code)):
             return []
         return [name]
 

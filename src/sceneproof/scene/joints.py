@@ -195,6 +195,8 @@ def _read_start(joint: Joint, first: JointFrame, second: JointFrame) -> None:
             "frames-apart",
             f"has frames that start {off} apart, and engines differ in how they snap them "
             "together; correct its localPos and localRot",
+            # MuJoCo's welds and pins are springs, which may be meant to pull.
+            not any(x.endswith(("WeldAPI", "ConnectAPI")) for x in schemas_of(joint.prim)),
         )
 
 

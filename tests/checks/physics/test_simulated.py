@@ -33,10 +33,11 @@ def ball(name, at, more="", radius=0.05):
     return applied(prim, BODY, COLLIDER, *weighed(more))
 
 
-def joint(kind, body, at, within, more="", name="Joint", to=None, schemas=()):
+def joint(kind, body, at, within, more="", name="Joint", to=None):
     drives = [f"PhysicsDriveAPI:{x}" for x in ("linear", "angular") if f"drive:{x}" in more]
     return (
-        f'def Physics{kind}Joint "{name}" (apiSchemas = {[*drives, *schemas]})\n{{\nrel physics:body1 = </World/{body}>\n'
+        f'def Physics{kind}Joint "{name}" (apiSchemas = {drives})\n{{\n'
+        f"rel physics:body1 = </World/{body}>\n"
         + (f"rel physics:body0 = </World/{to}>\n" if to else "")
         + f"point3f physics:localPos0 = {at}\npoint3f physics:localPos1 = {within}\n{more}\n}}\n"
     )
@@ -332,3 +333,32 @@ def test_a_bounding_sphere_holds_a_box_off_the_floor(tmp_path):
     more = 'uniform token physics:approximation = "boundingSphere"'
     body = FLOOR + solid("It", (-0.1, -0.1, 0.1), (0.1, 0.1, 0.3), more)
     assert ends_at(tmp_path, body, 0.3, [0, 0, 0.1 * math.sqrt(3)]) < 0.001
+
+
+@pytest.mark.parametrize("margin", ["newton:contactMargin", "physxCollision:restOffset"])
+def test_a_margin_holds_a_ball_off_the_floor_and_is_stated(tmp_path, margin):
+    body = FLOOR + ball("It", (0, 0, 0.2), f"float {margin} = 0.1")
+    found = row(tmp_path, body, {"check": "still", "select": "//It", "simulate": 0.3})
+    assert found.measured == pytest.approx(0.05, abs=2e-4)
+    assert "Colliders have a margin, in mm: 100 at /World/It." in found.notes
+
+
+@pytest.mark.parametrize(("mode", "friction"), [("average", 0.5), ("multiply", 0.25)])
+def test_frictions_combine_as_authored(tmp_path, mode, friction):
+    body = ramp(30, solid("It", (0, 0, 0), (0.3, 0.2, 0.05))).replace(
+        "float physics:restitution",
+        f'token physxMaterial:frictionCombineMode = "{mode}"\nfloat physics:restitution',
+    )
+    slide = G * (0.5 - friction * math.sqrt(0.75)) / 2 * 0.3**2
+    assert drift(tmp_path, body, 0.3) == pytest.approx(slide, rel=0.02)
+
+
+def test_what_the_picture_does_not_show_is_stated(tmp_path):
+    unseen = applied(box("Prop", (0, 0, 0), (1, 1, 1), 'token visibility = "invisible"'), COLLIDER)
+    stilt = applied(box("Stilt", (0, 0, 1), (1, 1, 2), 'token purpose = "guide"'), COLLIDER)
+    it = group("It", stilt, box("Drawn", (0, 0, 2), (1, 1, 3)), meta=f"apiSchemas = [{BODY}]")
+    body = unseen + it + finish(static=50)
+    found = row(tmp_path, body, {"check": "still", "select": "//It", "simulate": 0.05})
+    notes = " ".join(found.notes)
+    for words in ("not drawn bear a force: /World/Prop", "drawn: /World/It by 1 m", "rubber: 50"):
+        assert words in notes

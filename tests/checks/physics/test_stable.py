@@ -398,3 +398,13 @@ def test_faceted_things_rest_far_from_the_origin(tmp_path):
     site = group("Site", *things, more=ops(translate=(500_000, 5_400_000, 300)))
     found = stable(tmp_path, site, "//It*", seconds=0.3, tolerance=0.001)
     assert (found.status, found.subjects.passed) == ("PASS", 3)
+
+
+@pytest.mark.parametrize(("height", "status"), [(0.05, "PASS"), (0.4, "FAIL")])
+def test_a_smooth_foot_is_judged_by_its_curvature(tmp_path, height, status):
+    pebble = box("It", (-0.2, -0.2, -height), (0.2, 0.2, height))
+    floor = box("Floor", (-2, -2, -1), (2, 2, -0.8395 * height))
+    body = pebble.replace('"none"', '"catmullClark"') + floor
+    assert (
+        row(tmp_path, body, {"check": "stable", "select": "//It", "seconds": 0.5}).status == status
+    )
