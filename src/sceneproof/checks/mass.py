@@ -76,10 +76,10 @@ class Mass(Check):
         found = []
         for subject in subjects:
             bodies = beneath.get(subject.path, [])
-            if subject.path in bodies and len(bodies) > 1:
-                if not _is_asset_root(subject, tree) or not chosen.isdisjoint(bodies[1:]):
-                    job.note("Each link is weighed without the links that are nested in it.")
-                    bodies = bodies[:1]
+            nested = bodies[1:] if subject.path in bodies else []
+            if nested and not (_is_asset_root(subject, tree) and chosen.isdisjoint(nested)):
+                job.note("Each link is weighed without the links that are nested in it.")
+                bodies = bodies[:1]
             found.append(
                 _unweighed(subject, bodies, tree) or self._weighed(subject, bodies, scales)
             )

@@ -120,7 +120,7 @@ class Statics:
         sizes = np.linalg.norm(normals, axis=1)
         normals = normals[sizes > self._accuracy] / sizes[sizes > self._accuracy, None]
         headings = np.vstack((normals, -normals, self._headings[::4]))
-        return headings[(arms @ headings.T).max(axis=0) <= self._accuracy]
+        return np.asarray(headings[(arms @ headings.T).max(axis=0) <= self._accuracy])
 
     def _rolling_radius(self, support: _Support, axis: Floats) -> float:
         """The height of the centre of mass above the axis at which rolling is neutral."""

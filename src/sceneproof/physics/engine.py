@@ -273,7 +273,8 @@ class _ContactSolver:
         if not self._has_modes:
             return np.asarray(values.mean(axis=1))
         modes = sides[:, :, [3, 3, 4]].max(axis=1).astype(int)
-        return np.choose(modes, (values.mean(1), values.min(1), values.prod(1), values.max(1)))
+        ways = values.mean(1), values.min(1), values.prod(1), values.max(1)
+        return np.asarray(np.choose(modes, ways))
 
     def _ignore_seams(self) -> None:
         """The edge of the next floor tile is no obstacle to what slides towards it."""
