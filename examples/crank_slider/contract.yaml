@@ -67,6 +67,14 @@ requirements:
     target: /World/Frame/Guide
     tolerance: 0.1 mm
 
+  - id: shoe-borne
+    says: The guide bears the shoe
+    source: brief.md, 5
+    check: rests_on
+    select: /World/Slider/Shoe
+    target: /World/Frame/Guide
+    tolerance: 0.1 mm
+
   - id: shoe-within-guide
     says: The shoe stays within the guide's length
     source: brief.md, 5
@@ -75,14 +83,14 @@ requirements:
     box: [[0.25, -0.05, 0.26], [0.59, 0.05, 0.27]]
 
   - id: frame-still
-    says: The frame does not move
+    says: The frame does not move, nor does anything else but the mechanism
     source: brief.md, 6
     check: still
-    select: /World/Frame
+    select: /World/* - /World/Crank - /World/Rod - /World/Slider
 
   - id: runs-free
     says: No moving part runs into the frame
     source: brief.md, 6
     check: no_overlap
     select: /World/Crank /World/Rod /World/Slider
-    target: /World/Frame
+    target: /World/* - /World/Crank - /World/Rod - /World/Slider

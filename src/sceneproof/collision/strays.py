@@ -31,6 +31,8 @@ _MINOR_SHARE = 0.05
 _LARGER = 3.0
 """The box of a piece so many times larger than another says too little about their gap."""
 _SAME_AREA = 0.01
+_PLAY_SHARE, _PEER_SHARE = 0.01, 0.5
+"""Of a thing's diagonal, the play between its pieces. Of the largest cluster's area, a peer's."""
 
 
 class Pieces:
@@ -120,6 +122,16 @@ class Pieces:
         is_peer = stands & (stands[mains] | ~are_subjects[things]) & ~is_minor
         found[pieces] = (~is_peer & (mains != np.arange(len(roots))))[clusters]
         return found
+
+    def detached(self, slack: float) -> Flags:
+        """The lesser clusters that a plain gap, wider than `slack`, parts from the largest."""
+        things = self.thing_of
+        wholes = _unions(self.boxes, things, self._count)[things]
+        reaches = np.maximum(slack, _PLAY_SHARE * lengths(wholes[:, 1] - wholes[:, 0])) + SLACK
+        roots = components(len(things), *_near_within(self.boxes, reaches, things))
+        areas, largest = np.bincount(roots, self.areas)[roots], np.zeros(self._count)
+        np.maximum.at(largest, things, areas)
+        return np.asarray(areas < _PEER_SHARE * largest[things])
 
     def _clusters(self, pieces: Ints, exact: bool) -> Ints:
         """For each of the pieces, the place among them of one that stands for its cluster."""

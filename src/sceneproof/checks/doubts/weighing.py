@@ -11,6 +11,7 @@ from sceneproof.basics.statuses import NextAction
 from sceneproof.checks.context import Context, Job
 from sceneproof.checks.doubts.base import Doubt, DoubtKind, MeasuredRow
 from sceneproof.checks.doubts.identity import EmptiedThing, LooseBody, SwappedMatches, UnmarkedGroup
+from sceneproof.checks.doubts.moved import MovedByScene
 from sceneproof.checks.doubts.presence import Intermittent, Transparent, UndrawnMatch
 from sceneproof.checks.doubts.setting import (
     KeysOutsideRange,
@@ -18,6 +19,7 @@ from sceneproof.checks.doubts.setting import (
     SharedFile,
     UnconvertedMotion,
 )
+from sceneproof.checks.doubts.stand_ins import DetachedPiece, Faint, Namesakes
 from sceneproof.checks.doubts.strays import StrayPiece
 from sceneproof.checks.doubts.surfaces import (
     CoarseTessellation,
@@ -45,13 +47,17 @@ KINDS: tuple[DoubtKind, ...] = (
     KeysOutsideRange(),
     OddGravity(),
     Transparent(),
+    Faint(),
     StrayPiece(),
     UnmarkedGroup(),
     Unsealed(),
+    DetachedPiece(),
+    Namesakes(),
     UnstatedScheme(),
     DisplacedSurface(),
     CoarseTessellation(),
     ConvertedCurves(),
+    MovedByScene(),
     SharedFile(),
     UnconvertedMotion(),
 )

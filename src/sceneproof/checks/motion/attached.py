@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BeforeValidator
 
 from sceneproof.basics import wording
-from sceneproof.basics.statuses import Status
+from sceneproof.basics.statuses import NextAction, Status
 from sceneproof.checks.base import ToleranceCheck
 from sceneproof.checks.context import Job
 from sceneproof.checks.motion.base import (
@@ -36,6 +36,7 @@ from sceneproof.geometry.motion.fitting import AffineFit
 from sceneproof.geometry.motion.pose import Pose, relative_poses
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.motion.track import MovingPoints, Track
+from sceneproof.geometry.proximity import gap_near
 from sceneproof.geometry.tolerances import TINY
 from sceneproof.scene.placement import form_of
 from sceneproof.scene.reading.signals import rows
@@ -44,6 +45,8 @@ from sceneproof.scene.shapes import PolygonMesh
 
 _REACH = 0.25
 """Of the smaller thing's diagonal: how far outside its own thing's convex hull a point may lie."""
+_PLAY = 0.01
+"""Of the same: the clearance that a joint may have."""
 _NEAREST_FACES = 2
 _HULL_STEPS = 24
 
@@ -117,6 +120,12 @@ def _when_first_shown(thing: Subject, span: Span) -> Subject:
     return thing.at(next(each.start for each in span.split(keys) if thing.parts_at(each.start)))
 
 
+def _carrying(thing: Subject, pin: _Pin) -> Subject:
+    """Only what moves with the point stays at the joint."""
+    own = [part for part in thing.parts if part.pose.chain is pin.pose.chain]
+    return replace(thing, parts=own or thing.parts)
+
+
 def _hull_gap(points: Floats) -> tuple[float, Floats]:
     """By Gilbert's algorithm: at most the origin's distance from their hull, and a near point."""
     near, gap = points[lengths(points).argmin()], 0.0
@@ -132,7 +141,8 @@ class Attached(ToleranceCheck):
 
     Each point goes with the geometry that is nearest to it at time 0, however that moves. A point
     that lies outside its own geometry by over a quarter of the smaller thing's size FAILs, since
-    it says nothing of where that geometry is. Either prim may be a bare frame.
+    it says nothing of where that geometry is. Either prim may be a bare frame. If the two do not
+    meet at the point, but for a clearance of 1% of the smaller one's size, the row is UNKNOWN.
 
     Of several targets, the one whose point is nearest at the start counts.
     """
@@ -207,7 +217,33 @@ class Attached(ToleranceCheck):
             return worst.doubted("many-motions", message, mend=None)
         if worst.status is Status.FAIL:
             return worst
-        return self._far_point(((subject, mine[0]), (target, theirs[0])), job) or worst
+        ends = (subject, mine[0]), (target, theirs[0])
+        return self._far_point(ends, job) or self._unjoined(ends, worst, job)
+
+    def _unjoined(
+        self, ends: tuple[tuple[Subject, _Pin], ...], found: Measurement, job: Job
+    ) -> Measurement:
+        """Points that coincide are no joint if the things do not meet there."""
+        if not found.holds or any(thing.is_frame or not thing.parts for thing, _ in ends):
+            return found
+        time = max(_when_first_shown(thing, job.span).time for thing, _ in ends)
+        things = [_carrying(thing.at(time), pin) for thing, pin in ends]
+        if not all(each.parts for each in things):
+            return found
+        play = self.tolerance + _PLAY * min(diagonal(each.box()) for each in things)
+        place = ends[0][1].at(time)
+        one, other = (each.meshes(play / 4) for each in things)
+        here, there = gap_near(one, other, place)
+        if (gap := float(lengths(there - here))) <= play:
+            return found
+        message = (
+            f"keeps its point on {ends[1][0].path}, but the two are {wording.length(gap)} apart "
+            "there; model the pin that joins them, or have a reviewer `decide`"
+        )
+        action, segment = NextAction.REVIEW_FINDING, (here, there)
+        return found.doubted(
+            "unjoined", message, action=action, place=place, segment=segment, time=time, mend=None
+        )
 
     def _far_point(self, ends: tuple[tuple[Subject, _Pin], ...], job: Job) -> Measurement | None:
         """Origins that coincide prove nothing where the points are baked in the world's frame."""

@@ -24,6 +24,7 @@ from sceneproof.scene.shading.base_color import (
     input_source,
     product,
 )
+from sceneproof.scene.shading.cut_outs import cut_faces
 from sceneproof.scene.shading.materials import Materials
 from sceneproof.scene.shading.networks import MaterialInput, read_opacity
 from sceneproof.scene.shading.shader_nodes import Connection, Files, ShaderNode
@@ -31,6 +32,8 @@ from sceneproof.scene.shading.uv_mapping import number
 
 CLEAR = 0.01
 """An opacity of at most this cannot be seen."""
+FAINT = 0.149
+"""An opacity of at most this may be glass, or may not be meant to be seen."""
 _STRAY_PIXELS = 0.001
 """A texture is wholly clear if no more than this share of it can be seen."""
 _MAPS_KEPT = 4
@@ -54,9 +57,10 @@ class MaterialEffects:
         self._bound: dict[str, tuple[Usd.Prim | None, ...]] = {}
         self._pushes: dict[tuple[Usd.Prim, Span], float] = {}
         self._opacities: dict[tuple[Usd.Prim, Span], list[MaterialInput]] = {}
+        self._cut_outs: dict[tuple[str, Span], Flags | None] = {}
         self.opacity_map = lru_cache(_MAPS_KEPT)(self._opacity_map)
         self._farthest: dict[Texture, float] = {}
-        self._is_clear: dict[MaterialInput, bool] = {}
+        self._is_clear: dict[tuple[MaterialInput, float], bool] = {}
 
     def displaced(self, parts: Sequence[Part], span: Span) -> dict[Part, float]:
         """The parts that a material displaces, and how far at most: metres, or infinity."""
@@ -66,13 +70,42 @@ class MaterialEffects:
         }
         return {x: pushes[x.path] * self._scale(x, span) for x in parts if pushes.get(x.path)}
 
-    def transparent(self, parts: Sequence[Part], span: Span) -> dict[Part, Flags]:
-        """The parts with faces that are fully transparent at some time in the span.
+    def transparent(
+        self, parts: Sequence[Part], span: Span, limit: float = CLEAR
+    ) -> dict[Part, Flags]:
+        """The parts with faces whose opacity is at most `limit` at some time in the span.
 
         Each has a flag for every authored face, or a single flag that stands for all of it.
         """
-        clear = {path: self._clear_faces(x, span) for path, x in self._prepared(parts).items()}
+        clear = {
+            path: self._clear_faces(x, span, limit) for path, x in self._prepared(parts).items()
+        }
         return {part: faces for part in parts if (faces := clear.get(part.path)) is not None}
+
+    def cut_out(self, parts: Sequence[Part], span: Span) -> dict[Part, Flags]:
+        """The meshes with faces that a texture leaves faint, or cuts short at the mesh's edge."""
+        prepared = self._prepared(parts)
+        for path, part in prepared.items():
+            if (path, span) not in self._cut_outs:
+                self._cut_outs[path, span] = self._cut_faces(part, span)
+        found = ((x, self._cut_outs[x.path, span]) for x in parts if x.path in prepared)
+        return {part: faces for part, faces in found if faces is not None}
+
+    def _cut_faces(self, part: Part, span: Span) -> Flags | None:
+        found, code = None, self._scene.clock.code(span.start)
+        for material in filter(None, self._bound[part.path]):
+            for opacity in self._opacities_of(material, span):
+                if not isinstance(opacity.source, Texture):
+                    continue
+                values = self.opacity_map(opacity)
+                if values is None or values.min() >= FAINT:
+                    continue
+                cut = cut_faces(part.prim, code, opacity.source.mapping, values, FAINT)
+                own = np.zeros(len(cut), bool)
+                for bound, faces in self._at(0.0).of(part.prim, len(cut)):
+                    own[faces] |= cut[faces] & (bound == material)
+                found = own if found is None else found | own
+        return found if found is not None and found.any() else None
 
     def _opacity_map(self, opacity: MaterialInput) -> Pixels | None:
         """(rows, columns) for a texture, or (1, 1) for a constant. None if it cannot be read."""
@@ -177,9 +210,9 @@ class MaterialEffects:
             self._farthest[source] = farthest
         return self._farthest[source]
 
-    def _clear_faces(self, part: Part, span: Span) -> Flags | None:
+    def _clear_faces(self, part: Part, span: Span, limit: float) -> Flags | None:
         bound = self._bound[part.path]
-        clear = {each: self._clear_with(each, part, span) for each in bound}
+        clear = {each: self._clear_with(each, part, span, limit) for each in bound}
         if all(each is None for each in clear.values()):
             return None
         counts = part.prim.GetAttribute("faceVertexCounts")
@@ -190,37 +223,41 @@ class MaterialEffects:
                 flags[faces] |= own[faces] if len(own) == total else own.all()
         return flags if flags.any() else None
 
-    def _clear_with(self, material: Usd.Prim | None, part: Part, span: Span) -> Flags | None:
+    def _clear_with(
+        self, material: Usd.Prim | None, part: Part, span: Span, limit: float
+    ) -> Flags | None:
         """The faces that would be clear if they had this material."""
-        opacities = self._faint_opacities(material, span) if material else [_DISPLAY_OPACITY]
+        opacities = self._opacities_of(material, span) if material else [_DISPLAY_OPACITY]
         found = None
-        for opacity in opacities:
+        for opacity in (each for each in opacities if self._may_be_clear(each, limit)):
             if not isinstance(opacity.source, Primvar):
                 return np.ones(1, dtype=bool)
-            for clear in self._clear_by_primvar(opacity.source, opacity.threshold, part, span):
+            for clear in self._clear_by_primvar(
+                opacity.source, opacity.threshold, part, span, limit
+            ):
                 found = (
                     clear if found is None or clear.sum() > found.sum() or clear.all() else found
                 )
         return found
 
-    def _faint_opacities(self, material: Usd.Prim, span: Span) -> list[MaterialInput]:
-        """Those of its shaders' opacities that are clear, or that a primvar decides."""
+    def _opacities_of(self, material: Usd.Prim, span: Span) -> list[MaterialInput]:
         key = _shared(material), span
         if key not in self._opacities:
             moments = map(self._at, self._material_times(material, span, "opacity", "alpha"))
             found = {read_opacity(x) for each in moments for x in each.surfaces(material)}
-            self._opacities[key] = list(filter(self._may_be_clear, found or [_DISPLAY_OPACITY]))
+            self._opacities[key] = list(found or [_DISPLAY_OPACITY])
         return self._opacities[key]
 
-    def _may_be_clear(self, opacity: MaterialInput) -> bool:
-        if opacity not in self._is_clear:
+    def _may_be_clear(self, opacity: MaterialInput, limit: float) -> bool:
+        """It is clear, or a primvar decides."""
+        if (opacity, limit) not in self._is_clear:
             values = self.opacity_map(opacity)
-            is_clear = values is not None and (values > CLEAR).mean() <= _STRAY_PIXELS
-            self._is_clear[opacity] = bool(is_clear) or isinstance(opacity.source, Primvar)
-        return self._is_clear[opacity]
+            is_clear = values is not None and (values > limit).mean() <= _STRAY_PIXELS
+            self._is_clear[opacity, limit] = bool(is_clear) or isinstance(opacity.source, Primvar)
+        return self._is_clear[opacity, limit]
 
     def _clear_by_primvar(
-        self, source: Primvar, threshold: float, part: Part, span: Span
+        self, source: Primvar, threshold: float, part: Part, span: Span, limit: float
     ) -> Iterable[Flags]:
         """For each moment at which any face is clear, the flags of its faces."""
         primvar = source.on(part.prim)
@@ -231,7 +268,7 @@ class MaterialEffects:
                 values = np.array(source.fallback[0] if value is None else value, float, ndmin=1)
             except (TypeError, ValueError):
                 continue
-            clear = _cut(values.max(axis=tuple(range(1, values.ndim))), threshold) <= CLEAR
+            clear = _cut(values.max(axis=tuple(range(1, values.ndim))), threshold) <= limit
             if clear.any():
                 interpolation = primvar.GetInterpolation() if primvar else "constant"
                 yield _by_face(clear, interpolation, UsdGeom.Mesh(part.prim), code)
