@@ -132,6 +132,13 @@ class _Faces(NamedTuple):
     def boxes_by(self, labels: Ints) -> Floats:
         return boxes_by_label(self.points[self.indices], np.repeat(labels, self.counts))
 
+    def _edges(self) -> tuple[Ints, Ints]:
+        """For each corner, a number for the edge that leaves it, and the point that it runs to."""
+        tails, ends = self.indices.astype(np.int64), np.cumsum(self.counts)
+        heads = np.roll(tails, -1)
+        heads[ends - 1] = tails[ends - self.counts]
+        return np.minimum(tails, heads) << 32 | np.maximum(tails, heads), heads
+
     def whiskers(self, is_narrow: Flags, limits: Floats) -> Ints:
         """For each face, the number of the thread that it is in, if one is drawn out of a mesh.
 
@@ -153,6 +160,12 @@ class _Faces(NamedTuple):
         if on_foot.any():
             held, places = np.unique(np.repeat(labels, counts)[on_foot], return_inverse=True)
             feet[held] = _diagonals(boxes_by_label(self.points[indices[on_foot]], places))
+        # A thread that is held at both ends has two small feet, far apart.
+        edges, heads = self._edges()
+        shared = np.isin(edges[corners], edges[~corners])
+        spans = lengths(self.points[indices] - self.points[heads[corners]])
+        seams = np.bincount(np.repeat(labels, counts), spans * shared)
+        feet = np.where(seams > 0, np.minimum(feet, seams), feet)
         is_long = _diagonals(boxes) > _WHISKER_LENGTH * feet
         is_thin = _widths(boxes, narrow.areas_by(labels))[labels] < limits[is_narrow]
         found[is_narrow] = (labels + 1) * (is_long[labels] & is_thin)
