@@ -155,7 +155,7 @@ class DataComparison:
         """Between the keys of both, values run straight, so the keys decide."""
         both = tuple(each if isinstance(each, Usd.Attribute) and each else None for each in both)
         now, then = (
-            _AttributeValues(*each, self._digest) for each in zip(both, self._scenes, strict=True)
+            _ComparedValues(*each, self._digest) for each in zip(both, self._scenes, strict=True)
         )
         keys, span = merge((now.keys, then.keys)), self._span
         share = _BLENDED_SHARE if len(keys) else max(now.rounding, then.rounding)
@@ -194,7 +194,7 @@ class _Files(tuple[str, ...]):
     """The hashes of the files that a value names. A file that is missing gives its name."""
 
 
-class _AttributeValues:
+class _ComparedValues:
     """An attribute's values by their meaning: indices applied, and files by their contents."""
 
     def __init__(
