@@ -55,7 +55,7 @@ class Size(Check):
     def _unless_default(cls, tolerance: float | None, info: ValidationInfo) -> float | None:
         """One that changes nothing is dropped, so that the scope follows the meaning."""
         if tolerance is None:
-            raise ValueError("is empty; give a length, or leave it out")
+            raise ValueError("must be a length, or be left out")
         is_large = all(side / 10 >= MILLIMETRE for side in info.data.get("size", ()) if side)
         return None if tolerance == MILLIMETRE and is_large else tolerance
 
