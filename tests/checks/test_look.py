@@ -386,3 +386,5 @@ def test_a_small_digit_cannot_hide_in_the_noise_of_a_jpeg(tmp_path):
 def test_a_label_may_lose_its_margin_but_none_of_its_text(tmp_path, width, status):
     plate("MAX 500 kg", 18).save(tmp_path / "r.png")
     assert texture(tmp_path, printed("r.png") + painted(scaled(width, 1))).status == status
+    atlas = texture(tmp_path, printed("r.png") + painted(scaled(width, 1)), min_shown=0.5)
+    assert atlas.status == "PASS"

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Annotated
 
 import numpy as np
 from pxr import UsdGeom
+from pydantic import Field
 
 from sceneproof.basics import wording
 from sceneproof.checks.context import Job
@@ -75,9 +77,12 @@ class TextureCheck(LookCheck):
     """The picture. It may differ from the texture in size and file format."""
     tolerance: Channel = 0.02
     """With 0, the size and every pixel must be the same."""
+    min_shown: Annotated[Channel, Field(ge=_SLIVER)] | None = None
+    """For an atlas: the share of the picture's detail that must lie on the faces, if not all."""
 
     def sentence(self) -> str:
-        return f"The texture of {self.select} is {self.image.name} within {self.tolerance:g}"
+        words = f"The texture of {self.select} is {self.image.name} within {self.tolerance:g}"
+        return words + (f", {wording.percent(self.min_shown)} shown" if self.min_shown else "")
 
     def wanted(self) -> str:
         return f"at most {self.tolerance:g}"
@@ -245,9 +250,10 @@ class TextureCheck(LookCheck):
             mapped |= cells
             seen |= cells & each.opaque
         on_faces, shown = float(detail[mapped].sum()), float(detail[seen].sum())
-        if detail[~pictures.grown(mapped)].sum() > _CROPPED:  # Padding lies next to the faces.
+        cropped = detail[~pictures.grown(mapped)].sum()  # Padding lies next to the faces.
+        if cropped > max(_CROPPED, 1 - (self.min_shown or 1)):
             fact = f"UVs that show {wording.percent(on_faces)} of the detail in {name}"
-            fix = "Make them run from 0 to 1, or select all the meshes that share the picture"
+            fix = "Make them run from 0 to 1; for an atlas, select all of it or give `min_shown`"
         elif on_faces - shown > _MASKED:
             fact = f"an opacity that hides {wording.percent(1 - shown / on_faces)} of {name}"
             fix = "Make it opaque there" if shown < _SLIVER else ASK_INSTEAD
