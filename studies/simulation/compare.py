@@ -15,6 +15,7 @@ import numpy as np
 from pxr import Usd
 
 from sceneproof.physics.simulation import simulate
+from sceneproof.physics.trajectory import quiet_engine
 from sceneproof.scene.kinematics import InvalidPhysics, KinematicTree, Untranslatable
 from sceneproof.scene.scene import Scene
 
@@ -62,7 +63,8 @@ def own_run(mjcf: Path) -> tuple[np.ndarray, np.ndarray]:
 
 
 def compare(mjcf: Path, usd: Path) -> tuple[str, str]:
-    times, wanted = own_run(mjcf)
+    with quiet_engine():
+        times, wanted = own_run(mjcf)
     motion = f"links move {np.linalg.norm(wanted - wanted[0], axis=3).max() * 1000:.0f} mm"
     scene = Scene.of_stage(Usd.Stage.Open(str(usd)))
     try:

@@ -73,6 +73,7 @@ class WorldReader:
             )
         self._add_joints()
         self._read_mujoco()
+        self._require_masses()
         self._properties.require_honoured()
         world.filtered = self._filtered()
         return world
@@ -145,6 +146,17 @@ class WorldReader:
             dynamics.fields |= read_softness(joint, settings)
         if not world.is_mujocos and any(joint.is_mujocos for joint in world.joints):
             world.assumed.add("contacts and limits are hard, and not soft as MuJoCo's own are")
+
+    def _require_masses(self) -> None:
+        """MuJoCo cannot move what weighs nothing, so an MJCF must have had more than is here."""
+        welded, bodies = self._tree.welded, self.world.bodies_by_path
+        weighty = {welded[path] for path, body in bodies.items() if body.inertia.mass}
+        for path in bodies if self.world.is_mujocos else ():
+            if welded[path] == path and path not in weighty:
+                raise Untranslatable(
+                    f"{path} can move but weighs nothing, which MuJoCo refuses; give it a mass, "
+                    "and see whether a shape was lost in conversion, as ellipsoids are"
+                )
 
     def _is_beyond_mujoco(self) -> bool:
         """Whether it needs what this package adds to MuJoCo, whose constraints are then hard."""

@@ -190,6 +190,11 @@ def test_what_holds_an_arm_still_is_stated(tmp_path, setting, words):
     )
 
 
+def test_a_link_whose_shape_was_lost_in_conversion_is_unknown(tmp_path):
+    found = still(tmp_path, arm(more=FOR_MUJOCO).replace('"PhysicsCollisionAPI"', "", 1))
+    assert found.status == "UNKNOWN" and "/World/Upper can move but" in found.findings[0].message
+
+
 def test_a_drive_needs_its_schema_and_adds_to_friction(tmp_path):
     drive = (
         "float drive:angular:physics:stiffness = 1e6\nfloat drive:angular:physics:maxForce = 0.6"
