@@ -40,6 +40,8 @@ from sceneproof.checks.registry import RULES
 from sceneproof.scene.conversion import Convention
 
 CAPTURE_BUDGET = 32
+_FINEST_FACETS, _COARSEST_FACETS = 1e-6, 0.01
+_IfcExtra = Literal["spaces", "openings"]
 _SIDES = range(64, 4097)
 _STRICTEST_LAST = (Severity.SKIP, Severity.ADVISORY, Severity.REQUIRED)
 _RESERVED = ("delivery.", "suspect.", "declared.")
@@ -139,9 +141,13 @@ class Heading(Written):
 
 class ConversionOptions(Written):
     unit: Annotated[Length, Field(gt=0)] | None = None
-    """The length of one unit, such as `1 mm`."""
+    """The length of one unit, such as `1 mm`. For glTF, OBJ and STL."""
     up: Literal["Y", "Z", "y", "z"] | None = None
-    """The up axis."""
+    """The up axis. For those and STEP."""
+    tessellation: Annotated[Length, Field(ge=_FINEST_FACETS, le=_COARSEST_FACETS)] | None = None
+    """How far facets may lie from a curved surface: 0.25 mm for IFC and 0.1 mm for STEP."""
+    include: Annotated[list[_IfcExtra], Field(min_length=1), _one_or_more(_IfcExtra)] | None = None
+    """What an IFC model is otherwise read without."""
 
 
 class ContractHeader(Written):
@@ -164,7 +170,7 @@ class ContractHeader(Written):
     declared: list[Any] | None = None
     """Choices of the producer's that are already known."""
     conversion: ConversionOptions | None = None
-    """For an OBJ or STL delivery, which states no units or up axis."""
+    """How to read a delivery that is not USD."""
     requirements: list[Any] | None = None
 
 
@@ -317,7 +323,8 @@ def _convention(
     header: ContractHeader, shared: list[Contract], document: Document
 ) -> Convention | None:
     if own := header.conversion:
-        return Convention(own.unit, own.up and own.up.upper())
+        include = tuple(sorted({*own.include})) if own.include else None
+        return Convention(own.unit, own.up and own.up.upper(), own.tessellation, include)
     inherited = {each.conversion for each in shared if each.conversion}
     if len(inherited) > 1:
         raise document.error(("include",), "these differ on `conversion`. State it here")
