@@ -29,6 +29,9 @@ FAULTS = {
         "no-raw-milk": 0,
         "tanks-stainless": None,
         "plate-service": 0.5,
+        "lines": 5,
+        "as-drawn": 4,
+        "stream": None,
         "delivery.bindings": None,
     },
     "distribution_centre": {
@@ -65,7 +68,7 @@ def test_the_delivered_scene_fails_for_its_faults_alone(name):
     assert result.verdict == "REJECT"
     assert {row.status for row in rows.values()} == {"FAIL"}
     assert {key: row.measured for key, row in rows.items()} == {
-        key: value and pytest.approx(value, rel=0.01) for key, value in FAULTS[name].items()
+        key: pytest.approx(value, rel=0.01, abs=1e-6) for key, value in FAULTS[name].items()
     }
 
 

@@ -190,3 +190,31 @@ requirements:
     target: /World/Room/CableTray
     along: +z
     min: 2.5
+
+  - id: lines
+    says: Every listed line runs from nozzle to nozzle, none is extra, and no end or port is open
+    source: brief.md, 4 and 13
+    check: piping
+    select: /World/Equipment/*
+    via: /World/Pipes/*
+    file: lines.csv
+    attribute: plant:tag
+    nozzles: /World/Equipment/*/Inlet /World/Equipment/*/*Outlet
+
+  - id: as-drawn
+    says: The pipes are those of the P&ID
+    source: brief.md, 13
+    check: piping
+    select: /World/Equipment/*
+    via: /World/Pipes/*
+    file: pid.xml
+    attribute: plant:tag
+
+  - id: stream
+    says: Milk passes the pump, the pasteuriser and the buffer tank, in that order
+    source: brief.md, 3
+    check: connected
+    select: /World/Equipment/RawTank
+    target: /World/Equipment/Filler
+    via: /World/Pipes/*
+    through: [/World/Equipment/Pump, /World/Equipment/Pasteuriser, /World/Equipment/BufferTank]

@@ -27,7 +27,7 @@ from sceneproof.checks.base import Check, StageCheck, missing_from
 from sceneproof.checks.context import Context, Job
 from sceneproof.checks.narrowing import CheckMixin, KnownSelections, Narrowed, OwnSelect, narrowed
 from sceneproof.checks.outcome import Measurement, Outcome, Settled, failed, undecided
-from sceneproof.checks.parameters import has_reference
+from sceneproof.checks.parameters import Written, has_reference
 from sceneproof.checks.references import (
     Values,
     parts_of_type,
@@ -79,7 +79,12 @@ class Repeated(Repetition, CheckMixin):
         if each := Repetition.model_validate(keys, context=context).for_each:
             context["anchors"] = [it.text for it in expressions.patterns(expressions.parse(each))]
         context["relative"] = []
-        self = handler(written)
+        if cls.taken:  # The check's own validators need the values, so they run for each subject.
+            given = _fields_of(cls).model_validate(written, context=context)
+            self = cls.model_construct(given.model_fields_set, **dict(given))
+            cast(Any, self)._validated()
+        else:
+            self = handler(written)
         self._written = {key: value for key, value in written.items() if key not in keys}
         self._context = context
         self._require_effect()
@@ -364,6 +369,12 @@ def _naming(found: Measurement, match: Subject, select: str, as_written: str) ->
     if _is_within(found.subject, match.path) or _is_within(found.other, match.path):
         return found
     return replace(found, message=f"{found.message} (for {match.path})")
+
+
+@cache
+def _fields_of(model: type[Check]) -> type[Written]:
+    fields: dict[str, Any] = {name: (x.annotation, x) for name, x in model.model_fields.items()}
+    return cast(type[Written], create_model(model.__name__, __base__=Written, **fields))
 
 
 @cache

@@ -30,8 +30,8 @@ from sceneproof.scene.shading.materials import Materials
 from sceneproof.scene.shapes import PolygonMesh, Surface
 
 _MOST_KEYS = 2000
-_SEEN_INPUTS = ("diffuse", "base", "albedo", "texture_", "opacity", "alpha", "metal", "rough")
-"""A surface shader's inputs that decide its base colour and finish, and whether those are seen."""
+_SEEN_INPUTS = ("diffuse", "base", "albedo", "texture_", "opacity", "alpha")
+"""The inputs of a surface shader that decide its base colour, and whether that is seen."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,6 +98,10 @@ class LookCheck(Check):
     @abstractmethod
     def compare_pixels(self, stored: Pixels, texture: Texture, name: str) -> Comparison: ...
 
+    def inputs_read(self) -> tuple[str, ...]:
+        """Words in the names of the shader inputs whose keys matter."""
+        return _SEEN_INPUTS
+
     def compare_subject(self, gprims: list[Compared]) -> Compared:
         """Faults that show only in all of a subject's gprims together."""
         return []
@@ -156,7 +160,7 @@ class LookCheck(Check):
         for subject in subjects:
             parts = {part.path: part for part in subject.parts + subject.unmeasured}
             for path in parts.keys() - compared.keys():
-                times, is_all = _times(parts[path], job)
+                times, is_all = _times(parts[path], job, self.inputs_read())
                 if not is_all:
                     sampled.add(path)
                 moments = (_regions(parts[path], time, job) for time in times)
@@ -192,7 +196,7 @@ def _regions(part: Part, time: float, job: Job) -> list[MaterialRegion]:
     return [MaterialRegion(part, it, faces, total, time, job) for it, faces in found if len(faces)]
 
 
-def _times(part: Part, job: Job) -> tuple[list[float], bool]:
+def _times(part: Part, job: Job, inputs: tuple[str, ...]) -> tuple[list[float], bool]:
     """The moments to judge, and whether they are all that matter.
 
     Between keys a colour runs straight, so it is furthest off at a key or just before one.
@@ -201,7 +205,7 @@ def _times(part: Part, job: Job) -> tuple[list[float], bool]:
     span = job.span
     if job.scene.clock.duration == 0:
         return [span.start], True
-    keys = merge(_keys(part, job))
+    keys = merge(_keys(part, job, inputs))
     job.saw_keys(keys)
     if span.is_moment or not len(keys):
         return [span.start], True
@@ -213,12 +217,12 @@ def _times(part: Part, job: Job) -> tuple[list[float], bool]:
     return times + [time for time in others if part.shown.at(time)], True
 
 
-def _keys(part: Part, job: Job) -> Iterator[Floats]:
+def _keys(part: Part, job: Job, inputs: tuple[str, ...]) -> Iterator[Floats]:
     subsets = UsdGeom.Subset.GetAllGeomSubsets(UsdGeom.Imageable(part.prim))
     attributes = [subset.GetIndicesAttr() for subset in subsets]
     for region in _regions(part, job.span.start, job):
         if region.material:
-            attributes += region.materials.animated(region.material, _SEEN_INPUTS)
+            attributes += region.materials.animated(region.material, inputs)
         primvars = [x.on(part.prim) for x in region.colors if isinstance(x, Primvar)]
         primvars += [
             x.mapping.primvar_on(part.prim) for x in region.colors if isinstance(x, Texture)

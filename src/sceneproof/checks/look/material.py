@@ -82,6 +82,9 @@ class MaterialCheck(LookCheck):
         given = {"metal": self.metal, "roughness": self.roughness}
         return {name: each for name, each in given.items() if each is not None}
 
+    def inputs_read(self) -> tuple[str, ...]:
+        return super().inputs_read() + (("metal", "rough") if self._finish else ())
+
     def _finish_words(self, name: str) -> str:
         low, high = self._finish[name]
         return f"{low:g} within {self.tolerance:g}" if low == high else f"{low:g} to {high:g}"
