@@ -54,6 +54,7 @@ class Site:
         near = {*rig.welds[link.body], *rig.welds[link.parent]}
         far = next(x for x in rig.trees[link.body] if rig.solid[x] and x not in near)
         self.far_link = box_around(rig.solid[far][:1], to_body)
+        self.later_link = max(far, link.body, key=list(rig.links).index)
         self.aside = Gf.Vec3d(*(np.array([50.0, 0, 50, 1]) @ to_body)[:3])
         self.upright = Gf.Matrix4d(to_body.tolist()).ExtractRotationMatrix()
 
@@ -160,6 +161,12 @@ def filled_cavity(site):
     return site.tray("convexHull")
 
 
+def collision(site):
+    """It is reported on whichever of the two links is farther from the base."""
+    site.cube(site.far_link)
+    return site.stage.GetPrimAtPath(site.later_link)
+
+
 TWICE = math.degrees(1)
 FAULTS = {
     "frames 5 mm apart": ("physics", "frames-apart", frames_apart),
@@ -197,7 +204,7 @@ FAULTS = {
     "links start in collision": (
         "colliders",
         "in-collision",
-        lambda site: site.cube(site.far_link),
+        collision,
     ),
 }
 

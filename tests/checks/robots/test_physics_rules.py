@@ -3,8 +3,10 @@
 import runpy
 
 import pytest
-from checks.robots.rigs import GUIDE, apis, arm, body, cube, joint, told, trough
+from checks.robots.rigs import GUIDE, apis, arm, body, cube, joint, stage_of, told, trough
 from support import CORPUS, ROOT, group, ops
+
+import sceneproof
 
 SEEN = cube("Seen", collides=False)
 LIMITS = {"lowerLimit": -90, "upperLimit": 90}
@@ -79,6 +81,22 @@ CASES = {
     "one moment only": (arm(link=weighs((0, 0, 0.01))), "physics Hand inertia"),
     "no number": (arm(link=weighs("(nan, 1, 1)")), "physics Hand value"),
     "placeholder inertia": (arm(link=weighs((1, 1, 1))), "masses Hand large-inertia"),
+    "by density": (arm(link="float3 physics:diagonalInertia = (0.057, 0.057, 0.007)"), ""),
+    "too large by density": (
+        arm(link="float3 physics:diagonalInertia = (9, 9, 9)"),
+        "masses Hand large-inertia",
+    ),
+    "a prop that fits": (group("Post", SEEN, cube("C", more=GUIDE)), ""),
+    "a prop's collider aside": (
+        group("Post", SEEN, cube("C", at=(1, 0, 0.2), more=GUIDE)),
+        "colliders Post far",
+    ),
+    "an unseen fence": (SEEN + cube("Fence", at=(1, 0, 0.2), more=GUIDE), ""),
+    "a box for a trough": (
+        group("Bin", trough("V", "none", OFF), cube("C", (2, 2, 1), (0, 0, 0.5), GUIDE))
+        + part((0, 0, 2)),
+        "colliders C fills-cavity",
+    ),
     "speck of inertia": (arm(link=weighs((1e-6, 1e-6, 1e-6))), "masses Hand small-inertia"),
     "centre outside": (arm(link=weighs(centre=(0, 0, 0.7))), "masses Hand centre"),
     "frame with a placeholder": (arm(group("Tip"), link=weighs((1, 1, 1)), kind="Fixed"), ""),
@@ -171,6 +189,12 @@ def test_each_fault_is_named_alone(name):
 )
 def test_centimetres(text, wanted):
     assert told(text, 'metersPerUnit = 0.01\nupAxis = "Y"') == wanted
+
+
+def test_a_frame_may_have_principal_axes_and_no_inertia():
+    frame = weighs((0, 0, 0)) + "quatf physics:principalAxes = (1, 0, 0, 0)"
+    result = sceneproof.check(stage_of(arm(group("Tip"), link=frame, kind="Fixed")))
+    assert [row.id for row in result.requirements if row.findings] == []
 
 
 def test_a_cavity_opens_along_the_up_axis():

@@ -121,6 +121,9 @@ def _is_reported(error: Any) -> bool:
         binding = site.GetProperty()
         targets = binding.GetPrim().GetRelationship(binding.GetName()).GetTargets()
         return bool(targets) and name != "InvalidResourcePath"
+    if site is not None and site.IsPrim() and "diagonalInertia" in error.GetMessage():
+        # Converters give a frame principal axes beside an inertia of zero, which means unset.
+        return bool(site.GetPrim().GetAttribute("physics:diagonalInertia").Get() != (0, 0, 0))
     return True
 
 

@@ -18,6 +18,7 @@ from sceneproof.geometry.boxes import union
 from sceneproof.geometry.motion.pose import Pose
 from sceneproof.geometry.motion.rotations import nearest_rotations
 from sceneproof.geometry.motion.steps import embedded, scalings
+from sceneproof.scene.expressions import lineage
 from sceneproof.scene.kinematics import schemas_of
 from sceneproof.scene.layout import Layout, Node, Part
 from sceneproof.scene.mechanism import Mechanism
@@ -92,6 +93,19 @@ class Rig(Mechanism):
         """Forces can move it."""
         top = self.welded[body]
         return bool(top) and not self.is_kinematic(top)
+
+    def prop_of(self, collider: Part) -> Node | None:
+        """The group that an undrawn, static collider stands for: the innermost that draws."""
+        nodes = self.scene.layout.nodes
+        above = (nodes[path] for path in lineage(collider.path) if path in nodes)
+        group = next((each for each in above if each.start < each.stop), None)
+        if group is None or collider.instance or group.path == collider.path:
+            return None
+        return group if group.path.count("/") > 1 or group.prim.GetKind() == "component" else None
+
+    def shown_in(self, group: Node) -> list[Part]:
+        parts = self.scene.layout.parts[group.start : group.stop]
+        return [part for part in parts if isinstance(part.shape, Surface) and part.shown.at(0.0)]
 
     def geometry(self, bodies: Iterable[str]) -> list[Part]:
         """What they draw and what they collide with."""

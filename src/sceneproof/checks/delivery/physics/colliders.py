@@ -1,5 +1,8 @@
 """The rule that colliders fit what is drawn."""
 
+from collections import defaultdict
+from functools import cache
+
 import numpy as np
 
 from sceneproof.basics import wording
@@ -18,6 +21,7 @@ from sceneproof.checks.outcome import Outcome, rule
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_gaps
 from sceneproof.geometry.tolerances import CONTACT_DEPTH
+from sceneproof.scene.expressions import lineage
 from sceneproof.scene.layout import Node, Part
 from sceneproof.scene.placement import boxes_of
 from sceneproof.scene.scene import Scene
@@ -39,16 +43,27 @@ def check_colliders(scene: Scene) -> Outcome:
 
     - A body has no collider. A frame, and a body that a fixed joint holds, need none.
     - A side of the colliders' box is off by over 25% of the drawn box's longest side, or spans
-      under a quarter of what is drawn there. Invisible and guide colliders count.
+      under a quarter of what is drawn there. Invisible and guide colliders count. A static prop
+      whose colliders are all undrawn is held to this too.
     - A concave mesh on a moving body collides as raw triangles.
     - A collider fills a cavity that another body is in, or will drop into.
     - A link starts over 1 mm deep in something that it collides with.
     """
-    finders = _misfits, _switched_off, _raw_triangles, filled_cavities, starting_collisions
-    return outcome_of(scene, lambda rig: len(rig.own_bodies), *finders)
+    finders = (
+        _misfits,
+        _static_misfits,
+        _switched_off,
+        _raw_triangles,
+        filled_cavities,
+        starting_collisions,
+    )
+    return outcome_of(scene, lambda rig: len(rig.own_bodies) + len(rig.solid[""]), *finders)
 
 
 def _misfits(rig: Rig) -> Found:
+    states = defaultdict[str | None, set[bool | None]](set)
+    for node in rig.prims:
+        states[rig.body_at(node.path)].add(_is_on(node, rig))
     for body in rig.own_bodies:
         weld, axes = rig.welds[body], axes_of(rig.bodies[body].pose)
         drawn, solid = ([x for each in weld for x in side[each]] for side in (rig.drawn, rig.solid))
@@ -57,15 +72,14 @@ def _misfits(rig: Rig) -> Found:
             continue
         if not solid:
             if drawn or body not in rig.jointed:
-                yield body, _no_collider(body, rig)
+                yield body, _no_collider(body, states[body], rig)
         # A collider may stand for what is welded to its body, and the other way round.
         elif rig.drawn[body] and (fault := _misfit(drawn, solid, axes)):
             own = _misfit(rig.drawn[body], rig.solid[body], axes) if rig.solid[body] else fault
             yield from [(body, own)] if own else []
 
 
-def _no_collider(body: str, rig: Rig) -> Fault:
-    states = {_is_on(x, rig) for x in rig.prims if rig.body_at(x.path) == body}
+def _no_collider(body: str, states: set[bool | None], rig: Rig) -> Fault:
     if True in states:
         return "no-collider", "has a collider with no geometry. Put a mesh or shape beneath it"
     is_falling = body not in rig.jointed and rig.is_free(body)
@@ -80,7 +94,8 @@ def _is_on(node: Node, rig: Rig) -> bool | None:
 
 
 def _misfit(drawn: list[Part], solid: list[Part], axes: Floats) -> Fault | None:
-    if any(map(is_ground, solid)):
+    is_as_drawn = [(x.path, x.shape) for x in drawn] == [(x.path, x.shape) for x in solid]
+    if is_as_drawn or any(map(is_ground, solid)):
         return None
     seen, felt = box_around(drawn, axes), box_around(solid, axes)
     off, sides = np.abs(felt - seen).max(axis=0), seen[1] - seen[0]
@@ -102,24 +117,35 @@ def _unlike(fact: str, seen: Floats, felt: Floats) -> str:
     return f"has a collider that {fact}: {sizes}. Fit the collider to the geometry"
 
 
+def _static_misfits(rig: Rig) -> Found:
+    """Of a prop that does not move, and collides only by what it does not draw."""
+    colliders = defaultdict[str, list[Part]](list)
+    for part in rig.solid[""]:
+        for path in lineage(part.path):
+            colliders[path].append(part)
+    for group in filter(None, dict.fromkeys(map(rig.prop_of, rig.solid[""]))):
+        drawn, solid = rig.shown_in(group), colliders[group.path]
+        if not drawn or any(rig.body_at(x.path) or rig.collider_of(x.prim) for x in drawn):
+            continue
+        is_one_prop = all(rig.prop_of(part) is group for part in solid)
+        if is_one_prop and (fault := _misfit(drawn, solid, axes_of(group.pose))):
+            yield group.path, fault
+
+
 def _switched_off(rig: Rig) -> Found:
     """Where `_misfits` asks for no collider: on what is static or welded, with no other there."""
-    nodes = rig.scene.layout.nodes
-    for node in rig.prims:
-        if "physics:collisionEnabled" not in node.names or _is_on(node, rig) is not False:
+    boxes = cache(lambda body: boxes_of([x for x in rig.solid[body] if not is_ground(x)], 0.0))
+    for path in (x.path for x in rig.prims if "physics:collisionEnabled" in x.names):
+        node, body = rig.scene.layout.nodes[path], rig.body_at(path) or ""
+        if _is_on(node, rig) is not False or (
+            body and (rig.solid[body] or not rig.is_welded(body))
+        ):
             continue
-        body = rig.body_at(node.path) or ""
-        if body and (rig.solid[body] or not rig.is_welded(body)):
-            continue
-        parts = (*rig.scene.layout.parts[node.start : node.stop], nodes[node.path].as_part())
-        if not (own := [x for x in parts if x and isinstance(x.shape, Surface)]):
-            continue
-        centre, others = (
-            box_around(own).mean(axis=0),
-            [x for x in rig.solid[body] if not is_ground(x)],
-        )
-        if not others or box_gaps(boxes_of(others, 0.0), np.array([centre, centre])).min() > 0:
-            yield node.path, ("off", f"is a collider that things pass through. {_SWITCH_ON}")
+        parts = (*rig.shown_in(node), node.as_part())
+        if own := [x for x in parts if x and isinstance(x.shape, Surface)]:
+            centre = box_around(own).mean(axis=0)
+            if box_gaps(boxes(body), np.array([centre, centre])).all():
+                yield path, ("off", f"is a collider that things pass through. {_SWITCH_ON}")
 
 
 def _raw_triangles(rig: Rig) -> Found:

@@ -11,10 +11,10 @@ from sceneproof.checks.delivery.physics.base import Found, Rig, box_around, is_g
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import BoxTree, padded
 from sceneproof.geometry.tolerances import CONTACT_DEPTH, FAR
-from sceneproof.scene.expressions import lineage
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_of, surface_of
-from sceneproof.scene.shapes import PolygonMesh, Surface
+from sceneproof.scene.rereading import key_of
+from sceneproof.scene.shapes import PolygonMesh
 
 _CAVITY_SHARE = 0.1
 """Of a thing's longest side: how far a collider must lie above its surface to fill a cavity."""
@@ -87,7 +87,11 @@ def filled_cavities(rig: Rig) -> Found:
     if not any(map(rig.is_free, rig.bodies)):
         return
     bodies, parts = _colliders(rig)
-    if len(parts) < 2:
+    drawn = {key_of(part): part for each in rig.drawn.values() for part in each}
+    looks = [
+        _look(x, body, drawn.get(key_of(x)), rig) for body, x in zip(bodies, parts, strict=True)
+    ]
+    if len(parts) < 2 or not any(looks):
         return
     up, boxes = rig.scene.up, boxes_of(parts, 0.0)
     centres = boxes.mean(axis=1)
@@ -95,8 +99,9 @@ def filled_cavities(rig: Rig) -> Found:
     plumbs[[rig.is_free(x) and x not in rig.jointed for x in bodies], 0, up] = -FAR
     rows, columns = BoxTree(boxes).near(plumbs, 0.0)
     nearest_first = np.lexsort((-boxes[columns, 1, up], rows))
-    landed, reported = set[int](), set[str]()
-    looks = cache(lambda number: _look(parts[number], bodies[number], rig))
+    # Only a line that passes something hollow is followed, and only to where it first lands.
+    landed = set(rows.tolist()) - {row for row, x in zip(rows, columns, strict=True) if looks[x]}
+    reported = set[str]()
     for user, holder in zip(rows[nearest_first], columns[nearest_first], strict=True):
         pair, centre = (bodies[user], bodies[holder]), centres[user]
         if user in landed or not _move_apart(rig, *pair):
@@ -107,7 +112,7 @@ def filled_cavities(rig: Rig) -> Found:
         if not (felt < centre[up]).any():
             continue
         landed.add(user)
-        if not (look := looks(holder)) or parts[holder].path in reported:
+        if not (look := looks[holder]) or parts[holder].path in reported:
             continue
         if _is_over_cavity(centre, felt, look, up) and not _filtered(
             rig, [parts[user], parts[holder]]
@@ -124,25 +129,17 @@ def filled_cavities(rig: Rig) -> Found:
             )
 
 
-def _look(collider: Part, body: str, rig: Rig) -> list[Part]:
+def _look(collider: Part, body: str, own: Part | None, rig: Rig) -> list[Part]:
     """What is drawn for a collider, if that can be hollow where the collider is not."""
-    layout = rig.scene.layout
-    node = layout.nodes.get(collider.path)
     if is_ground(collider):
         return []
-    if collider.instance or node is None:
-        own = [
-            x for x in rig.drawn[body] if (x.instance, x.path) == (collider.instance, collider.path)
-        ]
-    elif (part := layout.part_of(node)) and part.shown.at(0.0):
-        own = [part]
-    else:
-        holders = (layout.nodes[path] for path in lineage(collider.path) if path.count("/") > 1)
-        group = next((each for each in holders if each.start < each.stop), None)
-        beside = layout.parts[group.start : group.stop] if group else []
-        return rig.drawn[body] if body else [x for x in beside if isinstance(x.shape, Surface)]
-    cages = (part.shape.cage for part in own)
-    return own if any(isinstance(x, PolygonMesh) and x is not collider.shape for x in cages) else []
+    if own is not None:
+        if not isinstance(cage := own.shape.cage, PolygonMesh):
+            return []
+        return [own] if cage is not collider.shape and not cage.triangles.is_box else []
+    if body:
+        return rig.drawn[body]
+    return rig.shown_in(group) if (group := rig.prop_of(collider)) else []
 
 
 def _is_over_cavity(centre: Floats, felt: Floats, look: list[Part], up: int) -> bool:

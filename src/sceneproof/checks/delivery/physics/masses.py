@@ -17,7 +17,7 @@ from sceneproof.checks.delivery.physics.values import is_possible
 from sceneproof.checks.outcome import Outcome, rule
 from sceneproof.geometry.arrays import lengths
 from sceneproof.geometry.boxes import box_gaps, corners, diagonal, transform
-from sceneproof.scene.kinematics import InvalidPhysics
+from sceneproof.scene.kinematics import Untranslatable
 from sceneproof.scene.layout import Node
 from sceneproof.scene.scene import Scene
 
@@ -50,8 +50,8 @@ def _misfits(rig: Rig) -> Found:
     for node in _weighed(rig):
         try:
             yield from _misfits_of(node, rig)
-        except InvalidPhysics:
-            continue  # `delivery.physics` reports it.
+        except Untranslatable:
+            continue  # Its values are invalid, which `delivery.physics` reports, or give no mass.
 
 
 def _misfits_of(node: Node, rig: Rig) -> Found:
@@ -74,7 +74,9 @@ def _misfits_of(node: Node, rig: Rig) -> Found:
             yield node.path, ("centre", f"{fact}: {spans}. {fix}")
             centre = small.mean(axis=0)
     mass, moments = rig.amount(node.prim, "mass"), rig.vector(node.prim, "diagonalInertia")
-    if not mass or moments is None or not is_possible(moments):
+    if moments is None or not is_possible(moments):
+        return
+    if not (mass := mass or (node.path == body and _computed_mass(body, rig))):
         return
     spread = math.sqrt(moments.sum() / 2 / mass) * rig.metres  # The RMS distance from the centre.
     is_large = spread > _MOST_SPREAD * lengths(corners(box) - centre).max()
@@ -85,3 +87,12 @@ def _misfits_of(node: Node, rig: Rig) -> Found:
         fact = f"has too {size} an inertia: it puts {kilograms} kg about {distance} from its centre"
         fix = "Correct its mass or diagonalInertia, or remove that to have it computed"
         yield node.path, (f"{size}-inertia", f"{fact}, and {spans}. {fix}")
+
+
+def _computed_mass(body: str, rig: Rig) -> float:
+    """From its colliders' masses and densities, in the stage's unit."""
+    from sceneproof.physics.masses import AS_SCHEMA, BodyMasses
+
+    masses = BodyMasses(rig.scene, AS_SCHEMA)
+    masses.bodies, masses.members = rig.bodies, {body: rig.solid[body]}
+    return masses.mass_of(rig.bodies[body]) / rig.kilograms if rig.solid[body] else 0.0
