@@ -13,6 +13,7 @@ _FAMILIES = (
     "space",
     "motion",
     "stable",
+    "joint",
     "look",
     "view",
     "attributes",
