@@ -161,7 +161,7 @@ def without_collider(drawn: Iterable[Subject], matched: Container[str], scene: S
     def has_collider(thing: Subject) -> bool:
         if thing.path not in matched and thing.path.rpartition("/")[0] in with_spares:
             return "[" not in thing.path or thing.path in bodies
-        own = (tree.body_at(x.instancer or x.path) for x in thing.parts + thing.unmeasured)
-        return not bodies[thing.path].isdisjoint(own)
+        own = {tree.body_at(x.instancer or x.path) for x in thing.parts + thing.unmeasured}
+        return not bodies[thing.path].isdisjoint({thing.path} & own or own)
 
     return [each.path for each in drawn if not has_collider(each)]
