@@ -20,7 +20,7 @@ from sceneproof.checks.proof import (
     at_most,
     prove_subject,
 )
-from sceneproof.checks.simulated import simulating, unsimulated
+from sceneproof.checks.simulated import reproduced, simulating, unsimulated
 from sceneproof.collision.movement import Invariance
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.geometry.search.worst_case import SearchGoal
@@ -57,8 +57,9 @@ class Check(Written, ABC):
     """Its name in a contract."""
     example: ClassVar[str] = ""
     """Its parameters as a contract might give them, in YAML on one line."""
-    version: ClassVar[int] = 1
-    """Raise it when the meaning changes. It is part of a result's `scope`, so approvals lapse."""
+    version: ClassVar[int] = 2
+    """Raise it when the meaning changes. It is part of a result's `scope`, so approvals lapse.
+    It starts at 2, for a change in what all checks of subjects measure."""
     unit: ClassVar[str | None] = None
     """The unit of `measured`."""
     measures: ClassVar[str | None] = None
@@ -223,7 +224,7 @@ class Check(Written, ABC):
             outcome = Outcome(settled.measurements, inspected=0)
             if self.simulate is not None:  # A missing subject may be why nothing was simulated.
                 job = Job(context, Span(0.0, self.simulate))
-                outcome.measurements += self.shortfall(self.choose(self.select, job), job)
+                outcome.measurements[:0] = self.shortfall(self.choose(self.select, job), job)
             return outcome
         try:
             self.measure_selection(job, outcome)
@@ -250,6 +251,7 @@ class Check(Written, ABC):
             sides[selection.expression == self.select] += selection.subjects
         subjects, targets = sides[True], sides[False] + sides[True] * job.among
         idle = {each.subject: each for each in unsimulated(subjects, targets, job.scene)}
+        found = reproduced(self, found, job)
         kept = (each for each in found if not (each.holds and each.subject in idle))
         return [*(replace(each, mend=None) for each in kept), *idle.values()]
 
@@ -376,6 +378,8 @@ class ToleranceCheck(Check):
 
 class StageCheck(Check):
     """A check of the stage or the delivery as a whole. It overrides `measure_row`."""
+
+    version = 1
 
     # As class variables, these are no longer parameters: a contract that gives one is in error.
     select: ClassVar[str] = "/"  # type: ignore[misc]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from sceneproof.basics import wording
 from sceneproof.geometry.arrays import Floats
@@ -16,6 +17,9 @@ from sceneproof.scene.scene import Scene
 from sceneproof.scene.selection import Grain, Selection, select
 from sceneproof.scene.shading.materials import Materials
 from sceneproof.scene.shapes import Shape, Surface
+
+if TYPE_CHECKING:
+    from sceneproof.physics.simulation import Rerun
 
 
 class Context:
@@ -29,6 +33,8 @@ class Context:
         self._whole: Span | None = None
         self._origin: tuple[Context, Reading] | None = None
         self._gravities: dict[bytes, Context] = {}
+        self.rerun: Rerun | None = None
+        """Of a simulated scene whose motion is decided by rounding."""
 
     @property
     def whole(self) -> Span:
@@ -38,6 +44,7 @@ class Context:
     def read_as(self, reading: Reading) -> Context:
         """The same run, on another reading of the scene."""
         other = Context(reading.applied_to(self.scene), self.baseline)
+        other.rerun = self.rerun
         other._whole, other._origin = reading.whole or self._whole, (self, reading)
         return other
 
@@ -71,7 +78,8 @@ class Context:
         if seconds not in self._simulations:
             try:
                 run = simulate(self.scene, seconds)
-                self._simulations[seconds] = Context(run.scene, self.baseline), run.notes
+                moved = Context(run.scene, self.baseline)
+                moved.rerun, self._simulations[seconds] = run.rerun, (moved, run.notes)
             except Untranslatable as error:
                 self._simulations[seconds] = error
         if isinstance(found := self._simulations[seconds], Exception):
