@@ -102,4 +102,4 @@ def test_a_label_is_read_against_its_own_tank_s_tag():
     stage = breached(set_to(f"{BUFFER}.plant:tag", "T-101"))
     row = sceneproof.check(stage, contract=DAIRY / "labels.yaml")["labels-legible"]
     assert [(each.subject, each.status) for each in row.findings] == [(f"{BUFFER}/Label", "FAIL")]
-    assert row.subjects.passed == 1
+    assert "T-301" in row.findings[0].message and row.subjects.passed == 1

@@ -194,7 +194,7 @@ def write_dairy(path: Path, faulty: bool) -> None:
     product_out = add_nozzle(pasteuriser, "Outlet", (1.2, 0, 1.4), "x", -0.2)
     buffer = place("BufferTank", "T-301", 2.8, 1.5)
     shell = add_tank(buffer, 0.85, 3.3, "Green")
-    add_label(buffer, "T-301", (0, -0.87, 2.05))
+    add_label(buffer, "T-301", (0, -0.87, 2.72))
     buffer_in = add_nozzle(buffer, "Inlet", (-1.05, 0, 2.7), "x", 0.25)
     buffer_out = add_nozzle(buffer, "Outlet", (0, 0, 0.6), "z", 0.15)
     filler = place("Filler", "F-401", 5.2, -0.15)

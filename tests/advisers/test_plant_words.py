@@ -2,12 +2,14 @@
 
 import pytest
 from advisers.scripted import prepared, proposing, reply
-from support import box, group, ops, write_scene
+from support import box, group, ops, write_contract, write_scene
 
 import sceneproof
 from sceneproof.advisers.starter import choose
 from sceneproof.basics.progress import silent
 from sceneproof.checks.context import Context
+from sceneproof.probe.runner import probe
+from sceneproof.workflows.options import ProbeOptions
 
 EACH = {"for_each": "/World/TK_*", "check": "capacity", "select": "./Shell"}
 TALL = {"check": "size", "select": "/A", "size": ["2 m", None, {"from_attribute": "height"}]}
@@ -49,3 +51,14 @@ def test_draft_holds_each_tank_s_parts_and_capacity(tmp_path):
     rows = [each.written for section in sections for each in section]
     assert [row["min"] for row in rows if row["check"] == "capacity"] == ["990 L"]
     assert [(row["select"], row["equals"]) for row in rows if "for_each" in row] == [("./*", 2)]
+
+
+def test_probe_offers_capacity_for_a_tank_that_shrinks(tmp_path):
+    scene = write_scene(tmp_path / "scene.usda", box("Tank"))
+    contract = write_contract(tmp_path / "c.json", {"check": "closed", "select": "/World/Tank"})
+    faults = [
+        probe(scene, ProbeOptions(contract=contract, faults=1, seed=seed)).faults[0]
+        for seed in range(4)
+    ]
+    shrunk = [each for each in faults if int(each.says.split()[-1].rstrip("%")) < 100]
+    assert {each.remedy.requirement["check"] for each in shrunk} == {"capacity"}

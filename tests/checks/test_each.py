@@ -77,6 +77,19 @@ def test_a_match_that_is_not_drawn_is_in_doubt(tmp_path, second, status):
     assert row(tmp_path, tank("TK_1") + second, MANWAYS).status == status
 
 
+def test_a_pack_s_check_is_repeated_too(tmp_path):
+    rule = {"for_each": "/World/TK_*", "check": "polygon_budget", "select": "./*"}
+    scene = tank("TK_1", budget=12) + tank("TK_2", 3, False, budget=11)
+    found = row(tmp_path, scene, rule | {"max": {"from_attribute": "budget"}})
+    assert [each.subject for each in found.findings] == ["/World/TK_2/Shell"]
+
+
+def test_a_doubt_about_one_match_s_part_is_weighed(tmp_path):
+    scene = tank("TK_1") + tank("TK_2", 3).replace('uniform token subdivisionScheme = "none"', "")
+    rule = {"for_each": "/World/TK_*", "check": "capacity", "select": "./Shell", "min": 2}
+    assert blamed(row(tmp_path, scene, rule)) == ("FAIL", [("/World/TK_2/Shell", "no-scheme")])
+
+
 def test_instances_are_matches_each(tmp_path):
     scene = f"""def PointInstancer "TK_all" {{
         rel prototypes = [</World/TK_all/With>, </World/TK_all/Without>]

@@ -25,6 +25,7 @@ from sceneproof.basics import wording
 from sceneproof.basics.errors import InputError
 from sceneproof.checks.base import Check, StageCheck, missing_from
 from sceneproof.checks.context import Context, Job
+from sceneproof.checks.merging import is_within, joined, naming
 from sceneproof.checks.narrowing import CheckMixin, KnownSelections, Narrowed, OwnSelect, narrowed
 from sceneproof.checks.outcome import Measurement, Outcome, Settled, failed, undecided
 from sceneproof.checks.parameters import Written, has_reference
@@ -41,7 +42,6 @@ from sceneproof.scene.selection import SUGGESTS, Selection, Subject, select_prim
 
 KEYS = tuple(info.alias or name for name, info in Repetition.model_fields.items())
 _ANY_MATCH = "/__each"
-_MOST_NOTES = 10
 
 
 @dataclass
@@ -81,7 +81,7 @@ class Repeated(Repetition, CheckMixin):
         context["relative"] = []
         if cls.taken:  # The check's own validators need the values, so they run for each subject.
             given = _fields_of(cls).model_validate(written, context=context)
-            self = cls.model_construct(given.model_fields_set, **dict(given))
+            self = cast(Self, cls.model_construct(given.model_fields_set, **dict(given)))
             cast(Any, self)._validated()
         else:
             self = handler(written)
@@ -123,7 +123,7 @@ class Repeated(Repetition, CheckMixin):
 
     def sentence(self) -> str:
         if self.taken:
-            given = replaced(self._written, lambda reference: f"<{reference}>")
+            given = replaced(self._written, str)
             terms = [
                 f"{key} {json.dumps(value, ensure_ascii=False)}".replace('"', "")
                 for key, value in given.items()
@@ -131,7 +131,7 @@ class Repeated(Repetition, CheckMixin):
             ]
             words = f"{given['select'] if self.relative else self.select} meets `{self.kind}` with "
             words += wording.listing(terms, most=len(terms))
-            words += f" of {self.list_.name}" if self.list_ else ""
+            words += f", by the list {self.list_.name}" if self.list_ else ""
         else:
             words = self._check(self._written, _ANY_MATCH)[0].sentence().replace(_ANY_MATCH, ".")
         if self.for_each:
@@ -146,8 +146,7 @@ class Repeated(Repetition, CheckMixin):
         token = SUGGESTS.set(SUGGESTS.get())
         try:
             outcomes = [
-                (check, match, self._measured(check, match, context))
-                for check, match in self._checks(run)
+                (check, self._measured(check, match, context)) for check, match in self._checks(run)
             ]
         finally:
             SUGGESTS.reset(token)
@@ -170,12 +169,13 @@ class Repeated(Repetition, CheckMixin):
             message = "is judged as a whole, so a value cannot come from each; add `for_each`"
             return Outcome([undecided(self.select, "together", message)], inspected=0)
         if match is not None:
+            outcome.chosen = {match.path, *(outcome.chosen or ())}
             written = self._written["select"]
             own = written if isinstance(written, str) else " + ".join(written)
             found = outcome.measurements or [Measurement(True, badness=-np.inf)] * bool(
                 outcome.inspected
             )
-            outcome.measurements = [_naming(each, match, check.select, own) for each in found]
+            outcome.measurements = [naming(each, match, check.select, own) for each in found]
         return outcome
 
     def _checks(self, run: _Tally) -> Iterator[tuple[Check, Subject | None]]:
@@ -289,7 +289,7 @@ class Repeated(Repetition, CheckMixin):
 
         def is_mine(subject: Subject) -> bool:
             """Within a PointInstancer, a prototype's prims are subjects in every instance."""
-            if _is_within(subject.path, match.path):
+            if is_within(subject.path, match.path):
                 return True
             return not f"{subject.prim.GetPath()}/".startswith(prototype)
 
@@ -312,36 +312,17 @@ class Repeated(Repetition, CheckMixin):
 
         return check.narrow(lambda text: isinstance(text, OwnSelect), keeps, run.known)
 
-    def _joined(
-        self, outcomes: list[tuple[Check, Subject | None, Outcome]], run: _Tally
-    ) -> Outcome:
-        """One outcome and one job, so that the row's doubts are weighed once."""
-        job, joined = run.job, Outcome(run.findings, chosen=set())
-        seen = {id(each): replace(each, expression=self.select) for each in job.selections}
-        spans = [Span(*each.interval) for *_, each in outcomes if each.interval] or [job.span]
-        notes: dict[str, None] = {}
-        for check, _, outcome in outcomes:
-            joined.measurements += map(self._explained, outcome.measurements)
-            joined.chosen = (joined.chosen or set()) | (outcome.chosen or set())
-            notes |= dict.fromkeys(outcome.notes)
-            if (own := outcome.job) is not None:
-                job.context, job.among = own.context, job.among or own.among or outcome.together
-                job.saw_keys(np.array([keyed.start, keyed.end] if (keyed := own.keyed) else []))
-                for each in own.selections:
-                    is_own = each.expression == check.select
-                    seen[id(each)] = replace(each, expression=self.select) if is_own else each
-        job.selections = list(seen.values())
-        job.span = Span(min(each.start for each in spans), max(each.end for each in spans))
+    def _joined(self, outcomes: list[tuple[Check, Outcome]], run: _Tally) -> Outcome:
+        whole = joined(outcomes, self.select, run.job)
+        found = [*map(self._explained, whole.measurements)]
+        whole.measurements = run.findings + found
         if not (self.for_each or self.taken or self.needs_baseline):
-            only = outcomes[0][2]
-            joined.inspected, joined.together = only.inspected, only.together
-            joined.measured, joined.complete = only.measured, only.complete
-        elif not any(outcome.measurements for *_, outcome in outcomes):
-            joined.inspected = 0
-        joined.notes = job.notes = list(notes)[:_MOST_NOTES]
-        joined.interval, joined.hidden, joined.job = (job.span.start, job.span.end), job.hidden, job
-        joined.chosen = {*(joined.chosen or ()), *(match.path for _, match, _ in outcomes if match)}
-        return joined
+            [(_, only)] = outcomes
+            whole.inspected, whole.together = only.inspected, only.together
+            whole.measured, whole.complete = only.measured, only.complete
+        elif not found:
+            whole.inspected = 0
+        return whole
 
     def _explained(self, found: Measurement) -> Measurement:
         if found.subject != self.select or self.for_each:
@@ -350,25 +331,6 @@ class Repeated(Repetition, CheckMixin):
         if found.code in ("empty-selection", "wrong-count") and self.where:
             message = f"{self.narrowing.strip()} {message.partition('; the nearest')[0]}"
         return replace(found, subject=self.select, message=message)
-
-
-def _is_within(path: str | None, match: str) -> bool:
-    return path is not None and path.startswith(match) and path[len(match) :][:1] in ("", "/", "[")
-
-
-def _naming(found: Measurement, match: Subject, select: str, as_written: str) -> Measurement:
-    """The measurement, such that it names the match."""
-    # A finding on the selection as a whole holds the very object, and one on a prim only its path.
-    if (
-        found.subject is select
-        or not found.subject
-        or (found.code == "empty-selection" and found.subject == select)
-    ):
-        which = "" if as_written == "." else f"({as_written}) "
-        return replace(found, subject=match.path, message=which + found.message)
-    if _is_within(found.subject, match.path) or _is_within(found.other, match.path):
-        return found
-    return replace(found, message=f"{found.message} (for {match.path})")
 
 
 @cache
@@ -385,9 +347,9 @@ def _repeated(model: type[Check], keys: frozenset[str]) -> type[Check]:
         name: (Any, Field(alias=key if key != name else None)) for key, name in taken.items()
     }
     bases: Any = (Repeated, model)
-    found: Any = create_model(model.__name__, __base__=bases, **loosened)
+    found = cast(type[Repeated], create_model(model.__name__, __base__=bases, **loosened))
     found.model, found.taken = model, taken
-    return cast(type[Check], found)
+    return found
 
 
 def model_for(model: type[Check], written: Mapping[Any, Any]) -> type[Check]:

@@ -51,6 +51,9 @@ def basins_of(points: Floats, triangles: Ints, is_solid: bool) -> list[Basin]:
     if not (count := len(triangles)):
         return []
     sides = sides_of(triangles)
+    rows: Ints
+    ones: Ints
+    others: Ints
     if is_solid:
         order = np.argsort(edge_numbers(sides), kind="stable")
         ones, others, rows, faces = order[::2] // 3, order[1::2] // 3, order[::2], points[triangles]

@@ -8,6 +8,7 @@ from pxr import Usd, UsdShade
 from sceneproof.acceptance.contract import Contract
 from sceneproof.checks.base import Check, StageCheck
 from sceneproof.checks.context import Context
+from sceneproof.checks.repetition import Repetition
 from sceneproof.review.records import Features
 from sceneproof.scene.layout import Node, Part
 from sceneproof.scene.selection import select_prims
@@ -49,6 +50,8 @@ class SceneFeatures:
             return Features()
         checks = [each.body for each in contract.clauses if isinstance(each.body, Check)]
         checks = [check for check in checks if not isinstance(check, StageCheck)]
+        # A repeated check may read only some of what its `select` matches.
+        checks = [check for check in checks if not isinstance(check, Repetition)]
         seen = self._selected([check for check in checks if check.kind in _LOOK_CHECKS])
         followed = self._selected([check for check in checks if _follows_motion(check)])
         watched = {name for check in checks for name in self._attributes_read(check)}
