@@ -14,7 +14,7 @@ from sceneproof.geometry.tolerances import INSTANT
 from sceneproof.scene.layout import Part
 from sceneproof.scene.rereading import Reading
 from sceneproof.scene.scene import Scene
-from sceneproof.scene.selection import Grain, Selection, select
+from sceneproof.scene.selection import Grain, Selection, Subject, select
 from sceneproof.scene.shading.materials import Materials
 from sceneproof.scene.shapes import Shape, Surface
 
@@ -113,6 +113,8 @@ class Job:
     """All that the check has selected in the scene: subjects, targets and the rest."""
     among: bool = False
     """Some subjects are targets too."""
+    spaces: list[Subject] = field(default_factory=list)
+    """Boxes that it keeps clear, each under the path of its subject if it has one."""
     coarse: dict[Shape, float] = field(default_factory=dict)
     """The shapes that could not be tessellated finely enough, with their errors."""
     _key_times: list[float] = field(default_factory=list)

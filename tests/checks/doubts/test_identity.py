@@ -52,6 +52,8 @@ def split(faces):
         APART,
         ask("clearance", "Pump", "Cabinet", min=0.05),
         ask("no_overlap", "Cabinet", "Pump"),
+        ask("keep_clear", "Cabinet", box=[[0.3, 0.3, 0.3], [0.6, 0.6, 0.6]]),
+        ask("service_space", "Pump", "Cabinet", face="+x", depth=0.1),
     ],
 )
 def test_what_an_almost_closed_surface_shuts_in_does_not_pass(tmp_path, cabinet, asked):
@@ -76,6 +78,15 @@ def test_faces_that_are_separate_matches_shut_a_thing_in_however_they_are_wound(
 )
 def test_rooms_and_open_containers_have_room_inside(tmp_path, scene):
     assert told(row(tmp_path, scene, APART)) == "PASS"
+
+
+@pytest.mark.parametrize(
+    ("bottom", "keys", "status"),
+    [(0.9995, {}, "FAIL"), (1, {}, "PASS"), (0.9995, {"tolerance": "1 mm"}, "PASS")],
+)
+def test_a_shim_cannot_hide_in_the_default_tolerance(tmp_path, bottom, keys, status):
+    scene = box("Block") + box("Shim", (0.2, 0.2, bottom), (0.4, 0.4, bottom + 0.0005))
+    assert row(tmp_path, scene, APART | keys).status == status
 
 
 def arm(joint=""):

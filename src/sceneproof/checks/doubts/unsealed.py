@@ -28,7 +28,7 @@ class Unsealed(DoubtKind):
 
     def find(self, row: MeasuredRow) -> Iterator[Doubt]:
         check, span = row.check, row.job.span
-        if not check.measures_contact or check.more_geometry() != "harms":
+        if not (row.job.spaces or (check.measures_contact and check.more_geometry() == "harms")):
             return
         causes: dict[str, Cause] = {}
         moves = any(part.changes for part in row.parts)
@@ -45,8 +45,10 @@ def _shut_in(row: MeasuredRow, time: float) -> Iterator[tuple[str, list[str], Su
     from sceneproof.scene.joining import open_parts
 
     things = [(each, parts, own) for each, own in row.things if (parts := each.parts_at(time))]
+    first_space = len(things)
+    things += [(x, parts, x.path[0] == "/") for x in row.job.spaces if (parts := x.parts_at(time))]
     skins: dict[tuple[str, bool], list[tuple[int, Part]]] = {}
-    for index, part in open_parts([parts for _, parts, _ in things], time):
+    for index, part in open_parts([parts for _, parts, _ in things[:first_space]], time):
         each, _, is_subject = things[index]
         # The faces of one solid may be separate matches, which then have one parent.
         for name in (each.path, _parent(each.path)):
@@ -64,7 +66,8 @@ def _shut_in(row: MeasuredRow, time: float) -> Iterator[tuple[str, list[str], Su
     for one, other in zip(ones[fits].tolist(), others[fits].tolist(), strict=True):
         ((name, is_subject), members), (inner, parts, is_own) = entries[one], things[other]
         is_paired = is_own != is_subject or (is_own and len(row.job.selections) == 1)
-        if not is_paired or name in (inner.path, _parent(inner.path)):
+        is_asked = other >= first_space or not row.job.spaces
+        if not (is_paired and is_asked) or name in (inner.path, _parent(inner.path)):
             continue
         own = set(parts)
         skin = tuple(part for _, part in members if part not in own)

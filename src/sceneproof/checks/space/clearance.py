@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from sceneproof.basics import wording
-from sceneproof.checks.base import Effect, ToleranceCheck
+from sceneproof.checks.base import Effect
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Measurement, Point
 from sceneproof.checks.pairing import PairCheck, Pairing, clash_measurement, parts_note
@@ -199,20 +199,27 @@ class _ClosestSearch:
         return WorstCase.of(found)
 
 
-class NoOverlap(PoseCheck, PairCheck, ToleranceCheck):
+class NoOverlap(PoseCheck, PairCheck):
     """No subject runs into a target. Resting contact is fine.
 
     Without a `target`, a group such as `Crates` is taken apart, and what it holds is compared too.
     """
 
-    kind, continuous, unharmed = "no_overlap", True, 0.0
+    kind, unit, continuous, unharmed = "no_overlap", "m", True, 0.0
     example = "select: /World/*"
     measures = "depth: the shortest move found that separates them"
 
     target: Selector | None = None  # type: ignore[assignment]
     """By default the other subjects."""
-    tolerance: Length = MILLIMETRE
-    """How deep contact may be."""
+    tolerance: Length | None = None
+    """How deep contact may be. By default 1 mm, or half the thickness of a thing under 2 mm."""
+
+    @property
+    def _widest(self) -> float:
+        return MILLIMETRE if self.tolerance is None else self.tolerance
+
+    def wanted(self) -> str:
+        return f"at most {wording.length(self._widest)}"
 
     def more_geometry(self) -> Effect:
         return "harms"
@@ -230,7 +237,7 @@ class NoOverlap(PoseCheck, PairCheck, ToleranceCheck):
 
     def compare(self, pairing: Pairing, job: Job) -> Iterable[Measurement]:
         found = []
-        for clash in find_clashes(pairing.query, self.tolerance):
+        for clash in find_clashes(pairing.query, self._widest, shrinks=self.tolerance is None):
             paths = pairing.subjects[clash.subject].path, pairing.targets[clash.target].path
             found.append(clash_measurement(clash, *paths, job.when(clash.worst.time)))
         return found or [Measurement(True, 0.0, subject=each.path) for each in pairing.subjects]
@@ -239,10 +246,10 @@ class NoOverlap(PoseCheck, PairCheck, ToleranceCheck):
         self, space: JointSpace, subjects: list[Subject], targets: list[Subject], job: Job
     ) -> Iterable[Measurement]:
         def describe(at: PosedPieces) -> Measurement:
-            overlap = penetration(at.one, at.other, self.tolerance)
+            overlap = penetration(at.one, at.other, self._widest)
             assert overlap is not None
             message = f"runs {wording.length(overlap.depth)} into {at.target}{at.where}"
             return Measurement(False, overlap.depth, message, code="overlap", place=overlap.point)
 
-        row = PoseRow(space, subjects, targets, job, tessellation_error(self.tolerance))
-        return row.clear(self.tolerance, describe)
+        row = PoseRow(space, subjects, targets, job, tessellation_error(self._widest))
+        return row.clear(self._widest, describe)

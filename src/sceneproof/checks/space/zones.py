@@ -68,6 +68,7 @@ class KeepClear(PoseCheck):
         require_followable(subjects, job)
         found = [Measurement(True, subject=each.path) for each in subjects]
         space = zone(subjects[0], np.array(self.box))
+        job.spaces.append(replace(subjects[0], path="the box", parts=space))
         query = PairQuery([each.parts for each in subjects], [space], job.span)
         for clash in find_clashes(query, self.tolerance):
             path = subjects[clash.subject].path
@@ -130,6 +131,7 @@ class ServiceSpace(PairCheck):
 
     def compare(self, pairing: Pairing, job: Job) -> Iterable[Measurement]:
         spaces = [self._space(subject, job, self.depth) for subject in pairing.subjects]
+        job.spaces += (replace(x, parts=y) for x, y in zip(pairing.subjects, spaces, strict=True))
         query = PairQuery(spaces, pairing.query.targets, job.span, pairing.query.subject_of)
         blocked = set()
         for clash in find_clashes(query, self.tolerance):
