@@ -66,8 +66,8 @@ class SwappedMatches(DoubtKind):
                 followed = swapped(each.parts)
                 loose += [part for part in each.parts if part not in followed]
         loose = list(dict.fromkeys(loose))
-        pages = swapped(loose)
-        if pages := [part for part in loose if part in pages]:
+        in_turn = swapped(loose)
+        if pages := [part for part in loose if part in in_turn]:
             changed = {key_of(part): {"shape": EMPTY} for part in pages}
             for part in join_swaps(pages):
                 changed[key_of(part)] = {x: getattr(part, x) for x in ("shape", "pose", "shown")}

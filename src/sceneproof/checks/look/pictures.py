@@ -90,7 +90,7 @@ def outlier(
 
     An honest copy is then the same almost everywhere, so no noise is left to hide an edit in.
     """
-    size = picture.shape[:2]
+    size = len(picture), picture.shape[1]
     filters = _FILTERS[:1] if size == reference.shape[:2] else (*_FILTERS, Filter.HAMMING)
     copies = (compress(resized(reference[..., :3], *size, each).clip(0, 1)) for each in filters)
     copy = min(copies, key=lambda each: np.abs(each - picture[..., :3]).mean())
