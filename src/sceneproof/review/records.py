@@ -74,7 +74,7 @@ class Import(Entry):
     results: Annotated[list[Imported], Field(min_length=1)]
 
 
-class Term(_Frozen):
+class ScopeTerm(_Frozen):
     """One sentence of a scope."""
 
     section: Section
@@ -115,7 +115,7 @@ class Approval(Entry):
     by: str
     contract: str
     scope: str
-    terms: list[Term]
+    terms: list[ScopeTerm]
     baseline: Baseline | None = None
     scene: str | None = None
     features: Features | None = None

@@ -15,7 +15,7 @@ from sceneproof.basics.errors import InputError
 from sceneproof.basics.statuses import Severity
 from sceneproof.checks.base import Check
 from sceneproof.checks.registry import RULES
-from sceneproof.review.records import Baseline, Section, Term
+from sceneproof.review.records import Baseline, ScopeTerm, Section
 
 _LEADS = {"ask": "To be looked at: ", "evidence": "To be supplied: ", "gap": "Not checked: "}
 
@@ -23,15 +23,15 @@ _LEADS = {"ask": "To be looked at: ", "evidence": "To be supplied: ", "gap": "No
 @dataclass(frozen=True)
 class Scope:
     digest: str
-    terms: list[Term]
+    terms: list[ScopeTerm]
 
 
 @dataclass(frozen=True)
 class ScopeChange:
     what: str
     """added, removed or changed."""
-    term: Term
-    was: Term | None = None
+    term: ScopeTerm
+    was: ScopeTerm | None = None
 
     @property
     def differing(self) -> list[str]:
@@ -84,7 +84,7 @@ def scope_of(contract: Contract, baseline: Baseline | None) -> Scope:
     return Scope(fingerprint(meaning), terms)
 
 
-def changes(before: list[Term], now: list[Term]) -> list[ScopeChange]:
+def changes(before: list[ScopeTerm], now: list[ScopeTerm]) -> list[ScopeChange]:
     earlier, found = {(term.section, term.id): term for term in before}, []
     for term in now:
         was = earlier.pop((term.section, term.id), None)
@@ -93,9 +93,11 @@ def changes(before: list[Term], now: list[Term]) -> list[ScopeChange]:
     return found + [ScopeChange("removed", term) for term in earlier.values()]
 
 
-def _term(section: Section, name: str, says: str, meaning: dict[str, Any], *notes: str) -> Term:
+def _term(
+    section: Section, name: str, says: str, meaning: dict[str, Any], *notes: str
+) -> ScopeTerm:
     parts = {key: fingerprint(value)[-16:] for key, value in meaning.items()}
-    return Term(section=section, id=name, says=says, notes=list(notes), parts=parts)
+    return ScopeTerm(section=section, id=name, says=says, notes=list(notes), parts=parts)
 
 
 def comparing(contract: Contract) -> list[Clause]:
@@ -112,7 +114,7 @@ def require_comparison(contract: Contract | None) -> None:
         )
 
 
-def _requirement(clause: Clause, baseline: str | None) -> Term:
+def _requirement(clause: Clause, baseline: str | None) -> ScopeTerm:
     """The term says what is really checked. The owner's own sentence is only a note."""
     row, body = clause_row(clause, baseline), clause.body
     says = describe(body)["says"]
@@ -134,7 +136,7 @@ def _requirement(clause: Clause, baseline: str | None) -> Term:
     return _term("requirement", row.id, says, clause.meaning, *notes)
 
 
-def _policy(contract: Contract) -> list[Term]:
+def _policy(contract: Contract) -> list[ScopeTerm]:
     policy, meaning = contract.policy, contract.policy.meaning
     closes = "Only a person closes a question"
     if names := meaning.get("judge_may_close"):

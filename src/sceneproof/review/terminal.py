@@ -8,7 +8,7 @@ from sceneproof.report import text
 from sceneproof.report.printer import Printer, column, opinion_lines, padded
 from sceneproof.review.approval import ApprovalRequest
 from sceneproof.review.decisions import Answers
-from sceneproof.review.records import Approval, Features, OpenQuestion, Term
+from sceneproof.review.records import Approval, Features, OpenQuestion, ScopeTerm
 from sceneproof.review.scope import changes
 from sceneproof.review.triage import TriagedItem
 
@@ -46,7 +46,7 @@ def print_scope(request: ApprovalRequest, out: Printer) -> None:
     out.gap()
 
 
-def _print_terms(terms: Sequence[Term], out: Printer) -> None:
+def _print_terms(terms: Sequence[ScopeTerm], out: Printer) -> None:
     for term in terms:
         if term.section not in _TITLES:
             title = "Intended use: " if term.section == "use" else "Baseline: "
@@ -63,7 +63,9 @@ def _print_terms(terms: Sequence[Term], out: Printer) -> None:
                 out.line(" " * (width + 4), (text.prose(note), "dim"), hang=width + 4)
 
 
-def _print_changes(earlier: Approval, terms: list[Term], gained: Features, out: Printer) -> None:
+def _print_changes(
+    earlier: Approval, terms: list[ScopeTerm], gained: Features, out: Printer
+) -> None:
     changed = changes(earlier.terms, terms)
     out.gap()
     out.line((f"Since {earlier.by} approved it on {earlier.time:%Y-%m-%d}", "bold"))
