@@ -22,7 +22,7 @@ _APART = 0.05
 """Metres: the widest gap between the pieces of one thing."""
 _FRAME_NAME = re.compile(
     "(anchor|axis|center|centre|datum|effector|flange|frame|goal|grasp|locator|marker|origin|pivot"
-    r"|point|pose|port|site|socket|target|tcp|tip|tool0)s?[\d_*]*(_[a-z])?$",
+    r"|point|pose|port|site|socket|target|tcp|tip|tool)s?[\d_*]*(_[a-z])?$",
     re.IGNORECASE,
 )
 
