@@ -8,9 +8,10 @@ import numpy as np
 
 from sceneproof.basics import wording
 from sceneproof.checks.base import Effect
+from sceneproof.checks.clash_list import ClashList
 from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Measurement, Point
-from sceneproof.checks.pairing import PairCheck, Pairing, clash_measurement, parts_note
+from sceneproof.checks.pairing import PairCheck, Pairing, parts_note
 from sceneproof.checks.parameters import MILLIMETRE, Length, Selector
 from sceneproof.checks.poses import PoseCheck, PosedPieces, PoseRow
 from sceneproof.checks.proof import concluded, curve_of
@@ -203,6 +204,7 @@ class NoOverlap(PoseCheck, PairCheck):
     """No subject runs into a target. Resting contact is fine.
 
     Without a `target`, a group such as `Crates` is taken apart, and what it holds is compared too.
+    Overlaps that an IFC model declares are then left out. With a `target`, all count.
     """
 
     kind, unit, continuous, unharmed = "no_overlap", "m", True, 0.0
@@ -236,10 +238,14 @@ class NoOverlap(PoseCheck, PairCheck):
         return (subjects, []) if self.target is None else super().targets(subjects, job)
 
     def compare(self, pairing: Pairing, job: Job) -> Iterable[Measurement]:
-        found = []
-        for clash in find_clashes(pairing.query, self._widest, shrinks=self.tolerance is None):
-            paths = pairing.subjects[clash.subject].path, pairing.targets[clash.target].path
-            found.append(clash_measurement(clash, *paths, job.when(clash.worst.time)))
+        paths = [each.path for each in pairing.subjects]
+        others = [each.path for each in pairing.targets] if self.target else paths
+        listed = ClashList(job.scene, paths, others)
+        clashes = find_clashes(pairing.query, self._widest, shrinks=self.tolerance is None)
+        kept = clashes if self.target else listed.undeclared(clashes)
+        found = [listed.measurement(clash, job.when(clash.worst.time)) for clash in kept]
+        for note in listed.notes:
+            job.note(note)
         return found or [Measurement(True, 0.0, subject=each.path) for each in pairing.subjects]
 
     def measure_poses(
