@@ -188,6 +188,7 @@ def test_sizes_as_people_write_them(text, fits, too_wide):
         ("pid.xml", pid(("A1", "Z9")), 'pid.xml:6: a pipe is connected to "Z9"'),
         ("pid.xml", pid(), "lists no line"),
         ("lines.csv", "from,to,size\nA,B,2\n", "lines.csv:2: the size must be like DN 50"),
+        ("lines.csv", "from;to;size (mm)\nA;B;1.200\n", "no thousands mark"),
         ("lines.csv", "source,to\nA,B\n", 'no column named "from"'),
     ],
 )

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from checks.space.plumbing import FORMS, MESHES, circle, loft, mesh, pipe, rectangle, rings
+from manifold3d import Manifold
 from support import box, group, ops, run
 
 from sceneproof.geometry.body import Piece
@@ -44,15 +45,18 @@ def test_the_ends_of_a_bent_pipe_are_found_in_any_pose(form):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_a_joint_needs_an_end(tmp_path, form):
+    keys = {"tolerance": 0.002}  # A coarser mesh of the round shapes, for speed.
+
     def pipes(*routes):
         return "".join(pipe(f"P{n}", *route, form=form) for n, route in enumerate(routes))
 
-    assert both(tmp_path, pipes(along(0, 2), along(2, 4))) == JOINED
+    assert both(tmp_path, pipes(along(0, 2), along(2, 4)), **keys) == JOINED
     tee = [(2, -1, 0), (2, 1, 0)]
-    assert both(tmp_path, pipes(along(0, 1.97, y=0.5), tee, along(2.03, 4))) == JOINED
-    assert both(tmp_path, pipes(along(0, 2.5), along(1.5, 4, y=0.1))) == APART
+    assert both(tmp_path, pipes(along(0, 1.97, y=0.5), tee, along(2.03, 4)), **keys) == JOINED
+    assert both(tmp_path, pipes(along(0, 2.5), along(1.5, 4, y=0.1)), **keys) == APART
     crossing = [(2, -1, 0.07), (2, 1, 0.07)]
-    assert both(tmp_path, pipes(along(0, 3), crossing, along(2.03, 4, y=0.5, z=0.07))) == APART
+    crossed = pipes(along(0, 3), crossing, along(2.03, 4, y=0.5, z=0.07))
+    assert both(tmp_path, crossed, **keys) == APART
 
 
 def elbow(outline, bend):
@@ -75,6 +79,38 @@ def two_in_one():
     return mesh("P", [*a, *b], first + [[i + len(a) for i in face] for face in second])
 
 
+def rod(start, length, radius, turn=(0, 90, 0)):
+    return Manifold.cylinder(length, radius, radius, 16).rotate(turn).translate(start)
+
+
+def carved(name, solid):
+    made = solid.to_mesh()
+    return mesh(name, made.vert_properties[:, :3], made.tri_verts.tolist())
+
+
+def header(radius):
+    return rod((2, -1, 0), 2, radius, (-90, 0, 0))
+
+
+def branch(radius):
+    return rod((0, 0, 0), 2, radius)
+
+
+def instances(*places):
+    return (
+        f'def PointInstancer "P"\n{{\npoint3f[] positions = {list(places)}\n'
+        f"int[] protoIndices = {[0] * len(places)}\nrel prototypes = </World/P/Length>\n"
+        f"{pipe('Length', *along(-1, 1), more=ops(scale=(-1, 1, 1)))}}}\n"
+    )
+
+
+def face_by_face(name, route):
+    points, faces = MESHES["capped"](route, 0.05)
+    return group(name, *(mesh(f"F{n}", points[x], [range(len(x))]) for n, x in enumerate(faces)))
+
+
+ONWARD = pipe("P3", (2, 1, 0), (2, 1.5, 0), (4, 1.5, 0), form="thick")
+DOME = Manifold.sphere(0.05, 24).translate((0.05, 0, 0)) + rod((0.05, 0, 0), 1.95, 0.05)
 IN, OUT = pipe("P1", *along(0, 2)), pipe("P2", *along(2.2, 4))
 BALL = f'def Sphere "P3"\n{{\ndouble radius = 0.1\n{ops(translate=(2.1, 0, 0))}\n}}\n'
 REDUCER = np.concatenate(
@@ -92,6 +128,33 @@ SCENES = {
         + OUT,
         JOINED,
     ),
+    "a hollow tee in one mesh": (
+        carved("P1", header(0.05) + branch(0.05) - header(0.045) - branch(0.045)) + ONWARD,
+        JOINED,
+    ),
+    "a branch with a rounded end": (carved("P1", header(0.05) + DOME) + ONWARD, JOINED),
+    "a saddle on a hole": (
+        carved("P1", branch(0.03) - branch(0.027) - header(0.05))
+        + carved("P2", header(0.05) - header(0.045) - branch(0.027))
+        + ONWARD,
+        JOINED,
+    ),
+    "an equal saddle": (
+        carved("P1", branch(0.05) - branch(0.045) - header(0.05))
+        + carved("P2", header(0.05) - header(0.045) - branch(0.045))
+        + ONWARD,
+        JOINED,
+    ),
+    "pushed into a hole": (
+        carved("P1", rod((0, 0, 0), 1.965, 0.03) - branch(0.027))
+        + carved("P2", header(0.05) - header(0.045) - branch(0.03))
+        + ONWARD,
+        JOINED,
+    ),
+    "mirrored instances": (instances((1, 0, 0), (3, 0, 0)), JOINED),
+    "instances side by side": (instances((1, 0, 0), (2, 0.1, 0), (3, 0.2, 0)), APART),
+    "a mesh for each face": (face_by_face("P1", along(0, 2.2)) + OUT, JOINED),
+    "faces side by side": (face_by_face("P1", along(0, 3, y=0.1)) + OUT, APART),
     "a ball valve": (IN + BALL + OUT, JOINED),
     "a block valve": (IN + box("P3", (2, -0.1, -0.1), (2.2, 0.1, 0.1)) + OUT, JOINED),
     "cylinders round a corner": (

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
+from unicodedata import normalize
 
 from sceneproof.basics import wording
 from sceneproof.basics.diagrams import DiagramLink
@@ -14,7 +15,7 @@ from sceneproof.checks.context import Job
 from sceneproof.checks.outcome import Measurement, Outcome, failed, undecided, worst_of
 from sceneproof.checks.pairing import Pairing
 from sceneproof.checks.parameters import MILLIMETRE, Length, NamedFile, Selector, Text
-from sceneproof.checks.piping.comparison import Differences, Plant, words_of
+from sceneproof.checks.piping.comparison import Differences, Plant, links_of, words_of
 from sceneproof.checks.piping.lines import LineList, ListedLine, read_lines
 from sceneproof.checks.proof import Sample, affordable_samples, prove, require_followable
 from sceneproof.checks.space.pipe_network import PipeNetwork
@@ -138,8 +139,7 @@ class Piping(Check):
             found = [self._end(*end, line, plant, holders) for end in line.ends]
             if lacking := [each for each in found if isinstance(each, Measurement)]:
                 faults += lacking
-                first, *others = (tag for tag, _ in line.ends)
-                links += [DiagramLink(first, each, "missing") for each in others or [None]]
+                links += links_of(line, [tag for tag, _ in line.ends], "missing")
             else:
                 plant.lines[line] = [each for each in found if isinstance(each, tuple)]
         return plant, len(equipment), (faults, links)
@@ -190,7 +190,7 @@ class Piping(Check):
 
 def _key(tag: str) -> str:
     """A prim's name cannot hold a hyphen or a space, so `P-101` is the prim `P_101`."""
-    return re.sub(r"[^\w/]", "_", tag.strip()).removeprefix("_")
+    return re.sub(r"[^\w/]", "_", normalize("NFC", tag.strip())).removeprefix("_")
 
 
 def _beneath(item: Subject, name: str) -> Iterator[Part]:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from unicodedata import normalize
 
 from sceneproof.basics import wording
 from sceneproof.basics.diagrams import DiagramLink, LinkState
@@ -34,8 +35,16 @@ class Plant:
 
 def words_of(text: str) -> str:
     """`L-101` and `L_101` are alike, and `Pipe_L101` holds both."""
+    text = normalize("NFC", text)
     words = re.findall(r"\d+|[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).casefold())
     return f" {' '.join(words)} "
+
+
+def links_of(line: ListedLine, tags: list[str], state: LinkState) -> list[DiagramLink]:
+    """From its first end to each of the others."""
+    others: Sequence[str | None] = tags[1:] or [None] * len(tags)
+    label = ", ".join((*line.names, *(size.text for size in line.sizes)))
+    return [DiagramLink(tags[0], other, state, label) for other in others]
 
 
 @dataclass
@@ -51,6 +60,7 @@ class Differences:
     def __post_init__(self) -> None:
         self._runs = sorted(runs_of(self.network, self.sure), key=lambda run: len(run.outlets))
         self._waiting = list(self.plant.lines)
+        self._pairs = {frozenset(node for node, _ in ends) for ends in self.plant.lines.values()}
         self._at: dict[int | None, list[ListedLine]] = {}
         for line, ends in self.plant.lines.items():
             self._at.setdefault(ends[0][0] if ends else None, []).append(line)
@@ -125,11 +135,12 @@ class Differences:
     def _particulars(self, line: ListedLine, run: PipeRun, group: _Served) -> Iterator[Measurement]:
         """Its nozzles, its name and its size."""
         outlets, listed = group[line], f"{line.label} ({line.place})"
-        for (_, name), (node, nozzle), at in zip(
+        for (tag, name), (node, nozzle), at in zip(
             line.ends, self.plant.lines[line], outlets, strict=True
         ):
             if nozzle is not None and not at.parts & nozzle:
                 item = self.plant.subjects[node].path
+                name = name or tag.rpartition("/")[2]
                 message = f"meets {item} away from its nozzle {name}, where {listed} ends"
                 details = {"other": item, "place": at.joint.point}
                 yield failed(self._name(run, at), "wrong-nozzle", message, **details)
@@ -191,18 +202,23 @@ class Differences:
         apart = [ends[0] for ends in firsts[:1] if ends] + [x[-1] for x in firsts[1:]]
         apart += [each for each in run.outlets if each not in used]
         for outlet in apart[1:]:
-            one, other = (plant.subjects[each.node].path for each in (apart[0], outlet))
-            again = " once more" * any(each.node == outlet.node for each in used)
-            message = f"joins {one} to {other}{again}, and {plant.file} has no such line"
+            partners = firsts[0] if firsts and firsts[0] else apart[:1]
+            pairs = {x: {x.node, outlet.node} for x in partners}
+            partner = min(partners, key=lambda x: (x.node == outlet.node, pairs[x] in self._pairs))
+            one, other = (plant.subjects[each.node].path for each in (partner, outlet))
             if outlet in used:
                 lines = " and ".join(next(iter(group)).label for group in groups)
-                message = f"joins {one} to {other} past all equipment: {lines} run into each other"
+                why = f"where {lines} should stay apart"
+            elif pairs[partner] in self._pairs or one == other:
+                why = f"by a way that {plant.file} does not list"
+            else:
+                why = f"and {plant.file} has no such line"
             culprit = self._stray_pipe(run, groups) or self._name(run, outlet)
+            message = f"joins {one} to {other}, {why}; remove it"
             details = {"other": other, "place": outlet.joint.point}
-            self.faults.append(failed(culprit, "extra-line", f"{message}; remove it", **details))
-            self.links.append(
-                DiagramLink(*(plant.tags[x.node] for x in (apart[0], outlet)), "extra")
-            )
+            self.faults.append(failed(culprit, "extra-line", message, **details))
+            tags = plant.tags[partner.node], plant.tags[outlet.node]
+            self.links.append(DiagramLink(*tags, "extra"))
         self._loose(run, sum(line.free_ends for group in groups for line in group), bool(groups))
 
     def _stray_pipe(self, run: PipeRun, groups: list[_Served]) -> str | None:
@@ -242,9 +258,7 @@ class Differences:
 
     def _draw(self, line: ListedLine, state: LinkState) -> None:
         tags = [self.plant.tags[node] for node, _ in self.plant.lines[line]]
-        others: Sequence[str | None] = tags[1:] or [None] * len(tags)
-        label = ", ".join((*line.names, *(size.text for size in line.sizes)))
-        self.links += [DiagramLink(tags[0], other, state, label) for other in others]
+        self.links += links_of(line, tags, state)
 
     def _missing(self, line: ListedLine) -> None:
         self._draw(line, "missing")

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from unicodedata import normalize
 
 from sceneproof.basics import dexpi
 from sceneproof.basics.errors import InputError
@@ -68,7 +69,7 @@ def _size(text: str, unit: str, place: str) -> LineSize:
 
 
 def _plain(header: str) -> str:
-    return " ".join(re.sub(r"[(\[].*|[_.]", " ", header.casefold()).split())
+    return " ".join(re.sub(r"[(\[].*|[_.]", " ", normalize("NFKC", header).casefold()).split())
 
 
 def _read_list(path: Path, sheet: str | None) -> LineList:

@@ -21,6 +21,7 @@ _METRES_BELOW, _MILLIMETRES_FROM = 0.5, 15
 _INCHES = ("nps", '"', "″", "in", "inch", "inches")
 _NUMBER = r"(\d+[ -]\d/[248]|\d/[248]|\d+(?:[.,]\d+)?)"
 _SIZE = re.compile(rf"(dn|nps|[ø⌀])? ?{_NUMBER}(?: ?[x×] ?{_NUMBER})? ?([a-z\"″]*)")
+_THOUSANDS = re.compile(r"(?<![\d.,])[1-9][.,]\d{3}\b")
 _FRACTIONS = str.maketrans({"½": " 1/2", "¼": " 1/4", "¾": " 3/4"})
 
 
@@ -45,6 +46,8 @@ def read_size(text: str, unit: str = "") -> LineSize:
         raise ValueError(fault)
     numbers = [_number(each) for each in found.group(2, 3) if each]
     unit = found[1] if found[1] in ("dn", "nps") else found[4] or unit.lower()
+    if unit in ("", "mm", "dn") and _THOUSANDS.search(text):
+        raise ValueError(f'"{text}" is unclear. Write it with no thousands mark')
     first, is_round = numbers[0], len(numbers) == 1
     if not min(numbers) or (not unit and _METRES_BELOW <= first < _MILLIMETRES_FROM):
         raise ValueError(fault)

@@ -166,7 +166,9 @@ class _Skin:
         count, owners = len(self.areas), np.arange(len(self.tails)) // 3
         smooth = (self.uses == 2) & (self.turns > _CREASE)
         patches = components(count, owners[smooth], self.beyond[smooth])
-        sums = np.stack([np.bincount(patches, each, count) for each in self.areas.T], axis=1)
+        sums: Floats = np.stack(
+            [np.bincount(patches, each, count) for each in self.areas.T], axis=1, dtype=float
+        )
         sizes = lengths(self.areas)
         is_flat = lengths(sums) > _FLAT * np.bincount(patches, sizes, count)
         of_side = patches[owners]

@@ -12,7 +12,7 @@ from sceneproof.geometry.arrays import Floats, lengths
 from sceneproof.geometry.body import Body, Piece, point_piece
 from sceneproof.geometry.boxes import box_gaps, diagonal
 from sceneproof.geometry.curves.tubes import units
-from sceneproof.geometry.distance import closest_points, enclosed_point, nearest
+from sceneproof.geometry.distance import enclosed_point, nearest
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.pipes.ends import PipeEnd, crossings, flat_ends
 from sceneproof.geometry.pipes.tips import tips
@@ -25,8 +25,10 @@ _SET_BACK, _AHEAD, _ASIDE = 0.1, 0.6, 0.25
 """Shares of an end's radius. It is probed from just behind its face, and a curved or slanting
 surface that touches the face may lie this far ahead of the probe, or beside it."""
 _OFF_CENTRE = 0.6
-_SEALED = 0.9
-"""The share of a rim that must lie on a surface to be set into a hole in it."""
+_COLLAR, _COLLAR_DEPTH, _COLLAR_POINTS = 1.1, 1.5, 12
+"""The edge of a hole is sought so many radii out from the axis, and back from the end."""
+_SURROUNDED = 0.6
+"""A header as wide as its branch surrounds little more than this share of it."""
 _FACING = -0.9
 _AROUND = units(
     np.array([*product((-1.0, 1.0), repeat=3), *np.eye(3)]) + np.array([0.03, 0.07, 0.05])
@@ -77,7 +79,7 @@ class PipeShell:
         points, triangles = self.piece.points[used], corners.reshape(-1, 3)
         # The bottom of a recess looks like an end from within the material.
         found = [end for end in flat_ends(points, triangles) if not self._buries(end)]
-        for tip in tips(points, triangles) if len(found) < 2 and not mesh.is_box else ():
+        for tip in () if _is_straight(points, found) or mesh.is_box else tips(points, triangles):
             apart = (lengths(tip.centre - e.centre) > 2 * (tip.reach + e.reach) for e in found)
             if tip.reach and all(apart):
                 found.append(tip)
@@ -142,7 +144,8 @@ class PipeShell:
         touch = nearest(Body([_piece_of(end.face)]), self._closed[1], tolerance)
         gap = touch.distance if touch else None
         probe = end.centre - end.axis * _SET_BACK * end.radius
-        if self._meets(probe, end, touch is not None, tolerance) or self._seals(end, tolerance):
+        touches = touch is not None
+        if self._meets(probe, end, touches, tolerance) or self._surrounds(end, touches):
             return Seat(end, gap or 0.0, mate is None or _is_in_line(end, mate), mate)
         if gap is None:
             return None
@@ -163,11 +166,13 @@ class PipeShell:
         beside = min(tolerance, _ASIDE * size)
         return misses <= 1 or nearest(Body([point_piece(probe)]), body, beside) is not None
 
-    def _seals(self, end: PipeEnd, tolerance: float) -> bool:
-        if not len(end.rim):
-            return False
-        gaps = closest_points(self.piece, end.rim)[:, -1]
-        return bool((gaps <= min(tolerance, _ASIDE * end.radius)).mean() >= _SEALED)
+    def _surrounds(self, end: PipeEnd, touches: bool) -> bool:
+        """Whether the end is set into a hole in it: its wall lies just outside the rim."""
+        ahead, count = _ASIDE * end.radius * touches, 0
+        for offset in _COLLAR * end.ring(_COLLAR_POINTS):
+            hits = crossings(self._triangles, end.centre + offset, end.axis[None])
+            count += bool(((hits > -_COLLAR_DEPTH * end.radius) & (hits < ahead)).any())
+        return count >= _SURROUNDED * _COLLAR_POINTS
 
     def runs_through(self, other: "PipeShell") -> bool:
         """Whether its middle, and not only its side, passes inside the other."""
@@ -186,6 +191,14 @@ class PipeShell:
         """Whether it leads on from an end that meets it, as a flange around that end does not."""
         beyond = ((self.piece.used_points - end.centre) @ end.axis).max()
         return bool(beyond > _SET_BACK**2 * end.reach)
+
+
+def _is_straight(points: Floats, ends: list[PipeEnd]) -> bool:
+    """Whether it has two ends, and no room for a branch beside the line between them."""
+    if len(ends) != 2:
+        return False
+    aside = np.cross(points - ends[0].centre, units(ends[1].centre - ends[0].centre))
+    return bool(lengths(aside).max() < 2 * max(end.reach for end in ends))
 
 
 def _piece_of(triangles: Floats) -> Piece:
