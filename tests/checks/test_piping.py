@@ -75,6 +75,16 @@ CASES = {
     "a header in place of a series": (SERIES, [AC, DROP], ["extra-line AC", "missing-line B"]),
     "a branch that is not listed": ("from,to\nA,C\n", [AC, DROP], ["extra-line Drop"]),
     "a bypass": (SERIES, [AB, BC, BYPASS], ["extra-line Bypass"]),
+    "a bypass within one named line": (
+        "from,to,line\nA,B,Pipes\nB,C,Pipes\n",
+        [AB, BC, BYPASS],
+        ["extra-line Bypass"],
+    ),
+    "a crossover between two lines": (
+        "from,to\nA,B\nA,C\n",
+        [AB, AC, line("Cross", (1.5, 0), (1.5, 2))],
+        ["extra-line Cross"],
+    ),
     "an open branch": (SERIES, [AB, BC, VENT], ["open-end Vent"]),
     "an open flange": (
         SERIES,
@@ -127,6 +137,12 @@ CASES = {
 def test_pipes_against_their_list(tmp_path, name):
     listed, pipes, wanted = CASES[name]
     assert faults(tmp_path, listed, *pipes) == wanted
+
+
+@pytest.mark.parametrize("wide", [{"select": "/World/*/*"}, {"via": "/World/*/*"}])
+def test_one_selection_may_take_in_the_other(tmp_path, wide):
+    assert faults(tmp_path, SERIES, AB, BC, **wide) == []
+    assert "missing-line A" in faults(tmp_path, "from,to\nA,C\n", AB, BC, **wide)
 
 
 def test_a_vent_may_be_free(tmp_path):

@@ -39,7 +39,7 @@ class Piping(Check):
     - A `line` column gives a name that must be in the path of a pipe on that line.
     - A `size` column gives the outer width, to 2%: `63.5 mm`, `400 x 200 mm`. `DN 50`, `50` and
       `2"` are nominal, and allow from that width up to the outside of steel pipe.
-    - Rows may share a header if they have one `from`, one `to` or one name.
+    - Rows may share a header if they have the same `from` or the same `to`.
     - A P&ID is DEXPI 1.3. Its tees must be there, and its lines that leave the drawing or stop may
       end freely. Nozzle names and line numbers are checked where the scene uses them. Valves are
       not checked.
@@ -112,12 +112,10 @@ class Piping(Check):
         ends = (tag for line in self.listed.lines for tag, _ in line.ends)
         named = {_key(each) for tag in ends for each in (tag, tag.rpartition("/")[0])}
         piped = {part for each in pipes for part in each.parts}
-        equipment = [
-            each
-            for each in subjects
-            if not piped.issuperset(each.parts)
-            or named & {_key(self._tag(each, job)), _key(each.path)}
-        ]
+        both = [each for each in subjects if piped.issuperset(each.parts)]
+        # One selection may take in the other. If `via` holds listed equipment, it is the wider.
+        is_wider = any(named & {_key(self._tag(x, job)), _key(x.path)} for x in both)
+        equipment = [x for x in subjects if is_wider or not piped.issuperset(x.parts)]
         paths = {each.path for each in equipment}
         everyone = equipment + [each for each in pipes if each.path not in paths]
         free = marked(self, self.free, job) if self.free else []

@@ -94,7 +94,7 @@ class Differences:
         return len({each for ends in group.values() for each in ends}) - (not group), -faults
 
     def _grown(self, first: ListedLine, lines: list[ListedLine], spare: list[Outlet]) -> _Served:
-        """A line, and all that may share a header with it: by one source, target or name."""
+        """A line, and all that may share a header with it: by one source or one target."""
         group: _Served = {}
         waiting = [first]
         while waiting:
@@ -106,8 +106,7 @@ class Differences:
 
     def _may_share(self, one: ListedLine, other: ListedLine) -> bool:
         ends = zip(self.plant.lines[one], self.plant.lines[other], strict=False)
-        has_same_end = any(mine == theirs for mine, theirs in ends)
-        return not one.is_net and (has_same_end or bool({*one.names} & {*other.names}))
+        return not one.is_net and any(mine[0] == theirs[0] for mine, theirs in ends)
 
     def _outlets(
         self, line: ListedLine, spare: list[Outlet], group: _Served
@@ -121,6 +120,9 @@ class Differences:
             if not fitting:
                 return None
             chosen.append(fitting[0])
+        # Lines with no outlet in common are joined by a crossover, and not by a header.
+        if group and used.isdisjoint(chosen):
+            return None
         return None if any({*chosen} == {*ends} for ends in group.values()) else chosen
 
     def _pipe(self, shell: int) -> Subject:
