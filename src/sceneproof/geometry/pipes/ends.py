@@ -102,7 +102,7 @@ def rows_by(labels: Ints) -> list[Ints]:
 
 def flat_ends(points: Floats, triangles: Ints) -> list[PipeEnd]:
     """The triangles must be welded. A rounded or ragged end is not found: see `tips`."""
-    skin = _Skin(points, triangles)
+    skin = _HalfEdges(points, triangles)
     if (skin.uses == 1).any() and (hems := list(skin.hems()))[1:]:
         return hems
     found = [*skin.rims(), *skin.faces()]
@@ -111,7 +111,7 @@ def flat_ends(points: Floats, triangles: Ints) -> list[PipeEnd]:
     return [end for end, _ in found] if len(found) == 2 else plain
 
 
-class _Skin:
+class _HalfEdges:
     """A side is one edge of one triangle, numbered 3 × triangle + corner."""
 
     def __init__(self, points: Floats, triangles: Ints) -> None:
