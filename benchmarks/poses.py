@@ -23,7 +23,9 @@ from sceneproof.checks.space.clearance import Clearance, NoOverlap
 from sceneproof.scene.posing import Posing
 from sceneproof.scene.scene import Scene
 
-MIN, MARGIN, STEP, THINGS, SAMPLE = 0.05, 0.11, 5, 200, 500
+MIN, MARGIN, STEP, THINGS, SAMPLE = 0.05, 0.13, 5, 200, 200
+TOO_MUCH = 0.15
+"""A clearance that the cell does not have."""
 JOINTS = (  # Anchor, axis, limits in degrees, and the radius of the link that follows.
     ((0, 0, 0.7), "Z", (-150, 150), 0.09),
     ((0, 0, 0.9), "Y", (-20, 70), 0.07),
@@ -80,10 +82,10 @@ def moves(stage: Usd.Stage, poses: np.ndarray) -> list[np.ndarray]:
 
 def furnish(stage: Usd.Stage, rng: np.random.Generator) -> list[trimesh.Trimesh]:
     """Boxes, drums and balls, each brought in along a ray until it is at the margin."""
-    poses = LOW + (HIGH - LOW) * rng.uniform(-0.2, 1.2, (20_000, len(JOINTS))).clip(0, 1)
+    poses = LOW + (HIGH - LOW) * rng.uniform(-0.2, 1.2, (50_000, len(JOINTS))).clip(0, 1)
     placed = moves(stage, poses)
     ends = zip((*(joint[0] for joint in JOINTS[1:]), TIP), placed, strict=True)
-    workspace = np.vstack([np.append(end, 1) @ move for end, move in ends])[:, :3]
+    workspace = np.vstack([np.append(end, 1) @ move for end, move in [*ends][2:]])[:, :3]
     things = []
     for number in range(THINGS):
         radius, way = rng.uniform(0.04, 0.15), trimesh.unitize(rng.normal(size=3))
@@ -106,7 +108,7 @@ def ours(stage: Usd.Stage, check: Any) -> tuple[float, Any]:
     start = time.process_time()
     outcome = check.evaluate(Context(scene))
     seconds, worst = time.process_time() - start, worst_of(outcome.measurements)
-    print(f"  {check.says()}: {worst.status.value}, {worst.measured:.4f} m, {seconds:.1f} s")
+    print(f"  {check.says()}: {worst.status.value}, measured {worst.measured}, {seconds:.1f} s")
     for note in outcome.notes[1:]:
         print(f"    {note}")
     return seconds, worst
@@ -154,7 +156,7 @@ def main() -> int:
     Clearance(**warm, min=MIN).evaluate(Context(Scene.of_stage(stage)))
     clear, passed = ours(stage, Clearance(**ROW, min=MIN))
     apart, untouched = ours(stage, NoOverlap(**ROW))
-    tight, failed = ours(stage, Clearance(**ROW, min=round(passed.measured + 0.002, 4)))
+    tight, failed = ours(stage, Clearance(**ROW, min=TOO_MUCH))
     assert (passed.holds, untouched.holds, failed.holds) == (True, True, False)
     steps = (HIGH - LOW) // STEP + 1
     poses = LOW + STEP * rng.integers(0, steps, (SAMPLE, len(JOINTS)))

@@ -20,7 +20,8 @@ from sceneproof.collision.link_pairs import LinkPairs
 from sceneproof.collision.pose_query import PoseFault, PoseQuery
 from sceneproof.collision.query import PairQuery
 from sceneproof.geometry.body import Body
-from sceneproof.geometry.tolerances import FAR
+from sceneproof.geometry.tolerances import FAR, SLACK
+from sceneproof.scene.layout import Part
 from sceneproof.scene.posing import Posing
 from sceneproof.scene.selection import Subject
 
@@ -68,10 +69,15 @@ class PoseRow:
         found = self._described(self.query.nearer_than(limit, datum), describe)
         if not found and (nearest := self.query.nearest(limit, datum, most)):
             (least,) = self._described([nearest], describe)
-            found = [replace(least, holds=True, message="", other=None, mutual=False)]
-        note_left_out(self.query.links, self._job)
-        if not self.query.is_worst:
+            least = replace(least, holds=True, message="", other=None, mutual=False)
+            if not self.query.is_worst and isinstance(least.measured, float):
+                seen = wording.length(least.measured)
+                self._job.note(f"The value given is a proved bound. The worst found is {seen}.")
+                least = replace(least, measured=abs(limit + SLACK - datum))
+            found = [least]
+        elif not self.query.is_worst:
             self._job.note("The value given is the worst found. A worse one was not ruled out.")
+        note_left_out(self.query.links, self._job)
         return found
 
     def clear(self, tolerance: float, describe: Describe) -> list[Measurement]:
@@ -96,8 +102,9 @@ class PoseRow:
                 variables = {x for route in routes for x in self._space.variables(route)}
                 where = joint_ranges.pose_in_words(self._space, values, variables)
                 where += self._job.when(self._job.span.start)
-                if (part := pair.parts[0].name).startswith(f"{subject}/"):
-                    where += f" (its {part.removeprefix(f'{subject}/')})"
+                link = self._space.posing.carrier(pair.parts[0])
+                if within := [x for x in (link, pair.parts[0].name) if x.startswith(f"{subject}/")]:
+                    where += f" (its {within[0].rpartition('/')[2]})"
                 one, other = (Body([piece]) for piece in pair.posed(values))
                 seen = describe(PosedPieces(one, other, target, where))
                 seen = replace(seen, pose=self._space.written(values), time=self._job.span.start)
@@ -149,6 +156,8 @@ class PoseCheck(Check):
         targets, missing = self.targets(subjects, job) if isinstance(self, PairCheck) else ([], [])
         job.among = not {each.path for each in subjects}.isdisjoint(each.path for each in targets)
         space = joint_ranges.joint_space(Posing(job.scene), self.joints, job)
+        if self.grain() == "components":
+            subjects = targets = [link for each in subjects for link in _links(each, space.posing)]
         parts = [part for each in (*subjects, *targets) for part in each.parts]
         bodies = {space.posing.carrier(part) for part in parts}
         joint_ranges.require_posable(space, bodies, job)
@@ -165,6 +174,17 @@ class PoseCheck(Check):
         found += [Measurement(True, self.unharmed, badness=-np.inf, subject=x) for x in passed]
         idle = joint_ranges.idle_joints(space, bodies, "no subject or target")
         return [*missing, *joint_ranges.unless_animated(found, space, parts, job), *idle]
+
+
+def _links(subject: Subject, posing: Posing) -> list[Subject]:
+    """A robot may be one component, but a check among things must hold its links apart too."""
+    parts: dict[str, list[Part]] = {}
+    for part in subject.parts:
+        body = posing.carrier(part)
+        parts.setdefault(body if body.startswith(f"{subject.path}/") else "", []).append(part)
+    if len(parts) == 1:
+        return [subject]
+    return [replace(subject, path=path or subject.path, parts=own) for path, own in parts.items()]
 
 
 def _has_pair(

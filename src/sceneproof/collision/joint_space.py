@@ -1,29 +1,19 @@
-"""The poses that some joints can take, and the search among them for one pair of meshes."""
+"""The poses that some joints can take."""
 
-import math
-from collections import deque
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
 
-from sceneproof.collision.kernels.poses import ANCHOR, IS_HINGE, OFFSET, RATIO, VARIABLE, refine
+from sceneproof.collision.kernels.poses import ANCHOR, IS_HINGE, OFFSET, RATIO, VARIABLE
 from sceneproof.geometry.arrays import Floats, lengths
 from sceneproof.geometry.body import Piece
 from sceneproof.geometry.boxes import transform
-from sceneproof.geometry.kernels.vectors import ZERO, Vector
 from sceneproof.geometry.motion.pose import IDENTITY
-from sceneproof.geometry.tolerances import DISTANCE_PRECISION, FAR, PRECISION_SHARE, TOUCH
 from sceneproof.scene.joints import Joint
 from sceneproof.scene.posing import Crossing, Posing, written_unit
 
 Route = tuple[Crossing, ...]
 """The ranging joints on the way from one body to another, or from the world."""
-
-_TURN_WORK = 20_000
-"""A search's work before the next one has its turn."""
-_CALL_WORK = 400
-_SPARE_ROWS = 256
 
 
 class JointSpace:
@@ -111,75 +101,3 @@ class JointSpace:
             row[IS_HINGE] = joint.kind == "hinge"
             row[RATIO], row[OFFSET] = sign * ratio, sign * (offset - joint.start)
         return table
-
-
-class NearPose(NamedTuple):
-    distance: float
-    """In that pose, the pieces are no farther apart than this."""
-    values: Floats
-
-
-class BoxSearch:
-    """The boxes of joint values in which two pieces have not been proved apart yet."""
-
-    def __init__(
-        self, a: Piece, b: Piece, table: Floats, centres: Floats, half: Floats, shift: Vector = ZERO
-    ) -> None:
-        """`table` is the route from b to a. `shift` moves a once it is posed, in b's frame."""
-        self._pair = *((x.bvh, x.sides, x.island_points) for x in (a, b)), table, shift
-        self._size, self._turns, self._whole = len(half), 0, (centres, half)
-        centres = centres.reshape(-1, self._size)
-        self._boxes = np.zeros((len(centres), 2 + 2 * self._size))
-        self._boxes[:, 2 : 2 + self._size], self._boxes[:, 2 + self._size :] = centres, half
-        self.work = 0
-        """That of the last turn. It is counted, not timed, so a result is the same anywhere."""
-
-    @property
-    def is_done(self) -> bool:
-        return not len(self._boxes)
-
-    def take_turn(self, wanted: float, cutoff: float) -> NearPose | None:
-        """Looks for a distance under `wanted`, and drops boxes with none under `cutoff`."""
-        boxes, count, values = self._boxes, len(self._boxes), np.empty(self._size)
-        # Starting from the nearest pose seen finds a graze; from the weakest bound, a new region.
-        self._turns += 1
-        order = np.argsort(-boxes[:, self._turns % 2], kind="stable")
-        boxes = np.concatenate((boxes[order], np.empty((_SPARE_ROWS, boxes.shape[1]))))
-        limits = wanted, cutoff, _TURN_WORK + 20 * count
-        distance, left, work = refine(*self._pair, boxes, count, limits, values)
-        self._boxes, self.work = boxes[:left].copy(), work + _CALL_WORK + count
-        return NearPose(distance, values) if distance < math.inf else None
-
-    def pop(self) -> Floats:
-        """Removes the box in which a pose was just found, and gives its centre."""
-        box, self._boxes = self._boxes[-1], self._boxes[:-1]
-        return np.asarray(box[2 : 2 + self._size])
-
-    def abandon(self) -> tuple[Floats, Floats]:
-        """Ends the search, and gives the centre and half sides that it began with."""
-        self._boxes = self._boxes[:0]
-        return self._whole
-
-
-def least_distance(
-    searches: list[BoxSearch], below: float, datum: float, most_work: int
-) -> tuple[int, NearPose | None, bool]:
-    """The search and the pose with the least distance under `below`, and whether that is proved.
-
-    The precision is a share of the distance's difference from `datum`.
-    """
-    number, best = -1, None
-    waiting = deque(enumerate(searches))
-    while waiting and most_work > 0:
-        precision = max(DISTANCE_PRECISION, PRECISION_SHARE * abs(min(below, FAR) - datum))
-        if below <= TOUCH:
-            return number, best, True
-        precision = min(precision, below / 2, FAR)
-        index, search = waiting.popleft()
-        if found := search.take_turn(below - precision / 8, min(below, FAR) - precision):
-            number, best, below = index, found, found.distance
-            waiting.appendleft((index, search))
-        elif not search.is_done:
-            waiting.append((index, search))
-        most_work -= search.work
-    return number, best, not waiting

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sceneproof.collision.joint_space import BoxSearch, JointSpace, Route, least_distance
+from sceneproof.collision.box_search import BoxSearch, WristSearch, least_distance
+from sceneproof.collision.joint_space import JointSpace, Route
 from sceneproof.collision.link_pairs import LinkPairs
 from sceneproof.collision.query import PairQuery
 from sceneproof.collision.snapshot import Snapshot
@@ -29,8 +30,8 @@ from sceneproof.geometry.tolerances import DISTANCE_PRECISION, FAR, ROUNDOFF, SL
 from sceneproof.scene.joining import join
 from sceneproof.scene.layout import Part
 
-WORK_FOR_A_PROOF = 150_000_000
-WORK_FOR_THE_WORST = 30_000_000
+WORK_FOR_A_PROOF = 120_000_000
+WORK_FOR_THE_WORST = 20_000_000
 """In the kernel's unit. The second is spent on `measured`, once the verdict is certain."""
 MEETING = SLACK / 10, SLACK / 100
 """Surfaces nearer than the first may meet, and those beyond the second do not."""
@@ -64,6 +65,10 @@ class PiecePair:
     def route(self) -> Route:
         return self.space.route(*(self.bodies[side] for side in self._order))
 
+    @cached_property
+    def _table(self) -> Floats:
+        return self.space.table(self.route)
+
     @property
     def triangles(self) -> int:
         return sum(len(piece.mesh.triangles) for piece in self.pieces)
@@ -78,8 +83,8 @@ class PiecePair:
         self, box: tuple[Floats, Floats] | None = None, shrink: float = 0.0, shift: Vector = ZERO
     ) -> BoxSearch:
         a, b = (self.pieces[x].shrunk(shrink) if shrink else self.pieces[x] for x in self._order)
-        table = self.space.table(self.route)
-        return BoxSearch(a, b, table, *(box or self.space.box(self.route)), shift)
+        centres, half = box or self.space.box(self.route)
+        return (WristSearch if half.any() else BoxSearch)(a, b, self._table, centres, half, shift)
 
     def meeting(self, poses: Floats, shrink: float = 0.0, shift: Vector = ZERO) -> Iterator[Floats]:
         """Those of the poses in which they meet."""

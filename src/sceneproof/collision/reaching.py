@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sceneproof.collision.joint_space import BoxSearch, JointSpace, Route, least_distance
+from sceneproof.collision.box_search import BoxSearch, WristSearch, least_distance
+from sceneproof.collision.joint_space import JointSpace, Route
 from sceneproof.collision.pose_query import WORK_FOR_THE_WORST, PiecePair
 from sceneproof.geometry.arrays import Flags, Floats, lengths, packed
 from sceneproof.geometry.body import Piece, point_piece
@@ -119,7 +120,7 @@ class ReachSearch:
             ends = self.origin + offset * self.axis, self.point + offset * self.direction
             pair = point_piece(ends[0]), point_piece(ends[1])
             allowed = self.tolerance + abs(offset) * spread + 2 * SLACK
-            search, work = BoxSearch(*pair, table, *box), WORK_FOR_THE_WORST
+            search, work = WristSearch(*pair, table, *box), WORK_FOR_THE_WORST
             while (
                 work > 0 and not search.is_done and not search.take_turn(allowed, allowed - SLACK)
             ):

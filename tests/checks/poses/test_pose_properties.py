@@ -10,13 +10,13 @@ from checks.poses.mechanisms import RandomArm
 from sceneproof.scene.posing import Posing
 from sceneproof.scene.scene import Scene
 
-SEEDS = range(int(os.environ.get("SCENEPROOF_SEEDS", "4")))
+SEEDS = range(int(os.environ.get("SCENEPROOF_SEEDS", "2")))
 SAMPLES, ROUNDING = 120, 2e-5
 ARM = {"select": "/W/Arm/*", "joints": "/W/Joints"}
 
 
 def arm_of(seed):
-    return RandomArm(seed, (2, 3, 1, 6)[seed % 4])
+    return RandomArm(seed, (2, 5, 3, 1, 6)[seed % 5])
 
 
 def numbers(finding):

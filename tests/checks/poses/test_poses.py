@@ -161,6 +161,13 @@ def test_neighbours_are_left_out_and_named_but_an_arm_can_hit_its_base():
     )
 
 
+def test_a_robot_that_is_one_component_is_held_against_itself():
+    rig = arm()
+    rig.prim("Base").GetParent().SetKind("component")
+    (finding,) = rig.row(**AMONG | {"select": "/W"}).findings
+    assert {finding.subject, finding.other} == {"/W/Base", "/W/Fore"}
+
+
 def test_no_joint_or_filter_excuses_the_world():
     assert door(parent=".").row(**SWING).status == "FAIL"
     hung = door(parent="Post")

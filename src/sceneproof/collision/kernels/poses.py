@@ -188,6 +188,8 @@ def _node_bound(
 def _leaf_bound(one: Triangle, other: Triangle, way: Vector, posed: Table, cutoff: float) -> float:
     """The same for two triangles. Unless it is above the cutoff, the joints get their blame."""
     best, blamed = -math.inf, (ZERO, ZERO, False)
+    # Splitting for a plane that barely parts them would never end.
+    worthwhile = cutoff + (offsets(other, one, way)[0] - cutoff) / 2
     for attempt in range(12):
         normal = way
         if attempt >= 3:
@@ -211,7 +213,7 @@ def _leaf_bound(one: Triangle, other: Triangle, way: Vector, posed: Table, cutof
                     bound, worst = gap, corner
             if bound > cutoff:
                 return bound
-            if bound > best:
+            if bound > best and max(low, -high) >= worthwhile:
                 best, blamed = bound, (worst, away, side == 1)
     _retreat(blamed[0], blamed[1], posed, blamed[2], True)
     return best
