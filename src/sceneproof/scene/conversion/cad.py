@@ -57,15 +57,15 @@ class SolidWriter:
             notes.assume(f"Curved surfaces are facets, within {wording.length(self.error)}.")
 
     def _write(self, prim: Sdf.PrimSpec, solid: TessellatedSolid) -> None:
-        used, triangles = np.unique(solid.triangles, return_inverse=True)
+        used, corners = np.unique(solid.triangles, return_inverse=True)
         points = solid.points[used]
         low, high = box_of(points)
         # Each face comes with points of its own.
-        triangles = weld(points, WELD_SHARE * float((high - low).max()))[triangles.reshape(-1, 3)]
+        triangles = weld(points, WELD_SHARE * float((high - low).max()))[corners.reshape(-1, 3)]
         kept = has_three_corners(triangles)
-        used, triangles = np.unique(triangles[kept], return_inverse=True)
+        used, corners = np.unique(triangles[kept], return_inverse=True)
         points, material_of = points[used], solid.material_of[kept]
-        triangles = _facing_out(points - low, triangles.reshape(-1, 3))
+        triangles = _facing_out(points - low, corners.reshape(-1, 3))
         if np.abs(centre := (low + high) / 2).max() > _FAR_OUT:
             move = np.eye(4)
             move[3, :3] = centre.round()

@@ -58,17 +58,18 @@ class IfcShapes:
         self._bodies: dict[int, _Body] = {}
         self._faults: dict[str, str] = {}
         self._curved = _curved_representations(model)
-        self._read([each for each in products if _body_of(each)])
+        self._read([each for each in products if _bodies_of(each)])
 
     def _read(self, products: list[Entity]) -> None:
         ifcopenshell.get_log()  # Empties it.
         # The iterator tessellates repeated geometry once, but skips what fails and what is in an
         # unusual context. Those are then asked for one by one.
-        iterator = geom.iterator(self._settings, self._model, 1, include=products or None)
-        has_more = bool(products) and iterator.initialize()
+        plain = [each for each in products if len(_bodies_of(each)) == 1]
+        iterator = geom.iterator(self._settings, self._model, 1, include=plain or None)
+        has_more = bool(plain) and iterator.initialize()
         while has_more:
             shape = iterator.get()
-            wanted = _body_of(self._model.by_id(shape.id))
+            (wanted,) = _bodies_of(self._model.by_id(shape.id))
             if shape.context == (wanted.RepresentationIdentifier or shape.context):
                 self._bodies[shape.id] = self._body(shape)
             has_more = iterator.next()
@@ -80,9 +81,12 @@ class IfcShapes:
 
     def _one(self, product: Entity) -> _Body | None:
         try:
-            return self._body(geom.create_shape(self._settings, product, _body_of(product)))
+            shapes = [geom.create_shape(self._settings, product, x) for x in _bodies_of(product)]
         except RuntimeError:
             return None
+        bodies = list(map(self._body, shapes))
+        solids = {item: solid for each in bodies for item, solid in each.solids.items()}
+        return _Body(f"#{product.id()}", bodies[0].frame, solids) if bodies else None
 
     def _body(self, shape: Any) -> _Body:
         """A solid for each item of the representation, since items may touch or overlap."""
@@ -127,7 +131,7 @@ class IfcShapes:
 
     def points_of(self, product: Entity, frame: Floats) -> Floats | None:
         """In the coordinates of `frame`."""
-        body = self._bodies.get(product.id()) or (_body_of(product) and self._one(product))
+        body = self._bodies.get(product.id()) or self._one(product)
         if not (body and body.solids):
             return None
         return transform(next(iter(body.solids.values())).points, body.frame @ np.linalg.inv(frame))
@@ -136,19 +140,18 @@ class IfcShapes:
         """Whether it has a body."""
         if (body := self._bodies.get(product.id())) is None:
             return False
-        is_curved = any(
-            x and x.id() in self._curved for x in map(_body_of, _with_openings(product))
-        )
+        made_of = (x for each in _with_openings(product) for x in _bodies_of(each))
+        is_curved = any(each.id() in self._curved for each in made_of)
         for index, solid in body.solids.items():
             self._writer.add(prim, (body.key, index), solid, is_curved)
         return bool(body.solids)
 
     def fault(self, product: Entity, needs_body: bool) -> str | None:
         """Why some of the geometry that the file gives it is missing."""
-        body, stated = self._bodies.get(product.id()), _body_of(product)
+        body, stated = self._bodies.get(product.id()), _bodies_of(product)
         if fault := self._faults.get(product.GlobalId):
             return fault
-        if stated is None:
+        if not stated:
             has_other = product.Representation and product.is_a("IfcElement")
             return "it has no Body representation" if needs_body and has_other else None
         if not (body and body.solids):
@@ -167,10 +170,10 @@ class IfcShapes:
             return False
 
 
-def _solid_items(representation: Entity) -> Iterator[Entity]:
-    for item in representation.Items:
+def _solid_items(representations: list[Entity]) -> Iterator[Entity]:
+    for item in (item for each in representations for item in each.Items):
         if item.is_a("IfcMappedItem"):
-            yield from _solid_items(item.MappingSource.MappedRepresentation)
+            yield from _solid_items([item.MappingSource.MappedRepresentation])
         elif not any(map(item.is_a, _NO_SOLIDS)):
             yield item
 
@@ -182,10 +185,13 @@ def _with_openings(product: Entity) -> list[Entity]:
     return [product, *filter(None, (void.RelatedOpeningElement for void in voids))]
 
 
-def _body_of(product: Entity) -> Entity:
+def _bodies_of(product: Entity) -> list[Entity]:
     every = product.Representation.Representations if product.Representation else ()
-    named = {(each.RepresentationIdentifier or "").lower(): each for each in reversed(every)}
-    return next((named[name] for name in _BODIES if name in named), None)
+    # In IFC4's reference view an opening is already cut, and has only this.
+    for name in (*_BODIES, "reference") if product.is_a("IfcOpeningElement") else _BODIES:
+        if named := [x for x in every if (x.RepresentationIdentifier or "").lower() == name]:
+            return named
+    return []
 
 
 def _curved_representations(model: Entity) -> set[int]:
