@@ -124,7 +124,9 @@ class _Building:
         limits.require("nesting", parent.path.pathElementCount, self._source.scene.name)
         for product in self._children.get(holder, ()):
             kind, number = class_of(product), product.id()
-            name = f"{kind}_{(product.Name or '').strip() or product.GlobalId}"
+            # A lone site or building often has no name, and is in every path.
+            unnamed = product.LongName or "Unnamed" if product.is_a(_SPATIAL) else product.GlobalId
+            name = f"{kind}_{(product.Name or '').strip() or unnamed}"
             prim = self._writer.tree.add(parent, name, "Xform")
             self._paths[number] = path = prim.path.pathString
             self._source.notes.classes[path] = kind
