@@ -2,12 +2,16 @@ from importlib import metadata
 
 import numpy as np
 import pytest
-from cad_files import Ifc, contract
+from cad_files import Ifc, Step, contract
 
 import sceneproof
+from sceneproof.basics.progress import silent
+from sceneproof.batch.runner import run_batch
 from sceneproof.geometry.mesh import box_mesh
+from sceneproof.inspection.inspect import inspect_scene
 from sceneproof.scene.conversion import registry
 from sceneproof.scene.conversion.source import unitless_tree
+from sceneproof.workflows.options import BatchOptions
 
 CLOSED = {"check": "closed", "select": "/World/*"}
 
@@ -45,3 +49,17 @@ def test_a_package_adds_a_format(tmp_path, monkeypatch):
 def test_a_conversion_with_no_effect_is_an_error(tmp_path, name, conversion, says):
     path = Ifc().save(tmp_path / name)
     assert says in sceneproof.check(path, contract=contract(CLOSED, conversion=conversion)).error
+
+
+def test_batch_inspect_and_render_take_the_formats(tmp_path):
+    building, rack = Ifc(), Step()
+    building.wall_with_door()
+    rack.place(rack.cylinder("Roller", 50, 300), "Roller", (0, 0, 0))
+    (folder := tmp_path / "in").mkdir()
+    paths = building.save(folder / "hall.ifc"), rack.save(folder / "rack.STP")
+    overview = run_batch([folder], BatchOptions(out=tmp_path / "out", jobs=1), (), {}, silent)
+    assert [each.converted_from for each in overview.scenes] == ["IFC", "STEP"]
+    for path, gprims in zip(paths, (2, 1), strict=True):
+        assert inspect_scene(path).gprims == gprims
+        picture = sceneproof.render_image(sceneproof.open_scene(path), size=(64, 64))
+        assert np.asarray(picture).std() > 5
