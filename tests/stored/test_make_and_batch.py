@@ -25,15 +25,16 @@ def read(path):
     return json.loads(Path(path).read_bytes())
 
 
-def test_a_job_that_ran_out_of_rounds_goes_on_under_its_approval(enter):
+def test_a_job_that_ran_out_of_rounds_goes_on_once_it_is_approved_again(enter):
     enter("make_job")
     before = read("job/make.json")
+    assert main(shlex.split("approve contract.yaml --review review --by Ann --yes")) == 0
     terms = "--prompt 'A crate' --contract contract.yaml --review review --out job"
     assert main(shlex.split(f"make {terms} --producer 'cp {{round}}.usda {{out}}/scene.usda'")) == 0
     after = read("job/make.json")
     assert [each["verdict"] for each in after["rounds"]] == ["REJECT", "ACCEPT"]
     assert after["rounds"][0]["revision"] == before["rounds"][0]["revision"]
-    assert (after["approvals"], after["best"]) == (before["approvals"], 2)
+    assert (after["approvals"][:-1], after["best"]) == (before["approvals"], 2)
     told = read("job/rounds/2/findings.json")["findings"]
     assert [each["requirement"] for each in told] == ["wide"]
     assert "Fixed (1)" in Path("job/make.html").read_text("utf-8")

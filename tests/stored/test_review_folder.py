@@ -52,10 +52,11 @@ def test_every_record_opens_with_all_its_fields(stored):
         assert [each.model_dump(mode="json") for each in records] == documents(f"{name}/*.json")
     last = json.loads(Path("review/last-check.json").read_bytes())
     assert folder.last_check().model_dump(mode="json") == last
-    assert stored.model_dump(mode="json") == json.loads(Path("result.json").read_bytes())
+    kept = stored.model_dump(mode="json", exclude_unset=True)
+    assert kept == json.loads(Path("result.json").read_bytes())
 
 
-def test_the_revision_and_the_scope_keep_their_hashes(stored):
+def test_the_revision_and_the_scope_keep_their_hashes(stored, first_versions):
     approved = documents("approvals/*.json")[-1]
     result = check()
     assert (result.revision, result.scope) == (stored.revision, stored.scope)
@@ -65,14 +66,14 @@ def test_the_revision_and_the_scope_keep_their_hashes(stored):
     assert features.model_dump() == approved["features"]
 
 
-def test_an_approval_of_every_kind_of_check_still_covers_its_contract():
+def test_an_approval_of_every_kind_of_check_still_covers_its_contract(first_versions):
     (approval,) = ReviewFolder(STORED / "every_check" / "review").approvals
     scope = scope_of(read_contract(STORED / "every_check" / "contract.yaml"), None)
     assert {t.id: t.parts for t in scope.terms} == {t.id: t.parts for t in approval.terms}
     assert scope.digest == approval.scope
 
 
-def test_decisions_evidence_imports_and_opinions_still_count(stored):
+def test_decisions_evidence_imports_and_opinions_still_count(stored, first_versions):
     before = sorted(Path("review/receipts").iterdir())
     result = check(out="out")
     reviewed = [row for row in stored.requirements if row.kind in ("ask", "evidence", "declared")]
@@ -82,21 +83,28 @@ def test_decisions_evidence_imports_and_opinions_still_count(stored):
     assert sorted(Path("review/receipts").iterdir()) == before
 
 
-def test_the_result_serves_as_the_previous_one(stored):
+def test_the_result_serves_as_the_previous_one(stored, first_versions):
     result = check(previous="result.json")
     assert result.previous_revision == stored.revision
     assert [finding.since for finding in result["grip"].findings] == ["persisting"]
     assert not any(result[row.id].change for row in stored.requirements)
 
 
-def test_a_new_decision_goes_on_from_the_stored_check(stored):
+def test_a_new_decision_goes_on_from_the_stored_check(stored, first_versions):
     assert main(["decide", "depth", "accept", "--by", "Ann", "--review", "review"]) == 0
     assert check(require_approval=True).verdict == "ACCEPT"
 
 
-def test_the_stored_calls_replay(stored):
+def test_a_new_version_of_a_check_needs_a_new_approval(stored, capsys):
+    assert (check().approval, check().verdict) == ("stale", "NEEDS_REVIEW")
+    assert main(["approve", "contract.yaml", "--review", "review", "--by", "Ann", "--yes"]) == 0
+    assert "version" in capsys.readouterr().out
+    assert check().approval == "recorded"
+
+
+def test_the_stored_calls_replay(stored, first_versions):
     shutil.rmtree("review/opinions")
     shutil.move("review/calls.jsonl", "calls.jsonl")
-    assert check(mode="both", model="replay:calls.jsonl")["top"].status == "PASS"
     assert main(["triage", "--review", "review", "--model", "replay:calls.jsonl"]) == 0
+    assert check(mode="both", model="replay:calls.jsonl")["top"].status == "PASS"
     assert check()["declared.hinges"].status == "PASS"

@@ -67,7 +67,7 @@ def _as_box(part: Part) -> Part | None:
     return replace(part, shape=Primitive(Implicit("cube", (x, y, z))), pose=pose)
 
 
-@suspect_rule("suspect.overlap", "Separate objects do not run into each other")
+@suspect_rule("suspect.overlap", "Separate objects do not run into each other", version=2)
 def check_overlap(scene: Scene) -> Outcome:
     """Reports objects that are in each other at time 0.
 
@@ -103,7 +103,9 @@ def _may_meet_unmeasured(things: list[_Thing]) -> list[_Thing]:
     return found
 
 
-@suspect_rule("suspect.floating", "Every object touches something that leads to the ground")
+@suspect_rule(
+    "suspect.floating", "Every object touches something that leads to the ground", version=2
+)
 def check_floating(scene: Scene) -> Outcome:
     """Reports an object that no chain of things within 10 mm of each other links to the lowest
     geometry, at time 0.
@@ -146,7 +148,7 @@ def _outcome(partial: list[_Thing], seen: list[Measurement], inspected: int) -> 
     return Outcome(seen, inspected, notes=notes, interval=(0.0, 0.0))
 
 
-@suspect_rule("suspect.stretch", "No unskinned mesh changes size by over 2% as it moves")
+@suspect_rule("suspect.stretch", "No unskinned mesh changes size by over 2% as it moves", version=2)
 def check_stretch(scene: Scene) -> Outcome:
     """Reports an unskinned mesh that has a side whose length changes by over 2%.
 

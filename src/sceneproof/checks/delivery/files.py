@@ -67,7 +67,7 @@ def check_files(bundle: Bundle) -> Outcome:
     return outcome
 
 
-@rule("delivery.openusd", "OpenUSD's own validators report no error", background=True)
+@rule("delivery.openusd", "OpenUSD's own validators report no error", background=True, version=2)
 def check_openusd(scene: Scene) -> Outcome:
     """Fails on an error from the validators that ship with OpenUSD.
 

@@ -52,7 +52,9 @@ _AT_ONCE = 256
 
 
 @required_rule(
-    "delivery.meshes", "Every mesh has finite points, and indices and counts that fit them"
+    "delivery.meshes",
+    "Every mesh has finite points, and indices and counts that fit them",
+    version=2,
 )
 def check_meshes(scene: Scene) -> Outcome:
     """Fails on indices out of range, counts that do not add up, or points that are not finite.
@@ -130,7 +132,7 @@ def _sample_fault(value: Any, topology: list[Any]) -> Fault | None:
     return None
 
 
-@required_rule("delivery.content", "The scene has visible geometry")
+@required_rule("delivery.content", "The scene has visible geometry", version=2)
 def check_content(scene: Scene) -> Outcome:
     """Fails if nothing of default or render purpose is visible at any time.
 
@@ -176,7 +178,7 @@ def _why_empty(scene: Scene) -> str:
     return ". Export it with its geometry, as prims that are active and defined with def"
 
 
-@rule("delivery.extents", "Stored extents agree with the geometry")
+@rule("delivery.extents", "Stored extents agree with the geometry", version=2)
 def check_extents(scene: Scene) -> Outcome:
     """Fails on a stored extent with a side that is off by over 1% of the geometry's longest side.
 

@@ -31,6 +31,7 @@ _ELEMENTS = {
 @rule(
     "delivery.surfaces",
     "Meshes have primvars that fit, no zero-area faces, outward faces and a stated subdivision",
+    version=2,
 )
 def check_surfaces(scene: Scene) -> Outcome:
     """Fails on meshes that tools would draw in different ways.

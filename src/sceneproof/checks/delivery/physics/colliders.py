@@ -37,7 +37,7 @@ _ON_A_FACE = np.array([[2, 2, 2], [4, 1, 1], [1, 4, 1], [1, 1, 4]]) / 6
 _SWITCH_ON = "Its collisionEnabled is false: make that true"
 
 
-@rule("delivery.colliders", "Every rigid body has a collider close to what is drawn")
+@rule("delivery.colliders", "Every rigid body has a collider close to what is drawn", version=2)
 def check_colliders(scene: Scene) -> Outcome:
     """Fails on a collider that is missing, switched off or unlike what is drawn, at time 0.
 

@@ -37,7 +37,7 @@ _SINGLE_APPLY = ("Mass", "RigidBody", "Collision", "MeshCollision", "Material", 
 _MULTIPLE_APPLY = {"drive": "Drive", "limit": "Limit", "state": "JointState"}
 
 
-@required_rule("delivery.physics", "Masses, inertias, frictions and joints are valid")
+@required_rule("delivery.physics", "Masses, inertias, frictions and joints are valid", version=2)
 def check_physics(scene: Scene) -> Outcome:
     """Fails on what no engine can use as it is.
 
