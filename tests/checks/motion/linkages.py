@@ -119,8 +119,8 @@ def _points(rng, telling):
     count = int(rng.choice((3, 12, 90)))
     points = (rng.uniform(-0.3, 0.3, (count, 3)) + rng.uniform(-0.3, 0.3, 3)) / telling.unit
     text = (
-        f"int[] faceVertexCounts = {[3] * (count // 3)}\n"
-        f"int[] faceVertexIndices = {list(range(count))}\n"
+        f"int[] faceVertexCounts = {[3] * (count - 2)}\n"
+        f"int[] faceVertexIndices = {[n + k for n in range(count - 2) for k in range(3)]}\n"
         'uniform token subdivisionScheme = "none"\n'
     )
     if rng.random() < 0.75:
