@@ -17,9 +17,10 @@ from sceneproof.checks.outcome import Measurement, undecided
 from sceneproof.checks.pairing import PairCheck
 from sceneproof.collision.joint_space import JointSpace
 from sceneproof.collision.link_pairs import LinkPairs
-from sceneproof.collision.pose_query import PoseFault, PoseQuery
+from sceneproof.collision.pose_query import PiecePair, PoseFault, PoseQuery
 from sceneproof.collision.query import PairQuery
 from sceneproof.geometry.body import Body
+from sceneproof.geometry.overlap import Overlap, penetration
 from sceneproof.geometry.tolerances import FAR, SLACK
 from sceneproof.scene.layout import Part
 from sceneproof.scene.posing import Posing
@@ -36,6 +37,7 @@ _FILTERED = (
 class PosedPieces:
     """A piece of a subject and one of a target, in the world, in the pose to be described."""
 
+    pair: PiecePair
     one: Body
     other: Body
     target: str
@@ -80,11 +82,22 @@ class PoseRow:
         note_left_out(self.query.links, self._job)
         return found
 
-    def clear(self, tolerance: float, describe: Describe) -> list[Measurement]:
+    def clear(
+        self,
+        tolerance: float,
+        describe: Callable[[PosedPieces, Overlap], Measurement],
+        shrinks: bool = False,
+    ) -> list[Measurement]:
         """Nothing may be deeper than the tolerance in a target."""
-        faults = self.query.clashes(tolerance)
+
+        def measured(at: PosedPieces) -> Measurement:
+            overlap = penetration(at.one, at.other, self.query.allowed(at.pair, tolerance, shrinks))
+            assert overlap is not None, "the search has confirmed it"
+            return replace(describe(at, overlap), place=overlap.point, badness=overlap.depth)
+
+        faults = self.query.clashes(tolerance, shrinks)
         note_left_out(self.query.links, self._job)
-        return self._described(faults, describe)
+        return self._described(faults, measured)
 
     def _described(self, faults: Iterable[PoseFault], describe: Describe) -> list[Measurement]:
         found = []
@@ -106,7 +119,7 @@ class PoseRow:
                 if within := [x for x in (link, pair.parts[0].name) if x.startswith(f"{subject}/")]:
                     where += f" (its {within[0].rpartition('/')[2]})"
                 one, other = (Body([piece]) for piece in pair.posed(values))
-                seen = describe(PosedPieces(one, other, target, where))
+                seen = describe(PosedPieces(pair, one, other, target, where))
                 seen = replace(seen, pose=self._space.written(values), time=self._job.span.start)
                 if pair.key[2]:
                     seen = seen.doubted("filtered", seen.message + _FILTERED)

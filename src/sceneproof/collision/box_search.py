@@ -33,7 +33,12 @@ class BoxSearch:
         self, a: Piece, b: Piece, table: Floats, centres: Floats, half: Floats, shift: Vector = ZERO
     ) -> None:
         """`table` is the route from b to a. `shift` moves a once it is posed, in b's frame."""
-        self._pair = *((x.bvh, x.sides, x.island_points) for x in (a, b)), table, shift
+        self._pair = (
+            (a.bvh, a.sides, a.island_points),
+            (b.bvh, b.sides, b.island_points),
+            table,
+            shift,
+        )
         self._size, self._turns, self._whole = len(half), 0, (centres, half)
         centres = centres.reshape(-1, self._size)
         self._boxes = np.zeros((len(centres), 2 + 2 * self._size))

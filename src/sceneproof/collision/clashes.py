@@ -93,7 +93,7 @@ def find_clashes(
     subjects, targets = query.broad_phases(error)
     known: dict[Hashable, WorstCase] = {}
     box_filter = partial(_may_clash, tolerance, shrinks)
-    leeway = cache(partial(_leeway, query, tolerance))
+    leeway = cache(partial(leeway_of, query, tolerance))
     for candidate in candidate_pairs(subjects, targets, SLACK, query.once, box_filter):
         subject, target, allowed = candidate.subject, candidate.target, tolerance
         if share:
@@ -128,7 +128,7 @@ def object_clashes(
     return find_clashes(query, CONTACT_DEPTH, CONTACT_DEPTH_SHARE)
 
 
-def _leeway(query: PairQuery, tolerance: float, index: int, is_target: bool) -> float:
+def leeway_of(query: PairQuery, tolerance: float, index: int, is_target: bool) -> float:
     """Half the thickness of the thickest part, up to the tolerance. A mere sheet has all of it."""
     thickest = 0.0
     for part in (query.targets if is_target else query.subjects)[index]:

@@ -4,13 +4,14 @@ import math
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from sceneproof.collision.box_search import BoxSearch, WristSearch, least_distance
+from sceneproof.collision.clashes import leeway_of
 from sceneproof.collision.joint_space import JointSpace, Route
 from sceneproof.collision.link_pairs import LinkPairs
 from sceneproof.collision.query import PairQuery
@@ -133,7 +134,7 @@ class PoseQuery:
         """False once the work ran out before a distance was proved to be the least."""
         self._sides = self._by_route(query.subjects), self._by_route(query.targets)
         self._pairs: dict[Hashable, PiecePair] = {}
-        self._depths_left = _DEPTHS_OF_ALL
+        self._depths_left, self._leeway = _DEPTHS_OF_ALL, cache(partial(leeway_of, query))
         self._spread = np.random.default_rng(0).uniform(-1, 1, (16, len(space.joints)))
 
     def _by_route(self, groups: Sequence[Sequence[Part]]) -> list[tuple[str, list[int], Snapshot]]:
@@ -213,7 +214,12 @@ class PoseQuery:
         self.is_worst &= is_proved
         return (best.distance, PoseFault(pairs[number], best.values)) if best else (below, None)
 
-    def clashes(self, tolerance: float) -> list[PoseFault]:
+    def allowed(self, pair: PiecePair, tolerance: float, shrinks: bool) -> float:
+        """If the tolerance `shrinks`, a thin thing may sink only half its thickness."""
+        sides = zip(pair.key[:2], (False, True), strict=True)
+        return min(self._leeway(tolerance, *side) for side in sides) if shrinks else tolerance
+
+    def clashes(self, widest: float, shrinks: bool = False) -> list[PoseFault]:
         """For each subject and target that run into each other, the deepest pose found.
 
         They are apart while their shrunk surfaces are. Where those meet in mere contact, each half
@@ -222,6 +228,7 @@ class PoseQuery:
 
         def confirm(task: _Task, values: Floats, waiting: deque[_Task]) -> PoseFault | None:
             pair, search = task
+            tolerance = self.allowed(pair, widest, shrinks)
             centre, half = search.abandon()
             spread = pair.meeting(centre + half * self._spread) if half.any() else iter(())
             poses = np.array([values, *islice(spread, _POSES_OF_A_CONTACT)])
@@ -233,16 +240,18 @@ class PoseQuery:
                 return None
             if (way := pair.parting(poses, tolerance)) is None:
                 return PoseFault(pair, None)
-            widest = np.argmax(half / np.maximum(self.space.high - self.space.low, ROUNDOFF))
-            step = half / 2 * (np.arange(len(half)) == widest)
+            longest = np.argmax(half / np.maximum(self.space.high - self.space.low, ROUNDOFF))
+            step = half / 2 * (np.arange(len(half)) == longest)
             waiting += [(pair, pair.search((centre + x, half - step), *way)) for x in (step, -step)]
             return None
 
-        pairs, shrink = self.pairs(SLACK), shrink_depths(tolerance)[0]
+        pairs = self.pairs(SLACK)
+        allowed = {pair: self.allowed(pair, widest, shrinks) for pair in pairs}
         # Copies in one place clash even if they are thin, so what stays together is not shrunk.
-        tasks = [(pair, pair.search(shrink=shrink if pair.route else 0.0)) for pair in pairs]
+        depths = {x: shrink_depths(allowed[x])[0] if x.route else 0.0 for x in pairs}
+        tasks = [(pair, pair.search(shrink=depth)) for pair, depth in depths.items()]
         return [
-            self._deepest(each, [x for x in pairs if x.key == each.pair.key], tolerance)
+            self._deepest(each, [x for x in pairs if x.key == each.pair.key], allowed[each.pair])
             for each in self._decide(tasks, MEETING, confirm)
         ]
 

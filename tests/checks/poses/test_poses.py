@@ -120,6 +120,23 @@ def test_three_joints_that_slide_on_a_floor_are_decided(sunk, status, thickness)
     assert under.measured == pytest.approx(0.0501, abs=1e-6)
 
 
+def test_a_thin_thing_may_not_slide_into_another():
+    rig = Rig()
+    rig.link("Shim", (0, 0, -0.0008), (0.1, 0.1, 0))
+    rig.joint("Slide", "", "Shim", axis="X", limits=(0, 1), kind="Prismatic")
+    rig.box("Block", (0.5, -1, -1), (2, 1, 0))
+    assert [x.status for x in rig.rows(AMONG, AMONG | {"tolerance": 0.001})] == ["FAIL", "PASS"]
+
+
+def test_colliders_range_in_place_of_what_is_drawn():
+    rig = door(post=(0, 1.2))
+    rig.box("Door/Hull", (0, -0.1, 0), (1.3, 0.1, 2)).CreatePurposeAttr("guide")
+    for name in ("Door/Hull", "Post"):
+        UsdPhysics.CollisionAPI.Apply(rig.prim(name))
+    rows = rig.rows(SWING, SWING | {"geometry": "collision"})
+    assert [each.status for each in rows] == ["PASS", "FAIL"]
+
+
 def test_what_stays_wholly_within_a_solid_fails():
     rig = door(post=(5, 5))
     rig.box("Block", (-2, -2, -1), (2, 2, 3))

@@ -21,7 +21,7 @@ from sceneproof.collision.joint_space import JointSpace
 from sceneproof.collision.narrow_phase import DistanceSearch
 from sceneproof.collision.query import PosedPair, tessellation_error
 from sceneproof.geometry.distance import ClosestPoints, nearest
-from sceneproof.geometry.overlap import penetration
+from sceneproof.geometry.overlap import Overlap, penetration
 from sceneproof.geometry.search.worst_case import SearchGoal, WorstCase
 from sceneproof.geometry.tolerances import DISTANCE_PRECISION, SLACK
 from sceneproof.scene.expressions import asks_for_names
@@ -251,11 +251,9 @@ class NoOverlap(PoseCheck, PairCheck):
     def measure_poses(
         self, space: JointSpace, subjects: list[Subject], targets: list[Subject], job: Job
     ) -> Iterable[Measurement]:
-        def describe(at: PosedPieces) -> Measurement:
-            overlap = penetration(at.one, at.other, self._widest)
-            assert overlap is not None
+        def describe(at: PosedPieces, overlap: Overlap) -> Measurement:
             message = f"runs {wording.length(overlap.depth)} into {at.target}{at.where}"
-            return Measurement(False, overlap.depth, message, code="overlap", place=overlap.point)
+            return Measurement(False, overlap.depth, message, code="overlap")
 
         row = PoseRow(space, subjects, targets, job, tessellation_error(self._widest))
-        return row.clear(self._widest, describe)
+        return row.clear(self._widest, describe, shrinks=self.tolerance is None)

@@ -20,7 +20,7 @@ from sceneproof.geometry.boxes import union
 from sceneproof.geometry.motion.pose import Pose
 from sceneproof.geometry.motion.rotations import nearest_rotations
 from sceneproof.geometry.motion.steps import embedded
-from sceneproof.geometry.overlap import overlaps, penetration
+from sceneproof.geometry.overlap import Overlap, overlaps
 from sceneproof.geometry.tolerances import (
     FREE_DEPTH_PRECISION,
     SINGULAR_CONDITION,
@@ -84,12 +84,9 @@ class KeepClear(PoseCheck):
     def measure_poses(
         self, space: JointSpace, subjects: list[Subject], targets: list[Subject], job: Job
     ) -> Iterable[Measurement]:
-        def describe(at: PosedPieces) -> Measurement:
-            overlap = penetration(at.one, at.other, self.tolerance)
-            assert overlap is not None
+        def describe(at: PosedPieces, overlap: Overlap) -> Measurement:
             message = f"is {wording.length(overlap.depth)} into the box that must stay clear"
-            fault = failed("", "intrudes", message + at.where, box=self.box, place=overlap.point)
-            return replace(fault, badness=overlap.depth)
+            return failed("", "intrudes", message + at.where, box=self.box)
 
         box = zone_target(subjects[0], [np.array(self.box)])
         row = PoseRow(space, subjects, [box], job, tessellation_error(self.tolerance))
