@@ -8,7 +8,9 @@ from cyclopts import App
 
 from sceneproof.acceptance.contract import Ask, ContractHeader, Heading
 from sceneproof.checks.base import Check
+from sceneproof.checks.references import Reference
 from sceneproof.checks.registry import CHECKS, RULES
+from sceneproof.checks.repetition import Repetition
 from sceneproof.cli.main import app
 from sceneproof.report.reference import mark, parameter_table, section, summary, table
 from sceneproof.workflows import schemas
@@ -42,6 +44,8 @@ def checks() -> Iterator[str]:
     for owner, model in (
         ("every requirement", Heading),
         ("every check that has subjects", Check),
+        ("a check that is [said of each](contracts.md#say-it-of-each)", Repetition),
+        ("a value that is taken from the subject", Reference),
         ("a question", Ask),
     ):
         yield f"Of {owner}:\n"

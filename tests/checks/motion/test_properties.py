@@ -31,7 +31,7 @@ def verdicts(tmp_path, seed, telling, requirements):
     scene = write_linkage(tmp_path / f"{telling.up}.usda", seed, telling)
     rules = dict.fromkeys(("suspect.stretch", "suspect.overlap", "suspect.floating"), "skip")
     # The linkages have keys outside the range too.
-    timed = [each if "at" in each else {"during": [0, SECONDS], **each} for each in requirements]
+    timed = [each if each["check"] == "path" else {"during": [0, SECONDS], **each} for each in requirements]
     contract = write_contract(tmp_path / "contract.json", *timed, rules=rules)
     result = sceneproof.check(scene, contract=contract)
     assert result.error is None, result.error
@@ -94,6 +94,8 @@ def limited_quantities(oracle, subject):
 def test_limits_on_places(tmp_path, seed):
     subject, oracle = subject_and_oracle(tmp_path, seed)
     quantities = limited_quantities(oracle, subject)
+    if subject == LINK:  # Its tip may be adrift, which puts its centre in doubt.
+        del quantities["position"]
     asked = []
     for check, (_, measure) in quantities.items():
         values = measure(TIMES)

@@ -203,7 +203,6 @@ def reference() -> str:
     for kind, check in CHECKS.items():
         selects = not issubclass(check, StageCheck)
         marks = " (no select)" * (not selects) + " (needs a baseline scene)" * check.needs_baseline
-        marks += " (holds over the whole animation)" * check.continuous
         lines += ["", f"## {kind}{marks}", " ".join((inspect.getdoc(check) or "").split())]
         inherited = Check.model_fields if selects else {}
         lines += _parameters({n: f for n, f in check.model_fields.items() if n not in inherited})
