@@ -43,7 +43,7 @@ _HALF, _SINE, _COSINE, _CHORD, _TILT, _BLAME = range(6, 12)
 """The columns of a posed chain, after the axis and the anchor. _HALF is negative for a slide."""
 _ANY_WAY = 0.7
 """Past this tilt of the plane, a joint's whole displacement is the better bound."""
-_BOX_WORK, _LEAF_WORK = 8, 12
+_BOX_WORK, _LEAF_WORK, _LONG_WALK = 8, 12, 2000
 """In visits of a node, which take about 0.1 µs."""
 
 
@@ -262,7 +262,7 @@ def refine(
             blame[v], slopes[v] = 0.0, 0.0
             is_point &= halves[v] == 0
         _pose(chain, values, halves, shift, posed, frame)
-        work += _BOX_WORK
+        work, patience = work + _BOX_WORK, work + _LONG_WALK
         if _node_bound(tree_a, 1, tree_b, 1, frame, posed, cutoff) > cutoff:
             count -= 1
             continue
@@ -279,6 +279,11 @@ def refine(
                 if gap < wanted:
                     return gap, count, work
                 bound = gap if is_point else _leaf_bound(one, other, way, posed, cutoff)
+                if bound > cutoff and work > patience:
+                    # Where the box moves them far beside their size, two halves cost less.
+                    retreat = _retreat(on_a, way, posed, False, True)[0]
+                    if retreat > gap + distance(one[0], one[1]) + distance(other[0], other[1]):
+                        bound = gap - retreat
                 continue
             is_larger = distance(_box(tree_a, i)[1], ZERO) > distance(_box(tree_b, j)[1], ZERO)
             in_a, first = j >= leaves_b or (i < leaves_a and is_larger), top
