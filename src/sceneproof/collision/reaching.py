@@ -78,8 +78,8 @@ class ReachSearch:
         shares = (1 - free / np.maximum(lengths(off), TINY)).clip(0) * (self.angle < math.pi)
         return np.hstack((origins - self.point, _LEVER * off * shares[:, None]))
 
-    def _solved(self, values: Floats) -> Floats:
-        """The poses that reach it, of those that damped least squares finds from these."""
+    def _descended(self, values: Floats) -> Floats:
+        """The poses that damped least squares finds from these, and then these."""
         low, high, size = self.space.low, self.space.high, values.shape[1]
         nudges = np.vstack((np.zeros(size), np.eye(size) * SLACK))
         starts = values
@@ -92,7 +92,16 @@ class ReachSearch:
             damping = _DAMPING**2 + np.square(misses).sum(axis=1, keepdims=True) / 2
             steps = np.linalg.solve(slopes @ slopes.mT + damping * np.eye(size), slopes @ misses)
             values = (values - steps[..., 0].clip(-_LONGEST_STEP, _LONGEST_STEP)).clip(low, high)
-        values = np.vstack((values, starts))
+        return np.vstack((values, starts))
+
+    def _missed(self, start: Floats) -> Reached:
+        """The failure, with the pose that comes nearest to the point and the direction together."""
+        poses = self._descended(np.vstack((start, self.space.samples(self.route, _STARTS[0]))))
+        return Reached(False, poses[lengths(self._residuals(poses)).argmin()])
+
+    def _solved(self, starts: Floats) -> Floats:
+        """The poses found from these that reach it."""
+        values = self._descended(starts)
         distances, angles = self.misses(values)
         return values[(distances <= self.tolerance + SLACK) & (angles <= self.angle + SLACK)]
 
@@ -128,7 +137,7 @@ class ReachSearch:
             if search.is_done:
                 whole = [BoxSearch(*pair, table, *box)]
                 nearest = least_distance(whole, FAR, 0.0, WORK_FOR_THE_WORST // 10)[1]
-                return Reached(False, nearest.values if nearest else None)
+                return self._missed(nearest.values if nearest else self.space.rest)
         return None
 
     def _bisect(self) -> Reached:
@@ -157,9 +166,7 @@ class ReachSearch:
             centres = np.vstack(((centres - steps)[kept], (centres + steps)[kept]))
             halves = np.tile((halves - steps)[kept], (2, 1))
         blocked = self._blocked
-        return (
-            Reached(False, nearest[1]) if blocked.values is None else blocked._replace(holds=False)
-        )
+        return self._missed(nearest[1]) if blocked.values is None else blocked._replace(holds=False)
 
     def _travel(
         self, route: Route, point: Floats, axis: Floats, centres: Floats, halves: Floats
