@@ -112,7 +112,7 @@ class Posing(Mechanism):
     def moves(self, pose: JointValues) -> dict[str, Floats]:
         """The move of each body that the pose moves. A mimic joint follows, unless it is given."""
         given = {path: value * written_unit(self.joint_at[path]) for path, value in pose.items()}
-        values, moves = {}, {}
+        values, moves = dict[Joint, float](), dict[str, Floats]()
         for path, joint in self.joint_at.items():
             leader, ratio, offset = self.follows(joint)
             if path in given or leader in given:
