@@ -166,7 +166,9 @@ class PoseCheck(Check):
     def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
         if self.joints is None:
             return super().measure_all(subjects, job)
-        targets, missing = self.targets(subjects, job) if isinstance(self, PairCheck) else ([], [])
+        targets, missing = list[Subject](), list[Measurement]()
+        if isinstance(self, PairCheck):
+            targets, missing = self.targets(subjects, job)
         job.among = not {each.path for each in subjects}.isdisjoint(each.path for each in targets)
         space = joint_ranges.joint_space(Posing(job.scene), self.joints, job)
         if self.grain() == "components":

@@ -314,7 +314,7 @@ class PoseQuery:
         steps = np.diag(self.space.box(best.pair.route)[1] / 8)
         steps = np.concatenate([steps, -steps])[np.tile(steps.any(axis=1), 2)]
         while left > 0 and np.abs(steps).max(initial=0.0) > DISTANCE_PRECISION:
-            tried = (best.values + steps).clip(self.space.low, self.space.high)
+            tried = (np.asarray(best.values) + steps).clip(self.space.low, self.space.high)
             if not any(is_deeper(best.pair, values) for values in tried if left > 0):
                 steps = steps / 2
         self._depths_left -= math.ceil(allowance - left)

@@ -123,7 +123,7 @@ class ReachSearch:
         """A direction also fixes the points along the axis, such as the centre of a wrist."""
         offsets, spread = [0.0], 2 * math.sin(self.angle / 2)
         if self.angle < math.pi:
-            offsets += [(each.joint.anchor - self.origin) @ self.axis for each in self.route[-3:]]
+            offsets += [float((x.joint.anchor - self.origin) @ self.axis) for x in self.route[-3:]]
         table, box = self.space.table(self.route), self.space.box(self.route)
         for offset in offsets:
             ends = self.origin + offset * self.axis, self.point + offset * self.direction

@@ -43,7 +43,7 @@ def _form_of_direction(value: Any) -> str:
 
 def _unit_vector(direction: str | tuple[float, float, float]) -> Floats:
     if isinstance(direction, str):
-        return np.eye(3)[wording.AXES.index(direction[1])] * float(f"{direction[0]}1")
+        return np.asarray(np.eye(3)[wording.AXES.index(direction[1])] * float(f"{direction[0]}1"))
     return np.asarray(direction / lengths(np.array(direction)))
 
 
@@ -102,13 +102,13 @@ class Reach(ToleranceCheck):
     def _pointing(self) -> str:
         if (way := self.direction) is None:
             return ""
-        way = way if isinstance(way, str) else f"({', '.join(map(wording.number, way))})"
-        return f" with its {self.axis} within {wording.degrees(self.angle)} of {way}"
+        words = way if isinstance(way, str) else f"({', '.join(map(wording.number, way))})"
+        return f" with its {self.axis} within {wording.degrees(self.angle)} of {words}"
 
     def measure_all(self, subjects: list[Subject], job: Job) -> Iterable[Measurement]:
         posing = Posing(job.scene)
         bodies = [posing.body_at(each.path.partition("[")[0]) or "" for each in subjects]
-        carrying = {x.joint.name: None for body in bodies for x in posing.chains[body]}
+        carrying: JointRanges = {x.joint.name: None for body in bodies for x in posing.chains[body]}
         if not carrying:
             message = "is carried by no revolute or prismatic joint; put it under a link"
             raise Settled(*(failed(each.path, "no-joint", message) for each in subjects))
