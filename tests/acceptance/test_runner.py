@@ -71,15 +71,16 @@ def test_scope_follows_meaning_not_wording(tmp_path):
     reworded = SIZE | {"says": "It fits", "size": ["1000 mm", 1.0, 1], "tolerance": "1 mm"}
     first = scope(SIZE, CLOSED)
     assert scope(CLOSED, reworded, body=box("B")) == first
+    kept = {"check": "unchanged", "select": "/World/A"}
     others = [
         scope(SIZE),
         scope(SIZE | {"tolerance": "2 mm"}, CLOSED),
         scope(SIZE | {"severity": "advisory"}, CLOSED),
         scope(SIZE, CLOSED, top={"rules": {"delivery.meshes": "skip"}}),
-        scope(SIZE, CLOSED, baseline=write_scene(tmp_path / "old.usda", box("A"))),
-        scope(SIZE, CLOSED, baseline=write_scene(tmp_path / "old.usda", box("B"))),
+        scope(SIZE, kept, baseline=write_scene(tmp_path / "old.usda", box("A"))),
+        scope(SIZE, kept, baseline=write_scene(tmp_path / "old.usda", box("B"))),
     ]
-    assert len({first, *others}) == 7
+    assert len({first, *others} - {None}) == 7
 
 
 def test_scope_follows_named_files_and_versions(tmp_path, monkeypatch):

@@ -201,7 +201,7 @@ def test_path_names_the_worst_point_and_counts_the_misses(tmp_path):
 def test_path_fails_where_the_subject_is_hidden_or_the_stage_has_ended(tmp_path):
     body = cube(translate=SLIDE, more=shown(on=[0, 3], off=[2]))
     found = ask(tmp_path, body, "path", points=waypoints(0, 1, 2, 3))
-    assert said(found) == "is not shown at 2 s, when it should be at (2, 0, 0) m"
+    assert said(found).startswith("is not shown at 2 s, when it should be at (2, 0, 0) m; ")
     found = ask(tmp_path, cube(), "path", points=waypoints(*[0] * 6))
     assert said(found) == "is asked about 0 s to 5 s, but the stage plays for 4 s"
 

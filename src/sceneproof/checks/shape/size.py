@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
-from pydantic import ValidationInfo, field_validator
+from pydantic import SerializerFunctionWrapHandler, model_serializer
 
 from sceneproof.basics import wording
 from sceneproof.checks.base import Check, Effect
@@ -50,16 +50,17 @@ class Size(Check):
     axes: Literal["world", "own"] = "world"
     """`own` removes the subject's rotation and keeps its scale."""
 
-    @field_validator("tolerance")
-    @classmethod
-    def _unless_default(cls, tolerance: float | None, info: ValidationInfo) -> float | None:
-        """One that changes nothing is dropped, so that the scope follows the meaning."""
-        if tolerance is None:
-            raise ValueError("must be a length, or be left out")
-        is_large = all(side / 10 >= MILLIMETRE for side in info.data.get("size", ()) if side)
-        return None if tolerance == MILLIMETRE and is_large else tolerance
+    @model_serializer(mode="wrap")
+    def _without_default(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A tolerance that changes nothing is left out, so that the scope follows the meaning."""
+        fields: dict[str, Any] = dump(self)
+        if self.tolerance == MILLIMETRE and all(x / 10 >= MILLIMETRE for x in self.size if x):
+            fields.pop("tolerance", None)
+        return fields
 
     def validate_parameters(self) -> None:
+        if self.tolerance is None and "tolerance" in self.model_fields_set:
+            raise ValueError("`tolerance` must be a length, or be left out")
         if all(side is None for side in self.size):
             raise ValueError("`size` skips every axis, so it could never fail")
 
