@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import SerializerFunctionWrapHandler, model_serializer
+from pydantic import SerializerFunctionWrapHandler, field_validator, model_serializer
 
 from sceneproof.basics import wording
 from sceneproof.checks.base import Check, Effect
@@ -50,6 +50,13 @@ class Size(Check):
     axes: Literal["world", "own"] = "world"
     """`own` removes the subject's rotation and keeps its scale."""
 
+    @field_validator("tolerance")
+    @classmethod
+    def _not_empty(cls, tolerance: float | None) -> float:
+        if tolerance is None:
+            raise ValueError("must be a length, or be left out")
+        return tolerance
+
     @model_serializer(mode="wrap")
     def _without_default(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
         """A tolerance that changes nothing is left out, so that the scope follows the meaning."""
@@ -59,8 +66,6 @@ class Size(Check):
         return fields
 
     def validate_parameters(self) -> None:
-        if self.tolerance is None and "tolerance" in self.model_fields_set:
-            raise ValueError("`tolerance` must be a length, or be left out")
         if all(side is None for side in self.size):
             raise ValueError("`size` skips every axis, so it could never fail")
 
