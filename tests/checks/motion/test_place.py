@@ -39,7 +39,7 @@ def test_position_gives_the_worst_moment_and_the_move(tmp_path):
     assert finding.message == "is 60 mm from (0, 0, 0) m at 3 s: its centre is at (0, 0.06, 0) m"
     assert (found.measured, finding.time) == (0.06, 3)
     assert (finding.place, finding.mend) == ((0, 0.06, 0), (0, -0.06, 0))
-    assert ask(tmp_path, body, "position", center=ORIGIN).status == "PASS"
+    assert ask(tmp_path, body, "position", center=ORIGIN, at=0).status == "PASS"
 
 
 @pytest.mark.parametrize(("tolerance", "status"), [(0.06, "PASS"), (0.05999, "FAIL")])
@@ -154,7 +154,8 @@ def test_inside_follows_blend_shapes_and_clips(tmp_path):
 
 def test_things_count_only_while_shown(tmp_path):
     body, box = cube(translate=SLIDE, more=shown(on=[0], off=[2])), [[-1, -1, -1], [2.1, 1, 1]]
-    found = ask(tmp_path, body, "inside", box=box)
+    assert ask(tmp_path, body, "inside", box=box).status == "UNKNOWN"
+    found = ask(tmp_path, body, "inside", box=box, hidden="exclude")
     assert found.status == "PASS"
     assert "What appears or vanishes counts only while it is shown." in found.notes
     assert ask(tmp_path, body, "inside", box=box, hidden="include").measured == approx(2)

@@ -9,6 +9,7 @@ from geometry.solids import random_move
 from support import write_contract
 
 import sceneproof
+from sceneproof.checks.doubts import weighing
 
 SEEDS = range(int(os.environ.get("SCENEPROOF_SEEDS", "6")))
 ARM = "/World/Arm_0"
@@ -45,7 +46,10 @@ def asked(targets, least, greatest):
 
 @pytest.mark.parametrize("kind", TARGETS)
 @pytest.mark.parametrize("seed", SEEDS)
-def test_verdicts_agree_with_dense_sampling_however_the_scene_is_told(tmp_path, seed, kind):
+def test_verdicts_agree_with_dense_sampling_however_the_scene_is_told(
+    tmp_path, monkeypatch, seed, kind
+):
+    monkeypatch.setattr(weighing, "KINDS", ())  # Random links are adrift from each other.
     scene, targets = random_scene(seed), TARGETS[kind]
     stage = write(tmp_path / "oracle.usdc", scene, Telling())
     sampled = [distance_at(stage, ARM, targets, time) for time in np.linspace(0, SECONDS, 201)]
