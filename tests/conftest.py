@@ -1,4 +1,8 @@
+import os
 from dataclasses import replace
+
+# Before NumPy loads. The tests already fill every core, so BLAS's threads would only spin.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import pytest
 

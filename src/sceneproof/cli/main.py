@@ -81,6 +81,8 @@ def _dispatch(program: App, arguments: Sequence[str] | None) -> int:
     tokens = list(sys.argv[1:] if arguments is None else arguments)
     if arguments is None:
         console.isolating = os.name == "posix"  # A worker needs its signals and descriptors.
+        # BLAS's idle threads spin after each product, which can cost more than all our work.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
         atexit.register(gc.freeze)  # Or Python spends a third of a second on what is about to go.
     try:
         # With no arguments the help is shown, but a script must not take that for an ACCEPT.

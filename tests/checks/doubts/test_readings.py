@@ -225,7 +225,10 @@ def test_optional_does_not_excuse_a_missing_target(tmp_path):
 
 def test_of_many_meshes_with_no_scheme_a_few_decide_and_none_passes(tmp_path):
     dented = (
-        box(f"Crate_{x}").replace("(1, 1, 1)", f"(1, 1, {0.99 - x / 200})") for x in range(60)
+        box(f"Crate_{x}", more=ops(translate=(2 * x, 0, 0))).replace(
+            "(1, 1, 1)", f"(1, 1, {0.99 - x / 200})"
+        )
+        for x in range(60)
     )
     found = row(tmp_path, unstated("".join(dented)), ask("size", "Crate_*", size=[1, 1, 1]))
     assert told(found) == ("FAIL", "no-scheme")
