@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sceneproof.geometry.arrays import Floats, Ints, packed
+from sceneproof.geometry.arrays import Floats, Ints, gather, packed
 from sceneproof.geometry.boxes import BoxTree, box_gaps, box_of, union
 from sceneproof.geometry.kernels.convex import common_directions, convex_sides, distinct_directions
 from sceneproof.geometry.kernels.trees import MeshBvh, tree_over
@@ -18,6 +18,7 @@ NearPairs = list[tuple[int, int, float]]
 
 # Separating axes grow as the square of this, and their cost as the cube.
 _FEW_TRIANGLES = 32
+_MANY_TRIANGLES = 1000
 _MAIN_FACES = 12
 _POINT = TriMesh(np.zeros((1, 3)), np.zeros((1, 3), dtype=np.int32))
 
@@ -79,9 +80,14 @@ class Piece:
             return sides
         sides = self.mesh.shells.sides[self.mesh.leaf_order]
         sided = sides != 0
-        vertices = self.points[leaves[sided]]
+        vertices = gather(self.points, leaves.compress(sided, axis=0))
         cones = np.einsum("ij,ij->i", area_vectors(vertices), vertices[:, 0] - vertices[:1, 0])
         return -sides if (cones * sides[sided]).sum() < 0 else sides
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether a pass over all its triangles costs more than a query of its BVH."""
+        return len(self.mesh.triangles) > _MANY_TRIANGLES
 
     @cached_property
     def island_points(self) -> Floats:
@@ -97,7 +103,7 @@ class Piece:
         triangles = self.mesh.triangles
         few = len(triangles) <= _FEW_TRIANGLES
         if not few:
-            areas = np.linalg.norm(area_vectors(self.points[triangles]), axis=1)
+            areas = np.linalg.norm(area_vectors(gather(self.points, triangles)), axis=1)
             triangles = triangles[np.argpartition(-areas, _MAIN_FACES)[:_MAIN_FACES]]
         normals, edges = distinct_directions(self.points, triangles)
         return self.used_points, normals, edges if few else edges[:0]
@@ -111,8 +117,8 @@ class Piece:
     @cached_property
     def _outwards(self) -> Floats:
         """At each point of a shell, the unit direction nearest to all the normals around it."""
-        welded = self.mesh.shells.welded[self.mesh.leaf_order]
-        vertices = self.points[welded]
+        welded = gather(self.mesh.shells.welded, self.mesh.leaf_order)
+        vertices = gather(self.points, welded)
         normals = area_vectors(vertices) * self.sides[:, None]
         areas = np.linalg.norm(normals, axis=1)
         spans = np.square(vertices[:, 1:] - vertices[:, :1]).sum(axis=(1, 2))
@@ -120,7 +126,7 @@ class Piece:
         outwards = np.zeros_like(self.points)
         if not len(faces):
             return outwards
-        corners, touched = welded[faces].ravel(), faces.repeat(3)
+        corners, touched = gather(welded, faces).ravel(), faces.repeat(3)
         if len(junctions := self.mesh.shells.junctions):
             leaves = np.argsort(self.mesh.leaf_order)[junctions[:, 0]]
             kept = np.isin(leaves, faces)
@@ -128,14 +134,15 @@ class Piece:
                 np.append(corners, junctions[kept, 1]),
                 np.append(touched, leaves[kept]),
             )
-        order = np.argsort(corners, kind="stable")
-        points, starts = np.unique(corners[order], return_index=True)
-        around = normals[touched[order]] / areas[touched[order], None]
+        order, uses = np.argsort(corners, kind="stable"), np.bincount(corners)
+        points, touched = np.flatnonzero(uses), touched[order]
+        starts = (np.cumsum(uses) - uses)[points]
+        around = gather(normals, touched) / areas[touched, None]
         directions = np.add.reduceat(around, starts)  # Kept where no direction suits every face.
         directions /= np.maximum(np.linalg.norm(directions, axis=1, keepdims=True), 1.0)
         common_directions(around, packed(np.append(starts, len(order)), np.int32), directions)
         outwards[points] = directions
-        outwards[self.mesh.leaves] = outwards[welded]
+        outwards[self.mesh.leaves] = gather(outwards, welded)
         return outwards
 
 

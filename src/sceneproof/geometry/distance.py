@@ -76,13 +76,22 @@ def enclosed_point(a: Piece, b: Piece, shift: Vector = ZERO) -> Vector | None:
         if box_a[axis] + move > box_b[axis + 3] or box_a[axis + 3] + move < box_b[axis]:
             return None
     x, y, z = shift
-    if (index := first_inside(a.island_points, shift, b.bvh, b.sides)) >= 0:
+    if (index := _first_within(a, shift, b)) >= 0:
         probe = a.island_points[index].tolist()
         return probe[0] + x, probe[1] + y, probe[2] + z
-    if (index := first_inside(b.island_points, (-x, -y, -z), a.bvh, a.sides)) >= 0:
+    if (index := _first_within(b, (-x, -y, -z), a)) >= 0:
         probe = b.island_points[index].tolist()
         return probe[0], probe[1], probe[2]
     return None
+
+
+def _first_within(piece: Piece, shift: Vector, solid: Piece) -> int:
+    """The first of the piece's islands that lies in the solid once shifted, or -1."""
+    if solid.is_dense and "sides" not in vars(solid):  # Finding those is the costly part.
+        probes, bounds = piece.island_points + shift, solid.bounds
+        if not ((probes >= bounds[:3]) & (probes <= bounds[3:])).all(axis=1).any():
+            return -1
+    return first_inside(piece.island_points, shift, solid.bvh, solid.sides)
 
 
 def common_point(a: Piece, b: Piece, shift: Vector = ZERO) -> Vector | None:

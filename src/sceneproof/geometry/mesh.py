@@ -9,7 +9,7 @@ from typing import Final
 
 import numpy as np
 
-from sceneproof.geometry.arrays import Floats, Ints, packed
+from sceneproof.geometry.arrays import Floats, Ints, gather, packed
 from sceneproof.geometry.boxes import box_of, corners
 from sceneproof.geometry.kernels.trees import leaf_order
 from sceneproof.geometry.seams import Boundary, weld_reach
@@ -52,12 +52,13 @@ class TriMesh:
     @cached_property
     def leaf_order(self) -> Ints:
         """The triangle at each leaf of its BVH, whose topology every placement of it shares."""
-        return leaf_order(packed(self.points[self.triangles].sum(axis=1)))
+        a, b, c = gather(self.points, self.triangles.T)
+        return leaf_order(packed(a + b + c))
 
     @cached_property
     def leaves(self) -> Ints:
         """The triangles in that order."""
-        return self.triangles[self.leaf_order]
+        return gather(self.triangles, self.leaf_order)
 
     @cached_property
     def islands(self) -> Ints:
@@ -75,7 +76,7 @@ class TriMesh:
     @cached_property
     def volume(self) -> float:
         """As its faces are wound: negative if they face inwards. Meaningless if it is open."""
-        vertices = self.points[self.triangles] - self.box.mean(axis=0)
+        vertices = gather(self.points, self.triangles) - self.box.mean(axis=0)
         return float(np.einsum("ij,ij->", area_vectors(vertices), vertices[:, 0])) / 3
 
     def as_room(self) -> TriMesh:

@@ -205,11 +205,14 @@ def interpenetrate(a: Piece, b: Piece, tolerance: float) -> bool:
     for axis in range(3):
         if box_a[axis + 3] - box_b[axis] <= allowed or box_b[axis + 3] - box_a[axis] <= allowed:
             return False
+    is_dense = a.is_dense or b.is_dense
+    if is_dense and common_point(a, b) is None:
+        return False
     if separating_moves(a, b)[:, 3].min(initial=np.inf) <= allowed:
         return False
     if a.convex and b.convex:
         return True
-    if common_point(a, b) is None:
+    if not is_dense and common_point(a, b) is None:
         return False
     if any(common_point(a.shrunk(by), b.shrunk(by)) is None for by in shrink_depths(tolerance)):
         return False

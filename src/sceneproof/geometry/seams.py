@@ -44,8 +44,8 @@ def is_seamless(points: Floats, counts: Ints, indices: Ints) -> bool:
     firsts = np.cumsum(counts) - counts
     following = np.arange(1, len(indices) + 1)
     following[firsts + counts - 1] = firsts
-    heads = hashes[following]
-    if (hashes * _mixed(heads)).sum() != (heads * _mixed(hashes)).sum():
+    mixed = _mixed(hashes)
+    if hashes @ mixed[following] != mixed @ hashes[following]:
         return False
     faces = np.sort(np.add.reduceat(hashes, firsts))
     return bool((faces[1:] != faces[:-1]).all())

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sceneproof.geometry.arrays import Flags, Floats, Ints, lengths
+from sceneproof.geometry.arrays import Flags, Floats, Ints, gather, lengths
 from sceneproof.geometry.boxes import box_of
 from sceneproof.geometry.seams import edge_numbers, sides_of, split_edges, weld_reach
 from sceneproof.geometry.tolerances import (
@@ -59,9 +59,11 @@ def find_shells(points: Floats, triangles: Ints, reach: float = 0.0) -> Shells:
     loose: Ints = np.flatnonzero(has_three_corners(triangles))
 
     def take_shells(rows: Ints) -> Ints:
-        shells, turns = _closed_shells(welded[rows], points)
-        closed = shells >= 0
-        volumes = _volumes(points[welded[rows[closed]]], shells[closed], turns[closed])
+        shells, turns = _closed_shells(gather(welded, rows), points)
+        if not (closed := shells >= 0).any():
+            return rows
+        vertices = gather(points, gather(welded, rows[closed]))
+        volumes = _volumes(vertices, shells[closed], turns[closed])
         closed[closed] = volumes != 0
         labels[rows[closed]], sides[rows[closed]] = rows[shells[closed]], turns[closed]
         return rows[~closed]
@@ -112,10 +114,10 @@ def _cut_at_junctions(
     """
     # The edges of a wall between two cells may lie along edges that are already matched.
     numbers = edges_of(triangles[rows])[0].ravel()
-    is_folded = _is_folded(points[triangles[rows]], numbers)
+    is_folded = _is_folded(gather(points, triangles[rows]), numbers)
     has_shared_walls = is_folded.any() or np.bincount(numbers).max() > 2
     rows = unwelded if has_shared_walls else rows
-    rows = rows[_has_area(points[triangles[rows]])]
+    rows = rows[_has_area(gather(points, triangles[rows]))]
     edges = sides_of(triangles[rows])
     numbers = edge_numbers(edges)
     chosen = (np.bincount(numbers)[numbers] % 2 == 1) | has_shared_walls
@@ -128,7 +130,8 @@ def _cut_at_junctions(
 
 
 def _has_area(vertices: Floats) -> Flags:
-    spans = np.ptp(vertices, axis=1).max(axis=1)
+    x, y, z = np.ptp(np.ascontiguousarray(vertices.transpose(1, 2, 0)), axis=0)
+    spans = np.maximum(np.maximum(x, y), z)
     return np.asarray(lengths(area_vectors(vertices)) > NEGLIGIBLE_SHARE * spans**2)
 
 
@@ -145,12 +148,12 @@ def _closed_shells(triangles: Ints, points: Floats) -> tuple[Ints, Ints]:
     seams = shared[uses[edge[shared]] == 2]
     here = owner[seams]
     there = owner[seams + 1] + count * (run[seams] == run[seams + 1])
-    roots = components(
-        2 * count,
-        np.concatenate([here, here + count]),
-        np.concatenate([there, (there + count) % max(2 * count, 1)]),
-    )
-    patches = np.minimum(roots[:count], roots[count:])
+    if (there < count).all():
+        roots = patches = components(count, here, there)
+    else:
+        turned = np.append(here, here + count), np.append(there, (there + count) % (2 * count))
+        roots = components(2 * count, *turned)
+        patches = np.minimum(roots[:count], roots[count:])
     turns = np.where(roots[:count] == patches, 1, -1)
     if (turns < 0).any():
         areas = np.linalg.norm(area_vectors(points[triangles]), axis=1)
@@ -162,10 +165,11 @@ def _closed_shells(triangles: Ints, points: Floats) -> tuple[Ints, Ints]:
     edge, run, owner = edge[kept[owner]], run[kept[owner]], owner[kept[owner]]
 
     # Patches that are not closed by themselves join up across the edges where they end.
+    ends = np.flatnonzero(uses[edge] != 2)
     _, slots, own_uses = np.unique(
-        edge * count + patches[owner], return_inverse=True, return_counts=True
+        edge[ends] * count + patches[owner[ends]], return_inverse=True, return_counts=True
     )
-    ends = own_uses[slots] % 2 == 1
+    ends = ends[own_uses[slots] % 2 == 1]
     joins = np.flatnonzero(edge[ends][1:] == edge[ends][:-1])
     ending = patches[owner[ends]]
     shells = components(count, ending[joins], ending[joins + 1])[patches]
@@ -257,7 +261,7 @@ def _face_outwards(points: Floats, triangles: Ints, shell_of: Ints, sides: Ints)
         return sides.copy()
     rows = rows[np.argsort(shell_of[rows], kind="stable")]
     _, first, shells = np.unique(shell_of[rows], return_index=True, return_inverse=True)
-    vertices, turns = points[triangles[rows]], sides[rows]
+    vertices, turns = gather(points, gather(triangles, rows)), sides[rows]
     volume = _volumes(vertices, shells, turns)[first]
     signs = np.where(volume < 0, -1, 1).astype(np.int8)
     outermost = np.arange(len(signs))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import manifold3d
 import numpy as np
 
-from sceneproof.geometry.arrays import Flags, Floats, Ints
+from sceneproof.geometry.arrays import Flags, Floats, Ints, gather
 from sceneproof.geometry.tolerances import (
     CROSSING_SHARE,
     NEGLIGIBLE_SHARE,
@@ -71,8 +71,12 @@ def edges_of(triangles: Ints) -> tuple[Ints, Ints]:
 
 def area_vectors(vertices: Floats) -> Floats:
     """The normals of triangles (m, 3, 3), each as long as its triangle's area."""
-    u, v = vertices[:, 1] - vertices[:, 0], vertices[:, 2] - vertices[:, 0]
-    return (u[:, [1, 2, 0]] * v[:, [2, 0, 1]] - u[:, [2, 0, 1]] * v[:, [1, 2, 0]]) / 2
+    # Two sides as rows of x, y, z, x and y, so that each product runs along contiguous memory.
+    corners, sides = vertices.transpose(1, 2, 0), np.empty((2, 5, len(vertices)), vertices.dtype)
+    np.subtract(corners[1:3], corners[0], out=sides[:, :3])
+    sides[:, 3:] = sides[:, :2]
+    u, v = sides
+    return np.asarray((u[1:4] * v[2:] - u[2:] * v[1:4]).T / 2)
 
 
 def scan_runs(triangles: Floats, levels: Iterable[float]) -> Iterator[Floats]:
@@ -115,7 +119,7 @@ def crossed_faces(points: Floats, counts: Ints, indices: Ints) -> Ints:
     fans, faces, first_corner, _ = _fans(counts, indices)
     _, folded = _folded_fans(points, fans, faces, len(counts))
     # The halves of a figure of eight cancel, and leave it no normal to fold against.
-    areas = area_vectors(points[fans])
+    areas = area_vectors(gather(points, fans))
     folded[faces[1:][(faces[1:] == faces[:-1]) & ((areas[1:] * areas[:-1]).sum(axis=1) < 0)]] = True
     crossed = []
     for face in np.flatnonzero(folded & (counts > 4) & (counts <= _MOST_CORNERS)).tolist():
@@ -145,10 +149,12 @@ def _folded_fans(points: Floats, fans: Ints, faces: Ints, count: int) -> tuple[F
     """Each face's normal, and whether a triangle of its fan faces the other way."""
     folded = np.zeros(count, dtype=bool)
     with np.errstate(invalid="ignore"):  # Points that are not finite are reported elsewhere.
-        areas = area_vectors(points[fans])
+        areas = area_vectors(gather(points, fans))
         normals = np.stack([np.bincount(faces, part, count) for part in areas.T], axis=1)
         rounding = NEGLIGIBLE_SHARE * np.einsum("ij,ij->i", normals, normals)
-        folded[faces[np.einsum("ij,ij->i", areas, normals[faces]) < -rounding[faces]]] = True
+        folded[faces[np.einsum("ij,ij->i", areas, gather(normals, faces)) < -rounding[faces]]] = (
+            True
+        )
     return normals.astype(np.float64), folded
 
 

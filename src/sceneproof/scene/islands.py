@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from sceneproof.geometry.arrays import Flags, Floats, Ints, lengths
+from sceneproof.geometry.arrays import Flags, Floats, Ints, crosses, gather, lengths
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.tolerances import TINY
 from sceneproof.geometry.topology import components
@@ -97,9 +97,9 @@ def _find_islands(meshes: list[PolygonMesh]) -> Iterator[Islands]:
     of_points = (np.cumsum(roots == np.arange(len(points))) - 1)[roots]
     of_faces = of_points[indices[firsts]]
 
-    spokes = points[indices] - points[hubs]
+    spokes = gather(points, indices) - gather(points, hubs)
     # A face's first spoke has no length, so the last corner of the face before adds nothing.
-    fans = np.cross(spokes, np.roll(spokes, -1, axis=0)) / 2
+    fans = crosses(spokes, np.roll(spokes, -1, axis=0)) / 2
     faces = _Faces(points, counts, indices, np.abs(np.add.reduceat(fans, firsts)))
     boxes, areas = boxes_by_label(points, of_points), faces.areas_by(of_faces)
     reaches = np.sqrt(np.maximum.reduceat(np.einsum("ij,ij->i", spokes, spokes), firsts))
@@ -175,7 +175,10 @@ class _Faces(NamedTuple):
 def boxes_by_label(points: Floats, labels: Ints) -> Floats:
     """The box around the points of each label. Every label up to the greatest has some."""
     order = np.argsort(labels, kind="stable")
-    cuts, ordered = np.searchsorted(labels[order], np.arange(labels.max() + 1)), points[order]
+    cuts, ordered = (
+        np.searchsorted(labels[order], np.arange(labels.max() + 1)),
+        gather(points, order),
+    )
     return np.stack((np.minimum.reduceat(ordered, cuts), np.maximum.reduceat(ordered, cuts)), 1)
 
 

@@ -177,11 +177,16 @@ def _numbered(keys: Iterable[Hashable]) -> Ints:
 
 def _sets_among(parts: list[Part], roles: Ints, time: float) -> tuple[_Sets, _Sets]:
     """As `_Joiner.sets`, without finding the boundary of a mesh that is near no other."""
+    known = Surroundings.of(parts[0]).joins
+    key = time, roles.tobytes(), *((part, part.shape, part.pose) for part in parts)
+    if key in known:
+        return known[key]
     boxes = boxes_of(parts, time)
     asked = BoxTree(boxes).near(boxes, COARSEST_WELD_SHARE * np.ptp(boxes, axis=1).max(axis=1))
     near = np.unique([each[asked[0] != asked[1]] for each in asked])
     own, shared = _Joiner([parts[index] for index in near], roles[near], time).sets()
-    return [near[each].tolist() for each in own], [near[each].tolist() for each in shared]
+    known[key] = [near[each].tolist() for each in own], [near[each].tolist() for each in shared]
+    return known[key]
 
 
 def _is_one_shell(members: list[Part], time: float) -> bool:

@@ -92,6 +92,8 @@ class Surroundings:
         """Of solids. Copies share one, and so the work of welding it."""
         self.is_open: dict[object, bool] = {}
         self.solids: dict[Hashable, Part] = {}
+        self.joins: dict[Hashable, tuple[list[list[int]], list[list[int]]]] = {}
+        """Which open parts meet. One rule or row after another asks about the same ones."""
 
     @staticmethod
     def of(part: Part) -> Surroundings:

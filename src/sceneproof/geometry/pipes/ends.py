@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sceneproof.geometry.arrays import Floats, Ints, lengths
+from sceneproof.geometry.arrays import Floats, Ints, crosses, lengths
 from sceneproof.geometry.curves.tubes import dots, square_to, units
 from sceneproof.geometry.tolerances import ROUNDOFF, TINY
 from sceneproof.geometry.topology import area_vectors, components, edges_of
@@ -72,7 +72,7 @@ class PipeEnd:
 def end_around(points: Floats, axis: Floats, across: Floats, *kind: bool) -> PipeEnd:
     """The end whose outline has these points. Its width is measured along `across`."""
     first = square_to(axis[None], across[None])[0]
-    frame, middle = np.array([first, np.cross(axis, first)]), points.mean(axis=0)
+    frame, middle = np.array([first, crosses(axis, first)]), points.mean(axis=0)
     flat = (points - middle) @ frame.T
     low, high = flat.min(axis=0), flat.max(axis=0)
     rim = points[:: len(points) // _RIM_POINTS + 1]
@@ -84,7 +84,7 @@ def end_around(points: Floats, axis: Floats, across: Floats, *kind: bool) -> Pip
 def crossings(triangles: Floats, origin: Floats, directions: Floats) -> Floats:
     """(triangles, directions): how far along each line it meets each triangle, or NaN."""
     corners = triangles - origin
-    turns = np.cross(corners, corners[:, [1, 2, 0]])
+    turns = crosses(corners, corners[:, [1, 2, 0]])
     sides = turns @ directions.T
     total = sides.sum(axis=1)
     slack = ROUNDOFF * np.abs(total)
@@ -216,7 +216,7 @@ class _HalfEdges:
         return 2 * float(lengths(self._offsets(loop)).max())
 
     def _area(self, loop: Ints) -> Floats:
-        return np.asarray(np.cross(self._offsets(loop), self._steps(loop)).sum(axis=0) / 2)
+        return np.asarray(crosses(self._offsets(loop), self._steps(loop)).sum(axis=0) / 2)
 
     def _is_round(self, loop: Ints) -> bool:
         return bool(lengths(self._area(loop)) > _ROUND * np.pi * self._diameter(loop) ** 2 / 4)

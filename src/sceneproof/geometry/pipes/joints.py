@@ -8,15 +8,16 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from sceneproof.geometry.arrays import Floats, lengths
+from sceneproof.geometry.arrays import Floats, gather, lengths
 from sceneproof.geometry.body import Body, Piece, point_piece
-from sceneproof.geometry.boxes import box_gaps, diagonal
+from sceneproof.geometry.boxes import box_gaps, box_of, diagonal
 from sceneproof.geometry.curves.tubes import units
 from sceneproof.geometry.distance import enclosed_point, nearest
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.pipes.ends import PipeEnd, crossings, flat_ends
 from sceneproof.geometry.pipes.tips import tips
 from sceneproof.geometry.seams import weld_reach
+from sceneproof.geometry.tolerances import SLACK
 from sceneproof.geometry.topology import area_vectors, weld
 
 _SLENDER = 3
@@ -34,7 +35,7 @@ _AROUND = units(
     np.array([*product((-1.0, 1.0), repeat=3), *np.eye(3)]) + np.array([0.03, 0.07, 0.05])
 )
 """Lines in all directions, and along no axis."""
-_SAMPLES, _MOST_SIDES = 25, 128
+_SAMPLES, _MOST_SIDES, _BLOCK = 25, 128, 64
 _FACETED = 0.85, 1.05
 """A polygon's width across its flats, over its diameter."""
 _ENDS: WeakKeyDictionary[TriMesh, dict[bytes, list[PipeEnd]]] = WeakKeyDictionary()
@@ -106,15 +107,34 @@ class PipeShell:
 
     @cached_property
     def _triangles(self) -> Floats:
-        return np.asarray(self.piece.points[self.piece.mesh.triangles])
+        return gather(self.piece.points, self.piece.mesh.triangles)
 
     @cached_property
-    def _closed(self) -> tuple[Floats, Body]:
-        """Its triangles with a face over each end, so that a bore counts as inside."""
+    def _blocks(self) -> tuple[Floats, Floats, Floats]:
+        """Its triangles in blocks of neighbours, with the centre and radius of each block."""
+        order = self.piece.mesh.leaf_order
+        padded = np.pad(order, (0, -len(order) % _BLOCK), "edge")
+        blocks = gather(self._triangles, padded.reshape(-1, _BLOCK))
+        low, high = box_of(blocks.reshape(len(blocks), -1, 3)).swapaxes(0, 1)
+        return blocks, (low + high) / 2, lengths(high - low) / 2 + SLACK
+
+    def _crossings(self, origin: Floats, directions: Floats, capped: bool = False) -> Floats:
+        """As `crossings`, but rows may be repeated, and left out where no line comes near."""
+        triangles = self._triangles
+        if self.piece.is_dense:
+            blocks, centres, radii = self._blocks
+            asides = lengths(np.cross((centres - origin)[:, None], units(directions)))
+            triangles = blocks[asides.min(axis=1) <= radii].reshape(-1, 3, 3)
+        if capped:
+            triangles = np.concatenate([triangles, *(end.face for end in self.ends)])
+        return crossings(triangles, origin, directions)
+
+    @cached_property
+    def _closed(self) -> Body:
+        """With a face over each end, so that a bore counts as inside."""
         if not self.ends:
-            return self._triangles, self.body
-        faces = np.concatenate([end.face for end in self.ends])
-        return np.concatenate([self._triangles, faces]), Body([self.piece, _piece_of(faces)])
+            return self.body
+        return Body([self.piece, _piece_of(np.concatenate([end.face for end in self.ends]))])
 
     @cached_property
     def section(self) -> tuple[float, float]:
@@ -128,7 +148,7 @@ class PipeShell:
         widths = []
         for row in rows.tolist():
             start, normal = self._triangles[row].mean(axis=0), units(areas[row])
-            hits = crossings(self._triangles, start, normal[None])
+            hits = self._crossings(start, normal[None])
             hits = hits[np.abs(hits) < 2 * self.reach * _FACETED[1]]
             widths.append(float(np.ptp(hits)) if len(hits) else 0.0)
         width = float(np.median(widths))
@@ -141,7 +161,7 @@ class PipeShell:
         if box_gaps(np.array([end.centre] * 2), self.piece.box) > 2 * end.reach + tolerance:
             return None
         mate = next((each for each in self.ends if _faces(end, each, tolerance)), None)
-        touch = nearest(Body([_piece_of(end.face)]), self._closed[1], tolerance)
+        touch = nearest(Body([_piece_of(end.face)]), self._closed, tolerance)
         gap = touch.distance if touch else None
         probe = end.centre - end.axis * _SET_BACK * end.radius
         touches = touch is not None
@@ -155,22 +175,21 @@ class PipeShell:
         return None
 
     def _meets(self, probe: Floats, end: PipeEnd, touches: bool, tolerance: float) -> bool:
-        triangles, body = self._closed
         size = max(end.radius, _SET_BACK * end.reach)
-        hits = crossings(triangles, probe, end.axis[None])
+        hits = self._crossings(probe, end.axis[None], capped=True)
         ahead = _AHEAD * size + tolerance if touches else 0.0
         if ((hits > -size) & (hits <= ahead)).any():
             return True
-        hits = crossings(triangles, probe, _AROUND)
+        hits = self._crossings(probe, _AROUND, capped=True)
         misses = (~(hits > 0).any(axis=0)).sum() + (~(hits < 0).any(axis=0)).sum()
         beside = min(tolerance, _ASIDE * size)
-        return misses <= 1 or nearest(Body([point_piece(probe)]), body, beside) is not None
+        return misses <= 1 or nearest(Body([point_piece(probe)]), self._closed, beside) is not None
 
     def _surrounds(self, end: PipeEnd, touches: bool) -> bool:
         """Whether the end is set into a hole in it: its wall lies just outside the rim."""
         ahead, count = _ASIDE * end.radius * touches, 0
         for offset in _COLLAR * end.ring(_COLLAR_POINTS):
-            hits = crossings(self._triangles, end.centre + offset, end.axis[None])
+            hits = self._crossings(end.centre + offset, end.axis[None])
             count += bool(((hits > -_COLLAR_DEPTH * end.radius) & (hits < ahead)).any())
         return count >= _SURROUNDED * _COLLAR_POINTS
 
@@ -181,7 +200,7 @@ class PipeShell:
         near = near[:: len(near) // _MOST_SIDES + 1]
         hit = []
         for tail, head in zip(near.reshape(-1, 3), near[:, [1, 2, 0]].reshape(-1, 3), strict=True):
-            shares = crossings(other._triangles, tail, (head - tail)[None])
+            shares = other._crossings(tail, (head - tail)[None])
             hit.append(bool(((shares >= 0) & (shares <= 1)).any()))
         # Only a wall that cuts the whole pipe cuts faces that point opposite ways.
         normals = units(area_vectors(near[np.reshape(hit, (-1, 3)).any(axis=1)]))

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sceneproof.geometry.arrays import Floats, Ints, lengths
+from sceneproof.geometry.arrays import Floats, Ints, gather, lengths
 from sceneproof.geometry.boxes import box_of, diagonal
 from sceneproof.geometry.curves.tubes import units
 from sceneproof.geometry.pipes.ends import PipeEnd, end_around
@@ -31,7 +31,9 @@ _FURTHER = 1.5
 def tips(points: Floats, triangles: Ints) -> Iterator[PipeEnd]:
     """The triangles must be welded and connected, and use all the points."""
     # A fine mesh is searched in cells of a fraction of the radius that its area suggests.
-    girth = lengths(area_vectors(points[triangles])).sum() / max(diagonal(box_of(points)), TINY)
+    girth = lengths(area_vectors(gather(points, triangles))).sum() / max(
+        diagonal(box_of(points)), TINY
+    )
     cells = np.floor((points - points[0]) * _CELLS_AROUND / max(girth, SLACK))
     _, kept, cell_of = np.unique(cells, axis=0, return_index=True, return_inverse=True)
     coarse, corners = points[kept], cell_of.ravel()[triangles]

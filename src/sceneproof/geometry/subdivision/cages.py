@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sceneproof.geometry.arrays import Flags, Floats, Ints, lengths
+from sceneproof.geometry.arrays import Flags, Floats, Ints, crosses, gather, lengths
 from sceneproof.geometry.subdivision.refinement import ControlMesh, next_corners
 from sceneproof.geometry.tolerances import FLOAT32_SHARE, TINY
 from sceneproof.geometry.topology import components
@@ -137,7 +137,7 @@ def face_planes(corners: Floats, counts: Ints) -> tuple[Floats, Floats, Floats]:
     """Each face's unit normal and area, and how far its corners lie from its plane at most."""
     starts = np.cumsum(counts) - counts
     spokes = corners - (np.add.reduceat(corners, starts) / counts[:, None]).repeat(counts, axis=0)
-    doubled = np.add.reduceat(np.cross(spokes, spokes[next_corners(counts)]), starts)
+    doubled = np.add.reduceat(crosses(spokes, gather(spokes, next_corners(counts))), starts)
     sizes = lengths(doubled)
     normals = doubled / np.maximum(sizes, TINY)[:, None]
     heights = np.abs(np.einsum("ij,ij->i", spokes, normals.repeat(counts, axis=0)))

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sceneproof.geometry.arrays import Flags, Floats, lengths
+from sceneproof.geometry.arrays import Flags, Floats, crosses, gather, lengths
 from sceneproof.geometry.subdivision.cages import face_planes
 from sceneproof.geometry.subdivision.refinement import ControlMesh, next_corners
 from sceneproof.geometry.tolerances import TINY
@@ -23,7 +23,7 @@ class Patches:
         self.active: Flags = active[self.kept]
         self.finer, self.control = (
             self.mesh.refined(),
-            self.mesh.refinement()(points[self.vertices]),
+            self.mesh.refinement()(gather(points, self.vertices)),
         )
         self.on_surface = self.finer.vertices_of(self.active[self.mesh.parents])
         """The vertices of `finer` for which `limit` holds."""
@@ -32,8 +32,8 @@ class Patches:
         """Those of the active faces."""
         self._counts = self.mesh.counts[self.active]
         self._starts = np.cumsum(self._counts) - self._counts
-        self._tails = self.limit[self.mesh.indices[self.corners]]
-        self._heads = self.limit[self.mesh.indices[self.mesh.following[self.corners]]]
+        self._tails = gather(self.limit, self.mesh.indices[self.corners])
+        self._heads = gather(self.limit, self.mesh.indices[self.mesh.following[self.corners]])
         self._means = np.add.reduceat(self._tails, self._starts) / self._counts[:, None]
 
     def per_face(self, at_corners: Floats) -> Floats:
@@ -49,10 +49,10 @@ class Patches:
         mesh, corners, middle = self.mesh, self.corners, (self._tails + self._heads) / 2
         halfway = len(mesh.vertex_sharpness) + mesh.edges[corners]
         return [
-            self.control[mesh.indices[corners]] - self._tails,
-            self.control[mesh.indices[mesh.following[corners]]] - self._heads,
-            self.control[halfway] - middle,
-            self.limit[halfway] - middle,
+            gather(self.control, mesh.indices[corners]) - self._tails,
+            gather(self.control, mesh.indices[mesh.following[corners]]) - self._heads,
+            gather(self.control, halfway) - middle,
+            gather(self.limit, halfway) - middle,
         ]
 
     @cached_property
@@ -62,7 +62,7 @@ class Patches:
             return []
         first = len(self.mesh.vertex_sharpness) + len(self.mesh.ends)
         centres = first + np.flatnonzero(self.active)
-        return [self.control[centres] - self._means, self.limit[centres] - self._means]
+        return [gather(each, centres) - self._means for each in (self.control, self.limit)]
 
     def boxes(self) -> Floats:
         """(active faces, 2, 3) boxes that hold their patches."""
@@ -103,8 +103,8 @@ class Patches:
             errors = np.maximum(errors, np.abs(_dots(offsets, normals)))
         # A quad's triangles are `warps` from its bilinear patch, and up to twice that if it is no
         # parallelogram. The patch of a concave one folds over, and spills past its outline.
-        ahead = chords[next_corners(counts)]
-        turns = -self.per_face(-_dots(np.cross(chords, ahead), facing))
+        ahead = gather(chords, next_corners(counts))
+        turns = -self.per_face(-_dots(crosses(chords, ahead), facing))
         skew = np.where(counts > 3, 1 - turns / np.maximum(areas, TINY), 0)
         spill = (skew - 1).clip(0, 1) * self.per_face(spans) / 4
         return np.asarray(errors + warps * (1 + skew.clip(0, 1)) + spill)

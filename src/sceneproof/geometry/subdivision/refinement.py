@@ -34,8 +34,9 @@ class Stencils(NamedTuple):
 
     def __call__(self, values: Floats) -> Floats:
         found = np.empty((self.size, values.shape[1]))
-        for number, column in enumerate(values.T):
-            terms = column[self.columns] * self.weights
+        for number, column in enumerate(np.ascontiguousarray(values.T, np.float64)):
+            terms = column.take(self.columns)
+            terms *= self.weights
             found[:, number] = np.bincount(self.rows, terms, self.size)
         return found
 
@@ -91,7 +92,9 @@ class ControlMesh:
         Edge e has the halves 2e and 2e + 1, in the order of its ends.
         """
         sides = self.edges, self.edges[self.preceding]
-        leaving, arriving = (2 * edges + (self.ends[edges, 0] != self.indices) for edges in sides)
+        leaving, arriving = (
+            2 * edges + (self.ends[:, 0][edges] != self.indices) for edges in sides
+        )
         return leaving, arriving
 
     @cached_property
@@ -115,12 +118,14 @@ class ControlMesh:
 
     def at_vertices(self, of_edges: Flags | Floats) -> Floats:
         """The sum over each vertex's edges."""
+        if not of_edges.any():  # As for sharpness, on most levels.
+            return np.zeros(len(self.vertex_sharpness))
         sums = np.bincount(self.ends.ravel(), of_edges.repeat(2), len(self.vertex_sharpness))
         return sums.astype(np.float64, copy=False)
 
     @cached_property
     def valences(self) -> Floats:
-        return self.at_vertices(np.ones(len(self.ends))).clip(min=1)
+        return np.maximum(np.bincount(self.ends.ravel(), None, len(self.vertex_sharpness)), 1.0)
 
     def restricted(self, faces: Flags) -> tuple[ControlMesh, Ints]:
         """Just these faces, and the vertices kept. Those on the cut refine to nonsense."""
@@ -134,7 +139,7 @@ class ControlMesh:
             self.counts[faces],
             numbers[self.indices[corners]],
             (np.cumsum(edges) - 1)[self.edges[corners]],
-            numbers[self.ends[edges]],
+            numbers[self.ends.compress(edges, axis=0)],
             self.edge_sharpness[edges],
             self.vertex_sharpness[vertices],
             *self.rules,
@@ -203,12 +208,10 @@ class ControlMesh:
         return np.asarray((fading | (self.vertex_sharpness > 0)) & ~is_pinned)
 
     @cached_property
-    def _centring(self) -> Stencils:
+    def _centring(self) -> LinearMap:
         """Appends each face's mean to the values, since all masks are simplest in those terms."""
-        count = len(self.vertex_sharpness)
-        own = np.arange(count)
-        means = count + self.faces, self.indices, (1 / self.counts)[self.faces]
-        return Stencils.of(count + len(self.counts), (own, own, np.ones(count)), means)
+        means = Stencils(self.faces, self.indices, (1 / self.counts)[self.faces], len(self.counts))
+        return lambda values: np.concatenate((values, means(values)))
 
     def _masks(self) -> Stencils:
         count, valences = len(self.vertex_sharpness), self.valences
@@ -257,7 +260,8 @@ class ControlMesh:
         for sharp_edges, sharp_vertices, share in rules:
             creases, free = self.at_vertices(sharp_edges), share * ~sharp_vertices
             smooth += free * (creases < 2)
-            spokes += (free * (creases == 2) * along_crease)[hubs] * sharp_edges.repeat(2)
+            if sharp_edges.any():
+                spokes += (free * (creases == 2) * along_crease)[hubs] * sharp_edges.repeat(2)
             whole += share
         spokes += (smooth * of_neighbour)[hubs]
         centres = (smooth * of_face)[self.indices]
@@ -265,7 +269,7 @@ class ControlMesh:
         own = np.arange(count)
         return [
             (own, own, rest),
-            (hubs, self.ends[:, ::-1].ravel(), spokes),
+            (hubs, np.column_stack((hubs[1::2], hubs[::2])).ravel(), spokes),
             (self.indices, count + self.faces, centres),
         ]
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sceneproof.geometry.arrays import Flags, Floats, Ints, lengths
+from sceneproof.geometry.arrays import Flags, Floats, Ints, gather, lengths
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.subdivision.cages import Cage, face_planes, fans
 from sceneproof.geometry.subdivision.patches import MOST_LEVELS, Patches
@@ -140,7 +140,8 @@ class Tessellation:
             added = len(patches.control) - older
             names = np.append(names[patches.vertices], named + np.arange(added))
             named += added
-            found.append((names[finer.indices[sampled]], patches.limit[finer.indices[sampled]]))
+            vertices = finer.indices[sampled]
+            found.append((names[vertices], gather(patches.limit, vertices)))
             mesh, points, parents = finer, patches.control, coarse.parents
             active, drawn = split[parents], drawn[parents]
             origins, expected = origins[parents], expected[parents]
@@ -154,7 +155,7 @@ class Tessellation:
     def _add_polygons(self, patches: Patches, faces: Flags, samples: Ints, origins: Ints) -> None:
         mesh = patches.mesh
         corners = np.flatnonzero(faces[mesh.faces])
-        places = patches.limit[mesh.indices[corners]]
+        places = gather(patches.limit, mesh.indices[corners])
         triangles, owners = triangulate(places, mesh.counts[faces], np.arange(len(corners)))
         rows = samples[corners[triangles]], origins[faces][owners]
         self._triangles.append(np.column_stack(rows))
