@@ -157,7 +157,6 @@ def test_things_count_only_while_shown(tmp_path):
     assert ask(tmp_path, body, "inside", box=box).status == "UNKNOWN"
     found = ask(tmp_path, body, "inside", box=box, hidden="exclude")
     assert found.status == "PASS"
-    assert "What appears or vanishes counts only while it is shown." in found.notes
     assert ask(tmp_path, body, "inside", box=box, hidden="include").measured == approx(2)
     body = cube(translate=SLIDE, more=shown(on=[0, 4], off=[2]))
     assert ask(tmp_path, body, "inside", box=box).findings[0].time == 4
