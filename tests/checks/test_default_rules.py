@@ -281,6 +281,7 @@ def test_an_op_of_the_wrong_type_is_named_and_crashes_nothing(tmp_path, op, sche
     name = op.split()[1].removesuffix(".timeSamples")
     more = f'{op}\nuniform token[] xformOpOrder = ["{name}"]'
     body = FLOOR + group("A", box("Box"), more=more, meta=f"apiSchemas = [{schemas}]")
+    body += 'def PhysicsRevoluteJoint "Hinge" {\nrel physics:body1 = </World/A>\n}\n'
     size = {"check": "size", "select": "/World/Floor", "size": [18, 18, 1]}
     result = run(tmp_path, body, size, seconds=1)
     (finding,) = result["delivery.meshes"].findings

@@ -59,7 +59,9 @@ class Fold:
 
     @property
     def sentence(self) -> str:
-        lead = f"{len(self.findings):,} alike, the worst: " if self.findings[1:] else ""
+        # A code such as `level:IfcDoor+IfcSlab` says more than the worst finding does.
+        kind = f" ({self.worst.code})" if self.worst and ":" in self.worst.code else ""
+        lead = f"{len(self.findings):,} alike{kind}, the worst: " if self.findings[1:] else ""
         return lead + sentence(self.row, self.worst)
 
     @property

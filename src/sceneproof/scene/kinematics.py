@@ -218,6 +218,10 @@ class KinematicTree(PhysicsAttributes):
                     "name a body that is there"
                 )
             path, matrix = self.body_at(path) or path, node.pose.at(0.0)
+            if not np.isfinite(matrix).all():
+                raise InvalidPhysics(
+                    f"{joint.GetPath()} holds {path}, whose transform cannot be read; mend its ops"
+                )
         offset, turn = self.vector(joint, f"localPos{side}"), self.value(joint, f"localRot{side}")
         position = matrix[3, :3] if offset is None else transform(offset[None], matrix)[0]
         axes = rotations.nearest_rotations(matrix[:3, :3])

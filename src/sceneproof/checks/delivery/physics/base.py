@@ -116,6 +116,8 @@ def rigs_of(scene: Scene) -> list[Rig]:
     """None at all in a scene without physics. They are read once for all the rules."""
     if scene not in _RIGS:
         nodes = [entry.node for entry in survey(scene) if _is_physical(entry.node)]
+        # `delivery.meshes` reports a transform that cannot be read.
+        nodes = [node for node in nodes if np.isfinite(node.pose.matrix).all()]
         _RIGS[scene] = []
         for layout in (scene.layout, *scene.layout.prototypes.values()) if nodes else ():
             if prims := [node for node in nodes if layout.nodes.get(node.path) is node]:
