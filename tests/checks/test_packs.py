@@ -52,6 +52,7 @@ def test_the_docs_show_the_example_pack_as_it_is():
 def test_every_example_is_a_valid_requirement(tmp_path, check):
     (tmp_path / "label.png").touch()
     (tmp_path / "equipment.csv").write_text("tag\nP1\n")
+    (tmp_path / "lines.csv").write_text("from,to\nP1,T1\n")
     (tmp_path / "c.yaml").write_text(f"sceneproof: 1\nrequirements:\n{example(check)}")
     assert isinstance(read_contract(tmp_path / "c.yaml").clauses[0].body, check)
 

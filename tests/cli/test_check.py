@@ -23,6 +23,7 @@ def job(tmp_path, monkeypatch):
     write_scene(Path("job/scene.usda"), box("A"))
     write_scene(Path("old/scene.usda"), box("A"))
     write_contract(Path("job/contract.json"), SIZE)
+    write_contract(Path("job/kept.json"), SIZE, {"check": "unchanged", "select": "/World/A"})
     write_contract(Path("job/typo.json"), SIZE | {"tolerence": 1})
     Path("job/broken.usda").write_text("#usda 1.0\ndef Xform {")
     Path("job/model.fbx").write_text("")
@@ -45,7 +46,10 @@ def files():
         ("job/scene.usda --contract job/typo.json --out new", 'Did you mean "tolerance"?'),
         ("job/scene.usda --contract job/contract.yaml", "Did you mean contract.json?"),
         ("job/scene.usda --contract job/scene.usda", "scene.usda:"),
-        ("job/scene.usda --baseline job/broken.usda", "the baseline cannot be opened"),
+        (
+            "job/scene.usda --contract job/kept.json --baseline job/broken.usda",
+            "the baseline cannot be opened",
+        ),
         ("job/scene.usda --out old", "already holds files"),
         ("job/scene.usda --out job/scene.usda", "is not a folder"),
         ("scene.usda --bundle-root job --out job/out", "Name one outside it"),
@@ -92,6 +96,7 @@ def test_no_file_of_the_delivery_configures_the_run(capfd):
 
 def test_the_summary_says_what_a_pass_does_not_cover(capfd):
     write_scene(Path("job/scene.usda"), box("A", more=ops(scale={0: (2, 1, 1), 1: (9, 1, 1)})))
+    write_contract(Path("job/contract.json"), SIZE | {"at": 0})
     assert main(["check", "job/scene.usda", "--contract", "job/contract.json"]) == 0
     assert "covers only the moment 0 s" in capfd.readouterr().out
 
@@ -103,7 +108,7 @@ def test_json_is_the_saved_result(capfd):
 
 
 def test_check_3d():
-    common = ["--bundle-root", "job", "--contract", "contract.json", "--candidate", "scene.usda"]
+    common = ["--bundle-root", "job", "--contract", "kept.json", "--candidate", "scene.usda"]
     assert check_3d(common) == 4
     assert check_3d([*common, "--baseline", "../old/scene.usda", "--out", "a/b"]) == 2
     assert {path.name for path in Path("a/b").iterdir()} >= {"report.html", "result.json"}
