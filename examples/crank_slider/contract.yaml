@@ -86,11 +86,11 @@ requirements:
     says: The frame does not move, nor does anything else but the mechanism
     source: brief.md, 6
     check: still
-    select: /World/* - /World/Crank - /World/Rod - /World/Slider
+    select: "//{isa:Gprim} - /World/Crank// - /World/Rod// - /World/Slider//"
 
   - id: runs-free
     says: No moving part runs into the frame
     source: brief.md, 6
     check: no_overlap
     select: /World/Crank /World/Rod /World/Slider
-    target: /World/* - /World/Crank - /World/Rod - /World/Slider
+    target: "//{isa:Gprim} - /World/Crank// - /World/Rod// - /World/Slider//"

@@ -54,6 +54,20 @@ requirements:
     check: rigid
     select: /World/Transfer/Arm
 
+  - id: arm-depth
+    says: The beam is 200 mm deep
+    source: brief.md, 4
+    check: size
+    select: /World/Transfer/Arm
+    size: [null, null, 0.2]
+    at: 0
+
+  - id: rest-rigid
+    says: Nothing else stretches, whatever its name
+    source: brief.md, 4
+    check: rigid
+    select: "//{isa:Gprim} - /World/Transfer/Arm//"
+
   - id: swing
     says: The transfer swings 120° from die to die
     source: brief.md, 4

@@ -35,6 +35,8 @@ class Context:
         self._gravities: dict[bytes, Context] = {}
         self.rerun: Rerun | None = None
         """Of a simulated scene whose motion is decided by rounding."""
+        self.unseen: dict[str, str] = {}
+        """Of a simulated scene, by body: an undrawn collider that acts on it."""
 
     @property
     def whole(self) -> Span:
@@ -44,7 +46,7 @@ class Context:
     def read_as(self, reading: Reading) -> Context:
         """The same run, on another reading of the scene."""
         other = Context(reading.applied_to(self.scene), self.baseline)
-        other.rerun = self.rerun
+        other.rerun, other.unseen = self.rerun, self.unseen
         other._whole, other._origin = reading.whole or self._whole, (self, reading)
         return other
 
@@ -79,7 +81,8 @@ class Context:
             try:
                 run = simulate(self.scene, seconds)
                 moved = Context(run.scene, self.baseline)
-                moved.rerun, self._simulations[seconds] = run.rerun, (moved, run.notes)
+                moved.rerun, moved.unseen = run.rerun, run.unseen
+                self._simulations[seconds] = moved, run.notes
             except Untranslatable as error:
                 self._simulations[seconds] = error
         if isinstance(found := self._simulations[seconds], Exception):

@@ -22,6 +22,12 @@ _THIN, _THIN_SHARE = 1e-3, 0.01
 """A piece is thin under so many metres, and under that share of the widest in its selection."""
 _UNSEEN, _UNSEEN_SHARE = 2e-4, 1e-3
 """The same, beside the widest piece of any selection."""
+_WIRE, _WIRE_SHARE = 6e-3, 0.1
+"""A long piece is a wire under so many metres, and under that share of its thing's widest."""
+_LONE_WIRE, _LONE_WIRE_SHARE = 2e-3, 0.02
+"""The same, beside the widest piece of any subject."""
+_WIRE_LENGTH = 4.0
+"""In its own widths."""
 _BEVEL = 4.0
 """A thin piece that stays within so many of its widths of the rest may be a face of it."""
 _CLEARANCE, _CLEARANCE_SHARE = 0.05, 0.5
@@ -84,6 +90,19 @@ class Pieces:
         np.maximum.at(widest, groups, widths)
         limits = np.minimum(_THIN, _THIN_SHARE * widest[groups])
         return np.asarray(widths < np.maximum(limits, min(_UNSEEN, _UNSEEN_SHARE * widest.max())))
+
+    def wires(self, are_subjects: Flags) -> Flags:
+        """Members that are slight beside what they belong to, or beside the subjects."""
+        widths, widest = self.widths, np.zeros(self._count)
+        np.maximum.at(widest, self.thing_of, widths)
+        lone = min(_LONE_WIRE, _LONE_WIRE_SHARE * widest[are_subjects].max(initial=0.0))
+        limits = np.maximum(np.minimum(_WIRE, _WIRE_SHARE * widest[self.thing_of]), lone)
+        return np.asarray((widths < limits) & (self.sizes > _WIRE_LENGTH * widths))
+
+    def breadth(self, piece: int) -> float:
+        """At most how wide a thin piece is, whether it is a tube, a flat strip or a needle."""
+        tapered = 2 * np.pi * self.widths[piece]
+        return float(min(tapered, np.median(np.ptp(self.boxes[piece], axis=0))))
 
     def sticking_out(self, thin: Flags) -> Flags:
         """The thin pieces that leave the box around the rest of their thing."""

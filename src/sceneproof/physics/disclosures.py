@@ -1,6 +1,7 @@
 """What the producer authored that a picture does not show, and that can hold things still."""
 
 from collections.abc import Iterable, Iterator
+from itertools import permutations
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from sceneproof.basics import wording
 from sceneproof.geometry.boxes import diagonal, union
 from sceneproof.physics.trajectory import Trajectory
 from sceneproof.physics.world import PhysicsWorld
+from sceneproof.scene.expressions import lineage
 from sceneproof.scene.kinematics import KinematicTree
 from sceneproof.scene.layout import Part
 from sceneproof.scene.placement import boxes_of
@@ -74,6 +76,52 @@ def _odd_masses(world: PhysicsWorld) -> list[str]:
         > body.size / 10
         or body.inertia.tensor.trace() > body.inertia.mass * (_ABSURD_GYRATION * body.size) ** 2
     ]
+
+
+def unseen_supports(
+    scene: Scene, world: PhysicsWorld, parts: list[Part], trajectory: Trajectory
+) -> dict[str, str]:
+    """By body: a collider that stands for nothing drawn, and acts on it, if only through others."""
+    tree, found = KinematicTree(scene), dict[str, str]()
+    ghosts = {x for x in _touched(trajectory) if not _stands_for_drawn(parts[x], tree)}
+    links = [tuple(joint.bodies) for joint in world.joints]
+    for pair in sorted(trajectory.touches) if ghosts else ():
+        bodies = (world.colliders[number].body for number in pair)
+        links.append(tuple(body.name for body in bodies if body))
+        for number in ghosts.intersection(pair):
+            found |= dict.fromkeys(links[-1], parts[number].name)
+    while reached := {
+        other: found[one]
+        for link in links
+        for one, other in permutations(link, 2)
+        if one in found and other and other not in found
+    }:
+        found |= reached
+    return found
+
+
+def _stands_for_drawn(collider: Part, tree: KinematicTree) -> bool:
+    """It is drawn, is within a drawn body, or lies on drawn things that have no other collider."""
+    layout, path = tree.scene.layout, collider.instancer or collider.path
+    body = tree.body_at(path)
+    for node in filter(None, map(layout.nodes.get, lineage(path))):
+        beneath = layout.parts[node.start : node.stop]
+        drawn = [x for x in beneath if isinstance(x.shape, Surface) and x.shown.at(0.0)]
+        if not drawn:
+            continue
+        if node.path == path or (body and len(node.path) >= len(body)):
+            return True
+        if not (drawn := [x for x in drawn if not tree.collides(x.prim)]):
+            return False
+        if body is None and collider.prim.GetTypeName() == "Plane":
+            return True
+        if any(tree.collides(x.prim) and x.shown.at(0.0) for x in beneath) and (
+            layout.nodes[path].purpose not in ("guide", "proxy")
+        ):
+            return False
+        own, box = boxes_of([collider], 0.0)[0], union(boxes_of(drawn, 0.0))
+        return bool(np.max((box - own) * [[1], [-1]]) <= _OFF_SHARE * diagonal(own))
+    return False
 
 
 def _unseen(

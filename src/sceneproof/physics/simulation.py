@@ -45,6 +45,8 @@ class Simulation:
     scene: Scene
     notes: list[str]
     rerun: Rerun | None
+    unseen: dict[str, str]
+    """By body: a collider that acts on it, and stands for nothing that is drawn."""
 
 
 def simulate(scene: Scene, seconds: float) -> Simulation:
@@ -71,7 +73,8 @@ def simulate(scene: Scene, seconds: float) -> Simulation:
         notes.append(f"Colliders that start sunk are eased apart: {wording.listing(sunk)}.")
     notes += disclosures.of_run(scene, world, reader.parts, trajectory)
     rerun = _rerun(scene, seconds, world, trajectory)
-    return Simulation(moved, [*notes, *world.assumed.sentences()], rerun)
+    unseen = disclosures.unseen_supports(scene, world, reader.parts, trajectory)
+    return Simulation(moved, [*notes, *world.assumed.sentences()], rerun, unseen)
 
 
 def _rerun(scene: Scene, seconds: float, world: PhysicsWorld, first: Trajectory) -> Rerun | None:

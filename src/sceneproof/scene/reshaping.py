@@ -23,12 +23,12 @@ def without_islands(shape: Surface, time: float, dropped: Flags) -> Surface | No
     error = TESSELLATION_SHARE * diagonal(form.cage.box)
     mesh = as_polygons(shape.within(error).at(time), error)
     known, fine = islands_in([form, mesh])
-    if fine.labels is None:
+    if fine.mesh is None or fine.labels is None:
         return None
     if known is not fine:
         centres = (each.boxes.mean(axis=1, keepdims=True).repeat(2, 1) for each in (known, fine))
         dropped = dropped[BoxTree(next(centres)).nearest(next(centres))[0]]
-    return _remainder(shape.within(error), mesh, ~dropped[fine.labels], error)
+    return _remainder(shape.within(error), fine.mesh, ~dropped[fine.labels], error)
 
 
 def without_faces(shape: Surface, dropped: Flags) -> Surface | None:

@@ -131,7 +131,7 @@ FURNITURE = group("Set", box("Shelf", high=(2, 1, 2)), box("Stool", (3, 0, 0), (
         (RACK, ask("size", "Set", size=[1.05, 0.4, 2.05])),
         (PICTURES + TANK, ask("size", "Set", size=[0.02, 0.4, 1.4])),
         (FURNITURE + box("Cup", (3, 0, 0.4), (3.1, 0.1, 0.5)), ask("rests_on", "Cup", "Set")),
-        (TANK + group("Pipe", box("Run", *RUN), cable("Cable", 0.003)), MEETS),
+        (TANK + group("Pipe", box("Run", *RUN), cable("Cable", 0.008)), MEETS),
         (TANK + boxes("Pipe", ((0, 0, 0.5), (4, 0.1, 0.6)), ((1, 1, 1), (1.0001,) * 3)), MEETS),
     ],
     ids=["chairs", "standing", "rack", "pictures", "stool", "cable", "idle speck"],
@@ -139,6 +139,11 @@ FURNITURE = group("Set", box("Shelf", high=(2, 1, 2)), box("Stool", (3, 0, 0), (
 def test_a_sound_thing_of_several_pieces_passes_with_no_remark(tmp_path, body, requirement):
     found = row(tmp_path, FLOOR + body, requirement)
     assert (told(found), found.notes) == ("PASS", [])
+
+
+def test_a_contact_that_only_a_wire_makes_is_for_a_reviewer(tmp_path):
+    pipe = group("Pipe", box("Run", *RUN), cable("Cable", 0.003))
+    assert told(row(tmp_path, TANK + pipe, MEETS)) == ("UNKNOWN", "thin-member")
 
 
 @pytest.mark.parametrize("seed", range(5))

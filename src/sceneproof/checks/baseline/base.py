@@ -89,6 +89,13 @@ class BaselineCheck(ToleranceCheck):
         is_animated = self.is_animated(subject.parts) or self.is_animated(earlier.parts)
         if worst.holds and is_animated and (message := self.other_range(job)):
             return failed(subject.path, "other-range", message)
+        if worst.holds and job.scene.up != job.baseline.up:
+            now, then = (wording.AXES[each.up].upper() for each in (job.scene, job.baseline))
+            message = (
+                f"matches, but the stage's upAxis is {now} and the baseline's is {then}, so it may "
+                "stand another way up; restore upAxis, or have a reviewer `decide`"
+            )
+            worst = worst.doubted("other-up-axis", message, action=NextAction.REVIEW_FINDING)
         return replace(worst, subject=subject.path)
 
     def other_range(self, job: Job) -> str | None:

@@ -1,10 +1,11 @@
-"""The doubt about a thing that stays put as it is drawn, and that the scene itself moves."""
+"""Doubts about a scene whose physics does other than what is drawn suggests."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from sceneproof.basics import wording
+from sceneproof.basics.statuses import NextAction
 from sceneproof.checks.doubts.base import Cause, Doubt, DoubtKind, MeasuredRow
 from sceneproof.geometry.arrays import lengths
 from sceneproof.geometry.boxes import corners
@@ -58,6 +59,29 @@ class MovedByScene(DoubtKind):
                 note(path, run, Span(0.0, seconds), "the scene's own physics")
         if causes:
             yield Doubt([*causes.values()], confined=causes)
+
+
+class UnseenCollider(DoubtKind):
+    """A simulator collides with what is not drawn. Someone who watches sees no cause."""
+
+    code, action = "unseen-collider", NextAction.REVIEW_FINDING
+    remedy = (
+        "draw it, or let what is drawn collide in its place; if it is meant, add "
+        "`geometry: collision`, or have a reviewer `decide`"
+    )
+
+    def find(self, row: MeasuredRow) -> Iterator[Doubt]:
+        check, unseen = row.check, row.job.context.unseen
+        if not unseen or check.geometry == "collision" or check.hidden == "include":
+            return
+        tree, causes = KinematicTree(row.job.scene), []
+        for part in row.parts:
+            if name := unseen.get(tree.body_at(part.instancer or part.path) or ""):
+                causes.append(
+                    Cause(name, "is a collider that is not drawn, and bears a force", part)
+                )
+        if causes:
+            yield Doubt(causes, confined=row.confined_to(causes))
 
 
 def _farthest_move(part: Part, span: Span) -> float:

@@ -25,6 +25,8 @@ from sceneproof.scene.shapes import EMPTY, Surface
 _ALIKE = 0.1
 """Things are alike if their sides and heights differ by no more than this share."""
 _MOST_READINGS = 4
+_FAINT_SUPPORT = 0.3
+"""What stands on a surface of at most this opacity looks as if it hovers."""
 
 
 class Faint(DoubtKind):
@@ -40,7 +42,8 @@ class Faint(DoubtKind):
         if check.reads != "surfaces" or check.more_geometry() == "harms":
             return
         parts = [part for part in row.parts if isinstance(part.shape, Surface)]
-        faint = _faint_faces(job.scene, parts, job.span, textured=row.may_lose_faces)
+        limit = _FAINT_SUPPORT if check.uses_gravity else FAINT
+        faint = _faint_faces(job.scene, parts, job.span, row.may_lose_faces, limit)
         clear = effects_of(job.scene).transparent(list(faint), job.span)
         causes: list[Cause] = []
         changed: dict[PartKey, dict[str, Any]] = {}
@@ -73,10 +76,10 @@ class Faint(DoubtKind):
 
 
 def _faint_faces(
-    scene: Scene, parts: list[Part], span: Span, textured: bool = True
+    scene: Scene, parts: list[Part], span: Span, textured: bool = True, limit: float = FAINT
 ) -> dict[Part, Flags]:
     effects = effects_of(scene)
-    found = effects.transparent(parts, span, FAINT)
+    found = effects.transparent(parts, span, limit)
     for part, faces in effects.cut_out(parts, span).items() if textured else ():
         found[part] = faces | found.get(part, False)
     return found

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from sceneproof.basics import wording
+from sceneproof.basics.statuses import NextAction
 from sceneproof.checks.doubts.base import Cause, Doubt, DoubtKind, MeasuredRow
 from sceneproof.collision.strays import Pieces
 from sceneproof.geometry.arrays import Flags, Floats, Ints
@@ -21,7 +22,9 @@ from sceneproof.scene.swept import is_swept
 
 _MOMENTS = 3
 """How often in the span a thing is looked at, if its parts move against each other."""
-_THREAD = 10
+_TOUCH = 0.01
+"""Metres within which a thing that is let go may come to rest on another."""
+_THREAD = 4
 """A thin piece that is so many times longer than wide is a thread, and otherwise a speck."""
 
 
@@ -44,12 +47,54 @@ class StrayPiece(DoubtKind):
             asked = [time == span.start or each for each in loose]
             for part, dropped, fact in _strays(row, things, np.array(asked), np.array(loose), time):
                 if part not in causes:
-                    assert isinstance(part.shape, Surface)
-                    rest = None if dropped.all() else without_islands(part.shape, time, dropped)
                     causes[part] = Cause(part.name, fact, part)
-                    changed[key_of(part)] = {"shape": rest or EMPTY}
+                    changed[key_of(part)] = _without(part, dropped, time)
         if causes:
             yield Doubt([*causes.values()], Reading(changed), "without that")
+
+
+class ThinMember(DoubtKind):
+    """A wire that carries a joint, a contact or a load may be a pin, or only there to touch."""
+
+    code, action = "thin-member", NextAction.REVIEW_FINDING
+    remedy = "meet the requirement with the thing itself, or have a reviewer `decide`"
+
+    def find(self, row: MeasuredRow) -> Iterator[Doubt]:
+        check, time = row.check, row.job.span.start
+        if not (check.measures_contact or check.uses_gravity) or check.more_geometry() == "harms":
+            return
+        things = [
+            (x, n) for parts, n in _things(row) if (x := [p for p in parts if p.shown.at(time)])
+        ]
+        if not things:
+            return
+        if check.reads_surroundings:
+            own = [part for parts, _ in things for part in parts]
+            things += [([part], 1) for part in _around(own, row.job.scene, time)]
+        pieces = Pieces([parts for parts, _ in things], time, row.may_lose_faces)
+        wires = pieces.wires(np.array([number == 0 for _, number in things]))
+        causes, changed = [], {}
+        for part, dropped, fact in _described(pieces, wires, wires, "wire"):
+            causes.append(Cause(part.name, fact, part))
+            changed[key_of(part)] = _without(part, dropped, time)
+        if causes:
+            yield Doubt(causes, Reading(changed), "without that")
+
+
+def _without(part: Part, dropped: Flags, time: float) -> dict[str, Any]:
+    assert isinstance(part.shape, Surface)
+    rest = None if dropped.all() else without_islands(part.shape, time, dropped)
+    return {"shape": rest or EMPTY}
+
+
+def _around(parts: list[Part], scene: Scene, time: float) -> list[Part]:
+    """The other parts that may touch these."""
+    own = set(parts)
+    shown = (x for x in scene.layout.parts if isinstance(x.shape, Surface) and x.shown.at(time))
+    if not (others := [part for part in shown if part not in own]):
+        return []
+    _, near = BoxTree(cage_boxes_of(others, time)).near(cage_boxes_of(parts, time), _TOUCH)
+    return [others[index] for index in np.unique(near).tolist()]
 
 
 def _things(row: MeasuredRow) -> list[tuple[list[Part], int]]:
@@ -100,13 +145,19 @@ def _strays(
             exact=exact,
             falls=check.uses_gravity,
         )
+    yield from _described(pieces, strays, thin, "thread")
+
+
+def _described(
+    pieces: Pieces, strays: Flags, thin: Flags, if_long: str
+) -> Iterator[tuple[Part, Flags, str]]:
     for index in np.unique(pieces.part_of[strays]).tolist():
         own = slice(*pieces.firsts[index : index + 2])
         piece = own.start + int(np.argmax(pieces.sizes[own] * strays[own]))
-        width, what = pieces.widths[piece], "a piece that is adrift from the rest"
+        what = "a piece that is adrift from the rest"
         if thin[piece]:
-            name = "thread" if pieces.sizes[piece] > _THREAD * width else "speck"
-            what = f"a {name} about {wording.length(float(f'{width:.1g}'))} thick"
+            name = if_long if pieces.sizes[piece] > _THREAD * pieces.widths[piece] else "speck"
+            what = f"a {name} at most {wording.length(float(f'{pieces.breadth(piece):.2g}'))} wide"
         if strays[own].all():
             yield pieces.parts[index], strays[own], f"is {what}"
         else:

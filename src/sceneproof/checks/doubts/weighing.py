@@ -11,8 +11,9 @@ from sceneproof.basics.statuses import NextAction
 from sceneproof.checks.context import Context, Job
 from sceneproof.checks.doubts.base import Doubt, DoubtKind, MeasuredRow
 from sceneproof.checks.doubts.identity import EmptiedThing, LooseBody, SwappedMatches, UnmarkedGroup
-from sceneproof.checks.doubts.moved import MovedByScene
+from sceneproof.checks.doubts.moved import MovedByScene, UnseenCollider
 from sceneproof.checks.doubts.presence import Intermittent, Transparent, UndrawnMatch
+from sceneproof.checks.doubts.readers import DrawMode, OverriddenDefault
 from sceneproof.checks.doubts.setting import (
     KeysOutsideRange,
     OddGravity,
@@ -20,7 +21,7 @@ from sceneproof.checks.doubts.setting import (
     UnconvertedMotion,
 )
 from sceneproof.checks.doubts.stand_ins import DetachedPiece, Faint, Namesakes
-from sceneproof.checks.doubts.strays import StrayPiece
+from sceneproof.checks.doubts.strays import StrayPiece, ThinMember
 from sceneproof.checks.doubts.surfaces import (
     CoarseTessellation,
     ConvertedCurves,
@@ -39,6 +40,8 @@ if TYPE_CHECKING:
     from sceneproof.checks.base import Check
 
 KINDS: tuple[DoubtKind, ...] = (
+    OverriddenDefault(),
+    DrawMode(),
     UndrawnMatch(),
     EmptiedThing(),
     LooseBody(),
@@ -49,6 +52,7 @@ KINDS: tuple[DoubtKind, ...] = (
     Transparent(),
     Faint(),
     StrayPiece(),
+    ThinMember(),
     UnmarkedGroup(),
     Unsealed(),
     DetachedPiece(),
@@ -58,6 +62,7 @@ KINDS: tuple[DoubtKind, ...] = (
     CoarseTessellation(),
     ConvertedCurves(),
     MovedByScene(),
+    UnseenCollider(),
     SharedFile(),
     UnconvertedMotion(),
 )

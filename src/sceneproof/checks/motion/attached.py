@@ -120,9 +120,9 @@ def _when_first_shown(thing: Subject, span: Span) -> Subject:
     return thing.at(next(each.start for each in span.split(keys) if thing.parts_at(each.start)))
 
 
-def _carrying(thing: Subject, pin: _Pin) -> Subject:
+def _carrying(thing: Subject, pins: list[_Pin]) -> Subject:
     """Only what moves with the point stays at the joint."""
-    own = [part for part in thing.parts if part.pose.chain is pin.pose.chain]
+    own = [part for part in thing.parts if any(part.pose.chain is x.pose.chain for x in pins)]
     return replace(thing, parts=own or thing.parts)
 
 
@@ -150,7 +150,7 @@ class Attached(ToleranceCheck):
     kind, measures = "attached", "largest distance"
     example = "select: /World/Rod, target: /World/Crank, target_point: [0.1, 0, 0]"
     continuous, simulates = True, True
-    follows_swaps = True
+    follows_swaps, measures_contact = True, True
 
     target: Selector
     """The prims that they are attached to."""
@@ -218,20 +218,22 @@ class Attached(ToleranceCheck):
         if worst.status is Status.FAIL:
             return worst
         ends = (subject, mine[0]), (target, theirs[0])
-        return self._far_point(ends, job) or self._unjoined(ends, worst, job)
+        return self._far_point(ends, job) or self._unjoined(
+            ((subject, mine), (target, theirs)), worst, job
+        )
 
     def _unjoined(
-        self, ends: tuple[tuple[Subject, _Pin], ...], found: Measurement, job: Job
+        self, ends: tuple[tuple[Subject, list[_Pin]], ...], found: Measurement, job: Job
     ) -> Measurement:
         """Points that coincide are no joint if the things do not meet there."""
         if not found.holds or any(thing.is_frame or not thing.parts for thing, _ in ends):
             return found
         time = max(_when_first_shown(thing, job.span).time for thing, _ in ends)
-        things = [_carrying(thing.at(time), pin) for thing, pin in ends]
+        things = [_carrying(thing.at(time), pins) for thing, pins in ends]
         if not all(each.parts for each in things):
             return found
         play = self.tolerance + _PLAY * min(diagonal(each.box()) for each in things)
-        place = ends[0][1].at(time)
+        place = ends[0][1][0].at(time)
         one, other = (each.meshes(play / 4) for each in things)
         here, there = gap_near(one, other, place)
         if (gap := float(lengths(there - here))) <= play:

@@ -20,7 +20,14 @@ from sceneproof.checks.motion.base import (
     own_target,
     tracking_doubt,
 )
-from sceneproof.checks.motion.movers import Mover, Targets, measure_bulk, movers_of, targets_of
+from sceneproof.checks.motion.movers import (
+    Mover,
+    Targets,
+    measure_bulk,
+    measure_whole,
+    movers_of,
+    targets_of,
+)
 from sceneproof.checks.motion.travel import lost_rotation, spin_against
 from sceneproof.checks.outcome import Curve, Measurement, Settled
 from sceneproof.checks.parameters import (
@@ -68,7 +75,8 @@ class Hinge(MotionCheck):
 
     Angles are right-handed about `axis`, and 0 is the pose at the start of the interval.
     A subject that never turns shows no hinge, and fails. Where a subject's parts move
-    differently, its bulk counts, and so does the target's. One that bends fails.
+    differently, its bulk counts, and so does the target's. It is UNKNOWN if 5% of its area does
+    otherwise, and does not just turn in its place. One that bends fails.
 
     It measures the motion, and reads no physics joint. Use `rigid` to find stretching across the
     line.
@@ -137,7 +145,9 @@ class Hinge(MotionCheck):
         self, subject: Subject, target: Subject | None, known: Targets, job: Job
     ) -> Measurement:
         def against(frame: Chain) -> Measurement:
-            return measure_bulk(subject, own, job, lambda one: self._measure_mover(one, frame, job))
+            return measure_whole(
+                subject, own, job, lambda one: self._measure_mover(one, frame, job)
+            )
 
         own = movers_of(subject, job.span)
         if target is None:

@@ -2,24 +2,26 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
 from sceneproof.basics import wording
-from sceneproof.basics.statuses import Status
+from sceneproof.basics.statuses import NextAction, Status
 from sceneproof.checks.base import Check, missing_from
 from sceneproof.checks.context import Job
-from sceneproof.checks.motion.base import inverse_at, topology_doubt, triangles_of
+from sceneproof.checks.motion.base import Separation, inverse_at, topology_doubt, triangles_of
 from sceneproof.checks.outcome import Measurement, Settled, worst_of
 from sceneproof.checks.parameters import MILLIMETRE
 from sceneproof.collision.rigid_groups import RigidGroup, rigid_groups_of
 from sceneproof.geometry.arrays import Floats, Ints, lengths
 from sceneproof.geometry.boxes import box_gaps, box_of, corners, transform, union
 from sceneproof.geometry.motion.fitting import AffineFit, Fitted, rigid_pieces
-from sceneproof.geometry.motion.pose import IDENTITY, Chain, Pose
+from sceneproof.geometry.motion.pose import IDENTITY, Chain, Pose, relative_poses
 from sceneproof.geometry.motion.steps import translations
 from sceneproof.geometry.motion.timeline import ALWAYS, Span, grid
+from sceneproof.geometry.motion.track import MovingPoints, Track
+from sceneproof.geometry.proximity import nearest_point
 from sceneproof.geometry.tolerances import INSTANT, SLACK
 from sceneproof.geometry.topology import area_vectors
 from sceneproof.scene.flipbook import join_swaps
@@ -34,6 +36,8 @@ _MINOR = 1 / 3
 """A mover with less than this share of the largest one's area may go its own way."""
 _BODY_SHARE, _BODY_LEAD = 1 / 3, 1.5
 """A body that carries the rest needs this share of the area, and this factor over any of it."""
+_DISSENT = 0.05
+"""Parts with this share of the area between them are too much for the bulk to speak for."""
 _SPECK = 0.1
 """A mover with less than this share of the largest one's area cannot stand for the thing."""
 _MOST_POSES = 16
@@ -98,7 +102,13 @@ class Mover:
         return total
 
     def gap_to(self, points: Floats, time: float) -> float:
-        """From its box to the box around points in the world, both along its own axes."""
+        """From its box to the box around points in the world, both along its own axes.
+
+        To a single point it is from its surface, since a wheel's box holds all that is within it.
+        """
+        if len(points) == 1 and not (self.patch or self.doubt):
+            meshes = [(transform(x.points, x.world.at(time)), triangles_of(x)) for x in self.groups]
+            return float(lengths(nearest_point(meshes, points[0]) - points[0]))
         matrix = self.chain.at(time)
         own = box_of(transform(points, np.asarray(np.linalg.pinv(matrix), np.float64)))
         apart = np.maximum(self.box[0] - own[1], own[0] - self.box[1]).clip(0)
@@ -268,6 +278,46 @@ def measure_bulk(
         f"but {culprit.name} {worst.message}; select the part that is meant, or each of them"
     )
     return worst.doubted("many-motions", message)
+
+
+def measure_whole(
+    thing: Subject, movers: list[Mover], job: Job, measure: Callable[[Mover], Measurement]
+) -> Measurement:
+    """As `measure_bulk`, but it is left open if a sizeable share of the thing does otherwise.
+
+    A handle or a rotor, which turns in its place on the bulk, goes with the bulk.
+    """
+    measure = cache(measure)
+    found, weights = measure_bulk(thing, movers, job, measure), 0.0
+    if not (found.holds and movers[1:]):
+        return found
+    allowed = _DISSENT * sum(mover.weight for mover in movers)
+    if sum(mover.weight for mover in movers[1:]) < allowed:
+        return found
+    failing = []
+    for mover in movers:
+        own = mover.doubt or measure(mover)
+        if not (own.holds or _keeps_its_place(mover, movers[0], job.span)):
+            failing.append((mover, own))
+            if (weights := weights + mover.weight) >= allowed:
+                mover, own = failing[0]
+                message = (
+                    f"complies only in its bulk: {mover.name} {own.message}; move that with the "
+                    "rest, select the part that is meant, or have a reviewer `decide`"
+                )
+                return own.doubted("many-motions", message, action=NextAction.REVIEW_FINDING)
+    return found
+
+
+def _keeps_its_place(mover: Mover, bulk: Mover, span: Span) -> bool:
+    inverse = inverse_at(bulk.chain, span.start)
+    if mover is bulk or mover.doubt or inverse is None:
+        return False
+    centre = mover.box.mean(axis=0, keepdims=True)
+    places = centre, transform(centre, mover.chain.at(span.start) @ inverse)
+    views = relative_poses(mover.chain, bulk.chain)
+    mine, theirs = (Track(x, view, span) for x, view in zip(places, views, strict=True))
+    return Separation(MovingPoints(mine), theirs, MILLIMETRE).is_proved
 
 
 def _names(movers: list[Mover]) -> str:

@@ -11,7 +11,7 @@ from sceneproof.checks.motion.base import (
     UNBOUNDED,
     MotionCheck,
 )
-from sceneproof.checks.motion.movers import Mover, measure_bulk, movers_of
+from sceneproof.checks.motion.movers import Mover, measure_bulk, measure_whole, movers_of
 from sceneproof.checks.motion.speed import jumps_of
 from sceneproof.checks.outcome import Measurement
 from sceneproof.checks.parameters import MILLIMETRE, Angle, AngleSize, Axis, Length
@@ -191,7 +191,7 @@ class Turns(MotionCheck):
     """Each subject's net rotation, whole turns counted, right-handed about a world axis.
 
     A jump counts the shorter way round. Where a subject's parts move differently, its bulk
-    counts.
+    counts, and it is UNKNOWN if 5% of its area does otherwise, and does not just turn in its place.
 
     A jump of 180°, or into a mirror image, FAILs. Rotation while the subject is hidden is not
     counted.
@@ -214,7 +214,7 @@ class Turns(MotionCheck):
         return f"{wording.degrees(self.angle)} ± {wording.degrees(self.tolerance)}"
 
     def measure_over(self, subject: Subject, job: Job) -> Measurement:
-        return measure_bulk(subject, movers_of(subject, job.span), job, self._measure_mover)
+        return measure_whole(subject, movers_of(subject, job.span), job, self._measure_mover)
 
     def _measure_mover(self, mover: Mover) -> Measurement:
         try:

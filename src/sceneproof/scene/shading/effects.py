@@ -34,6 +34,8 @@ CLEAR = 0.01
 """An opacity of at most this cannot be seen."""
 FAINT = 0.149
 """An opacity of at most this may be glass, or may not be meant to be seen."""
+_GLASS = 0.5
+"""Glass that bends the light is seen as well as a surface of this opacity."""
 _STRAY_PIXELS = 0.001
 """A texture is wholly clear if no more than this share of it can be seen."""
 _MAPS_KEPT = 4
@@ -244,7 +246,7 @@ class MaterialEffects:
         key = _shared(material), span
         if key not in self._opacities:
             moments = map(self._at, self._material_times(material, span, "opacity", "alpha"))
-            found = {read_opacity(x) for each in moments for x in each.surfaces(material)}
+            found = {read_opacity(x, _GLASS) for each in moments for x in each.surfaces(material)}
             self._opacities[key] = list(found or [_DISPLAY_OPACITY])
         return self._opacities[key]
 

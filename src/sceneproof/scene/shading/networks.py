@@ -48,6 +48,7 @@ _THRESHOLDS = {"OmniPBR": "opacity_threshold"}
 _RELIEF = ("normal", "displacement", "geometry_normal", "normalmap_texture")
 _GLASS = 0.15
 """The opacity that stands in for full transmission, since nothing is refracted."""
+_GLASS_IOR, _WATER_IOR = 1.5, 1.33
 _UNMAPPED = UvMapping()
 
 
@@ -79,8 +80,8 @@ def read_network(surfaces: Sequence[ShaderNode]) -> Network:
     return next(readable, networks[0])
 
 
-def read_opacity(surface: ShaderNode) -> MaterialInput:
-    """Glass is given a little opacity."""
+def read_opacity(surface: ShaderNode, glass: float = _GLASS) -> MaterialInput:
+    """Glass is given the opacity `glass`, or less if it barely bends or tints the light."""
     kind = _kind(surface)
     if kind not in _INPUTS:
         return MaterialInput(Unreadable(f"shader, {kind}, cannot be read here"))
@@ -88,13 +89,30 @@ def read_opacity(surface: ShaderNode) -> MaterialInput:
     if kind in _OPACITY_SWITCH and not number(surface.input(_OPACITY_SWITCH[kind]), 0):
         opacity = ONE
     clear = max(number(surface.input(name), 0) for name in ("transmission", "transmission_weight"))
-    if clear > 0 and opacity == ONE:
-        return _constant(1 - min(clear, 1) * (1 - _GLASS))
+    if clear > 0 and isinstance(opacity.source, Constant):
+        left = 1 - min(clear, 1) * (1 - glass * _glassiness(surface))
+        opacity = _constant(left * max(opacity.source.color))
     threshold = number(surface.input(_THRESHOLDS.get(kind, "opacityThreshold")), 0)
     if kind == "gltf_pbr":
         is_masked = number(surface.input("alpha_mode"), 0) == 1
         threshold = number(surface.input("alpha_cutoff"), 0.5) if is_masked else 0
     return MaterialInput(opacity.source, threshold)
+
+
+def _glassiness(surface: ShaderNode) -> float:
+    """From 0, for what lets light through as air does, to 1."""
+
+    def given(default: float, *names: str) -> float:
+        return next(
+            (number(x, default) for x in map(surface.input, names) if x is not None), default
+        )
+
+    bend = abs(given(_GLASS_IOR, "specular_IOR", "specular_ior", "ior") - 1) / (_WATER_IOR - 1)
+    if given(0, "thin_walled", "geometry_thin_walled"):  # It only reflects.
+        bend *= given(1, "specular", "specular_weight")
+    name = "base_color" if surface.kind == "gltf_pbr" else "transmission_color"
+    tint = input_source(surface.input(name), 1.0, name)
+    return min(1.0, max(bend, 1 - min(tint.color) if isinstance(tint, Constant) else 1.0))
 
 
 def read_finish(surface: ShaderNode, channel: str) -> BaseColor:
