@@ -32,6 +32,8 @@ def read_text(path: Path) -> str:
 
 def decoded(data: bytes, name: str) -> str:
     """Text saved as UTF-8 or UTF-16, or in the Windows code page of a spreadsheet's CSV."""
+    if data.isascii() and b"\0" not in data:  # The detector is slow to load.
+        return data.decode()
     import chardet
 
     found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)

@@ -12,8 +12,9 @@ from sceneproof.collision.snapshot import Snapshot
 from sceneproof.collision.swept_bodies import MovingBody, StaticBody, SweptBody, in_relative_frame
 from sceneproof.geometry.arrays import Flags, Floats, Ints
 from sceneproof.geometry.boxes import BoxTree, box_batches, box_gaps, joined, union
+from sceneproof.geometry.distance import plainly_apart
 from sceneproof.geometry.motion.timeline import Span, common_span, grid, merge
-from sceneproof.geometry.tolerances import INSTANT
+from sceneproof.geometry.tolerances import INSTANT, SLACK
 from sceneproof.scene.joining import Joined, join
 from sceneproof.scene.layout import Part
 from sceneproof.scene.solids import as_solid
@@ -162,6 +163,14 @@ class CollisionPair:
             return None
         origin = one.snapshot.origin(one.indices[0])
         return tuple(each.snapshot.congruence_key(each.indices, origin) for each in (one, other))
+
+    def is_plainly_beyond(self, reach: float) -> bool:
+        """Whether still limit surfaces are out of reach at their coarsest, so need no refining."""
+        sides = [each for each in (self.one, self.other) if isinstance(each, StaticBody)]
+        if len(sides) < 2 or not any(x.snapshot.is_subdivided(x.indices) for x in sides):
+            return False
+        (one, mine), (other, theirs) = (x.snapshot.rough_body(x.indices) for x in sides)
+        return plainly_apart(one, other, reach + mine + theirs + SLACK)
 
     def near_spans(self, reach: float) -> list[Span]:
         """Its spans, less the times at which two moving things are out of reach by their boxes."""

@@ -44,6 +44,8 @@ class DistanceSearch(_PairSearch):
     def value(self, time: float, before: bool) -> float:
         one, other = self.pair.relative_bodies
         reach = -max(self.worst, self.goal.floor)
+        if reach < FAR and self.pair.is_plainly_beyond(reach):
+            return -math.inf
         gap = nearest(one.body(time, before), other.body(time, before), reach)
         return -math.inf if gap is None else -gap.distance
 
@@ -66,6 +68,8 @@ class PenetrationSearch(_PairSearch):
         self._tolerance = tolerance
 
     def value(self, time: float, before: bool) -> float:
+        if self.pair.is_plainly_beyond(0.0):
+            return 0.0
         one, other = self.pair.one.body(time, before), self.pair.other.body(time, before)
         overlap = penetration(one, other, self._tolerance)
         return 0.0 if overlap is None else max(overlap.depth, self._tolerance, TOUCH)

@@ -22,6 +22,8 @@ _MOST_POINTS_KEPT = 20_000_000
 _PIECE_OVERHEAD = 200
 """The memory of a cached piece besides its points, counted in points."""
 _MOST_POINTS_OF_A_BOX = 36
+_ROUGH_MARGIN = 2
+"""The error of a tessellation is an estimate, and least sure where it is coarsest."""
 
 
 class Snapshot:
@@ -47,7 +49,7 @@ class Snapshot:
         self._shared: dict[Form, Form] = {}
         self._plain: dict[Form, bool] = {}
         self._boxlike: dict[Form, bool] = {}
-        self._pieces: dict[int, Piece] = {}
+        self._pieces: dict[tuple[int, bool], Piece] = {}
         self._points_kept = 0
 
     def members(self, owner: int) -> range:
@@ -97,6 +99,21 @@ class Snapshot:
     def body(self, indices: Iterable[int]) -> Body:
         return Body(self._piece(index) for index in indices)
 
+    def is_subdivided(self, indices: Iterable[int]) -> bool:
+        return any(self._forms[index].cage is not self._forms[index] for index in indices)
+
+    def rough_body(self, indices: Iterable[int]) -> tuple[Body, float]:
+        """With limit surfaces at their coarsest, and how far that may lie from `body`."""
+        pieces, error = [], 0.0
+        for index in indices:
+            if not self.is_subdivided([index]):
+                pieces.append(self._piece(index))
+                continue
+            pieces.append(self._piece(index, rough=True))
+            own = self._form(index).error(np.inf) / own_error(self._matrices[index], 1.0)
+            error = max(error, _ROUGH_MARGIN * own + self.error)
+        return Body(pieces), error
+
     def congruence_key(self, indices: Sequence[int], origin: Floats) -> Hashable:
         """Equal for the same shapes in the same poses about `origin`, as instances often are."""
         matrices = self._matrices[indices, :, :3]
@@ -122,13 +139,14 @@ class Snapshot:
             self._plain[form] = is_plain(self.parts[index], self.time)
         return self._plain[form]
 
-    def _piece(self, index: int) -> Piece:
-        if index not in self._pieces:
+    def _piece(self, index: int, rough: bool = False) -> Piece:
+        if (key := (index, rough)) not in self._pieces:
             if self._points_kept > _MOST_POINTS_KEPT:
                 self._pieces, self._points_kept = {}, 0
-            self._pieces[index] = piece_of(self._form(index), self._matrices[index], self.error)
-            self._points_kept += len(self._pieces[index].points) + _PIECE_OVERHEAD
-        return self._pieces[index]
+            error = np.inf if rough else self.error
+            self._pieces[key] = piece_of(self._form(index), self._matrices[index], error)
+            self._points_kept += len(self._pieces[key].points) + _PIECE_OVERHEAD
+        return self._pieces[key]
 
 
 def piece_of(form: Form, matrix: Floats, error: float) -> Piece:

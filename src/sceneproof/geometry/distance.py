@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sceneproof.geometry.arrays import Floats, Ints, least_lengths, packed
+from sceneproof.geometry.arrays import Flags, Floats, Ints, least_lengths, packed
 from sceneproof.geometry.body import Body, Piece, near_pieces
+from sceneproof.geometry.boxes import padded
 from sceneproof.geometry.kernels.proximity import closest, first_inside, nearest_points
 from sceneproof.geometry.kernels.vectors import ZERO, Vector
 from sceneproof.geometry.seams import weld_reach
 from sceneproof.geometry.tolerances import NEGLIGIBLE_SHARE, SLACK, TOUCH
-from sceneproof.geometry.topology import island_rows, scan_runs, weld
+from sceneproof.geometry.topology import island_labels, island_rows, scan_runs, weld
 
 _NO_ROWS = np.empty((0, 2), dtype=np.int32)
 _SCAN_LINES = 256
@@ -52,6 +53,30 @@ def nearest(a: Body, b: Body, limit: float = math.inf) -> ClosestPoints | None:
         if gap := _piece_gap(a, b, i, j, limit):
             best, limit = gap, gap.distance - TOUCH / 2
     return best
+
+
+def plainly_apart(a: Body, b: Body, reach: float) -> bool:
+    """Whether their surfaces are farther apart, and neither would hold the other even if closed."""
+    for i, j, _ in near_pieces(a, b, reach):
+        one, other = a.pieces[i], b.pieces[j]
+        if len(near_leaves(one, other, reach, 1)):
+            return False
+        if _has_island_in(one, padded(other.box, reach)):
+            return False
+        if _has_island_in(other, padded(one.box, reach)):
+            return False
+    return True
+
+
+def _has_island_in(piece: Piece, box: Floats) -> bool:
+    def are_out(points: Floats) -> Flags:
+        return np.asarray(((points < box[0]) | (points > box[1])).any(axis=1))
+
+    if are_out(piece.island_points).all():
+        return False
+    triangles = piece.mesh.triangles
+    labels = island_labels(len(piece.points), triangles)
+    return not np.bincount(labels, are_out(piece.points)[triangles[:, 0]])[labels].all()
 
 
 def _piece_gap(a: Body, b: Body, i: int, j: int, limit: float) -> ClosestPoints | None:

@@ -86,6 +86,9 @@ class _OffsetForm(Form):
         mesh, points = self._form.tessellated(error)
         return mesh, points + _MITRE * self._distance * _outwards(mesh, points)
 
+    def error(self, asked: float) -> float:
+        return self._form.error(asked) + 2 * _MITRE * abs(self._distance)
+
 
 def _outwards(mesh: TriMesh, points: Floats) -> Floats:
     """Each point's unit normal, and on the rim of a sheet the direction off the rim as well."""

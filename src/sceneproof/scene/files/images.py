@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
-from PIL.JpegImagePlugin import JpegImageFile, get_sampling
 
 from sceneproof.basics import limits
 from sceneproof.scene.diagnostics import cause
@@ -123,6 +122,8 @@ def pixels(data: bytes) -> Pixels:
 
 def compressed_like(picture: Pixels, data: bytes) -> Pixels:
     """An RGB picture with the losses of that file's compression, if the file is a JPEG."""
+    from PIL.JpegImagePlugin import JpegImageFile, get_sampling
+
     with _opened(data) as model:
         if not isinstance(model, JpegImageFile) or model.mode not in ("RGB", "L"):
             return picture
