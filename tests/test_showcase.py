@@ -4,6 +4,7 @@ import re
 import runpy
 import sys
 from functools import cache
+from unittest.mock import ANY
 
 import pytest
 from pxr import Usd
@@ -33,6 +34,11 @@ FAULTS = {
         "as-drawn": 4,
         "stream": None,
         "delivery.bindings": None,
+    },
+    "robot_cell": {
+        "clear-of-fence": 0,
+        "reaches-tables": ANY,  # It depends on where the search stops.
+        "holds-its-pose": 0.2378,
     },
     "distribution_centre": {
         "forklift-route": 0.94,
@@ -68,7 +74,8 @@ def test_the_delivered_scene_fails_for_its_faults_alone(name):
     assert result.verdict == "REJECT"
     assert {row.status for row in rows.values()} == {"FAIL"}
     assert {key: row.measured for key, row in rows.items()} == {
-        key: pytest.approx(value, rel=0.01, abs=1e-6) for key, value in FAULTS[name].items()
+        key: pytest.approx(value, rel=0.01, abs=1e-6) if isinstance(value, int | float) else value
+        for key, value in FAULTS[name].items()
     }
 
 

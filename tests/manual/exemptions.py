@@ -21,6 +21,7 @@ NOT_RUN = {
     r"(scripts/uv run|python) benchmarks/.*": "A benchmark takes minutes",
     r"(scripts/uv run|python) studies/.*": "A full study takes minutes, or a model",
     r"(\w+=\S+ )?scripts/uv run pytest .*|bash \.ci/run": "It runs these tests",
+    r"python -m venv converters|converters/bin/.*": "The robot converters bring their own USD",
     r"llama-server .*": "It is llama.cpp's, and needs a model's weights",
 }
 

@@ -25,6 +25,7 @@ from sceneproof.checks.outcome import (
     undecided,
 )
 from sceneproof.scene import diagnostics
+from sceneproof.scene.scene import Scene
 
 _WORST_FIRST = (Status.FAIL, Status.ERROR, Status.UNKNOWN, Status.PASS)
 
@@ -40,6 +41,8 @@ class Assessed:
     """By the id of their finding."""
     chosen: Container[str] | None = None
     """Its subjects and targets, or for a rule every prim. None if it did not get that far."""
+    simulations: Mapping[str, Scene] = field(default_factory=dict)
+    """By the id of a finding, the simulated scene that it was measured in."""
 
 
 def awaiting(row: str, code: str, message: str, action: NextAction) -> Outcome:
@@ -87,9 +90,8 @@ def fill(
         Status.UNKNOWN: NextAction.REVIEW_SPECIFICATION,
         Status.ERROR: NextAction.FIX_ENVIRONMENT,
     }
-    findings = [
-        _finding(row.id, each, each.action or usual[each.status]) for each in _one_per_subject(seen)
-    ]
+    faults = _one_per_subject(seen)
+    findings = [_finding(row.id, each, each.action or usual[each.status]) for each in faults]
     nothing_found = Status.PASS if outcome.inspected else Status.NO_SUBJECTS
     status = seen[0].status if seen else nothing_found
     measured = outcome.measured
@@ -115,8 +117,9 @@ def fill(
         for each in sorted(outcome.measurements, key=lambda each: each.badness)
         if each.curve is not None and each.status is not Status.PASS
     }
+    simulations = {_finding_id(row.id, x): x.simulated for x in faults if x.simulated}
     decided = None if outcome.complete else judged
-    return Assessed(row.model_copy(update=found), decided, curves, outcome.chosen)
+    return Assessed(row.model_copy(update=found), decided, curves, outcome.chosen, simulations)
 
 
 def _one_per_subject(seen: list[Measurement]) -> list[Measurement]:

@@ -5,16 +5,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from sceneproof.advisers import candidates, contents
+from sceneproof.advisers import candidates, contents, mechanisms
 from sceneproof.advisers.candidates import START, Candidate, Group, grouped, groups_of, try_out
 from sceneproof.advisers.writing import CommentedRequirement, RequirementIds
 from sceneproof.basics import wording
 from sceneproof.basics.progress import Progress
 from sceneproof.basics.statuses import Status
 from sceneproof.checks.context import Context
+from sceneproof.report.kinematics import Kinematics, kinematics_of
 
 _FEW_GROUPS, _MOST_GROUPS, _MOST_PLACED = 8, 80, 200
-_MOST_MATERIALS, _MOST_SELECTIONS = 40, 40
+_MOST_MATERIALS, _MOST_SELECTIONS, _MOST_LINKS = 40, 40, 120
 _SPEED_MARGIN, _NO_LIMIT = 1.1, 1e6
 
 
@@ -39,6 +40,9 @@ def choose(context: Context, progress: Progress) -> StarterContract:
     measured = sorted(objects[:_MOST_GROUPS], key=lambda group: group.select)
     groups = _with_parts(measured, context)
     chooser.keep("The stage", _stage(context, objects))
+    if kinematics := kinematics_of(scene):
+        progress("measuring links and joints", 0, 1)
+        chooser.mechanism(kinematics)
     placed, room = set(), _MOST_PLACED
     for group in sorted(groups, key=lambda group: len(group.members)):
         if len(group.members) <= room and not any("[" in each.path for each in group.members):
@@ -139,6 +143,21 @@ class _Chooser:
                 self.starter.sections.setdefault(title, []).append(
                     CommentedRequirement({"id": named, **written})
                 )
+
+    def mechanism(self, kinematics: Kinematics) -> None:
+        for name, written in mechanisms.counts(self._context):
+            self.keep("Links and joints", [written], name)
+        for link in kinematics.links[:_MOST_LINKS]:
+            self.keep("Masses, in kg", mechanisms.masses(link), link.name)
+        for joint in kinematics.joints[:_MOST_LINKS]:
+            name = joint.name.removesuffix("_joint")  # The id ends in the check's name.
+            self.keep("Joints, in degrees or metres", mechanisms.joint(joint), name)
+        entries = (entry.written for each in self.starter.sections.values() for entry in each)
+        held = {each["select"] for each in entries if each["check"] in ("mass", "joint")}
+        paths = [*(x.path for x in kinematics.links), *(x.path for x in kinematics.joints)]
+        if left := [path for path in paths if path not in held]:
+            self.starter.notes.append(f"No mass or joint is stated for {wording.listing(left)}.")
+        self.starter.notes.append("Inertias, drives and the ratios of mimic joints are not held.")
 
     def speed(self, group: Group) -> list[Candidate]:
         written: Candidate = {"check": "speed", "select": group.select}

@@ -253,7 +253,7 @@ class Check(Written, ABC):
         idle = {each.subject: each for each in unsimulated(subjects, targets, job.scene)}
         found = reproduced(self, found, job)
         kept = (each for each in found if not (each.holds and each.subject in idle))
-        return [*(replace(each, mend=None) for each in kept), *idle.values()]
+        return [*(replace(each, mend=None, simulated=job.scene) for each in kept), *idle.values()]
 
     def measure_selection(self, job: Job, outcome: Outcome) -> None:
         selection = self.choose(self.select, job)

@@ -76,6 +76,8 @@ class Measurement:
     time: float | None = None
     pose: dict[str, float] | None = None
     """The values of joints, by path, at which it was measured. Its points are in that pose."""
+    simulated: Scene | None = None
+    """The simulation that it was measured in, for the report to show."""
     mutual: bool = False
     """`other` is a subject too, and shares the fault."""
     one_way: bool = False

@@ -12,6 +12,7 @@ from sceneproof.acceptance.opening import conversion_of, load_scene
 from sceneproof.geometry.motion.timeline import Span
 from sceneproof.inspection.prims import SHADING_TYPES, Describer, custom_attributes, traits, triple
 from sceneproof.inspection.records import AttributeUse, Branch, Inspection, Remark, Selected
+from sceneproof.report.kinematics import kinematics_of
 from sceneproof.scene import selection as selections
 from sceneproof.scene.diagnostics import quiet
 from sceneproof.scene.layout import Layout, Node, Part
@@ -83,6 +84,7 @@ def _inspect(scene: Scene, expression: str | None) -> Inspection:
         problems=[Remark(path=each.subject, message=each.message) for each in bundle.problems],
         selection=selected,
         conversion=conversion_of(bundle),
+        kinematics=kinematics_of(scene),
     )
 
 

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from sceneproof.acceptance.result import Conversion
+from sceneproof.report.kinematics import Kinematics
 
 Triple = tuple[float, float, float]
 
@@ -123,3 +124,5 @@ class Inspection(BaseModel):
     """Problems with the delivery's files."""
     selection: Selected | None = None
     conversion: Conversion | None = None
+    kinematics: Kinematics | None = None
+    """Null for a scene with no joints."""

@@ -15,11 +15,13 @@ from sceneproof.inspection.records import (
     Selected,
 )
 from sceneproof.report import text
+from sceneproof.report.kinematics import Kinematics
 from sceneproof.report.printer import Piece, Printer, column, padded
 
 _MOST_LINES = 12
 _MOST_SUBJECTS = 40
 _MOST_ATTRIBUTES = 4
+_MOST_LINKS, _DEEPEST_INDENT = 60, 12
 
 
 def print_inspection(inspection: Inspection, console: Console) -> None:
@@ -30,6 +32,8 @@ def print_inspection(inspection: Inspection, console: Console) -> None:
     # A lone subject with nothing beneath it has been described already.
     if len(inspection.tree) > bool(inspection.selection and inspection.selection.subjects):
         _print_tree(inspection.tree, out)
+    if inspection.kinematics and not inspection.selection:
+        _print_kinematics(inspection.kinematics, out)
     _print_section("Materials", _materials(inspection), out)
     if not inspection.selection:
         _print_section("Custom attributes", _attributes(inspection), out)
@@ -131,6 +135,23 @@ def _print_tree(tree: Sequence[Branch], out: Printer) -> None:
             _print_left_out(above.pop(), out)
     if deep := next((each for each in tree if each.beneath), None):
         out.line((f"To see beneath a prim: --select {shlex.quote(deep.path)}", "dim"))
+
+
+def _print_kinematics(kinematics: Kinematics, out: Printer) -> None:
+    out.gap()
+    out.line(("Links and joints", "bold"), (f" ({kinematics.headline})", "dim"))
+    links = kinematics.links[:_MOST_LINKS]
+    names = ["  " * (1 + min(link.depth, _DEEPEST_INDENT)) + link.name for link in links]
+    width, weights = column(names, 40), column([link.weight for link in links], 12)
+    for link, name in zip(links, names, strict=True):
+        joints = "; ".join(f"{joint.name}: {joint.words}" for joint in link.joints) or link.hold
+        _print_item(padded(name, width), padded(link.weight, weights), joints, "", out)
+    for joint in kinematics.other_joints[:_MOST_LINES]:
+        out.line(f"  Outside the tree: {joint.path}, {joint.words}", hang=4)
+    if left := len(kinematics.links[_MOST_LINKS:]) + len(kinematics.other_joints[_MOST_LINES:]):
+        out.line((f"  and {left:,} more; --json gives them all", "dim"))
+    roots = wording.listing(kinematics.articulation_roots) or "none"
+    out.line(("  Articulation root: ", "dim"), roots, hang=4)
 
 
 def _rounded_box(item: InspectedPrim) -> str:

@@ -1,13 +1,19 @@
 """What the page shows beside the words: pictures, plots, and previews of the files beside it."""
 
+from __future__ import annotations
+
 import io
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from PIL import Image, ImageOps
 
 from sceneproof.basics.limits import IMAGE_FORMATS
+
+if TYPE_CHECKING:
+    from sceneproof.report.kinematics import Kinematics
 
 Tick = tuple[float, str]
 """Percent of the way across a plot or down it, and a label."""
@@ -66,6 +72,9 @@ class Exhibits:
     view: bytes | None = None
     """The 3D view's packed document."""
     view_notes: list[str] = field(default_factory=list)
+    simulates: bool = False
+    """The 3D view holds a simulation."""
+    kinematics: Kinematics | None = None
     layer: str | None = None
     """The name of the USD layer beside the page."""
     omissions: list[str] = field(default_factory=list)

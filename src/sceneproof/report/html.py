@@ -14,7 +14,7 @@ from sceneproof.report.agenda import MOVES, SortedRows, history_of, in_turns, is
 from sceneproof.report.diagram import arc_diagram
 from sceneproof.report.exhibits import Exhibits
 
-_SCRIPTS = ("unpack", "timing", "shaders", "geometry", "stage", "overlay", "view", "page")
+_SCRIPTS = ("unpack", "timing", "shaders", "geometry", "bodies", "stage", "overlay", "view", "page")
 """The 3D view's own, which share one scope."""
 _MOST_LINES = 100
 """For one step, and for any list of files, changes or notes."""

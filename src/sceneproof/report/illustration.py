@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from sceneproof.acceptance.result import Finding, Requirement, Result
@@ -17,10 +18,13 @@ from sceneproof.report.drawing.locating import LocatedFinding, SurfaceIndex, key
 from sceneproof.report.drawing.pictures import draw_picture
 from sceneproof.report.exhibits import Exhibits, FindingImage
 from sceneproof.report.html import Outline
+from sceneproof.report.kinematics import kinematics_of
 from sceneproof.report.viewer import document
 from sceneproof.report.viewer.detail import DetailBudget
 from sceneproof.scene import diagnostics
+from sceneproof.scene.layout import Part
 from sceneproof.scene.posing import Posing
+from sceneproof.scene.rereading import key_of
 from sceneproof.scene.scene import Scene
 
 LAYER = "findings.usda"
@@ -39,9 +43,13 @@ def illustrate(
     curves: Mapping[str, Curve],
     out: Path,
     progress: Progress = silent,
+    simulations: Mapping[str, Scene] | None = None,
 ) -> tuple[Exhibits, str | None]:
-    """Also gives the text of the USD layer, if any finding has a place."""
-    illustrator = _Illustrator(result, scene, progress)
+    """Also gives the text of the USD layer, if any finding has a place.
+
+    `simulations` has the scene that a finding was measured in, by its id, if that was simulated.
+    """
+    illustrator = _Illustrator(result, scene, simulations or {}, progress)
     with diagnostics.quiet(), _attempt("The scene", illustrator.exhibits.omissions):
         illustrator.draw(curves, out)
     return illustrator.exhibits, illustrator.layer
@@ -78,9 +86,33 @@ def _draw_posed(
     return picture
 
 
+def _with_delivered_parts(
+    findings: list[LocatedFinding], surfaces: SurfaceIndex
+) -> list[LocatedFinding]:
+    """The 3D view holds the delivered parts alone, and moves them as they were simulated."""
+    if not any(each.simulated for each in findings):
+        return findings
+    delivered = {key_of(part): part for part in surfaces.parts}
+
+    def own(parts: list[Part]) -> list[Part]:
+        return [delivered[key] for key in map(key_of, parts) if key in delivered]
+
+    return [
+        replace(
+            located,
+            highlights=[replace(each, parts=own(each.parts)) for each in located.highlights],
+            ghost=own(located.ghost),
+        )
+        for located in findings
+    ]
+
+
 class _Illustrator:
-    def __init__(self, result: Result, scene: Scene, progress: Progress) -> None:
-        self._scene, self._progress = scene, progress
+    def __init__(
+        self, result: Result, scene: Scene, simulations: Mapping[str, Scene], progress: Progress
+    ) -> None:
+        self._scene, self._simulations, self._progress = scene, simulations, progress
+        self._simulated: dict[Scene, SurfaceIndex] = {}
         self._outline = Outline(result)
         self._findings: dict[str, LocatedFinding] = {}
         self.exhibits = Exhibits()
@@ -89,6 +121,8 @@ class _Illustrator:
     def draw(self, curves: Mapping[str, Curve], out: Path) -> None:
         exhibits, leads = self.exhibits, self._outline.leads()
         surfaces, renderer = SurfaceIndex(self._scene), Renderer(self._scene)
+        with _attempt("The kinematic tree", exhibits.omissions):
+            exhibits.kinematics = kinematics_of(self._scene)
         self._locate(surfaces, leads)
         self._plot([finding for _, finding in leads if finding.id in curves], curves)
         placed = [finding for _, finding in leads if finding.id in self._findings]
@@ -102,8 +136,10 @@ class _Illustrator:
                 exhibits.layer = LAYER
         self._progress("preparing the 3D view", 0, 1)
         with _attempt("The 3D view", exhibits.omissions):
+            findings = _with_delivered_parts(findings, surfaces)
             built = document.build(surfaces, renderer.textures, findings, DetailBudget())
             exhibits.view, exhibits.view_notes = built
+            exhibits.simulates = any(each.simulated for each in findings)
 
     def _reasons(self, finding: Finding) -> list[str]:
         return self.exhibits.excuses.setdefault(finding.id, [])
@@ -116,7 +152,10 @@ class _Illustrator:
                 left_out += 1
                 continue
             with _attempt("Its picture", self._reasons(finding)):
-                if located := locate(surfaces, row, finding):
+                if (run := self._simulations.get(finding.id)) and run not in self._simulated:
+                    self._simulated[run] = SurfaceIndex(run)
+                if located := locate(self._simulated[run] if run else surfaces, row, finding):
+                    located.simulated = run
                     found[finding.id] = located
                     moments.add(moment)
         # Numbered as the page lists them.
@@ -141,8 +180,13 @@ class _Illustrator:
         for finding in self._within_budget(findings, most, seconds, activity, "no picture"):
             with _attempt("Its picture", self._reasons(finding)):
                 located = self._findings[finding.id]
-                draw = _draw_posed if finding.pose else draw_picture
-                self.exhibits.pictures[finding.id] = draw(located, surfaces, renderer)
+                if run := located.simulated:
+                    picture = draw_picture(located, self._simulated[run], Renderer(run, renderer))
+                    picture = replace(picture, notes=("As simulated.", *picture.notes))
+                else:
+                    draw = _draw_posed if finding.pose else draw_picture
+                    picture = draw(located, surfaces, renderer)
+                self.exhibits.pictures[finding.id] = picture
 
     def _within_budget(
         self, findings: list[Finding], most: int, seconds: float, activity: str, lack: str

@@ -8,14 +8,13 @@ from sceneproof.acceptance.contract import Contract
 from sceneproof.acceptance.declared import DeclaredItem
 from sceneproof.acceptance.opening import conversion_of, require_unchanged
 from sceneproof.acceptance.result import DeliveredFile, Inventory, Unmeasured
-from sceneproof.acceptance.rows import error_row
+from sceneproof.acceptance.rows import Assessed, error_row
 from sceneproof.basics import wording
 from sceneproof.basics.deadlines import in_time
 from sceneproof.basics.errors import InputError
 from sceneproof.basics.limits import PastLimitError
 from sceneproof.basics.progress import Progress
 from sceneproof.checks.context import Context
-from sceneproof.checks.outcome import Curve
 from sceneproof.geometry.boxes import union
 from sceneproof.review.capturing import Capturer, plan_captures
 from sceneproof.review.features import SceneFeatures
@@ -44,11 +43,11 @@ def measure(
     mode: Mode,
     drawing: bool,
     progress: Progress,
-) -> tuple[MeasuredScene, dict[str, Curve]]:
+) -> tuple[MeasuredScene, list[Assessed]]:
     """Runs the checks and rules, and draws what the questions need. It reads no decision.
 
-    `context` is None if the scene cannot be opened. The curves, by the id of their finding, are
-    given apart because they go on reading the scene.
+    `context` is None if the scene cannot be opened. The rows with their curves and simulations
+    are given apart, because those go on reading the scene.
     """
     rows = runner.run(bundle, context, contract, progress, measuring=mode != "judge")
     require_unchanged(bundle, baseline)  # Before any picture is kept under this revision.
@@ -78,12 +77,12 @@ def measure(
         scope=scope_of(contract, compared) if contract else None,
         baseline=compared,
         declared=declared,
-        rows=[replace(each, curves={}) for each in rows],
+        rows=[replace(each, curves={}, simulations={}) for each in rows],
         plan=plan,
         survey=_survey(context, contract, folder) if context else None,
         descriptions={each: _describe(each, context) for each in selections} if context else None,
     )
-    return measured, {name: curve for each in rows for name, curve in each.curves.items()}
+    return measured, rows
 
 
 def _survey(context: Context, contract: Contract | None, folder: ReviewFolder) -> FeatureSurvey:

@@ -20,12 +20,12 @@ from sceneproof.acceptance.opening import (
     scene_of,
 )
 from sceneproof.acceptance.result import Result, refusal
+from sceneproof.acceptance.rows import Assessed
 from sceneproof.basics import limits, wording
 from sceneproof.basics.errors import InputError, unusable
 from sceneproof.basics.progress import Progress, silent
 from sceneproof.basics.system import abandon, collecting_seldom
 from sceneproof.checks.context import Context
-from sceneproof.checks.outcome import Curve
 from sceneproof.models.settings import ModelSettings
 from sceneproof.review import measuring
 from sceneproof.review.folder import open_folder
@@ -134,11 +134,17 @@ def run(options: CheckOptions, progress: Progress = silent, is_last: bool = Fals
             output.require_usable(options.out, options.bundle_root)
         with limits.applying(options.limits), diagnostics.quiet(), collecting_seldom():
             previous = None if options.previous is None else history.read_result(options.previous)
-            measured, scene, curves = measure(options, progress)
+            measured, scene, rows = measure(options, progress)
             result, files = resolve(measured, options.review, previous, options.require_approval)
             if (out := options.out) is not None:
                 output.write_result(
-                    result, out, scene=scene, curves=curves, files=files, progress=progress
+                    result,
+                    out,
+                    scene=scene,
+                    curves={name: x for row in rows for name, x in row.curves.items()},
+                    simulations={name: x for row in rows for name, x in row.simulations.items()},
+                    files=files,
+                    progress=progress,
                 )
             if options.bcf is not None:
                 output.save_bcf(result, scene, options.bcf, progress)
@@ -155,7 +161,7 @@ def run(options: CheckOptions, progress: Progress = silent, is_last: bool = Fals
 
 def measure(
     options: CheckOptions, progress: Progress = silent
-) -> tuple[MeasuredScene, Scene | None, dict[str, Curve]]:
+) -> tuple[MeasuredScene, Scene | None, list[Assessed]]:
     """What `resolve` needs, then what the report is drawn from. Raises InputError."""
     root, contract, declared = options.bundle_root, None, []
     if isinstance(options.contract, Path):
@@ -181,7 +187,7 @@ def measure(
     baseline = None if earlier is None else compose(earlier, "baseline")
     scene = scene_of(bundle)
     context = None if scene is None else Context(scene, baseline)
-    measured, curves = measuring.measure(
+    measured, rows = measuring.measure(
         bundle,
         earlier,
         context,
@@ -202,7 +208,7 @@ def measure(
         measured = Judge(measured, context, folder, adviser, views, informed).consult(progress)
     if contract or measured.descriptions:  # Pictures and descriptions read the files too.
         require_unchanged(bundle, earlier)
-    return measured, scene, curves
+    return measured, scene, rows
 
 
 def _require_coherent(options: CheckOptions) -> None:

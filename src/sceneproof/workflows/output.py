@@ -38,10 +38,11 @@ def write_result(
     *,
     scene: Scene | None = None,
     curves: Mapping[str, Curve] | None = None,
+    simulations: Mapping[str, Scene] | None = None,
     files: Mapping[str, bytes] | None = None,
     progress: Progress = silent,
 ) -> None:
-    """`curves` go by the id of their finding, and `files` by their path within `out`."""
+    """`curves` and `simulations` go by their finding's id, and `files` by their path in `out`."""
     from sceneproof.report.exhibits import Exhibits, attach
     from sceneproof.report.html import render_report
 
@@ -57,7 +58,7 @@ def write_result(
     if scene is not None:
         from sceneproof.report.illustration import LAYER, illustrate
 
-        exhibits, layer = illustrate(result, scene, curves or {}, out, progress)
+        exhibits, layer = illustrate(result, scene, curves or {}, out, progress, simulations)
         if layer is not None:
             write_new(out / LAYER, layer)
     exhibits.attachments = attach(files or {})

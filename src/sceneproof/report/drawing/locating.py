@@ -37,6 +37,7 @@ DEFAULT_SIDE = (0.5, -0.72, 0.48)
 _PATH = re.compile(r"(?<![\w.])(?<!without passing )(?:/\w+(?:\[-?\d+\])*)+")
 """A prim that a message blames. What a route avoids is no part of it."""
 _MOST_NAMED = 8
+_ARM_LENGTH = 0.5
 _MANY_PARTS = 40
 """A subject of more parts than this is a region, in which the fault is one place."""
 SUBJECT, OTHER, NAMED, MEASURE, MEND = RED, BLUE, AMBER, INK, GREEN
@@ -142,6 +143,8 @@ class LocatedFinding:
     """A default one, until drawing its picture has found a better one."""
     ghost: list[Part] = field(default_factory=list)
     """What stands in that camera's way."""
+    simulated: Scene | None = None
+    """The simulation that it was found in, which its time and its places are those of."""
 
     @property
     def parts(self) -> list[Part]:
@@ -280,6 +283,8 @@ def _frame(
         # What is far larger, like a floor, need not be seen whole.
         if diagonal(both := joined(frame, each.box)) < 3 * size:
             frame = both
+    if finding.pose and not own:  # A bare frame, such as a tool point: show the arm that holds it.
+        return padded(frame, min(diagonal(union(surfaces.start_boxes)) / 8, _ARM_LENGTH)), True
     if not diagonal(frame) > 0:
         reach = max(2 * abs(scale), diagonal(union(surfaces.start_boxes)) / 20)
         return padded(frame, reach), True

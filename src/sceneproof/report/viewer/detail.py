@@ -58,6 +58,11 @@ class DetailPlan:
     shaded: list[Part]
     notes: list[str]
 
+    def beside(self, other: DetailPlan) -> DetailPlan:
+        """With the other's parts after its own, unshaded. A shared shape keeps its detail."""
+        triangles = other.triangles | self.triangles
+        return DetailPlan([*self.parts, *other.parts], triangles, self.shaded, self.notes)
+
 
 def plan_detail(
     surfaces: SurfaceIndex, findings: Sequence[LocatedFinding], moments: int, budget: DetailBudget

@@ -1,6 +1,6 @@
 """All that the 3D view is given: the model, and a camera stop for each finding."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,11 @@ from sceneproof.render.textures import Textures
 from sceneproof.render.views import in_stage_axes
 from sceneproof.report import text
 from sceneproof.report.drawing.locating import DEFAULT_SIDE, LocatedFinding, SurfaceIndex
+from sceneproof.report.viewer.bodies import ViewerBodies
 from sceneproof.report.viewer.detail import DetailBudget, DetailPlan, plan_detail
 from sceneproof.report.viewer.model import ViewerModel
-from sceneproof.scene.layout import Part
+from sceneproof.scene.colliders import collider_layout
+from sceneproof.scene.posing import Posing
 from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import Unmeasurable
 
@@ -34,19 +36,44 @@ def build(
     """The packed document, if anything is drawn, and sentences on where it falls short."""
     if not surfaces.parts:
         return None, []
-    moments = np.unique([0.0, surfaces.scene.clock.duration, *(each.time for each in findings)])
+    scene, posing = surfaces.scene, Posing(surfaces.scene)
+    times = (each.time for each in findings if not each.simulated)
+    moments = np.unique([0.0, scene.clock.duration, *times])
+    has_bodies = bool(posing.joints) or any(each.simulated for each in findings)
     for _ in range(_TRIES):
         plan = plan_detail(surfaces, findings, len(moments), budget)
         if not plan.parts:
             return None, plan.notes
         boxes = _boxes(surfaces, plan)
         origin = np.median(boxes.mean(axis=1), axis=0)
-        model = ViewerModel(surfaces.scene, textures, plan, moments, origin, budget)
-        packed = model.buffers.pack(_document(surfaces.scene, model, findings, boxes - origin))
-        if len(packed) <= most_bytes:
-            return packed, [*plan.notes, *_notes(surfaces, model)]
+        colliders = _collider_plan(posing, len(moments), budget.halved())
+        model = ViewerModel(scene, textures, plan.beside(colliders), moments, origin, budget)
+        document = _document(scene, model, findings, boxes - origin)
+        document["colliders"] = model.runs_of(colliders.parts)
+        notes = [*plan.notes, *colliders.notes, *_notes(surfaces, model)]
+        if has_bodies:
+            bodies = ViewerBodies(posing, model, findings)
+            document["mechanism"] = bodies.document(budget.poses)
+            for stop, located in zip(document["stops"], findings, strict=True):
+                stop |= bodies.of_stop(located)
+            document["home"] += bodies.workspace(surfaces)
+            notes += bodies.notes
+        if len(packed := model.buffers.pack(document)) <= most_bytes:
+            return packed, notes
         budget = budget.halved()
     raise LimitError("the scene is too large for the page, even when simplified")
+
+
+def _collider_plan(posing: Posing, moments: int, budget: DetailBudget) -> DetailPlan:
+    """Only a scene with joints has its colliders shown."""
+    if posing.joints:
+        scene = posing.scene
+        surfaces = SurfaceIndex(scene.with_motion(scene.clock, collider_layout(scene)))
+        if surfaces.parts:
+            plan = plan_detail(surfaces, [], moments, budget)
+            notes = ["Some colliders are simplified or left out."] * bool(plan.notes)
+            return DetailPlan(plan.parts, plan.triangles, [], notes)
+    return DetailPlan([], {}, [], [])
 
 
 def _boxes(surfaces: SurfaceIndex, plan: DetailPlan) -> Floats:
@@ -95,12 +122,12 @@ def _stop(located: LocatedFinding, model: ViewerModel) -> dict[str, Any]:
         "eye": (camera.position - origin).tolist(),
         "target": (camera.position + located.distance * camera.axes[2] - origin).tolist(),
         "place": (place.mean(axis=0) - origin).tolist(),
-        "ghost": _runs(model, located.ghost),
+        "ghost": model.runs_of(located.ghost),
         "highlights": [
             {
                 "label": each.label,
                 "color": each.color,
-                "rows": _runs(model, each.parts),
+                "rows": model.runs_of(each.parts),
                 "invisible": each.invisible,
             }
             for each in located.highlights
@@ -115,17 +142,6 @@ def _stop(located: LocatedFinding, model: ViewerModel) -> dict[str, Any]:
             for mark in located.marks
         ],
     }
-
-
-def _runs(model: ViewerModel, parts: Iterable[Part]) -> list[list[int]]:
-    """Their placements, as the start and the end of each unbroken run."""
-    runs: list[list[int]] = []
-    for rows in filter(None, map(model.rows.get, parts)):
-        if runs and runs[-1][1] == rows.start:
-            runs[-1][1] = rows.stop
-        else:
-            runs.append([rows.start, rows.stop])
-    return runs
 
 
 def _notes(surfaces: SurfaceIndex, model: ViewerModel) -> list[str]:

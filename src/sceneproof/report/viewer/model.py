@@ -1,6 +1,6 @@
 """The 3D view's model: placements of mesh pieces, with their motion through time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -84,6 +84,16 @@ class ViewerModel:
         unit = box_mesh(np.array([[-0.5] * 3, [0.5] * 3]))
         self._box = self.buffers.piece(ViewerMesh(np.arange(8), unit.points, unit.triangles))
         self._place()
+
+    def runs_of(self, parts: Iterable[Part]) -> list[list[int]]:
+        """Their placements, as the start and the end of each unbroken run."""
+        runs: list[list[int]] = []
+        for rows in filter(None, map(self.rows.get, parts)):
+            if runs and runs[-1][1] == rows.start:
+                runs[-1][1] = rows.stop
+            else:
+                runs.append([rows.start, rows.stop])
+        return runs
 
     def _place(self) -> None:
         plan, buffers = self._plan, self.buffers

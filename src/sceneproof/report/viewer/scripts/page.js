@@ -12,6 +12,7 @@ class Page {
     this.wireFindings();
     this.wireView();
     if (byId("time")) this.wireClock();
+    if (byId("joints")) this.wireJoints();
     this.setTime(0);
     const followLink = () => /^#finding-\d+$/.test(location.hash) && this.choose(Number(location.hash.slice(9)));
     addEventListener("hashchange", followLink);
@@ -58,9 +59,26 @@ class Page {
     });
   }
 
+  wireJoints() {
+    const { stage } = this, toggle = byId("colliders");
+    const repose = (change) => {
+      change(stage.bodies);
+      stage.leftPose = true;
+      this.scrub(stage.bodies.animated ? 0 : stage.time);
+    };
+    this.sliders = new Sliders(byId("sliders"), stage.bodies, (number, value) => repose(({ given }) => given.set(number, value)));
+    byId("rest").addEventListener("click", () => repose((bodies) => bodies.goTo(null)));
+    byId("rest").hidden = !stage.bodies.joints.length;
+    toggle.hidden = !this.model.colliders.length;
+    toggle.addEventListener("click", () => {
+      stage.setColliders(!stage.showsColliders);
+      toggle.setAttribute("aria-pressed", stage.showsColliders);
+      this.view.redraw();
+    });
+  }
+
   wireClock() {
     const slider = byId("time"), { frame } = this.model.clock;
-    slider.max = this.model.duration;
     slider.addEventListener("input", () => this.scrub(slider.valueAsNumber));
     slider.addEventListener("keydown", (event) => {
       const at = this.stage.time / frame;
@@ -96,8 +114,10 @@ class Page {
     link.textContent = stop ? `${number} · ${stop.title}` : "The scene";
     if (stop) link.href = `#finding-${number}`;
     else link.removeAttribute("href");
+    const simulated = this.stage.bodies.simulation !== null;
     this.stage.mark(stop);
     if (stop) this.scrub(stop.time);
+    else if (simulated) this.scrub(0);
     this.view.fly(...(stop ? [stop.eye, stop.target].map((each) => new THREE.Vector3(...each)) : this.view.home()));
   }
 
@@ -112,7 +132,7 @@ class Page {
 
   scrub(time) {
     this.play(false);
-    this.setTime(Math.min(Math.max(time, 0), this.model.duration));
+    this.setTime(Math.min(Math.max(time, 0), this.stage.duration));
   }
 
   play(on) {
@@ -122,7 +142,7 @@ class Page {
     cancelAnimationFrame(this.tick);
     const start = performance.now() - 1000 * this.stage.time;
     const advance = () => {
-      this.setTime((performance.now() - start) / 1000 % this.model.duration);
+      this.setTime((performance.now() - start) / 1000 % this.stage.duration);
       this.tick = requestAnimationFrame(advance);
     };
     if (on) advance();
@@ -131,10 +151,13 @@ class Page {
   setTime(time) {
     this.stage.setTime(time);
     this.view.redraw();
+    this.sliders?.show(time);
     if (!byId("time")) return;
-    const { start, rate } = this.model.clock;
-    byId("time").value = time;
-    byId("clock").textContent = `${time.toFixed(3)} s · code ${Number((start + time * rate).toFixed(1))}`;
+    const { start, rate } = this.model.clock, { duration, bodies } = this.stage;
+    byId("player").hidden = !duration;
+    Object.assign(byId("time"), { max: duration, value: time });
+    const source = bodies.simulation ? "simulated" : `code ${Number((start + time * rate).toFixed(1))}`;
+    byId("clock").textContent = `${time.toFixed(3)} s · ${source}`;
     for (const plot of this.plots) {
       const [first, last] = intervalOf(plot), share = (time - first) / (last - first), line = plot.querySelector(".now");
       for (const end of ["x1", "x2"]) line.setAttribute(end, `${100 * share}%`);
@@ -145,7 +168,7 @@ class Page {
   placePins() {
     const placed = [];
     for (const [pin, stop] of this.pins) {
-      const at = this.number ? null : this.view.overlay.pixel(stop.place);
+      const at = this.number || this.stage.bodies.given.size ? null : this.view.overlay.pixel(stop.place);
       pin.hidden = !at;
       if (!at) continue;
       while (placed.some(([x, y]) => Math.hypot(x - at[0], y - at[1]) < PIN_SPACING)) at[0] += PIN_SPACING / 4;

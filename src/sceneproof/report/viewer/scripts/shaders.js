@@ -1,8 +1,8 @@
 // One program draws everything. Each vertex names a placement, whose pose and appearance are in textures.
 
 const ROWS_ACROSS = 1024;
-const ROLE = { hidden: 0, plain: 1, highlight: 2, ghost: 3 };
-// BEHIND shows highlights through whatever hides them. PICKING writes each placement's number.
+const ROLE = { hidden: 0, plain: 1, highlight: 2, ghost: 3, collider: 4 };
+// BEHIND shows highlights and colliders through whatever hides them. PICKING writes each placement's number.
 const PASS = { solid: 0, behind: 1, translucent: 2, picking: 3 };
 
 const VERTEX_SHADER = `
@@ -24,9 +24,9 @@ void main() {
   vec4 appearance = texelFetch(appearances, ivec2(2 * cell.x, cell.y), 0);
   vec4 state = texelFetch(appearances, ivec2(2 * cell.x + 1, cell.y), 0);
   int role = int(state.a * 255.0 + 0.5);
-  bool highlight = role == ${ROLE.highlight};
-  alpha = highlight ? 1.0 : role == ${ROLE.ghost} || xray ? 0.1 : appearance.a;
-  bool wanted = pass == ${PASS.behind} ? highlight : pass == ${PASS.translucent} ? alpha < 1.0
+  bool highlight = role == ${ROLE.highlight}, collider = role == ${ROLE.collider};
+  alpha = highlight ? 1.0 : collider ? 0.4 : role == ${ROLE.ghost} || xray ? 0.1 : appearance.a;
+  bool wanted = pass == ${PASS.behind} ? highlight || collider : pass == ${PASS.translucent} ? alpha < 1.0
     : pass == ${PASS.solid} ? alpha == 1.0 : alpha > 0.12;
   if (role == ${ROLE.hidden} || !wanted) {
     gl_Position = vec4(2.0, 2.0, 2.0, 1.0);
@@ -41,9 +41,10 @@ void main() {
   viewNormal /= max(length(viewNormal), 1e-30);
   viewPosition = (pose * vec4(position, 1.0)).xyz;
   color = appearance.rgb * paint;
-  tint = vec4(state.rgb, highlight ? 0.75 : 0.0);
+  tint = vec4(state.rgb, highlight ? 0.75 : collider ? 1.0 : 0.0);
   place = uv;
-  gl_Position = projectionMatrix * vec4(viewPosition, 1.0);
+  // A collider is drawn a little nearer, since it often is the very surface that is drawn.
+  gl_Position = projectionMatrix * vec4(viewPosition * (collider ? 0.999 : 1.0), 1.0);
 }`;
 
 const FRAGMENT_SHADER = `
@@ -75,5 +76,5 @@ void main() {
   vec3 base = color * texel.rgb;
   base = mix(base, 0.75 * tint.rgb + 0.35 * max(base.r, max(base.g, base.b)), tint.a);
   vec3 lit = pow(pow(base, vec3(2.2)) * light + gloss + 0.012 * light, vec3(1.0 / 2.2));
-  gl_FragColor = pass == ${PASS.behind} ? vec4(tint.rgb, 0.16) : vec4(lit, alpha);
+  gl_FragColor = pass == ${PASS.behind} ? vec4(tint.rgb, alpha < 1.0 ? 0.05 : 0.16) : vec4(lit, alpha);
 }`;

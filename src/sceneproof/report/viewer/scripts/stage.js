@@ -1,6 +1,11 @@
 // The scene at one moment, with a finding's prims highlighted. Metres from the model's origin.
 
 const PIECE = 0, TRACK = 1, SCHEDULE = 2, NAME = 3;
+const COLLIDER_COLOR = [0, 215, 110];
+
+function* rowsIn(runs) {
+  for (const [start, end] of runs) for (let row = start; row < end; row++) yield row;
+}
 
 class Stage {
   constructor(model) {
@@ -16,11 +21,12 @@ class Stage {
     this.xray = { value: false };
     this.movers = [];
     this.hasTranslucent = false;
-    const still = [1, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0];
+    this.bodies = new Bodies(model.mechanism);
+    this.showsColliders = this.leftPose = false;
     for (let row = 0; row < this.count; row++) {
       this.appearances.image.data.set(model.colors.subarray(4 * row, 4 * row + 4), 8 * row);
       this.hasTranslucent ||= model.colors[4 * row + 3] < 255;
-      if (this.link(row, TRACK) < 0) this.pose(row, still);
+      if (this.link(row, TRACK) < 0) this.pose(row, STILL);
       else this.movers.push(row);
     }
     this.poses.needsUpdate = true;
@@ -78,7 +84,13 @@ class Stage {
     this.time = time;
     tracks.forEach((track, number) => blend(times, track, time, poses, track.poses, this.trackPoses[number]));
     for (const row of this.movers) this.pose(row, this.trackPoses[this.link(row, TRACK)]);
-    if (this.movers.length) this.poses.needsUpdate = true;
+    this.bodies.moves(time, this.trackPoses).forEach((move, body) => {
+      for (const row of rowsIn(this.bodies.bodies[body].rows)) {
+        const track = this.trackPoses[this.link(row, TRACK)];
+        this.pose(row, track ? product(track, move) : move);
+      }
+    });
+    if (this.movers.length || this.bodies.bodies.length) this.poses.needsUpdate = true;
     for (const { geometry, piece } of this.batches) {
       if (!piece) continue;
       blend(times, piece, time, points, piece.points, geometry.attributes.position.array);
@@ -88,25 +100,38 @@ class Stage {
   }
 
   get atStop() {
-    return this.stop !== null && Math.abs(this.time - this.stop.time) < INSTANT;
+    return this.stop !== null && !this.leftPose && Math.abs(this.time - this.stop.time) < INSTANT;
   }
 
   mark(stop) {
     this.stop = stop;
+    this.leftPose = false;
+    if (stop || this.bodies.simulation) this.bodies.goTo(stop);
     this.roles.fill(ROLE.plain);
     this.revealed.fill(0);
     for (const [start, end] of stop?.ghost ?? []) this.roles.fill(ROLE.ghost, start, end);
     for (const { rows, color, invisible } of stop?.highlights ?? []) {
-      for (const [start, end] of rows) {
-        for (let row = start; row < end; row++) {
-          if (this.roles[row] === ROLE.ghost) continue;
-          this.roles[row] = ROLE.highlight;
-          this.revealed[row] = invisible;
-          this.appearances.image.data.set(color, 8 * row + 4);
-        }
+      for (const row of rowsIn(rows)) {
+        if (this.roles[row] === ROLE.ghost) continue;
+        this.roles[row] = ROLE.highlight;
+        this.revealed[row] = invisible;
+        this.appearances.image.data.set(color, 8 * row + 4);
       }
     }
+    this.setColliders(this.showsColliders);
+  }
+
+  setColliders(on) {
+    this.showsColliders = on;
+    for (const row of rowsIn(this.model.colliders)) {
+      this.roles[row] = on ? ROLE.collider : ROLE.hidden;
+      this.appearances.image.data.set(COLLIDER_COLOR, 8 * row + 4);
+    }
     this.show();
+  }
+
+  get duration() {
+    return (this.bodies.simulation ?? this.model).duration;
   }
 
   setXray(on) {
@@ -123,8 +148,9 @@ class Stage {
       this.appearances.image.data[8 * row + 7] = drawn ? this.roles[row] : ROLE.hidden;
     }
     this.appearances.needsUpdate = true;
-    this.passes[PASS.behind].visible = this.stop !== null;
-    this.passes[PASS.translucent].visible = this.hasTranslucent || this.xray.value || this.stop?.ghost.length > 0;
+    this.passes[PASS.behind].visible = this.stop !== null || this.showsColliders;
+    this.passes[PASS.translucent].visible = this.hasTranslucent || this.xray.value || this.showsColliders
+      || this.stop?.ghost.length > 0;
   }
 
   isDrawn(row) {
