@@ -207,6 +207,7 @@ def test_collision_groups_filter(tmp_path):
 def test_the_authored_approximation_is_what_collides(tmp_path, kind, end):
     more = f'uniform token physics:approximation = "{kind}"\nuniform token purpose = "guide"'
     crate = applied(box("Crate", (-1, -1, 0), (1, 1, 0.3), more, faces=5), COLLIDER)
+    crate += box("Visual", (-1, -1, 0), (1, 1, 0.3), faces=5)
     assert ends_at(tmp_path, crate + ball("It", (0.2, 0.1, 0.5)), 0.5, [0.2, 0.1, end]) < 0.001
 
 
