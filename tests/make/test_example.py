@@ -60,8 +60,8 @@ def test_the_page_in_a_browser(job, browser):  # noqa: F811
         faults = []
         page.on("console", lambda message: faults.append(message.text))
         page.goto(Path("job/make.html").resolve().as_uri())
-        rows = [row.split("\t")[1:5] for row in page.locator("tr").all_inner_texts()[1:]]
-        assert rows == [["REJECT", *counts] for counts in ("020", "101", "001")]
+        rows = [row.split("\t")[1:6] for row in page.locator("tr").all_inner_texts()[1:]]
+        assert rows == [["REJECT", *counts] for counts in ("0020", "1001", "0001")]
         assert "<img src=x>" in page.inner_text("#round-1")
         assert "best" in page.inner_text("#round-2 h2")
         assert "no progress" in page.inner_text("#round-3 h2")
