@@ -19,6 +19,10 @@ from sceneproof.scene.swept import is_dense
 _CORNERS_AT_ONCE = 200_000
 _WHISKER_SHARE, _WHISKER_LENGTH = 0.01, 10
 """A thread is thinner than this share of its mesh, and so many times longer than its foot."""
+_STRAIGHT = 1e-3
+"""Radians: a corner that turns by less is on a straight edge."""
+_SLIVER_SHARE, _SLIVER_ROUNDS = 0.25, 3
+"""A narrow face with this share of its outline on wide ones is one of them, so many faces deep."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +79,7 @@ def _batches(meshes: list[PolygonMesh]) -> Iterator[list[PolygonMesh]]:
 
 
 def _find_islands(meshes: list[PolygonMesh]) -> Iterator[Islands]:
+    """A concave polygon may hold a thread, so a mesh that has one is taken as its triangles."""
     sizes = np.array([(len(x.points), len(x.faces.counts), len(x.faces.indices)) for x in meshes])
     starts = np.vstack(([0, 0, 0], sizes.cumsum(axis=0)))
     points = np.concatenate([mesh.points for mesh in meshes])
@@ -83,6 +88,16 @@ def _find_islands(meshes: list[PolygonMesh]) -> Iterator[Islands]:
     indices = indices + np.repeat(starts[:-1, 0], sizes[:, 2])
     firsts = np.cumsum(counts) - counts
     hubs = np.repeat(indices[firsts], counts)
+    spokes = gather(points, indices) - gather(points, hubs)
+    # A face's first spoke has no length, so the last corner of the face before adds nothing.
+    edges = np.roll(spokes, -1, axis=0) - spokes
+    normals = np.add.reduceat(crosses(spokes, edges) / 2, firsts)
+    if len(concave := _concave_faces(edges, normals, counts)):
+        cut = set((np.searchsorted(starts[:, 1], concave, "right") - 1).tolist())
+        yield from _find_islands(
+            [_as_triangles(x) if i in cut else x for i, x in enumerate(meshes)]
+        )
+        return
     roots = components(len(points), hubs, indices)
 
     owners = np.repeat(np.arange(len(meshes)), sizes[:, 0])
@@ -97,10 +112,7 @@ def _find_islands(meshes: list[PolygonMesh]) -> Iterator[Islands]:
     of_points = (np.cumsum(roots == np.arange(len(points))) - 1)[roots]
     of_faces = of_points[indices[firsts]]
 
-    spokes = gather(points, indices) - gather(points, hubs)
-    # A face's first spoke has no length, so the last corner of the face before adds nothing.
-    fans = crosses(spokes, np.roll(spokes, -1, axis=0)) / 2
-    faces = _Faces(points, counts, indices, np.abs(np.add.reduceat(fans, firsts)))
+    faces = _Faces(points, counts, indices, np.abs(normals))
     boxes, areas = boxes_by_label(points, of_points), faces.areas_by(of_faces)
     reaches = np.sqrt(np.maximum.reduceat(np.einsum("ij,ij->i", spokes, spokes), firsts))
     limits = _WHISKER_SHARE * _widths(boxes, areas)[of_faces]
@@ -118,6 +130,25 @@ def _find_islands(meshes: list[PolygonMesh]) -> Iterator[Islands]:
             labels = of_faces[cuts[index] : cuts[index + 1]] - own.start
             # A copy, since the cache must not keep its own key alive.
             yield Islands(boxes[own], areas[own], PolygonMesh(mesh.faces, mesh.points), labels)
+
+
+def _concave_faces(edges: Floats, normals: Floats, counts: Ints) -> Ints:
+    """Given the edge that leaves each corner."""
+    if counts.max() <= 3:
+        return counts[:0]
+    ends, faces = np.cumsum(counts), np.repeat(np.arange(len(counts)), counts)
+    following = np.roll(edges, -1, axis=0)
+    following[ends - 1] = edges[ends - counts]
+    turns = np.einsum("ij,ij->i", crosses(edges, following), normals[faces])
+    sizes = lengths(edges)
+    is_reflex = turns < -_STRAIGHT * sizes * lengths(following) * lengths(normals)[faces]
+    # A point that is given twice hides the turn there.
+    is_hidden = (sizes == 0) & (counts > 4)[faces]
+    return np.asarray(faces[(is_reflex & (counts > 3)[faces]) | is_hidden])
+
+
+def _as_triangles(mesh: PolygonMesh) -> PolygonMesh:
+    return polygons_of_triangles(mesh.triangles, mesh.points)
 
 
 class _Faces(NamedTuple):
@@ -147,7 +178,17 @@ class _Faces(NamedTuple):
         found = np.zeros(len(is_narrow), np.int64)
         if is_narrow.all() or not is_narrow.any():
             return found
-        corners = np.repeat(is_narrow, self.counts)
+        edges, heads = self._edges()
+        outline = lengths(self.points[self.indices] - self.points[heads])
+        for left in range(_SLIVER_ROUNDS, -1, -1):
+            corners = np.repeat(is_narrow, self.counts)
+            shared, spans = np.isin(edges[corners], edges[~corners]), outline[corners]
+            faces = np.repeat(np.flatnonzero(is_narrow), self.counts[is_narrow])
+            is_sliver = np.bincount(faces, spans * (shared - _SLIVER_SHARE), len(found)) > 0
+            if not (left and is_sliver.any()):
+                break
+            if not (is_narrow := is_narrow & ~is_sliver).any():
+                return found
         counts, indices = self.counts[is_narrow], self.indices[corners]
         hubs = indices[np.cumsum(counts) - counts]
         roots = components(len(self.points), np.repeat(hubs, counts), indices)[hubs]
@@ -161,9 +202,6 @@ class _Faces(NamedTuple):
             held, places = np.unique(np.repeat(labels, counts)[on_foot], return_inverse=True)
             feet[held] = _diagonals(boxes_by_label(self.points[indices[on_foot]], places))
         # A thread that is held at both ends has two small feet, far apart.
-        edges, heads = self._edges()
-        shared = np.isin(edges[corners], edges[~corners])
-        spans = lengths(self.points[indices] - self.points[heads[corners]])
         seams = np.bincount(np.repeat(labels, counts), spans * shared)
         feet = np.where(seams > 0, np.minimum(feet, seams), feet)
         is_long = _diagonals(boxes) > _WHISKER_LENGTH * feet
