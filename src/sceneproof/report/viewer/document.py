@@ -1,6 +1,7 @@
 """All that the 3D view is given: the model, and a camera stop for each finding."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from sceneproof.basics import wording
 from sceneproof.basics.errors import LimitError
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import box_of, corners, union
+from sceneproof.geometry.mesh import TriMesh
 from sceneproof.render.textures import Textures
 from sceneproof.render.views import in_stage_axes
 from sceneproof.report import text
@@ -17,13 +19,16 @@ from sceneproof.report.viewer.bodies import ViewerBodies
 from sceneproof.report.viewer.detail import DetailBudget, DetailPlan, plan_detail
 from sceneproof.report.viewer.model import ViewerModel
 from sceneproof.scene.colliders import collider_layout
+from sceneproof.scene.islands import polygons_of_triangles
 from sceneproof.scene.posing import Posing
 from sceneproof.scene.scene import Scene
-from sceneproof.scene.shapes import Unmeasurable
+from sceneproof.scene.shapes import Primitive, Shape, Unmeasurable
 
 _MOST_BYTES = 12_000_000
 """Base64 adds a third, which leaves room for the pictures in a page of 25 MB."""
 _TRIES = 4
+_COLLIDER_ERROR = 0.005
+"""Of a round collider's radius."""
 
 
 def build(
@@ -67,13 +72,23 @@ def build(
 def _collider_plan(posing: Posing, moments: int, budget: DetailBudget) -> DetailPlan:
     """Only a scene with joints has its colliders shown."""
     if posing.joints:
-        scene = posing.scene
-        surfaces = SurfaceIndex(scene.with_motion(scene.clock, collider_layout(scene)))
+        scene, layout = posing.scene, collider_layout(posing.scene)
+        shapes = {shape: _coarse(shape) for shape in {part.shape for part in layout.parts}}
+        layout.parts = [replace(part, shape=shapes[part.shape]) for part in layout.parts]
+        surfaces = SurfaceIndex(scene.with_motion(scene.clock, layout))
         if surfaces.parts:
             plan = plan_detail(surfaces, [], moments, budget)
             notes = ["Some colliders are simplified or left out."] * bool(plan.notes)
             return DetailPlan(plan.parts, plan.triangles, [], notes)
     return DetailPlan([], {}, [], [])
+
+
+def _coarse(shape: Shape) -> Shape:
+    """A capsule as pictures draw it has 65,000 triangles, and a robot may have dozens."""
+    if not isinstance(shape, Primitive):
+        return shape
+    mesh, points = shape.tessellated(_COLLIDER_ERROR * max(shape.implicit.radii))
+    return polygons_of_triangles(TriMesh(points, mesh.triangles))
 
 
 def _boxes(surfaces: SurfaceIndex, plan: DetailPlan) -> Floats:
