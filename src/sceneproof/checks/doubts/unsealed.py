@@ -62,19 +62,26 @@ def _shut_in(row: MeasuredRow, time: float) -> Iterator[tuple[str, list[str], Su
     ones, others = BoxTree(boxes).near(outer, 0.0)
     room = padded(outer[ones], SUPPORT_GAP)
     fits = ((boxes[others, 0] >= room[:, 0]) & (boxes[others, 1] <= room[:, 1])).all(axis=1)
-    entries, known = list(skins.items()), {}
-    for one, other in zip(ones[fits].tolist(), others[fits].tolist(), strict=True):
+    entries, known, explained = list(skins.items()), {}, set()
+    paths = {each.path for each, _, _ in things}
+    pairs = zip(ones[fits].tolist(), others[fits].tolist(), strict=True)
+    # A thing's own skin goes first. That of its parent holds it too, with bystanders.
+    for one, other in sorted(pairs, key=lambda pair: entries[pair[0]][0][0] not in paths):
         ((name, is_subject), members), (inner, parts, is_own) = entries[one], things[other]
         is_paired = is_own != is_subject or (is_own and len(row.job.selections) == 1)
         is_asked = other >= first_space or not row.job.spaces
         if not (is_paired and is_asked) or name in (inner.path, _parent(inner.path)):
+            continue
+        if (name, other) in explained:
             continue
         own = set(parts)
         skin = tuple(part for _, part in members if part not in own)
         if skin and skin not in known:
             known[skin] = _enclosure(skin, outer[one], row.job.scene, time)
         if skin and _is_shut_in(parts, boxes[other], known[skin], time):
-            yield name, [inner.path if is_own else things[members[0][0]][0].path], inner
+            explained.add((_parent(name), other))
+            gaps = box_gaps(np.array([box_of_part[x] for _, x in members]), boxes[other])
+            yield name, [inner.path if is_own else things[members[gaps.argmin()][0]][0].path], inner
 
 
 def _parent(path: str) -> str:
