@@ -53,10 +53,11 @@ def test_a_joint_needs_an_end(tmp_path, form):
     assert both(tmp_path, pipes(along(0, 2), along(2, 4)), **keys) == JOINED
     tee = [(2, -1, 0), (2, 1, 0)]
     assert both(tmp_path, pipes(along(0, 1.97, y=0.5), tee, along(2.03, 4)), **keys) == JOINED
-    assert both(tmp_path, pipes(along(0, 2.5), along(1.5, 4, y=0.1)), **keys) == APART
-    crossing = [(2, -1, 0.07), (2, 1, 0.07)]
-    crossed = pipes(along(0, 3), crossing, along(2.03, 4, y=0.5, z=0.07))
-    assert both(tmp_path, crossed, **keys) == APART
+    beside = UNSURE if form == "flanged" else APART  # Each flange cuts into the other pipe.
+    assert both(tmp_path, pipes(along(0, 2.5), along(1.5, 4, y=0.1)), **keys) == beside
+    for z, expected in (0.1, APART), (0.07, UNSURE):
+        crossed = pipes(along(0, 3), [(2, -1, z), (2, 1, z)], along(2.03, 4, y=0.5, z=z))
+        assert both(tmp_path, crossed, **keys) == expected
 
 
 def elbow(outline, bend):
@@ -184,7 +185,7 @@ SCENES = {
         APART,
     ),
     "side by side in one mesh": (two_in_one(), APART),
-    "side by side and overlapping": (IN + pipe("P2", *along(1, 4, y=0.09)), APART),
+    "side by side and overlapping": (IN + pipe("P2", *along(1, 4, y=0.09)), UNSURE),
     "end beside end": (IN + pipe("P2", *along(2, 4, y=0.1)), APART),
     "along a tank's wall": (pipe("P", (0, 0, 0), (3.95, 0, 0), (3.95, 3, 0)), APART),
     "through a tank and out": (pipe("P", *along(0, 6)), UNSURE),

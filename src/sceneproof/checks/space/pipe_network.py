@@ -155,13 +155,15 @@ class PipeNetwork:
                     yield one, seat
 
     def _doubt_crossings(self) -> None:
-        """A pipe that runs through equipment may be meant to open into it."""
+        """A pipe that runs through equipment, or into another pipe, may open into it."""
         joined = {(x.node, y.stations[1].node) for x in self.joints for y in self.joints[x]}
         for touch in self._touches:
             (one, other), (pipe, item) = touch.stations, (self.shells[x] for x in touch.shells)
             passes = one.is_pipe and not other.is_pipe and (one.node, other.node) not in joined
             if passes and pipe.is_slender and pipe.runs_through(item):
                 self._add(replace(touch, doubt="it runs through that, and does not end there"))
+            elif one.is_pipe and other.is_pipe and one < other and pipe.cuts_into(item):
+                self._add(replace(touch, doubt="they run into each other, and neither ends there"))
 
     def all_joints(self) -> list[PipeJoint]:
         """Each of them once."""

@@ -138,8 +138,9 @@ def marked(check: Check, expression: str, job: Job) -> list[Subject]:
 class Connected(_RouteCheck):
     """A chain of joined `via` subjects leads from each subject to a target.
 
-    Pipes that lie side by side or cross are not joined. The chain is UNKNOWN if it needs a link
-    that falls apart in itself, an end that is off centre, or a touch on a shape with no clear ends.
+    Pipes that only touch are not joined, and those that run into each other are in doubt. The chain
+    is UNKNOWN if it needs those, a link that falls apart in itself, an end that is off centre, or a
+    touch on a shape with no clear ends.
     """
 
     kind = "connected"
@@ -234,8 +235,8 @@ class Connected(_RouteCheck):
 class NoRoute(_RouteCheck):
     """No chain of joined `via` subjects leads from a subject to a target, but past `unless`.
 
-    Pipes that lie side by side or cross are not joined. It is UNKNOWN if an end that is off centre,
-    or a touch on a shape with no clear ends, would complete a chain.
+    Pipes that only touch are not joined. It is UNKNOWN if pipes that run into each other, an end
+    that is off centre, or a touch on a shape with no clear ends would complete a chain.
     """
 
     kind, needs_some = "no_route", False

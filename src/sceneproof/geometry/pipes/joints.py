@@ -14,10 +14,11 @@ from sceneproof.geometry.boxes import box_gaps, box_of, diagonal
 from sceneproof.geometry.curves.tubes import units
 from sceneproof.geometry.distance import enclosed_point, nearest
 from sceneproof.geometry.mesh import TriMesh
+from sceneproof.geometry.overlap import penetration
 from sceneproof.geometry.pipes.ends import PipeEnd, crossings, flat_ends
 from sceneproof.geometry.pipes.tips import tips
 from sceneproof.geometry.seams import weld_reach
-from sceneproof.geometry.tolerances import SLACK
+from sceneproof.geometry.tolerances import CONTACT_DEPTH, SLACK
 from sceneproof.geometry.topology import area_vectors, weld
 
 _SLENDER = 3
@@ -205,6 +206,10 @@ class PipeShell:
         # Only a wall that cuts the whole pipe cuts faces that point opposite ways.
         normals = units(area_vectors(near[np.reshape(hit, (-1, 3)).any(axis=1)]))
         return bool((normals @ normals.T < _FACING).any())
+
+    def cuts_into(self, other: "PipeShell") -> bool:
+        """Whether the two overlap by more than resting contact, bores included."""
+        return penetration(self._closed, other._closed, CONTACT_DEPTH) is not None
 
     def goes_beyond(self, end: PipeEnd) -> bool:
         """Whether it leads on from an end that meets it, as a flange around that end does not."""
