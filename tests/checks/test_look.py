@@ -374,11 +374,12 @@ def test_a_cut_out_must_leave_the_picture(tmp_path, artwork):
     assert texture(tmp_path, body).status == "PASS"
 
 
-def test_a_small_digit_cannot_hide_in_the_noise_of_a_jpeg(tmp_path):
+@pytest.mark.parametrize("size", [9, 12])
+def test_a_small_digit_cannot_hide_in_the_noise_of_a_jpeg(tmp_path, size):
     colors = (200, 60, 60), (40, 140, 60)
-    plate("MAX 500 kg", 12, *colors).save(tmp_path / "r.png")
-    for text, passes in (("MAX 500 kg", True), ("MAX 900 kg", False)):
-        plate(text, 12, *colors).save(tmp_path / "t.jpg", quality=50)
+    plate("MAX 500 kg", size, *colors).save(tmp_path / "r.png")
+    for text, passes in (("MAX 500 kg", size > 9), ("MAX 900 kg", False)):  # 9 pixels are erased.
+        plate(text, size, *colors).save(tmp_path / "t.jpg", quality=50)
         assert (texture(tmp_path, printed("t.jpg") + painted()).status == "PASS") == passes
 
 

@@ -30,6 +30,15 @@ _BLURRED_NOISE, _SHARP_NOISE = (3, 0.17), (40, 1.0)
 without it: how many times the usual error they may leave, and what share of the contrast."""
 _ROUNDED_STEP, _OUTLIER = 0.04, 10
 """Two JPEG encoders may differ by the first. An edit leaves the second times the usual error."""
+_FINE_OUTLIER = 5
+"""The same in small print, where an edit changes only a few pixels."""
+_ERASED = 0.03
+"""With a smaller share of its strokes left, print cannot be compared at all."""
+_WASHED_OUT = 3
+"""An edit to print that is washed out was about so many times stronger than what is left."""
+_STROKE, _HUE_ONLY, _KEPT, _CROWD = 0.08, 0.25, 0.6, 0.25
+"""A stroke's least contrast, the share of that which lightness must have to carry it, the share
+that a copy must keep, and the share of a spot's pixels that make a character."""
 _ROUNDING = 2e-6
 """Well under one step of a 16-bit image."""
 _OPAQUE = 0.999
@@ -89,19 +98,51 @@ def outlier(
     """A spot that stands out once the reference is resized and compressed as the picture was.
 
     An honest copy is then the same almost everywhere, so no noise is left to hide an edit in.
+    Where small print is washed out, an edit is as faint as noise, so no noise is excused.
     """
     size = len(picture), picture.shape[1]
     filters = _FILTERS[:1] if size == reference.shape[:2] else (*_FILTERS, Filter.HAMMING)
-    copies = (compress(resized(reference[..., :3], *size, each).clip(0, 1)) for each in filters)
+    original = Image.fromarray((reference[..., :3] * 255).round().astype(np.uint8))
+    scaled = (np.asarray(original.resize(size[::-1], each), np.float32) / 255 for each in filters)
+    copies = map(compress, scaled)
     copy = min(copies, key=lambda each: np.abs(each - picture[..., :3]).mean())
     largest = _blocks(np.abs(_despeckled(picture[..., :3] - copy)), _BLOCK).max(axis=-1)
-    if not len(edges := largest[_contrast(copy) > _EDGE]):
-        return None
-    usual = np.quantile(edges, 0.65)
-    local = float(largest.max() - _ROUNDED_STEP - _OUTLIER * usual)
-    row, column = np.unravel_index(largest.argmax(), largest.shape)
-    spot = float(column + 0.5) / largest.shape[1], float(row + 0.5) / largest.shape[0]
-    return PictureDifference(0.0, local, spot) if local > 0 else None
+    edges = largest[_contrast(copy) > _EDGE]
+    usual = np.quantile(edges, 0.65) if len(edges) else largest.max()
+    strokes, washed_out, left = _fine_strokes(resized(reference[..., :3], *size), picture[..., :3])
+    noise = np.where(strokes, _FINE_OUTLIER * usual, _ROUNDED_STEP + _OUTLIER * usual)
+    beyond = np.where(washed_out, _WASHED_OUT * largest, largest - noise)
+    if left < _ERASED:  # Any other character would have given the very same file.
+        beyond = np.maximum(beyond, washed_out * _STROKE)
+    row, column = np.unravel_index(beyond.argmax(), beyond.shape)
+    spot = float(column + 0.5) / beyond.shape[1], float(row + 0.5) / beyond.shape[0]
+    return PictureDifference(0.0, float(beyond.max()), spot) if beyond.max() > 0 else None
+
+
+def _fine_strokes(reference: Pixels, picture: Pixels) -> tuple[Flags, Flags, float]:
+    """The blocks with small print, and those where it is drawn only in hue and is washed out.
+
+    Then the share that is left of the strokes that are washed out.
+    """
+    found, sums = np.zeros((*reference.shape[:2], 2), np.float32), np.zeros(2)
+    for axis in (0, 1):
+        wanted, kept = _ridges(reference, axis), _ridges(picture, axis)
+        sizes = np.abs(wanted).max(axis=-1)
+        is_hue = np.abs(wanted @ _LUMA) < _HUE_ONLY * sizes
+        left, whole = (wanted * kept).sum(axis=-1), (wanted**2).sum(axis=-1)
+        is_lost = (sizes > _STROKE) & is_hue & (left < _KEPT * whole)
+        found[sizes > _STROKE, 0] = 1
+        found[is_lost, 1] = 1
+        sums += left[is_lost].sum(), whole[is_lost].sum()
+    crowded = _blocks(_blurred(found, _CHROMA_BLUR), _BLOCK) > _CROWD
+    return crowded[..., 0], crowded[..., 1], float(sums[0] / max(sums[1], _ROUNDING))
+
+
+def _ridges(picture: Pixels, axis: int) -> Pixels:
+    """How far each pixel stands out from the ground on both its sides. An edge gives nothing."""
+    places, last = np.arange(picture.shape[axis]), picture.shape[axis] - 1
+    one, other = (picture - picture.take((places + x).clip(0, last), axis) for x in (-2, 2))
+    return np.asarray(np.clip(0, np.minimum(one, other), np.maximum(one, other)), np.float32)
 
 
 def rearrangement(picture: Pixels, reference: Pixels, tolerance: float) -> str | None:

@@ -62,7 +62,8 @@ class TextureCheck(LookCheck):
     """The base-colour texture of each gprim is that picture, and the subject shows it.
 
     It fails on a difference in one spot, such as a changed digit, that recompression or resizing
-    does not explain, and a fainter spot that stands out is UNKNOWN.
+    does not explain, and a fainter spot that stands out is UNKNOWN. So is any such difference in
+    small print that compression has washed out, as it does red on green.
 
     It also fails if the picture is not seen: no UVs, collapsed UVs, a transparent
     material, or under 25% of its detail on the subject's faces. If any other detail lies off
