@@ -76,6 +76,18 @@ def test_a_copy_within_an_aggregate_is_still_found(tmp_path):
     assert [each.code for each in row.findings] == ["copy:IfcMember+IfcMember"]
 
 
+def test_a_declared_join_does_not_excuse_a_buried_element(tmp_path):
+    model = Ifc()
+    parts = [
+        model.element("Member", "M", model.box(1, 1, 1), (x, 0, 0), contained=False)
+        for x in (0, 0.2)
+    ]
+    model.aggregate(model.element("ElementAssembly", "Truss"), *parts)
+    agreed = contract({"check": "no_overlap", "select": "/World/*"})
+    row = sceneproof.check(model.save(tmp_path / "a.ifc"), contract=agreed)["r0"]
+    assert row.status == "UNKNOWN" and "mostly within" in row.findings[0].message
+
+
 def test_the_same_model_as_usd_declares_nothing(tmp_path):
     scene = sceneproof.open_scene(house().save(tmp_path / "a.ifc"))
     scene.stage.GetRootLayer().Export(str(tmp_path / "a.usda"))

@@ -1,5 +1,6 @@
 """Clashes as findings. Those of a building model are sorted, so that they can be worked through."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import product
@@ -7,6 +8,7 @@ from itertools import product
 import numpy as np
 
 from sceneproof.basics import wording
+from sceneproof.basics.statuses import NextAction
 from sceneproof.checks.outcome import Measurement
 from sceneproof.checks.pairing import clash_measurement
 from sceneproof.collision.clashes import Clash
@@ -16,6 +18,9 @@ from sceneproof.scene.conversion import ConversionNotes
 from sceneproof.scene.expressions import lineage
 from sceneproof.scene.scene import Scene
 
+_BURIED = 0.5
+"""The share of the smaller element's volume that a declared join may take."""
+_INSERTS = re.compile("Accessory|Covering|Door|Fastener|Fitting|Projection|Reinforc|Tendon|Window")
 _FIXES = {
     "through": "it passes right through, so cut an opening or lead it round",
     "within": "it lies within that one's bounds, so cut it out of that or move it",
@@ -32,14 +37,28 @@ class ClashList:
         self._model, self._up = scene.conversion or ConversionNotes("USD"), scene.up
         self._subjects, self._targets = subjects, targets
         self._declared = 0
+        self._too_deep: set[tuple[str, str]] = set()
 
     def undeclared(self, clashes: Iterable[Clash]) -> Iterable[Clash]:
         for clash in clashes:
             paths = self._subjects[clash.subject], self._targets[clash.target]
-            if self._model.joined and self._is_declared(*paths) and not clash.is_duplicate:
-                self._declared += 1
-            else:
+            if not (self._model.joined and self._is_declared(*paths)) or clash.is_duplicate:
                 yield clash
+            elif self._is_buried(clash, paths):
+                self._too_deep.add(paths)
+                yield clash
+            else:
+                self._declared += 1
+
+    def _is_buried(self, clash: Clash, paths: tuple[str, str]) -> bool:
+        """A join takes the end of an element. Only an insert belongs mostly within another."""
+        from sceneproof.geometry.capacity import volumes_of
+
+        classes = [self._model.classes.get(path, "") for path in paths]
+        if classes[0] != classes[1] and any(map(_INSERTS.search, classes)):
+            return False
+        *own, common = volumes_of(clash.posed.one.pieces, clash.posed.other.pieces)
+        return common > _BURIED * min(own)
 
     @property
     def notes(self) -> list[str]:
@@ -62,7 +81,11 @@ class ClashList:
         found = clash_measurement(clash, paths[0], paths[1], when)
         cause = "copy" if clash.is_duplicate else self._cause(clash)
         message = "; ".join(filter(None, (found.message, _FIXES.get(cause))))
-        return replace(found, code=f"{cause}:{'+'.join(sorted(classes))}", message=message)
+        code = f"{cause}:{'+'.join(sorted(classes))}"
+        if {(paths[0], paths[1]), (paths[1], paths[0])} & self._too_deep:
+            message = f"{found.message}; the model joins them, but one lies mostly within the other"
+            return found.doubted(code, f"{message}, so trim it", action=NextAction.REVIEW_FINDING)
+        return replace(found, code=code, message=message)
 
     def _is_declared(self, one: str, other: str) -> bool:
         """What is declared of a whole holds for its parts."""

@@ -26,6 +26,8 @@ _FULL, _COMPACT = 2 / 3, 1 / 4
 that it is joined to."""
 _SAME_OUTLINE = 0.9
 """The share of their outlines that a shell and its head have in common."""
+_END, _BLUNT = 0.05, 0.4
+"""At the first share of its height from its end, a head fills less than the second of its plan."""
 _DIRECTIONS = np.random.default_rng(0).normal(size=(256, 3))
 _LINER = 0.5
 """A solid within another, with more than this share of its volume, may be the vessel's inside."""
@@ -152,7 +154,27 @@ def _of_solids(solids: list[Manifold], whole: Manifold) -> Holding:
         is_large = _LINER * main.volume() < each.volume() < main.volume() / _GROWTH**6
         if is_large and (each - main).volume() < _HOLLOW * each.volume():
             return Holding(float(each.volume()), volume, "one solid lies within another")
-    return Holding(float(tank.volume()), volume, "its legs, fittings and other solids may count or not")
+    least = min(_without_plinths(each, solids) for each in (main, *_shells_on(main, solids)))
+    return Holding(least, volume, "its plinth, legs and other solids may count or not")
+
+
+def _shells_on(main: Manifold, solids: list[Manifold]) -> Iterator[Manifold]:
+    """The solids that may be the tank, if the largest is only what that stands on."""
+    above = (each for each in solids if _centre(each)[2] > main.bounding_box()[5])
+    return (x for x in above if x.volume() > _HOLLOW * main.volume() and _is_blunt(x, 1 - _END))
+
+
+def _without_plinths(shell: Manifold, solids: list[Manifold]) -> float:
+    """The volume of a shell and its heads. A head tapers, and a plinth stands flat."""
+    base = shell.bounding_box()[2]
+    kept = [each for each in solids if _centre(each)[2] > base or not _is_blunt(each, _END)]
+    return float(_with_heads(shell, kept).volume())
+
+
+def _is_blunt(solid: Manifold, share: float) -> bool:
+    """Whether it fills most of its plan at that share of its height."""
+    low, high = solid.bounding_box()[2::3]
+    return bool(solid.slice(low + share * (high - low)).area() > _BLUNT * solid.project().area())
 
 
 def _part_with(whole: Manifold, main: Manifold) -> Manifold:
@@ -254,3 +276,14 @@ def _with_contact(
     everything = _hull(np.concatenate([each.points for each in pieces]))
     doubt = "its parts meet without sharing their edges, and may leak there"
     return replace(held, high=max(held.high, everything), doubt=doubt)
+
+
+def volumes_of(one: Sequence[Piece], other: Sequence[Piece]) -> tuple[float, float, float]:
+    """The volume of the solids of each, and that which they have in common."""
+    wholes = []
+    for pieces in (one, other):
+        solids: list[Manifold] = []
+        for piece in pieces:
+            _sort(piece.mesh, piece.points - one[0].box[0], solids, [])
+        wholes.append(Manifold.batch_boolean(solids, OpType.Add))
+    return wholes[0].volume(), wholes[1].volume(), (wholes[0] ^ wholes[1]).volume()

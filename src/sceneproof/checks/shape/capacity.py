@@ -92,7 +92,8 @@ class Capacity(Check):
     - A vessel with walls, thin or thick, is filled to its lowest opening: its rim, a hole or an
       open nozzle. A hole in a sheet is shut if one plate covers it.
     - Solids within it take up room, so subtract any content that is drawn.
-    - A tank that is drawn solid holds its own volume, with that of heads that have its outline.
+    - A tank that is drawn solid holds its own volume, with that of heads that have its outline
+      and taper. A solid that stands flat beneath another may be a plinth.
     - It is UNKNOWN if the answer depends on solid legs and fittings, on further compartments, on
       sheets that meet without sharing edges, or on the error of curved shapes, about 0.1%.
 
