@@ -4,14 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sceneproof.geometry.arrays import Floats, Ints, batches, lengths
-from sceneproof.geometry.boxes import BoxTree, box_batches, box_of
+from sceneproof.geometry.arrays import Flags, Floats, Ints, batches, least_lengths, lengths
+from sceneproof.geometry.boxes import BoxTree, box_batches, box_of, padded
 from sceneproof.geometry.seams import weld_reach
-from sceneproof.geometry.tolerances import TINY
+from sceneproof.geometry.tolerances import EDGE_ON, TINY
 from sceneproof.geometry.topology import area_vectors
 
 _FEW_TRIANGLES = 3000
 """Up to this many, comparing all their boxes is quicker than loading Numba."""
+_GILBERT_STEPS = 24
+_PAIR_COST = 50
+"""Vectors that are held for each pair of moving triangles."""
 _MARGIN = 4
 """In weld reaches: faces that cross by less only touch."""
 
@@ -78,3 +81,65 @@ def _cut(
     ends = (tails + shares[:, None] * (heads - tails)).reshape(-1, 2, 3)
     length = np.einsum("ij,ij->i", ends[:, 1] - ends[:, 0], lines)
     return ends[:, 0], np.array([np.minimum(length, 0), np.maximum(length, 0)])
+
+
+def stay_apart(first: Floats, last: Floats, triangles: Ints, shells: Ints, error: float) -> bool:
+    """Whether no two triangles of one shell can cross while the points go from first to last.
+
+    The points keep within `error` of even, straight moves. Then a plane's normal that parts two
+    triangles at both ends parts them throughout. Triangles with a common edge cannot cross.
+    """
+    ends, shells = np.stack([first, last], axis=1)[triangles[shells >= 0]], shells[shells >= 0]
+    if not len(ends):
+        return True
+    ends = ends - ends.mean(axis=(0, 1))  # (triangle, corner, end, 3), less the shared move.
+    boxes = box_of(ends.reshape(-1, 6, 3))
+    reach = weld_reach(box_of(boxes.reshape(-1, 3)))
+    for one, other in _near_pairs(padded(boxes, error)):
+        kept = (one < other) & (shells[one] == shells[other])
+        one, other = one[kept], other[kept]
+        for some in batches(len(one), _PAIR_COST):
+            if not _are_parted(ends[one[some]], ends[other[some]], reach, error):
+                return False
+    return True
+
+
+def _are_parted(one: Floats, other: Floats, reach: float, error: float) -> bool:
+    between = (other[:, None] - one[:, :, None]).reshape(-1, 9, 2, 3)
+    is_shared = (lengths(between) <= reach).all(axis=2)
+    # A corner that they share lies in the plane, so another difference takes its place.
+    spare = between[np.arange(len(between)), is_shared.argmin(axis=1), None]
+    between = np.where(is_shared[..., None, None], spare, between).reshape(-1, 18, 3)
+    left, least = np.flatnonzero(is_shared.sum(axis=1) < 2), 2 * error - _MARGIN * reach
+
+    def unparted(axes: Floats) -> Flags:
+        heights = between[left] @ _unit(axes).mT
+        gaps = np.maximum(heights.min(axis=1), -heights.max(axis=1))
+        return np.asarray(~((gaps >= least) & (lengths(axes) > EDGE_ON)).any(axis=1))
+
+    # Gilbert's algorithm soon finds a normal where the angle between them is wide.
+    ways = _unit(between[left])
+    near = ways.mean(axis=1)
+    for _ in range(_GILBERT_STEPS):
+        kept = unparted(near[:, None])
+        left, ways, near = left[kept], ways[kept], near[kept]
+        if not len(left):
+            return True
+        support = ways[np.arange(len(left)), np.einsum("ijk,ik->ij", ways, near).argmin(axis=1)]
+        near = near + least_lengths(near, support)[1][:, None] * (support - near)
+    return not unparted(_axes(one[left].mean(axis=2), other[left].mean(axis=2))).any()
+
+
+def _axes(one: Floats, other: Floats) -> Floats:
+    """(k, n, 3): the directions that may part each two triangles across a narrow gap."""
+    mine, theirs = (_unit(each[:, [1, 2, 0]] - each) for each in (one, other))
+    found = [np.cross(mine[:, :, None], theirs[:, None])]
+    found += [mine[:, :, None] + sign * theirs[:, None] for sign in (1, -1)]
+    for corners, sides in (one, mine), (other, theirs):
+        normals = _unit(area_vectors(corners))[:, None]
+        found += normals, np.cross(sides, normals)
+    return np.concatenate([each.reshape(len(one), -1, 3) for each in found], axis=1)
+
+
+def _unit(vectors: Floats) -> Floats:
+    return np.asarray(vectors / np.maximum(lengths(vectors), TINY)[..., None])

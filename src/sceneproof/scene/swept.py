@@ -21,7 +21,7 @@ from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.motion.steps import MotionBounds
 from sceneproof.geometry.motion.timeline import Schedule, interval_at
 from sceneproof.geometry.shells import Shells
-from sceneproof.geometry.tolerances import ROUNDOFF
+from sceneproof.geometry.tolerances import FAR, ROUNDOFF
 from sceneproof.geometry.topology import island_labels
 from sceneproof.scene.coarseness import note_error
 from sceneproof.scene.shapes import Form, Shape, Surface
@@ -274,21 +274,22 @@ class DeformingSwept(Surface):
 
     def rates(self, starts: Floats, ends: Floats) -> MotionBounds:
         found = [self._rates(i, self._asked) for i in interval_at(self.keys, starts).tolist()]
-        speeds, accelerations = np.array(found).reshape(-1, 2).T
-        return MotionBounds(speeds * (ends - starts), speeds, accelerations)
+        reaches, speeds, accelerations = np.array(found).reshape(-1, 3).T
+        return MotionBounds(np.minimum(reaches, speeds * (ends - starts)), speeds, accelerations)
 
     def _read_moment(self, piece: int, share: float) -> _SweptMoment:
         elements = self.elements_at(piece, share)
         return _SweptMoment(elements, self._runs[piece], piece)
 
-    def _sample_rates(self, piece: int, asked: float | None) -> tuple[float, float]:
-        """The greatest speed and acceleration.
+    def _sample_rates(self, piece: int, asked: float | None) -> tuple[float, float, float]:
+        """The greatest reach, speed and acceleration.
 
         Rings turn with the curve, so both are found from samples: so many that straight moves
-        between them are as true as the tessellation.
+        between them are as true as the tessellation. A ring that turns too suddenly for that has
+        no bound on its speed, and only keeps near the curve.
         """
         if piece not in self._runs or not 0 < piece < len(self.keys):
-            return 0.0, 0.0
+            return 0.0, 0.0, 0.0
         error, steps = self._runs[piece].meshed(asked)[0].error, 2
         while True:
             shares = np.linspace(0, 1, steps + 1).tolist()
@@ -298,7 +299,11 @@ class DeformingSwept(Surface):
                 step = max(step, float(lengths(one).max()), float(lengths(other).max()))
                 bend = max(bend, float(lengths(other - one).max()))
             is_straight = bend <= ROUNDOFF * (step + error)
-            if is_straight or steps >= _MOST_SUBSTEPS or (steps > 2 and bend / 8 < error):
+            if is_straight or (steps > 2 and bend / 8 < error):
                 seconds = float(self.keys[piece] - self.keys[piece - 1]) / steps
-                return (step + bend) / seconds, 0.0 if is_straight else _MARGIN * bend / seconds**2
+                acceleration = 0.0 if is_straight else _MARGIN * bend / seconds**2
+                return FAR, (step + bend) / seconds, acceleration
+            if steps >= _MOST_SUBSTEPS:
+                radius = max(float(self.elements_at(piece, x).radii.max()) for x in (0.0, 1.0))
+                return steps * (step + bend) + 2 * radius, FAR, FAR
             steps *= 2

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from sceneproof.checks.outcome import Measurement
 from sceneproof.checks.proof import sample_times, worst_sample
 from sceneproof.geometry.arrays import Floats
 from sceneproof.geometry.boxes import transform
-from sceneproof.geometry.crossings import self_crossings
+from sceneproof.geometry.crossings import self_crossings, stay_apart
 from sceneproof.geometry.mesh import TriMesh, concatenate
 from sceneproof.geometry.motion.timeline import grid, merge
 from sceneproof.scene.layout import Part
@@ -24,14 +25,16 @@ from sceneproof.scene.solids import is_left_handed
 _SQUASHED = 1e3
 """A transform with a larger condition number may leave a solid too thin to hold anything."""
 _MESHES_KEPT = 8
+_MOST_HALVINGS, _MOST_TRIANGLES = 10, 1_000_000
+"""Of one interval between keys, and of the triangles that are followed through all intervals."""
 
 
 class Closed(Check):
     """Each subject is watertight, holds a volume, and does not pass through itself.
 
     Coincident points are welded, and a T-junction is no gap. A solid may be split over several
-    meshes, and separate shells may touch or overlap. A mesh that deforms is tested for crossings
-    at its keys and at some moments between them.
+    meshes, and separate shells may touch or overlap. A mesh that deforms is UNKNOWN if its faces
+    come so close between its keys that a crossing cannot be ruled out.
     """
 
     kind, measures = "closed", "open edges"
@@ -59,7 +62,35 @@ class Closed(Check):
         may_part = len(samples) > 1 and any(
             len({part.pose.chain for part in _open_parts(subject.at(time))}) > 1 for time in times
         )
-        return worst_sample(samples, subject.path, may_part)
+        found = worst_sample(samples, subject.path, may_part)
+        if not (found.holds and any(part.shape.deforms for part in subject.parts)):
+            return found
+        shown = merge(part.shown.keys for part in subject.parts)
+        cuts = grid(merge([keys, shown]), job.span.start, job.span.end).tolist()
+        return self._between_keys(subject, cuts) or found
+
+    def _between_keys(self, subject: Subject, cuts: list[float]) -> Measurement | None:
+        """Halves each interval until no crossing is possible in it, or one is seen."""
+        waiting, work = [(*pair, 0) for pair in pairwise(cuts)][::-1], 0
+        while waiting:
+            start, end, depth = waiting.pop()
+            skins = [each for each in _skins(subject.at(start)) if each.deforms]
+            work += sum(each.size for each in skins)
+            if work <= _MOST_TRIANGLES and all(each.stays_apart(start, end) for each in skins):
+                continue
+            middle = (start + end) / 2
+            if (seen := self.measure_at(subject, middle)) and not seen.holds:
+                return seen
+            if depth == _MOST_HALVINGS or work > _MOST_TRIANGLES:
+                message = (
+                    f"may pass through itself{subject.at(middle).when}, between its keys; "
+                    "keep its faces apart there, or ask about less time with `at` or `during`"
+                )
+                return Measurement(True, 0, subject=subject.path).doubted(
+                    "unproved", message, time=middle
+                )
+            waiting += (middle, end, depth + 1), (start, middle, depth + 1)
+        return None
 
 
 class _Skin:
@@ -85,6 +116,36 @@ class _Skin:
             self._mesh = concatenate(placed)
         elif not np.array_equal(points, self._mesh.points):
             self._mesh = TriMesh(points, self._mesh.triangles)
+
+    @property
+    def deforms(self) -> bool:
+        return self._may_cross and any(part.shape.deforms for part in self._parts)
+
+    @property
+    def size(self) -> int:
+        return len(self._mesh.triangles)
+
+    def stays_apart(self, start: float, end: float) -> bool:
+        """Whether its faces cannot cross in an interval with no key. Its parts move as one."""
+        ends: list[list[Floats]] = [[], []]
+        error = 0.0
+        for part in self._parts:
+            assert isinstance(part.shape, Surface)
+            matrix = part.pose.matrix if self._parts[1:] else np.eye(4)
+            for points, form in zip(
+                ends, (part.shape.at(start), part.shape.at(end, True)), strict=True
+            ):
+                points.append(transform(form.tessellated(np.inf)[1], matrix))
+            rates = part.shape.rates(np.array([start]), np.array([end]))
+            gain = float(np.linalg.norm(matrix[:3, :3], 2))
+            error = max(error, gain * rates.acceleration[0] * (end - start) ** 2 / 8)
+        (first, last), mesh = map(np.concatenate, ends), self._mesh
+        if not np.isfinite(error) or first.shape != last.shape:
+            return False
+        is_everted = (
+            TriMesh(first, mesh.triangles).volume * TriMesh(last, mesh.triangles).volume < 0
+        )
+        return not is_everted and stay_apart(first, last, mesh.triangles, mesh.shells.labels, error)
 
     def fault(self, subject: Subject) -> Measurement | None:
         mesh = self._mesh
