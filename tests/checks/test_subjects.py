@@ -139,7 +139,7 @@ MODEL = 'kind = "component"'
             ),
             "FAIL",
         ),
-        (group("Table", at("Top", 0), at("Leg", 0.5)), "PASS"),
+        (group("Table", at("Top", 0), box("Leg", (0.2, 0.2, 0), (0.3, 0.3, 0.6))), "PASS"),
         (group("Crates", *TWO, meta=MODEL), "PASS"),
         (group("Arm", link("base_link", 1, z=0), link("upper_link", 1, z=0.5), ELBOW), "PASS"),
     ],

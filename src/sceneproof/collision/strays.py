@@ -142,15 +142,31 @@ class Pieces:
         found[pieces] = (~is_peer & (mains != np.arange(len(roots))))[clusters]
         return found
 
-    def detached(self, slack: float) -> Flags:
-        """The lesser clusters that a plain gap, wider than `slack`, parts from the largest."""
+    def detached(self, slack: float, has_peers: bool) -> Flags:
+        """The lesser clusters that a plain gap, wider than `slack`, parts from the largest.
+
+        Without `has_peers`, only a cluster of the very same area is no lesser one.
+        """
+        roots = self._parted(slack)
+        areas, largest = np.bincount(roots, self.areas)[roots], np.zeros(self._count)
+        np.maximum.at(largest, self.thing_of, areas)
+        share = _PEER_SHARE if has_peers else 1 - _SAME_AREA
+        return np.asarray(areas < share * largest[self.thing_of])
+
+    def raised(self, slack: float, up: int) -> Flags:
+        """Of each thing, the cluster that starts highest, if that is above the thing's foot."""
+        roots, things = self._parted(slack), self.thing_of
+        feet = _unions(self.boxes, roots, len(roots))[roots, 0, up]
+        highest, order = np.zeros(self._count, np.int64), feet.argsort()
+        highest[things[order]] = roots[order]
+        lowest = _unions(self.boxes, things, self._count)[things, 0, up]
+        return np.asarray((roots == highest[things]) & (feet > lowest + SLACK))
+
+    def _parted(self, slack: float) -> Ints:
         things = self.thing_of
         wholes = _unions(self.boxes, things, self._count)[things]
         reaches = np.maximum(slack, _PLAY_SHARE * lengths(wholes[:, 1] - wholes[:, 0])) + SLACK
-        roots = components(len(things), *_near_within(self.boxes, reaches, things))
-        areas, largest = np.bincount(roots, self.areas)[roots], np.zeros(self._count)
-        np.maximum.at(largest, things, areas)
-        return np.asarray(areas < _PEER_SHARE * largest[things])
+        return components(len(things), *_near_within(self.boxes, reaches, things))
 
     def _clusters(self, pieces: Ints, exact: bool) -> Ints:
         """For each of the pieces, the place among them of one that stands for its cluster."""

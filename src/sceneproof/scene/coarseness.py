@@ -80,10 +80,12 @@ class _OffsetForm(Form):
         return self._form.boxes(matrices)
 
     def drawn(self) -> tuple[TriMesh, Floats]:
-        return self._form.drawn()
+        return self._moved(*self._form.drawn())
 
     def tessellated(self, error: float) -> tuple[TriMesh, Floats]:
-        mesh, points = self._form.tessellated(error)
+        return self._moved(*self._form.tessellated(error))
+
+    def _moved(self, mesh: TriMesh, points: Floats) -> tuple[TriMesh, Floats]:
         return mesh, points + _MITRE * self._distance * _outwards(mesh, points)
 
     def error(self, asked: float) -> float:

@@ -112,6 +112,7 @@ def test_only_a_joint_takes_a_rigid_body_out_of_the_one_above_it(tmp_path):
         ("Vase", "", ("UNKNOWN", "emptied")),
         ("Vase", "{isa:Xform}", "PASS"),
         ("Tcp", "", "PASS"),
+        ("DoorFrame", "", ("UNKNOWN", "emptied")),
     ],
 )
 def test_an_emptied_thing_is_not_taken_for_a_frame(tmp_path, name, predicate, expected):
@@ -143,7 +144,8 @@ DRUM, KEG = box("Drum"), box("Keg", (0.5, 0, 0), (1.5, 1, 1))
         (DRUM + KEG + box("Far", (5, 0, 0), (6, 1, 1)), "", ("UNKNOWN", "unmarked-group")),
         (two_part("Lathe", 0) + two_part("Mill", 1), "", "PASS"),
         (two_part("Lathe", 0) + two_part("Mill", 0.5), 'kind = "component"', "PASS"),
-        (DRUM + KEG, "", "PASS"),
+        (DRUM + KEG, "", ("UNKNOWN", "unmarked-group")),
+        (DRUM + box("Tap", (0.9, 0, 0), (1.1, 0.1, 0.1)), "", "PASS"),
     ],
 )
 def test_what_looks_like_a_group_hides_no_clash(tmp_path, held, meta, expected):

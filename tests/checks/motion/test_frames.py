@@ -82,7 +82,7 @@ def test_a_subject_swings_as_its_geometry_does(tmp_path, how):
     for check, asked, wrong in (
         ("hinge", {"point": [0, 0, 0], "axis": "z", "range": [0, 90]}, {"point": [0.1, 0, 0]}),
         ("turns", {"axis": "z", "angle": 90}, {"angle": 0}),
-        ("attached", {"target": "/World/B"}, {"point": [0.5, 0, 0]}),
+        ("attached", {"target": "/World/B{isa:Xform}"}, {"point": [0.5, 0, 0]}),
     ):
         post = shape("Xform", "B") + shape("Xform", "C", translate=(0.5, 0, 0))
         assert ask(tmp_path, body + post, check, **asked).status == "PASS"
@@ -169,7 +169,8 @@ def test_a_point_of_a_skinned_mesh_is_posed_with_it_from_the_start(tmp_path):
 def test_either_end_may_be_a_frame_but_not_invisible(tmp_path, check):
     hidden, asked = 'token visibility = "invisible"', {"target": "/World/B"}
     frames = shape("Camera", translate=SLIDE) + shape("Xform", "B", translate=SLIDE)
-    assert ask(tmp_path, frames, check, **asked).status == "PASS"
+    assert ask(tmp_path, frames, check, target="/World/B{isa:Xform}").status == "PASS"
+    assert ask(tmp_path, frames, check, **asked).status == "UNKNOWN"
     assert (
         ask(tmp_path, shape("Camera") + cube("B", translate=SLIDE), check, **asked).status == "FAIL"
     )

@@ -5,26 +5,43 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from sceneproof.basics import wording
 from sceneproof.checks.doubts.base import Cause, Doubt, DoubtKind, MeasuredRow
+from sceneproof.geometry.arrays import lengths
 from sceneproof.geometry.boxes import BoxTree, union
 from sceneproof.geometry.tolerances import CONTACT_DEPTH
 from sceneproof.geometry.topology import components
 from sceneproof.scene.expressions import asks_for_names, lineage, parse, patterns
 from sceneproof.scene.flipbook import join_swaps, swapped
 from sceneproof.scene.frames import is_device
-from sceneproof.scene.grouping import has_body_schema, possible_components, size_of
+from sceneproof.scene.grouping import (
+    components_of,
+    has_body_schema,
+    name_of,
+    possible_components,
+    size_of,
+    stem_of,
+)
+from sceneproof.scene.kinematics import KinematicTree
 from sceneproof.scene.layout import Node, Part
-from sceneproof.scene.placement import cage_boxes_of
+from sceneproof.scene.placement import cage_boxes_of, form_of
 from sceneproof.scene.rereading import Reading, key_of
+from sceneproof.scene.scene import Scene
 from sceneproof.scene.shapes import EMPTY
 
 _APART = 0.05
 """Metres: the widest gap between the pieces of one thing."""
 _FRAME_NAME = re.compile(
-    "(anchor|axis|center|centre|datum|effector|flange|frame|goal|grasp|locator|marker|origin|pivot"
-    r"|point|pose|port|site|socket|target|tcp|tip|tool)s?[\d_*]*(_[a-z])?$",
-    re.IGNORECASE,
+    r"(^|_)(datum|grasp|locator|origin|pivot|pose|tcp|tool0|waypoint)s?[\d_]*$"
 )
+"""Words that name no thing. `frame`, `tool`, `socket` and their like name things too."""
+_END_OF_ARM = re.compile(r"(flange|tip|tool_(frame|point|tip))[\d_]*")
+"""Whole names that are those of frames on a link."""
+_WORD_START = re.compile("(?<=[a-z])(?=[A-Z])")
+_MODELLED = ("", "box", "cone", "cube", "cylinder", "geom", "mesh", "object", "part", "sphere")
+"""Stems that tools give to the pieces of one thing."""
+_SAME_SIZE, _SHEET = 0.01, 0.05
+"""Shares of a box's longest side."""
 
 
 class LooseBody(DoubtKind):
@@ -78,31 +95,60 @@ class SwappedMatches(DoubtKind):
 class EmptiedThing(DoubtKind):
     """An empty Xform may be a frame, or a thing that has lost its geometry.
 
-    The requirement settles it, by a predicate or by asking for a name that is usual for a frame.
+    The requirement settles it, by a predicate or by asking for a name that only frames have.
     """
 
     code = "emptied"
     remedy = "restore its geometry; if a bare frame is meant, end the pattern with {isa:Xform}"
 
     def find(self, row: MeasuredRow) -> Iterator[Doubt]:
-        causes = {}
+        check, scene = row.check, row.job.scene
+        causes: dict[bool, dict[str, Cause]] = {True: {}, False: {}}
+        expressions = [each.expression for each in row.job.selections]
         for selection in row.job.selections:
-            frames = [each for each in selection.subjects if each.is_frame]
-            if not frames or selection.expression != row.check.select:
-                continue
-            texts = [each.text for each in patterns(parse(selection.expression))]
+            is_subject = selection.expression == check.select
+            # A check that follows geometry selects again for prims with none, as frames.
+            is_followed = check.follows_swaps and expressions.count(selection.expression) > 1
+            bare = [
+                each
+                for each in selection.subjects
+                if (is_subject if each.is_frame else is_followed and not each.parts)
+            ]
+            texts = [each.text for each in patterns(parse(selection.expression))] if bare else []
             if any("{" in text for text in texts):
                 continue
-            is_asked = any(map(_FRAME_NAME.search, texts))
-            for each in frames:
-                prim, node = each.parts[0].prim, row.job.scene.layout.nodes.get(each.path)
+            asked = [text.rpartition("/")[2].replace("*", "") for text in texts]
+            for each in bare:
+                node = scene.layout.nodes.get(each.path)
                 # The point that stands for an empty match in another reading is no frame.
-                is_empty = node is not None and not size_of(node)
-                is_known = is_device(prim) or has_body_schema(prim)
-                if is_empty and not (is_known or (is_asked and _FRAME_NAME.search(each.path))):
-                    causes[each.path] = Cause(each.path, "has no geometry")
-        if causes:
-            yield Doubt([*causes.values()], confined=causes)
+                if not node or size_of(node) or _is_frame(node, asked, scene):
+                    continue
+                if each.is_frame or not _marks_its_parent(node, scene):
+                    causes[is_subject][each.path] = Cause(each.path, "has no geometry")
+        if causes[True]:
+            yield Doubt([*causes[True].values()], confined=causes[True])
+        if causes[False]:
+            yield Doubt([*causes[False].values()])
+
+
+def _marks_its_parent(node: Node, scene: Scene) -> bool:
+    """It is a fixed point on one thing, as `Pipe/End` is, so to follow it is to follow that."""
+    layout, above = scene.layout, node.path.rpartition("/")[0]
+    if above.count("/") < 2 or node.prim.GetKind() or components_of(layout.nodes[above], layout):
+        return False
+    parts = layout.parts[layout.nodes[above].start : layout.nodes[above].stop]
+    return any(part.pose.chain is node.pose.chain for part in parts)
+
+
+def _is_frame(node: Node, asked: list[str], scene: Scene) -> bool:
+    """A device, a link that a joint holds, or what the requirement calls by a frame's name."""
+    own, *wanted = (_WORD_START.sub("_", name).lower() for name in (name_of(node), *asked))
+    if is_device(node.prim) or (_FRAME_NAME.search(own) and any(map(_FRAME_NAME.search, wanted))):
+        return True
+    tree = KinematicTree(scene)
+    body = tree.body_at(node.path)
+    is_link = body is not None and any(body in tree.held_by(joint) for joint in tree.joints)
+    return is_link and (body == node.path or (own in wanted and bool(_END_OF_ARM.fullmatch(own))))
 
 
 class UnmarkedGroup(DoubtKind):
@@ -115,7 +161,7 @@ class UnmarkedGroup(DoubtKind):
         check, job = row.check, row.job
         if check.grain() != "components" or not job.among:
             return
-        layout, owners, groups = job.scene.layout, [], []
+        layout, owners, groups, whole = job.scene.layout, [], [], []
         for each in dict.fromkeys(each for each, is_subject in row.things if is_subject):
             if each.parts[1:] and (node := layout.nodes.get(each.path)):
                 own = set(each.parts)
@@ -124,9 +170,16 @@ class UnmarkedGroup(DoubtKind):
                     for child in possible_components(node, layout)
                     if (parts := [x for x in layout.parts[child.start : child.stop] if x in own])
                 }
-                for child in _like_things(held, job.span.start):
+                things = _like_things(node, held, job.span.start)
+                whole += [each.path] * (len(things) < len(held) > 1)
+                for child in things:
                     owners.append((each.path, child.path))
                     groups.append(held[child])
+        if whole:
+            job.note(
+                f"Taken as one thing each, so not searched for overlaps within: "
+                f'{wording.listing(whole)}. To take one apart, give it the kind "group".'
+            )
         if not groups:
             return
         from sceneproof.collision.clashes import find_clashes
@@ -143,11 +196,28 @@ class UnmarkedGroup(DoubtKind):
             yield Doubt([*causes.values()], confined=causes)
 
 
-def _like_things(held: dict[Node, list[Part]], time: float) -> list[Node]:
-    """One thing hangs together, and its pieces are single meshes."""
+def _like_things(node: Node, held: dict[Node, list[Part]], time: float) -> list[Node]:
+    """One thing hangs together, and its pieces are single meshes that are not all of one sort."""
+    if len(held) > 1 and _are_one_sort(node, held, time):
+        return list(held)
     if len(held) > 2:
         boxes = np.array([union(cage_boxes_of(parts, time)) for parts in held.values()])
         if np.ptp(components(len(boxes), *BoxTree(boxes).near(boxes, _APART))):
             return list(held)
     assembled = [child for child in held if size_of(child) > 1]
     return assembled if assembled[1:] else []
+
+
+def _are_one_sort(node: Node, held: dict[Node, list[Part]], time: float) -> bool:
+    """Like `Crate_1` and `Crate_2`, by name or by size. Crossed cards are one plant, though."""
+    first, *others = {stem_of(child) for child in held}
+    if not others and first not in _MODELLED and stem_of(node) not in first:
+        return True
+    if any(parts[1:] for parts in held.values()):
+        return False
+    sides = np.sort([
+        np.ptp(form_of(part, time).cage.box, axis=0) * lengths(part.pose.at(time)[:3, :3])
+        for (part,) in held.values()
+    ])  # fmt: skip
+    is_alike = np.ptp(sides, axis=0).max() <= _SAME_SIZE * sides.max()
+    return bool(is_alike and sides.min() > _SHEET * sides.max())

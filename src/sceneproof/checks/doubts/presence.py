@@ -56,6 +56,8 @@ class UndrawnMatch(DoubtKind):
                     added |= {part.path: part for part in parts}
                 elif check.reads != "surfaces" and match.path in nodes:
                     added[match.path] = Part(match.path, match.prim, POINT, match.pose, ALWAYS)
+                elif check.follows_swaps and "isa:" in selection.expression:
+                    continue  # It is asked for as a frame, and is followed as one.
                 else:
                     if is_subject or check.more_geometry() != "helps":
                         empty.append((cause, is_subject))

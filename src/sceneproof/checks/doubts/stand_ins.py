@@ -91,31 +91,53 @@ def _faint_cause(part: Part, faces: Flags) -> Cause:
 
 
 class DetachedPiece(DoubtKind):
-    """The box around a thing says little of it if a gap parts it from an outlying piece."""
+    """A piece that a gap parts from a thing may give it its box, or touch in its place."""
 
     code, action = "detached-piece", NextAction.REVIEW_FINDING
     remedy = "close the gap, or have a reviewer `decide`"
 
     def find(self, row: MeasuredRow) -> Iterator[Doubt]:
         check, time = row.check, row.job.span.start
-        if check.more_geometry() != "either" or check.measures_contact or not row.may_lose_faces:
+        reads_box = check.more_geometry() == "either" and not check.measures_contact
+        if not (reads_box or check.needs_some) or not row.may_lose_faces:
             return
         subjects = (each for each, is_subject in row.things if is_subject and not each.is_frame)
         if not (things := [parts for each in subjects if (parts := each.parts_at(time))]):
             return
         pieces = Pieces(things, time, divide=True)
-        detached = pieces.detached(getattr(check, "tolerance", None) or 0.0)
-        causes: list[Cause] = []
-        changed: dict[PartKey, dict[str, Any]] = {}
-        for index in np.unique(pieces.part_of[detached]).tolist():
-            part, own = pieces.parts[index], detached[slice(*pieces.firsts[index : index + 2])]
-            assert isinstance(part.shape, Surface)
-            rest = None if own.all() else without_islands(part.shape, time, own)
-            what = "does" if own.all() else "has a piece that does"
-            causes.append(Cause(part.name, f"{what} not touch the rest", part))
-            changed[key_of(part)] = {"shape": rest or EMPTY}
-        if causes:
-            yield Doubt(causes, Reading(changed), "without that")
+        if len(pieces.thing_of) == len(things):
+            return
+        slack = getattr(check, "tolerance", None) or 0.0
+        slack = slack if check.unit == "m" else 0.0
+        if (detached := pieces.detached(slack, reads_box)).any():
+            yield Doubt(_apart(pieces, detached), _without(pieces, detached, time), "without that")
+        # The rest of its thing does not bear such a piece, so the targets must.
+        is_borne = getattr(check, "bears_subjects", False)
+        if is_borne and (raised := pieces.raised(slack, row.job.scene.up)).any():
+            rest = ~raised & np.isin(pieces.thing_of, pieces.thing_of[raised])
+            yield Doubt(_apart(pieces, raised), _without(pieces, rest, time), "with that alone")
+
+
+def _holding(pieces: Pieces, chosen: Flags) -> Iterator[tuple[Part, Flags]]:
+    """The parts with any of the chosen pieces, each with the flags of its own."""
+    for index in np.unique(pieces.part_of[chosen]).tolist():
+        yield pieces.parts[index], chosen[slice(*pieces.firsts[index : index + 2])]
+
+
+def _apart(pieces: Pieces, chosen: Flags) -> list[Cause]:
+    return [
+        Cause(part.name, f"{'' if own.all() else 'has a piece that '}does not touch the rest", part)
+        for part, own in _holding(pieces, chosen)
+    ]
+
+
+def _without(pieces: Pieces, dropped: Flags, time: float) -> Reading:
+    changed = {}
+    for part, own in _holding(pieces, dropped):
+        assert isinstance(part.shape, Surface)
+        rest = None if own.all() else without_islands(part.shape, time, own)
+        changed[key_of(part)] = {"shape": rest or EMPTY}
+    return Reading(changed)
 
 
 class Namesakes(DoubtKind):

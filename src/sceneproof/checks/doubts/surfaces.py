@@ -6,18 +6,23 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from pxr import Usd
 
 from sceneproof.basics import wording
 from sceneproof.basics.statuses import NextAction
 from sceneproof.checks.doubts.base import Cause, Doubt, DoubtKind, MeasuredRow
 from sceneproof.geometry.arrays import Floats
+from sceneproof.geometry.boxes import diagonal, union
 from sceneproof.geometry.facets import bulges
 from sceneproof.geometry.motion.pose import Pose
 from sceneproof.geometry.motion.steps import scalings, translations
-from sceneproof.geometry.tolerances import TINY
+from sceneproof.geometry.tolerances import TINY, WELD_SHARE
 from sceneproof.scene.coarseness import offset
+from sceneproof.scene.colliders import hull_of
+from sceneproof.scene.kinematics import KinematicTree
 from sceneproof.scene.layout import Part
-from sceneproof.scene.limit_surfaces import Subdivision
+from sceneproof.scene.limit_surfaces import LimitSurface, Subdivision
+from sceneproof.scene.placement import cage_boxes_of
 from sceneproof.scene.rereading import Reading, key_of
 from sceneproof.scene.reshaping import pushed
 from sceneproof.scene.shading.effects import effects_of
@@ -27,6 +32,8 @@ _MANY, _TRIED = 50, 8
 """Of more meshes than the first, so many subjects' parts and targets' parts are tried first."""
 _MOST_POINTS_SHARED, _STEPS = 2000, 1_000_000
 """Meshes of so few points are compared, to one part in so many of their boxes."""
+_SEEN = 0.005
+"""Of a subject's diagonal: a smaller error in a picture is lost in that of sampling it."""
 _SIDES = ((1, "outwards"), (-1, "inwards"))
 _BULGES: WeakKeyDictionary[PolygonMesh, tuple[Floats, Floats]] = WeakKeyDictionary()
 
@@ -110,6 +117,7 @@ class CoarseTessellation(DoubtKind):
     def find(self, row: MeasuredRow) -> Iterator[Doubt]:
         coarse = row.job.coarse
         errors = {x: coarse[x.shape] for x in row.parts if x.shape in coarse} if coarse else {}
+        errors |= _drawn_errors(row)
         causes = []
         for part, error in errors.items():
             metres = error * float(np.linalg.norm(part.pose.at(row.job.span.start)[:3, :3], 2))
@@ -118,6 +126,59 @@ class CoarseTessellation(DoubtKind):
         for sign, side in _SIDES if errors else ():
             changed = {key_of(x): {"shape": offset(x.shape, sign * by)} for x, by in errors.items()}
             yield Doubt(causes, Reading(changed), f"if that lies so far {side}")
+
+
+def _drawn_errors(row: MeasuredRow) -> dict[Part, float]:
+    """Of the limit surfaces whose error in a picture is not small beside what is looked at."""
+    check, time = row.check, row.job.span.start
+    if not check.reads_surroundings or check.uses_gravity:
+        return {}
+    forms = {x: x.shape.at(time) for x in row.parts if isinstance(x.shape, Surface)}
+    limits = {part: form for part, form in forms.items() if isinstance(form, LimitSurface)}
+    subjects = [each.parts for each, is_subject in row.things if is_subject and each.parts]
+    if not (limits and subjects):
+        return {}
+    least = _SEEN * min(diagonal(union(cage_boxes_of(parts, time))) for parts in subjects)
+    return {
+        part: form.drawing.error
+        for part, form in limits.items()
+        if form.drawing.error * np.linalg.norm(part.pose.at(time)[:3, :3], 2) > least
+    }
+
+
+class RawTriangles(DoubtKind):
+    """Most engines collide a moving body's raw triangles as their convex hull."""
+
+    code = "raw-triangles"
+    remedy = "give it convexDecomposition, sdf or convexHull as its physics:approximation"
+
+    def find(self, row: MeasuredRow) -> Iterator[Doubt]:
+        if row.check.geometry != "collision":
+            return
+        tree, causes, changed = KinematicTree(row.job.scene), [], {}
+        for part in (each for each in row.parts if each.prim.GetTypeName() == "Mesh"):
+            body = tree.body_at(part.instancer or part.path)
+            is_free = not tree.is_kinematic(body) if body else _has_body(part.prim, tree)
+            if not is_free or tree.approximation(part.prim) not in ("none", "meshSimplification"):
+                continue
+            cause = Cause(part.name, "is a collider of raw triangles on a moving body", part)
+            if not isinstance(mesh := part.shape, PolygonMesh):
+                yield Doubt([cause], confined=row.confined_to([cause]))
+            elif not _fills(mesh, hull := hull_of(mesh)):
+                causes.append(cause)
+                changed[key_of(part)] = {"shape": hull}
+        if causes:
+            yield Doubt(causes, Reading(changed), "with that as its convex hull")
+
+
+def _has_body(prim: Usd.Prim, tree: KinematicTree) -> bool:
+    """For a gprim in a PointInstancer's prototype, whose bodies the tree does not list."""
+    return bool(prim) and (tree.is_body(prim) or _has_body(prim.GetParent(), tree))
+
+
+def _fills(mesh: PolygonMesh, hull: PolygonMesh) -> bool:
+    own, whole = mesh.triangles, hull.triangles
+    return own.closed and math.isclose(abs(own.volume), abs(whole.volume), rel_tol=WELD_SHARE)
 
 
 class ConvertedCurves(DoubtKind):

@@ -26,6 +26,7 @@ from sceneproof.checks.doubts.surfaces import (
     CoarseTessellation,
     ConvertedCurves,
     DisplacedSurface,
+    RawTriangles,
     UnstatedScheme,
 )
 from sceneproof.checks.doubts.unmeasured import bound_unmeasured
@@ -57,6 +58,7 @@ KINDS: tuple[DoubtKind, ...] = (
     Unsealed(),
     DetachedPiece(),
     Namesakes(),
+    RawTriangles(),
     UnstatedScheme(),
     DisplacedSurface(),
     CoarseTessellation(),

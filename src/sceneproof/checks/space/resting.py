@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
+from typing import ClassVar
 
 import numpy as np
 
@@ -32,12 +33,13 @@ class RestsOn(ContactCheck):
     targets together must surround the point beneath its centre of mass. Friction is not judged.
 
     The density is taken to be even. Where masses are authored it must be borne by those too, and
-    if it is borne only by those it is UNKNOWN.
+    if it is borne only by those it is UNKNOWN. So is a subject with a piece that hovers.
     """
 
     kind, measures = "rests_on", "vertical gap or depth"
     example = "select: /World/Crate_*, target: /World/Pallet"
     usual_tolerance = 10 * MILLIMETRE
+    bears_subjects: ClassVar[bool] = True
 
     tolerance: Length | None = None
     """How far it may float or sink. By default 10 mm, and less for a small subject: 5% of its

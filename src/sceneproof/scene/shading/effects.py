@@ -41,6 +41,7 @@ _STRAY_PIXELS = 0.001
 _MAPS_KEPT = 4
 _DISPLAY_OPACITY = MaterialInput(Primvar("displayOpacity", (1, 1, 1)))
 _SHADING = ("material:binding", "primvars:displayOpacity")
+_PREVIEW = ("material:binding:preview", "material:binding:collection:preview")
 _EFFECTS: "WeakKeyDictionary[Scene, MaterialEffects]" = WeakKeyDictionary()
 
 
@@ -53,8 +54,8 @@ def effects_of(scene: Scene) -> "MaterialEffects":
 class MaterialEffects:
     """Each material and texture is read once, and a stage that binds none is not read at all."""
 
-    def __init__(self, scene: Scene) -> None:
-        self._scene = scene
+    def __init__(self, scene: Scene, purpose: str = "full") -> None:
+        self._scene, self._purpose = scene, purpose
         self._materials: dict[float, Materials] = {}
         self._bound: dict[str, tuple[Usd.Prim | None, ...]] = {}
         self._pushes: dict[tuple[Usd.Prim, Span], float] = {}
@@ -77,12 +78,16 @@ class MaterialEffects:
     ) -> dict[Part, Flags]:
         """The parts with faces whose opacity is at most `limit` at some time in the span.
 
-        Each has a flag for every authored face, or a single flag that stands for all of it.
+        Each has a flag for every authored face, or a single flag that stands for all of it. A
+        material that is bound only for previews counts too, since a viewport shows that one.
         """
         clear = {
             path: self._clear_faces(x, span, limit) for path, x in self._prepared(parts).items()
         }
-        return {part: faces for part in parts if (faces := clear.get(part.path)) is not None}
+        found = {part: faces for part in parts if (faces := clear.get(part.path)) is not None}
+        return _united(
+            found, self._preview.transparent(parts, span, limit) if self._preview else {}
+        )
 
     def cut_out(self, parts: Sequence[Part], span: Span) -> dict[Part, Flags]:
         """The meshes with faces that a texture leaves faint, or cuts short at the mesh's edge."""
@@ -90,8 +95,9 @@ class MaterialEffects:
         for path, part in prepared.items():
             if (path, span) not in self._cut_outs:
                 self._cut_outs[path, span] = self._cut_faces(part, span)
-        found = ((x, self._cut_outs[x.path, span]) for x in parts if x.path in prepared)
-        return {part: faces for part, faces in found if faces is not None}
+        cuts = ((x, self._cut_outs[x.path, span]) for x in parts if x.path in prepared)
+        found = {part: faces for part, faces in cuts if faces is not None}
+        return _united(found, self._preview.cut_out(parts, span) if self._preview else {})
 
     def _cut_faces(self, part: Part, span: Span) -> Flags | None:
         found, code = None, self._scene.clock.code(span.start)
@@ -121,14 +127,23 @@ class MaterialEffects:
         return _cut(values, opacity.threshold)
 
     @cached_property
+    def _preview(self) -> "MaterialEffects | None":
+        is_bound = self._purpose == "full" and self._has_property(_PREVIEW)
+        return MaterialEffects(self._scene, "preview") if is_bound else None
+
+    @cached_property
     def _is_unshaded(self) -> bool:
-        layout = self._scene.layout
-        names = {name for each in {x.names for x in layout.nodes.values()} for name in each}
-        return not (layout.prototypes or any(name.startswith(_SHADING) for name in names))
+        return not (self._scene.layout.prototypes or self._has_property(_SHADING))
+
+    def _has_property(self, prefixes: tuple[str, ...]) -> bool:
+        layouts = self._scene.layout, *self._scene.layout.prototypes.values()
+        sets = {node.names for layout in layouts for node in layout.nodes.values()}
+        return any(name.startswith(prefixes) for names in sets for name in names)
 
     def _at(self, time: float) -> Materials:
         if time not in self._materials:
-            self._materials[time] = Materials(self._scene.stage, self._scene.clock.code(time))
+            code = self._scene.clock.code(time)
+            self._materials[time] = Materials(self._scene.stage, code, self._purpose)
         return self._materials[time]
 
     def _prepared(self, parts: Sequence[Part]) -> dict[str, Part]:
@@ -274,6 +289,10 @@ class MaterialEffects:
             if clear.any():
                 interpolation = primvar.GetInterpolation() if primvar else "constant"
                 yield _by_face(clear, interpolation, UsdGeom.Mesh(part.prim), code)
+
+
+def _united(one: dict[Part, Flags], other: dict[Part, Flags]) -> dict[Part, Flags]:
+    return one | {part: faces | one.get(part, False) for part, faces in other.items()}
 
 
 def _by_face(clear: Flags, interpolation: str, mesh: UsdGeom.Mesh, code: float) -> Flags:

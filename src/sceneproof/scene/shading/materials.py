@@ -28,8 +28,10 @@ _CONTEXTS = ("", "mtlx:", "mdl:")
 class Materials:
     """The materials of a stage at one time code (by default, its start)."""
 
-    def __init__(self, stage: Usd.Stage, time_code: float | None = None) -> None:
-        self._stage = stage
+    def __init__(
+        self, stage: Usd.Stage, time_code: float | None = None, purpose: str = "full"
+    ) -> None:
+        self._stage, self._purpose = stage, purpose
         self._time = Usd.TimeCode(stage.GetStartTimeCode() if time_code is None else time_code)
         self._resolver = AssetResolver(Location.of_layer(stage.GetRootLayer()))
         self._external = ExternalMaterials(stage, self._resolver)
@@ -46,7 +48,7 @@ class Materials:
         if not fresh:
             return
         api = UsdShade.MaterialBindingAPI
-        _, winners = api.ComputeBoundMaterials(list(fresh.values()), UsdShade.Tokens.full)
+        _, winners = api.ComputeBoundMaterials(list(fresh.values()), self._purpose)
         for path, winner in zip(fresh, winners, strict=True):
             target = api.GetResolvedTargetPathFromBindingRel(winner) if winner else None
             self._bound[path] = self.at(target) if target else None
