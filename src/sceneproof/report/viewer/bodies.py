@@ -114,7 +114,7 @@ class ViewerBodies:
         }
 
     def _pivot(self, body: str) -> Floats:
-        return np.nan_to_num(self._posing.bodies[body].pose.at(0.0)[3])
+        return np.asarray(np.nan_to_num(self._posing.bodies[body].pose.at(0.0)[3]))
 
     def _simulation(self, run: Scene, most: int) -> dict[str, Any]:
         """For each body, a track of the move from its delivered pose to its simulated one."""
