@@ -92,8 +92,8 @@ class Kinematics(BaseModel):
     @property
     def headline(self) -> str:
         """`7 links, 6 joints, 21 kg`."""
-        counts = {"link": self.links, "joint": self.joints}
-        facts = [wording.counted(len(each), noun) for noun, each in counts.items()]
+        counts = {"link": len(self.links), "joint": len(self.joints)}
+        facts = [wording.counted(count, noun) for noun, count in counts.items()]
         masses = [link.mass for link in self.links if link.mass is not None]
         if masses and len(masses) == len(self.links):
             facts.append(f"{wording.number(sum(masses))} kg")
