@@ -105,8 +105,8 @@ def stay_apart(first: Floats, last: Floats, triangles: Ints, shells: Ints, error
 
 
 def _are_parted(one: Floats, other: Floats, reach: float, error: float) -> bool:
-    between = (other[:, None] - one[:, :, None]).reshape(-1, 9, 2, 3)
-    is_shared = (lengths(between) <= reach).all(axis=2)
+    between: Floats = (other[:, None] - one[:, :, None]).reshape(-1, 9, 2, 3)
+    is_shared: Flags = np.asarray((lengths(between) <= reach).all(axis=2))
     # A corner that they share lies in the plane, so another difference takes its place.
     spare = between[np.arange(len(between)), is_shared.argmin(axis=1), None]
     between = np.where(is_shared[..., None, None], spare, between).reshape(-1, 18, 3)

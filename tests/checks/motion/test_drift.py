@@ -113,7 +113,8 @@ def test_an_exact_joint_holds_through_500_turns_in_own_units(tmp_path):
     turn = {0: 0, 4: 180_000}
     rod = shape("Xform", rotateZ=turn, translate=(20, 0, 0), rotateY={0: 0, 4: 999})
     body = rod + shape("Xform", "B", rotateZ=turn, scale=(2, 1, -1))
-    asked = {"target": "/World/B", "target_point": [10, 0, 0], "header": "metersPerUnit = 0.01"}
+    asked = {"target_point": [10, 0, 0], "header": "metersPerUnit = 0.01"}
+    asked |= {"select": "/World/A{isa:Xform}", "target": "/World/B{isa:Xform}"}
     found = ask(tmp_path, body, "attached", **asked)
     assert (found.status, found.measured) == ("PASS", 0)
 

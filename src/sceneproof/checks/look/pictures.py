@@ -103,8 +103,8 @@ def outlier(
     size = len(picture), picture.shape[1]
     filters = _FILTERS[:1] if size == reference.shape[:2] else (*_FILTERS, Filter.HAMMING)
     original = Image.fromarray((reference[..., :3] * 255).round().astype(np.uint8))
-    scaled = (np.asarray(original.resize(size[::-1], each), np.float32) / 255 for each in filters)
-    copies = map(compress, scaled)
+    scaled = (np.asarray(original.resize(size[::-1], each)) / 255 for each in filters)
+    copies = (compress(each.astype(np.float32)) for each in scaled)
     copy = min(copies, key=lambda each: np.abs(each - picture[..., :3]).mean())
     largest = _blocks(np.abs(_despeckled(picture[..., :3] - copy)), _BLOCK).max(axis=-1)
     edges = largest[_contrast(copy) > _EDGE]
