@@ -89,7 +89,7 @@ def outcomes(found, subject):
 
 def test_outcomes_and_remedies_agree_with_a_real_check_of_each_saved_fault(tmp_path):
     found = probed(tmp_path, YARD, *YARD_CONTRACT, seconds=2, most=30)
-    assert {each.kind for each in found.faults} == {*KINDS, *TRICKS} - {"mirror", "strip"}
+    assert {each.kind for each in found.faults} == {*KINDS, *TRICKS} - {"mirror", "strip", "stack"}
     assert found.caught and found.missed
     scene, saved = tmp_path / "scene.usda", tmp_path / "faulty.usda"
     remedies = {
@@ -226,6 +226,22 @@ def test_a_row_that_becomes_undecided_is_counted_apart(tmp_path):
     assert detector.outcome("/World/Cart", trial.faulty) == ("unknown", ["r0"])
 
 
+def test_tricks_get_past_a_loose_contract_and_not_a_tight_one(tmp_path):
+    crates = (group(f"Crate_{n}", box("Body", (2 * n, 0, 0), (2 * n + 1, 1, 1))) for n in range(2))
+    body = box("Floor", (-9, -9, -0.1), (9, 9, 0)) + "".join(crates)
+    stand = {"check": "rests_on", "select": "/World/Crate_*", "target": "/World/Floor"}
+    two = {"check": "count", "select": "/World/Crate_*", "equals": 2}
+
+    def let_through(*requirements):
+        faults = probed(tmp_path, body, *requirements).faults
+        tricks = [it for it in faults if it.kind in TRICKS and "Crate" in it.subject]
+        assert {it.kind for it in tricks} >= {"hide", "rename", "speck", "empty", "fade", "stack"}
+        return {it.kind for it in tricks if it.outcome in ("missed", "flagged")}
+
+    assert let_through(stand) == {"rename", "stack"}
+    assert let_through(stand, two) == set()
+
+
 def test_the_scene_may_be_its_own_baseline(tmp_path):
     same = {"check": "unchanged", "select": "/World/A"}
     body = box("A", high=(2, 1, 1)) + box("B", (5, 0, 0), (6, 1, 1))
@@ -235,7 +251,7 @@ def test_the_scene_may_be_its_own_baseline(tmp_path):
     assert set(outcomes(found, "/World/A").values()) == {"caught"}
 
 
-def test_the_page_shows_what_is_printed_and_pasting_it_catches_all(tmp_path, monkeypatch, capsys):
+def test_the_page_shows_what_is_printed_and_pasting_it_catches_them(tmp_path, monkeypatch, capsys):
     page = (ROOT / "docs/contracts.md").read_text(encoding="utf-8")
     command = shlex.split(re.search(r"^sceneproof (probe .*)$", page, re.MULTILINE)[1])
     folder = shutil.copytree(ROOT / "examples/panel", tmp_path / "examples/panel")
@@ -249,7 +265,7 @@ def test_the_page_shows_what_is_printed_and_pasting_it_catches_all(tmp_path, mon
         contract.write(printed.partition("`requirements`:\n")[2])
     assert main([*command, "--json"]) == 0
     found = json.loads(capsys.readouterr().out)
-    assert (found["sceneproof"], found["planted"], found["caught"]) == (1, 7, 7)
+    assert (found["sceneproof"], found["planted"], found["caught"]) == (1, 13, 12)
 
 
 @pytest.mark.parametrize(("body", "flags", "cause"), [

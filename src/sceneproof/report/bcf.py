@@ -102,7 +102,7 @@ class _Topics:
     ) -> tuple[LocatedFinding | None, bytes]:
         located, picture = None, io.BytesIO()
         try:
-            located = self._drawing and locate(self._drawing[0], row, finding)
+            located = locate(self._drawing[0], row, finding) if self._drawing else None
             self._pictures += bool(located)
             if located and self._pictures > _MOST_PICTURES:
                 remarks.append(f"Only the first {_MOST_PICTURES:,} topics have pictures.")

@@ -31,7 +31,10 @@ def verdicts(tmp_path, seed, telling, requirements):
     scene = write_linkage(tmp_path / f"{telling.up}.usda", seed, telling)
     rules = dict.fromkeys(("suspect.stretch", "suspect.overlap", "suspect.floating"), "skip")
     # The linkages have keys outside the range too.
-    timed = [each if each["check"] == "path" else {"during": [0, SECONDS], **each} for each in requirements]
+    timed = [
+        each if each["check"] == "path" else {"during": [0, SECONDS], **each}
+        for each in requirements
+    ]
     contract = write_contract(tmp_path / "contract.json", *timed, rules=rules)
     result = sceneproof.check(scene, contract=contract)
     assert result.error is None, result.error

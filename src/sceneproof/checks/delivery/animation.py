@@ -160,4 +160,4 @@ def _wrapped(degrees: Floats) -> Floats:
 def _misfit(rates: Floats) -> Floats:
     """How far each rate is from the nearer of its neighbours."""
     changes = np.pad(np.linalg.norm(np.diff(rates, axis=0), axis=1), 1, constant_values=np.inf)
-    return np.minimum(changes[:-1], changes[1:])
+    return np.asarray(np.minimum(changes[:-1], changes[1:]))

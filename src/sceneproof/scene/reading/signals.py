@@ -140,7 +140,7 @@ class Signal:
 
 def _at_key(attribute: Usd.Attribute, code: float, clock: Clock) -> Any:
     """The value from that key on, and exactly the authored one where USD can find it."""
-    if clock.margin and attribute.GetBracketingTimeSamples(code)[:1] != (code,):
+    if clock.margin and (attribute.GetBracketingTimeSamples(code) or ())[:1] != (code,):
         code += clock.margin
     return attribute.Get(code)
 
