@@ -9,7 +9,6 @@ from sceneproof.geometry.kernels.jit import IndexTable, Signs, compiled, inner
 from sceneproof.geometry.kernels.trees import STACK, MeshBvh, next_leaves
 from sceneproof.geometry.kernels.triangles import (
     Triangle,
-    centroid,
     closest_between,
     normal_of,
     offsets,
@@ -176,50 +175,3 @@ def cast_down(
         if -lift < fall and -lift <= depth:
             resting = triangle_at(a[0], a[1], i, along(shift, up, lift))
             fall, point = -lift, closest_between(resting, other)[2]
-
-
-@inner
-def _split_motion(start: Triangle, end: Triangle, up: Vector) -> tuple[Vector, float, float]:
-    """The mean move of its corners, and how far they depart from it sideways and upright."""
-    moves = minus(end[0], start[0]), minus(end[1], start[1]), minus(end[2], start[2])
-    mean = centroid(moves)
-    sideways = upright = 0.0
-    for move in moves:
-        own = minus(move, mean)
-        sideways = max(sideways, distance(cross(own, up), ZERO))
-        upright = max(upright, abs(dot(own, up)))
-    return mean, sideways, upright
-
-
-@compiled
-def always_hits(
-    a: SweptBvh, b: SweptBvh, settings: CastSettings, chord_error: float, depth: float
-) -> bool:
-    """Whether one pair of triangles is sure to stop a within `depth` at every moment.
-
-    If the two only translated, the lift would be concave in time and so least at an end. Any other
-    motion is covered by perturbing them sideways, and by asking for that much less depth.
-    """
-    up = settings[2]
-    east, north = (up[2], up[0], up[1]), (up[1], up[2], up[0])
-    stack, trees = np.empty(STACK), (a[0][2], a[0][2], b[0][2], b[0][2])
-    lowest, highest = along(ZERO, up, -depth), along(ZERO, up, settings[3])
-    top = -1
-    while True:
-        top, i, j = next_leaves(stack, top, trees, lowest, highest, 0.0)
-        if i < 0:
-            return False
-        ones, others = _swept_triangle(a, i, ZERO), _swept_triangle(b, j, ZERO)
-        move_a, sideways_a, upright_a = _split_motion(ones[0], ones[1], up)
-        move_b, sideways_b, upright_b = _split_motion(others[0], others[1], up)
-        sideways = chord_error + sideways_a + sideways_b
-        upright = chord_error + upright_a + upright_b
-        for trial in range(8):
-            offset = minus(move_a, move_b) if trial & 1 else ZERO
-            offset = along(offset, east, sideways if trial & 2 else -sideways)
-            offset = along(offset, north, sideways if trial & 4 else -sideways)
-            perturbed = triangle_at(a[0][0], a[0][1], i, offset)
-            if not _resting_lift(perturbed, others[0], i, j, settings) >= upright - depth:
-                break
-        else:
-            return True
