@@ -25,7 +25,7 @@ SCENES = list(csv.DictReader((line for line in LINES if line[:1] != "#"), delimi
 FAULTS = {
     "DrawModes.usd": {"stage": 1, "openusd": 1},
     "ExternalReferenceBadTargetTest.usda": {"bindings": 1},
-    "RoughnessTest.usdz": {"openusd": 7},
+    "RoughnessTest.usdz": {"openusd": 7, "materials": 2},
     "all_files.usda": {"surfaces": 24},
     "TextureTransformTest.usd": {"openusd": 9},
     "scaled_extent.usda": {"extents": 2, "surfaces": 2},

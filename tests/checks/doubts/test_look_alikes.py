@@ -17,7 +17,7 @@ def with_schema(gprim, name, more=""):
     return gprim.replace('"\n{\n', f'" (prepend apiSchemas = ["{name}"])\n{{\n{more}\n', 1)
 
 
-def test_the_extent_of_a_volume_does_not_bound_its_field(tmp_path):
+def test_a_volume_leaves_a_row_open_only_if_its_bounds_are_near(tmp_path):
     smoke = """def Volume "Smoke" {
         float3[] extent = [(5, 5, 5), (6, 6, 6)]
         rel field:density = </World/Smoke/Density>
@@ -25,7 +25,9 @@ def test_the_extent_of_a_volume_does_not_bound_its_field(tmp_path):
     }
     """
     asked = ask("clearance", "Crate", "*", min=0.5)
-    assert told(row(tmp_path, box("Crate") + WALL + smoke, asked)) == ("UNKNOWN", "unmeasurable")
+    assert told(row(tmp_path, box("Crate") + WALL + smoke, asked)) == "PASS"
+    near = box("Crate") + WALL + smoke.replace("(5, 5, 5)", "(1, 1, 1)")
+    assert told(row(tmp_path, near, asked)) == ("UNKNOWN", "unmeasurable")
 
 
 def test_a_loose_block_does_not_touch_for_its_thing(tmp_path):

@@ -15,9 +15,6 @@ _WITHIN_THEIR_POINTS = ("NurbsPatch", "TetMesh")
 def read_unmeasured(prim: Usd.Prim, kind: str, clock: Clock) -> Unmeasurable:
     reason = "is a volume" if kind == "Volume" else f"is a {kind}"
     if kind not in _WITHIN_THEIR_POINTS:
-        # An extent is only a claim about fields or data that are not read. With no field, it holds.
-        if kind != "Volume" or prim.GetAuthoredPropertiesInNamespace("field"):
-            return Unmeasurable(reason)
         return Unmeasurable(reason, box=_bounds(Signal(prim.GetAttribute("extent"), clock), True))
     # A negative weight, or a velocity, carries the surface beyond its points.
     weights = Signal(prim.GetAttribute("pointWeights"), clock)
