@@ -32,11 +32,9 @@ from sceneproof.scene.shapes import EMPTY
 _APART = 0.05
 """Metres: the widest gap between the pieces of one thing."""
 _FRAME_NAME = re.compile(
-    r"(^|_)(datum|grasp|locator|origin|pivot|pose|tcp|tool0|waypoint)s?[\d_]*$"
+    r"(^|_)(datum|grasp|locator|origin|pivot|point|pose|tcp|tip|tool0|tool_frame|waypoint)s?[\d_]*$"
 )
 """Words that name no thing. `frame`, `tool`, `socket` and their like name things too."""
-_END_OF_ARM = re.compile(r"(flange|tip|tool_(frame|point|tip))[\d_]*")
-"""Whole names that are those of frames on a link."""
 _WORD_START = re.compile("(?<=[a-z])(?=[A-Z])")
 _MODELLED = ("", "box", "cone", "cube", "cylinder", "geom", "mesh", "object", "part", "sphere")
 """Stems that tools give to the pieces of one thing."""
@@ -141,14 +139,13 @@ def _marks_its_parent(node: Node, scene: Scene) -> bool:
 
 
 def _is_frame(node: Node, asked: list[str], scene: Scene) -> bool:
-    """A device, a link that a joint holds, or what the requirement calls by a frame's name."""
+    """A device, a point on a jointed link, or what the requirement calls by a frame's name."""
     own, *wanted = (_WORD_START.sub("_", name).lower() for name in (name_of(node), *asked))
     if is_device(node.prim) or (_FRAME_NAME.search(own) and any(map(_FRAME_NAME.search, wanted))):
         return True
     tree = KinematicTree(scene)
     body = tree.body_at(node.path)
-    is_link = body is not None and any(body in tree.held_by(joint) for joint in tree.joints)
-    return is_link and (body == node.path or (own in wanted and bool(_END_OF_ARM.fullmatch(own))))
+    return body is not None and any(body in tree.held_by(joint) for joint in tree.joints)
 
 
 class UnmarkedGroup(DoubtKind):

@@ -54,7 +54,6 @@ class Reach(ToleranceCheck):
     """
 
     kind, measures = "reach", "the largest distance left"
-    settles = ("emptied",)
     settles, takes_colliders = ("emptied",), True
     example = "select: /World/Arm/Tool, points: [[0.6, 0.2, 0.9]], direction: -z"
 
