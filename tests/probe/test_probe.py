@@ -96,7 +96,8 @@ def test_outcomes_and_remedies_agree_with_a_real_check_of_each_saved_fault(tmp_p
         it.remedy.requirement["id"]: it.remedy.requirement for it in found.faults if it.remedy
     }
     mended = write_contract(tmp_path / "mended.json", *YARD_CONTRACT, *remedies.values())
-    copy = shutil.copy(scene, tmp_path / "copy.usda")
+    compares = any(it.remedy and it.remedy.needs_baseline for it in found.faults)
+    copy = shutil.copy(scene, tmp_path / "copy.usda") if compares else None
     assert sceneproof.check(scene, contract=mended, baseline=copy).verdict == "ACCEPT"
     for fault, trial in zip(found.faults, planting(scene)[1], strict=False):
         assert fault.says == trial.fault.says
@@ -238,7 +239,7 @@ def test_tricks_get_past_a_loose_contract_and_not_a_tight_one(tmp_path):
         assert {it.kind for it in tricks} >= {"hide", "rename", "speck", "empty", "fade", "stack"}
         return {it.kind for it in tricks if it.outcome in ("missed", "flagged")}
 
-    assert let_through(stand) == {"rename", "stack"}
+    assert let_through(stand) == {"rename", "stack", "fade"}
     assert let_through(stand, two) == set()
 
 

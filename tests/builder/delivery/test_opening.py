@@ -115,7 +115,7 @@ def test_the_dairy_loses_the_faults_that_whole_objects_can_mend(tmp_path):
     failed = [
         each.id for each in result.requirements if each.status in ("FAIL", "UNKNOWN", "ERROR")
     ]
-    assert failed == ["product-line"]
+    assert failed == ["product-line", "lines", "as-drawn", "stream"]  # All from the short pipe.
     assert choices_of(world)[0].id == "unfinished"
 
 

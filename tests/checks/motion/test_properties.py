@@ -17,6 +17,7 @@ SEEDS = range(int(os.environ.get("SCENEPROOF_SEEDS", "6")))
 TIMES = np.linspace(0, SECONDS, 1001)
 """Every key is among them."""
 STEP = TIMES[1]
+BARE = "{isa:Xform}"
 
 
 def norm(vectors):
@@ -78,13 +79,13 @@ def limited_quantities(oracle, subject):
         ),
         "still": (lambda told: {}, lambda times: norm(at(times) - first).max(axis=1)),
         "carried": (
-            lambda told: {"target": OTHER},
+            lambda told: {"target": OTHER + BARE},
             lambda times: norm(at(times) - on(OTHER, riding, times)).max(axis=1),
         ),
         "attached": (
             lambda told: {
-                "select": f"{subject}/Frame",
-                "target": OTHER,
+                "select": f"{subject}/Frame{BARE}",
+                "target": OTHER + BARE,
                 "point": (pin[0] / told.unit).tolist(),
                 "target_point": (socket[0] / told.unit).tolist(),
             },
