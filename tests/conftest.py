@@ -1,3 +1,4 @@
+import gc
 import os
 from dataclasses import replace
 
@@ -31,3 +32,9 @@ def coarse_steps(request):
             patch.setattr(staged_scene, "render", _coarsely)
             patch.setattr(step_image, "render", _coarsely)
         yield
+
+
+def pytest_collection_finish():
+    """Thousands of collected tests make every pass of the garbage collector slow."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)

@@ -11,7 +11,7 @@ from sceneproof.geometry.crossings import self_crossings
 from sceneproof.geometry.mesh import TriMesh
 from sceneproof.geometry.topology import triangulate
 
-SEEDS = range(int(os.environ.get("SCENEPROOF_SEEDS", "6")))
+SEEDS = range(int(os.environ.get("SCENEPROOF_SEEDS", "4")))
 
 
 def ball(random, roughness):

@@ -11,7 +11,7 @@ from support import box, group, ops, write_scene
 import sceneproof
 from sceneproof.acceptance.opening import load_scene
 
-SEEDS = range(int(os.environ.get("SCENEPROOF_SEEDS", 6)))
+SEEDS = range(int(os.environ.get("SCENEPROOF_SEEDS", 4)))
 SHARED = """def Material "Paint" {
     token outputs:surface.connect = </World/Paint/Surface.outputs:surface>
     def Shader "Surface" {

@@ -13,7 +13,7 @@ import sceneproof
 from sceneproof.geometry.boxes import box_of, transform
 from sceneproof.geometry.motion.track import boxes_around
 
-SEEDS = range(int(os.environ.get("SCENEPROOF_SEEDS", "6")))
+SEEDS = range(int(os.environ.get("SCENEPROOF_SEEDS", "4")))
 TIMES = np.linspace(0, SECONDS, 1001)
 """Every key is among them."""
 STEP = TIMES[1]

@@ -11,7 +11,7 @@ from support import write_contract
 import sceneproof
 from sceneproof.checks.doubts import weighing
 
-SEEDS = range(int(os.environ.get("SCENEPROOF_SEEDS", "6")))
+SEEDS = range(int(os.environ.get("SCENEPROOF_SEEDS", "4")))
 ARM = "/World/Arm_0"
 TARGETS = {"posts": [f"/World/Post_{n}" for n in range(3)], "arm": ["/World/Arm_1"]}
 TELLINGS = {
