@@ -1,6 +1,8 @@
 import gc
 import os
+import re
 from dataclasses import replace
+from pathlib import Path
 
 # Before NumPy loads. The tests already fill every core, so BLAS's threads would only spin.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -32,6 +34,15 @@ def coarse_steps(request):
             patch.setattr(staged_scene, "render", _coarsely)
             patch.setattr(step_image, "render", _coarsely)
         yield
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    lines = (Path(__file__).parent / "slow.txt").read_text(encoding="utf-8").splitlines()
+    slow = re.compile("|".join(line for line in lines if not line.startswith("#")))
+    for item in items:
+        if slow.search(item.nodeid):
+            item.add_marker("slow")
 
 
 def pytest_collection_finish():

@@ -21,14 +21,7 @@ PROMPTED = {
 }
 
 
-QUICK = ("dining", "robot-cell")
-RUNS = [
-    pytest.param(run, id=run.stem, marks=() if run.stem in QUICK else pytest.mark.slow)
-    for run in sorted(BUILT.glob("*.json"))
-]
-
-
-@pytest.mark.parametrize("run", RUNS)
+@pytest.mark.parametrize("run", sorted(BUILT.glob("*.json")), ids=lambda run: run.stem)
 def test_it_replays_to_a_clean_scene(tmp_path, run):
     assert main(["world", "replay", str(run), str(tmp_path / "world")]) == 0
     world = open_world(tmp_path / "world")

@@ -49,7 +49,7 @@ def instancer(positions):
     {box("Brick", (0, 0, 0), (0.4, 0.2, 0.1))}\n}}\n"""
 
 
-TABLE = box("Top", (0, 0, 0.7), (2, 1, 0.8)) + box("Leg", (0.2, 0.4, 0), (0.4, 0.6, 0.7))
+TABLE = box("Top", (0, 0, 0.7), (2, 1, 0.8)) + box("Leg", (0.8, 0.4, 0), (1.1, 0.6, 0.7))
 YARD = "".join([
     look("Red", (1, 0, 0)),
     look("Blue", (0, 0, 1)),

@@ -30,5 +30,7 @@ def tessellation(form: Form, error: float) -> tuple[TriMesh, Floats]:
     key = (steps + 0.5).astype(np.int32).tobytes() + (sides * is_thin).tobytes()
     known = _KNOWN.setdefault(form.faces, {})
     if key not in known:
+        if not np.array_equal(form.triangles.points, form.points):
+            return form.tessellated(error)  # A deformed mesh has the triangles of its rest pose.
         known[key] = form.triangles
     return known[key], form.points
