@@ -12,7 +12,7 @@ from sceneproof.basics import wording
 from sceneproof.checks.context import Job
 from sceneproof.geometry.motion.timeline import Span, grid, merge
 from sceneproof.geometry.tolerances import FLOAT32_SHARE, NEGLIGIBLE_SHARE
-from sceneproof.scene.files.locations import UNREADABLE, AssetResolver, Location
+from sceneproof.scene.files.locations import AssetResolver, Location
 from sceneproof.scene.reading.primitives import DIMENSIONS
 from sceneproof.scene.reading.signals import Signal
 from sceneproof.scene.scene import Scene
@@ -67,7 +67,7 @@ class DataComparison:
         self._job, self._span, self._may_differ = job, span, may_differ
         self._scenes = job.scene, job.baseline
         self._material = cache(self._compare_material)
-        self._digests: dict[Location, str] = {}
+        self._digest = job.context.materials(job.scene, span.start).file_digest
 
     def of_prims(
         self, now: Usd.Prim, then: Usd.Prim, is_measured: bool, factor: float
@@ -180,14 +180,6 @@ class DataComparison:
                         when,
                     )
         return None
-
-    def _digest(self, place: Location) -> str:
-        if place not in self._digests:
-            try:
-                self._digests[place] = place.sha256()
-            except UNREADABLE:
-                self._digests[place] = "unreadable"
-        return self._digests[place]
 
 
 class _Files(tuple[str, ...]):

@@ -203,7 +203,7 @@ class Materials:
         named = [*document.includes, *(name for _, name in document.textures())]
         places = [each for name in named for each in self._resolver.find(name, external.place)]
         overrides = [(each.GetName(), self._values(each)) for each in self._overrides(path)]
-        return [external.name, [self._contents(x) for x in (external.place, *places)], overrides]
+        return [external.name, [self.file_digest(x) for x in (external.place, *places)], overrides]
 
     def _ports(self, ports: Iterable[Any]) -> list[Any]:
         return [(x.GetBaseName(), sources) for x in ports if (sources := self._sources(x))]
@@ -244,9 +244,9 @@ class Materials:
         if isinstance(value, Sdf.AssetPath):
             places = locate(value, attribute, time, self._resolver) if value.path else ()
             if len(places) == 1 and "<" not in value.path:
-                return self._contents(places[0])
+                return self.file_digest(places[0])
             # A tile's number says where it lies, so it is part of the look.
-            tiles = [(each.name.rpartition(".")[0][-4:], self._contents(each)) for each in places]
+            tiles = [(each.name.rpartition(".")[0][-4:], self.file_digest(each)) for each in places]
             return tiles or value.path
         try:
             # Single precision, so that a float and a double of one number agree.
@@ -254,7 +254,7 @@ class Materials:
         except (TypeError, ValueError):
             return str(value)
 
-    def _contents(self, place: Location) -> str:
+    def file_digest(self, place: Location) -> str:
         if place not in self._digests:
             try:
                 self._digests[place] = place.sha256()
